@@ -1,0 +1,228 @@
+package saltsim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// KeyState says where the master keeps a minion's key.
+type KeyState int
+
+// The states of a key. Deleted means that the master holds none for the machine.
+const (
+	Accepted KeyState = iota
+	Pending
+	Rejected
+	Denied
+	Deleted
+)
+
+// String is the state's name in lower case.
+func (k KeyState) String() string {
+	return [...]string{"accepted", "pending", "rejected", "denied", "deleted"}[k]
+}
+
+// Behaviour is how a minion treats the jobs sent to it.
+type Behaviour int
+
+const (
+	// Healthy answers everything.
+	Healthy Behaviour = iota
+	// Slow takes Delay over every function but saltutil's.
+	Slow
+	// Dead never receives a job and is not present.
+	Dead
+	// BehindNAT answers, but manage.present omits it.
+	BehindNAT
+	// Frozen is present but silent. It runs the jobs that it missed, late, once
+	// it is given another behaviour.
+	Frozen
+	// FailingPostinst fails to configure the first package of each upgrade.
+	FailingPostinst
+	// ReturnLost carries out real applies and reboots, but their returns never
+	// reach the master. Everything else is answered.
+	ReturnLost
+	// UnsupportedOS has no package manager that the formula knows.
+	UnsupportedOS
+)
+
+// Minion is one machine. Only ID is required.
+type Minion struct {
+	ID  string
+	Key KeyState
+	// DeniedTwin means that a second machine claimed this id, so that the id is
+	// also in the denied bucket, with another fingerprint.
+	DeniedTwin bool
+	Behaviour  Behaviour
+	// Grains are laid over SharedGrains, which many minions can hold at once.
+	// With neither, the minion is a plain Debian 12 host.
+	Grains, SharedGrains map[string]any
+	// NoCachedGrains empties the master's cache for this minion, which also
+	// hides it from manage.present.
+	NoCachedGrains bool
+
+	// Synced means that the formula's custom modules are loaded. Without them
+	// patchreport.status is not available until patch.setup has run.
+	Synced bool
+	// SiteFormula replaces the formula by a site's own: a status of eight fields
+	// and a stock pkg.uptodate that ignores pillar. It needs no sync.
+	SiteFormula bool
+	// Manager is "apt" (the default), "dnf", "dnf5", "yum" or "zypper".
+	Manager string
+	// Packages can have updates. SharedPackages are further installed packages
+	// that never change, which many minions can hold at once.
+	Packages, SharedPackages []Package
+	// RefreshFails makes every refresh of the package lists fail.
+	RefreshFails bool
+	// ListsUpdated and LastUpgrade, when zero, are set by Add to ListsAge and
+	// LastUpgradeAge ago. With no LastUpgradeAge there has been no upgrade.
+	ListsUpdated, LastUpgrade time.Time
+	ListsAge, LastUpgradeAge  time.Duration
+	// RebootReasons names the packages that ask for a reboot. A reboot clears
+	// it and StaleServices.
+	RebootReasons, StaleServices []string
+	// BootID is generated when empty, and again at each reboot.
+	BootID string
+	// Runs are the formula's run records, newest first.
+	Runs []Run
+	// States are further SLS files, such as hooks, and whether each succeeds.
+	States map[string]bool
+
+	// Delay is what Slow adds to each function; the default is 200 ms.
+	Delay time.Duration
+	// RunTime is how long a real state run takes. Others take a third of it.
+	RunTime time.Duration
+	// RebootTime is how long a reboot keeps the minion away. With StaysDown it
+	// is Dead afterwards.
+	RebootTime time.Duration
+	StaysDown  bool
+	// Override, if it returns true, answers a call in the function's place. It
+	// must not call the Master.
+	Override func(Call) (Return, bool)
+}
+
+// Package is a package on one minion.
+type Package struct {
+	// Name is "name", or "name:arch" for a foreign architecture.
+	Name string
+	// Installed is empty for a new dependency, which only a full upgrade adds.
+	Installed string
+	// Candidate is the newest version in the package lists. Empty or equal to
+	// Installed means that there is no update.
+	Candidate string
+	// Published becomes the Candidate at the next refresh.
+	Published string
+	// StillOffered are versions before Candidate that a plan can still install.
+	StillOffered []string
+	// Source defaults to the name.
+	Source, Origin   string
+	Severity         string
+	Advisories, CVEs []string
+
+	Security, SecurityUnknown bool
+	// A KeptBack package needs a full upgrade. No run touches Held or Phased ones.
+	Held, KeptBack, Phased bool
+	// Obsolete packages are removed by a full upgrade.
+	Obsolete bool
+	// NeedsReboot, FailsToConfigure and RestartsMinion are effects of upgrading
+	// it. A restart loses the job's return.
+	NeedsReboot, FailsToConfigure, RestartsMinion bool
+	// HalfConfigured is left by a failed or killed upgrade.
+	HalfConfigured bool
+}
+
+// PackageChange is one package's versions before and after a run.
+type PackageChange struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+}
+
+// Run is the record that the formula keeps of an apply or a reboot.
+type Run struct {
+	ID string
+	// Kind is "apply" or "reboot".
+	Kind string
+	// State is "running", "succeeded", "failed", "refused" or "interrupted".
+	State             string
+	Started, Finished time.Time
+	Changes           map[string]PackageChange
+	Message           string
+}
+
+// Call is a function call as a minion reads it: "k=v" arguments have moved to
+// Kwargs. Numbers are json.Number.
+type Call struct {
+	JID, Function string
+	Args          []any
+	Kwargs        map[string]any
+}
+
+// Return is a minion's answer.
+type Return struct {
+	// Value is sent as JSON. A json.RawMessage is sent unchecked, and a float
+	// may be NaN or infinite, as from Python.
+	Value   any
+	Retcode int
+	// Lost means that the answer never reaches the master.
+	Lost bool
+}
+
+// clone copies what a caller of Update or Minion is likely to write to.
+func (n Minion) clone() Minion {
+	n.Grains = maps.Clone(n.Grains)
+	n.States = maps.Clone(n.States)
+	n.Packages = slices.Clone(n.Packages)
+	n.Runs = slices.Clone(n.Runs)
+	n.RebootReasons = slices.Clone(n.RebootReasons)
+	n.StaleServices = slices.Clone(n.StaleServices)
+	return n
+}
+
+// Package finds one of Packages by name, or returns nil. Inside Update it can
+// be written to.
+func (n *Minion) Package(name string) *Package {
+	if i := slices.IndexFunc(n.Packages, func(p Package) bool { return p.Name == name }); i >= 0 {
+		return &n.Packages[i]
+	}
+	return nil
+}
+
+func (n *Minion) allGrains() map[string]any {
+	grains := object{"id": n.ID}
+	maps.Copy(grains, n.SharedGrains)
+	maps.Copy(grains, n.Grains)
+	return grains
+}
+
+func (p Package) hasUpdate() bool {
+	return p.Installed != "" && p.Candidate != "" && p.Candidate != p.Installed
+}
+
+func (p Package) state() string {
+	switch {
+	case p.Held:
+		return "held"
+	case p.Phased:
+		return "phased"
+	case p.KeptBack:
+		return "kept_back"
+	}
+	return "installable"
+}
+
+// identity splits the package's key and fills in the defaults.
+func (p Package) identity(manager string) (name, arch, source string) {
+	name, arch, foreign := strings.Cut(p.Name, ":")
+	if !foreign {
+		arch = "x86_64"
+		if manager == "apt" {
+			arch = "amd64"
+		}
+	}
+	if p.Source == "" {
+		return name, arch, name
+	}
+	return name, arch, p.Source
+}

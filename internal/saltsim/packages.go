@@ -1,0 +1,147 @@
+package saltsim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+const refreshFailure = "Could not refresh the package lists: Temporary failure resolving 'mirror.example.com'"
+
+type changeSet = map[string]PackageChange
+
+// scope narrows an upgrade that has no plan.
+type scope struct {
+	SecurityOnly bool     `json:"security_only"`
+	Packages     []string `json:"packages"`
+	Exclude      []string `json:"exclude"`
+}
+
+func (s scope) includes(p Package) bool {
+	name, _, source := p.identity("")
+	named := len(s.Packages) == 0 || slices.ContainsFunc(s.Packages, func(wanted string) bool {
+		return wanted == p.Name || wanted == name || wanted == source
+	})
+	return named && (p.Security || !s.SecurityOnly) && !slices.ContainsFunc(s.Exclude, func(pattern string) bool {
+		return glob(pattern)(name) || glob(pattern)(p.Name)
+	})
+}
+
+// upgrade resolves a plain or a full upgrade.
+func (n *Minion) upgrade(full bool, only scope) changeSet {
+	changes := changeSet{}
+	keptBackGoes := false
+	for _, p := range n.Packages {
+		if p.hasUpdate() && only.includes(p) && (p.state() == "installable" || full && p.state() == "kept_back") {
+			changes[p.Name] = PackageChange{Old: p.Installed, New: p.Candidate}
+			keptBackGoes = keptBackGoes || p.KeptBack
+		}
+	}
+	// Additions and removals are what kept those packages back.
+	for _, p := range n.Packages {
+		switch {
+		case !keptBackGoes:
+		case p.Installed == "" && p.Candidate != "":
+			changes[p.Name] = PackageChange{New: p.Candidate}
+		case p.Installed != "" && p.Obsolete:
+			changes[p.Name] = PackageChange{Old: p.Installed}
+		}
+	}
+	return changes
+}
+
+// names lists the packages that pass a test, sorted and never nil.
+func (n *Minion) names(wanted func(Package) bool) []string {
+	names := []string{}
+	for _, p := range n.Packages {
+		if wanted(p) {
+			names = append(names, p.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (n *Minion) withUpdate(state string) []string {
+	return n.names(func(p Package) bool { return p.hasUpdate() && p.state() == state })
+}
+
+func (n *Minion) listPackages(versionsAsList bool) object {
+	versions := object{}
+	for _, p := range slices.Concat(n.SharedPackages, n.Packages) {
+		switch {
+		case p.Installed == "":
+		case versionsAsList:
+			versions[p.Name] = []string{p.Installed}
+		default:
+			versions[p.Name] = p.Installed
+		}
+	}
+	return versions
+}
+
+func (m *Master) refreshLists(h *host) bool {
+	if h.RefreshFails {
+		return false
+	}
+	h.ListsUpdated = m.now()
+	if slices.ContainsFunc(h.Packages, func(p Package) bool { return p.Published != "" }) {
+		h.Packages = slices.Clone(h.Packages)
+		for i := range h.Packages {
+			if p := &h.Packages[i]; p.Published != "" {
+				p.Candidate, p.Published = p.Published, ""
+			}
+		}
+	}
+	return true
+}
+
+// install carries out a transaction. It returns the changes as Salt's pkg module
+// reports them, where a package that failed to configure seems to have gone,
+// and the names of those packages.
+func (m *Master) install(t *task, changes changeSet) (done changeSet, broken []string) {
+	h := t.host
+	done = changeSet{}
+	h.Packages = slices.Clone(h.Packages)
+	for i, name := range slices.Sorted(maps.Keys(changes)) {
+		p, change := h.Package(name), changes[name]
+		if p == nil {
+			continue
+		}
+		p.Installed = change.New
+		p.HalfConfigured = p.FailsToConfigure || i == 0 && h.Behaviour == FailingPostinst
+		switch {
+		case change.New == "":
+			p.Candidate, p.HalfConfigured = "", false
+		case p.HalfConfigured:
+			broken, change.New = append(broken, name), ""
+		case p.NeedsReboot && !slices.Contains(h.RebootReasons, name):
+			h.RebootReasons = append(slices.Clip(h.RebootReasons), name)
+		}
+		if p.RestartsMinion {
+			t.orphaned, t.afterReturn = true, func() { m.restartMinion(h) }
+		}
+		done[name] = change
+		h.LastUpgrade = m.now()
+	}
+	return done, broken
+}
+
+// cutOff leaves the first package of a transaction unpacked but not configured.
+func (m *Master) cutOff(h *host, changes changeSet) {
+	h.Packages = slices.Clone(h.Packages)
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		if p := h.Package(name); p != nil {
+			p.HalfConfigured, h.LastUpgrade = true, m.now()
+			return
+		}
+	}
+}
+
+func installFailure(broken []string) string {
+	return "Problem encountered upgrading packages. Additional info follows:\n\n" +
+		"dpkg: error processing package " + broken[0] + " (--configure):\n" +
+		" installed " + broken[0] + " package post-installation script subprocess returned error exit status 1\n" +
+		"Errors were encountered while processing:\n " + strings.Join(broken, "\n ") + "\n" +
+		"E: Sub-process /usr/bin/dpkg returned an error code (1)"
+}

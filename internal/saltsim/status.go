@@ -1,0 +1,139 @@
+package saltsim
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"slices"
+	"strings"
+)
+
+// reportedRuns is how many run records a status shows.
+const reportedRuns = 10
+
+// status is the function patchreport.status.
+func (h *host) status(call Call) Return {
+	minion := h.Minion
+	switch {
+	case h.SiteFormula && len(call.Args)+len(call.Kwargs) > 0:
+		return invalidArguments(call.Function, "status() takes no arguments")
+	case h.SiteFormula:
+		return Return{Value: deferred(func() any { return minion.siteStatus() })}
+	case !h.Synced:
+		return notAvailable(call.Function)
+	case h.Behaviour == UnsupportedOS:
+		return Return{Value: object{"contract": 1, "unsupported": h.unsupportedReason()}}
+	}
+	known, running := words(call.argument(0, "known")), h.inTransaction()
+	return Return{Value: deferred(func() any { return minion.formulaStatus(known, running) })}
+}
+
+func (n *Minion) unsupportedReason() string {
+	return "No supported package manager (apt, dnf, yum or zypper) on " + cmp.Or(text(n.allGrains()["os"]), "this system")
+}
+
+func (h *host) inTransaction() bool {
+	return slices.ContainsFunc(h.tasks, func(t *task) bool { return t.detached })
+}
+
+// siteStatus is the eight public fields from a module built on
+// pkg.list_upgrades, which counts new dependencies as pending.
+func (n *Minion) siteStatus() object {
+	pending := map[string]string{}
+	for name, change := range n.upgrade(true, scope{}) {
+		if change.New != "" {
+			pending[name] = change.New
+		}
+	}
+	status := object{
+		"pending_upgrades": pending, "pending_count": len(pending),
+		"kept_back": n.withUpdate("kept_back"), "held": n.names(func(p Package) bool { return p.Held }),
+		"kernelpkg_needs_reboot": nil, "reboot_required_file": len(n.RebootReasons) > 0,
+		"last_upgrade_epoch": epochOrNull(n.LastUpgrade), "last_upgrade_source": nil,
+	}
+	if !n.LastUpgrade.IsZero() {
+		status["last_upgrade_source"] = n.Manager + "-history"
+	}
+	return status
+}
+
+func (n *Minion) formulaStatus(known []string, running bool) object {
+	pending, packages := map[string]string{}, []object{}
+	for _, p := range n.Packages {
+		if !p.hasUpdate() {
+			continue
+		}
+		if !p.Held && !p.Phased {
+			pending[p.Name] = p.Candidate
+		}
+		packages = append(packages, p.describe(n.Manager))
+	}
+	slices.SortFunc(packages, func(a, b object) int { return strings.Compare(a["key"].(string), b["key"].(string)) })
+	runs, reasons := []object{}, []string{}
+	for _, run := range n.Runs[:min(len(n.Runs), reportedRuns)] {
+		runs = append(runs, run.describe())
+	}
+	for _, name := range n.RebootReasons {
+		reasons = append(reasons, name+" was upgraded")
+	}
+	status := n.siteStatus()
+	status["contract"], status["manager"] = 1, n.Manager
+	status["pending_upgrades"], status["pending_count"], status["packages"] = pending, len(pending), packages
+	status["half_configured"] = n.names(func(p Package) bool { return p.HalfConfigured })
+	status["lists_updated_epoch"] = epochOrNull(n.ListsUpdated)
+	status["kernelpkg_needs_reboot"] = slices.ContainsFunc(n.RebootReasons, func(name string) bool {
+		return strings.HasPrefix(name, "linux-image") || strings.HasPrefix(name, "kernel")
+	})
+	status["reboot_reasons"], status["boot_id"], status["stale_services"] = reasons, n.BootID, list(n.StaleServices)
+	status["runs"], status["running"] = runs, running
+	installed, hash := n.inventory()
+	status["installed_hash"], status["installed"] = hash, installed
+	if slices.Contains(known, hash) {
+		status["installed"] = nil
+	}
+	return status
+}
+
+// inventory lists the installed packages, with a hash that equal lists share.
+func (n *Minion) inventory() ([][4]string, string) {
+	rows := make([][4]string, 0, len(n.SharedPackages)+len(n.Packages))
+	for _, packages := range [][]Package{n.SharedPackages, n.Packages} {
+		for _, p := range packages {
+			if name, arch, source := p.identity(n.Manager); p.Installed != "" {
+				rows = append(rows, [4]string{name, arch, p.Installed, source})
+			}
+		}
+	}
+	slices.SortFunc(rows, func(a, b [4]string) int { return slices.Compare(a[:], b[:]) })
+	hash := sha256.New()
+	for _, row := range rows {
+		_, _ = io.WriteString(hash, strings.Join(row[:], " ")+"\n")
+	}
+	return rows, hex.EncodeToString(hash.Sum(nil))
+}
+
+func (p Package) describe(manager string) object {
+	name, arch, source := p.identity(manager)
+	security := "no"
+	if p.SecurityUnknown {
+		security = "unknown"
+	} else if p.Security {
+		security = "yes"
+	}
+	return object{
+		"key": p.Name, "name": name, "arch": arch, "installed": p.Installed, "candidate": p.Candidate,
+		"source": source, "origin": p.Origin, "security": security, "state": p.state(),
+		"advisories": list(p.Advisories), "severity": p.Severity, "cves": list(p.CVEs),
+	}
+}
+
+func (r Run) describe() object {
+	if r.Changes == nil {
+		r.Changes = changeSet{}
+	}
+	return object{
+		"run_id": r.ID, "kind": r.Kind, "state": r.State, "started_epoch": r.Started.Unix(),
+		"finished_epoch": epochOrNull(r.Finished), "changes": r.Changes, "message": r.Message,
+	}
+}
