@@ -1,0 +1,88 @@
+"""patch.apply: the dry run and the real run, which differ only in the last step."""
+
+import os
+import time
+from typing import Any, List, Optional
+
+from . import admission, disk, planning
+from . import request as requests
+from .errors import HostError
+from .manager import Manager
+from .model import Changes, listing, packages
+from .outcome import Outcome, attempt
+from .refresh import refresh_lists
+from .request import Request
+from .runs import Run
+
+
+def apply(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outcome:
+    """Preview or install what the pillar asks for. A real run leaves a record."""
+    request = requests.parse(pillar)
+    if test:
+        return _patch(manager, request, minion_id, None)
+    if request.plan is not None:
+        request.require_ticket("a real run with a plan")
+    run_id = request.run_id or f"local-{int(time.time())}-{os.getpid()}"
+    run = Run(manager.host, run_id, "apply")
+    return attempt(lambda: _patch(manager, request, minion_id, run)).recorded(run)
+
+
+def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run]) -> Outcome:
+    with admission.admitted(manager.host, request, minion_id, run):
+        refresh_lists(manager)
+        with manager.locked():
+            manager.check_consistent()
+            pending = manager.pending()
+            notes = []
+            if request.plan is None:
+                selection = planning.Selection(manager, pending, request.full, request.scope)
+                transaction = selection.transaction()
+                expected = selection.chosen()
+                notes += _note(
+                    "Left out, not known to be security updates", selection.unclassified()
+                )
+            else:
+                transaction = planning.follow_plan(manager, request.plan)
+                expected = {update.key for update in pending if update.state == "kept_back"}
+            changes = transaction.changes
+            kept_back = sorted(expected - set(changes))
+            notes += _note("Kept back", kept_back)
+            disk.check_space(manager.host, transaction)
+
+            if not changes:
+                outcome = Outcome(True, "There is nothing to install.")
+            elif run is None:
+                outcome = Outcome(None, f"{packages(len(changes))} would change.", changes)
+            else:
+                if request.plan is None:
+                    planning.follow_plan(manager, changes)  # what commit requires
+                admission.check_time(request)  # the waits above may have outlasted the window
+                outcome = _commit(manager, changes, run)
+    return outcome._replace(comment="\n".join([outcome.comment, *notes]), kept_back=kept_back)
+
+
+def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
+    """Run the transaction, and judge it by the package database as well as its exit status."""
+    before, log = manager.installed(), run.open_log()
+    problems, kept = [], []
+    try:
+        done = manager.commit(planned, log)
+        kept = manager.kept_config_files(done.stdout)
+        if done.code != 0:
+            problems.append(f"{manager.name} failed; its full output is in {log}.\n{done.cause()}")
+    except (HostError, OSError) as error:
+        problems.append(str(error))
+
+    changes = manager.changes_since(before)
+    problems += _note("Left half-configured", manager.half_configured())
+    problems += filter(None, [planning.describe_difference(planned, changes)])
+    lines = [
+        f"{packages(len(changes))} changed.",
+        *problems,
+        *_note("Local configuration files were kept in place of new versions", kept),
+    ]
+    return Outcome(not problems, "\n".join(lines), changes)
+
+
+def _note(label: str, items: List[str]) -> List[str]:
+    return [f"{label}: {listing(items)}."] if items else []

@@ -1,0 +1,53 @@
+"""Check for room before a transaction, because a full disk leaves packages half installed."""
+
+import glob
+import os
+import re
+from typing import Dict, List
+
+from .errors import HostError
+from .host import Host
+from .manager import Transaction
+
+_KERNEL_IMAGE = re.compile(
+    r"linux-image-(?:unsigned-)?\d|(?:pve|proxmox)-kernel-\d+\.\d+\.|kernel(?:-core|-default|-uek)?$"
+)
+
+
+def check_space(host: Host, transaction: Transaction) -> None:
+    """Raise HostError if a file system lacks the room that the transaction needs."""
+    needs = dict(transaction.space)
+    changes = transaction.changes
+    kernels = [key for key in changes if _KERNEL_IMAGE.match(key.partition("@")[0])]
+    # Where a kernel goes as another comes, the host is at its usual limit of kernels.
+    if kernels and all(changes[key].new for key in kernels):
+        needs[host.path("/boot")] = _kernel_size(host)
+
+    by_device: Dict[int, List[str]] = {}
+    for folder in needs:
+        by_device.setdefault(os.stat(_existing(folder)).st_dev, []).append(folder)
+    for folders in by_device.values():
+        needed = sum(needs[folder] for folder in folders)
+        usage = os.statvfs(_existing(folders[0]))
+        free = usage.f_bavail * usage.f_frsize
+        if needed > free:
+            raise HostError(
+                f"Too little disk space for {' and '.join(sorted(folders))}: "
+                f"about {needed / 2**20:.1f} MiB needed, {free / 2**20:.1f} MiB free."
+            )
+
+
+def _kernel_size(host: Host) -> int:
+    """Estimate a new kernel's share of /boot; its initramfs is built here, so no list knows it."""
+    boot = glob.escape(host.path("/boot"))
+    groups = (glob.glob(os.path.join(boot, pattern)) for pattern in ("vmlinu*", "initr*"))
+    return sum(
+        max((os.lstat(name).st_size for name in names if "rescue" not in name), default=0)
+        for names in groups
+    )
+
+
+def _existing(folder: str) -> str:
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return folder

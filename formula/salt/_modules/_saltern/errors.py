@@ -1,0 +1,26 @@
+"""The ways an action can end badly. Each message is a sentence fit to show to an operator."""
+
+
+class HostError(Exception):
+    """Something on this host failed or could not be understood."""
+
+
+class UnsupportedError(HostError):
+    """This host has no package manager that Saltern can drive."""
+
+
+class UnresolvableError(HostError):
+    """The package manager finds no way to make the changes asked of it."""
+
+
+class RefusedError(HostError):
+    """The request was turned down before anything changed; `code` says why."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def unreadable(tool: str, line: str) -> HostError:
+    """Return the error for output that a parser does not recognise."""
+    return HostError(f"Cannot understand the output of {tool}: {line.strip()[:200]!r}")

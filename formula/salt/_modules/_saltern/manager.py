@@ -1,0 +1,112 @@
+"""What Saltern needs from a package manager."""
+
+import os
+from abc import ABC, abstractmethod
+from typing import ContextManager, Dict, List, NamedTuple, Optional, Set, Tuple
+
+from .host import Host, Output
+from .model import Change, Changes, Installed, Pending
+
+
+class Transaction(NamedTuple):
+    """A resolved transaction, and the bytes it needs in each folder."""
+
+    changes: Changes
+    space: Dict[str, int]
+
+
+class Manager(ABC):
+    """A package manager. Only refresh, locked and commit may write or take a lock."""
+
+    name: str
+    # Whether an ordinary upgrade adds and replaces packages, as it does on rpm systems.
+    upgrade_may_add: bool
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        # Why the last call of `pending` could not tell security updates apart, if it could not.
+        self.advisory_error = ""
+
+    @abstractmethod
+    def compare(self, left: str, right: str) -> int:
+        """Order two versions."""
+
+    @abstractmethod
+    def installed(self) -> List[Installed]:
+        """Return every installed package."""
+
+    @abstractmethod
+    def pending(self) -> List[Pending]:
+        """Return the updates in the lists at hand; having no lists is an error."""
+
+    @abstractmethod
+    def held(self) -> Set[str]:
+        """Return the keys of the installed packages that an administrator has frozen."""
+
+    @abstractmethod
+    def half_configured(self) -> List[str]:
+        """Return the keys of the packages that an earlier transaction left unfinished."""
+
+    @abstractmethod
+    def check_consistent(self) -> None:
+        """Raise HostError if the package database needs repair before a transaction."""
+
+    @abstractmethod
+    def lists_published(self) -> Optional[float]:
+        """Return a time at which the lists are known to have been current."""
+
+    @abstractmethod
+    def last_upgrade(self) -> Optional[Tuple[int, str]]:
+        """Return when a package was last upgraded, and where that was read."""
+
+    @abstractmethod
+    def fetch_lists(self) -> None:
+        """Download the package lists; raise HostError unless every repository answered."""
+
+    @abstractmethod
+    def locked(self) -> ContextManager[None]:
+        """Wait, for a bounded time, until no other program is changing packages."""
+
+    @abstractmethod
+    def preview(self, full: bool) -> Changes:
+        """Return what upgrading the whole system would change."""
+
+    @abstractmethod
+    def resolve(self, wanted: Changes, full: bool) -> Transaction:
+        """Return all that making these changes would do, or raise UnresolvableError."""
+
+    @abstractmethod
+    def commit(self, changes: Changes, log: str) -> Output:
+        """Make changes that `resolve` has just returned unaltered, inside `locked`."""
+
+    @abstractmethod
+    def kept_config_files(self, log_text: str) -> List[str]:
+        """Return the locally edited files for which a transaction brought a new version."""
+
+    def core_updates_since_boot(self) -> List[str]:
+        """Return updated packages that need a reboot, where no marker file would say so."""
+        return []
+
+    def versions(self) -> Dict[str, str]:
+        """Return the installed version of each key that a change can name."""
+        return {package.key: package.version for package in self.installed()}
+
+    def changes_since(self, before: List[Installed]) -> Changes:
+        """Return how the installed packages differ from an earlier listing."""
+        old, new = {package.key: package.version for package in before}, self.versions()
+        changes = {key: Change(old.get(key, ""), new.get(key, "")) for key in {*old, *new}}
+        return {key: change for key, change in changes.items() if change.old != change.new}
+
+    def refresh(self) -> None:
+        """Fetch the lists and note the time, which unchanged list files would not show."""
+        self.fetch_lists()
+        os.makedirs(self.host.state_path(), mode=0o700, exist_ok=True)
+        with open(self.host.state_path("refreshed"), "wb"):
+            pass
+
+    def lists_updated(self) -> Optional[int]:
+        """Return the latest time at which the lists were certainly current."""
+        stamp = self.host.state_path("refreshed")
+        times = [self.lists_published(), os.path.getmtime(stamp) if os.path.exists(stamp) else None]
+        known = [moment for moment in times if moment is not None]
+        return int(max(known)) if known else None

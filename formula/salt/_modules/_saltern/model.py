@@ -1,0 +1,71 @@
+"""The values that every package manager is translated into."""
+
+from typing import Dict, Iterable, NamedTuple, Tuple
+
+
+class Installed(NamedTuple):
+    """One installed package. `key` is its name, or name:arch for a foreign architecture."""
+
+    key: str
+    name: str
+    arch: str
+    version: str
+    source: str
+
+
+class Pending(NamedTuple):
+    """An installed package for which a newer version exists."""
+
+    key: str
+    name: str
+    arch: str
+    installed: str
+    candidate: str
+    source: str
+    origin: str
+    security: str  # yes, no or unknown
+    state: str  # installable, kept_back, held or phased
+    advisories: Tuple[str, ...] = ()
+    severity: str = ""
+    cves: Tuple[str, ...] = ()
+
+    @property
+    def due(self) -> bool:
+        """Whether the update counts as pending: nobody has chosen to put it off."""
+        return self.state in ("installable", "kept_back")
+
+
+class Change(NamedTuple):
+    """A package's version before and after; an empty one means "not installed"."""
+
+    old: str
+    new: str
+
+
+Changes = Dict[str, Change]
+
+
+def changes_as_json(changes: Changes) -> Dict[str, Dict[str, str]]:
+    """Return changes in the shape of Salt's own package states."""
+    return {key: {"old": old, "new": new} for key, (old, new) in sorted(changes.items())}
+
+
+def describe(key: str, change: Change) -> str:
+    """Return one change as a phrase."""
+    if not change.old:
+        return f"add {key} {change.new}"
+    if not change.new:
+        return f"remove {key} {change.old}"
+    return f"{key} {change.old} -> {change.new}"
+
+
+def listing(items: Iterable[str], limit: int = 20) -> str:
+    """Return items as a sorted phrase that says how many it leaves out."""
+    ordered = sorted(items)
+    rest = f" and {len(ordered) - limit} more" if len(ordered) > limit else ""
+    return ", ".join(ordered[:limit]) + rest
+
+
+def packages(count: int) -> str:
+    """Return "1 package" or "N packages"."""
+    return "1 package" if count == 1 else f"{count} packages"

@@ -1,0 +1,52 @@
+"""How an action ended, as a Salt state reports it and as the host records it."""
+
+from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
+
+from . import CONTRACT
+from .errors import HostError, RefusedError
+from .host import Host
+from .model import Changes, changes_as_json
+from .runs import Run
+
+
+class Outcome(NamedTuple):
+    """A state's result: None is a dry run that found something to do."""
+
+    result: Optional[bool]
+    comment: str
+    changes: Optional[Changes] = None
+    kept_back: Sequence[str] = ()
+    refused: str = ""
+
+    def as_state(self, host: Host) -> Dict[str, Any]:
+        """Return the state's reply, less its name."""
+        return {
+            "result": self.result,
+            "comment": self.comment,
+            "changes": changes_as_json(self.changes or {}),
+            "saltern": {
+                "contract": CONTRACT,
+                "boot_id": host.boot_id(),
+                "kept_back": sorted(self.kept_back),
+                "refused": self.refused,
+            },
+        }
+
+    def recorded(self, run: Run) -> "Outcome":
+        """Close the run's record with this outcome, and say so if that fails."""
+        state = "refused" if self.refused else "succeeded" if self.result else "failed"
+        try:
+            run.finish(state, self.comment, self.changes, self.refused)
+        except OSError as error:
+            return self._replace(comment=f"{self.comment}\nThe result was not recorded: {error}.")
+        return self
+
+
+def attempt(action: Callable[[], Outcome]) -> Outcome:
+    """Run an action, turning a refusal or a failure into an outcome."""
+    try:
+        return action()
+    except RefusedError as refusal:
+        return Outcome(False, f"Refused: {refusal}", refused=refusal.code)
+    except (HostError, OSError) as error:
+        return Outcome(False, str(error))

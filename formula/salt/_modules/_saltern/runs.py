@@ -1,0 +1,162 @@
+"""The host's record of its runs: one file each, kept for good so that no id runs twice."""
+
+import contextlib
+import glob
+import json
+import os
+import tempfile
+import time
+from typing import Any, Callable, Dict, List, Optional
+
+from .errors import HostError, RefusedError
+from .host import Host
+from .model import Changes, changes_as_json
+
+REPORTED = 10
+LOGS_KEPT = 30
+REBOOT_TIMEOUT = 900
+_PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "changes", "message")
+
+
+class Run:
+    """The record of a run that this process has claimed."""
+
+    def __init__(self, host: Host, run_id: str, kind: str) -> None:
+        """Claim the id on disk, or refuse it as a repeat."""
+        self._host = host
+        self.run_id = run_id
+        self._record: Dict[str, Any] = {
+            "run_id": run_id,
+            "kind": kind,
+            "state": "running",
+            "started_epoch": int(time.time()),
+            "finished_epoch": None,
+            "changes": {},
+            "message": "",
+            "refused": "",
+            "boot_id": host.boot_id(),
+            "pid": os.getpid(),
+            "pid_started": _process_start(os.getpid()),
+        }
+        os.makedirs(host.state_path(), mode=0o700, exist_ok=True)
+        os.makedirs(host.state_path("runs"), exist_ok=True)
+        try:
+            self._save(os.link)  # unlike a rename, it fails if the name is taken
+        except FileExistsError:
+            raise repeat_refusal(host, run_id) from None
+
+    def open_log(self) -> str:
+        """Return the path for the transaction's output, after deleting the oldest logs."""
+        for name in _newest_first(self._host, "log")[LOGS_KEPT - 1 :]:
+            os.remove(name)
+        return _path(self._host, self.run_id, "log")
+
+    def await_reboot(self, message: str) -> None:
+        """Leave the run open: only a new boot id can tell that it succeeded."""
+        self._record.update(reboot_by=time.time() + REBOOT_TIMEOUT, message=message)
+        self._save(os.replace)
+
+    def finish(
+        self, state: str, message: str, changes: Optional[Changes] = None, refused: str = ""
+    ) -> None:
+        """Record how the run ended."""
+        self._record.update(
+            state=state,
+            message=message,
+            changes=changes_as_json(changes or {}),
+            refused=refused,
+            finished_epoch=int(time.time()),
+        )
+        self._save(os.replace)
+
+    def _save(self, publish: Callable[[str, str], None]) -> None:
+        """Write the record whole and durably: a crash must not free the id."""
+        folder = self._host.state_path("runs")
+        descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".")
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(json.dumps(self._record).encode())
+                file.flush()
+                os.fsync(descriptor)
+            publish(draft, _path(self._host, self.run_id, "json"))
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(draft)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def is_used(host: Host, run_id: str) -> bool:
+    """Report whether this host has seen the id."""
+    return os.path.exists(_path(host, run_id, "json"))
+
+
+def repeat_refusal(host: Host, run_id: str) -> RefusedError:
+    """Return the refusal for an id that this host has seen."""
+    state = _load(host, _path(host, run_id, "json"))["state"]
+    return RefusedError("repeat", f"Run {run_id} has already reached this host ({state}).")
+
+
+def recent(host: Host) -> List[Dict[str, Any]]:
+    """Return the latest runs, newest first; one that is still running is always among them."""
+    records = [_load(host, name) for name in _newest_first(host, "json")[: REPORTED * 10]]
+    records.sort(key=lambda record: record["state"] != "running")
+    latest = sorted(records[:REPORTED], key=lambda record: -record["started_epoch"])
+    return [{name: record.get(name, "") for name in (*_PUBLIC, "refused")} for record in latest]
+
+
+def _path(host: Host, run_id: str, suffix: str) -> str:
+    return host.state_path("runs", f"{run_id}.{suffix}")
+
+
+def _newest_first(host: Host, suffix: str) -> List[str]:
+    names = glob.glob(os.path.join(glob.escape(host.state_path("runs")), f"*.{suffix}"))
+    return sorted(names, key=lambda name: os.stat(name).st_mtime_ns, reverse=True)
+
+
+def _read(name: str) -> Dict[str, Any]:
+    try:
+        with open(name, "rb") as file:
+            record = json.loads(file.read().decode())
+    except ValueError:
+        record = None
+    if not isinstance(record, dict) or not record.keys() >= {*_PUBLIC, "boot_id", "pid"}:
+        raise HostError(f"The run record {name} is damaged. Move it away.")
+    return record
+
+
+def _load(host: Host, name: str) -> Dict[str, Any]:
+    """Return a record, settling one whose process never got to finish it."""
+    record = _read(name)
+    if record["state"] != "running":
+        return record
+    same_boot = record["boot_id"] == host.boot_id()
+    if same_boot and _process_start(record["pid"]) == record.get("pid_started"):
+        return record
+    record = _read(name)  # the process may have finished since the first look
+    if record["state"] != "running":
+        return record
+    if "reboot_by" not in record:
+        cause = "its process was killed" if same_boot else "the host restarted"
+        return dict(record, state="interrupted", message=f"The run did not finish: {cause}.")
+    if not same_boot:
+        booted = host.boot_time()
+        return dict(record, state="succeeded", finished_epoch=booted, message="The host rebooted.")
+    if time.time() > record["reboot_by"]:
+        finished = int(record["reboot_by"])
+        message = "The reboot was scheduled but did not happen."
+        return dict(record, state="failed", finished_epoch=finished, message=message)
+    return record
+
+
+def _process_start(pid: int) -> str:
+    """Return when a live process started, which tells it from a later one with its pid."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+    except OSError:
+        return "gone"
+    return "gone" if fields[0] == b"Z" else fields[19].decode()

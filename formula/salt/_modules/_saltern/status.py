@@ -1,0 +1,47 @@
+"""patchreport.status."""
+
+import hashlib
+import json
+from typing import Any, Dict
+
+from . import CONTRACT, restart_needs, runs
+from .errors import HostError
+from .manager import Manager
+
+
+def report(manager: Manager, known: Any) -> Dict[str, Any]:
+    """Describe the host without changing it; docs/formula.md lists the fields."""
+    if known is not None and not isinstance(known, list):
+        raise HostError("known must be a list of hashes.")
+    host = manager.host
+    # Runs come first: once one reads as finished, everything after it shows its effect.
+    recent = runs.recent(host)
+    installed = manager.installed()
+    pending = sorted(manager.pending())
+    due = {update.key: update.candidate for update in pending if update.due}
+    reboot = restart_needs.reboot_need(manager, installed)
+    upgraded, upgrade_source = manager.last_upgrade() or (None, None)
+    inventory = sorted([p.name, p.arch, p.version, p.source] for p in installed)
+    digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
+    return {
+        "pending_upgrades": due,
+        "pending_count": len(due),
+        "kept_back": [update.key for update in pending if update.state == "kept_back"],
+        "held": sorted(manager.held()),
+        "kernelpkg_needs_reboot": reboot.kernel,
+        "reboot_required_file": reboot.flagged,
+        "last_upgrade_epoch": upgraded,
+        "last_upgrade_source": upgrade_source,
+        "contract": CONTRACT,
+        "manager": manager.name,
+        "packages": [update._asdict() for update in pending],
+        "half_configured": manager.half_configured(),
+        "lists_updated_epoch": manager.lists_updated(),
+        "reboot_reasons": reboot.reasons,
+        "boot_id": host.boot_id(),
+        "stale_services": restart_needs.stale_services(host),
+        "runs": recent,
+        "running": any(run["state"] == "running" for run in recent),
+        "installed_hash": digest,
+        "installed": None if digest in (known or []) else inventory,
+    }

@@ -1,0 +1,22 @@
+"""Report what this host needs patched, without changing it."""
+
+from typing import Any, Dict, List, Optional
+
+__salt__: Dict[str, Any]
+
+
+def status(known: Optional[List[str]] = None) -> Dict[str, Any]:
+    """Return pending updates, holds, reboot needs, recent runs and installed packages.
+
+    known
+        Hashes of package inventories that the caller already holds. The inventory is left
+        out if its hash is among them.
+
+    CLI Example:
+
+    .. code-block:: bash
+
+        salt '*' patchreport.status
+    """
+    report: Dict[str, Any] = __salt__["saltern_host.call"]("status", known=known)
+    return report

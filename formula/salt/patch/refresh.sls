@@ -1,0 +1,2 @@
+patch-refresh:
+  saltern.refreshed
