@@ -20,7 +20,7 @@ import (
 )
 
 func TestExternalLogin(t *testing.T) {
-	connection := saltlab.Connect(t, saltlab.Options{})
+	connection := saltlab.Connect(t, saltlab.Options{FileRoots: []string{formulaRoot}})
 	if status := labPost(t, connection, "/login", nil); status != http.StatusOK {
 		t.Fatalf("logging in to %s as %s gave status %d", connection.URL, connection.Username, status)
 	}
@@ -126,27 +126,71 @@ func TestLabMinion(t *testing.T) {
 
 func TestLabPackages(t *testing.T) {
 	lab := saltlab.Start(t, saltlab.Options{})
-	minion := lab.AddMinion(t, "web1", saltlab.MinionOptions{
-		Installed: []saltlab.Package{{Name: "app", Version: "1.0"}, {Name: "pinned", Version: "1.0"}},
-		Available: []saltlab.Package{{Name: "pinned", Version: "2.0"}},
-	})
-	minion.Hold(t, "pinned")
-	minion.Publish(t,
-		saltlab.Package{Name: "app", Version: "2.0", Security: true, Depends: []string{"helper"}, Postinst: "echo ran >/run/postinst"},
-		saltlab.Package{Name: "app", Version: "3.0"},
-		saltlab.Package{Name: "helper", Version: "1.0"},
-	)
-	minion.Withdraw(t, "app", "3.0")
-	if pending := labDecode[map[string]string](t, minion.Call(t, "pkg.list_upgrades", map[string]any{"refresh": false})); len(pending) != 0 {
-		t.Errorf("pending before a refresh = %v", pending)
-	}
-	minion.Call(t, "pkg.upgrade", map[string]any{"refresh": true, "dist_upgrade": true})
-	want := map[string]string{"base-files": "12.4", "app": "2.0", "helper": "1.0", "pinned": "1.0"}
-	if got := minion.Installed(t); !maps.Equal(got, want) {
-		t.Errorf("installed = %v, want %v", got, want)
-	}
-	if got := minion.Run(t, "cat", "/run/postinst"); got != "ran\n" {
-		t.Errorf("the postinst script wrote %q", got)
+	for _, system := range []struct {
+		os                saltlab.OS
+		family, release   string
+		list, upgrade     string
+		security, markers string
+	}{
+		{
+			os: saltlab.Debian, family: "Debian",
+			list: "apt-cache policy app", upgrade: "apt-get -y dist-upgrade",
+			security: "apt-get -s dist-upgrade; apt-cache show app", markers: "Debian-Security suite",
+		},
+		{
+			os: saltlab.Rocky, family: "RedHat", release: "-1",
+			list: "dnf --cacheonly list app", upgrade: "dnf -y upgrade",
+			security: "dnf updateinfo info --security; dnf repoquery --source app", markers: "LAB-1 Important CVE-2025-0001 suite",
+		},
+		{
+			os: saltlab.SUSE, family: "Suse", release: "-1",
+			list: "zypper --no-refresh search -s app", upgrade: "zypper -n update",
+			security: "zypper list-patches --category security --cve; zypper info app", markers: "LAB-1 Important CVE-2025-0001 suite",
+		},
+	} {
+		t.Run(string(system.os), func(t *testing.T) {
+			minion := lab.AddMinion(t, string(system.os), saltlab.MinionOptions{
+				OS:        system.os,
+				Installed: []saltlab.Package{{Name: "app", Version: "1.0"}, {Name: "pinned", Version: "1.0"}},
+				Available: []saltlab.Package{{Name: "pinned", Version: "2.0"}},
+			})
+			if family := labDecode[string](t, minion.Call(t, "grains.get", nil, "os_family")); family != system.family {
+				t.Errorf("os_family = %q", family)
+			}
+			minion.Hold(t, "pinned")
+			minion.Publish(t,
+				saltlab.Package{
+					Name: "app", Version: "1:2.5", Source: "suite", Depends: []string{"helper"},
+					Files: map[string]string{"/etc/app.conf": "new\n"}, Postinst: "cp /etc/app.conf /run/postinst",
+					Security: true, Advisory: &saltlab.Advisory{ID: "LAB-1", Severity: "Important", CVEs: []string{"CVE-2025-0001"}},
+				},
+				saltlab.Package{Name: "app", Version: "1:3.0"},
+				saltlab.Package{Name: "helper", Version: "1.0"},
+			)
+			minion.Withdraw(t, "app", "1:3.0")
+			if list := minion.Run(t, "sh", "-ec", system.list); strings.Contains(list, "1:2.5") {
+				t.Errorf("the update shows before a refresh:\n%s", list)
+			}
+
+			minion.Refresh(t)
+			details := minion.Run(t, "sh", "-ec", system.security)
+			for marker := range strings.FieldsSeq(system.markers) {
+				if !strings.Contains(strings.ToLower(details), strings.ToLower(marker)) {
+					t.Errorf("no %s in:\n%s", marker, details)
+				}
+			}
+
+			minion.Call(t, "cmd.run", nil, system.upgrade)
+			installed := minion.Installed(t)
+			for name, version := range map[string]string{"app": "1:2.5", "helper": "1.0", "pinned": "1.0"} {
+				if installed[name] != version+system.release {
+					t.Errorf("%s is at %q, want %s", name, installed[name], version+system.release)
+				}
+			}
+			if got := minion.Run(t, "cat", "/run/postinst"); got != "new\n" {
+				t.Errorf("the postinst script copied %q", got)
+			}
+		})
 	}
 }
 

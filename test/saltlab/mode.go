@@ -1,6 +1,7 @@
 package saltlab
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -60,12 +61,15 @@ func runTests(m *testing.M) (int, error) {
 	if !external {
 		return Isolate(m.Run)
 	}
-	// A wider -run is harmless: Start and Connect both refuse the other tests.
 	flag.Parse()
-	if run := flag.Lookup("test.run").Value; run.String() == "" {
-		if err := run.Set("^" + externalPrefix); err != nil {
-			return 0, err
+	pattern := cmp.Or(flag.Lookup("test.run").Value.String(), "^"+externalPrefix)
+	for alternative := range strings.SplitSeq(pattern, "|") {
+		if !strings.HasPrefix(strings.TrimPrefix(alternative, "^"), externalPrefix) {
+			return 0, fmt.Errorf("with SALT_API_BASE_URL set, -run must start with %s", externalPrefix)
 		}
+	}
+	if err := flag.Set("test.run", pattern); err != nil {
+		return 0, err
 	}
 	return m.Run(), nil
 }

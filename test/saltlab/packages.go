@@ -12,6 +12,8 @@ type OS string
 // The systems a minion can be.
 const (
 	Debian OS = "debian" // Debian 12, with apt
+	Rocky  OS = "rocky"  // Rocky Linux 9, with dnf
+	SUSE   OS = "suse"   // openSUSE Leap 15, with zypper
 )
 
 // repositoryDir is where a root keeps its package repositories.
@@ -19,7 +21,9 @@ const repositoryDir = "/srv/repository"
 
 // A Package is a dummy package. Only Name and Version are required.
 type Package struct {
-	Name, Version string
+	Name string
+	// Version is [epoch:]version[-release]. An rpm's release defaults to 1.
+	Version string
 	// Arch defaults to the package manager's word for any architecture.
 	Arch string
 	// Source names the source package, if it differs from Name.
@@ -30,10 +34,12 @@ type Package struct {
 	Postinst string
 	// Files maps absolute paths to their text. Those under /etc are configuration files.
 	Files map[string]string
-	// Fields are extra lines of the control file, such as Multi-Arch.
+	// Fields are extra lines of the control file or spec, such as Multi-Arch or Obsoletes.
 	Fields map[string]string
-	// Security publishes the package in the security suite.
+	// Security publishes the package in apt's security suite, or with a security advisory.
 	Security bool
+	// Advisory details an rpm's advisory, which is a bug fix unless Security is set.
+	Advisory *Advisory
 }
 
 // A packageManager builds dummy packages and drives one family's tools in a root.
@@ -57,6 +63,12 @@ func (system OS) packageManager(t TB) packageManager {
 	case Debian, "":
 		must(t, needPrograms("apt-get", "dpkg-deb"))
 		return &apt{}
+	case Rocky:
+		must(t, needPrograms("rpm", "rpmbuild", "createrepo_c", "modifyrepo_c", "dnf"))
+		return &dnf{}
+	case SUSE:
+		must(t, needPrograms("rpm", "rpmbuild", "createrepo_c", "modifyrepo_c", "zypper"))
+		return &zypper{}
 	default:
 		t.Fatalf("saltlab: unknown OS %q", system)
 		return nil
@@ -109,13 +121,15 @@ func (m *Minion) Refresh(t TB) {
 	m.manager.refresh(t, m.Root)
 }
 
-// Hold keeps a package at its installed version.
+// Hold keeps a package at its installed version, with apt-mark, dnf's
+// excludepkgs or a zypper lock.
 func (m *Minion) Hold(t TB, name string) {
 	t.Helper()
 	m.manager.hold(t, m.Root, name)
 }
 
-// Installed asks dpkg or rpm, not Salt, for the version of each fully installed package.
+// Installed asks dpkg or rpm, not Salt, for the version of each fully installed
+// package. Several versions of one rpm, as kernels have, are joined by spaces.
 func (m *Minion) Installed(t TB) map[string]string {
 	t.Helper()
 	return m.manager.installed(t, m.Root)
