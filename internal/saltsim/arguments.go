@@ -77,7 +77,8 @@ func yamlValue(word string) any {
 		if n, err := strconv.ParseInt(word, 10, 64); err == nil {
 			return json.Number(strconv.FormatInt(n, 10))
 		}
-		if word[0] > '0' {
+		// Salt keeps what has the length of a jid as a string.
+		if word[0] > '0' && len(word) != 20 {
 			return json.Number(word)
 		}
 	case floatPattern.MatchString(word):

@@ -47,7 +47,7 @@ func Estate(n int, seed uint64) []Minion {
 func Instant(minions []Minion) []Minion {
 	for i := range minions {
 		n := &minions[i]
-		if n.RunTime, n.RebootTime = 0, 0; n.Behaviour == Slow {
+		if n.RunTime, n.RebootDelay, n.RebootTime = 0, 0, 0; n.Behaviour == Slow {
 			n.Delay = time.Millisecond
 		}
 	}
@@ -91,21 +91,18 @@ func (b *estateBuilder) trouble(i int) string {
 	early := []string{
 		"pending", "dead", "slow", "failing", "unsynced", "rejected", "windows", "freebsd", "twin", "nat", "pending", "stale", "site", "pending",
 	}
-	perThousand := []string{
-		"dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead", "dead",
-		"slow", "slow", "slow", "slow", "slow", "slow", "slow", "slow", "nat", "nat", "nat", "nat", "nat",
-		"failing", "failing", "failing", "failing", "failing", "unsynced", "unsynced", "unsynced", "unsynced", "unsynced",
-		"stale", "stale", "stale", "pending", "pending", "pending", "rejected",
+	type chance struct {
+		trouble     string
+		perThousand int
 	}
-	roll := b.random.IntN(1000)
+	chances := []chance{
+		{"", 956}, {"dead", 14}, {"slow", 8}, {"nat", 5}, {"failing", 5}, {"unsynced", 5}, {"stale", 3}, {"pending", 3}, {"rejected", 1},
+	}
 	switch {
-	case i < 10:
-	case i < 10+2*len(early):
-		if i%2 == 0 {
-			return early[(i-10)/2]
-		}
-	case roll < len(perThousand):
-		return perThousand[roll]
+	case i >= 10+2*len(early):
+		return weighted(b.random, chances, func(c chance) int { return c.perThousand }).trouble
+	case i >= 10 && i%2 == 0:
+		return early[(i-10)/2]
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package saltsim
 import (
 	"bytes"
 	"encoding/base64"
+	"maps"
 	"net/http"
 	"time"
 )
@@ -24,9 +25,7 @@ func (m *Master) Emit(tag string, data map[string]any) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	stamped := object{}
-	for name, value := range data {
-		stamped[name] = value
-	}
+	maps.Copy(stamped, data)
 	m.emit(tag, stamped)
 }
 

@@ -2,6 +2,7 @@ package saltsim
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -141,9 +142,10 @@ func (m *Master) RestartAPI() error {
 	return m.StartAPI()
 }
 
-// SetMasterDown stops or starts the master behind a working API. Meanwhile local
-// calls give 500 and returns are lost. Logins, runner and wheel calls hang, and
-// run once the master is back even if their caller has given up.
+// SetMasterDown stops or starts the master behind a working API. Meanwhile
+// returns are lost. Logins, runner and wheel calls hang, and run once the master
+// is back even if their caller has given up. Local calls give 500 after a wait
+// (see WaitScale); if it is back sooner, the job is recorded but reaches no minion.
 func (m *Master) SetMasterDown(down bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -159,6 +161,13 @@ func (m *Master) awaitMaster() {
 	if m.outage != nil && !await(m, nil, m.outage) {
 		panic(http.ErrAbortHandler)
 	}
+}
+
+// outlastOutage reports whether the master came back before a local call timed out.
+func (m *Master) outlastOutage() bool {
+	timedOut, cancel := context.WithTimeout(context.Background(), m.scaled(15))
+	defer cancel()
+	return await(m, timedOut.Done(), m.outage)
 }
 
 // ExpireTokens ends every session now, whatever expiry its owner was told.
@@ -186,7 +195,20 @@ const (
 )
 
 func (h *host) holds(t *task) bool {
-	return h.hold == holdStateRuns && t.IsStateRun() || h.hold == holdRealRuns && t.isRealRun()
+	held := h.hold == holdStateRuns && t.IsStateRun() || h.hold == holdRealRuns && t.isRealRun()
+	return h.Behaviour == Frozen || held && !t.turnedAway
+}
+
+// resume finishes and starts whatever a hold or a freeze no longer keeps back.
+func (m *Master) resume(h *host) {
+	for _, t := range slices.Clone(h.tasks) {
+		m.complete(t)
+	}
+	missed := h.missed
+	h.missed = nil
+	for _, t := range missed {
+		m.deliver(t)
+	}
 }
 
 // Hold keeps a minion's state runs, dry or real, running until Release.
@@ -199,9 +221,7 @@ func (m *Master) HoldApplies(id string) { m.withHost(id, func(h *host) { h.hold 
 func (m *Master) Release(id string) {
 	m.withHost(id, func(h *host) {
 		h.hold = holdNothing
-		for _, t := range slices.Clone(h.tasks) {
-			m.complete(t)
-		}
+		m.resume(h)
 	})
 }
 

@@ -1,14 +1,18 @@
 package saltsim
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
 // formulaModule is the name of the formula's custom state module.
-const formulaModule = "patchrun"
+const formulaModule = "saltern"
+
+var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$`)
 
 // order is the "saltern" pillar of a run.
 type order struct {
@@ -25,19 +29,20 @@ type plannedChange struct {
 	PackageChange
 }
 
-// refusal is why the formula changed nothing. The zero value is none.
+// refusal is why the formula changed nothing. Without a code it is a plain
+// failure, and the zero value is none.
 type refusal struct{ code, reason string }
 
 func (m *Master) beginFormula(t *task, sls, id string) state {
 	h := t.host
-	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "applied", "patch.reboot": "rebooted"}
+	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "patched", "patch.reboot": "rebooted"}
 	s := state{id: id, module: formulaModule, function: functions[sls]}
 	switch name := s.module + "." + s.function; {
 	case !h.Synced:
 		s.finish = settled(outcome{result: false,
 			comment: fmt.Sprintf("State '%s' was not found in SLS '%s'\nReason: '%[1]s' is not available.\n", name, sls)})
 	case sls == "patch.setup":
-		s.finish = settled(outcome{result: true, comment: "The patching modules are loaded"})
+		s.finish = settled(outcome{result: true, comment: "The patching modules are loaded", saltern: h.formulaFacts(nil, "")})
 	case h.Behaviour == UnsupportedOS:
 		s.finish = settled(outcome{result: false, comment: h.unsupportedReason()})
 	case sls == "patch.refresh":
@@ -69,19 +74,20 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 	if err := convert(pillar["saltern"], &o); err != nil {
 		return order{}, refusal{"bad_request", "The saltern pillar is malformed: " + err.Error()}
 	}
-	real := !t.IsDryRun()
 	switch {
 	case o.Mode != "" && o.Mode != "upgrade" && o.Mode != "full":
 		return o, refusal{"bad_request", "The mode must be upgrade or full"}
-	case real && (o.Plan != nil || kind == "reboot") && (o.RunID == "" || o.StartBy == 0 || o.BootIDs == nil):
+	case o.RunID != "" && !runIDPattern.MatchString(o.RunID):
+		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid run_id", o.RunID)}
+	case !t.IsDryRun() && (o.Plan != nil || kind == "reboot") && (o.RunID == "" || o.StartBy == 0 || o.BootIDs == nil):
 		return o, refusal{"bad_request", "This run needs run_id, start_by and boot_ids"}
-	case real && o.RunID != "" && slices.ContainsFunc(h.Runs, func(r Run) bool { return r.ID == o.RunID }):
+	case o.RunID != "" && slices.ContainsFunc(h.Runs, func(r Run) bool { return r.ID == o.RunID }):
 		return o, refusal{"repeat", "Run " + o.RunID + " has been here before"}
 	case o.StartBy != 0 && float64(m.now().Unix()) > o.StartBy:
 		return o, refusal{"late", "The run had to start by " + time.Unix(int64(o.StartBy), 0).UTC().Format(time.RFC3339)}
 	case o.BootIDs != nil && o.BootIDs[h.ID] != h.BootID:
 		return o, refusal{"boot_mismatch", "The host has rebooted since the plan was made"}
-	case h.inTransaction():
+	case h.hasOpenRun():
 		return o, refusal{"busy", "Another run is still in progress"}
 	}
 	return o, refusal{}
@@ -99,6 +105,8 @@ func (n *Minion) resolvePlan(plan []plannedChange) (changeSet, refusal) {
 		switch {
 		case planned.Package == "" || planned.Old == planned.New:
 			return nil, refusal{"bad_request", "Each entry of the plan needs a package and two different versions"}
+		case changes[planned.Package] != PackageChange{}:
+			return nil, refusal{"bad_request", "The plan names " + planned.Package + " twice"}
 		case p.Installed == planned.New:
 			continue
 		case p.Installed != planned.Old:
@@ -116,104 +124,129 @@ func (n *Minion) resolvePlan(plan []plannedChange) (changeSet, refusal) {
 	return changes, refusal{}
 }
 
-func (h *host) formulaFacts(changes changeSet, refused string) object {
-	keptBack := slices.DeleteFunc(h.withUpdate("kept_back"), func(name string) bool {
-		_, goes := changes[name]
-		return goes
-	})
-	return object{"contract": 1, "boot_id": h.BootID, "kept_back": keptBack, "refused": refused}
+func (h *host) formulaFacts(keptBack []string, refused string) object {
+	return object{"contract": 1, "boot_id": h.BootID, "kept_back": list(keptBack), "refused": refused}
 }
 
-// refuse records a refused real run, but never over the record of the run that it repeats.
-func (m *Master) refuse(t *task, kind string, o order, why refusal) func() outcome {
+// decline ends a run that changes nothing. A real one is recorded, but never
+// over the record of the run that it repeats.
+func (m *Master) decline(t *task, kind string, o order, why refusal) func() outcome {
 	h := t.host
-	if !t.IsDryRun() && o.RunID != "" && !slices.ContainsFunc(h.Runs, func(r Run) bool { return r.ID == o.RunID }) {
-		m.closeRun(h, m.openRun(t, kind, o), "refused", why.reason, nil)
+	t.turnedAway = true
+	ending, comment := "failed", why.reason
+	if why.code != "" {
+		ending, comment = "refused", "Refused: "+why.reason
 	}
-	return settled(outcome{result: false, comment: why.reason, saltern: h.formulaFacts(nil, why.code)})
+	if !t.IsDryRun() && why.code != "repeat" && why.code != "bad_request" {
+		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment})
+	}
+	return settled(outcome{result: false, comment: comment, saltern: h.formulaFacts(nil, why.code)})
+}
+
+// planApply works out what a run would change, or why it cannot.
+func (m *Master) planApply(h *host, o order) (changeSet, refusal) {
+	if !m.refreshLists(h) {
+		return nil, refusal{reason: refreshFailure}
+	}
+	if broken := h.names(func(p Package) bool { return p.HalfConfigured }); len(broken) > 0 {
+		return nil, refusal{reason: "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."}
+	}
+	if o.Plan != nil {
+		return h.resolvePlan(o.Plan)
+	}
+	return h.upgrade(o.Mode == "full", o.Scope), refusal{}
 }
 
 func (m *Master) beginApply(t *task) func() outcome {
 	h := t.host
-	o, why := m.readOrder(t, "apply")
 	var changes changeSet
-	switch {
-	case why.code != "":
-	case o.Plan != nil:
-		changes, why = h.resolvePlan(o.Plan)
-	case !m.refreshLists(h):
-		return settled(outcome{result: false, comment: refreshFailure, saltern: h.formulaFacts(nil, "")})
-	default:
-		changes = h.upgrade(o.Mode == "full", o.Scope)
+	o, why := m.readOrder(t, "apply")
+	if why == (refusal{}) {
+		changes, why = m.planApply(h, o)
 	}
+	if why != (refusal{}) {
+		return m.decline(t, "apply", o, why)
+	}
+	facts := h.formulaFacts(h.names(func(p Package) bool {
+		_, goes := changes[p.Name]
+		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p))
+	}), "")
 	switch {
-	case why.code != "":
-		return m.refuse(t, "apply", o, why)
 	case t.IsDryRun() && len(changes) == 0:
-		return settled(outcome{result: true, comment: "Nothing to upgrade", saltern: h.formulaFacts(nil, "")})
+		return settled(outcome{result: true, comment: "There is nothing to install.", saltern: facts})
 	case t.IsDryRun():
-		return settled(outcome{comment: countPackages(changes) + " would be changed", changes: changes, saltern: h.formulaFacts(changes, "")})
+		return settled(outcome{comment: countPackages(changes) + " would change.", changes: changes, saltern: facts})
 	}
 	runID := m.openRun(t, "apply", o)
 	m.noteChange(t.entry, Change{Kind: ChangeApply, Minion: h.ID, Detail: o.RunID, Packages: changes})
-	t.detached = true
-	t.interrupt = func() {
-		m.cutOff(h, changes)
-		m.closeRun(h, runID, "interrupted", "The host went down during the run", nil)
-	}
+	t.detached, t.interrupt = true, func() { m.cutOff(h, changes) }
 	return func() outcome {
 		done, broken := m.install(t, changes)
 		// Unlike Salt's pkg module, the formula reports the version that was unpacked.
 		for _, name := range broken {
 			done[name] = changes[name]
 		}
-		result := outcome{result: true, comment: countPackages(done) + " changed", changes: done, saltern: h.formulaFacts(nil, "")}
-		ending := "succeeded"
+		ending := Run{State: "succeeded", Message: countPackages(done) + " changed.", Changes: done}
 		if len(broken) > 0 {
-			ending, result.result = "failed", false
-			result.comment = "Left half-configured: " + strings.Join(broken, ", ") + "\n" + installFailure(broken)
+			ending.State = "failed"
+			ending.Message += "\n" + installFailure(broken) + "\nLeft half-configured: " + strings.Join(broken, ", ") + "."
 		}
-		m.closeRun(h, runID, ending, result.comment, done)
-		return result
+		m.closeRun(h, runID, ending)
+		return outcome{result: len(broken) == 0, comment: ending.Message, changes: done, saltern: facts}
 	}
 }
 
+// beginReboot leaves the run open: only a new boot id shows that it succeeded.
 func (m *Master) beginReboot(t *task) func() outcome {
 	h := t.host
 	o, why := m.readOrder(t, "reboot")
 	switch {
 	case why.code != "":
-		return m.refuse(t, "reboot", o, why)
+		return m.decline(t, "reboot", o, why)
 	case t.IsDryRun():
-		return settled(outcome{comment: "The host would reboot", saltern: h.formulaFacts(nil, "")})
+		return settled(outcome{comment: "The host would reboot.", saltern: h.formulaFacts(nil, "")})
 	}
-	runID := m.openRun(t, "reboot", o)
+	m.openRun(t, "reboot", o)
 	m.noteTask(t, ChangeReboot, o.RunID)
-	t.detached = true
-	t.interrupt = func() { m.closeRun(h, runID, "interrupted", "The host went down during the run", nil) }
-	t.afterReturn = func() { m.reboot(h) }
-	return func() outcome {
-		const comment = "The host reboots in a moment"
-		m.closeRun(h, runID, "succeeded", comment, nil)
-		return outcome{result: true, comment: comment, saltern: h.formulaFacts(nil, "")}
+	bootID := h.BootID
+	t.detached, t.afterReturn = true, func() {
+		m.after(h.RebootDelay, func() {
+			if h.BootID == bootID && h.connected() {
+				m.reboot(h)
+			}
+		})
 	}
+	return settled(outcome{result: true, comment: "The host reboots in one minute.", saltern: h.formulaFacts(nil, "")})
 }
 
 // openRun records a run as running and returns its id.
 func (m *Master) openRun(t *task, kind string, o order) string {
-	run := Run{ID: o.RunID, Kind: kind, State: "running", Started: m.now()}
-	if run.ID == "" {
-		run.ID = "job-" + t.JID
-	}
+	run := Run{ID: cmp.Or(o.RunID, fmt.Sprintf("local-%d-%d", m.now().Unix(), t.pid)), Kind: kind, State: "running", Started: m.now()}
 	t.host.Runs = append([]Run{run}, t.host.Runs...)
 	return run.ID
 }
 
-func (m *Master) closeRun(h *host, id, ending, message string, changes changeSet) {
+func (m *Master) closeRun(h *host, id string, ending Run) {
 	if i := slices.IndexFunc(h.Runs, func(r Run) bool { return r.ID == id }); i >= 0 {
 		h.Runs = slices.Clone(h.Runs)
-		run := &h.Runs[i]
-		run.State, run.Message, run.Changes, run.Finished = ending, message, changes, m.now()
+		ending.ID, ending.Kind, ending.Started = id, h.Runs[i].Kind, h.Runs[i].Started
+		if ending.State != "interrupted" {
+			ending.Finished = m.now()
+		}
+		h.Runs[i] = ending
+	}
+}
+
+// settleRuns closes the runs that were open when the machine went down.
+func (m *Master) settleRuns(h *host) {
+	for _, run := range h.Runs {
+		switch {
+		case run.State != "running":
+		case run.Kind == "reboot":
+			m.closeRun(h, run.ID, Run{State: "succeeded", Message: "The host rebooted."})
+		default:
+			m.closeRun(h, run.ID, Run{State: "interrupted", Message: "The run did not finish: the host restarted."})
+		}
 	}
 }
 

@@ -87,13 +87,7 @@ func (m *Master) Update(id string, change func(*Minion)) {
 		case before.Behaviour == Dead || after.Key != before.Key:
 			m.announce(h)
 		}
-		if after.Behaviour != Frozen {
-			missed := h.missed
-			h.missed = nil
-			for _, t := range missed {
-				m.deliver(t)
-			}
-		}
+		m.resume(h)
 	})
 }
 
@@ -139,6 +133,7 @@ func (m *Master) powerOff(h *host) {
 	for _, t := range slices.Clone(h.tasks) {
 		m.abandon(t, false)
 	}
+	m.settleRuns(h)
 	h.recentJIDs, h.missed = nil, nil
 }
 

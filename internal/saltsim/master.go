@@ -196,7 +196,7 @@ func await[T any](m *Master, cancelled <-chan struct{}, ready <-chan T) bool {
 	return false
 }
 
-// saltTimer fires after what would be so many seconds on a real master.
-func (m *Master) saltTimer(seconds float64) <-chan time.Time {
-	return time.After(time.Duration(seconds * m.options.WaitScale * float64(time.Second)))
+// scaled is the wait that stands for so many seconds on a real master.
+func (m *Master) scaled(seconds float64) time.Duration {
+	return time.Duration(seconds * m.options.WaitScale * float64(time.Second))
 }

@@ -94,10 +94,10 @@ type Minion struct {
 	Delay time.Duration
 	// RunTime is how long a real state run takes. Others take a third of it.
 	RunTime time.Duration
-	// RebootTime is how long a reboot keeps the minion away. With StaysDown it
-	// is Dead afterwards.
-	RebootTime time.Duration
-	StaysDown  bool
+	// RebootDelay is how long the host stays up after patch.reboot has returned,
+	// and RebootTime how long it is then away. With StaysDown it is Dead afterwards.
+	RebootDelay, RebootTime time.Duration
+	StaysDown               bool
 	// Override, if it returns true, answers a call in the function's place. It
 	// must not call the Master.
 	Override func(Call) (Return, bool)
@@ -129,7 +129,8 @@ type Package struct {
 	// NeedsReboot, FailsToConfigure and RestartsMinion are effects of upgrading
 	// it. A restart loses the job's return.
 	NeedsReboot, FailsToConfigure, RestartsMinion bool
-	// HalfConfigured is left by a failed or killed upgrade.
+	// HalfConfigured is left by a failed or killed upgrade. The formula runs
+	// nothing more, dry or real, until it is cleared.
 	HalfConfigured bool
 }
 
@@ -145,7 +146,9 @@ type Run struct {
 	// Kind is "apply" or "reboot".
 	Kind string
 	// State is "running", "succeeded", "failed", "refused" or "interrupted".
-	State             string
+	State string
+	// Refused is the code of a refused run.
+	Refused           string
 	Started, Finished time.Time
 	Changes           map[string]PackageChange
 	Message           string

@@ -1,6 +1,7 @@
 package saltsim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (s scope) includes(p Package) bool {
 		return wanted == p.Name || wanted == name || wanted == source
 	})
 	return named && (p.Security || !s.SecurityOnly) && !slices.ContainsFunc(s.Exclude, func(pattern string) bool {
-		return glob(pattern)(name) || glob(pattern)(p.Name)
+		return slices.ContainsFunc([]string{p.Name, name, source}, glob(pattern))
 	})
 }
 
@@ -50,6 +51,18 @@ func (n *Minion) upgrade(full bool, only scope) changeSet {
 	return changes
 }
 
+// stockPreview is a full upgrade as Salt's pkg module sees it, to which a
+// half-configured package is not installed.
+func (n *Minion) stockPreview() changeSet {
+	changes := n.upgrade(true, scope{})
+	for _, p := range n.Packages {
+		if p.HalfConfigured {
+			changes[p.Name] = PackageChange{New: cmp.Or(p.Candidate, p.Installed)}
+		}
+	}
+	return changes
+}
+
 // names lists the packages that pass a test, sorted and never nil.
 func (n *Minion) names(wanted func(Package) bool) []string {
 	names := []string{}
@@ -70,7 +83,7 @@ func (n *Minion) listPackages(versionsAsList bool) object {
 	versions := object{}
 	for _, p := range slices.Concat(n.SharedPackages, n.Packages) {
 		switch {
-		case p.Installed == "":
+		case p.Installed == "" || p.HalfConfigured:
 		case versionsAsList:
 			versions[p.Name] = []string{p.Installed}
 		default:

@@ -27,6 +27,8 @@ type publication struct {
 	metadata   any
 	job        *job
 	entry      *Entry
+	// unheard means that the master had only just started, and no minion had reconnected.
+	unheard bool
 }
 
 // task is one minion's part in a publication.
@@ -42,6 +44,8 @@ type task struct {
 	afterReturn func()
 	// detached work outlives the minion process; orphaned means that it has had to.
 	detached, orphaned bool
+	// turnedAway means that the run was refused at once, so no hold applies.
+	turnedAway bool
 	// due means that only a hold keeps the task from finishing.
 	due  bool
 	done chan struct{}
@@ -52,8 +56,8 @@ func (m *Master) runLocal(r *request, client string, low object) reply {
 	if function == "" || low["tgt"] == nil {
 		return unexpectedError()
 	}
-	if m.outage != nil {
-		await(m, r.Context().Done(), m.saltTimer(15))
+	duringOutage := m.outage != nil
+	if duringOutage && !m.outlastOutage() {
 		return unexpectedError()
 	}
 	if m.expired(r.session) {
@@ -62,7 +66,7 @@ func (m *Master) runLocal(r *request, client string, low object) reply {
 	p := &publication{
 		Call:      Call{JID: text(low["jid"]), Function: function},
 		arguments: publishedArguments(low), target: low["tgt"], targetType: cmp.Or(text(low["tgt_type"]), "glob"),
-		user: r.session.account.Username, metadata: low["metadata"],
+		user: r.session.account.Username, metadata: low["metadata"], unheard: duringOutage,
 	}
 	ids, missing := m.resolve(p.target, p.targetType)
 	if !m.mayPublish(r.session.account.Perms, function, p.arguments, ids) {
@@ -111,7 +115,7 @@ func (m *Master) publish(p *publication, client string, ids, missing []string) [
 	m.emitPublication(p, ids, missing)
 	var tasks []*task
 	for _, id := range slices.Concat(ids, m.stillListening(p, missing)) {
-		if h := m.hosts[id]; m.keyState(h) == Accepted || m.now().Before(h.listensUntil) {
+		if h := m.hosts[id]; !p.unheard && (m.keyState(h) == Accepted || m.now().Before(h.listensUntil)) {
 			t := &task{publication: p, host: h}
 			m.deliver(t)
 			tasks = append(tasks, t)
@@ -138,7 +142,7 @@ func (m *Master) stillListening(p *publication, missing []string) []string {
 // gather waits as a synchronous call does: for as long as a minion is still
 // working, and for the given seconds if one is silent.
 func (m *Master) gather(r *request, p *publication, tasks []*task, expected int, seconds float64) {
-	silence := m.saltTimer(seconds)
+	silence := time.After(m.scaled(seconds))
 	for _, t := range tasks {
 		if t.done != nil && !await(m, r.Context().Done(), t.done) {
 			return

@@ -37,6 +37,8 @@ func (m *Master) runOnMaster(r *request, client string, low object) reply {
 	data := object{"fun": function, "jid": call.JID, "user": user}
 	if kind == "wheel" {
 		data["tag"] = tag
+	} else {
+		data["fun_args"] = append(slices.Clone(call.Args), call.Kwargs)
 	}
 	m.emit(tag+"/new", maps.Clone(data))
 

@@ -41,7 +41,7 @@ func (c Call) isRealRun() bool {
 func (m *Master) beginStates(t *task) time.Duration {
 	h := t.host
 	if answer, refused := h.refuseStates(t.Call); refused {
-		t.finish = func() Return { return answer }
+		t.finish, t.turnedAway = func() Return { return answer }, true
 		return 0
 	}
 	if kinds := words(t.Kwargs["sync_mods"]); slices.Contains(kinds, "all") || slices.Contains(kinds, "modules") && slices.Contains(kinds, "states") {
@@ -54,7 +54,7 @@ func (m *Master) beginStates(t *task) time.Duration {
 		states[i] = m.beginState(t, sls)
 	}
 	started, duration := m.now(), h.RunTime
-	if !t.isRealRun() {
+	if t.turnedAway || !t.isRealRun() {
 		duration /= 3
 	}
 	t.finish = func() Return {
@@ -136,7 +136,7 @@ func (m *Master) beginState(t *task, sls string) state {
 func (m *Master) beginUptodate(t *task) func() outcome {
 	h := t.host
 	m.refreshLists(h)
-	preview, changes := h.upgrade(true, scope{}), h.upgrade(false, scope{})
+	preview, changes := h.stockPreview(), h.upgrade(false, scope{})
 	if !t.IsDryRun() {
 		m.noteChange(t.entry, Change{Kind: ChangeApply, Minion: h.ID, Packages: changes})
 	}
@@ -146,10 +146,14 @@ func (m *Master) beginUptodate(t *task) func() outcome {
 	case t.IsDryRun():
 		return settled(outcome{comment: "System update will be performed", changes: preview})
 	}
+	if len(h.names(func(p Package) bool { return p.HalfConfigured && p.hasUpdate() })) > 0 {
+		return settled(outcome{result: false, comment: "Problem encountered upgrading packages. Additional info follows:\n\n" +
+			"E: dpkg was interrupted, you must manually run 'dpkg --configure -a' to correct the problem."})
+	}
 	t.interrupt = func() { m.cutOff(h, changes) }
 	return func() outcome {
-		done, broken := m.install(t, changes)
-		if len(broken) > 0 {
+		done, _ := m.install(t, changes)
+		if broken := h.names(func(p Package) bool { return p.HalfConfigured }); len(broken) > 0 {
 			return outcome{result: false, comment: installFailure(broken), changes: done}
 		}
 		return outcome{result: true, comment: "Upgrade ran successfully", changes: done}

@@ -25,7 +25,7 @@ func (h *host) status(call Call) Return {
 	case h.Behaviour == UnsupportedOS:
 		return Return{Value: object{"contract": 1, "unsupported": h.unsupportedReason()}}
 	}
-	known, running := words(call.argument(0, "known")), h.inTransaction()
+	known, running := words(call.argument(0, "known")), h.hasOpenRun()
 	return Return{Value: deferred(func() any { return minion.formulaStatus(known, running) })}
 }
 
@@ -33,15 +33,15 @@ func (n *Minion) unsupportedReason() string {
 	return "No supported package manager (apt, dnf, yum or zypper) on " + cmp.Or(text(n.allGrains()["os"]), "this system")
 }
 
-func (h *host) inTransaction() bool {
-	return slices.ContainsFunc(h.tasks, func(t *task) bool { return t.detached })
+func (h *host) hasOpenRun() bool {
+	return slices.ContainsFunc(h.Runs, func(r Run) bool { return r.State == "running" })
 }
 
 // siteStatus is the eight public fields from a module built on
 // pkg.list_upgrades, which counts new dependencies as pending.
 func (n *Minion) siteStatus() object {
 	pending := map[string]string{}
-	for name, change := range n.upgrade(true, scope{}) {
+	for name, change := range n.stockPreview() {
 		if change.New != "" {
 			pending[name] = change.New
 		}
@@ -74,8 +74,8 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 	for _, run := range n.Runs[:min(len(n.Runs), reportedRuns)] {
 		runs = append(runs, run.describe())
 	}
-	for _, name := range n.RebootReasons {
-		reasons = append(reasons, name+" was upgraded")
+	if len(n.RebootReasons) > 0 {
+		reasons = append(reasons, "/run/reboot-required exists, because of "+strings.Join(n.RebootReasons, ", ")+".")
 	}
 	status := n.siteStatus()
 	status["contract"], status["manager"] = 1, n.Manager
@@ -134,6 +134,6 @@ func (r Run) describe() object {
 	}
 	return object{
 		"run_id": r.ID, "kind": r.Kind, "state": r.State, "started_epoch": r.Started.Unix(),
-		"finished_epoch": epochOrNull(r.Finished), "changes": r.Changes, "message": r.Message,
+		"finished_epoch": epochOrNull(r.Finished), "changes": r.Changes, "message": r.Message, "refused": r.Refused,
 	}
 }
