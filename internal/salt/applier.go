@@ -1,0 +1,168 @@
+package salt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// The upgrade modes of the formula. An empty mode means ModeUpgrade.
+const (
+	ModeUpgrade = "upgrade"
+	ModeFull    = "full"
+)
+
+const (
+	// pillarKey holds the formula's settings in the pillar, and its report in a state's return.
+	pillarKey = "saltern"
+	// clearanceLife bounds how stale the evidence that minions are idle can become.
+	clearanceLife = 5 * time.Minute
+)
+
+// Applier runs Config.PatchState, as a dry run or for real.
+type Applier struct{ handle *handle }
+
+// Scope narrows a run that has no plan.
+type Scope struct {
+	SecurityOnly bool `json:"security_only"`
+	// Packages are binary or source names. Empty means all.
+	Packages []string `json:"packages"`
+	// Exclude holds globs.
+	Exclude []string `json:"exclude"`
+}
+
+// IsZero reports whether the scope narrows nothing.
+func (s Scope) IsZero() bool { return !s.SecurityOnly && len(s.Packages) == 0 && len(s.Exclude) == 0 }
+
+// DryRunOptions are understood only by the shipped formula. For the zero value no pillar is sent.
+type DryRunOptions struct {
+	Mode  string
+	Scope Scope
+	// Plan, unless nil, is checked in place of looking for updates.
+	Plan []Change
+}
+
+// DryRun starts a job that reports what an apply would change. It takes the
+// package lock, so it is a write. Check Job.IsDryRun before trusting its results.
+func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options DryRunOptions) (Submitted, error) {
+	for _, id := range ids {
+		if err := CheckExactID(id); err != nil {
+			return Submitted{}, refused("No dry run was sent: %v.", err)
+		}
+	}
+	settings, err := formulaSettings(options.Mode, options.Plan)
+	if err != nil {
+		return Submitted{}, refused("No dry run was sent: %v.", err)
+	}
+	if scope := options.Scope; !scope.IsZero() {
+		settings["scope"] = map[string]any{"security_only": scope.SecurityOnly, "packages": scope.Packages, "exclude": scope.Exclude}
+	}
+	// Anywhere but in kwarg, Salt would ignore "test" and apply for real.
+	kwargs := map[string]any{"test": true}
+	if len(settings) > 0 {
+		kwargs["pillar"] = map[string]any{pillarKey: settings}
+	}
+	return a.handle.submit(ctx, jid, stateCall(ids, a.handle.master.config.PatchState, kwargs))
+}
+
+func formulaSettings(mode string, plan []Change) (map[string]any, error) {
+	settings := map[string]any{}
+	switch mode {
+	case "":
+	case ModeUpgrade, ModeFull:
+		settings["mode"] = mode
+	default:
+		return nil, fmt.Errorf("the mode %q is neither %s nor %s", mode, ModeUpgrade, ModeFull)
+	}
+	if plan != nil {
+		entries := make([]any, len(plan))
+		for i, change := range plan {
+			if change.Package == "" {
+				return nil, errors.New("the plan has an entry without a package")
+			}
+			entries[i] = map[string]any{"package": change.Package, "old": change.Old, "new": change.New}
+		}
+		settings["plan"] = entries
+	}
+	return settings, nil
+}
+
+// Clearance is proof that the guards passed one exact request. It works once,
+// on the master that issued it, and for five minutes at most.
+type Clearance struct {
+	master  *Master
+	body    []byte
+	expires time.Time
+	used    *atomic.Bool
+}
+
+// Clear applies the guards and fixes the bytes that Apply will send, so a later
+// change to req has no effect. It does no I/O. The error is a GuardError.
+func (a *Applier) Clear(req ApplyRequest) (*Clearance, error) {
+	config := a.handle.master.config
+	now := config.Now()
+	refusals := CheckGuards(req, now, config.DryRunValidity)
+	body, err := encodeApply(req, config.PatchState, now)
+	if err != nil {
+		refusals = append(refusals, Refusal{Guard: GuardRequest, Message: fmt.Sprintf("The apply cannot be sent: %v.", err)})
+	}
+	if len(refusals) > 0 {
+		return nil, refusals
+	}
+	deadlines := []time.Time{now.Add(clearanceLife)}
+	for _, id := range req.Minions {
+		deadlines = append(deadlines, req.DryRunPassed[id].Add(config.DryRunValidity))
+	}
+	return &Clearance{master: a.handle.master, body: body, expires: slices.MinFunc(deadlines, time.Time.Compare), used: new(atomic.Bool)}, nil
+}
+
+func encodeApply(req ApplyRequest, sls string, now time.Time) ([]byte, error) {
+	if !isNewJID(req.JID) {
+		return nil, errors.New("its job id is not 20 digits")
+	}
+	if req.Plan == nil {
+		return encodeCall(stateCall(req.Minions, sls, nil), req.JID)
+	}
+	switch {
+	case len(req.Plan) == 0:
+		return nil, errors.New("its plan is empty")
+	case req.RunID == "":
+		return nil, errors.New("it has no run id")
+	case !req.StartBy.After(now):
+		return nil, errors.New("its start-by time is missing or past")
+	}
+	bootIDs := map[string]any{}
+	for _, id := range req.Minions {
+		if req.BootIDs[id] == "" {
+			return nil, fmt.Errorf("the boot id of %s is unknown", id)
+		}
+		bootIDs[id] = req.BootIDs[id]
+	}
+	settings, err := formulaSettings(req.Mode, req.Plan)
+	if err != nil {
+		return nil, err
+	}
+	settings["run_id"], settings["start_by"], settings["boot_ids"] = req.RunID, req.StartBy.Unix(), bootIDs
+	return encodeCall(stateCall(req.Minions, sls, map[string]any{"pillar": map[string]any{pillarKey: settings}}), req.JID)
+}
+
+// Apply starts the real apply and uses the clearance up, whatever the outcome.
+// If MayHaveReached is true for the error, look the jid up and ask the hosts:
+// never send the apply again.
+func (a *Applier) Apply(ctx context.Context, clearance *Clearance) (Submitted, error) {
+	master := a.handle.master
+	if clearance == nil || clearance.master != master {
+		return Submitted{}, refused("A real apply needs a clearance from this master's guards.")
+	}
+	if clearance.used.Swap(true) {
+		// The first use may be running, which is what a caller must assume.
+		return Submitted{}, &Error{Kind: KindRefused, reached: true, Message: "This clearance has been used already, so the apply was not sent again."}
+	}
+	if master.config.Now().After(clearance.expires) {
+		return Submitted{}, refused("The clearance has expired, so the guards must be checked again.")
+	}
+	return a.handle.submitEncoded(withClearance(ctx, clearance), clearance.body)
+}

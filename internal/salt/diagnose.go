@@ -1,0 +1,152 @@
+package salt
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"html"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// networkError explains a request that got no complete reply. Without a
+// connection, no byte of it left this process.
+func networkError(err error, address string, connected bool) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	failure := &Error{Kind: KindUnreachable, reached: connected, cause: err}
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	netErr, isNet := errors.AsType[net.Error](err)
+	timedOut := isNet && netErr.Timeout()
+	switch {
+	case badCertificate:
+		failure.Kind = KindTLS
+		failure.Message = fmt.Sprintf("The certificate of %s is not trusted (%v). Give its CA with --salt-ca-file, and use a name that the certificate lists.", address, err)
+	case notTLS || errors.Is(err, http.ErrSchemeMismatch):
+		failure.Kind = KindTLS
+		failure.Message = fmt.Sprintf("%s does not speak TLS. Set ssl_crt and ssl_key under rest_cherrypy on the master.", address)
+	case errors.Is(err, context.Canceled):
+		failure.Kind = KindTimeout
+		failure.Message = "The request to Salt was cancelled."
+	case timedOut && connected:
+		failure.Kind = KindTimeout
+		failure.Message = fmt.Sprintf("salt-api at %s did not answer in time. Check that salt-master is running and not overloaded.", address)
+	case connected:
+		// net/http quotes a malformed reply in its error, so that text stays out of the message.
+		failure.Message = fmt.Sprintf("The connection to %s broke before the reply was complete. salt-api may be restarting, or a proxy may have closed it.", address)
+	default:
+		failure.Message = fmt.Sprintf("Cannot reach salt-api at %s (%v). Check the address and that salt-api is running.", address, err)
+	}
+	return failure
+}
+
+// statusError explains a reply whose status is not a success. page is the text of its body.
+func statusError(status int, page string) *Error {
+	failure := &Error{Kind: KindHTTP, Status: status, reached: !refusedBeforeRunning(status, page)}
+	answer := fmt.Sprintf("salt-api answered HTTP %d", status)
+	if page != "" {
+		answer += " (" + page + ")"
+	}
+	switch {
+	case status == http.StatusBadRequest && strings.Contains(page, "Client disabled"):
+		failure.Kind = KindClientDisabled
+		failure.Message = "The master has switched off a client that this call needs. Set \"" + EnableClientsLine + "\" in its configuration, then restart salt-master and salt-api."
+	case status == http.StatusTooManyRequests:
+		failure.Kind = KindRateLimited
+		failure.Message = answer + ". A proxy in front of it is limiting requests; raise that limit."
+	case status >= 300 && status < 400:
+		failure.Message = fmt.Sprintf("salt-api answered with a redirect (HTTP %d), which is never followed. Set the Salt URL to the final address.", status)
+	case status == http.StatusNotFound:
+		failure.Message = answer + ". Check that the Salt URL points at rest_cherrypy."
+	case status >= 500:
+		failure.Message = answer + ". Check that salt-master and salt-api are running, and read their logs."
+	default:
+		failure.Message = answer + "."
+	}
+	return failure
+}
+
+// refusedBeforeRunning reports whether a reply proves that Salt never started the call.
+func refusedBeforeRunning(status int, page string) bool {
+	switch status {
+	case http.StatusBadRequest:
+		return containsAny(page, "Client disabled", "Invalid client specified", "Invalid JSON document", "Lowstates must be a list")
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
+		http.StatusLengthRequired, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests:
+		return true
+	}
+	return false
+}
+
+var (
+	pageParagraph = regexp.MustCompile(`(?is)<p>(.*?)</p>`)
+	pageMarkup    = regexp.MustCompile(`(?is)<(style|script|title)\b.*?</(style|script|title)>|<[^>]*>`)
+	// Session ids and Salt tokens are long runs of hex digits.
+	tokenLike = regexp.MustCompile(`[0-9a-fA-F]{32,}`)
+)
+
+// pageText returns the start of an error page as plain text, without token in it.
+func pageText(body []byte, token string) string {
+	text := string(body)
+	if token != "" {
+		text = strings.ReplaceAll(text, token, "[token]")
+	}
+	if reply, ok := decodeObject(body); ok {
+		// Only rest_cherrypy's own message: other JSON may be an echo of the request.
+		text, _ = decodeString(reply["return"])
+		if token != "" {
+			text = strings.ReplaceAll(text, token, "[token]")
+		}
+		return lastLine(text)
+	}
+	if paragraph := pageParagraph.FindStringSubmatch(text); paragraph != nil {
+		text = paragraph[1]
+	}
+	return oneLine(html.UnescapeString(pageMarkup.ReplaceAllString(text, " ")))
+}
+
+// lastLine returns the line of a Python traceback that names the error.
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, "Traceback (most recent call last)") {
+		text = text[strings.LastIndexByte(text, '\n')+1:]
+	}
+	return oneLine(text)
+}
+
+func oneLine(text string) string {
+	words := strings.FieldsFunc(tokenLike.ReplaceAllString(text, "[token]"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+	return shorten(strings.Join(words, " "), 200)
+}
+
+// shorten cuts text to limit characters, and shows that it did.
+func shorten(text string, limit int) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	for offset := range text {
+		if limit--; limit < 0 {
+			return text[:offset] + "…"
+		}
+	}
+	return text
+}
+
+func containsAny(text string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,246 @@
+package salt
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltern/saltern/internal/lowdata"
+)
+
+// Job is the master's record of a job. Args, Kwargs and Returns may hold secrets.
+type Job struct {
+	JID string
+	// Function holds the names of a compound job joined by commas.
+	Function   string
+	User       string
+	TargetType string
+	Target     lowdata.Target
+	Args       []any
+	Kwargs     map[string]any
+	// Minions are those the master expected to answer. It does not prove that they got the job.
+	Minions []string
+	// Started is read from the jid, and is zero if that is not a time.
+	Started time.Time
+	// Returns lacks a minion that is still running, dead or killed alike.
+	Returns map[string]Return
+}
+
+// IsDryRun reports whether the master's record of the arguments includes test=True.
+func (j Job) IsDryRun() bool {
+	if test, given := j.Kwargs["test"]; given {
+		flag, _ := test.(bool)
+		return flag
+	}
+	// Salt keeps "test=True" as text when a caller passes it that way. The last one counts.
+	for _, arg := range slices.Backward(j.Args) {
+		text, _ := arg.(string)
+		if value, ok := strings.CutPrefix(text, "test="); ok {
+			return slices.Contains([]string{"True", "true", "TRUE"}, value)
+		}
+	}
+	return false
+}
+
+// Results judges the return of each of ids with Return.Failure. Value is set even for a failure.
+func (j Job) Results(ids []string) Results[json.RawMessage] {
+	return judgeReturns(ids, j.Returns)
+}
+
+func judgeReturns(ids []string, returns map[string]Return) Results[json.RawMessage] {
+	results := make(Results[json.RawMessage], len(ids))
+	for _, id := range ids {
+		results[id] = Result[json.RawMessage]{Value: returns[id].Value, Failure: returns[id].Failure()}
+	}
+	return results
+}
+
+// Job reads a job from the master's cache, or returns ErrUnknownJob.
+func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
+	if !isJID(jid) {
+		return Job{}, refused("%q is not a job id.", shorten(jid, 60))
+	}
+	reply, err := r.handle.fetch(ctx, get("/jobs/"+url.PathEscape(jid)))
+	if err != nil {
+		return Job{}, err
+	}
+	raw, err := onlyElement(reply, "info")
+	if err != nil {
+		return Job{}, err
+	}
+	info, err := masterValue[object]("jobs.list_job", raw)
+	if err != nil {
+		return Job{}, err
+	}
+	// Only this copy of the returns has their return codes.
+	returns, ok := decodeObject(info["Result"])
+	if _, unknown := info["Error"]; unknown && len(returns) == 0 {
+		return Job{}, ErrUnknownJob
+	}
+	if !ok || (info.text("jid") != "" && info.text("jid") != jid) {
+		return Job{}, badReply("it is not the record of job %s", jid)
+	}
+	job := decodeJob(jid, info)
+	for id, entry := range returns {
+		fields, _ := decodeObject(entry)
+		job.Returns[id] = decodeReturn(fields, "return")
+	}
+	return job, nil
+}
+
+// Jobs lists the master's job cache, newest first and without returns,
+// narrowed to function globs if any are given. Salt reads the whole cache
+// whatever is asked, so call it rarely.
+func (r *Reader) Jobs(ctx context.Context, functions ...string) ([]Job, error) {
+	var kwargs map[string]any
+	if len(functions) > 0 {
+		kwargs = map[string]any{"search_function": functions}
+	}
+	listing, err := runRunner[object](ctx, r.handle, "jobs.list_jobs", kwargs)
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]Job, 0, len(listing))
+	for jid, raw := range listing {
+		info, _ := decodeObject(raw)
+		jobs = append(jobs, decodeJob(jid, info))
+	}
+	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Or(b.Started.Compare(a.Started), strings.Compare(b.JID, a.JID)) })
+	return jobs, nil
+}
+
+// WaitForJob polls a job until all its minions have returned, for at most limit.
+// It rides out outages and empty lookups, and keeps every return that it has
+// seen. Those are in the Job even when the error is ErrJobUnfinished.
+func (r *Reader) WaitForJob(ctx context.Context, submitted Submitted, limit time.Duration) (Job, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	seen := Job{JID: submitted.JID, Minions: submitted.Minions, Returns: map[string]Return{}}
+	var lastErr error
+	for {
+		job, err := r.Job(ctx, submitted.JID)
+		switch kind := KindOf(err); {
+		case err == nil:
+			maps.Copy(seen.Returns, job.Returns)
+			job.Returns = seen.Returns
+			seen, lastErr = job, nil
+			if job.returnedBy(submitted.Minions) {
+				return seen, nil
+			}
+		case kind == KindDenied || kind == KindRefused || kind == KindClientDisabled:
+			return seen, err
+		case ctx.Err() == nil:
+			lastErr = err
+		}
+		if !pause(ctx, r.handle.master.config.JobPollInterval) {
+			if lastErr != nil && !errors.Is(lastErr, ErrUnknownJob) {
+				// Not wrapped: whether the lookup reached Salt says nothing about the job.
+				return seen, fmt.Errorf("%w (last lookup: %s)", ErrJobUnfinished, lastErr.Error())
+			}
+			return seen, ErrJobUnfinished
+		}
+	}
+}
+
+// returnedBy falls back on the master's own list, and then on any return at all.
+func (j Job) returnedBy(ids []string) bool {
+	if len(ids) == 0 {
+		ids = j.Minions
+	}
+	return len(j.Returns) > 0 && !slices.ContainsFunc(ids, func(id string) bool {
+		_, returned := j.Returns[id]
+		return !returned
+	})
+}
+
+func decodeJob(jid string, info object) Job {
+	job := Job{JID: jid, Function: functionName(info["Function"]), User: info.text("User"), Returns: map[string]Return{}}
+	job.setTarget(info["Target"], info.text("Target-type"))
+	job.Args, job.Kwargs = splitArguments(info["Arguments"])
+	job.Minions, _ = decode[[]string](info["Minions"])
+	job.Started, _ = time.Parse("2006, Jan 02 15:04:05.999999", info.text("StartTime"))
+	return job
+}
+
+func (j *Job) setTarget(raw json.RawMessage, targetType string) {
+	j.TargetType, j.Target.Type = targetType, targetType
+	expression, isText := decodeString(raw)
+	switch {
+	case !isText:
+		j.Target.IDs, _ = decode[[]string](raw)
+	case targetType == "list":
+		j.Target.IDs = strings.Split(expression, ",")
+	default:
+		j.Target.Expression = expression
+	}
+}
+
+func functionName(raw json.RawMessage) string {
+	if names, ok := decode[[]string](raw); ok {
+		return strings.Join(names, ",")
+	}
+	name, _ := decodeString(raw)
+	return name
+}
+
+// splitArguments takes out the objects that Salt marks as keyword arguments.
+func splitArguments(raw json.RawMessage) (args []any, kwargs map[string]any) {
+	all, _ := decodeValue(raw).([]any)
+	kwargs = map[string]any{}
+	for _, arg := range all {
+		fields, _ := arg.(map[string]any)
+		if marked, _ := fields["__kwarg__"].(bool); marked {
+			maps.Copy(kwargs, fields)
+		} else {
+			args = append(args, arg)
+		}
+	}
+	delete(kwargs, "__kwarg__")
+	return args, kwargs
+}
+
+func decodeReturn(fields object, valueField string) Return {
+	ret := Return{Value: fields[valueField]}
+	if ret.Value == nil {
+		ret.Value = json.RawMessage("null")
+		ret.Success = new(false)
+	} else if success, ok := decode[bool](fields["success"]); ok {
+		ret.Success = &success
+	}
+	if raw, given := fields["retcode"]; given && !isNull(raw) {
+		var ok bool
+		if ret.Retcode, ok = decode[int](raw); !ok {
+			// A compound job has a code for each function. Anything but zeros is a failure.
+			codes, isMap := decode[map[string]int](raw)
+			if !isMap || slices.ContainsFunc(slices.Collect(maps.Values(codes)), func(code int) bool { return code != 0 }) {
+				ret.Retcode = 1
+			}
+		}
+	}
+	return ret
+}
+
+// Killer kills running jobs. Killing a package run can leave dpkg or rpm half done.
+type Killer struct{ handle *handle }
+
+// Kill sends SIGKILL to jid on the listed minions. Value is false where it was not running.
+func (k *Killer) Kill(ctx context.Context, ids []string, jid string) (Results[bool], error) {
+	call := lowdata.Call{Function: "saltutil.kill_job", Args: []any{jid}}
+	return ask(ctx, k.handle, ids, call, quickTimeout, func(raw json.RawMessage) (bool, *Failure) {
+		text, isText := decodeString(raw)
+		switch {
+		case isText && strings.HasPrefix(text, "Signal "):
+			return true, nil
+		case isText && (text == "" || strings.Contains(text, "was not running")):
+			return false, nil
+		}
+		return false, cmp.Or(errorValue(raw), wrongShape("it does not say whether the job was killed"))
+	})
+}

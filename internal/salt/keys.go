@@ -1,0 +1,156 @@
+package salt
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/saltern/saltern/internal/lowdata"
+)
+
+// Bucket is one of the master's four lists of keys.
+type Bucket string
+
+// The buckets. Denied holds a second key that claimed a known id.
+const (
+	Accepted Bucket = "accepted"
+	Pending  Bucket = "pending"
+	Rejected Bucket = "rejected"
+	Denied   Bucket = "denied"
+)
+
+// Buckets returns the four buckets in the order that listings use.
+func Buckets() []Bucket { return []Bucket{Accepted, Pending, Rejected, Denied} }
+
+// directory is Salt's name for the bucket, or "" if there is no such bucket.
+func (b Bucket) directory() string {
+	return map[Bucket]string{Accepted: "minions", Pending: "minions_pre", Rejected: "minions_rejected", Denied: "minions_denied"}[b]
+}
+
+// Key is identified by its bucket and id together: one id can be in two buckets.
+type Key struct {
+	Bucket          Bucket
+	ID, Fingerprint string
+}
+
+// ListKeys returns every key, ordered by bucket and id. A reply that lacks a
+// bucket is an error, never an empty list. Fingerprint is empty only for a key
+// that kept moving while it was being read.
+func (r *Reader) ListKeys(ctx context.Context) ([]Key, error) {
+	keys, err := r.listKeysOnce(ctx)
+	moved := slices.ContainsFunc(keys, func(key Key) bool { return key.Fingerprint == "" })
+	// key.finger raises if a key vanishes while it reads.
+	if moved || KindOf(err) == KindFailed {
+		return r.listKeysOnce(ctx)
+	}
+	return keys, err
+}
+
+func (r *Reader) listKeysOnce(ctx context.Context) ([]Key, error) {
+	listing, err := runWheel(ctx, r.handle, "key.list_all", nil)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := decodeKeys(listing)
+	if err != nil || len(keys) == 0 {
+		return keys, err
+	}
+	// key.finger reads its argument as a glob, so ask for everything and pick.
+	raw, err := runWheel(ctx, r.handle, "key.finger", map[string]any{"match": "*"})
+	if err != nil {
+		return nil, err
+	}
+	fingerprints, err := masterValue[map[string]map[string]string]("key.finger", raw)
+	if err != nil {
+		return nil, err
+	}
+	for _, bucket := range Buckets() {
+		known := fingerprints[bucket.directory()]
+		for i, key := range keys {
+			if key.Bucket == bucket {
+				keys[i].Fingerprint = known[key.ID]
+			}
+		}
+	}
+	return keys, nil
+}
+
+// KeyNames is ListKeys without the fingerprints, in one GET /keys.
+func (r *Reader) KeyNames(ctx context.Context) ([]Key, error) {
+	reply, err := r.handle.fetch(ctx, get("/keys"))
+	if err != nil {
+		return nil, err
+	}
+	return decodeKeys(reply["return"])
+}
+
+func decodeKeys(raw json.RawMessage) ([]Key, error) {
+	listing, err := masterValue[object]("key.list_all", raw)
+	if err != nil {
+		return nil, err
+	}
+	keys := []Key{}
+	for _, bucket := range Buckets() {
+		ids, ok := decode[[]string](listing[bucket.directory()])
+		if !ok || slices.Contains(ids, "") {
+			return nil, badReply("the key listing has no valid list of %s keys", bucket)
+		}
+		for _, id := range listTarget(ids).IDs {
+			keys = append(keys, Key{Bucket: bucket, ID: id})
+		}
+	}
+	return keys, nil
+}
+
+func runWheel(ctx context.Context, h *handle, function string, kwargs map[string]any) (json.RawMessage, error) {
+	raw, err := h.call(ctx, lowdata.Call{Client: lowdata.Wheel, Function: function, Kwargs: kwargs}, "")
+	if err != nil {
+		return nil, err
+	}
+	return wheelValue(function, raw)
+}
+
+// KeyWriter changes keys by exact bucket and id, never by pattern. Salt
+// reports success for a change that did nothing, and can fail halfway through
+// a list, so pass only ids just listed and call ListKeys again afterwards.
+type KeyWriter struct{ handle *handle }
+
+// Accept moves keys from a bucket to Accepted. A Denied key overwrites the accepted key of its id.
+func (w *KeyWriter) Accept(ctx context.Context, from Bucket, ids []string) error {
+	if from == Accepted {
+		return refused("These keys are accepted already.")
+	}
+	return w.change(ctx, "key.accept_dict", from, ids, from != Pending)
+}
+
+// Reject moves keys from a bucket to Rejected.
+func (w *KeyWriter) Reject(ctx context.Context, from Bucket, ids []string) error {
+	if from == Rejected {
+		return refused("These keys are rejected already.")
+	}
+	return w.change(ctx, "key.reject_dict", from, ids, from != Pending)
+}
+
+// Delete removes keys from one bucket, and leaves the same ids in other buckets alone.
+func (w *KeyWriter) Delete(ctx context.Context, from Bucket, ids []string) error {
+	return w.change(ctx, "key.delete_dict", from, ids, false)
+}
+
+// change sets Salt's include_<bucket> flag if include is true. Without it, only pending keys move.
+func (w *KeyWriter) change(ctx context.Context, function string, from Bucket, ids []string, include bool) error {
+	if from.directory() == "" {
+		return refused("There is no key bucket called %q.", from)
+	}
+	if i := slices.IndexFunc(ids, isUnsafeKeyID); i >= 0 {
+		return refused("%q cannot be a key's id.", ids[i])
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	kwargs := map[string]any{"match": map[string]any{from.directory(): listTarget(ids).IDs}}
+	if include {
+		kwargs["include_"+string(from)] = true
+	}
+	_, err := runWheel(ctx, w.handle, function, kwargs)
+	return err
+}

@@ -1,0 +1,112 @@
+package salt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Change is one package's move between versions. An empty Old is an addition.
+// An empty New is a removal, or in a failed run a package left half-configured.
+type Change struct {
+	Package string `json:"package"`
+	Old     string `json:"old"`
+	New     string `json:"new"`
+}
+
+// PatchRun is one minion's answer to a dry run or an apply.
+type PatchRun struct {
+	// Problem is empty only when every state passed, the return code is 0, and
+	// the package state is there and well formed.
+	Problem string
+	// Failure is set whenever Problem is.
+	Failure *Failure
+	// Changes are the package state's, sorted by package. A failed run may have some.
+	Changes []Change
+	Comment string
+	// OtherChanges are the other states that changed something, or would.
+	OtherChanges []State
+	// Preview means that some state only said what it would do. After a real
+	// apply that is a failure: the minion is configured with "test: True".
+	Preview bool
+	// Pinned means that the host runs the shipped formula, and so honours plans.
+	Pinned   bool
+	BootID   string
+	KeptBack []string
+	// Refused is the formula's reason for changing nothing, such as "plan_outdated".
+	Refused string
+}
+
+// DecodePatchRun reads one minion's return from a job of Applier.DryRun or Applier.Apply.
+func (m *Master) DecodePatchRun(ret Return) PatchRun {
+	states := DecodeStateRun(ret)
+	var run PatchRun
+	var malformed *Failure
+	found := false
+	for _, state := range states.Value.States {
+		run.Preview = run.Preview || state.Result == nil
+		switch {
+		case state.ID == m.config.PackageStateID && isPackageState(state):
+			found = true
+			malformed = cmp.Or(malformed, run.readPackageState(state))
+		case state.Changed():
+			run.OtherChanges = append(run.OtherChanges, state)
+		}
+	}
+	if !found {
+		malformed = wrongShape("it has no package state with the id %s", m.config.PackageStateID)
+	}
+	slices.SortStableFunc(run.Changes, func(a, b Change) int { return strings.Compare(a.Package, b.Package) })
+	if run.Failure = cmp.Or(states.Failure, malformed); run.Failure != nil {
+		run.Problem = run.Failure.Text
+	}
+	return run
+}
+
+// isPackageState keeps, say, a test.nop under the right id from passing for "nothing to upgrade".
+func isPackageState(state State) bool {
+	return strings.HasPrefix(state.Function, "pkg.") || state.fields[pillarKey] != nil
+}
+
+func (run *PatchRun) readPackageState(state State) *Failure {
+	run.Comment = strings.TrimSpace(run.Comment + "\n" + state.Comment)
+	entries, isObject := decodeObject(state.Changes)
+	changes, wellFormed := decodeChanges(entries)
+	run.Changes = append(run.Changes, changes...)
+
+	if raw, present := state.fields[pillarKey]; present {
+		fields, _ := decodeObject(raw)
+		r := &fieldReader{fields: fields}
+		run.Pinned = need[int](r, "contract") > 0
+		run.BootID = optional[string](r, "boot_id")
+		run.KeptBack = optional[[]string](r, "kept_back")
+		run.Refused = optional[string](r, "refused")
+		if r.bad != "" {
+			return wrongShape("the package state's %s is missing or invalid", r.bad)
+		}
+	}
+	switch {
+	case run.Refused != "":
+		return failure(NonzeroRetcode, fmt.Sprintf("The host refused the run (%s): %s", run.Refused, state.Comment))
+	case !isObject || !wellFormed:
+		return wrongShape("the package state's changes are not old and new versions")
+	case state.Result == nil && len(changes) == 0 && !run.Pinned:
+		return wrongShape("the package state would change something, but does not say what")
+	}
+	return nil
+}
+
+// decodeChanges returns the well-formed entries in order, and whether all were.
+func decodeChanges(entries object) ([]Change, bool) {
+	var changes []Change
+	for _, key := range sortedKeys(entries) {
+		fields, _ := decodeObject(entries[key])
+		r := &fieldReader{fields: fields}
+		change := Change{Package: key, Old: nullable[string](r, "old"), New: nullable[string](r, "new")}
+		if r.bad == "" && key != "" {
+			changes = append(changes, change)
+		}
+	}
+	return changes, len(changes) == len(entries)
+}

@@ -1,0 +1,231 @@
+package salt
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/lowdata"
+)
+
+// PatchStatus is a minion's answer to the status function. A site's own
+// function fills only the first group of fields, and leaves Contract 0.
+type PatchStatus struct {
+	// PendingUpgrades maps installable and kept-back packages to their candidate versions.
+	PendingUpgrades map[string]string
+	PendingCount    int
+	KeptBack, Held  []string
+	// KernelNeedsReboot is nil if the minion cannot tell.
+	KernelNeedsReboot  *bool
+	RebootRequiredFile bool
+	LastUpgrade        *time.Time
+	LastUpgradeSource  string
+
+	Contract int
+	// Unsupported, if set, is why the system cannot be scanned. No other field
+	// means anything then: such a minion is not "0 pending".
+	Unsupported    string
+	Manager        string
+	Packages       []PendingPackage
+	HalfConfigured []string
+	ListsUpdated   *time.Time
+	RebootReasons  []string
+	BootID         string
+	// StaleServices is nil if the minion cannot tell.
+	StaleServices []string
+	// Runs are the latest runs, newest first.
+	Runs          []RunRecord
+	Running       bool
+	InstalledHash string
+	// Installed is nil if InstalledHash was among the known hashes.
+	Installed []InstalledPackage
+}
+
+// PendingPackage is one available update.
+type PendingPackage struct {
+	// Key is the name, or name:arch for a foreign architecture.
+	Key, Name, Arch      string
+	Installed, Candidate string
+	Source, Origin       string
+	// Security is "yes", "no" or "unknown".
+	Security string
+	// State is "installable", "kept_back", "held" or "phased".
+	State string
+	// Severity is "", "low", "moderate", "important" or "critical".
+	Severity         string
+	Advisories, CVEs []string
+}
+
+// InstalledPackage is one installed package.
+type InstalledPackage struct{ Name, Arch, Version, Source string }
+
+// RunRecord is a host's own record of an apply or a reboot.
+type RunRecord struct {
+	RunID string
+	// Kind is "apply" or "reboot".
+	Kind string
+	// State is "running", "succeeded", "failed", "refused" or "interrupted".
+	State    string
+	Message  string
+	Started  time.Time
+	Finished *time.Time
+	Changes  []Change
+}
+
+// RebootRequired reports whether the reboot file or the kernel asks for a reboot.
+func (s PatchStatus) RebootRequired() bool {
+	return s.RebootRequiredFile || (s.KernelNeedsReboot != nil && *s.KernelNeedsReboot)
+}
+
+// PatchingNeeded reports whether any update can be installed.
+func (s PatchStatus) PatchingNeeded() bool {
+	for key := range s.PendingUpgrades {
+		if !slices.Contains(s.KeptBack, key) && !slices.Contains(s.Held, key) {
+			return true
+		}
+	}
+	// A count without names is still not clean.
+	return s.PendingCount > len(s.PendingUpgrades)+len(s.KeptBack)
+}
+
+// NeedsAttention reports whether packages are kept back or half-configured.
+func (s PatchStatus) NeedsAttention() bool { return len(s.KeptBack) > 0 || len(s.HalfConfigured) > 0 }
+
+// PatchStatus calls patchreport.status. known lists the InstalledHash values
+// whose packages the caller has already. If it is nil no argument is sent,
+// which is what a site's own function expects.
+func (r *Reader) PatchStatus(ctx context.Context, ids, known []string) (Results[PatchStatus], error) {
+	return r.handle.patchStatus(ctx, DefaultStatusFunction, ids, known)
+}
+
+func (h *handle) patchStatus(ctx context.Context, function string, ids, known []string) (Results[PatchStatus], error) {
+	call := lowdata.Call{Function: function}
+	if known != nil {
+		call.Kwargs = map[string]any{"known": known}
+	}
+	return ask(ctx, h, ids, call, h.master.config.MinionTimeout, unlessError(decodePatchStatus))
+}
+
+// fieldReader decodes an object's fields and remembers the first that is wrong.
+type fieldReader struct {
+	fields object
+	bad    string
+}
+
+// need reads a field that must be present and not null.
+func need[T any](r *fieldReader, name string) T {
+	value, ok := decode[T](r.fields[name])
+	if !ok && r.bad == "" {
+		r.bad = name
+	}
+	return value
+}
+
+// nullable reads a field that must be present, and returns T's zero value for null.
+func nullable[T any](r *fieldReader, name string) T {
+	if isNull(r.fields[name]) {
+		var zero T
+		return zero
+	}
+	return need[T](r, name)
+}
+
+// optional reads a field that may also be absent.
+func optional[T any](r *fieldReader, name string) T {
+	if r.fields[name] == nil {
+		var zero T
+		return zero
+	}
+	return nullable[T](r, name)
+}
+
+// epoch is a time in seconds, within what a database can store.
+func (r *fieldReader) epoch(name string, seconds *float64) *time.Time {
+	const year9999 = 253402300799
+	if seconds == nil {
+		return nil
+	}
+	r.require(name, *seconds >= 0 && *seconds <= year9999)
+	return new(time.Unix(int64(*seconds), 0).UTC())
+}
+
+func (r *fieldReader) require(name string, ok bool) {
+	if !ok && r.bad == "" {
+		r.bad = name
+	}
+}
+
+func decodePatchStatus(raw json.RawMessage) (PatchStatus, *Failure) {
+	fields, ok := decodeObject(raw)
+	if !ok {
+		return PatchStatus{}, wrongShape("it is not a patch status")
+	}
+	r := &fieldReader{fields: fields}
+	// A site's own function may use these names for something else.
+	contract, _ := decode[int](fields["contract"])
+	if reason := fields.text("unsupported"); contract > 0 && reason != "" {
+		return PatchStatus{Contract: contract, Unsupported: reason}, nil
+	}
+	status := PatchStatus{
+		Contract:           contract,
+		PendingUpgrades:    need[map[string]string](r, "pending_upgrades"),
+		PendingCount:       need[int](r, "pending_count"),
+		KeptBack:           need[[]string](r, "kept_back"),
+		Held:               need[[]string](r, "held"),
+		KernelNeedsReboot:  nullable[*bool](r, "kernelpkg_needs_reboot"),
+		RebootRequiredFile: need[bool](r, "reboot_required_file"),
+		LastUpgrade:        r.epoch("last_upgrade_epoch", nullable[*float64](r, "last_upgrade_epoch")),
+		LastUpgradeSource:  nullable[string](r, "last_upgrade_source"),
+	}
+	r.require("pending_count", status.PendingCount > 0 || (status.PendingCount == 0 && !status.PatchingNeeded()))
+	if contract > 0 {
+		status.readFormulaFields(r)
+	}
+	if r.bad != "" {
+		return PatchStatus{}, wrongShape("the field %s is missing or invalid", r.bad)
+	}
+	return status, nil
+}
+
+func (s *PatchStatus) readFormulaFields(r *fieldReader) {
+	s.Manager = need[string](r, "manager")
+	s.Packages = need[[]PendingPackage](r, "packages")
+	r.require("packages", !slices.ContainsFunc(s.Packages, func(p PendingPackage) bool { return p.Key == "" }))
+	s.HalfConfigured = need[[]string](r, "half_configured")
+	s.ListsUpdated = r.epoch("lists_updated_epoch", optional[*float64](r, "lists_updated_epoch"))
+	s.RebootReasons = optional[[]string](r, "reboot_reasons")
+	s.BootID = optional[string](r, "boot_id")
+	s.StaleServices = optional[[]string](r, "stale_services")
+	s.Running = need[bool](r, "running")
+	s.InstalledHash = optional[string](r, "installed_hash")
+
+	for _, fields := range need[[]object](r, "runs") {
+		run, ok := decodeRunRecord(fields)
+		r.require("runs", ok)
+		s.Runs = append(s.Runs, run)
+	}
+	if rows := optional[[][]string](r, "installed"); rows != nil {
+		s.Installed = make([]InstalledPackage, 0, len(rows))
+		for _, row := range rows {
+			if r.require("installed", len(row) >= 4); len(row) >= 4 {
+				s.Installed = append(s.Installed, InstalledPackage{Name: row[0], Arch: row[1], Version: row[2], Source: row[3]})
+			}
+		}
+	}
+}
+
+func decodeRunRecord(fields object) (RunRecord, bool) {
+	r := &fieldReader{fields: fields}
+	run := RunRecord{
+		RunID:    optional[string](r, "run_id"),
+		Kind:     need[string](r, "kind"),
+		State:    need[string](r, "state"),
+		Message:  optional[string](r, "message"),
+		Started:  *r.epoch("started_epoch", new(need[float64](r, "started_epoch"))),
+		Finished: r.epoch("finished_epoch", optional[*float64](r, "finished_epoch")),
+	}
+	changes, ok := decodeChanges(optional[object](r, "changes"))
+	run.Changes = changes
+	return run, ok && r.bad == ""
+}

@@ -1,0 +1,231 @@
+package salt
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltern/saltern/internal/lowdata"
+)
+
+// Reader sends only calls that change nothing. Given no ids, its methods send nothing at all.
+type Reader struct{ handle *handle }
+
+// quickTimeout suits functions that answer at once. It cuts no slow minion
+// short: Salt keeps waiting for one that says it is still working.
+const quickTimeout = 5 * time.Second
+
+func listTarget(ids []string) lowdata.Target {
+	return lowdata.Target{Type: "list", IDs: slices.Compact(slices.Sorted(slices.Values(ids)))}
+}
+
+func wholeSeconds(d time.Duration) int64 { return min(max(int64(d/time.Second), 1), maxSeconds) }
+
+// ask runs call on the listed minions and waits up to timeout, or MinionTimeout if less, for silent ones.
+func ask[T any](ctx context.Context, h *handle, ids []string, call lowdata.Call, timeout time.Duration, decodeOne decoder[T]) (Results[T], error) {
+	if len(ids) == 0 {
+		return Results[T]{}, nil
+	}
+	call.Client, call.Target = lowdata.Local, listTarget(ids)
+	call.Options = map[string]any{"timeout": wholeSeconds(min(timeout, h.master.config.MinionTimeout))}
+	raw, err := h.call(ctx, call, "")
+	if err != nil {
+		return nil, err
+	}
+	returns, ok := decodeObject(raw)
+	if !ok {
+		return nil, badReply("%s did not return an answer for each minion", call.Function)
+	}
+	return collect(ids, returns, decodeOne), nil
+}
+
+func runRunner[T any](ctx context.Context, h *handle, function string, kwargs map[string]any) (T, error) {
+	raw, err := h.call(ctx, lowdata.Call{Client: lowdata.Runner, Function: function, Kwargs: kwargs}, "")
+	if err != nil {
+		var zero T
+		return zero, err
+	}
+	return masterValue[T](function, raw)
+}
+
+func (r *Reader) minionTimeout() time.Duration { return r.handle.master.config.MinionTimeout }
+
+// Ping asks minions to answer, with a short timeout.
+func (r *Reader) Ping(ctx context.Context, ids []string) (Results[bool], error) {
+	return ask(ctx, r.handle, ids, lowdata.Call{Function: "test.ping"}, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
+		if answered, _ := decode[bool](raw); answered {
+			return true, nil
+		}
+		return false, wrongShape("test.ping did not return true")
+	}))
+}
+
+// Present lists the minions connected to the master, without contacting them.
+// It is a hint: it includes a frozen minion and omits one behind NAT.
+func (r *Reader) Present(ctx context.Context) ([]string, error) {
+	return runRunner[[]string](ctx, r.handle, "manage.present", nil)
+}
+
+// Up pings every minion and lists those that answer.
+func (r *Reader) Up(ctx context.Context) ([]string, error) {
+	return runRunner[[]string](ctx, r.handle, "manage.up", r.pingLimits())
+}
+
+// MinionStatus divides the accepted minions by whether they answered a ping.
+type MinionStatus struct{ Up, Down []string }
+
+// Status pings every minion.
+func (r *Reader) Status(ctx context.Context) (MinionStatus, error) {
+	status, err := runRunner[MinionStatus](ctx, r.handle, "manage.status", r.pingLimits())
+	if err == nil && (status.Up == nil || status.Down == nil) {
+		return MinionStatus{}, badReply("manage.status lacks its up or down list")
+	}
+	return status, err
+}
+
+func (r *Reader) pingLimits() map[string]any {
+	limit := wholeSeconds(min(quickTimeout, r.minionTimeout()))
+	return map[string]any{"timeout": limit, "gather_job_timeout": limit}
+}
+
+// CachedGrains reads grains from the master's cache, which covers dead
+// minions too. An id with nothing cached is left out.
+func (r *Reader) CachedGrains(ctx context.Context, ids []string) (map[string]json.RawMessage, error) {
+	grains := map[string]json.RawMessage{}
+	if len(ids) == 0 {
+		return grains, nil
+	}
+	cached, err := runRunner[object](ctx, r.handle, "cache.grains", map[string]any{"tgt": listTarget(ids).IDs, "tgt_type": "list"})
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if raw, failed := decodeGrains(cached[id]); failed == nil {
+			grains[id] = raw
+		}
+	}
+	return grains, nil
+}
+
+// Grains asks minions for all their grains.
+func (r *Reader) Grains(ctx context.Context, ids []string) (Results[json.RawMessage], error) {
+	return ask(ctx, r.handle, ids, lowdata.Call{Function: "grains.items"}, r.minionTimeout(), unlessError(decodeGrains))
+}
+
+// Minion asks one minion for its grains through GET /minions/{id}. Salt reads
+// that id as a glob, so an unusual one goes through Grains instead.
+func (r *Reader) Minion(ctx context.Context, id string) (Result[json.RawMessage], error) {
+	ids := []string{id}
+	if CheckExactID(id) != nil || !isPathSegment(url.PathEscape(id)) || url.PathEscape(id) != id {
+		results, err := r.Grains(ctx, ids)
+		return results[id], err
+	}
+	reply, err := r.handle.fetch(ctx, get("/minions/"+id))
+	if err != nil {
+		return Result[json.RawMessage]{}, err
+	}
+	raw, err := onlyElement(reply, "return")
+	if err != nil {
+		return Result[json.RawMessage]{}, err
+	}
+	returns, err := masterValue[object]("grains.items", raw)
+	return collect(ids, returns, unlessError(decodeGrains))[id], err
+}
+
+func decodeGrains(raw json.RawMessage) (json.RawMessage, *Failure) {
+	if grains, _ := decodeObject(raw); len(grains) == 0 {
+		return nil, wrongShape("it holds no grains")
+	}
+	return raw, nil
+}
+
+// Grain asks minions for one grain; a missing one is "". Text and lists are
+// values here, unless they are one of Salt's own messages. A grain that is
+// false cannot be told from a dead minion, and is a failure.
+func (r *Reader) Grain(ctx context.Context, ids []string, name string) (Results[json.RawMessage], error) {
+	call := lowdata.Call{Function: "grains.get", Args: []any{name}}
+	return ask(ctx, r.handle, ids, call, r.minionTimeout(), func(raw json.RawMessage) (json.RawMessage, *Failure) {
+		if failed := (Return{Value: raw}).Failure(); failed != nil {
+			return nil, failed
+		}
+		return raw, nil
+	})
+}
+
+// InstalledPackages returns each minion's package names and versions.
+func (r *Reader) InstalledPackages(ctx context.Context, ids []string) (Results[map[string]string], error) {
+	return ask(ctx, r.handle, ids, lowdata.Call{Function: "pkg.list_pkgs"}, r.minionTimeout(), unlessError(decodeVersions))
+}
+
+// Upgrades returns each minion's candidate versions, from the package lists it
+// already has. Salt includes new dependencies and omits held packages.
+func (r *Reader) Upgrades(ctx context.Context, ids []string) (Results[map[string]string], error) {
+	call := lowdata.Call{Function: "pkg.list_upgrades", Kwargs: map[string]any{"refresh": false}}
+	return ask(ctx, r.handle, ids, call, r.minionTimeout(), unlessError(decodeVersions))
+}
+
+func decodeVersions(raw json.RawMessage) (map[string]string, *Failure) {
+	versions, ok := decode[map[string]string](raw)
+	if !ok {
+		return nil, wrongShape("it does not map packages to versions")
+	}
+	return versions, nil
+}
+
+// RunningJob is a job that a minion is working on. Args may hold pillar data.
+type RunningJob struct {
+	JID string
+	// Function holds the names of a compound job joined by commas.
+	Function string
+	Args     []any
+}
+
+// IsStateRun reports whether the job runs states, a dry run included, or
+// changes packages directly. Either would contend with a patch run.
+func (j RunningJob) IsStateRun() bool {
+	packageWrites := []string{"install", "upgrade", "update", "remove", "purge", "autoremove", "refresh_db", "group_install"}
+	return slices.ContainsFunc(strings.Split(j.Function, ","), func(function string) bool {
+		module, name, _ := strings.Cut(function, ".")
+		return module == "state" || (module == "pkg" && slices.Contains(packageWrites, name))
+	})
+}
+
+// Running asks minions what they are working on.
+func (r *Reader) Running(ctx context.Context, ids []string) (Results[[]RunningJob], error) {
+	return ask(ctx, r.handle, ids, lowdata.Call{Function: "saltutil.running"}, quickTimeout, unlessError(decodeRunning))
+}
+
+func decodeRunning(raw json.RawMessage) ([]RunningJob, *Failure) {
+	entries, ok := decode[[]object](raw)
+	if !ok {
+		return nil, wrongShape("it is not a list of jobs")
+	}
+	jobs := make([]RunningJob, len(entries))
+	for i, entry := range entries {
+		args, _ := decodeValue(entry["arg"]).([]any)
+		jobs[i] = RunningJob{JID: entry.text("jid"), Function: functionName(entry["fun"]), Args: args}
+		if jobs[i].Function == "" {
+			return nil, wrongShape("a running job has no function")
+		}
+	}
+	return jobs, nil
+}
+
+// FindJob asks minions whether they are still running jid. After false, read
+// the job once more: it may just have finished.
+func (r *Reader) FindJob(ctx context.Context, ids []string, jid string) (Results[bool], error) {
+	call := lowdata.Call{Function: "saltutil.find_job", Args: []any{jid}}
+	return ask(ctx, r.handle, ids, call, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
+		job, ok := decodeObject(raw)
+		if !ok {
+			return false, wrongShape("it is not a job")
+		}
+		return len(job) > 0, nil
+	}))
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

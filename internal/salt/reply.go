@@ -1,0 +1,159 @@
+package salt
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"unicode/utf16"
+)
+
+// object is a JSON object whose fields are decoded one by one, so that one
+// minion's nonsense cannot spoil the rest.
+type object map[string]json.RawMessage
+
+// decode is strict about null, which encoding/json would take for any type's zero value.
+func decode[T any](raw json.RawMessage) (T, bool) {
+	var value T
+	if isNull(raw) || json.Unmarshal(raw, &value) != nil {
+		var zero T
+		return zero, false
+	}
+	return value, true
+}
+
+func decodeObject(raw json.RawMessage) (object, bool) { return decode[object](raw) }
+
+func decodeString(raw json.RawMessage) (string, bool) { return decode[string](raw) }
+
+// text returns a field that should be a string, or "".
+func (o object) text(name string) string {
+	text, _ := decodeString(o[name])
+	return text
+}
+
+func isNull(raw json.RawMessage) bool { return string(bytes.TrimSpace(raw)) == "null" }
+
+// decodeValue returns the types of a lowdata.Call, or nil. An integer too large for int64 becomes its digits.
+func decodeValue(raw json.RawMessage) any {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return nil
+	}
+	return withNativeNumbers(value)
+}
+
+func withNativeNumbers(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		if n, err := v.Int64(); err == nil {
+			return n
+		}
+		if f, err := v.Float64(); err == nil && containsAny(v.String(), ".", "e", "E") {
+			return f
+		}
+		return v.String()
+	case []any:
+		for i := range v {
+			v[i] = withNativeNumbers(v[i])
+		}
+	case map[string]any:
+		for name := range v {
+			v[name] = withNativeNumbers(v[name])
+		}
+	}
+	return value
+}
+
+// onlyElement unwraps {"return": [x]}.
+func onlyElement(reply object, field string) (json.RawMessage, error) {
+	elements, _ := decode[[]json.RawMessage](reply[field])
+	if len(elements) != 1 {
+		return nil, badReply("%q is not a list of one element", field)
+	}
+	return elements[0], nil
+}
+
+// masterValue decodes what a runner or wheel function returned. They report errors as strings.
+func masterValue[T any](function string, raw json.RawMessage) (T, error) {
+	value, ok := decode[T](raw)
+	if ok {
+		return value, nil
+	}
+	if text, isText := decodeString(raw); isText {
+		return value, functionFailed(function, text)
+	}
+	return value, badReply("%s returned a value of the wrong shape", function)
+}
+
+// wheelValue unwraps a wheel reply, whose HTTP status is 200 even when the function raised.
+func wheelValue(function string, raw json.RawMessage) (json.RawMessage, error) {
+	envelope, _ := decodeObject(raw)
+	data, _ := decodeObject(envelope["data"])
+	success, ok := decode[bool](data["success"])
+	switch {
+	case !ok:
+		return nil, badReply("%s did not say whether it succeeded", function)
+	case !success:
+		return nil, functionFailed(function, data.text("return"))
+	}
+	return data["return"], nil
+}
+
+// repairJSON rewrites what Python emits but others cannot take, so that one
+// minion cannot make a whole reply unreadable or unstorable. NaN and the
+// infinities become null; an escaped NUL or lone surrogate becomes U+FFFD.
+func repairJSON(in []byte) []byte {
+	var out []byte
+	copied := 0
+	replace := func(at, length int, with string) {
+		out = append(append(out, in[copied:at]...), with...)
+		copied = at + length
+	}
+	inString := false
+	for i := 0; i < len(in); i++ {
+		switch c := in[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			length, storable := escapeAt(in[i:])
+			if !storable {
+				replace(i, length, `\ufffd`)
+			}
+			i += length - 1
+		case !inString && (c == 'N' || c == 'I' || c == '-'):
+			for _, literal := range []string{"NaN", "Infinity", "-Infinity"} {
+				if bytes.HasPrefix(in[i:], []byte(literal)) {
+					replace(i, len(literal), "null")
+					i += len(literal) - 1
+					break
+				}
+			}
+		}
+	}
+	if out == nil {
+		return in
+	}
+	return append(out, in[copied:]...)
+}
+
+// escapeAt measures the escape that in starts with.
+func escapeAt(in []byte) (length int, storable bool) {
+	first, ok := unicodeEscape(in)
+	if !ok {
+		return 2, true
+	}
+	if second, ok := unicodeEscape(in[6:]); ok && utf16.DecodeRune(first, second) != '\uFFFD' {
+		return 12, true
+	}
+	return 6, first != 0 && !utf16.IsSurrogate(first)
+}
+
+func unicodeEscape(in []byte) (rune, bool) {
+	if len(in) < 6 || in[0] != '\\' || in[1] != 'u' {
+		return 0, false
+	}
+	code, err := strconv.ParseUint(string(in[2:6]), 16, 16)
+	return rune(code), err == nil //nolint:gosec // It fits 16 bits.
+}

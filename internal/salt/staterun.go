@@ -1,0 +1,110 @@
+package salt
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// StateRun is one minion's answer to state.apply or its like.
+type StateRun struct {
+	// States are in the order in which they ran.
+	States []State
+}
+
+// State is the outcome of one state.
+type State struct {
+	ID string
+	// Function has the form "pkg.uptodate".
+	Function           string
+	Name, SLS, Comment string
+	// Result is nil where a dry run found something to change.
+	Result   *bool
+	Changes  json.RawMessage
+	Duration time.Duration
+
+	order  float64
+	fields object
+}
+
+// Failed reports whether the state's result is false.
+func (s State) Failed() bool { return s.Result != nil && !*s.Result }
+
+// Changed reports whether the state changed something, or in a dry run would.
+func (s State) Changed() bool {
+	if changes, ok := decodeObject(s.Changes); ok {
+		return len(changes) > 0 || s.Result == nil
+	}
+	return s.Result == nil || (len(s.Changes) > 0 && !isNull(s.Changes))
+}
+
+// Failed returns the states whose result is false.
+func (r StateRun) Failed() []State {
+	return slices.DeleteFunc(slices.Clone(r.States), func(s State) bool { return !s.Failed() })
+}
+
+// DecodeStateRun reads a state run. {}, a string and a list of strings are
+// failures. A run with a failed state or a non-zero return code is a
+// NonzeroRetcode failure whose Value still holds every state.
+func DecodeStateRun(ret Return) Result[StateRun] {
+	if failed := errorValue(ret.Value); failed != nil {
+		return Result[StateRun]{Failure: failed}
+	}
+	entries, _ := decodeObject(ret.Value)
+	if len(entries) == 0 {
+		return Result[StateRun]{Failure: wrongShape("it holds no states")}
+	}
+	var run StateRun
+	for _, key := range sortedKeys(entries) {
+		state, ok := decodeState(key, entries[key])
+		if !ok {
+			return Result[StateRun]{Failure: wrongShape("%q is not the result of a state", shorten(key, 80))}
+		}
+		run.States = append(run.States, state)
+	}
+	slices.SortStableFunc(run.States, func(a, b State) int { return cmp.Compare(a.order, b.order) })
+
+	var problems []string
+	for _, state := range run.Failed() {
+		problems = append(problems, fmt.Sprintf("State %s failed: %s", state.ID, strings.TrimSpace(state.Comment)))
+	}
+	if len(problems) == 0 && ret.markedFailed() {
+		problems = []string{ret.retcodeText()}
+	}
+	if len(problems) > 0 {
+		return Result[StateRun]{Value: run, Failure: failure(NonzeroRetcode, strings.Join(problems, "\n"))}
+	}
+	return Result[StateRun]{Value: run}
+}
+
+// decodeState reads an entry whose key is "module_|-id_|-name_|-function".
+func decodeState(key string, raw json.RawMessage) (State, bool) {
+	parts := strings.Split(key, "_|-")
+	fields, _ := decodeObject(raw)
+	r := &fieldReader{fields: fields}
+	result := nullable[*bool](r, "result")
+	if len(parts) < 4 || r.bad != "" {
+		return State{}, false
+	}
+	state := State{
+		// A state whose requisite failed may lack both fields.
+		ID:       cmp.Or(fields.text("__id__"), parts[1]),
+		Name:     cmp.Or(fields.text("name"), parts[2]),
+		Function: parts[0] + "." + parts[len(parts)-1],
+		SLS:      fields.text("__sls__"),
+		Comment:  fields.text("comment"),
+		Result:   result,
+		Changes:  fields["changes"],
+		fields:   fields,
+	}
+	if lines, ok := decode[[]string](fields["comment"]); ok {
+		state.Comment = strings.Join(lines, "\n")
+	}
+	state.order, _ = decode[float64](fields["__run_num__"])
+	milliseconds, _ := decode[float64](fields["duration"])
+	state.Duration = time.Duration(min(max(milliseconds, 0), 1e12) * float64(time.Millisecond))
+	return state, true
+}
