@@ -89,7 +89,7 @@ func weighted[T any](random *rand.Rand, choices []T, weight func(T) int) T {
 // so that a small estate has it, and then by chance.
 func (b *estateBuilder) trouble(i int) string {
 	early := []string{
-		"pending", "dead", "slow", "failing", "unsynced", "rejected", "windows", "freebsd", "twin", "nat", "pending", "stale", "site", "pending",
+		"pending", "dead", "slow", "failing", "unsynced", "rejected", "windows", "freebsd", "twin", "nat", "pending", "stale", "site", "pending", "dead",
 	}
 	type chance struct {
 		trouble     string
