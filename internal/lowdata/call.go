@@ -12,7 +12,28 @@ const (
 	RunnerAsync Client = "runner_async"
 	Wheel       Client = "wheel"
 	WheelAsync  Client = "wheel_async"
+	// LocalBatch runs on Options["batch"] minions at a time, and LocalSubset on
+	// Options["subset"] of them. Sending either as Local would reach them all at once.
+	LocalBatch  Client = "local_batch"
+	LocalSubset Client = "local_subset"
 )
+
+// Family returns Local, Runner or Wheel for the variants of each, and "" for an unknown client.
+func (c Client) Family() Client {
+	switch c {
+	case Local, LocalAsync, LocalBatch, LocalSubset:
+		return Local
+	case Runner, RunnerAsync:
+		return Runner
+	case Wheel, WheelAsync:
+		return Wheel
+	}
+	return ""
+}
+
+func (c Client) async() bool {
+	return c == LocalAsync || c == RunnerAsync || c == WheelAsync
+}
 
 // Target selects the minions of a local call.
 type Target struct {
@@ -22,6 +43,11 @@ type Target struct {
 	Expression string
 	// IDs is the target of type "list".
 	IDs []string
+}
+
+// IsZero reports whether there is no target, as in a call read from a state file.
+func (t Target) IsZero() bool {
+	return t.Expression == "" && len(t.IDs) == 0
 }
 
 // Call is one function call as Salt will read it: positional "k=v" arguments
