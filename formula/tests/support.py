@@ -103,7 +103,7 @@ class Root:
         return done.stdout.decode()
 
     def message(self, action: str, **fields: Any) -> Dict[str, Any]:
-        defaults = {"known": None, "pillar": {}, "test": False, "detach": False}
+        defaults: Reply = {"known": None, "pillar": {}, "test": False, "detach": False}
         identity = {"minion_id": MINION, "os_family": self.os_family, "provider": self.provider}
         return {"action": action, **defaults, **identity, **fields}
 

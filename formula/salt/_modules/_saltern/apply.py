@@ -63,23 +63,26 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
 
 def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
     """Run the transaction, and judge it by the package database as well as its exit status."""
-    before, log = manager.installed(), run.open_log()
-    problems, kept = [], []
+    before, unfinished, log = manager.installed(), manager.half_configured(), run.open_log()
+    problems, output = [], ""
     try:
         done = manager.commit(planned, log)
-        kept = manager.kept_config_files(done.stdout)
+        output = done.stdout
         if done.code != 0:
             problems.append(f"{manager.name} failed; its full output is in {log}.\n{done.cause()}")
     except (HostError, OSError) as error:
         problems.append(str(error))
 
     changes = manager.changes_since(before)
-    problems += _note("Left half-configured", manager.half_configured())
+    broken = [key for key in manager.half_configured() if key not in unfinished]
+    problems += _note("Left half-configured", broken)
     problems += filter(None, [planning.describe_difference(planned, changes)])
+    kept, replaced = manager.kept_config_files(output), manager.replaced_config_files(output)
     lines = [
         f"{packages(len(changes))} changed.",
         *problems,
         *_note("Local configuration files were kept in place of new versions", kept),
+        *_note("rpm set these local configuration files aside as .rpmsave", replaced),
     ]
     return Outcome(not problems, "\n".join(lines), changes)
 

@@ -1,8 +1,6 @@
 """Debian, Ubuntu and their derivatives."""
 
 import contextlib
-import errno
-import fcntl
 import functools
 import glob
 import gzip
@@ -11,7 +9,7 @@ import re
 import time
 from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
-from . import apt_output
+from . import apt_output, locks
 from .apt_output import Archive, DpkgEntry, Policy, Version
 from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output, tail
@@ -175,7 +173,7 @@ class Apt(Manager):
                 os.makedirs(os.path.dirname(name), exist_ok=True)
                 descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o640)
                 stack.callback(os.close, descriptor)
-                self.host.wait_for_lock(functools.partial(_try_lock, descriptor), name)
+                self.host.wait_for_lock(functools.partial(locks.try_lock, descriptor), name)
             yield
 
     def preview(self, full: bool) -> Changes:
@@ -297,16 +295,6 @@ class Apt(Manager):
             if keys:
                 names = sorted(map(self._qualified, keys))
                 self.host.output(["apt-mark", *self._query, mark, "--", *names])
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        if error.errno in (errno.EACCES, errno.EAGAIN):
-            return False
-        raise
-    return True
 
 
 def _newer_versions(installed: str, policy: Policy) -> List[Version]:

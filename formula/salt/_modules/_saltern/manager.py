@@ -83,6 +83,10 @@ class Manager(ABC):
     def kept_config_files(self, log_text: str) -> List[str]:
         """Return the locally edited files for which a transaction brought a new version."""
 
+    def replaced_config_files(self, log_text: str) -> List[str]:
+        """Return the locally edited files that a package insisted on replacing."""
+        return []
+
     def core_updates_since_boot(self) -> List[str]:
         """Return updated packages that need a reboot, where no marker file would say so."""
         return []

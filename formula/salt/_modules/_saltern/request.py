@@ -112,8 +112,8 @@ def _plan(value: Any) -> Changes:
             raise _bad(f"the plan names {key} twice")
         if old == new:
             raise _bad(f"the plan gives {key} the same old and new version")
-        if "@" in key and (new or old != key.partition("@")[2]):
-            raise _bad(f"{key} can only name the removal of that version")
+        if "@" in key and {old, new} != {"", key.partition("@")[2]}:
+            raise _bad(f"{key} can only name the removal or addition of that version")
         plan[key] = Change(old, new)
     return plan
 

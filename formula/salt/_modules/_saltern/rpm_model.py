@@ -1,0 +1,105 @@
+"""rpm's packages and advisories, and how several installed versions become `Changes`."""
+
+import functools
+import os
+import re
+from typing import Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
+
+from .model import Change, Changes
+from .versions import compare_rpm
+
+SEVERITIES = ("", "low", "moderate", "important", "critical")
+by_version = functools.cmp_to_key(compare_rpm)
+# The installed versions of each key; kernels have several.
+VersionSets = Dict[str, Set[str]]
+
+
+class Rpm(NamedTuple):
+    """A package at one version, written [epoch:]version-release with no epoch of 0."""
+
+    name: str
+    arch: str
+    version: str
+    repository: str = ""
+
+    @property
+    def key(self) -> str:
+        native = self.arch == "noarch" or self.arch.startswith(os.uname().machine)
+        return self.name if native else f"{self.name}:{self.arch}"
+
+
+def rpm(name: str, arch: str, version: str, repository: str = "") -> Rpm:
+    """Return a package as a tool printed it; only some of them write an epoch of 0."""
+    return Rpm(name, arch, re.sub(r"^0:", "", version), repository)
+
+
+def parse_nevra(text: str) -> Optional[Rpm]:
+    """Parse name-[epoch:]version-release.arch."""
+    match = re.fullmatch(r"(\S+)-([^-\s]+-[^-\s]+)\.(\w+)", text)
+    return rpm(match.group(1), match.group(3), match.group(2)) if match else None
+
+
+class Advisory(NamedTuple):
+    """An advisory, or just a CVE, and one package version that settles it."""
+
+    name: str
+    security: bool
+    severity: str
+    cves: Tuple[str, ...]
+    fix: Rpm  # an empty arch stands for any
+
+
+def severity(word: str) -> str:
+    """Return a vendor's severity in the contract's words."""
+    word = {"medium": "moderate", "high": "important"}.get(word.lower(), word.lower())
+    return word if word in SEVERITIES else ""
+
+
+class Steps(NamedTuple):
+    """A transaction as the tools list it."""
+
+    added: List[Rpm]  # beside any version that is there
+    upgraded: List[Rpm]  # in place of it
+    removed: List[Rpm]
+    download_bytes: int
+
+    def changes(self, before: VersionSets) -> Changes:
+        """Return what these steps would do to the installed versions."""
+        after = {key: set(versions) for key, versions in before.items()}
+        for package in self.removed:
+            after.get(package.key, set()).discard(package.version)
+        for package in self.upgraded:
+            after[package.key] = {package.version}
+        for package in self.added:
+            after.setdefault(package.key, set()).add(package.version)
+        return difference(before, after)
+
+
+def newest(versions: Iterable[str]) -> str:
+    """Return the highest version, or "" if there is none."""
+    return max(versions, key=by_version, default="")
+
+
+def difference(before: VersionSets, after: VersionSets) -> Changes:
+    """Return the changes between two states.
+
+    A key stands for its newest version. Any other version that comes or goes, as the oldest
+    kernel does when a new one arrives, is named key@version.
+    """
+    changes = {}
+    for key in {*before, *after}:
+        had, has = before.get(key, set()), after.get(key, set())
+        old, new = newest(had), newest(has)
+        if old != new:
+            changes[key] = Change(old, new)
+        for version in had - has - {old}:
+            changes[f"{key}@{version}"] = Change(version, "")
+        for version in has - had - {new}:
+            changes[f"{key}@{version}"] = Change("", version)
+    return changes
+
+
+def target(key: str, version: str) -> Rpm:
+    """Return the package that a change names; the arch is empty unless it is foreign."""
+    name, _, arch = key.partition("@")[0].partition(":")
+    return Rpm(name, arch, version)
