@@ -159,7 +159,7 @@ func (a *Applier) Apply(ctx context.Context, clearance *Clearance) (Submitted, e
 	}
 	if clearance.used.Swap(true) {
 		// The first use may be running, which is what a caller must assume.
-		return Submitted{}, &Error{Kind: KindRefused, reached: true, Message: "This clearance has been used already, so the apply was not sent again."}
+		return Submitted{}, &Error{Kind: Refused, reached: true, Message: "This clearance has been used already, so the apply was not sent again."}
 	}
 	if master.config.Now().After(clearance.expires) {
 		return Submitted{}, refused("The clearance has expired, so the guards must be checked again.")

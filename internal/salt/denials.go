@@ -61,7 +61,7 @@ func (d *denials) forget() {
 }
 
 func (d *denials) explain(right Right) error {
-	return &Error{Kind: KindDenied, Status: http.StatusUnauthorized, Right: &right, Message: fmt.Sprintf(
+	return &Error{Kind: ACLDenied, Status: http.StatusUnauthorized, Right: &right, Message: fmt.Sprintf(
 		"The master does not let %q run %s. In its external_auth, add this line under '%s' for that user, then restart salt-master: %s",
 		d.config.Username, right.Name(), right.Section(), right.Line())}
 }

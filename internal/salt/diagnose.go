@@ -23,23 +23,23 @@ func networkError(err error, address string, connected bool) *Error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}
-	failure := &Error{Kind: KindUnreachable, reached: connected, cause: err}
+	failure := &Error{Kind: Unreachable, reached: connected, cause: err}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	netErr, isNet := errors.AsType[net.Error](err)
 	timedOut := isNet && netErr.Timeout()
 	switch {
 	case badCertificate:
-		failure.Kind = KindTLS
+		failure.Kind = TLS
 		failure.Message = fmt.Sprintf("The certificate of %s is not trusted (%v). Give its CA with --salt-ca-file, and use a name that the certificate lists.", address, err)
 	case notTLS || errors.Is(err, http.ErrSchemeMismatch):
-		failure.Kind = KindTLS
+		failure.Kind = TLS
 		failure.Message = fmt.Sprintf("%s does not speak TLS. Set ssl_crt and ssl_key under rest_cherrypy on the master.", address)
 	case errors.Is(err, context.Canceled):
-		failure.Kind = KindTimeout
+		failure.Kind = Timeout
 		failure.Message = "The request to Salt was cancelled."
 	case timedOut && connected:
-		failure.Kind = KindTimeout
+		failure.Kind = Timeout
 		failure.Message = fmt.Sprintf("salt-api at %s did not answer in time. Check that salt-master is running and not overloaded.", address)
 	case connected:
 		// net/http quotes a malformed reply in its error, so that text stays out of the message.
@@ -52,17 +52,17 @@ func networkError(err error, address string, connected bool) *Error {
 
 // statusError explains a reply whose status is not a success. page is the text of its body.
 func statusError(status int, page string) *Error {
-	failure := &Error{Kind: KindHTTP, Status: status, reached: !refusedBeforeRunning(status, page)}
+	failure := &Error{Kind: HTTPStatus, Status: status, reached: !refusedBeforeRunning(status, page)}
 	answer := fmt.Sprintf("salt-api answered HTTP %d", status)
 	if page != "" {
 		answer += " (" + page + ")"
 	}
 	switch {
 	case status == http.StatusBadRequest && strings.Contains(page, "Client disabled"):
-		failure.Kind = KindClientDisabled
+		failure.Kind = ClientDisabled
 		failure.Message = "The master has switched off a client that this call needs. Set \"" + EnableClientsLine + "\" in its configuration, then restart salt-master and salt-api."
 	case status == http.StatusTooManyRequests:
-		failure.Kind = KindRateLimited
+		failure.Kind = RateLimited
 		failure.Message = answer + ". A proxy in front of it is limiting requests; raise that limit."
 	case status >= 300 && status < 400:
 		failure.Message = fmt.Sprintf("salt-api answered with a redirect (HTTP %d), which is never followed. Set the Salt URL to the final address.", status)

@@ -24,17 +24,17 @@ type ErrorKind string
 
 // The kinds of Error.
 const (
-	KindRefused        ErrorKind = "refused"         // this client would not send the call
-	KindUnreachable    ErrorKind = "unreachable"     // no connection, or a broken one
-	KindTimeout        ErrorKind = "timeout"         // a deadline passed, or the caller gave up
-	KindTLS            ErrorKind = "tls"             // the certificate or the handshake failed
-	KindLogin          ErrorKind = "login"           // no usable session could be had
-	KindDenied         ErrorKind = "denied"          // the master's ACL lacks a right
-	KindClientDisabled ErrorKind = "client_disabled" // netapi_enable_clients lacks a client
-	KindRateLimited    ErrorKind = "rate_limited"    // HTTP 429 on every attempt
-	KindHTTP           ErrorKind = "http"            // any other status
-	KindBadReply       ErrorKind = "bad_reply"       // a reply that is malformed or too large
-	KindFailed         ErrorKind = "failed"          // a function on the master reported an error
+	Refused        ErrorKind = "refused"         // this client would not send the call
+	Unreachable    ErrorKind = "unreachable"     // no connection, or a broken one
+	Timeout        ErrorKind = "timeout"         // a deadline passed, or the caller gave up
+	TLS            ErrorKind = "tls"             // the certificate or the handshake failed
+	Login          ErrorKind = "login"           // no usable session could be had
+	ACLDenied      ErrorKind = "denied"          // the master's ACL lacks a right
+	ClientDisabled ErrorKind = "client_disabled" // netapi_enable_clients lacks a client
+	RateLimited    ErrorKind = "rate_limited"    // HTTP 429 on every attempt
+	HTTPStatus     ErrorKind = "http"            // any other status
+	BadReply       ErrorKind = "bad_reply"       // a reply that is malformed or too large
+	FunctionFailed ErrorKind = "failed"          // a function on the master reported an error
 )
 
 // Error is the failure of a whole request. It holds no password or token.
@@ -44,7 +44,7 @@ type Error struct {
 	Status int
 	// Message says what happened and how to fix it, in words fit for a user.
 	Message string
-	// Right is what the ACL lacks, for KindDenied.
+	// Right is what the ACL lacks, for ACLDenied.
 	Right *Right
 
 	reached bool
@@ -77,20 +77,20 @@ func MayHaveReached(err error) bool {
 }
 
 func refused(format string, args ...any) *Error {
-	return &Error{Kind: KindRefused, Message: fmt.Sprintf(format, args...)}
+	return &Error{Kind: Refused, Message: fmt.Sprintf(format, args...)}
 }
 
 // badReply never quotes the reply, which may hold secrets and may end up in a log.
 func badReply(format string, args ...any) *Error {
 	return &Error{
-		Kind: KindBadReply, Status: 200, reached: true,
+		Kind: BadReply, Status: 200, reached: true,
 		Message: "Salt's reply was not understood: " + fmt.Sprintf(format, args...) + ".",
 	}
 }
 
 func functionFailed(function, text string) *Error {
 	return &Error{
-		Kind: KindFailed, Status: 200, reached: true,
+		Kind: FunctionFailed, Status: 200, reached: true,
 		Message: fmt.Sprintf("%s failed on the master: %s", function, lastLine(text)),
 	}
 }

@@ -113,7 +113,7 @@ func (r *Reader) follow(ctx context.Context, deliver func(Event)) error {
 	for {
 		line, whole, err := readLine(lines, config.MaxReplyBytes)
 		if err != nil {
-			return &Error{Kind: KindUnreachable, reached: true, Message: "Salt's event stream ended."}
+			return &Error{Kind: Unreachable, reached: true, Message: "Salt's event stream ended."}
 		}
 		silence.Reset(eventSilence)
 		if !whole {

@@ -54,7 +54,7 @@ func (h *handle) exchangeWithRetries(ctx context.Context, req request, token str
 		reply, reused, err := h.exchange(ctx, req, token)
 		last := attempt >= config.MaxAttempts
 		if err != nil {
-			if last || !repeatable || !reused || KindOf(err) != KindUnreachable {
+			if last || !repeatable || !reused || KindOf(err) != Unreachable {
 				return response{}, err
 			}
 			h.master.connections.closeIdle()
@@ -152,7 +152,7 @@ func readLimited(in *http.Response, limit int64) ([]byte, error) {
 		}
 	}
 	return nil, &Error{
-		Kind: KindBadReply, Status: in.StatusCode, reached: true,
+		Kind: BadReply, Status: in.StatusCode, reached: true,
 		Message: fmt.Sprintf("Salt's reply is larger than the limit of %d bytes. Ask about fewer minions at once, or raise the limit.", limit),
 	}
 }

@@ -76,7 +76,7 @@ func (h *handle) send(ctx context.Context, req request) (response, error) {
 			// While it waits, Salt uses the token again to ask minions about the job.
 			h.master.session.discard(ticket)
 			return response{}, &Error{
-				Kind: KindLogin, Status: reply.status, reached: true,
+				Kind: Login, Status: reply.status, reached: true,
 				Message: "Salt's token expired, perhaps after the call had started, so it was not sent again.",
 			}
 		case !fresh && !renewed:
@@ -84,7 +84,7 @@ func (h *handle) send(ctx context.Context, req request) (response, error) {
 		case noSession || permit.right.Function == "":
 			h.master.session.discard(ticket)
 			return response{}, &Error{
-				Kind: KindLogin, Status: reply.status,
+				Kind: Login, Status: reply.status,
 				Message: "salt-api refused a session that it had just issued. It may be restarting, or a load balancer may be spreading requests over several salt-api processes.",
 			}
 		default:

@@ -134,7 +134,7 @@ func (r *Reader) WaitForJob(ctx context.Context, submitted Submitted, limit time
 			if job.returnedBy(submitted.Minions) {
 				return seen, nil
 			}
-		case kind == KindDenied || kind == KindRefused || kind == KindClientDisabled:
+		case kind == ACLDenied || kind == Refused || kind == ClientDisabled:
 			return seen, err
 		case ctx.Err() == nil:
 			lastErr = err

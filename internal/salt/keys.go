@@ -40,7 +40,7 @@ func (r *Reader) ListKeys(ctx context.Context) ([]Key, error) {
 	keys, err := r.listKeysOnce(ctx)
 	moved := slices.ContainsFunc(keys, func(key Key) bool { return key.Fingerprint == "" })
 	// key.finger raises if a key vanishes while it reads.
-	if moved || KindOf(err) == KindFailed {
+	if moved || KindOf(err) == FunctionFailed {
 		return r.listKeysOnce(ctx)
 	}
 	return keys, err

@@ -56,7 +56,7 @@ type permit struct {
 	waitsForMinions bool
 }
 
-// check returns a permit, or an *Error of KindRefused.
+// check returns a permit, or an *Error of Refused.
 func (p *policy) check(ctx context.Context, req request) (permit, error) {
 	if req.method != http.MethodPost || req.path != "/" {
 		return p.checkEndpoint(req)

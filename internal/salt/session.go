@@ -65,7 +65,7 @@ func (s *session) acquire(ctx context.Context) (t *ticket, fresh bool, err error
 		return attempt.ticket, true, attempt.err
 	case <-ctx.Done():
 		return nil, false, &Error{
-			Kind: KindTimeout, cause: ctx.Err(),
+			Kind: Timeout, cause: ctx.Err(),
 			Message: fmt.Sprintf("The login at %s did not finish in time. Check that salt-master is running.", config.URL),
 		}
 	}
@@ -121,10 +121,10 @@ func (s *session) login(ctx context.Context) (*ticket, *Error) {
 	config := s.handle.master.config
 	password, err := config.Password(ctx)
 	if err != nil {
-		return nil, &Error{Kind: KindLogin, cause: err, Message: fmt.Sprintf("The Salt password could not be read: %v.", err)}
+		return nil, &Error{Kind: Login, cause: err, Message: fmt.Sprintf("The Salt password could not be read: %v.", err)}
 	}
 	if password == "" {
-		return nil, &Error{Kind: KindLogin, Message: "The Salt password is empty."}
+		return nil, &Error{Kind: Login, Message: "The Salt password is empty."}
 	}
 	body, err := json.Marshal(map[string]string{"username": config.Username, "password": password, "eauth": config.Eauth})
 	if err != nil {
@@ -152,14 +152,14 @@ func decodeLogin(reply response, config Config) (*ticket, *Error) {
 	}
 	err := json.Unmarshal(reply.body, &decoded)
 	if !reply.succeeded() || err != nil || len(decoded.Return) == 0 || !isToken(decoded.Return[0].Token) {
-		return nil, &Error{Kind: KindLogin, Status: reply.status, Message: fmt.Sprintf(
+		return nil, &Error{Kind: Login, Status: reply.status, Message: fmt.Sprintf(
 			"Salt refused the login of %q. Check the user name and password, and that the master's external_auth has the backend %q.",
 			config.Username, config.Eauth)}
 	}
 	login := decoded.Return[0]
 	perms, _ := login.Perms.([]any)
 	if len(perms) == 0 {
-		return nil, &Error{Kind: KindLogin, Status: reply.status, Message: fmt.Sprintf(
+		return nil, &Error{Kind: Login, Status: reply.status, Message: fmt.Sprintf(
 			"Salt accepted the password of %q, but the account has no rights. Add it under %q in the master's external_auth.",
 			config.Username, config.Eauth)}
 	}
