@@ -99,6 +99,8 @@ type Clearance struct {
 	used    *atomic.Bool
 }
 
+func (c *Clearance) expired() bool { return c.master.config.Now().After(c.expires) }
+
 // Clear applies the guards and fixes the bytes that Apply will send, so a later
 // change to req has no effect. It does no I/O. The error is a GuardError.
 func (a *Applier) Clear(req ApplyRequest) (*Clearance, error) {
@@ -153,15 +155,14 @@ func encodeApply(req ApplyRequest, sls string, now time.Time) ([]byte, error) {
 // If MayHaveReached is true for the error, look the jid up and ask the hosts:
 // never send the apply again.
 func (a *Applier) Apply(ctx context.Context, clearance *Clearance) (Submitted, error) {
-	master := a.handle.master
-	if clearance == nil || clearance.master != master {
+	if clearance == nil || clearance.master != a.handle.master {
 		return Submitted{}, refused("A real apply needs a clearance from this master's guards.")
 	}
 	if clearance.used.Swap(true) {
 		// The first use may be running, which is what a caller must assume.
 		return Submitted{}, &Error{Kind: Refused, reached: true, Message: "This clearance has been used already, so the apply was not sent again."}
 	}
-	if master.config.Now().After(clearance.expires) {
+	if clearance.expired() {
 		return Submitted{}, refused("The clearance has expired, so the guards must be checked again.")
 	}
 	return a.handle.submitEncoded(withClearance(ctx, clearance), clearance.body)

@@ -91,6 +91,7 @@ func refusedBeforeRunning(status int, page string) bool {
 var (
 	pageParagraph = regexp.MustCompile(`(?is)<p>(.*?)</p>`)
 	pageMarkup    = regexp.MustCompile(`(?is)<(style|script|title)\b.*?</(style|script|title)>|<[^>]*>`)
+	echoedRequest = regexp.MustCompile(`\[?\{\\*["']`)
 	// Session ids and Salt tokens are long runs of hex digits.
 	tokenLike = regexp.MustCompile(`[0-9a-fA-F]{32,}`)
 )
@@ -98,30 +99,29 @@ var (
 // pageText returns the start of an error page as plain text, without token in it.
 func pageText(body []byte, token string) string {
 	text := string(body)
+	if reply, ok := decodeObject(body); ok {
+		text = lastTracebackLine(reply.text("return"))
+	} else if paragraph := pageParagraph.FindStringSubmatch(text); paragraph != nil {
+		text = paragraph[1]
+	}
+	text = html.UnescapeString(pageMarkup.ReplaceAllString(text, " "))
 	if token != "" {
 		text = strings.ReplaceAll(text, token, "[token]")
 	}
-	if reply, ok := decodeObject(body); ok {
-		// Only rest_cherrypy's own message: other JSON may be an echo of the request.
-		text, _ = decodeString(reply["return"])
-		if token != "" {
-			text = strings.ReplaceAll(text, token, "[token]")
-		}
-		return lastLine(text)
-	}
-	if paragraph := pageParagraph.FindStringSubmatch(text); paragraph != nil {
-		text = paragraph[1]
-	}
-	return oneLine(html.UnescapeString(pageMarkup.ReplaceAllString(text, " ")))
-}
-
-// lastLine returns the line of a Python traceback that names the error.
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	if strings.Contains(text, "Traceback (most recent call last)") {
-		text = text[strings.LastIndexByte(text, '\n')+1:]
+	// A page that echoes the request would bring its arguments along.
+	if start := echoedRequest.FindStringIndex(text); start != nil {
+		text = text[:start[0]]
 	}
 	return oneLine(text)
+}
+
+// lastTracebackLine reduces a Python traceback to the line that names the error.
+func lastTracebackLine(text string) string {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, "Traceback (most recent call last)") {
+		return text[strings.LastIndexByte(text, '\n')+1:]
+	}
+	return text
 }
 
 func oneLine(text string) string {

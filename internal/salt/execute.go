@@ -25,6 +25,7 @@ type Verdict struct {
 // I/O, and of config it reads only PatchState.
 func CheckCall(call lowdata.Call, config Config) Verdict {
 	config = config.withDefaults()
+	call.Client = family(call.Client) // As Execute does.
 	body, err := encodeCall(call, "")
 	if err == nil {
 		req := request{method: http.MethodPost, path: "/", body: body}

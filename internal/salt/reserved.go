@@ -70,18 +70,21 @@ func appendWords(words []string, value any) []string {
 	return words
 }
 
-// isFormulaFunction spots the formula's own functions, other than the status.
-func isFormulaFunction(w string) bool {
-	module, _, _ := strings.Cut(w, ".")
-	return functionPattern.MatchString(w) && w != DefaultStatusFunction && slices.Contains(formulaModules(), module)
-}
+// The formula's state module, and the execution module that does its work.
+const (
+	formulaStateModule = "saltern"
+	formulaWorkModule  = "saltern_host"
+)
 
-// formulaModules are the formula's custom execution and state modules.
-func formulaModules() []string { return []string{"patchreport", "saltern", "saltern_host"} }
+func isFormulaFunction(w string) bool { return strings.HasPrefix(w, formulaWorkModule+".") }
 
 func namesPatchState(words []string, config Config) bool {
 	states := []string{strings.ToLower(config.PatchState), DefaultPatchState, SetupState, RefreshState, "patch.reboot"}
 	for _, w := range words {
+		// state.single and state.high call a state module without any SLS.
+		if module, _, _ := strings.Cut(w, "."); module == formulaStateModule {
+			return true
+		}
 		// patch/apply, salt://patch/apply.sls and patch.apply.init all name one file.
 		name := strings.ReplaceAll(strings.TrimSuffix(path.Clean("/"+w), ".sls"), "/", ".")
 		name = strings.TrimSuffix(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '.' }), "."), ".init")

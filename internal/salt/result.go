@@ -42,7 +42,7 @@ var (
 // the formula's state module. Scanner.Setup installs the formula's modules.
 func (f Failure) ModuleMissing() bool {
 	if state := stateMissing.FindStringSubmatch(f.Text); state != nil {
-		return slices.Contains(formulaModules(), state[1])
+		return state[1] == formulaStateModule
 	}
 	return functionMissing.MatchString(f.Text)
 }
@@ -100,15 +100,17 @@ func (r Return) retcodeText() string {
 // that text, a list or any other shape may be a good answer. It is nil for success.
 func (r Return) Failure() *Failure {
 	text, isText := decodeString(r.Value)
+	run := DecodeStateRun(r)
 	switch {
 	case len(r.Value) == 0:
 		return notReturned()
 	case isText && isSaltError(text):
 		return failure(StringResponse, text)
+	case len(run.Value.States) > 0:
+		return run.Failure
+	case r.markedFailed() && (run.Failure.Kind == StringResponse || run.Failure.Kind == ErrorList):
+		return run.Failure
 	case r.markedFailed():
-		if run := DecodeStateRun(r); len(run.Value.States) > 0 || (run.Failure.Kind != UnexpectedShape && run.Failure.Kind != FalseResponse) {
-			return run.Failure
-		}
 		return failure(NonzeroRetcode, r.retcodeText())
 	case r.Success == nil && string(r.Value) == "false":
 		return errorValue(r.Value)
@@ -129,6 +131,9 @@ func notReturned() *Failure { return failure(NotReturned, "The minion returned n
 func errorValue(raw json.RawMessage) *Failure {
 	if len(raw) == 0 {
 		return notReturned()
+	}
+	if raw[0] == '{' {
+		return nil // Spares a large answer three more scans.
 	}
 	if text, ok := decodeString(raw); ok {
 		if strings.HasPrefix(text, didNotReturn) {

@@ -106,5 +106,5 @@ func withClearance(ctx context.Context, clearance *Clearance) context.Context {
 
 func isCleared(ctx context.Context, body []byte) bool {
 	clearance, ok := ctx.Value(clearanceKey{}).(*Clearance)
-	return ok && bytes.Equal(clearance.body, body)
+	return ok && bytes.Equal(clearance.body, body) && !clearance.expired()
 }
