@@ -135,6 +135,10 @@ class AptPlanTest(HostTest):
         self.host.sh("apt-mark", "hold", "a")
         self.assert_outdated("a is held")
 
+    def test_a_new_pin_refuses_it(self) -> None:
+        self.host.write("/etc/apt/preferences", "Package: a\nPin: version 1\nPin-Priority: 1001\n")
+        self.assert_outdated("preferences keep a below 2")
+
     def test_a_package_that_moved_past_the_plan_is_not_downgraded(self) -> None:
         self.host.install("a", "3")
         self.assert_outdated("a is now 3, not 1")

@@ -36,7 +36,8 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
             notes = []
             if request.plan is None:
                 selection = planning.Selection(manager, pending, request.full, request.scope)
-                transaction = selection.transaction()
+                # Resolved again as a plan, so that a preview is one that an apply will accept.
+                transaction = planning.follow_plan(manager, selection.transaction().changes)
                 expected = selection.chosen()
                 notes += _note(
                     "Left out, not known to be security updates", selection.unclassified()
@@ -54,8 +55,6 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
             elif run is None:
                 outcome = Outcome(None, f"{packages(len(changes))} would change.", changes)
             else:
-                if request.plan is None:
-                    planning.follow_plan(manager, changes)  # what commit requires
                 admission.check_time(request)  # the waits above may have outlasted the window
                 outcome = _commit(manager, changes, run)
     return outcome._replace(comment="\n".join([outcome.comment, *notes]), kept_back=kept_back)

@@ -181,6 +181,7 @@ class Apt(Manager):
 
     def resolve(self, wanted: Changes, full: bool) -> Transaction:
         changes = self._simulate(self._install_arguments(wanted))
+        self._check_pins({key: change.new for key, change in changes.items() if change.new})
         return Transaction(changes, self._space(changes))
 
     def commit(self, changes: Changes, log: str) -> Output:
@@ -270,6 +271,15 @@ class Apt(Manager):
         ]
         return ["--no-install-recommends", "--no-install-suggests", "install", "--", *targets]
 
+    def _check_pins(self, versions: Dict[str, str]) -> None:
+        """Naming a version overrides apt's pins, which many sites use in place of holds."""
+        if not versions:
+            return
+        text = self._apt_cache("policy", sorted(map(self._qualified, versions)))
+        for key, policy in apt_output.parse_policies(text, self._native).items():
+            if policy.candidate is None or compare_deb(policy.candidate, versions[key]) < 0:
+                raise UnresolvableError(f"apt's preferences keep {key} below {versions[key]}.")
+
     def _space(self, changes: Changes) -> Dict[str, int]:
         def sizes(versions: Dict[str, str]) -> List[Dict[str, int]]:
             names = [f"{self._qualified(key)}={v}" for key, v in versions.items() if v]
@@ -320,5 +330,5 @@ def _classify(newer: List[Version], archives: Dict[str, Archive]) -> Tuple[str, 
     origin = str(ranked[0]) if ranked else ""
     if any(archive.is_security for offer in offers for archive in offer):
         return "yes", origin
-    vendors = {archive.origin for archive in archives.values() if archive.is_security}
+    vendors = {archive.origin for archive in archives.values() if archive.is_security} - {""}
     return "no" if any(archive.origin in vendors for archive in ranked) else "unknown", origin

@@ -41,7 +41,10 @@ class Output(NamedTuple):
 
 
 def tail(text: str, lines: int = 15) -> str:
-    """Return the last lines of a command's output, short enough for a message."""
+    """Return the last lines of a command's output, fit for a message that leaves the host."""
+    # Repository URLs can carry a password, or a token as their query.
+    text = re.sub(r"(?<=://)[^/\s]+@", "", text)
+    text = re.sub(r"(://[^\s?]+)\?[^\s'\"]+", r"\1", text)
     return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])[-2000:]
 
 
