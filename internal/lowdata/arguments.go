@@ -159,8 +159,9 @@ func (r *reader) argumentNode(at position, text string) *node {
 	return n
 }
 
-// argumentText spells a value so that typeArgument gives it back.
-func argumentText(value any) string {
+// ArgumentText spells a value so that Salt's YAML typing gives it back, as a runner's
+// positional arguments and the value of "k=v" need.
+func ArgumentText(value any) string {
 	if text, ok := value.(string); ok && !strings.ContainsFunc(text, isHidden) && !strings.HasPrefix(text, "=") {
 		r := newReader()
 		if n := r.argumentNode(position{}, text); r.ok() && n.isText() && n.scalar == value {
@@ -175,7 +176,7 @@ func argumentText(value any) string {
 func argumentTexts(call Call) []string {
 	var texts []string
 	for _, arg := range call.Args {
-		texts = append(texts, argumentText(arg))
+		texts = append(texts, ArgumentText(arg))
 	}
 	return append(texts, keywordTexts(call.Kwargs)...)
 }
@@ -185,9 +186,9 @@ func keywordTexts(kwargs map[string]any) []string {
 	var texts []string
 	for _, name := range slices.Sorted(maps.Keys(kwargs)) {
 		if isKeywordName(name) {
-			texts = append(texts, name+"="+argumentText(kwargs[name]))
+			texts = append(texts, name+"="+ArgumentText(kwargs[name]))
 		} else {
-			texts = append(texts, argumentText(map[string]any{kwargMarker: true, name: kwargs[name]}))
+			texts = append(texts, ArgumentText(map[string]any{kwargMarker: true, name: kwargs[name]}))
 		}
 	}
 	return texts

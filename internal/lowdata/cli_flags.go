@@ -141,6 +141,9 @@ func (c *commandLine) apply(at position, name string, f flag, value string, atta
 		}
 		value, words = wordText(words[0]), words[1:]
 	}
+	if f.takesValue && value == "" && (f.role == optionFlag || f.role == separatorFlag) {
+		c.fail(at, "%s needs a value", name)
+	}
 	switch f.role {
 	case displayFlag:
 		c.note("%s was ignored: it is not part of the call.", name)
@@ -162,9 +165,7 @@ func (c *commandLine) apply(at position, name string, f flag, value string, atta
 	case asyncFlag:
 		c.async = true
 	case separatorFlag:
-		if c.separator = value; value == "" {
-			c.fail(at, "%s needs a value", name)
-		}
+		c.separator = value
 	case noParseFlag:
 		c.untyped = splitOn(value, ", ")
 	}

@@ -99,5 +99,5 @@ func flagText(f flag, name string, value any) string {
 	if text, isText := value.(string); isText && !isYAMLOption(f.key) {
 		return name + "=" + text
 	}
-	return name + "=" + argumentText(value)
+	return name + "=" + ArgumentText(value)
 }

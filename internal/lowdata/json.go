@@ -38,7 +38,7 @@ func (r *reader) failJSON(err *json.SyntaxError) {
 	case strings.Contains(message, "in string"):
 		r.fail(at, "invalid JSON: text holds a line break, a control character or a bad escape")
 	default:
-		r.fail(at, "invalid JSON: expected a value, such as text in double quotes, a number, true, false or null")
+		r.fail(at, "invalid JSON: expected a value; JSON allows no single quotes, no comment and no comma after the last item")
 	}
 }
 

@@ -115,7 +115,7 @@ func jsonQuote(text string) string {
 	return string(quoted) + `"`
 }
 
-var shellWord = regexp.MustCompile(`^[\w./=:,@%+-]+$`)
+var shellWord = regexp.MustCompile(`^[\w./,@%+-][\w./=:,@%+-]*$`)
 
 func shellQuote(text string) string {
 	switch {

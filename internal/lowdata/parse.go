@@ -86,15 +86,19 @@ func (r *reader) read() {
 }
 
 var (
-	jsonStart   = regexp.MustCompile(`^(\{|\[\s*($|[\[\]{"]))`)
+	// yamlStart is an ID above a function. The ID of cmd.run can look like any other format.
+	yamlStart   = regexp.MustCompile(`^.*: *\n[\s\pZ]+[\w.]+(:| *\n| *$)`)
+	jsonStart   = regexp.MustCompile(`^(\{|//\s|/\*\s|\[\s*($|[\[\]{"]))`)
 	formStart   = regexp.MustCompile(`^[\w%.-]+=[^\s&]*(&|$)|^(client|fun|tgt)=[^(]*&`)
 	pythonStart = regexp.MustCompile(`^(>>>|import\s|from\s+\S+\s+import\s|with\s.*\(|[\w.]+\s*(=|\())`)
 )
 
 // detectText picks a format from the first line that is no comment. Detect means YAML.
 func detectText(text string) Format {
-	onlyComments := Detect
+	onlyComments, rest := Detect, text
 	for line := range strings.Lines(text) {
+		fromHere := rest
+		rest = rest[len(line):]
 		line = strings.TrimFunc(line, isBlank)
 		switch {
 		case line == "":
@@ -102,6 +106,8 @@ func detectText(text string) Format {
 			if commandStart.MatchString(line) {
 				onlyComments = CLI
 			}
+		case yamlStart.MatchString(fromHere) && line[0] != '{' && line[0] != '[':
+			return Detect
 		case commandStart.MatchString(line):
 			return CLI
 		case jsonStart.MatchString(line) && !templateTag.MatchString(line[:min(2, len(line))]):

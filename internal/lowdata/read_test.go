@@ -74,6 +74,8 @@ func TestStates(t *testing.T) {
 		{"arg0:\n  mod:\n    - fun\n    - kwarg: val", lowdata.StateSplit, state, "state.single"},
 		{"arg0:\n  mod.fun:\n    - kwarg: val", lowdata.StateShort, state, "no target"},
 		{"id:\n  mod.fun:\n    - name: arg0\n    - kwarg: val", lowdata.State, state, ""},
+		{"curl http://h:\n  cmd.run", lowdata.StateShort, calls{local("", "state.single", args{"cmd.run"}, kwargs{"name": "curl http://h"})}, ""},
+		{"A=b make:\n  cmd.run: []", lowdata.StateShort, calls{local("", "state.single", args{"cmd.run"}, kwargs{"name": "A=b make"})}, ""},
 		{"vim: pkg.installed", lowdata.StateShort, vim, ""},
 		{"vim:\n  pkg.installed:\n    - require:\n      - file: x", lowdata.StateShort, vim, `"require" was ignored`},
 		{"/x:\n  file.managed:\n    - mode: 0644\n    - replace: no\n    - contents: |\n        “a”\n    - comment: it’s “b”", lowdata.StateShort,

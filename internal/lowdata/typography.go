@@ -18,7 +18,7 @@ const (
 	yamlSyntax
 )
 
-var blockScalarHeader = regexp.MustCompile(`^[|>][-+\d]{0,2} *(#.*)?\n`)
+var blockScalarHeader = regexp.MustCompile(`^[|>][-+\d]{0,2}( +#| *\n)`)
 
 // straightener undoes what word processors and web pages do to code. Text inside straight
 // quotes, comments and YAML block scalars is data, and it stays as it is.

@@ -91,7 +91,7 @@ func (w *writer) writeURLEncoded() string {
 				if item == "" {
 					add("arg", `""`)
 				} else {
-					add("arg", argumentText(item))
+					add("arg", ArgumentText(item))
 				}
 			}
 		case isList:
@@ -119,7 +119,7 @@ func (w *writer) formSettings(call Call) []setting {
 	odd := map[string]any{}
 	for _, s := range sortedSettings(call.Kwargs) {
 		if isKeywordName(s.key) {
-			keywords = append(keywords, s.key+"="+argumentText(s.value))
+			keywords = append(keywords, s.key+"="+ArgumentText(s.value))
 		} else {
 			odd[s.key] = s.value
 		}

@@ -164,7 +164,7 @@ func argumentSettings(call Call, rule argumentRule) []setting {
 		args := slices.Clone(call.Args)
 		for i, arg := range args {
 			if _, isText := arg.(string); isText && rule == typed {
-				args[i] = argumentText(arg)
+				args[i] = ArgumentText(arg)
 			}
 		}
 		settings = append(settings, setting{"arg", args})

@@ -22,6 +22,7 @@ func TestWrittenText(t *testing.T) {
 		{lowdata.CLI, calls{apply}, `salt 'web*' state.apply nginx pillar='{"v": "1.10"}' test=true`},
 		{lowdata.CLI, calls{local("w", "a.b", nil, nil), local("w", "c.d", args{"no"}, nil)}, `salt w a.b,c.d , '"no"'`},
 		{lowdata.CLI, calls{ping(lowdata.LocalBatch, ids("a", "b"), kwargs{"batch": "10%"})}, `salt -L --batch=10% a,b test.ping`},
+		{lowdata.CLI, calls{local("=", "a.b", nil, nil)}, `salt '=' a.b`},
 		{lowdata.Python, calls{apply}, "import salt.client\n\nlocal = salt.client.LocalClient()\n" +
 			"local.cmd('web*', 'state.apply', arg=['nginx'], kwarg={'pillar': {'v': '1.10'}, 'test': True})"},
 		{lowdata.JSON, calls{master(lowdata.Runner, "a.b", args{"010", 1.0}, nil)}, "[{\n  \"client\": \"runner\",\n  \"fun\": \"a.b\",\n  \"arg\": [\"\\\"010\\\"\", 1.0]\n}]"},

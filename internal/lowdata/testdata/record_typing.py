@@ -9,7 +9,7 @@ import math
 import random
 import sys
 
-import salt.utils.args  # type: ignore[import-not-found]
+import salt.utils.args
 
 WORDS = (
     "0 1 -1 +1 007 010 08 0644 00 0_ 0_7 -010 +0 -0 0x1F 0x_ 0X1 0b11 0b_ 0o17 1_000 -1_0 "
