@@ -19,6 +19,9 @@ const maxNesting = 80
 // encodeCall writes call as a request body that holds one lowstate. With
 // several, Salt would run the first ones before it refused a later one.
 func encodeCall(call lowdata.Call, jid string) ([]byte, error) {
+	if call.Client == lowdata.LocalBatch || call.Client == lowdata.LocalSubset {
+		return nil, refused("The client %s is not supported: it is not one job that can be followed. Name the minions instead.", call.Client)
+	}
 	low := map[string]any{}
 	for name, value := range call.Options {
 		if !slices.Contains(rawOptions(), name) {
@@ -90,7 +93,8 @@ func isFlatKeyword(name string) bool {
 	}, name)
 }
 
-// family maps an asynchronous client to its synchronous form.
+// family maps an asynchronous client to its synchronous form. Unlike
+// lowdata's Family it leaves batch and subset apart, so that they are refused.
 func family(client lowdata.Client) lowdata.Client {
 	return lowdata.Client(strings.TrimSuffix(string(client), "_async"))
 }

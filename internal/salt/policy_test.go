@@ -142,7 +142,7 @@ func TestRefusedCallsCauseNoTraffic(t *testing.T) {
 		{local("test.ping\n"), "not one function", false},
 		{local(""), "not one function", false},
 		{onMaster("ssh", "test.ping"), `client "ssh"`, false},
-		{onMaster("local_batch", "test.ping"), "client", false},
+		{onMaster(lowdata.LocalBatch, "test.ping"), "client local_batch", false},
 		{onMaster("", "test.ping"), "client", false},
 		{targeting(lowdata.Target{}), "no target", false},
 		{targeting(lowdata.Target{Type: "list"}), "at least one", false},
