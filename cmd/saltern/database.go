@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// storageFlags say where the private PostgreSQL server lives.
+type storageFlags struct {
+	DataDir        string `type:"path" placeholder:"DIR" help:"Where the private database is kept. The default is under ~/.local/share."`
+	PostgresBinDir string `type:"path" placeholder:"DIR" help:"The folder of PostgreSQL's initdb and postgres, if they are not found."`
+}
+
+// dataDir returns the chosen folder, or the one called name among the user's data.
+func (f storageFlags) dataDir(name string) (string, error) {
+	if f.DataDir != "" {
+		return f.DataDir, nil
+	}
+	if data := os.Getenv("XDG_DATA_HOME"); data != "" {
+		return filepath.Join(data, name), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("set --data-dir, as there is no home folder: %w", err)
+	}
+	return filepath.Join(home, ".local", "share", name), nil
+}
+
+// openDatabase connects to url, or if that is empty to a private server that it
+// starts, and migrates the database.
+func openDatabase(ctx context.Context, url string, embedded postgres.EmbeddedOptions) (db *postgres.DB, closeAll func(), err error) {
+	stopServer := func() {}
+	if url == "" {
+		server, err := postgres.StartEmbedded(ctx, embedded)
+		if err != nil {
+			return nil, nil, err
+		}
+		url, stopServer = server.URL(), server.Stop
+	}
+	if db, err = postgres.Open(ctx, url); err != nil {
+		stopServer()
+		return nil, nil, err
+	}
+	closeAll = func() {
+		db.Close()
+		stopServer()
+	}
+	if err := db.Migrate(ctx); err != nil {
+		closeAll()
+		return nil, nil, err
+	}
+	return db, closeAll, nil
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/web"
+)
+
+const (
+	// demoMarker is the file that tells a demo's data folder from a real one.
+	demoMarker     = "simulated"
+	demoSeed       = 1
+	maxDemoMinions = 100_000
+)
+
+type demoCommand struct {
+	Listen  string `default:"127.0.0.1:8080" help:"The address to serve on."`
+	Minions int    `default:"200" help:"How many minions to simulate."`
+	storageFlags
+}
+
+func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
+	if c.Minions < 0 || c.Minions > maxDemoMinions {
+		return fmt.Errorf("--minions must be from 0 to %d", maxDemoMinions)
+	}
+	password, err := secret(adminPasswordVariable)
+	if err != nil {
+		return err
+	}
+	dir, err := c.dataDir("saltern-demo")
+	if err != nil {
+		return err
+	}
+	if err := claimDemoDir(dir); err != nil {
+		return err
+	}
+	simulator, master, err := startSimulator(c.Minions, dir)
+	if err != nil {
+		return err
+	}
+	defer simulator.Close()
+	return launch{
+		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true},
+		// The simulated fleet starts afresh each time, so what was stored about it must too.
+		embedded: postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Disposable: true},
+		prepare: func(ctx context.Context, c *console.Console) (string, error) {
+			return createDemoUsers(ctx, c.Accounts, cmp.Or(password, account.GeneratePassword()), password == "")
+		},
+	}.run(ctx, out)
+}
+
+// claimDemoDir marks dir as the demo's, unless it holds a real console's data.
+func claimDemoDir(dir string) error {
+	_, markerErr := os.Stat(filepath.Join(dir, demoMarker))
+	if _, err := os.Stat(filepath.Join(dir, "postgres")); markerErr != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s holds a real console's data: give the demo a --data-dir of its own", dir)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	return os.WriteFile(filepath.Join(dir, demoMarker), []byte("This folder belongs to `saltern demo`, which empties it at every start.\n"), 0o600)
+}
+
+func startSimulator(minions int, dir string) (*saltsim.Master, *salt.Master, error) {
+	const eauth, username = "file", "saltern"
+	simulator, err := saltsim.Start(saltsim.Options{Eauth: eauth, Username: username, LedgerChangesOnly: true,
+		MasterConfig: salt.ExternalAuth(eauth, username, salt.Config{})})
+	if err != nil {
+		return nil, nil, fmt.Errorf("start the simulator: %w", err)
+	}
+	simulator.Add(saltsim.Estate(minions, demoSeed)...)
+	caFile := filepath.Join(dir, "simulator-ca.pem")
+	writeErr := os.WriteFile(caFile, simulator.CAPEM(), 0o600)
+	master, err := salt.NewMaster(salt.Config{URL: simulator.URL(), CAFile: caFile,
+		Eauth: eauth, Username: username, Password: fixedPassword(simulator.Password())})
+	if err := cmp.Or(writeErr, err); err != nil {
+		simulator.Close()
+		return nil, nil, err
+	}
+	return simulator, master, nil
+}
+
+func createDemoUsers(ctx context.Context, accounts *account.Service, password string, show bool) (string, error) {
+	var names []string
+	for _, role := range permit.BuiltInRoles() {
+		user := account.LocalUser{Username: role.Name, DisplayName: "Demo " + role.Name, Password: password, Roles: []string{role.Name}}
+		if _, err := accounts.Provision(ctx, user); err != nil {
+			return "", fmt.Errorf("create the demo's accounts: %w", err)
+		}
+		names = append(names, role.Name)
+	}
+	if !show {
+		password = "from " + adminPasswordVariable
+	}
+	return "The fleet is simulated. Sign in as any of: " + strings.Join(names, ", ") + "\nwith the password " + password + "\n", nil
+}

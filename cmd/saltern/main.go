@@ -1,0 +1,34 @@
+// Command saltern is a web patching console for Linux fleets run by Salt.
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the console against your Salt master."`
+	Demo    demoCommand    `cmd:"" help:"Run the console against a simulated fleet."`
+	Formula formulaCommand `cmd:"" help:"Write the Salt formula and the external_auth block to a folder."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	command := kong.Parse(&commands{},
+		kong.Name("saltern"),
+		kong.Description("A web patching console for Linux fleets run by Salt."),
+		kong.DefaultEnvars("SALTERN"),
+		kong.Configuration(loadConfigFile),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.BindTo(os.Stdout, (*io.Writer)(nil)),
+	)
+	command.FatalIfErrorf(command.Run())
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/web"
+)
+
+const shutdownTimeout = 10 * time.Second
+
+// launch is what serve and demo have in common: a console, from start to shutdown.
+type launch struct {
+	listen      string
+	databaseURL string
+	embedded    postgres.EmbeddedOptions
+	masters     fleet.Masters
+	web         web.Options
+	logger      *slog.Logger
+	// prepare makes the first accounts, and returns what to tell the user about signing in.
+	prepare func(ctx context.Context, c *console.Console) (string, error)
+}
+
+func (l launch) run(ctx context.Context, out io.Writer) error {
+	// Listening comes first, so that a taken port cannot lose a password that is shown only once.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", l.listen)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer func() { _ = listener.Close() }()
+	l.embedded.Logger = l.logger
+	db, closeDatabase, err := openDatabase(ctx, l.databaseURL, l.embedded)
+	if err != nil {
+		return err
+	}
+	defer closeDatabase()
+	defer l.logOutOfSalt(ctx)
+	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now})
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	handler, err := web.NewServer(ctx, c, l.web)
+	if err != nil {
+		return err
+	}
+	signIn, err := l.prepare(ctx, c)
+	if err != nil {
+		return err
+	}
+	address := "http://" + listener.Addr().String()
+	if l.web.PublicURL != nil {
+		address = l.web.PublicURL.String()
+	}
+	if _, err := fmt.Fprintf(out, "Saltern is running at %s\n%s", address, signIn); err != nil {
+		return err
+	}
+	group.Go(func() error { return c.Run(ctx) })
+	group.Go(func() error { return l.serveHTTP(ctx, listener, handler) })
+	return group.Wait()
+}
+
+func (l launch) serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(l.logger.Handler(), slog.LevelWarn)}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+	defer cancel()
+	if err := server.Shutdown(draining); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+func (l launch) logOutOfSalt(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	for name, master := range l.masters {
+		if master.Close(ctx) != nil {
+			l.logger.Warn("could not log out of Salt; the token will expire by itself", "master", name)
+		}
+	}
+}

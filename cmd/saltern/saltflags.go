@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+const saltPasswordVariable = "SALTERN_SALT_PASSWORD"
+
+// accountFlags decide what the Salt account must be allowed to do.
+type accountFlags struct {
+	SaltEauth           string `default:"file" help:"The account's eauth backend."`
+	ReadOnly            bool   `help:"Send Salt nothing that changes anything."`
+	PatchStatusFunction string `default:"patchreport.status" help:"The function that reports a minion's updates."`
+	PatchState          string `default:"patch.apply" help:"The state that installs updates."`
+	PackageStateID      string `default:"patch-apply" help:"The id, in that state, whose changes are the packages."`
+}
+
+func (f accountFlags) config() salt.Config {
+	return salt.Config{Eauth: f.SaltEauth, ReadOnly: f.ReadOnly,
+		StatusFunction: f.PatchStatusFunction, PatchState: f.PatchState, PackageStateID: f.PackageStateID}
+}
+
+// saltFlags say how to reach a master.
+type saltFlags struct {
+	SaltURL      string `placeholder:"URL" help:"The https address of salt-api."`
+	SaltUsername string `placeholder:"NAME" help:"The Salt account. Its password is SALTERN_SALT_PASSWORD, or in the file that SALTERN_SALT_PASSWORD_FILE names."`
+	SaltCAFile   string `name:"salt-ca-file" type:"path" placeholder:"FILE" help:"The CA that signed salt-api's certificate, if it is a private one."`
+	accountFlags
+	AllowRaw bool `help:"Let users who hold execute:raw run functions outside the allow-list."`
+
+	DryRunValidity         time.Duration `default:"60m" help:"How long a dry run can be confirmed for."`
+	SaltRequestTimeout     time.Duration `default:"150s" help:"The deadline of one request. It must exceed the minion timeout."`
+	SaltMinionTimeout      time.Duration `default:"120s" help:"How long the master waits for minions to answer."`
+	SaltJobPollInterval    time.Duration `default:"5s" help:"The longest wait between looks at a running job."`
+	SaltMaxAttempts        int           `default:"5" help:"Attempts at a request after HTTP 429, and at a read after 502, 503 or 504."`
+	SaltInitialBackoff     time.Duration `default:"5s" help:"The wait before the second attempt."`
+	SaltBackoffFactor      float64       `default:"2" help:"What each further wait is multiplied by."`
+	SaltMaxBackoff         time.Duration `default:"30s" help:"The longest wait between attempts."`
+	SaltTokenRefreshMargin time.Duration `default:"60s" help:"How long before it expires a Salt token is renewed."`
+	SaltMaxReplyMB         int64         `name:"salt-max-reply-mb" default:"128" help:"The largest reply accepted, in MiB."`
+	SaltUserAgent          string        `default:"Saltern" help:"The User-Agent of requests to Salt."`
+	SaltRequestLogLevel    slog.Level    `default:"debug" help:"The level at which each request's method, path, status and duration are logged."`
+}
+
+func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
+	password, err := secret(saltPasswordVariable)
+	if err != nil {
+		return nil, err
+	}
+	if f.SaltURL == "" || f.SaltUsername == "" || password == "" {
+		return nil, errors.New("name your Salt master with --salt-url, --salt-username and SALTERN_SALT_PASSWORD " +
+			"(docs/connecting-salt.md), or try `saltern demo`, which needs none")
+	}
+	config := f.config()
+	config.URL, config.Username, config.CAFile, config.AllowRaw = f.SaltURL, f.SaltUsername, f.SaltCAFile, f.AllowRaw
+	config.DryRunValidity, config.RequestTimeout, config.MinionTimeout = f.DryRunValidity, f.SaltRequestTimeout, f.SaltMinionTimeout
+	config.JobPollInterval, config.TokenRefreshMargin, config.MaxReplyBytes = f.SaltJobPollInterval, f.SaltTokenRefreshMargin, f.SaltMaxReplyMB<<20
+	config.MaxAttempts, config.InitialBackOff, config.BackOffFactor, config.MaxBackOff = f.SaltMaxAttempts, f.SaltInitialBackoff, f.SaltBackoffFactor, f.SaltMaxBackoff
+	config.UserAgent, config.RequestLogLevel, config.Logger = f.SaltUserAgent, f.SaltRequestLogLevel, logger
+	config.Password = fixedPassword(password)
+	if path := os.Getenv(saltPasswordVariable + "_FILE"); path != "" {
+		config.Password = salt.PasswordFile(path)
+	}
+	master, err := salt.NewMaster(config)
+	return fleet.Masters{fleet.DefaultMaster: master}, err
+}
+
+func fixedPassword(password string) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) { return password, nil }
+}

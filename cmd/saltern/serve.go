@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/web"
+)
+
+const adminPasswordVariable = "SALTERN_ADMIN_PASSWORD"
+
+type serveCommand struct {
+	Config      kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
+	Listen      string          `default:"127.0.0.1:8080" help:"The address to serve on."`
+	PublicURL   string          `placeholder:"URL" help:"The address that users open, if a proxy is in front. It may have a path."`
+	DatabaseURL string          `placeholder:"URL" help:"A PostgreSQL URL. Without it, Saltern runs a private server."`
+	LogLevel    slog.Level      `default:"info" help:"debug, info, warn or error."`
+	storageFlags
+	Salt saltFlags `embed:"" group:"Salt"`
+}
+
+func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
+	logger := newLogger(c.LogLevel)
+	masters, mastersErr := c.Salt.masters(logger)
+	publicURL, publicErr := parsePublicURL(c.PublicURL)
+	adminPassword, adminErr := secret(adminPasswordVariable)
+	metricsToken, metricsErr := secret("SALTERN_METRICS_TOKEN")
+	embedded, embeddedErr := c.embedded()
+	if err := errors.Join(mastersErr, publicErr, adminErr, metricsErr, embeddedErr); err != nil {
+		return err
+	}
+	return launch{
+		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
+		web: web.Options{PublicURL: publicURL, MetricsToken: metricsToken},
+		prepare: func(ctx context.Context, c *console.Console) (string, error) {
+			return createFirstAdmin(ctx, c.Accounts, adminPassword)
+		},
+	}.run(ctx, out)
+}
+
+func (c serveCommand) embedded() (postgres.EmbeddedOptions, error) {
+	if c.DatabaseURL != "" {
+		return postgres.EmbeddedOptions{}, nil
+	}
+	dir, err := c.dataDir("saltern")
+	if _, statErr := os.Stat(filepath.Join(dir, demoMarker)); statErr == nil {
+		err = fmt.Errorf("%s belongs to the demo, whose accounts must not reach a real master: choose another --data-dir", dir)
+	}
+	return postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir}, err
+}
+
+func parsePublicURL(text string) (*url.URL, error) {
+	if text == "" {
+		return nil, nil
+	}
+	public, err := url.Parse(text)
+	if err != nil || public.Scheme != "http" && public.Scheme != "https" || public.Host == "" || public.RawQuery != "" || public.User != nil {
+		return nil, errors.New("--public-url must look like https://patch.example.com or https://example.com/patching")
+	}
+	return public, nil
+}
+
+func createFirstAdmin(ctx context.Context, accounts *account.Service, chosen string) (string, error) {
+	password := cmp.Or(chosen, account.GeneratePassword())
+	created, err := accounts.CreateFirstAdmin(ctx, password)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("create the admin account from %s: %w", adminPasswordVariable, err)
+	case !created:
+		return "", nil
+	case chosen != "":
+		return "Sign in as admin with the password from " + adminPasswordVariable + ".\n", nil
+	}
+	return "Sign in as admin with the password " + password + "\nIt is shown only this once.\n", nil
+}

@@ -1,0 +1,75 @@
+// Package console wires the services together and runs their background work.
+package console
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/keys"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+// Options are what a console is built from.
+type Options struct {
+	// DB must already be migrated.
+	DB      *postgres.DB
+	Masters fleet.Masters
+	Logger  *slog.Logger
+	Now     func() time.Time
+	Timing  rollout.Timing
+}
+
+// Console is the set of services behind the pages and the API.
+type Console struct {
+	fleet.Parts
+	Signals  *postgres.Signals
+	Accounts *account.Service
+	Fleet    *fleet.Service
+	Keys     *keys.Service
+	Patch    *patch.Service
+	Rollouts *rollout.Service
+}
+
+// New builds the services. It does not wait for Salt.
+func New(ctx context.Context, options Options) (*Console, error) {
+	c := &Console{Signals: postgres.NewSignals(options.DB, options.Logger)}
+	c.Parts = fleet.Parts{
+		DB: options.DB, Masters: options.Masters, Logger: options.Logger, Now: options.Now,
+		Audit:     audit.NewLog(options.DB, options.Now),
+		Scheduler: schedule.New(options.DB, c.Signals, options.Logger),
+	}
+	c.Accounts = account.NewService(c.DB, c.Audit, c.Now)
+	c.Fleet = fleet.NewService(c.Parts)
+	c.Keys = keys.NewService(c.Fleet)
+	c.Patch = patch.NewService(c.Fleet)
+	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
+	return c, c.Fleet.Start(ctx)
+}
+
+// Run does the background work until ctx ends.
+func (c *Console) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	background.Go(func() { c.Signals.Run(ctx) })
+	return c.Scheduler.Run(ctx)
+}
+
+// ReadOnly reports whether the console may change nothing through Salt.
+func (c *Console) ReadOnly() bool {
+	for _, master := range c.Masters {
+		if !master.Config().ReadOnly {
+			return false
+		}
+	}
+	return true
+}

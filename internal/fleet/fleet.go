@@ -1,0 +1,86 @@
+// Package fleet keeps the snapshot of every minion, and the pollers that fill it.
+package fleet
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+// The topics signalled when the snapshot changes.
+const (
+	TopicMinions postgres.Topic = "minions"
+	TopicKeys    postgres.Topic = "keys"
+	TopicPollers postgres.Topic = "pollers"
+	// TopicHealth is signalled when a poller starts or stops failing.
+	TopicHealth postgres.Topic = "health"
+)
+
+// DefaultMaster is the name of the master that the --salt-* flags describe.
+const DefaultMaster = "default"
+
+// Masters are the configured Salt masters by name.
+type Masters map[string]*salt.Master
+
+// Names returns the masters' names, sorted.
+func (m Masters) Names() []string {
+	return slices.Sorted(maps.Keys(m))
+}
+
+// Select returns the names to search for an id: the one given, or all if it is empty.
+func (m Masters) Select(name string) ([]string, error) {
+	if name == "" {
+		return m.Names(), nil
+	}
+	if _, known := m[name]; !known {
+		return nil, fault.New(fault.NotFound, "unknown_master", "There is no master %q.", name)
+	}
+	return []string{name}, nil
+}
+
+// Parts are what the fleet, and each service built on it, works with.
+type Parts struct {
+	DB        *postgres.DB
+	Masters   Masters
+	Audit     *audit.Log
+	Scheduler *schedule.Scheduler
+	Logger    *slog.Logger
+	Now       func() time.Time
+}
+
+// Service reads and maintains the snapshot.
+type Service struct {
+	Parts
+	pollers []Poller
+}
+
+// NewService returns the service and registers its background tasks.
+func NewService(parts Parts) *Service {
+	s := &Service{Parts: parts}
+	s.AddPoller(Poller{Name: PollKeys, Interval: time.Minute, Run: s.pollKeys})
+	s.AddPoller(Poller{Name: PollPresence, Interval: time.Minute, Run: s.pollPresence})
+	s.AddPoller(Poller{Name: PollGrains, Interval: 5 * time.Minute, Run: s.pollGrains})
+	s.HandleMaster(taskPing, s.pingRecentlySilent)
+	s.HandleMaster(taskNewGrains, s.fetchMissingGrains)
+	return s
+}
+
+// SaltFault turns an error of the Salt client into one that can be shown.
+func SaltFault(err error) error {
+	shown := &fault.Error{Kind: fault.SaltFailed, Code: "salt_failed", Message: err.Error(), Cause: err}
+	switch kind := salt.KindOf(err); {
+	case errors.Is(err, salt.ErrReadOnly):
+		return fault.New(fault.Conflict, "read_only", "This console runs with --read-only, so it changes nothing.")
+	case kind == salt.Unreachable || kind == salt.Timeout || kind == salt.TLS:
+		shown.Kind, shown.Code = fault.Unavailable, "salt_unreachable"
+	}
+	return shown
+}

@@ -1,0 +1,89 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+func (s *Service) pollKeys(ctx context.Context, master string) error {
+	_, err := s.SyncKeys(ctx, master)
+	return err
+}
+
+// SyncKeys asks a master for its keys, stores them and returns them. If the
+// listing fails, the snapshot stays as it was.
+func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, error) {
+	// The database's clock orders listings made by different processes.
+	listedAt, err := store.New(s.DB).DatabaseTime(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the database's clock: %w", err)
+	}
+	keys, err := s.Masters[master].Read().ListKeys(ctx)
+	if err != nil {
+		return nil, SaltFault(err)
+	}
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		newest, err := store.New(tx).ClaimKeyListing(ctx, store.ClaimKeyListingParams{Master: master, ListedAt: listedAt})
+		if err != nil || newest == 0 {
+			return err
+		}
+		changed, err := s.storeKeys(ctx, tx, master, keys)
+		if err != nil || !changed {
+			return err
+		}
+		return s.followKeys(ctx, tx, master)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("store the keys of %s: %w", master, err)
+	}
+	return keys, nil
+}
+
+func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys []salt.Key) (changed bool, err error) {
+	var ids, buckets, fingerprints []string
+	for _, key := range keys {
+		ids = append(ids, postgres.Text(key.ID))
+		buckets = append(buckets, string(key.Bucket))
+		fingerprints = append(fingerprints, postgres.Text(key.Fingerprint))
+	}
+	queries := store.New(tx)
+	deleted, err := queries.DeleteUnlistedKeys(ctx, store.DeleteUnlistedKeysParams{
+		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints})
+	if err != nil {
+		return false, err
+	}
+	inserted, err := queries.InsertListedKeys(ctx, store.InsertListedKeysParams{
+		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints, Now: s.Now()})
+	return deleted+inserted > 0, err
+}
+
+// followKeys brings the minions into line with the stored keys.
+func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) error {
+	queries, now := store.New(tx), s.Now()
+	if err := queries.UpsertMinionsFromKeys(ctx, master); err != nil {
+		return err
+	}
+	if err := queries.RemoveKeylessMinions(ctx, store.RemoveKeylessMinionsParams{Master: master, Now: now}); err != nil {
+		return err
+	}
+	if err := queries.ClosePeriods(ctx, store.ClosePeriodsParams{Master: master, Now: now}); err != nil {
+		return err
+	}
+	if err := queries.OpenPeriods(ctx, store.OpenPeriodsParams{Master: master, Now: now}); err != nil {
+		return err
+	}
+	if err := schedule.Wake(ctx, tx, PollPresence.task(), master); err != nil {
+		return err
+	}
+	if err := postgres.Signal(ctx, tx, TopicKeys); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, tx, TopicMinions)
+}

@@ -1,0 +1,150 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+// TaskPresenceChanged is woken, with the master's name, when minions come online or go offline.
+const TaskPresenceChanged schedule.Kind = "fleet.presence_changed"
+
+const (
+	taskPing      schedule.Kind = "fleet.ping"
+	pingBatchSize               = 1000
+	// quickPings is how many misses are retried between presence polls. A minion
+	// that was just accepted or restarted needs a few seconds to connect.
+	quickPings     = 4
+	quickPingCheck = 2 * time.Second
+)
+
+// pollPresence takes the master's list of connections as a hint, because it
+// omits minions behind NAT and lists frozen ones. Doubtful cases are pinged.
+func (s *Service) pollPresence(ctx context.Context, master string) error {
+	present, err := s.Masters[master].Read().Present(ctx)
+	if err != nil {
+		return SaltFault(err)
+	}
+	slices.Sort(present)
+	minions, err := store.New(s.DB).AcceptedMinions(ctx, master)
+	if err != nil {
+		return fmt.Errorf("list accepted minions: %w", err)
+	}
+	var arrived, doubtful []string
+	for _, minion := range minions {
+		_, hinted := slices.BinarySearch(present, minion.ID)
+		switch {
+		case hinted && minion.Online:
+		case hinted && minion.MissedPings == 0:
+			arrived = append(arrived, minion.ID)
+		case hinted || s.pingIsDue(minion):
+			doubtful = append(doubtful, minion.ID)
+		}
+	}
+	if err := s.RecordPresence(ctx, master, arrived, nil); err != nil {
+		return err
+	}
+	return s.ping(ctx, master, doubtful)
+}
+
+func (s *Service) pingIsDue(minion store.AcceptedMinionsRow) bool {
+	return minion.NextPingAt == nil || !minion.NextPingAt.After(s.Now())
+}
+
+func (s *Service) pingRecentlySilent(ctx context.Context, master string) (time.Duration, error) {
+	minions, err := store.New(s.DB).AcceptedMinions(ctx, master)
+	if err != nil {
+		return 0, fmt.Errorf("list accepted minions: %w", err)
+	}
+	next := schedule.Done
+	var due []string
+	for _, minion := range minions {
+		if minion.MissedPings == 0 || minion.MissedPings > quickPings {
+			continue
+		}
+		next = quickPingCheck
+		if s.pingIsDue(minion) {
+			due = append(due, minion.ID)
+		}
+	}
+	if err := s.ping(ctx, master, due); err != nil {
+		return s.LeaveToPoller(ctx, PollPresence, master, err)
+	}
+	return next, nil
+}
+
+func (s *Service) ping(ctx context.Context, master string, ids []string) error {
+	for batch := range slices.Chunk(ids, pingBatchSize) {
+		results, err := s.Masters[master].Read().Ping(ctx, batch)
+		if err != nil {
+			return SaltFault(err)
+		}
+		answered, silent := SplitByAnswer(results)
+		if len(answered)+len(silent) == 0 {
+			return fault.New(fault.SaltFailed, "salt_failed", "The master's reply to a ping named none of the minions that were asked.")
+		}
+		if err := s.RecordPresence(ctx, master, answered, silent); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SplitByAnswer sorts the minions of a call into those that answered, with
+// anything, and those that stayed silent. Salt reports a dead minion as false,
+// so a reply that mentions nobody is the master's failure and proves nothing.
+func SplitByAnswer[T any](results salt.Results[T]) (answered, silent []string) {
+	mentioned := false
+	for id, result := range results {
+		if result.Failure != nil && result.Failure.Silent() {
+			silent = append(silent, id)
+		} else {
+			answered = append(answered, id)
+		}
+		mentioned = mentioned || result.Failure == nil || result.Failure.Kind != salt.NotReturned
+	}
+	if !mentioned {
+		return nil, nil
+	}
+	return answered, silent
+}
+
+// RecordPresence marks minions that answered a job online, and those that ignored one offline.
+func (s *Service) RecordPresence(ctx context.Context, master string, answered, silent []string) error {
+	if len(answered)+len(silent) == 0 {
+		return nil
+	}
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		queries := store.New(tx)
+		// Writers of many minions take turns, so they cannot deadlock.
+		if err := queries.LockMaster(ctx, master); err != nil {
+			return err
+		}
+		arrived, err := queries.MarkOnline(ctx, store.MarkOnlineParams{Master: master, Ids: answered})
+		if err != nil || arrived == 0 && len(silent) == 0 {
+			return err
+		}
+		if err := queries.MarkOffline(ctx, store.MarkOfflineParams{Master: master, Ids: silent, Now: s.Now()}); err != nil {
+			return err
+		}
+		for _, task := range []schedule.Kind{taskPing, taskNewGrains, TaskPresenceChanged} {
+			if err := schedule.Wake(ctx, tx, task, master); err != nil {
+				return err
+			}
+		}
+		return postgres.Signal(ctx, tx, TopicMinions)
+	})
+	if err != nil {
+		return fmt.Errorf("record presence: %w", err)
+	}
+	return nil
+}

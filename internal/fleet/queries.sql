@@ -1,0 +1,107 @@
+-- name: AddMaster :exec
+INSERT INTO masters (name) VALUES (@name) ON CONFLICT DO NOTHING;
+
+-- name: AddPoller :exec
+INSERT INTO pollers (master, name) VALUES (@master, @name) ON CONFLICT DO NOTHING;
+
+-- name: RecordPoll :exec
+UPDATE pollers SET last_run_at = @ran_at::timestamptz, last_duration_ms = @duration_ms, last_error = @error,
+    last_success_at = coalesce(sqlc.narg(succeeded_at), last_success_at)
+WHERE master = @master AND name = @name;
+
+-- name: Pollers :many
+SELECT * FROM pollers WHERE master = ANY(@masters::text[]) ORDER BY master, name;
+
+-- name: DatabaseTime :one
+SELECT clock_timestamp()::timestamptz;
+
+-- name: ClaimKeyListing :execrows
+UPDATE masters SET keys_listed_at = @listed_at::timestamptz
+WHERE name = @master AND (keys_listed_at IS NULL OR keys_listed_at <= @listed_at::timestamptz);
+
+-- name: DeleteUnlistedKeys :execrows
+DELETE FROM minion_keys k WHERE master = @master AND NOT EXISTS (
+    SELECT FROM (SELECT unnest(@ids::text[]) AS id, unnest(@buckets::text[]) AS bucket,
+                        unnest(@fingerprints::text[]) AS fingerprint) listed
+    WHERE (listed.id, listed.bucket, listed.fingerprint) = (k.id, k.bucket, k.fingerprint));
+
+-- name: InsertListedKeys :execrows
+-- A key that only moved between buckets keeps the time it was first seen.
+INSERT INTO minion_keys (master, id, bucket, fingerprint, first_seen_at)
+SELECT @master, listed.id, listed.bucket, listed.fingerprint, coalesce(m.key_seen_at, @now::timestamptz)
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@buckets::text[]) AS bucket,
+             unnest(@fingerprints::text[]) AS fingerprint) listed
+LEFT JOIN minions m ON m.master = @master AND m.id = listed.id AND m.fingerprint = listed.fingerprint
+WHERE NOT EXISTS (SELECT FROM minion_keys k WHERE (k.master, k.id, k.bucket) = (@master, listed.id, listed.bucket));
+
+-- name: UpsertMinionsFromKeys :exec
+-- An id in two buckets takes the status of the one that can do most.
+INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)
+SELECT best.master, best.id, best.bucket, best.fingerprint, best.first_seen_at FROM (
+    SELECT DISTINCT ON (k.id) k.* FROM minion_keys k WHERE k.master = @master
+    ORDER BY k.id, array_position(ARRAY['accepted', 'pending', 'rejected', 'denied'], k.bucket)) best
+WHERE NOT EXISTS (SELECT FROM minions m WHERE m.removed_at IS NULL
+                  AND (m.master, m.id, m.bucket, m.fingerprint) = (best.master, best.id, best.bucket, best.fingerprint))
+ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = excluded.fingerprint,
+    key_seen_at = excluded.key_seen_at, removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
+    grains_current = false;
+
+-- name: RemoveKeylessMinions :exec
+UPDATE minions m SET removed_at = @now::timestamptz, online = false
+WHERE m.master = @master AND removed_at IS NULL
+  AND NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = m.master AND k.id = m.id);
+
+-- name: ClosePeriods :exec
+UPDATE minion_periods p SET until_at = @now::timestamptz FROM minions m
+WHERE m.ref = p.minion_ref AND m.master = @master AND p.until_at IS NULL
+  AND (m.bucket <> 'accepted' OR m.removed_at IS NOT NULL);
+
+-- name: OpenPeriods :exec
+INSERT INTO minion_periods (minion_ref, from_at)
+SELECT ref, @now FROM minions m WHERE master = @master AND bucket = 'accepted' AND removed_at IS NULL
+  AND NOT EXISTS (SELECT FROM minion_periods p WHERE p.minion_ref = m.ref AND p.until_at IS NULL);
+
+-- name: AcceptedMinions :many
+SELECT ref, id, online, missed_pings, next_ping_at, grains_current, grains_hash FROM minions
+WHERE master = @master AND bucket = 'accepted' AND removed_at IS NULL ORDER BY id;
+
+-- name: MarkOnline :execrows
+UPDATE minions SET online = true, missed_pings = 0, next_ping_at = NULL
+WHERE master = @master AND id = ANY(@ids::text[]) AND bucket = 'accepted' AND removed_at IS NULL AND NOT online;
+
+-- name: MarkOffline :exec
+-- The wait before the next ping doubles from 3 seconds to 10 minutes.
+UPDATE minions m SET online = false, missed_pings = missed_pings + 1, grains_current = false,
+    next_ping_at = sqlc.arg(now)::timestamptz + make_interval(secs => least(600, 3 * power(2, least(missed_pings, 8)))),
+    last_seen_at = CASE WHEN online THEN coalesce(
+        (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'presence'), @now::timestamptz)
+        ELSE last_seen_at END,
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at,
+        (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'grains')) ELSE grains_at END
+WHERE m.master = @master AND id = ANY(@ids::text[]) AND bucket = 'accepted';
+
+-- name: SaveGrainColumns :exec
+UPDATE minions SET grains_current = online, grains_at = @now::timestamptz, grains_hash = @hash, ip = @ip, os = @os,
+    os_family = @os_family, osrelease = @osrelease, kernel = @kernel, kernelrelease = @kernelrelease,
+    virtual_type = @virtual_type, num_cpus = @num_cpus, mem_total_mb = @mem_total_mb, saltversion = @saltversion
+WHERE ref = @ref;
+
+-- name: SaveGrains :exec
+INSERT INTO minion_grains (minion_ref, grains) VALUES (@ref, @grains)
+ON CONFLICT (minion_ref) DO UPDATE SET grains = excluded.grains WHERE minion_grains.grains <> excluded.grains;
+
+-- name: MarkGrainsMissed :exec
+UPDATE minions m SET grains_current = false, grains_at = greatest(grains_at,
+    (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'grains'))
+WHERE ref = ANY(@refs::bigint[]) AND grains_current;
+
+-- name: Grains :one
+SELECT grains FROM minion_grains WHERE minion_ref = @ref;
+
+-- name: Resolve :many
+SELECT ref, master, id, status FROM minions
+WHERE id = ANY(@ids::text[]) AND master = ANY(@masters::text[]) AND removed_at IS NULL AND id ~ ALL(@scope::text[])
+ORDER BY id, master;
+
+-- name: LockMaster :exec
+SELECT FROM masters WHERE name = @name FOR NO KEY UPDATE;

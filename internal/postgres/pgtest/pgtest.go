@@ -1,0 +1,93 @@
+// Package pgtest gives each test a database of its own on a real PostgreSQL server.
+package pgtest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync/atomic"
+	"testing"
+
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// The server is shared by a package's tests, which testing offers no other way to reach.
+var (
+	serverURL string
+	admin     *postgres.DB
+	created   atomic.Int64
+)
+
+// Main runs a package's tests with a server. Call it from TestMain.
+func Main(m *testing.M) {
+	os.Exit(Run(m.Run))
+}
+
+// Run calls tests with a server running, and returns their exit code.
+func Run(tests func() int) int {
+	stop, err := start(context.Background())
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "These tests need PostgreSQL; `make test` installs it.\n%v\n", err)
+		return 1
+	}
+	defer stop()
+	return tests()
+}
+
+func start(ctx context.Context) (stop func(), err error) {
+	dir, err := os.MkdirTemp("", "saltern-pgtest-")
+	if err != nil {
+		return nil, err
+	}
+	server, err := postgres.StartEmbedded(ctx, postgres.EmbeddedOptions{DataDir: dir, Disposable: true, Logger: slog.Default()})
+	if err != nil {
+		return nil, err
+	}
+	serverURL = server.URL()
+	if admin, err = postgres.Open(ctx, serverURL); err != nil {
+		return nil, err
+	}
+	if _, err := admin.Exec(ctx, "CREATE DATABASE migrated"); err != nil {
+		return nil, err
+	}
+	template, err := postgres.Open(ctx, serverURL+" dbname=migrated")
+	if err != nil {
+		return nil, err
+	}
+	defer template.Close()
+	return func() {
+		admin.Close()
+		server.Stop()
+		_ = os.RemoveAll(dir)
+	}, template.Migrate(ctx)
+}
+
+// New returns a migrated database that no other test uses.
+func New(t testing.TB) *postgres.DB {
+	t.Helper()
+	return create(t, "migrated")
+}
+
+// Empty returns a database with no tables.
+func Empty(t testing.TB) *postgres.DB {
+	t.Helper()
+	return create(t, "template0")
+}
+
+func create(t testing.TB, template string) *postgres.DB {
+	t.Helper()
+	if admin == nil {
+		t.Fatal("call pgtest.Main from this package's TestMain")
+	}
+	name := fmt.Sprintf("test_%d", created.Add(1))
+	if _, err := admin.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template); err != nil {
+		t.Fatal(err)
+	}
+	db, err := postgres.Open(t.Context(), serverURL+" dbname="+name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(db.Close)
+	return db
+}

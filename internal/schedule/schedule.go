@@ -1,0 +1,142 @@
+// Package schedule runs background tasks on River, each on one process at a time.
+//
+// River keeps periodic schedules in memory and rescues a dead process's jobs only
+// after their longest allowed run time. So due times and short, renewed leases
+// live in our own table, and River carries each due run to a worker.
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule/store"
+)
+
+const (
+	topic      postgres.Topic = "tasks"
+	tick                      = 500 * time.Millisecond
+	leaseTime                 = 20 * time.Second
+	retryDelay                = 5 * time.Second
+	maxWorkers                = 100
+	// drainTime is how long running tasks get to finish at shutdown.
+	drainTime = 3 * time.Second
+)
+
+// Done is what a handler returns when its task need not run again.
+const Done time.Duration = -1
+
+// Kind names a sort of task. A task is a kind and a subject, such as a master's name.
+type Kind string
+
+// Handler does one run of a task and says how long until the next, or Done.
+// After an error, or if its process dies, it is run again.
+type Handler func(ctx context.Context, subject string) (next time.Duration, err error)
+
+// Scheduler hands due tasks to their handlers.
+type Scheduler struct {
+	db       *postgres.DB
+	signals  *postgres.Signals
+	logger   *slog.Logger
+	handlers map[Kind]Handler
+}
+
+// New returns a scheduler that runs nothing until Run is called.
+func New(db *postgres.DB, signals *postgres.Signals, logger *slog.Logger) *Scheduler {
+	return &Scheduler{db: db, signals: signals, logger: logger, handlers: map[Kind]Handler{}}
+}
+
+// Handle sets the handler of a kind. Call it before Run.
+func (s *Scheduler) Handle(kind Kind, handler Handler) {
+	s.handlers[kind] = handler
+}
+
+// Wake makes a task due once conn's transaction commits. If it is running, it runs once more.
+func Wake(ctx context.Context, conn postgres.Conn, kind Kind, subject string) error {
+	if err := store.New(conn).Wake(ctx, store.WakeParams{Kind: string(kind), Subject: subject}); err != nil {
+		return fmt.Errorf("wake %s: %w", kind, err)
+	}
+	return postgres.Signal(ctx, conn, topic)
+}
+
+// Run works until ctx ends, and returns when the running tasks have stopped.
+func (s *Scheduler) Run(ctx context.Context) error {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(s.work))
+	queue, err := river.NewClient(riverpgxv5.New(s.db.Pool), &river.Config{
+		Queues:                      map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: maxWorkers}},
+		Workers:                     workers,
+		MaxAttempts:                 1,
+		JobTimeout:                  time.Hour,
+		FetchCooldown:               10 * time.Millisecond,
+		FetchPollInterval:           tick,
+		CompletedJobRetentionPeriod: time.Minute,
+		Logger:                      slog.New(warningsOnly{s.logger.Handler()}),
+	})
+	if err != nil {
+		return fmt.Errorf("set up the job queue: %w", err)
+	}
+	lasting := context.WithoutCancel(ctx)
+	if err := queue.Start(lasting); err != nil {
+		return fmt.Errorf("start the job queue: %w", err)
+	}
+	s.dispatchUntilDone(ctx, queue)
+
+	draining, cancel := context.WithTimeout(lasting, drainTime)
+	defer cancel()
+	if queue.Stop(draining) == nil {
+		return nil
+	}
+	return queue.StopAndCancel(lasting)
+}
+
+func (s *Scheduler) dispatchUntilDone(ctx context.Context, queue *river.Client[pgx.Tx]) {
+	woken := s.signals.Subscribe(ctx, topic)
+	var kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(s.handlers)) {
+		kinds = append(kinds, string(kind))
+	}
+	for failing := false; ; {
+		err := s.dispatch(ctx, queue, kinds)
+		if err != nil && !failing && ctx.Err() == nil {
+			s.logger.Error("cannot start background tasks; will keep trying", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-woken:
+		case <-time.After(tick):
+		}
+	}
+}
+
+func (s *Scheduler) dispatch(ctx context.Context, queue *river.Client[pgx.Tx], kinds []string) error {
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
+		claimed, err := store.New(tx).Claim(ctx, store.ClaimParams{Kinds: kinds, LeaseTime: leaseTime})
+		if err != nil || len(claimed) == 0 {
+			return err
+		}
+		jobs := make([]river.InsertManyParams, len(claimed))
+		for i, task := range claimed {
+			jobs[i].Args = run{Task: task.Kind, Subject: task.Subject, Lease: task.Lease}
+		}
+		_, err = queue.InsertManyTx(ctx, tx, jobs)
+		return err
+	})
+}
+
+// warningsOnly keeps River's routine statistics out of the log.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}

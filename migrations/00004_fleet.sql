@@ -1,0 +1,76 @@
+-- +goose Up
+
+CREATE TABLE masters (
+    name           text PRIMARY KEY,
+    -- When the stored key listing was asked for, so that an older one never replaces it.
+    keys_listed_at timestamptz
+);
+
+CREATE TABLE pollers (
+    master          text NOT NULL REFERENCES masters,
+    name            text NOT NULL,
+    last_run_at     timestamptz,
+    last_success_at timestamptz,
+    last_duration_ms bigint NOT NULL DEFAULT 0,
+    last_error      text NOT NULL DEFAULT '',
+    PRIMARY KEY (master, name)
+);
+
+CREATE TABLE minion_keys (
+    master        text NOT NULL REFERENCES masters,
+    bucket        text NOT NULL CHECK (bucket IN ('accepted', 'pending', 'rejected', 'denied')),
+    id            text COLLATE "C" NOT NULL,
+    fingerprint   text NOT NULL,
+    first_seen_at timestamptz NOT NULL,
+    PRIMARY KEY (master, id, bucket)
+);
+
+-- One row for every id that a master ever listed. Other tables point at ref.
+CREATE TABLE minions (
+    ref           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    master        text NOT NULL REFERENCES masters,
+    id            text COLLATE "C" NOT NULL,
+    bucket        text NOT NULL,
+    fingerprint   text NOT NULL,
+    key_seen_at   timestamptz NOT NULL,
+    removed_at    timestamptz,
+
+    online        boolean NOT NULL DEFAULT false,
+    -- Set when it goes offline. While it is online, the last presence poll saw it.
+    last_seen_at  timestamptz,
+    -- Above zero, only an answer brings it back, whatever the master's hint says.
+    missed_pings  integer NOT NULL DEFAULT 0,
+    next_ping_at  timestamptz,
+    status        text NOT NULL GENERATED ALWAYS AS (
+        CASE WHEN bucket <> 'accepted' THEN bucket WHEN online THEN 'online' ELSE 'offline' END) STORED,
+
+    -- While grains_current, the grains are as new as the last grains poll; else as grains_at.
+    grains_current boolean NOT NULL DEFAULT false,
+    grains_at     timestamptz,
+    grains_hash   bytea,
+    ip            text NOT NULL DEFAULT '',
+    os            text NOT NULL DEFAULT '',
+    os_family     text NOT NULL DEFAULT '',
+    osrelease     text NOT NULL DEFAULT '',
+    kernel        text NOT NULL DEFAULT '',
+    kernelrelease text NOT NULL DEFAULT '',
+    virtual_type  text NOT NULL DEFAULT '',
+    num_cpus      bigint,
+    mem_total_mb  bigint,
+    saltversion   text NOT NULL DEFAULT '',
+    UNIQUE (id, master)
+);
+
+CREATE TABLE minion_grains (
+    minion_ref bigint PRIMARY KEY REFERENCES minions,
+    grains     jsonb NOT NULL
+);
+
+-- When each minion's key was accepted, for questions about a past date.
+CREATE TABLE minion_periods (
+    minion_ref bigint NOT NULL REFERENCES minions,
+    from_at    timestamptz NOT NULL,
+    until_at   timestamptz
+);
+CREATE INDEX minion_periods_minion ON minion_periods (minion_ref);
+CREATE UNIQUE INDEX minion_periods_open ON minion_periods (minion_ref) WHERE until_at IS NULL;

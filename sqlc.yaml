@@ -1,0 +1,41 @@
+version: "2"
+sql:
+  - engine: postgresql
+    schema: migrations
+    queries: internal/schedule/queries.sql
+    gen:
+      go: &go
+        out: internal/schedule/store
+        package: store
+        sql_package: pgx/v5
+        emit_pointers_for_null_types: true
+        omit_unused_structs: true
+        omit_sqlc_version: true
+  - engine: postgresql
+    schema: migrations
+    queries: internal/audit/queries.sql
+    gen: {go: {<<: *go, out: internal/audit/store}}
+  - engine: postgresql
+    schema: migrations
+    queries: internal/account/queries.sql
+    gen: {go: {<<: *go, out: internal/account/store}}
+  - engine: postgresql
+    schema: migrations
+    queries: internal/fleet/queries.sql
+    gen: {go: {<<: *go, out: internal/fleet/store}}
+  - engine: postgresql
+    schema: migrations
+    queries: internal/patch/queries.sql
+    gen: {go: {<<: *go, out: internal/patch/store}}
+  - engine: postgresql
+    schema: migrations
+    queries: internal/rollout/queries.sql
+    gen: {go: {<<: *go, out: internal/rollout/store}}
+overrides:
+  go:
+    overrides:
+      - {db_type: timestamptz, go_type: time.Time}
+      - {db_type: timestamptz, nullable: true, go_type: {type: Time, import: time, pointer: true}}
+      - {db_type: pg_catalog.interval, go_type: time.Duration}
+      - {db_type: uuid, go_type: github.com/google/uuid.UUID}
+      - {db_type: uuid, nullable: true, go_type: {type: UUID, import: github.com/google/uuid, pointer: true}}

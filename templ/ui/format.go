@@ -1,0 +1,62 @@
+package ui
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// Number writes n with thousands separators.
+func Number(n int) string {
+	return message.NewPrinter(language.English).Sprint(n)
+}
+
+// Count writes n with a noun that takes a plain "s".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Span writes a length of time in its largest unit.
+func Span(length time.Duration) string {
+	switch day := 24 * time.Hour; {
+	case length < time.Minute:
+		return fmt.Sprintf("%d s", max(length, 0)/time.Second)
+	case length < time.Hour:
+		return fmt.Sprintf("%d min", length/time.Minute)
+	case length < 2*day:
+		return fmt.Sprintf("%d h", length/time.Hour)
+	default:
+		return Count(int(length/day), "day")
+	}
+}
+
+// Clock writes a time in the viewer's zone.
+func Clock(ctx context.Context, at time.Time) string {
+	return at.In(From(ctx).Zone).Format("2 Jan 2006 15:04:05 MST")
+}
+
+func relative(ctx context.Context, at time.Time) string {
+	switch since := From(ctx).Now.Sub(at); {
+	case since.Abs() < time.Minute:
+		return "just now"
+	case since < 0:
+		return "in " + Span(-since)
+	default:
+		return Span(since) + " ago"
+	}
+}
+
+// RowID makes an element id from any text, so that a row keeps its element through live updates.
+func RowID(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return "r" + hex.EncodeToString(sum[:8])
+}

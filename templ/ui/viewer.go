@@ -1,0 +1,79 @@
+// Package ui holds the components that pages are built from.
+package ui
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/static"
+)
+
+// Viewer is who a page is rendered for, and in what setting.
+type Viewer struct {
+	Actor permit.Actor
+	Now   time.Time
+	Zone  *time.Location
+	// Base is the console's path prefix, without a final slash.
+	Base   string
+	Assets *static.Assets
+	// URL is the page's own address, from the console's root.
+	URL string
+	// SeveralMasters is false when pages should not mention masters.
+	SeveralMasters bool
+	ReadOnly       bool
+	Simulated      bool
+}
+
+type viewerKey struct{}
+
+// WithViewer returns a context to render components in.
+func WithViewer(ctx context.Context, viewer Viewer) context.Context {
+	return context.WithValue(ctx, viewerKey{}, viewer)
+}
+
+// From returns the viewer of the page being rendered.
+func From(ctx context.Context) Viewer {
+	viewer, _ := ctx.Value(viewerKey{}).(Viewer)
+	return viewer
+}
+
+// Href turns a path from the console's root into an address for the browser.
+func Href(ctx context.Context, path string) string {
+	return From(ctx).Base + path
+}
+
+// Path joins a path and query parameters, given as name and value. Empty values are left out.
+func Path(path string, pairs ...string) string {
+	query := url.Values{}
+	for i := 0; i+1 < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	if len(query) == 0 {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+// MinionPath is the path of a minion's page.
+func MinionPath(ctx context.Context, master, id string) string {
+	if !From(ctx).SeveralMasters {
+		master = ""
+	}
+	return Path("/minions/"+url.PathEscape(id), "master", master)
+}
+
+// WhyNot says why the viewer cannot use right through Salt, on ids if any are
+// given. It is empty if they can. The services make the real check.
+func WhyNot(ctx context.Context, right permit.Right, ids ...string) string {
+	if err := From(ctx).Actor.Require(right, ids...); err != nil {
+		return err.Error()
+	}
+	if From(ctx).ReadOnly {
+		return "This console is read-only."
+	}
+	return ""
+}

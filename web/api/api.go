@@ -1,0 +1,130 @@
+// Package api serves the JSON routes. They call the same services as the pages.
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+	"github.com/go-chi/chi/v5"
+
+	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/web/session"
+)
+
+const maxBodyBytes = 4 << 20
+
+// API holds what the operations work with.
+type API struct {
+	huma     huma.API
+	console  *console.Console
+	sessions *session.Manager
+}
+
+// Register adds the JSON routes to a router that already identifies the user.
+func Register(router chi.Router, c *console.Console, sessions *session.Manager) {
+	config := huma.DefaultConfig("Saltern", "1")
+	// The stock hook adds "$schema" to bodies, and the stock docs page loads from a CDN.
+	config.CreateHooks, config.DocsPath, config.SchemasPath, config.OpenAPIPath = nil, "", "", "/api/openapi"
+	a := &API{humachi.New(router, config), c, sessions}
+	a.huma.UseMiddleware(a.requireUser)
+	a.registerAuth()
+	a.registerMinions()
+	a.registerKeys()
+	a.registerPatches()
+	a.registerRollouts()
+	a.registerAudit()
+}
+
+// route describes an operation.
+type route struct {
+	method, path, id, summary string
+	// status is the status of success, if it is not 200, or 204 for no body.
+	status int
+	// public routes need no sign-in.
+	public bool
+}
+
+// add registers an operation, which gets the acting user and may return any error.
+func add[In, Out any](a *API, r route, operate func(ctx context.Context, actor permit.Actor, in *In) (*Out, error)) {
+	operation := huma.Operation{Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, DefaultStatus: r.status,
+		MaxBodyBytes: maxBodyBytes, Metadata: map[string]any{"public": r.public}}
+	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := operate(ctx, session.Actor(ctx), in)
+		if err == nil {
+			return out, nil
+		}
+		if fault.Is(err, fault.Internal) && ctx.Err() == nil {
+			a.console.Logger.Error("a request failed", "operation", r.id, "error", err)
+		}
+		return nil, errorOf(fault.From(err))
+	})
+}
+
+func (a *API) requireUser(ctx huma.Context, next func(huma.Context)) {
+	if ctx.Operation().Metadata["public"] == true || session.SignedIn(ctx.Context()) {
+		next(ctx)
+		return
+	}
+	_ = huma.WriteErr(a.huma, ctx, http.StatusUnauthorized, "Not signed in")
+}
+
+// response wraps a body for huma.
+type response[T any] struct {
+	Body T
+}
+
+func respond[T any](body T, err error) (*response[T], error) {
+	return &response[T]{body}, err
+}
+
+// none is the input or output of an operation that has none.
+type none = struct{}
+
+// Paging is the optional window on a list.
+type Paging struct {
+	Limit  int `query:"limit" minimum:"1" doc:"The most rows to return. Without it, all are."`
+	Offset int `query:"offset" minimum:"0"`
+}
+
+func (p Paging) page() postgres.Page {
+	return postgres.Page{Limit: p.Limit, Offset: p.Offset}
+}
+
+// Master settles an id that several masters know.
+type Master struct {
+	Master string `query:"master" doc:"Needed only when several masters know the id."`
+}
+
+// optional is null for the empty string.
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func utc(at *time.Time) *time.Time {
+	if at == nil {
+		return nil
+	}
+	return new(at.UTC())
+}
+
+// each converts a list, and never returns nil, which JSON would write as null.
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func orEmpty[T any](list []T) []T {
+	return append([]T{}, list...)
+}

@@ -1,0 +1,50 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// User is the signed-in user.
+type User struct {
+	Username     string       `json:"username"`
+	DisplayName  string       `json:"display_name"`
+	MustChangePW bool         `json:"must_change_pw"`
+	Roles        []string     `json:"roles"`
+	Permissions  []Permission `json:"permissions"`
+}
+
+// Permission is a verb on the resources that match a glob.
+type Permission struct {
+	Verb         string `json:"verb"`
+	ResourceGlob string `json:"resource_glob"`
+}
+
+// Credentials are a local user's name and password.
+type Credentials struct {
+	Username string `json:"username" maxLength:"1024"`
+	Password string `json:"password" maxLength:"1024"`
+}
+
+func userOf(actor permit.Actor) User {
+	return User{Username: actor.Username, DisplayName: actor.DisplayName, Roles: orEmpty(actor.Roles),
+		Permissions: each(actor.Permissions, func(p permit.Permission) Permission { return Permission{p.Verb, p.ResourceGlob()} })}
+}
+
+func (a *API) registerAuth() {
+	add(a, route{method: http.MethodPost, path: "/api/auth/login", id: "login", summary: "Sign in and receive a session cookie", public: true},
+		func(ctx context.Context, _ permit.Actor, in *struct{ Body Credentials }) (*response[User], error) {
+			actor, err := a.sessions.SignIn(ctx, in.Body.Username, in.Body.Password)
+			return respond(userOf(actor), err)
+		})
+	add(a, route{method: http.MethodGet, path: "/api/auth/me", id: "get-me", summary: "Get the signed-in user"},
+		func(_ context.Context, actor permit.Actor, _ *none) (*response[User], error) {
+			return respond(userOf(actor), nil)
+		})
+	add(a, route{method: http.MethodPost, path: "/api/auth/logout", id: "logout", summary: "Sign out", public: true},
+		func(ctx context.Context, _ permit.Actor, _ *none) (*none, error) {
+			return nil, a.sessions.SignOut(ctx)
+		})
+}

@@ -1,0 +1,100 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// Minion is a row of the snapshot.
+type Minion struct {
+	ID              string     `json:"id"`
+	Master          string     `json:"master"`
+	IP              *string    `json:"ip"`
+	Status          string     `json:"status" enum:"online,offline,pending,rejected,denied"`
+	OS              *string    `json:"os"`
+	OSFamily        *string    `json:"os_family"`
+	OSRelease       *string    `json:"osrelease"`
+	SaltVersion     *string    `json:"saltversion"`
+	LastSeenAt      *time.Time `json:"last_seen_at"`
+	LastRefreshedAt *time.Time `json:"last_refreshed_at"`
+	IsStale         bool       `json:"is_stale"`
+}
+
+// MinionList is the minions that match.
+type MinionList struct {
+	Total           int        `json:"total"`
+	Minions         []Minion   `json:"minions"`
+	LastRefreshedAt *time.Time `json:"last_refreshed_at"`
+	IsStale         bool       `json:"is_stale"`
+}
+
+// MinionDetail is a minion with its grains.
+type MinionDetail struct {
+	Minion
+	Grains json.RawMessage `json:"grains"`
+}
+
+// MinionFilter selects minions.
+type MinionFilter struct {
+	Paging
+	Search string `query:"q" doc:"Words to find in the id, OS or IP address."`
+	Status string `query:"status" enum:"online,offline,pending,rejected,denied"`
+	Need   string `query:"need" enum:"updates,security,reboot,attention,unknown,setup,clean"`
+	Sort   string `query:"sort" doc:"A column, with a leading - for descending."`
+}
+
+func (f MinionFilter) query() fleet.Query {
+	return fleet.Query{Search: f.Search, Status: fleet.Status(f.Status), Need: fleet.Need(f.Need), Sort: f.Sort, Page: f.page()}
+}
+
+// MinionPath names one minion.
+type MinionPath struct {
+	ID string `path:"id"`
+	Master
+}
+
+func (p MinionPath) name() fleet.Name {
+	return fleet.Name{Master: p.Master.Master, ID: p.ID}
+}
+
+func minionOf(m fleet.Minion) Minion {
+	return Minion{ID: m.ID, Master: m.Master, IP: optional(m.IP), Status: string(m.Status), OS: optional(m.OS), OSFamily: optional(m.OSFamily),
+		OSRelease: optional(m.OSRelease), SaltVersion: optional(m.SaltVersion), LastSeenAt: utc(m.LastSeen), LastRefreshedAt: utc(m.Refreshed), IsStale: m.Stale}
+}
+
+func (a *API) registerMinions() {
+	add(a, route{method: http.MethodGet, path: "/api/minions", id: "list-minions", summary: "List minions"}, a.listMinions)
+	add(a, route{method: http.MethodGet, path: "/api/minions/{id}", id: "get-minion", summary: "Get a minion with its grains"}, a.getMinion)
+}
+
+func (a *API) listMinions(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[MinionList], error) {
+	minions, total, err := a.findMinions(ctx, actor, in.query())
+	if err != nil {
+		return nil, err
+	}
+	freshness, err := a.console.Fleet.Freshness(ctx)
+	return respond(MinionList{total, each(minions, minionOf), utc(freshness.Refreshed), freshness.Stale}, err)
+}
+
+func (a *API) findMinions(ctx context.Context, actor permit.Actor, query fleet.Query) (minions []fleet.Minion, total int, err error) {
+	minions, err = a.console.Fleet.List(ctx, actor, query)
+	if err != nil || query.Page.Limit == 0 && query.Page.Offset == 0 {
+		return minions, len(minions), err
+	}
+	counts, err := a.console.Fleet.Count(ctx, actor, query)
+	return minions, counts.Matching, err
+}
+
+func (a *API) getMinion(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[MinionDetail], error) {
+	minion, err := a.console.Fleet.Get(ctx, actor, in.name())
+	if err != nil {
+		return nil, err
+	}
+	grains, err := a.console.Fleet.Grains(ctx, minion)
+	return respond(MinionDetail{minionOf(minion), grains}, err)
+}

@@ -1,0 +1,151 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// ScanHealth says how far a minion's figures can be trusted.
+type ScanHealth struct {
+	ID          string     `json:"id"`
+	Master      string     `json:"master"`
+	Scan        string     `json:"scan" enum:"ok,stale,failed,unsupported,unknown"`
+	ScannedAt   *time.Time `json:"scanned_at"`
+	FailureKind *string    `json:"failure_kind"`
+	FailureText *string    `json:"failure_text"`
+	NeedsSetup  bool       `json:"needs_setup"`
+}
+
+// PatchFigures are null unless they come from a good scan.
+type PatchFigures struct {
+	PendingCount   *int  `json:"pending_count"`
+	SecurityCount  *int  `json:"security_count"`
+	RebootRequired *bool `json:"reboot_required"`
+	PatchingNeeded *bool `json:"patching_needed"`
+	NeedsAttention *bool `json:"needs_attention"`
+}
+
+// PatchDetails are the figures with the packages behind them.
+type PatchDetails struct {
+	PatchFigures
+	PendingUpgrades map[string]string `json:"pending_upgrades" doc:"Package to new version."`
+	KeptBack        []string          `json:"kept_back"`
+	Held            []string          `json:"held"`
+	HalfConfigured  []string          `json:"half_configured"`
+	RebootReasons   []string          `json:"reboot_reasons"`
+	Updates         []Update          `json:"updates"`
+}
+
+// Update is a newer version of a package.
+type Update struct {
+	Package     string    `json:"package"`
+	Installed   *string   `json:"installed"`
+	Candidate   string    `json:"candidate"`
+	Security    string    `json:"security" enum:"yes,no,unknown"`
+	State       string    `json:"state" enum:"installable,kept_back,held,phased"`
+	FirstSeenAt time.Time `json:"first_seen_at"`
+}
+
+// LastGood is what the last good scan found.
+type LastGood struct {
+	ScannedAt time.Time `json:"scanned_at"`
+	PatchDetails
+}
+
+// PatchStatus is one minion's patch status.
+type PatchStatus struct {
+	ScanHealth
+	PatchDetails
+	LastGood *LastGood `json:"last_good" doc:"Set only when scan is not ok."`
+}
+
+// PatchSummary is a row of the Patching page.
+type PatchSummary struct {
+	ScanHealth
+	PatchFigures
+}
+
+// PatchList is the accepted minions that match.
+type PatchList struct {
+	Total   int            `json:"total"`
+	Minions []PatchSummary `json:"minions"`
+}
+
+// Selection names minions.
+type Selection struct {
+	MinionIDs []string `json:"minion_ids" nullable:"false"`
+}
+
+// SelectionInput is a request about some minions.
+type SelectionInput struct {
+	Master
+	Body Selection
+}
+
+func (in SelectionInput) names() []fleet.Name {
+	return each(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
+}
+
+func (a *API) registerPatches() {
+	add(a, route{method: http.MethodGet, path: "/api/patches", id: "list-patches", summary: "List the patch status of accepted minions"}, a.listPatches)
+	add(a, route{method: http.MethodGet, path: "/api/patches/{id}", id: "get-patches", summary: "Get a minion's patch status"}, a.getPatches)
+	add(a, route{method: http.MethodPost, path: "/api/scans", id: "request-scan", summary: "Scan minions now", status: http.StatusAccepted},
+		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*none, error) {
+			return nil, a.console.Patch.RequestScan(ctx, actor, in.names())
+		})
+	add(a, route{method: http.MethodPost, path: "/api/setups", id: "set-up", summary: "Send minions Saltern's modules", status: http.StatusAccepted},
+		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*none, error) {
+			return nil, a.console.Patch.SetUp(ctx, actor, in.names())
+		})
+}
+
+func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[PatchList], error) {
+	query := in.query()
+	query.Patchable = true
+	minions, total, err := a.findMinions(ctx, actor, query)
+	return respond(PatchList{total, each(minions, func(minion fleet.Minion) PatchSummary {
+		summary := PatchSummary{ScanHealth: healthOf(minion)}
+		if minion.Scan == fleet.ScanOK {
+			summary.PatchFigures = figuresOf(minion)
+		}
+		return summary
+	})}, err)
+}
+
+func (a *API) getPatches(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[PatchStatus], error) {
+	report, err := a.console.Patch.Report(ctx, actor, in.name())
+	minion := report.Minion
+	status := PatchStatus{ScanHealth: healthOf(minion), PatchDetails: detailsOf(patch.Report{}, PatchFigures{})}
+	switch {
+	case minion.Scan == fleet.ScanOK:
+		status.PatchDetails = detailsOf(report, figuresOf(minion))
+	case minion.GoodAt != nil:
+		status.LastGood = &LastGood{minion.GoodAt.UTC(), detailsOf(report, figuresOf(minion))}
+	}
+	return respond(status, err)
+}
+
+func healthOf(m fleet.Minion) ScanHealth {
+	return ScanHealth{m.ID, m.Master, string(m.Scan), utc(m.ScannedAt), optional(m.FailureKind), optional(m.FailureText), m.NeedsSetup}
+}
+
+func figuresOf(m fleet.Minion) PatchFigures {
+	return PatchFigures{&m.PendingCount, m.SecurityCount, &m.RebootRequired, &m.PatchingNeeded, &m.NeedsAttention}
+}
+
+func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
+	details := PatchDetails{PatchFigures: figures, PendingUpgrades: map[string]string{}, KeptBack: orEmpty(report.KeptBack),
+		Held: orEmpty(report.Held), HalfConfigured: orEmpty(report.HalfConfigured), RebootReasons: orEmpty(report.RebootReasons)}
+	details.Updates = each(report.Updates, func(update patch.Update) Update {
+		if update.Pending() {
+			details.PendingUpgrades[update.Package] = update.Candidate
+		}
+		return Update{update.Package, optional(update.Installed), update.Candidate, update.Security, update.State, update.Since.UTC()}
+	})
+	return details
+}

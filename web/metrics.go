@@ -1,0 +1,69 @@
+package web
+
+import (
+	"crypto/subtle"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/web/session"
+)
+
+type metrics struct {
+	registry    *prometheus.Registry
+	requests    *prometheus.HistogramVec
+	lastSuccess *prometheus.GaugeVec
+}
+
+func newMetrics() *metrics {
+	m := &metrics{
+		registry: prometheus.NewRegistry(),
+		requests: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "saltern_http_request_duration_seconds", Help: "Time to answer a request."}, []string{"route", "status"}),
+		lastSuccess: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "saltern_poller_last_success_timestamp_seconds", Help: "When a poller last succeeded; 0 if it never has."}, []string{"master", "poller"}),
+	}
+	m.registry.MustRegister(m.requests, m.lastSuccess, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+// measure labels requests by route pattern, so that no minion id reaches the metrics.
+func (m *metrics) measure(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		started, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
+		next.ServeHTTP(recorder, r)
+		m.requests.WithLabelValues(chi.RouteContext(r.Context()).RoutePattern(), strconv.Itoa(recorder.Status())).Observe(time.Since(started).Seconds())
+	})
+}
+
+func (s *Server) showMetrics(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	token := s.options.MetricsToken
+	if token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+		if !session.SignedIn(r.Context()) {
+			return fault.New(fault.Unauthenticated, "unauthenticated", "Send the metrics token as a bearer token, or sign in as an admin.")
+		}
+		if err := actor.Require(permit.EditSettings); err != nil {
+			return err
+		}
+	}
+	pollers, err := s.console.Fleet.Pollers(r.Context())
+	if err != nil {
+		return err
+	}
+	for _, poller := range pollers {
+		gauge := s.metrics.lastSuccess.WithLabelValues(poller.Master, string(poller.Name))
+		if poller.LastSuccess != nil {
+			gauge.Set(float64(poller.LastSuccess.Unix()))
+		}
+	}
+	promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
+	return nil
+}
