@@ -11,13 +11,14 @@ import sys
 
 import salt.utils.args
 
-WORDS = (
+VOCABULARY = (
     "0 1 -1 +1 007 010 08 0644 00 0_ 0_7 -010 +0 -0 0x1F 0x_ 0X1 0b11 0b_ 0o17 1_000 -1_0 "
     "1.10 1. .5 -.5 1e3 1.0e+3 1.0e3 1_0.5 1:2 1:60 -1:02:3 1:2.5 01:30 1.2.3 .inf .NaN "
     "9223372036854775807 9223372036854775808 20261225103726027772 1.0e+999 "
     "yes No ON off y n True tRUE null Null ~ None none 2024-01-02 2024-01-02T03:04:05Z "
     "a b web01 é a-b a.b /etc/x http://h/p?q=1 = << --- ... ! | > # * & % @ ` - ? :"
-).split()
+)
+WORDS = VOCABULARY.split()
 MARKS = [*"[]{},:'\"#=-?!&*|>\\_. \t\n", " ", ", ", ": ", " #", "- ", "!!str ", "&a ", "*a"]
 NAMES = ["k", "_k", "a.b-c", "é", "1k", "k ", "", "k=", "-k", "²"]
 
