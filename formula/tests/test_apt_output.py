@@ -2,9 +2,10 @@
 
 import unittest
 
+from support import recorded
+
 from _saltern import apt_output
 from _saltern.errors import HostError
-from support import recorded
 
 
 class AptOutputTest(unittest.TestCase):

@@ -4,9 +4,10 @@ import os
 import shutil
 import time
 
-from _saltern.errors import HostError
 from apt_root import FOREIGN, NATIVE, AptRoot
 from support import BOOT_ID, HostTest
+
+from _saltern.errors import HostError
 
 
 class AptStatusTest(HostTest):

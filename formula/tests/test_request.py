@@ -3,10 +3,11 @@
 import unittest
 from typing import Any, List
 
+from support import plan
+
 from _saltern import request
 from _saltern.errors import RefusedError
 from _saltern.model import Change
-from support import plan
 
 
 class RequestTest(unittest.TestCase):

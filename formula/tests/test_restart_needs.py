@@ -3,10 +3,11 @@
 import unittest
 from typing import Optional
 
-from _saltern.model import Installed
-from _saltern.restart_needs import kernel_need, stale_services
 from apt_root import AptRoot
 from support import Root
+
+from _saltern.model import Installed
+from _saltern.restart_needs import kernel_need, stale_services
 
 
 class KernelTest(unittest.TestCase):

@@ -4,9 +4,10 @@ import os
 from typing import Dict, Tuple
 from unittest import mock
 
+from support import HERE, HostTest, Root, plan, recorded, ticket
+
 from _saltern import dnf_output
 from _saltern.errors import HostError
-from support import HERE, HostTest, Root, plan, recorded, ticket
 
 LONG = "a-package-with-a-very-long-name-that-wraps-the-columns"
 LONG_UPGRADE = ("1.0.20240101git0123456789-1.el9", "1.0.20250101git0123456789-1.el9")

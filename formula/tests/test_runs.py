@@ -9,10 +9,11 @@ import time
 from typing import Any, List
 from unittest import mock
 
-from _saltern import runs
-from _saltern.errors import HostError
 from apt_root import AptRoot
 from support import MINION, MODULES, HostTest, pairs, plan, ticket, wait_until
+
+from _saltern import runs
+from _saltern.errors import HostError
 
 UPGRADE = {"a": ("1", "2")}
 

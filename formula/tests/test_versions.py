@@ -4,8 +4,9 @@ import random
 import subprocess
 import unittest
 
-from _saltern.versions import compare_deb, compare_rpm
 from support import recorded, require
+
+from _saltern.versions import compare_deb, compare_rpm
 
 
 class VersionTest(unittest.TestCase):
