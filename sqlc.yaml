@@ -2,7 +2,7 @@ version: "2"
 sql:
   - engine: postgresql
     schema: migrations
-    queries: internal/schedule/queries.sql
+    queries: internal/schedule
     gen:
       go: &go
         out: internal/schedule/store
@@ -13,23 +13,27 @@ sql:
         omit_sqlc_version: true
   - engine: postgresql
     schema: migrations
-    queries: internal/audit/queries.sql
+    queries: internal/audit
     gen: {go: {<<: *go, out: internal/audit/store}}
   - engine: postgresql
     schema: migrations
-    queries: internal/account/queries.sql
+    queries: internal/account
     gen: {go: {<<: *go, out: internal/account/store}}
   - engine: postgresql
     schema: migrations
-    queries: internal/fleet/queries.sql
+    queries: internal/fleet
     gen: {go: {<<: *go, out: internal/fleet/store}}
   - engine: postgresql
     schema: migrations
-    queries: internal/patch/queries.sql
+    queries: internal/jobs
+    gen: {go: {<<: *go, out: internal/jobs/store}}
+  - engine: postgresql
+    schema: migrations
+    queries: internal/patch
     gen: {go: {<<: *go, out: internal/patch/store}}
   - engine: postgresql
     schema: migrations
-    queries: internal/rollout/queries.sql
+    queries: internal/rollout
     gen: {go: {<<: *go, out: internal/rollout/store}}
 overrides:
   go:

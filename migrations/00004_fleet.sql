@@ -32,6 +32,8 @@ CREATE TABLE minions (
     id            text COLLATE "C" NOT NULL,
     bucket        text NOT NULL,
     fingerprint   text NOT NULL,
+    -- The key that the id had before this one, if it had another.
+    previous_fingerprint text NOT NULL DEFAULT '',
     key_seen_at   timestamptz NOT NULL,
     removed_at    timestamptz,
 

@@ -19,7 +19,7 @@ import (
 	"github.com/saltern/saltern/web/session"
 )
 
-const maxFormBytes = 4 << 20
+const maxFormBytes = 16 << 20
 
 // handler answers a request, or returns the error to answer it with.
 type handler func(w http.ResponseWriter, r *http.Request, actor permit.Actor) error
@@ -39,6 +39,9 @@ func (s *Server) handle(h handler) http.HandlerFunc {
 
 func parseForm(r *http.Request) error {
 	err := r.ParseForm()
+	if err == nil && strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/form-data") {
+		err = r.ParseMultipartForm(maxFormBytes)
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return fault.New(fault.TooLarge, "too_large", "A form may hold at most %d MiB.", maxFormBytes>>20)
 	}

@@ -61,6 +61,9 @@ func (s *Server) showMinion(w http.ResponseWriter, r *http.Request, actor permit
 		}
 		view.Patches = &report
 	}
+	if view.Runs, err = s.runHistory(ctx, actor, minion); err != nil {
+		return err
+	}
 	if actor.Can(permit.ViewRollout, minion.ID) {
 		query := rollout.Query{MinionRef: minion.Ref, Page: postgres.Page{Limit: latestRollouts}}
 		if view.Rollouts, err = s.console.Rollouts.List(ctx, actor, query); err != nil {

@@ -32,9 +32,12 @@ func (s *Server) navigation(ctx context.Context, actor permit.Actor) ([]layout.N
 	add(permit.ViewMinion, layout.NavItem{Label: "Minions", Path: "/minions", Icon: ui.IconMinion})
 	add(permit.ViewKey, layout.NavItem{Label: "Keys", Path: "/keys", Icon: ui.IconKey, Waiting: pendingKeys})
 	add(permit.ViewInventory, layout.NavItem{Label: "Patching", Path: "/patching", Icon: ui.IconPackage})
+	add(permit.ViewInventory, layout.NavItem{Label: "Packages", Path: "/packages", Icon: ui.IconPackages})
 	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Icon: ui.IconRollout, Waiting: openRollouts})
+	add(permit.ViewJob, layout.NavItem{Label: "Jobs", Path: "/jobs", Icon: ui.IconJobs})
+	add(permit.ExecuteSalt, layout.NavItem{Label: "Run", Path: "/run", Icon: ui.IconRun})
 	add(permit.ViewAudit, layout.NavItem{Label: "Audit", Path: "/audit", Icon: ui.IconAudit})
-	return nav, nil
+	return append(nav, layout.NavItem{Label: "Settings", Path: "/settings", Icon: ui.IconSettings}), nil
 }
 
 // pendingKeys is zero for a user who cannot accept them.

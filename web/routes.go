@@ -6,7 +6,6 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/web/api"
 )
 
@@ -29,18 +28,13 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	r.Get("/", s.handle(s.showOverview))
 	r.Get("/changes", s.handle(s.streamChanges))
 
-	r.Get("/minions", s.handle(s.listMinions))
-	r.Get("/minions/{id}", s.handle(s.showMinion))
-
-	r.Get("/keys", s.handle(s.listKeys))
-	r.Post("/keys/accept", s.action(s.actOnKey(keys.Accept)))
-	r.Post("/keys/reject", s.action(s.actOnKey(keys.Reject)))
-	r.Get("/keys/delete", s.handle(s.askToDeleteKey))
-	r.Post("/keys/delete", s.action(s.actOnKey(keys.Delete)))
-
-	r.Get("/patching", s.handle(s.listPatching))
-	r.Post("/patching/scan", s.action(s.requestScan))
-	r.Post("/patching/setup", s.action(s.setUp))
+	r.Get("/settings", s.handle(s.showSettings))
+	s.minionRoutes(r)
+	s.keyRoutes(r)
+	s.patchingRoutes(r)
+	s.jobRoutes(r)
+	s.saltSettingsRoutes(r)
+	s.auditRoutes(r)
 
 	r.Get("/rollouts", s.handle(s.listRollouts))
 	r.Post("/rollouts", s.action(s.createRollout))
@@ -49,7 +43,5 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	r.Post("/rollouts/{id}/cancel", s.action(s.cancelRollout))
 	r.Post("/rollouts/{id}/drop", s.action(s.dropFromRollout))
 	r.Post("/rollouts/{id}/settle", s.action(s.settleRollout))
-
-	r.Get("/audit", s.handle(s.listAudit))
 	return router
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -59,4 +60,37 @@ func openDatabase(ctx context.Context, url string, embedded postgres.EmbeddedOpt
 
 func newLogger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// databaseFlags say which database a command works on.
+type databaseFlags struct {
+	DatabaseURL string `placeholder:"URL" help:"A PostgreSQL URL. Without it, Saltern runs a private server."`
+	storageFlags
+}
+
+// openExisting opens the database of a console, whether or not it is running, for a maintenance command.
+func (f databaseFlags) openExisting(ctx context.Context) (db *postgres.DB, closeAll func(), err error) {
+	if f.DatabaseURL != "" {
+		return openDatabase(ctx, f.DatabaseURL, postgres.EmbeddedOptions{})
+	}
+	dir, err := f.dataDir("saltern")
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, err := os.Open(filepath.Join(dir, "postgres"))
+	if err != nil {
+		return nil, nil, fmt.Errorf("there is no database to work on; check --data-dir or --database-url: %w", err)
+	}
+	var url string
+	if postgres.Answers(ctx, postgres.SocketURL(cluster)) {
+		url = postgres.SocketURL(cluster)
+	}
+	db, closeDatabase, err := openDatabase(ctx, url, postgres.EmbeddedOptions{DataDir: dir, BinDir: f.PostgresBinDir, Logger: newLogger(slog.LevelInfo)})
+	if err != nil {
+		return nil, nil, errors.Join(err, cluster.Close())
+	}
+	return db, func() {
+		closeDatabase()
+		_ = cluster.Close()
+	}, nil
 }

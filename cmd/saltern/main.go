@@ -14,6 +14,10 @@ import (
 type commands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the console against your Salt master."`
 	Demo    demoCommand    `cmd:"" help:"Run the console against a simulated fleet."`
+	Doctor  doctorCommand  `cmd:"" help:"Check the connection to Salt, and say how to fix what is wrong."`
+	Call    callCommand    `cmd:"" help:"Work with Salt calls offline."`
+	User    userCommand    `cmd:"" help:"Recover or create a local account."`
+	Audit   auditCommand   `cmd:"" help:"Work with the audit log."`
 	Formula formulaCommand `cmd:"" help:"Write the Salt formula and the external_auth block to a folder."`
 }
 

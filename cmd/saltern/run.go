@@ -28,6 +28,7 @@ type launch struct {
 	masters     fleet.Masters
 	web         web.Options
 	logger      *slog.Logger
+	auditCopy   *slog.Logger
 	// prepare makes the first accounts, and returns what to tell the user about signing in.
 	prepare func(ctx context.Context, c *console.Console) (string, error)
 }
@@ -46,7 +47,7 @@ func (l launch) run(ctx context.Context, out io.Writer) error {
 	}
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
-	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now})
+	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy})
 	if err != nil {
 		return err
 	}

@@ -22,12 +22,12 @@ import (
 const adminPasswordVariable = "SALTERN_ADMIN_PASSWORD"
 
 type serveCommand struct {
-	Config      kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
-	Listen      string          `default:"127.0.0.1:8080" help:"The address to serve on."`
-	PublicURL   string          `placeholder:"URL" help:"The address that users open, if a proxy is in front. It may have a path."`
-	DatabaseURL string          `placeholder:"URL" help:"A PostgreSQL URL. Without it, Saltern runs a private server."`
-	LogLevel    slog.Level      `default:"info" help:"debug, info, warn or error."`
-	storageFlags
+	Config     kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
+	Listen     string          `default:"127.0.0.1:8080" help:"The address to serve on."`
+	PublicURL  string          `placeholder:"URL" help:"The address that users open, if a proxy is in front. It may have a path."`
+	LogLevel   slog.Level      `default:"info" help:"debug, info, warn or error."`
+	AuditToLog bool            `help:"Copy every audit record to standard output as a line of JSON, for a SIEM."`
+	databaseFlags
 	Salt saltFlags `embed:"" group:"Salt"`
 }
 
@@ -41,8 +41,13 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	if err := errors.Join(mastersErr, publicErr, adminErr, metricsErr, embeddedErr); err != nil {
 		return err
 	}
+	var auditCopy *slog.Logger
+	if c.AuditToLog {
+		auditCopy = slog.New(slog.NewJSONHandler(out, nil))
+	}
 	return launch{
-		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
+		auditCopy: auditCopy,
+		listen:    c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
 		web: web.Options{PublicURL: publicURL, MetricsToken: metricsToken},
 		prepare: func(ctx context.Context, c *console.Console) (string, error) {
 			return createFirstAdmin(ctx, c.Accounts, adminPassword)

@@ -4,6 +4,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -73,14 +74,18 @@ func Failure(err error) Outcome {
 
 // Log writes and reads the audit log.
 type Log struct {
-	db  *postgres.DB
-	now func() time.Time
+	db     *postgres.DB
+	now    func() time.Time
+	copyTo *slog.Logger
 }
 
 // NewLog returns the log kept in db.
-func NewLog(db *postgres.DB, now func() time.Time) *Log {
-	return &Log{db, now}
+func NewLog(db *postgres.DB, now func() time.Time, copyTo *slog.Logger) *Log {
+	return &Log{db, now, copyTo}
 }
+
+// Run does the log's background work until ctx ends.
+func (l *Log) Run(context.Context, *postgres.Signals) {}
 
 // Intend records an action before it is carried out, and returns the id to
 // Settle it by. If it fails, the action must not happen.

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
@@ -25,6 +26,8 @@ type Options struct {
 	Logger  *slog.Logger
 	Now     func() time.Time
 	Timing  rollout.Timing
+	// AuditCopy, if set, is sent a copy of the audit log.
+	AuditCopy *slog.Logger
 }
 
 // Console is the set of services behind the pages and the API.
@@ -34,6 +37,7 @@ type Console struct {
 	Accounts *account.Service
 	Fleet    *fleet.Service
 	Keys     *keys.Service
+	Jobs     *jobs.Service
 	Patch    *patch.Service
 	Rollouts *rollout.Service
 }
@@ -43,12 +47,13 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c := &Console{Signals: postgres.NewSignals(options.DB, options.Logger)}
 	c.Parts = fleet.Parts{
 		DB: options.DB, Masters: options.Masters, Logger: options.Logger, Now: options.Now,
-		Audit:     audit.NewLog(options.DB, options.Now),
+		Audit:     audit.NewLog(options.DB, options.Now, options.AuditCopy),
 		Scheduler: schedule.New(options.DB, c.Signals, options.Logger),
 	}
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now)
 	c.Fleet = fleet.NewService(c.Parts)
 	c.Keys = keys.NewService(c.Fleet)
+	c.Jobs = jobs.NewService(c.Fleet)
 	c.Patch = patch.NewService(c.Fleet)
 	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
 	return c, c.Fleet.Start(ctx)
@@ -61,6 +66,7 @@ func (c *Console) Run(ctx context.Context) error {
 	defer background.Wait()
 	defer stop()
 	background.Go(func() { c.Signals.Run(ctx) })
+	background.Go(func() { c.Audit.Run(ctx, c.Signals) })
 	return c.Scheduler.Run(ctx)
 }
 

@@ -59,7 +59,8 @@ type Parts struct {
 // Service reads and maintains the snapshot.
 type Service struct {
 	Parts
-	pollers []Poller
+	pollers   []Poller
+	listeners []EventListener
 }
 
 // NewService returns the service and registers its background tasks.
@@ -70,6 +71,7 @@ func NewService(parts Parts) *Service {
 	s.AddPoller(Poller{Name: PollGrains, Interval: 5 * time.Minute, Run: s.pollGrains})
 	s.HandleMaster(taskPing, s.pingRecentlySilent)
 	s.HandleMaster(taskNewGrains, s.fetchMissingGrains)
+	s.Scheduler.HandleLasting(taskEvents, s.followEvents)
 	return s
 }
 

@@ -49,12 +49,17 @@ func needConditions() map[Need]string {
 
 func sortColumns() map[string]string {
 	return map[string]string{
-		"id":       "m.id",
-		"status":   "m.status",
-		"os":       "m.os || ' ' || m.osrelease",
-		"updates":  "CASE WHEN scan.state = 'ok' THEN s.pending_count END",
-		"security": "CASE WHEN scan.state = 'ok' THEN s.security_count END",
-		"scanned":  "s.attempted_at",
+		"id":        "m.id",
+		"status":    "m.status",
+		"os":        "m.os || ' ' || m.osrelease",
+		"updates":   "CASE WHEN scan.state = 'ok' THEN s.pending_count END",
+		"security":  "CASE WHEN scan.state = 'ok' THEN s.security_count END",
+		"oldest":    "CASE WHEN scan.state = 'ok' THEN s.oldest_pending_at END",
+		"kept_back": "CASE WHEN scan.state = 'ok' THEN cardinality(s.kept_back) END",
+		"held":      "CASE WHEN scan.state = 'ok' THEN cardinality(s.held) END",
+		"upgraded":  "s.last_upgrade_at",
+		"lists":     "s.lists_updated_at",
+		"scanned":   "s.attempted_at",
 	}
 }
 
@@ -103,7 +108,9 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		       refreshed.at, coalesce(refreshed.at < `+staleBefore+`, true),
 		       scan.state, s.attempted_at, coalesce(s.failure_kind, ''), coalesce(s.failure_text, ''),
 		       coalesce(s.needs_setup, false), s.good_at, coalesce(s.pending_count, 0), s.security_count,
-		       coalesce(s.patching_needed, false), coalesce(s.reboot_required, false), coalesce(s.needs_attention, false)`+
+		       coalesce(s.patching_needed, false), coalesce(s.reboot_required, false), coalesce(s.needs_attention, false),
+		       coalesce(cardinality(s.kept_back), 0), coalesce(cardinality(s.held), 0),
+		       s.oldest_pending_at, s.lists_updated_at, s.last_upgrade_at`+
 		from+`
 		JOIN (SELECT master, max(last_success_at) FILTER (WHERE name = 'keys') AS keys,
 		             max(last_success_at) FILTER (WHERE name = 'presence') AS presence,

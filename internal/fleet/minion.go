@@ -75,6 +75,8 @@ type PatchFacts struct {
 	// SecurityCount is nil when the host cannot tell security updates from others.
 	SecurityCount                                  *int
 	PatchingNeeded, RebootRequired, NeedsAttention bool
+	KeptBackCount, HeldCount                       int
+	OldestPending, ListsUpdated, LastUpgrade       *time.Time
 }
 
 // Name identifies a minion as a user does. Master may be empty unless several masters know the id.

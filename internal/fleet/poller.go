@@ -78,6 +78,9 @@ func (s *Service) Start(ctx context.Context) error {
 			if err := queries.AddMaster(ctx, master); err != nil {
 				return fmt.Errorf("record master %s: %w", master, err)
 			}
+			if err := schedule.Wake(ctx, tx, taskEvents, master); err != nil {
+				return err
+			}
 			for _, poller := range s.pollers {
 				if err := queries.AddPoller(ctx, store.AddPollerParams{Master: master, Name: string(poller.Name)}); err != nil {
 					return fmt.Errorf("record poller %s: %w", poller.Name, err)

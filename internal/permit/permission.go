@@ -36,6 +36,7 @@ var (
 	ExecuteRaw       = Right{"execute", "raw"}
 	KillJob          = Right{"kill", "job"}
 	ManageUser       = Right{"manage_user", "user"}
+	ManageRole       = Right{"manage_role", "role"}
 	EditSettings     = Right{"edit", "settings"}
 )
 

@@ -73,7 +73,18 @@ func StartEmbedded(ctx context.Context, options EmbeddedOptions) (*Embedded, err
 
 // URL is the server's connection string. It is valid only in this process.
 func (e *Embedded) URL() string {
-	return fmt.Sprintf("host=/proc/self/fd/%d port=5432 user=%s dbname=postgres sslmode=disable", e.cluster.Fd(), superuser)
+	return SocketURL(e.cluster)
+}
+
+// SocketURL is the connection string of the server in a cluster's folder, for as long as that stays open.
+func SocketURL(cluster *os.File) string {
+	return fmt.Sprintf("host=/proc/self/fd/%d port=5432 user=%s dbname=postgres sslmode=disable", cluster.Fd(), superuser)
+}
+
+// Answers reports whether a server accepts connections at url.
+func Answers(ctx context.Context, url string) bool {
+	conn, err := pgx.Connect(ctx, url)
+	return err == nil && conn.Close(ctx) == nil
 }
 
 // Stop shuts the server down cleanly and releases the data folder.

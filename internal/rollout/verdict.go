@@ -88,8 +88,8 @@ func judgeApply(host Host, found evidence, now time.Time, timing Timing) Host {
 	case returned && found.run.Problem != "":
 		host.Result = found.run.Changes
 		return host.with(HostFailed, found.run.Problem)
-	case returned && found.wasDryRun:
-		return host.with(HostFailed, "The master ran the apply as a dry run, so nothing was installed.")
+	case returned && (found.wasDryRun || found.run.Preview):
+		return host.with(HostFailed, "The apply ran as a dry run, so nothing was installed. Look for test: True in the minion's configuration.")
 	case returned && found.status != nil:
 		return verify(host, found.run.Changes, *found.status)
 	case returned:

@@ -47,6 +47,8 @@ type Scheduler struct {
 	signals  *postgres.Signals
 	logger   *slog.Logger
 	handlers map[Kind]Handler
+	// stopping ends when shutdown begins.
+	stopping context.Context
 }
 
 // New returns a scheduler that runs nothing until Run is called.
@@ -59,6 +61,17 @@ func (s *Scheduler) Handle(kind Kind, handler Handler) {
 	s.handlers[kind] = handler
 }
 
+// HandleLasting is Handle for a task that runs until it is stopped, such as a
+// stream. Shutdown cancels it at once instead of waiting for it.
+func (s *Scheduler) HandleLasting(kind Kind, handler Handler) {
+	s.Handle(kind, func(ctx context.Context, subject string) (time.Duration, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.stopping, cancel)()
+		return handler(ctx, subject)
+	})
+}
+
 // Wake makes a task due once conn's transaction commits. If it is running, it runs once more.
 func Wake(ctx context.Context, conn postgres.Conn, kind Kind, subject string) error {
 	if err := store.New(conn).Wake(ctx, store.WakeParams{Kind: string(kind), Subject: subject}); err != nil {
@@ -69,6 +82,7 @@ func Wake(ctx context.Context, conn postgres.Conn, kind Kind, subject string) er
 
 // Run works until ctx ends, and returns when the running tasks have stopped.
 func (s *Scheduler) Run(ctx context.Context) error {
+	s.stopping = ctx
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(s.work))
 	queue, err := river.NewClient(riverpgxv5.New(s.db.Pool), &river.Config{

@@ -38,6 +38,8 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager) 
 	a.registerKeys()
 	a.registerPatches()
 	a.registerRollouts()
+	a.registerJobs()
+	a.registerSettings()
 	a.registerAudit()
 }
 

@@ -449,6 +449,8 @@ SELECT best.master, best.id, best.bucket, best.fingerprint, best.first_seen_at F
 WHERE NOT EXISTS (SELECT FROM minions m WHERE m.removed_at IS NULL
                   AND (m.master, m.id, m.bucket, m.fingerprint) = (best.master, best.id, best.bucket, best.fingerprint))
 ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = excluded.fingerprint,
+    previous_fingerprint = CASE WHEN minions.fingerprint = excluded.fingerprint
+                                THEN minions.previous_fingerprint ELSE minions.fingerprint END,
     key_seen_at = excluded.key_seen_at, removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
     grains_current = false
 `

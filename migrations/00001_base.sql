@@ -10,3 +10,9 @@ CREATE TABLE tasks (
     leased_until timestamptz,
     PRIMARY KEY (kind, subject)
 ) WITH (fillfactor = 50);
+
+-- What admins change while the console runs. Each package owns its own names.
+CREATE TABLE settings (
+    name  text PRIMARY KEY,
+    value jsonb NOT NULL
+);

@@ -25,6 +25,8 @@ CREATE TABLE scans (
     held            text[] NOT NULL DEFAULT '{}',
     half_configured text[] NOT NULL DEFAULT '{}',
     reboot_reasons  text[] NOT NULL DEFAULT '{}',
+    -- When the longest-waiting pending update was first seen.
+    oldest_pending_at timestamptz,
     lists_updated_at timestamptz,
     last_upgrade_at timestamptz
 );

@@ -1,0 +1,40 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+)
+
+// Setting is a named value that admins change while the console runs. Its owner
+// checks the permission and writes the audit record.
+type Setting[T any] struct {
+	Name    string
+	Default T
+}
+
+// Get returns the stored value, laid over the default.
+func (s Setting[T]) Get(ctx context.Context, conn Conn) (T, error) {
+	value := s.Default
+	var stored []byte
+	err := conn.QueryRow(ctx, "SELECT value FROM settings WHERE name = $1", s.Name).Scan(&stored)
+	if err == nil {
+		err = json.Unmarshal(stored, &value)
+	}
+	if err != nil && !IsNoRows(err) {
+		return s.Default, fmt.Errorf("read the setting %s: %w", s.Name, err)
+	}
+	return value, nil
+}
+
+// Set stores a value.
+func (s Setting[T]) Set(ctx context.Context, conn Conn, value T) error {
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		_, err = conn.Exec(ctx, "INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value", s.Name, encoded)
+	}
+	if err != nil {
+		return fmt.Errorf("store the setting %s: %w", s.Name, err)
+	}
+	return nil
+}
