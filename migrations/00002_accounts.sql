@@ -17,3 +17,9 @@ CREATE TABLE sessions (
     expires_at timestamptz NOT NULL
 );
 CREATE INDEX sessions_expiry ON sessions (expires_at);
+
+CREATE TABLE roles (
+    name        text PRIMARY KEY,
+    description text NOT NULL,
+    permissions text[] NOT NULL
+);

@@ -48,7 +48,10 @@ func (s *Service) SignIn(ctx context.Context, username, password, address string
 	if err != nil {
 		return permit.Actor{}, err
 	}
-	actor := s.actorOf(user)
+	actor, err := s.actorOf(ctx, user)
+	if err != nil {
+		return permit.Actor{}, err
+	}
 	actor.Via, actor.Address = ViaPassword, address
 	action := audit.Action{Name: "auth.login", Resource: "user:" + user.Username}
 	if !matches || user.Disabled {
@@ -72,15 +75,16 @@ func (s *Service) Actor(ctx context.Context, id uuid.UUID) (permit.Actor, error)
 	if err != nil {
 		return permit.Actor{}, fmt.Errorf("load the user: %w", err)
 	}
-	return s.actorOf(user), nil
+	return s.actorOf(ctx, user)
 }
 
-func (s *Service) actorOf(user store.User) permit.Actor {
+func (s *Service) actorOf(ctx context.Context, user store.User) (permit.Actor, error) {
+	roles, err := s.allRoles(ctx, s.db)
 	actor := permit.Actor{UserID: user.ID, Username: user.Username, DisplayName: user.DisplayName, Roles: user.Roles}
-	for _, role := range s.roles {
+	for _, role := range roles {
 		if slices.Contains(user.Roles, role.Name) {
 			actor.Permissions = append(actor.Permissions, role.Permissions...)
 		}
 	}
-	return actor
+	return actor, err
 }

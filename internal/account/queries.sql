@@ -27,3 +27,10 @@ ON CONFLICT (token_hash) DO UPDATE SET data = excluded.data, expires_at = exclud
 
 -- name: DeleteSession :exec
 DELETE FROM sessions WHERE token_hash = @token_hash OR expires_at < now();
+
+-- name: CustomRoles :many
+SELECT * FROM roles ORDER BY name;
+
+-- name: SaveRole :exec
+INSERT INTO roles (name, description, permissions) VALUES (@name, @description, @permissions)
+ON CONFLICT (name) DO UPDATE SET description = excluded.description, permissions = excluded.permissions;

@@ -60,11 +60,15 @@ func (s *Service) Provision(ctx context.Context, user LocalUser) (permit.Actor, 
 		}
 		return s.setPassword(ctx, tx, permit.System(), stored, user.Password)
 	})
-	return s.actorOf(stored), err
+	if err != nil {
+		return permit.Actor{}, err
+	}
+	return s.actorOf(ctx, stored)
 }
 
 func (s *Service) insertUser(ctx context.Context, tx pgx.Tx, actor permit.Actor, user LocalUser) (store.User, error) {
-	if err := cmp.Or(s.checkUser(user), checkPassword(user.Password)); err != nil {
+	roles, err := s.allRoles(ctx, tx)
+	if err := cmp.Or(err, checkUser(user, roles), checkPassword(user.Password)); err != nil {
 		return store.User{}, err
 	}
 	hash, err := s.hasher.hash(ctx, user.Password)
@@ -95,12 +99,12 @@ func (s *Service) setPassword(ctx context.Context, tx pgx.Tx, actor permit.Actor
 	return s.audit.Record(ctx, tx, actor, audit.Action{Name: "user.reset_password", Resource: "user:" + user.Username}, audit.Success(""))
 }
 
-func (s *Service) checkUser(user LocalUser) error {
+func checkUser(user LocalUser, roles []permit.Role) error {
 	if !usernamePattern.MatchString(user.Username) {
 		return fault.New(fault.Invalid, "bad_username", "A username has up to 128 letters, digits and . _ @ + -, and starts with a letter or digit.")
 	}
 	for _, name := range user.Roles {
-		if !slices.ContainsFunc(s.roles, func(role permit.Role) bool { return role.Name == name }) {
+		if !slices.ContainsFunc(roles, func(role permit.Role) bool { return role.Name == name }) {
 			return fault.New(fault.Invalid, "unknown_role", "There is no role %q.", name)
 		}
 	}

@@ -31,6 +31,7 @@ var (
 	ApplyPatch       = Right{"apply", "patch"}
 	RebootPatch      = Right{"reboot", "patch"}
 	ApprovePatch     = Right{"approve", "patch"}
+	OverridePatch    = Right{"override", "patch"}
 	ExemptCompliance = Right{"exempt", "compliance"}
 	ExecuteSalt      = Right{"execute", "salt"}
 	ExecuteRaw       = Right{"execute", "raw"}

@@ -8,6 +8,12 @@ import (
 	"github.com/google/uuid"
 )
 
+type Role struct {
+	Name        string
+	Description string
+	Permissions []string
+}
+
 type User struct {
 	ID           uuid.UUID
 	Username     string

@@ -21,6 +21,30 @@ func (q *Queries) AnyUser(ctx context.Context) (bool, error) {
 	return exists, err
 }
 
+const customRoles = `-- name: CustomRoles :many
+SELECT name, description, permissions FROM roles ORDER BY name
+`
+
+func (q *Queries) CustomRoles(ctx context.Context) ([]Role, error) {
+	rows, err := q.db.Query(ctx, customRoles)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Role
+	for rows.Next() {
+		var i Role
+		if err := rows.Scan(&i.Name, &i.Description, &i.Permissions); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const deleteSession = `-- name: DeleteSession :exec
 DELETE FROM sessions WHERE token_hash = $1 OR expires_at < now()
 `
@@ -82,6 +106,22 @@ LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE
 
 func (q *Queries) LockUsers(ctx context.Context) error {
 	_, err := q.db.Exec(ctx, lockUsers)
+	return err
+}
+
+const saveRole = `-- name: SaveRole :exec
+INSERT INTO roles (name, description, permissions) VALUES ($1, $2, $3)
+ON CONFLICT (name) DO UPDATE SET description = excluded.description, permissions = excluded.permissions
+`
+
+type SaveRoleParams struct {
+	Name        string
+	Description string
+	Permissions []string
+}
+
+func (q *Queries) SaveRole(ctx context.Context, arg SaveRoleParams) error {
+	_, err := q.db.Exec(ctx, saveRole, arg.Name, arg.Description, arg.Permissions)
 	return err
 }
 
