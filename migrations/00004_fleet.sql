@@ -9,6 +9,8 @@ CREATE TABLE masters (
 CREATE TABLE pollers (
     master          text NOT NULL REFERENCES masters,
     name            text NOT NULL,
+    -- The cadence in force: an admin's choice, or else the poller's default.
+    interval_seconds integer NOT NULL,
     last_run_at     timestamptz,
     last_success_at timestamptz,
     last_duration_ms bigint NOT NULL DEFAULT 0,

@@ -2,11 +2,14 @@
 package fleet
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
@@ -61,6 +64,7 @@ type Service struct {
 	Parts
 	pollers   []Poller
 	listeners []EventListener
+	followers []schedule.Kind
 }
 
 // NewService returns the service and registers its background tasks.
@@ -73,6 +77,22 @@ func NewService(parts Parts) *Service {
 	s.HandleMaster(taskNewGrains, s.fetchMissingGrains)
 	s.Scheduler.HandleLasting(taskEvents, s.followEvents)
 	return s
+}
+
+// AfterChange has a task woken, with the master's name, whenever keys, presence
+// or grains change the snapshot. Call it before Start.
+func (s *Service) AfterChange(kind schedule.Kind) {
+	s.followers = append(s.followers, kind)
+}
+
+// announceChange tells tasks and open pages that tx changed a master's minions.
+func (s *Service) announceChange(ctx context.Context, tx pgx.Tx, master string) error {
+	for _, kind := range s.followers {
+		if err := schedule.Wake(ctx, tx, kind, master); err != nil {
+			return err
+		}
+	}
+	return postgres.Signal(ctx, tx, TopicMinions)
 }
 
 // SaltFault turns an error of the Salt client into one that can be shown.

@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fleet/store"
-	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -114,5 +113,5 @@ func (s *Service) storeGrains(ctx context.Context, tx pgx.Tx, master string, min
 	if err := queries.MarkGrainsMissed(ctx, missed); err != nil || !changed {
 		return err
 	}
-	return postgres.Signal(ctx, tx, TopicMinions)
+	return s.announceChange(ctx, tx, master)
 }

@@ -85,5 +85,5 @@ func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) erro
 	if err := postgres.Signal(ctx, tx, TopicKeys); err != nil {
 		return err
 	}
-	return postgres.Signal(ctx, tx, TopicMinions)
+	return s.announceChange(ctx, tx, master)
 }

@@ -51,6 +51,17 @@ func (name PollerName) task() schedule.Kind {
 	return schedule.Kind("poll." + name)
 }
 
+// cadence is the interval in force, in seconds.
+func (p Poller) cadence() postgres.Setting[int32] {
+	return postgres.Setting[int32]{Name: "poller." + string(p.Name) + ".interval_seconds", Default: int32(p.Interval / time.Second)}
+}
+
+// Interval returns the cadence in force for a registered poller. SQL reads it from pollers.interval_seconds.
+func (s *Service) Interval(ctx context.Context, name PollerName) (time.Duration, error) {
+	seconds, err := s.poller(name).cadence().Get(ctx, s.DB)
+	return time.Duration(seconds) * time.Second, err
+}
+
 // AddPoller registers a poller. Call it before Start.
 func (s *Service) AddPoller(poller Poller) {
 	s.pollers = append(s.pollers, poller)
@@ -82,7 +93,11 @@ func (s *Service) Start(ctx context.Context) error {
 				return err
 			}
 			for _, poller := range s.pollers {
-				if err := queries.AddPoller(ctx, store.AddPollerParams{Master: master, Name: string(poller.Name)}); err != nil {
+				interval, err := poller.cadence().Get(ctx, tx)
+				if err != nil {
+					return err
+				}
+				if err := queries.AddPoller(ctx, store.AddPollerParams{Master: master, Name: string(poller.Name), IntervalSeconds: interval}); err != nil {
 					return fmt.Errorf("record poller %s: %w", poller.Name, err)
 				}
 				if err := schedule.Wake(ctx, tx, poller.Name.task(), master); err != nil {
@@ -122,7 +137,7 @@ func (s *Service) runPoller(ctx context.Context, poller Poller, master string) (
 	err := s.PollNow(ctx, poller.Name, master)
 	switch {
 	case err == nil:
-		return poller.Interval, nil
+		return s.Interval(ctx, poller.Name)
 	case fault.Is(err, fault.Internal):
 		return 0, err
 	default:

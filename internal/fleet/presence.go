@@ -10,7 +10,6 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
-	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -141,7 +140,7 @@ func (s *Service) RecordPresence(ctx context.Context, master string, answered, s
 				return err
 			}
 		}
-		return postgres.Signal(ctx, tx, TopicMinions)
+		return s.announceChange(ctx, tx, master)
 	})
 	if err != nil {
 		return fmt.Errorf("record presence: %w", err)

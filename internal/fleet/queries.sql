@@ -2,7 +2,8 @@
 INSERT INTO masters (name) VALUES (@name) ON CONFLICT DO NOTHING;
 
 -- name: AddPoller :exec
-INSERT INTO pollers (master, name) VALUES (@master, @name) ON CONFLICT DO NOTHING;
+INSERT INTO pollers (master, name, interval_seconds) VALUES (@master, @name, @interval_seconds)
+ON CONFLICT (master, name) DO UPDATE SET interval_seconds = excluded.interval_seconds;
 
 -- name: RecordPoll :exec
 UPDATE pollers SET last_run_at = @ran_at::timestamptz, last_duration_ms = @duration_ms, last_error = @error,

@@ -7,10 +7,11 @@ import (
 )
 
 type Poller struct {
-	Master         string
-	Name           string
-	LastRunAt      *time.Time
-	LastSuccessAt  *time.Time
-	LastDurationMs int64
-	LastError      string
+	Master          string
+	Name            string
+	IntervalSeconds int32
+	LastRunAt       *time.Time
+	LastSuccessAt   *time.Time
+	LastDurationMs  int64
+	LastError       string
 }

@@ -61,16 +61,18 @@ func (q *Queries) AddMaster(ctx context.Context, name string) error {
 }
 
 const addPoller = `-- name: AddPoller :exec
-INSERT INTO pollers (master, name) VALUES ($1, $2) ON CONFLICT DO NOTHING
+INSERT INTO pollers (master, name, interval_seconds) VALUES ($1, $2, $3)
+ON CONFLICT (master, name) DO UPDATE SET interval_seconds = excluded.interval_seconds
 `
 
 type AddPollerParams struct {
-	Master string
-	Name   string
+	Master          string
+	Name            string
+	IntervalSeconds int32
 }
 
 func (q *Queries) AddPoller(ctx context.Context, arg AddPollerParams) error {
-	_, err := q.db.Exec(ctx, addPoller, arg.Master, arg.Name)
+	_, err := q.db.Exec(ctx, addPoller, arg.Master, arg.Name, arg.IntervalSeconds)
 	return err
 }
 
@@ -267,7 +269,7 @@ func (q *Queries) OpenPeriods(ctx context.Context, arg OpenPeriodsParams) error 
 }
 
 const pollers = `-- name: Pollers :many
-SELECT master, name, last_run_at, last_success_at, last_duration_ms, last_error FROM pollers WHERE master = ANY($1::text[]) ORDER BY master, name
+SELECT master, name, interval_seconds, last_run_at, last_success_at, last_duration_ms, last_error FROM pollers WHERE master = ANY($1::text[]) ORDER BY master, name
 `
 
 func (q *Queries) Pollers(ctx context.Context, masters []string) ([]Poller, error) {
@@ -282,6 +284,7 @@ func (q *Queries) Pollers(ctx context.Context, masters []string) ([]Poller, erro
 		if err := rows.Scan(
 			&i.Master,
 			&i.Name,
+			&i.IntervalSeconds,
 			&i.LastRunAt,
 			&i.LastSuccessAt,
 			&i.LastDurationMs,
