@@ -16,6 +16,8 @@ import (
 const (
 	// StaleAfter is the age at which snapshot data gets a warning.
 	StaleAfter = 10 * time.Minute
+	// StaleListsAfter is the age at which package lists are too old to prove a host up to date.
+	StaleListsAfter = 7 * 24 * time.Hour
 	// A scan is stale once it has missed this many polls.
 	staleScanIntervals = 3
 	maxSearchBytes     = 1000
@@ -26,24 +28,26 @@ type Need string
 
 // The needs. A minion whose scan is not ScanOK has only NeedUnknown, and perhaps NeedSetup.
 const (
-	NeedUpdates   Need = "updates"
-	NeedSecurity  Need = "security"
-	NeedReboot    Need = "reboot"
-	NeedAttention Need = "attention"
-	NeedUnknown   Need = "unknown"
-	NeedSetup     Need = "setup"
-	NeedNothing   Need = "clean"
+	NeedUpdates    Need = "updates"
+	NeedSecurity   Need = "security"
+	NeedReboot     Need = "reboot"
+	NeedAttention  Need = "attention"
+	NeedStaleLists Need = "stale_lists"
+	NeedUnknown    Need = "unknown"
+	NeedSetup      Need = "setup"
+	NeedNothing    Need = "clean"
 )
 
 func needConditions() map[Need]string {
 	return map[Need]string{
-		NeedUpdates:   "scan.state = 'ok' AND s.patching_needed",
-		NeedSecurity:  "scan.state = 'ok' AND s.security_count > 0",
-		NeedReboot:    "scan.state = 'ok' AND s.reboot_required",
-		NeedAttention: "scan.state = 'ok' AND s.needs_attention",
-		NeedUnknown:   "scan.state <> 'ok'",
-		NeedSetup:     "s.needs_setup",
-		NeedNothing:   "scan.state = 'ok' AND NOT (s.patching_needed OR s.reboot_required OR s.needs_attention)",
+		NeedUpdates:    "scan.state = 'ok' AND s.patching_needed",
+		NeedSecurity:   "scan.state = 'ok' AND s.security_count > 0",
+		NeedReboot:     "scan.state = 'ok' AND s.reboot_required",
+		NeedAttention:  "scan.state = 'ok' AND s.needs_attention",
+		NeedStaleLists: "scan.state = 'ok' AND scan.stale_lists",
+		NeedUnknown:    "scan.state <> 'ok'",
+		NeedSetup:      "s.needs_setup",
+		NeedNothing:    "scan.state = 'ok' AND NOT (s.patching_needed OR s.reboot_required OR s.needs_attention OR scan.stale_lists)",
 	}
 }
 
@@ -110,7 +114,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		       coalesce(s.needs_setup, false), s.good_at, coalesce(s.pending_count, 0), s.security_count,
 		       coalesce(s.patching_needed, false), coalesce(s.reboot_required, false), coalesce(s.needs_attention, false),
 		       coalesce(cardinality(s.kept_back), 0), coalesce(cardinality(s.held), 0),
-		       s.oldest_pending_at, s.lists_updated_at, s.last_upgrade_at`+
+		       s.oldest_pending_at, s.lists_updated_at, s.last_upgrade_at, scan.stale_lists`+
 		from+`
 		JOIN (SELECT master, max(last_success_at) FILTER (WHERE name = 'keys') AS keys,
 		             max(last_success_at) FILTER (WHERE name = 'presence') AS presence,
@@ -140,7 +144,7 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (C
 	for _, status := range []Status{Online, Offline, Pending, Rejected, Denied} {
 		byStatus = append(byStatus, fmt.Sprintf("'%s', count(*) FILTER (WHERE m.status = '%[1]s')", status))
 	}
-	for _, need := range []Need{NeedUpdates, NeedSecurity, NeedReboot, NeedAttention, NeedUnknown, NeedSetup, NeedNothing} {
+	for _, need := range []Need{NeedUpdates, NeedSecurity, NeedReboot, NeedAttention, NeedStaleLists, NeedUnknown, NeedSetup, NeedNothing} {
 		byNeed = append(byNeed, fmt.Sprintf("'%s', count(*) FILTER (WHERE m.bucket = 'accepted' AND %s)", need, needConditions()[need]))
 	}
 	var counts Counts
@@ -184,7 +188,8 @@ func (s *Service) selection(actor permit.Actor, query Query) (*postgres.Filter, 
 			WHEN s.outcome IS DISTINCT FROM 'ok' THEN coalesce(s.outcome, 'unknown')
 			WHEN s.outdated OR NOT m.online OR s.good_at < m.key_seen_at
 			  OR s.good_at < ` + f.Param(s.Now().Add(-staleScanIntervals*s.poller(PollPatches).Interval)) + ` THEN 'stale'
-			ELSE 'ok' END AS state) scan`
+			ELSE 'ok' END AS state,
+			coalesce(s.lists_updated_at < ` + f.Param(s.Now().Add(-StaleListsAfter)) + `, false) AS stale_lists) scan`
 	return f, from, nil
 }
 

@@ -77,6 +77,8 @@ type PatchFacts struct {
 	PatchingNeeded, RebootRequired, NeedsAttention bool
 	KeptBackCount, HeldCount                       int
 	OldestPending, ListsUpdated, LastUpgrade       *time.Time
+	// StaleLists is true when ListsUpdated is more than StaleListsAfter ago.
+	StaleLists bool
 }
 
 // Name identifies a minion as a user does. Master may be empty unless several masters know the id.
