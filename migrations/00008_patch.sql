@@ -53,3 +53,25 @@ CREATE TABLE setup_jobs (
     audit_id bigint NOT NULL,
     sent_at  timestamptz NOT NULL
 );
+
+-- Packages that rollouts leave alone on one group or one minion.
+CREATE TABLE exclusions (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pattern    text NOT NULL,
+    group_id   bigint REFERENCES groups,
+    minion_ref bigint REFERENCES minions,
+    reason     text NOT NULL,
+    created_by text NOT NULL,
+    from_at    timestamptz NOT NULL,
+    until_at   timestamptz,
+    CHECK ((group_id IS NULL) <> (minion_ref IS NULL))
+);
+
+-- The exclusions in force on each minion.
+CREATE VIEW minion_exclusions AS
+SELECT e.id AS exclusion_id, e.minion_ref FROM exclusions e WHERE e.until_at IS NULL AND e.minion_ref IS NOT NULL
+UNION ALL
+SELECT e.id, gm.minion_ref FROM exclusions e
+JOIN groups g ON g.id = e.group_id AND g.deleted_at IS NULL
+JOIN group_members gm ON gm.group_id = g.id AND gm.until_at IS NULL
+WHERE e.until_at IS NULL;
