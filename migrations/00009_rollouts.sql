@@ -6,6 +6,10 @@ CREATE TABLE rollouts (
                                                      'running', 'paused', 'succeeded', 'failed', 'cancelled')),
     created_by       uuid NOT NULL REFERENCES users,
     created_at       timestamptz NOT NULL,
+    security_only    boolean NOT NULL,
+    -- Null means every package.
+    packages         text[],
+    full_upgrade     boolean NOT NULL,
     confirmed_by     uuid REFERENCES users,
     confirmed_at     timestamptz,
     change_reference text NOT NULL DEFAULT '',
@@ -42,6 +46,8 @@ CREATE TABLE rollout_minions (
     passed_at     timestamptz,
     plan          jsonb NOT NULL DEFAULT '[]',
     other_changes text[] NOT NULL DEFAULT '{}',
+    -- The exclusions that were in force for the dry run.
+    excluded      text[] NOT NULL DEFAULT '{}',
     pinned        boolean NOT NULL DEFAULT false,
     boot_id       text NOT NULL DEFAULT '',
     fingerprint   text NOT NULL DEFAULT '',

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
@@ -33,11 +35,19 @@ func (s *Server) createRollout(r *http.Request, actor permit.Actor) (done, error
 	if err != nil {
 		return done{path: "/patching"}, err
 	}
-	id, err := s.console.Rollouts.Create(r.Context(), actor, names)
+	id, err := s.console.Rollouts.Create(r.Context(), actor, names, scopeFrom(r.PostForm))
 	if err != nil {
 		return done{path: "/patching"}, err
 	}
 	return done{path: pages.RolloutPath(id), goThere: true}, nil
+}
+
+func scopeFrom(form url.Values) rollout.Scope {
+	scope := rollout.Scope{SecurityOnly: form.Get("scope") == "security" || form.Get("security_only") == "yes", Full: form.Get("full") == "yes"}
+	if form.Get("scope") == "packages" {
+		scope.Packages = append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)
+	}
+	return scope
 }
 
 func (s *Server) showRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

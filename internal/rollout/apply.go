@@ -14,8 +14,9 @@ import (
 )
 
 // startWindow is how long after sending a minion may still start an apply.
-// Salt can deliver an abandoned call much later.
-const startWindow = 5 * time.Minute
+// Salt can deliver an abandoned call much later. The minion checks it after
+// waiting for the package lock and refreshing, so it allows for both.
+const startWindow = 15 * time.Minute
 
 // sendApplies checks every guard again, at the moment of sending, and sends one
 // job for each distinct plan. Hosts that a guard refuses are skipped.
@@ -52,7 +53,7 @@ func (s *Service) sendApply(ctx context.Context, rollout store.Rollout, actor pe
 			return err
 		}
 		request := applyRequest(confirmation, sending, seen)
-		s.pin(&request, job.Jid, sending)
+		s.pin(&request, job.Jid, scopeOf(rollout), sending)
 		if clearance, err = applier.Clear(request); err != nil {
 			return &fault.Error{Kind: fault.Conflict, Code: "guard_refused", Message: err.Error()}
 		}
@@ -95,13 +96,13 @@ func (s *Service) skipRefused(ctx context.Context, c *change, confirmation Confi
 
 // pin ties the request to the plan, to one run and to the hosts' current boot.
 // A site's own state understands none of that, and is sent no arguments.
-func (s *Service) pin(request *salt.ApplyRequest, jid string, hosts []Host) {
+func (s *Service) pin(request *salt.ApplyRequest, jid string, scope Scope, hosts []Host) {
 	request.JID = jid
 	if !hosts[0].Pinned {
 		return
 	}
 	request.Plan, request.RunID, request.StartBy = hosts[0].Plan, jid, s.Now().Add(startWindow)
-	request.BootIDs = map[string]string{}
+	request.Mode, request.BootIDs = scope.mode(), map[string]string{}
 	for _, host := range hosts {
 		request.BootIDs[host.ID] = host.bootID
 	}

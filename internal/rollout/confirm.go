@@ -43,6 +43,10 @@ func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, con
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	seen, unchecked := s.lookAtPlanned(ctx, hosts)
+	if len(inStatus(hosts, HostPlanning)) > 0 {
+		// Even if it ends before we hold the lock, nobody has read its plan.
+		unchecked = append(unchecked, checkState(Planning)...)
+	}
 	err = s.change(ctx, id, func(c *change) error {
 		if refusals := append(s.checkRollout(c, confirmation, seen), unchecked...); len(refusals) > 0 {
 			return refused(refusals)

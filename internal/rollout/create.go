@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -17,10 +18,10 @@ import (
 )
 
 // Create starts a rollout's dry run and returns its id. It needs plan:patch on the minions.
-func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.Name) (int64, error) {
+func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.Name, scope Scope) (int64, error) {
 	action := audit.Action{Name: "rollout.create", Resource: "rollout:new", Minions: fleet.NamedIDs(names)}
 	minions, err := s.plannable(ctx, actor, names)
-	if err != nil {
+	if err := cmp.Or(err, scope.check()); err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	refs := make([]int64, len(minions))
@@ -30,13 +31,14 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.
 	var id int64
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		queries := store.New(tx)
-		if id, err = queries.InsertRollout(ctx, store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now()}); err != nil {
+		if id, err = queries.InsertRollout(ctx, store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(),
+			SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, FullUpgrade: scope.Full}); err != nil {
 			return err
 		}
 		if err := queries.InsertHosts(ctx, store.InsertHostsParams{RolloutID: id, Refs: refs}); err != nil {
 			return err
 		}
-		action.Resource, action.Minions = Resource(id), fleet.IDs(minions)
+		action.Resource, action.Minions, action.Args = Resource(id), fleet.IDs(minions), map[string]any{"scope": scope}
 		if err := s.Audit.Record(ctx, tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusCreated}); err != nil {
 			return err
 		}

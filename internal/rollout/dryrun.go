@@ -10,9 +10,9 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 )
 
-// sendDryRun sends one dry run to those of hosts that it can lock. Hosts that
-// are in another dry run wait for their turn.
-func (s *Service) sendDryRun(ctx context.Context, rollout store.Rollout, master string, hosts []Host) error {
+// sendDryRuns sends one dry run for each distinct set of exclusions. Hosts that
+// are in another rollout's dry run wait for their turn.
+func (s *Service) sendDryRuns(ctx context.Context, rollout store.Rollout, master string, hosts []Host) error {
 	hosts = filter(hosts, func(host Host) bool { return !host.lockedElsewhere || host.beingPatched })
 	if len(hosts) == 0 {
 		return nil
@@ -25,9 +25,26 @@ func (s *Service) sendDryRun(ctx context.Context, rollout store.Rollout, master 
 	if err != nil {
 		return s.giveUp(ctx, rollout.ID, hosts, HostPlanFailed, err)
 	}
-	job := store.InsertJobParams{Jid: salt.NewJID(s.Now()), Master: master, Kind: kindDryRun}
+	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	if err != nil {
+		return err
+	}
+	for i, host := range hosts {
+		hosts[i].Excluded = slices.Sorted(slices.Values(excluded[host.Ref]))
+	}
+	for _, batch := range groupBy(hosts, func(host Host) string { return fmt.Sprintf("%q", host.Excluded) }) {
+		if err := s.sendDryRun(ctx, rollout, actor, applier, batch, accepted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) sendDryRun(ctx context.Context, rollout store.Rollout, actor permit.Actor, applier *salt.Applier, hosts []Host, accepted map[string]string) error {
+	job := store.InsertJobParams{Jid: salt.NewJID(s.Now()), Master: hosts[0].Master, Kind: kindDryRun}
+	options := scopeOf(rollout).dryRunOptions(hosts[0].Excluded)
 	var sending []Host
-	err = s.change(ctx, rollout.ID, func(c *change) error {
+	err := s.change(ctx, rollout.ID, func(c *change) error {
 		ready, barred := screenForDryRun(filter(hosts, c.unmoved), accepted)
 		if err := c.save(ctx, barred...); err != nil {
 			return err
@@ -46,12 +63,12 @@ func (s *Service) sendDryRun(ctx context.Context, rollout store.Rollout, master 
 		if len(sending) == 0 {
 			return nil
 		}
-		return s.intend(ctx, c, actor, job, sending, nil)
+		return s.intend(ctx, c, actor, job, sending, map[string]any{"scope": scopeOf(rollout), "excluded": hosts[0].Excluded})
 	})
 	if err != nil || len(sending) == 0 {
 		return err
 	}
-	sent, err := applier.DryRun(ctx, job.Jid, idsOf(sending), salt.DryRunOptions{})
+	sent, err := applier.DryRun(ctx, job.Jid, idsOf(sending), options)
 	return s.afterSend(context.WithoutCancel(ctx), rollout.ID, sending, HostPlanFailed, sent, err)
 }
 

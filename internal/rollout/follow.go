@@ -12,11 +12,11 @@ import (
 )
 
 // follow gathers what can be learnt of a job on the hosts that await it, and records the verdicts.
-func (s *Service) follow(ctx context.Context, job store.RolloutJob, hosts []Host) error {
+func (s *Service) follow(ctx context.Context, job store.RolloutJob, scope Scope, hosts []Host) error {
 	probing := s.Now().Sub(job.ProbedAt) >= s.probeDelay(job)
 	found := make(map[string]*evidence, len(hosts))
 	for _, host := range hosts {
-		found[host.ID] = &evidence{sentAt: job.SentAt}
+		found[host.ID] = &evidence{sentAt: job.SentAt, scope: scope}
 	}
 	if master := s.Masters[job.Master]; master != nil {
 		collectReturns(ctx, master, job, found)

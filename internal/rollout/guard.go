@@ -11,14 +11,20 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 )
 
-// GuardKey refuses a minion whose key is not the one that its dry run was sent to.
-const GuardKey salt.Guard = "key_changed"
+// The guards that a rollout adds to the Salt client's.
+const (
+	// GuardKey refuses a minion whose key is not the one that its dry run was sent to.
+	GuardKey salt.Guard = "key_changed"
+	// GuardExclusion refuses a minion with an exclusion that its dry run did not honour.
+	GuardExclusion salt.Guard = "exclusion_added"
+)
 
-// sighting is what a master says of some hosts right now.
+// sighting is how some hosts of one master stand right now.
 type sighting struct {
 	// accepted holds the fingerprints of accepted keys.
 	accepted map[string]string
 	running  salt.Results[[]salt.RunningJob]
+	excluded map[int64][]string
 }
 
 // look asks the master about hosts. Its error is fit to show.
@@ -31,7 +37,8 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (sighti
 	if err != nil {
 		return sighting{}, fleet.SaltFault(err)
 	}
-	return sighting{accepted, running}, nil
+	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	return sighting{accepted, running, excluded}, err
 }
 
 func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]string, error) {
@@ -85,6 +92,9 @@ func (s *Service) checkHosts(master string, confirmation Confirmation, hosts []H
 	refuse(GuardKey, "The key of %s changed after the dry run.", func(host Host) bool {
 		fingerprint, accepted := seen.accepted[host.ID]
 		return !accepted || fingerprint != host.fingerprint
+	})
+	refuse(GuardExclusion, "A package exclusion was added for %s after the dry run.", func(host Host) bool {
+		return slices.ContainsFunc(seen.excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) })
 	})
 	return append(refusals, salt.CheckGuards(applyRequest(confirmation, hosts, *seen), s.Now(), config.DryRunValidity)...)
 }

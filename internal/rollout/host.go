@@ -27,6 +27,8 @@ type Host struct {
 	Plan, Result []salt.Change
 	// OtherChanges names the states, other than packages, that the dry run would change.
 	OtherChanges []string
+	// Excluded are the patterns of the packages that were kept out of the plan.
+	Excluded []string
 	// Pinned means that the minion installs the plan's versions or refuses.
 	Pinned bool
 	// JID is the latest job sent to it.
@@ -54,7 +56,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, scope .
 	hosts := make([]Host, len(rows))
 	for i, row := range rows {
 		host := Host{Ref: row.MinionRef, Master: row.Master, ID: row.ID, Status: HostStatus(row.Status), Message: row.Message,
-			Dropped: row.Dropped, OtherChanges: row.OtherChanges, Pinned: row.Pinned, PassedAt: row.PassedAt,
+			Dropped: row.Dropped, OtherChanges: row.OtherChanges, Excluded: row.Excluded, Pinned: row.Pinned, PassedAt: row.PassedAt,
 			bootID: row.BootID, fingerprint: row.Fingerprint, silentSince: row.SilentSince,
 			lockedElsewhere: row.LockedElsewhere, beingPatched: row.BeingPatched}
 		if row.Jid != nil {
@@ -78,7 +80,7 @@ func saveHost(ctx context.Context, conn postgres.Conn, rolloutID int64, host Hos
 	row := store.SaveHostParams{RolloutID: rolloutID, MinionRef: host.Ref, Status: string(host.Status),
 		Message: postgres.Clip(host.Message, maxMessageBytes), Dropped: host.Dropped, SilentSince: host.silentSince,
 		Plan: plan, Result: result, OtherChanges: postgres.Texts(host.OtherChanges), Pinned: host.Pinned,
-		BootID: postgres.Text(host.bootID), Fingerprint: postgres.Text(host.fingerprint)}
+		Excluded: postgres.Texts(host.Excluded), BootID: postgres.Text(host.bootID), Fingerprint: postgres.Text(host.fingerprint)}
 	if host.JID != "" {
 		row.Jid = &host.JID
 	}

@@ -1,5 +1,6 @@
 -- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, created_at) VALUES ('planning', @created_by, @created_at) RETURNING id;
+INSERT INTO rollouts (status, created_by, created_at, security_only, packages, full_upgrade)
+VALUES ('planning', @created_by, @created_at, @security_only, @packages, @full_upgrade) RETURNING id;
 
 -- name: InsertHosts :exec
 INSERT INTO rollout_minions (rollout_id, minion_ref, status) SELECT @rollout_id, unnest(@refs::bigint[]), 'planning';
@@ -28,7 +29,8 @@ ORDER BY m.id, m.master;
 
 -- name: SaveHost :exec
 UPDATE rollout_minions SET status = @status, message = @message, dropped = @dropped, jid = @jid, silent_since = @silent_since,
-    plan = @plan, other_changes = @other_changes, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = @result
+    plan = @plan, other_changes = @other_changes, excluded = @excluded, pinned = @pinned,
+    boot_id = @boot_id, fingerprint = @fingerprint, result = @result
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 
 -- name: GrantPass :exec
@@ -62,6 +64,7 @@ UPDATE rollout_jobs SET closed = true WHERE jid = @jid;
 -- A rollout is visible through the minions in scope, and only they are counted.
 SELECT r.id, r.status, r.created_at, creator.username AS created_by, r.confirmed_at,
        coalesce(confirmer.username, '')::text AS confirmed_by, r.change_reference, r.finished_at,
+       r.security_only, r.packages, r.full_upgrade,
        ARRAY(SELECT h.status FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL(@scope::text[]))::text[] AS statuses,
        ARRAY(SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref

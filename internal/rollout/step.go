@@ -57,7 +57,7 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 		}
 	}
 	for master, group := range byMaster(filter(hosts, func(host Host) bool { return host.Status == HostPlanning && host.JID == "" })) {
-		work.Go(func() error { return s.sendDryRun(ctx, rollout, master, group) })
+		work.Go(func() error { return s.sendDryRuns(ctx, rollout, master, group) })
 		soon(quickestStep)
 	}
 	for master, group := range byMaster(inStatus(hosts, HostWaiting)) {
@@ -68,7 +68,7 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 		func(host Host) string { return host.JID })
 	for _, job := range jobs {
 		if group := awaited[job.Jid]; len(group) > 0 {
-			work.Go(func() error { return s.follow(ctx, job, group) })
+			work.Go(func() error { return s.follow(ctx, job, scopeOf(rollout), group) })
 			soon(s.followDelay(job))
 		}
 	}

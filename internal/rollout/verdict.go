@@ -29,6 +29,7 @@ const (
 // evidence is all that one round of following learnt of a job on a host.
 type evidence struct {
 	sentAt time.Time
+	scope  Scope
 	// run is the minion's return, and wasDryRun is from the master's record of the job.
 	run         *salt.PatchRun
 	wasDryRun   bool
@@ -42,7 +43,7 @@ type evidence struct {
 func judgeDryRun(host Host, found evidence, now time.Time, timing Timing) Host {
 	switch {
 	case found.run != nil:
-		return planFrom(host, *found.run, found.wasDryRun)
+		return planFrom(host, found)
 	case found.activity == unreachable:
 		return host.with(HostPlanFailed, "The minion did not answer.")
 	case now.Sub(found.sentAt) > dryRunDeadline:
@@ -53,14 +54,18 @@ func judgeDryRun(host Host, found evidence, now time.Time, timing Timing) Host {
 	return endureSilence(host, now, timing.DryRunSilence, HostPlanFailed, "No result of the dry run arrived. "+found.lookupError)
 }
 
-func planFrom(host Host, run salt.PatchRun, wasDryRun bool) Host {
+func planFrom(host Host, found evidence) Host {
+	run := found.run
 	switch {
-	case !wasDryRun:
+	case !found.wasDryRun:
 		return host.with(HostPlanFailed, "The master's record of this job does not show test=True, so it may have changed the minion. Check it.")
 	case run.Failure != nil && run.Failure.ModuleMissing():
 		return host.with(HostPlanFailed, "The minion lacks Saltern's modules; use Set up on the Patching page. "+run.Problem)
 	case run.Problem != "":
 		return host.with(HostPlanFailed, run.Problem)
+	case !run.Pinned && found.scope.needsFormula(host.Excluded):
+		return host.with(HostPlanFailed, "This minion runs your site's own patch state, which cannot be narrowed, "+
+			"honour exclusions or switch to a full upgrade.")
 	}
 	host.Plan, host.Pinned, host.bootID, host.OtherChanges = run.Changes, run.Pinned, run.BootID, nil
 	for _, state := range run.OtherChanges {

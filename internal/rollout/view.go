@@ -21,6 +21,7 @@ type Summary struct {
 	CreatedBy, ConfirmedBy  string
 	ConfirmedAt, FinishedAt *time.Time
 	ChangeReference         string
+	Scope                   Scope
 	Total                   int
 	Counts                  map[HostStatus]int
 	// Sample is the first few minion ids.
@@ -139,6 +140,7 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 	for i, row := range rows {
 		summaries[i] = Summary{ID: row.ID, Status: Status(row.Status), CreatedAt: row.CreatedAt, CreatedBy: row.CreatedBy,
 			ConfirmedBy: row.ConfirmedBy, ConfirmedAt: row.ConfirmedAt, FinishedAt: row.FinishedAt,
+			Scope:           Scope{row.SecurityOnly, row.Packages, row.FullUpgrade},
 			ChangeReference: row.ChangeReference, Total: len(row.Statuses), Counts: map[HostStatus]int{}, Sample: row.Sample}
 		for _, status := range row.Statuses {
 			summaries[i].Counts[HostStatus(status)]++

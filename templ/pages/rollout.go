@@ -1,8 +1,10 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
@@ -28,7 +30,7 @@ type planGroup struct {
 	pinned       bool
 }
 
-// planGroups returns the distinct plans, the most common first.
+// planGroups returns the distinct plans, those that remove packages first, then the most common.
 func (d RolloutDetail) planGroups() []*planGroup {
 	var groups []*planGroup
 	byKey := map[string]*planGroup{}
@@ -43,7 +45,7 @@ func (d RolloutDetail) planGroups() []*planGroup {
 		}
 		byKey[key].hosts = append(byKey[key].hosts, host)
 	}
-	slices.SortStableFunc(groups, func(a, b *planGroup) int { return len(b.hosts) - len(a.hosts) })
+	slices.SortStableFunc(groups, func(a, b *planGroup) int { return cmp.Or(b.removals()-a.removals(), len(b.hosts)-len(a.hosts)) })
 	return groups
 }
 
@@ -71,6 +73,39 @@ func (d RolloutDetail) progress() (done, total int) {
 		total -= d.Counts[rollout.HostUpToDate] + d.Counts[rollout.HostPlanFailed]
 	}
 	return total - d.Counts[rollout.HostPlanning] - d.Counts[rollout.HostWaiting] - d.Counts[rollout.HostApplying], total
+}
+
+func describeScope(scope rollout.Scope) string {
+	text := "All updates"
+	if scope.SecurityOnly {
+		text = "Security updates"
+	}
+	if scope.Packages != nil {
+		text += " of " + strings.Join(scope.Packages, ", ")
+	}
+	if scope.Full {
+		text += "; may add or remove packages"
+	}
+	return text
+}
+
+// scopeFields ask for a rollout with the same scope.
+func scopeFields(scope rollout.Scope) []string {
+	var fields []string
+	if scope.SecurityOnly {
+		fields = append(fields, "security_only", "yes")
+	}
+	if scope.Packages != nil {
+		fields = append(fields, "scope", "packages", "packages", strings.Join(scope.Packages, " "))
+	}
+	if scope.Full {
+		fields = append(fields, "full", "yes")
+	}
+	return fields
+}
+
+func (g planGroup) removals() int {
+	return len(slices.DeleteFunc(slices.Clone(g.changes), func(change salt.Change) bool { return change.New != "" }))
 }
 
 // unfinishedFields name the minions that a new dry run would be for.

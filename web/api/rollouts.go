@@ -13,15 +13,16 @@ import (
 
 // RolloutSummary describes a rollout without its minions.
 type RolloutSummary struct {
-	ID              int64      `json:"id"`
-	Status          string     `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
-	CreatedAt       time.Time  `json:"created_at"`
-	CreatedBy       string     `json:"created_by"`
-	ConfirmedAt     *time.Time `json:"confirmed_at"`
-	ConfirmedBy     *string    `json:"confirmed_by"`
-	FinishedAt      *time.Time `json:"finished_at"`
-	ChangeReference *string    `json:"change_reference"`
-	MinionCount     int        `json:"minion_count"`
+	ID              int64         `json:"id"`
+	Status          string        `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
+	CreatedAt       time.Time     `json:"created_at"`
+	CreatedBy       string        `json:"created_by"`
+	ConfirmedAt     *time.Time    `json:"confirmed_at"`
+	ConfirmedBy     *string       `json:"confirmed_by"`
+	FinishedAt      *time.Time    `json:"finished_at"`
+	ChangeReference *string       `json:"change_reference"`
+	Scope           rollout.Scope `json:"scope"`
+	MinionCount     int           `json:"minion_count"`
 }
 
 // Rollout is a rollout with its minions.
@@ -39,6 +40,7 @@ type RolloutMinion struct {
 	Changes      []salt.Change `json:"changes" doc:"The plan."`
 	Result       []salt.Change `json:"result" doc:"What the apply changed."`
 	OtherChanges []string      `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded     []string      `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
 	Pinned       bool          `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
 	JID          *string       `json:"jid"`
 }
@@ -47,6 +49,12 @@ type RolloutMinion struct {
 type RolloutList struct {
 	Total    int              `json:"total"`
 	Rollouts []RolloutSummary `json:"rollouts"`
+}
+
+// NewRollout says what to plan. Without a scope, that is every update.
+type NewRollout struct {
+	MinionIDs []string `json:"minion_ids" nullable:"false"`
+	rollout.Scope
 }
 
 // Confirmation orders an apply. Its fields are optional so that the guards can name what is missing.
@@ -82,8 +90,12 @@ func (a *API) registerRollouts() {
 	rollouts := a.console.Rollouts
 	add(a, route{method: http.MethodGet, path: "/api/rollouts", id: "list-rollouts", summary: "List rollouts"}, a.listRollouts)
 	add(a, route{method: http.MethodPost, path: "/api/rollouts", id: "create-rollout", summary: "Start a dry run", status: http.StatusCreated},
-		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[Rollout], error) {
-			id, err := rollouts.Create(ctx, actor, in.names())
+		func(ctx context.Context, actor permit.Actor, in *struct {
+			Master
+			Body NewRollout
+		}) (*response[Rollout], error) {
+			names := each(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
+			id, err := rollouts.Create(ctx, actor, names, in.Body.Scope)
 			return a.rolloutAfter(ctx, actor, id, err)
 		})
 	add(a, route{method: http.MethodGet, path: "/api/rollouts/{id}", id: "get-rollout", summary: "Get a rollout"},
@@ -136,11 +148,11 @@ func (a *API) rolloutAfter(ctx context.Context, actor permit.Actor, id int64, ac
 	found, err := a.console.Rollouts.Get(ctx, actor, id)
 	return respond(Rollout{summaryOf(found.Summary), each(found.Hosts, func(host rollout.Host) RolloutMinion {
 		return RolloutMinion{host.ID, host.Master, string(host.Status), host.Message, orEmpty(host.Plan), orEmpty(host.Result),
-			orEmpty(host.OtherChanges), host.Pinned, optional(host.JID)}
+			orEmpty(host.OtherChanges), orEmpty(host.Excluded), host.Pinned, optional(host.JID)}
 	})}, err)
 }
 
 func summaryOf(s rollout.Summary) RolloutSummary {
 	return RolloutSummary{s.ID, string(s.Status), s.CreatedAt.UTC(), s.CreatedBy, utc(s.ConfirmedAt), optional(s.ConfirmedBy),
-		utc(s.FinishedAt), optional(s.ChangeReference), s.Total}
+		utc(s.FinishedAt), optional(s.ChangeReference), s.Scope, s.Total}
 }

@@ -1,0 +1,57 @@
+package rollout
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+const maxScopePackages = 1000
+
+var packageName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+:~^-]{0,199}$`)
+
+// Scope says which updates a rollout is for. The zero Scope is all that a plain upgrade installs.
+type Scope struct {
+	SecurityOnly bool `json:"security_only,omitempty"`
+	// Packages are binary or source names.
+	Packages []string `json:"packages,omitempty"`
+	// Full lets the upgrade add and remove packages.
+	Full bool `json:"full_upgrade,omitempty"`
+}
+
+func scopeOf(rollout store.Rollout) Scope {
+	return Scope{rollout.SecurityOnly, rollout.Packages, rollout.FullUpgrade}
+}
+
+func (s Scope) check() error {
+	if s.Packages != nil && len(s.Packages) == 0 {
+		// Reading an empty list as "everything" would widen what was asked for.
+		return fault.New(fault.Invalid, "bad_scope", "Name at least one package.")
+	}
+	if len(s.Packages) > maxScopePackages {
+		return fault.New(fault.Invalid, "bad_scope", "A rollout can name at most %d packages.", maxScopePackages)
+	}
+	if i := slices.IndexFunc(s.Packages, func(name string) bool { return !packageName.MatchString(name) }); i >= 0 {
+		return fault.New(fault.Invalid, "bad_scope", "%.200q is not a package name.", s.Packages[i])
+	}
+	return nil
+}
+
+func (s Scope) mode() string {
+	if s.Full {
+		return salt.ModeFull
+	}
+	return ""
+}
+
+func (s Scope) dryRunOptions(excluded []string) salt.DryRunOptions {
+	return salt.DryRunOptions{Mode: s.mode(), Scope: salt.Scope{SecurityOnly: s.SecurityOnly, Packages: s.Packages, Exclude: excluded}}
+}
+
+// needsFormula reports whether only our own state would do as asked. A site's would upgrade everything.
+func (s Scope) needsFormula(excluded []string) bool {
+	return s.Full || !s.dryRunOptions(excluded).Scope.IsZero()
+}
