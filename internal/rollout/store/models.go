@@ -13,6 +13,9 @@ type Rollout struct {
 	Status          string
 	CreatedBy       uuid.UUID
 	CreatedAt       time.Time
+	SecurityOnly    bool
+	Packages        []string
+	FullUpgrade     bool
 	ConfirmedBy     *uuid.UUID
 	ConfirmedAt     *time.Time
 	ChangeReference string

@@ -60,7 +60,7 @@ func (q *Queries) GrantPass(ctx context.Context, arg GrantPassParams) error {
 }
 
 const hosts = `-- name: Hosts :many
-SELECT h.rollout_id, h.minion_ref, h.status, h.message, h.dropped, h.jid, h.silent_since, h.passed_at, h.plan, h.other_changes, h.pinned, h.boot_id, h.fingerprint, h.result, m.master, m.id,
+SELECT h.rollout_id, h.minion_ref, h.status, h.message, h.dropped, h.jid, h.silent_since, h.passed_at, h.plan, h.other_changes, h.excluded, h.pinned, h.boot_id, h.fingerprint, h.result, m.master, m.id,
        EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref AND l.rollout_id <> h.rollout_id) AS locked_elsewhere,
        EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref AND l.purpose = 'apply') AS being_patched
 FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
@@ -84,6 +84,7 @@ type HostsRow struct {
 	PassedAt        *time.Time
 	Plan            []byte
 	OtherChanges    []string
+	Excluded        []string
 	Pinned          bool
 	BootID          string
 	Fingerprint     string
@@ -114,6 +115,7 @@ func (q *Queries) Hosts(ctx context.Context, arg HostsParams) ([]HostsRow, error
 			&i.PassedAt,
 			&i.Plan,
 			&i.OtherChanges,
+			&i.Excluded,
 			&i.Pinned,
 			&i.BootID,
 			&i.Fingerprint,
@@ -174,16 +176,26 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 }
 
 const insertRollout = `-- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, created_at) VALUES ('planning', $1, $2) RETURNING id
+INSERT INTO rollouts (status, created_by, created_at, security_only, packages, full_upgrade)
+VALUES ('planning', $1, $2, $3, $4, $5) RETURNING id
 `
 
 type InsertRolloutParams struct {
-	CreatedBy uuid.UUID
-	CreatedAt time.Time
+	CreatedBy    uuid.UUID
+	CreatedAt    time.Time
+	SecurityOnly bool
+	Packages     []string
+	FullUpgrade  bool
 }
 
 func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (int64, error) {
-	row := q.db.QueryRow(ctx, insertRollout, arg.CreatedBy, arg.CreatedAt)
+	row := q.db.QueryRow(ctx, insertRollout,
+		arg.CreatedBy,
+		arg.CreatedAt,
+		arg.SecurityOnly,
+		arg.Packages,
+		arg.FullUpgrade,
+	)
 	var id int64
 	err := row.Scan(&id)
 	return id, err
@@ -223,7 +235,7 @@ func (q *Queries) Jobs(ctx context.Context, rolloutID int64) ([]RolloutJob, erro
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, created_by, created_at, confirmed_by, confirmed_at, change_reference, allow_many, finished_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, created_by, created_at, security_only, packages, full_upgrade, confirmed_by, confirmed_at, change_reference, allow_many, finished_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -234,6 +246,9 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.Status,
 		&i.CreatedBy,
 		&i.CreatedAt,
+		&i.SecurityOnly,
+		&i.Packages,
+		&i.FullUpgrade,
 		&i.ConfirmedBy,
 		&i.ConfirmedAt,
 		&i.ChangeReference,
@@ -272,7 +287,7 @@ func (q *Queries) ReleaseLock(ctx context.Context, arg ReleaseLockParams) error 
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, created_by, created_at, confirmed_by, confirmed_at, change_reference, allow_many, finished_at FROM rollouts WHERE id = $1
+SELECT id, status, created_by, created_at, security_only, packages, full_upgrade, confirmed_by, confirmed_at, change_reference, allow_many, finished_at FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -283,6 +298,9 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.Status,
 		&i.CreatedBy,
 		&i.CreatedAt,
+		&i.SecurityOnly,
+		&i.Packages,
+		&i.FullUpgrade,
 		&i.ConfirmedBy,
 		&i.ConfirmedAt,
 		&i.ChangeReference,
@@ -294,8 +312,9 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 
 const saveHost = `-- name: SaveHost :exec
 UPDATE rollout_minions SET status = $1, message = $2, dropped = $3, jid = $4, silent_since = $5,
-    plan = $6, other_changes = $7, pinned = $8, boot_id = $9, fingerprint = $10, result = $11
-WHERE rollout_id = $12 AND minion_ref = $13
+    plan = $6, other_changes = $7, excluded = $8, pinned = $9,
+    boot_id = $10, fingerprint = $11, result = $12
+WHERE rollout_id = $13 AND minion_ref = $14
 `
 
 type SaveHostParams struct {
@@ -306,6 +325,7 @@ type SaveHostParams struct {
 	SilentSince  *time.Time
 	Plan         []byte
 	OtherChanges []string
+	Excluded     []string
 	Pinned       bool
 	BootID       string
 	Fingerprint  string
@@ -323,6 +343,7 @@ func (q *Queries) SaveHost(ctx context.Context, arg SaveHostParams) error {
 		arg.SilentSince,
 		arg.Plan,
 		arg.OtherChanges,
+		arg.Excluded,
 		arg.Pinned,
 		arg.BootID,
 		arg.Fingerprint,
@@ -351,6 +372,7 @@ func (q *Queries) SetStatus(ctx context.Context, arg SetStatusParams) error {
 const summaries = `-- name: Summaries :many
 SELECT r.id, r.status, r.created_at, creator.username AS created_by, r.confirmed_at,
        coalesce(confirmer.username, '')::text AS confirmed_by, r.change_reference, r.finished_at,
+       r.security_only, r.packages, r.full_upgrade,
        ARRAY(SELECT h.status FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL($1::text[]))::text[] AS statuses,
        ARRAY(SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
@@ -373,6 +395,9 @@ type SummariesRow struct {
 	ConfirmedBy     string
 	ChangeReference string
 	FinishedAt      *time.Time
+	SecurityOnly    bool
+	Packages        []string
+	FullUpgrade     bool
 	Statuses        []string
 	Sample          []string
 }
@@ -396,6 +421,9 @@ func (q *Queries) Summaries(ctx context.Context, arg SummariesParams) ([]Summari
 			&i.ConfirmedBy,
 			&i.ChangeReference,
 			&i.FinishedAt,
+			&i.SecurityOnly,
+			&i.Packages,
+			&i.FullUpgrade,
 			&i.Statuses,
 			&i.Sample,
 		); err != nil {

@@ -1,0 +1,58 @@
+# Every target installs what it lacks, and says so first. ARGS goes to saltern or go test.
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+NEED := scripts/install-missing.sh
+LINTERS := .tools/linters/bin
+ASSETS := static/vendor/icons.svg
+
+.PHONY: build demo run install assets test test-salt lint generate check-generated
+
+build: $(ASSETS)
+	CGO_ENABLED=0 go build -o bin/saltern ./cmd/saltern
+
+demo: build
+	@$(NEED) postgres
+	bin/saltern demo $(ARGS)
+
+# Set SALTERN_SALT_URL, SALTERN_SALT_USERNAME and SALTERN_SALT_PASSWORD.
+run: build
+	@[ -n "$$SALTERN_DATABASE_URL" ] || $(NEED) postgres
+	bin/saltern serve $(ARGS)
+
+install: build
+	install -D bin/saltern $(DESTDIR)$(PREFIX)/bin/saltern
+
+assets: $(ASSETS)
+
+$(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
+	@$(NEED) node
+	npm ci --no-audit --no-fund --ignore-scripts
+	node scripts/vendor-assets.mjs
+
+test: $(ASSETS)
+	@$(NEED) postgres chromium cc python rpm pepper
+	CGO_ENABLED=1 go test -race -timeout 30m $(ARGS) ./...
+	python3 -m unittest discover -s formula/tests
+
+# Tests the Salt on PATH (as root), or the master that SALT_API_BASE_URL, SALT_API_USERNAME and SALT_API_PASSWORD name.
+test-salt: $(ASSETS)
+	@$(NEED) postgres chromium
+	go test -tags realsalt -count 1 -timeout 60m $(ARGS) ./test/realsalt
+
+lint: $(LINTERS)/golangci-lint
+	go vet -tags realsalt ./...
+	$(LINTERS)/golangci-lint run
+	$(LINTERS)/ruff check
+	$(LINTERS)/ruff format --check
+	$(LINTERS)/mypy
+
+$(LINTERS)/golangci-lint: scripts/install-linters.sh
+	scripts/install-linters.sh $(abspath $(LINTERS)/..)
+	touch $@
+
+generate:
+	CGO_ENABLED=0 go tool -modfile tools/go.mod sqlc generate
+	go tool templ fmt templ
+	go tool templ generate -log-level error
+
+check-generated:
+	@scripts/check-generated.sh
