@@ -3,9 +3,11 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -22,6 +24,8 @@ const Topic postgres.Topic = "audit"
 const (
 	maxNameBytes    = 1000
 	maxMessageBytes = 4000
+	// repeatedRefusal is how long the same refused read is not recorded again.
+	repeatedRefusal = time.Minute
 )
 
 // Action describes what someone set out to do.
@@ -32,7 +36,8 @@ type Action struct {
 	Resource string
 	Master   string
 	// Minions are all the minion or key ids that the record reveals. Only a
-	// reader who may view each of them sees it.
+	// reader who may view each of them sees it. With none, the record counts as
+	// being about the whole fleet.
 	Minions         []string
 	Args            map[string]any
 	JID             string
@@ -42,13 +47,15 @@ type Action struct {
 // Result is how an action ended.
 type Result string
 
-// The results. Open is never stored: it is an intent with no outcome.
+// The results. The last two are never stored. They are intents with no outcome:
+// Open while something is still working on it, and Interrupted once nothing is.
 const (
-	Succeeded Result = "succeeded"
-	Failed    Result = "failed"
-	Refused   Result = "refused"
-	Unknown   Result = "unknown"
-	Open      Result = "open"
+	Succeeded   Result = "succeeded"
+	Failed      Result = "failed"
+	Refused     Result = "refused"
+	Unknown     Result = "unknown"
+	Open        Result = "open"
+	Interrupted Result = "interrupted"
 )
 
 // Outcome is a result with its HTTP status and an explanation.
@@ -77,28 +84,36 @@ type Log struct {
 	db     *postgres.DB
 	now    func() time.Time
 	copyTo *slog.Logger
+	// process marks the leases that this log renews.
+	process uuid.UUID
+
+	mu sync.Mutex
+	// abandoned are the intents whose outcome could not be stored.
+	abandoned []int64
 }
 
-// NewLog returns the log kept in db.
+// NewLog returns the log kept in db. If copyTo is not nil, Run sends it every record.
 func NewLog(db *postgres.DB, now func() time.Time, copyTo *slog.Logger) *Log {
-	return &Log{db, now, copyTo}
+	return &Log{db: db, now: now, copyTo: copyTo, process: uuid.New()}
 }
-
-// Run does the log's background work until ctx ends.
-func (l *Log) Run(context.Context, *postgres.Signals) {}
 
 // Intend records an action before it is carried out, and returns the id to
 // Settle it by. If it fails, the action must not happen.
+//
+// The intent is Open while this process runs, or while a scheduled task exists
+// whose subject is its JID or its rollout's id. Otherwise it is Interrupted.
 func (l *Log) Intend(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action) (int64, error) {
 	return l.insert(ctx, conn, actor, action, Outcome{})
 }
 
-// Settle records the outcome of an intent. Only the first outcome counts.
+// Settle records the outcome of an intent. Only the first outcome counts: a
+// second Settle of the same intent waits for the first to commit, like a row lock.
 func (l *Log) Settle(ctx context.Context, conn postgres.Conn, intent int64, outcome Outcome) error {
 	if err := store.New(conn).Settle(ctx, store.SettleParams{
 		At: l.now(), Settles: &intent, Outcome: new(string(outcome.Result)),
 		ResultCode: int32(outcome.Code), Message: postgres.Clip(outcome.Message, maxMessageBytes),
 	}); err != nil {
+		l.abandon(intent)
 		return fmt.Errorf("record the outcome of audit entry %d: %w", intent, err)
 	}
 	return postgres.Signal(ctx, conn, Topic)
@@ -117,7 +132,29 @@ func (l *Log) Refuse(ctx context.Context, actor permit.Actor, action Action, rea
 	if err := l.Record(context.WithoutCancel(ctx), l.db, actor, action, Failure(reason)); err != nil {
 		return fmt.Errorf("%w (after: %s)", err, reason.Error())
 	}
-	return reason
+	return recordedError{reason}
+}
+
+// recordedError marks a refusal that is already in the log.
+type recordedError struct{ error }
+
+func (e recordedError) Unwrap() error { return e.error }
+
+// RefuseView is given any error that answers a request for path, and returns the
+// error to answer with. It records a lack of permission that Refuse has not, once
+// a minute for each user and path, because a live page asks again by itself.
+func (l *Log) RefuseView(ctx context.Context, actor permit.Actor, path string, reason error) error {
+	if _, recorded := errors.AsType[recordedError](reason); recorded || !fault.Is(reason, fault.Forbidden) {
+		return reason
+	}
+	action := Action{Name: "access.view", Resource: postgres.Clip("path:"+path, maxNameBytes/2)}
+	repeated, err := store.New(l.db).RecordedSince(context.WithoutCancel(ctx), store.RecordedSinceParams{
+		Resource: action.Resource, Username: postgres.Clip(actor.Username, maxNameBytes), Address: postgres.Text(actor.Address),
+		Since: l.now().Add(-repeatedRefusal)})
+	if err == nil && repeated {
+		return reason
+	}
+	return l.Refuse(ctx, actor, action, reason)
 }
 
 func (l *Log) insert(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action, outcome Outcome) (int64, error) {
@@ -126,11 +163,12 @@ func (l *Log) insert(ctx context.Context, conn postgres.Conn, actor permit.Actor
 		return 0, fmt.Errorf("encode the arguments of %s: %w", action.Name, err)
 	}
 	row := store.InsertParams{
-		At: l.now(), Username: postgres.Clip(actor.Username, maxNameBytes), Via: actor.Via, Address: postgres.Text(actor.Address),
-		Action: action.Name, Resource: postgres.Clip(action.Resource, maxNameBytes), Master: postgres.Clip(action.Master, maxNameBytes),
+		At: l.now(), Username: postgres.Clip(actor.Username, maxNameBytes), Via: postgres.Clip(actor.Via, maxNameBytes), Address: postgres.Text(actor.Address),
+		Action: postgres.Clip(action.Name, maxNameBytes), Resource: postgres.Clip(action.Resource, maxNameBytes), Master: postgres.Clip(action.Master, maxNameBytes),
 		Minions: postgres.Texts(action.Minions), Args: args, Jid: postgres.Clip(action.JID, maxNameBytes),
 		ChangeReference: postgres.Clip(action.ChangeReference, maxNameBytes),
 		ResultCode:      int32(outcome.Code), Message: postgres.Clip(outcome.Message, maxMessageBytes),
+		Process: l.process, LeaseTime: leaseTime,
 	}
 	if actor.UserID != uuid.Nil {
 		row.UserID = &actor.UserID

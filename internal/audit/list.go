@@ -31,11 +31,13 @@ func (e Entry) Allowed() bool {
 
 // Query selects entries. Zero fields select everything.
 type Query struct {
-	UserID           uuid.UUID
-	Action, Resource string
+	UserID                     uuid.UUID
+	Username, Action, Resource string
 	// Minion selects the entries that name this minion or key.
 	Minion string
-	// Search is text to find in the user, resource, jid or change reference.
+	// Master leaves out the entries that name another master.
+	Master string
+	// Search is text to find in the user, address, action, resource, minions, jid or change reference.
 	Search string
 	Result Result
 	// Allowed selects by Entry.Allowed.
@@ -47,7 +49,12 @@ type Query struct {
 
 const (
 	entriesFrom = ` FROM audit_log a LEFT JOIN audit_log o ON o.settles = a.id`
-	resultSQL   = `coalesce(o.outcome, a.outcome, 'open')`
+	// A task outlives the process that stored the intent, and will settle it.
+	resultSQL = `coalesce(o.outcome, a.outcome, CASE
+		WHEN EXISTS (SELECT FROM audit_leases l WHERE l.intent = a.id AND l.expires_at > now())
+		  OR EXISTS (SELECT FROM tasks t WHERE a.jid <> '' AND t.subject = a.jid
+		                                    OR t.kind LIKE 'rollout.%' AND a.resource = 'rollout:' || t.subject)
+		THEN 'open' ELSE 'interrupted' END)`
 )
 
 // List returns the matching entries that the actor may view, newest first, and their total.
@@ -60,28 +67,68 @@ func (l *Log) List(ctx context.Context, actor permit.Actor, query Query) ([]Entr
 	if err := l.db.QueryRow(ctx, "SELECT count(*)"+entriesFrom+filter.Where(), filter.Args...).Scan(&total); err != nil {
 		return nil, 0, fmt.Errorf("count audit entries: %w", err)
 	}
+	entries, err := l.load(ctx, filter, query.Page)
+	return entries, total, err
+}
+
+func (l *Log) load(ctx context.Context, filter *postgres.Filter, page postgres.Page) ([]Entry, error) {
 	rows, _ := l.db.Query(ctx, `
 		SELECT a.id, a.at, a.user_id, a.username, a.via, a.address, a.action, a.resource, a.master, a.minions, a.args,
 		       a.jid, a.change_reference, `+resultSQL+`, coalesce(o.result_code, a.result_code),
 		       coalesce(o.message, a.message), coalesce(o.at - a.at, '0')`+
-		entriesFrom+filter.Where()+" ORDER BY a.id DESC"+query.Page.SQL(), filter.Args...)
+		entriesFrom+filter.Where()+" ORDER BY a.id DESC"+page.SQL(), filter.Args...)
 	entries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Entry])
 	if err != nil {
-		return nil, 0, fmt.Errorf("list audit entries: %w", err)
+		return nil, fmt.Errorf("list audit entries: %w", err)
 	}
-	return entries, total, nil
+	return entries, nil
+}
+
+// Choices are the values that are worth filtering by, sorted.
+type Choices struct {
+	Usernames, Actions []string
+}
+
+// Choices returns the users and actions of the entries that the actor may view.
+func (l *Log) Choices(ctx context.Context, actor permit.Actor) (choices Choices, err error) {
+	if err := actor.Require(permit.ViewAudit); err != nil {
+		return choices, err
+	}
+	filter := visibleTo(actor)
+	if choices.Actions, err = l.distinct(ctx, "a.action", filter); err != nil {
+		return choices, err
+	}
+	// Anyone can make up names by failing to sign in.
+	filter.Add("a.user_id IS NOT NULL OR a.action NOT LIKE 'auth.%'")
+	choices.Usernames, err = l.distinct(ctx, "a.username", filter)
+	return choices, err
+}
+
+// distinct hops along the column's index, where SELECT DISTINCT would read the whole log.
+func (l *Log) distinct(ctx context.Context, column string, filter *postgres.Filter) ([]string, error) {
+	rows, _ := l.db.Query(ctx, `
+		WITH RECURSIVE found (value) AS (
+			SELECT ''::text
+			UNION ALL
+			SELECT (SELECT min(`+column+`) FROM audit_log a`+filter.Where()+` AND `+column+` > found.value) FROM found WHERE value IS NOT NULL)
+		SELECT value FROM found WHERE value <> '' ORDER BY value`, filter.Args...)
+	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("list the audit log's filters: %w", err)
+	}
+	return values, nil
 }
 
 func (q Query) filter(actor permit.Actor) *postgres.Filter {
-	f := &postgres.Filter{}
-	f.Add("a.settles IS NULL")
-	if !actor.CanAll(permit.ViewKey) || !actor.CanAll(permit.ViewMinion) {
-		f.Add(`NOT EXISTS (SELECT FROM unnest(a.minions) id WHERE NOT id ~ ALL(
-			CASE WHEN a.action LIKE 'key.%' THEN ` + f.Param(actor.Scope(permit.ViewKey)) + `::text[]
-			ELSE ` + f.Param(actor.Scope(permit.ViewMinion)) + `::text[] END))`)
-	}
+	f := visibleTo(actor)
 	if q.UserID != uuid.Nil {
 		f.Add("a.user_id = " + f.Param(q.UserID))
+	}
+	if q.Username != "" {
+		f.Add("a.username = " + f.Param(postgres.Text(q.Username)))
+	}
+	if q.Master != "" {
+		f.Add("a.master IN ('', " + f.Param(postgres.Text(q.Master)) + ")")
 	}
 	if q.Action != "" {
 		f.Add("a.action = " + f.Param(postgres.Text(q.Action)))
@@ -93,14 +140,14 @@ func (q Query) filter(actor permit.Actor) *postgres.Filter {
 		f.Add(f.Param(postgres.Text(q.Minion)) + " = ANY(a.minions)")
 	}
 	if q.Search != "" {
-		f.Add("concat_ws(' ', a.username, a.action, a.resource, a.jid, a.change_reference, array_to_string(a.minions, ' ')) ILIKE " +
+		f.Add("concat_ws(' ', a.username, a.address, a.action, a.resource, a.jid, a.change_reference, array_to_string(a.minions, ' ')) ILIKE " +
 			f.Param(postgres.Contains(q.Search)))
 	}
 	if q.Result != "" {
 		f.Add(resultSQL + " = " + f.Param(postgres.Text(string(q.Result))))
 	}
 	if q.Allowed != nil {
-		f.Add("(" + resultSQL + " NOT IN ('refused', 'failed')) = " + f.Param(*q.Allowed))
+		f.Add("(coalesce(o.outcome, a.outcome, 'open') NOT IN ('refused', 'failed')) = " + f.Param(*q.Allowed))
 	}
 	if !q.Since.IsZero() {
 		f.Add("a.at >= " + f.Param(q.Since))

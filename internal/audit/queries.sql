@@ -1,11 +1,45 @@
 -- name: Insert :one
-INSERT INTO audit_log (at, user_id, username, via, address, action, resource, master, minions, args, jid,
-                       change_reference, outcome, result_code, message)
-VALUES (@at, @user_id, @username, @via, @address, @action, @resource, @master, @minions, @args, @jid,
-        @change_reference, @outcome, @result_code, @message)
-RETURNING id;
+WITH stored AS (
+    INSERT INTO audit_log (at, user_id, username, via, address, action, resource, master, minions, args, jid,
+                           change_reference, outcome, result_code, message)
+    VALUES (@at, @user_id, @username, @via, @address, @action, @resource, @master, @minions, @args, @jid,
+            @change_reference, @outcome, @result_code, @message)
+    RETURNING id, outcome
+), leased AS (
+    INSERT INTO audit_leases (intent, process, expires_at)
+    SELECT stored.id, @process::uuid, clock_timestamp() + @lease_time::interval FROM stored WHERE stored.outcome IS NULL
+)
+SELECT id FROM stored;
 
 -- name: Settle :exec
 INSERT INTO audit_log (at, settles, outcome, result_code, message)
 VALUES (@at, @settles, @outcome, @result_code, @message)
 ON CONFLICT (settles) DO NOTHING;
+
+-- name: RecordedSince :one
+SELECT EXISTS (SELECT FROM audit_log
+               WHERE settles IS NULL AND resource = @resource AND username = @username AND address = @address AND at > @since);
+
+-- name: RenewLeases :exec
+UPDATE audit_leases SET expires_at = now() + @lease_time::interval WHERE process = @process;
+
+-- name: DropLeases :exec
+DELETE FROM audit_leases WHERE intent IN (
+    SELECT l.intent FROM audit_leases l
+    WHERE l.intent = ANY(@abandoned::bigint[]) OR l.taken_at < now() - @longest::interval
+       OR EXISTS (SELECT FROM audit_log o WHERE o.settles = l.intent)
+    FOR UPDATE SKIP LOCKED);
+
+-- name: LockCopy :one
+SELECT p.position, (p.position = 0 OR EXISTS (SELECT FROM audit_chain c WHERE c.position = p.position AND c.hash = p.hash))::boolean AS in_chain
+FROM audit_copy p FOR UPDATE SKIP LOCKED;
+
+-- name: MoveCopy :exec
+UPDATE audit_copy SET position = @position, hash = @hash;
+
+-- name: Uncopied :many
+-- An outcome comes with the facts of its intent, so that a line can be read alone.
+SELECT c.position, c.hash, r.at, r.settles, r.outcome, r.result_code, r.message, a.id AS entry, a.user_id, a.username, a.via,
+       a.address, a.action, a.resource, a.master, a.minions, a.args, a.jid, a.change_reference
+FROM audit_chain c JOIN audit_log r ON r.id = c.record JOIN audit_log a ON a.id = coalesce(r.settles, r.id)
+WHERE c.position > @after ORDER BY c.position LIMIT @batch;

@@ -3,9 +3,19 @@ package audit
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/saltern/saltern/internal/postgres"
+)
+
+const redacted = "[REDACTED]"
+
+var (
+	secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|token|(api|private|secret)[_-]?key|authorization|(^|[_.-])pw)$`)
+	// keyword matches an argument that Salt reads as name=value.
+	keyword = regexp.MustCompile(`^\s*([\w.-]+)=`)
 )
 
 // encodeArgs returns args as JSON with the values of secret keys replaced.
@@ -24,31 +34,41 @@ func encodeArgs(args map[string]any) ([]byte, error) {
 	if err := decoder.Decode(&plain); err != nil {
 		return nil, err
 	}
-	redact(plain)
-	return json.Marshal(postgres.Value(plain))
+	return json.Marshal(postgres.Value(redact(plain)))
 }
 
-func redact(value any) {
+func redact(value any) any {
 	switch typed := value.(type) {
 	case []any:
-		for _, item := range typed {
-			redact(item)
+		for i, item := range typed {
+			typed[i] = redact(item)
 		}
 	case map[string]any:
 		for key, item := range typed {
-			if isSecret(key) {
-				typed[key] = "[REDACTED]"
-			} else {
-				redact(item)
+			if _, isFlag := item.(bool); secretName.MatchString(key) && !isFlag {
+				item = redacted
 			}
+			typed[key] = redact(item)
 		}
+	case string:
+		if match := keyword.FindStringSubmatch(typed); match != nil && secretName.MatchString(match[1]) {
+			return match[0] + redacted
+		}
+	case json.Number:
+		return readable(typed)
 	}
+	return value
 }
 
-func isSecret(key string) bool {
-	switch strings.ToLower(key) {
-	case "password", "passwd", "pw", "secret", "token", "api_key", "apikey", "authorization", "new_password", "current_password":
-		return true
+// readable turns a number into text unless a float64 holds it. Otherwise 1e999
+// would make the log unreadable, and a job id would lose its last digits.
+func readable(number json.Number) any {
+	text := number.String()
+	if strings.Contains(text, ".") {
+		text = strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 	}
-	return false
+	if parsed, err := number.Float64(); err == nil && strconv.FormatFloat(parsed, 'f', -1, 64) == text {
+		return parsed
+	}
+	return number.String()
 }

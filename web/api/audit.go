@@ -2,9 +2,14 @@ package api
 
 import (
 	"context"
+	"encoding/json"
+	"io"
+	"log/slog"
 	"net/http"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/google/uuid"
 
 	"github.com/saltern/saltern/internal/audit"
@@ -22,12 +27,13 @@ type AuditEntry struct {
 	Address         *string        `json:"address"`
 	Action          string         `json:"action"`
 	Resource        string         `json:"resource"`
+	Master          *string        `json:"master"`
 	Minions         []string       `json:"minions"`
 	Args            map[string]any `json:"args_json"`
 	JID             *string        `json:"salt_jid"`
 	ChangeReference *string        `json:"change_reference"`
 	Decision        string         `json:"decision" enum:"allow,deny" doc:"deny if it was refused or failed."`
-	Outcome         string         `json:"outcome" enum:"succeeded,failed,refused,unknown,open"`
+	Outcome         string         `json:"outcome" enum:"succeeded,failed,refused,unknown,open,interrupted" doc:"open is still running; interrupted has no outcome and nothing working on it."`
 	Message         string         `json:"message"`
 	ResultCode      int            `json:"result_code"`
 	DurationMS      int64          `json:"duration_ms"`
@@ -42,28 +48,126 @@ type AuditList struct {
 // AuditFilter selects entries.
 type AuditFilter struct {
 	UserID   uuid.UUID `query:"user_id"`
+	Username string    `query:"user"`
 	Action   string    `query:"action"`
 	Resource string    `query:"resource"`
-	Minion   string    `query:"minion"`
+	Minion   string    `query:"minion" doc:"A minion or key that the entry names."`
+	Master   string    `query:"master" doc:"Leaves out the entries that name another master."`
+	Search   string    `query:"q" doc:"Text to find in the user, address, action, resource, minions, jid or change reference."`
+	Outcome  string    `query:"outcome" enum:"succeeded,failed,refused,unknown,open,interrupted"`
 	Decision string    `query:"decision" enum:"allow,deny"`
-	Since    time.Time `query:"since" doc:"Inclusive."`
-	Until    time.Time `query:"until" doc:"Exclusive."`
-	Limit    int       `query:"limit" minimum:"1" maximum:"500" default:"50"`
-	Offset   int       `query:"offset" minimum:"0"`
+	Since    string    `query:"since" doc:"Inclusive. An ISO 8601 time or date, in UTC unless it has an offset."`
+	Until    string    `query:"until" doc:"Exclusive, in the same form."`
+
+	since, until time.Time
+}
+
+// Resolve reads the times, and is called by huma.
+func (f *AuditFilter) Resolve(huma.Context) (problems []error) {
+	read := func(name, text string) time.Time {
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, time.DateOnly} {
+			if at, err := time.Parse(layout, text); err == nil {
+				return at
+			}
+		}
+		if text != "" {
+			problems = append(problems, &huma.ErrorDetail{Location: "query." + name,
+				Message: "expected a time such as 2026-03-01T09:30:00Z; in a URL, + is written %2B"})
+		}
+		return time.Time{}
+	}
+	f.since, f.until = read("since", f.Since), read("until", f.Until)
+	return problems
+}
+
+func (f *AuditFilter) query() audit.Query {
+	query := audit.Query{UserID: f.UserID, Username: f.Username, Action: f.Action, Resource: f.Resource, Minion: f.Minion,
+		Master: f.Master, Search: f.Search, Result: audit.Result(f.Outcome), Since: f.since, Until: f.until}
+	if f.Decision != "" {
+		query.Allowed = new(f.Decision == "allow")
+	}
+	return query
+}
+
+// AuditPage selects a window on the entries that match.
+type AuditPage struct {
+	AuditFilter
+	Limit  int `query:"limit" minimum:"1" maximum:"500" default:"50"`
+	Offset int `query:"offset" minimum:"0"`
+}
+
+// AuditCheck asks for the chain to be verified.
+type AuditCheck struct {
+	Body *struct {
+		Head string `json:"head,omitempty" doc:"An earlier head, which the chain must still hold."`
+	}
+}
+
+// AuditReport is what verifying found.
+type AuditReport struct {
+	Intact       bool           `json:"intact"`
+	Records      int            `json:"records"`
+	Head         string         `json:"head"`
+	ProblemCount int            `json:"problem_count"`
+	Problems     []AuditProblem `json:"problems" doc:"The first 100."`
+}
+
+// AuditProblem is one place where the log is damaged.
+type AuditProblem struct {
+	Kind    audit.Damage `json:"kind" enum:"edited,removed,reordered,inserted,head_missing"`
+	Record  int64        `json:"record" doc:"The id of the row at or just after the damage, or 0."`
+	Message string       `json:"message"`
 }
 
 func (a *API) registerAudit() {
 	add(a, route{method: http.MethodGet, path: "/api/audit", id: "list-audit", summary: "List the audit log"}, a.listAudit)
+	add(a, route{method: http.MethodGet, path: "/api/audit/export", id: "export-audit", summary: "Export the audit log as JSON Lines"}, a.exportAudit)
+	add(a, route{method: http.MethodPost, path: "/api/audit/verify", id: "verify-audit", summary: "Verify the audit log's hash chain"}, a.verifyAudit)
 }
 
-func (a *API) listAudit(ctx context.Context, actor permit.Actor, in *AuditFilter) (*response[AuditList], error) {
-	query := audit.Query{UserID: in.UserID, Action: in.Action, Resource: in.Resource, Minion: in.Minion, Since: in.Since, Until: in.Until,
-		Page: postgres.Page{Limit: in.Limit, Offset: in.Offset}}
-	if in.Decision != "" {
-		query.Allowed = new(in.Decision == "allow")
-	}
+func (a *API) listAudit(ctx context.Context, actor permit.Actor, in *AuditPage) (*response[AuditList], error) {
+	query := in.query()
+	query.Page = postgres.Page{Limit: in.Limit, Offset: in.Offset}
 	entries, total, err := a.console.Audit.List(ctx, actor, query)
 	return respond(AuditList{total, each(entries, auditEntryOf)}, err)
+}
+
+func (a *API) exportAudit(ctx context.Context, actor permit.Actor, in *AuditFilter) (*huma.StreamResponse, error) {
+	export, err := a.console.Audit.StartExport(ctx, actor, in.query(), "jsonl")
+	return &huma.StreamResponse{Body: func(stream huma.Context) {
+		_, w := humachi.Unwrap(stream)
+		w.Header().Set("Content-Type", JSONLines)
+		if err := WriteAuditLines(ctx, w, export); err != nil {
+			AbortDownload(ctx, a.console.Logger, err)
+		}
+	}}, err
+}
+
+// JSONLines is the media type of one JSON value on each line.
+const JSONLines = "application/jsonl; charset=utf-8"
+
+// WriteAuditLines writes an export as one AuditEntry on each line.
+func WriteAuditLines(ctx context.Context, w io.Writer, export audit.Export) error {
+	encoder := json.NewEncoder(w)
+	return export.Each(ctx, func(entry audit.Entry) error { return encoder.Encode(auditEntryOf(entry)) })
+}
+
+// AbortDownload breaks the connection, so that half a file cannot pass for a whole one. It does not return.
+func AbortDownload(ctx context.Context, logger *slog.Logger, err error) {
+	if ctx.Err() == nil {
+		logger.Error("a download broke off", "error", err)
+	}
+	panic(http.ErrAbortHandler)
+}
+
+func (a *API) verifyAudit(ctx context.Context, actor permit.Actor, in *AuditCheck) (*response[AuditReport], error) {
+	var head string
+	if in.Body != nil {
+		head = in.Body.Head
+	}
+	report, err := a.console.Audit.Check(ctx, actor, head)
+	return respond(AuditReport{report.Intact(), report.Records, report.Head, report.ProblemCount,
+		each(report.Problems, func(problem audit.Problem) AuditProblem { return AuditProblem(problem) })}, err)
 }
 
 func auditEntryOf(e audit.Entry) AuditEntry {
@@ -72,7 +176,7 @@ func auditEntryOf(e audit.Entry) AuditEntry {
 		decision = "allow"
 	}
 	return AuditEntry{ID: e.ID, At: e.At.UTC(), UserID: e.UserID, Username: e.Username, Via: e.Via, Address: optional(e.Address),
-		Action: e.Name, Resource: e.Resource, Minions: orEmpty(e.Minions), Args: e.Args, JID: optional(e.JID),
+		Action: e.Name, Resource: e.Resource, Master: optional(e.Master), Minions: orEmpty(e.Minions), Args: e.Args, JID: optional(e.JID),
 		ChangeReference: optional(e.ChangeReference), Decision: decision, Outcome: string(e.Result), Message: e.Message,
 		ResultCode: e.Code, DurationMS: e.Duration.Milliseconds()}
 }

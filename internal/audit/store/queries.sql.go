@@ -10,12 +10,36 @@ import (
 	"github.com/google/uuid"
 )
 
+const dropLeases = `-- name: DropLeases :exec
+DELETE FROM audit_leases WHERE intent IN (
+    SELECT l.intent FROM audit_leases l
+    WHERE l.intent = ANY($1::bigint[]) OR l.taken_at < now() - $2::interval
+       OR EXISTS (SELECT FROM audit_log o WHERE o.settles = l.intent)
+    FOR UPDATE SKIP LOCKED)
+`
+
+type DropLeasesParams struct {
+	Abandoned []int64
+	Longest   time.Duration
+}
+
+func (q *Queries) DropLeases(ctx context.Context, arg DropLeasesParams) error {
+	_, err := q.db.Exec(ctx, dropLeases, arg.Abandoned, arg.Longest)
+	return err
+}
+
 const insert = `-- name: Insert :one
-INSERT INTO audit_log (at, user_id, username, via, address, action, resource, master, minions, args, jid,
-                       change_reference, outcome, result_code, message)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
-        $12, $13, $14, $15)
-RETURNING id
+WITH stored AS (
+    INSERT INTO audit_log (at, user_id, username, via, address, action, resource, master, minions, args, jid,
+                           change_reference, outcome, result_code, message)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11,
+            $12, $13, $14, $15)
+    RETURNING id, outcome
+), leased AS (
+    INSERT INTO audit_leases (intent, process, expires_at)
+    SELECT stored.id, $16::uuid, clock_timestamp() + $17::interval FROM stored WHERE stored.outcome IS NULL
+)
+SELECT id FROM stored
 `
 
 type InsertParams struct {
@@ -34,6 +58,8 @@ type InsertParams struct {
 	Outcome         *string
 	ResultCode      int32
 	Message         string
+	Process         uuid.UUID
+	LeaseTime       time.Duration
 }
 
 func (q *Queries) Insert(ctx context.Context, arg InsertParams) (int64, error) {
@@ -53,10 +79,81 @@ func (q *Queries) Insert(ctx context.Context, arg InsertParams) (int64, error) {
 		arg.Outcome,
 		arg.ResultCode,
 		arg.Message,
+		arg.Process,
+		arg.LeaseTime,
 	)
 	var id int64
 	err := row.Scan(&id)
 	return id, err
+}
+
+const lockCopy = `-- name: LockCopy :one
+SELECT p.position, (p.position = 0 OR EXISTS (SELECT FROM audit_chain c WHERE c.position = p.position AND c.hash = p.hash))::boolean AS in_chain
+FROM audit_copy p FOR UPDATE SKIP LOCKED
+`
+
+type LockCopyRow struct {
+	Position int64
+	InChain  bool
+}
+
+func (q *Queries) LockCopy(ctx context.Context) (LockCopyRow, error) {
+	row := q.db.QueryRow(ctx, lockCopy)
+	var i LockCopyRow
+	err := row.Scan(&i.Position, &i.InChain)
+	return i, err
+}
+
+const moveCopy = `-- name: MoveCopy :exec
+UPDATE audit_copy SET position = $1, hash = $2
+`
+
+type MoveCopyParams struct {
+	Position int64
+	Hash     []byte
+}
+
+func (q *Queries) MoveCopy(ctx context.Context, arg MoveCopyParams) error {
+	_, err := q.db.Exec(ctx, moveCopy, arg.Position, arg.Hash)
+	return err
+}
+
+const recordedSince = `-- name: RecordedSince :one
+SELECT EXISTS (SELECT FROM audit_log
+               WHERE settles IS NULL AND resource = $1 AND username = $2 AND address = $3 AND at > $4)
+`
+
+type RecordedSinceParams struct {
+	Resource string
+	Username string
+	Address  string
+	Since    time.Time
+}
+
+func (q *Queries) RecordedSince(ctx context.Context, arg RecordedSinceParams) (bool, error) {
+	row := q.db.QueryRow(ctx, recordedSince,
+		arg.Resource,
+		arg.Username,
+		arg.Address,
+		arg.Since,
+	)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const renewLeases = `-- name: RenewLeases :exec
+UPDATE audit_leases SET expires_at = now() + $1::interval WHERE process = $2
+`
+
+type RenewLeasesParams struct {
+	LeaseTime time.Duration
+	Process   uuid.UUID
+}
+
+func (q *Queries) RenewLeases(ctx context.Context, arg RenewLeasesParams) error {
+	_, err := q.db.Exec(ctx, renewLeases, arg.LeaseTime, arg.Process)
+	return err
 }
 
 const settle = `-- name: Settle :exec
@@ -82,4 +179,79 @@ func (q *Queries) Settle(ctx context.Context, arg SettleParams) error {
 		arg.Message,
 	)
 	return err
+}
+
+const uncopied = `-- name: Uncopied :many
+SELECT c.position, c.hash, r.at, r.settles, r.outcome, r.result_code, r.message, a.id AS entry, a.user_id, a.username, a.via,
+       a.address, a.action, a.resource, a.master, a.minions, a.args, a.jid, a.change_reference
+FROM audit_chain c JOIN audit_log r ON r.id = c.record JOIN audit_log a ON a.id = coalesce(r.settles, r.id)
+WHERE c.position > $1 ORDER BY c.position LIMIT $2
+`
+
+type UncopiedParams struct {
+	After int64
+	Batch int32
+}
+
+type UncopiedRow struct {
+	Position        int64
+	Hash            []byte
+	At              time.Time
+	Settles         *int64
+	Outcome         *string
+	ResultCode      int32
+	Message         string
+	Entry           int64
+	UserID          *uuid.UUID
+	Username        string
+	Via             string
+	Address         string
+	Action          string
+	Resource        string
+	Master          string
+	Minions         []string
+	Args            []byte
+	Jid             string
+	ChangeReference string
+}
+
+// An outcome comes with the facts of its intent, so that a line can be read alone.
+func (q *Queries) Uncopied(ctx context.Context, arg UncopiedParams) ([]UncopiedRow, error) {
+	rows, err := q.db.Query(ctx, uncopied, arg.After, arg.Batch)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UncopiedRow
+	for rows.Next() {
+		var i UncopiedRow
+		if err := rows.Scan(
+			&i.Position,
+			&i.Hash,
+			&i.At,
+			&i.Settles,
+			&i.Outcome,
+			&i.ResultCode,
+			&i.Message,
+			&i.Entry,
+			&i.UserID,
+			&i.Username,
+			&i.Via,
+			&i.Address,
+			&i.Action,
+			&i.Resource,
+			&i.Master,
+			&i.Minions,
+			&i.Args,
+			&i.Jid,
+			&i.ChangeReference,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -1,0 +1,71 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/saltern/saltern/internal/audit/store"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+const (
+	tick      = 5 * time.Second
+	leaseTime = 30 * time.Second
+	// longestLease bounds how long a request that died in a live process looks as if it ran.
+	longestLease = time.Hour
+)
+
+// Run vouches for this process's open intents, and copies records to the log
+// stream if there is one, until ctx ends.
+func (l *Log) Run(ctx context.Context, signals *postgres.Signals) {
+	var copying sync.WaitGroup
+	defer copying.Wait()
+	if l.copyTo != nil {
+		copying.Go(func() { repeat(ctx, signals.Subscribe(ctx, Topic), l.copyNew) })
+	}
+	repeat(ctx, nil, l.keepLeases)
+}
+
+// repeat does work at every tick and whenever it is woken.
+func repeat(ctx context.Context, woken <-chan struct{}, work func(context.Context) error) {
+	for failing := false; ; {
+		err := work(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			slog.ErrorContext(ctx, "the audit log's background work failed; will keep trying", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-woken:
+		case <-time.After(tick):
+		}
+	}
+}
+
+func (l *Log) abandon(intent int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.abandoned = append(l.abandoned, intent)
+}
+
+func (l *Log) keepLeases(ctx context.Context) error {
+	l.mu.Lock()
+	abandoned := slices.Clone(l.abandoned)
+	l.mu.Unlock()
+	queries := store.New(l.db)
+	if err := queries.DropLeases(ctx, store.DropLeasesParams{Abandoned: abandoned, Longest: longestLease}); err != nil {
+		return fmt.Errorf("drop the leases of finished intents: %w", err)
+	}
+	l.mu.Lock()
+	l.abandoned = l.abandoned[len(abandoned):]
+	l.mu.Unlock()
+	if err := queries.RenewLeases(ctx, store.RenewLeasesParams{Process: l.process, LeaseTime: leaseTime}); err != nil {
+		return fmt.Errorf("renew the leases of open intents: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package audit
+
+import (
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+func seesWholeFleet(actor permit.Actor) bool {
+	return actor.CanAll(permit.ViewMinion) && actor.CanAll(permit.ViewKey)
+}
+
+// visibleTo selects the entries of audit_log a that the actor may view.
+func visibleTo(actor permit.Actor) *postgres.Filter {
+	f := &postgres.Filter{}
+	f.Add("a.settles IS NULL")
+	if !seesWholeFleet(actor) {
+		// A record that lists no minions can still name some: in a target, a group's
+		// rule, a role or an export's filter. Only sign-ins are known not to.
+		f.Add(`a.minions <> '{}' AND a.resource NOT LIKE 'master:%' OR a.action LIKE 'auth.%'`)
+	}
+	const aboutKeys = `(a.action LIKE 'key.%' OR a.resource ~ '^keys?:')`
+	for _, rule := range []struct {
+		right   permit.Right
+		applies string
+	}{
+		{permit.ViewKey, aboutKeys},
+		{permit.ViewMinion, "NOT " + aboutKeys},
+		{permit.ViewRollout, `a.resource LIKE 'rollout:%'`},
+		{permit.ViewJob, `a.resource ~ '^(job|salt|raw):'`},
+	} {
+		if scope := actor.Scope(rule.right); len(scope) > 0 {
+			f.Add(`NOT (` + rule.applies + `) OR NOT EXISTS (
+				SELECT FROM unnest(array_append(a.minions, substring(a.resource FROM '^(?:minion|key):(.*)'))) id
+				WHERE NOT id ~ ALL(` + f.Param(scope) + `::text[]))`)
+		}
+	}
+	return f
+}
