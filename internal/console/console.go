@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/patch"
@@ -36,6 +37,7 @@ type Console struct {
 	Signals  *postgres.Signals
 	Accounts *account.Service
 	Fleet    *fleet.Service
+	Groups   *group.Service
 	Keys     *keys.Service
 	Jobs     *jobs.Service
 	Patch    *patch.Service
@@ -52,6 +54,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	}
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now)
 	c.Fleet = fleet.NewService(c.Parts)
+	c.Groups = group.NewService(c.Fleet)
 	c.Keys = keys.NewService(c.Fleet)
 	c.Jobs = jobs.NewService(c.Fleet)
 	c.Patch = patch.NewService(c.Fleet)
