@@ -2,6 +2,8 @@ package schedule
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,7 +37,7 @@ func (s *Scheduler) work(ctx context.Context, job *river.Job[run]) error {
 	defer cancel()
 	go s.keepLease(leased, cancel, task)
 
-	next, err := handler(leased, task.Subject)
+	next, err := contain(leased, handler, task.Subject)
 	switch {
 	case err != nil && leased.Err() != nil:
 		next = 0
@@ -44,6 +46,16 @@ func (s *Scheduler) work(ctx context.Context, job *river.Job[run]) error {
 		next = retryDelay
 	}
 	return s.release(context.WithoutCancel(ctx), task, next)
+}
+
+// contain turns a panic into an error, so that the lease is released and the cause logged.
+func contain(ctx context.Context, handler Handler, subject string) (next time.Duration, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return handler(ctx, subject)
 }
 
 // keepLease renews the lease until ctx ends, and stops the run if it cannot.

@@ -1,0 +1,131 @@
+package schedule_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+const kind schedule.Kind = "test"
+
+// process runs a scheduler, as one console process would, until the test ends.
+func process(t *testing.T, db *postgres.DB, handler schedule.Handler) {
+	t.Helper()
+	logger := slog.New(slog.DiscardHandler)
+	signals := postgres.NewSignals(db, logger)
+	scheduler := schedule.New(db, signals, logger)
+	scheduler.HandleLasting(kind, handler)
+	var running sync.WaitGroup
+	running.Go(func() { signals.Run(t.Context()) })
+	running.Go(func() {
+		if err := scheduler.Run(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(running.Wait)
+}
+
+func awaitNoTasks(t *testing.T, db *postgres.DB) {
+	t.Helper()
+	consoletest.Eventually(t, "the task to be done", func() bool { return consoletest.Scalar[int](t, db, "SELECT count(*) FROM tasks") == 0 })
+}
+
+func TestWakesDuringARunMergeIntoOneMoreRunOnOneProcess(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	var runs, active atomic.Int32
+	proceed := make(chan struct{})
+	for range 2 {
+		process(t, db, func(context.Context, string) (time.Duration, error) {
+			defer active.Add(-1)
+			if active.Add(1) > 1 {
+				t.Error("two runs overlap")
+			}
+			runs.Add(1)
+			<-proceed
+			return schedule.Done, nil
+		})
+	}
+	consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+	consoletest.Eventually(t, "the first run", func() bool { return runs.Load() == 1 })
+	for range 10 {
+		consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+	}
+	close(proceed)
+
+	awaitNoTasks(t, db)
+	if runs.Load() != 2 {
+		t.Errorf("%d runs, want 2", runs.Load())
+	}
+}
+
+func TestATaskRunsAgainAfterItsDelayAnErrorOrAPanic(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	var runs atomic.Int32
+	process(t, db, func(context.Context, string) (time.Duration, error) {
+		switch runs.Add(1) {
+		case 1:
+			return time.Millisecond, nil
+		case 2:
+			return schedule.Done, errors.New("a passing fault")
+		case 3:
+			panic("a bug")
+		}
+		return schedule.Done, nil
+	})
+	consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+
+	awaitNoTasks(t, db)
+	if runs.Load() != 4 {
+		t.Errorf("%d runs, want 4", runs.Load())
+	}
+}
+
+func TestADeadProcessesTaskIsTakenOverButALiveOnesIsNot(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	_, err := db.Exec(t.Context(), `INSERT INTO tasks VALUES
+		('test', 'live', now(), gen_random_uuid(), now() + '1 hour'), ('test', 'dead', NULL, gen_random_uuid(), now())`)
+	consoletest.Must(t, err)
+	process(t, db, func(_ context.Context, subject string) (time.Duration, error) {
+		if subject != "dead" {
+			t.Errorf("ran the task %q", subject)
+		}
+		return schedule.Done, nil
+	})
+	consoletest.Eventually(t, "the takeover", func() bool {
+		return consoletest.Scalar[string](t, db, "SELECT string_agg(subject, ',') FROM tasks") == "live"
+	})
+}
+
+func TestARunThatLosesItsLeaseIsStopped(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	started, stopped := make(chan struct{}), make(chan struct{})
+	process(t, db, func(ctx context.Context, _ string) (time.Duration, error) {
+		close(started)
+		<-ctx.Done()
+		close(stopped)
+		return schedule.Done, nil
+	})
+	consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+	<-started
+	_, err := db.Exec(t.Context(), "UPDATE tasks SET lease = gen_random_uuid(), leased_until = now() + '1 hour'")
+	consoletest.Must(t, err)
+	<-stopped
+	if tasks := consoletest.Scalar[int](t, db, "SELECT count(*) FROM tasks WHERE lease IS NOT NULL"); tasks != 1 {
+		t.Error("the new holder's lease was released")
+	}
+}
