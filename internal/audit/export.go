@@ -46,7 +46,7 @@ func (e Export) stream(ctx context.Context, write func(Entry) error) (written in
 	for before := e.intent; ; {
 		filter := e.query.filter(e.actor)
 		filter.Add("a.id < " + filter.Param(before))
-		entries, err := e.log.load(ctx, filter, postgres.Page{Limit: batchSize})
+		entries, err := e.log.load(ctx, e.actor, filter, postgres.Page{Limit: batchSize})
 		if err != nil {
 			return written, err
 		}

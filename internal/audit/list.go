@@ -67,13 +67,13 @@ func (l *Log) List(ctx context.Context, actor permit.Actor, query Query) ([]Entr
 	if err := l.db.QueryRow(ctx, "SELECT count(*)"+entriesFrom+filter.Where(), filter.Args...).Scan(&total); err != nil {
 		return nil, 0, fmt.Errorf("count audit entries: %w", err)
 	}
-	entries, err := l.load(ctx, filter, query.Page)
+	entries, err := l.load(ctx, actor, filter, query.Page)
 	return entries, total, err
 }
 
-func (l *Log) load(ctx context.Context, filter *postgres.Filter, page postgres.Page) ([]Entry, error) {
+func (l *Log) load(ctx context.Context, actor permit.Actor, filter *postgres.Filter, page postgres.Page) ([]Entry, error) {
 	rows, _ := l.db.Query(ctx, `
-		SELECT a.id, a.at, a.user_id, a.username, a.via, a.address, a.action, a.resource, a.master, a.minions, a.args,
+		SELECT a.id, a.at, a.user_id, a.username, a.via, a.address, a.action, a.resource, a.master, a.minions, `+argsFor(actor)+`,
 		       a.jid, a.change_reference, `+resultSQL+`, coalesce(o.result_code, a.result_code),
 		       coalesce(o.message, a.message), coalesce(o.at - a.at, '0')`+
 		entriesFrom+filter.Where()+" ORDER BY a.id DESC"+page.SQL(), filter.Args...)

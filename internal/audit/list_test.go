@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,9 +55,9 @@ func TestAScopedReaderSeesNothingOfOtherMinions(t *testing.T) {
 	record(t, log, db,
 		audit.Action{Name: "auth.login", Resource: "user:ada"},
 		audit.Action{Name: "inventory.refresh", Resource: "minion:web-01", Minions: web},
-		audit.Action{Name: "key.accept", Resource: "key:web-01", Minions: web},
+		audit.Action{Name: "key.accept", Resource: "key:web-01", Minions: web, Args: map[string]any{"bucket": "pending"}},
 		audit.Action{Name: "patch.apply", Resource: "rollout:1", Minions: web},
-		audit.Action{Name: "salt.run", Resource: "salt:test.ping", Minions: web},
+		audit.Action{Name: "salt.run", Resource: "salt:test.ping", Minions: web, Args: map[string]any{"target": "* and not db-01"}},
 		audit.Action{Name: "key.delete", Resource: "key:db-01", Minions: []string{"db-01"}},
 		audit.Action{Name: "patch.dry_run", Resource: "rollout:2", Minions: both},
 		audit.Action{Name: "patch.setup", Resource: "minion:db-01", Minions: web},
@@ -91,6 +92,11 @@ func TestAScopedReaderSeesNothingOfOtherMinions(t *testing.T) {
 		})
 	}
 
+	entries, _, err := log.List(t.Context(), holding(t, "view:audit:*", "*:*:web-*"), audit.Query{})
+	must(t, err)
+	if text := fmt.Sprint(entries); strings.Contains(text, "db-01") || !strings.Contains(text, "withheld") || !strings.Contains(text, "bucket:pending") {
+		t.Errorf("the arguments are not as scoped: %s", text)
+	}
 	reader := holding(t, "view:audit:*", "view:minion:web-*")
 	if _, total, err := log.List(t.Context(), reader, audit.Query{Search: "db-01"}); total != 0 || err != nil {
 		t.Errorf("a search counts %d hidden entries: %v", total, err)

@@ -36,3 +36,13 @@ func visibleTo(actor permit.Actor) *postgres.Filter {
 	}
 	return f
 }
+
+// argsFor selects the arguments that the actor may view. Those of an entry about
+// several minions can name others too, as in the target "* and not db-01".
+func argsFor(actor permit.Actor) string {
+	if seesWholeFleet(actor) {
+		return "a.args"
+	}
+	return `CASE WHEN a.args IS NULL OR a.resource ~ '^(minion|key):' THEN a.args
+		ELSE '{"withheld": "The arguments may name minions that you may not view."}' END`
+}
