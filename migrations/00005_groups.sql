@@ -1,11 +1,16 @@
 -- +goose Up
 
--- A deleted group keeps its row, for questions about a past date.
+-- A group is a saved search or a list of ids. A deleted one keeps its row, for questions about a past date.
 CREATE TABLE groups (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name       text NOT NULL,
-    deleted_at timestamptz
+    search     text NOT NULL DEFAULT '',
+    -- An id that no master knows stays here, and joins when its key appears.
+    minion_ids text[] NOT NULL DEFAULT '{}',
+    deleted_at timestamptz,
+    CHECK (search = '' OR minion_ids = '{}')
 );
+CREATE UNIQUE INDEX groups_name ON groups (lower(name)) WHERE deleted_at IS NULL;
 
 CREATE TABLE group_members (
     group_id   bigint NOT NULL REFERENCES groups,

@@ -1,13 +1,18 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -20,7 +25,8 @@ const (
 	StaleListsAfter = 7 * 24 * time.Hour
 	// A scan is stale once it has missed this many polls.
 	staleScanIntervals = 3
-	maxSearchBytes     = 1000
+	// idleScanSeconds stands in for the interval of a scan poller that is off.
+	idleScanSeconds = 30 * 60
 )
 
 // Need is a patch-related reason to look at a minion.
@@ -40,36 +46,44 @@ const (
 
 func needConditions() map[Need]string {
 	return map[Need]string{
-		NeedUpdates:    "scan.state = 'ok' AND s.patching_needed",
-		NeedSecurity:   "scan.state = 'ok' AND s.security_count > 0",
-		NeedReboot:     "scan.state = 'ok' AND s.reboot_required",
-		NeedAttention:  "scan.state = 'ok' AND s.needs_attention",
-		NeedStaleLists: "scan.state = 'ok' AND scan.stale_lists",
+		NeedUpdates:    scanned("s.patching_needed"),
+		NeedSecurity:   scanned("s.security_count > 0"),
+		NeedReboot:     scanned("s.reboot_required"),
+		NeedAttention:  scanned("s.needs_attention"),
+		NeedStaleLists: scanned("scan.stale_lists"),
 		NeedUnknown:    "scan.state <> 'ok'",
-		NeedSetup:      "s.needs_setup",
+		NeedSetup:      "coalesce(s.needs_setup, false)",
 		NeedNothing:    "scan.state = 'ok' AND NOT (s.patching_needed OR s.reboot_required OR s.needs_attention OR scan.stale_lists)",
 	}
 }
 
-func sortColumns() map[string]string {
-	return map[string]string{
-		"id":        "m.id",
-		"status":    "m.status",
-		"os":        "m.os || ' ' || m.osrelease",
-		"updates":   "CASE WHEN scan.state = 'ok' THEN s.pending_count END",
-		"security":  "CASE WHEN scan.state = 'ok' THEN s.security_count END",
-		"oldest":    "CASE WHEN scan.state = 'ok' THEN s.oldest_pending_at END",
-		"kept_back": "CASE WHEN scan.state = 'ok' THEN cardinality(s.kept_back) END",
-		"held":      "CASE WHEN scan.state = 'ok' THEN cardinality(s.held) END",
-		"upgraded":  "s.last_upgrade_at",
-		"lists":     "s.lists_updated_at",
-		"scanned":   "s.attempted_at",
+// sortColumns gives the keys of each order. What is not known is NULL, and comes last both ways.
+func sortColumns() map[string][]string {
+	return map[string][]string{
+		"id":     {"lower(m.id)", "m.id"},
+		"status": {"array_position(ARRAY['online', 'offline', 'pending', 'rejected', 'denied'], m.status)"},
+		"os":     {"nullif(lower(m.os), '')", versionOf("m.osrelease")},
+		"ip":     {addressColumn},
+		"salt":   {versionOf("m.saltversion")},
+		"seen":   {"refreshed.seen_at"},
+		// From most to least in need of a look.
+		"patches": {`CASE WHEN m.bucket <> 'accepted' THEN NULL WHEN scan.state <> 'ok' THEN 0 WHEN s.patching_needed THEN 1
+			WHEN s.needs_attention THEN 2 WHEN s.reboot_required THEN 3 WHEN scan.stale_lists THEN 4 ELSE 5 END`, "scan.state"},
+		"updates":   {scanned("s.pending_count")},
+		"security":  {scanned("s.security_count")},
+		"oldest":    {scanned("s.oldest_pending_at")},
+		"kept_back": {scanned("cardinality(s.kept_back)")},
+		"held":      {scanned("cardinality(s.held)")},
+		"upgraded":  {"s.last_upgrade_at"},
+		"lists":     {"s.lists_updated_at"},
+		"scanned":   {"s.attempted_at"},
 	}
 }
 
 // Query selects minions. Zero fields select everything.
 type Query struct {
-	// Search is words that must each appear in the id, OS or IP address.
+	// Search is plain words and terms such as os:Ubuntu; see docs/minions.md.
+	// One that cannot be read is a fault with the code BadSearch.
 	Search string
 	Status Status
 	Need   Need
@@ -91,11 +105,11 @@ type Counts struct {
 
 // List returns the minions that match and that the actor may view.
 func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]Minion, error) {
-	filter, from, err := s.selection(actor, query)
+	filter, from, err := s.selection(ctx, actor, query)
 	if err != nil {
 		return nil, err
 	}
-	narrowing, err := query.narrowing(filter)
+	narrowing, err := query.narrowing()
 	if err != nil {
 		return nil, err
 	}
@@ -104,25 +118,16 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	if err != nil {
 		return nil, err
 	}
-	staleBefore := filter.Param(s.Now().Add(-StaleAfter))
 	rows, _ := s.DB.Query(ctx, `
 		SELECT m.ref, m.master, m.id, m.status, m.fingerprint, m.ip, m.os, m.os_family, m.osrelease, m.kernel,
 		       m.kernelrelease, m.virtual_type, m.num_cpus, m.mem_total_mb, m.saltversion,
-		       CASE WHEN m.online THEN polled.presence ELSE m.last_seen_at END,
-		       refreshed.at, coalesce(refreshed.at < `+staleBefore+`, true),
+		       refreshed.seen_at, refreshed.at, refreshed.stale,
 		       scan.state, s.attempted_at, coalesce(s.failure_kind, ''), coalesce(s.failure_text, ''),
 		       coalesce(s.needs_setup, false), s.good_at, coalesce(s.pending_count, 0), s.security_count,
 		       coalesce(s.patching_needed, false), coalesce(s.reboot_required, false), coalesce(s.needs_attention, false),
 		       coalesce(cardinality(s.kept_back), 0), coalesce(cardinality(s.held), 0),
 		       s.oldest_pending_at, s.lists_updated_at, s.last_upgrade_at, scan.stale_lists`+
-		from+`
-		JOIN (SELECT master, max(last_success_at) FILTER (WHERE name = 'keys') AS keys,
-		             max(last_success_at) FILTER (WHERE name = 'presence') AS presence,
-		             max(last_success_at) FILTER (WHERE name = 'grains') AS grains
-		      FROM pollers GROUP BY master) polled ON polled.master = m.master
-		CROSS JOIN LATERAL (SELECT CASE WHEN m.bucket <> 'accepted' THEN polled.keys ELSE least(polled.keys, polled.presence,
-		    CASE WHEN m.grains_current THEN greatest(polled.grains, m.grains_at) ELSE m.grains_at END) END AS at) refreshed`+
-		filter.Where()+" ORDER BY "+order+query.Page.SQL(), filter.Args...)
+		from+filter.Where()+" ORDER BY "+order+query.Page.SQL(), filter.Args...)
 	minions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Minion])
 	if err != nil {
 		return nil, fmt.Errorf("list minions: %w", err)
@@ -132,19 +137,19 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 
 // Count returns the totals for a query, in one pass over the minions.
 func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (Counts, error) {
-	filter, from, err := s.selection(actor, query)
+	filter, from, err := s.selection(ctx, actor, query)
 	if err != nil {
 		return Counts{}, err
 	}
-	narrowing, err := query.narrowing(filter)
+	narrowing, err := query.narrowing()
 	if err != nil {
 		return Counts{}, err
 	}
 	var byStatus, byNeed []string
-	for _, status := range []Status{Online, Offline, Pending, Rejected, Denied} {
+	for _, status := range Statuses() {
 		byStatus = append(byStatus, fmt.Sprintf("'%s', count(*) FILTER (WHERE m.status = '%[1]s')", status))
 	}
-	for _, need := range []Need{NeedUpdates, NeedSecurity, NeedReboot, NeedAttention, NeedStaleLists, NeedUnknown, NeedSetup, NeedNothing} {
+	for _, need := range slices.Sorted(maps.Keys(needConditions())) {
 		byNeed = append(byNeed, fmt.Sprintf("'%s', count(*) FILTER (WHERE m.bucket = 'accepted' AND %s)", need, needConditions()[need]))
 	}
 	var counts Counts
@@ -157,47 +162,123 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (C
 	return counts, nil
 }
 
+// Export is List for a file that leaves the console: every page, with an audit record.
+func (s *Service) Export(ctx context.Context, actor permit.Actor, query Query) ([]Minion, error) {
+	action := audit.Action{Name: "minion.export", Resource: "minion:*", Args: map[string]any{
+		"search": postgres.Clip(query.Search, maxSearchLength), "status": string(query.Status), "need": string(query.Need)}}
+	query.Page = postgres.Page{}
+	minions, err := s.List(ctx, actor, query)
+	if err != nil {
+		return nil, s.Audit.Refuse(ctx, actor, action, err)
+	}
+	if err := s.Audit.Record(ctx, s.DB, actor, action, audit.Success("")); err != nil {
+		return nil, err
+	}
+	return minions, nil
+}
+
+// Match returns the refs of all the minions that a search finds, whoever may view
+// them. It is for background work, and its result must not reach a user unfiltered.
+func (s *Service) Match(ctx context.Context, conn postgres.Conn, search string) ([]int64, error) {
+	filter, from, err := s.source(ctx, conn, search, []string{})
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := conn.Query(ctx, "SELECT m.ref"+from+filter.Where(), filter.Args...)
+	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return nil, fmt.Errorf("match minions: %w", err)
+	}
+	return refs, nil
+}
+
 // selection returns the FROM clause and the conditions that List and Count share.
-func (s *Service) selection(actor permit.Actor, query Query) (*postgres.Filter, string, error) {
+func (s *Service) selection(ctx context.Context, actor permit.Actor, query Query) (*postgres.Filter, string, error) {
 	if err := actor.Require(permit.ViewMinion); err != nil {
 		return nil, "", err
 	}
-	if len(query.Search) > maxSearchBytes {
-		return nil, "", fault.New(fault.Invalid, "search_too_long", "A search has at most %d characters.", maxSearchBytes)
-	}
-	f := &postgres.Filter{}
-	f.Add("m.removed_at IS NULL AND m.master = ANY(" + f.Param(s.Masters.Names()) + ")")
-	f.Scope("m.id", actor.Scope(permit.ViewMinion))
 	if query.Patchable {
 		if err := actor.Require(permit.ViewInventory); err != nil {
 			return nil, "", err
 		}
+	}
+	f, from, err := s.source(ctx, s.DB, query.Search, actor.Scope(permit.ViewInventory))
+	if err != nil {
+		return nil, "", err
+	}
+	f.Scope("m.id", actor.Scope(permit.ViewMinion))
+	if query.Patchable {
 		f.Add("m.bucket = 'accepted'")
 		f.Scope("m.id", actor.Scope(permit.ViewInventory))
 	}
 	if query.Refs != nil {
 		f.Add("m.ref = ANY(" + f.Param(query.Refs) + ")")
 	}
-	for word := range strings.FieldsSeq(query.Search) {
-		f.Add(`concat_ws(' ', m.id COLLATE "default", m.os, m.os_family, m.osrelease, m.ip) ILIKE ` + f.Param(postgres.Contains(word)))
-	}
-	// A good scan stops counting once it is old, the host has gone silent, or another machine holds the id.
-	from := ` FROM minions m
-		LEFT JOIN scans s ON s.minion_ref = m.ref AND m.id ~ ALL(` + f.Param(actor.Scope(permit.ViewInventory)) + `::text[])
-		CROSS JOIN LATERAL (SELECT CASE
-			WHEN s.outcome IS DISTINCT FROM 'ok' THEN coalesce(s.outcome, 'unknown')
-			WHEN s.outdated OR NOT m.online OR s.good_at < m.key_seen_at
-			  OR s.good_at < ` + f.Param(s.Now().Add(-staleScanIntervals*s.poller(PollPatches).Interval)) + ` THEN 'stale'
-			ELSE 'ok' END AS state,
-			coalesce(s.lists_updated_at < ` + f.Param(s.Now().Add(-StaleListsAfter)) + `, false) AS stale_lists) scan`
 	return f, from, nil
 }
 
+// source returns the FROM clause and the conditions for a search. Scans outside scanScope count as unknown.
+func (s *Service) source(ctx context.Context, conn postgres.Conn, search string, scanScope []string) (*postgres.Filter, string, error) {
+	f, now := &postgres.Filter{}, s.Now()
+	f.Add("m.removed_at IS NULL AND m.master = ANY(" + f.Param(s.Masters.Names()) + ")")
+	if err := (searchSQL{f, now}).add(search); err != nil {
+		return nil, "", err
+	}
+	if err := checkGroups(ctx, conn, GroupsIn(search)); err != nil {
+		return nil, "", err
+	}
+	// A good scan stops counting once it is old, the host has gone silent, or another machine holds the id.
+	// A row is stale when one of its polls is old or has never happened. Only an accepted minion has all three.
+	return f, ` FROM minions m
+		JOIN pollers key_poll ON (key_poll.master, key_poll.name) = (m.master, 'keys')
+		JOIN pollers presence_poll ON (presence_poll.master, presence_poll.name) = (m.master, 'presence')
+		JOIN pollers grain_poll ON (grain_poll.master, grain_poll.name) = (m.master, 'grains')
+		LEFT JOIN pollers scan_poll ON (scan_poll.master, scan_poll.name) = (m.master, 'patches')
+		LEFT JOIN minion_grains g ON g.minion_ref = m.ref
+		LEFT JOIN scans s ON s.minion_ref = m.ref AND m.id ~ ALL(` + f.Param(scanScope) + `::text[])
+		CROSS JOIN LATERAL (SELECT CASE
+			WHEN s.outcome IS DISTINCT FROM 'ok' THEN coalesce(s.outcome, 'unknown')
+			WHEN s.outdated OR NOT m.online OR s.good_at < m.key_seen_at
+			  OR s.good_at < ` + f.Param(now) + `::timestamptz - make_interval(secs => ` + strconv.Itoa(staleScanIntervals) + ` *
+			     coalesce(nullif(scan_poll.interval_seconds, 0), ` + strconv.Itoa(idleScanSeconds) + `)) THEN 'stale'
+			ELSE 'ok' END AS state,
+			coalesce(s.lists_updated_at < ` + f.Param(now.Add(-StaleListsAfter)) + `, false) AS stale_lists) scan
+		CROSS JOIN LATERAL (SELECT key_poll.last_success_at AS keys,
+			CASE WHEN m.bucket = 'accepted' THEN presence_poll.last_success_at ELSE key_poll.last_success_at END AS presence,
+			CASE WHEN m.bucket <> 'accepted' THEN key_poll.last_success_at
+			     WHEN m.grains_current THEN greatest(grain_poll.last_success_at, m.grains_at) ELSE m.grains_at END AS grains) polled
+		CROSS JOIN LATERAL (SELECT least(polled.keys, polled.presence, polled.grains) AS at,
+			num_nulls(polled.keys, polled.presence, polled.grains) > 0
+			  OR least(polled.keys, polled.presence, polled.grains) < ` + f.Param(now.Add(-StaleAfter)) + ` AS stale,
+			CASE WHEN m.online THEN greatest(presence_poll.last_success_at, m.last_seen_at) ELSE m.last_seen_at END AS seen_at) refreshed`, nil
+}
+
+// checkGroups refuses a misspelt group, whose negation would match every minion.
+func checkGroups(ctx context.Context, conn postgres.Conn, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	rows, _ := conn.Query(ctx, `SELECT wanted FROM unnest($1::text[]) wanted
+		WHERE NOT EXISTS (SELECT FROM groups WHERE deleted_at IS NULL AND lower(name) = lower(wanted))`, names)
+	unknown, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return fmt.Errorf("find groups: %w", err)
+	}
+	if len(unknown) > 0 {
+		return mistake("There is no group called %s. Put a name with spaces in quotes.", fault.Names(unknown))
+	}
+	return nil
+}
+
 // narrowing returns the condition for the query's Status and Need.
-func (q Query) narrowing(f *postgres.Filter) (string, error) {
+func (q Query) narrowing() (string, error) {
 	condition := "true"
 	if q.Status != "" {
-		condition += " AND m.status = " + f.Param(postgres.Text(string(q.Status)))
+		status, known := statusConditions()[string(q.Status)]
+		if !known {
+			return "", fault.New(fault.Invalid, "unknown_filter", "There is no status %q.", q.Status)
+		}
+		condition += " AND " + status
 	}
 	if q.Need != "" {
 		need, known := needConditions()[q.Need]
@@ -210,18 +291,16 @@ func (q Query) narrowing(f *postgres.Filter) (string, error) {
 }
 
 func (q Query) order() (string, error) {
-	name, descending := strings.CutPrefix(q.Sort, "-")
-	if name == "" {
-		return "m.id, m.master", nil
-	}
-	column, known := sortColumns()[name]
+	name, descending := strings.CutPrefix(cmp.Or(q.Sort, "id"), "-")
+	keys, known := sortColumns()[name]
 	if !known {
 		return "", fault.New(fault.Invalid, "unknown_sort", "Minions cannot be sorted by %q.", name)
 	}
+	direction := " NULLS LAST, "
 	if descending {
-		column += " DESC"
+		direction = " DESC" + direction
 	}
-	return column + " NULLS LAST, m.id, m.master", nil
+	return strings.Join(keys, direction) + direction + "lower(m.id), m.id, m.master", nil
 }
 
 // Freshness says how old the snapshot is as a whole.

@@ -25,6 +25,9 @@ const (
 	Denied   Status = "denied"
 )
 
+// Statuses returns every status.
+func Statuses() []Status { return []Status{Online, Offline, Pending, Rejected, Denied} }
+
 // Accepted reports whether the minion can be sent jobs.
 func (s Status) Accepted() bool { return s == Online || s == Offline }
 
@@ -59,7 +62,8 @@ type Minion struct {
 	LastSeen                       *time.Time
 	// Refreshed is the oldest of the times its key, presence and grains were polled.
 	Refreshed *time.Time
-	Stale     bool
+	// Stale is true when Refreshed is more than StaleAfter ago, or one of the three has never been polled.
+	Stale bool
 	PatchFacts
 }
 

@@ -2,15 +2,120 @@
 package group
 
 import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 )
+
+// Topic is signalled when a group or its membership changes.
+const Topic postgres.Topic = "groups"
 
 // Service edits groups and keeps their membership current.
 type Service struct {
+	fleet.Parts
 	fleet *fleet.Service
 }
 
-// NewService returns the service and registers its background task.
-func NewService(fleet *fleet.Service) *Service {
-	return &Service{fleet}
+// NewService returns the service and registers its background tasks.
+func NewService(snapshot *fleet.Service) *Service {
+	s := &Service{snapshot.Parts, snapshot}
+	snapshot.AfterChange(taskFleetChanged)
+	s.Scheduler.Handle(taskFleetChanged, s.wakeRefresh)
+	s.Scheduler.Handle(taskRefresh, s.keepCurrent)
+	return s
+}
+
+// Group is a group as one actor sees it: minions that they may not view are left out.
+type Group struct {
+	ID   int64
+	Name string
+	// Listed is true for a list of ids, and false for a saved search.
+	Listed bool
+	// Search is empty for an actor who may neither edit groups nor view every minion, as it can name minions.
+	Search string
+	// MinionIDs are a list's ids, and UnknownIDs those of them that no master knows.
+	MinionIDs, UnknownIDs []string
+	Members               int
+}
+
+// List returns the groups by name. It needs view:minion or edit:settings.
+func (s *Service) List(ctx context.Context, actor permit.Actor) ([]Group, error) {
+	return s.read(ctx, actor, nil)
+}
+
+// Get returns one group, to anyone who may List them.
+func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Group, error) {
+	groups, err := s.read(ctx, actor, &id)
+	if err != nil {
+		return Group{}, err
+	}
+	if len(groups) == 0 {
+		return Group{}, notFound()
+	}
+	return groups[0], nil
+}
+
+// Choice is a group in a menu.
+type Choice struct {
+	ID      int64
+	Name    string
+	Members int
+}
+
+// Choices is List without the definitions, which can be long.
+func (s *Service) Choices(ctx context.Context, actor permit.Actor) ([]Choice, error) {
+	if err := mayList(actor); err != nil {
+		return nil, err
+	}
+	rows, _ := s.DB.Query(ctx, `SELECT g.id, g.name, `+countMembers+` FROM groups g WHERE g.deleted_at IS NULL ORDER BY lower(g.name)`,
+		actor.Scope(permit.ViewMinion), s.Masters.Names())
+	choices, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Choice])
+	if err != nil {
+		return nil, fmt.Errorf("list groups: %w", err)
+	}
+	return choices, nil
+}
+
+// countMembers counts the members of g that are in the scope $1 and on the masters $2.
+const countMembers = `(SELECT count(*) FROM group_members gm JOIN minions m ON m.ref = gm.minion_ref
+	WHERE gm.group_id = g.id AND gm.until_at IS NULL AND m.removed_at IS NULL AND m.id ~ ALL($1::text[]) AND m.master = ANY($2))`
+
+func (s *Service) read(ctx context.Context, actor permit.Actor, id *int64) ([]Group, error) {
+	if err := mayList(actor); err != nil {
+		return nil, err
+	}
+	rows, _ := s.DB.Query(ctx, `
+		SELECT g.id, g.name, g.search = '', CASE WHEN $4 THEN g.search ELSE '' END,
+		       ARRAY(SELECT listed FROM unnest(g.minion_ids) listed WHERE listed COLLATE "C" ~ ALL($1::text[])),
+		       ARRAY(SELECT listed FROM unnest(g.minion_ids) listed WHERE listed COLLATE "C" ~ ALL($1::text[]) AND NOT EXISTS (
+		           SELECT FROM minions m WHERE m.id = listed AND m.removed_at IS NULL AND m.master = ANY($2))),
+		       `+countMembers+`
+		FROM groups g WHERE g.deleted_at IS NULL AND ($3::bigint IS NULL OR g.id = $3) ORDER BY lower(g.name)`,
+		actor.Scope(permit.ViewMinion), s.Masters.Names(), id, actor.CanSome(permit.EditSettings) || actor.CanAll(permit.ViewMinion))
+	groups, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Group])
+	if err != nil {
+		return nil, fmt.Errorf("read groups: %w", err)
+	}
+	for _, group := range groups {
+		slices.Sort(group.UnknownIDs)
+	}
+	return groups, nil
+}
+
+func mayList(actor permit.Actor) error {
+	if actor.CanSome(permit.EditSettings) {
+		return nil
+	}
+	return actor.Require(permit.ViewMinion)
+}
+
+func notFound() error {
+	return fault.New(fault.NotFound, "not_found", "There is no such group.")
 }

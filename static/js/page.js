@@ -4,6 +4,13 @@
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   document.cookie = `saltern_zone=${zone}; path=${document.body.dataset.base}/; max-age=31536000; samesite=lax`;
 
+  // A live update leaves these alone: they hold what was typed into a refused form, or why it was refused.
+  if (window.Idiomorph) {
+    const { callbacks } = Idiomorph.defaults;
+    const others = callbacks.beforeNodeMorphed;
+    callbacks.beforeNodeMorphed = (old, fresh) => !old.matches?.("[data-keep]") && others(old, fresh) !== false;
+  }
+
   function showSelection() {
     for (const form of document.querySelectorAll("form[data-selection]")) {
       const boxes = [...form.elements].filter((element) => element.matches("[data-pick]:enabled"));
@@ -33,7 +40,41 @@
     showSelection();
   });
 
+  // A click that asks for a new tab follows the link, and leaves the side panel alone.
+  const wantsNewTab = (event) => event.ctrlKey || event.metaKey || event.shiftKey;
+  document.addEventListener("click", (event) => {
+    if (wantsNewTab(event) && event.target.closest("a[data-opens]")) event.stopPropagation();
+  }, true);
+
+  // Focus moves into a side panel as it opens, and back to its row as it closes.
+  let opener = null;
+  document.addEventListener("htmx:afterSwap", ({ detail }) => {
+    const source = detail.requestConfig?.elt;
+    if (source?.matches("[data-opens]")) {
+      opener = source;
+      const panel = document.getElementById(source.dataset.opens);
+      panel?.focus({ preventScroll: source.checkVisibility() });
+      panel?.scrollTo(0, 0);
+    } else if (source?.matches("[data-closes]")) {
+      opener?.focus();
+    }
+  });
+
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    const popup = document.querySelector("[data-popup][open]");
+    if (popup) {
+      popup.open = false;
+      popup.querySelector("summary").focus();
+    } else if (!event.target.matches("input, textarea, select")) {
+      document.querySelector("[data-closes]")?.click();
+    }
+  });
+
   document.addEventListener("click", ({ target }) => {
+    for (const popup of document.querySelectorAll("[data-popup][open]")) {
+      if (!popup.contains(target)) popup.open = false;
+    }
     target.closest("[data-dismiss]")?.closest(".notice").remove();
     const row = target.closest("tr[data-href]");
     if (row && !target.closest("a, button, input, label, summary, .pick") && getSelection().isCollapsed) {

@@ -3,6 +3,7 @@ package ui
 import (
 	"maps"
 	"net/url"
+	"slices"
 	"strconv"
 
 	"github.com/saltern/saltern/internal/postgres"
@@ -17,6 +18,8 @@ type List struct {
 	Query url.Values
 	// Total is how many rows match the filters.
 	Total int
+	// DefaultSort, if set, is the order when the address names none.
+	DefaultSort string
 }
 
 // Get returns a query parameter.
@@ -27,10 +30,16 @@ func (l List) Get(name string) string {
 // With returns the list's path with one parameter changed, or removed if value
 // is empty. Changing anything but the page goes back to the first page.
 func (l List) With(name, value string) string {
+	return l.Keeping("page", "", name, value)
+}
+
+// Keeping is With for several parameters, given as name and value, and stays on the same page.
+func (l List) Keeping(pairs ...string) string {
 	query := url.Values{}
 	maps.Copy(query, l.Query)
-	query.Del("page")
-	query.Set(name, value)
+	for i := 0; i+1 < len(pairs); i += 2 {
+		query.Set(pairs[i], pairs[i+1])
+	}
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
 	if len(query) == 0 {
 		return l.Path
@@ -41,7 +50,7 @@ func (l List) With(name, value string) string {
 // Filtered reports whether any parameter narrows the list.
 func (l List) Filtered() bool {
 	for name := range l.Query {
-		if name != "page" && name != "sort" && l.Get(name) != "" {
+		if !slices.Contains([]string{"page", "sort", "open", "open_master"}, name) && l.Get(name) != "" {
 			return true
 		}
 	}

@@ -63,6 +63,10 @@ func MinionPath(ctx context.Context, master, id string) string {
 	if !From(ctx).SeveralMasters {
 		master = ""
 	}
+	// A browser reads these as steps in a path, even when they are escaped.
+	if id == "." || id == ".." {
+		return Path("/minions/-", "id", id, "master", master)
+	}
 	return Path("/minions/"+url.PathEscape(id), "master", master)
 }
 

@@ -42,9 +42,9 @@ type MinionDetail struct {
 // MinionFilter selects minions.
 type MinionFilter struct {
 	Paging
-	Search string `query:"q" doc:"Words to find in the id, OS or IP address."`
+	Search string `query:"q" doc:"Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME."`
 	Status string `query:"status" enum:"online,offline,pending,rejected,denied"`
-	Need   string `query:"need" enum:"updates,security,reboot,attention,unknown,setup,clean"`
+	Need   string `query:"need" enum:"updates,security,reboot,attention,stale_lists,unknown,setup,clean"`
 	Sort   string `query:"sort" doc:"A column, with a leading - for descending."`
 }
 
@@ -62,6 +62,12 @@ func (p MinionPath) name() fleet.Name {
 	return fleet.Name{Master: p.Master.Master, ID: p.ID}
 }
 
+// MinionLookup is a MinionPath that can also name the ids "." and "..", which clients drop from a path.
+type MinionLookup struct {
+	MinionPath
+	DottedID string `query:"id" doc:"With - in the path, the id. Needed only for . and .."`
+}
+
 func minionOf(m fleet.Minion) Minion {
 	return Minion{ID: m.ID, Master: m.Master, IP: optional(m.IP), Status: string(m.Status), OS: optional(m.OS), OSFamily: optional(m.OSFamily),
 		OSRelease: optional(m.OSRelease), SaltVersion: optional(m.SaltVersion), LastSeenAt: utc(m.LastSeen), LastRefreshedAt: utc(m.Refreshed), IsStale: m.Stale}
@@ -70,6 +76,7 @@ func minionOf(m fleet.Minion) Minion {
 func (a *API) registerMinions() {
 	add(a, route{method: http.MethodGet, path: "/api/minions", id: "list-minions", summary: "List minions"}, a.listMinions)
 	add(a, route{method: http.MethodGet, path: "/api/minions/{id}", id: "get-minion", summary: "Get a minion with its grains"}, a.getMinion)
+	a.registerGroups()
 }
 
 func (a *API) listMinions(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[MinionList], error) {
@@ -90,7 +97,10 @@ func (a *API) findMinions(ctx context.Context, actor permit.Actor, query fleet.Q
 	return minions, counts.Matching, err
 }
 
-func (a *API) getMinion(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[MinionDetail], error) {
+func (a *API) getMinion(ctx context.Context, actor permit.Actor, in *MinionLookup) (*response[MinionDetail], error) {
+	if in.ID == "-" && in.DottedID != "" {
+		in.ID = in.DottedID
+	}
 	minion, err := a.console.Fleet.Get(ctx, actor, in.name())
 	if err != nil {
 		return nil, err

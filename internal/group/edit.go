@@ -1,0 +1,285 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	maxNameLength = 80
+	maxIDs        = 50_000
+	maxIDBytes    = 255
+	maxPasteBytes = 4 << 20
+)
+
+// Draft is what someone wants a group to be. It has exactly one of Search, MinionIDs and Pasted.
+type Draft struct {
+	Name   string
+	Search string
+	// MinionIDs are taken letter for letter.
+	MinionIDs []string
+	// Pasted is a list in any of the forms that ReadList knows.
+	Pasted string
+}
+
+// Create makes a group and fills it. It needs edit:settings.
+func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (Group, error) {
+	return s.save(ctx, actor, "group.create", nil, draft)
+}
+
+// Update redefines a group. It needs edit:settings. Listed ids that the actor may not view stay listed.
+func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draft Draft) (Group, error) {
+	return s.save(ctx, actor, "group.update", &id, draft)
+}
+
+func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id *int64, draft Draft) (Group, error) {
+	action := audit.Action{Name: verb, Resource: "group:" + strings.TrimSpace(draft.Name)}
+	wanted, err := s.define(ctx, actor, draft)
+	if err != nil {
+		return Group{}, s.Audit.Refuse(ctx, actor, action, err)
+	}
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		groups, err := lockGroups(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if id == nil {
+			groups, id = append(groups, definition{}), new(int64(0))
+		} else if *id == 0 {
+			return notFound()
+		}
+		at := slices.IndexFunc(groups, func(group definition) bool { return group.ID == *id })
+		if at < 0 {
+			return notFound()
+		}
+		before := groups[at]
+		wanted.ID = before.ID
+		if wanted.Search == "" {
+			wanted.MinionIDs = withHidden(actor, wanted.MinionIDs, before.MinionIDs)
+		}
+		if err := checkPlace(groups, at, wanted); err != nil {
+			return err
+		}
+		if wanted.ID, err = write(ctx, tx, wanted); err != nil {
+			return err
+		}
+		groups[at] = wanted
+		if err := s.refresh(ctx, tx, groups[at:]); err != nil {
+			return err
+		}
+		return s.record(ctx, tx, actor, describe(verb, before, wanted))
+	})
+	if err != nil {
+		return Group{}, s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return s.Get(ctx, actor, wanted.ID)
+}
+
+// Delete removes a group and keeps its history. It needs edit:settings. A group
+// that an exclusion or another group relies on is a Conflict.
+func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
+	action := audit.Action{Name: "group.delete", Resource: fmt.Sprintf("group:%d", id)}
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		groups, err := lockGroups(ctx, tx)
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(groups, func(group definition) bool { return group.ID == id })
+		if at < 0 {
+			return notFound()
+		}
+		group := groups[at]
+		action.Resource = "group:" + group.Name
+		if err := checkUnused(groups, group); err != nil {
+			return err
+		}
+		if err := s.markDeleted(ctx, tx, group); err != nil {
+			return err
+		}
+		if _, err := s.setMembers(ctx, tx, id, nil); err != nil {
+			return err
+		}
+		return s.record(ctx, tx, actor, describe(action.Name, group, definition{ID: id, Name: group.Name}))
+	})
+	if err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return nil
+}
+
+func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) error {
+	// The row lock waits for an exclusion that is being added.
+	if _, err := tx.Exec(ctx, "SELECT FROM groups WHERE id = $1 FOR UPDATE", group.ID); err != nil {
+		return fmt.Errorf("lock the group: %w", err)
+	}
+	deleted, err := tx.Exec(ctx, `UPDATE groups SET deleted_at = $2 WHERE id = $1
+		AND NOT EXISTS (SELECT FROM exclusions WHERE group_id = $1 AND until_at IS NULL)`, group.ID, s.Now())
+	if err != nil {
+		return fmt.Errorf("delete the group: %w", err)
+	}
+	if deleted.RowsAffected() == 0 {
+		return fault.New(fault.Conflict, "group_in_use",
+			"Packages are excluded on %s, and deleting it would let rollouts upgrade them. Remove its exclusions in Settings → Patching first.", group.Name)
+	}
+	return nil
+}
+
+// define checks a draft as far as that can be done without the other groups.
+func (s *Service) define(ctx context.Context, actor permit.Actor, draft Draft) (definition, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return definition{}, err
+	}
+	group := definition{Name: strings.Join(strings.Fields(postgres.Text(draft.Name)), " "), Search: strings.TrimSpace(postgres.Text(draft.Search))}
+	if group.Name == "" || utf8.RuneCountInString(group.Name) > maxNameLength || strings.ContainsFunc(group.Name, unicode.IsControl) {
+		return group, invalid("Give the group a name of 1 to %d printable characters.", maxNameLength)
+	}
+	ids := postgres.Texts(draft.MinionIDs)
+	if pasted := strings.TrimSpace(draft.Pasted) != ""; pasted && len(ids) > 0 || group.Search != "" && (pasted || len(ids) > 0) {
+		return group, invalid("A group is one search or one list, not both.")
+	} else if pasted {
+		var err error
+		if ids, err = s.readPasted(ctx, actor, draft.Pasted); err != nil {
+			return group, err
+		}
+	}
+	slices.Sort(ids)
+	group.MinionIDs = slices.Compact(ids)
+	switch bad := slices.IndexFunc(group.MinionIDs, func(id string) bool { return id == "" || len(id) > maxIDBytes }); {
+	case group.Search == "" && len(group.MinionIDs) == 0:
+		return group, invalid("Give the group a search, or a list with at least one id.")
+	case len(group.MinionIDs) > maxIDs:
+		return group, invalid("A list has at most %d ids, and this one has %d.", maxIDs, len(group.MinionIDs))
+	case bad >= 0:
+		return group, invalid("%q cannot be a minion's id, which has 1 to %d bytes.", postgres.Clip(group.MinionIDs[bad], maxIDBytes), maxIDBytes)
+	}
+	if len(group.MinionIDs) > 0 {
+		return group, actor.Require(permit.ViewMinion, group.MinionIDs...)
+	}
+	return group, nil
+}
+
+func (s *Service) readPasted(ctx context.Context, actor permit.Actor, pasted string) ([]string, error) {
+	if len(pasted) > maxPasteBytes {
+		return nil, fault.New(fault.TooLarge, "too_large", "A pasted list may hold at most %d MiB.", maxPasteBytes>>20)
+	}
+	rows, _ := s.DB.Query(ctx, "SELECT id FROM minions WHERE removed_at IS NULL AND master = ANY($1) AND id ~ ALL($2::text[])",
+		s.Masters.Names(), actor.Scope(permit.ViewMinion))
+	known, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("list minion ids: %w", err)
+	}
+	return ReadList(postgres.Text(pasted), known), nil
+}
+
+func invalid(format string, args ...any) error {
+	return fault.New(fault.Invalid, "bad_group", format, args...)
+}
+
+func withHidden(actor permit.Actor, ids, before []string) []string {
+	for _, id := range before {
+		if !actor.Can(permit.ViewMinion, id) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// checkPlace checks that wanted can replace groups[at] without upsetting the others.
+func checkPlace(groups []definition, at int, wanted definition) error {
+	for _, name := range fleet.GroupsIn(wanted.Search) {
+		isNamed := func(group definition) bool { return strings.EqualFold(group.Name, name) }
+		if isNamed(wanted) || slices.ContainsFunc(groups[at:], isNamed) {
+			return invalid("A group's search can only mention groups that were made before it, and %s was not.", name)
+		}
+	}
+	if strings.EqualFold(groups[at].Name, wanted.Name) {
+		return nil
+	}
+	return checkUnused(groups, groups[at])
+}
+
+func checkUnused(groups []definition, used definition) error {
+	var users []string
+	for _, group := range groups {
+		if slices.ContainsFunc(fleet.GroupsIn(group.Search), func(name string) bool { return strings.EqualFold(name, used.Name) }) {
+			users = append(users, group.Name)
+		}
+	}
+	if len(users) > 0 {
+		return fault.New(fault.Conflict, "group_in_use", "%s is part of the search of %s. Change that first.", used.Name, fault.Names(users))
+	}
+	return nil
+}
+
+func write(ctx context.Context, tx pgx.Tx, group definition) (id int64, err error) {
+	args := []any{group.Name, group.Search, postgres.Texts(group.MinionIDs)}
+	sql := "INSERT INTO groups (name, search, minion_ids) VALUES ($1, $2, $3) RETURNING id"
+	if group.ID != 0 {
+		sql, args = "UPDATE groups SET name = $1, search = $2, minion_ids = $3 WHERE id = $4 RETURNING id", append(args, group.ID)
+	}
+	err = tx.QueryRow(ctx, sql, args...).Scan(&id)
+	if postgres.IsDuplicate(err) {
+		return 0, fault.New(fault.Conflict, "duplicate_group", "There is already a group called %s.", group.Name)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("store the group: %w", err)
+	}
+	return id, nil
+}
+
+func (s *Service) record(ctx context.Context, tx pgx.Tx, actor permit.Actor, action audit.Action) error {
+	if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
+		return err
+	}
+	if err := schedule.Wake(ctx, tx, taskRefresh, ""); err != nil {
+		return err
+	}
+	return announce(ctx, tx)
+}
+
+// describe makes the audit record of a change, with only what differs.
+func describe(verb string, before, after definition) audit.Action {
+	added, removed := missingFrom(before.MinionIDs, after.MinionIDs), missingFrom(after.MinionIDs, before.MinionIDs)
+	args := map[string]any{"id": after.ID}
+	if before.Name != "" && before.Name != after.Name {
+		args["old_name"] = before.Name
+	}
+	if after.Search != "" {
+		args["search"] = after.Search
+	}
+	if before.Search != "" && before.Search != after.Search {
+		args["old_search"] = before.Search
+	}
+	if len(added) > 0 {
+		args["added"] = added
+	}
+	if len(removed) > 0 {
+		args["removed"] = removed
+	}
+	return audit.Action{Name: verb, Resource: "group:" + after.Name, Minions: slices.Concat(added, removed), Args: args}
+}
+
+// missingFrom returns the ids that a sorted list lacks.
+func missingFrom(sorted, ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		_, found := slices.BinarySearch(sorted, id)
+		return found
+	})
+}

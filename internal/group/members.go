@@ -1,0 +1,118 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	// taskFleetChanged is woken for each master, and folds those wakings into one taskRefresh.
+	taskFleetChanged schedule.Kind = "group.fleet_changed"
+	taskRefresh      schedule.Kind = "group.refresh"
+	// refreshInterval catches what wakes no task: scans, and the passing of time.
+	refreshInterval = 20 * time.Second
+)
+
+// definition is a row of the groups table.
+type definition struct {
+	ID           int64
+	Name, Search string
+	MinionIDs    []string
+}
+
+func (s *Service) wakeRefresh(ctx context.Context, _ string) (time.Duration, error) {
+	return schedule.Done, schedule.Wake(ctx, s.DB, taskRefresh, "")
+}
+
+func (s *Service) keepCurrent(ctx context.Context, _ string) (time.Duration, error) {
+	return refreshInterval, s.Refresh(ctx)
+}
+
+// Refresh brings every group's membership up to date. The background work
+// does so within seconds of a change; call this where that is not soon enough.
+func (s *Service) Refresh(ctx context.Context) error {
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		groups, err := lockGroups(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return s.refresh(ctx, tx, groups)
+	})
+}
+
+// lockGroups returns the groups, oldest first, and keeps other writers out until tx ends.
+func lockGroups(ctx context.Context, tx pgx.Tx) ([]definition, error) {
+	if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('saltern.groups'))"); err != nil {
+		return nil, fmt.Errorf("lock the groups: %w", err)
+	}
+	rows, _ := tx.Query(ctx, "SELECT id, name, search, minion_ids FROM groups WHERE deleted_at IS NULL ORDER BY id")
+	groups, err := pgx.CollectRows(rows, pgx.RowToStructByPos[definition])
+	if err != nil {
+		return nil, fmt.Errorf("read groups: %w", err)
+	}
+	return groups, nil
+}
+
+// refresh needs one pass, oldest first, because a search may only mention older groups.
+func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition) error {
+	changed := false
+	for _, group := range groups {
+		refs, err := s.match(ctx, tx, group)
+		if err != nil {
+			return err
+		}
+		moved, err := s.setMembers(ctx, tx, group.ID, refs)
+		if err != nil {
+			return err
+		}
+		changed = changed || moved
+	}
+	if !changed {
+		return nil
+	}
+	return announce(ctx, tx)
+}
+
+func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition) ([]int64, error) {
+	if group.Search != "" {
+		return s.fleet.Match(ctx, tx, group.Search)
+	}
+	rows, _ := tx.Query(ctx, "SELECT ref FROM minions WHERE id = ANY($1) AND master = ANY($2) AND removed_at IS NULL",
+		group.MinionIDs, s.Masters.Names())
+	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return nil, fmt.Errorf("find the minions of group %d: %w", group.ID, err)
+	}
+	return refs, nil
+}
+
+// setMembers writes only the joinings and leavings, and reports whether there were any.
+func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, refs []int64) (changed bool, err error) {
+	err = tx.QueryRow(ctx, `
+		WITH members AS (SELECT minion_ref FROM group_members WHERE group_id = $1 AND until_at IS NULL),
+		gone AS (
+			UPDATE group_members SET until_at = greatest(from_at, $3) WHERE group_id = $1 AND until_at IS NULL
+			AND minion_ref = ANY(ARRAY(SELECT minion_ref FROM members EXCEPT SELECT unnest($2::bigint[]))) RETURNING 1),
+		joined AS (
+			INSERT INTO group_members (group_id, minion_ref, from_at)
+			SELECT $1, ref, $3 FROM (SELECT unnest($2::bigint[]) EXCEPT SELECT minion_ref FROM members) newcomers (ref) RETURNING 1)
+		SELECT EXISTS (SELECT FROM gone) OR EXISTS (SELECT FROM joined)`, id, refs, s.Now()).Scan(&changed)
+	if err != nil {
+		return false, fmt.Errorf("store the members of group %d: %w", id, err)
+	}
+	return changed, nil
+}
+
+func announce(ctx context.Context, tx pgx.Tx) error {
+	if err := postgres.Signal(ctx, tx, Topic); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, tx, fleet.TopicMinions)
+}

@@ -1,0 +1,51 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	minions, err := s.console.Fleet.Export(r.Context(), actor, minionQuery(r.Form))
+	if err != nil {
+		return err
+	}
+	file := startSheet(w, "minions-"+s.console.Now().In(zoneOf(r)).Format(time.DateOnly)+".csv",
+		"Minion", "Master", "Status", "Stale", "IP address", "OS", "OS family", "OS release", "Kernel", "Kernel release", "Virtualisation",
+		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot")
+	for _, minion := range minions {
+		file.row(minionCells(minion)...)
+	}
+	return file.finish()
+}
+
+// minionCells says "unknown" for patch figures that no current scan vouches for, as a spreadsheet reads a blank as zero.
+func minionCells(m fleet.Minion) []string {
+	yesNo := map[bool]string{true: "yes", false: "no"}
+	number := func(n *int64) string {
+		if n == nil {
+			return ""
+		}
+		return strconv.FormatInt(*n, 10)
+	}
+	moment := func(at *time.Time) string {
+		if at == nil {
+			return ""
+		}
+		return at.UTC().Format(time.RFC3339)
+	}
+	updates, security, reboot := "unknown", "unknown", "unknown"
+	if m.Scan == fleet.ScanOK {
+		updates, reboot = strconv.Itoa(m.PendingCount), yesNo[m.RebootRequired]
+		if m.SecurityCount != nil {
+			security = strconv.Itoa(*m.SecurityCount)
+		}
+	}
+	return []string{m.ID, m.Master, string(m.Status), yesNo[m.Stale], m.IP, m.OS, m.OSFamily, m.OSRelease, m.Kernel, m.KernelRelease, m.Virtual,
+		number(m.CPUs), number(m.MemoryMB), m.SaltVersion, moment(m.LastSeen), moment(m.Refreshed), string(m.Scan), moment(m.ScannedAt),
+		updates, security, reboot}
+}
