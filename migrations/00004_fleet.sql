@@ -3,7 +3,10 @@
 CREATE TABLE masters (
     name           text PRIMARY KEY,
     -- When the stored key listing was asked for, so that an older one never replaces it.
-    keys_listed_at timestamptz
+    keys_listed_at timestamptz,
+    -- Set while the event stream is open. events_error is why it last closed.
+    events_since   timestamptz,
+    events_error   text NOT NULL DEFAULT ''
 );
 
 CREATE TABLE pollers (
@@ -11,12 +14,19 @@ CREATE TABLE pollers (
     name            text NOT NULL,
     -- The cadence in force: an admin's choice, or else the poller's default.
     interval_seconds integer NOT NULL,
+    running_since   timestamptz,
     last_run_at     timestamptz,
     last_success_at timestamptz,
     last_duration_ms bigint NOT NULL DEFAULT 0,
     last_error      text NOT NULL DEFAULT '',
+    -- Failed runs since the last success.
+    failures        integer NOT NULL DEFAULT 0,
     PRIMARY KEY (master, name)
 );
+
+-- When a poller's last good run began. Polls write only the rows that change, so this dates the others.
+CREATE FUNCTION last_poll(text, text) RETURNS timestamptz LANGUAGE sql STABLE
+    AS 'SELECT last_success_at FROM pollers WHERE master = $1 AND name = $2';
 
 CREATE TABLE minion_keys (
     master        text NOT NULL REFERENCES masters,
@@ -45,6 +55,8 @@ CREATE TABLE minions (
     -- Above zero, only an answer brings it back, whatever the master's hint says.
     missed_pings  integer NOT NULL DEFAULT 0,
     next_ping_at  timestamptz,
+    -- When the evidence for online dates from, so that older news never replaces it.
+    presence_at   timestamptz NOT NULL DEFAULT '-infinity',
     status        text NOT NULL GENERATED ALWAYS AS (
         CASE WHEN bucket <> 'accepted' THEN bucket WHEN online THEN 'online' ELSE 'offline' END) STORED,
 
@@ -52,6 +64,8 @@ CREATE TABLE minions (
     grains_current boolean NOT NULL DEFAULT false,
     grains_at     timestamptz,
     grains_hash   bytea,
+    -- When the minion itself was last asked, because the master's cache lacked it.
+    grains_asked_at timestamptz,
     ip            text NOT NULL DEFAULT '',
     os            text NOT NULL DEFAULT '',
     os_family     text NOT NULL DEFAULT '',

@@ -23,7 +23,11 @@ func loadConfigFile(file io.Reader) (kong.Resolver, error) {
 	}
 	config := configFile{}
 	for name, value := range settings {
-		config[strings.ReplaceAll(name, "_", "-")] = value
+		name = strings.ReplaceAll(name, "_", "-")
+		if other, twice := config[name]; twice {
+			return nil, fmt.Errorf("line %d of the config file: %q is set twice", max(value.Line, other.Line), name)
+		}
+		config[name] = value
 	}
 	return config, nil
 }
@@ -49,6 +53,9 @@ func (c configFile) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any
 	if !set || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil, nil
 	}
+	if flag.Name == "masters" {
+		return &node, nil
+	}
 	if node.Kind == yaml.ScalarNode {
 		return node.Value, nil
 	}
@@ -66,12 +73,22 @@ func secret(name string) (string, error) {
 	if value != "" {
 		return "", fmt.Errorf("%s and %[1]s_FILE are both set: keep one", name)
 	}
-	content, err := os.ReadFile(path)
+	value, err := readSecretFile(path)
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", name, err)
 	}
-	if value = strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n"); value == "" {
-		return "", fmt.Errorf("%s_FILE: %s is empty", name, path)
+	return value, nil
+}
+
+// readSecretFile leaves out what editors add: a byte order mark and a final line break.
+func readSecretFile(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	value := strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n")
+	if value == "" {
+		return "", fmt.Errorf("%s is empty", path)
 	}
 	return value, nil
 }

@@ -29,9 +29,10 @@ func (f accountFlags) config() salt.Config {
 
 // saltFlags say how to reach a master.
 type saltFlags struct {
-	SaltURL      string `placeholder:"URL" help:"The https address of salt-api."`
-	SaltUsername string `placeholder:"NAME" help:"The Salt account. Its password is SALTERN_SALT_PASSWORD, or in the file that SALTERN_SALT_PASSWORD_FILE names."`
-	SaltCAFile   string `name:"salt-ca-file" type:"path" placeholder:"FILE" help:"The CA that signed salt-api's certificate, if it is a private one."`
+	SaltURL      string     `placeholder:"URL" help:"The https address of salt-api."`
+	SaltUsername string     `placeholder:"NAME" help:"The Salt account. Its password is SALTERN_SALT_PASSWORD, or in the file that SALTERN_SALT_PASSWORD_FILE names."`
+	SaltCAFile   string     `name:"salt-ca-file" type:"path" placeholder:"FILE" help:"The CA that signed salt-api's certificate, if it is a private one."`
+	Masters      masterList `hidden:"" env:"-" help:"Several masters, listed in the config file."`
 	accountFlags
 	AllowRaw bool `help:"Let users who hold execute:raw run functions outside the allow-list."`
 
@@ -50,6 +51,13 @@ type saltFlags struct {
 }
 
 func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
+	shared := f.sharedConfig(logger)
+	if len(f.Masters) > 0 {
+		if f.SaltURL != "" {
+			return nil, errors.New("--salt-url and the config file's masters are both set: move that master into the list, named " + fleet.DefaultMaster)
+		}
+		return f.Masters.connect(shared)
+	}
 	password, err := secret(saltPasswordVariable)
 	if err != nil {
 		return nil, err
@@ -58,20 +66,30 @@ func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
 		return nil, errors.New("name your Salt master with --salt-url, --salt-username and SALTERN_SALT_PASSWORD " +
 			"(docs/connecting-salt.md), or try `saltern demo`, which needs none")
 	}
+	shared.URL, shared.Password = f.SaltURL, fixedPassword(password)
+	if path := os.Getenv(saltPasswordVariable + "_FILE"); path != "" {
+		shared.Password = passwordFromFile(path)
+	}
+	master, err := salt.NewMaster(shared)
+	return fleet.Masters{fleet.DefaultMaster: master}, err
+}
+
+// sharedConfig is what the flags say about every master.
+func (f saltFlags) sharedConfig(logger *slog.Logger) salt.Config {
 	config := f.config()
-	config.URL, config.Username, config.CAFile, config.AllowRaw = f.SaltURL, f.SaltUsername, f.SaltCAFile, f.AllowRaw
+	config.Username, config.CAFile, config.AllowRaw = f.SaltUsername, f.SaltCAFile, f.AllowRaw
 	config.DryRunValidity, config.RequestTimeout, config.MinionTimeout = f.DryRunValidity, f.SaltRequestTimeout, f.SaltMinionTimeout
 	config.JobPollInterval, config.TokenRefreshMargin, config.MaxReplyBytes = f.SaltJobPollInterval, f.SaltTokenRefreshMargin, f.SaltMaxReplyMB<<20
 	config.MaxAttempts, config.InitialBackOff, config.BackOffFactor, config.MaxBackOff = f.SaltMaxAttempts, f.SaltInitialBackoff, f.SaltBackoffFactor, f.SaltMaxBackoff
 	config.UserAgent, config.RequestLogLevel, config.Logger = f.SaltUserAgent, f.SaltRequestLogLevel, logger
-	config.Password = fixedPassword(password)
-	if path := os.Getenv(saltPasswordVariable + "_FILE"); path != "" {
-		config.Password = salt.PasswordFile(path)
-	}
-	master, err := salt.NewMaster(config)
-	return fleet.Masters{fleet.DefaultMaster: master}, err
+	return config
 }
 
 func fixedPassword(password string) func(context.Context) (string, error) {
 	return func(context.Context) (string, error) { return password, nil }
+}
+
+// passwordFromFile reads the file at each login, so that a new password needs no restart.
+func passwordFromFile(path string) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) { return readSecretFile(path) }
 }

@@ -2,8 +2,11 @@ package fleet
 
 import (
 	"context"
+	"sync"
 	"time"
 
+	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -23,12 +26,43 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	if s.Masters[master] == nil {
 		return schedule.Done, nil
 	}
+	// The last process to follow the stream may have left it marked as open.
+	if err := s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master}); err != nil {
+		return 0, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	digest := newEventDigest(s, master)
+	background.Go(func() { digest.run(ctx) })
+
+	listeners := append([]EventListener{digest.note, s.noteConnection}, s.listeners...)
 	s.Masters[master].Read().Events(ctx, func(event salt.Event) {
-		for _, listener := range s.listeners {
+		for _, listener := range listeners {
 			if err := listener(ctx, master, event); err != nil && ctx.Err() == nil {
 				s.Logger.Error("could not act on a Salt event", "master", master, "kind", event.Kind, "error", err)
 			}
 		}
 	})
-	return 0, nil
+	return time.Second, nil
+}
+
+func (s *Service) noteConnection(ctx context.Context, master string, event salt.Event) error {
+	switch event.Kind {
+	case salt.EventConnected:
+		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Since: new(s.Now())})
+	case salt.EventDisconnected:
+		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Error: postgres.Clip(event.Err.Error(), maxErrorBytes)})
+	default:
+		return nil
+	}
+}
+
+func (s *Service) recordEventStream(ctx context.Context, state store.RecordEventStreamParams) error {
+	changed, err := store.New(s.DB).RecordEventStream(ctx, state)
+	if err != nil || changed == 0 {
+		return err
+	}
+	return postgres.Signal(ctx, s.DB, TopicPollers)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
@@ -83,6 +84,17 @@ func NewService(parts Parts) *Service {
 // or grains change the snapshot. Call it before Start.
 func (s *Service) AfterChange(kind schedule.Kind) {
 	s.followers = append(s.followers, kind)
+}
+
+// changeMinions runs a transaction that writes many of a master's minions.
+// Such writers take turns, so they cannot deadlock.
+func (s *Service) changeMinions(ctx context.Context, master string, change func(tx pgx.Tx) error) error {
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := store.New(tx).LockMaster(ctx, master); err != nil {
+			return err
+		}
+		return change(tx)
+	})
 }
 
 // announceChange tells tasks and open pages that tx changed a master's minions.

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"maps"
@@ -11,11 +12,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-const maxColumnBytes = 200
+const (
+	maxColumnBytes = 200
+	maxGrainsBytes = 8 << 20
+	maxGrainDepth  = 64
+	// maxNumberSize bounds a number's length and exponent. Every float64 is within it.
+	maxNumberSize = 400
+	// leftOutGrain is the grain that names those too large to store.
+	leftOutGrain = "saltern_left_out"
+)
 
 // grains are written by the minion, so any of them may be missing or of any type.
 type grains map[string]any
@@ -29,12 +39,64 @@ func decodeGrains(raw json.RawMessage) (grains, []byte) {
 	if decoder.Decode(&decoded) != nil {
 		return nil, nil
 	}
-	decoded, _ = postgres.Value(decoded).(map[string]any)
-	encoded, err := json.Marshal(decoded)
-	if err != nil {
-		return nil, nil
+	clean, _ := storable(decoded, maxGrainDepth).(map[string]any)
+	encoded := encodeJSON(clean)
+	if len(encoded) > maxGrainsBytes {
+		dropLargest(clean)
+		encoded = encodeJSON(clean)
 	}
-	return decoded, encoded
+	return clean, encoded
+}
+
+func encodeJSON(decoded any) []byte {
+	encoded, _ := json.Marshal(decoded) // what was decoded from JSON always encodes
+	return encoded
+}
+
+// storable rewrites what jsonb would refuse: NUL bytes, vast numbers and endless nesting.
+func storable(value any, depth int) any {
+	if depth < 0 {
+		return "(nested too deeply to store)"
+	}
+	switch typed := value.(type) {
+	case string:
+		return postgres.Text(typed)
+	case json.Number:
+		_, exponent, _ := strings.Cut(strings.ToLower(typed.String()), "e")
+		power, err := strconv.Atoi(cmp.Or(exponent, "0"))
+		if err != nil || power > maxNumberSize || power < -maxNumberSize || len(typed) > maxNumberSize {
+			return typed.String()
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = storable(item, depth-1)
+		}
+	case map[string]any:
+		clean := make(map[string]any, len(typed))
+		for name, item := range typed {
+			clean[postgres.Text(name)] = storable(item, depth-1)
+		}
+		return clean
+	}
+	return value
+}
+
+// dropLargest keeps the smallest grains that fit the limit, and says which it left out.
+func dropLargest(g grains) {
+	sizes := make(map[string]int, len(g))
+	for name, value := range g {
+		sizes[name] = len(encodeJSON(map[string]any{name: value}))
+	}
+	names := slices.SortedFunc(maps.Keys(g), func(a, b string) int { return cmp.Or(sizes[a]-sizes[b], strings.Compare(a, b)) })
+	var dropped []string
+	total := 0
+	for _, name := range names {
+		if total += sizes[name]; total > maxGrainsBytes {
+			delete(g, name)
+			dropped = append(dropped, postgres.Clip(name, maxColumnBytes))
+		}
+	}
+	g[leftOutGrain] = "Too large to store: " + fault.Names(dropped)
 }
 
 func (g grains) columns() store.SaveGrainColumnsParams {
@@ -84,9 +146,13 @@ func (g grains) primaryIP() string {
 	return ""
 }
 
+// isVirtualInterface knows the names that Linux, the BSDs and Windows give to loopbacks, container bridges and tunnels.
 func isVirtualInterface(name string) bool {
-	return slices.ContainsFunc([]string{"docker", "br-", "veth", "virbr", "cni", "flannel", "cali", "cilium", "kube-", "lxcbr", "lxdbr", "podman", "tun", "tap"},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) }) || name == "lo"
+	name = strings.ToLower(name)
+	prefixes := []string{"docker", "br-", "veth", "virbr", "vboxnet", "vmnet", "cni", "flannel", "cali", "cilium", "kube-",
+		"lxcbr", "lxdbr", "podman", "tun", "tap", "wg", "tailscale", "lo:"}
+	return strings.TrimRight(name, "0123456789") == "lo" || strings.Contains(name, "loopback") ||
+		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // usableAddresses returns the IPv4 addresses in a string or list, without loopback and link-local ones.

@@ -6,18 +6,22 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
 const (
 	taskNewGrains   schedule.Kind = "fleet.new_grains"
 	grainsBatchSize               = 200
+	// askGrainsEvery is how often a minion that the master's cache lacks is asked itself.
+	askGrainsEvery = time.Hour
 )
 
 func (s *Service) pollGrains(ctx context.Context, master string) error {
@@ -45,33 +49,34 @@ func (s *Service) syncGrains(ctx context.Context, master string, wanted func(sto
 		if err != nil {
 			return err
 		}
-		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.storeGrains(ctx, tx, master, batch, grains) }); err != nil {
+		if err := s.changeMinions(ctx, master, func(tx pgx.Tx) error { return s.storeGrains(ctx, tx, master, batch, grains) }); err != nil {
 			return fmt.Errorf("store grains: %w", err)
 		}
 	}
 	return nil
 }
 
-// fetchGrains reads the master's cache, and asks only the online minions that it has never described.
+// fetchGrains reads the master's cache, and now and then asks the online minions that it lacks.
 func (s *Service) fetchGrains(ctx context.Context, master string, minions []store.AcceptedMinionsRow) (map[string]json.RawMessage, error) {
 	reader := s.Masters[master].Read()
 	var ids, uncached []string
 	for _, minion := range minions {
 		ids = append(ids, minion.ID)
 	}
-	grains, err := reader.CachedGrains(ctx, ids)
+	grains, err := withinReplyLimit(ctx, ids, reader.CachedGrains)
 	if err != nil {
 		return nil, SaltFault(err)
 	}
 	for _, minion := range minions {
-		if grains[minion.ID] == nil && minion.Online && minion.GrainsHash == nil {
+		if grains[minion.ID] == nil && s.mayAskForGrains(minion) {
 			uncached = append(uncached, minion.ID)
 		}
 	}
 	if len(uncached) == 0 {
 		return grains, nil
 	}
-	results, err := reader.Grains(ctx, uncached)
+	askedAt := s.Now()
+	results, err := withinReplyLimit(ctx, uncached, reader.Grains)
 	if err != nil {
 		return nil, SaltFault(err)
 	}
@@ -80,14 +85,45 @@ func (s *Service) fetchGrains(ctx context.Context, master string, minions []stor
 			grains[id] = result.Value
 		}
 	}
-	return grains, nil
+	err = s.changeMinions(ctx, master, func(tx pgx.Tx) error {
+		return store.New(tx).MarkGrainsAsked(ctx, store.MarkGrainsAskedParams{Master: master, Ids: uncached, Now: askedAt})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("note who was asked for grains: %w", err)
+	}
+	_, silent := SplitByAnswer(results)
+	return grains, s.recordPresence(ctx, master, nil, silent, askedAt)
+}
+
+func (s *Service) mayAskForGrains(minion store.AcceptedMinionsRow) bool {
+	longAgo := func(at *time.Time) bool { return at == nil || s.Now().Sub(*at) >= askGrainsEvery }
+	outdated := minion.GrainsHash == nil || !minion.GrainsCurrent && longAgo(minion.GrainsAt)
+	return minion.Online && outdated && longAgo(minion.GrainsAskedAt)
+}
+
+// withinReplyLimit halves a request until its replies fit the client's limit.
+// A minion that is too large on its own is left out, and so shows as stale.
+func withinReplyLimit[M ~map[string]V, V any](ctx context.Context, ids []string, ask func(context.Context, []string) (M, error)) (M, error) {
+	answers, err := ask(ctx, ids)
+	if !salt.IsTooLarge(err) {
+		return answers, err
+	}
+	answers = M{}
+	if len(ids) == 1 {
+		return answers, nil
+	}
+	for half := range slices.Chunk(ids, (len(ids)+1)/2) {
+		part, err := withinReplyLimit(ctx, half, ask)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(answers, part)
+	}
+	return answers, nil
 }
 
 func (s *Service) storeGrains(ctx context.Context, tx pgx.Tx, master string, minions []store.AcceptedMinionsRow, fetched map[string]json.RawMessage) error {
 	queries := store.New(tx)
-	if err := queries.LockMaster(ctx, master); err != nil {
-		return err
-	}
 	var missed []int64
 	changed := false
 	for _, minion := range minions {

@@ -3,9 +3,12 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -29,6 +32,9 @@ func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, erro
 	if err != nil {
 		return nil, SaltFault(err)
 	}
+	if len(keys) > 0 && !slices.ContainsFunc(keys, func(key salt.Key) bool { return key.Fingerprint != "" }) {
+		return nil, fault.New(fault.SaltFailed, "salt_failed", "The master listed its keys, but key.finger gave none of their fingerprints.")
+	}
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
 		newest, err := store.New(tx).ClaimKeyListing(ctx, store.ClaimKeyListingParams{Master: master, ListedAt: listedAt})
 		if err != nil || newest == 0 {
@@ -47,15 +53,25 @@ func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, erro
 }
 
 func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys []salt.Key) (changed bool, err error) {
+	// A key without a fingerprint moved while it was read. Its id stays as it was until the next listing.
+	unsettled := map[string]bool{}
+	for _, key := range keys {
+		if key.Fingerprint == "" {
+			unsettled[key.ID] = true
+		}
+	}
 	var ids, buckets, fingerprints []string
 	for _, key := range keys {
+		if unsettled[key.ID] {
+			continue
+		}
 		ids = append(ids, postgres.Text(key.ID))
 		buckets = append(buckets, string(key.Bucket))
 		fingerprints = append(fingerprints, postgres.Text(key.Fingerprint))
 	}
 	queries := store.New(tx)
 	deleted, err := queries.DeleteUnlistedKeys(ctx, store.DeleteUnlistedKeysParams{
-		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints})
+		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints, Unsettled: postgres.Texts(slices.Collect(maps.Keys(unsettled)))})
 	if err != nil {
 		return false, err
 	}

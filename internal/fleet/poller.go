@@ -26,14 +26,16 @@ const (
 )
 
 const (
-	// retryDelay is how soon a poll that Salt failed is tried again.
-	retryDelay    = 10 * time.Second
+	// A failed poll is tried again after a wait that doubles between these two.
+	firstRetry    = 5 * time.Second
+	slowestRetry  = 2 * time.Minute
 	maxErrorBytes = 2000
 )
 
 // Poller is work that is repeated for each master.
 type Poller struct {
-	Name     PollerName
+	Name PollerName
+	// Interval is the default pause between runs. Service.Interval gives the one in force.
 	Interval time.Duration
 	Run      func(ctx context.Context, master string) error
 }
@@ -45,21 +47,12 @@ type PollerStatus struct {
 	LastRun, LastSuccess *time.Time
 	Duration             time.Duration
 	Error                string
+	// RunningSince is nil between runs.
+	RunningSince *time.Time
 }
 
 func (name PollerName) task() schedule.Kind {
 	return schedule.Kind("poll." + name)
-}
-
-// cadence is the interval in force, in seconds.
-func (p Poller) cadence() postgres.Setting[int32] {
-	return postgres.Setting[int32]{Name: "poller." + string(p.Name) + ".interval_seconds", Default: int32(p.Interval / time.Second)}
-}
-
-// Interval returns the cadence in force for a registered poller. SQL reads it from pollers.interval_seconds.
-func (s *Service) Interval(ctx context.Context, name PollerName) (time.Duration, error) {
-	seconds, err := s.poller(name).cadence().Get(ctx, s.DB)
-	return time.Duration(seconds) * time.Second, err
 }
 
 // AddPoller registers a poller. Call it before Start.
@@ -111,75 +104,129 @@ func (s *Service) Start(ctx context.Context) error {
 
 // PollNow runs a poller in this goroutine and records how it went.
 func (s *Service) PollNow(ctx context.Context, name PollerName, master string) error {
-	poller := s.poller(name)
-	started, clock := s.Now(), time.Now()
-	pollErr := poller.Run(ctx, master)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	status := PollerStatus{Master: master, Name: name, LastRun: &started, Duration: time.Since(clock)}
-	if pollErr == nil {
-		status.LastSuccess = &started
-	} else {
-		status.Error = postgres.Clip(fault.From(pollErr).Message, maxErrorBytes)
-	}
-	if err := s.recordPoll(ctx, status, pollErr); err != nil {
-		return fmt.Errorf("record the %s poll: %w", name, err)
-	}
-	return pollErr
-}
-
-func (s *Service) poller(name PollerName) Poller {
-	return s.pollers[slices.IndexFunc(s.pollers, func(p Poller) bool { return p.Name == name })]
-}
-
-func (s *Service) runPoller(ctx context.Context, poller Poller, master string) (time.Duration, error) {
-	err := s.PollNow(ctx, poller.Name, master)
-	switch {
-	case err == nil:
-		return s.Interval(ctx, poller.Name)
-	case fault.Is(err, fault.Internal):
-		return 0, err
-	default:
-		return min(poller.Interval, retryDelay), nil
-	}
-}
-
-func (s *Service) recordPoll(ctx context.Context, status PollerStatus, pollErr error) error {
-	statuses, err := s.Pollers(ctx)
+	poller, err := s.findPoller(name)
 	if err != nil {
 		return err
 	}
-	changed := slices.ContainsFunc(statuses, func(last PollerStatus) bool {
-		return last.Master == status.Master && last.Name == status.Name && (last.Error != status.Error || last.LastRun == nil)
-	})
-	if changed && pollErr != nil {
-		// The text can quote Salt's reply, so it goes to the pages and not to the log.
-		s.Logger.Warn("a poller is failing", "master", status.Master, "poller", status.Name, "code", fault.From(pollErr).Code)
+	_, err = s.poll(ctx, poller, master)
+	return err
+}
+
+func (s *Service) findPoller(name PollerName) (Poller, error) {
+	i := slices.IndexFunc(s.pollers, func(p Poller) bool { return p.Name == name })
+	if i < 0 {
+		return Poller{}, fault.New(fault.NotFound, "unknown_poller", "There is no poller %q.", name)
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := store.New(tx).RecordPoll(ctx, store.RecordPollParams{Master: status.Master, Name: string(status.Name),
-			RanAt: *status.LastRun, SucceededAt: status.LastSuccess, DurationMs: status.Duration.Milliseconds(), Error: status.Error}); err != nil {
+	return s.pollers[i], nil
+}
+
+func (s *Service) poller(name PollerName) Poller {
+	poller, _ := s.findPoller(name)
+	return poller
+}
+
+func (s *Service) runPoller(ctx context.Context, poller Poller, master string) (time.Duration, error) {
+	failures, err := s.poll(ctx, poller, master)
+	if fault.Is(err, fault.Internal) {
+		return 0, err
+	}
+	interval, err := s.Interval(ctx, poller.Name)
+	if failures > 0 {
+		return min(interval, slowestRetry, firstRetry<<min(failures-1, 10)), err
+	}
+	return interval, err
+}
+
+// poll returns how many runs in a row have now failed.
+func (s *Service) poll(ctx context.Context, poller Poller, master string) (failures int32, err error) {
+	started, clock := s.Now(), time.Now()
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := store.New(tx).BeginPoll(ctx, store.BeginPollParams{Master: master, Name: string(poller.Name), Now: started}); err != nil {
 			return err
 		}
-		if changed {
+		return postgres.Signal(ctx, tx, TopicPollers)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("begin the %s poll: %w", poller.Name, err)
+	}
+	pollErr := poller.Run(ctx, master)
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	run := store.RecordPollParams{Master: master, Name: string(poller.Name), RanAt: started, DurationMs: time.Since(clock).Milliseconds()}
+	if pollErr == nil {
+		run.SucceededAt = &started
+	} else {
+		run.Error = postgres.Clip(fault.From(pollErr).Message, maxErrorBytes)
+	}
+	before, err := s.recordPoll(ctx, run)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("record the %s poll: %w", poller.Name, err)
+	case pollErr == nil && before.Failures > 0:
+		s.Logger.Info("a poller has recovered", "master", master, "poller", poller.Name)
+		return 0, s.retryFailing(ctx, master)
+	case pollErr == nil:
+		return 0, nil
+	case before.Failures == 0:
+		// The text can quote Salt's reply, so it goes to the pages and not to the log.
+		s.Logger.Warn("a poller is failing", "master", master, "poller", poller.Name, "code", fault.From(pollErr).Code)
+	}
+	return before.Failures + 1, pollErr
+}
+
+// recordPoll returns the poller's row as it was before the run.
+func (s *Service) recordPoll(ctx context.Context, run store.RecordPollParams) (before store.Poller, err error) {
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+		queries := store.New(tx)
+		if before, err = queries.LockPoller(ctx, store.LockPollerParams{Master: run.Master, Name: run.Name}); err != nil {
+			return err
+		}
+		if run.SucceededAt == nil {
+			run.Failures = before.Failures + 1
+		}
+		if err := queries.RecordPoll(ctx, run); err != nil {
+			return err
+		}
+		if before.LastError != run.Error || before.LastRunAt == nil {
 			if err := postgres.Signal(ctx, tx, TopicHealth); err != nil {
 				return err
 			}
 		}
 		return postgres.Signal(ctx, tx, TopicPollers)
 	})
+	return before, err
+}
+
+// retryFailing ends the back-off of a master's failing pollers, on a sign that it is back.
+func (s *Service) retryFailing(ctx context.Context, master string) error {
+	statuses, err := s.Pollers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, status := range statuses {
+		if status.Master == master && status.Error != "" {
+			if err := schedule.Wake(ctx, s.DB, status.Name.task(), master); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // Pollers returns the status of every poller. It names no minion, so any signed-in user may see it.
 func (s *Service) Pollers(ctx context.Context) ([]PollerStatus, error) {
-	rows, err := store.New(s.DB).Pollers(ctx, s.Masters.Names())
+	var names []string
+	for _, poller := range s.pollers {
+		names = append(names, string(poller.Name))
+	}
+	rows, err := store.New(s.DB).Pollers(ctx, store.PollersParams{Masters: s.Masters.Names(), Names: names})
 	if err != nil {
 		return nil, fmt.Errorf("read the pollers: %w", err)
 	}
 	statuses := make([]PollerStatus, len(rows))
 	for i, row := range rows {
-		statuses[i] = PollerStatus{Master: row.Master, Name: PollerName(row.Name), LastRun: row.LastRunAt,
+		statuses[i] = PollerStatus{Master: row.Master, Name: PollerName(row.Name), RunningSince: row.RunningSince, LastRun: row.LastRunAt,
 			LastSuccess: row.LastSuccessAt, Duration: time.Duration(row.LastDurationMs) * time.Millisecond, Error: row.LastError}
 	}
 	return statuses, nil

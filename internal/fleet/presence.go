@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -29,6 +30,7 @@ const (
 // pollPresence takes the master's list of connections as a hint, because it
 // omits minions behind NAT and lists frozen ones. Doubtful cases are pinged.
 func (s *Service) pollPresence(ctx context.Context, master string) error {
+	askedAt := s.Now()
 	present, err := s.Masters[master].Read().Present(ctx)
 	if err != nil {
 		return SaltFault(err)
@@ -45,44 +47,40 @@ func (s *Service) pollPresence(ctx context.Context, master string) error {
 		case hinted && minion.Online:
 		case hinted && minion.MissedPings == 0:
 			arrived = append(arrived, minion.ID)
-		case hinted || s.pingIsDue(minion):
+		case hinted || s.pingIsDue(minion.NextPingAt):
 			doubtful = append(doubtful, minion.ID)
 		}
 	}
-	if err := s.RecordPresence(ctx, master, arrived, nil); err != nil {
+	if err := s.recordPresence(ctx, master, heardAt(askedAt, arrived), nil, askedAt); err != nil {
 		return err
 	}
 	return s.ping(ctx, master, doubtful)
 }
 
-func (s *Service) pingIsDue(minion store.AcceptedMinionsRow) bool {
-	return minion.NextPingAt == nil || !minion.NextPingAt.After(s.Now())
+func (s *Service) pingIsDue(next *time.Time) bool {
+	return next == nil || !next.After(s.Now())
 }
 
 func (s *Service) pingRecentlySilent(ctx context.Context, master string) (time.Duration, error) {
-	minions, err := store.New(s.DB).AcceptedMinions(ctx, master)
-	if err != nil {
-		return 0, fmt.Errorf("list accepted minions: %w", err)
+	minions, err := store.New(s.DB).RecentlySilent(ctx, store.RecentlySilentParams{Master: master, Misses: quickPings})
+	if err != nil || len(minions) == 0 {
+		return schedule.Done, err
 	}
-	next := schedule.Done
 	var due []string
 	for _, minion := range minions {
-		if minion.MissedPings == 0 || minion.MissedPings > quickPings {
-			continue
-		}
-		next = quickPingCheck
-		if s.pingIsDue(minion) {
+		if s.pingIsDue(minion.NextPingAt) {
 			due = append(due, minion.ID)
 		}
 	}
 	if err := s.ping(ctx, master, due); err != nil {
 		return s.LeaveToPoller(ctx, PollPresence, master, err)
 	}
-	return next, nil
+	return quickPingCheck, nil
 }
 
 func (s *Service) ping(ctx context.Context, master string, ids []string) error {
 	for batch := range slices.Chunk(ids, pingBatchSize) {
+		askedAt := s.Now()
 		results, err := s.Masters[master].Read().Ping(ctx, batch)
 		if err != nil {
 			return SaltFault(err)
@@ -91,7 +89,7 @@ func (s *Service) ping(ctx context.Context, master string, ids []string) error {
 		if len(answered)+len(silent) == 0 {
 			return fault.New(fault.SaltFailed, "salt_failed", "The master's reply to a ping named none of the minions that were asked.")
 		}
-		if err := s.RecordPresence(ctx, master, answered, silent); err != nil {
+		if err := s.recordPresence(ctx, master, heardAt(s.Now(), answered), silent, askedAt); err != nil {
 			return err
 		}
 	}
@@ -119,20 +117,39 @@ func SplitByAnswer[T any](results salt.Results[T]) (answered, silent []string) {
 
 // RecordPresence marks minions that answered a job online, and those that ignored one offline.
 func (s *Service) RecordPresence(ctx context.Context, master string, answered, silent []string) error {
-	if len(answered)+len(silent) == 0 {
-		return nil
+	now := s.Now()
+	return s.recordPresence(ctx, master, heardAt(now, answered), silent, now)
+}
+
+func heardAt(at time.Time, ids []string) map[string]time.Time {
+	heard := make(map[string]time.Time, len(ids))
+	for _, id := range ids {
+		heard[id] = at
 	}
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return heard
+}
+
+// recordPresence dates its evidence, because Salt takes a quarter of a minute
+// to give up on a ping, and the minion may have started since it was asked.
+func (s *Service) recordPresence(ctx context.Context, master string, heard map[string]time.Time, silent []string, askedAt time.Time) error {
+	online := store.MarkOnlineParams{Master: master}
+	for id, at := range heard {
+		online.Ids, online.Times = append(online.Ids, postgres.Text(id)), append(online.Times, at)
+	}
+	if len(silent) == 0 {
+		// Nearly every answer is from a minion known to be online, and needs no lock.
+		if news, err := store.New(s.DB).AnyOffline(ctx, store.AnyOfflineParams{Master: master, Ids: online.Ids}); err != nil || !news {
+			return err
+		}
+	}
+	err := s.changeMinions(ctx, master, func(tx pgx.Tx) error {
 		queries := store.New(tx)
-		// Writers of many minions take turns, so they cannot deadlock.
-		if err := queries.LockMaster(ctx, master); err != nil {
+		arrived, err := queries.MarkOnline(ctx, online)
+		if err != nil {
 			return err
 		}
-		arrived, err := queries.MarkOnline(ctx, store.MarkOnlineParams{Master: master, Ids: answered})
-		if err != nil || arrived == 0 && len(silent) == 0 {
-			return err
-		}
-		if err := queries.MarkOffline(ctx, store.MarkOfflineParams{Master: master, Ids: silent, Now: s.Now()}); err != nil {
+		misses, err := queries.MarkOffline(ctx, store.MarkOfflineParams{Master: master, Ids: postgres.Texts(silent), AskedAt: askedAt, Now: s.Now()})
+		if err != nil || arrived == 0 && !slices.Contains(misses, 1) {
 			return err
 		}
 		for _, task := range []schedule.Kind{taskPing, taskNewGrains, TaskPresenceChanged} {

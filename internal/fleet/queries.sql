@@ -5,13 +5,35 @@ INSERT INTO masters (name) VALUES (@name) ON CONFLICT DO NOTHING;
 INSERT INTO pollers (master, name, interval_seconds) VALUES (@master, @name, @interval_seconds)
 ON CONFLICT (master, name) DO UPDATE SET interval_seconds = excluded.interval_seconds;
 
+-- name: SetInterval :exec
+UPDATE pollers SET interval_seconds = @interval_seconds WHERE name = @name;
+
+-- name: BeginPoll :exec
+UPDATE pollers SET running_since = @now::timestamptz WHERE master = @master AND name = @name;
+
+-- name: LockPoller :one
+SELECT * FROM pollers WHERE master = @master AND name = @name FOR UPDATE;
+
 -- name: RecordPoll :exec
-UPDATE pollers SET last_run_at = @ran_at::timestamptz, last_duration_ms = @duration_ms, last_error = @error,
-    last_success_at = coalesce(sqlc.narg(succeeded_at), last_success_at)
+UPDATE pollers SET running_since = NULL, last_run_at = @ran_at::timestamptz, last_duration_ms = @duration_ms,
+    last_error = @error, failures = @failures, last_success_at = coalesce(sqlc.narg(succeeded_at), last_success_at)
 WHERE master = @master AND name = @name;
 
 -- name: Pollers :many
-SELECT * FROM pollers WHERE master = ANY(@masters::text[]) ORDER BY master, name;
+SELECT * FROM pollers WHERE master = ANY(@masters::text[]) AND name = ANY(@names::text[])
+ORDER BY master, array_position(@names::text[], name);
+
+-- name: RecordEventStream :execrows
+UPDATE masters SET events_since = sqlc.narg(since), events_error = @error
+WHERE name = @name AND (events_since IS DISTINCT FROM sqlc.narg(since) OR events_error <> @error);
+
+-- name: EventStreams :many
+SELECT name, events_since, events_error FROM masters WHERE name = ANY(@names::text[]) ORDER BY name;
+
+-- name: UnlistedKeys :many
+SELECT claimed.id::text AS id, claimed.bucket::text AS bucket
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@buckets::text[]) AS bucket) claimed
+WHERE NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = @master AND k.id = claimed.id AND k.bucket = claimed.bucket);
 
 -- name: DatabaseTime :one
 SELECT clock_timestamp()::timestamptz;
@@ -21,7 +43,7 @@ UPDATE masters SET keys_listed_at = @listed_at::timestamptz
 WHERE name = @master AND (keys_listed_at IS NULL OR keys_listed_at <= @listed_at::timestamptz);
 
 -- name: DeleteUnlistedKeys :execrows
-DELETE FROM minion_keys k WHERE master = @master AND NOT EXISTS (
+DELETE FROM minion_keys k WHERE master = @master AND k.id <> ALL(@unsettled::text[]) AND NOT EXISTS (
     SELECT FROM (SELECT unnest(@ids::text[]) AS id, unnest(@buckets::text[]) AS bucket,
                         unnest(@fingerprints::text[]) AS fingerprint) listed
     WHERE (listed.id, listed.bucket, listed.fingerprint) = (k.id, k.bucket, k.fingerprint));
@@ -47,10 +69,17 @@ ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = e
     previous_fingerprint = CASE WHEN minions.fingerprint = excluded.fingerprint
                                 THEN minions.previous_fingerprint ELSE minions.fingerprint END,
     key_seen_at = excluded.key_seen_at, removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
-    grains_current = false;
+    last_seen_at = CASE WHEN minions.online THEN greatest(minions.presence_at, last_poll(minions.master, 'presence'))
+                        ELSE minions.last_seen_at END,
+    grains_current = false, grains_asked_at = NULL,
+    grains_at = CASE WHEN minions.grains_current THEN greatest(minions.grains_at, last_poll(minions.master, 'grains'))
+                     ELSE minions.grains_at END,
+    grains_hash = CASE WHEN minions.fingerprint = excluded.fingerprint THEN minions.grains_hash END;
 
 -- name: RemoveKeylessMinions :exec
-UPDATE minions m SET removed_at = @now::timestamptz, online = false
+UPDATE minions m SET removed_at = @now::timestamptz, online = false, grains_current = false,
+    last_seen_at = CASE WHEN online THEN greatest(presence_at, last_poll(master, 'presence')) ELSE last_seen_at END,
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at, last_poll(master, 'grains')) ELSE grains_at END
 WHERE m.master = @master AND removed_at IS NULL
   AND NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = m.master AND k.id = m.id);
 
@@ -65,23 +94,42 @@ SELECT ref, @now FROM minions m WHERE master = @master AND bucket = 'accepted' A
   AND NOT EXISTS (SELECT FROM minion_periods p WHERE p.minion_ref = m.ref AND p.until_at IS NULL);
 
 -- name: AcceptedMinions :many
-SELECT ref, id, online, missed_pings, next_ping_at, grains_current, grains_hash FROM minions
+SELECT ref, id, online, missed_pings, next_ping_at, grains_current, grains_hash, grains_at, grains_asked_at FROM minions
 WHERE master = @master AND bucket = 'accepted' AND removed_at IS NULL ORDER BY id;
 
--- name: MarkOnline :execrows
-UPDATE minions SET online = true, missed_pings = 0, next_ping_at = NULL
-WHERE master = @master AND id = ANY(@ids::text[]) AND bucket = 'accepted' AND removed_at IS NULL AND NOT online;
+-- name: RecentlySilent :many
+SELECT id, next_ping_at FROM minions
+WHERE master = @master AND bucket = 'accepted' AND removed_at IS NULL AND missed_pings BETWEEN 1 AND @misses::integer;
 
--- name: MarkOffline :exec
+-- name: AnyOffline :one
+SELECT EXISTS (SELECT FROM minions
+    WHERE master = @master AND id = ANY(@ids::text[]) AND bucket = 'accepted' AND removed_at IS NULL AND NOT online);
+
+-- name: MarkOnline :execrows
+UPDATE minions m SET online = true, missed_pings = 0, next_ping_at = NULL, presence_at = heard.at
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@times::timestamptz[]) AS at) heard
+WHERE m.master = @master AND m.id = heard.id AND bucket = 'accepted' AND removed_at IS NULL
+  AND NOT online AND presence_at <= heard.at;
+
+-- name: MarkOffline :many
 -- The wait before the next ping doubles from 3 seconds to 10 minutes.
-UPDATE minions m SET online = false, missed_pings = missed_pings + 1, grains_current = false,
+UPDATE minions SET online = false, missed_pings = missed_pings + 1, grains_current = false, presence_at = @asked_at::timestamptz,
     next_ping_at = sqlc.arg(now)::timestamptz + make_interval(secs => least(600, 3 * power(2, least(missed_pings, 8)))),
-    last_seen_at = CASE WHEN online THEN coalesce(
-        (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'presence'), @now::timestamptz)
-        ELSE last_seen_at END,
-    grains_at = CASE WHEN grains_current THEN greatest(grains_at,
-        (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'grains')) ELSE grains_at END
-WHERE m.master = @master AND id = ANY(@ids::text[]) AND bucket = 'accepted';
+    last_seen_at = CASE WHEN online THEN greatest(presence_at, last_poll(master, 'presence')) ELSE last_seen_at END,
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at, last_poll(master, 'grains')) ELSE grains_at END
+WHERE master = @master AND id = ANY(@ids::text[]) AND bucket = 'accepted' AND removed_at IS NULL
+  AND presence_at <= @asked_at::timestamptz
+RETURNING missed_pings;
+
+-- name: MarkRestarted :execrows
+-- A restart can change the grains, and explains a ping that went unanswered before it.
+UPDATE minions m SET grains_current = false, presence_at = greatest(presence_at, started.at),
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at, last_poll(master, 'grains')) ELSE grains_at END
+FROM (SELECT unnest(@ids::text[]) AS id, unnest(@times::timestamptz[]) AS at) started
+WHERE m.master = @master AND m.id = started.id AND online;
+
+-- name: EndPingBackOff :exec
+UPDATE minions SET next_ping_at = NULL WHERE master = @master AND next_ping_at IS NOT NULL;
 
 -- name: SaveGrainColumns :exec
 UPDATE minions SET grains_current = online, grains_at = @now::timestamptz, grains_hash = @hash, ip = @ip, os = @os,
@@ -94,9 +142,11 @@ INSERT INTO minion_grains (minion_ref, grains) VALUES (@ref, @grains)
 ON CONFLICT (minion_ref) DO UPDATE SET grains = excluded.grains WHERE minion_grains.grains <> excluded.grains;
 
 -- name: MarkGrainsMissed :exec
-UPDATE minions m SET grains_current = false, grains_at = greatest(grains_at,
-    (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'grains'))
+UPDATE minions SET grains_current = false, grains_at = greatest(grains_at, last_poll(master, 'grains'))
 WHERE ref = ANY(@refs::bigint[]) AND grains_current;
+
+-- name: MarkGrainsAsked :exec
+UPDATE minions SET grains_asked_at = @now::timestamptz WHERE master = @master AND id = ANY(@ids::text[]);
 
 -- name: Grains :one
 SELECT grains FROM minion_grains WHERE minion_ref = @ref;

@@ -50,6 +50,11 @@ func networkError(err error, address string, connected bool) *Error {
 	return failure
 }
 
+// IsTooLarge reports whether a reply was dropped for exceeding Config.MaxReplyBytes.
+func IsTooLarge(err error) bool {
+	return KindOf(err) == BadReply && strings.Contains(err.Error(), "larger than the limit")
+}
+
 // statusError explains a reply whose status is not a success. page is the text of its body.
 func statusError(status int, page string) *Error {
 	failure := &Error{Kind: HTTPStatus, Status: status, reached: !refusedBeforeRunning(status, page)}

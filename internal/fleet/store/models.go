@@ -10,8 +10,10 @@ type Poller struct {
 	Master          string
 	Name            string
 	IntervalSeconds int32
+	RunningSince    *time.Time
 	LastRunAt       *time.Time
 	LastSuccessAt   *time.Time
 	LastDurationMs  int64
 	LastError       string
+	Failures        int32
 }

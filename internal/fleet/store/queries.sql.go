@@ -9,7 +9,7 @@ import (
 )
 
 const acceptedMinions = `-- name: AcceptedMinions :many
-SELECT ref, id, online, missed_pings, next_ping_at, grains_current, grains_hash FROM minions
+SELECT ref, id, online, missed_pings, next_ping_at, grains_current, grains_hash, grains_at, grains_asked_at FROM minions
 WHERE master = $1 AND bucket = 'accepted' AND removed_at IS NULL ORDER BY id
 `
 
@@ -21,6 +21,8 @@ type AcceptedMinionsRow struct {
 	NextPingAt    *time.Time
 	GrainsCurrent bool
 	GrainsHash    []byte
+	GrainsAt      *time.Time
+	GrainsAskedAt *time.Time
 }
 
 func (q *Queries) AcceptedMinions(ctx context.Context, master string) ([]AcceptedMinionsRow, error) {
@@ -40,6 +42,8 @@ func (q *Queries) AcceptedMinions(ctx context.Context, master string) ([]Accepte
 			&i.NextPingAt,
 			&i.GrainsCurrent,
 			&i.GrainsHash,
+			&i.GrainsAt,
+			&i.GrainsAskedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -73,6 +77,38 @@ type AddPollerParams struct {
 
 func (q *Queries) AddPoller(ctx context.Context, arg AddPollerParams) error {
 	_, err := q.db.Exec(ctx, addPoller, arg.Master, arg.Name, arg.IntervalSeconds)
+	return err
+}
+
+const anyOffline = `-- name: AnyOffline :one
+SELECT EXISTS (SELECT FROM minions
+    WHERE master = $1 AND id = ANY($2::text[]) AND bucket = 'accepted' AND removed_at IS NULL AND NOT online)
+`
+
+type AnyOfflineParams struct {
+	Master string
+	Ids    []string
+}
+
+func (q *Queries) AnyOffline(ctx context.Context, arg AnyOfflineParams) (bool, error) {
+	row := q.db.QueryRow(ctx, anyOffline, arg.Master, arg.Ids)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const beginPoll = `-- name: BeginPoll :exec
+UPDATE pollers SET running_since = $1::timestamptz WHERE master = $2 AND name = $3
+`
+
+type BeginPollParams struct {
+	Now    time.Time
+	Master string
+	Name   string
+}
+
+func (q *Queries) BeginPoll(ctx context.Context, arg BeginPollParams) error {
+	_, err := q.db.Exec(ctx, beginPoll, arg.Now, arg.Master, arg.Name)
 	return err
 }
 
@@ -122,14 +158,15 @@ func (q *Queries) DatabaseTime(ctx context.Context) (time.Time, error) {
 }
 
 const deleteUnlistedKeys = `-- name: DeleteUnlistedKeys :execrows
-DELETE FROM minion_keys k WHERE master = $1 AND NOT EXISTS (
-    SELECT FROM (SELECT unnest($2::text[]) AS id, unnest($3::text[]) AS bucket,
-                        unnest($4::text[]) AS fingerprint) listed
+DELETE FROM minion_keys k WHERE master = $1 AND k.id <> ALL($2::text[]) AND NOT EXISTS (
+    SELECT FROM (SELECT unnest($3::text[]) AS id, unnest($4::text[]) AS bucket,
+                        unnest($5::text[]) AS fingerprint) listed
     WHERE (listed.id, listed.bucket, listed.fingerprint) = (k.id, k.bucket, k.fingerprint))
 `
 
 type DeleteUnlistedKeysParams struct {
 	Master       string
+	Unsettled    []string
 	Ids          []string
 	Buckets      []string
 	Fingerprints []string
@@ -138,6 +175,7 @@ type DeleteUnlistedKeysParams struct {
 func (q *Queries) DeleteUnlistedKeys(ctx context.Context, arg DeleteUnlistedKeysParams) (int64, error) {
 	result, err := q.db.Exec(ctx, deleteUnlistedKeys,
 		arg.Master,
+		arg.Unsettled,
 		arg.Ids,
 		arg.Buckets,
 		arg.Fingerprints,
@@ -146,6 +184,45 @@ func (q *Queries) DeleteUnlistedKeys(ctx context.Context, arg DeleteUnlistedKeys
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const endPingBackOff = `-- name: EndPingBackOff :exec
+UPDATE minions SET next_ping_at = NULL WHERE master = $1 AND next_ping_at IS NOT NULL
+`
+
+func (q *Queries) EndPingBackOff(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, endPingBackOff, master)
+	return err
+}
+
+const eventStreams = `-- name: EventStreams :many
+SELECT name, events_since, events_error FROM masters WHERE name = ANY($1::text[]) ORDER BY name
+`
+
+type EventStreamsRow struct {
+	Name        string
+	EventsSince *time.Time
+	EventsError string
+}
+
+func (q *Queries) EventStreams(ctx context.Context, names []string) ([]EventStreamsRow, error) {
+	rows, err := q.db.Query(ctx, eventStreams, names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EventStreamsRow
+	for rows.Next() {
+		var i EventStreamsRow
+		if err := rows.Scan(&i.Name, &i.EventsSince, &i.EventsError); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const grains = `-- name: Grains :one
@@ -200,9 +277,49 @@ func (q *Queries) LockMaster(ctx context.Context, name string) error {
 	return err
 }
 
+const lockPoller = `-- name: LockPoller :one
+SELECT master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures FROM pollers WHERE master = $1 AND name = $2 FOR UPDATE
+`
+
+type LockPollerParams struct {
+	Master string
+	Name   string
+}
+
+func (q *Queries) LockPoller(ctx context.Context, arg LockPollerParams) (Poller, error) {
+	row := q.db.QueryRow(ctx, lockPoller, arg.Master, arg.Name)
+	var i Poller
+	err := row.Scan(
+		&i.Master,
+		&i.Name,
+		&i.IntervalSeconds,
+		&i.RunningSince,
+		&i.LastRunAt,
+		&i.LastSuccessAt,
+		&i.LastDurationMs,
+		&i.LastError,
+		&i.Failures,
+	)
+	return i, err
+}
+
+const markGrainsAsked = `-- name: MarkGrainsAsked :exec
+UPDATE minions SET grains_asked_at = $1::timestamptz WHERE master = $2 AND id = ANY($3::text[])
+`
+
+type MarkGrainsAskedParams struct {
+	Now    time.Time
+	Master string
+	Ids    []string
+}
+
+func (q *Queries) MarkGrainsAsked(ctx context.Context, arg MarkGrainsAskedParams) error {
+	_, err := q.db.Exec(ctx, markGrainsAsked, arg.Now, arg.Master, arg.Ids)
+	return err
+}
+
 const markGrainsMissed = `-- name: MarkGrainsMissed :exec
-UPDATE minions m SET grains_current = false, grains_at = greatest(grains_at,
-    (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'grains'))
+UPDATE minions SET grains_current = false, grains_at = greatest(grains_at, last_poll(master, 'grains'))
 WHERE ref = ANY($1::bigint[]) AND grains_current
 `
 
@@ -211,41 +328,86 @@ func (q *Queries) MarkGrainsMissed(ctx context.Context, refs []int64) error {
 	return err
 }
 
-const markOffline = `-- name: MarkOffline :exec
-UPDATE minions m SET online = false, missed_pings = missed_pings + 1, grains_current = false,
-    next_ping_at = $1::timestamptz + make_interval(secs => least(600, 3 * power(2, least(missed_pings, 8)))),
-    last_seen_at = CASE WHEN online THEN coalesce(
-        (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'presence'), $1::timestamptz)
-        ELSE last_seen_at END,
-    grains_at = CASE WHEN grains_current THEN greatest(grains_at,
-        (SELECT last_success_at FROM pollers p WHERE p.master = m.master AND p.name = 'grains')) ELSE grains_at END
-WHERE m.master = $2 AND id = ANY($3::text[]) AND bucket = 'accepted'
+const markOffline = `-- name: MarkOffline :many
+UPDATE minions SET online = false, missed_pings = missed_pings + 1, grains_current = false, presence_at = $1::timestamptz,
+    next_ping_at = $2::timestamptz + make_interval(secs => least(600, 3 * power(2, least(missed_pings, 8)))),
+    last_seen_at = CASE WHEN online THEN greatest(presence_at, last_poll(master, 'presence')) ELSE last_seen_at END,
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at, last_poll(master, 'grains')) ELSE grains_at END
+WHERE master = $3 AND id = ANY($4::text[]) AND bucket = 'accepted' AND removed_at IS NULL
+  AND presence_at <= $1::timestamptz
+RETURNING missed_pings
 `
 
 type MarkOfflineParams struct {
-	Now    time.Time
-	Master string
-	Ids    []string
+	AskedAt time.Time
+	Now     time.Time
+	Master  string
+	Ids     []string
 }
 
 // The wait before the next ping doubles from 3 seconds to 10 minutes.
-func (q *Queries) MarkOffline(ctx context.Context, arg MarkOfflineParams) error {
-	_, err := q.db.Exec(ctx, markOffline, arg.Now, arg.Master, arg.Ids)
-	return err
+func (q *Queries) MarkOffline(ctx context.Context, arg MarkOfflineParams) ([]int32, error) {
+	rows, err := q.db.Query(ctx, markOffline,
+		arg.AskedAt,
+		arg.Now,
+		arg.Master,
+		arg.Ids,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int32
+	for rows.Next() {
+		var missed_pings int32
+		if err := rows.Scan(&missed_pings); err != nil {
+			return nil, err
+		}
+		items = append(items, missed_pings)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const markOnline = `-- name: MarkOnline :execrows
-UPDATE minions SET online = true, missed_pings = 0, next_ping_at = NULL
-WHERE master = $1 AND id = ANY($2::text[]) AND bucket = 'accepted' AND removed_at IS NULL AND NOT online
+UPDATE minions m SET online = true, missed_pings = 0, next_ping_at = NULL, presence_at = heard.at
+FROM (SELECT unnest($2::text[]) AS id, unnest($3::timestamptz[]) AS at) heard
+WHERE m.master = $1 AND m.id = heard.id AND bucket = 'accepted' AND removed_at IS NULL
+  AND NOT online AND presence_at <= heard.at
 `
 
 type MarkOnlineParams struct {
 	Master string
 	Ids    []string
+	Times  []time.Time
 }
 
 func (q *Queries) MarkOnline(ctx context.Context, arg MarkOnlineParams) (int64, error) {
-	result, err := q.db.Exec(ctx, markOnline, arg.Master, arg.Ids)
+	result, err := q.db.Exec(ctx, markOnline, arg.Master, arg.Ids, arg.Times)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const markRestarted = `-- name: MarkRestarted :execrows
+UPDATE minions m SET grains_current = false, presence_at = greatest(presence_at, started.at),
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at, last_poll(master, 'grains')) ELSE grains_at END
+FROM (SELECT unnest($2::text[]) AS id, unnest($3::timestamptz[]) AS at) started
+WHERE m.master = $1 AND m.id = started.id AND online
+`
+
+type MarkRestartedParams struct {
+	Master string
+	Ids    []string
+	Times  []time.Time
+}
+
+// A restart can change the grains, and explains a ping that went unanswered before it.
+func (q *Queries) MarkRestarted(ctx context.Context, arg MarkRestartedParams) (int64, error) {
+	result, err := q.db.Exec(ctx, markRestarted, arg.Master, arg.Ids, arg.Times)
 	if err != nil {
 		return 0, err
 	}
@@ -269,11 +431,17 @@ func (q *Queries) OpenPeriods(ctx context.Context, arg OpenPeriodsParams) error 
 }
 
 const pollers = `-- name: Pollers :many
-SELECT master, name, interval_seconds, last_run_at, last_success_at, last_duration_ms, last_error FROM pollers WHERE master = ANY($1::text[]) ORDER BY master, name
+SELECT master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures FROM pollers WHERE master = ANY($1::text[]) AND name = ANY($2::text[])
+ORDER BY master, array_position($2::text[], name)
 `
 
-func (q *Queries) Pollers(ctx context.Context, masters []string) ([]Poller, error) {
-	rows, err := q.db.Query(ctx, pollers, masters)
+type PollersParams struct {
+	Masters []string
+	Names   []string
+}
+
+func (q *Queries) Pollers(ctx context.Context, arg PollersParams) ([]Poller, error) {
+	rows, err := q.db.Query(ctx, pollers, arg.Masters, arg.Names)
 	if err != nil {
 		return nil, err
 	}
@@ -285,10 +453,12 @@ func (q *Queries) Pollers(ctx context.Context, masters []string) ([]Poller, erro
 			&i.Master,
 			&i.Name,
 			&i.IntervalSeconds,
+			&i.RunningSince,
 			&i.LastRunAt,
 			&i.LastSuccessAt,
 			&i.LastDurationMs,
 			&i.LastError,
+			&i.Failures,
 		); err != nil {
 			return nil, err
 		}
@@ -300,16 +470,71 @@ func (q *Queries) Pollers(ctx context.Context, masters []string) ([]Poller, erro
 	return items, nil
 }
 
+const recentlySilent = `-- name: RecentlySilent :many
+SELECT id, next_ping_at FROM minions
+WHERE master = $1 AND bucket = 'accepted' AND removed_at IS NULL AND missed_pings BETWEEN 1 AND $2::integer
+`
+
+type RecentlySilentParams struct {
+	Master string
+	Misses int32
+}
+
+type RecentlySilentRow struct {
+	ID         string
+	NextPingAt *time.Time
+}
+
+func (q *Queries) RecentlySilent(ctx context.Context, arg RecentlySilentParams) ([]RecentlySilentRow, error) {
+	rows, err := q.db.Query(ctx, recentlySilent, arg.Master, arg.Misses)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RecentlySilentRow
+	for rows.Next() {
+		var i RecentlySilentRow
+		if err := rows.Scan(&i.ID, &i.NextPingAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const recordEventStream = `-- name: RecordEventStream :execrows
+UPDATE masters SET events_since = $1, events_error = $2
+WHERE name = $3 AND (events_since IS DISTINCT FROM $1 OR events_error <> $2)
+`
+
+type RecordEventStreamParams struct {
+	Since *time.Time
+	Error string
+	Name  string
+}
+
+func (q *Queries) RecordEventStream(ctx context.Context, arg RecordEventStreamParams) (int64, error) {
+	result, err := q.db.Exec(ctx, recordEventStream, arg.Since, arg.Error, arg.Name)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const recordPoll = `-- name: RecordPoll :exec
-UPDATE pollers SET last_run_at = $1::timestamptz, last_duration_ms = $2, last_error = $3,
-    last_success_at = coalesce($4, last_success_at)
-WHERE master = $5 AND name = $6
+UPDATE pollers SET running_since = NULL, last_run_at = $1::timestamptz, last_duration_ms = $2,
+    last_error = $3, failures = $4, last_success_at = coalesce($5, last_success_at)
+WHERE master = $6 AND name = $7
 `
 
 type RecordPollParams struct {
 	RanAt       time.Time
 	DurationMs  int64
 	Error       string
+	Failures    int32
 	SucceededAt *time.Time
 	Master      string
 	Name        string
@@ -320,6 +545,7 @@ func (q *Queries) RecordPoll(ctx context.Context, arg RecordPollParams) error {
 		arg.RanAt,
 		arg.DurationMs,
 		arg.Error,
+		arg.Failures,
 		arg.SucceededAt,
 		arg.Master,
 		arg.Name,
@@ -328,7 +554,9 @@ func (q *Queries) RecordPoll(ctx context.Context, arg RecordPollParams) error {
 }
 
 const removeKeylessMinions = `-- name: RemoveKeylessMinions :exec
-UPDATE minions m SET removed_at = $1::timestamptz, online = false
+UPDATE minions m SET removed_at = $1::timestamptz, online = false, grains_current = false,
+    last_seen_at = CASE WHEN online THEN greatest(presence_at, last_poll(master, 'presence')) ELSE last_seen_at END,
+    grains_at = CASE WHEN grains_current THEN greatest(grains_at, last_poll(master, 'grains')) ELSE grains_at END
 WHERE m.master = $2 AND removed_at IS NULL
   AND NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = m.master AND k.id = m.id)
 `
@@ -444,6 +672,57 @@ func (q *Queries) SaveGrains(ctx context.Context, arg SaveGrainsParams) error {
 	return err
 }
 
+const setInterval = `-- name: SetInterval :exec
+UPDATE pollers SET interval_seconds = $1 WHERE name = $2
+`
+
+type SetIntervalParams struct {
+	IntervalSeconds int32
+	Name            string
+}
+
+func (q *Queries) SetInterval(ctx context.Context, arg SetIntervalParams) error {
+	_, err := q.db.Exec(ctx, setInterval, arg.IntervalSeconds, arg.Name)
+	return err
+}
+
+const unlistedKeys = `-- name: UnlistedKeys :many
+SELECT claimed.id::text AS id, claimed.bucket::text AS bucket
+FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS bucket) claimed
+WHERE NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = $3 AND k.id = claimed.id AND k.bucket = claimed.bucket)
+`
+
+type UnlistedKeysParams struct {
+	Ids     []string
+	Buckets []string
+	Master  string
+}
+
+type UnlistedKeysRow struct {
+	ID     string
+	Bucket string
+}
+
+func (q *Queries) UnlistedKeys(ctx context.Context, arg UnlistedKeysParams) ([]UnlistedKeysRow, error) {
+	rows, err := q.db.Query(ctx, unlistedKeys, arg.Ids, arg.Buckets, arg.Master)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnlistedKeysRow
+	for rows.Next() {
+		var i UnlistedKeysRow
+		if err := rows.Scan(&i.ID, &i.Bucket); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const upsertMinionsFromKeys = `-- name: UpsertMinionsFromKeys :exec
 INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)
 SELECT best.master, best.id, best.bucket, best.fingerprint, best.first_seen_at FROM (
@@ -455,7 +734,12 @@ ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = e
     previous_fingerprint = CASE WHEN minions.fingerprint = excluded.fingerprint
                                 THEN minions.previous_fingerprint ELSE minions.fingerprint END,
     key_seen_at = excluded.key_seen_at, removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
-    grains_current = false
+    last_seen_at = CASE WHEN minions.online THEN greatest(minions.presence_at, last_poll(minions.master, 'presence'))
+                        ELSE minions.last_seen_at END,
+    grains_current = false, grains_asked_at = NULL,
+    grains_at = CASE WHEN minions.grains_current THEN greatest(minions.grains_at, last_poll(minions.master, 'grains'))
+                     ELSE minions.grains_at END,
+    grains_hash = CASE WHEN minions.fingerprint = excluded.fingerprint THEN minions.grains_hash END
 `
 
 // An id in two buckets takes the status of the one that can do most.

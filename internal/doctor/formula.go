@@ -1,0 +1,121 @@
+package doctor
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+const sampleSize = 5
+
+// chooseSample picks accepted minions from across the fleet, connected ones first. If there are none, problem says why.
+func (e *exam) chooseSample(ctx context.Context) (sample []string, problem Check) {
+	problem = Check{Area: AreaFormula, Status: Skipped, Detail: "Not checked, because the keys cannot be listed."}
+	if !e.working[string(lowdata.Wheel)] {
+		return nil, problem
+	}
+	keys, err := e.master.Read().KeyNames(ctx)
+	if err != nil {
+		return nil, Check{Area: AreaFormula, Status: Failed, Detail: "The keys could not be listed. " + err.Error()}
+	}
+	keys = slices.DeleteFunc(keys, func(key salt.Key) bool { return key.Bucket != salt.Accepted })
+	if len(keys) == 0 {
+		return nil, Check{Area: AreaFormula, Status: Warning, Detail: "The master has no accepted minion to check.", Fix: "Accept a minion's key, then check again."}
+	}
+	var present, connected, others []string
+	if e.working[string(lowdata.Runner)] && e.may(lowdata.Runner, "manage.present") {
+		present, _ = e.master.Read().Present(ctx) // it only orders the sample
+		slices.Sort(present)
+	}
+	for _, key := range keys {
+		_, hinted := slices.BinarySearch(present, key.ID)
+		switch {
+		case !e.mayOn(key.ID, pingFunction) || !e.mayOn(key.ID, e.statusFunction()):
+		case hinted:
+			connected = append(connected, key.ID)
+		default:
+			others = append(others, key.ID)
+		}
+	}
+	sample = spread(connected, sampleSize)
+	problem.Detail = "Not checked, because the ACL might deny " + pingFunction + " or " + e.statusFunction() + " on every minion."
+	return append(sample, spread(others, sampleSize-len(sample))...), problem
+}
+
+// spread picks up to count ids evenly, since neighbours in a sorted list tend to be alike.
+func spread(ids []string, count int) []string {
+	picked := make([]string, min(count, len(ids)))
+	for i := range picked {
+		picked[i] = ids[i*len(ids)/len(picked)]
+	}
+	return picked
+}
+
+// statusFunction is the one that scans call. A read-only console has only the default.
+func (e *exam) statusFunction() string {
+	if e.config.ReadOnly {
+		return salt.DefaultStatusFunction
+	}
+	return e.config.StatusFunction
+}
+
+// checkFormula asks for the patch status. A dry run would prove more, but it refreshes the package lists.
+func (e *exam) checkFormula(ctx context.Context, sample []string) {
+	ask := e.master.Read().PatchStatus
+	if scanner, err := e.master.Scan(); err == nil {
+		ask = scanner.PatchStatus
+	}
+	results, err := ask(ctx, sample, nil)
+	if salt.KindOf(err) == salt.ClientDisabled {
+		e.add(Check{Area: AreaFormula, Status: Skipped, Detail: "Not checked, because the local client is disabled."})
+		return
+	}
+	if err != nil {
+		e.add(Check{Area: AreaFormula, Status: Failed, Detail: e.statusFunction() + " could not be sent. " + err.Error()})
+		return
+	}
+	var checks []Check
+	for _, id := range slices.Sorted(maps.Keys(results)) {
+		check := e.judge(results[id])
+		i := slices.IndexFunc(checks, func(other Check) bool { return other.Detail == check.Detail })
+		if i < 0 {
+			i, checks = len(checks), append(checks, check)
+		}
+		checks[i].Minions = append(checks[i].Minions, id)
+	}
+	// Every fleet has a host that is off or new, but with no good answer nothing is shown to work.
+	works := slices.ContainsFunc(checks, func(check Check) bool { return check.Status == Passed })
+	for _, check := range checks {
+		if !works {
+			check.Status = Failed
+		}
+		e.add(check)
+	}
+}
+
+func (e *exam) judge(result salt.Result[salt.PatchStatus]) Check {
+	function := e.statusFunction()
+	check := Check{Area: AreaFormula, Status: Warning}
+	switch failure := result.Failure; {
+	case failure == nil && result.Value.Unsupported != "":
+		check.Detail = "The system is not supported: " + result.Value.Unsupported
+		check.Fix = "Saltern patches hosts that have apt, dnf, yum or zypper. Patch this one another way."
+	case failure == nil && result.Value.Contract == 0:
+		check.Status, check.Detail = Passed, "A site's own "+function+" answers. Versions are not pinned with it."
+	case failure == nil:
+		check.Status, check.Detail = Passed, function+" answers."
+	case failure.Silent():
+		check.Detail, check.Fix = "No answer.", "Check that salt-minion is running and can reach the master on ports 4505 and 4506."
+	case failure.ModuleMissing():
+		check.Detail = function + " is not installed."
+		check.Fix = "Put the formula in the master's file root. Then choose Set up on the Patching page, or sync the modules yourself:"
+		check.Snippet = "saltern formula /srv/salt\nsalt '*' state.apply " + salt.SetupState + " sync_mods=modules,states"
+	default:
+		check.Status, check.Detail = Failed, function+" failed: "+failure.Text
+		check.Fix, check.Snippet = "Run it on the minion to see the whole error:", "salt-call -l debug "+function
+	}
+	return check
+}
