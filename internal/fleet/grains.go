@@ -20,7 +20,7 @@ import (
 const (
 	maxColumnBytes = 200
 	maxGrainsBytes = 8 << 20
-	maxGrainDepth  = 64
+	maxNesting     = 64
 	// maxNumberSize bounds a number's length and exponent. Every float64 is within it.
 	maxNumberSize = 400
 	// leftOutGrain is the grain that names those too large to store.
@@ -39,7 +39,7 @@ func decodeGrains(raw json.RawMessage) (grains, []byte) {
 	if decoder.Decode(&decoded) != nil {
 		return nil, nil
 	}
-	clean, _ := storable(decoded, maxGrainDepth).(map[string]any)
+	clean, _ := storable(decoded, maxNesting).(map[string]any)
 	encoded := encodeJSON(clean)
 	if len(encoded) > maxGrainsBytes {
 		dropLargest(clean)

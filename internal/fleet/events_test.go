@@ -1,0 +1,132 @@
+package fleet_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+// eventsOnly returns a running console whose next polls are a day away.
+func eventsOnly(t *testing.T, minions ...saltsim.Minion) *consoletest.Env {
+	t.Helper()
+	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: minions})
+	const day = 24 * 60 * 60
+	consoletest.Must(t, env.Fleet.SetCadences(t.Context(), env.User(t, permit.Admin),
+		map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
+	env.Run(t)
+	env.AwaitScans(t)
+	consoletest.Eventually(t, "the event stream", func() bool { return env.Sim.Stats().EventStreams == 1 })
+	awaitEventsApplied(t, env, minions[0].ID)
+	return env
+}
+
+// awaitEventsApplied returns once the events so far, and the polls that they caused, are done with.
+// It restarts an online minion, whose start event comes after them.
+func awaitEventsApplied(t *testing.T, env *consoletest.Env, id string) {
+	t.Helper()
+	mark := salt.NewJID(time.Now())
+	env.Sim.Update(id, func(m *saltsim.Minion) { m.Grains = map[string]any{"os": mark} })
+	env.Sim.RestartMinion(id)
+	consoletest.Eventually(t, "the restarted minion's new grains", func() bool {
+		return consoletest.Scalar[bool](t, env.DB, `SELECT EXISTS (SELECT FROM minions WHERE os = $1) AND NOT EXISTS (
+			SELECT FROM tasks WHERE kind IN ('poll.keys', 'poll.presence') AND (lease IS NOT NULL OR due_at <= now()))`, mark)
+	})
+}
+
+func TestEventsUpdateTheSnapshot(t *testing.T) {
+	t.Parallel()
+	env := eventsOnly(t, consoletest.Hosts("a", "b")...)
+
+	env.Sim.Add(saltsim.Minion{ID: "new", Key: saltsim.Pending})
+	awaitPolled(t, env, "a:online b:online new:pending")
+
+	writer, err := env.Masters[fleet.DefaultMaster].Keys()
+	consoletest.Must(t, err)
+	consoletest.Must(t, writer.Delete(t.Context(), salt.Pending, []string{"new"}))
+	awaitPolled(t, env, "a:online b:online")
+	awaitEventsApplied(t, env, "a")
+
+	for _, answer := range []func(){
+		func() { env.Sim.RestartMinion("b") },
+		func() {
+			_, err := env.Masters[fleet.DefaultMaster].Read().Running(t.Context(), []string{"b"})
+			consoletest.Must(t, err)
+		},
+	} {
+		// Long dead, so that nothing but an event brings it back.
+		_, err := env.DB.Exec(t.Context(), `UPDATE minions SET online = false, missed_pings = 9, presence_at = now() WHERE id = 'b'`)
+		consoletest.Must(t, err)
+		answer()
+		awaitPolled(t, env, "a:online b:online")
+		env.AwaitScans(t)
+	}
+}
+
+func TestAGapInTheEventsIsCaughtUp(t *testing.T) {
+	t.Parallel()
+	env := eventsOnly(t, consoletest.Hosts("a", "b")...)
+	env.Sim.Inject(saltsim.Fault{Path: "/events", Times: -1, Status: http.StatusNotFound})
+	consoletest.Must(t, env.Sim.RestartAPI())
+	admin := env.User(t, permit.Admin)
+	consoletest.Eventually(t, "the stream to show as closed", func() bool {
+		health, err := env.Fleet.Health(t.Context(), admin)
+		consoletest.Must(t, err)
+		return health[0].EventsSince == nil && health[0].EventsError != "" && env.Sim.Stats().EventStreams == 0
+	})
+	env.Sim.Add(saltsim.Minion{ID: "new", Key: saltsim.Pending})
+	env.Sim.SetBehaviour("b", saltsim.Dead)
+
+	env.Sim.ClearFaults()
+	awaitPolled(t, env, "a:online b:offline new:pending")
+}
+
+func TestEventsDoNotHammerTheMaster(t *testing.T) {
+	t.Parallel()
+	env := eventsOnly(t, consoletest.Host("a"), saltsim.Minion{ID: "new", Key: saltsim.Pending}, saltsim.Minion{ID: "nat", Behaviour: saltsim.BehindNAT})
+	auth := func(id, action string) { env.Sim.Emit("salt/auth", map[string]any{"id": id, "act": action}) }
+	callsDuring := func(work func()) (listings, others int) {
+		count := func() (int, int) {
+			return len(env.Sim.Calls("key.list_all")), len(env.Sim.Calls("manage.present")) + len(env.Sim.Calls("test.ping"))
+		}
+		listingsBefore, othersBefore := count()
+		work()
+		awaitEventsApplied(t, env, "a")
+		listings, others = count()
+		return listings - listingsBefore, others - othersBefore
+	}
+
+	if listings, others := callsDuring(func() { pollAll(t, env) }); listings != 1 || others != 2 {
+		t.Errorf("one round of polls led to %d listings and %d presence calls, want its own 1 and 2", listings, others)
+	}
+	if listings, others := callsDuring(func() {
+		for range 1000 {
+			auth("a", "accept")
+			auth("new", "pend")
+			auth("late", "full")
+		}
+	}); listings+others != 0 {
+		t.Errorf("auth events with no news led to %d listings and %d presence calls", listings, others)
+	}
+	for _, want := range []int{1, 0} {
+		if listings, _ := callsDuring(func() { auth("ghost\x00", "pend") }); listings != want {
+			t.Errorf("a key that the master does not list led to %d listings, want %d", listings, want)
+		}
+	}
+
+	began := time.Now()
+	listings, _ := callsDuring(func() {
+		for i := range 2000 {
+			auth(fmt.Sprint("storm", i), "pend")
+		}
+	})
+	if ration := 10 + int(time.Since(began)/(5*time.Second)); listings == 0 || listings > ration {
+		t.Errorf("2,000 new ids led to %d listings, want 1 to %d", listings, ration)
+	}
+}
