@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,13 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/saltsim"
 )
+
+// The searches that rapid draws are the same on every run, unless -rapid.seed is given.
+func init() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+}
 
 // searchFleet is a console at rest. Only web, db, app and old have a good scan, and only new has no grains.
 func searchFleet(t *testing.T) *consoletest.Env {

@@ -1,6 +1,7 @@
 package group_test
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,13 @@ import (
 
 	"github.com/saltern/saltern/internal/group"
 )
+
+// The lists that rapid draws are the same on every run, unless -rapid.seed is given.
+func init() {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+}
 
 func TestReadListUnderstandsWhatPeoplePaste(t *testing.T) {
 	t.Parallel()
