@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -190,84 +189,6 @@ func (s *Service) Match(ctx context.Context, conn postgres.Conn, search string) 
 		return nil, fmt.Errorf("match minions: %w", err)
 	}
 	return refs, nil
-}
-
-// selection returns the FROM clause and the conditions that List and Count share.
-func (s *Service) selection(ctx context.Context, actor permit.Actor, query Query) (*postgres.Filter, string, error) {
-	if err := actor.Require(permit.ViewMinion); err != nil {
-		return nil, "", err
-	}
-	if query.Patchable {
-		if err := actor.Require(permit.ViewInventory); err != nil {
-			return nil, "", err
-		}
-	}
-	f, from, err := s.source(ctx, s.DB, query.Search, actor.Scope(permit.ViewInventory))
-	if err != nil {
-		return nil, "", err
-	}
-	f.Scope("m.id", actor.Scope(permit.ViewMinion))
-	if query.Patchable {
-		f.Add("m.bucket = 'accepted'")
-		f.Scope("m.id", actor.Scope(permit.ViewInventory))
-	}
-	if query.Refs != nil {
-		f.Add("m.ref = ANY(" + f.Param(query.Refs) + ")")
-	}
-	return f, from, nil
-}
-
-// source returns the FROM clause and the conditions for a search. Scans outside scanScope count as unknown.
-func (s *Service) source(ctx context.Context, conn postgres.Conn, search string, scanScope []string) (*postgres.Filter, string, error) {
-	f, now := &postgres.Filter{}, s.Now()
-	f.Add("m.removed_at IS NULL AND m.master = ANY(" + f.Param(s.Masters.Names()) + ")")
-	if err := (searchSQL{f, now}).add(search); err != nil {
-		return nil, "", err
-	}
-	if err := checkGroups(ctx, conn, GroupsIn(search)); err != nil {
-		return nil, "", err
-	}
-	// A good scan stops counting once it is old, the host has gone silent, or another machine holds the id.
-	// A row is stale when one of its polls is old or has never happened. Only an accepted minion has all three.
-	return f, ` FROM minions m
-		JOIN pollers key_poll ON (key_poll.master, key_poll.name) = (m.master, 'keys')
-		JOIN pollers presence_poll ON (presence_poll.master, presence_poll.name) = (m.master, 'presence')
-		JOIN pollers grain_poll ON (grain_poll.master, grain_poll.name) = (m.master, 'grains')
-		LEFT JOIN pollers scan_poll ON (scan_poll.master, scan_poll.name) = (m.master, 'patches')
-		LEFT JOIN minion_grains g ON g.minion_ref = m.ref
-		LEFT JOIN scans s ON s.minion_ref = m.ref AND m.id ~ ALL(` + f.Param(scanScope) + `::text[])
-		CROSS JOIN LATERAL (SELECT CASE
-			WHEN s.outcome IS DISTINCT FROM 'ok' THEN coalesce(s.outcome, 'unknown')
-			WHEN s.outdated OR NOT m.online OR s.good_at < m.key_seen_at
-			  OR s.good_at < ` + f.Param(now) + `::timestamptz - make_interval(secs => ` + strconv.Itoa(staleScanIntervals) + ` *
-			     coalesce(nullif(scan_poll.interval_seconds, 0), ` + strconv.Itoa(idleScanSeconds) + `)) THEN 'stale'
-			ELSE 'ok' END AS state,
-			coalesce(s.lists_updated_at < ` + f.Param(now.Add(-StaleListsAfter)) + `, false) AS stale_lists) scan
-		CROSS JOIN LATERAL (SELECT key_poll.last_success_at AS keys,
-			CASE WHEN m.bucket = 'accepted' THEN presence_poll.last_success_at ELSE key_poll.last_success_at END AS presence,
-			CASE WHEN m.bucket <> 'accepted' THEN key_poll.last_success_at
-			     WHEN m.grains_current THEN greatest(grain_poll.last_success_at, m.grains_at) ELSE m.grains_at END AS grains) polled
-		CROSS JOIN LATERAL (SELECT least(polled.keys, polled.presence, polled.grains) AS at,
-			num_nulls(polled.keys, polled.presence, polled.grains) > 0
-			  OR least(polled.keys, polled.presence, polled.grains) < ` + f.Param(now.Add(-StaleAfter)) + ` AS stale,
-			CASE WHEN m.online THEN greatest(presence_poll.last_success_at, m.last_seen_at) ELSE m.last_seen_at END AS seen_at) refreshed`, nil
-}
-
-// checkGroups refuses a misspelt group, whose negation would match every minion.
-func checkGroups(ctx context.Context, conn postgres.Conn, names []string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	rows, _ := conn.Query(ctx, `SELECT wanted FROM unnest($1::text[]) wanted
-		WHERE NOT EXISTS (SELECT FROM groups WHERE deleted_at IS NULL AND lower(name) = lower(wanted))`, names)
-	unknown, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return fmt.Errorf("find groups: %w", err)
-	}
-	if len(unknown) > 0 {
-		return mistake("There is no group called %s. Put a name with spaces in quotes.", fault.Names(unknown))
-	}
-	return nil
 }
 
 // narrowing returns the condition for the query's Status and Need.
