@@ -75,15 +75,15 @@ func addMasterArguments(low map[string]any, call lowdata.Call) {
 	}
 	args := slices.Clone(call.Args)
 	for i, arg := range args {
-		if text, ok := arg.(string); ok && family(call.Client) == lowdata.Runner && retypedByYAML.MatchString(text) {
-			args[i] = strconv.Quote(text)
+		// Salt parses a runner's positional arguments as YAML. Broken text is left for jsonTree to refuse.
+		if text, ok := arg.(string); ok && family(call.Client) == lowdata.Runner && utf8.ValidString(text) {
+			args[i] = lowdata.ArgumentText(text)
 		}
 	}
 	low["arg"], low["kwarg"] = args, call.Kwargs
 }
 
-// retypedByYAML matches the strings that Salt, which parses a runner's
-// positional arguments as YAML, would turn into something else.
+// retypedByYAML matches the plain words that Salt's YAML reads as something other than text.
 var retypedByYAML = regexp.MustCompile(`(?i)^\s*([-+]?[\d.][\d_.:]*(e[-+]?\d+)?|0[xb][\da-f_]+|true|false|yes|no|on|off|null|none|~)\s*$|^\s*[\[{"']`)
 
 func isFlatKeyword(name string) bool {

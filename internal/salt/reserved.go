@@ -25,6 +25,8 @@ var (
 	// keyChange also matches Python's aliases, such as key.accept_dict and wheel.key.gen_accept.
 	keyChange = regexp.MustCompile(`^(wheel\.)?key\.(accept|reject|delete|gen)|(^|/)salt-key$|` +
 		`^(manage\.(key_regen|safe_accept)|saltutil\.(revoke_auth|regen_keys))$`)
+	// escape matches a character spelled with a backslash, as in a runner's quoted argument.
+	escape  = regexp.MustCompile(`\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
 	jobKill = regexp.MustCompile(`^saltutil\.(kill|term|signal)_(job|all_jobs)$`)
 )
 
@@ -54,7 +56,7 @@ func appendWords(words []string, value any) []string {
 	case string:
 		// A shell would join the two halves of pat'ch'.
 		unquoted := strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(v)
-		for _, w := range word.FindAllString(strings.ToLower(v+" "+unquoted), -1) {
+		for _, w := range word.FindAllString(strings.ToLower(v+" "+unquoted+" "+escape.ReplaceAllString(v, " ")), -1) {
 			// Brackets may be a glob's, or those of a YAML list.
 			words = append(words, w, strings.Trim(w, "[]"))
 		}
