@@ -6,9 +6,22 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/templ/pages"
 )
 
-func (s *Server) runHistory(context.Context, permit.Actor, fleet.Minion) (templ.Component, error) {
-	return templ.NopComponent, nil
+const (
+	latestStateRuns = 8
+	trendStateRuns  = 30
+)
+
+func (s *Server) runHistory(ctx context.Context, actor permit.Actor, minion fleet.Minion) (templ.Component, error) {
+	name := fleet.Name{Master: minion.Master, ID: minion.ID}
+	latest, err := s.console.Jobs.StateRuns(ctx, actor, name, jobs.RunQuery{Limit: latestStateRuns})
+	if err != nil || len(latest) == 0 && !minion.Status.Accepted() {
+		return templ.NopComponent, err
+	}
+	trend, err := s.console.Jobs.StateRuns(ctx, actor, name, jobs.RunQuery{Limit: trendStateRuns, RealOnly: true})
+	return pages.StateRuns(minion.ID, latest, trend), err
 }

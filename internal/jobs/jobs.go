@@ -1,7 +1,88 @@
 // Package jobs keeps the history of Salt jobs and runs ad hoc calls.
 package jobs
 
-import "github.com/saltern/saltern/internal/fleet"
+import (
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	// Topic is signalled when a job or one of its results changes.
+	Topic postgres.Topic = "jobs"
+	// PollJobs is the catch-up poll, which reads the master's whole job cache.
+	PollJobs fleet.PollerName = "jobs"
+
+	taskLook     schedule.Kind = "jobs.look"
+	taskProbe    schedule.Kind = "jobs.probe"
+	taskAfterGap schedule.Kind = "jobs.after_gap"
+	taskPurge    schedule.Kind = "jobs.purge"
+)
+
+// Status is how a job stands, on one minion or as a whole.
+type Status string
+
+// The statuses. A whole job has the first of these that any of its minions has.
+const (
+	Running   Status = "running"
+	Failed    Status = "failed"
+	Unknown   Status = "unknown"
+	Succeeded Status = "succeeded"
+	// Untracked is the status of a routine job, whose results are not kept.
+	Untracked Status = "untracked"
+)
+
+// Origin says how a job came to be.
+type Origin string
+
+// The origins.
+const (
+	FromRun  Origin = "run"     // the Run page or its API
+	FromSalt Origin = "salt"    // anything else that the master told of, rollouts included
+	Routine  Origin = "routine" // a poller's call
+)
+
+// Counts holds a number for each status.
+type Counts map[Status]int
+
+// Total adds the counts up.
+func (c Counts) Total() int {
+	total := 0
+	for _, count := range c {
+		total += count
+	}
+	return total
+}
+
+// Name identifies a job. Master may be empty unless several masters know the jid.
+type Name struct {
+	Master, JID string
+}
+
+// Job is a job as one user may see it: Status and Counts cover only their minions.
+type Job struct {
+	Name
+	Origin Origin
+	// Client is lowdata.Local, Runner or Wheel.
+	Client   lowdata.Client
+	Function string
+	// TargetType is empty for a job that is known only by a return.
+	Target, TargetType string
+	// Args and Kwargs are redacted.
+	Args    []any
+	Kwargs  map[string]any
+	User    string
+	DryRun  bool
+	Started time.Time
+	Status  Status
+	Counts  Counts
+
+	ref          int64
+	confidential bool
+}
 
 // Service records and runs jobs.
 type Service struct {
@@ -11,5 +92,12 @@ type Service struct {
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	return &Service{snapshot.Parts, snapshot}
+	s := &Service{snapshot.Parts, snapshot}
+	snapshot.AddPoller(fleet.Poller{Name: PollJobs, Interval: 15 * time.Minute, Run: s.catchUp})
+	snapshot.OnEvent(s.hear)
+	snapshot.HandleMaster(taskLook, s.lookAtDue)
+	snapshot.HandleMaster(taskProbe, s.probeDue)
+	snapshot.HandleMaster(taskAfterGap, s.catchUpAfterGap)
+	s.Scheduler.Handle(taskPurge, s.purge)
+	return s
 }

@@ -6,15 +6,880 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/google/uuid"
 )
 
-const now = `-- name: Now :one
-SELECT now()::timestamptz
+const acceptedMinions = `-- name: AcceptedMinions :many
+SELECT id, online FROM minions
+WHERE master = $1 AND bucket = 'accepted' AND removed_at IS NULL AND id ~ ALL($2::text[]) ORDER BY id
 `
 
-func (q *Queries) Now(ctx context.Context) (time.Time, error) {
-	row := q.db.QueryRow(ctx, now)
-	var column_1 time.Time
-	err := row.Scan(&column_1)
-	return column_1, err
+type AcceptedMinionsParams struct {
+	Master string
+	Scope  []string
+}
+
+type AcceptedMinionsRow struct {
+	ID     string
+	Online bool
+}
+
+func (q *Queries) AcceptedMinions(ctx context.Context, arg AcceptedMinionsParams) ([]AcceptedMinionsRow, error) {
+	rows, err := q.db.Query(ctx, acceptedMinions, arg.Master, arg.Scope)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []AcceptedMinionsRow
+	for rows.Next() {
+		var i AcceptedMinionsRow
+		if err := rows.Scan(&i.ID, &i.Online); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const confirmedMinions = `-- name: ConfirmedMinions :many
+SELECT minion FROM job_minions WHERE job_ref = $1 AND confirmed
+`
+
+func (q *Queries) ConfirmedMinions(ctx context.Context, jobRef int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, confirmedMinions, jobRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var minion string
+		if err := rows.Scan(&minion); err != nil {
+			return nil, err
+		}
+		items = append(items, minion)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const deleteCommand = `-- name: DeleteCommand :exec
+DELETE FROM saved_commands WHERE id = $1
+`
+
+func (q *Queries) DeleteCommand(ctx context.Context, id int64) error {
+	_, err := q.db.Exec(ctx, deleteCommand, id)
+	return err
+}
+
+const deleteOld = `-- name: DeleteOld :execrows
+DELETE FROM jobs WHERE ref IN (
+    SELECT o.ref FROM jobs o
+    WHERE o.audit_id IS NULL AND o.started_at < $1 AND (o.origin = 'routine' OR o.started_at < $2) LIMIT 200)
+`
+
+type DeleteOldParams struct {
+	RoutineBefore time.Time
+	Before        time.Time
+}
+
+func (q *Queries) DeleteOld(ctx context.Context, arg DeleteOldParams) (int64, error) {
+	result, err := q.db.Exec(ctx, deleteOld, arg.RoutineBefore, arg.Before)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const describe = `-- name: Describe :exec
+UPDATE jobs SET fun = $1, target = $2, target_type = $3, args = $4, kwargs = $5,
+    username = $6, dry_run = $7, confidential = confidential OR $8::boolean
+WHERE ref = $9
+`
+
+type DescribeParams struct {
+	Fun          string
+	Target       string
+	TargetType   string
+	Args         string
+	Kwargs       string
+	Username     string
+	DryRun       bool
+	Confidential bool
+	Ref          int64
+}
+
+func (q *Queries) Describe(ctx context.Context, arg DescribeParams) error {
+	_, err := q.db.Exec(ctx, describe,
+		arg.Fun,
+		arg.Target,
+		arg.TargetType,
+		arg.Args,
+		arg.Kwargs,
+		arg.Username,
+		arg.DryRun,
+		arg.Confidential,
+		arg.Ref,
+	)
+	return err
+}
+
+const doubtUnconfirmed = `-- name: DoubtUnconfirmed :exec
+UPDATE job_minions SET status = 'unknown', success = NULL, message = $1
+WHERE job_ref = $2 AND status = 'succeeded' AND NOT confirmed AND returned_at < $3::timestamptz
+`
+
+type DoubtUnconfirmedParams struct {
+	Message string
+	JobRef  int64
+	Before  time.Time
+}
+
+func (q *Queries) DoubtUnconfirmed(ctx context.Context, arg DoubtUnconfirmedParams) error {
+	_, err := q.db.Exec(ctx, doubtUnconfirmed, arg.Message, arg.JobRef, arg.Before)
+	return err
+}
+
+const dropOldOutput = `-- name: DropOldOutput :one
+WITH aged AS (
+    UPDATE jobs SET output_dropped = true
+    WHERE ref IN (SELECT o.ref FROM jobs o WHERE o.started_at < $1 AND NOT o.output_dropped LIMIT 200) RETURNING ref
+), emptied AS (
+    UPDATE job_minions SET output = '' WHERE job_ref IN (SELECT ref FROM aged) AND output <> ''
+)
+SELECT count(*) FROM aged
+`
+
+func (q *Queries) DropOldOutput(ctx context.Context, before time.Time) (int64, error) {
+	row := q.db.QueryRow(ctx, dropOldOutput, before)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const everyID = `-- name: EveryID :many
+SELECT id::text FROM minions UNION SELECT minion FROM job_minions WHERE job_ref = $1 AND minion <> ''
+`
+
+func (q *Queries) EveryID(ctx context.Context, jobRef int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, everyID, jobRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const expect = `-- name: Expect :exec
+INSERT INTO job_minions (job_ref, minion) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING
+`
+
+type ExpectParams struct {
+	JobRef  int64
+	Minions []string
+}
+
+func (q *Queries) Expect(ctx context.Context, arg ExpectParams) error {
+	_, err := q.db.Exec(ctx, expect, arg.JobRef, arg.Minions)
+	return err
+}
+
+const expected = `-- name: Expected :one
+SELECT EXISTS (SELECT FROM job_minions WHERE job_ref = $1 AND minion = $2)
+`
+
+type ExpectedParams struct {
+	JobRef int64
+	Minion string
+}
+
+func (q *Queries) Expected(ctx context.Context, arg ExpectedParams) (bool, error) {
+	row := q.db.QueryRow(ctx, expected, arg.JobRef, arg.Minion)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const findJob = `-- name: FindJob :one
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE master = $1 AND jid = $2
+`
+
+type FindJobParams struct {
+	Master string
+	Jid    string
+}
+
+func (q *Queries) FindJob(ctx context.Context, arg FindJobParams) (Job, error) {
+	row := q.db.QueryRow(ctx, findJob, arg.Master, arg.Jid)
+	var i Job
+	err := row.Scan(
+		&i.Ref,
+		&i.Master,
+		&i.Jid,
+		&i.Origin,
+		&i.Client,
+		&i.Fun,
+		&i.Target,
+		&i.TargetType,
+		&i.Args,
+		&i.Kwargs,
+		&i.Username,
+		&i.DryRun,
+		&i.Confidential,
+		&i.StartedAt,
+		&i.Confirmation,
+		&i.AuditID,
+		&i.LookedAt,
+		&i.LookAt,
+		&i.ProbedAt,
+		&i.ProbeAt,
+		&i.OutputDropped,
+	)
+	return i, err
+}
+
+const insertJob = `-- name: InsertJob :one
+INSERT INTO jobs (master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential,
+                  started_at, confirmation, audit_id, look_at, probe_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+        $13, $14, $15, $16, $17)
+ON CONFLICT DO NOTHING RETURNING ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped
+`
+
+type InsertJobParams struct {
+	Master       string
+	Jid          string
+	Origin       string
+	Client       string
+	Fun          string
+	Target       string
+	TargetType   string
+	Args         string
+	Kwargs       string
+	Username     string
+	DryRun       bool
+	Confidential bool
+	StartedAt    time.Time
+	Confirmation *string
+	AuditID      *int64
+	LookAt       *time.Time
+	ProbeAt      *time.Time
+}
+
+func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) (Job, error) {
+	row := q.db.QueryRow(ctx, insertJob,
+		arg.Master,
+		arg.Jid,
+		arg.Origin,
+		arg.Client,
+		arg.Fun,
+		arg.Target,
+		arg.TargetType,
+		arg.Args,
+		arg.Kwargs,
+		arg.Username,
+		arg.DryRun,
+		arg.Confidential,
+		arg.StartedAt,
+		arg.Confirmation,
+		arg.AuditID,
+		arg.LookAt,
+		arg.ProbeAt,
+	)
+	var i Job
+	err := row.Scan(
+		&i.Ref,
+		&i.Master,
+		&i.Jid,
+		&i.Origin,
+		&i.Client,
+		&i.Fun,
+		&i.Target,
+		&i.TargetType,
+		&i.Args,
+		&i.Kwargs,
+		&i.Username,
+		&i.DryRun,
+		&i.Confidential,
+		&i.StartedAt,
+		&i.Confirmation,
+		&i.AuditID,
+		&i.LookedAt,
+		&i.LookAt,
+		&i.ProbedAt,
+		&i.ProbeAt,
+		&i.OutputDropped,
+	)
+	return i, err
+}
+
+const isAccepted = `-- name: IsAccepted :one
+SELECT EXISTS (SELECT FROM minions WHERE master = $1 AND id = $2 AND bucket = 'accepted' AND removed_at IS NULL)
+`
+
+type IsAcceptedParams struct {
+	Master string
+	ID     string
+}
+
+func (q *Queries) IsAccepted(ctx context.Context, arg IsAcceptedParams) (bool, error) {
+	row := q.db.QueryRow(ctx, isAccepted, arg.Master, arg.ID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const jobOfConfirmation = `-- name: JobOfConfirmation :one
+SELECT jid FROM jobs WHERE confirmation = $1
+`
+
+func (q *Queries) JobOfConfirmation(ctx context.Context, confirmation *string) (string, error) {
+	row := q.db.QueryRow(ctx, jobOfConfirmation, confirmation)
+	var jid string
+	err := row.Scan(&jid)
+	return jid, err
+}
+
+const knownJobs = `-- name: KnownJobs :many
+SELECT ref, jid, target_type FROM jobs WHERE master = $1 AND jid = ANY($2::text[])
+`
+
+type KnownJobsParams struct {
+	Master string
+	Jids   []string
+}
+
+type KnownJobsRow struct {
+	Ref        int64
+	Jid        string
+	TargetType string
+}
+
+func (q *Queries) KnownJobs(ctx context.Context, arg KnownJobsParams) ([]KnownJobsRow, error) {
+	rows, err := q.db.Query(ctx, knownJobs, arg.Master, arg.Jids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []KnownJobsRow
+	for rows.Next() {
+		var i KnownJobsRow
+		if err := rows.Scan(&i.Ref, &i.Jid, &i.TargetType); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lockJob = `-- name: LockJob :one
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE ref = $1 FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockJob(ctx context.Context, ref int64) (Job, error) {
+	row := q.db.QueryRow(ctx, lockJob, ref)
+	var i Job
+	err := row.Scan(
+		&i.Ref,
+		&i.Master,
+		&i.Jid,
+		&i.Origin,
+		&i.Client,
+		&i.Fun,
+		&i.Target,
+		&i.TargetType,
+		&i.Args,
+		&i.Kwargs,
+		&i.Username,
+		&i.DryRun,
+		&i.Confidential,
+		&i.StartedAt,
+		&i.Confirmation,
+		&i.AuditID,
+		&i.LookedAt,
+		&i.LookAt,
+		&i.ProbedAt,
+		&i.ProbeAt,
+		&i.OutputDropped,
+	)
+	return i, err
+}
+
+const lockedMinions = `-- name: LockedMinions :many
+SELECT m.id FROM minion_locks l JOIN minions m ON m.ref = l.minion_ref
+WHERE m.master = $1 AND ($2::boolean OR m.id = ANY($3::text[])) ORDER BY m.id
+`
+
+type LockedMinionsParams struct {
+	Master   string
+	Everyone bool
+	Ids      []string
+}
+
+func (q *Queries) LockedMinions(ctx context.Context, arg LockedMinionsParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, lockedMinions, arg.Master, arg.Everyone, arg.Ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lookAgain = `-- name: LookAgain :exec
+UPDATE jobs j SET look_at = $1::timestamptz
+WHERE j.master = $2 AND j.jid = ANY($3::text[]) AND j.origin <> 'routine' AND j.look_at IS NULL AND CASE
+    WHEN j.looked_at IS NULL THEN NOT EXISTS (
+        SELECT FROM job_minions r WHERE r.job_ref = j.ref AND r.minion = j.target AND r.returned_at IS NOT NULL)
+    ELSE $1::timestamptz - j.looked_at >= j.looked_at - j.started_at AND EXISTS (
+        SELECT FROM job_minions r WHERE r.job_ref = j.ref AND r.status = 'unknown')
+    END
+`
+
+type LookAgainParams struct {
+	Now    time.Time
+	Master string
+	Jids   []string
+}
+
+// A job that lacks a return is read again each time its age has doubled. One that a
+// minion ran by itself, and whose result an event brought, is not worth a lookup.
+func (q *Queries) LookAgain(ctx context.Context, arg LookAgainParams) error {
+	_, err := q.db.Exec(ctx, lookAgain, arg.Now, arg.Master, arg.Jids)
+	return err
+}
+
+const markUnreturned = `-- name: MarkUnreturned :exec
+UPDATE job_minions SET status = $1, message = $2
+WHERE job_ref = $3 AND minion = ANY($4::text[]) AND returned_at IS NULL AND status <> 'failed'
+`
+
+type MarkUnreturnedParams struct {
+	Status  string
+	Message string
+	JobRef  int64
+	Minions []string
+}
+
+func (q *Queries) MarkUnreturned(ctx context.Context, arg MarkUnreturnedParams) error {
+	_, err := q.db.Exec(ctx, markUnreturned,
+		arg.Status,
+		arg.Message,
+		arg.JobRef,
+		arg.Minions,
+	)
+	return err
+}
+
+const nextLooks = `-- name: NextLooks :many
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE master = $1 AND look_at IS NOT NULL ORDER BY origin = 'run' AND look_at <= $2::timestamptz DESC, look_at LIMIT 20
+`
+
+type NextLooksParams struct {
+	Master string
+	Now    time.Time
+}
+
+func (q *Queries) NextLooks(ctx context.Context, arg NextLooksParams) ([]Job, error) {
+	rows, err := q.db.Query(ctx, nextLooks, arg.Master, arg.Now)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.Ref,
+			&i.Master,
+			&i.Jid,
+			&i.Origin,
+			&i.Client,
+			&i.Fun,
+			&i.Target,
+			&i.TargetType,
+			&i.Args,
+			&i.Kwargs,
+			&i.Username,
+			&i.DryRun,
+			&i.Confidential,
+			&i.StartedAt,
+			&i.Confirmation,
+			&i.AuditID,
+			&i.LookedAt,
+			&i.LookAt,
+			&i.ProbedAt,
+			&i.ProbeAt,
+			&i.OutputDropped,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const nextProbes = `-- name: NextProbes :many
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE master = $1 AND probe_at IS NOT NULL ORDER BY probe_at LIMIT 20
+`
+
+func (q *Queries) NextProbes(ctx context.Context, master string) ([]Job, error) {
+	rows, err := q.db.Query(ctx, nextProbes, master)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.Ref,
+			&i.Master,
+			&i.Jid,
+			&i.Origin,
+			&i.Client,
+			&i.Fun,
+			&i.Target,
+			&i.TargetType,
+			&i.Args,
+			&i.Kwargs,
+			&i.Username,
+			&i.DryRun,
+			&i.Confidential,
+			&i.StartedAt,
+			&i.Confirmation,
+			&i.AuditID,
+			&i.LookedAt,
+			&i.LookAt,
+			&i.ProbedAt,
+			&i.ProbeAt,
+			&i.OutputDropped,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const plan = `-- name: Plan :exec
+UPDATE jobs SET looked_at = $1, look_at = $2, probed_at = $3, probe_at = $4, audit_id = $5
+WHERE ref = $6
+`
+
+type PlanParams struct {
+	LookedAt *time.Time
+	LookAt   *time.Time
+	ProbedAt *time.Time
+	ProbeAt  *time.Time
+	AuditID  *int64
+	Ref      int64
+}
+
+func (q *Queries) Plan(ctx context.Context, arg PlanParams) error {
+	_, err := q.db.Exec(ctx, plan,
+		arg.LookedAt,
+		arg.LookAt,
+		arg.ProbedAt,
+		arg.ProbeAt,
+		arg.AuditID,
+		arg.Ref,
+	)
+	return err
+}
+
+const recordReturn = `-- name: RecordReturn :exec
+INSERT INTO job_minions AS r (job_ref, minion, status, message, returned_at, confirmed, success, retcode, output, silent,
+                              pass_count, fail_count, change_count, total_count, duration_ms)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10,
+        $11, $12, $13, $14, $15)
+ON CONFLICT (job_ref, minion) DO UPDATE SET
+    status = excluded.status, message = excluded.message, returned_at = coalesce(r.returned_at, excluded.returned_at),
+    confirmed = excluded.confirmed, success = excluded.success, retcode = excluded.retcode, output = excluded.output,
+    silent = excluded.silent, pass_count = excluded.pass_count, fail_count = excluded.fail_count,
+    change_count = excluded.change_count, total_count = excluded.total_count, duration_ms = excluded.duration_ms
+WHERE r.returned_at IS NULL OR (excluded.confirmed AND NOT r.confirmed)
+`
+
+type RecordReturnParams struct {
+	JobRef      int64
+	Minion      string
+	Status      string
+	Message     string
+	ReturnedAt  *time.Time
+	Confirmed   bool
+	Success     *bool
+	Retcode     *int64
+	Output      string
+	Silent      bool
+	PassCount   int32
+	FailCount   int32
+	ChangeCount int32
+	TotalCount  int32
+	DurationMs  int64
+}
+
+// The first return stands, unless it came in an event and this one is from the master's record.
+func (q *Queries) RecordReturn(ctx context.Context, arg RecordReturnParams) error {
+	_, err := q.db.Exec(ctx, recordReturn,
+		arg.JobRef,
+		arg.Minion,
+		arg.Status,
+		arg.Message,
+		arg.ReturnedAt,
+		arg.Confirmed,
+		arg.Success,
+		arg.Retcode,
+		arg.Output,
+		arg.Silent,
+		arg.PassCount,
+		arg.FailCount,
+		arg.ChangeCount,
+		arg.TotalCount,
+		arg.DurationMs,
+	)
+	return err
+}
+
+const saveCommand = `-- name: SaveCommand :one
+INSERT INTO saved_commands (owner, name, shared, command) VALUES ($1, $2, $3, $4)
+ON CONFLICT (owner, name) DO NOTHING RETURNING id
+`
+
+type SaveCommandParams struct {
+	Owner   uuid.UUID
+	Name    string
+	Shared  bool
+	Command string
+}
+
+func (q *Queries) SaveCommand(ctx context.Context, arg SaveCommandParams) (int64, error) {
+	row := q.db.QueryRow(ctx, saveCommand,
+		arg.Owner,
+		arg.Name,
+		arg.Shared,
+		arg.Command,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
+}
+
+const savedCommands = `-- name: SavedCommands :many
+SELECT c.id, c.owner, c.name, c.shared, c.command, u.username FROM saved_commands c JOIN users u ON u.id = c.owner
+WHERE c.shared OR c.owner = $1 ORDER BY lower(c.name), c.id
+`
+
+type SavedCommandsRow struct {
+	ID       int64
+	Owner    uuid.UUID
+	Name     string
+	Shared   bool
+	Command  string
+	Username string
+}
+
+func (q *Queries) SavedCommands(ctx context.Context, owner uuid.UUID) ([]SavedCommandsRow, error) {
+	rows, err := q.db.Query(ctx, savedCommands, owner)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SavedCommandsRow
+	for rows.Next() {
+		var i SavedCommandsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Owner,
+			&i.Name,
+			&i.Shared,
+			&i.Command,
+			&i.Username,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const stateRuns = `-- name: StateRuns :many
+SELECT j.jid, j.fun, j.args, j.kwargs, j.started_at, r.status, r.silent, r.pass_count, r.fail_count, r.change_count, r.total_count, r.duration_ms,
+       (j.dry_run OR r.pass_count + r.fail_count < r.total_count)::boolean AS dry_run
+FROM job_minions r JOIN jobs j ON j.ref = r.job_ref
+WHERE r.minion = $1 AND j.master = $2 AND r.status <> 'running' AND j.client = 'local' AND j.fun = ANY($3::text[])
+  AND NOT ($4::boolean AND (j.dry_run OR r.pass_count + r.fail_count < r.total_count))
+ORDER BY j.started_at DESC, j.ref DESC LIMIT $5
+`
+
+type StateRunsParams struct {
+	Minion    string
+	Master    string
+	Functions []string
+	RealOnly  bool
+	Most      int32
+}
+
+type StateRunsRow struct {
+	Jid         string
+	Fun         string
+	Args        string
+	Kwargs      string
+	StartedAt   time.Time
+	Status      string
+	Silent      bool
+	PassCount   int32
+	FailCount   int32
+	ChangeCount int32
+	TotalCount  int32
+	DurationMs  int64
+	DryRun      bool
+}
+
+func (q *Queries) StateRuns(ctx context.Context, arg StateRunsParams) ([]StateRunsRow, error) {
+	rows, err := q.db.Query(ctx, stateRuns,
+		arg.Minion,
+		arg.Master,
+		arg.Functions,
+		arg.RealOnly,
+		arg.Most,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StateRunsRow
+	for rows.Next() {
+		var i StateRunsRow
+		if err := rows.Scan(
+			&i.Jid,
+			&i.Fun,
+			&i.Args,
+			&i.Kwargs,
+			&i.StartedAt,
+			&i.Status,
+			&i.Silent,
+			&i.PassCount,
+			&i.FailCount,
+			&i.ChangeCount,
+			&i.TotalCount,
+			&i.DurationMs,
+			&i.DryRun,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const tally = `-- name: Tally :one
+SELECT count(*) FILTER (WHERE status = 'running') AS running, count(*) FILTER (WHERE status = 'succeeded') AS succeeded,
+       count(*) FILTER (WHERE status = 'failed') AS failed, count(*) FILTER (WHERE status = 'unknown') AS unknown,
+       count(*) FILTER (WHERE NOT confirmed AND returned_at >= $1::timestamptz) AS just_heard
+FROM job_minions WHERE job_ref = $2
+`
+
+type TallyParams struct {
+	Since  time.Time
+	JobRef int64
+}
+
+type TallyRow struct {
+	Running   int64
+	Succeeded int64
+	Failed    int64
+	Unknown   int64
+	JustHeard int64
+}
+
+func (q *Queries) Tally(ctx context.Context, arg TallyParams) (TallyRow, error) {
+	row := q.db.QueryRow(ctx, tally, arg.Since, arg.JobRef)
+	var i TallyRow
+	err := row.Scan(
+		&i.Running,
+		&i.Succeeded,
+		&i.Failed,
+		&i.Unknown,
+		&i.JustHeard,
+	)
+	return i, err
+}
+
+const unreturned = `-- name: Unreturned :many
+SELECT r.minion, coalesce(m.missed_pings > 0 AND NOT m.online, false)::boolean AS offline
+FROM job_minions r LEFT JOIN minions m ON m.id = r.minion AND m.master = $1
+WHERE r.job_ref = $2 AND r.returned_at IS NULL AND r.status <> 'failed'
+`
+
+type UnreturnedParams struct {
+	Master string
+	JobRef int64
+}
+
+type UnreturnedRow struct {
+	Minion  string
+	Offline bool
+}
+
+func (q *Queries) Unreturned(ctx context.Context, arg UnreturnedParams) ([]UnreturnedRow, error) {
+	rows, err := q.db.Query(ctx, unreturned, arg.Master, arg.JobRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UnreturnedRow
+	for rows.Next() {
+		var i UnreturnedRow
+		if err := rows.Scan(&i.Minion, &i.Offline); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -1,0 +1,103 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// Draft is what a user typed: pasted text or, if there is none, a form.
+type Draft struct {
+	// Master is needed only if there are several.
+	Master string
+	Text   string
+	Format lowdata.Format
+	// Form's target also serves the calls in Text that name none, such as a state's.
+	Form lowdata.Form
+}
+
+// Parse reads the draft's calls. A fault in the input is Invalid, with a *lowdata.Error as its cause.
+func (d Draft) Parse() (lowdata.Parsed, error) {
+	parsed, err := d.parse()
+	if err == nil {
+		return parsed, nil
+	}
+	if _, inInput := errors.AsType[*lowdata.Error](err); inInput {
+		err = &fault.Error{Kind: fault.Invalid, Code: "bad_call", Message: "The call cannot be read: " + err.Error() + ".", Cause: err}
+	}
+	return parsed, err
+}
+
+func (d Draft) parse() (lowdata.Parsed, error) {
+	if strings.TrimSpace(d.Text) == "" {
+		if strings.TrimSpace(d.Form.Function) == "" {
+			return lowdata.Parsed{}, fault.New(fault.Invalid, "bad_call", "Give a call, such as test.ping on the target *.")
+		}
+		call, notes, err := d.Form.Call()
+		return lowdata.Parsed{Calls: []lowdata.Call{call}, Notes: notes}, err
+	}
+	if d.Format != lowdata.Detect && d.Format.Name() == "" {
+		return lowdata.Parsed{}, fault.New(fault.Invalid, "bad_call", "There is no such format.")
+	}
+	parsed, err := lowdata.Parse(d.Text, d.Format)
+	if err != nil || strings.TrimSpace(d.Form.Target) == "" {
+		return parsed, err
+	}
+	given, _, err := lowdata.Form{Target: d.Form.Target, TargetType: d.Form.TargetType, Function: "test.ping"}.Call()
+	used := false
+	for i, call := range parsed.Calls {
+		if lacksTarget(call) {
+			parsed.Calls[i].Target, used = given.Target, true
+		}
+	}
+	if !used {
+		parsed.Notes = append(parsed.Notes, "The target field was ignored: the text says where the call runs.")
+	}
+	return parsed, err
+}
+
+func lacksTarget(call lowdata.Call) bool {
+	return call.Client.Family() == lowdata.Local && call.Target.IsZero()
+}
+
+// spell writes calls as a command line or, where that would leave something out, as JSON.
+func spell(calls ...lowdata.Call) (string, error) {
+	if written := lowdata.Write(lowdata.CLI, calls...); written.Reason == "" && len(written.Notes) == 0 {
+		return written.Text, nil
+	}
+	written := lowdata.Write(lowdata.JSON, calls...)
+	if written.Reason != "" {
+		return "", fault.New(fault.Invalid, "bad_call", "The call cannot be written down: %s.", written.Reason)
+	}
+	return written.Text, nil
+}
+
+// Again returns a draft of the call that a job made, as far as the actor may see it.
+func (s *Service) Again(ctx context.Context, actor permit.Actor, name Name) (Draft, error) {
+	job, err := s.Get(ctx, actor, name)
+	if err != nil {
+		return Draft{}, err
+	}
+	low := map[string]any{"client": job.Client, "fun": job.Function, "arg": append([]any{}, job.Args...)}
+	if len(job.Kwargs) > 0 {
+		low["kwarg"] = job.Kwargs
+	}
+	if job.Client == lowdata.Local {
+		low["tgt"], low["tgt_type"] = job.Target, cmp.Or(job.TargetType, "list")
+		if low["tgt_type"] == "list" {
+			if low["tgt"], err = s.Minions(ctx, actor, job); err != nil {
+				return Draft{}, err
+			}
+		}
+	}
+	draft := Draft{Master: job.Master, Text: encode([]any{low})}
+	if parsed, unreadable := draft.Parse(); unreadable == nil {
+		draft.Text, err = spell(parsed.Calls...)
+	}
+	return draft, err
+}

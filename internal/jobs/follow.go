@@ -1,0 +1,250 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/jobs/store"
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+// Every lookup and probe is itself a job on the master, so both slow down as a job ages.
+const (
+	quickLook   = time.Second
+	slowLook    = 10 * time.Second
+	firstProbe  = 30 * time.Second
+	longestRest = 5 * time.Minute
+	// cacheLag is how long after its event a return may still be missing from the master's record.
+	cacheLag = 5 * time.Second
+	// patience is how long a job counts as running while nobody can be asked about it.
+	patience     = 10 * time.Minute
+	lookTimeout  = time.Minute
+	followAtOnce = 4
+
+	noResult = "No result has arrived, and the job is not known to be running. It may or may not have run."
+)
+
+func replan(ctx context.Context, tx pgx.Tx, before, job store.Job) error {
+	if before == job {
+		return nil
+	}
+	err := store.New(tx).Plan(ctx, store.PlanParams{Ref: job.Ref, AuditID: job.AuditID,
+		LookedAt: job.LookedAt, LookAt: job.LookAt, ProbedAt: job.ProbedAt, ProbeAt: job.ProbeAt})
+	if err == nil && before.LookAt == nil && job.LookAt != nil {
+		err = schedule.Wake(ctx, tx, taskLook, job.Master)
+	}
+	if err == nil && before.ProbeAt == nil && job.ProbeAt != nil {
+		err = schedule.Wake(ctx, tx, taskProbe, job.Master)
+	}
+	return err
+}
+
+func (s *Service) lookAtDue(ctx context.Context, master string) (time.Duration, error) {
+	next, err := store.New(s.DB).NextLooks(ctx, store.NextLooksParams{Master: master, Now: s.Now()})
+	if err != nil {
+		return 0, fmt.Errorf("list the jobs to look up: %w", err)
+	}
+	return s.followDue(ctx, next, func(job store.Job) *time.Time { return job.LookAt }, s.look)
+}
+
+// probeDue is apart from lookAtDue because one silent minion holds a probe up.
+func (s *Service) probeDue(ctx context.Context, master string) (time.Duration, error) {
+	next, err := store.New(s.DB).NextProbes(ctx, master)
+	if err != nil {
+		return 0, fmt.Errorf("list the jobs to probe: %w", err)
+	}
+	return s.followDue(ctx, next, func(job store.Job) *time.Time { return job.ProbeAt }, s.probe)
+}
+
+func (s *Service) followDue(ctx context.Context, next []store.Job, due func(store.Job) *time.Time, follow func(context.Context, store.Job) error) (time.Duration, error) {
+	if len(next) == 0 {
+		return schedule.Done, nil
+	}
+	var group errgroup.Group
+	group.SetLimit(followAtOnce)
+	rest := 2 * time.Second
+	for _, job := range next {
+		wait := due(job).Sub(s.Now())
+		if rest = min(rest, max(wait, 0)); wait <= 0 {
+			group.Go(func() error { return follow(ctx, job) })
+		}
+	}
+	return rest, group.Wait()
+}
+
+// hasOwnJID is false for our runner and wheel calls, which the master files under a jid of its choosing.
+func hasOwnJID(job store.Job) bool {
+	return job.Origin != string(FromRun) || job.Client == string(lowdata.Local)
+}
+
+// look reads the master's record of a job. A failed or empty lookup takes nothing away.
+func (s *Service) look(ctx context.Context, stored store.Job) error {
+	asked := s.Now()
+	limited, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	record, lookErr := s.Masters[stored.Master].Read().Job(limited, stored.Jid)
+	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
+		if lookErr == nil {
+			if err := s.adopt(ctx, tx, job, record, asked); err != nil {
+				return err
+			}
+		}
+		if lookErr == nil || errors.Is(lookErr, salt.ErrUnknownJob) {
+			job.LookedAt = &asked
+		}
+		return s.advance(ctx, tx, job, asked)
+	})
+}
+
+func (s *Service) adopt(ctx context.Context, tx pgx.Tx, job *store.Job, record salt.Job, asked time.Time) error {
+	queries := store.New(tx)
+	if job.Origin == string(FromSalt) && job.LookedAt == nil && record.Function != "" {
+		if err := s.describe(ctx, tx, job.Ref, record); err != nil {
+			return err
+		}
+		described, err := queries.LockJob(ctx, job.Ref)
+		if err != nil {
+			return err
+		}
+		job.Fun, job.Confidential = described.Fun, described.Confidential
+	}
+	expected, returns := record.Minions, maps.Clone(record.Returns)
+	if job.Client != string(lowdata.Local) {
+		expected, returns = []string{theMaster}, masterReturn(record)
+	}
+	if err := expect(ctx, tx, job.Ref, expected); err != nil || len(returns) == 0 {
+		return err
+	}
+	confirmed, err := queries.ConfirmedMinions(ctx, job.Ref)
+	if err != nil {
+		return err
+	}
+	for _, id := range confirmed {
+		delete(returns, id)
+	}
+	redactor := callOf(record).Redactor()
+	for id, ret := range returns {
+		if err := s.recordReturn(ctx, tx, job, redactor, id, ret, true); err != nil {
+			return err
+		}
+	}
+	return queries.DoubtUnconfirmed(ctx, store.DoubtUnconfirmedParams{JobRef: job.Ref, Before: asked.Add(-cacheLag),
+		Message: "An event reported this result, but the master's record of the job lacks it."})
+}
+
+// masterReturn takes a runner's or wheel's value out of the envelope that the cache keeps it in.
+func masterReturn(record salt.Job) map[string]salt.Return {
+	for _, ret := range record.Returns {
+		var envelope struct {
+			Return  json.RawMessage
+			Success *bool
+		}
+		if json.Unmarshal(ret.Value, &envelope) == nil && envelope.Return != nil && envelope.Success != nil {
+			ret.Value, ret.Success = envelope.Return, envelope.Success
+		}
+		return map[string]salt.Return{theMaster: ret}
+	}
+	return nil
+}
+
+// advance plans a job's next lookup and probe, or closes it and settles its audit entry.
+func (s *Service) advance(ctx context.Context, tx pgx.Tx, job *store.Job, asked time.Time) error {
+	tally, err := store.New(tx).Tally(ctx, store.TallyParams{JobRef: job.Ref, Since: asked.Add(-cacheLag)})
+	if err != nil {
+		return err
+	}
+	now, open := s.Now(), tally.Running > 0 || tally.JustHeard > 0
+	job.LookAt = nil
+	if open && hasOwnJID(*job) {
+		least := slowLook
+		if job.Origin == string(FromRun) {
+			least = quickLook
+		}
+		job.LookAt = new(now.Add(min(least+now.Sub(job.StartedAt)/5, longestRest)))
+	}
+	if tally.Running > 0 {
+		job.ProbeAt = cmp.Or(job.ProbeAt, new(job.StartedAt.Add(firstProbe)))
+		return nil
+	}
+	job.ProbeAt = nil
+	if open {
+		return nil
+	}
+	outcome := audit.Outcome{Result: audit.Succeeded, Code: http.StatusAccepted,
+		Message: fmt.Sprintf("%d succeeded, %d failed, %d unknown.", tally.Succeeded, tally.Failed, tally.Unknown)}
+	switch {
+	case tally.Failed > 0:
+		outcome.Result = audit.Failed
+	case tally.Unknown > 0 || tally.Succeeded == 0:
+		outcome.Result = audit.Unknown
+	}
+	return s.settle(ctx, tx, job, outcome)
+}
+
+func (s *Service) settle(ctx context.Context, tx pgx.Tx, job *store.Job, outcome audit.Outcome) error {
+	intent := job.AuditID
+	if intent == nil {
+		return nil
+	}
+	job.AuditID = nil
+	return s.Audit.Settle(ctx, tx, *intent, outcome)
+}
+
+// probe asks the minions that have not returned whether they are still at work.
+// In the master's record a running job looks the same as a lost one.
+func (s *Service) probe(ctx context.Context, stored store.Job) error {
+	rows, err := store.New(s.DB).Unreturned(ctx, store.UnreturnedParams{Master: stored.Master, JobRef: stored.Ref})
+	if err != nil {
+		return fmt.Errorf("list the minions that have not returned: %w", err)
+	}
+	var reachable, working, lost []string
+	for _, row := range rows {
+		if !row.Offline && row.Minion != theMaster {
+			reachable = append(reachable, row.Minion)
+		}
+	}
+	answers, askErr := s.Masters[stored.Master].Read().FindJob(ctx, reachable, stored.Jid)
+	heard := askErr == nil && stored.Client == string(lowdata.Local)
+	overdue := s.Now().Sub(*cmp.Or(stored.ProbedAt, &stored.StartedAt)) > patience
+	for _, row := range rows {
+		if answer := answers[row.Minion]; answer.Failure == nil && answer.Value {
+			working = append(working, row.Minion)
+		} else if heard || overdue {
+			lost = append(lost, row.Minion)
+		}
+	}
+	// One that is no longer working may just have finished.
+	if len(lost) > 0 && hasOwnJID(stored) {
+		if err := s.look(ctx, stored); err != nil {
+			return err
+		}
+	}
+	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
+		if err := errors.Join(mark(ctx, tx, job.Ref, working, Running, ""), mark(ctx, tx, job.Ref, lost, Unknown, noResult)); err != nil {
+			return err
+		}
+		now := s.Now()
+		if heard {
+			job.ProbedAt = &now
+		}
+		job.ProbeAt = new(now.Add(min(firstProbe+now.Sub(job.StartedAt)/10, longestRest)))
+		return s.advance(ctx, tx, job, now)
+	})
+}
+
+// mark sets the status of those of minions that have not returned.
+func mark(ctx context.Context, tx pgx.Tx, ref int64, minions []string, status Status, message string) error {
+	return store.New(tx).MarkUnreturned(ctx, store.MarkUnreturnedParams{JobRef: ref, Minions: minions, Status: string(status), Message: message})
+}

@@ -1,0 +1,212 @@
+package jobs_test
+
+import (
+	"maps"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+// startHearing is start, once events are known to arrive.
+func startHearing(t *testing.T, minions ...saltsim.Minion) rig {
+	t.Helper()
+	r := start(t, consoletest.Options{Minions: minions})
+	consoletest.Eventually(t, "the event stream and the first catch-up", func() bool {
+		return r.count("tasks WHERE kind = 'jobs.after_gap'")+r.count("pollers WHERE name = 'jobs' AND last_success_at IS NOT NULL") == 2
+	})
+	return r
+}
+
+func TestPollingAloneFindsJobsAndLateReturns(t *testing.T) {
+	r := startDeaf(t, consoletest.Hosts("web-1", "web-2")...)
+	r.Sim.SetBehaviour("web-2", saltsim.Frozen)
+	name := r.elsewhere("salt '*' test.echo hello")
+	r.Advance(time.Minute)
+	r.catchUp()
+	if job := r.await(name, jobs.Unknown); !maps.Equal(job.Counts, jobs.Counts{jobs.Succeeded: 1, jobs.Unknown: 1}) || job.Target != "*" {
+		t.Errorf("job = %+v", job)
+	}
+
+	r.Sim.SetBehaviour("web-2", saltsim.Healthy)
+	consoletest.Eventually(t, "the late run", func() bool { return len(r.Sim.Running("web-2")) == 0 })
+	r.Advance(time.Hour)
+	r.catchUp()
+	r.await(name, jobs.Succeeded)
+}
+
+func TestEmptyLookupKeepsResultsAndEndsUnknown(t *testing.T) {
+	r := startHearing(t, consoletest.Hosts("web-1", "web-2")...)
+	r.Sim.SetBehaviour("web-2", saltsim.Dead)
+	name := r.elsewhere("salt '*' test.echo hello")
+	consoletest.Eventually(t, "the first return", func() bool { return r.count("job_minions WHERE status = 'succeeded'") == 1 })
+	r.Sim.ForgetJobs()
+	r.Advance(time.Minute)
+	r.await(name, jobs.Unknown)
+	if results := r.results(r.admin, name); results[0].Minion != "web-2" || results[1].Status != jobs.Succeeded || results[1].Value != "hello" {
+		t.Errorf("results = %+v", results)
+	}
+}
+
+func TestMastersRecordOverrulesEvents(t *testing.T) {
+	r := startHearing(t, consoletest.Hosts("web-1", "web-2", "web-3", "db-1")...)
+	r.Sim.SetBehaviour("web-2", saltsim.Dead)
+	r.Sim.SetBehaviour("web-3", saltsim.Frozen)
+	r.Sim.Override("web-3", "test.echo", saltsim.Return{Value: "broken", Retcode: 1})
+	name := r.elsewhere("salt 'web*' test.echo hello")
+	for _, id := range []string{"db-1", "nobody", "web-1", "web-2", "web-3"} {
+		r.Sim.Emit("salt/job/"+name.JID+"/ret/"+id, map[string]any{"id": id, "jid": name.JID, "fun": "test.echo", "return": "untrue", "retcode": 0, "success": true})
+	}
+	r.await(name, jobs.Succeeded)
+	r.Sim.SetBehaviour("web-3", saltsim.Healthy)
+	consoletest.Eventually(t, "the true return", func() bool { return len(r.Sim.Running("web-3")) == 0 })
+	r.Advance(time.Minute)
+	job := r.await(name, jobs.Failed)
+	results := r.results(r.admin, name)
+	if !maps.Equal(job.Counts, jobs.Counts{jobs.Failed: 1, jobs.Unknown: 1, jobs.Succeeded: 1}) || results[0].Value != "broken" || results[2].Value != "hello" {
+		t.Errorf("results = %+v", results)
+	}
+}
+
+func TestPollersLeaveOneRowACallForAnHour(t *testing.T) {
+	r := startHearing(t, consoletest.Hosts("web-1", "web-2")...)
+	consoletest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster))
+	marker := r.elsewhere("salt web-1 test.echo done")
+	r.await(marker, jobs.Succeeded)
+	r.catchUp()
+	listed, err := r.Jobs.List(t.Context(), r.admin, jobs.Query{})
+	consoletest.Must(t, err)
+	routine, err := r.Jobs.List(t.Context(), r.admin, jobs.Query{Origin: jobs.Routine})
+	consoletest.Must(t, err)
+	wantText(t, routine, []string{salt.DefaultStatusFunction, "manage.present", "untracked"}, []string{"test.echo"})
+	if len(listed) != 1 || r.count("job_minions") != 1 {
+		t.Errorf("listed %+v with %d results stored", listed, r.count("job_minions"))
+	}
+
+	old := r.Now()
+	r.Advance(2 * time.Hour)
+	r.catchUp()
+	consoletest.Eventually(t, "the purge", func() bool { return r.count("jobs WHERE started_at < $1", old) == 1 })
+
+	for _, bad := range []jobs.Retention{{}, {Days: 3651, OutputDays: 1}, {Days: 2, OutputDays: 3}} {
+		wantCode(t, r.Jobs.SetRetention(t.Context(), r.admin, bad), "bad_retention")
+	}
+	wantCode(t, r.Jobs.SetRetention(t.Context(), r.User(t, "operator"), jobs.Retention{Days: 1, OutputDays: 1}), "forbidden")
+	r.Advance(48 * time.Hour)
+	consoletest.Must(t, r.Jobs.SetRetention(t.Context(), r.admin, jobs.Retention{Days: 5, OutputDays: 1}))
+	consoletest.Eventually(t, "the output to go", func() bool { return r.count("job_minions WHERE output = ''") == 1 })
+	wantText(t, r.results(r.admin, marker), []string{"succeeded", "past its retention"}, nil)
+	consoletest.Must(t, r.Jobs.SetRetention(t.Context(), r.admin, jobs.Retention{Days: 1, OutputDays: 1}))
+	consoletest.Eventually(t, "the job to go", func() bool { return r.count("job_minions") == 0 })
+}
+
+func TestSecretsAreNotStoredOrShown(t *testing.T) {
+	r := startHearing(t, consoletest.Host("web-1"))
+	viewer := r.User(t, "viewer")
+	r.Sim.Override("web-1", "pillar.items", saltsim.Return{Value: map[string]any{"db": "from-the-pillar"}})
+	r.Sim.Override("web-1", "state.apply", saltsim.Return{Value: map[string]any{
+		"file_|-conf_|-/etc/app_|-managed":       state(true, map[string]any{"diff": "+db = from-the-pillar"}),
+		"cmd_|-login_|-login inline-value_|-run": state(true, nil)}})
+
+	outside := r.elsewhere("salt web-1 pillar.items")
+	echo := r.run(r.admin, `salt web-1 test.arg password=hunter22 'pillar={"db": "inline-value"}'`)
+	r.await(outside, jobs.Succeeded)
+	r.await(echo, jobs.Succeeded)
+	stored := consoletest.Scalar[string](t, r.DB, `SELECT concat((SELECT string_agg(j::text, '') FROM jobs j),
+		(SELECT string_agg(r::text, '') FROM job_minions r), (SELECT string_agg(a::text, '') FROM audit_log a))`)
+	wantText(t, stored, []string{"REDACTED"}, []string{"hunter22", "inline-value", "from-the-pillar"})
+
+	for _, text := range []string{"salt web-1 pillar.items", `salt web-1 state.apply app 'pillar={"db": "inline-value"}'`} {
+		name := r.run(r.admin, text)
+		r.await(name, jobs.Succeeded)
+		wantText(t, r.results(r.admin, name), []string{"from-the-pillar"}, []string{"inline-value"})
+		wantText(t, r.results(viewer, name), []string{"needs execute:raw:"}, []string{"from-the-pillar", "inline-value"})
+	}
+}
+
+func TestLimitedUserLearnsNoHiddenID(t *testing.T) {
+	r := startHearing(t, consoletest.Hosts("web-1", "vault", "web-vault")...)
+	r.Sim.Override("vault", "test.arg", saltsim.Return{Value: "no", Retcode: 1})
+	scoped := r.Limited(t, "view:job:*", "view:minion:web-*", "execute:salt:*")
+	mixed := r.run(r.admin, `salt -L web-1,vault test.arg 'ssh vault:22' 'peers={"vault": 1, "web-1": ["vault", "web-1"]}'`)
+	hidden := []jobs.Name{r.run(r.admin, "salt vault test.ping"), r.run(r.admin, "salt-run manage.present")}
+	r.await(mixed, jobs.Failed)
+
+	listed, err := r.Jobs.List(t.Context(), scoped, jobs.Query{WithRoutine: true})
+	consoletest.Must(t, err)
+	if len(listed) != 1 || listed[0].Status != jobs.Succeeded || listed[0].Counts.Total() != 1 || listed[0].Target != "web-1" {
+		t.Fatalf("listed %+v", listed)
+	}
+	again, err := r.Jobs.Again(t.Context(), scoped, mixed)
+	consoletest.Must(t, err)
+	wantText(t, []any{listed, r.results(scoped, mixed), again}, []string{"ssh [hidden]:22", `"__pub_tgt":["web-1"]`}, []string{"vault"})
+	for _, query := range []jobs.Query{{Search: "vault"}, {Search: "vau"}, {Minion: "vault"}} {
+		if counts, err := r.Jobs.Count(t.Context(), scoped, query); err != nil || counts.Total() != 0 {
+			t.Errorf("%+v counts %v, %v", query, counts, err)
+		}
+	}
+	if hours, err := r.Jobs.Activity(t.Context(), scoped, 2); err != nil || hours[0].Count+hours[1].Count != 1 {
+		t.Errorf("activity = %v, %v", hours, err)
+	}
+	for _, name := range hidden {
+		_, err := r.Jobs.Refresh(t.Context(), scoped, name)
+		wantCode(t, err, "not_found")
+	}
+
+	own := r.run(scoped, "salt web-vault grains.get id")
+	r.await(own, jobs.Succeeded)
+	if value := r.results(scoped, own)[0].Value; value != "web-vault" {
+		t.Errorf("a visible id that holds a hidden one reads %q", value)
+	}
+}
+
+func TestStateRuns(t *testing.T) {
+	r := startHearing(t, consoletest.Host("web-1"))
+	changes := map[string]any{"old": "1"}
+	for _, c := range []struct {
+		text   string
+		answer any
+		job    jobs.Status
+		want   jobs.StateRun
+	}{
+		{"state.highstate", map[string]any{"pkg_|-a_|-a_|-installed": state(true, nil)}, jobs.Succeeded,
+			jobs.StateRun{Health: jobs.Healthy, StateCounts: jobs.StateCounts{Passed: 1, Total: 1, Took: 10 * time.Millisecond}}},
+		{"state.highstate", map[string]any{"pkg_|-a_|-a_|-installed": state(true, changes), "pkg_|-z_|-z_|-installed": state(false, nil)}, jobs.Failed,
+			jobs.StateRun{Health: jobs.Unhealthy, StateCounts: jobs.StateCounts{Passed: 1, Failed: 1, Changed: 1, Total: 2, Took: 21 * time.Millisecond}}},
+		{"state.highstate test=True", map[string]any{"pkg_|-a_|-a_|-installed": state(true, nil)}, jobs.Succeeded,
+			jobs.StateRun{Health: jobs.Healthy, DryRun: true, StateCounts: jobs.StateCounts{Passed: 1, Total: 1, Took: 10 * time.Millisecond}}},
+		// A minion can be configured for dry runs, which the arguments do not show.
+		{"state.highstate", map[string]any{"pkg_|-a_|-a_|-installed": state(nil, changes)}, jobs.Succeeded,
+			jobs.StateRun{Health: jobs.Changed, DryRun: true, StateCounts: jobs.StateCounts{Changed: 1, Total: 1, Took: 10 * time.Millisecond}}},
+		{"state.highstate", []string{"Rendering SLS failed"}, jobs.Failed, jobs.StateRun{Health: jobs.Unhealthy}},
+		{"state.highstate", "Minion did not return. [No response]", jobs.Failed, jobs.StateRun{Health: jobs.Blocked}},
+	} {
+		r.Sim.Override("web-1", "state.highstate", saltsim.Return{Value: c.answer})
+		name := r.elsewhere("salt web-1 " + c.text)
+		r.await(name, c.job)
+		runs, err := r.Jobs.StateRuns(t.Context(), r.admin, fleet.Name{ID: "web-1"}, jobs.RunQuery{Limit: 1})
+		consoletest.Must(t, err)
+		if run := runs[0]; run.JID != name.JID || run.Health != c.want.Health || run.DryRun != c.want.DryRun || run.StateCounts != c.want.StateCounts {
+			t.Errorf("%v gave %+v", c.answer, run)
+		}
+		if states := r.results(r.admin, name)[0].States(); len(states) != c.want.Total || c.want.Failed > 0 && !states[0].Failed() {
+			t.Errorf("%v has the states %+v", c.answer, states)
+		}
+	}
+
+	// A minion's own scheduled run has a return and no publication.
+	jid := salt.NewJID(r.Now())
+	r.Sim.Emit("salt/job/"+jid+"/ret/web-1", map[string]any{"id": "web-1", "jid": jid, "fun": "state.apply", "retcode": 0, "success": true,
+		"return": map[string]any{"pkg_|-a_|-a_|-installed": state(true, nil)}})
+	r.await(jobs.Name{JID: jid}, jobs.Succeeded)
+	if runs, err := r.Jobs.StateRuns(t.Context(), r.admin, fleet.Name{ID: "web-1"}, jobs.RunQuery{Limit: 20, RealOnly: true}); err != nil || len(runs) != 5 {
+		t.Errorf("real runs = %+v, %v", runs, err)
+	}
+	if runs, err := r.Jobs.StateRuns(t.Context(), r.Limited(t, "view:minion:db-*"), fleet.Name{ID: "web-1"}, jobs.RunQuery{Limit: 20}); err != nil || len(runs) != 0 {
+		t.Errorf("a hidden minion's runs = %+v, %v", runs, err)
+	}
+}

@@ -1,0 +1,213 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs/store"
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+const refreshTimeout = 10 * time.Second
+
+// Result is one minion's part in a job. Minion is empty for a runner or wheel job.
+type Result struct {
+	Minion  string
+	Status  Status
+	Message string
+	// Returned is nil until a return has arrived. Confirmed means that the master's record has it too.
+	Returned  *time.Time
+	Confirmed bool
+	Success   *bool
+	Retcode   *int64
+	// Value is decoded JSON. Where it is missing or incomplete, Withheld says why.
+	Value    any
+	Withheld string
+	StateCounts
+}
+
+// StateCounts sum up a state run. A state that a dry run would change is in neither Passed nor Failed.
+type StateCounts struct {
+	Passed, Failed, Changed, Total int
+	Took                           time.Duration
+}
+
+// States returns the states of a state run: the failed ones, then those with changes, then the rest.
+func (r Result) States() []salt.State {
+	if r.Total == 0 {
+		return nil
+	}
+	states := salt.DecodeStateRun(salt.Return{Value: json.RawMessage(encode(r.Value))}).Value.States
+	rank := func(state salt.State) int { return slices.Index([]bool{state.Failed(), state.Changed(), true}, true) }
+	slices.SortStableFunc(states, func(a, b salt.State) int { return rank(a) - rank(b) })
+	return states
+}
+
+// ResultQuery selects among a job's minions.
+type ResultQuery struct {
+	// Minion is a whole id, and Search a part of one.
+	Minion, Search string
+	Status         Status
+	Page           postgres.Page
+}
+
+// Results returns the actor's minions in a job that Get returned, failures first, and how many match.
+func (s *Service) Results(ctx context.Context, actor permit.Actor, job Job, query ResultQuery) ([]Result, int, error) {
+	f := resultFilter(actor, job, query)
+	var total int
+	if err := s.DB.QueryRow(ctx, "SELECT count(*) FROM job_minions"+f.Where(), f.Args...).Scan(&total); err != nil {
+		return nil, 0, fmt.Errorf("count a job's results: %w", err)
+	}
+	cover, err := s.veilFor(ctx, actor, job.ref)
+	if err != nil {
+		return nil, 0, err
+	}
+	rows, _ := s.DB.Query(ctx, `
+		SELECT minion, status, message, returned_at, confirmed, success, retcode, output, pass_count, fail_count, change_count, total_count, duration_ms
+		FROM job_minions`+f.Where()+" ORDER BY array_position('{failed,unknown,running}'::text[], status), minion"+query.Page.SQL(), f.Args...)
+	results, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Result, err error) {
+		var output string
+		var milliseconds int64
+		err = row.Scan(&r.Minion, &r.Status, &r.Message, &r.Returned, &r.Confirmed, &r.Success, &r.Retcode, &output,
+			&r.Passed, &r.Failed, &r.Changed, &r.Total, &milliseconds)
+		r.Took = time.Duration(milliseconds) * time.Millisecond
+		r.reveal(actor, job, output)
+		r.Value, r.Message = cover.value(r.Value), cover.text(r.Message)
+		return r, err
+	})
+	if err != nil {
+		return nil, 0, fmt.Errorf("list a job's results: %w", err)
+	}
+	return results, total, nil
+}
+
+func resultFilter(actor permit.Actor, job Job, query ResultQuery) *postgres.Filter {
+	f := &postgres.Filter{}
+	f.Add("job_ref = " + f.Param(job.ref))
+	f.Scope("minion", scopeOf(actor))
+	if query.Minion != "" {
+		f.Add("minion = " + f.Param(postgres.Text(query.Minion)))
+	}
+	if query.Search != "" {
+		f.Add("minion ILIKE " + f.Param(postgres.Contains(query.Search)))
+	}
+	if query.Status != "" {
+		f.Add("status = " + f.Param(postgres.Text(string(query.Status))))
+	}
+	return f
+}
+
+// reveal sets Value to as much of the output as the actor may see. Whoever may run
+// the function raw could read its pillar data anyway.
+func (r *Result) reveal(actor permit.Actor, job Job, output string) {
+	trusted := actor.Can(permit.ExecuteRaw, job.Function)
+	needed := permit.ExecuteRaw.String() + ":" + job.Function
+	switch {
+	case r.Returned == nil:
+	case job.confidential && job.Origin != FromRun:
+		r.Withheld = "The output can hold pillar data or other secrets, so it is not stored."
+	case job.confidential && !trusted:
+		r.Withheld, r.Message = "The output can hold pillar data or other secrets. Seeing it needs "+needed+".", ""
+	case output == "":
+		r.Withheld = "The output is past its retention."
+	default:
+		r.Value = decode[any](output)
+		if !trusted && strings.Contains(output, `"diff"`) && hideDiffs(r.Value) {
+			r.Withheld = "File contents can hold pillar data. Seeing them needs " + needed + "."
+		}
+	}
+}
+
+// hideDiffs blanks what file states show of the files they write, and reports whether there was any.
+func hideDiffs(value any) (found bool) {
+	switch v := value.(type) {
+	case []any:
+		for _, item := range v {
+			found = hideDiffs(item) || found
+		}
+	case map[string]any:
+		for key, item := range v {
+			if key == "diff" && item != "New file" {
+				v[key], found = lowdata.RedactedText, true
+			} else {
+				found = hideDiffs(item) || found
+			}
+		}
+	}
+	return found
+}
+
+// Minions returns the ids of the actor's minions in a job that Get returned, narrowed to statuses if any are given.
+func (s *Service) Minions(ctx context.Context, actor permit.Actor, job Job, statuses ...Status) ([]string, error) {
+	f := resultFilter(actor, job, ResultQuery{})
+	f.Add("minion <> ''")
+	if len(statuses) > 0 {
+		f.Add("status = ANY(" + f.Param(statuses) + "::text[])")
+	}
+	rows, _ := s.DB.Query(ctx, "SELECT minion FROM job_minions"+f.Where()+" ORDER BY minion", f.Args...)
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, fmt.Errorf("list a job's minions: %w", err)
+	}
+	return ids, nil
+}
+
+// Refresh is Get after asking the master about a job that is not stored or lacks a return.
+// A stored job is returned even if the master cannot be asked.
+func (s *Service) Refresh(ctx context.Context, actor permit.Actor, name Name) (Job, error) {
+	job, err := s.Get(ctx, actor, name)
+	switch {
+	case err == nil && (job.Origin == Routine || job.Status != Unknown && job.Counts[Running]+job.Counts[Unknown] == 0):
+		return job, nil
+	case err == nil:
+		name = job.Name
+	case !fault.Is(err, fault.NotFound):
+		return job, err
+	}
+	masters, selectErr := s.Masters.Select(name.Master)
+	if selectErr != nil {
+		return job, selectErr
+	}
+	for _, master := range masters {
+		if fetchErr := s.fetch(ctx, Name{master, name.JID}); fault.Is(fetchErr, fault.Internal) || fetchErr != nil && err != nil {
+			return job, fetchErr
+		}
+	}
+	return s.Get(ctx, actor, name)
+}
+
+func (s *Service) fetch(ctx context.Context, name Name) error {
+	asked := s.Now()
+	limited, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	record, err := s.Masters[name.Master].Read().Job(limited, name.JID)
+	switch {
+	case errors.Is(err, salt.ErrUnknownJob) || salt.KindOf(err) == salt.Refused:
+		return nil
+	case err != nil:
+		return fleet.SaltFault(err)
+	}
+	stored, err := s.discover(ctx, s.DB, name.Master, record)
+	if err != nil || stored.Origin == string(Routine) || !hasOwnJID(stored) {
+		return err
+	}
+	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
+		if err := s.adopt(ctx, tx, job, record, asked); err != nil {
+			return err
+		}
+		job.LookedAt = &asked
+		return s.advance(ctx, tx, job, asked)
+	})
+}

@@ -1,0 +1,91 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/jobs/store"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	// MaxRetentionDays is the longest that jobs can be kept.
+	MaxRetentionDays = 3650
+	routineLifetime  = time.Hour
+	purgeInterval    = 10 * time.Minute
+)
+
+// Retention says how long the history is kept.
+type Retention struct {
+	// Days is for a job, with each minion's status and state counts.
+	Days int `json:"days"`
+	// OutputDays is for what the minions returned, which is most of the size.
+	OutputDays int `json:"output_days"`
+}
+
+func retentionSetting() postgres.Setting[Retention] {
+	return postgres.Setting[Retention]{Name: "jobs.retention", Default: Retention{Days: 30, OutputDays: 14}}
+}
+
+func days(n int) time.Duration { return time.Duration(n) * 24 * time.Hour }
+
+// Retention returns the setting. It needs edit:settings.
+func (s *Service) Retention(ctx context.Context, actor permit.Actor) (Retention, error) {
+	if err := actor.Require(permit.EditSettings, "jobs"); err != nil {
+		return Retention{}, err
+	}
+	return retentionSetting().Get(ctx, s.DB)
+}
+
+// SetRetention stores the setting and has what is older deleted. It needs edit:settings.
+func (s *Service) SetRetention(ctx context.Context, actor permit.Actor, retention Retention) error {
+	action := audit.Action{Name: "settings.jobs.update", Resource: "settings:jobs",
+		Args: map[string]any{"days": retention.Days, "output_days": retention.OutputDays}}
+	err := actor.Require(permit.EditSettings, "jobs")
+	switch {
+	case err != nil:
+	case retention.Days < 1 || retention.Days > MaxRetentionDays:
+		err = fault.New(fault.Invalid, "bad_retention", "Keep jobs for a whole number of days from 1 to %d.", MaxRetentionDays)
+	case retention.OutputDays < 1 || retention.OutputDays > retention.Days:
+		err = fault.New(fault.Invalid, "bad_retention", "Keep output for a whole number of days from 1 to %d, as it cannot outlast its job.", retention.Days)
+	}
+	if err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := retentionSetting().Set(ctx, tx, retention); err != nil {
+			return err
+		}
+		if err := schedule.Wake(ctx, tx, taskPurge, ""); err != nil {
+			return err
+		}
+		return s.Audit.Record(ctx, tx, actor, action, audit.Success(""))
+	})
+}
+
+// purge deletes one batch of what has expired, and runs again at once if there was any.
+func (s *Service) purge(ctx context.Context, _ string) (time.Duration, error) {
+	retention, err := retentionSetting().Get(ctx, s.DB)
+	if err != nil {
+		return 0, err
+	}
+	queries, now := store.New(s.DB), s.Now()
+	purged, err := queries.DeleteOld(ctx, store.DeleteOldParams{Before: now.Add(-days(retention.Days)), RoutineBefore: now.Add(-routineLifetime)})
+	if err == nil && purged == 0 {
+		purged, err = queries.DropOldOutput(ctx, now.Add(-days(retention.OutputDays)))
+	}
+	if err != nil {
+		return 0, fmt.Errorf("delete old jobs: %w", err)
+	}
+	if purged > 0 {
+		return 0, nil
+	}
+	return purgeInterval, nil
+}

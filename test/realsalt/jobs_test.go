@@ -1,0 +1,88 @@
+//go:build realsalt
+
+package realsalt_test
+
+import (
+	"net/http"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/test/saltlab"
+	"github.com/saltern/saltern/web"
+	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/webtest"
+)
+
+func TestRunAndJobs(t *testing.T) {
+	lab := saltlab.Start(t, saltlab.Options{FileRoots: []string{formulaRoot}})
+	t.Log("Salt", lab.SaltVersion(t))
+	minion := lab.AddMinion(t, "web-01", saltlab.MinionOptions{})
+	c := startConsole(t, lab, func(config *salt.Config) { config.AllowRaw = true })
+	consoletest.Must(t, c.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+	admin := webtest.Serve(t, c, web.Options{}).As(t, "admin")
+
+	run := func(text string) string {
+		t.Helper()
+		body := map[string]any{"text": text}
+		preview := webtest.Decode[api.CallPreview](admin.JSON(http.MethodPost, "/api/run/preview", body).Want(http.StatusOK, `"allowed":true`))
+		body["confirmation"] = preview.Calls[0].Confirmation
+		return webtest.Decode[api.StartedJob](admin.JSON(http.MethodPost, "/api/run", body).Want(http.StatusAccepted)).JID
+	}
+	// settled waits on the history alone: asking for the job would look it up.
+	settled := func(jid, outcome string) api.JobDetail {
+		t.Helper()
+		consoletest.Eventually(t, "the master's record of "+jid, func() bool {
+			return consoletest.Scalar[bool](t, c.DB, "SELECT EXISTS (SELECT FROM jobs JOIN job_minions ON job_ref = ref WHERE jid = $1 AND confirmed)", jid)
+		})
+		return webtest.Decode[api.JobDetail](admin.Get("/api/jobs/"+jid).Want(http.StatusOK, `"outcome":"`+outcome+`","origin"`))
+	}
+	want := func(what string, job api.JobDetail, value any) {
+		t.Helper()
+		if got := job.Results[0].ReturnValue; !reflect.DeepEqual(got, value) {
+			t.Errorf("%s returned %#v, want %#v", what, got, value)
+		}
+	}
+
+	elsewhere := labDecode[struct{ JID string }](t, lab.Call(t, map[string]any{"client": "local_async", "tgt": "*", "fun": "state.apply",
+		"arg": []string{"patch.setup"}, "kwarg": map[string]any{"test": true, "pillar": map[string]any{"db": "inline-value"}}})).JID
+	want("an allow-listed call", settled(run("salt '*' grains.get id"), "succeeded"), "web-01")
+	want("a raw call", settled(run("salt -C 'G@os_family:Debian and web*' cmd.run 'echo hi; exit 3'"), "failed"), "hi")
+	admin.JSON(http.MethodPost, "/api/run/preview", map[string]any{"text": "salt -G os:Nothing cmd.run id"}).Want(http.StatusOK, "no_minions")
+	want("a runner", settled(run("salt-run manage.present"), "succeeded"), []any{"web-01"})
+	settled(run(`{"client": "wheel", "fun": "key.list_all"}`), "succeeded")
+
+	texts := []any{"[a] #b", `"a#b"`, "1.10", "x #y", "a\nb"}
+	quoted := lowdata.Write(lowdata.JSON, lowdata.Call{Client: lowdata.Runner, Function: "test.arg", Args: texts})
+	want("a runner given text", settled(run(quoted.Text), "succeeded"), map[string]any{"args": texts, "kwargs": map[string]any{}})
+
+	settled(elsewhere, "succeeded")
+	if body := admin.Get("/api/jobs/"+elsewhere).Want(http.StatusOK, `"user":"saltlab-admin"`).Body; strings.Contains(body, "inline-value") {
+		t.Errorf("the pillar shows in %s", body)
+	}
+	admin.Get("/api/minions/web-01/runs").Want(http.StatusOK, elsewhere, `"dry_run":true`)
+
+	lab.Call(t, map[string]any{"client": "runner", "fun": "test.stdout_print"})
+	consoletest.Must(t, c.Fleet.PollNow(t.Context(), jobs.PollJobs, fleet.DefaultMaster))
+	found := webtest.Decode[api.JobList](admin.Get("/api/jobs?function=test.stdout_print").Want(http.StatusOK, `"function":"runner.test.stdout_print"`))
+	want("a runner started elsewhere", settled(found.Jobs[0].JID, "succeeded"), "bar")
+
+	sleeper := run("salt web-01 test.sleep 600")
+	consoletest.Eventually(t, "the job to start", func() bool { return strings.Contains(string(minion.Call(t, "saltutil.running", nil)), sleeper) })
+	admin.JSON(http.MethodPost, "/api/jobs/"+sleeper+"/kill", nil).Want(http.StatusAccepted)
+	admin.Get("/jobs/"+sleeper).Want(http.StatusOK, "Killed by admin")
+	if running := string(minion.Call(t, "saltutil.running", nil)); strings.Contains(running, sleeper) {
+		t.Errorf("still running: %s", running)
+	}
+
+	for _, job := range webtest.Decode[api.JobList](admin.Get("/api/jobs?origin=salt").Want(http.StatusOK)).Jobs {
+		if job.User != nil && *job.User == lab.Username && job.Function != "saltutil.kill_job" {
+			t.Errorf("a poller's call is listed: %+v", job)
+		}
+	}
+}

@@ -1,0 +1,187 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// CallDraft is a call, given field by field or as text.
+type CallDraft struct {
+	Target     string     `json:"target,omitempty" doc:"For the type list, ids separated by commas. It also serves a text that names no target."`
+	TargetType string     `json:"target_type,omitempty" doc:"glob by default."`
+	Function   string     `json:"fun,omitempty"`
+	Args       []string   `json:"args,omitempty"`
+	Kwargs     exactValue `json:"kwargs,omitempty"`
+	Client     string     `json:"client,omitempty" enum:"local,runner,wheel"`
+	Text       string     `json:"text,omitempty" doc:"Calls in any format, in place of fun, args, kwargs and client."`
+	Format     string     `json:"format,omitempty" doc:"The format of text, if it is not to be detected."`
+}
+
+// exactValue is a JSON object that keeps 1.0 apart from 1, and every digit of a long number.
+type exactValue map[string]any
+
+func (v *exactValue) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode((*map[string]any)(v))
+}
+
+func (d CallDraft) draft(master Master) (jobs.Draft, error) {
+	draft := jobs.Draft{Master: master.Master, Text: d.Text, Format: lowdata.Format(d.Format), Form: lowdata.Form{
+		Client: lowdata.Client(d.Client), Target: d.Target, TargetType: d.TargetType, Function: d.Function, Args: d.Args, Kwargs: d.Kwargs}}
+	if d.Text != "" && (d.Function+d.Client != "" || len(d.Args)+len(d.Kwargs) > 0) {
+		return draft, fault.New(fault.Invalid, "bad_call", "Give either text, or fun with its args and kwargs.")
+	}
+	return draft, nil
+}
+
+// CallRequest asks for a call to be run.
+type CallRequest struct {
+	CallDraft
+	Call         int    `json:"call,omitempty" minimum:"1" doc:"Which of several calls in text, from 1."`
+	Confirmation string `json:"confirmation,omitempty" maxLength:"200" doc:"From the call's preview. A raw call needs it, and it works once."`
+}
+
+// StartedJob is a job that was sent.
+type StartedJob struct {
+	JID     string   `json:"jid"`
+	Minions []string `json:"minions"`
+}
+
+// CallPreview is what a draft would do.
+type CallPreview struct {
+	Format  *string       `json:"format"`
+	Notes   []string      `json:"notes"`
+	Calls   []CallReview  `json:"calls"`
+	Formats []CallWritten `json:"formats"`
+}
+
+// CallReview is one call as Salt will read it.
+type CallReview struct {
+	Client       string         `json:"client"`
+	Function     string         `json:"fun"`
+	Args         []any          `json:"args"`
+	Kwargs       map[string]any `json:"kwargs"`
+	Options      map[string]any `json:"options"`
+	Minions      []string       `json:"minions"`
+	Offline      []string       `json:"offline"`
+	Undecided    []string       `json:"undecided" doc:"Minions whose grains the master lacks. A raw call leaves them out."`
+	Raw          bool           `json:"raw"`
+	Allowed      bool           `json:"allowed"`
+	Refusal      *Error         `json:"refusal,omitempty"`
+	Confirmation *string        `json:"confirmation"`
+}
+
+// CallWritten is the calls in one format, or the reason why it cannot express them.
+type CallWritten struct {
+	Format string   `json:"format"`
+	Text   *string  `json:"text"`
+	Reason *string  `json:"reason"`
+	Notes  []string `json:"notes"`
+}
+
+// SavedCommand is a saved call, without its secrets.
+type SavedCommand struct {
+	ID     int64  `json:"id"`
+	Name   string `json:"name"`
+	Owner  string `json:"owner"`
+	Shared bool   `json:"shared"`
+	Text   string `json:"text"`
+}
+
+// SavedCommandList is the user's own commands and the shared ones.
+type SavedCommandList struct {
+	Total    int            `json:"total"`
+	Commands []SavedCommand `json:"commands"`
+}
+
+// NewSavedCommand is a call to save.
+type NewSavedCommand struct {
+	CallDraft
+	Name   string `json:"name"`
+	Shared bool   `json:"shared,omitempty"`
+}
+
+// SavedCommandPath names a saved command.
+type SavedCommandPath struct {
+	ID int64 `path:"id"`
+}
+
+// onMaster is a body that is meant for one master.
+type onMaster[T any] struct {
+	Master
+	Body T
+}
+
+func (a *API) registerRun() {
+	add(a, route{method: http.MethodPost, path: "/api/run", id: "run-call", summary: "Run a call as a job", status: http.StatusAccepted}, a.runCall)
+	add(a, route{method: http.MethodPost, path: "/api/run/preview", id: "preview-call", summary: "Say what a call would do"}, a.previewCall)
+	add(a, route{method: http.MethodGet, path: "/api/run/saved", id: "list-saved-commands", summary: "List saved commands"}, a.listCommands)
+	add(a, route{method: http.MethodPost, path: "/api/run/saved", id: "save-command", summary: "Save a command", status: http.StatusCreated}, a.saveCommand)
+	add(a, route{method: http.MethodDelete, path: "/api/run/saved/{id}", id: "delete-saved-command", summary: "Delete a saved command"}, a.deleteCommand)
+}
+
+func (a *API) runCall(ctx context.Context, actor permit.Actor, in *onMaster[CallRequest]) (*response[StartedJob], error) {
+	draft, err := in.Body.draft(in.Master)
+	if err != nil {
+		return nil, err
+	}
+	started, err := a.console.Jobs.Run(ctx, actor, jobs.Request{Draft: draft, Call: in.Body.Call, Confirmation: in.Body.Confirmation})
+	if err != nil && started.JID != "" && !fault.Is(err, fault.Internal) {
+		known := fault.From(err)
+		err = fault.New(known.Kind, known.Code, "%s See job %s.", known.Message, started.JID)
+	}
+	return respond(StartedJob{started.JID, orEmpty(started.Minions)}, err)
+}
+
+func (a *API) previewCall(ctx context.Context, actor permit.Actor, in *onMaster[CallDraft]) (*response[CallPreview], error) {
+	draft, err := in.Body.draft(in.Master)
+	if err != nil {
+		return nil, err
+	}
+	preview, err := a.console.Jobs.Preview(ctx, actor, draft)
+	return respond(CallPreview{optional(string(preview.Format)), orEmpty(preview.Notes), each(preview.Reviews, callReviewOf),
+		each(preview.Formats, func(written lowdata.Written) CallWritten {
+			return CallWritten{string(written.Format), optional(written.Text), optional(written.Reason), orEmpty(written.Notes)}
+		})}, err)
+}
+
+func callReviewOf(review jobs.Review) CallReview {
+	call := review.Call
+	out := CallReview{Client: string(call.Client.Family()), Function: call.Function, Args: orEmpty(call.Args), Kwargs: mappingOf(call.Kwargs),
+		Options: mappingOf(call.Options), Minions: orEmpty(review.Minions), Offline: orEmpty(review.Offline), Undecided: orEmpty(review.Undecided),
+		Raw: review.Raw, Allowed: review.Refusal == nil, Confirmation: optional(review.Confirmation)}
+	if review.Refusal != nil {
+		out.Refusal = errorOf(review.Refusal)
+	}
+	return out
+}
+
+func savedCommandOf(command jobs.Command) SavedCommand {
+	return SavedCommand{command.ID, command.Name, command.Owner, command.Shared, command.Text}
+}
+
+func (a *API) listCommands(ctx context.Context, actor permit.Actor, _ *none) (*response[SavedCommandList], error) {
+	commands, err := a.console.Jobs.Commands(ctx, actor)
+	return respond(SavedCommandList{len(commands), each(commands, savedCommandOf)}, err)
+}
+
+func (a *API) saveCommand(ctx context.Context, actor permit.Actor, in *struct{ Body NewSavedCommand }) (*response[SavedCommand], error) {
+	draft, err := in.Body.draft(Master{})
+	if err != nil {
+		return nil, err
+	}
+	command, err := a.console.Jobs.Save(ctx, actor, in.Body.Name, in.Body.Shared, draft)
+	return respond(savedCommandOf(command), err)
+}
+
+func (a *API) deleteCommand(ctx context.Context, actor permit.Actor, in *SavedCommandPath) (*none, error) {
+	return nil, a.console.Jobs.DeleteCommand(ctx, actor, in.ID)
+}

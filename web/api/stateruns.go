@@ -1,0 +1,83 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// StateRunBucket is one minion's result of one state run.
+type StateRunBucket struct {
+	JID         string    `json:"jid"`
+	CompletedAt time.Time `json:"completed_at" doc:"When the job started."`
+	PassCount   int       `json:"pass_count"`
+	FailCount   int       `json:"fail_count"`
+	ChangeCount int       `json:"change_count"`
+	TotalCount  int       `json:"total_count"`
+	Status      string    `json:"status" enum:"blocked,unhealthy,changed,healthy"`
+	DryRun      bool      `json:"dry_run" doc:"Nothing was changed, whatever status and change_count say."`
+}
+
+// StateRun is a bucket with its details.
+type StateRun struct {
+	ID string `json:"id" format:"uuid"`
+	StateRunBucket
+	Function   string `json:"fun"`
+	DurationMS int64  `json:"duration_ms"`
+	Blocked    bool   `json:"blocked"`
+}
+
+// StateRunList is a minion's latest state runs, newest first.
+type StateRunList struct {
+	MinionID string     `json:"minion_id"`
+	Total    int        `json:"total" doc:"The number returned."`
+	Runs     []StateRun `json:"runs"`
+}
+
+// StateRunTrend is a minion's latest state runs, oldest first.
+type StateRunTrend struct {
+	MinionID string           `json:"minion_id"`
+	Buckets  []StateRunBucket `json:"buckets"`
+}
+
+// StateRunFilter selects among a minion's state runs.
+type StateRunFilter struct {
+	MinionPath
+	RealOnly bool `query:"real_only" doc:"Leave dry runs out."`
+}
+
+type stateRunsInput struct {
+	StateRunFilter
+	Limit int `query:"limit" minimum:"1" maximum:"200" default:"20"`
+}
+
+type stateTrendInput struct {
+	StateRunFilter
+	Limit int `query:"limit" minimum:"1" maximum:"200" default:"30"`
+}
+
+func (a *API) registerStateRuns() {
+	add(a, route{method: http.MethodGet, path: "/api/minions/{id}/runs", id: "list-minion-runs", summary: "List a minion's state runs"}, a.listStateRuns)
+	add(a, route{method: http.MethodGet, path: "/api/minions/{id}/compliance", id: "get-minion-compliance", summary: "Get the trend of a minion's state runs"}, a.getStateTrend)
+}
+
+func stateRunBucketOf(run jobs.StateRun) StateRunBucket {
+	return StateRunBucket{run.JID, run.Started.UTC(), run.Passed, run.Failed, run.Changed, run.Total, string(run.Health), run.DryRun}
+}
+
+func (a *API) listStateRuns(ctx context.Context, actor permit.Actor, in *stateRunsInput) (*response[StateRunList], error) {
+	runs, err := a.console.Jobs.StateRuns(ctx, actor, in.name(), jobs.RunQuery{Limit: in.Limit, RealOnly: in.RealOnly})
+	return respond(StateRunList{in.ID, len(runs), each(runs, func(run jobs.StateRun) StateRun {
+		return StateRun{run.ID.String(), stateRunBucketOf(run), run.Function, run.Took.Milliseconds(), run.Health == jobs.Blocked}
+	})}, err)
+}
+
+func (a *API) getStateTrend(ctx context.Context, actor permit.Actor, in *stateTrendInput) (*response[StateRunTrend], error) {
+	runs, err := a.console.Jobs.StateRuns(ctx, actor, in.name(), jobs.RunQuery{Limit: in.Limit, RealOnly: in.RealOnly})
+	slices.Reverse(runs)
+	return respond(StateRunTrend{in.ID, each(runs, stateRunBucketOf)}, err)
+}
