@@ -100,6 +100,12 @@ func applyPolicy(config Config) *policy {
 		{Right: right, writes: true, needsClearance: true, params: []param{
 			pillar("mode", "plan", "run_id", "start_by", "boot_ids"),
 		}},
+		{Right: onState(HookState, "run a rollout's hooks"), writes: true, needsClearance: true, params: []param{
+			required(pillar("hook", "run_id", "start_by", "boot_ids")),
+		}},
+		{Right: onState(RebootState, "reboot a host in a rollout"), writes: true, needsClearance: true, params: []param{
+			required(pillar("run_id", "start_by", "boot_ids")),
+		}},
 	}}
 }
 

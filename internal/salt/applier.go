@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -22,7 +23,7 @@ const (
 	clearanceLife = 5 * time.Minute
 )
 
-// Applier runs Config.PatchState, as a dry run or for real.
+// Applier runs Config.PatchState, as a dry run or for real, and the hooks and reboots around it.
 type Applier struct{ handle *handle }
 
 // Scope narrows a run that has no plan.
@@ -118,7 +119,11 @@ func (a *Applier) Clear(req ApplyRequest) (*Clearance, error) {
 	for _, id := range req.Minions {
 		deadlines = append(deadlines, req.DryRunPassed[id].Add(config.DryRunValidity))
 	}
-	return &Clearance{master: a.handle.master, body: body, expires: slices.MinFunc(deadlines, time.Time.Compare), used: new(atomic.Bool)}, nil
+	return a.clearance(body, slices.MinFunc(deadlines, time.Time.Compare)), nil
+}
+
+func (a *Applier) clearance(body []byte, expires time.Time) *Clearance {
+	return &Clearance{master: a.handle.master, body: body, expires: expires, used: new(atomic.Bool)}
 }
 
 func encodeApply(req ApplyRequest, sls string, now time.Time) ([]byte, error) {
@@ -128,30 +133,40 @@ func encodeApply(req ApplyRequest, sls string, now time.Time) ([]byte, error) {
 	if req.Plan == nil {
 		return encodeCall(stateCall(req.Minions, sls, nil), req.JID)
 	}
-	switch {
-	case len(req.Plan) == 0:
+	if len(req.Plan) == 0 {
 		return nil, errors.New("its plan is empty")
-	case req.RunID == "":
-		return nil, errors.New("it has no run id")
-	case !req.StartBy.After(now):
-		return nil, errors.New("its start-by time is missing or past")
 	}
-	bootIDs := map[string]any{}
-	for _, id := range req.Minions {
-		if req.BootIDs[id] == "" {
-			return nil, fmt.Errorf("the boot id of %s is unknown", id)
-		}
-		bootIDs[id] = req.BootIDs[id]
+	ticket, err := runTicket(req.Minions, req.RunID, req.StartBy, req.BootIDs, now)
+	if err != nil {
+		return nil, err
 	}
 	settings, err := formulaSettings(req.Mode, req.Plan)
 	if err != nil {
 		return nil, err
 	}
-	settings["run_id"], settings["start_by"], settings["boot_ids"] = req.RunID, req.StartBy.Unix(), bootIDs
+	maps.Copy(settings, ticket)
 	return encodeCall(stateCall(req.Minions, sls, map[string]any{"pillar": map[string]any{pillarKey: settings}}), req.JID)
 }
 
-// Apply starts the real apply and uses the clearance up, whatever the outcome.
+// runTicket returns the settings by which a host refuses a repeat, a late start or another boot.
+func runTicket(ids []string, runID string, startBy time.Time, known map[string]string, now time.Time) (map[string]any, error) {
+	switch {
+	case runID == "":
+		return nil, errors.New("it has no run id")
+	case !startBy.After(now):
+		return nil, errors.New("its start-by time is missing or past")
+	}
+	bootIDs := map[string]any{}
+	for _, id := range ids {
+		if known[id] == "" {
+			return nil, fmt.Errorf("the boot id of %s is unknown", id)
+		}
+		bootIDs[id] = known[id]
+	}
+	return map[string]any{"run_id": runID, "start_by": startBy.Unix(), "boot_ids": bootIDs}, nil
+}
+
+// Apply starts the real apply, hook or reboot and uses the clearance up, whatever the outcome.
 // If MayHaveReached is true for the error, look the jid up and ask the hosts:
 // never send the apply again.
 func (a *Applier) Apply(ctx context.Context, clearance *Clearance) (Submitted, error) {

@@ -21,6 +21,9 @@ const (
 	DefaultPackageStateID = "patch-apply"
 	SetupState            = "patch.setup"
 	RefreshState          = "patch.refresh"
+	HookState             = "patch.hook"
+	RebootState           = "patch.reboot"
+	hookPrefix            = "patch.hooks."
 )
 
 // Config describes one master. A zero value means the default.
@@ -177,6 +180,8 @@ func (c Config) validateNames() error {
 		return fmt.Errorf("the patch state %q must be one SLS name, such as %s", c.PatchState, DefaultPatchState)
 	case c.PatchState == SetupState || c.PatchState == RefreshState:
 		return fmt.Errorf("the patch state cannot be %s, which runs without the apply guards", c.PatchState)
+	case c.PatchState == HookState || c.PatchState == RebootState:
+		return fmt.Errorf("the patch state cannot be %s, which installs no updates", c.PatchState)
 	}
 	return nil
 }

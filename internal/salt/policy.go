@@ -35,7 +35,7 @@ type rule struct {
 	// params are in the function's own order, after the SLS if there is one.
 	params []param
 	writes bool
-	// needsClearance marks the real apply.
+	// needsClearance marks the real apply, the hooks and the reboot.
 	needsClearance bool
 }
 
@@ -216,6 +216,9 @@ func rawOptions() []string {
 func checkRaw(low lowstate, config Config) error {
 	if reservation, reason := reserve(low.function, low.args, low.kwargs, config); reservation != "" {
 		return refused("%s", reason)
+	}
+	if runsHook(low) {
+		return refused("This call runs a rollout's hook. Use the Patching page, which has the guards.")
 	}
 	for name, value := range low.options {
 		ownJID := name == "jid" && low.client == lowdata.LocalAsync && isNewJID(value)

@@ -26,7 +26,8 @@ func roles() []role {
 // arguments. From 40 minions on it holds every kind of trouble: hosts that are
 // dead, slow, failing, unsynced or unsupported, pending and rejected keys, and
 // an id that is both accepted and denied. The first ten are accepted, synced and
-// healthy, and have updates. State runs take a few seconds; see Instant.
+// healthy, and have updates. Every host has the hooks drain, undrain and health.
+// State runs take a few seconds; see Instant.
 //
 // The minions share package lists and grains, so do not write to those except
 // through Master.Update.
@@ -133,6 +134,7 @@ func (b *estateBuilder) minion(i int) Minion {
 	n := Minion{
 		Synced: true, Manager: p.release.manager, SharedGrains: p.release.grains,
 		Packages: b.packages[p], SharedPackages: p.release.steady,
+		States:         map[string]bool{hookPrefix + "drain": true, hookPrefix + "undrain": true, hookPrefix + "health": true},
 		ListsAge:       b.between(10*time.Minute, 14*time.Hour),
 		LastUpgradeAge: time.Duration(p.behind*p.behind)*8*day + b.between(3*time.Hour, 5*day),
 		RunTime:        b.between(3*time.Second, 8*time.Second), RebootTime: b.between(6*time.Second, 12*time.Second),

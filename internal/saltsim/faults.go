@@ -48,7 +48,7 @@ func (m *Master) Inject(fault Fault) {
 // FailNext answers the next requests with an HTTP status, without running them.
 func (m *Master) FailNext(status, times int) { m.Inject(Fault{Status: status, Times: times}) }
 
-// CutNextApply runs the next real apply or reboot and cuts off the reply, so
+// CutNextApply runs the next real apply, hook or reboot and cuts off the reply, so
 // that the caller cannot tell whether it was accepted.
 func (m *Master) CutNextApply() { m.Inject(Fault{When: Call.isRealRun, AfterRunning: true, Cut: true}) }
 

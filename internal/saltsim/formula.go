@@ -16,6 +16,7 @@ var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$`)
 
 // order is the "saltern" pillar of a run.
 type order struct {
+	Hook    string            `json:"hook"`
 	Mode    string            `json:"mode"`
 	Scope   scope             `json:"scope"`
 	Plan    []plannedChange   `json:"plan"`
@@ -35,7 +36,7 @@ type refusal struct{ code, reason string }
 
 func (m *Master) beginFormula(t *task, sls, id string) state {
 	h := t.host
-	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "patched", "patch.reboot": "rebooted"}
+	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "patched", "patch.reboot": "rebooted", "patch.hook": "hooked"}
 	s := state{id: id, module: formulaModule, function: functions[sls]}
 	switch name := s.module + "." + s.function; {
 	case !h.Synced:
@@ -43,6 +44,8 @@ func (m *Master) beginFormula(t *task, sls, id string) state {
 			comment: fmt.Sprintf("State '%s' was not found in SLS '%s'\nReason: '%[1]s' is not available.\n", name, sls)})
 	case sls == "patch.setup":
 		s.finish = settled(outcome{result: true, comment: "The patching modules are loaded", saltern: h.formulaFacts(nil, "")})
+	case sls == "patch.hook":
+		s.finish = m.beginHook(t)
 	case h.Behaviour == UnsupportedOS:
 		s.finish = settled(outcome{result: false, comment: h.unsupportedReason()})
 	case sls == "patch.refresh":
@@ -66,7 +69,7 @@ func (m *Master) refreshState(t *task) outcome {
 	return outcome{result: true, comment: "The package lists were refreshed"}
 }
 
-// readOrder reads a run's pillar and makes the checks that applies and reboots share.
+// readOrder reads a run's pillar and makes the checks that applies, hooks and reboots share.
 func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 	h := t.host
 	var o order
@@ -79,7 +82,9 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 		return o, refusal{"bad_request", "The mode must be upgrade or full"}
 	case o.RunID != "" && !runIDPattern.MatchString(o.RunID):
 		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid run_id", o.RunID)}
-	case !t.IsDryRun() && (o.Plan != nil || kind == "reboot") && (o.RunID == "" || o.StartBy == 0 || o.BootIDs == nil):
+	case (kind == "hook") != (o.Hook != "") || kind == "hook" && !hookPattern.MatchString(o.Hook):
+		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid hook", o.Hook)}
+	case !t.IsDryRun() && (o.Plan != nil || kind != "apply") && (o.RunID == "" || o.StartBy == 0 || o.BootIDs == nil):
 		return o, refusal{"bad_request", "This run needs run_id, start_by and boot_ids"}
 	case o.RunID != "" && slices.ContainsFunc(h.Runs, func(r Run) bool { return r.ID == o.RunID }):
 		return o, refusal{"repeat", "Run " + o.RunID + " has been here before"}

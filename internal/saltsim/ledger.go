@@ -32,7 +32,7 @@ const (
 	ChangeRefresh ChangeKind = "refresh"
 	// ChangeSync is a sync of the custom modules.
 	ChangeSync ChangeKind = "sync"
-	// ChangeState is a real run of one of Minion.States.
+	// ChangeState is a real run of one of Minion.States, directly or as a hook.
 	ChangeState ChangeKind = "state"
 	// ChangeCommand is a shell command or another function with effects.
 	ChangeCommand ChangeKind = "command"

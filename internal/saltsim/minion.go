@@ -41,8 +41,8 @@ const (
 	Frozen
 	// FailingPostinst fails to configure the first package of each upgrade.
 	FailingPostinst
-	// ReturnLost carries out real applies and reboots, but their returns never
-	// reach the master. Everything else is answered.
+	// ReturnLost carries out real applies, hooks and reboots, but their returns
+	// never reach the master. Everything else is answered.
 	ReturnLost
 	// UnsupportedOS has no package manager that the formula knows.
 	UnsupportedOS
@@ -87,12 +87,13 @@ type Minion struct {
 	BootID string
 	// Runs are the formula's run records, newest first.
 	Runs []Run
-	// States are further SLS files, such as hooks, and whether each succeeds.
+	// States are further SLS files, and whether each succeeds. patch.hook runs
+	// those named "patch.hooks.NAME".
 	States map[string]bool
 
 	// Delay is what Slow adds to each function; the default is 200 ms.
 	Delay time.Duration
-	// RunTime is how long a real state run takes. Others take a third of it.
+	// RunTime is how long a real apply or reboot takes. Other state runs take a third of it.
 	RunTime time.Duration
 	// RebootDelay is how long the host stays up after patch.reboot has returned,
 	// and RebootTime how long it is then away. With StaysDown it is Dead afterwards.
@@ -140,10 +141,10 @@ type PackageChange struct {
 	New string `json:"new"`
 }
 
-// Run is the record that the formula keeps of an apply or a reboot.
+// Run is the record that the formula keeps of an apply, a hook or a reboot.
 type Run struct {
 	ID string
-	// Kind is "apply" or "reboot".
+	// Kind is "apply", "hook" or "reboot".
 	Kind string
 	// State is "running", "succeeded", "failed", "refused" or "interrupted".
 	State string

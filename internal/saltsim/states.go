@@ -30,10 +30,10 @@ func isStateFunction(function string) bool {
 	return function == "state.apply" || function == "state.sls" || function == "state.highstate"
 }
 
-// isRealRun reports whether the call patches or reboots for real.
+// isRealRun reports whether the call patches, runs a hook or reboots for real.
 func (c Call) isRealRun() bool {
 	return !c.IsDryRun() && slices.ContainsFunc(words(c.SLS()), func(sls string) bool {
-		return sls == "patch.apply" || sls == "patch.reboot"
+		return sls == "patch.apply" || sls == "patch.reboot" || sls == "patch.hook"
 	})
 }
 
@@ -54,7 +54,7 @@ func (m *Master) beginStates(t *task) time.Duration {
 		states[i] = m.beginState(t, sls)
 	}
 	started, duration := m.now(), h.RunTime
-	if t.turnedAway || !t.isRealRun() {
+	if t.turnedAway || !t.isRealRun() || t.SLS() == "patch.hook" {
 		duration /= 3
 	}
 	t.finish = func() Return {
@@ -105,7 +105,7 @@ func (h *host) refuseStates(call Call) (Return, bool) {
 	files := h.requestedFiles(call)
 	for _, sls := range files {
 		_, custom := h.States[sls]
-		ours := !h.SiteFormula && slices.Contains([]string{"patch.setup", "patch.refresh", "patch.reboot"}, sls)
+		ours := !h.SiteFormula && slices.Contains([]string{"patch.setup", "patch.refresh", "patch.reboot", "patch.hook"}, sls)
 		if !custom && !ours && sls != "patch.apply" {
 			problems = append(problems, "No matching sls found for '"+sls+"' in env 'base'")
 		}
