@@ -4,22 +4,26 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
 const (
-	// streamLifetime makes the browser reconnect, and so prove its session again.
+	changesPath = "/changes"
+	// streamLifetime makes the browser reconnect, so that no connection outlives a proxy's patience.
 	streamLifetime = 5 * time.Minute
 	heartbeat      = 25 * time.Second
 )
 
 // streamChanges tells a page when to fetch itself again. The events carry no
 // data, so what a user sees is decided only by the page's own permission checks.
-func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, _ permit.Actor) error {
+// When the user's session or permissions change, it says so and ends.
+func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	ctx, cancel := context.WithTimeout(r.Context(), streamLifetime)
 	defer cancel()
 	defer context.AfterFunc(s.streams, cancel)()
@@ -28,23 +32,35 @@ func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, _ permit.
 	for topic := range strings.SplitSeq(r.Form.Get("topics"), ",") {
 		topics = append(topics, postgres.Topic(topic))
 	}
-	changed := s.console.Signals.Subscribe(ctx, topics...)
+	changed, accountsChanged := s.console.Signals.Subscribe(ctx, topics...), s.console.Signals.Subscribe(ctx, account.Topic)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	send := func(text string) bool {
 		_, err := io.WriteString(w, text)
 		return err == nil && http.NewResponseController(w).Flush() == nil
 	}
+	beats := time.NewTicker(heartbeat)
+	defer beats.Stop()
 	// The first event covers whatever changed between the page's rendering and now.
 	for text := "retry: 2000\ndata: changed\n\n"; send(text); {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(heartbeat):
-			text = ":\n\n"
 		case <-changed:
 			text = "data: changed\n\n"
+			continue
+		case <-beats.C:
+		case <-accountsChanged:
+		}
+		if text = ":\n\n"; !s.hasSameAccess(ctx, actor) {
+			send("event: access\ndata: changed\n\n")
+			break
 		}
 	}
 	return nil
+}
+
+func (s *Server) hasSameAccess(ctx context.Context, actor permit.Actor) bool {
+	fresh, err := s.console.Accounts.Refresh(ctx, actor)
+	return err == nil && slices.Equal(permit.Texts(fresh.Permissions), permit.Texts(actor.Permissions))
 }

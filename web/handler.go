@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -90,6 +91,13 @@ func localPath(path, fallback string) string {
 	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) || strings.ContainsFunc(path, unicode.IsControl) {
 		return fallback
 	}
+	// A browser resolves "..", escaped or not, which would lead out of a sub-path.
+	parsed, err := url.Parse(path)
+	if err != nil || slices.ContainsFunc(strings.Split(parsed.EscapedPath(), "/"), func(segment string) bool {
+		return strings.ReplaceAll(strings.ToLower(segment), "%2e", ".") == ".."
+	}) {
+		return fallback
+	}
 	return path
 }
 
@@ -97,6 +105,9 @@ func localPath(path, fallback string) string {
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() != nil {
 		return
+	}
+	if session.SignedIn(r.Context()) {
+		err = s.console.Audit.RefuseView(r.Context(), session.Actor(r.Context()), r.URL.Path, err)
 	}
 	known := fault.From(err)
 	if known.Kind == fault.Internal {
@@ -109,7 +120,12 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	title := http.StatusText(int(known.Kind))
 	content := pages.Problem(title, known.Message)
 	if known.Kind != fault.Internal && session.SignedIn(r.Context()) {
-		if s.render(w, r, page{title: title, status: int(known.Kind), content: content}) == nil {
+		problem := page{title: title, status: int(known.Kind), content: content}
+		if r.Method == http.MethodPost {
+			// The first live update brings back the form's page, and only a message outlasts that.
+			problem.message = layout.Message{Tone: ui.Bad, Text: known.Message}
+		}
+		if s.render(w, r, problem) == nil {
 			return
 		}
 	}

@@ -10,13 +10,20 @@ import (
 	"github.com/saltern/saltern/web/session"
 )
 
-func secureHeaders(next http.Handler) http.Handler {
+func (s *Server) secureHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
+		header.Set("X-Frame-Options", "DENY")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("Permissions-Policy", "camera=(), geolocation=(), microphone=()")
 		header.Set("Cache-Control", "no-store")
+		if s.isHTTPS() {
+			header.Set("Strict-Transport-Security", "max-age=31536000")
+		}
 		next.ServeHTTP(w, r)
 	})
 }
@@ -41,22 +48,35 @@ func (s *Server) refuseCrossOrigin(w http.ResponseWriter, r *http.Request) {
 		"This request came from another site, so it was refused. If Saltern is behind a proxy, set --public-url."))
 }
 
-// requireUser sends a browser that is not signed in to the sign-in page, and back afterwards.
+// requireUser sends a browser to the sign-in page, or to replace a temporary password, and back afterwards.
 func (s *Server) requireUser(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		detour := ""
+		if !session.SignedIn(r.Context()) {
+			detour = "/login"
+		} else if session.Actor(r.Context()).MustChangePassword && r.URL.Path != passwordPath {
+			detour = passwordPath
+		}
 		switch {
-		case session.SignedIn(r.Context()):
+		case detour == "":
 			next.ServeHTTP(w, r)
 		case isLiveUpdate(r) || r.Header.Get("Accept") == "text/event-stream":
 			w.WriteHeader(http.StatusUnauthorized)
 		case r.Method == http.MethodGet && r.URL.Path != "/":
-			s.redirect(w, r, ui.Path("/login", "next", r.URL.RequestURI()))
+			s.redirect(w, r, ui.Path(detour, "next", r.URL.RequestURI()))
 		default:
-			s.redirect(w, r, "/login")
+			s.redirect(w, r, detour)
 		}
 	})
 }
 
 func isLiveUpdate(r *http.Request) bool {
 	return r.Header.Get("HX-Request") != ""
+}
+
+// isUnattended reports whether a page made a request by itself. When a person
+// types into a form that htmx sends, HX-Trigger holds that form's id.
+func isUnattended(r *http.Request) bool {
+	trigger := r.Header.Get("HX-Trigger")
+	return r.URL.Path == changesPath || isLiveUpdate(r) && (trigger == "" || trigger == "live")
 }

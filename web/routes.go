@@ -7,11 +7,12 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/session"
 )
 
 func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	router := chi.NewRouter()
-	router.Use(s.metrics.measure, s.recoverPanic, secureHeaders, origins.Handler, middleware.GetHead, middleware.Compress(5))
+	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, origins.Handler, middleware.GetHead, middleware.Compress(5))
 	router.Get("/healthz", s.showHealth)
 	router.Get("/readyz", s.showReadiness)
 	router.Get("/static/*", http.StripPrefix("/static/", s.assets).ServeHTTP)
@@ -21,14 +22,17 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	open.Get("/metrics", s.handle(s.showMetrics))
 	open.Get("/login", s.handle(s.showLogin))
 	open.Post("/login", s.handle(s.signIn))
+	open.Get("/login/sso", s.handle(s.beginSSO))
+	open.Get(session.CallbackPath, s.handle(s.completeSSO))
 	open.Post("/logout", s.handle(s.signOut))
-	api.Register(open, s.console, s.sessions)
+	api.Register(open, s.console, s.sessions, s.base)
 
 	r := open.With(s.requireUser)
 	r.Get("/", s.handle(s.showOverview))
-	r.Get("/changes", s.handle(s.streamChanges))
+	r.Get(changesPath, s.handle(s.streamChanges))
 
 	r.Get("/settings", s.handle(s.showSettings))
+	s.accessRoutes(r)
 	s.minionRoutes(r)
 	s.keyRoutes(r)
 	s.patchingRoutes(r)

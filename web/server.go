@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 
@@ -17,6 +18,10 @@ import (
 type Options struct {
 	// PublicURL is the address that users open. It may be nil, or have a path.
 	PublicURL *url.URL
+	// TrustedProxies are the only peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+	// TLS says that this process serves HTTPS itself.
+	TLS bool
 	// MetricsToken lets a scraper read /metrics as a bearer token. If empty, only admins can.
 	MetricsToken string
 	// Simulated puts the demo's banner on every page.
@@ -49,17 +54,24 @@ func NewServer(ctx context.Context, c *console.Console, options Options) (*Serve
 	s := &Server{console: c, options: options, assets: assets, metrics: newMetrics(), streams: ctx}
 	origins := http.NewCrossOriginProtection()
 	origins.SetDenyHandler(http.HandlerFunc(s.refuseCrossOrigin))
-	cookie := session.Options{Fail: s.fail}
 	if public := options.PublicURL; public != nil {
 		s.base = strings.TrimRight(public.Path, "/")
-		cookie.Path, cookie.Secure = s.base, public.Scheme == "https"
 		if err := origins.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
 			return nil, fmt.Errorf("the public URL: %w", err)
 		}
 	}
-	s.sessions = session.NewManager(c.Accounts, cookie)
+	s.sessions = session.NewManager(c.Accounts, session.Options{Path: s.base, Secure: s.isHTTPS(),
+		TrustedProxies: options.TrustedProxies, Unattended: isUnattended, Fail: s.fail})
 	s.Handler = s.underBase(s.routes(origins))
 	return s, nil
+}
+
+// isHTTPS reports whether browsers reach the console over HTTPS. No request header has a say in it.
+func (s *Server) isHTTPS() bool {
+	if public := s.options.PublicURL; public != nil {
+		return public.Scheme == "https"
+	}
+	return s.options.TLS
 }
 
 // underBase serves next under the public URL's path. Probes may leave the path out.
@@ -73,11 +85,11 @@ func (s *Server) underBase(next http.Handler) http.Handler {
 		case strings.HasPrefix(path, s.base+"/"):
 			stripped.ServeHTTP(w, r)
 		case path == s.base || path == "/":
-			http.Redirect(w, r, s.base+"/", http.StatusFound)
+			http.Redirect(w, r, (&url.URL{Path: s.base + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
 		case path == "/healthz" || path == "/readyz" || path == "/metrics":
 			next.ServeHTTP(w, r)
 		default:
-			http.NotFound(w, r)
+			http.Error(w, "Saltern is served under "+s.base+"/. A proxy in front must pass that prefix on, not strip it.", http.StatusNotFound)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
@@ -27,8 +29,11 @@ type launch struct {
 	embedded    postgres.EmbeddedOptions
 	masters     fleet.Masters
 	web         web.Options
-	logger      *slog.Logger
-	auditCopy   *slog.Logger
+	signIn      account.Options
+	// tls is nil for plain HTTP.
+	tls       *tls.Config
+	logger    *slog.Logger
+	auditCopy *slog.Logger
 	// prepare makes the first accounts, and returns what to tell the user about signing in.
 	prepare func(ctx context.Context, c *console.Console) (string, error)
 }
@@ -47,7 +52,7 @@ func (l launch) run(ctx context.Context, out io.Writer) error {
 	}
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
-	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy})
+	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn})
 	if err != nil {
 		return err
 	}
@@ -61,6 +66,9 @@ func (l launch) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	address := "http://" + listener.Addr().String()
+	if l.tls != nil {
+		address = "https://" + listener.Addr().String()
+	}
 	if l.web.PublicURL != nil {
 		address = l.web.PublicURL.String()
 	}
@@ -73,10 +81,16 @@ func (l launch) run(ctx context.Context, out io.Writer) error {
 }
 
 func (l launch) serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+	server := &http.Server{Handler: handler, TLSConfig: l.tls, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(l.logger.Handler(), slog.LevelWarn)}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() {
+		if l.tls != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
 	select {
 	case err := <-failed:
 		return err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 
@@ -24,21 +23,25 @@ const adminPasswordVariable = "SALTERN_ADMIN_PASSWORD"
 type serveCommand struct {
 	Config     kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
 	Listen     string          `default:"127.0.0.1:8080" help:"The address to serve on."`
-	PublicURL  string          `placeholder:"URL" help:"The address that users open, if a proxy is in front. It may have a path."`
 	LogLevel   slog.Level      `default:"info" help:"debug, info, warn or error."`
 	AuditToLog bool            `help:"Copy every audit record to standard output as a line of JSON, for a SIEM."`
 	databaseFlags
-	Salt saltFlags `embed:"" group:"Salt"`
+	Salt    saltFlags    `embed:"" group:"Salt"`
+	SignIn  signInFlags  `embed:"" group:"Sign-in"`
+	Network networkFlags `embed:"" group:"Proxy and TLS"`
 }
 
 func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	logger := newLogger(c.LogLevel)
 	masters, mastersErr := c.Salt.masters(logger)
-	publicURL, publicErr := parsePublicURL(c.PublicURL)
+	publicURL, publicErr := c.Network.publicURL()
+	proxies, proxiesErr := c.Network.proxies()
+	tlsConfig, tlsErr := c.Network.tlsConfig(logger)
+	signIn, signInErr := c.SignIn.options(publicURL)
 	adminPassword, adminErr := secret(adminPasswordVariable)
 	metricsToken, metricsErr := secret("SALTERN_METRICS_TOKEN")
 	embedded, embeddedErr := c.embedded()
-	if err := errors.Join(mastersErr, publicErr, adminErr, metricsErr, embeddedErr); err != nil {
+	if err := errors.Join(mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr); err != nil {
 		return err
 	}
 	var auditCopy *slog.Logger
@@ -46,9 +49,9 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 		auditCopy = slog.New(slog.NewJSONHandler(out, nil))
 	}
 	return launch{
-		auditCopy: auditCopy,
-		listen:    c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
-		web: web.Options{PublicURL: publicURL, MetricsToken: metricsToken},
+		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig,
+		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
+		web: web.Options{PublicURL: publicURL, TrustedProxies: proxies, TLS: tlsConfig != nil, MetricsToken: metricsToken},
 		prepare: func(ctx context.Context, c *console.Console) (string, error) {
 			return createFirstAdmin(ctx, c.Accounts, adminPassword)
 		},
@@ -66,18 +69,10 @@ func (c serveCommand) embedded() (postgres.EmbeddedOptions, error) {
 	return postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir}, err
 }
 
-func parsePublicURL(text string) (*url.URL, error) {
-	if text == "" {
-		return nil, nil
-	}
-	public, err := url.Parse(text)
-	if err != nil || public.Scheme != "http" && public.Scheme != "https" || public.Host == "" || public.RawQuery != "" || public.User != nil {
-		return nil, errors.New("--public-url must look like https://patch.example.com or https://example.com/patching")
-	}
-	return public, nil
-}
-
 func createFirstAdmin(ctx context.Context, accounts *account.Service, chosen string) (string, error) {
+	if accounts.Options().NoPasswords {
+		return "", nil
+	}
 	password := cmp.Or(chosen, account.GeneratePassword())
 	created, err := accounts.CreateFirstAdmin(ctx, password)
 	switch {

@@ -1,3 +1,106 @@
 package main
 
-type userCommand struct{}
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+const userPasswordVariable = "SALTERN_USER_PASSWORD"
+
+type userCommand struct {
+	List   userListCommand   `cmd:"" help:"List the accounts."`
+	Create userCreateCommand `cmd:"" help:"Create a local account with a temporary password."`
+	Reset  userResetCommand  `cmd:"" help:"Give a local account a temporary password, enable it and lift its throttling."`
+}
+
+// userFlags find the console's database.
+type userFlags struct {
+	Config kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
+	databaseFlags
+}
+
+func (f userFlags) withAccounts(ctx context.Context, work func(*account.Service) error) error {
+	db, closeDatabase, err := f.openExisting(ctx)
+	if err != nil {
+		return err
+	}
+	defer closeDatabase()
+	return work(account.NewService(db, audit.NewLog(db, time.Now, nil), time.Now, nil, account.Options{}))
+}
+
+// withPassword gives set the password from the environment, or else a generated one, which it prints.
+func (f userFlags) withPassword(ctx context.Context, out io.Writer, username string, set func(accounts *account.Service, password string) error) error {
+	chosen, err := secret(userPasswordVariable)
+	if err != nil {
+		return err
+	}
+	password := cmp.Or(chosen, account.GeneratePassword())
+	if err := f.withAccounts(ctx, func(accounts *account.Service) error { return set(accounts, password) }); err != nil {
+		return err
+	}
+	if chosen != "" {
+		password = "from " + userPasswordVariable
+	}
+	_, err = fmt.Fprintf(out, "Sign in as %s with the password %s\nIt must be changed at the first sign-in.\n", username, password)
+	return err
+}
+
+type userListCommand struct {
+	userFlags
+}
+
+func (c userListCommand) Run(ctx context.Context, out io.Writer) error {
+	return c.withAccounts(ctx, func(accounts *account.Service) error {
+		users, err := accounts.Users(ctx, accounts.CommandLine(), "", postgres.Page{})
+		if err != nil {
+			return err
+		}
+		rows := []string{"USERNAME\tSIGN-IN\tSTATUS\tROLES"}
+		for _, user := range users {
+			status := "enabled"
+			if user.Disabled {
+				status = "disabled"
+			}
+			rows = append(rows, strings.Join([]string{user.Username, cmp.Or(user.Issuer, "password"), status, strings.Join(user.Roles, ", ")}, "\t"))
+		}
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+		_, err = fmt.Fprintln(table, strings.Join(rows, "\n"))
+		return cmp.Or(err, table.Flush())
+	})
+}
+
+type userCreateCommand struct {
+	Username string   `arg:"" help:"The password is generated, or read from SALTERN_USER_PASSWORD."`
+	Role     []string `required:"" env:"-" help:"A role to give, such as admin."`
+	userFlags
+}
+
+func (c userCreateCommand) Run(ctx context.Context, out io.Writer) error {
+	return c.withPassword(ctx, out, c.Username, func(accounts *account.Service, password string) error {
+		_, err := accounts.CreateUser(ctx, accounts.CommandLine(), account.LocalUser{Username: c.Username, Password: password, Roles: c.Role})
+		return err
+	})
+}
+
+type userResetCommand struct {
+	Username  string `arg:"" help:"The password is generated, or read from SALTERN_USER_PASSWORD."`
+	MakeAdmin bool   `env:"-" help:"Also give the account the admin role."`
+	userFlags
+}
+
+func (c userResetCommand) Run(ctx context.Context, out io.Writer) error {
+	return c.withPassword(ctx, out, c.Username, func(accounts *account.Service, password string) error {
+		return accounts.Recover(ctx, c.Username, password, c.MakeAdmin)
+	})
+}

@@ -1,13 +1,14 @@
-// Package account keeps users and their roles, and signs them in.
+// Package account keeps users, roles, sessions and API tokens, and signs people in.
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/saltern/saltern/internal/account/store"
@@ -17,52 +18,51 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// ViaPassword is Actor.Via for a local account.
-const ViaPassword = "password"
+// Topic is signalled when a user, role, session or token changes.
+const Topic postgres.Topic = "accounts"
+
+// The values of Actor.Via. ViaToken is followed by the token's name.
+const (
+	ViaPassword = "password"
+	ViaSSO      = "sso"
+	ViaToken    = "token:"
+)
+
+// Options say how people sign in. The zero value allows passwords alone.
+type Options struct {
+	// SessionIdle ends a session that nobody uses. The default is an hour.
+	SessionIdle time.Duration
+	// SessionLifetime ends any session. The default is 8 hours.
+	SessionLifetime time.Duration
+	// NoPasswords switches local passwords off.
+	NoPasswords bool
+	// Provider, if set, offers single sign-on.
+	Provider *Provider
+}
 
 // Service manages accounts.
 type Service struct {
-	db     *postgres.DB
-	audit  *audit.Log
-	now    func() time.Time
-	hasher hasher
-	roles  []permit.Role
+	db      *postgres.DB
+	audit   *audit.Log
+	now     func() time.Time
+	masters []string
+	options Options
+	hasher  hasher
+	// checks bounds the password attempts that count as failures while they are still being checked.
+	checks  *semaphore.Weighted
+	builtIn []permit.Role
 }
 
-// NewService returns the service for the accounts in db.
-func NewService(db *postgres.DB, log *audit.Log, now func() time.Time) *Service {
-	return &Service{db: db, audit: log, now: now, hasher: hasher{semaphore.NewWeighted(concurrentHashes)}, roles: permit.BuiltInRoles()}
+// NewService returns the service for the accounts in db. Previews show the minions of masters.
+func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, masters []string, options Options) *Service {
+	options.SessionIdle, options.SessionLifetime = cmp.Or(options.SessionIdle, time.Hour), cmp.Or(options.SessionLifetime, 8*time.Hour)
+	return &Service{db: db, audit: log, now: now, masters: masters, options: options, builtIn: permit.BuiltInRoles(),
+		hasher: hasher{semaphore.NewWeighted(concurrentHashes)}, checks: semaphore.NewWeighted(concurrentHashes)}
 }
 
-// SignIn checks a username, in any letter case, and its password. Every attempt is audited.
-func (s *Service) SignIn(ctx context.Context, username, password, address string) (permit.Actor, error) {
-	user, err := store.New(s.db).UserByName(ctx, postgres.Text(username))
-	if err != nil && !postgres.IsNoRows(err) {
-		return permit.Actor{}, fmt.Errorf("find the user: %w", err)
-	}
-	if err != nil {
-		// People type passwords into the name field, so an unknown name is not recorded.
-		user.Username = "(unknown)"
-	}
-	matches, err := s.hasher.matches(ctx, password, user.PasswordHash)
-	if err != nil {
-		return permit.Actor{}, err
-	}
-	actor, err := s.actorOf(ctx, user)
-	if err != nil {
-		return permit.Actor{}, err
-	}
-	actor.Via, actor.Address = ViaPassword, address
-	action := audit.Action{Name: "auth.login", Resource: "user:" + user.Username}
-	if !matches || user.Disabled {
-		return permit.Actor{}, s.audit.Refuse(ctx, actor, action, fault.New(fault.Unauthenticated, "invalid_credentials", "Invalid credentials"))
-	}
-	return actor, s.audit.Record(ctx, s.db, actor, action, audit.Success(""))
-}
-
-// SignOut records that the actor ended their session.
-func (s *Service) SignOut(ctx context.Context, actor permit.Actor) error {
-	return s.audit.Record(ctx, s.db, actor, audit.Action{Name: "auth.logout", Resource: "user:" + actor.Username}, audit.Success(""))
+// Options returns the options in force, with their defaults filled in.
+func (s *Service) Options() Options {
+	return s.options
 }
 
 // Actor returns a user with the permissions they hold now. A user who is gone
@@ -70,21 +70,83 @@ func (s *Service) SignOut(ctx context.Context, actor permit.Actor) error {
 func (s *Service) Actor(ctx context.Context, id uuid.UUID) (permit.Actor, error) {
 	user, err := store.New(s.db).UserByID(ctx, id)
 	if postgres.IsNoRows(err) || user.Disabled {
-		return permit.Actor{}, fault.New(fault.Unauthenticated, "account_disabled", "The account is disabled.")
+		return permit.Actor{}, accountDisabled()
 	}
 	if err != nil {
 		return permit.Actor{}, fmt.Errorf("load the user: %w", err)
 	}
-	return s.actorOf(ctx, user)
+	return s.actorOf(ctx, s.db, user)
 }
 
-func (s *Service) actorOf(ctx context.Context, user store.User) (permit.Actor, error) {
-	roles, err := s.allRoles(ctx, s.db)
-	actor := permit.Actor{UserID: user.ID, Username: user.Username, DisplayName: user.DisplayName, Roles: user.Roles}
-	for _, role := range roles {
-		if slices.Contains(user.Roles, role.Name) {
-			actor.Permissions = append(actor.Permissions, role.Permissions...)
-		}
+// Refresh returns the actor of a request as they are now. It is an
+// Unauthenticated fault if their session or token has ended.
+func (s *Service) Refresh(ctx context.Context, actor permit.Actor) (permit.Actor, error) {
+	return s.refresh(ctx, s.db, actor)
+}
+
+func (s *Service) refresh(ctx context.Context, conn postgres.Conn, actor permit.Actor) (fresh permit.Actor, err error) {
+	switch {
+	case actor.Session != uuid.Nil:
+		fresh, err = s.sessionActor(ctx, conn, actor.Session)
+	case actor.Token != uuid.Nil:
+		fresh, err = s.tokenActor(ctx, conn, actor.Token)
+	default:
+		return actor, nil
 	}
-	return actor, err
+	fresh.Address = actor.Address
+	return fresh, err
+}
+
+func (s *Service) actorOf(ctx context.Context, conn postgres.Conn, user store.User) (permit.Actor, error) {
+	roles, err := s.rolesNamed(ctx, conn, user.Roles)
+	return permit.Actor{UserID: user.ID, Username: user.Username, DisplayName: user.DisplayName,
+		Roles: user.Roles, Permissions: permissionsOf(roles)}, err
+}
+
+// locked runs work while no other process changes an account, and then tells open pages.
+func (s *Service) locked(ctx context.Context, work func(tx pgx.Tx) error) error {
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
+		if err := store.New(tx).LockAccounts(ctx); err != nil {
+			return fmt.Errorf("lock the accounts: %w", err)
+		}
+		if err := work(tx); err != nil {
+			return err
+		}
+		return postgres.Signal(ctx, tx, Topic)
+	})
+}
+
+// change makes one audited change. work gets the actor as they are once the lock
+// is held, so that nothing slips in behind a revocation, and may add to action.
+func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.Action, work func(tx pgx.Tx, actor permit.Actor) error) error {
+	err := s.locked(ctx, func(tx pgx.Tx) error {
+		fresh, err := s.refresh(ctx, tx, actor)
+		if err != nil {
+			return err
+		}
+		if err := work(tx, fresh); err != nil {
+			return err
+		}
+		return s.audit.Record(ctx, tx, actor, *action, audit.Success(""))
+	})
+	if err == nil || fault.Is(err, fault.Internal) {
+		return err
+	}
+	return s.audit.Refuse(ctx, actor, *action, err)
+}
+
+// requireHeld refuses an actor who lacks any of permissions. The message ends with what they lack.
+func requireHeld(actor permit.Actor, permissions []permit.Permission, message string) error {
+	if lacking := actor.Lacks(permissions); len(lacking) > 0 {
+		return fault.New(fault.Forbidden, "not_held", "%s: %s.", message, fault.Names(permit.Texts(lacking)))
+	}
+	return nil
+}
+
+func requireGrantable(actor permit.Actor, permissions []permit.Permission) error {
+	return requireHeld(actor, permissions, "You cannot grant what you do not hold")
+}
+
+func accountDisabled() error {
+	return fault.New(fault.Unauthenticated, "account_disabled", "The account is disabled.")
 }

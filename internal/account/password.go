@@ -63,3 +63,17 @@ func checkPassword(password string) error {
 	}
 	return nil
 }
+
+// newHash checks and hashes a password that is about to be set.
+func (s *Service) newHash(ctx context.Context, password string) (*string, error) {
+	if err := checkPassword(password); err != nil {
+		return nil, err
+	}
+	hash, err := s.hasher.hash(ctx, password)
+	return &hash, err
+}
+
+// PasswordChangeNeeded is the fault for anything else that a user with a temporary password tries.
+func PasswordChangeNeeded() *fault.Error {
+	return fault.New(fault.Forbidden, "password_change_required", "Your password is temporary. Change it first.")
+}

@@ -1,9 +1,12 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,42 +17,241 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// ProvisionRole creates or replaces a custom role. It checks no permission: it
-// is for commands run by whoever controls the database.
-func (s *Service) ProvisionRole(ctx context.Context, name string, permissions ...string) error {
-	if slices.ContainsFunc(s.roles, func(role permit.Role) bool { return role.Name == name }) {
-		return fault.New(fault.Conflict, "built_in_role", "The role %s is built in and cannot be changed.", name)
+const (
+	maxPermissions       = 200
+	maxPermissionLength  = 256
+	maxDescriptionLength = 200
+)
+
+var rolePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+
+// Role is a built-in or custom role.
+type Role struct {
+	permit.Role
+	BuiltIn bool
+	// Holders counts the users who have it, disabled ones included.
+	Holders int
+}
+
+// RoleDraft is a custom role as it was typed.
+type RoleDraft struct {
+	Name, Description string
+	Permissions       []string
+}
+
+// Roles lists the roles, built-in ones first. Whoever manages users sees them all, in order to give them out.
+func (s *Service) Roles(ctx context.Context, actor permit.Actor) ([]Role, error) {
+	managesUsers := actor.CanSome(permit.ManageUser)
+	if err := actor.Require(permit.ManageRole); err != nil && !managesUsers {
+		return nil, err
 	}
-	for _, text := range permissions {
-		if _, err := permit.Parse(text); err != nil {
-			return fault.New(fault.Invalid, "bad_permission", "%v.", err)
+	custom, err := customRoles(ctx, s.db, store.CustomRolesParams{Every: true})
+	if err != nil {
+		return nil, err
+	}
+	counts, err := store.New(s.db).RoleHolders(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("count the holders of roles: %w", err)
+	}
+	holders := map[string]int{}
+	for _, count := range counts {
+		holders[count.Role] = int(count.Holders)
+	}
+	var roles []Role
+	for i, role := range slices.Concat(s.builtIn, custom) {
+		if builtIn := i < len(s.builtIn); builtIn || managesUsers || actor.Can(permit.ManageRole, role.Name) {
+			roles = append(roles, Role{role, builtIn, holders[role.Name]})
 		}
 	}
-	return s.db.Tx(ctx, func(tx pgx.Tx) error {
-		if err := store.New(tx).SaveRole(ctx, store.SaveRoleParams{Name: name, Permissions: postgres.Texts(permissions)}); err != nil {
-			return fmt.Errorf("store the role: %w", err)
+	return roles, nil
+}
+
+// Role returns one of Roles.
+func (s *Service) Role(ctx context.Context, actor permit.Actor, name string) (Role, error) {
+	roles, err := s.Roles(ctx, actor)
+	for _, role := range roles {
+		if role.Name == name {
+			return role, nil
 		}
-		action := audit.Action{Name: "role.create", Resource: "role:" + name, Args: map[string]any{"permissions": permissions}}
-		return s.audit.Record(ctx, tx, permit.System(), action, audit.Success(""))
+	}
+	return Role{}, cmp.Or(err, roleNotFound(name))
+}
+
+// CreateRole adds a custom role, of permissions that the actor holds.
+func (s *Service) CreateRole(ctx context.Context, actor permit.Actor, draft RoleDraft) error {
+	action := audit.Action{Name: "role.create", Resource: "role:" + draft.Name, Args: map[string]any{}}
+	return s.change(ctx, actor, &action, func(tx pgx.Tx, actor permit.Actor) error {
+		custom, err := customRoles(ctx, tx, store.CustomRolesParams{Every: true})
+		if err := cmp.Or(actor.Require(permit.ManageRole, draft.Name), err); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(slices.Concat(s.builtIn, custom), func(role permit.Role) bool { return strings.EqualFold(role.Name, draft.Name) }) {
+			return fault.New(fault.Conflict, "role_exists", "There is already a role called %s.", draft.Name)
+		}
+		return s.saveRole(ctx, tx, actor, draft, action.Args)
 	})
 }
 
-func (s *Service) allRoles(ctx context.Context, conn postgres.Conn) ([]permit.Role, error) {
-	rows, err := store.New(conn).CustomRoles(ctx)
+// UpdateRole replaces a custom role's description and permissions. The actor must hold both the old and the new ones.
+func (s *Service) UpdateRole(ctx context.Context, actor permit.Actor, draft RoleDraft) error {
+	action := audit.Action{Name: "role.update", Resource: "role:" + draft.Name, Args: map[string]any{}}
+	return s.change(ctx, actor, &action, func(tx pgx.Tx, actor permit.Actor) error {
+		if err := s.mayChangeRole(ctx, tx, actor, draft.Name, action.Args); err != nil {
+			return err
+		}
+		return s.saveRole(ctx, tx, actor, draft, action.Args)
+	})
+}
+
+// DeleteRole removes a custom role that nobody has.
+func (s *Service) DeleteRole(ctx context.Context, actor permit.Actor, name string) error {
+	action := audit.Action{Name: "role.delete", Resource: "role:" + name, Args: map[string]any{}}
+	return s.change(ctx, actor, &action, func(tx pgx.Tx, actor permit.Actor) error {
+		if err := s.mayChangeRole(ctx, tx, actor, name, action.Args); err != nil {
+			return err
+		}
+		holders, err := store.New(tx).LocalHolders(ctx, name)
+		if err != nil {
+			return fmt.Errorf("count the role's holders: %w", err)
+		}
+		if provider := s.options.Provider; provider != nil && provider.config.Groups[name] != nil {
+			return fault.New(fault.Conflict, "role_in_use", "--oidc-role gives out the role %s. Remove it there first.", name)
+		}
+		if holders > 0 {
+			return fault.New(fault.Conflict, "role_in_use", "The role %s is in use. Take it from its users first.", name)
+		}
+		if err := store.New(tx).WithdrawRole(ctx, name); err != nil {
+			return fmt.Errorf("withdraw the role: %w", err)
+		}
+		return store.New(tx).DeleteRole(ctx, name)
+	})
+}
+
+// mayChangeRole notes in args what the role holds before the change.
+func (s *Service) mayChangeRole(ctx context.Context, tx pgx.Tx, actor permit.Actor, name string, args map[string]any) error {
+	found, err := s.rolesNamed(ctx, tx, []string{name})
+	if err := cmp.Or(actor.Require(permit.ManageRole, name), err, s.refuseBuiltIn(name)); err != nil {
+		return err
+	}
+	if len(found) == 0 {
+		return roleNotFound(name)
+	}
+	args["previous_permissions"] = permit.Texts(found[0].Permissions)
+	return requireHeld(actor, found[0].Permissions, "You cannot change "+name+", which has permissions that you do not")
+}
+
+// saveRole notes in args the permissions that the draft asks for.
+func (s *Service) saveRole(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft RoleDraft, args map[string]any) error {
+	if !rolePattern.MatchString(draft.Name) {
+		return fault.New(fault.Invalid, "bad_role_name", "A role's name has up to 64 letters, digits and . _ -, and starts with a letter or digit.")
+	}
+	permissions, err := parsePermissions(draft.Permissions)
+	args["permissions"] = permit.Texts(permissions)
+	if err := cmp.Or(s.refuseBuiltIn(draft.Name), err, checkText("A description", draft.Description, 0, maxDescriptionLength), requireGrantable(actor, permissions)); err != nil {
+		return err
+	}
+	return store.New(tx).SaveRole(ctx, store.SaveRoleParams{Name: draft.Name, Description: draft.Description, Permissions: permit.Texts(permissions)})
+}
+
+func (s *Service) refuseBuiltIn(name string) error {
+	if slices.Contains(namesOf(s.builtIn), name) {
+		return fault.New(fault.Conflict, "built_in_role", "The role %s is built in and cannot be changed.", name)
+	}
+	return nil
+}
+
+func roleNotFound(name string) error {
+	return fault.New(fault.NotFound, "role_not_found", "There is no role %q.", postgres.Clip(name, maxNameLength))
+}
+
+// rolesNamed returns those of the named roles that exist.
+func (s *Service) rolesNamed(ctx context.Context, conn postgres.Conn, names []string) ([]permit.Role, error) {
+	roles := slices.DeleteFunc(slices.Clone(s.builtIn), func(role permit.Role) bool { return !slices.Contains(names, role.Name) })
+	if len(roles) == len(names) {
+		return roles, nil
+	}
+	custom, err := customRoles(ctx, conn, store.CustomRolesParams{Names: postgres.Texts(names)})
+	return append(roles, custom...), err
+}
+
+// existingRoles is rolesNamed for names that must all exist.
+func (s *Service) existingRoles(ctx context.Context, conn postgres.Conn, names []string) ([]permit.Role, error) {
+	roles, err := s.rolesNamed(ctx, conn, names)
+	if err != nil {
+		return nil, err
+	}
+	found := namesOf(roles)
+	for _, name := range names {
+		if !slices.Contains(found, name) {
+			return nil, fault.New(fault.Invalid, "unknown_role", "There is no role %q.", postgres.Clip(name, maxNameLength))
+		}
+	}
+	return roles, nil
+}
+
+func customRoles(ctx context.Context, conn postgres.Conn, which store.CustomRolesParams) ([]permit.Role, error) {
+	rows, err := store.New(conn).CustomRoles(ctx, which)
 	if err != nil {
 		return nil, fmt.Errorf("load the roles: %w", err)
 	}
-	roles := slices.Clone(s.roles)
-	for _, row := range rows {
-		role := permit.Role{Name: row.Name, Description: row.Description}
-		for _, text := range row.Permissions {
-			permission, err := permit.Parse(text)
-			if err != nil {
-				return nil, fmt.Errorf("the role %s: %w", row.Name, err)
-			}
-			role.Permissions = append(role.Permissions, permission)
+	roles := make([]permit.Role, len(rows))
+	for i, row := range rows {
+		roles[i] = permit.Role{Name: row.Name, Description: row.Description}
+		if roles[i].Permissions, err = parseStored(row.Permissions); err != nil {
+			return nil, fmt.Errorf("the role %s: %w", row.Name, err)
 		}
-		roles = append(roles, role)
 	}
 	return roles, nil
+}
+
+func namesOf(roles []permit.Role) []string {
+	names := make([]string, len(roles))
+	for i, role := range roles {
+		names[i] = role.Name
+	}
+	return names
+}
+
+func permissionsOf(roles []permit.Role) []permit.Permission {
+	var all []permit.Permission
+	for _, role := range roles {
+		all = append(all, role.Permissions...)
+	}
+	return permit.Distinct(all)
+}
+
+func parseStored(texts []string) (permissions []permit.Permission, err error) {
+	permissions = make([]permit.Permission, len(texts))
+	for i, text := range texts {
+		if permissions[i], err = permit.Parse(text); err != nil {
+			return nil, err
+		}
+	}
+	return permissions, nil
+}
+
+// parsePermissions reads what someone typed, and refuses a rule that could never apply.
+func parsePermissions(texts []string) ([]permit.Permission, error) {
+	if len(texts) > maxPermissions {
+		return nil, fault.New(fault.Invalid, "too_many_permissions", "A role or token has at most %d permissions.", maxPermissions)
+	}
+	for _, text := range texts {
+		if err := checkText("A permission", text, 1, maxPermissionLength); err != nil {
+			return nil, err
+		}
+	}
+	permissions, err := parseStored(texts)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "bad_permission", "%v.", err)
+	}
+	for _, permission := range permissions {
+		entries := permission.Entries()
+		if len(entries) == 0 {
+			return nil, fault.New(fault.Invalid, "bad_permission", "%q grants nothing: there is no right %s:%s.", permission, permission.Verb, permission.Resource)
+		}
+		if len(entries) == 1 && entries[0].Subject == permit.Everything && permission.Glob != "*" {
+			return nil, fault.New(fault.Invalid, "bad_permission", "%q cannot be narrowed by a glob: write %s:*.", permission, entries[0].Right)
+		}
+	}
+	return permit.Distinct(permissions), nil
 }

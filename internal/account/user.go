@@ -1,12 +1,11 @@
 package account
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/account/store"
@@ -16,97 +15,87 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// AdminUsername is the account that the first start creates.
-const AdminUsername = "admin"
-
-var usernamePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]{0,127}$`)
-
-// LocalUser describes an account that signs in with a password.
-type LocalUser struct {
-	Username, DisplayName, Password string
-	Roles                           []string
+// User is an account.
+type User struct {
+	ID                    uuid.UUID
+	Username, DisplayName string
+	// Issuer and Subject identify a single sign-on user. A local one has neither.
+	Issuer, Subject              string
+	Roles                        []string
+	Disabled, MustChangePassword bool
+	CreatedAt                    time.Time
+	SignedInAt                   *time.Time
 }
 
-// CreateFirstAdmin creates the admin account if there are no users, and reports whether it did.
-func (s *Service) CreateFirstAdmin(ctx context.Context, password string) (created bool, err error) {
-	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
-		queries := store.New(tx)
-		if err := queries.LockUsers(ctx); err != nil {
-			return err
-		}
-		if exists, err := queries.AnyUser(ctx); err != nil || exists {
-			return err
-		}
-		created = true
-		_, err := s.insertUser(ctx, tx, permit.System(), LocalUser{Username: AdminUsername, Password: password, Roles: []string{permit.Admin}})
-		return err
-	})
-	return created && err == nil, err
+// Local reports whether the user signs in with a password.
+func (u User) Local() bool { return u.Issuer == "" }
+
+func userOf(row store.User) User {
+	return User{row.ID, row.Username, row.DisplayName, row.Issuer, row.Subject, row.Roles, row.Disabled, row.MustChangePassword, row.CreatedAt, row.SignedInAt}
 }
 
-// Provision creates an account, or sets the password of an existing one and
-// leaves its roles alone. It checks no permission: it is for commands run by
-// whoever controls the database.
-func (s *Service) Provision(ctx context.Context, user LocalUser) (permit.Actor, error) {
-	var stored store.User
-	err := s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
-		stored, err = store.New(tx).UserByName(ctx, postgres.Text(user.Username))
-		if postgres.IsNoRows(err) {
-			stored, err = s.insertUser(ctx, tx, permit.System(), user)
-			return err
-		}
+// CountUsers counts the users that the actor manages and whose names or roles contain search.
+func (s *Service) CountUsers(ctx context.Context, actor permit.Actor, search string) (int, error) {
+	if err := actor.Require(permit.ManageUser); err != nil {
+		return 0, err
+	}
+	count, err := store.New(s.db).CountUsers(ctx, store.CountUsersParams{Scope: actor.Scope(permit.ManageUser), Search: postgres.Contains(search)})
+	return int(count), err
+}
+
+// Users lists what CountUsers counts, by name.
+func (s *Service) Users(ctx context.Context, actor permit.Actor, search string, page postgres.Page) ([]User, error) {
+	if err := actor.Require(permit.ManageUser); err != nil {
+		return nil, err
+	}
+	rows, err := store.New(s.db).ListUsers(ctx, store.ListUsersParams{Scope: actor.Scope(permit.ManageUser), Search: postgres.Contains(search),
+		RowLimit: int64(page.Limit), RowOffset: int64(page.Offset)})
+	if err != nil {
+		return nil, fmt.Errorf("list users: %w", err)
+	}
+	users := make([]User, len(rows))
+	for i, row := range rows {
+		users[i] = userOf(row)
+	}
+	return users, nil
+}
+
+// User returns the actor's own account or one that they manage. Any other is not found.
+func (s *Service) User(ctx context.Context, actor permit.Actor, username string) (User, error) {
+	row, err := s.visibleUser(ctx, s.db, actor, username)
+	return userOf(row), err
+}
+
+func (s *Service) visibleUser(ctx context.Context, conn postgres.Conn, actor permit.Actor, username string) (store.User, error) {
+	user, err := store.New(conn).UserByName(ctx, postgres.Text(username))
+	switch {
+	case err != nil && !postgres.IsNoRows(err):
+		return store.User{}, fmt.Errorf("find the user: %w", err)
+	case err == nil && (user.ID == actor.UserID || actor.Can(permit.ManageUser, user.Username)):
+		return user, nil
+	case !actor.CanSome(permit.ManageUser):
+		return store.User{}, actor.Require(permit.ManageUser)
+	}
+	return store.User{}, fault.New(fault.NotFound, "user_not_found", "There is no user %q.", postgres.Clip(username, maxNameLength))
+}
+
+// changeUser is change for the actor's own account or one they manage. Whoever
+// controls an account gains its permissions, so the actor must hold them already.
+func (s *Service) changeUser(ctx context.Context, actor permit.Actor, username string, action *audit.Action, work func(tx pgx.Tx, actor permit.Actor, user store.User) error) error {
+	action.Resource = "user:" + username
+	return s.change(ctx, actor, action, func(tx pgx.Tx, actor permit.Actor) error {
+		user, err := s.visibleUser(ctx, tx, actor, username)
 		if err != nil {
 			return err
 		}
-		return s.setPassword(ctx, tx, permit.System(), stored, user.Password)
-	})
-	if err != nil {
-		return permit.Actor{}, err
-	}
-	return s.actorOf(ctx, stored)
-}
-
-func (s *Service) insertUser(ctx context.Context, tx pgx.Tx, actor permit.Actor, user LocalUser) (store.User, error) {
-	roles, err := s.allRoles(ctx, tx)
-	if err := cmp.Or(err, checkUser(user, roles), checkPassword(user.Password)); err != nil {
-		return store.User{}, err
-	}
-	hash, err := s.hasher.hash(ctx, user.Password)
-	if err != nil {
-		return store.User{}, err
-	}
-	stored, err := store.New(tx).InsertUser(ctx, store.InsertUserParams{
-		Username: user.Username, DisplayName: postgres.Text(cmp.Or(user.DisplayName, user.Username)),
-		PasswordHash: &hash, Roles: postgres.Texts(user.Roles), CreatedAt: s.now()})
-	if err != nil {
-		return store.User{}, fmt.Errorf("create the user: %w", err)
-	}
-	action := audit.Action{Name: "user.create", Resource: "user:" + user.Username, Args: map[string]any{"roles": user.Roles}}
-	return stored, s.audit.Record(ctx, tx, actor, action, audit.Success(""))
-}
-
-func (s *Service) setPassword(ctx context.Context, tx pgx.Tx, actor permit.Actor, user store.User, password string) error {
-	if err := checkPassword(password); err != nil {
-		return err
-	}
-	hash, err := s.hasher.hash(ctx, password)
-	if err != nil {
-		return err
-	}
-	if err := store.New(tx).SetPassword(ctx, store.SetPasswordParams{ID: user.ID, PasswordHash: &hash}); err != nil {
-		return fmt.Errorf("set the password: %w", err)
-	}
-	return s.audit.Record(ctx, tx, actor, audit.Action{Name: "user.reset_password", Resource: "user:" + user.Username}, audit.Success(""))
-}
-
-func checkUser(user LocalUser, roles []permit.Role) error {
-	if !usernamePattern.MatchString(user.Username) {
-		return fault.New(fault.Invalid, "bad_username", "A username has up to 128 letters, digits and . _ @ + -, and starts with a letter or digit.")
-	}
-	for _, name := range user.Roles {
-		if !slices.ContainsFunc(roles, func(role permit.Role) bool { return role.Name == name }) {
-			return fault.New(fault.Invalid, "unknown_role", "There is no role %q.", name)
+		action.Resource = "user:" + user.Username
+		target, err := s.actorOf(ctx, tx, user)
+		if err != nil {
+			return err
 		}
-	}
-	return nil
+		if err := requireHeld(actor, target.Permissions, "You cannot change "+user.Username+", who holds permissions that you do not"); err != nil {
+			return err
+		}
+		return work(tx, actor, user)
+	})
 }

@@ -29,6 +29,8 @@ type Options struct {
 	Timing  rollout.Timing
 	// AuditCopy, if set, is sent a copy of the audit log.
 	AuditCopy *slog.Logger
+	// SignIn says how people sign in, and for how long.
+	SignIn account.Options
 }
 
 // Console is the set of services behind the pages and the API.
@@ -52,7 +54,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 		Audit:     audit.NewLog(options.DB, options.Now, options.AuditCopy),
 		Scheduler: schedule.New(options.DB, c.Signals, options.Logger),
 	}
-	c.Accounts = account.NewService(c.DB, c.Audit, c.Now)
+	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
 	c.Fleet = fleet.NewService(c.Parts)
 	c.Groups = group.NewService(c.Fleet)
 	c.Keys = keys.NewService(c.Fleet)

@@ -18,6 +18,10 @@ type Actor struct {
 	Via, Address string
 	Roles        []string
 	Permissions  []Permission
+	// Session or Token is the credential of the request. Background work has neither.
+	Session, Token uuid.UUID
+	// MustChangePassword leaves a session without permissions until its user has chosen a password.
+	MustChangePassword bool
 }
 
 // System names Saltern itself in the audit log. It holds no permission.

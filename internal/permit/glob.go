@@ -13,6 +13,8 @@ import (
 const (
 	patternStart = `(?s)^(?:`
 	patternEnd   = `)$`
+	anyText      = ".*"
+	anyCharacter = "."
 )
 
 // compileGlob turns a shell glob into a regular expression that Go and
@@ -22,26 +24,40 @@ func compileGlob(glob string) (*regexp.Regexp, error) {
 		return nil, errors.New("the glob is not valid text")
 	}
 	var pattern strings.Builder
-	for rest := []rune(glob); len(rest) > 0; {
-		piece, used := literal(rest[0]), 1
-		switch rest[0] {
-		case '*':
-			piece = ".*"
-		case '?':
-			piece = "."
-		case '[':
-			if set, length := characterSet(rest); length > 0 {
-				piece, used = set, length
-			}
-		}
-		pattern.WriteString(piece)
-		rest = rest[used:]
+	for _, piece := range pieces(glob) {
+		pattern.WriteString(piece.pattern)
 	}
 	compiled, err := regexp.Compile(patternStart + pattern.String() + patternEnd)
 	if err != nil {
 		return nil, fmt.Errorf("the glob %q has a range that runs backwards", glob)
 	}
 	return compiled, nil
+}
+
+// piece is a wildcard, a set or one ordinary character of a glob.
+type piece struct {
+	pattern string
+	// character is empty unless the piece is an ordinary one.
+	character string
+}
+
+func pieces(glob string) []piece {
+	var all []piece
+	for rest := []rune(glob); len(rest) > 0; {
+		next, used := piece{literal(rest[0]), string(rest[0])}, 1
+		switch rest[0] {
+		case '*':
+			next = piece{pattern: anyText}
+		case '?':
+			next = piece{pattern: anyCharacter}
+		case '[':
+			if set, length := characterSet(rest); length > 0 {
+				next, used = piece{pattern: set}, length
+			}
+		}
+		all, rest = append(all, next), rest[used:]
+	}
+	return all
 }
 
 // characterSet translates the [...] at the start of glob and returns its length,

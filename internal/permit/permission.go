@@ -70,6 +70,15 @@ func Parse(text string) (Permission, error) {
 
 func (p Permission) String() string { return p.Verb + ":" + p.Resource + ":" + p.Glob }
 
+// Texts writes permissions as Parse reads them. It never returns nil.
+func Texts(permissions []Permission) []string {
+	texts := make([]string, len(permissions))
+	for i, permission := range permissions {
+		texts[i] = permission.String()
+	}
+	return texts
+}
+
 // ResourceGlob is the part after the verb, as the JSON API shows it.
 func (p Permission) ResourceGlob() string {
 	if p.Resource == "*" && p.Glob == "*" {

@@ -13,6 +13,10 @@
   Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, element) =>
     !(name === "open" || name === "checked" || name === "selected" ||
       (name === "value" && element.matches("input:not([type=hidden], [type=checkbox], [type=radio]), textarea")));
+  // So is a text area's first text. data-keep marks what the server sends only once, such as a new token.
+  const mayChange = (node) => !(node.matches?.("[data-keep]") || node.parentNode?.matches?.("textarea:not([readonly])"));
+  Idiomorph.defaults.callbacks.beforeNodeMorphed = mayChange;
+  Idiomorph.defaults.callbacks.beforeNodeRemoved = mayChange;
 
   let timer = null;
   let wanted = false;
@@ -35,7 +39,9 @@
     if (document.hidden) return;
     stream = new EventSource(live.dataset.stream);
     stream.onmessage = refresh;
-    stream.onerror = refresh;
+    // A change of access waits for nothing, and a refused stream may mean one.
+    stream.addEventListener("access", () => htmx.trigger(live, "refresh"));
+    stream.onerror = ({ target }) => (target.readyState === EventSource.CLOSED ? htmx.trigger(live, "refresh") : refresh());
   }
   document.addEventListener("visibilitychange", connect);
   addEventListener("pagehide", () => stream?.close());
@@ -49,17 +55,25 @@
     if (event.target === live) event.detail.path = location.pathname + location.search;
   });
 
+  // A page that the user may no longer see gives way to the refusal, and comes back if they may again.
+  live.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (detail.requestConfig.elt !== live || ![403, 404].includes(detail.xhr.status)) return;
+    live.querySelector("main").replaceChildren();
+    detail.shouldSwap = detail.xhr.responseText.includes('id="live"');
+    detail.isError = !detail.shouldSwap;
+  });
+
+  function leave() {
+    document.body.replaceChildren();
+    const { base } = document.body.dataset;
+    const next = location.pathname.slice(base.length) + location.search;
+    location.replace(`${base}/login?${new URLSearchParams({ ended: "yes", next })}`);
+  }
+
   const trouble = document.getElementById("trouble");
-  document.addEventListener("htmx:afterRequest", ({ detail }) => {
-    const { status } = detail.xhr;
-    if (status === 0) return;
-    trouble.hidden = status < 400 || status === 422;
-    for (const message of trouble.querySelectorAll("[data-when]")) {
-      message.hidden = message.dataset.when !== (status === 401 ? "signed-out" : "failed");
-    }
+  document.addEventListener("htmx:afterRequest", ({ detail: { xhr, failed } }) => {
+    if (xhr.status === 401) leave();
+    else if (xhr.status !== 0) trouble.hidden = !failed || xhr.status === 422;
   });
-  document.addEventListener("htmx:sendError", () => {
-    trouble.hidden = false;
-    for (const message of trouble.querySelectorAll("[data-when]")) message.hidden = message.dataset.when !== "failed";
-  });
+  document.addEventListener("htmx:sendError", () => (trouble.hidden = false));
 })();

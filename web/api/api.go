@@ -3,13 +3,13 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
@@ -26,14 +26,24 @@ type API struct {
 	sessions *session.Manager
 }
 
-// Register adds the JSON routes to a router that already identifies the user.
-func Register(router chi.Router, c *console.Console, sessions *session.Manager) {
+// Register adds the JSON routes to a router that already identifies the user. base is the console's path prefix.
+func Register(router chi.Router, c *console.Console, sessions *session.Manager, base string) {
 	config := huma.DefaultConfig("Saltern", "1")
 	// The stock hook adds "$schema" to bodies, and the stock docs page loads from a CDN.
 	config.CreateHooks, config.DocsPath, config.SchemasPath, config.OpenAPIPath = nil, "", "", "/api/openapi"
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"token":   {Type: "http", Scheme: "bearer"},
+		"session": {Type: "apiKey", In: "cookie", Name: "saltern_session"},
+	}
+	if base != "" {
+		config.Servers = []*huma.Server{{URL: base}}
+	}
 	a := &API{humachi.New(router, config), c, sessions}
 	a.huma.UseMiddleware(a.requireUser)
 	a.registerAuth()
+	a.registerUsers()
+	a.registerCredentials()
+	a.registerRoles()
 	a.registerMinions()
 	a.registerKeys()
 	a.registerPatches()
@@ -50,16 +60,24 @@ type route struct {
 	status int
 	// public routes need no sign-in.
 	public bool
+	// temporaryPassword routes are open to a user who must change their password.
+	temporaryPassword bool
 }
 
 // add registers an operation, which gets the acting user and may return any error.
 func add[In, Out any](a *API, r route, operate func(ctx context.Context, actor permit.Actor, in *In) (*Out, error)) {
 	operation := huma.Operation{Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, DefaultStatus: r.status,
-		MaxBodyBytes: maxBodyBytes, Metadata: map[string]any{"public": r.public}}
+		MaxBodyBytes: maxBodyBytes, Metadata: map[string]any{"route": r}}
+	if !r.public {
+		operation.Security = []map[string][]string{{"token": {}}, {"session": {}}}
+	}
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := operate(ctx, session.Actor(ctx), in)
 		if err == nil {
 			return out, nil
+		}
+		if path, signedIn := ctx.Value(pathKey{}).(string); signedIn {
+			err = a.console.Audit.RefuseView(ctx, session.Actor(ctx), path, err)
 		}
 		if fault.Is(err, fault.Internal) && ctx.Err() == nil {
 			a.console.Logger.Error("a request failed", "operation", r.id, "error", err)
@@ -68,12 +86,23 @@ func add[In, Out any](a *API, r route, operate func(ctx context.Context, actor p
 	})
 }
 
+// pathKey holds the path of a request that needed a user, for the record of its refusal.
+type pathKey struct{}
+
 func (a *API) requireUser(ctx huma.Context, next func(huma.Context)) {
-	if ctx.Operation().Metadata["public"] == true || session.SignedIn(ctx.Context()) {
+	r, _ := ctx.Operation().Metadata["route"].(route)
+	request, w := humachi.Unwrap(ctx)
+	switch {
+	case r.public:
 		next(ctx)
-		return
+	case !session.SignedIn(ctx.Context()):
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		WriteError(w, fault.New(fault.Unauthenticated, "unauthenticated", "Not signed in"))
+	case session.Actor(ctx.Context()).MustChangePassword && !r.temporaryPassword:
+		WriteError(w, account.PasswordChangeNeeded())
+	default:
+		next(huma.WithValue(ctx, pathKey{}, request.URL.Path))
 	}
-	_ = huma.WriteErr(a.huma, ctx, http.StatusUnauthorized, "Not signed in")
 }
 
 // response wraps a body for huma.

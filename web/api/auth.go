@@ -11,9 +11,9 @@ import (
 type User struct {
 	Username     string       `json:"username"`
 	DisplayName  string       `json:"display_name"`
-	MustChangePW bool         `json:"must_change_pw"`
+	MustChangePW bool         `json:"must_change_pw" doc:"While true, the session holds no permission and can only change its password."`
 	Roles        []string     `json:"roles"`
-	Permissions  []Permission `json:"permissions"`
+	Permissions  []Permission `json:"permissions" doc:"What this session or token holds."`
 }
 
 // Permission is a verb on the resources that match a glob.
@@ -28,9 +28,15 @@ type Credentials struct {
 	Password string `json:"password" maxLength:"1024"`
 }
 
+// PasswordChange replaces one's own password.
+type PasswordChange struct {
+	CurrentPassword string `json:"current_password" maxLength:"1024"`
+	NewPassword     string `json:"new_password" minLength:"8" maxLength:"1024"`
+}
+
 func userOf(actor permit.Actor) User {
-	return User{Username: actor.Username, DisplayName: actor.DisplayName, Roles: orEmpty(actor.Roles),
-		Permissions: each(actor.Permissions, func(p permit.Permission) Permission { return Permission{p.Verb, p.ResourceGlob()} })}
+	return User{actor.Username, actor.DisplayName, actor.MustChangePassword, orEmpty(actor.Roles),
+		each(actor.Permissions, func(p permit.Permission) Permission { return Permission{p.Verb, p.ResourceGlob()} })}
 }
 
 func (a *API) registerAuth() {
@@ -39,12 +45,16 @@ func (a *API) registerAuth() {
 			actor, err := a.sessions.SignIn(ctx, in.Body.Username, in.Body.Password)
 			return respond(userOf(actor), err)
 		})
-	add(a, route{method: http.MethodGet, path: "/api/auth/me", id: "get-me", summary: "Get the signed-in user"},
+	add(a, route{method: http.MethodGet, path: "/api/auth/me", id: "get-me", summary: "Get the signed-in user", temporaryPassword: true},
 		func(_ context.Context, actor permit.Actor, _ *none) (*response[User], error) {
 			return respond(userOf(actor), nil)
 		})
 	add(a, route{method: http.MethodPost, path: "/api/auth/logout", id: "logout", summary: "Sign out", public: true},
 		func(ctx context.Context, _ permit.Actor, _ *none) (*none, error) {
 			return nil, a.sessions.SignOut(ctx)
+		})
+	add(a, route{method: http.MethodPost, path: "/api/auth/change-password", id: "change-password", summary: "Change your password and end your other sessions", temporaryPassword: true},
+		func(ctx context.Context, _ permit.Actor, in *struct{ Body PasswordChange }) (*none, error) {
+			return nil, a.sessions.ChangePassword(ctx, in.Body.CurrentPassword, in.Body.NewPassword)
 		})
 }

@@ -1,12 +1,12 @@
-// Package session ties a browser's cookie to the user who signed in with it.
+// Package session works out who is making a request, from its cookie or API token, and from where.
 package session
 
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
-	"time"
+	"net/netip"
+	"strings"
 
 	"github.com/alexedwards/scs/v2"
 	"github.com/google/uuid"
@@ -17,44 +17,61 @@ import (
 )
 
 const (
-	lifetime = 8 * time.Hour
-	userKey  = "user"
-	viaKey   = "via"
-	flashKey = "flash"
+	sessionKey = "session"
+	flashKey   = "flash"
 )
 
-// Options configure the cookie.
+// Options configure a Manager.
 type Options struct {
 	// Path is the console's path prefix, without a final slash.
 	Path   string
 	Secure bool
-	// Fail answers a request whose session could not be read or stored.
+	// TrustedProxies are the only peers whose X-Forwarded-For is believed.
+	TrustedProxies []netip.Prefix
+	// Unattended reports whether a page made a request by itself. Those do not keep a session alive.
+	Unattended func(*http.Request) bool
+	// Fail answers a request whose session could not be read or stored, or whose token is bad.
 	Fail func(http.ResponseWriter, *http.Request, error)
 }
 
-// Manager keeps sessions in PostgreSQL.
+// Manager ties cookies to sessions.
 type Manager struct {
-	sessions *scs.SessionManager
+	cookies  *scs.SessionManager
 	accounts *account.Service
+	options  Options
 }
 
 // NewManager returns the manager for accounts' sessions.
 func NewManager(accounts *account.Service, options Options) *Manager {
-	sessions := scs.New()
-	sessions.Store = accounts.Sessions()
-	sessions.HashTokenInStore = true
-	sessions.Lifetime = lifetime
-	sessions.ErrorFunc = options.Fail
-	sessions.Cookie.Name, sessions.Cookie.Path, sessions.Cookie.Secure = "saltern_session", options.Path+"/", options.Secure
-	return &Manager{sessions, accounts}
+	cookies := scs.New()
+	cookies.Store = accounts.Cookies()
+	cookies.HashTokenInStore = true
+	cookies.Lifetime = accounts.Options().SessionLifetime
+	cookies.ErrorFunc = options.Fail
+	cookies.Cookie.Name, cookies.Cookie.Path, cookies.Cookie.Secure = "saltern_session", options.Path+"/", options.Secure
+	return &Manager{cookies, accounts, options}
 }
 
-type actorKey struct{}
+// caller is what Identify learns of a request.
+type caller struct {
+	actor     permit.Actor
+	userAgent string
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller {
+	found, _ := ctx.Value(callerKey{}).(caller)
+	return found
+}
+
+func (c caller) visitor() account.Visitor {
+	return account.Visitor{Address: c.actor.Address, UserAgent: c.userAgent, Session: c.actor.Session}
+}
 
 // Actor returns who is making the request. If nobody is signed in, only its Address is set.
 func Actor(ctx context.Context) permit.Actor {
-	actor, _ := ctx.Value(actorKey{}).(permit.Actor)
-	return actor
+	return callerOf(ctx).actor
 }
 
 // SignedIn reports whether the request has a user.
@@ -62,42 +79,68 @@ func SignedIn(ctx context.Context) bool {
 	return Actor(ctx).UserID != uuid.Nil
 }
 
-// Identify is middleware that loads the session and its user, afresh for every request.
+// Identify is middleware that loads the user and their permissions, afresh for every request.
 func (m *Manager) Identify(next http.Handler) http.Handler {
-	return m.sessions.LoadAndSave(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var actor permit.Actor
-		if id, err := uuid.Parse(m.sessions.GetString(r.Context(), userKey)); err == nil {
-			if actor, err = m.accounts.Actor(r.Context(), id); fault.Is(err, fault.Internal) {
-				m.sessions.ErrorFunc(w, r, err)
-				return
-			}
-			actor.Via = m.sessions.GetString(r.Context(), viaKey)
+	return m.cookies.LoadAndSave(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		actor, err := m.identify(r)
+		if err != nil {
+			m.options.Fail(w, r, err)
+			return
 		}
-		actor.Address, _, _ = net.SplitHostPort(r.RemoteAddr)
-		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))
+		actor.Address = clientAddress(r, m.options.TrustedProxies)
+		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller{actor, r.UserAgent()})))
 	}))
 }
 
-// SignIn checks a password and starts a session under a new token.
+func (m *Manager) identify(r *http.Request) (permit.Actor, error) {
+	// Other bearer tokens belong to the metrics scraper or to a proxy in front.
+	// One of ours never falls back on the cookie, which could hold more.
+	if fields := strings.Fields(r.Header.Get("Authorization")); len(fields) == 2 &&
+		strings.EqualFold(fields[0], "Bearer") && strings.HasPrefix(fields[1], account.TokenPrefix) {
+		return m.accounts.Authenticate(r.Context(), fields[1])
+	}
+	if id, err := uuid.Parse(m.cookies.GetString(r.Context(), sessionKey)); err == nil {
+		if actor, err := m.accounts.Resume(r.Context(), id, !m.options.Unattended(r)); !fault.Is(err, fault.Unauthenticated) {
+			return actor, err
+		}
+	}
+	return permit.Actor{}, nil
+}
+
+// SignIn checks a password and starts a session under a new cookie.
 func (m *Manager) SignIn(ctx context.Context, username, password string) (permit.Actor, error) {
-	actor, err := m.accounts.SignIn(ctx, username, password, Actor(ctx).Address)
+	actor, err := m.accounts.SignIn(ctx, username, password, callerOf(ctx).visitor())
 	if err != nil {
 		return permit.Actor{}, err
 	}
-	if err := m.sessions.RenewToken(ctx); err != nil {
-		return permit.Actor{}, fmt.Errorf("start a session: %w", err)
+	return actor, m.adopt(ctx, actor)
+}
+
+// adopt gives the browser a new cookie, which keeps nothing of the old one.
+func (m *Manager) adopt(ctx context.Context, actor permit.Actor) error {
+	m.cookies.Remove(ctx, flashKey)
+	if err := m.cookies.RenewToken(ctx); err != nil {
+		return fmt.Errorf("renew the cookie: %w", err)
 	}
-	m.sessions.Put(ctx, userKey, actor.UserID.String())
-	m.sessions.Put(ctx, viaKey, actor.Via)
-	return actor, nil
+	m.cookies.Put(ctx, sessionKey, actor.Session.String())
+	return nil
+}
+
+// ChangePassword changes the user's password and renews their cookie, so that a copy of it stops working.
+func (m *Manager) ChangePassword(ctx context.Context, current, next string) error {
+	if err := m.accounts.ChangePassword(ctx, Actor(ctx), current, next); err != nil {
+		return err
+	}
+	// Renewing restarts only the cookie's life: the session keeps its own limits.
+	return m.adopt(ctx, Actor(ctx))
 }
 
 // SignOut ends the session, if there is one.
 func (m *Manager) SignOut(ctx context.Context) error {
-	if err := m.sessions.Destroy(ctx); err != nil {
-		return fmt.Errorf("end the session: %w", err)
+	if err := m.cookies.Destroy(ctx); err != nil {
+		return fmt.Errorf("forget the cookie: %w", err)
 	}
-	if !SignedIn(ctx) {
+	if Actor(ctx).Session == uuid.Nil {
 		return nil
 	}
 	return m.accounts.SignOut(ctx, Actor(ctx))
@@ -105,10 +148,10 @@ func (m *Manager) SignOut(ctx context.Context) error {
 
 // Flash keeps a message for the next page.
 func (m *Manager) Flash(ctx context.Context, message string) {
-	m.sessions.Put(ctx, flashKey, message)
+	m.cookies.Put(ctx, flashKey, message)
 }
 
 // TakeFlash returns the kept message, once.
 func (m *Manager) TakeFlash(ctx context.Context) string {
-	return m.sessions.PopString(ctx, flashKey)
+	return m.cookies.PopString(ctx, flashKey)
 }

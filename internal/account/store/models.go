@@ -8,18 +8,51 @@ import (
 	"github.com/google/uuid"
 )
 
+type ApiToken struct {
+	ID          uuid.UUID
+	UserID      uuid.UUID
+	ParentID    *uuid.UUID
+	Name        string
+	SecretHash  []byte
+	Permissions []string
+	CreatedAt   time.Time
+	ExpiresAt   time.Time
+	UsedAt      *time.Time
+}
+
+type PasswordAttempt struct {
+	ID      int64
+	Account string
+	Network string
+	At      time.Time
+	Audited bool
+}
+
 type Role struct {
 	Name        string
 	Description string
 	Permissions []string
 }
 
+type Session struct {
+	ID        uuid.UUID
+	UserID    uuid.UUID
+	Address   string
+	UserAgent string
+	StartedAt time.Time
+	ActiveAt  time.Time
+}
+
 type User struct {
-	ID           uuid.UUID
-	Username     string
-	DisplayName  string
-	PasswordHash *string
-	Roles        []string
-	Disabled     bool
-	CreatedAt    time.Time
+	ID                 uuid.UUID
+	Username           string
+	DisplayName        string
+	PasswordHash       *string
+	MustChangePassword bool
+	Issuer             string
+	Subject            string
+	Roles              []string
+	Disabled           bool
+	CreatedAt          time.Time
+	SignedInAt         *time.Time
 }

@@ -10,6 +10,17 @@ import (
 	"github.com/google/uuid"
 )
 
+const anyAdmin = `-- name: AnyAdmin :one
+SELECT EXISTS (SELECT FROM users WHERE 'admin' = ANY(roles) AND NOT disabled AND issuer = ANY($1::text[]))
+`
+
+func (q *Queries) AnyAdmin(ctx context.Context, issuers []string) (bool, error) {
+	row := q.db.QueryRow(ctx, anyAdmin, issuers)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const anyUser = `-- name: AnyUser :one
 SELECT EXISTS (SELECT FROM users)
 `
@@ -21,12 +32,34 @@ func (q *Queries) AnyUser(ctx context.Context) (bool, error) {
 	return exists, err
 }
 
-const customRoles = `-- name: CustomRoles :many
-SELECT name, description, permissions FROM roles ORDER BY name
+const countUsers = `-- name: CountUsers :one
+SELECT count(*) FROM users
+WHERE username ~ ALL($1::text[]) AND concat_ws(' ', username, display_name, array_to_string(roles, ' ')) ILIKE $2::text
 `
 
-func (q *Queries) CustomRoles(ctx context.Context) ([]Role, error) {
-	rows, err := q.db.Query(ctx, customRoles)
+type CountUsersParams struct {
+	Scope  []string
+	Search string
+}
+
+func (q *Queries) CountUsers(ctx context.Context, arg CountUsersParams) (int64, error) {
+	row := q.db.QueryRow(ctx, countUsers, arg.Scope, arg.Search)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const customRoles = `-- name: CustomRoles :many
+SELECT name, description, permissions FROM roles WHERE $1::boolean OR name = ANY($2::text[]) ORDER BY name
+`
+
+type CustomRolesParams struct {
+	Every bool
+	Names []string
+}
+
+func (q *Queries) CustomRoles(ctx context.Context, arg CustomRolesParams) ([]Role, error) {
+	rows, err := q.db.Query(ctx, customRoles, arg.Every, arg.Names)
 	if err != nil {
 		return nil, err
 	}
@@ -45,38 +78,30 @@ func (q *Queries) CustomRoles(ctx context.Context) ([]Role, error) {
 	return items, nil
 }
 
-const deleteSession = `-- name: DeleteSession :exec
-DELETE FROM sessions WHERE token_hash = $1 OR expires_at < now()
+const deleteRole = `-- name: DeleteRole :exec
+DELETE FROM roles WHERE name = $1
 `
 
-func (q *Queries) DeleteSession(ctx context.Context, tokenHash string) error {
-	_, err := q.db.Exec(ctx, deleteSession, tokenHash)
+func (q *Queries) DeleteRole(ctx context.Context, name string) error {
+	_, err := q.db.Exec(ctx, deleteRole, name)
 	return err
 }
 
-const findSession = `-- name: FindSession :one
-SELECT data FROM sessions WHERE token_hash = $1 AND expires_at > now()
-`
-
-func (q *Queries) FindSession(ctx context.Context, tokenHash string) ([]byte, error) {
-	row := q.db.QueryRow(ctx, findSession, tokenHash)
-	var data []byte
-	err := row.Scan(&data)
-	return data, err
-}
-
 const insertUser = `-- name: InsertUser :one
-INSERT INTO users (username, display_name, password_hash, roles, created_at)
-VALUES ($1, $2, $3, $4, $5)
-RETURNING id, username, display_name, password_hash, roles, disabled, created_at
+INSERT INTO users (username, display_name, password_hash, must_change_password, issuer, subject, roles, created_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+RETURNING id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at
 `
 
 type InsertUserParams struct {
-	Username     string
-	DisplayName  string
-	PasswordHash *string
-	Roles        []string
-	CreatedAt    time.Time
+	Username           string
+	DisplayName        string
+	PasswordHash       *string
+	MustChangePassword bool
+	Issuer             string
+	Subject            string
+	Roles              []string
+	CreatedAt          time.Time
 }
 
 func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (User, error) {
@@ -84,6 +109,9 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (User, e
 		arg.Username,
 		arg.DisplayName,
 		arg.PasswordHash,
+		arg.MustChangePassword,
+		arg.Issuer,
+		arg.Subject,
 		arg.Roles,
 		arg.CreatedAt,
 	)
@@ -93,20 +121,202 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (User, e
 		&i.Username,
 		&i.DisplayName,
 		&i.PasswordHash,
+		&i.MustChangePassword,
+		&i.Issuer,
+		&i.Subject,
 		&i.Roles,
 		&i.Disabled,
 		&i.CreatedAt,
+		&i.SignedInAt,
 	)
 	return i, err
 }
 
-const lockUsers = `-- name: LockUsers :exec
-LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE
+const listUsers = `-- name: ListUsers :many
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users
+WHERE username ~ ALL($1::text[]) AND concat_ws(' ', username, display_name, array_to_string(roles, ' ')) ILIKE $2::text
+ORDER BY lower(username) LIMIT nullif($4::bigint, 0) OFFSET $3::bigint
 `
 
-func (q *Queries) LockUsers(ctx context.Context) error {
-	_, err := q.db.Exec(ctx, lockUsers)
+type ListUsersParams struct {
+	Scope     []string
+	Search    string
+	RowOffset int64
+	RowLimit  int64
+}
+
+func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]User, error) {
+	rows, err := q.db.Query(ctx, listUsers,
+		arg.Scope,
+		arg.Search,
+		arg.RowOffset,
+		arg.RowLimit,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []User
+	for rows.Next() {
+		var i User
+		if err := rows.Scan(
+			&i.ID,
+			&i.Username,
+			&i.DisplayName,
+			&i.PasswordHash,
+			&i.MustChangePassword,
+			&i.Issuer,
+			&i.Subject,
+			&i.Roles,
+			&i.Disabled,
+			&i.CreatedAt,
+			&i.SignedInAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const localHolders = `-- name: LocalHolders :one
+SELECT count(*) FROM users WHERE $1::text = ANY(roles) AND issuer = ''
+`
+
+func (q *Queries) LocalHolders(ctx context.Context, role string) (int64, error) {
+	row := q.db.QueryRow(ctx, localHolders, role)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const lockAccounts = `-- name: LockAccounts :exec
+SELECT pg_advisory_xact_lock(hashtext('saltern.accounts'))
+`
+
+func (q *Queries) LockAccounts(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, lockAccounts)
 	return err
+}
+
+const matchingKeys = `-- name: MatchingKeys :many
+SELECT id, count(*) OVER () AS total FROM minion_keys
+WHERE master = ANY($1::text[]) AND id ~ ALL($2::text[])
+ORDER BY id LIMIT $3
+`
+
+type MatchingKeysParams struct {
+	Masters  []string
+	Scope    []string
+	RowLimit int32
+}
+
+type MatchingKeysRow struct {
+	ID    string
+	Total int64
+}
+
+func (q *Queries) MatchingKeys(ctx context.Context, arg MatchingKeysParams) ([]MatchingKeysRow, error) {
+	rows, err := q.db.Query(ctx, matchingKeys, arg.Masters, arg.Scope, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MatchingKeysRow
+	for rows.Next() {
+		var i MatchingKeysRow
+		if err := rows.Scan(&i.ID, &i.Total); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const matchingMinions = `-- name: MatchingMinions :many
+SELECT id, count(*) OVER () AS total FROM minions
+WHERE removed_at IS NULL AND master = ANY($1::text[]) AND id ~ ALL($2::text[])
+ORDER BY id LIMIT $3
+`
+
+type MatchingMinionsParams struct {
+	Masters  []string
+	Scope    []string
+	RowLimit int32
+}
+
+type MatchingMinionsRow struct {
+	ID    string
+	Total int64
+}
+
+func (q *Queries) MatchingMinions(ctx context.Context, arg MatchingMinionsParams) ([]MatchingMinionsRow, error) {
+	rows, err := q.db.Query(ctx, matchingMinions, arg.Masters, arg.Scope, arg.RowLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MatchingMinionsRow
+	for rows.Next() {
+		var i MatchingMinionsRow
+		if err := rows.Scan(&i.ID, &i.Total); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const noteSignIn = `-- name: NoteSignIn :exec
+UPDATE users SET signed_in_at = $1 WHERE id = $2
+`
+
+type NoteSignInParams struct {
+	SignedInAt *time.Time
+	ID         uuid.UUID
+}
+
+func (q *Queries) NoteSignIn(ctx context.Context, arg NoteSignInParams) error {
+	_, err := q.db.Exec(ctx, noteSignIn, arg.SignedInAt, arg.ID)
+	return err
+}
+
+const roleHolders = `-- name: RoleHolders :many
+SELECT role::text, count(*) AS holders FROM users, unnest(roles) AS role GROUP BY role
+`
+
+type RoleHoldersRow struct {
+	Role    string
+	Holders int64
+}
+
+func (q *Queries) RoleHolders(ctx context.Context) ([]RoleHoldersRow, error) {
+	rows, err := q.db.Query(ctx, roleHolders)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RoleHoldersRow
+	for rows.Next() {
+		var i RoleHoldersRow
+		if err := rows.Scan(&i.Role, &i.Holders); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const saveRole = `-- name: SaveRole :exec
@@ -125,38 +335,44 @@ func (q *Queries) SaveRole(ctx context.Context, arg SaveRoleParams) error {
 	return err
 }
 
-const saveSession = `-- name: SaveSession :exec
-INSERT INTO sessions (token_hash, data, expires_at) VALUES ($1, $2, $3)
-ON CONFLICT (token_hash) DO UPDATE SET data = excluded.data, expires_at = excluded.expires_at
-`
-
-type SaveSessionParams struct {
-	TokenHash string
-	Data      []byte
-	ExpiresAt time.Time
-}
-
-func (q *Queries) SaveSession(ctx context.Context, arg SaveSessionParams) error {
-	_, err := q.db.Exec(ctx, saveSession, arg.TokenHash, arg.Data, arg.ExpiresAt)
-	return err
-}
-
 const setPassword = `-- name: SetPassword :exec
-UPDATE users SET password_hash = $1 WHERE id = $2
+UPDATE users SET password_hash = $1, must_change_password = $2 WHERE id = $3
 `
 
 type SetPasswordParams struct {
-	PasswordHash *string
-	ID           uuid.UUID
+	PasswordHash       *string
+	MustChangePassword bool
+	ID                 uuid.UUID
 }
 
 func (q *Queries) SetPassword(ctx context.Context, arg SetPasswordParams) error {
-	_, err := q.db.Exec(ctx, setPassword, arg.PasswordHash, arg.ID)
+	_, err := q.db.Exec(ctx, setPassword, arg.PasswordHash, arg.MustChangePassword, arg.ID)
+	return err
+}
+
+const updateUser = `-- name: UpdateUser :exec
+UPDATE users SET display_name = $1, roles = $2, disabled = $3 WHERE id = $4
+`
+
+type UpdateUserParams struct {
+	DisplayName string
+	Roles       []string
+	Disabled    bool
+	ID          uuid.UUID
+}
+
+func (q *Queries) UpdateUser(ctx context.Context, arg UpdateUserParams) error {
+	_, err := q.db.Exec(ctx, updateUser,
+		arg.DisplayName,
+		arg.Roles,
+		arg.Disabled,
+		arg.ID,
+	)
 	return err
 }
 
 const userByID = `-- name: UserByID :one
-SELECT id, username, display_name, password_hash, roles, disabled, created_at FROM users WHERE id = $1
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users WHERE id = $1
 `
 
 func (q *Queries) UserByID(ctx context.Context, id uuid.UUID) (User, error) {
@@ -167,15 +383,47 @@ func (q *Queries) UserByID(ctx context.Context, id uuid.UUID) (User, error) {
 		&i.Username,
 		&i.DisplayName,
 		&i.PasswordHash,
+		&i.MustChangePassword,
+		&i.Issuer,
+		&i.Subject,
 		&i.Roles,
 		&i.Disabled,
 		&i.CreatedAt,
+		&i.SignedInAt,
+	)
+	return i, err
+}
+
+const userByIdentity = `-- name: UserByIdentity :one
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users WHERE issuer = $1 AND subject = $2 AND issuer <> ''
+`
+
+type UserByIdentityParams struct {
+	Issuer  string
+	Subject string
+}
+
+func (q *Queries) UserByIdentity(ctx context.Context, arg UserByIdentityParams) (User, error) {
+	row := q.db.QueryRow(ctx, userByIdentity, arg.Issuer, arg.Subject)
+	var i User
+	err := row.Scan(
+		&i.ID,
+		&i.Username,
+		&i.DisplayName,
+		&i.PasswordHash,
+		&i.MustChangePassword,
+		&i.Issuer,
+		&i.Subject,
+		&i.Roles,
+		&i.Disabled,
+		&i.CreatedAt,
+		&i.SignedInAt,
 	)
 	return i, err
 }
 
 const userByName = `-- name: UserByName :one
-SELECT id, username, display_name, password_hash, roles, disabled, created_at FROM users WHERE lower(username) = lower($1)
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users WHERE lower(username) = lower($1)
 `
 
 func (q *Queries) UserByName(ctx context.Context, username string) (User, error) {
@@ -186,9 +434,22 @@ func (q *Queries) UserByName(ctx context.Context, username string) (User, error)
 		&i.Username,
 		&i.DisplayName,
 		&i.PasswordHash,
+		&i.MustChangePassword,
+		&i.Issuer,
+		&i.Subject,
 		&i.Roles,
 		&i.Disabled,
 		&i.CreatedAt,
+		&i.SignedInAt,
 	)
 	return i, err
+}
+
+const withdrawRole = `-- name: WithdrawRole :exec
+UPDATE users SET roles = array_remove(roles, $1::text) WHERE $1::text = ANY(roles)
+`
+
+func (q *Queries) WithdrawRole(ctx context.Context, role string) error {
+	_, err := q.db.Exec(ctx, withdrawRole, role)
+	return err
 }

@@ -1,0 +1,142 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// Role is a named set of permissions.
+type Role struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Permissions []string `json:"permissions"`
+	BuiltIn     bool     `json:"built_in"`
+	Users       int      `json:"users"`
+}
+
+// RoleList is every role.
+type RoleList struct {
+	Roles []Role `json:"roles"`
+}
+
+// RolePath names a role.
+type RolePath struct {
+	Name string `path:"name"`
+}
+
+// RolePermissions are the rules of a role.
+type RolePermissions struct {
+	Permissions []string `json:"permissions" doc:"Each is verb:resource:glob, such as view:minion:web-*."`
+}
+
+// RoleContent is what can be changed about a custom role.
+type RoleContent struct {
+	Description string `json:"description,omitempty"`
+	RolePermissions
+}
+
+// NewRole is a custom role to create.
+type NewRole struct {
+	Name string `json:"name" maxLength:"64"`
+	RoleContent
+}
+
+// PermissionMatches are the minions or keys that a permission reaches, among those that the caller may view.
+type PermissionMatches struct {
+	Of     string   `json:"of" enum:"minion,key"`
+	Total  int      `json:"total"`
+	Sample []string `json:"sample" doc:"The first few ids."`
+}
+
+// PermissionRule is what one permission would do.
+type PermissionRule struct {
+	Permission string             `json:"permission"`
+	Rights     []string           `json:"rights"`
+	Matches    *PermissionMatches `json:"matches,omitempty"`
+	Unseen     int                `json:"unseen" doc:"How many of the matches these permissions give no right to view."`
+}
+
+// PermissionPreview is what a role's permissions would do.
+type PermissionPreview struct {
+	Rules []PermissionRule `json:"rules"`
+}
+
+// EffectiveRight is one right that a user holds.
+type EffectiveRight struct {
+	Right   string             `json:"right"`
+	Meaning string             `json:"meaning"`
+	Globs   []string           `json:"globs"`
+	Roles   []string           `json:"roles"`
+	Matches *PermissionMatches `json:"matches,omitempty"`
+}
+
+// EffectivePermissions is everything that a user holds.
+type EffectivePermissions struct {
+	Rights []EffectiveRight `json:"rights"`
+}
+
+func roleOf(role account.Role) Role {
+	return Role{role.Name, role.Description, permit.Texts(role.Permissions), role.BuiltIn, role.Holders}
+}
+
+func permissionMatchesOf(matches *account.Matches) *PermissionMatches {
+	if matches == nil {
+		return nil
+	}
+	return &PermissionMatches{string(matches.Subject), matches.Total, orEmpty(matches.Sample)}
+}
+
+func (a *API) registerRoles() {
+	accounts := a.console.Accounts
+	add(a, route{method: http.MethodGet, path: "/api/roles", id: "list-roles", summary: "List roles"},
+		func(ctx context.Context, actor permit.Actor, _ *none) (*response[RoleList], error) {
+			roles, err := accounts.Roles(ctx, actor)
+			return respond(RoleList{each(roles, roleOf)}, err)
+		})
+	add(a, route{method: http.MethodGet, path: "/api/roles/{name}", id: "get-role", summary: "Get a role"},
+		func(ctx context.Context, actor permit.Actor, in *RolePath) (*response[Role], error) {
+			role, err := accounts.Role(ctx, actor, in.Name)
+			return respond(roleOf(role), err)
+		})
+	add(a, route{method: http.MethodPost, path: "/api/roles", id: "create-role", summary: "Create a custom role", status: http.StatusCreated},
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body NewRole }) (*response[Role], error) {
+			return a.saveRole(ctx, actor, accounts.CreateRole, in.Body.Name, in.Body.RoleContent)
+		})
+	add(a, route{method: http.MethodPut, path: "/api/roles/{name}", id: "update-role", summary: "Replace a custom role"},
+		func(ctx context.Context, actor permit.Actor, in *struct {
+			RolePath
+			Body RoleContent
+		}) (*response[Role], error) {
+			return a.saveRole(ctx, actor, accounts.UpdateRole, in.Name, in.Body)
+		})
+	add(a, route{method: http.MethodDelete, path: "/api/roles/{name}", id: "delete-role", summary: "Delete a custom role that is not in use"},
+		func(ctx context.Context, actor permit.Actor, in *RolePath) (*none, error) {
+			return nil, accounts.DeleteRole(ctx, actor, in.Name)
+		})
+	add(a, route{method: http.MethodPost, path: "/api/permissions/preview", id: "preview-permissions", summary: "See what permissions would match"},
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body RolePermissions }) (*response[PermissionPreview], error) {
+			rules, err := accounts.Preview(ctx, actor, in.Body.Permissions)
+			return respond(PermissionPreview{each(rules, func(rule account.Rule) PermissionRule {
+				rights := each(rule.Entries, func(entry permit.Entry) string { return entry.Right.String() })
+				return PermissionRule{rule.Permission.String(), rights, permissionMatchesOf(rule.Matches), rule.Unseen}
+			})}, err)
+		})
+	add(a, route{method: http.MethodGet, path: "/api/users/{username}/permissions", id: "get-effective-permissions", summary: "Get your effective permissions, or those of a user you manage"},
+		func(ctx context.Context, actor permit.Actor, in *AccountPath) (*response[EffectivePermissions], error) {
+			grants, err := accounts.Effective(ctx, actor, in.Username)
+			return respond(EffectivePermissions{each(grants, func(grant account.Grant) EffectiveRight {
+				return EffectiveRight{grant.Right.String(), grant.Meaning, grant.Globs, grant.Roles, permissionMatchesOf(grant.Matches)}
+			})}, err)
+		})
+}
+
+func (a *API) saveRole(ctx context.Context, actor permit.Actor, save func(context.Context, permit.Actor, account.RoleDraft) error, name string, content RoleContent) (*response[Role], error) {
+	if err := save(ctx, actor, account.RoleDraft{Name: name, Description: content.Description, Permissions: content.Permissions}); err != nil {
+		return nil, err
+	}
+	role, err := a.console.Accounts.Role(ctx, actor, name)
+	return respond(roleOf(role), err)
+}
