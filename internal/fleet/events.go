@@ -36,8 +36,10 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	defer stop()
 	digest := newEventDigest(s, master)
 	background.Go(func() { digest.run(ctx) })
+	ignored := &unanswered{fleet: s, master: master, since: map[string]time.Time{}}
+	background.Go(func() { ignored.run(ctx) })
 
-	listeners := append([]EventListener{digest.note, s.noteConnection}, s.listeners...)
+	listeners := append([]EventListener{digest.note, ignored.note, s.noteConnection}, s.listeners...)
 	s.Masters[master].Read().Events(ctx, func(event salt.Event) {
 		for _, listener := range listeners {
 			if err := listener(ctx, master, event); err != nil && ctx.Err() == nil {

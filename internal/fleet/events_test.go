@@ -130,3 +130,20 @@ func TestEventsDoNotHammerTheMaster(t *testing.T) {
 		t.Errorf("2,000 new ids led to %d listings, want 1 to %d", listings, ration)
 	}
 }
+
+func TestAMinionThatIgnoresAnyJobGoesOffline(t *testing.T) {
+	t.Parallel()
+	env := eventsOnly(t, consoletest.Hosts("a", "busy", "frozen", "quick")...)
+	env.Sim.SetBehaviour("frozen", saltsim.Frozen)
+	pingsBefore := pingsOf(env, "quick")
+	jid := salt.NewJID(env.Now())
+	env.Sim.Emit("salt/job/"+jid+"/new", map[string]any{"jid": jid, "fun": "cmd.run", "user": "root", "minions": []string{"busy", "frozen", "quick"}})
+	env.Sim.Emit("salt/job/"+jid+"/ret/quick", map[string]any{"jid": jid, "fun": "cmd.run", "id": "quick", "return": ""})
+	awaitEventsApplied(t, env, "a")
+
+	env.Advance(time.Minute)
+	awaitPolled(t, env, "a:online busy:online frozen:offline quick:online")
+	if pings := pingsOf(env, "quick") - pingsBefore; pings != 0 {
+		t.Errorf("the minion that answered was pinged %d times", pings)
+	}
+}

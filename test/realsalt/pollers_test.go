@@ -89,7 +89,7 @@ func TestDoctorThenPollersAndEvents(t *testing.T) {
 
 	_, err = c.DB.Exec(t.Context(), `UPDATE minions SET online = false, missed_pings = 9, presence_at = now() WHERE id = 'web1'`)
 	consoletest.Must(t, err)
-	web.Call(t, "test.version", nil)
+	lab.Call(t, map[string]any{"client": "local_async", "tgt": "web1", "fun": "test.version"})
 	await("a job's return", "web1 online Debian, web2 rejected")
 
 	lab.StopAPI(t)
