@@ -100,7 +100,7 @@ func (r *listReader) readTable(lines []string) bool {
 			rows = append(rows, cells(line, separator))
 		}
 		headed, filled := r.headedColumns(rows[0]), r.knownColumns(rows)
-		column := -1
+		var column int
 		switch both := slices.IndexFunc(headed, func(at int) bool { return slices.Contains(filled, at) }); {
 		case both >= 0:
 			column, rows = headed[both], rows[1:]
