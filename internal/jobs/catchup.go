@@ -37,7 +37,7 @@ func (s *Service) catchUp(ctx context.Context, master string) error {
 	now, config := s.Now(), s.Masters[master].Config()
 	listed = slices.DeleteFunc(listed, func(job salt.Job) bool {
 		age := now.Sub(startOf(job.JID, now))
-		return job.Function == "" || age > days(retention.Days) || age > routineLifetime && isRoutine(job, config)
+		return !namesFunction(job) || age > days(retention.Days) || age > routineLifetime && isRoutine(job, config)
 	})
 	if err := s.storeListing(ctx, master, listed); err != nil {
 		return fmt.Errorf("store the master's jobs: %w", err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
@@ -55,6 +56,7 @@ func (d Draft) parse() (lowdata.Parsed, error) {
 			parsed.Calls[i].Target, used = given.Target, true
 		}
 	}
+	parsed.Notes = slices.DeleteFunc(parsed.Notes, func(note string) bool { return note == lowdata.NoTargetNote })
 	if !used {
 		parsed.Notes = append(parsed.Notes, "The target field was ignored: the text says where the call runs.")
 	}

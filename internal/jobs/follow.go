@@ -110,7 +110,7 @@ func (s *Service) look(ctx context.Context, stored store.Job) error {
 
 func (s *Service) adopt(ctx context.Context, tx pgx.Tx, job *store.Job, record salt.Job, asked time.Time) error {
 	queries := store.New(tx)
-	if job.Origin == string(FromSalt) && job.LookedAt == nil && record.Function != "" {
+	if job.Origin == string(FromSalt) && job.LookedAt == nil && namesFunction(record) {
 		if err := s.describe(ctx, tx, job.Ref, record); err != nil {
 			return err
 		}

@@ -49,6 +49,12 @@ func callOf(job salt.Job) lowdata.Call {
 	return call
 }
 
+// namesFunction is false where the master kept a job's returns and not its call, as 3006.0
+// does for runners. Nothing then says whether the output is confidential.
+func namesFunction(job salt.Job) bool {
+	return job.Function != "" && job.Function != "unknown-function"
+}
+
 // isPollFunction reports whether the pollers call function on minions.
 func isPollFunction(function string, config salt.Config) bool {
 	return slices.Contains([]string{"test.ping", "grains.items", "grains.get", "pkg.list_pkgs", "pkg.list_upgrades",

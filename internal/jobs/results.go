@@ -198,6 +198,8 @@ func (s *Service) fetch(ctx context.Context, name Name) error {
 		return nil
 	case err != nil:
 		return fleet.SaltFault(err)
+	case !namesFunction(record):
+		return nil
 	}
 	stored, err := s.discover(ctx, s.DB, name.Master, record)
 	if err != nil || stored.Origin == string(Routine) || !hasOwnJID(stored) {

@@ -69,7 +69,7 @@ func (s *Service) Run(ctx context.Context, actor permit.Actor, request Request) 
 		return started, s.recordSendError(ctx, ref, review.Minions, err)
 	}
 	started.Minions = submitted.Minions
-	return started, s.change(ctx, ref, func(tx pgx.Tx, job *store.Job) error {
+	return started, s.change(ctx, ref, func(tx pgx.Tx, _ *store.Job) error {
 		published := map[string]bool{}
 		for _, id := range submitted.Minions {
 			published[id] = true

@@ -1,5 +1,8 @@
 package lowdata
 
+// NoTargetNote is among Parsed.Notes when a call on minions names none.
+const NoTargetNote = "The text names no target. Choose the minions before running it."
+
 // ValueText spells a call's value as JSON, in which text is always quoted and so cannot be taken for a number.
 func ValueText(value any) string { return jsonText(value) }
 

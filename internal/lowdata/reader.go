@@ -71,7 +71,7 @@ func (r *reader) add(at position, call Call) {
 		return
 	}
 	if call.Client.Family() == Local && call.Target.IsZero() {
-		r.note("The text names no target. Choose the minions before running it.")
+		r.note(NoTargetNote)
 	}
 	r.calls = append(r.calls, call)
 }
