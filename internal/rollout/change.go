@@ -2,11 +2,15 @@ package rollout
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,147 +18,229 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
-// change is a transaction that has one rollout to itself.
+// change is a transaction that has one rollout to itself. Every write goes through one.
 type change struct {
+	*Service
 	tx      pgx.Tx
 	queries *store.Queries
-	rollout store.Rollout
-	hosts   []Host
-	byRef   map[int64]int
+	rollout record
+	// hosts are those that the change asked for, as they stand now.
+	hosts []Host
+	byRef map[int64]int
+	saved bool
 }
 
-// change runs work with the rollout locked, then brings the rollout's status and
-// its jobs' audit outcomes into line with its hosts. Every write goes through it.
-func (s *Service) change(ctx context.Context, id int64, work func(c *change) error) error {
+// changeOf says what a change needs.
+type changeOf struct {
+	id    int64
+	hosts hostQuery
+	// admits is needed to start minions.
+	admits bool
+}
+
+// change runs work with the rollout locked, then stores the rollout with the status that its hosts imply.
+func (s *Service) change(ctx context.Context, of changeOf, work func(c *change) error) error {
 	return s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		c := &change{tx: tx, queries: store.New(tx), byRef: map[int64]int{}}
-		if c.rollout, err = c.queries.LockRollout(ctx, id); postgres.IsNoRows(err) {
-			return notFound()
-		} else if err != nil {
-			return fmt.Errorf("lock rollout %d: %w", id, err)
+		c := &change{Service: s, tx: tx, queries: store.New(tx), byRef: map[int64]int{}}
+		if of.admits {
+			if err := c.queries.LockAdmission(ctx); err != nil {
+				return fmt.Errorf("wait for other rollouts: %w", err)
+			}
 		}
-		if c.hosts, err = loadHosts(ctx, tx, id); err != nil {
+		if c.rollout, err = recordOf(c.queries.LockRollout(ctx, of.id)); err != nil {
+			return err
+		}
+		if c.hosts, err = loadHosts(ctx, tx, of.id, of.hosts); err != nil {
 			return err
 		}
 		for i, host := range c.hosts {
 			c.byRef[host.Ref] = i
 		}
+		before := c.rollout
 		if err := work(c); err != nil {
 			return err
 		}
-		if err := s.closeJobs(ctx, c); err != nil {
+		if !c.saved && reflect.DeepEqual(before, c.rollout) {
+			return nil
+		}
+		if err := c.conclude(ctx); err != nil {
 			return err
 		}
-		if err := s.conclude(ctx, c); err != nil {
-			return err
-		}
-		return postgres.Signal(ctx, tx, Topic)
+		return c.storeRollout(ctx)
 	})
 }
 
-// save stores hosts.
-func (c *change) save(ctx context.Context, hosts ...Host) error {
-	for _, host := range hosts {
-		if err := saveHost(ctx, c.tx, c.rollout.ID, host); err != nil {
-			return fmt.Errorf("save a minion of rollout %d: %w", c.rollout.ID, err)
-		}
-		c.hosts[c.byRef[host.Ref]] = host
-	}
-	return nil
-}
-
-// unmoved reports whether a host that was read earlier still stands where it did.
-func (c *change) unmoved(host Host) bool {
-	current := c.hosts[c.byRef[host.Ref]]
-	return current.Status == host.Status && current.JID == host.JID
-}
-
-// end moves hosts to a final status, except any that something else has moved since they were read.
-func (s *Service) end(ctx context.Context, id int64, hosts []Host, status HostStatus, message string) error {
+// update saves what next makes of hosts, except any that something else has moved since they were read.
+func (s *Service) update(ctx context.Context, id int64, hosts []Host, next func(record, Host) Host) error {
 	if len(hosts) == 0 {
 		return nil
 	}
-	return s.change(ctx, id, func(c *change) error {
-		return c.save(ctx, allWith(filter(hosts, c.unmoved), status, message)...)
+	return s.change(ctx, changeOf{id: id, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
+		return c.save(ctx, each(c.unmoved(hosts), func(host Host) Host { return next(c.rollout, host) })...)
 	})
 }
 
-func (s *Service) closeJobs(ctx context.Context, c *change) error {
-	jobs, err := c.queries.Jobs(ctx, c.rollout.ID)
-	if err != nil {
-		return err
+// unmoved returns, as they are now, those of hosts that still stand where they did when they were read.
+func (c *change) unmoved(hosts []Host) []Host {
+	var still []Host
+	for _, earlier := range hosts {
+		now := c.hosts[c.byRef[earlier.Ref]]
+		if now.Status == earlier.Status && now.Stage == earlier.Stage && now.JID == earlier.JID && now.sent == earlier.sent {
+			now.Plan, now.Result = earlier.Plan, earlier.Result
+			still = append(still, now)
+		}
 	}
-	byJob := groupBy(c.hosts, func(host Host) string { return host.JID })
-	for _, job := range jobs {
-		hosts := byJob[job.Jid]
-		if job.Closed || slices.ContainsFunc(hosts, func(host Host) bool { return host.Status.Busy() }) {
-			continue
+	return still
+}
+
+// save stores hosts, and counts those that are done with a job towards its outcome.
+func (c *change) save(ctx context.Context, hosts ...Host) error {
+	if len(hosts) == 0 {
+		return nil
+	}
+	tallies := map[string]*store.TallyJobParams{}
+	for i, host := range hosts {
+		before := c.hosts[c.byRef[host.Ref]]
+		if before.Status.InFlight() && !host.Status.InFlight() && host.Status != HostWaiting {
+			hosts[i].FinishedAt = new(c.Now())
 		}
-		if err := s.Audit.Settle(ctx, c.tx, job.AuditID, outcomeOf(hosts)); err != nil {
-			return err
+		if before.sent && before.Status != HostUnknown && (!host.sent || host.Status == HostUnknown) {
+			if tallies[before.JID] == nil {
+				tallies[before.JID] = &store.TallyJobParams{Jid: before.JID}
+			}
+			tally(tallies[before.JID], before, host)
 		}
-		if err := c.queries.CloseJob(ctx, job.Jid); err != nil {
-			return err
+		c.hosts[c.byRef[host.Ref]] = hosts[i]
+	}
+	c.saved = true
+	if err := saveHosts(ctx, c.queries, c.rollout.ID, hosts); err != nil {
+		return fmt.Errorf("save minions of rollout %d: %w", c.rollout.ID, err)
+	}
+	for _, counts := range tallies {
+		if err := c.tallyJob(ctx, *counts); err != nil {
+			return fmt.Errorf("count the results of job %s: %w", counts.Jid, err)
 		}
 	}
 	return nil
 }
 
-func outcomeOf(hosts []Host) audit.Outcome {
-	groups := groupBy(hosts, func(host Host) string { return strings.ReplaceAll(string(host.Status), "_", " ") })
-	var tally []string
-	for _, status := range slices.Sorted(maps.Keys(groups)) {
-		tally = append(tally, fmt.Sprintf("%d %s", len(groups[status]), status))
-	}
-	outcome := audit.Success(strings.Join(tally, ", "))
+func tally(counts *store.TallyJobParams, before, after Host) {
 	switch {
-	case len(inStatus(hosts, HostUnknown)) > 0:
+	case after.Status == HostUnknown || after.Dropped:
+		counts.Unknown++
+	case before.Stage == StageUndrain && !after.Drained:
+		counts.Succeeded++
+	case after.WentWrong() || before.Stage == StagePrecheck && after.Message != "":
+		counts.Failed++
+	default:
+		counts.Succeeded++
+	}
+}
+
+func (c *change) tallyJob(ctx context.Context, counts store.TallyJobParams) error {
+	job, err := c.queries.TallyJob(ctx, counts)
+	if err != nil || job.Succeeded+job.Failed+job.Unknown < job.Awaited {
+		return err
+	}
+	return c.Audit.Settle(ctx, c.tx, job.AuditID,
+		outcomeOf(map[string]int{"succeeded": int(job.Succeeded), "failed": int(job.Failed), "unknown": int(job.Unknown)}, job.Failed > 0))
+}
+
+// outcomeOf describes counts of minions by status.
+func outcomeOf(counts map[string]int, failed bool) audit.Outcome {
+	var parts []string
+	for _, status := range slices.Sorted(maps.Keys(counts)) {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[status], strings.ReplaceAll(status, "_", " ")))
+		}
+	}
+	outcome := audit.Success(strings.Join(parts, ", "))
+	switch {
+	case counts[string(HostUnknown)] > 0:
 		outcome.Result, outcome.Code = audit.Unknown, http.StatusBadGateway
-	case slices.ContainsFunc(hosts, Host.wentWrong):
+	case failed:
 		outcome.Result, outcome.Code = audit.Failed, http.StatusBadGateway
 	}
 	return outcome
 }
 
-func (h Host) wentWrong() bool {
-	return h.Status == HostPlanFailed || h.Status == HostFailed || h.Status == HostUnknown || h.Status == HostSkipped && !h.Dropped
+// conclude moves the rollout on once none of its hosts has anything left to do.
+func (c *change) conclude(ctx context.Context) error {
+	open, err := c.queries.AnyHostOpen(ctx, store.AnyHostOpenParams{RolloutID: c.rollout.ID,
+		Statuses: []string{string(HostPlanning), string(HostWaiting), string(HostApplying), string(HostRebooting)}})
+	if err != nil || open || c.rollout.status == Cancelled {
+		return err
+	}
+	hosts, err := loadHosts(ctx, c.tx, c.rollout.ID, hostQuery{})
+	if err != nil {
+		return err
+	}
+	status := statusAtRest(hosts)
+	if status == c.rollout.status {
+		return nil
+	}
+	if c.setStatus(status, "", nil); !status.Finished() {
+		return nil
+	}
+	counts := map[string]int{}
+	for _, host := range hosts {
+		counts[string(host.Status)]++
+	}
+	outcome := outcomeOf(counts, status == Failed)
+	if err := c.Audit.Record(ctx, c.tx, permit.System(), c.rollout.action("rollout.finish", hosts), outcome); err != nil {
+		return err
+	}
+	if err := c.note(ctx, permit.System(), "Ended as "+string(status)+"."); err != nil || c.rollout.ConfirmedAt == nil {
+		return err
+	}
+	return c.announceFinish(ctx, outcome.Message)
 }
 
-// statusOf derives a rollout's status from its hosts.
-func statusOf(current Status, hosts []Host) Status {
-	some := func(test func(Host) bool) bool { return slices.ContainsFunc(hosts, test) }
+func statusAtRest(hosts []Host) Status {
 	switch {
-	case current == Cancelled, some(func(host Host) bool { return host.Status.Busy() }):
-		return current
-	case some(func(host Host) bool { return host.Status == HostPlanned }):
+	case len(inStatus(hosts, HostPlanned)) > 0:
 		return Planned
-	case some(Host.wentWrong):
+	case slices.ContainsFunc(hosts, Host.WentWrong):
 		return Failed
-	case !some(func(host Host) bool { return host.Status == HostSucceeded }) && some(func(host Host) bool { return host.Dropped }):
+	case len(inStatus(hosts, HostSucceeded)) == 0 && slices.ContainsFunc(hosts, func(host Host) bool { return host.Dropped }):
 		return Cancelled
 	}
 	return Succeeded
 }
 
-func (s *Service) conclude(ctx context.Context, c *change) error {
-	status := statusOf(Status(c.rollout.Status), c.hosts)
-	if status == Status(c.rollout.Status) {
-		return nil
+func (c *change) setStatus(status Status, hold string, until *time.Time) {
+	c.rollout.status, c.rollout.Hold, c.rollout.HoldUntil = status, hold, until
+	if status.Finished() {
+		c.rollout.FinishedAt = new(c.Now())
 	}
-	if err := s.setStatus(ctx, c, status); err != nil || !status.Finished() {
-		return err
-	}
-	action := auditAction("rollout.finish", c.rollout.ID, c.hosts)
-	action.ChangeReference = c.rollout.ChangeReference
-	return s.Audit.Record(ctx, c.tx, permit.System(), action, outcomeOf(c.hosts))
 }
 
-func (s *Service) setStatus(ctx context.Context, c *change, status Status) error {
-	c.rollout.Status = string(status)
-	if status.Finished() {
-		c.rollout.FinishedAt = new(s.Now())
+// note adds to the rollout's timeline. The text must name no minion.
+func (c *change) note(ctx context.Context, actor permit.Actor, text string) error {
+	c.saved = true
+	return c.queries.InsertEvent(ctx, store.InsertEventParams{RolloutID: c.rollout.ID, HappenedAt: c.Now(), Username: actor.Username, Text: postgres.Text(text)})
+}
+
+func (c *change) storeRollout(ctx context.Context) error {
+	r := c.rollout
+	options, err := json.Marshal(r.options)
+	if err != nil {
+		return err
 	}
-	return c.queries.SetStatus(ctx, store.SetStatusParams{ID: c.rollout.ID, Status: c.rollout.Status, FinishedAt: c.rollout.FinishedAt})
+	if err := c.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
+		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
+		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt}); err != nil {
+		return fmt.Errorf("save rollout %d: %w", r.ID, err)
+	}
+	if err := wake(ctx, c.tx, r.ID); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, c.tx, Topic)
+}
+
+func wake(ctx context.Context, tx pgx.Tx, id int64) error {
+	return schedule.Wake(ctx, tx, taskStep, strconv.FormatInt(id, 10))
 }

@@ -7,146 +7,217 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/window"
 )
 
 // MaxReferenceLength is the longest change reference, in characters.
-const MaxReferenceLength = 200
+const MaxReferenceLength = maxLineLength
 
 // Confirmation is a person's order to apply a plan.
 type Confirmation struct {
 	ChangeReference string
 	Confirmed       bool
 	AllowMany       bool
+	// Options are nil to take those that the rollout was created with.
+	Options *Options
 }
 
-// Confirm checks every guard and, if none refuses, has the plan applied in the
-// background. It needs apply:patch on all the rollout's minions. A refusal is a
-// fault whose cause is a salt.GuardError. Of simultaneous calls, one succeeds.
+// order is a confirmation being examined.
+type order struct {
+	Confirmation
+	options  Options
+	policy   Policy
+	planned  []Host
+	openings map[int64]window.Opening
+	// scheduled means that it waits for a window. Its plan is rechecked then, so its dry run may be old.
+	scheduled bool
+	// found are the objections of the guards that needed Salt.
+	found salt.GuardError
+}
+
+// Confirm checks every guard and, if none refuses, has the plan applied: at once,
+// or after approval, or in its window. It needs apply:patch on all the minions. A
+// refusal is a fault whose cause is a salt.GuardError. Of simultaneous calls, one succeeds.
 func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation) error {
 	confirmation.ChangeReference = strings.TrimSpace(confirmation.ChangeReference)
-	hosts, err := loadHosts(ctx, s.DB, id)
+	hosts, err := loadHosts(ctx, s.DB, id, hostQuery{})
 	if err != nil {
 		return err
 	}
-	action := auditAction("rollout.confirm", id, hosts)
-	action.ChangeReference = confirmation.ChangeReference
-	action.Args = map[string]any{"confirm_real_apply": confirmation.Confirmed, "allow_more_than_eight_minions": confirmation.AllowMany}
-	if err := authorize(actor, permit.ApplyPatch, hosts); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+	action := audit.Action{Name: "rollout.confirm", Resource: Resource(id), Minions: idsOf(hosts), ChangeReference: confirmation.ChangeReference}
+	o, err := s.examine(ctx, actor, id, hosts, confirmation)
+	action.Args = map[string]any{"confirm_real_apply": confirmation.Confirmed, "allow_more_than_eight_minions": confirmation.AllowMany, "options": o.options}
+	if err == nil {
+		err = s.change(ctx, changeOf{id: id, admits: true}, func(c *change) error {
+			if refusals := c.refusals(o); len(refusals) > 0 {
+				return refused(refusals)
+			}
+			if err := s.Audit.Record(ctx, c.tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusAccepted}); err != nil {
+				return err
+			}
+			return c.accept(ctx, actor, o)
+		})
 	}
-	seen, unchecked := s.lookAtPlanned(ctx, hosts)
-	if len(inStatus(hosts, HostPlanning)) > 0 {
-		// Even if it ends before we hold the lock, nobody has read its plan.
-		unchecked = append(unchecked, checkState(Planning)...)
-	}
-	err = s.change(ctx, id, func(c *change) error {
-		if refusals := append(s.checkRollout(c, confirmation, seen), unchecked...); len(refusals) > 0 {
-			return refused(refusals)
-		}
-		if err := s.begin(ctx, c, actor, confirmation); err != nil {
-			return err
-		}
-		return s.Audit.Record(ctx, c.tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusAccepted})
-	})
 	if err != nil {
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	return nil
 }
 
-// lookAtPlanned asks each master about its planned hosts. A guard that cannot be checked refuses.
-func (s *Service) lookAtPlanned(ctx context.Context, hosts []Host) (seen map[string]*sighting, unchecked salt.GuardError) {
-	seen = map[string]*sighting{}
-	for master, group := range byMaster(inStatus(hosts, HostPlanned)) {
-		if sighted, err := s.look(ctx, master, group); err == nil {
-			seen[master] = &sighted
-		} else {
-			unchecked = append(unchecked, salt.Refusal{Guard: salt.GuardIdle, Minions: idsOf(group),
-				Message: "Could not check that no patch run is in progress. " + fault.From(err).Message})
-		}
+// examine does the checks that need no lock on the rollout, which include those that wait for Salt.
+func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hosts []Host, confirmation Confirmation) (o order, err error) {
+	o = order{Confirmation: confirmation, planned: inStatus(hosts, HostPlanned)}
+	if err := authorize(actor, hosts, permit.ApplyPatch); err != nil {
+		return o, err
 	}
-	return seen, unchecked
+	rollout, err := recordOf(store.New(s.DB).Rollout(ctx, id))
+	if err != nil {
+		return o, err
+	}
+	if confirmation.Options != nil {
+		rollout.options = *confirmation.Options
+	}
+	o.options = rollout.options.WithDefaults(len(o.planned), rollout.scope)
+	if err := o.options.Check(rollout.scope); err != nil {
+		return o, err
+	}
+	if err := authorize(actor, hosts, o.options.rights()...); err != nil {
+		return o, err
+	}
+	if o.policy, err = s.Policy(ctx); err != nil {
+		return o, err
+	}
+	if o.openings, err = openingsOf(ctx, s.DB, o.options, refsOf(o.planned), s.Now()); err != nil {
+		return o, err
+	}
+	if never := filter(o.planned, func(host Host) bool { _, has := o.openings[host.Ref]; return !has }); len(never) > 0 {
+		return o, fault.New(fault.Invalid, "no_window", "The chosen window does not exist, or is never open together with those that bind %s.", fault.Names(idsOf(never)))
+	}
+	o.scheduled = o.options.WindowID != 0 || slices.ContainsFunc(o.planned, func(host Host) bool { return !o.openings[host.Ref].Covers(s.Now()) })
+	if rollout.status == Planning {
+		// Even if it ends before we hold the lock, nobody has read its plan.
+		o.found = checkState(Planning)
+	} else if o.immediate() {
+		o.found = s.lookNow(ctx, o.planned)
+	}
+	return o, nil
 }
 
-func (s *Service) checkRollout(c *change, confirmation Confirmation, seen map[string]*sighting) salt.GuardError {
-	refusals := checkState(Status(c.rollout.Status))
-	hosts := inStatus(c.hosts, HostPlanned)
-	if len(hosts) > salt.MaxBatch && !confirmation.AllowMany {
-		refusals = append(refusals, salt.Refusal{Guard: salt.GuardBatchSize,
-			Message: fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(hosts))})
-	}
-	if reference := confirmation.ChangeReference; utf8.RuneCountInString(reference) > MaxReferenceLength ||
-		!utf8.ValidString(reference) || strings.ContainsFunc(reference, unicode.IsControl) {
-		refusals = append(refusals, salt.Refusal{Guard: salt.GuardChangeReference,
-			Message: fmt.Sprintf("A change reference is one line of at most %d characters.", MaxReferenceLength)})
-	}
-	if len(hosts) == 0 {
-		// There is nothing to apply, but the other guards still have their say.
-		hosts, seen = c.hosts, nil
-	}
-	// The size was judged above, across masters.
-	confirmation.AllowMany = true
-	groups := byMaster(hosts)
-	for _, master := range slices.Sorted(maps.Keys(groups)) {
-		refusals = append(refusals, s.checkHosts(master, confirmation, groups[master], seen[master])...)
+// immediate reports whether the person expects the whole plan to start now, and so
+// should hear now of anything in its way. Otherwise each minion is checked in its turn.
+func (o order) immediate() bool {
+	return !o.scheduled && len(o.planned) <= salt.MaxBatch
+}
+
+func (s *Service) lookNow(ctx context.Context, hosts []Host) (refusals salt.GuardError) {
+	for master, group := range byMaster(hosts) {
+		if seen, err := s.look(ctx, master, group); err == nil {
+			refusals = append(refusals, seen.refusals(group)...)
+		} else {
+			refusals = append(refusals, salt.Refusal{Guard: salt.GuardIdle, Minions: idsOf(group),
+				Message: "Could not check that no patch run is in progress. " + fault.From(err).Message})
+		}
 	}
 	return refusals
 }
 
-func checkState(status Status) salt.GuardError {
-	switch status {
-	case Planned:
-		return nil
-	case Planning:
-		return salt.GuardError{{Guard: salt.GuardDryRun, Message: "The dry run has not finished."}}
-	case Running:
-		return salt.GuardError{{Guard: salt.GuardIdle, Message: "This rollout is already being applied."}}
+// refusals returns every guard's objection to an order.
+func (c *change) refusals(o order) salt.GuardError {
+	r := refusalsOf{hosts: inStatus(c.hosts, HostPlanned), found: slices.Concat(checkState(c.rollout.status), o.policy.checkReference(o.ChangeReference), o.found)}
+	if len(r.hosts) > salt.MaxBatch && !o.AllowMany {
+		r.found = append(r.found, salt.Refusal{Guard: salt.GuardBatchSize,
+			Message: fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(r.hosts))})
 	}
-	return salt.GuardError{{Guard: salt.GuardDryRun, Message: fmt.Sprintf("This rollout has ended (%s) and has no plan left to apply.", status)}}
+	r.check(GuardFormula, "Reboots and hooks need Saltern's formula, which %s does not run.", func(host Host) bool {
+		return !host.Pinned && (o.options.reboots() || len(o.options.hooks()) > 0)
+	})
+	if len(r.hosts) == 0 {
+		// There is nothing to apply, but the other guards still have their say.
+		r.hosts = c.hosts
+	}
+	r.check(salt.GuardReadOnly, "This console runs with --read-only, so it cannot patch %s.", func(host Host) bool { return c.configOf(host.Master).ReadOnly })
+	r.check(salt.GuardIdle, "Another rollout is working on %s, or has not settled it.", func(host Host) bool { return host.lockedElsewhere && o.immediate() })
+	groups := byMaster(r.hosts)
+	for _, master := range slices.Sorted(maps.Keys(groups)) {
+		request := applyRequest(o.ChangeReference, o.Confirmed, groups[master], sighting{})
+		r.found = append(r.found, filter(salt.CheckGuards(request, c.Now(), c.configOf(master).DryRunValidity), func(refusal salt.Refusal) bool {
+			return refusal.Guard != salt.GuardIdle && !(refusal.Guard == salt.GuardDryRun && o.scheduled)
+		})...)
+	}
+	return r.found
 }
 
-// begin locks the planned hosts and queues them.
-func (s *Service) begin(ctx context.Context, c *change, actor permit.Actor, confirmation Confirmation) error {
+func checkState(status Status) salt.GuardError {
+	switch {
+	case status == Planned:
+		return nil
+	case status == Planning:
+		return salt.GuardError{{Guard: salt.GuardDryRun, Message: "The dry run has not finished."}}
+	case status.Finished():
+		return salt.GuardError{{Guard: salt.GuardDryRun, Message: fmt.Sprintf("This rollout has ended (%s) and has no plan left to apply.", status)}}
+	}
+	return salt.GuardError{{Guard: salt.GuardIdle, Message: "This rollout has already been confirmed."}}
+}
+
+// accept fixes the plan's options and waves, and sets it going or asks for approval.
+func (c *change) accept(ctx context.Context, actor permit.Actor, o order) error {
 	hosts := inStatus(c.hosts, HostPlanned)
-	locked, err := c.queries.TakeLocks(ctx, store.TakeLocksParams{RolloutID: c.rollout.ID, Purpose: kindApply, Refs: refsOf(hosts)})
+	clusters, err := grainValues(ctx, c.queries, o.options.SpreadGrain, refsOf(hosts))
 	if err != nil {
-		return fmt.Errorf("lock the minions: %w", err)
-	}
-	if len(locked) < len(hosts) {
-		taken := idsOf(filter(hosts, func(host Host) bool { return !slices.Contains(locked, host.Ref) }))
-		return refused(salt.GuardError{{Guard: salt.GuardIdle, Minions: taken, Message: "Another rollout has just started on " + fault.Names(taken) + "."}})
-	}
-	c.rollout.Status, c.rollout.ChangeReference = string(Running), confirmation.ChangeReference
-	if err := c.queries.Confirm(ctx, store.ConfirmParams{ID: c.rollout.ID, ConfirmedBy: &actor.UserID, ConfirmedAt: new(s.Now()),
-		ChangeReference: confirmation.ChangeReference, AllowMany: confirmation.AllowMany}); err != nil {
-		return fmt.Errorf("confirm the rollout: %w", err)
-	}
-	if err := c.save(ctx, allWith(hosts, HostWaiting, "")...); err != nil {
 		return err
 	}
-	return wake(ctx, c.tx, c.rollout.ID)
+	if o.options.SpreadGrain != "" && !slices.ContainsFunc(hosts, func(host Host) bool { return clusters[host.Ref] != "" }) {
+		return fault.New(fault.Invalid, "bad_options", "None of these minions has the grain %q.", o.options.SpreadGrain)
+	}
+	r := &c.rollout
+	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt, r.ActingFor = o.options, o.ChangeReference, &actor.UserID, new(c.Now()), actor.UserID
+	if err := c.save(ctx, each(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host { return host.at(HostWaiting, "") })...); err != nil {
+		return err
+	}
+	if err := c.note(ctx, actor, "Confirmed the plan as "+o.ChangeReference+"."); err != nil {
+		return err
+	}
+	needsApproval, err := o.policy.needsApproval(ctx, c.tx, hosts)
+	if err != nil {
+		return fmt.Errorf("apply the approval policy: %w", err)
+	}
+	if needsApproval {
+		return c.askForApproval(ctx, actor)
+	}
+	return c.proceed(ctx)
+}
+
+// proceed lets minions start, and starts those that can at once.
+func (c *change) proceed(ctx context.Context) error {
+	c.setStatus(Running, "", nil)
+	return c.admit(ctx)
+}
+
+func describe(refusals salt.GuardError) string {
+	sentences := make([]string, len(refusals))
+	for i, refusal := range refusals {
+		sentences[i] = fmt.Sprintf("%s [%s]", refusal.Message, refusal.Guard)
+	}
+	return strings.Join(sentences, " ")
 }
 
 // refused is Invalid when correcting the request would be enough, and otherwise a Conflict.
 func refused(refusals salt.GuardError) error {
 	kind := fault.Invalid
 	var distinct salt.GuardError
-	var sentences []string
 	for _, refusal := range refusals {
-		if !slices.Contains([]salt.Guard{salt.GuardConfirm, salt.GuardChangeReference, salt.GuardBatchSize}, refusal.Guard) {
+		if !slices.Contains([]salt.Guard{salt.GuardConfirm, salt.GuardChangeReference, salt.GuardBatchSize, GuardFormula}, refusal.Guard) {
 			kind = fault.Conflict
 		}
-		if sentence := fmt.Sprintf("[%s] %s", refusal.Guard, refusal.Message); !slices.Contains(sentences, sentence) {
-			distinct, sentences = append(distinct, refusal), append(sentences, sentence)
+		if !slices.ContainsFunc(distinct, func(earlier salt.Refusal) bool { return earlier.Message == refusal.Message }) {
+			distinct = append(distinct, refusal)
 		}
 	}
-	return &fault.Error{Kind: kind, Code: "guard_refused", Message: "The apply was refused. " + strings.Join(sentences, " "), Cause: distinct}
+	return &fault.Error{Kind: kind, Code: "guard_refused", Message: "The apply was refused. " + describe(distinct), Cause: distinct}
 }

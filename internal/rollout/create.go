@@ -3,49 +3,53 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
-	"github.com/saltern/saltern/internal/schedule"
 )
+
+// Draft is what to plan.
+type Draft struct {
+	Minions []fleet.Name
+	Scope   Scope
+	// Options are offered to whoever confirms the plan.
+	Options Options
+	// Origin, if set, says on the timeline where the rollout came from.
+	Origin string
+}
 
 // Create starts a rollout's dry run and returns its id. It needs plan:patch on the minions.
 func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.Name, scope Scope) (int64, error) {
-	action := audit.Action{Name: "rollout.create", Resource: "rollout:new", Minions: fleet.NamedIDs(names)}
-	minions, err := s.plannable(ctx, actor, names)
-	if err := cmp.Or(err, scope.check()); err != nil {
+	return s.CreateFrom(ctx, actor, Draft{Minions: names, Scope: scope}, nil)
+}
+
+// CreateFrom is Create with more to say. also, unless nil, runs in the transaction that creates the rollout.
+func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
+	action := audit.Action{Name: "rollout.create", Resource: "rollout:new", Minions: fleet.NamedIDs(draft.Minions), Args: map[string]any{"scope": draft.Scope}}
+	minions, err := s.plannable(ctx, actor, draft.Minions)
+	if err := cmp.Or(err, draft.Scope.Check(), draft.Options.WithDefaults(len(minions), draft.Scope).Check(draft.Scope)); err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
-	}
-	refs := make([]int64, len(minions))
-	for i, minion := range minions {
-		refs[i] = minion.Ref
 	}
 	var id int64
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		queries := store.New(tx)
-		if id, err = queries.InsertRollout(ctx, store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(),
-			SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, FullUpgrade: scope.Full}); err != nil {
+		if id, err = s.insert(ctx, tx, actor, draft, minions); err != nil {
 			return err
 		}
-		if err := queries.InsertHosts(ctx, store.InsertHostsParams{RolloutID: id, Refs: refs}); err != nil {
+		action.Resource, action.Minions = Resource(id), fleet.IDs(minions)
+		if err := s.Audit.Record(ctx, tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusCreated, Message: draft.Origin}); err != nil || also == nil {
 			return err
 		}
-		action.Resource, action.Minions, action.Args = Resource(id), fleet.IDs(minions), map[string]any{"scope": scope}
-		if err := s.Audit.Record(ctx, tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusCreated}); err != nil {
-			return err
-		}
-		if err := wake(ctx, tx, id); err != nil {
-			return err
-		}
-		return postgres.Signal(ctx, tx, Topic)
+		return also(tx, id)
 	})
 	if err != nil {
 		return 0, fmt.Errorf("create a rollout: %w", err)
@@ -66,6 +70,54 @@ func (s *Service) plannable(ctx context.Context, actor permit.Actor, names []fle
 	return minions, actor.Require(permit.ViewRollout, fleet.IDs(minions)...)
 }
 
-func wake(ctx context.Context, tx pgx.Tx, id int64) error {
-	return schedule.Wake(ctx, tx, taskStep, strconv.FormatInt(id, 10))
+func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft Draft, minions []fleet.Identity) (int64, error) {
+	scope, scopeErr := json.Marshal(draft.Scope)
+	options, optionsErr := json.Marshal(draft.Options)
+	if err := errors.Join(scopeErr, optionsErr); err != nil {
+		return 0, err
+	}
+	queries := store.New(tx)
+	id, err := queries.InsertRollout(ctx, store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(), Scope: scope, Options: options})
+	if err != nil {
+		return 0, err
+	}
+	refs := make([]int64, len(minions))
+	for i, minion := range minions {
+		refs[i] = minion.Ref
+	}
+	if err := queries.InsertHosts(ctx, store.InsertHostsParams{RolloutID: id, Refs: refs}); err != nil {
+		return 0, err
+	}
+	if err := queries.InsertEvent(ctx, store.InsertEventParams{RolloutID: id, HappenedAt: s.Now(), Username: actor.Username,
+		Text: postgres.Text(cmp.Or(draft.Origin, "Started the dry run."))}); err != nil {
+		return 0, err
+	}
+	if err := wake(ctx, tx, id); err != nil {
+		return 0, err
+	}
+	return id, postgres.Signal(ctx, tx, Topic)
+}
+
+// Replan makes a new rollout, with a new dry run, for the minions that an old one
+// has not patched. An old one that is unfinished is cancelled. The new plan needs
+// its own confirmation and approval.
+func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int64, error) {
+	old, err := s.Get(ctx, actor, id)
+	if err != nil {
+		return 0, err
+	}
+	draft := Draft{Scope: old.Scope, Options: old.Options, Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
+	draft.Options.OverrideReason = ""
+	for _, host := range old.Undone() {
+		draft.Minions = append(draft.Minions, fleet.Name{Master: host.Master, ID: host.ID})
+	}
+	if len(draft.Minions) == 0 {
+		return 0, fault.New(fault.Conflict, "nothing_to_retry", "No minion is left to plan again. One that is not settled must be settled first.")
+	}
+	if _, err := s.plannable(ctx, actor, draft.Minions); err == nil && !old.Status.Finished() {
+		if err := s.Cancel(ctx, actor, id); err != nil {
+			return 0, err
+		}
+	}
+	return s.CreateFrom(ctx, actor, draft, nil)
 }

@@ -4,138 +4,215 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
+const (
+	taskFollow   schedule.Kind = "rollout.follow"
+	quickestLook               = 300 * time.Millisecond
+)
+
+// inquiry is one round of finding out what became of a job.
+type inquiry struct {
+	*Service
+	job     store.RolloutJob
+	rollout record
+	found   map[string]*evidence
+}
+
 // follow gathers what can be learnt of a job on the hosts that await it, and records the verdicts.
-func (s *Service) follow(ctx context.Context, job store.RolloutJob, scope Scope, hosts []Host) error {
-	probing := s.Now().Sub(job.ProbedAt) >= s.probeDelay(job)
-	found := make(map[string]*evidence, len(hosts))
+func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error) {
+	queries := store.New(s.DB)
+	job, err := queries.Job(ctx, jid)
+	if err != nil {
+		return 0, fmt.Errorf("load job %s: %w", jid, err)
+	}
+	hosts, err := loadHosts(ctx, s.DB, job.RolloutID, hostQuery{awaiting: jid, withPlans: true})
+	if err != nil || len(hosts) == 0 {
+		return schedule.Done, err
+	}
+	q := inquiry{Service: s, job: job, found: map[string]*evidence{}}
+	if q.rollout, err = recordOf(queries.Rollout(ctx, job.RolloutID)); err != nil {
+		return 0, err
+	}
 	for _, host := range hosts {
-		found[host.ID] = &evidence{sentAt: job.SentAt, scope: scope}
+		q.found[host.ID] = &evidence{sentAt: job.SentAt}
 	}
-	if master := s.Masters[job.Master]; master != nil {
-		collectReturns(ctx, master, job, found)
-		// Hosts that have returned need not wait for a probe of the others.
-		returned := filter(hosts, func(host Host) bool { return found[host.ID].run != nil && (probing || host.silentSince == nil) })
-		if err := s.decide(ctx, job, returned, found); err != nil {
-			return err
-		}
-		hosts = filter(hosts, func(host Host) bool { return found[host.ID].run == nil })
-		if probing && len(hosts) > 0 {
-			probe(ctx, master, job, hosts, found)
-		}
+	probing := s.Now().Sub(job.ProbedAt) >= q.probeDelay()
+	q.collectReturns(ctx)
+	// Hosts that have just returned need not wait for a probe of the others.
+	fresh := func(host Host) bool { return q.found[host.ID].answer != nil && host.silentSince == nil }
+	rest := filter(hosts, func(host Host) bool { return !fresh(host) })
+	if err := q.decide(ctx, filter(hosts, fresh)); err != nil || !probing || len(rest) == 0 {
+		return q.lookDelay(hosts), err
 	}
-	if !probing {
-		return nil
+	q.probe(ctx, rest)
+	if err := q.decide(ctx, rest); err != nil {
+		return 0, err
 	}
-	if err := s.decide(ctx, job, hosts, found); err != nil {
-		return err
+	return q.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now()})
+}
+
+// lookDelay grows with a job's age, so that short jobs feel instant and long ones are cheap.
+func (q inquiry) lookDelay(hosts []Host) time.Duration {
+	if len(inStatus(hosts, HostUnknown)) == len(hosts) {
+		return q.probeDelay()
 	}
-	return store.New(s.DB).MarkProbed(ctx, store.MarkProbedParams{Jid: job.Jid, ProbedAt: s.Now()})
+	return max(min(q.Now().Sub(q.job.SentAt)/10, q.configOf(q.job.Master).JobPollInterval), quickestLook)
+}
+
+// probeDelay is longer still, because a probe is a job that every awaited minion must answer.
+func (q inquiry) probeDelay() time.Duration {
+	return min(max(q.Now().Sub(q.job.SentAt)/10, q.timing.Probe), 12*q.timing.Probe)
 }
 
 // collectReturns reads the master's job cache. A failed or empty lookup proves
 // nothing, so it counts as silence.
-func collectReturns(ctx context.Context, master *salt.Master, job store.RolloutJob, found map[string]*evidence) {
-	cached, err := master.Read().Job(ctx, job.Jid)
-	for id, evidence := range found {
-		if answer, returned := cached.Returns[id]; returned {
-			evidence.run, evidence.wasDryRun = new(master.DecodePatchRun(answer)), cached.IsDryRun()
-		} else if err != nil {
-			evidence.lookupError = err.Error()
+func (q inquiry) collectReturns(ctx context.Context) {
+	master := q.Masters[q.job.Master]
+	if master == nil {
+		return
+	}
+	cached, err := master.Read().Job(ctx, q.job.Jid)
+	for id, found := range q.found {
+		returned, has := cached.Returns[id]
+		switch stage := Stage(q.job.Stage); {
+		case !has && err != nil:
+			found.lookupError = err.Error()
+		case !has:
+		case stage.isDryRun() || stage == StageApply:
+			found.answer, found.wasDryRun = new(master.DecodePatchRun(returned)), cached.IsDryRun()
+		default:
+			step := salt.DecodeStepRun(returned)
+			found.answer = &salt.PatchRun{Problem: step.Problem, Comment: step.Problem, Refused: step.Refused, Preview: step.Preview}
 		}
 	}
 }
 
 // probe asks hosts whether they are still running the job. Running, dead and
 // killed all look alike in the job cache.
-func probe(ctx context.Context, master *salt.Master, job store.RolloutJob, hosts []Host, found map[string]*evidence) {
-	results, err := master.Read().FindJob(ctx, idsOf(hosts), job.Jid)
+func (q inquiry) probe(ctx context.Context, hosts []Host) {
+	master := q.Masters[q.job.Master]
+	if master == nil {
+		return
+	}
+	results, err := master.Read().FindJob(ctx, idsOf(hosts), q.job.Jid)
 	if err != nil {
 		return
 	}
-	for _, host := range hosts {
-		switch result := results[host.ID]; {
+	for id, result := range results {
+		switch {
 		case result.Failure != nil && result.Failure.Silent():
-			found[host.ID].activity = unreachable
+			q.found[id].activity = unreachable
 		case result.Failure == nil && result.Value:
-			found[host.ID].activity = working
+			q.found[id].activity = working
 		case result.Failure == nil:
-			found[host.ID].activity = idle
+			q.found[id].activity = idle
 		}
 	}
 	// It may have finished between the lookup and the probe.
-	collectReturns(ctx, master, job, found)
+	q.collectReturns(ctx)
 }
 
-// decide judges hosts by the evidence, reading their state back after an apply, and stores what changed.
-func (s *Service) decide(ctx context.Context, job store.RolloutJob, hosts []Host, found map[string]*evidence) error {
-	judge := judgeDryRun
-	if job.Kind == kindApply {
-		judge = judgeApply
-		if err := s.readBack(ctx, job.Master, hosts, found); err != nil {
-			return err
-		}
+// decide judges hosts by the evidence and stores what changed.
+func (q inquiry) decide(ctx context.Context, hosts []Host) error {
+	if err := q.readBack(ctx, hosts); err != nil {
+		return err
 	}
 	if ctx.Err() != nil {
 		// Calls cut short by our own shutdown are not a minion's silence.
 		return ctx.Err()
 	}
-	verdicts := map[int64]Host{}
-	for _, host := range hosts {
-		if verdict := judge(host, *found[host.ID], s.Now(), s.timing); !reflect.DeepEqual(verdict, host) {
-			verdicts[host.Ref] = verdict
-		}
-	}
-	if len(verdicts) == 0 {
-		return nil
-	}
-	return s.change(ctx, job.RolloutID, func(c *change) error {
-		for _, before := range filter(hosts, c.unmoved) {
-			if verdict, changed := verdicts[before.Ref]; changed {
-				if err := s.recordVerdict(ctx, c, job, before, verdict); err != nil {
-					return fmt.Errorf("record the result of job %s: %w", job.Jid, err)
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func (s *Service) readBack(ctx context.Context, master string, hosts []Host, found map[string]*evidence) error {
-	hosts = filter(hosts, func(host Host) bool { return found[host.ID].run != nil || found[host.ID].activity == idle })
+	judge := func(host Host) Host { return trial{q.rollout, q.timing, q.Now(), *q.found[host.ID]}.judge(host) }
+	hosts = filter(hosts, func(host Host) bool { return !reflect.DeepEqual(judge(host), host) })
 	if len(hosts) == 0 {
 		return nil
 	}
-	results, err := s.patch.Scan(ctx, master, identitiesOf(hosts))
+	return q.change(ctx, changeOf{id: q.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
+		before := c.unmoved(hosts)
+		return q.record(ctx, c, before, each(before, judge))
+	})
+}
+
+// readBack scans the hosts whose state, or run record, can add to the evidence.
+func (q inquiry) readBack(ctx context.Context, hosts []Host) error {
+	hosts = filter(hosts, func(host Host) bool {
+		found := q.found[host.ID]
+		switch {
+		case host.Stage.isDryRun():
+			return false
+		case host.Stage == StageReboot:
+			// A scan of a host that is down would wait for its whole timeout.
+			return found.activity == idle
+		case found.answer == nil || found.answer.Refused == refusedRepeat:
+			return found.activity == idle
+		}
+		return host.Stage == StageApply && found.activity != unreachable
+	})
+	if len(hosts) == 0 {
+		return nil
+	}
+	results, err := q.patch.Scan(ctx, q.job.Master, identitiesOf(hosts))
 	if fault.Is(err, fault.Internal) {
 		return err
 	}
 	for id, result := range results {
 		if result.Failure == nil && result.Value.Unsupported == "" {
-			found[id].status = &result.Value
+			q.found[id].status = &result.Value
 		}
 	}
 	return nil
 }
 
-func (s *Service) recordVerdict(ctx context.Context, c *change, job store.RolloutJob, before, after Host) error {
-	if err := c.save(ctx, after); err != nil {
+func (q inquiry) record(ctx context.Context, c *change, before, after []Host) error {
+	var passed, failed []int64
+	for i, host := range after {
+		switch {
+		case before[i].Stage.isDryRun() && !host.sent && q.found[host.ID].passes(host):
+			passed = append(passed, host.Ref)
+		case before[i].Stage.isDryRun() && !host.sent:
+			failed = append(failed, host.Ref)
+		case before[i].Status == HostUnknown && host.Status != HostUnknown:
+			if err := c.recordSettlement(ctx, permit.System(), host); err != nil {
+				return err
+			}
+		}
+	}
+	if err := q.warnOfOutdated(ctx, c, after); err != nil {
 		return err
 	}
-	switch {
-	case after.Status == HostPlanned:
-		// The pass dates from the sending, as the plan may describe the host at any time since.
-		return c.queries.GrantPass(ctx, store.GrantPassParams{RolloutID: c.rollout.ID, MinionRef: after.Ref, PassedAt: job.SentAt})
-	case after.Status == HostPlanFailed:
-		return c.queries.VoidPasses(ctx, after.Ref)
-	case before.Status == HostUnknown && after.Status != HostUnknown:
-		return s.recordSettlement(ctx, c, permit.System(), after)
+	if err := c.save(ctx, after...); err != nil || len(passed)+len(failed) == 0 {
+		return err
 	}
-	return nil
+	if q.job.Stage == string(StagePlan) {
+		// What a fresh dry run could not do, an older pass is no licence for.
+		if err := c.queries.VoidPasses(ctx, failed); err != nil {
+			return fmt.Errorf("void dry-run passes: %w", err)
+		}
+	}
+	// A pass dates from the sending, as the result may describe the host at any time since.
+	return c.queries.GrantPasses(ctx, store.GrantPassesParams{RolloutID: c.rollout.ID, Refs: passed, PassedAt: q.job.SentAt})
+}
+
+// warnOfOutdated announces the first plan that a precheck finds outdated.
+func (q inquiry) warnOfOutdated(ctx context.Context, c *change, verdicts []Host) error {
+	isOutdated := func(host Host) bool { return host.Outdated && host.Status == HostWaiting }
+	if !slices.ContainsFunc(verdicts, isOutdated) {
+		return nil
+	}
+	all, err := loadHosts(ctx, c.tx, c.rollout.ID, hostQuery{})
+	if err != nil || slices.ContainsFunc(all, isOutdated) {
+		return err
+	}
+	if err := c.note(ctx, permit.System(), "A recheck found the plan outdated."); err != nil {
+		return err
+	}
+	return c.announceOutdated(ctx)
 }

@@ -17,6 +17,8 @@ const (
 	GuardKey salt.Guard = "key_changed"
 	// GuardExclusion refuses a minion with an exclusion that its dry run did not honour.
 	GuardExclusion salt.Guard = "exclusion_added"
+	// GuardFormula refuses reboots and hooks on a minion that runs a site's own state.
+	GuardFormula salt.Guard = "needs_formula"
 )
 
 // sighting is how some hosts of one master stand right now.
@@ -24,26 +26,31 @@ type sighting struct {
 	// accepted holds the fingerprints of accepted keys.
 	accepted map[string]string
 	running  salt.Results[[]salt.RunningJob]
+	// statuses are of the pinned hosts that answered, and hold their run records.
+	statuses salt.Results[salt.PatchStatus]
 	excluded map[int64][]string
 }
 
-// look asks the master about hosts. Its error is fit to show.
-func (s *Service) look(ctx context.Context, master string, hosts []Host) (sighting, error) {
-	accepted, err := s.acceptedKeys(ctx, master)
-	if err != nil {
-		return sighting{}, err
+// look asks the master about hosts that are about to be changed.
+func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen sighting, err error) {
+	if seen.accepted, err = s.acceptedKeys(ctx, master); err != nil {
+		return seen, err
 	}
-	running, err := s.Masters[master].Read().Running(ctx, idsOf(hosts))
-	if err != nil {
-		return sighting{}, fleet.SaltFault(err)
+	if seen.running, err = s.Masters[master].Read().Running(ctx, idsOf(hosts)); err != nil {
+		return seen, fleet.SaltFault(err)
 	}
-	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
-	return sighting{accepted, running, excluded}, err
+	if answered := filter(hosts, func(host Host) bool { return host.Pinned && seen.running[host.ID].Failure == nil }); len(answered) > 0 {
+		if seen.statuses, err = s.patch.Scan(ctx, master, identitiesOf(answered)); err != nil {
+			return seen, err
+		}
+	}
+	seen.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	return seen, err
 }
 
 func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]string, error) {
 	if s.Masters[master] == nil {
-		return nil, fault.New(fault.Conflict, "unknown_master", "The master %q is no longer configured.", master)
+		return nil, unknownMaster(master)
 	}
 	keys, err := s.fleet.SyncKeys(ctx, master)
 	accepted := map[string]string{}
@@ -55,46 +62,69 @@ func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]s
 	return accepted, err
 }
 
-// applyRequest gathers the evidence for applying to hosts of one master.
-func applyRequest(confirmation Confirmation, hosts []Host, seen sighting) salt.ApplyRequest {
-	request := salt.ApplyRequest{Minions: idsOf(hosts), ChangeReference: confirmation.ChangeReference, Confirmed: confirmation.Confirmed,
-		AllowMoreThanEight: confirmation.AllowMany, DryRunPassed: map[string]time.Time{}, Running: seen.running}
+func unknownMaster(name string) error {
+	return fault.New(fault.Conflict, "unknown_master", "The master %q is no longer configured.", name)
+}
+
+func (s *Service) configOf(master string) salt.Config {
+	if s.Masters[master] == nil {
+		return salt.Config{}
+	}
+	return s.Masters[master].Config()
+}
+
+func (s *Service) hasPass(host Host) bool {
+	return host.PassedAt != nil && s.Now().Sub(*host.PassedAt) < s.configOf(host.Master).DryRunValidity
+}
+
+// refusalsOf collects guards' objections to some hosts.
+type refusalsOf struct {
+	hosts []Host
+	found salt.GuardError
+}
+
+func (r *refusalsOf) check(guard salt.Guard, format string, refuses func(Host) bool) {
+	if ids := idsOf(filter(r.hosts, refuses)); len(ids) > 0 {
+		r.found = append(r.found, salt.Refusal{Guard: guard, Minions: ids, Message: fmt.Sprintf(format, fault.Names(ids))})
+	}
+}
+
+// refusals returns the objections, from what was just seen, to changing hosts in any way.
+func (seen sighting) refusals(hosts []Host) salt.GuardError {
+	r := refusalsOf{hosts: hosts}
+	r.check(GuardKey, "The key of %s changed after the dry run.", seen.keyChanged)
+	r.check(salt.GuardIdle, "Could not check that nothing is running on %s.", seen.unchecked)
+	r.check(salt.GuardIdle, "A state run or a package transaction is in progress on %s.", seen.busy)
+	r.check(GuardExclusion, "A package exclusion was added for %s after the dry run.", func(host Host) bool {
+		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && !isSubset(seen.excluded[host.Ref], host.Excluded)
+	})
+	return r.found
+}
+
+func (seen sighting) keyChanged(host Host) bool {
+	fingerprint, accepted := seen.accepted[host.ID]
+	return !accepted || fingerprint != host.fingerprint
+}
+
+func (seen sighting) unchecked(host Host) bool {
+	running, asked := seen.running[host.ID]
+	status, scanned := seen.statuses[host.ID]
+	return !asked || running.Failure != nil || host.Pinned && (!scanned || status.Failure != nil)
+}
+
+func (seen sighting) busy(host Host) bool {
+	return seen.statuses[host.ID].Value.Running || slices.ContainsFunc(seen.running[host.ID].Value, salt.RunningJob.IsStateRun)
+}
+
+// applyRequest gathers the evidence for applying to hosts of one master. The size
+// of the whole rollout is judged when it is confirmed.
+func applyRequest(reference string, confirmed bool, hosts []Host, seen sighting) salt.ApplyRequest {
+	request := salt.ApplyRequest{Minions: idsOf(hosts), ChangeReference: reference, Confirmed: confirmed,
+		AllowMoreThanEight: true, DryRunPassed: map[string]time.Time{}, Running: seen.running}
 	for _, host := range hosts {
 		if host.PassedAt != nil {
 			request.DryRunPassed[host.ID] = *host.PassedAt
 		}
 	}
 	return request
-}
-
-// checkHosts returns every guard that refuses an apply to hosts of one master.
-// Without a sighting, the guards that need one are left out.
-func (s *Service) checkHosts(master string, confirmation Confirmation, hosts []Host, seen *sighting) salt.GuardError {
-	var config salt.Config
-	if s.Masters[master] != nil {
-		config = s.Masters[master].Config()
-	}
-	var refusals salt.GuardError
-	if config.ReadOnly {
-		refusals = append(refusals, salt.Refusal{Guard: salt.GuardReadOnly, Message: "This console runs with --read-only."})
-	}
-	refuse := func(guard salt.Guard, format string, test func(Host) bool) {
-		if ids := idsOf(filter(hosts, test)); len(ids) > 0 {
-			refusals = append(refusals, salt.Refusal{Guard: guard, Minions: ids, Message: fmt.Sprintf(format, fault.Names(ids))})
-		}
-	}
-	refuse(salt.GuardIdle, "Another rollout is working on %s, or left its outcome unknown.", func(host Host) bool { return host.lockedElsewhere })
-	if seen == nil {
-		return append(refusals, slices.DeleteFunc(
-			salt.CheckGuards(applyRequest(confirmation, hosts, sighting{}), s.Now(), config.DryRunValidity),
-			func(refusal salt.Refusal) bool { return refusal.Guard == salt.GuardIdle })...)
-	}
-	refuse(GuardKey, "The key of %s changed after the dry run.", func(host Host) bool {
-		fingerprint, accepted := seen.accepted[host.ID]
-		return !accepted || fingerprint != host.fingerprint
-	})
-	refuse(GuardExclusion, "A package exclusion was added for %s after the dry run.", func(host Host) bool {
-		return slices.ContainsFunc(seen.excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) })
-	})
-	return append(refusals, salt.CheckGuards(applyRequest(confirmation, hosts, *seen), s.Now(), config.DryRunValidity)...)
 }

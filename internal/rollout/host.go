@@ -1,19 +1,36 @@
 package rollout
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 )
 
-const maxMessageBytes = 8000
+// HostStatus is where one minion of a rollout stands.
+type HostStatus string
+
+// The statuses of a minion in a rollout.
+const (
+	HostPlanning   HostStatus = "planning"
+	HostPlanned    HostStatus = "planned"
+	HostUpToDate   HostStatus = "up_to_date"
+	HostPlanFailed HostStatus = "plan_failed"
+	HostWaiting    HostStatus = "waiting"
+	HostApplying   HostStatus = "applying"
+	HostRebooting  HostStatus = "rebooting"
+	HostSucceeded  HostStatus = "succeeded"
+	HostFailed     HostStatus = "failed"
+	HostUnknown    HostStatus = "unknown"
+	HostSkipped    HostStatus = "skipped"
+)
+
+// InFlight reports whether the minion has started and not finished.
+func (s HostStatus) InFlight() bool {
+	return s == HostApplying || s == HostRebooting
+}
 
 // Host is one minion's part in a rollout.
 type Host struct {
@@ -21,8 +38,21 @@ type Host struct {
 	Master, ID string
 	Status     HostStatus
 	Message    string
-	// Dropped means that a person took it out of the plan.
+	// Stage is the job that it needs or awaits, and JID the latest job sent to it.
+	Stage Stage
+	JID   string
+	// Wave is 0 for the canary, and nil for a minion that is not part of a confirmed plan.
+	Wave                  *int
+	StartedAt, FinishedAt *time.Time
+
+	// Dropped means that a person took it out of the plan, or cancelled before its turn.
 	Dropped bool
+	// Outdated means that its plan can no longer be installed as it was reviewed.
+	Outdated bool
+	// HostsControl means that it runs the Salt master or this console.
+	HostsControl                 bool
+	Drained, Unhealthy, Rebooted bool
+
 	// Plan is what the dry run would change, and Result what the apply did, once that is known.
 	Plan, Result []salt.Change
 	// OtherChanges names the states, other than packages, that the dry run would change.
@@ -31,88 +61,82 @@ type Host struct {
 	Excluded []string
 	// Pinned means that the minion installs the plan's versions or refuses.
 	Pinned bool
-	// JID is the latest job sent to it.
-	JID string
 	// PassedAt is when its dry run passed. It is nil once the pass is used or void.
 	PassedAt *time.Time
 
-	bootID, fingerprint           string
-	silentSince                   *time.Time
-	lockedElsewhere, beingPatched bool
+	sent, acknowledged  bool
+	ending              HostStatus
+	silentSince         *time.Time
+	bootID, fingerprint string
+	// These describe the minion now, and are never saved.
+	online, needsReboot, lockedElsewhere, patchedElsewhere bool
 }
 
-// with returns the host in another status.
-func (h Host) with(status HostStatus, message string) Host {
-	h.Status, h.Message, h.silentSince = status, message, nil
-	return h
+// Unsettled reports whether the minion has stopped in a state that a person must
+// look at. Until then it keeps its lock and its slot.
+func (h Host) Unsettled() bool {
+	return !h.Status.InFlight() && (h.Status == HostUnknown || h.Drained || h.Unhealthy)
 }
 
-// loadHosts returns the hosts in scope; an empty scope is all of them.
-func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, scope ...string) ([]Host, error) {
-	rows, err := store.New(conn).Hosts(ctx, store.HostsParams{RolloutID: rolloutID, Scope: append([]string{}, scope...)})
-	if err != nil {
-		return nil, fmt.Errorf("load the minions of rollout %d: %w", rolloutID, err)
-	}
-	hosts := make([]Host, len(rows))
-	for i, row := range rows {
-		host := Host{Ref: row.MinionRef, Master: row.Master, ID: row.ID, Status: HostStatus(row.Status), Message: row.Message,
-			Dropped: row.Dropped, OtherChanges: row.OtherChanges, Excluded: row.Excluded, Pinned: row.Pinned, PassedAt: row.PassedAt,
-			bootID: row.BootID, fingerprint: row.Fingerprint, silentSince: row.SilentSince,
-			lockedElsewhere: row.LockedElsewhere, beingPatched: row.BeingPatched}
-		if row.Jid != nil {
-			host.JID = *row.Jid
-		}
-		if err := errors.Join(json.Unmarshal(row.Plan, &host.Plan), json.Unmarshal(row.Result, &host.Result)); err != nil {
-			return nil, fmt.Errorf("read the plan of rollout %d: %w", rolloutID, err)
-		}
-		hosts[i] = host
-	}
-	return hosts, nil
+// stuckAfter is how long a minion may be in flight before a person can take it over.
+const stuckAfter = 30 * time.Minute
+
+// Stuck reports whether the minion has been in flight for so long that a person may settle it.
+func (h Host) Stuck(now time.Time) bool {
+	return h.Status.InFlight() && now.Sub(*h.StartedAt) > stuckAfter
 }
 
-// saveHost stores a host, and releases its lock if its status no longer needs one.
-func saveHost(ctx context.Context, conn postgres.Conn, rolloutID int64, host Host) error {
-	plan, planErr := encodeChanges(host.Plan)
-	result, resultErr := encodeChanges(host.Result)
-	if err := errors.Join(planErr, resultErr); err != nil {
-		return err
-	}
-	row := store.SaveHostParams{RolloutID: rolloutID, MinionRef: host.Ref, Status: string(host.Status),
-		Message: postgres.Clip(host.Message, maxMessageBytes), Dropped: host.Dropped, SilentSince: host.silentSince,
-		Plan: plan, Result: result, OtherChanges: postgres.Texts(host.OtherChanges), Pinned: host.Pinned,
-		Excluded: postgres.Texts(host.Excluded), BootID: postgres.Text(host.bootID), Fingerprint: postgres.Text(host.fingerprint)}
-	if host.JID != "" {
-		row.Jid = &host.JID
-	}
-	queries := store.New(conn)
-	if err := queries.SaveHost(ctx, row); err != nil || host.Status.holdsLock() {
-		return err
-	}
-	return queries.ReleaseLock(ctx, store.ReleaseLockParams{MinionRef: host.Ref, RolloutID: rolloutID})
+func (h Host) holdsSlot() bool {
+	return h.Status.InFlight() || h.Unsettled()
 }
 
-func encodeChanges(changes []salt.Change) ([]byte, error) {
-	clean := make([]salt.Change, len(changes))
-	for i, change := range changes {
-		clean[i] = salt.Change{Package: postgres.Text(change.Package), Old: postgres.Text(change.Old), New: postgres.Text(change.New)}
+func (h Host) holdsLock() bool {
+	return h.holdsSlot() || h.sent
+}
+
+// untouched reports whether a started minion has been sent nothing that changes it.
+func (h Host) untouched(scope Scope) bool {
+	first := h.Stage == StageRecheck || h.Stage == StageDrain || h.Stage == StageApply || h.Stage == StageReboot && scope.RebootOnly
+	return h.Status.InFlight() && first && !h.sent && !h.Drained
+}
+
+// WentWrong reports whether the minion keeps the rollout from succeeding.
+func (h Host) WentWrong() bool {
+	status := h.Status
+	if h.ending != "" {
+		status = h.ending
 	}
-	return json.Marshal(clean)
+	return status == HostPlanFailed || status == HostFailed || status == HostUnknown || status == HostSkipped && !h.Dropped
 }
 
-func inStatus(hosts []Host, status HostStatus) []Host {
-	return filter(hosts, func(host Host) bool { return host.Status == status })
+// spendsBudget leaves out an outdated plan, which says nothing about the updates.
+func (h Host) spendsBudget() bool {
+	return h.Wave != nil && h.WentWrong() && !h.acknowledged && !(h.Outdated && (h.Status == HostSkipped || h.ending == HostSkipped))
 }
 
-func allWith(hosts []Host, status HostStatus, message string) []Host {
+// LikelyReboot guesses, from the plan's package names, that the minion will need a reboot.
+func (h Host) LikelyReboot() bool {
+	return h.needsReboot || slices.ContainsFunc(h.Plan, func(change salt.Change) bool {
+		name, _, _ := strings.Cut(change.Package, ":")
+		return strings.HasPrefix(name, "linux-image") || strings.HasSuffix(name, "-microcode") ||
+			slices.Contains([]string{"kernel", "kernel-core", "kernel-default", "libc6", "glibc", "systemd", "dbus", "microcode_ctl"}, name)
+	})
+}
+
+func inStatus(hosts []Host, statuses ...HostStatus) []Host {
+	return filter(hosts, func(host Host) bool { return slices.Contains(statuses, host.Status) })
+}
+
+func each(hosts []Host, change func(Host) Host) []Host {
 	changed := make([]Host, len(hosts))
 	for i, host := range hosts {
-		changed[i] = host.with(status, message)
+		changed[i] = change(host)
 	}
 	return changed
 }
 
-func groupBy(hosts []Host, key func(Host) string) map[string][]Host {
-	groups := map[string][]Host{}
+func groupBy[K comparable](hosts []Host, key func(Host) K) map[K][]Host {
+	groups := map[K][]Host{}
 	for _, host := range hosts {
 		groups[key(host)] = append(groups[key(host)], host)
 	}

@@ -1,9 +1,9 @@
 -- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, created_at, security_only, packages, full_upgrade)
-VALUES ('planning', @created_by, @created_at, @security_only, @packages, @full_upgrade) RETURNING id;
+INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options)
+VALUES ('planning', @created_by, @created_by, @created_at, @scope, @options) RETURNING id;
 
 -- name: InsertHosts :exec
-INSERT INTO rollout_minions (rollout_id, minion_ref, status) SELECT @rollout_id, unnest(@refs::bigint[]), 'planning';
+INSERT INTO rollout_minions (rollout_id, minion_ref, status, stage) SELECT @rollout_id, unnest(@refs::bigint[]), 'planning', 'plan';
 
 -- name: Rollout :one
 SELECT * FROM rollouts WHERE id = @id;
@@ -11,63 +11,92 @@ SELECT * FROM rollouts WHERE id = @id;
 -- name: LockRollout :one
 SELECT * FROM rollouts WHERE id = @id FOR NO KEY UPDATE;
 
--- name: SetStatus :exec
-UPDATE rollouts SET status = @status, finished_at = @finished_at WHERE id = @id;
+-- name: LockAdmission :exec
+-- Limits hold across rollouts, so only one of them at a time may start minions.
+SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'));
 
--- name: Confirm :exec
-UPDATE rollouts SET status = 'running', confirmed_by = @confirmed_by, confirmed_at = @confirmed_at,
-    change_reference = @change_reference, allow_many = @allow_many
+-- name: SaveRollout :exec
+UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, options = @options,
+    change_reference = @change_reference, confirmed_by = @confirmed_by, confirmed_at = @confirmed_at, approved_by = @approved_by,
+    approved_at = @approved_at, acting_for = @acting_for, prechecked_for = @prechecked_for, finished_at = @finished_at
 WHERE id = @id;
 
--- name: Hosts :many
-SELECT h.*, m.master, m.id,
-       EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref AND l.rollout_id <> h.rollout_id) AS locked_elsewhere,
-       EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref AND l.purpose = 'apply') AS being_patched
-FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
-WHERE h.rollout_id = @rollout_id AND m.id ~ ALL(@scope::text[])
-ORDER BY m.id, m.master;
+-- name: InsertEvent :exec
+INSERT INTO rollout_events (rollout_id, at, username, text) VALUES (@rollout_id, @happened_at, @username, @text);
 
--- name: SaveHost :exec
-UPDATE rollout_minions SET status = @status, message = @message, dropped = @dropped, jid = @jid, silent_since = @silent_since,
-    plan = @plan, other_changes = @other_changes, excluded = @excluded, pinned = @pinned,
-    boot_id = @boot_id, fingerprint = @fingerprint, result = @result
+-- name: Events :many
+SELECT at, username, text FROM rollout_events WHERE rollout_id = @rollout_id ORDER BY id;
+
+-- name: AnyHostOpen :one
+SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = @rollout_id AND status = ANY(@statuses::text[]));
+
+-- name: SaveHost :batchexec
+-- A null plan or result leaves the stored one alone.
+UPDATE rollout_minions SET status = @status, message = @message, stage = @stage, sent = @sent, jid = @jid,
+    silent_since = @silent_since, ending = @ending, wave = @wave, started_at = @started_at, finished_at = @finished_at,
+    dropped = @dropped, outdated = @outdated, hosts_control = @hosts_control, drained = @drained, unhealthy = @unhealthy,
+    rebooted = @rebooted, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
+    excluded = @excluded, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result)
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 
--- name: GrantPass :exec
-UPDATE rollout_minions SET passed_at = @passed_at::timestamptz WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
+-- name: GrantPasses :exec
+UPDATE rollout_minions SET passed_at = @passed_at::timestamptz WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]);
 
 -- name: VoidPasses :exec
-UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = @minion_ref AND passed_at IS NOT NULL;
+UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = ANY(@refs::bigint[]) AND passed_at IS NOT NULL;
 
 -- name: TakeLocks :many
 INSERT INTO minion_locks (minion_ref, rollout_id, purpose)
 SELECT ref, @rollout_id, @purpose FROM unnest(@refs::bigint[]) ref ORDER BY ref
 ON CONFLICT DO NOTHING RETURNING minion_ref;
 
--- name: ReleaseLock :exec
-DELETE FROM minion_locks WHERE minion_ref = @minion_ref AND rollout_id = @rollout_id;
+-- name: ReleaseLocks :exec
+DELETE FROM minion_locks WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]);
+
+-- name: ApplyLocks :many
+SELECT minion_ref, rollout_id FROM minion_locks WHERE purpose = 'apply';
+
+-- name: OptionsOfLockHolders :many
+SELECT id, options FROM rollouts WHERE id IN (SELECT rollout_id FROM minion_locks WHERE purpose = 'apply');
+
+-- name: GrainValues :many
+SELECT minion_ref, coalesce(grains #>> @path::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY(@refs::bigint[]);
+
+-- name: ControlHosts :many
+-- A minion runs the master if it is its own master, and either if it goes by one of the names given.
+SELECT minion_ref FROM minion_grains g JOIN minions m ON m.ref = g.minion_ref
+CROSS JOIN LATERAL (SELECT ARRAY[lower(m.id), lower(grains->>'fqdn'), lower(grains->>'host'), lower(grains->>'nodename'), nullif(m.ip, '')] AS names) own
+WHERE minion_ref = ANY(@refs::bigint[])
+  AND (own.names && @names::text[] OR lower(grains->>'master') = ANY(own.names || ARRAY['localhost', '127.0.0.1', '::1']));
+
+-- name: AnyInGroups :one
+SELECT EXISTS (SELECT FROM group_members WHERE until_at IS NULL AND group_id = ANY(@group_ids::bigint[]) AND minion_ref = ANY(@refs::bigint[]));
+
+-- name: CountGroups :one
+SELECT count(*) FROM groups WHERE deleted_at IS NULL AND id = ANY(@ids::bigint[]);
 
 -- name: InsertJob :exec
-INSERT INTO rollout_jobs (jid, rollout_id, master, kind, audit_id, sent_at, probed_at)
-VALUES (@jid, @rollout_id, @master, @kind, @audit_id, @sent_at, @sent_at);
+INSERT INTO rollout_jobs (jid, rollout_id, master, stage, audit_id, sent_at, probed_at, awaited)
+VALUES (@jid, @rollout_id, @master, @stage, @audit_id, @sent_at, @sent_at, @awaited);
 
--- name: Jobs :many
-SELECT * FROM rollout_jobs WHERE rollout_id = @rollout_id ORDER BY sent_at;
+-- name: Job :one
+SELECT * FROM rollout_jobs WHERE jid = @jid;
 
 -- name: MarkProbed :exec
 UPDATE rollout_jobs SET probed_at = @probed_at WHERE jid = @jid;
 
--- name: CloseJob :exec
-UPDATE rollout_jobs SET closed = true WHERE jid = @jid;
+-- name: TallyJob :one
+UPDATE rollout_jobs SET succeeded = succeeded + @succeeded, failed = failed + @failed, unknown = unknown + @unknown
+WHERE jid = @jid RETURNING *;
 
 -- name: Summaries :many
 -- A rollout is visible through the minions in scope, and only they are counted.
-SELECT r.id, r.status, r.created_at, creator.username AS created_by, r.confirmed_at,
-       coalesce(confirmer.username, '')::text AS confirmed_by, r.change_reference, r.finished_at,
-       r.security_only, r.packages, r.full_upgrade,
+SELECT sqlc.embed(r), creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
+       coalesce(approver.username, '')::text AS approver,
        ARRAY(SELECT h.status FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL(@scope::text[]))::text[] AS statuses,
        ARRAY(SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL(@scope::text[]) ORDER BY m.id LIMIT 3)::text[] AS sample
-FROM rollouts r JOIN users creator ON creator.id = r.created_by LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by
+FROM rollouts r JOIN users creator ON creator.id = r.created_by
+LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
 WHERE r.id = ANY(@ids::bigint[]) ORDER BY r.id DESC;

@@ -1,9 +1,16 @@
-// Package rollout patches minions: a dry run yields a plan, a person confirms
-// it, and the plan is applied once, behind every guard.
+// Package rollout patches minions. A dry run yields a plan; people confirm and
+// approve it; it is then applied in waves, once, behind every guard.
+//
+// Two tasks do the work. The step task starts the minions that may start
+// (decide.go) and sends the jobs that they need (send.go). A follow task for each
+// job gathers its results (follow.go) and judges them (verdict.go).
 package rollout
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -13,6 +20,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout/store"
 )
 
 // Topic is signalled when any rollout changes.
@@ -23,44 +31,25 @@ type Status string
 
 // The statuses of a rollout.
 const (
-	Planning  Status = "planning"
-	Planned   Status = "planned"
-	Running   Status = "running"
-	Succeeded Status = "succeeded"
-	Failed    Status = "failed"
-	Cancelled Status = "cancelled"
+	Planning         Status = "planning"
+	Planned          Status = "planned"
+	AwaitingApproval Status = "awaiting_approval"
+	Scheduled        Status = "scheduled"
+	Running          Status = "running"
+	Paused           Status = "paused"
+	Succeeded        Status = "succeeded"
+	Failed           Status = "failed"
+	Cancelled        Status = "cancelled"
 )
 
-// Finished reports whether nothing more will be sent for the rollout.
+// Finished reports whether no more minions will be started.
 func (s Status) Finished() bool {
 	return s == Succeeded || s == Failed || s == Cancelled
 }
 
-// HostStatus is where one minion of a rollout stands.
-type HostStatus string
-
-// The statuses of a minion in a rollout.
-const (
-	HostPlanning   HostStatus = "planning"
-	HostPlanned    HostStatus = "planned"
-	HostUpToDate   HostStatus = "up_to_date"
-	HostPlanFailed HostStatus = "plan_failed"
-	HostWaiting    HostStatus = "waiting"
-	HostApplying   HostStatus = "applying"
-	HostSucceeded  HostStatus = "succeeded"
-	HostFailed     HostStatus = "failed"
-	HostUnknown    HostStatus = "unknown"
-	HostSkipped    HostStatus = "skipped"
-)
-
-// Busy reports whether the machine is working on the minion.
-func (s HostStatus) Busy() bool {
-	return s == HostPlanning || s == HostWaiting || s == HostApplying
-}
-
-// holdsLock reports whether a minion in this status keeps other rollouts off it.
-func (s HostStatus) holdsLock() bool {
-	return s.Busy() || s == HostUnknown
+// Active reports whether minions start as soon as their turn and window come.
+func (s Status) Active() bool {
+	return s == Scheduled || s == Running
 }
 
 // Timing says how long to wait for minions. Zero fields take the defaults.
@@ -69,8 +58,8 @@ type Timing struct {
 	Probe time.Duration
 	// DryRunSilence is how long a dry run may show no sign of life before it fails. Default 20 s.
 	DryRunSilence time.Duration
-	// ApplySilence is how long an apply may show no sign of life before its outcome is unknown.
-	// It must outlast a restart of the minion. Default 2 min.
+	// ApplySilence is how long a real run may show no sign of life before its outcome is unknown, and
+	// how long to wait for a busy minion or master. It must outlast a restart of either. Default 2 min.
 	ApplySilence time.Duration
 }
 
@@ -83,7 +72,7 @@ type Service struct {
 	timing   Timing
 }
 
-// NewService returns the service and registers its background task.
+// NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service, scans *patch.Service, accounts *account.Service, timing Timing) *Service {
 	s := &Service{snapshot.Parts, snapshot, scans, accounts, Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
@@ -91,7 +80,30 @@ func NewService(snapshot *fleet.Service, scans *patch.Service, accounts *account
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),
 	}}
 	s.Scheduler.Handle(taskStep, s.step)
+	s.Scheduler.Handle(taskFollow, s.follow)
 	return s
+}
+
+// record is a rollout's row, decoded.
+type record struct {
+	store.Rollout
+	status  Status
+	scope   Scope
+	options Options
+}
+
+func recordOf(row store.Rollout, err error) (record, error) {
+	if postgres.IsNoRows(err) {
+		return record{}, notFound()
+	}
+	r := record{Rollout: row, status: Status(row.Status)}
+	if err == nil {
+		err = errors.Join(json.Unmarshal(row.Scope, &r.scope), json.Unmarshal(row.Options, &r.options))
+	}
+	if err != nil {
+		return record{}, fmt.Errorf("load a rollout: %w", err)
+	}
+	return r, nil
 }
 
 // Resource is how the audit log names a rollout.
@@ -99,10 +111,29 @@ func Resource(id int64) string {
 	return "rollout:" + strconv.FormatInt(id, 10)
 }
 
-func auditAction(name string, id int64, hosts []Host) audit.Action {
-	return audit.Action{Name: name, Resource: Resource(id), Minions: idsOf(hosts)}
+func (r record) action(name string, hosts []Host) audit.Action {
+	return audit.Action{Name: name, Resource: Resource(r.ID), Minions: idsOf(hosts), ChangeReference: r.ChangeReference}
 }
 
 func filter[T any](list []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+	var kept []T
+	for _, item := range list {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func count[T any](list []T, test func(T) bool) (n int) {
+	for _, item := range list {
+		if test(item) {
+			n++
+		}
+	}
+	return n
+}
+
+func isSubset[T comparable](part, whole []T) bool {
+	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(whole, item) })
 }

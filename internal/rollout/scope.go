@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -20,13 +19,15 @@ type Scope struct {
 	Packages []string `json:"packages,omitempty"`
 	// Full lets the upgrade add and remove packages.
 	Full bool `json:"full_upgrade,omitempty"`
+	// RebootOnly installs nothing.
+	RebootOnly bool `json:"reboot_only,omitempty"`
 }
 
-func scopeOf(rollout store.Rollout) Scope {
-	return Scope{rollout.SecurityOnly, rollout.Packages, rollout.FullUpgrade}
-}
-
-func (s Scope) check() error {
+// Check refuses a scope that is malformed or contradicts itself.
+func (s Scope) Check() error {
+	if s.RebootOnly && (s.SecurityOnly || s.Full || s.Packages != nil) {
+		return fault.New(fault.Invalid, "bad_scope", "A rollout that only reboots installs no packages.")
+	}
 	if s.Packages != nil && len(s.Packages) == 0 {
 		// Reading an empty list as "everything" would widen what was asked for.
 		return fault.New(fault.Invalid, "bad_scope", "Name at least one package.")
@@ -48,10 +49,14 @@ func (s Scope) mode() string {
 }
 
 func (s Scope) dryRunOptions(excluded []string) salt.DryRunOptions {
+	if s.RebootOnly {
+		// An empty plan proves that the minion answers and runs our formula.
+		return salt.DryRunOptions{Plan: []salt.Change{}}
+	}
 	return salt.DryRunOptions{Mode: s.mode(), Scope: salt.Scope{SecurityOnly: s.SecurityOnly, Packages: s.Packages, Exclude: excluded}}
 }
 
 // needsFormula reports whether only our own state would do as asked. A site's would upgrade everything.
 func (s Scope) needsFormula(excluded []string) bool {
-	return s.Full || !s.dryRunOptions(excluded).Scope.IsZero()
+	return s.Full || s.RebootOnly || !s.dryRunOptions(excluded).Scope.IsZero()
 }

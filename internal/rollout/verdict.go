@@ -2,11 +2,11 @@ package rollout
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -14,6 +14,10 @@ const (
 	dryRunDeadline = 30 * time.Minute
 	// clockMargin allows for a minion whose clock is behind ours.
 	clockMargin = 5 * time.Minute
+
+	// refusedRepeat is the formula's answer to a second delivery. The run record tells how the first went.
+	refusedRepeat   = "repeat"
+	refusedOutdated = "plan_outdated"
 )
 
 // activity is what a minion said when asked whether it is running a job.
@@ -29,9 +33,8 @@ const (
 // evidence is all that one round of following learnt of a job on a host.
 type evidence struct {
 	sentAt time.Time
-	scope  Scope
-	// run is the minion's return, and wasDryRun is from the master's record of the job.
-	run         *salt.PatchRun
+	// answer is the minion's return, and wasDryRun is from the master's record of the job.
+	answer      *salt.PatchRun
 	wasDryRun   bool
 	lookupError string
 	activity    activity
@@ -39,79 +42,135 @@ type evidence struct {
 	status *salt.PatchStatus
 }
 
-// judgeDryRun returns the host as the evidence leaves it.
-func judgeDryRun(host Host, found evidence, now time.Time, timing Timing) Host {
-	switch {
-	case found.run != nil:
-		return planFrom(host, found)
-	case found.activity == unreachable:
-		return host.with(HostPlanFailed, "The minion did not answer.")
-	case now.Sub(found.sentAt) > dryRunDeadline:
-		return host.with(HostPlanFailed, "The dry run did not finish in 30 minutes. Something may be holding the package lock.")
-	case found.activity == working:
-		return host.with(HostPlanning, "")
-	}
-	return endureSilence(host, now, timing.DryRunSilence, HostPlanFailed, "No result of the dry run arrived. "+found.lookupError)
+// passes reports whether a dry run, which left the host as it is, earns it a pass.
+func (e evidence) passes(host Host) bool {
+	return e.answer != nil && e.wasDryRun && e.answer.Problem == "" && !host.Outdated && host.Status != HostPlanFailed
 }
 
-func planFrom(host Host, found evidence) Host {
-	run := found.run
-	switch {
-	case !found.wasDryRun:
-		return host.with(HostPlanFailed, "The master's record of this job does not show test=True, so it may have changed the minion. Check it.")
-	case run.Failure != nil && run.Failure.ModuleMissing():
-		return host.with(HostPlanFailed, "The minion lacks Saltern's modules; use Set up on the Patching page. "+run.Problem)
-	case run.Problem != "":
-		return host.with(HostPlanFailed, run.Problem)
-	case !run.Pinned && found.scope.needsFormula(host.Excluded):
-		return host.with(HostPlanFailed, "This minion runs your site's own patch state, which cannot be narrowed, "+
-			"honour exclusions or switch to a full upgrade.")
-	}
-	host.Plan, host.Pinned, host.bootID, host.OtherChanges = run.Changes, run.Pinned, run.BootID, nil
-	for _, state := range run.OtherChanges {
-		host.OtherChanges = append(host.OtherChanges, state.Function+" "+state.Name)
-	}
-	message := sentence("Kept back, and not part of this plan: ", run.KeptBack)
-	if len(host.Plan) == 0 && (host.Pinned || len(host.OtherChanges) == 0) {
-		return host.with(HostUpToDate, message)
-	}
-	return host.with(HostPlanned, message)
+// trial judges a host by the evidence. It is pure.
+type trial struct {
+	rollout record
+	timing  Timing
+	now     time.Time
+	evidence
 }
 
-// judgeApply returns the host as the evidence leaves it. Success needs both a
-// result that says so and a scan that bears it out.
-func judgeApply(host Host, found evidence, now time.Time, timing Timing) Host {
-	record, recorded := runRecord(found.status, host.JID)
-	// "repeat" is the answer to a second delivery; the record tells how the first went.
-	returned := found.run != nil && found.run.Refused != "repeat"
+// judge returns the host as the evidence leaves it.
+func (t trial) judge(host Host) Host {
 	switch {
-	case recorded && record.State == "running", !returned && found.activity == working:
+	case host.Stage.isDryRun():
+		return t.judgeDryRun(host)
+	case host.Stage == StageReboot:
+		return t.judgeReboot(host)
+	}
+	return t.judgeRun(host)
+}
+
+func (t trial) judgeDryRun(host Host) Host {
+	switch answer := t.answer; {
+	case answer != nil && !t.wasDryRun:
+		return host.stopped(t.rollout, "The master's record of this job does not show test=True, so it may have changed the minion. Check it.")
+	case answer != nil && answer.Refused == refusedOutdated && host.Stage != StagePlan:
+		return host.outOfDate(answer.Comment)
+	case answer != nil && answer.Failure != nil && answer.Failure.ModuleMissing():
+		return host.stopped(t.rollout, "The minion lacks Saltern's modules; use Set up on the Patching page. "+answer.Problem)
+	case answer != nil && answer.Problem != "":
+		return host.stopped(t.rollout, answer.Problem)
+	case answer != nil && host.Stage == StagePlan:
+		return t.plan(host)
+	case answer != nil:
+		return t.recheck(host)
+	case t.activity == unreachable:
+		return host.stopped(t.rollout, "The minion did not answer.")
+	case t.now.Sub(t.sentAt) > dryRunDeadline:
+		return host.stopped(t.rollout, "The dry run did not finish in 30 minutes. Something may be holding the package lock.")
+	case t.activity == working:
 		host.silentSince = nil
 		return host
-	case returned && found.run.Refused != "":
-		return host.with(HostSkipped, "The minion refused the plan and changed nothing. "+found.run.Comment)
-	case returned && found.run.Problem != "":
-		host.Result = found.run.Changes
-		return host.with(HostFailed, found.run.Problem)
-	case returned && (found.wasDryRun || found.run.Preview):
-		return host.with(HostFailed, "The apply ran as a dry run, so nothing was installed. Look for test: True in the minion's configuration.")
-	case returned && found.status != nil:
-		return verify(host, found.run.Changes, *found.status)
-	case returned:
-		host.Result = found.run.Changes
-		return endureSilence(host, now, timing.ApplySilence, HostUnknown, "Salt reported success, but the minion's state could not be read back.")
-	case recorded:
-		return fromRecord(host, record, *found.status)
-	case host.Pinned && found.status != nil && found.status.Contract > 0 && now.Sub(found.sentAt) > startWindow+clockMargin:
-		return host.with(HostFailed, "The apply never started, and the minion would now refuse it as late.")
 	}
-	return endureSilence(host, now, timing.ApplySilence, HostUnknown,
-		"No result arrived, so the minion may or may not have been patched. The apply will not be sent again. "+found.lookupError)
+	if waited, enough := host.waited(t.now, t.timing.DryRunSilence); !enough {
+		return waited
+	}
+	return host.stopped(t.rollout, "No result of the dry run arrived. "+t.lookupError)
 }
 
-func runRecord(status *salt.PatchStatus, runID string) (salt.RunRecord, bool) {
-	if status != nil {
-		for _, record := range status.Runs {
+func (t trial) otherChanges() []string {
+	var names []string
+	for _, state := range t.answer.OtherChanges {
+		names = append(names, state.Function+" "+state.Name)
+	}
+	return names
+}
+
+func (t trial) plan(host Host) Host {
+	if !t.answer.Pinned && t.rollout.scope.needsFormula(host.Excluded) {
+		return host.at(HostPlanFailed, "This minion runs your site's own patch state, which cannot be narrowed, "+
+			"honour exclusions, switch to a full upgrade or reboot.")
+	}
+	host.Plan, host.Pinned, host.bootID, host.OtherChanges = t.answer.Changes, t.answer.Pinned, t.answer.BootID, t.otherChanges()
+	if t.rollout.scope.RebootOnly {
+		return host.at(HostPlanned, "")
+	}
+	message := sentence("Kept back, and not part of this plan: ", t.answer.KeptBack)
+	if len(host.Plan) == 0 && (host.Pinned || len(host.OtherChanges) == 0) {
+		return host.at(HostUpToDate, message)
+	}
+	return host.at(HostPlanned, message)
+}
+
+// recheck passes a repeated dry run whose changes are all in the plan.
+func (t trial) recheck(host Host) Host {
+	changes := t.answer.Changes
+	unplanned := slices.ContainsFunc(changes, func(change salt.Change) bool { return !slices.ContainsFunc(host.Plan, sameOutcome(change)) })
+	if unplanned || t.answer.Pinned != host.Pinned || !isSubset(t.otherChanges(), host.OtherChanges) {
+		return host.outOfDate("It would now change more than was reviewed.")
+	}
+	host.Outdated, host.bootID = false, t.answer.BootID
+	switch {
+	case host.Stage == StagePrecheck:
+		return host.at(HostWaiting, "")
+	case len(changes) == 0 && (host.Pinned || len(t.otherChanges()) == 0):
+		return host.restored(HostUpToDate, "Its updates had been installed by the time its turn came.")
+	}
+	return host.begun(t.rollout)
+}
+
+// judgeRun judges an apply or a hook by its return, or failing that by the host's own record.
+func (t trial) judgeRun(host Host) Host {
+	record, recorded := t.runRecord(host.JID)
+	answer := t.answer
+	if answer != nil && answer.Refused == refusedRepeat {
+		answer = nil
+	}
+	switch {
+	case recorded && record.State == "running", answer == nil && t.activity == working:
+		host.silentSince = nil
+		return host
+	case answer != nil && answer.Refused == refusedOutdated:
+		return host.outOfDate(answer.Comment)
+	case answer != nil && answer.Refused != "":
+		return host.stopped(t.rollout, "The minion refused the run and changed nothing. "+answer.Comment)
+	case answer != nil && answer.Problem != "":
+		return t.failed(host, answer.Changes, answer.Problem)
+	case answer != nil && (t.wasDryRun || answer.Preview):
+		return t.failed(host, nil, "It ran as a dry run, so nothing changed. Look for test: True in the minion's configuration.")
+	case answer != nil:
+		return t.succeeded(host, answer.Changes)
+	case recorded && record.State == "succeeded":
+		return t.succeeded(host, record.Changes)
+	case recorded && record.State == "refused":
+		return host.stopped(t.rollout, "The minion refused the run and changed nothing. "+record.Message)
+	case recorded:
+		return t.failed(host, record.Changes, cmp.Or(record.Message, "The minion recorded the run as "+record.State+"."))
+	case t.neverStarted(host):
+		return t.failed(host, nil, "The run never started, and the minion would now refuse it as late.")
+	}
+	return t.endure(host, fmt.Sprintf("No result of the %s arrived, so it may or may not have run. It will not be sent again. %s", host.Stage, t.lookupError))
+}
+
+func (t trial) runRecord(runID string) (salt.RunRecord, bool) {
+	if t.status != nil {
+		for _, record := range t.status.Runs {
 			if record.RunID == runID {
 				return record, true
 			}
@@ -120,77 +179,103 @@ func runRecord(status *salt.PatchStatus, runID string) (salt.RunRecord, bool) {
 	return salt.RunRecord{}, false
 }
 
-func fromRecord(host Host, record salt.RunRecord, status salt.PatchStatus) Host {
-	switch record.State {
-	case "succeeded":
-		return verify(host, record.Changes, status)
-	case "refused":
-		return host.with(HostSkipped, "The minion refused the plan and changed nothing. "+record.Message)
-	}
-	host.Result = record.Changes
-	return host.with(HostFailed, cmp.Or(record.Message, "The minion recorded the run as "+record.State+"."))
+// neverStarted is for a host that has no record of the run.
+func (t trial) neverStarted(host Host) bool {
+	return host.Pinned && t.status != nil && t.status.Contract > 0 && t.now.Sub(t.sentAt) > startWindow+clockMargin
 }
 
-// verify compares a reported success with the plan and with the host's fresh status.
-func verify(host Host, result []salt.Change, status salt.PatchStatus) Host {
-	host.Result = result
-	var unplanned, notInstalled, stillPending []string
-	for _, change := range result {
-		if !slices.ContainsFunc(host.Plan, sameOutcome(change)) {
-			unplanned = append(unplanned, strings.TrimSpace(change.Package+" "+change.New))
+func (t trial) failed(host Host, changes []salt.Change, problem string) Host {
+	switch host.Stage {
+	case StageApply:
+		host.Result = changes
+		return host.at(HostFailed, problem)
+	case StageDrain:
+		problem = "The drain failed. " + problem
+	}
+	return host.stopped(t.rollout, problem)
+}
+
+func (t trial) succeeded(host Host, changes []salt.Change) Host {
+	// Its window may be long over, and a person may be at work on it.
+	late := host.Status == HostUnknown
+	switch host.Stage {
+	case StageApply:
+		host.Result = changes
+		return t.applied(host, late)
+	case StageDrain:
+		if late {
+			return host.restored(HostSkipped, "The result of its drain came too late to go on.")
 		}
-	}
-	for _, change := range host.Plan {
-		switch {
-		case stillAwaits(status, change, host.Pinned):
-			stillPending = append(stillPending, change.Package)
-		case !slices.ContainsFunc(result, sameOutcome(change)):
-			notInstalled = append(notInstalled, change.Package)
+		return host.begun(t.rollout)
+	case StageHealth:
+		if late {
+			host.Message = ""
 		}
+		return host.restored(HostSucceeded, host.Message)
 	}
-	message := strings.TrimSpace(sentence("Salt reported success, but these are still pending: ", stillPending) +
-		sentence("Half-configured: ", status.HalfConfigured) +
-		sentence("Changed, but not as planned: ", unplanned) +
-		sentence("Planned, but not changed by this run: ", notInstalled))
-	if len(stillPending) > 0 || len(status.HalfConfigured) > 0 || host.Pinned && len(unplanned) > 0 {
-		return host.with(HostFailed, message)
+	host.Drained = false
+	if late {
+		host.Message = ""
 	}
-	return host.with(HostSucceeded, message)
+	return host.at(cmp.Or(host.ending, HostSucceeded), host.Message)
 }
 
-func sameOutcome(change salt.Change) func(salt.Change) bool {
-	return func(other salt.Change) bool { return other.Package == change.Package && other.New == change.New }
+// applied needs a scan that bears a reported success out.
+func (t trial) applied(host Host, late bool) Host {
+	if t.status == nil {
+		return t.endure(host, "Salt reported success, but the minion's state could not be read back.")
+	}
+	message, stands := verify(host, *t.status)
+	reboot := t.rollout.options.Reboot == RebootAlways || t.rollout.options.Reboot == RebootIfNeeded && t.status.RebootRequired()
+	switch host.Message = message; {
+	case !stands:
+		return host.at(HostFailed, message)
+	case reboot && late:
+		return host.at(HostFailed, "It was patched, but the result came too late to reboot it. "+message)
+	case reboot:
+		return host.needing(StageReboot)
+	}
+	return host.updated(t.rollout.options)
 }
 
-// stillAwaits reports whether a planned change has evidently not happened. The
-// dry run of a site's own state may list kept-back packages that it never installs.
-func stillAwaits(status salt.PatchStatus, change salt.Change, pinned bool) bool {
-	if !pinned && slices.Contains(status.KeptBack, change.Package) {
-		return false
+// judgeReboot goes by the boot id alone: a minion often stops before its return is sent.
+func (t trial) judgeReboot(host Host) Host {
+	record, recorded := t.runRecord(host.JID)
+	switch answer := t.answer; {
+	case answer != nil && answer.Refused != refusedRepeat && (answer.Problem != "" || answer.Preview):
+		return host.stopped(t.rollout, cmp.Or(answer.Problem, "It ran as a dry run."))
+	case t.status != nil && t.status.BootID != "" && t.status.BootID != host.bootID:
+		if host.Rebooted = true; host.Status == HostUnknown {
+			host.Message = ""
+		}
+		return host.updated(t.rollout.options)
+	case recorded && record.State != "running" && record.State != "succeeded":
+		return host.stopped(t.rollout, cmp.Or(record.Message, "The minion recorded the reboot as "+record.State+"."))
+	case !recorded && t.neverStarted(host):
+		return host.stopped(t.rollout, "The reboot never started, and the minion would now refuse it as late.")
 	}
-	if candidate, pending := status.PendingUpgrades[change.Package]; pending && candidate == change.New {
-		return true
-	}
-	return change.Old != "" && slices.ContainsFunc(status.Packages, func(pending salt.PendingPackage) bool {
-		return pending.Key == change.Package && pending.Installed == change.Old
-	})
-}
-
-// endureSilence leaves a host as it is until it has been silent for limit.
-func endureSilence(host Host, now time.Time, limit time.Duration, status HostStatus, message string) Host {
-	switch {
-	case host.Status == status:
-	case host.silentSince == nil:
-		host.silentSince = &now
-	case now.Sub(*host.silentSince) >= limit:
-		host.Status, host.Message = status, strings.TrimSpace(message)
+	// Setting silentSince slows the following down to the probes.
+	host, _ = host.waited(t.now, 0)
+	if minutes := t.rollout.options.RebootTimeoutMinutes; t.now.Sub(t.sentAt) > time.Duration(minutes)*time.Minute {
+		host.Status, host.Message = HostUnknown, fmt.Sprintf("It has not come back with a new boot id in %d minutes. The reboot will not be sent again.", minutes)
 	}
 	return host
 }
 
-func sentence(lead string, names []string) string {
-	if len(names) == 0 {
-		return ""
+// endure makes a host unknown once it has been silent too long. It goes on being followed.
+func (t trial) endure(host Host, message string) Host {
+	host, enough := host.waited(t.now, t.timing.ApplySilence)
+	if enough && host.Status != HostUnknown {
+		host.Status, host.Message = HostUnknown, strings.TrimSpace(message)
 	}
-	return lead + fault.Names(names) + ". "
+	return host
+}
+
+// waited starts the host's clock if it is not running, and reports whether it has reached limit.
+func (h Host) waited(now time.Time, limit time.Duration) (Host, bool) {
+	if h.silentSince == nil {
+		h.silentSince = &now
+		return h, false
+	}
+	return h, now.Sub(*h.silentSince) >= limit
 }

@@ -15,34 +15,66 @@ import (
 
 // Summary describes a rollout through the minions that the reader may view.
 type Summary struct {
-	ID                      int64
-	Status                  Status
-	CreatedAt               time.Time
-	CreatedBy, ConfirmedBy  string
-	ConfirmedAt, FinishedAt *time.Time
-	ChangeReference         string
-	Scope                   Scope
-	Total                   int
-	Counts                  map[HostStatus]int
+	ID     int64
+	Status Status
+	// Hold says why it is paused or waiting, and HoldUntil until when, if that is known.
+	Hold      string
+	HoldUntil *time.Time
+	Scope     Scope
+	// Options are what was ordered or, before confirmation, what is suggested.
+	Options                             Options
+	ChangeReference                     string
+	CreatedBy, ConfirmedBy, ApprovedBy  string
+	CreatedAt                           time.Time
+	ConfirmedAt, ApprovedAt, FinishedAt *time.Time
+	// Own means that the reader may not approve it.
+	Own    bool
+	Total  int
+	Counts map[HostStatus]int
 	// Sample is the first few minion ids.
 	Sample []string
+
+	record record
 }
 
-// Rollout is a summary with its hosts.
+// Event is a line of a rollout's timeline.
+type Event struct {
+	At             time.Time
+	Username, Text string
+}
+
+// Rollout is a summary with its hosts and timeline.
 type Rollout struct {
 	Summary
-	Hosts []Host
-	// ValidUntil is when the first dry-run pass of the plan runs out. It is nil if one is already void.
-	ValidUntil *time.Time
+	Hosts  []Host
+	Events []Event
+	// Digest identifies what an approval would cover.
+	Digest string
+	// Outlook is set while it is Planned.
+	Outlook Outlook
+}
+
+// Outlook says what confirming a plan would lead to.
+type Outlook struct {
+	// ValidUntil is when the first dry-run pass runs out. It is nil if one is already void.
+	ValidUntil    *time.Time
+	NeedsApproval bool
+	// Opens is the first opening of the minions that cannot start now, if there are any.
+	Opens *time.Time
+	// Closed counts those minions.
+	Closed           int
+	ReferencePattern string
 }
 
 // Query selects rollouts. Zero fields select everything.
 type Query struct {
 	// MinionRef selects the rollouts that include a minion.
 	MinionRef int64
-	// Open selects those that are unfinished or have a minion whose outcome is unknown.
+	// Open selects those that are unfinished or have a minion that is not settled.
 	Open bool
-	Page postgres.Page
+	// NeedsMe selects those that wait for something that the reader can do.
+	NeedsMe bool
+	Page    postgres.Page
 }
 
 func viewScope(actor permit.Actor) []string {
@@ -57,34 +89,92 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 	var rollout Rollout
 	// One snapshot, so that the status and the hosts agree.
 	err := pgx.BeginTxFunc(ctx, s.DB, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
-		if rollout.Hosts, err = loadHosts(ctx, tx, id, viewScope(actor)...); err != nil {
+		if rollout.Hosts, err = loadHosts(ctx, tx, id, hostQuery{scope: viewScope(actor), withPlans: true}); err != nil {
 			return err
 		}
 		if len(rollout.Hosts) == 0 {
 			return notFound()
 		}
 		summaries, err := loadSummaries(ctx, tx, actor, []int64{id})
-		if err == nil {
-			rollout.Summary = summaries[0]
+		if err != nil {
+			return err
+		}
+		rollout.Summary = summaries[0]
+		events, err := store.New(tx).Events(ctx, id)
+		for _, event := range events {
+			rollout.Events = append(rollout.Events, Event(event))
+		}
+		if err == nil && rollout.Status == Planned {
+			rollout.Outlook, err = s.outlook(ctx, tx, rollout.Options, inStatus(rollout.Hosts, HostPlanned))
 		}
 		return err
 	})
-	rollout.ValidUntil = s.validUntil(inStatus(rollout.Hosts, HostPlanned))
+	if rollout.Status == AwaitingApproval {
+		rollout.Digest = digestOf(rollout.record, rollout.Hosts)
+	}
 	return rollout, err
+}
+
+func (s *Service) outlook(ctx context.Context, conn postgres.Conn, options Options, planned []Host) (Outlook, error) {
+	policy, err := policySetting().Get(ctx, conn)
+	if err != nil {
+		return Outlook{}, err
+	}
+	outlook := Outlook{ReferencePattern: policy.ReferencePattern, ValidUntil: s.validUntil(planned)}
+	if outlook.NeedsApproval, err = policy.needsApproval(ctx, conn, planned); err != nil {
+		return Outlook{}, err
+	}
+	now := s.Now()
+	openings, err := openingsOf(ctx, conn, options, refsOf(planned), now)
+	for _, opening := range openings {
+		if opening.Covers(now) {
+			continue
+		}
+		if outlook.Closed++; outlook.Opens == nil || opening.Start.Before(*outlook.Opens) {
+			outlook.Opens = &opening.Start
+		}
+	}
+	return outlook, err
 }
 
 func (s *Service) validUntil(planned []Host) *time.Time {
 	var first *time.Time
 	for _, host := range planned {
-		master := s.Masters[host.Master]
-		if host.PassedAt == nil || master == nil {
+		if host.PassedAt == nil {
 			return nil
 		}
-		if until := host.PassedAt.Add(master.Config().DryRunValidity); first == nil || until.Before(*first) {
+		if until := host.PassedAt.Add(s.configOf(host.Master).DryRunValidity); first == nil || until.Before(*first) {
 			first = &until
 		}
 	}
 	return first
+}
+
+// Undone returns the minions that a new plan would be for: neither done, left out nor still held.
+func (r Rollout) Undone() []Host {
+	return filter(r.Hosts, func(host Host) bool {
+		leftOut := host.Dropped && r.Status != Cancelled
+		return host.Status != HostSucceeded && host.Status != HostUpToDate && !leftOut && !host.holdsSlot()
+	})
+}
+
+// TimeLeft estimates, from the pace so far, how long the minions still to go will take.
+func (r Rollout) TimeLeft() (time.Duration, bool) {
+	var spent time.Duration
+	finished := filter(r.Hosts, func(host Host) bool {
+		return host.StartedAt != nil && host.FinishedAt != nil && host.Status == HostSucceeded
+	})
+	for _, host := range finished {
+		spent += host.FinishedAt.Sub(*host.StartedAt)
+	}
+	if r.Status != Running || r.Hold != "" || len(finished) == 0 {
+		return 0, false
+	}
+	rounds := 0
+	for _, wave := range groupBy(inStatus(r.Hosts, HostWaiting, HostApplying, HostRebooting), func(host Host) int { return *host.Wave }) {
+		rounds += (len(wave) + r.Options.MaxInFlight - 1) / r.Options.MaxInFlight
+	}
+	return spent / time.Duration(len(finished)) * time.Duration(rounds), true
 }
 
 // List returns the matching rollouts that the actor may view, newest first.
@@ -118,16 +208,24 @@ func (q Query) filter(actor permit.Actor) (*postgres.Filter, error) {
 	if err := actor.Require(permit.ViewRollout); err != nil {
 		return nil, err
 	}
+	const hosts = "SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND "
+	const holdsSlots = "r.id IN (SELECT rollout_id FROM minion_locks WHERE purpose = 'apply')"
 	f := &postgres.Filter{}
-	visible := "SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND m.id ~ ALL(" +
-		f.Param(viewScope(actor)) + "::text[])"
+	visible := hosts + "m.id ~ ALL(" + f.Param(viewScope(actor)) + "::text[])"
 	if q.MinionRef != 0 {
 		visible += " AND m.ref = " + f.Param(q.MinionRef)
 	}
-	if q.Open {
-		f.Add("r.finished_at IS NULL OR r.id IN (SELECT rollout_id FROM minion_locks)")
-	}
 	f.Add("EXISTS (" + visible + ")")
+	if q.Open {
+		f.Add("r.finished_at IS NULL OR " + holdsSlots)
+	}
+	if q.NeedsMe {
+		onAll := func(right permit.Right) string {
+			return "NOT EXISTS (" + hosts + "NOT m.id ~ ALL(" + f.Param(actor.Scope(permit.ViewMinion, permit.ViewRollout, right)) + "::text[]))"
+		}
+		f.Add("r.status = 'awaiting_approval' AND " + f.Param(actor.UserID) + " NOT IN (r.created_by, r.confirmed_by, r.acting_for) AND " + onAll(permit.ApprovePatch) +
+			" OR (r.status IN ('planned', 'paused') OR r.finished_at IS NOT NULL AND " + holdsSlots + ") AND " + onAll(permit.ApplyPatch))
+	}
 	return f, nil
 }
 
@@ -138,10 +236,14 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 	}
 	summaries := make([]Summary, len(rows))
 	for i, row := range rows {
-		summaries[i] = Summary{ID: row.ID, Status: Status(row.Status), CreatedAt: row.CreatedAt, CreatedBy: row.CreatedBy,
-			ConfirmedBy: row.ConfirmedBy, ConfirmedAt: row.ConfirmedAt, FinishedAt: row.FinishedAt,
-			Scope:           Scope{row.SecurityOnly, row.Packages, row.FullUpgrade},
-			ChangeReference: row.ChangeReference, Total: len(row.Statuses), Counts: map[HostStatus]int{}, Sample: row.Sample}
+		r, err := recordOf(row.Rollout, nil)
+		if err != nil {
+			return nil, err
+		}
+		summaries[i] = Summary{ID: r.ID, Status: r.status, Hold: r.Hold, HoldUntil: r.HoldUntil, Scope: r.scope, Options: r.options,
+			ChangeReference: r.ChangeReference, CreatedBy: row.Creator, ConfirmedBy: row.Confirmer, ApprovedBy: row.Approver,
+			CreatedAt: r.CreatedAt, ConfirmedAt: r.ConfirmedAt, ApprovedAt: r.ApprovedAt, FinishedAt: r.FinishedAt,
+			Own: r.belongsTo(actor), Total: len(row.Statuses), Counts: map[HostStatus]int{}, Sample: row.Sample, record: r}
 		for _, status := range row.Statuses {
 			summaries[i].Counts[HostStatus(status)]++
 		}
@@ -149,22 +251,26 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 	return summaries, nil
 }
 
-// authorize checks that the actor may view a rollout's hosts and holds right on
+// authorize checks that the actor may view a rollout's hosts and holds rights on
 // them all. Its errors name no minion that the actor may not view.
-func authorize(actor permit.Actor, right permit.Right, hosts []Host) error {
-	if err := actor.Require(right); err != nil {
-		return err
-	}
-	visible := filter(hosts, func(host Host) bool {
+func authorize(actor permit.Actor, hosts []Host, rights ...permit.Right) error {
+	visible := count(hosts, func(host Host) bool {
 		return actor.Can(permit.ViewMinion, host.ID) && actor.Can(permit.ViewRollout, host.ID)
 	})
-	if len(visible) == 0 {
-		return notFound()
+	for _, right := range rights {
+		switch err := actor.Require(right); {
+		case err != nil:
+			return err
+		case visible == 0:
+			return notFound()
+		case visible < len(hosts):
+			return fault.New(fault.Forbidden, "forbidden", "You need your permissions on every minion of this rollout to act on it.")
+		}
+		if err := actor.Require(right, idsOf(hosts)...); err != nil {
+			return err
+		}
 	}
-	if len(visible) < len(hosts) {
-		return fault.New(fault.Forbidden, "forbidden", "You need the permission %s on every minion of this rollout.", right)
-	}
-	return actor.Require(right, idsOf(hosts)...)
+	return nil
 }
 
 func notFound() error {

@@ -1,0 +1,95 @@
+package rollout
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// digestOf identifies what an approval would cover: the minions still to go, their plans and the options.
+func digestOf(r record, hosts []Host) string {
+	sum := sha256.New()
+	// Neither writing to a hash nor encoding these types can fail.
+	_ = json.NewEncoder(sum).Encode([]any{r.scope, r.options, r.ChangeReference})
+	for _, host := range inStatus(hosts, HostWaiting) {
+		_, _ = fmt.Fprintf(sum, "%d %d %q %q\n", host.Ref, *host.Wave, host.Plan, host.OtherChanges)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}
+
+func (c *change) askForApproval(ctx context.Context, requester permit.Actor) error {
+	c.rollout.ApprovedBy, c.rollout.ApprovedAt = nil, nil
+	c.setStatus(AwaitingApproval, "", nil)
+	return c.announceApproval(ctx, requester.Username)
+}
+
+func (r record) belongsTo(actor permit.Actor) bool {
+	return r.CreatedBy == actor.UserID || r.ActingFor == actor.UserID || r.ConfirmedBy != nil && *r.ConfirmedBy == actor.UserID
+}
+
+// Approve lets a confirmed plan go ahead. It needs approve:patch on all the minions,
+// and nobody approves their own. With a digest, it refuses if that is no longer the plan's.
+func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, digest string) error {
+	return s.intervene(ctx, actor, intervention{"rollout.approve", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(c *change, action audit.Action) error {
+		if c.rollout.belongsTo(actor) {
+			return fault.New(fault.Forbidden, "own_rollout", "Nobody approves their own rollout.")
+		}
+		covered := digestOf(c.rollout, c.hosts)
+		if digest != "" && digest != covered {
+			return fault.New(fault.Conflict, "plan_changed", "The plan or its options changed after you opened it. Read it again.")
+		}
+		c.rollout.ApprovedBy, c.rollout.ApprovedAt = &actor.UserID, new(c.Now())
+		action.Args = map[string]any{"digest": covered, "options": c.rollout.options}
+		if err := c.report(ctx, actor, action, "Approved the plan."); err != nil {
+			return err
+		}
+		return c.proceed(ctx)
+	})
+}
+
+// Decline cancels a rollout that awaits approval. It needs approve:patch and a reason.
+func (s *Service) Decline(ctx context.Context, actor permit.Actor, id int64, reason string) error {
+	return s.intervene(ctx, actor, intervention{"rollout.decline", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(c *change, action audit.Action) error {
+		reason, err := requireReason(reason)
+		if err != nil {
+			return err
+		}
+		return c.cancel(ctx, actor, action, "Declined: "+reason)
+	})
+}
+
+// Override lets a confirmed rollout ignore windows and freezes. It needs override:patch
+// and a reason. As that widens what was approved, an approval has to be given again.
+func (s *Service) Override(ctx context.Context, actor permit.Actor, id int64, reason string) error {
+	when := []Status{AwaitingApproval, Scheduled, Running}
+	return s.intervene(ctx, actor, intervention{"rollout.override", id, permit.OverridePatch, when}, func(c *change, action audit.Action) (err error) {
+		if c.rollout.options.OverrideReason, err = requireReason(reason); err != nil {
+			return err
+		}
+		if err := authorize(actor, c.hosts, c.rollout.options.rights()...); err != nil {
+			return err
+		}
+		c.rollout.ActingFor = actor.UserID
+		if err := c.report(ctx, actor, action, "Overrode windows and freezes: "+c.rollout.options.OverrideReason); err != nil {
+			return err
+		}
+		if c.rollout.status == AwaitingApproval || c.rollout.ApprovedBy != nil {
+			return c.askForApproval(ctx, actor)
+		}
+		return c.proceed(ctx)
+	})
+}
+
+func requireReason(reason string) (string, error) {
+	if reason = strings.TrimSpace(reason); reason == "" || !isOneLine(reason) {
+		return "", fault.New(fault.Invalid, "reason_required", "Give a reason, in one line of at most %d characters.", maxLineLength)
+	}
+	return reason, nil
+}

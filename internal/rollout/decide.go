@@ -1,0 +1,154 @@
+package rollout
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/window"
+)
+
+// situation is all that the decision to start minions depends on.
+type situation struct {
+	now     time.Time
+	status  Status
+	options Options
+	// hosts are those of the confirmed plan.
+	hosts []Host
+	// openings holds each waiting host's present or next opening, if it has one.
+	openings map[int64]window.Opening
+	spreads  []spread
+}
+
+// spread is a limit on the minions with one value of a grain that may be down together.
+type spread struct {
+	limit int
+	// values are the grain's by minion. Minions without it have "", and share one slot.
+	values map[int64]string
+	// taken counts, by value, the minions that hold a slot in any rollout.
+	taken map[string]int
+	// only, unless nil, limits the rule to some values. That is how another
+	// rollout's rule binds us: where it has a minion down.
+	only map[string]bool
+}
+
+func (s spread) hasRoomFor(ref int64) bool {
+	value, limit := s.values[ref], s.limit
+	if value == "" {
+		limit = 1
+	}
+	return s.only != nil && !s.only[value] || s.taken[value] < limit
+}
+
+// decision is what a rollout does next.
+type decision struct {
+	start []Host
+	// status is Running, Scheduled or Paused, and hold says what is being waited for.
+	status Status
+	hold   string
+	until  time.Time
+}
+
+// decide says which minions may start now. It is pure, apart from counting the starts in the spreads.
+func decide(s situation) decision {
+	waiting := inStatus(s.hosts, HostWaiting)
+	if !s.status.Active() || len(waiting) == 0 {
+		return decision{status: s.status}
+	}
+	if reason := s.reasonToPause(); reason != "" {
+		return decision{status: Paused, hold: reason}
+	}
+	turn, held := s.whoseTurn(waiting)
+	if len(turn) == 0 {
+		return held
+	}
+	open := filter(turn, func(host Host) bool { opening, has := s.openings[host.Ref]; return has && opening.Covers(s.now) })
+	if len(open) == 0 {
+		return s.awaitOpening(turn)
+	}
+	return s.fill(open)
+}
+
+func (s situation) reasonToPause() string {
+	failures := filter(s.hosts, Host.spendsBudget)
+	switch {
+	case slices.ContainsFunc(failures, isCanary):
+		return "A canary did not succeed, so nothing after it has started."
+	case len(failures) > *s.options.FailureBudget:
+		return fmt.Sprintf("More minions went wrong than the failure budget of %d allows.", *s.options.FailureBudget)
+	}
+	return ""
+}
+
+func isCanary(host Host) bool { return *host.Wave == 0 }
+
+// whoseTurn returns the waiting hosts of the current wave, or else why there are none.
+func (s situation) whoseTurn(waiting []Host) ([]Host, decision) {
+	wave := math.MaxInt
+	for _, host := range s.hosts {
+		if host.Status == HostWaiting || host.Status.InFlight() {
+			wave = min(wave, *host.Wave)
+		}
+	}
+	turn := filter(waiting, func(host Host) bool { return *host.Wave == wave })
+	pastCanary := slices.ContainsFunc(s.hosts, func(host Host) bool { return !isCanary(host) && host.StartedAt != nil })
+	if wave == 0 || *s.options.Canary == 0 || pastCanary {
+		return turn, decision{status: Running}
+	}
+	proven := filter(inStatus(s.hosts, HostSucceeded), isCanary)
+	if len(proven) == 0 {
+		// The canaries were skipped or failed, and so proved nothing. The next minion stands in.
+		standIn := turn[max(slices.IndexFunc(turn, func(host Host) bool { return s.openings[host.Ref].Covers(s.now) && !host.lockedElsewhere }), 0)]
+		standIn.Wave = new(0)
+		return []Host{standIn}, decision{}
+	}
+	soaked := slices.MaxFunc(proven, func(a, b Host) int { return a.FinishedAt.Compare(*b.FinishedAt) }).FinishedAt.Add(s.options.soak())
+	switch {
+	case s.now.Before(soaked):
+		return nil, decision{status: Running, hold: "The canary is soaking.", until: soaked}
+	case slices.ContainsFunc(proven, func(host Host) bool { return !host.online }):
+		return nil, decision{status: Running, hold: "A canary has gone offline since it was patched. Nothing more starts until it is back."}
+	}
+	return turn, decision{}
+}
+
+func (s situation) awaitOpening(turn []Host) decision {
+	held := decision{status: Scheduled, hold: "No maintenance window will open for the next minions. Change the windows, or cancel."}
+	if slices.ContainsFunc(s.hosts, func(host Host) bool { return host.Status.InFlight() }) {
+		held.status = Running
+	}
+	for _, host := range turn {
+		if opening, has := s.openings[host.Ref]; has && (held.until.IsZero() || opening.Start.Before(held.until)) {
+			held.hold, held.until = "Waiting for a maintenance window, or the end of a freeze.", opening.Start
+		}
+	}
+	return held
+}
+
+// fill starts as many of hosts as the limits allow.
+func (s situation) fill(hosts []Host) decision {
+	next := decision{status: Running}
+	free := s.options.MaxInFlight - count(s.hosts, Host.holdsSlot)
+	busy := count(s.hosts, func(host Host) bool { return host.Status.InFlight() })
+	// Each start costs the master several calls, so a large limit is refilled a quarter at a time.
+	if busy > 0 && free < min(s.options.MaxInFlight/4, len(hosts)) {
+		return next
+	}
+	for _, host := range hosts {
+		if len(next.start) >= free {
+			break
+		}
+		if host.lockedElsewhere || host.Stage != "" || slices.ContainsFunc(s.spreads, func(rule spread) bool { return !rule.hasRoomFor(host.Ref) }) {
+			continue
+		}
+		for _, rule := range s.spreads {
+			rule.taken[rule.values[host.Ref]]++
+		}
+		next.start = append(next.start, host)
+	}
+	if busy+len(next.start) == 0 {
+		next.hold = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
+	}
+	return next
+}

@@ -1,0 +1,109 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+const maxMessageBytes = 8000
+
+// hostQuery selects hosts of a rollout. Zero fields select them all.
+type hostQuery struct {
+	refs []int64
+	// scope is a permission scope on the minion's id.
+	scope []string
+	// awaiting selects those that await a job, and due those that need one sent.
+	awaiting string
+	due      bool
+	// withPlans loads Plan and Result, which are most of a host's size.
+	withPlans bool
+}
+
+func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query hostQuery) ([]Host, error) {
+	f := &postgres.Filter{}
+	f.Add("h.rollout_id = " + f.Param(rolloutID))
+	f.Scope("m.id", query.scope)
+	if query.refs != nil {
+		f.Add("h.minion_ref = ANY(" + f.Param(query.refs) + ")")
+	}
+	if query.awaiting != "" {
+		f.Add("h.sent AND h.jid = " + f.Param(query.awaiting))
+	}
+	if query.due {
+		f.Add("h.stage <> '' AND NOT h.sent")
+	}
+	plans := "NULL::jsonb, NULL::jsonb"
+	if query.withPlans {
+		plans = "h.plan, h.result"
+	}
+	rows, _ := conn.Query(ctx, `
+		SELECT h.minion_ref, m.master, m.id, h.status, h.message, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
+		       h.dropped, h.outdated, h.hosts_control, h.drained, h.unhealthy, h.rebooted, `+plans+`, h.other_changes, h.excluded,
+		       h.pinned, h.passed_at, h.sent, h.acknowledged, h.ending, h.silent_since, h.boot_id, h.fingerprint,
+		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
+		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
+		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id, m.master", f.Args...)
+	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Host, err error) {
+		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Message, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
+			&h.Dropped, &h.Outdated, &h.HostsControl, &h.Drained, &h.Unhealthy, &h.Rebooted, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
+			&h.Pinned, &h.PassedAt, &h.sent, &h.acknowledged, &h.ending, &h.silentSince, &h.bootID, &h.fingerprint,
+			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
+		return h, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("load the minions of rollout %d: %w", rolloutID, err)
+	}
+	return hosts, nil
+}
+
+// saveHosts stores hosts, and releases the locks of those that no longer need one.
+func saveHosts(ctx context.Context, queries *store.Queries, rolloutID int64, hosts []Host) (err error) {
+	rows := make([]store.SaveHostParams, len(hosts))
+	for i, host := range hosts {
+		if rows[i], err = rowOf(rolloutID, host); err != nil {
+			return err
+		}
+	}
+	queries.SaveHost(ctx, rows).Exec(func(_ int, rowErr error) { err = errors.Join(err, rowErr) })
+	if err != nil {
+		return err
+	}
+	return queries.ReleaseLocks(ctx, store.ReleaseLocksParams{RolloutID: rolloutID, Refs: refsOf(filter(hosts, func(h Host) bool { return !h.holdsLock() }))})
+}
+
+func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
+	plan, planErr := encodeChanges(h.Plan)
+	result, resultErr := encodeChanges(h.Result)
+	row := store.SaveHostParams{RolloutID: rolloutID, MinionRef: h.Ref, Status: string(h.Status), Message: postgres.Clip(h.Message, maxMessageBytes),
+		Stage: string(h.Stage), Sent: h.sent, SilentSince: h.silentSince, Ending: string(h.ending), StartedAt: h.StartedAt, FinishedAt: h.FinishedAt,
+		Dropped: h.Dropped, Outdated: h.Outdated, HostsControl: h.HostsControl, Drained: h.Drained, Unhealthy: h.Unhealthy, Rebooted: h.Rebooted,
+		Acknowledged: h.acknowledged, Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
+		Pinned: h.Pinned, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint)}
+	if h.JID != "" {
+		row.Jid = &h.JID
+	}
+	if h.Wave != nil {
+		row.Wave = new(int32(*h.Wave))
+	}
+	return row, errors.Join(planErr, resultErr)
+}
+
+// encodeChanges returns nil for nil, which stands for changes that were not loaded.
+func encodeChanges(changes []salt.Change) ([]byte, error) {
+	if changes == nil {
+		return nil, nil
+	}
+	clean := make([]salt.Change, len(changes))
+	for i, change := range changes {
+		clean[i] = salt.Change{Package: postgres.Text(change.Package), Old: postgres.Text(change.Old), New: postgres.Text(change.New)}
+	}
+	return json.Marshal(clean)
+}

@@ -1,0 +1,142 @@
+package rollout
+
+import (
+	"cmp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// RebootPolicy says which minions are rebooted after their updates.
+type RebootPolicy string
+
+// The reboot policies.
+const (
+	RebootNever    RebootPolicy = "never"
+	RebootIfNeeded RebootPolicy = "if_needed"
+	RebootAlways   RebootPolicy = "always"
+)
+
+const (
+	maxCount      = 100_000
+	maxMinutes    = 7 * 24 * 60
+	maxLineLength = 200
+)
+
+// Options say how a plan is carried out. Whatever is left out takes a safe default.
+type Options struct {
+	Canary        *int `json:"canary,omitempty" doc:"How many minions go first, alone. Default: 1 for more than eight minions, else 0."`
+	SoakMinutes   int  `json:"soak_minutes,omitempty" doc:"The wait after the canary."`
+	WaveSize      int  `json:"wave_size,omitempty" doc:"Minions in a wave. Give this or wave_percent."`
+	WavePercent   int  `json:"wave_percent,omitempty" doc:"Default: 25 for more than eight minions, else 100."`
+	MaxInFlight   int  `json:"max_in_flight,omitempty" doc:"The most minions worked on at once. Default: 50."`
+	FailureBudget *int `json:"failure_budget,omitempty" doc:"How many may fail before the rollout pauses. Default: 5 percent of the minions."`
+
+	SpreadGrain string `json:"spread_grain,omitempty" doc:"A grain that names a cluster; a:b reaches a nested one."`
+	SpreadLimit int    `json:"spread_limit,omitempty" doc:"The most minions with one value of that grain worked on at once. Default: 1."`
+
+	Reboot               RebootPolicy `json:"reboot,omitempty" enum:"never,if_needed,always"`
+	RebootTimeoutMinutes int          `json:"reboot_timeout_minutes,omitempty" doc:"Default: 15."`
+
+	DrainHook   string `json:"drain_hook,omitempty" doc:"The state patch.hooks.NAME to run first."`
+	HealthHook  string `json:"health_hook,omitempty" doc:"The state that must pass after the updates and any reboot."`
+	UndrainHook string `json:"undrain_hook,omitempty" doc:"The state to run last."`
+
+	WindowID       int64  `json:"window_id,omitempty" doc:"A window to wait for, besides those that bind the minions."`
+	OverrideReason string `json:"override_reason,omitempty" doc:"Why windows and freezes are ignored. It needs override:patch."`
+}
+
+// WithDefaults fills in what was left out, for a plan of so many minions.
+func (o Options) WithDefaults(minions int, scope Scope) Options {
+	canary, percent, reboot := 0, 100, RebootNever
+	if minions > salt.MaxBatch {
+		canary, percent = 1, 25
+	}
+	if scope.RebootOnly {
+		reboot = RebootIfNeeded
+	}
+	if o.WaveSize == 0 {
+		o.WavePercent = cmp.Or(o.WavePercent, percent)
+	}
+	if o.SpreadGrain = strings.TrimSpace(o.SpreadGrain); o.SpreadGrain != "" {
+		o.SpreadLimit = cmp.Or(o.SpreadLimit, 1)
+	}
+	o.Canary, o.FailureBudget = cmp.Or(o.Canary, &canary), cmp.Or(o.FailureBudget, new(minions/20))
+	o.MaxInFlight, o.Reboot, o.RebootTimeoutMinutes = cmp.Or(o.MaxInFlight, 50), cmp.Or(o.Reboot, reboot), cmp.Or(o.RebootTimeoutMinutes, 15)
+	o.OverrideReason = strings.TrimSpace(o.OverrideReason)
+	return o
+}
+
+// Check refuses options that contradict themselves or the scope. They must have their defaults.
+func (o Options) Check(scope Scope) error {
+	invalid := func(format string, args ...any) error {
+		return fault.New(fault.Invalid, "bad_options", format, args...)
+	}
+	for _, number := range []struct {
+		name        string
+		value, most int
+	}{
+		{"canary", *o.Canary, maxCount}, {"soak time", o.SoakMinutes, maxMinutes}, {"wave size", o.WaveSize, maxCount},
+		{"wave percentage", o.WavePercent, 100}, {"limit in flight", o.MaxInFlight, maxCount}, {"failure budget", *o.FailureBudget, maxCount},
+		{"limit for each grain value", o.SpreadLimit, maxCount}, {"reboot timeout", o.RebootTimeoutMinutes, maxMinutes},
+	} {
+		if number.value < 0 || number.value > number.most {
+			return invalid("The %s must be from 0 to %d.", number.name, number.most)
+		}
+	}
+	for _, hook := range o.hooks() {
+		if err := salt.CheckHookName(hook); err != nil {
+			return invalid("%v.", err)
+		}
+	}
+	switch {
+	case o.WaveSize > 0 && o.WavePercent > 0:
+		return invalid("Give waves a size or a percentage, not both.")
+	case o.SoakMinutes > 0 && *o.Canary == 0:
+		return invalid("A soak time needs a canary.")
+	case o.SpreadLimit > 0 && o.SpreadGrain == "":
+		return invalid("Name the grain that the limit applies to.")
+	case !isOneLine(o.SpreadGrain) || !isOneLine(o.OverrideReason):
+		return invalid("A grain's name and a reason are each one line of at most %d characters.", maxLineLength)
+	case (o.DrainHook == "") != (o.UndrainHook == ""):
+		return invalid("Give both a drain and an undrain hook, or neither.")
+	case o.Reboot != RebootNever && o.Reboot != RebootIfNeeded && o.Reboot != RebootAlways:
+		return invalid("Reboot must be never, if_needed or always.")
+	case scope.RebootOnly && o.Reboot == RebootNever:
+		return invalid("A rollout that only reboots must reboot if needed, or always.")
+	}
+	return nil
+}
+
+func (o Options) hooks() []string {
+	return filter([]string{o.DrainHook, o.HealthHook, o.UndrainHook}, func(hook string) bool { return hook != "" })
+}
+
+func (o Options) reboots() bool {
+	return o.Reboot == RebootIfNeeded || o.Reboot == RebootAlways
+}
+
+func (o Options) soak() time.Duration {
+	return time.Duration(o.SoakMinutes) * time.Minute
+}
+
+// rights are what the person for whom the rollout acts must hold on its minions.
+func (o Options) rights() []permit.Right {
+	rights := []permit.Right{permit.ApplyPatch}
+	if o.reboots() {
+		rights = append(rights, permit.RebootPatch)
+	}
+	if o.OverrideReason != "" {
+		rights = append(rights, permit.OverridePatch)
+	}
+	return rights
+}
+
+func isOneLine(text string) bool {
+	return utf8.ValidString(text) && utf8.RuneCountInString(text) <= maxLineLength && !strings.ContainsFunc(text, unicode.IsControl)
+}

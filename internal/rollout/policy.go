@@ -1,0 +1,96 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// ApprovalRule says which rollouts need a second person.
+type ApprovalRule string
+
+// The approval rules.
+const (
+	ApproveOverEight ApprovalRule = "over_eight"
+	ApproveAlways    ApprovalRule = "always"
+	ApproveNever     ApprovalRule = "never"
+)
+
+// Policy is what the site demands of every rollout.
+type Policy struct {
+	Approval ApprovalRule `json:"approval" enum:"over_eight,always,never"`
+	// A group can only add approval, because a minion writes the grains that put it in groups.
+	StrictGroups     []int64 `json:"always_approve_groups" required:"false" doc:"A rollout with any member of these groups needs approval."`
+	ReferencePattern string  `json:"change_reference_pattern" required:"false" doc:"A regular expression that the whole change reference must match."`
+}
+
+func policySetting() postgres.Setting[Policy] {
+	return postgres.Setting[Policy]{Name: "rollout.policy", Default: Policy{Approval: ApproveOverEight, StrictGroups: []int64{}}}
+}
+
+// Policy returns the policy in force. Any signed-in user may read it.
+func (s *Service) Policy(ctx context.Context) (Policy, error) {
+	return policySetting().Get(ctx, s.DB)
+}
+
+// SetPolicy changes the policy for rollouts that are confirmed from now on. It needs edit:settings.
+func (s *Service) SetPolicy(ctx context.Context, actor permit.Actor, policy Policy) error {
+	policy.StrictGroups = append([]int64{}, slices.Compact(slices.Sorted(slices.Values(policy.StrictGroups)))...)
+	action := audit.Action{Name: "settings.rollouts.update", Resource: "settings:rollouts", Args: map[string]any{"policy": policy}}
+	if err := s.checkPolicy(ctx, actor, policy); err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := policySetting().Set(ctx, tx, policy); err != nil {
+			return err
+		}
+		return s.Audit.Record(ctx, tx, actor, action, audit.Success(""))
+	})
+}
+
+func (s *Service) checkPolicy(ctx context.Context, actor permit.Actor, policy Policy) error {
+	if err := actor.Require(permit.EditSettings, "rollouts"); err != nil {
+		return err
+	}
+	if !slices.Contains([]ApprovalRule{ApproveOverEight, ApproveAlways, ApproveNever}, policy.Approval) {
+		return fault.New(fault.Invalid, "bad_policy", "Approval must be over_eight, always or never.")
+	}
+	if _, err := regexp.Compile(policy.ReferencePattern); err != nil || !isOneLine(policy.ReferencePattern) {
+		return fault.New(fault.Invalid, "bad_policy", "The pattern must be a regular expression of at most %d characters, such as CHG-[0-9]+.", maxLineLength)
+	}
+	known, err := store.New(s.DB).CountGroups(ctx, policy.StrictGroups)
+	if err == nil && int(known) < len(policy.StrictGroups) {
+		return fault.New(fault.Invalid, "bad_policy", "One of those groups does not exist.")
+	}
+	return err
+}
+
+func (p Policy) checkReference(reference string) salt.GuardError {
+	var problem string
+	switch matched, _ := regexp.MatchString(`^(?:`+p.ReferencePattern+`)$`, reference); {
+	case !isOneLine(reference):
+		problem = fmt.Sprintf("A change reference is one line of at most %d characters.", maxLineLength)
+	case p.ReferencePattern != "" && reference != "" && !matched:
+		problem = "The change reference must match " + p.ReferencePattern + "."
+	default:
+		return nil
+	}
+	return salt.GuardError{{Guard: salt.GuardChangeReference, Message: problem}}
+}
+
+func (p Policy) needsApproval(ctx context.Context, conn postgres.Conn, hosts []Host) (bool, error) {
+	if p.Approval == ApproveAlways || p.Approval == ApproveOverEight && len(hosts) > salt.MaxBatch {
+		return true, nil
+	}
+	return store.New(conn).AnyInGroups(ctx, store.AnyInGroupsParams{GroupIds: p.StrictGroups, Refs: refsOf(hosts)})
+}

@@ -1,0 +1,94 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// screen returns those of hosts, all at one stage, that may be sent their job at
+// this moment. It saves what becomes of the others.
+func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host, error) {
+	now := c.Now()
+	openings, err := openingsOf(ctx, c.tx, c.rollout.options, refsOf(inStatus(hosts, HostApplying, HostRebooting)), now)
+	if err != nil {
+		return nil, err
+	}
+	var passed, turnedAway []Host
+	for _, host := range hosts {
+		opening, hasOpening := openings[host.Ref]
+		next, passes := d.screenChange(host)
+		switch {
+		case host.untouched(c.rollout.scope) && !(c.rollout.status.Active() && hasOpening && opening.Covers(now)):
+			next, passes = c.putBack(host), false
+		case host.Stage.isDryRun():
+			next, passes = d.screenDryRun(host)
+		}
+		if passes {
+			passed = append(passed, next)
+		} else if next.Stage != host.Stage || next.Status != host.Status || next.silentSince != host.silentSince {
+			turnedAway = append(turnedAway, next)
+		}
+	}
+	if err := c.save(ctx, turnedAway...); err != nil || len(passed) == 0 || passed[0].holdsSlot() {
+		return passed, err
+	}
+	if passed, err = c.lock(ctx, lockForDryRun, passed); err != nil || len(passed) == 0 || passed[0].Stage != StagePlan {
+		return passed, err
+	}
+	control, err := c.queries.ControlHosts(ctx, store.ControlHostsParams{Refs: refsOf(passed), Names: d.controlNames()})
+	if err != nil {
+		return nil, fmt.Errorf("find the minions that run Salt or the console: %w", err)
+	}
+	return each(passed, func(host Host) Host {
+		host.HostsControl = slices.Contains(control, host.Ref)
+		return host
+	}), nil
+}
+
+func (d *dispatch) screenDryRun(host Host) (Host, bool) {
+	fingerprint, accepted := d.seen.accepted[host.ID]
+	switch err := salt.CheckExactID(host.ID); {
+	case err != nil:
+		return host.stopped(d.rollout, err.Error()), false
+	case !accepted:
+		return host.stopped(d.rollout, "Its key is no longer accepted."), false
+	case host.patchedElsewhere:
+		return host.stopped(d.rollout, "Another rollout is patching it, or has not settled it."), false
+	case host.Stage == StagePlan:
+		host.fingerprint = fingerprint
+	case d.seen.keyChanged(host):
+		return host.outOfDate("Its key changed after the dry run."), false
+	}
+	return host, true
+}
+
+// screenChange applies the guards to a job that changes the host. A guard that cannot be checked refuses.
+func (d *dispatch) screenChange(host Host) (Host, bool) {
+	status := d.seen.statuses[host.ID].Value
+	beforeUpdates := host.Stage == StageDrain || host.Stage == StageApply
+	if refusals := d.seen.refusals([]Host{host}); len(refusals) > 0 {
+		// A scheduled highstate, or a minion that is just restarting, is soon out of the way.
+		passing := len(refusals) == 1 && refusals[0].Guard == salt.GuardIdle && (d.seen.busy(host) || !host.untouched(d.rollout.scope))
+		if waited, enough := host.waited(d.Now(), d.timing.ApplySilence); passing && !enough {
+			return waited, false
+		}
+		if d.seen.keyChanged(host) {
+			// Whatever now answers to the id is not the machine that was drained.
+			return host.at(HostSkipped, describe(refusals)), false
+		}
+		return host.stopped(d.rollout, describe(refusals)), false
+	}
+	switch {
+	case d.rollout.scope.RebootOnly && d.rollout.options.Reboot == RebootIfNeeded && (beforeUpdates || host.Stage == StageReboot) && !status.RebootRequired():
+		return host.restored(HostUpToDate, "It needed no reboot."), false
+	case beforeUpdates && !d.rollout.scope.RebootOnly && (!d.hasPass(host) || host.Pinned && status.BootID != host.bootID):
+		return host.needing(StageRecheck), false
+	case host.Pinned:
+		host.bootID = status.BootID
+	}
+	return host, true
+}

@@ -1,0 +1,113 @@
+package rollout
+
+import "strings"
+
+// Stage is one of the jobs that a minion is sent in a rollout.
+type Stage string
+
+// The stages, in order. The first three are dry runs.
+const (
+	StagePlan Stage = "plan"
+	// StagePrecheck tries a scheduled plan ahead of its window, to warn in time.
+	StagePrecheck Stage = "precheck"
+	// StageRecheck renews a pass that is too old by the time the minion's turn comes.
+	StageRecheck Stage = "recheck"
+	StageDrain   Stage = "drain"
+	StageApply   Stage = "apply"
+	StageReboot  Stage = "reboot"
+	StageHealth  Stage = "health"
+	StageUndrain Stage = "undrain"
+)
+
+func (s Stage) isDryRun() bool {
+	return s == StagePlan || s == StagePrecheck || s == StageRecheck
+}
+
+func (s Stage) auditName() string {
+	if s.isDryRun() {
+		return "patch.dry_run"
+	}
+	return "patch." + string(s)
+}
+
+func (o Options) hookOf(stage Stage) string {
+	return map[Stage]string{StageDrain: o.DrainHook, StageHealth: o.HealthHook, StageUndrain: o.UndrainHook}[stage]
+}
+
+// at returns the host with no job, in a status.
+func (h Host) at(status HostStatus, message string) Host {
+	h.Status, h.Message = status, strings.TrimSpace(message)
+	h.Stage, h.sent, h.silentSince, h.ending = "", false, nil, ""
+	return h
+}
+
+// needing returns the host in flight and due for a job.
+func (h Host) needing(stage Stage) Host {
+	h.Status, h.Stage, h.sent, h.silentSince = HostApplying, stage, false, nil
+	if stage == StageReboot {
+		h.Status = HostRebooting
+	}
+	return h
+}
+
+// begun returns a host that is cleared to go, due for the first job that it has not had.
+func (h Host) begun(r record) Host {
+	switch {
+	case r.options.DrainHook != "" && !h.Drained:
+		return h.needing(StageDrain)
+	case r.scope.RebootOnly:
+		return h.needing(StageReboot)
+	}
+	return h.needing(StageApply)
+}
+
+// updated returns a host that has its updates and any reboot.
+func (h Host) updated(options Options) Host {
+	if options.HealthHook != "" {
+		return h.needing(StageHealth)
+	}
+	return h.restored(HostSucceeded, h.Message)
+}
+
+// restored ends a host that is fit to serve, undraining it first if need be.
+func (h Host) restored(status HostStatus, message string) Host {
+	if !h.Drained {
+		return h.at(status, message)
+	}
+	h = h.at(status, message).needing(StageUndrain)
+	if status != HostSucceeded {
+		h.ending = status
+	}
+	return h
+}
+
+// stopped ends a host whose current stage failed or could not be sent. One that
+// may be broken stays drained.
+func (h Host) stopped(r record, problem string) Host {
+	switch h.Stage {
+	case StagePlan:
+		return h.at(HostPlanFailed, problem)
+	case StagePrecheck:
+		return h.at(HostWaiting, "The plan could not be rechecked. "+problem)
+	case StageRecheck, StageDrain, StageApply:
+		return h.restored(HostSkipped, problem)
+	case StageReboot:
+		if r.scope.RebootOnly {
+			return h.restored(HostSkipped, problem)
+		}
+		return h.at(HostFailed, "It was patched, but not rebooted. "+problem)
+	case StageHealth:
+		h.Unhealthy = true
+		return h.at(HostFailed, "The health check did not pass. "+problem)
+	}
+	return h.at(HostFailed, h.Message+" It could not be undrained. "+problem)
+}
+
+// outOfDate skips a host whose plan no longer holds.
+func (h Host) outOfDate(why string) Host {
+	h.Outdated = true
+	if h.Stage == StagePrecheck {
+		return h.at(HostWaiting, "Plan outdated; it will be skipped. "+why)
+	}
+	return h.restored(HostSkipped, "Plan outdated. "+why)
+}
