@@ -11,15 +11,19 @@ import (
 type Rollout struct {
 	ID              int64
 	Status          string
+	Hold            string
+	HoldUntil       *time.Time
+	Scope           []byte
+	Options         []byte
+	ChangeReference string
 	CreatedBy       uuid.UUID
 	CreatedAt       time.Time
-	SecurityOnly    bool
-	Packages        []string
-	FullUpgrade     bool
 	ConfirmedBy     *uuid.UUID
 	ConfirmedAt     *time.Time
-	ChangeReference string
-	AllowMany       bool
+	ApprovedBy      *uuid.UUID
+	ApprovedAt      *time.Time
+	ActingFor       uuid.UUID
+	PrecheckedFor   *time.Time
 	FinishedAt      *time.Time
 }
 
@@ -27,9 +31,12 @@ type RolloutJob struct {
 	Jid       string
 	RolloutID int64
 	Master    string
-	Kind      string
+	Stage     string
 	AuditID   int64
 	SentAt    time.Time
 	ProbedAt  time.Time
-	Closed    bool
+	Awaited   int32
+	Succeeded int32
+	Failed    int32
+	Unknown   int32
 }

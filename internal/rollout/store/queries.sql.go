@@ -10,121 +10,57 @@ import (
 	"github.com/google/uuid"
 )
 
-const closeJob = `-- name: CloseJob :exec
-UPDATE rollout_jobs SET closed = true WHERE jid = $1
+const anyHostOpen = `-- name: AnyHostOpen :one
+SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = $1 AND status = ANY($2::text[]))
 `
 
-func (q *Queries) CloseJob(ctx context.Context, jid string) error {
-	_, err := q.db.Exec(ctx, closeJob, jid)
-	return err
-}
-
-const confirm = `-- name: Confirm :exec
-UPDATE rollouts SET status = 'running', confirmed_by = $1, confirmed_at = $2,
-    change_reference = $3, allow_many = $4
-WHERE id = $5
-`
-
-type ConfirmParams struct {
-	ConfirmedBy     *uuid.UUID
-	ConfirmedAt     *time.Time
-	ChangeReference string
-	AllowMany       bool
-	ID              int64
-}
-
-func (q *Queries) Confirm(ctx context.Context, arg ConfirmParams) error {
-	_, err := q.db.Exec(ctx, confirm,
-		arg.ConfirmedBy,
-		arg.ConfirmedAt,
-		arg.ChangeReference,
-		arg.AllowMany,
-		arg.ID,
-	)
-	return err
-}
-
-const grantPass = `-- name: GrantPass :exec
-UPDATE rollout_minions SET passed_at = $1::timestamptz WHERE rollout_id = $2 AND minion_ref = $3
-`
-
-type GrantPassParams struct {
-	PassedAt  time.Time
+type AnyHostOpenParams struct {
 	RolloutID int64
+	Statuses  []string
+}
+
+func (q *Queries) AnyHostOpen(ctx context.Context, arg AnyHostOpenParams) (bool, error) {
+	row := q.db.QueryRow(ctx, anyHostOpen, arg.RolloutID, arg.Statuses)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const anyInGroups = `-- name: AnyInGroups :one
+SELECT EXISTS (SELECT FROM group_members WHERE until_at IS NULL AND group_id = ANY($1::bigint[]) AND minion_ref = ANY($2::bigint[]))
+`
+
+type AnyInGroupsParams struct {
+	GroupIds []int64
+	Refs     []int64
+}
+
+func (q *Queries) AnyInGroups(ctx context.Context, arg AnyInGroupsParams) (bool, error) {
+	row := q.db.QueryRow(ctx, anyInGroups, arg.GroupIds, arg.Refs)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const applyLocks = `-- name: ApplyLocks :many
+SELECT minion_ref, rollout_id FROM minion_locks WHERE purpose = 'apply'
+`
+
+type ApplyLocksRow struct {
 	MinionRef int64
-}
-
-func (q *Queries) GrantPass(ctx context.Context, arg GrantPassParams) error {
-	_, err := q.db.Exec(ctx, grantPass, arg.PassedAt, arg.RolloutID, arg.MinionRef)
-	return err
-}
-
-const hosts = `-- name: Hosts :many
-SELECT h.rollout_id, h.minion_ref, h.status, h.message, h.dropped, h.jid, h.silent_since, h.passed_at, h.plan, h.other_changes, h.excluded, h.pinned, h.boot_id, h.fingerprint, h.result, m.master, m.id,
-       EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref AND l.rollout_id <> h.rollout_id) AS locked_elsewhere,
-       EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref AND l.purpose = 'apply') AS being_patched
-FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
-WHERE h.rollout_id = $1 AND m.id ~ ALL($2::text[])
-ORDER BY m.id, m.master
-`
-
-type HostsParams struct {
 	RolloutID int64
-	Scope     []string
 }
 
-type HostsRow struct {
-	RolloutID       int64
-	MinionRef       int64
-	Status          string
-	Message         string
-	Dropped         bool
-	Jid             *string
-	SilentSince     *time.Time
-	PassedAt        *time.Time
-	Plan            []byte
-	OtherChanges    []string
-	Excluded        []string
-	Pinned          bool
-	BootID          string
-	Fingerprint     string
-	Result          []byte
-	Master          string
-	ID              string
-	LockedElsewhere bool
-	BeingPatched    bool
-}
-
-func (q *Queries) Hosts(ctx context.Context, arg HostsParams) ([]HostsRow, error) {
-	rows, err := q.db.Query(ctx, hosts, arg.RolloutID, arg.Scope)
+func (q *Queries) ApplyLocks(ctx context.Context) ([]ApplyLocksRow, error) {
+	rows, err := q.db.Query(ctx, applyLocks)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []HostsRow
+	var items []ApplyLocksRow
 	for rows.Next() {
-		var i HostsRow
-		if err := rows.Scan(
-			&i.RolloutID,
-			&i.MinionRef,
-			&i.Status,
-			&i.Message,
-			&i.Dropped,
-			&i.Jid,
-			&i.SilentSince,
-			&i.PassedAt,
-			&i.Plan,
-			&i.OtherChanges,
-			&i.Excluded,
-			&i.Pinned,
-			&i.BootID,
-			&i.Fingerprint,
-			&i.Result,
-			&i.Master,
-			&i.ID,
-			&i.LockedElsewhere,
-			&i.BeingPatched,
-		); err != nil {
+		var i ApplyLocksRow
+		if err := rows.Scan(&i.MinionRef, &i.RolloutID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -135,8 +71,152 @@ func (q *Queries) Hosts(ctx context.Context, arg HostsParams) ([]HostsRow, error
 	return items, nil
 }
 
+const controlHosts = `-- name: ControlHosts :many
+SELECT minion_ref FROM minion_grains g JOIN minions m ON m.ref = g.minion_ref
+CROSS JOIN LATERAL (SELECT ARRAY[lower(m.id), lower(grains->>'fqdn'), lower(grains->>'host'), lower(grains->>'nodename'), nullif(m.ip, '')] AS names) own
+WHERE minion_ref = ANY($1::bigint[])
+  AND (own.names && $2::text[] OR lower(grains->>'master') = ANY(own.names || ARRAY['localhost', '127.0.0.1', '::1']))
+`
+
+type ControlHostsParams struct {
+	Refs  []int64
+	Names []string
+}
+
+// A minion runs the master if it is its own master, and either if it goes by one of the names given.
+func (q *Queries) ControlHosts(ctx context.Context, arg ControlHostsParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, controlHosts, arg.Refs, arg.Names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var minion_ref int64
+		if err := rows.Scan(&minion_ref); err != nil {
+			return nil, err
+		}
+		items = append(items, minion_ref)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const countGroups = `-- name: CountGroups :one
+SELECT count(*) FROM groups WHERE deleted_at IS NULL AND id = ANY($1::bigint[])
+`
+
+func (q *Queries) CountGroups(ctx context.Context, ids []int64) (int64, error) {
+	row := q.db.QueryRow(ctx, countGroups, ids)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
+const events = `-- name: Events :many
+SELECT at, username, text FROM rollout_events WHERE rollout_id = $1 ORDER BY id
+`
+
+type EventsRow struct {
+	At       time.Time
+	Username string
+	Text     string
+}
+
+func (q *Queries) Events(ctx context.Context, rolloutID int64) ([]EventsRow, error) {
+	rows, err := q.db.Query(ctx, events, rolloutID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []EventsRow
+	for rows.Next() {
+		var i EventsRow
+		if err := rows.Scan(&i.At, &i.Username, &i.Text); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const grainValues = `-- name: GrainValues :many
+SELECT minion_ref, coalesce(grains #>> $1::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY($2::bigint[])
+`
+
+type GrainValuesParams struct {
+	Path []string
+	Refs []int64
+}
+
+type GrainValuesRow struct {
+	MinionRef int64
+	Value     string
+}
+
+func (q *Queries) GrainValues(ctx context.Context, arg GrainValuesParams) ([]GrainValuesRow, error) {
+	rows, err := q.db.Query(ctx, grainValues, arg.Path, arg.Refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GrainValuesRow
+	for rows.Next() {
+		var i GrainValuesRow
+		if err := rows.Scan(&i.MinionRef, &i.Value); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const grantPasses = `-- name: GrantPasses :exec
+UPDATE rollout_minions SET passed_at = $1::timestamptz WHERE rollout_id = $2 AND minion_ref = ANY($3::bigint[])
+`
+
+type GrantPassesParams struct {
+	PassedAt  time.Time
+	RolloutID int64
+	Refs      []int64
+}
+
+func (q *Queries) GrantPasses(ctx context.Context, arg GrantPassesParams) error {
+	_, err := q.db.Exec(ctx, grantPasses, arg.PassedAt, arg.RolloutID, arg.Refs)
+	return err
+}
+
+const insertEvent = `-- name: InsertEvent :exec
+INSERT INTO rollout_events (rollout_id, at, username, text) VALUES ($1, $2, $3, $4)
+`
+
+type InsertEventParams struct {
+	RolloutID  int64
+	HappenedAt time.Time
+	Username   string
+	Text       string
+}
+
+func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error {
+	_, err := q.db.Exec(ctx, insertEvent,
+		arg.RolloutID,
+		arg.HappenedAt,
+		arg.Username,
+		arg.Text,
+	)
+	return err
+}
+
 const insertHosts = `-- name: InsertHosts :exec
-INSERT INTO rollout_minions (rollout_id, minion_ref, status) SELECT $1, unnest($2::bigint[]), 'planning'
+INSERT INTO rollout_minions (rollout_id, minion_ref, status, stage) SELECT $1, unnest($2::bigint[]), 'planning', 'plan'
 `
 
 type InsertHostsParams struct {
@@ -150,17 +230,18 @@ func (q *Queries) InsertHosts(ctx context.Context, arg InsertHostsParams) error 
 }
 
 const insertJob = `-- name: InsertJob :exec
-INSERT INTO rollout_jobs (jid, rollout_id, master, kind, audit_id, sent_at, probed_at)
-VALUES ($1, $2, $3, $4, $5, $6, $6)
+INSERT INTO rollout_jobs (jid, rollout_id, master, stage, audit_id, sent_at, probed_at, awaited)
+VALUES ($1, $2, $3, $4, $5, $6, $6, $7)
 `
 
 type InsertJobParams struct {
 	Jid       string
 	RolloutID int64
 	Master    string
-	Kind      string
+	Stage     string
 	AuditID   int64
 	SentAt    time.Time
+	Awaited   int32
 }
 
 func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
@@ -168,74 +249,73 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 		arg.Jid,
 		arg.RolloutID,
 		arg.Master,
-		arg.Kind,
+		arg.Stage,
 		arg.AuditID,
 		arg.SentAt,
+		arg.Awaited,
 	)
 	return err
 }
 
 const insertRollout = `-- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, created_at, security_only, packages, full_upgrade)
-VALUES ('planning', $1, $2, $3, $4, $5) RETURNING id
+INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options)
+VALUES ('planning', $1, $1, $2, $3, $4) RETURNING id
 `
 
 type InsertRolloutParams struct {
-	CreatedBy    uuid.UUID
-	CreatedAt    time.Time
-	SecurityOnly bool
-	Packages     []string
-	FullUpgrade  bool
+	CreatedBy uuid.UUID
+	CreatedAt time.Time
+	Scope     []byte
+	Options   []byte
 }
 
 func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (int64, error) {
 	row := q.db.QueryRow(ctx, insertRollout,
 		arg.CreatedBy,
 		arg.CreatedAt,
-		arg.SecurityOnly,
-		arg.Packages,
-		arg.FullUpgrade,
+		arg.Scope,
+		arg.Options,
 	)
 	var id int64
 	err := row.Scan(&id)
 	return id, err
 }
 
-const jobs = `-- name: Jobs :many
-SELECT jid, rollout_id, master, kind, audit_id, sent_at, probed_at, closed FROM rollout_jobs WHERE rollout_id = $1 ORDER BY sent_at
+const job = `-- name: Job :one
+SELECT jid, rollout_id, master, stage, audit_id, sent_at, probed_at, awaited, succeeded, failed, unknown FROM rollout_jobs WHERE jid = $1
 `
 
-func (q *Queries) Jobs(ctx context.Context, rolloutID int64) ([]RolloutJob, error) {
-	rows, err := q.db.Query(ctx, jobs, rolloutID)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []RolloutJob
-	for rows.Next() {
-		var i RolloutJob
-		if err := rows.Scan(
-			&i.Jid,
-			&i.RolloutID,
-			&i.Master,
-			&i.Kind,
-			&i.AuditID,
-			&i.SentAt,
-			&i.ProbedAt,
-			&i.Closed,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+func (q *Queries) Job(ctx context.Context, jid string) (RolloutJob, error) {
+	row := q.db.QueryRow(ctx, job, jid)
+	var i RolloutJob
+	err := row.Scan(
+		&i.Jid,
+		&i.RolloutID,
+		&i.Master,
+		&i.Stage,
+		&i.AuditID,
+		&i.SentAt,
+		&i.ProbedAt,
+		&i.Awaited,
+		&i.Succeeded,
+		&i.Failed,
+		&i.Unknown,
+	)
+	return i, err
+}
+
+const lockAdmission = `-- name: LockAdmission :exec
+SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'))
+`
+
+// Limits hold across rollouts, so only one of them at a time may start minions.
+func (q *Queries) LockAdmission(ctx context.Context) error {
+	_, err := q.db.Exec(ctx, lockAdmission)
+	return err
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, created_by, created_at, security_only, packages, full_upgrade, confirmed_by, confirmed_at, change_reference, allow_many, finished_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -244,15 +324,19 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 	err := row.Scan(
 		&i.ID,
 		&i.Status,
+		&i.Hold,
+		&i.HoldUntil,
+		&i.Scope,
+		&i.Options,
+		&i.ChangeReference,
 		&i.CreatedBy,
 		&i.CreatedAt,
-		&i.SecurityOnly,
-		&i.Packages,
-		&i.FullUpgrade,
 		&i.ConfirmedBy,
 		&i.ConfirmedAt,
-		&i.ChangeReference,
-		&i.AllowMany,
+		&i.ApprovedBy,
+		&i.ApprovedAt,
+		&i.ActingFor,
+		&i.PrecheckedFor,
 		&i.FinishedAt,
 	)
 	return i, err
@@ -272,22 +356,51 @@ func (q *Queries) MarkProbed(ctx context.Context, arg MarkProbedParams) error {
 	return err
 }
 
-const releaseLock = `-- name: ReleaseLock :exec
-DELETE FROM minion_locks WHERE minion_ref = $1 AND rollout_id = $2
+const optionsOfLockHolders = `-- name: OptionsOfLockHolders :many
+SELECT id, options FROM rollouts WHERE id IN (SELECT rollout_id FROM minion_locks WHERE purpose = 'apply')
 `
 
-type ReleaseLockParams struct {
-	MinionRef int64
-	RolloutID int64
+type OptionsOfLockHoldersRow struct {
+	ID      int64
+	Options []byte
 }
 
-func (q *Queries) ReleaseLock(ctx context.Context, arg ReleaseLockParams) error {
-	_, err := q.db.Exec(ctx, releaseLock, arg.MinionRef, arg.RolloutID)
+func (q *Queries) OptionsOfLockHolders(ctx context.Context) ([]OptionsOfLockHoldersRow, error) {
+	rows, err := q.db.Query(ctx, optionsOfLockHolders)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OptionsOfLockHoldersRow
+	for rows.Next() {
+		var i OptionsOfLockHoldersRow
+		if err := rows.Scan(&i.ID, &i.Options); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const releaseLocks = `-- name: ReleaseLocks :exec
+DELETE FROM minion_locks WHERE rollout_id = $1 AND minion_ref = ANY($2::bigint[])
+`
+
+type ReleaseLocksParams struct {
+	RolloutID int64
+	Refs      []int64
+}
+
+func (q *Queries) ReleaseLocks(ctx context.Context, arg ReleaseLocksParams) error {
+	_, err := q.db.Exec(ctx, releaseLocks, arg.RolloutID, arg.Refs)
 	return err
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, created_by, created_at, security_only, packages, full_upgrade, confirmed_by, confirmed_at, change_reference, allow_many, finished_at FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -296,88 +409,75 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 	err := row.Scan(
 		&i.ID,
 		&i.Status,
+		&i.Hold,
+		&i.HoldUntil,
+		&i.Scope,
+		&i.Options,
+		&i.ChangeReference,
 		&i.CreatedBy,
 		&i.CreatedAt,
-		&i.SecurityOnly,
-		&i.Packages,
-		&i.FullUpgrade,
 		&i.ConfirmedBy,
 		&i.ConfirmedAt,
-		&i.ChangeReference,
-		&i.AllowMany,
+		&i.ApprovedBy,
+		&i.ApprovedAt,
+		&i.ActingFor,
+		&i.PrecheckedFor,
 		&i.FinishedAt,
 	)
 	return i, err
 }
 
-const saveHost = `-- name: SaveHost :exec
-UPDATE rollout_minions SET status = $1, message = $2, dropped = $3, jid = $4, silent_since = $5,
-    plan = $6, other_changes = $7, excluded = $8, pinned = $9,
-    boot_id = $10, fingerprint = $11, result = $12
-WHERE rollout_id = $13 AND minion_ref = $14
+const saveRollout = `-- name: SaveRollout :exec
+UPDATE rollouts SET status = $1, hold = $2, hold_until = $3, options = $4,
+    change_reference = $5, confirmed_by = $6, confirmed_at = $7, approved_by = $8,
+    approved_at = $9, acting_for = $10, prechecked_for = $11, finished_at = $12
+WHERE id = $13
 `
 
-type SaveHostParams struct {
-	Status       string
-	Message      string
-	Dropped      bool
-	Jid          *string
-	SilentSince  *time.Time
-	Plan         []byte
-	OtherChanges []string
-	Excluded     []string
-	Pinned       bool
-	BootID       string
-	Fingerprint  string
-	Result       []byte
-	RolloutID    int64
-	MinionRef    int64
+type SaveRolloutParams struct {
+	Status          string
+	Hold            string
+	HoldUntil       *time.Time
+	Options         []byte
+	ChangeReference string
+	ConfirmedBy     *uuid.UUID
+	ConfirmedAt     *time.Time
+	ApprovedBy      *uuid.UUID
+	ApprovedAt      *time.Time
+	ActingFor       uuid.UUID
+	PrecheckedFor   *time.Time
+	FinishedAt      *time.Time
+	ID              int64
 }
 
-func (q *Queries) SaveHost(ctx context.Context, arg SaveHostParams) error {
-	_, err := q.db.Exec(ctx, saveHost,
+func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error {
+	_, err := q.db.Exec(ctx, saveRollout,
 		arg.Status,
-		arg.Message,
-		arg.Dropped,
-		arg.Jid,
-		arg.SilentSince,
-		arg.Plan,
-		arg.OtherChanges,
-		arg.Excluded,
-		arg.Pinned,
-		arg.BootID,
-		arg.Fingerprint,
-		arg.Result,
-		arg.RolloutID,
-		arg.MinionRef,
+		arg.Hold,
+		arg.HoldUntil,
+		arg.Options,
+		arg.ChangeReference,
+		arg.ConfirmedBy,
+		arg.ConfirmedAt,
+		arg.ApprovedBy,
+		arg.ApprovedAt,
+		arg.ActingFor,
+		arg.PrecheckedFor,
+		arg.FinishedAt,
+		arg.ID,
 	)
 	return err
 }
 
-const setStatus = `-- name: SetStatus :exec
-UPDATE rollouts SET status = $1, finished_at = $2 WHERE id = $3
-`
-
-type SetStatusParams struct {
-	Status     string
-	FinishedAt *time.Time
-	ID         int64
-}
-
-func (q *Queries) SetStatus(ctx context.Context, arg SetStatusParams) error {
-	_, err := q.db.Exec(ctx, setStatus, arg.Status, arg.FinishedAt, arg.ID)
-	return err
-}
-
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.created_at, creator.username AS created_by, r.confirmed_at,
-       coalesce(confirmer.username, '')::text AS confirmed_by, r.change_reference, r.finished_at,
-       r.security_only, r.packages, r.full_upgrade,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
+       coalesce(approver.username, '')::text AS approver,
        ARRAY(SELECT h.status FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL($1::text[]))::text[] AS statuses,
        ARRAY(SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL($1::text[]) ORDER BY m.id LIMIT 3)::text[] AS sample
-FROM rollouts r JOIN users creator ON creator.id = r.created_by LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by
+FROM rollouts r JOIN users creator ON creator.id = r.created_by
+LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
 WHERE r.id = ANY($2::bigint[]) ORDER BY r.id DESC
 `
 
@@ -387,19 +487,12 @@ type SummariesParams struct {
 }
 
 type SummariesRow struct {
-	ID              int64
-	Status          string
-	CreatedAt       time.Time
-	CreatedBy       string
-	ConfirmedAt     *time.Time
-	ConfirmedBy     string
-	ChangeReference string
-	FinishedAt      *time.Time
-	SecurityOnly    bool
-	Packages        []string
-	FullUpgrade     bool
-	Statuses        []string
-	Sample          []string
+	Rollout   Rollout
+	Creator   string
+	Confirmer string
+	Approver  string
+	Statuses  []string
+	Sample    []string
 }
 
 // A rollout is visible through the minions in scope, and only they are counted.
@@ -413,17 +506,25 @@ func (q *Queries) Summaries(ctx context.Context, arg SummariesParams) ([]Summari
 	for rows.Next() {
 		var i SummariesRow
 		if err := rows.Scan(
-			&i.ID,
-			&i.Status,
-			&i.CreatedAt,
-			&i.CreatedBy,
-			&i.ConfirmedAt,
-			&i.ConfirmedBy,
-			&i.ChangeReference,
-			&i.FinishedAt,
-			&i.SecurityOnly,
-			&i.Packages,
-			&i.FullUpgrade,
+			&i.Rollout.ID,
+			&i.Rollout.Status,
+			&i.Rollout.Hold,
+			&i.Rollout.HoldUntil,
+			&i.Rollout.Scope,
+			&i.Rollout.Options,
+			&i.Rollout.ChangeReference,
+			&i.Rollout.CreatedBy,
+			&i.Rollout.CreatedAt,
+			&i.Rollout.ConfirmedBy,
+			&i.Rollout.ConfirmedAt,
+			&i.Rollout.ApprovedBy,
+			&i.Rollout.ApprovedAt,
+			&i.Rollout.ActingFor,
+			&i.Rollout.PrecheckedFor,
+			&i.Rollout.FinishedAt,
+			&i.Creator,
+			&i.Confirmer,
+			&i.Approver,
 			&i.Statuses,
 			&i.Sample,
 		); err != nil {
@@ -469,11 +570,47 @@ func (q *Queries) TakeLocks(ctx context.Context, arg TakeLocksParams) ([]int64, 
 	return items, nil
 }
 
-const voidPasses = `-- name: VoidPasses :exec
-UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = $1 AND passed_at IS NOT NULL
+const tallyJob = `-- name: TallyJob :one
+UPDATE rollout_jobs SET succeeded = succeeded + $1, failed = failed + $2, unknown = unknown + $3
+WHERE jid = $4 RETURNING jid, rollout_id, master, stage, audit_id, sent_at, probed_at, awaited, succeeded, failed, unknown
 `
 
-func (q *Queries) VoidPasses(ctx context.Context, minionRef int64) error {
-	_, err := q.db.Exec(ctx, voidPasses, minionRef)
+type TallyJobParams struct {
+	Succeeded int32
+	Failed    int32
+	Unknown   int32
+	Jid       string
+}
+
+func (q *Queries) TallyJob(ctx context.Context, arg TallyJobParams) (RolloutJob, error) {
+	row := q.db.QueryRow(ctx, tallyJob,
+		arg.Succeeded,
+		arg.Failed,
+		arg.Unknown,
+		arg.Jid,
+	)
+	var i RolloutJob
+	err := row.Scan(
+		&i.Jid,
+		&i.RolloutID,
+		&i.Master,
+		&i.Stage,
+		&i.AuditID,
+		&i.SentAt,
+		&i.ProbedAt,
+		&i.Awaited,
+		&i.Succeeded,
+		&i.Failed,
+		&i.Unknown,
+	)
+	return i, err
+}
+
+const voidPasses = `-- name: VoidPasses :exec
+UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = ANY($1::bigint[]) AND passed_at IS NOT NULL
+`
+
+func (q *Queries) VoidPasses(ctx context.Context, refs []int64) error {
+	_, err := q.db.Exec(ctx, voidPasses, refs)
 	return err
 }
