@@ -17,9 +17,9 @@ func (s *Server) navigation(ctx context.Context, actor permit.Actor) ([]layout.N
 	if err != nil {
 		return nil, err
 	}
-	var openRollouts int
-	if actor.CanSome(permit.ViewRollout) && actor.CanSome(permit.ApplyPatch) {
-		if openRollouts, err = s.console.Rollouts.Count(ctx, actor, rollout.Query{Open: true}); err != nil {
+	var waitingRollouts int
+	if actor.CanSome(permit.ViewRollout) {
+		if waitingRollouts, err = s.console.Rollouts.Count(ctx, actor, rollout.Query{NeedsMe: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -33,7 +33,7 @@ func (s *Server) navigation(ctx context.Context, actor permit.Actor) ([]layout.N
 	add(permit.ViewKey, layout.NavItem{Label: "Keys", Path: "/keys", Icon: ui.IconKey, Waiting: pendingKeys})
 	add(permit.ViewInventory, layout.NavItem{Label: "Patching", Path: "/patching", Icon: ui.IconPackage})
 	add(permit.ViewInventory, layout.NavItem{Label: "Packages", Path: "/packages", Icon: ui.IconPackages})
-	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Icon: ui.IconRollout, Waiting: openRollouts})
+	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Icon: ui.IconRollout, Waiting: waitingRollouts})
 	add(permit.ViewJob, layout.NavItem{Label: "Jobs", Path: "/jobs", Icon: ui.IconJobs})
 	add(permit.ExecuteSalt, layout.NavItem{Label: "Run", Path: "/run", Icon: ui.IconRun})
 	add(permit.ViewAudit, layout.NavItem{Label: "Audit", Path: "/audit", Icon: ui.IconAudit})

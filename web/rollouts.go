@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/layout"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
@@ -23,11 +24,12 @@ func (s *Server) listRollouts(w http.ResponseWriter, r *http.Request, actor perm
 	if list.Total, err = s.console.Rollouts.Count(r.Context(), actor, rollout.Query{}); err != nil {
 		return err
 	}
-	summaries, err := s.console.Rollouts.List(r.Context(), actor, rollout.Query{Page: list.Page()})
-	if err != nil {
+	summaries, listErr := s.console.Rollouts.List(r.Context(), actor, rollout.Query{Page: list.Page()})
+	waiting, waitingErr := s.console.Rollouts.List(r.Context(), actor, rollout.Query{NeedsMe: true})
+	if err := errors.Join(listErr, waitingErr); err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: "Rollouts", content: pages.Rollouts(list, summaries)})
+	return s.render(w, r, page{title: "Rollouts", content: pages.Rollouts(list, waiting, summaries)})
 }
 
 func (s *Server) createRollout(r *http.Request, actor permit.Actor) (done, error) {
@@ -43,7 +45,7 @@ func (s *Server) createRollout(r *http.Request, actor permit.Actor) (done, error
 }
 
 func scopeFrom(form url.Values) rollout.Scope {
-	scope := rollout.Scope{SecurityOnly: form.Get("scope") == "security" || form.Get("security_only") == "yes", Full: form.Get("full") == "yes"}
+	scope := rollout.Scope{SecurityOnly: form.Get("scope") == "security", RebootOnly: form.Get("scope") == "reboot", Full: form.Get("full") == "yes"}
 	if form.Get("scope") == "packages" {
 		scope.Packages = append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)
 	}
@@ -51,62 +53,90 @@ func scopeFrom(form url.Values) rollout.Scope {
 }
 
 func (s *Server) showRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	p, err := s.rolloutPage(r.Context(), actor, pathNumber(r, "id"), rollout.Confirmation{})
+	p, err := s.rolloutPage(r.Context(), actor, pathNumber(r, "id"), listOf(r), nil)
 	if err != nil {
 		return err
 	}
 	return s.render(w, r, p)
 }
 
-func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, form rollout.Confirmation) (page, error) {
+// rolloutPage shows form in the confirmation, or if that is nil the rollout's own options.
+func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, list ui.List, form url.Values) (page, error) {
 	found, err := s.console.Rollouts.Get(ctx, actor, id)
 	if err != nil {
 		return page{}, err
 	}
-	view := pages.RolloutDetail{Rollout: found, Form: form, Current: map[int64]fleet.Minion{}}
-	patched := []int64{}
-	for _, host := range found.Hosts {
+	view := pages.NewRolloutDetail(found, list)
+	if view.Form = form; form == nil {
+		view.Form = pages.OptionsForm(found.Options)
+	}
+	if view.Windows, err = window.Windows(ctx, s.console.DB); err != nil {
+		return page{}, err
+	}
+	finished := []int64{}
+	for _, host := range view.Shown {
 		if host.Status == rollout.HostSucceeded || host.Status == rollout.HostFailed || host.Status == rollout.HostUpToDate {
-			patched = append(patched, host.Ref)
+			finished = append(finished, host.Ref)
 		}
 	}
-	minions, err := s.console.Fleet.List(ctx, actor, fleet.Query{Refs: patched})
+	minions, err := s.console.Fleet.List(ctx, actor, fleet.Query{Refs: finished})
+	view.Current = map[int64]fleet.Minion{}
 	for _, minion := range minions {
 		view.Current[minion.Ref] = minion
 	}
-	return page{title: pages.RolloutTitle(id), content: pages.Rollout(view), url: pages.RolloutPath(id), follows: []postgres.Topic{fleet.TopicMinions}}, err
+	return page{title: pages.RolloutTitle(id), content: pages.Rollout(view), follows: []postgres.Topic{fleet.TopicMinions, window.Topic}}, err
 }
 
 // confirmRollout answers a refusal with the form as it was filled in, and every guard's reason.
 func (s *Server) confirmRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	id := pathNumber(r, "id")
-	form := rollout.Confirmation{
-		ChangeReference: r.PostForm.Get("change_reference"),
-		Confirmed:       r.PostForm.Get("confirm_real_apply") == "yes",
-		AllowMany:       r.PostForm.Get("allow_more_than_eight_minions") == "yes",
+	options, refusal := pages.ParseOptions(r.PostForm)
+	if refusal == nil {
+		refusal = s.console.Rollouts.Confirm(r.Context(), actor, id, rollout.Confirmation{ChangeReference: r.PostForm.Get("change_reference"), Options: &options,
+			Confirmed: r.PostForm.Get("confirm_real_apply") == "yes", AllowMany: r.PostForm.Get("allow_more_than_eight_minions") == "yes"})
 	}
-	confirmErr := s.console.Rollouts.Confirm(r.Context(), actor, id, form)
-	refusals, refused := errors.AsType[salt.GuardError](confirmErr)
-	if !refused {
-		if confirmErr == nil {
-			s.redirect(w, r, pages.RolloutPath(id))
-		}
-		return confirmErr
+	if refusal == nil {
+		s.redirect(w, r, pages.RolloutPath(id))
 	}
-	p, err := s.rolloutPage(r.Context(), actor, id, form)
+	if !fault.Is(refusal, fault.Invalid) && !fault.Is(refusal, fault.Conflict) {
+		return refusal
+	}
+	p, err := s.rolloutPage(r.Context(), actor, id, ui.List{Path: pages.RolloutPath(id)}, r.PostForm)
 	if err != nil {
 		return err
 	}
-	p.status, p.message = int(fault.From(confirmErr).Kind), layout.Message{Tone: ui.Bad, Text: "This confirmation was refused, and sent nothing."}
-	for _, refusal := range refusals {
-		p.message.Details = append(p.message.Details, refusal.Message)
+	known := fault.From(refusal)
+	p.url, p.status, p.message = pages.RolloutPath(id), int(known.Kind), layout.Message{Tone: ui.Bad, Text: known.Message}
+	guards, _ := errors.AsType[salt.GuardError](refusal)
+	for _, guard := range guards {
+		p.message.Text, p.message.Details = "This confirmation was refused, and sent nothing.", append(p.message.Details, guard.Message)
 	}
 	return s.render(w, r, p)
 }
 
-func (s *Server) cancelRollout(r *http.Request, actor permit.Actor) (done, error) {
-	id := pathNumber(r, "id")
-	return done{path: pages.RolloutPath(id), message: "Discarded the plan."}, s.console.Rollouts.Cancel(r.Context(), actor, id)
+// steer adapts something that a person does to the rollout in the path.
+func steer(act func(context.Context, permit.Actor, int64) error, message string) func(*http.Request, permit.Actor) (done, error) {
+	return func(r *http.Request, actor permit.Actor) (done, error) {
+		id := pathNumber(r, "id")
+		return done{path: pages.RolloutPath(id), message: message}, act(r.Context(), actor, id)
+	}
+}
+
+// steerWith is steer for an action that takes one field of the form.
+func steerWith(field string, act func(context.Context, permit.Actor, int64, string) error, message string) func(*http.Request, permit.Actor) (done, error) {
+	return func(r *http.Request, actor permit.Actor) (done, error) {
+		id := pathNumber(r, "id")
+		return done{path: pages.RolloutPath(id), message: message}, act(r.Context(), actor, id, r.PostForm.Get(field))
+	}
+}
+
+func (s *Server) replanRollout(r *http.Request, actor permit.Actor) (done, error) {
+	old := pathNumber(r, "id")
+	id, err := s.console.Rollouts.Replan(r.Context(), actor, old)
+	if err != nil {
+		return done{path: pages.RolloutPath(old)}, err
+	}
+	return done{path: pages.RolloutPath(id), goThere: true}, nil
 }
 
 func (s *Server) dropFromRollout(r *http.Request, actor permit.Actor) (done, error) {

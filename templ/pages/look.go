@@ -75,18 +75,21 @@ func patchLook(minion fleet.Minion) ui.Look {
 
 func rolloutLook(status rollout.Status) ui.Look {
 	return map[rollout.Status]ui.Look{
-		rollout.Planning:  look("Dry run", ui.IconBusy, ui.Info),
-		rollout.Planned:   look("Ready for review", ui.IconPlan, ui.Warn),
-		rollout.Running:   look("Applying", ui.IconBusy, ui.Info),
-		rollout.Succeeded: look("Succeeded", ui.IconCheck, ui.Good),
-		rollout.Failed:    look("Failed", ui.IconFailed, ui.Bad),
-		rollout.Cancelled: look("Cancelled", ui.IconSkipped, ui.Quiet),
+		rollout.Planning:         look("Dry run", ui.IconBusy, ui.Info),
+		rollout.Planned:          look("Ready for review", ui.IconPlan, ui.Warn),
+		rollout.AwaitingApproval: look("Awaiting approval", ui.IconVerified, ui.Warn),
+		rollout.Scheduled:        look("Scheduled", ui.IconClock, ui.Info),
+		rollout.Paused:           look("Paused", ui.IconHeld, ui.Warn),
+		rollout.Running:          look("Running", ui.IconBusy, ui.Info),
+		rollout.Succeeded:        look("Succeeded", ui.IconCheck, ui.Good),
+		rollout.Failed:           look("Failed", ui.IconFailed, ui.Bad),
+		rollout.Cancelled:        look("Cancelled", ui.IconSkipped, ui.Quiet),
 	}[status]
 }
 
 // hostOrder lists the statuses of a rollout's minions, most urgent first.
 func hostOrder() []rollout.HostStatus {
-	return []rollout.HostStatus{rollout.HostUnknown, rollout.HostFailed, rollout.HostPlanFailed, rollout.HostSkipped, rollout.HostApplying,
+	return []rollout.HostStatus{rollout.HostUnknown, rollout.HostFailed, rollout.HostPlanFailed, rollout.HostSkipped, rollout.HostApplying, rollout.HostRebooting,
 		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostSucceeded, rollout.HostUpToDate}
 }
 
@@ -98,6 +101,7 @@ func hostLook(status rollout.HostStatus) ui.Look {
 		rollout.HostPlanFailed: look("Dry run failed", ui.IconFailed, ui.Bad),
 		rollout.HostWaiting:    look("Waiting", ui.IconClock, ui.Quiet),
 		rollout.HostApplying:   look("Applying", ui.IconBusy, ui.Info),
+		rollout.HostRebooting:  look("Rebooting", ui.IconReboot, ui.Info),
 		rollout.HostSucceeded:  look("Succeeded", ui.IconCheck, ui.Good),
 		rollout.HostFailed:     look("Failed", ui.IconFailed, ui.Bad),
 		rollout.HostUnknown:    look("Outcome unknown", ui.IconUnknown, ui.Warn),

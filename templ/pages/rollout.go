@@ -3,135 +3,176 @@ package pages
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 )
 
 // RolloutDetail is all that is shown of one rollout.
 type RolloutDetail struct {
 	rollout.Rollout
-	// Current holds the present patch facts of the minions that were patched, by Ref.
+	// List and Shown are the page of its minions that the table holds.
+	List  ui.List
+	Shown []rollout.Host
+	// Current holds the present patch facts of the shown minions that are done, by Ref.
 	Current map[int64]fleet.Minion
-	// Form is what the user last entered to confirm it.
-	Form rollout.Confirmation
+	// Form is what the confirmation holds.
+	Form    url.Values
+	Windows []window.Window
 }
 
-// planGroup is the hosts that get the same changes.
-type planGroup struct {
-	key          string
-	hosts        []rollout.Host
-	changes      []salt.Change
-	otherChanges []string
-	pinned       bool
-}
-
-// planGroups returns the distinct plans, those that remove packages first, then the most common.
-func (d RolloutDetail) planGroups() []*planGroup {
-	var groups []*planGroup
-	byKey := map[string]*planGroup{}
-	for _, host := range d.Hosts {
-		if host.Dropped || host.Status == rollout.HostUpToDate || len(host.Plan)+len(host.OtherChanges) == 0 {
-			continue
-		}
-		key := fmt.Sprintf("%q %q %t", host.Plan, host.OtherChanges, host.Pinned)
-		if byKey[key] == nil {
-			byKey[key] = &planGroup{key: key, changes: host.Plan, otherChanges: host.OtherChanges, pinned: host.Pinned}
-			groups = append(groups, byKey[key])
-		}
-		byKey[key].hosts = append(byKey[key].hosts, host)
-	}
-	slices.SortStableFunc(groups, func(a, b *planGroup) int { return cmp.Or(b.removals()-a.removals(), len(b.hosts)-len(a.hosts)) })
-	return groups
-}
-
-func (d RolloutDetail) hostsByUrgency() []rollout.Host {
-	order := hostOrder()
-	return slices.SortedStableFunc(slices.Values(d.Hosts), func(a, b rollout.Host) int {
-		return slices.Index(order, a.Status) - slices.Index(order, b.Status)
+// NewRolloutDetail picks the minions that a list asks for, those that need a person first.
+func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
+	search, order := strings.ToLower(list.Get("q")), hostOrder()
+	hosts := hostsWhere(found.Hosts, func(host rollout.Host) bool {
+		return strings.Contains(strings.ToLower(host.ID), search) && (list.Get("status") == "" || list.Get("status") == string(host.Status))
 	})
+	urgency := func(host rollout.Host) int {
+		if host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting {
+			return -1
+		}
+		return slices.Index(order, host.Status)
+	}
+	slices.SortStableFunc(hosts, func(a, b rollout.Host) int { return urgency(a) - urgency(b) })
+	list.Total = len(hosts)
+	page := list.Page()
+	return RolloutDetail{Rollout: found, List: list, Shown: hosts[min(page.Offset, len(hosts)):min(page.Offset+page.Limit, len(hosts))]}
 }
 
-func (d RolloutDetail) plannedIDs() []string {
-	var ids []string
-	for _, host := range d.Hosts {
-		if host.Status == rollout.HostPlanned {
-			ids = append(ids, host.ID)
-		}
+func hostsWhere(hosts []rollout.Host, keep func(rollout.Host) bool) []rollout.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(host rollout.Host) bool { return !keep(host) })
+}
+
+func hostIDs(hosts []rollout.Host) []string {
+	ids := make([]string, len(hosts))
+	for i, host := range hosts {
+		ids[i] = host.ID
 	}
 	return ids
 }
 
-// progress returns how many minions the current phase has finished with, out of how many.
-func (d RolloutDetail) progress() (done, total int) {
-	total = d.Total
-	if d.Status == rollout.Running {
-		total -= d.Counts[rollout.HostUpToDate] + d.Counts[rollout.HostPlanFailed]
-	}
-	return total - d.Counts[rollout.HostPlanning] - d.Counts[rollout.HostWaiting] - d.Counts[rollout.HostApplying], total
+// toGo returns the minions that are in the plan and have not started, and for which test holds.
+func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
+	return hostsWhere(d.Hosts, func(host rollout.Host) bool {
+		return (host.Status == rollout.HostPlanned || host.Status == rollout.HostWaiting) && (test == nil || test(host))
+	})
 }
 
-func describeScope(scope rollout.Scope) string {
-	text := "All updates"
-	if scope.SecurityOnly {
-		text = "Security updates"
-	}
-	if scope.Packages != nil {
-		text += " of " + strings.Join(scope.Packages, ", ")
-	}
-	if scope.Full {
-		text += "; may add or remove packages"
-	}
-	return text
+func (d RolloutDetail) action(name string) string {
+	return RolloutPath(d.ID) + "/" + name
 }
 
-// scopeFields ask for a rollout with the same scope.
-func scopeFields(scope rollout.Scope) []string {
-	var fields []string
-	if scope.SecurityOnly {
-		fields = append(fields, "security_only", "yes")
-	}
-	if scope.Packages != nil {
-		fields = append(fields, "scope", "packages", "packages", strings.Join(scope.Packages, " "))
-	}
-	if scope.Full {
-		fields = append(fields, "full", "yes")
-	}
-	return fields
+// planGroup is the hosts that get the same changes.
+type planGroup struct {
+	key   string
+	hosts []rollout.Host
 }
 
 func (g planGroup) removals() int {
-	return len(slices.DeleteFunc(slices.Clone(g.changes), func(change salt.Change) bool { return change.New != "" }))
+	return len(slices.DeleteFunc(slices.Clone(g.hosts[0].Plan), func(change salt.Change) bool { return change.New != "" }))
 }
 
-// unfinishedFields name the minions that a new dry run would be for.
-func (d RolloutDetail) unfinishedFields() []string {
-	var fields []string
-	for _, host := range d.Hosts {
-		if host.Status != rollout.HostSucceeded && host.Status != rollout.HostUpToDate && !host.Dropped {
-			fields = append(fields, "minion", ui.EncodeName(host.Master, host.ID))
+func (d RolloutDetail) inPlan() []rollout.Host {
+	return hostsWhere(d.Hosts, func(host rollout.Host) bool {
+		return (!host.Dropped || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
+	})
+}
+
+// planGroups returns the distinct plans: those that do more than upgrade first, then the most common.
+func (d RolloutDetail) planGroups() []planGroup {
+	var groups []planGroup
+	index := map[string]int{}
+	for _, host := range d.inPlan() {
+		key := fmt.Sprintf("%q %q %t", host.Plan, host.OtherChanges, host.Pinned)
+		if _, known := index[key]; !known {
+			index[key], groups = len(groups), append(groups, planGroup{key: key})
+		}
+		groups[index[key]].hosts = append(groups[index[key]].hosts, host)
+	}
+	slices.SortStableFunc(groups, func(a, b planGroup) int {
+		return cmp.Or(b.removals()-a.removals(), len(b.hosts[0].OtherChanges)-len(a.hosts[0].OtherChanges), len(b.hosts)-len(a.hosts))
+	})
+	return groups
+}
+
+// changeCount is one change and how many minions get it.
+type changeCount struct {
+	salt.Change
+	minions int
+}
+
+// changeCounts returns every distinct change of the plan, removals first.
+func (d RolloutDetail) changeCounts() []changeCount {
+	counts := map[salt.Change]int{}
+	for _, host := range d.inPlan() {
+		for _, change := range host.Plan {
+			counts[change]++
 		}
 	}
-	return fields
+	var list []changeCount
+	for change, minions := range counts {
+		list = append(list, changeCount{change, minions})
+	}
+	slices.SortFunc(list, func(a, b changeCount) int {
+		return cmp.Or(min(len(a.New), 1)-min(len(b.New), 1), cmp.Compare(a.Package, b.Package), cmp.Compare(a.New, b.New), cmp.Compare(a.Old, b.Old))
+	})
+	return list
 }
 
-// steps shows how far the rollout has come.
-func (d RolloutDetail) steps() []ui.Look {
-	steps := []ui.Look{look("Dry run", ui.IconTodo, ui.Quiet), look("Review and confirm", ui.IconTodo, ui.Quiet), look("Apply and check", ui.IconTodo, ui.Quiet)}
-	reached := 0
-	switch {
-	case d.ConfirmedAt != nil:
-		reached = 2
-	case d.Status == rollout.Planned || d.Status == rollout.Cancelled:
-		reached = 1
+// wave is the minions that go together.
+type wave struct {
+	name  string
+	hosts []rollout.Host
+}
+
+func (w wave) finished() int {
+	return len(hostsWhere(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Status.InFlight() }))
+}
+
+func (d RolloutDetail) waves() []wave {
+	byNumber := map[int][]rollout.Host{}
+	for _, host := range d.Hosts {
+		if host.Wave != nil {
+			byNumber[*host.Wave] = append(byNumber[*host.Wave], host)
+		}
 	}
-	for i := range reached {
-		steps[i].Icon, steps[i].Tone = ui.IconCheck, ui.Good
+	var waves []wave
+	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
+		waves = append(waves, wave{rollout.WaveName(number), byNumber[number]})
 	}
-	steps[reached].Icon, steps[reached].Tone = rolloutLook(d.Status).Icon, rolloutLook(d.Status).Tone
-	return steps
+	return waves
+}
+
+// progress returns how many minions the current phase has finished with, out of how many.
+func (d RolloutDetail) progress() (done, total int) {
+	if d.Status == rollout.Planning {
+		return d.Total - d.Counts[rollout.HostPlanning], d.Total
+	}
+	for _, wave := range d.waves() {
+		done, total = done+wave.finished(), total+len(wave.hosts)
+	}
+	return done, total
+}
+
+// hostSign is a minion's status in one character, so that the grid does not rely on colour.
+func hostSign(status rollout.HostStatus) string {
+	return map[rollout.HostStatus]string{rollout.HostWaiting: "·", rollout.HostApplying: "›", rollout.HostRebooting: "↻", rollout.HostSucceeded: "✓",
+		rollout.HostUpToDate: "=", rollout.HostFailed: "✕", rollout.HostUnknown: "?", rollout.HostSkipped: "–"}[status]
+}
+
+// activityLook is hostLook, with the stage that a minion in flight is at.
+func activityLook(host rollout.Host) ui.Look {
+	shown := hostLook(host.Status)
+	word := map[rollout.Stage]string{rollout.StageRecheck: "Rechecking", rollout.StageDrain: "Draining", rollout.StageHealth: "Health check", rollout.StageUndrain: "Undraining"}[host.Stage]
+	if host.Status == rollout.HostApplying && word != "" {
+		shown.Word = word
+	}
+	return shown
 }

@@ -3,71 +3,17 @@ package api
 import (
 	"context"
 	"net/http"
-	"time"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/salt"
 )
 
-// RolloutSummary describes a rollout without its minions.
-type RolloutSummary struct {
-	ID              int64         `json:"id"`
-	Status          string        `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
-	CreatedAt       time.Time     `json:"created_at"`
-	CreatedBy       string        `json:"created_by"`
-	ConfirmedAt     *time.Time    `json:"confirmed_at"`
-	ConfirmedBy     *string       `json:"confirmed_by"`
-	FinishedAt      *time.Time    `json:"finished_at"`
-	ChangeReference *string       `json:"change_reference"`
-	Scope           rollout.Scope `json:"scope"`
-	MinionCount     int           `json:"minion_count"`
-}
-
-// Rollout is a rollout with its minions.
-type Rollout struct {
-	RolloutSummary
-	Minions []RolloutMinion `json:"minions"`
-}
-
-// RolloutMinion is one minion's part in a rollout.
-type RolloutMinion struct {
-	ID           string        `json:"id"`
-	Master       string        `json:"master"`
-	Status       string        `json:"status" enum:"planning,planned,up_to_date,plan_failed,waiting,applying,rebooting,succeeded,failed,unknown,skipped"`
-	Message      string        `json:"message"`
-	Changes      []salt.Change `json:"changes" doc:"The plan."`
-	Result       []salt.Change `json:"result" doc:"What the apply changed."`
-	OtherChanges []string      `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
-	Excluded     []string      `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
-	Pinned       bool          `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
-	JID          *string       `json:"jid"`
-}
-
-// RolloutList is rollouts, newest first.
-type RolloutList struct {
-	Total    int              `json:"total"`
-	Rollouts []RolloutSummary `json:"rollouts"`
-}
-
-// NewRollout says what to plan. Without a scope, that is every update.
-type NewRollout struct {
-	MinionIDs []string `json:"minion_ids" nullable:"false"`
-	rollout.Scope
-}
-
-// Confirmation orders an apply. Its fields are optional so that the guards can name what is missing.
-type Confirmation struct {
-	ChangeReference string `json:"change_reference,omitempty"`
-	Confirmed       bool   `json:"confirm_real_apply,omitempty"`
-	AllowMany       bool   `json:"allow_more_than_eight_minions,omitempty"`
-}
-
-// Settlement is a person's finding on a minion whose outcome is unknown.
-type Settlement struct {
-	Succeeded bool   `json:"succeeded"`
-	Reason    string `json:"reason" maxLength:"500"`
+// RolloutFilter selects rollouts.
+type RolloutFilter struct {
+	Paging
+	NeedsMe bool `query:"needs_me" doc:"Only those that wait for something that you can do."`
 }
 
 // RolloutPath names a rollout.
@@ -86,58 +32,121 @@ func (p RolloutMinionPath) name() fleet.Name {
 	return fleet.Name{Master: p.Master.Master, ID: p.Minion}
 }
 
+func (p RolloutPath) rolloutID() int64 { return p.ID }
+
+// rolloutInput is a request about a rollout, with a body.
+type rolloutInput[Body any] struct {
+	RolloutPath
+	Body Body
+}
+
+// steer registers an action on a rollout, which answers with the rollout as it then stands.
+func steer[In interface{ rolloutID() int64 }](a *API, r route, act func(ctx context.Context, actor permit.Actor, in In) error) {
+	r.path = "/api/rollouts/{id}" + r.path
+	add(a, r, func(ctx context.Context, actor permit.Actor, in *In) (*response[Rollout], error) {
+		return a.rolloutAfter(ctx, actor, (*in).rolloutID(), act(ctx, actor, *in))
+	})
+}
+
 func (a *API) registerRollouts() {
 	rollouts := a.console.Rollouts
+	post := func(name, summary string) route {
+		return route{method: http.MethodPost, path: "/" + name, id: name + "-rollout", summary: summary}
+	}
+	plain := func(act func(context.Context, permit.Actor, int64) error) func(context.Context, permit.Actor, RolloutPath) error {
+		return func(ctx context.Context, actor permit.Actor, in RolloutPath) error { return act(ctx, actor, in.ID) }
+	}
+	reasoned := func(act func(context.Context, permit.Actor, int64, string) error) func(context.Context, permit.Actor, rolloutInput[Reason]) error {
+		return func(ctx context.Context, actor permit.Actor, in rolloutInput[Reason]) error {
+			return act(ctx, actor, in.ID, in.Body.Reason)
+		}
+	}
 	add(a, route{method: http.MethodGet, path: "/api/rollouts", id: "list-rollouts", summary: "List rollouts"}, a.listRollouts)
-	add(a, route{method: http.MethodPost, path: "/api/rollouts", id: "create-rollout", summary: "Start a dry run", status: http.StatusCreated},
-		func(ctx context.Context, actor permit.Actor, in *struct {
-			Master
-			Body NewRollout
-		}) (*response[Rollout], error) {
-			names := each(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
-			id, err := rollouts.Create(ctx, actor, names, in.Body.Scope)
-			return a.rolloutAfter(ctx, actor, id, err)
-		})
+	add(a, route{method: http.MethodPost, path: "/api/rollouts", id: "create-rollout", summary: "Start a dry run", status: http.StatusCreated}, a.createRollout)
 	add(a, route{method: http.MethodGet, path: "/api/rollouts/{id}", id: "get-rollout", summary: "Get a rollout"},
 		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*response[Rollout], error) {
 			return a.rolloutAfter(ctx, actor, in.ID, nil)
 		})
-	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/apply", id: "apply-rollout", summary: "Confirm a plan and apply it", status: http.StatusAccepted},
-		func(ctx context.Context, actor permit.Actor, in *struct {
-			RolloutPath
-			Body *Confirmation
-		}) (*response[Rollout], error) {
-			var confirmation rollout.Confirmation
-			if in.Body != nil {
-				confirmation = rollout.Confirmation(*in.Body)
-			}
-			return a.rolloutAfter(ctx, actor, in.ID, rollouts.Confirm(ctx, actor, in.ID, confirmation))
-		})
-	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/cancel", id: "cancel-rollout", summary: "Discard a plan"},
+	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/replan", id: "replan-rollout", summary: "Make a new plan for what is undone", status: http.StatusCreated},
 		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*response[Rollout], error) {
-			return a.rolloutAfter(ctx, actor, in.ID, rollouts.Cancel(ctx, actor, in.ID))
+			id, err := rollouts.Replan(ctx, actor, in.ID)
+			return a.rolloutAfter(ctx, actor, id, err)
 		})
-	add(a, route{method: http.MethodDelete, path: "/api/rollouts/{id}/minions/{minion}", id: "drop-rollout-minion", summary: "Leave a minion out of a plan"},
-		func(ctx context.Context, actor permit.Actor, in *RolloutMinionPath) (*response[Rollout], error) {
-			return a.rolloutAfter(ctx, actor, in.ID, rollouts.Drop(ctx, actor, in.ID, in.name()))
+	steer(a, route{method: http.MethodPost, path: "/apply", id: "apply-rollout", summary: "Confirm a plan", status: http.StatusAccepted},
+		func(ctx context.Context, actor permit.Actor, in rolloutInput[*Confirmation]) error {
+			return rollouts.Confirm(ctx, actor, in.ID, rollout.Confirmation(orZero(in.Body)))
 		})
-	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/minions/{minion}/settle", id: "settle-rollout-minion", summary: "Settle an unknown outcome"},
-		func(ctx context.Context, actor permit.Actor, in *struct {
+	steer(a, post("approve", "Approve a confirmed plan"), func(ctx context.Context, actor permit.Actor, in rolloutInput[*Approval]) error {
+		return rollouts.Approve(ctx, actor, in.ID, orZero(in.Body).Digest)
+	})
+	steer(a, post("decline", "Decline a confirmed plan"), reasoned(rollouts.Decline))
+	steer(a, post("override", "Ignore windows and freezes"), reasoned(rollouts.Override))
+	steer(a, post("pause", "Start no more minions for now"), plain(rollouts.Pause))
+	steer(a, post("resume", "Accept the failures so far and go on"), plain(rollouts.Resume))
+	steer(a, post("cancel", "Skip every minion that has not started"), plain(rollouts.Cancel))
+	steer(a, route{method: http.MethodDelete, path: "/minions/{minion}", id: "drop-rollout-minion", summary: "Leave a minion out of a plan"},
+		func(ctx context.Context, actor permit.Actor, in RolloutMinionPath) error {
+			return rollouts.Drop(ctx, actor, in.ID, in.name())
+		})
+	steer(a, route{method: http.MethodPost, path: "/minions/{minion}/settle", id: "settle-rollout-minion", summary: "Settle a minion by hand"},
+		func(ctx context.Context, actor permit.Actor, in struct {
 			RolloutMinionPath
 			Body Settlement
-		}) (*response[Rollout], error) {
-			settlement := rollout.Settlement{Minion: in.name(), Succeeded: in.Body.Succeeded, Reason: in.Body.Reason}
-			return a.rolloutAfter(ctx, actor, in.ID, rollouts.Settle(ctx, actor, in.ID, settlement))
+		}) error {
+			return rollouts.Settle(ctx, actor, in.ID, rollout.Settlement{Minion: in.name(), Succeeded: in.Body.Succeeded, Reason: in.Body.Reason})
+		})
+	a.registerRolloutPolicy()
+}
+
+func (a *API) registerRolloutPolicy() {
+	const path = "/api/settings/approvals"
+	read := func(ctx context.Context, actor permit.Actor, _ *none) (*response[rollout.Policy], error) {
+		if err := actor.Require(permit.EditSettings); err != nil {
+			return nil, err
+		}
+		return respond(a.console.Rollouts.Policy(ctx))
+	}
+	add(a, route{method: http.MethodGet, path: path, id: "get-approval-policy", summary: "Get the approval policy"}, read)
+	add(a, route{method: http.MethodPut, path: path, id: "set-approval-policy", summary: "Set the approval policy"},
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body rollout.Policy }) (*response[rollout.Policy], error) {
+			if err := a.console.Rollouts.SetPolicy(ctx, actor, in.Body); err != nil {
+				return nil, err
+			}
+			return read(ctx, actor, nil)
 		})
 }
 
-func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *Paging) (*response[RolloutList], error) {
-	summaries, err := a.console.Rollouts.List(ctx, actor, rollout.Query{Page: in.page()})
+func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutFilter) (*response[RolloutList], error) {
+	query := rollout.Query{NeedsMe: in.NeedsMe, Page: in.page()}
+	summaries, err := a.console.Rollouts.List(ctx, actor, query)
 	if err != nil {
 		return nil, err
 	}
-	total, err := a.console.Rollouts.Count(ctx, actor, rollout.Query{})
+	total, err := a.console.Rollouts.Count(ctx, actor, query)
 	return respond(RolloutList{total, each(summaries, summaryOf)}, err)
+}
+
+func (a *API) createRollout(ctx context.Context, actor permit.Actor, in *struct {
+	Master
+	Body NewRollout
+}) (*response[Rollout], error) {
+	names := each(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
+	if in.Body.Search != "" {
+		if in.Body.MinionIDs != nil {
+			return nil, fault.New(fault.Invalid, "bad_selection", "Give minion_ids or a search, not both.")
+		}
+		minions, err := a.console.Fleet.List(ctx, actor, fleet.Query{Search: in.Body.Search, Patchable: true})
+		if err != nil {
+			return nil, err
+		}
+		for _, minion := range minions {
+			if in.Master.Master == "" || in.Master.Master == minion.Master {
+				names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
+			}
+		}
+	}
+	id, err := a.console.Rollouts.Create(ctx, actor, names, in.Body.Scope)
+	return a.rolloutAfter(ctx, actor, id, err)
 }
 
 // rolloutAfter answers with a rollout as it stands after an action, or with the action's error.
@@ -146,13 +155,12 @@ func (a *API) rolloutAfter(ctx context.Context, actor permit.Actor, id int64, ac
 		return nil, actionErr
 	}
 	found, err := a.console.Rollouts.Get(ctx, actor, id)
-	return respond(Rollout{summaryOf(found.Summary), each(found.Hosts, func(host rollout.Host) RolloutMinion {
-		return RolloutMinion{host.ID, host.Master, string(host.Status), host.Message, orEmpty(host.Plan), orEmpty(host.Result),
-			orEmpty(host.OtherChanges), orEmpty(host.Excluded), host.Pinned, optional(host.JID)}
-	})}, err)
+	return respond(rolloutOf(found), err)
 }
 
-func summaryOf(s rollout.Summary) RolloutSummary {
-	return RolloutSummary{s.ID, string(s.Status), s.CreatedAt.UTC(), s.CreatedBy, utc(s.ConfirmedAt), optional(s.ConfirmedBy),
-		utc(s.FinishedAt), optional(s.ChangeReference), s.Scope, s.Total}
+func orZero[T any](optional *T) (value T) {
+	if optional != nil {
+		value = *optional
+	}
+	return value
 }

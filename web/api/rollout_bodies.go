@@ -1,0 +1,121 @@
+package api
+
+import (
+	"time"
+
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// RolloutSummary describes a rollout without its minions.
+type RolloutSummary struct {
+	ID              int64           `json:"id"`
+	Status          string          `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
+	Hold            *string         `json:"hold" doc:"Why it is paused or waiting."`
+	HoldUntil       *time.Time      `json:"hold_until"`
+	Scope           rollout.Scope   `json:"scope"`
+	Options         rollout.Options `json:"options"`
+	ChangeReference *string         `json:"change_reference"`
+	CreatedAt       time.Time       `json:"created_at"`
+	CreatedBy       string          `json:"created_by"`
+	ConfirmedAt     *time.Time      `json:"confirmed_at"`
+	ConfirmedBy     *string         `json:"confirmed_by"`
+	ApprovedAt      *time.Time      `json:"approved_at"`
+	ApprovedBy      *string         `json:"approved_by"`
+	FinishedAt      *time.Time      `json:"finished_at"`
+	MinionCount     int             `json:"minion_count"`
+}
+
+// Rollout is a rollout with its minions and timeline.
+type Rollout struct {
+	RolloutSummary
+	Digest   *string         `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
+	Minions  []RolloutMinion `json:"minions"`
+	Timeline []RolloutEvent  `json:"timeline"`
+}
+
+// RolloutMinion is one minion's part in a rollout.
+type RolloutMinion struct {
+	ID           string        `json:"id"`
+	Master       string        `json:"master"`
+	Status       string        `json:"status" enum:"planning,planned,up_to_date,plan_failed,waiting,applying,rebooting,succeeded,failed,unknown,skipped"`
+	Message      string        `json:"message"`
+	Changes      []salt.Change `json:"changes" doc:"The plan."`
+	Result       []salt.Change `json:"result" doc:"What the apply changed."`
+	OtherChanges []string      `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded     []string      `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
+	Pinned       bool          `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Wave         *int          `json:"wave" doc:"0 is the canary."`
+	Stage        *string       `json:"stage"`
+	JID          *string       `json:"jid"`
+	StartedAt    *time.Time    `json:"started_at"`
+	FinishedAt   *time.Time    `json:"finished_at"`
+	LikelyReboot bool          `json:"likely_reboot"`
+	Rebooted     bool          `json:"rebooted"`
+	Outdated     bool          `json:"outdated"`
+	HostsControl bool          `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Unsettled    bool          `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+}
+
+// RolloutEvent is a line of a rollout's timeline.
+type RolloutEvent struct {
+	At       time.Time `json:"at"`
+	Username string    `json:"username"`
+	Text     string    `json:"text"`
+}
+
+// RolloutList is rollouts, newest first.
+type RolloutList struct {
+	Total    int              `json:"total"`
+	Rollouts []RolloutSummary `json:"rollouts"`
+}
+
+// NewRollout says what to plan. Without a scope, that is every update.
+type NewRollout struct {
+	MinionIDs []string `json:"minion_ids,omitempty"`
+	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl."`
+	rollout.Scope
+}
+
+// Confirmation orders an apply. Its fields are optional so that the guards can name what is missing.
+type Confirmation struct {
+	ChangeReference string           `json:"change_reference,omitempty"`
+	Confirmed       bool             `json:"confirm_real_apply,omitempty"`
+	AllowMany       bool             `json:"allow_more_than_eight_minions,omitempty"`
+	Options         *rollout.Options `json:"options,omitempty"`
+}
+
+// Approval can bind an approval to the plan that was read.
+type Approval struct {
+	Digest string `json:"digest,omitempty"`
+}
+
+// Reason explains an action.
+type Reason struct {
+	Reason string `json:"reason"`
+}
+
+// Settlement is a person's finding on a minion that is not settled.
+type Settlement struct {
+	Succeeded bool   `json:"succeeded"`
+	Reason    string `json:"reason"`
+}
+
+func summaryOf(s rollout.Summary) RolloutSummary {
+	return RolloutSummary{ID: s.ID, Status: string(s.Status), Hold: optional(s.Hold), HoldUntil: utc(s.HoldUntil), Scope: s.Scope, Options: s.Options,
+		ChangeReference: optional(s.ChangeReference), CreatedAt: s.CreatedAt.UTC(), CreatedBy: s.CreatedBy, ConfirmedAt: utc(s.ConfirmedAt),
+		ConfirmedBy: optional(s.ConfirmedBy), ApprovedAt: utc(s.ApprovedAt), ApprovedBy: optional(s.ApprovedBy), FinishedAt: utc(s.FinishedAt), MinionCount: s.Total}
+}
+
+func rolloutOf(r rollout.Rollout) Rollout {
+	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: optional(r.Digest),
+		Timeline: each(r.Events, func(event rollout.Event) RolloutEvent {
+			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
+		}),
+		Minions: each(r.Hosts, func(h rollout.Host) RolloutMinion {
+			return RolloutMinion{ID: h.ID, Master: h.Master, Status: string(h.Status), Message: h.Message, Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
+				OtherChanges: orEmpty(h.OtherChanges), Excluded: orEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: optional(string(h.Stage)),
+				JID: optional(h.JID), StartedAt: utc(h.StartedAt), FinishedAt: utc(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted,
+				Outdated: h.Outdated, HostsControl: h.HostsControl, Unsettled: h.Unsettled()}
+		})}
+}
