@@ -86,28 +86,20 @@ func (c *change) spreads(ctx context.Context, waiting []int64) ([]spread, error)
 		}
 		limits[holder.ID] = options
 	}
-	refs := slices.Clone(waiting)
+	refs, holderOf := slices.Clone(waiting), map[int64]int64{}
 	for _, lock := range locks {
-		refs = append(refs, lock.MinionRef)
+		refs, holderOf[lock.MinionRef] = append(refs, lock.MinionRef), lock.RolloutID
 	}
 	var spreads []spread
 	for id, options := range limits {
 		if options.SpreadGrain == "" {
 			continue
 		}
-		rule := spread{limit: options.SpreadLimit, taken: map[string]int{}, only: map[string]bool{}}
-		if rule.values, err = grainValues(ctx, c.queries, options.SpreadGrain, refs); err != nil {
+		values, err := grainValues(ctx, c.queries, options.SpreadGrain, refs)
+		if err != nil {
 			return nil, err
 		}
-		for _, lock := range locks {
-			value := rule.values[lock.MinionRef]
-			rule.taken[value]++
-			rule.only[value] = rule.only[value] || lock.RolloutID == id
-		}
-		if id == c.rollout.ID {
-			rule.only = nil
-		}
-		spreads = append(spreads, rule)
+		spreads = append(spreads, spreadOf(id, c.rollout.ID, options.SpreadLimit, values, holderOf))
 	}
 	return spreads, nil
 }

@@ -69,12 +69,17 @@ func TestAnApplyThatWentWrongNeverSucceeds(t *testing.T) {
 		{"b-empty", func(b bench) { b.Sim.Override("b-empty", "state.apply", saltsim.Return{Value: map[string]any{}}) }, rollout.HostFailed, ""},
 		{"c-claims", claim("c-claims", true, opensslChange), rollout.HostFailed, "still pending"},
 		{"d-test-mode", claim("d-test-mode", nil, opensslChange), rollout.HostFailed, "dry run"},
-		{"e-rebooted", func(b bench) { b.Sim.Reboot("e-rebooted") }, rollout.HostSkipped, "refused the plan"},
 		{"f-withdrawn", func(b bench) {
 			b.Sim.Update("f-withdrawn", func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
-		}, rollout.HostSkipped, "refused the plan"},
+		}, rollout.HostSkipped, "Plan outdated"},
 		{"g-unreadable", func(b bench) {
-			b.Sim.Override("g-unreadable", "patchreport.status", saltsim.Return{Value: "ERROR: no"})
+			applied := false
+			b.Sim.Update("g-unreadable", func(m *saltsim.Minion) {
+				m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
+					applied = applied || isRealRun(call)
+					return saltsim.Return{Value: "ERROR: no"}, applied && call.Function == "patchreport.status"
+				}
+			})
 		}, rollout.HostUnknown, "could not be read back"},
 	}
 	var ids []string

@@ -33,6 +33,19 @@ type spread struct {
 	only map[string]bool
 }
 
+// spreadOf returns the owner's limit as it binds the deciding rollout. holderOf gives the rollout that holds each minion's slot.
+func spreadOf(owner, deciding int64, limit int, values map[int64]string, holderOf map[int64]int64) spread {
+	rule := spread{limit: limit, values: values, taken: map[string]int{}, only: map[string]bool{}}
+	for ref, holder := range holderOf {
+		rule.taken[values[ref]]++
+		rule.only[values[ref]] = rule.only[values[ref]] || holder == owner
+	}
+	if owner == deciding {
+		rule.only = nil
+	}
+	return rule
+}
+
 func (s spread) hasRoomFor(ref int64) bool {
 	value, limit := s.values[ref], s.limit
 	if value == "" {

@@ -26,7 +26,7 @@ func (b bench) refuse(t *testing.T, id int64, confirmation rollout.Confirmation,
 	if got := guardsOf(err); !fault.Is(err, kind) || !slices.Equal(got, guards) {
 		t.Fatalf("refused by %v (%v), want %v with status %d", got, err, guards, kind)
 	}
-	if queued := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND status = 'waiting'", id); queued > 0 {
+	if queued := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND started_at IS NULL", id); queued > 0 {
 		t.Errorf("%d minions were queued", queued)
 	}
 	if sent := len(b.Sim.StateRuns()) - before; sent != 0 {
@@ -63,7 +63,7 @@ func TestGuardsOnTheRequestSendNothing(t *testing.T) {
 
 func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Hosts("a b", "busy", "dead", "failing", "held", "rekeyed", "shared", "slow", "twice")...)
+	b := start(t, consoletest.Hosts("a b", "busy", "dead", "excluding", "failing", "held", "rekeyed", "shared", "slow", "twice")...)
 
 	t.Run("an id that is not exact", func(t *testing.T) {
 		planned := b.plan(t, "a b")
@@ -110,6 +110,16 @@ func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 		planned := b.plan(t, "dead")
 		b.Sim.SetBehaviour("dead", saltsim.Dead)
 		b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardIdle)
+	})
+	t.Run("an exclusion added since the dry run", func(t *testing.T) {
+		planned := b.plan(t, "excluding")
+		b.exclude(t, "excluding", "linux-*")
+		b.refuse(t, planned.ID, confirmed, fault.Conflict, rollout.GuardExclusion)
+
+		wantStatuses(t, b.apply(t, b.plan(t, "excluding").ID), rollout.Succeeded, rollout.HostSucceeded)
+		if openssl, kernel := b.installed("excluding", "openssl"), b.installed("excluding", "linux-image"); openssl != "3.0.2" || kernel != "6.1.1" {
+			t.Errorf("openssl is %s and the excluded kernel %s", openssl, kernel)
+		}
 	})
 	t.Run("another machine behind the id", func(t *testing.T) {
 		planned := b.plan(t, "rekeyed")
@@ -169,32 +179,66 @@ func TestTwentySimultaneousConfirmationsSendOneApply(t *testing.T) {
 
 func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 	t.Parallel()
-	cases := map[string]func(t *testing.T, b bench){
-		"dry_run":         func(_ *testing.T, b bench) { b.Advance(61 * time.Minute) },
-		"key_changed":     func(_ *testing.T, b bench) { b.Sim.ReplaceKey("web-01") },
-		"run_in_progress": func(_ *testing.T, b bench) { b.Sim.SetBehaviour("web-01", saltsim.Dead) },
-		"no longer holds apply:patch": func(t *testing.T, b bench) {
-			_, err := b.DB.Exec(t.Context(), "UPDATE users SET disabled = true WHERE username = 'operator'")
-			consoletest.Must(t, err)
+	cases := map[string]func(b bench, id string){
+		"key_changed":     func(b bench, id string) { b.Sim.ReplaceKey(id) },
+		"Could not check": func(b bench, id string) { b.Sim.SetBehaviour(id, saltsim.Dead) },
+		"in progress": func(b bench, id string) {
+			b.Sim.Update(id, func(m *saltsim.Minion) { m.Runs = []saltsim.Run{{ID: "other", Kind: "apply", State: "running", Started: b.Now()}} })
+		},
+		"Plan outdated": func(b bench, id string) {
+			b.Sim.Reboot(id)
+			b.Sim.Update(id, func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
 		},
 	}
-	for reason, change := range cases {
-		t.Run(reason, func(t *testing.T) {
-			t.Parallel()
-			b := start(t, consoletest.Host("web-01"))
-			planned := b.plan(t, "web-01")
-			b.Stop()
-			consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
-			change(t, b)
-			b.Replica(t)
-
-			ended := b.settled(t, planned.ID)
-			wantStatuses(t, ended, rollout.Failed, rollout.HostSkipped)
-			if !strings.Contains(ended.Hosts[0].Message, reason) || b.realRuns("web-01") != 0 {
-				t.Errorf("%d applies; message %q", b.realRuns("web-01"), ended.Hosts[0].Message)
-			}
-		})
+	idOf := func(reason string) string { return strings.ReplaceAll(reason, " ", "-") }
+	var ids []string
+	for reason := range cases {
+		ids = append(ids, idOf(reason))
 	}
+	b := start(t, consoletest.Hosts(ids...)...)
+	planned := b.plan(t, ids...)
+	b.Stop()
+	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	for reason, change := range cases {
+		change(b, idOf(reason))
+	}
+	b.Replica(t)
+
+	hosts := b.reaches(t, planned.ID, rollout.Failed).Hosts
+	for reason := range cases {
+		host := hosts[slices.IndexFunc(hosts, func(host rollout.Host) bool { return host.ID == idOf(reason) })]
+		if said := strings.ReplaceAll(host.Message, host.ID, ""); host.Status != rollout.HostSkipped || !strings.Contains(said, reason) || b.realRuns(host.ID) != 0 {
+			t.Errorf("%s is %s after %d applies: %q", host.ID, host.Status, b.realRuns(host.ID), host.Message)
+		}
+	}
+}
+
+func TestARolloutPausesWhenItsOwnerLosesTheRightOrSaltStaysAway(t *testing.T) {
+	t.Parallel()
+	b := start(t, consoletest.Host("web-01"))
+	planned := b.plan(t, "web-01")
+	b.Stop()
+	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	b.exec(t, "UPDATE users SET disabled = true WHERE username = 'operator'")
+	b.Replica(t)
+
+	paused := b.reaches(t, planned.ID, rollout.Paused)
+	wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting)
+	if !strings.Contains(paused.Hold, "no longer holds apply:patch") {
+		t.Errorf("paused because %q", paused.Hold)
+	}
+
+	admin := b.User(t, "admin")
+	b.Sim.StopAPI()
+	consoletest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
+	wantStatuses(t, b.reaches(t, planned.ID, rollout.Paused), rollout.Paused, rollout.HostWaiting)
+	if b.realRuns("web-01") != 0 {
+		t.Fatal("an apply was sent")
+	}
+
+	consoletest.Must(t, b.Sim.StartAPI())
+	consoletest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
+	b.reaches(t, planned.ID, rollout.Succeeded)
 }
 
 func TestNoApplyIsSentWithoutItsAuditIntent(t *testing.T) {

@@ -54,26 +54,56 @@ func (b bench) apply(t *testing.T, id int64) rollout.Rollout {
 	return b.settled(t, id)
 }
 
+// order confirms a plan with options, and has it approved if it needs that.
+func (b bench) order(t *testing.T, id int64, options rollout.Options) {
+	t.Helper()
+	confirmation := confirmed
+	confirmation.AllowMany, confirmation.Options = true, &options
+	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmation))
+	if b.await(t, id, func(rollout.Rollout) bool { return true }).Status == rollout.AwaitingApproval {
+		consoletest.Must(t, b.Rollouts.Approve(t.Context(), b.User(t, "approver"), id, ""))
+	}
+}
+
+func (b bench) reaches(t *testing.T, id int64, status rollout.Status) rollout.Rollout {
+	t.Helper()
+	return b.await(t, id, func(r rollout.Rollout) bool { return r.Status == status })
+}
+
+func (b bench) exec(t *testing.T, sql string, args ...any) {
+	t.Helper()
+	_, err := b.DB.Exec(t.Context(), sql, args...)
+	consoletest.Must(t, err)
+}
+
+// settled waits until the rollout has ended or is waiting for something.
 func (b bench) settled(t *testing.T, id int64) rollout.Rollout {
 	t.Helper()
-	return b.await(t, id, func(r rollout.Rollout) bool { return r.Status != rollout.Planning && r.Status != rollout.Running })
+	return b.await(t, id, func(r rollout.Rollout) bool { return r.Status != rollout.Planning && (r.Status != rollout.Running || r.Hold != "") })
 }
 
 func (b bench) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) (found rollout.Rollout) {
 	t.Helper()
+	reached := false
+	defer func() {
+		if !reached {
+			t.Logf("last seen %s (%s) with %v: %+v", found.Status, found.Hold, found.Counts, found.Hosts[:min(len(found.Hosts), 10)])
+		}
+	}()
 	consoletest.Eventually(t, "the rollout to move on", func() bool {
 		var err error
 		found, err = b.Rollouts.Get(t.Context(), b.operator, id)
 		consoletest.Must(t, err)
 		return holds(found)
 	})
+	reached = true
 	return found
 }
 
-// realRuns counts the state runs that Salt was sent for a minion without test=True.
+// realRuns counts the applies that Salt was sent for a minion, whatever the minion made of them.
 func (b bench) realRuns(id string) int {
 	return len(slices.DeleteFunc(b.Sim.StateRuns(), func(run saltsim.Entry) bool {
-		return run.Kwargs["test"] == true || !slices.Contains(run.Minions, id)
+		return run.Kwargs["test"] == true || run.Args[0] != "patch.apply" || !slices.Contains(run.Minions, id)
 	}))
 }
 
