@@ -145,3 +145,8 @@ func with(minion saltsim.Minion, change func(*saltsim.Minion)) saltsim.Minion {
 	change(&minion)
 	return minion
 }
+
+func (b bench) exclude(t *testing.T, id, pattern string) {
+	t.Helper()
+	b.exec(t, "INSERT INTO exclusions (pattern, minion_ref, reason, created_by, from_at) SELECT $1, ref, 'vendor kernel', 'admin', now() FROM minions WHERE id = $2", pattern, id)
+}
