@@ -109,3 +109,51 @@ func TestALiveUpdateKeepsWhatTheUserIsTyping(t *testing.T) {
 		t.Errorf("focus, text and tick are %s", kept)
 	}
 }
+
+func TestAnOperatorAndAnApproverTakeARolloutThroughItsWaves(t *testing.T) {
+	t.Parallel()
+	var ids []string
+	for i := range 10 {
+		ids = append(ids, fmt.Sprint("web-", i))
+	}
+	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts(ids...)})
+	env.Sim.SetBehaviour("web-1", saltsim.FailingPostinst)
+	site := webtest.Serve(t, env.Console, web.Options{})
+
+	operator := site.Browse(t, "operator")
+	operator.Click("nav a", "Patching")
+	operator.Click("#all")
+	operator.Click("button", "Dry run")
+	operator.WaitFor("summary", "10 minions", "2 packages")
+	operator.Type("#change_reference", "CHG-9")
+	operator.Type("#reboot", "If needed")
+	operator.Click("summary", "Waves")
+	operator.Type("#wave", "three")
+	operator.Click("#confirm_real_apply")
+	operator.Click("#allow_more_than_eight_minions")
+	operator.Click("button", "Request approval for 10 minions")
+	operator.WaitFor("[role=alert]", "not a whole number")
+	webtest.Evaluate[string](operator, `wave.value = "3"`)
+	operator.Click("button", "Request approval for 10 minions")
+	operator.WaitFor("#approval", "waits for a second person")
+
+	approver := site.Browse(t, "approver")
+	approver.Click("nav a", "Rollouts", "1")
+	approver.WaitFor("h2", "Waiting for you")
+	approver.Click("tbody a", "Rollout")
+	approver.WaitFor("#rollout-facts", "CHG-9", "waves of 3", "If needed")
+	approver.Click("#approval [type=checkbox]")
+	approver.Click("button", "Approve 10 minions")
+
+	operator.WaitFor("#rollout-status", "Paused")
+	operator.WaitFor("#hosts tbody tr:first-child", "web-1", "Failed", "linux-image")
+	operator.WaitFor("#progress", "4 of 10")
+	operator.Click("button", "Resume 6 minions")
+	operator.WaitFor("#rollout-status", "Failed")
+	operator.WaitFor("#hosts header", "1 failed", "9 succeeded")
+	operator.WaitFor("#timeline", "Approved the plan.", "Paused.", "Resumed.", "Wave 3 started.")
+	operator.WaitFor("button", "Retry 1 minion")
+	if good, bad := len(env.Sim.Reboots("web-9")), len(env.Sim.Reboots("web-1")); good != 1 || bad != 0 {
+		t.Errorf("%d reboots of a patched minion and %d of the failed one", good, bad)
+	}
+}

@@ -40,12 +40,6 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	s.saltSettingsRoutes(r)
 	s.auditRoutes(r)
 
-	r.Get("/rollouts", s.handle(s.listRollouts))
-	r.Post("/rollouts", s.action(s.createRollout))
-	r.Get("/rollouts/{id}", s.handle(s.showRollout))
-	r.Post("/rollouts/{id}/apply", s.handle(s.confirmRollout))
-	r.Post("/rollouts/{id}/cancel", s.action(s.cancelRollout))
-	r.Post("/rollouts/{id}/drop", s.action(s.dropFromRollout))
-	r.Post("/rollouts/{id}/settle", s.action(s.settleRollout))
+	s.rolloutRoutes(r)
 	return router
 }

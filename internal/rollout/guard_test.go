@@ -190,7 +190,7 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 			b.Sim.Update(id, func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
 		},
 	}
-	idOf := func(reason string) string { return strings.ReplaceAll(reason, " ", "-") }
+	idOf := func(reason string) string { return "host-" + strings.ReplaceAll(reason, " ", "-") }
 	var ids []string
 	for reason := range cases {
 		ids = append(ids, idOf(reason))

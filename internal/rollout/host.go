@@ -111,7 +111,8 @@ func (h Host) WentWrong() bool {
 
 // spendsBudget leaves out an outdated plan, which says nothing about the updates.
 func (h Host) spendsBudget() bool {
-	return h.Wave != nil && h.WentWrong() && !h.acknowledged && !(h.Outdated && (h.Status == HostSkipped || h.ending == HostSkipped))
+	onlyOutdated := h.Outdated && (h.Status == HostSkipped || h.Status.InFlight())
+	return h.Wave != nil && h.WentWrong() && !h.acknowledged && !onlyOutdated
 }
 
 // LikelyReboot guesses, from the plan's package names, that the minion will need a reboot.
