@@ -9,7 +9,19 @@ import (
 func (s *Server) keyRoutes(r chi.Router) {
 	r.Get("/keys", s.handle(s.listKeys))
 	r.Post("/keys/accept", s.action(s.actOnKey(keys.Accept)))
-	r.Post("/keys/reject", s.action(s.actOnKey(keys.Reject)))
-	r.Get("/keys/delete", s.handle(s.askToDeleteKey))
-	r.Post("/keys/delete", s.action(s.actOnKey(keys.Delete)))
+	for _, verb := range []keys.Verb{keys.Reject, keys.Delete, keys.Replace} {
+		r.Get("/keys/"+string(verb), s.handle(s.askAboutKey(verb)))
+		r.Post("/keys/"+string(verb), s.action(s.actOnKey(verb)))
+	}
+
+	r.Post("/keys/bulk", s.action(s.proposeKeyBatch))
+	r.Get("/keys/bulk/{id}", s.handle(s.showKeyBatch))
+	r.Post("/keys/bulk/{id}", s.action(s.confirmKeyBatch))
+
+	r.Get("/keys/onboarding", s.handle(s.listOnboardings))
+	r.Post("/keys/onboarding", s.handle(s.createOnboarding))
+	r.Get("/keys/onboarding/{id}", s.handle(s.showOnboarding))
+	r.Post("/keys/onboarding/{id}/accept", s.action(s.acceptMatches))
+	r.Post("/keys/onboarding/{id}/setup", s.action(s.setUpOnboarded))
+	r.Post("/keys/onboarding/{id}/discard", s.action(s.discardOnboarding))
 }

@@ -3,36 +3,56 @@ package keys
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 )
+
+// MaxKeys is the most keys that one bulk action may name.
+const MaxKeys = 50_000
 
 // Verb is something that can be done to a key.
 type Verb string
 
-// The verbs.
+// The verbs. Replace accepts a denied key in place of the accepted key of its id.
 const (
-	Accept Verb = "accept"
-	Reject Verb = "reject"
-	Delete Verb = "delete"
+	Accept  Verb = "accept"
+	Reject  Verb = "reject"
+	Delete  Verb = "delete"
+	Replace Verb = "replace"
 )
 
-// Right returns the permission that the verb needs.
-func (v Verb) Right() permit.Right {
-	return permit.Right{Verb: string(v), Resource: "key"}
+// Rights returns the permissions that the verb needs. Replacing destroys a key.
+func (v Verb) Rights() []permit.Right {
+	if v == Replace {
+		return []permit.Right{permit.AcceptKey, permit.DeleteKey}
+	}
+	return []permit.Right{{Verb: string(v), Resource: "key"}}
+}
+
+func (v Verb) require(actor permit.Actor, ids ...string) error {
+	for _, right := range v.Rights() {
+		if err := actor.Require(right, ids...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // destination is where the verb puts a key: nowhere, for Delete.
 func (v Verb) destination() salt.Bucket {
-	return map[Verb]salt.Bucket{Accept: salt.Accepted, Reject: salt.Rejected}[v]
+	return map[Verb]salt.Bucket{Accept: salt.Accepted, Replace: salt.Accepted, Reject: salt.Rejected}[v]
 }
+
+// Unseen is the Fingerprint of a Selector for a key that was shown without one. No key has it.
+const Unseen = "unseen"
 
 // Selector names one key. Master and Bucket are needed only if the id alone is
 // ambiguous. With a Fingerprint, the action is refused if the key has another.
@@ -41,65 +61,178 @@ type Selector struct {
 	Bucket      salt.Bucket
 	ID          string
 	Fingerprint string
+	// Replaces is the fingerprint of the accepted key that Replace overwrites.
+	Replaces string
+}
+
+// Result is what really happened to one key.
+type Result struct {
+	// Selector is complete if the key was found.
+	Selector
+	Outcome audit.Result
+	// Problem is nil only if the change was made.
+	Problem *fault.Error
+}
+
+func (r *Result) fail(err error) {
+	r.Outcome, r.Problem = audit.Failure(err).Result, fault.From(err)
+}
+
+func (r *Result) auditOutcome() audit.Outcome {
+	if r.Problem == nil {
+		return audit.Outcome{Result: r.Outcome, Code: http.StatusNoContent}
+	}
+	return audit.Outcome{Result: r.Outcome, Code: int(r.Problem.Kind), Message: r.Problem.Message}
+}
+
+// request is one verb on any number of keys.
+type request struct {
+	actor permit.Actor
+	verb  Verb
+	bulk  bool
+	// origin is added to the audit record of each key.
+	origin map[string]any
+}
+
+func (r request) action(key Selector) audit.Action {
+	args := map[string]any{}
+	maps.Copy(args, r.origin)
+	for name, value := range map[string]string{"bucket": string(key.Bucket), "fingerprint": key.Fingerprint, "replaces": key.Replaces} {
+		if value != "" {
+			args[name] = postgres.Clip(value, 200)
+		}
+	}
+	return audit.Action{Name: "key." + string(r.verb), Resource: "key:" + key.ID, Master: key.Master, Minions: []string{key.ID}, Args: args}
+}
+
+func bulkAction(verb Verb, count int) audit.Action {
+	return audit.Action{Name: "key." + string(verb), Resource: "keys:" + strconv.Itoa(count)}
 }
 
 // Act does verb to exactly one key, which the master has just listed, and reads
 // the keys back. It returns nil only if the change really happened.
 func (s *Service) Act(ctx context.Context, actor permit.Actor, verb Verb, selector Selector) error {
-	action := audit.Action{Name: "key." + string(verb), Resource: "key:" + selector.ID, Master: selector.Master, Minions: []string{selector.ID}}
-	master, key, err := s.find(ctx, actor, verb, selector)
-	if err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+	results, err := s.run(ctx, request{actor: actor, verb: verb}, []Selector{selector})
+	if err == nil && results[0].Problem != nil {
+		return results[0].Problem
 	}
-	action.Master, action.Args = master, map[string]any{"bucket": key.Bucket, "fingerprint": key.Fingerprint}
-	intent, err := s.Audit.Intend(ctx, s.DB, actor, action)
-	if err != nil {
+	return err
+}
+
+// ActOnMany is Act for many keys, in a few Salt calls. Each key has its own audit
+// record and result, in the order given; one that is refused does not stop the
+// rest. To Delete, confirmedCount must be the number of keys.
+func (s *Service) ActOnMany(ctx context.Context, actor permit.Actor, verb Verb, selectors []Selector, confirmedCount int) ([]Result, error) {
+	if err := checkBulk(actor, verb, len(selectors)); err != nil {
+		return nil, s.Audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
+	}
+	if err := checkCount(verb, len(selectors), confirmedCount); err != nil {
+		return nil, s.Audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
+	}
+	return s.run(ctx, request{actor: actor, verb: verb, bulk: true}, selectors)
+}
+
+func checkBulk(actor permit.Actor, verb Verb, count int) error {
+	if !slices.Contains([]Verb{Accept, Reject, Delete}, verb) {
+		return fault.New(fault.Invalid, "bad_action", "Several keys can be accepted, rejected or deleted, and nothing else.")
+	}
+	if err := verb.require(actor); err != nil {
 		return err
 	}
-	// Once the intent is stored, a closed browser tab must not stop us recording what happened.
+	switch {
+	case count == 0:
+		return fault.New(fault.Invalid, "no_keys", "Choose at least one key.")
+	case count > MaxKeys:
+		return fault.New(fault.TooLarge, "too_many_keys", "One action may name at most 50,000 keys.")
+	}
+	return nil
+}
+
+func checkCount(verb Verb, count, confirmed int) error {
+	if verb == Delete && confirmed != count {
+		return fault.New(fault.Invalid, "count_mismatch", "Nothing was deleted. To confirm, give the number of keys: %d.", count)
+	}
+	return nil
+}
+
+func (s *Service) run(ctx context.Context, r request, selectors []Selector) ([]Result, error) {
+	results := make([]Result, len(selectors))
+	for i, selector := range selectors {
+		results[i].Selector = selector
+	}
+	byMaster, refused, err := s.route(ctx, r, results)
+	if err != nil {
+		return nil, err
+	}
+	// From here on, a closed browser tab must not stop us recording what happened.
 	ctx = context.WithoutCancel(ctx)
-	outcome, actErr := s.carryOut(ctx, verb, master, key)
-	if err := s.Audit.Settle(ctx, s.DB, intent, outcome); err != nil {
-		return err
+	if err := s.record(ctx, r, refused); err != nil {
+		return nil, err
 	}
-	return actErr
+	for _, master := range slices.Sorted(maps.Keys(byMaster)) {
+		if err := s.runOn(ctx, r, master, byMaster[master]); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
 }
 
-func (s *Service) find(ctx context.Context, actor permit.Actor, verb Verb, selector Selector) (string, salt.Key, error) {
-	if err := actor.Require(verb.Right()); err != nil {
-		return "", salt.Key{}, err
-	}
-	if !actor.Can(permit.ViewKey, selector.ID) {
-		return "", salt.Key{}, notFound()
-	}
-	if err := actor.Require(verb.Right(), selector.ID); err != nil {
-		return "", salt.Key{}, err
-	}
-	master, err := s.masterOf(ctx, selector)
+// route checks the actor's rights on each key, and finds its master.
+func (s *Service) route(ctx context.Context, r request, results []Result) (byMaster map[string][]*Result, refused []*Result, err error) {
+	holders, err := s.mastersHolding(ctx, results)
 	if err != nil {
-		return "", salt.Key{}, err
+		return nil, nil, err
 	}
-	if _, err := s.Masters[master].Keys(); err != nil {
-		return "", salt.Key{}, fleet.SaltFault(err)
+	byMaster = map[string][]*Result{}
+	for i := range results {
+		result := &results[i]
+		master, err := s.masterFor(r, result.Selector, holders[result.ID])
+		if err != nil {
+			result.fail(err)
+			refused = append(refused, result)
+			continue
+		}
+		result.Master = master
+		byMaster[master] = append(byMaster[master], result)
 	}
-	listed, err := s.fleet.SyncKeys(ctx, master)
-	if err != nil {
-		return "", salt.Key{}, err
-	}
-	key, err := choose(verb, selector, listed)
-	return master, key, err
+	return byMaster, refused, nil
 }
 
-func (s *Service) masterOf(ctx context.Context, selector Selector) (string, error) {
-	masters, err := s.Masters.Select(selector.Master)
+func (s *Service) mastersHolding(ctx context.Context, results []Result) (map[string][]string, error) {
+	holders := map[string][]string{}
+	if len(s.Masters) == 1 {
+		return holders, nil
+	}
+	ids := make([]string, len(results))
+	for i, result := range results {
+		ids[i] = postgres.Text(result.ID)
+	}
+	err := s.DB.QueryRow(ctx, `
+		SELECT coalesce(json_object_agg(id, masters), '{}') FROM (
+		    SELECT id, array_agg(DISTINCT master) AS masters FROM minion_keys WHERE master = ANY($1) AND id = ANY($2) GROUP BY id) held`,
+		s.Masters.Names(), ids).Scan(&holders)
+	if err != nil {
+		return nil, fmt.Errorf("find the keys' masters: %w", err)
+	}
+	return holders, nil
+}
+
+func (s *Service) masterFor(r request, key Selector, holders []string) (string, error) {
+	if err := r.verb.require(r.actor); err != nil {
+		return "", err
+	}
+	if !r.actor.Can(permit.ViewKey, key.ID) {
+		return "", notFound()
+	}
+	if err := r.verb.require(r.actor, key.ID); err != nil {
+		return "", err
+	}
+	masters, err := s.Masters.Select(key.Master)
 	if err != nil {
 		return "", err
 	}
 	if len(masters) > 1 {
-		if err := s.DB.QueryRow(ctx, "SELECT coalesce(array_agg(DISTINCT master), '{}') FROM minion_keys WHERE master = ANY($1) AND id = $2",
-			masters, selector.ID).Scan(&masters); err != nil {
-			return "", fmt.Errorf("find the key's master: %w", err)
-		}
+		masters = holders
 	}
 	switch len(masters) {
 	case 0:
@@ -107,70 +240,13 @@ func (s *Service) masterOf(ctx context.Context, selector Selector) (string, erro
 	case 1:
 		return masters[0], nil
 	}
-	return "", fault.New(fault.Conflict, "ambiguous_key", "Several masters have a key for %s. Say which with ?master=.", selector.ID)
-}
-
-// choose picks the selected key from a listing, if verb may be done to it.
-func choose(verb Verb, selector Selector, listed []salt.Key) (salt.Key, error) {
-	sameID := slices.DeleteFunc(slices.Clone(listed), func(key salt.Key) bool { return key.ID != selector.ID })
-	matches := slices.DeleteFunc(slices.Clone(sameID), func(key salt.Key) bool { return selector.Bucket != "" && key.Bucket != selector.Bucket })
-	switch {
-	case len(sameID) == 0:
-		return salt.Key{}, notFound()
-	case len(matches) == 0:
-		return salt.Key{}, fault.New(fault.Conflict, "key_moved", "The key of %s is no longer %s; it is %s.", selector.ID, selector.Bucket, sameID[0].Bucket)
-	case len(matches) > 1:
-		return salt.Key{}, fault.New(fault.Conflict, "ambiguous_key", "%s has a key that is %s and one that is %s. Say which with ?bucket=.",
-			selector.ID, matches[0].Bucket, matches[1].Bucket)
-	}
-	key := matches[0]
-	switch {
-	case selector.Fingerprint != "" && !strings.EqualFold(selector.Fingerprint, key.Fingerprint):
-		return key, fault.New(fault.Conflict, "fingerprint_changed", "The key of %s now has another fingerprint. Check it again.", key.ID)
-	case key.Bucket == verb.destination():
-		return key, fault.New(fault.Conflict, "no_change", "The key of %s is already %s.", key.ID, key.Bucket)
-	case slices.ContainsFunc(sameID, func(other salt.Key) bool { return other.Bucket == verb.destination() }):
-		return key, fault.New(fault.Conflict, "would_replace_key", "%s already has another %s key, which this would overwrite. Delete that one first.",
-			key.ID, verb.destination())
-	}
-	return key, nil
-}
-
-// carryOut sends the change and judges it by a fresh listing, because Salt
-// reports success for changes it did not make, and can make ones that timed out.
-func (s *Service) carryOut(ctx context.Context, verb Verb, master string, key salt.Key) (audit.Outcome, error) {
-	sendErr := s.send(ctx, verb, master, key)
-	if sendErr != nil && !salt.MayHaveReached(sendErr) {
-		err := fleet.SaltFault(sendErr)
-		return audit.Failure(err), err
-	}
-	listed, listErr := s.fleet.SyncKeys(ctx, master)
-	moved := salt.Key{Bucket: verb.destination(), ID: key.ID, Fingerprint: key.Fingerprint}
-	var err *fault.Error
-	result := audit.Failed
-	switch {
-	case listErr == nil && !slices.Contains(listed, key) && (verb == Delete || slices.Contains(listed, moved)):
-		return audit.Outcome{Result: audit.Succeeded, Code: http.StatusNoContent}, nil
-	case listErr != nil || sendErr != nil:
-		result = audit.Unknown
-		err = fault.New(fault.SaltFailed, "outcome_unknown", "The master may or may not have carried out the %s of %s. Check the list before trying again.", verb, key.ID)
-	case slices.ContainsFunc(listed, func(now salt.Key) bool { return now.ID == key.ID && now.Bucket == moved.Bucket }):
-		err = fault.New(fault.Conflict, "fingerprint_changed", "The key of %s was replaced at the last moment, and the new key is now %s. Check it at once.", key.ID, moved.Bucket)
-	default:
-		err = fault.New(fault.Conflict, "no_change", "The master answered, but did not %s the key of %s.", verb, key.ID)
-	}
-	return audit.Outcome{Result: result, Code: int(err.Kind), Message: err.Message}, err
-}
-
-func (s *Service) send(ctx context.Context, verb Verb, master string, key salt.Key) error {
-	writer, err := s.Masters[master].Keys()
-	if err != nil {
-		return err
-	}
-	send := map[Verb]func(context.Context, salt.Bucket, []string) error{Accept: writer.Accept, Reject: writer.Reject, Delete: writer.Delete}[verb]
-	return send(ctx, key.Bucket, []string{key.ID})
+	return "", conflict("ambiguous_key", "Several masters have a key for %s. Say which with ?master=.", key.ID)
 }
 
 func notFound() error {
 	return fault.New(fault.NotFound, "not_found", "Key not found")
+}
+
+func conflict(code, format string, args ...any) error {
+	return fault.New(fault.Conflict, code, format, args...)
 }

@@ -1,9 +1,12 @@
-// Package keys lists minion keys and accepts, rejects or deletes them.
+// Package keys lists minion keys, accepts, rejects or deletes them, and checks
+// them against lists of expected hosts.
 package keys
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -32,16 +35,31 @@ type Key struct {
 	ID          string
 	Fingerprint string
 	FirstSeen   time.Time
-	// Contested means that the id has another key, in another bucket.
-	Contested bool
+	// Others are the fingerprints of the id's keys in other buckets.
+	Others map[salt.Bucket]string
+	// PreviousFingerprint is that of the key which the id had before this one, if it had another.
+	PreviousFingerprint string
+}
+
+// Selector names the key, down to its fingerprint.
+func (k Key) Selector() Selector {
+	return Selector{Master: k.Master, Bucket: k.Bucket, ID: k.ID, Fingerprint: cmp.Or(k.Fingerprint, Unseen)}
+}
+
+// Has reports whether the id has another key in bucket.
+func (k Key) Has(bucket salt.Bucket) bool {
+	_, has := k.Others[bucket]
+	return has
 }
 
 // Query selects keys. Zero fields select everything.
 type Query struct {
 	// Search is text to find in the id or fingerprint.
 	Search string
-	Bucket salt.Bucket
-	// PendingFirst puts the keys that need a decision before the rest.
+	// Master and ID must match exactly.
+	Master, ID string
+	Bucket     salt.Bucket
+	// PendingFirst puts the ids that need a decision before the rest, each with all its keys.
 	PendingFirst bool
 	Page         postgres.Page
 }
@@ -53,16 +71,20 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		return nil, err
 	}
 	if query.Bucket != "" {
-		filter.Add("bucket = " + filter.Param(postgres.Text(string(query.Bucket))))
+		filter.Add("k.bucket = " + filter.Param(postgres.Text(string(query.Bucket))))
 	}
 	order := "id, bucket, master"
 	if query.PendingFirst {
-		order = "bucket <> 'pending', bucket <> 'denied', " + order
+		order = "urgency, id, master, bucket"
 	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT master, bucket, id, fingerprint, first_seen_at,
-		       EXISTS (SELECT FROM minion_keys o WHERE o.master = k.master AND o.id = k.id AND o.bucket <> k.bucket)
-		FROM minion_keys k`+filter.Where()+" ORDER BY "+order+query.Page.SQL(), filter.Args...)
+		       (SELECT json_object_agg(o.bucket, o.fingerprint) FROM minion_keys o
+		        WHERE o.master = k.master AND o.id = k.id AND o.bucket <> k.bucket),
+		       coalesce((SELECT m.previous_fingerprint FROM minions m
+		                 WHERE m.master = k.master AND m.id = k.id AND m.fingerprint = k.fingerprint), '')
+		FROM (SELECT k.*, min(CASE bucket WHEN 'pending' THEN 0 WHEN 'denied' THEN 1 ELSE 2 END) OVER (PARTITION BY master, id) AS urgency
+		      FROM minion_keys k`+filter.Where()+" ORDER BY "+order+query.Page.SQL()+") k ORDER BY "+order, filter.Args...)
 	keys, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Key])
 	if err != nil {
 		return nil, fmt.Errorf("list keys: %w", err)
@@ -104,8 +126,14 @@ func (s *Service) filter(actor permit.Actor, query Query) (*postgres.Filter, err
 	f := &postgres.Filter{}
 	f.Add("master = ANY(" + f.Param(s.Masters.Names()) + ")")
 	f.Scope("id", actor.Scope(permit.ViewKey))
-	if query.Search != "" {
-		f.Add(`(id COLLATE "default" || ' ' || fingerprint) ILIKE ` + f.Param(postgres.Contains(query.Search)))
+	if query.Master != "" {
+		f.Add("master = " + f.Param(postgres.Text(query.Master)))
+	}
+	if query.ID != "" {
+		f.Add("id = " + f.Param(postgres.Text(query.ID)))
+	}
+	if search := strings.TrimSpace(query.Search); search != "" {
+		f.Add(`(id COLLATE "default" || ' ' || fingerprint) ILIKE ` + f.Param(postgres.Contains(search)))
 	}
 	return f, nil
 }

@@ -33,6 +33,9 @@ type Key struct {
 	ID, Fingerprint string
 }
 
+// Changeable reports whether a KeyWriter takes the key's id. It refuses one that Salt would read as a path.
+func (k Key) Changeable() bool { return !isUnsafeKeyID(k.ID) }
+
 // ListKeys returns every key, ordered by bucket and id. A reply that lacks a
 // bucket is an error, never an empty list. Fingerprint is empty only for a key
 // that kept moving while it was being read.

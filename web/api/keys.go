@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/keys"
@@ -12,11 +14,13 @@ import (
 
 // Key is one key in one bucket.
 type Key struct {
-	ID          string    `json:"id"`
-	Master      string    `json:"master"`
-	Status      string    `json:"status" enum:"accepted,pending,rejected,denied"`
-	Fingerprint string    `json:"fingerprint"`
-	FirstSeenAt time.Time `json:"first_seen_at"`
+	ID                  string    `json:"id"`
+	Master              string    `json:"master"`
+	Status              string    `json:"status" enum:"accepted,pending,rejected,denied"`
+	Fingerprint         string    `json:"fingerprint"`
+	FirstSeenAt         time.Time `json:"first_seen_at"`
+	PreviousFingerprint *string   `json:"previous_fingerprint" doc:"Set if the id had another key before this one."`
+	AlsoIn              []string  `json:"also_in" doc:"The other buckets that hold a key for this id."`
 }
 
 // KeyList is the keys that match. An id in two buckets is listed twice.
@@ -39,11 +43,56 @@ type KeyPath struct {
 	Fingerprint string `query:"fingerprint" doc:"If given, the action is refused when the key has another."`
 }
 
+// KeyReplacement names both keys of an id.
+type KeyReplacement struct {
+	MinionPath
+	Body struct {
+		Fingerprint string `json:"fingerprint" minLength:"1" doc:"The denied key, to accept."`
+		Replaces    string `json:"replaces" minLength:"1" doc:"The accepted key, to overwrite."`
+	}
+}
+
+// KeyChoice is one key of a bulk action.
+type KeyChoice struct {
+	ID          string `json:"id"`
+	Master      string `json:"master,omitempty"`
+	Bucket      string `json:"bucket,omitempty" enum:"accepted,pending,rejected,denied"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
+
+// KeyBulkAction is one action on many keys.
+type KeyBulkAction struct {
+	Action       string      `json:"action" enum:"accept,reject,delete"`
+	Keys         []KeyChoice `json:"keys"`
+	ConfirmCount int         `json:"confirm_count,omitempty" doc:"To delete, this must be the number of keys."`
+}
+
+// KeyResult is what happened to one key.
+type KeyResult struct {
+	ID          string  `json:"id"`
+	Master      *string `json:"master"`
+	Bucket      *string `json:"bucket" doc:"Where the key was."`
+	Fingerprint *string `json:"fingerprint"`
+	Outcome     string  `json:"outcome" enum:"succeeded,refused,failed,unknown"`
+	Code        *string `json:"code"`
+	Detail      *string `json:"detail"`
+}
+
+// KeyResults has a result for each key. Unless Succeeded equals Total, look at them.
+type KeyResults struct {
+	Total     int         `json:"total"`
+	Succeeded int         `json:"succeeded"`
+	Results   []KeyResult `json:"results"`
+}
+
 func (a *API) registerKeys() {
 	add(a, route{method: http.MethodGet, path: "/api/keys", id: "list-keys", summary: "List keys"}, a.listKeys)
 	add(a, route{method: http.MethodPost, path: "/api/keys/{id}/accept", id: "accept-key", summary: "Accept a key"}, a.actOnKey(keys.Accept))
 	add(a, route{method: http.MethodPost, path: "/api/keys/{id}/reject", id: "reject-key", summary: "Reject a key"}, a.actOnKey(keys.Reject))
 	add(a, route{method: http.MethodDelete, path: "/api/keys/{id}", id: "delete-key", summary: "Delete a key"}, a.actOnKey(keys.Delete))
+	add(a, route{method: http.MethodPost, path: "/api/keys/{id}/replace", id: "replace-key", summary: "Replace an accepted key with the denied key of its id"}, a.replaceKey)
+	add(a, route{method: http.MethodPost, path: "/api/key-actions", id: "act-on-keys", summary: "Accept, reject or delete many keys"}, a.actOnKeys)
+	a.registerOnboardings()
 }
 
 func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (*response[KeyList], error) {
@@ -53,9 +102,12 @@ func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (
 		return nil, err
 	}
 	counts, err := a.console.Keys.Count(ctx, actor, query)
-	return respond(KeyList{counts.In(query.Bucket), each(found, func(key keys.Key) Key {
-		return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC()}
-	})}, err)
+	return respond(KeyList{counts.In(query.Bucket), each(found, keyOf)}, err)
+}
+
+func keyOf(key keys.Key) Key {
+	others := each(slices.Sorted(maps.Keys(key.Others)), func(bucket salt.Bucket) string { return string(bucket) })
+	return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC(), optional(key.PreviousFingerprint), others}
 }
 
 func (a *API) actOnKey(verb keys.Verb) func(context.Context, permit.Actor, *KeyPath) (*none, error) {
@@ -63,4 +115,31 @@ func (a *API) actOnKey(verb keys.Verb) func(context.Context, permit.Actor, *KeyP
 		return nil, a.console.Keys.Act(ctx, actor, verb,
 			keys.Selector{Master: in.name().Master, ID: in.ID, Bucket: salt.Bucket(in.Bucket), Fingerprint: in.Fingerprint})
 	}
+}
+
+func (a *API) replaceKey(ctx context.Context, actor permit.Actor, in *KeyReplacement) (*none, error) {
+	return nil, a.console.Keys.Act(ctx, actor, keys.Replace,
+		keys.Selector{Master: in.name().Master, ID: in.ID, Bucket: salt.Denied, Fingerprint: in.Body.Fingerprint, Replaces: in.Body.Replaces})
+}
+
+func (a *API) actOnKeys(ctx context.Context, actor permit.Actor, in *struct{ Body KeyBulkAction }) (*response[KeyResults], error) {
+	selectors := each(in.Body.Keys, func(key KeyChoice) keys.Selector {
+		return keys.Selector{Master: key.Master, Bucket: salt.Bucket(key.Bucket), ID: key.ID, Fingerprint: key.Fingerprint}
+	})
+	return respondKeyResults(a.console.Keys.ActOnMany(ctx, actor, keys.Verb(in.Body.Action), selectors, in.Body.ConfirmCount))
+}
+
+func respondKeyResults(results []keys.Result, err error) (*response[KeyResults], error) {
+	body := KeyResults{Total: len(results), Results: []KeyResult{}}
+	for _, result := range results {
+		row := KeyResult{ID: result.ID, Master: optional(result.Master), Bucket: optional(string(result.Bucket)),
+			Fingerprint: optional(result.Fingerprint), Outcome: string(result.Outcome)}
+		if result.Problem == nil {
+			body.Succeeded++
+		} else {
+			row.Code, row.Detail = &result.Problem.Code, &result.Problem.Message
+		}
+		body.Results = append(body.Results, row)
+	}
+	return respond(body, err)
 }

@@ -1,0 +1,236 @@
+package hostlist
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/saltern/saltern/internal/fault"
+)
+
+// maxIDBytes is the longest file name, which is what Salt makes of an id.
+const maxIDBytes = 255
+
+var (
+	// ornament is a rule under a heading, or a line that salt-key prints around the keys.
+	ornament    = regexp.MustCompile(`^([-=+:| ]{3,}|(Local|Accepted|Unaccepted|Rejected|Denied) Keys:|master\.(pem|pub):.*)$`)
+	footer      = regexp.MustCompile(`(?i)^((grand )?totals?|sum|count|generated|exported|printed|source|notes?|end of)(:|\s|$)|^\(?\d+ (rows?|records?|hosts?|servers?)\b`)
+	spoiltValue = regexp.MustCompile(`^(#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)|\d[.,]\d+E\+\d+)$`)
+	rowNumber   = regexp.MustCompile(`^#\d+$`)
+	bullet      = regexp.MustCompile(`^[-•] +`)
+	endComment  = regexp.MustCompile(`\s+#\s.*$`)
+)
+
+// reading is a list in the making.
+type reading struct {
+	List
+	index            map[string]int
+	skipped, repeats []string
+	count            int
+}
+
+func interpret(rows []row) (List, error) {
+	r := &reading{index: map[string]int{}}
+	rows = r.dropFooter(rows)
+	var err error
+	at := headingIndex(rows)
+	if at >= 0 {
+		r.skip(rows[:at]...)
+	}
+	switch {
+	case at >= 0 && len(rows[at].filled()) > 1:
+		err = r.readTable(rows[at], rows[at+1:])
+	case at >= 0:
+		r.note("Line %d, %s, is read as a heading.", rows[at].line, quote(rows[at].filled()[0]))
+		err = r.readLines(rows[at+1:])
+	case hasOtherHeading(rows):
+		r.note("Line %d is read as a heading.", rows[0].line)
+		err = r.readLines(rows[1:])
+	default:
+		err = r.readLines(rows)
+	}
+	if err != nil {
+		return List{}, err
+	}
+	return r.finish()
+}
+
+// hasOtherHeading spots two headings in words that we do not know, above ids and fingerprints.
+func hasOtherHeading(rows []row) bool {
+	return len(rows) > 1 && len(rows[0].filled()) == 2 && !isPlaceholder(rows[0].filled()[1]) &&
+		!strings.ContainsAny(strings.Join(rows[0].cells, ""), "0123456789") && slices.ContainsFunc(rows[1:], hasFingerprint)
+}
+
+func isComment(r row) bool {
+	return strings.HasPrefix(r.cells[0], "#") && !spoiltValue.MatchString(r.cells[0]) || ornament.MatchString(strings.Join(r.cells, "|"))
+}
+
+func (r *reading) dropFooter(rows []row) []row {
+	end := len(rows)
+	for end > 1 && !hasFingerprint(rows[end-1]) && footer.MatchString(rows[end-1].filled()[0]) {
+		end--
+	}
+	if end < len(rows) {
+		r.note("Line %d, %s, and any after it are read as a footer.", rows[end].line, quote(rows[end].filled()[0]))
+	}
+	return rows[:end]
+}
+
+func (r *reading) readTable(heading row, body []row) error {
+	body = slices.DeleteFunc(body, func(line row) bool {
+		numbered := idRank(heading.cells[0]) < 0 && rowNumber.MatchString(line.cells[0])
+		return slices.Equal(line.cells, heading.cells) || isComment(line) && !numbered
+	})
+	at, err := findColumns(heading, body)
+	if err != nil {
+		return err
+	}
+	if at.fingerprint < 0 {
+		r.note("Ids are from %s. No column holds fingerprints.", columnName(heading, at.id))
+	} else {
+		r.note("Ids are from %s and fingerprints from %s.", columnName(heading, at.id), columnName(heading, at.fingerprint))
+	}
+	for _, line := range body {
+		id, fingerprint := line.cell(at.id), line.cell(at.fingerprint)
+		if isPlaceholder(fingerprint) {
+			if id, fingerprint = cutFingerprint(id); fingerprint == "" && isShifted(heading, line) {
+				return unreadable("Line %d has a fingerprint outside the column of fingerprints. Move it there.", line.line)
+			}
+		}
+		if id == "" && fingerprint == "" {
+			r.skip(line)
+		} else if err := r.add(Host{line.line, id, fingerprint}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isShifted spots a fingerprint under a heading that promises none, where it would be ignored.
+func isShifted(heading, line row) bool {
+	for column, cell := range line.cells {
+		if resemblesFingerprint(cell) && !strings.Contains(plainName(heading.cell(column)), "finger") {
+			return true
+		}
+	}
+	return false
+}
+
+// readLines reads rows that have no headings to go by: each is an id, and perhaps a fingerprint.
+func (r *reading) readLines(rows []row) error {
+	rows = slices.DeleteFunc(rows, isComment)
+	for i := 0; i < len(rows); i++ {
+		host, err := hostOn(rows[i])
+		if err != nil {
+			return err
+		}
+		// Salt prints "id:" and then the fingerprint, on the same line or the next.
+		id, labelled := strings.CutSuffix(host.ID, ":")
+		if labelled && host.Fingerprint == "" && i+1 < len(rows) && len(rows[i+1].filled()) == 1 && resemblesFingerprint(rows[i+1].filled()[0]) {
+			i++
+			host.Fingerprint = rows[i].filled()[0]
+		}
+		if host.Fingerprint != "" {
+			host.ID = id
+		}
+		if err := r.add(host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func hostOn(line row) (Host, error) {
+	cells := line.filled()
+	cells[0] = bullet.ReplaceAllString(endComment.ReplaceAllString(cells[0], ""), "")
+	host := Host{Line: line.line}
+	switch fingerprints := len(slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return !resemblesFingerprint(cell) })); {
+	case len(cells) == 1 && fingerprints == 1:
+		host.Fingerprint = cells[0]
+	case len(cells) == 1, len(cells) == 2 && isPlaceholder(cells[1]):
+		host.ID, host.Fingerprint = cutFingerprint(cells[0])
+	case fingerprints == 1 && resemblesFingerprint(cells[1]):
+		host.ID, host.Fingerprint = cells[0], cells[1]
+	case fingerprints == 1 && len(cells) == 2:
+		host.ID, host.Fingerprint = cells[1], cells[0]
+	default:
+		return Host{}, unreadable("Line %d has several values, %s and %s, and no heading says which is the id. "+
+			"Put one host on each line, or add a heading row with “id” over the ids. An id that holds a comma needs quotation marks around it.",
+			line.line, quote(cells[0]), quote(cells[1]))
+	}
+	return host, nil
+}
+
+func (r *reading) add(host Host) error {
+	if r.count++; r.count > MaxHosts {
+		return tooManyRows()
+	}
+	if err := checkID(host); err != nil {
+		return err
+	}
+	if written := host.Fingerprint; written != "" {
+		var whole bool
+		if host.Fingerprint, whole = Fingerprint(written); !whole {
+			return unreadable("Line %d: %s is not a whole fingerprint. Copy what “salt-call --local key.finger” prints, or leave it empty.", host.Line, quote(written))
+		}
+	}
+	at, repeated := r.index[host.ID]
+	if !repeated {
+		r.index[host.ID] = len(r.Hosts)
+		r.Hosts = append(r.Hosts, host)
+		return nil
+	}
+	first := &r.Hosts[at]
+	if first.Fingerprint != "" && host.Fingerprint != "" && first.Fingerprint != host.Fingerprint {
+		return unreadable("Lines %d and %d give %s different fingerprints. Keep the right one.", first.Line, host.Line, quote(host.ID))
+	}
+	first.Fingerprint = cmp.Or(first.Fingerprint, host.Fingerprint)
+	r.repeats = append(r.repeats, strconv.Itoa(host.Line))
+	return nil
+}
+
+func checkID(host Host) error {
+	switch id := host.ID; {
+	case id == "":
+		return unreadable("Line %d has a fingerprint but no id.", host.Line)
+	case spoiltValue.MatchString(id):
+		return unreadable("Line %d: a spreadsheet has turned the id into %s. Format the column as text and enter it again.", host.Line, quote(id))
+	case len(id) > maxIDBytes || strings.ContainsAny(id, `/\`) || strings.ContainsFunc(id, unicode.IsControl):
+		return unreadable("Line %d: %s cannot be a minion id, which has no slash or line break and at most %d bytes.", host.Line, quote(id), maxIDBytes)
+	case strings.Contains(id, "  ") || strings.Contains(id, " ") && slices.ContainsFunc(strings.Fields(id), resemblesFingerprint):
+		return unreadable("Line %d: %s looks like several values. Separate columns with commas or tabs, under a heading row.", host.Line, quote(id))
+	}
+	return nil
+}
+
+func (r *reading) skip(rows ...row) {
+	for _, line := range rows {
+		if !isComment(line) {
+			r.skipped = append(r.skipped, strconv.Itoa(line.line))
+		}
+	}
+}
+
+func (r *reading) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *reading) finish() (List, error) {
+	if len(r.Hosts) == 0 {
+		return List{}, unreadable("The list names no hosts. Give one minion id on each line.")
+	}
+	if len(r.skipped) > 0 {
+		r.note("Lines left out because they name no host: %s.", fault.Names(r.skipped))
+	}
+	if len(r.repeats) > 0 {
+		r.note("Lines that repeat an earlier host: %s.", fault.Names(r.repeats))
+	}
+	if i := slices.IndexFunc(r.Hosts, func(host Host) bool { return strings.Contains(host.ID, " ") }); i >= 0 {
+		r.note("Spaces are read as part of an id, as in %s on line %d.", quote(r.Hosts[i].ID), r.Hosts[i].Line)
+	}
+	return r.List, nil
+}
