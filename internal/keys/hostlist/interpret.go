@@ -16,8 +16,8 @@ import (
 const maxIDBytes = 255
 
 var (
-	// ornament is a rule under a heading, or a line that salt-key prints around the keys.
-	ornament    = regexp.MustCompile(`^([-=+:| ]{3,}|(Local|Accepted|Unaccepted|Rejected|Denied) Keys:|master\.(pem|pub):.*)$`)
+	// ornament is a rule, a Markdown fence, or a line that salt-key prints around the keys.
+	ornament    = regexp.MustCompile(`^([-=+:| ]{3,}|\x60{3}\w*|(Local|Accepted|Unaccepted|Rejected|Denied) Keys:|master\.(pem|pub):.*)$`)
 	footer      = regexp.MustCompile(`(?i)^((grand )?totals?|sum|count|generated|exported|printed|source|notes?|end of)(:|\s|$)|^\(?\d+ (rows?|records?|hosts?|servers?)\b`)
 	spoiltValue = regexp.MustCompile(`^(#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)|\d[.,]\d+E\+\d+)$`)
 	rowNumber   = regexp.MustCompile(`^#\d+$`)
@@ -51,7 +51,9 @@ func interpret(rows []row) (List, error) {
 		r.note("Line %d is read as a heading.", rows[0].line)
 		err = r.readLines(rows[1:])
 	default:
-		err = r.readLines(rows)
+		title := titleLength(rows)
+		r.skip(rows[:title]...)
+		err = r.readLines(rows[title:])
 	}
 	if err != nil {
 		return List{}, err
@@ -63,6 +65,19 @@ func interpret(rows []row) (List, error) {
 func hasOtherHeading(rows []row) bool {
 	return len(rows) > 1 && len(rows[0].filled()) == 2 && !isPlaceholder(rows[0].filled()[1]) &&
 		!strings.ContainsAny(strings.Join(rows[0].cells, ""), "0123456789") && slices.ContainsFunc(rows[1:], hasFingerprint)
+}
+
+// titleLength counts the rows of prose that a blank line parts from a list with fingerprints.
+func titleLength(rows []row) int {
+	for i, r := range rows[:min(len(rows), headRows)] {
+		if hasFingerprint(r) && i > 0 && r.line > rows[i-1].line+1 {
+			return i
+		}
+		if hasFingerprint(r) || len(r.filled()) > 1 || !strings.Contains(r.filled()[0], " ") {
+			break
+		}
+	}
+	return 0
 }
 
 func isComment(r row) bool {
@@ -228,6 +243,15 @@ func (r *reading) finish() (List, error) {
 	}
 	if len(r.repeats) > 0 {
 		r.note("Lines that repeat an earlier host: %s.", fault.Names(r.repeats))
+	}
+	var bare []string
+	for _, host := range r.Hosts {
+		if host.Fingerprint == "" {
+			bare = append(bare, strconv.Itoa(host.Line))
+		}
+	}
+	if len(bare) > 0 && len(bare) < len(r.Hosts) {
+		r.note("Lines read as an id without a fingerprint: %s.", fault.Names(bare))
 	}
 	if i := slices.IndexFunc(r.Hosts, func(host Host) bool { return strings.Contains(host.ID, " ") }); i >= 0 {
 		r.note("Spaces are read as part of an id, as in %s on line %d.", quote(r.Hosts[i].ID), r.Hosts[i].Line)

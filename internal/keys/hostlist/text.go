@@ -18,6 +18,7 @@ const maxLineBytes = 64 << 10
 
 var (
 	separatorHint = regexp.MustCompile(`^"?sep=([,;|\t])"?[,;\t]*\n`)
+	colourCode    = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	quotedText    = regexp.MustCompile(`"[^"]*"`)
 	otherFormat   = regexp.MustCompile(`^\s*(\{|\[\s*["{]|<[?!a-zA-Z]|%PDF)`)
 )
@@ -56,7 +57,7 @@ func decode(content []byte) (string, error) {
 	if strings.ContainsRune(text, 0) || otherFormat.MatchString(text) {
 		return "", unreadable("This is not a list of hosts. Use text with one id on each line, CSV or xlsx.")
 	}
-	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
+	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(colourCode.ReplaceAllString(text, ""))
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; len(line) > maxLineBytes {

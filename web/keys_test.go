@@ -1,0 +1,123 @@
+package web_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/templ/ui"
+	"github.com/saltern/saltern/web"
+	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/webtest"
+)
+
+func TestKeysOverHTTP(t *testing.T) {
+	t.Parallel()
+	minions := []saltsim.Minion{{ID: "app-1", DeniedTwin: true}, {ID: "app-2", DeniedTwin: true}, {ID: "lab box"}}
+	for _, id := range []string{"*", "a,b", "50%", "new-1", "new-2"} {
+		minions = append(minions, saltsim.Minion{ID: id, Key: saltsim.Pending})
+	}
+	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	site := webtest.Serve(t, env.Console, web.Options{})
+	operator, viewer := site.As(t, "operator"), site.As(t, "viewer")
+	accepted, denied := env.Sim.Fingerprint(saltsim.Accepted, "app-1"), env.Sim.Fingerprint(saltsim.Denied, "app-1")
+
+	viewer.Get("/keys?q=app-1").Want(http.StatusOK, accepted, denied, "A second machine claimed this id")
+	viewer.Get("/api/keys").Want(http.StatusOK, `"total":10`, `"also_in":["denied"]`)
+	viewer.JSON(http.MethodPost, "/api/keys/new-1/accept", nil).Want(http.StatusForbidden)
+	viewer.Do(http.MethodPost, "/api/onboardings", "text/plain", strings.NewReader("new-1")).Want(http.StatusForbidden)
+	for _, id := range []string{"*", "a,b", "50%"} {
+		operator.JSON(http.MethodPost, "/api/keys/"+url.PathEscape(id)+"/accept", nil).Want(http.StatusNoContent)
+	}
+	operator.JSON(http.MethodDelete, "/api/keys/..%2F..%2Ffile", nil).Want(http.StatusNotFound)
+	operator.JSON(http.MethodDelete, "/api/keys/app-2", nil).Want(http.StatusConflict, "ambiguous_key")
+	operator.JSON(http.MethodDelete, "/api/keys/app-2?bucket=denied", nil).Want(http.StatusNoContent)
+	operator.JSON(http.MethodPost, "/api/keys/app-1/replace", map[string]string{"fingerprint": denied, "replaces": accepted}).Want(http.StatusNoContent)
+
+	// A form accepts nothing without a fingerprint, and rejects an accepted key only once confirmed.
+	operator.Form("/keys/accept", url.Values{"key": {ui.EncodeName("", "new-1")}, "bucket": {"pending"}})
+	form := url.Values{"key": {ui.EncodeName("", "lab box")}, "bucket": {"accepted"}}
+	operator.Form("/keys/reject", form)
+	if changes := env.Sim.Changes(); len(changes) != 5 {
+		t.Fatalf("changes: %v", changes)
+	}
+	operator.Get("/keys/reject?"+form.Encode()).Want(http.StatusOK, "Reject the accepted key of lab box?")
+	form.Set("confirmed", "yes")
+	operator.Form("/keys/reject", form)
+	operator.Get("/api/keys?status=rejected").Want(http.StatusOK, "lab box")
+
+	// The padding takes the file past the limit on other bodies.
+	file := "id,notes\nnew-1\n" + strings.Repeat(","+strings.Repeat("x", 50_000)+"\n", 90)
+	review := webtest.Decode[api.OnboardingReview](operator.Do(http.MethodPost, "/api/onboardings?name=rack", "text/csv", strings.NewReader(file)).
+		Want(http.StatusCreated, `"unverified":1`, `"unexpected":1`))
+	path := fmt.Sprint("/api/onboardings/", review.ID)
+	operator.JSON(http.MethodPost, path+"/accept", map[string]any{"token": review.All.Token}).Want(http.StatusOK, `"succeeded":1`)
+	consoletest.Eventually(t, "new-1 to need set-up", func() bool { return strings.Contains(viewer.Get(path+"?stage=needs_setup").Body, "new-1") })
+	operator.JSON(http.MethodPost, path+"/setup", nil).Want(http.StatusAccepted, "new-1")
+	operator.JSON(http.MethodDelete, path, nil).Want(http.StatusNoContent)
+	operator.Get("/api/onboardings").Want(http.StatusOK, `"total":0`)
+	operator.Form("/keys/onboarding", url.Values{"hosts": {"web1\na,b"}}).Want(http.StatusUnprocessableEntity, "Line 2", "web1\na,b")
+
+	bulk := map[string]any{"action": "delete", "keys": []map[string]string{{"id": "new-2"}, {"id": "ghost"}}}
+	operator.JSON(http.MethodPost, "/api/key-actions", bulk).Want(http.StatusUnprocessableEntity, "count_mismatch")
+	bulk["confirm_count"] = 2
+	operator.JSON(http.MethodPost, "/api/key-actions", bulk).Want(http.StatusOK, `"succeeded":1`, `"code":"not_found"`)
+}
+
+func TestBrowserOnboardsTwoHundredKeys(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	list, wrong := "Hostname;Fingerprint\r\n", []string{"web-007", "web-100", "web-199"}
+	for i := range 200 {
+		id := fmt.Sprintf("web-%03d", i)
+		env.Sim.Add(saltsim.Minion{ID: id, Key: saltsim.Pending})
+		list += id + ";" + env.Sim.Fingerprint(saltsim.Pending, id) + "\r\n"
+	}
+	for _, id := range wrong {
+		env.Sim.ReplaceKey(id)
+	}
+	env.Sim.Add(saltsim.Minion{ID: "app-1", DeniedTwin: true})
+	env.Run(t)
+	env.AwaitScans(t)
+	file := filepath.Join(t.TempDir(), "rack.csv")
+	consoletest.Must(t, os.WriteFile(file, []byte(list), 0o600))
+	b := webtest.Serve(t, env.Console, web.Options{}).Browse(t, "operator")
+
+	b.Click("nav a", "Keys")
+	b.Click("a", "Onboard hosts")
+	b.WaitFor("#file")
+	b.Do(chromedp.SetUploadFiles(chromedp.JSPath(`document.getElementById("file")`), []string{file}))
+	b.Click("button", "Compare with the keys")
+	b.Click("button", "Accept 197 verified keys")
+	b.Click("button", "Set up 197 hosts")
+	b.WaitFor("#progress", "197 of 197 accepted hosts scanned")
+	for _, id := range wrong {
+		b.WaitFor("tr", id, "Wrong fingerprint")
+		if env.Sim.Fingerprint(saltsim.Pending, id) == "" {
+			t.Errorf("%s is no longer pending", id)
+		}
+	}
+	if calls := len(env.Sim.Calls("key.accept_dict")); b.Clicks >= 10 || calls != 1 {
+		t.Errorf("it took %d clicks and %d calls", b.Clicks, calls)
+	}
+
+	b.Open("/keys?status=pending")
+	b.Click("#all")
+	b.Click("button", "Delete… the selected keys")
+	b.Type("#count", "3")
+	b.Click("button", "Delete 3 keys")
+	b.WaitFor("h1", "Deleted 3 of 3 keys")
+
+	b.Open("/keys")
+	b.Click("button", "Replace… app-1")
+	b.Click("button", "Replace the key of app-1")
+	b.WaitFor("tr", "app-1", "Accepted", "New fingerprint")
+}
