@@ -3,9 +3,182 @@ package patch
 import (
 	"context"
 	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 )
+
+// MaxReasonLength is the most characters in an exclusion's reason.
+const MaxReasonLength = 500
+
+// patternSyntax admits only globs that Go and the formula's Python read alike.
+var patternSyntax = regexp.MustCompile(`^([\w.+:~*?-]|\[!?[\w.+~]([\w.+~]|-\w)*\])+$`)
+
+// Exclusion keeps packages out of rollouts, on either a group or a minion.
+type Exclusion struct {
+	ID int64
+	// Pattern is a shell glob for a package's name, name:arch or source package.
+	Pattern, Reason string
+	Group           string
+	Minion          fleet.Name
+	CreatedBy       string
+	CreatedAt       time.Time
+}
+
+func (e Exclusion) glob() string {
+	return strings.ReplaceAll(e.Pattern, "[!", "[^")
+}
+
+func (e Exclusion) covers(update Update) bool {
+	return slices.ContainsFunc([]string{update.Package, update.Name, update.Source}, func(name string) bool {
+		matched, _ := path.Match(e.glob(), name) // the pattern was checked when it was stored
+		return matched
+	})
+}
+
+func (e Exclusion) check() error {
+	_, globErr := path.Match(e.glob(), "")
+	switch {
+	case len(e.Pattern) > 255 || !patternSyntax.MatchString(e.Pattern) || globErr != nil:
+		return fault.New(fault.Invalid, "bad_pattern", "A pattern is one package name of at most 255 characters, in which *, ? and [a-z] may stand for parts, such as linux-image-*.")
+	case e.Reason == "" || utf8.RuneCountInString(e.Reason) > MaxReasonLength:
+		return fault.New(fault.Invalid, "bad_reason", "Give a reason of at most %d characters.", MaxReasonLength)
+	case (e.Group == "") == (e.Minion.ID == ""):
+		return fault.New(fault.Invalid, "bad_target", "Choose either a group or a minion.")
+	}
+	return nil
+}
+
+func (e Exclusion) action(verb string) audit.Action {
+	action := audit.Action{Name: "exclusion." + verb, Resource: "exclusion:" + e.Pattern, Master: e.Minion.Master,
+		Args: map[string]any{"reason": e.Reason, "group": e.Group}}
+	if e.Minion.ID != "" {
+		action.Minions = []string{e.Minion.ID}
+	}
+	return action
+}
+
+// Exclude adds an exclusion and returns its id. It needs edit:settings.
+func (s *Service) Exclude(ctx context.Context, actor permit.Actor, exclusion Exclusion) (id int64, err error) {
+	exclusion.Pattern, exclusion.Reason = strings.TrimSpace(exclusion.Pattern), postgres.Text(strings.TrimSpace(exclusion.Reason))
+	action := exclusion.action("add")
+	row, err := s.exclusionRow(ctx, actor, exclusion)
+	if err != nil {
+		return 0, s.Audit.Refuse(ctx, actor, action, err)
+	}
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+		if id, err = store.New(tx).InsertExclusion(ctx, row); err != nil {
+			return fmt.Errorf("store the exclusion: %w", err)
+		}
+		return s.recordSetting(ctx, tx, actor, action)
+	})
+	if postgres.IsDuplicate(err) {
+		return 0, s.Audit.Refuse(ctx, actor, action, fault.New(fault.Conflict, "duplicate", "%s is already excluded there.", exclusion.Pattern))
+	}
+	return id, err
+}
+
+func (s *Service) exclusionRow(ctx context.Context, actor permit.Actor, e Exclusion) (store.InsertExclusionParams, error) {
+	row := store.InsertExclusionParams{Pattern: e.Pattern, Reason: e.Reason, CreatedBy: actor.Username, FromAt: s.Now()}
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return row, err
+	}
+	if err := e.check(); err != nil {
+		return row, err
+	}
+	if e.Group == "" {
+		minions, err := s.fleet.Resolve(ctx, actor, []fleet.Name{e.Minion})
+		if err == nil {
+			row.MinionRef = &minions[0].Ref
+		}
+		return row, err
+	}
+	groups, err := store.New(s.DB).GroupChoices(ctx)
+	if err != nil {
+		return row, fmt.Errorf("list the groups: %w", err)
+	}
+	i := slices.IndexFunc(groups, func(group store.GroupChoicesRow) bool { return group.Name == e.Group })
+	if i < 0 {
+		return row, fault.New(fault.Invalid, "unknown_group", "There is no group %q.", e.Group)
+	}
+	row.GroupID = &groups[i].ID
+	return row, nil
+}
+
+// RemoveExclusion ends an exclusion. It needs edit:settings.
+func (s *Service) RemoveExclusion(ctx context.Context, actor permit.Actor, id int64) error {
+	unknown := audit.Action{Name: "exclusion.remove", Resource: "exclusion:" + strconv.FormatInt(id, 10)}
+	notFound := fault.New(fault.NotFound, "not_found", "There is no such exclusion.")
+	exclusions, err := s.Exclusions(ctx, actor)
+	if err != nil {
+		return s.Audit.Refuse(ctx, actor, unknown, err)
+	}
+	i := slices.IndexFunc(exclusions, func(e Exclusion) bool { return e.ID == id })
+	if i < 0 {
+		return s.Audit.Refuse(ctx, actor, unknown, notFound)
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		ended, err := store.New(tx).EndExclusion(ctx, store.EndExclusionParams{ID: id, Now: s.Now()})
+		if err != nil {
+			return fmt.Errorf("end the exclusion: %w", err)
+		}
+		if ended == 0 {
+			return notFound
+		}
+		return s.recordSetting(ctx, tx, actor, exclusions[i].action("remove"))
+	})
+}
+
+// Exclusions lists those in force, less any on a minion that the actor may not view. It needs edit:settings.
+func (s *Service) Exclusions(ctx context.Context, actor permit.Actor) ([]Exclusion, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return nil, err
+	}
+	rows, err := store.New(s.DB).Exclusions(ctx, actor.Scope(permit.ViewMinion))
+	if err != nil {
+		return nil, fmt.Errorf("list the exclusions: %w", err)
+	}
+	return each(rows, func(row store.ExclusionsRow) Exclusion {
+		return Exclusion{row.ID, row.Pattern, row.Reason, row.GroupName, fleet.Name{Master: row.Master, ID: row.Minion}, row.CreatedBy, row.FromAt}
+	}), nil
+}
+
+// ExcludableGroups names the groups that an exclusion can be for. It needs edit:settings.
+func (s *Service) ExcludableGroups(ctx context.Context, actor permit.Actor) ([]string, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return nil, err
+	}
+	groups, err := store.New(s.DB).GroupChoices(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the groups: %w", err)
+	}
+	return each(groups, func(group store.GroupChoicesRow) string { return group.Name }), nil
+}
+
+func (s *Service) exclusionsOn(ctx context.Context, refs []int64) (map[int64][]Exclusion, error) {
+	rows, err := store.New(s.DB).ExclusionsOn(ctx, refs)
+	if err != nil {
+		return nil, fmt.Errorf("read the exclusions: %w", err)
+	}
+	exclusions := map[int64][]Exclusion{}
+	for _, row := range rows {
+		exclusions[row.MinionRef] = append(exclusions[row.MinionRef], Exclusion{ID: row.ID, Pattern: row.Pattern, Reason: row.Reason, Group: row.GroupName})
+	}
+	return exclusions, nil
+}
 
 // ExcludedPatterns returns, sorted, the shell globs of the packages that must be
 // left alone on each minion. A minion that has none is absent.

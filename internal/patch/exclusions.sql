@@ -1,3 +1,24 @@
 -- name: ExcludedPatterns :many
 SELECT DISTINCT x.minion_ref::bigint AS minion_ref, e.pattern FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id
 WHERE x.minion_ref = ANY(@refs::bigint[]) ORDER BY 1, 2;
+
+-- name: ExclusionsOn :many
+SELECT x.minion_ref::bigint AS minion_ref, e.id, e.pattern, e.reason, coalesce(g.name, '')::text AS group_name
+FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id LEFT JOIN groups g ON g.id = e.group_id
+WHERE x.minion_ref = ANY(@refs::bigint[]) ORDER BY e.id;
+
+-- name: Exclusions :many
+SELECT e.id, e.pattern, e.reason, e.created_by, e.from_at, coalesce(g.name, '')::text AS group_name,
+       coalesce(m.master, '')::text AS master, coalesce(m.id, '')::text AS minion
+FROM exclusions e LEFT JOIN groups g ON g.id = e.group_id LEFT JOIN minions m ON m.ref = e.minion_ref
+WHERE e.until_at IS NULL AND g.deleted_at IS NULL AND (m.id IS NULL OR m.id ~ ALL(@scope::text[])) ORDER BY e.pattern, e.id;
+
+-- name: InsertExclusion :one
+INSERT INTO exclusions (pattern, group_id, minion_ref, reason, created_by, from_at)
+VALUES (@pattern, @group_id, @minion_ref, @reason, @created_by, @from_at) RETURNING id;
+
+-- name: EndExclusion :execrows
+UPDATE exclusions SET until_at = @now::timestamptz WHERE id = @id AND until_at IS NULL;
+
+-- name: GroupChoices :many
+SELECT id, name FROM groups WHERE deleted_at IS NULL ORDER BY name;

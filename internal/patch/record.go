@@ -1,10 +1,9 @@
 package patch
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,25 +12,51 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/version"
 )
 
 const (
 	maxFailureBytes = 2000
 	maxFieldBytes   = 500
+	// maxHashBytes keeps a minion from swelling the jobs that its batch is sent.
+	maxHashBytes = 128
 )
 
-// record stores one minion's answer to a scan that was sent at askedAt.
-func (s *Service) record(ctx context.Context, ref int64, askedAt time.Time, result salt.Result[salt.PatchStatus]) error {
-	attempt := describeAttempt(result)
-	attempt.Ref, attempt.AskedAt, attempt.FailureText = ref, askedAt, postgres.Clip(attempt.FailureText, maxFailureBytes)
+// answer is what came of asking one minion for its status.
+type answer struct {
+	salt.Result[salt.PatchStatus]
+	master  string
+	ref     int64
+	askedAt time.Time
+	// known says that it was told which inventories we hold, away that it is
+	// offline, and readBack that a rollout is waiting for this answer.
+	known, away, readBack bool
+}
+
+func silence(text string) salt.Result[salt.PatchStatus] {
+	return salt.Result[salt.PatchStatus]{Failure: &salt.Failure{Kind: salt.NotReturned, Text: text}}
+}
+
+// record stores an answer, unless newer knowledge has overtaken it.
+func (s *Service) record(ctx context.Context, given answer) error {
+	attempt := describeAttempt(given)
 	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		queries := store.New(tx)
-		newest, err := queries.RecordAttempt(ctx, attempt)
-		if err != nil || newest == 0 {
+		stored, err := store.New(tx).RecordAttempt(ctx, attempt)
+		if postgres.IsNoRows(err) {
+			return nil
+		}
+		if err != nil {
 			return err
 		}
+		// A minion that fails when given the argument may have gone over to a site's own function.
+		askAgain := given.known && given.Failure != nil && given.Failure.Kind != salt.NotReturned
 		if attempt.Outcome == string(fleet.ScanOK) {
-			if err := recordFigures(ctx, queries, ref, askedAt, result.Value); err != nil {
+			if askAgain, err = recordStatus(ctx, tx, given, stored); err != nil {
+				return err
+			}
+		}
+		if askAgain {
+			if err := s.requestScans(ctx, tx, given.master, given.ref); err != nil {
 				return err
 			}
 		}
@@ -43,75 +68,82 @@ func (s *Service) record(ctx context.Context, ref int64, askedAt time.Time, resu
 	return nil
 }
 
-func describeAttempt(result salt.Result[salt.PatchStatus]) store.RecordAttemptParams {
-	failed := string(fleet.ScanFailed)
-	switch failure := result.Failure; {
-	case failure == nil && result.Value.Unsupported != "":
-		return store.RecordAttemptParams{Outcome: string(fleet.ScanUnsupported), FailureText: result.Value.Unsupported}
-	case failure == nil:
-		return store.RecordAttemptParams{Outcome: string(fleet.ScanOK)}
-	case failure.Silent():
-		return store.RecordAttemptParams{Outcome: failed, FailureKind: string(salt.NotReturned), FailureText: "The minion did not answer."}
-	default:
-		return store.RecordAttemptParams{Outcome: failed, FailureKind: string(failure.Kind), FailureText: failure.Text, NeedsSetup: failure.ModuleMissing()}
+func describeAttempt(given answer) store.RecordAttemptParams {
+	attempt := store.RecordAttemptParams{Ref: given.ref, AskedAt: given.askedAt, Away: given.away, Outcome: string(fleet.ScanOK)}
+	if failure := given.Failure; failure != nil {
+		attempt.Outcome, attempt.FailureKind, attempt.FailureText = string(fleet.ScanFailed), string(failure.Kind), failure.Text
+		attempt.NeedsSetup = failure.ModuleMissing()
+	} else if given.Value.Unsupported != "" {
+		attempt.Outcome, attempt.FailureText = string(fleet.ScanUnsupported), given.Value.Unsupported
 	}
+	attempt.FailureText = postgres.Clip(attempt.FailureText, maxFailureBytes)
+	return attempt
 }
 
-func recordFigures(ctx context.Context, queries *store.Queries, ref int64, at time.Time, status salt.PatchStatus) error {
+// recordStatus stores a good answer. It says to ask again if the minion left its
+// packages out because they now equal another's: nobody's word stands for another host.
+func recordStatus(ctx context.Context, tx pgx.Tx, given answer, stored store.RecordAttemptRow) (askAgain bool, err error) {
+	status, queries := given.Value, store.New(tx)
+	scheme, err := schemeOf(ctx, queries, given.ref, status.Manager)
+	if err != nil {
+		return false, err
+	}
 	updates := updatesOf(status)
-	if err := queries.RecordFigures(ctx, store.RecordFiguresParams{
-		Ref: ref, Outdated: status.Running, Contract: int32(status.Contract),
-		PendingCount: int32(max(status.PendingCount, len(status.PendingUpgrades))), SecurityCount: countSecurity(status, updates),
+	digest, hash := digestOf(scheme, updates), postgres.Text(status.InstalledHash)
+	if len(hash) > maxHashBytes {
+		hash = ""
+	}
+	sameUpdates, sameInventory := bytes.Equal(digest, stored.UpdatesDigest), hash != "" && hash == stored.InventoryHash
+	newInventory := !sameInventory && status.Installed != nil
+	if !sameUpdates || newInventory {
+		err := changePackages(ctx, tx, given.ref, stored.Tallied, func() error {
+			if err := saveUpdates(ctx, tx, given.ref, given.askedAt, scheme, updates); err != nil || !newInventory {
+				return err
+			}
+			return saveInventory(ctx, tx, given.ref, scheme, status.Installed)
+		})
+		if err != nil {
+			return false, err
+		}
+	}
+	held := sameInventory || newInventory
+	if held {
+		if err := queries.NoteInventory(ctx, store.NoteInventoryParams{Ref: given.ref, Hash: hash, At: given.askedAt}); err != nil {
+			return false, err
+		}
+	}
+	figures := figuresOf(status, updates)
+	figures.Ref, figures.ReadBack, figures.UpdatesDigest, figures.SendKnown = given.ref, given.readBack, digest, held && hash != ""
+	return given.known && status.Contract > 0 && !held, queries.RecordFigures(ctx, figures)
+}
+
+// schemeOf goes by the grains for a site's own function, which names no package manager.
+func schemeOf(ctx context.Context, queries *store.Queries, ref int64, manager string) (version.Scheme, error) {
+	if manager == "" {
+		family, err := queries.OSFamily(ctx, ref)
+		if err != nil || family == "Debian" || family == "" {
+			return version.Deb, err
+		}
+	}
+	if manager == "apt" {
+		return version.Deb, nil
+	}
+	return version.RPM, nil
+}
+
+func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresParams {
+	const most = 1 << 30
+	figures := store.RecordFiguresParams{
+		Running: status.Running, Contract: int32(min(max(status.Contract, 0), most)),
+		PendingCount: int32(min(max(status.PendingCount, len(status.PendingUpgrades)), most)), SecurityCount: countSecurity(status, updates),
 		PatchingNeeded: status.PatchingNeeded(), RebootRequired: status.RebootRequired(), NeedsAttention: status.NeedsAttention(),
-		KeptBack: postgres.Texts(status.KeptBack), Held: postgres.Texts(status.Held), HalfConfigured: postgres.Texts(status.HalfConfigured),
-		RebootReasons: postgres.Texts(status.RebootReasons), ListsUpdatedAt: plausible(status.ListsUpdated), LastUpgradeAt: plausible(status.LastUpgrade),
-	}); err != nil {
-		return err
+		KeptBack: fields(status.KeptBack), Held: fields(status.Held), HalfConfigured: fields(status.HalfConfigured),
+		RebootReasons: fields(status.RebootReasons), ListsUpdatedAt: status.ListsUpdated, LastUpgradeAt: status.LastUpgrade,
 	}
-	rows := store.UpsertUpdatesParams{Ref: ref, Now: at, Packages: []string{}}
-	for _, update := range updates {
-		rows.Packages = append(rows.Packages, update.Package)
-		rows.Installed = append(rows.Installed, postgres.Clip(update.Installed, maxFieldBytes))
-		rows.Candidates = append(rows.Candidates, postgres.Clip(update.Candidate, maxFieldBytes))
-		rows.Security = append(rows.Security, update.Security)
-		rows.States = append(rows.States, update.State)
+	if status.StaleServices != nil {
+		figures.StaleServices = fields(status.StaleServices)
 	}
-	if err := queries.CloseUpdates(ctx, store.CloseUpdatesParams{Ref: ref, Now: at, StillPending: rows.Packages}); err != nil {
-		return err
-	}
-	return queries.UpsertUpdates(ctx, rows)
-}
-
-// updatesOf merges the fields that every status module has with the details that ours adds.
-func updatesOf(status salt.PatchStatus) []Update {
-	byPackage := map[string]Update{}
-	add := func(update Update) {
-		update.Package = postgres.Clip(update.Package, maxFieldBytes)
-		byPackage[update.Package] = update
-	}
-	for name, candidate := range status.PendingUpgrades {
-		update := Update{Package: name, Candidate: candidate, Security: "unknown", State: Installable}
-		if slices.Contains(status.KeptBack, name) {
-			update.State = KeptBack
-		}
-		add(update)
-	}
-	for _, pending := range status.Packages {
-		update := Update{Package: pending.Key, Installed: pending.Installed, Candidate: pending.Candidate, Security: "unknown", State: Installable}
-		if pending.Security == "yes" || pending.Security == "no" {
-			update.Security = pending.Security
-		}
-		if slices.Contains([]string{KeptBack, Held, Phased}, pending.State) {
-			update.State = pending.State
-		}
-		add(update)
-	}
-	return slices.Collect(maps.Values(byPackage))
-}
-
-// Pending reports whether the update counts as pending: held and phased ones do not.
-func (u Update) Pending() bool {
-	return u.State == Installable || u.State == KeptBack
+	return figures
 }
 
 // countSecurity returns nil, not zero, when none is known to be a security update but some may be.
@@ -130,10 +162,10 @@ func countSecurity(status salt.PatchStatus, updates []Update) *int32 {
 	return &count
 }
 
-// plausible drops a time from a broken clock, which neither PostgreSQL nor JSON could hold.
-func plausible(at *time.Time) *time.Time {
-	if at == nil || at.Year() < 1970 || at.Year() > 9999 {
-		return nil
-	}
-	return at
+func field(text string) string {
+	return postgres.Clip(text, maxFieldBytes)
+}
+
+func fields(texts []string) []string {
+	return each(texts, field)
 }

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
@@ -21,45 +22,48 @@ import (
 
 const (
 	// A change of presence is one of the things that make a scan due.
-	taskScanDue       = fleet.TaskPresenceChanged
-	scanBatchSize     = 50
-	concurrentBatches = 4
+	taskDispatch = fleet.TaskPresenceChanged
+	// batchSize is the most minions in one job that the console starts by itself.
+	batchSize = 100
+	// recheck is how soon a minion that was in the middle of a run is asked again.
+	recheck = 30 * time.Second
+	// resend is how soon scans that Salt did not take are offered again.
+	resend = 5 * time.Second
 )
 
 // RequestScan has minions scanned soon. It needs collect:inventory on them.
 func (s *Service) RequestScan(ctx context.Context, actor permit.Actor, names []fleet.Name) error {
-	action := audit.Action{Name: "inventory.refresh", Resource: resourceOf(names), Minions: fleet.NamedIDs(names)}
+	ids := fleet.NamedIDs(names)
+	action := audit.Action{Name: "inventory.refresh", Resource: resourceOf(ids), Minions: ids}
 	minions, err := s.fleet.ResolveTargets(ctx, actor, permit.CollectInventory, names)
 	if err != nil {
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		for master, group := range fleet.ByMaster(minions) {
-			if err := requestScans(ctx, tx, master, fleet.IDs(group)); err != nil {
-				return err
-			}
+		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: refsOf(minions), Now: s.Now()}); err != nil {
+			return fmt.Errorf("request scans: %w", err)
+		}
+		if err := s.wakeAll(ctx, tx, taskDispatch); err != nil {
+			return err
 		}
 		return s.Audit.Record(ctx, tx, actor, action, audit.Success("Scan requested."))
 	})
 }
 
-func resourceOf(names []fleet.Name) string {
-	if len(names) == 1 {
-		return "minion:" + names[0].ID
+func (s *Service) wakeAll(ctx context.Context, conn postgres.Conn, task schedule.Kind) error {
+	for _, master := range s.Masters.Names() {
+		if err := schedule.Wake(ctx, conn, task, master); err != nil {
+			return err
+		}
 	}
-	return fmt.Sprintf("minions:%d", len(names))
+	return nil
 }
 
-func requestScans(ctx context.Context, tx pgx.Tx, master string, ids []string) error {
-	queries := store.New(tx)
-	refs, err := queries.RefsOf(ctx, store.RefsOfParams{Master: master, Ids: ids})
-	if err != nil {
-		return err
+func (s *Service) requestScans(ctx context.Context, conn postgres.Conn, master string, refs ...int64) error {
+	if err := store.New(conn).RequestScans(ctx, store.RequestScansParams{Refs: refs, Now: s.Now()}); err != nil {
+		return fmt.Errorf("request scans: %w", err)
 	}
-	if err := queries.RequestScans(ctx, refs); err != nil {
-		return err
-	}
-	return schedule.Wake(ctx, tx, taskScanDue, master)
+	return schedule.Wake(ctx, conn, taskDispatch, master)
 }
 
 // MarkOutdated stops minions' figures counting as current until they are next
@@ -71,46 +75,142 @@ func (s *Service) MarkOutdated(ctx context.Context, tx pgx.Tx, refs []int64) err
 	return postgres.Signal(ctx, tx, fleet.TopicMinions)
 }
 
-func (s *Service) scanAll(ctx context.Context, master string) error {
-	return s.scanWhere(ctx, master, func(store.ScanCandidatesRow) bool { return true })
-}
-
-func (s *Service) scanDue(ctx context.Context, master string) (time.Duration, error) {
-	err := s.scanWhere(ctx, master, func(candidate store.ScanCandidatesRow) bool { return candidate.Due })
-	return s.fleet.LeaveToPoller(ctx, fleet.PollPatches, master, err)
-}
-
-// scanWhere asks only online minions, because a dead one holds its batch up for the whole timeout.
-func (s *Service) scanWhere(ctx context.Context, master string, wanted func(store.ScanCandidatesRow) bool) error {
-	candidates, err := store.New(s.DB).ScanCandidates(ctx, master)
+// startRound gives every minion a turn, and sends the scans whose turn is now.
+func (s *Service) startRound(ctx context.Context, master string) error {
+	spread, err := s.roundSpread(ctx, master)
 	if err != nil {
-		return fmt.Errorf("list minions to scan: %w", err)
+		return err
 	}
-	var online []fleet.Identity
-	for _, candidate := range candidates {
-		switch {
-		case !wanted(candidate):
-		case candidate.Online:
-			online = append(online, fleet.Identity{Ref: candidate.Ref, Master: master, ID: candidate.ID})
-		case candidate.MissedPings > 0:
-			offline := salt.Result[salt.PatchStatus]{Failure: &salt.Failure{Kind: salt.NotReturned}}
-			if err := s.record(ctx, candidate.Ref, s.Now(), offline); err != nil {
+	if err := store.New(s.DB).PlanRound(ctx, store.PlanRoundParams{Master: master, Now: s.Now(), Spread: spread, Batch: batchSize}); err != nil {
+		return fmt.Errorf("plan a round of scans: %w", err)
+	}
+	sendErr := s.sendDue(ctx, master)
+	for _, task := range []schedule.Kind{taskDispatch, taskRefresh, taskRetally} {
+		if err := schedule.Wake(ctx, s.DB, task, master); err != nil {
+			return err
+		}
+	}
+	return sendErr
+}
+
+// roundSpread is the interval for a round that comes on time. Any other was
+// caused by a start, by "run now" or by an outage, and is not spread at all.
+func (s *Service) roundSpread(ctx context.Context, master string) (time.Duration, error) {
+	interval, err := s.fleet.Interval(ctx, fleet.PollPatches)
+	if err != nil {
+		return 0, err
+	}
+	pollers, err := s.fleet.Pollers(ctx)
+	onTime := slices.ContainsFunc(pollers, func(last fleet.PollerStatus) bool {
+		return last.Master == master && last.Name == fleet.PollPatches && last.LastSuccess != nil &&
+			(s.Now().Sub(*last.LastSuccess)-last.Duration-interval).Abs() < min(interval/4, time.Minute)
+	})
+	if !onTime {
+		return 0, err
+	}
+	return interval, nil
+}
+
+func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, error) {
+	if err := s.sendDue(ctx, master); fault.Is(err, fault.Internal) {
+		return 0, err
+	} else if err != nil {
+		// The pollers show what is wrong with Salt.
+		return resend, nil
+	}
+	next, err := store.New(s.DB).NextDue(ctx, master)
+	if postgres.IsNoRows(err) {
+		return recheck, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("find the next scan: %w", err)
+	}
+	return min(max(next.Sub(s.Now()), firstLook/10), recheck), nil
+}
+
+// sendDue asks the online minions whose turn has come, and notes that the offline ones cannot answer.
+func (s *Service) sendDue(ctx context.Context, master string) error {
+	queries := store.New(s.DB)
+	away, err := queries.NewlyAway(ctx, master)
+	if err != nil {
+		return fmt.Errorf("list offline minions: %w", err)
+	}
+	for _, ref := range away {
+		if err := s.record(ctx, answer{master: master, ref: ref, askedAt: s.Now(), away: true, Result: silence(didNotAnswer)}); err != nil {
+			return err
+		}
+	}
+	changed, err := queries.ChangedMinions(ctx, store.ChangedMinionsParams{Master: master, AskedBefore: s.Now().Add(-recheck)})
+	if err == nil {
+		err = queries.RequestScans(ctx, store.RequestScansParams{Refs: changed, Now: s.Now()})
+	}
+	if err != nil {
+		return fmt.Errorf("request scans of changed minions: %w", err)
+	}
+	for _, known := range []bool{true, false} {
+		for sent := batchSize; sent == batchSize; {
+			if sent, err = s.sendBatch(ctx, master, known); err != nil {
 				return err
 			}
 		}
 	}
-	var batches errgroup.Group
-	batches.SetLimit(concurrentBatches)
-	for batch := range slices.Chunk(online, scanBatchSize) {
-		batches.Go(func() error {
-			_, err := s.Scan(ctx, master, batch)
-			return err
-		})
-	}
-	return batches.Wait()
+	return nil
 }
 
-// Scan asks minions of one master for their status now, stores each answer and returns them.
+// sendBatch sends one status job. Only minions known to run our module are
+// told which inventories we hold, as a site's own function takes no argument.
+func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sent int, err error) {
+	job := s.newJob(master, kindStatus)
+	job.Known = known
+	var ids, hashes []string
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		due, err := store.New(tx).ClaimDue(ctx, store.ClaimDueParams{Master: master, Now: job.SentAt, SendKnown: known, Batch: batchSize})
+		if err != nil || len(due) == 0 {
+			return err
+		}
+		for _, minion := range due {
+			job.Waiting, ids = append(job.Waiting, minion.Ref), append(ids, minion.ID)
+			if known && !slices.Contains(hashes, minion.InventoryHash) {
+				hashes = append(hashes, minion.InventoryHash)
+			}
+		}
+		return insertJob(ctx, tx, job)
+	})
+	if err != nil {
+		return 0, fmt.Errorf("record a scan job: %w", err)
+	}
+	if len(ids) == 0 {
+		return 0, nil
+	}
+	start := s.Masters[master].Read().StartPatchStatus
+	if scanner, err := s.Masters[master].Scan(); err == nil {
+		start = scanner.StartPatchStatus
+	}
+	switch _, err := start(ctx, job.Jid, ids, hashes); {
+	case errors.Is(err, salt.ErrNoMinions):
+		return len(ids), s.abandon(ctx, job, "The master does not know this minion.")
+	case err != nil:
+		return 0, s.takeBack(context.WithoutCancel(ctx), job, fleet.SaltFault(err))
+	}
+	return len(ids), nil
+}
+
+// takeBack makes the scans of a job that Salt did not take due again, and returns reason.
+func (s *Service) takeBack(ctx context.Context, job store.ScanJob, reason error) error {
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: job.Waiting, Now: s.Now()}); err != nil {
+			return err
+		}
+		return store.New(tx).DeleteJob(ctx, job.Jid)
+	})
+	if err != nil {
+		return fmt.Errorf("take a scan job back: %w", err)
+	}
+	return reason
+}
+
+// Scan asks minions of one master for their status now, stores each answer and
+// returns them. It waits for the slowest, so it suits only a few minions.
 func (s *Service) Scan(ctx context.Context, master string, minions []fleet.Identity) (salt.Results[salt.PatchStatus], error) {
 	ask := s.Masters[master].Read().PatchStatus
 	if scanner, err := s.Masters[master].Scan(); err == nil {
@@ -121,10 +221,45 @@ func (s *Service) Scan(ctx context.Context, master string, minions []fleet.Ident
 	if err != nil {
 		return nil, fleet.SaltFault(err)
 	}
+	answered, silent := fleet.SplitByAnswer(results)
 	var errs []error
 	for _, minion := range minions {
-		errs = append(errs, s.record(ctx, minion.Ref, askedAt, results[minion.ID]))
+		given := answer{master: master, ref: minion.Ref, askedAt: askedAt, readBack: true, Result: results[minion.ID]}
+		if given.Failure != nil && given.Failure.Silent() {
+			given.Result, given.away = silence(didNotAnswer), true
+		}
+		errs = append(errs, s.record(ctx, given))
 	}
-	answered, silent := fleet.SplitByAnswer(results)
+	errs = append(errs, s.listPackages(ctx, master, minions, results))
 	return results, errors.Join(append(errs, s.fleet.RecordPresence(ctx, master, answered, silent))...)
+}
+
+// onEvent hastens the collection of our own jobs, and rescans a minion that has started or been patched.
+func (s *Service) onEvent(ctx context.Context, master string, event salt.Event) error {
+	queries := store.New(s.DB)
+	returned := event.Kind == salt.EventJobReturn
+	if event.Kind == salt.EventMinionStart || returned && changesPackages(event.Job, s.Masters[master].Config().PatchState) {
+		found, err := queries.RequestScanOf(ctx, store.RequestScanOfParams{Master: master, ID: postgres.Text(event.Minion), Now: s.Now()})
+		if err != nil || found == 0 {
+			return err
+		}
+		return schedule.Wake(ctx, s.DB, taskDispatch, master)
+	}
+	if !returned {
+		return nil
+	}
+	found, err := queries.HastenLook(ctx, store.HastenLookParams{Master: master, Jid: event.Job.JID, Now: s.Now(), Pause: firstLook})
+	if err != nil || found == 0 {
+		return err
+	}
+	return schedule.Wake(ctx, s.DB, taskFollow, master)
+}
+
+// changesPackages includes a dry run of the patch state, which refreshes the
+// package lists. Other states are left out: a fleet's highstates would double the scans.
+func changesPackages(job salt.Job, patchState string) bool {
+	if strings.HasPrefix(job.Function, "state.") {
+		return slices.Contains(job.Args, any(patchState)) || job.Kwargs["mods"] == any(patchState)
+	}
+	return salt.RunningJob{Function: job.Function}.IsStateRun()
 }

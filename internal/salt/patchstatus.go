@@ -99,12 +99,54 @@ func (r *Reader) PatchStatus(ctx context.Context, ids, known []string) (Results[
 	return r.handle.patchStatus(ctx, DefaultStatusFunction, ids, known)
 }
 
+// StartPatchStatus is PatchStatus as a job, whose answers DecodePatchStatus reads.
+func (r *Reader) StartPatchStatus(ctx context.Context, jid string, ids, known []string) (Submitted, error) {
+	return r.handle.submit(ctx, jid, statusCall(DefaultStatusFunction, ids, known))
+}
+
+// StartInstalledPackages is InstalledPackages as a job, whose answers DecodeInstalledPackages reads.
+func (r *Reader) StartInstalledPackages(ctx context.Context, jid string, ids []string) (Submitted, error) {
+	return r.handle.submit(ctx, jid, lowdata.Call{Client: lowdata.LocalAsync, Target: listTarget(ids), Function: "pkg.list_pkgs"})
+}
+
 func (h *handle) patchStatus(ctx context.Context, function string, ids, known []string) (Results[PatchStatus], error) {
-	call := lowdata.Call{Function: function}
+	return ask(ctx, h, ids, statusCall(function, ids, known), h.master.config.MinionTimeout, unlessError(decodePatchStatus))
+}
+
+func statusCall(function string, ids, known []string) lowdata.Call {
+	call := lowdata.Call{Client: lowdata.LocalAsync, Target: listTarget(ids), Function: function}
 	if known != nil {
 		call.Kwargs = map[string]any{"known": known}
 	}
-	return ask(ctx, h, ids, call, h.master.config.MinionTimeout, unlessError(decodePatchStatus))
+	return call
+}
+
+// DecodePatchStatus reads one minion's return of a status job.
+func DecodePatchStatus(answer Return) Result[PatchStatus] {
+	result := decodeJobAnswer(answer, decodePatchStatus)
+	// A site's own function inherits the exit code of any command that it ran, which proves nothing.
+	if result.Failure == nil && result.Value.Contract > 0 && answer.markedFailed() {
+		return Result[PatchStatus]{Failure: failure(NonzeroRetcode, answer.retcodeText())}
+	}
+	return result
+}
+
+// DecodeInstalledPackages reads one minion's return of pkg.list_pkgs.
+func DecodeInstalledPackages(answer Return) Result[map[string]string] {
+	result := decodeJobAnswer(answer, decodeVersions)
+	if result.Failure == nil && len(result.Value) == 0 {
+		result.Failure = wrongShape("it lists no packages")
+	}
+	return result
+}
+
+func decodeJobAnswer[T any](answer Return, decodeShape decoder[T]) (result Result[T]) {
+	result.Value, result.Failure = unlessError(decodeShape)(answer.Value)
+	if result.Failure != nil && result.Failure.Kind == FalseResponse {
+		// Only in a synchronous call does false stand for silence.
+		result.Failure = failure(FalseResponse, "The minion answered false.")
+	}
+	return result
 }
 
 // fieldReader decodes an object's fields and remembers the first that is wrong.

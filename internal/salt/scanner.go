@@ -17,6 +17,11 @@ func (s *Scanner) PatchStatus(ctx context.Context, ids, known []string) (Results
 	return s.handle.patchStatus(ctx, s.handle.master.config.StatusFunction, ids, known)
 }
 
+// StartPatchStatus is Reader.StartPatchStatus with Config.StatusFunction.
+func (s *Scanner) StartPatchStatus(ctx context.Context, jid string, ids, known []string) (Submitted, error) {
+	return s.handle.submit(ctx, jid, statusCall(s.handle.master.config.StatusFunction, ids, known))
+}
+
 // Setup starts a job that copies the formula's modules to the minions.
 func (s *Scanner) Setup(ctx context.Context, jid string, ids []string) (Submitted, error) {
 	return s.submit(ctx, jid, ids, SetupState, map[string]any{"sync_mods": setupModules})

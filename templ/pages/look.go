@@ -36,13 +36,14 @@ func bucketLook(bucket salt.Bucket) ui.Look {
 
 func needLook(need fleet.Need) ui.Look {
 	return map[fleet.Need]ui.Look{
-		fleet.NeedUpdates:   look("Has updates", ui.IconPackage, ui.Info),
-		fleet.NeedSecurity:  look("Security updates", ui.IconSecurity, ui.Bad),
-		fleet.NeedReboot:    look("Needs reboot", ui.IconReboot, ui.Warn),
-		fleet.NeedAttention: look("Needs attention", ui.IconAlert, ui.Warn),
-		fleet.NeedUnknown:   look("Not known", ui.IconUnknown, ui.Warn),
-		fleet.NeedSetup:     look("Needs set-up", ui.IconSetup, ui.Warn),
-		fleet.NeedNothing:   look("Up to date", ui.IconCheck, ui.Good),
+		fleet.NeedUpdates:    look("Has updates", ui.IconPackage, ui.Info),
+		fleet.NeedSecurity:   look("Security updates", ui.IconSecurity, ui.Bad),
+		fleet.NeedReboot:     look("Needs reboot", ui.IconReboot, ui.Warn),
+		fleet.NeedAttention:  look("Needs attention", ui.IconAlert, ui.Warn),
+		fleet.NeedStaleLists: look("Old lists", ui.IconClock, ui.Warn),
+		fleet.NeedUnknown:    look("Not known", ui.IconUnknown, ui.Warn),
+		fleet.NeedSetup:      look("Needs set-up", ui.IconSetup, ui.Warn),
+		fleet.NeedNothing:    look("Up to date", ui.IconCheck, ui.Good),
 	}[need]
 }
 
@@ -69,6 +70,8 @@ func patchLook(minion fleet.Minion) ui.Look {
 		return needLook(fleet.NeedAttention)
 	case minion.RebootRequired:
 		return needLook(fleet.NeedReboot)
+	case minion.StaleLists:
+		return needLook(fleet.NeedStaleLists)
 	}
 	return needLook(fleet.NeedNothing)
 }

@@ -23,11 +23,25 @@ type ScanHealth struct {
 
 // PatchFigures are null unless they come from a good scan.
 type PatchFigures struct {
-	PendingCount   *int  `json:"pending_count"`
-	SecurityCount  *int  `json:"security_count"`
-	RebootRequired *bool `json:"reboot_required"`
-	PatchingNeeded *bool `json:"patching_needed"`
-	NeedsAttention *bool `json:"needs_attention"`
+	PendingCount    *int       `json:"pending_count"`
+	SecurityCount   *int       `json:"security_count"`
+	RebootRequired  *bool      `json:"reboot_required"`
+	PatchingNeeded  *bool      `json:"patching_needed"`
+	NeedsAttention  *bool      `json:"needs_attention"`
+	KeptBackCount   *int       `json:"kept_back_count"`
+	HeldCount       *int       `json:"held_count"`
+	OldestPendingAt *time.Time `json:"oldest_pending_at"`
+	LastUpgradeAt   *time.Time `json:"last_upgrade_at"`
+	ListsUpdatedAt  *time.Time `json:"lists_updated_at"`
+	StaleLists      *bool      `json:"stale_lists" doc:"The package lists are too old to prove that nothing is pending."`
+}
+
+// PatchNotes hold whatever the scan's health.
+type PatchNotes struct {
+	OwnModule    bool     `json:"own_module" doc:"A site's own status function answered."`
+	Refreshing   bool     `json:"refreshing"`
+	RefreshError *string  `json:"refresh_error" doc:"Why the latest refresh of the package lists failed."`
+	Excluded     []string `json:"excluded" doc:"The pending packages that exclusions keep out of rollouts."`
 }
 
 // PatchDetails are the figures with the packages behind them.
@@ -38,17 +52,25 @@ type PatchDetails struct {
 	Held            []string          `json:"held"`
 	HalfConfigured  []string          `json:"half_configured"`
 	RebootReasons   []string          `json:"reboot_reasons"`
+	StaleServices   []string          `json:"stale_services" doc:"Null if the host cannot tell."`
 	Updates         []Update          `json:"updates"`
 }
 
 // Update is a newer version of a package.
 type Update struct {
-	Package     string    `json:"package"`
-	Installed   *string   `json:"installed"`
-	Candidate   string    `json:"candidate"`
-	Security    string    `json:"security" enum:"yes,no,unknown"`
-	State       string    `json:"state" enum:"installable,kept_back,held,phased"`
-	FirstSeenAt time.Time `json:"first_seen_at"`
+	Package         string    `json:"package"`
+	Installed       *string   `json:"installed"`
+	Candidate       string    `json:"candidate"`
+	Security        string    `json:"security" enum:"yes,no,unknown"`
+	State           string    `json:"state" enum:"installable,kept_back,held,phased"`
+	FirstSeenAt     time.Time `json:"first_seen_at"`
+	Source          *string   `json:"source"`
+	Origin          *string   `json:"origin"`
+	Severity        *string   `json:"severity"`
+	Advisories      []string  `json:"advisories"`
+	CVEs            []string  `json:"cves"`
+	ExcludedBy      *string   `json:"excluded_by" doc:"The pattern that keeps it out of rollouts."`
+	ExclusionReason *string   `json:"exclusion_reason"`
 }
 
 // LastGood is what the last good scan found.
@@ -61,6 +83,7 @@ type LastGood struct {
 type PatchStatus struct {
 	ScanHealth
 	PatchDetails
+	PatchNotes
 	LastGood *LastGood `json:"last_good" doc:"Set only when scan is not ok."`
 }
 
@@ -68,6 +91,19 @@ type PatchStatus struct {
 type PatchSummary struct {
 	ScanHealth
 	PatchFigures
+	PatchNotes
+}
+
+// PatchFilter selects accepted minions.
+type PatchFilter struct {
+	MinionFilter
+	Refresh string `query:"refresh" enum:"failed"`
+}
+
+// StartedJob says which minions were sent a state.
+type StartedJob struct {
+	Count int      `json:"count"`
+	Busy  []string `json:"busy" doc:"Those left out because a rollout is working on them."`
 }
 
 // PatchList is the accepted minions that match.
@@ -99,17 +135,35 @@ func (a *API) registerPatches() {
 			return nil, a.console.Patch.RequestScan(ctx, actor, in.names())
 		})
 	add(a, route{method: http.MethodPost, path: "/api/setups", id: "set-up", summary: "Send minions Saltern's modules", status: http.StatusAccepted},
-		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*none, error) {
-			return nil, a.console.Patch.SetUp(ctx, actor, in.names())
-		})
+		sending(a.console.Patch.SetUp))
+	add(a, route{method: http.MethodPost, path: "/api/refreshes", id: "refresh-lists", summary: "Refresh minions' package lists", status: http.StatusAccepted},
+		sending(a.console.Patch.Refresh))
+	a.registerPackages()
+	a.registerPatchSettings()
 }
 
-func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[PatchList], error) {
+func sending(send func(context.Context, permit.Actor, []fleet.Name) (patch.Started, error)) func(context.Context, permit.Actor, *SelectionInput) (*response[StartedJob], error) {
+	return func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[StartedJob], error) {
+		started, err := send(ctx, actor, in.names())
+		return respond(StartedJob{started.Count, orEmpty(started.Busy)}, err)
+	}
+}
+
+func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *PatchFilter) (_ *response[PatchList], err error) {
 	query := in.query()
 	query.Patchable = true
+	if in.Refresh != "" {
+		if query.Refs, err = a.console.Patch.FailedRefreshes(ctx, actor); err != nil {
+			return nil, err
+		}
+	}
 	minions, total, err := a.findMinions(ctx, actor, query)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := a.console.Patch.Notes(ctx, actor, minions)
 	return respond(PatchList{total, each(minions, func(minion fleet.Minion) PatchSummary {
-		summary := PatchSummary{ScanHealth: healthOf(minion)}
+		summary := PatchSummary{ScanHealth: healthOf(minion), PatchNotes: notesOf(notes[minion.Ref])}
 		if minion.Scan == fleet.ScanOK {
 			summary.PatchFigures = figuresOf(minion)
 		}
@@ -120,7 +174,7 @@ func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *MinionFil
 func (a *API) getPatches(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[PatchStatus], error) {
 	report, err := a.console.Patch.Report(ctx, actor, in.name())
 	minion := report.Minion
-	status := PatchStatus{ScanHealth: healthOf(minion), PatchDetails: detailsOf(patch.Report{}, PatchFigures{})}
+	status := PatchStatus{ScanHealth: healthOf(minion), PatchNotes: notesOf(report.Notes), PatchDetails: detailsOf(patch.Report{}, PatchFigures{})}
 	switch {
 	case minion.Scan == fleet.ScanOK:
 		status.PatchDetails = detailsOf(report, figuresOf(minion))
@@ -135,17 +189,32 @@ func healthOf(m fleet.Minion) ScanHealth {
 }
 
 func figuresOf(m fleet.Minion) PatchFigures {
-	return PatchFigures{&m.PendingCount, m.SecurityCount, &m.RebootRequired, &m.PatchingNeeded, &m.NeedsAttention}
+	return PatchFigures{&m.PendingCount, m.SecurityCount, &m.RebootRequired, &m.PatchingNeeded, &m.NeedsAttention,
+		&m.KeptBackCount, &m.HeldCount, utc(m.OldestPending), utc(m.LastUpgrade), utc(m.ListsUpdated), &m.StaleLists}
+}
+
+func notesOf(notes patch.Notes) PatchNotes {
+	return PatchNotes{notes.OwnModule, notes.Refreshing, optional(notes.RefreshError), each(notes.Excluded, func(u patch.Update) string { return u.Package })}
 }
 
 func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
 	details := PatchDetails{PatchFigures: figures, PendingUpgrades: map[string]string{}, KeptBack: orEmpty(report.KeptBack),
 		Held: orEmpty(report.Held), HalfConfigured: orEmpty(report.HalfConfigured), RebootReasons: orEmpty(report.RebootReasons)}
-	details.Updates = each(report.Updates, func(update patch.Update) Update {
+	details.StaleServices, details.Updates = report.StaleServices, each(report.Updates, updateOf)
+	for _, update := range report.Updates {
 		if update.Pending() {
 			details.PendingUpgrades[update.Package] = update.Candidate
 		}
-		return Update{update.Package, optional(update.Installed), update.Candidate, update.Security, update.State, update.Since.UTC()}
-	})
+	}
 	return details
+}
+
+func updateOf(u patch.Update) Update {
+	update := Update{Package: u.Package, Installed: optional(u.Installed), Candidate: u.Candidate, Security: u.Security, State: u.State,
+		FirstSeenAt: u.Since.UTC(), Source: optional(u.Source), Origin: optional(u.Origin), Severity: optional(u.Severity),
+		Advisories: orEmpty(u.Advisories), CVEs: orEmpty(u.CVEs)}
+	if u.ExcludedBy != nil {
+		update.ExcludedBy, update.ExclusionReason = &u.ExcludedBy.Pattern, &u.ExcludedBy.Reason
+	}
+	return update
 }

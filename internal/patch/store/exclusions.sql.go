@@ -5,7 +5,25 @@ package store
 
 import (
 	"context"
+	"time"
 )
+
+const endExclusion = `-- name: EndExclusion :execrows
+UPDATE exclusions SET until_at = $1::timestamptz WHERE id = $2 AND until_at IS NULL
+`
+
+type EndExclusionParams struct {
+	Now time.Time
+	ID  int64
+}
+
+func (q *Queries) EndExclusion(ctx context.Context, arg EndExclusionParams) (int64, error) {
+	result, err := q.db.Exec(ctx, endExclusion, arg.Now, arg.ID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
 
 const excludedPatterns = `-- name: ExcludedPatterns :many
 SELECT DISTINCT x.minion_ref::bigint AS minion_ref, e.pattern FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id
@@ -35,4 +53,148 @@ func (q *Queries) ExcludedPatterns(ctx context.Context, refs []int64) ([]Exclude
 		return nil, err
 	}
 	return items, nil
+}
+
+const exclusions = `-- name: Exclusions :many
+SELECT e.id, e.pattern, e.reason, e.created_by, e.from_at, coalesce(g.name, '')::text AS group_name,
+       coalesce(m.master, '')::text AS master, coalesce(m.id, '')::text AS minion
+FROM exclusions e LEFT JOIN groups g ON g.id = e.group_id LEFT JOIN minions m ON m.ref = e.minion_ref
+WHERE e.until_at IS NULL AND g.deleted_at IS NULL AND (m.id IS NULL OR m.id ~ ALL($1::text[])) ORDER BY e.pattern, e.id
+`
+
+type ExclusionsRow struct {
+	ID        int64
+	Pattern   string
+	Reason    string
+	CreatedBy string
+	FromAt    time.Time
+	GroupName string
+	Master    string
+	Minion    string
+}
+
+func (q *Queries) Exclusions(ctx context.Context, scope []string) ([]ExclusionsRow, error) {
+	rows, err := q.db.Query(ctx, exclusions, scope)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ExclusionsRow
+	for rows.Next() {
+		var i ExclusionsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Pattern,
+			&i.Reason,
+			&i.CreatedBy,
+			&i.FromAt,
+			&i.GroupName,
+			&i.Master,
+			&i.Minion,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const exclusionsOn = `-- name: ExclusionsOn :many
+SELECT x.minion_ref::bigint AS minion_ref, e.id, e.pattern, e.reason, coalesce(g.name, '')::text AS group_name
+FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id LEFT JOIN groups g ON g.id = e.group_id
+WHERE x.minion_ref = ANY($1::bigint[]) ORDER BY e.id
+`
+
+type ExclusionsOnRow struct {
+	MinionRef int64
+	ID        int64
+	Pattern   string
+	Reason    string
+	GroupName string
+}
+
+func (q *Queries) ExclusionsOn(ctx context.Context, refs []int64) ([]ExclusionsOnRow, error) {
+	rows, err := q.db.Query(ctx, exclusionsOn, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ExclusionsOnRow
+	for rows.Next() {
+		var i ExclusionsOnRow
+		if err := rows.Scan(
+			&i.MinionRef,
+			&i.ID,
+			&i.Pattern,
+			&i.Reason,
+			&i.GroupName,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const groupChoices = `-- name: GroupChoices :many
+SELECT id, name FROM groups WHERE deleted_at IS NULL ORDER BY name
+`
+
+type GroupChoicesRow struct {
+	ID   int64
+	Name string
+}
+
+func (q *Queries) GroupChoices(ctx context.Context) ([]GroupChoicesRow, error) {
+	rows, err := q.db.Query(ctx, groupChoices)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GroupChoicesRow
+	for rows.Next() {
+		var i GroupChoicesRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const insertExclusion = `-- name: InsertExclusion :one
+INSERT INTO exclusions (pattern, group_id, minion_ref, reason, created_by, from_at)
+VALUES ($1, $2, $3, $4, $5, $6) RETURNING id
+`
+
+type InsertExclusionParams struct {
+	Pattern   string
+	GroupID   *int64
+	MinionRef *int64
+	Reason    string
+	CreatedBy string
+	FromAt    time.Time
+}
+
+func (q *Queries) InsertExclusion(ctx context.Context, arg InsertExclusionParams) (int64, error) {
+	row := q.db.QueryRow(ctx, insertExclusion,
+		arg.Pattern,
+		arg.GroupID,
+		arg.MinionRef,
+		arg.Reason,
+		arg.CreatedBy,
+		arg.FromAt,
+	)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
 }

@@ -6,10 +6,17 @@ import (
 	"time"
 )
 
-type SetupJob struct {
-	Jid     string
-	Master  string
-	Minions []string
-	AuditID int64
-	SentAt  time.Time
+type ScanJob struct {
+	Jid      string
+	Master   string
+	Kind     string
+	Known    bool
+	AuditID  int64
+	SentAt   time.Time
+	Waiting  []int64
+	Failed   []string
+	Silent   []string
+	Probed   bool
+	LookedAt *time.Time
+	LookAt   time.Time
 }

@@ -1,0 +1,228 @@
+package patch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch/store"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	taskFollow schedule.Kind = "patch.follow"
+	taskProbe  schedule.Kind = "patch.probe"
+
+	// firstLook is also the shortest pause between two looks at a job. Each look
+	// fetches all its answers, so without events the pause grows with the wait.
+	firstLook = time.Second
+	// probeAfter is when minions that keep a job waiting are pinged, to tell the slow from the dead.
+	probeAfter = 4 * time.Second
+	// jobDeadline is how long a minion that answers pings may take.
+	jobDeadline    = 10 * time.Minute
+	probeBatchSize = 1000
+
+	didNotAnswer = "The minion did not answer."
+)
+
+// The kinds of job.
+const (
+	kindStatus    = "status"
+	kindInventory = "inventory"
+	kindSetup     = "setup"
+	kindRefresh   = "refresh"
+)
+
+// reply is one minion's part in a job: what it returned, or else why it is given up on.
+type reply struct {
+	fleet.Identity
+	returned salt.Return
+	gaveUp   string
+	away     bool
+}
+
+func (s *Service) newJob(master, kind string) store.ScanJob {
+	now := s.Now()
+	return store.ScanJob{Jid: salt.NewJID(now), Master: master, Kind: kind, SentAt: now}
+}
+
+func insertJob(ctx context.Context, tx pgx.Tx, job store.ScanJob) error {
+	if err := store.New(tx).InsertJob(ctx, store.InsertJobParams{Jid: job.Jid, Master: job.Master, Kind: job.Kind, Known: job.Known,
+		AuditID: job.AuditID, SentAt: job.SentAt, Waiting: job.Waiting, LookAt: job.SentAt.Add(firstLook)}); err != nil {
+		return err
+	}
+	return schedule.Wake(ctx, tx, taskFollow, job.Master)
+}
+
+// followJobs reads one job at a time, so that a large fleet's answers are never all in memory.
+func (s *Service) followJobs(ctx context.Context, master string) (time.Duration, error) {
+	for {
+		job, err := store.New(s.DB).NextJob(ctx, master)
+		if postgres.IsNoRows(err) {
+			return schedule.Done, nil
+		}
+		if err != nil {
+			return 0, fmt.Errorf("find the next scan job: %w", err)
+		}
+		if wait := job.LookAt.Sub(s.Now()); wait > 0 {
+			return wait, nil
+		}
+		if err := s.look(ctx, job); err != nil {
+			return 0, fmt.Errorf("collect job %s: %w", job.Jid, err)
+		}
+	}
+}
+
+// look stores the answers that have arrived, and gives up on minions that are offline or too late.
+func (s *Service) look(ctx context.Context, job store.ScanJob) error {
+	queries, now := store.New(s.DB), s.Now()
+	waited := now.Sub(job.SentAt)
+	if err := queries.BeginLook(ctx, store.BeginLookParams{Jid: job.Jid, Now: now, LookAt: now.Add(min(max(waited/2, firstLook), time.Minute))}); err != nil {
+		return err
+	}
+	found, err := s.Masters[job.Master].Read().Job(ctx, job.Jid)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil && waited < jobDeadline:
+		return nil
+	case errors.Is(err, salt.ErrUnknownJob):
+		return s.abandon(ctx, job, "The master has no record of the job. Saltern needs the master's job cache.")
+	case err != nil:
+		return s.abandon(ctx, job, "The answer could not be read from the master. "+err.Error())
+	}
+	awaited, err := queries.Awaited(ctx, job.Waiting)
+	if err != nil {
+		return err
+	}
+	var replies []reply
+	for _, minion := range awaited {
+		returned, answered := found.Returns[minion.ID]
+		given := reply{Identity: fleet.Identity{Ref: minion.Ref, Master: job.Master, ID: minion.ID}, returned: returned}
+		switch {
+		case answered:
+		case job.Probed && !minion.Online:
+			given.gaveUp, given.away = didNotAnswer, true
+		case waited >= jobDeadline:
+			given.gaveUp = fmt.Sprintf("The minion did not answer within %.0f minutes.", jobDeadline.Minutes())
+		default:
+			continue
+		}
+		replies = append(replies, given)
+	}
+	if err := s.collect(ctx, job, replies); err != nil || len(replies) == len(awaited) || job.Probed || waited < probeAfter {
+		return err
+	}
+	return schedule.Wake(ctx, s.DB, taskProbe, job.Master)
+}
+
+// abandon gives up on everyone that a job still waits for.
+func (s *Service) abandon(ctx context.Context, job store.ScanJob, reason string) error {
+	awaited, err := store.New(s.DB).Awaited(ctx, job.Waiting)
+	if err != nil {
+		return fmt.Errorf("list the minions of job %s: %w", job.Jid, err)
+	}
+	return s.collect(ctx, job, each(awaited, func(minion store.AwaitedRow) reply {
+		return reply{Identity: fleet.Identity{Ref: minion.Ref, Master: job.Master, ID: minion.ID}, gaveUp: reason}
+	}))
+}
+
+// collect stores replies, which does no harm if repeated, and then takes them off the job.
+func (s *Service) collect(ctx context.Context, job store.ScanJob, replies []reply) (err error) {
+	if len(replies) == 0 {
+		return nil
+	}
+	progress := store.AdvanceJobParams{Jid: job.Jid, Failed: []string{}, Silent: []string{}, Done: each(replies, func(r reply) int64 { return r.Ref })}
+	switch job.Kind {
+	case kindStatus:
+		err = s.collectStatus(ctx, job, replies)
+	case kindInventory:
+		err = s.collectInventories(ctx, job, replies)
+	default:
+		err = s.collectStates(ctx, job, replies, &progress)
+	}
+	if err != nil {
+		return err
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		job, err := store.New(tx).AdvanceJob(ctx, progress)
+		if postgres.IsNoRows(err) {
+			return nil
+		}
+		if err != nil || len(job.Waiting) > 0 {
+			return err
+		}
+		if err := store.New(tx).DeleteJob(ctx, job.Jid); err != nil || job.AuditID == 0 {
+			return err
+		}
+		return s.Audit.Settle(ctx, tx, job.AuditID, outcomeOf(job))
+	})
+}
+
+func outcomeOf(job store.ScanJob) audit.Outcome {
+	outcome := audit.Success("")
+	if len(job.Silent) > 0 {
+		outcome = audit.Outcome{Result: audit.Unknown, Code: http.StatusBadGateway, Message: "No answer from " + fault.Names(job.Silent) + "."}
+	}
+	if len(job.Failed) > 0 {
+		message := "Failed on " + fault.Names(job.Failed) + "."
+		if outcome.Message != "" {
+			message += " " + outcome.Message
+		}
+		outcome = audit.Outcome{Result: audit.Failed, Code: http.StatusBadGateway, Message: message}
+	}
+	return outcome
+}
+
+func (s *Service) collectStatus(ctx context.Context, job store.ScanJob, replies []reply) error {
+	results := salt.Results[salt.PatchStatus]{}
+	for _, given := range replies {
+		result := silence(given.gaveUp)
+		if given.gaveUp == "" {
+			result = salt.DecodePatchStatus(given.returned)
+		}
+		if err := s.record(ctx, answer{master: job.Master, ref: given.Ref, askedAt: job.SentAt, known: job.Known, away: given.away, Result: result}); err != nil {
+			return err
+		}
+		results[given.ID] = result
+	}
+	return s.listPackages(ctx, job.Master, each(replies, func(r reply) fleet.Identity { return r.Identity }), results)
+}
+
+// probe is a task of its own because a ping waits for dead minions, which must not hold up other answers.
+func (s *Service) probe(ctx context.Context, master string) (time.Duration, error) {
+	queries := store.New(s.DB)
+	jobs, err := queries.Unprobed(ctx, store.UnprobedParams{Master: master, Before: s.Now().Add(-probeAfter)})
+	if err != nil {
+		return 0, fmt.Errorf("list slow scan jobs: %w", err)
+	}
+	awaited, err := queries.Awaited(ctx, slices.Concat(each(jobs, func(job store.UnprobedRow) []int64 { return job.Waiting })...))
+	if err != nil {
+		return 0, fmt.Errorf("list slow minions: %w", err)
+	}
+	for batch := range slices.Chunk(awaited, probeBatchSize) {
+		results, err := s.Masters[master].Read().Ping(ctx, each(batch, func(minion store.AwaitedRow) string { return minion.ID }))
+		if err != nil {
+			// The next look at the job asks for another probe.
+			return schedule.Done, ctx.Err()
+		}
+		answered, silent := fleet.SplitByAnswer(results)
+		if err := s.fleet.RecordPresence(ctx, master, answered, silent); err != nil {
+			return 0, err
+		}
+	}
+	if err := queries.MarkProbed(ctx, store.MarkProbedParams{Now: s.Now(), Jids: each(jobs, func(job store.UnprobedRow) string { return job.Jid })}); err != nil {
+		return 0, fmt.Errorf("record a probe: %w", err)
+	}
+	return schedule.Done, schedule.Wake(ctx, s.DB, taskFollow, master)
+}

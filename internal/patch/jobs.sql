@@ -1,0 +1,30 @@
+-- name: InsertJob :exec
+INSERT INTO scan_jobs (jid, master, kind, known, audit_id, sent_at, waiting, look_at)
+VALUES (@jid, @master, @kind, @known, @audit_id, @sent_at, @waiting, @look_at);
+
+-- name: NextJob :one
+SELECT * FROM scan_jobs WHERE master = @master ORDER BY look_at LIMIT 1;
+
+-- name: BeginLook :exec
+UPDATE scan_jobs SET looked_at = @now::timestamptz, look_at = @look_at WHERE jid = @jid;
+
+-- name: HastenLook :execrows
+UPDATE scan_jobs SET look_at = greatest(@now::timestamptz, looked_at + @pause::interval)
+WHERE jid = @jid AND master = @master AND look_at > greatest(@now::timestamptz, looked_at + @pause::interval);
+
+-- name: AdvanceJob :one
+UPDATE scan_jobs SET waiting = ARRAY(SELECT unnest(waiting) EXCEPT SELECT unnest(@done::bigint[])),
+    failed = failed || @failed::text[], silent = silent || @silent::text[]
+WHERE jid = @jid RETURNING *;
+
+-- name: DeleteJob :exec
+DELETE FROM scan_jobs WHERE jid = @jid;
+
+-- name: Unprobed :many
+SELECT jid, waiting FROM scan_jobs WHERE master = @master AND NOT probed AND sent_at <= @before AND looked_at > sent_at;
+
+-- name: MarkProbed :exec
+UPDATE scan_jobs SET probed = true, look_at = @now WHERE jid = ANY(@jids::text[]);
+
+-- name: Awaited :many
+SELECT ref, id, online FROM minions WHERE ref = ANY(@refs::bigint[]) ORDER BY ref;

@@ -1,0 +1,54 @@
+-- name: CloseUpdates :exec
+UPDATE pending_updates SET until_at = @now::timestamptz
+WHERE minion_ref = @ref AND until_at IS NULL AND package <> ALL(@still_pending::text[]);
+
+-- name: UpsertUpdates :exec
+INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, security, state)
+SELECT @ref, @now, given.package, (SELECT g.id FROM upgrades g WHERE g.digest = given.digest), given.security, given.state
+FROM (SELECT unnest(@packages::text[]) AS package, unnest(@digests::text[]) AS digest,
+             unnest(@security::text[]) AS security, unnest(@states::text[]) AS state) given
+ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
+SET upgrade_id = excluded.upgrade_id, security = excluded.security, state = excluded.state
+WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.security, excluded.state);
+
+-- name: Updates :many
+-- An empty name means every package.
+SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
+       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
+FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id
+WHERE u.minion_ref = ANY(@refs::bigint[]) AND u.until_at IS NULL AND (@name::text = '' OR g.name = @name::text)
+ORDER BY u.security <> 'yes', u.package;
+
+-- name: InstalledOn :many
+SELECT v.name, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON v.id = ANY(i.versions)
+WHERE i.minion_ref = @ref ORDER BY v.name, v.sort_key DESC, v.arch;
+
+-- name: VersionsOn :many
+SELECT i.minion_ref, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON i.versions @> ARRAY[v.id]
+WHERE i.minion_ref = ANY(@refs::bigint[]) AND v.name = @name ORDER BY v.sort_key DESC, v.arch;
+
+-- name: LockInventory :one
+SELECT inventory_hash, tallied FROM scans
+WHERE minion_ref = @ref AND coalesce(inventory_at <= @asked_at::timestamptz, true) FOR UPDATE;
+
+-- name: NoteInventory :exec
+UPDATE scans SET inventory_hash = @hash, inventory_at = @at::timestamptz, inventory_error = '' WHERE minion_ref = @ref;
+
+-- name: NoteInventoryError :exec
+UPDATE scans SET inventory_error = @error WHERE minion_ref = @ref;
+
+-- name: AddToTotals :exec
+INSERT INTO package_totals AS t (name, minions, pending, security)
+SELECT unnest(@names::text[]), unnest(@minions::integer[]), unnest(@pending::integer[]), unnest(@security::integer[])
+ON CONFLICT (name) DO UPDATE
+SET minions = t.minions + excluded.minions, pending = t.pending + excluded.pending, security = t.security + excluded.security;
+
+-- name: Mistallied :many
+SELECT s.minion_ref, s.tallied FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.tallied <> (m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY(@masters::text[]));
+
+-- name: SetTallied :execrows
+UPDATE scans SET tallied = @tallied WHERE minion_ref = @ref AND tallied <> @tallied;
+
+-- name: IsMentioned :one
+SELECT EXISTS (SELECT FROM upgrades WHERE mentions @> ARRAY[@mention::text]);

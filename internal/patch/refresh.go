@@ -1,0 +1,96 @@
+package patch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch/store"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	taskRefresh  schedule.Kind = "patch.refresh"
+	refreshEvery               = 24 * time.Hour
+	// refreshPause separates the batches of the daily refresh, to spare the mirrors.
+	refreshPause = 30 * time.Second
+	refreshCheck = 10 * time.Minute
+)
+
+func dailyRefresh() postgres.Setting[*bool] {
+	return postgres.Setting[*bool]{Name: "patch.daily_refresh"}
+}
+
+// DailyRefresh says whether package lists are refreshed every day. It is nil,
+// which means no, until an admin has chosen. It needs edit:settings.
+func (s *Service) DailyRefresh(ctx context.Context, actor permit.Actor) (*bool, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return nil, err
+	}
+	return dailyRefresh().Get(ctx, s.DB)
+}
+
+// SetDailyRefresh turns the daily refresh on or off. It needs edit:settings.
+func (s *Service) SetDailyRefresh(ctx context.Context, actor permit.Actor, on bool) error {
+	action := audit.Action{Name: "settings.daily_refresh", Resource: "settings:patching", Args: map[string]any{"enabled": on}}
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := dailyRefresh().Set(ctx, tx, &on); err != nil {
+			return err
+		}
+		if err := s.wakeAll(ctx, tx, taskRefresh); err != nil {
+			return err
+		}
+		return s.recordSetting(ctx, tx, actor, action)
+	})
+}
+
+func (s *Service) recordSetting(ctx context.Context, tx pgx.Tx, actor permit.Actor, action audit.Action) error {
+	if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, tx, TopicSettings)
+}
+
+func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duration, error) {
+	on, err := dailyRefresh().Get(ctx, s.DB)
+	if err != nil || on == nil || !*on || s.Masters[master].Config().ReadOnly {
+		return schedule.Done, err
+	}
+	due, err := store.New(s.DB).DueForRefresh(ctx, store.DueForRefreshParams{Master: master, Before: s.Now().Add(-refreshEvery), Batch: batchSize})
+	if err != nil {
+		return 0, fmt.Errorf("list minions to refresh: %w", err)
+	}
+	if len(due) == 0 {
+		return refreshCheck, nil
+	}
+	minions := each(due, func(minion store.DueForRefreshRow) fleet.Identity {
+		return fleet.Identity{Ref: minion.Ref, Master: master, ID: minion.ID}
+	})
+	switch err := s.sendState(context.WithoutCancel(ctx), permit.System(), s.newJob(master, kindRefresh), minions); {
+	case fault.Is(err, fault.Internal):
+		return 0, err
+	case err != nil:
+		// The minions show the failure. Waiting spares the other batches the same.
+		return refreshCheck, nil
+	}
+	return refreshPause, nil
+}
+
+// FailedRefreshes returns the minions in the actor's view whose latest refresh failed. It is never nil.
+func (s *Service) FailedRefreshes(ctx context.Context, actor permit.Actor) ([]int64, error) {
+	refs, err := store.New(s.DB).FailedRefreshes(ctx, store.FailedRefreshesParams{Masters: s.Masters.Names(), Scope: viewScope(actor)})
+	if err != nil {
+		return nil, fmt.Errorf("list failed refreshes: %w", err)
+	}
+	return append([]int64{}, refs...), nil
+}

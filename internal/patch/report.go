@@ -1,0 +1,178 @@
+package patch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch/store"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// Notes are what a list of minions shows besides their fleet.PatchFacts.
+type Notes struct {
+	// OwnModule says that a site's own status function answered. Such a host's
+	// patch state upgrades everything, whatever the scope or the exclusions.
+	OwnModule  bool
+	Refreshing bool
+	// RefreshError is why the refresh that ended at RefreshAt failed.
+	RefreshError string
+	RefreshAt    *time.Time
+	// Excluded are the pending updates that an exclusion covers.
+	Excluded []Update
+}
+
+// Report is all that is known of one minion's patches. Unless Minion.Scan is
+// ScanOK, it describes the last good scan, if there was one.
+type Report struct {
+	Minion fleet.Minion
+	Notes
+	Updates                                       []Update
+	KeptBack, Held, HalfConfigured, RebootReasons []string
+	// StaleServices still run old libraries. It is nil if the host cannot tell.
+	StaleServices []string
+}
+
+// Inventory is what one minion has installed, in order of name.
+type Inventory struct {
+	Minion   fleet.Minion
+	Packages []salt.InstalledPackage
+	// ReadAt is nil if the packages were never read. Error is why they could not be since.
+	ReadAt *time.Time
+	Error  string
+}
+
+func viewScope(actor permit.Actor) []string {
+	return actor.Scope(permit.ViewMinion, permit.ViewInventory)
+}
+
+func (s *Service) scanOf(ctx context.Context, actor permit.Actor, name fleet.Name) (minion fleet.Minion, scan store.ScanDetailsRow, err error) {
+	if err := actor.Require(permit.ViewInventory); err != nil {
+		return minion, scan, err
+	}
+	if !actor.Can(permit.ViewInventory, name.ID) {
+		return minion, scan, fault.New(fault.NotFound, "not_found", "Minion not found")
+	}
+	if minion, err = s.fleet.Get(ctx, actor, name); err != nil {
+		return minion, scan, err
+	}
+	if scan, err = store.New(s.DB).ScanDetails(ctx, minion.Ref); err != nil && !postgres.IsNoRows(err) {
+		return minion, scan, fmt.Errorf("read the scan: %w", err)
+	}
+	return minion, scan, nil
+}
+
+// Report returns a minion's patch status. It needs view:inventory on the minion.
+func (s *Service) Report(ctx context.Context, actor permit.Actor, name fleet.Name) (Report, error) {
+	minion, scan, err := s.scanOf(ctx, actor, name)
+	if err != nil {
+		return Report{}, err
+	}
+	refs := []int64{minion.Ref}
+	notes, exclusions, err := s.notes(ctx, refs)
+	if err != nil {
+		return Report{}, err
+	}
+	updates, err := s.openUpdates(ctx, refs, "", exclusions)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Minion: minion, Notes: notes[minion.Ref], Updates: updates[minion.Ref], KeptBack: scan.KeptBack, Held: scan.Held,
+		HalfConfigured: scan.HalfConfigured, RebootReasons: scan.RebootReasons, StaleServices: scan.StaleServices}
+	report.Excluded = excludedOf(report.Updates)
+	if report.OwnModule {
+		err = s.fillInstalled(ctx, minion.Ref, report.Updates)
+	}
+	return report, err
+}
+
+// fillInstalled takes from the inventory the versions that a site's own function leaves out.
+func (s *Service) fillInstalled(ctx context.Context, ref int64, updates []Update) error {
+	installed, err := store.New(s.DB).InstalledOn(ctx, ref)
+	if err != nil {
+		return fmt.Errorf("read the inventory: %w", err)
+	}
+	newest := map[string]string{}
+	for _, p := range slices.Backward(installed) {
+		if p.Arch != "" {
+			p.Name += ":" + p.Arch
+		}
+		newest[p.Name] = p.Version
+	}
+	for i, update := range updates {
+		updates[i].Installed = newest[update.Package]
+	}
+	return nil
+}
+
+// Inventory returns a minion's installed packages. It needs view:inventory on the minion.
+func (s *Service) Inventory(ctx context.Context, actor permit.Actor, name fleet.Name) (Inventory, error) {
+	minion, scan, err := s.scanOf(ctx, actor, name)
+	if err != nil {
+		return Inventory{}, err
+	}
+	rows, err := store.New(s.DB).InstalledOn(ctx, minion.Ref)
+	if err != nil {
+		return Inventory{}, fmt.Errorf("read the inventory: %w", err)
+	}
+	return Inventory{Minion: minion, ReadAt: scan.InventoryAt, Error: scan.InventoryError,
+		Packages: each(rows, func(row store.InstalledOnRow) salt.InstalledPackage {
+			return salt.InstalledPackage{Name: row.Name, Arch: row.Arch, Version: row.Version, Source: row.Source}
+		})}, nil
+}
+
+// Notes returns, by Ref, the notes of those minions on which the actor holds view:inventory.
+func (s *Service) Notes(ctx context.Context, actor permit.Actor, minions []fleet.Minion) (map[int64]Notes, error) {
+	var refs, excluding []int64
+	for _, minion := range minions {
+		if actor.Can(permit.ViewInventory, minion.ID) {
+			refs = append(refs, minion.Ref)
+		}
+	}
+	notes, exclusions, err := s.notes(ctx, refs)
+	if err != nil || len(exclusions) == 0 {
+		return notes, err
+	}
+	for ref := range exclusions {
+		excluding = append(excluding, ref)
+	}
+	updates, err := s.openUpdates(ctx, excluding, "", exclusions)
+	for ref, open := range updates {
+		note := notes[ref]
+		note.Excluded = excludedOf(open)
+		notes[ref] = note
+	}
+	return notes, err
+}
+
+// notes leaves Excluded to the caller, and returns the exclusions to work it out with.
+func (s *Service) notes(ctx context.Context, refs []int64) (map[int64]Notes, map[int64][]Exclusion, error) {
+	rows, err := store.New(s.DB).ScanNotes(ctx, refs)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read the scans: %w", err)
+	}
+	notes := map[int64]Notes{}
+	for _, row := range rows {
+		notes[row.MinionRef] = Notes{OwnModule: row.OwnModule, Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt}
+	}
+	exclusions, err := s.exclusionsOn(ctx, refs)
+	return notes, exclusions, err
+}
+
+func excludedOf(updates []Update) []Update {
+	return slices.DeleteFunc(slices.Clone(updates), func(update Update) bool { return update.ExcludedBy == nil || !update.Pending() })
+}
+
+// TakesScopes reports whether any minion in the actor's view runs our formula, and so can be patched in part.
+func (s *Service) TakesScopes(ctx context.Context, actor permit.Actor) (bool, error) {
+	takes, err := store.New(s.DB).AnyTakesScopes(ctx, viewScope(actor))
+	if err != nil {
+		return false, fmt.Errorf("look for minions with the formula: %w", err)
+	}
+	return takes, nil
+}

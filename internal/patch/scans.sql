@@ -1,0 +1,116 @@
+-- Statements that write many scans lock them in order, so that they cannot deadlock.
+
+-- name: RequestScans :exec
+INSERT INTO scans (minion_ref, due_at) SELECT DISTINCT unnest(@refs::bigint[]), @now::timestamptz ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET due_at = least(scans.due_at, excluded.due_at);
+
+-- name: RequestScanOf :execrows
+UPDATE scans SET due_at = least(due_at, @now::timestamptz) FROM minions m
+WHERE m.ref = minion_ref AND m.master = @master AND m.id = @id;
+
+-- name: PlanRound :exec
+-- Gives each batch its turn within the spread. A minion that has missed a round goes first.
+INSERT INTO scans (minion_ref, due_at)
+SELECT m.ref, sqlc.arg(now)::timestamptz + CASE WHEN s.attempted_at > sqlc.arg(now)::timestamptz - 2 * sqlc.arg(spread)::interval
+    THEN sqlc.arg(spread)::interval * ((row_number() OVER (ORDER BY m.ref) - 1) / sqlc.arg(batch)::integer)
+         / ceil(count(*) OVER () / sqlc.arg(batch)::integer::float8)
+    ELSE interval '0' END
+FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
+WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL ORDER BY m.ref
+ON CONFLICT (minion_ref) DO UPDATE SET due_at = least(scans.due_at, excluded.due_at);
+
+-- name: ChangedMinions :many
+-- Those that are new, back, known by a new key, or left outdated by a run that no rollout follows.
+SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
+WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND (s.asked_at IS NULL OR s.asked_at < m.key_seen_at OR s.away
+       OR s.outdated AND s.outcome = 'ok' AND s.asked_at < @asked_before::timestamptz
+          AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref));
+
+-- name: NewlyAway :many
+SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
+WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND NOT m.online AND m.missed_pings > 0
+  AND s.away IS NOT TRUE;
+
+-- name: ClaimDue :many
+UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false FROM minions m
+WHERE m.ref = s.minion_ref AND s.minion_ref IN (
+    SELECT d.minion_ref FROM scans d JOIN minions dm ON dm.ref = d.minion_ref
+    WHERE d.due_at <= @now::timestamptz AND d.send_known = @send_known
+      AND dm.master = @master AND dm.bucket = 'accepted' AND dm.removed_at IS NULL AND dm.online
+    ORDER BY d.due_at LIMIT @batch::integer FOR UPDATE OF d SKIP LOCKED)
+RETURNING m.ref, m.id, s.inventory_hash;
+
+-- name: NextDue :one
+SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.due_at IS NOT NULL AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+ORDER BY s.due_at LIMIT 1;
+
+-- name: MarkOutdated :exec
+UPDATE scans SET outdated = true, outdated_at = @now::timestamptz
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) ORDER BY 1 FOR UPDATE);
+
+-- name: RecordAttempt :one
+-- There is no row if a later question has been answered, or an apply sent, since this one was asked.
+INSERT INTO scans (minion_ref, outcome, attempted_at, failure_kind, failure_text, needs_setup, away)
+VALUES (@ref, @outcome, @asked_at::timestamptz, @failure_kind, @failure_text, @needs_setup, @away)
+ON CONFLICT (minion_ref) DO UPDATE SET outcome = excluded.outcome, attempted_at = excluded.attempted_at, away = excluded.away,
+    failure_kind = excluded.failure_kind, failure_text = excluded.failure_text, needs_setup = excluded.needs_setup,
+    send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
+WHERE coalesce(greatest(scans.attempted_at, scans.outdated_at) <= excluded.attempted_at, true)
+RETURNING updates_digest, inventory_hash, tallied;
+
+-- name: RecordFigures :exec
+-- While a rollout holds a minion, only its own read-back shows that its apply is over.
+UPDATE scans s SET good_at = attempted_at, contract = @contract, pending_count = @pending_count,
+    outdated = @running::boolean OR s.outdated AND NOT @read_back::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
+    security_count = @security_count, patching_needed = @patching_needed, reboot_required = @reboot_required,
+    needs_attention = @needs_attention, kept_back = @kept_back, held = @held, half_configured = @half_configured,
+    reboot_reasons = @reboot_reasons, stale_services = @stale_services, lists_updated_at = @lists_updated_at,
+    last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,
+    refresh_error = CASE WHEN @lists_updated_at > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = (SELECT min(u.from_at) FROM pending_updates u
+        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL AND u.state IN ('installable', 'kept_back'))
+WHERE s.minion_ref = @ref;
+
+-- name: OSFamily :one
+SELECT os_family FROM minions WHERE ref = @ref;
+
+-- name: ScanDetails :one
+SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, inventory_at, inventory_error
+FROM scans WHERE minion_ref = @ref;
+
+-- name: ScanNotes :many
+SELECT minion_ref, (good_at IS NOT NULL AND contract = 0)::boolean AS own_module, refreshing, refresh_at, refresh_error
+FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
+
+-- name: AnyTakesScopes :one
+SELECT EXISTS (SELECT FROM scans s JOIN minions m ON m.ref = s.minion_ref
+    WHERE s.contract > 0 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.id ~ ALL(@scope::text[]));
+
+-- name: NoteSetup :exec
+UPDATE scans SET failure_text = @text
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) AND o.needs_setup ORDER BY 1 FOR UPDATE);
+
+-- name: BeginRefresh :exec
+INSERT INTO scans (minion_ref, refreshing, refresh_at) SELECT unnest(@refs::bigint[]), true, @now::timestamptz ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET refreshing = true, refresh_at = excluded.refresh_at;
+
+-- name: EndRefresh :exec
+UPDATE scans SET refreshing = false, refresh_at = @now::timestamptz, refresh_error = @error WHERE minion_ref = @ref;
+
+-- name: DueForRefresh :many
+SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
+WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
+  AND coalesce(s.refresh_at < @before::timestamptz, true)
+  AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
+ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT @batch::integer;
+
+-- name: FailedRefreshes :many
+SELECT m.ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.refresh_error <> '' AND m.bucket = 'accepted' AND m.removed_at IS NULL
+  AND m.master = ANY(@masters::text[]) AND m.id ~ ALL(@scope::text[]);
+
+-- name: Locked :many
+SELECT minion_ref FROM minion_locks WHERE minion_ref = ANY(@refs::bigint[]) ORDER BY 1;

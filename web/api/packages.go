@@ -1,0 +1,164 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// PackageFilter selects packages.
+type PackageFilter struct {
+	Search    string `query:"q" doc:"Part of a package's or source package's name, or a whole advisory or CVE id."`
+	Version   string `query:"version" doc:"Only where exactly this version is installed."`
+	OlderThan string `query:"older" doc:"Only where an older version is installed, by dpkg's or rpm's rules."`
+	Show      string `query:"show" enum:"pending,security"`
+}
+
+func (f PackageFilter) query(name string, paging Paging) patch.PackageQuery {
+	return patch.PackageQuery{Search: f.Search, Name: name, Version: f.Version, OlderThan: f.OlderThan, Show: patch.Show(f.Show), Page: paging.page()}
+}
+
+// PackageListInput selects, sorts and pages packages.
+type PackageListInput struct {
+	PackageFilter
+	Paging
+	Sort string `query:"sort" doc:"name, minions, pending or security, with a leading - for descending."`
+}
+
+// PackageInput names a package and selects its minions.
+type PackageInput struct {
+	Name string `path:"name"`
+	PackageFilter
+	Paging
+}
+
+// PackageTargetsInput selects packages to patch everywhere.
+type PackageTargetsInput struct {
+	Name string `query:"name" doc:"A package's exact name."`
+	PackageFilter
+}
+
+// PackageSummary counts minions.
+type PackageSummary struct {
+	Name     string   `json:"name"`
+	Sources  []string `json:"sources"`
+	Minions  int      `json:"minions"`
+	Pending  int      `json:"pending"`
+	Security int      `json:"security"`
+}
+
+// PackageList is the packages that match.
+type PackageList struct {
+	Total        int              `json:"total"`
+	Packages     []PackageSummary `json:"packages"`
+	EpochIgnored bool             `json:"epoch_ignored" doc:"older has no epoch, so the matching versions that have one count as newer."`
+}
+
+// InstalledVersion counts the minions that have a version.
+type InstalledVersion struct {
+	Version string `json:"version"`
+	Scheme  string `json:"scheme" enum:"deb,rpm"`
+	Minions int    `json:"minions"`
+}
+
+// CandidateVersion counts the minions that are offered a version.
+type CandidateVersion struct {
+	Version    string   `json:"version"`
+	Scheme     string   `json:"scheme" enum:"deb,rpm"`
+	Minions    int      `json:"minions"`
+	Security   bool     `json:"security"`
+	Advisories []string `json:"advisories"`
+	CVEs       []string `json:"cves"`
+}
+
+// InstalledPackage is a package on a minion.
+type InstalledPackage struct {
+	Name    string `json:"name"`
+	Arch    string `json:"arch"`
+	Version string `json:"version"`
+	Source  string `json:"source"`
+}
+
+// PackageHolder is a minion that has a package. Unless scan is ok, this is what it had at its last good scan.
+type PackageHolder struct {
+	ScanHealth
+	Installed []InstalledPackage `json:"installed"`
+	Updates   []Update           `json:"updates"`
+}
+
+// PackageDetail is one package across the fleet, with its versions newest first.
+type PackageDetail struct {
+	Name         string             `json:"name"`
+	Installed    []InstalledVersion `json:"installed"`
+	Candidates   []CandidateVersion `json:"candidates"`
+	Total        int                `json:"total"`
+	Minions      []PackageHolder    `json:"minions"`
+	EpochIgnored bool               `json:"epoch_ignored"`
+}
+
+// PackageTarget is a minion on which a matching update is pending.
+type PackageTarget struct {
+	Master string `json:"master"`
+	ID     string `json:"id"`
+}
+
+// PackageTargets are what a rollout needs to patch a search's packages everywhere.
+type PackageTargets struct {
+	Minions   []PackageTarget `json:"minions"`
+	Packages  []string        `json:"packages"`
+	OwnModule []PackageTarget `json:"own_module" doc:"Further matches, which can only be patched in full."`
+}
+
+// MinionInventory is what a minion has installed.
+type MinionInventory struct {
+	ScanHealth
+	ReadAt   *time.Time         `json:"read_at"`
+	Error    *string            `json:"error" doc:"Why the packages could not be read since."`
+	Packages []InstalledPackage `json:"packages"`
+}
+
+func (a *API) registerPackages() {
+	add(a, route{method: http.MethodGet, path: "/api/packages", id: "list-packages", summary: "List packages"}, a.listPackages)
+	add(a, route{method: http.MethodGet, path: "/api/packages/{name}", id: "get-package", summary: "Get a package's versions and minions"}, a.getPackage)
+	add(a, route{method: http.MethodGet, path: "/api/package-targets", id: "list-package-targets", summary: "List every minion on which a search finds an update pending"}, a.listPackageTargets)
+	add(a, route{method: http.MethodGet, path: "/api/minions/{id}/packages", id: "get-inventory", summary: "List a minion's installed packages"}, a.getInventory)
+}
+
+func (a *API) listPackages(ctx context.Context, actor permit.Actor, in *PackageListInput) (*response[PackageList], error) {
+	query := in.query("", in.Paging)
+	query.Sort = in.Sort
+	list, err := a.console.Patch.Packages(ctx, actor, query)
+	return respond(PackageList{list.Matching, each(list.Packages, func(p patch.Package) PackageSummary {
+		return PackageSummary{p.Name, p.Sources, p.Minions, p.Pending, p.Security}
+	}), list.EpochIgnored}, err)
+}
+
+func (a *API) getPackage(ctx context.Context, actor permit.Actor, in *PackageInput) (*response[PackageDetail], error) {
+	spread, err := a.console.Patch.Spread(ctx, actor, in.query(in.Name, in.Paging))
+	return respond(PackageDetail{Name: in.Name, Total: spread.Matching, EpochIgnored: spread.EpochIgnored,
+		Installed:  each(spread.Installed, func(v patch.InstalledVersion) InstalledVersion { return InstalledVersion(v) }),
+		Candidates: each(spread.Candidates, func(v patch.CandidateVersion) CandidateVersion { return CandidateVersion(v) }),
+		Minions: each(spread.Holders, func(holder patch.Holder) PackageHolder {
+			return PackageHolder{healthOf(holder.Minion), each(holder.Installed, installedOf), each(holder.Updates, updateOf)}
+		})}, err)
+}
+
+func (a *API) listPackageTargets(ctx context.Context, actor permit.Actor, in *PackageTargetsInput) (*response[PackageTargets], error) {
+	targets, err := a.console.Patch.Targets(ctx, actor, in.query(in.Name, Paging{}))
+	targetOf := func(name fleet.Name) PackageTarget { return PackageTarget(name) }
+	return respond(PackageTargets{each(targets.Minions, targetOf), orEmpty(targets.Packages), each(targets.OwnModule, targetOf)}, err)
+}
+
+func (a *API) getInventory(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[MinionInventory], error) {
+	inventory, err := a.console.Patch.Inventory(ctx, actor, in.name())
+	return respond(MinionInventory{healthOf(inventory.Minion), utc(inventory.ReadAt), optional(inventory.Error), each(inventory.Packages, installedOf)}, err)
+}
+
+func installedOf(p salt.InstalledPackage) InstalledPackage {
+	return InstalledPackage(p)
+}

@@ -1,0 +1,87 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/templ/layout"
+	"github.com/saltern/saltern/templ/pages"
+	"github.com/saltern/saltern/templ/ui"
+)
+
+const patchSettingsPath = "/settings/patching"
+
+// mustAskAboutRefresh is true for an admin until one has chosen for or against the daily refresh.
+func (s *Server) mustAskAboutRefresh(r *http.Request, actor permit.Actor) (bool, error) {
+	if !actor.CanSome(permit.EditSettings) || s.console.ReadOnly() {
+		return false, nil
+	}
+	daily, err := s.console.Patch.DailyRefresh(r.Context(), actor)
+	return daily == nil, err
+}
+
+func exclusionForm(r *http.Request) patch.Exclusion {
+	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group")}
+	if id := r.Form.Get("minion"); strings.TrimSpace(id) != "" {
+		form.Minion = fleet.Name{Master: r.Form.Get("master"), ID: id}
+	}
+	return form
+}
+
+func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor) (p page, err error) {
+	view := pages.PatchSettingsView{Form: exclusionForm(r), Masters: s.console.Masters.Names()}
+	if view.DailyRefresh, err = s.console.Patch.DailyRefresh(r.Context(), actor); err != nil {
+		return p, err
+	}
+	if view.Exclusions, err = s.console.Patch.Exclusions(r.Context(), actor); err != nil {
+		return p, err
+	}
+	view.Groups, err = s.console.Patch.ExcludableGroups(r.Context(), actor)
+	return page{title: "Patching settings", content: pages.PatchSettings(view), url: patchSettingsPath, follows: []postgres.Topic{patch.TopicSettings}}, err
+}
+
+func (s *Server) showPatchSettings(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	p, err := s.patchSettingsPage(r, actor)
+	if err != nil {
+		return err
+	}
+	return s.render(w, r, p)
+}
+
+func (s *Server) setDailyRefresh(r *http.Request, actor permit.Actor) (done, error) {
+	on := r.PostForm.Get("daily") == "yes"
+	result := done{path: patchSettingsPath, message: "Saltern refreshes package lists only when asked, and in dry runs."}
+	if on {
+		result.message = "Saltern refreshes each minion's package lists once a day."
+	}
+	return result, s.console.Patch.SetDailyRefresh(r.Context(), actor, on)
+}
+
+// addExclusion answers a refusal with the form as it was filled in.
+func (s *Server) addExclusion(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	form := exclusionForm(r)
+	_, refusal := s.console.Patch.Exclude(r.Context(), actor, form)
+	if refusal == nil {
+		s.flash(r, ui.Good, "New dry runs leave out "+form.Pattern+".")
+		s.redirect(w, r, patchSettingsPath)
+		return nil
+	}
+	if fault.Is(refusal, fault.Internal) {
+		return refusal
+	}
+	p, err := s.patchSettingsPage(r, actor)
+	if err != nil {
+		return err
+	}
+	p.status, p.message = int(fault.From(refusal).Kind), layout.Message{Tone: ui.Bad, Text: fault.From(refusal).Message}
+	return s.render(w, r, p)
+}
+
+func (s *Server) removeExclusion(r *http.Request, actor permit.Actor) (done, error) {
+	return done{path: patchSettingsPath, message: "Removed the exclusion."}, s.console.Patch.RemoveExclusion(r.Context(), actor, pathNumber(r, "id"))
+}
