@@ -436,7 +436,7 @@ func selectionForm(page PatchingList) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if page.TakesScopes && ui.WhyNot(ctx, permit.PlanPatch) == "" {
-			templ_7745c5c3_Err = scopeFields().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = scopeChoices().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -511,8 +511,8 @@ func selectionForm(page PatchingList) templ.Component {
 	})
 }
 
-// scopeFields narrow a dry run. Left alone, they ask for every update.
-func scopeFields() templ.Component {
+// scopeChoices narrow a dry run. Left alone, they ask for every update.
+func scopeChoices() templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -840,7 +840,7 @@ func partialDryRun(minion fleet.Minion) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = scopeFields().Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = scopeChoices().Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

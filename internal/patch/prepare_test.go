@@ -1,0 +1,128 @@
+package patch_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+// staleHost has old lists that hide an update.
+func staleHost(id string) saltsim.Minion {
+	return saltsim.Minion{ID: id, Synced: true, ListsAge: 30 * 24 * time.Hour, Packages: []saltsim.Package{{Name: "curl", Installed: "8.0", Published: "8.1"}}}
+}
+
+// sent returns the minions that were sent a state, in order.
+func (w world) sent(sls string) (ids []string) {
+	for _, run := range w.Sim.StateRuns() {
+		if run.Args[0] == any(sls) {
+			ids = append(ids, run.Minions...)
+		}
+	}
+	return ids
+}
+
+func TestSetUp(t *testing.T) {
+	good, bad := consoletest.Host("good"), consoletest.Host("bad")
+	good.Synced, bad.Synced = false, false
+	w := start(t, good, bad)
+	if m := w.report("good").Minion; m.Scan != fleet.ScanFailed || !m.NeedsSetup {
+		t.Fatalf("got %+v, want it to need set-up", m.PatchFacts)
+	}
+	_, err := w.Patch.SetUp(t.Context(), w.Limited(t, "view:*", "collect:inventory:good"), consoletest.Names("good", "bad"))
+	refused(t, err, "forbidden")
+
+	w.Sim.Override("bad", "state.apply", saltsim.Return{Value: []string{"No matching sls found for 'patch.setup' in env 'base'"}, Retcode: 1})
+	_, err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("good", "bad"))
+	consoletest.Must(t, err)
+	w.settle()
+	equal(t, "good", w.report("good").Minion.Scan, fleet.ScanOK)
+	if m := w.report("bad").Minion; !m.NeedsSetup || !strings.Contains(m.FailureText, "Set-up failed: No matching sls") {
+		t.Errorf("got %+v, want the cause", m.PatchFacts)
+	}
+	equal(t, "audit", w.outcomes("patch.setup"), []audit.Result{audit.Refused, audit.Failed})
+	equal(t, "sent", len(w.sent("patch.setup")), 2)
+}
+
+func TestRefresh(t *testing.T) {
+	cut := staleHost("cut")
+	cut.RefreshFails = true
+	w := start(t, staleHost("old"), staleHost("patching"), cut)
+	w.lock("patching")
+	equal(t, "stale at first", w.report("old").Minion.StaleLists, true)
+	_, err := w.Patch.Refresh(t.Context(), w.Limited(t, "view:*"), consoletest.Names("old"))
+	refused(t, err, "forbidden")
+	_, err = w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("patching"))
+	refused(t, err, "minion_busy")
+
+	started, err := w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old", "patching", "cut"))
+	consoletest.Must(t, err)
+	equal(t, "started", started, patch.Started{Count: 2, Busy: []string{"patching"}})
+	w.settle()
+	if old := w.report("old"); old.Minion.StaleLists || old.Minion.PendingCount != 1 || old.Refreshing || old.RefreshError != "" {
+		t.Errorf("got %+v, want the update that the old lists hid", old)
+	}
+	failed, err := w.Patch.FailedRefreshes(t.Context(), w.admin)
+	if cut := w.report("cut"); err != nil || cut.RefreshError == "" || !cut.Minion.StaleLists || len(failed) != 1 || failed[0] != cut.Minion.Ref {
+		t.Errorf("got %+v, %v, %v, want a failed refresh", cut, failed, err)
+	}
+
+	w.Advance(time.Minute)
+	w.Sim.Update("cut", func(m *saltsim.Minion) { m.ListsUpdated = w.Now() })
+	w.rescan("cut")
+	equal(t, "the error once the host has refreshed by itself", w.report("cut").RefreshError, "")
+
+	w.Sim.Inject(saltsim.Fault{Function: "state.apply", Status: http.StatusBadGateway, AfterRunning: true})
+	_, err = w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
+	refused(t, err, "salt_failed")
+	w.settle()
+	equal(t, "sent, and never twice", len(w.sent("patch.refresh")), 3)
+	equal(t, "audit", w.outcomes("patch.refresh"), []audit.Result{audit.Refused, audit.Refused, audit.Failed, audit.Succeeded})
+}
+
+func TestDailyRefreshNeedsAnAdminsChoice(t *testing.T) {
+	site := staleHost("site")
+	site.SiteFormula = true
+	w := start(t, staleHost("old"), staleHost("patching"), site)
+	w.lock("patching")
+	choice, err := w.Patch.DailyRefresh(t.Context(), w.admin)
+	if err != nil || choice != nil {
+		t.Fatalf("got %v, %v, want no choice yet", choice, err)
+	}
+	refused(t, w.Patch.SetDailyRefresh(t.Context(), w.User(t, "operator"), true), "forbidden")
+	choose := func(on bool) []string {
+		consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, on))
+		consoletest.Eventually(t, "the refresh task to run", func() bool {
+			return consoletest.Scalar[bool](t, w.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = 'patch.refresh' AND (lease IS NOT NULL OR due_at <= now()))`)
+		})
+		w.settle()
+		return w.sent("patch.refresh")
+	}
+	equal(t, "while it is off", choose(false), nil)
+	equal(t, "once it is on", choose(true), []string{"old"})
+	equal(t, "on the same day", choose(true), []string{"old"})
+	w.Advance(25 * time.Hour)
+	equal(t, "on the next", choose(true), []string{"old", "old"})
+	equal(t, "audited as", consoletest.Scalar[string](t, w.DB, `SELECT min(username) FROM audit_log WHERE action = 'patch.refresh'`), permit.System().Username)
+}
+
+func TestAReadOnlyConsoleScansAndSendsNoState(t *testing.T) {
+	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{staleHost("old")}, Salt: func(c *salt.Config) { c.ReadOnly = true }})
+	consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, true))
+	_, err := w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
+	refused(t, err, "read_only")
+	_, err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("old"))
+	refused(t, err, "read_only")
+	w.rescan("old")
+	equal(t, "scan", w.report("old").Minion.Scan, fleet.ScanOK)
+	equal(t, "state runs", len(w.Sim.StateRuns()), 0)
+	equal(t, "audit", w.outcomes("patch.refresh"), []audit.Result{audit.Refused})
+}
