@@ -41,7 +41,7 @@ func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor) (p page,
 	if view.Exclusions, err = s.console.Patch.Exclusions(r.Context(), actor); err != nil {
 		return p, err
 	}
-	view.Groups, err = s.console.Patch.ExcludableGroups(r.Context(), actor)
+	view.Groups, err = s.console.Groups.Choices(r.Context(), actor)
 	return page{title: "Patching settings", content: pages.PatchSettings(view), url: patchSettingsPath, follows: []postgres.Topic{patch.TopicSettings}}, err
 }
 

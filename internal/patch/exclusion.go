@@ -106,15 +106,14 @@ func (s *Service) exclusionRow(ctx context.Context, actor permit.Actor, e Exclus
 		}
 		return row, err
 	}
-	groups, err := store.New(s.DB).GroupChoices(ctx)
-	if err != nil {
-		return row, fmt.Errorf("list the groups: %w", err)
-	}
-	i := slices.IndexFunc(groups, func(group store.GroupChoicesRow) bool { return group.Name == e.Group })
-	if i < 0 {
+	id, err := store.New(s.DB).GroupNamed(ctx, postgres.Text(e.Group))
+	if postgres.IsNoRows(err) {
 		return row, fault.New(fault.Invalid, "unknown_group", "There is no group %q.", e.Group)
 	}
-	row.GroupID = &groups[i].ID
+	if err != nil {
+		return row, fmt.Errorf("find the group: %w", err)
+	}
+	row.GroupID = &id
 	return row, nil
 }
 
@@ -154,18 +153,6 @@ func (s *Service) Exclusions(ctx context.Context, actor permit.Actor) ([]Exclusi
 	return each(rows, func(row store.ExclusionsRow) Exclusion {
 		return Exclusion{row.ID, row.Pattern, row.Reason, row.GroupName, fleet.Name{Master: row.Master, ID: row.Minion}, row.CreatedBy, row.FromAt}
 	}), nil
-}
-
-// ExcludableGroups names the groups that an exclusion can be for. It needs edit:settings.
-func (s *Service) ExcludableGroups(ctx context.Context, actor permit.Actor) ([]string, error) {
-	if err := actor.Require(permit.EditSettings); err != nil {
-		return nil, err
-	}
-	groups, err := store.New(s.DB).GroupChoices(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("list the groups: %w", err)
-	}
-	return each(groups, func(group store.GroupChoicesRow) string { return group.Name }), nil
 }
 
 func (s *Service) exclusionsOn(ctx context.Context, refs []int64) (map[int64][]Exclusion, error) {

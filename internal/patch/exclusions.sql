@@ -20,5 +20,5 @@ VALUES (@pattern, @group_id, @minion_ref, @reason, @created_by, @from_at) RETURN
 -- name: EndExclusion :execrows
 UPDATE exclusions SET until_at = @now::timestamptz WHERE id = @id AND until_at IS NULL;
 
--- name: GroupChoices :many
-SELECT id, name FROM groups WHERE deleted_at IS NULL ORDER BY name;
+-- name: GroupNamed :one
+SELECT id FROM groups WHERE deleted_at IS NULL AND lower(name) = lower(@name);

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -108,7 +109,9 @@ func TestTotalsFollowScansAndKeys(t *testing.T) {
 		consoletest.Eventually(t, "the totals to be "+want, func() bool { return w.packages(w.admin, patch.PackageQuery{Sort: "name"}) == want })
 		equal(t, "counted afresh", w.packages(counting, patch.PackageQuery{Sort: "name"}), want)
 	}
-	w.Sim.Update("web-3", func(m *saltsim.Minion) { m.Packages = []saltsim.Package{{Name: "curl", Installed: "8.0-1", Candidate: "8.1-1"}} })
+	w.Sim.Update("web-3", func(m *saltsim.Minion) {
+		m.Packages = []saltsim.Package{{Name: "curl", Installed: "8.0-1", Candidate: "8.1-1"}}
+	})
 	w.Sim.Update("web-2", func(m *saltsim.Minion) { m.Packages[0].Installed = "3.0.11-1" })
 	w.rescan("web-2", "web-3")
 	expect("curl 4/3/1, libssl3 2/1/1")
@@ -126,7 +129,8 @@ func TestTotalsFollowScansAndKeys(t *testing.T) {
 func TestExclusions(t *testing.T) {
 	w := start(t, mixedFleet()...)
 	web1, web2, db1 := w.report("web-1").Minion, w.report("web-2").Minion, w.report("db-1").Minion
-	w.makeGroup("web", "web-*")
+	_, err := w.Groups.Create(t.Context(), w.admin, group.Draft{Name: "web", MinionIDs: []string{"web-1", "web-2"}})
+	consoletest.Must(t, err)
 	exclude := func(e patch.Exclusion) error {
 		_, err := w.Patch.Exclude(t.Context(), w.admin, e)
 		return err

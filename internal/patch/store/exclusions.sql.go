@@ -142,33 +142,15 @@ func (q *Queries) ExclusionsOn(ctx context.Context, refs []int64) ([]ExclusionsO
 	return items, nil
 }
 
-const groupChoices = `-- name: GroupChoices :many
-SELECT id, name FROM groups WHERE deleted_at IS NULL ORDER BY name
+const groupNamed = `-- name: GroupNamed :one
+SELECT id FROM groups WHERE deleted_at IS NULL AND lower(name) = lower($1)
 `
 
-type GroupChoicesRow struct {
-	ID   int64
-	Name string
-}
-
-func (q *Queries) GroupChoices(ctx context.Context) ([]GroupChoicesRow, error) {
-	rows, err := q.db.Query(ctx, groupChoices)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []GroupChoicesRow
-	for rows.Next() {
-		var i GroupChoicesRow
-		if err := rows.Scan(&i.ID, &i.Name); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+func (q *Queries) GroupNamed(ctx context.Context, name string) (int64, error) {
+	row := q.db.QueryRow(ctx, groupNamed, name)
+	var id int64
+	err := row.Scan(&id)
+	return id, err
 }
 
 const insertExclusion = `-- name: InsertExclusion :one
