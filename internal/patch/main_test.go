@@ -3,7 +3,6 @@ package patch_test
 import (
 	"reflect"
 	"testing"
-	"time"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/console/consoletest"
@@ -12,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -87,11 +87,13 @@ func (w world) exec(sql string, args ...any) {
 	consoletest.Must(w.t, err)
 }
 
-// lock holds a minion as a rollout's apply does.
+// lock has a rollout hold a minion, with a dry run that never ends.
 func (w world) lock(id string) {
 	w.t.Helper()
-	w.exec(`WITH r AS (INSERT INTO rollouts (status, created_by, created_at) VALUES ('paused', $1, $2) RETURNING id)
-		INSERT INTO minion_locks (minion_ref, rollout_id, purpose) SELECT $3, id, 'apply' FROM r`, w.admin.UserID, time.Now(), w.report(id).Minion.Ref)
+	w.Sim.Hold(id)
+	_, err := w.Rollouts.Create(w.t.Context(), w.admin, consoletest.Names(id), rollout.Scope{})
+	consoletest.Must(w.t, err)
+	consoletest.Eventually(w.t, "the dry run to start", func() bool { return len(w.Sim.Running(id)) > 0 })
 }
 
 // outcomes returns how each audited action of a name ended, oldest first.
