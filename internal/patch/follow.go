@@ -83,7 +83,7 @@ func (s *Service) followJobs(ctx context.Context, master string) (time.Duration,
 	}
 }
 
-// look stores the answers that have arrived, and gives up on minions that are offline or too late.
+// look reads a job from the master. Until the deadline, a failed lookup is no different from no answers.
 func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 	queries, now := store.New(s.DB), s.Now()
 	waited := now.Sub(job.SentAt)
@@ -101,7 +101,33 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 	case err != nil:
 		return s.abandon(ctx, job, "The answer could not be read from the master. "+err.Error())
 	}
-	awaited, err := queries.Awaited(ctx, job.Waiting)
+	return s.takeAnswers(ctx, job, found, waited)
+}
+
+// checkAnswers reads the latest scan job once, so that the poller fails if jobs can be sent but not read.
+func (s *Service) checkAnswers(ctx context.Context, master string) error {
+	job, err := store.New(s.DB).LatestStatusJob(ctx, master)
+	if postgres.IsNoRows(err) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("find the latest scan job: %w", err)
+	}
+	waited := s.Now().Sub(job.SentAt)
+	found, err := s.Masters[master].Read().Job(ctx, job.Jid)
+	if errors.Is(err, salt.ErrUnknownJob) {
+		// Another task may be about to send it.
+		return nil
+	}
+	if err != nil {
+		return fleet.SaltFault(err)
+	}
+	return s.takeAnswers(ctx, job, found, waited)
+}
+
+// takeAnswers stores the answers that have arrived, and gives up on minions that are offline or too late.
+func (s *Service) takeAnswers(ctx context.Context, job store.ScanJob, found salt.Job, waited time.Duration) error {
+	awaited, err := store.New(s.DB).Awaited(ctx, job.Waiting)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,9 @@ VALUES (@jid, @master, @kind, @known, @audit_id, @sent_at, @waiting, @look_at);
 -- name: NextJob :one
 SELECT * FROM scan_jobs WHERE master = @master ORDER BY look_at LIMIT 1;
 
+-- name: LatestStatusJob :one
+SELECT * FROM scan_jobs WHERE master = @master AND kind = 'status' ORDER BY sent_at DESC LIMIT 1;
+
 -- name: BeginLook :exec
 UPDATE scan_jobs SET looked_at = @now::timestamptz, look_at = @look_at WHERE jid = @jid;
 

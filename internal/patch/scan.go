@@ -90,7 +90,10 @@ func (s *Service) startRound(ctx context.Context, master string) error {
 			return err
 		}
 	}
-	return sendErr
+	if sendErr != nil {
+		return sendErr
+	}
+	return s.checkAnswers(ctx, master)
 }
 
 // roundSpread is the interval for a round that comes on time. Any other was

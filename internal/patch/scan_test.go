@@ -130,6 +130,13 @@ func TestScansThatSaltRefusedAreShownAndSentAgain(t *testing.T) {
 	})
 	w.Sim.ClearFaults()
 	w.await("web", "to be scanned", func(r patch.Report) bool { return r.Minion.GoodAt.After(before) })
+
+	w.Sim.Inject(saltsim.Fault{Path: "/jobs/", Status: http.StatusBadGateway, Times: -1})
+	if w.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster) == nil {
+		t.Error("the poller succeeded though no answer can be read")
+	}
+	w.Advance(11 * time.Minute)
+	w.await("web", "to show that its answer was not read", func(r patch.Report) bool { return strings.Contains(r.Minion.FailureText, "could not be read") })
 }
 
 func TestAMinionIsScannedWhenItStartsOrIsPatched(t *testing.T) {

@@ -100,8 +100,8 @@ type PatchFilter struct {
 	Refresh string `query:"refresh" enum:"failed"`
 }
 
-// StartedJob says which minions were sent a state.
-type StartedJob struct {
+// StartedState says which minions were sent a state.
+type StartedState struct {
 	Count int      `json:"count"`
 	Busy  []string `json:"busy" doc:"Those left out because a rollout is working on them."`
 }
@@ -142,10 +142,10 @@ func (a *API) registerPatches() {
 	a.registerPatchSettings()
 }
 
-func sending(send func(context.Context, permit.Actor, []fleet.Name) (patch.Started, error)) func(context.Context, permit.Actor, *SelectionInput) (*response[StartedJob], error) {
-	return func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[StartedJob], error) {
+func sending(send func(context.Context, permit.Actor, []fleet.Name) (patch.Started, error)) func(context.Context, permit.Actor, *SelectionInput) (*response[StartedState], error) {
+	return func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[StartedState], error) {
 		started, err := send(ctx, actor, in.names())
-		return respond(StartedJob{started.Count, orEmpty(started.Busy)}, err)
+		return respond(StartedState{started.Count, orEmpty(started.Busy)}, err)
 	}
 }
 

@@ -155,6 +155,30 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 	return err
 }
 
+const latestStatusJob = `-- name: LatestStatusJob :one
+SELECT jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at FROM scan_jobs WHERE master = $1 AND kind = 'status' ORDER BY sent_at DESC LIMIT 1
+`
+
+func (q *Queries) LatestStatusJob(ctx context.Context, master string) (ScanJob, error) {
+	row := q.db.QueryRow(ctx, latestStatusJob, master)
+	var i ScanJob
+	err := row.Scan(
+		&i.Jid,
+		&i.Master,
+		&i.Kind,
+		&i.Known,
+		&i.AuditID,
+		&i.SentAt,
+		&i.Waiting,
+		&i.Failed,
+		&i.Silent,
+		&i.Probed,
+		&i.LookedAt,
+		&i.LookAt,
+	)
+	return i, err
+}
+
 const markProbed = `-- name: MarkProbed :exec
 UPDATE scan_jobs SET probed = true, look_at = $1 WHERE jid = ANY($2::text[])
 `
