@@ -84,11 +84,10 @@ func (s *Server) requestScan(r *http.Request, actor permit.Actor) (done, error) 
 
 func (s *Server) setUp(r *http.Request, actor permit.Actor) (done, error) {
 	names, err := s.selection(r, actor)
-	if err != nil {
-		return done{path: "/patching"}, err
+	if err == nil {
+		err = s.console.Patch.SetUp(r.Context(), actor, names)
 	}
-	started, err := s.console.Patch.SetUp(r.Context(), actor, names)
-	return announce("Setting up ", started), err
+	return done{path: "/patching", message: "Setting up " + ui.Count(len(names), "minion") + ". A scan follows."}, err
 }
 
 func (s *Server) refreshLists(r *http.Request, actor permit.Actor) (done, error) {
@@ -97,13 +96,9 @@ func (s *Server) refreshLists(r *http.Request, actor permit.Actor) (done, error)
 		return done{path: "/patching"}, err
 	}
 	started, err := s.console.Patch.Refresh(r.Context(), actor, names)
-	return announce("Refreshing the package lists of ", started), err
-}
-
-func announce(doing string, started patch.Started) done {
-	message := doing + ui.Count(started.Count, "minion") + ". A scan follows."
+	message := "Refreshing the package lists of " + ui.Count(started.Count, "minion") + ". A scan follows."
 	if len(started.Busy) > 0 {
 		message += " Left out, as a rollout is working on them: " + fault.Names(started.Busy) + "."
 	}
-	return done{path: "/patching", message: message}
+	return done{path: "/patching", message: message}, err
 }

@@ -29,9 +29,14 @@ type Started struct {
 }
 
 // SetUp sends minions our modules, and scans each once it has them. It returns
-// when the job is sent, and needs collect:inventory on the minions.
-func (s *Service) SetUp(ctx context.Context, actor permit.Actor, names []fleet.Name) (Started, error) {
-	return s.prepare(ctx, actor, kindSetup, names)
+// when the job is sent, and needs collect:inventory on the minions. Those
+// that a rollout holds are left out, and named in a Conflict fault.
+func (s *Service) SetUp(ctx context.Context, actor permit.Actor, names []fleet.Name) error {
+	started, err := s.prepare(ctx, actor, kindSetup, names)
+	if err == nil && len(started.Busy) > 0 {
+		return fault.New(fault.Conflict, "minion_busy", "A rollout is working on %s, so only the others are being set up.", fault.Names(started.Busy))
+	}
+	return err
 }
 
 // Refresh has minions refresh their package lists, and scans each once it has.

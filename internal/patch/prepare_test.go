@@ -37,11 +37,11 @@ func TestSetUp(t *testing.T) {
 	if m := w.report("good").Minion; m.Scan != fleet.ScanFailed || !m.NeedsSetup {
 		t.Fatalf("got %+v, want it to need set-up", m.PatchFacts)
 	}
-	_, err := w.Patch.SetUp(t.Context(), w.Limited(t, "view:*", "collect:inventory:good"), consoletest.Names("good", "bad"))
+	err := w.Patch.SetUp(t.Context(), w.Limited(t, "view:*", "collect:inventory:good"), consoletest.Names("good", "bad"))
 	refused(t, err, "forbidden")
 
 	w.Sim.Override("bad", "state.apply", saltsim.Return{Value: []string{"No matching sls found for 'patch.setup' in env 'base'"}, Retcode: 1})
-	_, err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("good", "bad"))
+	err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("good", "bad"))
 	consoletest.Must(t, err)
 	w.settle()
 	equal(t, "good", w.report("good").Minion.Scan, fleet.ScanOK)
@@ -119,7 +119,7 @@ func TestAReadOnlyConsoleScansAndSendsNoState(t *testing.T) {
 	consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, true))
 	_, err := w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
 	refused(t, err, "read_only")
-	_, err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("old"))
+	err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("old"))
 	refused(t, err, "read_only")
 	w.rescan("old")
 	equal(t, "scan", w.report("old").Minion.Scan, fleet.ScanOK)

@@ -66,7 +66,7 @@ func TestConsoleScansAndRefreshesRealMinions(t *testing.T) {
 	}
 
 	await("to need set-up", ids, func(r patch.Report) bool { return r.Minion.NeedsSetup })
-	_, err = c.Patch.SetUp(t.Context(), admin, consoletest.Names(ids...))
+	err = c.Patch.SetUp(t.Context(), admin, consoletest.Names(ids...))
 	consoletest.Must(t, err)
 	await("to have one security update", ids, func(r patch.Report) bool {
 		return r.Minion.Scan == fleet.ScanOK && r.Minion.PendingCount == 1 && *r.Minion.SecurityCount == 1

@@ -135,18 +135,16 @@ func (a *API) registerPatches() {
 			return nil, a.console.Patch.RequestScan(ctx, actor, in.names())
 		})
 	add(a, route{method: http.MethodPost, path: "/api/setups", id: "set-up", summary: "Send minions Saltern's modules", status: http.StatusAccepted},
-		sending(a.console.Patch.SetUp))
+		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*none, error) {
+			return nil, a.console.Patch.SetUp(ctx, actor, in.names())
+		})
 	add(a, route{method: http.MethodPost, path: "/api/refreshes", id: "refresh-lists", summary: "Refresh minions' package lists", status: http.StatusAccepted},
-		sending(a.console.Patch.Refresh))
+		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[StartedState], error) {
+			started, err := a.console.Patch.Refresh(ctx, actor, in.names())
+			return respond(StartedState{started.Count, orEmpty(started.Busy)}, err)
+		})
 	a.registerPackages()
 	a.registerPatchSettings()
-}
-
-func sending(send func(context.Context, permit.Actor, []fleet.Name) (patch.Started, error)) func(context.Context, permit.Actor, *SelectionInput) (*response[StartedState], error) {
-	return func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[StartedState], error) {
-		started, err := send(ctx, actor, in.names())
-		return respond(StartedState{started.Count, orEmpty(started.Busy)}, err)
-	}
 }
 
 func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *PatchFilter) (_ *response[PatchList], err error) {
