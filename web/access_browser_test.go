@@ -38,7 +38,8 @@ func TestBrowserSignsInThroughAProviderUnderASubPath(t *testing.T) {
 
 	arrive("", accounttest.Member("stranger", "unmapped"))
 	browser.WaitFor("main", "You have no access", "None of your groups has a role")
-	arrive("", accounttest.Person{Subject: "busy", Token: accounttest.Claims{"_claim_names": accounttest.Claims{"groups": "src1"}}})
+	arrive("", accounttest.Person{Subject: "busy", Token: accounttest.Claims{"_claim_names": accounttest.Claims{"groups": "src1"},
+		"_claim_sources": accounttest.Claims{"src1": accounttest.Claims{"endpoint": provider.UserinfoEndpoint()}}}})
 	browser.WaitFor("main", "You have no access", "left your group list out", "app roles")
 
 	arrive("/patching?q=web", accounttest.Member("clerk", "operators"))

@@ -119,7 +119,7 @@ func TestSessions(t *testing.T) {
 		for stream.Scan() {
 			said += stream.Text()
 		}
-		if !strings.Contains(said, "event: access") {
+		if !strings.Contains(said, "event: accessdata: stale") {
 			t.Errorf("the stream ended with %q", said)
 		}
 		here.Get("/settings/account").Want(http.StatusOK, "Ended the session.")

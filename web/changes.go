@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,8 +40,8 @@ func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor per
 	}
 	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
-	// The first event covers whatever changed between the page's rendering and now.
-	for text := "retry: 2000\ndata: changed\n\n"; send(text); {
+	// The first events cover whatever changed between the page's rendering and now.
+	for text := "retry: 2000\ndata: changed\n\nevent: access\ndata: " + actor.Digest() + "\n\n"; send(text); {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -53,7 +52,7 @@ func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor per
 		case <-accountsChanged:
 		}
 		if text = ":\n\n"; !s.hasSameAccess(ctx, actor) {
-			send("event: access\ndata: changed\n\n")
+			send("event: access\ndata: stale\n\n")
 			break
 		}
 	}
@@ -62,5 +61,5 @@ func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor per
 
 func (s *Server) hasSameAccess(ctx context.Context, actor permit.Actor) bool {
 	fresh, err := s.console.Accounts.Refresh(ctx, actor)
-	return err == nil && slices.Equal(permit.Texts(fresh.Permissions), permit.Texts(actor.Permissions))
+	return err == nil && fresh.Digest() == actor.Digest()
 }

@@ -1,8 +1,11 @@
 package permit
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -27,6 +30,12 @@ type Actor struct {
 // System names Saltern itself in the audit log. It holds no permission.
 func System() Actor {
 	return Actor{Username: "saltern", Via: "system"}
+}
+
+// Digest changes whenever the actor's permissions do, or another user takes their place.
+func (a Actor) Digest() string {
+	sum := sha256.Sum256([]byte(a.UserID.String() + strings.Join(Texts(a.Permissions), "\x00")))
+	return hex.EncodeToString(sum[:8])
 }
 
 // Can reports whether the actor holds right on id.

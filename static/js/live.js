@@ -40,7 +40,7 @@
     stream = new EventSource(live.dataset.stream);
     stream.onmessage = refresh;
     // A change of access waits for nothing, and a refused stream may mean one.
-    stream.addEventListener("access", () => htmx.trigger(live, "refresh"));
+    stream.addEventListener("access", ({ data }) => data !== live.dataset.access && htmx.trigger(live, "refresh"));
     stream.onerror = ({ target }) => (target.readyState === EventSource.CLOSED ? htmx.trigger(live, "refresh") : refresh());
   }
   document.addEventListener("visibilitychange", connect);
@@ -63,7 +63,18 @@
     detail.isError = !detail.shouldSwap;
   });
 
+  // Signing out or changing a password ends the cookie before the browser has the form's answer.
+  const answerMs = 5000;
+  let postedAt = -answerMs;
+  document.addEventListener("submit", ({ target }) => {
+    if (target.getAttribute("method") === "post") postedAt = performance.now();
+  });
+
   function leave() {
+    if (performance.now() - postedAt < answerMs) {
+      setTimeout(() => htmx.trigger(live, "refresh"), answerMs);
+      return;
+    }
     document.body.replaceChildren();
     const { base } = document.body.dataset;
     const next = location.pathname.slice(base.length) + location.search;
