@@ -37,9 +37,29 @@ func (o Opening) Covers(at time.Time) bool {
 	return !at.Before(o.Start) && (o.End.IsZero() || at.Before(o.End))
 }
 
+// Occurrence is one opening of a rule. Its times are in the rule's zone.
+type Occurrence struct {
+	Opening
+	// Day is the date that the rule names, as midnight in UTC. No two occurrences of a rule share it.
+	Day time.Time
+	// Moved is true when the clocks skip the time at which it should open.
+	Moved bool
+}
+
 // Openings yields, in order, the openings that end after from. A rule whose zone is unknown has none.
 func (r Rule) Openings(from time.Time) iter.Seq[Opening] {
 	return func(yield func(Opening) bool) {
+		for occurrence := range r.Occurrences(from) {
+			if !yield(occurrence.Opening) {
+				return
+			}
+		}
+	}
+}
+
+// Occurrences is Openings with more to say about each.
+func (r Rule) Occurrences(from time.Time) iter.Seq[Occurrence] {
+	return func(yield func(Occurrence) bool) {
 		zone, err := time.LoadLocation(r.Zone)
 		if err != nil {
 			return
@@ -51,7 +71,7 @@ func (r Rule) Openings(from time.Time) iter.Seq[Opening] {
 			if !r.fallsOn(day.AddDate(0, 0, -r.DaysAfter)) {
 				continue
 			}
-			if opening := r.openingOn(day, zone); opening.End.After(from) && !yield(opening) {
+			if occurrence := r.occurrenceOn(day, zone); occurrence.End.After(from) && !yield(occurrence) {
 				return
 			}
 		}
@@ -68,34 +88,40 @@ func (r Rule) fallsOn(day time.Time) bool {
 	return r.Week == 0 || (day.Day()-1)/7+1 == r.Week
 }
 
-func (r Rule) openingOn(day time.Time, zone *time.Location) Opening {
+// length is how long the window is open when the clocks do not change.
+func (r Rule) length() time.Duration {
 	length := time.Duration(r.Closes-r.Opens) * time.Minute
 	if length <= 0 {
 		length += 24 * time.Hour
 	}
+	return length
+}
+
+func (r Rule) occurrenceOn(day time.Time, zone *time.Location) Occurrence {
 	opens := day.Add(time.Duration(r.Opens) * time.Minute)
-	opening := Opening{firstInstant(opens, zone), firstInstant(opens.Add(length), zone)}
+	opening := Opening{firstInstant(opens, zone), firstInstant(opens.Add(r.length()), zone)}
 	if !opening.End.After(opening.Start) {
 		// The clocks jumped over the whole window. It is moved, not skipped.
-		opening.End = opening.Start.Add(length)
+		opening.End = opening.Start.Add(r.length())
 	}
-	return opening
+	return Occurrence{opening, day, !opening.Start.Add(offsetAt(opening.Start)).Equal(opens)}
 }
 
 // firstInstant returns the first instant at which the zone's clocks show wall, given
 // in UTC, or later. So a skipped time becomes the end of the gap, and a repeated one counts once.
 func firstInstant(wall time.Time, zone *time.Location) time.Time {
-	// No zone is a day ahead of UTC.
-	for period := wall.Add(-24 * time.Hour).In(zone); ; {
-		_, offset := period.Zone()
-		_, end := period.ZoneBounds()
-		instant := wall.Add(-time.Duration(offset) * time.Second).In(zone)
-		switch {
-		case instant.Before(period):
-			return period
-		case end.IsZero() || instant.Before(end):
+	// No zone is a day from UTC, and none changes its clocks twice in two days.
+	before, after := offsetAt(wall.Add(-24*time.Hour).In(zone)), offsetAt(wall.Add(24*time.Hour).In(zone))
+	for _, offset := range []time.Duration{before, after} {
+		if instant := wall.Add(-offset).In(zone); offsetAt(instant) == offset {
 			return instant
 		}
-		period = end
 	}
+	gapEnd, _ := wall.Add(-before).In(zone).ZoneBounds()
+	return gapEnd
+}
+
+func offsetAt(at time.Time) time.Duration {
+	_, seconds := at.Zone()
+	return time.Duration(seconds) * time.Second
 }

@@ -46,8 +46,7 @@ func (r Rule) days() string {
 	if r.Week == 0 {
 		days = "every " + days
 	} else {
-		ordinal := map[int]string{1: "first", 2: "second", 3: "third", 4: "fourth", Last: "last"}[r.Week]
-		days = ordinal + " " + days + " of the month"
+		days = weekName(r.Week) + " " + days + " of the month"
 		if r.DaysAfter > 0 {
 			days = "the " + days
 		}

@@ -11,9 +11,13 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
+// joinDays is how far openings that touch are joined into one.
+const joinDays = 14
+
 // NextOpenings returns, for each minion, the opening that covers now or else the
 // next one. chosen, unless 0, is a further window that must be open too. A minion
 // with no opening in sight is absent, and so are all if chosen no longer exists.
+// An opening that covers now starts at now.
 func NextOpenings(ctx context.Context, conn postgres.Conn, refs []int64, chosen int64, now time.Time) (map[int64]Opening, error) {
 	windows, err := Windows(ctx, conn)
 	if err != nil {
@@ -29,12 +33,16 @@ func NextOpenings(ctx context.Context, conn postgres.Conn, refs []int64, chosen 
 	}
 	openings := map[int64]Opening{}
 	var groups, members []int64
-	// Minions that are in the same groups have the same timetable.
+	// Minions that are in the same groups have the same timetable. A deleted group
+	// keeps its last members here, so that deleting it lifts no window or freeze.
 	rows, _ := conn.Query(ctx, `
-		SELECT groups, array_agg(ref) FROM (
-			SELECT ref, ARRAY(SELECT group_id FROM group_members WHERE minion_ref = ref AND until_at IS NULL ORDER BY group_id) AS groups
-			FROM unnest($1::bigint[]) ref) minions
-		GROUP BY groups`, refs)
+		WITH bound AS (
+			SELECT minion_ref AS ref, array_agg(DISTINCT group_id ORDER BY group_id) AS groups
+			FROM group_members JOIN groups g ON g.id = group_id
+			WHERE (until_at IS NULL OR until_at >= g.deleted_at)
+			  AND group_id IN (SELECT unnest(group_ids) FROM windows UNION SELECT unnest(group_ids) FROM freezes WHERE until_at > $2)
+			GROUP BY minion_ref)
+		SELECT groups, array_agg(ref) FROM unnest($1::bigint[]) ref LEFT JOIN bound USING (ref) GROUP BY groups`, refs, now)
 	_, err = pgx.ForEachRow(rows, []any{&groups, &members}, func() error {
 		table := timetable{required: required, freezes: slices.DeleteFunc(slices.Clone(freezes), func(f Freeze) bool { return !f.binds(groups) })}
 		if own := slices.DeleteFunc(slices.Clone(windows), func(w Window) bool { return !w.binds(groups) }); len(own) > 0 {
@@ -66,27 +74,48 @@ type timetable struct {
 // next moves a time forward past each obstacle until none is left.
 func (t timetable) next(now time.Time) (Opening, bool) {
 	for at := now; at.Before(now.AddDate(0, 0, horizonDays)); {
-		opening := Opening{Start: at}
-		for _, windows := range t.required {
-			first, found := earliest(windows, at)
-			if !found {
-				return Opening{}, false
-			}
-			opening = opening.within(first)
-		}
-		for _, freeze := range t.freezes {
-			if freeze.From.After(at) {
-				opening = opening.within(Opening{End: freeze.From})
-			} else {
-				opening = opening.within(Opening{Start: freeze.Until})
-			}
+		opening, found := t.limitsAt(at)
+		if !found {
+			break
 		}
 		if opening.Start.Equal(at) {
-			return opening, true
+			return t.joined(opening), true
 		}
 		at = opening.Start
 	}
 	return Opening{}, false
+}
+
+// joined lengthens an opening by those that follow without a break, as when two windows overlap.
+func (t timetable) joined(opening Opening) Opening {
+	for !opening.End.IsZero() && opening.End.Before(opening.Start.AddDate(0, 0, joinDays)) {
+		more, found := t.limitsAt(opening.End)
+		if !found || !more.Start.Equal(opening.End) {
+			break
+		}
+		opening.End = more.End
+	}
+	return opening
+}
+
+// limitsAt returns an opening that starts at at if nothing is in the way. Otherwise only its start means anything: nothing opens sooner.
+func (t timetable) limitsAt(at time.Time) (Opening, bool) {
+	opening := Opening{Start: at}
+	for _, windows := range t.required {
+		first, found := earliest(windows, at)
+		if !found {
+			return Opening{}, false
+		}
+		opening = opening.within(first)
+	}
+	for _, freeze := range t.freezes {
+		if freeze.From.After(at) {
+			opening = opening.within(Opening{End: freeze.From})
+		} else {
+			opening = opening.within(Opening{Start: freeze.Until})
+		}
+	}
+	return opening, true
 }
 
 func earliest(windows []Window, from time.Time) (first Opening, found bool) {

@@ -25,7 +25,7 @@ func NewService(parts fleet.Parts) *Service {
 	return &Service{parts}
 }
 
-// Reach says which minions something binds.
+// Reach says which minions something binds. A group that is deleted goes on binding its last members.
 type Reach struct {
 	Everyone bool
 	GroupIDs []int64
@@ -59,7 +59,7 @@ func Windows(ctx context.Context, conn postgres.Conn) ([]Window, error) {
 
 // Freezes returns the freezes that end after a time, earliest first.
 func Freezes(ctx context.Context, conn postgres.Conn, after time.Time) ([]Freeze, error) {
-	rows, _ := conn.Query(ctx, "SELECT id, reason, from_at, until_at, everyone, group_ids FROM freezes WHERE until_at > $1 ORDER BY from_at", after)
+	rows, _ := conn.Query(ctx, "SELECT id, reason, from_at, until_at, everyone, group_ids FROM freezes WHERE until_at > $1 ORDER BY from_at, id", after)
 	freezes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Freeze])
 	if err != nil {
 		return nil, fmt.Errorf("list freezes: %w", err)
