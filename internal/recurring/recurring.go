@@ -1,0 +1,210 @@
+// Package recurring plans a rollout ahead of each opening of a window. It never
+// confirms one: each plan waits for people like any other.
+package recurring
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/window"
+)
+
+// Topic is signalled when a recurrence or its results change.
+const Topic postgres.Topic = "recurrences"
+
+const resultsShown = 20
+
+// Service keeps recurrences and plans their rollouts.
+type Service struct {
+	fleet.Parts
+	fleet    *fleet.Service
+	rollouts *rollout.Service
+	accounts *account.Service
+}
+
+// NewService returns the service and registers its background task.
+func NewService(snapshot *fleet.Service, rollouts *rollout.Service, accounts *account.Service) *Service {
+	s := &Service{snapshot.Parts, snapshot, rollouts, accounts}
+	s.Scheduler.Handle(taskPlan, s.watch)
+	return s
+}
+
+// State says whether a recurrence plans.
+type State string
+
+// The states. A person pauses a recurrence; it stops by itself when it cannot go on.
+const (
+	Active  State = "active"
+	Paused  State = "paused"
+	Stopped State = "stopped"
+)
+
+// Draft is what someone wants planned, and when.
+type Draft struct {
+	Name string
+	// Search selects the minions anew for each plan, as fleet.Query's does.
+	Search   string
+	Scope    rollout.Scope
+	WindowID int64
+	// LeadHours is how long before an opening its plan is made.
+	LeadHours int
+}
+
+// Recurrence is a saved Draft. It acts with the permissions that its owner holds at the time.
+type Recurrence struct {
+	ID int64
+	Draft
+	OwnerID    uuid.UUID
+	Owner      string
+	State      State
+	StopReason string
+	WindowName string
+	Rule       window.Rule
+	// Results are those of the latest openings, newest first.
+	Results []Result
+	// Next is nil unless the recurrence is active.
+	Next *Next
+
+	revision  int
+	watchedAt time.Time
+}
+
+// Result is what became of one opening.
+type Result struct {
+	// Day is the opening's date, as in 2027-03-14.
+	Day     string    `json:"day"`
+	OpensAt time.Time `json:"opens_at"`
+	At      time.Time `json:"at"`
+	// RolloutID is 0 if nothing was planned.
+	RolloutID int64          `json:"rollout_id"`
+	Status    rollout.Status `json:"status"`
+	Message   string         `json:"message"`
+}
+
+// Next is the first opening that has no result yet.
+type Next struct {
+	PlansAt time.Time
+	Opening window.Opening
+	// Freezes are those that overlap the opening, whichever minions they bind.
+	Freezes []window.Freeze
+}
+
+// List returns recurrences by name. It needs view:rollout. A search can name
+// minions, so an actor who may not view them all gets only their own.
+func (s *Service) List(ctx context.Context, actor permit.Actor) ([]Recurrence, error) {
+	return s.visible(ctx, actor, nil)
+}
+
+// Get returns one of the recurrences that List would.
+func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Recurrence, error) {
+	return only(s.visible(ctx, actor, &id))
+}
+
+func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([]Recurrence, error) {
+	if err := actor.Require(permit.ViewRollout); err != nil {
+		return nil, err
+	}
+	recurrences, err := load(ctx, s.DB, id)
+	if err != nil {
+		return nil, err
+	}
+	now := s.Now()
+	freezes, err := window.Freezes(ctx, s.DB, now)
+	if err != nil {
+		return nil, err
+	}
+	recurrences = slices.DeleteFunc(recurrences, func(r Recurrence) bool { return !r.visibleTo(actor) })
+	for i, r := range recurrences {
+		if r.State == Active {
+			recurrences[i].Next = r.next(now, freezes)
+		}
+	}
+	return recurrences, nil
+}
+
+func (r Recurrence) visibleTo(actor permit.Actor) bool {
+	return r.OwnerID == actor.UserID || actor.CanAll(permit.ViewMinion) && actor.CanAll(permit.ViewRollout)
+}
+
+// CheckEditor returns a Forbidden fault unless the actor may change the recurrence.
+func (r Recurrence) CheckEditor(actor permit.Actor) error {
+	if r.OwnerID != actor.UserID && !actor.CanAll(permit.PlanPatch) {
+		return fault.New(fault.Forbidden, "forbidden", "To change someone else's recurring rollout, you need %s on every minion.", permit.PlanPatch)
+	}
+	return actor.Require(permit.PlanPatch)
+}
+
+func (r Recurrence) next(now time.Time, freezes []window.Freeze) *Next {
+	earliest := now
+	for occurrence := range r.Rule.Occurrences(now) {
+		if _, settled := r.resultOf(occurrence); !settled {
+			plansAt := slices.MaxFunc([]time.Time{r.dueAt(occurrence), earliest}, time.Time.Compare)
+			return &Next{plansAt, occurrence.Opening, window.Overlapping(freezes, occurrence.Opening)}
+		}
+		earliest = occurrence.End
+	}
+	return nil
+}
+
+func (r Recurrence) dueAt(occurrence window.Occurrence) time.Time {
+	return occurrence.Start.Add(-time.Duration(r.LeadHours) * time.Hour)
+}
+
+func (r Recurrence) resultOf(occurrence window.Occurrence) (Result, bool) {
+	for _, result := range r.Results {
+		if result.Day == occurrence.Day.Format(time.DateOnly) {
+			return result, true
+		}
+	}
+	return Result{}, false
+}
+
+// load returns one recurrence, or all if id is nil, whoever may view them.
+func load(ctx context.Context, conn postgres.Conn, id *int64) ([]Recurrence, error) {
+	rows, _ := conn.Query(ctx, `
+		SELECT r.id, r.name, r.search, r.scope, r.window_id, r.lead_hours, r.owner_id, u.username, r.state, r.stop_reason,
+		       w.name, w.rule, r.revision, r.watched_at,
+		       (SELECT json_agg(latest ORDER BY latest.day DESC) FROM (
+		            SELECT result.*, rollouts.status FROM recurrence_results result LEFT JOIN rollouts ON rollouts.id = rollout_id
+		            WHERE recurrence_id = r.id ORDER BY day DESC LIMIT $2) latest)
+		FROM recurrences r JOIN users u ON u.id = r.owner_id JOIN windows w ON w.id = r.window_id
+		WHERE $1::bigint IS NULL OR r.id = $1 ORDER BY lower(r.name), r.id`, id, resultsShown)
+	recurrences, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Recurrence, err error) {
+		err = row.Scan(&r.ID, &r.Name, &r.Search, &r.Scope, &r.WindowID, &r.LeadHours, &r.OwnerID, &r.Owner, &r.State, &r.StopReason,
+			&r.WindowName, &r.Rule, &r.revision, &r.watchedAt, &r.Results)
+		return r, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read recurring rollouts: %w", err)
+	}
+	return recurrences, nil
+}
+
+func only(recurrences []Recurrence, err error) (Recurrence, error) {
+	if err != nil {
+		return Recurrence{}, err
+	}
+	if len(recurrences) == 0 {
+		return Recurrence{}, notFound()
+	}
+	return recurrences[0], nil
+}
+
+func notFound() error {
+	return fault.New(fault.NotFound, "not_found", "There is no such recurring rollout.")
+}
+
+func resource(id int64) string {
+	return fmt.Sprintf("recurrence:%d", id)
+}
