@@ -1,0 +1,112 @@
+package pages
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/saltern/saltern/internal/window"
+	"github.com/saltern/saltern/templ/ui"
+)
+
+// WindowForm is a window being made or edited.
+type WindowForm struct {
+	Calendar window.Calendar
+	// Saved is zero for a new window.
+	Saved window.Window
+	Draft window.Draft
+	// Refusal says why the draft was not saved.
+	Refusal string
+}
+
+// FreezeForm is to a freeze what WindowForm is to a window.
+type FreezeForm struct {
+	Calendar window.Calendar
+	Saved    window.Freeze
+	Draft    window.FreezeDraft
+	Refusal  string
+}
+
+// WindowPath is the path of a window's page, or for 0 of the list.
+func WindowPath(id int64) string { return pathBelow("/settings/windows", id) }
+
+func freezePath(id int64) string { return pathBelow("/settings/windows/freezes", id) }
+
+func pathBelow(list string, id int64) string {
+	if id == 0 {
+		return list
+	}
+	return list + "/" + strconv.FormatInt(id, 10)
+}
+
+const calendarFormat = "Mon 2 Jan 2006 15:04 MST"
+
+// calendarTime writes a time, with its weekday, in the viewer's zone.
+func calendarTime(ctx context.Context, at time.Time) string {
+	return at.In(ui.From(ctx).Zone).Format(calendarFormat)
+}
+
+// openingIn writes an opening as the clocks of a zone show it.
+func openingIn(zone *time.Location, opening window.Opening) string {
+	start, end := opening.Start.In(zone), opening.End.In(zone)
+	from, until := "Mon 2 Jan 2006 15:04", "15:04 MST"
+	if start.Format("MST") != end.Format("MST") {
+		from = calendarFormat
+	}
+	if start.Day() != end.Day() {
+		until = "Mon " + until
+	}
+	return start.Format(from) + " – " + end.Format(until)
+}
+
+func reachInWords(calendar window.Calendar, reach window.Reach) string {
+	var names []string
+	for _, group := range calendar.GroupsOf(reach) {
+		names = append(names, groupInReach(group))
+	}
+	switch {
+	case reach.Everyone:
+		return "every minion"
+	case len(names) == 0:
+		return "only rollouts that choose it"
+	}
+	return strings.Join(names, ", ")
+}
+
+func groupInReach(group window.Group) string {
+	if group.Deleted {
+		return "the last members of " + group.Name
+	}
+	return group.Name
+}
+
+func namesDeletedGroup(calendar window.Calendar, reach window.Reach) bool {
+	return slices.ContainsFunc(calendar.GroupsOf(reach), func(group window.Group) bool { return group.Deleted })
+}
+
+func freezeLook(freeze window.Freeze, opening window.Opening) ui.Look {
+	switch {
+	case !freeze.Spans(opening):
+		return look("Cut by a freeze", ui.IconBan, ui.Warn)
+	case !freeze.Everyone:
+		return look("Frozen for some", ui.IconBan, ui.Warn)
+	}
+	return look("Frozen", ui.IconBan, ui.Bad)
+}
+
+// freezeDuring says which part of an opening a freeze takes, in the opening's zone, and from whom.
+func freezeDuring(calendar window.Calendar, freeze window.Freeze, opening window.Opening) string {
+	text := freeze.Reason
+	if freeze.From.After(opening.Start) {
+		text += ", from " + freeze.From.In(opening.Start.Location()).Format("15:04 MST")
+	}
+	if freeze.Until.Before(opening.End) {
+		text += ", until " + freeze.Until.In(opening.Start.Location()).Format("15:04 MST")
+	}
+	if !freeze.Everyone {
+		text += ", for " + reachInWords(calendar, freeze.Reach)
+	}
+	return text
+}
