@@ -39,6 +39,7 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	s.jobRoutes(r)
 	s.saltSettingsRoutes(r)
 	s.auditRoutes(r)
+	s.windowRoutes(r)
 
 	s.rolloutRoutes(r)
 	return router

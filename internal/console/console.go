@@ -15,8 +15,10 @@ import (
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/window"
 )
 
 // Options are what a console is built from.
@@ -36,14 +38,16 @@ type Options struct {
 // Console is the set of services behind the pages and the API.
 type Console struct {
 	fleet.Parts
-	Signals  *postgres.Signals
-	Accounts *account.Service
-	Fleet    *fleet.Service
-	Groups   *group.Service
-	Keys     *keys.Service
-	Jobs     *jobs.Service
-	Patch    *patch.Service
-	Rollouts *rollout.Service
+	Signals   *postgres.Signals
+	Accounts  *account.Service
+	Fleet     *fleet.Service
+	Groups    *group.Service
+	Keys      *keys.Service
+	Jobs      *jobs.Service
+	Patch     *patch.Service
+	Rollouts  *rollout.Service
+	Windows   *window.Service
+	Recurring *recurring.Service
 }
 
 // New builds the services. It does not wait for Salt.
@@ -61,6 +65,8 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Jobs = jobs.NewService(c.Fleet)
 	c.Patch = patch.NewService(c.Fleet)
 	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
+	c.Windows = window.NewService(c.Parts)
+	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
 	return c, c.Fleet.Start(ctx)
 }
 

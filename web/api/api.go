@@ -51,6 +51,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.registerJobs()
 	a.registerSettings()
 	a.registerAudit()
+	a.registerWindows()
 }
 
 // route describes an operation.
