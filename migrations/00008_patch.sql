@@ -7,6 +7,8 @@ CREATE TABLE scans (
     -- When the next scan is to be sent, and when the latest was.
     due_at          timestamptz,
     asked_at        timestamptz,
+    -- A scan was asked for outside the rounds, and has not been answered.
+    requested       boolean NOT NULL DEFAULT false,
     -- It runs our module, so it may be told which inventory we hold.
     send_known      boolean NOT NULL DEFAULT false,
 
@@ -138,6 +140,10 @@ CREATE TABLE scan_jobs (
     looked_at timestamptz,
     look_at   timestamptz NOT NULL
 );
+
+-- The ids that each open set-up job waits for.
+CREATE VIEW setup_jobs AS
+SELECT j.master, ARRAY(SELECT m.id FROM minions m WHERE m.ref = ANY(j.waiting)) AS minions FROM scan_jobs j WHERE j.kind = 'setup';
 
 -- Packages that rollouts leave alone on one group or one minion.
 CREATE TABLE exclusions (

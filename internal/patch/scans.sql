@@ -1,8 +1,8 @@
 -- Statements that write many scans lock them in order, so that they cannot deadlock.
 
 -- name: RequestScans :exec
-INSERT INTO scans (minion_ref, due_at) SELECT DISTINCT unnest(@refs::bigint[]), @now::timestamptz ORDER BY 1
-ON CONFLICT (minion_ref) DO UPDATE SET due_at = least(scans.due_at, excluded.due_at);
+INSERT INTO scans (minion_ref, due_at, requested) SELECT DISTINCT unnest(@refs::bigint[]), @now::timestamptz, true ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET requested = true, due_at = least(scans.due_at, excluded.due_at);
 
 -- name: RequestScanOf :execrows
 UPDATE scans SET due_at = least(due_at, @now::timestamptz) FROM minions m
@@ -56,7 +56,7 @@ INSERT INTO scans (minion_ref, outcome, attempted_at, failure_kind, failure_text
 VALUES (@ref, @outcome, @asked_at::timestamptz, @failure_kind, @failure_text, @needs_setup, @away)
 ON CONFLICT (minion_ref) DO UPDATE SET outcome = excluded.outcome, attempted_at = excluded.attempted_at, away = excluded.away,
     failure_kind = excluded.failure_kind, failure_text = excluded.failure_text, needs_setup = excluded.needs_setup,
-    send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
+    requested = false, send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
 WHERE coalesce(greatest(scans.attempted_at, scans.outdated_at) <= excluded.attempted_at, true)
 RETURNING updates_digest, inventory_hash, tallied;
 

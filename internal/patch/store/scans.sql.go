@@ -341,7 +341,7 @@ INSERT INTO scans (minion_ref, outcome, attempted_at, failure_kind, failure_text
 VALUES ($1, $2, $3::timestamptz, $4, $5, $6, $7)
 ON CONFLICT (minion_ref) DO UPDATE SET outcome = excluded.outcome, attempted_at = excluded.attempted_at, away = excluded.away,
     failure_kind = excluded.failure_kind, failure_text = excluded.failure_text, needs_setup = excluded.needs_setup,
-    send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
+    requested = false, send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
 WHERE coalesce(greatest(scans.attempted_at, scans.outdated_at) <= excluded.attempted_at, true)
 RETURNING updates_digest, inventory_hash, tallied
 `
@@ -458,8 +458,8 @@ func (q *Queries) RequestScanOf(ctx context.Context, arg RequestScanOfParams) (i
 
 const requestScans = `-- name: RequestScans :exec
 
-INSERT INTO scans (minion_ref, due_at) SELECT DISTINCT unnest($1::bigint[]), $2::timestamptz ORDER BY 1
-ON CONFLICT (minion_ref) DO UPDATE SET due_at = least(scans.due_at, excluded.due_at)
+INSERT INTO scans (minion_ref, due_at, requested) SELECT DISTINCT unnest($1::bigint[]), $2::timestamptz, true ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET requested = true, due_at = least(scans.due_at, excluded.due_at)
 `
 
 type RequestScansParams struct {
