@@ -80,7 +80,7 @@ class AdmissionTest(RunTest):
 
     def test_ten_runs_are_reported_and_older_ids_stay_used(self) -> None:
         for number in range(12):
-            runs.Run(self.host.host(), f"run-{number}", "apply").finish("succeeded", "")
+            runs.Run.claim(self.host.host(), f"run-{number}", "apply").finish("succeeded", "")
             os.utime(
                 self.host.path(f"/var/lib/saltern-patch/runs/run-{number}.json"), (number,) * 2
             )

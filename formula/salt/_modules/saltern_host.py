@@ -20,7 +20,9 @@ __opts__: Dict[str, Any]
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv[1]); from _saltern.cli import main; main()"
 
 
-def call(action: str, known: Any = None, pillar: Any = None, test: bool = True) -> Dict[str, Any]:
+def call(
+    action: str, known: Any = None, pillar: Any = None, test: bool = True, returned: Any = None
+) -> Dict[str, Any]:
     """Run one action and return its reply. Use patchreport.status and the patch states instead.
 
     CLI Example:
@@ -36,6 +38,8 @@ def call(action: str, known: Any = None, pillar: Any = None, test: bool = True) 
         "pillar": pillar,
         "test": test,
         "detach": detach,
+        "returned": returned,
+        "owner": os.getpid(),
         "minion_id": __opts__["id"],
         "os_family": __grains__.get("os_family"),
         "provider": (__opts__.get("providers") or {}).get("pkg"),
@@ -44,7 +48,7 @@ def call(action: str, known: Any = None, pillar: Any = None, test: bool = True) 
     try:
         done = subprocess.run(
             _own_cgroup() + argv if detach else argv,
-            input=json.dumps(message, default=repr).encode(),
+            input=json.dumps(message, default=repr, skipkeys=True).encode(),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd="/",

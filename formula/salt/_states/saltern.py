@@ -1,9 +1,10 @@
-"""The states behind Saltern's patch.setup, patch.refresh, patch.apply and patch.reboot."""
+"""The states behind Saltern's SLS files in patch/."""
 
 from typing import Any, Dict
 
 from salt.exceptions import CommandExecutionError
 
+__env__: str
 __salt__: Dict[str, Any]
 __opts__: Dict[str, Any]
 __pillar__: Dict[str, Any]
@@ -31,12 +32,44 @@ def rebooted(name: str) -> Dict[str, Any]:
     return _run(name, "reboot")
 
 
-def _run(name: str, action: str) -> Dict[str, Any]:
+def hooked(name: str) -> Dict[str, Any]:
+    """Run the SLS patch.hooks.NAME, if the "saltern" pillar key names a new run for this boot.
+
+    The hook is a state run of its own, so that not even its templates run before it is admitted.
+    """
+    admitted = _run(name, "begin_hook")
+    if not admitted["result"]:
+        return admitted
+    settings, test = __pillar__["saltern"], bool(__opts__.get("test"))
+    try:
+        returned = __salt__["state.sls"](
+            "patch.hooks." + settings["hook"],
+            saltenv=__env__,
+            test=test,
+            # A patch state that the hook includes refuses this pillar, but would run without one.
+            pillar={"saltern": settings},
+            # The run that it would wait for is this one.
+            concurrent=True,
+            queue=False,
+        )
+    except Exception as error:  # whatever happened, the record must be closed
+        returned = f"{type(error).__name__}: {error}"
+    reply = _run(name, "finish_hook", returned)
+    for key, state in returned.items() if isinstance(returned, dict) else ():
+        if isinstance(state, dict) and state.get("changes"):
+            reply["changes"][key] = state["changes"]
+    return reply
+
+
+def _run(name: str, action: str, returned: Any = None) -> Dict[str, Any]:
     if "saltern_host.call" not in __salt__:
         return _failed(name, "'saltern_host.call' is not available. Apply patch.setup first.")
     try:
         outcome = __salt__["saltern_host.call"](
-            action, pillar=__pillar__.get("saltern", {}), test=bool(__opts__.get("test"))
+            action,
+            pillar=__pillar__.get("saltern", {}),
+            test=bool(__opts__.get("test")),
+            returned=returned,
         )
     except CommandExecutionError as error:
         return _failed(name, str(error))

@@ -11,6 +11,9 @@ from .errors import RefusedError
 from .host import Host
 from .request import Request
 
+# These go on after the process that held the lock has ended.
+_WITHOUT_LOCK = {"reboot": "is about to reboot this host", "hook": "is running a hook on this host"}
+
 
 def check_time(request: Request) -> None:
     """Refuse a run whose start-by time has passed."""
@@ -47,6 +50,6 @@ def admitted(
             raise RefusedError("busy", "Another Saltern run is at work on this host.") from None
         for other in runs.recent(host):
             mine = run is not None and other["run_id"] == run.run_id
-            if (other["kind"], other["state"]) == ("reboot", "running") and not mine:
-                raise RefusedError("busy", f"Run {other['run_id']} is about to reboot this host.")
+            if other["state"] == "running" and other["kind"] in _WITHOUT_LOCK and not mine:
+                raise RefusedError("busy", f"Run {other['run_id']} {_WITHOUT_LOCK[other['kind']]}.")
         yield

@@ -23,7 +23,7 @@ def apply(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outcome:
     if request.plan is not None:
         request.require_ticket("a real run with a plan")
     run_id = request.run_id or f"local-{int(time.time())}-{os.getpid()}"
-    run = Run(manager.host, run_id, "apply")
+    run = Run.claim(manager.host, run_id, "apply")
     return attempt(lambda: _patch(manager, request, minion_id, run)).recorded(run)
 
 

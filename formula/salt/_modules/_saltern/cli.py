@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any, Dict
 
-from . import CONTRACT, status
+from . import CONTRACT, hook, status
 from .apply import apply
 from .detect import find_manager
 from .errors import HostError, UnsupportedError
@@ -50,6 +50,10 @@ def _run_state(host: Host, message: Dict[str, Any]) -> Outcome:
     action, test = message["action"], message["test"]
     if action == "setup":
         return Outcome(True, f"Saltern's modules are loaded (contract {CONTRACT}).")
+    if action == "begin_hook":
+        return hook.begin(host, message["pillar"], message["minion_id"], test, message["owner"])
+    if action == "finish_hook":
+        return hook.finish(host, message["pillar"], test, message["owner"], message["returned"])
     manager = find_manager(host, message["os_family"], message["provider"])
     if action == "refresh":
         return refresh(manager, test)

@@ -17,6 +17,7 @@ class Outcome(NamedTuple):
     changes: Optional[Changes] = None
     kept_back: Sequence[str] = ()
     refused: str = ""
+    hook_states: int = 0
 
     def as_state(self, host: Host) -> Dict[str, Any]:
         """Return the state's reply, less its name."""
@@ -29,6 +30,7 @@ class Outcome(NamedTuple):
                 "boot_id": host.boot_id(),
                 "kept_back": sorted(self.kept_back),
                 "refused": self.refused,
+                **({"hook_states": self.hook_states} if self.hook_states else {}),
             },
         }
 

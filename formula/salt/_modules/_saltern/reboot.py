@@ -16,7 +16,7 @@ def reboot(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outcome
     if test:
         return _schedule(manager, request, minion_id, None)
     request.require_ticket("a reboot")
-    run = Run(manager.host, str(request.run_id), "reboot")
+    run = Run.claim(manager.host, str(request.run_id), "reboot")
     outcome = attempt(lambda: _schedule(manager, request, minion_id, run))
     return outcome if outcome.result else outcome.recorded(run)
 

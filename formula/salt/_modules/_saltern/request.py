@@ -14,6 +14,8 @@ _VERSION_TEXT = r"[A-Za-z0-9][A-Za-z0-9_.+~^:-]{0,254}"
 _KEY = re.compile(f"{_NAME}(?:@{_VERSION_TEXT})?")
 _VERSION = re.compile(f"(?:{_VERSION_TEXT})?")
 _RUN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
+# No glob, comma or path: Salt would read each as other SLS files.
+_HOOK = re.compile(r"(?=.{1,100}\Z)\w[\w-]*(?:\.\w[\w-]*)*", re.ASCII)
 # Scopes are matched here in Python and never reach a command.
 _SELECTOR = re.compile(r"\S{1,255}")
 
@@ -35,6 +37,7 @@ class Request(NamedTuple):
     run_id: Optional[str]
     start_by: Optional[float]
     boot_ids: Optional[Dict[str, str]]
+    hook: str = ""
 
     def require_ticket(self, what: str) -> None:
         """Refuse unless the request says which run it is, for when, and for which boot."""
@@ -57,6 +60,13 @@ def parse(pillar: Any) -> Request:
         start_by=_epoch(fields["start_by"]) if "start_by" in fields else None,
         boot_ids=_boot_ids(fields["boot_ids"]) if "boot_ids" in fields else None,
     )
+
+
+def parse_hook(pillar: Any) -> Request:
+    """Return the request for a hook in a pillar value, or refuse it as bad_request."""
+    fields = dict(_mapping(pillar, "saltern", "hook run_id start_by boot_ids"))
+    hook = _text(fields.pop("hook", None), "hook", _HOOK)
+    return parse(fields)._replace(hook=hook)
 
 
 def _bad(problem: str) -> RefusedError:

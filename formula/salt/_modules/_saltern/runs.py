@@ -19,13 +19,18 @@ _PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "change
 
 
 class Run:
-    """The record of a run that this process has claimed."""
+    """The record of a run that has been claimed."""
 
-    def __init__(self, host: Host, run_id: str, kind: str) -> None:
-        """Claim the id on disk, or refuse it as a repeat."""
+    def __init__(self, host: Host, record: Dict[str, Any]) -> None:
         self._host = host
-        self.run_id = run_id
-        self._record: Dict[str, Any] = {
+        self._record = record
+        self.run_id: str = record["run_id"]
+
+    @classmethod
+    def claim(cls, host: Host, run_id: str, kind: str, owner: Optional[int] = None) -> "Run":
+        """Claim the id on disk, for this process or for `owner`, or refuse it as a repeat."""
+        pid = owner or os.getpid()
+        record: Dict[str, Any] = {
             "run_id": run_id,
             "kind": kind,
             "state": "running",
@@ -35,15 +40,25 @@ class Run:
             "message": "",
             "refused": "",
             "boot_id": host.boot_id(),
-            "pid": os.getpid(),
-            "pid_started": _process_start(os.getpid()),
+            "pid": pid,
+            "pid_started": _process_start(pid),
         }
+        run = cls(host, record)
         os.makedirs(host.state_path(), mode=0o700, exist_ok=True)
         os.makedirs(host.state_path("runs"), exist_ok=True)
         try:
-            self._save(os.link)  # unlike a rename, it fails if the name is taken
+            run._save(os.link)  # unlike a rename, it fails if the name is taken
         except FileExistsError:
             raise repeat_refusal(host, run_id) from None
+        return run
+
+    @classmethod
+    def reopen(cls, host: Host, run_id: str, owner: int) -> "Run":
+        """Return the open run that was claimed for the process `owner`."""
+        record = _load(host, _path(host, run_id, "json"))
+        if (record["state"], record["pid"]) != ("running", owner):
+            raise HostError(f"Run {run_id} is not this process's to finish.")
+        return cls(host, record)
 
     def open_log(self) -> str:
         """Return the path for the transaction's output, after deleting the oldest logs."""
