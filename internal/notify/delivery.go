@@ -1,0 +1,210 @@
+package notify
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	// MaxAttempts counts the first attempt and its retries.
+	MaxAttempts    = 10
+	longestPause   = time.Hour
+	attemptTimeout = 20 * time.Second
+	maxErrorBytes  = 500
+	recentShown    = 100
+)
+
+// State is how far a delivery has got.
+type State string
+
+// The states. A delivery that waits may already have failed some attempts.
+const (
+	Waiting   State = "waiting"
+	Delivered State = "delivered"
+	Failed    State = "failed"
+)
+
+// Delivery is one message to one destination.
+type Delivery struct {
+	ID              uuid.UUID
+	DestinationID   uuid.UUID
+	DestinationName string
+	Message
+	Created time.Time
+	// Due is when it is next tried, or nil if it never is.
+	Due      *time.Time
+	Attempts int
+	// Error is why the latest attempt failed.
+	Error string
+}
+
+const selectDeliveries = `SELECT d.id, t.id, t.name, d.kind, d.title, d.body, d.path, d.created_at, d.due_at, d.attempts, d.error
+	FROM notify_deliveries d JOIN notify_destinations t ON t.id = d.destination `
+
+// State says how far the delivery has got.
+func (d Delivery) State() State {
+	switch {
+	case d.Due != nil:
+		return Waiting
+	case d.Error != "":
+		return Failed
+	}
+	return Delivered
+}
+
+// Recent returns the latest deliveries, newest first. Messages name minions and
+// rollouts, so their words are left out for an actor who may not view every minion.
+func (s *Service) Recent(ctx context.Context, actor permit.Actor) ([]Delivery, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return nil, err
+	}
+	rows, _ := s.DB.Query(ctx, selectDeliveries+`ORDER BY d.created_at DESC LIMIT $1`, recentShown)
+	deliveries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Delivery])
+	if !actor.CanAll(permit.ViewMinion) {
+		for i, delivery := range deliveries {
+			deliveries[i].Message = Message{Kind: delivery.Kind}
+		}
+	}
+	return deliveries, err
+}
+
+// Test sends a message to one destination now, without retries, and returns why it did not arrive.
+func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) error {
+	action := audit.Action{Name: "notification.test", Resource: resourceOf(id)}
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	to, err := load(ctx, s.DB, id)
+	if err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	action.Args = map[string]any{"name": to.Name}
+	intent, err := s.Audit.Intend(ctx, s.DB, actor, action)
+	if err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	d := Delivery{ID: uuid.New(), Created: s.Now(), Message: Message{Kind: Test, Title: "Test message", Path: "/settings/notifications",
+		Text: fmt.Sprintf("%s sent this to check the destination %q. It works.", actor.Username, to.Name)}}
+	var failure error
+	outcome := audit.Success("")
+	if d.Error = s.attempt(ctx, to, d); d.Error != "" {
+		failure = fault.New(fault.Unavailable, "delivery_failed", "The test did not reach %s: %s", to.Name, d.Error)
+		outcome = audit.Failure(failure)
+	}
+	if err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, `INSERT INTO notify_deliveries (id, destination, kind, title, body, path, due_at, attempts, error)
+			SELECT $1, id, $3, $4, $5, $6, NULL, 1, $7 FROM notify_destinations WHERE id = $2 FOR KEY SHARE`,
+			d.ID, id, d.Kind, d.Title, d.Text, d.Path, d.Error); err != nil {
+			return err
+		}
+		if err := s.Audit.Settle(ctx, tx, intent, outcome); err != nil {
+			return err
+		}
+		return postgres.Signal(ctx, tx, Topic)
+	}); err != nil {
+		return err
+	}
+	return failure
+}
+
+// deliverNext tries a destination's oldest due delivery. Like the scheduler, it goes by the database's clock.
+func (s *Service) deliverNext(ctx context.Context, subject string) (time.Duration, error) {
+	rows, _ := s.DB.Query(ctx, selectDeliveries+`WHERE t.id = $1 AND d.due_at <= now() ORDER BY d.created_at LIMIT 1`, subject)
+	due, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Delivery])
+	if err == nil {
+		err = s.deliver(ctx, due)
+	}
+	if err != nil && !postgres.IsNoRows(err) && !fault.Is(err, fault.NotFound) {
+		return 0, err
+	}
+	var next *time.Duration
+	if err := s.DB.QueryRow(ctx, `SELECT min(due_at) - now() FROM notify_deliveries WHERE destination = $1`, subject).Scan(&next); err != nil {
+		return 0, err
+	}
+	if next != nil {
+		return max(*next, 0), nil
+	}
+	_, err = s.DB.Exec(ctx, `DELETE FROM notify_deliveries WHERE destination = $1 AND due_at IS NULL AND created_at < now() - interval '30 days'`, subject)
+	return schedule.Done, err
+}
+
+func (s *Service) deliver(ctx context.Context, d Delivery) error {
+	to, err := load(ctx, s.DB, d.DestinationID)
+	if err != nil {
+		return err
+	}
+	var retryAfter *time.Duration
+	if d.Error = s.attempt(ctx, to, d); d.Error != "" {
+		if ctx.Err() != nil {
+			return ctx.Err() // A shutdown is no fault of the destination's.
+		}
+		if d.Attempts+1 < MaxAttempts {
+			retryAfter = new(min(s.FirstRetry<<d.Attempts, longestPause))
+		}
+		s.Logger.Warn("a notification was not delivered", "destination", to.Name, "attempt", d.Attempts+1, "will_retry", retryAfter != nil, "error", d.Error)
+	}
+	ctx = context.WithoutCancel(ctx)
+	if _, err := s.DB.Exec(ctx, `UPDATE notify_deliveries SET attempts = attempts + 1, error = $2, due_at = now() + $3::interval WHERE id = $1`,
+		d.ID, d.Error, retryAfter); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, s.DB, Topic)
+}
+
+// attempt sends d once, and returns why that failed in words that are safe to store, or "".
+func (s *Service) attempt(ctx context.Context, to Draft, d Delivery) string {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	send := s.post
+	if to.Channel == Mail {
+		send = s.mail
+	}
+	err := send(ctx, to, d)
+	switch {
+	case err == nil:
+		return ""
+	case ctx.Err() != nil:
+		return fmt.Sprintf("%s did not answer within %s", to.Settings.Host, attemptTimeout)
+	}
+	return oneLine(postgres.Clip(to.withoutSecrets(err.Error()), maxErrorBytes))
+}
+
+// withoutSecrets is for errors, in which a server may quote what it was sent.
+func (d Draft) withoutSecrets(text string) string {
+	secrets := []string{d.Secrets.URL, d.Secrets.SigningSecret}
+	if address, err := url.Parse(d.Secrets.URL); err == nil && address.RequestURI() != "/" {
+		secrets = append(secrets, address.RequestURI())
+	}
+	if password := d.Secrets.Password; password != "" {
+		encode := base64.StdEncoding.EncodeToString
+		secrets = append(secrets, encode([]byte("\x00"+d.Settings.Username+"\x00"+password)), encode([]byte(password)), password)
+	}
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[secret]")
+		}
+	}
+	return text
+}
+
+// link returns the address of the message's page, or "".
+func (s *Service) link(message Message) string {
+	if s.PublicURL == nil || !strings.HasPrefix(message.Path, "/") {
+		return ""
+	}
+	return strings.TrimRight(s.PublicURL.String(), "/") + message.Path
+}

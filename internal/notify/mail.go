@@ -1,0 +1,62 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/wneessen/go-mail"
+)
+
+func (s *Service) mail(ctx context.Context, to Draft, d Delivery) error {
+	message := mail.NewMsg()
+	if err := errors.Join(message.From(to.Settings.From), message.To(to.Settings.To...)); err != nil {
+		return err
+	}
+	message.Subject("[Saltern] " + d.Title)
+	message.SetDateWithValue(d.Created)
+	// The same on every attempt, so that a mailbox can drop a repeat.
+	message.SetMessageIDWithValue(d.ID.String() + "@saltern")
+	message.SetUserAgent("Saltern")
+	message.SetGenHeader("Auto-Submitted", "auto-generated")
+	message.SetBodyString(mail.TypeTextPlain, paragraphs(d.Title, d.Text, s.link(d.Message))+"\n")
+
+	client, err := mailClient(to)
+	if err != nil {
+		return err
+	}
+	// Once the server has taken the message, a bad goodbye must not cause a second one.
+	if err := client.DialAndSendWithContext(ctx, message); err != nil && !message.IsDelivered() {
+		return err
+	}
+	return nil
+}
+
+func mailClient(to Draft) (*mail.Client, error) {
+	settings := to.Settings
+	config := settings.tlsConfig()
+	config.ServerName = settings.Host
+	options := []mail.Option{mail.WithPort(settings.Port), mail.WithTimeout(attemptTimeout), mail.WithTLSConfig(config)}
+	switch settings.Security {
+	case ImplicitTLS:
+		options = append(options, mail.WithSSL())
+	case Plain:
+		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
+	default:
+		options = append(options, mail.WithTLSPolicy(mail.TLSMandatory))
+	}
+	if settings.Username != "" {
+		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(settings.Username), mail.WithPassword(to.Secrets.Password))
+	}
+	return mail.NewClient(settings.Host, options...)
+}
+
+func paragraphs(texts ...string) string {
+	var joined strings.Builder
+	for _, text := range texts {
+		if text != "" {
+			joined.WriteString("\n\n" + text)
+		}
+	}
+	return strings.TrimPrefix(joined.String(), "\n\n")
+}
