@@ -52,7 +52,8 @@ func (l launch) run(ctx context.Context, out io.Writer) error {
 	}
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
-	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn})
+	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn,
+		PublicURL: l.web.PublicURL})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ package console
 import (
 	"context"
 	"log/slog"
+	"net/url"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/keys"
+	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/recurring"
@@ -33,6 +35,8 @@ type Options struct {
 	AuditCopy *slog.Logger
 	// SignIn says how people sign in, and for how long.
 	SignIn account.Options
+	// PublicURL, if set, is where the links in notifications lead.
+	PublicURL *url.URL
 }
 
 // Console is the set of services behind the pages and the API.
@@ -40,6 +44,7 @@ type Console struct {
 	fleet.Parts
 	Signals   *postgres.Signals
 	Accounts  *account.Service
+	Notify    *notify.Service
 	Fleet     *fleet.Service
 	Groups    *group.Service
 	Keys      *keys.Service
@@ -59,9 +64,13 @@ func New(ctx context.Context, options Options) (*Console, error) {
 		Scheduler: schedule.New(options.DB, c.Signals, options.Logger),
 	}
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
+	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL})
 	c.Fleet = fleet.NewService(c.Parts)
 	c.Groups = group.NewService(c.Fleet)
 	c.Keys = keys.NewService(c.Fleet)
+	if err := keys.AnnouncePending(ctx, c.Fleet); err != nil {
+		return nil, err
+	}
 	c.Jobs = jobs.NewService(c.Fleet)
 	c.Patch = patch.NewService(c.Fleet)
 	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
