@@ -44,7 +44,7 @@ def hooked(name: str) -> Dict[str, Any]:
     try:
         returned = __salt__["state.sls"](
             "patch.hooks." + settings["hook"],
-            saltenv=__env__,
+            saltenv=__env__,  # noqa: F821
             test=test,
             # A patch state that the hook includes refuses this pillar, but would run without one.
             pillar={"saltern": settings},

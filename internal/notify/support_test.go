@@ -1,0 +1,230 @@
+package notify_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/pem"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/mail"
+	"net/url"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/notify"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+const (
+	signingSecret = "signing-secret-0123456789"
+	mailPassword  = "mail-password"
+	urlToken      = "/services/url-token"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+// inbox collects what arrives from other goroutines.
+type inbox[T any] struct {
+	mu    sync.Mutex
+	items []T
+}
+
+func (i *inbox[T]) add(item T) int {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.items = append(i.items, item)
+	return len(i.items)
+}
+
+func (i *inbox[T]) all() []T {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return slices.Clone(i.items)
+}
+
+type logLines struct{ inbox[string] }
+
+func (l *logLines) Write(line []byte) (int, error) {
+	l.add(string(line))
+	return len(line), nil
+}
+
+type office struct {
+	*notify.Service
+	t     *testing.T
+	admin permit.Actor
+	log   *logLines
+}
+
+func openOffice(t *testing.T, firstRetry time.Duration) office {
+	t.Helper()
+	db, log := pgtest.New(t), &logLines{}
+	logger := slog.New(slog.NewTextHandler(log, nil))
+	signals := postgres.NewSignals(db, logger)
+	service := notify.NewService(notify.Options{DB: db, Audit: audit.NewLog(db, time.Now, nil), Scheduler: schedule.New(db, signals, logger),
+		Logger: logger, Now: time.Now, FirstRetry: firstRetry, PublicURL: &url.URL{Scheme: "https", Host: "example.com", Path: "/patching/"}})
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { signals.Run(ctx) })
+	running.Go(func() {
+		if err := service.Scheduler.Run(ctx); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(func() { stop(); running.Wait() })
+	return office{service, t, holding(t, "edit:settings:*", "view:minion:*"), log}
+}
+
+func holding(t *testing.T, permissions ...string) permit.Actor {
+	actor := permit.Actor{Username: "ada"}
+	for _, text := range permissions {
+		permission, err := permit.Parse(text)
+		consoletest.Must(t, err)
+		actor.Permissions = append(actor.Permissions, permission)
+	}
+	return actor
+}
+
+func (o office) add(draft notify.Draft) notify.Destination {
+	o.t.Helper()
+	saved, err := o.Create(o.t.Context(), o.admin, draft)
+	consoletest.Must(o.t, err)
+	return saved
+}
+
+func (o office) send(message notify.Message) {
+	o.t.Helper()
+	consoletest.Must(o.t, notify.Send(o.t.Context(), o.DB, message))
+}
+
+func (o office) recent() []notify.Delivery {
+	o.t.Helper()
+	deliveries, err := o.Recent(o.t.Context(), o.admin)
+	consoletest.Must(o.t, err)
+	return deliveries
+}
+
+// settled waits until no delivery waits, and returns them all.
+func (o office) settled() (deliveries []notify.Delivery) {
+	o.t.Helper()
+	consoletest.Eventually(o.t, "the deliveries", func() bool {
+		deliveries = o.recent()
+		return !slices.ContainsFunc(deliveries, func(d notify.Delivery) bool { return d.State() == notify.Waiting })
+	})
+	return deliveries
+}
+
+type post struct {
+	header http.Header
+	body   []byte
+}
+
+type receiver struct {
+	*httptest.Server
+	inbox[post]
+}
+
+// receive starts an HTTPS server that answers with each status in turn, and then always with the last.
+func receive(t *testing.T, statuses ...int) *receiver {
+	r := &receiver{}
+	r.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		w.Header().Set("Location", "/elsewhere")
+		w.WriteHeader(statuses[min(r.add(post{request.Header, body}), len(statuses))-1])
+		_, _ = io.WriteString(w, "private reply")
+	}))
+	r.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
+	r.StartTLS()
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *receiver) ca() string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: r.Certificate().Raw}))
+}
+
+func (r *receiver) draft(name string, channel notify.Channel, kinds ...notify.Kind) notify.Draft {
+	return notify.Draft{Destination: notify.Destination{Name: name, Channel: channel, Kinds: kinds, Settings: notify.Settings{CA: r.ca()}},
+		Secrets: notify.Secrets{URL: r.URL + urlToken, SigningSecret: signingSecret}}
+}
+
+type letter struct {
+	*mail.Message
+	to                  []string
+	encrypted, signedIn bool
+}
+
+// serveMail starts an SMTP server, and returns a destination that leads to it.
+func serveMail(t *testing.T, security notify.Security) (notify.Draft, *inbox[letter]) {
+	letters, certified := &inbox[letter]{}, receive(t, http.StatusOK)
+	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) {
+		return &mailSession{conn: conn, letters: letters}, nil
+	}))
+	server.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	consoletest.Must(t, err)
+	draft := notify.Draft{Destination: notify.Destination{Name: t.Name() + string(security), Channel: notify.Mail, Kinds: notify.Kinds(),
+		Settings: notify.Settings{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Security: security,
+			From: "Saltern <saltern@example.com>", To: []string{"ops@example.com", "Zoë <zoe@example.com>"}}}}
+	if security != notify.Plain {
+		server.TLSConfig = &tls.Config{Certificates: certified.TLS.Certificates}
+		draft.Settings.CA, draft.Settings.Username, draft.Secrets.Password = certified.ca(), "saltern", mailPassword
+	}
+	if security == notify.ImplicitTLS {
+		listener = tls.NewListener(listener, server.TLSConfig)
+	}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = server.Close() })
+	return draft, letters
+}
+
+type mailSession struct {
+	conn    *smtp.Conn
+	letters *inbox[letter]
+	letter
+}
+
+func (s *mailSession) AuthMechanisms() []string { return []string{sasl.Plain} }
+
+func (s *mailSession) Auth(string) (sasl.Server, error) {
+	return sasl.NewPlainServer(func(_, _, password string) error {
+		if s.signedIn = password == mailPassword; !s.signedIn {
+			return &smtp.SMTPError{Code: 535, Message: "wrong password " + password}
+		}
+		return nil
+	}), nil
+}
+
+func (s *mailSession) Mail(string, *smtp.MailOptions) error { return nil }
+
+func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	s.to = append(s.to, to)
+	return nil
+}
+
+func (s *mailSession) Data(r io.Reader) error {
+	raw, err := io.ReadAll(r)
+	if err == nil {
+		s.Message, err = mail.ReadMessage(bytes.NewReader(raw))
+	}
+	_, s.encrypted = s.conn.TLSConnectionState()
+	s.letters.add(s.letter)
+	return err
+}
+
+func (s *mailSession) Reset()        { s.to = nil }
+func (s *mailSession) Logout() error { return nil }
