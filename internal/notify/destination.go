@@ -47,6 +47,11 @@ const (
 	Plain       Security = "none"
 )
 
+// UsualPort is the port that goes with the choice, or 0 if it is not one of them.
+func (s Security) UsualPort() int {
+	return map[Security]int{StartTLS: 587, ImplicitTLS: 465, Plain: 25}[s]
+}
+
 // Settings are the parts of a destination that may be shown.
 type Settings struct {
 	// Host is the mail server. For a webhook it is taken from the URL.
@@ -127,8 +132,7 @@ func (d Draft) completeMail(stored Draft) (Draft, error) {
 	s := &d.Settings
 	s.Host, s.From, s.Username, s.AllowHTTP = strings.TrimSpace(s.Host), strings.TrimSpace(s.From), strings.TrimSpace(s.Username), false
 	s.Security = cmp.Or(s.Security, StartTLS)
-	usualPort, known := map[Security]int{StartTLS: 587, ImplicitTLS: 465, Plain: 25}[s.Security]
-	s.Port = cmp.Or(s.Port, usualPort)
+	s.Port = cmp.Or(s.Port, s.Security.UsualPort())
 	d.Secrets = Secrets{Password: d.Secrets.Password}
 	// Otherwise a stored password could be read by pointing the destination at another server.
 	if old := stored.Settings; s.Host == old.Host && s.Port == old.Port && s.Username == old.Username && s.CA == old.CA {
@@ -138,7 +142,7 @@ func (d Draft) completeMail(stored Draft) (Draft, error) {
 	switch {
 	case notAnAddress != nil && !hostName.MatchString(s.Host):
 		return d, invalid("Give the mail server's name or address without a port, such as smtp.example.com.")
-	case !known:
+	case s.Security.UsualPort() == 0:
 		return d, invalid("The security must be %s, %s or %s.", StartTLS, ImplicitTLS, Plain)
 	case s.Port < 1 || s.Port > 65535:
 		return d, invalid("The port must be a number from 1 to 65535.")
