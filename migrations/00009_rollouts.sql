@@ -71,6 +71,9 @@ CREATE TABLE rollout_minions (
 
     -- A person took it out of the plan, or cancelled before its turn.
     dropped       boolean NOT NULL DEFAULT false,
+    cancelled     boolean NOT NULL DEFAULT false,
+    -- Its updates are installed, whatever went wrong afterwards.
+    applied       boolean NOT NULL DEFAULT false,
     outdated      boolean NOT NULL DEFAULT false,
     -- It runs the Salt master or this console.
     hosts_control boolean NOT NULL DEFAULT false,

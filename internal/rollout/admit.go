@@ -47,7 +47,8 @@ func (c *change) admit(ctx context.Context) error {
 }
 
 func (c *change) situation(ctx context.Context) (situation, error) {
-	s := situation{now: c.Now(), status: c.rollout.status, options: c.rollout.options, hosts: filter(c.hosts, func(host Host) bool { return host.Wave != nil })}
+	s := situation{now: c.Now(), status: c.rollout.status, scope: c.rollout.scope, options: c.rollout.options,
+		hosts: filter(c.hosts, func(host Host) bool { return host.Wave != nil })}
 	waiting := refsOf(inStatus(s.hosts, HostWaiting))
 	var err error
 	if s.openings, err = openingsOf(ctx, c.tx, s.options, waiting, s.now); err != nil {

@@ -98,13 +98,15 @@ func (c *change) unmoved(hosts []Host) []Host {
 
 // save stores hosts, and counts those that are done with a job towards its outcome.
 func (c *change) save(ctx context.Context, hosts ...Host) error {
+	// A save wakes the step task, so one that changed nothing would make it spin.
+	hosts = filter(hosts, func(host Host) bool { return host.differsFrom(c.hosts[c.byRef[host.Ref]]) })
 	if len(hosts) == 0 {
 		return nil
 	}
 	tallies := map[string]*store.TallyJobParams{}
 	for i, host := range hosts {
 		before := c.hosts[c.byRef[host.Ref]]
-		if before.Status.InFlight() && !host.Status.InFlight() && host.Status != HostWaiting {
+		if before.holdsSlot() && host.Status != before.Status && !host.Status.InFlight() && host.Status != HostWaiting {
 			hosts[i].FinishedAt = new(c.Now())
 		}
 		if before.sent && before.Status != HostUnknown && (!host.sent || host.Status == HostUnknown) {

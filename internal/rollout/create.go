@@ -107,9 +107,13 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int
 		return 0, err
 	}
 	draft := Draft{Scope: old.Scope, Options: old.Options, Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
-	draft.Options.OverrideReason = ""
 	for _, host := range old.Undone() {
 		draft.Minions = append(draft.Minions, fleet.Name{Master: host.Master, ID: host.ID})
+	}
+	// Neither an emergency nor a larger fleet's budget carries over.
+	draft.Options.OverrideReason = ""
+	if budget := old.Options.FailureBudget; budget != nil && *budget > defaultBudget(len(draft.Minions)) {
+		draft.Options.FailureBudget = nil
 	}
 	if len(draft.Minions) == 0 {
 		return 0, fault.New(fault.Conflict, "nothing_to_retry", "No minion is left to plan again. One that is not settled must be settled first.")

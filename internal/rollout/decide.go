@@ -13,6 +13,7 @@ import (
 type situation struct {
 	now     time.Time
 	status  Status
+	scope   Scope
 	options Options
 	// hosts are those of the confirmed plan.
 	hosts []Host
@@ -65,12 +66,17 @@ type decision struct {
 
 // decide says which minions may start now. It is pure, apart from counting the starts in the spreads.
 func decide(s situation) decision {
-	waiting := inStatus(s.hosts, HostWaiting)
-	if !s.status.Active() || len(waiting) == 0 {
+	// A pause also spares the minions that have started but have not been touched.
+	canSpare := slices.ContainsFunc(s.hosts, func(host Host) bool { return host.Status == HostWaiting || host.untouched(s.scope) })
+	if !s.status.Active() || !canSpare {
 		return decision{status: s.status}
 	}
 	if reason := s.reasonToPause(); reason != "" {
 		return decision{status: Paused, hold: reason}
+	}
+	waiting := inStatus(s.hosts, HostWaiting)
+	if len(waiting) == 0 {
+		return decision{status: Running}
 	}
 	turn, held := s.whoseTurn(waiting)
 	if len(turn) == 0 {

@@ -130,7 +130,9 @@ func (w *world) checkStart(r *played, host Host) {
 	planned := slices.IndexFunc(r.hosts, func(known Host) bool { return known.Ref == host.Ref })
 	hour, bound := w.opensAt[host.Ref]
 	failures := filter(r.hosts, func(h Host) bool { return !h.acknowledged && (h.Status == HostFailed || h.Status == HostUnknown) })
-	soaked := func(h Host) bool { return *h.Wave == 0 && h.Status == HostSucceeded && w.now.Sub(*h.FinishedAt) >= r.options.soak() }
+	soaked := func(h Host) bool {
+		return *h.Wave == 0 && h.Status == HostSucceeded && w.now.Sub(*h.FinishedAt) >= r.options.soak()
+	}
 	switch {
 	case r.status != Running && r.status != Scheduled:
 		fail("while " + string(r.status))

@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -131,7 +130,7 @@ func (q inquiry) decide(ctx context.Context, hosts []Host) error {
 		return ctx.Err()
 	}
 	judge := func(host Host) Host { return trial{q.rollout, q.timing, q.Now(), *q.found[host.ID]}.judge(host) }
-	hosts = filter(hosts, func(host Host) bool { return !reflect.DeepEqual(judge(host), host) })
+	hosts = filter(hosts, func(host Host) bool { return judge(host).differsFrom(host) })
 	if len(hosts) == 0 {
 		return nil
 	}
@@ -156,6 +155,14 @@ func (q inquiry) readBack(ctx context.Context, hosts []Host) error {
 		}
 		return host.Stage == StageApply && found.activity != unreachable
 	})
+	if len(inStatus(hosts, HostUnknown)) > 0 {
+		// A minion that stayed away may have been rebuilt, and its successor is no witness.
+		accepted, err := q.acceptedKeys(ctx, q.job.Master)
+		if fault.Is(err, fault.Internal) {
+			return err
+		}
+		hosts = filter(hosts, func(host Host) bool { return !sighting{accepted: accepted}.keyChanged(host) })
+	}
 	if len(hosts) == 0 {
 		return nil
 	}

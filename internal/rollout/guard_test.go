@@ -183,7 +183,9 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 		"key_changed":     func(b bench, id string) { b.Sim.ReplaceKey(id) },
 		"Could not check": func(b bench, id string) { b.Sim.SetBehaviour(id, saltsim.Dead) },
 		"in progress": func(b bench, id string) {
-			b.Sim.Update(id, func(m *saltsim.Minion) { m.Runs = []saltsim.Run{{ID: "other", Kind: "apply", State: "running", Started: b.Now()}} })
+			b.Sim.Update(id, func(m *saltsim.Minion) {
+				m.Runs = []saltsim.Run{{ID: "other", Kind: "apply", State: "running", Started: b.Now()}}
+			})
 		},
 		"Plan outdated": func(b bench, id string) {
 			b.Sim.Reboot(id)
@@ -198,7 +200,7 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 	b := start(t, consoletest.Hosts(ids...)...)
 	planned := b.plan(t, ids...)
 	b.Stop()
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	b.order(t, planned.ID, rollout.Options{FailureBudget: new(len(ids))})
 	for reason, change := range cases {
 		change(b, idOf(reason))
 	}

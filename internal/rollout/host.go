@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -64,12 +65,21 @@ type Host struct {
 	// PassedAt is when its dry run passed. It is nil once the pass is used or void.
 	PassedAt *time.Time
 
-	sent, acknowledged  bool
+	sent, acknowledged bool
+	// cancelled tells a cancellation from being left out. applied means that its updates are in.
+	cancelled, applied  bool
 	ending              HostStatus
 	silentSince         *time.Time
 	bootID, fingerprint string
 	// These describe the minion now, and are never saved.
+	closes                                                 *time.Time
 	online, needsReboot, lockedElsewhere, patchedElsewhere bool
+}
+
+// differsFrom ignores the plan and result, which may not be loaded and never change alone.
+func (h Host) differsFrom(other Host) bool {
+	h.Plan, h.Result = other.Plan, other.Result
+	return !reflect.DeepEqual(h, other)
 }
 
 // Unsettled reports whether the minion has stopped in a state that a person must
@@ -97,7 +107,7 @@ func (h Host) holdsLock() bool {
 // untouched reports whether a started minion has been sent nothing that changes it.
 func (h Host) untouched(scope Scope) bool {
 	first := h.Stage == StageRecheck || h.Stage == StageDrain || h.Stage == StageApply || h.Stage == StageReboot && scope.RebootOnly
-	return h.Status.InFlight() && first && !h.sent && !h.Drained
+	return h.Status.InFlight() && first && (!h.sent || h.Stage == StageRecheck) && !h.Drained
 }
 
 // WentWrong reports whether the minion keeps the rollout from succeeding.

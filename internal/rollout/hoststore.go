@@ -47,14 +47,14 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 	rows, _ := conn.Query(ctx, `
 		SELECT h.minion_ref, m.master, m.id, h.status, h.message, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
 		       h.dropped, h.outdated, h.hosts_control, h.drained, h.unhealthy, h.rebooted, `+plans+`, h.other_changes, h.excluded,
-		       h.pinned, h.passed_at, h.sent, h.acknowledged, h.ending, h.silent_since, h.boot_id, h.fingerprint,
+		       h.pinned, h.passed_at, h.sent, h.acknowledged, h.cancelled, h.applied, h.ending, h.silent_since, h.boot_id, h.fingerprint,
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
 		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id, m.master", f.Args...)
 	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Host, err error) {
 		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Message, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
 			&h.Dropped, &h.Outdated, &h.HostsControl, &h.Drained, &h.Unhealthy, &h.Rebooted, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
-			&h.Pinned, &h.PassedAt, &h.sent, &h.acknowledged, &h.ending, &h.silentSince, &h.bootID, &h.fingerprint,
+			&h.Pinned, &h.PassedAt, &h.sent, &h.acknowledged, &h.cancelled, &h.applied, &h.ending, &h.silentSince, &h.bootID, &h.fingerprint,
 			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
 		return h, err
 	})
@@ -85,7 +85,8 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 	row := store.SaveHostParams{RolloutID: rolloutID, MinionRef: h.Ref, Status: string(h.Status), Message: postgres.Clip(h.Message, maxMessageBytes),
 		Stage: string(h.Stage), Sent: h.sent, SilentSince: h.silentSince, Ending: string(h.ending), StartedAt: h.StartedAt, FinishedAt: h.FinishedAt,
 		Dropped: h.Dropped, Outdated: h.Outdated, HostsControl: h.HostsControl, Drained: h.Drained, Unhealthy: h.Unhealthy, Rebooted: h.Rebooted,
-		Acknowledged: h.acknowledged, Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
+		Acknowledged: h.acknowledged, Cancelled: h.cancelled, Applied: h.applied,
+		Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
 		Pinned: h.Pinned, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint)}
 	if h.JID != "" {
 		row.Jid = &h.JID

@@ -102,9 +102,7 @@ func (s *Service) Cancel(ctx context.Context, actor permit.Actor, id int64) erro
 
 func (c *change) cancel(ctx context.Context, actor permit.Actor, action audit.Action, text string) error {
 	c.setStatus(Cancelled, "", nil)
-	if err := c.save(ctx, each(inStatus(c.hosts, HostPlanning, HostPlanned, HostWaiting), func(host Host) Host {
-		return host.drop("The rollout was cancelled before its turn.")
-	})...); err != nil {
+	if err := c.save(ctx, each(inStatus(c.hosts, HostPlanning, HostPlanned, HostWaiting), Host.cancel)...); err != nil {
 		return err
 	}
 	if err := c.report(ctx, actor, action, text); err != nil || c.rollout.ConfirmedAt == nil {
@@ -137,6 +135,11 @@ func (s *Service) Drop(ctx context.Context, actor permit.Actor, id int64, name f
 func (h Host) drop(message string) Host {
 	h.Dropped = true
 	return h.at(HostSkipped, message)
+}
+
+func (h Host) cancel() Host {
+	h.cancelled = true
+	return h.drop("The rollout was cancelled before its turn.")
 }
 
 // Settlement is a person's finding on a minion that is unknown, unhealthy or still drained.

@@ -79,7 +79,9 @@ func (b bench) exec(t *testing.T, sql string, args ...any) {
 // settled waits until the rollout has ended or is waiting for something.
 func (b bench) settled(t *testing.T, id int64) rollout.Rollout {
 	t.Helper()
-	return b.await(t, id, func(r rollout.Rollout) bool { return r.Status != rollout.Planning && (r.Status != rollout.Running || r.Hold != "") })
+	return b.await(t, id, func(r rollout.Rollout) bool {
+		return r.Status != rollout.Planning && (r.Status != rollout.Running || r.Hold != "")
+	})
 }
 
 func (b bench) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) (found rollout.Rollout) {

@@ -66,10 +66,14 @@ func (o Options) WithDefaults(minions int, scope Scope) Options {
 	if o.SpreadGrain = strings.TrimSpace(o.SpreadGrain); o.SpreadGrain != "" {
 		o.SpreadLimit = cmp.Or(o.SpreadLimit, 1)
 	}
-	o.Canary, o.FailureBudget = cmp.Or(o.Canary, &canary), cmp.Or(o.FailureBudget, new(minions/20))
+	o.Canary, o.FailureBudget = cmp.Or(o.Canary, &canary), cmp.Or(o.FailureBudget, new(defaultBudget(minions)))
 	o.MaxInFlight, o.Reboot, o.RebootTimeoutMinutes = cmp.Or(o.MaxInFlight, 50), cmp.Or(o.Reboot, reboot), cmp.Or(o.RebootTimeoutMinutes, 15)
 	o.OverrideReason = strings.TrimSpace(o.OverrideReason)
 	return o
+}
+
+func defaultBudget(minions int) int {
+	return minions / 20
 }
 
 // Check refuses options that contradict themselves or the scope. They must have their defaults.

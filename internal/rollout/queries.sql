@@ -34,7 +34,7 @@ SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = @rollout_id AND st
 -- A null plan or result leaves the stored one alone.
 UPDATE rollout_minions SET status = @status, message = @message, stage = @stage, sent = @sent, jid = @jid,
     silent_since = @silent_since, ending = @ending, wave = @wave, started_at = @started_at, finished_at = @finished_at,
-    dropped = @dropped, outdated = @outdated, hosts_control = @hosts_control, drained = @drained, unhealthy = @unhealthy,
+    dropped = @dropped, cancelled = @cancelled, applied = @applied, outdated = @outdated, hosts_control = @hosts_control, drained = @drained, unhealthy = @unhealthy,
     rebooted = @rebooted, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
     excluded = @excluded, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result)
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;

@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 )
+
+// overrun is how long after its start a minion may still be patched or rebooted once its window has closed.
+const overrun = 30 * time.Minute
 
 // screen returns those of hosts, all at one stage, that may be sent their job at
 // this moment. It saves what becomes of the others.
@@ -20,18 +24,25 @@ func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host,
 	var passed, turnedAway []Host
 	for _, host := range hosts {
 		opening, hasOpening := openings[host.Ref]
-		next, passes := d.screenChange(host)
+		open, untouched, passes := hasOpening && opening.Covers(now), host.untouched(c.rollout.scope), false
 		switch {
-		case host.untouched(c.rollout.scope) && !(c.rollout.status.Active() && hasOpening && opening.Covers(now)):
-			next, passes = c.putBack(host), false
+		case untouched && (!open || !c.rollout.status.Active()):
+			host = c.putBack(host)
+		case !open && (host.Stage == StageApply || host.Stage == StageReboot) && now.Sub(*host.StartedAt) > overrun:
+			host = host.stopped(c.rollout, "Its window had closed by the time it was ready.")
 		case host.Stage.isDryRun():
-			next, passes = d.screenDryRun(host)
+			host, passes = d.screenDryRun(host)
+		default:
+			host, passes = d.screenChange(host)
 		}
-		if passes {
-			passed = append(passed, next)
-		} else if next.Stage != host.Stage || next.Status != host.Status || next.silentSince != host.silentSince {
-			turnedAway = append(turnedAway, next)
+		if !passes {
+			turnedAway = append(turnedAway, host)
+			continue
 		}
+		if host.closes = nil; untouched && !opening.End.IsZero() {
+			host.closes = &opening.End
+		}
+		passed = append(passed, host)
 	}
 	if err := c.save(ctx, turnedAway...); err != nil || len(passed) == 0 || passed[0].holdsSlot() {
 		return passed, err
@@ -82,10 +93,17 @@ func (d *dispatch) screenChange(host Host) (Host, bool) {
 		}
 		return host.stopped(d.rollout, describe(refusals)), false
 	}
+	hasRebooted := host.Pinned && status.BootID != host.bootID
+	onlyReboot := d.rollout.scope.RebootOnly && (host.Stage == StageDrain || host.Stage == StageReboot)
 	switch {
-	case d.rollout.scope.RebootOnly && d.rollout.options.Reboot == RebootIfNeeded && (beforeUpdates || host.Stage == StageReboot) && !status.RebootRequired():
-		return host.restored(HostUpToDate, "It needed no reboot."), false
-	case beforeUpdates && !d.rollout.scope.RebootOnly && (!d.hasPass(host) || host.Pinned && status.BootID != host.bootID):
+	case onlyReboot && !status.RebootRequired() && (hasRebooted || d.rollout.options.Reboot == RebootIfNeeded):
+		return host.restored(HostUpToDate, "It needed no reboot by the time its turn came."), false
+	case onlyReboot && hasRebooted:
+		return host.outOfDate("It has rebooted since the dry run."), false
+	case host.Stage == StageReboot && hasRebooted:
+		host.Rebooted = true
+		return host.updated(d.rollout.options), false
+	case beforeUpdates && !onlyReboot && (!d.hasPass(host) || hasRebooted):
 		return host.needing(StageRecheck), false
 	case host.Pinned:
 		host.bootID = status.BootID

@@ -128,7 +128,7 @@ func (d *dispatch) obstruct(ctx context.Context, hosts []Host, cause error) erro
 func (c *change) putBack(host Host) Host {
 	host.StartedAt = nil
 	if c.rollout.status == Cancelled {
-		return host.drop("The rollout was cancelled before its turn.")
+		return host.cancel()
 	}
 	return host.at(HostWaiting, "")
 }
@@ -191,7 +191,8 @@ func (d *dispatch) intend(ctx context.Context, c *change, job store.InsertJobPar
 // afterSend ends the hosts that certainly did not get a job. If it may have
 // reached Salt, they are followed as if it had, and it is never sent again.
 func (d *dispatch) afterSend(ctx context.Context, hosts []Host, sent salt.Submitted, err error) error {
-	if err != nil && salt.MayHaveReached(err) {
+	// A minion whose key was just deleted is missing from the reply, yet can still run the job.
+	if err != nil && salt.MayHaveReached(err) || err == nil && !hosts[0].Stage.isDryRun() {
 		return nil
 	}
 	problem := "The master did not send it the job. Its key may have been removed."

@@ -19,6 +19,8 @@ const (
 	StageUndrain Stage = "undrain"
 )
 
+const notRebooted = "It was patched, but not rebooted; a reboot-only rollout can finish it. "
+
 func (s Stage) isDryRun() bool {
 	return s == StagePlan || s == StagePrecheck || s == StageRecheck
 }
@@ -95,7 +97,7 @@ func (h Host) stopped(r record, problem string) Host {
 		if r.scope.RebootOnly {
 			return h.restored(HostSkipped, problem)
 		}
-		return h.at(HostFailed, "It was patched, but not rebooted. "+problem)
+		return h.at(HostFailed, notRebooted+problem)
 	case StageHealth:
 		h.Unhealthy = true
 		return h.at(HostFailed, "The health check did not pass. "+problem)

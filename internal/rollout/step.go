@@ -21,18 +21,20 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 	if err != nil {
 		return 0, err
 	}
-	rollout, err := recordOf(store.New(s.DB).Rollout(ctx, id))
+	queries := store.New(s.DB)
+	rollout, err := recordOf(queries.Rollout(ctx, id))
 	if err == nil && rollout.status.Active() {
-		err = s.change(ctx, changeOf{id: id, admits: true}, func(c *change) error {
-			defer func() { rollout = c.rollout }()
-			return c.admit(ctx)
-		})
+		err = s.change(ctx, changeOf{id: id, admits: true}, func(c *change) error { return c.admit(ctx) })
 	}
 	if err != nil {
 		return 0, err
 	}
 	due, err := loadHosts(ctx, s.DB, id, hostQuery{due: true, withPlans: true})
 	if err != nil {
+		return 0, err
+	}
+	// Read after the hosts, it has the options of whatever made them due.
+	if rollout, err = recordOf(queries.Rollout(ctx, id)); err != nil {
 		return 0, err
 	}
 	var masters errgroup.Group

@@ -2,9 +2,14 @@ package rollout
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"github.com/saltern/saltern/internal/salt"
 )
+
+// deliveryTime lets a job that was sent just before its window closed still start.
+const deliveryTime = 2 * time.Minute
 
 // submission is a job that is ready to send, with its arguments for the audit log.
 type submission struct {
@@ -38,9 +43,16 @@ func (d *dispatch) clear(jid string, hosts []Host) (*salt.Clearance, map[string]
 	first, startBy, bootIDs := hosts[0], d.Now().Add(startWindow), map[string]string{}
 	for _, host := range hosts {
 		bootIDs[host.ID] = host.bootID
+		if host.closes != nil && host.closes.Add(deliveryTime).Before(startBy) {
+			startBy = host.closes.Add(deliveryTime)
+		}
 	}
 	if first.Stage != StageApply {
 		hook := d.rollout.options.hookOf(first.Stage)
+		if hook == "" && (first.Stage != StageReboot || !d.rollout.options.reboots()) {
+			// To the client, no hook means a reboot.
+			return nil, nil, fmt.Errorf("the rollout's options do not ask for a %s", first.Stage)
+		}
 		clearance, err := d.applier.ClearStep(salt.StepRequest{JID: jid, Minions: idsOf(hosts), ChangeReference: d.rollout.ChangeReference,
 			Running: d.seen.running, Hook: hook, RunID: jid, StartBy: startBy, BootIDs: bootIDs})
 		if hook == "" {

@@ -112,6 +112,11 @@ func (t trial) plan(host Host) Host {
 		return host.at(HostPlanned, "")
 	}
 	message := sentence("Kept back, and not part of this plan: ", t.answer.KeptBack)
+	for line := range strings.Lines(t.answer.Comment) {
+		if _, leftOut, found := strings.Cut(line, "Left out"); found && host.Pinned {
+			message += "Left out" + leftOut
+		}
+	}
 	if len(host.Plan) == 0 && (host.Pinned || len(host.OtherChanges) == 0) {
 		return host.at(HostUpToDate, message)
 	}
@@ -227,11 +232,11 @@ func (t trial) applied(host Host, late bool) Host {
 	}
 	message, stands := verify(host, *t.status)
 	reboot := t.rollout.options.Reboot == RebootAlways || t.rollout.options.Reboot == RebootIfNeeded && t.status.RebootRequired()
-	switch host.Message = message; {
+	switch host.Message, host.applied = message, stands; {
 	case !stands:
 		return host.at(HostFailed, message)
 	case reboot && late:
-		return host.at(HostFailed, "It was patched, but the result came too late to reboot it. "+message)
+		return host.at(HostFailed, notRebooted+"The result came too late. "+message)
 	case reboot:
 		return host.needing(StageReboot)
 	}

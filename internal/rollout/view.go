@@ -150,11 +150,12 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 	return first
 }
 
-// Undone returns the minions that a new plan would be for: neither done, left out nor still held.
+// Undone returns the minions that a new plan would be for. That leaves out one whose
+// updates are in: a new plan would find nothing to do, and make its failure look mended.
 func (r Rollout) Undone() []Host {
 	return filter(r.Hosts, func(host Host) bool {
-		leftOut := host.Dropped && r.Status != Cancelled
-		return host.Status != HostSucceeded && host.Status != HostUpToDate && !leftOut && !host.holdsSlot()
+		done := host.Status == HostSucceeded || host.Status == HostUpToDate || host.applied
+		return !done && (!host.Dropped || host.cancelled) && !host.holdsSlot()
 	})
 }
 

@@ -117,7 +117,11 @@ func TestABadCanaryStopsEverythingUntilAPersonResumes(t *testing.T) {
 	b.Sim.Update(ids[0], func(m *saltsim.Minion) { m.Behaviour, m.Packages = saltsim.Healthy, consoletest.Host("").Packages })
 	retry, err := b.Rollouts.Replan(t.Context(), b.operator, id)
 	consoletest.Must(t, err)
-	wantStatuses(t, b.settled(t, retry), rollout.Planned, rollout.HostPlanned)
+	replanned := b.settled(t, retry)
+	wantStatuses(t, replanned, rollout.Planned, rollout.HostPlanned)
+	if replanned.Options.FailureBudget != nil {
+		t.Errorf("a retry of one minion inherits a budget of %d", *replanned.Options.FailureBudget)
+	}
 }
 
 func TestPauseAndCancelLetMinionsInFlightFinish(t *testing.T) {
@@ -243,7 +247,9 @@ func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
 	}
 	b.order(t, id, rollout.Options{})
 
-	rebooting := b.await(t, id, func(r rollout.Rollout) bool { return r.Counts[rollout.HostSucceeded]+r.Counts[rollout.HostUpToDate] == 2 })
+	rebooting := b.await(t, id, func(r rollout.Rollout) bool {
+		return r.Counts[rollout.HostSucceeded]+r.Counts[rollout.HostUpToDate] == 2
+	})
 	wantStatuses(t, rebooting, rollout.Running, rollout.HostRebooting, rollout.HostSucceeded, rollout.HostUpToDate)
 	b.Advance(16 * time.Minute)
 	wantStatuses(t, b.reaches(t, id, rollout.Failed), rollout.Failed, rollout.HostUnknown, rollout.HostSucceeded, rollout.HostUpToDate)
@@ -257,7 +263,9 @@ func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
 
 func TestTheMastersOwnMinionGoesLast(t *testing.T) {
 	t.Parallel()
-	b := start(t, with(consoletest.Host("a-salt"), func(m *saltsim.Minion) { m.Grains = map[string]any{"master": "Salt.example.com", "fqdn": "salt.example.com"} }),
+	b := start(t, with(consoletest.Host("a-salt"), func(m *saltsim.Minion) {
+		m.Grains = map[string]any{"master": "Salt.example.com", "fqdn": "salt.example.com"}
+	}),
 		consoletest.Host("web-01"))
 	id := b.plan(t, "a-salt", "web-01").ID
 	hosts := b.apply(t, id).Hosts

@@ -35,7 +35,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 		return strings.Contains(strings.ToLower(host.ID), search) && (list.Get("status") == "" || list.Get("status") == string(host.Status))
 	})
 	urgency := func(host rollout.Host) int {
-		if host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting {
+		if host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
 			return -1
 		}
 		return slices.Index(order, host.Status)
@@ -63,6 +63,10 @@ func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
 	return hostsWhere(d.Hosts, func(host rollout.Host) bool {
 		return (host.Status == rollout.HostPlanned || host.Status == rollout.HostWaiting) && (test == nil || test(host))
 	})
+}
+
+func (d RolloutDetail) inReview() bool {
+	return d.Status == rollout.Planned || d.Status == rollout.AwaitingApproval
 }
 
 func (d RolloutDetail) action(name string) string {

@@ -40,7 +40,7 @@ func plans(page RolloutDetail) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		groups := page.planGroups()
 		if len(groups) > fewPlans {
-			templ_7745c5c3_Err = everyChange(page.changeCounts(), page.ConfirmedAt == nil || page.Digest != "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = everyChange(page.changeCounts(), page.inReview()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

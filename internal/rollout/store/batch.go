@@ -18,10 +18,10 @@ var (
 const saveHost = `-- name: SaveHost :batchexec
 UPDATE rollout_minions SET status = $1, message = $2, stage = $3, sent = $4, jid = $5,
     silent_since = $6, ending = $7, wave = $8, started_at = $9, finished_at = $10,
-    dropped = $11, outdated = $12, hosts_control = $13, drained = $14, unhealthy = $15,
-    rebooted = $16, acknowledged = $17, plan = coalesce($18, plan), other_changes = $19,
-    excluded = $20, pinned = $21, boot_id = $22, fingerprint = $23, result = coalesce($24, result)
-WHERE rollout_id = $25 AND minion_ref = $26
+    dropped = $11, cancelled = $12, applied = $13, outdated = $14, hosts_control = $15, drained = $16, unhealthy = $17,
+    rebooted = $18, acknowledged = $19, plan = coalesce($20, plan), other_changes = $21,
+    excluded = $22, pinned = $23, boot_id = $24, fingerprint = $25, result = coalesce($26, result)
+WHERE rollout_id = $27 AND minion_ref = $28
 `
 
 type SaveHostBatchResults struct {
@@ -42,6 +42,8 @@ type SaveHostParams struct {
 	StartedAt    *time.Time
 	FinishedAt   *time.Time
 	Dropped      bool
+	Cancelled    bool
+	Applied      bool
 	Outdated     bool
 	HostsControl bool
 	Drained      bool
@@ -75,6 +77,8 @@ func (q *Queries) SaveHost(ctx context.Context, arg []SaveHostParams) *SaveHostB
 			a.StartedAt,
 			a.FinishedAt,
 			a.Dropped,
+			a.Cancelled,
+			a.Applied,
 			a.Outdated,
 			a.HostsControl,
 			a.Drained,
