@@ -83,7 +83,7 @@ func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys 
 // followKeys brings the minions into line with the stored keys.
 func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) error {
 	queries, now := store.New(tx), s.Now()
-	if err := queries.UpsertMinionsFromKeys(ctx, master); err != nil {
+	if err := queries.UpsertMinionsFromKeys(ctx, store.UpsertMinionsFromKeysParams{Master: master, Now: now}); err != nil {
 		return err
 	}
 	if err := queries.RemoveKeylessMinions(ctx, store.RemoveKeylessMinionsParams{Master: master, Now: now}); err != nil {

@@ -68,7 +68,9 @@ WHERE NOT EXISTS (SELECT FROM minions m WHERE m.removed_at IS NULL
 ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = excluded.fingerprint,
     previous_fingerprint = CASE WHEN minions.fingerprint = excluded.fingerprint
                                 THEN minions.previous_fingerprint ELSE minions.fingerprint END,
-    key_seen_at = excluded.key_seen_at, removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
+    -- What was scanned before this time was another machine.
+    key_seen_at = CASE WHEN minions.fingerprint = excluded.fingerprint THEN minions.key_seen_at ELSE sqlc.arg(now)::timestamptz END,
+    removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
     last_seen_at = CASE WHEN minions.online THEN greatest(minions.presence_at, last_poll(minions.master, 'presence'))
                         ELSE minions.last_seen_at END,
     grains_current = false, grains_asked_at = NULL,

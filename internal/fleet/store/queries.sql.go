@@ -733,7 +733,9 @@ WHERE NOT EXISTS (SELECT FROM minions m WHERE m.removed_at IS NULL
 ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = excluded.fingerprint,
     previous_fingerprint = CASE WHEN minions.fingerprint = excluded.fingerprint
                                 THEN minions.previous_fingerprint ELSE minions.fingerprint END,
-    key_seen_at = excluded.key_seen_at, removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
+    -- What was scanned before this time was another machine.
+    key_seen_at = CASE WHEN minions.fingerprint = excluded.fingerprint THEN minions.key_seen_at ELSE $2::timestamptz END,
+    removed_at = NULL, online = false, missed_pings = 0, next_ping_at = NULL,
     last_seen_at = CASE WHEN minions.online THEN greatest(minions.presence_at, last_poll(minions.master, 'presence'))
                         ELSE minions.last_seen_at END,
     grains_current = false, grains_asked_at = NULL,
@@ -742,8 +744,13 @@ ON CONFLICT (id, master) DO UPDATE SET bucket = excluded.bucket, fingerprint = e
     grains_hash = CASE WHEN minions.fingerprint = excluded.fingerprint THEN minions.grains_hash END
 `
 
+type UpsertMinionsFromKeysParams struct {
+	Master string
+	Now    time.Time
+}
+
 // An id in two buckets takes the status of the one that can do most.
-func (q *Queries) UpsertMinionsFromKeys(ctx context.Context, master string) error {
-	_, err := q.db.Exec(ctx, upsertMinionsFromKeys, master)
+func (q *Queries) UpsertMinionsFromKeys(ctx context.Context, arg UpsertMinionsFromKeysParams) error {
+	_, err := q.db.Exec(ctx, upsertMinionsFromKeys, arg.Master, arg.Now)
 	return err
 }
