@@ -230,7 +230,7 @@ func parseStored(texts []string) (permissions []permit.Permission, err error) {
 	return permissions, nil
 }
 
-// parsePermissions reads what someone typed, and refuses a rule that could never apply.
+// parsePermissions reads what someone typed, and refuses a rule that could never apply or is wider than it reads.
 func parsePermissions(texts []string) ([]permit.Permission, error) {
 	if len(texts) > maxPermissions {
 		return nil, fault.New(fault.Invalid, "too_many_permissions", "A role or token has at most %d permissions.", maxPermissions)
@@ -251,6 +251,11 @@ func parsePermissions(texts []string) ([]permit.Permission, error) {
 		}
 		if len(entries) == 1 && entries[0].Subject == permit.Everything && permission.Glob != "*" {
 			return nil, fault.New(fault.Invalid, "bad_permission", "%q cannot be narrowed by a glob: write %s:*.", permission, entries[0].Right)
+		}
+		// Settings bind the whole fleet, so no glob could hold this right back.
+		if permission.Glob != "*" && slices.ContainsFunc(entries, func(entry permit.Entry) bool { return entry.Right == permit.EditSettings }) {
+			return nil, fault.New(fault.Invalid, "bad_permission", "%q includes %s, which a glob cannot narrow. Name the verbs or resources instead, such as view:*:%s and *:patch:%[3]s.",
+				permission, permit.EditSettings, permission.Glob)
 		}
 	}
 	return permit.Distinct(permissions), nil

@@ -81,3 +81,16 @@ func TestTokensAreNamedExpiringAndStoredHashed(t *testing.T) {
 	f.ahead.Store(int64(26 * time.Hour))
 	f.want("token_expired", errOf(f.Authenticate(ctx, secret)))
 }
+
+func TestANarrowedRuleNeverReachesTheSettings(t *testing.T) {
+	f := start(t, account.Options{})
+	admin := f.user("admin", "admin")
+	for _, rule := range []string{"*:*:web-*", "edit:*:web-*", "*:*s*:web-*"} {
+		f.want("bad_permission", f.tokenError(admin, "web", 1, rule))
+		f.want("bad_permission", f.CreateRole(t.Context(), admin, account.RoleDraft{Name: "web", Permissions: []string{rule}}))
+	}
+	if web := f.token(admin, "web", 1, "view:*:web-*", "*:patch:web-*"); web.CanSome(permit.EditSettings) || !web.Can(permit.ApplyPatch, "web-1") {
+		t.Errorf("the token holds %q, want patching without settings", permit.Texts(web.Permissions))
+	}
+	wantPermissions(t, f.token(admin, "all", 1, "*:*"), "*:*:*")
+}
