@@ -169,6 +169,14 @@ func (m *matcher) totals(byAdvisory bool) string {
 	return sql
 }
 
+// inView is a condition on package_versions v, which keeps out those that only hidden minions have.
+func (m *matcher) inView() string {
+	if len(m.scope) == 0 {
+		return "true"
+	}
+	return "EXISTS (SELECT FROM inventories i JOIN minions m ON m.ref = i.minion_ref WHERE i.versions @> ARRAY[v.id] AND " + m.visible() + ")"
+}
+
 func (q PackageQuery) order() (string, error) {
 	column, descending := strings.CutPrefix(q.Sort, "-")
 	switch {
@@ -201,12 +209,14 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 	sql := `WITH totals AS (` + m.totals(list.ByAdvisory) + `)
 		SELECT count(*) FILTER (WHERE ` + shown + `), count(*), count(*) FILTER (WHERE pending > 0), count(*) FILTER (WHERE security > 0),
 			(SELECT coalesce(json_agg(page ORDER BY ` + order + `), '[]') FROM (
-				SELECT t.*, ARRAY(SELECT DISTINCT v.source FROM package_versions v WHERE v.name = t.name AND v.source <> '' ORDER BY 1) AS sources
+				SELECT t.*, ARRAY(SELECT DISTINCT v.source FROM package_versions v WHERE v.name = t.name AND v.source <> '' AND ` + m.inView() + ` ORDER BY 1) AS sources
 				FROM (SELECT * FROM totals WHERE ` + shown + " ORDER BY " + order + query.Page.SQL() + `) t) page)
 		FROM totals`
 	if err := s.DB.QueryRow(ctx, sql, m.Args...).Scan(&list.Matching, &list.Total, &list.Pending, &list.Security, &list.Packages); err != nil {
 		return list, fmt.Errorf("list packages: %w", err)
 	}
+	// Without a match, only a hidden minion can have named it.
+	list.ByAdvisory = list.ByAdvisory && (list.Total > 0 || len(m.scope) == 0)
 	list.EpochIgnored, err = s.epochIgnored(ctx, m.fresh())
 	return list, err
 }

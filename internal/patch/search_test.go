@@ -172,3 +172,19 @@ func TestExclusions(t *testing.T) {
 	equal(t, "patterns after the removal", patterns(), map[int64][]string{web1.Ref: {"cu*"}})
 	equal(t, "audit", w.outcomes("exclusion.remove"), []audit.Result{audit.Refused, audit.Succeeded, audit.Refused})
 }
+
+func TestASearchTellsNothingOfHiddenMinions(t *testing.T) {
+	w := start(t,
+		saltsim.Minion{ID: "web", Synced: true, Manager: "dnf", Packages: []saltsim.Package{{Name: "libssl", Source: "openssl", Installed: "1-1"}}},
+		saltsim.Minion{ID: "db", Synced: true, Manager: "dnf", Packages: []saltsim.Package{
+			{Name: "libssl", Source: "vendor-ssl", Installed: "1-1", Candidate: "2-1", Security: true, CVEs: []string{"CVE-2025-1000"}}}})
+	seenBy := func(actor permit.Actor) string {
+		all, err := w.Patch.Packages(t.Context(), actor, patch.PackageQuery{})
+		consoletest.Must(t, err)
+		found, err := w.Patch.Packages(t.Context(), actor, patch.PackageQuery{Search: "CVE-2025-1000"})
+		consoletest.Must(t, err)
+		return fmt.Sprint(all.Packages[0].Sources, found.ByAdvisory)
+	}
+	equal(t, "an admin", seenBy(w.admin), "[openssl vendor-ssl] true")
+	equal(t, "a scoped user", seenBy(w.Limited(t, "view:*:web")), "[openssl] false")
+}
