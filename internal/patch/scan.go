@@ -27,8 +27,10 @@ const (
 	batchSize = 100
 	// recheck is how soon a minion that was in the middle of a run is asked again.
 	recheck = 30 * time.Second
-	// resend is how soon scans that Salt did not take are offered again.
-	resend = 5 * time.Second
+	// resend is how soon scans that Salt did not take are offered again. The pause
+	// grows with their wait, because a master that times out may still be running them.
+	resend        = 5 * time.Second
+	longestResend = 2 * time.Minute
 )
 
 // RequestScan has minions scanned soon. It needs collect:inventory on them.
@@ -115,11 +117,9 @@ func (s *Service) roundSpread(ctx context.Context, master string) (time.Duration
 }
 
 func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, error) {
-	if err := s.sendDue(ctx, master); fault.Is(err, fault.Internal) {
-		return 0, err
-	} else if err != nil {
-		// The pollers show what is wrong with Salt.
-		return resend, nil
+	sendErr := s.sendDue(ctx, master)
+	if fault.Is(sendErr, fault.Internal) {
+		return 0, sendErr
 	}
 	next, err := store.New(s.DB).NextDue(ctx, master)
 	if postgres.IsNoRows(err) {
@@ -127,6 +127,10 @@ func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, e
 	}
 	if err != nil {
 		return 0, fmt.Errorf("find the next scan: %w", err)
+	}
+	if sendErr != nil {
+		// The pollers show what is wrong with Salt.
+		return min(max(s.Now().Sub(*next)/2, resend), longestResend), nil
 	}
 	return min(max(next.Sub(s.Now()), firstLook/10), recheck), nil
 }
@@ -166,6 +170,7 @@ func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sen
 	job := s.newJob(master, kindStatus)
 	job.Known = known
 	var ids, hashes []string
+	dueSince := job.SentAt
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
 		due, err := store.New(tx).ClaimDue(ctx, store.ClaimDueParams{Master: master, Now: job.SentAt, SendKnown: known, Batch: batchSize})
 		if err != nil || len(due) == 0 {
@@ -173,6 +178,9 @@ func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sen
 		}
 		for _, minion := range due {
 			job.Waiting, ids = append(job.Waiting, minion.Ref), append(ids, minion.ID)
+			if minion.DueSince.Before(dueSince) {
+				dueSince = minion.DueSince
+			}
 			if known && !slices.Contains(hashes, minion.InventoryHash) {
 				hashes = append(hashes, minion.InventoryHash)
 			}
@@ -193,15 +201,15 @@ func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sen
 	case errors.Is(err, salt.ErrNoMinions):
 		return len(ids), s.abandon(ctx, job, "The master does not know this minion.")
 	case err != nil:
-		return 0, s.takeBack(context.WithoutCancel(ctx), job, fleet.SaltFault(err))
+		return 0, s.takeBack(context.WithoutCancel(ctx), job, dueSince, fleet.SaltFault(err))
 	}
 	return len(ids), nil
 }
 
 // takeBack makes the scans of a job that Salt did not take due again, and returns reason.
-func (s *Service) takeBack(ctx context.Context, job store.ScanJob, reason error) error {
+func (s *Service) takeBack(ctx context.Context, job store.ScanJob, dueSince time.Time, reason error) error {
 	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: job.Waiting, Now: s.Now()}); err != nil {
+		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: job.Waiting, Now: dueSince}); err != nil {
 			return err
 		}
 		return store.New(tx).DeleteJob(ctx, job.Jid)

@@ -3,6 +3,7 @@ package patch_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -240,4 +241,34 @@ func TestASitesOwnModuleWorks(t *testing.T) {
 	if report := w.report("ours"); report.Minion.Scan != fleet.ScanOK || !report.OwnModule {
 		t.Errorf("a minion that went over to the site's module: %+v", report)
 	}
+}
+
+func TestAnOutdatedMinionThatIsSlowIsAskedOnce(t *testing.T) {
+	w := start(t, cleanHost("quick"), cleanHost("slow"))
+	w.Sim.Update("slow", func(m *saltsim.Minion) {
+		m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
+			return saltsim.Return{Lost: true}, call.Function == statusFunction
+		}
+	})
+	seen, slow := len(w.Sim.Calls(statusFunction)), w.report("slow").Minion
+	consoletest.Must(t, w.DB.Tx(t.Context(), func(tx pgx.Tx) error { return w.Patch.MarkOutdated(t.Context(), tx, []int64{slow.Ref}) }))
+	for range 4 {
+		w.Advance(time.Minute)
+		before := w.Now()
+		consoletest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, consoletest.Names("quick")))
+		w.await("quick", "to be scanned", func(r patch.Report) bool { return r.Minion.GoodAt.After(before) })
+	}
+	asked := slices.DeleteFunc(w.Sim.Calls(statusFunction)[seen:], func(call saltsim.Entry) bool { return !slices.Contains(call.Minions, "slow") })
+	equal(t, "scans sent to the slow minion", len(asked), 1)
+}
+
+func TestScansAreOfferedLessOftenWhileSaltRefusesThem(t *testing.T) {
+	w := start(t, cleanHost("web"))
+	w.Sim.Inject(saltsim.Fault{Function: statusFunction, Status: http.StatusBadGateway, Times: -1})
+	consoletest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, consoletest.Names("web")))
+	w.Advance(5 * time.Minute)
+	consoletest.Eventually(t, "a pause of two minutes", func() bool {
+		return consoletest.Scalar[bool](t, w.DB, `SELECT EXISTS (SELECT FROM tasks
+			WHERE kind = $1 AND due_at - now() BETWEEN interval '1 minute' AND interval '2 minutes')`, fleet.TaskPresenceChanged)
+	})
 }

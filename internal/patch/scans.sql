@@ -25,7 +25,9 @@ SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND (s.asked_at IS NULL OR s.asked_at < m.key_seen_at OR s.away
        OR s.outdated AND s.outcome = 'ok' AND s.asked_at < @asked_before::timestamptz
-          AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref));
+          AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
+          -- One that has yet to answer would otherwise be sent a job at every check.
+          AND NOT EXISTS (SELECT FROM scan_jobs j WHERE j.kind = 'status' AND m.ref = ANY(j.waiting)));
 
 -- name: NewlyAway :many
 SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
@@ -33,13 +35,13 @@ WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND 
   AND s.away IS NOT TRUE;
 
 -- name: ClaimDue :many
-UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false FROM minions m
-WHERE m.ref = s.minion_ref AND s.minion_ref IN (
+UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false FROM minions m, scans earlier
+WHERE m.ref = s.minion_ref AND earlier.minion_ref = s.minion_ref AND s.minion_ref IN (
     SELECT d.minion_ref FROM scans d JOIN minions dm ON dm.ref = d.minion_ref
     WHERE d.due_at <= @now::timestamptz AND d.send_known = @send_known
       AND dm.master = @master AND dm.bucket = 'accepted' AND dm.removed_at IS NULL AND dm.online
     ORDER BY d.due_at LIMIT @batch::integer FOR UPDATE OF d SKIP LOCKED)
-RETURNING m.ref, m.id, s.inventory_hash;
+RETURNING m.ref, m.id, s.inventory_hash, coalesce(earlier.due_at, @now::timestamptz)::timestamptz AS due_since;
 
 -- name: NextDue :one
 SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref

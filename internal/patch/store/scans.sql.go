@@ -40,7 +40,9 @@ SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND (s.asked_at IS NULL OR s.asked_at < m.key_seen_at OR s.away
        OR s.outdated AND s.outcome = 'ok' AND s.asked_at < $2::timestamptz
-          AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref))
+          AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
+          -- One that has yet to answer would otherwise be sent a job at every check.
+          AND NOT EXISTS (SELECT FROM scan_jobs j WHERE j.kind = 'status' AND m.ref = ANY(j.waiting)))
 `
 
 type ChangedMinionsParams struct {
@@ -70,13 +72,13 @@ func (q *Queries) ChangedMinions(ctx context.Context, arg ChangedMinionsParams) 
 }
 
 const claimDue = `-- name: ClaimDue :many
-UPDATE scans s SET due_at = NULL, asked_at = $1::timestamptz, away = false FROM minions m
-WHERE m.ref = s.minion_ref AND s.minion_ref IN (
+UPDATE scans s SET due_at = NULL, asked_at = $1::timestamptz, away = false FROM minions m, scans earlier
+WHERE m.ref = s.minion_ref AND earlier.minion_ref = s.minion_ref AND s.minion_ref IN (
     SELECT d.minion_ref FROM scans d JOIN minions dm ON dm.ref = d.minion_ref
     WHERE d.due_at <= $1::timestamptz AND d.send_known = $2
       AND dm.master = $3 AND dm.bucket = 'accepted' AND dm.removed_at IS NULL AND dm.online
     ORDER BY d.due_at LIMIT $4::integer FOR UPDATE OF d SKIP LOCKED)
-RETURNING m.ref, m.id, s.inventory_hash
+RETURNING m.ref, m.id, s.inventory_hash, coalesce(earlier.due_at, $1::timestamptz)::timestamptz AS due_since
 `
 
 type ClaimDueParams struct {
@@ -90,6 +92,7 @@ type ClaimDueRow struct {
 	Ref           int64
 	ID            string
 	InventoryHash string
+	DueSince      time.Time
 }
 
 func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueRow, error) {
@@ -106,7 +109,12 @@ func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueR
 	var items []ClaimDueRow
 	for rows.Next() {
 		var i ClaimDueRow
-		if err := rows.Scan(&i.Ref, &i.ID, &i.InventoryHash); err != nil {
+		if err := rows.Scan(
+			&i.Ref,
+			&i.ID,
+			&i.InventoryHash,
+			&i.DueSince,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
