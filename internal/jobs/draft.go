@@ -85,6 +85,10 @@ func (s *Service) Again(ctx context.Context, actor permit.Actor, name Name) (Dra
 	if err != nil {
 		return Draft{}, err
 	}
+	// The veil drops some things without a trace: an excluded host, or test=True if a minion is called "test".
+	if job.veiled && !strings.Contains(encode([]any{job.Args, job.Kwargs}), hiddenText) {
+		job.Args = append(job.Args, hiddenText)
+	}
 	low := map[string]any{"client": job.Client, "fun": job.Function, "arg": append([]any{}, job.Args...)}
 	if len(job.Kwargs) > 0 {
 		low["kwarg"] = job.Kwargs

@@ -82,6 +82,8 @@ type Job struct {
 
 	ref          int64
 	confidential bool
+	// veiled means that hidden ids were taken out of Args or Kwargs.
+	veiled bool
 }
 
 // Service records and runs jobs.

@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -111,8 +112,11 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	}
 	cover, err := s.veilFor(ctx, actor, only)
 	for i := range jobs {
-		jobs[i].Args, _ = cover.value(jobs[i].Args).([]any)
-		jobs[i].Kwargs, _ = cover.value(jobs[i].Kwargs).(map[string]any)
+		args, _ := cover.value(jobs[i].Args).([]any)
+		kwargs, _ := cover.value(jobs[i].Kwargs).(map[string]any)
+		jobs[i].veiled = len(jobs[i].Args) > 0 && !reflect.DeepEqual(args, jobs[i].Args) ||
+			len(jobs[i].Kwargs) > 0 && !reflect.DeepEqual(kwargs, jobs[i].Kwargs)
+		jobs[i].Args, jobs[i].Kwargs = args, kwargs
 	}
 	return jobs, err
 }

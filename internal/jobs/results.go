@@ -116,6 +116,8 @@ func (r *Result) reveal(actor permit.Actor, job Job, output string) {
 	needed := permit.ExecuteRaw.String() + ":" + job.Function
 	switch {
 	case r.Returned == nil:
+	case job.Client == lowdata.Wheel && !actor.CanAll(permit.ViewKey):
+		r.Withheld, r.Message = "The output can show any key. Seeing it needs view:key:*.", ""
 	case job.confidential && job.Origin != FromRun:
 		r.Withheld = "The output can hold pillar data or other secrets, so it is not stored."
 	case job.confidential && !trusted:

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -129,14 +130,20 @@ func actionOf(review Review) audit.Action {
 // refuse records a refusal. A second submission of one review is pointed to the job of the first.
 func (s *Service) refuse(ctx context.Context, actor permit.Actor, request Request, action audit.Action, reason error) (Started, error) {
 	var first Started
-	if fault.From(reason).Code == "already_sent" {
-		jid, err := store.New(s.DB).JobOfConfirmation(ctx, &request.Confirmation)
-		if err != nil {
+	// Whatever has changed since, to say that nothing was sent would invite sending it again.
+	if request.Confirmation != "" && action.Master != "" {
+		jid, err := store.New(s.DB).JobOfConfirmation(ctx, new(postgres.Text(request.Confirmation)))
+		if err == nil {
+			first.Name, action.JID, reason = Name{action.Master, jid}, jid, alreadySent()
+		} else if !postgres.IsNoRows(err) || fault.From(reason).Code == "already_sent" {
 			return first, fmt.Errorf("find the job of a confirmation: %w", err)
 		}
-		first.Name, action.JID = Name{action.Master, jid}, jid
 	}
 	return first, s.Audit.Refuse(ctx, actor, action, reason)
+}
+
+func alreadySent() error {
+	return fault.New(fault.Conflict, "already_sent", "A call was already sent with this confirmation, and nothing has been sent again.")
 }
 
 func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review, confirmation string, action audit.Action) (ref int64, err error) {
@@ -153,7 +160,7 @@ func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review,
 		row.AuditID = &intent
 		stored, err := store.New(tx).InsertJob(ctx, row)
 		if postgres.IsNoRows(err) && confirmation != "" {
-			return fault.New(fault.Conflict, "already_sent", "This call was already sent, and has not been sent again.")
+			return alreadySent()
 		}
 		if err != nil {
 			return fmt.Errorf("record the job: %w", err)
@@ -211,7 +218,7 @@ func (s *Service) runOnMaster(ctx context.Context, ref int64, review Review) err
 	if err == nil {
 		reply, err = handle.Execute(ctx, review.Call)
 	}
-	ret := salt.Return{Value: reply.Value, Success: new(true)}
+	ret := returnOnMaster(reply.Value)
 	if salt.KindOf(err) == salt.FunctionFailed {
 		ret = salt.Return{Value: []byte(encode(err.Error())), Success: new(false), Retcode: 1}
 	} else if err != nil {
@@ -223,6 +230,21 @@ func (s *Service) runOnMaster(ctx context.Context, ref int64, review Review) err
 		}
 		return s.advance(ctx, tx, job, s.Now())
 	})
+}
+
+// returnOnMaster reads how a runner ended. salt-api answers 200 for a failed orchestration,
+// whose return code is inside the value, and with full_return the verdict is under "data".
+func returnOnMaster(value []byte) salt.Return {
+	ret := salt.Return{Value: value, Success: new(true)}
+	fields := decode[map[string]any](string(value))
+	if number, given := fields["retcode"].(json.Number); given {
+		code, _ := number.Int64()
+		ret.Retcode = int(code)
+	}
+	if data, _ := fields["data"].(map[string]any); data["success"] == false || ret.Retcode != 0 {
+		ret.Success = new(false)
+	}
+	return ret
 }
 
 // recordSendError closes a job that certainly was not sent. One that may have been is followed like any other.
