@@ -14,6 +14,7 @@ const fingerprintLike = `(?i:(?:sha-?\d+[:=] ?|md5[:=] ?)?(?:[0-9a-f]{2}(?:[:-][
 var (
 	wholeFingerprint = regexp.MustCompile(`^` + fingerprintLike + `$`)
 	finalFingerprint = regexp.MustCompile(`^(.*?[^\s\x{a0},;|"])[ \x{a0}]+(` + fingerprintLike + `)$`)
+	gluedFingerprint = regexp.MustCompile(`[,;|=:]"?` + fingerprintLike + `"?$`)
 	hashName         = regexp.MustCompile(`^(?:sha-?\d+|md5)[:=]`)
 )
 

@@ -86,6 +86,9 @@ func TestRefusesWhatItCouldMisread(t *testing.T) {
 		"id,note\nweb1,\"open\ndb1,x":      "Line 2 has a quotation mark",
 		"id\n1.23457E+11":                  "Format the column as text",
 		"../web1":                          "cannot be a minion id",
+		"web1=$A":                          "Line 1: “web1=dd:a4",
+		"web1:$A":                          "several values",
+		"web1;$A\ndb1,$B":                  "Line 2: “db1,06:01",
 		"web1 $A rack4":                    "several values",
 		`{"minions": ["web1"]}`:            "not a list of hosts",
 		"\xd0\xcf\x11\xe0":                 "old .xls",
@@ -93,6 +96,19 @@ func TestRefusesWhatItCouldMisread(t *testing.T) {
 	} {
 		if _, err := hostlist.Read([]byte(expand(text))); !fault.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v; want %q", text, err, want)
+		}
+	}
+}
+
+func TestNotesLinesThatMayHoldAnotherHost(t *testing.T) {
+	const overlong = "Lines whose last values have no heading and are ignored, so check their ids: 2."
+	for text, want := range map[string]struct{ hosts, note string }{
+		"Ticket,Hostname\n#CHG-1,web1\nCHG-2,db1": {"db1=", "Lines left out because they start with #: 2."},
+		"Site,Hostname\nParis, FR,web1":           {"FR=", overlong},
+		"web1,$A\n2,$B,db1":                       {"web1=$A|2=$B", overlong},
+	} {
+		if list := wantHosts(t, []byte(expand(text)), want.hosts); !slices.Contains(list.Notes, want.note) {
+			t.Errorf("%q: the notes %q lack %q", text, list.Notes, want.note)
 		}
 	}
 }

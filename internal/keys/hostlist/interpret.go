@@ -30,7 +30,9 @@ type reading struct {
 	List
 	index            map[string]int
 	skipped, repeats []string
-	count            int
+	// commented and overlong are the lines that may hold another host than was read.
+	commented, overlong []string
+	count               int
 }
 
 func interpret(rows []row) (List, error) {
@@ -98,7 +100,12 @@ func (r *reading) dropFooter(rows []row) []row {
 func (r *reading) readTable(heading row, body []row) error {
 	body = slices.DeleteFunc(body, func(line row) bool {
 		numbered := idRank(heading.cells[0]) < 0 && rowNumber.MatchString(line.cells[0])
-		return slices.Equal(line.cells, heading.cells) || isComment(line) && !numbered
+		comment := isComment(line) && !numbered
+		// "#CHG-12" in a first column may be a value.
+		if comment && strings.HasPrefix(line.cells[0], "#") && len(line.filled()) > 1 && !slices.Equal(line.cells, heading.cells) {
+			r.commented = append(r.commented, strconv.Itoa(line.line))
+		}
+		return slices.Equal(line.cells, heading.cells) || comment
 	})
 	at, err := findColumns(heading, body)
 	if err != nil {
@@ -110,6 +117,9 @@ func (r *reading) readTable(heading row, body []row) error {
 		r.note("Ids are from %s and fingerprints from %s.", columnName(heading, at.id), columnName(heading, at.fingerprint))
 	}
 	for _, line := range body {
+		if len(line.cells) > max(len(heading.cells), at.fingerprint+1) {
+			r.overlong = append(r.overlong, strconv.Itoa(line.line))
+		}
 		id, fingerprint := line.cell(at.id), line.cell(at.fingerprint)
 		if isPlaceholder(fingerprint) {
 			if id, fingerprint = cutFingerprint(id); fingerprint == "" && isShifted(heading, line) {
@@ -142,6 +152,9 @@ func (r *reading) readLines(rows []row) error {
 		host, err := hostOn(rows[i])
 		if err != nil {
 			return err
+		}
+		if len(rows[i].filled()) > 2 {
+			r.overlong = append(r.overlong, strconv.Itoa(host.Line))
 		}
 		// Salt prints "id:" and then the fingerprint, on the same line or the next.
 		id, labelled := strings.CutSuffix(host.ID, ":")
@@ -216,7 +229,8 @@ func checkID(host Host) error {
 		return unreadable("Line %d: a spreadsheet has turned the id into %s. Format the column as text and enter it again.", host.Line, quote(id))
 	case len(id) > maxIDBytes || strings.ContainsAny(id, `/\`) || strings.ContainsFunc(id, unicode.IsControl):
 		return unreadable("Line %d: %s cannot be a minion id, which has no slash or line break and at most %d bytes.", host.Line, quote(id), maxIDBytes)
-	case strings.Contains(id, "  ") || strings.Contains(id, " ") && slices.ContainsFunc(strings.Fields(id), resemblesFingerprint):
+	case strings.Contains(id, "  ") || strings.Contains(id, " ") && slices.ContainsFunc(strings.Fields(id), resemblesFingerprint),
+		len(id) > shortestFingerprint && gluedFingerprint.MatchString(id):
 		return unreadable("Line %d: %s looks like several values. Separate columns with commas or tabs, under a heading row.", host.Line, quote(id))
 	}
 	return nil
@@ -240,6 +254,12 @@ func (r *reading) finish() (List, error) {
 	}
 	if len(r.skipped) > 0 {
 		r.note("Lines left out because they name no host: %s.", fault.Names(r.skipped))
+	}
+	if len(r.commented) > 0 {
+		r.note("Lines left out because they start with #: %s.", fault.Names(r.commented))
+	}
+	if len(r.overlong) > 0 {
+		r.note("Lines whose last values have no heading and are ignored, so check their ids: %s.", fault.Names(r.overlong))
 	}
 	if len(r.repeats) > 0 {
 		r.note("Lines that repeat an earlier host: %s.", fault.Names(r.repeats))
