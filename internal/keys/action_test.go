@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/saltern/saltern/internal/audit"
@@ -250,4 +251,24 @@ func TestAnIDOnTwoMastersNeedsItsMaster(t *testing.T) {
 	r.act(keys.Accept, keys.Selector{ID: "web1", Master: "east"}, "")
 	r.act(keys.Accept, keys.Selector{ID: "db1"}, "")
 	want(t, r.changes(), []string{})
+}
+
+func TestADoubleClickIsSentOnce(t *testing.T) {
+	r := start(t, pending("web1")...)
+	arrived, proceed := make(chan struct{}), make(chan struct{})
+	pause := sync.OnceFunc(func() { close(arrived); <-proceed })
+	r.Sim.Inject(saltsim.Fault{When: func(call saltsim.Call) bool {
+		if call.Function == "key.accept_dict" {
+			pause()
+		}
+		return false
+	}})
+	var first sync.WaitGroup
+	first.Go(func() { r.act(keys.Accept, keys.Selector{ID: "web1"}, "") })
+	<-arrived
+	r.act(keys.Accept, keys.Selector{ID: "web1"}, "in_progress")
+	close(proceed)
+	first.Wait()
+	want(t, []int{len(r.Sim.Calls("key.accept_dict")), r.audited("key.accept", audit.Succeeded), r.audited("key.accept", audit.Refused)}, []int{1, 1, 1})
+	r.act(keys.Delete, keys.Selector{ID: "web1"}, "")
 }

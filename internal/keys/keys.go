@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,11 +22,13 @@ import (
 type Service struct {
 	fleet.Parts
 	fleet *fleet.Service
+	// changing holds the fleet.Name of each id that an action in this process is at work on.
+	changing sync.Map
 }
 
 // NewService returns the service for the keys in the snapshot.
 func NewService(snapshot *fleet.Service) *Service {
-	return &Service{snapshot.Parts, snapshot}
+	return &Service{Parts: snapshot.Parts, fleet: snapshot}
 }
 
 // Key is one key in one bucket of a master.

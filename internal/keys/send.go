@@ -25,6 +25,11 @@ type attempt struct {
 
 // runOn lists a master's keys, sends the changes that are allowed and lists the keys again.
 func (s *Service) runOn(ctx context.Context, r request, master string, results []*Result) error {
+	results, busy, release := s.reserve(master, results)
+	defer release()
+	if err := s.record(ctx, r, busy); err != nil || len(results) == 0 {
+		return err
+	}
 	writer, before, err := s.prepare(ctx, master)
 	if fault.Is(err, fault.Internal) {
 		return err
@@ -51,6 +56,26 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 		return sendErr
 	}
 	return s.record(ctx, r, unsent)
+}
+
+// reserve refuses the ids that another action is changing. Both would go by the same
+// listing, so a double click would be sent twice and two keys of one id could overwrite each other.
+func (s *Service) reserve(master string, results []*Result) (free, busy []*Result, release func()) {
+	held := map[fleet.Name]bool{}
+	for _, result := range results {
+		name := fleet.Name{Master: master, ID: result.ID}
+		if _, taken := s.changing.LoadOrStore(name, true); taken && !held[name] {
+			result.fail(conflict("in_progress", "The key of %s is already being changed. Check the list in a moment.", result.ID))
+			busy = append(busy, result)
+			continue
+		}
+		held[name], free = true, append(free, result)
+	}
+	return free, busy, func() {
+		for name := range held {
+			s.changing.Delete(name)
+		}
+	}
 }
 
 func (s *Service) prepare(ctx context.Context, master string) (*salt.KeyWriter, listing, error) {
