@@ -62,7 +62,7 @@ func (s *Service) source(ctx context.Context, conn postgres.Conn, search string,
 			WHEN s.outcome IS DISTINCT FROM 'ok' THEN coalesce(s.outcome, 'unknown')
 			WHEN s.outdated OR NOT m.online OR s.good_at < m.key_seen_at OR s.good_at < poll.scans_expire THEN 'stale'
 			ELSE 'ok' END AS state,
-			coalesce(s.lists_updated_at < ` + f.Param(now.Add(-StaleListsAfter)) + `, false) AS stale_lists) scan
+			coalesce(s.refresh_error <> '' OR coalesce(s.lists_updated_at < ` + f.Param(now.Add(-StaleListsAfter)) + `, s.contract > 0), false) AS stale_lists) scan
 		CROSS JOIN LATERAL (SELECT poll.keys,
 			CASE WHEN m.bucket = 'accepted' THEN poll.presence ELSE poll.keys END AS presence,
 			CASE WHEN m.bucket <> 'accepted' THEN poll.keys

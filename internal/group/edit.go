@@ -89,7 +89,7 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 }
 
 // Delete removes a group and keeps its history. It needs edit:settings. A group
-// that an exclusion or another group relies on is a Conflict.
+// that an exclusion, the approval policy or another group relies on is a Conflict.
 func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.delete", Resource: fmt.Sprintf("group:%d", id)}
 	if err := actor.Require(permit.EditSettings); err != nil {
@@ -127,6 +127,15 @@ func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) 
 	// The row lock waits for an exclusion that is being added.
 	if _, err := tx.Exec(ctx, "SELECT FROM groups WHERE id = $1 FOR UPDATE", group.ID); err != nil {
 		return fmt.Errorf("lock the group: %w", err)
+	}
+	var needsApproval bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM settings WHERE name = 'rollout.policy'
+		AND value->'always_approve_groups' @> to_jsonb($1::bigint))`, group.ID).Scan(&needsApproval); err != nil {
+		return fmt.Errorf("read the approval policy: %w", err)
+	}
+	if needsApproval {
+		return fault.New(fault.Conflict, "group_in_use",
+			"Rollouts on %s need approval, and deleting it would lift that. Untick it in Settings → Approvals first.", group.Name)
 	}
 	deleted, err := tx.Exec(ctx, `UPDATE groups SET deleted_at = $2 WHERE id = $1
 		AND NOT EXISTS (SELECT FROM exclusions WHERE group_id = $1 AND until_at IS NULL)`, group.ID, s.Now())

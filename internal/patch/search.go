@@ -240,6 +240,8 @@ type Targets struct {
 	Packages []string
 	// OwnModule have one too, but cannot be patched in part.
 	OwnModule []fleet.Name
+	// Withheld have one that is held or phased, which no rollout installs.
+	Withheld []string
 }
 
 // Targets returns every match of a query that has an update pending, whatever its Page. It needs view:inventory.
@@ -252,8 +254,9 @@ func (s *Service) Targets(ctx context.Context, actor permit.Actor, query Package
 	if query.Show == ShowSecurity {
 		wanted = isSecurity
 	}
+	matching := m.updates()
 	sql := `SELECT m.master, m.id, (SELECT contract = 0 FROM scans WHERE minion_ref = m.ref), array_agg(g.name)` +
-		m.updates() + " AND " + wanted + " GROUP BY m.ref ORDER BY m.id, m.master"
+		matching + " AND " + wanted + " GROUP BY m.ref ORDER BY m.id, m.master"
 	rows, _ := s.DB.Query(ctx, sql, m.Args...)
 	var minion fleet.Name
 	var ownModule bool
@@ -273,6 +276,10 @@ func (s *Service) Targets(ctx context.Context, actor permit.Actor, query Package
 	})
 	if err != nil {
 		return Targets{}, fmt.Errorf("find where packages are pending: %w", err)
+	}
+	rows, _ = s.DB.Query(ctx, "SELECT DISTINCT m.id"+matching+" AND NOT ("+isPending+") ORDER BY m.id", m.Args...)
+	if targets.Withheld, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
+		return Targets{}, fmt.Errorf("find where packages are held: %w", err)
 	}
 	return targets, nil
 }

@@ -93,6 +93,7 @@ func TestThePolicyCanOnlyBeMadeStricterByAGroup(t *testing.T) {
 			wantStatuses(t, b.settled(t, id), rollout.Cancelled, rollout.HostSkipped)
 		}
 	}
+	wantFault(t, "deleting a group that demands approval", b.Groups.Delete(ctx, admin, databases.ID), "group_in_use")
 }
 
 // bindEveryone makes a daily window of one hour that next opens in about so many hours.

@@ -63,7 +63,7 @@ type InstalledPackage struct{ Name, Arch, Version, Source string }
 // RunRecord is a host's own record of an apply or a reboot.
 type RunRecord struct {
 	RunID string
-	// Kind is "apply" or "reboot".
+	// Kind is "apply", "hook" or "reboot".
 	Kind string
 	// State is "running", "succeeded", "failed", "refused" or "interrupted".
 	State    string

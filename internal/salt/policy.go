@@ -217,9 +217,6 @@ func checkRaw(low lowstate, config Config) error {
 	if reservation, reason := reserve(low.function, low.args, low.kwargs, config); reservation != "" {
 		return refused("%s", reason)
 	}
-	if runsHook(low) {
-		return refused("This call runs a rollout's hook. Use the Patching page, which has the guards.")
-	}
 	for name, value := range low.options {
 		ownJID := name == "jid" && low.client == lowdata.LocalAsync && isNewJID(value)
 		if !ownJID && !slices.Contains(rawOptions(), name) {

@@ -88,12 +88,6 @@ func encodeStep(req StepRequest, now time.Time) ([]byte, error) {
 	return encodeCall(stateCall(req.Minions, sls, map[string]any{"pillar": map[string]any{pillarKey: settings}}), req.JID)
 }
 
-// runsHook reports whether a raw call names the hook wrapper, however it is dressed.
-func runsHook(low lowstate) bool {
-	reservation, _ := reserve(low.function, low.args, low.kwargs, Config{PatchState: HookState})
-	return reservation != ""
-}
-
 // StepRun is one minion's answer to a hook or a reboot.
 type StepRun struct {
 	// Problem is empty only when the formula's state is there and passed, every
