@@ -17,9 +17,10 @@ import (
 	"github.com/saltern/saltern/internal/schedule"
 )
 
+const taskNewGrains schedule.Kind = "fleet.new_grains"
+
 const (
-	taskNewGrains   schedule.Kind = "fleet.new_grains"
-	grainsBatchSize               = 200
+	grainsBatchSize = 200
 	// askGrainsEvery is how often a minion that the master's cache lacks is asked itself.
 	askGrainsEvery = time.Hour
 )

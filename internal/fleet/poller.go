@@ -120,11 +120,6 @@ func (s *Service) findPoller(name PollerName) (Poller, error) {
 	return s.pollers[i], nil
 }
 
-func (s *Service) poller(name PollerName) Poller {
-	poller, _ := s.findPoller(name)
-	return poller
-}
-
 func (s *Service) runPoller(ctx context.Context, poller Poller, master string) (time.Duration, error) {
 	failures, err := s.poll(ctx, poller, master)
 	if fault.Is(err, fault.Internal) {

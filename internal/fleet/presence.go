@@ -18,9 +18,10 @@ import (
 // TaskPresenceChanged is woken, with the master's name, when minions come online or go offline.
 const TaskPresenceChanged schedule.Kind = "fleet.presence_changed"
 
+const taskPing schedule.Kind = "fleet.ping"
+
 const (
-	taskPing      schedule.Kind = "fleet.ping"
-	pingBatchSize               = 1000
+	pingBatchSize = 1000
 	// quickPings is how many misses are retried between presence polls. A minion
 	// that was just accepted or restarted needs a few seconds to connect.
 	quickPings     = 4

@@ -80,8 +80,7 @@ func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duratio
 	case fault.Is(err, fault.Internal):
 		return 0, err
 	case err != nil:
-		// The minions show the failure. Waiting spares the other batches the same.
-		return refreshCheck, nil
+		return refreshCheck, nil //nolint:nilerr // The minions show the failure. Waiting spares the other batches the same.
 	}
 	return refreshPause, nil
 }

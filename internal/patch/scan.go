@@ -129,8 +129,7 @@ func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, e
 		return 0, fmt.Errorf("find the next scan: %w", err)
 	}
 	if sendErr != nil {
-		// The pollers show what is wrong with Salt.
-		return min(max(s.Now().Sub(*next)/2, resend), longestResend), nil
+		return min(max(s.Now().Sub(*next)/2, resend), longestResend), nil //nolint:nilerr // The pollers show what is wrong with Salt.
 	}
 	return min(max(next.Sub(s.Now()), firstLook/10), recheck), nil
 }

@@ -147,7 +147,7 @@ func (c *change) refusals(o order) salt.GuardError {
 	for _, master := range slices.Sorted(maps.Keys(groups)) {
 		request := applyRequest(o.ChangeReference, o.Confirmed, groups[master], sighting{})
 		r.found = append(r.found, filter(salt.CheckGuards(request, c.Now(), c.configOf(master).DryRunValidity), func(refusal salt.Refusal) bool {
-			return refusal.Guard != salt.GuardIdle && !(refusal.Guard == salt.GuardDryRun && o.scheduled)
+			return refusal.Guard != salt.GuardIdle && (refusal.Guard != salt.GuardDryRun || !o.scheduled)
 		})...)
 	}
 	return r.found

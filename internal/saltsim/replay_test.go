@@ -121,7 +121,7 @@ func (r *replay) learn(e exchange, got any) {
 	if e.Request.Path == "/login" {
 		r.tokens[at(got, "return", 0, "user").(string)] = at(got, "return", 0, "token").(string)
 	}
-	if e.Request.Path != "/" || e.Request.Method != "POST" {
+	if e.Request.Path != "/" || e.Request.Method != http.MethodPost {
 		return
 	}
 	recorded := jidPattern.FindAllString(string(marshal(r.t, e.Response.Body)), -1)
