@@ -83,7 +83,7 @@ func (s *Service) newRow(name Name, call lowdata.Call, user string) store.Insert
 	clean := call.Redacted()
 	row := store.InsertJobParams{Master: name.Master, Jid: postgres.Clip(name.JID, maxNameBytes), Origin: string(FromSalt),
 		Client: string(call.Client.Family()), Fun: postgres.Clip(call.Function, maxNameBytes), Username: postgres.Clip(user, maxNameBytes),
-		Target:     postgres.Clip(cmp.Or(call.Target.Expression, strings.Join(call.Target.IDs, ",")), maxTextBytes),
+		Target:     postgres.Clip(cmp.Or(withoutPillarValues(call.Target), strings.Join(call.Target.IDs, ",")), maxTextBytes),
 		TargetType: postgres.Clip(call.Target.Type, maxNameBytes), Args: encode(clean.Args), Kwargs: encode(clean.Kwargs),
 		DryRun:    strings.HasPrefix(call.Function, "state.") && salt.Job{Args: call.Args, Kwargs: call.Kwargs}.IsDryRun(),
 		StartedAt: startOf(name.JID, s.Now())}

@@ -124,8 +124,15 @@ func (r *Result) reveal(actor permit.Actor, job Job, output string) {
 		r.Withheld, r.Message = "The output can hold pillar data or other secrets. Seeing it needs "+needed+".", ""
 	case output == "":
 		r.Withheld = "The output is past its retention."
+		if !trusted && strings.Contains(r.Message, renderFailure) {
+			r.Message = firstLine(r.Message)
+		}
 	default:
 		r.Value = decode[any](output)
+		if lines, isList := r.Value.([]any); isList && !trusted && strings.Contains(output, renderFailure) {
+			r.Value, r.Message = hideRendering(lines), firstLine(r.Message)
+			r.Withheld = "The text around a rendering error can hold pillar data. Seeing it needs " + needed + "."
+		}
 		if !trusted && strings.Contains(output, `"diff"`) && hideDiffs(r.Value) {
 			r.Withheld = "File contents can hold pillar data. Seeing them needs " + needed + "."
 		}
