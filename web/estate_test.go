@@ -1,0 +1,291 @@
+package web_test
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/templ/ui"
+	"github.com/saltern/saltern/web"
+	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/webtest"
+)
+
+// estateScoped is a user, and their role, with every right but an admin's on web-* alone.
+const estateScoped = "web-team"
+
+type estateBody = map[string]any
+
+// estateThings gives each $name in testdata/routes.txt a value.
+type estateThings map[string]string
+
+// estate is a console with one of everything, inside web-* and outside it. Its background work is
+// running when startEstate returns.
+type estate struct {
+	*consoletest.Env
+	t      *testing.T
+	server *web.Server
+	url    string
+	admin  *webtest.Client
+	// visible things concern only web-*, hidden ones only other minions, mixed ones both, and absent ones do not exist.
+	visible, hidden, mixed, absent estateThings
+	// marks holds the text in each field of the hidden things, which spell makes from the field's name.
+	marks map[string]string
+	spell func(field string) string
+	count int
+}
+
+func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.Minion) *estate {
+	t.Helper()
+	e := &estate{t: t, marks: map[string]string{}, spell: spell}
+	e.Env = consoletest.Start(t, consoletest.Options{Minions: append(e.minions(), more...),
+		Salt: func(config *salt.Config) { config.AllowRaw = true },
+		Simulator: func(sim *saltsim.Options) {
+			sim.MasterConfig = salt.EnableClientsLine + "\nexternal_auth:\n  file:\n    saltern: ['.*', '@runner', '@wheel']\n"
+		}})
+	// With its context over, the server ends a change stream after the first event, so it can be fetched like a page.
+	over, end := context.WithCancel(t.Context())
+	end()
+	var err error
+	e.server, err = web.NewServer(over, e.Console, web.Options{})
+	consoletest.Must(t, err)
+	site, receiver := httptest.NewServer(e.server), httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(site.Close)
+	t.Cleanup(receiver.Close)
+	e.url = site.URL
+	// An admin of its own builds the estate, so that no user under test owns any of it.
+	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), "builder", "*:*"))
+	e.admin = e.as("builder")
+	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), estateScoped, estateScopedPermissions()...))
+
+	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": consoletest.Password, "receiver": receiver.URL, "holder": "holder",
+		"year": strconv.Itoa(e.Now().Year() + 1)}
+	e.hidden = estateThings{}
+	for _, name := range []string{"user", "session", "role", "destination"} {
+		e.create(name, e.admin, e.visible, e.fresh())
+	}
+	maps.Copy(e.hidden, e.visible)
+	e.pickMinions(e.visible, "web-1", "web-new", "web-twin", "openssl")
+	e.pickMinions(e.hidden, e.mark("id"), e.mark("pendingid"), e.mark("twinid"), e.mark("package"))
+	e.runJobs()
+	e.runRollouts()
+	for _, name := range []string{"group", "exclusion", "window", "freeze", "recurrence", "onboarding", "batch", "command"} {
+		e.create(name, e.admin, e.visible, e.fresh())
+		if slices.Contains([]string{"group", "window", "freeze", "batch"}, name) {
+			// Everyone sees the names of groups and windows, and a batch has none.
+			e.create(name, e.admin, e.hidden, e.fresh())
+			continue
+		}
+		e.create(name, e.admin, e.hidden, e.mark(name))
+	}
+	e.mixAndInvent()
+	return e
+}
+
+func estateScopedPermissions() []string {
+	return []string{"view:minion:web-*", "*:key:web-*", "*:job:web-*", "*:inventory:web-*", "view:rollout:web-*", "*:compliance:web-*",
+		"plan:patch:web-*", "apply:patch:web-*", "reboot:patch:web-*", "approve:patch:web-*", "execute:salt:*", "view:audit:*"}
+}
+
+func (e *estate) mark(field string) string {
+	e.marks[field] = e.spell(field)
+	return e.marks[field]
+}
+
+func (e *estate) fresh() string {
+	e.count++
+	return fmt.Sprint("thing", e.count)
+}
+
+// as signs in the user who is named after a role.
+func (e *estate) as(role string) *webtest.Client {
+	e.User(e.t, role)
+	client := webtest.NewClient(e.t, e.url)
+	client.SignIn(role, consoletest.Password)
+	return client
+}
+
+func (e *estate) minions() []saltsim.Minion {
+	marked := consoletest.Host(e.mark("id"))
+	e.marks["address"] = "203.0.113.77"
+	marked.Grains = map[string]any{"os": e.mark("os"), "os_family": "Debian", "osrelease": e.mark("release"), "kernelrelease": e.mark("kernel"),
+		"saltversion": e.mark("saltversion"), "ipv4": []any{e.marks["address"]}, e.mark("grainname"): e.mark("grainvalue")}
+	marked.RebootReasons, marked.StaleServices = []string{e.mark("rebootreason")}, []string{e.mark("service")}
+	// It shares openssl with the visible minions, but in other versions.
+	marked.Packages = []saltsim.Package{
+		{Name: "openssl", Installed: "1" + e.mark("installed"), Candidate: "2" + e.mark("candidate"), Security: true,
+			Origin: e.mark("origin"), Advisories: []string{e.mark("advisory")}, CVEs: []string{e.mark("cve")}},
+		{Name: e.mark("package"), Source: e.mark("source"), Installed: "1", Candidate: "2", Held: true},
+		{Name: e.mark("currentpackage"), Installed: "1"},
+	}
+	unscannable, scanError := consoletest.Host(e.mark("unscannedid")), e.mark("scanerror")
+	unscannable.Override = func(call saltsim.Call) (saltsim.Return, bool) {
+		return saltsim.Return{Value: scanError, Retcode: 1}, call.Function == "patchreport.status"
+	}
+	failing := consoletest.Host(e.mark("failingid"))
+	failing.Behaviour = saltsim.FailingPostinst
+	return append(consoletest.Hosts("web-1", "web-2"), marked, unscannable, failing, estateTwin("web-twin"), estateTwin(e.mark("twinid")),
+		saltsim.Minion{ID: "web-new", Key: saltsim.Pending}, saltsim.Minion{ID: e.mark("pendingid"), Key: saltsim.Pending},
+		saltsim.Minion{ID: e.mark("rejectedid"), Key: saltsim.Rejected})
+}
+
+func estateTwin(id string) saltsim.Minion {
+	return saltsim.Minion{ID: id, Synced: true, DeniedTwin: true}
+}
+
+func (e *estate) pickMinions(things estateThings, accepted, pending, twin, packageName string) {
+	things["minion"], things["package"] = accepted, packageName
+	e.pickKey(things, pending)
+	e.pickTwin(things, twin)
+}
+
+func (e *estate) pickKey(things estateThings, id string) {
+	things["key"], things["keyprint"] = id, e.Sim.Fingerprint(saltsim.Pending, id)
+}
+
+func (e *estate) pickTwin(things estateThings, id string) {
+	things["twin"], things["twinprint"], things["oldprint"] = id, e.Sim.Fingerprint(saltsim.Denied, id), e.Sim.Fingerprint(saltsim.Accepted, id)
+}
+
+// post returns the id of what a request creates.
+func (e *estate) post(client *webtest.Client, path string, body estateBody) string {
+	e.t.Helper()
+	return fmt.Sprint(webtest.Decode[estateBody](client.JSON(http.MethodPost, path, body).Want(http.StatusCreated))["id"])
+}
+
+func (e *estate) runJobs() {
+	id := e.hidden["minion"]
+	run := func(function, argument string, ids ...string) string {
+		call := estateBody{"target": strings.Join(ids, ","), "target_type": "list", "fun": function, "args": []string{argument}}
+		preview := webtest.Decode[api.CallPreview](e.admin.JSON(http.MethodPost, "/api/run/preview", call).Want(http.StatusOK))
+		if confirmation := preview.Calls[0].Confirmation; confirmation != nil {
+			call["confirmation"] = confirmation
+		}
+		jid := webtest.Decode[api.StartedJob](e.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID
+		consoletest.Eventually(e.t, function+" to end", func() bool {
+			return webtest.Decode[api.Job](e.admin.Get("/api/jobs/"+jid)).Status == "complete"
+		})
+		return jid
+	}
+	e.Sim.Override(id, "test.echo", saltsim.Return{Value: estateBody{e.mark("outputkey"): e.mark("output")}})
+	e.Sim.Override("web-1", "test.echo", saltsim.Return{Value: "my peer is " + id})
+	e.Sim.Override(id, "state.sls", saltsim.Return{Retcode: 2, Value: estateBody{
+		"pkg_|-" + e.mark("state") + "_|-a_|-installed": estateBody{"result": false, "comment": e.mark("statecomment"), "changes": estateBody{}}}})
+	e.visible["job"], e.hidden["job"] = run("test.echo", "hello", "web-1"), run("test.echo", e.mark("argument"), id)
+	e.mixed = estateThings{"job": run("test.echo", "ask "+id, "web-1", id)}
+	run("state.sls", "app", "web-1", id)
+}
+
+func (e *estate) runRollouts() {
+	await := func(id string, statuses ...string) {
+		consoletest.Eventually(e.t, fmt.Sprint("rollout ", id, " to be ", statuses), func() bool {
+			return slices.Contains(statuses, webtest.Decode[rolloutJSON](e.admin.Get("/api/rollouts/"+id)).Status)
+		})
+	}
+	plan := func(ids ...string) string {
+		id := e.post(e.admin, "/api/rollouts", estateBody{"minion_ids": ids})
+		await(id, "planned")
+		return id
+	}
+	confirm := func(id, reference string) {
+		e.admin.JSON(http.MethodPost, "/api/rollouts/"+id+"/apply", estateBody{"change_reference": reference, "confirm_real_apply": true}).Want(http.StatusAccepted)
+	}
+	id, failing := e.hidden["minion"], e.mark("failingid")
+	halted := plan("web-2", failing)
+	confirm(halted, "CHG-1")
+	await(halted, "paused", "failed")
+	e.mixed["halted"] = halted
+
+	e.admin.JSON(http.MethodPut, "/api/settings/approvals", estateBody{"approval": "always"}).Want(http.StatusOK)
+	e.visible["rollout"], e.visible["confirmed"] = plan("web-1"), plan("web-1")
+	e.hidden["rollout"], e.hidden["confirmed"] = plan(id), plan(id)
+	e.mixed["rollout"], e.mixed["confirmed"] = plan("web-1", id, failing), plan("web-1", id)
+	confirm(e.visible["confirmed"], "CHG-2")
+	confirm(e.hidden["confirmed"], e.mark("reference"))
+	confirm(e.mixed["confirmed"], "CHG-3")
+}
+
+// create has owner make the named kind of thing, about the minions in things, and notes it there.
+func (e *estate) create(name string, owner *webtest.Client, things estateThings, label string) {
+	e.t.Helper()
+	post := func(path string, body estateBody) { things[name] = e.post(owner, path, body) }
+	groups := []any{estateNumber(things["group"])}
+	switch name {
+	case "user":
+		post("/api/users", estateBody{"username": label})
+		things[name] = label
+	case "role":
+		post("/api/roles", estateBody{"name": label, "permissions": []string{"view:minion:web-*"}})
+		things[name] = label
+	case "session", "token":
+		consoletest.Must(e.t, e.Accounts.ProvisionRole(e.t.Context(), things["holder"], "view:minion:web-*"))
+		holder := e.as(things["holder"])
+		things["token"] = e.post(holder, "/api/auth/tokens", estateBody{"name": label, "expires_in_days": 1})
+		things["session"] = webtest.Decode[api.SessionList](holder.Get("/api/users/" + things["holder"] + "/sessions")).Sessions[0].ID.String()
+	case "destination":
+		post("/api/notifications/destinations", estateBody{"name": label, "channel": "slack", "kinds": []string{"approval_needed", "paused", "finished"},
+			"settings": estateBody{"allow_http": true}, "secrets": estateBody{"url": things["receiver"]}})
+	case "group":
+		post("/api/groups", estateBody{"name": label, "minion_ids": []string{things["minion"]}})
+	case "exclusion":
+		post("/api/exclusions", estateBody{"pattern": "openss[l" + strconv.Itoa(e.count) + "]", "reason": label, "minion": things["minion"]})
+	case "window":
+		post("/api/windows", estateBody{"name": label, "zone": "UTC", "weekdays": []string{"sunday"}, "opens": "01:00", "closes": "02:00", "group_ids": groups})
+	case "freeze":
+		post("/api/freezes", estateBody{"reason": label, "from": things["year"] + "-01-01T00:00", "until": things["year"] + "-01-02T00:00", "zone": "UTC", "group_ids": groups})
+	case "recurrence":
+		post("/api/recurrences", estateBody{"name": label, "search": fmt.Sprintf("id:%q", things["minion"]), "window_id": estateNumber(things["window"]), "lead_hours": 1})
+	case "command":
+		post("/api/run/saved", estateBody{"name": label, "shared": true, "target": things["minion"], "target_type": "list", "fun": "test.ping"})
+	case "onboarding":
+		e.upload(owner, things, label, things["key"])
+	case "batch":
+		form := url.Values{"action": {"reject"}, "key": {"pending " + things["keyprint"] + " " + ui.EncodeName("default", things["key"])}}
+		things[name] = path.Base(owner.Form("/keys/bulk", form).Want(http.StatusSeeOther).Header.Get("Location"))
+	default:
+		e.t.Fatalf("the estate cannot create a %s", name)
+	}
+}
+
+func estateNumber(id string) json.Number {
+	return json.Number(cmp.Or(id, "0"))
+}
+
+func (e *estate) upload(owner *webtest.Client, things estateThings, label string, ids ...string) {
+	e.t.Helper()
+	var list strings.Builder
+	for _, id := range ids {
+		list.WriteString(`"` + strings.ReplaceAll(id, `"`, `""`) + "\"\n")
+	}
+	review := webtest.Decode[api.OnboardingReview](owner.Do(http.MethodPost, "/api/onboardings?name="+url.QueryEscape(label), "text/plain",
+		strings.NewReader(list.String())).Want(http.StatusCreated))
+	things["onboarding"], things["offer"] = fmt.Sprint(review.ID), *cmp.Or(review.All.Token, new(""))
+}
+
+// mixAndInvent completes the mixed things from the visible ones, and the absent ones from the hidden.
+func (e *estate) mixAndInvent() {
+	e.upload(e.admin, e.mixed, "Both", e.visible["key"], e.hidden["key"], e.mark("expectedid"))
+	e.mixed["group"] = e.post(e.admin, "/api/groups", estateBody{"name": "Both", "minion_ids": []string{"web-1", e.hidden["minion"], e.mark("listedid")}})
+	e.post(e.admin, "/api/groups", estateBody{"name": "Found", "search": fmt.Sprintf("%q", e.mark("groupsearch"))})
+	for name, value := range e.visible {
+		e.mixed[name] = cmp.Or(e.mixed[name], value)
+	}
+	e.absent = maps.Clone(e.hidden)
+	for _, name := range []string{"rollout", "confirmed", "exclusion", "recurrence", "onboarding", "batch", "command"} {
+		e.absent[name] = "9999"
+	}
+	maps.Copy(e.absent, estateThings{"minion": "db-none", "key": "db-none", "twin": "db-none", "package": "none", "job": "20200101000000000000"})
+}

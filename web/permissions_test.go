@@ -1,0 +1,309 @@
+package web_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/web"
+	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/webtest"
+)
+
+// routeRights repeats the manual's table of roles, so that a change to the built-in ones is noticed.
+func routeRights() map[string][]string {
+	const (
+		views    = "sign-in view:minion view:key view:job view:inventory view:rollout "
+		approves = "accept:key reject:key approve:patch "
+		operates = "accept:key reject:key delete:key collect:inventory plan:patch apply:patch execute:salt kill:job "
+	)
+	return map[string][]string{
+		"viewer":     strings.Fields(views + "fleet"),
+		"manager":    strings.Fields(views + "fleet view:audit"),
+		"approver":   strings.Fields(views + approves + "fleet"),
+		"operator":   strings.Fields(views + operates + "fleet"),
+		"admin":      strings.Fields(views + approves + operates + "fleet view:audit override:patch manage_user:user manage_role:role edit:settings"),
+		estateScoped: strings.Fields(views + approves + operates + "view:audit"),
+	}
+}
+
+// routeRule is a line of testdata/routes.txt.
+type routeRule struct {
+	method, path, body string
+	needs              []string
+	alsoAdmits         int
+	refusal            int
+}
+
+func routeRules(t *testing.T) (rules []routeRule) {
+	t.Helper()
+	text, err := os.ReadFile("testdata/routes.txt")
+	consoletest.Must(t, err)
+	format := regexp.MustCompile(`^([A-Z]+) +(\S+) +([a-z_:+-]+)(?:/(\d+))?(?:!(\d+))?(?: +(.+))?$`)
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		parts := format.FindStringSubmatch(line)
+		if parts == nil {
+			t.Fatalf("routes.txt: cannot read %q", line)
+		}
+		also, _ := strconv.Atoi(parts[4])
+		refusal, _ := strconv.Atoi(parts[5])
+		rule := routeRule{method: parts[1], path: parts[2], body: parts[6], alsoAdmits: also, refusal: cmp.Or(refusal, http.StatusForbidden)}
+		if parts[3] != "nothing" {
+			rule.needs = strings.Split(parts[3], "+")
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func (r routeRule) String() string { return r.method + " " + r.path }
+
+func (r routeRule) admits(role string) bool {
+	return !slices.ContainsFunc(r.needs, func(right string) bool { return !slices.Contains(routeRights()[role], right) })
+}
+
+// names lists the things that the request mentions.
+func (r routeRule) names() (names []string) {
+	os.Expand(r.path+" "+r.body, func(name string) string {
+		names = append(names, name)
+		return ""
+	})
+	return names
+}
+
+func (r routeRule) differs(a, b estateThings) bool {
+	return slices.ContainsFunc(r.names(), func(name string) bool { return a[name] != b[name] })
+}
+
+// routeAddress fills in the $names of a path.
+func routeAddress(path string, things estateThings) string {
+	return os.Expand(path, func(name string) string { return strings.ReplaceAll(url.QueryEscape(things[name]), "+", "%20") })
+}
+
+func (e *estate) send(client *webtest.Client, role string, rule routeRule, things estateThings) webtest.Reply {
+	things = maps.Clone(things)
+	things["me"], things["fresh"] = role, e.fresh()
+	contentType, body := "application/x-www-form-urlencoded", routeAddress(rule.body, things)
+	if strings.HasPrefix(rule.path, "/api/") {
+		contentType, body = "application/json", os.Expand(rule.body, func(name string) string { return things[name] })
+	}
+	return client.Do(rule.method, routeAddress(rule.path, things), contentType, strings.NewReader(body))
+}
+
+func TestEveryRouteChecksItsPermission(t *testing.T) {
+	t.Parallel()
+	// Each admitted request may use up a key.
+	var spares []saltsim.Minion
+	for i := range 70 {
+		spares = append(spares, saltsim.Minion{ID: fmt.Sprint("web-new-", i), Key: saltsim.Pending})
+	}
+	for i := range 6 {
+		spares = append(spares, estateTwin(fmt.Sprint("web-twin-", i)))
+	}
+	walk := routeWalk{estate: startEstate(t, leakMark, spares...), clients: map[string]*webtest.Client{}, used: map[string]int{}}
+	// From here on, only a request can change anything.
+	walk.Stop()
+	rules := routeRules(t)
+	walk.matchRouter(rules)
+	for role := range routeRights() {
+		walk.clients[role] = walk.as(role)
+	}
+
+	before := walk.state()
+	for _, rule := range rules {
+		walk.refuse(rule)
+		if after := walk.state(); !maps.Equal(before, after) {
+			maps.DeleteFunc(before, func(part, digest string) bool { return after[part] == digest })
+			t.Errorf("%s: a refused request changed %v", rule, slices.Sorted(maps.Keys(before)))
+			before = after
+		}
+	}
+	for _, rule := range rules {
+		walk.admit(rule)
+	}
+}
+
+type routeWalk struct {
+	*estate
+	clients map[string]*webtest.Client
+	used    map[string]int
+}
+
+func (w routeWalk) matchRouter(rules []routeRule) {
+	variable := regexp.MustCompile(`\{\w+\}|\$\w+|\*$`)
+	shape := func(method, path string) string {
+		path, _, _ = strings.Cut(path, "?")
+		return method + " " + variable.ReplaceAllString(path, "{}")
+	}
+	unmatched := map[string]bool{}
+	for _, rule := range rules {
+		unmatched[shape(rule.method, rule.path)] = true
+	}
+	consoletest.Must(w.t, chi.Walk(w.server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+		if !unmatched[shape(method, path)] {
+			w.t.Errorf("%s %s has no line in testdata/routes.txt", method, path)
+		}
+		delete(unmatched, shape(method, path))
+		return nil
+	}))
+	for route := range unmatched {
+		w.t.Errorf("testdata/routes.txt has %s, but the router does not", route)
+	}
+}
+
+// state sums up the simulator and each table, apart from the traces that any request leaves.
+func (w routeWalk) state() map[string]string {
+	state := consoletest.Scalar[map[string]string](w.t, w.DB, `
+		SELECT jsonb_object_agg(tablename, md5(query_to_xml(format('SELECT t::text FROM %I t ORDER BY 1', tablename), true, true, '')::text))
+		FROM pg_tables WHERE schemaname = current_schema() AND tablename NOT LIKE 'audit%' AND tablename NOT IN ('cookies', 'sessions')`)
+	// Asking for a job that one cannot find makes the console look in the master's cache again.
+	state["jobs"] = consoletest.Scalar[string](w.t, w.DB, "SELECT count(*)::text FROM jobs")
+	state["sessions"] = consoletest.Scalar[string](w.t, w.DB, "SELECT string_agg(id::text, '' ORDER BY id) FROM sessions")
+	state["the simulator"] = fmt.Sprint(w.Sim.Changes(), w.Sim.Stats().Published)
+	return state
+}
+
+// sendAudited also returns the result codes of the refusals that the request put in the audit log.
+func (w routeWalk) sendAudited(role string, rule routeRule, things estateThings) (webtest.Reply, []int) {
+	last := consoletest.Scalar[int64](w.t, w.DB, "SELECT max(id) FROM audit_log")
+	reply := w.send(w.clients[role], role, rule, things)
+	return reply, consoletest.Scalar[[]int](w.t, w.DB,
+		"SELECT array_agg(result_code) FROM audit_log WHERE id > $1 AND username = $2 AND outcome = 'refused'", last, role)
+}
+
+// refuse sends the requests that must achieve nothing.
+func (w routeWalk) refuse(rule routeRule) {
+	if rule.needs == nil {
+		return
+	}
+	reply := w.send(webtest.NewClient(w.t, w.url), "", rule, w.visible)
+	if reply.Status != http.StatusUnauthorized && (strings.HasPrefix(rule.path, "/api/") || !strings.HasPrefix(reply.Header.Get("Location"), "/login")) {
+		w.t.Errorf("%s, anonymous: status %d, want a demand to sign in", rule, reply.Status)
+	}
+	for role := range w.clients {
+		if rule.admits(role) {
+			continue
+		}
+		reply, refusals := w.sendAudited(role, rule, w.visible)
+		if reply.Status != rule.refusal {
+			w.t.Errorf("%s as %s: status %d, want %d: %s", rule, role, reply.Status, rule.refusal, routeExcerpt(reply))
+		} else if len(refusals) == 0 && reply.Status == http.StatusForbidden {
+			w.t.Errorf("%s as %s: the refusal is not audited", rule, role)
+		}
+	}
+	if !rule.differs(w.hidden, w.absent) {
+		return
+	}
+	scoped := w.clients[estateScoped]
+	if hidden, absent := w.send(scoped, estateScoped, rule, w.hidden), w.send(scoped, estateScoped, rule, w.absent); hidden.Status != absent.Status {
+		w.t.Errorf("%s as %s: status %d for what is hidden, but %d for what does not exist", rule, estateScoped, hidden.Status, absent.Status)
+	}
+	// A job can be refreshed or killed on some of its minions. Anything else is changed as a whole.
+	if rule.method != http.MethodGet && rule.differs(w.mixed, w.visible) && !slices.Contains(rule.names(), "job") {
+		if reply := w.send(scoped, estateScoped, rule, w.mixed); reply.Status < http.StatusSeeOther {
+			w.t.Errorf("%s as %s: status %d for what is partly hidden", rule, estateScoped, reply.Status)
+		}
+	}
+}
+
+// admit sends the requests that must get past the permission check.
+func (w routeWalk) admit(rule routeRule) {
+	check := func(role string, reply webtest.Reply, refusals []int) {
+		// A conflict is found only after the permission has been checked.
+		good := []int{http.StatusOK, rule.alsoAdmits}
+		if rule.method != http.MethodGet {
+			good = append(good, http.StatusCreated, http.StatusAccepted, http.StatusNoContent, http.StatusSeeOther, http.StatusConflict)
+		}
+		// A form answers with a redirect whatever happens, so the audit log has to tell.
+		if slices.ContainsFunc(append(refusals, reply.Status), func(status int) bool { return !slices.Contains(good, status) }) ||
+			rule.needs != nil && strings.HasPrefix(reply.Header.Get("Location"), "/login") {
+			w.t.Errorf("%s as %s: status %d and audited refusals %v, want it admitted: %s", rule, role, reply.Status, refusals, routeExcerpt(reply))
+		}
+	}
+	if rule.needs == nil {
+		check("anonymous", w.send(webtest.NewClient(w.t, w.url), "viewer", rule, w.visible), nil)
+	}
+	for _, role := range slices.Sorted(maps.Keys(w.clients)) {
+		if !rule.admits(role) {
+			continue
+		}
+		reply, refusals := w.sendAudited(role, rule, w.thingsFor(role, rule))
+		check(role, reply, refusals)
+		if strings.HasSuffix(rule.path, "/logout") {
+			w.clients[role].SignIn(role, consoletest.Password)
+		}
+	}
+}
+
+// thingsFor makes anew what the request may use up, or may only reach as its owner.
+func (w routeWalk) thingsFor(role string, rule routeRule) estateThings {
+	things, names := maps.Clone(w.visible), rule.names()
+	mentions := func(some ...string) bool {
+		return slices.ContainsFunc(some, func(name string) bool { return slices.Contains(names, name) })
+	}
+	spare := func(prefix string) string {
+		w.used[prefix]++
+		return fmt.Sprint(prefix, w.used[prefix]-1)
+	}
+	writes := rule.method != http.MethodGet
+	if writes && mentions("key", "batch", "offer") {
+		w.pickKey(things, spare("web-new-"))
+	}
+	if writes && mentions("twin") {
+		w.pickTwin(things, spare("web-twin-"))
+	}
+	for name, right := range map[string]string{"batch": "reject:key", "recurrence": "plan:patch", "command": "execute:salt"} {
+		if mentions(name) && slices.Contains(routeRights()[role], right) {
+			w.create(name, w.clients[role], things, w.fresh())
+		}
+	}
+	for _, name := range []string{"user", "session", "token", "role", "destination", "group", "exclusion", "window", "freeze", "onboarding"} {
+		if writes && mentions(name) {
+			w.create(name, w.admin, things, w.fresh())
+		}
+	}
+	return things
+}
+
+// routeExcerpt is what a reply says went wrong.
+func routeExcerpt(reply webtest.Reply) string {
+	if _, main, isPage := strings.Cut(reply.Body, "<main"); isPage {
+		reply.Body = strings.Join(strings.Fields(regexp.MustCompile(`<[^>]*>`).ReplaceAllString("<"+main, " ")), " ")
+	}
+	return fmt.Sprintf("%.250s", reply.Body)
+}
+
+func TestRefusedReadsAreAudited(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	site := webtest.Serve(t, env.Console, web.Options{})
+	viewer := site.As(t, "viewer")
+	for range 2 {
+		viewer.Get("/audit?q=private").Want(http.StatusForbidden)
+		viewer.Get("/api/users/admin").Want(http.StatusForbidden)
+		viewer.Get("/api/minions/nobody").Want(http.StatusNotFound)
+		site.Anonymous(t).Get("/api/audit").Want(http.StatusUnauthorized)
+	}
+	var got []string
+	for _, entry := range webtest.Decode[api.AuditList](site.As(t, "manager").Get("/api/audit?outcome=refused")).Entries {
+		got = append(got, fmt.Sprintln(entry.Username, entry.Action, entry.Resource, entry.ResultCode))
+	}
+	if want := []string{"viewer access.view path:/api/users/admin 403\n", "viewer access.view path:/audit 403\n"}; !slices.Equal(got, want) {
+		t.Errorf("refusals = %q, want %q", got, want)
+	}
+}
