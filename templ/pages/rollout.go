@@ -83,6 +83,19 @@ func (g planGroup) removals() int {
 	return len(slices.DeleteFunc(slices.Clone(g.hosts[0].Plan), func(change salt.Change) bool { return change.New != "" }))
 }
 
+// preview names the first few packages, to tell folded plans apart.
+func (g planGroup) preview() string {
+	const shown = 4
+	var names []string
+	for i, change := range g.hosts[0].Plan {
+		if i == shown {
+			return strings.Join(names, ", ") + "…"
+		}
+		names = append(names, change.Package)
+	}
+	return strings.Join(names, ", ")
+}
+
 func (d RolloutDetail) inPlan() []rollout.Host {
 	return hostsWhere(d.Hosts, func(host rollout.Host) bool {
 		return (!host.Dropped || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
