@@ -92,7 +92,7 @@ func TestBrowserRunsAndKillsAJob(t *testing.T) {
 	browser.Open("/run")
 	browser.Type("#text", "salt 'web*' test.sleep 3000")
 	browser.Click("button", "Review")
-	browser.WaitFor("dd", "2 minions", "web-1, web-2")
+	browser.WaitFor("dd", "2 minions", "web-1", "web-2")
 	browser.Click("input[name=confirmation]")
 	browser.Click("button", "Run test.sleep on 2 minions")
 	browser.WaitFor("summary", "web-2", "Waiting")
