@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/test/saltlab"
 )
@@ -28,6 +30,55 @@ func rolloutHooks(t *testing.T) string {
 	return root
 }
 
+// desk is an operator at a console.
+type desk struct {
+	*console.Console
+	operator permit.Actor
+}
+
+func openDesk(t *testing.T, lab *saltlab.Lab, minions int) desk {
+	t.Helper()
+	c := startConsole(t, lab, nil)
+	operator, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "operator", Password: consoletest.Password, Roles: []string{"operator"}})
+	consoletest.Must(t, err)
+	consoletest.Eventually(t, "the minions to be listed", func() bool {
+		return consoletest.Scalar[int](t, c.DB, "SELECT count(*) FROM minions WHERE online") == minions
+	})
+	return desk{c, operator}
+}
+
+func (d desk) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) rollout.Rollout {
+	t.Helper()
+	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(300 * time.Millisecond) {
+		found, err := d.Rollouts.Get(t.Context(), d.operator, id)
+		consoletest.Must(t, err)
+		if holds(found) {
+			return found
+		}
+		if found.Status.Finished() || found.Status == rollout.Paused || time.Now().After(deadline) {
+			t.Fatalf("the rollout is %s (%s): %+v", found.Status, found.Hold, found.Hosts)
+		}
+	}
+}
+
+func hasStatus(status rollout.Status) func(rollout.Rollout) bool {
+	return func(found rollout.Rollout) bool { return found.Status == status }
+}
+
+func (d desk) plan(t *testing.T, scope rollout.Scope, ids ...string) int64 {
+	t.Helper()
+	id, err := d.Rollouts.Create(t.Context(), d.operator, consoletest.Names(ids...), scope)
+	consoletest.Must(t, err)
+	d.await(t, id, hasStatus(rollout.Planned))
+	return id
+}
+
+func (d desk) confirm(t *testing.T, id int64, options rollout.Options) int64 {
+	t.Helper()
+	consoletest.Must(t, d.Rollouts.Confirm(t.Context(), d.operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &options}))
+	return id
+}
+
 func TestRolloutsInWaves(t *testing.T) {
 	options := consoleLab()
 	options.FileRoots = append(options.FileRoots, rolloutHooks(t))
@@ -41,41 +92,13 @@ func TestRolloutsInWaves(t *testing.T) {
 	}
 	// Only the last minion's upgrade asks for a reboot.
 	minions[2].Publish(t, saltlab.Package{Name: "hello", Version: "2.1", Postinst: "touch /run/reboot-required"})
-	c := startConsole(t, lab, nil)
-	operator, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "operator", Password: consoletest.Password, Roles: []string{"operator"}})
-	consoletest.Must(t, err)
-	consoletest.Eventually(t, "the minions to be listed", func() bool { return consoletest.Scalar[int](t, c.DB, "SELECT count(*) FROM minions WHERE online") == 3 })
-
-	await := func(t *testing.T, id int64, holds func(rollout.Rollout) bool) rollout.Rollout {
-		t.Helper()
-		for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(300 * time.Millisecond) {
-			found, err := c.Rollouts.Get(t.Context(), operator, id)
-			consoletest.Must(t, err)
-			if holds(found) {
-				return found
-			}
-			if found.Status.Finished() || found.Status == rollout.Paused || time.Now().After(deadline) {
-				t.Fatalf("the rollout is %s (%s): %+v", found.Status, found.Hold, found.Hosts)
-			}
-		}
-	}
-	is := func(status rollout.Status) func(rollout.Rollout) bool {
-		return func(found rollout.Rollout) bool { return found.Status == status }
-	}
-	order := func(t *testing.T, options rollout.Options) int64 {
-		t.Helper()
-		id, err := c.Rollouts.Create(t.Context(), operator, consoletest.Names(ids...), rollout.Scope{})
-		consoletest.Must(t, err)
-		await(t, id, is(rollout.Planned))
-		consoletest.Must(t, c.Rollouts.Confirm(t.Context(), operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &options}))
-		return id
-	}
+	desk := openDesk(t, lab, len(ids))
 
 	t.Run("three waves with hooks and a reboot", func(t *testing.T) {
-		id := order(t, rollout.Options{WaveSize: 1, Reboot: rollout.RebootIfNeeded, DrainHook: "drain", HealthHook: "health", UndrainHook: "undrain"})
-		await(t, id, func(rollout.Rollout) bool { return len(minions[2].RebootRequests(t)) > 0 })
+		id := desk.confirm(t, desk.plan(t, rollout.Scope{}, ids...), rollout.Options{WaveSize: 1, Reboot: rollout.RebootIfNeeded, DrainHook: "drain", HealthHook: "health", UndrainHook: "undrain"})
+		desk.await(t, id, func(rollout.Rollout) bool { return len(minions[2].RebootRequests(t)) > 0 })
 		minions[2].Reboot(t)
-		hosts := await(t, id, is(rollout.Succeeded)).Hosts
+		hosts := desk.await(t, id, hasStatus(rollout.Succeeded)).Hosts
 
 		for i, version := range []string{"2.0", "2.0", "2.1"} {
 			want := []string{"drain", "1.0", "health", version, "undrain", version}
@@ -92,7 +115,7 @@ func TestRolloutsInWaves(t *testing.T) {
 		for _, minion := range minions {
 			minion.Publish(t, saltlab.Package{Name: "hello", Version: "3.0", Postinst: "exit 1"})
 		}
-		hosts := await(t, order(t, rollout.Options{Canary: new(1)}), is(rollout.Paused)).Hosts
+		hosts := desk.await(t, desk.confirm(t, desk.plan(t, rollout.Scope{}, ids...), rollout.Options{Canary: new(1)}), hasStatus(rollout.Paused)).Hosts
 		if hosts[0].Status != rollout.HostFailed || !strings.Contains(hosts[0].Message, "hello") {
 			t.Errorf("the canary is %s: %s", hosts[0].Status, hosts[0].Message)
 		}
@@ -102,4 +125,46 @@ func TestRolloutsInWaves(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRolloutsOnEveryPackageManager(t *testing.T) {
+	const busy = "/run/installing"
+	lab := saltlab.Start(t, consoleLab())
+	ids := []string{"apt-01", "dnf-01", "zypper-01"}
+	var minions []*saltlab.Minion
+	for i, system := range []saltlab.OS{saltlab.Debian, saltlab.Rocky, saltlab.SUSE} {
+		minion := lab.AddMinion(t, ids[i], saltlab.MinionOptions{OS: system,
+			Installed: []saltlab.Package{{Name: "secure", Version: "1.0-1"}, {Name: "named", Version: "1.0-1"}, {Name: "slow", Version: "1.0-1"}},
+			Available: []saltlab.Package{{Name: "secure", Version: "2.0-1", Security: true}, {Name: "named", Version: "2.0-1"},
+				{Name: "slow", Version: "2.0-1", Postinst: "touch " + busy + "; while [ -e " + busy + " ]; do sleep 0.1; done"}}})
+		minion.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+		minions = append(minions, minion)
+	}
+	desk := openDesk(t, lab, len(ids))
+	wantInstalled := func(id int64, want string) {
+		t.Helper()
+		for i, host := range desk.await(t, id, hasStatus(rollout.Succeeded)).Hosts {
+			has := minions[i].Installed(t)
+			if got := has["secure"] + " " + has["named"] + " " + has["slow"]; got != want || len(host.Result) != 1 {
+				t.Errorf("%s has %s after the result %v, want %s", host.ID, got, host.Result, want)
+			}
+		}
+	}
+
+	wantInstalled(desk.confirm(t, desk.plan(t, rollout.Scope{SecurityOnly: true}, ids...), rollout.Options{}), "2.0-1 1.0-1 1.0-1")
+	wantInstalled(desk.confirm(t, desk.plan(t, rollout.Scope{Packages: []string{"named"}}, ids...), rollout.Options{}), "2.0-1 2.0-1 1.0-1")
+
+	// Newer versions appear after the dry run, and each minion is killed inside the package's script.
+	id := desk.plan(t, rollout.Scope{}, ids...)
+	for _, minion := range minions {
+		minion.Publish(t, saltlab.Package{Name: "slow", Version: "3.0-1"}, saltlab.Package{Name: "named", Version: "3.0-1"})
+	}
+	desk.confirm(t, id, rollout.Options{})
+	for _, minion := range minions {
+		desk.await(t, id, func(rollout.Rollout) bool { return minion.Command("test", "-e", busy).Run() == nil })
+		minion.Kill(t)
+		minion.Run(t, "rm", busy)
+		minion.Start(t)
+	}
+	wantInstalled(id, "2.0-1 2.0-1 2.0-1")
 }
