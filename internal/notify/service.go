@@ -124,22 +124,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id uuid.UUID) 
 
 // change runs work, which may add to action, in one transaction with its audit record.
 func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.Action, work func(pgx.Tx) error) error {
-	if err := actor.Require(permit.EditSettings); err != nil {
-		return s.Audit.Refuse(ctx, actor, *action, err)
-	}
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := work(tx); err != nil {
-			return err
-		}
-		if err := s.Audit.Record(ctx, tx, actor, *action, audit.Success("")); err != nil {
-			return err
-		}
-		return postgres.Signal(ctx, tx, Topic)
-	})
-	if err != nil {
-		return s.Audit.Refuse(ctx, actor, *action, err)
-	}
-	return nil
+	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
 }
 
 func (d Draft) write(ctx context.Context, conn postgres.Conn, sql string) error {

@@ -125,22 +125,7 @@ func (s *Service) DeleteFreeze(ctx context.Context, actor permit.Actor, id int64
 
 // change checks the permission, does the work, and records and signals it. The work may fill in action.
 func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.Action, work func(tx pgx.Tx) error) error {
-	if err := actor.Require(permit.EditSettings); err != nil {
-		return s.Audit.Refuse(ctx, actor, *action, err)
-	}
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := work(tx); err != nil {
-			return err
-		}
-		if err := s.Audit.Record(ctx, tx, actor, *action, audit.Success("")); err != nil {
-			return err
-		}
-		return postgres.Signal(ctx, tx, Topic)
-	})
-	if err != nil {
-		return s.Audit.Refuse(ctx, actor, *action, fmt.Errorf("%s: %w", action.Name, err))
-	}
-	return nil
+	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
 }
 
 func lockWindow(ctx context.Context, tx pgx.Tx, id int64) (Window, error) {
