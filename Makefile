@@ -4,7 +4,7 @@ NEED := scripts/install-missing.sh
 LINTERS := .tools/linters/bin
 ASSETS := static/vendor/icons.svg
 
-.PHONY: build demo run install assets test test-salt lint generate check-generated
+.PHONY: build demo run install assets test test-salt bench lint generate check-generated
 
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -o bin/saltern ./cmd/saltern
@@ -37,6 +37,11 @@ test: $(ASSETS)
 test-salt: $(ASSETS)
 	@$(NEED) postgres chromium
 	go test -tags realsalt -count 1 -timeout 60m $(ARGS) ./test/realsalt
+
+# Measures the binary on a simulated estate; see docs/performance.md.
+bench: build
+	@$(NEED) postgres
+	go run ./test/bench $(ARGS)
 
 lint: $(LINTERS)/golangci-lint
 	go vet -tags realsalt ./...

@@ -30,20 +30,17 @@ func encode(out *bytes.Buffer, value any) {
 			if i > 0 {
 				out.WriteString(", ")
 			}
-			encode(out, key)
+			encodeString(out, key)
 			out.WriteString(": ")
 			encode(out, v[key])
 		}
 		out.WriteByte('}')
 	case []any:
-		out.WriteByte('[')
-		for i, element := range v {
-			if i > 0 {
-				out.WriteString(", ")
-			}
-			encode(out, element)
-		}
-		out.WriteByte(']')
+		encodeList(out, v, encode)
+	case [][4]string:
+		encodeList(out, v, func(out *bytes.Buffer, row [4]string) { encodeList(out, row[:], encodeString) })
+	case string:
+		encodeString(out, v)
 	case float64:
 		switch {
 		case math.IsNaN(v):
@@ -56,12 +53,40 @@ func encode(out *bytes.Buffer, value any) {
 			out.WriteString(strconv.FormatFloat(v, 'f', -1, 64))
 		}
 	default:
-		text, err := json.Marshal(v)
-		if err != nil {
-			panic(fmt.Sprintf("saltsim: a grain or return is not JSON: %v", err))
-		}
-		out.Write(text)
+		marshal(out, v)
 	}
+}
+
+func marshal(out *bytes.Buffer, value any) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("saltsim: a grain or return is not JSON: %v", err))
+	}
+	out.Write(text)
+}
+
+func encodeList[T any](out *bytes.Buffer, elements []T, encodeOne func(*bytes.Buffer, T)) {
+	out.WriteByte('[')
+	for i, element := range elements {
+		if i > 0 {
+			out.WriteString(", ")
+		}
+		encodeOne(out, element)
+	}
+	out.WriteByte(']')
+}
+
+// encodeString spares plain text the encoder, which a large estate would spend most of its time in.
+func encodeString(out *bytes.Buffer, text string) {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			marshal(out, text)
+			return
+		}
+	}
+	out.WriteByte('"')
+	out.WriteString(text)
+	out.WriteByte('"')
 }
 
 // list makes nil encode as an empty list.
@@ -77,4 +102,11 @@ func epochOrNull(t time.Time) any {
 		return nil
 	}
 	return t.Unix()
+}
+
+// encoded holds a value in its smallest form, for one that is only ever sent.
+func encoded(value any) json.RawMessage {
+	var out bytes.Buffer
+	encode(&out, value)
+	return bytes.Clone(out.Bytes())
 }

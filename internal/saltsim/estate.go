@@ -32,11 +32,7 @@ func roles() []role {
 // The minions share package lists and grains, so do not write to those except
 // through Master.Update.
 func Estate(n int, seed uint64) []Minion {
-	b := estateBuilder{
-		random: rand.New(rand.NewPCG(seed, 0x5a17)), //nolint:gosec // Repeatable on purpose.
-		serial: map[string]int{}, packages: map[profile][]Package{},
-		releases: releases(), roles: roles(),
-	}
+	b := newEstateBuilder(seed)
 	minions := make([]Minion, max(n, 0))
 	for i := range minions {
 		minions[i] = b.minion(i)
@@ -62,6 +58,14 @@ type estateBuilder struct {
 	serial   map[string]int
 	hosts    [4]int
 	packages map[profile][]Package
+}
+
+func newEstateBuilder(seed uint64) *estateBuilder {
+	return &estateBuilder{
+		random: rand.New(rand.NewPCG(seed, 0x5a17)), //nolint:gosec // Repeatable on purpose.
+		serial: map[string]int{}, packages: map[profile][]Package{},
+		releases: releases(), roles: roles(),
+	}
 }
 
 // profile decides a host's packages, so hosts with the same one share them.

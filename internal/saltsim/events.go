@@ -140,6 +140,9 @@ func (m *Master) streamEvents(w http.ResponseWriter, r *request) {
 			frame.WriteString("tag: " + e.tag + "\ndata: ")
 			encode(frame, object{"tag": e.tag, "data": e.data})
 			frame.WriteString("\n\n")
+			m.mu.Lock()
+			m.stats.EventBytes += int64(frame.Len())
+			m.mu.Unlock()
 		}
 	}
 }

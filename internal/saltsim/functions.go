@@ -51,7 +51,7 @@ func (m *Master) execute(t *task) Return {
 	case "test.echo":
 		return Return{Value: t.argument(0, "text")}
 	case "test.version":
-		return Return{Value: h.allGrains()["saltversion"]}
+		return Return{Value: h.AllGrains()["saltversion"]}
 	case "test.arg":
 		kwargs := object{
 			"__pub_fun": t.Function, "__pub_arg": t.arguments, "__pub_tgt": t.target, "__pub_tgt_type": t.targetType,
@@ -62,7 +62,7 @@ func (m *Master) execute(t *task) Return {
 	case "grains.items":
 		return Return{Value: h.grains()}
 	case "grains.get":
-		if value, found := grainAt(h.allGrains(), strings.Split(text(t.argument(0, "key")), ":")); found {
+		if value, found := grainAt(h.AllGrains(), strings.Split(text(t.argument(0, "key")), ":")); found {
 			return Return{Value: value}
 		}
 		if fallback := t.argument(1, "default"); fallback != nil {

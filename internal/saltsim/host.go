@@ -125,7 +125,7 @@ func (h *host) newBootID() string {
 // grains defers the merging of the host's present grains until they are sent.
 func (h *host) grains() deferred {
 	minion := Minion{ID: h.ID, Grains: h.Grains, SharedGrains: h.SharedGrains}
-	return func() any { return minion.allGrains() }
+	return func() any { return minion.AllGrains() }
 }
 
 // powerOff ends everything that the machine was doing, transactions included.

@@ -66,6 +66,8 @@ type Stats struct {
 	Published int
 	// BytesSent counts reply bodies, without the event stream.
 	BytesSent int64
+	// EventBytes counts what the event streams carried.
+	EventBytes int64
 	// EventStreams is how many are open now.
 	EventStreams int
 }

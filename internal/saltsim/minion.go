@@ -74,6 +74,9 @@ type Minion struct {
 	// Packages can have updates. SharedPackages are further installed packages
 	// that never change, which many minions can hold at once.
 	Packages, SharedPackages []Package
+	// Steady, if set, makes a sorted list of yet more that never change, so that a
+	// large estate need not hold them. A row is as in Inventory.
+	Steady func() [][4]string
 	// RefreshFails makes every refresh of the package lists fail.
 	RefreshFails bool
 	// ListsUpdated and LastUpgrade, when zero, are set by Add to ListsAge and
@@ -193,7 +196,8 @@ func (n *Minion) Package(name string) *Package {
 	return nil
 }
 
-func (n *Minion) allGrains() map[string]any {
+// AllGrains returns the grains as the minion reports them.
+func (n *Minion) AllGrains() map[string]any {
 	grains := object{"id": n.ID}
 	maps.Copy(grains, n.SharedGrains)
 	maps.Copy(grains, n.Grains)

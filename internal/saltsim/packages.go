@@ -81,7 +81,13 @@ func (n *Minion) withUpdate(state string) []string {
 
 func (n *Minion) listPackages(versionsAsList bool) object {
 	versions := object{}
-	for _, p := range slices.Concat(n.SharedPackages, n.Packages) {
+	packages := slices.Concat(n.SharedPackages, n.Packages)
+	if n.Steady != nil {
+		for _, row := range n.Steady() {
+			packages = append(packages, Package{Name: row[0], Installed: row[2]})
+		}
+	}
+	for _, p := range packages {
 		switch {
 		case p.Installed == "" || p.HalfConfigured:
 		case versionsAsList:

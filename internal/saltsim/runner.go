@@ -93,7 +93,7 @@ func (m *Master) present(showAddress bool) any {
 	}
 	addresses := object{}
 	for _, id := range ids {
-		for _, address := range words(m.hosts[id].allGrains()["ipv4"]) {
+		for _, address := range words(m.hosts[id].AllGrains()["ipv4"]) {
 			if !strings.HasPrefix(address, "127.") {
 				addresses[id] = address
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"slices"
 	"strings"
 )
@@ -30,7 +29,7 @@ func (h *host) status(call Call) Return {
 }
 
 func (n *Minion) unsupportedReason() string {
-	return "No supported package manager (apt, dnf, yum or zypper) on " + cmp.Or(text(n.allGrains()["os"]), "this system")
+	return "No supported package manager (apt, dnf, yum or zypper) on " + cmp.Or(text(n.AllGrains()["os"]), "this system")
 }
 
 func (h *host) hasOpenRun() bool {
@@ -95,20 +94,39 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 	return status
 }
 
-// inventory lists the installed packages, with a hash that equal lists share.
-func (n *Minion) inventory() ([][4]string, string) {
-	rows := make([][4]string, 0, len(n.SharedPackages)+len(n.Packages))
+// Inventory lists the installed packages in order, each as name, architecture, version and source.
+func (n *Minion) Inventory() [][4]string {
+	var own, rows [][4]string
 	for _, packages := range [][]Package{n.SharedPackages, n.Packages} {
 		for _, p := range packages {
 			if name, arch, source := p.identity(n.Manager); p.Installed != "" {
-				rows = append(rows, [4]string{name, arch, p.Installed, source})
+				own = append(own, [4]string{name, arch, p.Installed, source})
 			}
 		}
 	}
-	slices.SortFunc(rows, func(a, b [4]string) int { return slices.Compare(a[:], b[:]) })
-	hash := sha256.New()
+	compare := func(a, b [4]string) int { return slices.Compare(a[:], b[:]) }
+	if slices.SortFunc(own, compare); n.Steady == nil {
+		return list(own)
+	}
+	rows = n.Steady()
+	for _, row := range own {
+		at, _ := slices.BinarySearchFunc(rows, row, compare)
+		rows = slices.Insert(rows, at, row)
+	}
+	return rows
+}
+
+// inventory adds a hash that equal lists share.
+func (n *Minion) inventory() ([][4]string, string) {
+	rows, hash := n.Inventory(), sha256.New()
+	var line []byte
 	for _, row := range rows {
-		_, _ = io.WriteString(hash, strings.Join(row[:], " ")+"\n")
+		line = line[:0]
+		for _, field := range row {
+			line = append(append(line, field...), ' ')
+		}
+		line[len(line)-1] = '\n'
+		hash.Write(line)
 	}
 	return rows, hex.EncodeToString(hash.Sum(nil))
 }

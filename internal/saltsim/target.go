@@ -91,7 +91,7 @@ func grainMatcher(expression string, compile func(string) func(string) bool) mat
 		patterns[i] = compile(strings.ToLower(strings.Join(parts[i:], ":")))
 	}
 	return func(n *Minion) bool {
-		grains := n.allGrains()
+		grains := n.AllGrains()
 		for i := 1; i < len(parts); i++ {
 			value, found := grainAt(grains, parts[:i])
 			if found && slices.ContainsFunc(grainTexts(value), patterns[i]) {
@@ -135,7 +135,7 @@ func subnetMatcher(expression string) matcher {
 		return matchNothing
 	}
 	return func(n *Minion) bool {
-		return slices.ContainsFunc(words(n.allGrains()["ipv4"]), func(word string) bool {
+		return slices.ContainsFunc(words(n.AllGrains()["ipv4"]), func(word string) bool {
 			address, err := netip.ParseAddr(word)
 			return err == nil && subnet.Contains(address)
 		})

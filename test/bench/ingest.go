@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+)
+
+// settled is true once every poller has run since $1, and no scan is due or awaited.
+const settled = `
+	SELECT CASE WHEN EXISTS (SELECT FROM scan_jobs)
+		OR EXISTS (SELECT FROM pollers WHERE name IN ('keys', 'presence', 'grains', 'patches') AND coalesce(last_success_at < $1, true))
+	THEN false ELSE NOT EXISTS (
+		SELECT FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref WHERE m.bucket = 'accepted'
+		AND (NOT m.online AND m.missed_pings = 0 OR m.online AND (NOT m.grains_current OR coalesce(s.attempted_at < $1, true)))) END`
+
+// ingest waits for the round of polls that a start causes. It fills a new database, and finds nothing changed in a kept one.
+func (b *bench) ingest(ctx context.Context) error {
+	kept, err := b.server.number(ctx, "SELECT count(*) FROM scans WHERE good_at IS NOT NULL AND asked_at < $1 OR oldest_pending_at < $1", b.server.started)
+	if err != nil {
+		return err
+	}
+	section := "First fill"
+	if kept > 0 {
+		section = "Start on a filled database"
+	}
+	log.Printf("%s; the console is at %s", section, b.server.url)
+	if err := b.server.await(ctx, settled, b.server.started); err != nil {
+		return err
+	}
+	saltern, database := b.server.cpu()
+	b.note(section, "Seconds", time.Since(b.server.started).Seconds())
+	b.note(section, "Saltern's CPU, ms a minion", milliseconds(saltern)/float64(b.size))
+	b.note(section, "PostgreSQL's CPU, ms a minion", milliseconds(database)/float64(b.size))
+	if err := b.notePeak(section); err != nil {
+		return err
+	}
+	if err := b.checkFilled(ctx); err != nil {
+		return err
+	}
+	// Autovacuum would get there within minutes, but in the middle of a measurement.
+	if _, err := b.server.db.Exec(ctx, "VACUUM ANALYZE"); err != nil {
+		return err
+	}
+	size, err := b.server.number(ctx, "SELECT pg_database_size(current_database()) / 1048576.0")
+	b.note("Database", "MiB", size)
+	return err
+}
+
+// checkFilled keeps a console that lost data from looking quick.
+func (b *bench) checkFilled(ctx context.Context) error {
+	want := 0
+	for _, ids := range b.estate.ids {
+		want += len(ids)
+	}
+	got, err := b.server.number(ctx, "SELECT count(*) FROM scans JOIN inventories USING (minion_ref) WHERE outcome = 'ok'")
+	if err == nil && int(got) != want {
+		err = fmt.Errorf("%.0f minions have a good scan and an inventory, but %d should", got, want)
+	}
+	return err
+}
+
+func (b *bench) notePeak(during string) error {
+	peak, err := b.server.peakMemory()
+	b.note("Peak resident memory, MiB", during, peak)
+	return err
+}
+
+func milliseconds(d time.Duration) float64 {
+	return float64(d) / float64(time.Millisecond)
+}

@@ -1,0 +1,112 @@
+// Command bench measures a real `saltern serve` on a simulated estate, and prints Markdown.
+// docs/performance.md describes the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type options struct {
+	Minions []int    `default:"10000" help:"The estates' sizes. Each master has up to 10,000 minions."`
+	Parts   []string `default:"pages" enum:"none,pages" help:"What to measure, besides ingest."`
+	Data    string   `type:"path" placeholder:"DIR" help:"Keep each size's database in a folder under DIR, and reuse one that is there."`
+	Saltern string   `type:"path" default:"bin/saltern" help:"The binary to measure."`
+	Listen  string   `default:"127.0.0.1:0" help:"The console's address."`
+	Serve   bool     `help:"Keep serving the last estate until interrupted."`
+	Dump    bool     `help:"Only print the first estate, one minion a line, as JSON."`
+}
+
+func main() {
+	var o options
+	kong.Parse(&o, kong.Description("Measures Saltern on a simulated estate."))
+	// The estate is most of the heap and never becomes garbage.
+	debug.SetGCPercent(200)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := o.run(ctx)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (o options) run(ctx context.Context) (err error) {
+	if slices.Min(o.Minions) < smallestEstate {
+		return fmt.Errorf("--minions must be at least %d", smallestEstate)
+	}
+	if o.Dump {
+		return dumpEstate(os.Stdout, o.Minions[0])
+	}
+	if o.Data == "" {
+		if o.Data, err = os.MkdirTemp("", "saltern-bench"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(o.Data)) }()
+	}
+	results := &report{sizes: o.Minions}
+	for i, size := range o.Minions {
+		last := i == len(o.Minions)-1
+		if err := o.measure(ctx, size, results, last); err != nil {
+			results.print(os.Stdout)
+			return fmt.Errorf("%d minions: %w", size, err)
+		}
+	}
+	return nil
+}
+
+// bench is one estate, and the console that watches it.
+type bench struct {
+	size    int
+	estate  *estate
+	server  *server
+	results *report
+	// The admin sees everything, and the scoped user a quarter of it.
+	admin, scoped *client
+}
+
+func (o options) measure(ctx context.Context, size int, results *report, last bool) (err error) {
+	b, dir := &bench{size: size, results: results}, filepath.Join(o.Data, strconv.Itoa(size))
+	log.Printf("building %d minions", size)
+	if b.estate, err = startEstate(size, dir); err != nil {
+		return err
+	}
+	defer b.estate.close()
+	if b.server, err = startServer(ctx, o.Saltern, o.Listen, dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.server.stop()) }()
+	for _, part := range []struct {
+		name string
+		run  func(context.Context) error
+	}{{"", b.signIn}, {"", b.ingest}, {"pages", b.pages}} {
+		if part.name == "" || slices.Contains(o.Parts, part.name) {
+			if err := part.run(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if !last {
+		return nil
+	}
+	results.print(os.Stdout)
+	if o.Serve {
+		log.Printf("serving at %s: sign in as admin or %s with the password %s", b.server.url, scopedUser, password)
+		<-ctx.Done()
+	}
+	return nil
+}
+
+func (b *bench) note(section, row string, value float64) {
+	b.results.add(section, row, b.size, value)
+}
