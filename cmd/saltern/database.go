@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/saltern/saltern/internal/backup"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -32,9 +33,29 @@ func (f storageFlags) dataDir(name string) (string, error) {
 	return filepath.Join(home, ".local", "share", name), nil
 }
 
-// openDatabase connects to url, or if that is empty to a private server that it
-// starts, and migrates the database.
+// openDatabase is connectDatabase, and migrates the database.
 func openDatabase(ctx context.Context, url string, embedded postgres.EmbeddedOptions) (db *postgres.DB, closeAll func(), err error) {
+	if db, closeAll, err = connectDatabase(ctx, url, embedded); err != nil {
+		return nil, nil, err
+	}
+	return migrated(ctx, db, closeAll)
+}
+
+// migrated readies a database for use, or closes it.
+func migrated(ctx context.Context, db *postgres.DB, closeAll func()) (*postgres.DB, func(), error) {
+	err := backup.RequireFinished(ctx, db)
+	if err == nil {
+		err = db.Migrate(ctx)
+	}
+	if err != nil {
+		closeAll()
+		return nil, nil, err
+	}
+	return db, closeAll, nil
+}
+
+// connectDatabase connects to url, or if that is empty to a private server that it starts.
+func connectDatabase(ctx context.Context, url string, embedded postgres.EmbeddedOptions) (db *postgres.DB, closeAll func(), err error) {
 	stopServer := func() {}
 	if url == "" {
 		server, err := postgres.StartEmbedded(ctx, embedded)
@@ -47,15 +68,10 @@ func openDatabase(ctx context.Context, url string, embedded postgres.EmbeddedOpt
 		stopServer()
 		return nil, nil, err
 	}
-	closeAll = func() {
+	return db, func() {
 		db.Close()
 		stopServer()
-	}
-	if err := db.Migrate(ctx); err != nil {
-		closeAll()
-		return nil, nil, err
-	}
-	return db, closeAll, nil
+	}, nil
 }
 
 func newLogger(level slog.Level) *slog.Logger {
@@ -70,8 +86,16 @@ type databaseFlags struct {
 
 // openExisting opens the database of a console, whether or not it is running, for a maintenance command.
 func (f databaseFlags) openExisting(ctx context.Context) (db *postgres.DB, closeAll func(), err error) {
+	if db, closeAll, err = f.connectExisting(ctx); err != nil {
+		return nil, nil, err
+	}
+	return migrated(ctx, db, closeAll)
+}
+
+// connectExisting is openExisting without the migration.
+func (f databaseFlags) connectExisting(ctx context.Context) (db *postgres.DB, closeAll func(), err error) {
 	if f.DatabaseURL != "" {
-		return openDatabase(ctx, f.DatabaseURL, postgres.EmbeddedOptions{})
+		return connectDatabase(ctx, f.DatabaseURL, postgres.EmbeddedOptions{})
 	}
 	dir, err := f.dataDir("saltern")
 	if err != nil {
@@ -85,7 +109,7 @@ func (f databaseFlags) openExisting(ctx context.Context) (db *postgres.DB, close
 	if postgres.Answers(ctx, postgres.SocketURL(cluster)) {
 		url = postgres.SocketURL(cluster)
 	}
-	db, closeDatabase, err := openDatabase(ctx, url, postgres.EmbeddedOptions{DataDir: dir, BinDir: f.PostgresBinDir, Logger: newLogger(slog.LevelInfo)})
+	db, closeDatabase, err := connectDatabase(ctx, url, postgres.EmbeddedOptions{DataDir: dir, BinDir: f.PostgresBinDir, Logger: newLogger(slog.LevelInfo)})
 	if err != nil {
 		return nil, nil, errors.Join(err, cluster.Close())
 	}

@@ -19,6 +19,10 @@ type commands struct {
 	User    userCommand    `cmd:"" help:"Recover or create a local account."`
 	Audit   auditCommand   `cmd:"" help:"Work with the audit log."`
 	Formula formulaCommand `cmd:"" help:"Write the Salt formula and the external_auth block to a folder."`
+
+	Backup       backupCommand       `cmd:"" help:"Write the database to a file, whether or not the console is running."`
+	Restore      restoreCommand      `cmd:"" help:"Restore a backup, with its rollouts paused."`
+	AfterRestore afterRestoreCommand `cmd:"" help:"Pause the rollouts of a database that you restored with your own tools."`
 }
 
 func main() {

@@ -21,6 +21,10 @@ func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host,
 	if err != nil {
 		return nil, err
 	}
+	restored, err := lastRestored().Get(ctx, c.tx)
+	if err != nil {
+		return nil, err
+	}
 	var passed, turnedAway []Host
 	for _, host := range hosts {
 		opening, hasOpening := openings[host.Ref]
@@ -32,6 +36,8 @@ func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host,
 			host = host.stopped(c.rollout, "Its window had closed by the time it was ready.")
 		case host.Stage.isDryRun():
 			host, passes = d.screenDryRun(host)
+		case untouched && c.rollout.ID <= restored:
+			host, passes = d.screenRestored(host)
 		default:
 			host, passes = d.screenChange(host)
 		}
