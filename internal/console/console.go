@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/jobs"
@@ -42,17 +43,18 @@ type Options struct {
 // Console is the set of services behind the pages and the API.
 type Console struct {
 	fleet.Parts
-	Signals   *postgres.Signals
-	Accounts  *account.Service
-	Notify    *notify.Service
-	Fleet     *fleet.Service
-	Groups    *group.Service
-	Keys      *keys.Service
-	Jobs      *jobs.Service
-	Patch     *patch.Service
-	Rollouts  *rollout.Service
-	Windows   *window.Service
-	Recurring *recurring.Service
+	Signals    *postgres.Signals
+	Accounts   *account.Service
+	Notify     *notify.Service
+	Fleet      *fleet.Service
+	Groups     *group.Service
+	Keys       *keys.Service
+	Jobs       *jobs.Service
+	Patch      *patch.Service
+	Rollouts   *rollout.Service
+	Windows    *window.Service
+	Recurring  *recurring.Service
+	Compliance *compliance.Service
 }
 
 // New builds the services. It does not wait for Salt.
@@ -76,6 +78,10 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
 	c.Windows = window.NewService(c.Parts)
 	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
+	c.Compliance = compliance.NewService(c.Fleet)
+	if err := c.Compliance.Start(ctx); err != nil {
+		return nil, err
+	}
 	return c, c.Fleet.Start(ctx)
 }
 

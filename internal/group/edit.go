@@ -76,6 +76,11 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 		if wanted.ID, err = write(ctx, tx, wanted); err != nil {
 			return err
 		}
+		if before.Name != "" && before.Name != wanted.Name {
+			if _, err := tx.Exec(ctx, "INSERT INTO earlier_group_names VALUES ($1, $2, $3)", before.ID, before.Name, s.Now()); err != nil {
+				return fmt.Errorf("keep the group's earlier name: %w", err)
+			}
+		}
 		groups[at] = wanted
 		if err := s.refresh(ctx, tx, groups[at:]); err != nil {
 			return err
@@ -89,7 +94,7 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 }
 
 // Delete removes a group and keeps its history. It needs edit:settings. A group
-// that an exclusion, the approval policy or another group relies on is a Conflict.
+// that an exclusion, a policy or another group relies on is a Conflict.
 func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.delete", Resource: fmt.Sprintf("group:%d", id)}
 	if err := actor.Require(permit.EditSettings); err != nil {
@@ -128,10 +133,15 @@ func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) 
 	if _, err := tx.Exec(ctx, "SELECT FROM groups WHERE id = $1 FOR UPDATE", group.ID); err != nil {
 		return fmt.Errorf("lock the group: %w", err)
 	}
-	var needsApproval bool
+	var needsApproval, hasDeadlines bool
 	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM settings WHERE name = 'rollout.policy'
-		AND value->'always_approve_groups' @> to_jsonb($1::bigint))`, group.ID).Scan(&needsApproval); err != nil {
-		return fmt.Errorf("read the approval policy: %w", err)
+		AND value->'always_approve_groups' @> to_jsonb($1::bigint)),
+		EXISTS (SELECT FROM compliance_policies WHERE group_id = $1 AND until_at IS NULL)`, group.ID).Scan(&needsApproval, &hasDeadlines); err != nil {
+		return fmt.Errorf("read the group's policies: %w", err)
+	}
+	if hasDeadlines {
+		return fault.New(fault.Conflict, "group_in_use",
+			"A compliance policy applies to %s, and deleting it would lift those deadlines. Remove the policy in Settings → Compliance first.", group.Name)
 	}
 	if needsApproval {
 		return fault.New(fault.Conflict, "group_in_use",

@@ -36,12 +36,18 @@ const (
 	Paused         Kind = "paused"
 	Finished       Kind = "finished"
 	PendingKeys    Kind = "pending_keys"
+
+	ExemptionRequested Kind = "exemption_requested"
+	ExemptionExpiring  Kind = "exemption_expiring"
+
 	// Test is sent only by Service.Test, and cannot be chosen.
 	Test Kind = "test"
 )
 
 // Kinds lists what a destination can choose.
-func Kinds() []Kind { return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys} }
+func Kinds() []Kind {
+	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionExpiring}
+}
 
 // Message is plain text, whoever wrote it. A long title or text is cut.
 type Message struct {

@@ -3,8 +3,6 @@ package patch
 import (
 	"context"
 	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +22,6 @@ import (
 // MaxReasonLength is the most characters in an exclusion's reason.
 const MaxReasonLength = 500
 
-// patternSyntax admits only globs that Go and the formula's Python read alike.
-var patternSyntax = regexp.MustCompile(`^([\w.+:~*?-]|\[!?[\w.+~]([\w.+~]|-\w)*\])+$`)
-
 // Exclusion keeps packages out of rollouts, on either a group or a minion.
 type Exclusion struct {
 	ID int64
@@ -38,22 +33,15 @@ type Exclusion struct {
 	CreatedAt       time.Time
 }
 
-func (e Exclusion) glob() string {
-	return strings.ReplaceAll(e.Pattern, "[!", "[^")
-}
-
 func (e Exclusion) covers(update Update) bool {
-	return slices.ContainsFunc([]string{update.Package, update.Name, update.Source}, func(name string) bool {
-		matched, _ := path.Match(e.glob(), name) // the pattern was checked when it was stored
-		return matched
-	})
+	return Matches(e.Pattern, update.Package, update.Source)
 }
 
 func (e Exclusion) check() error {
-	_, globErr := path.Match(e.glob(), "")
+	if err := CheckPattern(e.Pattern); err != nil {
+		return err
+	}
 	switch {
-	case len(e.Pattern) > 255 || !patternSyntax.MatchString(e.Pattern) || globErr != nil:
-		return fault.New(fault.Invalid, "bad_pattern", "A pattern is one package name of at most 255 characters, in which *, ? and [a-z] may stand for parts, such as linux-image-*.")
 	case e.Reason == "" || utf8.RuneCountInString(e.Reason) > MaxReasonLength:
 		return fault.New(fault.Invalid, "bad_reason", "Give a reason of at most %d characters.", MaxReasonLength)
 	case (e.Group == "") == (e.Minion.ID == ""):

@@ -1,0 +1,227 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// maxScopes bounds how many permission scopes a board remembers the reach of.
+const maxScopes = 32
+
+// board holds in memory the little that figures are counted from, for every
+// minion at one moment. No index could serve arbitrary permission globs.
+type board struct {
+	entries []entry
+	names   []minionName
+	byRef   map[int64]int32
+	// order lists the entries by id. It is nil after one was added.
+	order     []int32
+	systems   numbering[string]
+	packages  numbering[string]
+	groupSets numbering[[]int64]
+	// reach says, for each scope, which entries are in it.
+	reach map[string][]bool
+}
+
+type minionName struct {
+	ref int64
+	id  string
+}
+
+type entry struct {
+	overdue []int32
+	// waitingSince is in Unix seconds, and zero if nothing is known to wait.
+	waitingSince     int64
+	system, groupSet int32
+	// state is a position in States, or absent.
+	state        int8
+	onlyPackages bool
+}
+
+const absent = -1
+
+// numbering gives each distinct value a small number, to count by.
+type numbering[T any] struct {
+	values []T
+	byKey  map[string]int32
+}
+
+func (n *numbering[T]) number(key string, value T) int32 {
+	number, known := n.byKey[key]
+	if !known {
+		if n.byKey == nil {
+			n.byKey = map[string]int32{}
+		}
+		number = int32(len(n.values))
+		n.byKey[key], n.values = number, append(n.values, value)
+	}
+	return number
+}
+
+func newBoard() *board {
+	return &board{byRef: map[int64]int32{}, reach: map[string][]bool{}}
+}
+
+// load lays over the board the rows of a query.
+func (b *board) load(rows pgx.Rows) error {
+	var name minionName
+	var row standing
+	states := States()
+	_, err := pgx.ForEachRow(rows, []any{&name.ref, &name.id, &row.State, &row.OS, &row.Groups, &row.WaitingSince, &row.Overdue, &row.OnlyPackages}, func() error {
+		e := entry{state: int8(slices.Index(states, row.State)), onlyPackages: row.OnlyPackages, overdue: make([]int32, len(row.Overdue)),
+			system: b.systems.number(row.OS, row.OS), groupSet: b.groupSets.number(fmt.Sprint(row.Groups), slices.Clone(row.Groups))}
+		if row.WaitingSince != nil {
+			e.waitingSince = row.WaitingSince.Unix()
+		}
+		for i, overdue := range row.Overdue {
+			e.overdue[i] = b.packages.number(overdue, overdue)
+		}
+		if at, known := b.byRef[name.ref]; known {
+			b.entries[at] = e
+			return nil
+		}
+		b.byRef[name.ref] = int32(len(b.entries))
+		b.entries, b.names, b.order = append(b.entries, e), append(b.names, name), nil
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("read where the minions stand: %w", err)
+	}
+	return nil
+}
+
+// within returns which entries a scope reaches, or nil if it reaches all.
+func (b *board) within(scope []string) []bool {
+	if len(scope) == 0 {
+		return nil
+	}
+	key := strings.Join(scope, "\x00")
+	reach, known := b.reach[key]
+	if known && len(reach) == len(b.names) {
+		return reach
+	}
+	if !known && len(b.reach) >= maxScopes {
+		clear(b.reach)
+	}
+	patterns := make([]*regexp.Regexp, len(scope))
+	for i, pattern := range scope {
+		patterns[i] = regexp.MustCompile(pattern) // permit made it from patterns that had compiled
+	}
+	for _, name := range b.names[len(reach):] {
+		reach = append(reach, !slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return !pattern.MatchString(name.id) }))
+	}
+	b.reach[key] = reach
+	return reach
+}
+
+// view is the part of a board that one question is about.
+type view struct {
+	*board
+	reach []bool
+	// groupSetIn says which sets of groups hold the group asked about.
+	groupSetIn []bool
+}
+
+func (b *board) view(scope []string, group int64) view {
+	v := view{b, b.within(scope), make([]bool, len(b.groupSets.values))}
+	for i, groups := range b.groupSets.values {
+		v.groupSetIn[i] = group == 0 || inGroup(groups, group)
+	}
+	return v
+}
+
+func (v *view) holds(i int) bool {
+	e := &v.entries[i]
+	return e.state != absent && v.groupSetIn[e.groupSet] && (v.reach == nil || v.reach[i])
+}
+
+// byID returns the positions of the entries, in order of id.
+func (b *board) byID() []int32 {
+	if b.order == nil {
+		b.order = make([]int32, len(b.names))
+		folded := make([]string, len(b.names))
+		for i, name := range b.names {
+			b.order[i], folded[i] = int32(i), strings.ToLower(name.id)
+		}
+		slices.SortFunc(b.order, func(x, y int32) int {
+			if order := strings.Compare(folded[x], folded[y]); order != 0 {
+				return order
+			}
+			return int(b.names[x].ref - b.names[y].ref)
+		})
+	}
+	return b.order
+}
+
+// boards are the board of the present, which follows the database, and that of the past day last asked about.
+type boards struct {
+	currentLock sync.Mutex
+	current     *board
+	revision    int64
+
+	pastLock sync.Mutex
+	past     *board
+	pastAt   time.Time
+}
+
+// withCurrent calls use with a board that is at least as new as h.
+func (s *Service) withCurrent(ctx context.Context, h head, use func(*board)) error {
+	b := &s.boards
+	b.currentLock.Lock()
+	defer b.currentLock.Unlock()
+	if b.current != nil && h.revision < b.revision {
+		// Either another reader got here first, or the database went back in time.
+		fresh, err := s.readHead(ctx)
+		if err != nil {
+			return err
+		}
+		if h = fresh; h.revision < b.revision {
+			b.current = nil
+		}
+	}
+	if b.current == nil {
+		b.current, b.revision = newBoard(), 0
+	}
+	if h.revision > b.revision {
+		// The reader who pays for a long first load may give up, and the next should not start over.
+		rows, _ := s.DB.Query(context.WithoutCancel(ctx), `SELECT m.ref, m.id, c.state, c.os, c.groups, c.waiting_since, c.overdue, c.only_packages
+			FROM compliance_standings c CROSS JOIN LATERAL (SELECT ref, id FROM minions WHERE ref = c.minion_ref LIMIT 1) m
+			WHERE c.revision > $1 ORDER BY c.revision`, b.revision)
+		if err := b.current.load(rows); err != nil {
+			return err
+		}
+		b.revision = h.revision
+	}
+	use(b.current)
+	return nil
+}
+
+// periodAt is the period p that covers the time $1 on the minion m.
+const periodAt = ` JOIN LATERAL (SELECT * FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= $1 ORDER BY from_at DESC LIMIT 1) p
+	ON p.until_at IS NULL OR p.until_at > $1 `
+
+// withPast calls use with the board of a moment up to which the record is complete.
+func (s *Service) withPast(ctx context.Context, at time.Time, keep bool, use func(*board)) error {
+	b := &s.boards
+	b.pastLock.Lock()
+	defer b.pastLock.Unlock()
+	if b.past == nil || !b.pastAt.Equal(at) {
+		b.past, b.pastAt = newBoard(), time.Time{}
+		rows, _ := s.DB.Query(ctx, "SELECT m.ref, m.id, p.state, p.os, p.groups, NULL::timestamptz, '{}'::text[], false FROM minions m"+periodAt, at)
+		if err := b.past.load(rows); err != nil {
+			return err
+		}
+		if keep {
+			b.pastAt = at
+		}
+	}
+	use(b.past)
+	return nil
+}

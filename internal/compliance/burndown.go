@@ -1,0 +1,91 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// BurnDown is how many minions were waiting for one package or advisory.
+type BurnDown struct {
+	Subject
+	// Points has the end of each day that the record covers, oldest first. The last is the present.
+	Points []Remaining
+}
+
+// Remaining counts the minions that were last seen to need an update, whether or not they still answered.
+type Remaining struct {
+	Day     Day
+	Minions int
+}
+
+// upgradesAbout returns the upgrades of a package or source package, or that mention an advisory or CVE.
+func (s *Service) upgradesAbout(ctx context.Context, about string) ([]int32, error) {
+	if about = postgres.Text(strings.TrimSpace(about)); about == "" || len(about) > MaxSearchLength {
+		return nil, fault.New(fault.Invalid, fleet.BadSearch, "Name a package, an advisory or a CVE in at most %d characters.", MaxSearchLength)
+	}
+	name, _, _ := strings.Cut(about, ":")
+	rows, _ := s.DB.Query(ctx, "SELECT id FROM upgrades WHERE name = $1 OR source = $1 OR mentions @> ARRAY[$2]", name, strings.ToUpper(about))
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[int32])
+	if err != nil {
+		return nil, fmt.Errorf("find the updates: %w", err)
+	}
+	return ids, nil
+}
+
+// BurnDown follows a package, source package, advisory or CVE over the last days, in a group or, if that is zero, everywhere.
+func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64, about string, dayCount int) (BurnDown, error) {
+	q, err := s.ask(ctx, actor, Filter{Group: group})
+	if err != nil {
+		return BurnDown{}, err
+	}
+	if err := checkSpan(dayCount); err != nil {
+		return BurnDown{}, err
+	}
+	upgrades, err := s.upgradesAbout(ctx, about)
+	if err != nil {
+		return BurnDown{}, err
+	}
+	span := q.lastDays(dayCount)
+	burnDown := BurnDown{Subject: q.Subject, Points: make([]Remaining, len(span))}
+	for i, day := range span {
+		burnDown.Points[i].Day = day
+	}
+	ends := q.ends(span)
+	ends[len(ends)-1] = q.horizon().Add(time.Microsecond)
+	filter := postgres.Filter{Args: []any{ends, upgrades, ends[0]}}
+	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at, true)")
+	q.narrow(&filter)
+	// Each minion's waits become ranges of days, merged so that it counts once a day.
+	// An update counts from the scan that first tied it to an advisory.
+	rows, _ := s.DB.Query(ctx, `
+		WITH waited AS (
+			SELECT minion_ref, package, coalesce(returned_at, from_at) AS from_at, until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at IS NULL UNION ALL
+			SELECT minion_ref, package, coalesce(returned_at, from_at), until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at >= $3),
+		u AS MATERIALIZED (
+			SELECT minion_ref, until_at, greatest(from_at, (SELECT max(e.until_at) FROM earlier_updates e WHERE e.minion_ref = w.minion_ref
+				AND e.package = w.package AND coalesce(e.until_at <= w.until_at, true) AND e.upgrade_id <> ALL($2))) AS from_at FROM waited w)
+		SELECT lower(waiting), upper(waiting), count(*) FROM (
+			SELECT unnest(range_agg(int4range(width_bucket(greatest(u.from_at, p.from_at), $1::timestamptz[]),
+				width_bucket(greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')), $1::timestamptz[])))) AS waiting
+			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref`+q.joinScope("u")+filter.Where()+` GROUP BY u.minion_ref) ranges
+		GROUP BY 1, 2`, filter.Args...)
+	var first, after, count int
+	if _, err := pgx.ForEachRow(rows, []any{&first, &after, &count}, func() error {
+		for day := first; day < after; day++ {
+			burnDown.Points[day].Minions += count
+		}
+		return nil
+	}); err != nil {
+		return BurnDown{}, fmt.Errorf("count waiting minions: %w", err)
+	}
+	return burnDown, nil
+}

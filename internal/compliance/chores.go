@@ -1,0 +1,97 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/notify"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+const (
+	choresInterval = 30 * time.Minute
+	// warmDays is how many days of the whole fleet's totals are worked out before anyone asks.
+	warmDays = 366
+)
+
+func (s *Service) doChores(ctx context.Context, _ string) (time.Duration, error) {
+	return choresInterval, s.DoChores(ctx)
+}
+
+// DoChores announces exemptions that are about to expire, deletes history past its
+// retention, and totals the days that have closed. The background work does so twice an hour.
+func (s *Service) DoChores(ctx context.Context) error {
+	h, err := s.readHead(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.announceExpiries(ctx, h); err != nil {
+		return fmt.Errorf("announce expiring exemptions: %w", err)
+	}
+	if h.First, err = s.prune(ctx, h); err != nil {
+		return fmt.Errorf("delete old history: %w", err)
+	}
+	everyone := question{Subject: Subject{Calendar: h.Calendar}, head: h, scope: []string{}}
+	if closed, _ := everyone.splitDays(warmDays); len(closed) > 0 {
+		_, err = s.closedDays(ctx, everyone, closed)
+	}
+	return err
+}
+
+func (s *Service) announceExpiries(ctx context.Context, h head) error {
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		rows, _ := tx.Query(ctx, `UPDATE exemptions SET announced = true
+			WHERE NOT announced AND approved_at IS NOT NULL AND ended_at IS NULL AND expires_at > $1 AND expires_at <= $2 RETURNING id`, h.now, h.now.Add(ExpiryNotice))
+		ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		expiring, err := readExemptions(ctx, tx, h.now, "", "x.id = ANY($1)", ids)
+		if err != nil {
+			return err
+		}
+		for _, exemption := range expiring {
+			text := fmt.Sprintf("It covers %s through %s. After that the deadlines apply again.", exemption.coverage(), h.LastDay(exemption))
+			if err := notify.Send(ctx, tx, exemption.message(notify.ExemptionExpiring, "expires soon", text)); err != nil {
+				return err
+			}
+		}
+		return postgres.Signal(ctx, tx, Topic)
+	})
+}
+
+// LastDay returns the last day on which an exemption counts, unless it is ended sooner.
+func (c Calendar) LastDay(exemption Exemption) Day {
+	return c.DayOf(exemption.Expires.Add(-time.Microsecond))
+}
+
+// prune deletes whole days, and returns the first that is left.
+func (s *Service) prune(ctx context.Context, h head) (Day, error) {
+	settings, err := storedSettings().Get(ctx, s.DB)
+	first := h.Today.Add(-settings.RetentionDays)
+	if err != nil || first <= h.First {
+		return h.First, err
+	}
+	start := h.End(first.Add(-1))
+	return first, s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		for _, deletion := range []string{
+			"compliance_periods WHERE until_at < $1", "pending_updates WHERE until_at < $1", "earlier_updates WHERE until_at < $1",
+			"minion_findings WHERE until_at < $1", "earlier_group_names WHERE until_at < $1",
+			"exemptions WHERE least(expires_at, ended_at) < $1", "compliance_days WHERE day < $1::timestamptz - interval '2 days'",
+		} {
+			if _, err := tx.Exec(ctx, "DELETE FROM "+deletion, start); err != nil {
+				return err
+			}
+		}
+		if err := recordStart().Set(ctx, tx, start); err != nil {
+			return err
+		}
+		return s.Audit.Record(ctx, tx, permit.System(), audit.Action{Name: "compliance.prune", Resource: "compliance:*",
+			Args: map[string]any{"first_day_kept": string(first), "retention_days": settings.RetentionDays}}, audit.Success(""))
+	})
+}

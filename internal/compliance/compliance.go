@@ -1,0 +1,54 @@
+// Package compliance judges minions against patch deadlines, and keeps the record of every verdict.
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+// Topic is signalled when a verdict, a policy, an exemption or a setting changes.
+const Topic postgres.Topic = "compliance"
+
+const (
+	taskSettle schedule.Kind = "compliance.settle"
+	taskChores schedule.Kind = "compliance.chores"
+)
+
+// Service keeps and reports on compliance. Reading needs view:compliance, and
+// covers only the minions that the actor holds it on.
+type Service struct {
+	fleet.Parts
+	fleet *fleet.Service
+	// settling keeps waiting readers from each holding a connection.
+	settling sync.Mutex
+	boards   boards
+	trends   trendCache
+}
+
+// NewService returns the service and registers its background tasks.
+func NewService(snapshot *fleet.Service) *Service {
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot}
+	s.Scheduler.HandleLasting(taskSettle, s.keepSettled)
+	s.Scheduler.Handle(taskChores, s.doChores)
+	return s
+}
+
+// Start schedules the background work, and has the minions judged that joined or
+// left unnoticed: those of a master that was added to or dropped from the configuration.
+func (s *Service) Start(ctx context.Context) error {
+	if _, err := s.DB.Exec(ctx, `
+		INSERT INTO compliance_queue SELECT m.ref FROM minions m LEFT JOIN compliance_standings c ON c.minion_ref = m.ref
+		WHERE coalesce(c.state <> '', false) <> (m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY($1))`,
+		s.Masters.Names()); err != nil {
+		return fmt.Errorf("find minions to judge: %w", err)
+	}
+	if err := schedule.Wake(ctx, s.DB, taskSettle, ""); err != nil {
+		return err
+	}
+	return schedule.Wake(ctx, s.DB, taskChores, "")
+}

@@ -1,0 +1,185 @@
+package compliance
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/notify"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/schedule"
+)
+
+// The limits of a Request.
+const (
+	MaxReasonLength     = 1000
+	MaxExemptionDays    = 366
+	MaxExemptionMinions = 5000
+)
+
+// Request asks for an exemption.
+type Request struct {
+	Minions []fleet.Name
+	// Package is empty to cover the whole of each minion.
+	Package, Reason string
+	// Owner is the person or team that answers for it. The default is the requester.
+	Owner string
+	// LastDay is the last day on which it counts.
+	LastDay Day
+}
+
+// MayRequest reports whether the actor can ask for an exemption on any minion.
+func MayRequest(actor permit.Actor) bool { return mayRequest(actor, nil) == nil }
+
+// mayRequest lets those who patch a minion ask, as well as those who may exempt it.
+func mayRequest(actor permit.Actor, ids []string) error {
+	if err := actor.Require(permit.ViewCompliance, ids...); err != nil {
+		return err
+	}
+	refused := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		return actor.Can(permit.PlanPatch, id) || actor.Can(permit.ExemptCompliance, id)
+	})
+	const need = "You need the permission %s or %s"
+	switch {
+	case !actor.CanSome(permit.PlanPatch) && !actor.CanSome(permit.ExemptCompliance):
+		return fault.New(fault.Forbidden, "forbidden", need+".", permit.PlanPatch, permit.ExemptCompliance)
+	case len(refused) > 0:
+		return fault.New(fault.Forbidden, "forbidden", need+" on %s.", permit.PlanPatch, permit.ExemptCompliance, fault.Names(refused))
+	}
+	return nil
+}
+
+func (r Request) check(calendar Calendar) error {
+	switch {
+	case len(r.Minions) == 0 || len(r.Minions) > MaxExemptionMinions:
+		return fault.New(fault.Invalid, "bad_minions", "An exemption covers from 1 to %d minions.", MaxExemptionMinions)
+	case r.Reason == "" || utf8.RuneCountInString(r.Reason) > MaxReasonLength:
+		return fault.New(fault.Invalid, "bad_reason", "Give a reason of at most %d characters.", MaxReasonLength)
+	case utf8.RuneCountInString(r.Owner) > MaxNameLength:
+		return fault.New(fault.Invalid, "bad_owner", "Name the owner in at most %d characters.", MaxNameLength)
+	case r.LastDay.Date().IsZero() || r.LastDay < calendar.Today || r.LastDay > calendar.Today.Add(MaxExemptionDays):
+		return fault.New(fault.Invalid, "bad_expiry", "Give the last day as a date from %s to %s.", calendar.Today, calendar.Today.Add(MaxExemptionDays))
+	case r.Package != "":
+		return patch.CheckPattern(r.Package)
+	}
+	return nil
+}
+
+// RequestExemption returns the id of a new exemption, which counts once someone else has approved it.
+// It needs plan:patch or exempt:compliance on each minion.
+func (s *Service) RequestExemption(ctx context.Context, actor permit.Actor, request Request) (id int64, err error) {
+	request.Package, request.Reason = strings.TrimSpace(request.Package), postgres.Text(strings.TrimSpace(request.Reason))
+	request.Owner = cmp.Or(strings.Join(strings.Fields(postgres.Text(request.Owner)), " "), actor.Username)
+	action := audit.Action{Name: "exemption.request", Resource: "exemption:*"}
+	minions, calendar, err := s.checkRequest(ctx, actor, request)
+	if err != nil {
+		return 0, s.Audit.Refuse(ctx, actor, action, err)
+	}
+	err = s.Audit.Change(ctx, actor, permit.ViewCompliance, &action, Topic, func(tx pgx.Tx) error {
+		refs := make([]int64, len(minions))
+		for i, minion := range minions {
+			refs[i] = minion.Ref
+		}
+		if err := tx.QueryRow(ctx, `
+			WITH added AS (INSERT INTO exemptions (package, reason, owner, expires_at, requested_by, requested_at) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id),
+			covered AS (INSERT INTO exemption_minions SELECT id, unnest($7::bigint[]) FROM added)
+			SELECT id FROM added`, request.Package, request.Reason, request.Owner, calendar.End(request.LastDay), actor.UserID, s.now(), refs).Scan(&id); err != nil {
+			return err
+		}
+		exemption, err := s.exemption(ctx, tx, actor, id)
+		if err != nil {
+			return err
+		}
+		exemption.describe(&action)
+		return notify.Send(ctx, tx, exemption.message(notify.ExemptionRequested, "needs approval",
+			fmt.Sprintf("%s asks to exempt %s through %s.", actor.Username, exemption.coverage(), request.LastDay)))
+	})
+	return id, err
+}
+
+func (s *Service) checkRequest(ctx context.Context, actor permit.Actor, request Request) ([]fleet.Identity, Calendar, error) {
+	if err := mayRequest(actor, nil); err != nil {
+		return nil, Calendar{}, err
+	}
+	calendar, err := s.Calendar(ctx, actor)
+	if err != nil {
+		return nil, calendar, err
+	}
+	if err := request.check(calendar); err != nil {
+		return nil, calendar, err
+	}
+	minions, err := s.fleet.ResolveTargets(ctx, actor, permit.ViewCompliance, request.Minions)
+	if err != nil {
+		return nil, calendar, err
+	}
+	return minions, calendar, mayRequest(actor, fleet.IDs(minions))
+}
+
+// ApproveExemption puts a request in force from now on. It needs exempt:compliance
+// on each of its minions, and someone other than the requester.
+func (s *Service) ApproveExemption(ctx context.Context, actor permit.Actor, id int64) error {
+	return s.decide(ctx, actor, id, "exemption.approve", Exemption.MayApprove, "approved_by = $2, approved_at = $3")
+}
+
+// EndExemption rejects or withdraws a request, or revokes an exemption from now on.
+func (s *Service) EndExemption(ctx context.Context, actor permit.Actor, id int64) error {
+	return s.decide(ctx, actor, id, "exemption.end", Exemption.MayEnd, "ended_by = $2, ended_at = $3")
+}
+
+func (s *Service) decide(ctx context.Context, actor permit.Actor, id int64, name string, may func(Exemption, permit.Actor) error, assignments string) error {
+	action := audit.Action{Name: name, Resource: fmt.Sprintf("exemption:%d", id)}
+	return s.Audit.Change(ctx, actor, permit.ViewCompliance, &action, Topic, func(tx pgx.Tx) error {
+		if err := lockRecord(ctx, tx); err != nil {
+			return err
+		}
+		exemption, err := s.exemption(ctx, tx, actor, id)
+		if err != nil {
+			return err
+		}
+		if exemption.Whole {
+			exemption.describe(&action)
+		}
+		if err := may(exemption, actor); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `WITH decided AS (UPDATE exemptions SET `+assignments+` WHERE id = $1)
+			INSERT INTO compliance_queue SELECT minion_ref FROM exemption_minions WHERE exemption_id = $1`, id, actor.UserID, s.now()); err != nil {
+			return err
+		}
+		// One that is short is announced at once.
+		return schedule.Wake(ctx, tx, taskChores, "")
+	})
+}
+
+func (e Exemption) describe(action *audit.Action) {
+	action.Resource, action.Minions = fmt.Sprintf("exemption:%d", e.ID), fleet.NamedIDs(e.Minions)
+	action.Args = map[string]any{"package": e.Package, "reason": e.Reason, "owner": e.Owner, "expires": e.Expires.UTC().Format(time.RFC3339), "requested_by": e.RequestedBy}
+}
+
+// coverage names no minion, as a notification's readers are not known.
+func (e Exemption) coverage() string {
+	minions := fmt.Sprintf("%d minions", len(e.Minions))
+	if len(e.Minions) == 1 {
+		minions = "1 minion"
+	}
+	if e.Package == "" {
+		return minions
+	}
+	return e.Package + " on " + minions
+}
+
+func (e Exemption) message(kind notify.Kind, headline, text string) notify.Message {
+	return notify.Message{Kind: kind, Title: fmt.Sprintf("Exemption %d %s", e.ID, headline), Text: text + " Its owner is " + e.Owner + ".",
+		Path: fmt.Sprintf("/compliance/exemptions/%d", e.ID)}
+}

@@ -1,0 +1,143 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fleet"
+)
+
+// placement is what the record keeps about a minion besides its verdict.
+type placement struct {
+	OS       string  `json:"os"`
+	Groups   []int64 `json:"groups"`
+	Policies []int64 `json:"policies"`
+}
+
+func (p placement) equal(other placement) bool {
+	return p.OS == other.OS && slices.Equal(p.Groups, other.Groups) && slices.Equal(p.Policies, other.Policies)
+}
+
+// dossier is all that is stored about a minion that is to be judged.
+type dossier struct {
+	Ref             int64
+	Present, Online bool
+	KeySeenAt       time.Time
+	OS              string
+	Groups          []int64
+
+	Outcome                          fleet.Scan
+	NeedsSetup, Outdated             bool
+	OwnModule, RefreshFailed, Reboot bool
+	PendingCount                     int
+	GoodAt, ListsAt                  *time.Time
+	KeptBack, HalfConfigured         []string
+	RebootSince, HalfConfiguredSince *time.Time
+	Packages, Sources, Security      []string
+	Severities, EarlierSeverities    []string
+	States                           []string
+	Since                            []time.Time
+	Waivers                          []Waiver
+
+	// The rest is from when it was last judged. SilentFrom is the last good scan before a gap that outlasted ScanDays.
+	Open       *recorded
+	Forecast   []Step
+	ScanDays   int
+	SilentFrom *time.Time
+}
+
+// recorded is a row of the record.
+type recorded struct {
+	Ref   int64      `json:"minion_ref"`
+	From  time.Time  `json:"from_at"`
+	Until *time.Time `json:"until_at"`
+	Verdict
+	placement
+}
+
+// takeDossiers takes a batch off the queue, adds minions whose time has come, and reads them.
+// It is one statement, so that no scan is seen in part.
+func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([]dossier, error) {
+	rows, _ := tx.Query(ctx, `
+		WITH chosen AS (
+			(SELECT minion_ref FROM compliance_queue ORDER BY minion_ref LIMIT $1) UNION
+			(SELECT minion_ref FROM compliance_standings WHERE next_at <= $2 ORDER BY next_at LIMIT $1)),
+		taken AS (DELETE FROM compliance_queue WHERE minion_ref = ANY(ARRAY(SELECT minion_ref FROM chosen)) RETURNING *),
+		gaps AS MATERIALIZED (SELECT * FROM taken WHERE gap_from IS NOT NULL)
+		SELECT m.ref, m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY($3), m.online, m.key_seen_at,
+		       trim(m.os || ' ' || m.osrelease),
+		       ARRAY(SELECT g.id FROM groups g WHERE g.deleted_at IS NULL AND (SELECT true FROM group_members gm
+		             WHERE gm.group_id = g.id AND gm.minion_ref = m.ref AND gm.until_at IS NULL) ORDER BY g.id),
+		       coalesce(s.outcome, 'unknown'), coalesce(s.needs_setup, false), coalesce(s.outdated, false),
+		       coalesce(s.contract = 0, false), coalesce(s.refresh_error <> '', false), coalesce(s.reboot_required, false),
+		       coalesce(s.pending_count, 0), s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
+		       f.reboot_since, f.half_configured_since,
+		       u.packages, u.sources, u.security, u.severities, u.earlier_severities, u.states, u.since,
+		       (SELECT jsonb_agg(jsonb_build_object('ID', e.id, 'Package', e.package, 'Expires', e.expires_at) ORDER BY e.id)
+		        FROM exemption_minions em JOIN exemptions e ON e.id = em.exemption_id
+		        WHERE em.minion_ref = m.ref AND e.approved_at IS NOT NULL AND e.ended_at IS NULL AND e.expires_at > $2),
+		       (SELECT to_jsonb(p) FROM compliance_periods p WHERE p.minion_ref = m.ref ORDER BY p.from_at DESC LIMIT 1),
+		       c.forecast, coalesce(c.scan_days, 0),
+		       (SELECT min(gap_from) FROM gaps WHERE gaps.minion_ref = m.ref AND gap_until - gap_from > c.scan_days * interval '24 hours')
+		FROM minions m
+		LEFT JOIN LATERAL (SELECT * FROM scans WHERE minion_ref = m.ref LIMIT 1) s ON true
+		LEFT JOIN LATERAL (SELECT * FROM compliance_standings WHERE minion_ref = m.ref LIMIT 1) c ON true
+		CROSS JOIN LATERAL (SELECT min(from_at) FILTER (WHERE kind = 'reboot') AS reboot_since,
+		                           min(from_at) FILTER (WHERE kind = 'half_configured') AS half_configured_since
+		    FROM minion_findings WHERE minion_ref = m.ref AND until_at IS NULL) f
+		CROSS JOIN LATERAL (SELECT array_agg(p.package) AS packages, array_agg(g.source) AS sources, array_agg(p.security) AS security,
+		        array_agg(g.severity) AS severities, array_agg(p.earlier_severity) AS earlier_severities,
+		        array_agg(p.state) AS states, array_agg(p.from_at) AS since
+		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, severity FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
+		    WHERE p.minion_ref = m.ref AND p.until_at IS NULL) u
+		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, settleBatch, now, s.Masters.Names())
+	dossiers, err := pgx.CollectRows(rows, pgx.RowToStructByPos[dossier])
+	if err != nil {
+		return nil, fmt.Errorf("read the minions to judge: %w", err)
+	}
+	return dossiers, nil
+}
+
+func (d dossier) facts(limits Limits) Facts {
+	facts := Facts{Limits: limits, Waivers: d.Waivers, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
+		ListsAt: d.ListsAt, OwnModule: d.OwnModule, RefreshFailed: d.RefreshFailed}
+	facts.UnnamedUpdates = d.PendingCount > len(d.Packages) ||
+		slices.ContainsFunc(d.KeptBack, func(name string) bool { return !slices.Contains(d.Packages, name) })
+	if d.Reboot {
+		if facts.RebootSince = d.RebootSince; d.RebootSince == nil {
+			facts.RebootSince = d.GoodAt
+		}
+	}
+	for i, name := range d.Packages {
+		facts.Updates = append(facts.Updates, Update{Package: name, Source: d.Sources[i], Security: d.Security[i],
+			Severity: d.Severities[i], EarlierSeverity: d.EarlierSeverities[i], State: d.States[i], Since: d.Since[i]})
+	}
+	// Of two updates with one deadline, the same one must be named each time.
+	slices.SortFunc(facts.Updates, func(a, b Update) int { return strings.Compare(a.Package, b.Package) })
+	return facts
+}
+
+func (d dossier) blind() Cause {
+	switch {
+	case d.Outcome == fleet.ScanUnknown:
+		return NeverScanned
+	case !d.Online:
+		return Silent
+	case d.NeedsSetup:
+		return NotSetUp
+	case d.Outcome == fleet.ScanUnsupported:
+		return Unsupported
+	case d.Outcome != fleet.ScanOK || d.GoodAt == nil:
+		return ScanFailed
+	case d.GoodAt.Before(d.KeySeenAt):
+		return Replaced
+	case d.Outdated:
+		return BeingPatched
+	}
+	return ""
+}

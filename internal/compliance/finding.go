@@ -1,0 +1,116 @@
+package compliance
+
+import (
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+)
+
+// FindingKind is what a minion was found to need.
+type FindingKind string
+
+// The kinds.
+const (
+	UpdateFinding         FindingKind = "update"
+	RebootFinding         FindingKind = "reboot"
+	HalfConfiguredFinding FindingKind = "half_configured"
+)
+
+// FindingStatus is how a finding stood on the day asked about.
+type FindingStatus string
+
+// The statuses.
+const (
+	FindingOpen    FindingStatus = "open"
+	FindingOverdue FindingStatus = "overdue"
+	FindingExempt  FindingStatus = "exempt"
+	FindingPhased  FindingStatus = "phased"
+	FixedInTime    FindingStatus = "fixed"
+	FixedLate      FindingStatus = "fixed_late"
+)
+
+// Label is the status as people read it.
+func (s FindingStatus) Label() string {
+	return map[FindingStatus]string{FindingOpen: "Within its deadline", FindingOverdue: "Overdue", FindingExempt: "Exempt",
+		FindingPhased: "Phased", FixedInTime: "Fixed in time", FixedLate: "Fixed late"}[s]
+}
+
+// Finding is one thing that one minion needed. All but FixedAt and Fix are as
+// they were on the day asked about or, if it was fixed before, at that time.
+type Finding struct {
+	Minion fleet.Name
+	Kind   FindingKind
+	Status FindingStatus
+	// Of a finding that is no update, Update has only Since, which is when it was first seen.
+	Update
+	Installed, Candidate string
+	Advisories, CVEs     []string
+	// Excluded says that rollouts were set to leave the package alone.
+	Excluded bool
+	// ExemptionID is the exemption that covered it, or zero.
+	ExemptionID int64
+	// Due is nil for a phased update.
+	Due *time.Time
+	// FixedAt is when a scan first found it gone, which may be after the day asked about.
+	FixedAt *time.Time
+	// Fix is nil if it is not fixed, or was fixed outside Saltern.
+	Fix *Fix
+}
+
+// Fix is the rollout that fixed a finding.
+type Fix struct {
+	RolloutID       int64  `json:"rollout_id"`
+	ChangeReference string `json:"change_reference"`
+	ConfirmedBy     string `json:"confirmed_by"`
+	// ApprovedBy is empty if the rollout needed no approval.
+	ApprovedBy string `json:"approved_by"`
+	// Unconfirmed says that the rollout set out to fix it, but never heard how that ended.
+	Unconfirmed bool `json:"unconfirmed"`
+}
+
+// Title names the finding: its package, or what else was needed.
+func (f Finding) Title() string {
+	switch f.Kind {
+	case RebootFinding:
+		return "Reboot"
+	case HalfConfiguredFinding:
+		return "Half-configured packages"
+	}
+	return f.Package
+}
+
+// assess fills in the deadline and the status at a moment.
+func (f *Finding) assess(limits Limits, waivers []Waiver, exclusions []string, at time.Time) {
+	switch {
+	case f.Kind == HalfConfiguredFinding:
+		f.Due = new(f.Since)
+	case f.Kind == RebootFinding:
+		f.Due = new(f.Since.Add(days(limits.Reboot)))
+	case f.State != patch.Phased:
+		f.Due = new(f.Since.Add(days(limits.forUpdate(f.Update))))
+	}
+	covers := func(pattern string) bool {
+		return f.Kind == UpdateFinding && patch.Matches(pattern, f.Package, f.Source)
+	}
+	f.Excluded = slices.ContainsFunc(exclusions, covers)
+	if waiver := longest(waivers, func(w Waiver) bool { return w.Package == "" || covers(w.Package) }); waiver != nil {
+		f.ExemptionID = waiver.ID
+	}
+	fixed := f.FixedAt != nil && !f.FixedAt.After(at)
+	switch {
+	case fixed && f.Due != nil && !f.FixedAt.Before(*f.Due) && f.ExemptionID == 0:
+		f.Status = FixedLate
+	case fixed:
+		f.Status = FixedInTime
+	case f.Due == nil:
+		f.Status = FindingPhased
+	case at.Before(*f.Due):
+		f.Status = FindingOpen
+	case f.ExemptionID != 0:
+		f.Status = FindingExempt
+	default:
+		f.Status = FindingOverdue
+	}
+}

@@ -1,0 +1,200 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// findingBatch is how many minions' findings are read at a time.
+const findingBatch = 100
+
+// FindingQuery selects findings: those that were open at the end of the day, and those fixed in the days up to it.
+type FindingQuery struct {
+	Filter
+	// FixedDays is how many days of fixes to include, counting the day itself. OnlyFixed leaves the open findings out.
+	FixedDays int
+	OnlyFixed bool
+	// Minion, if it has an ID, keeps that minion's findings. It may have left the fleet.
+	Minion fleet.Name
+	// About keeps the updates of a package, source package, advisory or CVE.
+	About string
+	// Class keeps "updates", as TimeToPatch counts them, or only the "security" ones among them.
+	Class string
+	Page  postgres.Page
+}
+
+// FindingList is a page of findings, by minion and then oldest first. They are not counted, as there can be millions.
+type FindingList struct {
+	Subject
+	Findings []Finding
+	More     bool
+}
+
+// Findings returns a page of the findings that match.
+func (s *Service) Findings(ctx context.Context, actor permit.Actor, query FindingQuery) (FindingList, error) {
+	q, filter, err := s.askFindings(ctx, actor, query)
+	if err != nil {
+		return FindingList{}, err
+	}
+	page := query.Page
+	if page.Limit > 0 {
+		page.Limit++
+	}
+	list := FindingList{Subject: q.Subject}
+	list.Findings, err = s.readFindings(ctx, q, filter, page)
+	if list.More = page.Limit > 0 && len(list.Findings) == page.Limit; list.More {
+		list.Findings = list.Findings[:query.Page.Limit]
+	}
+	return list, err
+}
+
+// EachFinding hands use every finding that matches, whatever the query's page. It holds no connection while use runs.
+func (s *Service) EachFinding(ctx context.Context, actor permit.Actor, query FindingQuery, use func(Finding) error) error {
+	q, filter, err := s.askFindings(ctx, actor, query)
+	if err != nil {
+		return err
+	}
+	rows, _ := s.DB.Query(ctx, "SELECT ref FROM minions WHERE id ~ ALL($1::text[]) AND $2 IN ('', id) ORDER BY id, master", q.scope, postgres.Text(query.Minion.ID))
+	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return fmt.Errorf("list minions: %w", err)
+	}
+	filter.Add("m.ref = ANY(" + filter.Param(refs) + ")")
+	for batch := range slices.Chunk(refs, findingBatch) {
+		filter.Args[len(filter.Args)-1] = batch
+		findings, err := s.readFindings(ctx, q, filter, postgres.Page{})
+		if err != nil {
+			return err
+		}
+		for _, finding := range findings {
+			if err := use(finding); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// askFindings returns a filter whose first parameters are the moment, and the start of the days of fixes.
+func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query FindingQuery) (question, *postgres.Filter, error) {
+	q, err := s.ask(ctx, actor, query.Filter)
+	if err != nil {
+		return q, nil, err
+	}
+	fixedFrom := q.horizon().Add(time.Microsecond)
+	if query.FixedDays != 0 || query.OnlyFixed {
+		if err := checkSpan(query.FixedDays); err != nil {
+			return q, nil, err
+		}
+		fixedFrom = q.End(max(q.First.Add(-1), q.Day.Add(-query.FixedDays)))
+	}
+	filter := &postgres.Filter{Args: []any{q.horizon(), fixedFrom}}
+	filter.Add("f.listed_at <= $1")
+	q.narrow(filter)
+	if query.OnlyFixed {
+		filter.Add("f.until_at <= $1")
+	}
+	if name := query.Minion; name.ID != "" {
+		filter.Add("m.id = " + filter.Param(postgres.Text(name.ID)) + " AND " + filter.Param(postgres.Text(name.Master)) + " IN ('', m.master)")
+	}
+	if query.About != "" {
+		upgrades, err := s.upgradesAbout(ctx, query.About)
+		if err != nil {
+			return q, nil, err
+		}
+		about := filter.Param(upgrades)
+		filter.Add("f.upgrade_id = ANY(" + about + ") AND coalesce(e.upgrade_id, f.upgrade_id) = ANY(" + about + ")")
+	}
+	switch query.Class {
+	case "":
+	case "security":
+		filter.Add("coalesce(e.security, f.security) <> 'no'")
+		fallthrough
+	case "updates":
+		filter.Add("f.kind = 'update' AND coalesce(e.state, f.state) <> 'phased'")
+	default:
+		return q, nil, fault.New(fault.Invalid, "unknown_filter", "The class of a finding is updates or security, not %q.", query.Class)
+	}
+	return q, filter, nil
+}
+
+// findingSource joins each finding f to the period p and the earlier reading e
+// that held at its moment: the one asked about, or that of its fix if sooner.
+const findingSource = `
+	FROM minions m CROSS JOIN LATERAL (
+		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, security, state, earlier_severity
+		FROM pending_updates WHERE minion_ref = m.ref AND until_at IS NULL UNION ALL
+		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, security, state, earlier_severity
+		FROM pending_updates WHERE minion_ref = m.ref AND until_at >= $2 UNION ALL
+		SELECT kind, '', from_at, from_at, until_at, NULL, '', '', '' FROM minion_findings
+		WHERE minion_ref = m.ref AND coalesce(until_at >= $2, true) OFFSET 0) f
+	JOIN LATERAL (SELECT until_at, groups, policies FROM compliance_periods
+		WHERE minion_ref = m.ref AND from_at <= least(f.until_at, $1) ORDER BY from_at DESC LIMIT 1) p
+		ON coalesce(p.until_at > least(f.until_at, $1), true)
+	LEFT JOIN LATERAL (SELECT upgrade_id, security, state, earlier_severity FROM earlier_updates
+		WHERE minion_ref = m.ref AND package = f.package AND until_at > $1 AND coalesce(until_at <= f.until_at, true)
+		ORDER BY until_at LIMIT 1) e ON true`
+
+// fixedBy is the latest rollout that worked on the finding f while it was open.
+const fixedBy = `(
+	SELECT jsonb_build_object('rollout_id', r.id, 'change_reference', r.change_reference, 'unconfirmed', NOT did.fix,
+		'confirmed_by', (SELECT username FROM users WHERE id = r.confirmed_by), 'approved_by', (SELECT username FROM users WHERE id = r.approved_by))
+	FROM rollout_minions rm JOIN rollouts r ON r.id = rm.rollout_id
+	CROSS JOIN LATERAL (SELECT jsonb_build_array(jsonb_build_object('package', f.package)) AS change) sought
+	CROSS JOIN LATERAL (SELECT CASE f.kind WHEN 'update' THEN rm.result @> sought.change WHEN 'reboot' THEN rm.rebooted ELSE rm.applied END AS fix) did
+	WHERE rm.minion_ref = f.ref AND rm.started_at <= f.until_at AND coalesce(rm.finished_at >= f.listed_at, true)
+	  AND (did.fix OR rm.status = 'unknown' AND rm.plan @> sought.change)
+	ORDER BY rm.started_at DESC LIMIT 1)`
+
+func (s *Service) readFindings(ctx context.Context, q question, filter *postgres.Filter, page postgres.Page) ([]Finding, error) {
+	const order = " ORDER BY id, master, from_at, kind, package, listed_at"
+	args := append(slices.Clone(filter.Args), q.At)
+	moment := fmt.Sprintf("least(f.until_at, $%d)", len(args))
+	rows, _ := s.DB.Query(ctx, `
+		SELECT f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(g.severity, ''), f.earlier_severity, f.state, f.from_at,
+		       coalesce(g.installed, ''), coalesce(g.candidate, ''), g.advisories, g.cves, f.until_at, f.policies,
+		       CASE WHEN f.until_at IS NOT NULL THEN `+fixedBy+` END,
+		       (SELECT jsonb_agg(jsonb_build_object('ID', x.id, 'Package', x.package, 'Expires', x.expires_at) ORDER BY x.id)
+		        FROM exemption_minions xm JOIN exemptions x ON x.id = xm.exemption_id
+		        WHERE xm.minion_ref = f.ref AND x.approved_at <= `+moment+` AND least(x.expires_at, x.ended_at) > `+moment+`),
+		       ARRAY(SELECT x.pattern FROM exclusions x WHERE (x.minion_ref = f.ref OR x.group_id = ANY(f.groups))
+		             AND x.from_at <= `+moment+` AND coalesce(x.until_at > `+moment+`, true))
+		FROM (SELECT m.ref, m.master, m.id, f.kind, f.package, f.from_at, f.listed_at, f.until_at, p.groups, p.policies,
+		             coalesce(e.upgrade_id, f.upgrade_id) AS upgrade_id, coalesce(e.security, f.security) AS security,
+		             coalesce(e.state, f.state) AS state, coalesce(e.earlier_severity, f.earlier_severity) AS earlier_severity`+
+		findingSource+filter.Where()+order+page.SQL()+`) f
+		LEFT JOIN LATERAL (SELECT source, severity, installed, candidate, advisories, cves FROM upgrades WHERE id = f.upgrade_id LIMIT 1) g ON true`+order, args...)
+	type row struct {
+		Finding
+		policies   []int64
+		waivers    []Waiver
+		exclusions []string
+	}
+	found, err := pgx.CollectRows(rows, func(scanned pgx.CollectableRow) (r row, err error) {
+		err = scanned.Scan(&r.Minion.Master, &r.Minion.ID, &r.Kind, &r.Package, &r.Source, &r.Security, &r.Severity, &r.EarlierSeverity, &r.State, &r.Since,
+			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.policies, &r.Fix, &r.waivers, &r.exclusions)
+		return r, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read findings: %w", err)
+	}
+	versions, err := s.readVersions(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	findings := make([]Finding, len(found))
+	for i, r := range found {
+		r.assess(Strictest(versions.of(r.policies)), r.waivers, r.exclusions, q.At)
+		findings[i] = r.Finding
+	}
+	return findings, nil
+}

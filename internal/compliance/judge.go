@@ -1,0 +1,246 @@
+package compliance
+
+import (
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/patch"
+)
+
+// Update is a pending update, as far as deadlines go.
+type Update struct {
+	Package, Source string
+	// Security is "yes", "no" or "unknown".
+	Security string
+	// EarlierSeverity is what an earlier scan said. It counts only while Severity is missing.
+	Severity, EarlierSeverity string
+	// State is one of patch's, such as patch.KeptBack.
+	State string
+	Since time.Time
+}
+
+// Waiver is an approved exemption on one minion. With no Package it covers the whole minion.
+type Waiver struct {
+	ID      int64
+	Package string
+	Expires time.Time
+}
+
+// Facts are all that a verdict depends on, besides the time.
+type Facts struct {
+	Limits  Limits
+	Waivers []Waiver
+	// Blind is why the last good scan cannot be gone by, or empty if it can.
+	Blind Cause
+	// ScannedAt is when that scan was. The facts below are its findings.
+	ScannedAt      *time.Time
+	Updates        []Update
+	RebootSince    *time.Time
+	HalfConfigured []string
+	ListsAt        *time.Time
+	// OwnModule says that a site's own function made the scan. It need not date the package lists.
+	OwnModule                     bool
+	RefreshFailed, UnnamedUpdates bool
+}
+
+// Step is a verdict and the moment from which it holds.
+type Step struct {
+	At time.Time `json:"at"`
+	Verdict
+}
+
+// deadline is an update or a reboot that is waiting.
+type deadline struct {
+	cause   Cause
+	subject string
+	since   time.Time
+	limit   int
+	// waiver is the exemption of its package that lasts longest, if it has any.
+	waiver *Waiver
+}
+
+func (d deadline) due() time.Time { return d.since.Add(days(d.limit)) }
+
+func (d deadline) waivedAt(at time.Time) bool { return d.waiver != nil && d.waiver.Expires.After(at) }
+
+func (d deadline) verdict(state State) Verdict {
+	return Verdict{State: state, Cause: d.cause, Subject: d.subject, Time: &d.since, LimitDays: d.limit}
+}
+
+// judge holds what is worked out once for all the moments that are judged.
+type judge struct {
+	Facts
+	// deadlines are in the order in which they fall due.
+	deadlines []deadline
+}
+
+func newJudge(facts Facts) judge {
+	j := judge{Facts: facts}
+	for _, update := range facts.Updates {
+		// The distribution holds a phased update back, so the host cannot be late with it.
+		if update.State == patch.Phased {
+			continue
+		}
+		waiting := deadline{cause: UpdateWaiting, subject: update.Package, since: update.Since, limit: facts.Limits.forUpdate(update),
+			waiver: longest(facts.Waivers, func(w Waiver) bool { return w.Package != "" && patch.Matches(w.Package, update.Package, update.Source) })}
+		switch update.State {
+		case patch.KeptBack:
+			waiting.cause = UpdateKeptBack
+		case patch.Held:
+			waiting.cause = UpdateHeld
+		}
+		j.deadlines = append(j.deadlines, waiting)
+	}
+	if facts.RebootSince != nil {
+		j.deadlines = append(j.deadlines, deadline{cause: RebootWaiting, since: *facts.RebootSince, limit: facts.Limits.Reboot})
+	}
+	slices.SortStableFunc(j.deadlines, func(a, b deadline) int { return a.due().Compare(b.due()) })
+	return j
+}
+
+func longest(waivers []Waiver, applies func(Waiver) bool) *Waiver {
+	var found *Waiver
+	for i, waiver := range waivers {
+		if applies(waiver) && (found == nil || waiver.Expires.After(found.Expires)) {
+			found = &waivers[i]
+		}
+	}
+	return found
+}
+
+// Judge returns the verdict on a minion at a moment.
+func Judge(facts Facts, at time.Time) Verdict {
+	return newJudge(facts).at(at)
+}
+
+func (j judge) at(at time.Time) Verdict {
+	verdict := j.whileScanned(at)
+	if j.ScannedAt != nil && !at.Before(j.ScannedAt.Add(days(j.Limits.Scan))) {
+		return verdict.withOldScan(*j.ScannedAt, j.Limits.Scan)
+	}
+	return verdict
+}
+
+// Forecast returns the verdict at from and each later one, if scans go on finding the same facts.
+func Forecast(facts Facts, from time.Time) []Step {
+	return newJudge(facts).forecast(from)
+}
+
+func (j judge) forecast(from time.Time) []Step {
+	steps := []Step{{from, j.whileScanned(from)}}
+	for _, at := range j.turningPoints(from) {
+		if verdict := j.whileScanned(at); !verdict.equal(steps[len(steps)-1].Verdict) {
+			steps = append(steps, Step{at, verdict})
+		}
+	}
+	return steps
+}
+
+// turningPoints returns, in order, the later moments at which time alone can change something.
+func (j judge) turningPoints(after time.Time) []time.Time {
+	var points []time.Time
+	for _, waiting := range j.deadlines {
+		points = append(points, waiting.due().Add(-days(j.Limits.Warning)), waiting.due())
+	}
+	for _, waiver := range j.Waivers {
+		points = append(points, waiver.Expires)
+	}
+	if j.ListsAt != nil {
+		points = append(points, j.ListsAt.Add(days(j.Limits.Lists)))
+	}
+	points = slices.DeleteFunc(points, func(at time.Time) bool { return !at.After(after) })
+	slices.SortFunc(points, time.Time.Compare)
+	return slices.CompactFunc(points, time.Time.Equal)
+}
+
+// whileScanned applies every rule but the scan's age, in order of precedence.
+func (j judge) whileScanned(at time.Time) Verdict {
+	if waiver := longest(j.Waivers, func(w Waiver) bool { return w.Package == "" && w.Expires.After(at) }); waiver != nil {
+		return Verdict{State: Exempt, Cause: MinionExempt, Time: &waiver.Expires, ExemptionID: waiver.ID}
+	}
+	switch {
+	case j.Blind == Silent || j.Blind == ScanFailed:
+		return Verdict{State: Unknown, Cause: j.Blind, Time: j.ScannedAt}
+	case j.Blind != "":
+		return Verdict{State: Unknown, Cause: j.Blind}
+	case j.ScannedAt == nil:
+		return Verdict{State: Unknown, Cause: NeverScanned}
+	case len(j.HalfConfigured) > 0:
+		return Verdict{State: Overdue, Cause: HalfConfigured, Subject: j.HalfConfigured[0]}
+	}
+	next, waived := j.first(at, false), j.first(at, true)
+	// What is known to be late stays so, however much else the scan may have missed.
+	if next != nil && !at.Before(next.due()) {
+		return next.verdict(Overdue)
+	}
+	if doubt, doubted := j.doubt(at); doubted {
+		return doubt
+	}
+	switch {
+	case next != nil && !at.Before(next.due().Add(-days(j.Limits.Warning))):
+		return next.verdict(DueSoon)
+	case waived != nil && !at.Before(waived.due()):
+		return Verdict{State: Exempt, Cause: PackageExempt, Subject: waived.subject, Time: &waived.waiver.Expires, ExemptionID: waived.waiver.ID}
+	case len(j.deadlines) > 0:
+		return j.deadlines[0].verdict(Compliant)
+	}
+	return Verdict{State: Compliant, Cause: UpToDate}
+}
+
+// first returns the deadline that falls due first among those that are waived, or that are not.
+func (j judge) first(at time.Time, waived bool) *deadline {
+	for i, waiting := range j.deadlines {
+		if waiting.waivedAt(at) == waived {
+			return &j.deadlines[i]
+		}
+	}
+	return nil
+}
+
+// doubt gives the reason, if there is one, why the scan may have missed updates.
+func (j judge) doubt(at time.Time) (verdict Verdict, doubted bool) {
+	switch {
+	case j.RefreshFailed:
+		return Verdict{State: Unknown, Cause: RefreshFailed}, true
+	case j.ListsAt == nil && !j.OwnModule, j.ListsAt != nil && !at.Before(j.ListsAt.Add(days(j.Limits.Lists))):
+		return Verdict{State: Unknown, Cause: OldLists, Time: j.ListsAt, LimitDays: j.Limits.Lists}, true
+	case j.UnnamedUpdates:
+		return Verdict{State: Unknown, Cause: UnnamedUpdates}, true
+	}
+	return Verdict{}, false
+}
+
+// withOldScan returns what a verdict becomes once the scan behind it is too old.
+func (v Verdict) withOldScan(scannedAt time.Time, limit int) Verdict {
+	if slices.Contains([]Cause{MinionExempt, NeverScanned, NotSetUp, Silent, ScanFailed, Unsupported, Replaced, BeingPatched}, v.Cause) {
+		return v
+	}
+	return Verdict{State: Unknown, Cause: OldScan, Time: &scannedAt, LimitDays: limit}
+}
+
+// overduePackages also reports whether installing them would leave nothing else overdue or in doubt.
+func (j judge) overduePackages(at time.Time) (packages []string, nothingElse bool) {
+	_, doubted := j.doubt(at)
+	packages, nothingElse = []string{}, !doubted && len(j.HalfConfigured) == 0
+	for _, waiting := range j.deadlines {
+		switch {
+		case at.Before(waiting.due()) || waiting.waivedAt(at):
+		case waiting.cause == RebootWaiting:
+			nothingElse = false
+		default:
+			packages = append(packages, waiting.subject)
+		}
+	}
+	return packages, nothingElse
+}
+
+// waitingSince returns when the longest-waiting update was first seen.
+func (j judge) waitingSince() *time.Time {
+	var oldest *time.Time
+	for _, waiting := range j.deadlines {
+		if waiting.cause != RebootWaiting && (oldest == nil || waiting.since.Before(*oldest)) {
+			oldest = &waiting.since
+		}
+	}
+	return oldest
+}

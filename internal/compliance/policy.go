@@ -1,0 +1,156 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// MaxNameLength is the most characters in a policy's name or an exemption's owner.
+const MaxNameLength = 100
+
+// Policy sets the deadlines for a group or, with no GroupID, for everyone.
+type Policy struct {
+	// ID stays the same through edits, each of which makes a new Version.
+	ID, Version int64
+	Name        string
+	GroupID     int64
+	Group       string
+	Limits      Limits
+	// ChangedBy is empty for the policy that Saltern ships with, until it is edited.
+	ChangedBy string
+	Since     time.Time
+}
+
+func (p Policy) binds(groups []int64) bool {
+	return p.GroupID == 0 || slices.Contains(groups, p.GroupID)
+}
+
+func (p Policy) describe(action *audit.Action) {
+	action.Resource, action.Args = "policy:"+postgres.Clip(p.Name, MaxNameLength), map[string]any{"group_id": p.GroupID, "limits": p.Limits}
+}
+
+// groupNameAt is the name that the group g had at the time $1.
+const groupNameAt = `coalesce((SELECT n.name FROM earlier_group_names n WHERE n.group_id = g.id AND n.until_at > $1 ORDER BY n.until_at LIMIT 1), g.name)`
+
+// readPolicies returns the versions p that meet a condition, with their groups as named at a time.
+func readPolicies(ctx context.Context, conn postgres.Conn, at time.Time, condition string, args ...any) ([]Policy, error) {
+	rows, _ := conn.Query(ctx, `
+		SELECT p.id, p.version, p.name, coalesce(p.group_id, 0), coalesce(`+groupNameAt+`, ''), p.limits, p.changed_by, p.from_at
+		FROM compliance_policies p LEFT JOIN groups g ON g.id = p.group_id WHERE `+condition+` ORDER BY p.id, p.version`, append([]any{at}, args...)...)
+	policies, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Policy])
+	if err != nil {
+		return nil, fmt.Errorf("read the policies: %w", err)
+	}
+	return policies, nil
+}
+
+// Policies returns the policies in force, oldest first. It needs view:compliance or edit:settings.
+func (s *Service) Policies(ctx context.Context, actor permit.Actor) ([]Policy, error) {
+	if err := mayReadRules(actor); err != nil {
+		return nil, err
+	}
+	return readPolicies(ctx, s.DB, s.now(), "p.until_at IS NULL")
+}
+
+func mayReadRules(actor permit.Actor) error {
+	if actor.CanSome(permit.EditSettings) {
+		return nil
+	}
+	return actor.Require(permit.ViewCompliance)
+}
+
+// SavePolicy adds a policy or, if it has an ID, replaces that one from now on.
+// It reads Name, GroupID and Limits, returns the ID, and needs edit:settings.
+func (s *Service) SavePolicy(ctx context.Context, actor permit.Actor, policy Policy) (int64, error) {
+	policy.Name = strings.Join(strings.Fields(postgres.Text(policy.Name)), " ")
+	action := audit.Action{Name: "policy.create"}
+	if policy.ID != 0 {
+		action.Name = "policy.update"
+	}
+	policy.describe(&action)
+	err := s.changePolicies(ctx, actor, &action, func(tx pgx.Tx, now time.Time) error {
+		if policy.Name == "" || utf8.RuneCountInString(policy.Name) > MaxNameLength {
+			return fault.New(fault.Invalid, "bad_name", "Give the policy a name of at most %d characters.", MaxNameLength)
+		}
+		if err := policy.Limits.check(); err != nil {
+			return err
+		}
+		if policy.ID != 0 {
+			before, err := closePolicy(ctx, tx, policy.ID, now)
+			if err != nil {
+				return err
+			}
+			action.Args["before"] = map[string]any{"name": before.Name, "group_id": before.GroupID, "limits": before.Limits}
+		}
+		// The lock on the group keeps it from being deleted meanwhile.
+		err := tx.QueryRow(ctx, `
+			INSERT INTO compliance_policies (id, name, group_id, limits, changed_by, from_at)
+			SELECT coalesce(nullif($1::bigint, 0), nextval('compliance_policy_ids')), $2, nullif($3::bigint, 0), $4, $5, $6
+			WHERE $3 = 0 OR EXISTS (SELECT FROM groups WHERE id = $3 AND deleted_at IS NULL FOR SHARE) RETURNING id`,
+			policy.ID, policy.Name, policy.GroupID, policy.Limits, actor.Username, now).Scan(&policy.ID)
+		switch {
+		case postgres.IsNoRows(err):
+			return fault.New(fault.Invalid, "unknown_group", "There is no such group.")
+		case postgres.IsDuplicate(err):
+			return fault.New(fault.Conflict, "duplicate", "There is already a policy called %s.", policy.Name)
+		}
+		return err
+	})
+	return policy.ID, err
+}
+
+// DeletePolicy ends a policy. Past dates keep it. It needs edit:settings.
+func (s *Service) DeletePolicy(ctx context.Context, actor permit.Actor, id int64) error {
+	action := audit.Action{Name: "policy.delete", Resource: fmt.Sprintf("policy:%d", id)}
+	return s.changePolicies(ctx, actor, &action, func(tx pgx.Tx, now time.Time) error {
+		policy, err := closePolicy(ctx, tx, id, now)
+		if err == nil {
+			policy.describe(&action)
+		}
+		return err
+	})
+}
+
+// changePolicies runs an edit, sees that a policy for everyone is left, and has the fleet judged again.
+func (s *Service) changePolicies(ctx context.Context, actor permit.Actor, action *audit.Action, edit func(pgx.Tx, time.Time) error) error {
+	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, func(tx pgx.Tx) error {
+		if err := lockRecord(ctx, tx); err != nil {
+			return err
+		}
+		if err := edit(tx, s.now()); err != nil {
+			return err
+		}
+		general, err := readPolicies(ctx, tx, s.now(), "p.until_at IS NULL AND p.group_id IS NULL")
+		if err != nil {
+			return err
+		}
+		if len(general) == 0 {
+			return fault.New(fault.Conflict, "last_policy", "One policy must apply to everyone, so that no minion is without deadlines.")
+		}
+		_, err = tx.Exec(ctx, "INSERT INTO compliance_queue SELECT minion_ref FROM compliance_standings WHERE state <> ''")
+		return err
+	})
+}
+
+func closePolicy(ctx context.Context, tx pgx.Tx, id int64, now time.Time) (Policy, error) {
+	found, err := readPolicies(ctx, tx, now, "p.until_at IS NULL AND p.id = $2", id)
+	if err != nil {
+		return Policy{}, err
+	}
+	if len(found) == 0 {
+		return Policy{}, fault.New(fault.NotFound, "not_found", "There is no such policy.")
+	}
+	_, err = tx.Exec(ctx, "UPDATE compliance_policies SET until_at = $2 WHERE version = $1", found[0].Version, now)
+	return found[0], err
+}

@@ -1,0 +1,147 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// NoGroup as a Filter's Group selects the minions that are in none.
+const NoGroup int64 = -1
+
+// lateAnswers is how long after its end a day can still change: a scan is dated by when it was asked for.
+const lateAnswers = time.Hour
+
+// Filter says which day and minions a question is about. The zero value is everyone, now.
+type Filter struct {
+	Day   Day
+	Group int64
+}
+
+// Group is a group as it was named on the day asked about.
+type Group struct {
+	ID   int64
+	Name string
+	// DeletedAt is set if it no longer exists. Earlier days can still be asked about.
+	DeletedAt *time.Time
+}
+
+// Subject says what an answer is about.
+type Subject struct {
+	Calendar
+	Day Day
+	// At is the moment answered for: the last of a Past day, or else the present.
+	At   time.Time
+	Past bool
+	// Group is zero for everyone.
+	Group Group
+	// CatchingUp says that so much has just changed that some verdicts are still the earlier ones.
+	CatchingUp bool
+}
+
+// question is a Filter that has been checked.
+type question struct {
+	Subject
+	head   head
+	scope  []string
+	groups []Group
+}
+
+func (s *Service) ask(ctx context.Context, actor permit.Actor, filter Filter) (q question, err error) {
+	if err := actor.Require(permit.ViewCompliance); err != nil {
+		return q, err
+	}
+	if q.head, err = s.catchUp(ctx); err != nil {
+		return q, err
+	}
+	q.scope, q.Calendar, q.CatchingUp = actor.Scope(permit.ViewCompliance), q.head.Calendar, q.head.Behind >= settleBatch
+	if q.At, q.Past, err = q.head.moment(filter.Day); err != nil {
+		return q, err
+	}
+	q.Day, q.CatchingUp = q.DayOf(q.At), q.CatchingUp && !q.Past
+	switch filter.Group {
+	case 0:
+	case NoGroup:
+		q.Group = q.group(NoGroup)
+	default:
+		if err := s.nameGroups(ctx, &q); err != nil {
+			return q, err
+		}
+		if q.Group = q.group(filter.Group); q.Group.ID == 0 {
+			return q, fault.New(fault.NotFound, "unknown_group", "There is no such group.")
+		}
+	}
+	return q, nil
+}
+
+// nameGroups reads every group there ever was, if q lacks them.
+func (s *Service) nameGroups(ctx context.Context, q *question) (err error) {
+	if q.groups != nil {
+		return nil
+	}
+	rows, _ := s.DB.Query(ctx, "SELECT g.id, "+groupNameAt+", g.deleted_at FROM groups g ORDER BY lower("+groupNameAt+"), g.id", q.At)
+	if q.groups, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Group]); err != nil {
+		return fmt.Errorf("read the groups: %w", err)
+	}
+	return nil
+}
+
+func (q question) group(id int64) Group {
+	if id == NoGroup {
+		return Group{ID: NoGroup, Name: "No group"}
+	}
+	if at := slices.IndexFunc(q.groups, func(group Group) bool { return group.ID == id }); at >= 0 {
+		return q.groups[at]
+	}
+	return Group{}
+}
+
+// Groups returns the groups that a Filter for a day can name, as they were named then.
+// It includes those that were deleted later.
+func (s *Service) Groups(ctx context.Context, actor permit.Actor, day Day) ([]Group, error) {
+	q, err := s.ask(ctx, actor, Filter{Day: day})
+	if err != nil {
+		return nil, err
+	}
+	err = s.nameGroups(ctx, &q)
+	return slices.DeleteFunc(q.groups, func(group Group) bool { return group.DeletedAt != nil && !group.DeletedAt.After(q.At) }), err
+}
+
+// look calls use with the minions that q is about. They are valid only until it returns.
+func (s *Service) look(ctx context.Context, q question, use func(*view)) error {
+	narrowed := func(b *board) { use(new(b.view(q.scope, q.Group.ID))) }
+	if q.Past {
+		return s.withPast(ctx, q.At, q.At.Before(q.head.now.Add(-lateAnswers)), narrowed)
+	}
+	return s.withCurrent(ctx, q.head, narrowed)
+}
+
+// narrow requires the minion m to be in scope, and its period p to be in the group.
+func (q question) narrow(filter *postgres.Filter) {
+	filter.Scope("m.id", q.scope)
+	if q.Group.ID == NoGroup {
+		filter.Add("p.groups = '{}'")
+	} else if q.Group.ID != 0 {
+		filter.Add(filter.Param(q.Group.ID) + "::bigint = ANY(p.groups)")
+	}
+}
+
+// horizon is the latest start of a period that counts. For the present it allows
+// for the clock of the replica that wrote the period being ahead of this one's.
+func (q question) horizon() time.Time {
+	if q.Past {
+		return q.At
+	}
+	return q.At.Add(oneDay)
+}
+
+func inGroup(groups []int64, group int64) bool {
+	return slices.Contains(groups, group) || group == NoGroup && len(groups) == 0
+}
