@@ -128,13 +128,14 @@ func (s *Service) storeGrains(ctx context.Context, tx pgx.Tx, master string, min
 	var missed []int64
 	changed := false
 	for _, minion := range minions {
+		// Nearly every poll finds the same bytes, which then need no decoding.
+		hash := sha256.Sum256(fetched[minion.ID])
+		if minion.GrainsCurrent && bytes.Equal(hash[:], minion.GrainsHash) {
+			continue
+		}
 		grains, encoded := decodeGrains(fetched[minion.ID])
 		if len(grains) == 0 {
 			missed = append(missed, minion.Ref)
-			continue
-		}
-		hash := sha256.Sum256(encoded)
-		if minion.GrainsCurrent && bytes.Equal(hash[:], minion.GrainsHash) {
 			continue
 		}
 		changed = true

@@ -31,6 +31,8 @@ const (
 	// jobDeadline is how long a minion that answers pings may take.
 	jobDeadline    = 10 * time.Minute
 	probeBatchSize = 1000
+	// jobsStoredAtOnce is how many jobs, of all masters, are decoded and stored side by side.
+	jobsStoredAtOnce = 2
 
 	didNotAnswer = "The minion did not answer."
 )
@@ -211,18 +213,30 @@ func outcomeOf(job store.ScanJob) audit.Outcome {
 }
 
 func (s *Service) collectStatus(ctx context.Context, job store.ScanJob, replies []reply) error {
+	results, err := s.storeStatus(ctx, job, replies)
+	if err != nil {
+		return err
+	}
+	return s.listPackages(ctx, job.Master, each(replies, func(r reply) fleet.Identity { return r.Identity }), results)
+}
+
+// storeStatus takes turns with other masters' jobs, which bounds the memory of
+// decoded answers. It asks Salt nothing, so a master that hangs delays no other.
+func (s *Service) storeStatus(ctx context.Context, job store.ScanJob, replies []reply) (salt.Results[salt.PatchStatus], error) {
+	if err := s.storing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.storing.Release(1)
 	results := salt.Results[salt.PatchStatus]{}
-	for _, given := range replies {
+	answers := each(replies, func(given reply) answer {
 		result := silence(given.gaveUp)
 		if given.gaveUp == "" {
 			result = salt.DecodePatchStatus(given.returned)
 		}
-		if err := s.record(ctx, answer{master: job.Master, ref: given.Ref, askedAt: job.SentAt, known: job.Known, away: given.away, Result: result}); err != nil {
-			return err
-		}
 		results[given.ID] = result
-	}
-	return s.listPackages(ctx, job.Master, each(replies, func(r reply) fleet.Identity { return r.Identity }), results)
+		return answer{ref: given.Ref, away: given.away, Result: result}
+	})
+	return results, s.record(ctx, question{master: job.Master, askedAt: job.SentAt, known: job.Known}, answers)
 }
 
 // probe is a task of its own because a ping waits for dead minions, which must not hold up other answers.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,31 +17,66 @@ import (
 	"github.com/saltern/saltern/internal/version"
 )
 
-// saveInventory makes installed the minion's packages. An equal list is not written again.
-func saveInventory(ctx context.Context, tx pgx.Tx, ref int64, scheme version.Scheme, installed []salt.InstalledPackage) error {
-	var names, versions, arches, sources []string
-	for _, p := range installed {
-		names, versions = append(names, field(p.Name)), append(versions, field(p.Version))
-		arches, sources = append(arches, field(p.Arch)), append(sources, field(p.Source))
+// packageVersion is a row of package_versions.
+type packageVersion struct {
+	salt.InstalledPackage
+	scheme version.Scheme
+}
+
+// saveInventories makes each change's installed packages, if it has any, the minion's. An equal list is not written again.
+func saveInventories(ctx context.Context, tx pgx.Tx, changes []packageChange) error {
+	var (
+		distinct []packageVersion
+		rows     []store.SaveInventoryParams
+		places   = map[packageVersion]int32{}
+	)
+	for _, change := range changes {
+		if change.installed == nil {
+			continue
+		}
+		// Until their ids are known, versions go by their places in distinct.
+		rows = append(rows, store.SaveInventoryParams{Ref: change.ref, Versions: each(change.installed, func(p salt.InstalledPackage) int32 {
+			place, seen := places[packageVersion{p, change.scheme}]
+			if !seen {
+				place = int32(len(distinct)) //nolint:gosec // No reply holds that many.
+				places[packageVersion{p, change.scheme}], distinct = place, append(distinct, packageVersion{p, change.scheme})
+			}
+			return place
+		})})
 	}
-	const same = "(v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, $5)"
-	// Inserting in order keeps two scans from deadlocking, and NOT EXISTS from using up ids.
-	if _, err := tx.Exec(ctx, `
-		INSERT INTO package_versions (name, version, arch, source, sort_key, scheme)
-		SELECT given.*, $5 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $6::bytea[]) AS given(name, version, arch, source, sort_key)
-		WHERE NOT EXISTS (SELECT FROM package_versions v WHERE `+same+`) ORDER BY 1, 2, 3, 4 ON CONFLICT DO NOTHING`,
-		names, versions, arches, sources, scheme, each(versions, scheme.Key)); err != nil {
+	ids, err := internVersions(ctx, tx, distinct)
+	if err != nil {
 		return fmt.Errorf("store package versions: %w", err)
 	}
-	if _, err := tx.Exec(ctx, `
-		INSERT INTO inventories (minion_ref, versions) VALUES ($6, ARRAY(
-			SELECT DISTINCT v.id FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS given(name, version, arch, source)
-			JOIN package_versions v ON `+same+` ORDER BY 1))
-		ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions`,
-		names, versions, arches, sources, scheme, ref); err != nil {
-		return fmt.Errorf("store an inventory: %w", err)
+	for i, row := range rows {
+		versions := each(row.Versions, func(place int32) int32 { return ids[place] })
+		slices.Sort(versions)
+		rows[i].Versions = slices.Compact(versions)
 	}
-	return nil
+	return store.New(tx).SaveInventory(ctx, rows).Close()
+}
+
+func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) ([]int32, error) {
+	const given = "unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
+	columns := func(rows []packageVersion) []any {
+		return []any{
+			each(rows, func(v packageVersion) string { return field(v.Name) }), each(rows, func(v packageVersion) string { return field(v.Version) }),
+			each(rows, func(v packageVersion) string { return field(v.Arch) }), each(rows, func(v packageVersion) string { return field(v.Source) }),
+			each(rows, func(v packageVersion) string { return string(v.scheme) }),
+		}
+	}
+	return intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
+		return tx.Query(ctx, `
+			SELECT (SELECT id FROM package_versions v
+			        WHERE (v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, given.scheme))
+			FROM `+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, n) ORDER BY n`, columns(wanted)...)
+	}, func(missing []packageVersion) error {
+		_, err := tx.Exec(ctx, `
+			INSERT INTO package_versions (name, version, arch, source, scheme, sort_key)
+			SELECT * FROM `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
+			append(columns(missing), each(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
+		return err
+	})
 }
 
 // listPackages sends pkg.list_pkgs to those of minions that answered with a site's own status function.
@@ -63,42 +99,45 @@ func (s *Service) listPackages(ctx context.Context, master string, minions []fle
 }
 
 func (s *Service) collectInventories(ctx context.Context, job store.ScanJob, replies []reply) error {
-	for _, given := range replies {
-		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return recordListing(ctx, tx, job, given) }); err != nil {
-			return fmt.Errorf("store a package listing: %w", err)
+	for batch := range slices.Chunk(replies, batchSize) {
+		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return recordListings(ctx, tx, job.SentAt, batch) }); err != nil {
+			return fmt.Errorf("store package listings: %w", err)
 		}
 	}
-	return postgres.Signal(ctx, s.DB, fleet.TopicMinions)
+	return nil
 }
 
-func recordListing(ctx context.Context, tx pgx.Tx, job store.ScanJob, given reply) error {
-	queries := store.New(tx)
-	stored, err := queries.LockInventory(ctx, store.LockInventoryParams{Ref: given.Ref, AskedAt: job.SentAt})
-	if postgres.IsNoRows(err) {
-		return nil
-	}
+func recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Time, replies []reply) error {
+	scans, err := lockScans(ctx, tx, each(replies, func(given reply) int64 { return given.Ref }), askedAt)
 	if err != nil {
 		return err
 	}
-	listing := salt.DecodeInstalledPackages(given.returned)
-	if given.gaveUp != "" {
-		listing.Failure = &salt.Failure{Text: given.gaveUp}
-	}
-	if listing.Failure != nil {
-		return queries.NoteInventoryError(ctx, store.NoteInventoryErrorParams{Ref: given.Ref, Error: postgres.Clip(listing.Failure.Text, maxFailureBytes)})
-	}
-	scheme, err := schemeOf(ctx, queries, given.Ref, "")
-	if err != nil {
-		return err
-	}
-	hash := hex.EncodeToString(digestOf(scheme, listing.Value))
-	if hash != stored.InventoryHash {
-		save := func() error { return saveInventory(ctx, tx, given.Ref, scheme, installedOf(listing.Value)) }
-		if err := changePackages(ctx, tx, given.Ref, stored.Tallied, save); err != nil {
+	var changes []packageChange
+	for _, given := range replies {
+		stored, listing := scans[given.Ref], salt.DecodeInstalledPackages(given.returned)
+		if given.gaveUp != "" {
+			listing.Failure = &salt.Failure{Text: given.gaveUp}
+		}
+		switch {
+		case stored.InventoryOvertaken:
+		case listing.Failure != nil:
+			err = store.New(tx).NoteInventoryError(ctx, store.NoteInventoryErrorParams{Ref: given.Ref, Error: postgres.Clip(listing.Failure.Text, maxFailureBytes)})
+		default:
+			scheme := schemeOf("", stored.OsFamily)
+			hash := hex.EncodeToString(digestOf(scheme, listing.Value))
+			if hash != stored.InventoryHash {
+				changes = append(changes, packageChange{ref: given.Ref, tallied: stored.Tallied, scheme: scheme, installed: installedOf(listing.Value)})
+			}
+			err = store.New(tx).NoteInventory(ctx, store.NoteInventoryParams{Ref: given.Ref, Hash: hash, At: askedAt})
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return queries.NoteInventory(ctx, store.NoteInventoryParams{Ref: given.Ref, Hash: hash, At: job.SentAt})
+	if err := changePackages(ctx, tx, askedAt, changes); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, tx, fleet.TopicMinions)
 }
 
 // installedOf reads pkg.list_pkgs, which joins the versions of a package installed several times with commas.

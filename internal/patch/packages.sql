@@ -1,11 +1,11 @@
--- name: CloseUpdates :exec
+-- name: CloseUpdates :batchexec
 UPDATE pending_updates SET until_at = @now::timestamptz
 WHERE minion_ref = @ref AND until_at IS NULL AND package <> ALL(@still_pending::text[]);
 
 -- name: UpsertUpdates :exec
 INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, security, state)
-SELECT @ref, @now, given.package, (SELECT g.id FROM upgrades g WHERE g.digest = given.digest), given.security, given.state
-FROM (SELECT unnest(@packages::text[]) AS package, unnest(@digests::text[]) AS digest,
+SELECT given.ref, @now, given.package, given.upgrade_id, given.security, given.state
+FROM (SELECT unnest(@refs::bigint[]) AS ref, unnest(@packages::text[]) AS package, unnest(@upgrade_ids::integer[]) AS upgrade_id,
              unnest(@security::text[]) AS security, unnest(@states::text[]) AS state) given
 ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
 SET upgrade_id = excluded.upgrade_id, security = excluded.security, state = excluded.state
@@ -27,9 +27,9 @@ WHERE i.minion_ref = @ref ORDER BY v.name, v.sort_key DESC, v.arch;
 SELECT i.minion_ref, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON i.versions @> ARRAY[v.id]
 WHERE i.minion_ref = ANY(@refs::bigint[]) AND v.name = @name ORDER BY v.sort_key DESC, v.arch;
 
--- name: LockInventory :one
-SELECT inventory_hash, tallied FROM scans
-WHERE minion_ref = @ref AND coalesce(inventory_at <= @asked_at::timestamptz, true) FOR UPDATE;
+-- name: SaveInventory :batchexec
+INSERT INTO inventories (minion_ref, versions) VALUES (@ref, @versions)
+ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions;
 
 -- name: NoteInventory :exec
 UPDATE scans SET inventory_hash = @hash, inventory_at = @at::timestamptz, inventory_error = '' WHERE minion_ref = @ref;
@@ -47,8 +47,8 @@ SET minions = t.minions + excluded.minions, pending = t.pending + excluded.pendi
 SELECT s.minion_ref, s.tallied FROM scans s JOIN minions m ON m.ref = s.minion_ref
 WHERE s.tallied <> (m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY(@masters::text[]));
 
--- name: SetTallied :execrows
-UPDATE scans SET tallied = @tallied WHERE minion_ref = @ref AND tallied <> @tallied;
+-- name: SetTallied :many
+UPDATE scans SET tallied = @tallied WHERE minion_ref = ANY(@refs::bigint[]) AND tallied <> @tallied RETURNING minion_ref;
 
 -- name: IsMentioned :one
 SELECT EXISTS (SELECT FROM upgrades WHERE mentions @> ARRAY[@mention::text]);

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -17,12 +19,13 @@ const defaultScanInterval = 30 * time.Minute
 // Service runs scans and reports on them.
 type Service struct {
 	fleet.Parts
-	fleet *fleet.Service
+	fleet   *fleet.Service
+	storing *semaphore.Weighted
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{snapshot.Parts, snapshot}
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot, storing: semaphore.NewWeighted(jobsStoredAtOnce)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
 	snapshot.HandleMaster(taskDispatch, s.dispatch)
 	snapshot.HandleMaster(taskFollow, s.followJobs)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -25,110 +26,137 @@ const (
 // answer is what came of asking one minion for its status.
 type answer struct {
 	salt.Result[salt.PatchStatus]
+	ref int64
+	// away says that it is offline.
+	away bool
+}
+
+// question is what the minions of one job were asked.
+type question struct {
 	master  string
-	ref     int64
 	askedAt time.Time
-	// known says that it was told which inventories we hold, away that it is
-	// offline, and readBack that a rollout is waiting for this answer.
-	known, away, readBack bool
+	// known says that they were told which inventories we hold, and readBack that a rollout is waiting for the answers.
+	known, readBack bool
 }
 
 func silence(text string) salt.Result[salt.PatchStatus] {
 	return salt.Result[salt.PatchStatus]{Failure: &salt.Failure{Kind: salt.NotReturned, Text: text}}
 }
 
-// record stores an answer, unless newer knowledge has overtaken it.
-func (s *Service) record(ctx context.Context, given answer) error {
-	attempt := describeAttempt(given)
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		stored, err := store.New(tx).RecordAttempt(ctx, attempt)
-		if postgres.IsNoRows(err) {
-			return nil
+// record stores answers, except those that newer knowledge has overtaken. A
+// batch shares a transaction, as its minions share most of their packages.
+func (s *Service) record(ctx context.Context, asked question, answers []answer) error {
+	for batch := range slices.Chunk(answers, batchSize) {
+		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.recordBatch(ctx, tx, asked, batch) }); err != nil {
+			return fmt.Errorf("store scans: %w", err)
 		}
-		if err != nil {
-			return err
-		}
-		// A minion that fails when given the argument may have gone over to a site's own function.
-		askAgain := given.known && given.Failure != nil && given.Failure.Kind != salt.NotReturned
-		if attempt.Outcome == string(fleet.ScanOK) {
-			if askAgain, err = recordStatus(ctx, tx, given, stored); err != nil {
-				return err
-			}
-		}
-		if askAgain {
-			if err := s.requestScans(ctx, tx, given.master, given.ref); err != nil {
-				return err
-			}
-		}
-		return postgres.Signal(ctx, tx, fleet.TopicMinions)
-	})
-	if err != nil {
-		return fmt.Errorf("store a scan: %w", err)
 	}
 	return nil
 }
 
-func describeAttempt(given answer) store.RecordAttemptParams {
-	attempt := store.RecordAttemptParams{Ref: given.ref, AskedAt: given.askedAt, Away: given.away, Outcome: string(fleet.ScanOK)}
-	if failure := given.Failure; failure != nil {
-		attempt.Outcome, attempt.FailureKind, attempt.FailureText = string(fleet.ScanFailed), string(failure.Kind), failure.Text
-		attempt.NeedsSetup = failure.ModuleMissing()
-	} else if given.Value.Unsupported != "" {
-		attempt.Outcome, attempt.FailureText = string(fleet.ScanUnsupported), given.Value.Unsupported
+func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, answers []answer) error {
+	scans, err := lockScans(ctx, tx, each(answers, func(given answer) int64 { return given.ref }), asked.askedAt)
+	if err != nil {
+		return err
 	}
-	attempt.FailureText = postgres.Clip(attempt.FailureText, maxFailureBytes)
-	return attempt
+	var (
+		failures []store.RecordFailureParams
+		figures  []store.RecordFiguresParams
+		changes  []packageChange
+		askAgain []int64
+	)
+	for _, given := range answers {
+		switch stored := scans[given.ref]; {
+		case stored.Overtaken:
+		case given.Failure != nil || given.Value.Unsupported != "":
+			failures = append(failures, describeFailure(asked, given))
+			// A minion that fails when given the argument may have gone over to a site's own function.
+			if asked.known && given.Failure != nil && given.Failure.Kind != salt.NotReturned {
+				askAgain = append(askAgain, given.ref)
+			}
+		default:
+			row, change := describeStatus(asked, given.Value, stored)
+			figures, changes = append(figures, row), append(changes, change)
+			// It left its packages out because they now equal another's: nobody's word stands for another host.
+			if asked.known && given.Value.Contract > 0 && row.InventoryHash == nil {
+				askAgain = append(askAgain, given.ref)
+			}
+		}
+	}
+	if len(failures)+len(figures) == 0 {
+		return nil
+	}
+	if err := changePackages(ctx, tx, asked.askedAt, changes); err != nil {
+		return err
+	}
+	if err := store.New(tx).RecordFailure(ctx, failures).Close(); err != nil {
+		return err
+	}
+	if err := store.New(tx).RecordFigures(ctx, figures).Close(); err != nil {
+		return err
+	}
+	if len(askAgain) > 0 {
+		if err := s.requestScans(ctx, tx, asked.master, askAgain...); err != nil {
+			return err
+		}
+	}
+	return postgres.Signal(ctx, tx, fleet.TopicMinions)
 }
 
-// recordStatus stores a good answer. It says to ask again if the minion left its
-// packages out because they now equal another's: nobody's word stands for another host.
-func recordStatus(ctx context.Context, tx pgx.Tx, given answer, stored store.RecordAttemptRow) (askAgain bool, err error) {
-	status, queries := given.Value, store.New(tx)
-	scheme, err := schemeOf(ctx, queries, given.ref, status.Manager)
-	if err != nil {
-		return false, err
+// lockScans makes the rows that are missing, and holds all of them until tx ends.
+func lockScans(ctx context.Context, tx pgx.Tx, refs []int64, askedAt time.Time) (map[int64]store.StoredScansRow, error) {
+	if err := store.New(tx).LockScans(ctx, refs); err != nil {
+		return nil, err
 	}
+	rows, err := store.New(tx).StoredScans(ctx, store.StoredScansParams{Refs: refs, AskedAt: askedAt})
+	scans := make(map[int64]store.StoredScansRow, len(rows))
+	for _, row := range rows {
+		scans[row.MinionRef] = row
+	}
+	return scans, err
+}
+
+func describeFailure(asked question, given answer) store.RecordFailureParams {
+	row := store.RecordFailureParams{Ref: given.ref, AskedAt: asked.askedAt, Away: given.away,
+		Outcome: string(fleet.ScanUnsupported), FailureText: given.Value.Unsupported}
+	if failure := given.Failure; failure != nil {
+		row.Outcome, row.FailureKind, row.FailureText = string(fleet.ScanFailed), string(failure.Kind), failure.Text
+		row.NeedsSetup = failure.ModuleMissing()
+	}
+	row.FailureText = postgres.Clip(row.FailureText, maxFailureBytes)
+	return row
+}
+
+// describeStatus compares a good answer with what is stored. The figures have
+// an InventoryHash only if the minion's packages will then be held.
+func describeStatus(asked question, status salt.PatchStatus, stored store.StoredScansRow) (store.RecordFiguresParams, packageChange) {
+	change := packageChange{ref: stored.MinionRef, tallied: stored.Tallied, scheme: schemeOf(status.Manager, stored.OsFamily)}
 	updates := updatesOf(status)
-	digest, hash := digestOf(scheme, updates), postgres.Text(status.InstalledHash)
+	figures := figuresOf(status, updates)
+	figures.Ref, figures.AskedAt, figures.ReadBack = stored.MinionRef, asked.askedAt, asked.readBack
+	if figures.UpdatesDigest = digestOf(change.scheme, updates); !bytes.Equal(figures.UpdatesDigest, stored.UpdatesDigest) {
+		change.updates = updates
+	}
+	hash := postgres.Text(status.InstalledHash)
 	if len(hash) > maxHashBytes {
 		hash = ""
 	}
-	sameUpdates, sameInventory := bytes.Equal(digest, stored.UpdatesDigest), hash != "" && hash == stored.InventoryHash
-	newInventory := !sameInventory && status.Installed != nil
-	if !sameUpdates || newInventory {
-		err := changePackages(ctx, tx, given.ref, stored.Tallied, func() error {
-			if err := saveUpdates(ctx, tx, given.ref, given.askedAt, scheme, updates); err != nil || !newInventory {
-				return err
-			}
-			return saveInventory(ctx, tx, given.ref, scheme, status.Installed)
-		})
-		if err != nil {
-			return false, err
-		}
+	sameInventory := hash != "" && hash == stored.InventoryHash
+	if !sameInventory {
+		change.installed = status.Installed
 	}
-	held := sameInventory || newInventory
-	if held {
-		if err := queries.NoteInventory(ctx, store.NoteInventoryParams{Ref: given.ref, Hash: hash, At: given.askedAt}); err != nil {
-			return false, err
-		}
+	if sameInventory || change.installed != nil {
+		figures.InventoryHash, figures.SendKnown = &hash, hash != ""
 	}
-	figures := figuresOf(status, updates)
-	figures.Ref, figures.ReadBack, figures.UpdatesDigest, figures.SendKnown = given.ref, given.readBack, digest, held && hash != ""
-	return given.known && status.Contract > 0 && !held, queries.RecordFigures(ctx, figures)
+	return figures, change
 }
 
 // schemeOf goes by the grains for a site's own function, which names no package manager.
-func schemeOf(ctx context.Context, queries *store.Queries, ref int64, manager string) (version.Scheme, error) {
-	if manager == "" {
-		family, err := queries.OSFamily(ctx, ref)
-		if err != nil || family == "Debian" || family == "" {
-			return version.Deb, err
-		}
+func schemeOf(manager, osFamily string) version.Scheme {
+	if manager == "apt" || manager == "" && (osFamily == "Debian" || osFamily == "") {
+		return version.Deb
 	}
-	if manager == "apt" {
-		return version.Deb, nil
-	}
-	return version.RPM, nil
+	return version.RPM
 }
 
 func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresParams {

@@ -141,10 +141,10 @@ func (s *Service) sendDue(ctx context.Context, master string) error {
 	if err != nil {
 		return fmt.Errorf("list offline minions: %w", err)
 	}
-	for _, ref := range away {
-		if err := s.record(ctx, answer{master: master, ref: ref, askedAt: s.Now(), away: true, Result: silence(didNotAnswer)}); err != nil {
-			return err
-		}
+	err = s.record(ctx, question{master: master, askedAt: s.Now()},
+		each(away, func(ref int64) answer { return answer{ref: ref, away: true, Result: silence(didNotAnswer)} }))
+	if err != nil {
+		return err
 	}
 	changed, err := queries.ChangedMinions(ctx, store.ChangedMinionsParams{Master: master, AskedBefore: s.Now().Add(-recheck)})
 	if err == nil {
@@ -232,16 +232,15 @@ func (s *Service) Scan(ctx context.Context, master string, minions []fleet.Ident
 		return nil, fleet.SaltFault(err)
 	}
 	answered, silent := fleet.SplitByAnswer(results)
-	var errs []error
-	for _, minion := range minions {
-		given := answer{master: master, ref: minion.Ref, askedAt: askedAt, readBack: true, Result: results[minion.ID]}
+	answers := each(minions, func(minion fleet.Identity) answer {
+		given := answer{ref: minion.Ref, Result: results[minion.ID]}
 		if given.Failure != nil && given.Failure.Silent() {
 			given.Result, given.away = silence(didNotAnswer), true
 		}
-		errs = append(errs, s.record(ctx, given))
-	}
-	errs = append(errs, s.listPackages(ctx, master, minions, results))
-	return results, errors.Join(append(errs, s.fleet.RecordPresence(ctx, master, answered, silent))...)
+		return given
+	})
+	return results, errors.Join(s.record(ctx, question{master: master, askedAt: askedAt, readBack: true}, answers),
+		s.listPackages(ctx, master, minions, results), s.fleet.RecordPresence(ctx, master, answered, silent))
 }
 
 // onEvent hastens the collection of our own jobs, and rescans a minion that has started or been patched.

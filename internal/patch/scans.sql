@@ -52,31 +52,43 @@ ORDER BY s.due_at LIMIT 1;
 UPDATE scans SET outdated = true, outdated_at = @now::timestamptz
 WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) ORDER BY 1 FOR UPDATE);
 
--- name: RecordAttempt :one
--- There is no row if a later question has been answered, or an apply sent, since this one was asked.
-INSERT INTO scans (minion_ref, outcome, attempted_at, failure_kind, failure_text, needs_setup, away)
-VALUES (@ref, @outcome, @asked_at::timestamptz, @failure_kind, @failure_text, @needs_setup, @away)
-ON CONFLICT (minion_ref) DO UPDATE SET outcome = excluded.outcome, attempted_at = excluded.attempted_at, away = excluded.away,
-    failure_kind = excluded.failure_kind, failure_text = excluded.failure_text, needs_setup = excluded.needs_setup,
-    requested = false, send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
-WHERE coalesce(greatest(scans.attempted_at, scans.outdated_at) <= excluded.attempted_at, true)
-RETURNING updates_digest, inventory_hash, tallied;
+-- name: LockScans :exec
+-- The update writes nothing, but takes the lock.
+INSERT INTO scans (minion_ref) SELECT DISTINCT unnest(@refs::bigint[]) ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET requested = scans.requested WHERE false;
 
--- name: RecordFigures :exec
+-- name: StoredScans :many
+-- A scan is overtaken if a later question has been answered, or an apply sent, since this one was asked.
+SELECT minion_ref, updates_digest, inventory_hash, tallied,
+    (SELECT os_family FROM minions WHERE ref = minion_ref)::text AS os_family,
+    coalesce(greatest(attempted_at, outdated_at) > @asked_at::timestamptz, false)::boolean AS overtaken,
+    coalesce(inventory_at > @asked_at::timestamptz, false)::boolean AS inventory_overtaken
+FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
+
+-- name: RecordFailure :batchexec
+UPDATE scans SET outcome = @outcome, attempted_at = @asked_at::timestamptz, away = @away, failure_kind = @failure_kind,
+    failure_text = @failure_text, needs_setup = @needs_setup, requested = false,
+    send_known = send_known AND @failure_kind = 'not_returned'
+WHERE minion_ref = @ref;
+
+-- name: RecordFigures :batchexec
 -- While a rollout holds a minion, only its own read-back shows that its apply is over.
-UPDATE scans s SET good_at = attempted_at, contract = @contract, pending_count = @pending_count,
+UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_at = @asked_at::timestamptz, away = false,
+    failure_kind = '', failure_text = '', needs_setup = false, requested = false,
+    inventory_hash = coalesce(sqlc.narg(inventory_hash), s.inventory_hash),
+    inventory_at = CASE WHEN sqlc.narg(inventory_hash) IS NULL THEN s.inventory_at ELSE @asked_at::timestamptz END,
+    inventory_error = CASE WHEN sqlc.narg(inventory_hash) IS NULL THEN s.inventory_error ELSE '' END,
+    contract = @contract, pending_count = @pending_count,
     outdated = @running::boolean OR s.outdated AND NOT @read_back::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = @security_count, patching_needed = @patching_needed, reboot_required = @reboot_required,
     needs_attention = @needs_attention, kept_back = @kept_back, held = @held, half_configured = @half_configured,
     reboot_reasons = @reboot_reasons, stale_services = @stale_services, lists_updated_at = @lists_updated_at,
     last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,
     refresh_error = CASE WHEN @lists_updated_at > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = (SELECT min(u.from_at) FROM pending_updates u
-        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL AND u.state IN ('installable', 'kept_back'))
+    oldest_pending_at = CASE WHEN s.updates_digest = @updates_digest THEN s.oldest_pending_at ELSE (
+        SELECT min(u.from_at) FROM pending_updates u
+        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL AND u.state IN ('installable', 'kept_back')) END
 WHERE s.minion_ref = @ref;
-
--- name: OSFamily :one
-SELECT os_family FROM minions WHERE ref = @ref;
 
 -- name: ScanDetails :one
 SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, inventory_at, inventory_error

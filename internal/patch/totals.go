@@ -17,57 +17,83 @@ import (
 
 const taskRetally schedule.Kind = "patch.retally"
 
-// share is what one minion adds to a package's row of package_totals.
+// share is what some minions add to a package's row of package_totals.
 type share struct {
 	minions, pending, security int32
 }
 
-func sharesOf(ctx context.Context, tx pgx.Tx, ref int64) (map[string]share, error) {
+// tally is a change to package_totals, by package name.
+type tally map[string]share
+
+// holding is one minion's installed versions and open updates.
+type holding struct {
+	Versions          []int32
+	Names             []string
+	Pending, Security []bool
+}
+
+// add counts minions' packages as they are stored now: in with a sign of 1, or out with -1.
+func (t tally) add(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) error {
 	rows, _ := tx.Query(ctx, `
-		SELECT name, max(pending::integer), max(security::integer) FROM (
-			SELECT v.name, false AS pending, false AS security FROM package_versions v
-			WHERE v.id = ANY((SELECT versions FROM inventories WHERE minion_ref = $1)::integer[])
-			UNION ALL
-			SELECT g.name, `+isPending+`, `+isSecurity+` FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id
-			WHERE u.minion_ref = $1 AND u.until_at IS NULL) held GROUP BY name`, ref)
-	shares := map[string]share{}
-	name, one := "", share{minions: 1}
-	_, err := pgx.ForEachRow(rows, []any{&name, &one.pending, &one.security}, func() error {
-		shares[name] = one
+		SELECT (SELECT versions FROM inventories WHERE minion_ref = ref), updates.* FROM unnest($1::bigint[]) AS ref, LATERAL (
+			SELECT array_agg((SELECT name FROM upgrades WHERE id = u.upgrade_id)), array_agg(`+isPending+`), array_agg(`+isSecurity+`)
+			FROM pending_updates u WHERE u.minion_ref = ref AND u.until_at IS NULL) updates`, refs)
+	holdings, err := pgx.CollectRows(rows, pgx.RowToStructByPos[holding])
+	if err != nil {
+		return err
+	}
+	names, err := versionNames(ctx, tx, holdings)
+	if err != nil {
+		return err
+	}
+	// A minion counts once for a package, however many versions and architectures of it it has.
+	own := map[string]share{}
+	for _, held := range holdings {
+		clear(own)
+		for _, id := range held.Versions {
+			own[names[id]] = share{}
+		}
+		for i, name := range held.Names {
+			one := own[name]
+			if held.Pending[i] {
+				one.pending = sign
+			}
+			if held.Security[i] {
+				one.security = sign
+			}
+			own[name] = one
+		}
+		for name, one := range own {
+			sum := t[name]
+			t[name] = share{sum.minions + sign, sum.pending + one.pending, sum.security + one.security}
+		}
+	}
+	return nil
+}
+
+func versionNames(ctx context.Context, tx pgx.Tx, holdings []holding) (map[int32]string, error) {
+	names := map[int32]string{}
+	for _, held := range holdings {
+		for _, id := range held.Versions {
+			names[id] = ""
+		}
+	}
+	rows, _ := tx.Query(ctx, "SELECT id, name FROM package_versions WHERE id = ANY($1)", slices.Sorted(maps.Keys(names)))
+	id, name := int32(0), ""
+	_, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error {
+		names[id] = name
 		return nil
 	})
-	return shares, err
+	return names, err
 }
 
-// changePackages runs a change to a minion's packages, and keeps package_totals
-// in step with it. tx must hold the lock on the minion's scan.
-func changePackages(ctx context.Context, tx pgx.Tx, ref int64, tallied bool, change func() error) error {
-	if !tallied {
-		return change()
-	}
-	before, err := sharesOf(ctx, tx, ref)
-	if err != nil {
-		return err
-	}
-	if err := change(); err != nil {
-		return err
-	}
-	after, err := sharesOf(ctx, tx, ref)
-	if err != nil {
-		return err
-	}
-	return adjustTotals(ctx, tx, before, after)
-}
-
-func adjustTotals(ctx context.Context, tx pgx.Tx, before, after map[string]share) error {
+func (t tally) save(ctx context.Context, tx pgx.Tx) error {
 	var rows store.AddToTotalsParams
 	// Writing in order keeps two scans from deadlocking.
-	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if old, now := before[name], after[name]; old != now {
-			rows.Names, rows.Minions = append(rows.Names, name), append(rows.Minions, now.minions-old.minions)
-			rows.Pending, rows.Security = append(rows.Pending, now.pending-old.pending), append(rows.Security, now.security-old.security)
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		if change := t[name]; change != (share{}) {
+			rows.Names, rows.Minions = append(rows.Names, name), append(rows.Minions, change.minions)
+			rows.Pending, rows.Security = append(rows.Pending, change.pending), append(rows.Security, change.security)
 		}
 	}
 	return store.New(tx).AddToTotals(ctx, rows)
@@ -79,28 +105,38 @@ func (s *Service) retally(ctx context.Context, _ string) (time.Duration, error) 
 	if err != nil {
 		return 0, fmt.Errorf("find minions that came or went: %w", err)
 	}
+	bySign := map[int32][]int64{}
 	for _, minion := range minions {
-		err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-			flipped, err := store.New(tx).SetTallied(ctx, store.SetTalliedParams{Ref: minion.MinionRef, Tallied: !minion.Tallied})
-			if err != nil || flipped == 0 {
-				return err
+		sign := int32(1)
+		if minion.Tallied {
+			sign = -1
+		}
+		bySign[sign] = append(bySign[sign], minion.MinionRef)
+	}
+	for sign, refs := range bySign {
+		for batch := range slices.Chunk(refs, batchSize) {
+			if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return retallyBatch(ctx, tx, batch, sign) }); err != nil {
+				return 0, fmt.Errorf("recount minions' packages: %w", err)
 			}
-			var before map[string]share
-			after, err := sharesOf(ctx, tx, minion.MinionRef)
-			if err != nil {
-				return err
-			}
-			if minion.Tallied {
-				before, after = after, nil
-			}
-			if err := adjustTotals(ctx, tx, before, after); err != nil {
-				return err
-			}
-			return postgres.Signal(ctx, tx, fleet.TopicMinions)
-		})
-		if err != nil {
-			return 0, fmt.Errorf("recount a minion's packages: %w", err)
 		}
 	}
 	return schedule.Done, nil
+}
+
+func retallyBatch(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) error {
+	if err := store.New(tx).LockScans(ctx, refs); err != nil {
+		return err
+	}
+	flipped, err := store.New(tx).SetTallied(ctx, store.SetTalliedParams{Refs: refs, Tallied: sign > 0})
+	if err != nil || len(flipped) == 0 {
+		return err
+	}
+	totals := tally{}
+	if err := totals.add(ctx, tx, flipped, sign); err != nil {
+		return err
+	}
+	if err := totals.save(ctx, tx); err != nil {
+		return err
+	}
+	return postgres.Signal(ctx, tx, fleet.TopicMinions)
 }

@@ -92,38 +92,67 @@ func digestOf(values ...any) []byte {
 	return hash.Sum(nil)
 }
 
-// saveUpdates makes updates the minion's open ones. Those that stay keep their first-seen time.
-func saveUpdates(ctx context.Context, tx pgx.Tx, ref int64, at time.Time, scheme version.Scheme, updates []Update) error {
-	type upgradeRow struct {
-		Upgrade
-		Digest   string
-		SortKey  []byte
-		Mentions []string
+// upgradeRow is a row of upgrades.
+type upgradeRow struct {
+	Upgrade
+	Digest   string
+	Scheme   version.Scheme
+	SortKey  []byte
+	Mentions []string
+}
+
+// saveUpdates makes each change's updates, if it has any, the minion's open ones. Those that stay keep their first-seen time.
+func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) error {
+	var (
+		closing  []store.CloseUpdatesParams
+		digests  []string
+		rows     = store.UpsertUpdatesParams{Now: at}
+		upgrades = map[string]upgradeRow{}
+	)
+	for _, change := range changes {
+		if change.updates == nil {
+			continue
+		}
+		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, StillPending: each(change.updates, func(u Update) string { return u.Package })})
+		for _, update := range change.updates {
+			digest := hex.EncodeToString(digestOf(change.scheme, update.Upgrade))
+			upgrades[digest], digests = upgradeRow{Upgrade: update.Upgrade, Digest: digest, Scheme: change.scheme}, append(digests, digest)
+			rows.Refs, rows.Packages = append(rows.Refs, change.ref), append(rows.Packages, update.Package)
+			rows.Security, rows.States = append(rows.Security, update.Security), append(rows.States, update.State)
+		}
 	}
-	rows := store.UpsertUpdatesParams{Ref: ref, Now: at, Packages: []string{}}
-	upgrades := []upgradeRow{}
-	for _, update := range updates {
-		digest := hex.EncodeToString(digestOf(scheme, update.Upgrade))
-		update.Advisories, update.CVEs = fields(update.Advisories), fields(update.CVEs)
-		upgrades = append(upgrades, upgradeRow{update.Upgrade, digest, scheme.Key(update.Candidate),
-			each(slices.Concat(update.Advisories, update.CVEs), strings.ToUpper)})
-		rows.Packages, rows.Digests = append(rows.Packages, update.Package), append(rows.Digests, digest)
-		rows.Security, rows.States = append(rows.Security, update.Security), append(rows.States, update.State)
-	}
-	// Inserting in order keeps two scans from deadlocking, and NOT EXISTS from using up ids.
-	if _, err := tx.Exec(ctx, `
-		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
-		SELECT "Digest", "Name", "Source", "Installed", "Candidate", $2, decode("SortKey", 'base64'), "Origin", "Severity", "Advisories", "CVEs", "Mentions"
-		FROM jsonb_to_recordset($1) AS given("Digest" text, "Name" text, "Source" text, "Installed" text, "Candidate" text, "SortKey" text,
-		                                     "Origin" text, "Severity" text, "Advisories" text[], "CVEs" text[], "Mentions" text[])
-		WHERE NOT EXISTS (SELECT FROM upgrades WHERE digest = "Digest") ORDER BY 1 ON CONFLICT DO NOTHING`, upgrades, scheme); err != nil {
+	distinct := slices.Sorted(maps.Keys(upgrades))
+	ids, err := intern(distinct, func(wanted []string) (pgx.Rows, error) {
+		return tx.Query(ctx, `SELECT (SELECT id FROM upgrades WHERE digest = wanted) FROM unnest($1::text[]) WITH ORDINALITY AS given(wanted, n) ORDER BY n`, wanted)
+	}, func(missing []string) error {
+		return insertUpgrades(ctx, tx, each(missing, func(digest string) upgradeRow { return upgrades[digest] }))
+	})
+	if err != nil {
 		return fmt.Errorf("store upgrades: %w", err)
 	}
-	queries := store.New(tx)
-	if err := queries.CloseUpdates(ctx, store.CloseUpdatesParams{Ref: ref, Now: at, StillPending: rows.Packages}); err != nil {
+	rows.UpgradeIds = each(digests, func(digest string) int32 {
+		place, _ := slices.BinarySearch(distinct, digest)
+		return ids[place]
+	})
+	if err := store.New(tx).CloseUpdates(ctx, closing).Close(); err != nil {
 		return err
 	}
-	return queries.UpsertUpdates(ctx, rows)
+	return store.New(tx).UpsertUpdates(ctx, rows)
+}
+
+func insertUpgrades(ctx context.Context, tx pgx.Tx, rows []upgradeRow) error {
+	for i := range rows {
+		row := &rows[i]
+		row.Advisories, row.CVEs, row.SortKey = fields(row.Advisories), fields(row.CVEs), row.Scheme.Key(row.Candidate)
+		row.Mentions = each(slices.Concat(row.Advisories, row.CVEs), strings.ToUpper)
+	}
+	_, err := tx.Exec(ctx, `
+		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
+		SELECT "Digest", "Name", "Source", "Installed", "Candidate", "Scheme", decode("SortKey", 'base64'), "Origin", "Severity", "Advisories", "CVEs", "Mentions"
+		FROM jsonb_to_recordset($1) AS given("Digest" text, "Name" text, "Source" text, "Installed" text, "Candidate" text, "Scheme" text, "SortKey" text,
+		                                     "Origin" text, "Severity" text, "Advisories" text[], "CVEs" text[], "Mentions" text[])
+		ORDER BY 1 ON CONFLICT DO NOTHING`, rows)
+	return err
 }
 
 // openUpdates returns minions' updates, of one package unless name is empty, security ones first.

@@ -110,17 +110,27 @@ func (r *Reader) follow(ctx context.Context, deliver func(Event)) error {
 	silence := time.AfterFunc(eventSilence, cancel)
 	defer silence.Stop()
 	lines := bufio.NewReaderSize(stream, 64<<10)
-	for {
-		line, whole, err := readLine(lines, config.MaxReplyBytes)
+	for echo := false; ; {
+		limit := config.MaxReplyBytes
+		if echo {
+			limit = 0
+		}
+		line, whole, err := readLine(lines, limit)
 		if err != nil {
 			return &Error{Kind: Unreachable, reached: true, Message: "Salt's event stream ended."}
 		}
 		silence.Reset(eventSilence)
+		if echo {
+			echo = false
+			continue
+		}
+		// The bus repeats every runner's and wheel's reply, our own large ones included. Those are not even kept.
+		echo = bytes.HasPrefix(line, []byte("tag: salt/run/")) || bytes.HasPrefix(line, []byte("tag: salt/wheel/"))
 		if !whole {
 			config.Logger.WarnContext(ctx, "salt event skipped as too large", "limit_bytes", config.MaxReplyBytes)
 			continue
 		}
-		// The "tag:" lines are ignored: a tag may hold a line break, and the JSON repeats it.
+		// The "tag:" lines are otherwise ignored: a tag may hold a line break, and the JSON repeats it.
 		if payload, isData := bytes.CutPrefix(line, []byte("data:")); isData {
 			if event, ok := decodeEvent(payload); ok {
 				deliver(event)
@@ -146,12 +156,12 @@ func readLine(lines *bufio.Reader, limit int64) (line []byte, whole bool, err er
 }
 
 func decodeEvent(payload []byte) (Event, bool) {
-	envelope, _ := decodeObject(repairJSON(payload))
+	envelope, _ := parseObject(payload)
 	tag := envelope.text("tag")
 	if !containsAny(tag, "salt/key", "salt/auth", "/start", "/new", "/ret/") {
 		return Event{}, false
 	}
-	data, _ := decodeObject(envelope["data"])
+	data, _ := splitObject(envelope["data"])
 	id, jid := data.text("id"), data.text("jid")
 	event := Event{Minion: id}
 	event.Time, _ = time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(data.text("_stamp"), "+00:00"))

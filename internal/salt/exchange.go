@@ -18,6 +18,8 @@ import (
 const (
 	jsonType     = "application/json"
 	maxErrorPage = 64 << 10
+	// maxPreallocation is the most memory that is set aside on the word of a Content-Length.
+	maxPreallocation = 32 << 20
 )
 
 // request is what a policy judges. Its path is escaped, and relative to the Salt URL.
@@ -146,9 +148,11 @@ func (h *handle) roundTrip(ctx context.Context, req request, token string) (resp
 
 func readLimited(in *http.Response, limit int64) ([]byte, error) {
 	if in.ContentLength <= limit {
-		body, err := io.ReadAll(io.LimitReader(in.Body, min(limit, math.MaxInt64-1)+1))
-		if err != nil || int64(len(body)) <= limit {
-			return body, err
+		// A buffer that has to grow holds a large reply twice over.
+		body := bytes.NewBuffer(make([]byte, 0, min(max(in.ContentLength, 0), maxPreallocation)+bytes.MinRead))
+		size, err := body.ReadFrom(io.LimitReader(in.Body, min(limit, math.MaxInt64-1)+1))
+		if err != nil || size <= limit {
+			return body.Bytes(), err
 		}
 	}
 	return nil, &Error{

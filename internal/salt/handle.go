@@ -39,7 +39,7 @@ func (h *handle) fetch(ctx context.Context, req request) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, ok := decodeObject(repairJSON(reply.body))
+	fields, ok := parseObject(reply.body)
 	if !ok {
 		return nil, badReply("it is not a JSON object, so check that the Salt URL points at salt-api")
 	}

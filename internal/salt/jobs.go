@@ -75,12 +75,12 @@ func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	info, err := masterValue[object]("jobs.list_job", raw)
+	info, err := masterObject("jobs.list_job", raw)
 	if err != nil {
 		return Job{}, err
 	}
 	// Only this copy of the returns has their return codes.
-	returns, ok := decodeObject(info["Result"])
+	returns, ok := splitObject(info["Result"])
 	if _, unknown := info["Error"]; unknown && len(returns) == 0 {
 		return Job{}, ErrUnknownJob
 	}
@@ -89,7 +89,7 @@ func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
 	}
 	job := decodeJob(jid, info)
 	for id, entry := range returns {
-		fields, _ := decodeObject(entry)
+		fields, _ := splitObject(entry)
 		job.Returns[id] = decodeReturn(fields, "return")
 	}
 	return job, nil
@@ -207,7 +207,8 @@ func splitArguments(raw json.RawMessage) (args []any, kwargs map[string]any) {
 }
 
 func decodeReturn(fields object, valueField string) Return {
-	ret := Return{Value: fields[valueField]}
+	// A copy lets the rest of the reply go.
+	ret := Return{Value: slices.Clone(fields[valueField])}
 	if ret.Value == nil {
 		ret.Value = json.RawMessage("null")
 		ret.Success = new(false)

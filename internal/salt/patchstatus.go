@@ -199,7 +199,7 @@ func (r *fieldReader) require(name string, ok bool) {
 }
 
 func decodePatchStatus(raw json.RawMessage) (PatchStatus, *Failure) {
-	fields, ok := decodeObject(raw)
+	fields, ok := splitObject(raw)
 	if !ok {
 		return PatchStatus{}, wrongShape("it is not a patch status")
 	}
@@ -247,14 +247,36 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 		r.require("runs", ok)
 		s.Runs = append(s.Runs, run)
 	}
-	if rows := optional[[][]string](r, "installed"); rows != nil {
-		s.Installed = make([]InstalledPackage, 0, len(rows))
-		for _, row := range rows {
-			if r.require("installed", len(row) >= 4); len(row) >= 4 {
-				s.Installed = append(s.Installed, InstalledPackage{Name: row[0], Arch: row[1], Version: row[2], Source: row[3]})
-			}
-		}
+	if rows := r.fields["installed"]; rows != nil && !isNull(rows) {
+		var ok bool
+		s.Installed, ok = decodeInstalled(rows)
+		r.require("installed", ok)
 	}
+}
+
+// decodeInstalled reads rows of at least four strings, in which null stands for an empty one.
+func decodeInstalled(rows json.RawMessage) ([]InstalledPackage, bool) {
+	if !startsWith(rows, '[') {
+		return nil, false
+	}
+	const typicalRowBytes = 48
+	installed := make([]InstalledPackage, 0, len(rows)/typicalRowBytes)
+	cells := make([]string, 0, 4)
+	for row := range parts(rows) {
+		cells = cells[:0]
+		for cell := range parts(row) {
+			text, ok := decodeString(cell)
+			if !ok && !isNull(cell) {
+				return nil, false
+			}
+			cells = append(cells, text)
+		}
+		if !startsWith(row, '[') || len(cells) < 4 {
+			return nil, false
+		}
+		installed = append(installed, InstalledPackage{Name: cells[0], Arch: cells[1], Version: cells[2], Source: cells[3]})
+	}
+	return installed, true
 }
 
 func decodeRunRecord(fields object) (RunRecord, bool) {

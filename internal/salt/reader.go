@@ -99,7 +99,13 @@ func (r *Reader) CachedGrains(ctx context.Context, ids []string) (map[string]jso
 	if len(ids) == 0 {
 		return grains, nil
 	}
-	cached, err := runRunner[object](ctx, r.handle, "cache.grains", map[string]any{"tgt": listTarget(ids).IDs, "tgt_type": "list"})
+	const function = "cache.grains"
+	reply, err := r.handle.call(ctx, lowdata.Call{Client: lowdata.Runner, Function: function,
+		Kwargs: map[string]any{"tgt": listTarget(ids).IDs, "tgt_type": "list"}}, "")
+	if err != nil {
+		return nil, err
+	}
+	cached, err := masterObject(function, reply)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +143,7 @@ func (r *Reader) Minion(ctx context.Context, id string) (Result[json.RawMessage]
 }
 
 func decodeGrains(raw json.RawMessage) (json.RawMessage, *Failure) {
-	if grains, _ := decodeObject(raw); len(grains) == 0 {
+	if grains, _ := splitObject(raw); len(grains) == 0 {
 		return nil, wrongShape("it holds no grains")
 	}
 	return raw, nil

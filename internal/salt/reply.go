@@ -3,6 +3,7 @@ package salt
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 )
@@ -22,8 +23,6 @@ func decode[T any](raw json.RawMessage) (T, bool) {
 }
 
 func decodeObject(raw json.RawMessage) (object, bool) { return decode[object](raw) }
-
-func decodeString(raw json.RawMessage) (string, bool) { return decode[string](raw) }
 
 // text returns a field that should be a string, or "".
 func (o object) text(name string) string {
@@ -68,8 +67,8 @@ func withNativeNumbers(value any) any {
 
 // onlyElement unwraps {"return": [x]}.
 func onlyElement(reply object, field string) (json.RawMessage, error) {
-	elements, _ := decode[[]json.RawMessage](reply[field])
-	if len(elements) != 1 {
+	elements := slices.Collect(parts(reply[field]))
+	if !startsWith(reply[field], '[') || len(elements) != 1 {
 		return nil, badReply("%q is not a list of one element", field)
 	}
 	return elements[0], nil
@@ -87,10 +86,18 @@ func masterValue[T any](function string, raw json.RawMessage) (T, error) {
 	return value, badReply("%s returned a value of the wrong shape", function)
 }
 
+// masterObject is masterValue for an object, which it splits without copying.
+func masterObject(function string, raw json.RawMessage) (object, error) {
+	if fields, ok := splitObject(raw); ok {
+		return fields, nil
+	}
+	return masterValue[object](function, raw)
+}
+
 // wheelValue unwraps a wheel reply, whose HTTP status is 200 even when the function raised.
 func wheelValue(function string, raw json.RawMessage) (json.RawMessage, error) {
-	envelope, _ := decodeObject(raw)
-	data, _ := decodeObject(envelope["data"])
+	envelope, _ := splitObject(raw)
+	data, _ := splitObject(envelope["data"])
 	success, ok := decode[bool](data["success"])
 	switch {
 	case !ok:

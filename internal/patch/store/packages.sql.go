@@ -32,22 +32,6 @@ func (q *Queries) AddToTotals(ctx context.Context, arg AddToTotalsParams) error 
 	return err
 }
 
-const closeUpdates = `-- name: CloseUpdates :exec
-UPDATE pending_updates SET until_at = $1::timestamptz
-WHERE minion_ref = $2 AND until_at IS NULL AND package <> ALL($3::text[])
-`
-
-type CloseUpdatesParams struct {
-	Now          time.Time
-	Ref          int64
-	StillPending []string
-}
-
-func (q *Queries) CloseUpdates(ctx context.Context, arg CloseUpdatesParams) error {
-	_, err := q.db.Exec(ctx, closeUpdates, arg.Now, arg.Ref, arg.StillPending)
-	return err
-}
-
 const installedOn = `-- name: InstalledOn :many
 SELECT v.name, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON v.id = ANY(i.versions)
 WHERE i.minion_ref = $1 ORDER BY v.name, v.sort_key DESC, v.arch
@@ -94,28 +78,6 @@ func (q *Queries) IsMentioned(ctx context.Context, mention string) (bool, error)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
-}
-
-const lockInventory = `-- name: LockInventory :one
-SELECT inventory_hash, tallied FROM scans
-WHERE minion_ref = $1 AND coalesce(inventory_at <= $2::timestamptz, true) FOR UPDATE
-`
-
-type LockInventoryParams struct {
-	Ref     int64
-	AskedAt time.Time
-}
-
-type LockInventoryRow struct {
-	InventoryHash string
-	Tallied       bool
-}
-
-func (q *Queries) LockInventory(ctx context.Context, arg LockInventoryParams) (LockInventoryRow, error) {
-	row := q.db.QueryRow(ctx, lockInventory, arg.Ref, arg.AskedAt)
-	var i LockInventoryRow
-	err := row.Scan(&i.InventoryHash, &i.Tallied)
-	return i, err
 }
 
 const mistallied = `-- name: Mistallied :many
@@ -177,21 +139,33 @@ func (q *Queries) NoteInventoryError(ctx context.Context, arg NoteInventoryError
 	return err
 }
 
-const setTallied = `-- name: SetTallied :execrows
-UPDATE scans SET tallied = $1 WHERE minion_ref = $2 AND tallied <> $1
+const setTallied = `-- name: SetTallied :many
+UPDATE scans SET tallied = $1 WHERE minion_ref = ANY($2::bigint[]) AND tallied <> $1 RETURNING minion_ref
 `
 
 type SetTalliedParams struct {
 	Tallied bool
-	Ref     int64
+	Refs    []int64
 }
 
-func (q *Queries) SetTallied(ctx context.Context, arg SetTalliedParams) (int64, error) {
-	result, err := q.db.Exec(ctx, setTallied, arg.Tallied, arg.Ref)
+func (q *Queries) SetTallied(ctx context.Context, arg SetTalliedParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, setTallied, arg.Tallied, arg.Refs)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var minion_ref int64
+		if err := rows.Scan(&minion_ref); err != nil {
+			return nil, err
+		}
+		items = append(items, minion_ref)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const updates = `-- name: Updates :many
@@ -260,8 +234,8 @@ func (q *Queries) Updates(ctx context.Context, arg UpdatesParams) ([]UpdatesRow,
 
 const upsertUpdates = `-- name: UpsertUpdates :exec
 INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, security, state)
-SELECT $1, $2, given.package, (SELECT g.id FROM upgrades g WHERE g.digest = given.digest), given.security, given.state
-FROM (SELECT unnest($3::text[]) AS package, unnest($4::text[]) AS digest,
+SELECT given.ref, $1, given.package, given.upgrade_id, given.security, given.state
+FROM (SELECT unnest($2::bigint[]) AS ref, unnest($3::text[]) AS package, unnest($4::integer[]) AS upgrade_id,
              unnest($5::text[]) AS security, unnest($6::text[]) AS state) given
 ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
 SET upgrade_id = excluded.upgrade_id, security = excluded.security, state = excluded.state
@@ -269,20 +243,20 @@ WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.secu
 `
 
 type UpsertUpdatesParams struct {
-	Ref      int64
-	Now      time.Time
-	Packages []string
-	Digests  []string
-	Security []string
-	States   []string
+	Now        time.Time
+	Refs       []int64
+	Packages   []string
+	UpgradeIds []int32
+	Security   []string
+	States     []string
 }
 
 func (q *Queries) UpsertUpdates(ctx context.Context, arg UpsertUpdatesParams) error {
 	_, err := q.db.Exec(ctx, upsertUpdates,
-		arg.Ref,
 		arg.Now,
+		arg.Refs,
 		arg.Packages,
-		arg.Digests,
+		arg.UpgradeIds,
 		arg.Security,
 		arg.States,
 	)

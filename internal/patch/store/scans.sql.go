@@ -211,6 +211,17 @@ func (q *Queries) FailedRefreshes(ctx context.Context, arg FailedRefreshesParams
 	return items, nil
 }
 
+const lockScans = `-- name: LockScans :exec
+INSERT INTO scans (minion_ref) SELECT DISTINCT unnest($1::bigint[]) ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET requested = scans.requested WHERE false
+`
+
+// The update writes nothing, but takes the lock.
+func (q *Queries) LockScans(ctx context.Context, refs []int64) error {
+	_, err := q.db.Exec(ctx, lockScans, refs)
+	return err
+}
+
 const locked = `-- name: Locked :many
 SELECT minion_ref FROM minion_locks WHERE minion_ref = ANY($1::bigint[]) ORDER BY 1
 `
@@ -304,17 +315,6 @@ func (q *Queries) NoteSetup(ctx context.Context, arg NoteSetupParams) error {
 	return err
 }
 
-const oSFamily = `-- name: OSFamily :one
-SELECT os_family FROM minions WHERE ref = $1
-`
-
-func (q *Queries) OSFamily(ctx context.Context, ref int64) (string, error) {
-	row := q.db.QueryRow(ctx, oSFamily, ref)
-	var os_family string
-	err := row.Scan(&os_family)
-	return os_family, err
-}
-
 const planRound = `-- name: PlanRound :exec
 INSERT INTO scans (minion_ref, due_at)
 SELECT m.ref, $1::timestamptz + CASE WHEN s.attempted_at > $1::timestamptz - 2 * $2::interval
@@ -340,107 +340,6 @@ func (q *Queries) PlanRound(ctx context.Context, arg PlanRoundParams) error {
 		arg.Spread,
 		arg.Batch,
 		arg.Master,
-	)
-	return err
-}
-
-const recordAttempt = `-- name: RecordAttempt :one
-INSERT INTO scans (minion_ref, outcome, attempted_at, failure_kind, failure_text, needs_setup, away)
-VALUES ($1, $2, $3::timestamptz, $4, $5, $6, $7)
-ON CONFLICT (minion_ref) DO UPDATE SET outcome = excluded.outcome, attempted_at = excluded.attempted_at, away = excluded.away,
-    failure_kind = excluded.failure_kind, failure_text = excluded.failure_text, needs_setup = excluded.needs_setup,
-    requested = false, send_known = scans.send_known AND excluded.failure_kind = 'not_returned'
-WHERE coalesce(greatest(scans.attempted_at, scans.outdated_at) <= excluded.attempted_at, true)
-RETURNING updates_digest, inventory_hash, tallied
-`
-
-type RecordAttemptParams struct {
-	Ref         int64
-	Outcome     string
-	AskedAt     time.Time
-	FailureKind string
-	FailureText string
-	NeedsSetup  bool
-	Away        bool
-}
-
-type RecordAttemptRow struct {
-	UpdatesDigest []byte
-	InventoryHash string
-	Tallied       bool
-}
-
-// There is no row if a later question has been answered, or an apply sent, since this one was asked.
-func (q *Queries) RecordAttempt(ctx context.Context, arg RecordAttemptParams) (RecordAttemptRow, error) {
-	row := q.db.QueryRow(ctx, recordAttempt,
-		arg.Ref,
-		arg.Outcome,
-		arg.AskedAt,
-		arg.FailureKind,
-		arg.FailureText,
-		arg.NeedsSetup,
-		arg.Away,
-	)
-	var i RecordAttemptRow
-	err := row.Scan(&i.UpdatesDigest, &i.InventoryHash, &i.Tallied)
-	return i, err
-}
-
-const recordFigures = `-- name: RecordFigures :exec
-UPDATE scans s SET good_at = attempted_at, contract = $1, pending_count = $2,
-    outdated = $3::boolean OR s.outdated AND NOT $4::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
-    security_count = $5, patching_needed = $6, reboot_required = $7,
-    needs_attention = $8, kept_back = $9, held = $10, half_configured = $11,
-    reboot_reasons = $12, stale_services = $13, lists_updated_at = $14,
-    last_upgrade_at = $15, send_known = $16, updates_digest = $17,
-    refresh_error = CASE WHEN $14 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = (SELECT min(u.from_at) FROM pending_updates u
-        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL AND u.state IN ('installable', 'kept_back'))
-WHERE s.minion_ref = $18
-`
-
-type RecordFiguresParams struct {
-	Contract       int32
-	PendingCount   int32
-	Running        bool
-	ReadBack       bool
-	SecurityCount  *int32
-	PatchingNeeded bool
-	RebootRequired bool
-	NeedsAttention bool
-	KeptBack       []string
-	Held           []string
-	HalfConfigured []string
-	RebootReasons  []string
-	StaleServices  []string
-	ListsUpdatedAt *time.Time
-	LastUpgradeAt  *time.Time
-	SendKnown      bool
-	UpdatesDigest  []byte
-	Ref            int64
-}
-
-// While a rollout holds a minion, only its own read-back shows that its apply is over.
-func (q *Queries) RecordFigures(ctx context.Context, arg RecordFiguresParams) error {
-	_, err := q.db.Exec(ctx, recordFigures,
-		arg.Contract,
-		arg.PendingCount,
-		arg.Running,
-		arg.ReadBack,
-		arg.SecurityCount,
-		arg.PatchingNeeded,
-		arg.RebootRequired,
-		arg.NeedsAttention,
-		arg.KeptBack,
-		arg.Held,
-		arg.HalfConfigured,
-		arg.RebootReasons,
-		arg.StaleServices,
-		arg.ListsUpdatedAt,
-		arg.LastUpgradeAt,
-		arg.SendKnown,
-		arg.UpdatesDigest,
-		arg.Ref,
 	)
 	return err
 }
@@ -541,6 +440,58 @@ func (q *Queries) ScanNotes(ctx context.Context, refs []int64) ([]ScanNotesRow, 
 			&i.Refreshing,
 			&i.RefreshAt,
 			&i.RefreshError,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const storedScans = `-- name: StoredScans :many
+SELECT minion_ref, updates_digest, inventory_hash, tallied,
+    (SELECT os_family FROM minions WHERE ref = minion_ref)::text AS os_family,
+    coalesce(greatest(attempted_at, outdated_at) > $1::timestamptz, false)::boolean AS overtaken,
+    coalesce(inventory_at > $1::timestamptz, false)::boolean AS inventory_overtaken
+FROM scans WHERE minion_ref = ANY($2::bigint[])
+`
+
+type StoredScansParams struct {
+	AskedAt time.Time
+	Refs    []int64
+}
+
+type StoredScansRow struct {
+	MinionRef          int64
+	UpdatesDigest      []byte
+	InventoryHash      string
+	Tallied            bool
+	OsFamily           string
+	Overtaken          bool
+	InventoryOvertaken bool
+}
+
+// A scan is overtaken if a later question has been answered, or an apply sent, since this one was asked.
+func (q *Queries) StoredScans(ctx context.Context, arg StoredScansParams) ([]StoredScansRow, error) {
+	rows, err := q.db.Query(ctx, storedScans, arg.AskedAt, arg.Refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StoredScansRow
+	for rows.Next() {
+		var i StoredScansRow
+		if err := rows.Scan(
+			&i.MinionRef,
+			&i.UpdatesDigest,
+			&i.InventoryHash,
+			&i.Tallied,
+			&i.OsFamily,
+			&i.Overtaken,
+			&i.InventoryOvertaken,
 		); err != nil {
 			return nil, err
 		}
