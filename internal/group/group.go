@@ -28,7 +28,7 @@ func NewService(snapshot *fleet.Service) *Service {
 	s := &Service{snapshot.Parts, snapshot}
 	snapshot.AfterChange(taskFleetChanged)
 	s.Scheduler.Handle(taskFleetChanged, s.wakeRefresh)
-	s.Scheduler.Handle(taskRefresh, s.keepCurrent)
+	s.Scheduler.HandleLasting(taskRefresh, s.keepCurrent)
 	return s
 }
 

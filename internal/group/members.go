@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,6 +19,8 @@ const (
 	taskRefresh      schedule.Kind = "group.refresh"
 	// refreshInterval catches what wakes no task: scans, and the passing of time.
 	refreshInterval = 20 * time.Second
+	// restFactor is how many times longer than a refresh the pause after it is.
+	restFactor = 9
 )
 
 // definition is a row of the groups table.
@@ -32,7 +35,17 @@ func (s *Service) wakeRefresh(ctx context.Context, _ string) (time.Duration, err
 }
 
 func (s *Service) keepCurrent(ctx context.Context, _ string) (time.Duration, error) {
-	return refreshInterval, s.Refresh(ctx)
+	started := time.Now()
+	if err := s.Refresh(ctx); err != nil {
+		return 0, err
+	}
+	// A large fleet changes all the time, and each change wakes this task. Resting within the run folds those wakings into one.
+	rest := min(restFactor*time.Since(started), refreshInterval)
+	select {
+	case <-ctx.Done():
+	case <-time.After(rest):
+	}
+	return refreshInterval - rest, nil
 }
 
 // Refresh brings every group's membership up to date. The background work
@@ -95,19 +108,37 @@ func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition) ([]int
 
 // setMembers writes only the joinings and leavings, and reports whether there were any.
 func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, refs []int64) (changed bool, err error) {
-	err = tx.QueryRow(ctx, `
-		WITH members AS (SELECT minion_ref FROM group_members WHERE group_id = $1 AND until_at IS NULL),
-		gone AS (
-			UPDATE group_members SET until_at = greatest(from_at, $3) WHERE group_id = $1 AND until_at IS NULL
-			AND minion_ref = ANY(ARRAY(SELECT minion_ref FROM members EXCEPT SELECT unnest($2::bigint[]))) RETURNING 1),
-		joined AS (
-			INSERT INTO group_members (group_id, minion_ref, from_at)
-			SELECT $1, ref, $3 FROM (SELECT unnest($2::bigint[]) EXCEPT SELECT minion_ref FROM members) newcomers (ref) RETURNING 1)
-		SELECT EXISTS (SELECT FROM gone) OR EXISTS (SELECT FROM joined)`, id, refs, s.Now()).Scan(&changed)
+	var members []int64
+	err = tx.QueryRow(ctx, "SELECT ARRAY(SELECT minion_ref FROM group_members WHERE group_id = $1 AND until_at IS NULL)", id).Scan(&members)
+	if err != nil {
+		return false, fmt.Errorf("read the members of group %d: %w", id, err)
+	}
+	slices.Sort(members)
+	slices.Sort(refs)
+	gone, joined := without(members, refs), without(refs, members)
+	if len(gone)+len(joined) == 0 {
+		return false, nil
+	}
+	_, err = tx.Exec(ctx, `
+		WITH gone AS (UPDATE group_members SET until_at = greatest(from_at, $4) WHERE group_id = $1 AND until_at IS NULL AND minion_ref = ANY($2))
+		INSERT INTO group_members (group_id, minion_ref, from_at) SELECT $1, unnest($3::bigint[]), $4`, id, gone, joined, s.Now())
 	if err != nil {
 		return false, fmt.Errorf("store the members of group %d: %w", id, err)
 	}
-	return changed, nil
+	return true, nil
+}
+
+// without returns the refs that are not among others. Both must be sorted.
+func without(refs, others []int64) (rest []int64) {
+	for _, ref := range refs {
+		for len(others) > 0 && others[0] < ref {
+			others = others[1:]
+		}
+		if len(others) == 0 || others[0] != ref {
+			rest = append(rest, ref)
+		}
+	}
+	return rest
 }
 
 func announce(ctx context.Context, tx pgx.Tx) error {

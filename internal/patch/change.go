@@ -35,7 +35,7 @@ func changePackages(ctx context.Context, tx pgx.Tx, at time.Time, changes []pack
 			tallied = append(tallied, change.ref)
 		}
 	}
-	totals := tally{}
+	totals := totalsChange{}
 	if err := totals.add(ctx, tx, tallied, -1); err != nil {
 		return err
 	}

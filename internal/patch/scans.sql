@@ -65,6 +65,10 @@ SELECT minion_ref, updates_digest, inventory_hash, tallied,
     coalesce(inventory_at > @asked_at::timestamptz, false)::boolean AS inventory_overtaken
 FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
 
+-- name: DateScans :exec
+-- Triggers on pending_updates date a change by its scan.
+UPDATE scans SET attempted_at = @asked_at::timestamptz WHERE minion_ref = ANY(@refs::bigint[]) AND updates_digest IS NOT NULL;
+
 -- name: RecordFailure :batchexec
 UPDATE scans SET outcome = @outcome, attempted_at = @asked_at::timestamptz, away = @away, failure_kind = @failure_kind,
     failure_text = @failure_text, needs_setup = @needs_setup, requested = false,

@@ -22,8 +22,8 @@ type share struct {
 	minions, pending, security int32
 }
 
-// tally is a change to package_totals, by package name.
-type tally map[string]share
+// totalsChange is what to add to package_totals, by package name.
+type totalsChange map[string]share
 
 // holding is one minion's installed versions and open updates.
 type holding struct {
@@ -33,7 +33,7 @@ type holding struct {
 }
 
 // add counts minions' packages as they are stored now: in with a sign of 1, or out with -1.
-func (t tally) add(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) error {
+func (t totalsChange) add(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) error {
 	rows, _ := tx.Query(ctx, `
 		SELECT (SELECT versions FROM inventories WHERE minion_ref = ref), updates.* FROM unnest($1::bigint[]) AS ref, LATERAL (
 			SELECT array_agg((SELECT name FROM upgrades WHERE id = u.upgrade_id)), array_agg(`+isPending+`), array_agg(`+isSecurity+`)
@@ -87,7 +87,7 @@ func versionNames(ctx context.Context, tx pgx.Tx, holdings []holding) (map[int32
 	return names, err
 }
 
-func (t tally) save(ctx context.Context, tx pgx.Tx) error {
+func (t totalsChange) save(ctx context.Context, tx pgx.Tx) error {
 	var rows store.AddToTotalsParams
 	// Writing in order keeps two scans from deadlocking.
 	for _, name := range slices.Sorted(maps.Keys(t)) {
@@ -131,7 +131,7 @@ func retallyBatch(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) erro
 	if err != nil || len(flipped) == 0 {
 		return err
 	}
-	totals := tally{}
+	totals := totalsChange{}
 	if err := totals.add(ctx, tx, flipped, sign); err != nil {
 		return err
 	}

@@ -92,8 +92,8 @@ func digestOf(values ...any) []byte {
 	return hash.Sum(nil)
 }
 
-// upgradeRow is a row of upgrades.
-type upgradeRow struct {
+// newUpgrade is a row for upgrades.
+type newUpgrade struct {
 	Upgrade
 	Digest   string
 	Scheme   version.Scheme
@@ -107,7 +107,7 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 		closing  []store.CloseUpdatesParams
 		digests  []string
 		rows     = store.UpsertUpdatesParams{Now: at}
-		upgrades = map[string]upgradeRow{}
+		upgrades = map[string]newUpgrade{}
 	)
 	for _, change := range changes {
 		if change.updates == nil {
@@ -116,7 +116,7 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, StillPending: each(change.updates, func(u Update) string { return u.Package })})
 		for _, update := range change.updates {
 			digest := hex.EncodeToString(digestOf(change.scheme, update.Upgrade))
-			upgrades[digest], digests = upgradeRow{Upgrade: update.Upgrade, Digest: digest, Scheme: change.scheme}, append(digests, digest)
+			upgrades[digest], digests = newUpgrade{Upgrade: update.Upgrade, Digest: digest, Scheme: change.scheme}, append(digests, digest)
 			rows.Refs, rows.Packages = append(rows.Refs, change.ref), append(rows.Packages, update.Package)
 			rows.Security, rows.States = append(rows.Security, update.Security), append(rows.States, update.State)
 		}
@@ -125,7 +125,7 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 	ids, err := intern(distinct, func(wanted []string) (pgx.Rows, error) {
 		return tx.Query(ctx, `SELECT (SELECT id FROM upgrades WHERE digest = wanted) FROM unnest($1::text[]) WITH ORDINALITY AS given(wanted, n) ORDER BY n`, wanted)
 	}, func(missing []string) error {
-		return insertUpgrades(ctx, tx, each(missing, func(digest string) upgradeRow { return upgrades[digest] }))
+		return insertUpgrades(ctx, tx, each(missing, func(digest string) newUpgrade { return upgrades[digest] }))
 	})
 	if err != nil {
 		return fmt.Errorf("store upgrades: %w", err)
@@ -134,13 +134,17 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 		place, _ := slices.BinarySearch(distinct, digest)
 		return ids[place]
 	})
+	refs := each(closing, func(row store.CloseUpdatesParams) int64 { return row.Ref })
+	if err := store.New(tx).DateScans(ctx, store.DateScansParams{Refs: refs, AskedAt: at}); err != nil {
+		return err
+	}
 	if err := store.New(tx).CloseUpdates(ctx, closing).Close(); err != nil {
 		return err
 	}
 	return store.New(tx).UpsertUpdates(ctx, rows)
 }
 
-func insertUpgrades(ctx context.Context, tx pgx.Tx, rows []upgradeRow) error {
+func insertUpgrades(ctx context.Context, tx pgx.Tx, rows []newUpgrade) error {
 	for i := range rows {
 		row := &rows[i]
 		row.Advisories, row.CVEs, row.SortKey = fields(row.Advisories), fields(row.CVEs), row.Scheme.Key(row.Candidate)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -16,6 +17,14 @@ type object = map[string]any
 // deferred is a large value that is built only when it is sent, so that the job
 // cache stays small and the master's lock is not held meanwhile.
 type deferred func() any
+
+// once builds a deferred value only once for a reply and the event that repeats it.
+func once(value any) any {
+	if build, ok := value.(deferred); ok {
+		return deferred(sync.OnceValue(func() any { return encoded(build()) }))
+	}
+	return value
+}
 
 // encode writes JSON as Python does, which allows NaN and Infinity.
 func encode(out *bytes.Buffer, value any) {
@@ -38,6 +47,8 @@ func encode(out *bytes.Buffer, value any) {
 	case []any:
 		encodeList(out, v, encode)
 	case [][4]string:
+		const typicalRowBytes = 64
+		out.Grow(len(v) * typicalRowBytes)
 		encodeList(out, v, func(out *bytes.Buffer, row [4]string) { encodeList(out, row[:], encodeString) })
 	case string:
 		encodeString(out, v)
@@ -104,9 +115,9 @@ func epochOrNull(t time.Time) any {
 	return t.Unix()
 }
 
-// encoded holds a value in its smallest form, for one that is only ever sent.
+// encoded holds a value as JSON, for one that is only ever sent.
 func encoded(value any) json.RawMessage {
 	var out bytes.Buffer
 	encode(&out, value)
-	return bytes.Clone(out.Bytes())
+	return out.Bytes()
 }

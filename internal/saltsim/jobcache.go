@@ -85,7 +85,7 @@ func (m *Master) listJob(jid string) object {
 		return object{"jid": jid, "Error": "Cannot contact returner or no job with this jid", "StartTime": startTime(jid), "Result": results}
 	}
 	for id, answer := range j.returns {
-		results[id] = withOutputter(j.load.Function, object{"return": answer.Value, "retcode": answer.Retcode, "success": answer.Retcode == 0})
+		results[id] = withOutputter(j.load.Function, object{"return": once(answer.Value), "retcode": answer.Retcode, "success": answer.Retcode == 0})
 	}
 	details := j.summary()
 	details["jid"], details["Result"] = jid, results

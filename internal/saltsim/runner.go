@@ -146,7 +146,7 @@ func (m *Master) cachedGrains(call Call) any {
 		if h := m.hosts[id]; h.NoCachedGrains {
 			cached[id] = object{}
 		} else {
-			cached[id] = h.grains()
+			cached[id] = once(h.grains())
 		}
 	}
 	return cached

@@ -58,7 +58,7 @@ func (n *Minion) siteStatus() object {
 }
 
 func (n *Minion) formulaStatus(known []string, running bool) object {
-	pending, packages := map[string]string{}, []object{}
+	pending, packages := map[string]string{}, []describedPackage{}
 	for _, p := range n.Packages {
 		if !p.hasUpdate() {
 			continue
@@ -68,7 +68,7 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 		}
 		packages = append(packages, p.describe(n.Manager))
 	}
-	slices.SortFunc(packages, func(a, b object) int { return strings.Compare(a["key"].(string), b["key"].(string)) })
+	slices.SortFunc(packages, func(a, b describedPackage) int { return strings.Compare(a.Key, b.Key) })
 	runs, reasons := []object{}, []string{}
 	for _, run := range n.Runs[:min(len(n.Runs), reportedRuns)] {
 		runs = append(runs, run.describe())
@@ -131,7 +131,23 @@ func (n *Minion) inventory() ([][4]string, string) {
 	return rows, hex.EncodeToString(hash.Sum(nil))
 }
 
-func (p Package) describe(manager string) object {
+// describedPackage is an entry of a status's "packages".
+type describedPackage struct {
+	Key        string   `json:"key"`
+	Name       string   `json:"name"`
+	Arch       string   `json:"arch"`
+	Installed  string   `json:"installed"`
+	Candidate  string   `json:"candidate"`
+	Source     string   `json:"source"`
+	Origin     string   `json:"origin"`
+	Security   string   `json:"security"`
+	State      string   `json:"state"`
+	Advisories []string `json:"advisories"`
+	Severity   string   `json:"severity"`
+	CVEs       []string `json:"cves"`
+}
+
+func (p Package) describe(manager string) describedPackage {
 	name, arch, source := p.identity(manager)
 	security := "no"
 	if p.SecurityUnknown {
@@ -139,11 +155,7 @@ func (p Package) describe(manager string) object {
 	} else if p.Security {
 		security = "yes"
 	}
-	return object{
-		"key": p.Name, "name": name, "arch": arch, "installed": p.Installed, "candidate": p.Candidate,
-		"source": source, "origin": p.Origin, "security": security, "state": p.state(),
-		"advisories": list(p.Advisories), "severity": p.Severity, "cves": list(p.CVEs),
-	}
+	return describedPackage{p.Name, name, arch, p.Installed, p.Candidate, source, p.Origin, security, p.state(), list(p.Advisories), p.Severity, list(p.CVEs)}
 }
 
 func (r Run) describe() object {

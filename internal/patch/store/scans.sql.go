@@ -125,6 +125,21 @@ func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueR
 	return items, nil
 }
 
+const dateScans = `-- name: DateScans :exec
+UPDATE scans SET attempted_at = $1::timestamptz WHERE minion_ref = ANY($2::bigint[]) AND updates_digest IS NOT NULL
+`
+
+type DateScansParams struct {
+	AskedAt time.Time
+	Refs    []int64
+}
+
+// Triggers on pending_updates date a change by its scan.
+func (q *Queries) DateScans(ctx context.Context, arg DateScansParams) error {
+	_, err := q.db.Exec(ctx, dateScans, arg.AskedAt, arg.Refs)
+	return err
+}
+
 const dueForRefresh = `-- name: DueForRefresh :many
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
