@@ -25,17 +25,18 @@ import (
 // routeRights repeats the manual's table of roles, so that a change to the built-in ones is noticed.
 func routeRights() map[string][]string {
 	const (
-		views    = "sign-in view:minion view:key view:job view:inventory view:rollout "
+		views    = "sign-in view:minion view:key view:job view:inventory view:rollout view:compliance "
 		approves = "accept:key reject:key approve:patch "
-		operates = "accept:key reject:key delete:key collect:inventory plan:patch apply:patch execute:salt kill:job "
+		operates = "accept:key reject:key delete:key collect:inventory plan:patch apply:patch execute:salt kill:job ask-exemption "
+		exempts  = "exempt:compliance ask-exemption "
 	)
 	return map[string][]string{
 		"viewer":     strings.Fields(views + "fleet"),
-		"manager":    strings.Fields(views + "fleet view:audit"),
+		"manager":    strings.Fields(views + exempts + "fleet view:audit"),
 		"approver":   strings.Fields(views + approves + "fleet"),
 		"operator":   strings.Fields(views + operates + "fleet"),
-		"admin":      strings.Fields(views + approves + operates + "fleet view:audit override:patch manage_user:user manage_role:role edit:settings"),
-		estateScoped: strings.Fields(views + approves + operates + "view:audit"),
+		"admin":      strings.Fields(views + approves + operates + exempts + "fleet view:audit override:patch manage_user:user manage_role:role edit:settings"),
+		estateScoped: strings.Fields(views + approves + operates + exempts + "view:audit"),
 	}
 }
 
