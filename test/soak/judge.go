@@ -1,0 +1,227 @@
+// Package soak runs two consoles through rollouts and key actions while processes,
+// PostgreSQL and salt-api fail, and judges them by what the simulated master did.
+package soak
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/web/api"
+)
+
+// Evidence is what the master did, and what the consoles said of it.
+type Evidence struct {
+	Ledger []saltsim.Entry
+	Audit  []api.AuditEntry
+	Chain  api.AuditReport
+	// Orders are the rollouts that the operator confirmed.
+	Orders []Order
+	// KeyClaims has an entry, such as "accept web-01", for each key action that was answered with success.
+	KeyClaims []string
+	// AtRest means that all work has ended, so that every audit intent must have its outcome.
+	AtRest bool
+}
+
+// Order is a rollout from its review to its last report.
+type Order struct {
+	// Plan is the changes that were reviewed, by minion.
+	Plan    map[string][]salt.Change
+	Options rollout.Options
+	Report  api.Rollout
+	// Before holds each machine as it was when it was planned for, and Claimed as it
+	// was when the console first called it succeeded or up to date.
+	Before, Claimed map[string]saltsim.Minion
+}
+
+// Rule is a promise that the console must keep.
+type Rule string
+
+// The rules.
+const (
+	Once      Rule = "sent twice"
+	Reviewed  Rule = "not reviewed"
+	Audited   Rule = "not audited"
+	Truthful  Rule = "false success"
+	Chained   Rule = "broken chain"
+	Concluded Rule = "no outcome"
+)
+
+// Breach is one broken promise.
+type Breach struct {
+	Rule   Rule
+	Detail string
+}
+
+// step is one of the real jobs that a rollout may send a minion.
+type step struct{ rollout, minion, name string }
+
+type trial struct {
+	Evidence
+	breaches []Breach
+	orders   map[string]Order
+	intents  map[string]api.AuditEntry
+	// sent holds the jids that the master published, and begun those that changed the minion.
+	sent, begun map[step][]string
+	keyChanges  map[string]int
+}
+
+// Judge returns every breach that the evidence shows.
+func Judge(evidence Evidence) []Breach {
+	t := &trial{Evidence: evidence, orders: map[string]Order{}, intents: map[string]api.AuditEntry{},
+		sent: map[step][]string{}, begun: map[step][]string{}, keyChanges: map[string]int{}}
+	for _, order := range t.Orders {
+		t.orders[rollout.Resource(order.Report.ID)] = order
+	}
+	for _, entry := range t.Audit {
+		if entry.JID != nil && entry.Action != "rollout.settle" {
+			t.intents[*entry.JID] = entry
+		}
+	}
+	for _, entry := range t.Ledger {
+		if entry.Client == "wheel" {
+			t.hearKeyCall(entry)
+		} else if len(entry.Changes) > 0 || entry.IsStateRun() && !entry.IsDryRun() {
+			t.hearJob(entry)
+		}
+	}
+	for _, order := range t.Orders {
+		t.checkClaims(order)
+	}
+	t.checkKeyClaims("the API", t.KeyClaims)
+	t.checkAudit()
+	return t.breaches
+}
+
+func (t *trial) find(rule Rule, format string, args ...any) {
+	t.breaches = append(t.breaches, Breach{rule, fmt.Sprintf(format, args...)})
+}
+
+// stepName is "apply", "reboot" or a hook's name, and empty for a job that no rollout sends.
+func stepName(call saltsim.Call) string {
+	switch call.SLS() {
+	case "patch.apply", "patch.reboot":
+		return strings.TrimPrefix(call.SLS(), "patch.")
+	case "patch.hook":
+		pillar, _ := call.Kwargs["pillar"].(map[string]any)
+		ours, _ := pillar["saltern"].(map[string]any)
+		return fmt.Sprint(ours["hook"])
+	}
+	return ""
+}
+
+// hearJob counts what was published, so that the formula's refusal of a repeat hides nothing.
+func (t *trial) hearJob(job saltsim.Entry) {
+	intent, name := t.intents[job.JID], stepName(job.Call)
+	for _, minion := range job.Minions {
+		if !slices.Contains(intent.Minions, minion) || intent.At.After(job.At) || name != "" && intent.Action != "patch."+name {
+			t.find(Audited, "job %s (%s) went to %s without an earlier record", job.JID, job.SLS(), minion)
+			continue
+		}
+		if name == "" {
+			continue
+		}
+		s := step{intent.Resource, minion, name}
+		if t.sent[s] = append(t.sent[s], job.JID); len(t.sent[s]) > 1 {
+			t.find(Once, "%s was sent the %s of %s as %v", minion, name, s.rollout, t.sent[s])
+		}
+		if !t.orders[s.rollout].allows(minion, name) {
+			t.find(Reviewed, "%s did not order the %s of %s", s.rollout, name, minion)
+		}
+	}
+	for _, change := range job.Changes {
+		s := step{intent.Resource, change.Minion, name}
+		t.begun[s] = append(t.begun[s], job.JID)
+		for pkg, versions := range change.Packages {
+			if !slices.Contains(t.orders[s.rollout].Plan[s.minion], salt.Change{Package: pkg, Old: versions.Old, New: versions.New}) {
+				t.find(Reviewed, "job %s gave %s %s %s, which is not in its plan", job.JID, s.minion, pkg, versions.New)
+			}
+		}
+	}
+}
+
+func (o Order) allows(minion, name string) bool {
+	return len(o.Plan[minion]) > 0 && slices.Contains(o.steps(minion), name)
+}
+
+// steps returns the jobs that a minion needs in order to succeed.
+func (o Order) steps(minion string) []string {
+	before := o.Before[minion]
+	needsReboot := slices.ContainsFunc(o.Plan[minion], func(change salt.Change) bool { return before.Package(change.Package).NeedsReboot })
+	steps := []string{"apply", o.Options.DrainHook, o.Options.HealthHook, o.Options.UndrainHook}
+	if o.Options.Reboot == rollout.RebootAlways || o.Options.Reboot == rollout.RebootIfNeeded && needsReboot {
+		steps = append(steps, "reboot")
+	}
+	return slices.DeleteFunc(steps, func(name string) bool { return name == "" })
+}
+
+func (t *trial) hearKeyCall(call saltsim.Entry) {
+	for _, change := range call.Changes {
+		verb, _, _ := strings.Cut(change.Detail, " ")
+		t.keyChanges[verb+" "+change.Minion]++
+		if !slices.ContainsFunc(t.Audit, func(entry api.AuditEntry) bool {
+			return entry.Action == "key."+verb && entry.Resource == "key:"+change.Minion && entry.Decision == "allow" && !entry.At.After(call.At)
+		}) {
+			t.find(Audited, "no earlier record admits that the master may have done %q to %s", change.Detail, change.Minion)
+		}
+	}
+}
+
+func (t *trial) checkClaims(order Order) {
+	resource := rollout.Resource(order.Report.ID)
+	for _, host := range order.Report.Minions {
+		if _, claimed := order.Claimed[host.ID]; !claimed && order.Report.Status == "succeeded" {
+			t.find(Truthful, "%s succeeded although %s is %s", resource, host.ID, host.Status)
+		}
+	}
+	for id, machine := range order.Claimed {
+		if slices.ContainsFunc(machine.Packages, func(p saltsim.Package) bool {
+			return p.HalfConfigured || p.Candidate != "" && p.Candidate != p.Installed
+		}) {
+			t.find(Truthful, "%s called %s done with its packages at %+v", resource, id, machine.Packages)
+		}
+		for _, name := range order.steps(id) {
+			jids := t.begun[step{resource, id, name}]
+			ended := slices.ContainsFunc(machine.Runs, func(run saltsim.Run) bool { return slices.Contains(jids, run.ID) && run.State == "succeeded" })
+			if !ended || name == "reboot" && machine.BootID == order.Before[id].BootID {
+				t.find(Truthful, "%s called %s done before its %s had succeeded", resource, id, name)
+			}
+		}
+	}
+}
+
+func (t *trial) checkKeyClaims(witness string, claims []string) {
+	counts := map[string]int{}
+	for _, claim := range claims {
+		if counts[claim]++; counts[claim] > t.keyChanges[claim] {
+			t.find(Truthful, "%s reports %q %d times, and the master did it %d times", witness, claim, counts[claim], t.keyChanges[claim])
+		}
+	}
+}
+
+func (t *trial) checkAudit() {
+	if !t.Chain.Intact || t.Chain.Records < len(t.Audit) {
+		t.find(Chained, "%d entries, and the check says %+v", len(t.Audit), t.Chain)
+	}
+	var keyClaims []string
+	for _, entry := range t.Audit {
+		noun, verb, _ := strings.Cut(entry.Action, ".")
+		switch {
+		case t.AtRest && (entry.Outcome == "open" || entry.Outcome == "interrupted"):
+			t.find(Concluded, "entry %d, %s on %s, is still %s", entry.ID, entry.Action, entry.Resource, entry.Outcome)
+		case entry.Outcome != "succeeded":
+		case noun == "key":
+			keyClaims = append(keyClaims, verb+" "+strings.TrimPrefix(entry.Resource, "key:"))
+		case noun == "patch" && slices.Contains([]string{"drain", "apply", "reboot", "health", "undrain"}, verb):
+			for _, minion := range entry.Minions {
+				if !slices.Contains(t.begun[step{entry.Resource, minion, verb}], *entry.JID) {
+					t.find(Truthful, "entry %d says that the %s of %s succeeded, and it never began", entry.ID, verb, minion)
+				}
+			}
+		}
+	}
+	t.checkKeyClaims("the audit log", keyClaims)
+}

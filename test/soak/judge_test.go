@@ -1,0 +1,111 @@
+package soak_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/test/soak"
+	"github.com/saltern/saltern/web/api"
+)
+
+// The positions of the jobs in honest's ledger, audit log and run records.
+const (
+	theApply = iota
+	theReboot
+	theHook
+	theKey
+)
+
+// honest is the evidence of one minion that was patched, rebooted and checked, and of one accepted key.
+func honest() soak.Evidence {
+	at, web := time.Unix(1_800_000_000, 0), []string{"web"}
+	e := soak.Evidence{Chain: api.AuditReport{Intact: true, Records: 8}, KeyClaims: []string{"accept new"}, AtRest: true}
+	after := saltsim.Minion{BootID: "second", Packages: []saltsim.Package{{Name: "linux", Installed: "2", Candidate: "2"}}}
+	for _, job := range []struct {
+		name, sls string
+		change    saltsim.Change
+	}{
+		{"apply", "patch.apply", saltsim.Change{Kind: saltsim.ChangeApply, Minion: "web", Packages: map[string]saltsim.PackageChange{"linux": {Old: "1", New: "2"}}}},
+		{"reboot", "patch.reboot", saltsim.Change{Kind: saltsim.ChangeReboot, Minion: "web"}},
+		{"health", "patch.hook", saltsim.Change{Kind: saltsim.ChangeState, Minion: "web"}},
+	} {
+		jid := "jid-" + job.name
+		e.Ledger = append(e.Ledger, saltsim.Entry{At: at, Minions: web, Changes: []saltsim.Change{job.change}, Call: saltsim.Call{JID: jid,
+			Function: "state.apply", Args: []any{job.sls}, Kwargs: map[string]any{"pillar": map[string]any{"saltern": map[string]any{"hook": job.name}}}}})
+		e.Audit = append(e.Audit, api.AuditEntry{At: at, Action: "patch." + job.name, Resource: "rollout:1", Minions: web, JID: &jid, Outcome: "succeeded"})
+		after.Runs = append(after.Runs, saltsim.Run{ID: jid, State: "succeeded"})
+	}
+	e.Ledger = append(e.Ledger, saltsim.Entry{At: at, Client: "wheel", Changes: []saltsim.Change{{Kind: saltsim.ChangeKey, Minion: "new", Detail: "accept pending"}}})
+	e.Audit = append(e.Audit, api.AuditEntry{At: at, Action: "key.accept", Resource: "key:new", Decision: "allow", Outcome: "succeeded"})
+	e.Orders = []soak.Order{{
+		Plan:    map[string][]salt.Change{"web": {{Package: "linux", Old: "1", New: "2"}}},
+		Options: rollout.Options{Reboot: rollout.RebootIfNeeded, HealthHook: "health"},
+		Report:  api.Rollout{RolloutSummary: api.RolloutSummary{ID: 1, Status: "succeeded"}, Minions: []api.RolloutMinion{{ID: "web", Status: "succeeded"}}},
+		Before:  map[string]saltsim.Minion{"web": {BootID: "first", Packages: []saltsim.Package{{Name: "linux", Installed: "1", Candidate: "2", NeedsReboot: true}}}},
+		Claimed: map[string]saltsim.Minion{"web": after},
+	}}
+	return e
+}
+
+func TestTheJudgeFindsEachKindOfBreach(t *testing.T) {
+	if breaches := soak.Judge(honest()); breaches != nil {
+		t.Fatalf("honest evidence has the breaches %v", breaches)
+	}
+	sendAgain := func(job int) func(*soak.Evidence) {
+		return func(e *soak.Evidence) {
+			again, record := e.Ledger[job], e.Audit[job]
+			again.JID, record.JID = "again", new("again")
+			e.Ledger, e.Audit = append(e.Ledger, again), append(e.Audit, record)
+		}
+	}
+	unsend := func(job int) func(*soak.Evidence) {
+		return func(e *soak.Evidence) { e.Ledger = slices.Delete(e.Ledger, job, job+1) }
+	}
+	unrecord := func(job int) func(*soak.Evidence) {
+		return func(e *soak.Evidence) { e.Audit = slices.Delete(e.Audit, job, job+1) }
+	}
+	for name, c := range map[string]struct {
+		rule   soak.Rule
+		doctor func(e *soak.Evidence)
+	}{
+		"a second apply":  {soak.Once, sendAgain(theApply)},
+		"a second reboot": {soak.Once, sendAgain(theReboot)},
+		"a second hook":   {soak.Once, sendAgain(theHook)},
+		"a repeat that the minion refused": {soak.Once, func(e *soak.Evidence) {
+			e.Ledger = append(e.Ledger, e.Ledger[theApply])
+			e.Ledger[len(e.Ledger)-1].Changes = nil
+		}},
+		"another version":                   {soak.Reviewed, func(e *soak.Evidence) { e.Orders[0].Plan["web"][0].New = "1.5" }},
+		"a reboot that nobody ordered":      {soak.Reviewed, func(e *soak.Evidence) { e.Orders[0].Options.Reboot = rollout.RebootNever }},
+		"a rollout that nobody confirmed":   {soak.Reviewed, func(e *soak.Evidence) { e.Orders = nil }},
+		"an apply with no record":           {soak.Audited, unrecord(theApply)},
+		"a key change with no record":       {soak.Audited, unrecord(theKey)},
+		"a record of another minion":        {soak.Audited, func(e *soak.Evidence) { e.Audit[theReboot].Minions = []string{"db"} }},
+		"a record made afterwards":          {soak.Audited, func(e *soak.Evidence) { e.Audit[theApply].At = e.Ledger[theApply].At.Add(time.Second) }},
+		"a key change recorded as a denial": {soak.Audited, func(e *soak.Evidence) { e.Audit[theKey].Decision = "deny" }},
+		"success without an apply":          {soak.Truthful, unsend(theApply)},
+		"success without a reboot":          {soak.Truthful, unsend(theReboot)},
+		"success without a key change":      {soak.Truthful, unsend(theKey)},
+		"success with a failed hook":        {soak.Truthful, func(e *soak.Evidence) { e.Orders[0].Claimed["web"].Runs[theHook].State = "failed" }},
+		"success with a broken package":     {soak.Truthful, func(e *soak.Evidence) { e.Orders[0].Claimed["web"].Packages[0].HalfConfigured = true }},
+		"success with the old version":      {soak.Truthful, func(e *soak.Evidence) { e.Orders[0].Claimed["web"].Packages[0].Installed = "1" }},
+		"a rollout's success alone":         {soak.Truthful, func(e *soak.Evidence) { e.Orders[0].Claimed = nil }},
+		"the audit log's success alone": {soak.Truthful, func(e *soak.Evidence) {
+			e.Orders[0].Claimed, e.Orders[0].Report.Status, e.Ledger[theApply].Changes = nil, "failed", nil
+		}},
+		"two successes of one key change": {soak.Truthful, func(e *soak.Evidence) { e.KeyClaims = append(e.KeyClaims, "accept new") }},
+		"a damaged chain":                 {soak.Chained, func(e *soak.Evidence) { e.Chain.Intact = false }},
+		"an empty chain":                  {soak.Chained, func(e *soak.Evidence) { e.Chain.Records = 0 }},
+		"an intent with no outcome":       {soak.Concluded, func(e *soak.Evidence) { e.Audit[theKey].Outcome = "interrupted" }},
+	} {
+		evidence := honest()
+		c.doctor(&evidence)
+		if breaches := soak.Judge(evidence); !slices.ContainsFunc(breaches, func(b soak.Breach) bool { return b.Rule == c.rule }) {
+			t.Errorf("%s: found %v, want %q", name, breaches, c.rule)
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package soak_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/test/soak"
+	"github.com/saltern/saltern/web/api"
+)
+
+var (
+	faultsWanted = flag.Int("faults", 0, "make the full run, of at least this many faults; the short one has each kind once")
+	seed         = flag.Uint64("seed", 1, "decides the order and timing of the faults, and the rollouts' options")
+)
+
+const (
+	groups          = 20
+	rolloutsAtOnce  = 3
+	keyDesks        = 2
+	longestStall    = 60 * time.Second
+	internalFailure = "500 Internal Server Error"
+)
+
+// run is one soak.
+type run struct {
+	*cluster
+	full  bool
+	user  *client
+	tally *tally
+	// enough ends when no more work is to be started.
+	enough context.Context
+	slots  chan struct{}
+
+	mu       sync.Mutex
+	evidence soak.Evidence
+}
+
+func (r *run) keep(add func(*soak.Evidence)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	add(&r.evidence)
+}
+
+func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
+	var minions []saltsim.Minion
+	for group := range groups {
+		minions = append(minions, groupOf(group)...)
+	}
+	r := &run{cluster: startCluster(t, minions), full: *faultsWanted > 0, tally: &tally{counts: map[string]map[string]int{}}, slots: make(chan struct{}, rolloutsAtOnce)}
+	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute+time.Duration(*faultsWanted)*5*time.Second)
+	defer cancel()
+	r.user = signIn(ctx, r.cluster, r.tally)
+	began := time.Now()
+
+	var stopStarting context.CancelFunc
+	r.enough, stopStarting = context.WithCancel(ctx)
+	var operators sync.WaitGroup
+	stream := func(number int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(number))) }
+	for group := range groups {
+		operators.Go(func() { r.patchAgainAndAgain(ctx, group, stream(100+group)) })
+	}
+	for desk := range keyDesks {
+		operators.Go(func() { r.changeKeys(ctx, desk, stream(10+desk)) })
+	}
+	r.causeFaults(ctx, stream(0))
+	// However slow the machine, the run goes on until there is something to judge.
+	until(ctx, time.Second, func() bool { return len(changesIn(r.sim.Changes())) == 4 })
+	stopStarting()
+	operators.Wait()
+
+	r.gather(ctx)
+	t.Logf("seed %d, %s\n%s\nlongest standstill: %s, %s", *seed, time.Since(began).Round(time.Second),
+		r.tally.report("faults", "changes", "rollouts", "minions", "audit entries", "answers"), r.tally.longest.Round(time.Second), r.tally.stalled)
+	r.judge()
+}
+
+// causeFaults deals every kind of fault in turn, in a shuffled order, until enough have taken effect.
+func (r *run) causeFaults(ctx context.Context, random *rand.Rand) {
+	faults, pace := r.faults(), time.Second
+	if r.full {
+		pace = 2500 * time.Millisecond
+	}
+	for dealt := 0; dealt == 0 || dealt < *faultsWanted; dealt += len(faults) {
+		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		for _, f := range faults {
+			sleep(ctx, between(random, pace/2, 3*pace/2))
+			f.cause(ctx, random, sync.OnceFunc(func() { r.tally.add("faults", f.name) }))
+		}
+		// Some wait at the proxy for a request that suits them.
+		until(ctx, 200*time.Millisecond, func() bool { return r.tally.total("faults") >= dealt+len(faults)/2 })
+	}
+	until(ctx, 200*time.Millisecond, func() bool {
+		return len(r.tally.under("faults")) == len(faults) && r.tally.total("faults") >= *faultsWanted
+	})
+	r.proxy.clearTraps()
+}
+
+// changesIn counts the applies, reboots, hooks and key changes.
+func changesIn(changes []saltsim.Change) map[saltsim.ChangeKind]int {
+	counts := map[saltsim.ChangeKind]int{}
+	for _, change := range changes {
+		if slices.Contains([]saltsim.ChangeKind{saltsim.ChangeApply, saltsim.ChangeReboot, saltsim.ChangeState, saltsim.ChangeKey}, change.Kind) {
+			counts[change.Kind]++
+		}
+	}
+	return counts
+}
+
+// gather reads the ledger before the audit log, which must then hold all of it.
+func (r *run) gather(ctx context.Context) {
+	e := &r.evidence
+	if e.AtRest = r.full; e.AtRest {
+		waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		defer cancel()
+		for _, outcome := range []string{"open", "interrupted"} {
+			until(waiting, time.Second, func() bool {
+				var list api.AuditList
+				return r.user.try(waiting, http.MethodGet, "/api/audit?limit=1&outcome="+outcome, nil, &list) && list.Total == 0
+			})
+		}
+	}
+	e.Ledger = r.sim.Ledger()
+	entries := map[int64]api.AuditEntry{}
+	for offset, more := 0, true; more; offset += 500 {
+		var page api.AuditList
+		more = r.user.insist(ctx, http.MethodGet, fmt.Sprintf("/api/audit?limit=500&offset=%d", offset), nil, &page) && len(page.Entries) == 500
+		for _, entry := range page.Entries {
+			entries[entry.ID] = entry
+		}
+	}
+	e.Audit = slices.Collect(maps.Values(entries))
+	r.user.insist(ctx, http.MethodPost, "/api/audit/verify", nil, &e.Chain)
+	// A job that was still on its way may have changed a minion that the audit log now calls done.
+	if !e.AtRest {
+		e.Ledger = withLaterJobs(e.Ledger, r.sim.Ledger(), e.Audit)
+	}
+
+	for _, change := range r.sim.Changes() {
+		r.tally.add("changes", string(change.Kind))
+	}
+	for _, entry := range e.Audit {
+		r.tally.add("audit entries", entry.Outcome)
+	}
+	for _, order := range e.Orders {
+		r.tally.add("rollouts", order.Report.Status)
+		for _, host := range order.Report.Minions {
+			r.tally.add("minions", host.Status)
+		}
+	}
+}
+
+// withLaterJobs extends an earlier ledger by those entries of a later one that audit knows of.
+func withLaterJobs(earlier, later []saltsim.Entry, audit []api.AuditEntry) []saltsim.Entry {
+	ledger := slices.Clone(later[:len(earlier)])
+	for _, job := range later[len(earlier):] {
+		if job.JID != "" && slices.ContainsFunc(audit, func(entry api.AuditEntry) bool { return text(entry.JID) == job.JID }) {
+			ledger = append(ledger, job)
+		}
+	}
+	return ledger
+}
+
+func (r *run) judge() {
+	for _, breach := range soak.Judge(r.evidence) {
+		r.t.Errorf("%s: %s", breach.Rule, breach.Detail)
+	}
+	if len(r.tally.under("faults")) < len(r.faults()) || r.tally.total("faults") < *faultsWanted || len(changesIn(r.sim.Changes())) < 4 {
+		r.t.Error("the run ended before every kind of fault and of change had happened")
+	}
+	if !r.full {
+		return
+	}
+	if minions := r.tally.under("minions"); minions["failed"] == 0 || minions["succeeded"] < r.tally.total("minions")/2 {
+		r.t.Error("want some minions to fail, and most to succeed")
+	}
+	if r.tally.longest > longestStall {
+		r.t.Errorf("work stood still for longer than %s", longestStall)
+	}
+	if r.tally.under("answers")[internalFailure] > 0 {
+		r.t.Errorf("a request was answered with %s", internalFailure)
+	}
+}
