@@ -101,7 +101,8 @@ func NewLog(db *postgres.DB, now func() time.Time, copyTo *slog.Logger) *Log {
 // Settle it by. If it fails, the action must not happen.
 //
 // The intent is Open while this process runs, or while a scheduled task exists
-// whose subject is its JID or its rollout's id. Otherwise it is Interrupted.
+// whose subject is its JID or its rollout's id. Otherwise it is Interrupted, and
+// if it has no job that will be followed, it soon ends as Unknown.
 func (l *Log) Intend(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action) (int64, error) {
 	return l.insert(ctx, conn, actor, action, Outcome{})
 }
@@ -113,7 +114,7 @@ func (l *Log) Settle(ctx context.Context, conn postgres.Conn, intent int64, outc
 		At: l.now(), Settles: &intent, Outcome: new(string(outcome.Result)),
 		ResultCode: int32(outcome.Code), Message: postgres.Clip(outcome.Message, maxMessageBytes),
 	}); err != nil {
-		l.abandon(intent)
+		l.Abandon(intent)
 		return fmt.Errorf("record the outcome of audit entry %d: %w", intent, err)
 	}
 	return postgres.Signal(ctx, conn, Topic)

@@ -125,6 +125,25 @@ func TestAnInterruptedIntentIsToldFromARunningOne(t *testing.T) {
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Succeeded}), "key:crashed")
 }
 
+func TestADeadProcessesIntentEndsAsUnknownUnlessItsJobIsFollowed(t *testing.T) {
+	t.Parallel()
+	alive, db := newLog(t)
+	crashed := audit.NewLog(db, time.Now, nil)
+	intend := func(log *audit.Log, action audit.Action) {
+		_, err := log.Intend(t.Context(), db, admin(t), action)
+		must(t, err)
+	}
+	intend(alive, audit.Action{Resource: "key:slow"})
+	intend(crashed, audit.Action{Resource: "key:crashed"})
+	intend(crashed, audit.Action{Resource: "job:killed", Name: "job.kill", JID: "1"})
+	intend(crashed, audit.Action{Resource: "minion:followed", JID: "2"})
+	exec(t, db, "UPDATE audit_leases SET expires_at = now() - '1 minute'::interval")
+
+	run(t, alive, db)
+	consoletest.Eventually(t, "the outcomes", func() bool { return len(list(t, alive, audit.Query{Result: audit.Unknown})) > 0 })
+	wantResources(t, list(t, alive, audit.Query{Result: audit.Unknown}), "key:crashed", "job:killed")
+}
+
 func TestRefuseView(t *testing.T) {
 	t.Parallel()
 	db, now := pgtest.New(t), time.Now()

@@ -26,9 +26,19 @@ UPDATE audit_leases SET expires_at = now() + @lease_time::interval WHERE process
 -- name: DropLeases :exec
 DELETE FROM audit_leases WHERE intent IN (
     SELECT l.intent FROM audit_leases l
-    WHERE l.intent = ANY(@abandoned::bigint[]) OR l.taken_at < now() - @longest::interval
+    WHERE l.taken_at < now() - @longest::interval
        OR EXISTS (SELECT FROM audit_log o WHERE o.settles = l.intent)
     FOR UPDATE SKIP LOCKED);
+
+-- name: DisownLeases :exec
+UPDATE audit_leases SET process = gen_random_uuid(), expires_at = least(expires_at, now()) WHERE intent = ANY(@abandoned::bigint[]);
+
+-- name: SettleOrphans :execrows
+-- An intent with a jid is settled by whoever follows that job. A kill only names its victim's.
+INSERT INTO audit_log (at, settles, outcome, result_code, message)
+SELECT @now::timestamptz, a.id, 'unknown', 500, @message::text FROM audit_leases l JOIN audit_log a ON a.id = l.intent
+WHERE l.expires_at < now() - @grace::interval AND (a.jid = '' OR a.action = 'job.kill') ORDER BY a.id
+ON CONFLICT (settles) DO NOTHING;
 
 -- name: LockCopy :one
 SELECT p.position, (p.position = 0 OR EXISTS (SELECT FROM audit_chain c WHERE c.position = p.position AND c.hash = p.hash))::boolean AS in_chain

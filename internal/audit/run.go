@@ -17,10 +17,14 @@ const (
 	leaseTime = 30 * time.Second
 	// longestLease bounds how long a request that died in a live process looks as if it ran.
 	longestLease = time.Hour
+	// grace lets a live process that was cut off from the database store the real outcome first.
+	grace = 20 * time.Second
+
+	orphanMessage = "The process stopped, or lost the database, before it could record the outcome. This may or may not have happened."
 )
 
-// Run vouches for this process's open intents, and copies records to the log
-// stream if there is one, until ctx ends.
+// Run vouches for this process's open intents, ends those that nobody will settle,
+// and copies records to the log stream if there is one, until ctx ends.
 func (l *Log) Run(ctx context.Context, signals *postgres.Signals) {
 	var copying sync.WaitGroup
 	defer copying.Wait()
@@ -47,10 +51,12 @@ func repeat(ctx context.Context, woken <-chan struct{}, work func(context.Contex
 	}
 }
 
-func (l *Log) abandon(intent int64) {
+// Abandon gives up on intents whose outcome could not be stored. Unless they have
+// one after all, or their job is being followed, they end as Unknown.
+func (l *Log) Abandon(intents ...int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.abandoned = append(l.abandoned, intent)
+	l.abandoned = append(l.abandoned, intents...)
 }
 
 func (l *Log) keepLeases(ctx context.Context) error {
@@ -58,8 +64,11 @@ func (l *Log) keepLeases(ctx context.Context) error {
 	abandoned := slices.Clone(l.abandoned)
 	l.mu.Unlock()
 	queries := store.New(l.db)
-	if err := queries.DropLeases(ctx, store.DropLeasesParams{Abandoned: abandoned, Longest: longestLease}); err != nil {
+	if err := queries.DropLeases(ctx, longestLease); err != nil {
 		return fmt.Errorf("drop the leases of finished intents: %w", err)
+	}
+	if err := queries.DisownLeases(ctx, abandoned); err != nil {
+		return fmt.Errorf("give up the leases of abandoned intents: %w", err)
 	}
 	l.mu.Lock()
 	l.abandoned = l.abandoned[len(abandoned):]
@@ -67,5 +76,12 @@ func (l *Log) keepLeases(ctx context.Context) error {
 	if err := queries.RenewLeases(ctx, store.RenewLeasesParams{Process: l.process, LeaseTime: leaseTime}); err != nil {
 		return fmt.Errorf("renew the leases of open intents: %w", err)
 	}
-	return nil
+	ended, err := queries.SettleOrphans(ctx, store.SettleOrphansParams{Now: l.now(), Grace: grace, Message: orphanMessage})
+	if err != nil {
+		return fmt.Errorf("end the intents that nobody will settle: %w", err)
+	}
+	if ended == 0 {
+		return nil
+	}
+	return postgres.Signal(ctx, l.db, Topic)
 }

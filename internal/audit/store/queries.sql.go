@@ -10,21 +10,25 @@ import (
 	"github.com/google/uuid"
 )
 
+const disownLeases = `-- name: DisownLeases :exec
+UPDATE audit_leases SET process = gen_random_uuid(), expires_at = least(expires_at, now()) WHERE intent = ANY($1::bigint[])
+`
+
+func (q *Queries) DisownLeases(ctx context.Context, abandoned []int64) error {
+	_, err := q.db.Exec(ctx, disownLeases, abandoned)
+	return err
+}
+
 const dropLeases = `-- name: DropLeases :exec
 DELETE FROM audit_leases WHERE intent IN (
     SELECT l.intent FROM audit_leases l
-    WHERE l.intent = ANY($1::bigint[]) OR l.taken_at < now() - $2::interval
+    WHERE l.taken_at < now() - $1::interval
        OR EXISTS (SELECT FROM audit_log o WHERE o.settles = l.intent)
     FOR UPDATE SKIP LOCKED)
 `
 
-type DropLeasesParams struct {
-	Abandoned []int64
-	Longest   time.Duration
-}
-
-func (q *Queries) DropLeases(ctx context.Context, arg DropLeasesParams) error {
-	_, err := q.db.Exec(ctx, dropLeases, arg.Abandoned, arg.Longest)
+func (q *Queries) DropLeases(ctx context.Context, longest time.Duration) error {
+	_, err := q.db.Exec(ctx, dropLeases, longest)
 	return err
 }
 
@@ -179,6 +183,28 @@ func (q *Queries) Settle(ctx context.Context, arg SettleParams) error {
 		arg.Message,
 	)
 	return err
+}
+
+const settleOrphans = `-- name: SettleOrphans :execrows
+INSERT INTO audit_log (at, settles, outcome, result_code, message)
+SELECT $1::timestamptz, a.id, 'unknown', 500, $2::text FROM audit_leases l JOIN audit_log a ON a.id = l.intent
+WHERE l.expires_at < now() - $3::interval AND (a.jid = '' OR a.action = 'job.kill') ORDER BY a.id
+ON CONFLICT (settles) DO NOTHING
+`
+
+type SettleOrphansParams struct {
+	Now     time.Time
+	Message string
+	Grace   time.Duration
+}
+
+// An intent with a jid is settled by whoever follows that job. A kill only names its victim's.
+func (q *Queries) SettleOrphans(ctx context.Context, arg SettleOrphansParams) (int64, error) {
+	result, err := q.db.Exec(ctx, settleOrphans, arg.Now, arg.Message, arg.Grace)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const uncopied = `-- name: Uncopied :many
