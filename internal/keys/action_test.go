@@ -253,22 +253,69 @@ func TestAnIDOnTwoMastersNeedsItsMaster(t *testing.T) {
 	want(t, r.changes(), []string{})
 }
 
-func TestADoubleClickIsSentOnce(t *testing.T) {
-	r := start(t, pending("web1")...)
+// holdAccept starts accepting a key, and returns while a call of function is kept from the master.
+func (r rig) holdAccept(id, function, code string) (finish func()) {
 	arrived, proceed := make(chan struct{}), make(chan struct{})
 	pause := sync.OnceFunc(func() { close(arrived); <-proceed })
 	r.Sim.Inject(saltsim.Fault{When: func(call saltsim.Call) bool {
-		if call.Function == "key.accept_dict" {
+		if call.Function == function {
 			pause()
 		}
 		return false
 	}})
-	var first sync.WaitGroup
-	first.Go(func() { r.act(keys.Accept, keys.Selector{ID: "web1"}, "") })
+	var action sync.WaitGroup
+	action.Go(func() { r.act(keys.Accept, keys.Selector{ID: id}, code) })
 	<-arrived
+	return func() {
+		close(proceed)
+		action.Wait()
+	}
+}
+
+func (r rig) exec(sql string) {
+	r.t.Helper()
+	_, err := r.DB.Exec(r.t.Context(), sql)
+	consoletest.Must(r.t, err)
+}
+
+func TestADoubleClickIsSentOnceByOneProcessOrTwo(t *testing.T) {
+	r := start(t, pending("web1")...)
+	finish := r.holdAccept("web1", "key.accept_dict", "")
 	r.act(keys.Accept, keys.Selector{ID: "web1"}, "in_progress")
-	close(proceed)
-	first.Wait()
+	wantCode(t, keys.NewService(r.Fleet).Act(t.Context(), r.admin, keys.Delete, keys.Selector{ID: "web1"}), "in_progress")
+	finish()
 	want(t, []int{len(r.Sim.Calls("key.accept_dict")), r.audited("key.accept", audit.Succeeded), r.audited("key.accept", audit.Refused)}, []int{1, 1, 1})
 	r.act(keys.Delete, keys.Selector{ID: "web1"}, "")
+}
+
+func TestAnActionThatLostItsLockSendsNothing(t *testing.T) {
+	r := start(t, pending("web1")...)
+	finish := r.holdAccept("web1", "key.list_all", "lock_lost")
+	r.exec("DELETE FROM key_actions")
+	finish()
+	want(t, r.changes(), []string{})
+	want(t, r.audited("key.accept", audit.Refused), 1)
+}
+
+func TestADeadProcessesLockHoldsUntilItRunsOut(t *testing.T) {
+	r := start(t, pending("web1")...)
+	r.exec(`WITH dead AS (INSERT INTO key_actions VALUES (gen_random_uuid(), 'infinity') RETURNING id)
+		INSERT INTO key_locks SELECT sha256('default\000web1'::bytea), id FROM dead`)
+	r.act(keys.Accept, keys.Selector{ID: "web1"}, "in_progress")
+	r.exec("UPDATE key_actions SET held_until = now()")
+	r.act(keys.Accept, keys.Selector{ID: "web1"}, "")
+	want(t, consoletest.Scalar[int](t, r.DB, "SELECT count(*) FROM key_actions"), 0)
+}
+
+func TestAChangeWhoseOutcomeCannotBeCommittedEndsAsUnknown(t *testing.T) {
+	r := start(t, pending("web1")...)
+	finish := r.holdAccept("web1", "key.accept_dict", "internal")
+	// The chain is written at commit, when the outcome seems to have been stored.
+	r.exec("ALTER TABLE audit_chain ADD CONSTRAINT full_disk CHECK (false) NOT VALID")
+	finish()
+	r.exec("ALTER TABLE audit_chain DROP CONSTRAINT full_disk")
+	r.exec("UPDATE audit_leases SET expires_at = now() - '1 minute'::interval")
+	r.Run(t)
+	consoletest.Eventually(t, "the outcome", func() bool { return r.audited("key.accept", audit.Unknown) == 1 })
+	want(t, r.changes(), "[accept pending web1]")
 }

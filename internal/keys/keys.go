@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,8 +21,6 @@ import (
 type Service struct {
 	fleet.Parts
 	fleet *fleet.Service
-	// changing holds the fleet.Name of each id that an action in this process is at work on.
-	changing sync.Map
 }
 
 // NewService returns the service for the keys in the snapshot.

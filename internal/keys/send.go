@@ -25,8 +25,11 @@ type attempt struct {
 
 // runOn lists a master's keys, sends the changes that are allowed and lists the keys again.
 func (s *Service) runOn(ctx context.Context, r request, master string, results []*Result) error {
-	results, busy, release := s.reserve(master, results)
-	defer release()
+	held, results, busy, err := s.reserve(ctx, master, results)
+	if err != nil {
+		return err
+	}
+	defer held.release()
 	if err := s.record(ctx, r, busy); err != nil || len(results) == 0 {
 		return err
 	}
@@ -41,7 +44,7 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 		return s.record(ctx, r, results)
 	}
 	choose(r, results, before)
-	attempts, unsent, sendErr := s.sendAll(ctx, r, writer, results)
+	attempts, unsent, sendErr := s.sendAll(ctx, r, held, writer, results)
 	if len(attempts) > 0 {
 		after, listErr := s.fleet.SyncKeys(ctx, master)
 		listed := listingOf(after)
@@ -58,26 +61,6 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 	return s.record(ctx, r, unsent)
 }
 
-// reserve refuses the ids that another action is changing. Both would go by the same
-// listing, so a double click would be sent twice and two keys of one id could overwrite each other.
-func (s *Service) reserve(master string, results []*Result) (free, busy []*Result, release func()) {
-	held := map[fleet.Name]bool{}
-	for _, result := range results {
-		name := fleet.Name{Master: master, ID: result.ID}
-		if _, taken := s.changing.LoadOrStore(name, true); taken && !held[name] {
-			result.fail(conflict("in_progress", "The key of %s is already being changed. Check the list in a moment.", result.ID))
-			busy = append(busy, result)
-			continue
-		}
-		held[name], free = true, append(free, result)
-	}
-	return free, busy, func() {
-		for name := range held {
-			s.changing.Delete(name)
-		}
-	}
-}
-
 func (s *Service) prepare(ctx context.Context, master string) (*salt.KeyWriter, listing, error) {
 	writer, err := s.Masters[master].Keys()
 	if err != nil {
@@ -88,7 +71,7 @@ func (s *Service) prepare(ctx context.Context, master string) (*salt.KeyWriter, 
 }
 
 // sendAll sends the changes that were not refused, and stops when the master stops answering.
-func (s *Service) sendAll(ctx context.Context, r request, writer *salt.KeyWriter, results []*Result) (attempts []attempt, unsent []*Result, err error) {
+func (s *Service) sendAll(ctx context.Context, r request, held lock, writer *salt.KeyWriter, results []*Result) (attempts []attempt, unsent []*Result, err error) {
 	send := map[Verb]func(context.Context, salt.Bucket, []string) error{
 		Accept: writer.Accept, Replace: writer.Accept, Reject: writer.Reject, Delete: writer.Delete}[r.verb]
 	byBucket := map[salt.Bucket][]*Result{}
@@ -102,16 +85,18 @@ func (s *Service) sendAll(ctx context.Context, r request, writer *salt.KeyWriter
 	var halt error
 	for _, bucket := range salt.Buckets() {
 		for group := range slices.Chunk(byBucket[bucket], keysPerCall) {
+			var intents []int64
+			if halt == nil {
+				if intents, halt = s.intend(ctx, r, held, group); fault.Is(halt, fault.Internal) {
+					return attempts, unsent, halt
+				}
+			}
 			if halt != nil {
 				for _, result := range group {
 					result.fail(halt)
 				}
 				unsent = append(unsent, group...)
 				continue
-			}
-			intents, err := s.intend(ctx, r, group)
-			if err != nil {
-				return attempts, unsent, err
 			}
 			ids := make([]string, len(group))
 			for i, result := range group {
@@ -172,9 +157,12 @@ func (a attempt) unknown(verb Verb) {
 	a.Problem = fault.New(fault.SaltFailed, "outcome_unknown", "The master was asked to %s the key of %s, and may or may not have. Check the list before trying again.", verb, a.ID)
 }
 
-func (s *Service) intend(ctx context.Context, r request, results []*Result) ([]int64, error) {
+func (s *Service) intend(ctx context.Context, r request, held lock, results []*Result) ([]int64, error) {
 	intents := make([]int64, len(results))
 	err := s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+		if err := held.renew(ctx, tx); err != nil {
+			return err
+		}
 		for i, result := range results {
 			if intents[i], err = s.Audit.Intend(ctx, tx, r.actor, r.action(result.Selector)); err != nil {
 				return err
@@ -182,13 +170,23 @@ func (s *Service) intend(ctx context.Context, r request, results []*Result) ([]i
 		}
 		return nil
 	})
+	if err != nil {
+		// A commit whose answer was lost may still have stored them.
+		s.Audit.Abandon(intents...)
+	}
 	return intents, err
 }
 
 func (s *Service) settle(ctx context.Context, attempts []attempt) error {
-	return inTransactions(ctx, s, attempts, func(tx pgx.Tx, a attempt) error {
+	err := inTransactions(ctx, s, attempts, func(tx pgx.Tx, a attempt) error {
 		return s.Audit.Settle(ctx, tx, a.intent, a.auditOutcome())
 	})
+	if err != nil {
+		for _, a := range attempts {
+			s.Audit.Abandon(a.intent)
+		}
+	}
+	return err
 }
 
 // record audits changes that were never sent.
