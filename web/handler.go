@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/templ/layout"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
@@ -103,13 +105,13 @@ func localPath(path, fallback string) string {
 
 // fail answers with an error, as JSON under /api/ and otherwise as a page.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
-	if r.Context().Err() != nil {
+	if hasLeft(r) {
 		return
 	}
 	if session.SignedIn(r.Context()) {
 		err = s.console.Audit.RefuseView(r.Context(), session.Actor(r.Context()), r.URL.Path, err)
 	}
-	known := fault.From(err)
+	known := fault.From(postgres.Explain(r.Context(), err))
 	if known.Kind == fault.Internal {
 		s.console.Logger.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
@@ -118,8 +120,17 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		return
 	}
 	title := http.StatusText(int(known.Kind))
+	noDatabase := errors.Is(known, postgres.ErrAway)
+	if noDatabase {
+		// The request may have been cancelled to end its wait, and templ renders nothing then.
+		title, r = "The database is unavailable", r.WithContext(context.WithoutCancel(r.Context()))
+		if r.Method == http.MethodGet {
+			// The page asks again by itself, even without JavaScript.
+			w.Header().Set("Refresh", "10")
+		}
+	}
 	content := pages.Problem(title, known.Message)
-	if known.Kind != fault.Internal && session.SignedIn(r.Context()) {
+	if known.Kind != fault.Internal && !noDatabase && session.SignedIn(r.Context()) {
 		problem := page{title: title, status: int(known.Kind), content: content}
 		if r.Method == http.MethodPost {
 			// The first live update brings back the form's page, and only a message outlasts that.

@@ -2,12 +2,21 @@ package web
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
+
+	"github.com/saltern/saltern/internal/postgres"
 )
 
-const readinessTimeout = 2 * time.Second
+const (
+	readinessTimeout = 2 * time.Second
+	// A request that has taken suspicion asks whether the database is still there, and that has probeTimeout to answer.
+	suspicion    = time.Second
+	probeTimeout = 9 * time.Second
+)
 
 func (s *Server) showHealth(w http.ResponseWriter, _ *http.Request) {
 	_, _ = io.WriteString(w, "ok\n")
@@ -18,8 +27,87 @@ func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), readinessTimeout)
 	defer cancel()
 	if s.console.DB.Ping(ctx) != nil {
-		http.Error(w, "the database is not answering", http.StatusServiceUnavailable)
+		http.Error(w, postgres.ErrAway.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	s.showHealth(w, r)
+}
+
+// databaseWatch ends the requests that wait for a database that has gone silent. One
+// that is merely down needs no watching, as it refuses them at once.
+type databaseWatch struct {
+	db *postgres.DB
+
+	mu sync.Mutex
+	// probing is closed when the probe under way has ended, and nil if there is none.
+	probing  chan struct{}
+	probedAt time.Time
+	away     bool
+}
+
+func (d *databaseWatch) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == changesPath {
+			next.ServeHTTP(w, r)
+			return
+		}
+		ctx, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
+		defer time.AfterFunc(suspicion, func() { d.watch(ctx, cancel) }).Stop()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+}
+
+func (d *databaseWatch) watch(ctx context.Context, cancel context.CancelCauseFunc) {
+	for !d.isAway(ctx) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(2 * suspicion):
+		}
+	}
+	cancel(postgres.ErrAway)
+}
+
+// isAway shares one probe among all requests. Soon after one that failed, it waits only briefly for the next.
+func (d *databaseWatch) isAway(ctx context.Context) bool {
+	d.mu.Lock()
+	age := time.Since(d.probedAt)
+	if d.probing == nil && (d.away || age > 2*suspicion) {
+		d.probing = make(chan struct{})
+		go d.probe(context.WithoutCancel(ctx))
+	}
+	probing := d.probing
+	var impatient <-chan time.Time
+	if d.away && age < time.Minute {
+		impatient = time.After(suspicion)
+	}
+	d.mu.Unlock()
+	if probing == nil {
+		return false
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-probing:
+	case <-impatient:
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.away
+}
+
+func (d *databaseWatch) probe(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	away := d.db.IsAway(ctx)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	close(d.probing)
+	d.probing, d.probedAt, d.away = nil, time.Now(), away
+}
+
+// hasLeft reports whether a request was cancelled by its sender, so that nobody waits for the answer.
+func hasLeft(r *http.Request) bool {
+	return r.Context().Err() != nil && !errors.Is(context.Cause(r.Context()), postgres.ErrAway)
 }

@@ -20,7 +20,12 @@ import (
 	"github.com/saltern/saltern/web"
 )
 
-const shutdownTimeout = 10 * time.Second
+const (
+	// shutdownTimeout is how long requests get to finish.
+	shutdownTimeout = 20 * time.Second
+	// shutdownLimit ends a shutdown that waits for a silent database, before a supervisor's 30 s run out.
+	shutdownLimit = 25 * time.Second
+)
 
 // launch is what serve and demo have in common: a console, from start to shutdown.
 type launch struct {
@@ -38,7 +43,25 @@ type launch struct {
 	prepare func(ctx context.Context, c *console.Console) (string, error)
 }
 
+// run serves until ctx ends, and then drains.
 func (l launch) run(ctx context.Context, out io.Writer) error {
+	ended := make(chan error, 1)
+	go func() { ended <- l.serve(ctx, out) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	l.logger.Info("shutting down")
+	select {
+	case err := <-ended:
+		return err
+	case <-time.After(shutdownLimit):
+		return fmt.Errorf("gave up on a clean shutdown after %s; unfinished work is taken over when its lease runs out", shutdownLimit)
+	}
+}
+
+func (l launch) serve(ctx context.Context, out io.Writer) error {
 	// Listening comes first, so that a taken port cannot lose a password that is shown only once.
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", l.listen)
 	if err != nil {

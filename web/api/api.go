@@ -81,7 +81,7 @@ func add[In, Out any](a *API, r route, operate func(ctx context.Context, actor p
 		if path, signedIn := ctx.Value(pathKey{}).(string); signedIn {
 			err = a.console.Audit.RefuseView(ctx, session.Actor(ctx), path, err)
 		}
-		if fault.Is(err, fault.Internal) && ctx.Err() == nil {
+		if err = postgres.Explain(ctx, err); fault.Is(err, fault.Internal) && ctx.Err() == nil {
 			a.console.Logger.Error("a request failed", "operation", r.id, "error", err)
 		}
 		return nil, errorOf(fault.From(err))
