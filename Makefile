@@ -4,7 +4,7 @@ NEED := scripts/install-missing.sh
 LINTERS := .tools/linters/bin
 ASSETS := static/vendor/icons.svg
 
-.PHONY: build demo run install assets test test-salt bench lint generate check-generated
+.PHONY: build demo run install assets test test-salt soak bench lint generate check-generated
 
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -o bin/saltern ./cmd/saltern
@@ -42,6 +42,11 @@ test-salt: $(ASSETS)
 bench: build
 	@$(NEED) postgres
 	go run ./test/bench $(ARGS)
+
+# Two consoles under at least 200 faults, for about 15 minutes. ARGS="-seed 2" deals them differently.
+soak: $(ASSETS)
+	@$(NEED) postgres
+	go test ./test/soak -count 1 -timeout 0 -v -run UnderFaults -faults 200 $(ARGS)
 
 lint: $(LINTERS)/golangci-lint
 	go vet -tags realsalt ./...

@@ -76,7 +76,7 @@ func (s *Service) Override(ctx context.Context, actor permit.Actor, id int64, re
 		if err := authorize(actor, c.hosts, c.rollout.options.rights()...); err != nil {
 			return err
 		}
-		c.rollout.ActingFor = actor.UserID
+		c.rollout.actFor(actor)
 		if err := c.report(ctx, actor, action, "Overrode windows and freezes: "+c.rollout.options.OverrideReason); err != nil {
 			return err
 		}

@@ -133,6 +133,9 @@ func tally(counts *store.TallyJobParams, before, after Host) {
 	switch {
 	case after.Status == HostUnknown || after.Dropped:
 		counts.Unknown++
+	case after.Stage == before.Stage:
+		// The master refused the job, and the host is due for it again.
+		counts.Failed++
 	case before.Stage == StageUndrain && !after.Drained:
 		counts.Succeeded++
 	case after.WentWrong() || before.Stage == StagePrecheck && after.Message != "":
@@ -234,7 +237,7 @@ func (c *change) storeRollout(ctx context.Context) error {
 	}
 	if err := c.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
 		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
-		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt}); err != nil {
+		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt}); err != nil {
 		return fmt.Errorf("save rollout %d: %w", r.ID, err)
 	}
 	if err := wake(ctx, c.tx, r.ID); err != nil {

@@ -50,7 +50,7 @@ func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, con
 	if err != nil {
 		return err
 	}
-	action := audit.Action{Name: "rollout.confirm", Resource: Resource(id), Minions: idsOf(hosts), ChangeReference: confirmation.ChangeReference}
+	action := audit.Action{Name: "rollout.confirm", Resource: Resource(id), Minions: IDs(hosts), ChangeReference: confirmation.ChangeReference}
 	o, err := s.examine(ctx, actor, id, hosts, confirmation)
 	action.Args = map[string]any{"confirm_real_apply": confirmation.Confirmed, "allow_more_than_eight_minions": confirmation.AllowMany, "options": o.options}
 	if err == nil {
@@ -97,7 +97,7 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		return o, err
 	}
 	if never := filter(o.planned, func(host Host) bool { _, has := o.openings[host.Ref]; return !has }); len(never) > 0 {
-		return o, fault.New(fault.Invalid, "no_window", "The chosen window does not exist, or is never open together with those that bind %s.", fault.Names(idsOf(never)))
+		return o, fault.New(fault.Invalid, "no_window", "The chosen window does not exist, or is never open together with those that bind %s.", fault.Names(IDs(never)))
 	}
 	o.scheduled = o.options.WindowID != 0 || slices.ContainsFunc(o.planned, func(host Host) bool { return !o.openings[host.Ref].Covers(s.Now()) })
 	if rollout.status == Planning {
@@ -120,7 +120,7 @@ func (s *Service) lookNow(ctx context.Context, hosts []Host) (refusals salt.Guar
 		if seen, err := s.look(ctx, master, group); err == nil {
 			refusals = append(refusals, seen.refusals(group)...)
 		} else {
-			refusals = append(refusals, salt.Refusal{Guard: salt.GuardIdle, Minions: idsOf(group),
+			refusals = append(refusals, salt.Refusal{Guard: salt.GuardIdle, Minions: IDs(group),
 				Message: "Could not check that no patch run is in progress. " + fault.From(err).Message})
 		}
 	}
@@ -176,7 +176,8 @@ func (c *change) accept(ctx context.Context, actor permit.Actor, o order) error 
 		return fault.New(fault.Invalid, "bad_options", "None of these minions has the grain %q.", o.options.SpreadGrain)
 	}
 	r := &c.rollout
-	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt, r.ActingFor = o.options, o.ChangeReference, &actor.UserID, new(c.Now()), actor.UserID
+	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(c.Now())
+	r.actFor(actor)
 	if err := c.save(ctx, each(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host { return host.at(HostWaiting, "") })...); err != nil {
 		return err
 	}

@@ -102,7 +102,7 @@ func (q inquiry) probe(ctx context.Context, hosts []Host) {
 	if master == nil {
 		return
 	}
-	results, err := master.Read().FindJob(ctx, idsOf(hosts), q.job.Jid)
+	results, err := master.Read().FindJob(ctx, IDs(hosts), q.job.Jid)
 	if err != nil {
 		return
 	}

@@ -36,7 +36,7 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen s
 	if seen.accepted, err = s.acceptedKeys(ctx, master); err != nil {
 		return seen, err
 	}
-	if seen.running, err = s.Masters[master].Read().Running(ctx, idsOf(hosts)); err != nil {
+	if seen.running, err = s.Masters[master].Read().Running(ctx, IDs(hosts)); err != nil {
 		return seen, fleet.SaltFault(err)
 	}
 	if answered := filter(hosts, func(host Host) bool { return host.Pinned && seen.running[host.ID].Failure == nil }); len(answered) > 0 {
@@ -84,7 +84,7 @@ type refusalsOf struct {
 }
 
 func (r *refusalsOf) check(guard salt.Guard, format string, refuses func(Host) bool) {
-	if ids := idsOf(filter(r.hosts, refuses)); len(ids) > 0 {
+	if ids := IDs(filter(r.hosts, refuses)); len(ids) > 0 {
 		r.found = append(r.found, salt.Refusal{Guard: guard, Minions: ids, Message: fmt.Sprintf(format, fault.Names(ids))})
 	}
 }
@@ -119,7 +119,7 @@ func (seen sighting) busy(host Host) bool {
 // applyRequest gathers the evidence for applying to hosts of one master. The size
 // of the whole rollout is judged when it is confirmed.
 func applyRequest(reference string, confirmed bool, hosts []Host, seen sighting) salt.ApplyRequest {
-	request := salt.ApplyRequest{Minions: idsOf(hosts), ChangeReference: reference, Confirmed: confirmed,
+	request := salt.ApplyRequest{Minions: IDs(hosts), ChangeReference: reference, Confirmed: confirmed,
 		AllowMoreThanEight: true, DryRunPassed: map[string]time.Time{}, Running: seen.running}
 	for _, host := range hosts {
 		if host.PassedAt != nil {

@@ -88,6 +88,11 @@ func (h Host) Unsettled() bool {
 	return !h.Status.InFlight() && (h.Status == HostUnknown || h.Drained || h.Unhealthy)
 }
 
+// Online reports whether the minion is online now, whatever it was during the rollout.
+func (h Host) Online() bool {
+	return h.online
+}
+
 // stuckAfter is how long a minion may be in flight before a person can take it over.
 const stuckAfter = 30 * time.Minute
 
@@ -166,7 +171,13 @@ func identitiesOf(hosts []Host) []fleet.Identity {
 	return identities
 }
 
-func idsOf(hosts []Host) []string {
+// Where returns, in a new slice, the hosts that keep holds for.
+func Where(hosts []Host, keep func(Host) bool) []Host {
+	return filter(hosts, keep)
+}
+
+// IDs returns the hosts' minion ids.
+func IDs(hosts []Host) []string {
 	return fleet.IDs(identitiesOf(hosts))
 }
 

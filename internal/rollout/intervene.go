@@ -76,7 +76,7 @@ func (s *Service) Resume(ctx context.Context, actor permit.Actor, id int64) erro
 		if err := authorize(actor, c.hosts, c.rollout.options.rights()...); err != nil {
 			return err
 		}
-		c.rollout.ActingFor = actor.UserID
+		c.rollout.actFor(actor)
 		if err := c.save(ctx, each(filter(c.hosts, Host.spendsBudget), func(host Host) Host {
 			host.acknowledged = true
 			return host

@@ -18,8 +18,12 @@ SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'));
 -- name: SaveRollout :exec
 UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, options = @options,
     change_reference = @change_reference, confirmed_by = @confirmed_by, confirmed_at = @confirmed_at, approved_by = @approved_by,
-    approved_at = @approved_at, acting_for = @acting_for, prechecked_for = @prechecked_for, finished_at = @finished_at
+    approved_at = @approved_at, acting_for = @acting_for, acting_token = @acting_token, prechecked_for = @prechecked_for,
+    finished_at = @finished_at
 WHERE id = @id;
+
+-- name: TokenExists :one
+SELECT EXISTS (SELECT FROM api_tokens WHERE id = @id);
 
 -- name: InsertEvent :exec
 INSERT INTO rollout_events (rollout_id, at, username, text) VALUES (@rollout_id, @happened_at, @username, @text);

@@ -15,10 +15,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 )
@@ -106,13 +109,20 @@ func recordOf(row store.Rollout, err error) (record, error) {
 	return r, nil
 }
 
+// actFor makes the background work depend on the actor's permissions, and on their API token if they used one.
+func (r *record) actFor(actor permit.Actor) {
+	if r.ActingFor, r.ActingToken = actor.UserID, nil; actor.Token != uuid.Nil {
+		r.ActingToken = &actor.Token
+	}
+}
+
 // Resource is how the audit log names a rollout.
 func Resource(id int64) string {
 	return "rollout:" + strconv.FormatInt(id, 10)
 }
 
 func (r record) action(name string, hosts []Host) audit.Action {
-	return audit.Action{Name: name, Resource: Resource(r.ID), Minions: idsOf(hosts), ChangeReference: r.ChangeReference}
+	return audit.Action{Name: name, Resource: Resource(r.ID), Minions: IDs(hosts), ChangeReference: r.ChangeReference}
 }
 
 func filter[T any](list []T, keep func(T) bool) []T {

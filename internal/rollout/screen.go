@@ -8,16 +8,39 @@ import (
 
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/window"
 )
 
 // overrun is how long after its start a minion may still be patched or rebooted once its window has closed.
 const overrun = 30 * time.Minute
 
+// timetableLife lets the batches of a round share one reading of the windows, while a new freeze still stops a slow round.
+const timetableLife = time.Second
+
+// timetable is the hosts' openings, as they were read at one time and with or without an override.
+type timetable struct {
+	openings map[int64]window.Opening
+	readAt   time.Time
+	override string
+}
+
+func (d *dispatch) openings(ctx context.Context, c *change, now time.Time) (map[int64]window.Opening, error) {
+	last, options := d.timetable, c.rollout.options
+	if len(d.changing) == 0 || now.Sub(last.readAt).Abs() < timetableLife && last.override == options.OverrideReason {
+		return last.openings, nil
+	}
+	openings, err := openingsOf(ctx, c.tx, options, d.changing, now)
+	if err == nil {
+		d.timetable = timetable{openings, now, options.OverrideReason}
+	}
+	return openings, err
+}
+
 // screen returns those of hosts, all at one stage, that may be sent their job at
 // this moment. It saves what becomes of the others.
 func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host, error) {
 	now := c.Now()
-	openings, err := openingsOf(ctx, c.tx, c.rollout.options, refsOf(inStatus(hosts, HostApplying, HostRebooting)), now)
+	openings, err := d.openings(ctx, c, now)
 	if err != nil {
 		return nil, err
 	}

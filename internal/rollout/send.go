@@ -28,6 +28,11 @@ type dispatch struct {
 	actor   permit.Actor
 	applier *salt.Applier
 	seen    sighting
+	// changing are the hosts that windows apply to, and timetable is when those open.
+	changing  []int64
+	timetable timetable
+	// turnedAway ends the round, as the master has just refused a job.
+	turnedAway bool
 }
 
 // send sends hosts the jobs that they need: one job for each distinct set of arguments.
@@ -37,7 +42,7 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 	if len(hosts) == 0 {
 		return nil
 	}
-	d := dispatch{Service: s, rollout: rollout, master: master}
+	d := dispatch{Service: s, rollout: rollout, master: master, changing: refsOf(inStatus(hosts, HostApplying, HostRebooting))}
 	if err := d.prepare(ctx, hosts); err != nil {
 		return d.obstruct(ctx, hosts, err)
 	}
@@ -48,7 +53,7 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 		return string(host.Stage)
 	})
 	for _, arguments := range slices.Sorted(maps.Keys(batches)) {
-		if err := d.sendBatch(ctx, batches[arguments]); err != nil {
+		if err := d.sendBatch(ctx, batches[arguments]); err != nil || d.turnedAway {
 			return err
 		}
 	}
@@ -69,6 +74,9 @@ func (d *dispatch) prepare(ctx context.Context, hosts []Host) (err error) {
 			return fault.New(fault.Forbidden, "forbidden", "The person who ordered this no longer holds %s.", right)
 		}
 	}
+	if err := d.checkToken(ctx); err != nil {
+		return err
+	}
 	d.actor.Via = "rollout"
 	if d.Masters[d.master] == nil {
 		return unknownMaster(d.master)
@@ -85,6 +93,18 @@ func (d *dispatch) prepare(ctx context.Context, hosts []Host) (err error) {
 		d.seen.excluded, err = d.patch.ExcludedPatterns(ctx, refsOf(hosts))
 	}
 	return err
+}
+
+// checkToken makes revoking a stolen token stop what it ordered. One that has merely expired was good when it was used.
+func (d *dispatch) checkToken(ctx context.Context) error {
+	if d.rollout.ActingToken == nil {
+		return nil
+	}
+	exists, err := store.New(d.DB).TokenExists(ctx, *d.rollout.ActingToken)
+	if err != nil || exists {
+		return err
+	}
+	return fault.New(fault.Forbidden, "forbidden", "The API token that ordered this has been revoked.")
 }
 
 func (d *dispatch) withExclusions(host Host) Host {
@@ -158,8 +178,51 @@ func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
 	if err != nil || len(sending) == 0 {
 		return err
 	}
-	sent, err := submit.send(ctx)
+	sent, err := submit.sendDespite(ctx)
+	if err != nil && sending[0].Status.InFlight() && isPassingRefusal(err) {
+		return d.takeBack(ctx, batch, sending, err)
+	}
 	return d.afterSend(context.WithoutCancel(ctx), sending, sent, err)
+}
+
+// isPassingRefusal reports whether a job certainly did not run, and only because the master was away or busy.
+func isPassingRefusal(err error) bool {
+	passing := []salt.ErrorKind{salt.Unreachable, salt.Timeout, salt.TLS, salt.Login, salt.RateLimited, salt.HTTPStatus}
+	return !salt.MayHaveReached(err) && slices.Contains(passing, salt.KindOf(err))
+}
+
+// takeBack makes hosts due again for a job that certainly did not run, as they were
+// in batch. Ending them would leave some drained, or patched and not rebooted, over a
+// restart of salt-api. Their next job is a new one, behind every guard.
+func (d *dispatch) takeBack(ctx context.Context, batch, hosts []Host, cause error) error {
+	d.turnedAway = true
+	earlier, lasting := groupBy(batch, func(host Host) int64 { return host.Ref }), context.WithoutCancel(ctx)
+	var due []Host
+	err := d.change(lasting, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
+		due = each(c.unmoved(hosts), func(host Host) Host {
+			was := earlier[host.Ref][0]
+			host.sent, host.silentSince, host.Drained = false, was.silentSince, was.Drained
+			return host
+		})
+		for _, host := range filter(hosts, func(host Host) bool { return host.Stage == StageApply && host.PassedAt != nil }) {
+			if err := c.queries.GrantPasses(lasting, store.GrantPassesParams{RolloutID: d.rollout.ID, Refs: []int64{host.Ref}, PassedAt: *host.PassedAt}); err != nil {
+				return fmt.Errorf("give back an unused dry-run pass: %w", err)
+			}
+		}
+		return c.save(lasting, due...)
+	})
+	if err != nil || len(due) == 0 {
+		return err
+	}
+	if err := d.obstruct(ctx, due, fleet.SaltFault(cause)); err != nil {
+		return err
+	}
+	// Saving has woken this task, which would try again at once.
+	select {
+	case <-ctx.Done():
+	case <-time.After(d.timing.Probe):
+	}
+	return nil
 }
 
 // intend stores a job's jid and audit intent with the hosts that will get it.

@@ -11,10 +11,22 @@ import (
 // deliveryTime lets a job that was sent just before its window closed still start.
 const deliveryTime = 2 * time.Minute
 
+// sendGrace is how long a job that is committed may take to be sent once its task was told to stop.
+const sendGrace = 15 * time.Second
+
 // submission is a job that is ready to send, with its arguments for the audit log.
 type submission struct {
 	send func(context.Context) (salt.Submitted, error)
 	args map[string]any
+}
+
+// sendDespite outlasts a shutdown or a lost lease. Nobody else will send this job,
+// so cutting it short would only leave its hosts unknown.
+func (s submission) sendDespite(stopping context.Context) (salt.Submitted, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stopping))
+	defer cancel()
+	defer context.AfterFunc(stopping, func() { time.AfterFunc(sendGrace, cancel) })()
+	return s.send(ctx)
 }
 
 // submissionFor builds the job for hosts that are at one stage with one plan. For
@@ -28,7 +40,7 @@ func (d *dispatch) submissionFor(jid string, hosts []Host) (submission, error) {
 		}
 		return submission{
 			send: func(ctx context.Context) (salt.Submitted, error) {
-				return d.applier.DryRun(ctx, jid, idsOf(hosts), options)
+				return d.applier.DryRun(ctx, jid, IDs(hosts), options)
 			},
 			args: map[string]any{"purpose": first.Stage, "scope": scope, "excluded": first.Excluded},
 		}, nil
@@ -53,7 +65,7 @@ func (d *dispatch) clear(jid string, hosts []Host) (*salt.Clearance, map[string]
 			// To the client, no hook means a reboot.
 			return nil, nil, fmt.Errorf("the rollout's options do not ask for a %s", first.Stage)
 		}
-		clearance, err := d.applier.ClearStep(salt.StepRequest{JID: jid, Minions: idsOf(hosts), ChangeReference: d.rollout.ChangeReference,
+		clearance, err := d.applier.ClearStep(salt.StepRequest{JID: jid, Minions: IDs(hosts), ChangeReference: d.rollout.ChangeReference,
 			Running: d.seen.running, Hook: hook, RunID: jid, StartBy: startBy, BootIDs: bootIDs})
 		if hook == "" {
 			return clearance, nil, err

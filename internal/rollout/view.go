@@ -267,7 +267,7 @@ func authorize(actor permit.Actor, hosts []Host, rights ...permit.Right) error {
 		case visible < len(hosts):
 			return fault.New(fault.Forbidden, "forbidden", "You need your permissions on every minion of this rollout to act on it.")
 		}
-		if err := actor.Require(right, idsOf(hosts)...); err != nil {
+		if err := actor.Require(right, IDs(hosts)...); err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ type RolloutDetail struct {
 // NewRolloutDetail picks the minions that a list asks for, those that need a person first.
 func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 	search, order := strings.ToLower(list.Get("q")), hostOrder()
-	hosts := hostsWhere(found.Hosts, func(host rollout.Host) bool {
+	hosts := rollout.Where(found.Hosts, func(host rollout.Host) bool {
 		return strings.Contains(strings.ToLower(host.ID), search) && (list.Get("status") == "" || list.Get("status") == string(host.Status))
 	})
 	urgency := func(host rollout.Host) int {
@@ -46,21 +46,9 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 	return RolloutDetail{Rollout: found, List: list, Shown: hosts[min(page.Offset, len(hosts)):min(page.Offset+page.Limit, len(hosts))]}
 }
 
-func hostsWhere(hosts []rollout.Host, keep func(rollout.Host) bool) []rollout.Host {
-	return slices.DeleteFunc(slices.Clone(hosts), func(host rollout.Host) bool { return !keep(host) })
-}
-
-func hostIDs(hosts []rollout.Host) []string {
-	ids := make([]string, len(hosts))
-	for i, host := range hosts {
-		ids[i] = host.ID
-	}
-	return ids
-}
-
 // toGo returns the minions that are in the plan and have not started, and for which test holds.
 func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
-	return hostsWhere(d.Hosts, func(host rollout.Host) bool {
+	return rollout.Where(d.Hosts, func(host rollout.Host) bool {
 		return (host.Status == rollout.HostPlanned || host.Status == rollout.HostWaiting) && (test == nil || test(host))
 	})
 }
@@ -97,7 +85,7 @@ func (g planGroup) preview() string {
 }
 
 func (d RolloutDetail) inPlan() []rollout.Host {
-	return hostsWhere(d.Hosts, func(host rollout.Host) bool {
+	return rollout.Where(d.Hosts, func(host rollout.Host) bool {
 		return (!host.Dropped || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
 	})
 }
@@ -150,7 +138,7 @@ type wave struct {
 }
 
 func (w wave) finished() int {
-	return len(hostsWhere(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Status.InFlight() }))
+	return len(rollout.Where(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Status.InFlight() }))
 }
 
 func (d RolloutDetail) waves() []wave {

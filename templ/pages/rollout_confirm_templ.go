@@ -50,7 +50,7 @@ func confirmation(page RolloutDetail) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		ids := hostIDs(page.toGo(nil))
+		ids := rollout.IDs(page.toGo(nil))
 		whyNot := ui.WhyNot(ctx, permit.ApplyPatch, ids...)
 		expired := page.Outlook.ValidUntil == nil || page.Outlook.ValidUntil.Before(ui.From(ctx).Now)
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section id=\"confirmation\" class=\"panel\"><header><h2>Confirm</h2></header>")
@@ -366,7 +366,7 @@ func planWarnings(page RolloutDetail) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "</a>, which will not be patched. The rollout will end as failed.")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 23, "</a>, which will not be patched. The rollout will end as failed, and then offers to retry them.")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -432,9 +432,9 @@ func planWarnings(page RolloutDetail) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var20 string
-				templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(fault.Names(hostIDs(unpinned)))
+				templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(fault.Names(rollout.IDs(unpinned)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/rollout_confirm.templ`, Line: 95, Col: 65}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/rollout_confirm.templ`, Line: 95, Col: 69}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 				if templ_7745c5c3_Err != nil {
@@ -896,7 +896,7 @@ func approval(page RolloutDetail) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		ids := hostIDs(page.toGo(nil))
+		ids := rollout.IDs(page.toGo(nil))
 		whyNot := ui.WhyNot(ctx, permit.ApprovePatch, ids...)
 		if page.Own {
 			whyNot = "Nobody approves their own rollout."

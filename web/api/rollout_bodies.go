@@ -54,6 +54,7 @@ type RolloutMinion struct {
 	Rebooted     bool          `json:"rebooted"`
 	Outdated     bool          `json:"outdated"`
 	HostsControl bool          `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Online       bool          `json:"online" doc:"It is online now."`
 	Unsettled    bool          `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
 }
 
@@ -116,6 +117,6 @@ func rolloutOf(r rollout.Rollout) Rollout {
 			return RolloutMinion{ID: h.ID, Master: h.Master, Status: string(h.Status), Message: h.Message, Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
 				OtherChanges: orEmpty(h.OtherChanges), Excluded: orEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: optional(string(h.Stage)),
 				JID: optional(h.JID), StartedAt: utc(h.StartedAt), FinishedAt: utc(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted,
-				Outdated: h.Outdated, HostsControl: h.HostsControl, Unsettled: h.Unsettled()}
+				Outdated: h.Outdated, HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
 		})}
 }

@@ -25,6 +25,7 @@ type Rollout struct {
 	ActingFor       uuid.UUID
 	PrecheckedFor   *time.Time
 	FinishedAt      *time.Time
+	ActingToken     *uuid.UUID
 }
 
 type RolloutJob struct {

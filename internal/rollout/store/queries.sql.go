@@ -315,7 +315,7 @@ func (q *Queries) LockAdmission(ctx context.Context) error {
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -338,6 +338,7 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.ActingFor,
 		&i.PrecheckedFor,
 		&i.FinishedAt,
+		&i.ActingToken,
 	)
 	return i, err
 }
@@ -400,7 +401,7 @@ func (q *Queries) ReleaseLocks(ctx context.Context, arg ReleaseLocksParams) erro
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -423,6 +424,7 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.ActingFor,
 		&i.PrecheckedFor,
 		&i.FinishedAt,
+		&i.ActingToken,
 	)
 	return i, err
 }
@@ -430,8 +432,9 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 const saveRollout = `-- name: SaveRollout :exec
 UPDATE rollouts SET status = $1, hold = $2, hold_until = $3, options = $4,
     change_reference = $5, confirmed_by = $6, confirmed_at = $7, approved_by = $8,
-    approved_at = $9, acting_for = $10, prechecked_for = $11, finished_at = $12
-WHERE id = $13
+    approved_at = $9, acting_for = $10, acting_token = $11, prechecked_for = $12,
+    finished_at = $13
+WHERE id = $14
 `
 
 type SaveRolloutParams struct {
@@ -445,6 +448,7 @@ type SaveRolloutParams struct {
 	ApprovedBy      *uuid.UUID
 	ApprovedAt      *time.Time
 	ActingFor       uuid.UUID
+	ActingToken     *uuid.UUID
 	PrecheckedFor   *time.Time
 	FinishedAt      *time.Time
 	ID              int64
@@ -462,6 +466,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 		arg.ApprovedBy,
 		arg.ApprovedAt,
 		arg.ActingFor,
+		arg.ActingToken,
 		arg.PrecheckedFor,
 		arg.FinishedAt,
 		arg.ID,
@@ -470,7 +475,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
        coalesce(approver.username, '')::text AS approver,
        ARRAY(SELECT h.status FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
              WHERE h.rollout_id = r.id AND m.id ~ ALL($1::text[]))::text[] AS statuses,
@@ -522,6 +527,7 @@ func (q *Queries) Summaries(ctx context.Context, arg SummariesParams) ([]Summari
 			&i.Rollout.ActingFor,
 			&i.Rollout.PrecheckedFor,
 			&i.Rollout.FinishedAt,
+			&i.Rollout.ActingToken,
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,
@@ -604,6 +610,17 @@ func (q *Queries) TallyJob(ctx context.Context, arg TallyJobParams) (RolloutJob,
 		&i.Unknown,
 	)
 	return i, err
+}
+
+const tokenExists = `-- name: TokenExists :one
+SELECT EXISTS (SELECT FROM api_tokens WHERE id = $1)
+`
+
+func (q *Queries) TokenExists(ctx context.Context, id uuid.UUID) (bool, error) {
+	row := q.db.QueryRow(ctx, tokenExists, id)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const voidPasses = `-- name: VoidPasses :exec

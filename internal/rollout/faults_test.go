@@ -1,0 +1,159 @@
+package rollout_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 1 }})
+	b := bench{env, env.User(t, "operator")}
+	planned := b.plan(t, "web-01")
+	for _, sls := range []string{"patch.apply", "patch.reboot"} {
+		b.Sim.Inject(saltsim.Fault{When: func(call saltsim.Call) bool { return call.SLS() == sls }, Status: http.StatusTooManyRequests})
+	}
+	b.order(t, planned.ID, rollout.Options{Reboot: rollout.RebootAlways})
+
+	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+	var jobs []string
+	for _, entry := range b.trail(t, planned.ID) {
+		if entry.JID != "" {
+			jobs = append(jobs, entry.Name+" "+string(entry.Result))
+		}
+	}
+	want := []string{"patch.dry_run succeeded", "patch.apply failed", "patch.apply succeeded", "patch.reboot failed", "patch.reboot succeeded"}
+	if !slices.Equal(jobs, want) || b.realRuns("web-01") != 1 || len(b.Sim.Reboots("web-01")) != 1 {
+		t.Errorf("the audit log has %v, after %d applies and %d reboots", jobs, b.realRuns("web-01"), len(b.Sim.Reboots("web-01")))
+	}
+}
+
+func TestARolloutPausesWhenTheMasterKeepsRefusingItsJobs(t *testing.T) {
+	t.Parallel()
+	b := start(t, consoletest.Host("web-01"))
+	planned := b.plan(t, "web-01")
+	b.Sim.Inject(saltsim.Fault{When: isRealRun, Status: http.StatusTooManyRequests, Times: -1})
+	wantStatuses(t, b.apply(t, planned.ID), rollout.Paused, rollout.HostWaiting)
+
+	b.Sim.ClearFaults()
+	consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, planned.ID))
+	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+}
+
+func TestAShutdownLetsACommittedJobBeSent(t *testing.T) {
+	t.Parallel()
+	// Each attempt is refused until the shutdown has cancelled the task.
+	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 10_000 }})
+	b := bench{env, env.User(t, "operator")}
+	planned := b.plan(t, "web-01")
+	var attempted atomic.Bool
+	b.Sim.Inject(saltsim.Fault{Status: http.StatusTooManyRequests, Times: -1, When: func(call saltsim.Call) bool {
+		attempted.CompareAndSwap(false, isRealRun(call))
+		return isRealRun(call)
+	}})
+	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	consoletest.Eventually(t, "the first attempt", attempted.Load)
+	const pastTheDrain = 4 * time.Second
+	defer time.AfterFunc(pastTheDrain, b.Sim.ClearFaults).Stop()
+	b.Stop()
+
+	if held := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM tasks WHERE kind = 'rollout.step' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
+		t.Errorf("%d applies and %d leases, want 1 and none", b.realRuns("web-01"), held)
+	}
+}
+
+func TestRevokingItsTokenPausesARolloutButExpiryDoesNot(t *testing.T) {
+	t.Parallel()
+	b := start(t, consoletest.Hosts("web-01", "web-02")...)
+	plans := []int64{b.plan(t, "web-01").ID, b.plan(t, "web-02").ID}
+	b.Stop()
+	var tokens []account.Token
+	for i, name := range []string{"stolen", "old"} {
+		token, secret, err := b.Accounts.CreateToken(t.Context(), b.operator, account.TokenRequest{Name: name, Days: 1})
+		consoletest.Must(t, err)
+		script, err := b.Accounts.Authenticate(t.Context(), secret)
+		consoletest.Must(t, err)
+		consoletest.Must(t, b.Rollouts.Confirm(t.Context(), script, plans[i], confirmed))
+		tokens = append(tokens, token)
+	}
+	consoletest.Must(t, b.Accounts.RevokeToken(t.Context(), b.operator, "operator", tokens[0].ID))
+	b.exec(t, "UPDATE api_tokens SET expires_at = now() - '1 day'::interval")
+	b.Replica(t)
+
+	wantStatuses(t, b.settled(t, plans[1]), rollout.Succeeded, rollout.HostSucceeded)
+	paused := b.settled(t, plans[0])
+	if wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting); !strings.Contains(paused.Hold, "revoked") || b.realRuns("web-01") != 0 {
+		t.Errorf("paused because %q, after %d applies", paused.Hold, b.realRuns("web-01"))
+	}
+	consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, plans[0]))
+	wantStatuses(t, b.settled(t, plans[0]), rollout.Succeeded, rollout.HostSucceeded)
+}
+
+func TestAFreezeStopsTheRestOfASlowRound(t *testing.T) {
+	t.Parallel()
+	// Different plans make two batches of one round.
+	b := start(t, consoletest.Host("web-01"), with(consoletest.Host("web-02"), func(m *saltsim.Minion) { m.Packages = m.Packages[:1] }))
+	planned := b.plan(t, "web-01", "web-02")
+	freeze := sync.OnceFunc(func() {
+		if _, err := b.DB.Exec(t.Context(), "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('audit', now(), now() + '30 days', true, '{}')"); err != nil {
+			t.Error(err)
+		}
+		b.Advance(2 * time.Second)
+	})
+	b.Sim.Inject(saltsim.Fault{When: func(call saltsim.Call) bool {
+		if isRealRun(call) {
+			freeze()
+		}
+		return false
+	}})
+	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+
+	b.reaches(t, planned.ID, rollout.Scheduled)
+	if applies := b.realRuns("web-01") + b.realRuns("web-02"); applies != 1 {
+		t.Errorf("%d applies, want only the one from before the freeze", applies)
+	}
+}
+
+func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
+	t.Parallel()
+	b := start(t, consoletest.Hosts("away", "back", "web-01")...)
+	set := func(id string, behaviour saltsim.Behaviour, status fleet.Status) {
+		b.Sim.SetBehaviour(id, behaviour)
+		consoletest.Eventually(t, id+" to be "+string(status), func() bool {
+			consoletest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+			return consoletest.Scalar[bool](t, b.DB, "SELECT online FROM minions WHERE id = $1", id) == (status == fleet.Online)
+		})
+	}
+	set("away", saltsim.Dead, fleet.Offline)
+	set("back", saltsim.Dead, fleet.Offline)
+	targets, err := b.Patch.Targets(t.Context(), b.operator, patch.PackageQuery{Name: "openssl"})
+	consoletest.Must(t, err)
+	id, err := b.Rollouts.Create(t.Context(), b.operator, targets.Minions, rollout.Scope{Packages: targets.Packages})
+	consoletest.Must(t, err)
+	wantStatuses(t, b.apply(t, b.settled(t, id).ID), rollout.Failed, rollout.HostPlanFailed, rollout.HostPlanFailed, rollout.HostSucceeded)
+
+	set("back", saltsim.Healthy, fleet.Online)
+	if online := rollout.IDs(rollout.Where(b.settled(t, id).Undone(), rollout.Host.Online)); !slices.Equal(online, []string{"back"}) || b.realRuns("back") != 0 {
+		t.Errorf("%v are shown as back, after %d applies that nobody reviewed", online, b.realRuns("back"))
+	}
+	id, err = b.Rollouts.Replan(t.Context(), b.operator, id)
+	consoletest.Must(t, err)
+	retried := b.apply(t, b.settled(t, id).ID)
+	wantStatuses(t, retried, rollout.Failed, rollout.HostPlanFailed, rollout.HostSucceeded)
+	if undone := rollout.IDs(retried.Undone()); !slices.Equal(undone, []string{"away"}) || b.installed("back", "linux-image") != "6.1.1" {
+		t.Errorf("%v are left to retry, and the kernel is at %s", undone, b.installed("back", "linux-image"))
+	}
+}
