@@ -11,9 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -25,7 +27,6 @@ import (
 const (
 	// demoMarker is the file that tells a demo's data folder from a real one.
 	demoMarker     = "simulated"
-	demoSeed       = 1
 	maxDemoMinions = 100_000
 )
 
@@ -50,7 +51,8 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	if err := claimDemoDir(dir); err != nil {
 		return err
 	}
-	simulator, master, err := startSimulator(c.Minions, dir)
+	began := time.Now()
+	simulator, master, err := startSimulator(demo.Estate(c.Minions, began), dir)
 	if err != nil {
 		return err
 	}
@@ -60,9 +62,25 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
 		embedded: postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Disposable: true},
 		prepare: func(ctx context.Context, c *console.Console) (string, error) {
-			return createDemoUsers(ctx, c.Accounts, cmp.Or(password, account.GeneratePassword()), password == "")
+			if err := demo.Furnish(ctx, c); err != nil {
+				return "", err
+			}
+			signIn, err := createDemoUsers(ctx, c.Accounts, cmp.Or(password, account.GeneratePassword()), password == "")
+			if err == nil {
+				go addHistory(ctx, c, began)
+			}
+			return signIn, err
 		},
 	}.run(ctx, out)
+}
+
+// addHistory runs beside the console, so that a large demo opens before its first scans are in.
+func addHistory(ctx context.Context, c *console.Console, began time.Time) {
+	if err := demo.Backfill(ctx, c, began); err == nil {
+		c.Logger.Info("added the simulated history", "days", demo.HistoryDays)
+	} else if ctx.Err() == nil {
+		c.Logger.Error("could not add the simulated history", "error", err)
+	}
 }
 
 // claimDemoDir marks dir as the demo's, unless it holds a real console's data.
@@ -77,14 +95,14 @@ func claimDemoDir(dir string) error {
 	return os.WriteFile(filepath.Join(dir, demoMarker), []byte("This folder belongs to `saltern demo`, which empties it at every start.\n"), 0o600)
 }
 
-func startSimulator(minions int, dir string) (*saltsim.Master, *salt.Master, error) {
+func startSimulator(minions []saltsim.Minion, dir string) (*saltsim.Master, *salt.Master, error) {
 	const eauth, username = "file", "saltern"
 	simulator, err := saltsim.Start(saltsim.Options{Eauth: eauth, Username: username, LedgerChangesOnly: true,
 		MasterConfig: salt.ExternalAuth(eauth, username, salt.Config{})})
 	if err != nil {
 		return nil, nil, fmt.Errorf("start the simulator: %w", err)
 	}
-	simulator.Add(saltsim.Estate(minions, demoSeed)...)
+	simulator.Add(minions...)
 	caFile := filepath.Join(dir, "simulator-ca.pem")
 	writeErr := os.WriteFile(caFile, simulator.CAPEM(), 0o600)
 	master, err := salt.NewMaster(salt.Config{URL: simulator.URL(), CAFile: caFile,
