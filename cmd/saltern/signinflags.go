@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -26,7 +27,9 @@ type signInFlags struct {
 }
 
 func (f signInFlags) options(public *url.URL) (options account.Options, err error) {
-	options = account.Options{SessionIdle: f.SessionIdle, SessionLifetime: f.SessionLifetime, NoPasswords: f.NoLocalPasswords}
+	options = account.Options{SessionIdle: f.SessionIdle, SessionLifetime: f.SessionLifetime, NoPasswords: f.NoLocalPasswords,
+		// Left to itself, the collector lets the memory of several sign-ins pile up.
+		AfterHash: debug.FreeOSMemory}
 	switch {
 	case f.SessionIdle < time.Second || f.SessionLifetime < time.Second:
 		err = errors.New("--session-idle and --session-lifetime must be at least a second, such as 30m or 12h")

@@ -38,6 +38,8 @@ type Options struct {
 	NoPasswords bool
 	// Provider, if set, offers single sign-on.
 	Provider *Provider
+	// AfterHash, if set, is called each time a password has been hashed, which leaves 19 MiB of garbage.
+	AfterHash func()
 }
 
 // Service manages accounts.
@@ -57,7 +59,7 @@ type Service struct {
 func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, masters []string, options Options) *Service {
 	options.SessionIdle, options.SessionLifetime = cmp.Or(options.SessionIdle, time.Hour), cmp.Or(options.SessionLifetime, 8*time.Hour)
 	return &Service{db: db, audit: log, now: now, masters: masters, options: options, builtIn: permit.BuiltInRoles(),
-		hasher: hasher{semaphore.NewWeighted(concurrentHashes)}, checks: semaphore.NewWeighted(concurrentHashes)}
+		hasher: hasher{semaphore.NewWeighted(concurrentHashes), options.AfterHash}, checks: semaphore.NewWeighted(concurrentHashes)}
 }
 
 // Options returns the options in force, with their defaults filled in.

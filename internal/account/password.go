@@ -22,13 +22,21 @@ const (
 // hasher makes and checks argon2id hashes, a few at a time.
 type hasher struct {
 	slots *semaphore.Weighted
+	after func()
+}
+
+func (h hasher) release() {
+	if h.after != nil {
+		h.after()
+	}
+	h.slots.Release(1)
 }
 
 func (h hasher) hash(ctx context.Context, password string) (string, error) {
 	if err := h.slots.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
-	defer h.slots.Release(1)
+	defer h.release()
 	// OWASP's recommended cost. The library's default varies with the CPU count.
 	return argon2id.CreateHash(password, &argon2id.Params{
 		Memory: 19 * 1024, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32})
@@ -44,7 +52,7 @@ func (h hasher) matches(ctx context.Context, password string, hash *string) (boo
 	if err := h.slots.Acquire(ctx, 1); err != nil {
 		return false, err
 	}
-	defer h.slots.Release(1)
+	defer h.release()
 	match, err := argon2id.ComparePasswordAndHash(password, *hash)
 	if err != nil {
 		return false, fmt.Errorf("check a password: %w", err)

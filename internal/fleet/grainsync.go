@@ -50,7 +50,7 @@ func (s *Service) syncGrains(ctx context.Context, master string, wanted func(sto
 		if err != nil {
 			return err
 		}
-		if err := s.changeMinions(ctx, master, func(tx pgx.Tx) error { return s.storeGrains(ctx, tx, master, batch, grains) }); err != nil {
+		if err := s.storeGrains(ctx, master, batch, grains); err != nil {
 			return fmt.Errorf("store grains: %w", err)
 		}
 	}
@@ -123,11 +123,23 @@ func withinReplyLimit[M ~map[string]V, V any](ctx context.Context, ids []string,
 	return answers, nil
 }
 
-func (s *Service) storeGrains(ctx context.Context, tx pgx.Tx, master string, minions []store.AcceptedMinionsRow, fetched map[string]json.RawMessage) error {
-	queries := store.New(tx)
-	var missed []int64
-	changed := false
-	for _, minion := range minions {
+// storeGrains decodes first, so that the master's lock and a connection are held only for the writes.
+func (s *Service) storeGrains(ctx context.Context, master string, minions []store.AcceptedMinionsRow, fetched map[string]json.RawMessage) error {
+	refs := make([]int64, len(minions))
+	for i, minion := range minions {
+		refs[i] = minion.Ref
+	}
+	// Another task may have stored some since the minions were listed.
+	stored, err := store.New(s.DB).GrainStates(ctx, refs)
+	if err != nil {
+		return err
+	}
+	var (
+		missed    []int64
+		columns   []store.SaveGrainColumnsParams
+		documents []store.SaveGrainsParams
+	)
+	for _, minion := range stored {
 		// Nearly every poll finds the same bytes, which then need no decoding.
 		hash := sha256.Sum256(fetched[minion.ID])
 		if minion.GrainsCurrent && bytes.Equal(hash[:], minion.GrainsHash) {
@@ -138,18 +150,24 @@ func (s *Service) storeGrains(ctx context.Context, tx pgx.Tx, master string, min
 			missed = append(missed, minion.Ref)
 			continue
 		}
-		changed = true
-		columns := grains.columns()
-		columns.Ref, columns.Hash, columns.Now = minion.Ref, hash[:], s.Now()
-		if err := queries.SaveGrainColumns(ctx, columns); err != nil {
+		row := grains.columns()
+		row.Ref, row.Hash, row.Now = minion.Ref, hash[:], s.Now()
+		columns, documents = append(columns, row), append(documents, store.SaveGrainsParams{Ref: minion.Ref, Grains: encoded})
+	}
+	if len(missed)+len(columns) == 0 {
+		return nil
+	}
+	return s.changeMinions(ctx, master, func(tx pgx.Tx) error {
+		queries := store.New(tx)
+		if err := queries.MarkGrainsMissed(ctx, missed); err != nil || len(columns) == 0 {
 			return err
 		}
-		if err := queries.SaveGrains(ctx, store.SaveGrainsParams{Ref: minion.Ref, Grains: encoded}); err != nil {
+		if err := queries.SaveGrainColumns(ctx, columns).Close(); err != nil {
 			return err
 		}
-	}
-	if err := queries.MarkGrainsMissed(ctx, missed); err != nil || !changed {
-		return err
-	}
-	return s.announceChange(ctx, tx, master)
+		if err := queries.SaveGrains(ctx, documents).Close(); err != nil {
+			return err
+		}
+		return s.announceChange(ctx, tx, master)
+	})
 }

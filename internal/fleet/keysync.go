@@ -15,6 +15,9 @@ import (
 	"github.com/saltern/saltern/internal/schedule"
 )
 
+// TaskKeysChanged is woken, with the master's name, when its keys change.
+const TaskKeysChanged schedule.Kind = "fleet.keys_changed"
+
 func (s *Service) pollKeys(ctx context.Context, master string) error {
 	_, err := s.SyncKeys(ctx, master)
 	return err
@@ -95,8 +98,10 @@ func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) erro
 	if err := queries.OpenPeriods(ctx, store.OpenPeriodsParams{Master: master, Now: now}); err != nil {
 		return err
 	}
-	if err := schedule.Wake(ctx, tx, PollPresence.task(), master); err != nil {
-		return err
+	for _, task := range []schedule.Kind{PollPresence.task(), TaskKeysChanged} {
+		if err := schedule.Wake(ctx, tx, task, master); err != nil {
+			return err
+		}
 	}
 	if err := postgres.Signal(ctx, tx, TopicKeys); err != nil {
 		return err

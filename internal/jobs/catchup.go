@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/fault"
@@ -30,15 +29,15 @@ func (s *Service) catchUp(ctx context.Context, master string) error {
 	if err != nil {
 		return err
 	}
-	listed, err := s.Masters[master].Read().Jobs(ctx)
-	if err != nil {
-		return fleet.SaltFault(err)
-	}
-	now, config := s.Now(), s.Masters[master].Config()
-	listed = slices.DeleteFunc(listed, func(job salt.Job) bool {
+	config := s.Masters[master].Config()
+	listed, err := s.Masters[master].Read().JobsExcept(ctx, func(job salt.Job) bool {
+		now := s.Now()
 		age := now.Sub(startOf(job.JID, now))
 		return !namesFunction(job) || age > days(retention.Days) || age > routineLifetime && isRoutine(job, config)
 	})
+	if err != nil {
+		return fleet.SaltFault(err)
+	}
 	if err := s.storeListing(ctx, master, listed); err != nil {
 		return fmt.Errorf("store the master's jobs: %w", err)
 	}

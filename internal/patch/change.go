@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/version"
@@ -24,7 +25,7 @@ type packageChange struct {
 // changePackages stores changes, and keeps package_totals in step with them. tx
 // must hold the locks on the minions' scans. It writes the tables that minions
 // share once each, in a fixed order, so that two batches cannot deadlock.
-func changePackages(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) error {
+func (s *Service) changePackages(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) error {
 	changes = slices.DeleteFunc(changes, func(change packageChange) bool { return change.updates == nil && change.installed == nil })
 	if len(changes) == 0 {
 		return nil
@@ -39,7 +40,7 @@ func changePackages(ctx context.Context, tx pgx.Tx, at time.Time, changes []pack
 	if err := totals.add(ctx, tx, tallied, -1); err != nil {
 		return err
 	}
-	if err := saveInventories(ctx, tx, changes); err != nil {
+	if err := s.saveInventories(ctx, tx, changes); err != nil {
 		return err
 	}
 	if err := saveUpdates(ctx, tx, at, changes); err != nil {
@@ -51,38 +52,45 @@ func changePackages(ctx context.Context, tx pgx.Tx, at time.Time, changes []pack
 	return totals.save(ctx, tx)
 }
 
-// intern returns the id of each of values in a table that holds each value once.
+// intern returns the id of each of values in a table that holds each value once, and the places of those that it had to store.
 // find gives a row for each value, in order, with its id or null. insert must
 // sort its rows and ignore conflicts; it gets only what is missing, so as not to use up ids.
-func intern[T any](values []T, find func([]T) (pgx.Rows, error), insert func([]T) error) ([]int32, error) {
-	ids, places := make([]int32, len(values)), make([]int, len(values))
-	for i := range places {
-		places[i] = i
+func intern[T any](values []T, find func([]T) (pgx.Rows, error), insert func([]T) error) (ids []int32, stored map[int]bool, err error) {
+	lookUp := func(wanted []T) ([]int32, error) {
+		rows, _ := find(wanted)
+		return pgx.CollectRows(rows, func(row pgx.CollectableRow) (int32, error) {
+			var id pgtype.Int4
+			err := row.Scan(&id)
+			return id.Int32, err
+		})
 	}
-	for inserted := false; len(places) > 0; inserted = true {
-		rows, _ := find(values)
-		found, err := pgx.CollectRows(rows, pgx.RowTo[*int32])
-		if err != nil {
-			return nil, err
-		}
-		var missing []T
-		for i, id := range found {
-			if id != nil {
-				ids[places[i]] = *id
-				continue
-			}
-			places[len(missing)] = places[i]
-			missing = append(missing, values[i])
-		}
-		if values, places = missing, places[:len(missing)]; len(missing) == 0 {
-			break
-		}
-		if inserted {
-			return nil, errors.New("rows that were just stored cannot be found")
-		}
-		if err := insert(missing); err != nil {
-			return nil, err
+	if ids, err = lookUp(values); err != nil {
+		return nil, nil, err
+	}
+	var missing []T
+	stored = map[int]bool{}
+	for place, id := range ids {
+		if id == 0 {
+			missing, stored[place] = append(missing, values[place]), true
 		}
 	}
-	return ids, nil
+	if len(missing) == 0 {
+		return ids, stored, nil
+	}
+	if err := insert(missing); err != nil {
+		return nil, nil, err
+	}
+	fresh, err := lookUp(missing)
+	if err != nil {
+		return nil, nil, err
+	}
+	if slices.Contains(fresh, 0) {
+		return nil, nil, errors.New("rows that were just stored cannot be found")
+	}
+	for place := range ids {
+		if stored[place] {
+			ids[place], fresh = fresh[0], fresh[1:]
+		}
+	}
+	return ids, stored, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,8 +32,10 @@ const (
 	// jobDeadline is how long a minion that answers pings may take.
 	jobDeadline    = 10 * time.Minute
 	probeBatchSize = 1000
-	// jobsStoredAtOnce is how many jobs, of all masters, are decoded and stored side by side.
-	jobsStoredAtOnce = 2
+	// jobsReadAtOnce is how many jobs, of all masters, are in memory together. One can be 10 MB.
+	jobsReadAtOnce = 2
+	// longestTurn is how long a master that does not answer may keep other masters' jobs waiting.
+	longestTurn = 3 * time.Second
 
 	didNotAnswer = "The minion did not answer."
 )
@@ -92,7 +95,8 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 	if err := queries.BeginLook(ctx, store.BeginLookParams{Jid: job.Jid, Now: now, LookAt: now.Add(min(max(waited/2, firstLook), time.Minute))}); err != nil {
 		return err
 	}
-	found, err := s.Masters[job.Master].Read().Job(ctx, job.Jid)
+	found, done, err := s.readJob(ctx, job)
+	defer done()
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -106,6 +110,17 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 	return s.takeAnswers(ctx, job, found, waited)
 }
 
+// readJob waits for a turn, which lasts until done is called.
+func (s *Service) readJob(ctx context.Context, job store.ScanJob) (found salt.Job, done func(), err error) {
+	if err := s.readers.Acquire(ctx, 1); err != nil {
+		return salt.Job{}, func() {}, err
+	}
+	done = sync.OnceFunc(func() { s.readers.Release(1) })
+	defer time.AfterFunc(longestTurn, done).Stop()
+	found, err = s.Masters[job.Master].Read().Job(ctx, job.Jid)
+	return found, done, err
+}
+
 // checkAnswers reads the latest scan job once, so that the poller fails if jobs can be sent but not read.
 func (s *Service) checkAnswers(ctx context.Context, master string) error {
 	job, err := store.New(s.DB).LatestStatusJob(ctx, master)
@@ -116,7 +131,8 @@ func (s *Service) checkAnswers(ctx context.Context, master string) error {
 		return fmt.Errorf("find the latest scan job: %w", err)
 	}
 	waited := s.Now().Sub(job.SentAt)
-	found, err := s.Masters[master].Read().Job(ctx, job.Jid)
+	found, done, err := s.readJob(ctx, job)
+	defer done()
 	if errors.Is(err, salt.ErrUnknownJob) {
 		// Another task may be about to send it.
 		return nil
@@ -213,30 +229,22 @@ func outcomeOf(job store.ScanJob) audit.Outcome {
 }
 
 func (s *Service) collectStatus(ctx context.Context, job store.ScanJob, replies []reply) error {
-	results, err := s.storeStatus(ctx, job, replies)
-	if err != nil {
-		return err
-	}
-	return s.listPackages(ctx, job.Master, each(replies, func(r reply) fleet.Identity { return r.Identity }), results)
-}
-
-// storeStatus takes turns with other masters' jobs, which bounds the memory of
-// decoded answers. It asks Salt nothing, so a master that hangs delays no other.
-func (s *Service) storeStatus(ctx context.Context, job store.ScanJob, replies []reply) (salt.Results[salt.PatchStatus], error) {
-	if err := s.storing.Acquire(ctx, 1); err != nil {
-		return nil, err
-	}
-	defer s.storing.Release(1)
-	results := salt.Results[salt.PatchStatus]{}
-	answers := each(replies, func(given reply) answer {
-		result := silence(given.gaveUp)
-		if given.gaveUp == "" {
-			result = salt.DecodePatchStatus(given.returned)
+	// Only as much is kept of each answer as listPackages needs.
+	outlines := salt.Results[salt.PatchStatus]{}
+	for batch := range slices.Chunk(replies, storeBatchSize) {
+		answers := each(batch, func(given reply) answer {
+			result := silence(given.gaveUp)
+			if given.gaveUp == "" {
+				result = salt.DecodePatchStatus(given.returned)
+			}
+			outlines[given.ID] = salt.Result[salt.PatchStatus]{Failure: result.Failure, Value: salt.PatchStatus{Contract: result.Value.Contract}}
+			return answer{ref: given.Ref, away: given.away, Result: result}
+		})
+		if err := s.record(ctx, question{master: job.Master, askedAt: job.SentAt, known: job.Known}, answers); err != nil {
+			return err
 		}
-		results[given.ID] = result
-		return answer{ref: given.Ref, away: given.away, Result: result}
-	})
-	return results, s.record(ctx, question{master: job.Master, askedAt: job.SentAt, known: job.Known}, answers)
+	}
+	return s.listPackages(ctx, job.Master, each(replies, func(r reply) fleet.Identity { return r.Identity }), outlines)
 }
 
 // probe is a task of its own because a ping waits for dead minions, which must not hold up other answers.

@@ -14,69 +14,21 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/version"
 )
 
-// packageVersion is a row of package_versions.
-type packageVersion struct {
-	salt.InstalledPackage
-	scheme version.Scheme
-}
-
 // saveInventories makes each change's installed packages, if it has any, the minion's. An equal list is not written again.
-func saveInventories(ctx context.Context, tx pgx.Tx, changes []packageChange) error {
-	var (
-		distinct []packageVersion
-		rows     []store.SaveInventoryParams
-		places   = map[packageVersion]int32{}
-	)
-	for _, change := range changes {
-		if change.installed == nil {
-			continue
-		}
-		// Until their ids are known, versions go by their places in distinct.
-		rows = append(rows, store.SaveInventoryParams{Ref: change.ref, Versions: each(change.installed, func(p salt.InstalledPackage) int32 {
-			place, seen := places[packageVersion{p, change.scheme}]
-			if !seen {
-				place = int32(len(distinct)) //nolint:gosec // No reply holds that many.
-				places[packageVersion{p, change.scheme}], distinct = place, append(distinct, packageVersion{p, change.scheme})
-			}
-			return place
-		})})
-	}
-	ids, err := internVersions(ctx, tx, distinct)
+func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, changes []packageChange) error {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(change packageChange) bool { return change.installed == nil })
+	lists, err := s.versionIDs.resolve(ctx, tx, changes)
 	if err != nil {
-		return fmt.Errorf("store package versions: %w", err)
+		return err
 	}
-	for i, row := range rows {
-		versions := each(row.Versions, func(place int32) int32 { return ids[place] })
-		slices.Sort(versions)
-		rows[i].Versions = slices.Compact(versions)
+	rows := make([]store.SaveInventoryParams, len(changes))
+	for i, ids := range lists {
+		slices.Sort(ids)
+		rows[i] = store.SaveInventoryParams{Ref: changes[i].ref, Versions: slices.Compact(ids)}
 	}
 	return store.New(tx).SaveInventory(ctx, rows).Close()
-}
-
-func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) ([]int32, error) {
-	const given = "unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
-	columns := func(rows []packageVersion) []any {
-		return []any{
-			each(rows, func(v packageVersion) string { return field(v.Name) }), each(rows, func(v packageVersion) string { return field(v.Version) }),
-			each(rows, func(v packageVersion) string { return field(v.Arch) }), each(rows, func(v packageVersion) string { return field(v.Source) }),
-			each(rows, func(v packageVersion) string { return string(v.scheme) }),
-		}
-	}
-	return intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
-		return tx.Query(ctx, `
-			SELECT (SELECT id FROM package_versions v
-			        WHERE (v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, given.scheme))
-			FROM `+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, n) ORDER BY n`, columns(wanted)...)
-	}, func(missing []packageVersion) error {
-		_, err := tx.Exec(ctx, `
-			INSERT INTO package_versions (name, version, arch, source, scheme, sort_key)
-			SELECT * FROM `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
-			append(columns(missing), each(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
-		return err
-	})
 }
 
 // listPackages sends pkg.list_pkgs to those of minions that answered with a site's own status function.
@@ -99,15 +51,15 @@ func (s *Service) listPackages(ctx context.Context, master string, minions []fle
 }
 
 func (s *Service) collectInventories(ctx context.Context, job store.ScanJob, replies []reply) error {
-	for batch := range slices.Chunk(replies, batchSize) {
-		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return recordListings(ctx, tx, job.SentAt, batch) }); err != nil {
+	for batch := range slices.Chunk(replies, storeBatchSize) {
+		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.recordListings(ctx, tx, job.SentAt, batch) }); err != nil {
 			return fmt.Errorf("store package listings: %w", err)
 		}
 	}
 	return nil
 }
 
-func recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Time, replies []reply) error {
+func (s *Service) recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Time, replies []reply) error {
 	scans, err := lockScans(ctx, tx, each(replies, func(given reply) int64 { return given.Ref }), askedAt)
 	if err != nil {
 		return err
@@ -134,7 +86,7 @@ func recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Time, replies [
 			return err
 		}
 	}
-	if err := changePackages(ctx, tx, askedAt, changes); err != nil {
+	if err := s.changePackages(ctx, tx, askedAt, changes); err != nil {
 		return err
 	}
 	return postgres.Signal(ctx, tx, fleet.TopicMinions)

@@ -19,20 +19,20 @@ const defaultScanInterval = 30 * time.Minute
 // Service runs scans and reports on them.
 type Service struct {
 	fleet.Parts
-	fleet   *fleet.Service
-	storing *semaphore.Weighted
+	fleet      *fleet.Service
+	readers    *semaphore.Weighted
+	versionIDs versionIDs
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot, storing: semaphore.NewWeighted(jobsStoredAtOnce)}
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: semaphore.NewWeighted(jobsReadAtOnce)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
 	snapshot.HandleMaster(taskDispatch, s.dispatch)
 	snapshot.HandleMaster(taskFollow, s.followJobs)
 	snapshot.HandleMaster(taskProbe, s.probe)
 	snapshot.HandleMaster(taskRefresh, s.refreshDaily)
 	snapshot.HandleMaster(taskRetally, s.retally)
-	snapshot.AfterChange(taskRetally)
 	snapshot.OnEvent(s.onEvent)
 	return s
 }

@@ -21,6 +21,8 @@ const (
 	maxFieldBytes   = 500
 	// maxHashBytes keeps a minion from swelling the jobs that its batch is sent.
 	maxHashBytes = 128
+	// storeBatchSize is how many answers are decoded and stored together.
+	storeBatchSize = 50
 )
 
 // answer is what came of asking one minion for its status.
@@ -46,7 +48,7 @@ func silence(text string) salt.Result[salt.PatchStatus] {
 // record stores answers, except those that newer knowledge has overtaken. A
 // batch shares a transaction, as its minions share most of their packages.
 func (s *Service) record(ctx context.Context, asked question, answers []answer) error {
-	for batch := range slices.Chunk(answers, batchSize) {
+	for batch := range slices.Chunk(answers, storeBatchSize) {
 		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.recordBatch(ctx, tx, asked, batch) }); err != nil {
 			return fmt.Errorf("store scans: %w", err)
 		}
@@ -86,7 +88,7 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 	if len(failures)+len(figures) == 0 {
 		return nil
 	}
-	if err := changePackages(ctx, tx, asked.askedAt, changes); err != nil {
+	if err := s.changePackages(ctx, tx, asked.askedAt, changes); err != nil {
 		return err
 	}
 	if err := store.New(tx).RecordFailure(ctx, failures).Close(); err != nil {

@@ -154,8 +154,12 @@ func (s *Service) sendDue(ctx context.Context, master string) error {
 		return fmt.Errorf("request scans of changed minions: %w", err)
 	}
 	for _, known := range []bool{true, false} {
-		for sent := batchSize; sent == batchSize; {
-			if sent, err = s.sendBatch(ctx, master, known); err != nil {
+		due, err := queries.DueScans(ctx, store.DueScansParams{Master: master, Now: s.Now(), SendKnown: known})
+		if err != nil {
+			return fmt.Errorf("list the scans that are due: %w", err)
+		}
+		for batch := range slices.Chunk(due, batchSize) {
+			if err := s.sendBatch(ctx, master, known, batch); err != nil {
 				return err
 			}
 		}
@@ -163,15 +167,15 @@ func (s *Service) sendDue(ctx context.Context, master string) error {
 	return nil
 }
 
-// sendBatch sends one status job. Only minions known to run our module are
-// told which inventories we hold, as a site's own function takes no argument.
-func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sent int, err error) {
+// sendBatch sends one status job to those of refs that are still due. Only minions known
+// to run our module are told which inventories we hold, as a site's own function takes no argument.
+func (s *Service) sendBatch(ctx context.Context, master string, known bool, refs []int64) error {
 	job := s.newJob(master, kindStatus)
 	job.Known = known
 	var ids, hashes []string
 	dueSince := job.SentAt
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		due, err := store.New(tx).ClaimDue(ctx, store.ClaimDueParams{Master: master, Now: job.SentAt, SendKnown: known, Batch: batchSize})
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		due, err := store.New(tx).ClaimDue(ctx, store.ClaimDueParams{Refs: refs, Now: job.SentAt, SendKnown: known})
 		if err != nil || len(due) == 0 {
 			return err
 		}
@@ -187,10 +191,10 @@ func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sen
 		return insertJob(ctx, tx, job)
 	})
 	if err != nil {
-		return 0, fmt.Errorf("record a scan job: %w", err)
+		return fmt.Errorf("record a scan job: %w", err)
 	}
 	if len(ids) == 0 {
-		return 0, nil
+		return nil
 	}
 	start := s.Masters[master].Read().StartPatchStatus
 	if scanner, err := s.Masters[master].Scan(); err == nil {
@@ -198,11 +202,11 @@ func (s *Service) sendBatch(ctx context.Context, master string, known bool) (sen
 	}
 	switch _, err := start(ctx, job.Jid, ids, hashes); {
 	case errors.Is(err, salt.ErrNoMinions):
-		return len(ids), s.abandon(ctx, job, "The master does not know this minion.")
+		return s.abandon(ctx, job, "The master does not know this minion.")
 	case err != nil:
-		return 0, s.takeBack(context.WithoutCancel(ctx), job, dueSince, fleet.SaltFault(err))
+		return s.takeBack(context.WithoutCancel(ctx), job, dueSince, fleet.SaltFault(err))
 	}
-	return len(ids), nil
+	return nil
 }
 
 // takeBack makes the scans of a job that Salt did not take due again, and returns reason.

@@ -34,13 +34,18 @@ SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND NOT m.online AND m.missed_pings > 0
   AND s.away IS NOT TRUE;
 
+-- name: DueScans :many
+SELECT s.minion_ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.due_at <= @now::timestamptz AND s.send_known = @send_known
+  AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+ORDER BY s.due_at, s.minion_ref;
+
 -- name: ClaimDue :many
-UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false FROM minions m, scans earlier
-WHERE m.ref = s.minion_ref AND earlier.minion_ref = s.minion_ref AND s.minion_ref IN (
-    SELECT d.minion_ref FROM scans d JOIN minions dm ON dm.ref = d.minion_ref
-    WHERE d.due_at <= @now::timestamptz AND d.send_known = @send_known
-      AND dm.master = @master AND dm.bucket = 'accepted' AND dm.removed_at IS NULL AND dm.online
-    ORDER BY d.due_at LIMIT @batch::integer FOR UPDATE OF d SKIP LOCKED)
+WITH earlier AS (SELECT d.minion_ref, d.due_at, d.send_known FROM scans d WHERE d.minion_ref = ANY(@refs::bigint[]) FOR UPDATE SKIP LOCKED)
+UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false FROM earlier, minions m
+WHERE s.minion_ref = ANY(@refs::bigint[]) AND m.ref = ANY(@refs::bigint[]) AND earlier.minion_ref = s.minion_ref AND m.ref = s.minion_ref
+  AND earlier.due_at <= @now::timestamptz AND earlier.send_known = @send_known::boolean
+  AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
 RETURNING m.ref, m.id, s.inventory_hash, coalesce(earlier.due_at, @now::timestamptz)::timestamptz AS due_since;
 
 -- name: NextDue :one

@@ -15,7 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/schedule"
 )
 
-const taskRetally schedule.Kind = "patch.retally"
+const taskRetally = fleet.TaskKeysChanged
 
 // share is what some minions add to a package's row of package_totals.
 type share struct {

@@ -122,7 +122,7 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 		}
 	}
 	distinct := slices.Sorted(maps.Keys(upgrades))
-	ids, err := intern(distinct, func(wanted []string) (pgx.Rows, error) {
+	ids, _, err := intern(distinct, func(wanted []string) (pgx.Rows, error) {
 		return tx.Query(ctx, `SELECT (SELECT id FROM upgrades WHERE digest = wanted) FROM unnest($1::text[]) WITH ORDINALITY AS given(wanted, n) ORDER BY n`, wanted)
 	}, func(missing []string) error {
 		return insertUpgrades(ctx, tx, each(missing, func(digest string) newUpgrade { return upgrades[digest] }))

@@ -3,6 +3,7 @@ package salt
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -26,6 +27,8 @@ const (
 type request struct {
 	method, path string
 	body         []byte
+	// keep, if set, chooses the entries of the reply's listing.
+	keep func(entry []byte) bool
 }
 
 func get(path string) request { return request{method: http.MethodGet, path: path} }
@@ -142,6 +145,12 @@ func (h *handle) roundTrip(ctx context.Context, req request, token string) (resp
 		reply.body, _ = io.ReadAll(io.LimitReader(in.Body, maxErrorPage))
 		return reply, nil
 	}
+	if req.keep != nil {
+		if reply.body, err = readSieved(in.Body, config.MaxReplyBytes, req.keep); errors.Is(err, errSieveFull) {
+			err = replyTooLarge(in.StatusCode, config.MaxReplyBytes)
+		}
+		return reply, err
+	}
 	reply.body, err = readLimited(in, config.MaxReplyBytes)
 	return reply, err
 }
@@ -155,8 +164,12 @@ func readLimited(in *http.Response, limit int64) ([]byte, error) {
 			return body.Bytes(), err
 		}
 	}
-	return nil, &Error{
-		Kind: BadReply, Status: in.StatusCode, reached: true,
+	return nil, replyTooLarge(in.StatusCode, limit)
+}
+
+func replyTooLarge(status int, limit int64) error {
+	return &Error{
+		Kind: BadReply, Status: status, reached: true,
 		Message: fmt.Sprintf("Salt's reply is larger than the limit of %d bytes. Ask about fewer minions at once, or raise the limit.", limit),
 	}
 }

@@ -103,7 +103,26 @@ func (r *Reader) Jobs(ctx context.Context, functions ...string) ([]Job, error) {
 	if len(functions) > 0 {
 		kwargs = map[string]any{"search_function": functions}
 	}
-	listing, err := runRunner[object](ctx, r.handle, "jobs.list_jobs", kwargs)
+	return r.listJobs(ctx, kwargs, nil)
+}
+
+func (r *Reader) listJobs(ctx context.Context, kwargs map[string]any, keep func(entry []byte) bool) ([]Job, error) {
+	const function = "jobs.list_jobs"
+	body, err := encodeCall(lowdata.Call{Client: lowdata.Runner, Function: function, Kwargs: kwargs}, "")
+	if err != nil {
+		return nil, err
+	}
+	req := post("/", body)
+	req.keep = keep
+	reply, err := r.handle.fetch(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	value, err := onlyElement(reply, "return")
+	if err != nil {
+		return nil, err
+	}
+	listing, err := masterObject(function, value)
 	if err != nil {
 		return nil, err
 	}

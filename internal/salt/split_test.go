@@ -1,10 +1,14 @@
 package salt
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func FuzzSplittingAgreesWithTheDecoder(f *testing.F) {
@@ -31,4 +35,27 @@ func FuzzSplittingAgreesWithTheDecoder(f *testing.F) {
 			t.Errorf("the list is %q, want %q", slices.Collect(parts(document)), want)
 		}
 	})
+}
+
+func TestASieveDropsEntriesWhereverTheyStand(t *testing.T) {
+	t.Parallel()
+	keep := func(entry []byte) bool { return !bytes.Contains(entry, []byte("drop")) }
+	for reply, want := range map[string]string{
+		`{"return": [{"a": {"x": [1, 2]}, "drop": {"y": "},\""}, "b": 3}]}`: `{"return": [{"a": {"x": [1, 2]}, "b": 3}]}`,
+		`{"return": [{"drop": 1, "drop2": 2, "a": "\\", "drop3": {}}]}`:     `{"return": [{ "a": "\\"}]}`,
+		`{"return": [{"drop": 1}]}`:                                         `{"return": [{}]}`,
+		`{"return": [{}]}`:                                                  `{"return": [{}]}`,
+		`{"return": ["Exception: drop, {"]}`:                                `{"return": ["Exception: drop, {"]}`,
+	} {
+		if got, err := readSieved(iotest.OneByteReader(strings.NewReader(reply)), 100, keep); string(got) != want || err != nil {
+			t.Errorf("%s became %s (%v), want %s", reply, got, err, want)
+		}
+	}
+	long := `{"return": [{` + strings.Repeat(`"drop": 1, `, 100) + `"a": 1}]}`
+	if _, err := readSieved(iotest.OneByteReader(strings.NewReader(long)), 30, keep); err != nil {
+		t.Errorf("dropped entries counted towards the limit: %v", err)
+	}
+	if _, err := readSieved(strings.NewReader(long), 30, func([]byte) bool { return true }); !errors.Is(err, errSieveFull) {
+		t.Errorf("kept entries passed the limit: %v", err)
+	}
 }

@@ -62,7 +62,7 @@ func startEstate(size int, dir string) (_ *estate, err error) {
 			}
 		}
 		e.masters, e.ids = append(e.masters, master), append(e.ids, ids)
-		name := fmt.Sprintf("salt%02d", len(e.masters))
+		name := masterName(len(e.masters) - 1)
 		ca, secret := filepath.Join(dir, name+".pem"), filepath.Join(dir, name+".password")
 		if err := errors.Join(os.WriteFile(ca, master.CAPEM(), 0o600), os.WriteFile(secret, []byte(master.Password()), 0o600)); err != nil {
 			return nil, err
@@ -83,17 +83,7 @@ func reports(minion saltsim.Minion) bool {
 	return minion.Key == saltsim.Accepted && minion.Synced && minion.Behaviour != saltsim.Dead && minion.Behaviour != saltsim.UnsupportedOS
 }
 
-// load adds up what the masters have been asked.
-func (e *estate) load() (total saltsim.Stats) {
-	for _, master := range e.masters {
-		stats := master.Stats()
-		total.Requests += stats.Requests
-		total.Published += stats.Published
-		total.BytesSent += stats.BytesSent
-		total.EventBytes += stats.EventBytes
-	}
-	return total
-}
+func masterName(i int) string { return fmt.Sprintf("salt%02d", i+1) }
 
 // dumpEstate leaves out the packages of minions that a scan would not reach.
 func dumpEstate(out io.Writer, size int) error {

@@ -7,9 +7,11 @@ import (
 	"time"
 )
 
-// settled is true once every poller has run since $1, and no scan is due or awaited.
+const databaseMiB = "SELECT pg_database_size(current_database()) / 1048576.0"
+
+// settled is true once every poller has run since $1, and every minion has been scanned and judged.
 const settled = `
-	SELECT CASE WHEN EXISTS (SELECT FROM scan_jobs)
+	SELECT CASE WHEN EXISTS (SELECT FROM scan_jobs) OR EXISTS (SELECT FROM compliance_queue)
 		OR EXISTS (SELECT FROM pollers WHERE name IN ('keys', 'presence', 'grains', 'patches') AND coalesce(last_success_at < $1, true))
 	THEN false ELSE NOT EXISTS (
 		SELECT FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref WHERE m.bucket = 'accepted'
@@ -36,14 +38,19 @@ func (b *bench) ingest(ctx context.Context) error {
 	if err := b.notePeak(section); err != nil {
 		return err
 	}
-	if err := b.checkFilled(ctx); err != nil {
+	return b.checkFilled(ctx)
+}
+
+// weigh measures the database once it is at rest.
+func (b *bench) weigh(ctx context.Context) error {
+	if err := b.server.await(ctx, "SELECT NOT EXISTS (SELECT FROM compliance_queue)"); err != nil {
 		return err
 	}
 	// Autovacuum would get there within minutes, but in the middle of a measurement.
 	if _, err := b.server.db.Exec(ctx, "VACUUM ANALYZE"); err != nil {
 		return err
 	}
-	size, err := b.server.number(ctx, "SELECT pg_database_size(current_database()) / 1048576.0")
+	size, err := b.server.number(ctx, databaseMiB)
 	b.note("Database", "MiB", size)
 	return err
 }

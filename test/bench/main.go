@@ -20,7 +20,7 @@ import (
 
 type options struct {
 	Minions []int    `default:"10000" help:"The estates' sizes. Each master has up to 10,000 minions."`
-	Parts   []string `default:"pages" enum:"none,pages" help:"What to measure, besides ingest."`
+	Parts   []string `default:"pages,weights,exports,master,load" enum:"none,pages,weights,exports,master,day,load" help:"What to measure besides ingest: ${enum}."`
 	Data    string   `type:"path" placeholder:"DIR" help:"Keep each size's database in a folder under DIR, and reuse one that is there."`
 	Saltern string   `type:"path" default:"bin/saltern" help:"The binary to measure."`
 	Listen  string   `default:"127.0.0.1:0" help:"The console's address."`
@@ -89,7 +89,8 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 	for _, part := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"", b.signIn}, {"", b.ingest}, {"pages", b.pages}} {
+	}{{"", b.ingest}, {"", b.signIn}, {"", b.weigh},
+		{"pages", b.pages}, {"weights", b.weights}, {"exports", b.exports}, {"day", b.day}, {"master", b.master}, {"load", b.load}} {
 		if part.name == "" || slices.Contains(o.Parts, part.name) {
 			if err := part.run(ctx); err != nil {
 				return err

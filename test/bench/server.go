@@ -49,6 +49,9 @@ func startServer(ctx context.Context, binary, listen, dir string) (*server, erro
 	if s.cluster, err = os.Open(filepath.Join(dir, "postgres")); err == nil {
 		s.db, err = postgres.Open(ctx, postgres.SocketURL(s.cluster))
 	}
+	if err == nil {
+		err = releasePollers(ctx, s.db)
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.stop())
 	}
@@ -77,7 +80,7 @@ func (s *server) await(ctx context.Context, query string, args ...any) error {
 		if err := s.db.QueryRow(ctx, query, args...).Scan(&done); err != nil || done {
 			return err
 		}
-		if err := pause(ctx, 500*time.Millisecond); err != nil {
+		if err := pause(ctx, 200*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -225,6 +225,42 @@ func (q *Queries) EventStreams(ctx context.Context, names []string) ([]EventStre
 	return items, nil
 }
 
+const grainStates = `-- name: GrainStates :many
+SELECT ref, id, grains_current, grains_hash FROM minions WHERE ref = ANY($1::bigint[]) ORDER BY ref
+`
+
+type GrainStatesRow struct {
+	Ref           int64
+	ID            string
+	GrainsCurrent bool
+	GrainsHash    []byte
+}
+
+func (q *Queries) GrainStates(ctx context.Context, refs []int64) ([]GrainStatesRow, error) {
+	rows, err := q.db.Query(ctx, grainStates, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GrainStatesRow
+	for rows.Next() {
+		var i GrainStatesRow
+		if err := rows.Scan(
+			&i.Ref,
+			&i.ID,
+			&i.GrainsCurrent,
+			&i.GrainsHash,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const grains = `-- name: Grains :one
 SELECT grains FROM minion_grains WHERE minion_ref = $1
 `
@@ -613,63 +649,6 @@ func (q *Queries) Resolve(ctx context.Context, arg ResolveParams) ([]ResolveRow,
 		return nil, err
 	}
 	return items, nil
-}
-
-const saveGrainColumns = `-- name: SaveGrainColumns :exec
-UPDATE minions SET grains_current = online, grains_at = $1::timestamptz, grains_hash = $2, ip = $3, os = $4,
-    os_family = $5, osrelease = $6, kernel = $7, kernelrelease = $8,
-    virtual_type = $9, num_cpus = $10, mem_total_mb = $11, saltversion = $12
-WHERE ref = $13
-`
-
-type SaveGrainColumnsParams struct {
-	Now           time.Time
-	Hash          []byte
-	Ip            string
-	Os            string
-	OsFamily      string
-	Osrelease     string
-	Kernel        string
-	Kernelrelease string
-	VirtualType   string
-	NumCpus       *int64
-	MemTotalMb    *int64
-	Saltversion   string
-	Ref           int64
-}
-
-func (q *Queries) SaveGrainColumns(ctx context.Context, arg SaveGrainColumnsParams) error {
-	_, err := q.db.Exec(ctx, saveGrainColumns,
-		arg.Now,
-		arg.Hash,
-		arg.Ip,
-		arg.Os,
-		arg.OsFamily,
-		arg.Osrelease,
-		arg.Kernel,
-		arg.Kernelrelease,
-		arg.VirtualType,
-		arg.NumCpus,
-		arg.MemTotalMb,
-		arg.Saltversion,
-		arg.Ref,
-	)
-	return err
-}
-
-const saveGrains = `-- name: SaveGrains :exec
-INSERT INTO minion_grains (minion_ref, grains) VALUES ($1, $2)
-ON CONFLICT (minion_ref) DO UPDATE SET grains = excluded.grains WHERE minion_grains.grains <> excluded.grains
-`
-
-type SaveGrainsParams struct {
-	Ref    int64
-	Grains []byte
-}
-
-func (q *Queries) SaveGrains(ctx context.Context, arg SaveGrainsParams) error {
-	_, err := q.db.Exec(ctx, saveGrains, arg.Ref, arg.Grains)
-	return err
 }
 
 const setInterval = `-- name: SetInterval :exec

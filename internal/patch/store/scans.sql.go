@@ -72,20 +72,18 @@ func (q *Queries) ChangedMinions(ctx context.Context, arg ChangedMinionsParams) 
 }
 
 const claimDue = `-- name: ClaimDue :many
-UPDATE scans s SET due_at = NULL, asked_at = $1::timestamptz, away = false FROM minions m, scans earlier
-WHERE m.ref = s.minion_ref AND earlier.minion_ref = s.minion_ref AND s.minion_ref IN (
-    SELECT d.minion_ref FROM scans d JOIN minions dm ON dm.ref = d.minion_ref
-    WHERE d.due_at <= $1::timestamptz AND d.send_known = $2
-      AND dm.master = $3 AND dm.bucket = 'accepted' AND dm.removed_at IS NULL AND dm.online
-    ORDER BY d.due_at LIMIT $4::integer FOR UPDATE OF d SKIP LOCKED)
+WITH earlier AS (SELECT d.minion_ref, d.due_at, d.send_known FROM scans d WHERE d.minion_ref = ANY($2::bigint[]) FOR UPDATE SKIP LOCKED)
+UPDATE scans s SET due_at = NULL, asked_at = $1::timestamptz, away = false FROM earlier, minions m
+WHERE s.minion_ref = ANY($2::bigint[]) AND m.ref = ANY($2::bigint[]) AND earlier.minion_ref = s.minion_ref AND m.ref = s.minion_ref
+  AND earlier.due_at <= $1::timestamptz AND earlier.send_known = $3::boolean
+  AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
 RETURNING m.ref, m.id, s.inventory_hash, coalesce(earlier.due_at, $1::timestamptz)::timestamptz AS due_since
 `
 
 type ClaimDueParams struct {
 	Now       time.Time
+	Refs      []int64
 	SendKnown bool
-	Master    string
-	Batch     int32
 }
 
 type ClaimDueRow struct {
@@ -96,12 +94,7 @@ type ClaimDueRow struct {
 }
 
 func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueRow, error) {
-	rows, err := q.db.Query(ctx, claimDue,
-		arg.Now,
-		arg.SendKnown,
-		arg.Master,
-		arg.Batch,
-	)
+	rows, err := q.db.Query(ctx, claimDue, arg.Now, arg.Refs, arg.SendKnown)
 	if err != nil {
 		return nil, err
 	}
@@ -173,6 +166,39 @@ func (q *Queries) DueForRefresh(ctx context.Context, arg DueForRefreshParams) ([
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const dueScans = `-- name: DueScans :many
+SELECT s.minion_ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.due_at <= $1::timestamptz AND s.send_known = $2
+  AND m.master = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+ORDER BY s.due_at, s.minion_ref
+`
+
+type DueScansParams struct {
+	Now       time.Time
+	SendKnown bool
+	Master    string
+}
+
+func (q *Queries) DueScans(ctx context.Context, arg DueScansParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, dueScans, arg.Now, arg.SendKnown, arg.Master)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var minion_ref int64
+		if err := rows.Scan(&minion_ref); err != nil {
+			return nil, err
+		}
+		items = append(items, minion_ref)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

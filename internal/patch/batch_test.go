@@ -1,0 +1,68 @@
+package patch_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
+	minions := saltsim.ReferenceEstate(10, 1)
+	w := start(t, minions...)
+	var ids []string
+	for _, minion := range minions {
+		ids = append(ids, minion.ID)
+	}
+	check := func() {
+		t.Helper()
+		holders, waiting := map[string]int{}, map[string]int{}
+		for _, id := range ids {
+			minion, _ := w.Sim.Minion(id)
+			var installed, pending []string
+			for _, row := range minion.Inventory() {
+				installed = append(installed, row[0]+" "+row[2])
+				holders[row[0]]++
+			}
+			for _, p := range minion.Packages {
+				if p.Installed != p.Candidate {
+					pending = append(pending, p.Name+" "+p.Candidate)
+				}
+				if p.Installed != p.Candidate && !p.Held {
+					waiting[p.Name]++
+				}
+			}
+			equal(t, id+"'s packages", w.installed(id), installed)
+			equal(t, id+"'s updates", slices.Sorted(slices.Values(consoletest.Scalar[[]string](t, w.DB, `SELECT ARRAY(SELECT u.package || ' ' || g.candidate
+				FROM pending_updates u JOIN upgrades g ON g.id = upgrade_id JOIN minions m ON ref = minion_ref WHERE m.id = $1 AND until_at IS NULL)`, id))), pending)
+		}
+		equal(t, "minions by package", consoletest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, minions) FROM package_totals`), holders)
+		equal(t, "updates by package", consoletest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, pending) FROM package_totals WHERE pending <> 0`), waiting)
+	}
+	check()
+
+	// The first upgrade stores new versions, the second finds them in the table, and the third in memory.
+	for round := range 3 {
+		for _, id := range ids[round*3:][:3] {
+			w.Sim.Update(id, func(m *saltsim.Minion) {
+				for i := range m.Packages[:len(m.Packages)/2] {
+					m.Packages[i].Installed = m.Packages[i].Candidate
+				}
+			})
+		}
+		w.rescan(ids...)
+	}
+	check()
+
+	const writes = `SELECT ARRAY(SELECT xmin::text FROM minion_grains UNION ALL SELECT xmin::text FROM minions UNION ALL SELECT xmin::text FROM minion_keys
+		UNION ALL SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates UNION ALL SELECT xmin::text FROM package_totals ORDER BY 1)`
+	consoletest.Eventually(t, "the grains", func() bool { return consoletest.Scalar[bool](t, w.DB, `SELECT bool_and(grains_current) FROM minions`) })
+	before := consoletest.Scalar[[]string](t, w.DB, writes)
+	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains, fleet.PollPatches} {
+		consoletest.Must(t, w.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster))
+	}
+	w.settle()
+	equal(t, "rows after polls that found nothing new", consoletest.Scalar[[]string](t, w.DB, writes), before)
+}

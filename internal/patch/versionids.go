@@ -1,0 +1,118 @@
+package patch
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/version"
+)
+
+// mostVersionIDs bounds the memory of versionIDs to about 10 MB.
+const mostVersionIDs = 250_000
+
+// packageVersion is a row of package_versions.
+type packageVersion struct {
+	salt.InstalledPackage
+	scheme version.Scheme
+}
+
+// versionKey stands for a packageVersion. Minions choose the text, so the hash must resist collisions.
+type versionKey [16]byte
+
+func (v packageVersion) key() versionKey {
+	text := make([]byte, 0, 256)
+	for _, part := range [...]string{v.Name, v.Arch, v.Version, v.Source, string(v.scheme)} {
+		text = append(append(text, field(part)...), 0)
+	}
+	sum := sha256.Sum256(text)
+	return versionKey(sum[:len(versionKey{})])
+}
+
+// versionIDs remembers committed rows of package_versions, which are never changed or deleted.
+type versionIDs struct {
+	mu sync.Mutex
+	// table identifies the table that the ids came from. A restore or a failover makes it another.
+	table string
+	ids   map[versionKey]int32
+}
+
+// resolve returns the ids of each change's installed packages, and stores the
+// versions that are new. Call it once in a transaction, so that all it finds is committed.
+func (c *versionIDs) resolve(ctx context.Context, tx pgx.Tx, changes []packageChange) ([][]int32, error) {
+	var table string
+	if err := tx.QueryRow(ctx, "SELECT concat(pg_postmaster_start_time(), ' ', pg_relation_filenode('package_versions'))").Scan(&table); err != nil {
+		return nil, err
+	}
+	lists, unknown := c.recall(table, changes)
+	ids, stored, err := internVersions(ctx, tx, unknown)
+	if err != nil {
+		return nil, fmt.Errorf("store package versions: %w", err)
+	}
+	for _, list := range lists {
+		for i, id := range list {
+			if id < 0 {
+				list[i] = ids[^id]
+			}
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for place, v := range unknown {
+		if c.table == table && !stored[place] {
+			c.ids[v.key()] = ids[place]
+		}
+	}
+	return lists, nil
+}
+
+// recall gives a version that it does not know the complement of its place in unknown, which is negative.
+func (c *versionIDs) recall(table string, changes []packageChange) (lists [][]int32, unknown []packageVersion) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.table != table || len(c.ids) > mostVersionIDs {
+		c.table, c.ids = table, map[versionKey]int32{}
+	}
+	places := map[versionKey]int32{}
+	for _, change := range changes {
+		lists = append(lists, each(change.installed, func(p salt.InstalledPackage) int32 {
+			v := packageVersion{p, change.scheme}
+			key := v.key()
+			if id, known := c.ids[key]; known {
+				return id
+			}
+			if _, seen := places[key]; !seen {
+				places[key], unknown = int32(len(unknown)), append(unknown, v) //nolint:gosec // No reply holds that many.
+			}
+			return ^places[key]
+		}))
+	}
+	return lists, unknown
+}
+
+func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (ids []int32, stored map[int]bool, err error) {
+	const given = "unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
+	columns := func(rows []packageVersion) []any {
+		return []any{
+			each(rows, func(v packageVersion) string { return field(v.Name) }), each(rows, func(v packageVersion) string { return field(v.Version) }),
+			each(rows, func(v packageVersion) string { return field(v.Arch) }), each(rows, func(v packageVersion) string { return field(v.Source) }),
+			each(rows, func(v packageVersion) string { return string(v.scheme) }),
+		}
+	}
+	return intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
+		return tx.Query(ctx, `
+			SELECT (SELECT id FROM package_versions v
+			        WHERE (v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, given.scheme))
+			FROM `+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, n) ORDER BY n`, columns(wanted)...)
+	}, func(missing []packageVersion) error {
+		_, err := tx.Exec(ctx, `
+			INSERT INTO package_versions (name, version, arch, source, scheme, sort_key)
+			SELECT * FROM `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
+			append(columns(missing), each(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
+		return err
+	})
+}

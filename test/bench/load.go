@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	users = 50
+	// Each user opens a page this often, on average.
+	thinkTime = time.Second
+	loadTime  = 15 * time.Second
+	// rolloutSize is enough minions to outlast the measurement, 50 at a time.
+	rolloutSize = 500
+	// At the default cadence, a master with 10,000 minions scans a batch of them this often.
+	scanBatch, scanEvery = 100, 18 * time.Second
+)
+
+// load has the same users browse an idle console, a busy one, and one that is rescanning every minion at once.
+func (b *bench) load(ctx context.Context) error {
+	log.Printf("signing in %d users", users)
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	crowd := make([]*client, users)
+	for i := range crowd {
+		name := "admin"
+		if i%5 == 0 {
+			name = scopedUser
+		}
+		var err error
+		if crowd[i], err = newClient(ctx, b.server.url, name, password); err != nil {
+			return err
+		}
+		if err := crowd[i].listen(ctx); err != nil {
+			return err
+		}
+	}
+	return b.withPollersHeld(ctx, func([]cadence) error {
+		b.browse(ctx, crowd, "Idle")
+		rollout, err := b.startRollout(ctx)
+		if err != nil {
+			return err
+		}
+		for _, name := range []string{"keys", "presence", "grains", "jobs"} {
+			if err := b.runPoller(ctx, name, ""); err != nil {
+				return err
+			}
+		}
+		var scans sync.WaitGroup
+		var scanErr error
+		scans.Go(func() { scanErr = b.scanAsScheduled(ctx) })
+		b.browse(ctx, crowd, "Pollers and a rollout")
+		scans.Wait()
+		if err := errors.Join(scanErr, b.runPoller(ctx, "patches", "")); err != nil {
+			return err
+		}
+		b.browse(ctx, crowd, "The same, and every minion rescanned at once")
+		return errors.Join(b.notePeak(fmt.Sprint(users, " users")), b.endRollout(ctx, rollout))
+	})
+}
+
+// listen holds a stream of changes open, as every page does.
+func (c *client) listen(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.base+"/changes?topics=minions,pollers,rollouts", nil)
+	if err != nil {
+		return err
+	}
+	response, err := c.http.Do(request) //nolint:bodyclose // The goroutine closes it.
+	if err != nil {
+		return err
+	}
+	go func() {
+		_, _ = io.Copy(io.Discard, response.Body)
+		_ = response.Body.Close()
+	}()
+	return nil
+}
+
+// browse sends the same requests at the same moments each time. None waits for an earlier one, so a slow console gets no rest.
+func (b *bench) browse(ctx context.Context, crowd []*client, state string) {
+	var (
+		pages, random = b.pageList(), rand.New(rand.NewPCG(estateSeed, 0)) //nolint:gosec // Repeatable on purpose.
+		requests      sync.WaitGroup
+		mu            sync.Mutex
+		times         []time.Duration
+		failures      int
+	)
+	for range users * int(loadTime/thinkTime) {
+		user, p, at := crowd[random.IntN(users)], pages[random.IntN(len(pages))], time.Duration(random.Int64N(int64(loadTime)))
+		requests.Go(func() {
+			time.Sleep(at)
+			got, err := user.get(ctx, p.path)
+			mu.Lock()
+			defer mu.Unlock()
+			if times = append(times, got.took); err != nil {
+				failures++
+				log.Print(err)
+			}
+		})
+	}
+	requests.Wait()
+	section := fmt.Sprint(users, " users")
+	b.note(section, state+": median ms", milliseconds(percentile(times, 50)))
+	b.note(section, state+": p95 ms", milliseconds(percentile(times, 95)))
+	b.note(section, state+": errors", float64(failures))
+}
+
+// scanAsScheduled scans at the rate of a round that comes on time, for which a run would have to wait half an hour.
+func (b *bench) scanAsScheduled(ctx context.Context) error {
+	for i, ids := range b.estate.ids {
+		if i > 0 {
+			if err := pause(ctx, min(scanEvery, loadTime)/time.Duration(len(b.estate.ids))); err != nil {
+				return err
+			}
+		}
+		if err := b.admin.call(ctx, http.MethodPost, "/api/scans", map[string]any{"minion_ids": ids[max(0, len(ids)-scanBatch):]}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startRollout returns once the first minions have been patched.
+func (b *bench) startRollout(ctx context.Context) (id int64, err error) {
+	if err := b.admin.call(ctx, http.MethodPut, "/api/settings/approvals", map[string]any{"approval": "never"}, nil); err != nil {
+		return 0, err
+	}
+	var rollout struct{ ID int64 }
+	ids := b.estate.ids[0]
+	if err := b.admin.call(ctx, http.MethodPost, "/api/rollouts", map[string]any{"minion_ids": ids[:min(len(ids), rolloutSize)]}, &rollout); err != nil {
+		return 0, err
+	}
+	if err := b.server.await(ctx, "SELECT status <> 'planning' FROM rollouts WHERE id = $1", rollout.ID); err != nil {
+		return 0, err
+	}
+	err = b.admin.call(ctx, http.MethodPost, fmt.Sprintf("/api/rollouts/%d/apply", rollout.ID), map[string]any{
+		"change_reference": "CHG-1", "confirm_real_apply": true, "allow_more_than_eight_minions": true,
+		"options": map[string]any{"canary": 0, "wave_percent": 100}}, nil)
+	if err != nil {
+		return 0, err
+	}
+	return rollout.ID, b.server.await(ctx, "SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = $1 AND status = 'succeeded')", rollout.ID)
+}
+
+func (b *bench) endRollout(ctx context.Context, id int64) error {
+	patched, err := b.server.number(ctx, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND status = 'succeeded'", id)
+	if err != nil {
+		return err
+	}
+	b.note(fmt.Sprint(users, " users"), "Minions patched meanwhile", patched)
+	if err := b.admin.call(ctx, http.MethodPost, fmt.Sprintf("/api/rollouts/%d/cancel", id), nil, nil); err != nil {
+		return fmt.Errorf("the rollout should still have been under way: %w", err)
+	}
+	return nil
+}
