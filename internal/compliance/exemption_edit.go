@@ -139,10 +139,7 @@ func (s *Service) EndExemption(ctx context.Context, actor permit.Actor, id int64
 
 func (s *Service) decide(ctx context.Context, actor permit.Actor, id int64, name string, may func(Exemption, permit.Actor) error, assignments string) error {
 	action := audit.Action{Name: name, Resource: fmt.Sprintf("exemption:%d", id)}
-	return s.Audit.Change(ctx, actor, permit.ViewCompliance, &action, Topic, func(tx pgx.Tx) error {
-		if err := lockRecord(ctx, tx); err != nil {
-			return err
-		}
+	return s.changeRules(ctx, actor, permit.ViewCompliance, &action, func(tx pgx.Tx) error {
 		exemption, err := s.exemption(ctx, tx, actor, id)
 		if err != nil {
 			return err

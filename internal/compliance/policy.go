@@ -124,10 +124,7 @@ func (s *Service) DeletePolicy(ctx context.Context, actor permit.Actor, id int64
 
 // changePolicies runs an edit, sees that a policy for everyone is left, and has the fleet judged again.
 func (s *Service) changePolicies(ctx context.Context, actor permit.Actor, action *audit.Action, edit func(pgx.Tx, time.Time) error) error {
-	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, func(tx pgx.Tx) error {
-		if err := lockRecord(ctx, tx); err != nil {
-			return err
-		}
+	return s.changeRules(ctx, actor, permit.EditSettings, action, func(tx pgx.Tx) error {
 		if err := edit(tx, s.now()); err != nil {
 			return err
 		}
