@@ -3,11 +3,16 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 NEED := scripts/install-missing.sh
 LINTERS := .tools/linters/bin
 ASSETS := static/vendor/icons.svg
+NFPM := .tools/bin/nfpm
+# The Go packages that `make test` tests, and the architectures that `make dist` builds.
+PACKAGES ?= ./...
+ARCHES ?= amd64 arm64
+VERSION ?= $(shell scripts/version.sh)
 
-.PHONY: build demo run install assets test test-salt soak bench lint generate check-generated
+.PHONY: build demo run install dist assets test test-salt soak bench lint generate check-generated
 
 build: $(ASSETS)
-	CGO_ENABLED=0 go build -o bin/saltern ./cmd/saltern
+	CGO_ENABLED=0 go build -ldflags "-X main.release=$(VERSION)" -o bin/saltern ./cmd/saltern
 
 demo: build
 	@$(NEED) postgres
@@ -19,7 +24,15 @@ run: build
 	bin/saltern serve $(ARGS)
 
 install: build
-	install -D bin/saltern $(DESTDIR)$(PREFIX)/bin/saltern
+	install -D bin/saltern "$(DESTDIR)$(PREFIX)/bin/saltern"
+	scripts/write-share.sh bin/saltern "$(DESTDIR)$(PREFIX)/share"
+
+dist: build $(NFPM)
+	NFPM=$(NFPM) scripts/dist.sh $(VERSION) $(ARCHES)
+
+$(NFPM):
+	@echo "Building nfpm in $(@D)"
+	CGO_ENABLED=0 GOBIN="$(abspath $(@D))" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 assets: $(ASSETS)
 
@@ -30,7 +43,7 @@ $(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
 
 test: $(ASSETS)
 	@$(NEED) postgres chromium cc python rpm pepper
-	CGO_ENABLED=1 go test -race -timeout 30m $(ARGS) ./...
+	CGO_ENABLED=1 go test -race -timeout 30m $(ARGS) $(PACKAGES)
 	python3 -m unittest discover -s formula/tests
 
 # Tests the Salt on PATH (as root), or the master that SALT_API_BASE_URL, SALT_API_USERNAME and SALT_API_PASSWORD name.
@@ -55,14 +68,15 @@ lint: $(LINTERS)/golangci-lint
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
 
-$(LINTERS)/golangci-lint: scripts/install-linters.sh
-	scripts/install-linters.sh $(abspath $(LINTERS)/..)
+$(LINTERS)/golangci-lint: scripts/install-linters.sh scripts/ruff.mjs
+	scripts/install-linters.sh "$(abspath $(LINTERS)/..)"
 	touch $@
 
 generate:
 	CGO_ENABLED=0 go tool -modfile tools/go.mod sqlc generate
 	go tool templ fmt templ
 	go tool templ generate -log-level error
+	go run ./cmd/saltern write-settings docs/configuration.md
 
 check-generated:
 	@scripts/check-generated.sh

@@ -3,7 +3,7 @@
 set -eu
 
 checksums() {
-	find cmd internal templ web -type f \( -name '*.go' -o -name '*.templ' \) -exec cksum {} + | sort -k 3
+	find cmd docs internal templ web -type f \( -name '*.md' -o -name '*.go' -o -name '*.templ' \) -exec cksum {} + | sort -k 3
 }
 
 before=$(mktemp)
@@ -11,6 +11,6 @@ trap 'rm -f "$before"' EXIT
 checksums >"$before"
 make --no-print-directory generate
 if ! checksums | diff "$before" -; then
-	echo "Generated code was stale. It has been regenerated; commit it." >&2
+	echo "Generated files were stale. They have been regenerated; commit them." >&2
 	exit 1
 fi

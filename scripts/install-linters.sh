@@ -1,16 +1,21 @@
 #!/bin/sh
-# Installs the linters in the folder given, and nowhere else.
+# Installs the linters in the folder given. Without micromamba, mypy is the system's package.
 set -eu
-prefix=$1
+prefix=$1 scripts=$(dirname "$0")
 golangci=2.12.2 ruff=0.16.9 mypy=2.3.0
 
-echo "Installing golangci-lint $golangci, ruff $ruff and mypy $mypy in $prefix"
 rm -rf "$prefix"
 if command -v micromamba >/dev/null 2>&1; then
+	echo "Installing golangci-lint $golangci, ruff $ruff and mypy $mypy in $prefix"
 	micromamba create -y -q -p "$prefix" -c conda-forge "golangci-lint=$golangci" "ruff=$ruff" "mypy=$mypy"
-else
-	"$(dirname "$0")/install-missing.sh" python venv
-	python3 -m venv "$prefix"
-	"$prefix/bin/pip" install -q "ruff==$ruff" "mypy==$mypy"
-	GOBIN="$prefix/bin" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci"
+	exit
 fi
+
+"$scripts/install-missing.sh" node mypy
+echo "Installing ruff $ruff, and building golangci-lint $golangci (a few minutes), in $prefix"
+mkdir -p "$prefix/bin"
+ln -s "$(command -v mypy)" "$prefix/bin/mypy"
+npm install --prefix "$prefix" --no-audit --no-fund --ignore-scripts "@astral-sh/ruff-wasm-nodejs@$ruff" smol-toml@1
+install "$scripts/ruff.mjs" "$prefix/ruff.mjs"
+ln -s ../ruff.mjs "$prefix/bin/ruff"
+CGO_ENABLED=0 GOBIN="$prefix/bin" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci"

@@ -14,7 +14,6 @@ present() {
 	node) has node && has npm ;;
 	chromium) has "${CHROMIUM:-chromium}" || has chromium-browser || has google-chrome ;;
 	python) has python3 ;;
-	venv) python3 -c 'import ensurepip' 2>/dev/null ;;
 	pepper) has salt-pepper || has pepper ;;
 	*) has "$1" ;;
 	esac
@@ -27,8 +26,8 @@ packages_for() {
 	*:node) echo nodejs npm ;;
 	apt-get:cc) echo gcc libc6-dev ;;
 	*:cc) echo gcc ;;
-	apt-get:venv) echo python3-venv ;;
-	*:python | *:venv) echo python3 ;;
+	*:python) echo python3 ;;
+	dnf:mypy | zypper:mypy) echo python3-mypy ;;
 	*:pepper) echo salt-pepper ;;
 	*) echo "$1" ;;
 	esac
@@ -45,18 +44,25 @@ for need in "$@"; do
 done
 [ -n "$packages" ] || exit 0
 
+give_up() {
+	echo "$1 Have an administrator install these packages, then try again:$packages" >&2
+	[ -z "$manager" ] || echo "  $manager install$packages" >&2
+	exit 1
+}
+
 sudo=
 [ "$(id -u)" = 0 ] || sudo=sudo
-if [ -z "$manager" ] || { [ -n "$sudo" ] && ! has sudo; }; then
-	echo "Please install these packages, then try again:$packages" >&2
-	exit 1
-fi
+[ -n "$manager" ] || give_up "There is no apt-get, dnf or zypper here."
+[ -z "$sudo" ] || has sudo || give_up "You are not root, and there is no sudo."
 
 echo "Installing with ${sudo:+sudo }$manager:$packages"
+[ -z "$sudo" ] || sudo true || give_up "sudo did not let you in."
 # shellcheck disable=SC2086 # both are lists of words
 case $manager in
 apt-get)
-	$sudo apt-get update -qq
-	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages ;;
+	# One broken repository fails the update, though the packages may come from another.
+	$sudo apt-get update -qq || true
+	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+		-o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 $packages >/dev/null ;;
 *) $sudo $manager install -y $packages ;;
-esac
+esac || give_up "$manager failed."
