@@ -14,13 +14,16 @@ VERSION ?= $(shell scripts/version.sh)
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -ldflags "-X main.release=$(VERSION)" -o bin/saltern ./cmd/saltern
 
+# NEEDS is named along with node, so that everything is asked for at once.
+demo: NEEDS = postgres
 demo: build
-	@$(NEED) postgres
+	@$(NEED) $(NEEDS)
 	bin/saltern demo $(ARGS)
 
 # Set SALTERN_SALT_URL, SALTERN_SALT_USERNAME and SALTERN_SALT_PASSWORD.
+run: NEEDS = $(if $(SALTERN_DATABASE_URL),,postgres)
 run: build
-	@[ -n "$$SALTERN_DATABASE_URL" ] || $(NEED) postgres
+	@$(NEED) $(NEEDS)
 	bin/saltern serve $(ARGS)
 
 install: build
@@ -37,12 +40,13 @@ $(NFPM):
 assets: $(ASSETS)
 
 $(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
-	@$(NEED) node
+	@$(NEED) node $(NEEDS)
 	npm ci --no-audit --no-fund --ignore-scripts
 	node scripts/vendor-assets.mjs
 
+test: NEEDS = postgres chromium cc python rpm pepper
 test: $(ASSETS)
-	@$(NEED) postgres chromium cc python rpm pepper
+	@$(NEED) $(NEEDS)
 	CGO_ENABLED=1 go test -race -timeout 30m $(ARGS) $(PACKAGES)
 	python3 -m unittest discover -s formula/tests
 

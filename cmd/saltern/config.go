@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -14,81 +16,116 @@ import (
 )
 
 // configFile gives flags their values from YAML. Flags and the environment win over it.
-type configFile map[string]yaml.Node
+type configFile map[string]configEntry
 
-func loadConfigFile(file io.Reader) (kong.Resolver, error) {
-	var settings map[string]yaml.Node
-	if err := yaml.NewDecoder(file).Decode(&settings); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("the config file is not a YAML map of settings: %w", err)
-	}
-	config := configFile{}
-	for name, value := range settings {
-		name = strings.ReplaceAll(name, "_", "-")
-		if other, twice := config[name]; twice {
-			return nil, fmt.Errorf("line %d of the config file: %q is set twice", max(value.Line, other.Line), name)
-		}
-		config[name] = value
-	}
-	return config, nil
+type configEntry struct {
+	line  int
+	value *yaml.Node
 }
 
-// Validate refuses a key that is not a flag, which is usually a typing mistake.
-func (c configFile) Validate(app *kong.Application) error {
-	unknown := maps.Clone(c)
-	for _, command := range app.Leaves(false) {
-		for _, flag := range command.Flags {
-			delete(unknown, flag.Name)
+func configMistake(line int, format string, args ...any) error {
+	return fmt.Errorf("line %d of the config file: %s", line, fmt.Sprintf(format, args...))
+}
+
+func loadConfigFile(file io.Reader) (kong.Resolver, error) {
+	config, decoder := configFile{}, yaml.NewDecoder(file)
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return config, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("the config file cannot be read as YAML: %w", err)
+		}
+		for _, settings := range document.Content {
+			if err := config.add(settings); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if len(unknown) > 0 {
-		name := slices.Min(slices.Collect(maps.Keys(unknown)))
-		return fmt.Errorf("line %d of the config file: there is no setting %q; `saltern serve --help` lists them", unknown[name].Line, name)
+}
+
+func (c configFile) add(settings *yaml.Node) error {
+	if settings.Kind != yaml.MappingNode && settings.ShortTag() != "!!null" {
+		return configMistake(settings.Line, "write each setting as a name, a colon, a space and a value, as in `listen: 127.0.0.1:8080`")
+	}
+	for pair := range slices.Chunk(settings.Content, 2) {
+		name := strings.ReplaceAll(pair[0].Value, "_", "-")
+		if _, twice := c[name]; twice {
+			return configMistake(pair[0].Line, "%q is set twice: keep one", name)
+		}
+		c[name] = configEntry{pair[0].Line, cmp.Or(pair[1].Alias, pair[1])}
 	}
 	return nil
 }
 
+// Validate refuses a key that is no setting, which is usually a typing mistake.
+func (c configFile) Validate(app *kong.Application) error {
+	known := configKeys(app)
+	var mistakes []error
+	for _, name := range slices.SortedFunc(maps.Keys(c), func(a, b string) int { return c[a].line - c[b].line }) {
+		variable := "SALTERN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		switch {
+		case slices.Contains(known, name):
+		case slices.Contains(secretVariables(), strings.TrimSuffix(variable, "_FILE")):
+			mistakes = append(mistakes, configMistake(c[name].line, "%q is a secret: set %s in the environment instead", name, variable))
+		default:
+			mistakes = append(mistakes, configMistake(c[name].line, "there is no setting %q; %s", name, suggest(name, known)))
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+// configKeys are the flags of the commands that read the file, less those meant only for one run.
+func configKeys(app *kong.Application) []string {
+	keys := []string{"masters"}
+	for _, command := range app.Leaves(true) {
+		if !slices.ContainsFunc(command.Flags, isConfigFlag) {
+			continue
+		}
+		for _, flag := range command.Flags {
+			if len(flag.Envs) > 0 && !isConfigFlag(flag) {
+				keys = append(keys, flag.Name)
+			}
+		}
+	}
+	return keys
+}
+
+func isConfigFlag(flag *kong.Flag) bool {
+	return flag.Target.Type() == reflect.TypeFor[kong.ConfigFlag]()
+}
+
 // Resolve hands a value over as it was written, so that kong and not YAML decides its type.
 func (c configFile) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
-	node, set := c[flag.Name]
+	entry, set := c[flag.Name]
 	if !set || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil, nil
 	}
 	if flag.Name == "masters" {
-		return &node, nil
+		return entry.value, nil
 	}
-	if node.Kind == yaml.ScalarNode {
-		return node.Value, nil
+	var value any = entry.value.Value
+	switch empty := entry.value.ShortTag() == "!!null" || entry.value.Kind == yaml.ScalarNode && value == ""; {
+	case empty && (flag.HasDefault || flag.IsBool()):
+		return nil, configMistake(entry.line, "it has no value: give one, or remove the line")
+	case empty:
+		return nil, nil
+	case entry.value.Kind == yaml.SequenceNode && flag.IsSlice():
+		items := []any{}
+		for _, item := range entry.value.Content {
+			if item = cmp.Or(item.Alias, item); item.Kind != yaml.ScalarNode {
+				return nil, configMistake(item.Line, "each item must be plain text: put it in quotes")
+			}
+			items = append(items, item.Value)
+		}
+		value = items
+	case entry.value.Kind != yaml.ScalarNode:
+		return nil, configMistake(entry.line, "it takes one value, not a list or a map: put the value in quotes if it holds brackets")
 	}
-	var value any
-	err := node.Decode(&value)
-	return value, err
-}
-
-// secret reads the environment variable name, or the file that name_FILE names.
-func secret(name string) (string, error) {
-	value, path := os.Getenv(name), os.Getenv(name+"_FILE")
-	if path == "" {
-		return value, nil
-	}
-	if value != "" {
-		return "", fmt.Errorf("%s and %[1]s_FILE are both set: keep one", name)
-	}
-	value, err := readSecretFile(path)
-	if err != nil {
-		return "", fmt.Errorf("%s_FILE: %w", name, err)
-	}
-	return value, nil
-}
-
-// readSecretFile leaves out what editors add: a byte order mark and a final line break.
-func readSecretFile(path string) (string, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	value := strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n")
-	if value == "" {
-		return "", fmt.Errorf("%s is empty", path)
+	// Kong would refuse a bad value too, but without the line.
+	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
+	if err := flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem()); err != nil {
+		return nil, configMistake(entry.line, "%v", err)
 	}
 	return value, nil
 }

@@ -56,17 +56,18 @@ func migrated(ctx context.Context, db *postgres.DB, closeAll func()) (*postgres.
 
 // connectDatabase connects to url, or if that is empty to a private server that it starts.
 func connectDatabase(ctx context.Context, url string, embedded postgres.EmbeddedOptions) (db *postgres.DB, closeAll func(), err error) {
-	stopServer := func() {}
+	stopServer, setting := func() {}, "--database-url"
 	if url == "" {
+		setting = "the private database in --data-dir"
 		server, err := postgres.StartEmbedded(ctx, embedded)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, fmt.Errorf("%s: %w", setting, err)
 		}
 		url, stopServer = server.URL(), server.Stop
 	}
 	if db, err = postgres.Open(ctx, url); err != nil {
 		stopServer()
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	return db, func() {
 		db.Close()
@@ -80,7 +81,8 @@ func newLogger(level slog.Level) *slog.Logger {
 
 // databaseFlags say which database a command works on.
 type databaseFlags struct {
-	DatabaseURL string `placeholder:"URL" help:"A PostgreSQL URL. Without it, Saltern runs a private server."`
+	DatabaseURL          string `placeholder:"URL" help:"A PostgreSQL URL. Without it, Saltern runs a private server."`
+	DatabasePasswordFile string `type:"path" placeholder:"FILE" help:"A file that holds the password for that URL. Or set SALTERN_DATABASE_PASSWORD."`
 	storageFlags
 }
 

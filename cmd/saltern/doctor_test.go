@@ -1,15 +1,11 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -25,10 +21,7 @@ func doctorFile(t *testing.T, content string) string {
 func runDoctorWith(t *testing.T, config string) (string, error) {
 	t.Helper()
 	var out strings.Builder
-	parser, err := kong.New(&commands{}, kong.Configuration(loadConfigFile),
-		kong.BindTo(t.Context(), (*context.Context)(nil)), kong.BindTo(&out, (*io.Writer)(nil)))
-	consoletest.Must(t, err)
-	command, err := parser.Parse([]string{"doctor", "--config", doctorFile(t, config)})
+	command, err := newParser(t.Context(), &out).Parse([]string{"doctor", "--config", doctorFile(t, config)})
 	if err == nil {
 		err = command.Run()
 	}

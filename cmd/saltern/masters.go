@@ -54,7 +54,7 @@ func (e masterEntry) repeats(other masterEntry) bool {
 
 func decodeMaster(node *yaml.Node) (entry masterEntry, err error) {
 	mistake := func(line int, format string, args ...any) (masterEntry, error) {
-		return masterEntry{}, fmt.Errorf("line %d of the config file: %s", line, fmt.Sprintf(format, args...))
+		return masterEntry{}, configMistake(line, format, args...)
 	}
 	if node.Kind != yaml.MappingNode {
 		return mistake(node.Line, "each master must be a map with a name, a url and a password_file")

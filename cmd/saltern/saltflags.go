@@ -3,15 +3,22 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"os"
+	"maps"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 )
 
-const saltPasswordVariable = "SALTERN_SALT_PASSWORD"
+const (
+	saltPasswordVariable = "SALTERN_SALT_PASSWORD"
+	maxReplyMB           = 1 << 16
+)
 
 // accountFlags decide what the Salt account must be allowed to do.
 type accountFlags struct {
@@ -29,10 +36,11 @@ func (f accountFlags) config() salt.Config {
 
 // saltFlags say how to reach a master.
 type saltFlags struct {
-	SaltURL      string     `placeholder:"URL" help:"The https address of salt-api."`
-	SaltUsername string     `placeholder:"NAME" help:"The Salt account. Its password is SALTERN_SALT_PASSWORD, or in the file that SALTERN_SALT_PASSWORD_FILE names."`
-	SaltCAFile   string     `name:"salt-ca-file" type:"path" placeholder:"FILE" help:"The CA that signed salt-api's certificate, if it is a private one."`
-	Masters      masterList `hidden:"" env:"-" help:"Several masters, listed in the config file."`
+	SaltURL          string     `placeholder:"URL" help:"The https address of salt-api."`
+	SaltUsername     string     `placeholder:"NAME" help:"The Salt account."`
+	SaltPasswordFile string     `type:"path" placeholder:"FILE" help:"A file that holds its password, read again at each login. Or set SALTERN_SALT_PASSWORD."`
+	SaltCAFile       string     `name:"salt-ca-file" type:"path" placeholder:"FILE" help:"The CA that signed salt-api's certificate, if it is a private one."`
+	Masters          masterList `hidden:"" env:"-" help:"Several masters, listed in the config file."`
 	accountFlags
 	AllowRaw bool `help:"Let users who hold execute:raw run functions outside the allow-list."`
 
@@ -51,6 +59,9 @@ type saltFlags struct {
 }
 
 func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
+	if err := f.checkLimits(); err != nil {
+		return nil, err
+	}
 	shared := f.sharedConfig(logger)
 	if len(f.Masters) > 0 {
 		if f.SaltURL != "" {
@@ -58,20 +69,61 @@ func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
 		}
 		return f.Masters.connect(shared)
 	}
-	password, err := secret(saltPasswordVariable)
-	if err != nil {
-		return nil, err
-	}
-	if f.SaltURL == "" || f.SaltUsername == "" || password == "" {
-		return nil, errors.New("name your Salt master with --salt-url, --salt-username and SALTERN_SALT_PASSWORD " +
+	if f.SaltURL == "" {
+		return nil, errors.New("--salt-url is not set: name your Salt master with it, --salt-username and SALTERN_SALT_PASSWORD " +
 			"(docs/connecting-salt.md), or try `saltern demo`, which needs none")
 	}
+	password, err := secretFrom(saltPasswordVariable, "--salt-password-file", f.SaltPasswordFile)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.SaltUsername == "":
+		return nil, errors.New("--salt-username is not set: name the Salt account, such as saltern")
+	case password == "":
+		return nil, errors.New("the Salt account has no password: set " + saltPasswordVariable + " or --salt-password-file")
+	}
 	shared.URL, shared.Password = f.SaltURL, fixedPassword(password)
-	if path := os.Getenv(saltPasswordVariable + "_FILE"); path != "" {
-		shared.Password = passwordFromFile(path)
+	if f.SaltPasswordFile != "" {
+		shared.Password = passwordFromFile(f.SaltPasswordFile)
 	}
 	master, err := salt.NewMaster(shared)
-	return fleet.Masters{fleet.DefaultMaster: master}, err
+	if err != nil {
+		return nil, inFlagTerms(err)
+	}
+	return fleet.Masters{fleet.DefaultMaster: master}, nil
+}
+
+// inFlagTerms rewords the Salt client's refusal of its configuration, which knows nothing of flags.
+func inFlagTerms(err error) error {
+	return errors.New(strings.NewReplacer("the Salt URL", "--salt-url", "the Salt CA file", "--salt-ca-file",
+		"the status function", "--patch-status-function", "the patch state", "--patch-state").Replace(err.Error()))
+}
+
+// checkLimits also refuses zeros, for which the Salt client would quietly use its defaults.
+func (f saltFlags) checkLimits() error {
+	var mistakes []error
+	require := func(holds bool, format string, args ...any) {
+		if !holds {
+			mistakes = append(mistakes, fmt.Errorf(format, args...))
+		}
+	}
+	times := map[string]time.Duration{"dry-run-validity": f.DryRunValidity, "salt-minion-timeout": f.SaltMinionTimeout,
+		"salt-job-poll-interval": f.SaltJobPollInterval, "salt-initial-backoff": f.SaltInitialBackoff,
+		"salt-max-backoff": f.SaltMaxBackoff, "salt-token-refresh-margin": f.SaltTokenRefreshMargin}
+	for _, name := range slices.Sorted(maps.Keys(times)) {
+		require(times[name] > 0, "--%s must be more than zero, such as 30s or 5m", name)
+	}
+	names := map[string]string{"salt-eauth": f.SaltEauth, "salt-user-agent": f.SaltUserAgent, "patch-state": f.PatchState,
+		"patch-status-function": f.PatchStatusFunction, "package-state-id": f.PackageStateID}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		require(names[name] != "" && !strings.ContainsFunc(names[name], unicode.IsControl), "--%s must be one line of text: correct it, or leave it out for the default", name)
+	}
+	require(f.SaltRequestTimeout > f.SaltMinionTimeout, "--salt-request-timeout (%s) must exceed --salt-minion-timeout (%s): raise one or lower the other",
+		f.SaltRequestTimeout, f.SaltMinionTimeout)
+	require(f.SaltMaxAttempts >= 1, "--salt-max-attempts must be at least 1")
+	require(f.SaltBackoffFactor >= 1, "--salt-backoff-factor must be at least 1")
+	require(f.SaltMaxReplyMB >= 1 && f.SaltMaxReplyMB <= maxReplyMB, "--salt-max-reply-mb must be from 1 to %d", maxReplyMB)
+	return errors.Join(mistakes...)
 }
 
 // sharedConfig is what the flags say about every master.
@@ -82,6 +134,9 @@ func (f saltFlags) sharedConfig(logger *slog.Logger) salt.Config {
 	config.JobPollInterval, config.TokenRefreshMargin, config.MaxReplyBytes = f.SaltJobPollInterval, f.SaltTokenRefreshMargin, f.SaltMaxReplyMB<<20
 	config.MaxAttempts, config.InitialBackOff, config.BackOffFactor, config.MaxBackOff = f.SaltMaxAttempts, f.SaltInitialBackoff, f.SaltBackoffFactor, f.SaltMaxBackoff
 	config.UserAgent, config.RequestLogLevel, config.Logger = f.SaltUserAgent, f.SaltRequestLogLevel, logger
+	if config.RequestLogLevel == slog.LevelInfo {
+		config.RequestLogLevel++ // info is zero, which the client takes for debug
+	}
 	return config
 }
 

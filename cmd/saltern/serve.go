@@ -41,7 +41,7 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	adminPassword, adminErr := secret(adminPasswordVariable)
 	metricsToken, metricsErr := secret("SALTERN_METRICS_TOKEN")
 	embedded, embeddedErr := c.embedded()
-	if err := errors.Join(mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr); err != nil {
+	if err := errors.Join(checkListen(c.Listen), mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr); err != nil {
 		return err
 	}
 	var auditCopy *slog.Logger

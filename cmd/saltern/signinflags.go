@@ -39,6 +39,8 @@ func (f signInFlags) options(public *url.URL) (options account.Options, err erro
 		err = errors.New("--no-local-passwords needs --oidc-issuer, or nobody could sign in")
 	case f.OIDCClientID != "" || len(f.OIDCRole) > 0:
 		err = errors.New("--oidc-client-id and --oidc-role need --oidc-issuer")
+	case f.OIDCName != "" || f.OIDCCAFile != "":
+		err = errors.New("--oidc-name and --oidc-ca-file need --oidc-issuer")
 	}
 	return options, err
 }

@@ -1,0 +1,39 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/templ/pages"
+)
+
+// firstStepsSample bounds the minions whose latest scan the checklist reads.
+const firstStepsSample = 500
+
+// firstSteps returns the checklist that leads an admin to the first scan. It is
+// nil once any minion has had one, and for users who could not follow it.
+func (s *Server) firstSteps(r *http.Request, actor permit.Actor) (*pages.FirstSteps, error) {
+	if !actor.CanSome(permit.EditSettings) || !actor.CanSome(permit.ViewMinion) || !actor.CanSome(permit.ViewInventory) {
+		return nil, nil
+	}
+	ctx, snapshot := r.Context(), s.console.Fleet
+	scanned, err := snapshot.List(ctx, actor, fleet.Query{Search: "scan:ok,stale", Page: postgres.Page{Limit: 1}})
+	if err != nil || len(scanned) > 0 {
+		return nil, err
+	}
+	steps := &pages.FirstSteps{}
+	if steps.Pollers, err = snapshot.Pollers(ctx); err != nil {
+		return nil, err
+	}
+	if steps.Counts, err = snapshot.Count(ctx, actor, fleet.Query{}); err != nil {
+		return nil, err
+	}
+	steps.Sample, err = snapshot.List(ctx, actor, fleet.Query{Patchable: true, Sort: "-scanned", Page: postgres.Page{Limit: firstStepsSample}})
+	if err != nil {
+		return nil, err
+	}
+	steps.AskRefresh, err = s.mustAskAboutRefresh(r, actor)
+	return steps, err
+}
