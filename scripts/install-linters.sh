@@ -14,7 +14,8 @@ fi
 "$scripts/install-missing.sh" node mypy
 echo "Installing ruff $ruff, and building golangci-lint $golangci (a few minutes), in $prefix"
 mkdir -p "$prefix/bin"
-ln -s "$(command -v mypy)" "$prefix/bin/mypy"
+# Debian 12's mypy mistakes a sort key's lambda for a function that must not return Any.
+printf '#!/bin/sh\nexec mypy --no-warn-return-any "$@"\n' | install /dev/stdin "$prefix/bin/mypy"
 npm install --prefix "$prefix" --no-audit --no-fund --ignore-scripts "@astral-sh/ruff-wasm-nodejs@$ruff" smol-toml@1
 install "$scripts/ruff.mjs" "$prefix/ruff.mjs"
 ln -s ../ruff.mjs "$prefix/bin/ruff"
