@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/saltern/saltern/internal/audit"
 )
 
@@ -15,7 +17,8 @@ type auditCommand struct {
 }
 
 type auditVerifyCommand struct {
-	Head *string `placeholder:"HASH" help:"A head that an earlier run printed. The chain must still hold it, which exposes a cut tail."`
+	Head   *string         `placeholder:"HASH" help:"A head that an earlier run printed. The chain must still hold it, which exposes a cut tail."`
+	Config kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
 	databaseFlags
 }
 
