@@ -58,7 +58,10 @@ func (name PollerName) task() schedule.Kind {
 // AddPoller registers a poller. Call it before Start.
 func (s *Service) AddPoller(poller Poller) {
 	s.pollers = append(s.pollers, poller)
+	turns := NewTurns(1)
 	s.HandleMaster(poller.Name.task(), func(ctx context.Context, master string) (time.Duration, error) {
+		_, end := turns.Take(ctx)
+		defer end()
 		return s.runPoller(ctx, poller, master)
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -34,8 +33,6 @@ const (
 	probeBatchSize = 1000
 	// jobsReadAtOnce is how many jobs, of all masters, are in memory together. One can be 10 MB.
 	jobsReadAtOnce = 2
-	// longestTurn is how long a master that does not answer may keep other masters' jobs waiting.
-	longestTurn = 3 * time.Second
 
 	didNotAnswer = "The minion did not answer."
 )
@@ -112,11 +109,8 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 
 // readJob waits for a turn, which lasts until done is called.
 func (s *Service) readJob(ctx context.Context, job store.ScanJob) (found salt.Job, done func(), err error) {
-	if err := s.readers.Acquire(ctx, 1); err != nil {
-		return salt.Job{}, func() {}, err
-	}
-	done = sync.OnceFunc(func() { s.readers.Release(1) })
-	defer time.AfterFunc(longestTurn, done).Stop()
+	keep, done := s.readers.Take(ctx)
+	defer keep()
 	found, err = s.Masters[job.Master].Read().Job(ctx, job.Jid)
 	return found, done, err
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -20,13 +18,13 @@ const defaultScanInterval = 30 * time.Minute
 type Service struct {
 	fleet.Parts
 	fleet      *fleet.Service
-	readers    *semaphore.Weighted
+	readers    fleet.Turns
 	versionIDs versionIDs
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: semaphore.NewWeighted(jobsReadAtOnce)}
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
 	snapshot.HandleMaster(taskDispatch, s.dispatch)
 	snapshot.HandleMaster(taskFollow, s.followJobs)

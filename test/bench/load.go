@@ -83,30 +83,33 @@ func (c *client) listen(ctx context.Context) error {
 	return nil
 }
 
-// browse sends the same requests at the same moments each time. None waits for an earlier one, so a slow console gets no rest.
+// browse has each user open the same pages at the same moments each time, or as soon after as the last has arrived.
 func (b *bench) browse(ctx context.Context, crowd []*client, state string) {
 	var (
-		pages, random = b.pageList(), rand.New(rand.NewPCG(estateSeed, 0)) //nolint:gosec // Repeatable on purpose.
-		requests      sync.WaitGroup
-		mu            sync.Mutex
-		times         []time.Duration
-		failures      int
+		pages, started = b.pageList(), time.Now()
+		browsing       sync.WaitGroup
+		mu             sync.Mutex
+		times          []time.Duration
+		failures       int
 	)
-	for range users * int(loadTime/thinkTime) {
-		user, p, at := crowd[random.IntN(users)], pages[random.IntN(len(pages))], time.Duration(random.Int64N(int64(loadTime)))
-		requests.Go(func() {
-			time.Sleep(at)
-			got, err := user.get(ctx, p.path)
-			mu.Lock()
-			defer mu.Unlock()
-			if times = append(times, got.took); err != nil {
-				failures++
-				log.Print(err)
+	for i, user := range crowd {
+		random := rand.New(rand.NewPCG(estateSeed, uint64(i))) //nolint:gosec // Repeatable on purpose.
+		browsing.Go(func() {
+			for at := time.Duration(0); at < loadTime && time.Since(started) < loadTime; at += thinkTime {
+				time.Sleep(at + time.Duration(random.Int64N(int64(thinkTime))) - time.Since(started))
+				got, err := user.get(ctx, pages[random.IntN(len(pages))].path)
+				mu.Lock()
+				if times = append(times, got.took); err != nil {
+					failures++
+					log.Print(err)
+				}
+				mu.Unlock()
 			}
 		})
 	}
-	requests.Wait()
+	browsing.Wait()
 	section := fmt.Sprint(users, " users")
+	b.note(section, state+": requests", float64(len(times)))
 	b.note(section, state+": median ms", milliseconds(percentile(times, 50)))
 	b.note(section, state+": p95 ms", milliseconds(percentile(times, 95)))
 	b.note(section, state+": errors", float64(failures))

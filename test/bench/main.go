@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"syscall"
@@ -21,6 +20,7 @@ import (
 type options struct {
 	Minions []int    `default:"10000" help:"The estates' sizes. Each master has up to 10,000 minions."`
 	Parts   []string `default:"pages,weights,exports,master,load" enum:"none,pages,weights,exports,master,day,load" help:"What to measure besides ingest: ${enum}."`
+	History int      `default:"365" placeholder:"DAYS" help:"How much compliance history to invent. 0 is none."`
 	Data    string   `type:"path" placeholder:"DIR" help:"Keep each size's database in a folder under DIR, and reuse one that is there."`
 	Saltern string   `type:"path" default:"bin/saltern" help:"The binary to measure."`
 	Listen  string   `default:"127.0.0.1:0" help:"The console's address."`
@@ -31,8 +31,6 @@ type options struct {
 func main() {
 	var o options
 	kong.Parse(&o, kong.Description("Measures Saltern on a simulated estate."))
-	// The estate is most of the heap and never becomes garbage.
-	debug.SetGCPercent(200)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := o.run(ctx)
 	stop()
@@ -55,14 +53,13 @@ func (o options) run(ctx context.Context) (err error) {
 		defer func() { err = errors.Join(err, os.RemoveAll(o.Data)) }()
 	}
 	results := &report{sizes: o.Minions}
+	defer results.print(os.Stdout)
 	for i, size := range o.Minions {
-		last := i == len(o.Minions)-1
-		if err := o.measure(ctx, size, results, last); err != nil {
-			results.print(os.Stdout)
+		if err := o.measure(ctx, size, results, i == len(o.Minions)-1); err != nil {
 			return fmt.Errorf("%d minions: %w", size, err)
 		}
 	}
-	return nil
+	return results.failures
 }
 
 // bench is one estate, and the console that watches it.
@@ -75,6 +72,9 @@ type bench struct {
 	admin, scoped *client
 }
 
+// step is a part of a run.
+type step func(context.Context) error
+
 func (o options) measure(ctx context.Context, size int, results *report, last bool) (err error) {
 	b, dir := &bench{size: size, results: results}, filepath.Join(o.Data, strconv.Itoa(size))
 	log.Printf("building %d minions", size)
@@ -82,28 +82,54 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 		return err
 	}
 	defer b.estate.close()
+	// This file tells a database that was filled to the end.
+	filled := filepath.Join(dir, "filled")
+	if _, err := os.Stat(filled); err != nil {
+		if err := o.serve(ctx, b, dir, b.ingest("First fill"), b.signIn, b.weigh("After the first fill")); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filled, nil, 0o600); err != nil {
+			return err
+		}
+	}
+	if o.History > 0 {
+		if err := addHistory(ctx, dir, o.History); err != nil {
+			return err
+		}
+	}
+	steps := []step{b.ingest("A restart, which polls everything and finds nothing new"), b.signIn, b.weigh("When measured")}
+	for _, part := range []struct {
+		name string
+		run  step
+	}{{"pages", b.pages}, {"weights", b.weights}, {"exports", b.exports}, {"day", b.day}, {"master", b.master}, {"load", b.load}} {
+		// A master's load does not depend on how many others there are.
+		if slices.Contains(o.Parts, part.name) && (part.name != "master" || size == o.Minions[0]) {
+			steps = append(steps, func(ctx context.Context) error {
+				results.fail(part.run(ctx))
+				return ctx.Err()
+			})
+		}
+	}
+	if last && o.Serve {
+		steps = append(steps, func(ctx context.Context) error {
+			log.Printf("serving at %s: sign in as admin or %s with the password %s", b.server.url, scopedUser, password)
+			<-ctx.Done()
+			return nil
+		})
+	}
+	return o.serve(ctx, b, dir, steps...)
+}
+
+// serve runs a console for as long as the steps take.
+func (o options) serve(ctx context.Context, b *bench, dir string, steps ...step) (err error) {
 	if b.server, err = startServer(ctx, o.Saltern, o.Listen, dir); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.server.stop()) }()
-	for _, part := range []struct {
-		name string
-		run  func(context.Context) error
-	}{{"", b.ingest}, {"", b.signIn}, {"", b.weigh},
-		{"pages", b.pages}, {"weights", b.weights}, {"exports", b.exports}, {"day", b.day}, {"master", b.master}, {"load", b.load}} {
-		if part.name == "" || slices.Contains(o.Parts, part.name) {
-			if err := part.run(ctx); err != nil {
-				return err
-			}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
 		}
-	}
-	if !last {
-		return nil
-	}
-	results.print(os.Stdout)
-	if o.Serve {
-		log.Printf("serving at %s: sign in as admin or %s with the password %s", b.server.url, scopedUser, password)
-		<-ctx.Done()
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -15,7 +16,7 @@ const (
 	lastPage = "page=1000000"
 	// A page is fetched this often after its warm-up, unless that would take longer than pageBudget.
 	fewestSamples, mostSamples = 3, 41
-	pageBudget                 = time.Second
+	pageBudget                 = 500 * time.Millisecond
 )
 
 // page is an address to time.
@@ -45,19 +46,24 @@ func (b *bench) pageList() []page {
 		{"Jobs", "/jobs", "Jobs", false},
 		{"Rollouts", "/rollouts", "Rollouts", false},
 		{"Audit", "/audit", "Audit", false},
+		{"Compliance", "/compliance", `id="percent"`, false},
+		{"Compliance over a year", "/compliance?days=365", `id="percent"`, false},
+		{"Compliance half a year ago", "/compliance?day=" + time.Now().AddDate(0, -6, 0).Format(time.DateOnly), `id="percent"`, false},
+		{"Compliance by host", "/compliance/hosts", "/minions/", true},
 	}
 }
 
 // pages times each page, warm and one request at a time.
 func (b *bench) pages(ctx context.Context) error {
 	log.Printf("timing pages; the one host is %s", b.estate.typical)
+	var errs []error
 	for _, variant := range []struct {
 		section string
 		user    *client
 		last    bool
 	}{
-		{"Pages, median ms", b.admin, false}, {"Last pages, median ms", b.admin, true},
-		{"Pages of a scoped user, median ms", b.scoped, false}, {"Last pages of a scoped user, median ms", b.scoped, true},
+		{"Pages", b.admin, false}, {"Last pages", b.admin, true},
+		{"Pages of a scoped user", b.scoped, false}, {"Last pages of a scoped user", b.scoped, true},
 	} {
 		for _, p := range b.pageList() {
 			if variant.last && !p.paged {
@@ -66,14 +72,18 @@ func (b *bench) pages(ctx context.Context) error {
 			if variant.last {
 				p.path = withParameter(p.path, lastPage)
 			}
-			median, err := p.time(ctx, variant.user)
+			first, median, err := p.time(ctx, variant.user)
 			if err != nil {
-				return err
+				errs = append(errs, err)
+				continue
 			}
-			b.note(variant.section, p.name, milliseconds(median))
+			b.note(variant.section+", median ms", p.name, milliseconds(median))
+			if !variant.last {
+				b.note(variant.section+", first request, ms", p.name, milliseconds(first))
+			}
 		}
 	}
-	return b.notePeak("Pages")
+	return errors.Join(append(errs, b.notePeak("Pages"))...)
 }
 
 func withParameter(path, parameter string) string {
@@ -83,23 +93,23 @@ func withParameter(path, parameter string) string {
 	return path + "?" + parameter
 }
 
-func (p page) time(ctx context.Context, user *client) (time.Duration, error) {
+func (p page) time(ctx context.Context, user *client) (first, median time.Duration, err error) {
 	warmUp, err := user.get(ctx, p.path)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	if html, err := warmUp.text(); err != nil || !bytes.Contains(html, []byte(p.shows)) {
-		return 0, fmt.Errorf("%s does not show %q", p.path, p.shows)
+		return 0, 0, fmt.Errorf("%s does not show %q", p.path, p.shows)
 	}
 	var times []time.Duration
 	for started := time.Now(); len(times) < fewestSamples || len(times) < mostSamples && time.Since(started) < pageBudget; {
 		got, err := user.get(ctx, p.path)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
 		times = append(times, got.took)
 	}
-	return percentile(times, 50), nil
+	return warmUp.took, percentile(times, 50), nil
 }
 
 func percentile(times []time.Duration, percent int) time.Duration {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -14,6 +15,15 @@ import (
 type report struct {
 	sizes    []int
 	sections []*section
+	// failures are those of parts, which do not stop the others.
+	failures error
+}
+
+func (r *report) fail(err error) {
+	if err != nil {
+		log.Print(err)
+		r.failures = errors.Join(r.failures, err)
+	}
 }
 
 type section struct {

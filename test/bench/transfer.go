@@ -46,7 +46,8 @@ func (b *bench) weights(ctx context.Context) error {
 // exports fetches what has no pages, and notes the memory that each takes.
 func (b *bench) exports(ctx context.Context) error {
 	log.Print("exporting")
-	for _, path := range []string{"/minions.csv", "/api/minions", "/api/patches", "/api/keys", "/api/packages", "/api/packages/openssl", "/audit/export.csv"} {
+	for _, path := range []string{"/minions.csv", "/api/minions", "/api/patches", "/api/keys", "/api/packages", "/api/packages/openssl",
+		"/audit/export.csv", "/compliance/hosts.csv"} {
 		got, err := b.admin.get(ctx, path)
 		if err != nil {
 			return err
