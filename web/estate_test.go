@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/templ/ui"
@@ -74,7 +75,7 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": consoletest.Password, "receiver": receiver.URL, "holder": "holder",
 		"year": strconv.Itoa(e.Now().Year() + 1)}
 	e.hidden = estateThings{}
-	for _, name := range []string{"user", "session", "role", "destination"} {
+	for _, name := range []string{"user", "session", "role", "destination", "mailer", "schedule"} {
 		e.create(name, e.admin, e.visible, e.fresh())
 	}
 	maps.Copy(e.hidden, e.visible)
@@ -238,6 +239,10 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 	case "destination":
 		post("/api/notifications/destinations", estateBody{"name": label, "channel": "slack", "kinds": []string{"approval_needed", "paused", "finished"},
 			"settings": estateBody{"allow_http": true}, "secrets": estateBody{"url": things["receiver"]}})
+	case "mailer":
+		post("/api/notifications/destinations", estateBody{"name": label, "channel": "mail", "kinds": []string{}, "settings": notifytest.NewSink(e.t).Settings})
+	case "schedule":
+		post("/api/compliance/schedules", estateBody{"name": label, "cadence": "weekly", "format": "html", "recipients": []string{"a@example.com"}, "destination_id": things["mailer"]})
 	case "group":
 		post("/api/groups", estateBody{"name": label, "minion_ids": []string{things["minion"]}})
 	case "exclusion":

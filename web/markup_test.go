@@ -1,6 +1,8 @@
 package web_test
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
@@ -73,6 +75,10 @@ func markupPageTexts(t *testing.T, page crawled) (texts []string) {
 		if node.Type == html.TextNode {
 			texts = append(texts, node.Data)
 		}
+		// The printable report carries its own stylesheet, which its policy names by hash.
+		if node.Data == "style" && node.FirstChild != nil && strings.Contains(page.Header.Get("Content-Security-Policy"), markupHash(node.FirstChild.Data)) {
+			continue
+		}
 		if node.Type == html.ElementNode && (strings.HasPrefix(node.Data, "x-") || (node.Data == "script" || node.Data == "style") && node.FirstChild != nil) {
 			t.Errorf("%s has the element <%s> in <%s>", page.address, node.Data, node.Parent.Data)
 		}
@@ -83,6 +89,11 @@ func markupPageTexts(t *testing.T, page crawled) (texts []string) {
 		}
 	}
 	return texts
+}
+
+func markupHash(text string) string {
+	hash := sha256.Sum256([]byte(text))
+	return base64.StdEncoding.EncodeToString(hash[:])
 }
 
 // markupCells returns the cells without the apostrophes that defuse them.

@@ -268,6 +268,9 @@ func (w routeWalk) thingsFor(role string, rule routeRule) estateThings {
 	if writes && mentions("twin") {
 		w.pickTwin(things, spare("web-twin-"))
 	}
+	if writes && mentions("schedule") {
+		w.create("schedule", w.admin, things, w.fresh())
+	}
 	for name, right := range map[string]string{"batch": "reject:key", "recurrence": "plan:patch", "command": "execute:salt"} {
 		if mentions(name) && slices.Contains(routeRights()[role], right) {
 			w.create(name, w.clients[role], things, w.fresh())

@@ -38,6 +38,7 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	s.patchingRoutes(r)
 	s.jobRoutes(r)
 	s.saltSettingsRoutes(r)
+	s.reportRoutes(r)
 	s.notifyRoutes(r)
 	s.auditRoutes(r)
 	s.windowRoutes(r)

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/recurring"
+	reports "github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 )
 
@@ -118,6 +119,9 @@ func hold(ctx context.Context, db *postgres.DB, options Options, args map[string
 			return err
 		}
 		if report.Sessions, report.Tokens, err = account.RevokeAfterRestore(ctx, tx, options.KeepTokens); err != nil {
+			return err
+		}
+		if err := reports.StopAfterRestore(ctx, tx); err != nil {
 			return err
 		}
 		if err := keys.ForgetProposalsAfterRestore(ctx, tx); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/recurring"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/window"
@@ -55,6 +56,7 @@ type Console struct {
 	Windows    *window.Service
 	Recurring  *recurring.Service
 	Compliance *compliance.Service
+	Reports    *report.Service
 }
 
 // New builds the services. It does not wait for Salt.
@@ -79,6 +81,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Windows = window.NewService(c.Parts)
 	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(c.Fleet)
+	c.Reports = report.NewService(c.Parts, c.Compliance, c.Accounts, c.Notify)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}

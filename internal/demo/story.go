@@ -180,6 +180,11 @@ func (s *story) datePending(last time.Time) {
 			published = s.now.Add(-50*day - roll%(20*24)*time.Hour)
 		case missed >= 0:
 			published = s.cycles[missed].Add(-4*day - roll%(3*24)*time.Hour)
+		case update.Security != "no" && luck(s.id)%7 == 0:
+			// These are due soon.
+			if published = s.now.Add(-11*day - 12*time.Hour); s.production {
+				published = s.now.Add(-8 * day)
+			}
 		case isOpenSSL(*update):
 			published = s.currentAlert
 		case update.Security != "no":

@@ -180,7 +180,7 @@ func (s *Service) attempt(ctx context.Context, to Draft, d Delivery) string {
 	case ctx.Err() != nil:
 		return fmt.Sprintf("%s did not answer within %s", to.Settings.Host, attemptTimeout)
 	}
-	return oneLine(postgres.Clip(to.withoutSecrets(err.Error()), maxErrorBytes))
+	return to.describe(err)
 }
 
 // withoutSecrets is for errors, in which a server may quote what it was sent.

@@ -4,14 +4,23 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/wneessen/go-mail"
 )
 
 func (s *Service) mail(ctx context.Context, to Draft, d Delivery) error {
+	message, err := s.compose(to, d)
+	if err != nil {
+		return err
+	}
+	return hand(ctx, to, message, attemptTimeout)
+}
+
+func (s *Service) compose(to Draft, d Delivery) (*mail.Msg, error) {
 	message := mail.NewMsg()
 	if err := errors.Join(message.From(to.Settings.From), message.To(to.Settings.To...)); err != nil {
-		return err
+		return nil, err
 	}
 	message.Subject("[Saltern] " + d.Title)
 	message.SetDateWithValue(d.Created)
@@ -20,8 +29,12 @@ func (s *Service) mail(ctx context.Context, to Draft, d Delivery) error {
 	message.SetUserAgent("Saltern")
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
 	message.SetBodyString(mail.TypeTextPlain, paragraphs(d.Title, d.Text, s.link(d.Message))+"\n")
+	return message, nil
+}
 
-	client, err := mailClient(to)
+// hand gives a message to the destination's server.
+func hand(ctx context.Context, to Draft, message *mail.Msg, timeout time.Duration) error {
+	client, err := mailClient(to, timeout)
 	if err != nil {
 		return err
 	}
@@ -32,11 +45,11 @@ func (s *Service) mail(ctx context.Context, to Draft, d Delivery) error {
 	return nil
 }
 
-func mailClient(to Draft) (*mail.Client, error) {
+func mailClient(to Draft, timeout time.Duration) (*mail.Client, error) {
 	settings := to.Settings
 	config := settings.tlsConfig()
 	config.ServerName = settings.Host
-	options := []mail.Option{mail.WithPort(settings.Port), mail.WithTimeout(attemptTimeout), mail.WithTLSConfig(config)}
+	options := []mail.Option{mail.WithPort(settings.Port), mail.WithTimeout(timeout), mail.WithTLSConfig(config)}
 	switch settings.Security {
 	case ImplicitTLS:
 		options = append(options, mail.WithSSL())

@@ -29,6 +29,8 @@ type Options struct {
 	PublicURL *url.URL
 	// FirstRetry is the pause after a first failure, which then doubles. Default: 30 s.
 	FirstRetry time.Duration
+	// MaxAttachment is the most bytes in an Attachment. Default: 7 MiB.
+	MaxAttachment int
 }
 
 // Service keeps the destinations and delivers to them. Every method that takes an actor needs edit:settings.
@@ -37,6 +39,7 @@ type Service struct{ Options }
 // NewService returns the service and registers its background task.
 func NewService(options Options) *Service {
 	options.FirstRetry = cmp.Or(options.FirstRetry, 30*time.Second)
+	options.MaxAttachment = cmp.Or(options.MaxAttachment, defaultMaxAttachment)
 	s := &Service{options}
 	s.Scheduler.Handle(deliverTask, s.deliverNext)
 	return s

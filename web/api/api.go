@@ -50,6 +50,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.registerRollouts()
 	a.registerJobs()
 	a.registerSettings()
+	a.registerReports()
 	a.registerNotifications()
 	a.registerAudit()
 	a.registerWindows()
