@@ -30,6 +30,8 @@ func crawlStarts() []string {
 		/jobs?minion=$minion /jobs?origin=routine /api/jobs?origin=routine /api/jobs?minion=$minion /api/jobs?live=true /jobs/$job?minion=$minion
 		/jobs/$job?q=$part /run?job=$job /run?saved=$command /run?mode=form /rollouts/$confirmed /api/rollouts/$confirmed /rollouts/$halted
 		/api/rollouts/$halted /api/rollouts?needs_me=true /keys?status=denied /keys/onboarding/$onboarding?verdict=unexpected
+		/compliance?by=os /compliance?grain=os /compliance?grain=kernelrelease&group=$group /compliance/hosts?q=$part /compliance/findings?show=all
+		/api/compliance/summary?by=os /api/compliance/summary?by=grain:os /api/compliance/findings?fixed_days=9 /api/compliance/hosts?q=$part
 		/audit?minion=$minion /audit?resource=rollout:$rollout /audit?result=refused /api/audit?limit=500 /api/audit/export?minion=$minion`)
 	for _, list := range strings.Fields(`/minions /minions.csv /keys /patching /packages /jobs /audit /audit/export.csv /audit/export.jsonl
 		/api/minions /api/keys /api/patches /api/packages /api/package-targets /api/jobs /api/audit /api/audit/export`) {

@@ -83,10 +83,10 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.pickMinions(e.hidden, e.mark("id"), e.mark("pendingid"), e.mark("twinid"), e.mark("package"))
 	e.runJobs()
 	e.runRollouts()
-	for _, name := range []string{"group", "exclusion", "window", "freeze", "recurrence", "onboarding", "batch", "command"} {
+	for _, name := range []string{"group", "exclusion", "window", "freeze", "recurrence", "onboarding", "batch", "command", "policy", "exemption"} {
 		e.create(name, e.admin, e.visible, e.fresh())
-		if slices.Contains([]string{"group", "window", "freeze", "batch"}, name) {
-			// Everyone sees the names of groups and windows, and a batch has none.
+		if slices.Contains([]string{"group", "window", "freeze", "batch", "policy"}, name) {
+			// Everyone sees the names of groups, windows and policies, and a batch has none.
 			e.create(name, e.admin, e.hidden, e.fresh())
 			continue
 		}
@@ -255,6 +255,11 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 		post("/api/recurrences", estateBody{"name": label, "search": fmt.Sprintf("id:%q", things["minion"]), "window_id": estateNumber(things["window"]), "lead_hours": 1})
 	case "command":
 		post("/api/run/saved", estateBody{"name": label, "shared": true, "target": things["minion"], "target_type": "list", "fun": "test.ping"})
+	case "policy":
+		post("/api/compliance/policies", estateBody{"name": label,
+			"limits": estateBody{"security_days": 7, "other_days": 30, "reboot_days": 7, "scan_days": 3, "lists_days": 7, "warning_days": 1}})
+	case "exemption":
+		things[name] = e.askExemption(owner, label, things["minion"])
 	case "onboarding":
 		e.upload(owner, things, label, things["key"])
 	case "batch":
@@ -263,6 +268,11 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 	default:
 		e.t.Fatalf("the estate cannot create a %s", name)
 	}
+}
+
+func (e *estate) askExemption(owner *webtest.Client, label string, ids ...string) string {
+	e.t.Helper()
+	return e.post(owner, "/api/compliance/exemptions", estateBody{"minion_ids": ids, "package": "openssl", "reason": label, "owner": label, "last_day": e.visible["year"] + "-01-01"})
 }
 
 func estateNumber(id string) json.Number {
@@ -285,11 +295,17 @@ func (e *estate) mixAndInvent() {
 	e.upload(e.admin, e.mixed, "Both", e.visible["key"], e.hidden["key"], e.mark("expectedid"))
 	e.mixed["group"] = e.post(e.admin, "/api/groups", estateBody{"name": "Both", "minion_ids": []string{"web-1", e.hidden["minion"], e.mark("listedid")}})
 	e.post(e.admin, "/api/groups", estateBody{"name": "Found", "search": fmt.Sprintf("%q", e.mark("groupsearch"))})
+	e.mixed["exemption"] = e.askExemption(e.admin, "Both", "web-1", e.hidden["minion"])
+	// Only an exemption that is in force shows in the evidence.
+	manager := e.as("manager")
+	for _, id := range []string{e.mixed["exemption"], e.hidden["exemption"]} {
+		manager.JSON(http.MethodPost, "/api/compliance/exemptions/"+id+"/approve", nil).Want(http.StatusOK)
+	}
 	for name, value := range e.visible {
 		e.mixed[name] = cmp.Or(e.mixed[name], value)
 	}
 	e.absent = maps.Clone(e.hidden)
-	for _, name := range []string{"rollout", "confirmed", "exclusion", "recurrence", "onboarding", "batch", "command"} {
+	for _, name := range []string{"rollout", "confirmed", "exclusion", "recurrence", "onboarding", "batch", "command", "exemption"} {
 		e.absent[name] = "9999"
 	}
 	maps.Copy(e.absent, estateThings{"minion": "db-none", "key": "db-none", "twin": "db-none", "package": "none", "job": "20200101000000000000"})

@@ -91,15 +91,19 @@ func leaksIn(page crawled, marks map[string]string) (fields []string) {
 
 // leakCompareSearches checks that not even a count tells a right guess from a wrong one.
 func leakCompareSearches(t *testing.T, e *estate, client *webtest.Client) {
+	moment := regexp.MustCompile(`"day":"[^"]*","at":"[^"]*"`)
 	for _, search := range strings.Fields(`/api/minions?q=$id /api/minions?q=os:$os /api/minions?q=package:$package
 		/api/keys?q=$pendingid /api/patches?q=$id /api/packages?q=$package /api/packages?q=$source /api/packages?q=$cve /api/packages?q=$advisory
 		/api/packages/openssl?version=1$installed /api/jobs?q=$id /api/jobs?q=$argument /api/jobs?minion=$id /api/jobs?q=$output
+		/api/compliance/hosts?q=$id /api/compliance/hosts?by=grain:os&key=$os /api/compliance/findings?minion=$id /api/compliance/findings?about=$cve
+		/api/compliance/burn-down?about=$package
 		/api/audit?q=$id /api/audit?minion=$id /api/audit?q=$reference`) {
 		wrong := estateThings{}
 		for field, mark := range e.marks {
 			wrong[field] = strings.Replace(mark, leakPart, "none", 1)
 		}
 		hit, miss := client.Get(routeAddress(search, e.marks)), client.Get(routeAddress(search, wrong))
+		hit.Body, miss.Body = moment.ReplaceAllString(hit.Body, ""), moment.ReplaceAllString(miss.Body, "")
 		if hit.Status != miss.Status || strings.ReplaceAll(hit.Body, leakPart, "none") != miss.Body {
 			t.Errorf("%s tells a right guess, %.300s, from a wrong one, %.300s", search, hit.Body, miss.Body)
 		}

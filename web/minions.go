@@ -99,6 +99,9 @@ func (s *Server) loadMinion(ctx context.Context, actor permit.Actor, name fleet.
 		}
 		view.Patches = &report
 	}
+	if view.Timeline, err = s.patchTimeline(ctx, actor, minion.Identity); err != nil {
+		return view, err
+	}
 	if view.Runs, err = s.runHistory(ctx, actor, minion); err != nil {
 		return view, err
 	}

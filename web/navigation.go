@@ -34,6 +34,7 @@ func (s *Server) navigation(ctx context.Context, actor permit.Actor) ([]layout.N
 	add(permit.ViewInventory, layout.NavItem{Label: "Patching", Path: "/patching", Icon: ui.IconPackage})
 	add(permit.ViewInventory, layout.NavItem{Label: "Packages", Path: "/packages", Icon: ui.IconPackages})
 	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Icon: ui.IconRollout, Waiting: waitingRollouts})
+	add(permit.ViewCompliance, layout.NavItem{Label: "Compliance", Path: "/compliance", Icon: ui.IconVerified})
 	add(permit.ViewJob, layout.NavItem{Label: "Jobs", Path: "/jobs", Icon: ui.IconJobs})
 	add(permit.ExecuteSalt, layout.NavItem{Label: "Run", Path: "/run", Icon: ui.IconRun})
 	add(permit.ViewAudit, layout.NavItem{Label: "Audit", Path: "/audit", Icon: ui.IconAudit})

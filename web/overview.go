@@ -1,46 +1,85 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"slices"
 
+	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/pages"
 )
 
-const latestRollouts = 5
+const (
+	latestRollouts = 5
+	openRollouts   = 20
+)
 
-func (s *Server) showOverview(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
-	ctx := r.Context()
+func (s *Server) showOverview(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	var view pages.Overview
-	if view.PendingKeys, err = s.pendingKeys(ctx, actor); err != nil {
+	for _, load := range []func(context.Context, permit.Actor, *pages.Overview) error{s.overviewFleet, s.overviewCompliance, s.overviewRollouts} {
+		if err := load(r.Context(), actor, &view); err != nil {
+			return err
+		}
+	}
+	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions, compliance.Topic, window.Topic}})
+}
+
+func (s *Server) overviewFleet(ctx context.Context, actor permit.Actor, view *pages.Overview) error {
+	pollers, err := s.console.Fleet.Pollers(ctx)
+	if err != nil {
 		return err
 	}
-	if actor.CanSome(permit.ViewMinion) {
-		view.Minions = new(fleet.Counts)
-		if *view.Minions, err = s.console.Fleet.Count(ctx, actor, fleet.Query{}); err != nil {
+	view.Failing = firstFailing(pollers)
+	if view.PendingKeys, err = s.pendingKeys(ctx, actor); err != nil || !actor.CanSome(permit.ViewMinion) {
+		return err
+	}
+	view.Minions = new(fleet.Counts)
+	if *view.Minions, err = s.console.Fleet.Count(ctx, actor, fleet.Query{}); err != nil || !actor.CanSome(permit.ViewInventory) {
+		return err
+	}
+	view.Patches = new(fleet.Counts)
+	*view.Patches, err = s.console.Fleet.Count(ctx, actor, fleet.Query{Patchable: true})
+	return err
+}
+
+func (s *Server) overviewCompliance(ctx context.Context, actor permit.Actor, view *pages.Overview) (err error) {
+	if !actor.CanSome(permit.ViewCompliance) {
+		return nil
+	}
+	view.Compliance = new(compliance.Counts)
+	if *view.Compliance, err = s.console.Compliance.Count(ctx, actor, compliance.Filter{}); err != nil || !compliance.MayRequest(actor) {
+		return err
+	}
+	view.Exemptions, err = s.console.Compliance.Exemptions(ctx, actor, true)
+	return err
+}
+
+func (s *Server) overviewRollouts(ctx context.Context, actor permit.Actor, view *pages.Overview) (err error) {
+	if !actor.CanSome(permit.ViewRollout) {
+		return nil
+	}
+	view.Calendar = new(window.Calendar)
+	if *view.Calendar, err = s.console.Windows.Calendar(ctx, actor); err != nil {
+		return err
+	}
+	open, err := s.console.Rollouts.List(ctx, actor, rollout.Query{Open: true, Page: postgres.Page{Limit: openRollouts}})
+	if err != nil {
+		return err
+	}
+	if len(open) > 0 {
+		// One more than is shown tells the page to link to the rest.
+		if view.Waiting, err = s.console.Rollouts.List(ctx, actor, rollout.Query{NeedsMe: true, Page: postgres.Page{Limit: pages.OverviewRows + 1}}); err != nil {
 			return err
 		}
 	}
-	if actor.CanSome(permit.ViewMinion) && actor.CanSome(permit.ViewInventory) {
-		view.Patches = new(fleet.Counts)
-		if *view.Patches, err = s.console.Fleet.Count(ctx, actor, fleet.Query{Patchable: true}); err != nil {
-			return err
-		}
-	}
-	if actor.CanSome(permit.ViewRollout) {
-		if view.Open, err = s.console.Rollouts.List(ctx, actor, rollout.Query{Open: true}); err != nil {
-			return err
-		}
-		if view.Recent, err = s.console.Rollouts.List(ctx, actor, rollout.Query{Page: postgres.Page{Limit: latestRollouts}}); err != nil {
-			return err
-		}
-		view.Recent = slices.DeleteFunc(view.Recent, func(recent rollout.Summary) bool {
-			return slices.ContainsFunc(view.Open, func(open rollout.Summary) bool { return open.ID == recent.ID })
-		})
-	}
-	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions}})
+	latest, err := s.console.Rollouts.List(ctx, actor, rollout.Query{Page: postgres.Page{Limit: latestRollouts}})
+	view.Rollouts = slices.Concat(open, slices.DeleteFunc(latest, func(recent rollout.Summary) bool {
+		return slices.ContainsFunc(open, func(listed rollout.Summary) bool { return listed.ID == recent.ID })
+	}))
+	return err
 }

@@ -119,6 +119,8 @@ func TestEveryRouteChecksItsPermission(t *testing.T) {
 	walk := routeWalk{estate: startEstate(t, leakMark, spares...), clients: map[string]*webtest.Client{}, used: map[string]int{}}
 	// From here on, only a request can change anything.
 	walk.Stop()
+	// A reader would otherwise judge the minions that are waiting for it.
+	walk.admin.Get("/api/compliance/summary").Want(http.StatusOK)
 	rules := routeRules(t)
 	walk.matchRouter(rules)
 	for role := range routeRights() {
@@ -276,7 +278,7 @@ func (w routeWalk) thingsFor(role string, rule routeRule) estateThings {
 			w.create(name, w.clients[role], things, w.fresh())
 		}
 	}
-	for _, name := range []string{"user", "session", "token", "role", "destination", "group", "exclusion", "window", "freeze", "onboarding"} {
+	for _, name := range []string{"user", "session", "token", "role", "destination", "group", "exclusion", "window", "freeze", "onboarding", "policy", "exemption"} {
 		if writes && mentions(name) {
 			w.create(name, w.admin, things, w.fresh())
 		}

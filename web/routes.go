@@ -42,6 +42,7 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	s.notifyRoutes(r)
 	s.auditRoutes(r)
 	s.windowRoutes(r)
+	s.complianceRoutes(r)
 
 	s.rolloutRoutes(r)
 	return router

@@ -43,8 +43,8 @@ type Host struct {
 type HostQuery struct {
 	Filter
 	States []State
-	// Search is part of an id, in any case.
-	Search string
+	// Search is part of an id, in any case, and ID a whole one.
+	Search, ID string
 	// By and Key select one Slice of a Summary's breakdown.
 	By, Key string
 	// Age and Package select an AgeBucket or a PackageImpact, and Alone the latter's smaller count. They are only for today.
@@ -165,7 +165,7 @@ func (query HostQuery) test(v *view, at time.Time) func(int32) bool {
 	overdue, known := v.packages.byKey[query.Package]
 	return func(i int32) bool {
 		e := &v.entries[i]
-		return (query.Age == nil || query.Age.holds(e, now)) &&
+		return (query.ID == "" || query.ID == v.names[i].id) && (query.Age == nil || query.Age.holds(e, now)) &&
 			(query.Package == "" || known && slices.Contains(e.overdue, overdue) && (!query.Alone || e.onlyPackages && len(e.overdue) == 1)) &&
 			(search == "" || strings.Contains(strings.ToLower(v.names[i].id), search))
 	}

@@ -63,6 +63,25 @@ func (s *Service) Policies(ctx context.Context, actor permit.Actor) ([]Policy, e
 	return readPolicies(ctx, s.DB, s.now(), "p.until_at IS NULL")
 }
 
+// Policy returns one of the Policies.
+func (s *Service) Policy(ctx context.Context, actor permit.Actor, id int64) (Policy, error) {
+	if err := mayReadRules(actor); err != nil {
+		return Policy{}, err
+	}
+	return findPolicy(ctx, s.DB, id, s.now())
+}
+
+func findPolicy(ctx context.Context, conn postgres.Conn, id int64, now time.Time) (Policy, error) {
+	found, err := readPolicies(ctx, conn, now, "p.until_at IS NULL AND p.id = $2", id)
+	if err != nil {
+		return Policy{}, err
+	}
+	if len(found) == 0 {
+		return Policy{}, fault.New(fault.NotFound, "not_found", "There is no such policy.")
+	}
+	return found[0], nil
+}
+
 func mayReadRules(actor permit.Actor) error {
 	if actor.CanSome(permit.EditSettings) {
 		return nil
@@ -141,13 +160,9 @@ func (s *Service) changePolicies(ctx context.Context, actor permit.Actor, action
 }
 
 func closePolicy(ctx context.Context, tx pgx.Tx, id int64, now time.Time) (Policy, error) {
-	found, err := readPolicies(ctx, tx, now, "p.until_at IS NULL AND p.id = $2", id)
-	if err != nil {
-		return Policy{}, err
+	policy, err := findPolicy(ctx, tx, id, now)
+	if err == nil {
+		_, err = tx.Exec(ctx, "UPDATE compliance_policies SET until_at = $2 WHERE version = $1", policy.Version, now)
 	}
-	if len(found) == 0 {
-		return Policy{}, fault.New(fault.NotFound, "not_found", "There is no such policy.")
-	}
-	_, err = tx.Exec(ctx, "UPDATE compliance_policies SET until_at = $2 WHERE version = $1", found[0].Version, now)
-	return found[0], err
+	return policy, err
 }

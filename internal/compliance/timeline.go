@@ -14,6 +14,7 @@ import (
 
 // Timeline is where one minion stands, and how it got there.
 type Timeline struct {
+	Calendar
 	// Now is nil for a minion that is not judged, because its key is not accepted.
 	Now *Host
 	// From and Until bound the stretches, which come oldest first. There is none for a time when it was not in the fleet.
@@ -41,7 +42,7 @@ func (s *Service) Timeline(ctx context.Context, actor permit.Actor, minion fleet
 	if err := checkSpan(dayCount); err != nil {
 		return Timeline{}, err
 	}
-	timeline := Timeline{From: q.At.Add(-days(dayCount)), Until: q.At}
+	timeline := Timeline{Calendar: q.Calendar, From: q.At.Add(-days(dayCount)), Until: q.At}
 	rows, _ := s.DB.Query(ctx, `SELECT greatest(from_at, $2), until_at, state, cause, subject, time, limit_days FROM compliance_periods
 		WHERE minion_ref = $1 AND coalesce(until_at > $2, true) ORDER BY from_at`, minion.Ref, timeline.From)
 	var period recorded

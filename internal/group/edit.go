@@ -173,7 +173,7 @@ func (s *Service) define(ctx context.Context, actor permit.Actor, draft Draft) (
 		return group, invalid("A group is one search or one list, not both.")
 	} else if pasted {
 		var err error
-		if ids, err = s.readPasted(ctx, actor, draft.Pasted); err != nil {
+		if ids, err = s.ReadPasted(ctx, actor, draft.Pasted); err != nil {
 			return group, err
 		}
 	}
@@ -193,7 +193,8 @@ func (s *Service) define(ctx context.Context, actor permit.Actor, draft Draft) (
 	return group, nil
 }
 
-func (s *Service) readPasted(ctx context.Context, actor permit.Actor, pasted string) ([]string, error) {
+// ReadPasted is ReadList with the ids that the actor may view as the known ones.
+func (s *Service) ReadPasted(ctx context.Context, actor permit.Actor, pasted string) ([]string, error) {
 	if len(pasted) > maxPasteBytes {
 		return nil, fault.New(fault.TooLarge, "too_large", "A pasted list may hold at most %d MiB.", maxPasteBytes>>20)
 	}

@@ -26,6 +26,7 @@ func SettingsTabs(actor permit.Actor) []ui.Tab {
 	add(permit.EditSettings, "Pollers", "/settings/pollers")
 	add(permit.EditSettings, "Groups", "/settings/groups")
 	add(permit.EditSettings, "Patching", "/settings/patching")
+	add(permit.EditSettings, "Compliance", ComplianceSettingsPath)
 	add(permit.EditSettings, "Approvals", "/settings/approvals")
 	add(permit.EditSettings, "Windows", "/settings/windows")
 	add(permit.EditSettings, "Notifications", "/settings/notifications")

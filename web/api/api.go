@@ -48,6 +48,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.registerKeys()
 	a.registerPatches()
 	a.registerRollouts()
+	a.registerCompliance()
 	a.registerJobs()
 	a.registerSettings()
 	a.registerReports()

@@ -40,8 +40,9 @@ type StateRunList struct {
 
 // StateRunTrend is a minion's latest state runs, oldest first.
 type StateRunTrend struct {
-	MinionID string           `json:"minion_id"`
-	Buckets  []StateRunBucket `json:"buckets"`
+	MinionID string            `json:"minion_id"`
+	Buckets  []StateRunBucket  `json:"buckets"`
+	Patch    *MinionCompliance `json:"patch,omitempty" doc:"Where it stands against its patch deadlines. Absent without view:compliance on it."`
 }
 
 // StateRunFilter selects among a minion's state runs.
@@ -62,7 +63,7 @@ type stateTrendInput struct {
 
 func (a *API) registerStateRuns() {
 	add(a, route{method: http.MethodGet, path: "/api/minions/{id}/runs", id: "list-minion-runs", summary: "List a minion's state runs"}, a.listStateRuns)
-	add(a, route{method: http.MethodGet, path: "/api/minions/{id}/compliance", id: "get-minion-compliance", summary: "Get the trend of a minion's state runs"}, a.getStateTrend)
+	add(a, route{method: http.MethodGet, path: "/api/minions/{id}/compliance", id: "get-minion-compliance", summary: "Get the trend of a minion's state runs, and its patch status"}, a.getStateTrend)
 }
 
 func stateRunBucketOf(run jobs.StateRun) StateRunBucket {
@@ -78,6 +79,10 @@ func (a *API) listStateRuns(ctx context.Context, actor permit.Actor, in *stateRu
 
 func (a *API) getStateTrend(ctx context.Context, actor permit.Actor, in *stateTrendInput) (*response[StateRunTrend], error) {
 	runs, err := a.console.Jobs.StateRuns(ctx, actor, in.name(), jobs.RunQuery{Limit: in.Limit, RealOnly: in.RealOnly})
+	if err != nil {
+		return nil, err
+	}
 	slices.Reverse(runs)
-	return respond(StateRunTrend{in.ID, each(runs, stateRunBucketOf)}, err)
+	patch, err := a.minionCompliance(ctx, actor, in.name())
+	return respond(StateRunTrend{in.ID, each(runs, stateRunBucketOf), patch}, err)
 }
