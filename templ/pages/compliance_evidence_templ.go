@@ -73,7 +73,7 @@ func Evidence(page EvidenceView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, span := range slices.Compact(slices.Sorted(slices.Values([]int{7, 30, 90, 365, page.FixedDays}))) {
-				templ_7745c5c3_Err = option(strconv.Itoa(span), "the last "+ui.Count(span, "day"), fixedDays).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = choiceOption(strconv.Itoa(span), "the last "+ui.Count(span, "day"), fixedDays).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

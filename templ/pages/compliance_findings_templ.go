@@ -205,7 +205,7 @@ func Findings(page FindingsView) templ.Component {
 	})
 }
 
-func option(value, label, chosen string) templ.Component {
+func choiceOption(value, label, chosen string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -287,15 +287,15 @@ func findingChoices(page FindingsView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = option("", "Every kind", page.Query.Class).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choiceOption("", "Every kind", page.Query.Class).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = option("updates", "Updates", page.Query.Class).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choiceOption("updates", "Updates", page.Query.Class).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = option("security", "Security updates", page.Query.Class).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choiceOption("security", "Security updates", page.Query.Class).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -303,15 +303,15 @@ func findingChoices(page FindingsView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = option("", "Open", page.List.Get("show")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choiceOption("", "Open", page.List.Get("show")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = option("all", "Open and fixed", page.List.Get("show")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choiceOption("all", "Open and fixed", page.List.Get("show")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = option("fixed", "Fixed", page.List.Get("show")).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = choiceOption("fixed", "Fixed", page.List.Get("show")).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -326,12 +326,12 @@ func findingChoices(page FindingsView) templ.Component {
 			}
 			for _, span := range slices.Compact(slices.Sorted(slices.Values([]int{1, 7, 30, 90, 365, days}))) {
 				if span == 1 {
-					templ_7745c5c3_Err = option("1", "on the day", strconv.Itoa(days)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = choiceOption("1", "on the day", strconv.Itoa(days)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				} else {
-					templ_7745c5c3_Err = option(strconv.Itoa(span), "in the last "+ui.Count(span, "day"), strconv.Itoa(days)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = choiceOption(strconv.Itoa(span), "in the last "+ui.Count(span, "day"), strconv.Itoa(days)).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

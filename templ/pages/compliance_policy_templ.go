@@ -848,12 +848,12 @@ func EditPolicy(form PolicyForm) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = option("0", "All hosts", typed.Get("group")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = choiceOption("0", "All hosts", typed.Get("group")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					for _, known := range form.Groups {
-						templ_7745c5c3_Err = option(idText(known.ID), known.Name, typed.Get("group")).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = choiceOption(idText(known.ID), known.Name, typed.Get("group")).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
