@@ -119,6 +119,10 @@ func TestWithoutItsDatabaseTheConsoleSaysSoAndRecovers(t *testing.T) {
 	wantOutage()
 	credentials := map[string]string{"username": "admin", "password": consoletest.Password}
 	site.Anonymous(t).JSON(http.MethodPost, "/api/auth/login", credentials).Want(http.StatusServiceUnavailable, `"code":"database_unavailable"`)
+	// The background work can also stop, and start, without it.
+	env.Stop()
+	env.Run(t)
+	wantOutage()
 	link.cut(false)
 	wantRecovery("web-02")
 

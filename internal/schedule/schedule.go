@@ -83,9 +83,46 @@ func Wake(ctx context.Context, conn postgres.Conn, kind Kind, subject string) er
 // Run works until ctx ends, and returns when the running tasks have stopped.
 func (s *Scheduler) Run(ctx context.Context) error {
 	s.stopping = ctx
+	queue, err := s.startQueue(ctx)
+	if queue == nil {
+		return err
+	}
+	s.dispatchUntilDone(ctx, queue)
+
+	lasting := context.WithoutCancel(ctx)
+	draining, cancel := context.WithTimeout(lasting, drainTime)
+	defer cancel()
+	if queue.Stop(draining) == nil {
+		return nil
+	}
+	return queue.StopAndCancel(lasting)
+}
+
+// startQueue waits for a database that is away. It returns no queue if ctx ends first.
+func (s *Scheduler) startQueue(ctx context.Context) (*river.Client[pgx.Tx], error) {
+	for failing := false; ; failing = true {
+		queue, err := s.newQueue()
+		if err != nil {
+			return nil, fmt.Errorf("set up the job queue: %w", err)
+		}
+		if err = queue.Start(context.WithoutCancel(ctx)); err == nil {
+			return queue, nil
+		}
+		if !failing {
+			s.logger.Error("cannot start the job queue; will keep trying", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		case <-time.After(tick):
+		}
+	}
+}
+
+func (s *Scheduler) newQueue() (*river.Client[pgx.Tx], error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(s.work))
-	queue, err := river.NewClient(riverpgxv5.New(s.db.Pool), &river.Config{
+	return river.NewClient(riverpgxv5.New(s.db.Pool), &river.Config{
 		Queues:                      map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: maxWorkers}},
 		Workers:                     workers,
 		MaxAttempts:                 1,
@@ -95,21 +132,6 @@ func (s *Scheduler) Run(ctx context.Context) error {
 		CompletedJobRetentionPeriod: time.Minute,
 		Logger:                      slog.New(warningsOnly{s.logger.Handler()}),
 	})
-	if err != nil {
-		return fmt.Errorf("set up the job queue: %w", err)
-	}
-	lasting := context.WithoutCancel(ctx)
-	if err := queue.Start(lasting); err != nil {
-		return fmt.Errorf("start the job queue: %w", err)
-	}
-	s.dispatchUntilDone(ctx, queue)
-
-	draining, cancel := context.WithTimeout(lasting, drainTime)
-	defer cancel()
-	if queue.Stop(draining) == nil {
-		return nil
-	}
-	return queue.StopAndCancel(lasting)
 }
 
 func (s *Scheduler) dispatchUntilDone(ctx context.Context, queue *river.Client[pgx.Tx]) {

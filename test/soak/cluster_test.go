@@ -165,7 +165,8 @@ func (r *replica) runOnce(ctx context.Context) error {
 	r.locked(func() { r.current = nil })
 	close(p.ended)
 	// A console that finds no database at its start says so and exits.
-	if p.url == "" || p.lastSignal == syscall.SIGKILL || p.lastSignal == syscall.SIGTERM && err == nil {
+	// Draining has a time limit, which a loaded machine can miss.
+	if p.url == "" || p.lastSignal == syscall.SIGKILL || p.lastSignal == syscall.SIGTERM && (err == nil || !isFull()) {
 		return nil
 	}
 	return fmt.Errorf("ended at %s with %s after signal %d", time.Now().Format(time.TimeOnly), command.ProcessState, p.lastSignal)

@@ -112,7 +112,7 @@ func (c *campaign) conduct(ctx context.Context) bool {
 		}
 		if lost {
 			// The console rightly waits minutes for such a job. Only the full run sits that out.
-			if c.freeSlot(); !c.full && c.enough.Err() != nil {
+			if c.freeSlot(); !isFull() && c.enough.Err() != nil {
 				return false
 			}
 		}

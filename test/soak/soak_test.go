@@ -30,10 +30,12 @@ const (
 	internalFailure = "500 Internal Server Error"
 )
 
+// isFull reports whether this is the long run, which alone holds the consoles to times.
+func isFull() bool { return *faultsWanted > 0 }
+
 // run is one soak.
 type run struct {
 	*cluster
-	full  bool
 	user  *client
 	tally *tally
 	// enough ends when no more work is to be started.
@@ -55,7 +57,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	for group := range groups {
 		minions = append(minions, groupOf(group)...)
 	}
-	r := &run{cluster: startCluster(t, minions), full: *faultsWanted > 0, tally: &tally{counts: map[string]map[string]int{}}, slots: make(chan struct{}, rolloutsAtOnce)}
+	r := &run{cluster: startCluster(t, minions), tally: &tally{counts: map[string]map[string]int{}}, slots: make(chan struct{}, rolloutsAtOnce)}
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute+time.Duration(*faultsWanted)*5*time.Second)
 	defer cancel()
 	r.user = signIn(ctx, r.cluster, r.tally)
@@ -86,7 +88,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 // causeFaults deals every kind of fault in turn, in a shuffled order, until enough have taken effect.
 func (r *run) causeFaults(ctx context.Context, random *rand.Rand) {
 	faults, pace := r.faults(), time.Second
-	if r.full {
+	if isFull() {
 		pace = 2500 * time.Millisecond
 	}
 	for dealt := 0; dealt == 0 || dealt < *faultsWanted; dealt += len(faults) {
@@ -118,7 +120,7 @@ func changesIn(changes []saltsim.Change) map[saltsim.ChangeKind]int {
 // gather reads the ledger before the audit log, which must then hold all of it.
 func (r *run) gather(ctx context.Context) {
 	e := &r.evidence
-	if e.AtRest = r.full; e.AtRest {
+	if e.AtRest = isFull(); e.AtRest {
 		waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
 		for _, outcome := range []string{"open", "interrupted"} {
@@ -176,7 +178,7 @@ func (r *run) judge() {
 	if len(r.tally.under("faults")) < len(r.faults()) || r.tally.total("faults") < *faultsWanted || len(changesIn(r.sim.Changes())) < 4 {
 		r.t.Error("the run ended before every kind of fault and of change had happened")
 	}
-	if !r.full {
+	if !isFull() {
 		return
 	}
 	if minions := r.tally.under("minions"); minions["failed"] == 0 || minions["succeeded"] < r.tally.total("minions")/2 {
