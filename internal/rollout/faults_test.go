@@ -22,6 +22,7 @@ func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
 	t.Parallel()
 	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 1 }})
 	b := bench{env, env.User(t, "operator")}
+	b.Sim.Inject(saltsim.Fault{When: saltsim.Call.IsDryRun, Status: http.StatusTooManyRequests})
 	planned := b.plan(t, "web-01")
 	for _, sls := range []string{"patch.apply", "patch.reboot"} {
 		b.Sim.Inject(saltsim.Fault{When: func(call saltsim.Call) bool { return call.SLS() == sls }, Status: http.StatusTooManyRequests})
@@ -35,7 +36,7 @@ func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
 			jobs = append(jobs, entry.Name+" "+string(entry.Result))
 		}
 	}
-	want := []string{"patch.dry_run succeeded", "patch.apply failed", "patch.apply succeeded", "patch.reboot failed", "patch.reboot succeeded"}
+	want := []string{"patch.dry_run failed", "patch.dry_run succeeded", "patch.apply failed", "patch.apply succeeded", "patch.reboot failed", "patch.reboot succeeded"}
 	if !slices.Equal(jobs, want) || b.realRuns("web-01") != 1 || len(b.Sim.Reboots("web-01")) != 1 {
 		t.Errorf("the audit log has %v, after %d applies and %d reboots", jobs, b.realRuns("web-01"), len(b.Sim.Reboots("web-01")))
 	}

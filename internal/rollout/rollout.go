@@ -59,7 +59,8 @@ func (s Status) Active() bool {
 type Timing struct {
 	// Probe is how soon a minion that has not returned is asked if it is still working. Default 5 s.
 	Probe time.Duration
-	// DryRunSilence is how long a dry run may show no sign of life before it fails. Default 20 s.
+	// DryRunSilence is how long a dry run may show no sign of life before it fails, and
+	// how long it waits for a master. Default 20 s.
 	DryRunSilence time.Duration
 	// ApplySilence is how long a real run may show no sign of life before its outcome is unknown, and
 	// how long to wait for a busy minion or master. It must outlast a restart of either. Default 2 min.

@@ -126,11 +126,15 @@ func (d *dispatch) obstruct(ctx context.Context, hosts []Host, cause error) erro
 	return d.change(ctx, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
 		gaveUp := false
 		err := c.save(ctx, each(c.unmoved(hosts), func(host Host) Host {
+			patience := c.timing.ApplySilence
+			if !host.Status.InFlight() {
+				patience = c.timing.DryRunSilence
+			}
+			if waited, enough := host.waited(c.Now(), patience); passing && !enough {
+				return waited
+			}
 			if !host.Status.InFlight() {
 				return host.stopped(c.rollout, problem)
-			}
-			if waited, enough := host.waited(c.Now(), c.timing.ApplySilence); passing && !enough {
-				return waited
 			}
 			if gaveUp = true; host.untouched(c.rollout.scope) {
 				return c.putBack(host)
@@ -179,7 +183,7 @@ func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
 		return err
 	}
 	sent, err := submit.sendDespite(ctx)
-	if err != nil && sending[0].Status.InFlight() && isPassingRefusal(err) {
+	if err != nil && isPassingRefusal(err) {
 		return d.takeBack(ctx, batch, sending, err)
 	}
 	return d.afterSend(context.WithoutCancel(ctx), sending, sent, err)
