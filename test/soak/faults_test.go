@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -16,6 +17,10 @@ const saltAttempts = 3
 type fault struct {
 	name  string
 	cause func(ctx context.Context, random *rand.Rand, happened func())
+}
+
+func (f fault) stopsProcess() bool {
+	return strings.HasPrefix(f.name, "kill") || strings.HasPrefix(f.name, "SIGTERM") || strings.HasPrefix(f.name, "PostgreSQL")
 }
 
 func between(random *rand.Rand, least, most time.Duration) time.Duration {

@@ -24,7 +24,7 @@ var (
 
 const (
 	groups          = 20
-	rolloutsAtOnce  = 3
+	rolloutsAtOnce  = 4
 	keyDesks        = 2
 	longestStall    = 60 * time.Second
 	internalFailure = "500 Internal Server Error"
@@ -77,6 +77,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	// However slow the machine, the run goes on until there is something to judge.
 	until(ctx, time.Second, func() bool { return len(changesIn(r.sim.Changes())) == 4 })
 	stopStarting()
+	t.Logf("%d faults after %s; waiting for the work to end", r.tally.total("faults"), time.Since(began).Round(time.Second))
 	operators.Wait()
 
 	r.gather(ctx)
@@ -85,24 +86,33 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	r.judge()
 }
 
-// causeFaults deals every kind of fault in turn, in a shuffled order, until enough have taken effect.
+// causeFaults deals the kinds of fault in a shuffled order, again and again, until enough have taken effect.
 func (r *run) causeFaults(ctx context.Context, random *rand.Rand) {
 	faults, pace := r.faults(), time.Second
+	deck := slices.Clone(faults)
 	if isFull() {
-		pace = 2500 * time.Millisecond
+		pace = 2 * time.Second
+		deck = append(deck, slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.stopsProcess() })...)
 	}
-	for dealt := 0; dealt == 0 || dealt < *faultsWanted; dealt += len(faults) {
-		random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-		for _, f := range faults {
-			sleep(ctx, between(random, pace/2, 3*pace/2))
-			f.cause(ctx, random, sync.OnceFunc(func() { r.tally.add("faults", f.name) }))
+	dealt := map[string]int{}
+	for len(dealt) == 0 || r.tally.total("faults") < *faultsWanted && ctx.Err() == nil {
+		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+		for _, f := range deck {
+			own := rand.New(rand.NewPCG(random.Uint64(), 0))
+			// Its last trap still waits at the proxy. If they piled up, no job would ever get through.
+			if dealt[f.name] > r.tally.under("faults")[f.name] {
+				continue
+			}
+			sleep(ctx, between(own, pace/2, 3*pace/2))
+			if f.stopsProcess() {
+				// A slow machine would otherwise spend the whole run starting processes.
+				until(ctx, 200*time.Millisecond, func() bool { return r.user.doubleClick(ctx, http.MethodGet, "/readyz", nil) == len(r.replicas) })
+			}
+			dealt[f.name]++
+			f.cause(ctx, own, sync.OnceFunc(func() { r.tally.add("faults", f.name) }))
 		}
-		// Some wait at the proxy for a request that suits them.
-		until(ctx, 200*time.Millisecond, func() bool { return r.tally.total("faults") >= dealt+len(faults)/2 })
 	}
-	until(ctx, 200*time.Millisecond, func() bool {
-		return len(r.tally.under("faults")) == len(faults) && r.tally.total("faults") >= *faultsWanted
-	})
+	until(ctx, 200*time.Millisecond, func() bool { return len(r.tally.under("faults")) == len(faults) })
 	r.proxy.clearTraps()
 }
 
