@@ -23,7 +23,7 @@ func minionQuery(values url.Values) fleet.Query {
 // that cannot be read is no error here: the view has its Mistake, and no minions.
 func (s *Server) loadMinionList(r *http.Request, actor permit.Actor, query fleet.Query) (view pages.MinionList, err error) {
 	view.List = listOf(r)
-	view.Counts, err = s.console.Fleet.Count(r.Context(), actor, query)
+	found, err := s.console.Fleet.Select(r.Context(), actor, query)
 	if err != nil {
 		if fault.From(err).Code != fleet.BadSearch {
 			return view, err
@@ -33,10 +33,9 @@ func (s *Server) loadMinionList(r *http.Request, actor permit.Actor, query fleet
 	if view.Groups, err = s.console.Groups.Choices(r.Context(), actor); err != nil || view.Mistake != "" {
 		return view, err
 	}
-	view.List.Total = view.Counts.Matching
-	query.Page = view.List.Page()
-	view.Minions, err = s.console.Fleet.List(r.Context(), actor, query)
-	return view, err
+	view.Counts, view.List.Total = found.Counts, found.Counts.Matching
+	view.Minions = found.Page(view.List.Page())
+	return view, nil
 }
 
 func (s *Server) listMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

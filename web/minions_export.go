@@ -7,18 +7,21 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	minions, err := s.console.Fleet.Export(r.Context(), actor, minionQuery(r.Form))
+	found, err := s.console.Fleet.Export(r.Context(), actor, minionQuery(r.Form))
 	if err != nil {
 		return err
 	}
 	file := startSheet(w, "minions-"+s.console.Now().In(zoneOf(r)).Format(time.DateOnly)+".csv",
 		"Minion", "Master", "Status", "Stale", "IP address", "OS", "OS family", "OS release", "Kernel", "Kernel release", "Virtualisation",
 		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot")
-	for _, minion := range minions {
-		file.row(minionCells(minion)...)
+	for minions := range found.Batches(postgres.Page{}) {
+		for _, minion := range minions {
+			file.row(minionCells(minion)...)
+		}
 	}
 	return file.finish()
 }

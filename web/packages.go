@@ -23,24 +23,9 @@ func packageQuery(values url.Values) patch.PackageQuery {
 func (s *Server) packageSearch(r *http.Request, actor permit.Actor, query patch.PackageQuery) (view pages.PackageSearch, err error) {
 	view.List, view.Query = listOf(r), query
 	view.Query.Page = view.List.Page()
-	if strings.TrimSpace(query.Search) != "" || query.Name != "" {
-		if view.Targets, err = s.console.Patch.Targets(r.Context(), actor, query); err != nil {
-			return view, err
-		}
-	}
 	counts, err := s.console.Fleet.Count(r.Context(), actor, fleet.Query{Patchable: true})
 	view.Unknown = counts.ByNeed[fleet.NeedUnknown]
 	return view, err
-}
-
-// loadPage loads the page of a search that was asked for, or the last one if that lies past the end.
-func loadPage(view *pages.PackageSearch, load func() (matching int, err error)) (err error) {
-	if view.List.Total, err = load(); err != nil || view.List.Page() == view.Query.Page {
-		return err
-	}
-	view.Query.Page = view.List.Page()
-	_, err = load()
-	return err
 }
 
 func (s *Server) listPackages(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
@@ -48,11 +33,18 @@ func (s *Server) listPackages(w http.ResponseWriter, r *http.Request, actor perm
 	if err != nil {
 		return err
 	}
-	var list patch.PackageList
-	if err := loadPage(&view, func() (_ int, err error) {
+	if strings.TrimSpace(view.Query.Search) != "" || view.Query.Name != "" {
+		if view.Reach, err = s.console.Patch.Reach(r.Context(), actor, view.Query); err != nil {
+			return err
+		}
+	}
+	list, err := s.console.Patch.Packages(r.Context(), actor, view.Query)
+	// The page that was asked for may lie past the last.
+	if view.List.Total = list.Matching; err == nil && view.List.Page() != view.Query.Page {
+		view.Query.Page = view.List.Page()
 		list, err = s.console.Patch.Packages(r.Context(), actor, view.Query)
-		return list.Matching, err
-	}); err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return s.render(w, r, page{title: "Packages", content: pages.Packages(view, list), follows: []postgres.Topic{fleet.TopicMinions}})
@@ -66,10 +58,14 @@ func (s *Server) showPackage(w http.ResponseWriter, r *http.Request, actor permi
 		return err
 	}
 	view.List.Path = pages.PackagePath(query.Name)
-	var spread patch.Spread
-	if err := loadPage(&view, func() (_ int, err error) {
-		spread, err = s.console.Patch.Spread(r.Context(), actor, view.Query)
-		return spread.Matching, err
+	spread, err := s.console.Patch.Survey(r.Context(), actor, view.Query)
+	if err != nil {
+		return err
+	}
+	view.List.Total, view.Reach = spread.Matching, spread.Reach
+	if err := s.console.Patch.EachHolder(r.Context(), spread, view.List.Page(), func(holder patch.Holder) error {
+		spread.Holders = append(spread.Holders, holder)
+		return nil
 	}); err != nil {
 		return err
 	}

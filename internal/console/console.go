@@ -96,6 +96,11 @@ func (c *Console) Run(ctx context.Context) error {
 	defer stop()
 	background.Go(func() { c.Signals.Run(ctx) })
 	background.Go(func() { c.Audit.Run(ctx, c.Signals) })
+	background.Go(func() { c.Fleet.KeepUp(ctx) })
+	background.Go(func() { c.Patch.KeepUp(ctx) })
+	background.Go(func() {
+		c.DB.KeepChangesShort(ctx, func(err error) { c.Logger.Warn("old changes are piling up", "error", err) })
+	})
 	return c.Scheduler.Run(ctx)
 }
 

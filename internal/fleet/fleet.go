@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -66,11 +67,15 @@ type Service struct {
 	pollers   []Poller
 	listeners []EventListener
 	followers []schedule.Kind
+
+	follower *postgres.Follower
+	index    atomic.Pointer[index]
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(parts Parts) *Service {
 	s := &Service{Parts: parts}
+	s.follower = s.newFollower()
 	s.AddPoller(Poller{Name: PollKeys, Interval: time.Minute, Run: s.pollKeys})
 	s.AddPoller(Poller{Name: PollPresence, Interval: time.Minute, Run: s.pollPresence})
 	s.AddPoller(Poller{Name: PollGrains, Interval: 5 * time.Minute, Run: s.pollGrains})

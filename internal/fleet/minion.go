@@ -26,7 +26,10 @@ const (
 )
 
 // Statuses returns every status.
-func Statuses() []Status { return []Status{Online, Offline, Pending, Rejected, Denied} }
+func Statuses() []Status {
+	all := statuses()
+	return all[:]
+}
 
 // Accepted reports whether the minion can be sent jobs.
 func (s Status) Accepted() bool { return s == Online || s == Offline }
@@ -54,6 +57,7 @@ type Identity struct {
 // Minion is a row of the snapshot.
 type Minion struct {
 	Identity
+	// Fingerprint is set only by Get.
 	Fingerprint                    string
 	IP, OS, OSFamily, OSRelease    string
 	Kernel, KernelRelease, Virtual string
@@ -83,6 +87,8 @@ type PatchFacts struct {
 	OldestPending, ListsUpdated, LastUpgrade       *time.Time
 	// StaleLists is true when ListsUpdated is more than StaleListsAfter ago.
 	StaleLists bool
+	// OwnModule says that a site's own status function gave the figures.
+	OwnModule bool
 }
 
 // Name identifies a minion as a user does. Master may be empty unless several masters know the id.
@@ -92,7 +98,7 @@ type Name struct {
 
 // Get returns one minion. One that the actor may not view is not found.
 func (s *Service) Get(ctx context.Context, actor permit.Actor, name Name) (Minion, error) {
-	found, err := s.Resolve(ctx, actor, []Name{name})
+	found, fingerprints, err := s.resolve(ctx, actor, []Name{name})
 	if fault.Is(err, fault.Invalid) {
 		return Minion{}, fault.New(fault.NotFound, "not_found", "Minion not found")
 	}
@@ -106,6 +112,7 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, name Name) (Minio
 	if len(minions) == 0 {
 		return Minion{}, fault.New(fault.NotFound, "not_found", "Minion not found")
 	}
+	minions[0].Fingerprint = fingerprints[found[0].Ref]
 	return minions[0], nil
 }
 
@@ -121,16 +128,23 @@ func (s *Service) Grains(ctx context.Context, minion Minion) (json.RawMessage, e
 // Resolve finds each named minion once. Ids that are unknown, or hidden from the
 // actor, are an Invalid fault; one that several masters know is a Conflict.
 func (s *Service) Resolve(ctx context.Context, actor permit.Actor, names []Name) ([]Identity, error) {
+	found, _, err := s.resolve(ctx, actor, names)
+	return found, err
+}
+
+// resolve also returns the fingerprints, by ref.
+func (s *Service) resolve(ctx context.Context, actor permit.Actor, names []Name) ([]Identity, map[int64]string, error) {
 	if err := actor.Require(permit.ViewMinion); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	rows, err := store.New(s.DB).Resolve(ctx, store.ResolveParams{
 		Ids: postgres.Texts(NamedIDs(names)), Masters: s.Masters.Names(), Scope: actor.Scope(permit.ViewMinion)})
 	if err != nil {
-		return nil, fmt.Errorf("find minions: %w", err)
+		return nil, nil, fmt.Errorf("find minions: %w", err)
 	}
-	candidates := map[Name][]Identity{}
+	candidates, fingerprints := map[Name][]Identity{}, map[int64]string{}
 	for _, row := range rows {
+		fingerprints[row.Ref] = row.Fingerprint
 		for _, name := range []Name{{ID: row.ID}, {row.Master, row.ID}} {
 			candidates[name] = append(candidates[name], Identity{row.Ref, row.Master, row.ID, Status(row.Status)})
 		}
@@ -148,13 +162,13 @@ func (s *Service) Resolve(ctx context.Context, actor permit.Actor, names []Name)
 		}
 	}
 	if len(unknown) > 0 {
-		return nil, fault.New(fault.Invalid, "unknown_minion", "No such minion: %s.", fault.Names(unknown))
+		return nil, nil, fault.New(fault.Invalid, "unknown_minion", "No such minion: %s.", fault.Names(unknown))
 	}
 	if len(ambiguous) > 0 {
-		return nil, fault.New(fault.Conflict, "ambiguous_minion", "Several masters know %s. Say which with ?master=.", fault.Names(ambiguous))
+		return nil, nil, fault.New(fault.Conflict, "ambiguous_minion", "Several masters know %s. Say which with ?master=.", fault.Names(ambiguous))
 	}
 	slices.SortFunc(found, func(a, b Identity) int { return int(a.Ref - b.Ref) })
-	return slices.Compact(found), nil
+	return slices.Compact(found), fingerprints, nil
 }
 
 // IDs returns the ids of minions.

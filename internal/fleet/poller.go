@@ -214,20 +214,18 @@ func (s *Service) retryFailing(ctx context.Context, master string) error {
 
 // Pollers returns the status of every poller. It names no minion, so any signed-in user may see it.
 func (s *Service) Pollers(ctx context.Context) ([]PollerStatus, error) {
-	var names []string
-	for _, poller := range s.pollers {
-		names = append(names, string(poller.Name))
-	}
-	rows, err := store.New(s.DB).Pollers(ctx, store.PollersParams{Masters: s.Masters.Names(), Names: names})
+	x, err := s.currentIndex(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("read the pollers: %w", err)
+		return nil, err
 	}
-	statuses := make([]PollerStatus, len(rows))
-	for i, row := range rows {
-		statuses[i] = PollerStatus{Master: row.Master, Name: PollerName(row.Name), RunningSince: row.RunningSince, LastRun: row.LastRunAt,
-			LastSuccess: row.LastSuccessAt, Duration: time.Duration(row.LastDurationMs) * time.Millisecond, Error: row.LastError}
-	}
-	return statuses, nil
+	x.lock()
+	defer x.unlock()
+	return slices.Clone(x.pollers), nil
+}
+
+func statusOf(row store.Poller) PollerStatus {
+	return PollerStatus{Master: row.Master, Name: PollerName(row.Name), RunningSince: row.RunningSince, LastRun: row.LastRunAt,
+		LastSuccess: row.LastSuccessAt, Duration: time.Duration(row.LastDurationMs) * time.Millisecond, Error: row.LastError}
 }
 
 // LeaveToPoller ends a task that does part of a poller's work ahead of time. If

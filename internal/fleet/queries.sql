@@ -157,7 +157,7 @@ UPDATE minions SET grains_asked_at = @now::timestamptz WHERE master = @master AN
 SELECT grains FROM minion_grains WHERE minion_ref = @ref;
 
 -- name: Resolve :many
-SELECT ref, master, id, status FROM minions
+SELECT ref, master, id, status, fingerprint FROM minions
 WHERE id = ANY(@ids::text[]) AND master = ANY(@masters::text[]) AND removed_at IS NULL AND id ~ ALL(@scope::text[])
 ORDER BY id, master;
 

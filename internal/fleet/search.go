@@ -89,6 +89,38 @@ func (w word) glob(many, one string, escape func(string) string) string {
 	})
 }
 
+// folded returns the word in lower case.
+func (w word) folded() word {
+	folded := slices.Clone(w)
+	for i := range folded {
+		folded[i].char = unicode.ToLower(folded[i].char)
+	}
+	return folded
+}
+
+// matches reports whether a folded word, as a glob, matches the whole of text in any case.
+func (w word) matches(text string) bool {
+	// After a mismatch, the latest star takes one more character.
+	at, afterStar, retry := 0, -1, ""
+	for text != "" {
+		char, size := utf8.DecodeRuneInString(text)
+		switch {
+		case at < len(w) && w[at] == letter{char: '*'}:
+			at++
+			afterStar, retry = at, text
+		case at < len(w) && (w[at] == letter{char: '?'} || w[at].char == unicode.ToLower(char)):
+			at, text = at+1, text[size:]
+		case afterStar < 0:
+			return false
+		default:
+			_, size = utf8.DecodeRuneInString(retry)
+			retry = retry[size:]
+			at, text = afterStar, retry
+		}
+	}
+	return !slices.ContainsFunc(w[at:], func(l letter) bool { return l != letter{char: '*'} })
+}
+
 // comparison splits off a leading operator. Without one, it is "=".
 func (w word) comparison() (operator string, operand word) {
 	switch {

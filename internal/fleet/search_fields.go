@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -8,267 +9,329 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/saltern/saltern/internal/postgres"
 )
 
-// searchSQL turns terms into conditions on the tables of Service.source.
-//
-// A condition on something that is not known is NULL, so that neither it nor
-// its negation matches: a minion with no good scan is never "-reboot:yes".
-type searchSQL struct {
-	*postgres.Filter
-	now time.Time
-}
+// truth is the answer to a question about a minion. If it is unknown, neither a term
+// nor its negation matches: a minion with no good scan is never "-reboot:yes".
+type truth uint8
 
-// field makes the condition for one value. If it cannot, it says what it expected.
-type field func(value word) (condition, expected string)
+const (
+	no truth = iota
+	unknown
+	yes
+)
 
-// scanned is an expression that only a current scan vouches for.
-func scanned(expression string) string {
-	return "CASE WHEN scan.state = 'ok' THEN " + expression + " END"
-}
-
-// versionOf gives the numbers of a version, so that 9.4 comes before 10.
-func versionOf(column string) string {
-	return "string_to_array(translate(substring(" + column + " FROM '[0-9]+(?:[.-][0-9]+)*'), '-', '.'), '.')::numeric[]"
-}
-
-const addressColumn = "nullif(split_part(m.ip, '%', 1), '')::inet"
-
-func (s searchSQL) fields() map[string]field {
-	fields := map[string]field{
-		"id":            s.text("m.id"),
-		"master":        s.text("m.master"),
-		"status":        s.choice(statusConditions()),
-		"stale":         s.flag("refreshed.stale"),
-		"seen":          s.age("refreshed.seen_at"),
-		"ip":            s.address,
-		"os":            s.text("m.os", "m.os || ' ' || m.osrelease"),
-		"os_family":     s.text("m.os_family"),
-		"osrelease":     s.version("m.osrelease"),
-		"kernelrelease": s.version("m.kernelrelease"),
-		"saltversion":   s.version("m.saltversion"),
-		"num_cpus":      s.number("m.num_cpus"),
-		"mem_total":     s.number("m.mem_total_mb"),
-		"group":         s.group,
-
-		"scan":      s.choice(scanConditions()),
-		"need":      s.choice(needChoices()),
-		"updates":   s.number(scanned("s.pending_count")),
-		"security":  s.number(scanned("s.security_count")),
-		"kept_back": s.number(scanned("cardinality(s.kept_back)")),
-		"held":      s.number(scanned("cardinality(s.held)")),
-		"reboot":    s.flag(scanned("s.reboot_required")),
-		"attention": s.flag(scanned("s.needs_attention")),
-		"package":   s.pendingPackage,
-		"oldest":    s.age(scanned("s.oldest_pending_at")),
-		"lists":     s.age(scanned("s.lists_updated_at")),
-		"upgraded":  s.age(scanned("s.last_upgrade_at")),
-		"scanned":   s.age("s.attempted_at"),
+func truthOf(fact bool) truth {
+	if fact {
+		return yes
 	}
-	for short, name := range map[string]string{"family": "os_family", "release": "osrelease", "salt": "saltversion", "cpus": "num_cpus", "memory": "mem_total"} {
-		fields[short] = fields[name]
-	}
-	return fields
+	return no
 }
 
-// add requires every term of a search.
-func (s searchSQL) add(search string) error {
-	terms, err := parseSearch(search)
-	if err != nil {
-		return err
+type test func(row) truth
+
+func anyOf(tests ...test) test {
+	if len(tests) == 1 {
+		return tests[0]
 	}
-	for _, t := range terms {
-		condition, err := s.condition(t)
-		if err != nil {
-			return err
+	return func(r row) (best truth) {
+		for _, holds := range tests {
+			if best = max(best, holds(r)); best == yes {
+				break
+			}
 		}
-		if t.negated {
-			condition = "NOT (" + condition + ")"
-		}
-		s.Add(condition)
+		return best
+	}
+}
+
+func (r row) updates() int64         { return r.figure(r.scan.pending) }
+func (r row) securityUpdates() int64 { return r.figure(r.scan.security) }
+func (r row) keptBack() int64        { return r.figure(r.scan.keptBack) }
+func (r row) held() int64            { return r.figure(r.scan.held) }
+func (r row) oldestUpdate() moment   { return r.date(r.scan.oldest) }
+func (r row) scannedAt() moment      { return r.scan.attempted }
+func (r row) needsReboot() truth     { return r.vouched(r.scan.has(rebootRequired)) }
+func (r row) needsAttention() truth  { return r.vouched(r.scan.has(needsAttention)) }
+
+// field makes the test for one value. If it cannot, it says what it expected.
+type field func(value word) (holds test, expected string)
+
+// field returns the field with a name, or nil.
+func (c *condition) field(name string) field {
+	switch name {
+	case "id":
+		return textField(func(r row) string { return r.id })
+	case "master":
+		return textField(func(r row) string { return r.master })
+	case "status":
+		return choiceField(statusTests())
+	case "stale":
+		c.passing = true
+		return flagField(func(r row) truth { _, stale := r.refreshed(c.now); return truthOf(stale) })
+	case "seen":
+		return c.ageField(row.seenAt)
+	case "ip":
+		return addressField
+	case "os":
+		return textField(func(r row) string { return r.os }, func(r row) string { return r.osAndRelease })
+	case "os_family", "family":
+		return textField(func(r row) string { return r.family })
+	case "osrelease", "release":
+		return versionField(func(r row) (string, numbers) { return r.release, r.releaseNumbers })
+	case "kernelrelease":
+		return versionField(func(r row) (string, numbers) { return r.kernelRelease, r.kernelNumbers })
+	case "saltversion", "salt":
+		return versionField(func(r row) (string, numbers) { return r.salt, r.saltNumbers })
+	case "num_cpus", "cpus":
+		return numberField(func(r row) int64 { return r.cpus })
+	case "mem_total", "memory":
+		return numberField(func(r row) int64 { return r.memory })
+	case "group":
+		return c.group
+	}
+	return c.scanField(name)
+}
+
+func (c *condition) scanField(name string) field {
+	switch name {
+	case "scan":
+		return choiceField(scanTests())
+	case "need":
+		return choiceField(needTests())
+	case "updates":
+		return numberField(row.updates)
+	case "security":
+		return numberField(row.securityUpdates)
+	case "kept_back":
+		return numberField(row.keptBack)
+	case "held":
+		return numberField(row.held)
+	case "reboot":
+		return flagField(row.needsReboot)
+	case "attention":
+		return flagField(row.needsAttention)
+	case "package":
+		return c.pendingPackage
+	case "oldest":
+		return c.ageField(row.oldestUpdate)
+	case "lists":
+		return c.ageField(func(r row) moment { return r.date(r.scan.lists) })
+	case "upgraded":
+		return c.ageField(func(r row) moment { return r.date(r.scan.upgraded) })
+	case "scanned":
+		return c.ageField(row.scannedAt)
 	}
 	return nil
 }
 
-func (s searchSQL) condition(t term) (string, error) {
-	name, value := t.field()
-	match, known := s.fields()[name]
-	switch {
-	case name == "grain":
-		return s.namedGrain(t, value)
-	case !known:
-		return s.grainOrWord(t)
-	case len(value.choices()) == 0:
-		return "", mistake("%s needs a value, with no space after the colon.", t.typed)
-	}
-	var conditions []string
-	for _, choice := range value.choices() {
-		condition, expected := match(choice)
-		if expected != "" {
-			return "", mistake("In %s, %s takes %s. To find it as plain text, put it in quotes.", t.typed, name, expected)
-		}
-		conditions = append(conditions, condition)
-	}
-	return anyOf(conditions), nil
-}
-
-func anyOf(conditions []string) string {
-	return "((" + strings.Join(conditions, ") OR (") + "))"
-}
-
 // plainWord finds text anywhere in the id, OS or address. A glob must match the whole of one of them.
-func (s searchSQL) plainWord(w word) string {
+func plainWord(w word) test {
 	choices := w.choices()
 	if len(choices) == 0 {
 		choices = []word{w}
 	}
-	var conditions []string
+	var tests []test
 	for _, choice := range choices {
-		if choice.isGlob() {
-			pattern := s.Param(choice.like())
-			for _, column := range []string{`m.id COLLATE "default"`, "m.os", "m.os_family", "m.ip"} {
-				conditions = append(conditions, column+" ILIKE "+pattern)
-			}
-		} else {
-			conditions = append(conditions, `concat_ws(' ', m.id COLLATE "default", m.os_family, m.os, m.osrelease, m.ip) ILIKE `+
-				s.Param(postgres.Contains(choice.String())))
+		pattern, text := choice.folded(), strings.ToLower(choice.String())
+		switch {
+		case choice.isGlob():
+			tests = append(tests, func(r row) truth {
+				return truthOf(pattern.matches(r.id) || pattern.matches(r.os) || pattern.matches(r.family) || pattern.matches(r.ip))
+			})
+		case strings.Contains(text, " "):
+			tests = append(tests, func(r row) truth {
+				return truthOf(strings.Contains(r.foldedID+" "+r.text+" "+strings.ToLower(r.ip), text))
+			})
+		default:
+			tests = append(tests, func(r row) truth {
+				return truthOf(strings.Contains(r.foldedID, text) || strings.Contains(r.text, text) || strings.Contains(strings.ToLower(r.ip), text))
+			})
 		}
 	}
-	return anyOf(conditions)
+	return anyOf(tests...)
 }
 
-// text matches the whole of any of the columns, in any case. The first is empty when unknown.
-func (s searchSQL) text(columns ...string) field {
-	return func(value word) (string, string) {
+// textField matches the whole of any of the columns, in any case. The first is empty when unknown.
+func textField(columns ...func(row) string) field {
+	return func(value word) (test, string) {
 		operator, value := value.comparison()
 		if operator != "=" {
-			return "", "a name or a glob, not a comparison"
+			return nil, "a name or a glob, not a comparison"
 		}
-		pattern := s.Param(value.like())
-		var conditions []string
-		for _, column := range columns {
-			conditions = append(conditions, "("+column+`) COLLATE "default" ILIKE `+pattern)
-		}
-		return "CASE WHEN " + columns[0] + " <> '' THEN " + anyOf(conditions) + " END", ""
+		pattern := value.folded()
+		return func(r row) truth {
+			if columns[0](r) == "" {
+				return unknown
+			}
+			return truthOf(slices.ContainsFunc(columns, func(column func(row) string) bool { return pattern.matches(column(r)) }))
+		}, ""
 	}
+}
+
+// satisfies says whether the result of a comparison is one that operator asks for.
+func satisfies(order int, operator string) truth {
+	return truthOf(order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>' || order == 0 && operator[len(operator)-1] == '=')
 }
 
 var versionPattern = regexp.MustCompile(`^[0-9]+([.-][0-9]+)*$`)
 
-// version compares only as many numbers as were given, so 9.4 is both 9 and <=9.
-func (s searchSQL) version(column string) field {
-	return func(value word) (string, string) {
+// versionField compares only as many numbers as were given, so 9.4 is both 9 and <=9.
+func versionField(column func(row) (string, numbers)) field {
+	return func(value word) (test, string) {
 		operator, operand := value.comparison()
 		if !versionPattern.MatchString(operand.String()) {
 			if operator != "=" {
-				return "", "a version such as >=9.4"
+				return nil, "a version such as >=9.4"
 			}
-			return s.text(column)(value)
+			return textField(func(r row) string { text, _ := column(r); return text })(value)
 		}
-		numbers := strings.Split(strings.ReplaceAll(operand.String(), "-", "."), ".")
-		return "(" + versionOf(column) + ")[1:" + strconv.Itoa(len(numbers)) + "] " + operator + " " + s.Param(numbers) + "::text[]::numeric[]", ""
+		given := numbersIn(operand.String())
+		return func(r row) truth {
+			_, has := column(r)
+			if has == nil {
+				return unknown
+			}
+			return satisfies(has[:min(len(has), len(given))].compare(given), operator)
+		}, ""
 	}
 }
 
-func (s searchSQL) address(value word) (string, string) {
+func addressField(value word) (test, string) {
 	if !strings.Contains(value.String(), "/") {
-		return s.text("m.ip")(value)
+		return textField(func(r row) string { return r.ip })(value)
 	}
 	network, err := netip.ParsePrefix(value.String())
 	if err != nil {
-		return "", "an address, a glob or a network such as 10.20.0.0/16"
+		return nil, "an address, a glob or a network such as 10.20.0.0/16"
 	}
-	return addressColumn + " <<= " + s.Param(network.Masked()) + "::inet", ""
-}
-
-func yesOrNo(value word) (yes, ok bool) {
-	text := strings.ToLower(value.String())
-	yes = text == "yes" || text == "true"
-	return yes, yes || text == "no" || text == "false"
-}
-
-func (s searchSQL) flag(expression string) field {
-	return func(value word) (string, string) {
-		yes, ok := yesOrNo(value)
-		if !ok {
-			return "", "yes or no"
+	return func(r row) truth {
+		address := r.address()
+		if !address.IsValid() {
+			return unknown
 		}
-		return expression + " = " + s.Param(yes), ""
+		return truthOf(network.Contains(address))
+	}, ""
+}
+
+func yesOrNo(value word) (isYes, ok bool) {
+	text := strings.ToLower(value.String())
+	isYes = text == "yes" || text == "true"
+	return isYes, isYes || text == "no" || text == "false"
+}
+
+func flagField(flag test) field {
+	return func(value word) (test, string) {
+		wanted, ok := yesOrNo(value)
+		switch {
+		case !ok:
+			return nil, "yes or no"
+		case wanted:
+			return flag, ""
+		}
+		return func(r row) truth { return yes - flag(r) }, ""
 	}
 }
 
-func (s searchSQL) number(expression string) field {
-	return func(value word) (string, string) {
+func numberTest(column func(row) int64, operator string, number int64) test {
+	return func(r row) truth {
+		has := column(r)
+		if has == absent {
+			return unknown
+		}
+		return satisfies(cmp.Compare(has, number), operator)
+	}
+}
+
+func numberField(column func(row) int64) field {
+	return func(value word) (test, string) {
 		if _, ok := yesOrNo(value); ok {
-			return s.flag("(" + expression + " > 0)")(value)
+			return flagField(numberTest(column, ">", 0))(value)
 		}
 		operator, operand := value.comparison()
 		number, err := strconv.ParseInt(operand.String(), 10, 64)
 		if err != nil {
-			return "", "a whole number such as 0 or >5, or yes or no"
+			return nil, "a whole number such as 0 or >5, or yes or no"
 		}
-		return expression + " " + operator + " " + s.Param(number) + "::bigint", ""
+		return numberTest(column, operator, number), ""
 	}
 }
 
 var agePattern = regexp.MustCompile(`^([0-9]{1,4})([mhdw])$`)
 
-func (s searchSQL) age(expression string) field {
-	return func(value word) (string, string) {
+func (c *condition) ageField(column func(row) moment) field {
+	c.passing = true
+	return func(value word) (test, string) {
 		operator, operand := value.comparison()
 		parts := agePattern.FindStringSubmatch(strings.ToLower(operand.String()))
 		if operator == "=" || parts == nil {
-			return "", "an age such as >30d or <2h (m, h, d or w)"
+			return nil, "an age such as >30d or <2h (m, h, d or w)"
 		}
 		count, _ := strconv.Atoi(parts[1]) // the pattern allows only digits
 		unit := map[string]time.Duration{"m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "w": 7 * 24 * time.Hour}[parts[2]]
-		return s.Param(s.now.Add(-time.Duration(count)*unit)) + "::timestamptz " + operator + " " + expression, ""
+		limit := c.now.add(-time.Duration(count) * unit)
+		return func(r row) truth {
+			at := column(r)
+			if at == never {
+				return unknown
+			}
+			return satisfies(cmp.Compare(limit, at), operator)
+		}, ""
 	}
 }
 
-func (s searchSQL) choice(conditions map[string]string) field {
-	return func(value word) (string, string) {
-		if condition, known := conditions[strings.ToLower(value.String())]; known {
-			return condition, ""
+func choiceField[Name ~string](tests map[Name]test) field {
+	return func(value word) (test, string) {
+		if holds, known := tests[Name(strings.ToLower(value.String()))]; known {
+			return holds, ""
 		}
-		return "", "one of " + strings.Join(slices.Sorted(maps.Keys(conditions)), ", ")
+		var names []string
+		for _, name := range slices.Sorted(maps.Keys(tests)) {
+			names = append(names, string(name))
+		}
+		return nil, "one of " + strings.Join(names, ", ")
 	}
 }
 
-func statusConditions() map[string]string {
-	conditions := map[string]string{"accepted": "m.bucket = 'accepted'"}
-	for _, status := range Statuses() {
-		conditions[string(status)] = "m.status = '" + string(status) + "'"
+// anyAccepted is the choice of status that stands for online and offline.
+const anyAccepted Status = "accepted"
+
+func statusTests() map[Status]test {
+	tests := map[Status]test{anyAccepted: func(r row) truth { return truthOf(r.accepted()) }}
+	for i, status := range statuses() {
+		tests[status] = func(r row) truth { return truthOf(int(r.status) == i) }
 	}
-	return conditions
+	return tests
 }
 
-func scanConditions() map[string]string {
-	conditions := map[string]string{}
-	for _, scan := range []Scan{ScanOK, ScanStale, ScanFailed, ScanUnsupported, ScanUnknown} {
-		conditions[string(scan)] = "scan.state = '" + string(scan) + "'"
+func scanTests() map[Scan]test {
+	tests := map[Scan]test{}
+	for i, state := range scanStates() {
+		tests[state] = func(r row) truth { return truthOf(int(r.scan.state) == i) }
 	}
-	return conditions
+	return tests
 }
 
-func needChoices() map[string]string {
-	conditions := map[string]string{}
-	for need, condition := range needConditions() {
-		conditions[string(need)] = "CASE WHEN m.bucket = 'accepted' THEN " + condition + " END"
+// needTests are unknown for a minion whose key is not accepted.
+func needTests() map[Need]test {
+	tests := map[Need]test{
+		NeedUpdates:    func(r row) truth { return r.vouched(r.scan.has(patchingNeeded)) },
+		NeedSecurity:   numberTest(row.securityUpdates, ">", 0),
+		NeedReboot:     row.needsReboot,
+		NeedAttention:  row.needsAttention,
+		NeedStaleLists: func(r row) truth { return r.vouched(r.scan.staleLists) },
+		NeedUnknown:    func(r row) truth { return truthOf(!r.current()) },
+		NeedSetup:      func(r row) truth { return truthOf(r.scan.has(needsSetup)) },
+		NeedNothing: func(r row) truth {
+			return truthOf(r.current() && !r.scan.has(patchingNeeded|rebootRequired|needsAttention) && !r.scan.staleLists)
+		},
 	}
-	return conditions
-}
-
-// pendingPackage also matches a package of another architecture, which is stored as name:arch.
-func (s searchSQL) pendingPackage(value word) (string, string) {
-	pattern := s.Param(value.like())
-	return scanned(`m.ref IN (SELECT minion_ref FROM pending_updates WHERE until_at IS NULL
-		AND (package ILIKE ` + pattern + ` OR package ILIKE ` + pattern + ` || ':%'))`), ""
-}
-
-func (s searchSQL) group(value word) (string, string) {
-	return `m.ref IN (SELECT minion_ref FROM group_members JOIN groups ON groups.id = group_id
-		WHERE until_at IS NULL AND deleted_at IS NULL AND lower(name) = lower(` + s.Param(value.String()) + `))`, ""
+	for need, holds := range tests {
+		tests[need] = func(r row) truth {
+			if !r.accepted() {
+				return unknown
+			}
+			return holds(r)
+		}
+	}
+	return tests
 }

@@ -17,38 +17,46 @@ var (
 
 // grainOrWord reads a term that names no field. With a colon in it, it could be
 // a grain, an id or an IPv6 address, and it matches as any of them.
-func (s searchSQL) grainOrWord(t term) (string, error) {
-	tests, err := grainTests(t, t.word)
+func (c *condition) grainOrWord() (test, error) {
+	tests, err := grainTests(c.term, c.word)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	if text := t.String(); ipv6Pattern.MatchString(text) {
+	if text := c.String(); ipv6Pattern.MatchString(text) {
 		tests = append(tests, `exists(@.ipv6 ? (@ like_regex `+pathString(text)+` flag "i"))`)
 	}
-	switch {
-	case len(tests) == 0:
-		return s.plainWord(t.word), nil
-	case t.isGlob():
-		return anyOf([]string{s.anyGrain(tests), `m.id COLLATE "default" ILIKE ` + s.Param(t.like())}), nil
+	if len(tests) == 0 {
+		return plainWord(c.word), nil
 	}
 	// The commas separate the grain's values, so the id must hold the whole term.
-	return anyOf([]string{s.anyGrain(tests), `m.id COLLATE "default" ILIKE ` + s.Param("%"+t.like()+"%")}), nil
+	pattern, text := c.folded(), strings.ToLower(c.String())
+	inID := func(r row) truth { return truthOf(strings.Contains(r.foldedID, text)) }
+	if c.isGlob() {
+		inID = func(r row) truth { return truthOf(pattern.matches(r.id)) }
+	}
+	return anyOf(c.anyGrain(tests), inID), nil
 }
 
 // namedGrain reads grain:NAME:VALUE, which reaches a grain that has a field's name.
-func (s searchSQL) namedGrain(t term, w word) (string, error) {
-	tests, err := grainTests(t, w)
+func (c *condition) namedGrain(w word) (test, error) {
+	tests, err := grainTests(c.term, w)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if len(tests) == 0 {
-		return "", mistake("%s needs a name and a value, as in grain:env:prod.", t.typed)
+		return nil, mistake("%s needs a name and a value, as in grain:env:prod.", c.typed)
 	}
-	return s.anyGrain(tests), nil
+	return c.anyGrain(tests), nil
 }
 
-func (s searchSQL) anyGrain(tests []string) string {
-	return "g.grains @? " + s.Param("$ ? ("+strings.Join(tests, " || ")+")") + "::text::jsonpath"
+func (c *condition) anyGrain(tests []string) test {
+	found := placeholder(c, c.lookups, lookup{"SELECT minion_ref FROM minion_grains WHERE grains @? $1::text::jsonpath", "$ ? (" + strings.Join(tests, " || ") + ")"})
+	return func(r row) truth {
+		if !r.hasGrains {
+			return unknown
+		}
+		return truthOf(found.Contains(r.ref))
+	}
 }
 
 // grainTests returns a JSON path predicate for each way to read w as a grain's path

@@ -63,29 +63,15 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Group,
 }
 
 // Choice is a group in a menu.
-type Choice struct {
-	ID      int64
-	Name    string
-	Members int
-}
+type Choice = fleet.GroupSize
 
 // Choices is List without the definitions, which can be long.
 func (s *Service) Choices(ctx context.Context, actor permit.Actor) ([]Choice, error) {
 	if err := mayList(actor); err != nil {
 		return nil, err
 	}
-	rows, _ := s.DB.Query(ctx, `SELECT g.id, g.name, `+countMembers+` FROM groups g WHERE g.deleted_at IS NULL ORDER BY lower(g.name)`,
-		actor.Scope(permit.ViewMinion), s.Masters.Names())
-	choices, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Choice])
-	if err != nil {
-		return nil, fmt.Errorf("list groups: %w", err)
-	}
-	return choices, nil
+	return s.fleet.GroupSizes(ctx, actor)
 }
-
-// countMembers counts the members of g that are in the scope $1 and on the masters $2.
-const countMembers = `(SELECT count(*) FROM group_members gm JOIN minions m ON m.ref = gm.minion_ref
-	WHERE gm.group_id = g.id AND gm.until_at IS NULL AND m.removed_at IS NULL AND m.id ~ ALL($1::text[]) AND m.master = ANY($2))`
 
 func (s *Service) read(ctx context.Context, actor permit.Actor, id *int64) ([]Group, error) {
 	if err := mayList(actor); err != nil {
@@ -95,18 +81,26 @@ func (s *Service) read(ctx context.Context, actor permit.Actor, id *int64) ([]Gr
 		SELECT g.id, g.name, g.search = '', CASE WHEN $4 THEN g.search ELSE '' END,
 		       ARRAY(SELECT listed FROM unnest(g.minion_ids) listed WHERE listed COLLATE "C" ~ ALL($1::text[])),
 		       ARRAY(SELECT listed FROM unnest(g.minion_ids) listed WHERE listed COLLATE "C" ~ ALL($1::text[]) AND NOT EXISTS (
-		           SELECT FROM minions m WHERE m.id = listed AND m.removed_at IS NULL AND m.master = ANY($2))),
-		       `+countMembers+`
+		           SELECT FROM minions m WHERE m.id = listed AND m.removed_at IS NULL AND m.master = ANY($2)))
 		FROM groups g WHERE g.deleted_at IS NULL AND ($3::bigint IS NULL OR g.id = $3) ORDER BY lower(g.name)`,
 		actor.Scope(permit.ViewMinion), s.Masters.Names(), id, actor.CanSome(permit.EditSettings) || actor.CanAll(permit.ViewMinion))
-	groups, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Group])
+	groups, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (g Group, err error) {
+		err = row.Scan(&g.ID, &g.Name, &g.Listed, &g.Search, &g.MinionIDs, &g.UnknownIDs)
+		slices.Sort(g.UnknownIDs)
+		return g, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("read groups: %w", err)
 	}
-	for _, group := range groups {
-		slices.Sort(group.UnknownIDs)
+	sizes, err := s.fleet.GroupSizes(ctx, actor)
+	members := map[int64]int{}
+	for _, size := range sizes {
+		members[size.ID] = size.Members
 	}
-	return groups, nil
+	for i := range groups {
+		groups[i].Members = members[groups[i].ID]
+	}
+	return groups, err
 }
 
 func mayList(actor permit.Actor) error {

@@ -64,6 +64,11 @@ type Query struct {
 	Page         postgres.Page
 }
 
+// indexed reports whether the fleet's index, which holds no fingerprints, can find the keys.
+func (q Query) indexed() bool {
+	return strings.TrimSpace(q.Search) == "" && q.Master == "" && q.ID == ""
+}
+
 // List returns the keys that match and that the actor may view, by id and then bucket.
 func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]Key, error) {
 	filter, err := s.filter(actor, query)
@@ -77,14 +82,28 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	if query.PendingFirst {
 		order = "urgency, id, master, bucket"
 	}
+	chosen := `SELECT k.*, min(CASE bucket WHEN 'pending' THEN 0 WHEN 'denied' THEN 1 ELSE 2 END) OVER (PARTITION BY master, id) AS urgency
+		FROM minion_keys k` + filter.Where() + " ORDER BY " + order + query.Page.SQL()
+	if query.PendingFirst && query.indexed() {
+		names, err := s.fleet.PageOfKeys(ctx, actor, query.Bucket, query.Page)
+		if err != nil {
+			return nil, err
+		}
+		var masters, ids, buckets []string
+		for _, name := range names {
+			masters, ids, buckets = append(masters, name.Master), append(ids, name.ID), append(buckets, string(name.Bucket))
+		}
+		filter.Args, order = []any{masters, ids, buckets}, "place"
+		chosen = `SELECT k.*, place FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY named (master, id, bucket, place),
+			LATERAL (SELECT * FROM minion_keys k WHERE (k.master, k.id, k.bucket) = (named.master, named.id, named.bucket) LIMIT 1) k`
+	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT master, bucket, id, fingerprint, first_seen_at,
 		       (SELECT json_object_agg(o.bucket, o.fingerprint) FROM minion_keys o
 		        WHERE o.master = k.master AND o.id = k.id AND o.bucket <> k.bucket),
 		       coalesce((SELECT m.previous_fingerprint FROM minions m
 		                 WHERE m.master = k.master AND m.id = k.id AND m.fingerprint = k.fingerprint), '')
-		FROM (SELECT k.*, min(CASE bucket WHEN 'pending' THEN 0 WHEN 'denied' THEN 1 ELSE 2 END) OVER (PARTITION BY master, id) AS urgency
-		      FROM minion_keys k`+filter.Where()+" ORDER BY "+order+query.Page.SQL()+") k ORDER BY "+order, filter.Args...)
+		FROM (`+chosen+") k ORDER BY "+order, filter.Args...)
 	keys, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Key])
 	if err != nil {
 		return nil, fmt.Errorf("list keys: %w", err)
@@ -108,6 +127,9 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (C
 	filter, err := s.filter(actor, query)
 	if err != nil {
 		return nil, err
+	}
+	if query.indexed() {
+		return s.fleet.CountKeys(ctx, actor)
 	}
 	counts := Counts{}
 	var bucket salt.Bucket

@@ -23,10 +23,6 @@ ORDER BY u.security <> 'yes', u.package;
 SELECT v.name, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON v.id = ANY(i.versions)
 WHERE i.minion_ref = @ref ORDER BY v.name, v.sort_key DESC, v.arch;
 
--- name: VersionsOn :many
-SELECT i.minion_ref, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON i.versions @> ARRAY[v.id]
-WHERE i.minion_ref = ANY(@refs::bigint[]) AND v.name = @name ORDER BY v.sort_key DESC, v.arch;
-
 -- name: SaveInventory :batchexec
 INSERT INTO inventories (minion_ref, versions) VALUES (@ref, @versions)
 ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions;

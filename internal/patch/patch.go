@@ -20,11 +20,12 @@ type Service struct {
 	fleet      *fleet.Service
 	readers    fleet.Turns
 	versionIDs versionIDs
+	index      *index
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce)}
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce), index: newIndex(snapshot.DB)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
 	snapshot.HandleMaster(taskDispatch, s.dispatch)
 	snapshot.HandleMaster(taskFollow, s.followJobs)

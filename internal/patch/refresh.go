@@ -87,9 +87,9 @@ func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duratio
 
 // FailedRefreshes returns the minions in the actor's view whose latest refresh failed. It is never nil.
 func (s *Service) FailedRefreshes(ctx context.Context, actor permit.Actor) ([]int64, error) {
-	refs, err := store.New(s.DB).FailedRefreshes(ctx, store.FailedRefreshesParams{Masters: s.Masters.Names(), Scope: viewScope(actor)})
+	visible, err := s.fleet.Select(ctx, actor, fleet.Query{Patchable: true})
 	if err != nil {
-		return nil, fmt.Errorf("list failed refreshes: %w", err)
+		return nil, err
 	}
-	return append([]int64{}, refs...), nil
+	return fleet.RefsIn(visible.With(fleet.RefreshFailed).Refs()), nil
 }

@@ -170,9 +170,9 @@ func excludedOf(updates []Update) []Update {
 
 // TakesScopes reports whether any minion in the actor's view runs our formula, and so can be patched in part.
 func (s *Service) TakesScopes(ctx context.Context, actor permit.Actor) (bool, error) {
-	takes, err := store.New(s.DB).AnyTakesScopes(ctx, viewScope(actor))
+	visible, err := s.fleet.Select(ctx, actor, fleet.Query{Patchable: true})
 	if err != nil {
-		return false, fmt.Errorf("look for minions with the formula: %w", err)
+		return false, err
 	}
-	return takes, nil
+	return visible.With(fleet.HasFormula).Counts.Matching > 0, nil
 }

@@ -107,10 +107,6 @@ FROM scans WHERE minion_ref = @ref;
 SELECT minion_ref, (good_at IS NOT NULL AND contract = 0)::boolean AS own_module, refreshing, refresh_at, refresh_error
 FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
 
--- name: AnyTakesScopes :one
-SELECT EXISTS (SELECT FROM scans s JOIN minions m ON m.ref = s.minion_ref
-    WHERE s.contract > 0 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.id ~ ALL(@scope::text[]));
-
 -- name: NoteSetup :exec
 UPDATE scans SET failure_text = @text
 WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) AND o.needs_setup ORDER BY 1 FOR UPDATE);
@@ -129,11 +125,6 @@ WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND 
   AND coalesce(s.refresh_at < @before::timestamptz, true)
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
 ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT @batch::integer;
-
--- name: FailedRefreshes :many
-SELECT m.ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.refresh_error <> '' AND m.bucket = 'accepted' AND m.removed_at IS NULL
-  AND m.master = ANY(@masters::text[]) AND m.id ~ ALL(@scope::text[]);
 
 -- name: Locked :many
 SELECT minion_ref FROM minion_locks WHERE minion_ref = ANY(@refs::bigint[]) ORDER BY 1;

@@ -90,6 +90,18 @@ func (s *Service) match(actor permit.Actor, query PackageQuery) (*matcher, error
 	return &matcher{query: query, masters: s.Masters.Names(), scope: viewScope(actor)}, nil
 }
 
+// matchIn is match, with the minions that the query is about.
+func (s *Service) matchIn(ctx context.Context, actor permit.Actor, query PackageQuery) (*matcher, fleet.Selection, error) {
+	m, err := s.match(actor, query)
+	if err != nil {
+		return nil, fleet.Selection{}, err
+	}
+	visible, err := s.fleet.Select(ctx, actor, fleet.Query{Patchable: true})
+	return m, visible, err
+}
+
+func (m *matcher) byVersion() bool { return m.query.Version != "" || m.query.OlderThan != "" }
+
 // fresh returns a matcher for another statement about the same query.
 func (m *matcher) fresh() *matcher {
 	return &matcher{query: m.query, masters: m.masters, scope: m.scope}
@@ -142,7 +154,7 @@ func (m *matcher) installed() string {
 func (m *matcher) updates() string {
 	sql := ` FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id JOIN minions m ON m.ref = u.minion_ref
 		WHERE u.until_at IS NULL AND ` + m.visible() + " AND " + m.named("g")
-	if m.query.Version != "" || m.query.OlderThan != "" {
+	if m.byVersion() {
 		sql += ` AND EXISTS (SELECT FROM inventories i JOIN package_versions v ON v.id = ANY(i.versions)
 			WHERE i.minion_ref = m.ref AND v.name = g.name AND ` + m.versioned() + ")"
 	}
@@ -156,25 +168,78 @@ func (m *matcher) holdings() string {
 		UNION ALL SELECT m.ref, g.name, ` + isPending + ", " + isSecurity + m.updates() + ") parts GROUP BY ref, name"
 }
 
-// totals selects what package_totals holds, from that table unless the query or the scope divides its rows.
-func (m *matcher) totals(byAdvisory bool) string {
-	if byAdvisory || len(m.scope) > 0 || m.query.OlderThan != "" || m.query.Version != "" {
+// totals selects what package_totals holds: from that table, or from the scope's tally if
+// there is one, unless the query divides its rows.
+func (s *Service) totals(ctx context.Context, m *matcher, scoped *tally, byAdvisory bool) (string, error) {
+	searched := m.query.Search != "" || m.query.Name != ""
+	switch {
+	case byAdvisory || m.byVersion():
 		return `SELECT name, count(*) AS minions, count(*) FILTER (WHERE pending) AS pending, count(*) FILTER (WHERE security) AS security
-			FROM (` + m.holdings() + ") holdings GROUP BY name"
+			FROM (` + m.holdings() + ") holdings GROUP BY name", nil
+	case scoped == nil && searched:
+		return "SELECT name, minions, pending, security FROM package_totals WHERE minions > 0 AND name IN (SELECT v.name FROM package_versions v WHERE " +
+			m.named("v") + " UNION SELECT g.name FROM upgrades g WHERE " + m.named("g") + ")", nil
+	case scoped == nil:
+		return "SELECT name, minions, pending, security FROM package_totals WHERE minions > 0", nil
 	}
-	sql := "SELECT name, minions, pending, security FROM package_totals WHERE minions > 0"
-	if m.query.Search != "" || m.query.Name != "" {
-		sql += " AND name IN (SELECT v.name FROM package_versions v WHERE " + m.named("v") + " UNION SELECT g.name FROM upgrades g WHERE " + m.named("g") + ")"
+	var matching map[string]bool
+	if searched {
+		var err error
+		if matching, err = s.namesIn(ctx, m.fresh(), scoped); err != nil {
+			return "", err
+		}
 	}
-	return sql
+	var names []string
+	var minions, pending, security []int32
+	for i, count := range scoped.packages {
+		if count.minions > 0 && (!searched || matching[scoped.names[i]]) {
+			names, minions = append(names, scoped.names[i]), append(minions, count.minions)
+			pending, security = append(pending, count.pending), append(security, count.security)
+		}
+	}
+	return `SELECT unnest(` + m.Param(names) + `::text[]) COLLATE "C" AS name, unnest(` + m.Param(minions) + "::integer[]) AS minions, unnest(" +
+		m.Param(pending) + "::integer[]) AS pending, unnest(" + m.Param(security) + "::integer[]) AS security", nil
 }
 
-// inView is a condition on package_versions v, which keeps out those that only hidden minions have.
-func (m *matcher) inView() string {
-	if len(m.scope) == 0 {
-		return "true"
+// namesIn returns the names that match through a version or an upgrade which a tally has. What only hidden minions have matches nothing.
+func (s *Service) namesIn(ctx context.Context, m *matcher, scoped *tally) (map[string]bool, error) {
+	names := map[string]bool{}
+	var name string
+	var id int32
+	var isVersion bool
+	sql := "SELECT v.name, v.id, true FROM package_versions v WHERE " + m.named("v") + " UNION ALL SELECT g.name, g.id, false FROM upgrades g WHERE " + m.named("g")
+	rows, _ := s.DB.Query(ctx, sql, m.Args...)
+	if _, err := pgx.ForEachRow(rows, []any{&name, &id, &isVersion}, func() error {
+		if isVersion && at(scoped.versions, id) > 0 || !isVersion && at(scoped.upgrades, id) > 0 {
+			names[name] = true
+		}
+		return nil
+	}); err != nil {
+		return nil, fmt.Errorf("find matching packages: %w", err)
 	}
-	return "EXISTS (SELECT FROM inventories i JOIN minions m ON m.ref = i.minion_ref WHERE i.versions @> ARRAY[v.id] AND " + m.visible() + ")"
+	return names, nil
+}
+
+// addSources leaves out those that only hidden minions have.
+func (s *Service) addSources(ctx context.Context, packages []Package, scoped *tally) error {
+	sources := map[string][]string{}
+	var name, source string
+	var id int32
+	rows, _ := s.DB.Query(ctx, "SELECT name, source, id FROM package_versions WHERE name = ANY($1) AND source <> ''",
+		each(packages, func(p Package) string { return p.Name }))
+	if _, err := pgx.ForEachRow(rows, []any{&name, &source, &id}, func() error {
+		if (scoped == nil || at(scoped.versions, id) > 0) && !slices.Contains(sources[name], source) {
+			sources[name] = append(sources[name], source)
+		}
+		return nil
+	}); err != nil {
+		return fmt.Errorf("read the packages' sources: %w", err)
+	}
+	for i, p := range packages {
+		packages[i].Sources = append([]string{}, sources[p.Name]...)
+		slices.Sort(packages[i].Sources)
+	}
+	return nil
 }
 
 func (q PackageQuery) order() (string, error) {
@@ -192,7 +257,7 @@ func (q PackageQuery) order() (string, error) {
 
 // Packages lists the packages that match. It needs view:inventory.
 func (s *Service) Packages(ctx context.Context, actor permit.Actor, query PackageQuery) (list PackageList, err error) {
-	m, err := s.match(actor, query)
+	m, visible, err := s.matchIn(ctx, actor, query)
 	if err != nil {
 		return list, err
 	}
@@ -205,15 +270,26 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 			return list, fmt.Errorf("look for an advisory: %w", err)
 		}
 	}
+	var scoped *tally
+	if len(m.scope) > 0 {
+		if scoped, err = s.index.tallyOf(ctx, m.scope, visible.Refs()); err != nil {
+			return list, err
+		}
+	}
+	totals, err := s.totals(ctx, m, scoped, list.ByAdvisory)
+	if err != nil {
+		return list, err
+	}
 	shown := map[Show]string{"": "true", ShowPending: "pending > 0", ShowSecurity: "security > 0"}[query.Show]
-	sql := `WITH totals AS (` + m.totals(list.ByAdvisory) + `)
+	sql := `WITH totals AS (` + totals + `)
 		SELECT count(*) FILTER (WHERE ` + shown + `), count(*), count(*) FILTER (WHERE pending > 0), count(*) FILTER (WHERE security > 0),
-			(SELECT coalesce(json_agg(page ORDER BY ` + order + `), '[]') FROM (
-				SELECT t.*, ARRAY(SELECT DISTINCT v.source FROM package_versions v WHERE v.name = t.name AND v.source <> '' AND ` + m.inView() + ` ORDER BY 1) AS sources
-				FROM (SELECT * FROM totals WHERE ` + shown + " ORDER BY " + order + query.Page.SQL() + `) t) page)
+			(SELECT coalesce(json_agg(page ORDER BY ` + order + `), '[]') FROM (SELECT * FROM totals WHERE ` + shown + " ORDER BY " + order + query.Page.SQL() + `) page)
 		FROM totals`
 	if err := s.DB.QueryRow(ctx, sql, m.Args...).Scan(&list.Matching, &list.Total, &list.Pending, &list.Security, &list.Packages); err != nil {
 		return list, fmt.Errorf("list packages: %w", err)
+	}
+	if err := s.addSources(ctx, list.Packages, scoped); err != nil {
+		return list, err
 	}
 	// Without a match, only a hidden minion can have named it.
 	list.ByAdvisory = list.ByAdvisory && (list.Total > 0 || len(m.scope) == 0)
@@ -221,65 +297,22 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 	return list, err
 }
 
+// hasEpoch is a condition on package_versions v.
+const hasEpoch = "v.version ~ '^0*[1-9][0-9]*:'"
+
+func (m *matcher) mayIgnoreEpoch() bool {
+	return m.query.OlderThan != "" && !version.HasEpoch(m.query.OlderThan)
+}
+
 func (s *Service) epochIgnored(ctx context.Context, m *matcher) (ignored bool, err error) {
-	if m.query.OlderThan == "" || version.HasEpoch(m.query.OlderThan) {
+	if !m.mayIgnoreEpoch() {
 		return false, nil
 	}
 	m.query.OlderThan = ""
-	sql := "SELECT EXISTS (SELECT" + m.installed() + " AND v.version ~ '^0*[1-9][0-9]*:')"
+	sql := "SELECT EXISTS (SELECT" + m.installed() + " AND " + hasEpoch + ")"
 	if err := s.DB.QueryRow(ctx, sql, m.Args...).Scan(&ignored); err != nil {
 		return false, fmt.Errorf("look for epochs: %w", err)
 	}
 	return ignored, nil
 }
 
-// Targets are what it takes to patch a query's packages everywhere.
-type Targets struct {
-	// Minions have a matching update pending, and Packages are those updates' names.
-	Minions  []fleet.Name
-	Packages []string
-	// OwnModule have one too, but cannot be patched in part.
-	OwnModule []fleet.Name
-	// Withheld have one that is held or phased, which no rollout installs.
-	Withheld []string
-}
-
-// Targets returns every match of a query that has an update pending, whatever its Page. It needs view:inventory.
-func (s *Service) Targets(ctx context.Context, actor permit.Actor, query PackageQuery) (targets Targets, err error) {
-	m, err := s.match(actor, query)
-	if err != nil {
-		return targets, err
-	}
-	wanted := isPending
-	if query.Show == ShowSecurity {
-		wanted = isSecurity
-	}
-	matching := m.updates()
-	sql := `SELECT m.master, m.id, (SELECT contract = 0 FROM scans WHERE minion_ref = m.ref), array_agg(g.name)` +
-		matching + " AND " + wanted + " GROUP BY m.ref ORDER BY m.id, m.master"
-	rows, _ := s.DB.Query(ctx, sql, m.Args...)
-	var minion fleet.Name
-	var ownModule bool
-	var names []string
-	_, err = pgx.ForEachRow(rows, []any{&minion.Master, &minion.ID, &ownModule, &names}, func() error {
-		if ownModule {
-			targets.OwnModule = append(targets.OwnModule, minion)
-			return nil
-		}
-		targets.Minions = append(targets.Minions, minion)
-		for _, name := range names {
-			if i, listed := slices.BinarySearch(targets.Packages, name); !listed {
-				targets.Packages = slices.Insert(targets.Packages, i, name)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return Targets{}, fmt.Errorf("find where packages are pending: %w", err)
-	}
-	rows, _ = s.DB.Query(ctx, "SELECT DISTINCT m.id"+matching+" AND NOT ("+isPending+") ORDER BY m.id", m.Args...)
-	if targets.Withheld, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
-		return Targets{}, fmt.Errorf("find where packages are held: %w", err)
-	}
-	return targets, nil
-}

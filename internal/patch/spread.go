@@ -3,13 +3,17 @@ package patch
 import (
 	"context"
 	"fmt"
+	"iter"
+	"maps"
+	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -49,85 +53,226 @@ type Spread struct {
 	Matching, Total, Pending, Security int
 	// EpochIgnored is as in PackageList.
 	EpochIgnored bool
+	// Reach is as Service.Reach returns it.
+	Reach Reach
+
+	of       onePackage
+	matching fleet.Selection
+}
+
+// onePackage is all that is known of a package, on any minion. Its rows come newest first within each scheme.
+type onePackage struct {
+	name      string
+	versions  []versionRow
+	upgrades  []upgradeRow
+	installed map[int32]*roaring.Bitmap
+	// open has every offer, and offers those that match the query.
+	open, offers map[offer]*roaring.Bitmap
+}
+
+type versionRow struct {
+	ID                            int32
+	Version, Scheme, Arch, Source string
+	// Named and Versioned say whether it matches those parts of the query.
+	Named, Versioned, HasEpoch bool
+}
+
+type upgradeRow struct {
+	ID                int32
+	Candidate, Scheme string
+	Advisories, CVEs  []string
+	Named             bool
+}
+
+func (s *Service) onePackage(ctx context.Context, m *matcher) (one onePackage, err error) {
+	one = onePackage{name: m.query.Name, open: map[offer]*roaring.Bitmap{}, offers: map[offer]*roaring.Bitmap{}}
+	if one.installed, err = s.index.installedOn(ctx, one.name); err != nil {
+		return one, err
+	}
+	open, err := s.index.openOffers(ctx)
+	if err != nil {
+		return one, err
+	}
+	var batch pgx.Batch
+	v, g := m.fresh(), m.fresh()
+	sql := "SELECT v.id, v.version, v.scheme, v.arch, v.source, " + v.named("v") + ", " + v.versioned() + ", " + hasEpoch +
+		" FROM package_versions v WHERE v.name = " + v.Param(one.name) + " ORDER BY v.scheme, v.sort_key DESC, v.version, v.arch"
+	batch.Queue(sql, v.Args...).Query(func(rows pgx.Rows) (err error) {
+		one.versions, err = pgx.CollectRows(rows, pgx.RowToStructByPos[versionRow])
+		return err
+	})
+	sql = "SELECT g.id, g.candidate, g.scheme, g.advisories, g.cves, " + g.named("g") +
+		" FROM upgrades g WHERE g.name = " + g.Param(one.name) + " ORDER BY g.scheme, g.sort_key DESC, g.candidate"
+	batch.Queue(sql, g.Args...).Query(func(rows pgx.Rows) (err error) {
+		one.upgrades, err = pgx.CollectRows(rows, pgx.RowToStructByPos[upgradeRow])
+		return err
+	})
+	if err := s.DB.SendBatch(ctx, &batch).Close(); err != nil {
+		return one, fmt.Errorf("list a package's versions: %w", err)
+	}
+	var versioned *roaring.Bitmap
+	if m.byVersion() {
+		versioned = one.having(func(v versionRow) bool { return v.Versioned })
+	}
+	for _, upgrade := range one.upgrades {
+		for _, kind := range offersOf(upgrade.ID) {
+			refs := open[kind]
+			if refs == nil {
+				continue
+			}
+			if one.open[kind] = refs; versioned != nil {
+				refs = roaring.And(refs, versioned)
+			}
+			if upgrade.Named {
+				one.offers[kind] = refs
+			}
+		}
+	}
+	return one, nil
+}
+
+// offersOf lists every way in which an upgrade can be open.
+func offersOf(upgrade int32) [4]offer {
+	return [4]offer{{upgrade, true, true}, {upgrade, true, false}, {upgrade, false, true}, {upgrade, false, false}}
+}
+
+// having returns the minions that have a wanted version installed.
+func (p onePackage) having(wanted func(versionRow) bool) *roaring.Bitmap {
+	var sets []*roaring.Bitmap
+	for _, v := range p.versions {
+		if refs := p.installed[v.ID]; refs != nil && wanted(v) {
+			sets = append(sets, refs)
+		}
+	}
+	return union(sets)
+}
+
+// offered returns the minions that have a wanted offer which matches the query.
+func (p onePackage) offered(wanted func(offer) bool) *roaring.Bitmap {
+	var sets []*roaring.Bitmap
+	for one, refs := range p.offers {
+		if wanted(one) {
+			sets = append(sets, refs)
+		}
+	}
+	return union(sets)
+}
+
+// runs splits a list wherever key changes.
+func runs[T any](list []T, key func(T) [2]string) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		for start, end := 0, 1; end <= len(list); end++ {
+			if end == len(list) || key(list[end]) != key(list[start]) {
+				if !yield(list[start:end]) {
+					return
+				}
+				start = end
+			}
+		}
+	}
+}
+
+func (p onePackage) installedVersions(visible *roaring.Bitmap) (versions []InstalledVersion) {
+	for same := range runs(p.versions, func(v versionRow) [2]string { return [2]string{v.Scheme, v.Version} }) {
+		holders := onePackage{versions: same, installed: p.installed}.having(func(versionRow) bool { return true })
+		if count := fleet.Overlap(holders, visible); count > 0 {
+			versions = append(versions, InstalledVersion{same[0].Version, same[0].Scheme, count})
+		}
+	}
+	return versions
+}
+
+func (p onePackage) candidates(visible *roaring.Bitmap) (candidates []CandidateVersion) {
+	for same := range runs(p.upgrades, func(g upgradeRow) [2]string { return [2]string{g.Scheme, g.Candidate} }) {
+		candidate := CandidateVersion{Version: same[0].Candidate, Scheme: same[0].Scheme, Advisories: []string{}, CVEs: []string{}}
+		var sets []*roaring.Bitmap
+		for _, upgrade := range same {
+			for _, kind := range offersOf(upgrade.ID) {
+				if refs := p.open[kind]; refs != nil && refs.Intersects(visible) {
+					sets, candidate.Security = append(sets, refs), candidate.Security || kind.security
+					candidate.Advisories, candidate.CVEs = append(candidate.Advisories, upgrade.Advisories...), append(candidate.CVEs, upgrade.CVEs...)
+				}
+			}
+		}
+		if len(sets) > 0 {
+			slices.Sort(candidate.Advisories)
+			slices.Sort(candidate.CVEs)
+			candidate.Minions, candidate.Advisories, candidate.CVEs = fleet.Overlap(union(sets), visible), slices.Compact(candidate.Advisories), slices.Compact(candidate.CVEs)
+			candidates = append(candidates, candidate)
+		}
+	}
+	return candidates
 }
 
 // Spread returns the versions and minions of the package query.Name. It needs
 // view:inventory, and one that no minion in the actor's view has is not found.
-func (s *Service) Spread(ctx context.Context, actor permit.Actor, query PackageQuery) (spread Spread, err error) {
-	m, err := s.match(actor, query)
+func (s *Service) Spread(ctx context.Context, actor permit.Actor, query PackageQuery) (Spread, error) {
+	spread, err := s.Survey(ctx, actor, query)
+	if err == nil {
+		err = s.EachHolder(ctx, spread, query.Page, func(holder Holder) error {
+			spread.Holders = append(spread.Holders, holder)
+			return nil
+		})
+	}
+	return spread, err
+}
+
+// Survey is Spread without its Holders, which EachHolder reads.
+func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQuery) (spread Spread, err error) {
+	m, visible, err := s.matchIn(ctx, actor, query)
 	if err != nil {
 		return spread, err
 	}
 	if query.Name != "" {
-		if spread.Installed, spread.Candidates, err = s.versions(ctx, m.fresh()); err != nil {
-			return spread, fmt.Errorf("list a package's versions: %w", err)
+		if spread.of, err = s.onePackage(ctx, m); err != nil {
+			return spread, err
 		}
 	}
-	if len(spread.Installed)+len(spread.Candidates) == 0 {
+	one := spread.of
+	if spread.Installed, spread.Candidates = one.installedVersions(visible.Refs()), one.candidates(visible.Refs()); len(spread.Installed)+len(spread.Candidates) == 0 {
 		return spread, fault.New(fault.NotFound, "not_found", "No minion has that package.")
 	}
-	shown := map[Show]string{"": "true", ShowPending: "pending", ShowSecurity: "security"}[query.Show]
-	var refs []int64
-	sql := `WITH holdings AS (` + m.holdings() + `)
-		SELECT count(*) FILTER (WHERE ` + shown + `), count(*), count(*) FILTER (WHERE pending), count(*) FILTER (WHERE security),
-			ARRAY(SELECT m.ref FROM holdings JOIN minions m USING (ref) WHERE ` + shown + " ORDER BY m.id, m.master" + query.Page.SQL() + `)
-		FROM holdings`
-	if err := s.DB.QueryRow(ctx, sql, m.Args...).Scan(&spread.Matching, &spread.Total, &spread.Pending, &spread.Security, &refs); err != nil {
-		return spread, fmt.Errorf("list a package's minions: %w", err)
+	shown := map[Show]fleet.Selection{
+		"":           visible.Among(roaring.Or(one.having(func(v versionRow) bool { return v.Named && v.Versioned }), one.offered(func(offer) bool { return true }))),
+		ShowPending:  visible.Among(one.offered(func(o offer) bool { return o.pending })),
+		ShowSecurity: visible.Among(one.offered(func(o offer) bool { return o.pending && o.security })),
 	}
-	if spread.Holders, err = s.holders(ctx, actor, m.query.Name, refs); err != nil {
-		return spread, err
-	}
-	spread.EpochIgnored, err = s.epochIgnored(ctx, m.fresh())
-	return spread, err
+	spread.matching, spread.Reach = shown[query.Show], m.reach(visible, one.offers, func(int32) string { return one.name })
+	spread.Matching, spread.Total = spread.matching.Counts.Matching, shown[""].Counts.Matching
+	spread.Pending, spread.Security = shown[ShowPending].Counts.Matching, shown[ShowSecurity].Counts.Matching
+	spread.EpochIgnored = m.mayIgnoreEpoch() && visible.Refs().Intersects(one.having(func(v versionRow) bool {
+		return v.Named && v.HasEpoch && (m.query.Version == "" || v.Version == m.query.Version)
+	}))
+	return spread, nil
 }
 
-func (s *Service) versions(ctx context.Context, m *matcher) ([]InstalledVersion, []CandidateVersion, error) {
-	m.query = PackageQuery{Name: m.query.Name}
-	sql := "SELECT v.version, v.scheme, count(DISTINCT m.ref)" + m.installed() +
-		" GROUP BY v.scheme, v.sort_key, v.version ORDER BY v.scheme, v.sort_key DESC, v.version"
-	rows, _ := s.DB.Query(ctx, sql, m.Args...)
-	installed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[InstalledVersion])
-	if err != nil {
-		return nil, nil, err
+// EachHolder hands write a page of the minions that match a Survey. It holds no connection while write runs.
+func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.Page, write func(Holder) error) error {
+	one := spread.of
+	offered := union(slices.Collect(maps.Values(one.open)))
+	for minions := range spread.matching.Batches(page) {
+		refs := each(minions, func(minion fleet.Minion) int64 { return minion.Ref })
+		var updates map[int64][]Update
+		if waiting := fleet.RefsIn(roaring.And(fleet.SetOf(refs...), offered)); len(waiting) > 0 {
+			exclusions, err := s.exclusionsOn(ctx, waiting)
+			if err != nil {
+				return err
+			}
+			if updates, err = s.openUpdates(ctx, waiting, one.name, exclusions); err != nil {
+				return err
+			}
+		}
+		for _, minion := range minions {
+			holder := Holder{Minion: minion, OwnModule: minion.OwnModule, Updates: updates[minion.Ref]}
+			for _, v := range one.versions {
+				if refs := one.installed[v.ID]; refs != nil && refs.ContainsInt(int(minion.Ref)) {
+					holder.Installed = append(holder.Installed, salt.InstalledPackage{Name: one.name, Arch: v.Arch, Version: v.Version, Source: v.Source})
+				}
+			}
+			if err := write(holder); err != nil {
+				return err
+			}
+		}
 	}
-	m = m.fresh()
-	sql = `SELECT candidate, scheme, minions, security,
-			ARRAY(SELECT DISTINCT unnest(advisories) FROM upgrades WHERE id = ANY(ids) ORDER BY 1),
-			ARRAY(SELECT DISTINCT unnest(cves) FROM upgrades WHERE id = ANY(ids) ORDER BY 1)
-		FROM (SELECT g.candidate, g.scheme, g.sort_key, count(DISTINCT m.ref) AS minions, bool_or(u.security = 'yes') AS security,
-			array_agg(DISTINCT g.id) AS ids` + m.updates() + ` GROUP BY g.scheme, g.sort_key, g.candidate) offered
-		ORDER BY scheme, sort_key DESC, candidate`
-	rows, _ = s.DB.Query(ctx, sql, m.Args...)
-	candidates, err := pgx.CollectRows(rows, pgx.RowToStructByPos[CandidateVersion])
-	return installed, candidates, err
-}
-
-func (s *Service) holders(ctx context.Context, actor permit.Actor, name string, refs []int64) ([]Holder, error) {
-	if len(refs) == 0 {
-		return nil, nil
-	}
-	minions, err := s.fleet.List(ctx, actor, fleet.Query{Refs: refs})
-	if err != nil {
-		return nil, err
-	}
-	notes, exclusions, err := s.notes(ctx, refs)
-	if err != nil {
-		return nil, err
-	}
-	updates, err := s.openUpdates(ctx, refs, name, exclusions)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := store.New(s.DB).VersionsOn(ctx, store.VersionsOnParams{Refs: refs, Name: name})
-	if err != nil {
-		return nil, fmt.Errorf("read the inventories: %w", err)
-	}
-	installed := map[int64][]salt.InstalledPackage{}
-	for _, row := range rows {
-		installed[row.MinionRef] = append(installed[row.MinionRef], salt.InstalledPackage{Name: name, Arch: row.Arch, Version: row.Version, Source: row.Source})
-	}
-	return each(minions, func(minion fleet.Minion) Holder {
-		return Holder{minion, notes[minion.Ref].OwnModule, installed[minion.Ref], updates[minion.Ref]}
-	}), nil
+	return nil
 }

@@ -29,6 +29,10 @@ type Conn interface {
 // DB is a connection pool.
 type DB struct {
 	*pgxpool.Pool
+	followers *pgxpool.Pool
+	// open ends at Close, and with it what followers are doing.
+	open context.Context
+	end  context.CancelFunc
 }
 
 // Open connects to the database at url and checks that it answers.
@@ -44,6 +48,11 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	// Compiling a query takes longer than running any of ours. Poolers refuse this as a start-up parameter.
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "SET jit = off")
+		return err
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
@@ -52,7 +61,22 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		pool.Close()
 		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
 	}
-	return &DB{pool}, nil
+	db := &DB{Pool: pool}
+	config = config.Copy()
+	config.MaxConns, config.MinConns, config.MinIdleConns = followerConns, 0, 0
+	if db.followers, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
+	}
+	db.open, db.end = context.WithCancel(context.WithoutCancel(ctx))
+	return db, nil
+}
+
+// Close closes every connection, once it is no longer in use.
+func (db *DB) Close() {
+	db.end()
+	db.followers.Close()
+	db.Pool.Close()
 }
 
 // Tx runs work in a transaction, and commits if it returns nil.

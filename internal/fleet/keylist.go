@@ -1,0 +1,102 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// keyBuckets are in the order in which an id's keys are listed.
+func keyBuckets() []salt.Bucket {
+	return []salt.Bucket{salt.Accepted, salt.Denied, salt.Pending, salt.Rejected}
+}
+
+// Bits of entry.buckets.
+const (
+	hasDeniedKey  = 1 << 1
+	hasPendingKey = 1 << 2
+)
+
+// KeyName names one key.
+type KeyName struct {
+	Name
+	Bucket salt.Bucket
+}
+
+// CountKeys returns how many keys in each bucket the actor may view.
+func (s *Service) CountKeys(ctx context.Context, actor permit.Actor) (map[salt.Bucket]int, error) {
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x.lock()
+	defer x.unlock()
+	visible, counts := x.inScope(actor.Scope(permit.ViewKey)), map[salt.Bucket]int{}
+	for _, bucket := range keyBuckets() {
+		if count := Overlap(visible, x.marked(bucket)); count > 0 {
+			counts[bucket] = count
+		}
+	}
+	return counts, nil
+}
+
+// byKeyUrgency puts the ids that need a decision first.
+func byKeyUrgency(a, b row, _ int) int {
+	rank := func(r row) int {
+		switch {
+		case r.buckets&hasPendingKey != 0:
+			return 0
+		case r.buckets&hasDeniedKey != 0:
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(rank(a)-rank(b), strings.Compare(a.id, b.id))
+}
+
+// PageOfKeys names the keys that the actor may view in a bucket, or in all if it is empty.
+// The ids that need a decision come first, each with all its keys.
+func (s *Service) PageOfKeys(ctx context.Context, actor permit.Actor, bucket salt.Bucket, page postgres.Page) (names []KeyName, err error) {
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x.lock()
+	defer x.unlock()
+	// several holds the ids with more than one of the wanted keys, so that skipping the others needs no look at their entries.
+	holders, several, wanted := roaring.New(), roaring.New(), uint8(0)
+	for i, each := range keyBuckets() {
+		if bucket == "" || bucket == each {
+			several.Or(roaring.And(holders, x.marked(each)))
+			holders.Or(x.marked(each))
+			wanted |= 1 << i
+		}
+	}
+	holders.And(x.inScope(actor.Scope(permit.ViewKey)))
+	isHolder, hasSeveral, skip := dense(holders.ToDense()), dense(several.ToDense()), max(page.Offset, 0)
+	for _, ref := range (lens{index: x}).ordered(sorting{"key", 1, byKeyUrgency}) {
+		if !isHolder.has(ref) {
+			continue
+		}
+		if skip > 0 && !hasSeveral.has(ref) {
+			skip--
+			continue
+		}
+		e := x.entries[ref]
+		for left := e.buckets & wanted; left != 0; left &= left - 1 {
+			if skip > 0 {
+				skip--
+			} else if names = append(names, KeyName{Name{e.master, e.id}, keyBuckets()[bits.TrailingZeros8(left)]}); len(names) == page.Limit {
+				return names, nil
+			}
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,219 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// condition is a term of a search, ready to be tried on rows.
+type condition struct {
+	term
+	holds test
+	now   moment
+	// passing says that the answer depends on more than a minion's entry, and so cannot be kept.
+	passing bool
+	// These sets must be filled in before holds is called.
+	lookups map[lookup]*roaring.Bitmap
+	groups  map[string]*roaring.Bitmap
+}
+
+// lookup is a question about what the index does not hold: a query for minion_ref that ends in its WHERE clause.
+type lookup struct {
+	sql, argument string
+}
+
+// compileSearch returns the conditions that must all hold.
+func compileSearch(search string, now moment) ([]*condition, error) {
+	terms, err := parseSearch(search)
+	if err != nil {
+		return nil, err
+	}
+	conditions := make([]*condition, len(terms))
+	for i, t := range terms {
+		c := &condition{term: t, now: now, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}}
+		if c.holds, err = c.compile(); err != nil {
+			return nil, err
+		}
+		conditions[i] = c
+	}
+	return conditions, nil
+}
+
+func (c *condition) compile() (test, error) {
+	name, value := c.term.field()
+	match := c.field(name)
+	switch {
+	case name == "grain":
+		return c.namedGrain(value)
+	case match == nil:
+		return c.grainOrWord()
+	case len(value.choices()) == 0:
+		return nil, mistake("%s needs a value, with no space after the colon.", c.typed)
+	}
+	var tests []test
+	for _, choice := range value.choices() {
+		holds, expected := match(choice)
+		if expected != "" {
+			return nil, mistake("In %s, %s takes %s. To find it as plain text, put it in quotes.", c.typed, name, expected)
+		}
+		tests = append(tests, holds)
+	}
+	return anyOf(tests...), nil
+}
+
+func (c *condition) matches(r row) bool {
+	return c.holds(r) == truthOf(!c.negated)
+}
+
+// placeholder returns the set that will hold the answer to a question.
+func placeholder[Question comparable](c *condition, sets map[Question]*roaring.Bitmap, question Question) *roaring.Bitmap {
+	if c.passing = true; sets[question] == nil {
+		sets[question] = roaring.New()
+	}
+	return sets[question]
+}
+
+// pendingPackage also matches a package of another architecture, which is stored as name:arch.
+func (c *condition) pendingPackage(value word) (test, string) {
+	sql := `SELECT DISTINCT minion_ref FROM pending_updates WHERE until_at IS NULL AND (package ILIKE $1 OR package ILIKE $1 || ':%')`
+	if !strings.Contains(value.String(), ":") && !value.isGlob() {
+		sql = `SELECT DISTINCT minion_ref FROM pending_updates WHERE until_at IS NULL AND upgrade_id = ANY(ARRAY(SELECT id FROM upgrades WHERE name ILIKE $1))`
+	}
+	pending := placeholder(c, c.lookups, lookup{sql, value.like()})
+	return func(r row) truth { return r.vouched(pending.Contains(r.ref)) }, ""
+}
+
+func (c *condition) group(value word) (test, string) {
+	members := placeholder(c, c.groups, value.String())
+	return func(r row) truth { return truthOf(members.Contains(r.ref)) }, ""
+}
+
+// prepare reads a search and fetches what it needs from the database. membersOf returns nil if there is no such group.
+func (x *index) prepare(ctx context.Context, conn postgres.Conn, search string, membersOf func(name string) (*roaring.Bitmap, error)) ([]*condition, error) {
+	conditions, err := compileSearch(search, momentOf(x.clock()))
+	if err != nil {
+		return nil, err
+	}
+	var missing []string
+	for _, c := range conditions {
+		for name, set := range c.groups {
+			members, err := membersOf(name)
+			if err != nil {
+				return nil, err
+			}
+			if members == nil {
+				missing = append(missing, name)
+				continue
+			}
+			set.Or(members)
+		}
+	}
+	// The negation of a misspelt group would match every minion.
+	if slices.Sort(missing); len(missing) > 0 {
+		return nil, mistake("There is no group called %s. Put a name with spaces in quotes.", fault.Names(missing))
+	}
+	for _, c := range conditions {
+		for question, set := range c.lookups {
+			found, err := x.look(ctx, conn, question)
+			if err != nil {
+				return nil, fmt.Errorf("search the minions: %w", err)
+			}
+			set.Or(found)
+		}
+	}
+	return conditions, nil
+}
+
+// look answers a lookup. Having answered it before, it asks only about the minions that changed since.
+func (x *index) look(ctx context.Context, conn postgres.Conn, question lookup) (*roaring.Bitmap, error) {
+	x.lock()
+	earlier, known := x.lookups.Get(question)
+	changed, version, total := roaring.BitmapOf(x.changedSince(earlier.version)...), x.version, Size(x.all)
+	x.unlock()
+
+	// Planning each time lets PostgreSQL see how many minions it is asked about.
+	sql, args := question.sql, []any{pgx.QueryExecModeCacheDescribe, question.argument}
+	switch {
+	case known && changed.IsEmpty():
+		return earlier.refs, nil
+	case known && Size(changed) <= total/2:
+		sql, args = sql+" AND minion_ref = ANY($2)", append(args, RefsIn(changed))
+	default:
+		earlier.refs = roaring.New()
+	}
+	rows, _ := conn.Query(ctx, sql, args...)
+	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return nil, err
+	}
+	found := roaring.Or(roaring.AndNot(earlier.refs, changed), SetOf(refs...))
+
+	x.lock()
+	defer x.unlock()
+	x.lookups.Add(question, keptSet{refs: found, version: version})
+	return found, nil
+}
+
+func (x *index) membersOf(name string) (*roaring.Bitmap, error) {
+	x.lock()
+	defer x.unlock()
+	var members *roaring.Bitmap
+	if at := slices.IndexFunc(x.groups, func(group indexedGroup) bool { return strings.EqualFold(group.name, name) }); at >= 0 {
+		members = x.groups[at].members
+	}
+	return members, nil
+}
+
+// narrow takes out of refs the minions for which some condition does not hold.
+func (l lens) narrow(refs *roaring.Bitmap, conditions []*condition) {
+	var rest []*condition
+	for _, c := range conditions {
+		if c.passing || l.scans != nil {
+			rest = append(rest, c)
+			continue
+		}
+		refs.And(l.kept(l.terms, c.typed, func() func(row) bool { return c.matches }))
+	}
+	for _, c := range rest {
+		matching := slices.DeleteFunc(refs.ToArray(), func(ref uint32) bool { return !c.matches(l.row(ref)) })
+		refs.Clear()
+		refs.AddMany(matching)
+	}
+}
+
+// Match returns the refs of all the minions that a search finds, whoever may view
+// them. It is for background work, and its result must not reach a user unfiltered.
+// Groups are read through conn, so a transaction sees the members that it has written.
+func (s *Service) Match(ctx context.Context, conn postgres.Conn, search string) ([]int64, error) {
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conditions, err := x.prepare(ctx, conn, search, func(name string) (members *roaring.Bitmap, err error) {
+		var refs []int64
+		err = conn.QueryRow(ctx, `SELECT ARRAY(SELECT minion_ref FROM group_members WHERE group_id = groups.id AND until_at IS NULL)
+			FROM groups WHERE deleted_at IS NULL AND lower(name) = lower($1)`, name).Scan(&refs)
+		if err == nil {
+			members = SetOf(refs...)
+		} else if !postgres.IsNoRows(err) {
+			return nil, fmt.Errorf("read a group's members: %w", err)
+		}
+		return members, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	x.lock()
+	defer x.unlock()
+	refs := x.all.Clone()
+	lens{index: x}.narrow(refs, conditions)
+	return RefsIn(refs), nil
+}

@@ -1,0 +1,221 @@
+package fleet
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// batchSize is how many minions a stream holds at a time.
+const batchSize = 500
+
+// Trait is a fact of a minion's last good scan, however old that is.
+type Trait string
+
+// The traits.
+const (
+	// HasFormula minions answered with our own status function.
+	HasFormula Trait = "formula"
+	// RefreshFailed minions could not refresh their package lists.
+	RefreshFailed Trait = "refresh_failed"
+)
+
+func traitTests() map[Trait]func(row) bool {
+	return map[Trait]func(row) bool{
+		HasFormula:    func(r row) bool { return r.scan.has(hasFormula) },
+		RefreshFailed: func(r row) bool { return r.scan.has(refreshFailed) },
+	}
+}
+
+// Selection is the minions that matched a query. Their rows are read when they are asked for.
+type Selection struct {
+	Counts Counts
+
+	index     *index
+	refs      *roaring.Bitmap
+	by        sorting
+	scanScope []string
+}
+
+// Select finds the minions that match and that the actor may view, whatever the query's Page.
+// It reflects everything that any process committed before the call.
+func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (Selection, error) {
+	if err := query.check(actor); err != nil {
+		return Selection{}, err
+	}
+	by, err := parseSort(query.Sort)
+	if err != nil {
+		return Selection{}, err
+	}
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return Selection{}, err
+	}
+	conditions, err := x.prepare(ctx, s.DB, query.Search, x.membersOf)
+	if err != nil {
+		return Selection{}, err
+	}
+
+	x.lock()
+	defer x.unlock()
+	found := Selection{index: x, by: by, scanScope: actor.Scope(permit.ViewInventory), refs: x.inScope(actor.Scope(permit.ViewMinion)).Clone()}
+	if query.Patchable {
+		found.refs.And(x.accepted)
+		found.refs.And(x.inScope(found.scanScope))
+	}
+	if query.Refs != nil {
+		found.refs.And(SetOf(query.Refs...))
+	}
+	l := x.lensFor(found.refs, found.scanScope)
+	l.narrow(found.refs, conditions)
+	found.Counts = l.count(found.refs)
+	if query.Status == anyAccepted {
+		found.refs.And(x.accepted)
+	} else if query.Status != "" {
+		found.refs.And(x.marked(query.Status))
+	}
+	if query.Need != "" {
+		found.refs.And(l.needing(query.Need))
+	}
+	found.Counts.Matching = Size(found.refs)
+	return found, nil
+}
+
+func (q Query) check(actor permit.Actor) error {
+	if err := actor.Require(permit.ViewMinion); err != nil {
+		return err
+	}
+	if q.Patchable {
+		if err := actor.Require(permit.ViewInventory); err != nil {
+			return err
+		}
+	}
+	if q.Status != "" && statusTests()[q.Status] == nil {
+		return fault.New(fault.Invalid, "unknown_filter", "There is no status %q.", q.Status)
+	}
+	if q.Need != "" && needTests()[q.Need] == nil {
+		return fault.New(fault.Invalid, "unknown_filter", "There is no filter %q.", q.Need)
+	}
+	return nil
+}
+
+func (l lens) count(refs *roaring.Bitmap) Counts {
+	counts := Counts{Total: Size(refs), ByStatus: map[Status]int{}, ByNeed: map[Need]int{}}
+	for _, m := range l.marks {
+		switch name := m.name.(type) {
+		case Status:
+			counts.ByStatus[name] = Overlap(refs, m.refs)
+		case Need:
+			counts.ByNeed[name] = Overlap(refs, l.needing(name))
+		}
+	}
+	return counts
+}
+
+// Refs returns the selected minions as a set, which the caller must not change.
+func (s Selection) Refs() *roaring.Bitmap { return s.refs }
+
+// Among narrows the selection to refs. Of its Counts, only Matching is set.
+func (s Selection) Among(refs *roaring.Bitmap) Selection {
+	s.refs = roaring.And(s.refs, refs)
+	s.Counts = Counts{Matching: Size(s.refs)}
+	return s
+}
+
+// With is Among the minions that have a trait, as far as the actor may view their scans.
+func (s Selection) With(trait Trait) Selection {
+	s.index.lock()
+	defer s.index.unlock()
+	return s.Among(roaring.And(s.index.marked(trait), s.index.inScope(s.scanScope)))
+}
+
+// Lacking is Among the minions on which the actor does not hold right.
+func (s Selection) Lacking(actor permit.Actor, right permit.Right) Selection {
+	s.index.lock()
+	defer s.index.unlock()
+	return s.Among(roaring.AndNot(s.refs, s.index.inScope(actor.Scope(right))))
+}
+
+// Page returns a page of the selected minions.
+func (s Selection) Page(page postgres.Page) []Minion {
+	s.index.lock()
+	defer s.index.unlock()
+	l := s.index.lensFor(s.refs, s.scanScope)
+	return l.minions(l.window(s.refs, s.by, page))
+}
+
+// FirstIDs returns the ids of as many of the selected minions as a message names.
+func (s Selection) FirstIDs() []string {
+	var ids []string
+	for _, minion := range s.Page(postgres.Page{Limit: fault.NamesShown}) {
+		ids = append(ids, minion.ID)
+	}
+	return ids
+}
+
+// Batches is Page for a page of any size: it holds only a few hundred minions at a time.
+// A minion whose key is deleted before its batch is read is left out.
+func (s Selection) Batches(page postgres.Page) iter.Seq[[]Minion] {
+	return func(yield func([]Minion) bool) {
+		s.index.lock()
+		refs := s.index.lensFor(s.refs, s.scanScope).window(s.refs, s.by, page)
+		s.index.unlock()
+		for batch := range slices.Chunk(refs, batchSize) {
+			s.index.lock()
+			minions := s.index.lensFor(s.refs, s.scanScope).minions(batch)
+			s.index.unlock()
+			if !yield(minions) {
+				return
+			}
+		}
+	}
+}
+
+func (l lens) minions(refs []uint32) []Minion {
+	minions := make([]Minion, 0, len(refs))
+	for _, ref := range refs {
+		if l.entries[ref] != nil {
+			minions = append(minions, l.row(ref).minion(l.now))
+		}
+	}
+	return minions
+}
+
+// GroupSize is a group, and how many of its members one actor may view.
+type GroupSize struct {
+	ID      int64
+	Name    string
+	Members int
+}
+
+// GroupSizes returns every group, by name. The caller checks that the actor may list them.
+func (s *Service) GroupSizes(ctx context.Context, actor permit.Actor) ([]GroupSize, error) {
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x.lock()
+	defer x.unlock()
+	visible, sizes := x.inScope(actor.Scope(permit.ViewMinion)), make([]GroupSize, len(x.groups))
+	for i, group := range x.groups {
+		sizes[i] = GroupSize{group.id, group.name, Overlap(group.members, visible)}
+	}
+	return sizes, nil
+}
+
+// InScope returns the minions on which the actor holds all of rights, whatever the state of their keys.
+func (s *Service) InScope(ctx context.Context, actor permit.Actor, rights ...permit.Right) (*roaring.Bitmap, error) {
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x.lock()
+	defer x.unlock()
+	return x.inScope(actor.Scope(rights...)).Clone(), nil
+}

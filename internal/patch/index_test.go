@@ -1,0 +1,69 @@
+package patch_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+// countedInSQL is what the index has to agree with, for the minions whose id matches $1.
+const countedInSQL = `
+	WITH held AS (
+		SELECT m.id, name, bool_or(pending) AS pending, bool_or(security) AS security FROM (
+			SELECT i.minion_ref, v.name, false AS pending, false AS security FROM inventories i JOIN package_versions v ON v.id = ANY(i.versions)
+			UNION ALL SELECT u.minion_ref, g.name, u.state <> 'held', u.state <> 'held' AND u.security = 'yes'
+			FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id WHERE u.until_at IS NULL) parts
+		JOIN minions m ON m.ref = minion_ref WHERE m.bucket = 'accepted' AND m.id LIKE $1 GROUP BY m.id, name),
+	totals AS (SELECT name, format('%s %s/%s/%s', name, count(*), count(*) FILTER (WHERE pending), count(*) FILTER (WHERE security)) AS line FROM held GROUP BY name)
+	SELECT ARRAY[(SELECT string_agg(line, ', ' ORDER BY name) FROM totals), (SELECT line FROM totals WHERE name = 'p1'),
+		(SELECT '[' || coalesce(string_agg(id, ' ' ORDER BY id), '') || ']' FROM held WHERE name = 'p1' AND pending)]`
+
+func TestPackageCountsFollowAnyWrite(t *testing.T) {
+	t.Parallel()
+	env, ctx := consoletest.Start(t, consoletest.Options{Stopped: true}), t.Context()
+	_, err := env.DB.Exec(ctx, `
+		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)
+		SELECT 'default', (ARRAY['web-', 'db-'])[n % 2 + 1] || n, 'accepted', '', now() FROM generate_series(1, 60) n;
+		INSERT INTO scans (minion_ref, contract) SELECT ref, 1 FROM minions;
+		INSERT INTO package_versions (name, version, arch, source, scheme, sort_key) SELECT 'p' || n / 3, n::text, '', '', 'deb', '' FROM generate_series(1, 30) n;
+		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
+		SELECT n::text, 'p' || n / 3, '', '', n::text, 'deb', '', '', '', '{}', '{}', '{}' FROM generate_series(1, 36) n;
+		INSERT INTO inventories SELECT ref, '{3,4}' FROM minions WHERE ref < 12`)
+	consoletest.Must(t, err)
+	// Each changes the minions whose ref is $1 modulo 7, with a few ids $2.
+	writes := []string{
+		"INSERT INTO inventories SELECT ref, $2 FROM minions WHERE ref % 7 = $1 ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions",
+		`INSERT INTO pending_updates SELECT ref, now(), NULL, n + ref % 7, 'u' || n % 5, CASE WHEN n % 2 = 0 THEN 'yes' ELSE 'no' END,
+			CASE WHEN (n + ref) % 4 = 0 THEN 'held' ELSE 'installable' END FROM minions, unnest($2) n WHERE ref % 7 = $1 AND n < 29 ON CONFLICT DO NOTHING`,
+		"UPDATE pending_updates SET upgrade_id = ($2)[1] WHERE minion_ref % 7 = $1 AND package = 'u1'",
+		"UPDATE pending_updates SET until_at = now() WHERE minion_ref % 7 = $1 AND upgrade_id % 2 = 0",
+		"UPDATE minions SET bucket = CASE bucket WHEN 'accepted' THEN 'rejected' ELSE 'accepted' END WHERE ref % 7 = $1 AND ref > 20",
+		"DELETE FROM inventories WHERE minion_ref = 20 + $1 AND $1 = 0",
+	}
+	w, random := world{Env: env, t: t}, rand.New(rand.NewPCG(3, 4))
+	actors := map[string]permit.Actor{"web-%": env.Limited(t, "view:*:web-*"), "%": env.Limited(t, "view:*:?*")}
+	for step := range 40 {
+		for range 1 + random.IntN(5) {
+			ids := []int{3 + random.IntN(3)}
+			for _, id := range random.Perm(24)[:random.IntN(6)] {
+				ids = append(ids, 6+id)
+			}
+			_, err := env.DB.Exec(ctx, "WITH given AS (SELECT $1::integer, $2::integer[]) "+writes[random.IntN(len(writes))], random.IntN(7), ids)
+			consoletest.Must(t, err)
+		}
+		for like, actor := range actors {
+			want := consoletest.Scalar[[]string](t, env.DB, countedInSQL, like)
+			spread, err := env.Patch.Spread(ctx, actor, patch.PackageQuery{Name: "p1"})
+			consoletest.Must(t, err)
+			targets, err := env.Patch.Targets(ctx, actor, patch.PackageQuery{Name: "p1"})
+			consoletest.Must(t, err)
+			equal(t, fmt.Sprint("step ", step, " for ", like), []string{w.packages(actor, patch.PackageQuery{Sort: "name"}),
+				fmt.Sprintf("p1 %d/%d/%d", spread.Total, spread.Pending, spread.Security), fmt.Sprint(fleet.NamedIDs(targets.Minions))}, want)
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package patch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+)
+
+// Reach is where a query's packages have updates open.
+type Reach struct {
+	// Minions have a matching update pending, and Packages are those updates' names.
+	Minions  fleet.Selection
+	Packages []string
+	// OwnModule have one too, but cannot be patched in part.
+	OwnModule fleet.Selection
+	// Withheld have one that is held or phased, which no rollout installs.
+	Withheld fleet.Selection
+}
+
+// Targets are a Reach with every minion named: what it takes to patch the packages everywhere.
+type Targets struct {
+	Minions   []fleet.Name
+	Packages  []string
+	OwnModule []fleet.Name
+	Withheld  []string
+}
+
+// Reach finds every match of a query that has an update open, whatever its Page. It needs view:inventory.
+func (s *Service) Reach(ctx context.Context, actor permit.Actor, query PackageQuery) (Reach, error) {
+	m, visible, err := s.matchIn(ctx, actor, query)
+	if err != nil {
+		return Reach{}, err
+	}
+	if m.query.Name != "" {
+		one, err := s.onePackage(ctx, m)
+		return m.reach(visible, one.offers, func(int32) string { return m.query.Name }), err
+	}
+	names := map[int32]string{}
+	var id int32
+	var name string
+	rows, _ := s.DB.Query(ctx, "SELECT g.id, g.name FROM upgrades g WHERE "+m.named("g"), m.Args...)
+	if _, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error { names[id] = name; return nil }); err != nil {
+		return Reach{}, fmt.Errorf("find matching updates: %w", err)
+	}
+	var offers map[offer]*roaring.Bitmap
+	if m = m.fresh(); m.byVersion() {
+		sql := offerColumns + m.updates()
+		offers, err = readOffers(ctx, s.DB, sql, m.Args...)
+	} else {
+		offers, err = s.index.openOffers(ctx)
+	}
+	return m.reach(visible, offers, func(upgrade int32) string { return names[upgrade] }), err
+}
+
+// reach leaves out the offers for which nameOf is empty.
+func (m *matcher) reach(visible fleet.Selection, offers map[offer]*roaring.Bitmap, nameOf func(upgrade int32) string) (reach Reach) {
+	var wanted, withheld []*roaring.Bitmap
+	inPart := visible.With(fleet.HasFormula)
+	for one, refs := range offers {
+		switch name := nameOf(one.upgrade); {
+		case name == "":
+		case !one.pending:
+			withheld = append(withheld, refs)
+		case one.security || m.query.Show != ShowSecurity:
+			if wanted = append(wanted, refs); refs.Intersects(inPart.Refs()) {
+				reach.Packages = append(reach.Packages, name)
+			}
+		}
+	}
+	slices.Sort(reach.Packages)
+	pending := union(wanted)
+	return Reach{inPart.Among(pending), slices.Compact(reach.Packages), visible.Among(roaring.AndNot(pending, inPart.Refs())), visible.Among(union(withheld))}
+}
+
+func union(sets []*roaring.Bitmap) *roaring.Bitmap { return roaring.FastOr(sets...) }
+
+// Targets is Reach with the minions named.
+func (s *Service) Targets(ctx context.Context, actor permit.Actor, query PackageQuery) (Targets, error) {
+	reach, err := s.Reach(ctx, actor, query)
+	if err != nil {
+		return Targets{}, err
+	}
+	namesIn := func(selection fleet.Selection) (names []fleet.Name) {
+		for minions := range selection.Batches(postgres.Page{}) {
+			for _, minion := range minions {
+				names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
+			}
+		}
+		return names
+	}
+	return Targets{namesIn(reach.Minions), reach.Packages, namesIn(reach.OwnModule), slices.Compact(fleet.NamedIDs(namesIn(reach.Withheld)))}, nil
+}

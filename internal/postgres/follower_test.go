@@ -1,0 +1,90 @@
+package postgres_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
+)
+
+func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
+	t.Parallel()
+	db, ctx := pgtest.New(t), t.Context()
+	var heard []string
+	var failure error
+	follower := postgres.NewFollower(db, postgres.Copy{Kinds: []string{"ours"},
+		Load: func(context.Context, postgres.Conn) error { heard = append(heard, "load"); return nil },
+		Apply: func(_ context.Context, _ postgres.Conn, changes []postgres.Change) error {
+			if failure != nil {
+				return failure
+			}
+			for _, change := range changes {
+				heard = append(heard, fmt.Sprint(change.Ref))
+			}
+			return nil
+		}})
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	exec := func(conn postgres.Conn, sql string) {
+		t.Helper()
+		_, err := conn.Exec(ctx, sql)
+		must(err)
+	}
+	note := func(conn postgres.Conn, ref int) {
+		t.Helper()
+		exec(conn, fmt.Sprintf("INSERT INTO changes (kind, ref) VALUES ('ours', %d), ('theirs', 0)", ref))
+	}
+	expect := func(when string, want ...string) {
+		t.Helper()
+		heard = nil
+		must(follower.CatchUp(ctx))
+		if slices.Sort(heard); !slices.Equal(heard, want) {
+			t.Fatalf("%s: heard %q, want %q", when, heard, want)
+		}
+	}
+
+	expect("at first", "load")
+	expect("with nothing new")
+
+	slow, err := db.Begin(ctx)
+	must(err)
+	undone, err := db.Begin(ctx)
+	must(err)
+	note(slow, 1)
+	note(undone, 2)
+	note(db, 3)
+	expect("while earlier transactions are open", "3")
+	must(db.PruneChanges(ctx, 0))
+	must(errors.Join(slow.Commit(ctx), undone.Rollback(ctx)))
+	expect("after they end", "1")
+
+	note(db, 4)
+	failure = errors.New("no luck")
+	if err := follower.CatchUp(ctx); !errors.Is(err, failure) {
+		t.Fatalf("got %v, want the copy's error", err)
+	}
+	failure = nil
+	expect("after a failure", "4")
+
+	// Other tests' open transactions hold pruning back.
+	note(db, 5)
+	for left := true; left; {
+		must(db.PruneChanges(ctx, 0))
+		must(db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM changes)").Scan(&left))
+	}
+	expect("after unseen changes were pruned", "load")
+	expect("after that load")
+
+	exec(db, `TRUNCATE changes; UPDATE changes_pruned SET xid = '9000000000'; INSERT INTO changes (xid, kind, ref) VALUES ('9000000001', 'ours', 6)`)
+	expect("after a restore from a busier server", "load")
+	note(db, 7)
+	expect("after that restore", "7")
+}
