@@ -115,3 +115,8 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 CREATE TRIGGER inventories_noted AFTER INSERT OR DELETE OR UPDATE ON inventories FOR EACH ROW EXECUTE FUNCTION note_inventory();
+
+-- Lets the list of keys be read a piece at a time.
+CREATE INDEX minion_keys_id ON minion_keys (id, bucket, master);
+-- Lets the list of jobs pass over the pollers' own, whose number grows with the fleet.
+CREATE INDEX jobs_listed ON jobs (started_at, ref) WHERE origin <> 'routine';

@@ -2,12 +2,18 @@
 package static
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
 	"io/fs"
+	"mime"
 	"net/http"
 	"path"
+	"strings"
+	"sync"
+	"time"
 )
 
 //go:embed css js logo.svg vendor
@@ -15,52 +21,76 @@ var files embed.FS
 
 // Assets serves the embedded files under addresses that change with their content.
 type Assets struct {
-	versions map[string]string
+	byName map[string]asset
+	// folders has the addresses of each folder's files, in order of name.
+	folders map[string][]string
+}
+
+type asset struct {
+	version, address string
+	compressed       func() []byte
 }
 
 // Load fingerprints the embedded files.
 func Load() (*Assets, error) {
-	assets := &Assets{versions: map[string]string{}}
+	assets := &Assets{byName: map[string]asset{}, folders: map[string][]string{}}
 	return assets, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		content, err := files.ReadFile(name)
 		sum := sha256.Sum256(content)
-		assets.versions[name] = hex.EncodeToString(sum[:5])
+		version := hex.EncodeToString(sum[:5])
+		file := asset{version, "/static/" + name + "?v=" + version, sync.OnceValue(func() []byte { return compress(content) })}
+		assets.byName[name], assets.folders[path.Dir(name)] = file, append(assets.folders[path.Dir(name)], file.address)
 		return err
 	})
 }
 
+func compress(content []byte) []byte {
+	var compressed bytes.Buffer
+	// The level is valid, and a buffer takes any write.
+	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression)
+	_, _ = writer.Write(content)
+	_ = writer.Close()
+	return compressed.Bytes()
+}
+
 // HasVendor reports whether the libraries from npm were present at build time.
 func (a *Assets) HasVendor() bool {
-	return a.versions["vendor/htmx.js"] != ""
+	return a.byName["vendor/htmx.js"].version != ""
 }
 
 // Path returns a file's address, from the console's root.
 func (a *Assets) Path(name string) string {
-	return "/static/" + name + "?v=" + a.versions[name]
-}
-
-// Paths returns the addresses of the files in a folder, in order of name.
-func (a *Assets) Paths(folder string) []string {
-	entries, _ := files.ReadDir(folder) // a folder that is not there has no files
-	paths := make([]string, len(entries))
-	for i, entry := range entries {
-		paths[i] = a.Path(path.Join(folder, entry.Name()))
+	if file, known := a.byName[name]; known {
+		return file.address
 	}
-	return paths
+	return "/static/" + name
 }
 
-// ServeHTTP serves the file at the request's path, which must have /static/ removed.
+// Paths returns the addresses of the files in a folder, in order of name. The caller must not change the list.
+func (a *Assets) Paths(folder string) []string {
+	return a.folders[folder]
+}
+
+// ServeHTTP serves the file at the request's path, which must have /static/ removed. Each file is compressed once.
 func (a *Assets) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	version, known := a.versions[r.URL.Path]
+	file, known := a.byName[r.URL.Path]
 	if !known {
 		http.NotFound(w, r)
 		return
 	}
-	if r.URL.Query().Get("v") == version {
+	if r.URL.Query().Get("v") == file.version {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	http.ServeFileFS(w, r, files, r.URL.Path)
+	w.Header().Set("Vary", "Accept-Encoding")
+	contentType := mime.TypeByExtension(path.Ext(r.URL.Path))
+	if contentType == "" || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		http.ServeFileFS(w, r, files, r.URL.Path)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Encoding", "gzip")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.compressed()))
 }

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web/session"
 )
@@ -79,4 +80,14 @@ func isLiveUpdate(r *http.Request) bool {
 func isUnattended(r *http.Request) bool {
 	trigger := r.Header.Get("HX-Trigger")
 	return r.URL.Path == changesPath || isLiveUpdate(r) && (trigger == "" || trigger == "live")
+}
+
+// catchUpOnce lets a request that only reads ask the database once what has changed, however many lists it shows.
+func catchUpOnce(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && r.URL.Path != changesPath {
+			r = r.WithContext(postgres.ReadingOnly(r.Context()))
+		}
+		next.ServeHTTP(w, r)
+	})
 }

@@ -22,6 +22,9 @@ func (s *Server) runHistory(ctx context.Context, actor permit.Actor, minion flee
 	if err != nil || len(latest) == 0 && !minion.Status.Accepted() {
 		return templ.NopComponent, err
 	}
+	if len(latest) == 0 {
+		return pages.StateRuns(minion.ID, nil, nil), nil
+	}
 	trend, err := s.console.Jobs.StateRuns(ctx, actor, name, jobs.RunQuery{Limit: trendStateRuns, RealOnly: true})
 	return pages.StateRuns(minion.ID, latest, trend), err
 }

@@ -67,8 +67,13 @@ func (s *Server) write(w http.ResponseWriter, r *http.Request, status int, url s
 		Actor: session.Actor(r.Context()), Now: s.console.Now(), Zone: zoneOf(r), Base: s.base, Assets: s.assets, URL: url,
 		SeveralMasters: len(s.console.Masters) > 1, ReadOnly: s.console.ReadOnly(), Simulated: s.options.Simulated,
 	})
-	var html bytes.Buffer
-	if err := document.Render(ctx, &html); err != nil {
+	html, reused := s.buffers.Get().(*bytes.Buffer)
+	if !reused {
+		html = &bytes.Buffer{}
+	}
+	defer s.buffers.Put(html)
+	html.Reset()
+	if err := document.Render(ctx, html); err != nil {
 		return fmt.Errorf("render the page: %w", err)
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

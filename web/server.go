@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/static"
@@ -36,7 +37,9 @@ type Server struct {
 	base     string
 	assets   *static.Assets
 	sessions *session.Manager
-	metrics  *metrics
+	// buffers hold pages while they are rendered.
+	buffers sync.Pool
+	metrics *metrics
 	// streams ends when open change streams should close.
 	streams context.Context
 }

@@ -15,7 +15,7 @@ DELETE FROM cookies WHERE expires_at < now();
 INSERT INTO sessions (user_id, address, user_agent) VALUES (@user_id, @address, @user_agent) RETURNING id;
 
 -- name: SessionUser :one
-SELECT sqlc.embed(u) FROM sessions s JOIN users u ON u.id = s.user_id
+SELECT sqlc.embed(u), extract(epoch FROM now() - s.active_at)::float8 AS idle_seconds FROM sessions s JOIN users u ON u.id = s.user_id
 WHERE s.id = @id AND s.active_at > now() - @idle::interval AND s.started_at > now() - @lifetime::interval;
 
 -- name: TouchSession :exec

@@ -34,20 +34,27 @@ type Session struct {
 // Resume returns the user of a session. If active, a person made the request,
 // and the idle limit starts again. A session that has ended is an Unauthenticated fault.
 func (s *Service) Resume(ctx context.Context, id uuid.UUID, active bool) (permit.Actor, error) {
-	actor, err := s.sessionActor(ctx, s.db, id)
-	if err != nil || !active {
+	actor, idle, err := s.loadSession(ctx, s.db, id)
+	resolution := s.options.SessionIdle / touchesPerIdleLimit
+	if err != nil || !active || idle < resolution {
 		return actor, err
 	}
-	return actor, store.New(s.db).TouchSession(ctx, store.TouchSessionParams{ID: id, Resolution: s.options.SessionIdle / touchesPerIdleLimit})
+	return actor, store.New(s.db).TouchSession(ctx, store.TouchSessionParams{ID: id, Resolution: resolution})
 }
 
 func (s *Service) sessionActor(ctx context.Context, conn postgres.Conn, id uuid.UUID) (permit.Actor, error) {
+	actor, _, err := s.loadSession(ctx, conn, id)
+	return actor, err
+}
+
+// loadSession also returns how long the session has been idle.
+func (s *Service) loadSession(ctx context.Context, conn postgres.Conn, id uuid.UUID) (permit.Actor, time.Duration, error) {
 	row, err := store.New(conn).SessionUser(ctx, store.SessionUserParams{ID: id, Idle: s.options.SessionIdle, Lifetime: s.options.SessionLifetime})
 	if err != nil && !postgres.IsNoRows(err) {
-		return permit.Actor{}, fmt.Errorf("load the session: %w", err)
+		return permit.Actor{}, 0, fmt.Errorf("load the session: %w", err)
 	}
 	if err != nil || row.User.Disabled || !slices.Contains(s.issuers(), row.User.Issuer) {
-		return permit.Actor{}, fault.New(fault.Unauthenticated, "session_ended", "Your session has ended.")
+		return permit.Actor{}, 0, fault.New(fault.Unauthenticated, "session_ended", "Your session has ended.")
 	}
 	actor, err := s.actorOf(ctx, conn, row.User)
 	actor.Session, actor.Via = id, ViaPassword
@@ -57,7 +64,7 @@ func (s *Service) sessionActor(ctx context.Context, conn postgres.Conn, id uuid.
 	if row.User.MustChangePassword {
 		actor.MustChangePassword, actor.Permissions = true, nil
 	}
-	return actor, err
+	return actor, time.Duration(row.IdleSeconds * float64(time.Second)), err
 }
 
 // issuers lists the issuers whose users can sign in. Local users have the empty one.

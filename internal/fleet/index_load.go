@@ -18,7 +18,9 @@ import (
 
 // The kinds of change that the index follows, as the triggers name them.
 const (
-	changedMinion  = "minion"
+	// ChangedMinion is a change to a minion, its keys, its grains or its scan.
+	ChangedMinion = "minion"
+
 	changedPollers = "pollers"
 	changedGroups  = "groups"
 	changedMembers = "members"
@@ -28,7 +30,7 @@ const (
 
 func (s *Service) newFollower() *postgres.Follower {
 	return postgres.NewFollower(s.DB, postgres.Copy{Load: s.loadIndex, Apply: s.updateIndex,
-		Kinds: []string{changedMinion, changedPollers, changedGroups, changedMembers, ChangedUpdates}})
+		Kinds: []string{ChangedMinion, changedPollers, changedGroups, changedMembers, ChangedUpdates}})
 }
 
 // KeepUp loads the index and keeps it near the database until ctx ends, so that requests have little to catch up on.

@@ -89,12 +89,13 @@ type Job struct {
 // Service records and runs jobs.
 type Service struct {
 	fleet.Parts
-	fleet *fleet.Service
+	fleet  *fleet.Service
+	roster *roster
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{snapshot.Parts, snapshot}
+	s := &Service{snapshot.Parts, snapshot, newRoster(snapshot.DB)}
 	snapshot.AddPoller(fleet.Poller{Name: PollJobs, Interval: 15 * time.Minute, Run: s.catchUp})
 	snapshot.OnEvent(s.hear)
 	snapshot.HandleMaster(taskLook, s.lookAtDue)

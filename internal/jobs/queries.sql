@@ -109,8 +109,8 @@ WHERE master = @master AND bucket = 'accepted' AND removed_at IS NULL AND id ~ A
 SELECT m.id FROM minion_locks l JOIN minions m ON m.ref = l.minion_ref
 WHERE m.master = @master AND (@everyone::boolean OR m.id = ANY(@ids::text[])) ORDER BY m.id;
 
--- name: EveryID :many
-SELECT id::text FROM minions UNION SELECT minion FROM job_minions WHERE job_ref = @job_ref AND minion <> '';
+-- name: IDsOf :many
+SELECT minion FROM job_minions WHERE job_ref = @job_ref AND minion <> '';
 
 -- name: StateRuns :many
 SELECT j.jid, j.fun, j.args, j.kwargs, j.started_at, r.status, r.silent, r.pass_count, r.fail_count, r.change_count, r.total_count, r.duration_ms,

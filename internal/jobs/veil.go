@@ -17,8 +17,9 @@ const hiddenText = "[hidden]"
 // veil takes the ids of the minions that a user may not view out of text that
 // they may: one minion's output, or a job's arguments, can name any other.
 type veil struct {
-	// hidden has an entry for every id, so that a visible "db-1" outranks a hidden "db".
-	hidden map[string]bool
+	// known is nil if nothing is hidden. It holds for every id, so that a visible "db-1" outranks a hidden "db".
+	known func(id string) bool
+	actor permit.Actor
 	// lengths are those of the ids, longest first.
 	lengths []int
 }
@@ -28,25 +29,31 @@ func (s *Service) veilFor(ctx context.Context, actor permit.Actor, ref int64) (v
 	if actor.CanAll(permit.ViewMinion) {
 		return veil{}, nil
 	}
-	ids, err := store.New(s.DB).EveryID(ctx, ref)
-	if err != nil {
-		return veil{}, fmt.Errorf("list minion ids: %w", err)
+	if err := s.roster.follower.CatchUp(ctx); err != nil {
+		return veil{}, err
 	}
-	v := veil{hidden: make(map[string]bool, len(ids))}
-	for _, id := range ids {
-		v.hidden[id] = !actor.Can(permit.ViewMinion, id)
-		if id != "" && !slices.Contains(v.lengths, len(id)) {
-			v.lengths = append(v.lengths, len(id))
+	inJob := map[string]bool{}
+	v := veil{actor: actor, lengths: s.roster.idLengths(), known: func(id string) bool { return inJob[id] || s.roster.has(id) }}
+	if ref != 0 {
+		ids, err := store.New(s.DB).IDsOf(ctx, ref)
+		if err != nil {
+			return veil{}, fmt.Errorf("list minion ids: %w", err)
+		}
+		for _, id := range ids {
+			inJob[id], v.lengths = true, append(v.lengths, len(id))
 		}
 	}
 	slices.SortFunc(v.lengths, func(a, b int) int { return b - a })
+	v.lengths = slices.DeleteFunc(slices.Compact(v.lengths), func(length int) bool { return length == 0 })
 	return v, nil
 }
+
+func (v veil) hides(id string) bool { return v.known(id) && !v.actor.Can(permit.ViewMinion, id) }
 
 func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func (v veil) text(text string) string {
-	if v.hidden == nil {
+	if v.known == nil {
 		return text
 	}
 	var out strings.Builder
@@ -57,7 +64,7 @@ func (v veil) text(text string) string {
 			if id := v.idAt(text); id != "" {
 				piece, size = id, len(id)
 				r, _ = utf8.DecodeLastRuneInString(id)
-				if v.hidden[id] {
+				if v.hides(id) {
 					piece = hiddenText
 				}
 			}
@@ -74,7 +81,7 @@ func (v veil) idAt(text string) string {
 		if length > len(text) {
 			continue
 		}
-		if _, known := v.hidden[text[:length]]; known {
+		if v.known(text[:length]) {
 			if next, _ := utf8.DecodeRuneInString(text[length:]); !isWordPart(next) {
 				return text[:length]
 			}
@@ -85,7 +92,7 @@ func (v veil) idAt(text string) string {
 
 // value drops the list items and keys that are hidden ids, so that they cannot be counted either.
 func (v veil) value(value any) any {
-	if v.hidden == nil {
+	if v.known == nil {
 		return value
 	}
 	switch typed := value.(type) {
@@ -94,7 +101,7 @@ func (v veil) value(value any) any {
 	case []any:
 		items := []any{}
 		for _, item := range typed {
-			if id, _ := item.(string); !v.hidden[id] {
+			if id, _ := item.(string); !v.hides(id) {
 				items = append(items, v.value(item))
 			}
 		}
@@ -102,7 +109,7 @@ func (v veil) value(value any) any {
 	case map[string]any:
 		fields := map[string]any{}
 		for key, item := range typed {
-			if v.hidden[key] {
+			if v.hides(key) {
 				continue
 			}
 			name := v.text(key)

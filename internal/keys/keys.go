@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -62,6 +63,8 @@ type Query struct {
 	// PendingFirst puts the ids that need a decision before the rest, each with all its keys.
 	PendingFirst bool
 	Page         postgres.Page
+	// after, if set, is the key that the list continues from.
+	after *Key
 }
 
 // indexed reports whether the fleet's index, which holds no fingerprints, can find the keys.
@@ -78,12 +81,15 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	if query.Bucket != "" {
 		filter.Add("k.bucket = " + filter.Param(postgres.Text(string(query.Bucket))))
 	}
-	order := "id, bucket, master"
+	if key := query.after; key != nil {
+		filter.Add("(id, bucket, master) > (" + filter.Param(key.ID) + ", " + filter.Param(key.Bucket) + ", " + filter.Param(key.Master) + ")")
+	}
+	columns, order := "k.*", "id, bucket, master"
 	if query.PendingFirst {
+		columns += ", min(CASE bucket WHEN 'pending' THEN 0 WHEN 'denied' THEN 1 ELSE 2 END) OVER (PARTITION BY master, id) AS urgency"
 		order = "urgency, id, master, bucket"
 	}
-	chosen := `SELECT k.*, min(CASE bucket WHEN 'pending' THEN 0 WHEN 'denied' THEN 1 ELSE 2 END) OVER (PARTITION BY master, id) AS urgency
-		FROM minion_keys k` + filter.Where() + " ORDER BY " + order + query.Page.SQL()
+	chosen := "SELECT " + columns + " FROM minion_keys k" + filter.Where() + " ORDER BY " + order + query.Page.SQL()
 	if query.PendingFirst && query.indexed() {
 		names, err := s.fleet.PageOfKeys(ctx, actor, query.Bucket, query.Page)
 		if err != nil {
@@ -109,6 +115,31 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		return nil, fmt.Errorf("list keys: %w", err)
 	}
 	return keys, nil
+}
+
+// streamBatch is how many keys Each holds at a time.
+const streamBatch = 1000
+
+// Each is List, without PendingFirst, for a page of any size. It holds no connection while write runs.
+func (s *Service) Each(ctx context.Context, actor permit.Actor, query Query, write func(Key) error) error {
+	query.PendingFirst = false
+	for left := cmp.Or(query.Page.Limit, math.MaxInt); left > 0; left -= streamBatch {
+		query.Page.Limit = min(left, streamBatch)
+		keys, err := s.List(ctx, actor, query)
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			if err := write(key); err != nil {
+				return err
+			}
+		}
+		if len(keys) < streamBatch {
+			break
+		}
+		query.after, query.Page.Offset = &keys[len(keys)-1], 0
+	}
+	return nil
 }
 
 // Counts are numbers of keys by bucket.

@@ -12,11 +12,12 @@ SET upgrade_id = excluded.upgrade_id, security = excluded.security, state = excl
 WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.security, excluded.state);
 
 -- name: Updates :many
--- An empty name means every package.
+-- An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
        g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
 FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id
-WHERE u.minion_ref = ANY(@refs::bigint[]) AND u.until_at IS NULL AND (@name::text = '' OR g.name = @name::text)
+WHERE u.minion_ref = ANY(@refs::bigint[]) AND u.until_at IS NULL
+  AND u.package >= @name::text AND (@name::text = '' OR u.package < @name::text || ';' AND g.name = @name::text)
 ORDER BY u.security <> 'yes', u.package;
 
 -- name: InstalledOn :many

@@ -315,4 +315,3 @@ func (s *Service) epochIgnored(ctx context.Context, m *matcher) (ignored bool, e
 	}
 	return ignored, nil
 }
-

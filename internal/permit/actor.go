@@ -40,7 +40,7 @@ func (a Actor) Digest() string {
 
 // Can reports whether the actor holds right on id.
 func (a Actor) Can(right Right, id string) bool {
-	return slices.ContainsFunc(a.Permissions, func(p Permission) bool { return p.grants(right) && p.id.MatchString(id) })
+	return slices.ContainsFunc(a.Permissions, func(p Permission) bool { return p.grants(right) && matches(p.Glob, p.id, id) })
 }
 
 // CanSome reports whether the actor holds right on any id at all.

@@ -88,5 +88,16 @@ func (p Permission) ResourceGlob() string {
 }
 
 func (p Permission) grants(right Right) bool {
-	return p.verb.MatchString(right.Verb) && p.resource.MatchString(right.Resource)
+	return matches(p.Verb, p.verb, right.Verb) && matches(p.Resource, p.resource, right.Resource)
+}
+
+// matches settles the usual globs without their regular expression, as a page checks rights for every row.
+func matches(glob string, compiled *regexp.Regexp, text string) bool {
+	switch {
+	case glob == "*":
+		return true
+	case strings.IndexByte(glob, '*') < 0 && strings.IndexByte(glob, '?') < 0 && strings.IndexByte(glob, '[') < 0:
+		return glob == text
+	}
+	return compiled.MatchString(text)
 }

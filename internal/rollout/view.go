@@ -209,20 +209,32 @@ func (q Query) filter(actor permit.Actor) (*postgres.Filter, error) {
 	if err := actor.Require(permit.ViewRollout); err != nil {
 		return nil, err
 	}
-	const hosts = "SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND "
 	const holdsSlots = "r.id IN (SELECT rollout_id FROM minion_locks WHERE purpose = 'apply')"
 	f := &postgres.Filter{}
-	visible := hosts + "m.id ~ ALL(" + f.Param(viewScope(actor)) + "::text[])"
-	if q.MinionRef != 0 {
-		visible += " AND m.ref = " + f.Param(q.MinionRef)
+	// The subquery and OFFSET keep the work to each rollout's own hosts, where a join would read the whole fleet.
+	anyHost := func(condition string) string {
+		return "EXISTS (SELECT FROM rollout_minions h WHERE h.rollout_id = r.id AND " + condition + " OFFSET 0)"
 	}
-	f.Add("EXISTS (" + visible + ")")
-	if q.Open {
+	inScope := func(scope []string) string {
+		if len(scope) == 0 {
+			return "true"
+		}
+		return "((SELECT id FROM minions WHERE ref = h.minion_ref) ~ ALL(" + f.Param(scope) + "::text[]))"
+	}
+	f.Add(anyHost(inScope(viewScope(actor))))
+	if q.MinionRef != 0 {
+		ref := f.Param(q.MinionRef)
+		f.Add("r.id IN (SELECT rollout_id FROM rollout_minions h WHERE h.minion_ref = " + ref + " AND " + inScope(viewScope(actor)) + ")")
+	}
+	if q.Open || q.NeedsMe {
 		f.Add("r.finished_at IS NULL OR " + holdsSlots)
 	}
 	if q.NeedsMe {
 		onAll := func(right permit.Right) string {
-			return "NOT EXISTS (" + hosts + "NOT m.id ~ ALL(" + f.Param(actor.Scope(permit.ViewMinion, permit.ViewRollout, right)) + "::text[]))"
+			if !actor.CanSome(right) {
+				return "false"
+			}
+			return "NOT " + anyHost("NOT "+inScope(actor.Scope(permit.ViewMinion, permit.ViewRollout, right)))
 		}
 		f.Add("r.status = 'awaiting_approval' AND " + f.Param(actor.UserID) + " NOT IN (r.created_by, r.confirmed_by, r.acting_for) AND " + onAll(permit.ApprovePatch) +
 			" OR (r.status IN ('planned', 'paused') OR r.finished_at IS NOT NULL AND " + holdsSlots + ") AND " + onAll(permit.ApplyPatch))
@@ -231,6 +243,9 @@ func (q Query) filter(actor permit.Actor) (*postgres.Filter, error) {
 }
 
 func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, ids []int64) ([]Summary, error) {
+	if len(ids) == 0 {
+		return []Summary{}, nil
+	}
 	rows, err := store.New(conn).Summaries(ctx, store.SummariesParams{Ids: ids, Scope: viewScope(actor)})
 	if err != nil {
 		return nil, fmt.Errorf("load rollouts: %w", err)

@@ -35,6 +35,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 		"token":   {Type: "http", Scheme: "bearer"},
 		"session": {Type: "apiKey", In: "cookie", Name: "saltern_session"},
 	}
+	config.Formats = formats()
 	if base != "" {
 		config.Servers = []*huma.Server{{URL: base}}
 	}

@@ -25,6 +25,7 @@ type Key struct {
 
 // KeyList is the keys that match. An id in two buckets is listed twice.
 type KeyList struct {
+	rowStream
 	Total int   `json:"total"`
 	Keys  []Key `json:"keys"`
 }
@@ -97,12 +98,11 @@ func (a *API) registerKeys() {
 
 func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (*response[KeyList], error) {
 	query := keys.Query{Search: in.Search, Bucket: salt.Bucket(in.Status), Page: in.page()}
-	found, err := a.console.Keys.List(ctx, actor, query)
-	if err != nil {
-		return nil, err
-	}
 	counts, err := a.console.Keys.Count(ctx, actor, query)
-	return respond(KeyList{counts.In(query.Bucket), each(found, keyOf)}, err)
+	rows := a.streamOf(ctx, "keys", func(write func(any) error) error {
+		return a.console.Keys.Each(ctx, actor, query, func(key keys.Key) error { return write(keyOf(key)) })
+	})
+	return respond(KeyList{rows, counts.In(query.Bucket), []Key{}}, err)
 }
 
 func keyOf(key keys.Key) Key {

@@ -27,6 +27,7 @@ type Minion struct {
 
 // MinionList is the minions that match.
 type MinionList struct {
+	rowStream
 	Total           int        `json:"total"`
 	Minions         []Minion   `json:"minions"`
 	LastRefreshedAt *time.Time `json:"last_refreshed_at"`
@@ -80,21 +81,22 @@ func (a *API) registerMinions() {
 }
 
 func (a *API) listMinions(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[MinionList], error) {
-	minions, total, err := a.findMinions(ctx, actor, in.query())
+	found, err := a.console.Fleet.Select(ctx, actor, in.query())
 	if err != nil {
 		return nil, err
 	}
+	rows := a.streamOf(ctx, "minions", func(write func(any) error) error {
+		for minions := range found.Batches(in.page()) {
+			for _, minion := range minions {
+				if err := write(minionOf(minion)); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 	freshness, err := a.console.Fleet.Freshness(ctx)
-	return respond(MinionList{total, each(minions, minionOf), utc(freshness.Refreshed), freshness.Stale}, err)
-}
-
-func (a *API) findMinions(ctx context.Context, actor permit.Actor, query fleet.Query) (minions []fleet.Minion, total int, err error) {
-	minions, err = a.console.Fleet.List(ctx, actor, query)
-	if err != nil || query.Page.Limit == 0 && query.Page.Offset == 0 {
-		return minions, len(minions), err
-	}
-	counts, err := a.console.Fleet.Count(ctx, actor, query)
-	return minions, counts.Matching, err
+	return respond(MinionList{rows, found.Counts.Matching, []Minion{}, utc(freshness.Refreshed), freshness.Stale}, err)
 }
 
 func (a *API) getMinion(ctx context.Context, actor permit.Actor, in *MinionLookup) (*response[MinionDetail], error) {

@@ -93,6 +93,7 @@ type PackageHolder struct {
 
 // PackageDetail is one package across the fleet, with its versions newest first.
 type PackageDetail struct {
+	rowStream
 	Name         string             `json:"name"`
 	Installed    []InstalledVersion `json:"installed"`
 	Candidates   []CandidateVersion `json:"candidates"`
@@ -139,12 +140,15 @@ func (a *API) listPackages(ctx context.Context, actor permit.Actor, in *PackageL
 }
 
 func (a *API) getPackage(ctx context.Context, actor permit.Actor, in *PackageInput) (*response[PackageDetail], error) {
-	spread, err := a.console.Patch.Spread(ctx, actor, in.query(in.Name, in.Paging))
+	spread, err := a.console.Patch.Survey(ctx, actor, in.query(in.Name, in.Paging))
 	return respond(PackageDetail{Name: in.Name, Total: spread.Matching, EpochIgnored: spread.EpochIgnored,
 		Installed:  each(spread.Installed, func(v patch.InstalledVersion) InstalledVersion { return InstalledVersion(v) }),
 		Candidates: each(spread.Candidates, func(v patch.CandidateVersion) CandidateVersion { return CandidateVersion(v) }),
-		Minions: each(spread.Holders, func(holder patch.Holder) PackageHolder {
-			return PackageHolder{healthOf(holder.Minion), each(holder.Installed, installedOf), each(holder.Updates, updateOf)}
+		Minions:    []PackageHolder{},
+		rowStream: a.streamOf(ctx, "minions", func(write func(any) error) error {
+			return a.console.Patch.EachHolder(ctx, spread, in.page(), func(holder patch.Holder) error {
+				return write(PackageHolder{healthOf(holder.Minion), each(holder.Installed, installedOf), each(holder.Updates, updateOf)})
+			})
 		})}, err)
 }
 

@@ -108,6 +108,7 @@ type StartedState struct {
 
 // PatchList is the accepted minions that match.
 type PatchList struct {
+	rowStream
 	Total   int            `json:"total"`
 	Minions []PatchSummary `json:"minions"`
 }
@@ -155,18 +156,26 @@ func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *PatchFilt
 			return nil, err
 		}
 	}
-	minions, total, err := a.findMinions(ctx, actor, query)
-	if err != nil {
-		return nil, err
-	}
-	notes, err := a.console.Patch.Notes(ctx, actor, minions)
-	return respond(PatchList{total, each(minions, func(minion fleet.Minion) PatchSummary {
-		summary := PatchSummary{ScanHealth: healthOf(minion), PatchNotes: notesOf(notes[minion.Ref])}
-		if minion.Scan == fleet.ScanOK {
-			summary.PatchFigures = figuresOf(minion)
+	found, err := a.console.Fleet.Select(ctx, actor, query)
+	rows := a.streamOf(ctx, "minions", func(write func(any) error) error {
+		for minions := range found.Batches(query.Page) {
+			notes, err := a.console.Patch.Notes(ctx, actor, minions)
+			if err != nil {
+				return err
+			}
+			for _, minion := range minions {
+				summary := PatchSummary{ScanHealth: healthOf(minion), PatchNotes: notesOf(notes[minion.Ref])}
+				if minion.Scan == fleet.ScanOK {
+					summary.PatchFigures = figuresOf(minion)
+				}
+				if err := write(summary); err != nil {
+					return err
+				}
+			}
 		}
-		return summary
-	})}, err)
+		return nil
+	})
+	return respond(PatchList{rows, found.Counts.Matching, []PatchSummary{}}, err)
 }
 
 func (a *API) getPatches(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[PatchStatus], error) {

@@ -350,7 +350,7 @@ func (q *Queries) SaveCookie(ctx context.Context, arg SaveCookieParams) error {
 }
 
 const sessionUser = `-- name: SessionUser :one
-SELECT u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at FROM sessions s JOIN users u ON u.id = s.user_id
+SELECT u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at, extract(epoch FROM now() - s.active_at)::float8 AS idle_seconds FROM sessions s JOIN users u ON u.id = s.user_id
 WHERE s.id = $1 AND s.active_at > now() - $2::interval AND s.started_at > now() - $3::interval
 `
 
@@ -361,7 +361,8 @@ type SessionUserParams struct {
 }
 
 type SessionUserRow struct {
-	User User
+	User        User
+	IdleSeconds float64
 }
 
 func (q *Queries) SessionUser(ctx context.Context, arg SessionUserParams) (SessionUserRow, error) {
@@ -379,6 +380,7 @@ func (q *Queries) SessionUser(ctx context.Context, arg SessionUserParams) (Sessi
 		&i.User.Disabled,
 		&i.User.CreatedAt,
 		&i.User.SignedInAt,
+		&i.IdleSeconds,
 	)
 	return i, err
 }

@@ -163,30 +163,6 @@ func (q *Queries) DropOldOutput(ctx context.Context, before time.Time) (int64, e
 	return count, err
 }
 
-const everyID = `-- name: EveryID :many
-SELECT id::text FROM minions UNION SELECT minion FROM job_minions WHERE job_ref = $1 AND minion <> ''
-`
-
-func (q *Queries) EveryID(ctx context.Context, jobRef int64) ([]string, error) {
-	rows, err := q.db.Query(ctx, everyID, jobRef)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []string
-	for rows.Next() {
-		var id string
-		if err := rows.Scan(&id); err != nil {
-			return nil, err
-		}
-		items = append(items, id)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const expect = `-- name: Expect :exec
 INSERT INTO job_minions (job_ref, minion) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING
 `
@@ -253,6 +229,30 @@ func (q *Queries) FindJob(ctx context.Context, arg FindJobParams) (Job, error) {
 		&i.OutputDropped,
 	)
 	return i, err
+}
+
+const iDsOf = `-- name: IDsOf :many
+SELECT minion FROM job_minions WHERE job_ref = $1 AND minion <> ''
+`
+
+func (q *Queries) IDsOf(ctx context.Context, jobRef int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, iDsOf, jobRef)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var minion string
+		if err := rows.Scan(&minion); err != nil {
+			return nil, err
+		}
+		items = append(items, minion)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const insertJob = `-- name: InsertJob :one

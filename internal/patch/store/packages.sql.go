@@ -172,7 +172,8 @@ const updates = `-- name: Updates :many
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
        g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
 FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id
-WHERE u.minion_ref = ANY($1::bigint[]) AND u.until_at IS NULL AND ($2::text = '' OR g.name = $2::text)
+WHERE u.minion_ref = ANY($1::bigint[]) AND u.until_at IS NULL
+  AND u.package >= $2::text AND ($2::text = '' OR u.package < $2::text || ';' AND g.name = $2::text)
 ORDER BY u.security <> 'yes', u.package
 `
 
@@ -197,7 +198,7 @@ type UpdatesRow struct {
 	Cves       []string
 }
 
-// An empty name means every package.
+// An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
 func (q *Queries) Updates(ctx context.Context, arg UpdatesParams) ([]UpdatesRow, error) {
 	rows, err := q.db.Query(ctx, updates, arg.Refs, arg.Name)
 	if err != nil {
@@ -261,46 +262,4 @@ func (q *Queries) UpsertUpdates(ctx context.Context, arg UpsertUpdatesParams) er
 		arg.States,
 	)
 	return err
-}
-
-const versionsOn = `-- name: VersionsOn :many
-SELECT i.minion_ref, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON i.versions @> ARRAY[v.id]
-WHERE i.minion_ref = ANY($1::bigint[]) AND v.name = $2 ORDER BY v.sort_key DESC, v.arch
-`
-
-type VersionsOnParams struct {
-	Refs []int64
-	Name string
-}
-
-type VersionsOnRow struct {
-	MinionRef int64
-	Arch      string
-	Version   string
-	Source    string
-}
-
-func (q *Queries) VersionsOn(ctx context.Context, arg VersionsOnParams) ([]VersionsOnRow, error) {
-	rows, err := q.db.Query(ctx, versionsOn, arg.Refs, arg.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []VersionsOnRow
-	for rows.Next() {
-		var i VersionsOnRow
-		if err := rows.Scan(
-			&i.MinionRef,
-			&i.Arch,
-			&i.Version,
-			&i.Source,
-		); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }

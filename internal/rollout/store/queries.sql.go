@@ -477,10 +477,11 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 const summaries = `-- name: Summaries :many
 SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
        coalesce(approver.username, '')::text AS approver,
-       ARRAY(SELECT h.status FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
-             WHERE h.rollout_id = r.id AND m.id ~ ALL($1::text[]))::text[] AS statuses,
-       ARRAY(SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref
-             WHERE h.rollout_id = r.id AND m.id ~ ALL($1::text[]) ORDER BY m.id LIMIT 3)::text[] AS sample
+       ARRAY(SELECT h.status FROM rollout_minions h WHERE h.rollout_id = r.id AND (cardinality($1::text[]) = 0
+             OR (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) ~ ALL($1::text[])))::text[] AS statuses,
+       ARRAY(SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
+                                   FROM rollout_minions h WHERE h.rollout_id = r.id OFFSET 0) named
+             WHERE named.id ~ ALL($1::text[]) ORDER BY 1 LIMIT 3)::text[] AS sample
 FROM rollouts r JOIN users creator ON creator.id = r.created_by
 LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
 WHERE r.id = ANY($2::bigint[]) ORDER BY r.id DESC
