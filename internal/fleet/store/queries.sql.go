@@ -608,7 +608,7 @@ func (q *Queries) RemoveKeylessMinions(ctx context.Context, arg RemoveKeylessMin
 }
 
 const resolve = `-- name: Resolve :many
-SELECT ref, master, id, status FROM minions
+SELECT ref, master, id, status, fingerprint FROM minions
 WHERE id = ANY($1::text[]) AND master = ANY($2::text[]) AND removed_at IS NULL AND id ~ ALL($3::text[])
 ORDER BY id, master
 `
@@ -620,10 +620,11 @@ type ResolveParams struct {
 }
 
 type ResolveRow struct {
-	Ref    int64
-	Master string
-	ID     string
-	Status string
+	Ref         int64
+	Master      string
+	ID          string
+	Status      string
+	Fingerprint string
 }
 
 func (q *Queries) Resolve(ctx context.Context, arg ResolveParams) ([]ResolveRow, error) {
@@ -640,6 +641,7 @@ func (q *Queries) Resolve(ctx context.Context, arg ResolveParams) ([]ResolveRow,
 			&i.Master,
 			&i.ID,
 			&i.Status,
+			&i.Fingerprint,
 		); err != nil {
 			return nil, err
 		}

@@ -8,18 +8,6 @@ import (
 	"time"
 )
 
-const anyTakesScopes = `-- name: AnyTakesScopes :one
-SELECT EXISTS (SELECT FROM scans s JOIN minions m ON m.ref = s.minion_ref
-    WHERE s.contract > 0 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.id ~ ALL($1::text[]))
-`
-
-func (q *Queries) AnyTakesScopes(ctx context.Context, scope []string) (bool, error) {
-	row := q.db.QueryRow(ctx, anyTakesScopes, scope)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
-}
-
 const beginRefresh = `-- name: BeginRefresh :exec
 INSERT INTO scans (minion_ref, refreshing, refresh_at) SELECT unnest($1::bigint[]), true, $2::timestamptz ORDER BY 1
 ON CONFLICT (minion_ref) DO UPDATE SET refreshing = true, refresh_at = excluded.refresh_at
@@ -219,37 +207,6 @@ type EndRefreshParams struct {
 func (q *Queries) EndRefresh(ctx context.Context, arg EndRefreshParams) error {
 	_, err := q.db.Exec(ctx, endRefresh, arg.Now, arg.Error, arg.Ref)
 	return err
-}
-
-const failedRefreshes = `-- name: FailedRefreshes :many
-SELECT m.ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.refresh_error <> '' AND m.bucket = 'accepted' AND m.removed_at IS NULL
-  AND m.master = ANY($1::text[]) AND m.id ~ ALL($2::text[])
-`
-
-type FailedRefreshesParams struct {
-	Masters []string
-	Scope   []string
-}
-
-func (q *Queries) FailedRefreshes(ctx context.Context, arg FailedRefreshesParams) ([]int64, error) {
-	rows, err := q.db.Query(ctx, failedRefreshes, arg.Masters, arg.Scope)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int64
-	for rows.Next() {
-		var ref int64
-		if err := rows.Scan(&ref); err != nil {
-			return nil, err
-		}
-		items = append(items, ref)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const lockScans = `-- name: LockScans :exec
