@@ -120,3 +120,7 @@ CREATE TRIGGER inventories_noted AFTER INSERT OR DELETE OR UPDATE ON inventories
 CREATE INDEX minion_keys_id ON minion_keys (id, bucket, master);
 -- Lets the list of jobs pass over the pollers' own, whose number grows with the fleet.
 CREATE INDEX jobs_listed ON jobs (started_at, ref) WHERE origin <> 'routine';
+
+-- Folding case once makes a search of every package much quicker.
+ALTER TABLE package_versions ADD COLUMN searched text COLLATE "C" NOT NULL GENERATED ALWAYS AS (lower(name || E'\n' || source)) STORED;
+ALTER TABLE upgrades ADD COLUMN searched text COLLATE "C" NOT NULL GENERATED ALWAYS AS (lower(name || E'\n' || source)) STORED;

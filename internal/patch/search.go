@@ -117,7 +117,7 @@ func (m *matcher) named(table string) string {
 	condition := "true"
 	if m.query.Search != "" {
 		pattern := m.Param(postgres.Contains(m.query.Search))
-		condition = table + ".name ILIKE " + pattern + " OR " + table + ".source ILIKE " + pattern
+		condition = table + ".searched LIKE lower(" + pattern + `::text COLLATE "C")`
 		if table == "g" {
 			condition += " OR g.mentions @> ARRAY[" + m.Param(strings.ToUpper(m.query.Search)) + "::text]"
 		}

@@ -13,6 +13,8 @@ const (
 	followerConns = 2
 	// followTimeout bounds one turn, which may be a full load of a large fleet.
 	followTimeout = 2 * time.Minute
+	// locateTimeout frees the turn from a connection that has gone silent.
+	locateTimeout = 15 * time.Second
 	// keepUpInterval keeps the share of work that falls to a request small.
 	keepUpInterval = 3 * time.Second
 	pruneInterval  = time.Minute
@@ -83,7 +85,9 @@ func (f *Follower) CatchUp(ctx context.Context) error {
 	}
 	return f.finishTurn(ctx, func(ctx context.Context) error {
 		asked := time.Now()
-		now, lost, changed, err := f.locate(ctx, f.db.followers)
+		briefly, cancel := context.WithTimeout(ctx, locateTimeout)
+		defer cancel()
+		now, lost, changed, err := f.locate(briefly, f.db.followers)
 		if err != nil {
 			return err
 		}
