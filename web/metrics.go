@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/subtle"
 	"net/http"
 	"strconv"
@@ -13,14 +14,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/saltern/saltern/internal/fault"
+	figures "github.com/saltern/saltern/internal/metrics"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web/session"
 )
 
 type metrics struct {
-	registry    *prometheus.Registry
-	requests    *prometheus.HistogramVec
-	lastSuccess *prometheus.GaugeVec
+	registry *prometheus.Registry
+	requests *prometheus.HistogramVec
 }
 
 func newMetrics() *metrics {
@@ -28,10 +29,8 @@ func newMetrics() *metrics {
 		registry: prometheus.NewRegistry(),
 		requests: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "saltern_http_request_duration_seconds", Help: "Time to answer a request."}, []string{"route", "status"}),
-		lastSuccess: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "saltern_poller_last_success_timestamp_seconds", Help: "When a poller last succeeded; 0 if it never has."}, []string{"master", "poller"}),
 	}
-	m.registry.MustRegister(m.requests, m.lastSuccess, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.registry.MustRegister(m.requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -40,7 +39,9 @@ func (m *metrics) measure(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		started, recorder := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		next.ServeHTTP(recorder, r)
-		m.requests.WithLabelValues(chi.RouteContext(r.Context()).RoutePattern(), strconv.Itoa(recorder.Status())).Observe(time.Since(started).Seconds())
+		// A handler that writes nothing has answered 200, or was left by its client.
+		status := strconv.Itoa(cmp.Or(recorder.Status(), http.StatusOK))
+		m.requests.WithLabelValues(chi.RouteContext(r.Context()).RoutePattern(), status).Observe(time.Since(started).Seconds())
 	})
 }
 
@@ -54,16 +55,8 @@ func (s *Server) showMetrics(w http.ResponseWriter, r *http.Request, actor permi
 			return err
 		}
 	}
-	pollers, err := s.console.Fleet.Pollers(r.Context())
-	if err != nil {
-		return err
-	}
-	for _, poller := range pollers {
-		gauge := s.metrics.lastSuccess.WithLabelValues(poller.Master, string(poller.Name))
-		if poller.LastSuccess != nil {
-			gauge.Set(float64(poller.LastSuccess.Unix()))
-		}
-	}
-	promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
+	state := prometheus.NewRegistry()
+	state.MustRegister(figures.Read(r.Context(), s.console))
+	promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, state}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 	return nil
 }

@@ -12,12 +12,13 @@ import (
 
 func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	router := chi.NewRouter()
-	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, (&databaseWatch{db: s.console.DB}).guard, origins.Handler, middleware.GetHead, compressor(), catchUpOnce)
+	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, (&databaseWatch{db: s.console.DB}).guard, origins.Handler, middleware.GetHead)
+	router.Use(compressor(), s.limitStrangers, catchUpOnce)
 	router.Get("/healthz", s.showHealth)
 	router.Get("/readyz", s.showReadiness)
 	router.Get("/static/*", http.StripPrefix("/static/", s.assets).ServeHTTP)
 
-	open := router.With(s.sessions.Identify)
+	open := router.With(s.sessions.Identify, s.limitInput)
 	open.NotFound(s.handle(showNotFound))
 	open.Get("/metrics", s.handle(s.showMetrics))
 	open.Get("/login", s.handle(s.showLogin))
@@ -25,12 +26,13 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	open.Get("/login/sso", s.handle(s.beginSSO))
 	open.Get(session.CallbackPath, s.handle(s.completeSSO))
 	open.Post("/logout", s.handle(s.signOut))
-	api.Register(open, s.console, s.sessions, s.base)
+	spec := api.Register(open, s.console, s.sessions, s.base)
 
 	r := open.With(s.requireUser)
 	r.Get("/", s.handle(s.showOverview))
 	r.Get(changesPath, s.handle(s.streamChanges))
 
+	r.Get("/api-reference", s.handle(s.showReference(spec)))
 	r.Get("/settings", s.handle(s.showSettings))
 	s.accessRoutes(r)
 	s.minionRoutes(r)

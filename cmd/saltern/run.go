@@ -106,7 +106,7 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 
 func (l launch) serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{Handler: handler, TLSConfig: l.tls, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(l.logger.Handler(), slog.LevelWarn)}
+		MaxHeaderBytes: web.MaxHeaderBytes, ErrorLog: slog.NewLogLogger(l.logger.Handler(), slog.LevelWarn)}
 	failed := make(chan error, 1)
 	go func() {
 		if l.tls != nil {

@@ -23,7 +23,7 @@ func (s *Service) CompleteSSO(ctx context.Context, challenge Challenge, reply ur
 	claimant := permit.Actor{Username: unknownUser, Via: ViaSSO, Address: visitor.Address}
 	who, err := s.options.Provider.identify(ctx, challenge, reply)
 	if err != nil {
-		return actor, s.audit.Refuse(ctx, claimant, signInAction(unknownUser), err)
+		return actor, s.refuseSSO(ctx, claimant, err)
 	}
 	// A refusal is committed too, because it takes away the roles of an earlier sign-in.
 	var refusal error

@@ -157,6 +157,21 @@ func TestAnAnswerThatFailsAnyCheckSignsNobodyIn(t *testing.T) {
 	}
 }
 
+func TestFailedCallbacksCannotFillTheAuditLogOrLockAnyoneOut(t *testing.T) {
+	f := startSSO(t, nil)
+	for range 110 {
+		if _, err := f.CompleteSSO(t.Context(), account.Challenge{}, url.Values{}, account.Visitor{}); err == nil || !strings.Contains(err.Error(), "Start again") {
+			t.Fatalf("got %v, want the cause", err)
+		}
+	}
+	// Ten failures, and one record that says that more are left out.
+	f.wantAudited("auth.login", "user:(unknown)", audit.Refused, 11)
+	f.admit(accounttest.Member("clerk", "viewers"), "viewer")
+	f.user("local", "viewer")
+	_, err := f.SignIn(t.Context(), "local", password, account.Visitor{})
+	must(t, err)
+}
+
 func TestSwitchingPasswordsOff(t *testing.T) {
 	f, ctx := startSSO(t, nil), t.Context()
 	local := f.user("admin", "admin")

@@ -54,6 +54,32 @@ func (s *Service) tryPassword(ctx context.Context, actor permit.Actor, action au
 		return false, err
 	}
 	defer s.checks.Release(1)
+	if err := s.countAttempt(ctx, actor, action, try, "Too many wrong passwords. Try again in %.0f min."); err != nil {
+		return false, err
+	}
+	if matches, err := s.hasher.matches(ctx, password, hash); !matches {
+		return false, err
+	}
+	return true, store.New(s.db).ForgiveAttempts(ctx, store.ForgiveAttemptsParams{Account: try.account, Network: try.network})
+}
+
+// refuseSSO audits a callback that proved no identity, and returns reason. Anyone can
+// send one, so past the limits they are no longer recorded. No good sign-in is held up.
+func (s *Service) refuseSSO(ctx context.Context, claimant permit.Actor, reason error) error {
+	action := signInAction(unknownUser)
+	// They count apart from passwords, so that a broken provider cannot lock local accounts out.
+	try := attempt{ViaSSO, ViaSSO + " " + attemptOn(store.User{}, "", claimant.Address).network}
+	switch err := s.countAttempt(ctx, claimant, action, try, "Too many single sign-ons failed. More are not recorded for %.0f min."); {
+	case fault.Is(err, fault.Throttled):
+		return reason
+	case err != nil:
+		return err
+	}
+	return s.audit.Refuse(ctx, claimant, action, reason)
+}
+
+// countAttempt stores an attempt, or is a Throttled fault whose message is tooMany with the minutes to wait.
+func (s *Service) countAttempt(ctx context.Context, actor permit.Actor, action audit.Action, try attempt, tooMany string) error {
 	var refusal error
 	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 		queries := store.New(tx)
@@ -73,7 +99,7 @@ func (s *Service) tryPassword(ctx context.Context, actor permit.Actor, action au
 			return queries.InsertAttempt(ctx, store.InsertAttemptParams{Account: try.account, Network: try.network, At: s.now()})
 		}
 		wait := blocking[len(blocking)-1].At.Add(throttleWindow).Sub(s.now())
-		refusal = fault.New(fault.Throttled, "throttled", "Too many wrong passwords. Try again in %.0f min.", max(math.Ceil(wait.Minutes()), 1))
+		refusal = fault.New(fault.Throttled, "throttled", tooMany, max(math.Ceil(wait.Minutes()), 1))
 		if blocking[0].Audited {
 			return nil
 		}
@@ -83,15 +109,9 @@ func (s *Service) tryPassword(ctx context.Context, actor permit.Actor, action au
 		return s.audit.Record(ctx, tx, actor, action, audit.Failure(refusal))
 	})
 	if err != nil {
-		return false, fmt.Errorf("count password attempts: %w", err)
+		return fmt.Errorf("count sign-in attempts: %w", err)
 	}
-	if refusal != nil {
-		return false, refusal
-	}
-	if matches, err := s.hasher.matches(ctx, password, hash); !matches {
-		return false, err
-	}
-	return true, store.New(s.db).ForgiveAttempts(ctx, store.ForgiveAttemptsParams{Account: try.account, Network: try.network})
+	return refusal
 }
 
 // blockedBy returns the failures, newest first, that use up a limit, or nil if none is used up.

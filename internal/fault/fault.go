@@ -17,8 +17,10 @@ const (
 	Unauthenticated Kind = http.StatusUnauthorized
 	Forbidden       Kind = http.StatusForbidden
 	NotFound        Kind = http.StatusNotFound
+	TooSlow         Kind = http.StatusRequestTimeout
 	Conflict        Kind = http.StatusConflict
 	TooLarge        Kind = http.StatusRequestEntityTooLarge
+	AddressTooLong  Kind = http.StatusRequestURITooLong
 	Invalid         Kind = http.StatusUnprocessableEntity
 	Throttled       Kind = http.StatusTooManyRequests
 	Internal        Kind = http.StatusInternalServerError

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
@@ -45,6 +47,11 @@ type order struct {
 // or after approval, or in its window. It needs apply:patch on all the minions. A
 // refusal is a fault whose cause is a salt.GuardError. Of simultaneous calls, one succeeds.
 func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation) error {
+	return s.ConfirmAnd(ctx, actor, id, confirmation, func(pgx.Tx, int64) error { return nil })
+}
+
+// ConfirmAnd is Confirm, and runs also in the transaction that confirms the rollout.
+func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, also func(tx pgx.Tx, id int64) error) error {
 	confirmation.ChangeReference = strings.TrimSpace(confirmation.ChangeReference)
 	hosts, err := loadHosts(ctx, s.DB, id, hostQuery{})
 	if err != nil {
@@ -59,6 +66,9 @@ func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, con
 				return refused(refusals)
 			}
 			if err := s.Audit.Record(ctx, c.tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusAccepted}); err != nil {
+				return err
+			}
+			if err := also(c.tx, id); err != nil {
 				return err
 			}
 			return c.accept(ctx, actor, o)

@@ -50,9 +50,11 @@ func networkError(err error, address string, connected bool) *Error {
 	return failure
 }
 
+var errTooLarge = errors.New("the reply is too large")
+
 // IsTooLarge reports whether a reply was dropped for exceeding Config.MaxReplyBytes.
 func IsTooLarge(err error) bool {
-	return KindOf(err) == BadReply && strings.Contains(err.Error(), "larger than the limit")
+	return errors.Is(err, errTooLarge)
 }
 
 // statusError explains a reply whose status is not a success. page is the text of its body.

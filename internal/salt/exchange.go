@@ -81,6 +81,7 @@ func (h *handle) exchange(ctx context.Context, req request, token string) (reply
 	config := h.master.config
 	started := time.Now()
 	defer func() {
+		h.master.traffic.count(reply, err, time.Since(started))
 		config.Logger.LogAttrs(ctx, config.RequestLogLevel, "salt request",
 			slog.String("method", req.method), slog.String("path", req.path),
 			slog.Int("status", reply.status), slog.Duration("duration", time.Since(started)))
@@ -169,8 +170,8 @@ func readLimited(in *http.Response, limit int64) ([]byte, error) {
 
 func replyTooLarge(status int, limit int64) error {
 	return &Error{
-		Kind: BadReply, Status: status, reached: true,
-		Message: fmt.Sprintf("Salt's reply is larger than the limit of %d bytes. Ask about fewer minions at once, or raise the limit.", limit),
+		Kind: BadReply, Status: status, reached: true, cause: errTooLarge,
+		Message: fmt.Sprintf("Salt's reply is larger than the limit of %d bytes. Ask about fewer minions at once, or raise --salt-max-reply-mb.", limit),
 	}
 }
 

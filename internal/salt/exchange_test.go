@@ -173,6 +173,12 @@ func TestAnEndlessReplyStopsAtTheLimit(t *testing.T) {
 		}
 	}, func(c *Config) { c.MaxReplyBytes = 10000 })
 	failsAs(t, errOf(m.Read().Present(t.Context())), BadReply, true, "limit of 10000 bytes")
+	if !IsTooLarge(errOf(m.Read().Present(t.Context()))) || IsTooLarge(badReply("a minion is called %q", "larger than the limit")) {
+		t.Error("IsTooLarge does not go by the cause")
+	}
+	if traffic := m.Traffic(); traffic[string(BadReply)].Requests < 2 || traffic[Answered].Requests != 1 {
+		t.Errorf("traffic = %v, want a login and the replies that were too large", traffic)
+	}
 }
 
 type lockedBuffer struct {

@@ -15,6 +15,7 @@ type Master struct {
 	connections *connections
 	session     *session
 	denials     *denials
+	traffic     trafficMeter
 }
 
 // NewMaster checks config and copies it. It does no network I/O.

@@ -17,8 +17,6 @@ import (
 	"github.com/saltern/saltern/web/session"
 )
 
-const maxBodyBytes = 4 << 20
-
 // API holds what the operations work with.
 type API struct {
 	huma     huma.API
@@ -26,21 +24,20 @@ type API struct {
 	sessions *session.Manager
 }
 
-// Register adds the JSON routes to a router that already identifies the user. base is the console's path prefix.
-func Register(router chi.Router, c *console.Console, sessions *session.Manager, base string) {
+// Register adds the JSON routes to a router that already identifies the user and
+// limits bodies, and returns their description. base is the console's path prefix.
+func Register(router chi.Router, c *console.Console, sessions *session.Manager, base string) *huma.OpenAPI {
 	config := huma.DefaultConfig("Saltern", "1")
 	// The stock hook adds "$schema" to bodies, and the stock docs page loads from a CDN.
 	config.CreateHooks, config.DocsPath, config.SchemasPath, config.OpenAPIPath = nil, "", "", "/api/openapi"
-	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
-		"token":   {Type: "http", Scheme: "bearer"},
-		"session": {Type: "apiKey", In: "cookie", Name: "saltern_session"},
-	}
+	describeAPI(config.OpenAPI)
 	config.Formats = formats()
 	if base != "" {
 		config.Servers = []*huma.Server{{URL: base}}
 	}
 	a := &API{humachi.New(router, config), c, sessions}
 	a.huma.UseMiddleware(a.requireUser)
+	a.registerCounts()
 	a.registerAuth()
 	a.registerUsers()
 	a.registerCredentials()
@@ -56,11 +53,14 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.registerNotifications()
 	a.registerAudit()
 	a.registerWindows()
+	return a.huma.OpenAPI()
 }
 
 // route describes an operation.
 type route struct {
 	method, path, id, summary string
+	// description says what the summary and the fields leave unsaid.
+	description string
 	// status is the status of success, if it is not 200, or 204 for no body.
 	status int
 	// public routes need no sign-in.
@@ -72,7 +72,7 @@ type route struct {
 // add registers an operation, which gets the acting user and may return any error.
 func add[In, Out any](a *API, r route, operate func(ctx context.Context, actor permit.Actor, in *In) (*Out, error)) {
 	operation := huma.Operation{Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary, DefaultStatus: r.status,
-		MaxBodyBytes: maxBodyBytes, Metadata: map[string]any{"route": r}}
+		Description: r.description, MaxBodyBytes: -1, BodyReadTimeout: -1, Metadata: map[string]any{"route": r}}
 	if !r.public {
 		operation.Security = []map[string][]string{{"token": {}}, {"session": {}}}
 	}

@@ -121,7 +121,8 @@ type AuditProblem struct {
 
 func (a *API) registerAudit() {
 	add(a, route{method: http.MethodGet, path: "/api/audit", id: "list-audit", summary: "List the audit log"}, a.listAudit)
-	add(a, route{method: http.MethodGet, path: "/api/audit/export", id: "export-audit", summary: "Export the audit log as JSON Lines"}, a.exportAudit)
+	add(a, route{method: http.MethodGet, path: "/api/audit/export", id: "export-audit", summary: "Export the audit log as JSON Lines",
+		description: "Every match is streamed as `application/jsonl`, each line an entry as in the list. A failure midway breaks the connection."}, a.exportAudit)
 	add(a, route{method: http.MethodPost, path: "/api/audit/verify", id: "verify-audit", summary: "Verify the audit log's hash chain"}, a.verifyAudit)
 }
 

@@ -92,6 +92,15 @@ type JobPath struct {
 type JobPage struct {
 	JobPath
 	Paging
+	Minion  string `query:"minion" doc:"Only this minion's result."`
+	Search  string `query:"q" doc:"Only the results of minions whose id has this text."`
+	Outcome string `query:"outcome" enum:"running,failed,unknown,succeeded"`
+}
+
+// JobCall is the call that a job made.
+type JobCall struct {
+	Master string `json:"master"`
+	Text   string `json:"text" doc:"For the text of POST /api/run. Secrets in it are redacted."`
 }
 
 func (p JobPath) name() jobs.Name { return jobs.Name{Master: p.Master.Master, JID: p.JID} }
@@ -125,7 +134,13 @@ type JobRetention struct {
 func (a *API) registerJobs() {
 	add(a, route{method: http.MethodGet, path: "/api/jobs", id: "list-jobs", summary: "List jobs"}, a.listJobs)
 	add(a, route{method: http.MethodGet, path: "/api/jobs/activity", id: "job-activity", summary: "Count jobs by the hour"}, a.jobActivity)
-	add(a, route{method: http.MethodGet, path: "/api/jobs/{jid}", id: "get-job", summary: "Get a job and its results"}, a.getJob)
+	add(a, route{method: http.MethodGet, path: "/api/jobs/{jid}", id: "get-job", summary: "Get a job and its results",
+		description: "If a result is missing, the master is first asked for late ones."}, a.getJob)
+	add(a, route{method: http.MethodGet, path: "/api/jobs/{jid}/call", id: "get-job-call", summary: "Get a job's call, to run it again"},
+		func(ctx context.Context, actor permit.Actor, in *JobPath) (*response[JobCall], error) {
+			draft, err := a.console.Jobs.Again(ctx, actor, in.name())
+			return respond(JobCall{draft.Master, draft.Text}, err)
+		})
 	add(a, route{method: http.MethodPost, path: "/api/jobs/{jid}/kill", id: "kill-job", status: http.StatusAccepted,
 		summary: "Kill a job; killing a package run can break the host"}, a.killJob)
 	add(a, route{method: http.MethodGet, path: "/api/settings/jobs", id: "get-job-retention", summary: "Get the retention of jobs"}, a.getJobRetention)
@@ -191,7 +206,7 @@ func (a *API) getJob(ctx context.Context, actor permit.Actor, in *JobPage) (*res
 	if err != nil {
 		return nil, err
 	}
-	results, _, err := a.console.Jobs.Results(ctx, actor, job, jobs.ResultQuery{Page: in.page()})
+	results, _, err := a.console.Jobs.Results(ctx, actor, job, jobs.ResultQuery{Minion: in.Minion, Search: in.Search, Status: jobs.Status(in.Outcome), Page: in.page()})
 	if err != nil {
 		return nil, err
 	}

@@ -5,14 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
-	"github.com/saltern/saltern/internal/keys/hostlist"
 	"github.com/saltern/saltern/internal/permit"
-	"github.com/saltern/saltern/web/session"
 )
 
 // Onboarding is a list of expected hosts.
@@ -100,19 +95,8 @@ type OnboardingSetup struct {
 func (a *API) registerOnboardings() {
 	const one = "/api/onboardings/{id}"
 	add(a, route{method: http.MethodGet, path: "/api/onboardings", id: "list-onboardings", summary: "List the lists of expected hosts"}, a.listOnboardings)
-	// Registered by hand, because a file may be larger than other bodies.
-	huma.Register(a.huma, huma.Operation{Method: http.MethodPost, Path: "/api/onboardings", OperationID: "create-onboarding",
-		Summary: "Upload a list of expected hosts", DefaultStatus: http.StatusCreated, MaxBodyBytes: hostlist.MaxBytes, BodyReadTimeout: time.Minute},
-		func(ctx context.Context, in *OnboardingUpload) (*response[OnboardingReview], error) {
-			out, err := a.createOnboarding(ctx, session.Actor(ctx), in)
-			if err == nil {
-				return out, nil
-			}
-			if fault.Is(err, fault.Internal) && ctx.Err() == nil {
-				a.console.Logger.Error("a request failed", "operation", "create-onboarding", "error", err)
-			}
-			return nil, errorOf(fault.From(err))
-		})
+	add(a, route{method: http.MethodPost, path: "/api/onboardings", id: "create-onboarding", summary: "Upload a list of expected hosts", status: http.StatusCreated,
+		description: "The whole body is a text, CSV or xlsx file of up to 16 MiB, with an id and optionally a fingerprint on each row."}, a.createOnboarding)
 	add(a, route{method: http.MethodGet, path: one, id: "get-onboarding", summary: "Compare a list with the master's keys"}, a.getOnboarding)
 	add(a, route{method: http.MethodPost, path: one + "/accept", id: "accept-onboarding", summary: "Accept a list's matches"}, a.acceptOnboarding)
 	add(a, route{method: http.MethodPost, path: one + "/setup", id: "set-up-onboarding", summary: "Set up a list's accepted hosts that need it", status: http.StatusAccepted}, a.setUpOnboarding)

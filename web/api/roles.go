@@ -22,6 +22,18 @@ type RoleList struct {
 	Roles []Role `json:"roles"`
 }
 
+// Right is something that a permission can grant.
+type Right struct {
+	Right   string  `json:"right" doc:"verb:resource"`
+	Subject *string `json:"subject" doc:"What the permission's glob is matched against. Null if the right is fleet-wide."`
+	Meaning string  `json:"meaning"`
+}
+
+// RightList is every right.
+type RightList struct {
+	Rights []Right `json:"rights"`
+}
+
 // RolePath names a role.
 type RolePath struct {
 	Name string `path:"name"`
@@ -89,7 +101,14 @@ func permissionMatchesOf(matches *account.Matches) *PermissionMatches {
 	return &PermissionMatches{string(matches.Subject), matches.Total, orEmpty(matches.Sample)}
 }
 
+func listRights(context.Context, permit.Actor, *none) (*response[RightList], error) {
+	return respond(RightList{each(permit.Catalogue(), func(entry permit.Entry) Right {
+		return Right{entry.Right.String(), optional(string(entry.Subject)), entry.Meaning}
+	})}, nil)
+}
+
 func (a *API) registerRoles() {
+	add(a, route{method: http.MethodGet, path: "/api/permissions", id: "list-rights", summary: "List the rights that permissions can grant"}, listRights)
 	accounts := a.console.Accounts
 	add(a, route{method: http.MethodGet, path: "/api/roles", id: "list-roles", summary: "List roles"},
 		func(ctx context.Context, actor permit.Actor, _ *none) (*response[RoleList], error) {

@@ -32,6 +32,16 @@ type Rollout struct {
 	Digest   *string         `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
 	Minions  []RolloutMinion `json:"minions"`
 	Timeline []RolloutEvent  `json:"timeline"`
+	Outlook  *RolloutOutlook `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
+}
+
+// RolloutOutlook says what confirming a plan would lead to.
+type RolloutOutlook struct {
+	ValidUntil       *time.Time `json:"valid_until" doc:"When the dry run gets too old to confirm. Null if it is already void."`
+	NeedsApproval    bool       `json:"needs_approval"`
+	Opens            *time.Time `json:"opens" doc:"The first opening of the minions that cannot start now."`
+	Closed           int        `json:"closed" doc:"How many minions cannot start now."`
+	ReferencePattern *string    `json:"reference_pattern" doc:"What the change reference must match."`
 }
 
 // RolloutMinion is one minion's part in a rollout.
@@ -108,8 +118,16 @@ func summaryOf(s rollout.Summary) RolloutSummary {
 		ConfirmedBy: optional(s.ConfirmedBy), ApprovedAt: utc(s.ApprovedAt), ApprovedBy: optional(s.ApprovedBy), FinishedAt: utc(s.FinishedAt), MinionCount: s.Total}
 }
 
+func outlookOf(r rollout.Rollout) *RolloutOutlook {
+	if r.Status != rollout.Planned {
+		return nil
+	}
+	o := r.Outlook
+	return &RolloutOutlook{utc(o.ValidUntil), o.NeedsApproval, utc(o.Opens), o.Closed, optional(o.ReferencePattern)}
+}
+
 func rolloutOf(r rollout.Rollout) Rollout {
-	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: optional(r.Digest),
+	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: optional(r.Digest), Outlook: outlookOf(r),
 		Timeline: each(r.Events, func(event rollout.Event) RolloutEvent {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
 		}),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 )
@@ -13,7 +14,10 @@ import (
 // RolloutFilter selects rollouts.
 type RolloutFilter struct {
 	Paging
-	NeedsMe bool `query:"needs_me" doc:"Only those that wait for something that you can do."`
+	NeedsMe bool   `query:"needs_me" doc:"Only those that wait for something that you can do."`
+	Open    bool   `query:"open" doc:"Only those that are unfinished, or have a minion that is not settled."`
+	Minion  string `query:"minion" doc:"Only those that include this minion."`
+	Master
 }
 
 // RolloutPath names a rollout.
@@ -62,7 +66,8 @@ func (a *API) registerRollouts() {
 		}
 	}
 	add(a, route{method: http.MethodGet, path: "/api/rollouts", id: "list-rollouts", summary: "List rollouts"}, a.listRollouts)
-	add(a, route{method: http.MethodPost, path: "/api/rollouts", id: "create-rollout", summary: "Start a dry run", status: http.StatusCreated}, a.createRollout)
+	add(a, route{method: http.MethodPost, path: "/api/rollouts", id: "create-rollout", summary: "Start a dry run", status: http.StatusCreated,
+		description: "It changes no minion. Get the rollout until its status is no longer `planning`, and read the plan in its minions' `changes`."}, a.createRollout)
 	add(a, route{method: http.MethodGet, path: "/api/rollouts/{id}", id: "get-rollout", summary: "Get a rollout"},
 		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*response[Rollout], error) {
 			return a.rolloutAfter(ctx, actor, in.ID, nil)
@@ -72,10 +77,9 @@ func (a *API) registerRollouts() {
 			id, err := rollouts.Replan(ctx, actor, in.ID)
 			return a.rolloutAfter(ctx, actor, id, err)
 		})
-	steer(a, route{method: http.MethodPost, path: "/apply", id: "apply-rollout", summary: "Confirm a plan", status: http.StatusAccepted},
-		func(ctx context.Context, actor permit.Actor, in rolloutInput[*Confirmation]) error {
-			return rollouts.Confirm(ctx, actor, in.ID, rollout.Confirmation(orZero(in.Body)))
-		})
+	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/apply", id: "apply-rollout", summary: "Confirm a plan", status: http.StatusAccepted,
+		description: "The plan is applied at once, after its approval, or in its window. It needs `change_reference` and `confirm_real_apply`. " +
+			"A refusal has the code `guard_refused`, and its `guards` names every guard that refused."}, a.applyRollout)
 	steer(a, post("approve", "Approve a confirmed plan"), func(ctx context.Context, actor permit.Actor, in rolloutInput[*Approval]) error {
 		return rollouts.Approve(ctx, actor, in.ID, orZero(in.Body).Digest)
 	})
@@ -117,7 +121,18 @@ func (a *API) registerRolloutPolicy() {
 }
 
 func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutFilter) (*response[RolloutList], error) {
-	query := rollout.Query{NeedsMe: in.NeedsMe, Page: in.page()}
+	query := rollout.Query{NeedsMe: in.NeedsMe, Open: in.Open, Page: in.page()}
+	if in.Minion != "" {
+		// The permission comes first, so that its lack is not mistaken for a missing minion.
+		if err := actor.Require(permit.ViewRollout); err != nil {
+			return nil, err
+		}
+		minion, err := a.console.Fleet.Get(ctx, actor, fleet.Name{Master: in.Master.Master, ID: in.Minion})
+		if err != nil {
+			return nil, err
+		}
+		query.MinionRef = minion.Ref
+	}
 	summaries, err := a.console.Rollouts.List(ctx, actor, query)
 	if err != nil {
 		return nil, err
@@ -128,25 +143,43 @@ func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutF
 
 func (a *API) createRollout(ctx context.Context, actor permit.Actor, in *struct {
 	Master
+	Repeatable
 	Body NewRollout
-}) (*response[Rollout], error) {
-	names := each(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
-	if in.Body.Search != "" {
-		if in.Body.MinionIDs != nil {
-			return nil, fault.New(fault.Invalid, "bad_selection", "Give minion_ids or a search, not both.")
+}) (*repeatableRollout, error) {
+	return a.once(ctx, actor, in.Repeatable, []any{"create", in.Master, in.Body}, func(claim idempotency.Claim) error {
+		names, err := a.minionsOf(ctx, actor, in.Master.Master, in.Body)
+		if err == nil {
+			_, err = a.console.Rollouts.CreateFrom(ctx, actor, rollout.Draft{Minions: names, Scope: in.Body.Scope}, claim)
 		}
-		minions, err := a.console.Fleet.List(ctx, actor, fleet.Query{Search: in.Body.Search, Patchable: true})
-		if err != nil {
-			return nil, err
-		}
-		for _, minion := range minions {
-			if in.Master.Master == "" || in.Master.Master == minion.Master {
-				names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
-			}
+		return err
+	})
+}
+
+func (a *API) minionsOf(ctx context.Context, actor permit.Actor, master string, draft NewRollout) ([]fleet.Name, error) {
+	names := each(draft.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: master, ID: id} })
+	if draft.Search == "" {
+		return names, nil
+	}
+	if draft.MinionIDs != nil {
+		return nil, fault.New(fault.Invalid, "bad_selection", "Give minion_ids or a search, not both.")
+	}
+	minions, err := a.console.Fleet.List(ctx, actor, fleet.Query{Search: draft.Search, Patchable: true})
+	for _, minion := range minions {
+		if master == "" || master == minion.Master {
+			names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
 		}
 	}
-	id, err := a.console.Rollouts.Create(ctx, actor, names, in.Body.Scope)
-	return a.rolloutAfter(ctx, actor, id, err)
+	return names, err
+}
+
+func (a *API) applyRollout(ctx context.Context, actor permit.Actor, in *struct {
+	RolloutPath
+	Repeatable
+	Body *Confirmation
+}) (*repeatableRollout, error) {
+	return a.once(ctx, actor, in.Repeatable, []any{"apply", in.ID, in.Body}, func(claim idempotency.Claim) error {
+		return a.console.Rollouts.ConfirmAnd(ctx, actor, in.ID, rollout.Confirmation(orZero(in.Body)), claim)
+	})
 }
 
 // rolloutAfter answers with a rollout as it stands after an action, or with the action's error.

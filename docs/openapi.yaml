@@ -1,0 +1,9329 @@
+components:
+  responses:
+    Conflict:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: The present state forbids it, or several masters know the id.
+    Failure:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: Any other failure, such as 502 when Salt fails, or 503 when Salt or the database is away.
+    Forbidden:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: A permission is lacking, or the request came from another site.
+    NotFound:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: It does not exist, or you may not view it.
+    RequestEntityTooLarge:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: The body, or a list in it, is over its limit.
+    RequestTimeout:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: The body arrived too slowly.
+    TooManyRequests:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: There have been too many wrong passwords.
+    Unauthorized:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: No valid token or session was sent.
+    UnprocessableEntity:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: The request is malformed, or a value in it is refused.
+  schemas:
+    Account:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        disabled:
+          type: boolean
+        display_name:
+          type: string
+        id:
+          type: string
+        issuer:
+          description: Null for a local account.
+          type:
+            - string
+            - "null"
+        must_change_pw:
+          type: boolean
+        roles:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        signed_in_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        subject:
+          type:
+            - string
+            - "null"
+        username:
+          type: string
+      required:
+        - id
+        - username
+        - display_name
+        - issuer
+        - subject
+        - roles
+        - disabled
+        - must_change_pw
+        - created_at
+        - signed_in_at
+      type: object
+    AccountChange:
+      additionalProperties: false
+      properties:
+        disabled:
+          type: boolean
+        display_name:
+          type: string
+        roles:
+          items:
+            type: string
+          maxItems: 1000
+          type: array
+      type: object
+    AccountList:
+      additionalProperties: false
+      properties:
+        total:
+          format: int64
+          type: integer
+        users:
+          items:
+            $ref: "#/components/schemas/Account"
+          type:
+            - array
+            - "null"
+      required:
+        - total
+        - users
+      type: object
+    Approval:
+      additionalProperties: false
+      properties:
+        digest:
+          type: string
+      type: object
+    AuditCheckBody:
+      additionalProperties: false
+      properties:
+        head:
+          description: An earlier head, which the chain must still hold.
+          type: string
+      type: object
+    AuditEntry:
+      additionalProperties: false
+      properties:
+        action:
+          type: string
+        address:
+          type:
+            - string
+            - "null"
+        args_json:
+          additionalProperties: {}
+          type: object
+        at:
+          format: date-time
+          type: string
+        change_reference:
+          type:
+            - string
+            - "null"
+        decision:
+          description: deny if it was refused or failed.
+          enum:
+            - allow
+            - deny
+          type: string
+        duration_ms:
+          format: int64
+          type: integer
+        id:
+          format: int64
+          type: integer
+        master:
+          type:
+            - string
+            - "null"
+        message:
+          type: string
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        outcome:
+          description: open is still running; interrupted has no outcome and nothing working on it.
+          enum:
+            - succeeded
+            - failed
+            - refused
+            - unknown
+            - open
+            - interrupted
+          type: string
+        resource:
+          type: string
+        result_code:
+          format: int64
+          type: integer
+        salt_jid:
+          type:
+            - string
+            - "null"
+        user_id:
+          type: string
+        username:
+          type: string
+        via:
+          type: string
+      required:
+        - id
+        - at
+        - user_id
+        - username
+        - via
+        - address
+        - action
+        - resource
+        - master
+        - minions
+        - args_json
+        - salt_jid
+        - change_reference
+        - decision
+        - outcome
+        - message
+        - result_code
+        - duration_ms
+      type: object
+    AuditList:
+      additionalProperties: false
+      properties:
+        entries:
+          items:
+            $ref: "#/components/schemas/AuditEntry"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - entries
+      type: object
+    AuditProblem:
+      additionalProperties: false
+      properties:
+        kind:
+          enum:
+            - edited
+            - removed
+            - reordered
+            - inserted
+            - head_missing
+          type: string
+        message:
+          type: string
+        record:
+          description: The id of the row at or just after the damage, or 0.
+          format: int64
+          type: integer
+      required:
+        - kind
+        - record
+        - message
+      type: object
+    AuditReport:
+      additionalProperties: false
+      properties:
+        head:
+          type: string
+        intact:
+          type: boolean
+        problem_count:
+          format: int64
+          type: integer
+        problems:
+          description: The first 100.
+          items:
+            $ref: "#/components/schemas/AuditProblem"
+          type:
+            - array
+            - "null"
+        records:
+          format: int64
+          type: integer
+      required:
+        - intact
+        - records
+        - head
+        - problem_count
+        - problems
+      type: object
+    CadenceChange:
+      additionalProperties: false
+      properties:
+        interval_seconds:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: By poller name. Pollers that are left out keep theirs.
+          type: object
+      required:
+        - interval_seconds
+      type: object
+    CallDraft:
+      additionalProperties: false
+      properties:
+        args:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        client:
+          enum:
+            - local
+            - runner
+            - wheel
+          type: string
+        format:
+          description: The format of text, if it is not to be detected.
+          type: string
+        fun:
+          type: string
+        kwargs:
+          additionalProperties: {}
+          type: object
+        target:
+          description: For the type list, ids separated by commas. It also serves a text that names no target.
+          type: string
+        target_type:
+          description: glob by default.
+          type: string
+        text:
+          description: Calls in any format, in place of fun, args, kwargs and client.
+          type: string
+      type: object
+    CallPreview:
+      additionalProperties: false
+      properties:
+        calls:
+          items:
+            $ref: "#/components/schemas/CallReview"
+          type:
+            - array
+            - "null"
+        format:
+          type:
+            - string
+            - "null"
+        formats:
+          items:
+            $ref: "#/components/schemas/CallWritten"
+          type:
+            - array
+            - "null"
+        notes:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - format
+        - notes
+        - calls
+        - formats
+      type: object
+    CallRequest:
+      additionalProperties: false
+      properties:
+        args:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        call:
+          description: Which of several calls in text, from 1.
+          format: int64
+          minimum: 1
+          type: integer
+        client:
+          enum:
+            - local
+            - runner
+            - wheel
+          type: string
+        confirmation:
+          description: From the call's preview. A raw call needs it, and it works once.
+          maxLength: 200
+          type: string
+        format:
+          description: The format of text, if it is not to be detected.
+          type: string
+        fun:
+          type: string
+        kwargs:
+          additionalProperties: {}
+          type: object
+        target:
+          description: For the type list, ids separated by commas. It also serves a text that names no target.
+          type: string
+        target_type:
+          description: glob by default.
+          type: string
+        text:
+          description: Calls in any format, in place of fun, args, kwargs and client.
+          type: string
+      type: object
+    CallReview:
+      additionalProperties: false
+      properties:
+        allowed:
+          type: boolean
+        args:
+          items: {}
+          type:
+            - array
+            - "null"
+        client:
+          type: string
+        confirmation:
+          type:
+            - string
+            - "null"
+        fun:
+          type: string
+        kwargs:
+          additionalProperties: {}
+          type: object
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        offline:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        options:
+          additionalProperties: {}
+          type: object
+        raw:
+          type: boolean
+        refusal:
+          $ref: "#/components/schemas/Error"
+        undecided:
+          description: Minions whose grains the master lacks. A raw call leaves them out.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - client
+        - fun
+        - args
+        - kwargs
+        - options
+        - minions
+        - offline
+        - undecided
+        - raw
+        - allowed
+        - confirmation
+      type: object
+    CallWritten:
+      additionalProperties: false
+      properties:
+        format:
+          type: string
+        notes:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reason:
+          type:
+            - string
+            - "null"
+        text:
+          type:
+            - string
+            - "null"
+      required:
+        - format
+        - text
+        - reason
+        - notes
+      type: object
+    CandidateVersion:
+      additionalProperties: false
+      properties:
+        advisories:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        cves:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        minions:
+          format: int64
+          type: integer
+        scheme:
+          enum:
+            - deb
+            - rpm
+          type: string
+        security:
+          type: boolean
+        version:
+          type: string
+      required:
+        - version
+        - scheme
+        - minions
+        - security
+        - advisories
+        - cves
+      type: object
+    Change:
+      additionalProperties: false
+      properties:
+        new:
+          type: string
+        old:
+          type: string
+        package:
+          type: string
+      required:
+        - package
+        - old
+        - new
+      type: object
+    Confirmation:
+      additionalProperties: false
+      properties:
+        allow_more_than_eight_minions:
+          type: boolean
+        change_reference:
+          type: string
+        confirm_real_apply:
+          type: boolean
+        options:
+          $ref: "#/components/schemas/Options"
+      type: object
+    CreatedAccount:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        disabled:
+          type: boolean
+        display_name:
+          type: string
+        id:
+          type: string
+        issuer:
+          description: Null for a local account.
+          type:
+            - string
+            - "null"
+        must_change_pw:
+          type: boolean
+        roles:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        signed_in_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        subject:
+          type:
+            - string
+            - "null"
+        temporary_password:
+          description: Null if the request chose the password.
+          type:
+            - string
+            - "null"
+        username:
+          type: string
+      required:
+        - id
+        - username
+        - display_name
+        - issuer
+        - subject
+        - roles
+        - disabled
+        - must_change_pw
+        - created_at
+        - signed_in_at
+        - temporary_password
+      type: object
+    CreatedToken:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        expires_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        name:
+          type: string
+        permissions:
+          description: Null if it holds whatever its owner does.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        token:
+          type: string
+        used_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - token
+        - id
+        - name
+        - permissions
+        - created_at
+        - expires_at
+        - used_at
+      type: object
+    Credentials:
+      additionalProperties: false
+      properties:
+        password:
+          maxLength: 1024
+          type: string
+        username:
+          maxLength: 1024
+          type: string
+      required:
+        - username
+        - password
+      type: object
+    Delivery:
+      additionalProperties: false
+      properties:
+        attempts:
+          format: int64
+          type: integer
+        created_at:
+          format: date-time
+          type: string
+        destination_id:
+          type: string
+        error:
+          type:
+            - string
+            - "null"
+        id:
+          type: string
+        kind:
+          type: string
+        next_attempt_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        state:
+          enum:
+            - waiting
+            - delivered
+            - failed
+          type: string
+        title:
+          description: Null unless you may view every minion.
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - destination_id
+        - kind
+        - title
+        - state
+        - attempts
+        - error
+        - created_at
+        - next_attempt_at
+      type: object
+    DeliveryList:
+      additionalProperties: false
+      properties:
+        deliveries:
+          items:
+            $ref: "#/components/schemas/Delivery"
+          type:
+            - array
+            - "null"
+      required:
+        - deliveries
+      type: object
+    Destination:
+      additionalProperties: false
+      properties:
+        channel:
+          enum:
+            - mail
+            - webhook
+            - slack
+          type: string
+        id:
+          type: string
+        kinds:
+          items:
+            enum:
+              - approval_needed
+              - starting_soon
+              - paused
+              - finished
+              - pending_keys
+              - exemption_requested
+              - exemption_expiring
+            type: string
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        settings:
+          $ref: "#/components/schemas/DestinationSettings"
+      required:
+        - id
+        - name
+        - channel
+        - kinds
+      type: object
+    DestinationDraft:
+      additionalProperties: false
+      properties:
+        channel:
+          enum:
+            - mail
+            - webhook
+            - slack
+          type: string
+        kinds:
+          items:
+            enum:
+              - approval_needed
+              - starting_soon
+              - paused
+              - finished
+              - pending_keys
+              - exemption_requested
+              - exemption_expiring
+            type: string
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        secrets:
+          $ref: "#/components/schemas/DestinationSecrets"
+          description: In an update, one that is left out is kept.
+        settings:
+          $ref: "#/components/schemas/DestinationSettings"
+      required:
+        - name
+        - channel
+        - kinds
+      type: object
+    DestinationList:
+      additionalProperties: false
+      properties:
+        destinations:
+          items:
+            $ref: "#/components/schemas/Destination"
+          type:
+            - array
+            - "null"
+      required:
+        - destinations
+      type: object
+    DestinationSecrets:
+      additionalProperties: false
+      properties:
+        password:
+          type: string
+          writeOnly: true
+        signing_secret:
+          type: string
+          writeOnly: true
+        url:
+          type: string
+          writeOnly: true
+      type: object
+    DestinationSettings:
+      additionalProperties: false
+      properties:
+        allow_http:
+          description: Permits a webhook URL without TLS.
+          type: boolean
+        ca:
+          description: PEM certificates to trust instead of the system's.
+          type: string
+        from:
+          type: string
+        host:
+          description: The mail server. For a webhook it is taken from the URL.
+          type: string
+        port:
+          description: "Default: 587 for starttls, 465 for tls, 25 for none."
+          format: int64
+          type: integer
+        security:
+          description: starttls (the default), tls or none.
+          type: string
+        to:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        username:
+          type: string
+      type: object
+    EffectivePermissions:
+      additionalProperties: false
+      properties:
+        rights:
+          items:
+            $ref: "#/components/schemas/EffectiveRight"
+          type:
+            - array
+            - "null"
+      required:
+        - rights
+      type: object
+    EffectiveRight:
+      additionalProperties: false
+      properties:
+        globs:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        matches:
+          $ref: "#/components/schemas/PermissionMatches"
+        meaning:
+          type: string
+        right:
+          type: string
+        roles:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - right
+        - meaning
+        - globs
+        - roles
+      type: object
+    Error:
+      additionalProperties: false
+      properties:
+        code:
+          description: A stable name for the cause.
+          type: string
+        detail:
+          description: A sentence; or, for a malformed request, a list of {loc, msg, type}.
+        guards:
+          description: Every guard that refused an apply.
+          items:
+            $ref: "#/components/schemas/Guard"
+          type:
+            - array
+            - "null"
+      required:
+        - detail
+        - code
+      type: object
+    Exclusion:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        group:
+          type: string
+        id:
+          format: int64
+          type: integer
+        master:
+          type: string
+        minion:
+          type: string
+        pattern:
+          description: A shell glob for a package's name, name:arch or source package.
+          type: string
+        reason:
+          type: string
+      required:
+        - id
+        - created_by
+        - created_at
+        - pattern
+        - reason
+      type: object
+    ExclusionID:
+      additionalProperties: false
+      properties:
+        id:
+          format: int64
+          type: integer
+      required:
+        - id
+      type: object
+    ExclusionList:
+      additionalProperties: false
+      properties:
+        exclusions:
+          items:
+            $ref: "#/components/schemas/Exclusion"
+          type:
+            - array
+            - "null"
+      required:
+        - exclusions
+      type: object
+    Freeze:
+      additionalProperties: false
+      properties:
+        deleted_group_ids:
+          description: Groups that were deleted. It still binds their last members.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        everyone:
+          type: boolean
+        from:
+          format: date-time
+          type: string
+        group_ids:
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        id:
+          format: int64
+          type: integer
+        reason:
+          type: string
+        until:
+          format: date-time
+          type: string
+      required:
+        - id
+        - reason
+        - from
+        - until
+        - everyone
+        - group_ids
+        - deleted_group_ids
+      type: object
+    FreezeDraft:
+      additionalProperties: false
+      properties:
+        everyone:
+          type: boolean
+        from:
+          description: An RFC 3339 time, or one such as 2027-12-20T18:00 on the clocks of zone.
+          type: string
+        group_ids:
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        reason:
+          type: string
+        until:
+          type: string
+        zone:
+          type: string
+      required:
+        - reason
+        - from
+        - until
+      type: object
+    FreezeList:
+      additionalProperties: false
+      properties:
+        freezes:
+          items:
+            $ref: "#/components/schemas/Freeze"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - freezes
+      type: object
+    Group:
+      additionalProperties: false
+      properties:
+        id:
+          format: int64
+          type: integer
+        kind:
+          enum:
+            - search
+            - list
+          type: string
+        member_count:
+          description: The members themselves are at /api/minions?q=group:NAME.
+          format: int64
+          type: integer
+        minion_ids:
+          description: The ids of a list.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        search:
+          type:
+            - string
+            - "null"
+        unknown_ids:
+          description: Listed ids that no master knows. They join when their keys appear.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - id
+        - name
+        - kind
+        - search
+        - minion_ids
+        - unknown_ids
+        - member_count
+      type: object
+    GroupDraft:
+      additionalProperties: false
+      properties:
+        list:
+          description: Ids as pasted text.
+          type: string
+        minion_ids:
+          description: Exact ids.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        search:
+          type: string
+      required:
+        - name
+      type: object
+    GroupList:
+      additionalProperties: false
+      properties:
+        groups:
+          items:
+            $ref: "#/components/schemas/Group"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - groups
+      type: object
+    Guard:
+      additionalProperties: false
+      properties:
+        guard:
+          type: string
+        message:
+          type: string
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - guard
+        - message
+        - minions
+      type: object
+    InstalledPackage:
+      additionalProperties: false
+      properties:
+        arch:
+          type: string
+        name:
+          type: string
+        source:
+          type: string
+        version:
+          type: string
+      required:
+        - name
+        - arch
+        - version
+        - source
+      type: object
+    InstalledVersion:
+      additionalProperties: false
+      properties:
+        minions:
+          format: int64
+          type: integer
+        scheme:
+          enum:
+            - deb
+            - rpm
+          type: string
+        version:
+          type: string
+      required:
+        - version
+        - scheme
+        - minions
+      type: object
+    Job:
+      additionalProperties: false
+      properties:
+        dry_run:
+          type: boolean
+        function:
+          description: A runner's or wheel's starts with its client, as in Salt.
+          type: string
+        jid:
+          type: string
+        master:
+          type: string
+        origin:
+          enum:
+            - run
+            - salt
+            - routine
+          type: string
+        outcome:
+          enum:
+            - running
+            - failed
+            - unknown
+            - succeeded
+            - untracked
+          type: string
+        start_time:
+          description: UTC, as Salt writes it.
+          type:
+            - string
+            - "null"
+        started_at:
+          format: date-time
+          type: string
+        status:
+          description: "Complete does not mean succeeded: see outcome."
+          enum:
+            - running
+            - complete
+          type: string
+        target:
+          type: string
+        target_type:
+          type:
+            - string
+            - "null"
+        user:
+          type:
+            - string
+            - "null"
+      required:
+        - jid
+        - master
+        - function
+        - target
+        - target_type
+        - user
+        - start_time
+        - started_at
+        - status
+        - outcome
+        - origin
+        - dry_run
+      type: object
+    JobActivity:
+      additionalProperties: false
+      properties:
+        active_known:
+          description: The last catch-up poll of every master succeeded.
+          type: boolean
+        buckets:
+          items:
+            $ref: "#/components/schemas/JobHour"
+          type:
+            - array
+            - "null"
+        hours:
+          format: int64
+          type: integer
+        last_polled_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        running:
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+      required:
+        - hours
+        - buckets
+        - total
+        - running
+        - last_polled_at
+        - active_known
+      type: object
+    JobCall:
+      additionalProperties: false
+      properties:
+        master:
+          type: string
+        text:
+          description: For the text of POST /api/run. Secrets in it are redacted.
+          type: string
+      required:
+        - master
+        - text
+      type: object
+    JobCounts:
+      additionalProperties: false
+      properties:
+        by_outcome:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: One that is absent is 0.
+          type: object
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - by_outcome
+      type: object
+    JobDetail:
+      additionalProperties: false
+      properties:
+        arguments:
+          items: {}
+          type:
+            - array
+            - "null"
+        dry_run:
+          type: boolean
+        function:
+          description: A runner's or wheel's starts with its client, as in Salt.
+          type: string
+        jid:
+          type: string
+        kwargs:
+          additionalProperties: {}
+          type: object
+        master:
+          type: string
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        missing:
+          description: The minions that have not returned.
+          items:
+            $ref: "#/components/schemas/JobUnreturned"
+          type:
+            - array
+            - "null"
+        origin:
+          enum:
+            - run
+            - salt
+            - routine
+          type: string
+        outcome:
+          enum:
+            - running
+            - failed
+            - unknown
+            - succeeded
+            - untracked
+          type: string
+        results:
+          description: Failures first. A minion that has not returned has none.
+          items:
+            $ref: "#/components/schemas/JobResult"
+          type:
+            - array
+            - "null"
+        start_time:
+          description: UTC, as Salt writes it.
+          type:
+            - string
+            - "null"
+        started_at:
+          format: date-time
+          type: string
+        status:
+          description: "Complete does not mean succeeded: see outcome."
+          enum:
+            - running
+            - complete
+          type: string
+        target:
+          type: string
+        target_type:
+          type:
+            - string
+            - "null"
+        user:
+          type:
+            - string
+            - "null"
+      required:
+        - arguments
+        - kwargs
+        - minions
+        - results
+        - missing
+        - jid
+        - master
+        - function
+        - target
+        - target_type
+        - user
+        - start_time
+        - started_at
+        - status
+        - outcome
+        - origin
+        - dry_run
+      type: object
+    JobHour:
+      additionalProperties: false
+      properties:
+        count:
+          format: int64
+          type: integer
+        hour_start:
+          format: date-time
+          type: string
+      required:
+        - hour_start
+        - count
+      type: object
+    JobList:
+      additionalProperties: false
+      properties:
+        active_known:
+          description: The last catch-up poll of every master succeeded.
+          type: boolean
+        jobs:
+          items:
+            $ref: "#/components/schemas/Job"
+          type:
+            - array
+            - "null"
+        last_polled_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        total:
+          description: The number returned.
+          format: int64
+          type: integer
+      required:
+        - total
+        - jobs
+        - last_polled_at
+        - active_known
+      type: object
+    JobResult:
+      additionalProperties: false
+      properties:
+        confirmed:
+          description: The return is in the master's record, and not only in an event.
+          type: boolean
+        message:
+          type:
+            - string
+            - "null"
+        minion:
+          type: string
+        outcome:
+          enum:
+            - running
+            - failed
+            - unknown
+            - succeeded
+          type: string
+        retcode:
+          format: int64
+          type:
+            - integer
+            - "null"
+        return_value: {}
+        success:
+          description: False for any failure, even one that Salt called a success.
+          type:
+            - boolean
+            - "null"
+        withheld:
+          description: Why return_value is missing or incomplete.
+          type:
+            - string
+            - "null"
+      required:
+        - success
+        - retcode
+        - return_value
+        - withheld
+        - confirmed
+        - minion
+        - outcome
+        - message
+      type: object
+    JobRetention:
+      additionalProperties: false
+      properties:
+        days:
+          description: For a job, with each minion's status and state counts.
+          format: int64
+          type: integer
+        output_days:
+          description: For what the minions returned.
+          format: int64
+          type: integer
+      required:
+        - days
+        - output_days
+      type: object
+    JobUnreturned:
+      additionalProperties: false
+      properties:
+        message:
+          type:
+            - string
+            - "null"
+        minion:
+          type: string
+        outcome:
+          enum:
+            - running
+            - failed
+            - unknown
+            - succeeded
+          type: string
+      required:
+        - minion
+        - outcome
+        - message
+      type: object
+    Key:
+      additionalProperties: false
+      properties:
+        also_in:
+          description: The other buckets that hold a key for this id.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        fingerprint:
+          type: string
+        first_seen_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        master:
+          type: string
+        previous_fingerprint:
+          description: Set if the id had another key before this one.
+          type:
+            - string
+            - "null"
+        status:
+          enum:
+            - accepted
+            - pending
+            - rejected
+            - denied
+          type: string
+      required:
+        - id
+        - master
+        - status
+        - fingerprint
+        - first_seen_at
+        - previous_fingerprint
+        - also_in
+      type: object
+    KeyBulkAction:
+      additionalProperties: false
+      properties:
+        action:
+          enum:
+            - accept
+            - reject
+            - delete
+          type: string
+        confirm_count:
+          description: To delete, this must be the number of keys.
+          format: int64
+          type: integer
+        keys:
+          items:
+            $ref: "#/components/schemas/KeyChoice"
+          type:
+            - array
+            - "null"
+      required:
+        - action
+        - keys
+      type: object
+    KeyChoice:
+      additionalProperties: false
+      properties:
+        bucket:
+          enum:
+            - accepted
+            - pending
+            - rejected
+            - denied
+          type: string
+        fingerprint:
+          type: string
+        id:
+          type: string
+        master:
+          type: string
+      required:
+        - id
+      type: object
+    KeyList:
+      additionalProperties: false
+      properties:
+        keys:
+          items:
+            $ref: "#/components/schemas/Key"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - keys
+      type: object
+    KeyReplacementBody:
+      additionalProperties: false
+      properties:
+        fingerprint:
+          description: The denied key, to accept.
+          minLength: 1
+          type: string
+        replaces:
+          description: The accepted key, to overwrite.
+          minLength: 1
+          type: string
+      required:
+        - fingerprint
+        - replaces
+      type: object
+    KeyResult:
+      additionalProperties: false
+      properties:
+        bucket:
+          description: Where the key was.
+          type:
+            - string
+            - "null"
+        code:
+          type:
+            - string
+            - "null"
+        detail:
+          type:
+            - string
+            - "null"
+        fingerprint:
+          type:
+            - string
+            - "null"
+        id:
+          type: string
+        master:
+          type:
+            - string
+            - "null"
+        outcome:
+          enum:
+            - succeeded
+            - refused
+            - failed
+            - unknown
+          type: string
+      required:
+        - id
+        - master
+        - bucket
+        - fingerprint
+        - outcome
+        - code
+        - detail
+      type: object
+    KeyResults:
+      additionalProperties: false
+      properties:
+        results:
+          items:
+            $ref: "#/components/schemas/KeyResult"
+          type:
+            - array
+            - "null"
+        succeeded:
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - succeeded
+        - results
+      type: object
+    LastGood:
+      additionalProperties: false
+      properties:
+        half_configured:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        held:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        held_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        kept_back:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        kept_back_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        last_upgrade_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        lists_updated_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        needs_attention:
+          type:
+            - boolean
+            - "null"
+        oldest_pending_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        patching_needed:
+          type:
+            - boolean
+            - "null"
+        pending_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        pending_upgrades:
+          additionalProperties:
+            type: string
+          description: Package to new version.
+          type: object
+        reboot_reasons:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reboot_required:
+          type:
+            - boolean
+            - "null"
+        scanned_at:
+          format: date-time
+          type: string
+        security_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        stale_lists:
+          description: The package lists are too old to prove that nothing is pending.
+          type:
+            - boolean
+            - "null"
+        stale_services:
+          description: Null if the host cannot tell.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        updates:
+          items:
+            $ref: "#/components/schemas/Update"
+          type:
+            - array
+            - "null"
+      required:
+        - scanned_at
+        - pending_upgrades
+        - kept_back
+        - held
+        - half_configured
+        - reboot_reasons
+        - stale_services
+        - updates
+        - pending_count
+        - security_count
+        - reboot_required
+        - patching_needed
+        - needs_attention
+        - kept_back_count
+        - held_count
+        - oldest_pending_at
+        - last_upgrade_at
+        - lists_updated_at
+        - stale_lists
+      type: object
+    MasterHealth:
+      additionalProperties: false
+      properties:
+        events_connected_since:
+          format: date-time
+          type:
+            - string
+            - "null"
+        events_error:
+          type:
+            - string
+            - "null"
+        name:
+          type: string
+        pollers:
+          items:
+            $ref: "#/components/schemas/PollerRun"
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - events_connected_since
+        - events_error
+        - pollers
+      type: object
+    Minion:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        ip:
+          type:
+            - string
+            - "null"
+        is_stale:
+          type: boolean
+        last_refreshed_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        last_seen_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        master:
+          type: string
+        os:
+          type:
+            - string
+            - "null"
+        os_family:
+          type:
+            - string
+            - "null"
+        osrelease:
+          type:
+            - string
+            - "null"
+        saltversion:
+          type:
+            - string
+            - "null"
+        status:
+          enum:
+            - online
+            - offline
+            - pending
+            - rejected
+            - denied
+          type: string
+      required:
+        - id
+        - master
+        - ip
+        - status
+        - os
+        - os_family
+        - osrelease
+        - saltversion
+        - last_seen_at
+        - last_refreshed_at
+        - is_stale
+      type: object
+    MinionCounts:
+      additionalProperties: false
+      properties:
+        by_need:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: By the values of the need filter. One that is absent is 0, and a minion can have several.
+          type: object
+        by_status:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: By the values of the status filter. One that is absent is 0.
+          type: object
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - by_status
+        - by_need
+      type: object
+    MinionDetail:
+      additionalProperties: false
+      properties:
+        grains: {}
+        id:
+          type: string
+        ip:
+          type:
+            - string
+            - "null"
+        is_stale:
+          type: boolean
+        last_refreshed_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        last_seen_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        master:
+          type: string
+        os:
+          type:
+            - string
+            - "null"
+        os_family:
+          type:
+            - string
+            - "null"
+        osrelease:
+          type:
+            - string
+            - "null"
+        saltversion:
+          type:
+            - string
+            - "null"
+        status:
+          enum:
+            - online
+            - offline
+            - pending
+            - rejected
+            - denied
+          type: string
+      required:
+        - grains
+        - id
+        - master
+        - ip
+        - status
+        - os
+        - os_family
+        - osrelease
+        - saltversion
+        - last_seen_at
+        - last_refreshed_at
+        - is_stale
+      type: object
+    MinionInventory:
+      additionalProperties: false
+      properties:
+        error:
+          description: Why the packages could not be read since.
+          type:
+            - string
+            - "null"
+        failure_kind:
+          type:
+            - string
+            - "null"
+        failure_text:
+          type:
+            - string
+            - "null"
+        id:
+          type: string
+        master:
+          type: string
+        needs_setup:
+          type: boolean
+        packages:
+          items:
+            $ref: "#/components/schemas/InstalledPackage"
+          type:
+            - array
+            - "null"
+        read_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        scan:
+          enum:
+            - ok
+            - stale
+            - failed
+            - unsupported
+            - unknown
+          type: string
+        scanned_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - read_at
+        - error
+        - packages
+        - id
+        - master
+        - scan
+        - scanned_at
+        - failure_kind
+        - failure_text
+        - needs_setup
+      type: object
+    MinionList:
+      additionalProperties: false
+      properties:
+        is_stale:
+          type: boolean
+        last_refreshed_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        minions:
+          items:
+            $ref: "#/components/schemas/Minion"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - minions
+        - last_refreshed_at
+        - is_stale
+      type: object
+    NewAccount:
+      additionalProperties: false
+      properties:
+        display_name:
+          type: string
+        password:
+          description: Without it, one is generated and returned.
+          type: string
+        roles:
+          items:
+            type: string
+          maxItems: 1000
+          type:
+            - array
+            - "null"
+        username:
+          maxLength: 128
+          type: string
+      required:
+        - username
+      type: object
+    NewExclusion:
+      additionalProperties: false
+      properties:
+        group:
+          type: string
+        master:
+          type: string
+        minion:
+          type: string
+        pattern:
+          description: A shell glob for a package's name, name:arch or source package.
+          type: string
+        reason:
+          type: string
+      required:
+        - pattern
+        - reason
+      type: object
+    NewRole:
+      additionalProperties: false
+      properties:
+        description:
+          type: string
+        name:
+          maxLength: 64
+          type: string
+        permissions:
+          description: Each is verb:resource:glob, such as view:minion:web-*.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - permissions
+      type: object
+    NewRollout:
+      additionalProperties: false
+      properties:
+        full_upgrade:
+          type: boolean
+        minion_ids:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        packages:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reboot_only:
+          type: boolean
+        search:
+          description: "In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl."
+          type: string
+        security_only:
+          type: boolean
+      type: object
+    NewSavedCommand:
+      additionalProperties: false
+      properties:
+        args:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        client:
+          enum:
+            - local
+            - runner
+            - wheel
+          type: string
+        format:
+          description: The format of text, if it is not to be detected.
+          type: string
+        fun:
+          type: string
+        kwargs:
+          additionalProperties: {}
+          type: object
+        name:
+          type: string
+        shared:
+          type: boolean
+        target:
+          description: For the type list, ids separated by commas. It also serves a text that names no target.
+          type: string
+        target_type:
+          description: glob by default.
+          type: string
+        text:
+          description: Calls in any format, in place of fun, args, kwargs and client.
+          type: string
+      required:
+        - name
+      type: object
+    NewToken:
+      additionalProperties: false
+      properties:
+        expires_in_days:
+          format: int64
+          maximum: 366
+          minimum: 1
+          type: integer
+        name:
+          type: string
+        permissions:
+          description: verb:resource:glob. Without it, the token holds whatever the caller does.
+          items:
+            type: string
+          minItems: 1
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - expires_in_days
+      type: object
+    Onboarding:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        id:
+          format: int64
+          type: integer
+        master:
+          type: string
+        name:
+          type: string
+        notes:
+          description: How the file was read.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        size:
+          description: How many hosts the list names.
+          format: int64
+          type: integer
+      required:
+        - id
+        - master
+        - name
+        - created_by
+        - created_at
+        - size
+        - notes
+      type: object
+    OnboardingAcceptanceBody:
+      additionalProperties: false
+      properties:
+        token:
+          description: The token of the verified or the all offer.
+          type: string
+      required:
+        - token
+      type: object
+    OnboardingHost:
+      additionalProperties: false
+      properties:
+        detail:
+          type:
+            - string
+            - "null"
+        expected_fingerprint:
+          type:
+            - string
+            - "null"
+        id:
+          type: string
+        key:
+          $ref: "#/components/schemas/Key"
+        line:
+          description: 0 for an unexpected key.
+          format: int64
+          type: integer
+        outcome:
+          description: How the last try to accept it from this list ended.
+          type:
+            - string
+            - "null"
+        resembles:
+          description: An id that differs only in case or domain.
+          type:
+            - string
+            - "null"
+        stage:
+          description: "Once accepted: waiting, answered, needs_setup, setting_up, scanned or scan_failed."
+          type:
+            - string
+            - "null"
+        stage_detail:
+          type:
+            - string
+            - "null"
+        verdict:
+          enum:
+            - wrong_fingerprint
+            - blocked
+            - unexpected
+            - unverified
+            - match
+            - not_seen
+            - accepted
+          type: string
+      required:
+        - id
+        - line
+        - verdict
+        - expected_fingerprint
+        - resembles
+        - outcome
+        - detail
+        - stage
+        - stage_detail
+      type: object
+    OnboardingList:
+      additionalProperties: false
+      properties:
+        onboardings:
+          items:
+            $ref: "#/components/schemas/Onboarding"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - onboardings
+      type: object
+    OnboardingOffer:
+      additionalProperties: false
+      properties:
+        count:
+          format: int64
+          type: integer
+        token:
+          type:
+            - string
+            - "null"
+      required:
+        - count
+        - token
+      type: object
+    OnboardingReview:
+      additionalProperties: false
+      properties:
+        all:
+          $ref: "#/components/schemas/OnboardingOffer"
+          description: The verified keys and those that match by id alone.
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        hosts:
+          items:
+            $ref: "#/components/schemas/OnboardingHost"
+          type:
+            - array
+            - "null"
+        id:
+          format: int64
+          type: integer
+        master:
+          type: string
+        name:
+          type: string
+        notes:
+          description: How the file was read.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        size:
+          description: How many hosts the list names.
+          format: int64
+          type: integer
+        stages:
+          additionalProperties:
+            format: int64
+            type: integer
+          type: object
+        total:
+          description: How many hosts pass the filters.
+          format: int64
+          type: integer
+        verdicts:
+          additionalProperties:
+            format: int64
+            type: integer
+          type: object
+        verified:
+          $ref: "#/components/schemas/OnboardingOffer"
+          description: The keys whose id and fingerprint match.
+      required:
+        - verdicts
+        - stages
+        - verified
+        - all
+        - total
+        - hosts
+        - id
+        - master
+        - name
+        - created_by
+        - created_at
+        - size
+        - notes
+      type: object
+    OnboardingSetup:
+      additionalProperties: false
+      properties:
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - minions
+      type: object
+    Options:
+      additionalProperties: false
+      properties:
+        canary:
+          description: "How many minions go first, alone. Default: 1 for more than eight minions, else 0."
+          format: int64
+          type: integer
+        drain_hook:
+          description: The state patch.hooks.NAME to run first.
+          type: string
+        failure_budget:
+          description: "How many may fail before the rollout pauses. Default: 5 percent of the minions."
+          format: int64
+          type: integer
+        health_hook:
+          description: The state that must pass after the updates and any reboot.
+          type: string
+        max_in_flight:
+          description: "The most minions worked on at once. Default: 50."
+          format: int64
+          type: integer
+        override_reason:
+          description: Why windows and freezes are ignored. It needs override:patch.
+          type: string
+        reboot:
+          enum:
+            - never
+            - if_needed
+            - always
+          type: string
+        reboot_timeout_minutes:
+          description: "Default: 15."
+          format: int64
+          type: integer
+        soak_minutes:
+          description: The wait after the canary.
+          format: int64
+          type: integer
+        spread_grain:
+          description: A grain that names a cluster; a:b reaches a nested one.
+          type: string
+        spread_limit:
+          description: "The most minions with one value of that grain worked on at once. Default: 1."
+          format: int64
+          type: integer
+        undrain_hook:
+          description: The state to run last.
+          type: string
+        wave_percent:
+          description: "Default: 25 for more than eight minions, else 100."
+          format: int64
+          type: integer
+        wave_size:
+          description: Minions in a wave. Give this or wave_percent.
+          format: int64
+          type: integer
+        window_id:
+          description: A window to wait for, besides those that bind the minions.
+          format: int64
+          type: integer
+      type: object
+    PackageDetail:
+      additionalProperties: false
+      properties:
+        candidates:
+          items:
+            $ref: "#/components/schemas/CandidateVersion"
+          type:
+            - array
+            - "null"
+        epoch_ignored:
+          type: boolean
+        installed:
+          items:
+            $ref: "#/components/schemas/InstalledVersion"
+          type:
+            - array
+            - "null"
+        minions:
+          items:
+            $ref: "#/components/schemas/PackageHolder"
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        total:
+          format: int64
+          type: integer
+      required:
+        - name
+        - installed
+        - candidates
+        - total
+        - minions
+        - epoch_ignored
+      type: object
+    PackageHolder:
+      additionalProperties: false
+      properties:
+        failure_kind:
+          type:
+            - string
+            - "null"
+        failure_text:
+          type:
+            - string
+            - "null"
+        id:
+          type: string
+        installed:
+          items:
+            $ref: "#/components/schemas/InstalledPackage"
+          type:
+            - array
+            - "null"
+        master:
+          type: string
+        needs_setup:
+          type: boolean
+        scan:
+          enum:
+            - ok
+            - stale
+            - failed
+            - unsupported
+            - unknown
+          type: string
+        scanned_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        updates:
+          items:
+            $ref: "#/components/schemas/Update"
+          type:
+            - array
+            - "null"
+      required:
+        - installed
+        - updates
+        - id
+        - master
+        - scan
+        - scanned_at
+        - failure_kind
+        - failure_text
+        - needs_setup
+      type: object
+    PackageList:
+      additionalProperties: false
+      properties:
+        epoch_ignored:
+          description: older has no epoch, so the matching versions that have one count as newer.
+          type: boolean
+        packages:
+          items:
+            $ref: "#/components/schemas/PackageSummary"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - packages
+        - epoch_ignored
+      type: object
+    PackageSummary:
+      additionalProperties: false
+      properties:
+        minions:
+          format: int64
+          type: integer
+        name:
+          type: string
+        pending:
+          format: int64
+          type: integer
+        security:
+          format: int64
+          type: integer
+        sources:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - sources
+        - minions
+        - pending
+        - security
+      type: object
+    PackageTarget:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        master:
+          type: string
+      required:
+        - master
+        - id
+      type: object
+    PackageTargets:
+      additionalProperties: false
+      properties:
+        minions:
+          items:
+            $ref: "#/components/schemas/PackageTarget"
+          type:
+            - array
+            - "null"
+        own_module:
+          description: Further matches, which can only be patched in full.
+          items:
+            $ref: "#/components/schemas/PackageTarget"
+          type:
+            - array
+            - "null"
+        packages:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - minions
+        - packages
+        - own_module
+      type: object
+    PasswordChange:
+      additionalProperties: false
+      properties:
+        current_password:
+          maxLength: 1024
+          type: string
+        new_password:
+          maxLength: 1024
+          minLength: 8
+          type: string
+      required:
+        - current_password
+        - new_password
+      type: object
+    PasswordReset:
+      additionalProperties: false
+      properties:
+        password:
+          description: Without it, one is generated and returned.
+          type: string
+      type: object
+    PatchList:
+      additionalProperties: false
+      properties:
+        minions:
+          items:
+            $ref: "#/components/schemas/PatchSummary"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - minions
+      type: object
+    PatchSettings:
+      additionalProperties: false
+      properties:
+        daily_refresh:
+          description: Null, which means no, until an admin has chosen.
+          type:
+            - boolean
+            - "null"
+      required:
+        - daily_refresh
+      type: object
+    PatchSettingsChange:
+      additionalProperties: false
+      properties:
+        daily_refresh:
+          type: boolean
+      required:
+        - daily_refresh
+      type: object
+    PatchStatus:
+      additionalProperties: false
+      properties:
+        excluded:
+          description: The pending packages that exclusions keep out of rollouts.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        failure_kind:
+          type:
+            - string
+            - "null"
+        failure_text:
+          type:
+            - string
+            - "null"
+        half_configured:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        held:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        held_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        id:
+          type: string
+        kept_back:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        kept_back_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        last_good:
+          $ref: "#/components/schemas/LastGood"
+          description: Set only when scan is not ok.
+        last_upgrade_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        lists_updated_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        master:
+          type: string
+        needs_attention:
+          type:
+            - boolean
+            - "null"
+        needs_setup:
+          type: boolean
+        oldest_pending_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        own_module:
+          description: A site's own status function answered.
+          type: boolean
+        patching_needed:
+          type:
+            - boolean
+            - "null"
+        pending_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        pending_upgrades:
+          additionalProperties:
+            type: string
+          description: Package to new version.
+          type: object
+        reboot_reasons:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reboot_required:
+          type:
+            - boolean
+            - "null"
+        refresh_error:
+          description: Why the latest refresh of the package lists failed.
+          type:
+            - string
+            - "null"
+        refreshing:
+          type: boolean
+        scan:
+          enum:
+            - ok
+            - stale
+            - failed
+            - unsupported
+            - unknown
+          type: string
+        scanned_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        security_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        stale_lists:
+          description: The package lists are too old to prove that nothing is pending.
+          type:
+            - boolean
+            - "null"
+        stale_services:
+          description: Null if the host cannot tell.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        updates:
+          items:
+            $ref: "#/components/schemas/Update"
+          type:
+            - array
+            - "null"
+      required:
+        - last_good
+        - id
+        - master
+        - scan
+        - scanned_at
+        - failure_kind
+        - failure_text
+        - needs_setup
+        - pending_upgrades
+        - kept_back
+        - held
+        - half_configured
+        - reboot_reasons
+        - stale_services
+        - updates
+        - pending_count
+        - security_count
+        - reboot_required
+        - patching_needed
+        - needs_attention
+        - kept_back_count
+        - held_count
+        - oldest_pending_at
+        - last_upgrade_at
+        - lists_updated_at
+        - stale_lists
+        - own_module
+        - refreshing
+        - refresh_error
+        - excluded
+      type: object
+    PatchSummary:
+      additionalProperties: false
+      properties:
+        excluded:
+          description: The pending packages that exclusions keep out of rollouts.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        failure_kind:
+          type:
+            - string
+            - "null"
+        failure_text:
+          type:
+            - string
+            - "null"
+        held_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        id:
+          type: string
+        kept_back_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        last_upgrade_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        lists_updated_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        master:
+          type: string
+        needs_attention:
+          type:
+            - boolean
+            - "null"
+        needs_setup:
+          type: boolean
+        oldest_pending_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        own_module:
+          description: A site's own status function answered.
+          type: boolean
+        patching_needed:
+          type:
+            - boolean
+            - "null"
+        pending_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        reboot_required:
+          type:
+            - boolean
+            - "null"
+        refresh_error:
+          description: Why the latest refresh of the package lists failed.
+          type:
+            - string
+            - "null"
+        refreshing:
+          type: boolean
+        scan:
+          enum:
+            - ok
+            - stale
+            - failed
+            - unsupported
+            - unknown
+          type: string
+        scanned_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        security_count:
+          format: int64
+          type:
+            - integer
+            - "null"
+        stale_lists:
+          description: The package lists are too old to prove that nothing is pending.
+          type:
+            - boolean
+            - "null"
+      required:
+        - id
+        - master
+        - scan
+        - scanned_at
+        - failure_kind
+        - failure_text
+        - needs_setup
+        - pending_count
+        - security_count
+        - reboot_required
+        - patching_needed
+        - needs_attention
+        - kept_back_count
+        - held_count
+        - oldest_pending_at
+        - last_upgrade_at
+        - lists_updated_at
+        - stale_lists
+        - own_module
+        - refreshing
+        - refresh_error
+        - excluded
+      type: object
+    Permission:
+      additionalProperties: false
+      properties:
+        resource_glob:
+          type: string
+        verb:
+          type: string
+      required:
+        - verb
+        - resource_glob
+      type: object
+    PermissionMatches:
+      additionalProperties: false
+      properties:
+        of:
+          enum:
+            - minion
+            - key
+          type: string
+        sample:
+          description: The first few ids.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - of
+        - total
+        - sample
+      type: object
+    PermissionPreview:
+      additionalProperties: false
+      properties:
+        rules:
+          items:
+            $ref: "#/components/schemas/PermissionRule"
+          type:
+            - array
+            - "null"
+      required:
+        - rules
+      type: object
+    PermissionRule:
+      additionalProperties: false
+      properties:
+        matches:
+          $ref: "#/components/schemas/PermissionMatches"
+        permission:
+          type: string
+        rights:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        unseen:
+          description: How many of the matches these permissions give no right to view.
+          format: int64
+          type: integer
+      required:
+        - permission
+        - rights
+        - unseen
+      type: object
+    Policy:
+      additionalProperties: false
+      properties:
+        always_approve_groups:
+          description: A rollout with any member of these groups needs approval.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        approval:
+          enum:
+            - over_eight
+            - always
+            - never
+          type: string
+        change_reference_pattern:
+          description: A regular expression that the whole change reference must match.
+          type: string
+      required:
+        - approval
+      type: object
+    PollerCadence:
+      additionalProperties: false
+      properties:
+        default_seconds:
+          format: int64
+          type: integer
+        interval_seconds:
+          format: int64
+          type: integer
+        max_seconds:
+          format: int64
+          type: integer
+        min_seconds:
+          format: int64
+          type: integer
+        name:
+          type: string
+      required:
+        - name
+        - interval_seconds
+        - default_seconds
+        - min_seconds
+        - max_seconds
+      type: object
+    PollerRun:
+      additionalProperties: false
+      properties:
+        duration_ms:
+          format: int64
+          type: integer
+        error:
+          type:
+            - string
+            - "null"
+        last_run_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        last_success_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        name:
+          type: string
+        running_since:
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - name
+        - running_since
+        - last_run_at
+        - last_success_at
+        - duration_ms
+        - error
+      type: object
+    PollerSettings:
+      additionalProperties: false
+      properties:
+        masters:
+          items:
+            $ref: "#/components/schemas/MasterHealth"
+          type:
+            - array
+            - "null"
+        pollers:
+          items:
+            $ref: "#/components/schemas/PollerCadence"
+          type:
+            - array
+            - "null"
+      required:
+        - pollers
+        - masters
+      type: object
+    Reason:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+      required:
+        - reason
+      type: object
+    Recurrence:
+      additionalProperties: false
+      properties:
+        id:
+          format: int64
+          type: integer
+        lead_hours:
+          description: How long before each opening to plan.
+          format: int64
+          type: integer
+        name:
+          type: string
+        next:
+          $ref: "#/components/schemas/RecurrenceNext"
+          description: Absent unless it is active.
+        owner:
+          description: "The user as whom it acts: the last to save or resume it."
+          type: string
+        results:
+          description: The latest 20 openings, newest first.
+          items:
+            $ref: "#/components/schemas/RecurrenceResult"
+          type:
+            - array
+            - "null"
+        scope:
+          $ref: "#/components/schemas/Scope"
+        search:
+          description: As in /api/minions?q=. It is run anew for each plan.
+          type: string
+        state:
+          enum:
+            - active
+            - paused
+            - stopped
+          type: string
+        stop_reason:
+          type:
+            - string
+            - "null"
+        window_id:
+          format: int64
+          type: integer
+      required:
+        - id
+        - owner
+        - state
+        - stop_reason
+        - results
+        - name
+        - search
+        - window_id
+        - lead_hours
+      type: object
+    RecurrenceDraft:
+      additionalProperties: false
+      properties:
+        lead_hours:
+          description: How long before each opening to plan.
+          format: int64
+          type: integer
+        name:
+          type: string
+        scope:
+          $ref: "#/components/schemas/Scope"
+        search:
+          description: As in /api/minions?q=. It is run anew for each plan.
+          type: string
+        window_id:
+          format: int64
+          type: integer
+      required:
+        - name
+        - search
+        - window_id
+        - lead_hours
+      type: object
+    RecurrenceList:
+      additionalProperties: false
+      properties:
+        recurrences:
+          items:
+            $ref: "#/components/schemas/Recurrence"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - recurrences
+      type: object
+    RecurrenceNext:
+      additionalProperties: false
+      properties:
+        freeze_ids:
+          description: The freezes that overlap the opening.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        opens_at:
+          format: date-time
+          type: string
+        plans_at:
+          format: date-time
+          type: string
+      required:
+        - plans_at
+        - opens_at
+        - freeze_ids
+      type: object
+    RecurrenceResult:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        message:
+          type: string
+        opens_at:
+          format: date-time
+          type: string
+        rollout_id:
+          format: int64
+          type:
+            - integer
+            - "null"
+        rollout_status:
+          type:
+            - string
+            - "null"
+      required:
+        - opens_at
+        - at
+        - rollout_id
+        - rollout_status
+        - message
+      type: object
+    Right:
+      additionalProperties: false
+      properties:
+        meaning:
+          type: string
+        right:
+          description: verb:resource
+          type: string
+        subject:
+          description: What the permission's glob is matched against. Null if the right is fleet-wide.
+          type:
+            - string
+            - "null"
+      required:
+        - right
+        - subject
+        - meaning
+      type: object
+    RightList:
+      additionalProperties: false
+      properties:
+        rights:
+          items:
+            $ref: "#/components/schemas/Right"
+          type:
+            - array
+            - "null"
+      required:
+        - rights
+      type: object
+    Role:
+      additionalProperties: false
+      properties:
+        built_in:
+          type: boolean
+        description:
+          type: string
+        name:
+          type: string
+        permissions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        users:
+          format: int64
+          type: integer
+      required:
+        - name
+        - description
+        - permissions
+        - built_in
+        - users
+      type: object
+    RoleContent:
+      additionalProperties: false
+      properties:
+        description:
+          type: string
+        permissions:
+          description: Each is verb:resource:glob, such as view:minion:web-*.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - permissions
+      type: object
+    RoleList:
+      additionalProperties: false
+      properties:
+        roles:
+          items:
+            $ref: "#/components/schemas/Role"
+          type:
+            - array
+            - "null"
+      required:
+        - roles
+      type: object
+    RolePermissions:
+      additionalProperties: false
+      properties:
+        permissions:
+          description: Each is verb:resource:glob, such as view:minion:web-*.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - permissions
+      type: object
+    Rollout:
+      additionalProperties: false
+      properties:
+        approved_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        approved_by:
+          type:
+            - string
+            - "null"
+        change_reference:
+          type:
+            - string
+            - "null"
+        confirmed_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        confirmed_by:
+          type:
+            - string
+            - "null"
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        digest:
+          description: What an approval would cover. Pass it back when approving.
+          type:
+            - string
+            - "null"
+        finished_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        hold:
+          description: Why it is paused or waiting.
+          type:
+            - string
+            - "null"
+        hold_until:
+          format: date-time
+          type:
+            - string
+            - "null"
+        id:
+          format: int64
+          type: integer
+        minion_count:
+          format: int64
+          type: integer
+        minions:
+          items:
+            $ref: "#/components/schemas/RolloutMinion"
+          type:
+            - array
+            - "null"
+        options:
+          $ref: "#/components/schemas/Options"
+        outlook:
+          $ref: "#/components/schemas/RolloutOutlook"
+          description: "Present while it is planned: what confirming it would lead to."
+        scope:
+          $ref: "#/components/schemas/Scope"
+        status:
+          enum:
+            - planning
+            - planned
+            - awaiting_approval
+            - scheduled
+            - running
+            - paused
+            - succeeded
+            - failed
+            - cancelled
+          type: string
+        timeline:
+          items:
+            $ref: "#/components/schemas/RolloutEvent"
+          type:
+            - array
+            - "null"
+      required:
+        - digest
+        - minions
+        - timeline
+        - id
+        - status
+        - hold
+        - hold_until
+        - scope
+        - options
+        - change_reference
+        - created_at
+        - created_by
+        - confirmed_at
+        - confirmed_by
+        - approved_at
+        - approved_by
+        - finished_at
+        - minion_count
+      type: object
+    RolloutEvent:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        text:
+          type: string
+        username:
+          type: string
+      required:
+        - at
+        - username
+        - text
+      type: object
+    RolloutList:
+      additionalProperties: false
+      properties:
+        rollouts:
+          items:
+            $ref: "#/components/schemas/RolloutSummary"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - rollouts
+      type: object
+    RolloutMinion:
+      additionalProperties: false
+      properties:
+        changes:
+          description: The plan.
+          items:
+            $ref: "#/components/schemas/Change"
+          type:
+            - array
+            - "null"
+        excluded:
+          description: The patterns of the packages that were kept out of the plan.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        finished_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        hosts_control:
+          description: It runs the Salt master or this console, and so goes last.
+          type: boolean
+        id:
+          type: string
+        jid:
+          type:
+            - string
+            - "null"
+        likely_reboot:
+          type: boolean
+        master:
+          type: string
+        message:
+          type: string
+        other_changes:
+          description: The states, other than packages, that the plan changes.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        outdated:
+          type: boolean
+        pinned:
+          description: Whether the minion installs exactly the plan's versions.
+          type: boolean
+        rebooted:
+          type: boolean
+        result:
+          description: What the apply changed.
+          items:
+            $ref: "#/components/schemas/Change"
+          type:
+            - array
+            - "null"
+        stage:
+          type:
+            - string
+            - "null"
+        started_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        status:
+          enum:
+            - planning
+            - planned
+            - up_to_date
+            - plan_failed
+            - waiting
+            - applying
+            - rebooting
+            - succeeded
+            - failed
+            - unknown
+            - skipped
+          type: string
+        unsettled:
+          description: It is unknown, unhealthy or still drained, and keeps its lock and slot.
+          type: boolean
+        wave:
+          description: 0 is the canary.
+          format: int64
+          type:
+            - integer
+            - "null"
+      required:
+        - id
+        - master
+        - status
+        - message
+        - changes
+        - result
+        - other_changes
+        - excluded
+        - pinned
+        - wave
+        - stage
+        - jid
+        - started_at
+        - finished_at
+        - likely_reboot
+        - rebooted
+        - outdated
+        - hosts_control
+        - unsettled
+      type: object
+    RolloutOutlook:
+      additionalProperties: false
+      properties:
+        closed:
+          description: How many minions cannot start now.
+          format: int64
+          type: integer
+        needs_approval:
+          type: boolean
+        opens:
+          description: The first opening of the minions that cannot start now.
+          format: date-time
+          type:
+            - string
+            - "null"
+        reference_pattern:
+          description: What the change reference must match.
+          type:
+            - string
+            - "null"
+        valid_until:
+          description: When the dry run gets too old to confirm. Null if it is already void.
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - valid_until
+        - needs_approval
+        - opens
+        - closed
+        - reference_pattern
+      type: object
+    RolloutSummary:
+      additionalProperties: false
+      properties:
+        approved_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        approved_by:
+          type:
+            - string
+            - "null"
+        change_reference:
+          type:
+            - string
+            - "null"
+        confirmed_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        confirmed_by:
+          type:
+            - string
+            - "null"
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        finished_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        hold:
+          description: Why it is paused or waiting.
+          type:
+            - string
+            - "null"
+        hold_until:
+          format: date-time
+          type:
+            - string
+            - "null"
+        id:
+          format: int64
+          type: integer
+        minion_count:
+          format: int64
+          type: integer
+        options:
+          $ref: "#/components/schemas/Options"
+        scope:
+          $ref: "#/components/schemas/Scope"
+        status:
+          enum:
+            - planning
+            - planned
+            - awaiting_approval
+            - scheduled
+            - running
+            - paused
+            - succeeded
+            - failed
+            - cancelled
+          type: string
+      required:
+        - id
+        - status
+        - hold
+        - hold_until
+        - scope
+        - options
+        - change_reference
+        - created_at
+        - created_by
+        - confirmed_at
+        - confirmed_by
+        - approved_at
+        - approved_by
+        - finished_at
+        - minion_count
+      type: object
+    SaltCheck:
+      additionalProperties: false
+      properties:
+        area:
+          type: string
+        detail:
+          type: string
+        fix:
+          type: string
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        snippet:
+          type: string
+        status:
+          enum:
+            - passed
+            - warning
+            - failed
+            - skipped
+          type: string
+        subject:
+          type: string
+      required:
+        - area
+        - subject
+        - status
+        - detail
+        - fix
+        - snippet
+      type: object
+    SaltReport:
+      additionalProperties: false
+      properties:
+        checked_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        checks:
+          items:
+            $ref: "#/components/schemas/SaltCheck"
+          type:
+            - array
+            - "null"
+        eauth:
+          type: string
+        name:
+          type: string
+        ok:
+          description: True if it has been checked and nothing failed.
+          type: boolean
+        url:
+          type: string
+        username:
+          type: string
+      required:
+        - name
+        - url
+        - username
+        - eauth
+        - checked_at
+        - ok
+        - checks
+      type: object
+    SaltSettings:
+      additionalProperties: false
+      properties:
+        masters:
+          items:
+            $ref: "#/components/schemas/SaltReport"
+          type:
+            - array
+            - "null"
+      required:
+        - masters
+      type: object
+    SavedCommand:
+      additionalProperties: false
+      properties:
+        id:
+          format: int64
+          type: integer
+        name:
+          type: string
+        owner:
+          type: string
+        shared:
+          type: boolean
+        text:
+          type: string
+      required:
+        - id
+        - name
+        - owner
+        - shared
+        - text
+      type: object
+    SavedCommandList:
+      additionalProperties: false
+      properties:
+        commands:
+          items:
+            $ref: "#/components/schemas/SavedCommand"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - commands
+      type: object
+    Scope:
+      additionalProperties: false
+      properties:
+        full_upgrade:
+          type: boolean
+        packages:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reboot_only:
+          type: boolean
+        security_only:
+          type: boolean
+      type: object
+    Selection:
+      additionalProperties: false
+      properties:
+        minion_ids:
+          items:
+            type: string
+          type: array
+      required:
+        - minion_ids
+      type: object
+    Session:
+      additionalProperties: false
+      properties:
+        active_at:
+          format: date-time
+          type: string
+        address:
+          type: string
+        current:
+          type: boolean
+        id:
+          type: string
+        started_at:
+          format: date-time
+          type: string
+        user_agent:
+          type: string
+      required:
+        - id
+        - address
+        - user_agent
+        - started_at
+        - active_at
+        - current
+      type: object
+    SessionList:
+      additionalProperties: false
+      properties:
+        sessions:
+          items:
+            $ref: "#/components/schemas/Session"
+          type:
+            - array
+            - "null"
+      required:
+        - sessions
+      type: object
+    Settlement:
+      additionalProperties: false
+      properties:
+        reason:
+          type: string
+        succeeded:
+          type: boolean
+      required:
+        - succeeded
+        - reason
+      type: object
+    StartedJob:
+      additionalProperties: false
+      properties:
+        jid:
+          type: string
+        minions:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - jid
+        - minions
+      type: object
+    StartedState:
+      additionalProperties: false
+      properties:
+        busy:
+          description: Those left out because a rollout is working on them.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        count:
+          format: int64
+          type: integer
+      required:
+        - count
+        - busy
+      type: object
+    StateRun:
+      additionalProperties: false
+      properties:
+        blocked:
+          type: boolean
+        change_count:
+          format: int64
+          type: integer
+        completed_at:
+          description: When the job started.
+          format: date-time
+          type: string
+        dry_run:
+          description: Nothing was changed, whatever status and change_count say.
+          type: boolean
+        duration_ms:
+          format: int64
+          type: integer
+        fail_count:
+          format: int64
+          type: integer
+        fun:
+          type: string
+        id:
+          format: uuid
+          type: string
+        jid:
+          type: string
+        pass_count:
+          format: int64
+          type: integer
+        status:
+          enum:
+            - blocked
+            - unhealthy
+            - changed
+            - healthy
+          type: string
+        total_count:
+          format: int64
+          type: integer
+      required:
+        - id
+        - fun
+        - duration_ms
+        - blocked
+        - jid
+        - completed_at
+        - pass_count
+        - fail_count
+        - change_count
+        - total_count
+        - status
+        - dry_run
+      type: object
+    StateRunBucket:
+      additionalProperties: false
+      properties:
+        change_count:
+          format: int64
+          type: integer
+        completed_at:
+          description: When the job started.
+          format: date-time
+          type: string
+        dry_run:
+          description: Nothing was changed, whatever status and change_count say.
+          type: boolean
+        fail_count:
+          format: int64
+          type: integer
+        jid:
+          type: string
+        pass_count:
+          format: int64
+          type: integer
+        status:
+          enum:
+            - blocked
+            - unhealthy
+            - changed
+            - healthy
+          type: string
+        total_count:
+          format: int64
+          type: integer
+      required:
+        - jid
+        - completed_at
+        - pass_count
+        - fail_count
+        - change_count
+        - total_count
+        - status
+        - dry_run
+      type: object
+    StateRunList:
+      additionalProperties: false
+      properties:
+        minion_id:
+          type: string
+        runs:
+          items:
+            $ref: "#/components/schemas/StateRun"
+          type:
+            - array
+            - "null"
+        total:
+          description: The number returned.
+          format: int64
+          type: integer
+      required:
+        - minion_id
+        - total
+        - runs
+      type: object
+    StateRunTrend:
+      additionalProperties: false
+      properties:
+        buckets:
+          items:
+            $ref: "#/components/schemas/StateRunBucket"
+          type:
+            - array
+            - "null"
+        minion_id:
+          type: string
+      required:
+        - minion_id
+        - buckets
+      type: object
+    TemporaryPassword:
+      additionalProperties: false
+      properties:
+        temporary_password:
+          description: Null if the request chose the password.
+          type:
+            - string
+            - "null"
+      required:
+        - temporary_password
+      type: object
+    Token:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        expires_at:
+          format: date-time
+          type: string
+        id:
+          type: string
+        name:
+          type: string
+        permissions:
+          description: Null if it holds whatever its owner does.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        used_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - name
+        - permissions
+        - created_at
+        - expires_at
+        - used_at
+      type: object
+    TokenList:
+      additionalProperties: false
+      properties:
+        tokens:
+          items:
+            $ref: "#/components/schemas/Token"
+          type:
+            - array
+            - "null"
+      required:
+        - tokens
+      type: object
+    Update:
+      additionalProperties: false
+      properties:
+        advisories:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        candidate:
+          type: string
+        cves:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        excluded_by:
+          description: The pattern that keeps it out of rollouts.
+          type:
+            - string
+            - "null"
+        exclusion_reason:
+          type:
+            - string
+            - "null"
+        first_seen_at:
+          format: date-time
+          type: string
+        installed:
+          type:
+            - string
+            - "null"
+        origin:
+          type:
+            - string
+            - "null"
+        package:
+          type: string
+        security:
+          enum:
+            - "yes"
+            - "no"
+            - unknown
+          type: string
+        severity:
+          type:
+            - string
+            - "null"
+        source:
+          type:
+            - string
+            - "null"
+        state:
+          enum:
+            - installable
+            - kept_back
+            - held
+            - phased
+          type: string
+      required:
+        - package
+        - installed
+        - candidate
+        - security
+        - state
+        - first_seen_at
+        - source
+        - origin
+        - severity
+        - advisories
+        - cves
+        - excluded_by
+        - exclusion_reason
+      type: object
+    User:
+      additionalProperties: false
+      properties:
+        display_name:
+          type: string
+        must_change_pw:
+          description: While true, the session holds no permission and can only change its password.
+          type: boolean
+        permissions:
+          description: What this session or token holds.
+          items:
+            $ref: "#/components/schemas/Permission"
+          type:
+            - array
+            - "null"
+        roles:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        username:
+          type: string
+      required:
+        - username
+        - display_name
+        - must_change_pw
+        - roles
+        - permissions
+      type: object
+    Window:
+      additionalProperties: false
+      properties:
+        closes:
+          description: A time no later than opens is on the next day.
+          examples:
+            - "04:00"
+          type: string
+        days_after:
+          description: Moves a monthly window, as in four days after the second Tuesday.
+          format: int64
+          type: integer
+        deleted_group_ids:
+          description: Groups that were deleted. It still binds their last members.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        description:
+          type: string
+        everyone:
+          description: It binds every minion.
+          type: boolean
+        group_ids:
+          description: It binds these groups. With neither, it binds only rollouts that choose it.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        id:
+          format: int64
+          type: integer
+        name:
+          type: string
+        next_openings:
+          description: The next ten, then any within a year that a change of the clocks moves.
+          items:
+            $ref: "#/components/schemas/WindowOpening"
+          type:
+            - array
+            - "null"
+        opens:
+          examples:
+            - "22:00"
+          type: string
+        week:
+          description: every (the default), or first, second, third, fourth or last in the month.
+          type: string
+        weekdays:
+          examples:
+            - - saturday
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        zone:
+          examples:
+            - Europe/Berlin
+          type: string
+      required:
+        - id
+        - description
+        - deleted_group_ids
+        - next_openings
+        - name
+        - zone
+        - weekdays
+        - opens
+        - closes
+      type: object
+    WindowDraft:
+      additionalProperties: false
+      properties:
+        closes:
+          description: A time no later than opens is on the next day.
+          examples:
+            - "04:00"
+          type: string
+        days_after:
+          description: Moves a monthly window, as in four days after the second Tuesday.
+          format: int64
+          type: integer
+        everyone:
+          description: It binds every minion.
+          type: boolean
+        group_ids:
+          description: It binds these groups. With neither, it binds only rollouts that choose it.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        opens:
+          examples:
+            - "22:00"
+          type: string
+        week:
+          description: every (the default), or first, second, third, fourth or last in the month.
+          type: string
+        weekdays:
+          examples:
+            - - saturday
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        zone:
+          examples:
+            - Europe/Berlin
+          type: string
+      required:
+        - name
+        - zone
+        - weekdays
+        - opens
+        - closes
+      type: object
+    WindowList:
+      additionalProperties: false
+      properties:
+        total:
+          format: int64
+          type: integer
+        windows:
+          items:
+            $ref: "#/components/schemas/Window"
+          type:
+            - array
+            - "null"
+      required:
+        - total
+        - windows
+      type: object
+    WindowOpening:
+      additionalProperties: false
+      properties:
+        clock_change:
+          description: What a change of the clocks does to it.
+          type:
+            - string
+            - "null"
+        closes_at:
+          format: date-time
+          type: string
+        freeze_ids:
+          description: The freezes that overlap it.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        opens_at:
+          format: date-time
+          type: string
+      required:
+        - opens_at
+        - closes_at
+        - clock_change
+        - freeze_ids
+      type: object
+  securitySchemes:
+    session:
+      description: The cookie that POST /api/auth/login sets.
+      in: cookie
+      name: saltern_session
+      type: apiKey
+    token:
+      description: An API token, from Settings > Your account or POST /api/auth/tokens.
+      scheme: bearer
+      type: http
+info:
+  description: "Everything that Saltern's pages can do, behind the same permissions and audit log. Send an API token as `Authorization: Bearer TOKEN`. Bodies are JSON, times are UTC, and what you may not view is absent or 404. A failure has a `detail` for people and a stable `code` for scripts. Fields and routes may be added, so ignore those that you do not know."
+  title: Saltern
+  version: "1"
+openapi: 3.1.0
+paths:
+  /api/audit:
+    get:
+      operationId: list-audit
+      parameters:
+        - explode: false
+          in: query
+          name: user_id
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: user
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: action
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: resource
+          schema:
+            type: string
+        - description: A minion or key that the entry names.
+          explode: false
+          in: query
+          name: minion
+          schema:
+            description: A minion or key that the entry names.
+            type: string
+        - description: Leaves out the entries that name another master.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Leaves out the entries that name another master.
+            type: string
+        - description: Text to find in the user, address, action, resource, minions, jid or change reference.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Text to find in the user, address, action, resource, minions, jid or change reference.
+            type: string
+        - explode: false
+          in: query
+          name: outcome
+          schema:
+            enum:
+              - succeeded
+              - failed
+              - refused
+              - unknown
+              - open
+              - interrupted
+            type: string
+        - explode: false
+          in: query
+          name: decision
+          schema:
+            enum:
+              - allow
+              - deny
+            type: string
+        - description: Inclusive. An ISO 8601 time or date, in UTC unless it has an offset.
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Inclusive. An ISO 8601 time or date, in UTC unless it has an offset.
+            type: string
+        - description: Exclusive, in the same form.
+          explode: false
+          in: query
+          name: until
+          schema:
+            description: Exclusive, in the same form.
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 50
+            format: int64
+            maximum: 500
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AuditList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the audit log
+      tags:
+        - Audit
+  /api/audit/export:
+    get:
+      description: Every match is streamed as `application/jsonl`, each line an entry as in the list. A failure midway breaks the connection.
+      operationId: export-audit
+      parameters:
+        - explode: false
+          in: query
+          name: user_id
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: user
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: action
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: resource
+          schema:
+            type: string
+        - description: A minion or key that the entry names.
+          explode: false
+          in: query
+          name: minion
+          schema:
+            description: A minion or key that the entry names.
+            type: string
+        - description: Leaves out the entries that name another master.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Leaves out the entries that name another master.
+            type: string
+        - description: Text to find in the user, address, action, resource, minions, jid or change reference.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Text to find in the user, address, action, resource, minions, jid or change reference.
+            type: string
+        - explode: false
+          in: query
+          name: outcome
+          schema:
+            enum:
+              - succeeded
+              - failed
+              - refused
+              - unknown
+              - open
+              - interrupted
+            type: string
+        - explode: false
+          in: query
+          name: decision
+          schema:
+            enum:
+              - allow
+              - deny
+            type: string
+        - description: Inclusive. An ISO 8601 time or date, in UTC unless it has an offset.
+          explode: false
+          in: query
+          name: since
+          schema:
+            description: Inclusive. An ISO 8601 time or date, in UTC unless it has an offset.
+            type: string
+        - description: Exclusive, in the same form.
+          explode: false
+          in: query
+          name: until
+          schema:
+            description: Exclusive, in the same form.
+            type: string
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Export the audit log as JSON Lines
+      tags:
+        - Audit
+  /api/audit/verify:
+    post:
+      operationId: verify-audit
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/AuditCheckBody"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AuditReport"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Verify the audit log's hash chain
+      tags:
+        - Audit
+  /api/auth/change-password:
+    post:
+      operationId: change-password
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PasswordChange"
+        required: true
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        "429":
+          $ref: "#/components/responses/TooManyRequests"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Change your password and end your other sessions
+      tags:
+        - Sign-in
+  /api/auth/login:
+    post:
+      operationId: login
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Credentials"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/User"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        "429":
+          $ref: "#/components/responses/TooManyRequests"
+        default:
+          $ref: "#/components/responses/Failure"
+      summary: Sign in and receive a session cookie
+      tags:
+        - Sign-in
+  /api/auth/logout:
+    post:
+      operationId: logout
+      responses:
+        "204":
+          description: No Content
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      summary: Sign out
+      tags:
+        - Sign-in
+  /api/auth/me:
+    get:
+      operationId: get-me
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/User"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the signed-in user
+      tags:
+        - Sign-in
+  /api/auth/tokens:
+    post:
+      operationId: create-token
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewToken"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CreatedToken"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Make an API token for yourself
+      tags:
+        - Sign-in
+  /api/exclusions:
+    get:
+      operationId: list-exclusions
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ExclusionList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List package exclusions
+      tags:
+        - Patching
+    post:
+      operationId: add-exclusion
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewExclusion"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ExclusionID"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Exclude packages
+      tags:
+        - Patching
+  /api/exclusions/{id}:
+    delete:
+      operationId: remove-exclusion
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Remove an exclusion
+      tags:
+        - Patching
+  /api/freezes:
+    get:
+      operationId: list-freezes
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/FreezeList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List freezes that have not ended
+      tags:
+        - Calendar
+    post:
+      operationId: create-freeze
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/FreezeDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Freeze"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Create a freeze
+      tags:
+        - Calendar
+  /api/freezes/{id}:
+    delete:
+      operationId: delete-freeze
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Lift a freeze
+      tags:
+        - Calendar
+    get:
+      operationId: get-freeze
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Freeze"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a freeze
+      tags:
+        - Calendar
+    put:
+      operationId: update-freeze
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/FreezeDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Freeze"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Redefine a freeze
+      tags:
+        - Calendar
+  /api/groups:
+    get:
+      operationId: list-groups
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GroupList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List groups
+      tags:
+        - Minions
+    post:
+      operationId: create-group
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/GroupDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Group"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Create a group
+      tags:
+        - Minions
+  /api/groups/{id}:
+    delete:
+      operationId: delete-group
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a group
+      tags:
+        - Minions
+    get:
+      operationId: get-group
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Group"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a group
+      tags:
+        - Minions
+    put:
+      operationId: update-group
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/GroupDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Group"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Redefine a group
+      tags:
+        - Minions
+  /api/job-counts:
+    get:
+      operationId: count-jobs
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: A search, as for the list of jobs.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: A search, as for the list of jobs.
+            type: string
+        - explode: false
+          in: query
+          name: since
+          schema:
+            format: date-time
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobCounts"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Count jobs by outcome
+      tags:
+        - Jobs
+  /api/jobs:
+    get:
+      operationId: list-jobs
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 50
+            format: int64
+            maximum: 500
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: List the master's job cache first.
+          explode: false
+          in: query
+          name: live
+          schema:
+            description: List the master's job cache first.
+            type: boolean
+        - description: Words to find in the function, user, jid or target, or a whole minion id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Words to find in the function, user, jid or target, or a whole minion id.
+            type: string
+        - explode: false
+          in: query
+          name: function
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: user
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: minion
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: outcome
+          schema:
+            enum:
+              - running
+              - failed
+              - unknown
+              - succeeded
+            type: string
+        - description: The pollers' own calls are listed only for routine.
+          explode: false
+          in: query
+          name: origin
+          schema:
+            description: The pollers' own calls are listed only for routine.
+            enum:
+              - run
+              - salt
+              - routine
+            type: string
+        - explode: false
+          in: query
+          name: since
+          schema:
+            format: date-time
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List jobs
+      tags:
+        - Jobs
+  /api/jobs/activity:
+    get:
+      operationId: job-activity
+      parameters:
+        - explode: false
+          in: query
+          name: hours
+          schema:
+            default: 24
+            format: int64
+            maximum: 168
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobActivity"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Count jobs by the hour
+      tags:
+        - Jobs
+  /api/jobs/{jid}:
+    get:
+      description: If a result is missing, the master is first asked for late ones.
+      operationId: get-job
+      parameters:
+        - in: path
+          name: jid
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Only this minion's result.
+          explode: false
+          in: query
+          name: minion
+          schema:
+            description: Only this minion's result.
+            type: string
+        - description: Only the results of minions whose id has this text.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Only the results of minions whose id has this text.
+            type: string
+        - explode: false
+          in: query
+          name: outcome
+          schema:
+            enum:
+              - running
+              - failed
+              - unknown
+              - succeeded
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobDetail"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a job and its results
+      tags:
+        - Jobs
+  /api/jobs/{jid}/call:
+    get:
+      operationId: get-job-call
+      parameters:
+        - in: path
+          name: jid
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobCall"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a job's call, to run it again
+      tags:
+        - Jobs
+  /api/jobs/{jid}/kill:
+    post:
+      operationId: kill-job
+      parameters:
+        - in: path
+          name: jid
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "202":
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Kill a job; killing a package run can break the host
+      tags:
+        - Jobs
+  /api/key-actions:
+    post:
+      operationId: act-on-keys
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/KeyBulkAction"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeyResults"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Accept, reject or delete many keys
+      tags:
+        - Keys
+  /api/keys:
+    get:
+      operationId: list-keys
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Text to find in the id or fingerprint.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Text to find in the id or fingerprint.
+            type: string
+        - explode: false
+          in: query
+          name: status
+          schema:
+            enum:
+              - accepted
+              - pending
+              - rejected
+              - denied
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeyList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List keys
+      tags:
+        - Keys
+  /api/keys/{id}:
+    delete:
+      operationId: delete-key
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Needed only when the id has two keys.
+          explode: false
+          in: query
+          name: bucket
+          schema:
+            description: Needed only when the id has two keys.
+            enum:
+              - accepted
+              - pending
+              - rejected
+              - denied
+            type: string
+        - description: If given, the action is refused when the key has another.
+          explode: false
+          in: query
+          name: fingerprint
+          schema:
+            description: If given, the action is refused when the key has another.
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a key
+      tags:
+        - Keys
+  /api/keys/{id}/accept:
+    post:
+      operationId: accept-key
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Needed only when the id has two keys.
+          explode: false
+          in: query
+          name: bucket
+          schema:
+            description: Needed only when the id has two keys.
+            enum:
+              - accepted
+              - pending
+              - rejected
+              - denied
+            type: string
+        - description: If given, the action is refused when the key has another.
+          explode: false
+          in: query
+          name: fingerprint
+          schema:
+            description: If given, the action is refused when the key has another.
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Accept a key
+      tags:
+        - Keys
+  /api/keys/{id}/reject:
+    post:
+      operationId: reject-key
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Needed only when the id has two keys.
+          explode: false
+          in: query
+          name: bucket
+          schema:
+            description: Needed only when the id has two keys.
+            enum:
+              - accepted
+              - pending
+              - rejected
+              - denied
+            type: string
+        - description: If given, the action is refused when the key has another.
+          explode: false
+          in: query
+          name: fingerprint
+          schema:
+            description: If given, the action is refused when the key has another.
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Reject a key
+      tags:
+        - Keys
+  /api/keys/{id}/replace:
+    post:
+      operationId: replace-key
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/KeyReplacementBody"
+        required: true
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Replace an accepted key with the denied key of its id
+      tags:
+        - Keys
+  /api/minion-counts:
+    get:
+      operationId: count-minions
+      parameters:
+        - description: A search, as for the list of minions.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: A search, as for the list of minions.
+            type: string
+        - description: Only the accepted minions whose updates you may view.
+          explode: false
+          in: query
+          name: patchable
+          schema:
+            description: Only the accepted minions whose updates you may view.
+            type: boolean
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MinionCounts"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Count minions by status and by need
+      tags:
+        - Minions
+  /api/minions:
+    get:
+      operationId: list-minions
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+            type: string
+        - explode: false
+          in: query
+          name: status
+          schema:
+            enum:
+              - online
+              - offline
+              - pending
+              - rejected
+              - denied
+            type: string
+        - explode: false
+          in: query
+          name: need
+          schema:
+            enum:
+              - updates
+              - security
+              - reboot
+              - attention
+              - stale_lists
+              - unknown
+              - setup
+              - clean
+            type: string
+        - description: A column, with a leading - for descending.
+          explode: false
+          in: query
+          name: sort
+          schema:
+            description: A column, with a leading - for descending.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MinionList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List minions
+      tags:
+        - Minions
+  /api/minions/{id}:
+    get:
+      operationId: get-minion
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: With - in the path, the id. Needed only for . and ..
+          explode: false
+          in: query
+          name: id
+          schema:
+            description: With - in the path, the id. Needed only for . and ..
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MinionDetail"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a minion with its grains
+      tags:
+        - Minions
+  /api/minions/{id}/compliance:
+    get:
+      operationId: get-minion-compliance
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Leave dry runs out.
+          explode: false
+          in: query
+          name: real_only
+          schema:
+            description: Leave dry runs out.
+            type: boolean
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 30
+            format: int64
+            maximum: 200
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StateRunTrend"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the trend of a minion's state runs
+      tags:
+        - Minions
+  /api/minions/{id}/packages:
+    get:
+      operationId: get-inventory
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MinionInventory"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List a minion's installed packages
+      tags:
+        - Minions
+  /api/minions/{id}/runs:
+    get:
+      operationId: list-minion-runs
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Leave dry runs out.
+          explode: false
+          in: query
+          name: real_only
+          schema:
+            description: Leave dry runs out.
+            type: boolean
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 20
+            format: int64
+            maximum: 200
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StateRunList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List a minion's state runs
+      tags:
+        - Minions
+  /api/notifications/deliveries:
+    get:
+      operationId: list-deliveries
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DeliveryList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List recent deliveries
+      tags:
+        - Notifications
+  /api/notifications/destinations:
+    get:
+      operationId: list-destinations
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DestinationList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the destinations of notifications
+      tags:
+        - Notifications
+    post:
+      operationId: create-destination
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/DestinationDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Destination"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Add a destination
+      tags:
+        - Notifications
+  /api/notifications/destinations/{id}:
+    delete:
+      operationId: delete-destination
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a destination
+      tags:
+        - Notifications
+    get:
+      operationId: get-destination
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Destination"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Show a destination
+      tags:
+        - Notifications
+    put:
+      operationId: update-destination
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/DestinationDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Destination"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Change a destination
+      tags:
+        - Notifications
+  /api/notifications/destinations/{id}/test:
+    post:
+      operationId: test-destination
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Send a test message and wait for the result
+      tags:
+        - Notifications
+  /api/onboardings:
+    get:
+      operationId: list-onboardings
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OnboardingList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the lists of expected hosts
+      tags:
+        - Keys
+    post:
+      description: The whole body is a text, CSV or xlsx file of up to 16 MiB, with an id and optionally a fingerprint on each row.
+      operationId: create-onboarding
+      parameters:
+        - description: Needed only when there are several masters.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when there are several masters.
+            type: string
+        - explode: false
+          in: query
+          name: name
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              contentMediaType: application/octet-stream
+              format: binary
+              type: string
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OnboardingReview"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Upload a list of expected hosts
+      tags:
+        - Keys
+  /api/onboardings/{id}:
+    delete:
+      operationId: discard-onboarding
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Discard a list
+      tags:
+        - Keys
+    get:
+      operationId: get-onboarding
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - explode: false
+          in: query
+          name: q
+          schema:
+            type: string
+        - explode: false
+          in: query
+          name: verdict
+          schema:
+            enum:
+              - wrong_fingerprint
+              - blocked
+              - unexpected
+              - unverified
+              - match
+              - not_seen
+              - accepted
+            type: string
+        - explode: false
+          in: query
+          name: stage
+          schema:
+            enum:
+              - waiting
+              - answered
+              - needs_setup
+              - setting_up
+              - scanned
+              - scan_failed
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OnboardingReview"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Compare a list with the master's keys
+      tags:
+        - Keys
+  /api/onboardings/{id}/accept:
+    post:
+      operationId: accept-onboarding
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/OnboardingAcceptanceBody"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/KeyResults"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Accept a list's matches
+      tags:
+        - Keys
+  /api/onboardings/{id}/setup:
+    post:
+      operationId: set-up-onboarding
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "202":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OnboardingSetup"
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Set up a list's accepted hosts that need it
+      tags:
+        - Keys
+  /api/package-targets:
+    get:
+      operationId: list-package-targets
+      parameters:
+        - description: A package's exact name.
+          explode: false
+          in: query
+          name: name
+          schema:
+            description: A package's exact name.
+            type: string
+        - description: Part of a package's or source package's name, or a whole advisory or CVE id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of a package's or source package's name, or a whole advisory or CVE id.
+            type: string
+        - description: Only where exactly this version is installed.
+          explode: false
+          in: query
+          name: version
+          schema:
+            description: Only where exactly this version is installed.
+            type: string
+        - description: Only where an older version is installed, by dpkg's or rpm's rules.
+          explode: false
+          in: query
+          name: older
+          schema:
+            description: Only where an older version is installed, by dpkg's or rpm's rules.
+            type: string
+        - explode: false
+          in: query
+          name: show
+          schema:
+            enum:
+              - pending
+              - security
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PackageTargets"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List every minion on which a search finds an update pending
+      tags:
+        - Packages
+  /api/packages:
+    get:
+      operationId: list-packages
+      parameters:
+        - description: Part of a package's or source package's name, or a whole advisory or CVE id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of a package's or source package's name, or a whole advisory or CVE id.
+            type: string
+        - description: Only where exactly this version is installed.
+          explode: false
+          in: query
+          name: version
+          schema:
+            description: Only where exactly this version is installed.
+            type: string
+        - description: Only where an older version is installed, by dpkg's or rpm's rules.
+          explode: false
+          in: query
+          name: older
+          schema:
+            description: Only where an older version is installed, by dpkg's or rpm's rules.
+            type: string
+        - explode: false
+          in: query
+          name: show
+          schema:
+            enum:
+              - pending
+              - security
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: name, minions, pending or security, with a leading - for descending.
+          explode: false
+          in: query
+          name: sort
+          schema:
+            description: name, minions, pending or security, with a leading - for descending.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PackageList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List packages
+      tags:
+        - Packages
+  /api/packages/{name}:
+    get:
+      operationId: get-package
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+        - description: Part of a package's or source package's name, or a whole advisory or CVE id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of a package's or source package's name, or a whole advisory or CVE id.
+            type: string
+        - description: Only where exactly this version is installed.
+          explode: false
+          in: query
+          name: version
+          schema:
+            description: Only where exactly this version is installed.
+            type: string
+        - description: Only where an older version is installed, by dpkg's or rpm's rules.
+          explode: false
+          in: query
+          name: older
+          schema:
+            description: Only where an older version is installed, by dpkg's or rpm's rules.
+            type: string
+        - explode: false
+          in: query
+          name: show
+          schema:
+            enum:
+              - pending
+              - security
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PackageDetail"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a package's versions and minions
+      tags:
+        - Packages
+  /api/patches:
+    get:
+      operationId: list-patches
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+            type: string
+        - explode: false
+          in: query
+          name: status
+          schema:
+            enum:
+              - online
+              - offline
+              - pending
+              - rejected
+              - denied
+            type: string
+        - explode: false
+          in: query
+          name: need
+          schema:
+            enum:
+              - updates
+              - security
+              - reboot
+              - attention
+              - stale_lists
+              - unknown
+              - setup
+              - clean
+            type: string
+        - description: A column, with a leading - for descending.
+          explode: false
+          in: query
+          name: sort
+          schema:
+            description: A column, with a leading - for descending.
+            type: string
+        - explode: false
+          in: query
+          name: refresh
+          schema:
+            enum:
+              - failed
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PatchList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the patch status of accepted minions
+      tags:
+        - Patching
+  /api/patches/{id}:
+    get:
+      operationId: get-patches
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PatchStatus"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a minion's patch status
+      tags:
+        - Patching
+  /api/permissions:
+    get:
+      operationId: list-rights
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RightList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the rights that permissions can grant
+      tags:
+        - Access
+  /api/permissions/preview:
+    post:
+      operationId: preview-permissions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RolePermissions"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PermissionPreview"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: See what permissions would match
+      tags:
+        - Access
+  /api/recurrences:
+    get:
+      operationId: list-recurrences
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RecurrenceList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List recurring rollouts
+      tags:
+        - Calendar
+    post:
+      operationId: create-recurrence
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RecurrenceDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Create a recurring rollout
+      tags:
+        - Calendar
+  /api/recurrences/{id}:
+    delete:
+      operationId: delete-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a recurring rollout
+      tags:
+        - Calendar
+    get:
+      operationId: get-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a recurring rollout
+      tags:
+        - Calendar
+    put:
+      operationId: update-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RecurrenceDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Redefine a recurring rollout, and own it
+      tags:
+        - Calendar
+  /api/recurrences/{id}/pause:
+    post:
+      operationId: pause-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Pause a recurring rollout
+      tags:
+        - Calendar
+  /api/recurrences/{id}/resume:
+    post:
+      operationId: resume-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Resume a recurring rollout, and own it
+      tags:
+        - Calendar
+  /api/refreshes:
+    post:
+      operationId: refresh-lists
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Selection"
+        required: true
+      responses:
+        "202":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StartedState"
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Refresh minions' package lists
+      tags:
+        - Patching
+  /api/roles:
+    get:
+      operationId: list-roles
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RoleList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List roles
+      tags:
+        - Access
+    post:
+      operationId: create-role
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewRole"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Role"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Create a custom role
+      tags:
+        - Access
+  /api/roles/{name}:
+    delete:
+      operationId: delete-role
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a custom role that is not in use
+      tags:
+        - Access
+    get:
+      operationId: get-role
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Role"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a role
+      tags:
+        - Access
+    put:
+      operationId: update-role
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RoleContent"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Role"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Replace a custom role
+      tags:
+        - Access
+  /api/rollouts:
+    get:
+      operationId: list-rollouts
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Only those that wait for something that you can do.
+          explode: false
+          in: query
+          name: needs_me
+          schema:
+            description: Only those that wait for something that you can do.
+            type: boolean
+        - description: Only those that are unfinished, or have a minion that is not settled.
+          explode: false
+          in: query
+          name: open
+          schema:
+            description: Only those that are unfinished, or have a minion that is not settled.
+            type: boolean
+        - description: Only those that include this minion.
+          explode: false
+          in: query
+          name: minion
+          schema:
+            description: Only those that include this minion.
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolloutList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List rollouts
+      tags:
+        - Rollouts
+    post:
+      description: It changes no minion. Get the rollout until its status is no longer `planning`, and read the plan in its minions' `changes`.
+      operationId: create-rollout
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewRollout"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              schema:
+                description: "With an Idempotency-Key: true if an earlier request had the effect, else false."
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Start a dry run
+      tags:
+        - Rollouts
+  /api/rollouts/{id}:
+    get:
+      operationId: get-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a rollout
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/apply:
+    post:
+      description: The plan is applied at once, after its approval, or in its window. It needs `change_reference` and `confirm_real_apply`. A refusal has the code `guard_refused`, and its `guards` names every guard that refused.
+      operationId: apply-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Confirmation"
+      responses:
+        "202":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: Accepted
+          headers:
+            Idempotent-Replayed:
+              schema:
+                description: "With an Idempotency-Key: true if an earlier request had the effect, else false."
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Confirm a plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/approve:
+    post:
+      operationId: approve-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Approval"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Approve a confirmed plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/cancel:
+    post:
+      operationId: cancel-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Skip every minion that has not started
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/decline:
+    post:
+      operationId: decline-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reason"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Decline a confirmed plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/minions/{minion}:
+    delete:
+      operationId: drop-rollout-minion
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - in: path
+          name: minion
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Leave a minion out of a plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/minions/{minion}/settle:
+    post:
+      operationId: settle-rollout-minion
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - in: path
+          name: minion
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Settlement"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Settle a minion by hand
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/override:
+    post:
+      operationId: override-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Reason"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Ignore windows and freezes
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/pause:
+    post:
+      operationId: pause-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Start no more minions for now
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/replan:
+    post:
+      operationId: replan-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Make a new plan for what is undone
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/resume:
+    post:
+      operationId: resume-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Accept the failures so far and go on
+      tags:
+        - Rollouts
+  /api/run:
+    post:
+      operationId: run-call
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CallRequest"
+        required: true
+      responses:
+        "202":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StartedJob"
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Run a call as a job
+      tags:
+        - Jobs
+  /api/run/preview:
+    post:
+      operationId: preview-call
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CallDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CallPreview"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Say what a call would do
+      tags:
+        - Jobs
+  /api/run/saved:
+    get:
+      operationId: list-saved-commands
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SavedCommandList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List saved commands
+      tags:
+        - Jobs
+    post:
+      operationId: save-command
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewSavedCommand"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SavedCommand"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Save a command
+      tags:
+        - Jobs
+  /api/run/saved/{id}:
+    delete:
+      operationId: delete-saved-command
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a saved command
+      tags:
+        - Jobs
+  /api/scans:
+    post:
+      operationId: request-scan
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Selection"
+        required: true
+      responses:
+        "202":
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Scan minions now
+      tags:
+        - Patching
+  /api/settings/approvals:
+    get:
+      operationId: get-approval-policy
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Policy"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the approval policy
+      tags:
+        - Settings
+    put:
+      operationId: set-approval-policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Policy"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Policy"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Set the approval policy
+      tags:
+        - Settings
+  /api/settings/jobs:
+    get:
+      operationId: get-job-retention
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobRetention"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the retention of jobs
+      tags:
+        - Settings
+    put:
+      operationId: set-job-retention
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/JobRetention"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobRetention"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Set the retention of jobs
+      tags:
+        - Settings
+  /api/settings/patching:
+    get:
+      operationId: get-patch-settings
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PatchSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the patching settings
+      tags:
+        - Settings
+    put:
+      operationId: set-patch-settings
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PatchSettingsChange"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PatchSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Change the patching settings
+      tags:
+        - Settings
+  /api/settings/pollers:
+    get:
+      operationId: get-pollers
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PollerSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Show the pollers' cadences and last runs
+      tags:
+        - Settings
+    put:
+      operationId: set-cadences
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CadenceChange"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PollerSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Change the pollers' cadences
+      tags:
+        - Settings
+  /api/settings/pollers/{name}/run:
+    post:
+      operationId: run-poller
+      parameters:
+        - description: Without it, every master.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Without it, every master.
+            type: string
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      responses:
+        "202":
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Run a poller now
+      tags:
+        - Settings
+  /api/settings/salt:
+    get:
+      operationId: get-salt
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SaltSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Show the masters and their latest checks
+      tags:
+        - Settings
+  /api/settings/salt/check:
+    post:
+      operationId: check-salt
+      parameters:
+        - description: Without it, every master.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Without it, every master.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SaltSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Check the masters and wait for the result
+      tags:
+        - Settings
+  /api/setups:
+    post:
+      operationId: set-up
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Selection"
+        required: true
+      responses:
+        "202":
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Send minions Saltern's modules
+      tags:
+        - Patching
+  /api/users:
+    get:
+      operationId: list-users
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Text to find in the names or roles.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Text to find in the names or roles.
+            maxLength: 200
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AccountList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List users
+      tags:
+        - Access
+    post:
+      operationId: create-user
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewAccount"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CreatedAccount"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Create a local user with a temporary password
+      tags:
+        - Access
+  /api/users/{username}:
+    get:
+      operationId: get-user
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Account"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a user
+      tags:
+        - Access
+    patch:
+      operationId: update-user
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/AccountChange"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Account"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Rename, disable or enable a user, or set their roles
+      tags:
+        - Access
+  /api/users/{username}/permissions:
+    get:
+      operationId: get-effective-permissions
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EffectivePermissions"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get your effective permissions, or those of a user you manage
+      tags:
+        - Access
+  /api/users/{username}/reset-password:
+    post:
+      operationId: reset-password
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PasswordReset"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TemporaryPassword"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Give a user a temporary password, and end their sessions and tokens
+      tags:
+        - Access
+  /api/users/{username}/sessions:
+    delete:
+      operationId: revoke-sessions
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: End all of a user's sessions but the caller's own
+      tags:
+        - Access
+    get:
+      operationId: list-sessions
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List your sessions, or those of a user you manage
+      tags:
+        - Access
+  /api/users/{username}/sessions/{id}:
+    delete:
+      operationId: revoke-session
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: End a session
+      tags:
+        - Access
+  /api/users/{username}/tokens:
+    get:
+      operationId: list-tokens
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TokenList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List your API tokens, or those of a user you manage
+      tags:
+        - Access
+  /api/users/{username}/tokens/{id}:
+    delete:
+      operationId: revoke-token
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Revoke an API token and those made with it
+      tags:
+        - Access
+  /api/windows:
+    get:
+      operationId: list-windows
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/WindowList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List maintenance windows
+      tags:
+        - Calendar
+    post:
+      operationId: create-window
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/WindowDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Window"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Create a window
+      tags:
+        - Calendar
+  /api/windows/{id}:
+    delete:
+      operationId: delete-window
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a window
+      tags:
+        - Calendar
+    get:
+      operationId: get-window
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Window"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a window
+      tags:
+        - Calendar
+    put:
+      operationId: update-window
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/WindowDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Window"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Redefine a window
+      tags:
+        - Calendar
+tags:
+  - description: Plan, confirm, approve and steer patching. Nothing is installed before a dry run has been confirmed.
+    name: Rollouts
+  - description: What each minion needs, and the scans that find out. A minion whose scan is not ok has null figures.
+    name: Patching
+  - description: Installed and pending packages across the fleet.
+    name: Packages
+  - description: Deadlines for updates, exemptions and evidence.
+    name: Compliance
+  - description: The stored view of the fleet, and its groups.
+    name: Minions
+  - description: Minion keys and lists of expected hosts. Each action is read back from the master.
+    name: Keys
+  - description: Maintenance windows, freezes and recurring rollouts.
+    name: Calendar
+  - description: Salt's job history, and ad hoc calls.
+    name: Jobs
+  - description: Who did what, and how it ended.
+    name: Audit
+  - description: Your own session, password and tokens.
+    name: Sign-in
+  - description: Users, roles and permissions.
+    name: Access
+  - description: Where mail and webhooks go, and what was sent.
+    name: Notifications
+  - description: What admins change while the console runs.
+    name: Settings

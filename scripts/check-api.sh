@@ -1,0 +1,35 @@
+#!/bin/sh
+# Fails if the handlers break a committed version of the API's description. It
+# compares with git history, so regenerating the file cannot hide a break.
+set -eu
+spec=docs/openapi.yaml
+
+if [ "$(git rev-parse --is-shallow-repository)" != false ]; then
+	echo "This check needs the git history. In a shallow clone, run: git fetch --unshallow" >&2
+	exit 1
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+go run ./web/api/writespec "$work/present.yaml"
+
+# Every version since the latest tag before this commit, and that tag's own.
+tag=$(git describe --tags --abbrev=0 HEAD^ 2>/dev/null || true)
+commits=$(git log --format=%h --diff-filter=d "${tag:+$tag..}HEAD" -- $spec)
+if [ -n "$tag" ] && git cat-file -e "$tag:$spec" 2>/dev/null; then
+	commits="$commits $tag"
+fi
+if [ -z "$commits" ]; then
+	echo "$spec has never been committed. Run make generate, and commit it." >&2
+	exit 1
+fi
+
+for commit in $commits; do
+	git show "$commit:$spec" >"$work/earlier.yaml"
+	if ! CGO_ENABLED=0 go tool -modfile tools/oasdiff/go.mod oasdiff breaking "$work/earlier.yaml" "$work/present.yaml" \
+		--allow-external-refs=false --format singleline --fail-on ERR --severity-levels tools/oasdiff/levels.txt --err-ignore docs/api-breaks.txt >"$work/report"; then
+		cat "$work/report"
+		echo "The API breaks what $commit promised. Undo that, or if it is meant, add each error's line to docs/api-breaks.txt." >&2
+		exit 1
+	fi
+done
+echo "The API keeps every promise of: $(echo "$commits" | xargs)"
