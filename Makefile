@@ -9,7 +9,7 @@ PACKAGES ?= ./...
 ARCHES ?= amd64 arm64
 VERSION ?= $(shell scripts/version.sh)
 
-.PHONY: build demo run install dist assets test test-salt soak bench lint generate check-generated
+.PHONY: build demo run install dist assets test test-salt soak bench lint generate check-generated check-api
 
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -ldflags "-X main.release=$(VERSION)" -o bin/saltern ./cmd/saltern
@@ -44,7 +44,7 @@ $(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
 	npm ci --no-audit --no-fund --ignore-scripts
 	node scripts/vendor-assets.mjs
 
-test: NEEDS = postgres chromium cc python rpm pepper
+test: NEEDS = postgres chromium cc python rpm pepper curl jq
 test: $(ASSETS)
 	@$(NEED) $(NEEDS)
 	CGO_ENABLED=1 go test -race -timeout 30m $(ARGS) $(PACKAGES)
@@ -81,6 +81,10 @@ generate:
 	go tool templ fmt templ
 	go tool templ generate -log-level error
 	go run ./cmd/saltern write-settings docs/configuration.md
+	go run ./web/api/writespec docs/openapi.yaml
 
 check-generated:
 	@scripts/check-generated.sh
+
+check-api:
+	@scripts/check-api.sh

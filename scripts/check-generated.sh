@@ -3,7 +3,7 @@
 set -eu
 
 checksums() {
-	find cmd docs internal templ web -type f \( -name '*.md' -o -name '*.go' -o -name '*.templ' \) -exec cksum {} + | sort -k 3
+	find cmd docs internal templ web -type f \( -name '*.md' -o -name '*.yaml' -o -name '*.go' -o -name '*.templ' \) -exec cksum {} + | sort -k 3
 }
 
 before=$(mktemp)
