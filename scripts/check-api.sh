@@ -14,7 +14,7 @@ go run ./web/api/writespec "$work/present.yaml"
 
 # Every version since the latest tag before this commit, and that tag's own.
 tag=$(git describe --tags --abbrev=0 HEAD^ 2>/dev/null || true)
-commits=$(git log --format=%h --diff-filter=d "${tag:+$tag..}HEAD" -- $spec)
+commits=$(git log --format=%h --diff-filter=AM "${tag:+$tag..}HEAD" -- $spec)
 if [ -n "$tag" ] && git cat-file -e "$tag:$spec" 2>/dev/null; then
 	commits="$commits $tag"
 fi
