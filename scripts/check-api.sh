@@ -27,7 +27,8 @@ for commit in $commits; do
 	git show "$commit:$spec" >"$work/earlier.yaml"
 	if ! CGO_ENABLED=0 go tool -modfile tools/oasdiff/go.mod oasdiff breaking "$work/earlier.yaml" "$work/present.yaml" \
 		--allow-external-refs=false --format singleline --fail-on ERR --severity-levels tools/oasdiff/levels.txt --err-ignore docs/api-breaks.txt >"$work/report"; then
-		cat "$work/report"
+		# oasdiff would not know its own line again with the file's name in it.
+		sed 's/ at [^,]*, in API /: /' "$work/report"
 		echo "The API breaks what $commit promised. Undo that, or if it is meant, add each error's line to docs/api-breaks.txt." >&2
 		exit 1
 	fi
