@@ -45,7 +45,7 @@ contents:
   - src: dist/stage/share/licenses/saltern
     dst: /usr/share/licenses/saltern
     type: tree
-  - src: docs
+  - src: dist/stage/share/doc/saltern
     dst: /usr/share/doc/saltern
     type: tree
   - src: NOTICE

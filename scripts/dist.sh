@@ -10,6 +10,9 @@ umask 022
 rm -rf dist
 scripts/write-share.sh bin/saltern dist/stage/share
 cp packaging/saltern.service packaging/saltern.yaml dist/stage
+mkdir dist/stage/share/doc
+cp -r docs dist/stage/share/doc/saltern
+chmod -R u=rwX,go=rX dist/stage
 for ARCH in "$@"; do
 	echo "Building $VERSION for $ARCH"
 	CGO_ENABLED=0 GOOS=linux GOARCH=$ARCH go build -ldflags "-s -w -X main.release=$VERSION" -o dist/stage/saltern ./cmd/saltern
