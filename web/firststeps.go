@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -11,6 +12,18 @@ import (
 
 // firstStepsSample bounds the minions whose latest scan the checklist reads.
 const firstStepsSample = 500
+
+// showHome shows the first-start checklist while there is one, and the Overview from then on.
+func (s *Server) showHome(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	steps, err := s.firstSteps(r, actor)
+	if err != nil {
+		return err
+	}
+	if steps == nil {
+		return s.showOverview(w, r, actor)
+	}
+	return s.render(w, r, page{title: "Overview", content: pages.FirstStepsPage(*steps), follows: []postgres.Topic{fleet.TopicMinions, fleet.TopicPollers}})
+}
 
 // firstSteps returns the checklist that leads an admin to the first scan. It is
 // nil once any minion has had one, and for users who could not follow it.
@@ -31,7 +44,8 @@ func (s *Server) firstSteps(r *http.Request, actor permit.Actor) (*pages.FirstSt
 		return nil, err
 	}
 	steps.Sample, err = snapshot.List(ctx, actor, fleet.Query{Patchable: true, Sort: "-scanned", Page: postgres.Page{Limit: firstStepsSample}})
-	if err != nil {
+	// A fleet whose scans have all begun to fail is not a new one.
+	if err != nil || slices.ContainsFunc(steps.Sample, func(minion fleet.Minion) bool { return minion.GoodAt != nil }) {
 		return nil, err
 	}
 	steps.AskRefresh, err = s.mustAskAboutRefresh(r, actor)

@@ -29,7 +29,7 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	spec := api.Register(open, s.console, s.sessions, s.base)
 
 	r := open.With(s.requireUser)
-	r.Get("/", s.handle(s.showOverview))
+	r.Get("/", s.handle(s.showHome))
 	r.Get(changesPath, s.handle(s.streamChanges))
 
 	r.Get("/api-reference", s.handle(s.showReference(spec)))
