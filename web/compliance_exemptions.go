@@ -52,6 +52,11 @@ func (s *Server) showExemption(w http.ResponseWriter, r *http.Request, actor per
 // showNewExemption fills the form in from an exemption to renew, from a link, or from what was selected on the Hosts page.
 func (s *Server) showNewExemption(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
 	if !compliance.MayRequest(actor) {
+		if r.Method == http.MethodPost {
+			// The service refuses it too, and audits what was tried.
+			_, err = s.console.Compliance.RequestExemption(r.Context(), actor, compliance.Request{})
+			return err
+		}
 		return fault.New(fault.Forbidden, "forbidden", "You need the permission %s, and %s or %s.", permit.ViewCompliance, permit.PlanPatch, permit.ExemptCompliance)
 	}
 	var form pages.ExemptionForm

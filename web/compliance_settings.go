@@ -49,12 +49,16 @@ func (s *Server) showComplianceSettings(w http.ResponseWriter, r *http.Request, 
 }
 
 func (s *Server) saveComplianceSettings(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	settings := compliance.Settings{RetentionDays: typedCount(r.PostForm.Get("retention_days")), TimeZone: r.PostForm.Get("time_zone")}
 	view, err := s.loadRules(r.Context(), actor, permit.EditSettings)
+	if fault.Is(err, fault.Forbidden) {
+		// The service refuses it too, and audits what was tried.
+		return s.console.Compliance.SaveSettings(r.Context(), actor, settings)
+	}
 	if err != nil {
 		return err
 	}
 	view.Typed = r.PostForm
-	settings := compliance.Settings{RetentionDays: typedCount(view.Typed.Get("retention_days")), TimeZone: view.Typed.Get("time_zone")}
 	firstKept := view.Calendar.Today.Add(-settings.RetentionDays)
 	view.AskDeletion = settings.RetentionDays >= compliance.MinRetentionDays && settings.RetentionDays < view.Settings.RetentionDays && firstKept > view.Calendar.First
 	status := int(fault.Invalid)
@@ -107,24 +111,26 @@ func (s *Server) showPolicyForm(w http.ResponseWriter, r *http.Request, actor pe
 }
 
 func (s *Server) savePolicyForm(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	form, err := s.policyForm(r, actor)
-	if err != nil {
-		return err
+	typed := r.PostForm
+	policy := compliance.Policy{ID: pathNumber(r, "id"), Name: typed.Get("name"), GroupID: int64(typedCount(typed.Get("group")))}
+	if policy.ID == 0 && pathValue(r, "id") != "" {
+		// Saving would take that for a new policy.
+		return showNotFound(w, r, actor)
 	}
-	form.Typed = r.PostForm
-	policy := compliance.Policy{ID: form.Saved.ID, Name: form.Typed.Get("name"), GroupID: int64(typedCount(form.Typed.Get("group")))}
 	for name, limit := range pages.LimitFields(&policy.Limits) {
-		*limit = typedCount(form.Typed.Get(name))
+		*limit = typedCount(typed.Get(name))
 	}
-	if _, err = s.console.Compliance.SavePolicy(r.Context(), actor, policy); err == nil {
+	_, err := s.console.Compliance.SavePolicy(r.Context(), actor, policy)
+	if err == nil {
 		s.flash(r, ui.Good, "The policy is saved, and applies from now on.")
 		s.redirect(w, r, pages.ComplianceSettingsPath)
 		return nil
 	}
-	if fault.Is(err, fault.Internal) {
+	form, formErr := s.policyForm(r, actor)
+	if formErr != nil || fault.Is(err, fault.Internal) {
 		return err
 	}
-	form.Refusal = fault.From(err).Message
+	form.Typed, form.Refusal = typed, fault.From(err).Message
 	return s.render(w, r, page{title: "Policy", content: pages.EditPolicy(form), status: int(fault.From(err).Kind)})
 }
 
