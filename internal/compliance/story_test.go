@@ -11,6 +11,8 @@ import (
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/web"
+	"github.com/saltern/saltern/web/webtest"
 )
 
 // tellStory lives through 90 days under testLimits, and returns the id of the Production group.
@@ -148,7 +150,7 @@ func TestNinetyDays(t *testing.T) {
 	w.must(err)
 	productionTrend, err := w.Compliance.Trend(ctx, w.admin, production, 365)
 	w.must(err)
-	outlets := serveOutlets(w)
+	site := webtest.Serve(t, w.Console, web.Options{})
 
 	for _, want := range expectedDays() {
 		t.Run(fmt.Sprint("day ", want.number), func(t *testing.T) {
@@ -169,6 +171,7 @@ func TestNinetyDays(t *testing.T) {
 			equal(t, "exemptions", len(evidence.Exemptions), want.exemptions)
 			equal(t, "the trend", trend.Points[want.number], compliance.Point{Day: on, Counts: want.everyone})
 			equal(t, "Production's trend", productionTrend.Points[want.number].Counts, want.production)
+			outlets := outlets{site.As(t, "manager")}
 			outlets.agree(t, compliance.Filter{Day: on}, want.everyone, want.percent)
 			outlets.agree(t, compliance.Filter{Day: on, Group: production}, want.production, want.productionPercent)
 		})
