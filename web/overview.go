@@ -51,8 +51,8 @@ func (s *Server) overviewCompliance(ctx context.Context, actor permit.Actor, vie
 	if !actor.CanSome(permit.ViewCompliance) {
 		return nil
 	}
-	view.Compliance = new(compliance.Counts)
-	if *view.Compliance, err = s.console.Compliance.Count(ctx, actor, compliance.Filter{}); err != nil || !compliance.MayRequest(actor) {
+	counts, subject, err := s.console.Compliance.Count(ctx, actor, compliance.Filter{})
+	if view.Compliance, view.CatchingUp = &counts, subject.CatchingUp; err != nil || !compliance.MayRequest(actor) {
 		return err
 	}
 	view.Exemptions, err = s.console.Compliance.Exemptions(ctx, actor, true)

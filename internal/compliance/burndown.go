@@ -65,14 +65,18 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at, true)")
 	q.narrow(&filter)
 	// Each minion's waits become ranges of days, merged so that it counts once a day.
-	// An update counts from the scan that first tied it to an advisory.
+	// A wait is a row of pending_updates since it last changed, or one of its earlier readings.
 	rows, _ := s.DB.Query(ctx, `
 		WITH waited AS (
 			SELECT minion_ref, package, coalesce(returned_at, from_at) AS from_at, until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at IS NULL UNION ALL
-			SELECT minion_ref, package, coalesce(returned_at, from_at), until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at >= $3),
+			SELECT minion_ref, package, coalesce(returned_at, from_at), until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at >= $3 UNION ALL
+			SELECT minion_ref, package, (SELECT min(listed_at) FROM (
+				SELECT coalesce(returned_at, from_at) AS listed_at FROM pending_updates WHERE (minion_ref, package) = (e.minion_ref, e.package) AND until_at IS NULL UNION ALL
+				SELECT coalesce(returned_at, from_at) FROM pending_updates WHERE (minion_ref, package) = (e.minion_ref, e.package) AND until_at >= e.until_at) later), until_at
+			FROM earlier_updates e WHERE upgrade_id = ANY($2) AND until_at >= $3),
 		u AS MATERIALIZED (
-			SELECT minion_ref, until_at, greatest(from_at, (SELECT max(e.until_at) FROM earlier_updates e WHERE e.minion_ref = w.minion_ref
-				AND e.package = w.package AND coalesce(e.until_at <= w.until_at, true) AND e.upgrade_id <> ALL($2))) AS from_at FROM waited w)
+			SELECT minion_ref, until_at, greatest(from_at, (SELECT max(e.until_at) FROM earlier_updates e
+				WHERE e.minion_ref = w.minion_ref AND e.package = w.package AND coalesce(e.until_at < w.until_at, true))) AS from_at FROM waited w)
 		SELECT lower(waiting), upper(waiting), count(*) FROM (
 			SELECT unnest(range_agg(int4range(width_bucket(greatest(u.from_at, p.from_at), $1::timestamptz[]),
 				width_bucket(greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')), $1::timestamptz[])))) AS waiting

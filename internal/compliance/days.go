@@ -111,7 +111,7 @@ func (s *Service) countStates(ctx context.Context, q question, ends []time.Time,
 func (s *Service) countFixes(ctx context.Context, q question, start time.Time, ends []time.Time, totals []dayTotals) error {
 	var filter postgres.Filter
 	bounds, from := filter.Param(ends)+"::timestamptz[]", " FROM pending_updates u"+q.joinScope("u")
-	filter.Add("u.until_at >= " + filter.Param(start) + " AND u.until_at < " + filter.Param(ends[len(ends)-1]) + " AND u.state <> 'phased'")
+	filter.Add("u.until_at >= " + filter.Param(start) + " AND u.until_at < " + filter.Param(ends[len(ends)-1]) + " AND u.state <> 'phased' AND NOT u.withdrawn")
 	if q.narrow(&filter); q.Group.ID != 0 {
 		from += ` CROSS JOIN LATERAL (SELECT groups FROM compliance_periods
 			WHERE minion_ref = u.minion_ref AND from_at <= u.until_at ORDER BY from_at DESC LIMIT 1) p`

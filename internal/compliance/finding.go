@@ -29,12 +29,17 @@ const (
 	FindingPhased  FindingStatus = "phased"
 	FixedInTime    FindingStatus = "fixed"
 	FixedLate      FindingStatus = "fixed_late"
+	// FixedExempt was fixed past its deadline, under an exemption.
+	FixedExempt FindingStatus = "fixed_exempt"
+	// FindingWithdrawn stopped being offered while nothing was installed, as when package lists are lost.
+	FindingWithdrawn FindingStatus = "withdrawn"
 )
 
 // Label is the status as people read it.
 func (s FindingStatus) Label() string {
 	return map[FindingStatus]string{FindingOpen: "Within its deadline", FindingOverdue: "Overdue", FindingExempt: "Exempt",
-		FindingPhased: "Phased", FixedInTime: "Fixed in time", FixedLate: "Fixed late"}[s]
+		FindingPhased: "Phased", FixedInTime: "Fixed in time", FixedLate: "Fixed late", FixedExempt: "Fixed while exempt",
+		FindingWithdrawn: "No longer offered"}[s]
 }
 
 // Finding is one thing that one minion needed. All but FixedAt and Fix are as
@@ -55,6 +60,8 @@ type Finding struct {
 	Due *time.Time
 	// FixedAt is when a scan first found it gone, which may be after the day asked about.
 	FixedAt *time.Time
+	// withdrawn says that its end was no fix. assess then clears FixedAt.
+	withdrawn bool
 	// Fix is nil if it is not fixed, or was fixed outside Saltern.
 	Fix *Fix
 }
@@ -100,10 +107,14 @@ func (f *Finding) assess(limits Limits, waivers []Waiver, exclusions []string, a
 	}
 	fixed := f.FixedAt != nil && !f.FixedAt.After(at)
 	switch {
-	case fixed && f.Due != nil && !f.FixedAt.Before(*f.Due) && f.ExemptionID == 0:
-		f.Status = FixedLate
-	case fixed:
+	case fixed && f.withdrawn:
+		f.Status = FindingWithdrawn
+	case fixed && (f.Due == nil || f.FixedAt.Before(*f.Due)):
 		f.Status = FixedInTime
+	case fixed && f.ExemptionID != 0:
+		f.Status = FixedExempt
+	case fixed:
+		f.Status = FixedLate
 	case f.Due == nil:
 		f.Status = FindingPhased
 	case at.Before(*f.Due):
@@ -112,5 +123,8 @@ func (f *Finding) assess(limits Limits, waivers []Waiver, exclusions []string, a
 		f.Status = FindingExempt
 	default:
 		f.Status = FindingOverdue
+	}
+	if f.withdrawn {
+		f.FixedAt, f.Fix = nil, nil
 	}
 }

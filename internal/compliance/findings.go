@@ -101,7 +101,7 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query Fin
 	filter.Add("f.listed_at <= $1")
 	q.narrow(filter)
 	if query.OnlyFixed {
-		filter.Add("f.until_at <= $1")
+		filter.Add("f.until_at <= $1 AND NOT f.withdrawn")
 	}
 	if name := query.Minion; name.ID != "" {
 		filter.Add("m.id = " + filter.Param(postgres.Text(name.ID)) + " AND " + filter.Param(postgres.Text(name.Master)) + " IN ('', m.master)")
@@ -111,8 +111,7 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query Fin
 		if err != nil {
 			return q, nil, err
 		}
-		about := filter.Param(upgrades)
-		filter.Add("f.upgrade_id = ANY(" + about + ") AND coalesce(e.upgrade_id, f.upgrade_id) = ANY(" + about + ")")
+		filter.Add("coalesce(e.upgrade_id, f.upgrade_id) = ANY(" + filter.Param(upgrades) + ")")
 	}
 	switch query.Class {
 	case "":
@@ -127,15 +126,33 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query Fin
 	return q, filter, nil
 }
 
+// waitingFor returns the minions on which a package or advisory was an open finding.
+func (s *Service) waitingFor(ctx context.Context, actor permit.Actor, filter Filter, about string) (map[int64]bool, error) {
+	if _, err := s.upgradesAbout(ctx, about); err != nil {
+		return nil, err
+	}
+	_, conditions, err := s.askFindings(ctx, actor, FindingQuery{Filter: filter, About: about})
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := s.DB.Query(ctx, "SELECT m.ref"+findingSource+conditions.Where(), conditions.Args...)
+	waiting := map[int64]bool{}
+	var ref int64
+	if _, err := pgx.ForEachRow(rows, []any{&ref}, func() error { waiting[ref] = true; return nil }); err != nil {
+		return nil, fmt.Errorf("find the waiting minions: %w", err)
+	}
+	return waiting, nil
+}
+
 // findingSource joins each finding f to the period p and the earlier reading e
 // that held at its moment: the one asked about, or that of its fix if sooner.
 const findingSource = `
 	FROM minions m CROSS JOIN LATERAL (
-		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, security, state, earlier_severity
+		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, security, state, earlier_severity, withdrawn
 		FROM pending_updates WHERE minion_ref = m.ref AND until_at IS NULL UNION ALL
-		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, security, state, earlier_severity
+		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, security, state, earlier_severity, withdrawn
 		FROM pending_updates WHERE minion_ref = m.ref AND until_at >= $2 UNION ALL
-		SELECT kind, '', from_at, from_at, until_at, NULL, '', '', '' FROM minion_findings
+		SELECT kind, '', from_at, from_at, until_at, NULL, '', '', '', false FROM minion_findings
 		WHERE minion_ref = m.ref AND coalesce(until_at >= $2, true) OFFSET 0) f
 	JOIN LATERAL (SELECT until_at, groups, policies FROM compliance_periods
 		WHERE minion_ref = m.ref AND from_at <= least(f.until_at, $1) ORDER BY from_at DESC LIMIT 1) p
@@ -161,14 +178,14 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 	moment := fmt.Sprintf("least(f.until_at, $%d)", len(args))
 	rows, _ := s.DB.Query(ctx, `
 		SELECT f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(g.severity, ''), f.earlier_severity, f.state, f.from_at,
-		       coalesce(g.installed, ''), coalesce(g.candidate, ''), g.advisories, g.cves, f.until_at, f.policies,
+		       coalesce(g.installed, ''), coalesce(g.candidate, ''), g.advisories, g.cves, f.until_at, f.withdrawn, f.policies,
 		       CASE WHEN f.until_at IS NOT NULL THEN `+fixedBy+` END,
 		       (SELECT jsonb_agg(jsonb_build_object('ID', x.id, 'Package', x.package, 'Expires', x.expires_at) ORDER BY x.id)
 		        FROM exemption_minions xm JOIN exemptions x ON x.id = xm.exemption_id
 		        WHERE xm.minion_ref = f.ref AND x.approved_at <= `+moment+` AND least(x.expires_at, x.ended_at) > `+moment+`),
 		       ARRAY(SELECT x.pattern FROM exclusions x WHERE (x.minion_ref = f.ref OR x.group_id = ANY(f.groups))
 		             AND x.from_at <= `+moment+` AND coalesce(x.until_at > `+moment+`, true))
-		FROM (SELECT m.ref, m.master, m.id, f.kind, f.package, f.from_at, f.listed_at, f.until_at, p.groups, p.policies,
+		FROM (SELECT m.ref, m.master, m.id, f.kind, f.package, f.from_at, f.listed_at, f.until_at, f.withdrawn, p.groups, p.policies,
 		             coalesce(e.upgrade_id, f.upgrade_id) AS upgrade_id, coalesce(e.security, f.security) AS security,
 		             coalesce(e.state, f.state) AS state, coalesce(e.earlier_severity, f.earlier_severity) AS earlier_severity`+
 		findingSource+filter.Where()+order+page.SQL()+`) f
@@ -181,7 +198,7 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 	}
 	found, err := pgx.CollectRows(rows, func(scanned pgx.CollectableRow) (r row, err error) {
 		err = scanned.Scan(&r.Minion.Master, &r.Minion.ID, &r.Kind, &r.Package, &r.Source, &r.Security, &r.Severity, &r.EarlierSeverity, &r.State, &r.Since,
-			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.policies, &r.Fix, &r.waivers, &r.exclusions)
+			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.Fix, &r.waivers, &r.exclusions)
 		return r, err
 	})
 	if err != nil {

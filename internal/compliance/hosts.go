@@ -23,6 +23,9 @@ const (
 	readBatch       = 500
 )
 
+// ByWaiting as a HostQuery's By selects the minions that were waiting for the package or advisory in its Key.
+const ByWaiting = "waiting"
+
 // Host is a minion as it stood at one moment.
 type Host struct {
 	Ref int64
@@ -45,7 +48,7 @@ type HostQuery struct {
 	States []State
 	// Search is part of an id, in any case, and ID a whole one.
 	Search, ID string
-	// By and Key select one Slice of a Summary's breakdown.
+	// By and Key select one Slice of a Summary's breakdown or, with ByWaiting, a point of a BurnDown.
 	By, Key string
 	// Age and Package select an AgeBucket or a PackageImpact, and Alone the latter's smaller count. They are only for today.
 	Age     *AgeBucket
@@ -184,6 +187,9 @@ func (s *Service) sliceTest(ctx context.Context, actor permit.Actor, q question,
 			return nil, fault.New(fault.NotFound, "unknown_group", "There is no such group.")
 		}
 		return func(v *view, i int32) bool { return inGroup(v.groupSets.values[v.entries[i].groupSet], id) }, nil
+	case by == ByWaiting:
+		waiting, err := s.waitingFor(ctx, actor, Filter{q.Day, q.Group.ID}, key)
+		return func(v *view, i int32) bool { return waiting[v.names[i].ref] }, err
 	case isGrain:
 		values, err := s.grainValues(ctx, actor, q, grain)
 		return func(v *view, i int32) bool { return slices.Contains(valuesOf(values, v.names[i].ref), key) }, err
@@ -198,8 +204,9 @@ func (s *Service) readHosts(ctx context.Context, q question, refs []int64) ([]Ho
 	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT m.ref, m.master, m.id, p.state, p.cause, p.subject, p.time, p.limit_days, p.exemption_id, p.os, p.groups, p.policies,
-		       coalesce((SELECT e.until_at FROM compliance_periods e WHERE e.minion_ref = m.ref AND e.from_at < p.from_at AND e.state <> p.state
-		                 ORDER BY e.from_at DESC LIMIT 1), (SELECT min(e.from_at) FROM compliance_periods e WHERE e.minion_ref = m.ref))
+		       (SELECT from_at FROM (SELECT from_at, lead(until_at) OVER back = from_at AND lead(state) OVER back = state AS continues
+		            FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= p.from_at WINDOW back AS (ORDER BY from_at DESC)) earlier
+		        WHERE continues IS NOT TRUE LIMIT 1)
 		FROM unnest($2::bigint[]) WITH ORDINALITY wanted (ref, position)
 		CROSS JOIN LATERAL (SELECT ref, master, id FROM minions WHERE ref = wanted.ref LIMIT 1) m
 		CROSS JOIN LATERAL (SELECT * FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= $1 ORDER BY from_at DESC LIMIT 1) p

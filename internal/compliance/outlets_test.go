@@ -51,7 +51,7 @@ func (o outlets) agree(t *testing.T, filter compliance.Filter, counts compliance
 		find(page, `id="percent">([^<]+)`)), want)
 
 	evidence := webtest.Decode[api.ComplianceEvidence](fetch("/api/compliance/evidence"))
-	equal(t, "the API"+query, figures(func(state compliance.State) any { return evidence.Counts.In(state) }, fmt.Sprint(*evidence.Percent, "%")), want)
+	equal(t, "the API"+query, figures(func(state compliance.State) any { return compliance.Counts(evidence.Counts).In(state) }, fmt.Sprint(*evidence.Percent, "%")), want)
 
 	report := fetch("/compliance/report").Body
 	equal(t, "the report"+query, figures(func(state compliance.State) any { return find(report, `<strong>(\d+)</strong> `+state.Label()) },

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/console/consoletest"
@@ -140,7 +141,7 @@ func TestHistoryPastItsRetentionIsDeleted(t *testing.T) {
 	w.must(w.Compliance.DoChores(t.Context()))
 	equal(t, "the first day kept", w.verdicts(w.day(10))["a"], "compliant: Nothing is waiting.")
 	for on, code := range map[compliance.Day]string{w.day(9): "before_record", w.day(41): "future_date", "31.03.2027": "bad_date", "2027-02-30": "bad_date"} {
-		_, err := w.Compliance.Count(t.Context(), w.admin, compliance.Filter{Day: on})
+		_, _, err := w.Compliance.Count(t.Context(), w.admin, compliance.Filter{Day: on})
 		refused(t, err, code)
 	}
 	equal(t, "rows left", consoletest.Scalar[[]int](t, w.DB, `SELECT ARRAY[(SELECT count(*) FROM compliance_periods), (SELECT count(*) FROM pending_updates),
@@ -201,4 +202,51 @@ func TestTheStatesSumToThePopulation(t *testing.T) {
 	if min(seen.Compliant, seen.DueSoon, seen.Overdue, seen.Exempt, seen.Unknown) == 0 {
 		t.Errorf("some state never came up: %+v", seen)
 	}
+}
+
+func TestOnlyAnInstallationIsAFix(t *testing.T) {
+	flawed := securityFix("curl")
+	flawed.CVEs = []string{"CVE-2027-2"}
+	own := host("own", flawed)
+	own.SiteFormula = true
+	w := start(t, host("overtaken", flawed), host("lost", flawed), host("vaguer", flawed), host("excused", flawed), own)
+	w.liveTo(15)
+	w.exempt(compliance.Request{Minions: consoletest.Names("excused"), Reason: "too late", LastDay: w.day(30)})
+	w.goTo(16)
+	w.installByHand("curl", "excused")
+	w.change("overtaken", "curl", func(p *saltsim.Package) { p.Installed, p.Candidate, p.CVEs = "1.1", "1.2", nil })
+	w.change("vaguer", "curl", func(p *saltsim.Package) { p.CVEs = nil })
+	for _, id := range []string{"lost", "own"} {
+		w.change(id, "curl", func(p *saltsim.Package) { p.Candidate = "" })
+	}
+	w.scan()
+	w.goTo(17)
+	w.change("own", "curl", func(p *saltsim.Package) { p.Candidate = "1.1" })
+	w.scan()
+
+	var got []string
+	for _, f := range w.findings(compliance.FindingQuery{FixedDays: 5}) {
+		if f.Minion.ID != "own" {
+			got = append(got, fmt.Sprint(f.Minion.ID, " ", f.Candidate, " ", f.Status, " ", f.FixedAt != nil))
+		}
+	}
+	equal(t, "findings", got, []string{"excused 1.1 fixed_exempt true", "lost 1.1 withdrawn false",
+		"overtaken 1.1 fixed_late true", "overtaken 1.2 open false", "vaguer 1.1 overdue false"})
+	equal(t, "a site's own function", w.verdicts("")["own"], "overdue: curl has waited 17 days; the limit is 14.")
+	burnDown, err := w.Compliance.BurnDown(t.Context(), w.admin, 0, "CVE-2027-2", 3)
+	w.must(err)
+	equal(t, "the advisory's burn-down", burnDown.Points, []compliance.Remaining{{w.day(15), 4}, {w.day(16), 0}, {w.day(17), 0}})
+	equal(t, "the hosts behind it", ids(w.hosts(compliance.HostQuery{Filter: compliance.Filter{Day: w.day(15)}, By: compliance.ByWaiting, Key: "CVE-2027-2", Sort: "id"})),
+		[]string{"excused", "lost", "overtaken", "vaguer"})
+}
+
+func TestListsFromTheFutureProveNothing(t *testing.T) {
+	w := start(t, host("scanned"), host("stored"))
+	farAhead := time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
+	w.Sim.Update("scanned", func(m *saltsim.Minion) { m.ListsUpdated = farAhead })
+	w.scanAsItIs("scanned")
+	_, err := w.DB.Exec(t.Context(), "UPDATE scans SET lists_updated_at = $1 FROM minions WHERE ref = minion_ref AND id = 'stored'", farAhead)
+	w.must(err)
+	const want = "unknown: It has no package lists, so it cannot see new updates."
+	equal(t, "verdicts", w.verdicts(""), map[string]string{"scanned": want, "stored": want})
 }

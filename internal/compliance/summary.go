@@ -74,13 +74,14 @@ func (t tally) counts() (counts Counts) {
 	return counts
 }
 
-// Count returns how many minions are in each state.
-func (s *Service) Count(ctx context.Context, actor permit.Actor, filter Filter) (Counts, error) {
+// Count returns how many minions are in each state, and what that is about.
+func (s *Service) Count(ctx context.Context, actor permit.Actor, filter Filter) (Counts, Subject, error) {
 	q, err := s.ask(ctx, actor, filter)
 	if err != nil {
-		return Counts{}, err
+		return Counts{}, Subject{}, err
 	}
-	return s.count(ctx, q)
+	counts, err := s.count(ctx, q)
+	return counts, q.Subject, err
 }
 
 // FleetCounts is Count for the whole fleet, now. The caller checks who may see it.

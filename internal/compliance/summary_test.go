@@ -94,7 +94,7 @@ func TestFiguresAndTheHostsBehindThem(t *testing.T) {
 		w.must(err)
 		_, err = w.Compliance.Timeline(t.Context(), reader, hidden.Identity, 30)
 		refused(t, err, "not_found")
-		_, err = w.Compliance.Count(t.Context(), w.Limited(t, "view:minion:*"), compliance.Filter{})
+		_, _, err = w.Compliance.Count(t.Context(), w.Limited(t, "view:minion:*"), compliance.Filter{})
 		refused(t, err, "forbidden")
 	})
 	t.Run("another replica sees a change at once", func(t *testing.T) {

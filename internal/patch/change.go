@@ -20,6 +20,8 @@ type packageChange struct {
 	scheme    version.Scheme
 	updates   []Update
 	installed []salt.InstalledPackage
+	// sameInventory says that nothing was installed or removed since the last scan.
+	sameInventory bool
 }
 
 // changePackages stores changes, and keeps package_totals in step with them. tx

@@ -1,6 +1,10 @@
 -- name: CloseUpdates :batchexec
-UPDATE pending_updates SET until_at = @now::timestamptz
-WHERE minion_ref = @ref AND until_at IS NULL AND package <> ALL(@still_pending::text[]);
+-- An update whose candidate has been installed is over, even if a newer one now waits.
+UPDATE pending_updates u SET until_at = @now::timestamptz, withdrawn = @withdrawn
+WHERE u.minion_ref = @ref AND u.until_at IS NULL AND (u.package <> ALL(@still_pending::text[]) OR (
+    SELECT g.installed NOT IN ('', (@installed::text[])[array_position(@still_pending::text[], u.package COLLATE "default")])
+       AND g.sort_key <= (@installed_keys::bytea[])[array_position(@still_pending::text[], u.package COLLATE "default")]
+    FROM upgrades g WHERE g.id = u.upgrade_id));
 
 -- name: UpsertUpdates :exec
 INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, security, state)

@@ -21,6 +21,8 @@ const (
 	maxFieldBytes   = 500
 	// maxHashBytes keeps a minion from swelling the jobs that its batch is sent.
 	maxHashBytes = 128
+	// maxClockLead is how far ahead of ours a minion's clock is believed to be.
+	maxClockLead = 24 * time.Hour
 	// storeBatchSize is how many answers are decoded and stored together.
 	storeBatchSize = 50
 )
@@ -143,11 +145,14 @@ func describeStatus(asked question, status salt.PatchStatus, stored store.Stored
 	if len(hash) > maxHashBytes {
 		hash = ""
 	}
-	sameInventory := hash != "" && hash == stored.InventoryHash
-	if !sameInventory {
+	// Lists from the future would never count as old.
+	if lists := figures.ListsUpdatedAt; lists != nil && lists.After(asked.askedAt.Add(maxClockLead)) {
+		figures.ListsUpdatedAt = nil
+	}
+	if change.sameInventory = hash != "" && hash == stored.InventoryHash; !change.sameInventory {
 		change.installed = status.Installed
 	}
-	if sameInventory || change.installed != nil {
+	if change.sameInventory || change.installed != nil {
 		figures.InventoryHash, figures.SendKnown = &hash, hash != ""
 	}
 	return figures, change

@@ -113,7 +113,10 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 		if change.updates == nil {
 			continue
 		}
-		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, StillPending: each(change.updates, func(u Update) string { return u.Package })})
+		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, Withdrawn: change.sameInventory,
+			StillPending:  each(change.updates, func(u Update) string { return u.Package }),
+			Installed:     each(change.updates, func(u Update) string { return u.Installed }),
+			InstalledKeys: each(change.updates, func(u Update) []byte { return change.scheme.Key(u.Installed) })})
 		for _, update := range change.updates {
 			digest := hex.EncodeToString(digestOf(change.scheme, update.Upgrade))
 			upgrades[digest], digests = newUpgrade{Upgrade: update.Upgrade, Digest: digest, Scheme: change.scheme}, append(digests, digest)

@@ -64,6 +64,9 @@ func (e *Export) writeCSV(ctx context.Context, w io.Writer, t table) error {
 	if e.evidence.Partial {
 		about += " (only those that " + e.actor.Username + " may view)"
 	}
+	if e.evidence.CatchingUp {
+		about += " (some hosts had not yet been judged again)"
+	}
 	if err := t.rows(ctx, func(cells ...any) error {
 		for i, cell := range cells {
 			row[i] = text(cell, time.RFC3339)

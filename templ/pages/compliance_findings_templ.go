@@ -33,7 +33,7 @@ func findingLook(status compliance.FindingStatus) ui.Look {
 	switch status {
 	case compliance.FindingOverdue:
 		return look(status.Label(), ui.IconFailed, ui.Bad)
-	case compliance.FindingExempt:
+	case compliance.FindingExempt, compliance.FixedExempt:
 		return look(status.Label(), ui.IconSkipped, ui.Info)
 	case compliance.FixedInTime:
 		return look(status.Label(), ui.IconCheck, ui.Good)

@@ -60,7 +60,7 @@ type Finding struct {
 	Master      string      `json:"master"`
 	MinionID    string      `json:"minion_id"`
 	Kind        string      `json:"kind" enum:"update,reboot,half_configured"`
-	Status      string      `json:"status" enum:"open,overdue,exempt,phased,fixed,fixed_late"`
+	Status      string      `json:"status" enum:"open,overdue,exempt,phased,fixed,fixed_late,fixed_exempt,withdrawn"`
 	Package     string      `json:"package" doc:"Empty, like the fields down to cves, unless kind is update."`
 	Source      string      `json:"source"`
 	Security    string      `json:"security" doc:"yes, no or unknown."`
@@ -104,7 +104,7 @@ type complianceHostsInput struct {
 	CompliancePaging
 	States   []string `query:"state" enum:"compliant,due_soon,overdue,exempt,unknown" doc:"One or more, separated by commas."`
 	Search   string   `query:"q" doc:"Part of an id, in any case."`
-	By       string   `query:"by" doc:"With key, selects one row of a summary's breakdown."`
+	By       string   `query:"by" doc:"With key, selects one row of a summary's breakdown. by=waiting selects the minions of a burn-down, with its package or advisory as the key."`
 	Key      string   `query:"key" doc:"That row's key."`
 	AgeFrom  int      `query:"age_from" minimum:"0" doc:"Its longest-waiting update is at least this many days old. Only for the present."`
 	AgeUntil int      `query:"age_until" minimum:"0" doc:"That update is less than this many days old. Only for the present."`

@@ -16,8 +16,11 @@ var (
 )
 
 const closeUpdates = `-- name: CloseUpdates :batchexec
-UPDATE pending_updates SET until_at = $1::timestamptz
-WHERE minion_ref = $2 AND until_at IS NULL AND package <> ALL($3::text[])
+UPDATE pending_updates u SET until_at = $1::timestamptz, withdrawn = $2
+WHERE u.minion_ref = $3 AND u.until_at IS NULL AND (u.package <> ALL($4::text[]) OR (
+    SELECT g.installed NOT IN ('', ($5::text[])[array_position($4::text[], u.package COLLATE "default")])
+       AND g.sort_key <= ($6::bytea[])[array_position($4::text[], u.package COLLATE "default")]
+    FROM upgrades g WHERE g.id = u.upgrade_id))
 `
 
 type CloseUpdatesBatchResults struct {
@@ -27,18 +30,25 @@ type CloseUpdatesBatchResults struct {
 }
 
 type CloseUpdatesParams struct {
-	Now          time.Time
-	Ref          int64
-	StillPending []string
+	Now           time.Time
+	Withdrawn     bool
+	Ref           int64
+	StillPending  []string
+	Installed     []string
+	InstalledKeys [][]byte
 }
 
+// An update whose candidate has been installed is over, even if a newer one now waits.
 func (q *Queries) CloseUpdates(ctx context.Context, arg []CloseUpdatesParams) *CloseUpdatesBatchResults {
 	batch := &pgx.Batch{}
 	for _, a := range arg {
 		vals := []interface{}{
 			a.Now,
+			a.Withdrawn,
 			a.Ref,
 			a.StillPending,
+			a.Installed,
+			a.InstalledKeys,
 		}
 		batch.Queue(closeUpdates, vals...)
 	}
