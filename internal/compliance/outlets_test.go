@@ -27,7 +27,7 @@ func figures(count func(compliance.State) any, percent string) string {
 	for _, state := range compliance.States() {
 		parts = append(parts, fmt.Sprint(state, "=", count(state)))
 	}
-	return strings.Join(append(parts, percent), " ")
+	return strings.Join(append(parts, strings.Replace(percent, ".0%", "%", 1)), " ")
 }
 
 func (o outlets) agree(t *testing.T, filter compliance.Filter, counts compliance.Counts, percent float64) {
