@@ -150,9 +150,9 @@ func Evidence(page EvidenceView) templ.Component {
 				}
 				if page.Past {
 					var templ_7745c5c3_Var6 string
-					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(" Later edits and deletions do not change it.")
+					templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(" Later edits and deletions do not change it; only choosing another time zone does.")
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/compliance_evidence.templ`, Line: 45, Col: 53}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/compliance_evidence.templ`, Line: 45, Col: 91}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 					if templ_7745c5c3_Err != nil {
