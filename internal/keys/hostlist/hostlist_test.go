@@ -59,6 +59,11 @@ func TestReadsTextAsPeopleSaveIt(t *testing.T) {
 		"row numbers":          {"ID,Hostname,Key\n1,web1,$A\n2,db1,$B", both},
 		"other words":          {"Rechner;Abdruck\nweb1;$A\ndb1;$B", both},
 		"title alone":          {"New rack\n\nweb1,$A\ndb1,$B", both},
+		"one-word title":       {"Production\nweb1\ndb1", "web1=|db1="},
+		"title set apart":      {"Rack4\n\nweb1,$A\ndb1,$B", both},
+		"a capital in an id":   {"Web1\nweb2\ndb1", "Web1=|web2=|db1="},
+		"capitalised ids":      {"Zeus\nHera\ndb1", "Zeus=|Hera=|db1="},
+		"a capitalised label":  {"Zeus:\n    $A\ndb1:\n    $B", "Zeus=$A|db1=$B"},
 		"from a chat":          {"```csv\n\x1b[32mweb1\x1b[0m,$A\ndb1,$B\n```", both},
 		"UTF-16":               {wide, both},
 		"Windows-1252":         {"n\xe9e\rdb1\r", "née=|db1="},
@@ -104,6 +109,7 @@ func TestNotesLinesThatMayHoldAnotherHost(t *testing.T) {
 	const overlong = "Lines whose last values have no heading and are ignored, so check their ids: 2."
 	for text, want := range map[string]struct{ hosts, note string }{
 		"Ticket,Hostname\n#CHG-1,web1\nCHG-2,db1": {"db1=", "Lines left out because they start with #: 2."},
+		"Zeus\nweb1\ndb1":                         {"web1=|db1=", "Line 1, “Zeus”, is read as a title. If it is a host, put a line that says “id” above it."},
 		"Site,Hostname\nParis, FR,web1":           {"FR=", overlong},
 		"web1,$A\n2,$B,db1":                       {"web1=$A|2=$B", overlong},
 	} {

@@ -20,6 +20,7 @@ var (
 	ornament    = regexp.MustCompile(`^([-=+:| ]{3,}|\x60{3}\w*|(Local|Accepted|Unaccepted|Rejected|Denied) Keys:|master\.(pem|pub):.*)$`)
 	footer      = regexp.MustCompile(`(?i)^((grand )?totals?|sum|count|generated|exported|printed|source|notes?|end of)(:|\s|$)|^\(?\d+ (rows?|records?|hosts?|servers?)\b`)
 	spoiltValue = regexp.MustCompile(`^(#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)|\d[.,]\d+E\+\d+)$`)
+	titleWord   = regexp.MustCompile(`^\p{Lu}[\pL\d_-]*:?$`)
 	rowNumber   = regexp.MustCompile(`^#\d+$`)
 	bullet      = regexp.MustCompile(`^[-•] +`)
 	endComment  = regexp.MustCompile(`\s+#\s.*$`)
@@ -52,6 +53,9 @@ func interpret(rows []row) (List, error) {
 	case hasOtherHeading(rows):
 		r.note("Line %d is read as a heading.", rows[0].line)
 		err = r.readLines(rows[1:])
+	case hasWordTitle(rows):
+		r.note("Line %d, %s, is read as a title. If it is a host, put a line that says “id” above it.", rows[0].line, quote(rows[0].filled()[0]))
+		err = r.readLines(rows[1:])
 	default:
 		title := titleLength(rows)
 		r.skip(rows[:title]...)
@@ -67,6 +71,18 @@ func interpret(rows []row) (List, error) {
 func hasOtherHeading(rows []row) bool {
 	return len(rows) > 1 && len(rows[0].filled()) == 2 && !isPlaceholder(rows[0].filled()[1]) &&
 		!strings.ContainsAny(strings.Join(rows[0].cells, ""), "0123456789") && slices.ContainsFunc(rows[1:], hasFingerprint)
+}
+
+// hasWordTitle spots a capitalised word above several ids, none of which starts with a capital.
+// One with a digit is as likely a host, unless a blank line or a colon sets it apart.
+func hasWordTitle(rows []row) bool {
+	if len(rows) < 3 || len(rows[0].filled()) > 1 || !titleWord.MatchString(rows[0].filled()[0]) || resemblesFingerprint(rows[1].filled()[0]) {
+		return false
+	}
+	word := rows[0].filled()[0]
+	setApart := rows[1].line > rows[0].line+1 || strings.HasSuffix(word, ":")
+	return (setApart || !strings.ContainsAny(word, "0123456789")) &&
+		!slices.ContainsFunc(rows[1:], func(r row) bool { return strings.IndexFunc(r.filled()[0], unicode.IsUpper) == 0 })
 }
 
 // titleLength counts the rows of prose that a blank line parts from a list with fingerprints.
