@@ -33,12 +33,16 @@ const (
 type demoCommand struct {
 	Listen  string `default:"127.0.0.1:8080" help:"The address to serve on."`
 	Minions int    `default:"200" help:"How many minions to simulate."`
+	sceneFlags
 	storageFlags
 }
 
 func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	if c.Minions < 0 || c.Minions > maxDemoMinions {
 		return fmt.Errorf("--minions must be from 0 to %d", maxDemoMinions)
+	}
+	if err := c.check(); err != nil {
+		return err
 	}
 	password, err := secret(adminPasswordVariable)
 	if err != nil {
@@ -52,11 +56,16 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	began := time.Now()
-	simulator, master, err := startSimulator(demo.Estate(c.Minions, began), dir)
+	estate := demo.Estate(c.Minions, began)
+	simulator, master, err := startSimulator(estate, dir)
 	if err != nil {
 		return err
 	}
 	defer simulator.Close()
+	scenes, err := c.stage(ctx, simulator, estate, dir)
+	if err != nil {
+		return err
+	}
 	return launch{
 		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true},
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
@@ -69,7 +78,7 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 			if err == nil {
 				go addHistory(ctx, c, began)
 			}
-			return signIn, err
+			return signIn + scenes, err
 		},
 	}.run(ctx, out)
 }

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/keys/hostlist"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+func TestDemoStagesNewAndReturningHosts(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	estate := []saltsim.Minion{{ID: "back", Behaviour: saltsim.Dead}, {ID: "gone", Behaviour: saltsim.Dead}}
+	simulator, _, err := startSimulator(estate, dir)
+	consoletest.Must(t, err)
+	t.Cleanup(simulator.Close)
+	told, err := sceneFlags{NewHosts: 12, OfflineFor: time.Millisecond}.stage(t.Context(), simulator, estate, dir)
+	consoletest.Must(t, err)
+	if !strings.Contains(told, "among them back,") || !strings.Contains(told, filepath.Join(dir, newHostsFile)) {
+		t.Errorf("the demo says %q", told)
+	}
+
+	content, err := os.ReadFile(filepath.Join(dir, newHostsFile))
+	consoletest.Must(t, err)
+	list, err := hostlist.Read(content)
+	consoletest.Must(t, err)
+	var unverified []string
+	for _, host := range list.Hosts {
+		if host.Fingerprint == "" || host.Fingerprint != simulator.Fingerprint(saltsim.Pending, host.ID) {
+			unverified = append(unverified, host.ID)
+		}
+	}
+	if got := strings.Join(unverified, " "); len(list.Hosts) != 14 || got != "new-rebuilt new-missing" {
+		t.Errorf("of %d hosts, these match no pending key: %s", len(list.Hosts), got)
+	}
+
+	isDead := func(id string) bool {
+		minion, _ := simulator.Minion(id)
+		return minion.Behaviour == saltsim.Dead
+	}
+	consoletest.Eventually(t, "a minion to come back", func() bool { return !isDead("back") })
+	if !isDead("gone") {
+		t.Error("every offline minion came back")
+	}
+}
