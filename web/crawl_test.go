@@ -34,7 +34,7 @@ func crawlStarts() []string {
 		/api/compliance/summary?by=os /api/compliance/summary?by=grain:os /api/compliance/findings?fixed_days=9 /api/compliance/hosts?q=$part
 		/audit?minion=$minion /audit?resource=rollout:$rollout /audit?result=refused /api/audit?limit=500 /api/audit/export?minion=$minion`)
 	for _, list := range strings.Fields(`/minions /minions.csv /keys /patching /packages /jobs /audit /audit/export.csv /audit/export.jsonl
-		/api/minions /api/keys /api/patches /api/packages /api/package-targets /api/jobs /api/audit /api/audit/export`) {
+		/search /api/search /rollouts /api/minions /api/keys /api/patches /api/packages /api/package-targets /api/jobs /api/audit /api/audit/export`) {
 		starts = append(starts, list+"?q=$part")
 	}
 	return starts

@@ -167,14 +167,19 @@ func (e *estate) post(client *webtest.Client, path string, body estateBody) stri
 	return fmt.Sprint(webtest.Decode[estateBody](client.JSON(http.MethodPost, path, body).Want(http.StatusCreated))["id"])
 }
 
+// confirmed adds to a call the confirmation that its preview asks for.
+func (e *estate) confirmed(call estateBody) estateBody {
+	preview := webtest.Decode[api.CallPreview](e.admin.JSON(http.MethodPost, "/api/run/preview", call).Want(http.StatusOK))
+	if confirmation := preview.Calls[0].Confirmation; confirmation != nil {
+		call["confirmation"] = confirmation
+	}
+	return call
+}
+
 func (e *estate) runJobs() {
 	id := e.hidden["minion"]
 	run := func(function, argument string, ids ...string) string {
-		call := estateBody{"target": strings.Join(ids, ","), "target_type": "list", "fun": function, "args": []string{argument}}
-		preview := webtest.Decode[api.CallPreview](e.admin.JSON(http.MethodPost, "/api/run/preview", call).Want(http.StatusOK))
-		if confirmation := preview.Calls[0].Confirmation; confirmation != nil {
-			call["confirmation"] = confirmation
-		}
+		call := e.confirmed(estateBody{"target": strings.Join(ids, ","), "target_type": "list", "fun": function, "args": []string{argument}})
 		jid := webtest.Decode[api.StartedJob](e.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID
 		consoletest.Eventually(e.t, function+" to end", func() bool {
 			return webtest.Decode[api.Job](e.admin.Get("/api/jobs/"+jid)).Status == "complete"

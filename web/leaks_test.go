@@ -97,7 +97,8 @@ func leakCompareSearches(t *testing.T, e *estate, client *webtest.Client) {
 		/api/packages/openssl?version=1$installed /api/jobs?q=$id /api/jobs?q=$argument /api/jobs?minion=$id /api/jobs?q=$output
 		/api/compliance/hosts?q=$id /api/compliance/hosts?by=grain:os&key=$os /api/compliance/findings?minion=$id /api/compliance/findings?about=$cve
 		/api/compliance/burn-down?about=$package
-		/api/audit?q=$id /api/audit?minion=$id /api/audit?q=$reference`) {
+		/api/audit?q=$id /api/audit?minion=$id /api/audit?q=$reference
+		/api/search?q=$id /api/search?q=$package /api/search?q=$cve /api/search?q=$reference`) {
 		wrong := estateThings{}
 		for field, mark := range e.marks {
 			wrong[field] = strings.Replace(mark, leakPart, "none", 1)

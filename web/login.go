@@ -11,7 +11,7 @@ import (
 )
 
 func (s *Server) showLogin(w http.ResponseWriter, r *http.Request, _ permit.Actor) error {
-	form := pages.LoginForm{Next: localPath(r.Form.Get("next"), "/"), Ended: r.Form.Has("ended")}
+	form := pages.LoginForm{Next: localPath(r.Form.Get("next"), "/"), Ended: r.Form.Get("ended")}
 	if session.SignedIn(r.Context()) {
 		s.redirect(w, r, form.Next)
 		return nil
@@ -43,7 +43,7 @@ func (s *Server) refuseSignIn(w http.ResponseWriter, r *http.Request, form pages
 }
 
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request, _ permit.Actor) error {
-	form := pages.LoginForm{Username: r.PostForm.Get("username"), Next: localPath(r.PostForm.Get("next"), "/")}
+	form := pages.LoginForm{Username: r.PostForm.Get("username"), Next: localPath(r.PostForm.Get("next"), "/"), Ended: r.PostForm.Get("ended")}
 	if _, err := s.sessions.SignIn(r.Context(), form.Username, r.PostForm.Get("password")); err != nil {
 		return s.refuseSignIn(w, r, form, err)
 	}

@@ -3,7 +3,9 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"runtime/debug"
+	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
@@ -65,10 +67,21 @@ func (s *Server) requireUser(next http.Handler) http.Handler {
 			w.WriteHeader(http.StatusUnauthorized)
 		case r.Method == http.MethodGet && r.URL.Path != "/":
 			s.redirect(w, r, ui.Path(detour, "next", r.URL.RequestURI()))
+		case r.Method == http.MethodPost && r.Referer() != "":
+			s.redirect(w, r, ui.Path(detour, "ended", "unsent", "next", s.refererPath(r)))
 		default:
 			s.redirect(w, r, detour)
 		}
 	})
+}
+
+// refererPath is the path of the page that a request came from.
+func (s *Server) refererPath(r *http.Request) string {
+	referer, err := url.Parse(r.Referer())
+	if err != nil {
+		return "/"
+	}
+	return localPath(strings.TrimPrefix(referer.RequestURI(), s.base), "/")
 }
 
 func isLiveUpdate(r *http.Request) bool {

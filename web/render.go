@@ -46,6 +46,7 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, p page) error {
 		topics = append(topics, string(topic))
 	}
 	frame := layout.Frame{Title: p.title, Nav: nav, Message: p.message, Failing: firstFailing(pollers), Topics: strings.Join(topics, ",")}
+	frame.Answer = r.Method == http.MethodPost
 	if frame.Message.Text == "" && !isLiveUpdate(r) {
 		frame.Message = s.takeFlash(r)
 	}

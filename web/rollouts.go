@@ -21,11 +21,11 @@ import (
 
 func (s *Server) listRollouts(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
 	list := listOf(r)
-	if list.Total, err = s.console.Rollouts.Count(r.Context(), actor, rollout.Query{}); err != nil {
+	if list.Total, err = s.console.Rollouts.Count(r.Context(), actor, rollout.Query{Search: list.Get("q")}); err != nil {
 		return err
 	}
-	summaries, listErr := s.console.Rollouts.List(r.Context(), actor, rollout.Query{Page: list.Page()})
-	waiting, waitingErr := s.console.Rollouts.List(r.Context(), actor, rollout.Query{NeedsMe: true})
+	summaries, listErr := s.console.Rollouts.List(r.Context(), actor, rollout.Query{Search: list.Get("q"), Page: list.Page()})
+	waiting, waitingErr := s.console.Rollouts.List(r.Context(), actor, rollout.Query{Search: list.Get("q"), NeedsMe: true})
 	if err := errors.Join(listErr, waitingErr); err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	r.Get(changesPath, s.handle(s.streamChanges))
 
 	r.Get("/api-reference", s.handle(s.showReference(spec)))
+	r.Get("/search", s.handle(s.showSearch))
 	r.Get("/settings", s.handle(s.showSettings))
 	s.accessRoutes(r)
 	s.minionRoutes(r)

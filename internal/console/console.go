@@ -22,6 +22,7 @@ import (
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/search"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -55,6 +56,7 @@ type Console struct {
 	Rollouts   *rollout.Service
 	Windows    *window.Service
 	Recurring  *recurring.Service
+	Search     search.Service
 	Compliance *compliance.Service
 	Reports    *report.Service
 }
@@ -85,6 +87,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}
+	c.Search = search.Service{Fleet: c.Fleet, Patch: c.Patch, Rollouts: c.Rollouts, Jobs: c.Jobs}
 	return c, c.Fleet.Start(ctx)
 }
 

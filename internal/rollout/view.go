@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -74,7 +75,10 @@ type Query struct {
 	Open bool
 	// NeedsMe selects those that wait for something that the reader can do.
 	NeedsMe bool
-	Page    postgres.Page
+	// Search is a number, bare or as "#12" or "Rollout 12", or part of a change reference. With Whole, it is all of one.
+	Search string
+	Whole  bool
+	Page   postgres.Page
 }
 
 func viewScope(actor permit.Actor) []string {
@@ -225,6 +229,14 @@ func (q Query) filter(actor permit.Actor) (*postgres.Filter, error) {
 	if q.MinionRef != 0 {
 		ref := f.Param(q.MinionRef)
 		f.Add("r.id IN (SELECT rollout_id FROM rollout_minions h WHERE h.minion_ref = " + ref + " AND " + inScope(viewScope(actor)) + ")")
+	}
+	if text := strings.TrimSpace(postgres.Text(q.Search)); text != "" {
+		number := strings.TrimLeft(strings.TrimPrefix(strings.ToLower(text), "rollout"), " #")
+		reference := "strpos(lower(r.change_reference), lower(" + f.Param(text) + ")) > 0"
+		if q.Whole {
+			reference += " AND length(r.change_reference) = length(" + f.Param(text) + ")"
+		}
+		f.Add("r.id::text = " + f.Param(number) + " OR " + reference)
 	}
 	if q.Open || q.NeedsMe {
 		f.Add("r.finished_at IS NULL OR " + holdsSlots)

@@ -1,90 +1,138 @@
 // Keeps #live in step with the server. The stream only says that something
-// changed; the page is then fetched again and morphed, so focus and scroll stay.
+// changed; the page is then fetched again and morphed.
 (() => {
   const live = document.getElementById("live");
   if (!live || !window.htmx) return;
-  const quietMs = 700;
+  // The pause between fetches grows while changes keep coming, and with a slow or failing server.
+  const shortestPauseMs = 1000;
+  const busyPauseMs = 5000;
+  const longestPauseMs = 30_000;
+  const pausePerFetchTime = 3;
   const idleRefreshMs = 60_000;
 
   // A page rendered in answer to a form has the form's address, which cannot be reloaded.
   history.replaceState(null, "", live.dataset.url + location.hash);
 
-  // What the user opened, ticked or typed is theirs, not the server's.
-  Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name, element) =>
-    !(name === "open" || name === "checked" || name === "selected" ||
-      (name === "value" && element.matches("input:not([type=hidden], [type=checkbox], [type=radio]), textarea")));
-  // So is a text area's first text. data-keep marks what the server sends only once, such as a new token.
-  const mayChange = (node) => !(node.matches?.("[data-keep]") || node.parentNode?.matches?.("textarea:not([readonly])"));
-  Idiomorph.defaults.callbacks.beforeNodeMorphed = mayChange;
-  Idiomorph.defaults.callbacks.beforeNodeRemoved = mayChange;
-
-  let timer = null;
+  const trouble = document.getElementById("trouble");
+  const held = document.getElementById("held");
+  let pauseMs = shortestPauseMs;
+  let timer = setTimeout(endPause, pauseMs);
+  let startedAt = 0;
+  let inFlight = 0;
   let wanted = false;
+  let urgent = false;
+  let pressing = false;
+  // A filter whose request failed is asked for again, or the list would not match what it says.
+  let failedFilter = null;
+
+  const isSending = () => document.body.hasAttribute("data-sending");
+  const hasSelection = () => !getSelection().isCollapsed;
+  const mustWait = () => isSending() || (!urgent && (pressing || hasSelection()));
+
   function refresh() {
     wanted = true;
-    if (timer || document.hidden) return;
-    timer = setTimeout(() => {
-      timer = null;
-      if (wanted) refresh();
-    }, quietMs);
-    if (!getSelection().isCollapsed) return;
-    wanted = false;
-    htmx.trigger(live, "refresh");
+    held.hidden = urgent || !hasSelection();
+    if (timer || inFlight || document.hidden || !live.isConnected) return;
+    if (mustWait()) {
+      timer = setTimeout(endPause, shortestPauseMs);
+    } else if (failedFilter?.isConnected) {
+      htmx.trigger(failedFilter, "input");
+    } else {
+      wanted = false;
+      htmx.trigger(live, "refresh");
+    }
+  }
+
+  function endPause() {
+    timer = null;
+    if (wanted) refresh();
+    else pauseMs = shortestPauseMs;
+  }
+
+  function refreshNow() {
+    urgent = true;
+    clearTimeout(timer);
+    timer = null;
+    refresh();
   }
 
   // A browser allows few connections to one server, so hidden tabs give theirs up.
   let stream = null;
   function connect() {
     stream?.close();
-    if (document.hidden) return;
+    if (document.hidden || !live.isConnected) return;
     stream = new EventSource(live.dataset.stream);
     stream.onmessage = refresh;
     // A change of access waits for nothing, and a refused stream may mean one.
-    stream.addEventListener("access", ({ data }) => data !== live.dataset.access && htmx.trigger(live, "refresh"));
-    stream.onerror = ({ target }) => (target.readyState === EventSource.CLOSED ? htmx.trigger(live, "refresh") : refresh());
+    stream.addEventListener("access", ({ data }) => data !== live.dataset.access && refreshNow());
+    stream.onerror = ({ target }) => (target.readyState === EventSource.CLOSED ? refreshNow() : refresh());
   }
   document.addEventListener("visibilitychange", connect);
+  document.addEventListener("saltern:resumed", connect);
   addEventListener("pagehide", () => stream?.close());
   addEventListener("pageshow", connect);
+  addEventListener("online", refreshNow);
   setInterval(() => {
     if (stream?.readyState === EventSource.CLOSED) connect();
     refresh();
   }, idleRefreshMs);
+  trouble.querySelector("button").addEventListener("click", refreshNow);
+
+  // Nothing moves between the press and the release of a click.
+  addEventListener("pointerdown", ({ button, target }) => (pressing = button === 0 && !target.closest("select")));
+  for (const type of ["pointerup", "pointercancel", "blur", "contextmenu"]) addEventListener(type, () => (pressing = false));
 
   live.addEventListener("htmx:configRequest", (event) => {
     if (event.target === live) event.detail.path = location.pathname + location.search;
   });
 
-  // A page that the user may no longer see gives way to the refusal, and comes back if they may again.
-  live.addEventListener("htmx:beforeSwap", ({ detail }) => {
-    if (detail.requestConfig.elt !== live || ![403, 404].includes(detail.xhr.status)) return;
-    live.querySelector("main").replaceChildren();
-    detail.shouldSwap = detail.xhr.responseText.includes('id="live"');
-    detail.isError = !detail.shouldSwap;
+  live.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
+    const wasUrgent = urgent;
+    inFlight++;
+    startedAt = performance.now();
+    xhr.addEventListener("loadend", () => {
+      inFlight--;
+      if (wasUrgent) urgent = false;
+      pauseAfter(xhr.status === 0 || xhr.status >= 500);
+    });
+    xhr.addEventListener("load", () => conclude(requestConfig.elt, xhr.status));
+    for (const type of ["error", "timeout"]) xhr.addEventListener(type, () => conclude(requestConfig.elt, 0));
   });
 
-  // Signing out or changing a password ends the cookie before the browser has the form's answer.
-  const answerMs = 5000;
-  let postedAt = -answerMs;
-  document.addEventListener("submit", ({ target }) => {
-    if (target.getAttribute("method") === "post") postedAt = performance.now();
-  });
-
-  function leave() {
-    if (performance.now() - postedAt < answerMs) {
-      setTimeout(() => htmx.trigger(live, "refresh"), answerMs);
-      return;
-    }
-    document.body.replaceChildren();
-    const { base } = document.body.dataset;
-    const next = location.pathname.slice(base.length) + location.search;
-    location.replace(`${base}/login?${new URLSearchParams({ ended: "yes", next })}`);
+  function pauseAfter(failed) {
+    const forSlowness = pausePerFetchTime * (performance.now() - startedAt);
+    clearTimeout(timer);
+    timer = setTimeout(endPause, urgent ? 0 : Math.min(Math.max(pauseMs, forSlowness), longestPauseMs));
+    pauseMs = Math.min(pauseMs * 1.5, failed && !trouble.hidden ? longestPauseMs : busyPauseMs);
   }
 
-  const trouble = document.getElementById("trouble");
-  document.addEventListener("htmx:afterRequest", ({ detail: { xhr, failed } }) => {
-    if (xhr.status === 401) leave();
-    else if (xhr.status !== 0) trouble.hidden = !failed || xhr.status === 422;
+  // The status is 0 if no answer came.
+  function conclude(source, status) {
+    const failed = status === 0 || status === 401 || status === 429 || status >= 500;
+    if (source.matches("form")) failedFilter = failed ? source : null;
+    if (status === 401) {
+      stream?.close();
+      document.dispatchEvent(new Event("saltern:ended"));
+      return;
+    }
+    if (!failed && !trouble.hidden && stream?.readyState === EventSource.CLOSED) connect();
+    wanted ||= failed;
+    // A refusal of the page itself is shown in its place.
+    const shown = status === 422 || (source === live && [403, 404].includes(status));
+    trouble.hidden = status > 0 && (status < 400 || shown);
+    trouble.querySelector("strong").textContent = status ? `Saltern answered with an error (${status}).` : "Saltern cannot be reached.";
+  }
+
+  live.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (detail.requestConfig.elt !== live) return;
+    if ([403, 404].includes(detail.xhr.status)) {
+      // A page that the user may no longer see gives way to the refusal, and comes back if they may again.
+      live.querySelector("main").replaceChildren();
+      detail.shouldSwap = detail.xhr.responseText.includes('id="live"');
+      detail.isError = !detail.shouldSwap;
+    } else if (detail.shouldSwap && mustWait()) {
+      detail.shouldSwap = false;
+      wanted = true;
+    }
   });
-  document.addEventListener("htmx:sendError", () => (trouble.hidden = false));
 })();

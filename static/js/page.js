@@ -4,13 +4,6 @@
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   document.cookie = `saltern_zone=${zone}; path=${document.body.dataset.base}/; max-age=31536000; samesite=lax`;
 
-  // A live update leaves these alone: they hold what was typed into a refused form, or why it was refused.
-  if (window.Idiomorph) {
-    const { callbacks } = Idiomorph.defaults;
-    const others = callbacks.beforeNodeMorphed;
-    callbacks.beforeNodeMorphed = (old, fresh) => !old.matches?.("[data-keep]") && others(old, fresh) !== false;
-  }
-
   function showSelection() {
     for (const form of document.querySelectorAll("form[data-selection]")) {
       const boxes = [...form.elements].filter((element) => element.matches("[data-pick]:enabled"));
@@ -75,7 +68,7 @@
     for (const popup of document.querySelectorAll("[data-popup][open]")) {
       if (!popup.contains(target)) popup.open = false;
     }
-    target.closest("[data-dismiss]")?.closest(".notice").remove();
+    target.closest("[data-dismiss]")?.closest("[role=alert]").toggleAttribute("hidden", true);
     const row = target.closest("tr[data-href]");
     if (row && !target.closest("a, button, input, label, summary, .pick") && getSelection().isCollapsed) {
       row.querySelector("a").click();
@@ -83,9 +76,9 @@
   });
 
   document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input:not([type=checkbox], [type=radio]), textarea, select")) return;
     event.preventDefault();
-    (document.querySelector("main [type=search]") ?? document.querySelector("[type=search]"))?.focus();
+    document.getElementById("find")?.focus();
   });
 
   setTimeout(() => document.querySelector(".toasts .tone-good")?.remove(), 8000);

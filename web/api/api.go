@@ -42,6 +42,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.registerUsers()
 	a.registerCredentials()
 	a.registerRoles()
+	a.registerSearch()
 	a.registerMinions()
 	a.registerKeys()
 	a.registerPatches()

@@ -14,6 +14,7 @@ import (
 // RolloutFilter selects rollouts.
 type RolloutFilter struct {
 	Paging
+	Search  string `query:"q" doc:"A number, or part of a change reference."`
 	NeedsMe bool   `query:"needs_me" doc:"Only those that wait for something that you can do."`
 	Open    bool   `query:"open" doc:"Only those that are unfinished, or have a minion that is not settled."`
 	Minion  string `query:"minion" doc:"Only those that include this minion."`
@@ -121,7 +122,7 @@ func (a *API) registerRolloutPolicy() {
 }
 
 func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutFilter) (*response[RolloutList], error) {
-	query := rollout.Query{NeedsMe: in.NeedsMe, Open: in.Open, Page: in.page()}
+	query := rollout.Query{Search: in.Search, NeedsMe: in.NeedsMe, Open: in.Open, Page: in.page()}
 	if in.Minion != "" {
 		// The permission comes first, so that its lack is not mistaken for a missing minion.
 		if err := actor.Require(permit.ViewRollout); err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,6 +28,8 @@ type Browser struct {
 	t      testing.TB
 	ctx    context.Context
 	base   string
+	mu     sync.Mutex
+	errors []string
 }
 
 // Browse opens a browser and signs in on the sign-in page as a user who is named after a role and holds it.
@@ -49,6 +52,7 @@ func NewBrowser(t testing.TB, base string) *Browser {
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
+	browser := &Browser{t: t, base: base}
 	allocator, closeAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeBrowser := chromedp.NewContext(allocator, chromedp.WithListener(func(event any) {
 		switch event := event.(type) {
@@ -57,6 +61,12 @@ func NewBrowser(t testing.TB, base string) *Browser {
 		case *log.EventEntryAdded:
 			if event.Entry.Source == "security" {
 				t.Errorf("the browser reports: %s", event.Entry.Text)
+			} else if event.Entry.Level == "error" {
+				browser.noteError(event.Entry.Text + " " + event.Entry.URL)
+			}
+		case *runtime.EventConsoleAPICalled:
+			if event.Type == "error" && len(event.Args) > 0 {
+				browser.noteError(cmp.Or(event.Args[0].Description, string(event.Args[0].Value)))
 			}
 		}
 	}))
@@ -65,7 +75,22 @@ func NewBrowser(t testing.TB, base string) *Browser {
 		closeAllocator()
 	})
 	consoletest.Must(t, chromedp.Do(ctx))
-	return &Browser{t: t, ctx: ctx, base: base}
+	browser.ctx = ctx
+	return browser
+}
+
+func (b *Browser) noteError(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.errors = append(b.errors, text)
+}
+
+// TakeErrors returns the errors that the browser's console has logged since the last call.
+func (b *Browser) TakeErrors() (errors []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	errors, b.errors = b.errors, nil
+	return errors
 }
 
 func chromiumPath(t testing.TB) string {

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/saltern/saltern/internal/account"
@@ -20,9 +21,10 @@ import (
 
 // Site is a console served on loopback.
 type Site struct {
-	URL     string
-	Server  *web.Server
-	console *console.Console
+	URL       string
+	Server    *web.Server
+	console   *console.Console
+	intercept atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
 // Serve serves a console until the test ends.
@@ -30,9 +32,20 @@ func Serve(t testing.TB, c *console.Console, options web.Options) *Site {
 	t.Helper()
 	handler, err := web.NewServer(t.Context(), c, options)
 	consoletest.Must(t, err)
-	server := httptest.NewServer(handler)
+	site := &Site{Server: handler, console: c}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if intercept := site.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
+			handler.ServeHTTP(w, r)
+		}
+	}))
 	t.Cleanup(server.Close)
-	return &Site{URL: server.URL, Server: handler, console: c}
+	site.URL = server.URL
+	return site
+}
+
+// Intercept shows every request to answer first. Those for which it returns true do not reach the console.
+func (s *Site) Intercept(answer func(http.ResponseWriter, *http.Request) bool) {
+	s.intercept.Store(&answer)
 }
 
 // Client is a script or browser with its own cookies. It does not follow redirects.

@@ -1,0 +1,155 @@
+// Package search looks for one text among minions, packages, rollouts and jobs.
+package search
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout"
+)
+
+const (
+	// Limit is the most matches of one kind that a search returns.
+	Limit     = 8
+	maxLength = 1000
+)
+
+// Service asks the other services, each of which keeps to the actor's rights.
+type Service struct {
+	Fleet    *fleet.Service
+	Patch    *patch.Service
+	Rollouts *rollout.Service
+	Jobs     *jobs.Service
+}
+
+// Matches are the first things of one kind that a search found.
+type Matches[T any] struct {
+	// Items starts with the Exact ones, which have the text as their whole name.
+	Items []T
+	Exact int
+	// More says that there are further matches.
+	More bool
+}
+
+// Results hold nothing of a kind that the actor may not view.
+type Results struct {
+	Text     string
+	Minions  Matches[fleet.Minion]
+	Packages Matches[patch.Package]
+	Rollouts Matches[rollout.Summary]
+	Jobs     Matches[jobs.Job]
+	// Mistake says why the text cannot be read as a minion search, if it cannot.
+	Mistake string
+}
+
+// Exact counts the things that have the text as their whole name.
+func (r Results) Exact() int {
+	return r.Minions.Exact + r.Packages.Exact + r.Rollouts.Exact + r.Jobs.Exact
+}
+
+// Empty reports whether nothing was found.
+func (r Results) Empty() bool {
+	return len(r.Minions.Items)+len(r.Packages.Items)+len(r.Rollouts.Items)+len(r.Jobs.Items) == 0
+}
+
+// Find searches every kind that the actor may view. An empty text finds nothing.
+func (s Service) Find(ctx context.Context, actor permit.Actor, text string) (Results, error) {
+	results := Results{Text: strings.TrimSpace(postgres.Text(text))}
+	if utf8.RuneCountInString(results.Text) > maxLength {
+		return Results{}, fault.New(fault.Invalid, "search_too_long", "A search has at most %d characters.", maxLength)
+	}
+	for _, kind := range []struct {
+		right permit.Right
+		find  func(context.Context, permit.Actor, *Results) error
+	}{
+		{permit.ViewMinion, s.findMinions}, {permit.ViewInventory, s.findPackages}, {permit.ViewRollout, s.findRollouts}, {permit.ViewJob, s.findJobs},
+	} {
+		if results.Text == "" || !actor.CanSome(kind.right) {
+			continue
+		}
+		if err := kind.find(ctx, actor, &results); err != nil {
+			return Results{}, err
+		}
+	}
+	return results, nil
+}
+
+// firstPage has one row over the limit, which tells whether there are more.
+func firstPage() postgres.Page { return postgres.Page{Limit: Limit + 1} }
+
+// gather puts the exact matches before the others, and leaves out those that key shows to be repeats.
+func gather[T any, K comparable](exact, others []T, key func(T) K) Matches[T] {
+	items := slices.Clone(exact)
+	for _, other := range others {
+		if !slices.ContainsFunc(exact, func(item T) bool { return key(item) == key(other) }) {
+			items = append(items, other)
+		}
+	}
+	return Matches[T]{Items: items[:min(len(items), Limit)], Exact: min(len(exact), Limit), More: len(items) > Limit}
+}
+
+func (s Service) findMinions(ctx context.Context, actor permit.Actor, results *Results) error {
+	list := func(search string) ([]fleet.Minion, error) {
+		minions, err := s.Fleet.List(ctx, actor, fleet.Query{Search: search, Page: firstPage()})
+		if err != nil && fault.From(err).Code == fleet.BadSearch {
+			results.Mistake = fault.From(err).Message
+			return nil, nil
+		}
+		return minions, err
+	}
+	exact, err := list(`id:"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(results.Text) + `"`)
+	if err != nil {
+		return err
+	}
+	others, err := list(results.Text)
+	results.Minions = gather(exact, others, func(minion fleet.Minion) int64 { return minion.Ref })
+	return err
+}
+
+func (s Service) findPackages(ctx context.Context, actor permit.Actor, results *Results) error {
+	others, err := s.Patch.Packages(ctx, actor, patch.PackageQuery{Search: results.Text, Page: firstPage()})
+	if fault.Is(err, fault.Invalid) || err == nil && len(others.Packages) == 0 {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	exact, err := s.Patch.Packages(ctx, actor, patch.PackageQuery{Name: results.Text, Page: firstPage()})
+	results.Packages = gather(exact.Packages, others.Packages, func(found patch.Package) string { return found.Name })
+	return err
+}
+
+func (s Service) findRollouts(ctx context.Context, actor permit.Actor, results *Results) error {
+	exact, err := s.Rollouts.List(ctx, actor, rollout.Query{Search: results.Text, Whole: true, Page: firstPage()})
+	if err != nil {
+		return err
+	}
+	others, err := s.Rollouts.List(ctx, actor, rollout.Query{Search: results.Text, Page: firstPage()})
+	results.Rollouts = gather(exact, others, func(summary rollout.Summary) int64 { return summary.ID })
+	return err
+}
+
+// jidPart is a jid from its date on. Other texts are not worth a pass over every job.
+var jidPart = regexp.MustCompile(`^\d{8,}(_\d+)?$`)
+
+func (s Service) findJobs(ctx context.Context, actor permit.Actor, results *Results) error {
+	if !jidPart.MatchString(results.Text) {
+		return nil
+	}
+	var others []jobs.Job
+	exact, err := s.Jobs.List(ctx, actor, jobs.Query{Name: jobs.Name{JID: results.Text}, WithRoutine: true, Page: firstPage()})
+	if err == nil && len(exact) == 0 {
+		others, err = s.Jobs.List(ctx, actor, jobs.Query{Search: results.Text, Page: firstPage()})
+	}
+	results.Jobs = gather(exact, others, func(job jobs.Job) jobs.Name { return job.Name })
+	return err
+}

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/search"
+)
+
+// SearchInput is a text to look for everywhere.
+type SearchInput struct {
+	Text string `query:"q" doc:"A minion search, part of a package's name, an advisory or CVE, a rollout's number or change reference, or a jid."`
+}
+
+// SearchMatch is one thing that a search found.
+type SearchMatch struct {
+	ID     string `json:"id" doc:"The minion's id, the package's name, the rollout's number or the jid."`
+	Master string `json:"master,omitempty"`
+	Exact  bool   `json:"exact" doc:"The text is its whole name, number or change reference."`
+}
+
+// SearchMatches are the first matches of one kind, with the exact ones first.
+type SearchMatches struct {
+	Matches []SearchMatch `json:"matches"`
+	More    bool          `json:"more" doc:"The kind's own list route finds further matches."`
+}
+
+// SearchResults hold nothing of a kind that the user may not view.
+type SearchResults struct {
+	Minions  SearchMatches `json:"minions"`
+	Packages SearchMatches `json:"packages"`
+	Rollouts SearchMatches `json:"rollouts"`
+	Jobs     SearchMatches `json:"jobs"`
+	Mistake  *string       `json:"mistake" doc:"Why the text cannot be read as a minion search."`
+}
+
+func (a *API) registerSearch() {
+	add(a, route{method: http.MethodGet, path: "/api/search", id: "search", summary: "Find minions, packages, rollouts and jobs"}, a.search)
+}
+
+func (a *API) search(ctx context.Context, actor permit.Actor, in *SearchInput) (*response[SearchResults], error) {
+	results, err := a.console.Search.Find(ctx, actor, in.Text)
+	return respond(SearchResults{
+		Minions:  matchesOf(results.Minions, func(m fleet.Minion) SearchMatch { return SearchMatch{ID: m.ID, Master: m.Master} }),
+		Packages: matchesOf(results.Packages, func(p patch.Package) SearchMatch { return SearchMatch{ID: p.Name} }),
+		Rollouts: matchesOf(results.Rollouts, func(r rollout.Summary) SearchMatch { return SearchMatch{ID: strconv.FormatInt(r.ID, 10)} }),
+		Jobs:     matchesOf(results.Jobs, func(j jobs.Job) SearchMatch { return SearchMatch{ID: j.JID, Master: j.Master} }),
+		Mistake:  optional(results.Mistake),
+	}, err)
+}
+
+func matchesOf[T any](found search.Matches[T], convert func(T) SearchMatch) SearchMatches {
+	matches := each(found.Items, convert)
+	for i := range found.Exact {
+		matches[i].Exact = true
+	}
+	return SearchMatches{matches, found.More}
+}
