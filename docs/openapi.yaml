@@ -298,6 +298,20 @@ components:
         - problem_count
         - problems
       type: object
+    BurnDownPoint:
+      additionalProperties: false
+      properties:
+        day:
+          format: date
+          type: string
+        minions:
+          description: A minion that has gone silent counts as it was last seen.
+          format: int64
+          type: integer
+      required:
+        - day
+        - minions
+      type: object
     CadenceChange:
       additionalProperties: false
       properties:
@@ -549,6 +563,728 @@ components:
         - package
         - old
         - new
+      type: object
+    ComplianceAge:
+      additionalProperties: false
+      properties:
+        from_days:
+          format: int64
+          type: integer
+        minions:
+          format: int64
+          type: integer
+        until_days:
+          description: Exclusive, and 0 for no end.
+          format: int64
+          type: integer
+      required:
+        - from_days
+        - until_days
+        - minions
+      type: object
+    ComplianceBurnDown:
+      additionalProperties: false
+      properties:
+        about:
+          type: string
+        at:
+          description: "The moment answered for: the last of a past day, or else the present."
+          format: date-time
+          type: string
+        catching_up:
+          description: So much has just changed that some verdicts are still the earlier ones.
+          type: boolean
+        day:
+          format: date
+          type: string
+        first_day:
+          description: The first day that the record covers.
+          format: date
+          type: string
+        group:
+          $ref: "#/components/schemas/ComplianceGroup"
+          description: Null for everyone.
+        past:
+          type: boolean
+        points:
+          description: Oldest first. The last is the present.
+          items:
+            $ref: "#/components/schemas/BurnDownPoint"
+          type:
+            - array
+            - "null"
+        time_zone:
+          description: The zone whose midnight ends a day.
+          type: string
+      required:
+        - about
+        - points
+        - day
+        - at
+        - past
+        - time_zone
+        - first_day
+        - group
+        - catching_up
+      type: object
+    ComplianceCounts:
+      additionalProperties: false
+      properties:
+        compliant:
+          format: int64
+          type: integer
+        due_soon:
+          format: int64
+          type: integer
+        exempt:
+          format: int64
+          type: integer
+        overdue:
+          format: int64
+          type: integer
+        unknown:
+          format: int64
+          type: integer
+      required:
+        - compliant
+        - due_soon
+        - overdue
+        - exempt
+        - unknown
+      type: object
+    ComplianceEvidence:
+      additionalProperties: false
+      properties:
+        at:
+          description: "The moment answered for: the last of a past day, or else the present."
+          format: date-time
+          type: string
+        audit_head:
+          description: The hash of the audit chain's newest link when this was read.
+          type: string
+        audit_length:
+          description: That link's position in the chain.
+          format: int64
+          type: integer
+        catching_up:
+          description: So much has just changed that some verdicts are still the earlier ones.
+          type: boolean
+        counts:
+          $ref: "#/components/schemas/ComplianceCounts"
+        day:
+          format: date
+          type: string
+        exemptions:
+          description: Those that covered any of the minions. Each lists only those.
+          items:
+            $ref: "#/components/schemas/Exemption"
+          type:
+            - array
+            - "null"
+        first_day:
+          description: The first day that the record covers.
+          format: date
+          type: string
+        group:
+          $ref: "#/components/schemas/ComplianceGroup"
+          description: Null for everyone.
+        groups:
+          items:
+            $ref: "#/components/schemas/ComplianceSlice"
+          type:
+            - array
+            - "null"
+        partial:
+          description: The user may not view every minion, and the others are not counted.
+          type: boolean
+        past:
+          type: boolean
+        percent:
+          description: Compliant and due soon, of all that are not exempt, rounded down to a tenth. Null with none to judge.
+          format: double
+          type:
+            - number
+            - "null"
+        policies:
+          description: Those that bound any of the minions, as they were then.
+          items:
+            $ref: "#/components/schemas/CompliancePolicy"
+          type:
+            - array
+            - "null"
+        time_zone:
+          description: The zone whose midnight ends a day.
+          type: string
+        total:
+          description: The sum of the counts.
+          format: int64
+          type: integer
+      required:
+        - groups
+        - policies
+        - exemptions
+        - partial
+        - audit_head
+        - audit_length
+        - day
+        - at
+        - past
+        - time_zone
+        - first_day
+        - group
+        - catching_up
+        - counts
+        - total
+        - percent
+      type: object
+    ComplianceFindingList:
+      additionalProperties: false
+      properties:
+        at:
+          description: "The moment answered for: the last of a past day, or else the present."
+          format: date-time
+          type: string
+        catching_up:
+          description: So much has just changed that some verdicts are still the earlier ones.
+          type: boolean
+        day:
+          format: date
+          type: string
+        findings:
+          description: By minion, then oldest first.
+          items:
+            $ref: "#/components/schemas/Finding"
+          type:
+            - array
+            - "null"
+        first_day:
+          description: The first day that the record covers.
+          format: date
+          type: string
+        group:
+          $ref: "#/components/schemas/ComplianceGroup"
+          description: Null for everyone.
+        more:
+          description: There is a further page.
+          type: boolean
+        past:
+          type: boolean
+        time_zone:
+          description: The zone whose midnight ends a day.
+          type: string
+      required:
+        - findings
+        - more
+        - day
+        - at
+        - past
+        - time_zone
+        - first_day
+        - group
+        - catching_up
+      type: object
+    ComplianceGroup:
+      additionalProperties: false
+      properties:
+        id:
+          format: int64
+          type: integer
+        name:
+          type: string
+      required:
+        - id
+        - name
+      type: object
+    ComplianceGroupList:
+      additionalProperties: false
+      properties:
+        groups:
+          description: Those that were deleted after the day are included.
+          items:
+            $ref: "#/components/schemas/ComplianceGroup"
+          type:
+            - array
+            - "null"
+      required:
+        - groups
+      type: object
+    ComplianceHost:
+      additionalProperties: false
+      properties:
+        cause:
+          description: The rule that decided the state.
+          examples:
+            - update
+          type: string
+        exemption_id:
+          description: The exemption that decided the state, if one did.
+          format: int64
+          type:
+            - integer
+            - "null"
+        groups:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        id:
+          type: string
+        limits:
+          $ref: "#/components/schemas/ComplianceLimits"
+          description: The strictest of those policies' limits.
+        master:
+          type: string
+        os:
+          type: string
+        package:
+          description: The package that decided the state, if one did.
+          type:
+            - string
+            - "null"
+        policies:
+          description: The names of those that bound it.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reason:
+          examples:
+            - openssl has waited 19 days; the limit is 14.
+          type: string
+        since:
+          description: When it entered the state, as far back as the record goes.
+          format: date-time
+          type: string
+        state:
+          enum:
+            - compliant
+            - due_soon
+            - overdue
+            - exempt
+            - unknown
+          type: string
+      required:
+        - master
+        - id
+        - state
+        - cause
+        - reason
+        - package
+        - exemption_id
+        - since
+        - os
+        - groups
+        - policies
+        - limits
+      type: object
+    ComplianceHostList:
+      additionalProperties: false
+      properties:
+        at:
+          description: "The moment answered for: the last of a past day, or else the present."
+          format: date-time
+          type: string
+        catching_up:
+          description: So much has just changed that some verdicts are still the earlier ones.
+          type: boolean
+        counts:
+          $ref: "#/components/schemas/ComplianceCounts"
+          description: Of those that match everything but state.
+        day:
+          format: date
+          type: string
+        first_day:
+          description: The first day that the record covers.
+          format: date
+          type: string
+        group:
+          $ref: "#/components/schemas/ComplianceGroup"
+          description: Null for everyone.
+        hosts:
+          items:
+            $ref: "#/components/schemas/ComplianceHost"
+          type:
+            - array
+            - "null"
+        past:
+          type: boolean
+        time_zone:
+          description: The zone whose midnight ends a day.
+          type: string
+        total:
+          description: How many match, on every page.
+          format: int64
+          type: integer
+      required:
+        - total
+        - counts
+        - hosts
+        - day
+        - at
+        - past
+        - time_zone
+        - first_day
+        - group
+        - catching_up
+      type: object
+    ComplianceLimits:
+      additionalProperties: false
+      properties:
+        critical_days:
+          description: "Default: security_days."
+          format: int64
+          type: integer
+        important_days:
+          description: "Default: security_days."
+          format: int64
+          type: integer
+        lists_days:
+          description: How old the package lists may be.
+          format: int64
+          type: integer
+        low_days:
+          description: "Default: security_days."
+          format: int64
+          type: integer
+        moderate_days:
+          description: "Default: security_days."
+          format: int64
+          type: integer
+        other_days:
+          description: For any other update.
+          format: int64
+          type: integer
+        reboot_days:
+          description: For a needed reboot.
+          format: int64
+          type: integer
+        scan_days:
+          description: How old the last good scan may be.
+          format: int64
+          type: integer
+        security_days:
+          description: For a security update, and for one that may be.
+          format: int64
+          type: integer
+        warning_days:
+          description: How long before a deadline a minion is due soon.
+          format: int64
+          type: integer
+      required:
+        - security_days
+        - other_days
+        - reboot_days
+        - scan_days
+        - lists_days
+        - warning_days
+      type: object
+    CompliancePackage:
+      additionalProperties: false
+      properties:
+        alone:
+          description: Those of them on which nothing else is wrong.
+          format: int64
+          type: integer
+        overdue:
+          description: The minions on which it is overdue.
+          format: int64
+          type: integer
+        package:
+          type: string
+      required:
+        - package
+        - overdue
+        - alone
+      type: object
+    CompliancePoint:
+      additionalProperties: false
+      properties:
+        counts:
+          $ref: "#/components/schemas/ComplianceCounts"
+        day:
+          format: date
+          type: string
+        percent:
+          description: Compliant and due soon, of all that are not exempt, rounded down to a tenth. Null with none to judge.
+          format: double
+          type:
+            - number
+            - "null"
+        total:
+          description: The sum of the counts.
+          format: int64
+          type: integer
+      required:
+        - day
+        - counts
+        - total
+        - percent
+      type: object
+    CompliancePolicy:
+      additionalProperties: false
+      properties:
+        changed_by:
+          description: Null for the policy that Saltern ships with, until it is edited.
+          type:
+            - string
+            - "null"
+        group:
+          description: The group's name.
+          type:
+            - string
+            - "null"
+        group_id:
+          description: The group that it binds. Null binds everyone.
+          format: int64
+          type:
+            - integer
+            - "null"
+        id:
+          format: int64
+          type: integer
+        limits:
+          $ref: "#/components/schemas/ComplianceLimits"
+          description: Where several policies bind a minion, the strictest of each limit wins.
+        name:
+          examples:
+            - Production
+          type: string
+        since:
+          description: When it was last saved, or null likewise.
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - group
+        - changed_by
+        - since
+        - name
+        - limits
+      type: object
+    CompliancePolicyDraft:
+      additionalProperties: false
+      properties:
+        group_id:
+          description: The group that it binds. Null binds everyone.
+          format: int64
+          type:
+            - integer
+            - "null"
+        limits:
+          $ref: "#/components/schemas/ComplianceLimits"
+          description: Where several policies bind a minion, the strictest of each limit wins.
+        name:
+          examples:
+            - Production
+          type: string
+      required:
+        - name
+        - limits
+      type: object
+    CompliancePolicyList:
+      additionalProperties: false
+      properties:
+        policies:
+          items:
+            $ref: "#/components/schemas/CompliancePolicy"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - policies
+      type: object
+    ComplianceSettings:
+      additionalProperties: false
+      properties:
+        retention_days:
+          description: How long history is kept. Older history is deleted within the hour.
+          format: int64
+          type: integer
+        time_zone:
+          description: The zone whose midnight ends a day, such as Europe/Berlin.
+          type: string
+      required:
+        - retention_days
+        - time_zone
+      type: object
+    ComplianceSlice:
+      additionalProperties: false
+      properties:
+        counts:
+          $ref: "#/components/schemas/ComplianceCounts"
+        key:
+          description: With by, selects its hosts. Empty where the system or the grain is not known.
+          type: string
+        label:
+          type: string
+        percent:
+          description: Compliant and due soon, of all that are not exempt, rounded down to a tenth. Null with none to judge.
+          format: double
+          type:
+            - number
+            - "null"
+        total:
+          description: The sum of the counts.
+          format: int64
+          type: integer
+      required:
+        - key
+        - label
+        - counts
+        - total
+        - percent
+      type: object
+    ComplianceStretch:
+      additionalProperties: false
+      properties:
+        from:
+          format: date-time
+          type: string
+        reason:
+          description: As of its end.
+          type: string
+        state:
+          enum:
+            - compliant
+            - due_soon
+            - overdue
+            - exempt
+            - unknown
+          type: string
+        until:
+          format: date-time
+          type: string
+      required:
+        - from
+        - until
+        - state
+        - reason
+      type: object
+    ComplianceSummary:
+      additionalProperties: false
+      properties:
+        ages:
+          description: Empty for a past day. Unknown and wholly exempt minions are in no bucket.
+          items:
+            $ref: "#/components/schemas/ComplianceAge"
+          type:
+            - array
+            - "null"
+        at:
+          description: "The moment answered for: the last of a past day, or else the present."
+          format: date-time
+          type: string
+        breakdown:
+          description: Most overdue and unknown first. A minion counts once for each of its groups or values.
+          items:
+            $ref: "#/components/schemas/ComplianceSlice"
+          type:
+            - array
+            - "null"
+        catching_up:
+          description: So much has just changed that some verdicts are still the earlier ones.
+          type: boolean
+        counts:
+          $ref: "#/components/schemas/ComplianceCounts"
+        day:
+          format: date
+          type: string
+        first_day:
+          description: The first day that the record covers.
+          format: date
+          type: string
+        group:
+          $ref: "#/components/schemas/ComplianceGroup"
+          description: Null for everyone.
+        packages:
+          description: The ten that are overdue on the most minions. Empty for a past day.
+          items:
+            $ref: "#/components/schemas/CompliancePackage"
+          type:
+            - array
+            - "null"
+        past:
+          type: boolean
+        percent:
+          description: Compliant and due soon, of all that are not exempt, rounded down to a tenth. Null with none to judge.
+          format: double
+          type:
+            - number
+            - "null"
+        time_zone:
+          description: The zone whose midnight ends a day.
+          type: string
+        total:
+          description: The sum of the counts.
+          format: int64
+          type: integer
+      required:
+        - breakdown
+        - ages
+        - packages
+        - day
+        - at
+        - past
+        - time_zone
+        - first_day
+        - group
+        - catching_up
+        - counts
+        - total
+        - percent
+      type: object
+    ComplianceTrend:
+      additionalProperties: false
+      properties:
+        at:
+          description: "The moment answered for: the last of a past day, or else the present."
+          format: date-time
+          type: string
+        catching_up:
+          description: So much has just changed that some verdicts are still the earlier ones.
+          type: boolean
+        day:
+          format: date
+          type: string
+        first_day:
+          description: The first day that the record covers.
+          format: date
+          type: string
+        group:
+          $ref: "#/components/schemas/ComplianceGroup"
+          description: Null for everyone.
+        past:
+          type: boolean
+        points:
+          description: Oldest first. The last is the present.
+          items:
+            $ref: "#/components/schemas/CompliancePoint"
+          type:
+            - array
+            - "null"
+        time_to_patch:
+          $ref: "#/components/schemas/PatchTimes"
+        time_zone:
+          description: The zone whose midnight ends a day.
+          type: string
+      required:
+        - points
+        - time_to_patch
+        - day
+        - at
+        - past
+        - time_zone
+        - first_day
+        - group
+        - catching_up
       type: object
     Confirmation:
       additionalProperties: false
@@ -955,6 +1691,271 @@ components:
             - "null"
       required:
         - exclusions
+      type: object
+    ExemptMinion:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        master:
+          type: string
+      required:
+        - master
+        - id
+      type: object
+    Exemption:
+      additionalProperties: false
+      properties:
+        approved_at:
+          description: It counts from this moment.
+          format: date-time
+          type:
+            - string
+            - "null"
+        approved_by:
+          type:
+            - string
+            - "null"
+        ended_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        ended_by:
+          description: Who rejected, withdrew or revoked it.
+          type:
+            - string
+            - "null"
+        expires_at:
+          description: The first moment at which it no longer counts.
+          format: date-time
+          type: string
+        expires_soon:
+          description: It is active, and expires within seven days.
+          type: boolean
+        id:
+          format: int64
+          type: integer
+        last_day:
+          format: date
+          type: string
+        minions:
+          description: Those that the user may view.
+          items:
+            $ref: "#/components/schemas/ExemptMinion"
+          type:
+            - array
+            - "null"
+        owner:
+          type: string
+        package:
+          description: Null if it covers the whole of each minion.
+          type:
+            - string
+            - "null"
+        reason:
+          type: string
+        requested_at:
+          format: date-time
+          type: string
+        requested_by:
+          type: string
+        status:
+          description: A declined one was rejected or withdrawn before approval.
+          enum:
+            - requested
+            - active
+            - expired
+            - revoked
+            - declined
+          type: string
+        whole:
+          description: It covers no minion besides those listed.
+          type: boolean
+      required:
+        - id
+        - status
+        - minions
+        - whole
+        - package
+        - reason
+        - owner
+        - last_day
+        - expires_at
+        - expires_soon
+        - requested_by
+        - requested_at
+        - approved_by
+        - approved_at
+        - ended_by
+        - ended_at
+      type: object
+    ExemptionList:
+      additionalProperties: false
+      properties:
+        exemptions:
+          items:
+            $ref: "#/components/schemas/Exemption"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - exemptions
+      type: object
+    ExemptionRequest:
+      additionalProperties: false
+      properties:
+        last_day:
+          description: The last day on which it counts, at most 366 days ahead.
+          examples:
+            - "2026-06-30"
+          type: string
+        minion_ids:
+          description: Exact ids, at most 5,000.
+          items:
+            type: string
+          type: array
+        owner:
+          description: "The person or team that answers for it. Default: the requester."
+          type: string
+        package:
+          description: A glob for a package or source package. Without it, each minion is wholly exempt.
+          examples:
+            - linux-image-*
+          type: string
+        reason:
+          type: string
+      required:
+        - minion_ids
+        - reason
+        - last_day
+      type: object
+    Finding:
+      additionalProperties: false
+      properties:
+        advisories:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        candidate:
+          type: string
+        cves:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        due:
+          description: Null for a phased update.
+          format: date-time
+          type:
+            - string
+            - "null"
+        excluded:
+          description: Rollouts were set to leave the package alone. Its deadline still ran.
+          type: boolean
+        exemption_id:
+          format: int64
+          type:
+            - integer
+            - "null"
+        first_seen:
+          format: date-time
+          type: string
+        fix:
+          $ref: "#/components/schemas/FindingFix"
+          description: Null if it is not fixed, or was fixed outside Saltern.
+        fixed_at:
+          description: When a scan first found it gone, which may be after the day asked about.
+          format: date-time
+          type:
+            - string
+            - "null"
+        installed:
+          type: string
+        kind:
+          enum:
+            - update
+            - reboot
+            - half_configured
+          type: string
+        master:
+          type: string
+        minion_id:
+          type: string
+        package:
+          description: Empty, like the fields down to cves, unless kind is update.
+          type: string
+        security:
+          description: yes, no or unknown.
+          type: string
+        severity:
+          type: string
+        source:
+          type: string
+        state:
+          description: Such as kept_back, held or phased.
+          type: string
+        status:
+          enum:
+            - open
+            - overdue
+            - exempt
+            - phased
+            - fixed
+            - fixed_late
+          type: string
+      required:
+        - master
+        - minion_id
+        - kind
+        - status
+        - package
+        - source
+        - security
+        - severity
+        - state
+        - installed
+        - candidate
+        - advisories
+        - cves
+        - excluded
+        - exemption_id
+        - first_seen
+        - due
+        - fixed_at
+        - fix
+      type: object
+    FindingFix:
+      additionalProperties: false
+      properties:
+        approved_by:
+          description: Null if the rollout needed no approval.
+          type:
+            - string
+            - "null"
+        change_reference:
+          type: string
+        confirmed_by:
+          type: string
+        rollout_id:
+          format: int64
+          type: integer
+        unconfirmed:
+          description: The rollout set out to fix it, but never heard how that ended.
+          type: boolean
+      required:
+        - rollout_id
+        - change_reference
+        - confirmed_by
+        - approved_by
+        - unconfirmed
       type: object
     Freeze:
       additionalProperties: false
@@ -1896,6 +2897,23 @@ components:
         - last_seen_at
         - last_refreshed_at
         - is_stale
+      type: object
+    MinionCompliance:
+      additionalProperties: false
+      properties:
+        status:
+          $ref: "#/components/schemas/ComplianceHost"
+          description: Null while its key is not accepted.
+        timeline:
+          description: The last 90 days, oldest first.
+          items:
+            $ref: "#/components/schemas/ComplianceStretch"
+          type:
+            - array
+            - "null"
+      required:
+        - status
+        - timeline
       type: object
     MinionCounts:
       additionalProperties: false
@@ -3011,6 +4029,42 @@ components:
         - refresh_error
         - excluded
       type: object
+    PatchTime:
+      additionalProperties: false
+      properties:
+        fixed:
+          description: How many updates were fixed.
+          format: int64
+          type: integer
+        median_hours:
+          description: Rounded down. Null if none was fixed.
+          format: int64
+          type:
+            - integer
+            - "null"
+        p90_hours:
+          description: The 90th percentile, by nearest rank.
+          format: int64
+          type:
+            - integer
+            - "null"
+      required:
+        - fixed
+        - median_hours
+        - p90_hours
+      type: object
+    PatchTimes:
+      additionalProperties: false
+      properties:
+        all:
+          $ref: "#/components/schemas/PatchTime"
+        security:
+          $ref: "#/components/schemas/PatchTime"
+          description: Includes updates whose security status is not known.
+      required:
+        - security
+        - all
+      type: object
     Permission:
       additionalProperties: false
       properties:
@@ -3330,6 +4384,145 @@ components:
         - rollout_status
         - message
       type: object
+    ReportResult:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        message:
+          type: string
+        outcome:
+          enum:
+            - sent
+            - too_large
+            - failed
+            - unconfirmed
+          type: string
+      required:
+        - at
+        - outcome
+        - message
+      type: object
+    ReportSchedule:
+      additionalProperties: false
+      properties:
+        cadence:
+          enum:
+            - weekly
+            - monthly
+          type: string
+        destination_id:
+          description: The mail destination whose server and sender it uses.
+          type: string
+        format:
+          enum:
+            - html
+            - xlsx
+            - hosts_csv
+            - findings_csv
+          type: string
+        group_id:
+          description: 0 for everyone.
+          format: int64
+          type: integer
+        id:
+          format: int64
+          type: integer
+        last:
+          $ref: "#/components/schemas/ReportResult"
+          description: Absent until it has tried to send one.
+        name:
+          type: string
+        next_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        next_day:
+          description: The day that the next report is about. Null once it is stopped.
+          type:
+            - string
+            - "null"
+        owner:
+          description: "The user with whose permissions it is made: the last to save it."
+          type: string
+        recipients:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        stop_reason:
+          description: Null while it is active.
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - owner
+        - stop_reason
+        - next_day
+        - next_at
+        - name
+        - cadence
+        - format
+        - recipients
+        - destination_id
+      type: object
+    ReportScheduleDraft:
+      additionalProperties: false
+      properties:
+        cadence:
+          enum:
+            - weekly
+            - monthly
+          type: string
+        destination_id:
+          description: The mail destination whose server and sender it uses.
+          type: string
+        format:
+          enum:
+            - html
+            - xlsx
+            - hosts_csv
+            - findings_csv
+          type: string
+        group_id:
+          description: 0 for everyone.
+          format: int64
+          type: integer
+        name:
+          type: string
+        recipients:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - name
+        - cadence
+        - format
+        - recipients
+        - destination_id
+      type: object
+    ReportScheduleList:
+      additionalProperties: false
+      properties:
+        schedules:
+          items:
+            $ref: "#/components/schemas/ReportSchedule"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - schedules
+      type: object
     Right:
       additionalProperties: false
       properties:
@@ -3600,6 +4793,9 @@ components:
           type: string
         message:
           type: string
+        online:
+          description: It is online now.
+          type: boolean
         other_changes:
           description: The states, other than packages, that the plan changes.
           items:
@@ -3672,6 +4868,7 @@ components:
         - rebooted
         - outdated
         - hosts_control
+        - online
         - unsettled
       type: object
     RolloutOutlook:
@@ -3924,6 +5121,60 @@ components:
         security_only:
           type: boolean
       type: object
+    SearchMatch:
+      additionalProperties: false
+      properties:
+        exact:
+          description: The text is its whole name, number or change reference.
+          type: boolean
+        id:
+          description: The minion's id, the package's name, the rollout's number or the jid.
+          type: string
+        master:
+          type: string
+      required:
+        - id
+        - exact
+      type: object
+    SearchMatches:
+      additionalProperties: false
+      properties:
+        matches:
+          items:
+            $ref: "#/components/schemas/SearchMatch"
+          type:
+            - array
+            - "null"
+        more:
+          description: The kind's own list route finds further matches.
+          type: boolean
+      required:
+        - matches
+        - more
+      type: object
+    SearchResults:
+      additionalProperties: false
+      properties:
+        jobs:
+          $ref: "#/components/schemas/SearchMatches"
+        minions:
+          $ref: "#/components/schemas/SearchMatches"
+        mistake:
+          description: Why the text cannot be read as a minion search.
+          type:
+            - string
+            - "null"
+        packages:
+          $ref: "#/components/schemas/SearchMatches"
+        rollouts:
+          $ref: "#/components/schemas/SearchMatches"
+      required:
+        - minions
+        - packages
+        - rollouts
+        - jobs
+        - mistake
+      type: object
     Selection:
       additionalProperties: false
       properties:
@@ -4141,6 +5392,9 @@ components:
             - "null"
         minion_id:
           type: string
+        patch:
+          $ref: "#/components/schemas/MinionCompliance"
+          description: Where it stands against its patch deadlines. Absent without view:compliance on it.
       required:
         - minion_id
         - buckets
@@ -4878,6 +6132,1276 @@ paths:
       summary: Make an API token for yourself
       tags:
         - Sign-in
+  /api/compliance/burn-down:
+    get:
+      operationId: get-burn-down
+      parameters:
+        - description: "A group's id, or -1 for the minions in no group. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the minions in no group. Default: everyone."
+            format: int64
+            type: integer
+        - description: Counting today. Days before the record began are left out.
+          explode: false
+          in: query
+          name: days
+          schema:
+            default: 30
+            description: Counting today. Days before the record began are left out.
+            format: int64
+            maximum: 3660
+            minimum: 1
+            type: integer
+        - description: A package, source package, advisory or CVE.
+          explode: false
+          in: query
+          name: about
+          required: true
+          schema:
+            description: A package, source package, advisory or CVE.
+            examples:
+              - openssl
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceBurnDown"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Count, for each day, the minions waiting for a package or advisory
+      tags:
+        - Compliance
+  /api/compliance/evidence:
+    get:
+      operationId: get-evidence
+      parameters:
+        - description: "The end of this day in the compliance time zone. Default: the present."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "The end of this day in the compliance time zone. Default: the present."
+            examples:
+              - "2026-03-31"
+            type: string
+        - description: "A group's id, or -1 for the minions in no group. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the minions in no group. Default: everyone."
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceEvidence"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a day's figures with its policies and exemptions
+      tags:
+        - Compliance
+  /api/compliance/exemptions:
+    get:
+      operationId: list-exemptions
+      parameters:
+        - description: Those that are requested or active, or the others.
+          explode: false
+          in: query
+          name: show
+          schema:
+            default: open
+            description: Those that are requested or active, or the others.
+            enum:
+              - open
+              - over
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ExemptionList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List exemptions
+      tags:
+        - Compliance
+    post:
+      operationId: request-exemption
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ExemptionRequest"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Exemption"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Ask for an exemption
+      tags:
+        - Compliance
+  /api/compliance/exemptions/{id}:
+    get:
+      operationId: get-exemption
+      parameters:
+        - description: The exemption's id.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The exemption's id.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Exemption"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get an exemption
+      tags:
+        - Compliance
+  /api/compliance/exemptions/{id}/approve:
+    post:
+      operationId: approve-exemption
+      parameters:
+        - description: The exemption's id.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The exemption's id.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Exemption"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Approve someone else's request for an exemption
+      tags:
+        - Compliance
+  /api/compliance/exemptions/{id}/end:
+    post:
+      operationId: end-exemption
+      parameters:
+        - description: The exemption's id.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The exemption's id.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Exemption"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Reject, withdraw or revoke an exemption
+      tags:
+        - Compliance
+  /api/compliance/export.xlsx:
+    get:
+      operationId: export-compliance-xlsx
+      parameters:
+        - description: "A date such as 2026-03-31. Default: today."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "A date such as 2026-03-31. Default: today."
+            type: string
+        - description: "A group's id, or -1 for the hosts in none. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the hosts in none. Default: everyone."
+            format: int64
+            type: integer
+        - description: Also list what was fixed in this many days, ending with the day asked about.
+          explode: false
+          in: query
+          name: fixed_days
+          schema:
+            default: 30
+            description: Also list what was fixed in this many days, ending with the day asked about.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: "Export compliance: Spreadsheet"
+      tags:
+        - Compliance
+  /api/compliance/findings:
+    get:
+      operationId: list-findings
+      parameters:
+        - description: "The end of this day in the compliance time zone. Default: the present."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "The end of this day in the compliance time zone. Default: the present."
+            examples:
+              - "2026-03-31"
+            type: string
+        - description: "A group's id, or -1 for the minions in no group. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the minions in no group. Default: everyone."
+            format: int64
+            type: integer
+        - description: The most rows to return.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            default: 1000
+            description: The most rows to return.
+            format: int64
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - description: How many rows to skip.
+          explode: false
+          in: query
+          name: offset
+          schema:
+            description: How many rows to skip.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Also list what was fixed in this many days, ending with the day asked about.
+          explode: false
+          in: query
+          name: fixed_days
+          schema:
+            description: Also list what was fixed in this many days, ending with the day asked about.
+            format: int64
+            maximum: 3660
+            minimum: 0
+            type: integer
+        - description: Leave the open findings out. It needs fixed_days.
+          explode: false
+          in: query
+          name: only_fixed
+          schema:
+            description: Leave the open findings out. It needs fixed_days.
+            type: boolean
+        - description: One minion's exact id. It may have left the fleet.
+          explode: false
+          in: query
+          name: minion
+          schema:
+            description: One minion's exact id. It may have left the fleet.
+            type: string
+        - description: A package, source package, advisory or CVE.
+          explode: false
+          in: query
+          name: about
+          schema:
+            description: A package, source package, advisory or CVE.
+            type: string
+        - description: "Only what the time to patch counts: all updates, or the security ones."
+          explode: false
+          in: query
+          name: class
+          schema:
+            description: "Only what the time to patch counts: all updates, or the security ones."
+            enum:
+              - updates
+              - security
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceFindingList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List what minions needed on any day, and how it was fixed
+      tags:
+        - Compliance
+  /api/compliance/findings.csv:
+    get:
+      operationId: export-compliance-findings-csv
+      parameters:
+        - description: "A date such as 2026-03-31. Default: today."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "A date such as 2026-03-31. Default: today."
+            type: string
+        - description: "A group's id, or -1 for the hosts in none. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the hosts in none. Default: everyone."
+            format: int64
+            type: integer
+        - description: Also list what was fixed in this many days, ending with the day asked about.
+          explode: false
+          in: query
+          name: fixed_days
+          schema:
+            default: 30
+            description: Also list what was fixed in this many days, ending with the day asked about.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: "Export compliance: Findings CSV"
+      tags:
+        - Compliance
+  /api/compliance/groups:
+    get:
+      operationId: list-compliance-groups
+      parameters:
+        - description: "The end of this day in the compliance time zone. Default: the present."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "The end of this day in the compliance time zone. Default: the present."
+            examples:
+              - "2026-03-31"
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceGroupList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the groups as they were named on any day
+      tags:
+        - Compliance
+  /api/compliance/hosts:
+    get:
+      operationId: list-compliance-hosts
+      parameters:
+        - description: "The end of this day in the compliance time zone. Default: the present."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "The end of this day in the compliance time zone. Default: the present."
+            examples:
+              - "2026-03-31"
+            type: string
+        - description: "A group's id, or -1 for the minions in no group. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the minions in no group. Default: everyone."
+            format: int64
+            type: integer
+        - description: The most rows to return.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            default: 1000
+            description: The most rows to return.
+            format: int64
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - description: How many rows to skip.
+          explode: false
+          in: query
+          name: offset
+          schema:
+            description: How many rows to skip.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: One or more, separated by commas.
+          explode: false
+          in: query
+          name: state
+          schema:
+            description: One or more, separated by commas.
+            items:
+              enum:
+                - compliant
+                - due_soon
+                - overdue
+                - exempt
+                - unknown
+              type: string
+            type:
+              - array
+              - "null"
+        - description: Part of an id, in any case.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of an id, in any case.
+            type: string
+        - description: With key, selects one row of a summary's breakdown.
+          explode: false
+          in: query
+          name: by
+          schema:
+            description: With key, selects one row of a summary's breakdown.
+            type: string
+        - description: That row's key.
+          explode: false
+          in: query
+          name: key
+          schema:
+            description: That row's key.
+            type: string
+        - description: Its longest-waiting update is at least this many days old. Only for the present.
+          explode: false
+          in: query
+          name: age_from
+          schema:
+            description: Its longest-waiting update is at least this many days old. Only for the present.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: That update is less than this many days old. Only for the present.
+          explode: false
+          in: query
+          name: age_until
+          schema:
+            description: That update is less than this many days old. Only for the present.
+            format: int64
+            minimum: 0
+            type: integer
+        - description: This package is overdue on it. Only for the present.
+          explode: false
+          in: query
+          name: package
+          schema:
+            description: This package is overdue on it. Only for the present.
+            type: string
+        - description: "With package: nothing else is wrong with it."
+          explode: false
+          in: query
+          name: alone
+          schema:
+            description: "With package: nothing else is wrong with it."
+            type: boolean
+        - description: "Default: state, most urgent first."
+          explode: false
+          in: query
+          name: sort
+          schema:
+            description: "Default: state, most urgent first."
+            enum:
+              - state
+              - id
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceHostList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List minions as they stood on any day
+      tags:
+        - Compliance
+  /api/compliance/hosts.csv:
+    get:
+      operationId: export-compliance-hosts-csv
+      parameters:
+        - description: "A date such as 2026-03-31. Default: today."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "A date such as 2026-03-31. Default: today."
+            type: string
+        - description: "A group's id, or -1 for the hosts in none. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the hosts in none. Default: everyone."
+            format: int64
+            type: integer
+        - description: Also list what was fixed in this many days, ending with the day asked about.
+          explode: false
+          in: query
+          name: fixed_days
+          schema:
+            default: 30
+            description: Also list what was fixed in this many days, ending with the day asked about.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: "Export compliance: Hosts CSV"
+      tags:
+        - Compliance
+  /api/compliance/policies:
+    get:
+      operationId: list-policies
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompliancePolicyList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the compliance policies in force
+      tags:
+        - Compliance
+    post:
+      operationId: create-policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompliancePolicyDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompliancePolicy"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Add a compliance policy
+      tags:
+        - Compliance
+  /api/compliance/policies/{id}:
+    delete:
+      operationId: delete-policy
+      parameters:
+        - description: The policy's id.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The policy's id.
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: End a compliance policy, which past days keep
+      tags:
+        - Compliance
+    get:
+      operationId: get-policy
+      parameters:
+        - description: The policy's id.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The policy's id.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompliancePolicy"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a compliance policy
+      tags:
+        - Compliance
+    put:
+      operationId: update-policy
+      parameters:
+        - description: The policy's id.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: The policy's id.
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CompliancePolicyDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CompliancePolicy"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Replace a compliance policy from now on
+      tags:
+        - Compliance
+  /api/compliance/report:
+    get:
+      operationId: export-compliance-html
+      parameters:
+        - description: "A date such as 2026-03-31. Default: today."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "A date such as 2026-03-31. Default: today."
+            type: string
+        - description: "A group's id, or -1 for the hosts in none. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the hosts in none. Default: everyone."
+            format: int64
+            type: integer
+        - description: Also list what was fixed in this many days, ending with the day asked about.
+          explode: false
+          in: query
+          name: fixed_days
+          schema:
+            default: 30
+            description: Also list what was fixed in this many days, ending with the day asked about.
+            format: int64
+            type: integer
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: "Export compliance: Printable report"
+      tags:
+        - Compliance
+  /api/compliance/schedules:
+    get:
+      operationId: list-report-schedules
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReportScheduleList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List scheduled reports
+      tags:
+        - Compliance
+    post:
+      operationId: create-report-schedule
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ReportScheduleDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReportSchedule"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Schedule a report
+      tags:
+        - Compliance
+  /api/compliance/schedules/{id}:
+    delete:
+      operationId: delete-report-schedule
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a scheduled report
+      tags:
+        - Compliance
+    get:
+      operationId: get-report-schedule
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReportSchedule"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a scheduled report
+      tags:
+        - Compliance
+    put:
+      operationId: update-report-schedule
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ReportScheduleDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReportSchedule"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Redefine a scheduled report, and own it
+      tags:
+        - Compliance
+  /api/compliance/schedules/{id}/send:
+    post:
+      operationId: send-report
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReportSchedule"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Mail a scheduled report on today, now
+      tags:
+        - Compliance
+  /api/compliance/settings:
+    get:
+      operationId: get-compliance-settings
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the record's retention and time zone
+      tags:
+        - Compliance
+    put:
+      operationId: set-compliance-settings
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ComplianceSettings"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Set the record's retention and time zone
+      tags:
+        - Compliance
+  /api/compliance/summary:
+    get:
+      operationId: get-compliance-summary
+      parameters:
+        - description: "The end of this day in the compliance time zone. Default: the present."
+          explode: false
+          in: query
+          name: day
+          schema:
+            description: "The end of this day in the compliance time zone. Default: the present."
+            examples:
+              - "2026-03-31"
+            type: string
+        - description: "A group's id, or -1 for the minions in no group. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the minions in no group. Default: everyone."
+            format: int64
+            type: integer
+        - description: group, os or, for the present only, grain:NAME.
+          explode: false
+          in: query
+          name: by
+          schema:
+            default: group
+            description: group, os or, for the present only, grain:NAME.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceSummary"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the compliance figures of any day
+      tags:
+        - Compliance
+  /api/compliance/trend:
+    get:
+      operationId: get-compliance-trend
+      parameters:
+        - description: "A group's id, or -1 for the minions in no group. Default: everyone."
+          explode: false
+          in: query
+          name: group
+          schema:
+            description: "A group's id, or -1 for the minions in no group. Default: everyone."
+            format: int64
+            type: integer
+        - description: Counting today. Days before the record began are left out.
+          explode: false
+          in: query
+          name: days
+          schema:
+            default: 30
+            description: Counting today. Days before the record began are left out.
+            format: int64
+            maximum: 3660
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ComplianceTrend"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get each day's figures, and the time to patch
+      tags:
+        - Compliance
   /api/exclusions:
     get:
       operationId: list-exclusions
@@ -6159,7 +8683,7 @@ paths:
       security:
         - token: []
         - session: []
-      summary: Get the trend of a minion's state runs
+      summary: Get the trend of a minion's state runs, and its patch status
       tags:
         - Minions
   /api/minions/{id}/packages:
@@ -7589,6 +10113,13 @@ paths:
             format: int64
             minimum: 0
             type: integer
+        - description: A number, or part of a change reference.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: A number, or part of a change reference.
+            type: string
         - description: Only those that wait for something that you can do.
           explode: false
           in: query
@@ -8378,6 +10909,38 @@ paths:
       summary: Scan minions now
       tags:
         - Patching
+  /api/search:
+    get:
+      operationId: search
+      parameters:
+        - description: A minion search, part of a package's name, an advisory or CVE, a rollout's number or change reference, or a jid.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: A minion search, part of a package's name, an advisory or CVE, a rollout's number or change reference, or a jid.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SearchResults"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Find minions, packages, rollouts and jobs
+      tags:
+        - Minions
   /api/settings/approvals:
     get:
       operationId: get-approval-policy
