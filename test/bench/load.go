@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 )
@@ -91,14 +93,17 @@ func (b *bench) browse(ctx context.Context, crowd []*client, state string) {
 		mu             sync.Mutex
 		times          []time.Duration
 		failures       int
+		byPage         = map[string][]time.Duration{}
 	)
 	for i, user := range crowd {
 		random := rand.New(rand.NewPCG(estateSeed, uint64(i))) //nolint:gosec // Repeatable on purpose.
 		browsing.Go(func() {
 			for at := time.Duration(0); at < loadTime && time.Since(started) < loadTime; at += thinkTime {
 				time.Sleep(at + time.Duration(random.Int64N(int64(thinkTime))) - time.Since(started))
-				got, err := user.get(ctx, pages[random.IntN(len(pages))].path)
+				p := pages[random.IntN(len(pages))]
+				got, err := user.get(ctx, p.path)
 				mu.Lock()
+				byPage[p.name] = append(byPage[p.name], got.took)
 				if times = append(times, got.took); err != nil {
 					failures++
 					log.Print(err)
@@ -108,6 +113,9 @@ func (b *bench) browse(ctx context.Context, crowd []*client, state string) {
 		})
 	}
 	browsing.Wait()
+	for _, name := range slices.Sorted(maps.Keys(byPage)) {
+		log.Printf("%s: %s: median %v", state, name, percentile(byPage[name], 50).Round(time.Millisecond))
+	}
 	section := fmt.Sprint(users, " users")
 	b.note(section, state+": requests", float64(len(times)))
 	b.note(section, state+": median ms", milliseconds(percentile(times, 50)))

@@ -49,7 +49,7 @@ func (b *bench) pageList() []page {
 		{"Compliance", "/compliance", `id="percent"`, false},
 		{"Compliance over a year", "/compliance?days=365", `id="percent"`, false},
 		{"Compliance half a year ago", "/compliance?day=" + time.Now().AddDate(0, -6, 0).Format(time.DateOnly), `id="percent"`, false},
-		{"Compliance by host", "/compliance/hosts", "/minions/", true},
+		{"Compliance by host", "/compliance/hosts", "minion=", true},
 	}
 }
 
