@@ -52,6 +52,10 @@ func startServer(ctx context.Context, binary, listen, dir string) (*server, erro
 	if err == nil {
 		err = releasePollers(ctx, s.db)
 	}
+	if err == nil {
+		// The simulator that took an earlier run's jobs is gone, and the console would wait ten minutes for it.
+		_, err = s.db.Exec(ctx, "DELETE FROM scan_jobs WHERE sent_at < $1", s.started)
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.stop())
 	}
