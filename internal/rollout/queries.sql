@@ -99,9 +99,11 @@ SELECT sqlc.embed(r), creator.username AS creator, coalesce(confirmer.username, 
        coalesce(approver.username, '')::text AS approver,
        ARRAY(SELECT h.status FROM rollout_minions h WHERE h.rollout_id = r.id AND (cardinality(@scope::text[]) = 0
              OR (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) ~ ALL(@scope::text[])))::text[] AS statuses,
-       ARRAY(SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
-                                   FROM rollout_minions h WHERE h.rollout_id = r.id OFFSET 0) named
-             WHERE named.id ~ ALL(@scope::text[]) ORDER BY 1 LIMIT 3)::text[] AS sample
+       -- The sample is drawn from its first minions, so that a large rollout costs no more to name.
+       ARRAY(SELECT early.id FROM (
+             SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
+                                   FROM rollout_minions h WHERE h.rollout_id = r.id ORDER BY h.minion_ref OFFSET 0) named
+             WHERE named.id ~ ALL(@scope::text[]) LIMIT 12) early ORDER BY 1 LIMIT 3)::text[] AS sample
 FROM rollouts r JOIN users creator ON creator.id = r.created_by
 LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
 WHERE r.id = ANY(@ids::bigint[]) ORDER BY r.id DESC;

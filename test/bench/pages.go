@@ -48,7 +48,7 @@ func (b *bench) pageList() []page {
 		{"Audit", "/audit", "Audit", false},
 		{"Compliance", "/compliance", `id="percent"`, false},
 		{"Compliance over a year", "/compliance?days=365", `id="percent"`, false},
-		{"Compliance half a year ago", "/compliance?day=" + time.Now().AddDate(0, -6, 0).Format(time.DateOnly), `id="percent"`, false},
+		{"Compliance half a year ago", "/compliance/evidence?day=" + time.Now().AddDate(0, -6, 0).Format(time.DateOnly), `id="percent"`, false},
 		{"Compliance by host", "/compliance/hosts", "minion=", true},
 	}
 }

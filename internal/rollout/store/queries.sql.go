@@ -479,9 +479,11 @@ SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_refere
        coalesce(approver.username, '')::text AS approver,
        ARRAY(SELECT h.status FROM rollout_minions h WHERE h.rollout_id = r.id AND (cardinality($1::text[]) = 0
              OR (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) ~ ALL($1::text[])))::text[] AS statuses,
-       ARRAY(SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
-                                   FROM rollout_minions h WHERE h.rollout_id = r.id OFFSET 0) named
-             WHERE named.id ~ ALL($1::text[]) ORDER BY 1 LIMIT 3)::text[] AS sample
+       -- The sample is drawn from its first minions, so that a large rollout costs no more to name.
+       ARRAY(SELECT early.id FROM (
+             SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
+                                   FROM rollout_minions h WHERE h.rollout_id = r.id ORDER BY h.minion_ref OFFSET 0) named
+             WHERE named.id ~ ALL($1::text[]) LIMIT 12) early ORDER BY 1 LIMIT 3)::text[] AS sample
 FROM rollouts r JOIN users creator ON creator.id = r.created_by
 LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
 WHERE r.id = ANY($2::bigint[]) ORDER BY r.id DESC
