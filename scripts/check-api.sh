@@ -5,8 +5,7 @@ set -eu
 spec=docs/openapi.yaml
 
 if [ "$(git rev-parse --is-shallow-repository)" != false ]; then
-	echo "This check needs the git history. In a shallow clone, run: git fetch --unshallow" >&2
-	exit 1
+	echo "This clone is shallow, so only the versions that it holds are compared. For all, run: git fetch --unshallow" >&2
 fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

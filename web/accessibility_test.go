@@ -57,15 +57,18 @@ func TestEveryPageIsAccessible(t *testing.T) {
 	_, err := e.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: consoletest.Password, Roles: []string{"admin"}})
 	consoletest.Must(t, err)
 	browser.SignIn("admin", consoletest.Password)
+	// Only the user who selected keys may see the selection.
+	admin, own := e.as("admin"), maps.Clone(e.visible)
+	e.create("batch", admin, own, "")
 	pages := []crawled{}
-	for page := range e.crawl(e.as("admin"), "hush") {
+	for page := range e.crawl(admin, "hush") {
 		if page.document != nil {
 			pages = append(pages, page)
 		} else if page.Status == http.StatusOK {
 			answered[e.pattern(page.address)] = true
 		}
 	}
-	addresses := append(e.representatives(pages), "/no/such/page", fmt.Sprint("/jobs/", running, "/kill"))
+	addresses := append(e.representatives(pages), "/no/such/page", "/keys/bulk/"+own["batch"], fmt.Sprint("/jobs/", running, "/kill"))
 	for _, address := range addresses {
 		browser.Open(address)
 		inspect(address)

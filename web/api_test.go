@@ -108,7 +108,7 @@ func TestAnIdempotencyKeyHasOneEffectAndOneAnswer(t *testing.T) {
 	post(1, token, "plan", "/api/rollouts", plan).Want(http.StatusCreated, created)
 	post(1, token, "go", path+"/apply", order).Want(http.StatusAccepted, applied)
 	post(1, token, "again", path+"/apply", order).Want(http.StatusConflict)
-	if narrow := post(1, newToken(operator, "view:*:web-*"), "plan", "/api/rollouts", plan); strings.Contains(narrow.Body, "db-1") {
+	if narrow := post(1, newToken(operator, "view:minion:web-*", "view:rollout:web-*"), "plan", "/api/rollouts", plan); strings.Contains(narrow.Body, "db-1") {
 		t.Errorf("a stored answer shows a hidden minion: %s", narrow.Body)
 	}
 	rollouts := func(want int) {

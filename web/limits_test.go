@@ -89,7 +89,7 @@ func TestNoListFailsOnAnOddSearchOrPage(t *testing.T) {
 		consoletest.Must(t, err)
 		own := address.RawQuery
 		get := func(query string) webtest.Reply {
-			address.RawQuery = strings.TrimPrefix(own+"&"+query, "&")
+			address.RawQuery = query + "&" + own
 			return e.admin.Get(address.String())
 		}
 		if reply := get("q=" + strings.Repeat("x", 1001)); !strings.Contains(reply.Body, "at most 1000 characters") {

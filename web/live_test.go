@@ -150,7 +150,10 @@ func keepsFocusTicksAndScroll(s *liveSite) {
 func keepsMenusAndCaret(s *liveSite) {
 	s.Open("/minions?open=web-01")
 	s.Click("#search-help summary")
-	s.Do(chromedp.KeyEvent("/"), chromedp.KeyEvent("web-07"), chromedp.KeyEvent(kb.ArrowLeft))
+	s.Do(chromedp.KeyEvent("/"))
+	// Unlike a keyboard, the driver types a character even when its key press was cancelled.
+	s.run(`document.activeElement.value = ""`)
+	s.Do(chromedp.KeyEvent("web-07"), chromedp.KeyEvent(kb.ArrowLeft))
 	s.run(`document.querySelectorAll(".side-panel details").forEach((details) => (details.open = true)); document.querySelector(".side-panel").scrollTop = 30`)
 	s.awaitUpdate()
 	s.want("[document.activeElement.id, document.activeElement.value, document.activeElement.selectionStart]", "find,web-07,5")
@@ -271,7 +274,10 @@ func outlastsTheSession(s *liveSite) {
 	s.signIn("admin", consoletest.Password)
 	s.WaitFor("#text")
 	s.want("document.getElementById('text').value", typed)
-	s.awaitUpdate()
+	// The Run page is never redrawn, but it follows changes again.
+	s.takeRefetches()
+	s.addKey()
+	consoletest.Eventually(s.t, "a refetch", func() bool { return len(s.takeRefetches()) > 0 })
 
 	// Nothing tells the page of this end before the form is sent.
 	s.run(`dispatchEvent(new Event("pagehide")); Object.defineProperty(document, "hidden", { value: true, configurable: true })`)

@@ -36,7 +36,7 @@ func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 
 	assetPattern, host := regexp.MustCompile(`/static/[^"#]+`), "/minions/"+minions[0].ID
 	for _, path := range []string{"/", "/minions", "/minions?open=" + minions[0].ID, host, host + "/packages", "/keys", "/patching",
-		"/packages", "/packages/openssl", "/rollouts", "/jobs", "/run", "/audit", "/settings"} {
+		"/packages", "/packages/openssl", "/rollouts", "/jobs", "/run", "/audit", "/settings/account", "/compliance", "/compliance/hosts"} {
 		page, html := fetch(path)
 		total, assets := len(page.Body), assetPattern.FindAllString(html, -1)
 		slices.Sort(assets)

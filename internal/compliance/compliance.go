@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
@@ -26,6 +27,9 @@ type Service struct {
 	fleet *fleet.Service
 	// settling keeps waiting readers from each holding a connection.
 	settling sync.Mutex
+	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
+	begun      atomic.Int64
+	sufficient int64
 	boards   boards
 	trends   trendCache
 }

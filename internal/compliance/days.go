@@ -112,6 +112,10 @@ func (s *Service) countFixes(ctx context.Context, q question, start time.Time, e
 	var filter postgres.Filter
 	bounds, from := filter.Param(ends)+"::timestamptz[]", " FROM pending_updates u"+q.joinScope("u")
 	filter.Add("u.until_at >= " + filter.Param(start) + " AND u.until_at < " + filter.Param(ends[len(ends)-1]) + " AND u.state <> 'phased' AND NOT u.withdrawn")
+	if len(ends) <= 2 && len(q.scope) > 0 {
+		// These days are counted for each request, and a join would test every minion's id.
+		from = " FROM pending_updates u CROSS JOIN LATERAL (SELECT id FROM minions WHERE ref = u.minion_ref LIMIT 1) m"
+	}
 	if q.narrow(&filter); q.Group.ID != 0 {
 		from += ` CROSS JOIN LATERAL (SELECT groups FROM compliance_periods
 			WHERE minion_ref = u.minion_ref AND from_at <= u.until_at ORDER BY from_at DESC LIMIT 1) p`

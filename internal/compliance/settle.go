@@ -47,15 +47,26 @@ func (s *Service) Settle(ctx context.Context) error {
 	}
 }
 
+// settleBatch judges a batch, unless one that began after the call has done all there was. So readers that wait together share one.
 func (s *Service) settleBatch(ctx context.Context) error {
+	arrived := s.begun.Load()
 	s.settling.Lock()
 	defer s.settling.Unlock()
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	if s.sufficient > arrived {
+		return nil
+	}
+	number, judged := s.begun.Add(1), 0
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if err := lockRecord(ctx, tx); err != nil {
 			return err
 		}
-		return s.judgeBatch(ctx, tx)
+		judged, err = s.judgeBatch(ctx, tx)
+		return err
 	})
+	if err == nil && judged < settleBatch {
+		s.sufficient = number
+	}
+	return err
 }
 
 // changeRules is an audited edit that queues minions. The first batch of them
@@ -68,28 +79,29 @@ func (s *Service) changeRules(ctx context.Context, actor permit.Actor, right per
 		if err := edit(tx); err != nil {
 			return err
 		}
-		return s.judgeBatch(ctx, tx)
+		_, err := s.judgeBatch(ctx, tx)
+		return err
 	})
 }
 
-func (s *Service) judgeBatch(ctx context.Context, tx pgx.Tx) error {
+func (s *Service) judgeBatch(ctx context.Context, tx pgx.Tx) (judged int, err error) {
 	now := s.now()
 	dossiers, err := s.takeDossiers(ctx, tx, now)
 	if err != nil || len(dossiers) == 0 {
-		return err
+		return 0, err
 	}
 	policies, err := readPolicies(ctx, tx, now, "p.until_at IS NULL")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var batch rulings
 	for _, d := range dossiers {
 		batch.judge(d, policies, now)
 	}
 	if err := batch.store(ctx, tx, now); err != nil {
-		return fmt.Errorf("store verdicts: %w", err)
+		return 0, fmt.Errorf("store verdicts: %w", err)
 	}
-	return postgres.Signal(ctx, tx, Topic)
+	return len(dossiers), postgres.Signal(ctx, tx, Topic)
 }
 
 // lockRecord makes the writers of verdicts and policies take turns.

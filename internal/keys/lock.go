@@ -45,8 +45,9 @@ func (s *Service) reserve(ctx context.Context, master string, results []*Result)
 		busy = append(busy, result)
 	}
 	holding, stop := context.WithCancel(ctx)
+	renewer := lock{id: held.id}
 	var renewing sync.WaitGroup
-	renewing.Go(func() { held.keep(holding, s.DB) })
+	renewing.Go(func() { renewer.keep(holding, s.DB) })
 	held.release = func() {
 		stop()
 		renewing.Wait()

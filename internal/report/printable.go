@@ -72,7 +72,7 @@ func printTable(ctx context.Context, w *bufio.Writer, t table, note string) erro
 		_, err := fmt.Fprintf(w, format, args...)
 		return err
 	}
-	_ = out("<section class=\"%s\">\n<h2>%s</h2>\n<p class=\"muted\">%s</p>\n", strings.ToLower(t.name), t.name, html.EscapeString(note))
+	_ = out("<section class=\"%s\" tabindex=\"0\">\n<h2>%s</h2>\n<p class=\"muted\">%s</p>\n", strings.ToLower(t.name), t.name, html.EscapeString(note))
 	begun := false
 	if err := t.rows(ctx, func(cells ...any) error {
 		if !begun {

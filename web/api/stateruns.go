@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
 )
@@ -84,5 +85,9 @@ func (a *API) getStateTrend(ctx context.Context, actor permit.Actor, in *stateTr
 	}
 	slices.Reverse(runs)
 	patch, err := a.minionCompliance(ctx, actor, in.name())
+	// Halite answers an unknown id with an empty trend.
+	if fault.Is(err, fault.NotFound) {
+		err = nil
+	}
 	return respond(StateRunTrend{in.ID, each(runs, stateRunBucketOf), patch}, err)
 }

@@ -39,7 +39,9 @@ window.inspection = (() => {
     const start = document.body.insertAdjacentElement("afterbegin", document.createElement("button"));
     const end = document.body.appendChild(document.createElement("button"));
     const controls = [...document.querySelectorAll("a[href], button, input, select, textarea, summary, [role=button], [role=link]")]
-      .filter((control) => control !== start && control !== end && control.checkVisibility({ visibilityProperty: true }) && !control.matches(":disabled"));
+      .filter((control) => control !== start && control !== end && control.checkVisibility({ visibilityProperty: true }) && !control.matches(":disabled"))
+      // A chart's links are for the pointer. Its table has the same ones.
+      .filter((control) => !control.closest("svg[aria-hidden=true]"));
     walk = { controls, reached: [], found: [], done: false };
     start.focus();
     document.addEventListener("keydown", (event) => walk.done && event.key === "Tab" && event.preventDefault());
