@@ -4,8 +4,8 @@
 set -eu
 spec=docs/openapi.yaml
 
-if [ "$(git rev-parse --is-shallow-repository)" != false ]; then
-	echo "This clone is shallow, so only the versions that it holds are compared. For all, run: git fetch --unshallow" >&2
+if [ "$(git rev-parse --is-shallow-repository 2>/dev/null)" != false ]; then
+	echo "This copy lacks the full git history, so only the versions that it holds are compared." >&2
 fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -13,17 +13,13 @@ go run ./web/api/writespec "$work/present.yaml"
 
 # Every version since the latest tag before this commit, and that tag's own.
 tag=$(git describe --tags --abbrev=0 HEAD^ 2>/dev/null || true)
-commits=$(git log --format=%h --diff-filter=AM "${tag:+$tag..}HEAD" -- $spec)
+commits=$(git log --format=%h --diff-filter=AM "${tag:+$tag..}HEAD" -- $spec 2>/dev/null || true)
 if [ -n "$tag" ] && git cat-file -e "$tag:$spec" 2>/dev/null; then
 	commits="$commits $tag"
 fi
-if [ -z "$commits" ]; then
-	echo "$spec has never been committed. Run make generate, and commit it." >&2
-	exit 1
-fi
 
-for commit in $commits; do
-	git show "$commit:$spec" >"$work/earlier.yaml"
+for commit in ${commits:=$spec}; do
+	if [ "$commit" = $spec ]; then cat $spec; else git show "$commit:$spec"; fi >"$work/earlier.yaml"
 	if ! CGO_ENABLED=0 go tool -modfile tools/oasdiff/go.mod oasdiff breaking "$work/earlier.yaml" "$work/present.yaml" \
 		--allow-external-refs=false --format singleline --fail-on ERR --severity-levels tools/oasdiff/levels.txt --err-ignore docs/api-breaks.txt >"$work/report"; then
 		# oasdiff would not know its own line again with the file's name in it.

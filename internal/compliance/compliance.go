@@ -30,8 +30,8 @@ type Service struct {
 	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
 	begun      atomic.Int64
 	sufficient int64
-	boards   boards
-	trends   trendCache
+	boards     boards
+	trends     trendCache
 }
 
 // NewService returns the service and registers its background tasks.

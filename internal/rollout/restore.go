@@ -96,7 +96,9 @@ func (d *dispatch) screenRestored(host Host) (Host, bool) {
 		return host.outOfDate("The database was restored, and your site's own patch state keeps no record of what it has run since the backup."), false
 	}
 	status := d.seen.statuses[host.ID].Value
-	since := filter(status.Runs, func(run salt.RunRecord) bool { return !orderedAt(run).Before(d.rollout.CreatedAt.Truncate(time.Second)) })
+	since := filter(status.Runs, func(run salt.RunRecord) bool {
+		return !orderedAt(run).Before(d.rollout.CreatedAt.Truncate(time.Second))
+	})
 	if len(since) == 0 {
 		return d.screenChange(host)
 	}
