@@ -1910,6 +1910,8 @@ components:
             - phased
             - fixed
             - fixed_late
+            - fixed_exempt
+            - withdrawn
           type: string
       required:
         - master
@@ -6715,12 +6717,12 @@ paths:
           schema:
             description: Part of an id, in any case.
             type: string
-        - description: With key, selects one row of a summary's breakdown.
+        - description: With key, selects one row of a summary's breakdown. by=waiting selects the minions of a burn-down, with its package or advisory as the key.
           explode: false
           in: query
           name: by
           schema:
-            description: With key, selects one row of a summary's breakdown.
+            description: With key, selects one row of a summary's breakdown. by=waiting selects the minions of a burn-down, with its package or advisory as the key.
             type: string
         - description: That row's key.
           explode: false

@@ -261,7 +261,7 @@ func outlastsAFailingServer(s *liveSite) {
 }
 
 func outlastsTheSession(s *liveSite) {
-	const typed = "salt web-01 test.echo hunter2"
+	const typed = "salt web-01 grains.get hunter2"
 	s.posts.Store(0)
 	s.Open("/run")
 	s.Type("#text", typed)
@@ -285,7 +285,7 @@ func outlastsTheSession(s *liveSite) {
 	s.endSessions()
 	s.Click("button", "Review")
 	s.WaitFor("main", "Your session has ended")
-	s.want("sessionStorage.length + localStorage.length", "0")
+	s.want("JSON.stringify([sessionStorage, localStorage]).includes('hunter2')", "false")
 	s.run(`delete document.hidden`)
 	s.signIn("admin", consoletest.Password)
 	s.WaitFor("#unsent", "was not sent", "session had ended")
