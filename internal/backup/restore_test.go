@@ -174,7 +174,7 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 			statuses[host.ID] = host.Status
 		}
 	}
-	if want := (map[string]rollout.HostStatus{"a-flying": "succeeded", "b-patched": "up_to_date", "c-undone": "skipped", "d-missed": "succeeded", "broken": "skipped",
+	if want := (map[string]rollout.HostStatus{"a-flying": "succeeded", "b-patched": "up_to_date", "c-undone": "skipped", "d-missed": "succeeded", "broken": "unknown",
 		"site": "skipped", "kernel": "up_to_date", "approved": "up_to_date", "drained": "unknown", "cancelled": "unknown"}); !maps.Equal(statuses, want) {
 		t.Errorf("the minions ended as %v, want %v", statuses, want)
 	}

@@ -103,13 +103,18 @@ func (d *dispatch) screenRestored(host Host) (Host, bool) {
 		return d.screenChange(host)
 	}
 	options := d.rollout.options
-	complete := len(options.hooks()) == 0 && len(status.HalfConfigured) == 0 && (!options.reboots() || status.BootID != host.bootID || !status.RebootRequired()) &&
-		!slices.ContainsFunc(since, func(run salt.RunRecord) bool { return run.State != "succeeded" }) &&
-		!slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) })
-	if complete {
-		return host.at(HostUpToDate, "It had its turn after the backup was made, and its updates are installed."), false
+	lacksReboot := status.BootID == host.bootID && (options.Reboot == RebootAlways || options.reboots() && status.RebootRequired())
+	wentAstray := slices.ContainsFunc(since, func(run salt.RunRecord) bool {
+		return run.State != "succeeded" || slices.ContainsFunc(run.Changes, func(change salt.Change) bool { return !slices.ContainsFunc(host.Plan, sameOutcome(change)) })
+	})
+	switch {
+	// Unknown spends the failure budget and keeps the host's slot, as it may be broken or still drained.
+	case wentAstray || lacksReboot || len(options.hooks()) > 0 || len(status.HalfConfigured) > 0:
+		return host.at(HostUnknown, "It was worked on after the backup was made, and may not have ended well. Check it, and settle it."), false
+	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }):
+		return host.outOfDate("It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be."), false
 	}
-	return host.outOfDate("It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be."), false
+	return host.at(HostUpToDate, "It had its turn after the backup was made, and its updates are installed."), false
 }
 
 // orderedAt prefers the time in our own run id to the minion's clock.
