@@ -60,7 +60,7 @@ bench: build
 	@$(NEED) postgres
 	go run ./test/bench $(ARGS)
 
-# Two consoles under at least 200 faults, for about 15 minutes. ARGS="-seed 2" deals them differently.
+# Two consoles under at least 200 faults, for about 9 minutes. ARGS="-seed 2" deals them differently.
 soak: $(ASSETS)
 	@$(NEED) postgres
 	go test ./test/soak -count 1 -timeout 0 -v -run UnderFaults -faults 200 $(ARGS)

@@ -74,6 +74,8 @@ func (announcer) passOverFirstListing(ctx context.Context, tx pgx.Tx, master str
 }
 
 func (a announcer) announce(ctx context.Context, tx pgx.Tx, master string, until time.Time) (time.Duration, error) {
+	// The time is taken first, so that a slow query cannot end a burst whose later keys it missed.
+	now := a.Now()
 	var ids []string
 	var oldest, newest *time.Time
 	err := tx.QueryRow(ctx, `SELECT array_agg(id ORDER BY id), min(first_seen_at), max(first_seen_at)
@@ -81,7 +83,7 @@ func (a announcer) announce(ctx context.Context, tx pgx.Tx, master string, until
 	if err != nil || len(ids) == 0 {
 		return schedule.Done, err
 	}
-	if wait := min(newest.Add(burstQuiet).Sub(a.Now()), oldest.Add(longestBurst).Sub(a.Now())); wait > 0 {
+	if wait := min(newest.Add(burstQuiet).Sub(now), oldest.Add(longestBurst).Sub(now)); wait > 0 {
 		return wait, nil
 	}
 	if err := notify.Send(ctx, tx, a.message(master, ids)); err != nil {
