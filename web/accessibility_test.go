@@ -27,10 +27,10 @@ func longMark(field string) string {
 func TestEveryPageIsAccessible(t *testing.T) {
 	t.Parallel()
 	e := startEstate(t, longMark)
-	e.Sim.Hold("web-1")
+	// With the background work stopped, no answer is heard, so the job stays running.
+	e.Stop()
 	running := webtest.Decode[estateBody](e.admin.JSON(http.MethodPost, "/api/run", e.confirmed(estateBody{
 		"target": "web-1", "target_type": "list", "fun": "state.sls", "args": []string{"app"}})).Want(http.StatusAccepted))["jid"]
-	e.Stop()
 	site := webtest.Serve(t, e.Console, web.Options{Simulated: true})
 	// The change stream stays silent, so that no page changes while it is inspected.
 	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
