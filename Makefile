@@ -44,10 +44,11 @@ $(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
 	npm ci --no-audit --no-fund --ignore-scripts
 	node scripts/vendor-assets.mjs
 
+# -count 1 is because the soak builds the binary, which the test cache cannot see.
 test: NEEDS = postgres chromium cc python rpm pepper curl jq
 test: $(ASSETS)
 	@$(NEED) $(NEEDS)
-	CGO_ENABLED=1 go test -race -timeout 30m $(ARGS) $(PACKAGES)
+	CGO_ENABLED=1 go test -race -count 1 -timeout 30m $(ARGS) $(PACKAGES)
 	python3 -m unittest discover -s formula/tests
 
 # Tests the Salt on PATH (as root), or the master that SALT_API_BASE_URL, SALT_API_USERNAME and SALT_API_PASSWORD name.
