@@ -66,6 +66,8 @@ soak: $(ASSETS)
 	@$(NEED) postgres
 	go test ./test/soak -count 1 -timeout 0 -v -run UnderFaults -faults 200 $(ARGS)
 
+# Its cached findings name files by absolute path, so one shared with another checkout reports what nolint silences.
+lint: export GOLANGCI_LINT_CACHE = $(abspath .tools/lint-cache)
 lint: $(LINTERS)/golangci-lint
 	go vet -tags realsalt ./...
 	$(LINTERS)/golangci-lint run
