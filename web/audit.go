@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -30,20 +31,14 @@ func auditQuery(r *http.Request) (query audit.Query, err error) {
 
 // auditDayStart returns the first moment in zone of the day that is daysLater than date, or zero for no date.
 func auditDayStart(date string, daysLater int, zone *time.Location) (time.Time, error) {
-	if date == "" {
+	day := compliance.Day(date)
+	if day == "" {
 		return time.Time{}, nil
 	}
-	day, err := time.Parse(time.DateOnly, date)
-	if err != nil {
+	if day.Date().IsZero() {
 		return time.Time{}, fault.New(fault.Invalid, "bad_date", "%.40q is not a date such as 2026-03-01.", date)
 	}
-	day = day.AddDate(0, 0, daysLater)
-	start := time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, zone)
-	if start.Day() != day.Day() {
-		// The clocks skipped this midnight.
-		_, start = start.ZoneBounds()
-	}
-	return start, nil
+	return compliance.Calendar{Zone: zone}.End(day.Add(daysLater - 1)), nil
 }
 
 func (s *Server) listAudit(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

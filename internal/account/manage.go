@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
@@ -17,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const maxNameLength = 128
@@ -184,7 +184,7 @@ func resetPassword(ctx context.Context, tx pgx.Tx, user store.User, hash *string
 
 // checkText refuses text that is not one line of the given length.
 func checkText(what, text string, least, most int) error {
-	if length := utf8.RuneCountInString(text); length < least || length > most || !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
+	if utf8.RuneCountInString(text) < least || !prose.IsOneLine(text, most) {
 		return fault.New(fault.Invalid, "bad_text", "%s is one line of %d to %d characters.", what, least, most)
 	}
 	return nil

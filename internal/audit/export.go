@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // Export is a download whose intent is already in the log.
@@ -35,9 +36,9 @@ func (l *Log) StartExport(ctx context.Context, actor permit.Actor, query Query, 
 // records how many it took. It holds no connection while write runs.
 func (e Export) Each(ctx context.Context, write func(Entry) error) error {
 	written, err := e.stream(ctx, write)
-	outcome := Success("Exported " + counted(written, "row") + ".")
+	outcome := Success("Exported " + prose.Count(written, "row") + ".")
 	if err != nil {
-		outcome = Outcome{Failed, http.StatusInternalServerError, "Broke off after " + counted(written, "row") + "."}
+		outcome = Outcome{Failed, http.StatusInternalServerError, "Broke off after " + prose.Count(written, "row") + "."}
 	}
 	return errors.Join(err, e.log.Settle(context.WithoutCancel(ctx), e.log.db, e.intent, outcome))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const maxProblemsListed = 100
@@ -59,18 +60,11 @@ func (r Report) Intact() bool {
 func (r Report) Verdict() string {
 	switch {
 	case !r.Intact():
-		return fmt.Sprintf("The audit log has been altered: %s in %s.", counted(r.ProblemCount, "problem"), counted(r.Records, "record"))
+		return fmt.Sprintf("The audit log has been altered: %s in %s.", prose.Count(r.ProblemCount, "problem"), prose.Count(r.Records, "record"))
 	case r.EarlierHead != "":
-		return fmt.Sprintf("The chain of %s is intact, and holds the earlier head.", counted(r.Records, "record"))
+		return fmt.Sprintf("The chain of %s is intact, and holds the earlier head.", prose.Count(r.Records, "record"))
 	}
-	return fmt.Sprintf("The chain of %s is intact.", counted(r.Records, "record"))
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return fmt.Sprintf("The chain of %s is intact.", prose.Count(r.Records, "record"))
 }
 
 func (r *Report) add(kind Damage, record int64, format string, args ...any) {
@@ -113,7 +107,7 @@ func (r *Report) walk(ctx context.Context, tx pgx.Tx, earlier []byte) error {
 	_, err := pgx.ForEachRow(rows, append([]any{&position, &id, &previous, &hash}, row.targets()...), func() error {
 		switch {
 		case position > lastPosition+1:
-			r.add(Removed, id, "The chain lacks %s before record %d.", counted(int(position-lastPosition-1), "record"), id)
+			r.add(Removed, id, "The chain lacks %s before record %d.", prose.Count(int(position-lastPosition-1), "record"), id)
 		case position <= lastPosition || !bytes.Equal(previous, head):
 			r.add(Reordered, id, "Record %d does not follow the record that it was written after.", id)
 		}

@@ -3,7 +3,6 @@ package compliance
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -157,13 +156,4 @@ func (s *Service) exemption(ctx context.Context, conn postgres.Conn, actor permi
 		return Exemption{}, fault.New(fault.NotFound, "not_found", "There is no such exemption.")
 	}
 	return found[0], nil
-}
-
-// AwaitingApproval returns the requests that the actor can approve.
-func (s *Service) AwaitingApproval(ctx context.Context, actor permit.Actor) ([]Exemption, error) {
-	if !actor.CanSome(permit.ExemptCompliance) || !actor.CanSome(permit.ViewCompliance) {
-		return nil, nil
-	}
-	requests, err := s.visibleExemptions(ctx, s.DB, actor, "x.approved_at IS NULL AND x.ended_at IS NULL AND x.expires_at > $2", s.now())
-	return slices.DeleteFunc(requests, func(request Exemption) bool { return request.MayApprove(actor) != nil }), err
 }

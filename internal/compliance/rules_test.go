@@ -95,11 +95,6 @@ func TestExemptions(t *testing.T) {
 	shown, err := service.Exemption(ctx, partial, id)
 	w.must(err)
 	equal(t, "the minions shown", len(shown.Minions), 1)
-	waiting, err := service.AwaitingApproval(ctx, w.admin)
-	w.must(err)
-	own, err := service.AwaitingApproval(ctx, manager)
-	w.must(err)
-	equal(t, "awaiting the admin, and the requester", []int{len(waiting), len(own)}, []int{1, 0})
 
 	w.must(service.ApproveExemption(ctx, w.admin, id))
 	refused(t, service.ApproveExemption(ctx, w.admin, id), "not_requested")

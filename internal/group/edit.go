@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -165,7 +164,7 @@ func (s *Service) define(ctx context.Context, actor permit.Actor, draft Draft) (
 		return definition{}, err
 	}
 	group := definition{Name: strings.Join(strings.Fields(postgres.Text(draft.Name)), " "), Search: strings.TrimSpace(postgres.Text(draft.Search))}
-	if group.Name == "" || utf8.RuneCountInString(group.Name) > maxNameLength || strings.ContainsFunc(group.Name, unicode.IsControl) {
+	if group.Name == "" || !prose.IsOneLine(group.Name, maxNameLength) {
 		return group, invalid("Give the group a name of 1 to %d printable characters.", maxNameLength)
 	}
 	ids := postgres.Texts(draft.MinionIDs)

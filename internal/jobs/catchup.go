@@ -32,8 +32,9 @@ func (s *Service) catchUp(ctx context.Context, master string) error {
 	config := s.Masters[master].Config()
 	listed, err := s.Masters[master].Read().JobsExcept(ctx, func(job salt.Job) bool {
 		now := s.Now()
-		age := now.Sub(startOf(job.JID, now))
-		return !namesFunction(job) || age > days(retention.Days) || age > routineLifetime && isRoutine(job, config)
+		started := startOf(job.JID, now)
+		expired, _ := retention.cutoffs(now)
+		return !namesFunction(job) || started.Before(expired) || now.Sub(started) > routineLifetime && isRoutine(job, config)
 	})
 	if err != nil {
 		return fleet.SaltFault(err)

@@ -34,7 +34,10 @@ func retentionSetting() postgres.Setting[Retention] {
 	return postgres.Setting[Retention]{Name: "jobs.retention", Default: Retention{Days: 30, OutputDays: 14}}
 }
 
-func days(n int) time.Duration { return time.Duration(n) * 24 * time.Hour }
+// cutoffs returns the times before which jobs, and their output, are no longer kept.
+func (r Retention) cutoffs(now time.Time) (jobs, output time.Time) {
+	return now.UTC().AddDate(0, 0, -r.Days), now.UTC().AddDate(0, 0, -r.OutputDays)
+}
 
 // Retention returns the setting. It needs edit:settings.
 func (s *Service) Retention(ctx context.Context, actor permit.Actor) (Retention, error) {
@@ -77,9 +80,10 @@ func (s *Service) purge(ctx context.Context, _ string) (time.Duration, error) {
 		return 0, err
 	}
 	queries, now := store.New(s.DB), s.Now()
-	purged, err := queries.DeleteOld(ctx, store.DeleteOldParams{Before: now.Add(-days(retention.Days)), RoutineBefore: now.Add(-routineLifetime)})
+	jobsBefore, outputBefore := retention.cutoffs(now)
+	purged, err := queries.DeleteOld(ctx, store.DeleteOldParams{Before: jobsBefore, RoutineBefore: now.Add(-routineLifetime)})
 	if err == nil && purged == 0 {
-		purged, err = queries.DropOldOutput(ctx, now.Add(-days(retention.OutputDays)))
+		purged, err = queries.DropOldOutput(ctx, outputBefore)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("delete old jobs: %w", err)

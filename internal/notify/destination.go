@@ -16,6 +16,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const (
@@ -96,7 +97,7 @@ func invalid(format string, args ...any) error {
 
 // complete checks the draft, and fills in the defaults and the secrets that it keeps from stored.
 func (d Draft) complete(stored Draft) (Draft, error) {
-	d.Name = oneLine(postgres.Text(d.Name))
+	d.Name = prose.OneLine(postgres.Text(d.Name))
 	d.Settings.CA = strings.TrimSpace(d.Settings.CA)
 	texts := append([]string{d.Settings.Host, d.Settings.Username, d.Settings.From, d.Secrets.URL, d.Secrets.SigningSecret, d.Secrets.Password}, d.Settings.To...)
 	switch {

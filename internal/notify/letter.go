@@ -14,6 +14,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const (
@@ -67,7 +68,7 @@ func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter
 	case letter.Attachment != nil && len(letter.Attachment.Content) > s.MaxAttachment:
 		return &Undelivered{Reason: fmt.Sprintf("an attachment may have at most %d bytes", s.MaxAttachment)}
 	}
-	to.Settings.To, letter.Title = letter.To, oneLine(letter.Title)
+	to.Settings.To, letter.Title = letter.To, prose.OneLine(letter.Title)
 	message, err := s.compose(to, Delivery{ID: uuid.New(), Created: s.Now(), Message: letter.Message})
 	if file := letter.Attachment; err == nil && file != nil {
 		err = message.AttachReader(file.Name, bytes.NewReader(file.Content), mail.WithFileContentType(mail.ContentType(file.MediaType)))
@@ -84,5 +85,5 @@ func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter
 }
 
 func (d Draft) describe(err error) string {
-	return oneLine(postgres.Clip(d.withoutSecrets(err.Error()), maxErrorBytes))
+	return prose.OneLine(postgres.Clip(d.withoutSecrets(err.Error()), maxErrorBytes))
 }

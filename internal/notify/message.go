@@ -5,13 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -68,7 +67,7 @@ func Send(ctx context.Context, conn postgres.Conn, message Message) error {
 		INSERT INTO notify_deliveries (destination, kind, title, body, path)
 		SELECT id, $1, $2, $3, $4 FROM notify_destinations WHERE $1 = ANY(kinds) ORDER BY id FOR KEY SHARE
 		RETURNING destination`,
-		string(message.Kind), oneLine(postgres.Clip(message.Title, maxTitleBytes)), postgres.Clip(message.Text, maxTextBytes), postgres.Text(message.Path))
+		string(message.Kind), prose.OneLine(postgres.Clip(message.Title, maxTitleBytes)), postgres.Clip(message.Text, maxTextBytes), postgres.Text(message.Path))
 	destinations, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return fmt.Errorf("queue a notification: %w", err)
@@ -82,8 +81,4 @@ func Send(ctx context.Context, conn postgres.Conn, message Message) error {
 		return nil
 	}
 	return postgres.Signal(ctx, conn, Topic)
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // MaxReasonLength is the most characters in an exclusion's reason.
@@ -138,7 +139,7 @@ func (s *Service) Exclusions(ctx context.Context, actor permit.Actor) ([]Exclusi
 	if err != nil {
 		return nil, fmt.Errorf("list the exclusions: %w", err)
 	}
-	return each(rows, func(row store.ExclusionsRow) Exclusion {
+	return slicex.Map(rows, func(row store.ExclusionsRow) Exclusion {
 		return Exclusion{row.ID, row.Pattern, row.Reason, row.GroupName, fleet.Name{Master: row.Master, ID: row.Minion}, row.CreatedBy, row.FromAt}
 	}), nil
 }

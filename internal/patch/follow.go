@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -170,7 +171,7 @@ func (s *Service) abandon(ctx context.Context, job store.ScanJob, reason string)
 	if err != nil {
 		return fmt.Errorf("list the minions of job %s: %w", job.Jid, err)
 	}
-	return s.collect(ctx, job, each(awaited, func(minion store.AwaitedRow) reply {
+	return s.collect(ctx, job, slicex.Map(awaited, func(minion store.AwaitedRow) reply {
 		return reply{Identity: fleet.Identity{Ref: minion.Ref, Master: job.Master, ID: minion.ID}, gaveUp: reason}
 	}))
 }
@@ -180,7 +181,7 @@ func (s *Service) collect(ctx context.Context, job store.ScanJob, replies []repl
 	if len(replies) == 0 {
 		return nil
 	}
-	progress := store.AdvanceJobParams{Jid: job.Jid, Failed: []string{}, Silent: []string{}, Done: each(replies, func(r reply) int64 { return r.Ref })}
+	progress := store.AdvanceJobParams{Jid: job.Jid, Failed: []string{}, Silent: []string{}, Done: slicex.Map(replies, func(r reply) int64 { return r.Ref })}
 	switch job.Kind {
 	case kindStatus:
 		err = s.collectStatus(ctx, job, replies)
@@ -226,7 +227,7 @@ func (s *Service) collectStatus(ctx context.Context, job store.ScanJob, replies 
 	// Only as much is kept of each answer as listPackages needs.
 	outlines := salt.Results[salt.PatchStatus]{}
 	for batch := range slices.Chunk(replies, storeBatchSize) {
-		answers := each(batch, func(given reply) answer {
+		answers := slicex.Map(batch, func(given reply) answer {
 			result := silence(given.gaveUp)
 			if given.gaveUp == "" {
 				result = salt.DecodePatchStatus(given.returned)
@@ -238,7 +239,7 @@ func (s *Service) collectStatus(ctx context.Context, job store.ScanJob, replies 
 			return err
 		}
 	}
-	return s.listPackages(ctx, job.Master, each(replies, func(r reply) fleet.Identity { return r.Identity }), outlines)
+	return s.listPackages(ctx, job.Master, slicex.Map(replies, func(r reply) fleet.Identity { return r.Identity }), outlines)
 }
 
 // probe is a task of its own because a ping waits for dead minions, which must not hold up other answers.
@@ -248,12 +249,12 @@ func (s *Service) probe(ctx context.Context, master string) (time.Duration, erro
 	if err != nil {
 		return 0, fmt.Errorf("list slow scan jobs: %w", err)
 	}
-	awaited, err := queries.Awaited(ctx, slices.Concat(each(jobs, func(job store.UnprobedRow) []int64 { return job.Waiting })...))
+	awaited, err := queries.Awaited(ctx, slices.Concat(slicex.Map(jobs, func(job store.UnprobedRow) []int64 { return job.Waiting })...))
 	if err != nil {
 		return 0, fmt.Errorf("list slow minions: %w", err)
 	}
 	for batch := range slices.Chunk(awaited, probeBatchSize) {
-		results, err := s.Masters[master].Read().Ping(ctx, each(batch, func(minion store.AwaitedRow) string { return minion.ID }))
+		results, err := s.Masters[master].Read().Ping(ctx, slicex.Map(batch, func(minion store.AwaitedRow) string { return minion.ID }))
 		if err != nil {
 			// The next look at the job asks for another probe.
 			return schedule.Done, ctx.Err()
@@ -263,7 +264,7 @@ func (s *Service) probe(ctx context.Context, master string) (time.Duration, erro
 			return 0, err
 		}
 	}
-	if err := queries.MarkProbed(ctx, store.MarkProbedParams{Now: s.Now(), Jids: each(jobs, func(job store.UnprobedRow) string { return job.Jid })}); err != nil {
+	if err := queries.MarkProbed(ctx, store.MarkProbedParams{Now: s.Now(), Jids: slicex.Map(jobs, func(job store.UnprobedRow) string { return job.Jid })}); err != nil {
 		return 0, fmt.Errorf("record a probe: %w", err)
 	}
 	return schedule.Done, schedule.Wake(ctx, s.DB, taskFollow, master)

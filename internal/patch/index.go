@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The kinds of change to an inventory, as its trigger names them.
@@ -128,7 +129,7 @@ func replaced[Key comparable](sets map[Key]*roaring.Bitmap, changed *roaring.Bit
 }
 
 func (x *index) apply(ctx context.Context, conn postgres.Conn, changes []postgres.Change) error {
-	changed := fleet.SetOf(each(changes, func(change postgres.Change) int64 { return change.Ref })...)
+	changed := fleet.SetOf(slicex.Map(changes, func(change postgres.Change) int64 { return change.Ref })...)
 	fresh, err := readOffers(ctx, conn, offerColumns+" FROM pending_updates u WHERE u.until_at IS NULL AND u.minion_ref = ANY($1)",
 		pgx.QueryExecModeCacheDescribe, fleet.RefsIn(changed))
 	if err != nil {

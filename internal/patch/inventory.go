@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // saveInventories makes each change's installed packages, if it has any, the minion's. An equal list is not written again.
@@ -60,7 +61,7 @@ func (s *Service) collectInventories(ctx context.Context, job store.ScanJob, rep
 }
 
 func (s *Service) recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Time, replies []reply) error {
-	scans, err := lockScans(ctx, tx, each(replies, func(given reply) int64 { return given.Ref }), askedAt)
+	scans, err := lockScans(ctx, tx, slicex.Map(replies, func(given reply) int64 { return given.Ref }), askedAt)
 	if err != nil {
 		return err
 	}

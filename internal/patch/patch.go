@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // TopicSettings is signalled when the exclusions or the daily refresh change.
@@ -44,14 +45,5 @@ func resourceOf(ids []string) string {
 }
 
 func refsOf(minions []fleet.Identity) []int64 {
-	return each(minions, func(minion fleet.Identity) int64 { return minion.Ref })
-}
-
-// each converts a list, and never returns nil, which would be stored as NULL.
-func each[From, To any](list []From, convert func(From) To) []To {
-	converted := make([]To, len(list))
-	for i, item := range list {
-		converted[i] = convert(item)
-	}
-	return converted
+	return slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
 }

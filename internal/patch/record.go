@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
 )
 
@@ -59,7 +60,7 @@ func (s *Service) record(ctx context.Context, asked question, answers []answer) 
 }
 
 func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, answers []answer) error {
-	scans, err := lockScans(ctx, tx, each(answers, func(given answer) int64 { return given.ref }), asked.askedAt)
+	scans, err := lockScans(ctx, tx, slicex.Map(answers, func(given answer) int64 { return given.ref }), asked.askedAt)
 	if err != nil {
 		return err
 	}
@@ -202,5 +203,5 @@ func field(text string) string {
 }
 
 func fields(texts []string) []string {
-	return each(texts, field)
+	return slicex.Map(texts, field)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duratio
 	if len(due) == 0 {
 		return refreshCheck, nil
 	}
-	minions := each(due, func(minion store.DueForRefreshRow) fleet.Identity {
+	minions := slicex.Map(due, func(minion store.DueForRefreshRow) fleet.Identity {
 		return fleet.Identity{Ref: minion.Ref, Master: master, ID: minion.ID}
 	})
 	switch err := s.sendState(context.WithoutCancel(ctx), permit.System(), s.newJob(master, kindRefresh), minions); {

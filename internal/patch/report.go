@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Notes are what a list of minions shows besides their fleet.PatchFacts.
@@ -121,7 +122,7 @@ func (s *Service) Inventory(ctx context.Context, actor permit.Actor, name fleet.
 		return Inventory{}, fmt.Errorf("read the inventory: %w", err)
 	}
 	return Inventory{Minion: minion, ReadAt: scan.InventoryAt, Error: scan.InventoryError,
-		Packages: each(rows, func(row store.InstalledOnRow) salt.InstalledPackage {
+		Packages: slicex.Map(rows, func(row store.InstalledOnRow) salt.InstalledPackage {
 			return salt.InstalledPackage{Name: row.Name, Arch: row.Arch, Version: row.Version, Source: row.Source}
 		})}, nil
 }

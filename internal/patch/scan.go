@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -142,7 +143,7 @@ func (s *Service) sendDue(ctx context.Context, master string) error {
 		return fmt.Errorf("list offline minions: %w", err)
 	}
 	err = s.record(ctx, question{master: master, askedAt: s.Now()},
-		each(away, func(ref int64) answer { return answer{ref: ref, away: true, Result: silence(didNotAnswer)} }))
+		slicex.Map(away, func(ref int64) answer { return answer{ref: ref, away: true, Result: silence(didNotAnswer)} }))
 	if err != nil {
 		return err
 	}
@@ -236,7 +237,7 @@ func (s *Service) Scan(ctx context.Context, master string, minions []fleet.Ident
 		return nil, fleet.SaltFault(err)
 	}
 	answered, silent := fleet.SplitByAnswer(results)
-	answers := each(minions, func(minion fleet.Identity) answer {
+	answers := slicex.Map(minions, func(minion fleet.Identity) answer {
 		given := answer{ref: minion.Ref, Result: results[minion.ID]}
 		if given.Failure != nil && given.Failure.Silent() {
 			given.Result, given.away = silence(didNotAnswer), true

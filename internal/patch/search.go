@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
 )
 
@@ -226,7 +227,7 @@ func (s *Service) addSources(ctx context.Context, packages []Package, scoped *ta
 	var name, source string
 	var id int32
 	rows, _ := s.DB.Query(ctx, "SELECT name, source, id FROM package_versions WHERE name = ANY($1) AND source <> ''",
-		each(packages, func(p Package) string { return p.Name }))
+		slicex.Map(packages, func(p Package) string { return p.Name }))
 	if _, err := pgx.ForEachRow(rows, []any{&name, &source, &id}, func() error {
 		if (scoped == nil || at(scoped.versions, id) > 0) && !slices.Contains(sources[name], source) {
 			sources[name] = append(sources[name], source)

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // InstalledVersion counts the minions that have one version of a package.
@@ -251,7 +252,7 @@ func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.P
 	one := spread.of
 	offered := union(slices.Collect(maps.Values(one.open)))
 	for minions := range spread.matching.Batches(page) {
-		refs := each(minions, func(minion fleet.Minion) int64 { return minion.Ref })
+		refs := slicex.Map(minions, func(minion fleet.Minion) int64 { return minion.Ref })
 		var updates map[int64][]Update
 		if waiting := fleet.RefsIn(roaring.And(fleet.SetOf(refs...), offered)); len(waiting) > 0 {
 			exclusions, err := s.exclusionsOn(ctx, waiting)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
 )
 
@@ -77,7 +78,7 @@ func updatesOf(status salt.PatchStatus) []Update {
 		}
 		byPackage[update.Package] = update
 	}
-	return each(slices.Sorted(maps.Keys(byPackage)), func(key string) Update { return byPackage[key] })
+	return slicex.Map(slices.Sorted(maps.Keys(byPackage)), func(key string) Update { return byPackage[key] })
 }
 
 func nameOf(key string) string {
@@ -114,9 +115,9 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 			continue
 		}
 		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, Withdrawn: change.sameInventory,
-			StillPending:  each(change.updates, func(u Update) string { return u.Package }),
-			Installed:     each(change.updates, func(u Update) string { return u.Installed }),
-			InstalledKeys: each(change.updates, func(u Update) []byte { return change.scheme.Key(u.Installed) })})
+			StillPending:  slicex.Map(change.updates, func(u Update) string { return u.Package }),
+			Installed:     slicex.Map(change.updates, func(u Update) string { return u.Installed }),
+			InstalledKeys: slicex.Map(change.updates, func(u Update) []byte { return change.scheme.Key(u.Installed) })})
 		for _, update := range change.updates {
 			digest := hex.EncodeToString(digestOf(change.scheme, update.Upgrade))
 			upgrades[digest], digests = newUpgrade{Upgrade: update.Upgrade, Digest: digest, Scheme: change.scheme}, append(digests, digest)
@@ -128,16 +129,16 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 	ids, _, err := intern(distinct, func(wanted []string) (pgx.Rows, error) {
 		return tx.Query(ctx, `SELECT (SELECT id FROM upgrades WHERE digest = wanted) FROM unnest($1::text[]) WITH ORDINALITY AS given(wanted, n) ORDER BY n`, wanted)
 	}, func(missing []string) error {
-		return insertUpgrades(ctx, tx, each(missing, func(digest string) newUpgrade { return upgrades[digest] }))
+		return insertUpgrades(ctx, tx, slicex.Map(missing, func(digest string) newUpgrade { return upgrades[digest] }))
 	})
 	if err != nil {
 		return fmt.Errorf("store upgrades: %w", err)
 	}
-	rows.UpgradeIds = each(digests, func(digest string) int32 {
+	rows.UpgradeIds = slicex.Map(digests, func(digest string) int32 {
 		place, _ := slices.BinarySearch(distinct, digest)
 		return ids[place]
 	})
-	refs := each(closing, func(row store.CloseUpdatesParams) int64 { return row.Ref })
+	refs := slicex.Map(closing, func(row store.CloseUpdatesParams) int64 { return row.Ref })
 	if err := store.New(tx).DateScans(ctx, store.DateScansParams{Refs: refs, AskedAt: at}); err != nil {
 		return err
 	}
@@ -151,7 +152,7 @@ func insertUpgrades(ctx context.Context, tx pgx.Tx, rows []newUpgrade) error {
 	for i := range rows {
 		row := &rows[i]
 		row.Advisories, row.CVEs, row.SortKey = fields(row.Advisories), fields(row.CVEs), row.Scheme.Key(row.Candidate)
-		row.Mentions = each(slices.Concat(row.Advisories, row.CVEs), strings.ToUpper)
+		row.Mentions = slicex.Map(slices.Concat(row.Advisories, row.CVEs), strings.ToUpper)
 	}
 	_, err := tx.Exec(ctx, `
 		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)

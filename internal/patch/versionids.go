@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
 )
 
@@ -79,7 +80,7 @@ func (c *versionIDs) recall(table string, changes []packageChange) (lists [][]in
 	}
 	places := map[versionKey]int32{}
 	for _, change := range changes {
-		lists = append(lists, each(change.installed, func(p salt.InstalledPackage) int32 {
+		lists = append(lists, slicex.Map(change.installed, func(p salt.InstalledPackage) int32 {
 			v := packageVersion{p, change.scheme}
 			key := v.key()
 			if id, known := c.ids[key]; known {
@@ -98,9 +99,9 @@ func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (
 	const given = "unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
 	columns := func(rows []packageVersion) []any {
 		return []any{
-			each(rows, func(v packageVersion) string { return field(v.Name) }), each(rows, func(v packageVersion) string { return field(v.Version) }),
-			each(rows, func(v packageVersion) string { return field(v.Arch) }), each(rows, func(v packageVersion) string { return field(v.Source) }),
-			each(rows, func(v packageVersion) string { return string(v.scheme) }),
+			slicex.Map(rows, func(v packageVersion) string { return field(v.Name) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Version) }),
+			slicex.Map(rows, func(v packageVersion) string { return field(v.Arch) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Source) }),
+			slicex.Map(rows, func(v packageVersion) string { return string(v.scheme) }),
 		}
 	}
 	return intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
@@ -112,7 +113,7 @@ func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (
 		_, err := tx.Exec(ctx, `
 			INSERT INTO package_versions (name, version, arch, source, scheme, sort_key)
 			SELECT * FROM `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
-			append(columns(missing), each(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
+			append(columns(missing), slicex.Map(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
 		return err
 	})
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -151,7 +150,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft) (D
 	}
 	draft.Name, draft.Search = strings.Join(strings.Fields(postgres.Text(draft.Name)), " "), strings.TrimSpace(postgres.Text(draft.Search))
 	switch {
-	case draft.Name == "" || utf8.RuneCountInString(draft.Name) > maxNameLength || strings.ContainsFunc(draft.Name, unicode.IsControl):
+	case draft.Name == "" || !prose.IsOneLine(draft.Name, maxNameLength):
 		return draft, invalid("Give the recurring rollout a name of 1 to %d printable characters.", maxNameLength)
 	case draft.Search == "":
 		return draft, invalid("Give a search for the minions, or * for all of them.")

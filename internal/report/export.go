@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // DefaultFixedDays is the Request.FixedDays of someone who names none.
@@ -126,7 +127,7 @@ func (e *Export) Write(ctx context.Context, w io.Writer) error {
 }
 
 func (e *Export) written() string {
-	return counted(e.hosts, "host") + " and " + counted(e.findings, "finding")
+	return prose.Count(e.hosts, "host") + " and " + prose.Count(e.findings, "finding")
 }
 
 func (e *Export) eachHost(ctx context.Context, use func(compliance.Host) error) error {
@@ -200,10 +201,3 @@ func (e *Export) howToCheck() string {
 }
 
 func longDate(day compliance.Day) string { return day.Date().Format("2 January 2006") }
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
-}

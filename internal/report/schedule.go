@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -18,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -217,7 +216,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft *Draft) (
 	}
 	draft.Name = strings.Join(strings.Fields(postgres.Text(draft.Name)), " ")
 	switch {
-	case draft.Name == "" || utf8.RuneCountInString(draft.Name) > MaxNameLength || strings.ContainsFunc(draft.Name, unicode.IsControl):
+	case draft.Name == "" || !prose.IsOneLine(draft.Name, MaxNameLength):
 		return calendar, invalid("Give the report a name of 1 to %d printable characters.", MaxNameLength)
 	case draft.Cadence != Weekly && draft.Cadence != Monthly:
 		return calendar, invalid("A report is sent %s or %s.", Weekly, Monthly)

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -232,7 +233,7 @@ func (s *Service) mail(ctx context.Context, owner permit.Actor, r Schedule, day 
 		}
 		return result{Failed, subject + " could not be made. " + fault.From(err).Message, !fault.Is(err, fault.Invalid)}
 	}
-	ended := result{outcome: Sent, message: subject + " was sent to " + counted(len(r.Recipients), "recipient") + "."}
+	ended := result{outcome: Sent, message: subject + " was sent to " + prose.Count(len(r.Recipients), "recipient") + "."}
 	paragraphs := append([]string{export.headline()}, export.caveats()...)
 	letter := notify.Letter{To: r.Recipients, Attachment: &notify.Attachment{Name: export.Filename(), MediaType: r.Format.MediaType(), Content: file.content.Bytes()}}
 	if err != nil {

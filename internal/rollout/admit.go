@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -48,7 +49,7 @@ func (c *change) admit(ctx context.Context) error {
 
 func (c *change) situation(ctx context.Context) (situation, error) {
 	s := situation{now: c.Now(), status: c.rollout.status, scope: c.rollout.scope, options: c.rollout.options,
-		hosts: filter(c.hosts, func(host Host) bool { return host.Wave != nil })}
+		hosts: slicex.Filter(c.hosts, func(host Host) bool { return host.Wave != nil })}
 	waiting := refsOf(inStatus(s.hosts, HostWaiting))
 	var err error
 	if s.openings, err = openingsOf(ctx, c.tx, s.options, waiting, s.now); err != nil {
@@ -80,7 +81,7 @@ func (c *change) spreads(ctx context.Context, waiting []int64) ([]spread, error)
 		return nil, fmt.Errorf("read the other rollouts: %w", err)
 	}
 	limits := map[int64]Options{c.rollout.ID: c.rollout.options}
-	for _, holder := range filter(holders, func(holder store.OptionsOfLockHoldersRow) bool { return holder.ID != c.rollout.ID }) {
+	for _, holder := range slicex.Filter(holders, func(holder store.OptionsOfLockHoldersRow) bool { return holder.ID != c.rollout.ID }) {
 		var options Options
 		if err := json.Unmarshal(holder.Options, &options); err != nil {
 			return nil, fmt.Errorf("read the options of rollout %d: %w", holder.ID, err)
@@ -115,7 +116,7 @@ func (c *change) lock(ctx context.Context, purpose string, hosts []Host) ([]Host
 		return nil, fmt.Errorf("lock minions: %w", err)
 	}
 	slices.Sort(locked)
-	return filter(hosts, func(host Host) bool { _, ours := slices.BinarySearch(locked, host.Ref); return ours }), nil
+	return slicex.Filter(hosts, func(host Host) bool { _, ours := slices.BinarySearch(locked, host.Ref); return ours }), nil
 }
 
 func (c *change) start(ctx context.Context, hosts []Host) error {
@@ -129,7 +130,7 @@ func (c *change) start(ctx context.Context, hosts []Host) error {
 			return err
 		}
 	}
-	return c.save(ctx, each(hosts, func(host Host) Host {
+	return c.save(ctx, slicex.Map(hosts, func(host Host) Host {
 		host.StartedAt, host.Message, host.Outdated = new(c.Now()), "", false
 		return host.begun(c.rollout)
 	})...)
@@ -152,7 +153,7 @@ func (c *change) precheck(ctx context.Context, opening time.Time) error {
 	if err := c.announceStart(ctx, opening); err != nil {
 		return err
 	}
-	return c.save(ctx, each(filter(inStatus(c.hosts, HostWaiting), func(host Host) bool { return host.Stage == "" && !c.hasPass(host) }), func(host Host) Host {
+	return c.save(ctx, slicex.Map(slicex.Filter(inStatus(c.hosts, HostWaiting), func(host Host) bool { return host.Stage == "" && !c.hasPass(host) }), func(host Host) Host {
 		host.Stage = StagePrecheck
 		return host
 	})...)

@@ -19,6 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // change is a transaction that has one rollout to itself. Every write goes through one.
@@ -79,7 +80,7 @@ func (s *Service) update(ctx context.Context, id int64, hosts []Host, next func(
 		return nil
 	}
 	return s.change(ctx, changeOf{id: id, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
-		return c.save(ctx, each(c.unmoved(hosts), func(host Host) Host { return next(c.rollout, host) })...)
+		return c.save(ctx, slicex.Map(c.unmoved(hosts), func(host Host) Host { return next(c.rollout, host) })...)
 	})
 }
 
@@ -99,7 +100,7 @@ func (c *change) unmoved(hosts []Host) []Host {
 // save stores hosts, and counts those that are done with a job towards its outcome.
 func (c *change) save(ctx context.Context, hosts ...Host) error {
 	// A save wakes the step task, so one that changed nothing would make it spin.
-	hosts = filter(hosts, func(host Host) bool { return host.differsFrom(c.hosts[c.byRef[host.Ref]]) })
+	hosts = slicex.Filter(hosts, func(host Host) bool { return host.differsFrom(c.hosts[c.byRef[host.Ref]]) })
 	if len(hosts) == 0 {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -106,7 +107,7 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 	if o.openings, err = openingsOf(ctx, s.DB, o.options, refsOf(o.planned), s.Now()); err != nil {
 		return o, err
 	}
-	if never := filter(o.planned, func(host Host) bool { _, has := o.openings[host.Ref]; return !has }); len(never) > 0 {
+	if never := slicex.Filter(o.planned, func(host Host) bool { _, has := o.openings[host.Ref]; return !has }); len(never) > 0 {
 		return o, fault.New(fault.Invalid, "no_window", "The chosen window does not exist, or is never open together with those that bind %s.", fault.Names(IDs(never)))
 	}
 	o.scheduled = o.options.WindowID != 0 || slices.ContainsFunc(o.planned, func(host Host) bool { return !o.openings[host.Ref].Covers(s.Now()) })
@@ -156,7 +157,7 @@ func (c *change) refusals(o order) salt.GuardError {
 	groups := byMaster(r.hosts)
 	for _, master := range slices.Sorted(maps.Keys(groups)) {
 		request := applyRequest(o.ChangeReference, o.Confirmed, groups[master], sighting{})
-		r.found = append(r.found, filter(salt.CheckGuards(request, c.Now(), c.configOf(master).DryRunValidity), func(refusal salt.Refusal) bool {
+		r.found = append(r.found, slicex.Filter(salt.CheckGuards(request, c.Now(), c.configOf(master).DryRunValidity), func(refusal salt.Refusal) bool {
 			return refusal.Guard != salt.GuardIdle && (refusal.Guard != salt.GuardDryRun || !o.scheduled)
 		})...)
 	}
@@ -188,7 +189,7 @@ func (c *change) accept(ctx context.Context, actor permit.Actor, o order) error 
 	r := &c.rollout
 	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(c.Now())
 	r.actFor(actor)
-	if err := c.save(ctx, each(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host { return host.at(HostWaiting, "") })...); err != nil {
+	if err := c.save(ctx, slicex.Map(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host { return host.at(HostWaiting, "") })...); err != nil {
 		return err
 	}
 	if err := c.note(ctx, actor, "Confirmed the plan as "+o.ChangeReference+"."); err != nil {

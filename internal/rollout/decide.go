@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -82,7 +83,7 @@ func decide(s situation) decision {
 	if len(turn) == 0 {
 		return held
 	}
-	open := filter(turn, func(host Host) bool { opening, has := s.openings[host.Ref]; return has && opening.Covers(s.now) })
+	open := slicex.Filter(turn, func(host Host) bool { opening, has := s.openings[host.Ref]; return has && opening.Covers(s.now) })
 	if len(open) == 0 {
 		return s.awaitOpening(turn)
 	}
@@ -90,7 +91,7 @@ func decide(s situation) decision {
 }
 
 func (s situation) reasonToPause() string {
-	failures := filter(s.hosts, Host.spendsBudget)
+	failures := slicex.Filter(s.hosts, Host.spendsBudget)
 	switch {
 	case slices.ContainsFunc(failures, isCanary):
 		return "A canary did not succeed, so nothing after it has started."
@@ -110,12 +111,12 @@ func (s situation) whoseTurn(waiting []Host) ([]Host, decision) {
 			wave = min(wave, *host.Wave)
 		}
 	}
-	turn := filter(waiting, func(host Host) bool { return *host.Wave == wave })
+	turn := slicex.Filter(waiting, func(host Host) bool { return *host.Wave == wave })
 	pastCanary := slices.ContainsFunc(s.hosts, func(host Host) bool { return !isCanary(host) && host.StartedAt != nil })
 	if wave == 0 || *s.options.Canary == 0 || pastCanary {
 		return turn, decision{status: Running}
 	}
-	proven := filter(inStatus(s.hosts, HostSucceeded), isCanary)
+	proven := slicex.Filter(inStatus(s.hosts, HostSucceeded), isCanary)
 	if len(proven) == 0 {
 		// The canaries were skipped or failed, and so proved nothing. The next minion stands in.
 		standIn := turn[max(slices.IndexFunc(turn, func(host Host) bool { return s.openings[host.Ref].Covers(s.now) && !host.lockedElsewhere }), 0)]
@@ -148,8 +149,8 @@ func (s situation) awaitOpening(turn []Host) decision {
 // fill starts as many of hosts as the limits allow.
 func (s situation) fill(hosts []Host) decision {
 	next := decision{status: Running}
-	free := s.options.MaxInFlight - count(s.hosts, Host.holdsSlot)
-	busy := count(s.hosts, func(host Host) bool { return host.Status.InFlight() })
+	free := s.options.MaxInFlight - slicex.Count(s.hosts, Host.holdsSlot)
+	busy := slicex.Count(s.hosts, func(host Host) bool { return host.Status.InFlight() })
 	// Each start costs the master several calls, so a large limit is refilled a quarter at a time.
 	if busy > 0 && free < min(s.options.MaxInFlight/4, len(hosts)) {
 		return next

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -90,7 +91,7 @@ func down(host Host) bool {
 func (w *world) holders() map[int64]int64 {
 	holderOf := map[int64]int64{}
 	for _, r := range w.rollouts {
-		for _, host := range filter(r.hosts, down) {
+		for _, host := range slicex.Filter(r.hosts, down) {
 			if _, taken := holderOf[host.Ref]; taken {
 				w.t.Fatalf("two rollouts hold minion %d", host.Ref)
 			}
@@ -103,12 +104,12 @@ func (w *world) holders() map[int64]int64 {
 func (w *world) step(r *played) {
 	holderOf := w.holders()
 	s := situation{now: w.now, status: r.status, options: r.options, openings: w.openings()}
-	s.hosts = each(r.hosts, func(host Host) Host {
+	s.hosts = slicex.Map(r.hosts, func(host Host) Host {
 		holder, held := holderOf[host.Ref]
 		host.lockedElsewhere = held && holder != r.ID
 		return host
 	})
-	for _, other := range filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }) {
+	for _, other := range slicex.Filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }) {
 		s.spreads = append(s.spreads, spreadOf(other.ID, r.ID, other.options.SpreadLimit, w.clusters, holderOf))
 	}
 	next := decide(s)
@@ -129,7 +130,7 @@ func (w *world) checkStart(r *played, host Host) {
 	fail := func(why string) { w.t.Fatalf("rollout %d started minion %d %s (%+v)", r.ID, host.Ref, why, r.options) }
 	planned := slices.IndexFunc(r.hosts, func(known Host) bool { return known.Ref == host.Ref })
 	hour, bound := w.opensAt[host.Ref]
-	failures := filter(r.hosts, func(h Host) bool { return !h.acknowledged && (h.Status == HostFailed || h.Status == HostUnknown) })
+	failures := slicex.Filter(r.hosts, func(h Host) bool { return !h.acknowledged && (h.Status == HostFailed || h.Status == HostUnknown) })
 	soaked := func(h Host) bool {
 		return *h.Wave == 0 && h.Status == HostSucceeded && w.now.Sub(*h.FinishedAt) >= r.options.soak()
 	}
@@ -152,8 +153,8 @@ func (w *world) checkStart(r *played, host Host) {
 }
 
 func (w *world) checkLimits(r *played, started Host) {
-	if count(r.hosts, down) > r.options.MaxInFlight {
-		w.t.Fatalf("rollout %d has %d minions down, over its limit of %d", r.ID, count(r.hosts, down), r.options.MaxInFlight)
+	if slicex.Count(r.hosts, down) > r.options.MaxInFlight {
+		w.t.Fatalf("rollout %d has %d minions down, over its limit of %d", r.ID, slicex.Count(r.hosts, down), r.options.MaxInFlight)
 	}
 	cluster, total := w.clusters[started.Ref], 0
 	for ref := range w.holders() {
@@ -161,7 +162,7 @@ func (w *world) checkLimits(r *played, started Host) {
 			total++
 		}
 	}
-	for _, other := range filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }) {
+	for _, other := range slicex.Filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }) {
 		involved := slices.ContainsFunc(other.hosts, func(host Host) bool { return down(host) && w.clusters[host.Ref] == cluster })
 		if involved && (total > other.options.SpreadLimit || cluster == "" && total > 1) {
 			w.t.Fatalf("cluster %q has %d minions down, over rollout %d's limit of %d", cluster, total, other.ID, other.options.SpreadLimit)
@@ -204,7 +205,7 @@ func (w *world) intervene(r *played) {
 	switch {
 	case r.status == Paused && w.chance(4):
 		r.status = Running
-		r.hosts = each(r.hosts, func(host Host) Host {
+		r.hosts = slicex.Map(r.hosts, func(host Host) Host {
 			host.acknowledged = host.acknowledged || host.spendsBudget()
 			return host
 		})
@@ -213,7 +214,7 @@ func (w *world) intervene(r *played) {
 	case r.status != Cancelled && w.unlucky(400):
 		r.status = Cancelled
 	}
-	r.hosts = each(r.hosts, func(host Host) Host {
+	r.hosts = slicex.Map(r.hosts, func(host Host) Host {
 		switch {
 		case host.Status == HostWaiting && (r.status == Cancelled || w.unlucky(500)):
 			return host.drop("")
@@ -241,7 +242,7 @@ func TestNoMinionStartsTwiceOrOutsideItsPlanWindowLimitsOrAfterAPause(t *testing
 				w.now = w.now.Add(time.Duration(w.random.IntN(60)) * time.Minute)
 				for _, r := range w.rollouts {
 					w.step(r)
-					r.hosts = each(r.hosts, func(host Host) Host { return w.work(r, host) })
+					r.hosts = slicex.Map(r.hosts, func(host Host) Host { return w.work(r, host) })
 					w.intervene(r)
 				}
 			}

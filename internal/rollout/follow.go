@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -48,8 +49,8 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	q.collectReturns(ctx)
 	// Hosts that have just returned need not wait for a probe of the others.
 	fresh := func(host Host) bool { return q.found[host.ID].answer != nil && host.silentSince == nil }
-	rest := filter(hosts, func(host Host) bool { return !fresh(host) })
-	if err := q.decide(ctx, filter(hosts, fresh)); err != nil || !probing || len(rest) == 0 {
+	rest := slicex.Filter(hosts, func(host Host) bool { return !fresh(host) })
+	if err := q.decide(ctx, slicex.Filter(hosts, fresh)); err != nil || !probing || len(rest) == 0 {
 		return q.lookDelay(hosts), err
 	}
 	q.probe(ctx, rest)
@@ -130,19 +131,19 @@ func (q inquiry) decide(ctx context.Context, hosts []Host) error {
 		return ctx.Err()
 	}
 	judge := func(host Host) Host { return trial{q.rollout, q.timing, q.Now(), *q.found[host.ID]}.judge(host) }
-	hosts = filter(hosts, func(host Host) bool { return judge(host).differsFrom(host) })
+	hosts = slicex.Filter(hosts, func(host Host) bool { return judge(host).differsFrom(host) })
 	if len(hosts) == 0 {
 		return nil
 	}
 	return q.change(ctx, changeOf{id: q.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
 		before := c.unmoved(hosts)
-		return q.record(ctx, c, before, each(before, judge))
+		return q.record(ctx, c, before, slicex.Map(before, judge))
 	})
 }
 
 // readBack scans the hosts whose state, or run record, can add to the evidence.
 func (q inquiry) readBack(ctx context.Context, hosts []Host) error {
-	hosts = filter(hosts, func(host Host) bool {
+	hosts = slicex.Filter(hosts, func(host Host) bool {
 		found := q.found[host.ID]
 		switch {
 		case host.Stage.isDryRun():
@@ -161,7 +162,7 @@ func (q inquiry) readBack(ctx context.Context, hosts []Host) error {
 		if fault.Is(err, fault.Internal) {
 			return err
 		}
-		hosts = filter(hosts, func(host Host) bool { return !sighting{accepted: accepted}.keyChanged(host) })
+		hosts = slicex.Filter(hosts, func(host Host) bool { return !sighting{accepted: accepted}.keyChanged(host) })
 	}
 	if len(hosts) == 0 {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The guards that a rollout adds to the Salt client's.
@@ -39,7 +40,7 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen s
 	if seen.running, err = s.Masters[master].Read().Running(ctx, IDs(hosts)); err != nil {
 		return seen, fleet.SaltFault(err)
 	}
-	if answered := filter(hosts, func(host Host) bool { return host.Pinned && seen.running[host.ID].Failure == nil }); len(answered) > 0 {
+	if answered := slicex.Filter(hosts, func(host Host) bool { return host.Pinned && seen.running[host.ID].Failure == nil }); len(answered) > 0 {
 		if seen.statuses, err = s.patch.Scan(ctx, master, identitiesOf(answered)); err != nil {
 			return seen, err
 		}
@@ -84,7 +85,7 @@ type refusalsOf struct {
 }
 
 func (r *refusalsOf) check(guard salt.Guard, format string, refuses func(Host) bool) {
-	if ids := IDs(filter(r.hosts, refuses)); len(ids) > 0 {
+	if ids := IDs(slicex.Filter(r.hosts, refuses)); len(ids) > 0 {
 		r.found = append(r.found, salt.Refusal{Guard: guard, Minions: ids, Message: fmt.Sprintf(format, fault.Names(ids))})
 	}
 }
@@ -96,7 +97,7 @@ func (seen sighting) refusals(hosts []Host) salt.GuardError {
 	r.check(salt.GuardIdle, "Could not check that nothing is running on %s.", seen.unchecked)
 	r.check(salt.GuardIdle, "A state run or a package transaction is in progress on %s.", seen.busy)
 	r.check(GuardExclusion, "A package exclusion was added for %s after the dry run.", func(host Host) bool {
-		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && !isSubset(seen.excluded[host.Ref], host.Excluded)
+		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && !slicex.IsSubset(seen.excluded[host.Ref], host.Excluded)
 	})
 	return r.found
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // HostStatus is where one minion of a rollout stands.
@@ -140,51 +141,27 @@ func (h Host) LikelyReboot() bool {
 }
 
 func inStatus(hosts []Host, statuses ...HostStatus) []Host {
-	return filter(hosts, func(host Host) bool { return slices.Contains(statuses, host.Status) })
-}
-
-func each(hosts []Host, change func(Host) Host) []Host {
-	changed := make([]Host, len(hosts))
-	for i, host := range hosts {
-		changed[i] = change(host)
-	}
-	return changed
-}
-
-func groupBy[K comparable](hosts []Host, key func(Host) K) map[K][]Host {
-	groups := map[K][]Host{}
-	for _, host := range hosts {
-		groups[key(host)] = append(groups[key(host)], host)
-	}
-	return groups
+	return slicex.Filter(hosts, func(host Host) bool { return slices.Contains(statuses, host.Status) })
 }
 
 func byMaster(hosts []Host) map[string][]Host {
-	return groupBy(hosts, func(host Host) string { return host.Master })
+	return slicex.GroupBy(hosts, func(host Host) string { return host.Master })
 }
 
 func identitiesOf(hosts []Host) []fleet.Identity {
-	identities := make([]fleet.Identity, len(hosts))
-	for i, host := range hosts {
-		identities[i] = fleet.Identity{Ref: host.Ref, Master: host.Master, ID: host.ID}
-	}
-	return identities
+	return slicex.Map(hosts, func(host Host) fleet.Identity { return fleet.Identity{Ref: host.Ref, Master: host.Master, ID: host.ID} })
 }
 
 // Where returns, in a new slice, the hosts that keep holds for.
 func Where(hosts []Host, keep func(Host) bool) []Host {
-	return filter(hosts, keep)
+	return slicex.Filter(hosts, keep)
 }
 
 // IDs returns the hosts' minion ids.
 func IDs(hosts []Host) []string {
-	return fleet.IDs(identitiesOf(hosts))
+	return slicex.Map(hosts, func(host Host) string { return host.ID })
 }
 
 func refsOf(hosts []Host) []int64 {
-	refs := make([]int64, len(hosts))
-	for i, host := range hosts {
-		refs[i] = host.Ref
-	}
-	return refs
+	return slicex.Map(hosts, func(host Host) int64 { return host.Ref })
 }

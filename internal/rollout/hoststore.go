@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const maxMessageBytes = 8000
@@ -76,7 +77,7 @@ func saveHosts(ctx context.Context, queries *store.Queries, rolloutID int64, hos
 	if err != nil {
 		return err
 	}
-	return queries.ReleaseLocks(ctx, store.ReleaseLocksParams{RolloutID: rolloutID, Refs: refsOf(filter(hosts, func(h Host) bool { return !h.holdsLock() }))})
+	return queries.ReleaseLocks(ctx, store.ReleaseLocksParams{RolloutID: rolloutID, Refs: refsOf(slicex.Filter(hosts, func(h Host) bool { return !h.holdsLock() }))})
 }
 
 func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // intervention is something that a person does to a rollout.
@@ -77,7 +78,7 @@ func (s *Service) Resume(ctx context.Context, actor permit.Actor, id int64) erro
 			return err
 		}
 		c.rollout.actFor(actor)
-		if err := c.save(ctx, each(filter(c.hosts, Host.spendsBudget), func(host Host) Host {
+		if err := c.save(ctx, slicex.Map(slicex.Filter(c.hosts, Host.spendsBudget), func(host Host) Host {
 			host.acknowledged = true
 			return host
 		})...); err != nil {
@@ -102,7 +103,7 @@ func (s *Service) Cancel(ctx context.Context, actor permit.Actor, id int64) erro
 
 func (c *change) cancel(ctx context.Context, actor permit.Actor, action audit.Action, text string) error {
 	c.setStatus(Cancelled, "", nil)
-	if err := c.save(ctx, each(inStatus(c.hosts, HostPlanning, HostPlanned, HostWaiting), Host.cancel)...); err != nil {
+	if err := c.save(ctx, slicex.Map(inStatus(c.hosts, HostPlanning, HostPlanned, HostWaiting), Host.cancel)...); err != nil {
 		return err
 	}
 	if err := c.report(ctx, actor, action, text); err != nil || c.rollout.ConfirmedAt == nil {
@@ -186,7 +187,7 @@ func (c *change) recordSettlement(ctx context.Context, actor permit.Actor, host 
 }
 
 func (c *change) find(name fleet.Name) (Host, error) {
-	matches := filter(c.hosts, func(host Host) bool { return host.ID == name.ID && (name.Master == "" || host.Master == name.Master) })
+	matches := slicex.Filter(c.hosts, func(host Host) bool { return host.ID == name.ID && (name.Master == "" || host.Master == name.Master) })
 	switch len(matches) {
 	case 0:
 		return Host{}, fault.New(fault.NotFound, "not_found", "%s is not part of this rollout.", name.ID)

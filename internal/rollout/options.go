@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // RebootPolicy says which minions are rebooted after their updates.
@@ -118,7 +118,7 @@ func (o Options) Check(scope Scope) error {
 }
 
 func (o Options) hooks() []string {
-	return filter([]string{o.DrainHook, o.HealthHook, o.UndrainHook}, func(hook string) bool { return hook != "" })
+	return slicex.Filter([]string{o.DrainHook, o.HealthHook, o.UndrainHook}, func(hook string) bool { return hook != "" })
 }
 
 func (o Options) reboots() bool {
@@ -142,5 +142,5 @@ func (o Options) rights() []permit.Right {
 }
 
 func isOneLine(text string) bool {
-	return utf8.ValidString(text) && utf8.RuneCountInString(text) <= maxLineLength && !strings.ContainsFunc(text, unicode.IsControl)
+	return prose.IsOneLine(text, maxLineLength)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const restoredNote = "The database was restored from a backup. This rollout may have gone further, or been cancelled, since the backup was made."
@@ -55,7 +56,7 @@ func HoldAfterRestore(ctx context.Context, parts fleet.Parts) (held Held, err er
 }
 
 func (c *change) holdRestored(ctx context.Context, held *Held) error {
-	if err := c.save(ctx, each(c.hosts, c.interrupted)...); err != nil {
+	if err := c.save(ctx, slicex.Map(c.hosts, c.interrupted)...); err != nil {
 		return err
 	}
 	held.Unknown += len(inStatus(c.hosts, HostUnknown))
@@ -96,7 +97,7 @@ func (d *dispatch) screenRestored(host Host) (Host, bool) {
 		return host.outOfDate("The database was restored, and your site's own patch state keeps no record of what it has run since the backup."), false
 	}
 	status := d.seen.statuses[host.ID].Value
-	since := filter(status.Runs, func(run salt.RunRecord) bool {
+	since := slicex.Filter(status.Runs, func(run salt.RunRecord) bool {
 		return !orderedAt(run).Before(d.rollout.CreatedAt.Truncate(time.Second))
 	})
 	if len(since) == 0 {

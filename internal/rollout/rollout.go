@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -124,27 +123,4 @@ func Resource(id int64) string {
 
 func (r record) action(name string, hosts []Host) audit.Action {
 	return audit.Action{Name: name, Resource: Resource(r.ID), Minions: IDs(hosts), ChangeReference: r.ChangeReference}
-}
-
-func filter[T any](list []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range list {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
-func count[T any](list []T, test func(T) bool) (n int) {
-	for _, item := range list {
-		if test(item) {
-			n++
-		}
-	}
-	return n
-}
-
-func isSubset[T comparable](part, whole []T) bool {
-	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(whole, item) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -83,7 +84,7 @@ func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host,
 	if err != nil {
 		return nil, fmt.Errorf("find the minions that run Salt or the console: %w", err)
 	}
-	return each(passed, func(host Host) Host {
+	return slicex.Map(passed, func(host Host) Host {
 		host.HostsControl = slices.Contains(control, host.Ref)
 		return host
 	}), nil

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // startWindow is how long after sending a minion may still start a real run.
@@ -38,7 +39,7 @@ type dispatch struct {
 // send sends hosts the jobs that they need: one job for each distinct set of arguments.
 func (s *Service) send(ctx context.Context, rollout record, master string, hosts []Host) error {
 	// A dry run waits for another rollout's dry run to end.
-	hosts = filter(hosts, func(host Host) bool { return !host.lockedElsewhere || host.patchedElsewhere })
+	hosts = slicex.Filter(hosts, func(host Host) bool { return !host.lockedElsewhere || host.patchedElsewhere })
 	if len(hosts) == 0 {
 		return nil
 	}
@@ -46,7 +47,7 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 	if err := d.prepare(ctx, hosts); err != nil {
 		return d.obstruct(ctx, hosts, err)
 	}
-	batches := groupBy(each(hosts, d.withExclusions), func(host Host) string {
+	batches := slicex.GroupBy(slicex.Map(hosts, d.withExclusions), func(host Host) string {
 		if host.Stage.isDryRun() || host.Stage == StageApply && host.Pinned {
 			return fmt.Sprintf("%s %t %q %q", host.Stage, host.Pinned, host.Plan, host.Excluded)
 		}
@@ -84,7 +85,7 @@ func (d *dispatch) prepare(ctx context.Context, hosts []Host) (err error) {
 	if d.applier, err = d.Masters[d.master].Apply(); err != nil {
 		return fleet.SaltFault(err)
 	}
-	if changing := filter(hosts, func(host Host) bool { return !host.Stage.isDryRun() }); len(changing) > 0 {
+	if changing := slicex.Filter(hosts, func(host Host) bool { return !host.Stage.isDryRun() }); len(changing) > 0 {
 		d.seen, err = d.look(ctx, d.master, changing)
 	} else {
 		d.seen.accepted, err = d.acceptedKeys(ctx, d.master)
@@ -125,7 +126,7 @@ func (d *dispatch) obstruct(ctx context.Context, hosts []Host, cause error) erro
 	passing := fault.Is(cause, fault.Unavailable) || fault.Is(cause, fault.SaltFailed)
 	return d.change(ctx, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
 		gaveUp := false
-		err := c.save(ctx, each(c.unmoved(hosts), func(host Host) Host {
+		err := c.save(ctx, slicex.Map(c.unmoved(hosts), func(host Host) Host {
 			patience := c.timing.ApplySilence
 			if !host.Status.InFlight() {
 				patience = c.timing.DryRunSilence
@@ -163,15 +164,15 @@ func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
 	var sending []Host
 	var submit submission
 	err := d.change(ctx, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(batch)}}, func(c *change) (err error) {
-		if sending, err = d.screen(ctx, c, each(c.unmoved(batch), d.withExclusions)); err != nil || len(sending) == 0 {
+		if sending, err = d.screen(ctx, c, slicex.Map(c.unmoved(batch), d.withExclusions)); err != nil || len(sending) == 0 {
 			return err
 		}
 		if submit, err = d.submissionFor(job.Jid, sending); err != nil {
-			refused := each(sending, func(host Host) Host { return host.stopped(c.rollout, "Nothing was sent. "+err.Error()) })
+			refused := slicex.Map(sending, func(host Host) Host { return host.stopped(c.rollout, "Nothing was sent. "+err.Error()) })
 			sending = nil
 			return c.save(ctx, refused...)
 		}
-		sending = each(sending, func(host Host) Host {
+		sending = slicex.Map(sending, func(host Host) Host {
 			host.JID, host.sent, host.silentSince = job.Jid, true, nil
 			// Even a drain that fails or goes silent may have taken it out of service.
 			host.Drained = host.Drained || host.Stage == StageDrain
@@ -200,15 +201,15 @@ func isPassingRefusal(err error) bool {
 // restart of salt-api. Their next job is a new one, behind every guard.
 func (d *dispatch) takeBack(ctx context.Context, batch, hosts []Host, cause error) error {
 	d.turnedAway = true
-	earlier, lasting := groupBy(batch, func(host Host) int64 { return host.Ref }), context.WithoutCancel(ctx)
+	earlier, lasting := slicex.GroupBy(batch, func(host Host) int64 { return host.Ref }), context.WithoutCancel(ctx)
 	var due []Host
 	err := d.change(lasting, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
-		due = each(c.unmoved(hosts), func(host Host) Host {
+		due = slicex.Map(c.unmoved(hosts), func(host Host) Host {
 			was := earlier[host.Ref][0]
 			host.sent, host.silentSince, host.Drained = false, was.silentSince, was.Drained
 			return host
 		})
-		for _, host := range filter(hosts, func(host Host) bool { return host.Stage == StageApply && host.PassedAt != nil }) {
+		for _, host := range slicex.Filter(hosts, func(host Host) bool { return host.Stage == StageApply && host.PassedAt != nil }) {
 			if err := c.queries.GrantPasses(lasting, store.GrantPassesParams{RolloutID: d.rollout.ID, Refs: []int64{host.Ref}, PassedAt: *host.PassedAt}); err != nil {
 				return fmt.Errorf("give back an unused dry-run pass: %w", err)
 			}
@@ -267,7 +268,7 @@ func (d *dispatch) afterSend(ctx context.Context, hosts []Host, sent salt.Submit
 		problem = "Nothing was sent. " + err.Error()
 	}
 	slices.Sort(sent.Minions)
-	missed := filter(hosts, func(host Host) bool { _, targeted := slices.BinarySearch(sent.Minions, host.ID); return !targeted })
+	missed := slicex.Filter(hosts, func(host Host) bool { _, targeted := slices.BinarySearch(sent.Minions, host.ID); return !targeted })
 	return d.update(ctx, d.rollout.ID, missed, func(r record, host Host) Host {
 		host.Drained = host.Drained && host.Stage != StageDrain
 		return host.stopped(r, problem)

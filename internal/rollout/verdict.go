@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -127,7 +128,7 @@ func (t trial) plan(host Host) Host {
 func (t trial) recheck(host Host) Host {
 	changes := t.answer.Changes
 	unplanned := slices.ContainsFunc(changes, func(change salt.Change) bool { return !slices.ContainsFunc(host.Plan, sameOutcome(change)) })
-	if unplanned || t.answer.Pinned != host.Pinned || !isSubset(t.otherChanges(), host.OtherChanges) {
+	if unplanned || t.answer.Pinned != host.Pinned || !slicex.IsSubset(t.otherChanges(), host.OtherChanges) {
 		return host.outOfDate("It would now change more than was reviewed.")
 	}
 	host.Outdated, host.bootID = false, t.answer.BootID

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Summary describes a rollout through the minions that the reader may view.
@@ -157,7 +158,7 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 // Undone returns the minions that a new plan would be for. That leaves out one whose
 // updates are in: a new plan would find nothing to do, and make its failure look mended.
 func (r Rollout) Undone() []Host {
-	return filter(r.Hosts, func(host Host) bool {
+	return slicex.Filter(r.Hosts, func(host Host) bool {
 		done := host.Status == HostSucceeded || host.Status == HostUpToDate || host.applied
 		return !done && (!host.Dropped || host.cancelled) && !host.holdsSlot()
 	})
@@ -166,7 +167,7 @@ func (r Rollout) Undone() []Host {
 // TimeLeft estimates, from the pace so far, how long the minions still to go will take.
 func (r Rollout) TimeLeft() (time.Duration, bool) {
 	var spent time.Duration
-	finished := filter(r.Hosts, func(host Host) bool {
+	finished := slicex.Filter(r.Hosts, func(host Host) bool {
 		return host.StartedAt != nil && host.FinishedAt != nil && host.Status == HostSucceeded
 	})
 	for _, host := range finished {
@@ -176,7 +177,7 @@ func (r Rollout) TimeLeft() (time.Duration, bool) {
 		return 0, false
 	}
 	rounds := 0
-	for _, wave := range groupBy(inStatus(r.Hosts, HostWaiting, HostApplying, HostRebooting), func(host Host) int { return *host.Wave }) {
+	for _, wave := range slicex.GroupBy(inStatus(r.Hosts, HostWaiting, HostApplying, HostRebooting), func(host Host) int { return *host.Wave }) {
 		rounds += (len(wave) + r.Options.MaxInFlight - 1) / r.Options.MaxInFlight
 	}
 	return spent / time.Duration(len(finished)) * time.Duration(rounds), true
@@ -203,7 +204,7 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (i
 		return 0, err
 	}
 	var total int
-	if err := s.DB.QueryRow(ctx, "SELECT count(*) FROM rollouts r"+filter.Where(), filter.Args...).Scan(&total); err != nil {
+	if err := s.DB.QueryRow(ctx, "SELECT slicex.Count(*) FROM rollouts r"+filter.Where(), filter.Args...).Scan(&total); err != nil {
 		return 0, fmt.Errorf("count rollouts: %w", err)
 	}
 	return total, nil
@@ -282,7 +283,7 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 // authorize checks that the actor may view a rollout's hosts and holds rights on
 // them all. Its errors name no minion that the actor may not view.
 func authorize(actor permit.Actor, hosts []Host, rights ...permit.Right) error {
-	visible := count(hosts, func(host Host) bool {
+	visible := slicex.Count(hosts, func(host Host) bool {
 		return actor.Can(permit.ViewMinion, host.ID) && actor.Can(permit.ViewRollout, host.ID)
 	})
 	for _, right := range rights {

@@ -11,7 +11,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"unicode"
+
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // networkError explains a request that got no complete reply. Without a
@@ -119,7 +120,7 @@ func pageText(body []byte, token string) string {
 	if start := echoedRequest.FindStringIndex(text); start != nil {
 		text = text[:start[0]]
 	}
-	return oneLine(text)
+	return quotable(text)
 }
 
 // lastTracebackLine reduces a Python traceback to the line that names the error.
@@ -131,11 +132,9 @@ func lastTracebackLine(text string) string {
 	return text
 }
 
-func oneLine(text string) string {
-	words := strings.FieldsFunc(tokenLike.ReplaceAllString(text, "[token]"), func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.IsControl(r)
-	})
-	return shorten(strings.Join(words, " "), 200)
+// quotable makes one short line, without tokens, of what Salt said.
+func quotable(text string) string {
+	return shorten(prose.OneLine(tokenLike.ReplaceAllString(text, "[token]")), 200)
 }
 
 // shorten cuts text to limit characters, and shows that it did.

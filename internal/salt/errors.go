@@ -91,6 +91,6 @@ func badReply(format string, args ...any) *Error {
 func functionFailed(function, text string) *Error {
 	return &Error{
 		Kind: FunctionFailed, Status: 200, reached: true,
-		Message: fmt.Sprintf("%s failed on the master: %s", function, oneLine(lastTracebackLine(text))),
+		Message: fmt.Sprintf("%s failed on the master: %s", function, quotable(lastTracebackLine(text))),
 	}
 }

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const (
@@ -178,5 +176,5 @@ func (r Reach) normal() Reach {
 
 func oneLine(text string, limit int) (line string, ok bool) {
 	line = strings.Join(strings.Fields(text), " ")
-	return line, line != "" && line == postgres.Text(line) && utf8.RuneCountInString(line) <= limit && !strings.ContainsFunc(line, unicode.IsControl)
+	return line, line != "" && prose.IsOneLine(line, limit)
 }

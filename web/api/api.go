@@ -153,15 +153,6 @@ func utc(at *time.Time) *time.Time {
 	return new(at.UTC())
 }
 
-// each converts a list, and never returns nil, which JSON would write as null.
-func each[From, To any](list []From, convert func(From) To) []To {
-	converted := make([]To, len(list))
-	for i, item := range list {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func orEmpty[T any](list []T) []T {
 	return append([]T{}, list...)
 }

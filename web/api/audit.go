@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // AuditEntry is one action with its outcome.
@@ -130,7 +131,7 @@ func (a *API) listAudit(ctx context.Context, actor permit.Actor, in *AuditPage) 
 	query := in.query()
 	query.Page = postgres.Page{Limit: in.Limit, Offset: in.Offset}
 	entries, total, err := a.console.Audit.List(ctx, actor, query)
-	return respond(AuditList{total, each(entries, auditEntryOf)}, err)
+	return respond(AuditList{total, slicex.Map(entries, auditEntryOf)}, err)
 }
 
 func (a *API) exportAudit(ctx context.Context, actor permit.Actor, in *AuditFilter) (*huma.StreamResponse, error) {
@@ -168,7 +169,7 @@ func (a *API) verifyAudit(ctx context.Context, actor permit.Actor, in *AuditChec
 	}
 	report, err := a.console.Audit.Check(ctx, actor, head)
 	return respond(AuditReport{report.Intact(), report.Records, report.Head, report.ProblemCount,
-		each(report.Problems, func(problem audit.Problem) AuditProblem { return AuditProblem(problem) })}, err)
+		slicex.Map(report.Problems, func(problem audit.Problem) AuditProblem { return AuditProblem(problem) })}, err)
 }
 
 func auditEntryOf(e audit.Entry) AuditEntry {

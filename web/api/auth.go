@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // User is the signed-in user.
@@ -36,7 +37,7 @@ type PasswordChange struct {
 
 func userOf(actor permit.Actor) User {
 	return User{actor.Username, actor.DisplayName, actor.MustChangePassword, orEmpty(actor.Roles),
-		each(actor.Permissions, func(p permit.Permission) Permission { return Permission{p.Verb, p.ResourceGlob()} })}
+		slicex.Map(actor.Permissions, func(p permit.Permission) Permission { return Permission{p.Verb, p.ResourceGlob()} })}
 }
 
 func (a *API) registerAuth() {

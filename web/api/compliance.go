@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ComplianceDay names a day of the record.
@@ -206,21 +207,21 @@ func patchTimeOf(t compliance.TimeToPatch) PatchTime {
 
 func (a *API) getComplianceSummary(ctx context.Context, actor permit.Actor, in *complianceSummaryInput) (*response[ComplianceSummary], error) {
 	summary, err := a.console.Compliance.Summary(ctx, actor, in.filter(), in.By)
-	return respond(ComplianceSummary{subjectOf(summary.Subject), complianceFiguresOf(summary.Counts), each(summary.Breakdown, sliceOf),
-		each(summary.Ages, func(age compliance.AgeBucket) ComplianceAge { return ComplianceAge(age) }),
-		each(summary.Packages, func(impact compliance.PackageImpact) CompliancePackage { return CompliancePackage(impact) })}, err)
+	return respond(ComplianceSummary{subjectOf(summary.Subject), complianceFiguresOf(summary.Counts), slicex.Map(summary.Breakdown, sliceOf),
+		slicex.Map(summary.Ages, func(age compliance.AgeBucket) ComplianceAge { return ComplianceAge(age) }),
+		slicex.Map(summary.Packages, func(impact compliance.PackageImpact) CompliancePackage { return CompliancePackage(impact) })}, err)
 }
 
 func (a *API) getComplianceTrend(ctx context.Context, actor permit.Actor, in *ComplianceSpan) (*response[ComplianceTrend], error) {
 	trend, err := a.console.Compliance.Trend(ctx, actor, in.Group, in.Days)
-	return respond(ComplianceTrend{subjectOf(trend.Subject), each(trend.Points, func(point compliance.Point) CompliancePoint {
+	return respond(ComplianceTrend{subjectOf(trend.Subject), slicex.Map(trend.Points, func(point compliance.Point) CompliancePoint {
 		return CompliancePoint{string(point.Day), complianceFiguresOf(point.Counts)}
 	}), PatchTimes{patchTimeOf(trend.Security), patchTimeOf(trend.All)}}, err)
 }
 
 func (a *API) getBurnDown(ctx context.Context, actor permit.Actor, in *burnDownInput) (*response[ComplianceBurnDown], error) {
 	burnDown, err := a.console.Compliance.BurnDown(ctx, actor, in.Group, in.About, in.Days)
-	return respond(ComplianceBurnDown{subjectOf(burnDown.Subject), in.About, each(burnDown.Points, func(point compliance.Remaining) BurnDownPoint {
+	return respond(ComplianceBurnDown{subjectOf(burnDown.Subject), in.About, slicex.Map(burnDown.Points, func(point compliance.Remaining) BurnDownPoint {
 		return BurnDownPoint{string(point.Day), point.Minions}
 	})}, err)
 }
@@ -230,11 +231,11 @@ func (a *API) getEvidence(ctx context.Context, actor permit.Actor, in *Complianc
 	if err != nil {
 		return nil, err
 	}
-	return respond(ComplianceEvidence{subjectOf(e.Subject), complianceFiguresOf(e.Counts), each(e.Breakdown, sliceOf), each(e.Policies, compliancePolicyOf),
+	return respond(ComplianceEvidence{subjectOf(e.Subject), complianceFiguresOf(e.Counts), slicex.Map(e.Breakdown, sliceOf), slicex.Map(e.Policies, compliancePolicyOf),
 		exemptionsOf(e.Calendar, e.Exemptions), e.Partial, e.AuditHead, e.AuditLength}, nil)
 }
 
 func (a *API) listComplianceGroups(ctx context.Context, actor permit.Actor, in *ComplianceDay) (*response[ComplianceGroupList], error) {
 	groups, err := a.console.Compliance.Groups(ctx, actor, compliance.Day(in.Day))
-	return respond(ComplianceGroupList{each(groups, complianceGroupOf)}, err)
+	return respond(ComplianceGroupList{slicex.Map(groups, complianceGroupOf)}, err)
 }

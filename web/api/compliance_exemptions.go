@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ExemptionRequest asks for an exemption.
@@ -75,14 +76,14 @@ func (a *API) registerExemptions() {
 }
 
 func exemptionOf(calendar compliance.Calendar, e compliance.Exemption) Exemption {
-	return Exemption{ID: e.ID, Status: string(e.Status), Minions: each(e.Minions, func(name fleet.Name) ExemptMinion { return ExemptMinion(name) }), Whole: e.Whole,
+	return Exemption{ID: e.ID, Status: string(e.Status), Minions: slicex.Map(e.Minions, func(name fleet.Name) ExemptMinion { return ExemptMinion(name) }), Whole: e.Whole,
 		Package: optional(e.Package), Reason: e.Reason, Owner: e.Owner, LastDay: string(calendar.LastDay(e)), ExpiresAt: e.Expires.UTC(), ExpiresSoon: e.ExpiresSoon,
 		RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt.UTC(), ApprovedBy: optional(e.ApprovedBy), ApprovedAt: utc(e.ApprovedAt),
 		EndedBy: optional(e.EndedBy), EndedAt: utc(e.EndedAt)}
 }
 
 func exemptionsOf(calendar compliance.Calendar, exemptions []compliance.Exemption) []Exemption {
-	return each(exemptions, func(e compliance.Exemption) Exemption { return exemptionOf(calendar, e) })
+	return slicex.Map(exemptions, func(e compliance.Exemption) Exemption { return exemptionOf(calendar, e) })
 }
 
 func (a *API) listExemptions(ctx context.Context, actor permit.Actor, in *exemptionsInput) (*response[ExemptionList], error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const timelineDays = 90
@@ -149,18 +150,18 @@ func findingOf(f compliance.Finding) Finding {
 
 func (a *API) listComplianceHosts(ctx context.Context, actor permit.Actor, in *complianceHostsInput) (*response[ComplianceHostList], error) {
 	query := compliance.HostQuery{Filter: in.filter(), Search: in.Search, By: in.By, Key: in.Key, Package: in.Package, Alone: in.Alone, Sort: in.Sort, Page: in.page(),
-		States: each(in.States, func(state string) compliance.State { return compliance.State(state) })}
+		States: slicex.Map(in.States, func(state string) compliance.State { return compliance.State(state) })}
 	if in.AgeFrom != 0 || in.AgeUntil != 0 {
 		query.Age = &compliance.AgeBucket{FromDays: in.AgeFrom, UntilDays: in.AgeUntil}
 	}
 	list, err := a.console.Compliance.Hosts(ctx, actor, query)
-	return respond(ComplianceHostList{subjectOf(list.Subject), list.Matching, ComplianceCounts(list.Counts), each(list.Hosts, complianceHostOf)}, err)
+	return respond(ComplianceHostList{subjectOf(list.Subject), list.Matching, ComplianceCounts(list.Counts), slicex.Map(list.Hosts, complianceHostOf)}, err)
 }
 
 func (a *API) listFindings(ctx context.Context, actor permit.Actor, in *findingsInput) (*response[ComplianceFindingList], error) {
 	list, err := a.console.Compliance.Findings(ctx, actor, compliance.FindingQuery{Filter: in.filter(), FixedDays: in.FixedDays, OnlyFixed: in.OnlyFixed,
 		Minion: fleet.Name{Master: in.Master.Master, ID: in.Minion}, About: in.About, Class: in.Class, Page: in.page()})
-	return respond(ComplianceFindingList{subjectOf(list.Subject), each(list.Findings, findingOf), list.More}, err)
+	return respond(ComplianceFindingList{subjectOf(list.Subject), slicex.Map(list.Findings, findingOf), list.More}, err)
 }
 
 // minionCompliance is nil for a user who may not view the minion's compliance.
@@ -173,7 +174,7 @@ func (a *API) minionCompliance(ctx context.Context, actor permit.Actor, name fle
 		return nil, err
 	}
 	timeline, err := a.console.Compliance.Timeline(ctx, actor, minion.Identity, timelineDays)
-	body := &MinionCompliance{Timeline: each(timeline.Stretches, func(s compliance.Stretch) ComplianceStretch {
+	body := &MinionCompliance{Timeline: slicex.Map(timeline.Stretches, func(s compliance.Stretch) ComplianceStretch {
 		return ComplianceStretch{s.From.UTC(), s.Until.UTC(), string(s.State), s.Reason}
 	})}
 	if timeline.Now != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ComplianceLimits are deadlines, in days of 24 hours.
@@ -63,7 +64,7 @@ func compliancePolicyOf(p compliance.Policy) CompliancePolicy {
 
 func (a *API) listPolicies(ctx context.Context, actor permit.Actor, _ *none) (*response[CompliancePolicyList], error) {
 	policies, err := a.console.Compliance.Policies(ctx, actor)
-	return respond(CompliancePolicyList{len(policies), each(policies, compliancePolicyOf)}, err)
+	return respond(CompliancePolicyList{len(policies), slicex.Map(policies, compliancePolicyOf)}, err)
 }
 
 func (a *API) getPolicy(ctx context.Context, actor permit.Actor, in *CompliancePolicyPath) (*response[CompliancePolicy], error) {

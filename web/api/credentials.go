@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Session is one browser's sign-in.
@@ -69,7 +70,7 @@ func (a *API) registerCredentials() {
 	add(a, route{method: http.MethodGet, path: "/api/users/{username}/sessions", id: "list-sessions", summary: "List your sessions, or those of a user you manage"},
 		func(ctx context.Context, actor permit.Actor, in *AccountPath) (*response[SessionList], error) {
 			sessions, err := accounts.Sessions(ctx, actor, in.Username)
-			return respond(SessionList{each(sessions, func(s account.Session) Session {
+			return respond(SessionList{slicex.Map(sessions, func(s account.Session) Session {
 				return Session{s.ID, s.Address, s.UserAgent, s.StartedAt.UTC(), s.ActiveAt.UTC(), s.Current}
 			})}, err)
 		})
@@ -89,7 +90,7 @@ func (a *API) registerCredentials() {
 	add(a, route{method: http.MethodGet, path: "/api/users/{username}/tokens", id: "list-tokens", summary: "List your API tokens, or those of a user you manage"},
 		func(ctx context.Context, actor permit.Actor, in *AccountPath) (*response[TokenList], error) {
 			tokens, err := accounts.Tokens(ctx, actor, in.Username)
-			return respond(TokenList{each(tokens, tokenOf)}, err)
+			return respond(TokenList{slicex.Map(tokens, tokenOf)}, err)
 		})
 	add(a, route{method: http.MethodDelete, path: "/api/users/{username}/tokens/{id}", id: "revoke-token", summary: "Revoke an API token and those made with it"},
 		func(ctx context.Context, actor permit.Actor, in *CredentialPath) (*none, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Error is the body of every failure.
@@ -67,7 +68,7 @@ func newError(status int, message string, causes ...error) huma.StatusError {
 
 func errorOf(known *fault.Error) *Error {
 	refusals, _ := errors.AsType[salt.GuardError](known)
-	return &Error{status: int(known.Kind), Code: known.Code, Detail: known.Message, Guards: each(refusals, func(refusal salt.Refusal) Guard {
+	return &Error{status: int(known.Kind), Code: known.Code, Detail: known.Message, Guards: slicex.Map(refusals, func(refusal salt.Refusal) Guard {
 		return Guard{string(refusal.Guard), refusal.Message, orEmpty(refusal.Minions)}
 	})}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Group is a named set of minions. Those that the user may not view are left out.
@@ -60,7 +61,7 @@ func (a *API) registerGroups() {
 
 func (a *API) listGroups(ctx context.Context, actor permit.Actor, _ *none) (*response[GroupList], error) {
 	groups, err := a.console.Groups.List(ctx, actor)
-	return respond(GroupList{len(groups), each(groups, groupOf)}, err)
+	return respond(GroupList{len(groups), slicex.Map(groups, groupOf)}, err)
 }
 
 func (a *API) getGroup(ctx context.Context, actor permit.Actor, in *GroupPath) (*response[Group], error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Job is a job without its results.
@@ -180,7 +181,7 @@ func (a *API) listJobs(ctx context.Context, actor permit.Actor, in *JobFilter) (
 		return nil, err
 	}
 	freshness, err := a.jobFreshness(ctx)
-	return respond(JobList{len(found), each(found, jobOf), freshness}, err)
+	return respond(JobList{len(found), slicex.Map(found, jobOf), freshness}, err)
 }
 
 func (a *API) jobActivity(ctx context.Context, actor permit.Actor, in *JobWindow) (*response[JobActivity], error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Key is one key in one bucket.
@@ -106,7 +107,7 @@ func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (
 }
 
 func keyOf(key keys.Key) Key {
-	others := each(slices.Sorted(maps.Keys(key.Others)), func(bucket salt.Bucket) string { return string(bucket) })
+	others := slicex.Map(slices.Sorted(maps.Keys(key.Others)), func(bucket salt.Bucket) string { return string(bucket) })
 	return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC(), optional(key.PreviousFingerprint), others}
 }
 
@@ -123,7 +124,7 @@ func (a *API) replaceKey(ctx context.Context, actor permit.Actor, in *KeyReplace
 }
 
 func (a *API) actOnKeys(ctx context.Context, actor permit.Actor, in *struct{ Body KeyBulkAction }) (*response[KeyResults], error) {
-	selectors := each(in.Body.Keys, func(key KeyChoice) keys.Selector {
+	selectors := slicex.Map(in.Body.Keys, func(key KeyChoice) keys.Selector {
 		return keys.Selector{Master: key.Master, Bucket: salt.Bucket(key.Bucket), ID: key.ID, Fingerprint: key.Fingerprint}
 	})
 	return respondKeyResults(a.console.Keys.ActOnMany(ctx, actor, keys.Verb(in.Body.Action), selectors, in.Body.ConfirmCount))

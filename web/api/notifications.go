@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // DestinationSettings are the parts of a destination that may be shown.
@@ -87,7 +88,7 @@ func (d DestinationDraft) draft(id uuid.UUID) notify.Draft {
 
 func (a *API) listDestinations(ctx context.Context, actor permit.Actor, _ *none) (*response[DestinationList], error) {
 	found, err := a.console.Notify.List(ctx, actor)
-	return respond(DestinationList{each(found, destinationOf)}, err)
+	return respond(DestinationList{slicex.Map(found, destinationOf)}, err)
 }
 
 func (a *API) getDestination(ctx context.Context, actor permit.Actor, in *DestinationPath) (*response[Destination], error) {
@@ -118,7 +119,7 @@ func (a *API) testDestination(ctx context.Context, actor permit.Actor, in *Desti
 
 func (a *API) listDeliveries(ctx context.Context, actor permit.Actor, _ *none) (*response[DeliveryList], error) {
 	found, err := a.console.Notify.Recent(ctx, actor)
-	return respond(DeliveryList{each(found, func(d notify.Delivery) Delivery {
+	return respond(DeliveryList{slicex.Map(found, func(d notify.Delivery) Delivery {
 		return Delivery{d.ID, d.DestinationID, d.Kind, optional(d.Title), d.State(), d.Attempts, optional(d.Error), d.Created.UTC(), utc(d.Due)}
 	})}, err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Onboarding is a list of expected hosts.
@@ -119,7 +120,7 @@ func onboardingHostOf(host keys.Host) OnboardingHost {
 
 func (a *API) listOnboardings(ctx context.Context, actor permit.Actor, _ *none) (*response[OnboardingList], error) {
 	found, err := a.console.Keys.Onboardings(ctx, actor)
-	return respond(OnboardingList{len(found), each(found, onboardingOf)}, err)
+	return respond(OnboardingList{len(found), slicex.Map(found, onboardingOf)}, err)
 }
 
 func (a *API) createOnboarding(ctx context.Context, actor permit.Actor, in *OnboardingUpload) (*response[OnboardingReview], error) {
@@ -148,7 +149,7 @@ func (a *API) getOnboarding(ctx context.Context, actor permit.Actor, in *Onboard
 	if hosts = hosts[min(in.Offset, len(hosts)):]; in.Limit > 0 {
 		hosts = hosts[:min(in.Limit, len(hosts))]
 	}
-	body.Hosts = each(hosts, onboardingHostOf)
+	body.Hosts = slicex.Map(hosts, onboardingHostOf)
 	return respond(body, nil)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // PackageFilter selects packages.
@@ -134,7 +135,7 @@ func (a *API) listPackages(ctx context.Context, actor permit.Actor, in *PackageL
 	query := in.query("", in.Paging)
 	query.Sort = in.Sort
 	list, err := a.console.Patch.Packages(ctx, actor, query)
-	return respond(PackageList{list.Matching, each(list.Packages, func(p patch.Package) PackageSummary {
+	return respond(PackageList{list.Matching, slicex.Map(list.Packages, func(p patch.Package) PackageSummary {
 		return PackageSummary{p.Name, p.Sources, p.Minions, p.Pending, p.Security}
 	}), list.EpochIgnored}, err)
 }
@@ -142,12 +143,12 @@ func (a *API) listPackages(ctx context.Context, actor permit.Actor, in *PackageL
 func (a *API) getPackage(ctx context.Context, actor permit.Actor, in *PackageInput) (*response[PackageDetail], error) {
 	spread, err := a.console.Patch.Survey(ctx, actor, in.query(in.Name, in.Paging))
 	return respond(PackageDetail{Name: in.Name, Total: spread.Matching, EpochIgnored: spread.EpochIgnored,
-		Installed:  each(spread.Installed, func(v patch.InstalledVersion) InstalledVersion { return InstalledVersion(v) }),
-		Candidates: each(spread.Candidates, func(v patch.CandidateVersion) CandidateVersion { return CandidateVersion(v) }),
+		Installed:  slicex.Map(spread.Installed, func(v patch.InstalledVersion) InstalledVersion { return InstalledVersion(v) }),
+		Candidates: slicex.Map(spread.Candidates, func(v patch.CandidateVersion) CandidateVersion { return CandidateVersion(v) }),
 		Minions:    []PackageHolder{},
 		rowStream: a.streamOf(ctx, "minions", func(write func(any) error) error {
 			return a.console.Patch.EachHolder(ctx, spread, in.page(), func(holder patch.Holder) error {
-				return write(PackageHolder{healthOf(holder.Minion), each(holder.Installed, installedOf), each(holder.Updates, updateOf)})
+				return write(PackageHolder{healthOf(holder.Minion), slicex.Map(holder.Installed, installedOf), slicex.Map(holder.Updates, updateOf)})
 			})
 		})}, err)
 }
@@ -155,12 +156,12 @@ func (a *API) getPackage(ctx context.Context, actor permit.Actor, in *PackageInp
 func (a *API) listPackageTargets(ctx context.Context, actor permit.Actor, in *PackageTargetsInput) (*response[PackageTargets], error) {
 	targets, err := a.console.Patch.Targets(ctx, actor, in.query(in.Name, Paging{}))
 	targetOf := func(name fleet.Name) PackageTarget { return PackageTarget(name) }
-	return respond(PackageTargets{each(targets.Minions, targetOf), orEmpty(targets.Packages), each(targets.OwnModule, targetOf)}, err)
+	return respond(PackageTargets{slicex.Map(targets.Minions, targetOf), orEmpty(targets.Packages), slicex.Map(targets.OwnModule, targetOf)}, err)
 }
 
 func (a *API) getInventory(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[MinionInventory], error) {
 	inventory, err := a.console.Patch.Inventory(ctx, actor, in.name())
-	return respond(MinionInventory{healthOf(inventory.Minion), utc(inventory.ReadAt), optional(inventory.Error), each(inventory.Packages, installedOf)}, err)
+	return respond(MinionInventory{healthOf(inventory.Minion), utc(inventory.ReadAt), optional(inventory.Error), slicex.Map(inventory.Packages, installedOf)}, err)
 }
 
 func installedOf(p salt.InstalledPackage) InstalledPackage {

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // NewExclusion keeps packages out of rollouts, on either a group or a minion.
@@ -61,7 +62,7 @@ func (a *API) registerPatchSettings() {
 	add(a, route{method: http.MethodGet, path: "/api/exclusions", id: "list-exclusions", summary: "List package exclusions"},
 		func(ctx context.Context, actor permit.Actor, _ *none) (*response[ExclusionList], error) {
 			exclusions, err := patches.Exclusions(ctx, actor)
-			return respond(ExclusionList{each(exclusions, func(e patch.Exclusion) Exclusion {
+			return respond(ExclusionList{slicex.Map(exclusions, func(e patch.Exclusion) Exclusion {
 				return Exclusion{e.ID, NewExclusion{e.Pattern, e.Reason, e.Group, e.Minion.ID, e.Minion.Master}, e.CreatedBy, e.CreatedAt.UTC()}
 			})}, err)
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ScanHealth says how far a minion's figures can be trusted.
@@ -125,7 +126,7 @@ type SelectionInput struct {
 }
 
 func (in SelectionInput) names() []fleet.Name {
-	return each(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
+	return slicex.Map(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
 }
 
 func (a *API) registerPatches() {
@@ -201,13 +202,13 @@ func figuresOf(m fleet.Minion) PatchFigures {
 }
 
 func notesOf(notes patch.Notes) PatchNotes {
-	return PatchNotes{notes.OwnModule, notes.Refreshing, optional(notes.RefreshError), each(notes.Excluded, func(u patch.Update) string { return u.Package })}
+	return PatchNotes{notes.OwnModule, notes.Refreshing, optional(notes.RefreshError), slicex.Map(notes.Excluded, func(u patch.Update) string { return u.Package })}
 }
 
 func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
 	details := PatchDetails{PatchFigures: figures, PendingUpgrades: map[string]string{}, KeptBack: orEmpty(report.KeptBack),
 		Held: orEmpty(report.Held), HalfConfigured: orEmpty(report.HalfConfigured), RebootReasons: orEmpty(report.RebootReasons)}
-	details.StaleServices, details.Updates = report.StaleServices, each(report.Updates, updateOf)
+	details.StaleServices, details.Updates = report.StaleServices, slicex.Map(report.Updates, updateOf)
 	for _, update := range report.Updates {
 		if update.Pending() {
 			details.PendingUpgrades[update.Package] = update.Candidate

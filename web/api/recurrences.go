@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // RecurrenceDraft defines a recurring rollout.
@@ -54,7 +55,7 @@ type RecurrenceList struct {
 
 func recurrenceOf(r recurring.Recurrence) Recurrence {
 	body := Recurrence{ID: r.ID, RecurrenceDraft: RecurrenceDraft(r.Draft), Owner: r.Owner, State: string(r.State),
-		StopReason: optional(r.StopReason), Results: each(r.Results, recurrenceResultOf)}
+		StopReason: optional(r.StopReason), Results: slicex.Map(r.Results, recurrenceResultOf)}
 	if r.Next != nil {
 		body.Next = &RecurrenceNext{r.Next.PlansAt.UTC(), r.Next.Opening.Start.UTC(), freezeIDs(r.Next.Freezes)}
 	}
@@ -82,7 +83,7 @@ func (a *API) registerRecurrences() {
 
 func (a *API) listRecurrences(ctx context.Context, actor permit.Actor, _ *none) (*response[RecurrenceList], error) {
 	recurrences, err := a.console.Recurring.List(ctx, actor)
-	return respond(RecurrenceList{len(recurrences), each(recurrences, recurrenceOf)}, err)
+	return respond(RecurrenceList{len(recurrences), slicex.Map(recurrences, recurrenceOf)}, err)
 }
 
 func (a *API) getRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Recurrence], error) {

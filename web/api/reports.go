@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ExportPaths are the pages that export compliance. Each is also under /api.
@@ -120,7 +121,7 @@ func (a *API) exportCompliance(format report.Format) func(context.Context, permi
 
 func (a *API) listReportSchedules(ctx context.Context, actor permit.Actor, _ *none) (*response[ReportScheduleList], error) {
 	schedules, err := a.console.Reports.Schedules(ctx, actor)
-	return respond(ReportScheduleList{len(schedules), each(schedules, reportScheduleOf)}, err)
+	return respond(ReportScheduleList{len(schedules), slicex.Map(schedules, reportScheduleOf)}, err)
 }
 
 func (a *API) getReportSchedule(ctx context.Context, actor permit.Actor, in *ReportSchedulePath) (*response[ReportSchedule], error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Role is a named set of permissions.
@@ -102,7 +103,7 @@ func permissionMatchesOf(matches *account.Matches) *PermissionMatches {
 }
 
 func listRights(context.Context, permit.Actor, *none) (*response[RightList], error) {
-	return respond(RightList{each(permit.Catalogue(), func(entry permit.Entry) Right {
+	return respond(RightList{slicex.Map(permit.Catalogue(), func(entry permit.Entry) Right {
 		return Right{entry.Right.String(), optional(string(entry.Subject)), entry.Meaning}
 	})}, nil)
 }
@@ -113,7 +114,7 @@ func (a *API) registerRoles() {
 	add(a, route{method: http.MethodGet, path: "/api/roles", id: "list-roles", summary: "List roles"},
 		func(ctx context.Context, actor permit.Actor, _ *none) (*response[RoleList], error) {
 			roles, err := accounts.Roles(ctx, actor)
-			return respond(RoleList{each(roles, roleOf)}, err)
+			return respond(RoleList{slicex.Map(roles, roleOf)}, err)
 		})
 	add(a, route{method: http.MethodGet, path: "/api/roles/{name}", id: "get-role", summary: "Get a role"},
 		func(ctx context.Context, actor permit.Actor, in *RolePath) (*response[Role], error) {
@@ -138,15 +139,15 @@ func (a *API) registerRoles() {
 	add(a, route{method: http.MethodPost, path: "/api/permissions/preview", id: "preview-permissions", summary: "See what permissions would match"},
 		func(ctx context.Context, actor permit.Actor, in *struct{ Body RolePermissions }) (*response[PermissionPreview], error) {
 			rules, err := accounts.Preview(ctx, actor, in.Body.Permissions)
-			return respond(PermissionPreview{each(rules, func(rule account.Rule) PermissionRule {
-				rights := each(rule.Entries, func(entry permit.Entry) string { return entry.Right.String() })
+			return respond(PermissionPreview{slicex.Map(rules, func(rule account.Rule) PermissionRule {
+				rights := slicex.Map(rule.Entries, func(entry permit.Entry) string { return entry.Right.String() })
 				return PermissionRule{rule.Permission.String(), rights, permissionMatchesOf(rule.Matches), rule.Unseen}
 			})}, err)
 		})
 	add(a, route{method: http.MethodGet, path: "/api/users/{username}/permissions", id: "get-effective-permissions", summary: "Get your effective permissions, or those of a user you manage"},
 		func(ctx context.Context, actor permit.Actor, in *AccountPath) (*response[EffectivePermissions], error) {
 			grants, err := accounts.Effective(ctx, actor, in.Username)
-			return respond(EffectivePermissions{each(grants, func(grant account.Grant) EffectiveRight {
+			return respond(EffectivePermissions{slicex.Map(grants, func(grant account.Grant) EffectiveRight {
 				return EffectiveRight{grant.Right.String(), grant.Meaning, grant.Globs, grant.Roles, permissionMatchesOf(grant.Matches)}
 			})}, err)
 		})

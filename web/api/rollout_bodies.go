@@ -5,6 +5,7 @@ import (
 
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // RolloutSummary describes a rollout without its minions.
@@ -128,10 +129,10 @@ func outlookOf(r rollout.Rollout) *RolloutOutlook {
 
 func rolloutOf(r rollout.Rollout) Rollout {
 	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: optional(r.Digest), Outlook: outlookOf(r),
-		Timeline: each(r.Events, func(event rollout.Event) RolloutEvent {
+		Timeline: slicex.Map(r.Events, func(event rollout.Event) RolloutEvent {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
 		}),
-		Minions: each(r.Hosts, func(h rollout.Host) RolloutMinion {
+		Minions: slicex.Map(r.Hosts, func(h rollout.Host) RolloutMinion {
 			return RolloutMinion{ID: h.ID, Master: h.Master, Status: string(h.Status), Message: h.Message, Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
 				OtherChanges: orEmpty(h.OtherChanges), Excluded: orEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: optional(string(h.Stage)),
 				JID: optional(h.JID), StartedAt: utc(h.StartedAt), FinishedAt: utc(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted,

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // RolloutFilter selects rollouts.
@@ -139,7 +140,7 @@ func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutF
 		return nil, err
 	}
 	total, err := a.console.Rollouts.Count(ctx, actor, query)
-	return respond(RolloutList{total, each(summaries, summaryOf)}, err)
+	return respond(RolloutList{total, slicex.Map(summaries, summaryOf)}, err)
 }
 
 func (a *API) createRollout(ctx context.Context, actor permit.Actor, in *struct {
@@ -157,7 +158,7 @@ func (a *API) createRollout(ctx context.Context, actor permit.Actor, in *struct 
 }
 
 func (a *API) minionsOf(ctx context.Context, actor permit.Actor, master string, draft NewRollout) ([]fleet.Name, error) {
-	names := each(draft.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: master, ID: id} })
+	names := slicex.Map(draft.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: master, ID: id} })
 	if draft.Search == "" {
 		return names, nil
 	}

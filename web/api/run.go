@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // CallDraft is a call, given field by field or as text.
@@ -147,8 +148,8 @@ func (a *API) previewCall(ctx context.Context, actor permit.Actor, in *onMaster[
 		return nil, err
 	}
 	preview, err := a.console.Jobs.Preview(ctx, actor, draft)
-	return respond(CallPreview{optional(string(preview.Format)), orEmpty(preview.Notes), each(preview.Reviews, callReviewOf),
-		each(preview.Formats, func(written lowdata.Written) CallWritten {
+	return respond(CallPreview{optional(string(preview.Format)), orEmpty(preview.Notes), slicex.Map(preview.Reviews, callReviewOf),
+		slicex.Map(preview.Formats, func(written lowdata.Written) CallWritten {
 			return CallWritten{string(written.Format), optional(written.Text), optional(written.Reason), orEmpty(written.Notes)}
 		})}, err)
 }
@@ -170,7 +171,7 @@ func savedCommandOf(command jobs.Command) SavedCommand {
 
 func (a *API) listCommands(ctx context.Context, actor permit.Actor, _ *none) (*response[SavedCommandList], error) {
 	commands, err := a.console.Jobs.Commands(ctx, actor)
-	return respond(SavedCommandList{len(commands), each(commands, savedCommandOf)}, err)
+	return respond(SavedCommandList{len(commands), slicex.Map(commands, savedCommandOf)}, err)
 }
 
 func (a *API) saveCommand(ctx context.Context, actor permit.Actor, in *struct{ Body NewSavedCommand }) (*response[SavedCommand], error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/search"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // SearchInput is a text to look for everywhere.
@@ -56,7 +57,7 @@ func (a *API) search(ctx context.Context, actor permit.Actor, in *SearchInput) (
 }
 
 func matchesOf[T any](found search.Matches[T], convert func(T) SearchMatch) SearchMatches {
-	matches := each(found.Items, convert)
+	matches := slicex.Map(found.Items, convert)
 	for i := range found.Exact {
 		matches[i].Exact = true
 	}

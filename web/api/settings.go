@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // PollerCadence is the pause between a poller's runs, on every master.
@@ -92,7 +93,7 @@ func (a *API) getPollers(ctx context.Context, actor permit.Actor, _ *none) (*res
 		return nil, err
 	}
 	health, err := a.console.Fleet.Health(ctx, actor)
-	return respond(PollerSettings{each(cadences, pollerCadenceOf), each(health, masterHealthOf)}, err)
+	return respond(PollerSettings{slicex.Map(cadences, pollerCadenceOf), slicex.Map(health, masterHealthOf)}, err)
 }
 
 func pollerCadenceOf(c fleet.Cadence) PollerCadence {
@@ -100,7 +101,7 @@ func pollerCadenceOf(c fleet.Cadence) PollerCadence {
 }
 
 func masterHealthOf(h fleet.Health) MasterHealth {
-	return MasterHealth{h.Master, utc(h.EventsSince), optional(h.EventsError), each(h.Pollers, func(p fleet.PollerStatus) PollerRun {
+	return MasterHealth{h.Master, utc(h.EventsSince), optional(h.EventsError), slicex.Map(h.Pollers, func(p fleet.PollerStatus) PollerRun {
 		return PollerRun{string(p.Name), utc(p.RunningSince), utc(p.LastRun), utc(p.LastSuccess), p.Duration.Milliseconds(), optional(p.Error)}
 	})}
 }
@@ -118,9 +119,9 @@ func (a *API) runPoller(ctx context.Context, actor permit.Actor, in *PollerPath)
 
 func (a *API) getSalt(ctx context.Context, actor permit.Actor, _ *none) (*response[SaltSettings], error) {
 	reports, err := doctor.NewService(a.console.Parts).Reports(ctx, actor)
-	return respond(SaltSettings{each(reports, func(r doctor.Report) SaltReport {
+	return respond(SaltSettings{slicex.Map(reports, func(r doctor.Report) SaltReport {
 		return SaltReport{r.Master, r.URL, r.Username, r.Eauth, r.CheckedAt, r.CheckedAt != nil && r.Count(doctor.Failed) == 0,
-			each(r.Checks, func(check doctor.Check) SaltCheck { return SaltCheck(check) })}
+			slicex.Map(r.Checks, func(check doctor.Check) SaltCheck { return SaltCheck(check) })}
 	})}, err)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // StateRunBucket is one minion's result of one state run.
@@ -73,7 +74,7 @@ func stateRunBucketOf(run jobs.StateRun) StateRunBucket {
 
 func (a *API) listStateRuns(ctx context.Context, actor permit.Actor, in *stateRunsInput) (*response[StateRunList], error) {
 	runs, err := a.console.Jobs.StateRuns(ctx, actor, in.name(), jobs.RunQuery{Limit: in.Limit, RealOnly: in.RealOnly})
-	return respond(StateRunList{in.ID, len(runs), each(runs, func(run jobs.StateRun) StateRun {
+	return respond(StateRunList{in.ID, len(runs), slicex.Map(runs, func(run jobs.StateRun) StateRun {
 		return StateRun{run.ID.String(), stateRunBucketOf(run), run.Function, run.Took.Milliseconds(), run.Health == jobs.Blocked}
 	})}, err)
 }
@@ -89,5 +90,5 @@ func (a *API) getStateTrend(ctx context.Context, actor permit.Actor, in *stateTr
 	if fault.Is(err, fault.NotFound) {
 		err = nil
 	}
-	return respond(StateRunTrend{in.ID, each(runs, stateRunBucketOf), patch}, err)
+	return respond(StateRunTrend{in.ID, slicex.Map(runs, stateRunBucketOf), patch}, err)
 }

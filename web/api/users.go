@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Account is a user, as those who manage users see them.
@@ -94,7 +95,7 @@ func (a *API) registerUsers() {
 		func(ctx context.Context, actor permit.Actor, in *AccountFilter) (*response[AccountList], error) {
 			total, countErr := accounts.CountUsers(ctx, actor, in.Search)
 			users, err := accounts.Users(ctx, actor, in.Search, in.page())
-			return respond(AccountList{total, each(users, accountOf)}, cmp.Or(countErr, err))
+			return respond(AccountList{total, slicex.Map(users, accountOf)}, cmp.Or(countErr, err))
 		})
 	add(a, route{method: http.MethodPost, path: "/api/users", id: "create-user", summary: "Create a local user with a temporary password", status: http.StatusCreated},
 		func(ctx context.Context, actor permit.Actor, in *struct{ Body NewAccount }) (*response[CreatedAccount], error) {

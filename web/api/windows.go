@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -92,7 +93,7 @@ func windowOf(calendar window.Calendar, w window.Window) Window {
 	d := w.Draft()
 	return Window{w.ID, WindowDraft{d.Name, d.Zone, d.Weekdays, d.Week, d.DaysAfter, d.Opens, d.Closes, d.Everyone, orEmpty(d.GroupIDs)},
 		w.Rule.String(), deletedGroups(calendar, w.Reach),
-		each(calendar.Forecasts(w.Rule, openingsListed), func(f window.Forecast) WindowOpening {
+		slicex.Map(calendar.Forecasts(w.Rule, openingsListed), func(f window.Forecast) WindowOpening {
 			return WindowOpening{f.Start.UTC(), f.End.UTC(), optional(f.ClockChange), freezeIDs(f.Freezes)}
 		})}
 }
@@ -102,7 +103,7 @@ func freezeOf(calendar window.Calendar, f window.Freeze) Freeze {
 }
 
 func freezeIDs(freezes []window.Freeze) []int64 {
-	return each(freezes, func(f window.Freeze) int64 { return f.ID })
+	return slicex.Map(freezes, func(f window.Freeze) int64 { return f.ID })
 }
 
 func deletedGroups(calendar window.Calendar, reach window.Reach) []int64 {
@@ -131,7 +132,7 @@ func (a *API) registerWindows() {
 
 func (a *API) listWindows(ctx context.Context, actor permit.Actor, _ *none) (*response[WindowList], error) {
 	calendar, err := a.console.Windows.Calendar(ctx, actor)
-	return respond(WindowList{len(calendar.Windows), each(calendar.Windows, func(w window.Window) Window { return windowOf(calendar, w) })}, err)
+	return respond(WindowList{len(calendar.Windows), slicex.Map(calendar.Windows, func(w window.Window) Window { return windowOf(calendar, w) })}, err)
 }
 
 func (a *API) getWindow(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Window], error) {
@@ -167,7 +168,7 @@ func (a *API) deleteWindow(ctx context.Context, actor permit.Actor, in *Calendar
 
 func (a *API) listFreezes(ctx context.Context, actor permit.Actor, _ *none) (*response[FreezeList], error) {
 	calendar, err := a.console.Windows.Calendar(ctx, actor)
-	return respond(FreezeList{len(calendar.Freezes), each(calendar.Freezes, func(f window.Freeze) Freeze { return freezeOf(calendar, f) })}, err)
+	return respond(FreezeList{len(calendar.Freezes), slicex.Map(calendar.Freezes, func(f window.Freeze) Freeze { return freezeOf(calendar, f) })}, err)
 }
 
 func (a *API) getFreeze(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Freeze], error) {

@@ -1,0 +1,28 @@
+// Package prose checks and shapes the short texts that people write and read: names, reasons and messages.
+package prose
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Count writes n with a noun whose plural takes a plain "s".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// IsOneLine reports whether text is valid UTF-8 of at most limit characters, none of them a control character.
+// The empty text is.
+func IsOneLine(text string, limit int) bool {
+	return utf8.ValidString(text) && utf8.RuneCountInString(text) <= limit && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+// OneLine trims text, and makes one space of each run of white space and control characters in it.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

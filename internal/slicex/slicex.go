@@ -1,0 +1,50 @@
+// Package slicex maps, filters and groups slices, which the standard slices package does not.
+// No function changes its argument.
+package slicex
+
+import "slices"
+
+// Map converts each item. It never returns nil, which JSON and PostgreSQL would take for null.
+func Map[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// Filter returns the items that keep holds for, in a new slice, or nil if there are none.
+func Filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// Count returns how many items test holds for.
+func Count[T any](items []T, test func(T) bool) (n int) {
+	for _, item := range items {
+		if test(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// GroupBy returns the items that share each key, in their order.
+func GroupBy[T any, Key comparable](items []T, keyOf func(T) Key) map[Key][]T {
+	groups := map[Key][]T{}
+	for _, item := range items {
+		key := keyOf(item)
+		groups[key] = append(groups[key], item)
+	}
+	return groups
+}
+
+// IsSubset reports whether every item of part is in whole.
+func IsSubset[T comparable](part, whole []T) bool {
+	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(whole, item) })
+}
