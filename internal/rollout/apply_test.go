@@ -47,7 +47,7 @@ func TestAnApplyInstallsThePlanAndLeavesATrail(t *testing.T) {
 	if !slices.Equal(steps, want) {
 		t.Errorf("the trail is\n%s\nwant\n%s", strings.Join(steps, "\n"), strings.Join(want, "\n"))
 	}
-	if locks := consoletest.Scalar[int](t, b.DB, "SELECT slicex.Count(*) FROM minion_locks"); locks != 0 {
+	if locks := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM minion_locks"); locks != 0 {
 		t.Errorf("%d locks are left", locks)
 	}
 }

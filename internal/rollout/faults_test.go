@@ -71,7 +71,7 @@ func TestAShutdownLetsACommittedJobBeSent(t *testing.T) {
 	defer time.AfterFunc(pastTheDrain, b.Sim.ClearFaults).Stop()
 	b.Stop()
 
-	if held := consoletest.Scalar[int](t, b.DB, "SELECT slicex.Count(*) FROM tasks WHERE kind = 'rollout.step' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
+	if held := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM tasks WHERE kind = 'rollout.step' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
 		t.Errorf("%d applies and %d leases, want 1 and none", b.realRuns("web-01"), held)
 	}
 }

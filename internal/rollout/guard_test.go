@@ -26,7 +26,7 @@ func (b bench) refuse(t *testing.T, id int64, confirmation rollout.Confirmation,
 	if got := guardsOf(err); !fault.Is(err, kind) || !slices.Equal(got, guards) {
 		t.Fatalf("refused by %v (%v), want %v with status %d", got, err, guards, kind)
 	}
-	if queued := consoletest.Scalar[int](t, b.DB, "SELECT slicex.Count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND started_at IS NULL", id); queued > 0 {
+	if queued := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND started_at IS NULL", id); queued > 0 {
 		t.Errorf("%d minions were queued", queued)
 	}
 	if sent := len(b.Sim.StateRuns()) - before; sent != 0 {

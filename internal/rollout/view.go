@@ -204,7 +204,7 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (i
 		return 0, err
 	}
 	var total int
-	if err := s.DB.QueryRow(ctx, "SELECT slicex.Count(*) FROM rollouts r"+filter.Where(), filter.Args...).Scan(&total); err != nil {
+	if err := s.DB.QueryRow(ctx, "SELECT count(*) FROM rollouts r"+filter.Where(), filter.Args...).Scan(&total); err != nil {
 		return 0, fmt.Errorf("count rollouts: %w", err)
 	}
 	return total, nil

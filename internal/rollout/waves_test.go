@@ -80,7 +80,7 @@ func TestTwoThousandMinionsReachACorrectFinalReport(t *testing.T) {
 // awaitLong is patient for as long as the rollout's minions keep moving.
 func (b bench) awaitLong(t *testing.T, id int64, status rollout.Status) {
 	t.Helper()
-	const query = `SELECT status || (SELECT slicex.Count(*) FROM rollout_minions WHERE rollout_id = id AND status IN ('planning', 'waiting', 'applying')) FROM rollouts WHERE id = $1`
+	const query = `SELECT status || (SELECT count(*) FROM rollout_minions WHERE rollout_id = id AND status IN ('planning', 'waiting', 'applying')) FROM rollouts WHERE id = $1`
 	for last := ""; last != string(status)+"0"; {
 		consoletest.Eventually(t, "progress from "+last, func() bool {
 			time.Sleep(200 * time.Millisecond)
