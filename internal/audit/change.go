@@ -6,12 +6,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
 // Change runs work, if the actor holds right, in one transaction with its record
-// and a signal of topic. The work may fill in action. Any error is audited too.
+// and a signal of topic. The work may fill in action. Any error is audited too,
+// and a fault is returned in its own words.
 func (l *Log) Change(ctx context.Context, actor permit.Actor, right permit.Right, action *Action, topic postgres.Topic, work func(pgx.Tx) error) error {
 	if err := actor.Require(right); err != nil {
 		return l.Refuse(ctx, actor, *action, err)
@@ -25,8 +27,11 @@ func (l *Log) Change(ctx context.Context, actor permit.Actor, right permit.Right
 		}
 		return postgres.Signal(ctx, tx, topic)
 	})
-	if err != nil {
-		return l.Refuse(ctx, actor, *action, fmt.Errorf("%s: %w", action.Name, err))
+	if err == nil {
+		return nil
 	}
-	return nil
+	if fault.Is(err, fault.Internal) {
+		err = fmt.Errorf("%s: %w", action.Name, err)
+	}
+	return l.Refuse(ctx, actor, *action, err)
 }

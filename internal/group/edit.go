@@ -50,7 +50,7 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 	if err != nil {
 		return Group{}, s.Audit.Refuse(ctx, actor, action, err)
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err = s.change(ctx, actor, &action, func(tx pgx.Tx) error {
 		groups, err := lockGroups(ctx, tx)
 		if err != nil {
 			return err
@@ -84,10 +84,11 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 		if err := s.refresh(ctx, tx, groups[at:]); err != nil {
 			return err
 		}
-		return s.record(ctx, tx, actor, describe(verb, before, wanted))
+		action = describe(verb, before, wanted)
+		return nil
 	})
 	if err != nil {
-		return Group{}, s.Audit.Refuse(ctx, actor, action, err)
+		return Group{}, err
 	}
 	return s.Get(ctx, actor, wanted.ID)
 }
@@ -96,10 +97,7 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 // that an exclusion, a policy or another group relies on is a Conflict.
 func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.delete", Resource: fmt.Sprintf("group:%d", id)}
-	if err := actor.Require(permit.EditSettings); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
-	}
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
 		groups, err := lockGroups(ctx, tx)
 		if err != nil {
 			return err
@@ -119,12 +117,9 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 		if _, err := s.setMembers(ctx, tx, id, nil); err != nil {
 			return err
 		}
-		return s.record(ctx, tx, actor, describe(action.Name, group, definition{ID: id, Name: group.Name}))
+		action = describe(action.Name, group, definition{ID: id, Name: group.Name})
+		return nil
 	})
-	if err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
-	}
-	return nil
 }
 
 func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) error {
@@ -263,14 +258,17 @@ func write(ctx context.Context, tx pgx.Tx, group definition) (id int64, err erro
 	return id, nil
 }
 
-func (s *Service) record(ctx context.Context, tx pgx.Tx, actor permit.Actor, action audit.Action) error {
-	if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
-		return err
-	}
-	if err := schedule.Wake(ctx, tx, taskRefresh, ""); err != nil {
-		return err
-	}
-	return announce(ctx, tx)
+// change is an audited change to the groups, which lists of minions show too.
+func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.Action, work func(pgx.Tx) error) error {
+	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, func(tx pgx.Tx) error {
+		if err := work(tx); err != nil {
+			return err
+		}
+		if err := schedule.Wake(ctx, tx, taskRefresh, ""); err != nil {
+			return err
+		}
+		return postgres.Signal(ctx, tx, fleet.TopicMinions)
+	})
 }
 
 // describe makes the audit record of a change, with only what differs.

@@ -34,6 +34,16 @@ func retentionSetting() postgres.Setting[Retention] {
 	return postgres.Setting[Retention]{Name: "jobs.retention", Default: Retention{Days: 30, OutputDays: 14}}
 }
 
+func (r Retention) check() error {
+	switch {
+	case r.Days < 1 || r.Days > MaxRetentionDays:
+		return fault.New(fault.Invalid, "bad_retention", "Keep jobs for a whole number of days from 1 to %d.", MaxRetentionDays)
+	case r.OutputDays < 1 || r.OutputDays > r.Days:
+		return fault.New(fault.Invalid, "bad_retention", "Keep output for a whole number of days from 1 to %d, as it cannot outlast its job.", r.Days)
+	}
+	return nil
+}
+
 // cutoffs returns the times before which jobs, and their output, are no longer kept.
 func (r Retention) cutoffs(now time.Time) (jobs, output time.Time) {
 	return now.UTC().AddDate(0, 0, -r.Days), now.UTC().AddDate(0, 0, -r.OutputDays)
@@ -41,7 +51,7 @@ func (r Retention) cutoffs(now time.Time) (jobs, output time.Time) {
 
 // Retention returns the setting. It needs edit:settings.
 func (s *Service) Retention(ctx context.Context, actor permit.Actor) (Retention, error) {
-	if err := actor.Require(permit.EditSettings, "jobs"); err != nil {
+	if err := actor.Require(permit.EditSettings); err != nil {
 		return Retention{}, err
 	}
 	return retentionSetting().Get(ctx, s.DB)
@@ -51,25 +61,14 @@ func (s *Service) Retention(ctx context.Context, actor permit.Actor) (Retention,
 func (s *Service) SetRetention(ctx context.Context, actor permit.Actor, retention Retention) error {
 	action := audit.Action{Name: "settings.jobs.update", Resource: "settings:jobs",
 		Args: map[string]any{"days": retention.Days, "output_days": retention.OutputDays}}
-	err := actor.Require(permit.EditSettings, "jobs")
-	switch {
-	case err != nil:
-	case retention.Days < 1 || retention.Days > MaxRetentionDays:
-		err = fault.New(fault.Invalid, "bad_retention", "Keep jobs for a whole number of days from 1 to %d.", MaxRetentionDays)
-	case retention.OutputDays < 1 || retention.OutputDays > retention.Days:
-		err = fault.New(fault.Invalid, "bad_retention", "Keep output for a whole number of days from 1 to %d, as it cannot outlast its job.", retention.Days)
-	}
-	if err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
-	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
+		if err := retention.check(); err != nil {
+			return err
+		}
 		if err := retentionSetting().Set(ctx, tx, retention); err != nil {
 			return err
 		}
-		if err := schedule.Wake(ctx, tx, taskPurge, ""); err != nil {
-			return err
-		}
-		return s.Audit.Record(ctx, tx, actor, action, audit.Success(""))
+		return schedule.Wake(ctx, tx, taskPurge, "")
 	})
 }
 

@@ -220,6 +220,9 @@ func TestSavedCommands(t *testing.T) {
 	wantText(t, list(r.Limited(t, "view:minion:web-*", "execute:salt:*")), []string{"Ping all"}, []string{"db-1"})
 	_, err := r.Jobs.Save(t.Context(), r.admin, " Ping all ", false, jobs.Draft{Text: "salt '*' test.ping"})
 	wantCode(t, err, "name_taken")
+	if refusals := consoletest.Scalar[int](t, r.DB, "SELECT count(*) FROM audit_log WHERE action = 'command.save' AND outcome = 'refused'"); refusals != 1 {
+		t.Errorf("the taken name left %d refusals in the audit log, want 1", refusals)
+	}
 	wantCode(t, r.Jobs.DeleteCommand(t.Context(), operator, private.ID), "not_found")
 	wantCode(t, r.Jobs.DeleteCommand(t.Context(), operator, shared.ID), "forbidden")
 	consoletest.Must(t, r.Jobs.DeleteCommand(t.Context(), r.admin, shared.ID))

@@ -45,7 +45,7 @@ func (s *Service) Commands(ctx context.Context, actor permit.Actor) ([]Command, 
 	for _, row := range rows {
 		own, text := row.Owner == actor.UserID, row.Name+" "+row.Command
 		if own || cover.text(text) == text {
-			commands = append(commands, Command{row.ID, row.Name, row.Username, row.Shared, row.Command, own || actor.Can(permit.EditSettings, "jobs")})
+			commands = append(commands, Command{row.ID, row.Name, row.Username, row.Shared, row.Command, own || actor.CanSome(permit.EditSettings)})
 		}
 	}
 	return commands, err
@@ -81,7 +81,10 @@ func (s *Service) Save(ctx context.Context, actor permit.Actor, name string, sha
 		}
 		return s.Audit.Record(ctx, tx, actor, commandAction("command.save", command), audit.Success(""))
 	})
-	return command, err
+	if err != nil {
+		return command, s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return command, nil
 }
 
 func commandAction(name string, command Command) audit.Action {

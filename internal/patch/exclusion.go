@@ -68,15 +68,12 @@ func (s *Service) Exclude(ctx context.Context, actor permit.Actor, exclusion Exc
 	if err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		if id, err = store.New(tx).InsertExclusion(ctx, row); err != nil {
-			return fmt.Errorf("store the exclusion: %w", err)
+	err = s.Audit.Change(ctx, actor, permit.EditSettings, &action, TopicSettings, func(tx pgx.Tx) (err error) {
+		if id, err = store.New(tx).InsertExclusion(ctx, row); postgres.IsDuplicate(err) {
+			return fault.New(fault.Conflict, "duplicate", "%s is already excluded there.", exclusion.Pattern)
 		}
-		return s.recordSetting(ctx, tx, actor, action)
+		return err
 	})
-	if postgres.IsDuplicate(err) {
-		return 0, s.Audit.Refuse(ctx, actor, action, fault.New(fault.Conflict, "duplicate", "%s is already excluded there.", exclusion.Pattern))
-	}
 	return id, err
 }
 
@@ -108,25 +105,23 @@ func (s *Service) exclusionRow(ctx context.Context, actor permit.Actor, e Exclus
 
 // RemoveExclusion ends an exclusion. It needs edit:settings.
 func (s *Service) RemoveExclusion(ctx context.Context, actor permit.Actor, id int64) error {
-	unknown := audit.Action{Name: "exclusion.remove", Resource: "exclusion:" + strconv.FormatInt(id, 10)}
+	action := audit.Action{Name: "exclusion.remove", Resource: "exclusion:" + strconv.FormatInt(id, 10)}
 	notFound := fault.New(fault.NotFound, "not_found", "There is no such exclusion.")
 	exclusions, err := s.Exclusions(ctx, actor)
 	if err != nil {
-		return s.Audit.Refuse(ctx, actor, unknown, err)
+		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	i := slices.IndexFunc(exclusions, func(e Exclusion) bool { return e.ID == id })
 	if i < 0 {
-		return s.Audit.Refuse(ctx, actor, unknown, notFound)
+		return s.Audit.Refuse(ctx, actor, action, notFound)
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	action = exclusions[i].action("remove")
+	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, TopicSettings, func(tx pgx.Tx) error {
 		ended, err := store.New(tx).EndExclusion(ctx, store.EndExclusionParams{ID: id, Now: s.Now()})
-		if err != nil {
-			return fmt.Errorf("end the exclusion: %w", err)
-		}
-		if ended == 0 {
+		if err == nil && ended == 0 {
 			return notFound
 		}
-		return s.recordSetting(ctx, tx, actor, exclusions[i].action("remove"))
+		return err
 	})
 }
 

@@ -41,25 +41,12 @@ func (s *Service) DailyRefresh(ctx context.Context, actor permit.Actor) (*bool, 
 // SetDailyRefresh turns the daily refresh on or off. It needs edit:settings.
 func (s *Service) SetDailyRefresh(ctx context.Context, actor permit.Actor, on bool) error {
 	action := audit.Action{Name: "settings.daily_refresh", Resource: "settings:patching", Args: map[string]any{"enabled": on}}
-	if err := actor.Require(permit.EditSettings); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
-	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, TopicSettings, func(tx pgx.Tx) error {
 		if err := dailyRefresh().Set(ctx, tx, &on); err != nil {
 			return err
 		}
-		if err := s.wakeAll(ctx, tx, taskRefresh); err != nil {
-			return err
-		}
-		return s.recordSetting(ctx, tx, actor, action)
+		return s.wakeAll(ctx, tx, taskRefresh)
 	})
-}
-
-func (s *Service) recordSetting(ctx context.Context, tx pgx.Tx, actor permit.Actor, action audit.Action) error {
-	if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
-		return err
-	}
-	return postgres.Signal(ctx, tx, TopicSettings)
 }
 
 func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duration, error) {

@@ -29,7 +29,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 	if draft, err = s.check(ctx, actor, draft); err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err = s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
 		if err := holdWindow(ctx, tx, draft.WindowID); err != nil {
 			return err
 		}
@@ -40,12 +40,9 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 			return storeFailure(draft, err)
 		}
 		action.Resource, action.Args = resource(id), map[string]any{"new": draft.facts(actor.Username)}
-		return s.record(ctx, tx, actor, id, action)
+		return wake(ctx, tx, id)
 	})
-	if err != nil {
-		return 0, s.Audit.Refuse(ctx, actor, action, err)
-	}
-	return id, nil
+	return id, err
 }
 
 // Update redefines a recurrence and makes the actor its owner, so that nobody acts
@@ -114,19 +111,15 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, verb string, i
 	if edited != nil {
 		action.Args["new"] = edited.facts(edited.Owner)
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
 		if err := hold(ctx, tx, old); err != nil {
 			return err
 		}
 		if err := s.write(ctx, tx, id, edited); err != nil {
 			return err
 		}
-		return s.record(ctx, tx, actor, id, action)
+		return wake(ctx, tx, id)
 	})
-	if err != nil {
-		return refuse(err)
-	}
-	return nil
 }
 
 func (s *Service) write(ctx context.Context, tx pgx.Tx, id int64, r *Recurrence) error {
@@ -227,14 +220,8 @@ func holdWindow(ctx context.Context, tx pgx.Tx, id int64) error {
 	return err
 }
 
-func (s *Service) record(ctx context.Context, tx pgx.Tx, actor permit.Actor, id int64, action audit.Action) error {
-	if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
-		return err
-	}
-	if err := schedule.Wake(ctx, tx, taskPlan, strconv.FormatInt(id, 10)); err != nil {
-		return err
-	}
-	return postgres.Signal(ctx, tx, Topic)
+func wake(ctx context.Context, tx pgx.Tx, id int64) error {
+	return schedule.Wake(ctx, tx, taskPlan, strconv.FormatInt(id, 10))
 }
 
 func storeFailure(draft Draft, err error) error {

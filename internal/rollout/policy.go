@@ -47,29 +47,23 @@ func (s *Service) Policy(ctx context.Context) (Policy, error) {
 func (s *Service) SetPolicy(ctx context.Context, actor permit.Actor, policy Policy) error {
 	policy.StrictGroups = append([]int64{}, slices.Compact(slices.Sorted(slices.Values(policy.StrictGroups)))...)
 	action := audit.Action{Name: "settings.rollouts.update", Resource: "settings:rollouts", Args: map[string]any{"policy": policy}}
-	if err := s.checkPolicy(ctx, actor, policy); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
-	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := policySetting().Set(ctx, tx, policy); err != nil {
+	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
+		if err := policy.check(ctx, tx); err != nil {
 			return err
 		}
-		return s.Audit.Record(ctx, tx, actor, action, audit.Success(""))
+		return policySetting().Set(ctx, tx, policy)
 	})
 }
 
-func (s *Service) checkPolicy(ctx context.Context, actor permit.Actor, policy Policy) error {
-	if err := actor.Require(permit.EditSettings, "rollouts"); err != nil {
-		return err
-	}
-	if !slices.Contains([]ApprovalRule{ApproveOverEight, ApproveAlways, ApproveNever}, policy.Approval) {
+func (p Policy) check(ctx context.Context, conn postgres.Conn) error {
+	if !slices.Contains([]ApprovalRule{ApproveOverEight, ApproveAlways, ApproveNever}, p.Approval) {
 		return fault.New(fault.Invalid, "bad_policy", "Approval must be over_eight, always or never.")
 	}
-	if _, err := regexp.Compile(policy.ReferencePattern); err != nil || !isOneLine(policy.ReferencePattern) {
+	if _, err := regexp.Compile(p.ReferencePattern); err != nil || !isOneLine(p.ReferencePattern) {
 		return fault.New(fault.Invalid, "bad_policy", "The pattern must be a regular expression of at most %d characters, such as CHG-[0-9]+.", maxLineLength)
 	}
-	known, err := store.New(s.DB).CountGroups(ctx, policy.StrictGroups)
-	if err == nil && int(known) < len(policy.StrictGroups) {
+	known, err := store.New(conn).CountGroups(ctx, p.StrictGroups)
+	if err == nil && int(known) < len(p.StrictGroups) {
 		return fault.New(fault.Invalid, "bad_policy", "One of those groups does not exist.")
 	}
 	return err
