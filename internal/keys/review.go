@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -67,6 +68,8 @@ type Host struct {
 	// Stage is set for a Joined host, if the actor may view its minion and inventory.
 	Stage       Stage
 	StageDetail string
+	// SetupFailed says that StageDetail is why the last try to set it up failed.
+	SetupFailed bool
 
 	Verdict Verdict `db:"-"`
 	// Key is the id's key that fits the list best, or nil if it has none.
@@ -119,14 +122,14 @@ func (s *Service) expectedHosts(ctx context.Context, actor permit.Actor, onboard
 		            WHEN s.needs_setup THEN 'needs_setup'
 		            WHEN s.outcome IN ('failed', 'unsupported') AND s.failure_kind <> $4 THEN 'scan_failed'
 		            ELSE 'answered' END,
-		       coalesce(s.failure_text, '')
+		       coalesce(s.failure_text, ''), coalesce(s.failure_kind = $5, false)
 		FROM onboarding_hosts h
 		LEFT JOIN minions m ON m.master = $2 AND m.id = h.id AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.id ~ ALL($3::text[])
 		LEFT JOIN minion_periods p ON p.minion_ref = m.ref AND p.until_at IS NULL
 		LEFT JOIN scans s ON s.minion_ref = m.ref AND s.attempted_at >= greatest(p.from_at, m.key_seen_at)
 		LEFT JOIN (SELECT DISTINCT unnest(minions) AS id FROM setup_jobs WHERE master = $2) job ON job.id = h.id
 		WHERE h.onboarding_id = $1 ORDER BY h.line`,
-		onboarding.ID, onboarding.Master, actor.Scope(permit.ViewMinion, permit.ViewInventory), string(salt.NotReturned))
+		onboarding.ID, onboarding.Master, actor.Scope(permit.ViewMinion, permit.ViewInventory), string(salt.NotReturned), patch.SetupFailed)
 	hosts, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Host])
 	if err != nil {
 		return nil, fmt.Errorf("read the expected hosts: %w", err)
@@ -146,7 +149,7 @@ func compare(hosts []Host, keys []Key) []Host {
 		host.Key, host.Verdict = judgeHost(host.Expected, unclaimed[host.ID])
 		delete(unclaimed, host.ID)
 		if host.Verdict != Joined {
-			host.Stage, host.StageDetail = "", ""
+			host.Stage, host.StageDetail, host.SetupFailed = "", "", false
 		}
 		if host.Verdict == NotSeen {
 			unseen[shortName(host.ID)] = i

@@ -18,8 +18,11 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 )
 
-// SettingUp is a minion's failure text while its set-up job is under way.
-const SettingUp = "Setting up…"
+// The FailureKind of a minion that needs set-up, from when it is sent that job until its next scan.
+const (
+	SettingUp   = "setting_up"
+	SetupFailed = "setup_failed"
+)
 
 // Started says which minions were sent a state.
 type Started struct {
@@ -89,7 +92,7 @@ func (s *Service) sendState(ctx context.Context, actor permit.Actor, job store.S
 	action.JID = job.Jid
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if job.Kind == kindSetup {
-			err = store.New(tx).NoteSetup(ctx, store.NoteSetupParams{Refs: job.Waiting, Text: SettingUp})
+			err = store.New(tx).NoteSetup(ctx, store.NoteSetupParams{Refs: job.Waiting, Kind: SettingUp, Text: "Setting up…"})
 		} else {
 			err = store.New(tx).BeginRefresh(ctx, store.BeginRefreshParams{Refs: job.Waiting, Now: job.SentAt})
 		}
@@ -137,7 +140,7 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 		if problem = postgres.Clip(problem, maxFailureBytes); job.Kind == kindRefresh {
 			err = queries.EndRefresh(ctx, store.EndRefreshParams{Ref: given.Ref, Now: s.Now(), Error: problem})
 		} else if problem != "" {
-			err = queries.NoteSetup(ctx, store.NoteSetupParams{Refs: []int64{given.Ref}, Text: "Set-up failed: " + problem})
+			err = queries.NoteSetup(ctx, store.NoteSetupParams{Refs: []int64{given.Ref}, Kind: SetupFailed, Text: "Set-up failed: " + problem})
 		}
 		if err != nil {
 			return fmt.Errorf("store the result of a %s: %w", job.Kind, err)

@@ -45,7 +45,7 @@ func TestSetUp(t *testing.T) {
 	consoletest.Must(t, err)
 	w.settle()
 	equal(t, "good", w.report("good").Minion.Scan, fleet.ScanOK)
-	if m := w.report("bad").Minion; !m.NeedsSetup || !strings.Contains(m.FailureText, "Set-up failed: No matching sls") {
+	if m := w.report("bad").Minion; !m.NeedsSetup || m.FailureKind != patch.SetupFailed || !strings.Contains(m.FailureText, "Set-up failed: No matching sls") {
 		t.Errorf("got %+v, want the cause", m.PatchFacts)
 	}
 	equal(t, "audit", w.outcomes("patch.setup"), []audit.Result{audit.Refused, audit.Failed})

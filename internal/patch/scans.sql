@@ -108,7 +108,7 @@ SELECT minion_ref, (good_at IS NOT NULL AND contract = 0)::boolean AS own_module
 FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: NoteSetup :exec
-UPDATE scans SET failure_text = @text
+UPDATE scans SET failure_kind = @kind, failure_text = @text
 WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) AND o.needs_setup ORDER BY 1 FOR UPDATE);
 
 -- name: BeginRefresh :exec

@@ -49,7 +49,7 @@ func (f FirstSteps) find(matches func(fleet.Minion) bool) (fleet.Minion, bool) {
 }
 
 func setUpFailed(minion fleet.Minion) bool {
-	return minion.NeedsSetup && strings.HasPrefix(minion.FailureText, "Set-up failed")
+	return minion.FailureKind == patch.SetupFailed
 }
 
 func runsFormula(minion fleet.Minion) bool {
@@ -114,7 +114,7 @@ func (f FirstSteps) setUpMinions(ctx context.Context) firstStep {
 	} else if _, found := f.find(runsFormula); found {
 		step.state = stepDone()
 	}
-	if _, found := f.find(func(m fleet.Minion) bool { return m.NeedsSetup && m.FailureText == patch.SettingUp }); found {
+	if _, found := f.find(func(m fleet.Minion) bool { return m.FailureKind == patch.SettingUp }); found {
 		step.state, step.detail = stepBusy(), "Minions are fetching the modules."
 	} else if minion, found := f.find(setUpFailed); found {
 		step.state, step.detail = stepFailed(), minion.ID+": "+minion.FailureText

@@ -114,7 +114,7 @@ func onboardingRemark(host keys.Host) string {
 		return "The list has " + host.Resembles + ". Ids must match exactly."
 	case host.Resembles != "":
 		return "A key is pending for " + host.Resembles + ". Ids must match exactly."
-	case host.Stage == keys.ScanFailed || host.Stage == keys.NeedsSetup && strings.HasPrefix(host.StageDetail, "Set-up failed"):
+	case host.Stage == keys.ScanFailed || host.Stage == keys.NeedsSetup && host.SetupFailed:
 		return host.StageDetail
 	case host.Key != nil && len(host.Key.Others) > 0:
 		return "Another machine has also claimed this id."

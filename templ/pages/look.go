@@ -50,7 +50,7 @@ func needLook(need fleet.Need) ui.Look {
 // patchLook sums a minion's patch facts up in one status. Only a current scan can look good.
 func patchLook(minion fleet.Minion) ui.Look {
 	switch {
-	case minion.NeedsSetup && minion.FailureText == patch.SettingUp:
+	case minion.FailureKind == patch.SettingUp:
 		return look("Setting up", ui.IconBusy, ui.Info)
 	case minion.NeedsSetup:
 		return needLook(fleet.NeedSetup)

@@ -299,17 +299,18 @@ func (q *Queries) NextDue(ctx context.Context, master string) (*time.Time, error
 }
 
 const noteSetup = `-- name: NoteSetup :exec
-UPDATE scans SET failure_text = $1
-WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY($2::bigint[]) AND o.needs_setup ORDER BY 1 FOR UPDATE)
+UPDATE scans SET failure_kind = $1, failure_text = $2
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY($3::bigint[]) AND o.needs_setup ORDER BY 1 FOR UPDATE)
 `
 
 type NoteSetupParams struct {
+	Kind string
 	Text string
 	Refs []int64
 }
 
 func (q *Queries) NoteSetup(ctx context.Context, arg NoteSetupParams) error {
-	_, err := q.db.Exec(ctx, noteSetup, arg.Text, arg.Refs)
+	_, err := q.db.Exec(ctx, noteSetup, arg.Kind, arg.Text, arg.Refs)
 	return err
 }
 
