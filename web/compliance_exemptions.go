@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
 )
@@ -31,7 +32,7 @@ func (s *Server) listExemptions(w http.ResponseWriter, r *http.Request, actor pe
 	}
 	list := listOf(r)
 	list.Total = len(exemptions)
-	shown := exemptions[min(list.Page().Offset, list.Total):min(list.Page().Offset+list.Page().Limit, list.Total)]
+	shown := slicex.Page(exemptions, list.Page().Offset, list.Page().Limit)
 	return s.render(w, r, page{title: "Exemptions", content: pages.Exemptions(list, calendar, shown), follows: []postgres.Topic{compliance.Topic}})
 }
 

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
 )
@@ -119,5 +119,5 @@ func (s *Server) confirmKeyBatch(r *http.Request, actor permit.Actor) (done, err
 // keyWindow returns the rows on a list's current page.
 func keyWindow[T any](rows []T, list ui.List) []T {
 	window := list.Page()
-	return slices.Clip(rows[min(window.Offset, len(rows)):min(window.Offset+window.Limit, len(rows))])
+	return slicex.Page(rows, window.Offset, window.Limit)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/templ/pages"
 )
 
@@ -83,6 +84,6 @@ func (s *Server) showInventory(w http.ResponseWriter, r *http.Request, actor per
 	})
 	list.Path, list.Total = r.URL.EscapedPath(), len(matching)
 	window := list.Page()
-	inventory.Packages = matching[min(window.Offset, list.Total):min(window.Offset+window.Limit, list.Total)]
+	inventory.Packages = slicex.Page(matching, window.Offset, window.Limit)
 	return s.render(w, r, page{title: "Packages on " + inventory.Minion.ID, content: pages.Inventory(list, inventory), follows: []postgres.Topic{fleet.TopicMinions}})
 }

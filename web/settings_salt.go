@@ -19,7 +19,7 @@ const pollersPath = "/settings/pollers"
 
 func (s *Server) showSaltSettings(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
 	var view pages.SaltSettings
-	if view.Reports, err = doctor.NewService(s.console.Parts).Reports(r.Context(), actor); err != nil {
+	if view.Reports, err = s.console.Doctor.Reports(r.Context(), actor); err != nil {
 		return err
 	}
 	if view.Health, err = s.console.Fleet.Health(r.Context(), actor); err != nil {
@@ -29,7 +29,7 @@ func (s *Server) showSaltSettings(w http.ResponseWriter, r *http.Request, actor 
 }
 
 func (s *Server) checkSalt(r *http.Request, actor permit.Actor) (done, error) {
-	return done{path: "/settings/salt"}, doctor.NewService(s.console.Parts).Check(r.Context(), actor, r.PostForm.Get("master"))
+	return done{path: "/settings/salt"}, s.console.Doctor.Check(r.Context(), actor, r.PostForm.Get("master"))
 }
 
 func (s *Server) showPollers(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

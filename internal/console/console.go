@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/jobs"
@@ -51,6 +52,7 @@ type Console struct {
 	Fleet      *fleet.Service
 	Groups     *group.Service
 	Keys       *keys.Service
+	Doctor     *doctor.Service
 	Jobs       *jobs.Service
 	Patch      *patch.Service
 	Rollouts   *rollout.Service
@@ -72,6 +74,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
 	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL})
 	c.Fleet = fleet.NewService(c.Parts)
+	c.Doctor = doctor.NewService(c.Parts)
 	c.Groups = group.NewService(c.Fleet)
 	c.Keys = keys.NewService(c.Fleet)
 	if err := keys.AnnouncePending(ctx, c.Fleet); err != nil {

@@ -166,7 +166,7 @@ func TestReportsNameOnlyMinionsThatTheReaderMayView(t *testing.T) {
 	t.Parallel()
 	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: []saltsim.Minion{consoletest.Host("web1"), {ID: "secret"}}})
 	env.Sim.Override("secret", salt.DefaultStatusFunction, saltsim.Return{Value: "ERROR: secret is broken", Retcode: 1})
-	service := doctor.NewService(env.Parts)
+	service := env.Doctor
 	consoletest.Must(t, service.Check(t.Context(), env.User(t, permit.Admin), ""))
 
 	reports, err := service.Reports(t.Context(), env.Limited(t, "edit:settings:*", "view:minion:web*"))

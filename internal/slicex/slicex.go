@@ -1,4 +1,4 @@
-// Package slicex maps, filters and groups slices, which the standard slices package does not.
+// Package slicex maps, filters, groups and pages slices, which the standard slices package does not.
 // No function changes its argument.
 package slicex
 
@@ -47,4 +47,13 @@ func GroupBy[T any, Key comparable](items []T, keyOf func(T) Key) map[Key][]T {
 // IsSubset reports whether every item of part is in whole.
 func IsSubset[T comparable](part, whole []T) bool {
 	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(whole, item) })
+}
+
+// Page returns up to limit items from offset on, or all of those if limit is zero. It shares their memory.
+func Page[T any](items []T, offset, limit int) []T {
+	items = items[min(offset, len(items)):]
+	if limit > 0 && limit < len(items) {
+		items = items[:limit]
+	}
+	return slices.Clip(items)
 }

@@ -1,6 +1,7 @@
 package slicex_test
 
 import (
+	"math"
 	"reflect"
 	"strconv"
 	"testing"
@@ -20,6 +21,10 @@ func TestResults(t *testing.T) {
 		"groups":                    {slicex.GroupBy(numbers, isOdd), map[bool][]int{true: {3, 1}, false: {2, 4}}},
 		"a subset":                  {slicex.IsSubset([]int{4, 3}, numbers), true},
 		"a superset":                {slicex.IsSubset(numbers, []int{4, 3}), false},
+		"a page":                    {slicex.Page(numbers, 1, 2), []int{2, 1}},
+		"a page without a limit":    {slicex.Page(numbers, 2, 0), []int{1, 4}},
+		"a page of any size":        {slicex.Page(numbers, 3, math.MaxInt), []int{4}},
+		"a page past the end":       {slicex.Page(numbers, 9, 2), []int{}},
 		"the argument is as it was": {numbers, []int{3, 2, 1, 4}},
 	} {
 		if !reflect.DeepEqual(c.got, c.want) {

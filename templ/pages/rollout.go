@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 )
@@ -43,7 +44,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 	slices.SortStableFunc(hosts, func(a, b rollout.Host) int { return urgency(a) - urgency(b) })
 	list.Total = len(hosts)
 	page := list.Page()
-	return RolloutDetail{Rollout: found, List: list, Shown: hosts[min(page.Offset, len(hosts)):min(page.Offset+page.Limit, len(hosts))]}
+	return RolloutDetail{Rollout: found, List: list, Shown: slicex.Page(hosts, page.Offset, page.Limit)}
 }
 
 // toGo returns the minions that are in the plan and have not started, and for which test holds.

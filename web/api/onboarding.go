@@ -146,10 +146,7 @@ func (a *API) getOnboarding(ctx context.Context, actor permit.Actor, in *Onboard
 	for _, stage := range keys.Stages() {
 		body.Stages[string(stage)] = review.ByStage[stage]
 	}
-	if hosts = hosts[min(in.Offset, len(hosts)):]; in.Limit > 0 {
-		hosts = hosts[:min(in.Limit, len(hosts))]
-	}
-	body.Hosts = slicex.Map(hosts, onboardingHostOf)
+	body.Hosts = slicex.Map(slicex.Page(hosts, in.Offset, in.Limit), onboardingHostOf)
 	return respond(body, nil)
 }
 

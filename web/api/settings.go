@@ -118,7 +118,7 @@ func (a *API) runPoller(ctx context.Context, actor permit.Actor, in *PollerPath)
 }
 
 func (a *API) getSalt(ctx context.Context, actor permit.Actor, _ *none) (*response[SaltSettings], error) {
-	reports, err := doctor.NewService(a.console.Parts).Reports(ctx, actor)
+	reports, err := a.console.Doctor.Reports(ctx, actor)
 	return respond(SaltSettings{slicex.Map(reports, func(r doctor.Report) SaltReport {
 		return SaltReport{r.Master, r.URL, r.Username, r.Eauth, r.CheckedAt, r.CheckedAt != nil && r.Count(doctor.Failed) == 0,
 			slicex.Map(r.Checks, func(check doctor.Check) SaltCheck { return SaltCheck(check) })}
@@ -126,7 +126,7 @@ func (a *API) getSalt(ctx context.Context, actor permit.Actor, _ *none) (*respon
 }
 
 func (a *API) checkSalt(ctx context.Context, actor permit.Actor, in *MasterChoice) (*response[SaltSettings], error) {
-	if err := doctor.NewService(a.console.Parts).Check(ctx, actor, in.Master); err != nil {
+	if err := a.console.Doctor.Check(ctx, actor, in.Master); err != nil {
 		return nil, err
 	}
 	return a.getSalt(ctx, actor, nil)
