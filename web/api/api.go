@@ -3,7 +3,6 @@ package api
 
 import (
 	"context"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -12,8 +11,10 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/web/session"
 )
 
@@ -44,16 +45,26 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.registerRoles()
 	a.registerSearch()
 	a.registerMinions()
+	a.registerGroups()
 	a.registerKeys()
+	a.registerOnboardings()
 	a.registerPatches()
+	a.registerPatchSettings()
+	a.registerPackages()
 	a.registerRollouts()
+	a.registerRolloutPolicy()
 	a.registerCompliance()
+	a.registerExemptions()
+	a.registerPolicies()
 	a.registerJobs()
+	a.registerStateRuns()
+	a.registerRun()
 	a.registerSettings()
 	a.registerReports()
 	a.registerNotifications()
 	a.registerAudit()
 	a.registerWindows()
+	a.registerRecurrences()
 	return a.huma.OpenAPI()
 }
 
@@ -138,21 +149,6 @@ type Master struct {
 	Master string `query:"master" doc:"Needed only when several masters know the id."`
 }
 
-// optional is null for the empty string.
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
-func utc(at *time.Time) *time.Time {
-	if at == nil {
-		return nil
-	}
-	return new(at.UTC())
-}
-
-func orEmpty[T any](list []T) []T {
-	return append([]T{}, list...)
+func (m Master) named(ids []string) []fleet.Name {
+	return slicex.Map(ids, func(id string) fleet.Name { return fleet.Name{Master: m.Master, ID: id} })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -154,20 +153,8 @@ func WriteAuditLines(ctx context.Context, w io.Writer, export audit.Export) erro
 	return export.Each(ctx, func(entry audit.Entry) error { return encoder.Encode(auditEntryOf(entry)) })
 }
 
-// AbortDownload breaks the connection, so that half a file cannot pass for a whole one. It does not return.
-func AbortDownload(ctx context.Context, logger *slog.Logger, err error) {
-	if ctx.Err() == nil {
-		logger.Error("a download broke off", "error", err)
-	}
-	panic(http.ErrAbortHandler)
-}
-
 func (a *API) verifyAudit(ctx context.Context, actor permit.Actor, in *AuditCheck) (*response[AuditReport], error) {
-	var head string
-	if in.Body != nil {
-		head = in.Body.Head
-	}
-	report, err := a.console.Audit.Check(ctx, actor, head)
+	report, err := a.console.Audit.Check(ctx, actor, orZero(in.Body).Head)
 	return respond(AuditReport{report.Intact(), report.Records, report.Head, report.ProblemCount,
 		slicex.Map(report.Problems, func(problem audit.Problem) AuditProblem { return AuditProblem(problem) })}, err)
 }

@@ -170,8 +170,6 @@ func (a *API) registerCompliance() {
 	add(a, get("findings", "list-findings", "List what minions needed on any day, and how it was fixed"), a.listFindings)
 	add(a, get("evidence", "get-evidence", "Get a day's figures with its policies and exemptions"), a.getEvidence)
 	add(a, get("groups", "list-compliance-groups", "List the groups as they were named on any day"), a.listComplianceGroups)
-	a.registerPolicies()
-	a.registerExemptions()
 }
 
 func subjectOf(s compliance.Subject) ComplianceSubject {

@@ -113,7 +113,7 @@ func (a *API) getExemption(ctx context.Context, actor permit.Actor, in *Exemptio
 func (a *API) requestExemption(ctx context.Context, actor permit.Actor, in *exemptionRequestInput) (*response[Exemption], error) {
 	body := in.Body
 	id, err := a.console.Compliance.RequestExemption(ctx, actor, compliance.Request{Package: body.Package, Reason: body.Reason, Owner: body.Owner,
-		LastDay: compliance.Day(body.LastDay), Minions: SelectionInput{Master: in.Master, Body: Selection{MinionIDs: body.MinionIDs}}.names()})
+		LastDay: compliance.Day(body.LastDay), Minions: in.named(body.MinionIDs)})
 	if err != nil {
 		return nil, err
 	}

@@ -125,15 +125,8 @@ type findingsInput struct {
 	Class     string `query:"class" enum:"updates,security" doc:"Only what the time to patch counts: all updates, or the security ones."`
 }
 
-func optionalID(id int64) *int64 {
-	if id == 0 {
-		return nil
-	}
-	return &id
-}
-
 func complianceHostOf(h compliance.Host) ComplianceHost {
-	return ComplianceHost{h.Master, h.ID, string(h.State), string(h.Cause), h.Reason, optional(h.Subject), optionalID(h.ExemptionID),
+	return ComplianceHost{h.Master, h.ID, string(h.State), string(h.Cause), h.Reason, optional(h.Subject), optional(h.ExemptionID),
 		h.Since.UTC(), h.OS, orEmpty(h.Groups), orEmpty(h.Policies), ComplianceLimits(h.Limits)}
 }
 
@@ -141,7 +134,7 @@ func findingOf(f compliance.Finding) Finding {
 	finding := Finding{Master: f.Minion.Master, MinionID: f.Minion.ID, Kind: string(f.Kind), Status: string(f.Status),
 		Package: f.Package, Source: f.Source, Security: f.Security, Severity: f.Severity, State: f.State,
 		Installed: f.Installed, Candidate: f.Candidate, Advisories: orEmpty(f.Advisories), CVEs: orEmpty(f.CVEs),
-		Excluded: f.Excluded, ExemptionID: optionalID(f.ExemptionID), FirstSeen: f.Since.UTC(), Due: utc(f.Due), FixedAt: utc(f.FixedAt)}
+		Excluded: f.Excluded, ExemptionID: optional(f.ExemptionID), FirstSeen: f.Since.UTC(), Due: utc(f.Due), FixedAt: utc(f.FixedAt)}
 	if fix := f.Fix; fix != nil {
 		finding.Fix = &FindingFix{fix.RolloutID, fix.ChangeReference, fix.ConfirmedBy, optional(fix.ApprovedBy), fix.Unconfirmed}
 	}

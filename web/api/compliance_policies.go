@@ -55,7 +55,7 @@ func (a *API) registerPolicies() {
 }
 
 func compliancePolicyOf(p compliance.Policy) CompliancePolicy {
-	policy := CompliancePolicy{p.ID, CompliancePolicyDraft{p.Name, optionalID(p.GroupID), ComplianceLimits(p.Limits)}, optional(p.Group), optional(p.ChangedBy), nil}
+	policy := CompliancePolicy{p.ID, CompliancePolicyDraft{p.Name, optional(p.GroupID), ComplianceLimits(p.Limits)}, optional(p.Group), optional(p.ChangedBy), nil}
 	if p.ChangedBy != "" {
 		policy.Since = utc(&p.Since)
 	}
@@ -73,10 +73,7 @@ func (a *API) getPolicy(ctx context.Context, actor permit.Actor, in *ComplianceP
 }
 
 func (a *API) savePolicy(ctx context.Context, actor permit.Actor, id int64, draft CompliancePolicyDraft) (*response[CompliancePolicy], error) {
-	policy := compliance.Policy{ID: id, Name: draft.Name, Limits: compliance.Limits(draft.Limits)}
-	if draft.GroupID != nil {
-		policy.GroupID = *draft.GroupID
-	}
+	policy := compliance.Policy{ID: id, Name: draft.Name, GroupID: orZero(draft.GroupID), Limits: compliance.Limits(draft.Limits)}
 	id, err := a.console.Compliance.SavePolicy(ctx, actor, policy)
 	if err != nil {
 		return nil, err

@@ -146,8 +146,6 @@ func (a *API) registerJobs() {
 		summary: "Kill a job; killing a package run can break the host"}, a.killJob)
 	add(a, route{method: http.MethodGet, path: "/api/settings/jobs", id: "get-job-retention", summary: "Get the retention of jobs"}, a.getJobRetention)
 	add(a, route{method: http.MethodPut, path: "/api/settings/jobs", id: "set-job-retention", summary: "Set the retention of jobs"}, a.setJobRetention)
-	a.registerRun()
-	a.registerStateRuns()
 }
 
 func jobOf(job jobs.Job) Job {
@@ -212,7 +210,7 @@ func (a *API) getJob(ctx context.Context, actor permit.Actor, in *JobPage) (*res
 		return nil, err
 	}
 	minions, err := a.console.Jobs.Minions(ctx, actor, job)
-	detail := JobDetail{jobOf(job), orEmpty(job.Args), mappingOf(job.Kwargs), orEmpty(minions), []JobResult{}, []JobUnreturned{}}
+	detail := JobDetail{jobOf(job), orEmpty(job.Args), orEmptyMap(job.Kwargs), orEmpty(minions), []JobResult{}, []JobUnreturned{}}
 	for _, result := range results {
 		part := JobUnreturned{result.Minion, string(result.Status), optional(result.Message)}
 		if result.Returned == nil {
@@ -223,14 +221,6 @@ func (a *API) getJob(ctx context.Context, actor permit.Actor, in *JobPage) (*res
 		detail.Results = append(detail.Results, JobResult{part, success, result.Retcode, result.Value, optional(result.Withheld), result.Confirmed})
 	}
 	return respond(detail, err)
-}
-
-// mappingOf never returns nil, which JSON would write as null.
-func mappingOf(fields map[string]any) map[string]any {
-	if fields == nil {
-		return map[string]any{}
-	}
-	return fields
 }
 
 func (a *API) killJob(ctx context.Context, actor permit.Actor, in *JobPath) (*none, error) {

@@ -94,7 +94,6 @@ func (a *API) registerKeys() {
 	add(a, route{method: http.MethodDelete, path: "/api/keys/{id}", id: "delete-key", summary: "Delete a key"}, a.actOnKey(keys.Delete))
 	add(a, route{method: http.MethodPost, path: "/api/keys/{id}/replace", id: "replace-key", summary: "Replace an accepted key with the denied key of its id"}, a.replaceKey)
 	add(a, route{method: http.MethodPost, path: "/api/key-actions", id: "act-on-keys", summary: "Accept, reject or delete many keys"}, a.actOnKeys)
-	a.registerOnboardings()
 }
 
 func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (*response[KeyList], error) {

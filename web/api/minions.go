@@ -77,7 +77,6 @@ func minionOf(m fleet.Minion) Minion {
 func (a *API) registerMinions() {
 	add(a, route{method: http.MethodGet, path: "/api/minions", id: "list-minions", summary: "List minions"}, a.listMinions)
 	add(a, route{method: http.MethodGet, path: "/api/minions/{id}", id: "get-minion", summary: "Get a minion with its grains"}, a.getMinion)
-	a.registerGroups()
 }
 
 func (a *API) listMinions(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[MinionList], error) {

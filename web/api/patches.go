@@ -125,28 +125,22 @@ type SelectionInput struct {
 	Body Selection
 }
 
-func (in SelectionInput) names() []fleet.Name {
-	return slicex.Map(in.Body.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: in.Master.Master, ID: id} })
-}
-
 func (a *API) registerPatches() {
 	add(a, route{method: http.MethodGet, path: "/api/patches", id: "list-patches", summary: "List the patch status of accepted minions"}, a.listPatches)
 	add(a, route{method: http.MethodGet, path: "/api/patches/{id}", id: "get-patches", summary: "Get a minion's patch status"}, a.getPatches)
 	add(a, route{method: http.MethodPost, path: "/api/scans", id: "request-scan", summary: "Scan minions now", status: http.StatusAccepted},
 		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*none, error) {
-			return nil, a.console.Patch.RequestScan(ctx, actor, in.names())
+			return nil, a.console.Patch.RequestScan(ctx, actor, in.named(in.Body.MinionIDs))
 		})
 	add(a, route{method: http.MethodPost, path: "/api/setups", id: "set-up", summary: "Send minions Saltern's modules", status: http.StatusAccepted},
 		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*none, error) {
-			return nil, a.console.Patch.SetUp(ctx, actor, in.names())
+			return nil, a.console.Patch.SetUp(ctx, actor, in.named(in.Body.MinionIDs))
 		})
 	add(a, route{method: http.MethodPost, path: "/api/refreshes", id: "refresh-lists", summary: "Refresh minions' package lists", status: http.StatusAccepted},
 		func(ctx context.Context, actor permit.Actor, in *SelectionInput) (*response[StartedState], error) {
-			started, err := a.console.Patch.Refresh(ctx, actor, in.names())
+			started, err := a.console.Patch.Refresh(ctx, actor, in.named(in.Body.MinionIDs))
 			return respond(StartedState{started.Count, orEmpty(started.Busy)}, err)
 		})
-	a.registerPackages()
-	a.registerPatchSettings()
 }
 
 func (a *API) listPatches(ctx context.Context, actor permit.Actor, in *PatchFilter) (_ *response[PatchList], err error) {

@@ -63,11 +63,7 @@ func recurrenceOf(r recurring.Recurrence) Recurrence {
 }
 
 func recurrenceResultOf(r recurring.Result) RecurrenceResult {
-	body := RecurrenceResult{OpensAt: r.OpensAt.UTC(), At: r.At.UTC(), RolloutStatus: optional(string(r.Status)), Message: r.Message}
-	if r.RolloutID != 0 {
-		body.RolloutID = &r.RolloutID
-	}
-	return body
+	return RecurrenceResult{OpensAt: r.OpensAt.UTC(), At: r.At.UTC(), RolloutID: optional(r.RolloutID), RolloutStatus: optional(string(r.Status)), Message: r.Message}
 }
 
 func (a *API) registerRecurrences() {

@@ -101,25 +101,6 @@ func (a *API) registerRollouts() {
 		}) error {
 			return rollouts.Settle(ctx, actor, in.ID, rollout.Settlement{Minion: in.name(), Succeeded: in.Body.Succeeded, Reason: in.Body.Reason})
 		})
-	a.registerRolloutPolicy()
-}
-
-func (a *API) registerRolloutPolicy() {
-	const path = "/api/settings/approvals"
-	read := func(ctx context.Context, actor permit.Actor, _ *none) (*response[rollout.Policy], error) {
-		if err := actor.Require(permit.EditSettings); err != nil {
-			return nil, err
-		}
-		return respond(a.console.Rollouts.Policy(ctx))
-	}
-	add(a, route{method: http.MethodGet, path: path, id: "get-approval-policy", summary: "Get the approval policy"}, read)
-	add(a, route{method: http.MethodPut, path: path, id: "set-approval-policy", summary: "Set the approval policy"},
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body rollout.Policy }) (*response[rollout.Policy], error) {
-			if err := a.console.Rollouts.SetPolicy(ctx, actor, in.Body); err != nil {
-				return nil, err
-			}
-			return read(ctx, actor, nil)
-		})
 }
 
 func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutFilter) (*response[RolloutList], error) {
@@ -158,7 +139,7 @@ func (a *API) createRollout(ctx context.Context, actor permit.Actor, in *struct 
 }
 
 func (a *API) minionsOf(ctx context.Context, actor permit.Actor, master string, draft NewRollout) ([]fleet.Name, error) {
-	names := slicex.Map(draft.MinionIDs, func(id string) fleet.Name { return fleet.Name{Master: master, ID: id} })
+	names := Master{master}.named(draft.MinionIDs)
 	if draft.Search == "" {
 		return names, nil
 	}
@@ -191,11 +172,4 @@ func (a *API) rolloutAfter(ctx context.Context, actor permit.Actor, id int64, ac
 	}
 	found, err := a.console.Rollouts.Get(ctx, actor, id)
 	return respond(rolloutOf(found), err)
-}
-
-func orZero[T any](optional *T) (value T) {
-	if optional != nil {
-		value = *optional
-	}
-	return value
 }

@@ -156,8 +156,8 @@ func (a *API) previewCall(ctx context.Context, actor permit.Actor, in *onMaster[
 
 func callReviewOf(review jobs.Review) CallReview {
 	call := review.Call
-	out := CallReview{Client: string(call.Client.Family()), Function: call.Function, Args: orEmpty(call.Args), Kwargs: mappingOf(call.Kwargs),
-		Options: mappingOf(call.Options), Minions: orEmpty(review.Minions), Offline: orEmpty(review.Offline), Undecided: orEmpty(review.Undecided),
+	out := CallReview{Client: string(call.Client.Family()), Function: call.Function, Args: orEmpty(call.Args), Kwargs: orEmptyMap(call.Kwargs),
+		Options: orEmptyMap(call.Options), Minions: orEmpty(review.Minions), Offline: orEmpty(review.Offline), Undecided: orEmpty(review.Undecided),
 		Raw: review.Raw, Allowed: review.Refusal == nil, Confirmation: optional(review.Confirmation)}
 	if review.Refusal != nil {
 		out.Refusal = errorOf(review.Refusal)

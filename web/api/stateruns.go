@@ -86,7 +86,7 @@ func (a *API) getStateTrend(ctx context.Context, actor permit.Actor, in *stateTr
 	}
 	slices.Reverse(runs)
 	patch, err := a.minionCompliance(ctx, actor, in.name())
-	// Halite answers an unknown id with an empty trend.
+	// An unknown id has an empty trend, as it has an empty list of runs.
 	if fault.Is(err, fault.NotFound) {
 		err = nil
 	}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
+	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 )
@@ -71,4 +73,12 @@ func (s rowStream) write(w io.Writer, body any) error {
 	}
 	_, _ = out.WriteString("]" + string(after))
 	return out.Flush()
+}
+
+// AbortDownload breaks the connection, so that half a file cannot pass for a whole one. It does not return.
+func AbortDownload(ctx context.Context, logger *slog.Logger, err error) {
+	if ctx.Err() == nil {
+		logger.Error("a download broke off", "error", err)
+	}
+	panic(http.ErrAbortHandler)
 }

@@ -121,7 +121,7 @@ func (a *API) registerUsers() {
 			AccountPath
 			Body *PasswordReset
 		}) (*response[TemporaryPassword], error) {
-			password, shown := cmp.Or(in.Body, &PasswordReset{}).choose()
+			password, shown := orZero(in.Body).choose()
 			return respond(shown, accounts.ResetPassword(ctx, actor, in.Username, password))
 		})
 }

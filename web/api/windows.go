@@ -127,7 +127,6 @@ func (a *API) registerWindows() {
 	add(a, route{method: http.MethodGet, path: "/api/freezes/{id}", id: "get-freeze", summary: "Get a freeze"}, a.getFreeze)
 	add(a, route{method: http.MethodPut, path: "/api/freezes/{id}", id: "update-freeze", summary: "Redefine a freeze"}, a.updateFreeze)
 	add(a, route{method: http.MethodDelete, path: "/api/freezes/{id}", id: "delete-freeze", summary: "Lift a freeze"}, a.deleteFreeze)
-	a.registerRecurrences()
 }
 
 func (a *API) listWindows(ctx context.Context, actor permit.Actor, _ *none) (*response[WindowList], error) {
