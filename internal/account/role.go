@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -166,7 +167,7 @@ func roleNotFound(name string) error {
 
 // rolesNamed returns those of the named roles that exist.
 func (s *Service) rolesNamed(ctx context.Context, conn postgres.Conn, names []string) ([]permit.Role, error) {
-	roles := slices.DeleteFunc(slices.Clone(s.builtIn), func(role permit.Role) bool { return !slices.Contains(names, role.Name) })
+	roles := slicex.Filter(s.builtIn, func(role permit.Role) bool { return slices.Contains(names, role.Name) })
 	if len(roles) == len(names) {
 		return roles, nil
 	}
@@ -205,11 +206,7 @@ func customRoles(ctx context.Context, conn postgres.Conn, which store.CustomRole
 }
 
 func namesOf(roles []permit.Role) []string {
-	names := make([]string, len(roles))
-	for i, role := range roles {
-		names[i] = role.Name
-	}
-	return names
+	return slicex.Map(roles, func(role permit.Role) string { return role.Name })
 }
 
 func permissionsOf(roles []permit.Role) []permit.Permission {

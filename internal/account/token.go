@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -164,11 +165,7 @@ func (s *Service) Tokens(ctx context.Context, actor permit.Actor, username strin
 	if err != nil {
 		return nil, fmt.Errorf("list tokens: %w", err)
 	}
-	tokens := make([]Token, len(rows))
-	for i, row := range rows {
-		tokens[i] = tokenOf(row)
-	}
-	return tokens, nil
+	return slicex.Map(rows, tokenOf), nil
 }
 
 // RevokeToken ends a token of the actor or of a user they manage, and those made

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // User is an account.
@@ -53,11 +54,7 @@ func (s *Service) Users(ctx context.Context, actor permit.Actor, search string, 
 	if err != nil {
 		return nil, fmt.Errorf("list users: %w", err)
 	}
-	users := make([]User, len(rows))
-	for i, row := range rows {
-		users[i] = userOf(row)
-	}
-	return users, nil
+	return slicex.Map(rows, userOf), nil
 }
 
 // User returns the actor's own account or one that they manage. Any other is not found.

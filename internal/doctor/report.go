@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Status is how a check came out.
@@ -66,13 +67,7 @@ type Report struct {
 
 // Count returns how many checks have a status.
 func (r Report) Count(status Status) int {
-	count := 0
-	for _, check := range r.Checks {
-		if check.Status == status {
-			count++
-		}
-	}
-	return count
+	return slicex.Count(r.Checks, func(check Check) bool { return check.Status == status })
 }
 
 // Findings returns an area's checks, with several that passed merged into one.

@@ -273,7 +273,7 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.
 
 // describe makes the audit record of a change, with only what differs.
 func describe(verb string, before, after definition) audit.Action {
-	added, removed := missingFrom(before.MinionIDs, after.MinionIDs), missingFrom(after.MinionIDs, before.MinionIDs)
+	added, removed := without(after.MinionIDs, before.MinionIDs), without(before.MinionIDs, after.MinionIDs)
 	args := map[string]any{"id": after.ID}
 	if before.Name != "" && before.Name != after.Name {
 		args["old_name"] = before.Name
@@ -291,12 +291,4 @@ func describe(verb string, before, after definition) audit.Action {
 		args["removed"] = removed
 	}
 	return audit.Action{Name: verb, Resource: "group:" + after.Name, Minions: slices.Concat(added, removed), Args: args}
-}
-
-// missingFrom returns the ids that a sorted list lacks.
-func missingFrom(sorted, ids []string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, found := slices.BinarySearch(sorted, id)
-		return found
-	})
 }

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -128,14 +129,14 @@ func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, refs []in
 	return true, nil
 }
 
-// without returns the refs that are not among others. Both must be sorted.
-func without(refs, others []int64) (rest []int64) {
-	for _, ref := range refs {
-		for len(others) > 0 && others[0] < ref {
+// without returns the items that are not among others. Both must be sorted.
+func without[T cmp.Ordered](items, others []T) (rest []T) {
+	for _, item := range items {
+		for len(others) > 0 && others[0] < item {
 			others = others[1:]
 		}
-		if len(others) == 0 || others[0] != ref {
-			rest = append(rest, ref)
+		if len(others) == 0 || others[0] != item {
+			rest = append(rest, item)
 		}
 	}
 	return rest

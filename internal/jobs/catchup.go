@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The least time between two listings of a master's cache, after a gap in events and on request.
@@ -49,10 +50,7 @@ func (s *Service) catchUp(ctx context.Context, master string) error {
 }
 
 func (s *Service) storeListing(ctx context.Context, master string, listed []salt.Job) error {
-	jids := make([]string, len(listed))
-	for i, job := range listed {
-		jids[i] = postgres.Clip(job.JID, maxNameBytes)
-	}
+	jids := slicex.Map(listed, func(job salt.Job) string { return postgres.Clip(job.JID, maxNameBytes) })
 	queries := store.New(s.DB)
 	rows, err := queries.KnownJobs(ctx, store.KnownJobsParams{Master: master, Jids: jids})
 	if err != nil {

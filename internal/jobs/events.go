@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // hear stores what an event says. The master's record, read later, overrules it.
@@ -41,10 +42,7 @@ func (s *Service) hearStart(ctx context.Context, master string, told salt.Job) e
 }
 
 func expect(ctx context.Context, tx pgx.Tx, ref int64, minions []string) error {
-	ids := make([]string, len(minions))
-	for i, id := range minions {
-		ids[i] = postgres.Clip(id, maxNameBytes)
-	}
+	ids := slicex.Map(minions, func(id string) string { return postgres.Clip(id, maxNameBytes) })
 	return store.New(tx).Expect(ctx, store.ExpectParams{JobRef: ref, Minions: ids})
 }
 

@@ -3,7 +3,6 @@ package jobs
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Killable returns a job with the minions that Kill would signal: those that may
@@ -33,7 +33,7 @@ func (s *Service) Killable(ctx context.Context, actor permit.Actor, name Name) (
 	if len(open) == 0 {
 		return job, nil, fault.New(fault.Conflict, "not_running", "No minion is running this job.")
 	}
-	permitted := slices.DeleteFunc(slices.Clone(open), func(id string) bool { return !actor.Can(permit.KillJob, id) })
+	permitted := slicex.Filter(open, func(id string) bool { return actor.Can(permit.KillJob, id) })
 	if len(permitted) == 0 {
 		return job, nil, actor.Require(permit.KillJob, open...)
 	}
@@ -59,7 +59,7 @@ func (s *Service) Kill(ctx context.Context, actor permit.Actor, name Name) (stri
 	}
 	ctx = context.WithoutCancel(ctx)
 	answers, sendErr := killer.Kill(ctx, minions, job.JID)
-	killed := slices.DeleteFunc(slices.Clone(minions), func(id string) bool { return answers[id].Failure != nil || !answers[id].Value })
+	killed := slicex.Filter(minions, func(id string) bool { return answers[id].Failure == nil && answers[id].Value })
 	outcome, killErr := judgeKill(killed, answers.Failed(), sendErr)
 	if err := s.Audit.Settle(ctx, s.DB, intent, outcome); err != nil {
 		return "", err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // roster holds every id that a master ever listed. It is loaded when a user with a scope first needs it.
@@ -27,10 +28,7 @@ func newRoster(db *postgres.DB) *roster {
 	r.follower = postgres.NewFollower(db, postgres.Copy{Kinds: []string{fleet.ChangedMinion},
 		Load: func(ctx context.Context, conn postgres.Conn) error { return r.add(ctx, conn, "SELECT id FROM minions") },
 		Apply: func(ctx context.Context, conn postgres.Conn, changes []postgres.Change) error {
-			refs := make([]int64, len(changes))
-			for i, change := range changes {
-				refs[i] = change.Ref
-			}
+			refs := slicex.Map(changes, func(change postgres.Change) int64 { return change.Ref })
 			return r.add(ctx, conn, "SELECT id FROM minions WHERE ref = ANY($1)", pgx.QueryExecModeCacheDescribe, refs)
 		}})
 	return r

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // MaxKeys is the most keys that one bulk action may name.
@@ -203,10 +204,7 @@ func (s *Service) mastersHolding(ctx context.Context, results []Result) (map[str
 	if len(s.Masters) == 1 {
 		return holders, nil
 	}
-	ids := make([]string, len(results))
-	for i, result := range results {
-		ids[i] = postgres.Text(result.ID)
-	}
+	ids := slicex.Map(results, func(result Result) string { return postgres.Text(result.ID) })
 	err := s.DB.QueryRow(ctx, `
 		SELECT coalesce(json_object_agg(id, masters), '{}') FROM (
 		    SELECT id, array_agg(DISTINCT master) AS masters FROM minion_keys WHERE master = ANY($1) AND id = ANY($2) GROUP BY id) held`,

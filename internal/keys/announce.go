@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const announceTask schedule.Kind = "keys.announce"
@@ -101,10 +102,7 @@ func (a announcer) message(master string, ids []string) notify.Message {
 		title += " on " + master
 	}
 	// Whoever can reach the master chooses an id, so it must not pass for our own words.
-	quoted := make([]string, len(ids))
-	for i, id := range ids {
-		quoted[i] = strconv.Quote(postgres.Clip(id, 80))
-	}
+	quoted := slicex.Map(ids, func(id string) string { return strconv.Quote(postgres.Clip(id, 80)) })
 	return notify.Message{Kind: notify.PendingKeys, Title: title, Path: "/keys?status=pending",
 		Text: "Check each fingerprint before you accept it: " + fault.Names(quoted)}
 }

@@ -6,17 +6,14 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/keys/hostlist"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // listing is a master's keys by id.
 type listing map[string][]salt.Key
 
 func listingOf(keys []salt.Key) listing {
-	byID := listing{}
-	for _, key := range keys {
-		byID[key.ID] = append(byID[key.ID], key)
-	}
-	return byID
+	return slicex.GroupBy(keys, func(key salt.Key) string { return key.ID })
 }
 
 func (l listing) find(bucket salt.Bucket, id string) (salt.Key, bool) {
@@ -72,7 +69,7 @@ func (l listing) pick(selector Selector) (salt.Key, error) {
 	if len(sameID) == 0 {
 		return salt.Key{}, notFound()
 	}
-	matches := slices.DeleteFunc(slices.Clone(sameID), func(key salt.Key) bool { return selector.Bucket != "" && key.Bucket != selector.Bucket })
+	matches := slicex.Filter(sameID, func(key salt.Key) bool { return selector.Bucket == "" || key.Bucket == selector.Bucket })
 	if len(matches) == 0 {
 		return salt.Key{}, conflict("key_moved", "The key of %s is no longer %s; it is %s.", id, selector.Bucket, sameID[0].Bucket)
 	}

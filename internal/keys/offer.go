@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Offer is a set of matches that can be accepted in one step.
@@ -99,9 +100,5 @@ func (s *Service) offeredKeys(ctx context.Context, actor permit.Actor, id int64,
 		return nil, err
 	}
 	keys, err := review.offered(token)
-	selectors := make([]Selector, len(keys))
-	for i, key := range keys {
-		selectors[i] = key.Selector()
-	}
-	return selectors, err
+	return slicex.Map(keys, Key.Selector), err
 }

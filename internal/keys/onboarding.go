@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/keys/hostlist"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const maxNameBytes = 200
@@ -97,11 +98,7 @@ func (s *Service) readList(actor permit.Actor, upload HostList) (master string, 
 }
 
 func idsOf(hosts []hostlist.Host) []string {
-	ids := make([]string, len(hosts))
-	for i, host := range hosts {
-		ids[i] = host.ID
-	}
-	return ids
+	return slicex.Map(hosts, func(host hostlist.Host) string { return host.ID })
 }
 
 func onboardingResource(id int64) string {

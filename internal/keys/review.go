@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Verdict says how a host in a list compares with the master's keys.
@@ -139,10 +140,7 @@ func (s *Service) expectedHosts(ctx context.Context, actor permit.Actor, onboard
 
 // compare gives each host its verdict, and adds the unexpected keys.
 func compare(hosts []Host, keys []Key) []Host {
-	unclaimed := map[string][]Key{}
-	for _, key := range keys {
-		unclaimed[key.ID] = append(unclaimed[key.ID], key)
-	}
+	unclaimed := slicex.GroupBy(keys, func(key Key) string { return key.ID })
 	unseen := map[string]int{}
 	for i := range hosts {
 		host := &hosts[i]
@@ -215,8 +213,8 @@ func shortName(id string) string {
 // Select returns the hosts with a verdict, a stage and text in their id. Empty values select everything.
 func (r Review) Select(verdict Verdict, stage Stage, search string) []Host {
 	search = strings.ToLower(strings.TrimSpace(search))
-	return slices.DeleteFunc(slices.Clone(r.Hosts), func(host Host) bool {
-		return verdict != "" && host.Verdict != verdict || stage != "" && host.Stage != stage || !strings.Contains(strings.ToLower(host.ID), search)
+	return slicex.Filter(r.Hosts, func(host Host) bool {
+		return (verdict == "" || host.Verdict == verdict) && (stage == "" || host.Stage == stage) && strings.Contains(strings.ToLower(host.ID), search)
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // keysPerCall keeps a call well inside its timeout: Salt compares each id with every key it has.
@@ -98,10 +99,7 @@ func (s *Service) sendAll(ctx context.Context, r request, held lock, writer *sal
 				unsent = append(unsent, group...)
 				continue
 			}
-			ids := make([]string, len(group))
-			for i, result := range group {
-				ids[i] = result.ID
-			}
+			ids := slicex.Map(group, func(result *Result) string { return result.ID })
 			sendErr := send(ctx, bucket, ids)
 			for i, result := range group {
 				attempts = append(attempts, attempt{result, intents[i], sendErr})

@@ -157,11 +157,16 @@ func (d Draft) completeMail(stored Draft) (Draft, error) {
 		return d, invalid("Give from 1 to %d recipients.", maxRecipients)
 	}
 	for _, address := range append([]string{s.From}, s.To...) {
-		if _, err := mail.ParseAddress(address); err != nil || strings.ContainsAny(address, "\r\n") {
+		if !isMailAddress(address) {
 			return d, invalid("%q is not a mail address.", postgres.Clip(address, 100))
 		}
 	}
 	return d, nil
+}
+
+func isMailAddress(text string) bool {
+	_, err := mail.ParseAddress(text)
+	return err == nil && len(text) <= maxFieldBytes && postgres.Text(text) == text && !strings.ContainsAny(text, "\r\n")
 }
 
 func (d Draft) completeWebhook(stored Draft) (Draft, error) {

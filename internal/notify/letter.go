@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	netmail "net/mail"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -49,7 +47,7 @@ func CheckRecipients(addresses []string) error {
 		return fault.New(fault.Invalid, "bad_recipients", "Give from 1 to %d recipients.", maxRecipients)
 	}
 	for _, address := range addresses {
-		if _, err := netmail.ParseAddress(address); err != nil || len(address) > maxFieldBytes || postgres.Text(address) != address || strings.ContainsAny(address, "\r\n") {
+		if !isMailAddress(address) {
 			return fault.New(fault.Invalid, "bad_recipients", "%q is not a mail address.", postgres.Clip(address, 100))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func (s *Service) mail(ctx context.Context, to Draft, d Delivery) error {
@@ -65,11 +67,5 @@ func mailClient(to Draft, timeout time.Duration) (*mail.Client, error) {
 }
 
 func paragraphs(texts ...string) string {
-	var joined strings.Builder
-	for _, text := range texts {
-		if text != "" {
-			joined.WriteString("\n\n" + text)
-		}
-	}
-	return strings.TrimPrefix(joined.String(), "\n\n")
+	return strings.Join(slicex.Filter(texts, func(text string) bool { return text != "" }), "\n\n")
 }

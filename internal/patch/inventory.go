@@ -19,7 +19,7 @@ import (
 
 // saveInventories makes each change's installed packages, if it has any, the minion's. An equal list is not written again.
 func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, changes []packageChange) error {
-	changes = slices.DeleteFunc(slices.Clone(changes), func(change packageChange) bool { return change.installed == nil })
+	changes = slicex.Filter(changes, func(change packageChange) bool { return change.installed != nil })
 	lists, err := s.versionIDs.resolve(ctx, tx, changes)
 	if err != nil {
 		return err
@@ -34,8 +34,8 @@ func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, changes []pack
 
 // listPackages sends pkg.list_pkgs to those of minions that answered with a site's own status function.
 func (s *Service) listPackages(ctx context.Context, master string, minions []fleet.Identity, results salt.Results[salt.PatchStatus]) error {
-	minions = slices.DeleteFunc(slices.Clone(minions), func(minion fleet.Identity) bool {
-		return results[minion.ID].Failure != nil || results[minion.ID].Value.Contract > 0
+	minions = slicex.Filter(minions, func(minion fleet.Identity) bool {
+		return results[minion.ID].Failure == nil && results[minion.ID].Value.Contract <= 0
 	})
 	if len(minions) == 0 {
 		return nil

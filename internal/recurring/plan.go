@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
 
@@ -124,10 +125,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 }
 
 func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, windowID int64, during window.Opening) ([]fleet.Name, error) {
-	refs := make([]int64, len(minions))
-	for i, minion := range minions {
-		refs[i] = minion.Ref
-	}
+	refs := slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
 	openings, err := window.NextOpenings(ctx, s.DB, refs, windowID, during.Start)
 	var names []fleet.Name
 	for _, minion := range minions {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // CSV writes cells that a spreadsheet shows as text and never runs.
@@ -25,11 +27,7 @@ func NewCSV(w io.Writer, headings ...string) CSV {
 
 // Row adds a row.
 func (c CSV) Row(cells ...string) error {
-	inert := make([]string, len(cells))
-	for i, cell := range cells {
-		inert[i] = defuse(cell)
-	}
-	return c.writer.Write(inert)
+	return c.writer.Write(slicex.Map(cells, defuse))
 }
 
 // Flush sends the rows so far, and reports any failure until now.

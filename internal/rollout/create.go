@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Draft is what to plan.
@@ -81,10 +82,7 @@ func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, dra
 	if err != nil {
 		return 0, err
 	}
-	refs := make([]int64, len(minions))
-	for i, minion := range minions {
-		refs[i] = minion.Ref
-	}
+	refs := slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
 	if err := queries.InsertHosts(ctx, store.InsertHostsParams{RolloutID: id, Refs: refs}); err != nil {
 		return 0, err
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,17 +83,6 @@ type Config struct {
 	Logger *slog.Logger
 	// Now defaults to time.Now.
 	Now func() time.Time
-}
-
-// PasswordFile returns a Config.Password that reads path at each login, less its final line break.
-func PasswordFile(path string) func(context.Context) (string, error) {
-	return func(context.Context) (string, error) {
-		content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
-		if err != nil {
-			return "", err
-		}
-		return strings.TrimRight(string(content), "\r\n"), nil
-	}
 }
 
 func (c Config) withDefaults() Config {

@@ -10,7 +10,7 @@ import (
 )
 
 func validConfig() Config {
-	return Config{URL: "https://salt.example.com/", Username: "saltern", Password: PasswordFile("unused")}
+	return Config{URL: "https://salt.example.com/", Username: "saltern", Password: passwordFile("unused")}
 }
 
 func TestDefaults(t *testing.T) {

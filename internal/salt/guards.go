@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // MaxBatch is how many minions one apply may reach without AllowMoreThanEight.
@@ -41,10 +43,7 @@ type Refusal struct {
 type GuardError []Refusal
 
 func (e GuardError) Error() string {
-	messages := make([]string, len(e))
-	for i, refusal := range e {
-		messages[i] = refusal.Message
-	}
+	messages := slicex.Map(e, func(refusal Refusal) string { return refusal.Message })
 	return strings.Join(messages, " ")
 }
 

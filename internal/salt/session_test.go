@@ -59,10 +59,10 @@ func TestTokenIsRenewedBeforeItExpiresWhateverTheSkew(t *testing.T) {
 	}
 }
 
-func TestPasswordFileIsReadAtEachLogin(t *testing.T) {
+func TestThePasswordIsAskedForAtEachLogin(t *testing.T) {
 	t.Parallel()
 	path := writeFile(t, testPassword+"\r\n")
-	sim, m := simulate(t, saltsim.Options{}, func(c *Config) { c.Password = PasswordFile(path) })
+	sim, m := simulate(t, saltsim.Options{}, func(c *Config) { c.Password = passwordFile(path) })
 	must(m.Login(t.Context()))(t)
 	sim.SetPassword(" rotated ")
 	failsAs(t, errOf(m.Login(t.Context())), Login, false, "password")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // StateRun is one minion's answer to state.apply or its like.
@@ -43,7 +45,7 @@ func (s State) Changed() bool {
 
 // Failed returns the states whose result is false.
 func (r StateRun) Failed() []State {
-	return slices.DeleteFunc(slices.Clone(r.States), func(s State) bool { return !s.Failed() })
+	return slicex.Filter(r.States, State.Failed)
 }
 
 // DecodeStateRun reads a state run. {}, a string and a list of strings are

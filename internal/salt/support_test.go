@@ -245,3 +245,11 @@ func eventually(t *testing.T, done func() bool) {
 		}
 	}
 }
+
+// passwordFile is a Config.Password that reads path at each login.
+func passwordFile(path string) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) {
+		content, err := os.ReadFile(path)
+		return strings.TrimRight(string(content), "\r\n"), err
+	}
+}

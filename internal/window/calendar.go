@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Calendar is every window, and every freeze that has not ended.
@@ -70,7 +71,7 @@ func (c Calendar) Freeze(id int64) (Freeze, error) {
 
 // GroupsOf returns the groups that a reach names.
 func (c Calendar) GroupsOf(reach Reach) []Group {
-	return slices.DeleteFunc(slices.Clone(c.Groups), func(g Group) bool { return !slices.Contains(reach.GroupIDs, g.ID) })
+	return slicex.Filter(c.Groups, func(g Group) bool { return slices.Contains(reach.GroupIDs, g.ID) })
 }
 
 // Forecast is an occurrence with what will disturb it.
@@ -99,7 +100,7 @@ func (c Calendar) Forecasts(rule Rule, count int) []Forecast {
 
 // Overlapping returns the freezes that are in force during any part of an opening, which must have an end.
 func Overlapping(freezes []Freeze, opening Opening) []Freeze {
-	return slices.DeleteFunc(slices.Clone(freezes), func(f Freeze) bool { return !f.From.Before(opening.End) || !f.Until.After(opening.Start) })
+	return slicex.Filter(freezes, func(f Freeze) bool { return f.From.Before(opening.End) && f.Until.After(opening.Start) })
 }
 
 // Spans reports whether the freeze is in force for all of an opening, which must have an end.

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // joinDays is how far openings that touch are joined into one.
@@ -29,7 +30,7 @@ func NextOpenings(ctx context.Context, conn postgres.Conn, refs []int64, chosen 
 	}
 	var required [][]Window
 	if chosen != 0 {
-		required = append(required, slices.DeleteFunc(slices.Clone(windows), func(w Window) bool { return w.ID != chosen }))
+		required = append(required, slicex.Filter(windows, func(w Window) bool { return w.ID == chosen }))
 	}
 	openings := map[int64]Opening{}
 	var groups, members []int64
@@ -44,8 +45,8 @@ func NextOpenings(ctx context.Context, conn postgres.Conn, refs []int64, chosen 
 			GROUP BY minion_ref)
 		SELECT groups, array_agg(ref) FROM unnest($1::bigint[]) ref LEFT JOIN bound USING (ref) GROUP BY groups`, refs, now)
 	_, err = pgx.ForEachRow(rows, []any{&groups, &members}, func() error {
-		table := timetable{required: required, freezes: slices.DeleteFunc(slices.Clone(freezes), func(f Freeze) bool { return !f.binds(groups) })}
-		if own := slices.DeleteFunc(slices.Clone(windows), func(w Window) bool { return !w.binds(groups) }); len(own) > 0 {
+		table := timetable{required: required, freezes: slicex.Filter(freezes, func(f Freeze) bool { return f.binds(groups) })}
+		if own := slicex.Filter(windows, func(w Window) bool { return w.binds(groups) }); len(own) > 0 {
 			table.required = append(slices.Clone(required), own)
 		}
 		if opening, found := table.next(now); found {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // idHeadings are the names of the id column, best first, as plainName writes them.
@@ -126,7 +128,7 @@ func fingerprintColumn(heading row, body []row, id int) (int, error) {
 			}
 		}
 	}
-	if exact := slices.DeleteFunc(slices.Clone(found), func(column int) bool { return plainName(heading.cell(column)) != "fingerprint" }); len(exact) == 1 {
+	if exact := slicex.Filter(found, func(column int) bool { return plainName(heading.cell(column)) == "fingerprint" }); len(exact) == 1 {
 		return exact[0], nil
 	}
 	switch len(found) {

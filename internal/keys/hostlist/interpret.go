@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // maxIDBytes is the longest file name, which is what Salt makes of an id.
@@ -192,7 +193,7 @@ func hostOn(line row) (Host, error) {
 	cells := line.filled()
 	cells[0] = bullet.ReplaceAllString(endComment.ReplaceAllString(cells[0], ""), "")
 	host := Host{Line: line.line}
-	switch fingerprints := len(slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return !resemblesFingerprint(cell) })); {
+	switch fingerprints := slicex.Count(cells, resemblesFingerprint); {
 	case len(cells) == 1 && fingerprints == 1:
 		host.Fingerprint = cells[0]
 	case len(cells) == 1, len(cells) == 2 && isPlaceholder(cells[1]):
