@@ -244,15 +244,6 @@ func maySchedule(actor permit.Actor) error {
 	return actor.Require(permit.ViewCompliance)
 }
 
-// StopAfterRestore stops the active schedules, which would otherwise mail again what was sent after the backup.
-func StopAfterRestore(ctx context.Context, conn postgres.Conn) error {
-	if _, err := conn.Exec(ctx, "UPDATE report_schedules SET stop_reason = $1, revision = revision + 1 WHERE stop_reason = ''",
-		"The database was restored from a backup."); err != nil {
-		return fmt.Errorf("stop the scheduled reports: %w", err)
-	}
-	return nil
-}
-
 func (d Draft) facts(owner string) map[string]any {
 	return map[string]any{"name": d.Name, "group_id": d.GroupID, "cadence": d.Cadence, "format": d.Format,
 		"recipients": d.Recipients, "destination": d.DestinationID.String(), "owner": owner}
