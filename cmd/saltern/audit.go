@@ -7,8 +7,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/saltern/saltern/internal/audit"
 )
 
@@ -17,9 +15,8 @@ type auditCommand struct {
 }
 
 type auditVerifyCommand struct {
-	Head   *string         `placeholder:"HASH" help:"A head that an earlier run printed. The chain must still hold it, which exposes a cut tail."`
-	Config kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
-	databaseFlags
+	Head *string `placeholder:"HASH" help:"A head that an earlier run printed. The chain must still hold it, which exposes a cut tail."`
+	consoleFlags
 }
 
 func (c auditVerifyCommand) Run(ctx context.Context, out io.Writer) error {

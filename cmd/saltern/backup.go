@@ -7,10 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/saltern/saltern/internal/backup"
 	"github.com/saltern/saltern/internal/postgres"
@@ -20,10 +17,9 @@ const restoreAdvice = "Changes since the backup are undone, including disabled u
 	"Repeat them before you resume a rollout.\n"
 
 type backupCommand struct {
-	File      string          `arg:"" type:"path" help:"The file to write. It holds password hashes and notification secrets."`
-	Overwrite bool            `env:"-" help:"Replace the file if it exists."`
-	Config    kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
-	databaseFlags
+	File      string `arg:"" type:"path" help:"The file to write. It holds password hashes and notification secrets."`
+	Overwrite bool   `env:"-" help:"Replace the file if it exists."`
+	consoleFlags
 }
 
 func (backupCommand) Help() string {
@@ -52,9 +48,8 @@ func (c backupCommand) Run(ctx context.Context, out io.Writer) error {
 
 // holdFlags say which database has gone back in time, and what survives that.
 type holdFlags struct {
-	KeepTokens bool            `env:"-" help:"Leave the API tokens working. Any that was revoked after the backup then works again."`
-	Config     kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
-	databaseFlags
+	KeepTokens bool `env:"-" help:"Leave the API tokens working. Any that was revoked after the backup then works again."`
+	consoleFlags
 }
 
 func (f holdFlags) options() backup.Options {
@@ -112,7 +107,7 @@ func (c restoreCommand) fill(ctx context.Context, restore func(*postgres.DB) err
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(filepath.Join(dir, demoMarker)); err == nil {
+	if isDemoDir(dir) {
 		return "", fmt.Errorf("%s belongs to the demo, which empties it at every start: choose another --data-dir", dir)
 	}
 	keptAt, err = postgres.BuildEmbedded(ctx, postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Logger: newLogger(slog.LevelInfo)}, c.Replace, restore)

@@ -63,7 +63,7 @@ func (c configFile) Validate(app *kong.Application) error {
 	known := configKeys(app)
 	var mistakes []error
 	for _, name := range slices.SortedFunc(maps.Keys(c), func(a, b string) int { return c[a].line - c[b].line }) {
-		variable := "SALTERN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+		variable := variablePrefix + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		switch {
 		case slices.Contains(known, name):
 		case slices.Contains(secretVariables(), strings.TrimSuffix(variable, "_FILE")):

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/saltern/saltern/internal/backup"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -86,7 +88,13 @@ type databaseFlags struct {
 	storageFlags
 }
 
-// openExisting opens the database of a console, whether or not it is running, for a maintenance command.
+// consoleFlags find a console's database for a maintenance command.
+type consoleFlags struct {
+	Config kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
+	databaseFlags
+}
+
+// openExisting opens the database of a console, whether or not it is running.
 func (f databaseFlags) openExisting(ctx context.Context) (db *postgres.DB, closeAll func(), err error) {
 	if db, closeAll, err = f.connectExisting(ctx); err != nil {
 		return nil, nil, err

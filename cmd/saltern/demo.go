@@ -92,10 +92,14 @@ func addHistory(ctx context.Context, c *console.Console, began time.Time) {
 	}
 }
 
+func isDemoDir(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, demoMarker))
+	return err == nil
+}
+
 // claimDemoDir marks dir as the demo's, unless it holds a real console's data.
 func claimDemoDir(dir string) error {
-	_, markerErr := os.Stat(filepath.Join(dir, demoMarker))
-	if _, err := os.Stat(filepath.Join(dir, "postgres")); markerErr != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(filepath.Join(dir, "postgres")); !isDemoDir(dir) && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s holds a real console's data: give the demo a --data-dir of its own", dir)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {

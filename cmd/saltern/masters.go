@@ -32,7 +32,7 @@ func (l *masterList) Decode(ctx *kong.DecodeContext) error {
 		return errors.New("masters are listed in the --config file (docs/pollers.md)")
 	}
 	if node.Kind != yaml.SequenceNode || len(node.Content) == 0 {
-		return fmt.Errorf("line %d of the config file: masters must be a list with at least one entry", node.Line)
+		return configMistake(node.Line, "masters must be a list with at least one entry")
 	}
 	for _, item := range node.Content {
 		entry, err := decodeMaster(item)
@@ -40,7 +40,7 @@ func (l *masterList) Decode(ctx *kong.DecodeContext) error {
 			return err
 		}
 		if slices.ContainsFunc(*l, entry.repeats) {
-			return fmt.Errorf("line %d of the config file: the master %q has the name or url of an earlier one", item.Line, entry.name)
+			return configMistake(item.Line, "the master %q has the name or url of an earlier one", entry.name)
 		}
 		*l = append(*l, entry)
 	}

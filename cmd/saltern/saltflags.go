@@ -15,10 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 )
 
-const (
-	saltPasswordVariable = "SALTERN_SALT_PASSWORD"
-	maxReplyMB           = 1 << 16
-)
+const maxReplyMB = 1 << 16
 
 // accountFlags decide what the Salt account must be allowed to do.
 type accountFlags struct {

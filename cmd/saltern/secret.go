@@ -11,12 +11,19 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const databasePasswordVariable = "SALTERN_DATABASE_PASSWORD"
+const (
+	adminPasswordVariable    = "SALTERN_ADMIN_PASSWORD"
+	databasePasswordVariable = "SALTERN_DATABASE_PASSWORD"
+	saltPasswordVariable     = "SALTERN_SALT_PASSWORD"
+	userPasswordVariable     = "SALTERN_USER_PASSWORD"
+	metricsTokenVariable     = "SALTERN_METRICS_TOKEN"
+	clientSecretVariable     = "SALTERN_OIDC_CLIENT_SECRET"
+)
 
 // secretVariables lists every variable that secret reads.
 func secretVariables() []string {
 	return []string{adminPasswordVariable, databasePasswordVariable, saltPasswordVariable, userPasswordVariable,
-		"SALTERN_METRICS_TOKEN", "SALTERN_OIDC_CLIENT_SECRET"}
+		metricsTokenVariable, clientSecretVariable}
 }
 
 // secret reads the environment variable name, or the file that name_FILE names.

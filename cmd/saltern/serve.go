@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/alecthomas/kong"
 
@@ -17,8 +15,6 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/web"
 )
-
-const adminPasswordVariable = "SALTERN_ADMIN_PASSWORD"
 
 type serveCommand struct {
 	Config     kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
@@ -39,7 +35,7 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	tlsConfig, tlsErr := c.Network.tlsConfig(logger)
 	signIn, signInErr := c.SignIn.options(publicURL)
 	adminPassword, adminErr := secret(adminPasswordVariable)
-	metricsToken, metricsErr := secret("SALTERN_METRICS_TOKEN")
+	metricsToken, metricsErr := secret(metricsTokenVariable)
 	embedded, embeddedErr := c.embedded()
 	if err := errors.Join(checkListen(c.Listen), mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr); err != nil {
 		return err
@@ -63,7 +59,7 @@ func (c serveCommand) embedded() (postgres.EmbeddedOptions, error) {
 		return postgres.EmbeddedOptions{}, nil
 	}
 	dir, err := c.dataDir("saltern")
-	if _, statErr := os.Stat(filepath.Join(dir, demoMarker)); statErr == nil {
+	if isDemoDir(dir) {
 		err = fmt.Errorf("%s belongs to the demo, whose accounts must not reach a real master: choose another --data-dir", dir)
 	}
 	return postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir}, err

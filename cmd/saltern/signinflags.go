@@ -63,7 +63,7 @@ func (f signInFlags) provider(public *url.URL) (*account.Provider, error) {
 		}
 		groups[role] = append(groups[role], group)
 	}
-	clientSecret, err := secret("SALTERN_OIDC_CLIENT_SECRET")
+	clientSecret, err := secret(clientSecretVariable)
 	if err != nil {
 		return nil, err
 	}

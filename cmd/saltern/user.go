@@ -9,14 +9,10 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/postgres"
 )
-
-const userPasswordVariable = "SALTERN_USER_PASSWORD"
 
 type userCommand struct {
 	List   userListCommand   `cmd:"" help:"List the accounts."`
@@ -24,13 +20,7 @@ type userCommand struct {
 	Reset  userResetCommand  `cmd:"" help:"Give a local account a temporary password, enable it and lift its throttling."`
 }
 
-// userFlags find the console's database.
-type userFlags struct {
-	Config kong.ConfigFlag `placeholder:"FILE" help:"The console's YAML file."`
-	databaseFlags
-}
-
-func (f userFlags) withAccounts(ctx context.Context, work func(*account.Service) error) error {
+func (f consoleFlags) withAccounts(ctx context.Context, work func(*account.Service) error) error {
 	db, closeDatabase, err := f.openExisting(ctx)
 	if err != nil {
 		return err
@@ -40,7 +30,7 @@ func (f userFlags) withAccounts(ctx context.Context, work func(*account.Service)
 }
 
 // withPassword gives set the password from the environment, or else a generated one, which it prints.
-func (f userFlags) withPassword(ctx context.Context, out io.Writer, username string, set func(accounts *account.Service, password string) error) error {
+func (f consoleFlags) withPassword(ctx context.Context, out io.Writer, username string, set func(accounts *account.Service, password string) error) error {
 	chosen, err := secret(userPasswordVariable)
 	if err != nil {
 		return err
@@ -57,7 +47,7 @@ func (f userFlags) withPassword(ctx context.Context, out io.Writer, username str
 }
 
 type userListCommand struct {
-	userFlags
+	consoleFlags
 }
 
 func (c userListCommand) Run(ctx context.Context, out io.Writer) error {
@@ -83,7 +73,7 @@ func (c userListCommand) Run(ctx context.Context, out io.Writer) error {
 type userCreateCommand struct {
 	Username string   `arg:"" help:"The password is generated, or read from SALTERN_USER_PASSWORD."`
 	Role     []string `required:"" env:"-" help:"A role to give, such as admin."`
-	userFlags
+	consoleFlags
 }
 
 func (c userCreateCommand) Run(ctx context.Context, out io.Writer) error {
@@ -96,7 +86,7 @@ func (c userCreateCommand) Run(ctx context.Context, out io.Writer) error {
 type userResetCommand struct {
 	Username  string `arg:"" help:"The password is generated, or read from SALTERN_USER_PASSWORD."`
 	MakeAdmin bool   `env:"-" help:"Also give the account the admin role."`
-	userFlags
+	consoleFlags
 }
 
 func (c userResetCommand) Run(ctx context.Context, out io.Writer) error {
