@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // command is a command line in parts, not yet quoted.
@@ -17,11 +19,7 @@ func (c command) String() string {
 	if slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") }) {
 		words = slices.Insert(words, 0, "--")
 	}
-	words = slices.Concat(c.head, words)
-	for i, word := range words {
-		words[i] = shellQuote(word)
-	}
-	return strings.Join(words, " ") + "\n"
+	return strings.Join(slicex.Map(slices.Concat(c.head, words), shellQuote), " ") + "\n"
 }
 
 // writeCLI joins calls that differ only in function and arguments into a compound command.
@@ -57,7 +55,7 @@ func (w *writer) command(call *Call) command {
 	case call.Target.IsZero():
 		program = "salt-call"
 		w.dropAsync(call)
-		w.note("The call has no target, so this runs on the minion where it is typed.")
+		w.note(runsWhereTypedNote)
 	}
 	c := command{head: []string{program}, functions: []string{call.Function}, args: argumentTexts(*call)}
 	if call.Client.async() {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"math"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The values of Error.Field.
@@ -172,9 +174,5 @@ func (r *reader) decoded(value any, depth int) *node {
 
 // Line spells the call's arguments for Form.Line, to fill a form from a call.
 func (c Call) Line() string {
-	words := argumentTexts(c)
-	for i, word := range words {
-		words[i] = shellQuote(word)
-	}
-	return strings.Join(words, " ")
+	return strings.Join(slicex.Map(argumentTexts(c), shellQuote), " ")
 }

@@ -1,5 +1,7 @@
 package lowdata
 
+import "github.com/saltern/saltern/internal/slicex"
+
 // Format names one way of writing a call. Its value is stable, for flags and URLs.
 type Format string
 
@@ -48,11 +50,7 @@ func codecs() []codec {
 
 // Formats lists every format, in the order to show them.
 func Formats() []Format {
-	var formats []Format
-	for _, c := range codecs() {
-		formats = append(formats, c.format)
-	}
-	return formats
+	return slicex.Map(codecs(), func(c codec) Format { return c.format })
 }
 
 // Name returns the format's name for people, or "" if there is no such format.

@@ -91,13 +91,11 @@ func (r *reader) decimal(at position, text string) *node {
 	return unusableAt(at, "this number is malformed or too large; quote it to send it as text")
 }
 
-const noTargetNote = `Add "tgt" before sending this: the call has no target.`
-
 func (w *writer) writeJSON() string {
 	var objects []string
 	for _, call := range w.calls {
 		if call.Client.Family() == Local && call.Target.IsZero() {
-			w.note(noTargetNote)
+			w.note(addTargetNote)
 		}
 		lines := []string{`  "client": ` + jsonText(string(call.Client))}
 		for _, s := range lowstateSettings(*call) {

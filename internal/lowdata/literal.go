@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // notation is how a language spells values on one line.
@@ -31,11 +33,7 @@ func (n notation) text(value any) string {
 	case string:
 		return n.quote(v)
 	case []any:
-		parts := make([]string, len(v))
-		for i, item := range v {
-			parts[i] = n.text(item)
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
+		return "[" + strings.Join(slicex.Map(v, n.text), ", ") + "]"
 	case map[string]any:
 		var parts []string
 		for _, key := range slices.Sorted(maps.Keys(v)) {
@@ -133,9 +131,5 @@ func shellQuote(text string) string {
 }
 
 func anyList(texts []string) []any {
-	values := make([]any, len(texts))
-	for i, text := range texts {
-		values[i] = text
-	}
-	return values
+	return slicex.Map(texts, func(text string) any { return text })
 }

@@ -3,6 +3,8 @@ package lowdata
 import (
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // localMethod returns the client and the positional parameters of a LocalClient method.
@@ -150,10 +152,7 @@ func (w *writer) writePython() string {
 }
 
 func pythonCall(method string, args []any, keywords []setting) string {
-	var parts []string
-	for _, arg := range args {
-		parts = append(parts, pythonText(arg))
-	}
+	parts := slicex.Map(args, pythonText)
 	for _, s := range keywords {
 		parts = append(parts, s.key+"="+pythonText(s.value))
 	}
@@ -169,7 +168,7 @@ func pythonLocalCall(call Call) string {
 
 func (w *writer) pythonCallerCall(call *Call) string {
 	w.onOneMinion(call)
-	w.note("The call has no target, so this runs on the minion where it is typed.")
+	w.note(runsWhereTypedNote)
 	// "k=v" spares the names that Python reserves.
 	return pythonCall("caller.cmd", append([]any{call.Function}, anyList(argumentTexts(*call))...), nil)
 }

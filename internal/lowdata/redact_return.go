@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -77,11 +79,7 @@ func (r Redactor) Value(value any) any {
 	case string:
 		return r.Text(v)
 	case []any:
-		clean := make([]any, len(v))
-		for i, item := range v {
-			clean[i] = r.Value(item)
-		}
-		return clean
+		return slicex.Map(v, r.Value)
 	case map[string]any:
 		return r.fields(v)
 	}

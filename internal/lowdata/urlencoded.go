@@ -68,7 +68,7 @@ func (w *writer) writeURLEncoded() string {
 	}
 	call := w.calls[0]
 	if call.Client.Family() == Local && call.Target.IsZero() {
-		w.note(noTargetNote)
+		w.note(addTargetNote)
 	}
 	// Salt does not turn a form's text into the numbers that the other options need.
 	w.keepOptions(call, "ret", "ret_config", "jid", "delimiter", "batch")

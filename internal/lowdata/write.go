@@ -6,6 +6,13 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+const (
+	addTargetNote      = `Add "tgt" before sending this: the call has no target.`
+	runsWhereTypedNote = "The call has no target, so this runs on the minion where it is typed."
 )
 
 // Written is calls in one format.
@@ -48,11 +55,7 @@ func Write(format Format, calls ...Call) Written {
 
 // WriteAll is Write for each of Formats.
 func WriteAll(calls ...Call) []Written {
-	var all []Written
-	for _, format := range Formats() {
-		all = append(all, Write(format, calls...))
-	}
-	return all
+	return slicex.Map(Formats(), func(format Format) Written { return Write(format, calls...) })
 }
 
 // writer holds one Write. A format trims calls to what it says, and never changes their maps.

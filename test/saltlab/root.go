@@ -1,7 +1,6 @@
 package saltlab
 
 import (
-	"crypto/rand"
 	_ "embed"
 	"fmt"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/google/uuid"
 )
 
 //go:embed boot.sh
@@ -86,7 +87,7 @@ func baseLayout(hostname string) layout {
 			"/etc/hostname":      hostname + "\n",
 			"/etc/hosts":         "127.0.0.1 " + hostname + " localhost\n::1 " + hostname + " localhost\n",
 			"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
-			"/etc/machine-id":    strings.ReplaceAll(newUUID(), "-", "") + "\n",
+			"/etc/machine-id":    strings.ReplaceAll(uuid.NewString(), "-", "") + "\n",
 			"/usr/sbin/reboot":   recordRequest,
 			"/usr/sbin/shutdown": recordRequest,
 			rebootRequestsFile:   "",
@@ -96,7 +97,7 @@ func baseLayout(hostname string) layout {
 
 func (r *Root) boot(t TB) {
 	t.Helper()
-	r.SetBootID(t, newUUID())
+	r.SetBootID(t, uuid.NewString())
 	cmd := exec.Command("sh", "-ec", bootScript, "init", r.bootIDFile(), r.hostname)
 	cmd.Dir = filepath.Join(r.dir, "root")
 	cmd.Env = r.environ()
@@ -173,10 +174,4 @@ func (r *Root) SetBootID(t TB, id string) {
 func (r *Root) RebootRequests(t TB) []string {
 	t.Helper()
 	return strings.FieldsFunc(r.Run(t, "cat", rebootRequestsFile), func(c rune) bool { return c == '\n' })
-}
-
-func newUUID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -69,13 +70,7 @@ func (r row) cell(column int) string {
 }
 
 func (r row) filled() []string {
-	var filled []string
-	for _, cell := range r.cells {
-		if cell != "" {
-			filled = append(filled, cell)
-		}
-	}
-	return filled
+	return slicex.Filter(r.cells, func(cell string) bool { return cell != "" })
 }
 
 // grid collects rows, and stops a file as soon as it is past a limit.
