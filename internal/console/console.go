@@ -104,6 +104,7 @@ func (c *Console) Run(ctx context.Context) error {
 	background.Go(func() { c.Audit.Run(ctx, c.Signals) })
 	background.Go(func() { c.Fleet.KeepUp(ctx) })
 	background.Go(func() { c.Patch.KeepUp(ctx) })
+	background.Go(func() { c.Rollouts.KeepUp(ctx) })
 	background.Go(func() {
 		c.DB.KeepChangesShort(ctx, func(err error) { c.Logger.Warn("old changes are piling up", "error", err) })
 	})

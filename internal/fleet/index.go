@@ -26,10 +26,10 @@ const (
 type index struct {
 	mu    sync.Mutex
 	clock func() time.Time
-	// entries and changedAt are indexed by ref. A removed minion's entry is nil.
-	entries   []*entry
-	changedAt []uint64
-	version   uint64
+	// These three are indexed by ref. A removed minion's entry is nil. Its details are what lookups ask about.
+	entries                     []*entry
+	changedAt, detailsChangedAt []uint64
+	version                     uint64
 
 	pollers []PollerStatus
 	polls   map[string]*polls
@@ -44,7 +44,7 @@ type index struct {
 	marks         []mark
 	unscanned     scanFacts
 
-	scopes  *simplelru.LRU[string, *keptSet]
+	scopes  *simplelru.LRU[string, *keptScope]
 	terms   *simplelru.LRU[string, *keptSet]
 	lookups *simplelru.LRU[lookup, keptSet]
 	orders  *simplelru.LRU[orderKey, *order]
@@ -68,7 +68,12 @@ type mark struct {
 type keptSet struct {
 	refs    *roaring.Bitmap
 	version uint64
-	holds   func(row) bool
+}
+
+// keptScope is the minions whose ids match a pattern.
+type keptScope struct {
+	keptSet
+	pattern *regexp.Regexp
 }
 
 func newCache[K comparable, V any](size int) *simplelru.LRU[K, V] {
@@ -79,7 +84,7 @@ func newCache[K comparable, V any](size int) *simplelru.LRU[K, V] {
 func newIndex(masters []string, clock func() time.Time) *index {
 	x := &index{clock: clock, polls: map[string]*polls{}, systems: map[platform]*system{}, unscanned: noScan(),
 		all: roaring.New(), accepted: roaring.New(), judgedUntil: never,
-		scopes: newCache[string, *keptSet](keptScopes), terms: newCache[string, *keptSet](keptTerms),
+		scopes: newCache[string, *keptScope](keptScopes), terms: newCache[string, *keptSet](keptTerms),
 		lookups: newCache[lookup, keptSet](keptLookups), orders: newCache[orderKey, *order](keptOrders)}
 	for _, master := range masters {
 		x.polls[master] = &polls{master: master}
@@ -127,6 +132,7 @@ func (x *index) unlock() { x.mu.Unlock() }
 func (x *index) file(ref uint32, e *entry) {
 	if missing := int(ref) + 1 - len(x.entries); missing > 0 {
 		x.entries, x.changedAt = append(x.entries, make([]*entry, missing)...), append(x.changedAt, make([]uint64, missing)...)
+		x.detailsChangedAt = append(x.detailsChangedAt, make([]uint64, missing)...)
 	}
 	x.entries[ref], x.changedAt[ref] = e, x.version
 	put(x.all, ref, e != nil)
@@ -152,11 +158,13 @@ func (x *index) marked(name any) *roaring.Bitmap {
 }
 
 // changedSince returns, in order, the refs whose entries were stored or removed after version.
-func (x *index) changedSince(version uint64) (refs []uint32) {
+func (x *index) changedSince(version uint64) []uint32 { return x.stampedSince(x.changedAt, version) }
+
+func (x *index) stampedSince(stamps []uint64, version uint64) (refs []uint32) {
 	if version == x.version {
 		return nil
 	}
-	for ref, at := range x.changedAt {
+	for ref, at := range stamps {
 		if at > version {
 			refs = append(refs, uint32(ref)) //nolint:gosec // Every ref came from a uint32.
 		}
@@ -164,36 +172,29 @@ func (x *index) changedSince(version uint64) (refs []uint32) {
 	return refs
 }
 
-// kept returns the minions for which a test holds that depends on nothing but their entries. The caller must not change the set.
-func (x *index) kept(cache *simplelru.LRU[string, *keptSet], key string, test func() func(row) bool) *roaring.Bitmap {
-	set, known := cache.Get(key)
-	if !known {
-		set = &keptSet{refs: roaring.New(), holds: test()}
-		cache.Add(key, set)
-	}
+// mend tries a test on the minions that changed since a set of those who pass it was made.
+func (x *index) mend(set *keptSet, holds func(row) bool) {
 	for _, ref := range x.changedSince(set.version) {
-		if e := x.entries[ref]; e != nil && set.holds(row{e, &e.scan}) {
-			set.refs.Add(ref)
-		} else if known {
-			set.refs.Remove(ref)
-		}
+		e := x.entries[ref]
+		put(set.refs, ref, e != nil && holds(row{e, &e.scan}))
 	}
 	set.version = x.version
-	return set.refs
 }
 
 // inScope returns the minions whose ids match every pattern of a permission scope. The caller must not change the set.
 func (x *index) inScope(scope []string) *roaring.Bitmap {
 	refs := x.all
 	for i, pattern := range scope {
-		matching := x.kept(x.scopes, pattern, func() func(row) bool {
-			compiled := regexp.MustCompile(pattern) // permit builds it from patterns that it compiled
-			return func(r row) bool { return compiled.MatchString(r.id) }
-		})
-		if i > 0 {
-			matching = roaring.And(refs, matching)
+		matching, known := x.scopes.Get(pattern)
+		if !known {
+			matching = &keptScope{keptSet{refs: roaring.New()}, regexp.MustCompile(pattern)} // permit builds it from patterns that it compiled
+			x.scopes.Add(pattern, matching)
 		}
-		refs = matching
+		if x.mend(&matching.keptSet, func(r row) bool { return matching.pattern.MatchString(r.id) }); i > 0 {
+			refs = roaring.And(refs, matching.refs)
+		} else {
+			refs = matching.refs
+		}
 	}
 	return refs
 }

@@ -18,9 +18,10 @@ import (
 
 // The kinds of change that the index follows, as the triggers name them.
 const (
-	// ChangedMinion is a change to a minion, its keys, its grains or its scan.
+	// ChangedMinion is a change to a minion, its keys or its scan.
 	ChangedMinion = "minion"
 
+	changedGrains  = "grains"
 	changedPollers = "pollers"
 	changedGroups  = "groups"
 	changedMembers = "members"
@@ -30,7 +31,7 @@ const (
 
 func (s *Service) newFollower() *postgres.Follower {
 	return postgres.NewFollower(s.DB, postgres.Copy{Load: s.loadIndex, Apply: s.updateIndex,
-		Kinds: []string{ChangedMinion, changedPollers, changedGroups, changedMembers, ChangedUpdates}})
+		Kinds: []string{ChangedMinion, changedGrains, changedPollers, changedGroups, changedMembers, ChangedUpdates}})
 }
 
 // KeepUp loads the index and keeps it near the database until ctx ends, so that requests have little to catch up on.
@@ -48,6 +49,8 @@ func (s *Service) currentIndex(ctx context.Context) (*index, error) {
 type outdated struct {
 	everything, pollers, groups bool
 	minions, members            []int64
+	// details are those of minions whose grains or pending updates changed.
+	details []int64
 }
 
 func (s *Service) loadIndex(ctx context.Context, conn postgres.Conn) error {
@@ -69,6 +72,8 @@ func (s *Service) updateIndex(ctx context.Context, conn postgres.Conn, changes [
 			parts.groups = true
 		case changedMembers:
 			parts.groups, parts.members = true, append(parts.members, change.Ref)
+		case changedGrains, ChangedUpdates:
+			parts.minions, parts.details = append(parts.minions, change.Ref), append(parts.details, change.Ref)
 		default:
 			parts.minions = append(parts.minions, change.Ref)
 		}
@@ -115,6 +120,9 @@ func (s *Service) reread(ctx context.Context, conn postgres.Conn, x *index, part
 	}
 	for ref := range roaring.Values(gone) {
 		x.file(ref, nil)
+	}
+	for _, ref := range parts.details {
+		x.detailsChangedAt[ref] = x.version
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,11 +20,13 @@ type condition struct {
 	term
 	holds test
 	now   moment
-	// passing says that the answer depends on more than a minion's entry, and so cannot be kept.
+	// passing says that the answer depends on the time, and so cannot be kept.
 	passing bool
 	// These sets must be filled in before holds is called.
 	lookups map[lookup]*roaring.Bitmap
 	groups  map[string]*roaring.Bitmap
+	// asOf is the oldest version of the index for which a lookup was answered.
+	asOf uint64
 }
 
 // lookup is a question about what the index does not hold: a query for minion_ref that ends in its WHERE clause.
@@ -38,7 +42,7 @@ func compileSearch(search string, now moment) ([]*condition, error) {
 	}
 	conditions := make([]*condition, len(terms))
 	for i, t := range terms {
-		c := &condition{term: t, now: now, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}}
+		c := &condition{term: t, now: now, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}, asOf: math.MaxUint64}
 		if c.holds, err = c.compile(); err != nil {
 			return nil, err
 		}
@@ -74,8 +78,8 @@ func (c *condition) matches(r row) bool {
 }
 
 // placeholder returns the set that will hold the answer to a question.
-func placeholder[Question comparable](c *condition, sets map[Question]*roaring.Bitmap, question Question) *roaring.Bitmap {
-	if c.passing = true; sets[question] == nil {
+func placeholder[Question comparable](sets map[Question]*roaring.Bitmap, question Question) *roaring.Bitmap {
+	if sets[question] == nil {
 		sets[question] = roaring.New()
 	}
 	return sets[question]
@@ -87,12 +91,12 @@ func (c *condition) pendingPackage(value word) (test, string) {
 	if !strings.Contains(value.String(), ":") && !value.isGlob() {
 		sql = `SELECT DISTINCT minion_ref FROM pending_updates WHERE until_at IS NULL AND upgrade_id = ANY(ARRAY(SELECT id FROM upgrades WHERE name ILIKE $1))`
 	}
-	pending := placeholder(c, c.lookups, lookup{sql, value.like()})
+	pending := placeholder(c.lookups, lookup{sql, value.like()})
 	return func(r row) truth { return r.vouched(pending.Contains(r.ref)) }, ""
 }
 
 func (c *condition) group(value word) (test, string) {
-	members := placeholder(c, c.groups, value.String())
+	members := placeholder(c.groups, value.String())
 	return func(r row) truth { return truthOf(members.Contains(r.ref)) }, ""
 }
 
@@ -126,24 +130,25 @@ func (x *index) prepare(ctx context.Context, conn postgres.Conn, search string, 
 			if err != nil {
 				return nil, fmt.Errorf("search the minions: %w", err)
 			}
-			set.Or(found)
+			set.Or(found.refs)
+			c.asOf = min(c.asOf, found.version)
 		}
 	}
 	return conditions, nil
 }
 
-// look answers a lookup. Having answered it before, it asks only about the minions that changed since.
-func (x *index) look(ctx context.Context, conn postgres.Conn, question lookup) (*roaring.Bitmap, error) {
+// look answers a lookup. Having answered it before, it asks only about the minions whose details changed since.
+func (x *index) look(ctx context.Context, conn postgres.Conn, question lookup) (keptSet, error) {
 	x.lock()
 	earlier, known := x.lookups.Get(question)
-	changed, version, total := roaring.BitmapOf(x.changedSince(earlier.version)...), x.version, Size(x.all)
+	changed, version, total := roaring.BitmapOf(x.stampedSince(x.detailsChangedAt, earlier.version)...), x.version, Size(x.all)
 	x.unlock()
 
 	// Planning each time lets PostgreSQL see how many minions it is asked about.
 	sql, args := question.sql, []any{pgx.QueryExecModeCacheDescribe, question.argument}
 	switch {
 	case known && changed.IsEmpty():
-		return earlier.refs, nil
+		return keptSet{earlier.refs, version}, nil
 	case known && Size(changed) <= total/2:
 		sql, args = sql+" AND minion_ref = ANY($2)", append(args, RefsIn(changed))
 	default:
@@ -152,13 +157,13 @@ func (x *index) look(ctx context.Context, conn postgres.Conn, question lookup) (
 	rows, _ := conn.Query(ctx, sql, args...)
 	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
-		return nil, err
+		return keptSet{}, err
 	}
-	found := roaring.Or(roaring.AndNot(earlier.refs, changed), SetOf(refs...))
+	found := keptSet{roaring.Or(roaring.AndNot(earlier.refs, changed), SetOf(refs...)), version}
 
 	x.lock()
 	defer x.unlock()
-	x.lookups.Add(question, keptSet{refs: found, version: version})
+	x.lookups.Add(question, found)
 	return found, nil
 }
 
@@ -176,11 +181,24 @@ func (x *index) membersOf(name string) (*roaring.Bitmap, error) {
 func (l lens) narrow(refs *roaring.Bitmap, conditions []*condition) {
 	var rest []*condition
 	for _, c := range conditions {
-		if c.passing || l.scans != nil {
+		switch members := roaring.FastOr(slices.Collect(maps.Values(c.groups))...); {
+		case len(c.groups) > 0 && c.negated:
+			refs.AndNot(members)
+		case len(c.groups) > 0:
+			refs.And(members)
+		case c.passing || l.scans != nil:
 			rest = append(rest, c)
-			continue
+		default:
+			set, known := l.terms.Get(c.typed)
+			if !known {
+				set = &keptSet{refs: roaring.New()}
+				l.terms.Add(c.typed, set)
+			}
+			l.mend(set, c.matches)
+			// A minion that changed after its lookup was answered is tried again next time.
+			set.version = min(set.version, c.asOf)
+			refs.And(set.refs)
 		}
-		refs.And(l.kept(l.terms, c.typed, func() func(row) bool { return c.matches }))
 	}
 	for _, c := range rest {
 		matching := slices.DeleteFunc(refs.ToArray(), func(ref uint32) bool { return !c.matches(l.row(ref)) })

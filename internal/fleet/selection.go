@@ -208,14 +208,3 @@ func (s *Service) GroupSizes(ctx context.Context, actor permit.Actor) ([]GroupSi
 	}
 	return sizes, nil
 }
-
-// InScope returns the minions on which the actor holds all of rights, whatever the state of their keys.
-func (s *Service) InScope(ctx context.Context, actor permit.Actor, rights ...permit.Right) (*roaring.Bitmap, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
-	x.lock()
-	defer x.unlock()
-	return x.inScope(actor.Scope(rights...)).Clone(), nil
-}

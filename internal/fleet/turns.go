@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// longestTurn is how long a master that does not answer may keep the others waiting.
+// longestTurn is how long one that is stuck, as on a master that does not answer, may keep the others waiting.
 const longestTurn = 3 * time.Second
 
-// Turns keeps the large replies of many masters from all being in memory at once.
+// Turns keeps heavy work, such as reading the large replies of many masters, from all being done at once.
 type Turns chan struct{}
 
 // NewTurns returns turns of which so many can be had together.

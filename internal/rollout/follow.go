@@ -135,6 +135,8 @@ func (q inquiry) decide(ctx context.Context, hosts []Host) error {
 	if len(hosts) == 0 {
 		return nil
 	}
+	_, end := q.verdicts.Take(ctx)
+	defer end()
 	return q.change(ctx, changeOf{id: q.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
 		before := c.unmoved(hosts)
 		return q.record(ctx, c, before, slicex.Map(before, judge))

@@ -94,16 +94,8 @@ UPDATE rollout_jobs SET succeeded = succeeded + @succeeded, failed = failed + @f
 WHERE jid = @jid RETURNING *;
 
 -- name: Summaries :many
--- A rollout is visible through the minions in scope, and only they are counted.
-SELECT sqlc.embed(r), creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
-       coalesce(approver.username, '')::text AS approver,
-       ARRAY(SELECT h.status FROM rollout_minions h WHERE h.rollout_id = r.id AND (cardinality(@scope::text[]) = 0
-             OR (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) ~ ALL(@scope::text[])))::text[] AS statuses,
-       -- The sample is drawn from its first minions, so that a large rollout costs no more to name.
-       ARRAY(SELECT early.id FROM (
-             SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
-                                   FROM rollout_minions h WHERE h.rollout_id = r.id ORDER BY h.minion_ref OFFSET 0) named
-             WHERE named.id ~ ALL(@scope::text[]) LIMIT 12) early ORDER BY 1 LIMIT 3)::text[] AS sample
-FROM rollouts r JOIN users creator ON creator.id = r.created_by
-LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
-WHERE r.id = ANY(@ids::bigint[]) ORDER BY r.id DESC;
+-- The subquery hides how many ids there are, so that one plan is kept for all.
+SELECT sqlc.embed(r), (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+       coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
+       coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
+FROM rollouts r WHERE r.id = ANY((SELECT @ids::bigint[])::bigint[]) ORDER BY r.id DESC;

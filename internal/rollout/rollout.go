@@ -72,12 +72,15 @@ type Service struct {
 	fleet    *fleet.Service
 	patch    *patch.Service
 	accounts *account.Service
+	roster   *roster
+	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
+	verdicts fleet.Turns
 	timing   Timing
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service, scans *patch.Service, accounts *account.Service, timing Timing) *Service {
-	s := &Service{snapshot.Parts, snapshot, scans, accounts, Timing{
+	s := &Service{snapshot.Parts, snapshot, scans, accounts, newRoster(snapshot.DB), fleet.NewTurns(1), Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),

@@ -51,7 +51,7 @@ func IsSubset[T comparable](part, whole []T) bool {
 
 // Page returns up to limit items from offset on, or all of those if limit is zero. It shares their memory.
 func Page[T any](items []T, offset, limit int) []T {
-	items = items[min(offset, len(items)):]
+	items = items[min(max(offset, 0), len(items)):]
 	if limit > 0 && limit < len(items) {
 		items = items[:limit]
 	}

@@ -475,37 +475,22 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, creator.username AS creator, coalesce(confirmer.username, '')::text AS confirmer,
-       coalesce(approver.username, '')::text AS approver,
-       ARRAY(SELECT h.status FROM rollout_minions h WHERE h.rollout_id = r.id AND (cardinality($1::text[]) = 0
-             OR (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) ~ ALL($1::text[])))::text[] AS statuses,
-       -- The sample is drawn from its first minions, so that a large rollout costs no more to name.
-       ARRAY(SELECT early.id FROM (
-             SELECT named.id FROM (SELECT (SELECT m.id FROM minions m WHERE m.ref = h.minion_ref) AS id
-                                   FROM rollout_minions h WHERE h.rollout_id = r.id ORDER BY h.minion_ref OFFSET 0) named
-             WHERE named.id ~ ALL($1::text[]) LIMIT 12) early ORDER BY 1 LIMIT 3)::text[] AS sample
-FROM rollouts r JOIN users creator ON creator.id = r.created_by
-LEFT JOIN users confirmer ON confirmer.id = r.confirmed_by LEFT JOIN users approver ON approver.id = r.approved_by
-WHERE r.id = ANY($2::bigint[]) ORDER BY r.id DESC
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+       coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
+       coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
+FROM rollouts r WHERE r.id = ANY((SELECT $1::bigint[])::bigint[]) ORDER BY r.id DESC
 `
-
-type SummariesParams struct {
-	Scope []string
-	Ids   []int64
-}
 
 type SummariesRow struct {
 	Rollout   Rollout
 	Creator   string
 	Confirmer string
 	Approver  string
-	Statuses  []string
-	Sample    []string
 }
 
-// A rollout is visible through the minions in scope, and only they are counted.
-func (q *Queries) Summaries(ctx context.Context, arg SummariesParams) ([]SummariesRow, error) {
-	rows, err := q.db.Query(ctx, summaries, arg.Scope, arg.Ids)
+// The subquery hides how many ids there are, so that one plan is kept for all.
+func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, error) {
+	rows, err := q.db.Query(ctx, summaries, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -534,8 +519,6 @@ func (q *Queries) Summaries(ctx context.Context, arg SummariesParams) ([]Summari
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,
-			&i.Statuses,
-			&i.Sample,
 		); err != nil {
 			return nil, err
 		}
