@@ -80,7 +80,7 @@ func (i identity) usernames(issuer string) (preferred, fallback string) {
 	sum := sha256.Sum256([]byte(issuer + "\x00" + i.subject))
 	suffix := "-" + hex.EncodeToString(sum[:4])
 	for _, name := range []string{i.text("preferred_username"), i.text("email"), i.subject} {
-		if usernamePattern.MatchString(name+suffix) && name != "" {
+		if isUsername(name+suffix) && name != "" {
 			return name, name + suffix
 		}
 	}

@@ -21,7 +21,14 @@ import (
 
 const maxNameLength = 128
 
-var usernamePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]{0,127}$`)
+const maxUsername = 128
+
+// Counting in the pattern would compile the Unicode classes once for each character, into megabytes.
+var usernamePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._@+-]*$`)
+
+func isUsername(name string) bool {
+	return usernamePattern.MatchString(name) && utf8.RuneCountInString(name) <= maxUsername
+}
 
 // LocalUser describes an account that signs in with a password.
 type LocalUser struct {
@@ -70,8 +77,8 @@ func (s *Service) grantable(ctx context.Context, tx pgx.Tx, actor permit.Actor, 
 }
 
 func (s *Service) insertUser(ctx context.Context, tx pgx.Tx, user store.InsertUserParams) (store.User, error) {
-	if !usernamePattern.MatchString(user.Username) {
-		return store.User{}, fault.New(fault.Invalid, "bad_username", "A username has up to 128 letters, digits and . _ @ + -, and starts with a letter or digit.")
+	if !isUsername(user.Username) {
+		return store.User{}, fault.New(fault.Invalid, "bad_username", "A username has up to %d letters, digits and . _ @ + -, and starts with a letter or digit.", maxUsername)
 	}
 	user.DisplayName, user.CreatedAt = cmp.Or(strings.TrimSpace(user.DisplayName), user.Username), s.now()
 	if err := checkText("A name", user.DisplayName, 1, maxNameLength); err != nil {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,7 +21,9 @@ import (
 
 const maxDescriptionLength = 200
 
-var rolePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+const maxRoleName = 64
+
+var rolePattern = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 // Role is a built-in or custom role.
 type Role struct {
@@ -139,8 +142,8 @@ func (s *Service) mayChangeRole(ctx context.Context, tx pgx.Tx, actor permit.Act
 
 // saveRole notes in args the permissions that the draft asks for.
 func (s *Service) saveRole(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft RoleDraft, args map[string]any) error {
-	if !rolePattern.MatchString(draft.Name) {
-		return fault.New(fault.Invalid, "bad_role_name", "A role's name has up to 64 letters, digits and . _ -, and starts with a letter or digit.")
+	if !rolePattern.MatchString(draft.Name) || utf8.RuneCountInString(draft.Name) > maxRoleName {
+		return fault.New(fault.Invalid, "bad_role_name", "A role's name has up to %d letters, digits and . _ -, and starts with a letter or digit.", maxRoleName)
 	}
 	permissions, err := parsePermissions(draft.Permissions)
 	args["permissions"] = permit.Texts(permissions)
