@@ -17,14 +17,13 @@ const (
 )
 
 func (s *Server) runHistory(ctx context.Context, actor permit.Actor, minion fleet.Minion) (templ.Component, error) {
-	name := fleet.Name{Master: minion.Master, ID: minion.ID}
-	latest, err := s.console.Jobs.StateRuns(ctx, actor, name, jobs.RunQuery{Limit: latestStateRuns})
+	latest, err := s.console.Jobs.StateRunsOn(ctx, actor, minion.Identity, jobs.RunQuery{Limit: latestStateRuns})
 	if err != nil || len(latest) == 0 && !minion.Status.Accepted() {
 		return templ.NopComponent, err
 	}
 	if len(latest) == 0 {
 		return pages.StateRuns(minion.ID, nil, nil), nil
 	}
-	trend, err := s.console.Jobs.StateRuns(ctx, actor, name, jobs.RunQuery{Limit: trendStateRuns, RealOnly: true})
+	trend, err := s.console.Jobs.StateRunsOn(ctx, actor, minion.Identity, jobs.RunQuery{Limit: trendStateRuns, RealOnly: true})
 	return pages.StateRuns(minion.ID, latest, trend), err
 }

@@ -82,31 +82,32 @@ func (s *Server) showMinion(w http.ResponseWriter, r *http.Request, actor permit
 	return s.render(w, r, page{title: view.Minion.ID, content: pages.Minion(view), follows: minionTopics()})
 }
 
-func (s *Server) loadMinion(ctx context.Context, actor permit.Actor, name fleet.Name) (view pages.MinionDetail, err error) {
+// loadMinion reads the parts of a minion's page at the same time, as each mostly waits for the database.
+func (s *Server) loadMinion(ctx context.Context, actor permit.Actor, name fleet.Name) (pages.MinionDetail, error) {
 	minion, err := s.console.Fleet.Get(ctx, actor, name)
 	if err != nil {
-		return view, err
+		return pages.MinionDetail{}, err
 	}
-	view.Minion = minion
-	if view.Grains, err = s.console.Fleet.BrowseGrains(ctx, minion, nil, postgres.Page{Limit: grainsPerPage}); err != nil {
-		return view, err
-	}
-	if minion.Status.Accepted() && actor.Can(permit.ViewInventory, minion.ID) {
-		report, err := s.console.Patch.Report(ctx, actor, name)
-		if err != nil {
-			return view, err
+	view := pages.MinionDetail{Minion: minion}
+	err = together(func() (err error) {
+		view.Grains, err = s.console.Fleet.BrowseGrains(ctx, minion, nil, postgres.Page{Limit: grainsPerPage})
+		return err
+	}, func() error {
+		if !minion.Status.Accepted() || !actor.Can(permit.ViewInventory, minion.ID) {
+			return nil
 		}
+		report, err := s.console.Patch.ReportOn(ctx, actor, minion)
 		view.Patches = &report
-	}
-	if view.Timeline, err = s.patchTimeline(ctx, actor, minion.Identity); err != nil {
-		return view, err
-	}
-	if view.Runs, err = s.runHistory(ctx, actor, minion); err != nil {
-		return view, err
-	}
-	if actor.Can(permit.ViewRollout, minion.ID) {
-		view.Rollouts, err = s.console.Rollouts.List(ctx, actor, rollout.Query{MinionRef: minion.Ref, Page: postgres.Page{Limit: latestRollouts}})
-	}
+		return err
+	}, func() (err error) {
+		view.Timeline, err = s.patchTimeline(ctx, actor, minion.Identity)
+		return err
+	}, func() (err error) {
+		if view.Runs, err = s.runHistory(ctx, actor, minion); err == nil && actor.Can(permit.ViewRollout, minion.ID) {
+			view.Rollouts, err = s.console.Rollouts.List(ctx, actor, rollout.Query{MinionRef: minion.Ref, Page: postgres.Page{Limit: latestRollouts}})
+		}
+		return err
+	})
 	return view, err
 }
 

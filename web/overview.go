@@ -21,10 +21,13 @@ const (
 
 func (s *Server) showOverview(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	var view pages.Overview
-	for _, load := range []func(context.Context, permit.Actor, *pages.Overview) error{s.overviewFleet, s.overviewCompliance, s.overviewRollouts} {
-		if err := load(r.Context(), actor, &view); err != nil {
-			return err
-		}
+	// Each fills fields of its own.
+	if err := together(
+		func() error { return s.overviewFleet(r.Context(), actor, &view) },
+		func() error { return s.overviewCompliance(r.Context(), actor, &view) },
+		func() error { return s.overviewRollouts(r.Context(), actor, &view) },
+	); err != nil {
+		return err
 	}
 	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions, compliance.Topic, window.Topic}})
 }

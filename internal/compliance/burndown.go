@@ -80,7 +80,7 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 		SELECT lower(waiting), upper(waiting), count(*) FROM (
 			SELECT unnest(range_agg(int4range(width_bucket(greatest(u.from_at, p.from_at), $1::timestamptz[]),
 				width_bucket(greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')), $1::timestamptz[])))) AS waiting
-			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref`+q.joinScope("u")+filter.Where()+` GROUP BY u.minion_ref) ranges
+			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref`+q.joinScope("u", false)+filter.Where()+` GROUP BY u.minion_ref) ranges
 		GROUP BY 1, 2`, filter.Args...)
 	var first, after, count int
 	if _, err := pgx.ForEachRow(rows, []any{&first, &after, &count}, func() error {

@@ -79,8 +79,8 @@ func (s *Service) readHead(ctx context.Context) (head, error) {
 	var zone *string
 	var started *time.Time
 	err := s.DB.QueryRow(ctx, `SELECT (SELECT coalesce(max(revision), 0) FROM compliance_standings),
-		(SELECT count(*) FROM (SELECT FROM compliance_queue ORDER BY minion_ref LIMIT $2) queued) +
-		(SELECT count(*) FROM (SELECT FROM compliance_standings WHERE next_at <= $1 ORDER BY next_at LIMIT $2) due),
+		(SELECT count(*) FROM (SELECT FROM compliance_queue LIMIT (SELECT $2::integer)) queued) +
+		(SELECT count(*) FROM (SELECT FROM compliance_standings WHERE next_at <= (SELECT $1::timestamptz) ORDER BY next_at LIMIT (SELECT $2::integer)) due),
 		(SELECT least(min(next_at), $1) FROM compliance_standings),
 		(SELECT value->>'time_zone' FROM settings WHERE name = $3), (SELECT (value #>> '{}')::timestamptz FROM settings WHERE name = $4)`,
 		h.now, settleBatch, storedSettings().Name, recordStart().Name).Scan(&h.revision, &h.Behind, &h.complete, &zone, &started)

@@ -81,10 +81,14 @@ func (s *Service) totalDays(ctx context.Context, q question, span []Day) ([]dayT
 	return totals, nil
 }
 
-// joinScope joins the minion m of a table, if the scope needs it.
-func (q question) joinScope(table string) string {
+// joinScope joins the minion m of a table, if the scope needs it. For few
+// rows it looks each up, where a join would test every minion's id.
+func (q question) joinScope(table string, few bool) string {
 	if len(q.scope) == 0 {
 		return ""
+	}
+	if few {
+		return " CROSS JOIN LATERAL (SELECT id FROM minions WHERE ref = " + table + ".minion_ref LIMIT 1) m"
 	}
 	return " JOIN minions m ON m.ref = " + table + ".minion_ref"
 }
@@ -96,7 +100,7 @@ func (s *Service) countStates(ctx context.Context, q question, ends []time.Time,
 	filter.Add("p.from_at < " + filter.Param(ends[len(ends)-1]) + " AND (p.until_at IS NULL OR p.until_at >= " + filter.Param(ends[0]) + ")")
 	q.narrow(&filter)
 	rows, _ := s.DB.Query(ctx, "SELECT p.state, width_bucket(p.from_at, "+bounds+"), width_bucket(coalesce(p.until_at, 'infinity'), "+bounds+"), count(*)"+
-		" FROM compliance_periods p"+q.joinScope("p")+filter.Where()+" GROUP BY 1, 2, 3", filter.Args...)
+		" FROM compliance_periods p"+q.joinScope("p", false)+filter.Where()+" GROUP BY 1, 2, 3", filter.Args...)
 	var state State
 	var first, after, count int
 	_, err := pgx.ForEachRow(rows, []any{&state, &first, &after, &count}, func() error {
@@ -110,12 +114,9 @@ func (s *Service) countStates(ctx context.Context, q question, ends []time.Time,
 
 func (s *Service) countFixes(ctx context.Context, q question, start time.Time, ends []time.Time, totals []dayTotals) error {
 	var filter postgres.Filter
-	bounds, from := filter.Param(ends)+"::timestamptz[]", " FROM pending_updates u"+q.joinScope("u")
+	// Today and yesterday are counted for each request.
+	bounds, from := filter.Param(ends)+"::timestamptz[]", " FROM pending_updates u"+q.joinScope("u", len(ends) <= 2)
 	filter.Add("u.until_at >= " + filter.Param(start) + " AND u.until_at < " + filter.Param(ends[len(ends)-1]) + " AND u.state <> 'phased' AND NOT u.withdrawn")
-	if len(ends) <= 2 && len(q.scope) > 0 {
-		// These days are counted for each request, and a join would test every minion's id.
-		from = " FROM pending_updates u CROSS JOIN LATERAL (SELECT id FROM minions WHERE ref = u.minion_ref LIMIT 1) m"
-	}
 	if q.narrow(&filter); q.Group.ID != 0 {
 		from += ` CROSS JOIN LATERAL (SELECT groups FROM compliance_periods
 			WHERE minion_ref = u.minion_ref AND from_at <= u.until_at ORDER BY from_at DESC LIMIT 1) p`

@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -166,10 +167,7 @@ func (e Exemption) describe(action *audit.Action) {
 
 // coverage names no minion, as a notification's readers are not known.
 func (e Exemption) coverage() string {
-	minions := fmt.Sprintf("%d minions", len(e.Minions))
-	if len(e.Minions) == 1 {
-		minions = "1 minion"
-	}
+	minions := prose.Count(len(e.Minions), "minion")
 	if e.Package == "" {
 		return minions
 	}

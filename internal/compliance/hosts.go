@@ -1,7 +1,6 @@
 package compliance
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -155,8 +155,7 @@ func (s *Service) match(ctx context.Context, actor permit.Actor, query HostQuery
 		}
 		found := slices.Concat(byState[:]...)
 		list.Matching, list.Counts = len(found), all.counts()
-		found = found[min(max(query.Page.Offset, 0), len(found)):]
-		for _, i := range found[:min(cmp.Or(max(query.Page.Limit, 0), len(found)), len(found))] {
+		for _, i := range slicex.Page(found, query.Page.Offset, query.Page.Limit) {
 			refs = append(refs, v.names[i].ref)
 		}
 	})
@@ -207,7 +206,7 @@ func (s *Service) readHosts(ctx context.Context, q question, refs []int64) ([]Ho
 		       (SELECT from_at FROM (SELECT from_at, lead(until_at) OVER back = from_at AND lead(state) OVER back = state AS continues
 		            FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= p.from_at WINDOW back AS (ORDER BY from_at DESC)) earlier
 		        WHERE continues IS NOT TRUE LIMIT 1)
-		FROM unnest($2::bigint[]) WITH ORDINALITY wanted (ref, position)
+		FROM unnest((SELECT $2::bigint[])) WITH ORDINALITY wanted (ref, position)
 		CROSS JOIN LATERAL (SELECT ref, master, id FROM minions WHERE ref = wanted.ref LIMIT 1) m
 		CROSS JOIN LATERAL (SELECT * FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= $1 ORDER BY from_at DESC LIMIT 1) p
 		ORDER BY wanted.position`, q.horizon(), refs)

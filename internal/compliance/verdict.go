@@ -3,6 +3,8 @@ package compliance
 import (
 	"fmt"
 	"time"
+
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // Cause says which rule decided a verdict.
@@ -123,12 +125,8 @@ func (v Verdict) lastScanned(age time.Duration) string {
 
 // spell rounds down to whole days.
 func spell(span time.Duration) string {
-	switch count := int(span / oneDay); {
-	case count < 1:
+	if span < oneDay {
 		return "less than a day"
-	case count == 1:
-		return "1 day"
-	default:
-		return fmt.Sprintf("%d days", count)
 	}
+	return prose.Count(int(span/oneDay), "day")
 }

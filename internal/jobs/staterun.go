@@ -55,7 +55,11 @@ func (s *Service) StateRuns(ctx context.Context, actor permit.Actor, name fleet.
 	if err != nil {
 		return nil, err
 	}
-	minion := found[0]
+	return s.StateRunsOn(ctx, actor, found[0], query)
+}
+
+// StateRunsOn is StateRuns for a minion that fleet returned to the actor.
+func (s *Service) StateRunsOn(ctx context.Context, actor permit.Actor, minion fleet.Identity, query RunQuery) ([]StateRun, error) {
 	rows, err := store.New(s.DB).StateRuns(ctx, store.StateRunsParams{Master: minion.Master, Minion: minion.ID,
 		Functions: stateFunctions(), RealOnly: query.RealOnly, Most: int32(query.Limit)})
 	if err != nil {

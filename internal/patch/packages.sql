@@ -17,11 +17,16 @@ WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.secu
 
 -- name: Updates :many
 -- An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
+-- The subqueries leave one plan, which is kept: index lookups for each minion.
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
        g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
-FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id
-WHERE u.minion_ref = ANY(@refs::bigint[]) AND u.until_at IS NULL
-  AND u.package >= @name::text AND (@name::text = '' OR u.package < @name::text || ';' AND g.name = @name::text)
+FROM (SELECT unnest((SELECT @refs::bigint[])) AS ref) wanted
+CROSS JOIN LATERAL (
+    SELECT * FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT @name::text) = ''
+    UNION ALL SELECT * FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT @name::text) <> ''
+        AND p.package >= (SELECT @name::text) AND p.package < (SELECT @name::text || ';') OFFSET 0) u
+CROSS JOIN LATERAL (SELECT * FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+WHERE (SELECT @name::text) IN ('', g.name)
 ORDER BY u.security <> 'yes', u.package;
 
 -- name: InstalledOn :many
@@ -52,4 +57,5 @@ WHERE s.tallied <> (m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master 
 UPDATE scans SET tallied = @tallied WHERE minion_ref = ANY(@refs::bigint[]) AND tallied <> @tallied RETURNING minion_ref;
 
 -- name: IsMentioned :one
-SELECT EXISTS (SELECT FROM upgrades WHERE mentions @> ARRAY[@mention::text]);
+-- EXISTS would expect an early hit, and so read the table instead of the index.
+SELECT count(*) > 0 AS mentioned FROM upgrades WHERE mentions @> ARRAY[@mention::text];

@@ -20,13 +20,15 @@ type Service struct {
 	fleet.Parts
 	fleet      *fleet.Service
 	readers    fleet.Turns
+	writers    fleet.Turns
 	versionIDs versionIDs
 	index      *index
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce), index: newIndex(snapshot.DB)}
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce), writers: fleet.NewTurns(batchesStoredAtOnce),
+		index: newIndex(snapshot.DB)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
 	snapshot.HandleMaster(taskDispatch, s.dispatch)
 	snapshot.HandleMaster(taskFollow, s.followJobs)

@@ -26,6 +26,8 @@ const (
 	maxClockLead = 24 * time.Hour
 	// storeBatchSize is how many answers are decoded and stored together.
 	storeBatchSize = 50
+	// batchesStoredAtOnce leaves connections and CPU for pages when a whole wave is read back together.
+	batchesStoredAtOnce = 2
 )
 
 // answer is what came of asking one minion for its status.
@@ -52,7 +54,9 @@ func silence(text string) salt.Result[salt.PatchStatus] {
 // batch shares a transaction, as its minions share most of their packages.
 func (s *Service) record(ctx context.Context, asked question, answers []answer) error {
 	for batch := range slices.Chunk(answers, storeBatchSize) {
-		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.recordBatch(ctx, tx, asked, batch) }); err != nil {
+		_, end := s.writers.Take(ctx)
+		err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.recordBatch(ctx, tx, asked, batch) })
+		if end(); err != nil {
 			return fmt.Errorf("store scans: %w", err)
 		}
 	}

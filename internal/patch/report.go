@@ -52,25 +52,44 @@ func viewScope(actor permit.Actor) []string {
 	return actor.Scope(permit.ViewMinion, permit.ViewInventory)
 }
 
-func (s *Service) scanOf(ctx context.Context, actor permit.Actor, name fleet.Name) (minion fleet.Minion, scan store.ScanDetailsRow, err error) {
-	if err := actor.Require(permit.ViewInventory); err != nil {
-		return minion, scan, err
+func mayViewScan(actor permit.Actor, id string) error {
+	if err := actor.Require(permit.ViewInventory); err != nil || actor.Can(permit.ViewInventory, id) {
+		return err
 	}
-	if !actor.Can(permit.ViewInventory, name.ID) {
-		return minion, scan, fault.New(fault.NotFound, "not_found", "Minion not found")
+	return fault.New(fault.NotFound, "not_found", "Minion not found")
+}
+
+func (s *Service) scanned(ctx context.Context, actor permit.Actor, name fleet.Name) (fleet.Minion, error) {
+	if err := mayViewScan(actor, name.ID); err != nil {
+		return fleet.Minion{}, err
 	}
-	if minion, err = s.fleet.Get(ctx, actor, name); err != nil {
-		return minion, scan, err
+	return s.fleet.Get(ctx, actor, name)
+}
+
+// scanOf is zero for a minion that was never scanned.
+func (s *Service) scanOf(ctx context.Context, ref int64) (store.ScanDetailsRow, error) {
+	scan, err := store.New(s.DB).ScanDetails(ctx, ref)
+	if err != nil && !postgres.IsNoRows(err) {
+		return scan, fmt.Errorf("read the scan: %w", err)
 	}
-	if scan, err = store.New(s.DB).ScanDetails(ctx, minion.Ref); err != nil && !postgres.IsNoRows(err) {
-		return minion, scan, fmt.Errorf("read the scan: %w", err)
-	}
-	return minion, scan, nil
+	return scan, nil
 }
 
 // Report returns a minion's patch status. It needs view:inventory on the minion.
 func (s *Service) Report(ctx context.Context, actor permit.Actor, name fleet.Name) (Report, error) {
-	minion, scan, err := s.scanOf(ctx, actor, name)
+	minion, err := s.scanned(ctx, actor, name)
+	if err != nil {
+		return Report{}, err
+	}
+	return s.ReportOn(ctx, actor, minion)
+}
+
+// ReportOn is Report for a minion that fleet returned.
+func (s *Service) ReportOn(ctx context.Context, actor permit.Actor, minion fleet.Minion) (Report, error) {
+	if err := mayViewScan(actor, minion.ID); err != nil {
+		return Report{}, err
+	}
+	scan, err := s.scanOf(ctx, minion.Ref)
 	if err != nil {
 		return Report{}, err
 	}
@@ -113,7 +132,11 @@ func (s *Service) fillInstalled(ctx context.Context, ref int64, updates []Update
 
 // Inventory returns a minion's installed packages. It needs view:inventory on the minion.
 func (s *Service) Inventory(ctx context.Context, actor permit.Actor, name fleet.Name) (Inventory, error) {
-	minion, scan, err := s.scanOf(ctx, actor, name)
+	minion, err := s.scanned(ctx, actor, name)
+	if err != nil {
+		return Inventory{}, err
+	}
+	scan, err := s.scanOf(ctx, minion.Ref)
 	if err != nil {
 		return Inventory{}, err
 	}

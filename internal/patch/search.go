@@ -118,9 +118,9 @@ func (m *matcher) named(table string) string {
 	condition := "true"
 	if m.query.Search != "" {
 		pattern := m.Param(postgres.Contains(m.query.Search))
-		condition = table + ".searched LIKE lower(" + pattern + `::text COLLATE "C")`
+		condition = table + ".searched LIKE (SELECT lower(" + pattern + `::text COLLATE "C"))`
 		if table == "g" {
-			condition += " OR g.mentions @> ARRAY[" + m.Param(strings.ToUpper(m.query.Search)) + "::text]"
+			condition += " OR g.id IN (SELECT id FROM upgrades WHERE mentions @> ARRAY[" + m.Param(strings.ToUpper(m.query.Search)) + "::text])"
 		}
 	}
 	if m.query.Name != "" {

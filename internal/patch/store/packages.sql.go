@@ -70,14 +70,15 @@ func (q *Queries) InstalledOn(ctx context.Context, ref int64) ([]InstalledOnRow,
 }
 
 const isMentioned = `-- name: IsMentioned :one
-SELECT EXISTS (SELECT FROM upgrades WHERE mentions @> ARRAY[$1::text])
+SELECT count(*) > 0 AS mentioned FROM upgrades WHERE mentions @> ARRAY[$1::text]
 `
 
+// EXISTS would expect an early hit, and so read the table instead of the index.
 func (q *Queries) IsMentioned(ctx context.Context, mention string) (bool, error) {
 	row := q.db.QueryRow(ctx, isMentioned, mention)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
+	var mentioned bool
+	err := row.Scan(&mentioned)
+	return mentioned, err
 }
 
 const mistallied = `-- name: Mistallied :many
@@ -171,9 +172,13 @@ func (q *Queries) SetTallied(ctx context.Context, arg SetTalliedParams) ([]int64
 const updates = `-- name: Updates :many
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
        g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
-FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id
-WHERE u.minion_ref = ANY($1::bigint[]) AND u.until_at IS NULL
-  AND u.package >= $2::text AND ($2::text = '' OR u.package < $2::text || ';' AND g.name = $2::text)
+FROM (SELECT unnest((SELECT $1::bigint[])) AS ref) wanted
+CROSS JOIN LATERAL (
+    SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
+    UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
+        AND p.package >= (SELECT $2::text) AND p.package < (SELECT $2::text || ';') OFFSET 0) u
+CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions, searched FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+WHERE (SELECT $2::text) IN ('', g.name)
 ORDER BY u.security <> 'yes', u.package
 `
 
@@ -199,6 +204,7 @@ type UpdatesRow struct {
 }
 
 // An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
+// The subqueries leave one plan, which is kept: index lookups for each minion.
 func (q *Queries) Updates(ctx context.Context, arg UpdatesParams) ([]UpdatesRow, error) {
 	rows, err := q.db.Query(ctx, updates, arg.Refs, arg.Name)
 	if err != nil {
