@@ -73,6 +73,51 @@ func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duratio
 	return refreshPause, nil
 }
 
+// NoteRefreshes stores how the refresh that begins a patch run went. problems has,
+// by minion, why it failed, or "" if it worked. One that worked clears a failure
+// from before sentAt. The caller must hold no row locks.
+func (s *Service) NoteRefreshes(ctx context.Context, master string, sentAt time.Time, problems map[int64]string) error {
+	failed, worked := store.SetRefreshErrorsParams{Now: s.Now()}, store.ClearRefreshErrorsParams{SentAt: sentAt}
+	for ref, problem := range problems {
+		if problem == "" {
+			worked.Refs = append(worked.Refs, ref)
+		} else {
+			failed.Refs, failed.Errors = append(failed.Refs, ref), append(failed.Errors, postgres.Clip(problem, maxFailureBytes))
+		}
+	}
+	// Each has a transaction of its own, as the two together would not lock their scans in order.
+	if len(failed.Refs) > 0 {
+		err := s.changeRefreshErrors(ctx, master, func(queries *store.Queries) ([]int64, error) {
+			return failed.Refs, queries.SetRefreshErrors(ctx, failed)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(worked.Refs) == 0 {
+		return nil
+	}
+	return s.changeRefreshErrors(ctx, master, func(queries *store.Queries) ([]int64, error) { return queries.ClearRefreshErrors(ctx, worked) })
+}
+
+// changeRefreshErrors has the minions that write returns scanned: even a failed refresh may have fetched some lists.
+func (s *Service) changeRefreshErrors(ctx context.Context, master string, write func(*store.Queries) ([]int64, error)) error {
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		changed, err := write(store.New(tx))
+		if err != nil || len(changed) == 0 {
+			return err
+		}
+		if err := s.requestScans(ctx, tx, master, changed...); err != nil {
+			return err
+		}
+		return postgres.Signal(ctx, tx, fleet.TopicMinions)
+	})
+	if err != nil {
+		return fmt.Errorf("store the result of a run's refresh: %w", err)
+	}
+	return nil
+}
+
 // FailedRefreshes returns the minions in the actor's view whose latest refresh failed. It is never nil.
 func (s *Service) FailedRefreshes(ctx context.Context, actor permit.Actor) ([]int64, error) {
 	visible, err := s.fleet.Select(ctx, actor, fleet.Query{Patchable: true})

@@ -118,6 +118,15 @@ ON CONFLICT (minion_ref) DO UPDATE SET refreshing = true, refresh_at = excluded.
 -- name: EndRefresh :exec
 UPDATE scans SET refreshing = false, refresh_at = @now::timestamptz, refresh_error = @error WHERE minion_ref = @ref;
 
+-- name: SetRefreshErrors :exec
+INSERT INTO scans (minion_ref, refresh_at, refresh_error) SELECT unnest(@refs::bigint[]), @now::timestamptz, unnest(@errors::text[]) ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET refresh_at = excluded.refresh_at, refresh_error = excluded.refresh_error;
+
+-- name: ClearRefreshErrors :many
+UPDATE scans SET refresh_error = '' WHERE minion_ref IN (SELECT o.minion_ref FROM scans o
+    WHERE o.minion_ref = ANY(@refs::bigint[]) AND o.refresh_error <> '' AND o.refresh_at <= @sent_at::timestamptz ORDER BY 1 FOR UPDATE)
+RETURNING minion_ref;
+
 -- name: DueForRefresh :many
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online

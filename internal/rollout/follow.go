@@ -143,8 +143,23 @@ func (q inquiry) decide(ctx context.Context, hosts []Host) error {
 	})
 }
 
-// readBack scans the hosts whose state, or run record, can add to the evidence.
+// readBack completes the evidence, and stores what it says of the hosts' package
+// lists. That comes before the verdicts, after which a job is not read again.
 func (q inquiry) readBack(ctx context.Context, hosts []Host) error {
+	if err := q.scan(ctx, hosts); err != nil {
+		return err
+	}
+	problems := map[int64]string{}
+	for _, host := range hosts {
+		if problem, known := q.found[host.ID].refresh(host); known {
+			problems[host.Ref] = problem
+		}
+	}
+	return q.patch.NoteRefreshes(ctx, q.job.Master, q.job.SentAt, problems)
+}
+
+// scan asks the hosts whose state, or run record, can add to the evidence.
+func (q inquiry) scan(ctx context.Context, hosts []Host) error {
 	hosts = slicex.Filter(hosts, func(host Host) bool {
 		found := q.found[host.ID]
 		switch {

@@ -81,8 +81,8 @@ func (c *change) interrupted(host Host) Host {
 	case !host.Status.InFlight() && (host.Status != HostUnknown || !host.sent):
 		return host
 	case settlesItself:
-		host.Status, host.Message = HostUnknown, message
-		return host
+		host.Status = HostUnknown
+		return host.saying(message)
 	}
 	return host.at(HostUnknown, message+" Check it, and settle it.")
 }

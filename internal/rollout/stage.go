@@ -1,7 +1,5 @@
 package rollout
 
-import "strings"
-
 // Stage is one of the jobs that a minion is sent in a rollout.
 type Stage string
 
@@ -38,9 +36,8 @@ func (o Options) hookOf(stage Stage) string {
 
 // at returns the host with no job, in a status.
 func (h Host) at(status HostStatus, message string) Host {
-	h.Status, h.Message = status, strings.TrimSpace(message)
-	h.Stage, h.sent, h.silentSince, h.ending = "", false, nil, ""
-	return h
+	h.Status, h.Stage, h.sent, h.silentSince, h.ending = status, "", false, nil, ""
+	return h.saying(message)
 }
 
 // needing returns the host in flight and due for a job.

@@ -161,9 +161,9 @@ func (t trial) judgeRun(host Host) Host {
 	case answer != nil && (t.wasDryRun || answer.Preview):
 		return t.failed(host, nil, "It ran as a dry run, so nothing changed. Look for test: True in the minion's configuration.")
 	case answer != nil:
-		return t.succeeded(host, answer.Changes)
+		return t.succeeded(host, answer.Changes, answer.Comment)
 	case recorded && record.State == "succeeded":
-		return t.succeeded(host, record.Changes)
+		return t.succeeded(host, record.Changes, record.Message)
 	case recorded && record.State == "refused":
 		return host.stopped(t.rollout, "The minion refused the run and changed nothing. "+record.Message)
 	case recorded:
@@ -174,9 +174,9 @@ func (t trial) judgeRun(host Host) Host {
 	return t.endure(host, fmt.Sprintf("No result of the %s arrived, so it may or may not have run. It will not be sent again. %s", host.Stage, t.lookupError))
 }
 
-func (t trial) runRecord(runID string) (salt.RunRecord, bool) {
-	if t.status != nil {
-		for _, record := range t.status.Runs {
+func (e evidence) runRecord(runID string) (salt.RunRecord, bool) {
+	if e.status != nil {
+		for _, record := range e.status.Runs {
 			if record.RunID == runID {
 				return record, true
 			}
@@ -201,12 +201,12 @@ func (t trial) failed(host Host, changes []salt.Change, problem string) Host {
 	return host.stopped(t.rollout, problem)
 }
 
-func (t trial) succeeded(host Host, changes []salt.Change) Host {
+func (t trial) succeeded(host Host, changes []salt.Change, comment string) Host {
 	// Its window may be long over, and a person may be at work on it.
 	late := host.Status == HostUnknown
 	switch host.Stage {
 	case StageApply:
-		host.Result = changes
+		host.Result, host.Message = changes, withConfigNotes(host.Message, comment)
 		return t.applied(host, late)
 	case StageDrain:
 		if late {
@@ -215,13 +215,13 @@ func (t trial) succeeded(host Host, changes []salt.Change) Host {
 		return host.begun(t.rollout)
 	case StageHealth:
 		if late {
-			host.Message = ""
+			host = host.saying("")
 		}
 		return host.restored(HostSucceeded, host.Message)
 	}
 	host.Drained = false
 	if late {
-		host.Message = ""
+		host = host.saying("")
 	}
 	return host.at(cmp.Or(host.ending, HostSucceeded), host.Message)
 }
@@ -233,7 +233,8 @@ func (t trial) applied(host Host, late bool) Host {
 	}
 	message, stands := verify(host, *t.status)
 	reboot := t.rollout.options.Reboot == RebootAlways || t.rollout.options.Reboot == RebootIfNeeded && t.status.RebootRequired()
-	switch host.Message, host.applied = message, stands; {
+	host = host.saying(message)
+	switch host.applied = stands; {
 	case !stands:
 		return host.at(HostFailed, message)
 	case reboot && late:
@@ -252,7 +253,7 @@ func (t trial) judgeReboot(host Host) Host {
 		return host.stopped(t.rollout, cmp.Or(answer.Problem, "It ran as a dry run."))
 	case t.status != nil && t.status.BootID != "" && t.status.BootID != host.bootID:
 		if host.Rebooted = true; host.Status == HostUnknown {
-			host.Message = ""
+			host = host.saying("")
 		}
 		return host.updated(t.rollout.options)
 	case recorded && record.State != "running" && record.State != "succeeded":
@@ -263,7 +264,8 @@ func (t trial) judgeReboot(host Host) Host {
 	// Setting silentSince slows the following down to the probes.
 	host, _ = host.waited(t.now, 0)
 	if minutes := t.rollout.options.RebootTimeoutMinutes; t.now.Sub(t.sentAt) > time.Duration(minutes)*time.Minute {
-		host.Status, host.Message = HostUnknown, fmt.Sprintf("It has not come back with a new boot id in %d minutes. The reboot will not be sent again.", minutes)
+		host.Status = HostUnknown
+		host = host.saying(fmt.Sprintf("It has not come back with a new boot id in %d minutes. The reboot will not be sent again.", minutes))
 	}
 	return host
 }
@@ -272,7 +274,8 @@ func (t trial) judgeReboot(host Host) Host {
 func (t trial) endure(host Host, message string) Host {
 	host, enough := host.waited(t.now, t.timing.ApplySilence)
 	if enough && host.Status != HostUnknown {
-		host.Status, host.Message = HostUnknown, strings.TrimSpace(message)
+		host.Status = HostUnknown
+		host = host.saying(message)
 	}
 	return host
 }

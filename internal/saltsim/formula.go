@@ -64,9 +64,13 @@ func (m *Master) refreshState(t *task) outcome {
 	}
 	m.noteTask(t, ChangeRefresh, "")
 	if !m.refreshLists(t.host) {
-		return outcome{result: false, comment: refreshFailure}
+		return outcome{result: false, comment: t.host.refreshFailure()}
 	}
 	return outcome{result: true, comment: "The package lists were refreshed"}
+}
+
+func (n *Minion) refreshFailure() string {
+	return "Could not refresh the package lists, which date from " + n.ListsUpdated.UTC().Format("2006-01-02 15:04") + " UTC.\n" + mirrorFailure
 }
 
 // readOrder reads a run's pillar and makes the checks that applies, hooks and reboots share.
@@ -151,7 +155,7 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 // planApply works out what a run would change, or why it cannot.
 func (m *Master) planApply(h *host, o order) (changeSet, refusal) {
 	if !m.refreshLists(h) {
-		return nil, refusal{reason: refreshFailure}
+		return nil, refusal{reason: h.refreshFailure()}
 	}
 	if broken := h.names(func(p Package) bool { return p.HalfConfigured }); len(broken) > 0 {
 		return nil, refusal{reason: "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."}
@@ -196,6 +200,8 @@ func (m *Master) beginApply(t *task) func() outcome {
 			ending.State = "failed"
 			ending.Message += "\n" + installFailure(broken) + "\nLeft half-configured: " + strings.Join(broken, ", ") + "."
 		}
+		ending.Message += note("Local configuration files were kept in place of new versions", h.KeptConfigs) +
+			note("rpm set these local configuration files aside as .rpmsave", h.ReplacedConfigs)
 		m.closeRun(h, runID, ending)
 		return outcome{result: len(broken) == 0, comment: ending.Message, changes: done, saltern: facts}
 	}
@@ -253,6 +259,13 @@ func (m *Master) settleRuns(h *host) {
 			m.closeRun(h, run.ID, Run{State: "interrupted", Message: "The run did not finish: the host restarted."})
 		}
 	}
+}
+
+func note(label string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return "\n" + label + ": " + strings.Join(items, ", ") + "."
 }
 
 func countPackages(changes changeSet) string {

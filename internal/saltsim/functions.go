@@ -151,7 +151,7 @@ func (m *Master) executePkg(t *task) Return {
 	case "pkg.refresh_db":
 		m.noteTask(t, ChangeRefresh, "")
 		if !m.refreshLists(h) {
-			return Return{Value: "ERROR: " + refreshFailure, Retcode: 1}
+			return Return{Value: "ERROR: Could not refresh the package lists: " + mirrorFailure, Retcode: 1}
 		}
 		return Return{Value: object{}}
 	case "pkg.upgrade", "pkg.install":

@@ -79,6 +79,8 @@ type Minion struct {
 	Steady func() [][4]string
 	// RefreshFails makes every refresh of the package lists fail.
 	RefreshFails bool
+	// KeptConfigs and ReplacedConfigs are the edited files that each apply reports.
+	KeptConfigs, ReplacedConfigs []string
 	// ListsUpdated and LastUpgrade, when zero, are set by Add to ListsAge and
 	// LastUpgradeAge ago. With no LastUpgradeAge there has been no upgrade.
 	ListsUpdated, LastUpgrade time.Time

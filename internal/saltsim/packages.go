@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-const refreshFailure = "Could not refresh the package lists: Temporary failure resolving 'mirror.example.com'"
+const mirrorFailure = "Temporary failure resolving 'mirror.example.com'"
 
 type changeSet = map[string]PackageChange
 

@@ -13,6 +13,8 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/test/saltlab"
@@ -167,4 +169,46 @@ func TestRolloutsOnEveryPackageManager(t *testing.T) {
 		minion.Start(t)
 	}
 	wantInstalled(id, "2.0-1 2.0-1 2.0-1")
+}
+
+func TestRolloutsReportDeadRepositoriesAndKeptFiles(t *testing.T) {
+	const conf, repository = "/etc/agent.conf", "/srv/repository"
+	agent := func(version string) []saltlab.Package {
+		return []saltlab.Package{{Name: "agent", Version: version, Files: map[string]string{conf: version + "\n"}}}
+	}
+	lab := saltlab.Start(t, consoleLab())
+	minion := lab.AddMinion(t, "web-1", saltlab.MinionOptions{Installed: agent("1.0"), Available: agent("2.0")})
+	minion.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+	minion.WriteFile(t, conf, "edited\n")
+	desk := openDesk(t, lab, 1)
+	dryRun := func(ending rollout.Status) patch.Report {
+		t.Helper()
+		id, err := desk.Rollouts.Create(t.Context(), desk.operator, consoletest.Names("web-1"), rollout.Scope{})
+		consoletest.Must(t, err)
+		desk.await(t, id, hasStatus(ending))
+		consoletest.Eventually(t, "a scan after the dry run", func() bool {
+			return consoletest.Scalar[bool](t, desk.DB, "SELECT EXISTS (SELECT FROM scans WHERE attempted_at >= refresh_at)")
+		})
+		report, err := desk.Patch.Report(t.Context(), desk.operator, fleet.Name{ID: "web-1"})
+		consoletest.Must(t, err)
+		t.Logf("scan %s, %d pending, refresh error %q", report.Minion.Scan, report.Minion.PendingCount, report.RefreshError)
+		return report
+	}
+
+	host := desk.await(t, desk.confirm(t, desk.plan(t, rollout.Scope{}, "web-1"), rollout.Options{}), hasStatus(rollout.Succeeded)).Hosts[0]
+	if want := "Local configuration files were kept in place of new versions: " + conf + "."; host.Message != want {
+		t.Errorf("the minion says %q, want %q", host.Message, want)
+	}
+	if got := strings.Fields(minion.Run(t, "cat", conf, conf+".dpkg-dist")); !slices.Equal(got, []string{"edited", "2.0"}) {
+		t.Errorf("the file and its new version hold %v", got)
+	}
+
+	minion.Run(t, "mv", repository, repository+".away")
+	if report := dryRun(rollout.Failed); report.Minion.Scan != fleet.ScanOK || report.Minion.PendingCount != 0 || !strings.Contains(report.RefreshError, repository) {
+		t.Errorf("with a dead repository: %+v", report)
+	}
+	minion.Run(t, "mv", repository+".away", repository)
+	if report := dryRun(rollout.Succeeded); report.RefreshError != "" {
+		t.Errorf("after a good dry run: %+v", report)
+	}
 }

@@ -106,6 +106,37 @@ func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueR
 	return items, nil
 }
 
+const clearRefreshErrors = `-- name: ClearRefreshErrors :many
+UPDATE scans SET refresh_error = '' WHERE minion_ref IN (SELECT o.minion_ref FROM scans o
+    WHERE o.minion_ref = ANY($1::bigint[]) AND o.refresh_error <> '' AND o.refresh_at <= $2::timestamptz ORDER BY 1 FOR UPDATE)
+RETURNING minion_ref
+`
+
+type ClearRefreshErrorsParams struct {
+	Refs   []int64
+	SentAt time.Time
+}
+
+func (q *Queries) ClearRefreshErrors(ctx context.Context, arg ClearRefreshErrorsParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, clearRefreshErrors, arg.Refs, arg.SentAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var minion_ref int64
+		if err := rows.Scan(&minion_ref); err != nil {
+			return nil, err
+		}
+		items = append(items, minion_ref)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const dateScans = `-- name: DateScans :exec
 UPDATE scans SET attempted_at = $1::timestamptz WHERE minion_ref = ANY($2::bigint[]) AND updates_digest IS NOT NULL
 `
@@ -448,6 +479,22 @@ func (q *Queries) ScanNotes(ctx context.Context, refs []int64) ([]ScanNotesRow, 
 		return nil, err
 	}
 	return items, nil
+}
+
+const setRefreshErrors = `-- name: SetRefreshErrors :exec
+INSERT INTO scans (minion_ref, refresh_at, refresh_error) SELECT unnest($1::bigint[]), $2::timestamptz, unnest($3::text[]) ORDER BY 1
+ON CONFLICT (minion_ref) DO UPDATE SET refresh_at = excluded.refresh_at, refresh_error = excluded.refresh_error
+`
+
+type SetRefreshErrorsParams struct {
+	Refs   []int64
+	Now    time.Time
+	Errors []string
+}
+
+func (q *Queries) SetRefreshErrors(ctx context.Context, arg SetRefreshErrorsParams) error {
+	_, err := q.db.Exec(ctx, setRefreshErrors, arg.Refs, arg.Now, arg.Errors)
+	return err
 }
 
 const storedScans = `-- name: StoredScans :many

@@ -80,6 +80,7 @@ def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
     lines = [
         f"{packages(len(changes))} changed.",
         *problems,
+        # The console finds these two lines by their first words.
         *_note("Local configuration files were kept in place of new versions", kept),
         *_note("rpm set these local configuration files aside as .rpmsave", replaced),
     ]
