@@ -178,12 +178,26 @@ func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresPar
 		PendingCount: int32(min(max(status.PendingCount, len(status.PendingUpgrades)), most)), SecurityCount: countSecurity(status, updates),
 		PatchingNeeded: status.PatchingNeeded(), RebootRequired: status.RebootRequired(), NeedsAttention: status.NeedsAttention(),
 		KeptBack: fields(status.KeptBack), Held: fields(status.Held), HalfConfigured: fields(status.HalfConfigured),
-		RebootReasons: fields(status.RebootReasons), ListsUpdatedAt: status.ListsUpdated, LastUpgradeAt: status.LastUpgrade,
+		RebootReasons: fields(rebootReasons(status)), ListsUpdatedAt: status.ListsUpdated, LastUpgradeAt: status.LastUpgrade,
 	}
 	if status.StaleServices != nil {
 		figures.StaleServices = fields(status.StaleServices)
 	}
 	return figures
+}
+
+// rebootReasons words the two flags of a site's own function, which gives no reasons.
+func rebootReasons(status salt.PatchStatus) (reasons []string) {
+	if len(status.RebootReasons) > 0 {
+		return status.RebootReasons
+	}
+	if status.KernelNeedsReboot != nil && *status.KernelNeedsReboot {
+		reasons = append(reasons, "A newer kernel is installed than the one that is running.")
+	}
+	if status.RebootRequiredFile {
+		reasons = append(reasons, "The system's reboot-required file exists.")
+	}
+	return reasons
 }
 
 // countSecurity returns nil, not zero, when none is known to be a security update but some may be.

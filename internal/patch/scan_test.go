@@ -243,6 +243,22 @@ func TestASitesOwnModuleWorks(t *testing.T) {
 	}
 }
 
+func TestASitesOwnFlagsSayWhyARebootIsNeeded(t *testing.T) {
+	const kernel, file = "A newer kernel is installed than the one that is running.", "The system's reboot-required file exists."
+	w := start(t, saltsim.Minion{ID: "site", SiteFormula: true})
+	for _, c := range []struct {
+		kernel any
+		file   bool
+		want   string
+	}{{true, false, kernel}, {nil, true, file}, {true, true, kernel + "|" + file}, {false, false, ""}} {
+		w.Sim.Override("site", statusFunction, saltsim.Return{Value: map[string]any{
+			"pending_upgrades": map[string]any{}, "pending_count": 0, "kept_back": []string{}, "held": []string{},
+			"kernelpkg_needs_reboot": c.kernel, "reboot_required_file": c.file, "last_upgrade_epoch": nil, "last_upgrade_source": nil}})
+		w.rescan("site")
+		equal(t, "reasons", strings.Join(w.report("site").RebootReasons, "|"), c.want)
+	}
+}
+
 func TestAnOutdatedMinionThatIsSlowIsAskedOnce(t *testing.T) {
 	w := start(t, cleanHost("quick"), cleanHost("slow"))
 	w.Sim.Update("slow", func(m *saltsim.Minion) {
