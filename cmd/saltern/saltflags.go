@@ -51,13 +51,17 @@ type saltFlags struct {
 	SaltMaxBackoff         time.Duration `default:"30s" help:"The longest wait between attempts."`
 	SaltTokenRefreshMargin time.Duration `default:"60s" help:"How long before it expires a Salt token is renewed."`
 	SaltMaxReplyMB         int64         `name:"salt-max-reply-mb" default:"128" help:"The largest reply accepted, in MiB."`
-	SaltUserAgent          string        `default:"Saltern" help:"The User-Agent of requests to Salt."`
+	SaltUserAgent          string        `default:"Saltern/{version}" help:"The User-Agent of requests to Salt. {version} stands for Saltern's version."`
 	SaltRequestLogLevel    slog.Level    `default:"debug" help:"The level at which each request's method, path, status and duration are logged."`
 }
 
 func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
 	if err := f.checkLimits(); err != nil {
 		return nil, err
+	}
+	if f.ReadOnly && f.PatchStatusFunction != salt.DefaultStatusFunction {
+		logger.Warn("--patch-status-function is ignored with --read-only: scans call "+salt.DefaultStatusFunction+
+			", and a minion without it shows Needs set-up", "ignored", f.PatchStatusFunction)
 	}
 	shared := f.sharedConfig(logger)
 	if len(f.Masters) > 0 {
@@ -130,7 +134,8 @@ func (f saltFlags) sharedConfig(logger *slog.Logger) salt.Config {
 	config.DryRunValidity, config.RequestTimeout, config.MinionTimeout = f.DryRunValidity, f.SaltRequestTimeout, f.SaltMinionTimeout
 	config.JobPollInterval, config.TokenRefreshMargin, config.MaxReplyBytes = f.SaltJobPollInterval, f.SaltTokenRefreshMargin, f.SaltMaxReplyMB<<20
 	config.MaxAttempts, config.InitialBackOff, config.BackOffFactor, config.MaxBackOff = f.SaltMaxAttempts, f.SaltInitialBackoff, f.SaltBackoffFactor, f.SaltMaxBackoff
-	config.UserAgent, config.RequestLogLevel, config.Logger = f.SaltUserAgent, f.SaltRequestLogLevel, logger
+	config.UserAgent = strings.ReplaceAll(f.SaltUserAgent, "{version}", strings.Trim(versionNumber(), "()"))
+	config.RequestLogLevel, config.Logger = f.SaltRequestLogLevel, logger
 	if config.RequestLogLevel == slog.LevelInfo {
 		config.RequestLogLevel++ // info is zero, which the client takes for debug
 	}

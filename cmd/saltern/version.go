@@ -20,9 +20,13 @@ func (versionCommand) Run(out io.Writer) error {
 }
 
 func versionLine() string {
-	module := "(devel)"
+	return fmt.Sprintf("saltern %s (%s, %s/%s)", versionNumber(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func versionNumber() string {
+	var module string
 	if build, ok := debug.ReadBuildInfo(); ok {
 		module = strings.TrimPrefix(build.Main.Version, "v")
 	}
-	return fmt.Sprintf("saltern %s (%s, %s/%s)", cmp.Or(release, module), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return cmp.Or(release, module, "(devel)")
 }

@@ -126,3 +126,13 @@ func TestAReadOnlyConsoleScansAndSendsNoState(t *testing.T) {
 	equal(t, "state runs", len(w.Sim.StateRuns()), 0)
 	equal(t, "audit", w.outcomes("patch.refresh"), []audit.Result{audit.Refused})
 }
+
+func TestAReadOnlyConsoleDoesNotKnowAMinionThatHasOnlyACustomFunction(t *testing.T) {
+	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "site"}},
+		Salt: func(c *salt.Config) { c.ReadOnly, c.StatusFunction = true, "site.status" }})
+	w.rescan("site")
+	if m := w.report("site").Minion; m.Scan != fleet.ScanFailed || !m.NeedsSetup {
+		t.Errorf("got %+v, want a failed scan that asks for set-up", m.PatchFacts)
+	}
+	equal(t, "calls of the custom function", len(w.Sim.Calls("site.status")), 0)
+}
