@@ -57,15 +57,17 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	}
 	began := time.Now()
 	estate := demo.Estate(c.Minions, began)
+	outage := demo.PostponeOutage(estate)
 	simulator, master, err := startSimulator(estate, dir)
 	if err != nil {
 		return err
 	}
 	defer simulator.Close()
-	scenes, err := c.stage(ctx, simulator, estate, dir)
+	scenes, err := c.stage(simulator, outage, dir)
 	if err != nil {
 		return err
 	}
+	scene := c.sceneFlags
 	return launch{
 		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true},
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
@@ -76,7 +78,10 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 			}
 			signIn, err := createDemoUsers(ctx, c.Accounts, cmp.Or(password, account.GeneratePassword()), password == "")
 			if err == nil {
-				go addHistory(ctx, c, began)
+				go func() {
+					addHistory(ctx, c, simulator, outage, began)
+					scene.endOutage(ctx, simulator, outage, began)
+				}()
 			}
 			return signIn + scenes, err
 		},
@@ -84,8 +89,12 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 }
 
 // addHistory runs beside the console, so that a large demo opens before its first scans are in.
-func addHistory(ctx context.Context, c *console.Console, began time.Time) {
-	if err := demo.Backfill(ctx, c, began); err == nil {
+func addHistory(ctx context.Context, c *console.Console, simulator *saltsim.Master, outage demo.Outage, began time.Time) {
+	err := outage.Begin(ctx, c, simulator)
+	if err == nil {
+		err = demo.Backfill(ctx, c, began)
+	}
+	if err == nil {
 		c.Logger.Info("added the simulated history", "days", demo.HistoryDays)
 	} else if ctx.Err() == nil {
 		c.Logger.Error("could not add the simulated history", "error", err)

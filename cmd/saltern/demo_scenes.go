@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -33,17 +34,11 @@ func (f sceneFlags) check() error {
 	return nil
 }
 
-// stage starts the scenes, and returns what to tell the user about them.
-func (f sceneFlags) stage(ctx context.Context, simulator *saltsim.Master, estate []saltsim.Minion, dir string) (string, error) {
+// stage sets the scenes up, and returns what to tell the user about them.
+func (f sceneFlags) stage(simulator *saltsim.Master, outage demo.Outage, dir string) (string, error) {
 	var told strings.Builder
-	if returning := everyOtherDead(estate); len(returning) > 0 && f.OfflineFor > 0 {
-		timer := time.AfterFunc(f.OfflineFor, func() {
-			for _, id := range returning {
-				simulator.SetBehaviour(id, saltsim.Healthy)
-			}
-		})
-		context.AfterFunc(ctx, func() { timer.Stop() })
-		fmt.Fprintf(&told, "Half of the offline minions, among them %s, come back in %s.\n", returning[0], f.OfflineFor)
+	if len(outage) > 0 && f.OfflineFor > 0 {
+		fmt.Fprintf(&told, "Half of the offline minions, among them %s, come back in %s.\n", outage[0], f.OfflineFor)
 	}
 	if f.NewHosts == 0 {
 		return told.String(), nil
@@ -56,16 +51,18 @@ func (f sceneFlags) stage(ctx context.Context, simulator *saltsim.Master, estate
 	return told.String(), nil
 }
 
-func everyOtherDead(estate []saltsim.Minion) (ids []string) {
-	dead := 0
-	for _, minion := range estate {
-		if minion.Behaviour == saltsim.Dead {
-			if dead++; dead%2 == 1 {
-				ids = append(ids, minion.ID)
-			}
+// endOutage brings every other offline minion back, when their time has come.
+func (f sceneFlags) endOutage(ctx context.Context, simulator *saltsim.Master, outage demo.Outage, began time.Time) {
+	if f.OfflineFor == 0 {
+		return
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(began.Add(f.OfflineFor))):
+		for i := 0; i < len(outage); i += 2 {
+			simulator.SetBehaviour(outage[i], saltsim.Healthy)
 		}
 	}
-	return ids
 }
 
 // addNewHosts returns their list as CSV. Like a real one, it also has a host

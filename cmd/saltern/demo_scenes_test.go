@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/keys/hostlist"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -19,7 +20,8 @@ func TestDemoStagesNewAndReturningHosts(t *testing.T) {
 	simulator, _, err := startSimulator(estate, dir)
 	consoletest.Must(t, err)
 	t.Cleanup(simulator.Close)
-	told, err := sceneFlags{NewHosts: 12, OfflineFor: time.Millisecond}.stage(t.Context(), simulator, estate, dir)
+	scene, outage := sceneFlags{NewHosts: 12, OfflineFor: time.Millisecond}, demo.Outage{"back", "gone"}
+	told, err := scene.stage(simulator, outage, dir)
 	consoletest.Must(t, err)
 	if !strings.Contains(told, "among them back,") || !strings.Contains(told, filepath.Join(dir, newHostsFile)) {
 		t.Errorf("the demo says %q", told)
@@ -43,8 +45,8 @@ func TestDemoStagesNewAndReturningHosts(t *testing.T) {
 		minion, _ := simulator.Minion(id)
 		return minion.Behaviour == saltsim.Dead
 	}
-	consoletest.Eventually(t, "a minion to come back", func() bool { return !isDead("back") })
-	if !isDead("gone") {
-		t.Error("every offline minion came back")
+	scene.endOutage(t.Context(), simulator, outage, time.Now())
+	if isDead("back") || !isDead("gone") {
+		t.Error("it is not every other offline minion that came back")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -18,9 +19,12 @@ import (
 func TestTheHistoryHoldsTogether(t *testing.T) {
 	t.Parallel()
 	now, ctx := time.Now(), t.Context()
-	env := consoletest.Start(t, consoletest.Options{Minions: saltsim.Instant(demo.Estate(100, now))})
+	estate := saltsim.Instant(demo.Estate(100, now))
+	outage := demo.PostponeOutage(estate)
+	env := consoletest.Start(t, consoletest.Options{Minions: estate})
 	admin := env.User(t, permit.Admin)
 	consoletest.Must(t, demo.Furnish(ctx, env.Console))
+	consoletest.Must(t, outage.Begin(ctx, env.Console, env.Sim))
 	consoletest.Must(t, demo.Backfill(ctx, env.Console, now))
 	trend, err := env.Compliance.Trend(ctx, admin, 0, demo.HistoryDays)
 	consoletest.Must(t, err)
@@ -41,6 +45,18 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 		}
 		if err := demo.WriteHistory(ctx, env.DB, demo.History{Now: now, Days: 30}); !errors.Is(err, demo.ErrHasHistory) {
 			t.Errorf("a second history: %v", err)
+		}
+	})
+
+	t.Run("offline minions are known as they were last seen", func(t *testing.T) {
+		targets, err := env.Patch.Targets(ctx, admin, patch.PackageQuery{Name: "openssl"})
+		consoletest.Must(t, err)
+		if !slices.ContainsFunc(targets.Minions, func(name fleet.Name) bool { return slices.Contains(outage, name.ID) }) {
+			t.Errorf("patching openssl everywhere takes none of %q", outage)
+		}
+		if odd := consoletest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT id FROM minions m WHERE id = ANY($1) AND (online OR
+			EXISTS (SELECT FROM pending_updates WHERE minion_ref = m.ref AND from_at > m.last_seen_at)))`, []string(outage)); len(odd) > 0 {
+			t.Errorf("%q are online, or reported an update while they were not", odd)
 		}
 	})
 

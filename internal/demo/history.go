@@ -202,7 +202,8 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 		b.pendingRefs, b.pendingPackages, b.pendingSince, first, last)
 	updates.Queue(`UPDATE scans s SET oldest_pending_at = (SELECT min(from_at) FROM pending_updates
 		WHERE minion_ref = s.minion_ref AND until_at IS NULL AND state IN ('installable', 'kept_back')) WHERE minion_ref = ANY($1) AND oldest_pending_at IS NOT NULL`, b.refs)
-	updates.Queue("UPDATE scans SET good_at = at, lists_updated_at = at, contract = 1"+given+"WHERE minion_ref = given.ref AND at IS NOT NULL AND good_at IS NULL", b.refs, b.silentSince)
+	updates.Queue("UPDATE scans SET good_at = at, lists_updated_at = least(lists_updated_at, at), contract = CASE WHEN good_at IS NULL THEN 1 ELSE contract END"+given+
+		"WHERE minion_ref = given.ref AND at IS NOT NULL", b.refs, b.silentSince)
 	updates.Queue("UPDATE minions m SET last_seen_at = at"+given+"WHERE m.ref = given.ref AND at IS NOT NULL", b.refs, b.silentSince)
 	updates.Queue("UPDATE minions m SET key_seen_at = at"+given+"WHERE m.ref = given.ref", b.refs, b.joined)
 	updates.Queue("UPDATE minion_periods SET from_at = at"+given+"WHERE minion_ref = given.ref AND until_at IS NULL", b.refs, b.joined)

@@ -59,7 +59,15 @@ func (s *story) tell(releases []release) {
 		return
 	}
 	if s.blind == compliance.Silent {
-		s.silence.from = s.between(later(s.member.from, s.daysAgo(25)), s.now.Add(-time.Hour))
+		earliest := later(s.member.from, s.daysAgo(25))
+		if s.upgradedAt != nil {
+			// Its last scan saw that upgrade, and the updates that have come out since.
+			earliest = later(s.lastUpgrade(), s.currentAlert.Add(time.Hour))
+		}
+		s.silence.from = s.between(earliest, later(earliest, s.now.Add(-time.Hour)))
+		if s.listsAt != nil {
+			s.listsAt = new(earlier(*s.listsAt, s.silence.from))
+		}
 	}
 	last := s.lastUpgrade()
 	if s.silence.from.IsZero() {
@@ -140,6 +148,14 @@ func (s *story) seen(published time.Time) time.Time {
 	return at
 }
 
+// beforeSilence moves a time back to the last scan of a minion that is offline now.
+func (s *story) beforeSilence(at time.Time) time.Time {
+	if s.blind == compliance.Silent {
+		return earlier(at, s.silence.from)
+	}
+	return at
+}
+
 // install leaves out the releases that no visit installed, as the minion does not wait for them now.
 func (s *story) install(releases []release) {
 	busy := map[string]time.Time{}
@@ -197,7 +213,7 @@ func (s *story) datePending(last time.Time) {
 		if update.State == patch.Installable {
 			published = later(published, last)
 		}
-		update.Since = earlier(s.seen(published), update.Since)
+		update.Since = s.beforeSilence(earlier(s.seen(published), update.Since))
 	}
 }
 
@@ -210,7 +226,7 @@ func (s *story) planReboots(last time.Time) {
 		}
 	}
 	if s.reboot {
-		s.reboots = append(s.reboots, stretch{from: s.seen(later(last, s.between(s.now.Add(-12*day), s.now.Add(-day))))})
+		s.reboots = append(s.reboots, stretch{from: s.beforeSilence(s.seen(later(last, s.between(s.now.Add(-12*day), s.now.Add(-day)))))})
 	}
 }
 
