@@ -6446,6 +6446,13 @@ paths:
             description: Also list what was fixed in this many days, ending with the day asked about.
             format: int64
             type: integer
+        - description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+          explode: false
+          in: query
+          name: brief
+          schema:
+            description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+            type: boolean
       responses:
         "200":
           description: OK
@@ -6601,6 +6608,13 @@ paths:
             description: Also list what was fixed in this many days, ending with the day asked about.
             format: int64
             type: integer
+        - description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+          explode: false
+          in: query
+          name: brief
+          schema:
+            description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+            type: boolean
       responses:
         "200":
           description: OK
@@ -6822,6 +6836,13 @@ paths:
             description: Also list what was fixed in this many days, ending with the day asked about.
             format: int64
             type: integer
+        - description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+          explode: false
+          in: query
+          name: brief
+          schema:
+            description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+            type: boolean
       responses:
         "200":
           description: OK
@@ -7037,6 +7058,13 @@ paths:
             description: Also list what was fixed in this many days, ending with the day asked about.
             format: int64
             type: integer
+        - description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+          explode: false
+          in: query
+          name: brief
+          schema:
+            description: "For the printable report: list only the overdue, unknown and exempt hosts, and no findings."
+            type: boolean
       responses:
         "200":
           description: OK
@@ -8156,7 +8184,7 @@ paths:
       security:
         - token: []
         - session: []
-      summary: Kill a job; killing a package run can break the host
+      summary: Kill a job; killing a package run can break the minion
       tags:
         - Jobs
   /api/key-actions:

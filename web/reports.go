@@ -40,7 +40,7 @@ func (s *Server) exportCompliance(format report.Format) handler {
 		if err := cmp.Or(groupErr, daysErr); err != nil {
 			return err
 		}
-		export, err := s.console.Reports.Start(r.Context(), actor, report.Request{Format: format, FixedDays: fixedDays,
+		export, err := s.console.Reports.Start(r.Context(), actor, report.Request{Format: format, FixedDays: fixedDays, Brief: r.Form.Get("brief") == "true",
 			Filter: compliance.Filter{Day: compliance.Day(r.Form.Get("day")), Group: int64(group)}})
 		if err == nil {
 			api.WriteExport(r.Context(), s.console.Logger, w, format, export)

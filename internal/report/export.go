@@ -59,6 +59,8 @@ type Request struct {
 	Format Format
 	// FixedDays is how many days of fixed findings to include, ending with the day itself.
 	FixedDays int
+	// Brief makes a Printable short enough to print: it lists only the hosts that were not within their deadlines, and no findings.
+	Brief bool
 }
 
 // Export is a file whose intent is already in the audit log.
@@ -76,7 +78,7 @@ type Export struct {
 // Start checks view:compliance, reads the figures and records the export. The caller must then call Write.
 func (s *Service) Start(ctx context.Context, actor permit.Actor, request Request) (*Export, error) {
 	action := audit.Action{Name: "compliance.export", Resource: "compliance:*", Args: map[string]any{
-		"format": postgres.Clip(string(request.Format), 40), "day": postgres.Clip(string(request.Day), 40), "group_id": request.Group, "fixed_days": request.FixedDays}}
+		"format": postgres.Clip(string(request.Format), 40), "day": postgres.Clip(string(request.Day), 40), "group_id": request.Group, "fixed_days": request.FixedDays, "brief": request.Brief}}
 	e := &Export{service: s, actor: actor, request: request}
 	err := cmp.Or(actor.Require(permit.ViewCompliance), request.check())
 	if err == nil {
@@ -95,6 +97,9 @@ func (s *Service) Start(ctx context.Context, actor permit.Actor, request Request
 func (r Request) check() error {
 	if !slices.Contains(Formats(), r.Format) {
 		return fault.New(fault.Invalid, "unknown_format", "The formats are %v.", Formats())
+	}
+	if r.Brief && r.Format != Printable {
+		return fault.New(fault.Invalid, "not_brief", "Only the printable report can be brief.")
 	}
 	if r.FixedDays < 0 || r.FixedDays > compliance.MaxRetentionDays {
 		return fault.New(fault.Invalid, "bad_days", "Ask for 0 to %d days of fixes.", compliance.MaxRetentionDays)
@@ -127,11 +132,18 @@ func (e *Export) Write(ctx context.Context, w io.Writer) error {
 }
 
 func (e *Export) written() string {
+	if e.request.Brief {
+		return "the figures and " + prose.Count(e.hosts, "host")
+	}
 	return prose.Count(e.hosts, "host") + " and " + prose.Count(e.findings, "finding")
 }
 
 func (e *Export) eachHost(ctx context.Context, use func(compliance.Host) error) error {
-	return e.service.compliance.EachHost(ctx, e.actor, compliance.HostQuery{Filter: e.request.Filter}, func(host compliance.Host) error {
+	query := compliance.HostQuery{Filter: e.request.Filter}
+	if e.request.Brief {
+		query.States = []compliance.State{compliance.Overdue, compliance.Unknown, compliance.Exempt}
+	}
+	return e.service.compliance.EachHost(ctx, e.actor, query, func(host compliance.Host) error {
 		e.hosts++
 		return use(host)
 	})
@@ -155,6 +167,9 @@ var notInFilename = regexp.MustCompile(`[^\pL\pN]+`)
 // Filename is as in "compliance-production-2026-03-31-hosts.csv".
 func (e *Export) Filename() string {
 	name := notInFilename.ReplaceAllString(strings.ToLower("compliance "+e.evidence.Group.Name+" "+string(e.evidence.Day)), "-")
+	if e.request.Brief {
+		name += "-summary"
+	}
 	return name + map[Format]string{Printable: ".html", Workbook: ".xlsx", HostsCSV: "-hosts.csv", FindingsCSV: "-findings.csv"}[e.request.Format]
 }
 

@@ -3,6 +3,7 @@ package report_test
 import (
 	"bytes"
 	"encoding/csv"
+	"html"
 	"io"
 	"slices"
 	"strconv"
@@ -111,6 +112,25 @@ func TestExports(t *testing.T) {
 		}
 		if strings.Contains(page, "part of the fleet") {
 			t.Error("the admin's report claims to be partial")
+		}
+	})
+
+	t.Run("the summary lists only the hosts that were not on time", func(t *testing.T) {
+		export, err := env.Reports.Start(ctx, admin, report.Request{Filter: filter, Format: report.Printable, Brief: true})
+		consoletest.Must(t, err)
+		var file strings.Builder
+		consoletest.Must(t, export.Write(ctx, &file))
+		for _, host := range hosts.Hosts {
+			onTime := host.State == compliance.Compliant || host.State == compliance.DueSoon
+			if listed := strings.Contains(file.String(), "<tr><td>"+html.EscapeString(host.ID)+"</td>"); listed == onTime {
+				t.Errorf("%s is %s, and listed: %t", host.ID, host.State, listed)
+			}
+		}
+		if strings.Contains(file.String(), "<h2>Findings") || !strings.Contains(file.String(), "Only those that were overdue") {
+			t.Error("it has findings, or does not say what it leaves out")
+		}
+		if _, err := env.Reports.Start(ctx, admin, report.Request{Filter: filter, Format: report.HostsCSV, Brief: true}); !fault.Is(err, fault.Invalid) {
+			t.Errorf("a brief CSV file: %v", err)
 		}
 	})
 

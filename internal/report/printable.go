@@ -47,16 +47,7 @@ func (e *Export) writeHTML(ctx context.Context, w *bufio.Writer) error {
 	}); err != nil {
 		return err
 	}
-	for _, section := range []struct {
-		table
-		note string
-	}{
-		{e.figureTable(), "A host counts once for each of its groups."},
-		{e.policyTable(), "Limits are in days. Where several policies apply to a host, the strictest limit wins."},
-		{e.printedExemptions(), "Those that were in force."},
-		{e.printedHosts(), "Every host, the most urgent first."},
-		{e.printedFindings(), e.findingsCovered() + " The status is that of the day; a later fix is shown too."},
-	} {
+	for _, section := range e.sections() {
 		if err := printTable(ctx, w, section.table, section.note); err != nil {
 			return err
 		}
@@ -64,6 +55,25 @@ func (e *Export) writeHTML(ctx context.Context, w *bufio.Writer) error {
 	// The stylesheet hides the warning at the top only once this is there.
 	_, err = fmt.Fprintf(w, "</main>\n<footer id=\"end\">End of the report: %s.</footer>\n</body>\n</html>\n", e.written())
 	return err
+}
+
+// section is a table of a Printable, under a note that says what it holds.
+type section struct {
+	table
+	note string
+}
+
+func (e *Export) sections() []section {
+	sections := []section{
+		{e.figureTable(), "A host counts once for each of its groups."},
+		{e.policyTable(), "Limits are in days. Where several policies apply to a host, the strictest limit wins."},
+		{e.printedExemptions(), "Those that were in force."},
+	}
+	if e.request.Brief {
+		return append(sections, section{e.printedHosts(), "Only those that were overdue, unknown or exempt. The full report lists every host and every finding."})
+	}
+	return append(sections, section{e.printedHosts(), "Every host, the most urgent first."},
+		section{e.printedFindings(), e.findingsCovered() + " The status is that of the day; a later fix is shown too."})
 }
 
 // printTable relies on w to repeat its first error at every later write.

@@ -222,7 +222,7 @@ func (s *Service) send(ctx context.Context, sender, owner permit.Actor, r Schedu
 
 func (s *Service) mail(ctx context.Context, owner permit.Actor, r Schedule, day compliance.Day) result {
 	subject := "The report on " + longDate(day)
-	export, err := s.Start(ctx, owner, Request{compliance.Filter{Day: day, Group: r.GroupID}, r.Format, r.Cadence.lengthUpTo(day)})
+	export, err := s.Start(ctx, owner, Request{Filter: compliance.Filter{Day: day, Group: r.GroupID}, Format: r.Format, FixedDays: r.Cadence.lengthUpTo(day)})
 	file := &cappedBuffer{limit: s.notify.MaxAttachment}
 	if err == nil {
 		err = export.Write(ctx, file)

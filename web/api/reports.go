@@ -42,6 +42,7 @@ type exportInput struct {
 	Day       string `query:"day" doc:"A date such as 2026-03-31. Default: today."`
 	Group     int64  `query:"group" doc:"A group's id, or -1 for the hosts in none. Default: everyone."`
 	FixedDays int    `query:"fixed_days" default:"30" doc:"Also list what was fixed in this many days, ending with the day asked about."`
+	Brief     bool   `query:"brief" doc:"For the printable report: list only the overdue, unknown and exempt hosts, and no findings."`
 }
 
 // ReportScheduleDraft defines a scheduled report.
@@ -110,7 +111,7 @@ func (a *API) registerReports() {
 
 func (a *API) exportCompliance(format report.Format) func(context.Context, permit.Actor, *exportInput) (*huma.StreamResponse, error) {
 	return func(ctx context.Context, actor permit.Actor, in *exportInput) (*huma.StreamResponse, error) {
-		export, err := a.console.Reports.Start(ctx, actor, report.Request{Format: format, FixedDays: in.FixedDays,
+		export, err := a.console.Reports.Start(ctx, actor, report.Request{Format: format, FixedDays: in.FixedDays, Brief: in.Brief,
 			Filter: compliance.Filter{Day: compliance.Day(in.Day), Group: in.Group}})
 		return &huma.StreamResponse{Body: func(stream huma.Context) {
 			_, w := humachi.Unwrap(stream)
