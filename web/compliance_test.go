@@ -227,6 +227,18 @@ func TestCompliancePages(t *testing.T) {
 		}
 	})
 
+	t.Run("it says host, never minion", func(t *testing.T) {
+		manager := f.site.As(t, "manager")
+		for _, path := range []string{"", "/hosts", "/findings?show=all", "/burn-down?about=openssl", "/evidence", "/exemptions", "/exemptions/1", "/exemptions/new",
+			"/policy", "/report", "/report?brief=true"} {
+			nodes := parsePage(t, manager.Get("/compliance"+path))
+			main := nodes[slices.IndexFunc(nodes, func(node *html.Node) bool { return node.Type == html.ElementNode && node.Data == "main" })]
+			if before, _, found := strings.Cut(strings.ToLower(nodeText(main)), "minion"); found {
+				t.Errorf("/compliance%s says minion after %q", path, before[max(len(before)-60, 0):])
+			}
+		}
+	})
+
 	t.Run("the overview", func(t *testing.T) {
 		f.site.As(t, "operator").Get("/").Want(http.StatusOK, "2 hosts are overdue", "1 host cannot be checked", "Exemption 1 expires in 3 days")
 		if strings.Contains(viewer.Get("/").Body, "Exemption 1") {

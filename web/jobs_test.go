@@ -102,7 +102,7 @@ func TestBrowserRunsAndKillsAJob(t *testing.T) {
 	browser.WaitFor("summary", "web-2", "Succeeded", "awake")
 
 	browser.Click("button", "Kill…")
-	browser.WaitFor(".notice", "can break the host")
+	browser.WaitFor(".notice", "can break the minion")
 	browser.Click("button", "Kill the job on 1 minion")
 	browser.WaitFor("summary", "web-1", "Killed by admin")
 	if first := browser.Text(".job-result"); !strings.Contains(first, "web-1") {

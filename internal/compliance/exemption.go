@@ -102,7 +102,7 @@ func (e Exemption) requireExempt(actor permit.Actor) error {
 	if err := actor.Require(permit.ExemptCompliance, fleet.NamedIDs(e.Minions)...); err != nil || e.Whole {
 		return err
 	}
-	return fault.New(fault.Forbidden, "forbidden", "This exemption also covers minions that you may not view.")
+	return fault.New(fault.Forbidden, "forbidden", "This exemption also covers hosts that you may not view.")
 }
 
 // readExemptions returns, newest first, the exemptions x that meet a condition and cover a minion m that members keeps.

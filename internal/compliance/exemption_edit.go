@@ -64,7 +64,7 @@ func mayRequest(actor permit.Actor, ids []string) error {
 func (r Request) check(calendar Calendar) error {
 	switch {
 	case len(r.Minions) == 0 || len(r.Minions) > MaxExemptionMinions:
-		return fault.New(fault.Invalid, "bad_minions", "An exemption covers from 1 to %d minions.", MaxExemptionMinions)
+		return fault.New(fault.Invalid, "bad_minions", "An exemption covers from 1 to %d hosts.", MaxExemptionMinions)
 	case r.Reason == "" || utf8.RuneCountInString(r.Reason) > MaxReasonLength:
 		return fault.New(fault.Invalid, "bad_reason", "Give a reason of at most %d characters.", MaxReasonLength)
 	case utf8.RuneCountInString(r.Owner) > MaxNameLength:
@@ -167,11 +167,11 @@ func (e Exemption) describe(action *audit.Action) {
 
 // coverage names no minion, as a notification's readers are not known.
 func (e Exemption) coverage() string {
-	minions := prose.Count(len(e.Minions), "minion")
+	hosts := prose.Count(len(e.Minions), "host")
 	if e.Package == "" {
-		return minions
+		return hosts
 	}
-	return e.Package + " on " + minions
+	return e.Package + " on " + hosts
 }
 
 func (e Exemption) message(kind notify.Kind, headline, text string) notify.Message {

@@ -152,7 +152,7 @@ func (s *Service) changePolicies(ctx context.Context, actor permit.Actor, action
 			return err
 		}
 		if len(general) == 0 {
-			return fault.New(fault.Conflict, "last_policy", "One policy must apply to everyone, so that no minion is without deadlines.")
+			return fault.New(fault.Conflict, "last_policy", "One policy must apply to everyone, so that no host is without deadlines.")
 		}
 		_, err = tx.Exec(ctx, "INSERT INTO compliance_queue SELECT minion_ref FROM compliance_standings WHERE state <> ''")
 		return err

@@ -88,7 +88,7 @@ func (run *PatchRun) readPackageState(state State) *Failure {
 	}
 	switch {
 	case run.Refused != "":
-		return failure(NonzeroRetcode, fmt.Sprintf("The host refused the run (%s): %s", run.Refused, state.Comment))
+		return failure(NonzeroRetcode, fmt.Sprintf("The minion refused the run (%s): %s", run.Refused, state.Comment))
 	case !isObject || !wellFormed:
 		return wrongShape("the package state's changes are not old and new versions")
 	case state.Result == nil && len(changes) == 0 && !run.Pinned:

@@ -131,7 +131,7 @@ func (run *StepRun) readStepState(state State) *Failure {
 	case r.bad != "":
 		return wrongShape("the %s of the state %s is missing or invalid", r.bad, state.ID)
 	case run.Refused != "":
-		return failure(NonzeroRetcode, fmt.Sprintf("The host refused the run (%s): %s", run.Refused, state.Comment))
+		return failure(NonzeroRetcode, fmt.Sprintf("The minion refused the run (%s): %s", run.Refused, state.Comment))
 	case state.Failed():
 		return failure(NonzeroRetcode, cmp.Or(strings.TrimSpace(state.Comment), "The state "+state.ID+" failed."))
 	case run.Preview:

@@ -1008,7 +1008,7 @@ func KillJob(job jobs.Job, minions []string) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 73, "<strong>Killing a package run can break the host.</strong> The job stops wherever it is, with no clean-up and no result. It can leave dpkg or rpm half done, so that every later update fails until someone repairs it. To stop a rollout, cancel it: the minions at work then finish.")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 73, "<strong>Killing a package run can break the minion.</strong> The job stops wherever it is, with no clean-up and no result. It can leave dpkg or rpm half done, so that every later update fails until someone repairs it. To stop a rollout, cancel it: the minions at work then finish.")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -64,14 +64,14 @@ func twoKeysMeaning(key keys.Key) string {
 	case key.Bucket == salt.Denied && key.Others[salt.Accepted] == key.Fingerprint:
 		return "This is a leftover copy of the accepted key. Deleting it leaves the accepted one alone."
 	case key.Bucket == salt.Denied && key.Has(salt.Accepted):
-		return "A second machine claimed this id with another key, and Salt turned it away. If the host was rebuilt, replace the accepted key. " +
+		return "A second machine claimed this id with another key, and Salt turned it away. If the minion was rebuilt, replace the accepted key. " +
 			"If not, find that machine and delete this key: the accepted one stays."
 	case key.Bucket == salt.Denied && key.Has(salt.Pending):
-		return "Two machines claimed this id, and Salt denied the later one. Check which fingerprint is your host's before you accept either."
+		return "Two machines claimed this id, and Salt denied the later one. Check which fingerprint is your minion's before you accept either."
 	case key.Bucket == salt.Rejected && len(key.Others) > 0:
 		return "While this id has a rejected key, Salt turns away every machine that uses the id."
 	case key.Bucket == salt.Pending && key.Has(salt.Accepted):
-		return "This id already has an accepted key. Delete the one that is not your host's."
+		return "This id already has an accepted key. Delete the one that is not your minion's."
 	}
 	return ""
 }

@@ -797,7 +797,7 @@ func ConfirmKey(page KeyQuestion) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 55, ", and gets its jobs and pillar secrets. The accepted key is overwritten for good. First check that <code>salt-call --local key.finger</code> on your host prints the new fingerprint.")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 55, ", and gets its jobs and pillar secrets. The accepted key is overwritten for good. First check that <code>salt-call --local key.finger</code> on your minion prints the new fingerprint.")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -143,7 +143,7 @@ func (a *API) registerJobs() {
 			return respond(JobCall{draft.Master, draft.Text}, err)
 		})
 	add(a, route{method: http.MethodPost, path: "/api/jobs/{jid}/kill", id: "kill-job", status: http.StatusAccepted,
-		summary: "Kill a job; killing a package run can break the host"}, a.killJob)
+		summary: "Kill a job; killing a package run can break the minion"}, a.killJob)
 	add(a, route{method: http.MethodGet, path: "/api/settings/jobs", id: "get-job-retention", summary: "Get the retention of jobs"}, a.getJobRetention)
 	add(a, route{method: http.MethodPut, path: "/api/settings/jobs", id: "set-job-retention", summary: "Set the retention of jobs"}, a.setJobRetention)
 }
