@@ -3,6 +3,7 @@ package web
 import (
 	"mime"
 	"net/http"
+	"time"
 
 	"github.com/saltern/saltern/internal/report"
 )
@@ -31,4 +32,18 @@ func (s sheet) row(cells ...string) {
 
 func (s sheet) finish() error {
 	return s.file.Flush()
+}
+
+func yesNoCell(is bool) string {
+	if is {
+		return "yes"
+	}
+	return "no"
+}
+
+func momentCell(at *time.Time) string {
+	if at == nil {
+		return ""
+	}
+	return at.UTC().Format(time.RFC3339)
 }

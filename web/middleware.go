@@ -88,6 +88,11 @@ func isLiveUpdate(r *http.Request) bool {
 	return r.Header.Get("HX-Request") != ""
 }
 
+// isInPlace reports whether htmx follows a link or sends a form that would otherwise load a new page.
+func isInPlace(r *http.Request) bool {
+	return r.Header.Get("HX-Boosted") != ""
+}
+
 // isUnattended reports whether a page made a request by itself. When a person
 // types into a form that htmx sends, HX-Trigger holds that form's id.
 func isUnattended(r *http.Request) bool {

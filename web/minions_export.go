@@ -28,27 +28,20 @@ func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor per
 
 // minionCells says "unknown" for patch figures that no current scan vouches for, as a spreadsheet reads a blank as zero.
 func minionCells(m fleet.Minion) []string {
-	yesNo := map[bool]string{true: "yes", false: "no"}
 	number := func(n *int64) string {
 		if n == nil {
 			return ""
 		}
 		return strconv.FormatInt(*n, 10)
 	}
-	moment := func(at *time.Time) string {
-		if at == nil {
-			return ""
-		}
-		return at.UTC().Format(time.RFC3339)
-	}
 	updates, security, reboot := "unknown", "unknown", "unknown"
 	if m.Scan == fleet.ScanOK {
-		updates, reboot = strconv.Itoa(m.PendingCount), yesNo[m.RebootRequired]
+		updates, reboot = strconv.Itoa(m.PendingCount), yesNoCell(m.RebootRequired)
 		if m.SecurityCount != nil {
 			security = strconv.Itoa(*m.SecurityCount)
 		}
 	}
-	return []string{m.ID, m.Master, string(m.Status), yesNo[m.Stale], m.IP, m.OS, m.OSFamily, m.OSRelease, m.Kernel, m.KernelRelease, m.Virtual,
-		number(m.CPUs), number(m.MemoryMB), m.SaltVersion, moment(m.LastSeen), moment(m.Refreshed), string(m.Scan), moment(m.ScannedAt),
+	return []string{m.ID, m.Master, string(m.Status), yesNoCell(m.Stale), m.IP, m.OS, m.OSFamily, m.OSRelease, m.Kernel, m.KernelRelease, m.Virtual,
+		number(m.CPUs), number(m.MemoryMB), m.SaltVersion, momentCell(m.LastSeen), momentCell(m.Refreshed), string(m.Scan), momentCell(m.ScannedAt),
 		updates, security, reboot}
 }

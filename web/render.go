@@ -47,7 +47,7 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, p page) error {
 	}
 	frame := layout.Frame{Title: p.title, Nav: nav, Message: p.message, Failing: firstFailing(pollers), Topics: strings.Join(topics, ",")}
 	frame.Answer = r.Method == http.MethodPost
-	if frame.Message.Text == "" && !isLiveUpdate(r) {
+	if frame.Message.Text == "" && (!isLiveUpdate(r) || isInPlace(r)) {
 		frame.Message = s.takeFlash(r)
 	}
 	if p.url == "" && r.Method == http.MethodPost {

@@ -60,15 +60,17 @@ func (s *Server) showRollout(w http.ResponseWriter, r *http.Request, actor permi
 	return s.render(w, r, p)
 }
 
-// rolloutPage shows form in the confirmation, or if that is nil the rollout's own options.
+// rolloutPage shows form in the confirmation, or if that is nil the suggested options.
 func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, list ui.List, form url.Values) (page, error) {
 	found, err := s.console.Rollouts.Get(ctx, actor, id)
 	if err != nil {
 		return page{}, err
 	}
 	view := pages.NewRolloutDetail(found, list)
-	if view.Form = form; form == nil {
-		view.Form = pages.OptionsForm(found.Options)
+	if view.Form = form; form == nil && found.Status == rollout.Planned {
+		if err := s.suggestOptions(ctx, actor, &view); err != nil {
+			return page{}, err
+		}
 	}
 	if view.Windows, err = window.Windows(ctx, s.console.DB); err != nil {
 		return page{}, err
@@ -85,6 +87,19 @@ func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, 
 		view.Current[minion.Ref] = minion
 	}
 	return page{title: pages.RolloutTitle(id), content: pages.Rollout(view), follows: []postgres.Topic{fleet.TopicMinions, window.Topic}}, err
+}
+
+// suggestOptions fills the confirmation in, for a recurring rollout as it was last carried out.
+// Only the form changes, so a script that confirms without options never inherits a reboot.
+func (s *Server) suggestOptions(ctx context.Context, actor permit.Actor, view *pages.RolloutDetail) error {
+	options := view.Options
+	precedent, err := s.console.Recurring.Precedent(ctx, actor, view.ID)
+	if precedent != nil {
+		options, view.Precedent = precedent.Options.Reused(view.Counts[rollout.HostPlanned]), precedent.ID
+		options.WindowID = view.Options.WindowID
+	}
+	view.Form = pages.OptionsForm(options)
+	return err
 }
 
 // confirmRollout answers a refusal with the form as it was filled in, and every guard's reason.
@@ -130,13 +145,16 @@ func steerWith(field string, act func(context.Context, permit.Actor, int64, stri
 	}
 }
 
-func (s *Server) replanRollout(r *http.Request, actor permit.Actor) (done, error) {
-	old := pathNumber(r, "id")
-	id, err := s.console.Rollouts.Replan(r.Context(), actor, old)
-	if err != nil {
-		return done{path: pages.RolloutPath(old)}, err
+// followUp adapts something that makes a new plan out of the rollout in the path.
+func followUp(plan func(context.Context, permit.Actor, int64) (int64, error)) func(*http.Request, permit.Actor) (done, error) {
+	return func(r *http.Request, actor permit.Actor) (done, error) {
+		old := pathNumber(r, "id")
+		id, err := plan(r.Context(), actor, old)
+		if err != nil {
+			return done{path: pages.RolloutPath(old)}, err
+		}
+		return done{path: pages.RolloutPath(id), goThere: true}, nil
 	}
-	return done{path: pages.RolloutPath(id), goThere: true}, nil
 }
 
 func (s *Server) dropFromRollout(r *http.Request, actor permit.Actor) (done, error) {

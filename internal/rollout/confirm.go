@@ -145,7 +145,7 @@ func (c *change) refusals(o order) salt.GuardError {
 		r.found = append(r.found, salt.Refusal{Guard: salt.GuardBatchSize,
 			Message: fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(r.hosts))})
 	}
-	r.check(GuardFormula, "Reboots and hooks need Saltern's formula, which %s does not run.", func(host Host) bool {
+	r.check(GuardFormula, "Reboots and hooks need Saltern's formula, which %s does not run. Leave such minions out, or choose neither.", func(host Host) bool {
 		return !host.Pinned && (o.options.reboots() || len(o.options.hooks()) > 0)
 	})
 	if len(r.hosts) == 0 {

@@ -82,7 +82,7 @@ func (t trial) judgeDryRun(host Host) Host {
 	case answer != nil:
 		return t.recheck(host)
 	case t.activity == unreachable:
-		return host.stopped(t.rollout, "The minion did not answer.")
+		return host.stopped(t.rollout, didNotAnswer)
 	case t.now.Sub(t.sentAt) > dryRunDeadline:
 		return host.stopped(t.rollout, "The dry run did not finish in 30 minutes. Something may be holding the package lock.")
 	case t.activity == working:
@@ -92,7 +92,7 @@ func (t trial) judgeDryRun(host Host) Host {
 	if waited, enough := host.waited(t.now, t.timing.DryRunSilence); !enough {
 		return waited
 	}
-	return host.stopped(t.rollout, "No result of the dry run arrived. "+t.lookupError)
+	return host.stopped(t.rollout, noDryRunResult+" "+t.lookupError)
 }
 
 func (t trial) otherChanges() []string {

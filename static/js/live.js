@@ -109,7 +109,7 @@
   // The status is 0 if no answer came.
   function conclude(source, status) {
     const failed = status === 0 || status === 401 || status === 429 || status >= 500;
-    if (source.matches("form")) failedFilter = failed ? source : null;
+    if (source.matches("form[hx-get]")) failedFilter = failed ? source : null;
     if (status === 401) {
       stream?.close();
       document.dispatchEvent(new Event("saltern:ended"));

@@ -81,5 +81,10 @@
     document.getElementById("find")?.focus();
   });
 
-  setTimeout(() => document.querySelector(".toasts .tone-good")?.remove(), 8000);
+  function fadeGoodNews() {
+    const notice = document.querySelector(".toasts .tone-good");
+    setTimeout(() => notice?.remove(), 8000);
+  }
+  fadeGoodNews();
+  document.addEventListener("htmx:oobAfterSwap", fadeGoodNews);
 })();

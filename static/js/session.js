@@ -35,7 +35,8 @@
   let cleared = false;
   live.addEventListener("submit", async (event) => {
     const { target: form, submitter } = event;
-    if (cleared || (submitter?.getAttribute("formmethod") ?? form.getAttribute("method")) !== "post") return;
+    // A form that htmx sends leaves the page, and so what was typed, in place.
+    if (cleared || event.defaultPrevented || (submitter?.getAttribute("formmethod") ?? form.getAttribute("method")) !== "post") return;
     if (form.matches("[data-signs-out]")) return setSending(true);
     event.preventDefault();
     if (body.hasAttribute("data-sending")) return;

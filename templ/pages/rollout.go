@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
@@ -25,15 +27,17 @@ type RolloutDetail struct {
 	// Current holds the present patch facts of the shown minions that are done, by Ref.
 	Current map[int64]fleet.Minion
 	// Form is what the confirmation holds.
-	Form    url.Values
-	Windows []window.Window
+	Form url.Values
+	// Precedent, unless 0, is the earlier rollout that Form was filled in from.
+	Precedent int64
+	Windows   []window.Window
 }
 
 // NewRolloutDetail picks the minions that a list asks for, those that need a person first.
 func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
-	search, order := strings.ToLower(list.Get("q")), hostOrder()
+	search, status, cause, order := strings.ToLower(list.Get("q")), list.Get("status"), list.Get("cause"), hostOrder()
 	hosts := rollout.Where(found.Hosts, func(host rollout.Host) bool {
-		return strings.Contains(strings.ToLower(host.ID), search) && (list.Get("status") == "" || list.Get("status") == string(host.Status))
+		return strings.Contains(strings.ToLower(host.ID), search) && (status == "" || status == string(host.Status)) && (cause == "" || cause == causeKey(host))
 	})
 	urgency := func(host rollout.Host) int {
 		if host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
@@ -56,6 +60,17 @@ func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
 
 func (d RolloutDetail) inReview() bool {
 	return d.Status == rollout.Planned || d.Status == rollout.AwaitingApproval
+}
+
+// stopped reports whether the reader comes to learn what happened, not to watch or review.
+func (d RolloutDetail) stopped() bool {
+	return d.Status == rollout.Paused || d.Status.Finished()
+}
+
+// inPlace makes the links in an element lead to the table of minions without loading a new page,
+// so that a confirmation keeps what was typed into it.
+func inPlace() templ.Attributes {
+	return templ.Attributes{"hx-boost": "true", "hx-sync": "#live:replace", "hx-swap": "morph show:#hosts:top"}
 }
 
 func (d RolloutDetail) action(name string) string {
@@ -140,6 +155,11 @@ type wave struct {
 
 func (w wave) finished() int {
 	return len(rollout.Where(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Status.InFlight() }))
+}
+
+// begun is false for a wave that only waits, or that people cancelled or left out.
+func (w wave) begun() bool {
+	return slices.ContainsFunc(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Dropped })
 }
 
 func (d RolloutDetail) waves() []wave {

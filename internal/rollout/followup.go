@@ -1,0 +1,64 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// These begin the message of a minion that stayed silent through its dry run.
+const (
+	didNotAnswer   = "The minion did not answer."
+	noDryRunResult = "No result of the dry run arrived."
+)
+
+// Unreached reports whether the minion was left out because it never answered its dry run.
+func (h Host) Unreached() bool {
+	return (h.Status == HostPlanFailed || h.Status == HostSkipped) && (strings.HasPrefix(h.Message, didNotAnswer) || strings.HasPrefix(h.Message, noDryRunResult))
+}
+
+// OwesReboot reports whether the rollout is done with the minion and did not reboot it, though its latest scan asks for that.
+func (h Host) OwesReboot() bool {
+	return h.needsReboot && !h.Rebooted && (h.Status == HostUpToDate || h.Status == HostSucceeded && h.Pinned)
+}
+
+// Reused returns what of an order to offer for a later plan of so many minions.
+// An emergency does not carry over. Nor do a large plan's budget, or a small one's lack of a canary and of waves.
+func (o Options) Reused(minions int) Options {
+	o.OverrideReason = ""
+	if o.FailureBudget != nil && *o.FailureBudget > defaultBudget(minions) {
+		o.FailureBudget = nil
+	}
+	if o.Canary != nil && *o.Canary == 0 {
+		o.Canary = nil
+	}
+	if o.WavePercent == 100 {
+		o.WavePercent = 0
+	}
+	return o
+}
+
+// PlanReboots makes a rollout that only reboots, for the minions that a finished one left owing a reboot.
+// It offers the old one's hooks and pace, and needs its own confirmation and approval.
+func (s *Service) PlanReboots(ctx context.Context, actor permit.Actor, id int64) (int64, error) {
+	old, err := s.Get(ctx, actor, id)
+	if err != nil {
+		return 0, err
+	}
+	owing := slicex.Filter(old.Hosts, Host.OwesReboot)
+	if len(owing) == 0 || !old.Status.Finished() {
+		nothing := fault.New(fault.Conflict, "nothing_to_reboot", "This rollout has not left any minion in need of a reboot.")
+		return 0, s.Audit.Refuse(ctx, actor, audit.Action{Name: "rollout.create", Resource: Resource(id)}, cmp.Or[error](actor.Require(permit.PlanPatch, IDs(old.Hosts)...), nothing))
+	}
+	draft := Draft{Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), Origin: fmt.Sprintf("Planned the reboots that rollout %d left.", id),
+		Minions: slicex.Map(owing, func(host Host) fleet.Name { return fleet.Name{Master: host.Master, ID: host.ID} })}
+	draft.Options.Reboot = RebootIfNeeded
+	return s.CreateFrom(ctx, actor, draft, nil)
+}

@@ -1,0 +1,40 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// exportRollout answers with a row for each minion of a rollout that the actor may view.
+func (s *Server) exportRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	found, err := s.console.Rollouts.Get(r.Context(), actor, pathNumber(r, "id"))
+	if err != nil {
+		return err
+	}
+	file := startSheet(w, fmt.Sprintf("rollout-%d.csv", found.ID), "Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
+		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by")
+	for _, host := range found.Hosts {
+		wave := ""
+		if host.Wave != nil {
+			wave = rollout.WaveName(*host.Wave)
+		}
+		file.row(host.ID, host.Master, string(host.Status), host.Message, wave, momentCell(host.StartedAt), momentCell(host.FinishedAt),
+			yesNoCell(host.Rebooted), changesCell(host.Plan), changesCell(host.Result),
+			strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy)
+	}
+	return file.finish()
+}
+
+func changesCell(changes []salt.Change) string {
+	return strings.Join(slicex.Map(changes, func(change salt.Change) string {
+		return change.Package + " " + cmp.Or(change.Old, "none") + " → " + cmp.Or(change.New, "none")
+	}), "; ")
+}
