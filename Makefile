@@ -20,7 +20,7 @@ demo: build
 	@$(NEED) $(NEEDS)
 	bin/saltern demo $(ARGS)
 
-# Set SALTERN_SALT_URL, SALTERN_SALT_USERNAME and SALTERN_SALT_PASSWORD.
+# Set SALTERN_SALT_URL, SALTERN_SALT_USERNAME and SALTERN_SALT_PASSWORD, and SALTERN_SALT_CA_FILE for a private CA.
 run: NEEDS = $(if $(SALTERN_DATABASE_URL),,postgres)
 run: build
 	@$(NEED) $(NEEDS)

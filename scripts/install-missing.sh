@@ -55,14 +55,15 @@ sudo=
 [ -n "$manager" ] || give_up "There is no apt-get, dnf or zypper here."
 [ -z "$sudo" ] || has sudo || give_up "You are not root, and there is no sudo."
 
-echo "Installing with ${sudo:+sudo }$manager:$packages"
+echo "Installing with ${sudo:+sudo }$manager, which can take minutes:$packages"
 [ -z "$sudo" ] || sudo true || give_up "sudo did not let you in."
 # shellcheck disable=SC2086 # both are lists of words
 case $manager in
 apt-get)
 	# One broken repository fails the update, though the packages may come from another.
 	$sudo apt-get update -qq || true
-	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-		-o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 $packages >/dev/null ;;
+	# The packages' scripts print screens of detail, which matters only if one fails.
+	output=$($sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+		-o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 $packages 2>&1) || { echo "$output" | tail -n 30 >&2; false; } ;;
 *) $sudo $manager install -y $packages ;;
 esac || give_up "$manager failed."
