@@ -33,7 +33,12 @@ if [[ $funcstack[1] == _saltern ]]; then _saltern; else compdef _saltern saltern
 	set -l current (commandline -ct)
 	set -l offers ($words[1] complete -- $words[2..] "$current" 2>/dev/null)
 	string join \n -- $offers
-	set -q offers[1]; or __fish_complete_path "$current"
+	if not set -q offers[1]
+		set -l flag (string match -r -- '^--[^=]*=' "$current")
+		for path in (__fish_complete_path (string replace -r -- '^--[^=]*=' '' "$current"))
+			echo "$flag$path"
+		end
+	end
 end
 complete -c saltern -f -a '(__saltern_offers)'
 `
