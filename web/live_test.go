@@ -121,7 +121,7 @@ func (s *liveSite) steps(checks ...func(*liveSite)) {
 
 func TestBrowserUpdatesLeaveTheUserAlone(t *testing.T) {
 	t.Parallel()
-	startLiveSite(t).steps(keepsFocusTicksAndScroll, keepsMenusAndCaret, waitsForSelectedText, goesBackAndReloads, refetchesGently)
+	startLiveSite(t).steps(keepsFocusTicksAndScroll, autofocusesOnlyOnce, keepsMenusAndCaret, waitsForSelectedText, goesBackAndReloads, refetchesGently)
 }
 
 func keepsFocusTicksAndScroll(s *liveSite) {
@@ -145,6 +145,17 @@ func keepsFocusTicksAndScroll(s *liveSite) {
 	s.run(`document.querySelector("a[href='/minions/web-02']").focus()`)
 	s.awaitUpdate()
 	s.want("document.activeElement.textContent", "web-02")
+}
+
+func autofocusesOnlyOnce(s *liveSite) {
+	s.Open("/settings/groups/new")
+	s.WaitFor("#group [name=name]:focus")
+	s.Type("#group [name=search]", "web")
+	s.run(`document.addEventListener("htmx:afterSettle", () => (document.body.dataset.settled = document.querySelector("nav a[href='/keys']").innerText))`)
+	s.awaitUpdate()
+	// htmx moves the focus a moment after the swap.
+	s.WaitFor(fmt.Sprintf("body[data-settled*='%d']", s.added))
+	s.want("document.activeElement.name", "search")
 }
 
 func keepsMenusAndCaret(s *liveSite) {

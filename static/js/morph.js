@@ -45,6 +45,8 @@
       const focused = document.activeElement;
       const scrolled = [...live.querySelectorAll("[tabindex], [id], nav, .popup-body")]
         .map((element) => [element, element.scrollLeft, element.scrollTop]).filter(([, left, top]) => left || top);
+      // htmx would focus such a field again after every swap.
+      for (const field of [fragment, live].flatMap((root) => [...root.querySelectorAll("[autofocus]")])) field.removeAttribute("autofocus");
       identify(fragment.firstElementChild);
       const morphed = Idiomorph.morph(target, fragment.children, { callbacks, restoreFocus: false });
       if (focused !== document.activeElement) focused.focus({ preventScroll: true });
