@@ -58,12 +58,18 @@ func (s *Service) StateRuns(ctx context.Context, actor permit.Actor, name fleet.
 	return s.StateRunsOn(ctx, actor, found[0], query)
 }
 
-// StateRunsOn is StateRuns for a minion that fleet returned to the actor.
+// StateRunsOn is StateRuns for a minion that fleet returned.
 func (s *Service) StateRunsOn(ctx context.Context, actor permit.Actor, minion fleet.Identity, query RunQuery) ([]StateRun, error) {
+	if !actor.Can(permit.ViewMinion, minion.ID) {
+		return nil, nil
+	}
 	rows, err := store.New(s.DB).StateRuns(ctx, store.StateRunsParams{Master: minion.Master, Minion: minion.ID,
 		Functions: stateFunctions(), RealOnly: query.RealOnly, Most: int32(query.Limit)})
 	if err != nil {
 		return nil, fmt.Errorf("list a minion's state runs: %w", err)
+	}
+	if len(rows) == 0 {
+		return nil, nil
 	}
 	cover, err := s.veilFor(ctx, actor, 0)
 	runs := make([]StateRun, len(rows))
