@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// maxScopes bounds how many permission scopes a board remembers the reach of.
-const maxScopes = 32
+// A board remembers the reach of so many permission scopes, and the answers for so many scopes and groups.
+const maxScopes, maxMemos = 32, 16
 
 // board holds in memory the little that figures are counted from, for every
 // minion at one moment. No index could serve arbitrary permission globs.
@@ -28,6 +28,22 @@ type board struct {
 	groupSets numbering[[]int64]
 	// reach says, for each scope, which entries are in it.
 	reach map[string][]bool
+	// memos last until an entry changes.
+	memos map[viewKey]*memo
+}
+
+// viewKey is a scope and a group.
+type viewKey struct {
+	scope string
+	group int64
+}
+
+// memo has the answers that take a pass over a whole view. Each is nil until it is asked for.
+type memo struct {
+	all  *tally
+	sums *sums
+	// listed is the last list of hosts.
+	listed *listing
 }
 
 type minionName struct {
@@ -66,7 +82,7 @@ func (n *numbering[T]) number(key string, value T) int32 {
 }
 
 func newBoard() *board {
-	return &board{byRef: map[int64]int32{}, reach: map[string][]bool{}}
+	return &board{byRef: map[int64]int32{}, reach: map[string][]bool{}, memos: map[viewKey]*memo{}}
 }
 
 // load lays over the board the rows of a query.
@@ -74,6 +90,7 @@ func (b *board) load(rows pgx.Rows) error {
 	var name minionName
 	var row standing
 	states := States()
+	clear(b.memos)
 	_, err := pgx.ForEachRow(rows, []any{&name.ref, &name.id, &row.State, &row.OS, &row.Groups, &row.WaitingSince, &row.Overdue, &row.OnlyPackages}, func() error {
 		e := entry{state: int8(slices.Index(states, row.State)), onlyPackages: row.OnlyPackages, overdue: make([]int32, len(row.Overdue)),
 			system: b.systems.number(row.OS, row.OS), groupSet: b.groupSets.number(fmt.Sprint(row.Groups), slices.Clone(row.Groups))}
@@ -127,10 +144,18 @@ type view struct {
 	reach []bool
 	// groupSetIn says which sets of groups hold the group asked about.
 	groupSetIn []bool
+	memo       *memo
 }
 
 func (b *board) view(scope []string, group int64) view {
-	v := view{b, b.within(scope), make([]bool, len(b.groupSets.values))}
+	key := viewKey{strings.Join(scope, "\x00"), group}
+	if b.memos[key] == nil {
+		if len(b.memos) >= maxMemos {
+			clear(b.memos)
+		}
+		b.memos[key] = &memo{}
+	}
+	v := view{b, b.within(scope), make([]bool, len(b.groupSets.values)), b.memos[key]}
 	for i, groups := range b.groupSets.values {
 		v.groupSetIn[i] = group == 0 || inGroup(groups, group)
 	}

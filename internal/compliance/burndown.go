@@ -3,8 +3,8 @@ package compliance
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,7 +12,11 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
+
+// keptBurnDowns is for how many questions the days that can no longer change are remembered.
+const keptBurnDowns = 128
 
 // BurnDown is how many minions were waiting for one package or advisory.
 type BurnDown struct {
@@ -54,15 +58,38 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	if err != nil {
 		return BurnDown{}, err
 	}
-	span := q.lastDays(dayCount)
-	burnDown := BurnDown{Subject: q.Subject, Points: make([]Remaining, len(span))}
-	for i, day := range span {
-		burnDown.Points[i].Day = day
+	closed, open := q.splitDays(dayCount)
+	key := q.audience() + fmt.Sprintf("%q", []any{strings.TrimSpace(about), closed[:min(1, len(closed))], closed[max(0, len(closed)-1):]})
+	points, known := s.burnDowns.Get(key)
+	if !known {
+		if points, err = s.countWaiting(ctx, q, upgrades, closed); err != nil {
+			return BurnDown{}, err
+		}
+		s.burnDowns.Add(key, points)
 	}
-	ends := q.ends(span)
-	ends[len(ends)-1] = q.horizon().Add(time.Microsecond)
+	recent, err := s.countWaiting(ctx, q, upgrades, open[:len(open)-1])
+	if err != nil {
+		return BurnDown{}, err
+	}
+	offered, err := s.patch.Offered(ctx, upgrades)
+	if err != nil {
+		return BurnDown{}, err
+	}
+	today := Remaining{Day: q.Today}
+	err = s.look(ctx, q, func(v *view) {
+		today.Minions = v.count(func(ref int64) bool { return offered.ContainsInt(int(ref)) }).counts().Total()
+	})
+	return BurnDown{q.Subject, slices.Concat(points, recent, []Remaining{today})}, err
+}
+
+// countWaiting works out from the record consecutive days that are over.
+func (s *Service) countWaiting(ctx context.Context, q question, upgrades []int32, span []Day) ([]Remaining, error) {
+	points, ends := slicex.Map(span, func(day Day) Remaining { return Remaining{Day: day} }), q.ends(span)
+	if len(span) == 0 {
+		return points, nil
+	}
 	filter := postgres.Filter{Args: []any{ends, upgrades, ends[0]}}
-	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at, true)")
+	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at AND p.until_at >= $3, true)")
 	q.narrow(&filter)
 	// Each minion's waits become ranges of days, merged so that it counts once a day.
 	// A wait is a row of pending_updates since it last changed, or one of its earlier readings.
@@ -85,11 +112,11 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	var first, after, count int
 	if _, err := pgx.ForEachRow(rows, []any{&first, &after, &count}, func() error {
 		for day := first; day < after; day++ {
-			burnDown.Points[day].Minions += count
+			points[day].Minions += count
 		}
 		return nil
 	}); err != nil {
-		return BurnDown{}, fmt.Errorf("count waiting minions: %w", err)
+		return nil, fmt.Errorf("count waiting minions: %w", err)
 	}
-	return burnDown, nil
+	return points, nil
 }

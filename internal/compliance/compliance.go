@@ -7,7 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -25,6 +28,7 @@ const (
 type Service struct {
 	fleet.Parts
 	fleet *fleet.Service
+	patch *patch.Service
 	// settling keeps waiting readers from each holding a connection.
 	settling sync.Mutex
 	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
@@ -32,11 +36,13 @@ type Service struct {
 	sufficient int64
 	boards     boards
 	trends     trendCache
+	burnDowns  *lru.Cache[string, []Remaining]
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot}
+func NewService(snapshot *fleet.Service, scans *patch.Service) *Service {
+	s := &Service{Parts: snapshot.Parts, fleet: snapshot, patch: scans}
+	s.burnDowns, _ = lru.New[string, []Remaining](keptBurnDowns) // it fails only for a size below one
 	s.Scheduler.HandleLasting(taskSettle, s.keepSettled)
 	s.Scheduler.Handle(taskChores, s.doChores)
 	return s

@@ -133,33 +133,58 @@ func (s *Service) match(ctx context.Context, actor permit.Actor, query HostQuery
 	}
 	list.Subject = q.Subject
 	err = s.look(ctx, q, func(v *view) {
-		matches := query.test(v, q.At)
-		var all tally
-		var byState [len(all)][]int32
-		var wanted [len(all)]bool
-		for i, state := range States() {
-			wanted[i] = len(query.States) == 0 || slices.Contains(query.States, state)
+		found := v.memo.listed
+		if key := query.key(); found == nil || key == "" || found.key != key {
+			matches := query.test(v, q.At)
+			if found = v.list(query, func(i int32) bool { return matches(i) && inSlice(v, i) }); key != "" {
+				found.key, v.memo.listed = key, found
+			}
 		}
-		for _, i := range v.byID() {
-			if !v.holds(int(i)) || !matches(i) || !inSlice(v, i) {
-				continue
-			}
-			state := v.entries[i].state
-			if all[state]++; !wanted[state] {
-				continue
-			}
-			if query.Sort == "id" {
-				state = 0
-			}
-			byState[state] = append(byState[state], i)
-		}
-		found := slices.Concat(byState[:]...)
-		list.Matching, list.Counts = len(found), all.counts()
-		for _, i := range slicex.Page(found, query.Page.Offset, query.Page.Limit) {
+		list.Matching, list.Counts = len(found.entries), found.all.counts()
+		for _, i := range slicex.Page(found.entries, query.Page.Offset, query.Page.Limit) {
 			refs = append(refs, v.names[i].ref)
 		}
 	})
 	return q, refs, list, err
+}
+
+// listing is the positions of the entries that match a query, in its order. all ignores the query's States.
+type listing struct {
+	key     string
+	entries []int32
+	all     tally
+}
+
+// key tells apart the queries that a view answers by itself. It is empty for one that also depends on the time, or on other data.
+func (query HostQuery) key() string {
+	if query.Age != nil || !slices.Contains([]string{"", ByOS, ByGroup}, query.By) {
+		return ""
+	}
+	query.Filter, query.Page = Filter{}, postgres.Page{}
+	return fmt.Sprintf("%#v", query)
+}
+
+func (v *view) list(query HostQuery, matches func(int32) bool) *listing {
+	var all tally
+	var byState [len(all)][]int32
+	var wanted [len(all)]bool
+	for i, state := range States() {
+		wanted[i] = len(query.States) == 0 || slices.Contains(query.States, state)
+	}
+	for _, i := range v.byID() {
+		if !v.holds(int(i)) || !matches(i) {
+			continue
+		}
+		state := v.entries[i].state
+		if all[state]++; !wanted[state] {
+			continue
+		}
+		if query.Sort == "id" {
+			state = 0
+		}
+		byState[state] = append(byState[state], i)
+	}
+	return &listing{entries: slices.Concat(byState[:]...), all: all}
 }
 
 func (query HostQuery) test(v *view, at time.Time) func(int32) bool {
@@ -191,7 +216,8 @@ func (s *Service) sliceTest(ctx context.Context, actor permit.Actor, q question,
 		return func(v *view, i int32) bool { return waiting[v.names[i].ref] }, err
 	case isGrain:
 		values, err := s.grainValues(ctx, actor, q, grain)
-		return func(v *view, i int32) bool { return slices.Contains(valuesOf(values, v.names[i].ref), key) }, err
+		has := values.having(key)
+		return func(v *view, i int32) bool { return has(v.names[i].ref) }, err
 	}
 	return nil, unknownBreakdown(by)
 }

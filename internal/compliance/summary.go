@@ -3,6 +3,7 @@ package compliance
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,10 @@ const (
 	ByGrain = "grain:"
 )
 
-const topPackages = 10
+const (
+	topPackages = 10
+	daySeconds  = int64(oneDay / time.Second)
+)
 
 // Summary is the state of the minions that a Filter selects.
 type Summary struct {
@@ -53,7 +57,7 @@ func AgeBuckets() []AgeBucket {
 }
 
 func (a AgeBucket) holds(e *entry, now int64) bool {
-	age := int(max(now-e.waitingSince, 0) / int64(oneDay/time.Second))
+	age := int(max(now-e.waitingSince, 0) / daySeconds)
 	return e.waitingSince != 0 && age >= a.FromDays && (a.UntilDays == 0 || age < a.UntilDays)
 }
 
@@ -96,13 +100,22 @@ func (s *Service) FleetCounts(ctx context.Context) (Counts, error) {
 func (s *Service) count(ctx context.Context, q question) (Counts, error) {
 	var all tally
 	err := s.look(ctx, q, func(v *view) {
-		for i := range v.entries {
-			if v.holds(i) {
-				all[v.entries[i].state]++
-			}
+		if v.memo.all == nil {
+			v.memo.all = new(v.count(func(int64) bool { return true }))
 		}
+		all = *v.memo.all
 	})
 	return all.counts(), err
+}
+
+// count tallies the minions whose refs pass a test.
+func (v *view) count(passes func(ref int64) bool) (counted tally) {
+	for i := range v.entries {
+		if v.holds(i) && passes(v.names[i].ref) {
+			counted[v.entries[i].state]++
+		}
+	}
+	return counted
 }
 
 // Summary returns the figures, broken down ByGroup, which is the default, ByOS or ByGrain.
@@ -111,7 +124,7 @@ func (s *Service) Summary(ctx context.Context, actor permit.Actor, filter Filter
 	if err != nil {
 		return Summary{}, err
 	}
-	var values map[int64][]string
+	var values grainValues
 	switch grain, isGrain := strings.CutPrefix(by, ByGrain); {
 	case isGrain:
 		values, err = s.grainValues(ctx, actor, q, grain)
@@ -125,10 +138,13 @@ func (s *Service) Summary(ctx context.Context, actor permit.Actor, filter Filter
 	}
 	summary := Summary{Subject: q.Subject}
 	err = s.look(ctx, q, func(v *view) {
-		sums := v.sum(q.At)
+		if v.memo.sums == nil || !v.memo.sums.holdsAt(q.At) {
+			v.memo.sums = new(v.sum(q.At))
+		}
+		sums := v.memo.sums
 		summary.Counts = sums.all.counts()
 		if !q.Past {
-			summary.Ages, summary.Packages = sums.ages, mostOverdue(sums.packages)
+			summary.Ages, summary.Packages = slices.Clone(sums.ages), slices.Clone(sums.packages)
 		}
 		switch {
 		case values != nil:
@@ -155,8 +171,13 @@ type sums struct {
 	all                tally
 	systems, groupSets []tally
 	ages               []AgeBucket
-	packages           []PackageImpact
+	// packages are the most overdue.
+	packages []PackageImpact
+	// Between these Unix times no minion moves to another age bucket.
+	from, until int64
 }
+
+func (s *sums) holdsAt(at time.Time) bool { return s.from <= at.Unix() && at.Unix() < s.until }
 
 func (v *view) sum(at time.Time) sums {
 	s := sums{systems: make([]tally, len(v.systems.values)), groupSets: make([]tally, len(v.groupSets.values)),
@@ -164,7 +185,7 @@ func (v *view) sum(at time.Time) sums {
 	for i, name := range v.packages.values {
 		s.packages[i].Package = name
 	}
-	now := at.Unix()
+	s.from, s.until = at.Unix(), math.MaxInt64
 	for i := range v.entries {
 		if !v.holds(i) {
 			continue
@@ -174,8 +195,10 @@ func (v *view) sum(at time.Time) sums {
 		s.systems[e.system][e.state]++
 		s.groupSets[e.groupSet][e.state]++
 		for bucket := range s.ages {
-			if s.ages[bucket].holds(e, now) {
-				s.ages[bucket].Minions++
+			if s.ages[bucket].holds(e, s.from) {
+				if s.ages[bucket].Minions++; s.ages[bucket].UntilDays > 0 {
+					s.until = min(s.until, e.waitingSince+int64(s.ages[bucket].UntilDays)*daySeconds)
+				}
 				break
 			}
 		}
@@ -186,6 +209,7 @@ func (v *view) sum(at time.Time) sums {
 			s.packages[e.overdue[0]].Alone++
 		}
 	}
+	s.packages = mostOverdue(s.packages)
 	return s
 }
 
@@ -228,23 +252,6 @@ func (v *view) sliceByGroup(tallies []tally, q question) (breakdown []Slice) {
 	}
 	for id, counts := range byGroup {
 		breakdown = append(breakdown, Slice{strconv.FormatInt(id, 10), q.group(id).Name, counts})
-	}
-	return breakdown
-}
-
-func (v *view) sliceByValue(values map[int64][]string) (breakdown []Slice) {
-	byValue := map[string]tally{}
-	for i, name := range v.names {
-		if v.holds(i) {
-			for _, value := range valuesOf(values, name.ref) {
-				counted := byValue[value]
-				counted[v.entries[i].state]++
-				byValue[value] = counted
-			}
-		}
-	}
-	for value, counted := range byValue {
-		breakdown = append(breakdown, Slice{value, cmp.Or(value, notKnown), counted.counts()})
 	}
 	return breakdown
 }

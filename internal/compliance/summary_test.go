@@ -107,3 +107,32 @@ func TestFiguresAndTheHostsBehindThem(t *testing.T) {
 		equal(t, "counts", []compliance.Counts{before, after}, []compliance.Counts{{Compliant: 3, Overdue: 2}, {Compliant: 3, Overdue: 1, Exempt: 1}})
 	})
 }
+
+func TestAFigureAskedForAgainFollowsTheClockTheGrainsAndTheScans(t *testing.T) {
+	w := start(t, host("web-1", securityFix("openssl")), host("web-2", securityFix("openssl")))
+	figures := func() string {
+		summary, err := w.Compliance.Summary(t.Context(), w.admin, compliance.Filter{}, "grain:env")
+		w.must(err)
+		burnDown, err := w.Compliance.BurnDown(t.Context(), w.admin, 0, "openssl", 2)
+		w.must(err)
+		text := fmt.Sprint("ages ", summary.Ages[0].Minions, summary.Ages[1].Minions, ", waiting ", burnDown.Points[0].Minions, burnDown.Points[1].Minions,
+			", compliant ", ids(w.hosts(compliance.HostQuery{States: []compliance.State{compliance.Compliant}})))
+		for _, slice := range summary.Breakdown {
+			text += fmt.Sprint(", ", slice.Label, " ", slice.Counts.Total())
+		}
+		return text
+	}
+	w.goTo(6)
+	equal(t, "at first", figures(), "ages 2 0, waiting 2 2, compliant [web-1 web-2], Not known 2")
+	w.goTo(7)
+	equal(t, "a day later", figures(), "ages 0 2, waiting 2 2, compliant [web-1 web-2], Not known 2")
+	for _, env := range []string{"prod", "test"} {
+		_, err := w.DB.Exec(t.Context(), `UPDATE minion_grains SET grains = grains || jsonb_build_object('env', $1::text)
+			WHERE minion_ref = (SELECT ref FROM minions WHERE id = 'web-1')`, env)
+		w.must(err)
+		equal(t, "with a grain", figures(), "ages 0 2, waiting 2 2, compliant [web-1 web-2], Not known 1, "+env+" 1")
+	}
+	w.installByHand("openssl", "web-2")
+	w.liveTo(15)
+	equal(t, "after a fix", figures(), "ages 0 0, waiting 2 1, compliant [web-2], test 1, Not known 1")
+}

@@ -85,7 +85,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
 	c.Windows = window.NewService(c.Parts)
 	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
-	c.Compliance = compliance.NewService(c.Fleet)
+	c.Compliance = compliance.NewService(c.Fleet, c.Patch)
 	c.Reports = report.NewService(c.Parts, c.Compliance, c.Accounts, c.Notify)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ const (
 	keptTerms   = 64
 	keptLookups = 128
 	keptOrders  = 10
+	keptGrains  = 8
 )
 
 // index holds, for every minion, the facts that lists filter, count and sort by.
@@ -47,6 +48,7 @@ type index struct {
 	scopes  *simplelru.LRU[string, *keptScope]
 	terms   *simplelru.LRU[string, *keptSet]
 	lookups *simplelru.LRU[lookup, keptSet]
+	values  *simplelru.LRU[string, keptValues]
 	orders  *simplelru.LRU[orderKey, *order]
 }
 
@@ -85,7 +87,7 @@ func newIndex(masters []string, clock func() time.Time) *index {
 	x := &index{clock: clock, polls: map[string]*polls{}, systems: map[platform]*system{}, unscanned: noScan(),
 		all: roaring.New(), accepted: roaring.New(), judgedUntil: never,
 		scopes: newCache[string, *keptScope](keptScopes), terms: newCache[string, *keptSet](keptTerms),
-		lookups: newCache[lookup, keptSet](keptLookups), orders: newCache[orderKey, *order](keptOrders)}
+		lookups: newCache[lookup, keptSet](keptLookups), values: newCache[string, keptValues](keptGrains), orders: newCache[orderKey, *order](keptOrders)}
 	for _, master := range masters {
 		x.polls[master] = &polls{master: master}
 	}

@@ -190,6 +190,20 @@ func (x *index) openOffers(ctx context.Context) (map[offer]*roaring.Bitmap, erro
 	return x.offers, nil
 }
 
+// Offered returns the minions on which any of upgrades is open, whoever may view them. The caller must not change the set.
+func (s *Service) Offered(ctx context.Context, upgrades []int32) (*roaring.Bitmap, error) {
+	open, err := s.index.openOffers(ctx)
+	var sets []*roaring.Bitmap
+	for _, upgrade := range upgrades {
+		for _, kind := range offersOf(upgrade) {
+			if open[kind] != nil {
+				sets = append(sets, open[kind])
+			}
+		}
+	}
+	return union(sets), err
+}
+
 // installedOn returns the minions that have each version of a package.
 func (x *index) installedOn(ctx context.Context, name string) (map[int32]*roaring.Bitmap, error) {
 	return derive(ctx, x, x.installed, name, func(map[int32]*roaring.Bitmap) bool { return true },

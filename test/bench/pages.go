@@ -49,6 +49,10 @@ func (b *bench) pageList() []page {
 		{"Compliance", "/compliance", `id="percent"`, false},
 		{"Compliance over a year", "/compliance?days=365", `id="percent"`, false},
 		{"Compliance half a year ago", "/compliance/evidence?day=" + time.Now().AddDate(0, -6, 0).Format(time.DateOnly), `id="percent"`, false},
+		{"Compliance by grain", "/compliance?by=grain:env", "staging", false},
+		{"Burn-down of a package", "/compliance/burn-down?about=openssl", "openssl", false},
+		{"Findings", "/compliance/findings", "minion=", false},
+		{"Global search", "/search?q=web-fra-1", "web-fra-1", false},
 		{"Compliance by host", "/compliance/hosts", "minion=", true},
 	}
 }
