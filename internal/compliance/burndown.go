@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
@@ -82,31 +83,51 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	return BurnDown{q.Subject, slices.Concat(points, recent, []Remaining{today})}, err
 }
 
+// withWaits defines u as the waits for the upgrades $1 that had not ended before $2.
+// A wait is a row of pending_updates since it last changed, or one of its earlier readings.
+const withWaits = `
+	WITH waited AS (
+		SELECT minion_ref, package, coalesce(returned_at, from_at) AS from_at, until_at FROM pending_updates WHERE upgrade_id = ANY($1) AND until_at IS NULL UNION ALL
+		SELECT minion_ref, package, coalesce(returned_at, from_at), until_at FROM pending_updates WHERE upgrade_id = ANY($1) AND until_at >= $2 UNION ALL
+		SELECT minion_ref, package, (SELECT min(listed_at) FROM (
+			SELECT coalesce(returned_at, from_at) AS listed_at FROM pending_updates WHERE (minion_ref, package) = (e.minion_ref, e.package) AND until_at IS NULL UNION ALL
+			SELECT coalesce(returned_at, from_at) FROM pending_updates WHERE (minion_ref, package) = (e.minion_ref, e.package) AND until_at >= e.until_at) later), until_at
+		FROM earlier_updates e WHERE upgrade_id = ANY($1) AND until_at >= $2),
+	u AS MATERIALIZED (
+		SELECT minion_ref, until_at, greatest(from_at, (SELECT max(e.until_at) FROM earlier_updates e
+			WHERE e.minion_ref = w.minion_ref AND e.package = w.package AND coalesce(e.until_at < w.until_at, true))) AS from_at FROM waited w)`
+
+// waitingFor returns the minions that a burn-down counts for q's day, and others that q is not about.
+func (s *Service) waitingFor(ctx context.Context, q question, about string) (*roaring.Bitmap, error) {
+	upgrades, err := s.upgradesAbout(ctx, about)
+	if err != nil {
+		return nil, err
+	}
+	if !q.Past {
+		return s.patch.Offered(ctx, upgrades)
+	}
+	rows, _ := s.DB.Query(ctx, withWaits+" SELECT minion_ref FROM u WHERE from_at < $2", upgrades, q.End(q.Day))
+	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return nil, fmt.Errorf("find the waiting minions: %w", err)
+	}
+	return fleet.SetOf(refs...), nil
+}
+
 // countWaiting works out from the record consecutive days that are over.
 func (s *Service) countWaiting(ctx context.Context, q question, upgrades []int32, span []Day) ([]Remaining, error) {
 	points, ends := slicex.Map(span, func(day Day) Remaining { return Remaining{Day: day} }), q.ends(span)
 	if len(span) == 0 {
 		return points, nil
 	}
-	filter := postgres.Filter{Args: []any{ends, upgrades, ends[0]}}
-	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at AND p.until_at >= $3, true)")
+	filter := postgres.Filter{Args: []any{upgrades, ends[0], ends}}
+	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at AND p.until_at >= $2, true)")
 	q.narrow(&filter)
 	// Each minion's waits become ranges of days, merged so that it counts once a day.
-	// A wait is a row of pending_updates since it last changed, or one of its earlier readings.
-	rows, _ := s.DB.Query(ctx, `
-		WITH waited AS (
-			SELECT minion_ref, package, coalesce(returned_at, from_at) AS from_at, until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at IS NULL UNION ALL
-			SELECT minion_ref, package, coalesce(returned_at, from_at), until_at FROM pending_updates WHERE upgrade_id = ANY($2) AND until_at >= $3 UNION ALL
-			SELECT minion_ref, package, (SELECT min(listed_at) FROM (
-				SELECT coalesce(returned_at, from_at) AS listed_at FROM pending_updates WHERE (minion_ref, package) = (e.minion_ref, e.package) AND until_at IS NULL UNION ALL
-				SELECT coalesce(returned_at, from_at) FROM pending_updates WHERE (minion_ref, package) = (e.minion_ref, e.package) AND until_at >= e.until_at) later), until_at
-			FROM earlier_updates e WHERE upgrade_id = ANY($2) AND until_at >= $3),
-		u AS MATERIALIZED (
-			SELECT minion_ref, until_at, greatest(from_at, (SELECT max(e.until_at) FROM earlier_updates e
-				WHERE e.minion_ref = w.minion_ref AND e.package = w.package AND coalesce(e.until_at < w.until_at, true))) AS from_at FROM waited w)
+	rows, _ := s.DB.Query(ctx, withWaits+`
 		SELECT lower(waiting), upper(waiting), count(*) FROM (
-			SELECT unnest(range_agg(int4range(width_bucket(greatest(u.from_at, p.from_at), $1::timestamptz[]),
-				width_bucket(greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')), $1::timestamptz[])))) AS waiting
+			SELECT unnest(range_agg(int4range(width_bucket(greatest(u.from_at, p.from_at), $3::timestamptz[]),
+				width_bucket(greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')), $3::timestamptz[])))) AS waiting
 			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref`+q.joinScope("u", false)+filter.Where()+` GROUP BY u.minion_ref) ranges
 		GROUP BY 1, 2`, filter.Args...)
 	var first, after, count int

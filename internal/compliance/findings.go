@@ -126,24 +126,6 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query Fin
 	return q, filter, nil
 }
 
-// waitingFor returns the minions on which a package or advisory was an open finding.
-func (s *Service) waitingFor(ctx context.Context, actor permit.Actor, filter Filter, about string) (map[int64]bool, error) {
-	if _, err := s.upgradesAbout(ctx, about); err != nil {
-		return nil, err
-	}
-	_, conditions, err := s.askFindings(ctx, actor, FindingQuery{Filter: filter, About: about})
-	if err != nil {
-		return nil, err
-	}
-	rows, _ := s.DB.Query(ctx, "SELECT m.ref"+findingSource+conditions.Where(), conditions.Args...)
-	waiting := map[int64]bool{}
-	var ref int64
-	if _, err := pgx.ForEachRow(rows, []any{&ref}, func() error { waiting[ref] = true; return nil }); err != nil {
-		return nil, fmt.Errorf("find the waiting minions: %w", err)
-	}
-	return waiting, nil
-}
-
 // findingSource joins each finding f to the period p and the earlier reading e
 // that held at its moment: the one asked about, or that of its fix if sooner.
 const findingSource = `

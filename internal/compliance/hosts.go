@@ -212,8 +212,8 @@ func (s *Service) sliceTest(ctx context.Context, actor permit.Actor, q question,
 		}
 		return func(v *view, i int32) bool { return inGroup(v.groupSets.values[v.entries[i].groupSet], id) }, nil
 	case by == ByWaiting:
-		waiting, err := s.waitingFor(ctx, actor, Filter{q.Day, q.Group.ID}, key)
-		return func(v *view, i int32) bool { return waiting[v.names[i].ref] }, err
+		waiting, err := s.waitingFor(ctx, q, key)
+		return func(v *view, i int32) bool { return waiting.ContainsInt(int(v.names[i].ref)) }, err
 	case isGrain:
 		values, err := s.grainValues(ctx, actor, q, grain)
 		has := values.having(key)

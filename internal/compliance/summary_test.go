@@ -117,6 +117,7 @@ func TestAFigureAskedForAgainFollowsTheClockTheGrainsAndTheScans(t *testing.T) {
 		w.must(err)
 		text := fmt.Sprint("ages ", summary.Ages[0].Minions, summary.Ages[1].Minions, ", waiting ", burnDown.Points[0].Minions, burnDown.Points[1].Minions,
 			", compliant ", ids(w.hosts(compliance.HostQuery{States: []compliance.State{compliance.Compliant}})))
+		equal(t, "the hosts behind today", len(w.hosts(compliance.HostQuery{By: compliance.ByWaiting, Key: "openssl"})), burnDown.Points[1].Minions)
 		for _, slice := range summary.Breakdown {
 			text += fmt.Sprint(", ", slice.Label, " ", slice.Counts.Total())
 		}
