@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
@@ -147,7 +148,7 @@ func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
 	wantStatuses(t, b.apply(t, b.settled(t, id).ID), rollout.Failed, rollout.HostPlanFailed, rollout.HostPlanFailed, rollout.HostSucceeded)
 
 	set("back", saltsim.Healthy, fleet.Online)
-	if online := rollout.IDs(rollout.Where(b.settled(t, id).Undone(), rollout.Host.Online)); !slices.Equal(online, []string{"back"}) || b.realRuns("back") != 0 {
+	if online := rollout.IDs(slicex.Filter(b.settled(t, id).Undone(), rollout.Host.Online)); !slices.Equal(online, []string{"back"}) || b.realRuns("back") != 0 {
 		t.Errorf("%v are shown as back, after %d applies that nobody reviewed", online, b.realRuns("back"))
 	}
 	id, err = b.Rollouts.Replan(t.Context(), b.operator, id)

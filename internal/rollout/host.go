@@ -152,11 +152,6 @@ func identitiesOf(hosts []Host) []fleet.Identity {
 	return slicex.Map(hosts, func(host Host) fleet.Identity { return fleet.Identity{Ref: host.Ref, Master: host.Master, ID: host.ID} })
 }
 
-// Where returns, in a new slice, the hosts that keep holds for.
-func Where(hosts []Host, keep func(Host) bool) []Host {
-	return slicex.Filter(hosts, keep)
-}
-
 // IDs returns the hosts' minion ids.
 func IDs(hosts []Host) []string {
 	return slicex.Map(hosts, func(host Host) string { return host.ID })

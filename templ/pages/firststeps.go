@@ -52,7 +52,7 @@ func setUpFailed(minion fleet.Minion) bool {
 	return minion.FailureKind == patch.SetupFailed
 }
 
-func runsFormula(minion fleet.Minion) bool {
+func scanUnsupported(minion fleet.Minion) bool {
 	return minion.Scan == fleet.ScanUnsupported
 }
 
@@ -78,7 +78,7 @@ func (f FirstSteps) reachSalt(ctx context.Context) firstStep {
 func (f FirstSteps) installFormula() firstStep {
 	step := firstStep{title: "Put the formula on the master", state: look("Unconfirmed", ui.IconUnknown, ui.Quiet), command: "saltern formula /srv/salt",
 		detail: "The first minion that is set up confirms it. If you have not yet, run this on the master:"}
-	if minion, found := f.find(runsFormula); found {
+	if minion, found := f.find(scanUnsupported); found {
 		step.state, step.detail, step.command = stepDone(), minion.ID+" runs it.", ""
 	} else if minion, found := f.find(func(m fleet.Minion) bool {
 		return setUpFailed(m) && strings.Contains(m.FailureText, "No matching sls")
@@ -111,7 +111,7 @@ func (f FirstSteps) setUpMinions(ctx context.Context) firstStep {
 			step.detail += " This console is read-only, so run this on the master:"
 			step.path, step.command = "", "salt '*' state.apply "+salt.SetupState+" sync_mods=modules,states"
 		}
-	} else if _, found := f.find(runsFormula); found {
+	} else if _, found := f.find(scanUnsupported); found {
 		step.state = stepDone()
 	}
 	if _, found := f.find(func(m fleet.Minion) bool { return m.FailureKind == patch.SettingUp }); found {

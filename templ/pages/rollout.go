@@ -36,7 +36,7 @@ type RolloutDetail struct {
 // NewRolloutDetail picks the minions that a list asks for, those that need a person first.
 func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 	search, status, cause, order := strings.ToLower(list.Get("q")), list.Get("status"), list.Get("cause"), hostOrder()
-	hosts := rollout.Where(found.Hosts, func(host rollout.Host) bool {
+	hosts := slicex.Filter(found.Hosts, func(host rollout.Host) bool {
 		return strings.Contains(strings.ToLower(host.ID), search) && (status == "" || status == string(host.Status)) && (cause == "" || cause == causeKey(host))
 	})
 	urgency := func(host rollout.Host) int {
@@ -53,7 +53,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 
 // toGo returns the minions that are in the plan and have not started, and for which test holds.
 func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
-	return rollout.Where(d.Hosts, func(host rollout.Host) bool {
+	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
 		return (host.Status == rollout.HostPlanned || host.Status == rollout.HostWaiting) && (test == nil || test(host))
 	})
 }
@@ -101,7 +101,7 @@ func (g planGroup) preview() string {
 }
 
 func (d RolloutDetail) inPlan() []rollout.Host {
-	return rollout.Where(d.Hosts, func(host rollout.Host) bool {
+	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
 		return (!host.Dropped || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
 	})
 }
@@ -154,7 +154,7 @@ type wave struct {
 }
 
 func (w wave) finished() int {
-	return len(rollout.Where(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Status.InFlight() }))
+	return slicex.Count(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Status.InFlight() })
 }
 
 // begun is false for a wave that only waits, or that people cancelled or left out.
