@@ -3,7 +3,6 @@ package web
 import (
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -59,7 +58,7 @@ func (s *Server) renderAccount(w http.ResponseWriter, r *http.Request, actor per
 // createToken answers in place, because a redirect would need the secret to be stored.
 func (s *Server) createToken(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	days, _ := strconv.Atoi(r.PostForm.Get("days")) // anything but a number is refused as 0
-	request := account.TokenRequest{Name: r.PostForm.Get("name"), Days: days, Permissions: permissionLines(r.PostForm.Get("permissions"))}
+	request := account.TokenRequest{Name: r.PostForm.Get("name"), Days: days, Permissions: typedLines(r.PostForm.Get("permissions"))}
 	token, secret, err := s.console.Accounts.CreateToken(r.Context(), actor, request)
 	if err != nil {
 		return s.renderAccount(w, r, actor, pages.Account{Draft: request}, err)
@@ -87,15 +86,4 @@ func credentialID(r *http.Request) uuid.UUID {
 		return uuid.Nil
 	}
 	return id
-}
-
-// permissionLines splits a text area into its lines that are not blank.
-func permissionLines(text string) []string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/templ/layout"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
@@ -52,12 +53,12 @@ func (s *Server) listAudit(w http.ResponseWriter, r *http.Request, actor permit.
 	}
 	list := listOf(r)
 	var entries []audit.Entry
-	// Once the total is known, a page past the end becomes the last one.
-	for query.Page != list.Page() {
-		query.Page = list.Page()
-		if entries, list.Total, err = s.console.Audit.List(r.Context(), actor, query); err != nil {
-			return err
-		}
+	if err := loadPage(&list, func(rows postgres.Page) (total int, err error) {
+		query.Page = rows
+		entries, total, err = s.console.Audit.List(r.Context(), actor, query)
+		return total, err
+	}); err != nil {
+		return err
 	}
 	return s.render(w, r, page{title: "Audit", content: pages.Audit(list, choices, entries), follows: []postgres.Topic{audit.Topic}})
 }
@@ -89,33 +90,33 @@ func (s *Server) exportAuditSheet(w http.ResponseWriter, r *http.Request, actor 
 		return err
 	}
 	zone := zoneOf(r)
-	rows := startSheet(w, filename, "id", "at", "username", "user_id", "via", "address", "action", "resource", "master", "minions",
-		"arguments", "salt_jid", "change_reference", "outcome", "result_code", "message", "duration_ms")
-	err = export.Each(r.Context(), func(e audit.Entry) error {
-		var userID string
-		if e.UserID != nil {
-			userID = e.UserID.String()
-		}
-		var args strings.Builder
-		if len(e.Args) > 0 {
-			encoder := json.NewEncoder(&args)
-			encoder.SetEscapeHTML(false)
-			if err := encoder.Encode(e.Args); err != nil {
-				return err
-			}
-		}
-		rows.row(strconv.FormatInt(e.ID, 10), e.At.In(zone).Format(time.RFC3339), e.Username, userID, e.Via, e.Address, e.Name, e.Resource,
-			e.Master, strings.Join(e.Minions, "\n"), strings.TrimSpace(args.String()), e.JID, e.ChangeReference, string(e.Result),
-			strconv.Itoa(e.Code), e.Message, strconv.FormatInt(e.Duration.Milliseconds(), 10))
-		return rows.finish()
+	headings := []string{"id", "at", "username", "user_id", "via", "address", "action", "resource", "master", "minions",
+		"arguments", "salt_jid", "change_reference", "outcome", "result_code", "message", "duration_ms"}
+	s.sendCSV(w, r, filename, headings, func(file report.CSV) error {
+		return export.Each(r.Context(), func(e audit.Entry) error { return writeAuditRow(file, e, zone) })
 	})
-	if err == nil {
-		err = rows.finish()
-	}
-	if err != nil {
-		api.AbortDownload(r.Context(), s.console.Logger, err)
-	}
 	return nil
+}
+
+func writeAuditRow(file report.CSV, e audit.Entry, zone *time.Location) error {
+	var userID string
+	if e.UserID != nil {
+		userID = e.UserID.String()
+	}
+	var args strings.Builder
+	if len(e.Args) > 0 {
+		encoder := json.NewEncoder(&args)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(e.Args); err != nil {
+			return err
+		}
+	}
+	if err := file.Row(strconv.FormatInt(e.ID, 10), e.At.In(zone).Format(time.RFC3339), e.Username, userID, e.Via, e.Address, e.Name, e.Resource,
+		e.Master, strings.Join(e.Minions, "\n"), strings.TrimSpace(args.String()), e.JID, e.ChangeReference, string(e.Result),
+		strconv.Itoa(e.Code), e.Message, strconv.FormatInt(e.Duration.Milliseconds(), 10)); err != nil {
+		return err
+	}
+	return file.Flush()
 }
 
 func (s *Server) showAuditCheck(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

@@ -11,8 +11,8 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/templ/pages"
-	"github.com/saltern/saltern/templ/ui"
 )
 
 // complianceHostQuery reads the Hosts page's filters, from its address or from a form that repeats them.
@@ -31,24 +31,16 @@ func complianceHostQuery(form url.Values) compliance.HostQuery {
 
 func (s *Server) listComplianceHosts(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	query, paging := complianceHostQuery(r.Form), listOf(r)
-	query.Page = paging.Page()
-	found, err := s.console.Compliance.Hosts(r.Context(), actor, query)
-	if paging.Total = found.Matching; err == nil && paging.Page() != query.Page {
-		// The list has shrunk since the link to this page was made.
-		query.Page = paging.Page()
+	var found compliance.HostList
+	err := loadPage(&paging, func(rows postgres.Page) (total int, err error) {
+		query.Page = rows
 		found, err = s.console.Compliance.Hosts(r.Context(), actor, query)
-	}
+		return found.Matching, err
+	})
 	return s.renderAnswer(w, r, actor, "Hosts", answered{found.Subject, err}, func(q pages.Question) templ.Component {
 		q.List.Total = found.Matching
 		return pages.ComplianceHosts(pages.HostsView{Question: q, Query: query, Hosts: found.Hosts, Counts: found.Counts})
 	})
-}
-
-func tickedMinions(form url.Values) (names []fleet.Name) {
-	for _, value := range form["minion"] {
-		names = append(names, ui.DecodeName(value))
-	}
-	return names
 }
 
 // selectedHosts returns the ticked hosts, or all that match the Hosts page's filters now.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/web/api"
 )
 
 // download makes the response a file to save.
@@ -14,24 +15,17 @@ func download(w http.ResponseWriter, contentType, filename string) {
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 }
 
-// sheet is a CSV download.
-type sheet struct {
-	file report.CSV
-}
-
-// startSheet begins a CSV download with its heading row.
-func startSheet(w http.ResponseWriter, filename string, headings ...string) sheet {
+// sendCSV answers with a file of the rows that fill adds. A failure breaks the connection, as it is too late for an error page.
+func (s *Server) sendCSV(w http.ResponseWriter, r *http.Request, filename string, headings []string, fill func(report.CSV) error) {
 	download(w, "text/csv; charset=utf-8", filename)
-	return sheet{report.NewCSV(w, headings...)}
-}
-
-// row adds a row. A failure to send it is reported by finish.
-func (s sheet) row(cells ...string) {
-	_ = s.file.Row(cells...)
-}
-
-func (s sheet) finish() error {
-	return s.file.Flush()
+	file := report.NewCSV(w, headings...)
+	err := fill(file)
+	if err == nil {
+		err = file.Flush()
+	}
+	if err != nil {
+		api.AbortDownload(r.Context(), s.console.Logger, err)
+	}
 }
 
 func yesNoCell(is bool) string {

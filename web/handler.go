@@ -170,3 +170,12 @@ func pathNumber(r *http.Request, name string) int64 {
 func listOf(r *http.Request) ui.List {
 	return ui.List{Path: r.URL.Path, Query: r.URL.Query()}
 }
+
+// loadPage loads the page that list asks for, and sets its total. If that page lies past the end, it loads the last one.
+func loadPage(list *ui.List, load func(postgres.Page) (total int, err error)) (err error) {
+	for loaded := (postgres.Page{}); err == nil && loaded != list.Page(); {
+		loaded = list.Page()
+		list.Total, err = load(loaded)
+	}
+	return err
+}

@@ -50,16 +50,13 @@ func (s *Server) showJob(w http.ResponseWriter, r *http.Request, actor permit.Ac
 		return err
 	}
 	view.List.Path = pages.JobPath(view.Job.Name, false, "")
-	query := jobs.ResultQuery{Minion: r.Form.Get("minion"), Search: r.Form.Get("q"), Status: jobs.Status(r.Form.Get("status")), Page: view.List.Page()}
-	if view.Results, view.List.Total, err = s.console.Jobs.Results(r.Context(), actor, view.Job, query); err != nil {
+	query := jobs.ResultQuery{Minion: r.Form.Get("minion"), Search: r.Form.Get("q"), Status: jobs.Status(r.Form.Get("status"))}
+	if err := loadPage(&view.List, func(rows postgres.Page) (total int, err error) {
+		query.Page = rows
+		view.Results, total, err = s.console.Jobs.Results(r.Context(), actor, view.Job, query)
+		return total, err
+	}); err != nil {
 		return err
-	}
-	// Results move between statuses, so the page asked for can be past the last.
-	if last := view.List.Page(); last != query.Page {
-		query.Page = last
-		if view.Results, _, err = s.console.Jobs.Results(r.Context(), actor, view.Job, query); err != nil {
-			return err
-		}
 	}
 	return s.render(w, r, page{title: view.Job.Function, content: pages.Job(view), follows: []postgres.Topic{jobs.Topic}})
 }
@@ -72,7 +69,7 @@ func (s *Server) refreshJob(r *http.Request, actor permit.Actor) (done, error) {
 func (s *Server) askToKillJob(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	job, minions, err := s.console.Jobs.Killable(r.Context(), actor, jobName(r))
 	if fault.From(err).Code == "not_running" && !isLiveUpdate(r) {
-		s.flash(r, ui.Info, err.Error())
+		s.flash(r, ui.Info, fault.From(err).Message)
 		s.redirect(w, r, s.jobPath(job.Name))
 		return nil
 	}
@@ -104,7 +101,7 @@ func (s *Server) saveJobSettings(w http.ResponseWriter, r *http.Request, actor p
 	err := s.console.Jobs.SetRetention(r.Context(), actor, retention)
 	if fault.Is(err, fault.Invalid) {
 		return s.render(w, r, page{title: "Job settings", content: pages.JobSettings(days, outputDays), url: "/settings/jobs",
-			status: http.StatusUnprocessableEntity, message: layout.Message{Tone: ui.Bad, Text: err.Error()}})
+			status: http.StatusUnprocessableEntity, message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
 	}
 	if err != nil {
 		return err

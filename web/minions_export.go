@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/report"
 )
 
 func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
@@ -15,15 +16,19 @@ func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor per
 	if err != nil {
 		return err
 	}
-	file := startSheet(w, "minions-"+s.console.Now().In(zoneOf(r)).Format(time.DateOnly)+".csv",
-		"Minion", "Master", "Status", "Stale", "IP address", "OS", "OS family", "OS release", "Kernel", "Kernel release", "Virtualisation",
-		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot")
-	for minions := range found.Batches(postgres.Page{}) {
-		for _, minion := range minions {
-			file.row(minionCells(minion)...)
+	headings := []string{"Minion", "Master", "Status", "Stale", "IP address", "OS", "OS family", "OS release", "Kernel", "Kernel release", "Virtualisation",
+		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot"}
+	s.sendCSV(w, r, "minions-"+s.console.Now().In(zoneOf(r)).Format(time.DateOnly)+".csv", headings, func(file report.CSV) error {
+		for minions := range found.Batches(postgres.Page{}) {
+			for _, minion := range minions {
+				if err := file.Row(minionCells(minion)...); err != nil {
+					return err
+				}
+			}
 		}
-	}
-	return file.finish()
+		return nil
+	})
+	return nil
 }
 
 // minionCells says "unknown" for patch figures that no current scan vouches for, as a spreadsheet reads a blank as zero.

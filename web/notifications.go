@@ -84,11 +84,7 @@ func destinationDraft(form url.Values) notify.Draft {
 			draft.Settings.Port = -1
 		}
 	}
-	for line := range strings.Lines(form.Get("to")) {
-		if address := strings.TrimSpace(line); address != "" {
-			draft.Settings.To = append(draft.Settings.To, address)
-		}
-	}
+	draft.Settings.To = typedLines(form.Get("to"))
 	for _, kind := range notify.Kinds() {
 		if form.Has(string(kind)) {
 			draft.Kinds = append(draft.Kinds, kind)

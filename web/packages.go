@@ -39,13 +39,12 @@ func (s *Server) listPackages(w http.ResponseWriter, r *http.Request, actor perm
 			return err
 		}
 	}
-	list, err := s.console.Patch.Packages(r.Context(), actor, view.Query)
-	// The page that was asked for may lie past the last.
-	if view.List.Total = list.Matching; err == nil && view.List.Page() != view.Query.Page {
-		view.Query.Page = view.List.Page()
+	var list patch.PackageList
+	if err := loadPage(&view.List, func(rows postgres.Page) (total int, err error) {
+		view.Query.Page = rows
 		list, err = s.console.Patch.Packages(r.Context(), actor, view.Query)
-	}
-	if err != nil {
+		return list.Matching, err
+	}); err != nil {
 		return err
 	}
 	return s.render(w, r, page{title: "Packages", content: pages.Packages(view, list), follows: []postgres.Topic{fleet.TopicMinions}})

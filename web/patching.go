@@ -52,22 +52,19 @@ func (s *Server) listPatching(w http.ResponseWriter, r *http.Request, actor perm
 // selection returns the ticked minions; or all that match the Patching page's
 // filters, on every page; or all on which a package search finds an update pending.
 func (s *Server) selection(r *http.Request, actor permit.Actor) ([]fleet.Name, error) {
-	var names []fleet.Name
 	switch {
 	case r.PostForm.Get("everywhere") != "":
 		targets, err := s.console.Patch.Targets(r.Context(), actor, packageQuery(r.PostForm))
 		return targets.Minions, err
 	case r.PostForm.Get("all") == "":
-		for _, value := range r.PostForm["minion"] {
-			names = append(names, ui.DecodeName(value))
-		}
-		return names, nil
+		return tickedMinions(r.PostForm), nil
 	}
 	query, err := s.patchingQuery(r, actor)
 	if err != nil {
 		return nil, err
 	}
 	minions, err := s.console.Fleet.List(r.Context(), actor, query)
+	var names []fleet.Name
 	for _, minion := range minions {
 		names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
 	}

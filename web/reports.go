@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/google/uuid"
@@ -103,12 +102,7 @@ func (s *Server) saveReportSchedule(w http.ResponseWriter, r *http.Request, acto
 	group, err := wholeNumber(r, "group_id", 0)
 	destination, _ := uuid.Parse(typed.Get("destination_id")) // the service refuses the zero id
 	draft := report.Draft{Name: typed.Get("name"), GroupID: int64(group), Cadence: report.Cadence(typed.Get("cadence")),
-		Format: report.Format(typed.Get("format")), DestinationID: destination}
-	for line := range strings.Lines(typed.Get("recipients")) {
-		if line = strings.TrimSpace(line); line != "" {
-			draft.Recipients = append(draft.Recipients, line)
-		}
-	}
+		Format: report.Format(typed.Get("format")), DestinationID: destination, Recipients: typedLines(typed.Get("recipients"))}
 	switch {
 	case err != nil:
 	case pathValue(r, "id") == "":

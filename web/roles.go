@@ -23,7 +23,7 @@ func (s *Server) listRoles(w http.ResponseWriter, r *http.Request, actor permit.
 
 func roleDraft(r *http.Request) account.RoleDraft {
 	return account.RoleDraft{Name: cmp.Or(pathValue(r, "name"), strings.TrimSpace(r.Form.Get("name"))),
-		Description: strings.TrimSpace(r.Form.Get("description")), Permissions: permissionLines(r.Form.Get("permissions"))}
+		Description: strings.TrimSpace(r.Form.Get("description")), Permissions: typedLines(r.Form.Get("permissions"))}
 }
 
 func (s *Server) showRole(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
@@ -47,7 +47,7 @@ func (s *Server) renderRole(w http.ResponseWriter, r *http.Request, actor permit
 	}
 	rules, err := s.console.Accounts.Preview(r.Context(), actor, view.Draft.Permissions)
 	if view.Rules = rules; fault.Is(err, fault.Invalid) {
-		view.Problem = err.Error()
+		view.Problem = fault.From(err).Message
 	} else if err != nil {
 		return err
 	}

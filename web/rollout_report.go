@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -19,18 +20,23 @@ func (s *Server) exportRollout(w http.ResponseWriter, r *http.Request, actor per
 	if err != nil {
 		return err
 	}
-	file := startSheet(w, fmt.Sprintf("rollout-%d.csv", found.ID), "Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
-		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by")
-	for _, host := range found.Hosts {
-		wave := ""
-		if host.Wave != nil {
-			wave = rollout.WaveName(*host.Wave)
+	headings := []string{"Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
+		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by"}
+	s.sendCSV(w, r, fmt.Sprintf("rollout-%d.csv", found.ID), headings, func(file report.CSV) error {
+		for _, host := range found.Hosts {
+			wave := ""
+			if host.Wave != nil {
+				wave = rollout.WaveName(*host.Wave)
+			}
+			if err := file.Row(host.ID, host.Master, string(host.Status), host.Message, wave, momentCell(host.StartedAt), momentCell(host.FinishedAt),
+				yesNoCell(host.Rebooted), changesCell(host.Plan), changesCell(host.Result),
+				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy); err != nil {
+				return err
+			}
 		}
-		file.row(host.ID, host.Master, string(host.Status), host.Message, wave, momentCell(host.StartedAt), momentCell(host.FinishedAt),
-			yesNoCell(host.Rebooted), changesCell(host.Plan), changesCell(host.Result),
-			strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy)
-	}
-	return file.finish()
+		return nil
+	})
+	return nil
 }
 
 func changesCell(changes []salt.Change) string {

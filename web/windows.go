@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
@@ -129,13 +127,4 @@ func reachFrom(form url.Values) window.Reach {
 		reach.GroupIDs = append(reach.GroupIDs, int64(typedCount(id)))
 	}
 	return reach
-}
-
-// typedCount reads an empty field as 0, and what is no number as -1, which the services refuse.
-func typedCount(text string) int {
-	number, err := strconv.Atoi(cmp.Or(strings.TrimSpace(text), "0"))
-	if err != nil {
-		return -1
-	}
-	return number
 }
