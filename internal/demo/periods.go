@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // period is a row of the record.
@@ -18,7 +19,7 @@ type period struct {
 
 // judge has package compliance go through a story, from each change of its facts to the next.
 func (w *writer) judge(s *story) []period {
-	policies := slices.DeleteFunc(slices.Clone(w.policies), func(p policyVersion) bool { return p.GroupID != 0 && !slices.Contains(s.groups, p.GroupID) })
+	policies := slicex.Filter(w.policies, func(p policyVersion) bool { return p.GroupID == 0 || slices.Contains(s.groups, p.GroupID) })
 	moments := s.moments(policies, w.waivers[s.ref])
 	var record []period
 	var updates []compliance.Update

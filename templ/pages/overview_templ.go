@@ -160,7 +160,7 @@ func OverviewPage(page Overview) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, status := range statuses() {
+			for _, status := range fleet.Statuses() {
 				templ_7745c5c3_Err = ui.Card(ui.Path("/minions", "status", string(status)), statusLook(status), page.Minions.ByStatus[status]).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

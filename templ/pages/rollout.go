@@ -84,7 +84,7 @@ type planGroup struct {
 }
 
 func (g planGroup) removals() int {
-	return len(slices.DeleteFunc(slices.Clone(g.hosts[0].Plan), func(change salt.Change) bool { return change.New != "" }))
+	return slicex.Count(g.hosts[0].Plan, func(change salt.Change) bool { return change.New == "" })
 }
 
 // preview names the first few packages, to tell folded plans apart.
