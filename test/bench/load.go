@@ -44,8 +44,13 @@ func (b *bench) load(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := b.notePeak("Signing in"); err != nil {
+		return err
+	}
 	return b.withPollersHeld(ctx, func([]cadence) error {
-		b.browse(ctx, crowd, "Idle")
+		if err := b.browse(ctx, crowd, "Idle"); err != nil {
+			return err
+		}
 		rollout, err := b.startRollout(ctx)
 		if err != nil {
 			return err
@@ -58,13 +63,12 @@ func (b *bench) load(ctx context.Context) error {
 		var scans sync.WaitGroup
 		var scanErr error
 		scans.Go(func() { scanErr = b.scanAsScheduled(ctx) })
-		b.browse(ctx, crowd, "Pollers and a rollout")
+		err = b.browse(ctx, crowd, "Pollers and a rollout")
 		scans.Wait()
-		if err := errors.Join(scanErr, b.runPoller(ctx, "patches", "")); err != nil {
+		if err := errors.Join(err, scanErr, b.runPoller(ctx, "patches", "")); err != nil {
 			return err
 		}
-		b.browse(ctx, crowd, "The same, and every minion rescanned at once")
-		return errors.Join(b.notePeak(fmt.Sprint(users, " users")), b.endRollout(ctx, rollout))
+		return errors.Join(b.browse(ctx, crowd, "The same, and every minion rescanned at once"), b.endRollout(ctx, rollout))
 	})
 }
 
@@ -86,7 +90,7 @@ func (c *client) listen(ctx context.Context) error {
 }
 
 // browse has each user open the same pages at the same moments each time, or as soon after as the last has arrived.
-func (b *bench) browse(ctx context.Context, crowd []*client, state string) {
+func (b *bench) browse(ctx context.Context, crowd []*client, state string) error {
 	var (
 		pages, started = b.pageList(), time.Now()
 		browsing       sync.WaitGroup
@@ -121,6 +125,7 @@ func (b *bench) browse(ctx context.Context, crowd []*client, state string) {
 	b.note(section, state+": median ms", milliseconds(percentile(times, 50)))
 	b.note(section, state+": p95 ms", milliseconds(percentile(times, 95)))
 	b.note(section, state+": errors", float64(failures))
+	return b.notePeak(section + ": " + state)
 }
 
 // scanAsScheduled scans at the rate of a round that comes on time, for which a run would have to wait half an hour.
