@@ -3011,6 +3011,7 @@ components:
             - string
             - "null"
         failure_kind:
+          description: Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed.
           type:
             - string
             - "null"
@@ -3542,6 +3543,7 @@ components:
       additionalProperties: false
       properties:
         failure_kind:
+          description: Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed.
           type:
             - string
             - "null"
@@ -3743,6 +3745,7 @@ components:
             - array
             - "null"
         failure_kind:
+          description: Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed.
           type:
             - string
             - "null"
@@ -3919,6 +3922,7 @@ components:
             - array
             - "null"
         failure_kind:
+          description: Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed.
           type:
             - string
             - "null"

@@ -1,12 +1,14 @@
 package web_test
 
 import (
+	"context"
 	"encoding/csv"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -146,6 +148,46 @@ func TestReviewingAPlanKeepsWhatWasTyped(t *testing.T) {
 	}
 	if sent := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'rollout.drop'"); sent != 1 {
 		t.Errorf("the form was sent %d times", sent)
+	}
+}
+
+func TestAConfirmationCannotOvertakeLeavingAMinionOut(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "web-02", "web-03")})
+	site := webtest.Serve(t, env.Console, web.Options{})
+	client := site.As(t, "operator")
+	path := client.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
+	awaitRollout(t, client, path, "planned")
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	var arrived atomic.Int32
+	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if strings.HasSuffix(r.URL.Path, "/drop") {
+			arrived.Add(1)
+			<-held.Done()
+		}
+		return false
+	})
+	browser := site.Browse(t, "admin")
+	browser.Open(path)
+	browser.Type("#change_reference", "CHG-7")
+	browser.Click("[name=confirm_real_apply]")
+
+	browser.Click("button", "Leave out web-02")
+	browser.Click("button", "Leave out web-03")
+	browser.Click("a.tally", "3")
+	browser.WaitFor("a.tally[aria-current]", "3")
+	browser.Click("button", "Apply to 3 minions")
+	if webtest.Evaluate[bool](browser, `document.body.hasAttribute("data-sending")`) {
+		t.Fatal("the confirmation is on its way")
+	}
+	consoletest.Eventually(t, "both requests", func() bool { return arrived.Load() == 2 })
+	release()
+	browser.WaitFor("body:not([data-changing])")
+	browser.Click("button", "Apply to 1 minion")
+	awaitRollout(t, client, path, "succeeded")
+	if applies := []int{len(env.Sim.Applies("web-01")), len(env.Sim.Applies("web-02")), len(env.Sim.Applies("web-03"))}; !slices.Equal(applies, []int{1, 0, 0}) {
+		t.Errorf("applies: %v", applies)
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 
 const (
 	// followerConns are kept apart from the pool, so that catching up never waits for a transaction that waits for it.
-	followerConns = 2
+	// There is one for each follower, so that none waits for another's long load.
+	followerConns = 4
 	// followTimeout bounds one turn, which may be a full load of a large fleet.
 	followTimeout = 2 * time.Minute
 	// locateTimeout frees the turn from a connection that has gone silent.

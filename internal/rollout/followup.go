@@ -25,8 +25,9 @@ func (h Host) Unreached() bool {
 }
 
 // OwesReboot reports whether the rollout is done with the minion and did not reboot it, though its latest scan asks for that.
+// Only a minion that runs our formula can be rebooted.
 func (h Host) OwesReboot() bool {
-	return h.needsReboot && !h.Rebooted && (h.Status == HostUpToDate || h.Status == HostSucceeded && h.Pinned)
+	return h.needsReboot && !h.Rebooted && h.Pinned && (h.Status == HostUpToDate || h.Status == HostSucceeded)
 }
 
 // Reused returns what of an order to offer for a later plan of so many minions.

@@ -124,6 +124,11 @@
   }
 
   live.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (!detail.requestConfig.elt.isConnected) {
+      // Another answer has removed what asked, and with it the rules for this swap. htmx would replace the page and lose its input.
+      detail.shouldSwap = false;
+      wanted = true;
+    }
     if (detail.requestConfig.elt !== live) return;
     if ([403, 404].includes(detail.xhr.status)) {
       // A page that the user may no longer see gives way to the refusal, and comes back if they may again.

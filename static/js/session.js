@@ -31,6 +31,15 @@
   }
   addEventListener("pageshow", ({ persisted }) => persisted && setSending(false));
 
+  // A confirmation must not overtake a change that was asked for in place, such as leaving a minion out.
+  let changesInFlight = 0;
+  live.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
+    if (requestConfig.verb !== "post") return;
+    const count = (more) => body.toggleAttribute("data-changing", (changesInFlight += more) > 0);
+    count(1);
+    xhr.addEventListener("loadend", () => count(-1));
+  });
+
   // A form is posted only once the server has shown that it is there and knows the user.
   let cleared = false;
   live.addEventListener("submit", async (event) => {
@@ -39,12 +48,12 @@
     if (cleared || event.defaultPrevented || (submitter?.getAttribute("formmethod") ?? form.getAttribute("method")) !== "post") return;
     if (form.matches("[data-signs-out]")) return setSending(true);
     event.preventDefault();
-    if (body.hasAttribute("data-sending")) return;
+    if (body.hasAttribute("data-sending") || changesInFlight > 0) return;
     setSending(true);
     hasInput = true;
     const current = await signedInUser().catch(() => undefined);
     unsent.hidden = Boolean(current);
-    if (current && form.isConnected && (submitter?.formNoValidate || form.reportValidity())) {
+    if (current && changesInFlight === 0 && form.isConnected && (submitter?.formNoValidate || form.reportValidity())) {
       setSending(true);
       cleared = true;
       form.requestSubmit(submitter);

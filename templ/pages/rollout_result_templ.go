@@ -68,7 +68,7 @@ func rolloutResult(page RolloutDetail) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = leftOut(slicex.Filter(page.Undone(), func(host rollout.Host) bool { return host.Unreached() || !host.Online() })).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = leftOut(slicex.Filter(page.Undone(), rollout.Host.Unreached)).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -17,7 +17,7 @@ type ScanHealth struct {
 	Master      string     `json:"master"`
 	Scan        string     `json:"scan" enum:"ok,stale,failed,unsupported,unknown"`
 	ScannedAt   *time.Time `json:"scanned_at"`
-	FailureKind *string    `json:"failure_kind"`
+	FailureKind *string    `json:"failure_kind" doc:"Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed."`
 	FailureText *string    `json:"failure_text"`
 	NeedsSetup  bool       `json:"needs_setup"`
 }
