@@ -83,6 +83,17 @@ func TestPatchStatusShowsFiguresOnlyForAGoodScan(t *testing.T) {
 	expect("web", "stale", nil, nothing, figures)
 }
 
+func TestAMinionWhoseListsHaveNoDateIsListed(t *testing.T) {
+	t.Parallel()
+	undated := consoletest.Host("undated")
+	undated.ListsUpdated = time.Now().AddDate(1, 0, 0)
+	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{undated}})
+	env.AwaitScans(t)
+	viewer := webtest.Serve(t, env.Console, web.Options{}).As(t, "viewer")
+	viewer.Get("/patching").Want(http.StatusOK, "The age of its package lists is not known.")
+	viewer.Get("/minions/undated").Want(http.StatusOK, "Its package lists are old")
+}
+
 func TestPatchingPages(t *testing.T) {
 	t.Parallel()
 	var minions []saltsim.Minion
@@ -127,6 +138,12 @@ func TestPatchingPages(t *testing.T) {
 	patchingAwait(t, admin, "/minions/old", "Up to date")
 	admin.JSON(http.MethodPost, "/api/refreshes", map[string]any{"minion_ids": []string{"cut"}}).Want(http.StatusAccepted)
 	patchingAwait(t, admin, "/patching", "Refresh failed on 1 minion")
+	if row := rowsOf(t, admin.Get("/patching?refresh=failed"))[0]; !strings.Contains(row, "Refresh failed") || strings.Contains(row, "Old lists") {
+		t.Errorf("a minion whose refresh failed is listed as %q", row)
+	}
+	if strings.Contains(admin.Get("/patching?refresh=failed&q=u").Body, "Save this search") {
+		t.Error("a search is offered as a group without its filter")
+	}
 	if page := admin.Get("/minions/cut").Want(http.StatusOK, "Could not refresh"); strings.Contains(page.Body, "Up to date") {
 		t.Error("a minion whose refresh failed looks up to date")
 	}

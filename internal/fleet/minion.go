@@ -85,7 +85,7 @@ type PatchFacts struct {
 	PatchingNeeded, RebootRequired, NeedsAttention bool
 	KeptBackCount, HeldCount                       int
 	OldestPending, ListsUpdated, LastUpgrade       *time.Time
-	// StaleLists is true when ListsUpdated is more than StaleListsAfter ago.
+	// StaleLists is true when ListsUpdated is more than StaleListsAfter ago, a refresh has failed, or our formula could not date the lists.
 	StaleLists bool
 	// OwnModule says that a site's own status function gave the figures.
 	OwnModule bool

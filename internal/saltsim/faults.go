@@ -214,7 +214,7 @@ func (m *Master) resume(h *host) {
 // Hold keeps a minion's state runs, dry or real, running until Release.
 func (m *Master) Hold(id string) { m.withHost(id, func(h *host) { h.hold = holdStateRuns }) }
 
-// HoldApplies is Hold for real applies and reboots only.
+// HoldApplies is Hold for real applies, hooks and reboots only.
 func (m *Master) HoldApplies(id string) { m.withHost(id, func(h *host) { h.hold = holdRealRuns }) }
 
 // Release ends a hold. What only the hold kept running has finished on return.

@@ -704,7 +704,7 @@ func verdict(title string, subject compliance.Subject, counts compliance.Counts)
 	})
 }
 
-// figureCell links a count to what it counts. It is no tab stop, as its row's heading leads to the same hosts.
+// figureCell links a count to what it counts.
 func figureCell(path string, count int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -251,7 +251,7 @@ func groupMenu(page MinionList) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if whole := wholeSearch(page.List); whole != "" && page.Mistake == "" {
+			if whole := wholeSearch(page.List); whole != "" && page.Mistake == "" && page.List.Get("refresh") == "" {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -79,7 +79,7 @@ func Notifications(page NotificationSettings) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"row\"><p class=\"muted\">Tell people and programs about rollouts and new keys.</p><span class=\"push\"></span>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<div class=\"row\"><p class=\"muted\">Tell people and programs about rollouts, exemptions and new keys.</p><span class=\"push\"></span>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -112,7 +112,7 @@ func Notifications(page NotificationSettings) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "Add mail, Slack or a webhook to hear when a rollout needs approval, is about to start, pauses or finishes, and when a key is pending.")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "Add mail, Slack or a webhook to hear when a rollout needs approval, is about to start, pauses or finishes, when a key is pending, and when an exemption is requested or about to expire.")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
