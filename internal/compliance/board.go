@@ -20,7 +20,8 @@ const maxScopes, maxMemos = 32, 16
 type board struct {
 	entries []entry
 	names   []minionName
-	byRef   map[int64]int32
+	// byRef is indexed by ref, and holds one more than the position of its entry, or zero.
+	byRef []int32
 	// order lists the entries by id. It is nil after one was added.
 	order     []int32
 	systems   numbering[string]
@@ -82,7 +83,7 @@ func (n *numbering[T]) number(key string, value T) int32 {
 }
 
 func newBoard() *board {
-	return &board{byRef: map[int64]int32{}, reach: map[string][]bool{}, memos: map[viewKey]*memo{}}
+	return &board{reach: map[string][]bool{}, memos: map[viewKey]*memo{}}
 }
 
 // load lays over the board the rows of a query.
@@ -100,11 +101,12 @@ func (b *board) load(rows pgx.Rows) error {
 		for i, overdue := range row.Overdue {
 			e.overdue[i] = b.packages.number(overdue, overdue)
 		}
-		if at, known := b.byRef[name.ref]; known {
-			b.entries[at] = e
+		b.byRef = append(b.byRef, make([]int32, max(0, int(name.ref)+1-len(b.byRef)))...)
+		if at := b.byRef[name.ref]; at > 0 {
+			b.entries[at-1] = e
 			return nil
 		}
-		b.byRef[name.ref] = int32(len(b.entries))
+		b.byRef[name.ref] = int32(len(b.entries)) + 1
 		b.entries, b.names, b.order = append(b.entries, e), append(b.names, name), nil
 		return nil
 	})

@@ -77,9 +77,7 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 		return BurnDown{}, err
 	}
 	today := Remaining{Day: q.Today}
-	err = s.look(ctx, q, func(v *view) {
-		today.Minions = v.count(func(ref int64) bool { return offered.ContainsInt(int(ref)) }).counts().Total()
-	})
+	err = s.look(ctx, q, func(v *view) { today.Minions = v.countAmong(offered).counts().Total() })
 	return BurnDown{q.Subject, slices.Concat(points, recent, []Remaining{today})}, err
 }
 

@@ -27,29 +27,31 @@ func (s *Service) grainValues(ctx context.Context, actor permit.Actor, q questio
 	return s.fleet.GrainValues(ctx, actor, grain)
 }
 
+func (values grainValues) withAny() *roaring.Bitmap {
+	return roaring.FastOr(slices.Collect(maps.Values(values))...)
+}
+
 // having returns the test of a ref for one value. A minion without the grain has the value "".
 func (values grainValues) having(value string) func(ref int64) bool {
 	refs := values[value]
 	if value == "" {
-		refs = roaring.FastOr(slices.Collect(maps.Values(values))...)
+		refs = values.withAny()
 	}
 	return func(ref int64) bool { return refs != nil && refs.ContainsInt(int(ref)) == (value != "") }
 }
 
-func (v *view) sliceByValue(values grainValues) (breakdown []Slice) {
+func (v *view) sliceByValue(values grainValues, all tally) (breakdown []Slice) {
 	for value, refs := range values {
-		var counted tally
-		for ref := range roaring.Values(refs) {
-			if i, known := v.byRef[int64(ref)]; known && v.holds(int(i)) {
-				counted[v.entries[i].state]++
-			}
-		}
-		if counted != (tally{}) {
+		if counted := v.countAmong(refs); counted != (tally{}) {
 			breakdown = append(breakdown, Slice{value, value, counted.counts()})
 		}
 	}
-	if counted := v.count(values.having("")); counted != (tally{}) {
-		breakdown = append(breakdown, Slice{"", notKnown, counted.counts()})
+	without := all
+	for state, count := range v.countAmong(values.withAny()) {
+		without[state] -= count
+	}
+	if without != (tally{}) {
+		breakdown = append(breakdown, Slice{"", notKnown, without.counts()})
 	}
 	return breakdown
 }

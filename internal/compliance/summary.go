@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 )
@@ -101,20 +103,32 @@ func (s *Service) count(ctx context.Context, q question) (Counts, error) {
 	var all tally
 	err := s.look(ctx, q, func(v *view) {
 		if v.memo.all == nil {
-			v.memo.all = new(v.count(func(int64) bool { return true }))
+			v.memo.all = new(v.count())
 		}
 		all = *v.memo.all
 	})
 	return all.counts(), err
 }
 
-// count tallies the minions whose refs pass a test.
-func (v *view) count(passes func(ref int64) bool) (counted tally) {
+func (v *view) count() (counted tally) {
 	for i := range v.entries {
-		if v.holds(i) && passes(v.names[i].ref) {
+		if v.holds(i) {
 			counted[v.entries[i].state]++
 		}
 	}
+	return counted
+}
+
+func (v *view) countAmong(refs *roaring.Bitmap) (counted tally) {
+	refs.Iterate(func(ref uint32) bool {
+		if int(ref) >= len(v.byRef) {
+			return false
+		}
+		if i := int(v.byRef[ref]) - 1; i >= 0 && v.holds(i) {
+			counted[v.entries[i].state]++
+		}
+		return true
+	})
 	return counted
 }
 
@@ -148,7 +162,7 @@ func (s *Service) Summary(ctx context.Context, actor permit.Actor, filter Filter
 		}
 		switch {
 		case values != nil:
-			summary.Breakdown = v.sliceByValue(values)
+			summary.Breakdown = v.sliceByValue(values, sums.all)
 		case by == ByOS:
 			summary.Breakdown = v.sliceBySystem(sums.systems)
 		default:
