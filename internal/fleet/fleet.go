@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/time/rate"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
@@ -64,9 +65,10 @@ type Parts struct {
 // Service reads and maintains the snapshot.
 type Service struct {
 	Parts
-	pollers   []Poller
-	listeners []EventListener
-	followers []schedule.Kind
+	grainsPace *rate.Limiter
+	pollers    []Poller
+	listeners  []EventListener
+	followers  []schedule.Kind
 
 	follower *postgres.Follower
 	index    atomic.Pointer[index]
@@ -74,7 +76,7 @@ type Service struct {
 
 // NewService returns the service and registers its background tasks.
 func NewService(parts Parts) *Service {
-	s := &Service{Parts: parts}
+	s := &Service{Parts: parts, grainsPace: rate.NewLimiter(rate.Every(grainsPace), grainsBurst)}
 	s.follower = s.newFollower()
 	s.AddPoller(Poller{Name: PollKeys, Interval: time.Minute, Run: s.pollKeys})
 	s.AddPoller(Poller{Name: PollPresence, Interval: time.Minute, Run: s.pollPresence})

@@ -23,6 +23,8 @@ const (
 	grainsBatchSize = 200
 	// askGrainsEvery is how often a minion that the master's cache lacks is asked itself.
 	askGrainsEvery = time.Hour
+	// grainsPace spaces the batches of all masters together, as reading flat out takes a core from pages and loads the master.
+	grainsPace, grainsBurst = 200 * time.Millisecond, 5
 )
 
 func (s *Service) pollGrains(ctx context.Context, master string) error {
@@ -46,6 +48,9 @@ func (s *Service) syncGrains(ctx context.Context, master string, wanted func(sto
 	}
 	minions = slices.DeleteFunc(minions, func(minion store.AcceptedMinionsRow) bool { return !wanted(minion) })
 	for batch := range slices.Chunk(minions, grainsBatchSize) {
+		if err := s.grainsPace.Wait(ctx); err != nil {
+			return err
+		}
 		grains, err := s.fetchGrains(ctx, master, batch)
 		if err != nil {
 			return err
