@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -25,6 +26,12 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 	admin := env.User(t, permit.Admin)
 	consoletest.Must(t, demo.Furnish(ctx, env.Console))
 	consoletest.Must(t, outage.Begin(ctx, env.Console, env.Sim))
+	listedRollouts := func(t *testing.T) int {
+		listed, err := env.Rollouts.Count(ctx, admin, rollout.Query{})
+		consoletest.Must(t, err)
+		return listed
+	}
+	listedBefore := listedRollouts(t)
 	consoletest.Must(t, demo.Backfill(ctx, env.Console, now))
 	trend, err := env.Compliance.Trend(ctx, admin, 0, demo.HistoryDays)
 	consoletest.Must(t, err)
@@ -82,6 +89,11 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 		}
 	})
 
+	t.Run("a running console lists its rollouts", func(t *testing.T) {
+		if listed, stored := listedRollouts(t), consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM rollouts"); listed != stored || listed <= listedBefore {
+			t.Errorf("%d of %d are listed, and %d were before", listed, stored, listedBefore)
+		}
+	})
 	t.Run("fixes lead to their rollouts", func(t *testing.T) {
 		byRollout, outside := map[int64]compliance.Finding{}, 0
 		query := compliance.FindingQuery{FixedDays: demo.HistoryDays, OnlyFixed: true, Class: "updates"}

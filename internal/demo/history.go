@@ -231,6 +231,7 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
+// finish also tells the running consoles what the triggers would have.
 func (w *writer) finish(ctx context.Context) error {
 	if err := (postgres.Setting[time.Time]{Name: "compliance.record_start"}).Set(ctx, w.tx, w.start); err != nil {
 		return err
@@ -238,6 +239,7 @@ func (w *writer) finish(ctx context.Context) error {
 	if _, err := w.tx.Exec(ctx, `
 		UPDATE minion_keys k SET first_seen_at = m.key_seen_at FROM minions m WHERE (k.master, k.id, k.bucket) = (m.master, m.id, 'accepted');
 		SELECT setval(pg_get_serial_sequence('rollouts', 'id'), max(id)) FROM rollouts;
+		INSERT INTO changes (kind, ref) SELECT 'rollout', id FROM rollouts;
 		INSERT INTO compliance_queue SELECT ref FROM minions m WHERE `+inFleet+`;
 		ANALYZE compliance_periods, pending_updates, minion_findings, rollouts, rollout_minions`); err != nil {
 		return fmt.Errorf("finish the history: %w", err)
