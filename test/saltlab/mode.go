@@ -9,7 +9,10 @@ import (
 	"testing"
 )
 
-const externalPrefix = "TestExternal"
+const (
+	externalPrefix = "TestExternal"
+	dryRunVariable = "SALT_API_DRY_RUN_MINION"
+)
 
 const instructions = `These tests need a real Salt. Choose one:
 
@@ -20,8 +23,14 @@ const instructions = `These tests need a real Salt. Choose one:
 
   Your own master. Set SALT_API_BASE_URL, SALT_API_USERNAME and
   SALT_API_PASSWORD, and if needed SALT_API_EAUTH and SALT_API_CA_FILE. Only the
-  TestExternal tests run, and they install nothing.
+  TestExternal tests run, and they install nothing. Also set
+  SALT_API_DRY_RUN_MINION to the id of the one minion that may get a dry run.
 `
+
+const dryRunInstructions = `A dry run refreshes a minion's package lists and takes its package lock, so the
+choice of minion is yours. Set ` + dryRunVariable + ` to the exact id of one
+that is set up (see docs/connecting-salt.md), or leave this test out with
+ARGS="-skip DryRun".`
 
 // Connection says how to reach and log in to a salt-api.
 type Connection struct {
@@ -79,20 +88,41 @@ func runTests(m *testing.M) (int, error) {
 // The master may be someone's production, so the test must never really apply.
 func Connect(t *testing.T, options Options) Connection {
 	t.Helper()
+	connection, _ := connect(t, options)
+	return connection
+}
+
+// ConnectForDryRun is [Connect], and also gives the id of the one minion that may
+// get a dry run. On a user's master only the user chooses it, and own is nil.
+func ConnectForDryRun(t *testing.T, options Options) (c Connection, id string, own *Minion) {
+	t.Helper()
+	c, own = connect(t, options)
+	if own != nil {
+		return c, own.ID, own
+	}
+	id = os.Getenv(dryRunVariable)
+	if id == "" {
+		t.Fatalf("saltlab: %s is not set\n\n%s", dryRunVariable, dryRunInstructions)
+	}
+	return c, id, nil
+}
+
+func connect(t *testing.T, options Options) (Connection, *Minion) {
+	t.Helper()
 	if !strings.HasPrefix(t.Name(), externalPrefix) {
 		t.Fatalf("saltlab: only tests named %s… may use a master that is not their own", externalPrefix)
 	}
 	connection, external, err := externalConnection()
 	must(t, err)
 	if external {
-		return connection
+		return connection, nil
 	}
 	lab := Start(t, options)
-	lab.AddMinion(t, "minion1", MinionOptions{
+	minion := lab.AddMinion(t, "minion1", MinionOptions{
 		Installed: []Package{{Name: "hello", Version: "1.0"}},
 		Available: []Package{{Name: "hello", Version: "2.0"}},
 	})
-	return lab.Connection
+	return lab.Connection, minion
 }
 
 func externalConnection() (c Connection, named bool, err error) {
@@ -111,7 +141,8 @@ func externalConnection() (c Connection, named bool, err error) {
 		Eauth:    os.Getenv("SALT_API_EAUTH"),
 		CAFile:   os.Getenv("SALT_API_CA_FILE"),
 	}
-	if c == (Connection{}) {
+	// Whoever names a minion means their own master, and must not get a pass from a lab.
+	if c == (Connection{}) && os.Getenv(dryRunVariable) == "" {
 		return c, false, nil
 	}
 	if len(missing) > 0 {
