@@ -30,6 +30,7 @@ func NewService(snapshot *fleet.Service) *Service {
 	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce), writers: fleet.NewTurns(batchesStoredAtOnce),
 		index: newIndex(snapshot.DB)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
+	snapshot.HandleMaster(taskSweep, s.sweep)
 	snapshot.HandleMaster(taskDispatch, s.dispatch)
 	snapshot.HandleMaster(taskFollow, s.followJobs)
 	snapshot.HandleMaster(taskProbe, s.probe)

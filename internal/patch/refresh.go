@@ -45,7 +45,7 @@ func (s *Service) SetDailyRefresh(ctx context.Context, actor permit.Actor, on bo
 		if err := dailyRefresh().Set(ctx, tx, &on); err != nil {
 			return err
 		}
-		return s.wakeAll(ctx, tx, taskRefresh)
+		return wakeEach(ctx, tx, taskRefresh, s.Masters.Names())
 	})
 }
 

@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	// A change of presence is one of the things that make a scan due.
-	taskDispatch = fleet.TaskPresenceChanged
+	taskDispatch schedule.Kind = "patch.dispatch"
+	// A sweep reads all of a master's minions, so it follows changes of presence and not every scan.
+	taskSweep = fleet.TaskPresenceChanged
 	// batchSize is the most minions in one job that the console starts by itself.
 	batchSize = 100
 	// recheck is how soon a minion that was in the middle of a run is asked again.
@@ -46,15 +47,17 @@ func (s *Service) RequestScan(ctx context.Context, actor permit.Actor, names []f
 		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: refsOf(minions), Now: s.Now()}); err != nil {
 			return fmt.Errorf("request scans: %w", err)
 		}
-		if err := s.wakeAll(ctx, tx, taskDispatch); err != nil {
+		masters := slicex.Map(minions, func(minion fleet.Identity) string { return minion.Master })
+		if err := wakeEach(ctx, tx, taskDispatch, masters); err != nil {
 			return err
 		}
 		return s.Audit.Record(ctx, tx, actor, action, audit.Success("Scan requested."))
 	})
 }
 
-func (s *Service) wakeAll(ctx context.Context, conn postgres.Conn, task schedule.Kind) error {
-	for _, master := range s.Masters.Names() {
+// wakeEach goes in order, so that two callers cannot deadlock.
+func wakeEach(ctx context.Context, conn postgres.Conn, task schedule.Kind, masters []string) error {
+	for _, master := range slices.Compact(slices.Sorted(slices.Values(masters))) {
 		if err := schedule.Wake(ctx, conn, task, master); err != nil {
 			return err
 		}
@@ -87,8 +90,11 @@ func (s *Service) startRound(ctx context.Context, master string) error {
 	if err := store.New(s.DB).PlanRound(ctx, store.PlanRoundParams{Master: master, Now: s.Now(), Spread: spread, Batch: batchSize}); err != nil {
 		return fmt.Errorf("plan a round of scans: %w", err)
 	}
+	if err := s.noteAway(ctx, master); err != nil {
+		return err
+	}
 	sendErr := s.sendDue(ctx, master)
-	for _, task := range []schedule.Kind{taskDispatch, taskRefresh, taskRetally} {
+	for _, task := range []schedule.Kind{taskSweep, taskDispatch, taskRefresh, taskRetally} {
 		if err := schedule.Wake(ctx, s.DB, task, master); err != nil {
 			return err
 		}
@@ -135,27 +141,34 @@ func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, e
 	return min(max(next.Sub(s.Now()), firstLook/10), recheck), nil
 }
 
-// sendDue asks the online minions whose turn has come, and notes that the offline ones cannot answer.
-func (s *Service) sendDue(ctx context.Context, master string) error {
-	queries := store.New(s.DB)
-	away, err := queries.NewlyAway(ctx, master)
+// sweep notes that the offline minions cannot answer, and has those scanned that are new or back.
+func (s *Service) sweep(ctx context.Context, master string) (time.Duration, error) {
+	if err := s.noteAway(ctx, master); err != nil {
+		return 0, err
+	}
+	changed, err := store.New(s.DB).ChangedMinions(ctx, store.ChangedMinionsParams{Master: master, AskedBefore: s.Now().Add(-recheck)})
+	if err != nil {
+		return 0, fmt.Errorf("list changed minions: %w", err)
+	}
+	if len(changed) == 0 {
+		return recheck, nil
+	}
+	return recheck, s.requestScans(ctx, s.DB, master, changed...)
+}
+
+func (s *Service) noteAway(ctx context.Context, master string) error {
+	away, err := store.New(s.DB).NewlyAway(ctx, master)
 	if err != nil {
 		return fmt.Errorf("list offline minions: %w", err)
 	}
-	err = s.record(ctx, question{master: master, askedAt: s.Now()},
+	return s.record(ctx, question{master: master, askedAt: s.Now()},
 		slicex.Map(away, func(ref int64) answer { return answer{ref: ref, away: true, Result: silence(didNotAnswer)} }))
-	if err != nil {
-		return err
-	}
-	changed, err := queries.ChangedMinions(ctx, store.ChangedMinionsParams{Master: master, AskedBefore: s.Now().Add(-recheck)})
-	if err == nil {
-		err = queries.RequestScans(ctx, store.RequestScansParams{Refs: changed, Now: s.Now()})
-	}
-	if err != nil {
-		return fmt.Errorf("request scans of changed minions: %w", err)
-	}
+}
+
+// sendDue asks the online minions whose turn has come.
+func (s *Service) sendDue(ctx context.Context, master string) error {
 	for _, known := range []bool{true, false} {
-		due, err := queries.DueScans(ctx, store.DueScansParams{Master: master, Now: s.Now(), SendKnown: known})
+		due, err := store.New(s.DB).DueScans(ctx, store.DueScansParams{Master: master, Now: s.Now(), SendKnown: known})
 		if err != nil {
 			return fmt.Errorf("list the scans that are due: %w", err)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
 func cleanHost(id string) saltsim.Minion {
@@ -118,7 +119,7 @@ func TestARoundIsSpreadOnlyWhenItComesOnTime(t *testing.T) {
 	equal(t, "the first half of a round", scannedBy(poll), []int{100})
 	equal(t, "the second half", scannedBy(func() {
 		w.Advance(15 * time.Minute)
-		w.exec(`UPDATE tasks SET due_at = now() WHERE kind = $1`, fleet.TaskPresenceChanged)
+		w.exec(`UPDATE tasks SET due_at = now() WHERE kind = 'patch.dispatch'`)
 	}), []int{10})
 }
 
@@ -270,12 +271,27 @@ func TestAnOutdatedMinionThatIsSlowIsAskedOnce(t *testing.T) {
 	consoletest.Must(t, w.DB.Tx(t.Context(), func(tx pgx.Tx) error { return w.Patch.MarkOutdated(t.Context(), tx, []int64{slow.Ref}) }))
 	for range 4 {
 		w.Advance(time.Minute)
+		consoletest.Must(t, schedule.Wake(t.Context(), w.DB, fleet.TaskPresenceChanged, slow.Master))
+		consoletest.Eventually(t, "the sweep", func() bool {
+			return consoletest.Scalar[bool](t, w.DB, `SELECT lease IS NULL AND due_at > now() FROM tasks WHERE kind = $1`, fleet.TaskPresenceChanged)
+		})
 		before := w.Now()
 		consoletest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, consoletest.Names("quick")))
 		w.await("quick", "to be scanned", func(r patch.Report) bool { return r.Minion.GoodAt.After(before) })
 	}
 	asked := slices.DeleteFunc(w.Sim.Calls(statusFunction)[seen:], func(call saltsim.Entry) bool { return !slices.Contains(call.Minions, "slow") })
 	equal(t, "scans sent to the slow minion", len(asked), 1)
+}
+
+func TestAScanRequestWakesOnlyItsOwnMaster(t *testing.T) {
+	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{cleanHost("web")}, OtherMasters: map[string][]saltsim.Minion{"east": nil}})
+	const east = `kind = 'patch.dispatch' AND subject = 'east'`
+	consoletest.Eventually(t, "the other master to rest", func() bool {
+		return consoletest.Scalar[bool](t, w.DB, `WITH put_off AS (UPDATE tasks SET due_at = now() + interval '1 day'
+			WHERE `+east+` AND lease IS NULL AND due_at > now() RETURNING kind) SELECT EXISTS (SELECT FROM put_off)`)
+	})
+	w.rescan("web")
+	equal(t, "the other master still rests", consoletest.Scalar[bool](t, w.DB, `SELECT due_at > now() + interval '1 hour' FROM tasks WHERE `+east), true)
 }
 
 func TestScansAreOfferedLessOftenWhileSaltRefusesThem(t *testing.T) {
@@ -285,6 +301,6 @@ func TestScansAreOfferedLessOftenWhileSaltRefusesThem(t *testing.T) {
 	w.Advance(5 * time.Minute)
 	consoletest.Eventually(t, "a pause of two minutes", func() bool {
 		return consoletest.Scalar[bool](t, w.DB, `SELECT EXISTS (SELECT FROM tasks
-			WHERE kind = $1 AND due_at - now() BETWEEN interval '1 minute' AND interval '2 minutes')`, fleet.TaskPresenceChanged)
+			WHERE kind = 'patch.dispatch' AND due_at - now() BETWEEN interval '1 minute' AND interval '2 minutes')`)
 	})
 }

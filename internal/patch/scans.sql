@@ -21,7 +21,8 @@ ON CONFLICT (minion_ref) DO UPDATE SET due_at = least(scans.due_at, excluded.due
 
 -- name: ChangedMinions :many
 -- Those that are new, back, known by a new key, or left outdated by a run that no rollout follows.
-SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
+-- Each scan is looked up, where a join would read those of every master.
+SELECT m.ref FROM minions m LEFT JOIN LATERAL (SELECT asked_at, away, outdated, outcome FROM scans WHERE minion_ref = m.ref LIMIT 1) s ON true
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND (s.asked_at IS NULL OR s.asked_at < m.key_seen_at OR s.away
        OR s.outdated AND s.outcome = 'ok' AND s.asked_at < @asked_before::timestamptz

@@ -24,7 +24,7 @@ func (q *Queries) BeginRefresh(ctx context.Context, arg BeginRefreshParams) erro
 }
 
 const changedMinions = `-- name: ChangedMinions :many
-SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
+SELECT m.ref FROM minions m LEFT JOIN LATERAL (SELECT asked_at, away, outdated, outcome FROM scans WHERE minion_ref = m.ref LIMIT 1) s ON true
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND (s.asked_at IS NULL OR s.asked_at < m.key_seen_at OR s.away
        OR s.outdated AND s.outcome = 'ok' AND s.asked_at < $2::timestamptz
@@ -39,6 +39,7 @@ type ChangedMinionsParams struct {
 }
 
 // Those that are new, back, known by a new key, or left outdated by a run that no rollout follows.
+// Each scan is looked up, where a join would read those of every master.
 func (q *Queries) ChangedMinions(ctx context.Context, arg ChangedMinionsParams) ([]int64, error) {
 	rows, err := q.db.Query(ctx, changedMinions, arg.Master, arg.AskedBefore)
 	if err != nil {
