@@ -3,7 +3,6 @@ package compliance
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -27,8 +26,8 @@ type board struct {
 	systems   numbering[string]
 	packages  numbering[string]
 	groupSets numbering[[]int64]
-	// reach says, for each scope, which entries are in it.
-	reach map[string][]bool
+	// reaches are by permission scope.
+	reaches map[string]*reach
 	// memos last until an entry changes.
 	memos map[viewKey]*memo
 }
@@ -83,7 +82,7 @@ func (n *numbering[T]) number(key string, value T) int32 {
 }
 
 func newBoard() *board {
-	return &board{reach: map[string][]bool{}, memos: map[viewKey]*memo{}}
+	return &board{reaches: map[string]*reach{}, memos: map[viewKey]*memo{}}
 }
 
 // load lays over the board the rows of a query.
@@ -116,34 +115,11 @@ func (b *board) load(rows pgx.Rows) error {
 	return nil
 }
 
-// within returns which entries a scope reaches, or nil if it reaches all.
-func (b *board) within(scope []string) []bool {
-	if len(scope) == 0 {
-		return nil
-	}
-	key := strings.Join(scope, "\x00")
-	reach, known := b.reach[key]
-	if known && len(reach) == len(b.names) {
-		return reach
-	}
-	if !known && len(b.reach) >= maxScopes {
-		clear(b.reach)
-	}
-	patterns := make([]*regexp.Regexp, len(scope))
-	for i, pattern := range scope {
-		patterns[i] = regexp.MustCompile(pattern) // permit made it from patterns that had compiled
-	}
-	for _, name := range b.names[len(reach):] {
-		reach = append(reach, !slices.ContainsFunc(patterns, func(pattern *regexp.Regexp) bool { return !pattern.MatchString(name.id) }))
-	}
-	b.reach[key] = reach
-	return reach
-}
-
 // view is the part of a board that one question is about.
 type view struct {
 	*board
-	reach []bool
+	// reach is nil without a scope.
+	reach *reach
 	// groupSetIn says which sets of groups hold the group asked about.
 	groupSetIn []bool
 	memo       *memo
@@ -166,7 +142,7 @@ func (b *board) view(scope []string, group int64) view {
 
 func (v *view) holds(i int) bool {
 	e := &v.entries[i]
-	return e.state != absent && v.groupSetIn[e.groupSet] && (v.reach == nil || v.reach[i])
+	return e.state != absent && v.groupSetIn[e.groupSet] && (v.reach == nil || v.reach.holds[i])
 }
 
 // byID returns the positions of the entries, in order of id.
@@ -218,7 +194,7 @@ func (s *Service) withCurrent(ctx context.Context, h head, use func(*board)) err
 	}
 	if h.revision > b.revision {
 		// The reader who pays for a long first load may give up, and the next should not start over.
-		rows, _ := s.DB.Query(context.WithoutCancel(ctx), `SELECT m.ref, m.id, c.state, c.os, c.groups, c.waiting_since, c.overdue, c.only_packages
+		rows, _ := s.DB.ForCopies().Query(context.WithoutCancel(ctx), `SELECT m.ref, m.id, c.state, c.os, c.groups, c.waiting_since, c.overdue, c.only_packages
 			FROM compliance_standings c CROSS JOIN LATERAL (SELECT ref, id FROM minions WHERE ref = c.minion_ref LIMIT 1) m
 			WHERE c.revision > $1 ORDER BY c.revision`, b.revision)
 		if err := b.current.load(rows); err != nil {

@@ -45,6 +45,9 @@ func (s *Service) Findings(ctx context.Context, actor permit.Actor, query Findin
 	if err != nil {
 		return FindingList{}, err
 	}
+	if err := s.skipToScope(ctx, q, filter); err != nil {
+		return FindingList{}, err
+	}
 	page := query.Page
 	if page.Limit > 0 {
 		page.Limit++

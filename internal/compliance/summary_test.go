@@ -2,6 +2,7 @@ package compliance_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/saltern/saltern/internal/compliance"
@@ -9,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func TestFiguresAndTheHostsBehindThem(t *testing.T) {
@@ -87,6 +89,11 @@ func TestFiguresAndTheHostsBehindThem(t *testing.T) {
 			return nil
 		}))
 		equal(t, "findings", found, []string{"web-1 openssl", "web-2 curl", "web-2 openssl"})
+		for scope, want := range map[string][]string{"web-*": found, "*-2": {"db-2 vim", "web-2 curl", "web-2 openssl"}, "mail-*": {}} {
+			page, err := w.Compliance.Findings(t.Context(), w.Limited(t, "view:compliance:"+scope), compliance.FindingQuery{Page: postgres.Page{Limit: 5}})
+			w.must(err)
+			equal(t, "findings of "+scope, strings.Join(slicex.Map(page.Findings, func(f compliance.Finding) string { return f.Minion.ID + " " + f.Package }), ","), strings.Join(want, ","))
+		}
 		byGrain, err := w.Compliance.Summary(t.Context(), reader, compliance.Filter{}, "grain:os")
 		w.must(err)
 		equal(t, "grains of web-1 alone", byGrain.Breakdown, []compliance.Slice{{"", "Not known", compliance.Counts{Overdue: 1}}, {"Ubuntu", "Ubuntu", compliance.Counts{Overdue: 1}}})

@@ -10,8 +10,8 @@ import (
 
 const (
 	// followerConns are kept apart from the pool, so that catching up never waits for a transaction that waits for it.
-	// There is one for each follower, so that none waits for another's long load.
-	followerConns = 4
+	// There is one for each copy in memory, so that none waits for another's long load.
+	followerConns = 5
 	// followTimeout bounds one turn, which may be a full load of a large fleet.
 	followTimeout = 2 * time.Minute
 	// locateTimeout frees the turn from a connection that has gone silent.
@@ -62,6 +62,9 @@ type position struct {
 func NewFollower(db *DB, of Copy) *Follower {
 	return &Follower{db: db, copy: of, turn: make(chan struct{}, 1), at: position{snapshot: "1:1:"}}
 }
+
+// ForCopies is for a copy in memory that catches up without a Follower. Its readers then never queue behind the pool.
+func (db *DB) ForCopies() Conn { return db.followers }
 
 type arrivalKey struct{}
 
