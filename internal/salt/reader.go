@@ -143,7 +143,7 @@ func (r *Reader) Minion(ctx context.Context, id string) (Result[json.RawMessage]
 }
 
 func decodeGrains(raw json.RawMessage) (json.RawMessage, *Failure) {
-	if grains, _ := splitObject(raw); len(grains) == 0 {
+	if !hasFields(raw) {
 		return nil, wrongShape("it holds no grains")
 	}
 	return raw, nil

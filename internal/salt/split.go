@@ -35,6 +35,11 @@ func splitObject(raw json.RawMessage) (object, bool) {
 	return fields, true
 }
 
+// hasFields reports whether a part of a document that has been checked is an object, and not an empty one.
+func hasFields(raw json.RawMessage) bool {
+	return startsWith(raw, '{') && startsWith(bytes.TrimSpace(raw)[1:], '"')
+}
+
 func startsWith(raw json.RawMessage, opening byte) bool {
 	raw = bytes.TrimSpace(raw)
 	return len(raw) > 0 && raw[0] == opening

@@ -91,6 +91,7 @@ func (c *client) listen(ctx context.Context) error {
 
 // browse has each user open the same pages at the same moments each time, or as soon after as the last has arrived.
 func (b *bench) browse(ctx context.Context, crowd []*client, state string) error {
+	log.Printf("%s: browsing", state)
 	var (
 		pages, started = b.pageList(), time.Now()
 		browsing       sync.WaitGroup
