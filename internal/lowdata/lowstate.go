@@ -199,6 +199,12 @@ func splitOn(text, separators string) []string {
 // which are keyword arguments too.
 func (r *reader) masterArguments(low *node) (arg, kwarg *node, rest []field) {
 	arg, kwarg = low.get("arg"), low.get("kwarg")
+	// Some functions, such as queue.insert_runner, do have parameters with these names.
+	for _, plural := range []string{"args", "kwargs"} {
+		if !low.get(plural).absent() {
+			r.note(`Salt does not unpack %s; it is one argument of that name. A function's arguments belong in "arg" and "kwarg".`, shown(plural))
+		}
+	}
 	if !kwarg.absent() && kwarg.kind == scalar {
 		r.note(`"kwarg" is no mapping, so it was read as a keyword argument of that name. Salt itself would not accept it.`)
 		return arg, nil, without(low.fields, "fun", "arg")

@@ -133,6 +133,8 @@ func TestSaltAPI(t *testing.T) {
 		{`[{"client": "local", "fun": "state.sls", "arg": ["apache", "test=true"]}]`, j, dryRun, ""},
 		{`[{"client": "local", "fun": "state.sls", "kwarg": {"mods": "apache", "test": true}}]`, j, calls{local("", "state.sls", nil, kwargs{"mods": "apache", "test": true})}, ""},
 		{`[{"client": "runner", "fun": "mod.fun", "kwarg": "val"}]`, j, calls{master(lowdata.Runner, "mod.fun", nil, kwargs{"kwarg": "val"})}, "no mapping"},
+		{`{"client": "runner", "fun": "a.b", "args": ["x"]}`, j, calls{master(lowdata.Runner, "a.b", nil, kwargs{"args": []any{"x"}})}, `does not unpack "args"`},
+		{`{"client": "wheel", "fun": "a.b", "kwargs": {"test": true}}`, j, calls{master(lowdata.Wheel, "a.b", nil, kwargs{"kwargs": map[string]any{"test": true}})}, `does not unpack "kwargs"`},
 		{`[{"client": "runner", "fun": "jobs.lookup_jid", "jid": "12345"}]`, j, calls{master(lowdata.Runner, "jobs.lookup_jid", nil, kwargs{"jid": "12345"})}, ""},
 		{`{"client": "local", "fun": "a.b", "arg": ["1.10", "v=1.10", "w=1"], "kwarg": {"w": "010"}, "colour": 1}`, j, calls{local("", "a.b", args{"1.10"}, kwargs{"v": 1.1, "w": "010"})}, `"colour" was ignored`},
 		{`{"client": "runner", "fun": "a.b", "arg": ["1.10", "1:2", "a: b", "x #y"]}`, j, calls{master(lowdata.Runner, "a.b", args{1.1, int64(62), "a: b", "x #y"}, nil)}, ""},
