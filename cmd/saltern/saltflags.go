@@ -44,7 +44,7 @@ type saltFlags struct {
 	DryRunValidity         time.Duration `default:"60m" help:"How long a dry run can be confirmed for."`
 	SaltRequestTimeout     time.Duration `default:"150s" help:"The deadline of one request. It must exceed the minion timeout."`
 	SaltMinionTimeout      time.Duration `default:"120s" help:"How long the master waits for minions to answer."`
-	SaltJobPollInterval    time.Duration `default:"5s" help:"The longest wait between looks at a running job."`
+	SaltJobPollInterval    time.Duration `default:"5s" help:"The longest wait between looks at a rollout's running job."`
 	SaltMaxAttempts        int           `default:"5" help:"Attempts at a request after HTTP 429, and at a read after 502, 503 or 504."`
 	SaltInitialBackoff     time.Duration `default:"5s" help:"The wait before the second attempt."`
 	SaltBackoffFactor      float64       `default:"2" help:"What each further wait is multiplied by."`

@@ -394,7 +394,7 @@ func plan(group planGroup, open bool) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<strong>Versions are not pinned.</strong> This is your site's own state, which installs whatever is newest when it runs. Saltern reports any difference afterwards.")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "<strong>Versions are not pinned.</strong> This is your site's own state, which installs whatever is newest when it runs, and may list kept-back packages that it leaves alone. Saltern reports any difference afterwards.")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
