@@ -19,7 +19,7 @@ class AptScopeTest(HostTest):
         preview = host.dry_run()
         self.assert_changes(preview, None, {"a": UP, "g++": UP})
         self.assertEqual(
-            preview["saltern"], {"contract": 1, "boot_id": BOOT_ID, "kept_back": [], "refused": ""}
+            preview["saltern"], {"contract": 2, "boot_id": BOOT_ID, "kept_back": [], "refused": ""}
         )
         self.assertEqual(host.versions(), {"a": "1", "g++": "1"})
 

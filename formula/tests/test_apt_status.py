@@ -57,11 +57,14 @@ class AptStatusTest(HostTest):
                 "advisories": (),
                 "severity": "",
                 "cves": (),
+                "withheld_by": "",
+                "withheld_in": "",
+                "replaced_by": "",
             },
         )
         self.assertIn(["libssl3", NATIVE, "1:3.0-1", "openssl"], status["installed"])
         facts = [status[name] for name in ("contract", "manager", "boot_id", "runs", "running")]
-        self.assertEqual(facts, [1, "apt", BOOT_ID, [], False])
+        self.assertEqual(facts, [2, "apt", BOOT_ID, [], False])
 
     def test_security_is_yes_no_or_unknown(self) -> None:
         host = self.host

@@ -80,6 +80,11 @@ class Host:
         except OSError:
             return ""
 
+    def os_release(self) -> Dict[str, str]:
+        """Return the fields of os-release."""
+        text = self.read("/etc/os-release") or self.read("/usr/lib/os-release")
+        return {name: value.strip("\"' \r") for name, value in re.findall(r"(?m)^(\w+)=(.*)", text)}
+
     def boot_id(self) -> str:
         """Return the kernel's random id for this boot."""
         return self.read("/proc/sys/kernel/random/boot_id").strip()

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import ContextManager, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from .host import Host, Output
-from .model import Change, Changes, Installed, Pending
+from .model import Change, Changes, FixSource, Installed, Pending
 
 
 class Transaction(NamedTuple):
@@ -38,6 +38,10 @@ class Manager(ABC):
     @abstractmethod
     def pending(self) -> List[Pending]:
         """Return the updates in the lists at hand; having no lists is an error."""
+
+    def fix_source(self) -> FixSource:
+        """Return whether the lists at hand would show the vendor's fixes."""
+        return FixSource("missing")
 
     @abstractmethod
     def held(self) -> Set[str]:

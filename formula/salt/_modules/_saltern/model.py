@@ -28,11 +28,28 @@ class Pending(NamedTuple):
     advisories: Tuple[str, ...] = ()
     severity: str = ""
     cves: Tuple[str, ...] = ()
+    # Of a held update: the kind of setting that withholds it, and the file or repository it is in.
+    withheld_by: str = ""
+    withheld_in: str = ""
+    # The package of another name that takes this one's place, at the version `candidate`.
+    replaced_by: str = ""
 
     @property
     def due(self) -> bool:
         """Whether the update counts as pending: nobody has chosen to put it off."""
         return self.state in ("installable", "kept_back")
+
+
+class FixSource(NamedTuple):
+    """Whether the vendor's fixes reach the host. Without them, "nothing pending" says nothing."""
+
+    state: str  # ok, missing, disabled, empty or release_locked
+    # The repository that is wanted, or for release_locked the newer release.
+    subject: str = ""
+    # Whether a repository carries fixes for this release past its ordinary end of life.
+    extended: bool = False
+    # The enabled repositories that offer packages, named as in `Pending.origin`.
+    repositories: Tuple[str, ...] = ()
 
 
 class Change(NamedTuple):

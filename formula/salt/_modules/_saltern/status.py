@@ -21,6 +21,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
     due = {update.key: update.candidate for update in pending if update.due}
     reboot = restart_needs.reboot_need(manager, installed)
     upgraded, upgrade_source = manager.last_upgrade() or (None, None)
+    release = host.os_release()
     inventory = sorted([p.name, p.arch, p.version, p.source] for p in installed)
     digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
     return {
@@ -35,6 +36,12 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "contract": CONTRACT,
         "manager": manager.name,
         "packages": [update._asdict() for update in pending],
+        "fix_source": manager.fix_source()._asdict(),
+        "release": {
+            "id": release.get("ID", ""),
+            "version": release.get("VERSION_ID", ""),
+            "support_end": release.get("SUPPORT_END", ""),
+        },
         "half_configured": manager.half_configured(),
         "lists_updated_epoch": manager.lists_updated(),
         "reboot_reasons": reboot.reasons,
