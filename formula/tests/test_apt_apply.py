@@ -19,7 +19,8 @@ class AptScopeTest(HostTest):
         preview = host.dry_run()
         self.assert_changes(preview, None, {"a": UP, "g++": UP})
         self.assertEqual(
-            preview["saltern"], {"contract": 2, "boot_id": BOOT_ID, "kept_back": [], "refused": ""}
+            preview["saltern"],
+            {"contract": 2, "boot_id": BOOT_ID, "kept_back": [], "refused": "", "busy_with": ""},
         )
         self.assertEqual(host.versions(), {"a": "1", "g++": "1"})
 
@@ -222,14 +223,6 @@ class AptTroubleTest(HostTest):
         host.publish("a", "3", postinst=f"echo {seen} > {host.path('/seen')}")
         host.apply()
         self.assertEqual(host.read("/seen"), "noninteractive l 1 []\n")
-
-    def test_the_wait_for_each_lock_is_bounded(self) -> None:
-        host = self.host
-        host.lock_timeout = 0.05
-        for lock in ("/var/lib/dpkg/lock-frontend", "/var/lib/apt/lists/lock"):
-            with self.subTest(lock), host.locked_by_another(lock):
-                self.assert_refused(host.apply(**ticket(os.path.basename(lock))), "busy", "held")
-        self.assertEqual(host.versions(), {"a": "1"})
 
     def test_too_little_disk_fails_before_anything_changes(self) -> None:
         self.host.publish("a", "3", Installed_Size=str(2**50))

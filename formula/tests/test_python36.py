@@ -10,7 +10,7 @@ from typing import Set
 from support import SALT_ROOT
 
 STANDARD = """abc contextlib errno fcntl fnmatch functools glob gzip hashlib itertools json os re
-shutil subprocess sys tempfile time typing xml.etree"""
+shutil struct subprocess sys tempfile time typing xml.etree"""
 
 
 class PortabilityTest(unittest.TestCase):

@@ -95,6 +95,17 @@ class AdmissionTest(RunTest):
         self.assert_failed(self.apply(), "saltern-patch/runs")
         self.assertEqual(self.host.versions(), {"a": "1"})
 
+    def test_a_record_without_the_fields_of_a_refusal_loads(self) -> None:
+        self.apply()
+        name = "/var/lib/saltern-patch/runs/run-1.json"
+        record = json.loads(self.host.read(name))
+        del record["busy_with"]
+        self.host.write(name, json.dumps(record))
+
+        [run] = self.host.status()["runs"]
+
+        self.assertEqual((run["state"], run["busy_with"]), ("succeeded", ""))
+
     def test_a_damaged_record_is_an_error_and_still_blocks_its_id(self) -> None:
         self.host.write("/var/lib/saltern-patch/runs/run-1.json", "{")
         with self.assertRaisesRegex(HostError, "run-1.json is damaged"):
@@ -131,7 +142,9 @@ class DetachedTest(RunTest):
     def test_the_transaction_finishes_and_is_recorded_without_its_caller(self) -> None:
         self.start()
         self.assertTrue(self.host.status()["running"])
-        self.assert_refused(self.host.dry_run(), "busy")
+        reply = self.host.dry_run()
+        self.assert_refused(reply, "busy", "another Saltern run")
+        self.assertEqual(reply["saltern"]["busy_with"], "another Saltern run")
 
         os.remove(self.flag)
         wait_until(lambda: self.states() != ["running"], "the run")

@@ -47,9 +47,14 @@ def admitted(
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise RefusedError("busy", "Another Saltern run is at work on this host.") from None
+            raise _busy("it is at work on this host") from None
         for other in runs.recent(host):
             mine = run is not None and other["run_id"] == run.run_id
             if other["state"] == "running" and other["kind"] in _WITHOUT_LOCK and not mine:
-                raise RefusedError("busy", f"Run {other['run_id']} {_WITHOUT_LOCK[other['kind']]}.")
+                raise _busy(f"{other['run_id']} {_WITHOUT_LOCK[other['kind']]}")
         yield
+
+
+def _busy(detail: str) -> RefusedError:
+    who = "another Saltern run"
+    return RefusedError("busy", f"The host is busy with {who}: {detail}.", busy_with=who)

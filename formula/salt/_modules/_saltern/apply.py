@@ -18,6 +18,7 @@ from .runs import Run
 def apply(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outcome:
     """Preview or install what the pillar asks for. A real run leaves a record."""
     request = requests.parse(pillar)
+    manager.host.hurried = test or request.run_id is not None
     if test:
         return _patch(manager, request, minion_id, None)
     if request.plan is not None:
@@ -62,6 +63,7 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
 
 def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
     """Run the transaction, and judge it by the package database as well as its exit status."""
+    manager.host.hurried = False  # from here on, giving up is no longer harmless
     before, unfinished, log = manager.installed(), manager.half_configured(), run.open_log()
     problems, output = [], ""
     try:

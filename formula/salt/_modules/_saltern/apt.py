@@ -173,7 +173,11 @@ class Apt(Manager):
                 os.makedirs(os.path.dirname(name), exist_ok=True)
                 descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o640)
                 stack.callback(os.close, descriptor)
-                self.host.wait_for_lock(functools.partial(locks.try_lock, descriptor), name)
+                self.host.wait_for_lock(
+                    functools.partial(locks.try_lock, descriptor),
+                    name,
+                    functools.partial(locks.holder, name),
+                )
             yield
 
     def preview(self, full: bool) -> Changes:

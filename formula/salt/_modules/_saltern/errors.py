@@ -16,9 +16,10 @@ class UnresolvableError(HostError):
 class RefusedError(HostError):
     """The request was turned down before anything changed; `code` says why."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, busy_with: str = "") -> None:
         super().__init__(message)
         self.code = code
+        self.busy_with = busy_with
 
 
 def unreadable(tool: str, line: str) -> HostError:

@@ -7,10 +7,12 @@ import subprocess
 import time
 from typing import Callable, Dict, Mapping, NamedTuple, Optional, Sequence
 
+from . import locks
 from .errors import HostError, RefusedError
 
 COMMAND_TIMEOUT = 900
 LOCK_TIMEOUT = 300
+BRIEF_LOCK_TIMEOUT = 5
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # Locales change what tools print. The rest belongs to Salt's bundled Python, and would break
 # the system's Python that dnf and many package scripts run on.
@@ -56,6 +58,8 @@ class Host:
     ) -> None:
         self.root = root
         self.lock_timeout = lock_timeout
+        # Set while the caller would rather hear who holds a lock, and try again, than wait.
+        self.hurried = False
         self._env = {k: v for k, v in environ.items() if not k.startswith(_DROPPED_VARIABLES)}
         self._env.update(_FIXED_VARIABLES)
         self._env["PATH"] = ":".join(filter(None, [environ.get("PATH"), _SYSTEM_PATH]))
@@ -152,16 +156,24 @@ class Host:
             file.seek(0)
             return Output(code, file.read().decode(errors="replace"), "")
 
-    def wait_for_lock(self, attempt: Callable[[], bool], lock: str) -> None:
-        """Repeat `attempt` until it gets the lock; refuse as busy when time is up."""
-        deadline = time.monotonic() + self.lock_timeout
+    def wait_for_lock(
+        self,
+        attempt: Callable[[], bool],
+        lock: str,
+        holder: Optional[Callable[[], Optional[int]]] = None,
+    ) -> None:
+        """Repeat `attempt` until it gets the lock; refuse as busy when time is up.
+
+        `holder` finds the pid to blame. Without it, `lock` is taken for a file of the host.
+        """
+        limit = min(self.lock_timeout, BRIEF_LOCK_TIMEOUT) if self.hurried else self.lock_timeout
+        deadline = time.monotonic() + limit
         while not attempt():
             remaining = deadline - time.monotonic()
             if remaining <= 0:
-                raise RefusedError(
-                    "busy",
-                    f"Another program still held {lock} after {self.lock_timeout:g} seconds.",
-                )
+                who = locks.describe_holder(holder() if holder else locks.holder(self.path(lock)))
+                message = f"After {limit:g} seconds, {who} still held {lock}."
+                raise RefusedError("busy", message, busy_with=who)
             time.sleep(min(1, remaining))
 
     def run_when_unlocked(
@@ -174,5 +186,7 @@ class Host:
             attempts.append(self.run(argv))
             return not is_locked(attempts[-1])
 
-        self.wait_for_lock(attempt, lock)
+        self.wait_for_lock(
+            attempt, lock, lambda: locks.holder_named_in(attempts[-1].stderr + attempts[-1].stdout)
+        )
         return attempts[-1]

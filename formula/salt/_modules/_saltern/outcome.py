@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     kept_back: Sequence[str] = ()
     refused: str = ""
     hook_states: int = 0
+    busy_with: str = ""
 
     def as_state(self, host: Host) -> Dict[str, Any]:
         """Return the state's reply, less its name."""
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
                 "boot_id": host.boot_id(),
                 "kept_back": sorted(self.kept_back),
                 "refused": self.refused,
+                "busy_with": self.busy_with,
                 **({"hook_states": self.hook_states} if self.hook_states else {}),
             },
         }
@@ -38,7 +40,7 @@ class Outcome(NamedTuple):
         """Close the run's record with this outcome, and say so if that fails."""
         state = "refused" if self.refused else "succeeded" if self.result else "failed"
         try:
-            run.finish(state, self.comment, self.changes, self.refused)
+            run.finish(state, self.comment, self.changes, self.refused, self.busy_with)
         except OSError as error:
             return self._replace(comment=f"{self.comment}\nThe result was not recorded: {error}.")
         return self
@@ -49,6 +51,8 @@ def attempt(action: Callable[[], Outcome]) -> Outcome:
     try:
         return action()
     except RefusedError as refusal:
-        return Outcome(False, f"Refused: {refusal}", refused=refusal.code)
+        return Outcome(
+            False, f"Refused: {refusal}", refused=refusal.code, busy_with=refusal.busy_with
+        )
     except (HostError, OSError) as error:
         return Outcome(False, str(error))

@@ -16,6 +16,8 @@ REPORTED = 10
 LOGS_KEPT = 30
 REBOOT_TIMEOUT = 900
 _PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "changes", "message")
+# A record may lack these, and they then read as empty.
+_REFUSAL = ("refused", "busy_with")
 
 
 class Run:
@@ -38,7 +40,6 @@ class Run:
             "finished_epoch": None,
             "changes": {},
             "message": "",
-            "refused": "",
             "boot_id": host.boot_id(),
             "pid": pid,
             "pid_started": _process_start(pid),
@@ -72,7 +73,12 @@ class Run:
         self._save(os.replace)
 
     def finish(
-        self, state: str, message: str, changes: Optional[Changes] = None, refused: str = ""
+        self,
+        state: str,
+        message: str,
+        changes: Optional[Changes] = None,
+        refused: str = "",
+        busy_with: str = "",
     ) -> None:
         """Record how the run ended."""
         self._record.update(
@@ -80,6 +86,7 @@ class Run:
             message=message,
             changes=changes_as_json(changes or {}),
             refused=refused,
+            busy_with=busy_with,
             finished_epoch=int(time.time()),
         )
         self._save(os.replace)
@@ -120,7 +127,7 @@ def recent(host: Host) -> List[Dict[str, Any]]:
     records = [_load(host, name) for name in _newest_first(host, "json")[: REPORTED * 10]]
     records.sort(key=lambda record: record["state"] != "running")
     latest = sorted(records[:REPORTED], key=lambda record: -record["started_epoch"])
-    return [{name: record.get(name, "") for name in (*_PUBLIC, "refused")} for record in latest]
+    return [{name: record.get(name, "") for name in (*_PUBLIC, *_REFUSAL)} for record in latest]
 
 
 def _path(host: Host, run_id: str, suffix: str) -> str:
