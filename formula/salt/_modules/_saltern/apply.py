@@ -4,7 +4,7 @@ import os
 import time
 from typing import Any, List, Optional
 
-from . import admission, disk, planning
+from . import admission, disk, minion_unit, planning
 from . import request as requests
 from .errors import HostError
 from .manager import Manager
@@ -65,9 +65,11 @@ def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
     """Run the transaction, and judge it by the package database as well as its exit status."""
     manager.host.hurried = False  # from here on, giving up is no longer harmless
     before, unfinished, log = manager.installed(), manager.half_configured(), run.open_log()
-    problems, output = [], ""
+    problems: List[str] = []
+    output = ""
     try:
-        done = manager.commit(planned, log)
+        with minion_unit.kept_running(manager.host, problems):
+            done = manager.commit(planned, log)
         output = done.stdout
         if done.code != 0:
             problems.append(f"{manager.name} failed; its full output is in {log}.\n{done.cause()}")
