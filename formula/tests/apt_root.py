@@ -3,6 +3,7 @@
 import email.utils
 import hashlib
 import io
+import itertools
 import os
 import tarfile
 import time
@@ -12,16 +13,27 @@ from typing import Dict, List, Optional, Tuple
 from support import Root, require
 
 NATIVE, FOREIGN = "amd64", "i386"
-_VENDORS = {"stable": "Debian", "stable-security": "Debian", "vendor": "Acme"}
+DEBIAN_12 = 'ID=debian\nVERSION_ID="12"\nVERSION_CODENAME=bookworm\n'
+# The Release fields of each suite, by its name in sources.list.
+Suites = Dict[str, Dict[str, str]]
+SUITES: Suites = {
+    "stable": {"Origin": "Debian", "Codename": "bookworm"},
+    "stable-security": {"Origin": "Debian", "Codename": "bookworm-security"},
+    "vendor": {"Origin": "Acme"},
+}
 
 
 class AptRoot(Root):
-    """A Debian host whose repositories are the suites stable, stable-security and vendor."""
+    """A host with apt: by default Debian 12, with the suites stable, stable-security and vendor."""
 
-    def __init__(self, test: unittest.TestCase) -> None:
+    def __init__(
+        self, test: unittest.TestCase, suites: Suites = SUITES, os_release: str = DEBIAN_12
+    ) -> None:
         require("apt-get", "apt")
         super().__init__(test)
-        self._stanzas: Dict[str, List[Tuple[str, str, str]]] = {suite: [] for suite in _VENDORS}
+        self._stanzas: Dict[str, List[Tuple[str, str, str]]] = {suite: [] for suite in suites}
+        self.suites = {suite: dict(fields) for suite, fields in suites.items()}
+        self.write("/etc/os-release", os_release)
         self._published = time.time() - 86400
         for folder in ("etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/log/apt", "repo/pool"):
             os.makedirs(self.path(folder))
@@ -29,10 +41,7 @@ class AptRoot(Root):
             os.makedirs(self.path(f"var/{folder}"))
         self.write("/var/lib/dpkg/status")
         self.write("/var/lib/dpkg/arch", f"{NATIVE}\n{FOREIGN}\n")
-        self.write(
-            "/etc/apt/sources.list",
-            "".join(f"deb [trusted=yes] copy:{self.root}/repo {s} main\n" for s in _VENDORS),
-        )
+        self.write("/etc/apt/sources.list", "".join(map(self.source, suites)))
         self.dpkg = [
             "dpkg",
             f"--root={self.root}",
@@ -54,6 +63,10 @@ class AptRoot(Root):
             """,
         )
         self.env["APT_CONFIG"] = self.path("/apt.conf")
+
+    def source(self, suite: str, components: str = "main", options: str = "") -> str:
+        """Return a line for sources.list."""
+        return f"deb [trusted=yes {options}] copy:{self.root}/repo {suite} {components}\n"
 
     def install(self, name: str, version: str, **fields: str) -> None:
         """Install a package that no repository offers."""
@@ -121,14 +134,23 @@ class AptRoot(Root):
     def _index(self) -> None:
         self._published += 2  # apt only fetches a Release file that is newer, to the second
         for suite, stanzas in self._stanzas.items():
-            index = "".join(stanza for _, _, stanza in stanzas)
-            release = (
-                f"Origin: {_VENDORS[suite]}\nSuite: {suite}\nCodename: {suite}\nComponents: main\n"
-                f"Architectures: {NATIVE} {FOREIGN}\n"
-                f"Date: {email.utils.formatdate(self._published, usegmt=True)}\nSHA256:\n"
-            )
-            for arch in (NATIVE, FOREIGN):
-                name = f"main/binary-{arch}/Packages"
+            fields = {
+                "Suite": suite,
+                "Codename": suite,
+                "Components": "main contrib",
+                "Architectures": f"{NATIVE} {FOREIGN}",
+                "Date": email.utils.formatdate(self._published, usegmt=True),
+                **self.suites[suite],
+            }
+            release = "".join(f"{k}: {v}\n" for k, v in fields.items() if v) + "SHA256:\n"
+            for component, arch in itertools.product(("main", "contrib"), (NATIVE, FOREIGN)):
+                index = "".join(
+                    stanza
+                    for _, _, stanza in stanzas
+                    if ("Section: contrib" in stanza) == (component == "contrib")
+                    and (f"Architecture: {arch}" in stanza or "Architecture: all" in stanza)
+                )
+                name = f"{component}/binary-{arch}/Packages"
                 self.write(f"/repo/dists/{suite}/{name}", index)
                 release += f" {hashlib.sha256(index.encode()).hexdigest()} {len(index)} {name}\n"
             self.write(f"/repo/dists/{suite}/Release", release)

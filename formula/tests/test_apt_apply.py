@@ -1,11 +1,17 @@
 """patch.apply against real apt and dpkg."""
 
 import os
+from typing import Dict
 
 from apt_root import AptRoot
-from support import BOOT_ID, HostTest, pairs, plan, ticket
+from apt_systems import stock
+from support import BOOT_ID, HostTest, Reply, pairs, plan, ticket
 
 UP = ("1", "2")
+
+
+def left(reply: Reply) -> Dict[str, str]:
+    return {entry["package"]: entry["why"] for entry in reply["saltern"]["left"]}
 
 
 class AptScopeTest(HostTest):
@@ -20,7 +26,14 @@ class AptScopeTest(HostTest):
         self.assert_changes(preview, None, {"a": UP, "g++": UP})
         self.assertEqual(
             preview["saltern"],
-            {"contract": 2, "boot_id": BOOT_ID, "kept_back": [], "refused": "", "busy_with": ""},
+            {
+                "contract": 2,
+                "boot_id": BOOT_ID,
+                "kept_back": [],
+                "left": [],
+                "refused": "",
+                "busy_with": "",
+            },
         )
         self.assertEqual(host.versions(), {"a": "1", "g++": "1"})
 
@@ -28,7 +41,47 @@ class AptScopeTest(HostTest):
         self.assertEqual(host.versions(), {"a": "2", "g++": "2"})
         self.assert_changes(host.dry_run(), True, {})
 
-    def test_additions_and_removals_need_the_full_mode(self) -> None:
+    def test_by_default_a_kernel_fix_brings_its_new_package(self) -> None:
+        host = self.host
+        host.install("linux-image-amd64", "1")
+        host.publish("linux-image-amd64", "2", "stable-security", Depends="image-2")
+        host.publish("image-2", "2", "stable-security")
+        both = {"linux-image-amd64": UP, "image-2": ("", "2")}
+
+        self.assert_changes(host.dry_run(scope={"security_only": True}), None, both)
+        self.assertEqual(host.pending("state"), {"linux-image-amd64": "installable"})
+        reply = host.apply()
+
+        self.assert_changes(reply, True, both)
+        self.assertEqual(left(reply), {})
+
+    def test_a_run_names_what_it_leaves_of_its_scope(self) -> None:
+        host = stock(self, "Ubuntu", {"vendor": {"Origin": "Acme"}})
+        host.outdated("fix", "held-fix", "unwanted", suite="jammy-security")
+        host.outdated("ordinary", "held-ordinary", suite="jammy-updates")
+        host.outdated("agent", "held-agent", suite="vendor")
+        host.install("stuck", "1")
+        host.publish("stuck", "2", "jammy-security", Conflicts="libc6")
+        host.install("phased", "1")
+        host.publish("phased", "2", "jammy-updates", Phased_Update_Percentage="0")
+        host.update()
+        host.sh("apt-mark", "hold", "held-fix", "held-ordinary", "held-agent")
+        always = {"held-fix": "held", "held-agent": "held", "stuck": "kept_back"}
+
+        for pillar, expected in (
+            ({}, always),
+            (
+                {"scope": {"security_only": True, "exclude": ["unw*", "ordinary"]}},
+                dict(always, agent="unclassified", unwanted="excluded"),
+            ),
+            ({"scope": {"packages": ["fix", "phased"]}}, {}),
+            ({"scope": {"packages": ["held-ordinary"]}}, {"held-ordinary": "held"}),
+            ({"plan": plan({"fix": UP})}, always),
+        ):
+            with self.subTest(pillar):
+                self.assertEqual(left(host.dry_run(**pillar)), expected)
+
+    def test_removals_need_the_full_mode(self) -> None:
         host = self.host
         host.install("linux-image-amd64", "1")
         host.install("old-tool", "1")
@@ -54,7 +107,7 @@ class AptScopeTest(HostTest):
         reply = host.apply(scope={"security_only": True})
 
         self.assert_changes(reply, True, {"curl": UP, "needed": UP})
-        self.assertIn("not known to be security updates: agent.", reply["comment"])
+        self.assertIn("not known to be security updates: agent, ordinary.", reply["comment"])
 
     def test_packages_are_chosen_by_binary_or_source_name(self) -> None:
         host = self.host

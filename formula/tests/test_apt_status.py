@@ -21,6 +21,8 @@ class AptStatusTest(HostTest):
         host.publish("libssl3", "1:3.0-2", "stable-security", Architecture=NATIVE)
         host.install("linux-image-amd64", "1")
         host.publish("linux-image-amd64", "2", Depends="linux-image-6.1.0-2-amd64")
+        host.install("stuck", "1")
+        host.publish("stuck", "2", Conflicts="current")
         host.publish("linux-image-6.1.0-2-amd64", "2")
         host.install("current", "1")
         host.update()
@@ -28,18 +30,19 @@ class AptStatusTest(HostTest):
 
         status = host.status()
 
-        pending = {"libssl3": "1:3.0-2", "linux-image-amd64": "2", "plain": "2"}
+        pending = {"libssl3": "1:3.0-2", "linux-image-amd64": "2", "plain": "2", "stuck": "2"}
         self.assertEqual(status["pending_upgrades"], pending)
-        self.assertEqual(status["pending_count"], 3)
-        self.assertEqual(status["kept_back"], ["linux-image-amd64"])
+        self.assertEqual(status["pending_count"], 4)
+        self.assertEqual(status["kept_back"], ["stuck"])
         self.assertEqual(status["held"], ["current", "frozen"])
         self.assertEqual(
             [(package["key"], package["state"]) for package in status["packages"]],
             [
                 ("frozen", "held"),
                 ("libssl3", "installable"),
-                ("linux-image-amd64", "kept_back"),
+                ("linux-image-amd64", "installable"),
                 ("plain", "installable"),
+                ("stuck", "kept_back"),
             ],
         )
         self.assertEqual(
@@ -66,7 +69,7 @@ class AptStatusTest(HostTest):
         facts = [status[name] for name in ("contract", "manager", "boot_id", "runs", "running")]
         self.assertEqual(facts, [2, "apt", BOOT_ID, [], False])
 
-    def test_security_is_yes_no_or_unknown(self) -> None:
+    def test_on_debian_only_the_security_archive_tells_what_an_update_is(self) -> None:
         host = self.host
         host.outdated("fixed", "superseded", suite="stable-security")
         host.publish("superseded", "3")
@@ -82,8 +85,8 @@ class AptStatusTest(HostTest):
             {
                 "fixed": "yes",
                 "superseded": "yes",
-                "ordinary": "no",
-                "fixed-already": "no",
+                "ordinary": "unknown",
+                "fixed-already": "unknown",
                 "third-party": "unknown",
             },
         )

@@ -9,8 +9,8 @@ from typing import Set
 
 from support import SALT_ROOT
 
-STANDARD = """abc contextlib errno fcntl fnmatch functools glob gzip hashlib itertools json os re
-shutil struct subprocess sys tempfile time typing xml.etree"""
+STANDARD = """abc contextlib email.utils errno fcntl fnmatch functools glob gzip hashlib itertools
+json os re shutil struct subprocess sys tempfile time typing xml.etree"""
 
 
 class PortabilityTest(unittest.TestCase):

@@ -1,83 +1,104 @@
 """Whether a host needs a reboot, and which services run old code."""
 
+import os
+import time
 import unittest
-from typing import Optional
+from typing import List
 
-from apt_root import AptRoot
-from support import Root
+from apt_root import NATIVE, AptRoot
+from support import Root, ticket
 
-from _saltern.model import Installed
-from _saltern.restart_needs import kernel_need, stale_services
+from _saltern.restart_needs import stale_services
+
+LIBC = "Updated since the last boot: libc6."
 
 
-class KernelTest(unittest.TestCase):
-    def booted(self, running: str, *installed: str) -> Root:
-        root = Root(self)
-        root.write("/proc/sys/kernel/osrelease", running + "\n")
-        for release in installed:
-            root.write(f"/boot/vmlinuz-{release}")
-        return root
+class RebootNeedTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.host = AptRoot(self)
+        self.host.install("libc6", "1", Architecture=NATIVE, Multi_Arch="same")
+        self.host.publish("libc6", "2", Architecture=NATIVE, Multi_Arch="same")
+        self.host.update()
+        os.utime(self.host.path(f"/var/lib/dpkg/info/libc6:{NATIVE}.list"), (1000, 1000))
+        self.boot("first", -100)
 
-    def need(self, running: str, other: str) -> Optional[bool]:
-        return kernel_need(self.booted(running, running, other).host(), [])[0]
+    def boot(self, boot_id: str, seconds_from_now: int) -> None:
+        self.host.write("/proc/stat", f"btime {int(time.time()) + seconds_from_now}\n")
+        self.host.write("/proc/sys/kernel/random/boot_id", boot_id)
 
-    def test_a_newer_kernel_of_the_running_flavour_needs_a_reboot(self) -> None:
-        for old, new in (
-            ("6.1.0-9-amd64", "6.1.0-18-amd64"),
-            ("6.12.43+deb13-amd64", "6.12.48+deb13+1-amd64"),
-            ("6.1.0-18-cloud-amd64", "6.10.11+bpo-cloud-amd64"),
-            ("6.6.51+rpt-rpi-2712", "6.6.62+rpt-rpi-2712"),
-            ("6.8.0-45-generic", "6.11.0-9-generic"),
-            ("5.14.0-362.el9.x86_64", "5.14.0-362.8.1.el9_3.x86_64"),
-            ("5.14.0-362.8.1.el9_3.x86_64", "5.14.0-427.13.1.el9_4.x86_64"),
-            ("6.8.5-301.fc40.x86_64", "6.11.4-301.fc41.x86_64"),
-            ("5.14.21-150500.55.39-default", "6.4.0-150600.23.7-default"),
-        ):
-            with self.subTest(new):
-                self.assertEqual((self.need(old, new), self.need(new, old)), (True, False))
+    def reasons(self) -> List[str]:
+        status = self.host.status()
+        self.assertIs(status["reboot_required_file"], bool(status["reboot_reasons"]))
+        return list(status["reboot_reasons"])
 
-    def test_other_flavours_do_not_count(self) -> None:
-        for running, other in (
-            ("6.6.51+rpt-rpi-2712", "6.6.51+rpt-rpi-v8"),
-            ("6.1.0-9-amd64", "6.1.0-18-rt-amd64"),
-            ("5.14.0-362.el9.x86_64", "5.14.0-427.el9.x86_64+debug"),
-            ("5.14.0-362.el9.x86_64", "5.15.0-200.131.27.el9uek.x86_64"),
-            ("5.14.0-362.el9.x86_64", "0-rescue-0123456789abcdef"),
-        ):
-            with self.subTest(other):
-                self.assertIs(self.need(running, other), False)
+    def upgrade_by_hand(self) -> None:
+        self.host.sh("apt-get", "--yes", "upgrade")
 
-    def test_the_reason_names_both_kernels(self) -> None:
-        root = self.booted("5.14.0-1.el9.x86_64")
-        root.write("/lib/modules/5.14.0-2.el9.x86_64/vmlinuz")
-        reason = "Kernel 5.14.0-2.el9.x86_64 is installed, but 5.14.0-1.el9.x86_64 is running."
-        self.assertEqual(kernel_need(root.host(), []), (True, [reason]))
+    def map_libc(self, pid: int, device: str, suffix: str, namespace: str = "pid:[1]") -> None:
+        name = f"/usr/lib/x86_64-linux-gnu/libc.so.6{suffix}"
+        self.host.write(f"/proc/{pid}/maps", f"7f00-7f01 r-xp 00026000 {device} 12    {name}\n")
+        os.makedirs(self.host.path(f"/proc/{pid}/ns"))
+        os.symlink(namespace, self.host.path(f"/proc/{pid}/ns/pid"))
 
-    def test_a_container_skips_the_comparison(self) -> None:
-        for name, text in (
-            ("/proc/1/environ", "container=lxc\0"),
-            ("/run/systemd/container", "lxc"),
-        ):
-            root = self.booted("6.8.12-4-pve", "6.8.12-5-pve")
-            root.write(name, text)
-            self.assertEqual(kernel_need(root.host(), []), (None, []))
+    def test_a_glibc_update_wants_a_reboot_until_there_is_one(self) -> None:
+        self.host.install("dbus", "1")  # new, so nothing runs an older one
+        self.assertEqual(self.reasons(), [])
+        self.upgrade_by_hand()
+        self.assertEqual(self.reasons(), [LIBC])
+        self.boot("second", 2)
+        self.assertEqual(self.reasons(), [])
 
-    def test_a_kernel_from_outside_the_host_is_unknown(self) -> None:
-        self.assertEqual(kernel_need(self.booted("6.1.0-hosted").host(), []), (None, []))
+    def test_the_clock_neither_ends_nor_prolongs_the_need_after_a_run(self) -> None:
+        self.host.apply()
+        self.boot("first", 7200)
+        self.assertIs(self.host.apply(run_id="nothing-left")["result"], True)
+        self.assertEqual(self.reasons(), [LIBC])
+        self.boot("second", -7200)
+        self.assertEqual(self.reasons(), [])
 
-    def test_a_debian_rebuild_under_the_same_name_needs_a_reboot(self) -> None:
-        root, name = self.booted("6.1.0-18-amd64", "6.1.0-18-amd64"), "linux-image-6.1.0-18-amd64"
-        root.write(
-            "/proc/sys/kernel/version", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.76-1 (2024-02-01)\n"
-        )
-        for version, wanted in (("6.1.76-1", False), ("6.1.76-2", True)):
-            package = Installed(name, name, "amd64", version, "linux")
-            self.assertIs(kernel_need(root.host(), [package])[0], wanted)
+        self.host.install("libc6", "3", Architecture=NATIVE, Multi_Arch="same")
+        self.assertEqual(self.reasons(), [LIBC])
+
+    def test_saltern_s_reboot_settles_another_s_update_whatever_the_clock_says(self) -> None:
+        self.upgrade_by_hand()
+        pillar = dict(ticket(), boot_ids={"web-01": "first"})
+        self.assertIs(self.host.call("reboot", pillar=pillar)["result"], True)
+        self.assertEqual(self.reasons(), [LIBC])
+        self.boot("second", -7200)
+        self.assertEqual(self.reasons(), [])
+
+    def test_a_process_on_the_old_library_tells_what_the_clock_hides(self) -> None:
+        self.map_libc(1, "fe:01", "")
+        self.map_libc(2, "00:02", " (deleted)")  # from the initramfs
+        self.map_libc(3, "fe:01", " (deleted)", namespace="pid:[2]")  # in a container
+        self.assertEqual(self.reasons(), [])
+        self.map_libc(4, "fe:01", " (deleted)")
+        self.assertEqual(self.reasons(), [LIBC])
+
+    def test_a_damaged_note_is_ignored(self) -> None:
+        self.host.write("/var/lib/saltern-patch/core.json", "[")
+        self.host.apply()
+        self.assertEqual(self.reasons(), [LIBC])
+
+    def test_a_host_back_on_its_old_kernel_still_wants_a_reboot_unless_it_is_pinned(self) -> None:
+        host, old, new = self.host, "6.8.12-4-pve", "6.8.12-9-pve"
+        host.write("/proc/sys/kernel/osrelease", old + "\n")
+        for release in (old, new):
+            host.write(f"/boot/vmlinuz-{release}")
+        self.boot("second", 0)
+        fields = ("kernelpkg_needs_reboot", "kernel_running", "kernel_pin")
+        self.assertEqual(list(map(host.status().get, fields)), [True, old, None])
+
+        host.write("/etc/kernel/proxmox-boot-pin", old + "\n")
+        host.write("/run/reboot-required")
+        host.write("/run/reboot-required.pkgs", f"linux-image-{new}\n")
+
+        pin = {"pinned": old, "unused": new, "file": "/etc/kernel/proxmox-boot-pin"}
+        self.assertEqual(list(map(host.status().get, fields)), [False, old, pin])
+        self.assertEqual(self.reasons(), [])
 
     def test_the_reboot_file_is_reported_with_its_packages(self) -> None:
-        host = AptRoot(self)
-        host.outdated("a")
-        host.update()
+        host = self.host
         self.assertIs(host.status()["reboot_required_file"], False)
         host.write("/run/reboot-required")
         host.write("/run/reboot-required.pkgs", "libc6\ndbus\nlibc6\n")

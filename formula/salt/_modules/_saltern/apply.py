@@ -4,7 +4,7 @@ import os
 import time
 from typing import Any, List, Optional
 
-from . import admission, disk, minion_unit, planning
+from . import admission, core_updates, disk, minion_unit, planning
 from . import request as requests
 from .errors import HostError
 from .manager import Manager
@@ -13,6 +13,12 @@ from .outcome import Outcome, attempt
 from .refresh import refresh_lists
 from .request import Request
 from .runs import Run
+
+_LEFT_LABELS = {
+    "held": "Withheld by this host's settings",
+    "excluded": "Excluded",
+    "unclassified": "Left out, not known to be security updates",
+}
 
 
 def apply(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outcome:
@@ -34,21 +40,22 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
         with manager.locked():
             manager.check_consistent()
             pending = manager.pending()
-            notes = []
+            selection = planning.Selection(manager, pending, request.full, request.scope)
             if request.plan is None:
-                selection = planning.Selection(manager, pending, request.full, request.scope)
                 # Resolved again as a plan, so that a preview is one that an apply will accept.
                 transaction = planning.follow_plan(manager, selection.transaction().changes)
                 expected = selection.chosen()
-                notes += _note(
-                    "Left out, not known to be security updates", selection.unclassified()
-                )
             else:
                 transaction = planning.follow_plan(manager, request.plan)
                 expected = {update.key for update in pending if update.state == "kept_back"}
             changes = transaction.changes
             kept_back = sorted(expected - set(changes))
-            notes += _note("Kept back", kept_back)
+            # An update that a plan merely does not name is not kept back.
+            left = {
+                key: why
+                for key, why in selection.left(changes).items()
+                if why != "kept_back" or key in expected
+            }
             disk.check_space(manager.host, transaction)
 
             if not changes:
@@ -58,7 +65,10 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
             else:
                 admission.check_time(request)  # the waits above may have outlasted the window
                 outcome = _commit(manager, changes, run)
-    return outcome._replace(comment="\n".join([outcome.comment, *notes]), kept_back=kept_back)
+    lines = [outcome.comment, *_note("Kept back", kept_back)]
+    for why, label in _LEFT_LABELS.items():
+        lines += _note(label, [key for key in left if left[key] == why])
+    return outcome._replace(comment="\n".join(lines), kept_back=kept_back, left=left)
 
 
 def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
@@ -77,6 +87,7 @@ def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
         problems.append(str(error))
 
     changes = manager.changes_since(before)
+    core_updates.take_note(manager.host, before, manager.installed())
     broken = [key for key in manager.half_configured() if key not in unfinished]
     problems += _note("Left half-configured", broken)
     problems += filter(None, [planning.describe_difference(planned, changes)])

@@ -3,18 +3,22 @@
 import contextlib
 import functools
 import glob
-import gzip
 import os
 import re
 import time
 from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
-from . import apt_output, locks
+from . import apt_output, apt_sources, dpkg_log, locks
+from .apt_fixes import Fixes
 from .apt_output import Archive, DpkgEntry, Policy, Version
+from .apt_pins import Preferences
+from .apt_sources import Source
+from .apt_vendor import Vendor
+from .core_updates import CORE
 from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output, tail
 from .manager import Manager, Transaction
-from .model import Changes, Installed, Pending, listing
+from .model import Changes, FixSource, Installed, Pending, listing
 from .versions import compare_deb
 
 
@@ -35,7 +39,7 @@ _RESTRAINED = _options(
     "APT::Get::Fix-Broken=false",
     "APT::Get::Fix-Missing=false",
     "APT::Get::Purge=false",
-    "APT::Get::Upgrade-Allow-New=false",
+    "APT::Get::Upgrade-Allow-New=true",
     "quiet=1",
 )
 _UNATTENDED = _options(
@@ -49,6 +53,18 @@ _SETTINGS = {
     "status": "Dir::State::status/f",
     "lists": "Dir::State::lists/d",
     "archives": "Dir::Cache::archives/d",
+    "sources": "Dir::Etc::sourcelist/f",
+    "sources_d": "Dir::Etc::sourceparts/d",
+    "preferences": "Dir::Etc::preferences/f",
+    "preferences_d": "Dir::Etc::preferencesparts/d",
+    "conf": "Dir::Etc::main/f",
+    "conf_d": "Dir::Etc::parts/d",
+}
+# The names that apt reads in each of those folders.
+_PARTS = {
+    "sources": r".+\.(?:list|sources)",
+    "preferences": r"[\w:-]+|[\w.:-]+\.pref",
+    "conf": r"[\w:-]+|[\w.:-]+\.conf",
 }
 
 
@@ -56,7 +72,7 @@ class Apt(Manager):
     """apt-get and dpkg."""
 
     name = "apt"
-    upgrade_may_add = False
+    upgrade_may_remove = False
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -69,7 +85,10 @@ class Apt(Manager):
         self._dpkg_dir: str = os.path.dirname(settings["status"])
         self._lists_dir: str = settings["lists"]
         self._archives_dir: str = settings["archives"]
+        self._settings = settings
         self._query = _UNLOCKED + _UNCACHED
+        self._vendor = Vendor(host)
+        self._reading: Optional[Fixes] = None
 
     def compare(self, left: str, right: str) -> int:
         return compare_deb(left, right)
@@ -94,61 +113,38 @@ class Apt(Manager):
             )
 
     def pending(self) -> List[Pending]:
-        archives = self._archives()
-        self._check_every_source_fetched()
         entries = self._dpkg()
-        names = [f"{entry.package.name}:{entry.package.arch}" for entry in entries]
-        policies = apt_output.parse_policies(self._apt_cache("policy", names), self._native)
-        outdated = []
-        for entry in entries:
-            if entry.package.key not in policies:
-                raise HostError(f"apt does not know the installed package {entry.package.key}.")
-            newer = _newer_versions(entry.package.version, policies[entry.package.key])
-            if newer:
-                outdated.append((entry, newer))
-        if not outdated:
-            return []
+        fixes = self._read_lists(entries)
+        return self._offered(entries, fixes) + self._outranked(entries, fixes)
 
-        try:
-            installable = self._simulate(["upgrade"])
-        except UnresolvableError:  # broken dependencies: updates are due, but none can go in
-            installable = {}
-        phasing = any(newer[0].phased for _, newer in outdated)
-        phased = self._deferred_by_phasing() if phasing else set()
-
-        found = []
-        for (package, held, _), newer in outdated:
-            if held:
-                state = "held"
-            elif package.key in installable:
-                state = "installable"
-            else:
-                state = "phased" if package.key in phased else "kept_back"
-            security, origin = _classify(newer, archives)
-            key, name, arch, version, source = package
-            found.append(
-                Pending(key, name, arch, version, newer[0].version, source, origin, security, state)
-            )
-        return found
+    def fix_source(self) -> FixSource:
+        fixes = self._reading or self._read_lists(self._dpkg())
+        texts = self._configuration("sources").values()
+        return fixes.source(
+            {suite for text in texts for suite in apt_sources.disabled_suites(text)}
+        )
 
     def lists_published(self) -> Optional[float]:
-        # apt dates each file as the server does, so this never flatters the lists.
-        releases = glob.glob(os.path.join(glob.escape(self._lists_dir), "*Release"))
-        times = [os.path.getmtime(name) for name in releases if os.path.exists(name)]
-        return min(max(times), time.time()) if times else None
+        published = self._vendor.published(self._sources())
+        return None if published is None else min(published, time.time())
+
+    def lists_updated(self) -> Optional[int]:
+        # A mirror that has stopped still answers, so a refresh from it proves nothing.
+        published = self.lists_published()
+        if published is not None and self._vendor.is_frozen(self._sources(), time.time()):
+            return int(published)
+        return super().lists_updated()
 
     def last_upgrade(self) -> Optional[Tuple[int, str]]:
-        logs = glob.glob(glob.escape(self.host.path("/var/log/dpkg.log")) + "*")
-        for name in sorted(logs, key=os.path.getmtime, reverse=True):
-            try:
-                with gzip.open(name) if name.endswith(".gz") else open(name, "rb") as file:
-                    stamps = re.findall(rb"^([-\d]{10} [:\d]{8}) upgrade ", file.read(), re.M)
-            except (OSError, EOFError):
-                continue
-            if stamps:
-                moment = time.strptime(stamps[-1].decode(), "%Y-%m-%d %H:%M:%S")
-                return int(time.mktime(moment)), "dpkg.log"
-        return None
+        moment = dpkg_log.last_upgrade(self.host)
+        return None if moment is None else (moment, "dpkg.log")
+
+    def core_updates_since_boot(self) -> List[str]:
+        booted = self.host.boot_time()
+        if booted is None:
+            return []
+        core = [package for package in self.installed() if package.name in CORE]
+        return dpkg_log.upgraded_since(self.host, self._dpkg_dir, core, booted)
 
     def fetch_lists(self) -> None:
         done = self.host.run_when_unlocked(
@@ -160,6 +156,7 @@ class Apt(Manager):
         if done.code != 0 or problems:
             raise HostError(tail("\n".join(problems)) or done.cause())
         self._query = _UNLOCKED  # an action that refreshes may write, and the caches save seconds
+        self._reading = None
         self._archives()
 
     @contextlib.contextmanager
@@ -189,7 +186,7 @@ class Apt(Manager):
         return Transaction(changes, self._space(changes))
 
     def commit(self, changes: Changes, log: str) -> Output:
-        automatic = self._automatic()
+        automatic, self._reading = self._automatic(), None
         done = self.host.transact(
             ["apt-get", *_RESTRAINED, *_UNATTENDED, "--yes", *self._install_arguments(changes)],
             log,
@@ -228,26 +225,84 @@ class Apt(Manager):
             )
         return archives
 
-    def _check_every_source_fetched(self) -> None:
-        """apt says nothing about a source without lists, and its updates would go unseen."""
+    def _sources(self) -> List[Source]:
         text = self.host.output(
             [
                 "apt-get",
                 *self._query,
                 "--no-release-info",
-                "--format=$(FILENAME)\t$(METAKEY)\t$(SITE) $(RELEASE)",
+                f"--format={apt_sources.TARGET_FORMAT}",
                 "indextargets",
                 "Created-By: Packages",
             ]
         )
-        present = os.listdir(self._lists_dir)
-        missing = {
-            source
-            for source, prefix in apt_output.parse_list_prefixes(text).items()
-            if not any(name.startswith(prefix) for name in present)
-        }
+        return apt_sources.read_sources(text, self._lists_dir)
+
+    def _configuration(self, kind: str) -> Dict[str, str]:
+        """Return the text of apt's files of one kind, by their paths on the host."""
+        parts = sorted(glob.glob(os.path.join(glob.escape(self._settings[f"{kind}_d"]), "*")))
+        read = [path for path in parts if re.fullmatch(_PARTS[kind], os.path.basename(path))]
+        names = ["/" + os.path.relpath(p, self.host.root) for p in (self._settings[kind], *read)]
+        return {name: self.host.read(name) for name in names}
+
+    def _read_lists(self, entries: List[DpkgEntry]) -> Fixes:
+        archives, sources = self._archives(), self._sources()
+        # apt says nothing about a source without lists, and its updates would go unseen.
+        missing = {f"{source.site} {source.dist}" for source in sources if not source.fetched}
         if missing:
             raise HostError(f"apt has never fetched {listing(missing)}. Refresh the package lists.")
+        installed = [entry.package for entry in entries]
+        names = [f"{package.name}:{package.arch}" for package in installed]
+        policies = apt_output.parse_policies(self._apt_cache("policy", names), self._native)
+        for package in installed:
+            if package.key not in policies:
+                raise HostError(f"apt does not know the installed package {package.key}.")
+        self._reading = Fixes(self._vendor, sources, archives, installed, policies, self._native)
+        return self._reading
+
+    def _offered(self, entries: List[DpkgEntry], fixes: Fixes) -> List[Pending]:
+        """Return the updates to apt's candidates."""
+        outdated = []
+        for entry in entries:
+            newer = _newer_versions(entry.package.version, fixes.policies[entry.package.key])
+            if newer:
+                outdated.append((entry, newer))
+        if not outdated:
+            return []
+
+        try:
+            installable = self.preview(full=False)
+        except UnresolvableError:  # broken dependencies: updates are due, but none can go in
+            installable = {}
+        phasing = any(newer[0].phased for _, newer in outdated)
+        phased = self._deferred_by_phasing() if phasing else set()
+
+        found = []
+        for (package, held, _), newer in outdated:
+            update = _update(package, newer, fixes)
+            if held:
+                update = update._replace(state="held", withheld_by="hold")
+            elif package.key in installable:
+                update = update._replace(state="installable")
+            elif package.key in phased and update.security != "yes":
+                update = update._replace(state="phased")
+            found.append(update)
+        return found
+
+    def _outranked(self, entries: List[DpkgEntry], fixes: Fixes) -> List[Pending]:
+        """Return the fixes that lie beyond apt's candidates."""
+        preferences = Preferences(
+            self._configuration("preferences"), self._configuration("conf"), fixes.archives
+        )
+        found = []
+        for package, _, _ in entries:
+            hidden = fixes.outranked(package)
+            if hidden:
+                update = _update(package, [hidden], fixes)
+                cause = preferences.blame(package, hidden, fixes.policies[package.key].chosen())
+                by, where = cause or ("priority", update.origin)
+                found.append(update._replace(state="held", withheld_by=by, withheld_in=where))
+        return found
 
     def _simulate(self, arguments: List[str]) -> Changes:
         done = self.host.run(["apt-get", *self._query, *_RESTRAINED, "--simulate", *arguments])
@@ -323,16 +378,10 @@ def _newer_versions(installed: str, policy: Policy) -> List[Version]:
     ]
 
 
-def _classify(newer: List[Version], archives: Dict[str, Archive]) -> Tuple[str, str]:
-    """Return whether an update is a security update, and the candidate's origin.
-
-    It is one if it brings in any version from a security archive, even a superseded one.
-    Only a vendor that keeps such an archive tells us anything by publishing elsewhere.
-    """
-    offers = [[archives[name] for name in offer.lists if name in archives] for offer in newer]
-    ranked = sorted(offers[0], key=lambda archive: not archive.is_security)
-    origin = str(ranked[0]) if ranked else ""
-    if any(archive.is_security for offer in offers for archive in offer):
-        return "yes", origin
-    vendors = {archive.origin for archive in archives.values() if archive.is_security} - {""}
-    return "no" if any(archive.origin in vendors for archive in ranked) else "unknown", origin
+def _update(package: Installed, newer: List[Version], fixes: Fixes) -> Pending:
+    """Return the update to the first of these versions, as kept back until more is known."""
+    key, name, arch, version, source = package
+    origin, security = fixes.origin(newer[0]), fixes.security(newer)
+    return Pending(
+        key, name, arch, version, newer[0].version, source, origin, security, "kept_back"
+    )

@@ -14,8 +14,8 @@ _SUMMARY = re.compile(
     r"(\d+) to remove",
     re.MULTILINE,
 )
-_FILE = re.compile(r" *-?\d+ (\S.*)$")
-_VERSION = re.compile(r"(?: \*\*\* | {5})(\S+) -?\d+( \(phased \d+%\))?$")
+_FILE = re.compile(r" *(-?\d+) (\S.*)$")
+_VERSION = re.compile(r"(?: \*\*\* | {5})(\S+) (-?\d+)( \(phased \d+%\))?$")
 
 
 class DpkgEntry(NamedTuple):
@@ -27,13 +27,14 @@ class DpkgEntry(NamedTuple):
 
 
 class Archive(NamedTuple):
-    """The Release fields of one package list."""
+    """The Release fields of one package list, and the priority that the host gives it."""
 
     origin: str
     label: str
     suite: str
     codename: str
     site: str
+    priority: int
 
     @property
     def is_security(self) -> bool:
@@ -49,6 +50,7 @@ class Version(NamedTuple):
     """A version of a package and the lists that offer it."""
 
     version: str
+    priority: int
     phased: bool
     lists: List[str]
 
@@ -58,6 +60,10 @@ class Policy(NamedTuple):
 
     candidate: Optional[str]
     versions: List[Version]
+
+    def chosen(self) -> Optional[Version]:
+        """Return the candidate's entry."""
+        return next((offer for offer in self.versions if offer.version == self.candidate), None)
 
 
 def package_key(name: str, native: str) -> str:
@@ -122,7 +128,9 @@ def parse_archives(text: str) -> Dict[str, Archive]:
         word, _, rest = line.strip().partition(" ")
         described = _FILE.match(line)
         if described:
-            current = fields.setdefault(described.group(1).strip(), {})
+            current = fields.setdefault(
+                described.group(2).strip(), {"priority": described.group(1)}
+            )
         elif word == "release":
             current.update(re.findall(r"(?:^|,)([a-z])=(.*?)(?=,[a-z]=|$)", rest))
         elif word == "origin":
@@ -130,7 +138,14 @@ def parse_archives(text: str) -> Dict[str, Archive]:
         else:
             raise unreadable("apt-cache policy", line)
     return {
-        description: Archive(*(found.get(name, "") for name in ("o", "l", "a", "n", "site")))
+        description: Archive(
+            found.get("o", ""),
+            found.get("l", ""),
+            found.get("a", ""),
+            found.get("n", ""),
+            found.get("site", ""),
+            int(found["priority"]),
+        )
         for description, found in fields.items()
         if found.get("a") != "now"  # dpkg's own status file
     }
@@ -149,26 +164,14 @@ def parse_policies(text: str, native: str) -> Dict[str, Policy]:
             candidate = line.split()[1]
             policies[key] = Policy(None if candidate == "(none)" else candidate, versions)
         elif version:
-            versions.append(Version(version.group(1), bool(version.group(2)), []))
+            versions.append(
+                Version(version.group(1), int(version.group(2)), bool(version.group(3)), [])
+            )
         elif described and versions:
-            versions[-1].lists.append(described.group(1).strip())
+            versions[-1].lists.append(described.group(2).strip())
         elif not line.startswith(("  Installed: ", "  Version table:", "  Package pin: ")):
             raise unreadable("apt-cache policy", line)
     return policies
-
-
-def parse_list_prefixes(text: str) -> Dict[str, str]:
-    """Parse `apt-get indextargets` into how the names of each source's list files start."""
-    prefixes = {}
-    for line in text.splitlines():
-        try:
-            filename, below_release, source = line.split("\t")
-        except ValueError:
-            raise unreadable("apt-get indextargets", line) from None
-        # A list's file name is its URL with an underscore for each slash.
-        name = filename.rpartition("/")[2]
-        prefixes[source] = name.rsplit("_", below_release.count("/") + 1)[0] + "_"
-    return prefixes
 
 
 def parse_sizes(text: str) -> List[Dict[str, int]]:

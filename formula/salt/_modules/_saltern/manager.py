@@ -19,8 +19,8 @@ class Manager(ABC):
     """A package manager. Only refresh, locked and commit may write or take a lock."""
 
     name: str
-    # Whether an ordinary upgrade adds and replaces packages, as it does on rpm systems.
-    upgrade_may_add: bool
+    # Whether an ordinary upgrade may remove what is obsolete, as it does on rpm systems.
+    upgrade_may_remove = True
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -37,7 +37,10 @@ class Manager(ABC):
 
     @abstractmethod
     def pending(self) -> List[Pending]:
-        """Return the updates in the lists at hand; having no lists is an error."""
+        """Return the updates in the lists at hand; having no lists is an error.
+
+        A package has two if one can be installed and a later one is withheld.
+        """
 
     def fix_source(self) -> FixSource:
         """Return whether the lists at hand would show the vendor's fixes."""
@@ -92,7 +95,7 @@ class Manager(ABC):
         return []
 
     def core_updates_since_boot(self) -> List[str]:
-        """Return updated packages that need a reboot, where no marker file would say so."""
+        """Return the core packages whose install times, by today's clock, are after the boot."""
         return []
 
     def versions(self) -> Dict[str, str]:

@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     refused: str = ""
     hook_states: int = 0
     busy_with: str = ""
+    left: Optional[Dict[str, str]] = None
 
     def as_state(self, host: Host) -> Dict[str, Any]:
         """Return the state's reply, less its name."""
@@ -30,6 +31,9 @@ class Outcome(NamedTuple):
                 "contract": CONTRACT,
                 "boot_id": host.boot_id(),
                 "kept_back": sorted(self.kept_back),
+                "left": [
+                    {"package": k, "why": why} for k, why in sorted((self.left or {}).items())
+                ],
                 "refused": self.refused,
                 "busy_with": self.busy_with,
                 **({"hook_states": self.hook_states} if self.hook_states else {}),

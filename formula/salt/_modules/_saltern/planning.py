@@ -1,7 +1,7 @@
 """Decide exactly what a run will change. Nothing here changes the host."""
 
 from fnmatch import fnmatchcase
-from typing import List, Optional, Set
+from typing import Dict, List, Optional, Set
 
 from .errors import HostError, RefusedError, UnresolvableError
 from .manager import Manager, Transaction
@@ -54,53 +54,77 @@ class Selection:
         self._scope = scope
         self._held = manager.held()
         self._sources = {package.key: package.source for package in manager.installed()}
-        self._due = [update for update in pending if update.due]
-        if scope.security_only and manager.advisory_error:
-            raise HostError(
-                f"Cannot tell which updates are security updates: {manager.advisory_error}"
-            )
+        self._pending = pending
 
     def chosen(self) -> Set[str]:
         """Return the keys of the pending updates that the scope asks for."""
-        return {
-            update.key
-            for update in self._due
-            if self._is_named(update.key)
-            and not self._is_excluded(update.key)
-            and (update.security == "yes" or not self._scope.security_only)
-        }
+        return {update.key for update in self._chosen()}
 
-    def unclassified(self) -> List[str]:
-        """Return the updates that security_only leaves out for want of information."""
-        if not self._scope.security_only:
-            return []
-        return [u.key for u in self._due if u.security == "unknown" and self._is_named(u.key)]
+    def left(self, changes: Changes) -> Dict[str, str]:
+        """Return why each update in the scope will still be missing after these changes."""
+        reasons = {}
+        for update in sorted(self._pending, key=lambda update: update.state == "held"):
+            change = changes.get(update.key)
+            done = change and (
+                not change.new or self._manager.compare(change.new, update.candidate) >= 0
+            )
+            if not done and self._is_in_scope(update):
+                reasons[update.key] = self._obstacle(update) or "kept_back"
+        return reasons
 
     def transaction(self) -> Transaction:
         """Resolve the chosen updates, leaving out those that need something forbidden."""
+        if self._scope.security_only and self._manager.advisory_error:
+            raise HostError(
+                f"Cannot tell which updates are security updates: {self._manager.advisory_error}"
+            )
         everything = self._manager.preview(self._full)
         if not (self._scope.security_only or self._scope.packages) and self._is_allowed(everything):
             whole = self._resolve(everything)
             if whole is not None:
                 return whole
-        chosen = self.chosen()
-        wanted = {key: change for key, change in everything.items() if key in chosen and change.new}
-        found = self._resolve(wanted)
+        wanted = list(filter(None, (self._steps(u, everything) for u in sorted(self._chosen()))))
+        found = self._resolve(_merged(wanted))
         if found is None:
-            found = self._resolve(self._feasible(wanted))
+            found = self._resolve(_merged(self._feasible(wanted)))
         if found is None:
             raise HostError("The chosen updates cannot be installed together. Widen the scope.")
         return found
 
-    def _feasible(self, wanted: Changes) -> Changes:
-        """Return the part of an infeasible set that works, by halving it."""
-        keys = sorted(wanted)
-        if len(keys) == 1:
-            return {}
-        kept: Changes = {}
-        for half in (keys[: len(keys) // 2], keys[len(keys) // 2 :]):
-            part = {key: wanted[key] for key in half}
-            kept.update(self._feasible(part) if self._resolve(part) is None else part)
+    def _chosen(self) -> List[Pending]:
+        return [u for u in self._pending if self._is_in_scope(u) and not self._obstacle(u)]
+
+    def _is_in_scope(self, update: Pending) -> bool:
+        """Report whether the update is, or for all that is known may be, one that was asked for."""
+        if update.state == "phased" or not any(map(self._is_named, _keys(update))):
+            return False
+        if update.security != "no":
+            return True
+        return not self._scope.security_only and (update.due or bool(self._scope.packages))
+
+    def _obstacle(self, update: Pending) -> str:
+        """Return why a run does not even try an update in its scope, or ""."""
+        if any(map(self._is_excluded, _keys(update))):
+            return "excluded"
+        if update.state == "held":
+            return "held"
+        return "unclassified" if self._scope.security_only and update.security != "yes" else ""
+
+    def _steps(self, update: Pending, everything: Changes) -> Changes:
+        """Return the changes that make one update, and stand or fall together."""
+        if update.replaced_by:
+            arrival = everything.get(update.replaced_by, Change("", update.candidate))
+            return {update.replaced_by: arrival, update.key: Change(update.installed, "")}
+        change = everything.get(update.key)
+        return {update.key: change} if change and change.new else {}
+
+    def _feasible(self, wanted: List[Changes]) -> List[Changes]:
+        """Return the part of an infeasible list that works, by halving it."""
+        if len(wanted) == 1:
+            return []
+        kept = []
+        for half in (wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]):
+            kept += self._feasible(half) if self._resolve(_merged(half)) is None else half
         return kept
 
     def _resolve(self, wanted: Changes) -> Optional[Transaction]:
@@ -113,12 +137,12 @@ class Selection:
         return transaction if self._is_allowed(transaction.changes) else None
 
     def _is_allowed(self, changes: Changes) -> bool:
-        may_add = self._full or self._manager.upgrade_may_add
+        may_remove = self._full or self._manager.upgrade_may_remove
         return not any(
             key in self._held
             or self._is_excluded(key)
             or _is_downgrade(self._manager, change)
-            or not (may_add or (change.old and change.new))
+            or not (may_remove or change.new)
             for key, change in changes.items()
         )
 
@@ -131,6 +155,14 @@ class Selection:
 
     def _is_excluded(self, key: str) -> bool:
         return any(fnmatchcase(n, glob) for n in self._names(key) for glob in self._scope.exclude)
+
+
+def _keys(update: Pending) -> List[str]:
+    return [update.key, *filter(None, [update.replaced_by])]
+
+
+def _merged(parts: List[Changes]) -> Changes:
+    return {key: change for part in parts for key, change in part.items()}
 
 
 def _is_downgrade(manager: Manager, change: Change) -> bool:

@@ -1,9 +1,11 @@
 """patch.reboot."""
 
+import contextlib
 from typing import Any, Optional
 
-from . import admission
+from . import admission, core_updates
 from . import request as requests
+from .errors import HostError
 from .manager import Manager
 from .outcome import Outcome, attempt
 from .request import Request
@@ -29,6 +31,9 @@ def _schedule(manager: Manager, request: Request, minion_id: str, run: Optional[
             return Outcome(False, "This host has no shutdown command.")
         if run is None:
             return Outcome(None, "The host would reboot.")
+        with contextlib.suppress(HostError):  # a damaged package database is no bar to a reboot
+            installed = manager.installed()
+            core_updates.take_note(host, installed, installed)
         message = "The host reboots in one minute."
         run.await_reboot(message)  # first, because some shutdown commands never return
         host.output(["shutdown", "-r", "+1", f"Saltern is rebooting this host (run {run.run_id})."])

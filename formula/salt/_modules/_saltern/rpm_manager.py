@@ -23,7 +23,6 @@ _SCRIPT_FAILURE = re.compile(r"scriptlet failed|[Ee]rror in \S+ scriptlet|script
 class RpmManager(Manager):
     """A package manager on top of rpm's database."""
 
-    upgrade_may_add = True
     # Files through which other programs show that they are changing packages.
     lock_files: Sequence[str]
 

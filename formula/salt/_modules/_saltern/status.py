@@ -7,6 +7,7 @@ from typing import Any, Dict
 from . import CONTRACT, restart_needs, runs
 from .errors import HostError
 from .manager import Manager
+from .release import read_release
 
 
 def report(manager: Manager, known: Any) -> Dict[str, Any]:
@@ -17,19 +18,22 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
     # Runs come first: once one reads as finished, everything after it shows its effect.
     recent = runs.recent(host)
     installed = manager.installed()
-    pending = sorted(manager.pending())
+    # Of a package's two updates, the withheld one is reported: no run will make it go away.
+    updates = sorted(manager.pending(), key=lambda u: (u.state == "held", u.security == "yes"))
+    pending = sorted({update.key: update for update in updates}.values())
     due = {update.key: update.candidate for update in pending if update.due}
     reboot = restart_needs.reboot_need(manager, installed)
     upgraded, upgrade_source = manager.last_upgrade() or (None, None)
-    release = host.os_release()
     inventory = sorted([p.name, p.arch, p.version, p.source] for p in installed)
     digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
     return {
         "pending_upgrades": due,
         "pending_count": len(due),
         "kept_back": [update.key for update in pending if update.state == "kept_back"],
-        "held": sorted(manager.held()),
-        "kernelpkg_needs_reboot": reboot.kernel,
+        "held": sorted(manager.held() | {u.key for u in pending if u.state == "held"}),
+        "kernelpkg_needs_reboot": reboot.kernel.wanted,
+        "kernel_running": reboot.kernel.running,
+        "kernel_pin": reboot.kernel.pin,
         "reboot_required_file": reboot.flagged,
         "last_upgrade_epoch": upgraded,
         "last_upgrade_source": upgrade_source,
@@ -37,11 +41,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "manager": manager.name,
         "packages": [update._asdict() for update in pending],
         "fix_source": manager.fix_source()._asdict(),
-        "release": {
-            "id": release.get("ID", ""),
-            "version": release.get("VERSION_ID", ""),
-            "support_end": release.get("SUPPORT_END", ""),
-        },
+        "release": read_release(host).as_json(),
         "half_configured": manager.half_configured(),
         "lists_updated_epoch": manager.lists_updated(),
         "reboot_reasons": reboot.reasons,
