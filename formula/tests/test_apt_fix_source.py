@@ -109,6 +109,18 @@ class FixSourceTest(HostTest):
                 self.assertEqual(status["fix_source"]["repositories"], (update["origin"],))
                 self.assertEqual(update["security"], "yes" if state == "ok" else "unknown")
 
+    def test_the_form_of_an_address_does_not_matter(self) -> None:
+        host = stock(self, "Debian 12")
+        host.publish("libc6", "2", SECURITY)
+        host.write("/etc/apt/preferences", "Package: libc6\nPin: version 1\nPin-Priority: 1001\n")
+        host.write("/mirror_list", f"copy:{host.root}/repo\n")  # as in Debian's cloud images
+        flat = f"deb [trusted=yes] copy:{host.root}/repo dists/bookworm/main/binary-{NATIVE}/\n"
+        for address in (f"mirror+file:{host.root}/mirror_list", f"file://{host.root}/repo/"):
+            with self.subTest(address):
+                use(host, more=f"{flat}deb [trusted=yes] {address} {SECURITY} main\n")
+                self.assertEqual(verdict(host), ("ok", SECURITY))
+                self.assertEqual(host.pending("withheld_in"), {"libc6": "/etc/apt/preferences"})
+
     def test_it_must_cover_the_components_in_use(self) -> None:
         host = stock(self, "Debian 12")
         host.publish("firmware", "1", "bookworm", Section="contrib")

@@ -101,6 +101,19 @@ class WithheldTest(HostTest):
         expected = ("3", "yes", "priority", "Debian/stable-security")
         self.assertEqual(withheld(host), {"libssl3": expected})
 
+    def test_a_pin_within_a_derivative_s_own_archive_is_named(self) -> None:
+        for name, home, suite in (
+            ("Devuan", "daedalus", "daedalus-security"),
+            ("Ubuntu", "jammy-infra-security", "jammy-infra-security"),
+        ):
+            with self.subTest(name):
+                host = stock(self, name, ESM)
+                host.outdated("a", suite=suite)
+                host.publish("a", "1", home)
+                host.write(PINS, pin("a", "version 1", 1001))
+                host.update()
+                self.assertEqual(withheld(host), {"a": ("2", "yes", "pin", PINS)})
+
 
 class NoFalseAlarmTest(HostTest):
     def test_ordinary_versions_and_other_releases_stay_uncounted(self) -> None:

@@ -88,6 +88,8 @@ class Apt(Manager):
         self._settings = settings
         self._query = _UNLOCKED + _UNCACHED
         self._vendor = Vendor(host)
+        # Kept until they change, because each question costs apt a second or more.
+        self._known_sources: Optional[List[Source]] = None
         self._reading: Optional[Fixes] = None
 
     def compare(self, left: str, right: str) -> int:
@@ -147,6 +149,7 @@ class Apt(Manager):
         return dpkg_log.upgraded_since(self.host, self._dpkg_dir, core, booted)
 
     def fetch_lists(self) -> None:
+        self._known_sources = self._reading = None
         done = self.host.run_when_unlocked(
             ["apt-get", *_options("APT::Update::Error-Mode=any", "quiet=1"), "update"],
             lambda output: "Could not get lock" in output.stderr,
@@ -156,7 +159,6 @@ class Apt(Manager):
         if done.code != 0 or problems:
             raise HostError(tail("\n".join(problems)) or done.cause())
         self._query = _UNLOCKED  # an action that refreshes may write, and the caches save seconds
-        self._reading = None
         self._archives()
 
     @contextlib.contextmanager
@@ -226,6 +228,8 @@ class Apt(Manager):
         return archives
 
     def _sources(self) -> List[Source]:
+        if self._known_sources is not None:
+            return self._known_sources
         text = self.host.output(
             [
                 "apt-get",
@@ -236,7 +240,8 @@ class Apt(Manager):
                 "Created-By: Packages",
             ]
         )
-        return apt_sources.read_sources(text, self._lists_dir)
+        self._known_sources = apt_sources.read_sources(text, self._lists_dir)
+        return self._known_sources
 
     def _configuration(self, kind: str) -> Dict[str, str]:
         """Return the text of apt's files of one kind, by their paths on the host."""

@@ -42,7 +42,6 @@ class Fixes:
         self._mixed = self._mixed_sources()
         self._fix_lists = _lists(self._security + self._elts + self._pro)
         self._mixed_lists = _lists(self._mixed)
-        self._partner_lists = _lists(filter(vendor.is_partner, sources))
         self._gap = self._find_gap()
 
     def source(self, disabled: Set[str]) -> FixSource:
@@ -86,13 +85,16 @@ class Fixes:
     def outranked(self, package: Installed) -> Optional[Version]:
         """Return the newest fix that apt's priorities keep it from choosing."""
         policy = self.policies[package.key]
+        counted = self._fix_lists | self._mixed_lists
         chosen = policy.chosen()
-        if chosen and self._partner_lists.intersection(chosen.lists):
-            return None
+        homes = self._sources_of(chosen) if chosen else []
+        if homes and all(map(self._vendor.is_partner, homes)):  # only they can fix their build
+            origins = {source.origin for source in homes}
+            counted &= _lists(source for source in self._sources if source.origin in origins)
         reached = [package.version, *filter(None, [policy.candidate])]
         for offer in policy.versions:  # apt lists the newest first
             if (
-                any(name in self._fix_lists or name in self._mixed_lists for name in offer.lists)
+                counted.intersection(offer.lists)
                 and all(compare_deb(offer.version, version) > 0 for version in reached)
                 # Ubuntu's empty stand-ins for snaps outnumber every real version.
                 and "1snap1" not in offer.version
@@ -108,12 +110,13 @@ class Fixes:
             return "missing", f"{wanted} for {self._native}" if suppliers else wanted
         if not any(map(self._has_packages, suppliers)):
             return "empty", wanted
+        origins = {source.origin for source in suppliers}
         components = {
             index.description: index.component
             for source in self._sources
             if self._vendor.publishes(source)
             and self._vendor.is_of_release(source)
-            and not self._vendor.is_partner(source)
+            and (source.origin in origins or not self._vendor.is_partner(source))
             for index in source.indexes
         }
         for package in self._installed:
@@ -161,6 +164,9 @@ class Fixes:
     def _offering(self, packages: Iterable[Installed]) -> Set[str]:
         offers = (offer for package in packages for offer in self.policies[package.key].versions)
         return {name for offer in offers for name in offer.lists}
+
+    def _sources_of(self, offer: Version) -> List[Source]:
+        return [s for s in self._sources if any(i.description in offer.lists for i in s.indexes)]
 
     def _known(self, lists: Iterable[str]) -> List[Archive]:
         return [self.archives[name] for name in lists if name in self.archives]

@@ -91,10 +91,7 @@ class Vendor:
     def is_partner(self, source: Source) -> bool:
         """Report whether a source is a derivative's own, or else part of the system as shipped."""
         derivative = self._release.id if self._release.base_id else None
-        return source.origin in _PARTNERS or (
-            derivative in re.split(r"\W+", source.origin)
-            and not (self.single_archive or derivative == "devuan")  # these are the main archive
-        )
+        return source.origin in _PARTNERS or derivative in re.split(r"\W+", source.origin)
 
     def published(self, sources: List[Source]) -> Optional[float]:
         """Return the date of the host's knowledge of fixes, which no third party can improve."""
