@@ -44,7 +44,7 @@ func (c formulaCommand) Run(out io.Writer) error {
 			return err
 		}
 	}
-	_, err = fmt.Fprintf(out, "Wrote the formula to %s, which must be one of the master's file_roots.\n"+
+	_, err = fmt.Fprintf(out, "Wrote the formula to %s, which must be one of the master's file_roots, in the environment of --salt-env.\n"+
 		"Move %s to /etc/salt/master.d/, then restart salt-master and salt-api.\n", c.Dir, filepath.Join(c.Dir, aclFile))
 	return err
 }

@@ -19,7 +19,7 @@ var masterName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 // masterEntry is one of the config file's masters.
 type masterEntry struct {
-	name, url, username, eauth, caFile, passwordFile string
+	name, url, username, eauth, env, caFile, passwordFile string
 }
 
 // masterList is the config file's "masters" key.
@@ -60,13 +60,13 @@ func decodeMaster(node *yaml.Node) (entry masterEntry, err error) {
 		return mistake(node.Line, "each master must be a map with a name, a url and a password_file")
 	}
 	fields := map[string]*string{"name": &entry.name, "url": &entry.url, "username": &entry.username,
-		"eauth": &entry.eauth, "ca_file": &entry.caFile, "password_file": &entry.passwordFile}
+		"eauth": &entry.eauth, "env": &entry.env, "ca_file": &entry.caFile, "password_file": &entry.passwordFile}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
 		field := fields[strings.ReplaceAll(key.Value, "-", "_")]
 		switch {
 		case field == nil:
-			return mistake(key.Line, "a master has no setting %q; it has name, url, username, eauth, ca_file and password_file", key.Value)
+			return mistake(key.Line, "a master has no setting %q; it has name, url, username, eauth, env, ca_file and password_file", key.Value)
 		case *field != "":
 			return mistake(key.Line, "%q is set twice", key.Value)
 		case value.Kind != yaml.ScalarNode || value.Value == "":
@@ -90,6 +90,7 @@ func (l masterList) connect(shared salt.Config) (fleet.Masters, error) {
 	for _, entry := range l {
 		config := shared
 		config.URL, config.Username, config.Eauth = entry.url, cmp.Or(entry.username, shared.Username), cmp.Or(entry.eauth, shared.Eauth)
+		config.Env = cmp.Or(entry.env, shared.Env)
 		if entry.caFile != "" {
 			config.CAFile = kong.ExpandPath(entry.caFile)
 		}

@@ -37,6 +37,7 @@ type saltFlags struct {
 	SaltUsername     string     `placeholder:"NAME" help:"The Salt account."`
 	SaltPasswordFile string     `type:"path" placeholder:"FILE" help:"A file that holds its password, read again at each login. Or set SALTERN_SALT_PASSWORD."`
 	SaltCAFile       string     `name:"salt-ca-file" type:"path" placeholder:"FILE" help:"The CA that signed salt-api's certificate, if it is a private one."`
+	SaltEnv          string     `default:"base" placeholder:"NAME" help:"The Salt environment that holds the formula, or @minion for each minion's own."`
 	Masters          masterList `hidden:"" env:"-" help:"Several masters, listed in the config file."`
 	accountFlags
 	AllowRaw bool `help:"Let users who hold execute:raw run functions outside the allow-list."`
@@ -97,7 +98,7 @@ func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
 // inFlagTerms rewords the Salt client's refusal of its configuration, which knows nothing of flags.
 func inFlagTerms(err error) error {
 	return errors.New(strings.NewReplacer("the Salt URL", "--salt-url", "the Salt CA file", "--salt-ca-file",
-		"the status function", "--patch-status-function", "the patch state", "--patch-state").Replace(err.Error()))
+		"the Salt environment", "--salt-env", "the status function", "--patch-status-function", "the patch state", "--patch-state").Replace(err.Error()))
 }
 
 // checkLimits also refuses zeros, for which the Salt client would quietly use its defaults.
@@ -114,7 +115,7 @@ func (f saltFlags) checkLimits() error {
 	for _, name := range slices.Sorted(maps.Keys(times)) {
 		require(times[name] > 0, "--%s must be more than zero, such as 30s or 5m", name)
 	}
-	names := map[string]string{"salt-eauth": f.SaltEauth, "salt-user-agent": f.SaltUserAgent, "patch-state": f.PatchState,
+	names := map[string]string{"salt-eauth": f.SaltEauth, "salt-env": f.SaltEnv, "salt-user-agent": f.SaltUserAgent, "patch-state": f.PatchState,
 		"patch-status-function": f.PatchStatusFunction, "package-state-id": f.PackageStateID}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		require(names[name] != "" && !strings.ContainsFunc(names[name], unicode.IsControl), "--%s must be one line of text: correct it, or leave it out for the default", name)
@@ -130,7 +131,7 @@ func (f saltFlags) checkLimits() error {
 // sharedConfig is what the flags say about every master.
 func (f saltFlags) sharedConfig(logger *slog.Logger) salt.Config {
 	config := f.config()
-	config.Username, config.CAFile, config.AllowRaw = f.SaltUsername, f.SaltCAFile, f.AllowRaw
+	config.Username, config.CAFile, config.Env, config.AllowRaw = f.SaltUsername, f.SaltCAFile, f.SaltEnv, f.AllowRaw
 	config.DryRunValidity, config.RequestTimeout, config.MinionTimeout = f.DryRunValidity, f.SaltRequestTimeout, f.SaltMinionTimeout
 	config.JobPollInterval, config.TokenRefreshMargin, config.MaxReplyBytes = f.SaltJobPollInterval, f.SaltTokenRefreshMargin, f.SaltMaxReplyMB<<20
 	config.MaxAttempts, config.InitialBackOff, config.BackOffFactor, config.MaxBackOff = f.SaltMaxAttempts, f.SaltInitialBackoff, f.SaltBackoffFactor, f.SaltMaxBackoff

@@ -112,7 +112,7 @@ func (e *exam) judge(result salt.Result[salt.PatchStatus]) Check {
 	case failure.ModuleMissing():
 		check.Detail = function + " is not installed."
 		check.Fix = "Put the formula in the master's file root. Then choose Set up on the Patching page, or sync the modules yourself:"
-		check.Snippet = "saltern formula /srv/salt\nsalt '*' state.apply " + salt.SetupState + " sync_mods=modules,states"
+		check.Snippet = "saltern formula /srv/salt\nsalt '*' state.apply " + salt.SetupState
 	default:
 		check.Status, check.Detail = Failed, function+" failed: "+failure.Text
 		check.Fix, check.Snippet = "Run it on the minion to see the whole error:", "salt-call -l debug "+function

@@ -2,6 +2,7 @@ package salt
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -83,30 +84,31 @@ func keysPolicy() *policy {
 func scanPolicy(config Config) *policy {
 	return &policy{rules: []rule{
 		statusRule(config.StatusFunction),
-		{Right: onState(SetupState, "install the formula's modules on a minion"), writes: true, params: []param{
-			{name: "sync_mods", valid: equals(setupModules), want: setupModules, required: true},
-		}},
-		{Right: onState(RefreshState, "refresh package lists"), writes: true},
+		{Right: onState(SetupState, "install the formula's modules on a minion"), writes: true, params: stateParams(config, required(flag("test")))},
+		{Right: onState(RefreshState, "refresh package lists"), writes: true, params: stateParams(config, spelledOut("test", false))},
 	}}
 }
 
 func applyPolicy(config Config) *policy {
 	right := onState(config.PatchState, "preview and install updates")
+	forReal := func(settings param) []param { return stateParams(config, spelledOut("test", false), settings) }
 	return &policy{rules: []rule{
-		{Right: right, writes: true, params: []param{
-			{name: "test", valid: equals(true), want: "True", required: true},
-			pillar("mode", "scope", "plan"),
-		}},
-		{Right: right, writes: true, needsClearance: true, params: []param{
-			pillar("mode", "plan", "run_id", "start_by", "boot_ids"),
-		}},
-		{Right: onState(HookState, "run a rollout's hooks"), writes: true, needsClearance: true, params: []param{
-			required(pillar("hook", "run_id", "start_by", "boot_ids")),
-		}},
-		{Right: onState(RebootState, "reboot a host in a rollout"), writes: true, needsClearance: true, params: []param{
-			required(pillar("run_id", "start_by", "boot_ids")),
-		}},
+		{Right: right, writes: true, params: stateParams(config, spelledOut("test", true), pillar("mode", "scope", "plan"))},
+		{Right: right, writes: true, needsClearance: true, params: forReal(pillar("mode", "plan", "run_id", "start_by", "boot_ids"))},
+		{Right: onState(HookState, "run a rollout's hooks"), writes: true, needsClearance: true,
+			params: forReal(required(pillar("hook", "run_id", "start_by", "boot_ids")))},
+		{Right: onState(RebootState, "reboot a host in a rollout"), writes: true, needsClearance: true,
+			params: forReal(required(pillar("run_id", "start_by", "boot_ids")))},
 	}}
+}
+
+// stateParams adds what every state run carries. Another environment could hold another SLS of the same name.
+func stateParams(config Config, params ...param) []param {
+	params = append(params, spelledOut("queue", false))
+	if config.Env == MinionsOwnEnv {
+		return params
+	}
+	return append(params, spelledOut("saltenv", config.Env))
 }
 
 func killPolicy() *policy {
@@ -144,6 +146,10 @@ func onWheel(function, purpose string) Right {
 func required(p param) param {
 	p.required = true
 	return p
+}
+
+func spelledOut(name string, value any) param {
+	return param{name: name, valid: equals(value), want: fmt.Sprintf("spelled out as %v", value), required: true}
 }
 
 func flag(name string) param {

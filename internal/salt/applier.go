@@ -61,12 +61,8 @@ func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options 
 	if scope := options.Scope; !scope.IsZero() {
 		settings["scope"] = map[string]any{"security_only": scope.SecurityOnly, "packages": scope.Packages, "exclude": scope.Exclude}
 	}
-	// Anywhere but in kwarg, Salt would ignore "test" and apply for real.
-	kwargs := map[string]any{"test": true}
-	if len(settings) > 0 {
-		kwargs["pillar"] = map[string]any{pillarKey: settings}
-	}
-	return a.handle.submit(ctx, jid, stateCall(ids, a.handle.master.config.PatchState, kwargs))
+	config := a.handle.master.config
+	return a.handle.submit(ctx, jid, config.stateCall(ids, config.PatchState, true, settings))
 }
 
 func formulaSettings(mode string, plan []Change) (map[string]any, error) {
@@ -108,7 +104,7 @@ func (a *Applier) Clear(req ApplyRequest) (*Clearance, error) {
 	config := a.handle.master.config
 	now := config.Now()
 	refusals := CheckGuards(req, now, config.DryRunValidity)
-	body, err := encodeApply(req, config.PatchState, now)
+	body, err := encodeApply(req, config, now)
 	if err != nil {
 		refusals = append(refusals, Refusal{Guard: GuardRequest, Message: fmt.Sprintf("The apply cannot be sent: %v.", err)})
 	}
@@ -126,12 +122,12 @@ func (a *Applier) clearance(body []byte, expires time.Time) *Clearance {
 	return &Clearance{master: a.handle.master, body: body, expires: expires, used: new(atomic.Bool)}
 }
 
-func encodeApply(req ApplyRequest, sls string, now time.Time) ([]byte, error) {
+func encodeApply(req ApplyRequest, config Config, now time.Time) ([]byte, error) {
 	if !isNewJID(req.JID) {
 		return nil, errors.New("its job id is not 20 digits")
 	}
 	if req.Plan == nil {
-		return encodeCall(stateCall(req.Minions, sls, nil), req.JID)
+		return encodeCall(config.stateCall(req.Minions, config.PatchState, false, nil), req.JID)
 	}
 	if len(req.Plan) == 0 {
 		return nil, errors.New("its plan is empty")
@@ -145,7 +141,7 @@ func encodeApply(req ApplyRequest, sls string, now time.Time) ([]byte, error) {
 		return nil, err
 	}
 	maps.Copy(settings, ticket)
-	return encodeCall(stateCall(req.Minions, sls, map[string]any{"pillar": map[string]any{pillarKey: settings}}), req.JID)
+	return encodeCall(config.stateCall(req.Minions, config.PatchState, false, settings), req.JID)
 }
 
 // runTicket returns the settings by which a host refuses a repeat, a late start or another boot.

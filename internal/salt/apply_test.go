@@ -122,7 +122,8 @@ func TestOnlyTheClearedBytesAreSent(t *testing.T) {
 	must(applier.Apply(t.Context(), clearance))(t)
 	failsAs(t, errOf(applier.Apply(t.Context(), &copied)), Refused, true, "used already")
 	equal(t, api.sent()[0].body, `[{"arg":["patch.apply"],"client":"local_async","fun":"state.apply","jid":"`+testJID+`","kwarg":{"pillar":{"saltern":`+
-		`{"boot_ids":{"web1":"boot"},"plan":[{"new":"1.10","old":"1.9","package":"curl"}],"run_id":"run-1","start_by":1767323645}}},"tgt":["web1"],"tgt_type":"list"}]`)
+		`{"boot_ids":{"web1":"boot"},"plan":[{"new":"1.10","old":"1.9","package":"curl"}],"run_id":"run-1","start_by":1767323645}},`+
+		`"queue":false,"saltenv":"base","test":false},"tgt":["web1"],"tgt_type":"list"}]`)
 }
 
 func TestAClearanceExpires(t *testing.T) {
@@ -150,8 +151,8 @@ func TestASitesOwnNamesGetNoPillar(t *testing.T) {
 	must(applier.Apply(t.Context(), must(applier.Clear(req))(t)))(t)
 	must(must(m.Scan())(t).PatchStatus(t.Context(), web1(), nil))(t)
 	const start, end = `[{"arg":["site.updates"],"client":"local_async","fun":"state.apply","jid":"` + testJID + `",`, `"tgt":["web1"],"tgt_type":"list"}]`
-	equal(t, api.sent()[0].body, start+`"kwarg":{"test":true},`+end)
-	equal(t, api.sent()[1].body, start+end)
+	equal(t, api.sent()[0].body, start+`"kwarg":{"queue":false,"saltenv":"base","test":true},`+end)
+	equal(t, api.sent()[1].body, start+`"kwarg":{"queue":false,"saltenv":"base","test":false},`+end)
 	equal(t, api.sent()[2].body, `[{"client":"local","fun":"site.status","tgt":["web1"],"tgt_type":"list","timeout":120}]`)
 
 	failsAs(t, errOf(m.Read().Execute(t.Context(), local("site.status"))), Refused, false, "allow-list")

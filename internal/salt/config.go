@@ -25,6 +25,13 @@ const (
 	hookPrefix            = "patch.hooks."
 )
 
+// DefaultEnv is the environment of the formula, unless Config.Env names another.
+// With MinionsOwnEnv, each minion uses its own saltenv, or base if it has none.
+const (
+	DefaultEnv    = "base"
+	MinionsOwnEnv = "@minion"
+)
+
 // Config describes one master. A zero value means the default.
 type Config struct {
 	// URL is salt-api's address. It must be https, and may have a path.
@@ -66,6 +73,8 @@ type Config struct {
 	// MaxReplyBytes bounds one reply or event. Default: 128 MiB.
 	MaxReplyBytes int64
 
+	// Env is the Salt environment that holds the formula and the hooks.
+	Env string
 	// StatusFunction is what the Scanner calls for the patch status. It must change nothing.
 	StatusFunction string
 	// PatchState is the SLS of a dry run and an apply.
@@ -99,6 +108,7 @@ func (c Config) withDefaults() Config {
 	c.MaxAttempts = cmp.Or(c.MaxAttempts, 5)
 	c.BackOffFactor = cmp.Or(c.BackOffFactor, 2)
 	c.MaxReplyBytes = cmp.Or(c.MaxReplyBytes, 128<<20)
+	c.Env = cmp.Or(c.Env, DefaultEnv)
 	c.StatusFunction = cmp.Or(c.StatusFunction, DefaultStatusFunction)
 	c.PatchState = cmp.Or(c.PatchState, DefaultPatchState)
 	c.PackageStateID = cmp.Or(c.PackageStateID, DefaultPackageStateID)
@@ -115,7 +125,9 @@ func (c Config) withDefaults() Config {
 
 var (
 	functionPattern = regexp.MustCompile(`^[A-Za-z_]\w*\.[A-Za-z_]\w*$`)
-	slsPattern      = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+	// With gitfs an environment is a branch, so it may have dots and slashes.
+	envPattern = regexp.MustCompile(`^\w[\w./-]{0,99}$`)
+	slsPattern = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 )
 
 func (c Config) validate() error {
@@ -164,6 +176,8 @@ func (c Config) validateNames() error {
 	case slices.Contains([]string{"cmd", "file", "pkg", "saltutil", "service", "state", "system"}, module):
 		// The status function is polled on every minion with no guard at all.
 		return fmt.Errorf("the status function %q must be a custom function that changes nothing, not one of Salt's %s module", c.StatusFunction, module)
+	case c.Env != MinionsOwnEnv && !envPattern.MatchString(c.Env):
+		return fmt.Errorf("the Salt environment %q must be one name, such as %s, or %s for each minion's own", c.Env, DefaultEnv, MinionsOwnEnv)
 	case !slsPattern.MatchString(c.PatchState):
 		return fmt.Errorf("the patch state %q must be one SLS name, such as %s", c.PatchState, DefaultPatchState)
 	case c.PatchState == SetupState || c.PatchState == RefreshState:

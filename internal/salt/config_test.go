@@ -21,7 +21,7 @@ func TestDefaults(t *testing.T) {
 		RequestTimeout: 150 * time.Second, MinionTimeout: 120 * time.Second, JobPollInterval: 5 * time.Second,
 		InitialBackOff: 5 * time.Second, MaxBackOff: 30 * time.Second, BackOffFactor: 2, MaxAttempts: 5,
 		TokenRefreshMargin: time.Minute, DryRunValidity: time.Hour, DenialMemory: 5 * time.Minute, MaxReplyBytes: 128 << 20,
-		StatusFunction: "patchreport.status", PatchState: "patch.apply", PackageStateID: "patch-apply",
+		Env: "base", StatusFunction: "patchreport.status", PatchState: "patch.apply", PackageStateID: "patch-apply",
 		UserAgent: "Saltern", RequestLogLevel: slog.LevelDebug,
 	})
 }

@@ -233,7 +233,11 @@ func TestEachHandleSendsOnlyItsOwnCalls(t *testing.T) {
 		"read": m.Read().handle, "keys": must(m.Keys())(t).handle, "scan": must(m.Scan())(t).handle,
 		"apply": must(m.Apply())(t).handle, "kill": must(m.Kill())(t).handle, "raw": must(m.Raw())(t).handle,
 	}
-	state := func(sls string) lowdata.Call { return stateCall(web1(), sls, nil) }
+	state := func(sls string) lowdata.Call { return m.Config().stateCall(web1(), sls, false, nil) }
+	without := func(call lowdata.Call, name string) lowdata.Call {
+		delete(call.Kwargs, name)
+		return call
+	}
 	deleting := func(match map[string]any) lowdata.Call {
 		return with(onMaster(lowdata.Wheel, "key.delete_dict"), "match", match)
 	}
@@ -247,7 +251,16 @@ func TestEachHandleSendsOnlyItsOwnCalls(t *testing.T) {
 		{"", deleting(map[string]any{"minions": web1(), ".": []string{"master.pem"}})},
 		{"", with(onMaster(lowdata.Wheel, "key.accept"), "match", "*")},
 		{"scan", state(RefreshState)},
-		{"scan", with(state(SetupState), "sync_mods", setupModules)},
+		{"scan", state(SetupState)},
+		{"scan", with(state(SetupState), "test", true)},
+		{"", with(state(SetupState), "sync_mods", "modules,states")},
+		{"", with(state(RefreshState), "saltenv", "dev")},
+		{"", with(state(RefreshState), "queue", true)},
+		{"", without(state(RefreshState), "saltenv")},
+		{"", without(state(RefreshState), "queue")},
+		{"", without(state(RefreshState), "test")},
+		{"", without(state("patch.apply"), "test")},
+		{"", with(with(state("patch.apply"), "test", true), "saltenv", "dev")},
 		{"", state("patch.refresh,patch.apply")},
 		{"", with(state(RefreshState), "mods", "patch.apply")},
 		{"apply", with(state("patch.apply"), "test", true)},

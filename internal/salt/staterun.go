@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,9 +54,12 @@ func (r StateRun) Failed() []State {
 // NonzeroRetcode failure whose Value still holds every state.
 func DecodeStateRun(ret Return) Result[StateRun] {
 	if failed := errorValue(ret.Value); failed != nil {
-		return Result[StateRun]{Failure: failed}
+		return Result[StateRun]{Failure: withEnvRemedy(failed)}
 	}
-	entries, _ := decodeObject(ret.Value)
+	entries, isObject := decodeObject(ret.Value)
+	if isObject && len(entries) == 0 {
+		return Result[StateRun]{Failure: wrongShape(`it holds no states. With "state_data: terse", a minion leaves out those that changed nothing`)}
+	}
 	if len(entries) == 0 {
 		return Result[StateRun]{Failure: wrongShape("it holds no states")}
 	}
@@ -82,6 +86,25 @@ func DecodeStateRun(ret Return) Result[StateRun] {
 	return Result[StateRun]{Value: run}
 }
 
+var formulaNotInEnv = regexp.MustCompile(`^No matching sls found for 'patch\.(setup|refresh|apply|hook|reboot)' in env `)
+
+// WrongEnv reports that the minion could not use the formula from the environment that it was told to.
+func (f Failure) WrongEnv() bool { return f.envLocked() || formulaNotInEnv.MatchString(f.Text) }
+
+func (f Failure) envLocked() bool {
+	return f.Kind == StringResponse && strings.Contains(f.Text, "lock_saltenv is enabled")
+}
+
+func withEnvRemedy(f *Failure) *Failure {
+	switch {
+	case f.envLocked():
+		return failure(f.Kind, f.Text+". Put the formula in the minion's environment, and set --salt-env to that or to "+MinionsOwnEnv+".")
+	case f.WrongEnv():
+		return failure(f.Kind, f.Text+". Put the formula in that environment, or set --salt-env to the one that has it.")
+	}
+	return f
+}
+
 // decodeState reads an entry whose key is "module_|-id_|-name_|-function".
 func decodeState(key string, raw json.RawMessage) (State, bool) {
 	parts := strings.Split(key, "_|-")
@@ -101,6 +124,10 @@ func decodeState(key string, raw json.RawMessage) (State, bool) {
 		Result:   result,
 		Changes:  fields["changes"],
 		fields:   fields,
+	}
+	// The formula makes up this change where "state_data: terse" would drop a state that has none.
+	if changes, _ := decodeObject(state.Changes); parts[0] == formulaStateModule && len(changes) == 1 && changes.text(pillarKey) == "unchanged" {
+		state.Changes = json.RawMessage("{}")
 	}
 	if lines, ok := decode[[]string](fields["comment"]); ok {
 		state.Comment = strings.Join(lines, "\n")

@@ -56,7 +56,7 @@ func (a *Applier) ClearStep(req StepRequest) (*Clearance, error) {
 	refusals := slices.DeleteFunc(CheckGuards(ApplyRequest{
 		Minions: req.Minions, ChangeReference: req.ChangeReference, Running: req.Running, Confirmed: true, AllowMoreThanEight: true,
 	}, now, 0), func(refusal Refusal) bool { return refusal.Guard == GuardDryRun })
-	body, err := encodeStep(req, now)
+	body, err := encodeStep(req, a.handle.master.config, now)
 	if err != nil {
 		what := "hook"
 		if req.Hook == "" {
@@ -70,7 +70,7 @@ func (a *Applier) ClearStep(req StepRequest) (*Clearance, error) {
 	return a.clearance(body, now.Add(clearanceLife)), nil
 }
 
-func encodeStep(req StepRequest, now time.Time) ([]byte, error) {
+func encodeStep(req StepRequest, config Config, now time.Time) ([]byte, error) {
 	if !isNewJID(req.JID) {
 		return nil, errors.New("its job id is not 20 digits")
 	}
@@ -85,7 +85,7 @@ func encodeStep(req StepRequest, now time.Time) ([]byte, error) {
 		}
 		sls, settings["hook"] = HookState, req.Hook
 	}
-	return encodeCall(stateCall(req.Minions, sls, map[string]any{"pillar": map[string]any{pillarKey: settings}}), req.JID)
+	return encodeCall(config.stateCall(req.Minions, sls, false, settings), req.JID)
 }
 
 // StepRun is one minion's answer to a hook or a reboot.
@@ -96,7 +96,7 @@ type StepRun struct {
 	Problem string
 	// Refused is the formula's reason for doing nothing, such as "repeat".
 	Refused string
-	// Preview means that nothing was done, because the minion is configured with "test: True".
+	// Preview means that nothing was done: some state only said what it would do.
 	Preview bool
 }
 
@@ -135,7 +135,7 @@ func (run *StepRun) readStepState(state State) *Failure {
 	case state.Failed():
 		return failure(NonzeroRetcode, cmp.Or(strings.TrimSpace(state.Comment), "The state "+state.ID+" failed."))
 	case run.Preview:
-		return failure(NonzeroRetcode, `Nothing was done: the minion only said what it would do. Remove "test: True" from its configuration.`)
+		return failure(NonzeroRetcode, "Nothing was done: the minion only said what it would do, though it was sent test=False.")
 	case state.ID == hookStateID && hookStates < 1:
 		return wrongShape("the hook ran no state")
 	}

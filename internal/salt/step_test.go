@@ -71,7 +71,7 @@ func TestNoHandleSendsAStepWithoutAClearance(t *testing.T) {
 	api, m := serve(t, returning(acceptedJob))
 	raw := must(m.Raw())(t)
 	for _, hook := range []string{"drain", ""} {
-		body := must(encodeStep(goodStep(hook, "run-1"), time.Now()))(t)
+		body := must(encodeStep(goodStep(hook, "run-1"), m.Config(), time.Now()))(t)
 		for _, h := range []*handle{m.Read().handle, must(m.Scan())(t).handle, must(m.Apply())(t).handle, raw.handle} {
 			failsAs(t, errOf(h.callEncoded(t.Context(), body)), Refused, false, "")
 		}

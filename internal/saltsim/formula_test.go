@@ -35,12 +35,10 @@ func TestSetupLoadsTheModules(t *testing.T) {
 	t.Parallel()
 	a := start(t, saltsim.Options{}, saltsim.Minion{ID: "web"})
 	same(t, a.call("web", "patchreport.status", nil), `"'patchreport.status' is not available."`)
-	for _, sls := range []string{"patch.apply", "patch.setup"} {
-		if state := a.state("web", sls, nil); state["result"] != false || !strings.Contains(state["comment"].(string), "was not found in SLS") {
-			t.Errorf("%s before a sync: %v", sls, state)
-		}
+	if state := a.state("web", "patch.apply", nil); state["result"] != false || !strings.Contains(state["comment"].(string), "was not found in SLS") {
+		t.Errorf("before the set-up: %v", state)
 	}
-	same(t, a.state("web", "patch.setup", object{"sync_mods": "modules,states"})["result"], `true`)
+	same(t, a.state("web", "patch.setup", nil)["result"], `true`)
 	same(t, at(a.call("web", "patchreport.status", nil), "pending_count"), `0`)
 }
 

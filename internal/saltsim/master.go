@@ -39,6 +39,10 @@ type Options struct {
 	// external_auth and netapi_enable_clients, if present, replace every
 	// account's Perms and Clients.
 	MasterConfig string
+	// Envs are the environments that hold the SLS files. Nil is base alone.
+	Envs []string
+	// SetupNeedsSync gives the master the first formula's patch.setup, which copies nothing itself.
+	SetupNeedsSync bool
 	// Listen is the address to serve on. The default is a free port on 127.0.0.1.
 	Listen string
 	// TokenLifetime defaults to 12 hours and JobLifetime to 24, both by Now.
@@ -96,6 +100,9 @@ func Start(options Options) (*Master, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	if options.Now == nil {
 		options.Now = time.Now
+	}
+	if options.Envs == nil {
+		options.Envs = []string{"base"}
 	}
 	if options.Clients == nil {
 		options.Clients = []string{"local", "local_async", "runner", "wheel"}

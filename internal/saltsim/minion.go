@@ -63,6 +63,8 @@ type Minion struct {
 	// hides it from manage.present.
 	NoCachedGrains bool
 
+	Settings Settings
+
 	// Synced means that the formula's custom modules are loaded. Without them
 	// patchreport.status is not available until patch.setup has run.
 	Synced bool

@@ -40,7 +40,12 @@ func (c Call) isRealRun() bool {
 // beginStates starts a state run and says how long it takes.
 func (m *Master) beginStates(t *task) time.Duration {
 	h := t.host
-	if answer, refused := h.refuseStates(t.Call); refused {
+	t.applyTestSetting()
+	answer, refused := h.refuseStates(t.Call)
+	if !refused {
+		answer, refused = m.refuseEnv(t)
+	}
+	if refused {
 		t.finish, t.turnedAway = func() Return { return answer }, true
 		return 0
 	}
@@ -49,9 +54,10 @@ func (m *Master) beginStates(t *task) time.Duration {
 		m.noteTask(t, ChangeSync, strings.Join(kinds, ","))
 	}
 	files := h.requestedFiles(t.Call)
-	states := make([]state, len(files))
-	for i, sls := range files {
-		states[i] = m.beginState(t, sls)
+	states := m.copyModules(t)
+	copies := len(states)
+	for _, sls := range files {
+		states = append(states, m.beginState(t, sls))
 	}
 	started, duration := m.now(), h.RunTime
 	if t.turnedAway || !t.isRealRun() || t.SLS() == "patch.hook" {
@@ -65,7 +71,7 @@ func (m *Master) beginStates(t *task) time.Duration {
 				o.changes = changeSet{}
 			}
 			result := object{
-				"name": s.id, "__id__": s.id, "__sls__": files[i], "__run_num__": i,
+				"name": s.id, "__id__": s.id, "__sls__": files[max(0, i-copies)], "__run_num__": i,
 				"result": o.result, "comment": o.comment, "changes": o.changes,
 				"start_time": started.Format("15:04:05.000000"), "duration": float64(duration.Milliseconds()) + 41.375,
 			}
@@ -76,6 +82,9 @@ func (m *Master) beginStates(t *task) time.Duration {
 				retcode = 2
 			}
 			results[strings.Join([]string{s.module, s.id, s.id, s.function}, "_|-")] = result
+		}
+		if h.Settings.Terse {
+			return tersely(results, retcode)
 		}
 		return Return{Value: results, Retcode: retcode}
 	}

@@ -109,7 +109,7 @@ func (f FirstSteps) setUpMinions(ctx context.Context) firstStep {
 		step.label, step.path = "Set up on the Patching page", ui.Path("/patching", "need", string(fleet.NeedSetup))
 		if ui.From(ctx).ReadOnly {
 			step.detail += " This console is read-only, so run this on the master:"
-			step.path, step.command = "", "salt '*' state.apply "+salt.SetupState+" sync_mods=modules,states"
+			step.path, step.command = "", "salt '*' state.apply "+salt.SetupState
 		}
 	} else if _, found := f.find(scanUnsupported); found {
 		step.state = stepDone()

@@ -62,7 +62,7 @@ func TestBrowserPatchesARealMinion(t *testing.T) {
 		Available: []saltlab.Package{{Name: "hello", Version: "2.0", Security: true}, {Name: "kernel", Version: "6.2", Postinst: "touch /run/reboot-required"}},
 	}
 	bystander := lab.AddMinion(t, "web-01", options)
-	bystander.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+	bystander.Call(t, "state.apply", nil, "patch.setup")
 	options.Pending = true
 	newcomer := lab.AddMinion(t, "web-02", options)
 	browser := webtest.Serve(t, startConsole(t, lab, nil), web.Options{}).Browse(t, "admin")

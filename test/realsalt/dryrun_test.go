@@ -20,7 +20,7 @@ func TestExternalDryRun(t *testing.T) {
 	connection, id, own := saltlab.ConnectForDryRun(t, consoleLab())
 	var installed map[string]string
 	if own != nil {
-		own.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+		own.Call(t, "state.apply", nil, "patch.setup")
 		installed = own.Installed(t)
 	}
 	master := clientGot(salt.NewMaster(salt.Config{

@@ -73,7 +73,7 @@ func formulaMinion(t *testing.T, lab *saltlab.Lab, id string, options saltlab.Mi
 	if reply := host.Call(t, "patchreport.status", nil); !strings.Contains(string(reply), "is not available") {
 		t.Fatalf("before set-up, the status is %s", reply)
 	}
-	host.state(t, "setup", map[string]any{"sync_mods": "modules,states"}).succeeded(t, nil)
+	host.state(t, "setup", nil).succeeded(t, nil)
 	return host
 }
 

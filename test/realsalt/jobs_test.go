@@ -62,7 +62,7 @@ func TestRunAndJobs(t *testing.T) {
 	quoted := lowdata.Write(lowdata.JSON, lowdata.Call{Client: lowdata.Runner, Function: "test.arg", Args: texts})
 	want("a runner given text", settled(run(quoted.Text), "succeeded"), map[string]any{"args": texts, "kwargs": map[string]any{}})
 
-	// Without sync_mods the minion lacks the state module.
+	// Until it is set up, the minion lacks the state module.
 	settled(elsewhere, "failed")
 	if body := admin.Get("/api/jobs/"+elsewhere).Want(http.StatusOK, `"user":"saltlab-admin"`).Body; strings.Contains(body, "inline-value") {
 		t.Errorf("the pillar shows in %s", body)

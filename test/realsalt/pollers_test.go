@@ -57,7 +57,7 @@ func TestDoctorThenPollersAndEvents(t *testing.T) {
 	doctorSays(t, lab, nil, 0, "wheel, runner, local, local_async.", "no accepted minion")
 	web := lab.AddMinion(t, "web1", saltlab.MinionOptions{})
 	doctorSays(t, lab, nil, 1, "web1: patchreport.status is not installed")
-	web.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+	web.Call(t, "state.apply", nil, "patch.setup")
 	doctorSays(t, lab, nil, 0, "web1: patchreport.status answers", "carries job events")
 
 	c := startConsole(t, lab, nil)

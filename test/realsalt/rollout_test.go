@@ -89,7 +89,7 @@ func TestRolloutsInWaves(t *testing.T) {
 	var minions []*saltlab.Minion
 	for _, id := range ids {
 		minion := lab.AddMinion(t, id, saltlab.MinionOptions{Installed: []saltlab.Package{{Name: "hello", Version: "1.0"}}, Available: []saltlab.Package{{Name: "hello", Version: "2.0"}}})
-		minion.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+		minion.Call(t, "state.apply", nil, "patch.setup")
 		minions = append(minions, minion)
 	}
 	// Only the last minion's upgrade asks for a reboot.
@@ -139,7 +139,7 @@ func TestRolloutsOnEveryPackageManager(t *testing.T) {
 			Installed: []saltlab.Package{{Name: "secure", Version: "1.0-1"}, {Name: "named", Version: "1.0-1"}, {Name: "slow", Version: "1.0-1"}},
 			Available: []saltlab.Package{{Name: "secure", Version: "2.0-1", Security: true}, {Name: "named", Version: "2.0-1"},
 				{Name: "slow", Version: "2.0-1", Postinst: "touch " + busy + "; while [ -e " + busy + " ]; do sleep 0.1; done"}}})
-		minion.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+		minion.Call(t, "state.apply", nil, "patch.setup")
 		minions = append(minions, minion)
 	}
 	desk := openDesk(t, lab, len(ids))
@@ -178,7 +178,7 @@ func TestRolloutsReportDeadRepositoriesAndKeptFiles(t *testing.T) {
 	}
 	lab := saltlab.Start(t, consoleLab())
 	minion := lab.AddMinion(t, "web-1", saltlab.MinionOptions{Installed: agent("1.0"), Available: agent("2.0")})
-	minion.Call(t, "state.apply", map[string]any{"sync_mods": "modules,states"}, "patch.setup")
+	minion.Call(t, "state.apply", nil, "patch.setup")
 	minion.WriteFile(t, conf, "edited\n")
 	desk := openDesk(t, lab, 1)
 	dryRun := func(ending rollout.Status) patch.Report {

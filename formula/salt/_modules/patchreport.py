@@ -5,6 +5,11 @@ from typing import Any, Dict, List, Optional
 __salt__: Dict[str, Any]
 
 
+def __virtual__() -> str:
+    """Keep the name when loaded from the lasting copy that patch.setup makes."""
+    return "patchreport"
+
+
 def status(known: Optional[List[str]] = None) -> Dict[str, Any]:
     """Return pending updates, holds, reboot needs, recent runs and installed packages.
 

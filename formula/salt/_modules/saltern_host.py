@@ -20,6 +20,11 @@ __opts__: Dict[str, Any]
 _BOOTSTRAP = "import sys; sys.path.append(sys.argv[1]); from _saltern.cli import main; main()"
 
 
+def __virtual__() -> str:
+    """Keep the name when loaded from the lasting copy that patch.setup makes."""
+    return "saltern_host"
+
+
 def call(
     action: str, known: Any = None, pillar: Any = None, test: bool = True, returned: Any = None
 ) -> Dict[str, Any]:
