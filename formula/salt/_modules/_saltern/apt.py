@@ -8,7 +8,7 @@ import re
 import time
 from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
-from . import apt_output, apt_sources, dpkg_log, locks
+from . import apt_kernels, apt_output, apt_sources, dpkg_log, locks
 from .apt_fixes import Fixes
 from .apt_output import Archive, DpkgEntry, Policy, Version
 from .apt_pins import Preferences
@@ -17,6 +17,7 @@ from .apt_vendor import Vendor
 from .core_updates import CORE
 from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output, tail
+from .kernels import running_release
 from .manager import Manager, Transaction
 from .model import Changes, FixSource, Installed, Pending, listing
 from .versions import compare_deb
@@ -117,7 +118,11 @@ class Apt(Manager):
     def pending(self) -> List[Pending]:
         entries = self._dpkg()
         fixes = self._read_lists(entries)
-        return self._offered(entries, fixes) + self._outranked(entries, fixes)
+        return [
+            *self._offered(entries, fixes),
+            *self._outranked(entries, fixes),
+            *self._unrequested_kernel([entry.package for entry in entries], fixes),
+        ]
 
     def fix_source(self) -> FixSource:
         fixes = self._reading or self._read_lists(self._dpkg())
@@ -203,18 +208,14 @@ class Apt(Manager):
         return apt_output.kept_config_files(log_text)
 
     def _dpkg(self) -> List[DpkgEntry]:
-        text = self.host.output(
-            [
-                "dpkg-query",
-                f"--admindir={self._dpkg_dir}",
-                "--show",
-                f"--showformat={apt_output.DPKG_FORMAT}",
-            ]
-        )
-        entries = apt_output.parse_dpkg(text, self._native)
+        entries = apt_output.parse_dpkg(self._dpkg_query(apt_output.DPKG_FORMAT), self._native)
         if not entries:
             raise HostError("dpkg lists no installed packages.")
         return entries
+
+    def _dpkg_query(self, form: str, names: Sequence[str] = ()) -> str:
+        options = [f"--admindir={self._dpkg_dir}", "--show", f"--showformat={form}"]
+        return self.host.output(["dpkg-query", *options, "--", *names])
 
     def _apt_cache(self, command: str, names: Sequence[str] = ()) -> str:
         return self.host.output(["apt-cache", *self._query, command, "--", *names])
@@ -308,6 +309,42 @@ class Apt(Manager):
                 by, where = cause or ("priority", update.origin)
                 found.append(update._replace(state="held", withheld_by=by, withheld_in=where))
         return found
+
+    def _unrequested_kernel(self, installed: List[Installed], fixes: Fixes) -> List[Pending]:
+        """Return the kernel that the host would be offered if it had its metapackage."""
+        package = apt_kernels.newest_packaged(running_release(self.host), installed)
+        kernel = apt_kernels.image(package.name) if package else None
+        if not package or not kernel or self.host.in_container():
+            return []
+        present = apt_kernels.metapackages(other.key for other in installed)
+        depends = self._dpkg_query(apt_kernels.DEPENDS_FORMAT, present) if present else ""
+        if apt_kernels.brought(depends, kernel):
+            return []
+
+        names = self._apt_cache("pkgnames", [apt_kernels.PREFIX]).split()
+        later = apt_kernels.updates(names, kernel)
+        absent = apt_kernels.metapackages(set(names) - set(present))
+        if not later or not absent:
+            return []
+        # A kernel that no metapackage asks for yet has not been released.
+        bringers = apt_kernels.brought(self._apt_cache("show", absent), kernel)
+        later = [name for name in later if name in bringers]
+        text = self._apt_cache("policy", later) if later else ""
+        policies = {
+            key.partition(":")[0]: policy
+            for key, policy in apt_output.parse_policies(text, self._native).items()
+        }
+        offers = [
+            (name, offer)
+            for name in later
+            for offer in policies[name].versions
+            if offer.priority >= 500 or fixes.security([offer]) == "yes"
+        ]
+        if not offers:
+            return []
+        update = _update(package, [offer for _, offer in offers], fixes)
+        bringer = bringers[offers[0][0]]
+        return [update._replace(state="held", withheld_by="metapackage", withheld_in=bringer)]
 
     def _simulate(self, arguments: List[str]) -> Changes:
         done = self.host.run(["apt-get", *self._query, *_RESTRAINED, "--simulate", *arguments])

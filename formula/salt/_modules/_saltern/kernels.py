@@ -26,16 +26,21 @@ class KernelNeed(NamedTuple):
     pin: Optional[Dict[str, str]] = None
 
 
+def running_release(host: Host) -> str:
+    """Return what `uname -r` would."""
+    return host.read("/proc/sys/kernel/osrelease").strip()
+
+
 def kernel_need(host: Host, installed: List[Installed]) -> KernelNeed:
     """Compare the running kernel with the installed ones of its flavour."""
-    running = host.read("/proc/sys/kernel/osrelease").strip()
+    running = running_release(host)
     if not running or host.in_container():
         return KernelNeed(running, None)
     present = _installed_releases(host, installed)
     releases = [release for release in present if _same_flavour(release, running, installed)]
     if not releases:
         return KernelNeed(running, None)
-    newest = following = max(releases, key=functools.cmp_to_key(_compare))
+    newest = following = max(releases, key=release_order)
     pin = None
     for file in filter(host.exists, _PINS):
         pinned = host.read(file).strip()
@@ -63,7 +68,7 @@ def _rebuilt(host: Host, running: str, installed: List[Installed]) -> str:
 
 def _same_flavour(left: str, right: str, installed: List[Installed]) -> bool:
     ours, theirs = _rpm_package(left, installed), _rpm_package(right, installed)
-    return ours == theirs if ours and theirs else _suffix(left) == _suffix(right)
+    return ours == theirs if ours and theirs else release_suffix(left) == release_suffix(right)
 
 
 def _rpm_package(release: str, installed: List[Installed]) -> str:
@@ -80,7 +85,7 @@ def _rpm_package(release: str, installed: List[Installed]) -> str:
     return min((n for n in names if n.endswith(variant.replace("_", "-"))), key=len, default="")
 
 
-def _suffix(release: str) -> str:
+def release_suffix(release: str) -> str:
     """Return the part of a release by which Debian and SUSE name its package: amd64, default."""
     if re.search(r"\.(?:el|fc|amzn)\d", release):  # its package is gone, so its words must do
         return " ".join(re.findall(r"[a-z]+", release))
@@ -92,6 +97,9 @@ def _suffix(release: str) -> str:
 def _compare(left: str, right: str) -> int:
     # Number by number: 362.8.1.el9 follows 362.el9. The dash keeps the release in one piece.
     return compare_rpm(f"{left}-0", f"{right}-0")
+
+
+release_order = functools.cmp_to_key(_compare)
 
 
 def _installed_releases(host: Host, installed: List[Installed]) -> List[str]:
