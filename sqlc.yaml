@@ -30,7 +30,13 @@ sql:
   - engine: postgresql
     schema: migrations
     queries: internal/patch
-    gen: {go: {<<: *go, out: internal/patch/store}}
+    gen:
+      go:
+        <<: *go
+        out: internal/patch/store
+        overrides:
+          - {column: scans.source, go_type: github.com/saltern/saltern/internal/clean.Source}
+          - {column: scan_sources.source, go_type: github.com/saltern/saltern/internal/clean.Source}
   - engine: postgresql
     schema: migrations
     queries: internal/rollout

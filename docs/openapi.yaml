@@ -550,6 +550,27 @@ components:
         - advisories
         - cves
       type: object
+    Cause:
+      additionalProperties: false
+      properties:
+        reason:
+          description: A stable code, such as source_missing.
+          type: string
+        remedy:
+          type: string
+        subject:
+          description: The repository, release or kernel that it is about.
+          type:
+            - string
+            - "null"
+        text:
+          type: string
+      required:
+        - reason
+        - subject
+        - text
+        - remedy
+      type: object
     Change:
       additionalProperties: false
       properties:
@@ -853,6 +874,11 @@ components:
           examples:
             - openssl has waited 19 days; the limit is 14.
           type: string
+        remedy:
+          description: What to do about a minion whose state is unknown.
+          type:
+            - string
+            - "null"
         since:
           description: When it entered the state, as far back as the record goes.
           format: date-time
@@ -871,6 +897,7 @@ components:
         - state
         - cause
         - reason
+        - remedy
         - package
         - exemption_id
         - since
@@ -2767,6 +2794,12 @@ components:
           type:
             - boolean
             - "null"
+        repositories:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         scanned_at:
           format: date-time
           type: string
@@ -2793,6 +2826,12 @@ components:
           type:
             - array
             - "null"
+        withheld_count:
+          description: The held updates that are, or may be, security ones.
+          format: int64
+          type:
+            - integer
+            - "null"
       required:
         - scanned_at
         - pending_upgrades
@@ -2801,6 +2840,7 @@ components:
         - half_configured
         - reboot_reasons
         - stale_services
+        - repositories
         - updates
         - pending_count
         - security_count
@@ -2809,6 +2849,7 @@ components:
         - needs_attention
         - kept_back_count
         - held_count
+        - withheld_count
         - oldest_pending_at
         - last_upgrade_at
         - lists_updated_at
@@ -3005,6 +3046,9 @@ components:
     MinionInventory:
       additionalProperties: false
       properties:
+        clean:
+          description: True only on positive evidence that the minion lacks nothing.
+          type: boolean
         error:
           description: Why the packages could not be read since.
           type:
@@ -3036,6 +3080,13 @@ components:
           type:
             - string
             - "null"
+        reasons:
+          description: Why it is not clean, the most telling first.
+          items:
+            $ref: "#/components/schemas/Cause"
+          type:
+            - array
+            - "null"
         scan:
           enum:
             - ok
@@ -3060,6 +3111,8 @@ components:
         - failure_kind
         - failure_text
         - needs_setup
+        - clean
+        - reasons
       type: object
     MinionList:
       additionalProperties: false
@@ -3085,6 +3138,61 @@ components:
         - minions
         - last_refreshed_at
         - is_stale
+      type: object
+    Mirror:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        created_by:
+          type: string
+        extended_support:
+          description: It does so past the release's end of life.
+          type: boolean
+        group:
+          type: string
+        id:
+          format: int64
+          type: integer
+        minions:
+          description: The members that have the repository.
+          format: int64
+          type: integer
+        reason:
+          type: string
+        repository:
+          description: As a minion's patch status names it under repositories.
+          type: string
+      required:
+        - id
+        - minions
+        - created_by
+        - created_at
+        - group
+        - repository
+        - reason
+      type: object
+    MirrorID:
+      additionalProperties: false
+      properties:
+        id:
+          format: int64
+          type: integer
+      required:
+        - id
+      type: object
+    MirrorList:
+      additionalProperties: false
+      properties:
+        mirrors:
+          items:
+            $ref: "#/components/schemas/Mirror"
+          type:
+            - array
+            - "null"
+      required:
+        - mirrors
       type: object
     NewAccount:
       additionalProperties: false
@@ -3123,6 +3231,24 @@ components:
           type: string
       required:
         - pattern
+        - reason
+      type: object
+    NewMirror:
+      additionalProperties: false
+      properties:
+        extended_support:
+          description: It does so past the release's end of life.
+          type: boolean
+        group:
+          type: string
+        reason:
+          type: string
+        repository:
+          description: As a minion's patch status names it under repositories.
+          type: string
+      required:
+        - group
+        - repository
         - reason
       type: object
     NewRole:
@@ -3229,6 +3355,23 @@ components:
       required:
         - name
         - expires_in_days
+      type: object
+    Omission:
+      additionalProperties: false
+      properties:
+        package:
+          type: string
+        why:
+          enum:
+            - kept_back
+            - held
+            - excluded
+            - unclassified
+            - newer
+          type: string
+      required:
+        - package
+        - why
       type: object
     Onboarding:
       additionalProperties: false
@@ -3542,6 +3685,9 @@ components:
     PackageHolder:
       additionalProperties: false
       properties:
+        clean:
+          description: True only on positive evidence that the minion lacks nothing.
+          type: boolean
         failure_kind:
           description: Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed.
           type:
@@ -3563,6 +3709,13 @@ components:
           type: string
         needs_setup:
           type: boolean
+        reasons:
+          description: Why it is not clean, the most telling first.
+          items:
+            $ref: "#/components/schemas/Cause"
+          type:
+            - array
+            - "null"
         scan:
           enum:
             - ok
@@ -3592,6 +3745,8 @@ components:
         - failure_kind
         - failure_text
         - needs_setup
+        - clean
+        - reasons
       type: object
     PackageList:
       additionalProperties: false
@@ -3719,10 +3874,8 @@ components:
       additionalProperties: false
       properties:
         daily_refresh:
-          description: Null, which means no, until an admin has chosen.
-          type:
-            - boolean
-            - "null"
+          description: True unless an admin has turned it off, or the console is read-only.
+          type: boolean
       required:
         - daily_refresh
       type: object
@@ -3737,6 +3890,9 @@ components:
     PatchStatus:
       additionalProperties: false
       properties:
+        clean:
+          description: True only on positive evidence that the minion lacks nothing.
+          type: boolean
         excluded:
           description: The pending packages that exclusions keep out of rollouts.
           items:
@@ -3826,6 +3982,13 @@ components:
             type: string
           description: Package to new version.
           type: object
+        reasons:
+          description: Why it is not clean, the most telling first.
+          items:
+            $ref: "#/components/schemas/Cause"
+          type:
+            - array
+            - "null"
         reboot_reasons:
           items:
             type: string
@@ -3843,6 +4006,12 @@ components:
             - "null"
         refreshing:
           type: boolean
+        repositories:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         scan:
           enum:
             - ok
@@ -3879,6 +4048,12 @@ components:
           type:
             - array
             - "null"
+        withheld_count:
+          description: The held updates that are, or may be, security ones.
+          format: int64
+          type:
+            - integer
+            - "null"
       required:
         - last_good
         - id
@@ -3888,12 +4063,15 @@ components:
         - failure_kind
         - failure_text
         - needs_setup
+        - clean
+        - reasons
         - pending_upgrades
         - kept_back
         - held
         - half_configured
         - reboot_reasons
         - stale_services
+        - repositories
         - updates
         - pending_count
         - security_count
@@ -3902,6 +4080,7 @@ components:
         - needs_attention
         - kept_back_count
         - held_count
+        - withheld_count
         - oldest_pending_at
         - last_upgrade_at
         - lists_updated_at
@@ -3914,6 +4093,9 @@ components:
     PatchSummary:
       additionalProperties: false
       properties:
+        clean:
+          description: True only on positive evidence that the minion lacks nothing.
+          type: boolean
         excluded:
           description: The pending packages that exclusions keep out of rollouts.
           items:
@@ -3977,6 +4159,13 @@ components:
           type:
             - integer
             - "null"
+        reasons:
+          description: Why it is not clean, the most telling first.
+          items:
+            $ref: "#/components/schemas/Cause"
+          type:
+            - array
+            - "null"
         reboot_required:
           type:
             - boolean
@@ -4011,6 +4200,12 @@ components:
           type:
             - boolean
             - "null"
+        withheld_count:
+          description: The held updates that are, or may be, security ones.
+          format: int64
+          type:
+            - integer
+            - "null"
       required:
         - id
         - master
@@ -4019,6 +4214,8 @@ components:
         - failure_kind
         - failure_text
         - needs_setup
+        - clean
+        - reasons
         - pending_count
         - security_count
         - reboot_required
@@ -4026,6 +4223,7 @@ components:
         - needs_attention
         - kept_back_count
         - held_count
+        - withheld_count
         - oldest_pending_at
         - last_upgrade_at
         - lists_updated_at
@@ -4665,7 +4863,7 @@ components:
             - string
             - "null"
         hold:
-          description: Why it is paused or waiting.
+          description: Why it is paused or waiting, or had nothing to install.
           type:
             - string
             - "null"
@@ -4772,6 +4970,9 @@ components:
           type:
             - array
             - "null"
+        doubt:
+          $ref: "#/components/schemas/Cause"
+          description: Why it may lack updates that it does not know of.
         excluded:
           description: The patterns of the packages that were kept out of the plan.
           items:
@@ -4792,6 +4993,13 @@ components:
         jid:
           type:
             - string
+            - "null"
+        left:
+          description: The updates in the scope that the plan leaves, or once the minion is done, that it still lacks.
+          items:
+            $ref: "#/components/schemas/Omission"
+          type:
+            - array
             - "null"
         likely_reboot:
           type: boolean
@@ -4837,11 +5045,13 @@ components:
             - planning
             - planned
             - up_to_date
+            - excluded
             - plan_failed
             - waiting
             - applying
             - rebooting
             - succeeded
+            - incomplete
             - failed
             - unknown
             - skipped
@@ -4864,6 +5074,7 @@ components:
         - result
         - other_changes
         - excluded
+        - left
         - pinned
         - wave
         - stage
@@ -4946,7 +5157,7 @@ components:
             - string
             - "null"
         hold:
-          description: Why it is paused or waiting.
+          description: Why it is paused or waiting, or had nothing to install.
           type:
             - string
             - "null"
@@ -5500,6 +5711,11 @@ components:
             - "null"
         package:
           type: string
+        replaced_by:
+          description: The package of another name that takes its place.
+          type:
+            - string
+            - "null"
         security:
           enum:
             - "yes"
@@ -5521,6 +5737,16 @@ components:
             - held
             - phased
           type: string
+        withheld_by:
+          description: The kind of setting on the minion that holds it back, such as hold or pin.
+          type:
+            - string
+            - "null"
+        withheld_in:
+          description: The file or repository that has that setting.
+          type:
+            - string
+            - "null"
       required:
         - package
         - installed
@@ -5533,6 +5759,9 @@ components:
         - severity
         - advisories
         - cves
+        - withheld_by
+        - withheld_in
+        - replaced_by
         - excluded_by
         - exclusion_reason
       type: object
@@ -8814,6 +9043,94 @@ paths:
       summary: List a minion's state runs
       tags:
         - Minions
+  /api/mirrors:
+    get:
+      operationId: list-mirrors
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MirrorList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the mirrors that carry fixes
+      tags:
+        - Settings
+    post:
+      operationId: add-mirror
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewMirror"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MirrorID"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: State that a mirror carries fixes
+      tags:
+        - Settings
+  /api/mirrors/{id}:
+    delete:
+      operationId: remove-mirror
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Withdraw the statement about a mirror
+      tags:
+        - Settings
   /api/notifications/deliveries:
     get:
       operationId: list-deliveries

@@ -28,6 +28,9 @@ import (
 // estateScoped is a user, and their role, with every right but an admin's on web-* alone.
 const estateScoped = "web-team"
 
+// estateRepository is one that every minion has.
+const estateRepository = "Example/stable"
+
 type estateBody = map[string]any
 
 // estateThings gives each $name in testdata/routes.txt a value.
@@ -52,7 +55,11 @@ type estate struct {
 func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.Minion) *estate {
 	t.Helper()
 	e := &estate{t: t, marks: map[string]string{}, spell: spell}
-	e.Env = consoletest.Start(t, consoletest.Options{Minions: append(e.minions(), more...),
+	minions := append(e.minions(), more...)
+	for i := range minions {
+		minions[i].Repositories = append(minions[i].Repositories, estateRepository)
+	}
+	e.Env = consoletest.Start(t, consoletest.Options{Minions: minions,
 		Salt: func(config *salt.Config) { config.AllowRaw = true },
 		Simulator: func(sim *saltsim.Options) {
 			sim.MasterConfig = salt.EnableClientsLine + "\nexternal_auth:\n  file:\n    saltern: ['.*', '@runner', '@wheel']\n"
@@ -92,6 +99,9 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 		}
 		e.create(name, e.admin, e.hidden, e.mark(name))
 	}
+	mirrored := maps.Clone(e.visible)
+	e.create("mirror", e.admin, mirrored, e.fresh())
+	e.visible["mirror"], e.hidden["mirror"] = mirrored["mirror"], mirrored["mirror"]
 	e.mixAndInvent()
 	return e
 }
@@ -125,11 +135,12 @@ func (e *estate) minions() []saltsim.Minion {
 	marked.Grains = map[string]any{"os": e.mark("os"), "os_family": "Debian", "osrelease": e.mark("release"), "kernelrelease": e.mark("kernel"),
 		"saltversion": e.mark("saltversion"), "ipv4": []any{e.marks["address"]}, e.mark("grainname"): e.mark("grainvalue")}
 	marked.RebootReasons, marked.StaleServices = []string{e.mark("rebootreason")}, []string{e.mark("service")}
+	marked.FixSource, marked.Repositories = "missing", []string{e.mark("repository")}
 	// It shares openssl with the visible minions, but in other versions.
 	marked.Packages = []saltsim.Package{
 		{Name: "openssl", Installed: "1" + e.mark("installed"), Candidate: "2" + e.mark("candidate"), Security: true,
 			Origin: e.mark("origin"), Advisories: []string{e.mark("advisory")}, CVEs: []string{e.mark("cve")}},
-		{Name: e.mark("package"), Source: e.mark("source"), Installed: "1", Candidate: "2", Held: true},
+		{Name: e.mark("package"), Source: e.mark("source"), Installed: "1", Candidate: "2", Held: true, WithheldIn: e.mark("pinfile")},
 		{Name: e.mark("currentpackage"), Installed: "1"},
 	}
 	unscannable, scanError := consoletest.Host(e.mark("unscannedid")), e.mark("scanerror")
@@ -250,6 +261,10 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 		post("/api/compliance/schedules", estateBody{"name": label, "cadence": "weekly", "format": "html", "recipients": []string{"a@example.com"}, "destination_id": things["mailer"]})
 	case "group":
 		post("/api/groups", estateBody{"name": label, "minion_ids": []string{things["minion"]}})
+		things["groupname"] = label
+	case "mirror":
+		e.create("group", owner, things, label)
+		post("/api/mirrors", estateBody{"group": label, "repository": estateRepository, "reason": label})
 	case "exclusion":
 		post("/api/exclusions", estateBody{"pattern": "openss[l" + strconv.Itoa(e.count) + "]", "reason": label, "minion": things["minion"]})
 	case "window":

@@ -48,6 +48,5 @@ func (s *Server) firstSteps(r *http.Request, actor permit.Actor) (*pages.FirstSt
 	if err != nil || slices.ContainsFunc(steps.Sample, func(minion fleet.Minion) bool { return minion.GoodAt != nil }) {
 		return nil, err
 	}
-	steps.AskRefresh, err = s.mustAskAboutRefresh(r, actor)
-	return steps, err
+	return steps, nil
 }

@@ -36,7 +36,7 @@ func TestTheChecklistFollowsANewConsoleToItsFirstScan(t *testing.T) {
 	}
 
 	awaitStates("Done, Unconfirmed, To do, Waiting, Waiting")
-	admin.Get("/").Want(http.StatusOK, "saltern formula /srv/salt", "Refresh package lists every day?")
+	admin.Get("/").Want(http.StatusOK, "saltern formula /srv/salt")
 	if checklist.MatchString(site.As(t, "viewer").Get("/").Want(http.StatusOK).Body) {
 		t.Error("a viewer, who can take none of its steps, is shown the checklist")
 	}

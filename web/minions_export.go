@@ -3,12 +3,15 @@ package web
 import (
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
@@ -17,7 +20,8 @@ func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor per
 		return err
 	}
 	headings := []string{"Minion", "Master", "Status", "Stale", "IP address", "OS", "OS family", "OS release", "Kernel", "Kernel release", "Virtualisation",
-		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot"}
+		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot",
+		"Clean", "Why not"}
 	s.sendCSV(w, r, "minions-"+s.console.Now().In(zoneOf(r)).Format(time.DateOnly)+".csv", headings, func(file report.CSV) error {
 		for minions := range found.Batches(postgres.Page{}) {
 			for _, minion := range minions {
@@ -48,5 +52,13 @@ func minionCells(m fleet.Minion) []string {
 	}
 	return []string{m.ID, m.Master, string(m.Status), yesNoCell(m.Stale), m.IP, m.OS, m.OSFamily, m.OSRelease, m.Kernel, m.KernelRelease, m.Virtual,
 		number(m.CPUs), number(m.MemoryMB), m.SaltVersion, momentCell(m.LastSeen), momentCell(m.Refreshed), string(m.Scan), momentCell(m.ScannedAt),
-		updates, security, reboot}
+		updates, security, reboot, cleanCell(m), strings.Join(slicex.Map(m.Causes(), clean.Cause.Sentence), " ")}
+}
+
+// cleanCell is unknown unless the minion is clean or is known to lack something.
+func cleanCell(m fleet.Minion) string {
+	if !m.Verdict.Clean() && !m.Verdict.Lacking() {
+		return "unknown"
+	}
+	return yesNoCell(m.Verdict.Clean())
 }

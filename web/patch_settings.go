@@ -16,15 +16,6 @@ import (
 
 const patchSettingsPath = "/settings/patching"
 
-// mustAskAboutRefresh is true for an admin until one has chosen for or against the daily refresh.
-func (s *Server) mustAskAboutRefresh(r *http.Request, actor permit.Actor) (bool, error) {
-	if !actor.CanSome(permit.EditSettings) || s.console.ReadOnly() {
-		return false, nil
-	}
-	daily, err := s.console.Patch.DailyRefresh(r.Context(), actor)
-	return daily == nil, err
-}
-
 func exclusionForm(r *http.Request) patch.Exclusion {
 	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group")}
 	if id := r.Form.Get("minion"); strings.TrimSpace(id) != "" {
@@ -33,12 +24,22 @@ func exclusionForm(r *http.Request) patch.Exclusion {
 	return form
 }
 
+func mirrorForm(r *http.Request) patch.Mirror {
+	return patch.Mirror{Group: r.Form.Get("mirror_group"), Repository: r.Form.Get("repository"), Extended: r.Form.Get("extended") != "", Reason: r.Form.Get("mirror_reason")}
+}
+
 func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor) (p page, err error) {
-	view := pages.PatchSettingsView{Form: exclusionForm(r), Masters: s.console.Masters.Names()}
+	view := pages.PatchSettingsView{Form: exclusionForm(r), MirrorForm: mirrorForm(r), Masters: s.console.Masters.Names()}
 	if view.DailyRefresh, err = s.console.Patch.DailyRefresh(r.Context(), actor); err != nil {
 		return p, err
 	}
 	if view.Exclusions, err = s.console.Patch.Exclusions(r.Context(), actor); err != nil {
+		return p, err
+	}
+	if view.Mirrors, err = s.console.Patch.Mirrors(r.Context(), actor); err != nil {
+		return p, err
+	}
+	if view.Repositories, err = s.console.Patch.MirrorChoices(r.Context(), actor); err != nil {
 		return p, err
 	}
 	view.Groups, err = s.console.Groups.Choices(r.Context(), actor)
@@ -57,17 +58,27 @@ func (s *Server) setDailyRefresh(r *http.Request, actor permit.Actor) (done, err
 	on := r.PostForm.Get("daily") == "yes"
 	result := done{path: patchSettingsPath, message: "Saltern refreshes package lists only when asked, and in dry runs."}
 	if on {
-		result.message = "Saltern refreshes each minion's package lists once a day."
+		result.message = "Saltern refreshes a minion's package lists once they are a day old."
 	}
 	return result, s.console.Patch.SetDailyRefresh(r.Context(), actor, on)
 }
 
-// addExclusion answers a refusal with the form as it was filled in.
 func (s *Server) addExclusion(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
 	form := exclusionForm(r)
 	_, refusal := s.console.Patch.Exclude(r.Context(), actor, form)
+	return s.answerPatchForm(w, r, actor, refusal, "New dry runs leave out "+form.Pattern+".")
+}
+
+func (s *Server) addMirror(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	form := mirrorForm(r)
+	_, refusal := s.console.Patch.AddMirror(r.Context(), actor, form)
+	return s.answerPatchForm(w, r, actor, refusal, form.Repository+" now counts as the source of fixes for "+form.Group+".")
+}
+
+// answerPatchForm answers a refusal with the form as it was filled in.
+func (s *Server) answerPatchForm(w http.ResponseWriter, r *http.Request, actor permit.Actor, refusal error, success string) error {
 	if refusal == nil {
-		s.flash(r, ui.Good, "New dry runs leave out "+form.Pattern+".")
+		s.flash(r, ui.Good, success)
 		s.redirect(w, r, patchSettingsPath)
 		return nil
 	}
@@ -84,4 +95,8 @@ func (s *Server) addExclusion(w http.ResponseWriter, r *http.Request, actor perm
 
 func (s *Server) removeExclusion(r *http.Request, actor permit.Actor) (done, error) {
 	return done{path: patchSettingsPath, message: "Removed the exclusion."}, s.console.Patch.RemoveExclusion(r.Context(), actor, pathNumber(r, "id"))
+}
+
+func (s *Server) removeMirror(r *http.Request, actor permit.Actor) (done, error) {
+	return done{path: patchSettingsPath, message: "Removed the mirror."}, s.console.Patch.RemoveMirror(r.Context(), actor, pathNumber(r, "id"))
 }

@@ -43,9 +43,6 @@ func (s *Server) listPatching(w http.ResponseWriter, r *http.Request, actor perm
 		return err
 	}
 	view.FailedRefreshes = len(failed)
-	if view.AskRefresh, err = s.mustAskAboutRefresh(r, actor); err != nil {
-		return err
-	}
 	return s.render(w, r, page{title: "Patching", content: pages.Patching(view), follows: []postgres.Topic{fleet.TopicMinions, patch.TopicSettings}})
 }
 

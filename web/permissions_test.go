@@ -278,7 +278,7 @@ func (w routeWalk) thingsFor(role string, rule routeRule) estateThings {
 			w.create(name, w.clients[role], things, w.fresh())
 		}
 	}
-	for _, name := range []string{"user", "session", "token", "role", "destination", "group", "exclusion", "window", "freeze", "onboarding", "policy", "exemption"} {
+	for _, name := range []string{"user", "session", "token", "role", "destination", "group", "exclusion", "mirror", "window", "freeze", "onboarding", "policy", "exemption"} {
 		if writes && mentions(name) {
 			w.create(name, w.admin, things, w.fresh())
 		}

@@ -77,7 +77,7 @@ func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, 
 	}
 	finished := []int64{}
 	for _, host := range view.Shown {
-		if host.Status == rollout.HostSucceeded || host.Status == rollout.HostFailed || host.Status == rollout.HostUpToDate {
+		if host.Status.Concluded() || host.Status == rollout.HostFailed {
 			finished = append(finished, host.Ref)
 		}
 	}

@@ -18,4 +18,6 @@ func (s *Server) patchingRoutes(r chi.Router) {
 	r.Post("/settings/patching/refresh", s.action(s.setDailyRefresh))
 	r.Post("/settings/patching/exclusions", s.handle(s.addExclusion))
 	r.Post("/settings/patching/exclusions/{id}/remove", s.action(s.removeExclusion))
+	r.Post("/settings/patching/mirrors", s.handle(s.addMirror))
+	r.Post("/settings/patching/mirrors/{id}/remove", s.action(s.removeMirror))
 }

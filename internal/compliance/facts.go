@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 )
 
@@ -35,6 +36,7 @@ type dossier struct {
 	NeedsSetup, Outdated             bool
 	OwnModule, RefreshFailed, Reboot bool
 	PendingCount                     int
+	Source                           clean.Source
 	GoodAt, ListsAt                  *time.Time
 	KeptBack, HalfConfigured         []string
 	RebootSince, HalfConfiguredSince *time.Time
@@ -75,7 +77,8 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 		             WHERE gm.group_id = g.id AND gm.minion_ref = m.ref AND gm.until_at IS NULL) ORDER BY g.id),
 		       coalesce(s.outcome, 'unknown'), coalesce(s.needs_setup, false), coalesce(s.outdated, false),
 		       coalesce(s.contract = 0, false), coalesce(s.refresh_error <> '', false), coalesce(s.reboot_required, false),
-		       coalesce(s.pending_count, 0), s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
+		       coalesce(s.pending_count, 0), coalesce((SELECT source FROM scan_sources WHERE minion_ref = m.ref), '{}'),
+		       s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
 		       f.reboot_since, f.half_configured_since,
 		       u.packages, u.sources, u.security, u.severities, u.earlier_severities, u.states, u.since,
 		       (SELECT jsonb_agg(jsonb_build_object('ID', e.id, 'Package', e.package, 'Expires', e.expires_at) ORDER BY e.id)
@@ -105,7 +108,7 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 
 func (d dossier) facts(limits Limits) Facts {
 	facts := Facts{Limits: limits, Waivers: d.Waivers, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
-		ListsAt: d.ListsAt, OwnModule: d.OwnModule, RefreshFailed: d.RefreshFailed}
+		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, OwnModule: d.OwnModule, RefreshFailed: d.RefreshFailed}}
 	// An earlier release stored any date, and one far ahead cannot be forecast from.
 	if d.ListsAt != nil && d.GoodAt != nil && d.ListsAt.After(d.GoodAt.Add(oneDay)) {
 		facts.ListsAt = nil
@@ -127,21 +130,7 @@ func (d dossier) facts(limits Limits) Facts {
 }
 
 func (d dossier) blind() Cause {
-	switch {
-	case d.Outcome == fleet.ScanUnknown:
-		return NeverScanned
-	case !d.Online:
-		return Silent
-	case d.NeedsSetup:
-		return NotSetUp
-	case d.Outcome == fleet.ScanUnsupported:
-		return Unsupported
-	case d.Outcome != fleet.ScanOK || d.GoodAt == nil:
-		return ScanFailed
-	case d.GoodAt.Before(d.KeySeenAt):
-		return Replaced
-	case d.Outdated:
-		return BeingPatched
-	}
-	return ""
+	return clean.Scan{Attempted: d.Outcome != fleet.ScanUnknown, Good: d.Outcome == fleet.ScanOK && d.GoodAt != nil, Online: d.Online,
+		NeedsSetup: d.NeedsSetup, Unsupported: d.Outcome == fleet.ScanUnsupported,
+		Replaced: d.GoodAt != nil && d.GoodAt.Before(d.KeySeenAt), BeingPatched: d.Outdated}.Blind()
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/patch"
 )
 
@@ -37,10 +38,7 @@ type Facts struct {
 	Updates        []Update
 	RebootSince    *time.Time
 	HalfConfigured []string
-	ListsAt        *time.Time
-	// OwnModule says that a site's own function made the scan. It need not date the package lists.
-	OwnModule                     bool
-	RefreshFailed, UnnamedUpdates bool
+	clean.Sight
 }
 
 // Step is a verdict and the moment from which it holds.
@@ -81,18 +79,18 @@ func newJudge(facts Facts) judge {
 		if update.State == patch.Phased {
 			continue
 		}
-		waiting := deadline{cause: UpdateWaiting, subject: update.Package, since: update.Since, limit: facts.Limits.forUpdate(update),
+		waiting := deadline{cause: clean.Update, subject: update.Package, since: update.Since, limit: facts.Limits.forUpdate(update),
 			waiver: longest(facts.Waivers, func(w Waiver) bool { return w.Package != "" && patch.Matches(w.Package, update.Package, update.Source) })}
 		switch update.State {
 		case patch.KeptBack:
-			waiting.cause = UpdateKeptBack
+			waiting.cause = clean.KeptBack
 		case patch.Held:
-			waiting.cause = UpdateHeld
+			waiting.cause = clean.Held
 		}
 		j.deadlines = append(j.deadlines, waiting)
 	}
 	if facts.RebootSince != nil {
-		j.deadlines = append(j.deadlines, deadline{cause: RebootWaiting, since: *facts.RebootSince, limit: facts.Limits.Reboot})
+		j.deadlines = append(j.deadlines, deadline{cause: clean.Reboot, since: *facts.RebootSince, limit: facts.Limits.Reboot})
 	}
 	slices.SortStableFunc(j.deadlines, func(a, b deadline) int { return a.due().Compare(b.due()) })
 	return j
@@ -145,9 +143,7 @@ func (j judge) turningPoints(after time.Time) []time.Time {
 	for _, waiver := range j.Waivers {
 		points = append(points, waiver.Expires)
 	}
-	if j.ListsAt != nil {
-		points = append(points, j.ListsAt.Add(days(j.Limits.Lists)))
-	}
+	points = append(points, j.Changes(days(j.Limits.Lists))...)
 	points = slices.DeleteFunc(points, func(at time.Time) bool { return !at.After(after) })
 	slices.SortFunc(points, time.Time.Compare)
 	return slices.CompactFunc(points, time.Time.Equal)
@@ -159,14 +155,14 @@ func (j judge) whileScanned(at time.Time) Verdict {
 		return Verdict{State: Exempt, Cause: MinionExempt, Time: &waiver.Expires, ExemptionID: waiver.ID}
 	}
 	switch {
-	case j.Blind == Silent || j.Blind == ScanFailed:
+	case j.Blind == clean.Silent || j.Blind == clean.ScanFailed:
 		return Verdict{State: Unknown, Cause: j.Blind, Time: j.ScannedAt}
 	case j.Blind != "":
 		return Verdict{State: Unknown, Cause: j.Blind}
 	case j.ScannedAt == nil:
-		return Verdict{State: Unknown, Cause: NeverScanned}
+		return Verdict{State: Unknown, Cause: clean.NeverScanned}
 	case len(j.HalfConfigured) > 0:
-		return Verdict{State: Overdue, Cause: HalfConfigured, Subject: j.HalfConfigured[0]}
+		return Verdict{State: Overdue, Cause: clean.HalfConfigured, Subject: j.HalfConfigured[0]}
 	}
 	next, waived := j.first(at, false), j.first(at, true)
 	// What is known to be late stays so, however much else the scan may have missed.
@@ -199,23 +195,19 @@ func (j judge) first(at time.Time, waived bool) *deadline {
 
 // doubt gives the reason, if there is one, why the scan may have missed updates.
 func (j judge) doubt(at time.Time) (verdict Verdict, doubted bool) {
-	switch {
-	case j.RefreshFailed:
-		return Verdict{State: Unknown, Cause: RefreshFailed}, true
-	case j.ListsAt == nil && !j.OwnModule, j.ListsAt != nil && !at.Before(j.ListsAt.Add(days(j.Limits.Lists))):
-		return Verdict{State: Unknown, Cause: OldLists, Time: j.ListsAt, LimitDays: j.Limits.Lists}, true
-	case j.UnnamedUpdates:
-		return Verdict{State: Unknown, Cause: UnnamedUpdates}, true
+	cause := j.Doubt(days(j.Limits.Lists), at)
+	if verdict = (Verdict{State: Unknown, Cause: cause.Reason, Subject: cause.Subject}); cause.Reason == clean.OldLists {
+		verdict.Time, verdict.LimitDays = j.ListsAt, j.Limits.Lists
 	}
-	return Verdict{}, false
+	return verdict, cause.Reason != ""
 }
 
 // withOldScan returns what a verdict becomes once the scan behind it is too old.
 func (v Verdict) withOldScan(scannedAt time.Time, limit int) Verdict {
-	if slices.Contains([]Cause{MinionExempt, NeverScanned, NotSetUp, Silent, ScanFailed, Unsupported, Replaced, BeingPatched}, v.Cause) {
+	if slices.Contains([]Cause{MinionExempt, clean.NeverScanned, clean.NotSetUp, clean.Silent, clean.ScanFailed, clean.Unsupported, clean.Replaced, clean.BeingPatched}, v.Cause) {
 		return v
 	}
-	return Verdict{State: Unknown, Cause: OldScan, Time: &scannedAt, LimitDays: limit}
+	return Verdict{State: Unknown, Cause: clean.OldScan, Time: &scannedAt, LimitDays: limit}
 }
 
 // overduePackages also reports whether installing them would leave nothing else overdue or in doubt.
@@ -225,7 +217,7 @@ func (j judge) overduePackages(at time.Time) (packages []string, nothingElse boo
 	for _, waiting := range j.deadlines {
 		switch {
 		case at.Before(waiting.due()) || waiting.waivedAt(at):
-		case waiting.cause == RebootWaiting:
+		case waiting.cause == clean.Reboot:
 			nothingElse = false
 		default:
 			packages = append(packages, waiting.subject)
@@ -238,7 +230,7 @@ func (j judge) overduePackages(at time.Time) (packages []string, nothingElse boo
 func (j judge) waitingSince() *time.Time {
 	var oldest *time.Time
 	for _, waiting := range j.deadlines {
-		if waiting.cause != RebootWaiting && (oldest == nil || waiting.since.Before(*oldest)) {
+		if waiting.cause != clean.Reboot && (oldest == nil || waiting.since.Before(*oldest)) {
 			oldest = &waiting.since
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/patch"
 )
@@ -36,7 +37,7 @@ func TestVerdicts(t *testing.T) {
 		}
 	}
 	late := has(waiting("openssl", "yes", 19))
-	silent := func(f *facts) { f.Blind, f.ScannedAt = compliance.Silent, daysAgo(2) }
+	silent := func(f *facts) { f.Blind, f.ScannedAt = clean.Silent, daysAgo(2) }
 	broken := func(f *facts) { f.HalfConfigured = []string{"libc6"} }
 	oldLists := func(f *facts) { f.ListsAt = daysAgo(20) }
 
@@ -57,7 +58,7 @@ func TestVerdicts(t *testing.T) {
 			"compliant: sudo has waited 9 days; the limit is 14."},
 		"the earliest deadline is named":   {[]func(*facts){has(waiting("tzdata", "no", 31)), late}, "overdue: openssl has waited 19 days; the limit is 14."},
 		"kept back":                        {[]func(*facts){inState(patch.KeptBack)}, "overdue: openssl is kept back and has waited 19 days; the limit is 14."},
-		"held":                             {[]func(*facts){inState(patch.Held)}, "overdue: openssl is on hold and has waited 19 days; the limit is 14."},
+		"held":                             {[]func(*facts){inState(patch.Held)}, "overdue: openssl is withheld on the minion and has waited 19 days; the limit is 14."},
 		"phased":                           {[]func(*facts){inState(patch.Phased)}, "compliant: Nothing is waiting."},
 		"reboot":                           {[]func(*facts){func(f *facts) { f.RebootSince = daysAgo(12) }}, "overdue: A reboot has waited 12 days; the limit is 10."},
 		"half-configured":                  {[]func(*facts){broken}, "overdue: The installation of libc6 was left unfinished."},
@@ -76,7 +77,7 @@ func TestVerdicts(t *testing.T) {
 		"package exempt but silent": {[]func(*facts){late, silent, waived("openssl", 5)}, "unknown: It does not answer; the last good scan was 2 days ago."},
 		"exemption lapsed":          {[]func(*facts){late, waived("", 0), waived("openssl", 0)}, "overdue: openssl has waited 19 days; the limit is 14."},
 	} {
-		f := facts{Limits: testLimits(), ScannedAt: daysAgo(0), ListsAt: daysAgo(0)}
+		f := facts{Limits: testLimits(), ScannedAt: daysAgo(0), Sight: clean.Sight{ListsAt: daysAgo(0)}}
 		for _, change := range c.given {
 			change(&f)
 		}
@@ -108,7 +109,7 @@ func randomFacts(random *rand.Rand) compliance.Facts {
 	limit := func() int { return 1 + random.IntN(40) }
 	optional := func() int { return pick(random, 0, limit()) }
 	age := func(most float64) *time.Time { return daysAgo(random.Float64() * most) }
-	f := compliance.Facts{ScannedAt: age(3), ListsAt: age(5), Limits: compliance.Limits{Security: limit(), Critical: optional(), Important: optional(),
+	f := compliance.Facts{ScannedAt: age(3), Sight: clean.Sight{ListsAt: age(5)}, Limits: compliance.Limits{Security: limit(), Critical: optional(), Important: optional(),
 		Moderate: optional(), Low: optional(), Reboot: limit(), Scan: limit(), Lists: limit(), Warning: random.IntN(5)}}
 	f.Limits.Other = f.Limits.Security + random.IntN(30)
 	for i := range random.IntN(4) {
@@ -153,7 +154,7 @@ func lose(random *rand.Rand, f compliance.Facts) compliance.Facts {
 	}
 	pick(random,
 		func() {
-			f.Blind = pick(random, compliance.Silent, compliance.ScanFailed, compliance.Unsupported, compliance.NotSetUp, compliance.Replaced, compliance.BeingPatched)
+			f.Blind = pick(random, clean.Silent, clean.ScanFailed, clean.Unsupported, clean.NotSetUp, clean.Replaced, clean.BeingPatched)
 		},
 		func() { f = compliance.Facts{Limits: f.Limits, Waivers: f.Waivers} },
 		func() { f.ScannedAt = older(f.ScannedAt) },
@@ -161,6 +162,9 @@ func lose(random *rand.Rand, f compliance.Facts) compliance.Facts {
 		func() { f.ListsAt, f.Updates = nil, nil },
 		func() { f.RefreshFailed, f.Updates = true, f.Updates[:len(f.Updates)/2] },
 		func() { f.UnnamedUpdates, f.Updates = true, nil },
+		func() {
+			f.Source.Fault, f.Updates = pick(random, clean.SourceMissing, clean.SourceEmpty, clean.OldFormula), nil
+		},
 		func() { f.Waivers = nil },
 		eachUpdate(forgetSeverity),
 		eachUpdate(func(u *compliance.Update) { forgetSeverity(u); u.Security = "unknown" }),

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/clean"
 )
 
 // rescanWait is how soon a minion with a new key is looked at again, as its next scan may change no fact.
@@ -131,7 +133,7 @@ func (j judge) standing(ref int64, verdict Verdict, place placement, now time.Ti
 	if j.ScannedAt != nil && j.ScannedAt.Add(days(j.Limits.Scan)).After(now) {
 		points = append(points, j.ScannedAt.Add(days(j.Limits.Scan)))
 	}
-	if j.Blind == Replaced {
+	if j.Blind == clean.Replaced {
 		points = append(points, now.Add(rescanWait))
 	}
 	if len(points) > 0 {

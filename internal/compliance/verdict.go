@@ -4,37 +4,18 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/prose"
 )
 
-// Cause says which rule decided a verdict.
-type Cause string
+// Cause says which rule decided a verdict. Most are the reasons why a minion is not clean.
+type Cause = clean.Reason
 
-// The causes.
+// The causes that only compliance has.
 const (
-	UpToDate       Cause = "up_to_date"
-	UpdateWaiting  Cause = "update"
-	UpdateKeptBack Cause = "kept_back"
-	UpdateHeld     Cause = "held"
-	RebootWaiting  Cause = "reboot"
-	HalfConfigured Cause = "half_configured"
-	MinionExempt   Cause = "minion_exempt"
-	PackageExempt  Cause = "package_exempt"
-
-	// These leave no scan to go by.
-	NeverScanned Cause = "never_scanned"
-	NotSetUp     Cause = "not_set_up"
-	Silent       Cause = "silent"
-	ScanFailed   Cause = "scan_failed"
-	Unsupported  Cause = "unsupported"
-	Replaced     Cause = "replaced"
-	BeingPatched Cause = "being_patched"
-	OldScan      Cause = "old_scan"
-
-	// With these the scan may have missed updates.
-	OldLists       Cause = "old_lists"
-	RefreshFailed  Cause = "refresh_failed"
-	UnnamedUpdates Cause = "unnamed_updates"
+	UpToDate      Cause = "up_to_date"
+	MinionExempt  Cause = "minion_exempt"
+	PackageExempt Cause = "package_exempt"
 )
 
 // Verdict is a minion's state and the one fact that decided it. It holds no
@@ -42,7 +23,7 @@ const (
 type Verdict struct {
 	State State `json:"state"`
 	Cause Cause `json:"cause"`
-	// Subject is the package at fault, if one is.
+	// Subject is the package, repository or release at fault, if one is.
 	Subject string `json:"subject,omitempty"`
 	// Time is when the wait began, the last good scan or refresh was, or the exemption expires.
 	Time        *time.Time `json:"time,omitempty"`
@@ -65,47 +46,49 @@ func (v Verdict) Sentence(at time.Time) string {
 	switch v.Cause {
 	case UpToDate:
 		return "Nothing is waiting."
-	case UpdateWaiting:
+	case clean.Update:
 		return v.Subject + " has waited " + v.againstLimit(age)
-	case UpdateKeptBack:
+	case clean.KeptBack:
 		return v.Subject + " is kept back and has waited " + v.againstLimit(age)
-	case UpdateHeld:
-		return v.Subject + " is on hold and has waited " + v.againstLimit(age)
-	case RebootWaiting:
+	case clean.Held:
+		return v.Subject + " is withheld on the minion and has waited " + v.againstLimit(age)
+	case clean.Reboot:
 		return "A reboot has waited " + v.againstLimit(age)
-	case HalfConfigured:
+	case clean.HalfConfigured:
 		return "The installation of " + v.Subject + " was left unfinished."
 	case MinionExempt:
 		return "It is exempt, and that ends in " + spell(-age) + "."
 	case PackageExempt:
 		return v.Subject + " is late but exempt, and that ends in " + spell(-age) + "."
-	case NeverScanned:
-		return "It has not been scanned yet."
-	case NotSetUp:
-		return "It has not been set up for scanning."
-	case Silent:
+	case clean.Silent:
 		return "It does not answer" + v.lastScanned(age)
-	case ScanFailed:
+	case clean.ScanFailed:
 		return "Its last scan failed" + v.lastScanned(age)
-	case Unsupported:
-		return "Updates cannot be read on this system."
-	case Replaced:
-		return "It has a new key, and has not been scanned since."
-	case BeingPatched:
-		return "It was sent updates, and has not been scanned since."
-	case OldScan:
+	case clean.OldScan:
 		return "It has not been scanned for " + v.againstLimit(age)
-	case OldLists:
+	case clean.OldLists:
 		if v.Time == nil {
 			return "It has no package lists, so it cannot see new updates."
 		}
 		return "Its package lists have not been refreshed for " + v.againstLimit(age)
-	case RefreshFailed:
-		return "Its package lists could not be refreshed, so it may have missed updates."
-	case UnnamedUpdates:
-		return "It reports updates without saying which."
 	}
-	return string(v.Cause)
+	return clean.Cause{Reason: v.Cause, Subject: v.Subject}.Sentence()
+}
+
+// Package is the package that decided the state, if one did.
+func (v Verdict) Package() string {
+	if v.State == Unknown {
+		return ""
+	}
+	return v.Subject
+}
+
+// Remedy says what to do about a minion that is not known. It is empty for any other.
+func (v Verdict) Remedy() string {
+	if v.State != Unknown {
+		return ""
+	}
+	return clean.Cause{Reason: v.Cause, Subject: v.Subject}.Remedy()
 }
 
 func (v Verdict) againstLimit(age time.Duration) string {

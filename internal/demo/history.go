@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
@@ -145,7 +146,7 @@ func (w *writer) addHost(ctx context.Context, b *batch, h host) error {
 	s := w.newStory(h)
 	switch {
 	case len(w.waivers[h.ref]) > 0:
-	case h.blind != "" && h.blind != compliance.Silent && h.blind != compliance.Unsupported:
+	case h.blind != "" && h.blind != clean.Silent && h.blind != clean.Unsupported:
 		s.member.from = s.between(w.daysAgo(8), w.daysAgo(1))
 	case h.blind == "" && s.chance(9) && s.lastUpgrade().After(w.start.Add(9*day)):
 		s.member.from = s.between(w.start.Add(2*day), s.lastUpgrade().Add(-7*day))
@@ -167,7 +168,7 @@ func (w *writer) addHost(ctx context.Context, b *batch, h host) error {
 	}
 	w.addStory(b, s, releases)
 	b.refs, b.joined, b.silentSince = append(b.refs, h.ref), append(b.joined, s.member.from), append(b.silentSince, nil)
-	if h.blind == compliance.Silent {
+	if h.blind == clean.Silent {
 		b.silentSince[len(b.silentSince)-1] = &s.silence.from
 	}
 	return nil
@@ -201,8 +202,8 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 		WHERE u.minion_ref = given.ref AND u.package = given.package AND u.until_at IS NULL AND u.minion_ref BETWEEN $4 AND $5`,
 		b.pendingRefs, b.pendingPackages, b.pendingSince, first, last)
 	updates.Queue(`UPDATE scans s SET oldest_pending_at = (SELECT min(from_at) FROM pending_updates
-		WHERE minion_ref = s.minion_ref AND until_at IS NULL AND state IN ('installable', 'kept_back')) WHERE minion_ref = ANY($1) AND oldest_pending_at IS NOT NULL`, b.refs)
-	updates.Queue("UPDATE scans SET good_at = at, lists_updated_at = least(lists_updated_at, at), contract = CASE WHEN good_at IS NULL THEN 1 ELSE contract END"+given+
+		WHERE minion_ref = s.minion_ref AND until_at IS NULL AND (state IN ('installable', 'kept_back') OR state = 'held' AND security <> 'no')) WHERE minion_ref = ANY($1) AND oldest_pending_at IS NOT NULL`, b.refs)
+	updates.Queue("UPDATE scans SET good_at = at, lists_updated_at = least(lists_updated_at, at), contract = CASE WHEN good_at IS NULL THEN 2 ELSE contract END"+given+
 		"WHERE minion_ref = given.ref AND at IS NOT NULL", b.refs, b.silentSince)
 	updates.Queue("UPDATE minions m SET last_seen_at = at"+given+"WHERE m.ref = given.ref AND at IS NOT NULL", b.refs, b.silentSince)
 	updates.Queue("UPDATE minions m SET key_seen_at = at"+given+"WHERE m.ref = given.ref", b.refs, b.joined)

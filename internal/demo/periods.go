@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -74,12 +75,12 @@ func (s *story) moments(policies []policyVersion, waivers []waiver) []time.Time 
 
 // factsAt leaves out the rules. It appends to updates, so that one list serves a whole story.
 func (s *story) factsAt(at time.Time, updates []compliance.Update) compliance.Facts {
-	facts := compliance.Facts{ScannedAt: &at, ListsAt: s.listsAt, OwnModule: s.ownModule}
+	facts := compliance.Facts{ScannedAt: &at, Sight: clean.Sight{ListsAt: s.listsAt, OwnModule: s.ownModule}}
 	switch {
 	case !s.scanned():
 		return compliance.Facts{Blind: s.blind}
 	case s.silence.covers(at):
-		return compliance.Facts{Blind: compliance.Silent, ScannedAt: &s.silence.from}
+		return compliance.Facts{Blind: clean.Silent, ScannedAt: &s.silence.from}
 	}
 	for _, f := range s.fixed {
 		if f.from.After(at) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -51,14 +51,14 @@ func (s *story) between(from, until time.Time) time.Time {
 }
 
 // scanned reports whether anything was ever known of its updates.
-func (s *story) scanned() bool { return s.blind == "" || s.blind == compliance.Silent }
+func (s *story) scanned() bool { return s.blind == "" || s.blind == clean.Silent }
 
 // tell invents the rest, once member is settled.
 func (s *story) tell(releases []release) {
 	if !s.scanned() {
 		return
 	}
-	if s.blind == compliance.Silent {
+	if s.blind == clean.Silent {
 		earliest := later(s.member.from, s.daysAgo(25))
 		if s.upgradedAt != nil {
 			// Its last scan saw that upgrade, and the updates that have come out since.
@@ -150,7 +150,7 @@ func (s *story) seen(published time.Time) time.Time {
 
 // beforeSilence moves a time back to the last scan of a minion that is offline now.
 func (s *story) beforeSilence(at time.Time) time.Time {
-	if s.blind == compliance.Silent {
+	if s.blind == clean.Silent {
 		return earlier(at, s.silence.from)
 	}
 	return at

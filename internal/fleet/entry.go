@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"time"
+	"unique"
+
+	"github.com/saltern/saltern/internal/clean"
 )
 
 // moment is a time in microseconds, which is PostgreSQL's precision.
@@ -67,12 +70,13 @@ type entry struct {
 type scanFacts struct {
 	attempted, good, oldest, lists, upgraded moment
 	failure                                  *failure
+	source                                   unique.Handle[clean.Source]
 	// security is negative when the host cannot tell.
-	pending, security, keptBack, held int32
-	// outcome is what the scan said. state is what holds now, and like staleLists is set by judge. Both are indexes of scanStates.
+	pending, security, keptBack, held, withheld int32
+	// outcome is what the scan said. state is what holds now, and like verdict is set by judge. Both are indexes of scanStates.
 	outcome, state uint8
 	flags          scanFlags
-	staleLists     bool
+	verdict        clean.Verdict
 }
 
 type failure struct{ kind, text string }
@@ -83,9 +87,10 @@ const (
 	needsSetup scanFlags = 1 << iota
 	patchingNeeded
 	rebootRequired
-	needsAttention
-	// superseded figures are from before an apply, or from another machine that had this id.
-	superseded
+	halfConfigured
+	// Figures are beingPatched from before an apply, and replaced from another machine that had this id.
+	beingPatched
+	replaced
 	hasFormula
 	refreshFailed
 )
@@ -104,39 +109,55 @@ const (
 	statusOnline  = 0
 	statusOffline = 1
 
-	stateOK      = 1
-	stateStale   = 2
-	stateUnknown = 3
+	stateOK          = 1
+	stateStale       = 2
+	stateUnknown     = 3
+	stateUnsupported = 4
 )
 
 func noScan() scanFacts {
-	return scanFacts{attempted: never, good: never, oldest: never, lists: never, upgraded: never, security: -1, outcome: stateUnknown, state: stateUnknown}
+	return scanFacts{attempted: never, good: never, oldest: never, lists: never, upgraded: never, security: -1, outcome: stateUnknown, state: stateUnknown,
+		source: unique.Make(clean.Source{}), verdict: clean.Judge(clean.Facts{}, clean.Limits{}, time.Time{})}
 }
 
 func (e *entry) accepted() bool { return e.status <= statusOffline }
 
+func (e *entry) facts() clean.Facts {
+	s := &e.scan
+	return clean.Facts{
+		Scan: clean.Scan{Attempted: s.outcome != stateUnknown, Good: s.outcome == stateOK && s.good != never, Online: e.status == statusOnline,
+			NeedsSetup: s.has(needsSetup), Unsupported: s.outcome == stateUnsupported, Replaced: s.has(replaced), BeingPatched: s.has(beingPatched)},
+		ScannedAt: time.UnixMicro(int64(s.good)),
+		Sight:     clean.Sight{Source: s.source.Value(), ListsAt: s.lists.time(), OwnModule: !s.has(hasFormula), RefreshFailed: s.has(refreshFailed)},
+		Lacks: clean.Lacks{HalfConfigured: s.has(halfConfigured), Updates: s.has(patchingNeeded), KeptBack: s.keptBack > 0,
+			Withheld: s.withheld > 0, Reboot: s.has(rebootRequired)},
+	}
+}
+
 // judge works out what depends on the clock, and returns the last moment at which that is sure to hold.
-// A good scan stops counting once it is old, the host has gone silent, or another machine holds the id.
 func (e *entry) judge(now moment) (until moment) {
-	s, until := &e.scan, moment(math.MaxInt64)
-	if s.state = s.outcome; s.outcome == stateOK {
-		if expiry := s.good.add(e.scanLife); s.has(superseded) || e.status != statusOnline || s.good == never || now > expiry {
+	s, facts, until := &e.scan, e.facts(), moment(math.MaxInt64)
+	s.state, s.verdict = s.outcome, clean.Judge(facts, clean.Limits{Scan: e.scanLife, Lists: StaleListsAfter}, time.UnixMicro(int64(now)))
+	if s.verdict.Blind() {
+		if s.outcome == stateOK {
 			s.state = stateStale
-		} else {
-			until = expiry
+		}
+		return until
+	}
+	for _, change := range facts.Changes(StaleListsAfter) {
+		if at := momentOf(change); at > now {
+			until = min(until, at-1)
 		}
 	}
-	switch expiry := s.lists.add(StaleListsAfter); {
-	case s.has(refreshFailed):
-		s.staleLists = true
-	case s.lists == never:
-		s.staleLists = s.has(hasFormula)
-	default:
-		if s.staleLists = now > expiry; !s.staleLists {
-			until = min(until, expiry)
-		}
+	return min(until, s.good.add(e.scanLife))
+}
+
+// securityCount is negative unless the minion can tell. One that would not see fixes cannot tell that there are none.
+func (s *scanFacts) securityCount() int32 {
+	if s.security == 0 && s.verdict.Unsourced() {
+		return -1
 	}
-	return until
+	return s.security
 }
 
 // seenAt is when the minion was last known to be online.
@@ -206,6 +227,13 @@ func (r row) minion(now moment) Minion {
 	}
 	s := r.scan
 	refreshed, stale := r.refreshed(now)
+	// For a scan that no longer counts, this is what it said.
+	found := s.verdict
+	if found.Blind() && s.good != never {
+		facts := r.facts()
+		facts.Scan, facts.ScannedAt = clean.Scan{Attempted: true, Good: true, Online: true}, time.UnixMicro(int64(now))
+		found = clean.Judge(facts, clean.Limits{Lists: StaleListsAfter}, facts.ScannedAt)
+	}
 	failed := cmp.Or(s.failure, &failure{})
 	m := Minion{Identity: Identity{int64(r.ref), r.master, r.id, statuses()[r.status]},
 		IP: r.ip, OS: r.os, OSFamily: r.family, OSRelease: r.release, Kernel: r.kernel, KernelRelease: r.kernelRelease, Virtual: r.virtual,
@@ -213,12 +241,12 @@ func (r row) minion(now moment) Minion {
 		LastSeen: r.seenAt().time(), Refreshed: refreshed.time(), Stale: stale,
 		PatchFacts: PatchFacts{Scan: scanStates()[s.state], ScannedAt: s.attempted.time(), FailureKind: failed.kind, FailureText: failed.text,
 			NeedsSetup: s.has(needsSetup), GoodAt: s.good.time(), PendingCount: int(s.pending),
-			PatchingNeeded: s.has(patchingNeeded), RebootRequired: s.has(rebootRequired), NeedsAttention: s.has(needsAttention),
-			KeptBackCount: int(s.keptBack), HeldCount: int(s.held),
-			OldestPending: s.oldest.time(), ListsUpdated: s.lists.time(), LastUpgrade: s.upgraded.time(), StaleLists: s.staleLists,
+			PatchingNeeded: s.has(patchingNeeded), RebootRequired: s.has(rebootRequired), NeedsAttention: found.NeedsAttention(),
+			KeptBackCount: int(s.keptBack), HeldCount: int(s.held), WithheldCount: int(s.withheld), Verdict: s.verdict, Source: s.source.Value(),
+			OldestPending: s.oldest.time(), ListsUpdated: s.lists.time(), LastUpgrade: s.upgraded.time(), StaleLists: found.OldLists(),
 			OwnModule: s.good != never && !s.has(hasFormula)}}
-	if s.security >= 0 {
-		m.SecurityCount = new(int(s.security))
+	if count := s.securityCount(); count >= 0 {
+		m.SecurityCount = new(int(count))
 	}
 	return m
 }

@@ -121,8 +121,8 @@ func (x *index) lock() {
 		if e == nil {
 			continue
 		}
-		state, staleLists := e.scan.state, e.scan.staleLists
-		if x.judgedUntil = min(x.judgedUntil, e.judge(now)); state != e.scan.state || staleLists != e.scan.staleLists {
+		verdict := e.scan.verdict
+		if x.judgedUntil = min(x.judgedUntil, e.judge(now)); verdict != e.scan.verdict {
 			x.file(e.ref, e)
 		}
 	}

@@ -3,15 +3,18 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -190,8 +193,9 @@ const selectEntries = `
 	       coalesce(s.outcome, 'unknown'), coalesce(s.failure_kind, ''), coalesce(s.failure_text, ''),
 	       s.attempted_at, s.good_at, s.oldest_pending_at, s.lists_updated_at, s.last_upgrade_at,
 	       coalesce(s.pending_count, 0), coalesce(s.security_count, -1), coalesce(cardinality(s.kept_back), 0), coalesce(cardinality(s.held), 0),
-	       s.needs_setup IS TRUE, s.patching_needed IS TRUE, s.reboot_required IS TRUE, s.needs_attention IS TRUE,
-	       (s.outdated OR s.good_at < m.key_seen_at) IS TRUE, (s.contract > 0) IS TRUE, (s.refresh_error <> '') IS TRUE
+	       coalesce(s.withheld_count, 0), coalesce((SELECT source::text FROM scan_sources WHERE minion_ref = m.ref), '{}'),
+	       s.needs_setup IS TRUE, s.patching_needed IS TRUE, s.reboot_required IS TRUE, (cardinality(s.half_configured) > 0) IS TRUE,
+	       s.outdated IS TRUE, (s.good_at < m.key_seen_at) IS TRUE, (s.contract > 0) IS TRUE, (s.refresh_error <> '') IS TRUE
 	FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref WHERE m.removed_at IS NULL AND m.master = ANY($1)`
 
 // ScanTimestamptz lets pgx read a moment.
@@ -213,20 +217,28 @@ func (x *index) readEntries(ctx context.Context, conn postgres.Conn, masters []s
 		clear(x.systems)
 	}
 	var (
-		e                       entry
-		p                       platform
-		failed                  failure
-		master, status, outcome string
-		cpus, memory            pgtype.Int8
-		flags                   [7]bool
+		e                               entry
+		p                               platform
+		failed                          failure
+		master, status, outcome, source string
+		cpus, memory                    pgtype.Int8
+		flags                           [8]bool
 	)
-	s := &e.scan
+	s, sources := &e.scan, map[string]unique.Handle[clean.Source]{}
 	rows, _ := conn.Query(ctx, sql, args...)
 	_, err = pgx.ForEachRow(rows, []any{&e.ref, &master, &e.id, &status, &e.ip, &p.os, &p.family, &p.release, &p.kernel, &p.kernelRelease, &p.virtual, &p.salt,
 		&cpus, &memory, &e.lastSeen, &e.grainsAt, &e.grainsCurrent, &e.hasGrains, &e.buckets, &outcome, &failed.kind, &failed.text,
-		&s.attempted, &s.good, &s.oldest, &s.lists, &s.upgraded, &s.pending, &s.security, &s.keptBack, &s.held,
-		&flags[0], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5], &flags[6]}, func() error {
+		&s.attempted, &s.good, &s.oldest, &s.lists, &s.upgraded, &s.pending, &s.security, &s.keptBack, &s.held, &s.withheld, &source,
+		&flags[0], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5], &flags[6], &flags[7]}, func() error {
+		if _, seen := sources[source]; !seen {
+			var decoded clean.Source
+			if err := json.Unmarshal([]byte(source), &decoded); err != nil {
+				return err
+			}
+			sources[source] = unique.Make(decoded)
+		}
 		read := e
+		read.scan.source = sources[source]
 		p.polls = x.polls[master]
 		read.system, read.foldedID, read.cpus, read.memory = x.systemOf(p), strings.ToLower(e.id), orAbsent(cpus), orAbsent(memory)
 		read.status, read.scan.outcome = placeOf(statuses(), Status(status)), placeOf(scanStates(), Scan(outcome))

@@ -69,7 +69,8 @@ func randomWrites() []string {
 	for _, set := range []string{"outcome = CASE outcome WHEN 'ok' THEN 'failed' ELSE 'ok' END", "attempted_at = $2", "failure_kind = 'odd'", "failure_text = 'Odd.'",
 		"needs_setup = NOT needs_setup", "outdated = NOT outdated", "good_at = $2", "contract = 1 - contract", "pending_count = minion_ref % 5",
 		"security_count = nullif(minion_ref % 4, 3)", "patching_needed = NOT patching_needed", "reboot_required = NOT reboot_required",
-		"needs_attention = NOT needs_attention", "kept_back = '{a}'", "held = '{a,b}'", "oldest_pending_at = $2",
+		"half_configured = '{a}'", "withheld_count = 1", `source = '{"fault": "source_missing"}'`,
+		"source = jsonb_build_object('support_end', $2 + interval '3 minutes')", "kept_back = '{a}'", "held = '{a,b}'", "oldest_pending_at = $2",
 		"lists_updated_at = $2 - interval '7 days' + interval '3 minutes'", "last_upgrade_at = $2", "refresh_error = 'No mirror.'"} {
 		writes = append(writes, "UPDATE scans SET "+set+" WHERE minion_ref % 7 = $1")
 	}

@@ -24,6 +24,7 @@ const (
 type Need string
 
 // The needs. A minion whose scan is not ScanOK has only NeedUnknown, and perhaps NeedSetup.
+// One whose scan may have missed fixes has NeedUnknown besides what the scan did find.
 const (
 	NeedUpdates    Need = "updates"
 	NeedSecurity   Need = "security"

@@ -47,7 +47,7 @@ func TestListSortsFiltersAndPages(t *testing.T) {
 	counts, err := env.Fleet.Count(t.Context(), admin, fleet.Query{Search: "-id:db", Need: fleet.NeedUpdates})
 	consoletest.Must(t, err)
 	got := []int{counts.Matching, counts.Total, counts.ByStatus[fleet.Online], counts.ByNeed[fleet.NeedNothing], counts.ByNeed[fleet.NeedUnknown]}
-	if want := []int{1, 5, 4, 1, 1}; !slices.Equal(got, want) {
+	if want := []int{1, 5, 4, 1, 2}; !slices.Equal(got, want) {
 		t.Errorf("matching, total, online, clean and unknown are %v, want %v", got, want)
 	}
 	if _, err := env.Fleet.List(t.Context(), env.Limited(t, "view:key:*"), fleet.Query{}); !fault.Is(err, fault.Forbidden) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/permit"
@@ -73,6 +74,9 @@ type Minion struct {
 
 // PatchFacts sum up a minion's latest scan.
 type PatchFacts struct {
+	// Verdict says whether the minion is clean now, and Source whether fixes reached it at its last good scan.
+	Verdict                  clean.Verdict
+	Source                   clean.Source
 	Scan                     Scan
 	ScannedAt                *time.Time
 	FailureKind, FailureText string
@@ -83,13 +87,17 @@ type PatchFacts struct {
 	// SecurityCount is nil when the host cannot tell security updates from others.
 	SecurityCount                                  *int
 	PatchingNeeded, RebootRequired, NeedsAttention bool
-	KeptBackCount, HeldCount                       int
-	OldestPending, ListsUpdated, LastUpgrade       *time.Time
+	// WithheldCount is how many held updates are, or may be, security ones.
+	KeptBackCount, HeldCount, WithheldCount  int
+	OldestPending, ListsUpdated, LastUpgrade *time.Time
 	// StaleLists is true when ListsUpdated is more than StaleListsAfter ago, a refresh has failed, or our formula could not date the lists.
 	StaleLists bool
 	// OwnModule says that a site's own status function gave the figures.
 	OwnModule bool
 }
+
+// Causes says why the minion is not clean, the most telling first.
+func (p PatchFacts) Causes() []clean.Cause { return p.Verdict.Causes(p.Source) }
 
 // Name identifies a minion as a user does. Master may be empty unless several masters know the id.
 type Name struct {

@@ -58,11 +58,11 @@ func urgency(r row) int64 {
 		return 0
 	case r.scan.has(patchingNeeded):
 		return 1
-	case r.scan.has(needsAttention):
+	case r.scan.verdict.NeedsAttention():
 		return 2
 	case r.scan.has(rebootRequired):
 		return 3
-	case r.scan.staleLists:
+	case !r.scan.verdict.Clean():
 		return 4
 	}
 	return 5

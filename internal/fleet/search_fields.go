@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/clean"
 )
 
 // truth is the answer to a question about a minion. If it is unknown, neither a term
@@ -45,13 +47,13 @@ func anyOf(tests ...test) test {
 }
 
 func (r row) updates() int64         { return r.figure(r.scan.pending) }
-func (r row) securityUpdates() int64 { return r.figure(r.scan.security) }
+func (r row) securityUpdates() int64 { return r.figure(r.scan.securityCount()) }
 func (r row) keptBack() int64        { return r.figure(r.scan.keptBack) }
 func (r row) held() int64            { return r.figure(r.scan.held) }
 func (r row) oldestUpdate() moment   { return r.date(r.scan.oldest) }
 func (r row) scannedAt() moment      { return r.scan.attempted }
 func (r row) needsReboot() truth     { return r.vouched(r.scan.has(rebootRequired)) }
-func (r row) needsAttention() truth  { return r.vouched(r.scan.has(needsAttention)) }
+func (r row) needsAttention() truth  { return r.vouched(r.scan.verdict.NeedsAttention()) }
 
 // field makes the test for one value. If it cannot, it says what it expected.
 type field func(value word) (holds test, expected string)
@@ -98,6 +100,8 @@ func (c *condition) scanField(name string) field {
 		return choiceField(scanTests())
 	case "need":
 		return choiceField(needTests())
+	case "reason":
+		return choiceField(reasonTests())
 	case "updates":
 		return numberField(row.updates)
 	case "security":
@@ -311,6 +315,24 @@ func scanTests() map[Scan]test {
 	return tests
 }
 
+// reasonTests are unknown for a minion whose key is not accepted.
+func reasonTests() map[clean.Reason]test {
+	tests := map[clean.Reason]test{}
+	for _, reason := range clean.Reasons() {
+		tests[reason] = onAccepted(func(r row) truth { return truthOf(r.scan.verdict.Has(reason)) })
+	}
+	return tests
+}
+
+func onAccepted(holds test) test {
+	return func(r row) truth {
+		if !r.accepted() {
+			return unknown
+		}
+		return holds(r)
+	}
+}
+
 // needTests are unknown for a minion whose key is not accepted.
 func needTests() map[Need]test {
 	tests := map[Need]test{
@@ -318,20 +340,13 @@ func needTests() map[Need]test {
 		NeedSecurity:   numberTest(row.securityUpdates, ">", 0),
 		NeedReboot:     row.needsReboot,
 		NeedAttention:  row.needsAttention,
-		NeedStaleLists: func(r row) truth { return r.vouched(r.scan.staleLists) },
-		NeedUnknown:    func(r row) truth { return truthOf(!r.current()) },
-		NeedSetup:      func(r row) truth { return truthOf(r.scan.has(needsSetup)) },
-		NeedNothing: func(r row) truth {
-			return truthOf(r.current() && !r.scan.has(patchingNeeded|rebootRequired|needsAttention) && !r.scan.staleLists)
-		},
+		NeedStaleLists: func(r row) truth { return r.vouched(r.scan.verdict.OldLists()) },
+		NeedUnknown:    func(r row) truth { return truthOf(r.scan.verdict.Unknown()) },
+		NeedSetup:      func(r row) truth { return truthOf(r.scan.has(needsSetup) || r.scan.verdict.Has(clean.OldFormula)) },
+		NeedNothing:    func(r row) truth { return truthOf(r.scan.verdict.Clean()) },
 	}
 	for need, holds := range tests {
-		tests[need] = func(r row) truth {
-			if !r.accepted() {
-				return unknown
-			}
-			return holds(r)
-		}
+		tests[need] = onAccepted(holds)
 	}
 	return tests
 }

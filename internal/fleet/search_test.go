@@ -89,7 +89,7 @@ func TestSearch(t *testing.T) {
 
 			{"os:Rocky env:prod reboot:yes", "db"}, {"updates:>1", "web"}, {"updates>=1", "db web"}, {"updates:yes", "db web"}, {"security:1", "web"},
 			{"package:openssl", "web"}, {"package:libfoo", "db"}, {"package:lib*,linux-*", "db web"}, {"package:bash", ""}, {"package:open", ""},
-			{"lists:>7d", "old"}, {"need:stale_lists", "old"}, {"need:clean", "App"}, {"need:unknown", "rack"}, {"scan:failed", "rack"},
+			{"lists:>7d", "old"}, {"need:stale_lists", "old"}, {"need:clean", "App"}, {"need:unknown", "old rack"}, {"reason:old_lists", "old"}, {"scan:failed", "rack"},
 
 			// Neither a figure nor its negation matches a minion with no good scan.
 			{"reboot:no", "App old web"}, {"-reboot:yes", "App old web"}, {"updates:0", "App old"}, {"-updates:>0", "App old"},

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,8 +9,11 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
 )
 
 // figure is a gauge that one query reads. The query selects the labels as an array, then the value.
@@ -46,7 +50,7 @@ func figures() []figure {
 			LEFT JOIN rollouts r USING (status) GROUP BY 1`},
 		{"rollout_minions", "status", "The minions of unfinished rollouts, by status.", `
 			SELECT ARRAY[status], coalesce(n, 0)
-			FROM unnest('{planning,planned,up_to_date,plan_failed,waiting,applying,rebooting,succeeded,failed,unknown,skipped}'::text[]) status
+			FROM unnest('{planning,planned,up_to_date,excluded,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped}'::text[]) status
 			LEFT JOIN (SELECT h.status, count(*) AS n FROM rollouts r JOIN rollout_minions h ON h.rollout_id = r.id
 			           WHERE r.finished_at IS NULL GROUP BY 1) counted USING (status)`},
 		{"rollout_minions_unsettled", "", "Minions of any rollout that are unknown, unhealthy or still drained.", `
@@ -73,6 +77,15 @@ func (s *Snapshot) readDatabase(ctx context.Context, c *console.Console) error {
 		}); err != nil {
 			return fmt.Errorf("read %s: %w", f.name, err)
 		}
+	}
+	accepted, err := c.Fleet.Select(ctx, permit.System(), fleet.Query{Patchable: true})
+	if err != nil {
+		return fmt.Errorf("read the minions' verdicts: %w", err)
+	}
+	byReason := accepted.CountByReason()
+	for _, reason := range append(clean.Reasons(), "") {
+		s.gauge("patch_minions", "Accepted minions, by the first reason why they are not clean.", float64(byReason[reason]),
+			prometheus.Labels{"reason": cmp.Or(string(reason), "clean")})
 	}
 	counts, err := c.Compliance.FleetCounts(ctx)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// MaxReasonLength is the most characters in an exclusion's reason.
+// MaxReasonLength is the most characters in the reason for an exclusion or a mirror.
 const MaxReasonLength = 500
 
 // Exclusion keeps packages out of rollouts, on either a group or a minion.
@@ -42,11 +42,15 @@ func (e Exclusion) check() error {
 	if err := CheckPattern(e.Pattern); err != nil {
 		return err
 	}
-	switch {
-	case e.Reason == "" || utf8.RuneCountInString(e.Reason) > MaxReasonLength:
-		return fault.New(fault.Invalid, "bad_reason", "Give a reason of at most %d characters.", MaxReasonLength)
-	case (e.Group == "") == (e.Minion.ID == ""):
+	if (e.Group == "") == (e.Minion.ID == "") {
 		return fault.New(fault.Invalid, "bad_target", "Choose either a group or a minion.")
+	}
+	return checkReason(e.Reason)
+}
+
+func checkReason(reason string) error {
+	if reason == "" || utf8.RuneCountInString(reason) > MaxReasonLength {
+		return fault.New(fault.Invalid, "bad_reason", "Give a reason of at most %d characters.", MaxReasonLength)
 	}
 	return nil
 }
@@ -92,15 +96,20 @@ func (s *Service) exclusionRow(ctx context.Context, actor permit.Actor, e Exclus
 		}
 		return row, err
 	}
-	id, err := store.New(s.DB).GroupNamed(ctx, postgres.Text(e.Group))
+	id, err := groupNamed(ctx, s.DB, e.Group)
+	row.GroupID = &id
+	return row, err
+}
+
+func groupNamed(ctx context.Context, conn postgres.Conn, name string) (int64, error) {
+	id, err := store.New(conn).GroupNamed(ctx, postgres.Text(name))
 	if postgres.IsNoRows(err) {
-		return row, fault.New(fault.Invalid, "unknown_group", "There is no group %q.", e.Group)
+		return 0, fault.New(fault.Invalid, "unknown_group", "There is no group %q.", name)
 	}
 	if err != nil {
-		return row, fmt.Errorf("find the group: %w", err)
+		return 0, fmt.Errorf("find the group: %w", err)
 	}
-	row.GroupID = &id
-	return row, nil
+	return id, nil
 }
 
 // RemoveExclusion ends an exclusion. It needs edit:settings.

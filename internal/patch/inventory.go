@@ -103,3 +103,12 @@ func installedOf(listing map[string]string) (installed []salt.InstalledPackage) 
 	}
 	return installed
 }
+
+// NotInstalled returns those of some package or source names that none of the minions had at its last good scan.
+func (s *Service) NotInstalled(ctx context.Context, refs []int64, names []string) ([]string, error) {
+	missing, err := store.New(s.DB).NotInstalled(ctx, store.NotInstalledParams{Refs: refs, Names: names})
+	if err != nil {
+		return nil, fmt.Errorf("look for packages on minions: %w", err)
+	}
+	return missing, nil
+}

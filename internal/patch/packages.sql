@@ -19,7 +19,7 @@ WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.secu
 -- An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
 -- The subqueries leave one plan, which is kept: index lookups for each minion.
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
-       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
+       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves, g.withheld_by, g.withheld_in, g.replaced_by
 FROM (SELECT unnest((SELECT @refs::bigint[])) AS ref) wanted
 CROSS JOIN LATERAL (
     SELECT * FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT @name::text) = ''
@@ -59,3 +59,12 @@ UPDATE scans SET tallied = @tallied WHERE minion_ref = ANY(@refs::bigint[]) AND 
 -- name: IsMentioned :one
 -- EXISTS would expect an early hit, and so read the table instead of the index.
 SELECT count(*) > 0 AS mentioned FROM upgrades WHERE mentions @> ARRAY[@mention::text];
+
+-- name: NotInstalled :many
+-- Those of the names that none of the minions has, as a package, a package and its architecture, or a source.
+WITH installed AS (
+    SELECT v.name, v.arch, v.source FROM package_versions v
+    WHERE (v.name = ANY(ARRAY(SELECT split_part(unnest(@names::text[]), ':', 1))) OR v.source = ANY(@names::text[]))
+      AND EXISTS (SELECT FROM inventories i WHERE i.versions @> ARRAY[v.id] AND i.minion_ref = ANY(@refs::bigint[])))
+SELECT unnest(@names::text[])::text AS name
+EXCEPT SELECT unnest(ARRAY[name, name || ':' || arch, source]) COLLATE "default" FROM installed ORDER BY 1;

@@ -10,7 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// TopicSettings is signalled when the exclusions or the daily refresh change.
+// TopicSettings is signalled when the exclusions, the mirrors or the daily refresh change.
 const TopicSettings postgres.Topic = "patch_settings"
 
 const defaultScanInterval = 30 * time.Minute
@@ -35,6 +35,7 @@ func NewService(snapshot *fleet.Service) *Service {
 	snapshot.HandleMaster(taskFollow, s.followJobs)
 	snapshot.HandleMaster(taskProbe, s.probe)
 	snapshot.HandleMaster(taskRefresh, s.refreshDaily)
+	snapshot.HandleMaster(taskRestore, s.restoreFormula)
 	snapshot.HandleMaster(taskRetally, s.retally)
 	snapshot.OnEvent(s.onEvent)
 	return s

@@ -92,7 +92,8 @@ func (s *Service) sendState(ctx context.Context, actor permit.Actor, job store.S
 	action.JID = job.Jid
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if job.Kind == kindSetup {
-			err = store.New(tx).NoteSetup(ctx, store.NoteSetupParams{Refs: job.Waiting, Kind: SettingUp, Text: "Setting up…"})
+			err = cmp.Or(store.New(tx).BeginSetup(ctx, store.BeginSetupParams{Refs: job.Waiting, Now: job.SentAt}),
+				store.New(tx).NoteSetup(ctx, store.NoteSetupParams{Refs: job.Waiting, Kind: SettingUp, Text: "Setting up…"}))
 		} else {
 			err = store.New(tx).BeginRefresh(ctx, store.BeginRefreshParams{Refs: job.Waiting, Now: job.SentAt})
 		}
@@ -153,14 +154,17 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 	return cmp.Or(s.requestScans(ctx, s.DB, job.Master, changed...), postgres.Signal(ctx, s.DB, fleet.TopicMinions))
 }
 
-// stateProblem is empty only for a run in which every state passed.
+// stateProblem is empty only for a run in which every state passed for real.
 func stateProblem(returned salt.Return) string {
 	run := salt.DecodeStateRun(returned)
 	if failed := run.Value.Failed(); len(failed) > 0 {
 		return cmp.Or(failed[0].Comment, "The state failed and gave no reason.")
 	}
 	if run.Failure != nil {
-		return cmp.Or(run.Failure.Text, "The run failed and gave no reason.")
+		return run.Failure.Text
+	}
+	if slices.ContainsFunc(run.Value.States, func(state salt.State) bool { return state.Result == nil }) {
+		return "Nothing was done: the minion only said what it would do."
 	}
 	return ""
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
 // staleHost has old lists that hide an update.
@@ -88,15 +89,18 @@ func TestRefresh(t *testing.T) {
 	equal(t, "audit", w.outcomes("patch.refresh"), []audit.Result{audit.Refused, audit.Refused, audit.Failed, audit.Succeeded})
 }
 
-func TestDailyRefreshNeedsAnAdminsChoice(t *testing.T) {
+func TestOldListsAreRefreshedDailyUnlessAnAdminTurnsThatOff(t *testing.T) {
 	site := staleHost("site")
 	site.SiteFormula = true
-	w := start(t, staleHost("old"), staleHost("patching"), site)
+	w := startWith(t, consoletest.Options{DailyRefresh: true, Minions: []saltsim.Minion{staleHost("old"), consoletest.Host("patching"), site}})
 	w.lock("patching")
-	choice, err := w.Patch.DailyRefresh(t.Context(), w.admin)
-	if err != nil || choice != nil {
-		t.Fatalf("got %v, %v, want no choice yet", choice, err)
+	if on, err := w.Patch.DailyRefresh(t.Context(), w.admin); err != nil || !on {
+		t.Fatalf("got %v, %v, want it on from the start", on, err)
 	}
+	consoletest.Eventually(t, "a refresh that nobody asked for", func() bool {
+		consoletest.Must(t, schedule.Wake(t.Context(), w.DB, "patch.refresh", fleet.DefaultMaster))
+		return len(w.sent("patch.refresh")) > 0
+	})
 	refused(t, w.Patch.SetDailyRefresh(t.Context(), w.User(t, "operator"), true), "forbidden")
 	choose := func(on bool) []string {
 		consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, on))
@@ -106,18 +110,19 @@ func TestDailyRefreshNeedsAnAdminsChoice(t *testing.T) {
 		w.settle()
 		return w.sent("patch.refresh")
 	}
-	equal(t, "while it is off", choose(false), nil)
-	equal(t, "once it is on", choose(true), []string{"old"})
 	equal(t, "on the same day", choose(true), []string{"old"})
 	w.Advance(25 * time.Hour)
-	equal(t, "on the next", choose(true), []string{"old", "old"})
+	equal(t, "while it is off", choose(false), []string{"old"})
+	equal(t, "on the next day", choose(true), []string{"old", "old"})
 	equal(t, "audited as", consoletest.Scalar[string](t, w.DB, `SELECT min(username) FROM audit_log WHERE action = 'patch.refresh'`), permit.System().Username)
 }
 
 func TestAReadOnlyConsoleScansAndSendsNoState(t *testing.T) {
 	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{staleHost("old")}, Salt: func(c *salt.Config) { c.ReadOnly = true }})
 	consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, true))
-	_, err := w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
+	on, err := w.Patch.DailyRefresh(t.Context(), w.admin)
+	equal(t, "the daily refresh", []any{on, err}, []any{false, nil})
+	_, err = w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
 	refused(t, err, "read_only")
 	err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("old"))
 	refused(t, err, "read_only")

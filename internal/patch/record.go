@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
 )
@@ -104,6 +105,11 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 	if err := store.New(tx).RecordFigures(ctx, figures).Close(); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(failures, func(failure store.RecordFailureParams) bool { return failure.NeedsSetup }) {
+		if err := schedule.Wake(ctx, tx, taskRestore, asked.master); err != nil {
+			return err
+		}
+	}
 	if len(askAgain) > 0 {
 		if err := s.requestScans(ctx, tx, asked.master, askAgain...); err != nil {
 			return err
@@ -140,9 +146,10 @@ func describeFailure(asked question, given answer) store.RecordFailureParams {
 // an InventoryHash only if the minion's packages will then be held.
 func describeStatus(asked question, status salt.PatchStatus, stored store.StoredScansRow) (store.RecordFiguresParams, packageChange) {
 	change := packageChange{ref: stored.MinionRef, tallied: stored.Tallied, scheme: schemeOf(status.Manager, stored.OsFamily)}
-	updates := updatesOf(status)
+	updates := UpdatesOf(status)
 	figures := figuresOf(status, updates)
 	figures.Ref, figures.AskedAt, figures.ReadBack = stored.MinionRef, asked.askedAt, asked.readBack
+	figures.Source, figures.Repositories = sourceOf(status, stored.Os, stored.Osrelease), fields(status.FixSource.Repositories)
 	if figures.UpdatesDigest = digestOf(change.scheme, updates); !bytes.Equal(figures.UpdatesDigest, stored.UpdatesDigest) {
 		change.updates = updates
 	}
@@ -176,8 +183,9 @@ func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresPar
 	figures := store.RecordFiguresParams{
 		Running: status.Running, Contract: int32(min(max(status.Contract, 0), most)),
 		PendingCount: int32(min(max(status.PendingCount, len(status.PendingUpgrades)), most)), SecurityCount: countSecurity(status, updates),
-		PatchingNeeded: status.PatchingNeeded(), RebootRequired: status.RebootRequired(), NeedsAttention: status.NeedsAttention(),
-		KeptBack: fields(status.KeptBack), Held: fields(status.Held), HalfConfigured: fields(status.HalfConfigured),
+		PatchingNeeded: status.PatchingNeeded(), RebootRequired: status.RebootRequired(),
+		WithheldCount: int32(min(slicex.Count(updates, Update.Withheld), most)),
+		KeptBack:      fields(status.KeptBack), Held: fields(status.Held), HalfConfigured: fields(status.HalfConfigured),
 		RebootReasons: fields(rebootReasons(status)), ListsUpdatedAt: status.ListsUpdated, LastUpgradeAt: status.LastUpgrade,
 	}
 	if status.StaleServices != nil {

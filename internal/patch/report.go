@@ -37,6 +37,8 @@ type Report struct {
 	KeptBack, Held, HalfConfigured, RebootReasons []string
 	// StaleServices still run old libraries. It is nil if the host cannot tell.
 	StaleServices []string
+	// Repositories are those from which it gets packages.
+	Repositories []string
 }
 
 // Inventory is what one minion has installed, in order of name.
@@ -103,7 +105,7 @@ func (s *Service) ReportOn(ctx context.Context, actor permit.Actor, minion fleet
 		return Report{}, err
 	}
 	report := Report{Minion: minion, Notes: notes[minion.Ref], Updates: updates[minion.Ref], KeptBack: scan.KeptBack, Held: scan.Held,
-		HalfConfigured: scan.HalfConfigured, RebootReasons: scan.RebootReasons, StaleServices: scan.StaleServices}
+		HalfConfigured: scan.HalfConfigured, RebootReasons: scan.RebootReasons, StaleServices: scan.StaleServices, Repositories: scan.Repositories}
 	report.Excluded = excludedOf(report.Updates)
 	if report.OwnModule {
 		err = s.fillInstalled(ctx, minion.Ref, report.Updates)

@@ -94,7 +94,7 @@ func (s *Service) startRound(ctx context.Context, master string) error {
 		return err
 	}
 	sendErr := s.sendDue(ctx, master)
-	for _, task := range []schedule.Kind{taskSweep, taskDispatch, taskRefresh, taskRetally} {
+	for _, task := range []schedule.Kind{taskSweep, taskDispatch, taskRefresh, taskRestore, taskRetally} {
 		if err := schedule.Wake(ctx, s.DB, task, master); err != nil {
 			return err
 		}
@@ -244,8 +244,23 @@ func (s *Service) Scan(ctx context.Context, master string, minions []fleet.Ident
 	if scanner, err := s.Masters[master].Scan(); err == nil {
 		ask = scanner.PatchStatus
 	}
+	return s.scanBy(ctx, master, minions, func(ids []string) (salt.Results[salt.PatchStatus], error) { return ask(ctx, ids, nil) })
+}
+
+// ScanIfUp is Scan for minions that may be restarting, or about to. It gives up on a silent one within seconds.
+func (s *Service) ScanIfUp(ctx context.Context, master string, minions []fleet.Identity) (salt.Results[salt.PatchStatus], error) {
+	scanner, err := s.Masters[master].Scan()
+	if err != nil {
+		return s.Scan(ctx, master, minions)
+	}
+	return s.scanBy(ctx, master, minions, func(ids []string) (salt.Results[salt.PatchStatus], error) { return scanner.PatchStatusIfUp(ctx, ids) })
+}
+
+func (s *Service) scanBy(ctx context.Context, master string, minions []fleet.Identity,
+	ask func(ids []string) (salt.Results[salt.PatchStatus], error),
+) (salt.Results[salt.PatchStatus], error) {
 	askedAt := s.Now()
-	results, err := ask(ctx, fleet.IDs(minions), nil)
+	results, err := ask(fleet.IDs(minions))
 	if err != nil {
 		return nil, fleet.SaltFault(err)
 	}

@@ -188,7 +188,11 @@ func TestANewerCandidateKeepsTheFirstSeenTime(t *testing.T) {
 
 	w.Sim.Update("web", func(m *saltsim.Minion) { m.Package("openssl").Held = true })
 	w.rescan("web")
-	equal(t, "oldest once openssl is held", w.report("web").Minion.OldestPending, report.Minion.GoodAt)
+	equal(t, "oldest once a fix is withheld", w.report("web").Minion.OldestPending, report.Minion.OldestPending)
+
+	w.Sim.Update("web", func(m *saltsim.Minion) { m.Package("openssl").Security = false })
+	w.rescan("web")
+	equal(t, "oldest once an ordinary update is held", w.report("web").Minion.OldestPending, report.Minion.GoodAt)
 }
 
 func TestInventoriesAreSharedAndNotRewritten(t *testing.T) {

@@ -66,10 +66,11 @@ ON CONFLICT (minion_ref) DO UPDATE SET requested = scans.requested WHERE false;
 -- name: StoredScans :many
 -- A scan is overtaken if a later question has been answered, or an apply sent, since this one was asked.
 SELECT minion_ref, updates_digest, inventory_hash, tallied,
-    (SELECT os_family FROM minions WHERE ref = minion_ref)::text AS os_family,
+    m.os_family, m.os, m.osrelease,
     coalesce(greatest(attempted_at, outdated_at) > @asked_at::timestamptz, false)::boolean AS overtaken,
     coalesce(inventory_at > @asked_at::timestamptz, false)::boolean AS inventory_overtaken
-FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
+FROM scans CROSS JOIN LATERAL (SELECT os_family, os, osrelease FROM minions WHERE ref = minion_ref LIMIT 1) m
+WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: DateScans :exec
 -- Triggers on pending_updates date a change by its scan.
@@ -91,17 +92,19 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
     contract = @contract, pending_count = @pending_count,
     outdated = @running::boolean OR s.outdated AND NOT @read_back::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = @security_count, patching_needed = @patching_needed, reboot_required = @reboot_required,
-    needs_attention = @needs_attention, kept_back = @kept_back, held = @held, half_configured = @half_configured,
+    source = @source, repositories = @repositories, withheld_count = @withheld_count,
+    kept_back = @kept_back, held = @held, half_configured = @half_configured,
     reboot_reasons = @reboot_reasons, stale_services = @stale_services, lists_updated_at = @lists_updated_at,
     last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,
     refresh_error = CASE WHEN @lists_updated_at > s.refresh_at THEN '' ELSE s.refresh_error END,
     oldest_pending_at = CASE WHEN s.updates_digest = @updates_digest THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
-        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL AND u.state IN ('installable', 'kept_back')) END
+        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
+          AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
 WHERE s.minion_ref = @ref;
 
 -- name: ScanDetails :one
-SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, inventory_at, inventory_error
+SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, repositories, inventory_at, inventory_error
 FROM scans WHERE minion_ref = @ref;
 
 -- name: ScanNotes :many
@@ -111,6 +114,22 @@ FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
 -- name: NoteSetup :exec
 UPDATE scans SET failure_kind = @kind, failure_text = @text
 WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) AND o.needs_setup ORDER BY 1 FOR UPDATE);
+
+-- name: BeginSetup :exec
+UPDATE scans SET setup_at = @now::timestamptz
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) ORDER BY 1 FOR UPDATE);
+
+-- name: DueForSetup :many
+-- Those that have lost the formula or run an older one. A loss is mended at once, unless the last attempt brought no good scan.
+SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
+WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.contract > 0 AND s.good_at >= m.key_seen_at AND (s.needs_setup OR s.outcome = 'ok' AND s.contract < @contract::integer)
+  AND (s.setup_at IS NULL OR s.setup_at < @before::timestamptz OR s.needs_setup AND s.setup_at < s.good_at)
+  AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
+ORDER BY s.setup_at NULLS FIRST, m.ref LIMIT @batch::integer;
+
+-- name: Sources :many
+SELECT minion_ref, source FROM scan_sources WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: BeginRefresh :exec
 INSERT INTO scans (minion_ref, refreshing, refresh_at) SELECT unnest(@refs::bigint[]), true, @now::timestamptz ORDER BY 1
@@ -133,6 +152,8 @@ SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
   AND coalesce(s.refresh_at < @before::timestamptz, true)
+  -- A minion that refreshes its lists by itself is left to it.
+  AND (s.refresh_error <> '' OR coalesce(s.lists_updated_at < @before::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
 ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT @batch::integer;
 

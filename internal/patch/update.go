@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -33,6 +34,9 @@ type Upgrade struct {
 	Installed, Candidate string
 	Origin, Severity     string
 	Advisories, CVEs     []string
+	// WithheldBy is the kind of setting that holds it back, such as "pin", and WithheldIn where that is set.
+	// ReplacedBy is the package of another name that takes this one's place. Empty ones stay out of the digest.
+	WithheldBy, WithheldIn, ReplacedBy string `json:",omitempty"`
 }
 
 // Update is a newer version of a package on one minion.
@@ -54,8 +58,13 @@ func (u Update) Pending() bool {
 	return u.State == Installable || u.State == KeptBack
 }
 
-// updatesOf merges the fields that every status function has with the details that ours adds.
-func updatesOf(status salt.PatchStatus) []Update {
+// Withheld reports whether the minion's own configuration keeps from it what is, or may be, a fix.
+func (u Update) Withheld() bool {
+	return u.State == Held && clean.Withholds(u.Security)
+}
+
+// UpdatesOf merges the fields that every status function has with the details that ours adds.
+func UpdatesOf(status salt.PatchStatus) []Update {
 	byPackage := map[string]Update{}
 	for key, candidate := range status.PendingUpgrades {
 		update := Update{Package: field(key), Upgrade: Upgrade{Name: nameOf(field(key)), Candidate: field(candidate)}, Security: "unknown", State: Installable}
@@ -69,7 +78,8 @@ func updatesOf(status salt.PatchStatus) []Update {
 	for _, p := range status.Packages {
 		update := Update{Package: field(p.Key), Security: "unknown", State: Installable, Upgrade: Upgrade{
 			Name: nameOf(field(p.Key)), Source: field(p.Source), Installed: field(p.Installed), Candidate: field(p.Candidate),
-			Origin: field(p.Origin), Severity: field(p.Severity), Advisories: fields(p.Advisories), CVEs: fields(p.CVEs)}}
+			Origin: field(p.Origin), Severity: field(p.Severity), Advisories: fields(p.Advisories), CVEs: fields(p.CVEs),
+			WithheldBy: field(p.WithheldBy), WithheldIn: field(p.WithheldIn), ReplacedBy: field(p.ReplacedBy)}}
 		if p.Security == "yes" || p.Security == "no" {
 			update.Security = p.Security
 		}
@@ -155,10 +165,13 @@ func insertUpgrades(ctx context.Context, tx pgx.Tx, rows []newUpgrade) error {
 		row.Mentions = slicex.Map(slices.Concat(row.Advisories, row.CVEs), strings.ToUpper)
 	}
 	_, err := tx.Exec(ctx, `
-		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
-		SELECT "Digest", "Name", "Source", "Installed", "Candidate", "Scheme", decode("SortKey", 'base64'), "Origin", "Severity", "Advisories", "CVEs", "Mentions"
+		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions,
+		                      withheld_by, withheld_in, replaced_by)
+		SELECT "Digest", "Name", "Source", "Installed", "Candidate", "Scheme", decode("SortKey", 'base64'), "Origin", "Severity", "Advisories", "CVEs", "Mentions",
+		       coalesce("WithheldBy", ''), coalesce("WithheldIn", ''), coalesce("ReplacedBy", '')
 		FROM jsonb_to_recordset($1) AS given("Digest" text, "Name" text, "Source" text, "Installed" text, "Candidate" text, "Scheme" text, "SortKey" text,
-		                                     "Origin" text, "Severity" text, "Advisories" text[], "CVEs" text[], "Mentions" text[])
+		                                     "Origin" text, "Severity" text, "Advisories" text[], "CVEs" text[], "Mentions" text[],
+		                                     "WithheldBy" text, "WithheldIn" text, "ReplacedBy" text)
 		ORDER BY 1 ON CONFLICT DO NOTHING`, rows)
 	return err
 }
@@ -172,7 +185,8 @@ func (s *Service) openUpdates(ctx context.Context, refs []int64, name string, ex
 	updates := map[int64][]Update{}
 	for _, row := range rows {
 		update := Update{Package: row.Package, Security: row.Security, State: row.State, Since: row.FromAt,
-			Upgrade: Upgrade{row.Name, row.Source, row.Installed, row.Candidate, row.Origin, row.Severity, row.Advisories, row.Cves}}
+			Upgrade: Upgrade{row.Name, row.Source, row.Installed, row.Candidate, row.Origin, row.Severity, row.Advisories, row.Cves,
+				row.WithheldBy, row.WithheldIn, row.ReplacedBy}}
 		if i := slices.IndexFunc(exclusions[row.MinionRef], func(e Exclusion) bool { return e.covers(update) }); i >= 0 {
 			update.ExcludedBy = &exclusions[row.MinionRef][i]
 		}

@@ -199,7 +199,7 @@ func (r Recurrence) reasonToStop(err error) string {
 		return "Its owner, " + r.Owner + ", may not plan a rollout for all of its minions."
 	case known.Code == fleet.BadSearch:
 		return "Its search no longer works. A group that it names may have been renamed or deleted."
-	case known.Code == "no_minions" || known.Code == "read_only":
+	case known.Code == "no_minions" || known.Code == "read_only" || known.Code == rollout.CodeUnknownPackage:
 		return known.Message
 	}
 	return ""

@@ -134,8 +134,8 @@ func tally(counts *store.TallyJobParams, before, after Host) {
 	switch {
 	case after.Status == HostUnknown || after.Dropped:
 		counts.Unknown++
-	case after.Stage == before.Stage:
-		// The master refused the job, and the host is due for it again.
+	case after.Stage == before.Stage || after.retryAt != nil:
+		// The master or the minion refused the job, and the host is due for it again.
 		counts.Failed++
 	case before.Stage == StageUndrain && !after.Drained:
 		counts.Succeeded++
@@ -191,6 +191,9 @@ func (c *change) conclude(ctx context.Context) error {
 	if c.setStatus(status, "", nil); !status.Finished() {
 		return nil
 	}
+	if onlyExcluded(hosts) {
+		c.rollout.Hold = "Exclusions left nothing to install."
+	}
 	counts := map[string]int{}
 	for _, host := range hosts {
 		counts[string(host.Status)]++
@@ -209,12 +212,17 @@ func statusAtRest(hosts []Host) Status {
 	switch {
 	case len(inStatus(hosts, HostPlanned)) > 0:
 		return Planned
-	case slices.ContainsFunc(hosts, Host.WentWrong):
+	case slices.ContainsFunc(hosts, Host.WentWrong), len(inStatus(hosts, HostIncomplete)) > 0, onlyExcluded(hosts):
 		return Failed
 	case len(inStatus(hosts, HostSucceeded)) == 0 && slices.ContainsFunc(hosts, func(host Host) bool { return host.Dropped }):
 		return Cancelled
 	}
 	return Succeeded
+}
+
+// onlyExcluded reports whether all that there was to install is excluded.
+func onlyExcluded(hosts []Host) bool {
+	return len(inStatus(hosts, HostExcluded)) > 0 && len(inStatus(hosts, HostExcluded, HostUpToDate)) == len(hosts)
 }
 
 func (c *change) setStatus(status Status, hold string, until *time.Time) {

@@ -43,7 +43,7 @@ func TestARefreshThatFailsInADryRunIsKeptUntilOneWorks(t *testing.T) {
 
 	b.cutOff(false, "clean")
 	b.Sim.Override("clean", "patchreport.status", saltsim.Return{Value: "ERROR: no scan can clear it"})
-	wantStatuses(t, b.plan(t, "clean"), rollout.Succeeded, rollout.HostUpToDate)
+	wantStatuses(t, b.plan(t, "clean"), rollout.Failed, rollout.HostPlanFailed)
 	b.wantRefreshFailed(t, false, "clean")
 }
 

@@ -116,7 +116,7 @@ func (s situation) whoseTurn(waiting []Host) ([]Host, decision) {
 	if wave == 0 || *s.options.Canary == 0 || pastCanary {
 		return turn, decision{status: Running}
 	}
-	proven := slicex.Filter(inStatus(s.hosts, HostSucceeded), isCanary)
+	proven := slicex.Filter(s.hosts, func(host Host) bool { return isCanary(host) && host.tookItsTurn() })
 	if len(proven) == 0 {
 		// The canaries were skipped or failed, and so proved nothing. The next minion stands in.
 		standIn := turn[max(slices.IndexFunc(turn, func(host Host) bool { return s.openings[host.Ref].Covers(s.now) && !host.lockedElsewhere }), 0)]

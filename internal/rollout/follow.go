@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
@@ -17,6 +19,8 @@ import (
 const (
 	taskFollow   schedule.Kind = "rollout.follow"
 	quickestLook               = 300 * time.Millisecond
+	// longestProbeDelay is in units of Timing.Probe.
+	longestProbeDelay = 12
 )
 
 // inquiry is one round of finding out what became of a job.
@@ -57,7 +61,19 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	if err := q.decide(ctx, rest); err != nil {
 		return 0, err
 	}
-	return q.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now()})
+	return q.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now(), LastProbedAt: job.ProbedAt})
+}
+
+// onMinionStart has a minion that is back from a reboot or a restart probed at once.
+func (s *Service) onMinionStart(ctx context.Context, master string, event salt.Event) error {
+	if event.Kind != salt.EventMinionStart {
+		return nil
+	}
+	jids, err := store.New(s.DB).HastenProbes(ctx, store.HastenProbesParams{Master: master, ID: postgres.Text(event.Minion), Lead: longestProbeDelay * s.timing.Probe})
+	for _, jid := range jids {
+		err = cmp.Or(err, schedule.Wake(ctx, s.DB, taskFollow, jid))
+	}
+	return err
 }
 
 // lookDelay grows with a job's age, so that short jobs feel instant and long ones are cheap.
@@ -70,7 +86,7 @@ func (q inquiry) lookDelay(hosts []Host) time.Duration {
 
 // probeDelay is longer still, because a probe is a job that every awaited minion must answer.
 func (q inquiry) probeDelay() time.Duration {
-	return min(max(q.Now().Sub(q.job.SentAt)/10, q.timing.Probe), 12*q.timing.Probe)
+	return min(max(q.Now().Sub(q.job.SentAt)/10, q.timing.Probe), longestProbeDelay*q.timing.Probe)
 }
 
 // collectReturns reads the master's job cache. A failed or empty lookup proves
@@ -91,7 +107,8 @@ func (q inquiry) collectReturns(ctx context.Context) {
 			found.answer, found.wasDryRun = new(master.DecodePatchRun(returned)), cached.IsDryRun()
 		default:
 			step := salt.DecodeStepRun(returned)
-			found.answer = &salt.PatchRun{Problem: step.Problem, Comment: step.Problem, Refused: step.Refused, Preview: step.Preview}
+			found.answer = &salt.PatchRun{Problem: step.Problem, Comment: step.Problem, Refused: step.Refused, Preview: step.Preview,
+				Failure: salt.DecodeStateRun(returned).Failure}
 		}
 	}
 }
@@ -149,8 +166,13 @@ func (q inquiry) readBack(ctx context.Context, hosts []Host) error {
 	if err := q.scan(ctx, hosts); err != nil {
 		return err
 	}
+	sources, err := q.patch.Sources(ctx, refsOf(hosts))
+	if err != nil {
+		return err
+	}
 	problems := map[int64]string{}
 	for _, host := range hosts {
+		q.found[host.ID].source = sources[host.Ref]
 		if problem, known := q.found[host.ID].refresh(host); known {
 			problems[host.Ref] = problem
 		}
@@ -164,9 +186,10 @@ func (q inquiry) scan(ctx context.Context, hosts []Host) error {
 		found := q.found[host.ID]
 		switch {
 		case host.Stage.isDryRun():
-			return false
+			return trial{rollout: q.rollout, evidence: *found}.awaitsProof(host)
+		case found.busyWith() != "":
+			return true
 		case host.Stage == StageReboot:
-			// A scan of a host that is down would wait for its whole timeout.
 			return found.activity == idle
 		case found.answer == nil || found.answer.Refused == refusedRepeat:
 			return found.activity == idle
@@ -184,7 +207,7 @@ func (q inquiry) scan(ctx context.Context, hosts []Host) error {
 	if len(hosts) == 0 {
 		return nil
 	}
-	results, err := q.patch.Scan(ctx, q.job.Master, identitiesOf(hosts))
+	results, err := q.patch.ScanIfUp(ctx, q.job.Master, identitiesOf(hosts))
 	if fault.Is(err, fault.Internal) {
 		return err
 	}
@@ -200,6 +223,7 @@ func (q inquiry) record(ctx context.Context, c *change, before, after []Host) er
 	var passed, failed []int64
 	for i, host := range after {
 		switch {
+		case host.retryAt != nil:
 		case before[i].Stage.isDryRun() && !host.sent && q.found[host.ID].passes(host):
 			passed = append(passed, host.Ref)
 		case before[i].Stage.isDryRun() && !host.sent:

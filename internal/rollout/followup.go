@@ -27,7 +27,7 @@ func (h Host) Unreached() bool {
 // OwesReboot reports whether the rollout is done with the minion and did not reboot it, though its latest scan asks for that.
 // Only a minion that runs our formula can be rebooted.
 func (h Host) OwesReboot() bool {
-	return h.needsReboot && !h.Rebooted && h.Pinned && (h.Status == HostUpToDate || h.Status == HostSucceeded)
+	return h.needsReboot && !h.Rebooted && h.Pinned && h.Status.Concluded()
 }
 
 // Reused returns what of an order to offer for a later plan of so many minions.

@@ -16,9 +16,13 @@ type HostStatus string
 
 // The statuses of a minion in a rollout.
 const (
-	HostPlanning   HostStatus = "planning"
-	HostPlanned    HostStatus = "planned"
-	HostUpToDate   HostStatus = "up_to_date"
+	HostPlanning HostStatus = "planning"
+	HostPlanned  HostStatus = "planned"
+	HostUpToDate HostStatus = "up_to_date"
+	// HostExcluded has nothing to install but what exclusions leave out.
+	HostExcluded HostStatus = "excluded"
+	// HostIncomplete had nothing go wrong, but lacks updates in the scope, or cannot show that it has them all.
+	HostIncomplete HostStatus = "incomplete"
 	HostPlanFailed HostStatus = "plan_failed"
 	HostWaiting    HostStatus = "waiting"
 	HostApplying   HostStatus = "applying"
@@ -32,6 +36,11 @@ const (
 // InFlight reports whether the minion has started and not finished.
 func (s HostStatus) InFlight() bool {
 	return s == HostApplying || s == HostRebooting
+}
+
+// Concluded reports whether the minion has ended with nothing gone wrong.
+func (s HostStatus) Concluded() bool {
+	return s == HostSucceeded || s == HostUpToDate || s == HostExcluded || s == HostIncomplete
 }
 
 // Host is one minion's part in a rollout.
@@ -61,6 +70,8 @@ type Host struct {
 	OtherChanges []string
 	// Excluded are the patterns of the packages that were kept out of the plan.
 	Excluded []string
+	// Shortfall is what its dry run foresaw that it would lack, and once it has been read back, what it does lack.
+	Shortfall *Shortfall
 	// Pinned means that the minion installs the plan's versions or refuses.
 	Pinned bool
 	// PassedAt is when its dry run passed. It is nil once the pass is used or void.
@@ -68,9 +79,11 @@ type Host struct {
 
 	sent, acknowledged bool
 	// cancelled tells a cancellation from being left out. applied means that its updates are in.
-	cancelled, applied  bool
-	ending              HostStatus
-	silentSince         *time.Time
+	cancelled, applied bool
+	ending             HostStatus
+	silentSince        *time.Time
+	// It has been busy with something else since busySince, and is sent its job again at retryAt.
+	busySince, retryAt  *time.Time
 	bootID, fingerprint string
 	// These describe the minion now, and are never saved.
 	closes                                                 *time.Time
@@ -116,13 +129,18 @@ func (h Host) untouched(scope Scope) bool {
 	return h.Status.InFlight() && first && (!h.sent || h.Stage == StageRecheck) && !h.Drained
 }
 
-// WentWrong reports whether the minion keeps the rollout from succeeding.
+// WentWrong reports whether the minion failed, is unknown, or was skipped by anything but a person.
 func (h Host) WentWrong() bool {
 	status := h.Status
 	if h.ending != "" {
 		status = h.ending
 	}
 	return status == HostPlanFailed || status == HostFailed || status == HostUnknown || status == HostSkipped && !h.Dropped
+}
+
+// tookItsTurn reports whether the minion was changed as planned, which is what a canary must show.
+func (h Host) tookItsTurn() bool {
+	return h.Status == HostSucceeded || h.Status == HostIncomplete && h.applied
 }
 
 // spendsBudget leaves out an outdated plan, which says nothing about the updates.

@@ -49,6 +49,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		SELECT h.minion_ref, m.master, m.id, h.status, h.message, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
 		       h.dropped, h.outdated, h.hosts_control, h.drained, h.unhealthy, h.rebooted, `+plans+`, h.other_changes, h.excluded,
 		       h.pinned, h.passed_at, h.sent, h.acknowledged, h.cancelled, h.applied, h.ending, h.silent_since, h.boot_id, h.fingerprint,
+		       h.shortfall, h.busy_since, h.retry_at,
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
 		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id, m.master", f.Args...)
@@ -56,6 +57,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Message, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
 			&h.Dropped, &h.Outdated, &h.HostsControl, &h.Drained, &h.Unhealthy, &h.Rebooted, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
 			&h.Pinned, &h.PassedAt, &h.sent, &h.acknowledged, &h.cancelled, &h.applied, &h.ending, &h.silentSince, &h.bootID, &h.fingerprint,
+			&h.Shortfall, &h.busySince, &h.retryAt,
 			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
 		return h, err
 	})
@@ -88,14 +90,18 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 		Dropped: h.Dropped, Outdated: h.Outdated, HostsControl: h.HostsControl, Drained: h.Drained, Unhealthy: h.Unhealthy, Rebooted: h.Rebooted,
 		Acknowledged: h.acknowledged, Cancelled: h.cancelled, Applied: h.applied,
 		Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
-		Pinned: h.Pinned, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint)}
+		Pinned: h.Pinned, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint), BusySince: h.busySince, RetryAt: h.retryAt}
+	var shortfallErr error
+	if h.Shortfall != nil {
+		row.Shortfall, shortfallErr = json.Marshal(h.Shortfall)
+	}
 	if h.JID != "" {
 		row.Jid = &h.JID
 	}
 	if h.Wave != nil {
 		row.Wave = new(int32(*h.Wave))
 	}
-	return row, errors.Join(planErr, resultErr)
+	return row, errors.Join(planErr, resultErr, shortfallErr)
 }
 
 // encodeChanges returns nil for nil, which stands for changes that were not loaded.

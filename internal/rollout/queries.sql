@@ -40,7 +40,8 @@ UPDATE rollout_minions SET status = @status, message = @message, stage = @stage,
     silent_since = @silent_since, ending = @ending, wave = @wave, started_at = @started_at, finished_at = @finished_at,
     dropped = @dropped, cancelled = @cancelled, applied = @applied, outdated = @outdated, hosts_control = @hosts_control, drained = @drained, unhealthy = @unhealthy,
     rebooted = @rebooted, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
-    excluded = @excluded, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result)
+    excluded = @excluded, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
+    shortfall = @shortfall, busy_since = @busy_since, retry_at = @retry_at
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 
 -- name: GrantPasses :exec
@@ -87,7 +88,8 @@ VALUES (@jid, @rollout_id, @master, @stage, @audit_id, @sent_at, @sent_at, @awai
 SELECT * FROM rollout_jobs WHERE jid = @jid;
 
 -- name: MarkProbed :exec
-UPDATE rollout_jobs SET probed_at = @probed_at WHERE jid = @jid;
+-- It leaves a job that was hastened while it was being probed.
+UPDATE rollout_jobs SET probed_at = @probed_at WHERE jid = @jid AND probed_at = @last_probed_at;
 
 -- name: TallyJob :one
 UPDATE rollout_jobs SET succeeded = succeeded + @succeeded, failed = failed + @failed, unknown = unknown + @unknown
@@ -99,3 +101,9 @@ SELECT sqlc.embed(r), (SELECT username FROM users WHERE id = r.created_by)::text
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
        coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
 FROM rollouts r WHERE r.id = ANY((SELECT @ids::bigint[])::bigint[]) ORDER BY r.id DESC;
+
+-- name: HastenProbes :many
+-- The jobs that a minion has yet to answer, or whose reboot it has yet to prove.
+UPDATE rollout_jobs SET probed_at = least(probed_at, sent_at) - @lead::interval WHERE jid IN (
+    SELECT h.jid FROM minions m JOIN rollout_minions h ON h.minion_ref = m.ref WHERE m.master = @master AND m.id = @id AND h.sent)
+RETURNING jid;

@@ -115,7 +115,8 @@ func (d *dispatch) screenRestored(host Host) (Host, bool) {
 	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }):
 		return host.outOfDate("It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be."), false
 	}
-	return host.at(HostUpToDate, "It had its turn after the backup was made, and its updates are installed."), false
+	host.Shortfall = shortfallOf(d.rollout.scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt())
+	return host.concluded(false, "It had its turn after the backup was made, and its updates are installed."), false
 }
 
 // orderedAt prefers the time in our own run id to the minion's clock.

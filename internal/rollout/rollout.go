@@ -62,8 +62,10 @@ type Timing struct {
 	// how long it waits for a master. Default 20 s.
 	DryRunSilence time.Duration
 	// ApplySilence is how long a real run may show no sign of life before its outcome is unknown, and
-	// how long to wait for a busy minion or master. It must outlast a restart of either. Default 2 min.
+	// how long to wait for a master, or a minion that does not answer. It must outlast a restart of either. Default 2 min.
 	ApplySilence time.Duration
+	// Busy is how long to wait for a highstate or a package lock on a minion. Default five times ApplySilence.
+	Busy time.Duration
 }
 
 // Service runs rollouts.
@@ -85,6 +87,8 @@ func NewService(snapshot *fleet.Service, scans *patch.Service, accounts *account
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),
 	}}
+	s.timing.Busy = cmp.Or(timing.Busy, 5*s.timing.ApplySilence)
+	snapshot.OnEvent(s.onMinionStart)
 	s.Scheduler.Handle(taskStep, s.step)
 	s.Scheduler.Handle(taskFollow, s.follow)
 	return s

@@ -12,12 +12,12 @@ const maxScopePackages = 1000
 
 var packageName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+:~^-]{0,199}$`)
 
-// Scope says which updates a rollout is for. The zero Scope is all that a plain upgrade installs.
+// Scope says which updates a rollout is for. The zero Scope is all that an upgrade can install without removing a package.
 type Scope struct {
 	SecurityOnly bool `json:"security_only,omitempty"`
 	// Packages are binary or source names.
 	Packages []string `json:"packages,omitempty"`
-	// Full lets the upgrade add and remove packages.
+	// Full lets the upgrade remove packages.
 	Full bool `json:"full_upgrade,omitempty"`
 	// RebootOnly installs nothing.
 	RebootOnly bool `json:"reboot_only,omitempty"`

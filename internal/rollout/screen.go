@@ -113,9 +113,15 @@ func (d *dispatch) screenChange(host Host) (Host, bool) {
 	beforeUpdates := host.Stage == StageDrain || host.Stage == StageApply
 	if refusals := d.seen.refusals([]Host{host}); len(refusals) > 0 {
 		// A scheduled highstate, or a minion that is just restarting, is soon out of the way.
-		passing := len(refusals) == 1 && refusals[0].Guard == salt.GuardIdle && (d.seen.busy(host) || !host.untouched(d.rollout.scope))
-		if waited, enough := host.waited(d.Now(), d.timing.ApplySilence); passing && !enough {
-			return waited, false
+		switch passing := len(refusals) == 1 && refusals[0].Guard == salt.GuardIdle; {
+		case passing && d.seen.busy(host):
+			if waiting, enough := host.waitingFor("a state run or a package transaction on the minion", d.Now(), d.timing.Busy); !enough {
+				return waiting, false
+			}
+		case passing && !host.untouched(d.rollout.scope):
+			if waited, enough := host.waited(d.Now(), d.timing.ApplySilence); !enough {
+				return waited, false
+			}
 		}
 		if d.seen.keyChanged(host) {
 			// Whatever now answers to the id is not the machine that was drained.
@@ -131,8 +137,7 @@ func (d *dispatch) screenChange(host Host) (Host, bool) {
 	case onlyReboot && hasRebooted:
 		return host.outOfDate("It has rebooted since the dry run."), false
 	case host.Stage == StageReboot && hasRebooted:
-		host.Rebooted = true
-		return host.updated(d.rollout.options), false
+		return host.doneWaiting().rebooted(d.rollout.options, status), false
 	case beforeUpdates && !onlyReboot && (!d.hasPass(host) || hasRebooted):
 		return host.needing(StageRecheck), false
 	case host.Pinned:

@@ -173,7 +173,7 @@ func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
 			return c.save(ctx, refused...)
 		}
 		sending = slicex.Map(sending, func(host Host) Host {
-			host.JID, host.sent, host.silentSince = job.Jid, true, nil
+			host.JID, host.sent, host.silentSince, host.retryAt = job.Jid, true, nil, nil
 			// Even a drain that fails or goes silent may have taken it out of service.
 			host.Drained = host.Drained || host.Stage == StageDrain
 			return host

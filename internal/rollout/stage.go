@@ -1,5 +1,11 @@
 package rollout
 
+import (
+	"strings"
+
+	"github.com/saltern/saltern/internal/salt"
+)
+
 // Stage is one of the jobs that a minion is sent in a rollout.
 type Stage string
 
@@ -37,7 +43,7 @@ func (o Options) hookOf(stage Stage) string {
 // at returns the host with no job, in a status.
 func (h Host) at(status HostStatus, message string) Host {
 	h.Status, h.Stage, h.sent, h.silentSince, h.ending = status, "", false, nil, ""
-	return h.saying(message)
+	return h.doneWaiting().saying(message)
 }
 
 // needing returns the host in flight and due for a job.
@@ -65,7 +71,24 @@ func (h Host) updated(options Options) Host {
 	if options.HealthHook != "" {
 		return h.needing(StageHealth)
 	}
-	return h.restored(HostSucceeded, h.Message)
+	return h.concluded(true, h.Message)
+}
+
+// rebooted returns a host that has a new boot id. That proves nothing unless it now runs what it has installed.
+func (h Host) rebooted(options Options, status salt.PatchStatus) Host {
+	if h.Rebooted = true; !status.RebootRequired() {
+		return h.updated(options)
+	}
+	problem := "It has rebooted, but still needs a reboot. "
+	if status.KernelNeedsReboot != nil && *status.KernelNeedsReboot {
+		problem = "It came back on an old kernel. Check its boot loader's default entry. "
+	}
+	return h.at(HostFailed, problem+strings.Join(status.RebootReasons, " "))
+}
+
+// concluded ends a host on which nothing went wrong, in the status that its shortfall allows.
+func (h Host) concluded(changed bool, message string) Host {
+	return h.restored(h.Shortfall.outcome(changed), strings.TrimSpace(message+"\n"+h.Shortfall.String()))
 }
 
 // restored ends a host that is fit to serve, undraining it first if need be.

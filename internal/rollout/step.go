@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const taskStep schedule.Kind = "rollout.step"
@@ -38,7 +39,8 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 		return 0, err
 	}
 	var masters errgroup.Group
-	for master, hosts := range byMaster(due) {
+	ready := slicex.Filter(due, func(host Host) bool { return host.retryAt == nil || !host.retryAt.After(s.Now()) })
+	for master, hosts := range byMaster(ready) {
 		masters.Go(func() error { return s.send(ctx, rollout, master, hosts) })
 	}
 	return s.nextStep(rollout, len(due) > 0), masters.Wait()

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -41,6 +41,13 @@ type evidence struct {
 	activity    activity
 	// status is a scan made after the return or the probe.
 	status *salt.PatchStatus
+	// source is from that scan, or else from the last good one.
+	source clean.Source
+}
+
+// foundNothing reports whether a dry run passed and would change nothing.
+func (e evidence) foundNothing() bool {
+	return e.answer != nil && e.answer.Problem == "" && len(e.answer.Changes) == 0 && (e.answer.Pinned || len(e.answer.OtherChanges) == 0)
 }
 
 // passes reports whether a dry run, which left the host as it is, earns it a pass.
@@ -71,12 +78,21 @@ func (t trial) judgeDryRun(host Host) Host {
 	switch answer := t.answer; {
 	case answer != nil && !t.wasDryRun:
 		return host.stopped(t.rollout, "The master's record of this job does not show test=True, so it may have changed the minion. Check it.")
+	case t.busyWith() != "":
+		return t.turnedDown(host, t.busyWith())
 	case answer != nil && answer.Refused == refusedOutdated && host.Stage != StagePlan:
 		return host.outOfDate(answer.Comment)
 	case answer != nil && answer.Failure != nil && answer.Failure.ModuleMissing():
-		return host.stopped(t.rollout, "The minion lacks Saltern's modules; use Set up on the Patching page. "+answer.Problem)
+		return host.stopped(t.rollout, "The minion lacks Saltern's modules. Retry once Patching shows it as set up. "+answer.Problem)
 	case answer != nil && answer.Problem != "":
 		return host.stopped(t.rollout, answer.Problem)
+	case answer != nil && len(answer.Changes) > 0 && !answer.Preview:
+		return host.stopped(t.rollout, "The dry run reports its changes as made, so it may have changed the minion. Check it.")
+	case t.awaitsProof(host) && t.status == nil:
+		if waited, enough := host.waited(t.now, t.timing.DryRunSilence); !enough {
+			return waited
+		}
+		return host.stopped(t.rollout, "The dry run found nothing to install, but no scan could bear that out. Its page says why the scan failed.")
 	case answer != nil && host.Stage == StagePlan:
 		return t.plan(host)
 	case answer != nil:
@@ -93,6 +109,17 @@ func (t trial) judgeDryRun(host Host) Host {
 		return waited
 	}
 	return host.stopped(t.rollout, noDryRunResult+" "+t.lookupError)
+}
+
+// awaitsProof reports whether a dry run would end the host as having nothing to install, which takes a scan.
+func (t trial) awaitsProof(host Host) bool {
+	return t.foundNothing() && host.Stage != StagePrecheck && !t.rollout.scope.RebootOnly
+}
+
+// readBack returns the host with the shortfall that its fresh scan shows.
+func (t trial) readBack(host Host, unoffered string) Host {
+	host.Shortfall = shortfallOf(t.rollout.scope.left(host, *t.status, unoffered), t.source.Unseen(t.now))
+	return host
 }
 
 func (t trial) otherChanges() []string {
@@ -112,16 +139,10 @@ func (t trial) plan(host Host) Host {
 	if t.rollout.scope.RebootOnly {
 		return host.at(HostPlanned, "")
 	}
-	message := sentence("Kept back, and not part of this plan: ", t.answer.KeptBack)
-	for line := range strings.Lines(t.answer.Comment) {
-		if _, leftOut, found := strings.Cut(line, "Left out"); found && host.Pinned {
-			message += "Left out" + leftOut
-		}
+	if host.Shortfall = shortfallOf(t.answer.Left, t.source.Unseen(t.now)); t.foundNothing() {
+		return t.readBack(host, salt.LeftKeptBack).concluded(false, "")
 	}
-	if len(host.Plan) == 0 && (host.Pinned || len(host.OtherChanges) == 0) {
-		return host.at(HostUpToDate, message)
-	}
-	return host.at(HostPlanned, message)
+	return host.at(HostPlanned, host.Shortfall.String())
 }
 
 // recheck passes a repeated dry run whose changes are all in the plan.
@@ -135,8 +156,8 @@ func (t trial) recheck(host Host) Host {
 	switch {
 	case host.Stage == StagePrecheck:
 		return host.at(HostWaiting, "")
-	case len(changes) == 0 && (host.Pinned || len(t.otherChanges()) == 0):
-		return host.restored(HostUpToDate, "Its updates had been installed by the time its turn came.")
+	case t.foundNothing():
+		return t.readBack(host, salt.LeftNewer).concluded(false, "Its updates had been installed by the time its turn came.")
 	}
 	return host.begun(t.rollout)
 }
@@ -145,13 +166,16 @@ func (t trial) recheck(host Host) Host {
 func (t trial) judgeRun(host Host) Host {
 	record, recorded := t.runRecord(host.JID)
 	answer := t.answer
-	if answer != nil && answer.Refused == refusedRepeat {
+	// Like a repeat, Salt's refusal may be of a second delivery, while the first is at work.
+	if answer != nil && (answer.Refused == refusedRepeat || recorded && answer.Refused == "" && t.busyWith() != "") {
 		answer = nil
 	}
 	switch {
 	case recorded && record.State == "running", answer == nil && t.activity == working:
 		host.silentSince = nil
 		return host
+	case t.turnedJobDown(host):
+		return t.turnedDown(host, t.busyWith())
 	case answer != nil && answer.Refused == refusedOutdated:
 		return host.outOfDate(answer.Comment)
 	case answer != nil && answer.Refused != "":
@@ -172,6 +196,13 @@ func (t trial) judgeRun(host Host) Host {
 		return t.failed(host, nil, "The run never started, and the minion would now refuse it as late.")
 	}
 	return t.endure(host, fmt.Sprintf("No result of the %s arrived, so it may or may not have run. It will not be sent again. %s", host.Stage, t.lookupError))
+}
+
+// turnedJobDown reports whether a real run certainly changed nothing, because the minion was busy.
+func (t trial) turnedJobDown(host Host) bool {
+	_, recorded := t.runRecord(host.JID)
+	// One that was unknown for a time may have a person at work on it.
+	return t.busyWith() != "" && host.Status != HostUnknown && (t.answer.Refused == refusedBusy || host.Pinned && t.status != nil && !recorded)
 }
 
 func (e evidence) runRecord(runID string) (salt.RunRecord, bool) {
@@ -204,7 +235,7 @@ func (t trial) failed(host Host, changes []salt.Change, problem string) Host {
 func (t trial) succeeded(host Host, changes []salt.Change, comment string) Host {
 	// Its window may be long over, and a person may be at work on it.
 	late := host.Status == HostUnknown
-	switch host.Stage {
+	switch host = host.doneWaiting(); host.Stage {
 	case StageApply:
 		host.Result, host.Message = changes, withConfigNotes(host.Message, comment)
 		return t.applied(host, late)
@@ -217,11 +248,11 @@ func (t trial) succeeded(host Host, changes []salt.Change, comment string) Host 
 		if late {
 			host = host.saying("")
 		}
-		return host.restored(HostSucceeded, host.Message)
+		return host.concluded(true, host.Message)
 	}
 	host.Drained = false
 	if late {
-		host = host.saying("")
+		host = host.saying(host.Shortfall.String())
 	}
 	return host.at(cmp.Or(host.ending, HostSucceeded), host.Message)
 }
@@ -233,7 +264,7 @@ func (t trial) applied(host Host, late bool) Host {
 	}
 	message, stands := verify(host, *t.status)
 	reboot := t.rollout.options.Reboot == RebootAlways || t.rollout.options.Reboot == RebootIfNeeded && t.status.RebootRequired()
-	host = host.saying(message)
+	host = t.readBack(host, salt.LeftNewer).saying(message)
 	switch host.applied = stands; {
 	case !stands:
 		return host.at(HostFailed, message)
@@ -249,13 +280,15 @@ func (t trial) applied(host Host, late bool) Host {
 func (t trial) judgeReboot(host Host) Host {
 	record, recorded := t.runRecord(host.JID)
 	switch answer := t.answer; {
-	case answer != nil && answer.Refused != refusedRepeat && (answer.Problem != "" || answer.Preview):
+	case t.turnedJobDown(host):
+		return t.turnedDown(host, t.busyWith())
+	case answer != nil && answer.Refused != refusedRepeat && (t.busyWith() == "" || answer.Refused != "") && (answer.Problem != "" || answer.Preview):
 		return host.stopped(t.rollout, cmp.Or(answer.Problem, "It ran as a dry run."))
 	case t.status != nil && t.status.BootID != "" && t.status.BootID != host.bootID:
-		if host.Rebooted = true; host.Status == HostUnknown {
+		if host = host.doneWaiting(); host.Status == HostUnknown {
 			host = host.saying("")
 		}
-		return host.updated(t.rollout.options)
+		return host.rebooted(t.rollout.options, *t.status)
 	case recorded && record.State != "running" && record.State != "succeeded":
 		return host.stopped(t.rollout, cmp.Or(record.Message, "The minion recorded the reboot as "+record.State+"."))
 	case !recorded && t.neverStarted(host):

@@ -116,11 +116,11 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 	return first
 }
 
-// Undone returns the minions that a new plan would be for. That leaves out one whose
-// updates are in: a new plan would find nothing to do, and make its failure look mended.
+// Undone returns the minions that a new plan would be for. That leaves out one that
+// failed after its updates were in: a new plan would find nothing to do, and make its failure look mended.
 func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
-		done := host.Status == HostSucceeded || host.Status == HostUpToDate || host.applied
+		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.applied)
 		return !done && (!host.Dropped || host.cancelled) && !host.holdsSlot()
 	})
 }
@@ -129,7 +129,7 @@ func (r Rollout) Undone() []Host {
 func (r Rollout) TimeLeft() (time.Duration, bool) {
 	var spent time.Duration
 	finished := slicex.Filter(r.Hosts, func(host Host) bool {
-		return host.StartedAt != nil && host.FinishedAt != nil && host.Status == HostSucceeded
+		return host.StartedAt != nil && host.FinishedAt != nil && host.tookItsTurn()
 	})
 	for _, host := range finished {
 		spent += host.FinishedAt.Sub(*host.StartedAt)

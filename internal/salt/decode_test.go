@@ -63,20 +63,18 @@ func TestOneBadMinionNeverSpoilsOrLooksLikeAGoodOne(t *testing.T) {
 }
 
 func TestStatusFlags(t *testing.T) {
-	const formula = `"contract":1,"manager":"apt","packages":[],"runs":[],"running":false,`
-	for fields, want := range map[string][3]bool{ // patching, reboot, attention
+	for fields, want := range map[string][2]bool{ // patching, reboot
 		``: {},
-		`"pending_count":1,"pending_upgrades":{"a":"2"}`: {true, false, false},
-		`"pending_count":3`: {true, false, false},
-		`"pending_count":1,"pending_upgrades":{"a":"2"},"kept_back":["a"]`:         {false, false, true},
-		`"pending_count":2,"pending_upgrades":{"a":"2","b":"2"},"kept_back":["a"]`: {true, false, true},
+		`"pending_count":1,"pending_upgrades":{"a":"2"}`: {true, false},
+		`"pending_count":3`: {true, false},
+		`"pending_count":1,"pending_upgrades":{"a":"2"},"kept_back":["a"]`:         {},
+		`"pending_count":2,"pending_upgrades":{"a":"2","b":"2"},"kept_back":["a"]`: {true, false},
 		`"held":["a"],"kernelpkg_needs_reboot":false`:                              {},
-		`"kernelpkg_needs_reboot":true`:                                            {false, true, false},
-		`"reboot_required_file":true`:                                              {false, true, false},
-		formula + `"half_configured":["a"]`:                                        {false, false, true},
+		`"kernelpkg_needs_reboot":true`:                                            {false, true},
+		`"reboot_required_file":true`:                                              {false, true},
 	} {
 		status, failure := decodePatchStatus(statusWith(fields))
-		if got := [3]bool{status.PatchingNeeded(), status.RebootRequired(), status.NeedsAttention()}; failure != nil || got != want {
+		if got := [2]bool{status.PatchingNeeded(), status.RebootRequired()}; failure != nil || got != want {
 			t.Errorf("%s: got %v, %+v", fields, got, failure)
 		}
 	}
@@ -100,6 +98,14 @@ func TestTheFormulasStatus(t *testing.T) {
 		Installed: []InstalledPackage{{"a", "i386", "1", "s"}},
 		Runs:      []RunRecord{{RunID: "r1", Kind: "apply", State: "running", Message: "m", Started: time.Unix(120, 0).UTC(), Changes: []Change{{"a", "", "1"}}}},
 	})
+	const current = `"contract":2,"manager":"apt","half_configured":[],"packages":[],"runs":[],"running":false`
+	status, _ = decodePatchStatus(statusWith(current + `,"fix_source":{"state":"empty","subject":"s","extended":true,"repositories":["r"]},
+		"release":{"id":"i","version":"1","support_end":"e","base_id":"b","base_version":"2"},"kernel_pin":{"pinned":"p","unused":"u","file":"f"}`))
+	equal(t, []any{status.FixSource, status.Release, status.KernelPin},
+		[]any{FixSource{"empty", "s", true, []string{"r"}}, Release{"i", "1", "e", "b", "2"}, KernelPin{"p", "u"}})
+	_, failure = decodePatchStatus(statusWith(current))
+	equal(t, kindOf(failure), UnexpectedShape)
+
 	status, _ = decodePatchStatus([]byte(`{"contract":1,"unsupported":"no pkg module"}`))
 	equal(t, status.Unsupported, "no pkg module")
 
@@ -136,19 +142,28 @@ func TestWhatIsNoPass(t *testing.T) {
 		return fmt.Sprintf(`"%s_|-%s_|-name_|-f":{%s}`, module, id, fields)
 	}
 	pkg := func(fields string) string { return "{" + state("pkg", "patch-apply", fields) + "}" }
+	ours := func(fields string) string {
+		return `{"saltern_|-patch-apply_|-patch-apply_|-patched":{` + fields + "}}"
+	}
 	const fine = `"result":true,"changes":{}`
 	for value, says := range map[string]string{
 		`{}`: "no states", `[]`: "no states", `null`: "no states", `true`: "no states", `false`: "did not answer", `"oops"`: "oops",
-		`{"retcode":0}`:                                          "not the result of a state",
-		"{" + state("pkg", "other", fine) + "}":                  "no package state",
-		"{" + state("test", "patch-apply", fine) + "}":           "no package state",
-		pkg(`"changes":{}`):                                      "not the result of a state",
-		pkg(`"result":"true","changes":{}`):                      "not the result of a state",
-		pkg(`"result":true`):                                     "old and new",
-		pkg(`"result":true,"changes":{"a":"2"}`):                 "old and new",
-		pkg(`"result":null,"changes":{}`):                        "does not say what",
-		pkg(fine + `,"saltern":{}`):                              "contract",
-		pkg(fine + `,"saltern":{"contract":1,"refused":"late"}`): "refused the run (late)",
+		`{"retcode":0}`:                                "not the result of a state",
+		"{" + state("pkg", "other", fine) + "}":        "no package state",
+		"{" + state("test", "patch-apply", fine) + "}": "no package state",
+		pkg(`"changes":{}`):                            "not the result of a state",
+		pkg(`"result":"true","changes":{}`):            "not the result of a state",
+		pkg(`"result":true`):                           "old and new",
+		pkg(`"result":true,"changes":{"a":"2"}`):       "old and new",
+		pkg(`"result":null,"changes":{}`):              "does not say what",
+		`[null]`:                                       "no reason", `[""]`: "no reason", `[" ","\n"]`: "no reason",
+		pkg(`"result":true,"changes":{"a":{"old":"","new":null}}`):                 "no version",
+		"{" + state("test", "patch-apply", fine+`,"saltern":{"contract":1}`) + "}": "no package state",
+		ours(fine): "contract",
+		ours(fine + `,"saltern":{"contract":0,"refused":""}`):                                                         "contract",
+		ours(fine + `,"saltern":{"contract":2,"refused":""}`):                                                         "left",
+		ours(fine + `,"saltern":{"contract":1,"refused":"late"}`):                                                     "refused the run (late)",
+		ours(`"result":null,"changes":{},"saltern":{"contract":1,"refused":""}`):                                      "does not say what",
 		"{" + state("pkg", "patch-apply", fine) + "," + state("file", "conf", `"result":false,"comment":["a"]`) + "}": "State conf failed: a",
 	} {
 		if run := m.DecodePatchRun(Return{Value: []byte(value)}); !strings.Contains(run.Problem, says) || run.Failure == nil {

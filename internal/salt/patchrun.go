@@ -2,6 +2,7 @@ package salt
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,23 @@ type Change struct {
 	Old     string `json:"old"`
 	New     string `json:"new"`
 }
+
+// Omission is an update within a run's scope that the minion still lacks after it.
+type Omission struct {
+	Package string `json:"package"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer"`
+}
+
+// The values of Omission.Why.
+const (
+	LeftKeptBack = "kept_back"
+	LeftHeld     = "held"
+	LeftExcluded = "excluded"
+	// LeftUnclassified is left out of a security-only run, as it is not known to be a security update.
+	LeftUnclassified = "unclassified"
+	// LeftNewer was not on offer when the plan was made.
+	LeftNewer = "newer"
+)
 
 // PatchRun is one minion's answer to a dry run or an apply.
 type PatchRun struct {
@@ -31,11 +49,13 @@ type PatchRun struct {
 	// apply that is a failure: the minion is configured with "test: True".
 	Preview bool
 	// Pinned means that the host runs the shipped formula, and so honours plans.
-	Pinned   bool
-	BootID   string
-	KeptBack []string
+	Pinned bool
+	BootID string
+	Left   []Omission
 	// Refused is the formula's reason for changing nothing, such as "plan_outdated".
 	Refused string
+	// BusyWith names the program that a run refused as "busy" would have had to wait for.
+	BusyWith string
 }
 
 // DecodePatchRun reads one minion's return from a job of Applier.DryRun or Applier.Apply.
@@ -64,9 +84,11 @@ func (m *Master) DecodePatchRun(ret Return) PatchRun {
 	return run
 }
 
+const formulaPatchFunction = formulaStateModule + ".patched"
+
 // isPackageState keeps, say, a test.nop under the right id from passing for "nothing to upgrade".
 func isPackageState(state State) bool {
-	return strings.HasPrefix(state.Function, "pkg.") || state.fields[pillarKey] != nil
+	return strings.HasPrefix(state.Function, "pkg.") || state.Function == formulaPatchFunction
 }
 
 func (run *PatchRun) readPackageState(state State) *Failure {
@@ -75,15 +97,9 @@ func (run *PatchRun) readPackageState(state State) *Failure {
 	changes, wellFormed := decodeChanges(entries)
 	run.Changes = append(run.Changes, changes...)
 
-	if raw, present := state.fields[pillarKey]; present {
-		fields, _ := decodeObject(raw)
-		r := &fieldReader{fields: fields}
-		run.Pinned = need[int](r, "contract") > 0
-		run.BootID = optional[string](r, "boot_id")
-		run.KeptBack = optional[[]string](r, "kept_back")
-		run.Refused = optional[string](r, "refused")
-		if r.bad != "" {
-			return wrongShape("the package state's %s is missing or invalid", r.bad)
+	if state.Function == formulaPatchFunction {
+		if bad := run.readFormulaFields(state.fields[pillarKey]); bad != "" {
+			return wrongShape("the package state's %s is missing or invalid", bad)
 		}
 	}
 	switch {
@@ -91,10 +107,27 @@ func (run *PatchRun) readPackageState(state State) *Failure {
 		return failure(NonzeroRetcode, fmt.Sprintf("The minion refused the run (%s): %s", run.Refused, state.Comment))
 	case !isObject || !wellFormed:
 		return wrongShape("the package state's changes are not old and new versions")
-	case state.Result == nil && len(changes) == 0 && !run.Pinned:
+	case state.Result == nil && len(changes) == 0:
 		return wrongShape("the package state would change something, but does not say what")
+	case slices.ContainsFunc(changes, func(change Change) bool { return change.Old == "" && change.New == "" }):
+		return wrongShape("a change of the package state has no version")
 	}
 	return nil
+}
+
+// readFormulaFields returns the name of the first that is wrong, if any is.
+func (run *PatchRun) readFormulaFields(raw json.RawMessage) (bad string) {
+	fields, _ := decodeObject(raw)
+	r := &fieldReader{fields: fields}
+	contract := need[int](r, "contract")
+	r.require("contract", contract > 0)
+	run.Pinned, run.BootID = contract > 0, optional[string](r, "boot_id")
+	run.Refused, run.BusyWith = need[string](r, "refused"), optional[string](r, "busy_with")
+	if contract >= Contract {
+		run.Left = need[[]Omission](r, "left")
+		r.require("left", !slices.ContainsFunc(run.Left, func(left Omission) bool { return left.Package == "" || left.Why == "" }))
+	}
+	return r.bad
 }
 
 // decodeChanges returns the well-formed entries in order, and whether all were.

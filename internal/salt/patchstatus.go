@@ -9,6 +9,9 @@ import (
 	"github.com/saltern/saltern/internal/lowdata"
 )
 
+// Contract numbers the replies of the formula that this program ships. An older formula gives a lower one.
+const Contract = 2
+
 // PatchStatus is a minion's answer to the status function. A site's own
 // function fills only the first group of fields, and leaves Contract 0.
 type PatchStatus struct {
@@ -28,6 +31,9 @@ type PatchStatus struct {
 	Unsupported    string
 	Manager        string
 	Packages       []PendingPackage
+	FixSource      FixSource
+	Release        Release
+	KernelPin      KernelPin
 	HalfConfigured []string
 	ListsUpdated   *time.Time
 	RebootReasons  []string
@@ -42,6 +48,28 @@ type PatchStatus struct {
 	Installed []InstalledPackage
 }
 
+// FixSource says whether the vendor's fixes reach a minion. An older formula leaves it zero.
+type FixSource struct {
+	// State is "ok", "missing", "disabled", "empty" or "release_locked".
+	State string
+	// Subject is the repository that is wanted, or the newer release.
+	Subject string
+	// Extended says that a repository carries fixes past the release's end of life.
+	Extended     bool
+	Repositories []string
+}
+
+// Release is a minion's system as os-release names it, and the one that it derives from.
+type Release struct {
+	ID, Version string
+	SupportEnd  string `json:"support_end"`
+	BaseID      string `json:"base_id"`
+	BaseVersion string `json:"base_version"`
+}
+
+// KernelPin is zero unless the minion boots Pinned whatever else is installed. Unused is a newer kernel, if there is one.
+type KernelPin struct{ Pinned, Unused string }
+
 // PendingPackage is one available update.
 type PendingPackage struct {
 	// Key is the name, or name:arch for a foreign architecture.
@@ -55,6 +83,11 @@ type PendingPackage struct {
 	// Severity is "", "low", "moderate", "important" or "critical".
 	Severity         string
 	Advisories, CVEs []string
+	// WithheldBy is the kind of setting that holds it back, such as "pin", and WithheldIn where that is set.
+	WithheldBy string `json:"withheld_by"`
+	WithheldIn string `json:"withheld_in"`
+	// ReplacedBy is the package of another name that takes its place.
+	ReplacedBy string `json:"replaced_by"`
 }
 
 // InstalledPackage is one installed package.
@@ -89,14 +122,16 @@ func (s PatchStatus) PatchingNeeded() bool {
 	return s.PendingCount > len(s.PendingUpgrades)+len(s.KeptBack)
 }
 
-// NeedsAttention reports whether packages are kept back or half-configured.
-func (s PatchStatus) NeedsAttention() bool { return len(s.KeptBack) > 0 || len(s.HalfConfigured) > 0 }
-
 // PatchStatus calls patchreport.status. known lists the InstalledHash values
 // whose packages the caller has already. If it is nil no argument is sent,
 // which is what a site's own function expects.
 func (r *Reader) PatchStatus(ctx context.Context, ids, known []string) (Results[PatchStatus], error) {
 	return r.handle.patchStatus(ctx, DefaultStatusFunction, ids, known)
+}
+
+// PatchStatusIfUp is Scanner.PatchStatus for minions that may be restarting. It gives up on a silent one within seconds.
+func (s *Scanner) PatchStatusIfUp(ctx context.Context, ids []string) (Results[PatchStatus], error) {
+	return ask(ctx, s.handle, ids, statusCall(s.handle.master.config.StatusFunction, ids, nil), quickTimeout, unlessError(decodePatchStatus))
 }
 
 // StartPatchStatus is PatchStatus as a job, whose answers DecodePatchStatus reads.
@@ -185,6 +220,9 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 	s.Manager = need[string](r, "manager")
 	s.Packages = need[[]PendingPackage](r, "packages")
 	r.require("packages", !slices.ContainsFunc(s.Packages, func(p PendingPackage) bool { return p.Key == "" }))
+	if s.Contract >= Contract {
+		s.FixSource, s.Release, s.KernelPin = need[FixSource](r, "fix_source"), need[Release](r, "release"), optional[KernelPin](r, "kernel_pin")
+	}
 	s.HalfConfigured = need[[]string](r, "half_configured")
 	s.ListsUpdated = r.epoch("lists_updated_epoch", optional[*float64](r, "lists_updated_epoch"))
 	s.RebootReasons = optional[[]string](r, "reboot_reasons")

@@ -1,6 +1,7 @@
 package salt
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -22,7 +23,7 @@ const (
 	NonzeroRetcode  FailureKind = "nonzero_retcode"  // a well-formed value that Salt marked as failed
 )
 
-// Failure is why one minion has no good answer. Text may come from the minion.
+// Failure is why one minion has no good answer. Text is never empty, and may come from the minion.
 type Failure struct {
 	Kind FailureKind
 	Text string
@@ -53,7 +54,7 @@ func (f Failure) Silent() bool {
 }
 
 func failure(kind FailureKind, text string) *Failure {
-	return &Failure{Kind: kind, Text: shorten(strings.TrimSpace(text), maxFailureText)}
+	return &Failure{Kind: kind, Text: cmp.Or(shorten(strings.TrimSpace(text), maxFailureText), "The minion reported a failure, and gave no reason.")}
 }
 
 func wrongShape(format string, args ...any) *Failure {

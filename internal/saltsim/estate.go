@@ -23,8 +23,8 @@ func roles() []role {
 }
 
 // Estate returns n minions of a believable mixed fleet, the same for the same
-// arguments. From 40 minions on it holds every kind of trouble: hosts that are
-// dead, slow, failing, unsynced or unsupported, pending and rejected keys, and
+// arguments. From 42 minions on it holds every kind of trouble: hosts that are
+// dead, slow, failing, unsynced, unsupported or on a mirror without fixes, pending and rejected keys, and
 // an id that is both accepted and denied. The first ten are accepted, synced and
 // healthy, and have updates. Every host has the hooks drain, undrain and health.
 // State runs take a few seconds; see Instant.
@@ -74,7 +74,7 @@ type profile struct {
 	role    string
 	// behind is how many rounds of updates the host has missed.
 	behind int
-	// quirk is "held", "kept_back", "phased" or empty.
+	// quirk is "held", "new_kernel", "phased" or empty.
 	quirk string
 }
 
@@ -95,6 +95,7 @@ func weighted[T any](random *rand.Rand, choices []T, weight func(T) int) T {
 func (b *estateBuilder) trouble(i int) string {
 	early := []string{
 		"pending", "dead", "slow", "failing", "unsynced", "rejected", "windows", "freebsd", "twin", "nat", "pending", "stale", "site", "pending", "dead",
+		"mirror",
 	}
 	type chance struct {
 		trouble     string
@@ -120,11 +121,11 @@ func (b *estateBuilder) minion(i int) Minion {
 	if i < 10 || trouble != "" {
 		p.behind = max(p.behind, 1)
 	}
-	if trouble == "failing" || trouble == "site" {
+	if trouble == "failing" || trouble == "site" || trouble == "mirror" {
 		p.release = b.releases[0]
 	}
 	if roll := b.random.IntN(25); roll < 3 && i >= 10 && p.behind > 0 && p.release.manager == "apt" {
-		p.quirk = []string{"held", "kept_back", "phased"}[roll]
+		p.quirk = []string{"held", "new_kernel", "phased"}[roll]
 	}
 	if b.packages[p] == nil {
 		b.packages[p] = p.packages()
@@ -166,6 +167,8 @@ func (n *Minion) afflict(trouble string) {
 		n.Synced = false
 	case "site":
 		n.SiteFormula = true
+	case "mirror":
+		n.FixSource, n.Repositories = "missing", []string{"Example/bookworm"}
 	case "dead":
 		n.Behaviour = Dead
 	case "nat":

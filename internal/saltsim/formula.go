@@ -134,7 +134,32 @@ func (n *Minion) resolvePlan(plan []plannedChange) (changeSet, refusal) {
 }
 
 func (h *host) formulaFacts(keptBack []string, refused string) object {
-	return object{"contract": 1, "boot_id": h.BootID, "kept_back": list(keptBack), "refused": refused}
+	facts := object{"contract": h.contract(), "boot_id": h.BootID, "kept_back": list(keptBack), "refused": refused}
+	if !h.OldFormula {
+		facts["left"], facts["busy_with"] = []object{}, ""
+		if refused == "busy" {
+			facts["busy_with"] = h.LockHolder
+		}
+	}
+	return facts
+}
+
+func (n *Minion) contract() int {
+	if n.OldFormula {
+		return 1
+	}
+	return 2
+}
+
+// left lists the updates in the scope that changes leave.
+func (n *Minion) left(changes changeSet, only scope) []object {
+	left := []object{}
+	for _, p := range n.Packages {
+		if _, goes := changes[p.Name]; !goes && only.whyLeft(p) != "" {
+			left = append(left, object{"package": p.Name, "why": only.whyLeft(p)})
+		}
+	}
+	return left
 }
 
 // decline ends a run that changes nothing. A real one is recorded, but never
@@ -156,6 +181,9 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 func (m *Master) planApply(h *host, o order) (changeSet, refusal) {
 	if !m.refreshLists(h) {
 		return nil, refusal{reason: h.refreshFailure()}
+	}
+	if h.LockHolder != "" {
+		return nil, refusal{"busy", h.LockHolder + " holds the package lock"}
 	}
 	if broken := h.names(func(p Package) bool { return p.HalfConfigured }); len(broken) > 0 {
 		return nil, refusal{reason: "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."}
@@ -180,6 +208,9 @@ func (m *Master) beginApply(t *task) func() outcome {
 		_, goes := changes[p.Name]
 		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p))
 	}), "")
+	if !h.OldFormula {
+		facts["left"] = h.left(changes, o.Scope)
+	}
 	switch {
 	case t.IsDryRun() && len(changes) == 0:
 		return settled(outcome{result: true, comment: "There is nothing to install.", saltern: facts})

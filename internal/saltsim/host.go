@@ -150,7 +150,9 @@ func (m *Master) reboot(h *host) {
 	h.rebooting = true
 	m.after(h.RebootTime, func() {
 		h.rebooting = false
-		h.BootID, h.RebootReasons, h.StaleServices = h.newBootID(), nil, nil
+		if h.BootID, h.StaleServices = h.newBootID(), nil; !h.BootsOldKernel {
+			h.RebootReasons = nil
+		}
 		if h.StaysDown {
 			h.Behaviour = Dead
 		}

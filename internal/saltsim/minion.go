@@ -71,6 +71,17 @@ type Minion struct {
 	// SiteFormula replaces the formula by a site's own: a status of eight fields
 	// and a stock pkg.uptodate that ignores pillar. It needs no sync.
 	SiteFormula bool
+	// OldFormula makes the modules those of contract 1, which patch.setup leaves as they are.
+	OldFormula bool
+	// FixSource is the state of its vendor's update repository, "ok" by default, and Repositories are those that it has.
+	FixSource    string
+	Repositories []string
+	// SupportEnd is its os-release's SUPPORT_END. By default that is far off, so that no simulated system grows old.
+	SupportEnd string
+	// PinnedKernel is the one that it boots, while UnusedKernel is installed.
+	PinnedKernel, UnusedKernel string
+	// LockHolder, if set, names the program that holds the package lock.
+	LockHolder string
 	// Manager is "apt" (the default), "dnf", "dnf5", "yum" or "zypper".
 	Manager string
 	// Packages can have updates. SharedPackages are further installed packages
@@ -106,6 +117,8 @@ type Minion struct {
 	// and RebootTime how long it is then away. With StaysDown it is Dead afterwards.
 	RebootDelay, RebootTime time.Duration
 	StaysDown               bool
+	// BootsOldKernel makes a reboot leave RebootReasons as they are.
+	BootsOldKernel bool
 	// Override, if it returns true, answers a call in the function's place. It
 	// must not call the Master.
 	Override func(Call) (Return, bool)
@@ -115,7 +128,7 @@ type Minion struct {
 type Package struct {
 	// Name is "name", or "name:arch" for a foreign architecture.
 	Name string
-	// Installed is empty for a new dependency, which only a full upgrade adds.
+	// Installed is empty for a new dependency of those that are KeptBack or AddsPackages.
 	Installed string
 	// Candidate is the newest version in the package lists. Empty or equal to
 	// Installed means that there is no update.
@@ -132,6 +145,10 @@ type Package struct {
 	Security, SecurityUnknown bool
 	// A KeptBack package needs a full upgrade. No run touches Held or Phased ones.
 	Held, KeptBack, Phased bool
+	// WithheldBy and WithheldIn say what holds a Held package. The default is a hold.
+	WithheldBy, WithheldIn string
+	// AddsPackages says that its update needs the new dependencies, as a kernel's does.
+	AddsPackages bool
 	// Obsolete packages are removed by a full upgrade.
 	Obsolete bool
 	// NeedsReboot, FailsToConfigure and RestartsMinion are effects of upgrading

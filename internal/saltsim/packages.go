@@ -18,33 +18,54 @@ type scope struct {
 	Exclude      []string `json:"exclude"`
 }
 
-func (s scope) includes(p Package) bool {
+func (s scope) names(p Package) bool {
 	name, _, source := p.identity("")
-	named := len(s.Packages) == 0 || slices.ContainsFunc(s.Packages, func(wanted string) bool {
+	return len(s.Packages) == 0 || slices.ContainsFunc(s.Packages, func(wanted string) bool {
 		return wanted == p.Name || wanted == name || wanted == source
 	})
-	return named && (p.Security || !s.SecurityOnly) && !slices.ContainsFunc(s.Exclude, func(pattern string) bool {
-		return slices.ContainsFunc([]string{p.Name, name, source}, glob(pattern))
-	})
+}
+
+func (s scope) excludes(p Package) bool {
+	name, _, source := p.identity("")
+	return slices.ContainsFunc(s.Exclude, func(pattern string) bool { return slices.ContainsFunc([]string{p.Name, name, source}, glob(pattern)) })
+}
+
+func (s scope) includes(p Package) bool {
+	return s.names(p) && (p.Security || !s.SecurityOnly) && !s.excludes(p)
+}
+
+// whyLeft says why an update that a run does not install counts against its scope, or is "" if it does not.
+func (s scope) whyLeft(p Package) string {
+	ordinary := !p.Security && !p.SecurityUnknown
+	switch {
+	case !p.hasUpdate() || p.state() == "phased" || !s.names(p) || ordinary && (s.SecurityOnly || p.Held && len(s.Packages) == 0):
+		return ""
+	case s.SecurityOnly && !p.Security:
+		return "unclassified"
+	case s.excludes(p):
+		return "excluded"
+	case p.Held:
+		return "held"
+	}
+	return "kept_back"
 }
 
 // upgrade resolves a plain or a full upgrade.
 func (n *Minion) upgrade(full bool, only scope) changeSet {
 	changes := changeSet{}
-	keptBackGoes := false
+	keptBackGoes, adds := false, false
 	for _, p := range n.Packages {
 		if p.hasUpdate() && only.includes(p) && (p.state() == "installable" || full && p.state() == "kept_back") {
 			changes[p.Name] = PackageChange{Old: p.Installed, New: p.Candidate}
-			keptBackGoes = keptBackGoes || p.KeptBack
+			keptBackGoes, adds = keptBackGoes || p.KeptBack, adds || p.KeptBack || p.AddsPackages
 		}
 	}
 	// Additions and removals are what kept those packages back.
 	for _, p := range n.Packages {
 		switch {
-		case !keptBackGoes:
-		case p.Installed == "" && p.Candidate != "":
+		case adds && p.Installed == "" && p.Candidate != "":
 			changes[p.Name] = PackageChange{New: p.Candidate}
-		case p.Installed != "" && p.Obsolete:
+		case keptBackGoes && p.Installed != "" && p.Obsolete:
 			changes[p.Name] = PackageChange{Old: p.Installed}
 		}
 	}

@@ -45,8 +45,8 @@ func releases() []*release {
 			linuxGrains("Rocky", "RedHat", "9.6", "Blue Onyx", "5.14.0-570.42.2.el9_6.x86_64", "3007.8")},
 		{5, "dnf", "kernel", "-%d.el9_6.alma.1", "baseos", "baseos", "ALSA-2026:%d", 0, rpm, nil,
 			linuxGrains("AlmaLinux", "RedHat", "9.6", "Sage Margay", "5.14.0-570.39.1.el9_6.x86_64", "3006.16")},
-		{4, "zypper", "kernel-default", "-150600.3.%d.1", "SLE-Module-Basesystem15-SP6-Updates", "SLE-Module-Basesystem15-SP6-Updates", "SUSE-SU-2026:%d-1", 0, suse, nil,
-			linuxGrains("SUSE", "Suse", "15.6", "SUSE Linux Enterprise Server 15 SP6", "6.4.0-150600.23.70-default", "3006.0")},
+		{4, "zypper", "kernel-default", "-150700.3.%d.1", "SLE-Module-Basesystem15-SP7-Updates", "SLE-Module-Basesystem15-SP7-Updates", "SUSE-SU-2026:%d-1", 0, suse, nil,
+			linuxGrains("SUSE", "Suse", "15.7", "SUSE Linux Enterprise Server 15 SP7", "6.4.0-150700.23.70-default", "3006.0")},
 	}
 	for _, r := range all {
 		table, revision := debianSteady, "-1"
@@ -89,14 +89,14 @@ func (p profile) packages() []Package {
 		version := func(build int) string { return s.versions[r.upstream] + fmt.Sprintf(r.revision, build) }
 		update := Package{Source: s.name, Origin: r.origin, Installed: version(build), Candidate: version(build)}
 		update.NeedsReboot = kernel || s.name == "glibc" || s.name == "dbus"
-		if p.behind >= round || kernel && (p.behind > 1 || p.quirk == "kept_back") {
+		if p.behind >= round || kernel && (p.behind > 1 || p.quirk == "new_kernel") {
 			update.Installed = version(build - 1 - max(0, p.behind-round)/2)
 			if i == 0 || kernel || s.name != "tzdata" && luck/64%5 < 2 {
 				r.markSecurity(&update, luck)
 			}
 			update.Held = p.quirk == "held" && i == 1
 			update.Phased = p.quirk == "phased" && !update.Security && r.grains["os"] == "Ubuntu"
-			update.KeptBack = p.quirk == "kept_back" && kernel
+			update.AddsPackages = p.quirk == "new_kernel" && kernel
 		}
 		for _, name := range s.binaries {
 			if update.Name = name; kernel {
@@ -104,7 +104,7 @@ func (p profile) packages() []Package {
 			}
 			packages = append(packages, update)
 		}
-		if update.KeptBack {
+		if update.AddsPackages {
 			image := "linux-image-" + s.versions[r.upstream] + strings.TrimPrefix(r.kernelPackage, "linux-image")
 			packages = append(packages, Package{Name: image, Source: s.name, Candidate: update.Candidate, NeedsReboot: true})
 		}

@@ -22,7 +22,7 @@ func (h *host) status(call Call) Return {
 	case !h.Synced:
 		return notAvailable(call.Function)
 	case h.Behaviour == UnsupportedOS:
-		return Return{Value: object{"contract": 1, "unsupported": h.unsupportedReason()}}
+		return Return{Value: object{"contract": h.contract(), "unsupported": h.unsupportedReason()}}
 	}
 	known, running := words(call.argument(0, "known")), h.hasOpenRun()
 	return Return{Value: deferred(func() any { return minion.formulaStatus(known, running) })}
@@ -77,7 +77,10 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 		reasons = append(reasons, "/run/reboot-required exists, because of "+strings.Join(n.RebootReasons, ", ")+".")
 	}
 	status := n.siteStatus()
-	status["contract"], status["manager"] = 1, n.Manager
+	status["contract"], status["manager"] = n.contract(), n.Manager
+	if !n.OldFormula {
+		n.addEvidence(status)
+	}
 	status["pending_upgrades"], status["pending_count"], status["packages"] = pending, len(pending), packages
 	status["half_configured"] = n.names(func(p Package) bool { return p.HalfConfigured })
 	status["lists_updated_epoch"] = epochOrNull(n.ListsUpdated)
@@ -92,6 +95,20 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 		status["installed"] = nil
 	}
 	return status
+}
+
+// addEvidence adds the fields that say whether fixes reach the host.
+func (n *Minion) addEvidence(status object) {
+	grain := func(name string) string { return text(cmp.Or(n.Grains[name], n.SharedGrains[name])) }
+	source := object{"state": cmp.Or(n.FixSource, "ok"), "subject": "", "extended": false, "repositories": list(n.Repositories)}
+	if source["state"] != "ok" {
+		source["subject"] = grain("oscodename") + "-security"
+	}
+	status["fix_source"], status["kernel_pin"] = source, nil
+	status["release"] = object{"id": strings.ToLower(grain("os")), "version": grain("osrelease"), "support_end": cmp.Or(n.SupportEnd, "2199-12-31")}
+	if n.PinnedKernel != "" {
+		status["kernel_pin"] = object{"pinned": n.PinnedKernel, "unused": n.UnusedKernel, "file": "/etc/kernel/proxmox-boot-pin"}
+	}
 }
 
 // Inventory lists the installed packages in order, each as name, architecture, version and source.
@@ -145,6 +162,8 @@ type describedPackage struct {
 	Advisories []string `json:"advisories"`
 	Severity   string   `json:"severity"`
 	CVEs       []string `json:"cves"`
+	WithheldBy string   `json:"withheld_by,omitempty"`
+	WithheldIn string   `json:"withheld_in,omitempty"`
 }
 
 func (p Package) describe(manager string) describedPackage {
@@ -155,7 +174,11 @@ func (p Package) describe(manager string) describedPackage {
 	} else if p.Security {
 		security = "yes"
 	}
-	return describedPackage{p.Name, name, arch, p.Installed, p.Candidate, source, p.Origin, security, p.state(), list(p.Advisories), p.Severity, list(p.CVEs)}
+	if p.Held {
+		p.WithheldBy = cmp.Or(p.WithheldBy, "hold")
+	}
+	return describedPackage{p.Name, name, arch, p.Installed, p.Candidate, source, p.Origin, security, p.state(), list(p.Advisories), p.Severity, list(p.CVEs),
+		p.WithheldBy, p.WithheldIn}
 }
 
 func (r Run) describe() object {

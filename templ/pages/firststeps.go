@@ -16,8 +16,7 @@ type FirstSteps struct {
 	Pollers []fleet.PollerStatus
 	Counts  fleet.Counts
 	// Sample are accepted minions, the latest scanned first.
-	Sample     []fleet.Minion
-	AskRefresh bool
+	Sample []fleet.Minion
 }
 
 // firstStep is one line of the checklist. It offers a link or a command, unless it is done or must wait.

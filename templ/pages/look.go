@@ -3,6 +3,7 @@ package pages
 
 import (
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/rollout"
@@ -47,8 +48,25 @@ func needLook(need fleet.Need) ui.Look {
 	}[need]
 }
 
-// patchLook sums a minion's patch facts up in one status. Only a current scan can look good.
+// patchLook sums a minion's verdict up in one status.
 func patchLook(minion fleet.Minion) ui.Look {
+	switch verdict := minion.Verdict; {
+	case verdict.Clean():
+		return needLook(fleet.NeedNothing)
+	case verdict.Blind():
+		return scanLook(minion)
+	case verdict.Has(clean.Update):
+		return needLook(fleet.NeedUpdates)
+	case verdict.Has(clean.HalfConfigured), verdict.Has(clean.KeptBack), verdict.Has(clean.Held):
+		return needLook(fleet.NeedAttention)
+	case verdict.Has(clean.Reboot):
+		return needLook(fleet.NeedReboot)
+	}
+	return doubtLook(minion.Verdict.Reasons()[0])
+}
+
+// scanLook says why there is no scan to go by.
+func scanLook(minion fleet.Minion) ui.Look {
 	switch {
 	case minion.FailureKind == patch.SettingUp:
 		return look("Setting up", ui.IconBusy, ui.Info)
@@ -62,18 +80,29 @@ func patchLook(minion fleet.Minion) ui.Look {
 		return look("Unsupported", ui.IconBan, ui.Quiet)
 	case minion.Scan == fleet.ScanStale:
 		return look("Stale scan", ui.IconClock, ui.Warn)
-	case minion.Scan != fleet.ScanOK:
-		return look("Not scanned", ui.IconUnknown, ui.Warn)
-	case minion.PatchingNeeded:
-		return needLook(fleet.NeedUpdates)
-	case minion.NeedsAttention:
-		return needLook(fleet.NeedAttention)
-	case minion.RebootRequired:
-		return needLook(fleet.NeedReboot)
-	case minion.StaleLists:
+	}
+	return look("Not scanned", ui.IconUnknown, ui.Warn)
+}
+
+// doubtLook says why a good scan may have missed fixes.
+func doubtLook(reason clean.Reason) ui.Look {
+	switch reason {
+	case clean.OldFormula:
+		return look("Old formula", ui.IconSetup, ui.Warn)
+	case clean.SourceMissing, clean.SourceDisabled, clean.SourceEmpty:
+		return look("No source of fixes", ui.IconUnknown, ui.Warn)
+	case clean.ReleaseLocked:
+		return look("Release locked", ui.IconUnknown, ui.Warn)
+	case clean.EndOfLife:
+		return look("End of life", ui.IconUnknown, ui.Bad)
+	case clean.KernelPinned:
+		return look("Kernel pinned", ui.IconHeld, ui.Warn)
+	case clean.RefreshFailed:
+		return look("Refresh failed", ui.IconFailed, ui.Bad)
+	case clean.OldLists:
 		return needLook(fleet.NeedStaleLists)
 	}
-	return needLook(fleet.NeedNothing)
+	return needLook(fleet.NeedUnknown)
 }
 
 func rolloutLook(status rollout.Status) ui.Look {
@@ -92,8 +121,8 @@ func rolloutLook(status rollout.Status) ui.Look {
 
 // hostOrder lists the statuses of a rollout's minions, most urgent first.
 func hostOrder() []rollout.HostStatus {
-	return []rollout.HostStatus{rollout.HostUnknown, rollout.HostFailed, rollout.HostPlanFailed, rollout.HostSkipped, rollout.HostApplying, rollout.HostRebooting,
-		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostSucceeded, rollout.HostUpToDate}
+	return []rollout.HostStatus{rollout.HostUnknown, rollout.HostFailed, rollout.HostPlanFailed, rollout.HostSkipped, rollout.HostIncomplete, rollout.HostApplying, rollout.HostRebooting,
+		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostSucceeded, rollout.HostExcluded, rollout.HostUpToDate}
 }
 
 func hostLook(status rollout.HostStatus) ui.Look {
@@ -101,6 +130,8 @@ func hostLook(status rollout.HostStatus) ui.Look {
 		rollout.HostPlanning:   look("In dry run", ui.IconBusy, ui.Info),
 		rollout.HostPlanned:    look("Planned", ui.IconPlan, ui.Info),
 		rollout.HostUpToDate:   look("Nothing to install", ui.IconCheck, ui.Quiet),
+		rollout.HostExcluded:   look("All excluded", ui.IconBan, ui.Quiet),
+		rollout.HostIncomplete: look("Incomplete", ui.IconAlert, ui.Warn),
 		rollout.HostPlanFailed: look("Dry run failed", ui.IconFailed, ui.Bad),
 		rollout.HostWaiting:    look("Waiting", ui.IconClock, ui.Quiet),
 		rollout.HostApplying:   look("Applying", ui.IconBusy, ui.Info),

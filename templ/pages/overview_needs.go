@@ -40,7 +40,7 @@ func (o Overview) errands(ctx context.Context) []errand {
 		}
 		if count := counts.Unknown; count > 0 {
 			errands = append(errands, errand{ui.IconUnknown, ui.Warn, ui.Count(count, "host") + " cannot be checked",
-				"There is no recent scan to go by.", "See why", hosts(string(compliance.Unknown))})
+				"There is no recent scan to go by, or it may have missed fixes.", "See why", hosts(string(compliance.Unknown))})
 		}
 	}
 	return append(errands, expiries...)

@@ -1344,7 +1344,7 @@ func recurrenceScope(scope rollout.Scope, typed string) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 87, "Let the upgrade add and remove packages")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 87, "Let the upgrade remove packages")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -26,7 +26,7 @@ type cause struct {
 
 // causeKey is the same for messages that differ only in numbers and the minion's id. It is empty if nothing went wrong.
 func causeKey(host rollout.Host) string {
-	if !host.WentWrong() || host.Status.InFlight() {
+	if !host.WentWrong() && host.Status != rollout.HostIncomplete || host.Status.InFlight() {
 		return ""
 	}
 	words := strings.FieldsFunc(strings.ReplaceAll(host.Message, host.ID, ""), unicode.IsDigit)
@@ -59,7 +59,8 @@ func (d RolloutDetail) outcome() string {
 		status rollout.HostStatus
 		words  string
 	}{
-		{rollout.HostSucceeded, "succeeded"}, {rollout.HostUpToDate, "had nothing to install"}, {rollout.HostFailed, "failed"},
+		{rollout.HostSucceeded, "succeeded"}, {rollout.HostUpToDate, "had nothing to install"},
+		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostIncomplete, "ended incomplete"}, {rollout.HostFailed, "failed"},
 		{rollout.HostUnknown, "left the outcome unknown"}, {rollout.HostPlanFailed, "failed the dry run"}, {rollout.HostSkipped, "skipped"},
 		{rollout.HostApplying, "still applying"}, {rollout.HostRebooting, "still rebooting"},
 	} {

@@ -83,7 +83,7 @@ func describeScope(scope rollout.Scope) string {
 		text += " of " + strings.Join(scope.Packages, ", ")
 	}
 	if scope.Full {
-		text += "; may add or remove packages"
+		text += "; may remove packages"
 	}
 	return text
 }

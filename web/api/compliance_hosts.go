@@ -30,6 +30,7 @@ type ComplianceHost struct {
 	State       string           `json:"state" enum:"compliant,due_soon,overdue,exempt,unknown"`
 	Cause       string           `json:"cause" example:"update" doc:"The rule that decided the state."`
 	Reason      string           `json:"reason" example:"openssl has waited 19 days; the limit is 14."`
+	Remedy      *string          `json:"remedy" doc:"What to do about a minion whose state is unknown."`
 	Package     *string          `json:"package" doc:"The package that decided the state, if one did."`
 	ExemptionID *int64           `json:"exemption_id" doc:"The exemption that decided the state, if one did."`
 	Since       time.Time        `json:"since" doc:"When it entered the state, as far back as the record goes."`
@@ -126,7 +127,7 @@ type findingsInput struct {
 }
 
 func complianceHostOf(h compliance.Host) ComplianceHost {
-	return ComplianceHost{h.Master, h.ID, string(h.State), string(h.Cause), h.Reason, optional(h.Subject), optional(h.ExemptionID),
+	return ComplianceHost{h.Master, h.ID, string(h.State), string(h.Cause), h.Reason, optional(h.Remedy()), optional(h.Package()), optional(h.ExemptionID),
 		h.Since.UTC(), h.OS, orEmpty(h.Groups), orEmpty(h.Policies), ComplianceLimits(h.Limits)}
 }
 

@@ -40,7 +40,7 @@ type ExclusionID struct {
 
 // PatchSettings are the settings of scans.
 type PatchSettings struct {
-	DailyRefresh *bool `json:"daily_refresh" doc:"Null, which means no, until an admin has chosen."`
+	DailyRefresh bool `json:"daily_refresh" doc:"True unless an admin has turned it off, or the console is read-only."`
 }
 
 // PatchSettingsChange sets them.
@@ -49,6 +49,7 @@ type PatchSettingsChange struct {
 }
 
 func (a *API) registerPatchSettings() {
+	a.registerMirrors()
 	patches := a.console.Patch
 	add(a, route{method: http.MethodGet, path: "/api/settings/patching", id: "get-patch-settings", summary: "Get the patching settings"},
 		func(ctx context.Context, actor permit.Actor, _ *none) (*response[PatchSettings], error) {
@@ -57,7 +58,7 @@ func (a *API) registerPatchSettings() {
 		})
 	add(a, route{method: http.MethodPut, path: "/api/settings/patching", id: "set-patch-settings", summary: "Change the patching settings"},
 		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatchSettingsChange }) (*response[PatchSettings], error) {
-			return respond(PatchSettings{&in.Body.DailyRefresh}, patches.SetDailyRefresh(ctx, actor, in.Body.DailyRefresh))
+			return respond(PatchSettings{in.Body.DailyRefresh}, patches.SetDailyRefresh(ctx, actor, in.Body.DailyRefresh))
 		})
 	add(a, route{method: http.MethodGet, path: "/api/exclusions", id: "list-exclusions", summary: "List package exclusions"},
 		func(ctx context.Context, actor permit.Actor, _ *none) (*response[ExclusionList], error) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -20,6 +21,20 @@ type ScanHealth struct {
 	FailureKind *string    `json:"failure_kind" doc:"Why the scan failed, such as not_returned. It is setting_up while the minion is being set up, and setup_failed if that failed."`
 	FailureText *string    `json:"failure_text"`
 	NeedsSetup  bool       `json:"needs_setup"`
+	Clean       bool       `json:"clean" doc:"True only on positive evidence that the minion lacks nothing."`
+	Reasons     []Cause    `json:"reasons" doc:"Why it is not clean, the most telling first."`
+}
+
+// Cause is one reason why a minion is not clean.
+type Cause struct {
+	Reason  string  `json:"reason" doc:"A stable code, such as source_missing."`
+	Subject *string `json:"subject" doc:"The repository, release or kernel that it is about."`
+	Text    string  `json:"text"`
+	Remedy  string  `json:"remedy"`
+}
+
+func causeOf(cause clean.Cause) Cause {
+	return Cause{string(cause.Reason), optional(cause.Subject), cause.Sentence(), cause.Remedy()}
 }
 
 // PatchFigures are null unless they come from a good scan.
@@ -31,6 +46,7 @@ type PatchFigures struct {
 	NeedsAttention  *bool      `json:"needs_attention"`
 	KeptBackCount   *int       `json:"kept_back_count"`
 	HeldCount       *int       `json:"held_count"`
+	WithheldCount   *int       `json:"withheld_count" doc:"The held updates that are, or may be, security ones."`
 	OldestPendingAt *time.Time `json:"oldest_pending_at"`
 	LastUpgradeAt   *time.Time `json:"last_upgrade_at"`
 	ListsUpdatedAt  *time.Time `json:"lists_updated_at"`
@@ -54,6 +70,7 @@ type PatchDetails struct {
 	HalfConfigured  []string          `json:"half_configured"`
 	RebootReasons   []string          `json:"reboot_reasons"`
 	StaleServices   []string          `json:"stale_services" doc:"Null if the host cannot tell."`
+	Repositories    []string          `json:"repositories"`
 	Updates         []Update          `json:"updates"`
 }
 
@@ -70,6 +87,9 @@ type Update struct {
 	Severity        *string   `json:"severity"`
 	Advisories      []string  `json:"advisories"`
 	CVEs            []string  `json:"cves"`
+	WithheldBy      *string   `json:"withheld_by" doc:"The kind of setting on the minion that holds it back, such as hold or pin."`
+	WithheldIn      *string   `json:"withheld_in" doc:"The file or repository that has that setting."`
+	ReplacedBy      *string   `json:"replaced_by" doc:"The package of another name that takes its place."`
 	ExcludedBy      *string   `json:"excluded_by" doc:"The pattern that keeps it out of rollouts."`
 	ExclusionReason *string   `json:"exclusion_reason"`
 }
@@ -187,12 +207,13 @@ func (a *API) getPatches(ctx context.Context, actor permit.Actor, in *MinionPath
 }
 
 func healthOf(m fleet.Minion) ScanHealth {
-	return ScanHealth{m.ID, m.Master, string(m.Scan), utc(m.ScannedAt), optional(m.FailureKind), optional(m.FailureText), m.NeedsSetup}
+	return ScanHealth{m.ID, m.Master, string(m.Scan), utc(m.ScannedAt), optional(m.FailureKind), optional(m.FailureText), m.NeedsSetup,
+		m.Verdict.Clean(), slicex.Map(m.Causes(), causeOf)}
 }
 
 func figuresOf(m fleet.Minion) PatchFigures {
 	return PatchFigures{&m.PendingCount, m.SecurityCount, &m.RebootRequired, &m.PatchingNeeded, &m.NeedsAttention,
-		&m.KeptBackCount, &m.HeldCount, utc(m.OldestPending), utc(m.LastUpgrade), utc(m.ListsUpdated), &m.StaleLists}
+		&m.KeptBackCount, &m.HeldCount, &m.WithheldCount, utc(m.OldestPending), utc(m.LastUpgrade), utc(m.ListsUpdated), &m.StaleLists}
 }
 
 func notesOf(notes patch.Notes) PatchNotes {
@@ -201,7 +222,8 @@ func notesOf(notes patch.Notes) PatchNotes {
 
 func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
 	details := PatchDetails{PatchFigures: figures, PendingUpgrades: map[string]string{}, KeptBack: orEmpty(report.KeptBack),
-		Held: orEmpty(report.Held), HalfConfigured: orEmpty(report.HalfConfigured), RebootReasons: orEmpty(report.RebootReasons)}
+		Held: orEmpty(report.Held), HalfConfigured: orEmpty(report.HalfConfigured), RebootReasons: orEmpty(report.RebootReasons),
+		Repositories: orEmpty(report.Repositories)}
 	details.StaleServices, details.Updates = report.StaleServices, slicex.Map(report.Updates, updateOf)
 	for _, update := range report.Updates {
 		if update.Pending() {
@@ -214,7 +236,8 @@ func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
 func updateOf(u patch.Update) Update {
 	update := Update{Package: u.Package, Installed: optional(u.Installed), Candidate: u.Candidate, Security: u.Security, State: u.State,
 		FirstSeenAt: u.Since.UTC(), Source: optional(u.Source), Origin: optional(u.Origin), Severity: optional(u.Severity),
-		Advisories: orEmpty(u.Advisories), CVEs: orEmpty(u.CVEs)}
+		Advisories: orEmpty(u.Advisories), CVEs: orEmpty(u.CVEs),
+		WithheldBy: optional(u.WithheldBy), WithheldIn: optional(u.WithheldIn), ReplacedBy: optional(u.ReplacedBy)}
 	if u.ExcludedBy != nil {
 		update.ExcludedBy, update.ExclusionReason = &u.ExcludedBy.Pattern, &u.ExcludedBy.Reason
 	}

@@ -12,7 +12,7 @@ import (
 type RolloutSummary struct {
 	ID              int64           `json:"id"`
 	Status          string          `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
-	Hold            *string         `json:"hold" doc:"Why it is paused or waiting."`
+	Hold            *string         `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
 	HoldUntil       *time.Time      `json:"hold_until"`
 	Scope           rollout.Scope   `json:"scope"`
 	Options         rollout.Options `json:"options"`
@@ -47,26 +47,28 @@ type RolloutOutlook struct {
 
 // RolloutMinion is one minion's part in a rollout.
 type RolloutMinion struct {
-	ID           string        `json:"id"`
-	Master       string        `json:"master"`
-	Status       string        `json:"status" enum:"planning,planned,up_to_date,plan_failed,waiting,applying,rebooting,succeeded,failed,unknown,skipped"`
-	Message      string        `json:"message"`
-	Changes      []salt.Change `json:"changes" doc:"The plan."`
-	Result       []salt.Change `json:"result" doc:"What the apply changed."`
-	OtherChanges []string      `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
-	Excluded     []string      `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
-	Pinned       bool          `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
-	Wave         *int          `json:"wave" doc:"0 is the canary."`
-	Stage        *string       `json:"stage"`
-	JID          *string       `json:"jid"`
-	StartedAt    *time.Time    `json:"started_at"`
-	FinishedAt   *time.Time    `json:"finished_at"`
-	LikelyReboot bool          `json:"likely_reboot"`
-	Rebooted     bool          `json:"rebooted"`
-	Outdated     bool          `json:"outdated"`
-	HostsControl bool          `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
-	Online       bool          `json:"online" doc:"It is online now."`
-	Unsettled    bool          `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+	ID           string          `json:"id"`
+	Master       string          `json:"master"`
+	Status       string          `json:"status" enum:"planning,planned,up_to_date,excluded,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
+	Message      string          `json:"message"`
+	Changes      []salt.Change   `json:"changes" doc:"The plan."`
+	Result       []salt.Change   `json:"result" doc:"What the apply changed."`
+	OtherChanges []string        `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded     []string        `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
+	Left         []salt.Omission `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
+	Doubt        *Cause          `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
+	Pinned       bool            `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Wave         *int            `json:"wave" doc:"0 is the canary."`
+	Stage        *string         `json:"stage"`
+	JID          *string         `json:"jid"`
+	StartedAt    *time.Time      `json:"started_at"`
+	FinishedAt   *time.Time      `json:"finished_at"`
+	LikelyReboot bool            `json:"likely_reboot"`
+	Rebooted     bool            `json:"rebooted"`
+	Outdated     bool            `json:"outdated"`
+	HostsControl bool            `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Online       bool            `json:"online" doc:"It is online now."`
+	Unsettled    bool            `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
 }
 
 // RolloutEvent is a line of a rollout's timeline.
@@ -133,9 +135,15 @@ func rolloutOf(r rollout.Rollout) Rollout {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
 		}),
 		Minions: slicex.Map(r.Hosts, func(h rollout.Host) RolloutMinion {
-			return RolloutMinion{ID: h.ID, Master: h.Master, Status: string(h.Status), Message: h.Message, Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
+			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Message: h.Message, Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
 				OtherChanges: orEmpty(h.OtherChanges), Excluded: orEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: optional(string(h.Stage)),
 				JID: optional(h.JID), StartedAt: utc(h.StartedAt), FinishedAt: utc(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted,
 				Outdated: h.Outdated, HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
+			if shortfall := h.Shortfall; shortfall != nil {
+				if minion.Left = orEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
+					minion.Doubt = new(causeOf(shortfall.Doubt))
+				}
+			}
+			return minion
 		})}
 }

@@ -39,6 +39,8 @@ type Options struct {
 	Simulator func(*saltsim.Options)
 	// Console adjusts the console's options.
 	Console func(*console.Options)
+	// DailyRefresh leaves that setting at its default. It is otherwise turned off, so that old lists stay old.
+	DailyRefresh bool
 	// Stopped leaves the background work off until Run is called.
 	Stopped bool
 }
@@ -63,6 +65,9 @@ func Start(t testing.TB, options Options) *Env {
 	env.options = console.Options{DB: pgtest.New(t), Masters: fleet.Masters{}, Now: env.now,
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Timing: rollout.Timing{Probe: 100 * time.Millisecond}}
+	if !options.DailyRefresh {
+		Must(t, postgres.Setting[bool]{Name: "patch.daily_refresh"}.Set(t.Context(), env.options.DB, false))
+	}
 	env.addMaster(t, fleet.DefaultMaster, options.Minions, options)
 	for name, minions := range options.OtherMasters {
 		env.addMaster(t, name, minions, options)

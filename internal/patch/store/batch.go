@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/saltern/saltern/internal/clean"
 )
 
 var (
@@ -148,14 +149,16 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     contract = $3, pending_count = $4,
     outdated = $5::boolean OR s.outdated AND NOT $6::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = $7, patching_needed = $8, reboot_required = $9,
-    needs_attention = $10, kept_back = $11, held = $12, half_configured = $13,
-    reboot_reasons = $14, stale_services = $15, lists_updated_at = $16,
-    last_upgrade_at = $17, send_known = $18, updates_digest = $19,
-    refresh_error = CASE WHEN $16 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = CASE WHEN s.updates_digest = $19 THEN s.oldest_pending_at ELSE (
+    source = $10, repositories = $11, withheld_count = $12,
+    kept_back = $13, held = $14, half_configured = $15,
+    reboot_reasons = $16, stale_services = $17, lists_updated_at = $18,
+    last_upgrade_at = $19, send_known = $20, updates_digest = $21,
+    refresh_error = CASE WHEN $18 > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = CASE WHEN s.updates_digest = $21 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
-        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL AND u.state IN ('installable', 'kept_back')) END
-WHERE s.minion_ref = $20
+        WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
+          AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
+WHERE s.minion_ref = $22
 `
 
 type RecordFiguresBatchResults struct {
@@ -174,7 +177,9 @@ type RecordFiguresParams struct {
 	SecurityCount  *int32
 	PatchingNeeded bool
 	RebootRequired bool
-	NeedsAttention bool
+	Source         clean.Source
+	Repositories   []string
+	WithheldCount  int32
 	KeptBack       []string
 	Held           []string
 	HalfConfigured []string
@@ -201,7 +206,9 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.SecurityCount,
 			a.PatchingNeeded,
 			a.RebootRequired,
-			a.NeedsAttention,
+			a.Source,
+			a.Repositories,
+			a.WithheldCount,
 			a.KeptBack,
 			a.Held,
 			a.HalfConfigured,

@@ -4,6 +4,8 @@ package store
 
 import (
 	"time"
+
+	"github.com/saltern/saltern/internal/clean"
 )
 
 type ScanJob struct {
@@ -19,4 +21,9 @@ type ScanJob struct {
 	Probed   bool
 	LookedAt *time.Time
 	LookAt   time.Time
+}
+
+type ScanSource struct {
+	MinionRef int64
+	Source    clean.Source
 }

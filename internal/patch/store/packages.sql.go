@@ -111,6 +111,41 @@ func (q *Queries) Mistallied(ctx context.Context, masters []string) ([]Mistallie
 	return items, nil
 }
 
+const notInstalled = `-- name: NotInstalled :many
+WITH installed AS (
+    SELECT v.name, v.arch, v.source FROM package_versions v
+    WHERE (v.name = ANY(ARRAY(SELECT split_part(unnest($1::text[]), ':', 1))) OR v.source = ANY($1::text[]))
+      AND EXISTS (SELECT FROM inventories i WHERE i.versions @> ARRAY[v.id] AND i.minion_ref = ANY($2::bigint[])))
+SELECT unnest($1::text[])::text AS name
+EXCEPT SELECT unnest(ARRAY[name, name || ':' || arch, source]) COLLATE "default" FROM installed ORDER BY 1
+`
+
+type NotInstalledParams struct {
+	Names []string
+	Refs  []int64
+}
+
+// Those of the names that none of the minions has, as a package, a package and its architecture, or a source.
+func (q *Queries) NotInstalled(ctx context.Context, arg NotInstalledParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, notInstalled, arg.Names, arg.Refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const noteInventory = `-- name: NoteInventory :exec
 UPDATE scans SET inventory_hash = $1, inventory_at = $2::timestamptz, inventory_error = '' WHERE minion_ref = $3
 `
@@ -171,13 +206,13 @@ func (q *Queries) SetTallied(ctx context.Context, arg SetTalliedParams) ([]int64
 
 const updates = `-- name: Updates :many
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
-       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves
+       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves, g.withheld_by, g.withheld_in, g.replaced_by
 FROM (SELECT unnest((SELECT $1::bigint[])) AS ref) wanted
 CROSS JOIN LATERAL (
     SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
     UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
         AND p.package >= (SELECT $2::text) AND p.package < (SELECT $2::text || ';') OFFSET 0) u
-CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions, searched FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions, searched, withheld_by, withheld_in, replaced_by FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
 WHERE (SELECT $2::text) IN ('', g.name)
 ORDER BY u.security <> 'yes', u.package
 `
@@ -201,6 +236,9 @@ type UpdatesRow struct {
 	Severity   string
 	Advisories []string
 	Cves       []string
+	WithheldBy string
+	WithheldIn string
+	ReplacedBy string
 }
 
 // An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
@@ -228,6 +266,9 @@ func (q *Queries) Updates(ctx context.Context, arg UpdatesParams) ([]UpdatesRow,
 			&i.Severity,
 			&i.Advisories,
 			&i.Cves,
+			&i.WithheldBy,
+			&i.WithheldIn,
+			&i.ReplacedBy,
 		); err != nil {
 			return nil, err
 		}

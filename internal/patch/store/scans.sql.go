@@ -23,6 +23,21 @@ func (q *Queries) BeginRefresh(ctx context.Context, arg BeginRefreshParams) erro
 	return err
 }
 
+const beginSetup = `-- name: BeginSetup :exec
+UPDATE scans SET setup_at = $1::timestamptz
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY($2::bigint[]) ORDER BY 1 FOR UPDATE)
+`
+
+type BeginSetupParams struct {
+	Now  time.Time
+	Refs []int64
+}
+
+func (q *Queries) BeginSetup(ctx context.Context, arg BeginSetupParams) error {
+	_, err := q.db.Exec(ctx, beginSetup, arg.Now, arg.Refs)
+	return err
+}
+
 const changedMinions = `-- name: ChangedMinions :many
 SELECT m.ref FROM minions m LEFT JOIN LATERAL (SELECT asked_at, away, outdated, outcome FROM scans WHERE minion_ref = m.ref LIMIT 1) s ON true
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
@@ -158,6 +173,8 @@ SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
   AND coalesce(s.refresh_at < $2::timestamptz, true)
+  -- A minion that refreshes its lists by itself is left to it.
+  AND (s.refresh_error <> '' OR coalesce(s.lists_updated_at < $2::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
 ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $3::integer
 `
@@ -182,6 +199,53 @@ func (q *Queries) DueForRefresh(ctx context.Context, arg DueForRefreshParams) ([
 	var items []DueForRefreshRow
 	for rows.Next() {
 		var i DueForRefreshRow
+		if err := rows.Scan(&i.Ref, &i.ID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const dueForSetup = `-- name: DueForSetup :many
+SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
+WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.contract > 0 AND s.good_at >= m.key_seen_at AND (s.needs_setup OR s.outcome = 'ok' AND s.contract < $2::integer)
+  AND (s.setup_at IS NULL OR s.setup_at < $3::timestamptz OR s.needs_setup AND s.setup_at < s.good_at)
+  AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
+ORDER BY s.setup_at NULLS FIRST, m.ref LIMIT $4::integer
+`
+
+type DueForSetupParams struct {
+	Master   string
+	Contract int32
+	Before   time.Time
+	Batch    int32
+}
+
+type DueForSetupRow struct {
+	Ref int64
+	ID  string
+}
+
+// Those that have lost the formula or run an older one. A loss is mended at once, unless the last attempt brought no good scan.
+func (q *Queries) DueForSetup(ctx context.Context, arg DueForSetupParams) ([]DueForSetupRow, error) {
+	rows, err := q.db.Query(ctx, dueForSetup,
+		arg.Master,
+		arg.Contract,
+		arg.Before,
+		arg.Batch,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DueForSetupRow
+	for rows.Next() {
+		var i DueForSetupRow
 		if err := rows.Scan(&i.Ref, &i.ID); err != nil {
 			return nil, err
 		}
@@ -412,7 +476,7 @@ func (q *Queries) RequestScans(ctx context.Context, arg RequestScansParams) erro
 }
 
 const scanDetails = `-- name: ScanDetails :one
-SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, inventory_at, inventory_error
+SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, repositories, inventory_at, inventory_error
 FROM scans WHERE minion_ref = $1
 `
 
@@ -423,6 +487,7 @@ type ScanDetailsRow struct {
 	HalfConfigured []string
 	RebootReasons  []string
 	StaleServices  []string
+	Repositories   []string
 	InventoryAt    *time.Time
 	InventoryError string
 }
@@ -437,6 +502,7 @@ func (q *Queries) ScanDetails(ctx context.Context, ref int64) (ScanDetailsRow, e
 		&i.HalfConfigured,
 		&i.RebootReasons,
 		&i.StaleServices,
+		&i.Repositories,
 		&i.InventoryAt,
 		&i.InventoryError,
 	)
@@ -498,12 +564,37 @@ func (q *Queries) SetRefreshErrors(ctx context.Context, arg SetRefreshErrorsPara
 	return err
 }
 
+const sources = `-- name: Sources :many
+SELECT minion_ref, source FROM scan_sources WHERE minion_ref = ANY($1::bigint[])
+`
+
+func (q *Queries) Sources(ctx context.Context, refs []int64) ([]ScanSource, error) {
+	rows, err := q.db.Query(ctx, sources, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ScanSource
+	for rows.Next() {
+		var i ScanSource
+		if err := rows.Scan(&i.MinionRef, &i.Source); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const storedScans = `-- name: StoredScans :many
 SELECT minion_ref, updates_digest, inventory_hash, tallied,
-    (SELECT os_family FROM minions WHERE ref = minion_ref)::text AS os_family,
+    m.os_family, m.os, m.osrelease,
     coalesce(greatest(attempted_at, outdated_at) > $1::timestamptz, false)::boolean AS overtaken,
     coalesce(inventory_at > $1::timestamptz, false)::boolean AS inventory_overtaken
-FROM scans WHERE minion_ref = ANY($2::bigint[])
+FROM scans CROSS JOIN LATERAL (SELECT os_family, os, osrelease FROM minions WHERE ref = minion_ref LIMIT 1) m
+WHERE minion_ref = ANY($2::bigint[])
 `
 
 type StoredScansParams struct {
@@ -517,6 +608,8 @@ type StoredScansRow struct {
 	InventoryHash      string
 	Tallied            bool
 	OsFamily           string
+	Os                 string
+	Osrelease          string
 	Overtaken          bool
 	InventoryOvertaken bool
 }
@@ -537,6 +630,8 @@ func (q *Queries) StoredScans(ctx context.Context, arg StoredScansParams) ([]Sto
 			&i.InventoryHash,
 			&i.Tallied,
 			&i.OsFamily,
+			&i.Os,
+			&i.Osrelease,
 			&i.Overtaken,
 			&i.InventoryOvertaken,
 		); err != nil {

@@ -20,8 +20,9 @@ UPDATE rollout_minions SET status = $1, message = $2, stage = $3, sent = $4, jid
     silent_since = $6, ending = $7, wave = $8, started_at = $9, finished_at = $10,
     dropped = $11, cancelled = $12, applied = $13, outdated = $14, hosts_control = $15, drained = $16, unhealthy = $17,
     rebooted = $18, acknowledged = $19, plan = coalesce($20, plan), other_changes = $21,
-    excluded = $22, pinned = $23, boot_id = $24, fingerprint = $25, result = coalesce($26, result)
-WHERE rollout_id = $27 AND minion_ref = $28
+    excluded = $22, pinned = $23, boot_id = $24, fingerprint = $25, result = coalesce($26, result),
+    shortfall = $27, busy_since = $28, retry_at = $29
+WHERE rollout_id = $30 AND minion_ref = $31
 `
 
 type SaveHostBatchResults struct {
@@ -57,6 +58,9 @@ type SaveHostParams struct {
 	BootID       string
 	Fingerprint  string
 	Result       []byte
+	Shortfall    []byte
+	BusySince    *time.Time
+	RetryAt      *time.Time
 	RolloutID    int64
 	MinionRef    int64
 }
@@ -92,6 +96,9 @@ func (q *Queries) SaveHost(ctx context.Context, arg []SaveHostParams) *SaveHostB
 			a.BootID,
 			a.Fingerprint,
 			a.Result,
+			a.Shortfall,
+			a.BusySince,
+			a.RetryAt,
 			a.RolloutID,
 			a.MinionRef,
 		}

@@ -194,6 +194,39 @@ func (q *Queries) GrantPasses(ctx context.Context, arg GrantPassesParams) error 
 	return err
 }
 
+const hastenProbes = `-- name: HastenProbes :many
+UPDATE rollout_jobs SET probed_at = least(probed_at, sent_at) - $1::interval WHERE jid IN (
+    SELECT h.jid FROM minions m JOIN rollout_minions h ON h.minion_ref = m.ref WHERE m.master = $2 AND m.id = $3 AND h.sent)
+RETURNING jid
+`
+
+type HastenProbesParams struct {
+	Lead   time.Duration
+	Master string
+	ID     string
+}
+
+// The jobs that a minion has yet to answer, or whose reboot it has yet to prove.
+func (q *Queries) HastenProbes(ctx context.Context, arg HastenProbesParams) ([]string, error) {
+	rows, err := q.db.Query(ctx, hastenProbes, arg.Lead, arg.Master, arg.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var jid string
+		if err := rows.Scan(&jid); err != nil {
+			return nil, err
+		}
+		items = append(items, jid)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const insertEvent = `-- name: InsertEvent :exec
 INSERT INTO rollout_events (rollout_id, at, username, text) VALUES ($1, $2, $3, $4)
 `
@@ -344,16 +377,18 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 }
 
 const markProbed = `-- name: MarkProbed :exec
-UPDATE rollout_jobs SET probed_at = $1 WHERE jid = $2
+UPDATE rollout_jobs SET probed_at = $1 WHERE jid = $2 AND probed_at = $3
 `
 
 type MarkProbedParams struct {
-	ProbedAt time.Time
-	Jid      string
+	ProbedAt     time.Time
+	Jid          string
+	LastProbedAt time.Time
 }
 
+// It leaves a job that was hastened while it was being probed.
 func (q *Queries) MarkProbed(ctx context.Context, arg MarkProbedParams) error {
-	_, err := q.db.Exec(ctx, markProbed, arg.ProbedAt, arg.Jid)
+	_, err := q.db.Exec(ctx, markProbed, arg.ProbedAt, arg.Jid, arg.LastProbedAt)
 	return err
 }
 

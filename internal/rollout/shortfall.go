@@ -1,0 +1,129 @@
+package rollout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// Shortfall is what a minion lacks of a rollout's scope, besides its plan. A nil one is nothing.
+type Shortfall struct {
+	Left []salt.Omission `json:"left,omitempty"`
+	// Doubt is why it may lack updates that it does not know of.
+	Doubt clean.Cause `json:"doubt,omitzero"`
+}
+
+func shortfallOf(left []salt.Omission, doubt clean.Cause) *Shortfall {
+	if len(left) == 0 && doubt.Reason == "" {
+		return nil
+	}
+	shortfall := &Shortfall{Doubt: doubt}
+	for _, omission := range left {
+		shortfall.Left = append(shortfall.Left, salt.Omission{Package: postgres.Text(omission.Package), Why: postgres.Text(omission.Why)})
+	}
+	return shortfall
+}
+
+// Packages lists what is left for one of the reasons.
+func (s *Shortfall) Packages(reasons ...string) (names []string) {
+	if s == nil {
+		return nil
+	}
+	for _, omission := range s.Left {
+		if slices.Contains(reasons, omission.Why) {
+			names = append(names, omission.Package)
+		}
+	}
+	return names
+}
+
+func (s *Shortfall) doubt() clean.Cause {
+	if s == nil {
+		return clean.Cause{}
+	}
+	return s.Doubt
+}
+
+// Incomplete reports whether the minion will lack, or may lack, something that the rollout was asked to install.
+// What an admin excluded was not asked for. Nor was an update that nobody could review, or that is not known to be in the scope.
+func (s *Shortfall) Incomplete() bool {
+	return s != nil && (s.Doubt.Reason != "" || len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftUnclassified)))
+}
+
+// String names what is left, a kind to a line, with the remedies.
+func (s *Shortfall) String() string {
+	if s == nil {
+		return ""
+	}
+	lines := []string{s.Doubt.String()}
+	for _, kind := range []struct{ why, lead, remedy string }{
+		{salt.LeftKeptBack, "Kept back: ", "A rollout that may remove packages can usually install that."},
+		{salt.LeftHeld, "Withheld on the minion: ", "Lift the hold or pin there, or add an exclusion."},
+		{salt.LeftExcluded, "Left out by exclusions: ", ""},
+		{salt.LeftUnclassified, "Left out, not known to be security updates: ", ""},
+		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
+	} {
+		if named := sentence(kind.lead, s.Packages(kind.why)); named != "" {
+			lines = append(lines, strings.TrimSpace(named+kind.remedy))
+		}
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// outcome is the status of a minion on which nothing went wrong, and that was or was not changed.
+func (s *Shortfall) outcome(changed bool) HostStatus {
+	switch {
+	case s.Incomplete(), !changed && s.Packages(salt.LeftNewer) != nil:
+		return HostIncomplete
+	case changed:
+		return HostSucceeded
+	case s.Packages(salt.LeftExcluded) != nil:
+		return HostExcluded
+	}
+	return HostUpToDate
+}
+
+// left returns what a fresh status shows the host to lack of the scope. It keeps the reasons that its
+// dry run gave, which knew what depends on what. unoffered is the reason for an installable update.
+func (s Scope) left(host Host, status salt.PatchStatus, unoffered string) (left []salt.Omission) {
+	foreseen := map[string]string{}
+	if host.Shortfall != nil {
+		for _, omission := range host.Shortfall.Left {
+			foreseen[omission.Package] = omission.Why
+		}
+	}
+	for _, update := range patch.UpdatesOf(status) {
+		why := s.whyLeft(update, host.Excluded, unoffered)
+		if earlier := foreseen[update.Package]; why == unoffered && earlier != "" && earlier != salt.LeftUnclassified {
+			why = earlier
+		}
+		if why != "" {
+			left = append(left, salt.Omission{Package: update.Package, Why: why})
+		}
+	}
+	return left
+}
+
+// whyLeft is empty for an update that is outside the scope.
+func (s Scope) whyLeft(update patch.Update, excluded []string, unoffered string) string {
+	named := slices.ContainsFunc(s.Packages, func(name string) bool { return name == update.Package || name == update.Name || name == update.Source })
+	switch {
+	case update.State == patch.Phased, s.Packages != nil && !named, s.SecurityOnly && update.Security == "no":
+		return ""
+	case update.State == patch.Held && !update.Withheld() && !named:
+		return ""
+	case s.SecurityOnly && update.Security != "yes":
+		return salt.LeftUnclassified
+	case slices.ContainsFunc(excluded, func(pattern string) bool { return patch.Matches(pattern, update.Package, update.Source) }):
+		return salt.LeftExcluded
+	case update.State == patch.Held:
+		return salt.LeftHeld
+	case update.State == patch.KeptBack:
+		return salt.LeftKeptBack
+	}
+	return unoffered
+}
