@@ -2555,6 +2555,11 @@ components:
           type:
             - array
             - "null"
+        endangers:
+          description: The fingerprint of an accepted key that Salt 3008 would remove along with this one.
+          type:
+            - string
+            - "null"
         fingerprint:
           type: string
         first_seen_at:
@@ -2584,6 +2589,7 @@ components:
         - first_seen_at
         - previous_fingerprint
         - also_in
+        - endangers
       type: object
     KeyBulkAction:
       additionalProperties: false
@@ -2623,6 +2629,9 @@ components:
         id:
           type: string
         master:
+          type: string
+        replaces:
+          description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
           type: string
       required:
         - id
@@ -3389,7 +3398,7 @@ components:
         name:
           type: string
         notes:
-          description: How the file was read.
+          description: How the file was read, and in a review what may make a verdict wrong.
           items:
             type: string
           type:
@@ -3531,7 +3540,7 @@ components:
         name:
           type: string
         notes:
-          description: How the file was read.
+          description: How the file was read, and in a review what may make a verdict wrong.
           items:
             type: string
           type:
@@ -8549,6 +8558,13 @@ paths:
           schema:
             description: If given, the action is refused when the key has another.
             type: string
+        - description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
+          explode: false
+          in: query
+          name: replaces
+          schema:
+            description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
+            type: string
       responses:
         "204":
           description: No Content
@@ -8605,6 +8621,13 @@ paths:
           schema:
             description: If given, the action is refused when the key has another.
             type: string
+        - description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
+          explode: false
+          in: query
+          name: replaces
+          schema:
+            description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
+            type: string
       responses:
         "204":
           description: No Content
@@ -8660,6 +8683,13 @@ paths:
           name: fingerprint
           schema:
             description: If given, the action is refused when the key has another.
+            type: string
+        - description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
+          explode: false
+          in: query
+          name: replaces
+          schema:
+            description: "To delete or reject a key that endangers an accepted one: the fingerprint of that."
             type: string
       responses:
         "204":

@@ -72,6 +72,28 @@ func TestKeysOverHTTP(t *testing.T) {
 	operator.JSON(http.MethodPost, "/api/key-actions", bulk).Want(http.StatusOK, `"succeeded":1`, `"code":"not_found"`)
 }
 
+func TestDeletingAStrayKeyWarnsOfTheAcceptedOne(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("app-1", "app-2")})
+	site := webtest.Serve(t, env.Console, web.Options{})
+	operator := site.As(t, "operator")
+	first, second := env.Sim.Fingerprint(saltsim.Accepted, "app-1"), env.Sim.Fingerprint(saltsim.Accepted, "app-2")
+	env.Sim.SetSalt3008(true)
+	env.Sim.PlantKey(saltsim.Pending, "app-1")
+	env.Sim.PlantKey(saltsim.Pending, "app-2")
+
+	operator.JSON(http.MethodDelete, "/api/keys/app-1", nil).Want(http.StatusConflict, "would_lose_accepted", first)
+	operator.Get("/api/keys?q=app-1").Want(http.StatusOK, `"endangers":"`+first)
+	operator.JSON(http.MethodDelete, "/api/keys/app-1?replaces="+first, nil).Want(http.StatusNoContent)
+
+	b := site.Browse(t, "admin")
+	b.Open("/keys")
+	b.Click("button", "Delete… app-2")
+	b.WaitFor("form", "also removes this id's accepted key", second)
+	b.Click("button", "Delete the key of app-2")
+	consoletest.Eventually(t, "the keys to go", func() bool { return env.Sim.Fingerprint(saltsim.Accepted, "app-2") == "" })
+}
+
 func TestBrowserOnboardsTwoHundredKeys(t *testing.T) {
 	t.Parallel()
 	env := consoletest.Start(t, consoletest.Options{Stopped: true})

@@ -35,12 +35,19 @@ func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, erro
 	if err != nil {
 		return nil, SaltFault(err)
 	}
+	learned, err := s.identifyKeys(ctx, master, keys)
+	if err != nil {
+		return nil, err
+	}
 	if len(keys) > 0 && !slices.ContainsFunc(keys, func(key salt.Key) bool { return key.Fingerprint != "" }) {
-		return nil, fault.New(fault.SaltFailed, "salt_failed", "The master listed its keys, but key.finger gave none of their fingerprints.")
+		return nil, fault.New(fault.SaltFailed, "salt_failed", "The master listed its keys, but key.finger or key.print gave none of their fingerprints.")
 	}
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
 		newest, err := store.New(tx).ClaimKeyListing(ctx, store.ClaimKeyListingParams{Master: master, ListedAt: listedAt})
 		if err != nil || newest == 0 {
+			return err
+		}
+		if err := storePublicKeys(ctx, tx, learned); err != nil {
 			return err
 		}
 		changed, err := s.storeKeys(ctx, tx, master, keys)
@@ -86,10 +93,16 @@ func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys 
 // followKeys brings the minions into line with the stored keys.
 func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) error {
 	queries, now := store.New(tx), s.Now()
+	if err := queries.MarkHidingKeys(ctx, master); err != nil {
+		return err
+	}
 	if err := queries.UpsertMinionsFromKeys(ctx, store.UpsertMinionsFromKeysParams{Master: master, Now: now}); err != nil {
 		return err
 	}
 	if err := queries.RemoveKeylessMinions(ctx, store.RemoveKeylessMinionsParams{Master: master, Now: now}); err != nil {
+		return err
+	}
+	if err := queries.DeleteUnusedPublicKeys(ctx, master); err != nil {
 		return err
 	}
 	if err := queries.ClosePeriods(ctx, store.ClosePeriodsParams{Master: master, Now: now}); err != nil {
@@ -107,4 +120,12 @@ func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) erro
 		return err
 	}
 	return s.announceChange(ctx, tx, master)
+}
+
+// ForgetHiddenKeys records that these ids have no accepted key left to hide, because it was deleted.
+func (s *Service) ForgetHiddenKeys(ctx context.Context, master string, ids []string) error {
+	if err := store.New(s.DB).ForgetHiddenKeys(ctx, store.ForgetHiddenKeysParams{Master: master, Ids: postgres.Texts(ids)}); err != nil {
+		return fmt.Errorf("forget the hidden keys: %w", err)
+	}
+	return nil
 }

@@ -57,6 +57,46 @@ FROM (SELECT unnest(@ids::text[]) AS id, unnest(@buckets::text[]) AS bucket,
 LEFT JOIN minions m ON m.master = @master AND m.id = listed.id AND m.fingerprint = listed.fingerprint
 WHERE NOT EXISTS (SELECT FROM minion_keys k WHERE (k.master, k.id, k.bucket) = (@master, listed.id, listed.bucket));
 
+-- name: KeyAliases :many
+SELECT alias, fingerprint FROM public_keys WHERE master = @master;
+
+-- name: StoredFingerprints :many
+SELECT k.id, k.fingerprint FROM minion_keys k WHERE k.master = @master AND k.id = ANY(@ids::text[])
+UNION SELECT m.id, unnest(ARRAY[m.fingerprint, m.previous_fingerprint]) FROM minions m WHERE m.master = @master AND m.id = ANY(@ids::text[]);
+
+-- name: InsertPublicKeys :exec
+INSERT INTO public_keys (master, alias, fingerprint, pem)
+SELECT @master, unnest(@aliases::text[]), unnest(@fingerprints::text[]), unnest(@pems::text[]) ON CONFLICT DO NOTHING;
+
+-- name: RenameKeyFingerprints :exec
+UPDATE minion_keys k SET fingerprint = p.fingerprint FROM public_keys p
+WHERE k.master = @master AND (p.master, p.alias) = (k.master, k.fingerprint) AND p.fingerprint <> k.fingerprint;
+
+-- name: RenameMinionFingerprints :exec
+UPDATE minions m SET fingerprint = p.fingerprint FROM public_keys p
+WHERE m.master = @master AND (p.master, p.alias) = (m.master, m.fingerprint) AND p.fingerprint <> m.fingerprint;
+
+-- name: ForgetFalseKeyChanges :exec
+-- An upgrade of Salt that came while keys could not be read was recorded as a change of key.
+UPDATE minions m SET previous_fingerprint = '' FROM public_keys p
+WHERE m.master = @master AND m.previous_fingerprint <> ''
+  AND (p.master, p.alias) = (m.master, m.previous_fingerprint) AND p.fingerprint = m.fingerprint;
+
+-- name: DeleteUnusedPublicKeys :exec
+DELETE FROM public_keys p WHERE p.master = @master
+  AND NOT EXISTS (SELECT FROM minions m WHERE m.master = @master AND m.fingerprint = p.fingerprint)
+  AND NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = @master AND k.fingerprint = p.fingerprint);
+
+-- name: MarkHidingKeys :exec
+-- It runs before the minions follow the keys, while they still show the last listing.
+UPDATE minion_keys k SET hides = m.fingerprint FROM minions m
+WHERE k.master = @master AND k.bucket IN ('pending', 'rejected') AND (m.master, m.id) = (k.master, k.id)
+  AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.fingerprint <> k.fingerprint
+  AND NOT EXISTS (SELECT FROM minion_keys a WHERE (a.master, a.id, a.bucket) = (k.master, k.id, 'accepted'));
+
+-- name: ForgetHiddenKeys :exec
+UPDATE minion_keys SET hides = '' WHERE master = @master AND id = ANY(@ids::text[]) AND hides <> '';
+
 -- name: UpsertMinionsFromKeys :exec
 -- An id in two buckets takes the status of the one that can do most.
 INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)

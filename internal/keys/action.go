@@ -62,7 +62,8 @@ type Selector struct {
 	Bucket      salt.Bucket
 	ID          string
 	Fingerprint string
-	// Replaces is the fingerprint of the accepted key that Replace overwrites.
+	// Replaces is the fingerprint of the accepted key that Replace overwrites,
+	// or that may go along with a key to delete or reject: see Key.Endangers.
 	Replaces string
 }
 

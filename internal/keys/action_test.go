@@ -173,6 +173,7 @@ func recorded(t *testing.T, file, note string) string {
 
 func TestListsARecordedMaster(t *testing.T) {
 	r := start(t)
+	r.letReadKeys(false) // The recording has no keys.
 	r.Sim.Inject(saltsim.Fault{Function: "key.list_all", Body: recorded(t, "keys-list.json", "key.list_all")})
 	r.Sim.Inject(saltsim.Fault{Function: "key.finger", Body: recorded(t, "keys-list.json", "every key in one call")})
 	r.sync()
@@ -224,7 +225,7 @@ func TestBulkActionsReportEachKeyInFewCalls(t *testing.T) {
 		}
 	}
 	want(t, codes, "[not_found succeeded fingerprint_changed succeeded denied_key duplicate_key]")
-	want(t, len(r.Sim.Ledger())-calls, 5)
+	want(t, len(r.Sim.Ledger())-calls, 6) // One reads the new key of web2.
 	want(t, []int{r.audited("key.accept", audit.Succeeded), r.audited("key.accept", audit.Refused)}, []int{2, 4})
 
 	doomed := []keys.Selector{{ID: "db1"}, {ID: "ghost"}, {ID: "web1"}}

@@ -24,10 +24,15 @@ func (l listing) find(bucket salt.Bucket, id string) (salt.Key, bool) {
 	return l[id][i], true
 }
 
+func (l listing) holds(key salt.Key) bool {
+	listed, found := l.find(key.Bucket, key.ID)
+	return found && listed.Fingerprint == key.Fingerprint
+}
+
 // sameFingerprint ignores how the given one is written.
-func sameFingerprint(given, listed string) bool {
+func sameFingerprint(given string, listed salt.Key) bool {
 	plain, ok := hostlist.Fingerprint(given)
-	return ok && plain == listed
+	return ok && listed.Is(plain)
 }
 
 // choose completes each result's selector from a fresh listing, or refuses it.
@@ -74,7 +79,7 @@ func (l listing) pick(selector Selector) (salt.Key, error) {
 		return salt.Key{}, conflict("key_moved", "The key of %s is no longer %s; it is %s.", id, selector.Bucket, sameID[0].Bucket)
 	}
 	matches = slices.DeleteFunc(matches, func(key salt.Key) bool {
-		return selector.Fingerprint != "" && !sameFingerprint(selector.Fingerprint, key.Fingerprint)
+		return selector.Fingerprint != "" && !sameFingerprint(selector.Fingerprint, key)
 	})
 	switch len(matches) {
 	case 0:
@@ -122,7 +127,7 @@ func (l listing) allowReplace(key salt.Key, replaces string) error {
 	switch {
 	case !found || key.Bucket != salt.Denied:
 		return conflict("nothing_to_replace", "%s does not have both an accepted and a denied key.", key.ID)
-	case !sameFingerprint(replaces, accepted.Fingerprint):
+	case !sameFingerprint(replaces, accepted):
 		return conflict("fingerprint_changed", "The accepted key of %s has another fingerprint than the one you saw. Check it again.", key.ID)
 	}
 	return nil

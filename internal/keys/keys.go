@@ -40,6 +40,8 @@ type Key struct {
 	Others map[salt.Bucket]string
 	// PreviousFingerprint is that of the key which the id had before this one, if it had another.
 	PreviousFingerprint string
+	// Hides is the fingerprint of an accepted key that left the listing as this one came.
+	Hides string
 }
 
 // Selector names the key, down to its fingerprint.
@@ -108,7 +110,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		       (SELECT json_object_agg(o.bucket, o.fingerprint) FROM minion_keys o
 		        WHERE o.master = k.master AND o.id = k.id AND o.bucket <> k.bucket),
 		       coalesce((SELECT m.previous_fingerprint FROM minions m
-		                 WHERE m.master = k.master AND m.id = k.id AND m.fingerprint = k.fingerprint), '')
+		                 WHERE m.master = k.master AND m.id = k.id AND m.fingerprint = k.fingerprint), ''), hides
 		FROM (`+chosen+") k ORDER BY "+order, filter.Args...)
 	keys, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Key])
 	if err != nil {

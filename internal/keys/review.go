@@ -102,6 +102,14 @@ func (s *Service) Review(ctx context.Context, actor permit.Actor, id int64) (Rev
 	if err != nil {
 		return Review{}, err
 	}
+	unread, err := s.translateFingerprints(ctx, onboarding, hosts)
+	if err != nil {
+		return Review{}, err
+	}
+	if unread {
+		onboarding.Notes = append(onboarding.Notes, "A wrong fingerprint here may be a right one: the master does not let Saltern read its keys, "+
+			"and Salt 3008.0 to 3008.2 report other fingerprints than minions print. In its external_auth, add this line under '@wheel': "+salt.PrintKeysRight().Line())
+	}
 	review := Review{onboarding, compare(hosts, keys), map[Verdict]int{}, map[Stage]int{}}
 	for _, host := range review.Hosts {
 		review.ByVerdict[host.Verdict]++
@@ -136,6 +144,34 @@ func (s *Service) expectedHosts(ctx context.Context, actor permit.Actor, onboard
 		return nil, fmt.Errorf("read the expected hosts: %w", err)
 	}
 	return hosts, nil
+}
+
+// translateFingerprints rewrites an expected fingerprint that is a key's in another form: from
+// the master, or with another hash_type. unread says that some key could not be checked so.
+func (s *Service) translateFingerprints(ctx context.Context, onboarding Onboarding, hosts []Host) (unread bool, err error) {
+	rows, _ := s.DB.Query(ctx, `
+		SELECT h.id, h.fingerprint, coalesce(p.pem, '') FROM onboarding_hosts h
+		JOIN minion_keys k ON k.master = $2 AND k.id = h.id
+		LEFT JOIN public_keys p ON p.master = $2 AND p.alias = k.fingerprint
+		WHERE h.onboarding_id = $1 AND h.fingerprint <> ''
+		  AND NOT EXISTS (SELECT FROM minion_keys o WHERE o.master = $2 AND o.id = h.id AND o.fingerprint = h.fingerprint)`, onboarding.ID, onboarding.Master)
+	var id, expected string
+	var public salt.PublicKey
+	translated := map[string]string{}
+	if _, err := pgx.ForEachRow(rows, []any{&id, &expected, &public}, func() error {
+		if public == "" {
+			unread = true
+		} else if public.Matches(expected) {
+			translated[id] = public.Fingerprint()
+		}
+		return nil
+	}); err != nil {
+		return false, fmt.Errorf("read the expected hosts' keys: %w", err)
+	}
+	for i, host := range hosts {
+		hosts[i].Expected = cmp.Or(translated[host.ID], host.Expected)
+	}
+	return unread, nil
 }
 
 // compare gives each host its verdict, and adds the unexpected keys.

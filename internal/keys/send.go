@@ -45,6 +45,9 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 		return s.record(ctx, r, results)
 	}
 	choose(r, results, before)
+	if err := s.protectAccepted(ctx, r, master, results, before); err != nil {
+		return err
+	}
 	attempts, unsent, sendErr := s.sendAll(ctx, r, held, writer, results)
 	if len(attempts) > 0 {
 		after, listErr := s.fleet.SyncKeys(ctx, master)
@@ -53,6 +56,9 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 			attempt.judge(r.verb, before, listed, listErr)
 		}
 		if err := s.settle(ctx, attempts); err != nil {
+			return err
+		}
+		if err := s.forgetHidden(ctx, r, master, attempts); err != nil {
 			return err
 		}
 	}
@@ -128,7 +134,7 @@ func (a attempt) judge(verb Verb, before, after listing, listErr error) {
 	case verb == Delete && a.sendErr == nil && stayed && a.Bucket != salt.Accepted:
 		a.fail(conflict("no_change", "The key of %s is still %s. A running minion presents its key again within seconds: stop it first.", a.ID, a.Bucket))
 		a.Outcome = audit.Failed
-	case hasArrived && !slices.Contains(before[a.ID], arrived) && arrived.Fingerprint != a.Fingerprint:
+	case hasArrived && !before.holds(arrived) && arrived.Fingerprint != a.Fingerprint:
 		a.fail(conflict("fingerprint_changed", "The key of %s was swapped at the last moment, and the new key is now %s. Check it at once.", a.ID, arrived.Bucket))
 		a.Outcome = audit.Failed
 	case salt.KindOf(a.sendErr) == salt.FunctionFailed:
@@ -145,7 +151,7 @@ func (a attempt) judge(verb Verb, before, after listing, listErr error) {
 // accepted or rejected meanwhile. Coming back as pending is a new request.
 func (a attempt) survived(before, after listing) bool {
 	return slices.ContainsFunc(after[a.ID], func(key salt.Key) bool {
-		moved := (key.Bucket == salt.Accepted || key.Bucket == salt.Rejected) && !slices.Contains(before[a.ID], key)
+		moved := (key.Bucket == salt.Accepted || key.Bucket == salt.Rejected) && !before.holds(key)
 		return key.Fingerprint == a.Fingerprint && (key.Bucket == a.Bucket || moved)
 	})
 }

@@ -24,8 +24,7 @@ const (
 
 // sighting is how some hosts of one master stand right now.
 type sighting struct {
-	// accepted holds the fingerprints of accepted keys.
-	accepted map[string]string
+	accepted map[string]salt.Key
 	running  salt.Results[[]salt.RunningJob]
 	// statuses are of the pinned hosts that answered, and hold their run records.
 	statuses salt.Results[salt.PatchStatus]
@@ -49,15 +48,15 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen s
 	return seen, err
 }
 
-func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]string, error) {
+func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]salt.Key, error) {
 	if s.Masters[master] == nil {
 		return nil, unknownMaster(master)
 	}
 	keys, err := s.fleet.SyncKeys(ctx, master)
-	accepted := map[string]string{}
+	accepted := map[string]salt.Key{}
 	for _, key := range keys {
 		if key.Bucket == salt.Accepted {
-			accepted[key.ID] = key.Fingerprint
+			accepted[key.ID] = key
 		}
 	}
 	return accepted, err
@@ -103,8 +102,7 @@ func (seen sighting) refusals(hosts []Host) salt.GuardError {
 }
 
 func (seen sighting) keyChanged(host Host) bool {
-	fingerprint, accepted := seen.accepted[host.ID]
-	return !accepted || fingerprint != host.fingerprint
+	return !seen.accepted[host.ID].Is(host.fingerprint)
 }
 
 func (seen sighting) unchecked(host Host) bool {

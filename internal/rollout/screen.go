@@ -91,7 +91,7 @@ func (d *dispatch) screen(ctx context.Context, c *change, hosts []Host) ([]Host,
 }
 
 func (d *dispatch) screenDryRun(host Host) (Host, bool) {
-	fingerprint, accepted := d.seen.accepted[host.ID]
+	key, accepted := d.seen.accepted[host.ID]
 	switch err := salt.CheckExactID(host.ID); {
 	case err != nil:
 		return host.stopped(d.rollout, err.Error()), false
@@ -100,7 +100,7 @@ func (d *dispatch) screenDryRun(host Host) (Host, bool) {
 	case host.patchedElsewhere:
 		return host.stopped(d.rollout, "Another rollout is patching it, or has not settled it."), false
 	case host.Stage == StagePlan:
-		host.fingerprint = fingerprint
+		host.fingerprint = key.Fingerprint
 	case d.seen.keyChanged(host):
 		return host.outOfDate("Its key changed after the dry run."), false
 	}

@@ -31,14 +31,21 @@ func (b Bucket) directory() string {
 type Key struct {
 	Bucket          Bucket
 	ID, Fingerprint string
+	// Aliases are other fingerprints of this very key. The client leaves them for the fleet to fill in.
+	Aliases []string
+}
+
+// Is reports whether fingerprint is one that the key has or had.
+func (k Key) Is(fingerprint string) bool {
+	return fingerprint != "" && (fingerprint == k.Fingerprint || slices.Contains(k.Aliases, fingerprint))
 }
 
 // Changeable reports whether a KeyWriter takes the key's id. It refuses one that Salt would read as a path.
 func (k Key) Changeable() bool { return !isUnsafeKeyID(k.ID) }
 
 // ListKeys returns every key, ordered by bucket and id. A reply that lacks a
-// bucket is an error, never an empty list. Fingerprint is empty only for a key
-// that kept moving while it was being read.
+// bucket is an error, never an empty list. Fingerprint is the master's own, which
+// depends on its release, and is empty only for a key that kept moving while it was being read.
 func (r *Reader) ListKeys(ctx context.Context) ([]Key, error) {
 	keys, err := r.listKeysOnce(ctx)
 	moved := slices.ContainsFunc(keys, func(key Key) bool { return key.Fingerprint == "" })
@@ -63,17 +70,13 @@ func (r *Reader) listKeysOnce(ctx context.Context) ([]Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	fingerprints, err := masterValue[map[string]map[string]string]("key.finger", raw)
+	fingerprints, err := masterValue[keyTexts]("key.finger", raw)
 	if err != nil {
 		return nil, err
 	}
-	for _, bucket := range Buckets() {
-		known := fingerprints[bucket.directory()]
-		for i, key := range keys {
-			if key.Bucket == bucket {
-				keys[i].Fingerprint = known[key.ID]
-			}
-		}
+	byBucket := fingerprints.byBucket()
+	for i, key := range keys {
+		keys[i].Fingerprint = string(byBucket[key.Bucket][key.ID])
 	}
 	return keys, nil
 }
@@ -134,7 +137,8 @@ func (w *KeyWriter) Reject(ctx context.Context, from Bucket, ids []string) error
 	return w.change(ctx, "key.reject_dict", from, ids, from != Pending)
 }
 
-// Delete removes keys from one bucket, and leaves the same ids in other buckets alone.
+// Delete removes keys from one bucket. Salt 3008 also removes the id's other keys, unless
+// they or these are Denied. It does the same when it accepts or rejects a key.
 func (w *KeyWriter) Delete(ctx context.Context, from Bucket, ids []string) error {
 	return w.change(ctx, "key.delete_dict", from, ids, false)
 }

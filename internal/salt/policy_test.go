@@ -19,7 +19,7 @@ import (
 // The list is repeated here on purpose: widening it must take two edits and a line in the manual.
 func allowedReads() []string {
 	return []string{
-		"cache.grains", "grains.get", "grains.items", "jobs.list_jobs", "key.finger", "key.list_all",
+		"cache.grains", "grains.get", "grains.items", "jobs.list_jobs", "key.finger", "key.list_all", "key.print",
 		"manage.present", "manage.status", "manage.up", "patchreport.status", "pkg.list_pkgs",
 		"pkg.list_upgrades", "saltutil.find_job", "saltutil.running", "test.ping",
 	}
@@ -48,7 +48,7 @@ func TestEveryReaderMethodSendsOnlyAllowListedCalls(t *testing.T) {
 			reader := m.Read()
 			spy.next, reader.handle.client.Transport = reader.handle.client.Transport, spy
 
-			samples := []any{ctx, web1(), job.JID, job, patience, local("test.ping"), func(Event) { cancel() }, func(Job) bool { return false }}
+			samples := []any{ctx, web1(), []Key{{Bucket: Accepted, ID: "web1"}}, job.JID, job, patience, local("test.ping"), func(Event) { cancel() }, func(Job) bool { return false }}
 			in := []reflect.Value{reflect.ValueOf(reader)}
 			for i := 1; i < method.Type.NumIn(); i++ {
 				at := slices.IndexFunc(samples, func(s any) bool { return reflect.TypeOf(s).AssignableTo(method.Type.In(i)) })

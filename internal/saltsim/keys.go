@@ -15,13 +15,13 @@ func (k KeyState) directory() string {
 	return [...]string{"minions", "minions_pre", "minions_rejected", "minions_denied"}[k]
 }
 
-// Fingerprint is the SHA-256 fingerprint of the key that the master holds for
-// id in a bucket, or empty if there is none.
+// Fingerprint is what the machine prints whose key the master holds for id in a
+// bucket, or empty if there is none.
 func (m *Master) Fingerprint(bucket KeyState, id string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if key, ok := m.keys[bucket][id]; ok {
-		return fingerprint(key, "sha256")
+		return fingerprint(pemBody(key), "sha256")
 	}
 	return ""
 }
@@ -76,7 +76,9 @@ func (m *Master) matchKeys(patterns []string, withLocal bool) keyNames {
 	}
 	for _, bucket := range buckets() {
 		for id := range m.keys[bucket] {
-			add(bucket.directory(), id)
+			if !m.hidden(bucket, id) {
+				add(bucket.directory(), id)
+			}
 		}
 		slices.Sort(found[bucket.directory()])
 	}
@@ -95,26 +97,6 @@ func (m *Master) listKeys() keyNames {
 	return all
 }
 
-func (m *Master) fingerprints(match any, hashType string) deferred {
-	found := m.matchKeys(words(match), true)
-	keys := map[string]map[string]string{}
-	for _, bucket := range buckets() {
-		keys[bucket.directory()] = maps.Clone(m.keys[bucket])
-	}
-	keys["local"] = map[string]string{"master.pem": "private key of the master", "master.pub": "public key of the master"}
-	return func() any {
-		prints := object{}
-		for directory, ids := range found {
-			byID := map[string]string{}
-			for _, id := range ids {
-				byID[id] = fingerprint(keys[directory][id], hashType)
-			}
-			prints[directory] = byID
-		}
-		return prints
-	}
-}
-
 // runWheel returns a wheel function's value and whether it ran without an exception.
 func (m *Master) runWheel(call Call, entry *Entry) (any, bool) {
 	match := call.argument(0, "match")
@@ -125,6 +107,8 @@ func (m *Master) runWheel(call Call, entry *Entry) (any, bool) {
 		return m.listKeys(), true
 	case call.Function == "key.finger" && match != nil:
 		return m.fingerprints(match, text(call.argument(1, "hash_type"))), true
+	case call.Function == "key.print" && match != nil:
+		return m.describeKeys(m.matchKeys(words(match), false), pemText), true
 	case call.Function == "key.name_match" && match != nil:
 		return m.matchKeys(words(match), false), true
 	case match == nil || !strings.HasPrefix(call.Function, "key.") || !slices.Contains([]string{"accept", "reject", "delete"}, action):
@@ -194,6 +178,11 @@ func (m *Master) changeKeys(action string, chosen keyNames, flags object, entry 
 func (m *Master) moveKey(h *host, from, to KeyState) {
 	key := m.keys[from][h.ID]
 	delete(m.keys[from], h.ID)
+	if m.salt3008 && (from != Denied || to != Deleted) {
+		for _, bucket := range []KeyState{Accepted, Pending, Rejected} {
+			delete(m.keys[bucket], h.ID)
+		}
+	}
 	if to != Deleted {
 		m.keys[to][h.ID] = key
 	}

@@ -78,6 +78,7 @@ type Master struct {
 	sessions    map[string]*session
 	hosts       map[string]*host
 	keys        map[KeyState]map[string]string
+	salt3008    bool
 	jobs        map[string]*job
 	jobOrder    []*job
 	lastJID     time.Time

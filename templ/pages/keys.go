@@ -61,6 +61,8 @@ func whyNotKeyVerb(ctx context.Context, verb keys.Verb, ids ...string) string {
 // twoKeysMeaning explains an id that is in two buckets, on the row of the key that needs a decision.
 func twoKeysMeaning(key keys.Key) string {
 	switch {
+	case key.Hides != "":
+		return "This key came as the id's accepted key left the list. Salt 3008 may still hold that one behind it, and removes it with any change to this key."
 	case key.Bucket == salt.Denied && key.Others[salt.Accepted] == key.Fingerprint:
 		return "This is a leftover copy of the accepted key. Deleting it leaves the accepted one alone."
 	case key.Bucket == salt.Denied && key.Has(salt.Accepted):
@@ -102,8 +104,6 @@ func onboardingStageLook(stage keys.Stage) ui.Look {
 // onboardingRemark says what a host's verdict alone does not.
 func onboardingRemark(host keys.Host) string {
 	switch {
-	case host.Verdict == keys.WrongFingerprint && len(host.Expected) != len(host.Key.Fingerprint):
-		return "The list's fingerprint was made with another hash_type than the master's."
 	case host.Verdict == keys.WrongFingerprint && host.Key.Bucket == salt.Accepted:
 		return "A key that is not the list's is already accepted."
 	case host.Verdict == keys.Blocked && len(host.Key.Others) > 0:

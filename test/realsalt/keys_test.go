@@ -4,10 +4,12 @@ package realsalt_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
@@ -25,9 +27,7 @@ func TestKeyServiceTouchesOneKeyAtATime(t *testing.T) {
 		lab.PlantKey(t, saltlab.Denied, id)
 	}
 	service := startConsole(t, lab, nil).Keys
-	everything, err := permit.Parse("*:*")
-	consoletest.Must(t, err)
-	actor := permit.Actor{Username: "admin", Permissions: []permit.Permission{everything}}
+	actor := keyAdmin(t)
 	act := func(verb keys.Verb, selector keys.Selector, code string) {
 		t.Helper()
 		if err := service.Act(t.Context(), actor, verb, selector); (err == nil) != (code == "") || err != nil && fault.From(err).Code != code {
@@ -75,4 +75,59 @@ func TestKeyServiceTouchesOneKeyAtATime(t *testing.T) {
 	_, err = service.AcceptMatches(t.Context(), actor, id, review.Verified().Token)
 	consoletest.Must(t, err)
 	onDisk(saltlab.Accepted, "[a app-1 app-2 x]")
+}
+
+func TestFingerprintsAreWhatTheMinionPrints(t *testing.T) {
+	lab := saltlab.Start(t, consoleLab())
+	t.Log("Salt", lab.SaltVersion(t))
+	minion := lab.AddMinion(t, "1001", saltlab.MinionOptions{Pending: true})
+	c := startConsole(t, lab, nil)
+	actor := keyAdmin(t)
+	listed, err := c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
+	consoletest.Must(t, err)
+	printed := func(args ...string) string {
+		return strings.TrimSpace(minion.Run(t, "salt-call", append([]string{"--local", "--out=newline_values_only", "key.finger"}, args...)...))
+	}
+	clientWant(t, listed[0].Fingerprint, printed())
+	onMaster := clientGot(c.Fleet.Masters[fleet.DefaultMaster].Read().ListKeys(t.Context()))(t)[0].Fingerprint
+	t.Log("the master's fingerprint is the minion's:", onMaster == listed[0].Fingerprint)
+	for _, fingerprint := range []string{listed[0].Fingerprint, onMaster, printed("hash_type=sha512")} {
+		id := clientGot(c.Keys.Onboard(t.Context(), actor, keys.HostList{Content: []byte("1001 " + fingerprint)}))(t)
+		clientWant(t, clientGot(c.Keys.Review(t.Context(), actor, id))(t).ByVerdict, map[keys.Verdict]int{keys.Match: 1})
+	}
+
+	lab.PlantKey(t, saltlab.Pending, "a,b")
+	lab.PlantKey(t, saltlab.Denied, "1001")
+	for _, key := range clientGot(c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster))(t) {
+		if len(key.Fingerprint) != 95 || key.Is(onMaster) != (key.ID == "1001" && key.Bucket == salt.Pending) {
+			t.Errorf("got %+v", key)
+		}
+	}
+}
+
+func TestAStrayKeyDoesNotTakeTheAcceptedOneWithIt(t *testing.T) {
+	lab := saltlab.Start(t, consoleLab())
+	t.Log("Salt", lab.SaltVersion(t))
+	lab.PlantKey(t, saltlab.Accepted, "web1")
+	c := startConsole(t, lab, nil)
+	accepted := clientGot(c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster))(t)[0]
+	lab.PlantKey(t, saltlab.Pending, "web1")
+	hides := len(clientGot(c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster))(t)) == 1
+	t.Log("the pending key hides the accepted one:", hides)
+
+	stray := keys.Selector{ID: "web1", Bucket: salt.Pending}
+	for _, verb := range []keys.Verb{keys.Delete, keys.Reject} {
+		if err := c.Keys.Act(t.Context(), keyAdmin(t), verb, stray); !fault.Is(err, fault.Conflict) {
+			t.Errorf("%s: %v", verb, err)
+		}
+	}
+	clientWant(t, lab.Keys(t, saltlab.Accepted), []string{"web1"})
+	stray.Replaces = accepted.Fingerprint
+	consoletest.Must(t, c.Keys.Act(t.Context(), keyAdmin(t), keys.Delete, stray))
+	clientWant(t, len(lab.Keys(t, saltlab.Accepted)) == 0, hides)
+}
+
+func keyAdmin(t *testing.T) permit.Actor {
+	t.Helper()
+	return permit.Actor{Username: "admin", Permissions: []permit.Permission{clientGot(permit.Parse("*:*"))(t)}}
 }

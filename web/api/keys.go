@@ -22,6 +22,7 @@ type Key struct {
 	FirstSeenAt         time.Time `json:"first_seen_at"`
 	PreviousFingerprint *string   `json:"previous_fingerprint" doc:"Set if the id had another key before this one."`
 	AlsoIn              []string  `json:"also_in" doc:"The other buckets that hold a key for this id."`
+	Endangers           *string   `json:"endangers" doc:"The fingerprint of an accepted key that Salt 3008 would remove along with this one."`
 }
 
 // KeyList is the keys that match. An id in two buckets is listed twice.
@@ -43,6 +44,7 @@ type KeyPath struct {
 	MinionPath
 	Bucket      string `query:"bucket" enum:"accepted,pending,rejected,denied" doc:"Needed only when the id has two keys."`
 	Fingerprint string `query:"fingerprint" doc:"If given, the action is refused when the key has another."`
+	Replaces    string `query:"replaces" doc:"To delete or reject a key that endangers an accepted one: the fingerprint of that."`
 }
 
 // KeyReplacement names both keys of an id.
@@ -60,6 +62,7 @@ type KeyChoice struct {
 	Master      string `json:"master,omitempty"`
 	Bucket      string `json:"bucket,omitempty" enum:"accepted,pending,rejected,denied"`
 	Fingerprint string `json:"fingerprint,omitempty"`
+	Replaces    string `json:"replaces,omitempty" doc:"To delete or reject a key that endangers an accepted one: the fingerprint of that."`
 }
 
 // KeyBulkAction is one action on many keys.
@@ -107,13 +110,13 @@ func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (
 
 func keyOf(key keys.Key) Key {
 	others := slicex.Map(slices.Sorted(maps.Keys(key.Others)), func(bucket salt.Bucket) string { return string(bucket) })
-	return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC(), optional(key.PreviousFingerprint), others}
+	return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC(), optional(key.PreviousFingerprint), others, optional(key.Endangers())}
 }
 
 func (a *API) actOnKey(verb keys.Verb) func(context.Context, permit.Actor, *KeyPath) (*none, error) {
 	return func(ctx context.Context, actor permit.Actor, in *KeyPath) (*none, error) {
 		return nil, a.console.Keys.Act(ctx, actor, verb,
-			keys.Selector{Master: in.name().Master, ID: in.ID, Bucket: salt.Bucket(in.Bucket), Fingerprint: in.Fingerprint})
+			keys.Selector{Master: in.name().Master, ID: in.ID, Bucket: salt.Bucket(in.Bucket), Fingerprint: in.Fingerprint, Replaces: in.Replaces})
 	}
 }
 
@@ -124,7 +127,7 @@ func (a *API) replaceKey(ctx context.Context, actor permit.Actor, in *KeyReplace
 
 func (a *API) actOnKeys(ctx context.Context, actor permit.Actor, in *struct{ Body KeyBulkAction }) (*response[KeyResults], error) {
 	selectors := slicex.Map(in.Body.Keys, func(key KeyChoice) keys.Selector {
-		return keys.Selector{Master: key.Master, Bucket: salt.Bucket(key.Bucket), ID: key.ID, Fingerprint: key.Fingerprint}
+		return keys.Selector{Master: key.Master, Bucket: salt.Bucket(key.Bucket), ID: key.ID, Fingerprint: key.Fingerprint, Replaces: key.Replaces}
 	})
 	return respondKeyResults(a.console.Keys.ActOnMany(ctx, actor, keys.Verb(in.Body.Action), selectors, in.Body.ConfirmCount))
 }

@@ -19,7 +19,7 @@ type Onboarding struct {
 	CreatedBy string    `json:"created_by"`
 	CreatedAt time.Time `json:"created_at"`
 	Size      int       `json:"size" doc:"How many hosts the list names."`
-	Notes     []string  `json:"notes" doc:"How the file was read."`
+	Notes     []string  `json:"notes" doc:"How the file was read, and in a review what may make a verdict wrong."`
 }
 
 // OnboardingList is every list that the user may view.

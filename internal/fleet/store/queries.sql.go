@@ -186,6 +186,17 @@ func (q *Queries) DeleteUnlistedKeys(ctx context.Context, arg DeleteUnlistedKeys
 	return result.RowsAffected(), nil
 }
 
+const deleteUnusedPublicKeys = `-- name: DeleteUnusedPublicKeys :exec
+DELETE FROM public_keys p WHERE p.master = $1
+  AND NOT EXISTS (SELECT FROM minions m WHERE m.master = $1 AND m.fingerprint = p.fingerprint)
+  AND NOT EXISTS (SELECT FROM minion_keys k WHERE k.master = $1 AND k.fingerprint = p.fingerprint)
+`
+
+func (q *Queries) DeleteUnusedPublicKeys(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, deleteUnusedPublicKeys, master)
+	return err
+}
+
 const endPingBackOff = `-- name: EndPingBackOff :exec
 UPDATE minions SET next_ping_at = NULL WHERE master = $1 AND next_ping_at IS NOT NULL
 `
@@ -223,6 +234,32 @@ func (q *Queries) EventStreams(ctx context.Context, names []string) ([]EventStre
 		return nil, err
 	}
 	return items, nil
+}
+
+const forgetFalseKeyChanges = `-- name: ForgetFalseKeyChanges :exec
+UPDATE minions m SET previous_fingerprint = '' FROM public_keys p
+WHERE m.master = $1 AND m.previous_fingerprint <> ''
+  AND (p.master, p.alias) = (m.master, m.previous_fingerprint) AND p.fingerprint = m.fingerprint
+`
+
+// An upgrade of Salt that came while keys could not be read was recorded as a change of key.
+func (q *Queries) ForgetFalseKeyChanges(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, forgetFalseKeyChanges, master)
+	return err
+}
+
+const forgetHiddenKeys = `-- name: ForgetHiddenKeys :exec
+UPDATE minion_keys SET hides = '' WHERE master = $1 AND id = ANY($2::text[]) AND hides <> ''
+`
+
+type ForgetHiddenKeysParams struct {
+	Master string
+	Ids    []string
+}
+
+func (q *Queries) ForgetHiddenKeys(ctx context.Context, arg ForgetHiddenKeysParams) error {
+	_, err := q.db.Exec(ctx, forgetHiddenKeys, arg.Master, arg.Ids)
+	return err
 }
 
 const grainStates = `-- name: GrainStates :many
@@ -304,6 +341,57 @@ func (q *Queries) InsertListedKeys(ctx context.Context, arg InsertListedKeysPara
 	return result.RowsAffected(), nil
 }
 
+const insertPublicKeys = `-- name: InsertPublicKeys :exec
+INSERT INTO public_keys (master, alias, fingerprint, pem)
+SELECT $1, unnest($2::text[]), unnest($3::text[]), unnest($4::text[]) ON CONFLICT DO NOTHING
+`
+
+type InsertPublicKeysParams struct {
+	Master       string
+	Aliases      []string
+	Fingerprints []string
+	Pems         []string
+}
+
+func (q *Queries) InsertPublicKeys(ctx context.Context, arg InsertPublicKeysParams) error {
+	_, err := q.db.Exec(ctx, insertPublicKeys,
+		arg.Master,
+		arg.Aliases,
+		arg.Fingerprints,
+		arg.Pems,
+	)
+	return err
+}
+
+const keyAliases = `-- name: KeyAliases :many
+SELECT alias, fingerprint FROM public_keys WHERE master = $1
+`
+
+type KeyAliasesRow struct {
+	Alias       string
+	Fingerprint string
+}
+
+func (q *Queries) KeyAliases(ctx context.Context, master string) ([]KeyAliasesRow, error) {
+	rows, err := q.db.Query(ctx, keyAliases, master)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []KeyAliasesRow
+	for rows.Next() {
+		var i KeyAliasesRow
+		if err := rows.Scan(&i.Alias, &i.Fingerprint); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockMaster = `-- name: LockMaster :exec
 SELECT FROM masters WHERE name = $1 FOR NO KEY UPDATE
 `
@@ -361,6 +449,19 @@ WHERE ref = ANY($1::bigint[]) AND grains_current
 
 func (q *Queries) MarkGrainsMissed(ctx context.Context, refs []int64) error {
 	_, err := q.db.Exec(ctx, markGrainsMissed, refs)
+	return err
+}
+
+const markHidingKeys = `-- name: MarkHidingKeys :exec
+UPDATE minion_keys k SET hides = m.fingerprint FROM minions m
+WHERE k.master = $1 AND k.bucket IN ('pending', 'rejected') AND (m.master, m.id) = (k.master, k.id)
+  AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.fingerprint <> k.fingerprint
+  AND NOT EXISTS (SELECT FROM minion_keys a WHERE (a.master, a.id, a.bucket) = (k.master, k.id, 'accepted'))
+`
+
+// It runs before the minions follow the keys, while they still show the last listing.
+func (q *Queries) MarkHidingKeys(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, markHidingKeys, master)
 	return err
 }
 
@@ -607,6 +708,26 @@ func (q *Queries) RemoveKeylessMinions(ctx context.Context, arg RemoveKeylessMin
 	return err
 }
 
+const renameKeyFingerprints = `-- name: RenameKeyFingerprints :exec
+UPDATE minion_keys k SET fingerprint = p.fingerprint FROM public_keys p
+WHERE k.master = $1 AND (p.master, p.alias) = (k.master, k.fingerprint) AND p.fingerprint <> k.fingerprint
+`
+
+func (q *Queries) RenameKeyFingerprints(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, renameKeyFingerprints, master)
+	return err
+}
+
+const renameMinionFingerprints = `-- name: RenameMinionFingerprints :exec
+UPDATE minions m SET fingerprint = p.fingerprint FROM public_keys p
+WHERE m.master = $1 AND (p.master, p.alias) = (m.master, m.fingerprint) AND p.fingerprint <> m.fingerprint
+`
+
+func (q *Queries) RenameMinionFingerprints(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, renameMinionFingerprints, master)
+	return err
+}
+
 const resolve = `-- name: Resolve :many
 SELECT ref, master, id, status, fingerprint FROM minions
 WHERE id = ANY($1::text[]) AND master = ANY($2::text[]) AND removed_at IS NULL AND id ~ ALL($3::text[])
@@ -667,6 +788,41 @@ func (q *Queries) SetInterval(ctx context.Context, arg SetIntervalParams) error 
 	return err
 }
 
+const storedFingerprints = `-- name: StoredFingerprints :many
+SELECT k.id, k.fingerprint FROM minion_keys k WHERE k.master = $1 AND k.id = ANY($2::text[])
+UNION SELECT m.id, unnest(ARRAY[m.fingerprint, m.previous_fingerprint]) FROM minions m WHERE m.master = $1 AND m.id = ANY($2::text[])
+`
+
+type StoredFingerprintsParams struct {
+	Master string
+	Ids    []string
+}
+
+type StoredFingerprintsRow struct {
+	ID          string
+	Fingerprint string
+}
+
+func (q *Queries) StoredFingerprints(ctx context.Context, arg StoredFingerprintsParams) ([]StoredFingerprintsRow, error) {
+	rows, err := q.db.Query(ctx, storedFingerprints, arg.Master, arg.Ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []StoredFingerprintsRow
+	for rows.Next() {
+		var i StoredFingerprintsRow
+		if err := rows.Scan(&i.ID, &i.Fingerprint); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const unlistedKeys = `-- name: UnlistedKeys :many
 SELECT claimed.id::text AS id, claimed.bucket::text AS bucket
 FROM (SELECT unnest($1::text[]) AS id, unnest($2::text[]) AS bucket) claimed
@@ -707,7 +863,7 @@ func (q *Queries) UnlistedKeys(ctx context.Context, arg UnlistedKeysParams) ([]U
 const upsertMinionsFromKeys = `-- name: UpsertMinionsFromKeys :exec
 INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)
 SELECT best.master, best.id, best.bucket, best.fingerprint, best.first_seen_at FROM (
-    SELECT DISTINCT ON (k.id) k.master, k.bucket, k.id, k.fingerprint, k.first_seen_at FROM minion_keys k WHERE k.master = $1
+    SELECT DISTINCT ON (k.id) k.master, k.bucket, k.id, k.fingerprint, k.first_seen_at, k.hides FROM minion_keys k WHERE k.master = $1
     ORDER BY k.id, array_position(ARRAY['accepted', 'pending', 'rejected', 'denied'], k.bucket)) best
 WHERE NOT EXISTS (SELECT FROM minions m WHERE m.removed_at IS NULL
                   AND (m.master, m.id, m.bucket, m.fingerprint) = (best.master, best.id, best.bucket, best.fingerprint))
