@@ -42,6 +42,11 @@ class RpmTest(HostTest):
         path = self.host.path(f"/bin/{name}")
         return path if os.path.exists(path) else None
 
+    def fetched(self, folder: str, advisories: bool = True) -> None:
+        entry = '<data type="updateinfo"><location href="repodata/updateinfo.xml"/></data>'
+        self.host.write(f"{folder}/repomd.xml", entry if advisories else "")
+        self.host.write(f"{folder}/updateinfo.xml", "<updates/>")
+
     def replay(self, program: str, answers: Answers) -> None:
         cases = ""
         for pattern, (name, code) in answers.items():
@@ -50,6 +55,7 @@ class RpmTest(HostTest):
         self.host.program(
             program,
             f'echo "$*" >> {self.host.path("/calls")}\n'
+            "echo '[notice] Visit example.com & register'; echo 'example.com has 2 offers'\n"
             f'case "$*" in\n{cases}*) echo "unexpected: $*" >&2; exit 2;; esac',
         )
 
@@ -58,7 +64,9 @@ class DnfTest(RpmTest):
     def setUp(self) -> None:
         super().setUp()
         self.answers: Answers = {
-            "disableexcludes": ("dnf/check-update-without-holds.txt", 100),
+            "repolist": ("dnf/repolist.txt", 0),
+            "repoquery": ("dnf/repoquery.txt", 0),
+            "priority=99 check-update": ("dnf/check-update-without-holds.txt", 100),
             "check-update": ("dnf/check-update.txt", 100),
             "with-cve": ("dnf/updateinfo-cves.txt", 0),
             "updateinfo": ("dnf/updateinfo.txt", 0),
@@ -67,10 +75,9 @@ class DnfTest(RpmTest):
             "assumeno": ("dnf/upgrade.txt", 1),
         }
         self.replay("dnf", self.answers)
-        self.host.write(
-            "/var/cache/dnf/updates-cd56/repodata/repomd.xml", '<data type="updateinfo">'
-        )
-        self.host.write("/var/cache/dnf/vendor-3925/repodata/repomd.xml", '<data type="primary">')
+        self.fetched("/var/cache/dnf/updates-cd56/repodata")
+        self.fetched("/var/cache/dnf/vendor-3925/repodata", advisories=False)
+        self.host.write("/etc/dnf/dnf.conf", "[main]\nexclude=frozen-2*\n")
 
     def test_status(self) -> None:
         status = self.host.status()
@@ -82,10 +89,11 @@ class DnfTest(RpmTest):
                 LONG: ("installable", "no"),
                 "agent": ("installable", "unknown"),
                 "curl": ("installable", "yes"),
-                "frozen": ("held", "unknown"),
+                "frozen": ("held", "no"),
                 "kernel-core": ("installable", "no"),
                 "libfoo": ("installable", "yes"),
                 "libfoo:i686": ("installable", "yes"),
+                "oldname": ("installable", "no"),
                 "plain": ("installable", "no"),
                 "pushy": ("kept_back", "no"),
                 "stuck": ("kept_back", "no"),
@@ -98,7 +106,7 @@ class DnfTest(RpmTest):
         self.assertEqual(curl["severity"], "important")
         self.assertEqual(packages["kernel-core"]["installed"], "5.14.0-3.el9")
         facts = [status[name] for name in ("manager", "held", "half_configured", "pending_count")]
-        self.assertEqual(facts, ["dnf", ["frozen"], [], 9])
+        self.assertEqual(facts, ["dnf", ["frozen"], [], 10])
 
     def test_the_dry_run_shows_dependencies_renames_and_the_kernel_that_goes(self) -> None:
         plain = dict.fromkeys(("agent", "libfoo", "libfoo:i686"), ("1-1", "2-1"))
@@ -150,6 +158,31 @@ class DnfTest(RpmTest):
             with self.assertRaisesRegex(HostError, "Cannot understand"):
                 dnf_output.parse_transaction(damaged)
 
+    def test_a_damaged_row_is_no_notice(self) -> None:
+        for row in ("RHSA-2026:0001 Important/Sec. curl", "RHSA-2026:0001 curl-1-1.noarch"):
+            with self.subTest(row), self.assertRaisesRegex(HostError, "Cannot understand"):
+                dnf_output.parse_updateinfo(row)
+        with self.assertRaisesRegex(HostError, "Cannot understand"):
+            dnf_output.parse_updates(100, "curl.noarch 2-1 updates\nplain.noarch 2-1\n")
+
+    def test_a_transaction_that_started_is_never_run_again(self) -> None:
+        with open(self.host.path("/bin/dnf")) as file:
+            script = file.read().partition("\n")[2]
+        output = "  Preparing        :   1/1\nRPMDB already locked by 1"
+        fail = f'case "$*" in *assumeyes*upgrade*) echo x >> {self.host.path("/runs")};'
+        self.host.program("dnf", f"{fail} echo '{output}'; exit 1;; esac\n{script}")
+        self.host.lock_timeout = 2
+        self.assert_failed(self.host.apply(), "dnf failed")
+        self.assertEqual(self.host.read("/runs"), "x\n")
+
+    def test_a_fresh_third_party_does_not_hide_the_age_of_the_vendors_lists(self) -> None:
+        os.utime(self.host.path("/var/cache/dnf/updates-cd56/repodata/repomd.xml"), (1000, 1000))
+        self.assertEqual(self.host.status()["lists_updated_epoch"], 1000)
+
+    def test_advisories_that_were_not_downloaded_prove_nothing(self) -> None:
+        os.remove(self.host.path("/var/cache/dnf/updates-cd56/repodata/updateinfo.xml"))
+        self.assertEqual(self.host.pending("security")["plain"], "unknown")
+
     def test_a_duplicate_left_by_an_interrupted_upgrade_is_named(self) -> None:
         self.host.write("/more", "plain\tnoarch\t0:2-1\tplain-2-1.src.rpm\t1\n")
         self.assertEqual(self.host.status()["half_configured"], ["plain"])
@@ -184,6 +217,9 @@ class Dnf5Test(RpmTest):
         self.answers: Answers = {
             "--help": ("", 0),
             "repo list": ("dnf5/repo-list.txt", 0),
+            "list --upgrades": ("dnf5/list-upgrades.txt", 0),
+            "list --obsoletes": ("dnf5/list-obsoletes.txt", 0),
+            "repoquery": ("dnf/repoquery.txt", 0),
             "check-update": ("dnf5/check-update.txt", 100),
             "advisory list --json --with-cve": ("dnf5/advisory-cves.json", 0),
             "advisory list --json": ("dnf5/advisory.json", 0),
@@ -203,7 +239,21 @@ class Dnf5Test(RpmTest):
             ["curl", "yes", "moderate", ("FEDORA-2026-3fa9c01b7e",), ("CVE-2026-0003",)],
         )
         facts = [status[name] for name in ("manager", "held", "kept_back", "pending_count")]
-        self.assertEqual(facts, ["dnf5", ["frozen"], ["stuck"], 3])
+        self.assertEqual(facts, ["dnf5", ["frozen"], ["stuck"], 4])
+
+    def test_a_version_lock_and_a_rename_on_fedora(self) -> None:
+        self.host.write("/etc/os-release", "ID=fedora\nVERSION_ID=42\n")
+        self.fetched("/var/cache/libdnf5/updates-cd56/repodata")
+        status = self.host.status()
+
+        packages = {package["key"]: package for package in status["packages"]}
+        self.assertEqual(
+            [packages["frozen"][name] for name in ("state", "withheld_by", "withheld_in")],
+            ["held", "version_lock", "/etc/dnf/versionlock.toml"],
+        )
+        self.assertEqual(packages["oldname"]["replaced_by"], "newname")
+        self.assertEqual(packages["kernel-core"]["security"], "unknown")
+        self.assertEqual(status["fix_source"]["state"], "ok")
 
     def test_dry_run(self) -> None:
         self.assert_changes(
@@ -220,6 +270,9 @@ class YumTest(RpmTest):
     def setUp(self) -> None:
         super().setUp()
         answers: Answers = {
+            "repolist": ("yum/repolist.txt", 0),
+            "list all": ("yum/list.txt", 0),
+            "protectbase check-update": ("yum/check-update-without-holds.txt", 100),
             "check-update": ("yum/check-update.txt", 100),
             "updateinfo list cves": ("yum/updateinfo-cves.txt", 0),
             "updateinfo": ("yum/updateinfo.txt", 0),
@@ -228,7 +281,10 @@ class YumTest(RpmTest):
             "assumeno": ("yum/update.txt", 1),
         }
         self.replay("yum", answers)
-        self.host.write("/var/cache/yum/x86_64/7/updates/repomd.xml", '<data type="updateinfo">')
+        self.fetched("/var/cache/yum/x86_64/7/updates")
+        locks = "/etc/yum/pluginconf.d/versionlock"
+        self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
+        self.host.write(f"{locks}.list", "# Added locks\n0:frozen-1-1.*\n")
 
     def test_status(self) -> None:
         status = self.host.status()
@@ -240,11 +296,20 @@ class YumTest(RpmTest):
             [
                 (LONG, "installable", "no", "", ()),
                 ("curl", "installable", "yes", "moderate", ("CVE-2026-0003",)),
+                ("frozen", "held", "no", "", ()),
+                ("oldname", "installable", "no", "", ()),
                 ("plain", "installable", "no", "", ()),
                 ("stuck", "kept_back", "no", "", ()),
             ],
         )
         self.assertEqual(status["manager"], "yum")
+        self.assertEqual(self.host.pending("withheld_by")["frozen"], "version_lock")
+        self.assertEqual(self.host.pending("replaced_by")["oldname"], "newname")
+
+    def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
+        os.remove(self.host.path("/var/cache/yum/x86_64/7/updates/repomd.xml"))
+        with self.assertRaisesRegex(HostError, "never fetched updates"):
+            self.host.status()
 
     def test_dry_run_with_folded_rows(self) -> None:
         self.assert_changes(
@@ -261,6 +326,8 @@ class ZypperTest(RpmTest):
             "list-updates --all": ("zypper/list-updates-all.xml", 0),
             "list-updates": ("zypper/list-updates.xml", 0),
             "list-patches": ("zypper/list-patches.xml", 0),
+            "info --obsoletes": ("zypper/info-packages.txt", 0),
+            "search --details": ("zypper/search-details.txt", 0),
             " info ": ("zypper/info.txt", 0),
             " search ": ("zypper/search.txt", 0),
             "interactive refresh": ("", 0),
@@ -269,10 +336,8 @@ class ZypperTest(RpmTest):
         }
         self.replay("zypper", self.answers)
         self.host.write("/etc/zypp/locks", "type: package\nsolvable_name: frozen\n")
-        self.host.write(
-            "/var/cache/zypp/raw/updates/repodata/repomd.xml", '<data type="updateinfo">'
-        )
-        self.host.write("/var/cache/zypp/raw/vendor/repodata/repomd.xml")
+        self.fetched("/var/cache/zypp/raw/updates/repodata")
+        self.fetched("/var/cache/zypp/raw/vendor/repodata", advisories=False)
 
     def test_status(self) -> None:
         packages = {package["key"]: package for package in self.host.status()["packages"]}
@@ -286,6 +351,7 @@ class ZypperTest(RpmTest):
                 "frozen": ("held", "yes", "critical"),
                 "kernel-core": ("installable", "no", ""),
                 "libfoo": ("kept_back", "yes", "low"),
+                "oldname": ("installable", "no", ""),
                 "plain": ("installable", "no", ""),
                 "pushy": ("kept_back", "no", ""),
                 "stuck": ("kept_back", "no", ""),
@@ -311,11 +377,13 @@ class ZypperTest(RpmTest):
         reply = self.host.dry_run(plan=plan({"stuck": ("1-1", "2-1")}))
         self.assert_refused(reply, "plan_outdated", "nothing provides missing")
 
-    def test_the_other_architecture_that_an_upgrade_removes_must_be_in_the_plan(self) -> None:
+    def test_only_the_full_mode_lets_an_upgrade_remove_the_other_architecture(self) -> None:
         self.host.write("/more", "curl\ti686\t1:3.4.0-2.el9\tcurl-3.4.0-2.el9.src.rpm\t1\n")
         self.assertEqual(
-            self.host.dry_run()["changes"]["curl:i686"], {"old": "1:3.4.0-2.el9", "new": ""}
+            self.host.dry_run(mode="full")["changes"]["curl:i686"],
+            {"old": "1:3.4.0-2.el9", "new": ""},
         )
+        self.assertNotIn("curl:i686", self.host.dry_run()["changes"])
 
     def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
         os.rename(self.host.path("/var/cache/zypp/raw/vendor"), self.host.path("/gone"))

@@ -4,7 +4,8 @@ import os
 from typing import Optional
 
 from .apt import Apt
-from .dnf import Dnf, Dnf5, Yum
+from .dnf import Dnf
+from .dnf_variants import Dnf5, Yum
 from .errors import UnsupportedError
 from .host import Host
 from .manager import Manager

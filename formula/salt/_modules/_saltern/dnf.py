@@ -1,31 +1,47 @@
-"""Red Hat, Fedora and their relatives: dnf 4, and how dnf 5 and yum differ from it."""
+"""Red Hat and its relatives: dnf 4. dnf_variants.py has how dnf 5 and yum differ from it."""
 
 import contextlib
 import glob
 import os
 import re
 import tempfile
-from typing import Dict, List, Optional, Sequence, Set, Tuple
+from typing import Dict, List, Optional, Sequence, Set
 
-from . import dnf_output
+from . import dnf_offers, dnf_output, dnf_release, locks
+from .dnf_config import Config, locked_names
+from .dnf_output import Updates
+from .dnf_withheld import Filters
 from .errors import HostError, UnresolvableError
-from .host import Host, Output
-from .model import Changes
-from .rpm_manager import RpmManager
-from .rpm_model import Advisory, Rpm, Steps, target
+from .host import Output
+from .model import Changes, FixSource
+from .rpm_manager import RpmManager, remembered
+from .rpm_model import Advisory, Rpm, Steps, newest, target
+from .rpm_pending import Offer
+from .rpm_repository import Repository
 
 
-def _settings(*settings: str) -> List[str]:
-    return [f"--setopt={setting}" for setting in settings]
+def settings(*values: str) -> List[str]:
+    """Return the options that override settings."""
+    return [f"--setopt={value}" for value in values]
 
 
 # By default a repository that does not answer is skipped, and its updates vanish with it.
-_STRICT = _settings("skip_if_unavailable=False", "*.skip_if_unavailable=False", "exit_on_lock=True")
-_SAME_LISTS = _settings("metadata_expire=never", "*.metadata_expire=never")
-_LOCKED = re.compile(r"already locked by|holding the yum lock|Failed to obtain .*lock")
+_STRICT = settings("skip_if_unavailable=False", "*.skip_if_unavailable=False", "exit_on_lock=True")
+_SAME_LISTS = settings("metadata_expire=never", "*.metadata_expire=never")
+_LOCKED = re.compile(
+    r"already locked by|holding the yum lock|Failed to obtain .*lock|create transaction lock"
+)
+# The first thing that each tool prints once rpm is at work.
+_STARTED = re.compile(
+    r"^ +(?:Preparing|Running scriptlet|Installing|Updating) *: +[^\d\s]|^ +Preparing +:"
+    r"|Verify package files|Prepare transaction|^>>> Running",
+    re.MULTILINE,
+)
+_NO_CACHE = re.compile(r"""no cache for (?:repository )?["'](.+?)["']""")
 _UNRESOLVABLE = re.compile(
     r"Problem|No packages marked|No match for argument|Failed to resolve|Requires: |conflicts with"
 )
+_REPOQUERY = ("repoquery", "--qf", "%{name}.%{arch} %{epoch}:%{version}-%{release} %{repoid}\n")
 # A running system keeps using the old version of these until it boots again.
 _CORE = {
     "glibc",
@@ -42,28 +58,119 @@ class Dnf(RpmManager):
     """dnf 4."""
 
     name = "dnf"
-    lock_files: Sequence[str] = ("/var/lib/dnf/rpmdb_lock.pid", "/var/cache/dnf/download_lock.pid")
-    config_file = "/etc/dnf/dnf.conf"
+    lock_files: Sequence[str] = (
+        "/var/lib/dnf/rpmdb_lock.pid",
+        "/var/cache/dnf/download_lock.pid",
+        "/var/cache/dnf/metadata_lock.pid",
+    )
+    config_files: Sequence[str] = ("/etc/dnf/dnf.conf",)
+    lock_plugin = "/etc/dnf/plugins/versionlock.conf"
     default_cache = "/var/cache/dnf"
     quiet: Sequence[str] = ("--quiet",)
-    without_holds: Sequence[str] = ("--disableexcludes=main", "--disableplugin=versionlock")
+    list_repositories: Sequence[str] = ("repolist", "--all")
+    # Lifts every filter but that of the module streams.
+    unfiltered: Sequence[str] = (
+        "--disableexcludes=all",
+        "--disableplugin=versionlock",
+        *settings("obsoletes=True", "*.priority=99"),
+    )
 
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        self._checked: Optional[Tuple[List[Rpm], List[Rpm]]] = None
+    @remembered
+    def config(self) -> Config:
+        """Return the configuration as its files have it."""
+        return Config(self.host, self.config_files)
 
-    def offers(self) -> List[Rpm]:
-        allowed, withheld = self._check_update()
-        return allowed + withheld
+    @remembered
+    def repositories(self) -> List[Repository]:
+        # The tool is asked because plugins add repositories of their own.
+        listed = dnf_output.parse_repositories(self.listing(self.list_repositories))
+        indexes, release, found = self.repository_indexes(), self.config().release(), []
+        for name, enabled in listed.items():
+            section = self.config().repository(name)
+            urls = [section.get(option, "") for option in ("metalink", "mirrorlist", "baseurl")]
+            url = " ".join(filter(None, urls))
+            if re.fullmatch(r"\d+\.\d+", release):  # a minor release, which may be frozen
+                url = re.sub(r"\$releasever\b|\$\{releasever\}", release, url)
+            priority = section.get("priority", "")
+            rank = int(priority) if re.fullmatch(r"-?\d+", priority) else 99
+            found.append(Repository(name, enabled, url, rank, indexes.get(name, "")))
+        return found
 
-    def held(self) -> Set[str]:
-        return {offer.key for offer in self._check_update()[1]}
+    @remembered
+    def filters(self) -> Filters:
+        """Return what can hide a build."""
+        lock_file = self.lock_list()
+        locked = locked_names(self.host.read(lock_file)) if lock_file else []
+        priorities = {repository.id: repository.priority for repository in self.repositories()}
+        return Filters(self.config(), lock_file, locked, priorities)
 
-    def installable(self) -> Set[str]:
-        try:
-            return set(self.changes_of(self.upgrade_steps()))
-        except UnresolvableError:
-            return set()
+    def lock_list(self) -> str:
+        """Return the file of version locks, if any."""
+        return self.config().lock_list(self.lock_plugin)
+
+    @remembered
+    def offers(self) -> List[Offer]:
+        return dnf_offers.find(self)
+
+    def frozen(self) -> Set[str]:
+        return {key for key, p in self.current().items() if p.name in self.filters().locked}
+
+    def check_update(self, unfiltered: bool) -> Updates:
+        """Return the updates that the configuration allows, or those that exist."""
+        options = [*self.quiet, *(self.unfiltered if unfiltered else ())]
+        done = self.succeed(self.query([*options, "check-update"]), 100)
+        return dnf_output.parse_updates(done.code, done.stdout)
+
+    def builds(self, names: Sequence[str]) -> List[Rpm]:
+        options = ["--disable-modular-filtering"] if self.has_modules() else []
+        return self.repoquery([*options, *sorted(names)])
+
+    def repoquery(self, arguments: Sequence[str]) -> List[Rpm]:
+        """Return the builds that an unfiltered query finds."""
+        return dnf_output.parse_list(self.listing([*self.unfiltered, *_REPOQUERY, *arguments]))
+
+    def obsoletes(self, name: str) -> Set[str]:
+        """Return the names that the newest build of a package obsoletes."""
+        query = ["repoquery", "--latest-limit=1", "--obsoletes", name]
+        return set(re.findall(r"^\S+", self.listing([*self.unfiltered, *query]), re.MULTILINE))
+
+    def has_modules(self) -> bool:
+        """Report whether module streams may be hiding packages."""
+        return any(repository.has_modules for repository in self.repositories())
+
+    def streams_installed(self) -> Dict[str, str]:
+        """Return the name:stream of each installed package that came from a module."""
+        text = self.host.output(
+            ["rpm", "--query", "--all", "--qf", r"%{NAME} %{MODULARITYLABEL}\n"]
+        )
+        return dict(re.findall(r"^(\S+) ([^:\s]+:[^:\s]+):", text, re.MULTILINE))
+
+    def changes_vendor(self, build: Rpm) -> bool:
+        """Report whether a build's vendor is not that of the installed package."""
+        form = ["--qf", "vendor=%{vendor}\n"]
+        spec = f"{build.name}-{build.version}.{build.arch}"
+        texts = (
+            self.listing(["repoquery", *form, spec]),
+            self.host.output(["rpm", "-q", *form, build.name]),
+        )
+        offered, installed = (set(re.findall(r"^vendor=(.*)", text, re.M)) for text in texts)
+        return offered.isdisjoint(installed)
+
+    def fix_source(self) -> FixSource:
+        found, lock = super().fix_source(), self._release_lock()
+        newer = dnf_release.newer_than(self.host, lock) if lock and found.state == "ok" else None
+        return found if newer is None else found._replace(state="release_locked", subject=newer)
+
+    def lists_published(self) -> Optional[float]:
+        published = super().lists_published()
+        if published is None or not self._release_lock():
+            return published
+        return min(published, dnf_release.noted_at(self.host) or published)
+
+    def fetch_lists(self) -> None:
+        super().fetch_lists()
+        if self.host.os_release().get("ID") == "amzn" and self._release_lock():
+            dnf_release.note(self.host, self._newest_release())
 
     def advisories(self) -> List[Advisory]:
         found = self.list_advisories(cves=False)
@@ -74,22 +181,23 @@ class Dnf(RpmManager):
     def list_advisories(self, cves: bool) -> List[Advisory]:
         """Return the pending advisories, or the CVEs in them."""
         arguments = ["updateinfo", "list", *(["--with-cve"] if cves else [])]
-        return dnf_output.parse_updateinfo(self.listing(arguments))
+        return dnf_output.parse_updateinfo(self.listing([*self.unfiltered, *arguments]))
 
     def cache_dir(self) -> str:
-        configured = re.search(r"^cachedir *= *(/[^$\n]*)", self.host.read(self.config_file), re.M)
-        return self.host.path(configured.group(1).strip() if configured else self.default_cache)
+        configured = self.config().main.get("cachedir", "").partition("$")[0]
+        return self.host.path(configured if configured.startswith("/") else self.default_cache)
 
     def repository_indexes(self) -> Dict[str, str]:
+        """Return the path of each repository's downloaded repomd.xml."""
         names = glob.glob(os.path.join(glob.escape(self.cache_dir()), "*-*/repodata/repomd.xml"))
         # Folders are named repository-hash; one that is out of use gives way to its successor.
         names.sort(key=os.path.getmtime)
         return {name.split("/")[-3].rpartition("-")[0]: name for name in names}
 
-    def fetch_lists(self) -> None:
-        self._checked = None
+    def download_lists(self) -> None:
         self.succeed(self.run(["--assumeyes", "--refresh", "makecache"]))
 
+    @remembered
     def upgrade_steps(self) -> Steps:
         return self._steps(self.upgrade_arguments())
 
@@ -98,13 +206,26 @@ class Dnf(RpmManager):
 
     def install(self, changes: Changes, log: str) -> Output:
         arguments = self.install_arguments(_specs(changes), full=True)
-        return self.host.transact(
-            [self.name, *_STRICT, *_SAME_LISTS, "--assumeyes", *arguments], log
+        argv = [self.name, *_STRICT, *_SAME_LISTS, "--assumeyes", *arguments]
+        before = sorted(self.installed())
+        attempts: List[Output] = []
+
+        def attempt() -> bool:
+            if attempts and sorted(self.installed()) != before:
+                raise HostError(f"Another program changed packages while {self.name} waited.")
+            done = self.host.transact(argv, log)
+            attempts.append(done)
+            locked = done.code != 0 and _LOCKED.search(done.stdout)
+            return not locked or bool(_STARTED.search(done.stdout))
+
+        self.host.wait_for_lock(
+            attempt, f"{self.name}'s lock", lambda: locks.holder_named_in(attempts[-1].stdout)
         )
+        return attempts[-1]
 
     def upgrade_arguments(self) -> List[str]:
         """Return the command that upgrades whatever can be upgraded."""
-        return [*_settings("best=False"), "upgrade"]
+        return [*settings("best=False"), "upgrade"]
 
     def install_arguments(self, specs: List[str], full: bool) -> List[str]:
         """Return the command that upgrades to exact versions.
@@ -112,7 +233,7 @@ class Dnf(RpmManager):
         `install` would mark dependencies as chosen by hand. `upgrade` passes over a package
         that is not installed, which then comes in as a dependency, or the plan is refused.
         """
-        return [*_settings("best=True"), "upgrade", *(["--allowerasing"] if full else []), *specs]
+        return [*settings("best=True"), "upgrade", *(["--allowerasing"] if full else []), *specs]
 
     def core_updates_since_boot(self) -> List[str]:
         booted = self.host.boot_time()
@@ -144,7 +265,7 @@ class Dnf(RpmManager):
             ]
             # These two plugins call Red Hat's servers and rewrite the repository files.
             offline = ["--cacheonly", "--disableplugin=subscription-manager,product-id"]
-            return self.run([*_settings(*folders), *offline, *arguments])
+            return self.run([*settings(*folders), *offline, *arguments])
 
     def listing(self, arguments: Sequence[str]) -> str:
         """Return what a query prints; it must succeed."""
@@ -153,21 +274,34 @@ class Dnf(RpmManager):
     def succeed(self, done: Output, *codes: int) -> Output:
         """Raise HostError unless the exit status is 0 or one of `codes`."""
         if done.code not in (0, *codes):
+            missing = _NO_CACHE.findall(done.stderr)
+            if missing:
+                raise self.never_fetched(set(missing))
             raise HostError(f"{self.name} failed: {done.cause()}")
         return done
 
-    def _check_update(self) -> Tuple[List[Rpm], List[Rpm]]:
-        """Return the updates on offer, and those that only an exclusion or a lock hides."""
+    def _release_lock(self) -> str:
+        follows = any("releasever" in repository.url for repository in self.judged()[1])
+        installed = list(self.current().values())
+        return (
+            dnf_release.locked_to(self.host, self.config().release(), installed) if follows else ""
+        )
 
-        def check(*options: str) -> List[Rpm]:
-            done = self.succeed(self.query([*self.quiet, *options, "check-update"]), 100)
-            return dnf_output.parse_offers(done.code, done.stdout)
-
-        if self._checked is None:
-            allowed = check()
-            keys = {offer.key for offer in allowed}
-            self._checked = allowed, [o for o in check(*self.without_holds) if o.key not in keys]
-        return self._checked
+    def _newest_release(self) -> str:
+        """Ask the repositories; "" if they cannot say, which must not stop the host's patching."""
+        # A cache of its own keeps these lists from passing for the host's.
+        cache = self.host.path("/var/cache/saltern-patch")
+        options = [
+            *settings(f"cachedir={cache}", f"system_cachedir={cache}"),
+            *(f"--repo={repository.id}" for repository in self.judged()[1]),
+            *("--releasever=latest", "--refresh", "--assumeyes"),
+        ]
+        try:
+            argv = [*self.quiet, *options, *self.unfiltered, *_REPOQUERY, "system-release"]
+            found = dnf_output.parse_list(self.succeed(self.run(argv)).stdout)
+        except HostError:
+            return ""
+        return newest(build.version for build in found).partition("-")[0]
 
     def _steps(self, arguments: List[str]) -> Steps:
         done = self.query(["--assumeno", *arguments])
@@ -176,83 +310,6 @@ class Dnf(RpmManager):
                 raise UnresolvableError(done.cause())
             self.succeed(done)
         return dnf_output.parse_transaction(done.stdout if done.code else done.stdout + done.stderr)
-
-
-class Dnf5(Dnf):
-    """dnf 5."""
-
-    name = "dnf5"
-    lock_files = (
-        "/run/dnf/rpmtransaction.lock",
-        "/var/lib/dnf/system-repo.lock",
-        "/usr/lib/sysimage/libdnf5/system-repo.lock",
-    )
-    default_cache = "/var/cache/libdnf5"
-    without_holds = _settings("disable_excludes=main")
-
-    def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        # Only later versions lock the system in order to read it, and know this option.
-        locks_to_read = "--skip-file-locks" in host.output([self.name, "--help"])
-        self._unlocked = ["--skip-file-locks"] if locks_to_read else []
-
-    def offers(self) -> List[Rpm]:
-        if not self.listing(["repo", "list", "--enabled"]).strip():
-            raise HostError("dnf5 has no enabled repositories.")
-        return super().offers()
-
-    def held(self) -> Set[str]:
-        # No option turns version locks off, so a locked package's updates cannot be seen.
-        locked = re.findall(r'^name *= *"(.+)"', self.host.read("/etc/dnf/versionlock.toml"), re.M)
-        free = {offer.key for offer in self._check_update()[0]}
-        return super().held() | ({p.key for p in self.installed() if p.name in locked} - free)
-
-    def list_advisories(self, cves: bool) -> List[Advisory]:
-        arguments = ["advisory", "list", "--json", *(["--with-cve"] if cves else [])]
-        return dnf_output.parse_advisory_json(self.listing(arguments))
-
-    def install_arguments(self, specs: List[str], full: bool) -> List[str]:
-        return super().install_arguments(["--skip-unavailable", *specs], full)
-
-    def query(self, arguments: Sequence[str]) -> Output:
-        with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
-            return self.run(
-                [*_settings(f"logdir={scratch}"), *self._unlocked, "--cacheonly", *arguments]
-            )
-
-
-class Yum(Dnf):
-    """yum 3, as on CentOS 7 and Amazon Linux 2."""
-
-    name = "yum"
-    lock_files = ("/var/run/yum.pid",)
-    config_file = "/etc/yum.conf"
-    default_cache = "/var/cache/yum"
-    quiet = ("--debuglevel=0",)  # with --quiet, some builds of check-update list nothing
-
-    def list_advisories(self, cves: bool) -> List[Advisory]:
-        arguments = ["updateinfo", "list", *(["cves"] if cves else [])]
-        return dnf_output.parse_updateinfo(self.listing(arguments))
-
-    def repository_indexes(self) -> Dict[str, str]:
-        names = glob.glob(os.path.join(glob.escape(self.cache_dir()), "*/*/*/repomd.xml"))
-        return {name.split("/")[-2]: name for name in sorted(names, key=os.path.getmtime)}
-
-    def fetch_lists(self) -> None:
-        self._checked = None
-        self.succeed(self.run(["clean", "expire-cache"]))
-        done = self.succeed(self.run(["--assumeyes", "makecache"]))
-        if "No more mirrors to try" in done.stdout + done.stderr:  # it fell back on the old lists
-            raise HostError(done.cause())
-
-    def upgrade_arguments(self) -> List[str]:
-        return ["--skip-broken", "update"]
-
-    def install_arguments(self, specs: List[str], full: bool) -> List[str]:
-        return ["update-to", *specs]
-
-    def query(self, arguments: Sequence[str]) -> Output:
-        return self.run([*_settings("autosavets=False"), "--cacheonly", *arguments])
 
 
 def _specs(changes: Changes) -> List[str]:

@@ -2,22 +2,49 @@
 
 import contextlib
 import functools
-import os
 import re
 from abc import abstractmethod
-from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import (
+    Any,
+    Callable,
+    Dict,
+    Iterable,
+    Iterator,
+    List,
+    Optional,
+    Sequence,
+    Set,
+    Tuple,
+    TypeVar,
+    cast,
+)
 
-from . import locks
+from . import locks, rpm_fix_source, rpm_pending, rpm_updateinfo, rpm_vendors
 from .errors import HostError, UnresolvableError, unreadable
-from .host import Output
+from .host import Host, Output
 from .manager import Manager, Transaction
-from .model import Change, Changes, Installed, Pending
-from .rpm_model import SEVERITIES, Advisory, Rpm, Steps, VersionSets, difference, newest, rpm
+from .model import Change, Changes, FixSource, Installed, Pending, listing
+from .rpm_model import Advisory, Rpm, Steps, VersionSets, difference, newest, rpm
+from .rpm_pending import Evidence, Offer
+from .rpm_repository import Repository
 from .versions import compare_rpm
 
 _FORMAT = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}\t%{SOURCERPM}\t%{INSTALLTIME}\n"
 _SIDE_BY_SIDE = re.compile(r"^(?:installonlypkg\(|multiversion\(|kernel\b)", re.MULTILINE)
 _SCRIPT_FAILURE = re.compile(r"scriptlet failed|[Ee]rror in \S+ scriptlet|scriptlet failure")
+_Query = TypeVar("_Query", bound=Callable[..., Any])
+
+
+def remembered(query: _Query) -> _Query:
+    """Keep a method's answer until the lists or the packages may have changed."""
+
+    @functools.wraps(query)
+    def answer(self: "RpmManager") -> Any:
+        if query not in self.answers:
+            self.answers[query] = query(self)
+        return self.answers[query]
+
+    return cast(_Query, answer)
 
 
 class RpmManager(Manager):
@@ -26,21 +53,33 @@ class RpmManager(Manager):
     # Files through which other programs show that they are changing packages.
     lock_files: Sequence[str]
 
-    @abstractmethod
-    def offers(self) -> List[Rpm]:
-        """Return the newest version of each outdated package, held ones included."""
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.answers: Dict[object, Any] = {}
 
     @abstractmethod
-    def installable(self) -> Set[str]:
-        """Return the keys that an ordinary upgrade would update."""
+    def repositories(self) -> List[Repository]:
+        """Return every configured repository."""
+
+    @abstractmethod
+    def offers(self) -> List[Offer]:
+        """Return the newer builds and the replacements of installed packages, hidden or not."""
+
+    @abstractmethod
+    def builds(self, names: Sequence[str]) -> List[Rpm]:
+        """Return every build of these packages in the enabled repositories, hidden or not."""
 
     @abstractmethod
     def advisories(self) -> List[Advisory]:
-        """Return the advisories that this host has yet to apply."""
+        """Return the advisories that this host has yet to apply, hidden or not."""
 
     @abstractmethod
-    def repository_indexes(self) -> Dict[str, str]:
-        """Return the path of each repository's downloaded repomd.xml."""
+    def frozen(self) -> Set[str]:
+        """Return the keys that are locked even though no update may exist."""
+
+    @abstractmethod
+    def download_lists(self) -> None:
+        """Do the work of fetch_lists."""
 
     @abstractmethod
     def upgrade_steps(self) -> Steps:
@@ -92,54 +131,64 @@ class RpmManager(Manager):
     def check_consistent(self) -> None:
         """Pass: sites also install versions side by side on purpose, and rpm carries on."""
 
-    def pending(self) -> List[Pending]:
+    @remembered
+    def current(self) -> Dict[str, Installed]:
+        """Return the newest installed version of each key."""
         installed = {(p.key, p.version): p for p in self.installed()}
         sets = _version_sets(installed.values())
-        offers = [
-            offer
-            for offer in self.offers()
-            if offer.key in sets and compare_rpm(offer.version, newest(sets[offer.key])) > 0
-        ]
-        if not offers:
-            return []
-        held, installable = self.held(), self.installable()
-        advisories, informed = self._advisories_by_name(), self._repositories_with_advisories()
+        return {key: installed[key, newest(versions)] for key, versions in sets.items()}
 
-        found = {}
-        for offer in offers:
-            key, name, arch, version, source = installed[offer.key, newest(sets[offer.key])]
-            relevant = [
-                advisory
-                for advisory in advisories.get(name, [])
-                if advisory.fix.arch in ("", arch, offer.arch)
-                and compare_rpm(version, advisory.fix.version) < 0
-                and compare_rpm(advisory.fix.version, offer.version) <= 0
-            ]
-            severities = [advisory.severity for advisory in relevant if advisory.security]
-            # The tools hide the advisories of held packages, so silence there proves nothing.
-            sure = offer.repository in informed and key not in held and not self.advisory_error
-            found[key] = Pending(
-                key,
-                name,
-                arch,
-                installed=version,
-                candidate=offer.version,
-                source=source,
-                origin=offer.repository,
-                security="yes" if severities else "no" if sure else "unknown",
-                state="held"
-                if key in held
-                else "installable"
-                if key in installable
-                else "kept_back",
-                advisories=tuple(sorted({a.name for a in relevant if a.name})),
-                severity=max(severities, key=SEVERITIES.index, default=""),
-                cves=tuple(sorted({cve for advisory in relevant for cve in advisory.cves})),
-            )
-        return list(found.values())
+    def is_newer(self, build: Rpm) -> bool:
+        """Report whether a build would update an installed package."""
+        package = self.current().get(build.key)
+        return package is not None and compare_rpm(build.version, package.version) > 0
+
+    @remembered
+    def pending(self) -> List[Pending]:
+        if not any(repository.enabled for repository in self.repositories()):
+            raise HostError(f"{self.name} has no enabled repositories.")
+        by_key: Dict[str, List[Offer]] = {}
+        for offer in self.offers():
+            by_key.setdefault(offer.key, []).append(offer)
+        if not by_key:
+            return []
+        evidence = self._evidence()
+        chosen = (rpm_pending.choose(self.current()[k], v, evidence) for k, v in by_key.items())
+        return [update for updates in chosen for update in updates]
+
+    def held(self) -> Set[str]:
+        # A lock that hides one build may allow another, and a run may install that one.
+        allowed = {offer.key for offer in self.offers() if not offer.withheld_by}
+        withheld = {update.key for update in self.pending() if update.state == "held"}
+        return (self.frozen() | withheld) - allowed
+
+    def fix_source(self) -> FixSource:
+        return self.judged()[0]
+
+    @remembered
+    def judged(self) -> Tuple[FixSource, List[Repository]]:
+        """Return whether the vendor's fixes reach the host, and through which repositories."""
+        vendor = rpm_vendors.vendor(self.host.os_release())
+        names = {package.name for package in self.current().values()}
+        return rpm_fix_source.judge(vendor, self.repositories(), names, self.builds)
 
     def lists_published(self) -> Optional[float]:
-        return max(map(os.path.getmtime, self.repository_indexes().values()), default=None)
+        try:
+            sources = self.judged()[1] or [r for r in self.repositories() if r.enabled]
+        except HostError:  # as before the first refresh, which must not fail for it
+            return None
+        return min(filter(None, (repository.checked for repository in sources)), default=None)
+
+    def fetch_lists(self) -> None:
+        self.answers.clear()
+        self.download_lists()
+        self.answers.clear()
+
+    def never_fetched(self, names: Iterable[str]) -> HostError:
+        """Return the error for enabled repositories that have no lists."""
+        return HostError(
+            f"{self.name} has never fetched {listing(names)}. Refresh the package lists."
+        )
 
     def last_upgrade(self) -> Optional[Tuple[int, str]]:
         return max(moment for _, moment in self.install_times()), "rpmdb"
@@ -149,6 +198,7 @@ class RpmManager(Manager):
         # These tools take their own locks and cannot share ours, so all we can do is wait.
         for name in (*self.lock_files, "/var/lib/rpm/.rpm.lock", "/usr/lib/sysimage/rpm/.rpm.lock"):
             self.host.wait_for_lock(functools.partial(locks.is_free, self.host.path(name)), name)
+        self.answers.clear()
         yield
 
     def preview(self, full: bool) -> Changes:
@@ -156,18 +206,21 @@ class RpmManager(Manager):
         if not full:
             return changes
         # The tools only remove a package to make way for one that they were given by name.
-        versions, held = self.versions(), self.held()
-        for offer in self.offers():
-            if offer.key in versions and offer.key not in changes and offer.key not in held:
-                wanted = {**changes, offer.key: Change(versions[offer.key], offer.version)}
+        for update in self.pending():
+            if update.due and update.key not in changes:
+                change = Change("" if update.replaced_by else update.installed, update.candidate)
+                wanted = {**changes, update.replaced_by or update.key: change}
                 with contextlib.suppress(UnresolvableError):
-                    resolved = self.resolve(wanted, full).changes
+                    resolved = self.changes_of(self.install_steps(wanted, full))
                     if all(resolved.get(key) == change for key, change in wanted.items()):
                         changes = resolved
         return changes
 
     def resolve(self, wanted: Changes, full: bool) -> Transaction:
-        steps = self.install_steps(wanted, full)
+        return self.transaction_of(self.install_steps(wanted, full))
+
+    def transaction_of(self, steps: Steps) -> Transaction:
+        """Return the changes that steps would make, and the room for their downloads."""
         # rpm checks the room for the files itself, before it changes anything.
         return Transaction(self.changes_of(steps), {self.cache_dir(): steps.download_bytes})
 
@@ -176,6 +229,7 @@ class RpmManager(Manager):
         return steps.changes(_version_sets(self.installed()))
 
     def commit(self, changes: Changes, log: str) -> Output:
+        self.answers.clear()
         done = self.install(changes, log)
         failures = [line for line in done.stdout.splitlines() if _SCRIPT_FAILURE.search(line)]
         if failures:  # to rpm a failed %post is only a warning
@@ -188,29 +242,69 @@ class RpmManager(Manager):
     def replaced_config_files(self, log_text: str) -> List[str]:
         return sorted(set(re.findall(r" saved as (/.+)\.rpmsave\b", log_text)))
 
-    def _advisories_by_name(self) -> Dict[str, List[Advisory]]:
+    @remembered
+    def listed_advisories(self) -> List[Advisory]:
+        """Return what the tool lists; if it fails, nothing, with the cause in advisory_error."""
         self.advisory_error = ""
-        by_name: Dict[str, List[Advisory]] = {}
         try:
-            for advisory in self.advisories():
-                by_name.setdefault(advisory.fix.name, []).append(advisory)
+            return self.advisories()
         except HostError as error:
             self.advisory_error = str(error)
-        return by_name
+            return []
 
-    def _repositories_with_advisories(self) -> Set[str]:
-        informed = set()
-        for repository, index in self.repository_indexes().items():
-            with open(index, "rb") as file:
-                if b'type="updateinfo' in file.read():
-                    informed.add(repository)
-        return informed
+    def _evidence(self) -> Evidence:
+        found, offers = list(self.listed_advisories()), self.offers()
+        failed = set(offers if self.advisory_error else ())
+        complete, explicit = set(), set()
+        for repository in self.repositories():
+            own = [offer for offer in offers if offer.build.repository == repository.id]
+            if not (own and repository.updateinfo):
+                continue
+            unlisted = [offer for offer in own if offer.unlisted]
+            try:
+                found += self._unlisted_advisories(repository, unlisted) if unlisted else []
+            except HostError:
+                failed.update(unlisted)
+            publisher = rpm_updateinfo.first_id(repository.updateinfo)
+            if re.match("RL[SBE]A|RXSA", publisher):  # Rocky's errata have gaps, and come late
+                explicit.add(repository.id)
+            elif not self._drops_advisories(repository, publisher):
+                complete.add(repository.id)
+        if self._is_a_minor_release_behind():
+            explicit.clear()
+        by_name: Dict[str, List[Advisory]] = {}
+        for advisory in found:
+            by_name.setdefault(advisory.fix.name, []).append(advisory)
+        return Evidence(by_name, failed, complete, explicit)
+
+    def _unlisted_advisories(self, repository: Repository, offers: List[Offer]) -> List[Advisory]:
+        renamed = {offer.build.name for offer in offers if offer.build.key != offer.key}
+        builds = {(offer.build.name, offer.build.version) for offer in offers}
+        found = rpm_updateinfo.advisories(repository.updateinfo, {name for name, _ in builds})
+        return [a for a in found if a.fix.name in renamed or (a.fix.name, a.fix.version) in builds]
+
+    def _drops_advisories(self, repository: Repository, publisher: str) -> bool:
+        """Fedora and EPEL withdraw an advisory when a later build supersedes it."""
+        if publisher:
+            return publisher.startswith("FEDORA")
+        return "epel" in repository.id or self.host.os_release().get("ID") == "fedora"
+
+    def _is_a_minor_release_behind(self) -> bool:
+        """Rocky's repositories hold the current minor release alone, and only its advisories."""
+        package = self.current().get("rocky-release")
+        return package is not None and any(
+            offer.build.version.partition("-")[0] != package.version.partition("-")[0]
+            for offer in self.offers()
+            if offer.key == package.key
+        )
 
 
 def parse_installed(text: str) -> List[Tuple[Installed, int]]:
     """Parse `rpm --query --all` into packages and their install times."""
     found = []
     for line in text.splitlines():
+        if "\t" not in line:  # a plugin's notice
+            continue
         fields = line.split("\t")
         if len(fields) != 5 or not fields[4].isdigit():
             raise unreadable("rpm", line)

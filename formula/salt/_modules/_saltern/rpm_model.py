@@ -9,6 +9,7 @@ from .model import Change, Changes
 from .versions import compare_rpm
 
 SEVERITIES = ("", "low", "moderate", "important", "critical")
+ARCHES = r"noarch|x86_64\w*|i[3-6]86|athlon|aarch64|ppc(?:64\w*)?|s390x?|armv\w+|riscv64|(?:no)?src"
 by_version = functools.cmp_to_key(compare_rpm)
 # The installed versions of each key; kernels have several.
 VersionSets = Dict[str, Set[str]]
@@ -47,6 +48,7 @@ class Advisory(NamedTuple):
     severity: str
     cves: Tuple[str, ...]
     fix: Rpm  # an empty arch stands for any
+    module: str = ""  # name:stream
 
 
 def severity(word: str) -> str:
@@ -62,6 +64,8 @@ class Steps(NamedTuple):
     upgraded: List[Rpm]  # in place of it
     removed: List[Rpm]
     download_bytes: int
+    # Each package that makes way for one of another name, with that one, if the tool says so.
+    renames: Tuple[Tuple[Rpm, Rpm], ...] = ()
 
     def changes(self, before: VersionSets) -> Changes:
         """Return what these steps would do to the installed versions."""

@@ -4,17 +4,24 @@ import glob
 import os
 import re
 import tempfile
-from typing import Dict, List, Sequence, Set
+from typing import Dict, Iterable, List, Sequence, Set, Tuple
 
-from . import zypper_output
-from .errors import HostError, UnresolvableError
+from . import zypper_offers, zypper_output
+from .errors import HostError, UnresolvableError, unreadable
 from .host import Output, tail
+from .manager import Transaction
 from .model import Changes, listing
-from .rpm_manager import RpmManager
+from .rpm_manager import RpmManager, remembered
 from .rpm_model import Advisory, Rpm, Steps, target
+from .rpm_pending import Offer
+from .rpm_repository import Repository
+from .zypper_output import Candidate, Patch
 
 _ZYPPER = ["zypper", "--non-interactive"]
+_CONFIG = "/etc/zypp/zypp.conf"
 _AUTO_INSTALLED = "/var/lib/zypp/AutoInstalled"
+# A dry run records no agreement. The real run lacks the option, and so would stop at a licence.
+_DRY_RUN = ["--dry-run", "--auto-agree-with-licenses"]
 _EXIT_UNRESOLVABLE, _EXIT_LOCKED, _EXIT_NOT_FOUND = 4, 7, 104
 # 100 to 103 only say that patches, a reboot or a second run are due.
 _EXIT_SUCCESS = (0, 100, 101, 102, 103)
@@ -26,47 +33,114 @@ class Zypper(RpmManager):
     name = "zypper"
     lock_files = ("/run/zypp.pid",)
 
-    def offers(self) -> List[Rpm]:
-        self._check_lists()
-        return zypper_output.parse_updates(self._xml("list-updates", "--all"))
+    @remembered
+    def repositories(self) -> List[Repository]:
+        found = []
+        for repository in zypper_output.parse_repositories(self._xml("repos")):
+            folder = os.path.join(self.cache_dir(), "raw", repository.id.replace("/", "_"))
+            # zypper downloads missing lists even when told not to refresh, so look first.
+            if repository.enabled and not os.path.isdir(folder):
+                raise self.never_fetched([repository.id])
+            index = os.path.join(folder, "repodata/repomd.xml")
+            found.append(repository._replace(repomd=index if os.path.exists(index) else ""))
+        return found
 
-    def installable(self) -> Set[str]:
-        return {offer.key for offer in zypper_output.parse_updates(self._xml("list-updates"))}
+    @remembered
+    def offers(self) -> List[Offer]:
+        return zypper_offers.find(self)
 
-    def held(self) -> Set[str]:
-        if not self.host.read("/etc/zypp/locks").strip():
+    def updates(self, *options: str) -> List[Rpm]:
+        """Return what `list-updates` lists."""
+        return zypper_output.parse_updates(self._xml("list-updates", *options))
+
+    def builds(self, names: Sequence[str]) -> List[Rpm]:
+        return [build for build, _ in self.builds_and_locks(names)]
+
+    def builds_and_locks(self, names: Iterable[str]) -> List[Tuple[Rpm, bool]]:
+        """Return every build of these packages in a repository, and whether it is locked."""
+        search = ["search", "--details", "--match-exact", "--type", "package", "--", *sorted(names)]
+        done = self._query(search)
+        if done.code == _EXIT_NOT_FOUND:
+            return []
+        found = zypper_output.parse_builds(_succeed(done))
+        located = [(self._located(build), locked) for build, locked in found]
+        return [(build, locked) for build, locked in located if build.repository]
+
+    def candidates(self, names: Set[str]) -> Dict[str, Candidate]:
+        """Return the build of each package that zypper prefers."""
+        text = _succeed(
+            self._query(["info", "--obsoletes", "--type", "package", "--", *sorted(names)])
+        )
+        found = zypper_output.parse_candidates(text)
+        if names - set(found):
+            raise unreadable("zypper info", f"nothing about {listing(names - set(found))}")
+        return {name: c._replace(build=self._located(c.build)) for name, c in found.items()}
+
+    def lock_file(self) -> str:
+        """Return the file of locks, or "" if it has none."""
+        configured = re.search(r"^locksfile\.path *= *(/\S+)", self.host.read(_CONFIG), re.M)
+        name = configured.group(1) if configured else "/etc/zypp/locks"
+        return name if self.host.read(name).strip() else ""
+
+    @remembered
+    def frozen(self) -> Set[str]:
+        if not self.lock_file():
             return set()
-        table = self._listing("search", "--installed-only", "--type", "package")
+        table = _succeed(self._query(["search", "--installed-only", "--type", "package"]))
         locked = zypper_output.parse_locked(table)
-        return {package.key for package in self.installed() if package.name in locked}
+        return {key for key, package in self.current().items() if package.name in locked}
+
+    @remembered
+    def patches(self) -> List[Patch]:
+        """Return the patches that apply to the host, locked ones included."""
+        return zypper_output.parse_patches(self._xml("list-patches"))
 
     def advisories(self) -> List[Advisory]:
-        patches = zypper_output.parse_patches(self._xml("list-patches"))
+        patches = self.patches()
         if not patches:
             return []
-        text = self._listing("info", "--type", "patch", "--", *(patch.name for patch in patches))
-        return zypper_output.parse_patch_info(text, patches)
+        done = self._query(["info", "--type", "patch", "--", *(patch.name for patch in patches)])
+        return zypper_output.parse_patch_info(_succeed(done), patches)
 
     def cache_dir(self) -> str:
-        configured = re.search(r"^cachedir *= *(/\S+)", self.host.read("/etc/zypp/zypp.conf"), re.M)
+        configured = re.search(r"^cachedir *= *(/\S+)", self.host.read(_CONFIG), re.M)
         return self.host.path(configured.group(1) if configured else "/var/cache/zypp")
 
-    def repository_indexes(self) -> Dict[str, str]:
-        names = glob.glob(os.path.join(glob.escape(self.cache_dir()), "raw/*/repodata/repomd.xml"))
-        return {name.split("/")[-3]: name for name in names}
-
-    def fetch_lists(self) -> None:
+    def download_lists(self) -> None:
         done = self.host.run_when_unlocked(
             [*_ZYPPER, "refresh"], lambda output: output.code == _EXIT_LOCKED, "zypper's lock"
         )
         if done.code != 0:
             raise HostError(f"zypper failed: {done.cause()}")
 
+    @remembered
     def upgrade_steps(self) -> Steps:
-        return self._steps(["update", "--dry-run"])
+        return _steps(self._query(["--xmlout", "update", *_DRY_RUN]))
+
+    def upgrade_steps_without_locks(self) -> Steps:
+        """Resolve the upgrade that there would be if nothing were locked."""
+        return _steps(self._query(["--xmlout", "update", *_DRY_RUN], locks=False))
 
     def install_steps(self, wanted: Changes, full: bool) -> Steps:
-        return self._steps(["install", "--dry-run", *_install_arguments(wanted, full)])
+        return _steps(self._try_install(wanted, full))
+
+    def resolve(self, wanted: Changes, full: bool) -> Transaction:
+        done = self._try_install(wanted, full)
+        steps = _steps(done)
+        transaction = self.transaction_of(steps)
+        gone = {key for key, change in transaction.changes.items() if not change.new}
+        unlisted = {key for key in gone if "@" not in key} - {p.key for p in steps.removed}
+        if unlisted and not full:
+            raise UnresolvableError(f"The update would remove {listing(unlisted)}.")
+        licensed = zypper_output.parse_licences(done.stdout)
+        # Some licences are only shown, and need no answer.
+        unasked = ["--xmlout", "install", "--dry-run", *_install_arguments(wanted, full)]
+        if licensed and self._query(unasked).code not in _EXIT_SUCCESS:
+            raise HostError(
+                f"The update of {listing(licensed)} needs a licence to be accepted, which Saltern "
+                "never does. Install it with zypper on the host, or exclude it."
+            )
+        return transaction
 
     def changes_of(self, steps: Steps) -> Changes:
         # An upgrade replaces every architecture of its name, and the summary does not say so.
@@ -95,47 +169,52 @@ class Zypper(RpmManager):
                 file.writelines(f"{line}\n" for line in [*lines, *sorted(lost)])
             os.replace(draft, self.host.path(_AUTO_INSTALLED))
 
-    def _check_lists(self) -> None:
-        """zypper downloads missing lists even when told not to refresh, so look first."""
-        enabled = zypper_output.parse_repositories(self._xml("repos"))
-        if not enabled:
-            raise HostError("zypper has no enabled repositories.")
-        raw = os.path.join(self.cache_dir(), "raw")
-        missing = [a for a in enabled if not os.path.isdir(os.path.join(raw, a.replace("/", "_")))]
-        if missing:
-            raise HostError(
-                f"zypper has never fetched {listing(missing)}. Refresh the package lists."
-            )
+    def _located(self, build: Rpm) -> Rpm:
+        """Put the repository's alias in place of the title that tables show."""
+        enabled = (repository for repository in self.repositories() if repository.enabled)
+        alias = next((r.id for r in enabled if build.repository in (r.title, r.id)), "")
+        return build._replace(repository=alias)
 
-    def _query(self, arguments: Sequence[str]) -> Output:
+    def _try_install(self, wanted: Changes, full: bool) -> Output:
+        return self._query(["--xmlout", "install", *_DRY_RUN, *_install_arguments(wanted, full)])
+
+    def _query(self, arguments: Sequence[str], locks: bool = True) -> Output:
         """Run zypper without its lock, and with its log and its index of rpm's database aside."""
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
             solv = os.path.join(scratch, "solv")
             os.mkdir(solv)
             for name in glob.glob(os.path.join(glob.escape(self.cache_dir()), "solv", "[!@]*")):
                 os.symlink(name, os.path.join(solv, os.path.basename(name)))
+            env = {
+                "ZYPP_READONLY_HACK": "1",
+                "ZYPP_LOGFILE": os.path.join(scratch, "log"),
+                "ZYPP_SINGLE_RPMTRANS": "0",  # in that mode a dry run downloads the packages
+            }
+            if not locks:
+                env["ZYPP_CONF"] = os.path.join(scratch, "zypp.conf")
+                with open(env["ZYPP_CONF"], "w", encoding="utf-8") as file:
+                    file.write(f"{self.host.read(_CONFIG)}\n[main]\nlocksfile.apply = false\n")
             return self.host.run(
-                [*_ZYPPER, "--no-refresh", "--no-abbrev", "--solv-cache-dir", solv, *arguments],
-                env={"ZYPP_READONLY_HACK": "1", "ZYPP_LOGFILE": os.path.join(scratch, "log")},
+                [*_ZYPPER, "--no-refresh", "--no-abbrev", "--solv-cache-dir", solv, *arguments], env
             )
 
-    def _listing(self, *arguments: str) -> str:
-        done = self._query(arguments)
-        if done.code not in _EXIT_SUCCESS:
-            raise HostError(f"zypper failed: {_cause(done)}")
-        return done.stdout
-
     def _xml(self, *arguments: str) -> str:
-        return self._listing("--xmlout", *arguments)
+        return _succeed(self._query(["--xmlout", *arguments]))
 
-    def _steps(self, arguments: List[str]) -> Steps:
-        done = self._query(["--xmlout", *arguments])
-        steps = zypper_output.parse_summary(done.stdout)
-        if steps is not None and done.code in _EXIT_SUCCESS:
-            return steps
-        if steps is None and done.code in (_EXIT_UNRESOLVABLE, _EXIT_NOT_FOUND):
-            raise UnresolvableError(_cause(done))
+
+def _succeed(done: Output) -> str:
+    if done.code not in _EXIT_SUCCESS:
         raise HostError(f"zypper failed: {_cause(done)}")
+    return done.stdout
+
+
+def _steps(done: Output) -> Steps:
+    steps = zypper_output.parse_summary(done.stdout)
+    if steps is not None and done.code in _EXIT_SUCCESS:
+        return steps
+    if steps is None and done.code in (_EXIT_UNRESOLVABLE, _EXIT_NOT_FOUND):
+        raise UnresolvableError(_cause(done))
+    raise HostError(f"zypper failed: {_cause(done)}")
 
 
 def _cause(done: Output) -> str:

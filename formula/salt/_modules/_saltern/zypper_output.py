@@ -4,10 +4,11 @@ import re
 from typing import Dict, List, NamedTuple, Optional, Set, Tuple
 from xml.etree import ElementTree
 
-from .errors import unreadable
-from .rpm_model import Advisory, Rpm, Steps, rpm, severity
+from .errors import HostError, unreadable
+from .rpm_model import ARCHES, Advisory, Rpm, Steps, rpm, severity
+from .rpm_repository import Repository
 
-_ARCH_SUFFIX = re.compile(r"(.+)\.(noarch|x86_64|i[3-6]86|aarch64|ppc64le|s390x|armv7hl|riscv64)$")
+_ARCH_SUFFIX = re.compile(rf"(.+)\.({ARCHES})$")
 _GROUPS = {
     "to-install": "added",
     "to-upgrade": "upgraded",
@@ -28,11 +29,21 @@ class Patch(NamedTuple):
     security: bool
     severity: str
     cves: Tuple[str, ...]
+    locked: bool
+
+
+class Candidate(NamedTuple):
+    """The build of a package that zypper prefers, by priority and vendor."""
+
+    build: Rpm  # its repository is the title, not the alias
+    obsoletes: Set[str]
 
 
 def _stream(text: str) -> ElementTree.Element:
+    # A plugin may print a notice before or after the document.
+    document = re.search(r"<stream>.*</stream>", text, re.DOTALL)
     try:
-        return ElementTree.fromstring(text)
+        return ElementTree.fromstring(document.group() if document else text)
     except ElementTree.ParseError:
         raise unreadable("zypper", text[-200:]) from None
 
@@ -55,17 +66,31 @@ def _package(element: ElementTree.Element) -> Rpm:
 def complaints(text: str) -> str:
     """Return the errors and dependency problems in an XML reply."""
     try:
-        stream = ElementTree.fromstring(text)
-    except ElementTree.ParseError:
+        stream = _stream(text)
+    except HostError:
         return text
     found = stream.findall("message[@type='error']") + stream.findall("prompt/description")
     return "\n".join(element.text or "" for element in found)
 
 
-def parse_repositories(text: str) -> List[str]:
-    """Parse `repos` into the aliases of the enabled repositories."""
-    repositories = _required(text, "repo-list")
-    return [entry.get("alias", "") for entry in repositories if entry.get("enabled") == "1"]
+def parse_licences(text: str) -> List[str]:
+    """Return the packages whose licence a dry run with --auto-agree-with-licenses came across."""
+    messages = "\n".join(message.text or "" for message in _stream(text).iter("message"))
+    return re.findall(r"^Automatically agreeing with (.+) \S+ license", messages, re.MULTILINE)
+
+
+def parse_repositories(text: str) -> List[Repository]:
+    """Parse `repos`."""
+    return [
+        Repository(
+            entry.get("alias", ""),
+            entry.get("enabled") == "1",
+            entry.findtext("url", ""),
+            int(entry.get("priority", "99")),
+            title=entry.get("name", ""),
+        )
+        for entry in _required(text, "repo-list")
+    ]
 
 
 def parse_updates(text: str) -> List[Rpm]:
@@ -81,6 +106,7 @@ def parse_patches(text: str) -> List[Patch]:
             entry.get("category") == "security",
             severity(entry.get("severity", "")),
             tuple(issue.get("id", "") for issue in entry.findall("issue-list/issue[@type='cve']")),
+            entry.get("status") == "unwanted",
         )
         for entry in _required(text, "update-status").iter("update")
     ]
@@ -98,7 +124,7 @@ def parse_patch_info(text: str, patches: List[Patch]) -> List[Advisory]:
         for name, version in re.findall(r"(\S+) < (\S+)", "".join(conflicts)):
             match = _ARCH_SUFFIX.match(name)
             fix = rpm(match.group(1), match.group(2), version) if match else rpm(name, "", version)
-            advisories.append(Advisory(*patch, fix))
+            advisories.append(Advisory(patch.name, patch.security, patch.severity, patch.cves, fix))
     return advisories
 
 
@@ -107,6 +133,29 @@ def parse_locked(text: str) -> Set[str]:
     if not re.search(r"^S +\| Name ", text, re.MULTILINE):
         raise unreadable("zypper search", text)
     return set(re.findall(r"^[iv]l +\| (\S+)", text, re.MULTILINE))
+
+
+def parse_builds(text: str) -> List[Tuple[Rpm, bool]]:
+    """Parse the table of `search --details` into builds, and whether each is locked."""
+    row = r"^(.*?) *\| (\S+) +\| package +\| (\S+) +\| (\S+) +\| (.*?) *$"
+    found = re.findall(row, text, re.MULTILINE)
+    if not found:
+        raise unreadable("zypper search", text)
+    return [(rpm(name, arch, v, title), "l" in state) for state, name, v, arch, title in found]
+
+
+def parse_candidates(text: str) -> Dict[str, Candidate]:
+    """Parse `info --obsoletes`."""
+    _, *parts = re.split(r"^Information for package (\S+):$", text, flags=re.MULTILINE)
+    found = {}
+    for name, description in zip(parts[::2], parts[1::2]):
+        fields = dict(re.findall(r"^(\w+) *: ?(.*(?:\n +.*)*)", description, re.MULTILINE))
+        if not fields.keys() >= {"Arch", "Version", "Repository"}:
+            raise unreadable("zypper info", description)
+        build = rpm(name, *(fields[field].strip() for field in ("Arch", "Version", "Repository")))
+        obsoletes = re.findall(r"^ *(\S+)", fields.get("Obsoletes", ""), re.MULTILINE)
+        found[name] = Candidate(build, set(obsoletes))
+    return found
 
 
 def parse_summary(text: str) -> Optional[Steps]:

@@ -1,0 +1,53 @@
+"""Amazon Linux 2023 is locked to one release, whose repository never changes.
+
+Only the network can tell of a newer one, so a refresh looks and leaves a note for the scans.
+"""
+
+import contextlib
+import os
+from typing import List, Optional
+
+from .host import Host
+from .model import Installed
+from .versions import compare_rpm
+
+_NOTE = "newest-release"
+
+
+def locked_to(host: Host, configured: str, installed: List[Installed]) -> str:
+    """Return the release that the host is locked to, or "" if it follows the newest."""
+    release = host.os_release()
+    if release.get("ID") != "amzn" or not release.get("VERSION_ID", "").startswith("20"):
+        return ""
+    if configured:
+        return "" if configured == "latest" else configured
+    versions = [package.version for package in installed if package.name == "system-release"]
+    return versions[0].partition("-")[0] if versions else ""
+
+
+def note(host: Host, newest: str) -> None:
+    """Note the newest release, or with "" that it is no longer known."""
+    name = host.state_path(_NOTE)
+    if not newest:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(name)
+        return
+    os.makedirs(host.state_path(), mode=0o700, exist_ok=True)
+    with open(f"{name}.new", "w", encoding="utf-8") as file:
+        file.write(newest)
+    os.replace(f"{name}.new", name)
+
+
+def noted_at(host: Host) -> Optional[float]:
+    """Return when a refresh last learned the newest release."""
+    name = host.state_path(_NOTE)
+    return os.path.getmtime(name) if os.path.exists(name) else None
+
+
+def newer_than(host: Host, lock: str) -> Optional[str]:
+    """Return the newer release, None if there is none, or "" if that is not known."""
+    if noted_at(host) is None:
+        return ""
+    with open(host.state_path(_NOTE), encoding="utf-8") as file:
+        newest = file.read()
+    return newest if compare_rpm(newest, lock) > 0 else None
