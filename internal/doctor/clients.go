@@ -68,7 +68,7 @@ func (e *exam) checkClients(ctx context.Context) bool {
 		case err == nil || errors.Is(err, salt.ErrNoMinions) || errors.Is(err, salt.ErrUnknownJob):
 			check.Status, check.Detail, e.working[name] = Passed, "Enabled.", true
 		case salt.KindOf(err) == salt.ClientDisabled:
-			disabled = append(disabled, name)
+			disabled, e.disabled[name] = append(disabled, name), true
 			continue
 		default:
 			check.Status, check.Detail = Failed, "A call through the "+name+" client failed. "+err.Error()

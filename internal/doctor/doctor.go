@@ -1,6 +1,6 @@
 // Package doctor checks a Salt master's set-up, and says how to fix what is wrong.
 //
-// It sends only reads, and only those that the login's permissions allow,
+// It changes nothing, and sends only calls that the login's permissions allow,
 // because a denied call puts the master's root key on the event bus.
 package doctor
 
@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"net/http"
 	"slices"
 	"time"
 
@@ -33,8 +32,8 @@ type exam struct {
 	master  *salt.Master
 	account salt.Account
 	checks  []Check
-	// working holds the clients that ran a call.
-	working map[string]bool
+	// working holds the clients that ran a call, and disabled those that the master turned away.
+	working, disabled map[string]bool
 }
 
 // ExamineAll examines the masters at once, and yields each report as it is ready.
@@ -57,7 +56,7 @@ func ExamineAll(ctx context.Context, masters fleet.Masters) iter.Seq[Report] {
 // Examine checks a master in a session of its own, so a running console's is left alone.
 // config must have its defaults filled in, as salt.Master.Config does.
 func Examine(ctx context.Context, name string, config salt.Config) Report {
-	e := &exam{config: config, working: map[string]bool{}}
+	e := &exam{config: config, working: map[string]bool{}, disabled: map[string]bool{}}
 	e.run(ctx)
 	for _, area := range Areas() {
 		if !slices.ContainsFunc(e.checks, func(check Check) bool { return check.Area == area }) {
@@ -81,6 +80,7 @@ func (e *exam) run(ctx context.Context) {
 	quick := e.config
 	quick.RequestTimeout, quick.MinionTimeout = min(quick.RequestTimeout, requestTimeout), min(quick.MinionTimeout, minionTimeout)
 	quick.MaxAttempts, quick.MaxBackOff = min(quick.MaxAttempts, 2), min(quick.MaxBackOff, 2*time.Second)
+	quick.JobPollInterval = min(quick.JobPollInterval, time.Second)
 	var err error
 	if e.master, err = salt.NewMaster(quick); err != nil {
 		e.add(Check{Area: AreaTLS, Status: Failed, Detail: err.Error(), Fix: "Correct the CA file."})
@@ -95,7 +95,11 @@ func (e *exam) run(ctx context.Context) {
 		return
 	}
 	e.checkClock()
-	e.checkRights()
+	if len(e.account.Perms) > 0 {
+		e.checkRights()
+	} else if !e.tryUnlistedRights(ctx) {
+		return
+	}
 	if !e.checkClients(ctx) {
 		return
 	}
@@ -124,11 +128,7 @@ func (e *exam) checkLogin(ctx context.Context) bool {
 	}
 	e.add(Check{Area: AreaTLS, Status: Passed, Detail: "salt-api is reachable and its certificate is trusted."})
 	if err != nil {
-		check := Check{Area: AreaLogin, Status: Failed, Detail: err.Error()}
-		if failure != nil && failure.Kind == salt.Login && failure.Status == http.StatusOK {
-			check.Fix, check.Snippet = "Add this to the master's configuration, "+restartSalt+":", salt.ExternalAuth(e.config.Eauth, e.config.Username, e.config)
-		}
-		e.add(check)
+		e.add(Check{Area: AreaLogin, Status: Failed, Detail: err.Error()})
 		return false
 	}
 	e.add(Check{Area: AreaLogin, Status: Passed, Detail: "The password is accepted."})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,7 @@ type setUp struct {
 	perms   []any
 	minions []saltsim.Minion
 	client  func(*salt.Config)
+	master  func(*saltsim.Options)
 	spoil   func(*saltsim.Master)
 }
 
@@ -40,6 +42,9 @@ func (s setUp) start(t *testing.T) (*saltsim.Master, *salt.Master) {
 	}
 	if options.Password = "the-password"; s.perms == nil {
 		options.MasterConfig = strings.NewReplacer(s.acl...).Replace(salt.ExternalAuth("file", "saltern", config))
+	}
+	if s.master != nil {
+		s.master(&options)
 	}
 	sim, err := saltsim.Start(options)
 	consoletest.Must(t, err)
@@ -81,6 +86,7 @@ func TestExamine(t *testing.T) {
 	inject := func(fault saltsim.Fault) func(*saltsim.Master) {
 		return func(sim *saltsim.Master) { fault.Times = -1; sim.Inject(fault) }
 	}
+	inProd := func(o *saltsim.Options) { o.Envs = []string{"prod"} }
 	for _, c := range []struct {
 		name     string
 		setUp    setUp
@@ -93,13 +99,24 @@ func TestExamine(t *testing.T) {
 		{"an unknown CA", setUp{client: func(c *salt.Config) { c.CAFile = "" }}, "TLS failed, Login skipped, " + afterLogin, "--salt-ca-file"},
 		{"a wrong password", setUp{client: password("wrong", nil)}, "Login failed, " + afterLogin, "Check the user name and password"},
 		{"no password file", setUp{client: password("", os.ErrNotExist)}, "Login failed, TLS skipped, " + afterLogin, "Put the password in its file"},
-		{"an account without rights", setUp{perms: []any{}}, "Login failed, " + afterLogin, `- 'key\.accept_dict$'`},
+		{"the formula in another environment", setUp{master: inProd}, "Formula failed", "in env 'base'. Put the formula in that environment, or set --salt-env"},
+		{"that environment named", setUp{master: inProd, client: func(c *salt.Config) { c.Env = "prod" }}, "", "db1, web1: The environment prod holds the formula."},
+		{"a minion locked to another", setUp{minions: []saltsim.Minion{{ID: "a", Synced: true, Settings: saltsim.Settings{Saltenv: "prod", LockSaltenv: true}}}},
+			"Formula failed", "or to @minion"},
+		{"a terse minion", setUp{minions: []saltsim.Minion{{ID: "a", Synced: true, Settings: saltsim.Settings{Terse: true}}}}, "", "base holds the formula"},
+		{"a minion in a highstate", setUp{spoil: func(sim *saltsim.Master) { sim.StartHighstate("db1") }}, "Formula skipped", "busy or slow"},
+		{"an old formula on a minion", setUp{spoil: func(sim *saltsim.Master) { sim.Update("db1", func(n *saltsim.Minion) { n.OldFormula = true }) }},
+			"Formula warning", "db1: The formula is an old one (contract 1, not 2)"},
+		{"an old formula on the master", setUp{minions: []saltsim.Minion{{ID: "a"}}, master: func(o *saltsim.Options) { o.SetupNeedsSync = true }},
+			"Formula failed", "a: The environment base holds an older formula"},
+		{"rights that the login does not list", setUp{master: unlisted}, "Rights warning", "db1, web1: patchreport.status answers."},
+		{"an ACL from before key.print", setUp{acl: []string{`key\.print`, "other"}}, "Rights failed", `- '@wheel': - 'key\.print$'`},
 		{"salt-master stopped", setUp{spoil: inject(saltsim.Fault{Path: "/login", Hang: true}),
 			client: func(c *salt.Config) { c.RequestTimeout = 3 * time.Second }}, "Login failed, " + afterLogin, "Check that salt-master is running"},
 		{"no netapi_enable_clients", setUp{acl: []string{salt.EnableClientsLine, "netapi_enable_clients: []"}},
 			"Clients failed, Formula skipped", "The login works, but the master's netapi_enable_clients lacks wheel, runner, local, local_async. " +
 				"Fix: Set this in the master's configuration, then restart salt-master and salt-api: " + salt.EnableClientsLine},
-		{"one client missing", setUp{acl: []string{"local_async, ", ""}}, "Clients failed", "lacks local_async."},
+		{"one client missing", setUp{acl: []string{"local_async, ", ""}}, "Clients failed, Formula skipped", "lacks local_async."},
 		{"only .*", setUp{perms: []any{".*"}}, "Rights failed, Clients skipped, Formula skipped", `- '@runner': - 'jobs\.list_job$'`},
 		{"no right to apply", setUp{acl: []string{`patch\.apply$`, `other$`}}, "Rights failed", `- '*': - 'state\.apply$': {args: ['patch\.apply$']}`},
 		{"no right to the status", setUp{acl: []string{`patchreport\.status`, `other\.status`}}, "Rights failed, Formula skipped", `- 'patchreport\.status$'`},
@@ -127,10 +144,30 @@ func TestExamine(t *testing.T) {
 			if got := troubles(report); got != c.troubles || !strings.Contains(strings.Join(strings.Fields(text), " "), c.says) || strings.Contains(text, "the-password") {
 				t.Errorf("got %q, want %q and the text %q in:\n%s", got, c.troubles, c.says, text)
 			}
-			if denials, changes, runs := sim.Stats().Denials, sim.Changes(), sim.StateRuns(); denials+len(changes)+len(runs) > 0 {
+			runs := slices.DeleteFunc(sim.StateRuns(), func(run saltsim.Entry) bool { return run.IsDryRun() && run.SLS() == salt.SetupState })
+			if denials, changes := sim.Stats().Denials, sim.Changes(); denials+len(changes)+len(runs) > 0 {
 				t.Errorf("%d denied calls, the changes %v and the state runs %v, want none", denials, changes, runs)
 			}
 		})
+	}
+}
+
+func unlisted(options *saltsim.Options) { options.UnlistedPerms = true }
+
+func TestUnlistedRightsAreTriedWithoutADeniedPublish(t *testing.T) {
+	t.Parallel()
+	for says, s := range map[string]setUp{
+		`- 'key\.accept_dict$'`:                    {perms: []any{}},
+		"may not run the wheel function key.print": {acl: []string{`key\.print`, "other"}, master: unlisted},
+	} {
+		sim, master := s.start(t)
+		report := doctor.Examine(t.Context(), "default", master.Config())
+		if text := strings.Join(strings.Fields(report.Text(false)), " "); report.Count(doctor.Failed) != 1 || !strings.Contains(text, says) {
+			t.Errorf("want one failure and %q in: %s", says, text)
+		}
+		if stats := sim.Stats(); s.perms != nil && stats.Denials > 2 {
+			t.Errorf("an account without rights was denied %d times, want one call and its retry", stats.Denials)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -77,15 +78,8 @@ func (e *exam) checkFormula(ctx context.Context, sample []string) {
 		e.add(Check{Area: AreaFormula, Status: Failed, Detail: e.statusFunction() + " could not be sent. " + err.Error()})
 		return
 	}
-	var checks []Check
-	for _, id := range slices.Sorted(maps.Keys(results)) {
-		check := e.judge(results[id])
-		i := slices.IndexFunc(checks, func(other Check) bool { return other.Detail == check.Detail })
-		if i < 0 {
-			i, checks = len(checks), append(checks, check)
-		}
-		checks[i].Minions = append(checks[i].Minions, id)
-	}
+	ids := slices.Sorted(maps.Keys(results))
+	checks := groupByDetail(ids, func(id string) Check { return e.judge(results[id]) })
 	// Every fleet has a host that is off or new, but with no good answer nothing is shown to work.
 	works := slices.ContainsFunc(checks, func(check Check) bool { return check.Status == Passed })
 	for _, check := range checks {
@@ -94,6 +88,26 @@ func (e *exam) checkFormula(ctx context.Context, sample []string) {
 		}
 		e.add(check)
 	}
+	// A site's own formula need have no set-up state.
+	e.checkEnv(ctx, slices.DeleteFunc(ids, func(id string) bool {
+		if failure := results[id].Failure; failure != nil {
+			return !failure.ModuleMissing()
+		}
+		return results[id].Value.Contract == 0
+	}))
+}
+
+// groupByDetail makes one check of the minions that have the same finding.
+func groupByDetail(ids []string, judge func(id string) Check) (checks []Check) {
+	for _, id := range ids {
+		check := judge(id)
+		i := slices.IndexFunc(checks, func(other Check) bool { return other.Detail == check.Detail })
+		if i < 0 {
+			i, checks = len(checks), append(checks, check)
+		}
+		checks[i].Minions = append(checks[i].Minions, id)
+	}
+	return checks
 }
 
 func (e *exam) judge(result salt.Result[salt.PatchStatus]) Check {
@@ -105,17 +119,29 @@ func (e *exam) judge(result salt.Result[salt.PatchStatus]) Check {
 		check.Fix = "Saltern patches hosts that have apt, dnf, yum or zypper. Patch this one another way."
 	case failure == nil && result.Value.Contract == 0:
 		check.Status, check.Detail = Passed, "A site's own "+function+" answers. Versions are not pinned with it."
+	case failure == nil && result.Value.Contract < salt.Contract:
+		check.Detail = fmt.Sprintf("The formula is an old one (contract %d, not %d), so it cannot show that a host is clean.", result.Value.Contract, salt.Contract)
+		check.Fix = "Replace it in the master's file root. Saltern then sets the minions up again; a read-only one needs the second line too:"
+		check.Snippet = "saltern formula --force /srv/salt\n" + e.setupCommand()
 	case failure == nil:
 		check.Status, check.Detail = Passed, function+" answers."
 	case failure.Silent():
 		check.Detail, check.Fix = "No answer.", "Check that salt-minion is running and can reach the master on ports 4505 and 4506."
 	case failure.ModuleMissing():
 		check.Detail = function + " is not installed."
-		check.Fix = "Put the formula in the master's file root. Then choose Set up on the Patching page, or sync the modules yourself:"
-		check.Snippet = "saltern formula /srv/salt\nsalt '*' state.apply " + salt.SetupState
+		check.Fix = "Put the formula in the master's file root. Then choose Set up on the Patching page, or run the second line:"
+		check.Snippet = "saltern formula /srv/salt\n" + e.setupCommand()
 	default:
 		check.Status, check.Detail = Failed, function+" failed: "+failure.Text
 		check.Fix, check.Snippet = "Run it on the minion to see the whole error:", "salt-call -l debug "+function
 	}
 	return check
+}
+
+func (e *exam) setupCommand() string {
+	command := "salt '*' state.apply " + salt.SetupState
+	if e.config.Env != salt.MinionsOwnEnv {
+		command += " saltenv=" + e.config.Env
+	}
+	return command
 }

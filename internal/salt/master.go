@@ -95,7 +95,8 @@ func (m *Master) Raw() (*Raw, error) {
 // Account is what a login told us, without its token.
 type Account struct {
 	User, Eauth string
-	// Perms is the account's external_auth entry. Right.GrantedBy reads it.
+	// Perms is the account's external_auth entry. Right.GrantedBy reads it. It is empty
+	// for an account that gets its rights from elsewhere, such as an eauth_acl_module, or has none.
 	Perms []any
 	// Lifetime is how long a token lasts, or 0 if Salt did not say.
 	Lifetime time.Duration

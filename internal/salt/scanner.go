@@ -31,6 +31,17 @@ func (s *Scanner) PreviewSetup(ctx context.Context, jid string, ids []string) (S
 	return s.submit(ctx, jid, ids, SetupState, true)
 }
 
+// FromOldSetup reports that a run of SetupState came from a formula too old to copy its own
+// files. "state_data: terse" hides the copying too, but only where the modules are in place.
+func (r StateRun) FromOldSetup() bool {
+	if len(r.States) != 1 {
+		return false
+	}
+	facts, _ := decodeObject(r.States[0].fields[pillarKey])
+	contract, _ := decode[int](facts["contract"])
+	return contract < Contract
+}
+
 // Refresh starts a job that refreshes the minions' package lists.
 func (s *Scanner) Refresh(ctx context.Context, jid string, ids []string) (Submitted, error) {
 	return s.submit(ctx, jid, ids, RefreshState, false)

@@ -141,7 +141,7 @@ func (s *session) login(ctx context.Context) (*ticket, *Error) {
 	return decodeLogin(reply, config)
 }
 
-// decodeLogin accepts a login only if it has a token and some rights.
+// decodeLogin accepts a login that has a token. It may list no rights and still have some.
 func decodeLogin(reply response, config Config) (*ticket, *Error) {
 	var decoded struct {
 		Return []struct {
@@ -158,12 +158,6 @@ func decodeLogin(reply response, config Config) (*ticket, *Error) {
 	}
 	login := decoded.Return[0]
 	perms, _ := login.Perms.([]any)
-	if len(perms) == 0 {
-		return nil, &Error{Kind: Login, Status: reply.status, Message: fmt.Sprintf(
-			"Salt accepted the password of %q, but the account has no rights. Add it under %q in the master's external_auth.",
-			config.Username, config.Eauth)}
-	}
-
 	now := config.Now()
 	t := &ticket{token: login.Token, account: Account{User: login.User, Eauth: login.Eauth, Perms: perms}}
 	if date, err := http.ParseTime(reply.header.Get("Date")); err == nil {

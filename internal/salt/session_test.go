@@ -82,7 +82,6 @@ func TestLoginNeedsATokenAndRights(t *testing.T) {
 		"a web page with 200":  {answer(200, "<html>SaltGUI</html>"), "Check the user name and password"},
 		"no token":             {returning(`{"token":"","perms":[".*"]}`), "refused the login"},
 		"a token with a break": {returning(`{"token":"a\r\nb","perms":[".*"]}`), "refused the login"},
-		"no rights":            {recorded(t, "auth-login/7"), "has no rights"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			api, m := serve(t, returning(`[]`))
@@ -183,4 +182,14 @@ func TestDisabledClientsAreNotBlamedOnThePassword(t *testing.T) {
 	_, m := simulate(t, saltsim.Options{Clients: []string{}})
 	failsAs(t, errOf(m.Read().Ping(t.Context(), web1())), ClientDisabled, false, EnableClientsLine)
 	failsAs(t, errOf(replay(t, "http-bodies/5").Read().Execute(t.Context(), onMaster(lowdata.Runner, "manage.present"))), ClientDisabled, false, EnableClientsLine)
+}
+
+func TestALoginThatListsNoRightsMayStillHaveThem(t *testing.T) {
+	t.Parallel()
+	sim, m := simulate(t, saltsim.Options{UnlistedPerms: true})
+	equal(t, len(must(m.Login(t.Context()))(t).Perms), 0)
+	keys := must(m.Read().ListKeys(t.Context()))(t)
+	equal(t, must(m.Read().PublicKeys(t.Context(), keys, keys))(t)[0].Fingerprint(), sim.Fingerprint(saltsim.Accepted, "web1"))
+	sim.SetPerms(nil)
+	failsAs(t, errOf(m.Read().Ping(t.Context(), web1())), ACLDenied, false, `'test\.ping$'`)
 }

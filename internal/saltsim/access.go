@@ -92,7 +92,7 @@ func (m *Master) login(r *request) reply {
 	m.sessions[s.token] = s
 	m.stats.Logins++
 	var perms any = s.account.Perms
-	if len(s.account.Perms) == 0 {
+	if len(s.account.Perms) == 0 || m.options.UnlistedPerms {
 		perms = object{}
 	}
 	answer := returned(object{

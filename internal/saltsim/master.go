@@ -30,6 +30,8 @@ type Options struct {
 	// Perms is the main account's external_auth entry. Nil allows everything;
 	// an empty list is an account without rights.
 	Perms []any
+	// UnlistedPerms keeps the rights out of a login's reply, as an eauth_acl_module does.
+	UnlistedPerms bool
 	// Accounts are further logins.
 	Accounts []Account
 	// Clients is netapi_enable_clients. Nil enables local, local_async, runner

@@ -33,7 +33,8 @@ func (m *Master) refuseEnv(t *task) (Return, bool) {
 		return Return{Value: "ERROR: lock_saltenv is enabled, saltenv cannot be changed", Retcode: 1}, true
 	}
 	env := cmp.Or(asked, settings.Saltenv, "base")
-	return Return{Value: []string{"No matching sls found for '" + t.SLS() + "' in env '" + env + "'"}, Retcode: 1}, !slices.Contains(m.options.Envs, env)
+	problems := []string{"No matching salt environment for environment '" + env + "' found", "No matching sls found for '" + t.SLS() + "' in env '" + env + "'"}
+	return Return{Value: problems, Retcode: 1}, !slices.Contains(m.options.Envs, env)
 }
 
 // tersely drops the states that passed without changes. The formula's own make one up.

@@ -86,14 +86,16 @@ func TestFingerprintsAreWhatTheMinionPrints(t *testing.T) {
 	listed, err := c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
 	consoletest.Must(t, err)
 	printed := func(args ...string) string {
-		return strings.TrimSpace(minion.Run(t, "salt-call", append([]string{"--local", "--out=newline_values_only", "key.finger"}, args...)...))
+		return strings.TrimSpace(strings.TrimPrefix(minion.Run(t, "salt-call", append([]string{"--local", "key.finger"}, args...)...), "local:"))
 	}
 	clientWant(t, listed[0].Fingerprint, printed())
 	onMaster := clientGot(c.Fleet.Masters[fleet.DefaultMaster].Read().ListKeys(t.Context()))(t)[0].Fingerprint
 	t.Log("the master's fingerprint is the minion's:", onMaster == listed[0].Fingerprint)
 	for _, fingerprint := range []string{listed[0].Fingerprint, onMaster, printed("hash_type=sha512")} {
 		id := clientGot(c.Keys.Onboard(t.Context(), actor, keys.HostList{Content: []byte("1001 " + fingerprint)}))(t)
-		clientWant(t, clientGot(c.Keys.Review(t.Context(), actor, id))(t).ByVerdict, map[keys.Verdict]int{keys.Match: 1})
+		if review := clientGot(c.Keys.Review(t.Context(), actor, id))(t); review.ByVerdict[keys.Match] != 1 {
+			t.Errorf("a list with %q: %+v", fingerprint, review.Hosts)
+		}
 	}
 
 	lab.PlantKey(t, saltlab.Pending, "a,b")

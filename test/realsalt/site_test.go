@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 )
@@ -240,4 +241,36 @@ func TestMinionOptionsThatAlterStateRuns(t *testing.T) {
 			t.Errorf("with nothing to do, and so nothing returned: %s", clientGot(json.Marshal(run))(t))
 		}
 	})
+}
+
+func TestDoctorOnASiteWhoseLoginListsNoRights(t *testing.T) {
+	modules := siteRoot(t, false, map[string]string{"site_acl.py": `
+def acl(username, **kwargs):
+    return [".*", "@runner", "@wheel"]
+`})
+	old := siteRoot(t, false, map[string]string{"patch/setup.sls": "patch-setup: saltern.ready\n"})
+	lab := &clientLab{Lab: saltlab.Start(t, saltlab.Options{ACL: "external_auth: {file: {saltern: []}}", Config: map[string]any{
+		"eauth_acl_module": "site_acl", "keep_acl_in_token": true, "auth_dirs": []string{modules},
+		"file_roots": map[string]any{"base": []string{siteRoot(t, true, nil)}, "old": []string{old}}}})}
+	t.Log("Salt", lab.SaltVersion(t))
+	host := lab.siteHost(t, "web1", "", nil)
+	clientWant(t, len(clientGot(host.master.Login(t.Context()))(t).Perms), 0)
+	examine := func(env, want string) doctor.Report {
+		t.Helper()
+		host.idle(t)
+		config := host.master.Config()
+		config.Env = env
+		report := doctor.Examine(t.Context(), "default", config)
+		if text := strings.Join(strings.Fields(report.Text(false)), " "); !strings.Contains(text, want) {
+			t.Errorf("no %q in: %s", want, text)
+		}
+		return report
+	}
+	examine("old", "holds an older formula")
+	examine("absent", "set --salt-env")
+	examine("base", "base holds the formula")
+	clientWant(t, clientGot(host.master.Read().PatchStatus(t.Context(), host.ids(), nil))(t).Failed(), host.ids())
+	host.idle(t)
+	clientWant(t, host.setUp(t), nil)
+	clientWant(t, examine("base", "base holds the formula").Count(doctor.Failed), 0)
 }
