@@ -172,7 +172,7 @@ func TestCompliancePages(t *testing.T) {
 		wantRows(t, viewer.Get("/compliance/hosts"), "web-1 Overdue openssl has waited 20 days; the limit is 14.", "web-new<i> Unknown It has not been set up")
 		date := func(days int) string { return f.first.Add(days).Date().Format("2 Jan 2006") }
 		wantRows(t, viewer.Get("/compliance/findings?show=all"),
-			fmt.Sprintf("db-1 sudo Security Held 1 → 2 Overdue %s %s Not yet", date(0), date(14)),
+			fmt.Sprintf("db-1 sudo Security Withheld 1 → 2 Overdue %s %s Not yet", date(0), date(14)),
 			fmt.Sprintf("web-3 openssl Security 1 → 2 Fixed in time %s %s %[1]s Rollout 1 · CHG-7 Confirmed by admin; it needed no approval", date(0), date(14)),
 			fmt.Sprintf("web-4 openssl Security 1 → 2 Fixed in time %s %s %[1]s Outside Saltern", date(0), date(14)))
 		viewer.Get("/compliance/burn-down?about=CVE-1").Want(http.StatusOK, "That does not prove")

@@ -90,3 +90,7 @@ func (s *Server) refuseGroup(w http.ResponseWriter, r *http.Request, actor permi
 func (s *Server) deleteGroup(r *http.Request, actor permit.Actor) (done, error) {
 	return done{path: groupsPath, message: "The group is deleted."}, s.console.Groups.Delete(r.Context(), actor, pathNumber(r, "id"))
 }
+
+func (s *Server) acceptMissingGrains(r *http.Request, actor permit.Actor) (done, error) {
+	return done{path: groupsPath, message: "Groups now go by what those minions report."}, s.console.Groups.AcceptMissingGrains(r.Context(), actor, pathNumber(r, "id"))
+}

@@ -99,9 +99,9 @@ func TestMinionPagesAndAPI(t *testing.T) {
 		}
 		figures := map[string]string{}
 		for _, row := range minionExport(t, viewer, "q=status:online") {
-			figures[row[0]] = strings.Join(row[len(row)-3:], " ")
+			figures[row[0]] = strings.Join(row[len(row)-5:len(row)-1], " ")
 		}
-		for id, want := range map[string]string{"lab box": "2 1 no", "a,b": "2 1 no", "'=1+1": "2 1 no", "unscanned": "unknown unknown unknown"} {
+		for id, want := range map[string]string{"lab box": "2 1 no no", "a,b": "2 1 no no", "'=1+1": "2 1 no no", "unscanned": "unknown unknown unknown unknown"} {
 			if figures[id] != want {
 				t.Errorf("%s has %q, want %q", id, figures[id], want)
 			}

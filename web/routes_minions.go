@@ -17,4 +17,5 @@ func (s *Server) minionRoutes(r chi.Router) {
 	r.Get("/settings/groups/{id}", s.handle(s.showGroup))
 	r.Post("/settings/groups/{id}", s.handle(s.saveGroup))
 	r.Post("/settings/groups/{id}/delete", s.action(s.deleteGroup))
+	r.Post("/settings/groups/{id}/missing-grains", s.action(s.acceptMissingGrains))
 }

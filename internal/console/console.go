@@ -82,7 +82,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	}
 	c.Jobs = jobs.NewService(c.Fleet)
 	c.Patch = patch.NewService(c.Fleet)
-	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Accounts, options.Timing)
+	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Groups, c.Accounts, options.Timing)
 	c.Windows = window.NewService(c.Parts)
 	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(c.Fleet, c.Patch)

@@ -46,7 +46,7 @@ type index struct {
 	unscanned     scanFacts
 
 	scopes  *simplelru.LRU[string, *keptScope]
-	terms   *simplelru.LRU[string, *keptSet]
+	terms   *simplelru.LRU[termKey, *keptSet]
 	lookups *simplelru.LRU[lookup, keptSet]
 	values  *simplelru.LRU[string, keptValues]
 	orders  *simplelru.LRU[orderKey, *order]
@@ -86,7 +86,7 @@ func newCache[K comparable, V any](size int) *simplelru.LRU[K, V] {
 func newIndex(masters []string, clock func() time.Time) *index {
 	x := &index{clock: clock, polls: map[string]*polls{}, systems: map[platform]*system{}, unscanned: noScan(),
 		all: roaring.New(), accepted: roaring.New(), judgedUntil: never,
-		scopes: newCache[string, *keptScope](keptScopes), terms: newCache[string, *keptSet](keptTerms),
+		scopes: newCache[string, *keptScope](keptScopes), terms: newCache[termKey, *keptSet](keptTerms),
 		lookups: newCache[lookup, keptSet](keptLookups), values: newCache[string, keptValues](keptGrains), orders: newCache[orderKey, *order](keptOrders)}
 	for _, master := range masters {
 		x.polls[master] = &polls{master: master}

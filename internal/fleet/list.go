@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -112,4 +113,25 @@ func (s *Service) Freshness(ctx context.Context) (Freshness, error) {
 		}
 	}
 	return freshness, err
+}
+
+// CountByReason counts every accepted minion under its most telling reason, and the clean ones under "".
+// It checks no permission, and so is only for a caller that has.
+func (s *Service) CountByReason(ctx context.Context) (map[clean.Reason]int, error) {
+	x, err := s.currentIndex(ctx)
+	if err != nil {
+		return nil, err
+	}
+	byVerdict, counts := map[clean.Verdict]int{}, map[clean.Reason]int{}
+	x.lock()
+	defer x.unlock()
+	for _, e := range x.entries {
+		if e != nil && e.accepted() {
+			byVerdict[e.scan.verdict]++
+		}
+	}
+	for verdict, count := range byVerdict {
+		counts[append(verdict.Reasons(), "")[0]] += count
+	}
+	return counts, nil
 }

@@ -203,3 +203,8 @@ ORDER BY id, master;
 
 -- name: LockMaster :exec
 SELECT FROM masters WHERE name = @name FOR NO KEY UPDATE;
+
+-- name: ForgetMissingGrains :exec
+UPDATE minion_grains g SET missing = (SELECT jsonb_object_agg(key, value) FROM jsonb_each(g.missing) WHERE NOT mentions_grain(@search::text, key))
+WHERE g.minion_ref IN (SELECT o.minion_ref FROM minion_grains o WHERE o.missing IS NOT NULL
+    AND EXISTS (SELECT FROM jsonb_object_keys(o.missing) name WHERE mentions_grain(@search::text, name)) ORDER BY 1 FOR UPDATE);

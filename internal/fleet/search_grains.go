@@ -50,7 +50,11 @@ func (c *condition) namedGrain(w word) (test, error) {
 }
 
 func (c *condition) anyGrain(tests []string) test {
-	found := placeholder(c.lookups, lookup{"SELECT minion_ref FROM minion_grains WHERE grains @? $1::text::jsonpath", "$ ? (" + strings.Join(tests, " || ") + ")"})
+	grains := "grains"
+	if c.lastKnown {
+		grains = "CASE WHEN missing IS NULL THEN grains ELSE grains || missing END"
+	}
+	found := placeholder(c.lookups, lookup{"SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath", "$ ? (" + strings.Join(tests, " || ") + ")"})
 	return func(r row) truth {
 		if !r.hasGrains {
 			return unknown

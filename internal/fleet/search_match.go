@@ -22,11 +22,19 @@ type condition struct {
 	now   moment
 	// passing says that the answer depends on the time, and so cannot be kept.
 	passing bool
+	// lastKnown makes a grain that has gone missing count as it last was.
+	lastKnown bool
 	// These sets must be filled in before holds is called.
 	lookups map[lookup]*roaring.Bitmap
 	groups  map[string]*roaring.Bitmap
 	// asOf is the oldest version of the index for which a lookup was answered.
 	asOf uint64
+}
+
+// termKey tells apart the conditions whose matches are kept.
+type termKey struct {
+	typed     string
+	lastKnown bool
 }
 
 // lookup is a question about what the index does not hold: a query for minion_ref that ends in its WHERE clause.
@@ -35,14 +43,14 @@ type lookup struct {
 }
 
 // compileSearch returns the conditions that must all hold.
-func compileSearch(search string, now moment) ([]*condition, error) {
+func compileSearch(search string, now moment, lastKnown bool) ([]*condition, error) {
 	terms, err := parseSearch(search)
 	if err != nil {
 		return nil, err
 	}
 	conditions := make([]*condition, len(terms))
 	for i, t := range terms {
-		c := &condition{term: t, now: now, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}, asOf: math.MaxUint64}
+		c := &condition{term: t, now: now, lastKnown: lastKnown, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}, asOf: math.MaxUint64}
 		if c.holds, err = c.compile(); err != nil {
 			return nil, err
 		}
@@ -101,8 +109,8 @@ func (c *condition) group(value word) (test, string) {
 }
 
 // prepare reads a search and fetches what it needs from the database. membersOf returns nil if there is no such group.
-func (x *index) prepare(ctx context.Context, conn postgres.Conn, search string, membersOf func(name string) (*roaring.Bitmap, error)) ([]*condition, error) {
-	conditions, err := compileSearch(search, momentOf(x.clock()))
+func (x *index) prepare(ctx context.Context, conn postgres.Conn, search string, lastKnown bool, membersOf func(name string) (*roaring.Bitmap, error)) ([]*condition, error) {
+	conditions, err := compileSearch(search, momentOf(x.clock()), lastKnown)
 	if err != nil {
 		return nil, err
 	}
@@ -189,10 +197,11 @@ func (l lens) narrow(refs *roaring.Bitmap, conditions []*condition) {
 		case c.passing || l.scans != nil:
 			rest = append(rest, c)
 		default:
-			set, known := l.terms.Get(c.typed)
+			key := termKey{c.typed, c.lastKnown}
+			set, known := l.terms.Get(key)
 			if !known {
 				set = &keptSet{refs: roaring.New()}
-				l.terms.Add(c.typed, set)
+				l.terms.Add(key, set)
 			}
 			l.mend(set, c.matches)
 			// A minion that changed after its lookup was answered is tried again next time.
@@ -205,33 +214,4 @@ func (l lens) narrow(refs *roaring.Bitmap, conditions []*condition) {
 		refs.Clear()
 		refs.AddMany(matching)
 	}
-}
-
-// Match returns the refs of all the minions that a search finds, whoever may view
-// them. It is for background work, and its result must not reach a user unfiltered.
-// Groups are read through conn, so a transaction sees the members that it has written.
-func (s *Service) Match(ctx context.Context, conn postgres.Conn, search string) ([]int64, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
-	conditions, err := x.prepare(ctx, conn, search, func(name string) (members *roaring.Bitmap, err error) {
-		var refs []int64
-		err = conn.QueryRow(ctx, `SELECT ARRAY(SELECT minion_ref FROM group_members WHERE group_id = groups.id AND until_at IS NULL)
-			FROM groups WHERE deleted_at IS NULL AND lower(name) = lower($1)`, name).Scan(&refs)
-		if err == nil {
-			members = SetOf(refs...)
-		} else if !postgres.IsNoRows(err) {
-			return nil, fmt.Errorf("read a group's members: %w", err)
-		}
-		return members, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	x.lock()
-	defer x.unlock()
-	refs := x.all.Clone()
-	lens{index: x}.narrow(refs, conditions)
-	return RefsIn(refs), nil
 }

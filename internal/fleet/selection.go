@@ -7,7 +7,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -58,7 +57,7 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 	if err != nil {
 		return Selection{}, err
 	}
-	conditions, err := x.prepare(ctx, s.DB, query.Search, x.membersOf)
+	conditions, err := x.prepare(ctx, s.DB, query.Search, false, x.membersOf)
 	if err != nil {
 		return Selection{}, err
 	}
@@ -134,21 +133,6 @@ func (s Selection) With(trait Trait) Selection {
 	s.index.lock()
 	defer s.index.unlock()
 	return s.Among(roaring.And(s.index.marked(trait), s.index.inScope(s.scanScope)))
-}
-
-// CountByReason counts each selected minion under its most telling reason, and the clean ones under "".
-func (s Selection) CountByReason() map[clean.Reason]int {
-	byVerdict, counts := map[clean.Verdict]int{}, map[clean.Reason]int{}
-	s.index.lock()
-	defer s.index.unlock()
-	l := s.index.lensFor(s.refs, s.scanScope)
-	for ref := range roaring.Values(roaring.And(s.refs, s.index.accepted)) {
-		byVerdict[l.row(ref).scan.verdict]++
-	}
-	for verdict, count := range byVerdict {
-		counts[append(verdict.Reasons(), "")[0]] += count
-	}
-	return counts
 }
 
 // Lacking is Among the minions on which the actor does not hold right.

@@ -63,7 +63,11 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 			}
 		}
 		groups[at] = wanted
-		if err := s.refresh(ctx, tx, groups[at:]); err != nil {
+		var redefined int64
+		if wanted.Search != before.Search {
+			redefined = wanted.ID
+		}
+		if err := s.refresh(ctx, tx, groups[at:], redefined); err != nil {
 			return err
 		}
 		action = describe(verb, before, wanted)
@@ -73,6 +77,24 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 		return Group{}, err
 	}
 	return s.Get(ctx, actor, wanted.ID)
+}
+
+// AcceptMissingGrains takes it that the minions which lack a grain of the group's search are meant to,
+// so that every group goes by that from now on. It needs edit:settings.
+func (s *Service) AcceptMissingGrains(ctx context.Context, actor permit.Actor, id int64) error {
+	action := audit.Action{Name: "group.accept_missing_grains", Resource: fmt.Sprintf("group:%d", id)}
+	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
+		groups, err := lockGroups(ctx, tx)
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(groups, func(group definition) bool { return group.ID == id })
+		if at < 0 {
+			return notFound()
+		}
+		action.Resource = "group:" + groups[at].Name
+		return fleet.ForgetMissingGrains(ctx, tx, groups[at].Search)
+	})
 }
 
 // Delete removes a group and keeps its history. It needs edit:settings. A group
@@ -96,7 +118,11 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 		if err := s.markDeleted(ctx, tx, group); err != nil {
 			return err
 		}
-		if _, err := s.setMembers(ctx, tx, id, nil); err != nil {
+		members, err := membersOf(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		if _, err := s.setMembers(ctx, tx, id, members, nil); err != nil {
 			return err
 		}
 		action = describe(action.Name, group, definition{ID: id, Name: group.Name})

@@ -42,7 +42,9 @@ type Group struct {
 	Search string
 	// MinionIDs are a list's ids, and UnknownIDs those of them that no master knows.
 	MinionIDs, UnknownIDs []string
-	Members               int
+	// MissingGrains are the ids of the minions that have stopped reporting a grain of the search, and are judged by its last value.
+	MissingGrains []string
+	Members       int
 }
 
 // List returns the groups by name. It needs view:minion or edit:settings.
@@ -81,11 +83,14 @@ func (s *Service) read(ctx context.Context, actor permit.Actor, id *int64) ([]Gr
 		SELECT g.id, g.name, g.search = '', CASE WHEN $4 THEN g.search ELSE '' END,
 		       ARRAY(SELECT listed FROM unnest(g.minion_ids) listed WHERE listed COLLATE "C" ~ ALL($1::text[])),
 		       ARRAY(SELECT listed FROM unnest(g.minion_ids) listed WHERE listed COLLATE "C" ~ ALL($1::text[]) AND NOT EXISTS (
-		           SELECT FROM minions m WHERE m.id = listed AND m.removed_at IS NULL AND m.master = ANY($2)))
+		           SELECT FROM minions m WHERE m.id = listed AND m.removed_at IS NULL AND m.master = ANY($2))),
+		       ARRAY(SELECT m.id FROM minion_grains x JOIN minions m ON m.ref = x.minion_ref
+		             WHERE x.missing IS NOT NULL AND m.removed_at IS NULL AND m.id ~ ALL($1::text[])
+		               AND EXISTS (SELECT FROM jsonb_object_keys(x.missing) grain WHERE mentions_grain(g.search, grain)) ORDER BY 1)
 		FROM groups g WHERE g.deleted_at IS NULL AND ($3::bigint IS NULL OR g.id = $3) ORDER BY lower(g.name)`,
 		actor.Scope(permit.ViewMinion), s.Masters.Names(), id, actor.CanSome(permit.EditSettings) || actor.CanAll(permit.ViewMinion))
 	groups, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (g Group, err error) {
-		err = row.Scan(&g.ID, &g.Name, &g.Listed, &g.Search, &g.MinionIDs, &g.UnknownIDs)
+		err = row.Scan(&g.ID, &g.Name, &g.Listed, &g.Search, &g.MinionIDs, &g.UnknownIDs, &g.MissingGrains)
 		slices.Sort(g.UnknownIDs)
 		return g, err
 	})

@@ -18,7 +18,7 @@ import (
 func membersAt(t *testing.T, env *consoletest.Env, g group.Group, at time.Time) string {
 	t.Helper()
 	return consoletest.Scalar[string](t, env.DB, `SELECT coalesce(string_agg(m.id, ' ' ORDER BY m.id), '')
-		FROM group_members JOIN minions m ON m.ref = minion_ref WHERE group_id = $1 AND from_at <= $2 AND (until_at IS NULL OR until_at > $2)`, g.ID, at)
+		FROM group_members JOIN minions m ON m.ref = minion_ref WHERE group_id = $1 AND coalesce(m.removed_at > $2, true) AND from_at <= $2 AND (until_at IS NULL OR until_at > $2)`, g.ID, at)
 }
 
 func create(t *testing.T, env *consoletest.Env, actor permit.Actor, draft group.Draft) group.Group {

@@ -57,7 +57,7 @@ func (s *Service) Refresh(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return s.refresh(ctx, tx, groups)
+		return s.refresh(ctx, tx, groups, 0)
 	})
 }
 
@@ -75,14 +75,19 @@ func lockGroups(ctx context.Context, tx pgx.Tx) ([]definition, error) {
 }
 
 // refresh needs one pass, oldest first, because a search may only mention older groups.
-func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition) error {
+// redefined, unless 0, is the id of a group that has just been given another search.
+func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition, redefined int64) error {
 	changed := false
 	for _, group := range groups {
-		refs, err := s.match(ctx, tx, group)
+		members, err := membersOf(ctx, tx, group.ID)
 		if err != nil {
 			return err
 		}
-		moved, err := s.setMembers(ctx, tx, group.ID, refs)
+		refs, err := s.match(ctx, tx, group, members, group.ID == redefined)
+		if err != nil {
+			return err
+		}
+		moved, err := s.setMembers(ctx, tx, group.ID, members, refs)
 		if err != nil {
 			return err
 		}
@@ -94,12 +99,12 @@ func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition) e
 	return announce(ctx, tx)
 }
 
-func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition) ([]int64, error) {
+// match includes minions whose keys are gone, as those may be back with the next poll.
+func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition, members []int64, redefined bool) ([]int64, error) {
 	if group.Search != "" {
-		return s.fleet.Match(ctx, tx, group.Search)
+		return s.fleet.Members(ctx, tx, group.Search, members, redefined)
 	}
-	rows, _ := tx.Query(ctx, "SELECT ref FROM minions WHERE id = ANY($1) AND master = ANY($2) AND removed_at IS NULL",
-		group.MinionIDs, s.Masters.Names())
+	rows, _ := tx.Query(ctx, "SELECT ref FROM minions WHERE id = ANY($1)", group.MinionIDs)
 	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return nil, fmt.Errorf("find the minions of group %d: %w", group.ID, err)
@@ -107,13 +112,16 @@ func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition) ([]int
 	return refs, nil
 }
 
-// setMembers writes only the joinings and leavings, and reports whether there were any.
-func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, refs []int64) (changed bool, err error) {
-	var members []int64
+func membersOf(ctx context.Context, tx pgx.Tx, id int64) (members []int64, err error) {
 	err = tx.QueryRow(ctx, "SELECT ARRAY(SELECT minion_ref FROM group_members WHERE group_id = $1 AND until_at IS NULL)", id).Scan(&members)
 	if err != nil {
-		return false, fmt.Errorf("read the members of group %d: %w", id, err)
+		return nil, fmt.Errorf("read the members of group %d: %w", id, err)
 	}
+	return members, nil
+}
+
+// setMembers writes only the joinings and leavings that turn members into refs, and reports whether there were any.
+func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, members, refs []int64) (changed bool, err error) {
 	slices.Sort(members)
 	slices.Sort(refs)
 	gone, joined := without(members, refs), without(refs, members)

@@ -12,8 +12,6 @@ import (
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/permit"
 )
 
 // figure is a gauge that one query reads. The query selects the labels as an array, then the value.
@@ -78,11 +76,10 @@ func (s *Snapshot) readDatabase(ctx context.Context, c *console.Console) error {
 			return fmt.Errorf("read %s: %w", f.name, err)
 		}
 	}
-	accepted, err := c.Fleet.Select(ctx, permit.System(), fleet.Query{Patchable: true})
+	byReason, err := c.Fleet.CountByReason(ctx)
 	if err != nil {
 		return fmt.Errorf("read the minions' verdicts: %w", err)
 	}
-	byReason := accepted.CountByReason()
 	for _, reason := range append(clean.Reasons(), "") {
 		s.gauge("patch_minions", "Accepted minions, by the first reason why they are not clean.", float64(byReason[reason]),
 			prometheus.Labels{"reason": cmp.Or(string(reason), "clean")})

@@ -101,6 +101,10 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 	if err := authorize(actor, hosts, o.options.rights()...); err != nil {
 		return o, err
 	}
+	// Membership trails the fleet by seconds, and decides on approval for good.
+	if err := s.groups.Refresh(ctx); err != nil {
+		return o, err
+	}
 	if o.policy, err = s.Policy(ctx); err != nil {
 		return o, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -18,6 +19,8 @@ const (
 	GuardKey salt.Guard = "key_changed"
 	// GuardExclusion refuses a minion with an exclusion that its dry run did not honour.
 	GuardExclusion salt.Guard = "exclusion_added"
+	// GuardGroups refuses a minion of which it cannot be told what freezes, windows and exclusions bind it.
+	GuardGroups salt.Guard = "groups_unknown"
 	// GuardFormula refuses reboots and hooks on a minion that runs a site's own state.
 	GuardFormula salt.Guard = "needs_formula"
 )
@@ -29,6 +32,8 @@ type sighting struct {
 	// statuses are of the pinned hosts that answered, and hold their run records.
 	statuses salt.Results[salt.PatchStatus]
 	excluded map[int64][]string
+	// unplaced are those whose groups are not known.
+	unplaced []int64
 }
 
 // look asks the master about hosts that are about to be changed.
@@ -43,6 +48,9 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen s
 		if seen.statuses, err = s.patch.Scan(ctx, master, identitiesOf(answered)); err != nil {
 			return seen, err
 		}
+	}
+	if seen.unplaced, err = store.New(s.DB).Unplaced(ctx, refsOf(hosts)); err != nil {
+		return seen, fmt.Errorf("find the minions without grains: %w", err)
 	}
 	seen.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
 	return seen, err
@@ -95,6 +103,9 @@ func (seen sighting) refusals(hosts []Host) salt.GuardError {
 	r.check(GuardKey, "The key of %s changed after the dry run.", seen.keyChanged)
 	r.check(salt.GuardIdle, "Could not check that nothing is running on %s.", seen.unchecked)
 	r.check(salt.GuardIdle, "A state run or a package transaction is in progress on %s.", seen.busy)
+	r.check(GuardGroups, "The grains of %s have not been read, so a freeze or an exclusion may bind it unseen.", func(host Host) bool {
+		return !host.Drained && !host.applied && slices.Contains(seen.unplaced, host.Ref)
+	})
 	r.check(GuardExclusion, "A package exclusion was added for %s after the dry run.", func(host Host) bool {
 		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && !slicex.IsSubset(seen.excluded[host.Ref], host.Excluded)
 	})

@@ -65,7 +65,7 @@ SELECT minion_ref, rollout_id FROM minion_locks WHERE purpose = 'apply';
 SELECT id, options FROM rollouts WHERE id IN (SELECT rollout_id FROM minion_locks WHERE purpose = 'apply');
 
 -- name: GrainValues :many
-SELECT minion_ref, coalesce(grains #>> @path::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY(@refs::bigint[]);
+SELECT minion_ref, coalesce(grains #>> @path::text[], missing #>> @path::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: ControlHosts :many
 -- A minion runs the master if it is its own master, and either if it goes by one of the names given.
@@ -75,7 +75,15 @@ WHERE minion_ref = ANY(@refs::bigint[])
   AND (own.names && @names::text[] OR lower(grains->>'master') = ANY(own.names || ARRAY['localhost', '127.0.0.1', '::1']));
 
 -- name: AnyInGroups :one
-SELECT EXISTS (SELECT FROM group_members WHERE until_at IS NULL AND group_id = ANY(@group_ids::bigint[]) AND minion_ref = ANY(@refs::bigint[]));
+-- A minion whose grains were never read may be in any group that has a search.
+SELECT (EXISTS (SELECT FROM group_members WHERE until_at IS NULL AND group_id = ANY(@group_ids::bigint[]) AND minion_ref = ANY(@refs::bigint[]))
+    OR EXISTS (SELECT FROM groups WHERE id = ANY(@group_ids::bigint[]) AND search <> '')
+    AND EXISTS (SELECT unnest(@refs::bigint[]) EXCEPT SELECT minion_ref FROM minion_grains))::boolean;
+
+-- name: Unplaced :many
+-- Those whose grains were never read, if any group has a search.
+SELECT ref::bigint FROM unnest(@refs::bigint[]) ref
+WHERE NOT EXISTS (SELECT FROM minion_grains WHERE minion_ref = ref) AND EXISTS (SELECT FROM groups WHERE deleted_at IS NULL AND search <> '');
 
 -- name: CountGroups :one
 SELECT count(*) FROM groups WHERE deleted_at IS NULL AND id = ANY(@ids::bigint[]);

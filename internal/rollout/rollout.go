@@ -19,6 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -73,6 +74,7 @@ type Service struct {
 	fleet.Parts
 	fleet    *fleet.Service
 	patch    *patch.Service
+	groups   *group.Service
 	accounts *account.Service
 	roster   *roster
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
@@ -81,8 +83,8 @@ type Service struct {
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service, scans *patch.Service, accounts *account.Service, timing Timing) *Service {
-	s := &Service{snapshot.Parts, snapshot, scans, accounts, newRoster(snapshot.DB), fleet.NewTurns(1), Timing{
+func NewService(snapshot *fleet.Service, scans *patch.Service, groups *group.Service, accounts *account.Service, timing Timing) *Service {
+	s := &Service{snapshot.Parts, snapshot, scans, groups, accounts, newRoster(snapshot.DB), fleet.NewTurns(1), Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),

@@ -112,7 +112,7 @@ func (s Scope) left(host Host, status salt.PatchStatus, unoffered string) (left 
 func (s Scope) whyLeft(update patch.Update, excluded []string, unoffered string) string {
 	named := slices.ContainsFunc(s.Packages, func(name string) bool { return name == update.Package || name == update.Name || name == update.Source })
 	switch {
-	case update.State == patch.Phased, s.Packages != nil && !named, s.SecurityOnly && update.Security == "no":
+	case s.RebootOnly, update.State == patch.Phased, s.Packages != nil && !named, s.SecurityOnly && update.Security == "no":
 		return ""
 	case update.State == patch.Held && !update.Withheld() && !named:
 		return ""

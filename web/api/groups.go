@@ -11,13 +11,14 @@ import (
 
 // Group is a named set of minions. Those that the user may not view are left out.
 type Group struct {
-	ID          int64    `json:"id"`
-	Name        string   `json:"name"`
-	Kind        string   `json:"kind" enum:"search,list"`
-	Search      *string  `json:"search"`
-	MinionIDs   []string `json:"minion_ids" doc:"The ids of a list."`
-	UnknownIDs  []string `json:"unknown_ids" doc:"Listed ids that no master knows. They join when their keys appear."`
-	MemberCount int      `json:"member_count" doc:"The members themselves are at /api/minions?q=group:NAME."`
+	ID            int64    `json:"id"`
+	Name          string   `json:"name"`
+	Kind          string   `json:"kind" enum:"search,list"`
+	Search        *string  `json:"search"`
+	MinionIDs     []string `json:"minion_ids" doc:"The ids of a list."`
+	UnknownIDs    []string `json:"unknown_ids" doc:"Listed ids that no master knows. They join when their keys appear."`
+	MissingGrains []string `json:"missing_grains" doc:"The minions that have stopped reporting a grain of the search, and are judged by its last value."`
+	MemberCount   int      `json:"member_count" doc:"The members themselves are at /api/minions?q=group:NAME."`
 }
 
 // GroupList is every group.
@@ -48,7 +49,7 @@ func groupOf(g group.Group) Group {
 	if g.Listed {
 		kind = "list"
 	}
-	return Group{g.ID, g.Name, kind, optional(g.Search), orEmpty(g.MinionIDs), orEmpty(g.UnknownIDs), g.Members}
+	return Group{g.ID, g.Name, kind, optional(g.Search), orEmpty(g.MinionIDs), orEmpty(g.UnknownIDs), orEmpty(g.MissingGrains), g.Members}
 }
 
 func (a *API) registerGroups() {
@@ -57,6 +58,10 @@ func (a *API) registerGroups() {
 	add(a, route{method: http.MethodGet, path: "/api/groups/{id}", id: "get-group", summary: "Get a group"}, a.getGroup)
 	add(a, route{method: http.MethodPut, path: "/api/groups/{id}", id: "update-group", summary: "Redefine a group"}, a.updateGroup)
 	add(a, route{method: http.MethodDelete, path: "/api/groups/{id}", id: "delete-group", summary: "Delete a group"}, a.deleteGroup)
+	add(a, route{method: http.MethodDelete, path: "/api/groups/{id}/missing-grains", id: "accept-missing-grains", summary: "Forget the last values of a group's missing grains"},
+		func(ctx context.Context, actor permit.Actor, in *GroupPath) (*none, error) {
+			return nil, a.console.Groups.AcceptMissingGrains(ctx, actor, in.ID)
+		})
 }
 
 func (a *API) listGroups(ctx context.Context, actor permit.Actor, _ *none) (*response[GroupList], error) {

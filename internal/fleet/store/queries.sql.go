@@ -262,6 +262,17 @@ func (q *Queries) ForgetHiddenKeys(ctx context.Context, arg ForgetHiddenKeysPara
 	return err
 }
 
+const forgetMissingGrains = `-- name: ForgetMissingGrains :exec
+UPDATE minion_grains g SET missing = (SELECT jsonb_object_agg(key, value) FROM jsonb_each(g.missing) WHERE NOT mentions_grain($1::text, key))
+WHERE g.minion_ref IN (SELECT o.minion_ref FROM minion_grains o WHERE o.missing IS NOT NULL
+    AND EXISTS (SELECT FROM jsonb_object_keys(o.missing) name WHERE mentions_grain($1::text, name)) ORDER BY 1 FOR UPDATE)
+`
+
+func (q *Queries) ForgetMissingGrains(ctx context.Context, search string) error {
+	_, err := q.db.Exec(ctx, forgetMissingGrains, search)
+	return err
+}
+
 const grainStates = `-- name: GrainStates :many
 SELECT ref, id, grains_current, grains_hash FROM minions WHERE ref = ANY($1::bigint[]) ORDER BY ref
 `

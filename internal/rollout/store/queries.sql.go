@@ -27,7 +27,9 @@ func (q *Queries) AnyHostOpen(ctx context.Context, arg AnyHostOpenParams) (bool,
 }
 
 const anyInGroups = `-- name: AnyInGroups :one
-SELECT EXISTS (SELECT FROM group_members WHERE until_at IS NULL AND group_id = ANY($1::bigint[]) AND minion_ref = ANY($2::bigint[]))
+SELECT (EXISTS (SELECT FROM group_members WHERE until_at IS NULL AND group_id = ANY($1::bigint[]) AND minion_ref = ANY($2::bigint[]))
+    OR EXISTS (SELECT FROM groups WHERE id = ANY($1::bigint[]) AND search <> '')
+    AND EXISTS (SELECT unnest($2::bigint[]) EXCEPT SELECT minion_ref FROM minion_grains))::boolean
 `
 
 type AnyInGroupsParams struct {
@@ -35,11 +37,12 @@ type AnyInGroupsParams struct {
 	Refs     []int64
 }
 
+// A minion whose grains were never read may be in any group that has a search.
 func (q *Queries) AnyInGroups(ctx context.Context, arg AnyInGroupsParams) (bool, error) {
 	row := q.db.QueryRow(ctx, anyInGroups, arg.GroupIds, arg.Refs)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const applyLocks = `-- name: ApplyLocks :many
@@ -146,7 +149,7 @@ func (q *Queries) Events(ctx context.Context, rolloutID int64) ([]EventsRow, err
 }
 
 const grainValues = `-- name: GrainValues :many
-SELECT minion_ref, coalesce(grains #>> $1::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY($2::bigint[])
+SELECT minion_ref, coalesce(grains #>> $1::text[], missing #>> $1::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY($2::bigint[])
 `
 
 type GrainValuesParams struct {
@@ -642,6 +645,32 @@ func (q *Queries) TokenExists(ctx context.Context, id uuid.UUID) (bool, error) {
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
+}
+
+const unplaced = `-- name: Unplaced :many
+SELECT ref::bigint FROM unnest($1::bigint[]) ref
+WHERE NOT EXISTS (SELECT FROM minion_grains WHERE minion_ref = ref) AND EXISTS (SELECT FROM groups WHERE deleted_at IS NULL AND search <> '')
+`
+
+// Those whose grains were never read, if any group has a search.
+func (q *Queries) Unplaced(ctx context.Context, refs []int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, unplaced, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var ref int64
+		if err := rows.Scan(&ref); err != nil {
+			return nil, err
+		}
+		items = append(items, ref)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const voidPasses = `-- name: VoidPasses :exec
