@@ -161,6 +161,25 @@ class DnfTest(RecordedTest):
     def test_rename(self) -> None:
         self.check_rename(RpmRoot(self, "dnf", ALMA), "baseos")
 
+    def test_split_and_merge(self) -> None:
+        host = RpmRoot(self, "dnf", ALMA)
+        host.install(Pkg("whole", "1.0-1"), *old("host guest"))
+        host.publish(
+            "baseos",
+            renamed("part-a", "whole", "ALSA-2026:0001"),
+            renamed("part-b", "whole", ""),
+            Pkg("host", "2-1", "ALSA-2026:0002", "Obsoletes: guest < 2"),
+        )
+        host.fetch()
+
+        self.assertEqual(
+            rows(host.status(), "replaced_by", "security"),
+            {"whole": ("part-a", "yes"), "guest": ("host", "yes"), "host": ("", "yes")},
+        )
+        split = {"whole": ("1.0-1", ""), "part-a": ("", "1.1-1"), "part-b": ("", "1.1-1")}
+        merge = {"guest": ("1-1", ""), "host": UP}
+        self.assert_changes(host.apply(scope={"security_only": True}), True, {**split, **merge})
+
     def test_renames_that_an_upgrade_does_not_make(self) -> None:
         host = RpmRoot(self, "dnf", ALMA)
         host.install(Pkg("compat", "1-1", tags="Provides: gone = 1"), Pkg("was", "1.0-1"))

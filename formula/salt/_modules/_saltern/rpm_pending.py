@@ -39,7 +39,13 @@ def choose(package: Installed, offers: List[Offer], evidence: Evidence) -> List[
     def fixes(offer: Offer) -> Set[Advisory]:
         return {a for a in _advisories(package, offer.build, evidence.advisories) if a.security}
 
-    offers = sorted(offers, key=lambda offer: _rank(package, offer), reverse=True)
+    def rank(offer: Offer) -> Any:
+        # The tools prefer a replacement to an update. Of several, one with a fix speaks for all.
+        renamed = offer.build.name != package.name
+        fixing = renamed and bool(fixes(offer))
+        return offer.installable, renamed, fixing, by_version(offer.build.version), offer.build
+
+    offers = sorted(offers, key=rank, reverse=True)
     allowed = [offer for offer in offers if not offer.withheld_by][:1]
     if allowed and allowed[0].build.name != package.name:
         return [_describe(package, allowed[0], evidence)]
@@ -53,12 +59,6 @@ def choose(package: Installed, offers: List[Offer], evidence: Evidence) -> List[
     )
     counted += [o for o in withheld if o in evidence.failed or not (allowed or o.outranked)]
     return [_describe(package, offer, evidence) for offer in allowed + counted[:1]]
-
-
-def _rank(package: Installed, offer: Offer) -> Any:
-    # The tools prefer a replacement to an update of the old name.
-    renamed = offer.build.name != package.name
-    return offer.installable, renamed, by_version(offer.build.version), offer.build
 
 
 def _describe(package: Installed, offer: Offer, evidence: Evidence) -> Pending:
