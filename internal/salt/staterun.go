@@ -89,7 +89,9 @@ func DecodeStateRun(ret Return) Result[StateRun] {
 var formulaNotInEnv = regexp.MustCompile(`(?m)^No matching sls found for 'patch\.(setup|refresh|apply|hook|reboot)' in env `)
 
 // WrongEnv reports that the minion could not use the formula from the environment that it was told to.
-func (f Failure) WrongEnv() bool { return f.envLocked() || f.Kind == ErrorList && formulaNotInEnv.MatchString(f.Text) }
+func (f Failure) WrongEnv() bool {
+	return f.envLocked() || f.Kind == ErrorList && formulaNotInEnv.MatchString(f.Text)
+}
 
 func (f Failure) envLocked() bool {
 	return f.Kind == StringResponse && strings.Contains(f.Text, "lock_saltenv is enabled")
