@@ -34,3 +34,16 @@ func TestTheUserAgentHasTheVersionUnlessItIsSet(t *testing.T) {
 		}
 	}
 }
+
+func TestAMasterHasItsOwnEnvironmentOrTheSharedOne(t *testing.T) {
+	t.Parallel()
+	account := "username: u, password_file: " + doctorFile(t, "secret")
+	list := "masters:\n- {name: eu, url: 'https://127.0.0.1:1', " + account + "}\n- {name: us, url: 'https://127.0.0.1:2', env: us, " + account + "}\n"
+	for settings, want := range map[string]string{"": "base", "salt-env: prod": "prod"} {
+		masters, err := parseServe(t, list+settings).Salt.masters(slog.New(slog.DiscardHandler))
+		consoletest.Must(t, err)
+		if eu, us := masters["eu"].Config().Env, masters["us"].Config().Env; eu != want || us != "us" {
+			t.Errorf("%q gave %q and %q", settings, eu, us)
+		}
+	}
+}

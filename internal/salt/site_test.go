@@ -81,3 +81,14 @@ func TestTheEnvironmentIsOneName(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingUpFromAnOldFormulaNamesIt(t *testing.T) {
+	t.Parallel()
+	sim, m := simulate(t, saltsim.Options{SetupNeedsSync: true})
+	sim.Add(saltsim.Minion{ID: "web1"})
+	submitted := must(must(m.Scan())(t).Setup(t.Context(), testJID, web1()))(t)
+	run := DecodeStateRun(must(m.Read().WaitForJob(t.Context(), submitted, patience))(t).Returns["web1"])
+	if failed := run.Value.Failed(); len(failed) != 1 || !strings.Contains(failed[0].Comment, "saltern formula --force") {
+		t.Errorf("got %+v", run)
+	}
+}

@@ -73,6 +73,10 @@ func DecodeStateRun(ret Return) Result[StateRun] {
 	}
 	slices.SortStableFunc(run.States, func(a, b State) int { return cmp.Compare(a.order, b.order) })
 
+	if only := &run.States[0]; only.SLS == SetupState && run.FromOldSetup() && stateMissing.MatchString(only.Comment) {
+		only.Comment = strings.TrimSpace(only.Comment) + "\nThe master has an older formula, which cannot copy itself. Replace it with \"saltern formula --force\"."
+	}
+
 	var problems []string
 	for _, state := range run.Failed() {
 		problems = append(problems, fmt.Sprintf("State %s failed: %s", state.ID, strings.TrimSpace(state.Comment)))
