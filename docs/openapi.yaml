@@ -2090,6 +2090,13 @@ components:
           type:
             - array
             - "null"
+        missing_grains:
+          description: The minions that have stopped reporting a grain of the search, and are judged by its last value.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         name:
           type: string
         search:
@@ -2110,6 +2117,7 @@ components:
         - search
         - minion_ids
         - unknown_ids
+        - missing_grains
         - member_count
       type: object
     GroupDraft:
@@ -8088,6 +8096,37 @@ paths:
         - token: []
         - session: []
       summary: Redefine a group
+      tags:
+        - Minions
+  /api/groups/{id}/missing-grains:
+    delete:
+      operationId: accept-missing-grains
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Forget the last values of a group's missing grains
       tags:
         - Minions
   /api/job-counts:

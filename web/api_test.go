@@ -32,8 +32,8 @@ func TestTheManualsScriptPatchesOnce(t *testing.T) {
 		}
 	}
 	script := regexp.MustCompile("(?s)```sh\n(#!/bin/sh\n.*?)```").FindStringSubmatch(readDoc(t, "api.md"))[1]
-	minions := consoletest.Hosts("db-1", "web-1", "web-2")
-	minions[0].Behaviour = saltsim.FailingPostinst
+	minions := consoletest.Hosts("db-1", "web-1", "web-2", "kept")
+	minions[0].Behaviour, minions[3].Package("linux-image").KeptBack = saltsim.FailingPostinst, true
 	env := consoletest.Start(t, consoletest.Options{Minions: minions})
 	consoletest.Must(t, env.Rollouts.SetPolicy(t.Context(), env.User(t, "admin"), rollout.Policy{Approval: rollout.ApproveAlways}))
 	site := webtest.Serve(t, env.Console, web.Options{})
@@ -53,6 +53,7 @@ func TestTheManualsScriptPatchesOnce(t *testing.T) {
 	run("id:web-*", "CHG-1", true, "Rollout 1: succeeded")
 	run("id:db-*", "CHG-1", false, "idempotency_key_reused")
 	run("id:db-*", "CHG-2", false, "Rollout 2: failed", "db-1: failed")
+	run("id:kept", "CHG-3", false, "Rollout 3: failed", "kept: incomplete Kept back: linux-image.", "kept: 1 pending. An ordinary upgrade would leave")
 	for _, id := range []string{"web-1", "web-2"} {
 		if applies, reboots := len(env.Sim.Applies(id)), len(env.Sim.Reboots(id)); applies != 1 || reboots != 1 {
 			t.Errorf("%s had %d applies and %d reboots", id, applies, reboots)

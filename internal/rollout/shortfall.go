@@ -116,12 +116,12 @@ func (s Scope) whyLeft(update patch.Update, excluded []string, unoffered string)
 		return ""
 	case update.State == patch.Held && !update.Withheld() && !named:
 		return ""
-	case s.SecurityOnly && update.Security != "yes":
-		return salt.LeftUnclassified
 	case slices.ContainsFunc(excluded, func(pattern string) bool { return patch.Matches(pattern, update.Package, update.Source) }):
 		return salt.LeftExcluded
 	case update.State == patch.Held:
 		return salt.LeftHeld
+	case s.SecurityOnly && update.Security != "yes":
+		return salt.LeftUnclassified
 	case update.State == patch.KeptBack:
 		return salt.LeftKeptBack
 	}

@@ -40,12 +40,12 @@ func (s scope) whyLeft(p Package) string {
 	switch {
 	case !p.hasUpdate() || p.state() == "phased" || !s.names(p) || ordinary && (s.SecurityOnly || p.Held && len(s.Packages) == 0):
 		return ""
-	case s.SecurityOnly && !p.Security:
-		return "unclassified"
 	case s.excludes(p):
 		return "excluded"
 	case p.Held:
 		return "held"
+	case s.SecurityOnly && !p.Security:
+		return "unclassified"
 	}
 	return "kept_back"
 }

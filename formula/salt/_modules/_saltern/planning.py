@@ -69,7 +69,10 @@ class Selection:
                 not change.new or self._manager.compare(change.new, update.candidate) >= 0
             )
             if not done and self._is_in_scope(update):
-                reasons[update.key] = self._obstacle(update) or "kept_back"
+                # What an ordinary upgrade would install is left only for want of what it needs.
+                needs_excluded = update.state == "installable" and self._scope.exclude
+                otherwise = "excluded" if needs_excluded else "kept_back"
+                reasons[update.key] = self._obstacle(update) or otherwise
         return reasons
 
     def transaction(self) -> Transaction:
