@@ -148,12 +148,10 @@ func TestPatchingPages(t *testing.T) {
 		t.Error("a minion whose refresh failed looks up to date")
 	}
 
-	const question = "Refresh package lists every day?"
-	admin.Form("/settings/patching/refresh", patchingForm(t, admin.Get("/patching").Want(http.StatusOK, question), "No thanks")).Want(http.StatusSeeOther)
+	admin.Form("/settings/patching/refresh", patchingForm(t, admin.Get("/settings/patching"), "Refresh daily")).Want(http.StatusSeeOther)
+	admin.Get("/api/settings/patching").Want(http.StatusOK, `"daily_refresh":true`)
+	admin.Form("/settings/patching/refresh", patchingForm(t, admin.Get("/settings/patching"), "Stop refreshing daily")).Want(http.StatusSeeOther)
 	admin.Get("/api/settings/patching").Want(http.StatusOK, `"daily_refresh":false`)
-	if strings.Contains(admin.Get("/patching").Body, question) {
-		t.Error("the question is asked again")
-	}
 
 	exclusion := url.Values{"pattern": {"linux-*"}, "minion": {"web-99"}, "reason": {"Vendor <kernel>"}}
 	viewer.Form("/settings/patching/exclusions", exclusion).Want(http.StatusForbidden)

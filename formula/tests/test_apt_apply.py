@@ -131,6 +131,10 @@ class AptScopeTest(HostTest):
 
         self.assert_changes(reply, True, {"a": UP, "z": UP})
         self.assertEqual(reply["saltern"]["kept_back"], ["extension"])
+        self.assertEqual(
+            reply["saltern"]["left"],
+            [{"package": name, "why": "excluded"} for name in ("extension", "postgresql-15")],
+        )
 
     def test_holds_and_versions_stand_whatever_the_site_configures(self) -> None:
         host = self.host

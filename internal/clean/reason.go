@@ -100,7 +100,7 @@ func (c Cause) words() (sentence, remedy string) {
 	case Reboot:
 		return "It does not run all that it has installed.", "Reboot it."
 	case OldFormula:
-		return "It runs an older formula, which cannot tell whether fixes are hidden.", "Run `saltern formula --force` on the master's file root, then press Set up."
+		return "It runs an older formula, which cannot tell whether fixes are hidden.", "Put the new one on the master with \"saltern formula --force\", then press Set up."
 	case SourceMissing:
 		return "It lacks " + repository + ", so it would not see fixes.", "Add that and refresh its lists." + orMirror
 	case SourceDisabled:
@@ -108,8 +108,11 @@ func (c Cause) words() (sentence, remedy string) {
 	case SourceEmpty:
 		return "It gets no packages from " + repository + ", so it would not see fixes.", "Repair that, or the mirror behind it, and refresh its lists."
 	case ReleaseLocked:
-		return "It is locked to its release, and " + cmp.Or(c.Subject, "a newer one") + " has updates that it cannot see.",
-			"Move it to that release, or write `latest` to /etc/dnf/vars/releasever."
+		if c.Subject == "" {
+			return "It is locked to its release, and has yet to learn whether there is a newer one.", "Refresh its lists, or write latest to /etc/dnf/vars/releasever."
+		}
+		return "It is locked to its release, and " + c.Subject + " has updates that it cannot see.",
+			"Move it to that release, or write latest to /etc/dnf/vars/releasever."
 	case EndOfLife:
 		return cmp.Or(c.Subject, "Its release") + " is past its end of life, and gets no more fixes.",
 			"Upgrade it. If a repository gives it extended support, say so in Settings → Patching."

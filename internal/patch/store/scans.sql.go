@@ -173,8 +173,8 @@ SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
   AND coalesce(s.refresh_at < $2::timestamptz, true)
-  -- A minion that refreshes its lists by itself is left to it.
-  AND (s.refresh_error <> '' OR coalesce(s.lists_updated_at < $2::timestamptz, true))
+  -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
+  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < $2::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
 ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $3::integer
 `

@@ -42,9 +42,9 @@ class Manager(ABC):
         A package has two if one can be installed and a later one is withheld.
         """
 
+    @abstractmethod
     def fix_source(self) -> FixSource:
         """Return whether the lists at hand would show the vendor's fixes."""
-        return FixSource("missing")
 
     @abstractmethod
     def held(self) -> Set[str]:
