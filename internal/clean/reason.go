@@ -78,7 +78,7 @@ func (c Cause) words() (sentence, remedy string) {
 	case Silent:
 		return "It does not answer.", "Check the machine and its salt-minion."
 	case NotSetUp:
-		return "It has not been set up for scanning.", "Press Set up."
+		return "It has not been set up for scanning.", "Set it up on the Patching page."
 	case Unsupported:
 		return "Updates cannot be read on this system.", "Patch it by other means, and exempt it."
 	case ScanFailed:
@@ -100,7 +100,7 @@ func (c Cause) words() (sentence, remedy string) {
 	case Reboot:
 		return "It does not run all that it has installed.", "Reboot it."
 	case OldFormula:
-		return "It runs an older formula, which cannot tell whether fixes are hidden.", "Put the new one on the master with \"saltern formula --force\", then press Set up."
+		return "It runs an older formula, which cannot tell whether fixes are hidden.", "Put the new one on the master with \"saltern formula --force\", then set it up again."
 	case SourceMissing:
 		return "It lacks " + repository + ", so it would not see fixes.", "Add that and refresh its lists." + orMirror
 	case SourceDisabled:

@@ -241,6 +241,7 @@ func (w *writer) finish(ctx context.Context) error {
 		UPDATE minion_keys k SET first_seen_at = m.key_seen_at FROM minions m WHERE (k.master, k.id, k.bucket) = (m.master, m.id, 'accepted');
 		SELECT setval(pg_get_serial_sequence('rollouts', 'id'), max(id)) FROM rollouts;
 		INSERT INTO changes (kind, ref) SELECT 'rollout', id FROM rollouts;
+		INSERT INTO changes (kind, ref) SELECT 'minion', ref FROM minions;
 		INSERT INTO compliance_queue SELECT ref FROM minions m WHERE `+inFleet+`;
 		ANALYZE compliance_periods, pending_updates, minion_findings, rollouts, rollout_minions`); err != nil {
 		return fmt.Errorf("finish the history: %w", err)

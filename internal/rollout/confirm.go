@@ -193,7 +193,9 @@ func (c *change) accept(ctx context.Context, actor permit.Actor, o order) error 
 	r := &c.rollout
 	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(c.Now())
 	r.actFor(actor)
-	if err := c.save(ctx, slicex.Map(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host { return host.at(HostWaiting, "") })...); err != nil {
+	if err := c.save(ctx, slicex.Map(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host {
+		return host.at(HostWaiting, host.Shortfall.String())
+	})...); err != nil {
 		return err
 	}
 	if err := c.note(ctx, actor, "Confirmed the plan as "+o.ChangeReference+"."); err != nil {

@@ -118,7 +118,9 @@ func (b *estateBuilder) minion(i int) Minion {
 	r := weighted(b.random, b.roles, func(r role) int { return r.weight })
 	p := profile{release: weighted(b.random, b.releases, func(r *release) int { return r.weight }), role: r.name}
 	p.behind = []int{0, 0, 0, 0, 1, 1, 1, 2, 2, 3}[b.random.IntN(10)]
-	if i < 10 || trouble != "" {
+	if trouble == "mirror" {
+		p.behind = 0
+	} else if i < 10 || trouble != "" {
 		p.behind = max(p.behind, 1)
 	}
 	if trouble == "failing" || trouble == "site" || trouble == "mirror" {

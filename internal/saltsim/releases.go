@@ -94,7 +94,10 @@ func (p profile) packages() []Package {
 			if i == 0 || kernel || s.name != "tzdata" && luck/64%5 < 2 {
 				r.markSecurity(&update, luck)
 			}
-			update.Held = p.quirk == "held" && i == 1
+			if update.Held = p.quirk == "held" && i == 1; update.Held {
+				update.WithheldBy, update.WithheldIn = "pin", "/etc/apt/preferences.d/"+s.name
+				r.markSecurity(&update, luck)
+			}
 			update.Phased = p.quirk == "phased" && !update.Security && r.grains["os"] == "Ubuntu"
 			update.AddsPackages = p.quirk == "new_kernel" && kernel
 		}

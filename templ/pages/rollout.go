@@ -58,6 +58,13 @@ func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
 	})
 }
 
+// fallingShort returns the minions that have ended incomplete, or will.
+func (d RolloutDetail) fallingShort() []rollout.Host {
+	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
+		return host.Status == rollout.HostIncomplete || host.Shortfall.Incomplete() && !host.Dropped
+	})
+}
+
 func (d RolloutDetail) inReview() bool {
 	return d.Status == rollout.Planned || d.Status == rollout.AwaitingApproval
 }

@@ -518,7 +518,7 @@ func rolloutNotices(page RolloutDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if short := page.toGo(func(host rollout.Host) bool { return host.Shortfall.Incomplete() }); len(short) > 0 && page.inReview() {
+		if short := page.fallingShort(); len(short) > 0 && page.inReview() {
 			templ_7745c5c3_Var20 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
