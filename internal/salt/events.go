@@ -172,7 +172,8 @@ func decodeEvent(payload []byte) (Event, bool) {
 		event.Kind = EventMinionStart
 	case data.text("cmd") == "_minion_event":
 	case id != "" && tag == "salt/key":
-		event.Kind, event.Action = EventKey, data.text("act")
+		// Salt 3008 says "accepted" and "rejected".
+		event.Kind, event.Action = EventKey, strings.TrimSuffix(data.text("act"), "ed")
 	case id != "" && tag == "salt/auth":
 		event.Kind, event.Action = EventAuth, data.text("act")
 		if event.Action == "" {

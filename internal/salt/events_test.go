@@ -74,6 +74,13 @@ func TestRecordedEvents(t *testing.T) {
 	equal(t, DecodeStateRun(events[3].Return).Failure, nil)
 }
 
+func TestKeyEventsReadAlikeOnEveryRelease(t *testing.T) {
+	t.Parallel()
+	for act, want := range map[string]string{"accepted": "accept", "rejected": "reject", "delete": "delete"} {
+		equal(t, eventsOf(t, `data: {"tag":"salt/key","data":{"act":"`+act+`","id":"web1"}}`+"\n\n")[0].Action, want)
+	}
+}
+
 func TestForgedBrokenAndHugeEventsAreSkipped(t *testing.T) {
 	t.Parallel()
 	key := func(id string) string { return `data: {"tag":"salt/key","data":{"act":"accept","id":"` + id + `"}}` }

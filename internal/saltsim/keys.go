@@ -154,6 +154,10 @@ func (m *Master) echoKeys(chosen keyNames) keyNames {
 // changeKeys stops at a key to accept that does not exist, and returns its path.
 func (m *Master) changeKeys(action string, chosen keyNames, flags object, entry *Entry) string {
 	to := map[string]KeyState{"accept": Accepted, "reject": Rejected, "delete": Deleted}[action]
+	act := action
+	if m.salt3008 && to != Deleted {
+		act = to.String()
+	}
 	for _, from := range buckets() {
 		if from == to || to != Deleted && from != Pending && !truthy(flags["include_"+from.String()]) {
 			continue
@@ -164,7 +168,7 @@ func (m *Master) changeKeys(action string, chosen keyNames, flags object, entry 
 			case exists:
 				m.moveKey(m.hosts[id], from, to)
 				m.noteChange(entry, Change{Kind: ChangeKey, Minion: id, Detail: action + " " + from.String()})
-				m.emit("salt/key", object{"result": true, "act": action, "id": id})
+				m.emit("salt/key", object{"result": true, "act": act, "id": id})
 			case to == Accepted:
 				return from.directory() + "/" + id
 			case to == Deleted && strings.Contains(id, "../"):

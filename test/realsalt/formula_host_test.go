@@ -26,7 +26,6 @@ type formulaChange struct{ Old, New string }
 type formulaChanges map[string]formulaChange
 
 type formulaState struct {
-	ID      string `json:"__id__"`
 	Result  *bool
 	Comment string
 	Changes formulaChanges
@@ -85,9 +84,9 @@ func (h *formulaHost) status(t *testing.T) formulaStatus {
 func (h *formulaHost) state(t *testing.T, name string, kwargs map[string]any) formulaState {
 	t.Helper()
 	reply := h.Call(t, "state.apply", kwargs, "patch."+name)
-	for _, state := range formulaDecode[map[string]formulaState](t, reply) {
-		if state.ID == "patch-"+name {
-			return state
+	for tag, state := range formulaDecode[map[string]json.RawMessage](t, reply) {
+		if strings.HasPrefix(tag, "saltern_|-patch-"+name+"_|-") {
+			return formulaDecode[formulaState](t, state)
 		}
 	}
 	t.Fatalf("no state patch-%s in %s", name, reply)
