@@ -113,7 +113,12 @@ func runWheel(ctx context.Context, h *handle, function string, kwargs map[string
 	if err != nil {
 		return nil, err
 	}
-	return wheelValue(function, raw)
+	value, err := wheelValue(function, raw)
+	// Salt reports a TypeError as a success, with its text as the value. No key function returns text.
+	if text, isText := decodeString(value); err == nil && isText {
+		return nil, functionFailed(function, text)
+	}
+	return value, err
 }
 
 // KeyWriter changes keys by exact bucket and id, never by pattern. Salt

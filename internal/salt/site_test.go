@@ -92,3 +92,12 @@ func TestSettingUpFromAnOldFormulaNamesIt(t *testing.T) {
 		t.Errorf("got %+v", run)
 	}
 }
+
+func TestAcceptingAKeyThatHasGoneFailsOnEveryRelease(t *testing.T) {
+	t.Parallel()
+	sim, m := simulate(t, saltsim.Options{})
+	for _, salt3008 := range []bool{false, true} {
+		sim.SetSalt3008(salt3008)
+		equal(t, KindOf(must(m.Keys())(t).Accept(t.Context(), Pending, []string{"ghost"})), FunctionFailed)
+	}
+}

@@ -122,6 +122,9 @@ func (m *Master) runWheel(call Call, entry *Entry) (any, bool) {
 		return exception + "TypeError: match must map key directories to lists of ids\n", false
 	}
 	if missing := m.changeKeys(action, chosen, call.Kwargs, entry); missing != "" {
+		if m.salt3008 {
+			return "\nPassed invalid arguments: 'NoneType' object is not subscriptable\n\nUsage:\n", true
+		}
 		return exception + "FileNotFoundError: [Errno 2] No such file or directory: '/etc/salt/pki/master/" + missing + "'\n", false
 	}
 	if !byDict {
