@@ -160,8 +160,11 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft) (D
 	if !slices.Equal(actor.Scope(planRights()...), owner.Scope(planRights()...)) {
 		return draft, fault.New(fault.Forbidden, "forbidden", "A recurring rollout acts with all its owner's permissions, so a token that reaches fewer minions cannot save one.")
 	}
-	_, err = s.targets(ctx, actor, draft.Search)
-	return draft, err
+	minions, err := s.targets(ctx, actor, draft.Search)
+	if err != nil {
+		return draft, err
+	}
+	return draft, s.rollouts.CheckInstalled(ctx, minions, draft.Scope.Packages)
 }
 
 func planRights() []permit.Right {

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -95,6 +96,16 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	if err != nil {
 		return err
 	}
+	// A group keeps such minions so that its limits hold, which is no reason to patch them.
+	lingering, err := group.Lingering(ctx, s.DB, r.Search)
+	if err != nil {
+		return err
+	}
+	found := len(minions)
+	minions = slices.DeleteFunc(minions, func(minion fleet.Identity) bool { return slices.Contains(lingering, minion.Ref) })
+	if len(minions) == 0 {
+		return s.skip(ctx, r, occurrence, "Not planned: every minion has stopped reporting a grain that its group goes by.")
+	}
 	rest := window.Opening{Start: slices.MaxFunc([]time.Time{occurrence.Start, now}, time.Time.Compare), End: occurrence.End}
 	names, err := s.ableToStart(ctx, minions, r.WindowID, rest)
 	if err != nil {
@@ -111,7 +122,10 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	if left := len(minions) - len(names); left > 0 {
 		message += fmt.Sprintf(" Left out %d of %d minions, which a freeze or their own windows keep from starting then.", left, len(minions))
 	}
-	draft := rollout.Draft{Minions: names, Scope: r.Scope, Options: rollout.Options{WindowID: r.WindowID},
+	if left := found - len(minions); left > 0 {
+		message += fmt.Sprintf(" Left out %d of %d minions, which have stopped reporting a grain that their group goes by.", left, found)
+	}
+	draft := rollout.Draft{Minions: names, Scope: r.Scope, Options: rollout.Options{WindowID: r.WindowID}, Again: true,
 		Origin: fmt.Sprintf("Recurring rollout %q: %s", r.Name, message)}
 	_, err = s.rollouts.CreateFrom(ctx, owner, draft, func(tx pgx.Tx, id int64) error {
 		if err := s.settle(ctx, tx, r, occurrence, &id, message); err != nil {
@@ -199,7 +213,7 @@ func (r Recurrence) reasonToStop(err error) string {
 		return "Its owner, " + r.Owner + ", may not plan a rollout for all of its minions."
 	case known.Code == fleet.BadSearch:
 		return "Its search no longer works. A group that it names may have been renamed or deleted."
-	case known.Code == "no_minions" || known.Code == "read_only" || known.Code == rollout.CodeUnknownPackage:
+	case known.Code == "no_minions" || known.Code == "read_only":
 		return known.Message
 	}
 	return ""

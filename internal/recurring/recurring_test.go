@@ -301,3 +301,31 @@ func TestWhoSeesAndChangesWhat(t *testing.T) {
 		wantFault(t, f.Recurring.Update(ctx, f.operator, secret, draft), fault.Invalid, text)
 	}
 }
+
+func TestAPackageNameIsCheckedOnSavingAndNotAtEachOpening(t *testing.T) {
+	t.Parallel()
+	f := startByHand(t)
+	draft := f.draft("Kernel", "*")
+	draft.Scope.Packages = []string{"linux-imgae"}
+	_, err := f.Recurring.Create(t.Context(), f.operator, draft)
+	wantFault(t, err, fault.Invalid, "had linux-imgae installed")
+
+	draft.Scope.Packages = []string{"linux-image"}
+	id := f.create(f.operator, draft)
+	f.exec(`UPDATE recurrences SET scope = '{"packages": ["since-removed"]}'`)
+	f.wantMinions(f.at(-time.Hour, id).Results[0].RolloutID, "db1 web1 web2")
+}
+
+func TestAMinionThatOnlyLingersInItsGroupIsLeftOut(t *testing.T) {
+	t.Parallel()
+	f := startByHand(t)
+	for _, draft := range []group.Draft{{Name: "debian", Search: "os:Debian"}, {Name: "web", Search: "group:debian web*"}} {
+		_, err := f.Groups.Create(t.Context(), f.admin, draft)
+		consoletest.Must(t, err)
+	}
+	id := f.create(f.operator, f.draft("Web", "group:web"))
+	f.exec(`UPDATE minion_grains SET missing = '{"os": "Debian"}' WHERE minion_ref = (SELECT ref FROM minions WHERE id = 'web2')`)
+	result := f.at(-time.Hour, id).Results[0]
+	f.wantMinions(result.RolloutID, "web1")
+	wantText(t, result.Message, "Left out 1 of 2 minions, which have stopped reporting a grain")
+}

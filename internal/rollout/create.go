@@ -27,8 +27,8 @@ type Draft struct {
 	Options Options
 	// Origin, if set, says on the timeline where the rollout came from.
 	Origin string
-	// again marks a retry, whose few minions need not have every package that the first rollout named.
-	again bool
+	// Again marks a retry or a recurrence, whose minions need no longer have every package that was first named.
+	Again bool
 }
 
 // Create starts a rollout's dry run and returns its id. It needs plan:patch on the minions.
@@ -40,8 +40,8 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.
 func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
 	action := audit.Action{Name: "rollout.create", Resource: "rollout:new", Minions: fleet.NamedIDs(draft.Minions), Args: map[string]any{"scope": draft.Scope}}
 	minions, err := s.plannable(ctx, actor, draft.Minions)
-	if err = cmp.Or(err, draft.Scope.Check(), draft.Options.WithDefaults(len(minions), draft.Scope).Check(draft.Scope)); err == nil && !draft.again {
-		err = s.checkInstalled(ctx, minions, draft.Scope.Packages)
+	if err = cmp.Or(err, draft.Scope.Check(), draft.Options.WithDefaults(len(minions), draft.Scope).Check(draft.Scope)); err == nil && !draft.Again {
+		err = s.CheckInstalled(ctx, minions, draft.Scope.Packages)
 	}
 	if err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
@@ -76,11 +76,8 @@ func (s *Service) plannable(ctx context.Context, actor permit.Actor, names []fle
 	return minions, actor.Require(permit.ViewRollout, fleet.IDs(minions)...)
 }
 
-// CodeUnknownPackage is the code of the fault for a scope that names a package which no minion has.
-const CodeUnknownPackage = "unknown_package"
-
-// checkInstalled refuses a mistyped name, for which every dry run would find nothing to do.
-func (s *Service) checkInstalled(ctx context.Context, minions []fleet.Identity, names []string) error {
+// CheckInstalled refuses a mistyped name, for which every dry run would find nothing to do.
+func (s *Service) CheckInstalled(ctx context.Context, minions []fleet.Identity, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -88,7 +85,7 @@ func (s *Service) checkInstalled(ctx context.Context, minions []fleet.Identity, 
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	return fault.New(fault.Invalid, CodeUnknownPackage,
+	return fault.New(fault.Invalid, "unknown_package",
 		"No selected minion had %s installed at its last scan. Check the spelling, or scan them first.", fault.Names(missing))
 }
 
@@ -125,7 +122,7 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int
 	if err != nil {
 		return 0, err
 	}
-	draft := Draft{Scope: old.Scope, Options: old.Options, again: true, Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
+	draft := Draft{Scope: old.Scope, Options: old.Options, Again: true, Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
 	for _, host := range old.Undone() {
 		draft.Minions = append(draft.Minions, fleet.Name{Master: host.Master, ID: host.ID})
 	}
