@@ -137,6 +137,15 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 		} else if problem = stateProblem(given.returned); problem != "" {
 			progress.Failed = append(progress.Failed, given.ID)
 		}
+		if failure := salt.DecodeStateRun(given.returned).Failure; failure != nil && failure.Busy() {
+			settled, err := s.retrySoon(ctx, job.Kind, given.Ref)
+			if err != nil {
+				return fmt.Errorf("put off a %s: %w", job.Kind, err)
+			}
+			if problem = "The minion was busy with a state run, such as a highstate."; settled {
+				continue
+			}
+		}
 		var err error
 		if problem = postgres.Clip(problem, maxFailureBytes); job.Kind == kindRefresh {
 			err = queries.EndRefresh(ctx, store.EndRefreshParams{Ref: given.Ref, Now: s.Now(), Error: problem})

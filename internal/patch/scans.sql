@@ -138,6 +138,11 @@ ON CONFLICT (minion_ref) DO UPDATE SET refreshing = true, refresh_at = excluded.
 -- name: EndRefresh :exec
 UPDATE scans SET refreshing = false, refresh_at = @now::timestamptz, refresh_error = @error WHERE minion_ref = @ref;
 
+-- name: DeferRefresh :execrows
+-- For a minion that the daily refresh would come back to anyway.
+UPDATE scans SET refreshing = false, refresh_at = @as_if_at::timestamptz
+WHERE minion_ref = @ref AND refresh_error = '' AND coalesce(lists_updated_at < @before::timestamptz, true);
+
 -- name: SetRefreshErrors :exec
 INSERT INTO scans (minion_ref, refresh_at, refresh_error) SELECT unnest(@refs::bigint[]), @now::timestamptz, unnest(@errors::text[]) ORDER BY 1
 ON CONFLICT (minion_ref) DO UPDATE SET refresh_at = excluded.refresh_at, refresh_error = excluded.refresh_error;
@@ -151,7 +156,7 @@ RETURNING minion_ref;
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
-  AND coalesce(s.refresh_at < @before::timestamptz, true)
+  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN @before::timestamptz ELSE @failed_before::timestamptz END, true)
   -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
   AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < @before::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)

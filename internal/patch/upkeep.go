@@ -22,8 +22,10 @@ const (
 
 const (
 	refreshEvery = 24 * time.Hour
-	// restoreEvery is how soon a set-up that did not help is sent again, as when the master has the older formula too.
-	restoreEvery = time.Hour
+	// retryEvery is how soon a refresh that failed, or a set-up that did not help, is sent again.
+	retryEvery = time.Hour
+	// retryBusy takes its place if the minion was only running another state.
+	retryBusy = 5 * time.Minute
 	// upkeepPause separates batches, to spare the master and the mirrors.
 	upkeepPause = 30 * time.Second
 	upkeepCheck = time.Minute
@@ -36,7 +38,8 @@ func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duratio
 	if err != nil || !on || s.Masters[master].Config().ReadOnly {
 		return schedule.Done, err
 	}
-	due, err := store.New(s.DB).DueForRefresh(ctx, store.DueForRefreshParams{Master: master, Before: s.Now().Add(-refreshEvery), Batch: batchSize})
+	due, err := store.New(s.DB).DueForRefresh(ctx, store.DueForRefreshParams{Master: master, Before: s.Now().Add(-refreshEvery),
+		FailedBefore: s.Now().Add(-retryEvery), Batch: batchSize})
 	if err != nil {
 		return 0, fmt.Errorf("list minions to refresh: %w", err)
 	}
@@ -50,13 +53,26 @@ func (s *Service) restoreFormula(ctx context.Context, master string) (time.Durat
 	if s.Masters[master].Config().ReadOnly {
 		return schedule.Done, nil
 	}
-	due, err := store.New(s.DB).DueForSetup(ctx, store.DueForSetupParams{Master: master, Contract: salt.Contract, Before: s.Now().Add(-restoreEvery), Batch: batchSize})
+	due, err := store.New(s.DB).DueForSetup(ctx, store.DueForSetupParams{Master: master, Contract: salt.Contract, Before: s.Now().Add(-retryEvery), Batch: batchSize})
 	if err != nil {
 		return 0, fmt.Errorf("list minions to set up again: %w", err)
 	}
 	return s.sendUpkeep(ctx, master, kindSetup, slicex.Map(due, func(minion store.DueForSetupRow) fleet.Identity {
 		return fleet.Identity{Ref: minion.Ref, Master: master, ID: minion.ID}
 	}))
+}
+
+// retrySoon brings forward the next try of a job that a busy minion turned down. It reports whether that leaves nothing to show.
+func (s *Service) retrySoon(ctx context.Context, kind string, ref int64) (bool, error) {
+	queries, due := store.New(s.DB), s.Now().Add(retryBusy)
+	if kind == kindSetup {
+		return false, queries.BeginSetup(ctx, store.BeginSetupParams{Refs: []int64{ref}, Now: due.Add(-retryEvery)})
+	}
+	if on, err := dailyRefresh().Get(ctx, s.DB); err != nil || !on {
+		return false, err
+	}
+	deferred, err := queries.DeferRefresh(ctx, store.DeferRefreshParams{Ref: ref, AsIfAt: due.Add(-refreshEvery), Before: s.Now().Add(-refreshEvery)})
+	return deferred > 0, err
 }
 
 // sendUpkeep sends one batch, and returns when to look for the next.

@@ -168,21 +168,42 @@ func (q *Queries) DateScans(ctx context.Context, arg DateScansParams) error {
 	return err
 }
 
+const deferRefresh = `-- name: DeferRefresh :execrows
+UPDATE scans SET refreshing = false, refresh_at = $1::timestamptz
+WHERE minion_ref = $2 AND refresh_error = '' AND coalesce(lists_updated_at < $3::timestamptz, true)
+`
+
+type DeferRefreshParams struct {
+	AsIfAt time.Time
+	Ref    int64
+	Before time.Time
+}
+
+// For a minion that the daily refresh would come back to anyway.
+func (q *Queries) DeferRefresh(ctx context.Context, arg DeferRefreshParams) (int64, error) {
+	result, err := q.db.Exec(ctx, deferRefresh, arg.AsIfAt, arg.Ref, arg.Before)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const dueForRefresh = `-- name: DueForRefresh :many
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
-  AND coalesce(s.refresh_at < $2::timestamptz, true)
+  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN $2::timestamptz ELSE $3::timestamptz END, true)
   -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
   AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < $2::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
-ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $3::integer
+ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $4::integer
 `
 
 type DueForRefreshParams struct {
-	Master string
-	Before time.Time
-	Batch  int32
+	Master       string
+	Before       time.Time
+	FailedBefore time.Time
+	Batch        int32
 }
 
 type DueForRefreshRow struct {
@@ -191,7 +212,12 @@ type DueForRefreshRow struct {
 }
 
 func (q *Queries) DueForRefresh(ctx context.Context, arg DueForRefreshParams) ([]DueForRefreshRow, error) {
-	rows, err := q.db.Query(ctx, dueForRefresh, arg.Master, arg.Before, arg.Batch)
+	rows, err := q.db.Query(ctx, dueForRefresh,
+		arg.Master,
+		arg.Before,
+		arg.FailedBefore,
+		arg.Batch,
+	)
 	if err != nil {
 		return nil, err
 	}
