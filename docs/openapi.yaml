@@ -2821,6 +2821,7 @@ components:
           format: date-time
           type: string
         security_count:
+          description: Null if it is not known, and in place of 0 if fixes are withheld or would go unseen.
           format: int64
           type:
             - integer
@@ -4043,6 +4044,7 @@ components:
             - string
             - "null"
         security_count:
+          description: Null if it is not known, and in place of 0 if fixes are withheld or would go unseen.
           format: int64
           type:
             - integer
@@ -4208,6 +4210,7 @@ components:
             - string
             - "null"
         security_count:
+          description: Null if it is not known, and in place of 0 if fixes are withheld or would go unseen.
           format: int64
           type:
             - integer
@@ -5063,6 +5066,7 @@ components:
             - planned
             - up_to_date
             - excluded
+            - unclassified
             - plan_failed
             - waiting
             - applying

@@ -78,5 +78,15 @@ CREATE TRIGGER scans_noted AFTER INSERT OR DELETE OR UPDATE OF outcome, attempte
 -- A minion that was busy has been so since busy_since, and is tried again at retry_at.
 ALTER TABLE rollout_minions ADD COLUMN shortfall jsonb, ADD COLUMN busy_since timestamptz, ADD COLUMN retry_at timestamptz,
     DROP CONSTRAINT rollout_minions_status_check,
-    ADD CONSTRAINT rollout_minions_status_check CHECK (status IN ('planning', 'planned', 'up_to_date', 'excluded', 'plan_failed', 'waiting',
-        'applying', 'rebooting', 'succeeded', 'incomplete', 'failed', 'unknown', 'skipped'));
+    ADD CONSTRAINT rollout_minions_status_check CHECK (status IN ('planning', 'planned', 'up_to_date', 'excluded', 'unclassified',
+        'plan_failed', 'waiting', 'applying', 'rebooting', 'succeeded', 'incomplete', 'failed', 'unknown', 'skipped'));
+
+-- Open plans were made to add no package. What that kept back must not pass for published since.
+UPDATE rollout_minions h SET shortfall = (
+    SELECT jsonb_build_object('left', jsonb_agg(jsonb_build_object('package', package, 'why', 'kept_back') ORDER BY package))
+    FROM scans s, unnest(s.kept_back) package
+    WHERE s.minion_ref = h.minion_ref AND coalesce(r.scope->'packages' ? package, true) HAVING count(*) > 0)
+FROM rollouts r
+WHERE r.id = h.rollout_id AND h.status IN ('planned', 'waiting', 'applying') AND NOT r.scope ? 'reboot_only' AND NOT r.scope ? 'full_upgrade';
+-- A site's own state may now come from another environment than its dry run did.
+UPDATE rollout_minions SET passed_at = NULL WHERE passed_at IS NOT NULL AND NOT pinned;

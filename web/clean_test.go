@@ -101,7 +101,7 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 		if reason, standing := reasonOf(admin, c.id), standingOf(admin, c.id); reason != c.reason || standing != c.standing {
 			t.Errorf("%s: got %s and %s, want %s and %s", c.id, reason, standing, c.reason, c.standing)
 		}
-		if unknown := strings.HasPrefix(c.standing, "unknown"); matches("need:unknown", c.id) != unknown || (figures.SecurityCount == nil) != unknown ||
+		if unknown := strings.HasPrefix(c.standing, "unknown"); matches("need:unknown", c.id) != unknown || (figures.SecurityCount == nil) == isClean ||
 			!isClean && !matches("reason:"+c.reason, c.id) {
 			t.Errorf("%s: the searches or the security count %v disagree with %s", c.id, figures.SecurityCount, c.standing)
 		}

@@ -22,14 +22,6 @@ type Source struct {
 
 // Doubt returns why fixes may not reach the minion at a moment. It is zero if they do.
 func (s Source) Doubt(at time.Time) Cause {
-	if unseen := s.Unseen(at); unseen.Reason != "" || s.PinnedKernel == "" {
-		return unseen
-	}
-	return s.cause(KernelPinned)
-}
-
-// Unseen is Doubt as far as it concerns which updates the minion is offered.
-func (s Source) Unseen(at time.Time) Cause {
 	switch {
 	case s.Fault == OldFormula:
 		return s.cause(OldFormula)
@@ -38,6 +30,8 @@ func (s Source) Unseen(at time.Time) Cause {
 		return s.cause(EndOfLife)
 	case s.Fault == ReleaseLocked, s.Fault != "" && !s.Mirrored:
 		return s.cause(s.Fault)
+	case s.PinnedKernel != "":
+		return s.cause(KernelPinned)
 	}
 	return Cause{}
 }

@@ -54,7 +54,7 @@ func systemOf(id string) string {
 		return "centos"
 	case "amazon":
 		return "amzn"
-	case "suse", "sled", "sles_sap":
+	case "suse", "sled":
 		return "sles"
 	case "leap":
 		return "opensuse-leap"

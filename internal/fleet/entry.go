@@ -152,9 +152,9 @@ func (e *entry) judge(now moment) (until moment) {
 	return min(until, s.good.add(e.scanLife))
 }
 
-// securityCount is negative unless the minion can tell. One that would not see fixes cannot tell that there are none.
+// securityCount is negative unless the minion can tell. One that would not see fixes, or withholds some, cannot say that there are none.
 func (s *scanFacts) securityCount() int32 {
-	if s.security == 0 && s.verdict.Unsourced() {
+	if s.security == 0 && (s.withheld > 0 || s.verdict.Unsourced()) {
 		return -1
 	}
 	return s.security

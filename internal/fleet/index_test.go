@@ -135,7 +135,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 			got = append(got, fmt.Sprint(minion.ID, " ", minion.Scan == fleet.ScanOK))
 		}
 		want := consoletest.Scalar[[]string](t, env.DB, `
-			SELECT array_agg(id || ' ' || ok ORDER BY CASE WHEN ok THEN security_count END DESC NULLS LAST, lower(id), id)
+			SELECT array_agg(id || ' ' || ok ORDER BY CASE WHEN ok AND (security_count > 0 OR withheld_count = 0) THEN security_count END DESC NULLS LAST, lower(id), id)
 			FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref, LATERAL (SELECT (s.outcome = 'ok' AND NOT s.outdated AND m.status = 'online'
 				AND s.good_at >= greatest(m.key_seen_at, $1::timestamptz - 3 * interval '1 second' * (SELECT interval_seconds FROM pollers WHERE name = 'patches'))) IS TRUE AS ok) scan
 			WHERE removed_at IS NULL`, now)

@@ -3,26 +3,16 @@ package patch_test
 import (
 	"testing"
 
-	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
-
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
-	"github.com/saltern/saltern/migrations"
 )
 
 func TestAScanStoredByTheFirstReleaseIsKeptAndIsNotClean(t *testing.T) {
 	t.Parallel()
-	db := pgtest.Empty(t)
-	released, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(db.Pool), migrations.Files)
-	consoletest.Must(t, err)
-	_, err = released.UpTo(t.Context(), 20)
-	consoletest.Must(t, err)
-	consoletest.Must(t, released.Close())
-	_, err = db.Exec(t.Context(), `
+	db := pgtest.Upgraded(t, 20, `
 		INSERT INTO masters (name) VALUES ('default');
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, online)
 		SELECT 'default', unnest('{held,patched}'::text[]), 'accepted', 'aa', now() - interval '9 days', true;
@@ -30,8 +20,6 @@ func TestAScanStoredByTheFirstReleaseIsKeptAndIsNotClean(t *testing.T) {
 		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', 'curl', '1', '2', 'deb', '', '', '', '{}', '{}', '{}');
 		INSERT INTO pending_updates (minion_ref, from_at, upgrade_id, package, security, state) SELECT ref, now(), 1, 'curl', 'yes', 'held' FROM minions WHERE id = 'held';
 		INSERT INTO settings VALUES ('patch.daily_refresh', 'false')`)
-	consoletest.Must(t, err)
-	consoletest.Must(t, db.Migrate(t.Context()))
 
 	env := consoletest.Start(t, consoletest.Options{Stopped: true, Console: func(options *console.Options) { options.DB = db }})
 	w := world{env, t, env.User(t, permit.Admin)}

@@ -2,12 +2,14 @@ package rollout_test
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -22,7 +24,7 @@ func startTimed(t *testing.T, timing rollout.Timing, minions ...saltsim.Minion) 
 
 func (b bench) waitsFor(t *testing.T, id int64, what string) {
 	t.Helper()
-	b.await(t, id, func(r rollout.Rollout) bool { return strings.HasPrefix(r.Hosts[0].Message, "Waiting for "+what) })
+	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hosts[0].Message, "Waiting for "+what) })
 }
 
 func TestAHighstateOrAPackageLockIsShownAndWaitedFor(t *testing.T) {
@@ -69,4 +71,49 @@ func TestAMinionThatIsBackFromItsRebootIsNoticedByItsStartAlone(t *testing.T) {
 	planned := b.plan(t, "web")
 	b.order(t, planned.ID, rollout.Options{Reboot: rollout.RebootIfNeeded})
 	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+}
+
+// turningDown has Salt turn down every real run of a state for as long as busy is set.
+func turningDown(state string, busy *atomic.Bool) saltsim.Minion {
+	return with(consoletest.Host("web"), func(m *saltsim.Minion) {
+		m.States = map[string]bool{"patch.hooks.drain": true, "patch.hooks.undrain": true}
+		m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
+			return highstateRunning, busy.Load() && call.Function == "state.apply" && call.Args[0] == state && call.Kwargs["test"] != true
+		}
+	})
+}
+
+func TestEveryStepThatIsTurnedDownIsSentAnewAndRunsOnce(t *testing.T) {
+	t.Parallel()
+	for _, state := range []string{salt.HookState, "patch.apply", salt.RebootState} {
+		t.Run(state, func(t *testing.T) {
+			t.Parallel()
+			var busy atomic.Bool
+			busy.Store(true)
+			b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond}, turningDown(state, &busy))
+			id := b.plan(t, "web").ID
+			b.order(t, id, rollout.Options{Reboot: rollout.RebootIfNeeded, DrainHook: "drain", UndrainHook: "undrain"})
+			b.waitsFor(t, id, "a state run")
+			busy.Store(false)
+			wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
+			if changes := b.Sim.Changes(); len(changes) != 4 {
+				t.Errorf("the minion had the changes %+v, want one drain, apply, reboot and undrain", changes)
+			}
+		})
+	}
+}
+
+func TestAMinionThatTurnedItsDrainDownIsNotDrained(t *testing.T) {
+	t.Parallel()
+	var busy atomic.Bool
+	busy.Store(true)
+	b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond}, turningDown(salt.HookState, &busy))
+	id := b.plan(t, "web").ID
+	b.order(t, id, rollout.Options{DrainHook: "drain", UndrainHook: "undrain"})
+	b.waitsFor(t, id, "a state run")
+	consoletest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
+	ended := b.await(t, id, func(r rollout.Rollout) bool { return !r.Hosts[0].Status.InFlight() })
+	if wantStatuses(t, ended, rollout.Cancelled, rollout.HostSkipped); ended.Hosts[0].Drained || len(b.Sim.Changes()) > 0 {
+		t.Errorf("got %+v after the changes %+v, want it untouched", ended.Hosts[0], b.Sim.Changes())
+	}
 }

@@ -191,9 +191,7 @@ func (c *change) conclude(ctx context.Context) error {
 	if c.setStatus(status, "", nil); !status.Finished() {
 		return nil
 	}
-	if onlyExcluded(hosts) {
-		c.rollout.Hold = "Exclusions left nothing to install."
-	}
+	c.rollout.Hold = whyNothingWasInstalled(hosts)
 	counts := map[string]int{}
 	for _, host := range hosts {
 		counts[string(host.Status)]++
@@ -212,7 +210,7 @@ func statusAtRest(hosts []Host) Status {
 	switch {
 	case len(inStatus(hosts, HostPlanned)) > 0:
 		return Planned
-	case slices.ContainsFunc(hosts, Host.WentWrong), len(inStatus(hosts, HostIncomplete)) > 0, onlyExcluded(hosts):
+	case slices.ContainsFunc(hosts, Host.WentWrong), len(inStatus(hosts, HostIncomplete)) > 0, whyNothingWasInstalled(hosts) != "":
 		return Failed
 	case len(inStatus(hosts, HostSucceeded)) == 0 && slices.ContainsFunc(hosts, func(host Host) bool { return host.Dropped }):
 		return Cancelled
@@ -220,9 +218,16 @@ func statusAtRest(hosts []Host) Status {
 	return Succeeded
 }
 
-// onlyExcluded reports whether all that there was to install is excluded.
-func onlyExcluded(hosts []Host) bool {
-	return len(inStatus(hosts, HostExcluded)) > 0 && len(inStatus(hosts, HostExcluded, HostUpToDate)) == len(hosts)
+// whyNothingWasInstalled is empty unless there were updates, and all of them were left out.
+func whyNothingWasInstalled(hosts []Host) string {
+	switch {
+	case len(inStatus(hosts, HostUnclassified, HostExcluded, HostUpToDate)) < len(hosts):
+	case len(inStatus(hosts, HostUnclassified)) > 0:
+		return "Nothing was installed: no pending update is known to be a security one, but some may be."
+	case len(inStatus(hosts, HostExcluded)) > 0:
+		return "Exclusions left nothing to install."
+	}
+	return ""
 }
 
 func (c *change) setStatus(status Status, hold string, until *time.Time) {

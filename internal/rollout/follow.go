@@ -107,7 +107,7 @@ func (q inquiry) collectReturns(ctx context.Context) {
 			found.answer, found.wasDryRun = new(master.DecodePatchRun(returned)), cached.IsDryRun()
 		default:
 			step := salt.DecodeStepRun(returned)
-			found.answer = &salt.PatchRun{Problem: step.Problem, Comment: step.Problem, Refused: step.Refused, Preview: step.Preview,
+			found.answer = &salt.PatchRun{Problem: step.Problem, Comment: step.Problem, Refused: step.Refused, BusyWith: step.BusyWith, Preview: step.Preview,
 				Failure: salt.DecodeStateRun(returned).Failure}
 		}
 	}

@@ -21,6 +21,8 @@ const (
 	HostUpToDate HostStatus = "up_to_date"
 	// HostExcluded has nothing to install but what exclusions leave out.
 	HostExcluded HostStatus = "excluded"
+	// HostUnclassified has no known security update to install, but has updates that may be one.
+	HostUnclassified HostStatus = "unclassified"
 	// HostIncomplete had nothing go wrong, but lacks updates in the scope, or cannot show that it has them all.
 	HostIncomplete HostStatus = "incomplete"
 	HostPlanFailed HostStatus = "plan_failed"
@@ -40,7 +42,7 @@ func (s HostStatus) InFlight() bool {
 
 // Concluded reports whether the minion has ended with nothing gone wrong.
 func (s HostStatus) Concluded() bool {
-	return s == HostSucceeded || s == HostUpToDate || s == HostExcluded || s == HostIncomplete
+	return s == HostSucceeded || s == HostUpToDate || s == HostExcluded || s == HostUnclassified || s == HostIncomplete
 }
 
 // Host is one minion's part in a rollout.

@@ -98,7 +98,7 @@ func (d *dispatch) screenRestored(host Host) (Host, bool) {
 	}
 	status := d.seen.statuses[host.ID].Value
 	since := slicex.Filter(status.Runs, func(run salt.RunRecord) bool {
-		return !orderedAt(run).Before(d.rollout.CreatedAt.Truncate(time.Second))
+		return run.State != "refused" && !orderedAt(run).Before(d.rollout.CreatedAt.Truncate(time.Second))
 	})
 	if len(since) == 0 {
 		return d.screenChange(host)

@@ -115,7 +115,7 @@ func (d *dispatch) screenChange(host Host) (Host, bool) {
 		// A scheduled highstate, or a minion that is just restarting, is soon out of the way.
 		switch passing := len(refusals) == 1 && refusals[0].Guard == salt.GuardIdle; {
 		case passing && d.seen.busy(host):
-			if waiting, enough := host.waitingFor("a state run or a package transaction on the minion", d.Now(), d.timing.Busy); !enough {
+			if waiting, enough := host.waitingFor("a state run or a package transaction on the minion", d.Now(), d.timing); !enough {
 				return waiting, false
 			}
 		case passing && !host.untouched(d.rollout.scope):

@@ -173,6 +173,10 @@ func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
 			return c.save(ctx, refused...)
 		}
 		sending = slicex.Map(sending, func(host Host) Host {
+			// A dry run is soon turned down again, while a real run may take long.
+			if !host.Stage.isDryRun() {
+				host = host.tryingAgain()
+			}
 			host.JID, host.sent, host.silentSince, host.retryAt = job.Jid, true, nil, nil
 			// Even a drain that fails or goes silent may have taken it out of service.
 			host.Drained = host.Drained || host.Stage == StageDrain

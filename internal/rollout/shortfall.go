@@ -64,7 +64,7 @@ func (s *Shortfall) String() string {
 		{salt.LeftKeptBack, "Kept back: ", "A rollout that may remove packages can usually install that."},
 		{salt.LeftHeld, "Withheld on the minion: ", "Lift the hold or pin there, or add an exclusion."},
 		{salt.LeftExcluded, "Left out by exclusions: ", ""},
-		{salt.LeftUnclassified, "Left out, not known to be security updates: ", ""},
+		{salt.LeftUnclassified, "Left out, not known to be security updates: ", "A rollout of all updates installs that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
 	} {
 		if named := sentence(kind.lead, s.Packages(kind.why)); named != "" {
@@ -81,6 +81,8 @@ func (s *Shortfall) outcome(changed bool) HostStatus {
 		return HostIncomplete
 	case changed:
 		return HostSucceeded
+	case s.Packages(salt.LeftUnclassified) != nil:
+		return HostUnclassified
 	case s.Packages(salt.LeftExcluded) != nil:
 		return HostExcluded
 	}

@@ -43,6 +43,7 @@ func TestAnEmptyPlanIsUpToDateOnlyOnEvidence(t *testing.T) {
 		{with(having("no-source"), func(m *saltsim.Minion) { m.FixSource = "missing" }), rollout.HostIncomplete, "bookworm-security"},
 		{with(having("ended"), func(m *saltsim.Minion) { m.SupportEnd = "2024-06-30" }), rollout.HostIncomplete, "end of life"},
 		{with(having("old-formula"), func(m *saltsim.Minion) { m.OldFormula = true }), rollout.HostIncomplete, "older formula"},
+		{with(having("kernel"), func(m *saltsim.Minion) { m.PinnedKernel, m.UnusedKernel = "6.8.4-2-pve", "6.8.12-4-pve" }), rollout.HostIncomplete, "6.8.4-2-pve"},
 		{having("excluded", fix), rollout.HostExcluded, "Left out by exclusions: curl."},
 		{having("unscannable"), rollout.HostPlanFailed, "no scan could bear that out"},
 	}
@@ -107,6 +108,20 @@ func TestWhatWasNotAskedForIsNamedAndFailsNothing(t *testing.T) {
 	wantMessage(t, ended.Hosts[0], "Published since the dry run: bash.", "exclusions: kubelet.", "security updates: vim.")
 }
 
+func TestUpdatesThatMayBeSecurityOnesAreNeverUpToDate(t *testing.T) {
+	t.Parallel()
+	b := start(t, having("a", saltsim.Package{Name: "curl", Installed: "1", Candidate: "2", Security: true}),
+		having("b", saltsim.Package{Name: "vim", Installed: "1", Candidate: "2", SecurityUnknown: true}))
+	plan := func() rollout.Rollout { return b.settled(t, b.create(t, rollout.Scope{SecurityOnly: true}, "a", "b")) }
+	wantStatuses(t, b.apply(t, plan().ID), rollout.Succeeded, rollout.HostSucceeded, rollout.HostUnclassified)
+
+	again := plan()
+	wantStatuses(t, again, rollout.Failed, rollout.HostUpToDate, rollout.HostUnclassified)
+	if wantMessage(t, again.Hosts[1], "security updates: vim."); !strings.HasPrefix(again.Hold, "Nothing was installed") {
+		t.Errorf("the rollout says %q, want why it installed nothing", again.Hold)
+	}
+}
+
 func TestTheDefaultPlanAddsANewKernelAndTheMinionMustComeBackOnIt(t *testing.T) {
 	t.Parallel()
 	kernel := []saltsim.Package{{Name: "linux-image-amd64", Installed: "6.1.1", Candidate: "6.1.2", Security: true, AddsPackages: true},
@@ -131,7 +146,7 @@ func TestANameThatNoSelectedMinionHasIsRefused(t *testing.T) {
 		having("b"), having("other", saltsim.Package{Name: "nginx", Installed: "1"}))
 	b.create(t, rollout.Scope{Packages: []string{"openssl", "libssl3", "libc6:i386", "bash"}}, "a", "b")
 	_, err := b.Rollouts.Create(t.Context(), b.operator, consoletest.Names("a", "b"), rollout.Scope{Packages: []string{"bash", "opensssl", "nginx", "bash:i386"}})
-	if refusal := fault.From(err); err == nil || refusal.Code != rollout.CodeUnknownPackage || !strings.Contains(refusal.Message, "had bash:i386, nginx, opensssl installed") {
+	if refusal := fault.From(err); err == nil || refusal.Code != "unknown_package" || !strings.Contains(refusal.Message, "had bash:i386, nginx, opensssl installed") {
 		t.Errorf("got %v, want the three names refused", err)
 	}
 }

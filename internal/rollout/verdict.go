@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -118,8 +119,16 @@ func (t trial) awaitsProof(host Host) bool {
 
 // readBack returns the host with the shortfall that its fresh scan shows.
 func (t trial) readBack(host Host, unoffered string) Host {
-	host.Shortfall = shortfallOf(t.rollout.scope.left(host, *t.status, unoffered), t.source.Unseen(t.now))
+	host.Shortfall = shortfallOf(t.rollout.scope.left(host, *t.status, unoffered), t.doubt())
 	return host
+}
+
+// doubt is why an empty list of updates would not make the host clean.
+func (t trial) doubt() clean.Cause {
+	if len(t.status.HalfConfigured) > 0 {
+		return clean.Cause{Reason: clean.HalfConfigured}
+	}
+	return clean.Sight{Source: t.source, ListsAt: t.status.ListsUpdated, OwnModule: t.status.Contract == 0}.Doubt(fleet.StaleListsAfter, t.now)
 }
 
 func (t trial) otherChanges() []string {
@@ -139,7 +148,7 @@ func (t trial) plan(host Host) Host {
 	if t.rollout.scope.RebootOnly {
 		return host.at(HostPlanned, "")
 	}
-	if host.Shortfall = shortfallOf(t.answer.Left, t.source.Unseen(t.now)); t.foundNothing() {
+	if host.Shortfall = shortfallOf(t.answer.Left, t.source.Doubt(t.now)); t.foundNothing() {
 		return t.readBack(host, salt.LeftKeptBack).concluded(false, "")
 	}
 	return host.at(HostPlanned, host.Shortfall.String())
@@ -166,8 +175,7 @@ func (t trial) recheck(host Host) Host {
 func (t trial) judgeRun(host Host) Host {
 	record, recorded := t.runRecord(host.JID)
 	answer := t.answer
-	// Like a repeat, Salt's refusal may be of a second delivery, while the first is at work.
-	if answer != nil && (answer.Refused == refusedRepeat || recorded && answer.Refused == "" && t.busyWith() != "") {
+	if answer != nil && (answer.Refused == refusedRepeat || t.mayBeSecondDelivery(host)) {
 		answer = nil
 	}
 	switch {
@@ -180,6 +188,8 @@ func (t trial) judgeRun(host Host) Host {
 		return host.outOfDate(answer.Comment)
 	case answer != nil && answer.Refused != "":
 		return host.stopped(t.rollout, "The minion refused the run and changed nothing. "+answer.Comment)
+	case answer != nil && t.saltWasBusy():
+		return host.stopped(t.rollout, "Salt turned the run down, because of "+t.busyWith()+".")
 	case answer != nil && answer.Problem != "":
 		return t.failed(host, answer.Changes, answer.Problem)
 	case answer != nil && (t.wasDryRun || answer.Preview):
@@ -196,13 +206,6 @@ func (t trial) judgeRun(host Host) Host {
 		return t.failed(host, nil, "The run never started, and the minion would now refuse it as late.")
 	}
 	return t.endure(host, fmt.Sprintf("No result of the %s arrived, so it may or may not have run. It will not be sent again. %s", host.Stage, t.lookupError))
-}
-
-// turnedJobDown reports whether a real run certainly changed nothing, because the minion was busy.
-func (t trial) turnedJobDown(host Host) bool {
-	_, recorded := t.runRecord(host.JID)
-	// One that was unknown for a time may have a person at work on it.
-	return t.busyWith() != "" && host.Status != HostUnknown && (t.answer.Refused == refusedBusy || host.Pinned && t.status != nil && !recorded)
 }
 
 func (e evidence) runRecord(runID string) (salt.RunRecord, bool) {
@@ -282,7 +285,7 @@ func (t trial) judgeReboot(host Host) Host {
 	switch answer := t.answer; {
 	case t.turnedJobDown(host):
 		return t.turnedDown(host, t.busyWith())
-	case answer != nil && answer.Refused != refusedRepeat && (t.busyWith() == "" || answer.Refused != "") && (answer.Problem != "" || answer.Preview):
+	case answer != nil && answer.Refused != refusedRepeat && !t.saltWasBusy() && (answer.Problem != "" || answer.Preview):
 		return host.stopped(t.rollout, cmp.Or(answer.Problem, "It ran as a dry run."))
 	case t.status != nil && t.status.BootID != "" && t.status.BootID != host.bootID:
 		if host = host.doneWaiting(); host.Status == HostUnknown {

@@ -96,6 +96,8 @@ type StepRun struct {
 	Problem string
 	// Refused is the formula's reason for doing nothing, such as "repeat".
 	Refused string
+	// BusyWith names the program that a run refused as "busy" would have had to wait for.
+	BusyWith string
 	// Preview means that nothing was done: some state only said what it would do.
 	Preview bool
 }
@@ -125,7 +127,7 @@ func (run *StepRun) readStepState(state State) *Failure {
 	fields, _ := decodeObject(state.fields[pillarKey])
 	r := &fieldReader{fields: fields}
 	need[int](r, "contract")
-	run.Refused = optional[string](r, "refused")
+	run.Refused, run.BusyWith = optional[string](r, "refused"), optional[string](r, "busy_with")
 	hookStates := optional[int](r, "hook_states")
 	switch {
 	case r.bad != "":

@@ -122,24 +122,25 @@ func rolloutLook(status rollout.Status) ui.Look {
 // hostOrder lists the statuses of a rollout's minions, most urgent first.
 func hostOrder() []rollout.HostStatus {
 	return []rollout.HostStatus{rollout.HostUnknown, rollout.HostFailed, rollout.HostPlanFailed, rollout.HostSkipped, rollout.HostIncomplete, rollout.HostApplying, rollout.HostRebooting,
-		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostSucceeded, rollout.HostExcluded, rollout.HostUpToDate}
+		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostUnclassified, rollout.HostSucceeded, rollout.HostExcluded, rollout.HostUpToDate}
 }
 
 func hostLook(status rollout.HostStatus) ui.Look {
 	return map[rollout.HostStatus]ui.Look{
-		rollout.HostPlanning:   look("In dry run", ui.IconBusy, ui.Info),
-		rollout.HostPlanned:    look("Planned", ui.IconPlan, ui.Info),
-		rollout.HostUpToDate:   look("Nothing to install", ui.IconCheck, ui.Quiet),
-		rollout.HostExcluded:   look("All excluded", ui.IconBan, ui.Quiet),
-		rollout.HostIncomplete: look("Incomplete", ui.IconAlert, ui.Warn),
-		rollout.HostPlanFailed: look("Dry run failed", ui.IconFailed, ui.Bad),
-		rollout.HostWaiting:    look("Waiting", ui.IconClock, ui.Quiet),
-		rollout.HostApplying:   look("Applying", ui.IconBusy, ui.Info),
-		rollout.HostRebooting:  look("Rebooting", ui.IconReboot, ui.Info),
-		rollout.HostSucceeded:  look("Succeeded", ui.IconCheck, ui.Good),
-		rollout.HostFailed:     look("Failed", ui.IconFailed, ui.Bad),
-		rollout.HostUnknown:    look("Outcome unknown", ui.IconUnknown, ui.Warn),
-		rollout.HostSkipped:    look("Skipped", ui.IconSkipped, ui.Quiet),
+		rollout.HostPlanning:     look("In dry run", ui.IconBusy, ui.Info),
+		rollout.HostPlanned:      look("Planned", ui.IconPlan, ui.Info),
+		rollout.HostUpToDate:     look("Nothing to install", ui.IconCheck, ui.Quiet),
+		rollout.HostExcluded:     look("All excluded", ui.IconBan, ui.Quiet),
+		rollout.HostUnclassified: look("None known to be security", ui.IconAlert, ui.Quiet),
+		rollout.HostIncomplete:   look("Incomplete", ui.IconAlert, ui.Warn),
+		rollout.HostPlanFailed:   look("Dry run failed", ui.IconFailed, ui.Bad),
+		rollout.HostWaiting:      look("Waiting", ui.IconClock, ui.Quiet),
+		rollout.HostApplying:     look("Applying", ui.IconBusy, ui.Info),
+		rollout.HostRebooting:    look("Rebooting", ui.IconReboot, ui.Info),
+		rollout.HostSucceeded:    look("Succeeded", ui.IconCheck, ui.Good),
+		rollout.HostFailed:       look("Failed", ui.IconFailed, ui.Bad),
+		rollout.HostUnknown:      look("Outcome unknown", ui.IconUnknown, ui.Warn),
+		rollout.HostSkipped:      look("Skipped", ui.IconSkipped, ui.Quiet),
 	}[status]
 }
 

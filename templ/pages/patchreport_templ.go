@@ -1186,7 +1186,7 @@ func heldLook(update patch.Update) ui.Look {
 		shown.Word, shown.Tone = "Withheld", ui.Warn
 	}
 	if kind := map[string]string{"hold": "a hold", "pin": "a pin", "exclude": "an exclude", "version_lock": "a version lock", "lock": "a lock",
-		"priority": "a repository's priority", "vendor": "its vendor", "module": "a module stream"}[update.WithheldBy]; kind != "" && update.Withheld() {
+		"priority": "a repository's priority", "vendor": "its vendor", "module": "a module stream", "metapackage": "a missing metapackage"}[update.WithheldBy]; kind != "" && update.Withheld() {
 		shown.Word += " by " + kind
 	}
 	return shown

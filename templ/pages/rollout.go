@@ -197,7 +197,7 @@ func (d RolloutDetail) progress() (done, total int) {
 // hostSign is a minion's status in one character, so that the grid does not rely on colour.
 func hostSign(status rollout.HostStatus) string {
 	return map[rollout.HostStatus]string{rollout.HostWaiting: "·", rollout.HostApplying: "›", rollout.HostRebooting: "↻", rollout.HostSucceeded: "✓",
-		rollout.HostUpToDate: "=", rollout.HostExcluded: "=", rollout.HostIncomplete: "!", rollout.HostFailed: "✕", rollout.HostUnknown: "?", rollout.HostSkipped: "–"}[status]
+		rollout.HostUpToDate: "=", rollout.HostExcluded: "=", rollout.HostUnclassified: "=", rollout.HostIncomplete: "!", rollout.HostFailed: "✕", rollout.HostUnknown: "?", rollout.HostSkipped: "–"}[status]
 }
 
 // activityLook is hostLook, with the stage that a minion in flight is at.

@@ -60,7 +60,8 @@ func (d RolloutDetail) outcome() string {
 		words  string
 	}{
 		{rollout.HostSucceeded, "succeeded"}, {rollout.HostUpToDate, "had nothing to install"},
-		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostIncomplete, "ended incomplete"}, {rollout.HostFailed, "failed"},
+		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostUnclassified, "had only updates not known to be security ones"},
+		{rollout.HostIncomplete, "ended incomplete"}, {rollout.HostFailed, "failed"},
 		{rollout.HostUnknown, "left the outcome unknown"}, {rollout.HostPlanFailed, "failed the dry run"}, {rollout.HostSkipped, "skipped"},
 		{rollout.HostApplying, "still applying"}, {rollout.HostRebooting, "still rebooting"},
 	} {

@@ -40,7 +40,7 @@ func causeOf(cause clean.Cause) Cause {
 // PatchFigures are null unless they come from a good scan.
 type PatchFigures struct {
 	PendingCount    *int       `json:"pending_count"`
-	SecurityCount   *int       `json:"security_count"`
+	SecurityCount   *int       `json:"security_count" doc:"Null if it is not known, and in place of 0 if fixes are withheld or would go unseen."`
 	RebootRequired  *bool      `json:"reboot_required"`
 	PatchingNeeded  *bool      `json:"patching_needed"`
 	NeedsAttention  *bool      `json:"needs_attention"`

@@ -49,7 +49,7 @@ type RolloutOutlook struct {
 type RolloutMinion struct {
 	ID           string          `json:"id"`
 	Master       string          `json:"master"`
-	Status       string          `json:"status" enum:"planning,planned,up_to_date,excluded,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
+	Status       string          `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
 	Message      string          `json:"message"`
 	Changes      []salt.Change   `json:"changes" doc:"The plan."`
 	Result       []salt.Change   `json:"result" doc:"What the apply changed."`

@@ -3,13 +3,18 @@ package pgtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"sync/atomic"
 	"testing"
 
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/migrations"
 )
 
 // The server is shared by a package's tests, which testing offers no other way to reach.
@@ -89,5 +94,21 @@ func create(t testing.TB, template string) *postgres.DB {
 		t.Fatal(err)
 	}
 	t.Cleanup(db.Close)
+	return db
+}
+
+// Upgraded returns a database that was filled by some statements when it had the migrations up to version, and has had the rest since.
+func Upgraded(t testing.TB, version int64, statements string) *postgres.DB {
+	t.Helper()
+	db := Empty(t)
+	released, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(db.Pool), migrations.Files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, upErr := released.UpTo(t.Context(), version)
+	_, fillErr := db.Exec(t.Context(), statements)
+	if err := errors.Join(upErr, released.Close(), fillErr, db.Migrate(t.Context())); err != nil {
+		t.Fatal(err)
+	}
 	return db
 }
