@@ -104,6 +104,7 @@ class Root:
 
     def message(self, action: str, **fields: Any) -> Dict[str, Any]:
         defaults: Reply = {"known": None, "pillar": {}, "test": False, "detach": False}
+        defaults["owner"] = os.getpid()
         identity = {"minion_id": MINION, "os_family": self.os_family, "provider": self.provider}
         return {"action": action, **defaults, **identity, **fields}
 

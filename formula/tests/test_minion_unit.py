@@ -1,7 +1,12 @@
 """A package script that stops the minion, with real dpkg and a stand-in for systemctl."""
 
+import json
+import signal
+import subprocess
+import sys
+
 from apt_root import AptRoot
-from support import HostTest
+from support import MODULES, HostTest
 
 UPGRADE = {"salt-minion": ("1", "2")}
 
@@ -38,3 +43,35 @@ class MinionUnitTest(HostTest):
         reply = self.host.apply()
         self.assert_changes(reply, False, UPGRADE)
         self.assertIn("stopped salt-minion.service, which does not start", reply["comment"])
+
+
+class RestartTest(HostTest):
+    """The minion is restarted while a package script runs, with a sleep for the waiting job."""
+
+    def restart_during_apply(self, cgroup: str) -> "subprocess.Popen[bytes]":
+        job = subprocess.Popen(["sleep", "600"])
+        self.addCleanup(job.wait)
+        self.addCleanup(job.kill)
+        host = AptRoot(self)
+        state = host.path("/state")
+        host.write("/state", "active\n")
+        host.write(f"/proc/{job.pid}/cgroup", f"0::{cgroup}\n")
+        host.program("systemctl", f"cat {state}")
+        host.install("a", "1")
+        host.publish("a", "2", postinst=f"echo deactivating >{state}; sleep 5")
+        reply = subprocess.check_output(
+            [sys.executable, "-B", "-c", f"from _saltern.cli import main; main({host.root!r})"],
+            input=json.dumps(host.message("apply", detach=True, owner=job.pid)).encode(),
+            env=host.env,
+            cwd=MODULES,
+        )
+        self.assert_changes(json.loads(reply.decode())["value"], True, {"a": ("1", "2")})
+        return job
+
+    def test_the_job_is_ended_so_that_the_minion_can_stop(self) -> None:
+        job = self.restart_during_apply("/system.slice/salt-minion.service")
+        self.assertEqual(job.poll(), -signal.SIGTERM)
+
+    def test_a_caller_outside_the_minion_keeps_waiting(self) -> None:
+        job = self.restart_during_apply("/user.slice/user-0.slice/session-1.scope")
+        self.assertIsNone(job.poll())

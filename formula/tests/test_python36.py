@@ -10,7 +10,8 @@ from typing import Set
 from support import SALT_ROOT
 
 STANDARD = """abc bz2 contextlib ctypes email.utils errno fcntl fnmatch functools glob gzip hashlib
-io itertools json lzma os re shutil struct subprocess sys tempfile time typing xml.etree zlib"""
+io itertools json lzma os re shutil signal struct subprocess sys tempfile threading time typing
+xml.etree zlib"""
 
 
 class PortabilityTest(unittest.TestCase):

@@ -9,7 +9,7 @@ import os
 import sys
 from typing import Any, Dict
 
-from . import CONTRACT, hook, status
+from . import CONTRACT, hook, minion_unit, status
 from .apply import apply
 from .detect import find_manager
 from .errors import HostError, UnsupportedError
@@ -22,10 +22,12 @@ from .refresh import refresh
 def main(root: str = "/") -> None:
     """Answer the message on standard input."""
     message = json.load(sys.stdin)
+    host = Host(os.environ, root)
     if message["detach"]:
         _detach()
+        minion_unit.release_job_on_stop(host, message["owner"])
     try:
-        reply: Dict[str, Any] = {"value": answer(Host(os.environ, root), message)}
+        reply: Dict[str, Any] = {"value": answer(host, message)}
     except (HostError, OSError) as error:
         reply = {"error": str(error)}
     # If the minion has gone, the run's record is the answer.

@@ -1,9 +1,13 @@
-"""Keep the minion running through its own upgrade.
+"""Keep the minion running through a restart and through its own upgrade.
 
 Salt's RPM stops the unit before an upgrade, and before 3006.27 and 3008.2 did not start it again.
 """
 
 import contextlib
+import os
+import signal
+import threading
+import time
 from typing import Iterator, List
 
 from .errors import HostError
@@ -11,6 +15,7 @@ from .host import Host
 
 _UNITS = ("salt-minion.service", "venv-salt-minion.service")
 _RUNNING = ("active", "activating", "reloading")
+_POLL_SECONDS = 2
 
 
 @contextlib.contextmanager
@@ -29,8 +34,38 @@ def kept_running(host: Host, problems: List[str]) -> Iterator[None]:
                     problems.append(f"The update stopped {unit}, which does not start: {error}")
 
 
+def release_job_on_stop(host: Host, job: int) -> None:
+    """End the Salt job that waits for us as soon as systemd starts to stop its minion.
+
+    Salt's unit has KillMode=process, and a stopping minion waits for its jobs. systemd gives up
+    on it after 90 seconds; the next minion then finds it still there, and exits for good.
+    """
+
+    def watch(unit: str) -> None:
+        while _unit_of(host, job) == unit:
+            if _state(host, unit) == "deactivating":
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(job, signal.SIGTERM)
+                return
+            time.sleep(_POLL_SECONDS)
+
+    unit = _unit_of(host, job)
+    if unit:
+        threading.Thread(target=watch, args=(unit,), daemon=True).start()
+
+
+def _unit_of(host: Host, pid: int) -> str:
+    """Return the minion's unit if the process is in it, as salt-call from a shell is not."""
+    groups = {line.rpartition("/")[2] for line in host.read(f"/proc/{pid}/cgroup").splitlines()}
+    return next((unit for unit in _UNITS if unit in groups), "")
+
+
 def _is_running(host: Host, unit: str) -> bool:
+    return _state(host, unit) in _RUNNING
+
+
+def _state(host: Host, unit: str) -> str:
     try:
-        return host.run(["systemctl", "is-active", unit]).stdout.strip() in _RUNNING
+        return host.run(["systemctl", "is-active", unit]).stdout.strip()
     except HostError:
-        return False
+        return ""
