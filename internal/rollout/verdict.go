@@ -193,7 +193,7 @@ func (t trial) judgeRun(host Host) Host {
 	case answer != nil && answer.Problem != "":
 		return t.failed(host, answer.Changes, answer.Problem)
 	case answer != nil && (t.wasDryRun || answer.Preview):
-		return t.failed(host, nil, "It ran as a dry run, so nothing changed. Look for test: True in the minion's configuration.")
+		return t.failed(host, nil, "It ran as a dry run, so nothing changed. Look for a test argument in its states.")
 	case answer != nil:
 		return t.succeeded(host, answer.Changes, answer.Comment)
 	case recorded && record.State == "succeeded":

@@ -46,7 +46,7 @@ type PatchRun struct {
 	// OtherChanges are the other states that changed something, or would.
 	OtherChanges []State
 	// Preview means that some state only said what it would do. After a real
-	// apply that is a failure: the minion is configured with "test: True".
+	// apply that is a failure.
 	Preview bool
 	// Pinned means that the host runs the shipped formula, and so honours plans.
 	Pinned bool
