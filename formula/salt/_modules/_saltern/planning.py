@@ -1,7 +1,7 @@
 """Decide exactly what a run will change. Nothing here changes the host."""
 
 from fnmatch import fnmatchcase
-from typing import Dict, List, Optional, Set
+from typing import Dict, FrozenSet, List, Optional, Set, Tuple
 
 from .errors import HostError, RefusedError, UnresolvableError
 from .manager import Manager, Transaction
@@ -55,6 +55,9 @@ class Selection:
         self._held = manager.held()
         self._sources = {package.key: package.source for package in manager.installed()}
         self._pending = pending
+        # Kept because each answer costs the package manager a second or more.
+        self._previewed: Optional[Changes] = None
+        self._resolved: Dict[FrozenSet[Tuple[str, Change]], Optional[Transaction]] = {}
 
     def chosen(self) -> Set[str]:
         """Return the keys of the pending updates that the scope asks for."""
@@ -69,10 +72,9 @@ class Selection:
                 not change.new or self._manager.compare(change.new, update.candidate) >= 0
             )
             if not done and self._is_in_scope(update):
-                # What an ordinary upgrade would install is left only for want of what it needs.
-                needs_excluded = update.state == "installable" and self._scope.exclude
-                otherwise = "excluded" if needs_excluded else "kept_back"
-                reasons[update.key] = self._obstacle(update) or otherwise
+                reasons[update.key] = self._obstacle(update) or (
+                    "excluded" if self._needs_excluded(update) else "kept_back"
+                )
         return reasons
 
     def transaction(self) -> Transaction:
@@ -81,7 +83,7 @@ class Selection:
             raise HostError(
                 f"Cannot tell which updates are security updates: {self._manager.advisory_error}"
             )
-        everything = self._manager.preview(self._full)
+        everything = self._preview()
         if not (self._scope.security_only or self._scope.packages) and self._is_allowed(everything):
             whole = self._resolve(everything)
             if whole is not None:
@@ -113,6 +115,25 @@ class Selection:
             return "held"
         return "unclassified" if self._scope.security_only and update.security != "yes" else ""
 
+    def _needs_excluded(self, update: Pending) -> bool:
+        """Report whether the update's own transaction is forbidden by exclusions alone."""
+        if not self._scope.exclude:
+            return False
+        try:
+            own = self._try(self._steps(update, self._preview()))
+        except RefusedError:
+            raise
+        except HostError:  # what a plan leaves out must not fail it, as a licence would
+            return False
+        changes = own.changes if own else {}
+        rest = {key: change for key, change in changes.items() if not self._is_excluded(key)}
+        return rest != changes and self._is_allowed(rest)
+
+    def _preview(self) -> Changes:
+        if self._previewed is None:
+            self._previewed = self._manager.preview(self._full)
+        return self._previewed
+
     def _steps(self, update: Pending, everything: Changes) -> Changes:
         """Return the changes that make one update, and stand or fall together."""
         if update.replaced_by:
@@ -131,13 +152,20 @@ class Selection:
         return kept
 
     def _resolve(self, wanted: Changes) -> Optional[Transaction]:
+        transaction = self._try(wanted)
+        return transaction if transaction and self._is_allowed(transaction.changes) else None
+
+    def _try(self, wanted: Changes) -> Optional[Transaction]:
+        """Return all that these changes take, allowed or not, or None if there is no way."""
         if not wanted:
             return Transaction({}, {})
-        try:
-            transaction = self._manager.resolve(wanted, self._full)
-        except UnresolvableError:
-            return None
-        return transaction if self._is_allowed(transaction.changes) else None
+        question = frozenset(wanted.items())
+        if question not in self._resolved:
+            try:
+                self._resolved[question] = self._manager.resolve(wanted, self._full)
+            except UnresolvableError:
+                self._resolved[question] = None
+        return self._resolved[question]
 
     def _is_allowed(self, changes: Changes) -> bool:
         may_remove = self._full or self._manager.upgrade_may_remove
