@@ -32,12 +32,32 @@ class LockTest(HostTest):
                 self.assertIn(who, [run["busy_with"] for run in host.status()["runs"]])
         self.assertEqual(host.versions(), {"a": "1"})
 
+    def test_a_reboot_soon_names_the_holder(self) -> None:
+        host = self.host
+        host.lock_timeout = 0.2
+        with host.locked_by_another(FRONTEND) as pid:
+            who = locks.describe_holder(pid)
+            for test in (True, False):
+                reply = host.call("reboot", pillar=ticket(), test=test)
+                self.assert_refused(reply, "busy", f"After 0.05 seconds, {who} still held")
+                self.assertEqual(reply["saltern"]["busy_with"], who)
+        host.update()
+        [run] = host.status()["runs"]
+        self.assertEqual((run["state"], run["refused"], run["busy_with"]), ("refused", "busy", who))
+        self.assertEqual(host.read("/shutdown-calls"), "")
+
+    def test_a_hook_does_not_wait_for_the_package_lock(self) -> None:
+        self.host.lock_timeout = 0
+        pillar = dict(ticket(), hook="drain")
+        with self.host.locked_by_another(FRONTEND):
+            reply = self.host.call("begin_hook", pillar=pillar, owner=os.getpid())
+        self.assert_changes(reply, True, {})
+
     def test_what_nobody_will_retry_waits_in_full(self) -> None:
         host = self.host
         host.lock_timeout = 0.2
         with host.locked_by_another(FRONTEND):
             self.assert_refused(host.apply(), "busy", "After 0.2 seconds")
-            self.assert_refused(host.call("reboot", pillar=ticket()), "busy", "After 0.2 seconds")
         with host.locked_by_another(LISTS):
             self.assert_refused(host.call("refresh"), "busy", "After 0.2 seconds")
 

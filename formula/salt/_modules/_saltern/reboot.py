@@ -15,6 +15,7 @@ from .runs import Run
 def reboot(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outcome:
     """Schedule a reboot one minute from now, which leaves the minion time to answer."""
     request = requests.parse(pillar)
+    manager.host.hurried = True  # a real reboot always has a run id, so its caller can try again
     if test:
         return _schedule(manager, request, minion_id, None)
     request.require_ticket("a reboot")
