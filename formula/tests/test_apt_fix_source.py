@@ -5,8 +5,11 @@ import time
 from typing import Tuple
 
 from apt_root import FOREIGN, NATIVE, AptRoot
-from apt_systems import ESM, SID, SYSTEMS, archive, debian, stock
+from apt_systems import BOOKWORM, ESM, SID, SYSTEMS, archive, debian, stock
 from support import HostTest
+
+from _saltern.apt_sources import Source
+from _saltern.apt_vendor import Vendor
 
 SECURITY = "bookworm-security"
 
@@ -101,12 +104,14 @@ class FixSourceTest(HostTest):
             ("prod", {"Origin": "Example"}, "openssl", "missing"),
         ):
             with self.subTest(fields):
-                host = AptRoot(self, {suite: fields})
+                host = AptRoot(self, {suite: fields, "bookworm": BOOKWORM["bookworm"]})
+                host.publish("other", "1", "bookworm")
                 host.outdated(package, suite=suite)
                 self.assertEqual(verdict(host), (state, SECURITY))
                 status = host.status()
                 [update] = status["packages"]
-                self.assertEqual(status["fix_source"]["repositories"], (update["origin"],))
+                repositories = set(status["fix_source"]["repositories"])
+                self.assertEqual(repositories, {update["origin"], "Debian/oldstable"})
                 self.assertEqual(update["security"], "yes" if state == "ok" else "unknown")
 
     def test_the_form_of_an_address_does_not_matter(self) -> None:
@@ -181,6 +186,57 @@ class FixSourceTest(HostTest):
         self.assertIn("fix", host.status()["pending_upgrades"])
         use(host, "jammy", "jammy-updates")
         self.assertEqual(host.pending("security")["ordinary"], "unknown")
+
+
+class MainArchiveTest(HostTest):
+    def test_the_security_archive_is_not_enough(self) -> None:
+        for name, kept, wanted in (
+            ("Debian 10", ["buster/updates"], "buster"),
+            ("Debian 12", [SECURITY], "bookworm"),
+            ("Debian 12", [SECURITY, "bookworm-updates"], "bookworm"),
+            ("Ubuntu", ["jammy-security", "jammy-backports"], "jammy"),
+            ("Mint", ["jammy-security", "virginia"], "jammy"),
+            ("Devuan", ["daedalus-security"], "daedalus"),
+            ("Proxmox", [SECURITY, "pve"], "bookworm"),
+            ("Raspberry Pi OS", [SECURITY, "pi"], "bookworm"),
+        ):
+            with self.subTest(name, kept=kept):
+                host = stock(self, name)
+                use(host, *kept)
+                self.assertEqual(verdict(host), ("missing", wanted))
+
+    def test_what_counts_as_the_main_archive(self) -> None:
+        for suite, fields, source, counts in (
+            ("prod", BOOKWORM["bookworm"], "other", True),
+            ("bookworm", {"Origin": "Example"}, "glibc", True),
+            ("prod", {"Origin": ". prod"}, "glibc", True),
+            ("bookworm", {"Origin": "Acme"}, "openssl", False),
+            ("bookworm", {"Origin": ". bookworm"}, "other", False),
+            ("bookworm-updates", {"Origin": ". bookworm-updates"}, "glibc", False),
+            ("stable", debian("trixie", "stable")["trixie"], "glibc", False),
+            ("bookworm", BOOKWORM["bookworm"], "", False),
+        ):
+            with self.subTest(suite, fields=fields, source=source):
+                host = AptRoot(self, {suite: fields, SECURITY: BOOKWORM[SECURITY]})
+                host.publish("fix", "1", SECURITY)
+                host.install("a", "1", Source=source or "other")
+                if source:
+                    host.publish("a", "1", suite, Source=source)
+                expected = ("ok", SECURITY) if counts else ("missing", "bookworm")
+                self.assertEqual(verdict(host), expected)
+
+    def test_the_install_disc_is_not_the_main_archive(self) -> None:
+        vendor = Vendor(AptRoot(self).host())
+        for site, counts in (("http://deb.debian.org/debian", True), ("cdrom://[Debian]", False)):
+            source = Source(site, "bookworm", True, BOOKWORM["bookworm"], None, [])
+            self.assertIs(vendor.may_be_main(source), counts)
+
+    def test_extended_lts_needs_no_main_archive(self) -> None:
+        elts = archive("Freexian", "buster-lts", "buster-lts", "Freexian-Extended-LTS")
+        host = stock(self, "Debian 10", {"buster-lts": elts})
+        host.publish("libc6", "1", "buster-lts")
+        use(host, "buster-lts")
+        self.assertEqual(verdict(host)[0], "ok")
 
 
 class ListAgeTest(HostTest):

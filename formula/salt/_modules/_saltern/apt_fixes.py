@@ -111,14 +111,17 @@ class Fixes:
         if not any(map(self._has_packages, suppliers)):
             return "empty", wanted
         origins = {source.origin for source in suppliers}
-        components = {
-            index.description: index.component
+        own = [
+            source
             for source in self._sources
             if self._vendor.publishes(source)
             and self._vendor.is_of_release(source)
             and (source.origin in origins or not self._vendor.is_partner(source))
-            for index in source.indexes
-        }
+        ]
+        # Debian leaves lesser fixes to point releases, which have ended by the time of ELTS.
+        if not (self._mixed or self._elts or self._has_main(own)):
+            return "missing", self._vendor.main_suite()
+        components = {i.description: i.component for source in own for i in source.indexes}
         for package in self._installed:
             lists = self._offering([package])
             if package.name in _PRODUCTS and not self._known(lists):
@@ -134,8 +137,22 @@ class Fixes:
         """A mirror that signs anew loses the vendor's name. aptly puts the suite's in its place."""
         if not self._vendor.is_named_security(source):
             return False
-        nameless = not source.origin or source.origin.split()[-1] in source.names
-        return nameless or self._has_base(source)
+        return _is_nameless(source) or self._has_base(source)
+
+    def _has_main(self, own: List[Source]) -> bool:
+        """Report whether the main archive is among the vendor's own sources, or is mirrored."""
+        vendor = self._vendor
+        # Many strangers name a suite after the release, and some of them offer OpenSSL or curl.
+        glibc = self._offering(p for p in self._installed if p.source == "glibc")
+        mirrors = [
+            source
+            for source in self._sources
+            if not (vendor.publishes(source) or vendor.is_partner(source))
+            and (vendor.main_suite() in source.names or _is_nameless(source))
+            and not glibc.isdisjoint(_lists([source]))
+        ]
+        candidates = mirrors + [source for source in own if self._has_packages(source)]
+        return any(map(vendor.may_be_main, candidates))
 
     def _mixed_sources(self) -> List[Source]:
         """Return the sources of a release that has no archive apart for its fixes."""
@@ -179,6 +196,10 @@ class Fixes:
 
     def _has_packages(self, source: Source) -> bool:
         return any(index.filled and index.arch == self._native for index in source.indexes)
+
+
+def _is_nameless(source: Source) -> bool:
+    return not source.origin or source.origin.split()[-1] in source.names
 
 
 def _lists(sources: Iterable[Source]) -> Set[str]:

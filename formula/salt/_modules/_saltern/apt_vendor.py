@@ -8,6 +8,7 @@ from .host import Host
 from .release import read_release
 
 ROLLING_SUITES = {"testing", "unstable", "sid", "ceres", "kali-rolling", "kali-last-snapshot"}
+_POCKET = re.compile(r"[-/](?:security|updates|backports(?:-sloppy)?|proposed)$")
 # No living security archive goes this many seconds without a new Release file.
 _SILENCE = 30 * 86400
 # These replace some of the vendor's packages on purpose, and fix them themselves.
@@ -43,11 +44,24 @@ class Vendor:
         release = self._release
         if self.rolling or self.single_archive:
             return release.codename or "unstable"
-        own = release.codename if release.id == "devuan" else release.base_codename
-        codename = own or release.codename
+        codename = self.main_suite()
         if codename in ("stretch", "buster"):
             return f"{codename}/updates"
         return f"{codename}-security" if codename else "a security archive"
+
+    def main_suite(self) -> str:
+        """Return the name of the release's main archive, which its point releases go to."""
+        release = self._release
+        own = release.codename if release.id == "devuan" else release.base_codename
+        return own or release.codename
+
+    def may_be_main(self, source: Source) -> bool:
+        """Report whether a source is neither an install disc nor a suite beside the main one."""
+        return not (
+            source.site.startswith("cdrom:")
+            or self.is_security(source)
+            or any(map(_POCKET.search, source.names))
+        )
 
     def security_suites(self) -> Set[str]:
         """Return the names that can only mean this release's security archive."""
