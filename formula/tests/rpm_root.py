@@ -13,6 +13,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 from unittest import mock
@@ -165,7 +166,7 @@ class RpmRoot(Root):
         for name, text in ({} if RECORDING else current["files"]).items():
             self.write(name)
             with open(self.path(name), "wb") as file:
-                file.write(base64.b64decode(text) if "updateinfo" in name else text.encode())
+                file.write(base64.b64decode(text) if "updateinfo" in name else _redated(text))
         host = _Tape(self.env, "/" if RECORDING else self.root, current["commands"], self._said)
         self.transactions = host.transactions
         return cli.answer(host, self.message(action, **fields))
@@ -265,6 +266,11 @@ class _Tape(Host):
             raise AssertionError(f"Not in the recording (see testdata/README.md): {line}")
         code, lines, stderr = self._said[line]
         return Output(code, "\n".join(lines), stderr)
+
+
+def _redated(text: str) -> bytes:
+    """Date a recorded index today, or in time it would read as a stalled mirror's."""
+    return re.sub(r"(?<=<timestamp>)\d+", str(int(time.time())), text).encode()
 
 
 def _updateinfo(packages: Sequence[Pkg]) -> str:

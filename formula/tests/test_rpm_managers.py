@@ -1,6 +1,7 @@
 """dnf, dnf5, yum and zypper, with stand-ins that replay the output in testdata/."""
 
 import os
+import time
 from typing import Dict, Tuple
 from unittest import mock
 
@@ -46,6 +47,29 @@ class RpmTest(HostTest):
         entry = '<data type="updateinfo"><location href="repodata/updateinfo.xml"/></data>'
         self.host.write(f"{folder}/repomd.xml", entry if advisories else "")
         self.host.write(f"{folder}/updateinfo.xml", "<updates/>")
+
+    def published(self, folder: str, *days_ago: int) -> int:
+        """Give a fetched index entries of these ages, and return the date of the newest."""
+        moments = [int(time.time()) - days * 86400 for days in days_ago]
+        entries = "".join(f'<data type="x"><timestamp>{m}</timestamp></data>' for m in moments)
+        self.fetched(folder)
+        self.host.write(f"{folder}/repomd.xml", self.host.read(f"{folder}/repomd.xml") + entries)
+        return max(moments)
+
+    def lists_date(self) -> int:
+        """Return the date of the lists just after a refresh."""
+        self.assert_changes(self.host.call("refresh"), True, {})
+        return int(self.host.status()["lists_updated_epoch"])
+
+    def assert_lists_are_fresh(self) -> None:
+        start = time.time()
+        self.assertGreaterEqual(self.lists_date(), start - 2)
+
+    def check_stalled_mirror(self, folder: str) -> None:
+        self.published(folder, 400, 89, 200)
+        self.assert_lists_are_fresh()
+        dated = self.published(folder, 400, 91, 200)
+        self.assertEqual(self.lists_date(), dated)
 
     def replay(self, program: str, answers: Answers) -> None:
         cases = ""
@@ -179,6 +203,45 @@ class DnfTest(RpmTest):
         os.utime(self.host.path("/var/cache/dnf/updates-cd56/repodata/repomd.xml"), (1000, 1000))
         self.assertEqual(self.host.status()["lists_updated_epoch"], 1000)
 
+    def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
+        self.published("/var/cache/dnf/vendor-3925/repodata", 0)
+        self.check_stalled_mirror("/var/cache/dnf/updates-cd56/repodata")
+
+    def use_repositories(self, release: str, urls: Dict[str, str]) -> None:
+        self.host.write("/etc/os-release", release)
+        stanzas = "".join(f"[{name}]\nbaseurl={url}\n" for name, url in urls.items())
+        self.host.write("/etc/yum.repos.d/os.repo", stanzas)
+        rows = "".join(f"{name}  {name}  enabled\n" for name in urls)
+        self.host.write("/repolist", f"repo id  repo name  status\n{rows}")
+        self.host.program(
+            "dnf", f'case "$*" in *repolist*) cat {self.host.path("/repolist")}; esac'
+        )
+
+    def test_a_frozen_repository_beside_a_live_one_is_current(self) -> None:
+        for release, frozen, live in (
+            ("ID=fedora\nVERSION_ID=42\n", "fedora", "updates"),
+            ("ID=almalinux\nVERSION_ID=9.4\n", "baseos", "baseos-updates"),
+            ("ID=almalinux\nVERSION_ID=9.4\n", "site-ga", "site-updates"),
+        ):
+            with self.subTest(frozen):
+                self.use_repositories(release, dict.fromkeys((frozen, live), "https://m/"))
+                self.published(f"/var/cache/dnf/{frozen}-cd56/repodata", 400)
+                self.check_stalled_mirror(f"/var/cache/dnf/{live}-cd56/repodata")
+
+    def test_a_locked_release_of_amazon_linux_is_meant_to_stand_still(self) -> None:
+        self.use_repositories(
+            "ID=amzn\nVERSION_ID=2023\n", {"amazonlinux": "https://m/$releasever"}
+        )
+        dated = self.published("/var/cache/dnf/amazonlinux-cd56/repodata", 200)
+        self.host.write("/etc/dnf/vars/releasever", "2023.5.20260101")
+        self.assert_lists_are_fresh()
+        self.host.write("/etc/dnf/vars/releasever", "latest")
+        self.assertEqual(self.lists_date(), dated)
+
+    def test_an_index_that_is_dated_1970_has_no_date(self) -> None:
+        self.published("/var/cache/dnf/updates-cd56/repodata", int(time.time()) // 86400)
+        self.assert_lists_are_fresh()
+
     def test_advisories_that_were_not_downloaded_prove_nothing(self) -> None:
         os.remove(self.host.path("/var/cache/dnf/updates-cd56/repodata/updateinfo.xml"))
         self.assertEqual(self.host.pending("security")["plain"], "unknown")
@@ -286,6 +349,9 @@ class YumTest(RpmTest):
         self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
         self.host.write(f"{locks}.list", "# Added locks\n0:frozen-1-1.*\n")
 
+    def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
+        self.check_stalled_mirror("/var/cache/yum/x86_64/7/updates")
+
     def test_status(self) -> None:
         status = self.host.status()
         self.assertEqual(
@@ -338,6 +404,9 @@ class ZypperTest(RpmTest):
         self.host.write("/etc/zypp/locks", "type: package\nsolvable_name: frozen\n")
         self.fetched("/var/cache/zypp/raw/updates/repodata")
         self.fetched("/var/cache/zypp/raw/vendor/repodata", advisories=False)
+
+    def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
+        self.check_stalled_mirror("/var/cache/zypp/raw/updates/repodata")
 
     def test_status(self) -> None:
         packages = {package["key"]: package for package in self.host.status()["packages"]}

@@ -1,8 +1,10 @@
 """Hosts that look clean and are not, on recordings of real dnf 4 and zypper."""
 
+import time
 from typing import Any, Dict, Tuple
+from unittest import mock
 
-from rpm_root import Pkg, RpmRoot
+from rpm_root import RECORDING, Pkg, RpmRoot
 from support import HostTest, pairs, plan, ticket
 
 from _saltern.errors import HostError
@@ -45,7 +47,10 @@ class RecordedTest(HostTest):
         host.publish(repository, fix, Pkg("plain", "2-1"))
         host.fetch()
 
-        status = host.status()
+        start = time.time()
+        with mock.patch("time.time", return_value=start + (0 if RECORDING else 365 * 86400)):
+            status = host.status()
+        self.assertGreater(status["lists_updated_epoch"], start - 60, "The recording has aged.")
         fields = ("state", "candidate", "replaced_by", "security", "severity", "origin")
         self.assertEqual(
             rows(status, *fields, "advisories", "cves")["python-gauge"],

@@ -167,6 +167,9 @@ class Dnf(RpmManager):
             return published
         return min(published, dnf_release.noted_at(self.host) or published)
 
+    def is_frozen_by_design(self) -> bool:
+        return bool(self._release_lock())
+
     def fetch_lists(self) -> None:
         super().fetch_lists()
         if self.host.os_release().get("ID") == "amzn" and self._release_lock():

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import time
 from abc import abstractmethod
 from typing import (
     Any,
@@ -32,6 +33,8 @@ from .versions import compare_rpm
 _FORMAT = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}\t%{SOURCERPM}\t%{INSTALLTIME}\n"
 _SIDE_BY_SIDE = re.compile(r"^(?:installonlypkg\(|multiversion\(|kernel\b)", re.MULTILINE)
 _SCRIPT_FAILURE = re.compile(r"scriptlet failed|[Ee]rror in \S+ scriptlet|scriptlet failure")
+# No vendor of a living release goes this many seconds without publishing an update.
+_SILENCE = 90 * 86400
 _Query = TypeVar("_Query", bound=Callable[..., Any])
 
 
@@ -173,11 +176,25 @@ class RpmManager(Manager):
         return rpm_fix_source.judge(vendor, self.repositories(), names, self.builds)
 
     def lists_published(self) -> Optional[float]:
+        return min(filter(None, (r.checked for r in self._dating())), default=None)
+
+    def lists_updated(self) -> Optional[int]:
+        # A mirror that has stopped still answers, so a refresh from it proves nothing.
+        published = max(filter(None, (r.published for r in self._dating())), default=None)
+        if published and published < time.time() - _SILENCE and not self.is_frozen_by_design():
+            return published
+        return super().lists_updated()
+
+    def is_frozen_by_design(self) -> bool:
+        """Report whether the vendor never changes the repositories that the host follows."""
+        return False
+
+    def _dating(self) -> List[Repository]:
+        """Return the vendor's update repositories or, if none is known, all that may be."""
         try:
-            sources = self.judged()[1] or [r for r in self.repositories() if r.enabled]
+            return self.judged()[1] or [r for r in self.repositories() if r.enabled]
         except HostError:  # as before the first refresh, which must not fail for it
-            return None
-        return min(filter(None, (repository.checked for repository in sources)), default=None)
+            return []
 
     def fetch_lists(self) -> None:
         self.answers.clear()

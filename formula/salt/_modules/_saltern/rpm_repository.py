@@ -6,6 +6,8 @@ from typing import NamedTuple, Optional
 
 # An empty package list is under 200 bytes, and a single package takes over 600.
 _EMPTY_LIST_BYTES = 400
+# A reproducible build dates its files 0 or 1. This is 2001, before the format existed.
+_EARLIEST_DATE = 10**9
 
 
 class Repository(NamedTuple):
@@ -46,9 +48,18 @@ class Repository(NamedTuple):
         names = [n for n in os.listdir(folder) if re.search("repomd.xml$|primary|cachecookie", n)]
         return max(os.path.getmtime(os.path.join(folder, name)) for name in names)
 
+    @property
+    def published(self) -> Optional[int]:
+        """When its publisher last changed the lists, by the newest date in the index."""
+        dates = map(int, re.findall(r"<timestamp>\s*(\d+)", self._index()))
+        return max((date for date in dates if date >= _EARLIEST_DATE), default=None)
+
     def _entry(self, kind: str) -> str:
+        match = re.search(rf'<data type="{kind}">.*?</data>', self._index(), re.DOTALL)
+        return match.group() if match else ""
+
+    def _index(self) -> str:
         if not self.repomd:
             return ""
         with open(self.repomd, encoding="utf-8", errors="replace") as file:
-            match = re.search(rf'<data type="{kind}">.*?</data>', file.read(), re.DOTALL)
-        return match.group() if match else ""
+            return file.read()
