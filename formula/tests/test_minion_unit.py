@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 import sys
+import time
+from typing import List, Optional
 
 from apt_root import AptRoot
 from support import MODULES, HostTest
@@ -46,16 +48,19 @@ class MinionUnitTest(HostTest):
 
 
 class RestartTest(HostTest):
-    """The minion is restarted while a package script runs, with a sleep for the waiting job."""
+    """The minion is restarted while a package script runs, with sleeps for it and its job."""
 
-    def restart_during_apply(self, cgroup: str) -> "subprocess.Popen[bytes]":
-        job = subprocess.Popen(["sleep", "600"])
-        self.addCleanup(job.wait)
-        self.addCleanup(job.kill)
+    def restart_during_apply(self, cgroup: str) -> List[Optional[int]]:
+        """Return how the job and the minion ended, if they did."""
         host = AptRoot(self)
+        job, minion = (subprocess.Popen(["sleep", "600"]) for _ in range(2))
+        for process in (job, minion):
+            self.addCleanup(process.wait)
+            self.addCleanup(process.kill)
+            host.write(f"/proc/{process.pid}/cgroup", f"0::{cgroup}\n")
+        host.write(f"/proc/{job.pid}/status", f"Pid:\t{job.pid}\nPPid:\t{minion.pid}\n")
         state = host.path("/state")
         host.write("/state", "active\n")
-        host.write(f"/proc/{job.pid}/cgroup", f"0::{cgroup}\n")
         host.program("systemctl", f"cat {state}")
         host.install("a", "1")
         host.publish("a", "2", postinst=f"echo deactivating >{state}; sleep 5")
@@ -66,12 +71,13 @@ class RestartTest(HostTest):
             cwd=MODULES,
         )
         self.assert_changes(json.loads(reply.decode())["value"], True, {"a": ("1", "2")})
-        return job
+        time.sleep(0.5)  # for the last signal to arrive
+        return [job.poll(), minion.poll()]
 
-    def test_the_job_is_ended_so_that_the_minion_can_stop(self) -> None:
-        job = self.restart_during_apply("/system.slice/salt-minion.service")
-        self.assertEqual(job.poll(), -signal.SIGTERM)
+    def test_the_job_and_a_minion_that_lingers_are_ended(self) -> None:
+        ends = self.restart_during_apply("/system.slice/salt-minion.service")
+        self.assertEqual(ends, [-signal.SIGTERM, -signal.SIGKILL])
 
     def test_a_caller_outside_the_minion_keeps_waiting(self) -> None:
-        job = self.restart_during_apply("/user.slice/user-0.slice/session-1.scope")
-        self.assertIsNone(job.poll())
+        ends = self.restart_during_apply("/user.slice/user-0.slice/session-1.scope")
+        self.assertEqual(ends, [None, None])

@@ -23,9 +23,14 @@ def main(root: str = "/") -> None:
     """Answer the message on standard input."""
     message = json.load(sys.stdin)
     host = Host(os.environ, root)
-    if message["detach"]:
-        _detach()
-        minion_unit.release_job_on_stop(host, message["owner"])
+    with contextlib.ExitStack() as stack:
+        if message["detach"]:
+            _detach()
+            stack.enter_context(minion_unit.free_to_stop(host, message["owner"]))
+        _reply(host, message)
+
+
+def _reply(host: Host, message: Dict[str, Any]) -> None:
     try:
         reply: Dict[str, Any] = {"value": answer(host, message)}
     except (HostError, OSError) as error:

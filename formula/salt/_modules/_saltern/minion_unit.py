@@ -5,6 +5,7 @@ Salt's RPM stops the unit before an upgrade, and before 3006.27 and 3008.2 did n
 
 import contextlib
 import os
+import re
 import signal
 import threading
 import time
@@ -16,6 +17,8 @@ from .host import Host
 _UNITS = ("salt-minion.service", "venv-salt-minion.service")
 _RUNNING = ("active", "activating", "reloading")
 _POLL_SECONDS = 2
+# Salt spends five seconds on sending its last returns.
+_CLOSING_SECONDS = 10
 
 
 @contextlib.contextmanager
@@ -34,24 +37,38 @@ def kept_running(host: Host, problems: List[str]) -> Iterator[None]:
                     problems.append(f"The update stopped {unit}, which does not start: {error}")
 
 
-def release_job_on_stop(host: Host, job: int) -> None:
-    """End the Salt job that waits for us as soon as systemd starts to stop its minion.
+@contextlib.contextmanager
+def free_to_stop(host: Host, job: int) -> Iterator[None]:
+    """Let systemd stop the minion whose job waits for the enclosed run.
 
     Salt's unit has KillMode=process, and a stopping minion waits for its jobs. systemd gives up
     on it after 90 seconds; the next minion then finds it still there, and exits for good.
     """
+    unit, finished = _unit_of(host, job), threading.Event()
+    parent = re.search(r"(?m)^PPid:\s*(\d+)", host.read(f"/proc/{job}/status"))
 
-    def watch(unit: str) -> None:
-        while _unit_of(host, job) == unit:
-            if _state(host, unit) == "deactivating":
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(job, signal.SIGTERM)
+    def watch() -> None:
+        while _state(host, unit) != "deactivating":
+            if finished.wait(_POLL_SECONDS):
                 return
-            time.sleep(_POLL_SECONDS)
+        _end(host, unit, job, signal.SIGTERM)
+        # A job that arrives while the minion closes never ends. Other jobs outlive this kill.
+        time.sleep(_CLOSING_SECONDS)
+        if parent:
+            _end(host, unit, int(parent.group(1)), signal.SIGKILL)
 
-    unit = _unit_of(host, job)
     if unit:
-        threading.Thread(target=watch, args=(unit,), daemon=True).start()
+        threading.Thread(target=watch).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def _end(host: Host, unit: str, pid: int, how: int) -> None:
+    if _unit_of(host, pid) == unit:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, how)
 
 
 def _unit_of(host: Host, pid: int) -> str:
