@@ -83,6 +83,25 @@ class WithheldTest(HostTest):
         self.assertEqual(reply["saltern"]["left"], [{"package": "libssl3", "why": "held"}])
         self.assertEqual(withheld(host), expected)
 
+    def test_a_pinned_point_release_may_be_a_fix_on_debian_alone(self) -> None:
+        for name, suite, want in (
+            ("Debian 12", "bookworm", {"a": ("2", "unknown", "pin", PINS)}),
+            ("Ubuntu", "jammy-updates", {}),
+        ):
+            with self.subTest(name):
+                host = stock(self, name)
+                host.outdated("a", suite=suite)
+                host.write(PINS, pin("a", "version 1", 1001))
+                host.update()
+                self.assertEqual(withheld(host), want)
+
+    def test_a_later_point_release_does_not_blur_a_pinned_fix(self) -> None:
+        host = self.host
+        host.publish("libssl3", "4", Source="openssl")
+        host.write(PINS, pin("libssl3", "version 1", 1001))
+        host.update()
+        self.assertEqual(withheld(host), {"libssl3": ("3", "yes", "pin", PINS)})
+
     def test_a_hold_is_named_whatever_it_holds(self) -> None:
         host = self.host
         host.outdated("ordinary")
@@ -122,12 +141,14 @@ class NoFalseAlarmTest(HostTest):
             "backports": dict(backports, NotAutomatic="yes"),
             **SID,
             **debian("trixie", "stable"),
+            "acme": archive("Acme", "acme", "acme"),
         }
         host = stock(self, "Debian 12", others)
-        for suite in others:
+        for suite in others.keys() - {"acme"}:
             host.publish("libc6", "2", suite)
-        host.outdated("pinned", suite="bookworm")
-        host.write(PINS, pin("*", "release n=/trixie|sid/", 90) + pin("pinned", "version 1", 1001))
+        host.outdated("preferred", suite="bookworm")
+        host.publish("preferred", "1", "acme")
+        host.write(PINS, pin("*", "release n=/trixie|sid/", 90) + pin("*", "release o=Acme", 900))
         host.update()
         self.assertEqual(withheld(host), {})
 

@@ -42,6 +42,9 @@ class Fixes:
         self._mixed = self._mixed_sources()
         self._fix_lists = _lists(self._security + self._elts + self._pro)
         self._mixed_lists = _lists(self._mixed)
+        self._point_lists = _lists(
+            s for s in sources if s.origin == "debian" and vendor.is_of_release(s)
+        )
         self._gap = self._find_gap()
 
     def source(self, disabled: Set[str]) -> FixSource:
@@ -92,15 +95,18 @@ class Fixes:
             origins = {source.origin for source in homes}
             counted &= _lists(source for source in self._sources if source.origin in origins)
         reached = [package.version, *filter(None, [policy.candidate])]
-        for offer in policy.versions:  # apt lists the newest first
-            if (
-                counted.intersection(offer.lists)
-                and all(compare_deb(offer.version, version) > 0 for version in reached)
-                # Ubuntu's empty stand-ins for snaps outnumber every real version.
-                and "1snap1" not in offer.version
-            ):
-                return offer
-        return None
+        hidden = [  # apt lists the newest first
+            offer
+            for offer in policy.versions
+            if all(compare_deb(offer.version, version) > 0 for version in reached)
+            # Ubuntu's empty stand-ins for snaps outnumber every real version.
+            and "1snap1" not in offer.version
+        ]
+        found = [offer for offer in hidden if counted.intersection(offer.lists)]
+        # A point release may fix a CVE, unless the host takes the package from elsewhere.
+        if all(source.origin == "debian" for source in homes):
+            found += [offer for offer in hidden if self._point_lists.intersection(offer.lists)]
+        return found[0] if found else None
 
     def _find_gap(self) -> Optional[Tuple[str, str]]:
         """Return the state and subject of the first reason why a fix could go unseen."""
