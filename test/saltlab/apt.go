@@ -28,6 +28,7 @@ VERSION_ID="12"
 VERSION="12 (bookworm)"
 VERSION_CODENAME=bookworm
 ID=debian
+SUPPORT_END=2099-12-31
 `
 	return layout{
 		emptied: []string{
@@ -45,7 +46,10 @@ ID=debian
 	}
 }
 
-func (*apt) basePackages() []Package { return []Package{{Name: "base-files", Version: "12.4"}} }
+// An empty security suite would be no source of fixes.
+func (*apt) basePackages() []Package {
+	return []Package{{Name: "base-files", Version: "12.4"}, {Name: "tzdata", Version: "2026a", Security: true}}
+}
 
 func (*apt) build(t TB, dir string, p Package) string {
 	t.Helper()

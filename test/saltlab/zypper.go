@@ -9,6 +9,7 @@ VERSION="15.6"
 ID="opensuse-leap"
 ID_LIKE="suse opensuse"
 VERSION_ID="15.6"
+SUPPORT_END="2099-12-31"
 PRETTY_NAME="openSUSE Leap 15.6"
 CPE_NAME="cpe:/o:opensuse:leap:15.6"
 `, layout{
