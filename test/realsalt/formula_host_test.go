@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 )
 
@@ -162,7 +163,7 @@ func (h *formulaHost) hasVersion(t *testing.T, name, want string) {
 
 func (s formulaState) previewed(t *testing.T, want formulaChanges) {
 	t.Helper()
-	if s.Result != nil || !maps.Equal(s.Changes, want) || s.Saltern.Contract != 1 {
+	if s.Result != nil || !maps.Equal(s.Changes, want) || s.Saltern.Contract != salt.Contract {
 		t.Fatalf("got %+v, want a preview of %v", s, want)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 )
 
@@ -76,11 +77,13 @@ func formulaScopes(t *testing.T, host *formulaHost, system formulaSystem) {
 	if system.manager != "apt" {
 		want.Severity, want.Advisories, want.CVEs = "important", []string{"SA-2026:1"}, []string{"CVE-2026-0001"}
 	}
-	if status.Contract != 1 || status.Manager != system.manager || status.BootID != host.BootID(t) ||
+	if status.Contract != salt.Contract || status.Manager != system.manager || status.BootID != host.BootID(t) ||
 		status.ListsUpdated == nil || status.PendingCount != 3 || len(status.Installed) != len(host.Installed(t)) {
 		t.Fatalf("status = %+v", status)
 	}
-	if !reflect.DeepEqual(status.Packages[0], want) || status.Packages[1].Security != "no" {
+	// Debian's point releases fix CVEs too, and Rocky's advisories have gaps.
+	ordinary := map[string]string{"apt": "unknown", "dnf": "unknown", "zypper": "no"}[system.manager]
+	if !reflect.DeepEqual(status.Packages[0], want) || status.Packages[1].Security != ordinary {
 		t.Errorf("packages = %+v, want %+v and then no security update", status.Packages, want)
 	}
 	known := host.Call(t, "patchreport.status", map[string]any{"known": []string{status.InstalledHash}})
