@@ -81,8 +81,8 @@ func formulaScopes(t *testing.T, host *formulaHost, system formulaSystem) {
 		status.ListsUpdated == nil || status.PendingCount != 3 || len(status.Installed) != len(host.Installed(t)) {
 		t.Fatalf("status = %+v", status)
 	}
-	// Debian's point releases fix CVEs too, and Rocky's advisories have gaps.
-	ordinary := map[string]string{"apt": "unknown", "dnf": "unknown", "zypper": "no"}[system.manager]
+	// Debian's point releases fix CVEs too.
+	ordinary := map[string]string{"apt": "unknown", "dnf": "no", "zypper": "no"}[system.manager]
 	if !reflect.DeepEqual(status.Packages[0], want) || status.Packages[1].Security != ordinary {
 		t.Errorf("packages = %+v, want %+v and then no security update", status.Packages, want)
 	}
