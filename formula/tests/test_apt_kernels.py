@@ -111,3 +111,18 @@ class MetapackageTest(HostTest):
             withheld(host),
             {"linux-image-6.8.0-45-generic": ("6.8.0-47.47", "no", "metapackage", hwe)},
         )
+
+    def test_a_series_that_was_left_behind_is_followed_by_the_next(self) -> None:
+        host, hwe = stock(self, "Ubuntu"), "linux-image-generic-hwe-22.04"
+        offer(host, "5.15.0-94-generic", "5.15.0-94.104", "jammy-security", "linux-image-generic")
+        offer(host, "6.2.0-39-generic", "6.2.0-39.40", "jammy-security")
+        offer(host, "6.8.0-47-generic", "6.8.0-47.47", "jammy-security", hwe)
+        offer(host, "6.11.0-9-generic", "6.11.0-9.9", "jammy-updates", f"{hwe}-edge")
+        boot(host, "5.15.0-94-generic", "5.15.0-94.104")
+        self.assertEqual(withheld(host), {})
+
+        boot(host, "6.2.0-39-generic", "6.2.0-39.40")
+        self.assertEqual(
+            withheld(host),
+            {"linux-image-6.2.0-39-generic": ("6.8.0-47.47", "yes", "metapackage", hwe)},
+        )

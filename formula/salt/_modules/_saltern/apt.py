@@ -327,7 +327,7 @@ class Apt(Manager):
         if not later or not absent:
             return []
         # A kernel that no metapackage asks for yet has not been released.
-        bringers = apt_kernels.brought(self._apt_cache("show", absent), kernel)
+        bringers = apt_kernels.succeeding(self._apt_cache("show", absent), kernel, later)
         later = [name for name in later if name in bringers]
         text = self._apt_cache("policy", later) if later else ""
         policies = {

@@ -42,9 +42,9 @@ def newest_packaged(running: str, installed: List[Installed]) -> Optional[Instal
 
 
 def updates(names: Iterable[str], kernel: Image) -> List[str]:
-    """Return the packages that hold a later kernel like this one, the newest first."""
-    images = {name: image(name) for name in names}
-    order = {n: release_order(i.release) for n, i in images.items() if i and i.is_like(kernel)}
+    """Return the packages that hold a later kernel of this flavour, the newest first."""
+    images = ((name, image(name)) for name in names)
+    order = {n: release_order(i.release) for n, i in images if i and i.flavour == kernel.flavour}
     later = [name for name in order if order[name] > release_order(kernel.release)]
     return sorted(later, key=order.__getitem__, reverse=True)
 
@@ -66,3 +66,10 @@ def brought(stanzas: str, kernel: Image) -> Dict[str, str]:
     # Ubuntu's generic kernel also comes through linux-image-virtual and an -edge name.
     pairs.sort(key=lambda pair: (kernel.flavour not in pair[1], len(pair[1]), pair[1]))
     return dict(reversed(pairs))
+
+
+def succeeding(stanzas: str, kernel: Image, later: List[str]) -> Dict[str, str]:
+    """Return `brought` for this series or, if the vendor has left it behind, for the next."""
+    kernels = [kernel, *filter(None, map(image, reversed(later)))]
+    series = {found.series: found for found in kernels}
+    return next(filter(None, (brought(stanzas, found) for found in series.values())), {})
