@@ -1,87 +1,24 @@
-"""dnf, dnf5, yum and zypper, with stand-ins that replay the output in testdata/."""
+"""dnf and dnf5, against stand-ins."""
 
 import os
 import time
-from typing import Dict, Tuple
-from unittest import mock
+from typing import Dict
 
-from support import HERE, HostTest, Root, plan, recorded, ticket
+from rpm_stand_ins import (
+    CURL,
+    KERNEL,
+    LONG,
+    LONG_UPGRADE,
+    OLDEST_KERNEL,
+    PLAIN,
+    RENAME,
+    Answers,
+    RpmTest,
+)
+from support import plan, recorded, ticket
 
 from _saltern import dnf_output
 from _saltern.errors import HostError
-
-LONG = "a-package-with-a-very-long-name-that-wraps-the-columns"
-LONG_UPGRADE = ("1.0.20240101git0123456789-1.el9", "1.0.20250101git0123456789-1.el9")
-CURL = {"curl": ("1:3.4.0-2.el9", "1:3.4.2-1.el9")}
-RENAME = {"newname": ("", "2-1"), "oldname": ("1-1", "")}
-PLAIN = {"plain": ("1-1", "2-1"), "newdep": ("", "1-1")}
-KERNEL = {"kernel-core": ("5.14.0-3.el9", "5.14.0-4.el9")}
-OLDEST_KERNEL = {"kernel-core@5.14.0-1.el9": ("5.14.0-1.el9", "")}
-# What a stand-in prints and its exit status, by the first shell pattern that its arguments match.
-Answers = Dict[str, Tuple[str, int]]
-
-
-class RpmTest(HostTest):
-    def setUp(self) -> None:
-        machine = mock.patch("os.uname", return_value=mock.Mock(machine="x86_64"))
-        machine.start()
-        self.addCleanup(machine.stop)
-        self.host = Root(self)
-        self.host.os_family = "RedHat"
-        self.host.program(
-            "rpm",
-            f'case "$*" in *--all*) cat {HERE}/testdata/rpm-query.txt {self.host.path("/more")};;'
-            " *kernel*) echo 'installonlypkg(kernel)';; esac",
-        )
-        self.host.write("/more")
-        # The machine that runs the tests may have any of these.
-        which = mock.patch("shutil.which", lambda name, path: self.installed(name))
-        which.start()
-        self.addCleanup(which.stop)
-
-    def installed(self, name: str) -> object:
-        path = self.host.path(f"/bin/{name}")
-        return path if os.path.exists(path) else None
-
-    def fetched(self, folder: str, advisories: bool = True) -> None:
-        entry = '<data type="updateinfo"><location href="repodata/updateinfo.xml"/></data>'
-        self.host.write(f"{folder}/repomd.xml", entry if advisories else "")
-        self.host.write(f"{folder}/updateinfo.xml", "<updates/>")
-
-    def published(self, folder: str, *days_ago: int) -> int:
-        """Give a fetched index entries of these ages, and return the date of the newest."""
-        moments = [int(time.time()) - days * 86400 for days in days_ago]
-        entries = "".join(f'<data type="x"><timestamp>{m}</timestamp></data>' for m in moments)
-        self.fetched(folder)
-        self.host.write(f"{folder}/repomd.xml", self.host.read(f"{folder}/repomd.xml") + entries)
-        return max(moments)
-
-    def lists_date(self) -> int:
-        """Return the date of the lists just after a refresh."""
-        self.assert_changes(self.host.call("refresh"), True, {})
-        return int(self.host.status()["lists_updated_epoch"])
-
-    def assert_lists_are_fresh(self) -> None:
-        start = time.time()
-        self.assertGreaterEqual(self.lists_date(), start - 2)
-
-    def check_stalled_mirror(self, folder: str) -> None:
-        self.published(folder, 400, 89, 200)
-        self.assert_lists_are_fresh()
-        dated = self.published(folder, 400, 91, 200)
-        self.assertEqual(self.lists_date(), dated)
-
-    def replay(self, program: str, answers: Answers) -> None:
-        cases = ""
-        for pattern, (name, code) in answers.items():
-            output = f"cat {HERE}/testdata/{name}" if name else ":"
-            cases += f"*{pattern.replace(' ', '?')}*) {output}; exit {code};;\n"
-        self.host.program(
-            program,
-            f'echo "$*" >> {self.host.path("/calls")}\n'
-            "echo '[notice] Visit example.com & register'; echo 'example.com has 2 offers'\n"
-            f'case "$*" in\n{cases}*) echo "unexpected: $*" >&2; exit 2;; esac',
-        )
 
 
 class DnfTest(RpmTest):
@@ -327,139 +264,3 @@ class Dnf5Test(RpmTest):
         self.replay("dnf5", {**self.answers, "repo list": ("", 0), "check-update": ("", 0)})
         with self.assertRaisesRegex(HostError, "no enabled repositories"):
             self.host.status()
-
-
-class YumTest(RpmTest):
-    def setUp(self) -> None:
-        super().setUp()
-        answers: Answers = {
-            "repolist": ("yum/repolist.txt", 0),
-            "list all": ("yum/list.txt", 0),
-            "protectbase check-update": ("yum/check-update-without-holds.txt", 100),
-            "check-update": ("yum/check-update.txt", 100),
-            "updateinfo list cves": ("yum/updateinfo-cves.txt", 0),
-            "updateinfo": ("yum/updateinfo.txt", 0),
-            "expire-cache": ("", 0),
-            "makecache": ("", 0),
-            "assumeno": ("yum/update.txt", 1),
-        }
-        self.replay("yum", answers)
-        self.fetched("/var/cache/yum/x86_64/7/updates")
-        locks = "/etc/yum/pluginconf.d/versionlock"
-        self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
-        self.host.write(f"{locks}.list", "# Added locks\n0:frozen-1-1.*\n")
-
-    def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
-        self.check_stalled_mirror("/var/cache/yum/x86_64/7/updates")
-
-    def test_status(self) -> None:
-        status = self.host.status()
-        self.assertEqual(
-            [
-                (p["key"], p["state"], p["security"], p["severity"], p["cves"])
-                for p in status["packages"]
-            ],
-            [
-                (LONG, "installable", "no", "", ()),
-                ("curl", "installable", "yes", "moderate", ("CVE-2026-0003",)),
-                ("frozen", "held", "no", "", ()),
-                ("oldname", "installable", "no", "", ()),
-                ("plain", "installable", "no", "", ()),
-                ("stuck", "kept_back", "no", "", ()),
-            ],
-        )
-        self.assertEqual(status["manager"], "yum")
-        self.assertEqual(self.host.pending("withheld_by")["frozen"], "version_lock")
-        self.assertEqual(self.host.pending("replaced_by")["oldname"], "newname")
-
-    def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
-        os.remove(self.host.path("/var/cache/yum/x86_64/7/updates/repomd.xml"))
-        with self.assertRaisesRegex(HostError, "never fetched updates"):
-            self.host.status()
-
-    def test_dry_run_with_folded_rows(self) -> None:
-        self.assert_changes(
-            self.host.dry_run(), None, {LONG: LONG_UPGRADE, **CURL, **RENAME, **PLAIN}
-        )
-
-
-class ZypperTest(RpmTest):
-    def setUp(self) -> None:
-        super().setUp()
-        self.host.os_family = "Suse"
-        self.answers: Answers = {
-            " repos": ("zypper/repos.xml", 0),
-            "list-updates --all": ("zypper/list-updates-all.xml", 0),
-            "list-updates": ("zypper/list-updates.xml", 0),
-            "list-patches": ("zypper/list-patches.xml", 0),
-            "info --obsoletes": ("zypper/info-packages.txt", 0),
-            "search --details": ("zypper/search-details.txt", 0),
-            " info ": ("zypper/info.txt", 0),
-            " search ": ("zypper/search.txt", 0),
-            "interactive refresh": ("", 0),
-            "stuck=": ("zypper/install-unresolvable.xml", 4),
-            "dry-run": ("zypper/update.xml", 0),
-        }
-        self.replay("zypper", self.answers)
-        self.host.write("/etc/zypp/locks", "type: package\nsolvable_name: frozen\n")
-        self.fetched("/var/cache/zypp/raw/updates/repodata")
-        self.fetched("/var/cache/zypp/raw/vendor/repodata", advisories=False)
-
-    def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
-        self.check_stalled_mirror("/var/cache/zypp/raw/updates/repodata")
-
-    def test_status(self) -> None:
-        packages = {package["key"]: package for package in self.host.status()["packages"]}
-
-        self.assertEqual(
-            {key: (p["state"], p["security"], p["severity"]) for key, p in packages.items()},
-            {
-                LONG: ("installable", "no", ""),
-                "agent": ("installable", "unknown", ""),
-                "curl": ("installable", "yes", "important"),
-                "frozen": ("held", "yes", "critical"),
-                "kernel-core": ("installable", "no", ""),
-                "libfoo": ("kept_back", "yes", "low"),
-                "oldname": ("installable", "no", ""),
-                "plain": ("installable", "no", ""),
-                "pushy": ("kept_back", "no", ""),
-                "stuck": ("kept_back", "no", ""),
-            },
-        )
-        self.assertEqual(
-            packages["curl"]["cves"], ("CVE-2026-0001", "CVE-2026-0002", "CVE-2026-0003")
-        )
-        self.assertEqual(packages["plain"]["advisories"], ("RHBA-2026:0003",))
-
-    def test_dry_run(self) -> None:
-        expected = {
-            LONG: LONG_UPGRADE,
-            "agent": ("1-1", "2-1"),
-            **CURL,
-            **RENAME,
-            **PLAIN,
-            **KERNEL,
-        }
-        self.assert_changes(self.host.dry_run(), None, expected)
-
-    def test_an_unresolvable_plan_is_refused_with_the_solvers_reason(self) -> None:
-        reply = self.host.dry_run(plan=plan({"stuck": ("1-1", "2-1")}))
-        self.assert_refused(reply, "plan_outdated", "nothing provides missing")
-
-    def test_only_the_full_mode_lets_an_upgrade_remove_the_other_architecture(self) -> None:
-        self.host.write("/more", "curl\ti686\t1:3.4.0-2.el9\tcurl-3.4.0-2.el9.src.rpm\t1\n")
-        self.assertEqual(
-            self.host.dry_run(mode="full")["changes"]["curl:i686"],
-            {"old": "1:3.4.0-2.el9", "new": ""},
-        )
-        self.assertNotIn("curl:i686", self.host.dry_run()["changes"])
-
-    def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
-        os.rename(self.host.path("/var/cache/zypp/raw/vendor"), self.host.path("/gone"))
-        with self.assertRaisesRegex(HostError, "never fetched vendor"):
-            self.host.status()
-
-    def test_the_wait_for_another_zypper_is_bounded(self) -> None:
-        self.host.lock_timeout = 0
-        self.replay("zypper", {**self.answers, "interactive refresh": ("", 7)})
-        self.assert_refused(self.host.dry_run(), "busy", "zypper's lock")

@@ -1,0 +1,69 @@
+"""yum, against stand-ins."""
+
+import os
+
+from rpm_stand_ins import (
+    CURL,
+    LONG,
+    LONG_UPGRADE,
+    PLAIN,
+    RENAME,
+    Answers,
+    RpmTest,
+)
+
+from _saltern.errors import HostError
+
+
+class YumTest(RpmTest):
+    def setUp(self) -> None:
+        super().setUp()
+        answers: Answers = {
+            "repolist": ("yum/repolist.txt", 0),
+            "list all": ("yum/list.txt", 0),
+            "protectbase check-update": ("yum/check-update-without-holds.txt", 100),
+            "check-update": ("yum/check-update.txt", 100),
+            "updateinfo list cves": ("yum/updateinfo-cves.txt", 0),
+            "updateinfo": ("yum/updateinfo.txt", 0),
+            "expire-cache": ("", 0),
+            "makecache": ("", 0),
+            "assumeno": ("yum/update.txt", 1),
+        }
+        self.replay("yum", answers)
+        self.fetched("/var/cache/yum/x86_64/7/updates")
+        locks = "/etc/yum/pluginconf.d/versionlock"
+        self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
+        self.host.write(f"{locks}.list", "# Added locks\n0:frozen-1-1.*\n")
+
+    def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
+        self.check_stalled_mirror("/var/cache/yum/x86_64/7/updates")
+
+    def test_status(self) -> None:
+        status = self.host.status()
+        self.assertEqual(
+            [
+                (p["key"], p["state"], p["security"], p["severity"], p["cves"])
+                for p in status["packages"]
+            ],
+            [
+                (LONG, "installable", "no", "", ()),
+                ("curl", "installable", "yes", "moderate", ("CVE-2026-0003",)),
+                ("frozen", "held", "no", "", ()),
+                ("oldname", "installable", "no", "", ()),
+                ("plain", "installable", "no", "", ()),
+                ("stuck", "kept_back", "no", "", ()),
+            ],
+        )
+        self.assertEqual(status["manager"], "yum")
+        self.assertEqual(self.host.pending("withheld_by")["frozen"], "version_lock")
+        self.assertEqual(self.host.pending("replaced_by")["oldname"], "newname")
+
+    def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
+        os.remove(self.host.path("/var/cache/yum/x86_64/7/updates/repomd.xml"))
+        with self.assertRaisesRegex(HostError, "never fetched updates"):
+            self.host.status()
+
+    def test_dry_run_with_folded_rows(self) -> None:
+        self.assert_changes(
+            self.host.dry_run(), None, {LONG: LONG_UPGRADE, **CURL, **RENAME, **PLAIN}
+        )
