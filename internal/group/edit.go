@@ -79,21 +79,29 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 	return s.Get(ctx, actor, wanted.ID)
 }
 
+// lockGroup is lockGroups for a change to one of them.
+func lockGroup(ctx context.Context, tx pgx.Tx, id int64) (all []definition, one definition, err error) {
+	if all, err = lockGroups(ctx, tx); err != nil {
+		return nil, one, err
+	}
+	at := slices.IndexFunc(all, func(group definition) bool { return group.ID == id })
+	if at < 0 {
+		return nil, one, notFound()
+	}
+	return all, all[at], nil
+}
+
 // AcceptMissingGrains takes it that the minions which lack a grain of the group's search are meant to,
 // so that every group goes by that from now on. It needs edit:settings.
 func (s *Service) AcceptMissingGrains(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.accept_missing_grains", Resource: fmt.Sprintf("group:%d", id)}
 	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		groups, err := lockGroups(ctx, tx)
+		_, group, err := lockGroup(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		at := slices.IndexFunc(groups, func(group definition) bool { return group.ID == id })
-		if at < 0 {
-			return notFound()
-		}
-		action.Resource = "group:" + groups[at].Name
-		return fleet.ForgetMissingGrains(ctx, tx, groups[at].Search)
+		action.Resource = "group:" + group.Name
+		return fleet.ForgetMissingGrains(ctx, tx, group.Search)
 	})
 }
 
@@ -102,15 +110,10 @@ func (s *Service) AcceptMissingGrains(ctx context.Context, actor permit.Actor, i
 func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.delete", Resource: fmt.Sprintf("group:%d", id)}
 	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		groups, err := lockGroups(ctx, tx)
+		groups, group, err := lockGroup(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		at := slices.IndexFunc(groups, func(group definition) bool { return group.ID == id })
-		if at < 0 {
-			return notFound()
-		}
-		group := groups[at]
 		action.Resource = "group:" + group.Name
 		if err := checkUnused(groups, group); err != nil {
 			return err
