@@ -131,13 +131,13 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 	queries := store.New(s.DB)
 	var changed []int64
 	for _, given := range replies {
-		problem := given.gaveUp
+		problem, run := given.gaveUp, salt.DecodeStateRun(given.returned)
 		if problem != "" {
 			progress.Silent = append(progress.Silent, given.ID)
-		} else if problem = stateProblem(given.returned); problem != "" {
+		} else if problem = stateProblem(run); problem != "" {
 			progress.Failed = append(progress.Failed, given.ID)
 		}
-		if failure := salt.DecodeStateRun(given.returned).Failure; failure != nil && failure.Busy() {
+		if run.Failure != nil && run.Failure.Busy() {
 			settled, err := s.retrySoon(ctx, job.Kind, given.Ref)
 			if err != nil {
 				return fmt.Errorf("put off a %s: %w", job.Kind, err)
@@ -164,8 +164,7 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 }
 
 // stateProblem is empty only for a run in which every state passed for real.
-func stateProblem(returned salt.Return) string {
-	run := salt.DecodeStateRun(returned)
+func stateProblem(run salt.Result[salt.StateRun]) string {
 	if failed := run.Value.Failed(); len(failed) > 0 {
 		return cmp.Or(failed[0].Comment, "The state failed and gave no reason.")
 	}

@@ -104,10 +104,7 @@ func TestOldListsAreRefreshedDailyUnlessAnAdminTurnsThatOff(t *testing.T) {
 	refused(t, w.Patch.SetDailyRefresh(t.Context(), w.User(t, "operator"), true), "forbidden")
 	choose := func(on bool) []string {
 		consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, on))
-		consoletest.Eventually(t, "the refresh task to run", func() bool {
-			return consoletest.Scalar[bool](t, w.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = 'patch.refresh' AND (lease IS NOT NULL OR due_at <= now()))`)
-		})
-		w.settle()
+		w.awaitTask("patch.refresh")
 		return w.sent("patch.refresh")
 	}
 	equal(t, "on the same day", choose(true), []string{"old"})

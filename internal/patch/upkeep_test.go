@@ -17,6 +17,11 @@ import (
 func (w world) look(task schedule.Kind) {
 	w.t.Helper()
 	consoletest.Must(w.t, schedule.Wake(w.t.Context(), w.DB, task, fleet.DefaultMaster))
+	w.awaitTask(task)
+}
+
+func (w world) awaitTask(task schedule.Kind) {
+	w.t.Helper()
 	consoletest.Eventually(w.t, "the task to run", func() bool {
 		return consoletest.Scalar[bool](w.t, w.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = '`+string(task)+`' AND (lease IS NOT NULL OR due_at <= now()))`)
 	})

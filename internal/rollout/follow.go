@@ -108,7 +108,7 @@ func (q inquiry) collectReturns(ctx context.Context) {
 		default:
 			step := salt.DecodeStepRun(returned)
 			found.answer = &salt.PatchRun{Problem: step.Problem, Comment: step.Problem, Refused: step.Refused, BusyWith: step.BusyWith, Preview: step.Preview,
-				Failure: salt.DecodeStateRun(returned).Failure}
+				Failure: step.Failure}
 		}
 	}
 }

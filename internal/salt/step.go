@@ -94,6 +94,8 @@ type StepRun struct {
 	// state passed for real, and a hook had at least one state. For a reboot
 	// that means only that it is scheduled.
 	Problem string
+	// Failure is Salt's own account of what went wrong, if it has one.
+	Failure *Failure
 	// Refused is the formula's reason for doing nothing, such as "repeat".
 	Refused string
 	// BusyWith names the program that a run refused as "busy" would have had to wait for.
@@ -105,7 +107,7 @@ type StepRun struct {
 // DecodeStepRun reads one minion's return from a job that ClearStep cleared.
 func DecodeStepRun(ret Return) StepRun {
 	states := DecodeStateRun(ret)
-	run := StepRun{Preview: slices.ContainsFunc(states.Value.States, func(s State) bool { return s.Result == nil })}
+	run := StepRun{Failure: states.Failure, Preview: slices.ContainsFunc(states.Value.States, func(s State) bool { return s.Result == nil })}
 	own := wrongShape("it has neither the state %s nor %s", hookStateID, rebootStateID)
 	if i := slices.IndexFunc(states.Value.States, isStepState); i >= 0 {
 		own = run.readStepState(states.Value.States[i])
