@@ -17,9 +17,10 @@ import (
 )
 
 func TestEveryWayOfNotKnowingIsUnknown(t *testing.T) {
-	w := start(t, host("dead"), host("failing"), host("windows"), host("bare"), host("replaced"), host("sent"), host("unrefreshed"), host("fine"))
+	// It never had the formula, or Saltern would bring it back.
+	bare := saltsim.Minion{ID: "bare"}
+	w := start(t, host("dead"), host("failing"), host("windows"), bare, host("replaced"), host("sent"), host("unrefreshed"), host("fine"))
 	w.Sim.Update("windows", func(m *saltsim.Minion) { m.Behaviour = saltsim.UnsupportedOS })
-	w.Sim.Update("bare", func(m *saltsim.Minion) { m.Synced = false })
 	w.Sim.Override("failing", "patchreport.status", saltsim.Return{Value: "ERROR: boom"})
 	w.scan()
 	w.Stop()

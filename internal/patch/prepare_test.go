@@ -2,6 +2,7 @@ package patch_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,9 +109,11 @@ func TestOldListsAreRefreshedDailyUnlessAnAdminTurnsThatOff(t *testing.T) {
 		return w.sent("patch.refresh")
 	}
 	equal(t, "on the same day", choose(true), []string{"old"})
+	equal(t, "once it is off", choose(false), []string{"old"})
 	w.Advance(25 * time.Hour)
 	equal(t, "while it is off", choose(false), []string{"old"})
-	equal(t, "on the next day", choose(true), []string{"old", "old"})
+	// A day ends the dry run too, and with it the lock, at a moment of its own.
+	equal(t, "on the next day", slices.DeleteFunc(choose(true), func(id string) bool { return id == "patching" }), []string{"old", "old"})
 	equal(t, "audited as", consoletest.Scalar[string](t, w.DB, `SELECT min(username) FROM audit_log WHERE action = 'patch.refresh'`), permit.System().Username)
 }
 
