@@ -2409,13 +2409,25 @@ components:
           type:
             - string
             - "null"
+        unreadable:
+          description: Why Saltern's last lookup of the master's record failed.
+          type:
+            - string
+            - "null"
         user:
+          type:
+            - string
+            - "null"
+        withheld:
+          description: Why arguments and kwargs are left empty.
           type:
             - string
             - "null"
       required:
         - arguments
         - kwargs
+        - withheld
+        - unreadable
         - minions
         - results
         - missing
@@ -8229,10 +8241,12 @@ paths:
           name: user
           schema:
             type: string
-        - explode: false
+        - description: Only this minion's jobs, each with the outcome that it had there.
+          explode: false
           in: query
           name: minion
           schema:
+            description: Only this minion's jobs, each with the outcome that it had there.
             type: string
         - explode: false
           in: query

@@ -40,8 +40,14 @@ func visibleTo(actor permit.Actor) *postgres.Filter {
 // argsFor selects the arguments that the actor may view. Those of an entry about
 // several minions can name others too, as in the target "* and not db-01".
 func argsFor(actor permit.Actor) string {
+	args := "a.args"
+	if !actor.CanAll(permit.RevealOutput) {
+		// What someone sent from Run is as private here as in the job.
+		args = `CASE WHEN a.action = 'salt.run' AND a.user_id IS DISTINCT FROM '` + actor.UserID.String() + `'
+			THEN a.args - '{args,kwargs,options}'::text[] || '{"withheld": "Seeing the arguments needs ` + permit.RevealOutput.String() + `:*."}' ELSE a.args END`
+	}
 	if seesWholeFleet(actor) {
-		return "a.args"
+		return args
 	}
 	return `CASE WHEN a.args IS NULL OR a.resource ~ '^(minion|key):' THEN a.args
 		ELSE '{"withheld": "The arguments may name minions that you may not view."}' END`

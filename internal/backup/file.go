@@ -13,8 +13,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/pressly/goose/v3"
-
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/migrations"
@@ -142,7 +140,7 @@ func (f *File) check() error {
 	if err != nil {
 		return damaged(f.path, err)
 	}
-	known, err := knownSchema()
+	known, err := migrations.Latest()
 	if err != nil {
 		return err
 	}
@@ -170,12 +168,4 @@ func (f *File) readDump(read func(io.Reader) error) error {
 
 func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged, cut short, or not a file that `saltern backup` wrote: %w", path, cause)
-}
-
-func knownSchema() (int64, error) {
-	names, err := fs.Glob(migrations.Files, "*.sql")
-	if err != nil {
-		return 0, err
-	}
-	return goose.NumericComponent(names[len(names)-1])
 }

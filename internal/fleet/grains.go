@@ -14,6 +14,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -30,7 +31,7 @@ const (
 // grains are written by the minion, so any of them may be missing or of any type.
 type grains map[string]any
 
-// decodeGrains returns the grains and their JSON in a form that PostgreSQL
+// decodeGrains returns the grains, less their secrets, and their JSON in a form that PostgreSQL
 // accepts and that is the same for the same grains. Anything but an object is no grains.
 func decodeGrains(raw json.RawMessage) (grains, []byte) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -40,6 +41,7 @@ func decodeGrains(raw json.RawMessage) (grains, []byte) {
 		return nil, nil
 	}
 	clean, _ := storable(decoded, maxNesting).(map[string]any)
+	clean = lowdata.RedactGrains(clean)
 	encoded := encodeJSON(clean)
 	if len(encoded) > maxGrainsBytes {
 		dropLargest(clean)

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/lowdata"
 )
 
 const maxGrainDepth = 8
@@ -55,8 +57,11 @@ func (c *condition) anyGrain(tests []string) test {
 		grains = "CASE WHEN missing IS NULL THEN grains ELSE grains || missing END"
 	}
 	found := placeholder(c.lookups, lookup{"SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath", "$ ? (" + strings.Join(tests, " || ") + ")"})
+	path := strings.Split(c.String(), ":")
+	// A secret's value is not stored, so it takes no minion out of a group.
+	masked := c.lastKnown && slices.ContainsFunc(path[:len(path)-1], lowdata.NamesSecret)
 	return func(r row) truth {
-		if !r.hasGrains {
+		if !r.hasGrains || masked && !found.Contains(r.ref) {
 			return unknown
 		}
 		return truthOf(found.Contains(r.ref))

@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/jobs/store"
 	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -41,7 +42,7 @@ func replan(ctx context.Context, tx pgx.Tx, before, job store.Job) error {
 		return nil
 	}
 	err := store.New(tx).Plan(ctx, store.PlanParams{Ref: job.Ref, AuditID: job.AuditID,
-		LookedAt: job.LookedAt, LookAt: job.LookAt, ProbedAt: job.ProbedAt, ProbeAt: job.ProbeAt})
+		LookedAt: job.LookedAt, LookAt: job.LookAt, ProbedAt: job.ProbedAt, ProbeAt: job.ProbeAt, LookError: job.LookError})
 	if err == nil && before.LookAt == nil && job.LookAt != nil {
 		err = schedule.Wake(ctx, tx, taskLook, job.Master)
 	}
@@ -102,7 +103,9 @@ func (s *Service) look(ctx context.Context, stored store.Job) error {
 			}
 		}
 		if lookErr == nil || errors.Is(lookErr, salt.ErrUnknownJob) {
-			job.LookedAt = &asked
+			job.LookedAt, job.LookError = &asked, ""
+		} else {
+			job.LookError = postgres.Clip(lookErr.Error(), maxTextBytes)
 		}
 		return s.advance(ctx, tx, job, asked)
 	})

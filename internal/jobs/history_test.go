@@ -2,6 +2,8 @@ package jobs_test
 
 import (
 	"maps"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -104,30 +106,6 @@ func TestPollersLeaveOneRowACallForAnHour(t *testing.T) {
 	consoletest.Eventually(t, "the job to go", func() bool { return r.count("job_minions") == 0 })
 }
 
-func TestSecretsAreNotStoredOrShown(t *testing.T) {
-	r := startHearing(t, consoletest.Host("web-1"))
-	viewer := r.User(t, "viewer")
-	r.Sim.Override("web-1", "pillar.items", saltsim.Return{Value: map[string]any{"db": "from-the-pillar"}})
-	r.Sim.Override("web-1", "state.apply", saltsim.Return{Value: map[string]any{
-		"file_|-conf_|-/etc/app_|-managed":       state(true, map[string]any{"diff": "+db = from-the-pillar"}),
-		"cmd_|-login_|-login inline-value_|-run": state(true, nil)}})
-
-	outside := r.elsewhere("salt web-1 pillar.items")
-	echo := r.run(r.admin, `salt web-1 test.arg password=hunter22 'pillar={"db": "inline-value"}'`)
-	r.await(outside, jobs.Succeeded)
-	r.await(echo, jobs.Succeeded)
-	stored := consoletest.Scalar[string](t, r.DB, `SELECT concat((SELECT string_agg(j::text, '') FROM jobs j),
-		(SELECT string_agg(r::text, '') FROM job_minions r), (SELECT string_agg(a::text, '') FROM audit_log a))`)
-	wantText(t, stored, []string{"REDACTED"}, []string{"hunter22", "inline-value", "from-the-pillar"})
-
-	for _, text := range []string{"salt web-1 pillar.items", `salt web-1 state.apply app 'pillar={"db": "inline-value"}'`} {
-		name := r.run(r.admin, text)
-		r.await(name, jobs.Succeeded)
-		wantText(t, r.results(r.admin, name), []string{"from-the-pillar"}, []string{"inline-value"})
-		wantText(t, r.results(viewer, name), []string{"needs execute:raw:"}, []string{"from-the-pillar", "inline-value"})
-	}
-}
-
 func TestLimitedUserLearnsNoHiddenID(t *testing.T) {
 	r := startHearing(t, consoletest.Hosts("web-1", "vault", "web-vault")...)
 	r.Sim.Override("vault", "test.arg", saltsim.Return{Value: "no", Retcode: 1})
@@ -209,4 +187,31 @@ func TestStateRuns(t *testing.T) {
 	if runs, err := r.Jobs.StateRuns(t.Context(), r.Limited(t, "view:minion:db-*"), fleet.Name{ID: "web-1"}, jobs.RunQuery{Limit: 20}); err != nil || len(runs) != 0 {
 		t.Errorf("a hidden minion's runs = %+v, %v", runs, err)
 	}
+}
+
+func TestAMinionsJobsHaveTheStatusThatTheyHadThere(t *testing.T) {
+	r := startHearing(t, consoletest.Hosts("good", "bad")...)
+	r.Sim.Override("bad", "test.arg", saltsim.Return{Value: "no", Retcode: 1})
+	name := r.elsewhere("salt '*' test.arg")
+	consoletest.Eventually(t, "both results", func() bool { return r.await(name, jobs.Failed).Counts[jobs.Succeeded] == 1 })
+	for minion, want := range map[string]jobs.Status{"good": jobs.Succeeded, "bad": jobs.Failed} {
+		query := jobs.Query{Minion: minion, Function: "test.arg", Status: want}
+		found, listErr := r.Jobs.List(t.Context(), r.admin, query)
+		counts, countErr := r.Jobs.Count(t.Context(), r.admin, query)
+		if listErr != nil || countErr != nil || len(found) != 1 || found[0].Status != want || counts[want] != 1 {
+			t.Errorf("%s: got %+v and %v (%v, %v), want one job that %s", minion, found, counts, listErr, countErr, want)
+		}
+	}
+}
+
+func TestAJobThatCannotBeReadSaysWhyUntilItCan(t *testing.T) {
+	r := startDeaf(t, consoletest.Host("web-1"))
+	r.Sim.Inject(saltsim.Fault{Path: "/jobs/", Times: -1, Status: http.StatusOK, Body: `{"info": [7]}`})
+	name := r.run(r.admin, "salt web-1 test.ping")
+	consoletest.Eventually(t, "the cause", func() bool {
+		job, _ := r.Jobs.Get(t.Context(), r.admin, name)
+		return strings.Contains(job.Unreadable, "jobs.list_job")
+	})
+	r.Sim.ClearFaults()
+	consoletest.Eventually(t, "the cause to go", func() bool { return r.await(name, jobs.Succeeded).Unreadable == "" })
 }

@@ -62,7 +62,8 @@ type Name struct {
 	Master, JID string
 }
 
-// Job is a job as one user may see it: Status and Counts cover only their minions.
+// Job is a job as one user may see it: Status and Counts cover only their
+// minions, or the one minion that the query named.
 type Job struct {
 	Name
 	Origin Origin
@@ -71,17 +72,22 @@ type Job struct {
 	Function string
 	// TargetType is empty for a job that is known only by a return.
 	Target, TargetType string
-	// Args and Kwargs are redacted.
-	Args    []any
-	Kwargs  map[string]any
-	User    string
-	DryRun  bool
-	Started time.Time
-	Status  Status
-	Counts  Counts
+	// Args and Kwargs are redacted. If the user may not see them, they are empty and Withheld says why.
+	Args     []any
+	Kwargs   map[string]any
+	Withheld string
+	User     string
+	DryRun   bool
+	Started  time.Time
+	Status   Status
+	Counts   Counts
+	// Unreadable says why the last lookup of the master's record failed, if it did.
+	Unreadable string
 
 	ref          int64
 	confidential bool
+	// sent means that the user sent the job, and open that anyone may see into it.
+	sent, open bool
 	// veiled means that hidden ids were taken out of Args or Kwargs.
 	veiled bool
 }

@@ -34,8 +34,8 @@ func scopeOf(actor permit.Actor) []string { return actor.Scope(permit.ViewJob, p
 // selection is a query on "jobs j" for one user.
 type selection struct {
 	postgres.Filter
-	// rows selects from the rows of job_minions r that belong to j and that the user may view.
-	rows string
+	// visible selects from the rows of job_minions r that belong to j and that the user may view, and rows from those that count.
+	visible, rows string
 }
 
 func (s *Service) selection(actor permit.Actor, q Query) (*selection, error) {
@@ -55,6 +55,11 @@ func (s *Service) selection(actor permit.Actor, q Query) (*selection, error) {
 		// Searching the target would tell which hidden ids it holds.
 		searched = "concat_ws(' ', j.fun, j.username, j.jid)"
 	}
+	f.visible = f.rows
+	if q.Minion != "" {
+		f.rows += " AND r.minion = " + f.Param(postgres.Text(q.Minion))
+		f.Add(f.has("true"))
+	}
 	for word := range strings.FieldsSeq(postgres.Text(q.Search)) {
 		f.Add(searched + " ILIKE " + f.Param(postgres.Contains(word)) + " OR " + f.has("r.minion = "+f.Param(word)))
 	}
@@ -62,9 +67,6 @@ func (s *Service) selection(actor permit.Actor, q Query) (*selection, error) {
 		if exact[1] != "" {
 			f.Add(exact[0] + " = " + f.Param(postgres.Text(exact[1])))
 		}
-	}
-	if q.Minion != "" {
-		f.Add(f.has("r.minion = " + f.Param(postgres.Text(q.Minion))))
 	}
 	if !q.WithRoutine && q.Origin != Routine {
 		f.Add("j.origin <> 'routine'")
@@ -95,14 +97,20 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	}
 	target := "j.target, j.target_type"
 	if len(scopeOf(actor)) > 0 {
-		target = "(SELECT string_agg(r.minion, ',' ORDER BY r.minion)" + f.rows + "), 'list'"
+		target = "(SELECT string_agg(r.minion, ',' ORDER BY r.minion)" + f.visible + "), 'list'"
+	}
+	// A job's arguments are no secret from someone who may see into any of its minions.
+	revealed := "true"
+	if scope := actor.Scope(permit.RevealOutput); len(scope) > 0 {
+		revealed = "EXISTS (SELECT" + f.visible + " AND r.minion <> '' AND r.minion ~ ALL(" + f.Param(scope) + "::text[]))"
 	}
 	const order = " ORDER BY j.started_at DESC, j.ref DESC"
 	rows, _ := s.DB.Query(ctx, `
 		SELECT j.ref, j.master, j.jid, j.origin, j.client, j.fun, `+target+`, j.args, j.kwargs, j.username, j.dry_run, j.confidential, j.started_at, `+f.status()+`,
+		       j.look_error, coalesce(j.sender = `+f.Param(actor.UserID)+`, false), `+revealed+`,
 		       (SELECT coalesce(jsonb_object_agg(status, count), '{}') FROM (SELECT r.status, count(*)`+f.rows+` GROUP BY 1) tally)
 		FROM (SELECT * FROM jobs j`+f.Where()+order+query.Page.SQL()+") j"+order, f.Args...)
-	jobs, err := pgx.CollectRows(rows, scanJob)
+	jobs, err := pgx.CollectRows(rows, s.scanJob)
 	if err != nil {
 		return nil, fmt.Errorf("list jobs: %w", err)
 	}
@@ -121,12 +129,16 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	return jobs, err
 }
 
-func scanJob(row pgx.CollectableRow) (job Job, err error) {
+func (s *Service) scanJob(row pgx.CollectableRow) (job Job, err error) {
 	var args, kwargs string
+	var revealed bool
 	err = row.Scan(&job.ref, &job.Master, &job.JID, &job.Origin, &job.Client, &job.Function, &job.Target, &job.TargetType,
-		&args, &kwargs, &job.User, &job.DryRun, &job.confidential, &job.Started, &job.Status, &job.Counts)
+		&args, &kwargs, &job.User, &job.DryRun, &job.confidential, &job.Started, &job.Status, &job.Unreadable, &job.sent, &revealed, &job.Counts)
 	job.Args, job.Kwargs = decode[[]any](args), decode[map[string]any](kwargs)
 	job.Target = postgres.Clip(job.Target, maxTextBytes)
+	if err == nil {
+		job.withholdArguments(s.Masters[job.Master].Config(), revealed)
+	}
 	return job, err
 }
 

@@ -1,8 +1,8 @@
 -- name: InsertJob :one
 INSERT INTO jobs (master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential,
-                  started_at, confirmation, audit_id, look_at, probe_at)
+                  started_at, confirmation, audit_id, look_at, probe_at, sender)
 VALUES (@master, @jid, @origin, @client, @fun, @target, @target_type, @args, @kwargs, @username, @dry_run, @confidential,
-        @started_at, @confirmation, @audit_id, @look_at, @probe_at)
+        @started_at, @confirmation, @audit_id, @look_at, @probe_at, @sender)
 ON CONFLICT DO NOTHING RETURNING *;
 
 -- name: FindJob :one
@@ -20,7 +20,8 @@ UPDATE jobs SET fun = @fun, target = @target, target_type = @target_type, args =
 WHERE ref = @ref;
 
 -- name: Plan :exec
-UPDATE jobs SET looked_at = @looked_at, look_at = @look_at, probed_at = @probed_at, probe_at = @probe_at, audit_id = @audit_id
+UPDATE jobs SET looked_at = @looked_at, look_at = @look_at, probed_at = @probed_at, probe_at = @probe_at, audit_id = @audit_id,
+    look_error = @look_error
 WHERE ref = @ref;
 
 -- name: Expect :exec

@@ -32,7 +32,7 @@ func (s *Service) newRow(name Name, call lowdata.Call, user string) store.Insert
 	clean := call.Redacted()
 	row := store.InsertJobParams{Master: name.Master, Jid: postgres.Clip(name.JID, maxNameBytes), Origin: string(FromSalt),
 		Client: string(call.Client.Family()), Fun: postgres.Clip(call.Function, maxNameBytes), Username: postgres.Clip(user, maxNameBytes),
-		Target:     postgres.Clip(cmp.Or(withoutPillarValues(call.Target), strings.Join(call.Target.IDs, ",")), maxTextBytes),
+		Target:     postgres.Clip(cmp.Or(clean.Target.Expression, strings.Join(call.Target.IDs, ",")), maxTextBytes),
 		TargetType: postgres.Clip(call.Target.Type, maxNameBytes), Args: encode(clean.Args), Kwargs: encode(clean.Kwargs),
 		DryRun:    strings.HasPrefix(call.Function, "state.") && salt.Job{Args: call.Args, Kwargs: call.Kwargs}.IsDryRun(),
 		StartedAt: startOf(name.JID, s.Now())}
@@ -40,7 +40,12 @@ func (s *Service) newRow(name Name, call lowdata.Call, user string) store.Insert
 	row.Confidential = confidentialCall.MatchString(call.Function) ||
 		!slices.Contains(stateFunctions(), call.Function) && confidentialCall.MatchString(row.Args+row.Kwargs)
 	if len(row.Args)+len(row.Kwargs) > maxArgumentBytes {
-		row.Args, row.Kwargs = encode([]string{tooLarge(maxArgumentBytes)}), "null"
+		// A large plan's job is still known by the state that it runs.
+		kept := []any{tooLarge(maxArgumentBytes)}
+		if len(row.Args) < maxNameBytes {
+			kept = append(clean.Args, kept...)
+		}
+		row.Args, row.Kwargs = encode(kept), "null"
 	}
 	return row
 }

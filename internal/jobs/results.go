@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,7 +13,6 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -75,15 +73,16 @@ func (s *Service) Results(ctx context.Context, actor permit.Actor, job Job, quer
 		return nil, 0, err
 	}
 	rows, _ := s.DB.Query(ctx, `
-		SELECT minion, status, message, returned_at, confirmed, success, retcode, output, pass_count, fail_count, change_count, total_count, duration_ms
+		SELECT minion, status, message, returned_at, confirmed, success, retcode, output, silent, pass_count, fail_count, change_count, total_count, duration_ms
 		FROM job_minions`+f.Where()+" ORDER BY array_position('{failed,unknown,running}'::text[], status), minion"+query.Page.SQL(), f.Args...)
 	results, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Result, err error) {
 		var output string
+		var silent bool
 		var milliseconds int64
-		err = row.Scan(&r.Minion, &r.Status, &r.Message, &r.Returned, &r.Confirmed, &r.Success, &r.Retcode, &output,
+		err = row.Scan(&r.Minion, &r.Status, &r.Message, &r.Returned, &r.Confirmed, &r.Success, &r.Retcode, &output, &silent,
 			&r.Passed, &r.Failed, &r.Changed, &r.Total, &milliseconds)
 		r.Took = time.Duration(milliseconds) * time.Millisecond
-		r.reveal(actor, job, output)
+		r.reveal(actor, job, output, silent)
 		r.Value, r.Message = cover.value(r.Value), cover.text(r.Message)
 		return r, err
 	})
@@ -107,55 +106,6 @@ func resultFilter(actor permit.Actor, job Job, query ResultQuery) *postgres.Filt
 		f.Add("status = " + f.Param(postgres.Text(string(query.Status))))
 	}
 	return f
-}
-
-// reveal sets Value to as much of the output as the actor may see. Whoever may run
-// the function raw could read its pillar data anyway.
-func (r *Result) reveal(actor permit.Actor, job Job, output string) {
-	trusted := actor.Can(permit.ExecuteRaw, job.Function)
-	needed := permit.ExecuteRaw.String() + ":" + job.Function
-	switch {
-	case r.Returned == nil:
-	case job.Client == lowdata.Wheel && !actor.CanAll(permit.ViewKey):
-		r.Withheld, r.Message = "The output can show any key. Seeing it needs view:key:*.", ""
-	case job.confidential && job.Origin != FromRun:
-		r.Withheld = "The output can hold pillar data or other secrets, so it is not stored."
-	case job.confidential && !trusted:
-		r.Withheld, r.Message = "The output can hold pillar data or other secrets. Seeing it needs "+needed+".", ""
-	case output == "":
-		r.Withheld = "The output is past its retention."
-		if !trusted && strings.Contains(r.Message, renderFailure) {
-			r.Message = firstLine(r.Message)
-		}
-	default:
-		r.Value = decode[any](output)
-		if lines, isList := r.Value.([]any); isList && !trusted && strings.Contains(output, renderFailure) {
-			r.Value, r.Message = hideRendering(lines), firstLine(r.Message)
-			r.Withheld = "The text around a rendering error can hold pillar data. Seeing it needs " + needed + "."
-		}
-		if !trusted && strings.Contains(output, `"diff"`) && hideDiffs(r.Value) {
-			r.Withheld = "File contents can hold pillar data. Seeing them needs " + needed + "."
-		}
-	}
-}
-
-// hideDiffs blanks what file states show of the files they write, and reports whether there was any.
-func hideDiffs(value any) (found bool) {
-	switch v := value.(type) {
-	case []any:
-		for _, item := range v {
-			found = hideDiffs(item) || found
-		}
-	case map[string]any:
-		for key, item := range v {
-			if key == "diff" && item != "New file" {
-				v[key], found = lowdata.RedactedText, true
-			} else {
-				found = hideDiffs(item) || found
-			}
-		}
-	}
-	return found
 }
 
 // Minions returns the ids of the actor's minions in a job that Get returned, narrowed to statuses if any are given.
@@ -218,7 +168,7 @@ func (s *Service) fetch(ctx context.Context, name Name) error {
 		if err := s.adopt(ctx, tx, job, record, asked); err != nil {
 			return err
 		}
-		job.LookedAt = &asked
+		job.LookedAt, job.LookError = &asked, ""
 		return s.advance(ctx, tx, job, asked)
 	})
 }

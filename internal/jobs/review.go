@@ -139,8 +139,8 @@ func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, know
 	}
 	// A saved command or a job run again can lack what was taken out of it.
 	for _, blank := range []string{lowdata.RedactedText, hiddenText, notKept} {
-		if strings.Contains(encode([]any{r.Call.Args, r.Call.Kwargs}), blank) {
-			return fault.New(fault.Invalid, "redacted_argument", "An argument still says %s. Put the real value in its place.", blank)
+		if strings.Contains(encode([]any{r.Call.Target.Expression, r.Call.Args, r.Call.Kwargs}), blank) {
+			return fault.New(fault.Invalid, "redacted_argument", "The call still says %s. Put the real value in its place.", blank)
 		}
 	}
 	if r.Raw {

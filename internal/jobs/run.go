@@ -148,7 +148,7 @@ func alreadySent() error {
 
 func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review, confirmation string, action audit.Action) (ref int64, err error) {
 	row := s.newRow(Name{review.Master, action.JID}, review.Call, actor.Username)
-	row.Origin = string(FromRun)
+	row.Origin, row.Sender = string(FromRun), &actor.UserID
 	if confirmation != "" {
 		row.Confirmation = new(postgres.Text(confirmation))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs/store"
+	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -103,10 +104,7 @@ func commandText(actor permit.Actor, name string, draft Draft) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for i, call := range parsed.Calls {
-		parsed.Calls[i] = call.Redacted()
-	}
-	return spell(parsed.Calls...)
+	return spell(lowdata.ForSaving(parsed.Calls)...)
 }
 
 // DeleteCommand removes a saved command.

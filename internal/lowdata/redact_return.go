@@ -20,6 +20,8 @@ const (
 type Redactor struct {
 	echoes   *strings.Replacer
 	packages bool
+	// whole means that the call asks for a secret by name, as in grains.get db_password.
+	whole bool
 }
 
 // Redactor returns the redactor for the call's returns. The call must not have been redacted.
@@ -33,7 +35,15 @@ func (c Call) Redactor() Redactor {
 			pairs = append(pairs, secret, RedactedText)
 		}
 	}
-	return Redactor{strings.NewReplacer(pairs...), listsPackages(c.Function)}
+	return Redactor{echoes: strings.NewReplacer(pairs...), packages: listsPackages(c.Function), whole: c.asksForSecretGrain()}
+}
+
+func (c Call) asksForSecretGrain() bool {
+	return (c.Function == "grains.get" || c.Function == "grains.fetch") &&
+		slices.ContainsFunc(append(slices.Clone(c.Args), c.Kwargs["key"]), func(arg any) bool {
+			path, _ := arg.(string)
+			return slices.ContainsFunc(strings.Split(path, ":"), NamesSecret)
+		})
 }
 
 // listsPackages spots functions and states whose keys are package names, such as "passwd".
@@ -47,8 +57,9 @@ func appendRemoved(secrets []string, original, redacted any) []string {
 	switch v := original.(type) {
 	case string:
 		kept, _ := redacted.(string)
-		if kept != v {
-			rest := strings.TrimPrefix(v, strings.TrimSuffix(kept, RedactedText))
+		masked, found := findSecrets(v)
+		if secrets = append(secrets, found...); kept != masked {
+			rest := strings.TrimPrefix(masked, strings.TrimSuffix(kept, RedactedText))
 			first, _, _ := strings.Cut(rest, " ")
 			secrets = append(secrets, rest, strings.Trim(first, `'";`))
 		}
@@ -73,8 +84,11 @@ func appendRemoved(secrets []string, original, redacted any) []string {
 }
 
 // Value returns a copy of decoded JSON without the values under "pillar" or a secret-looking
-// name, the rest of a line after "password=" or the like, and the call's own secrets.
+// name, the rest of a line after "password=" or the like, what MaskSecrets hides, and the call's own secrets.
 func (r Redactor) Value(value any) any {
+	if r.whole {
+		return redactLeaves(value)
+	}
 	switch v := value.(type) {
 	case string:
 		return r.Text(v)
@@ -101,9 +115,12 @@ func (r Redactor) fields(fields map[string]any) map[string]any {
 			for clean[name] != nil {
 				name = strings.Replace(name, stateKeyMark, stateKeyMark+" ", 1)
 			}
-			clean[name] = Redactor{r.echoes, listsPackages(key)}.Value(item)
-		case strings.EqualFold(key, "pillar"), !r.packages && !isFlag && item != nil && secretName.MatchString(key):
+			clean[name] = Redactor{echoes: r.echoes, packages: listsPackages(key)}.Value(item)
+		case strings.EqualFold(key, "pillar"), !r.packages && !isFlag && item != nil && NamesSecret(key):
 			clean[key] = redactLeaves(item)
+		case key == "kernelparams":
+			// Salt gives the kernel's command line as pairs of name and value.
+			clean[key] = redactValue(item)
 		default:
 			clean[key] = r.Value(item)
 		}
@@ -113,21 +130,6 @@ func (r Redactor) fields(fields map[string]any) map[string]any {
 
 // Text is Value for a text.
 func (r Redactor) Text(text string) string {
-	lines := strings.Split(r.echoes.Replace(text), "\n")
-	for i, line := range lines {
-		if mayNameSecret(line) {
-			lines[i], _ = redactValue(line).(string)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// mayNameSecret spares most lines of a large return the regular expressions.
-func mayNameSecret(line string) bool {
-	if !strings.ContainsAny(line, "=:") {
-		return false
-	}
-	lower := strings.ToLower(line)
-	return slices.ContainsFunc([]string{"pass", "pw", "secret", "token", "key", "authorization", "pillar"},
-		func(part string) bool { return strings.Contains(lower, part) })
+	lines := strings.Split(MaskSecrets(r.echoes.Replace(text)), "\n")
+	return strings.Join(slicex.Map(lines, cutAtSecret), "\n")
 }

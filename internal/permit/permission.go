@@ -35,6 +35,7 @@ var (
 	ExemptCompliance = Right{"exempt", "compliance"}
 	ExecuteSalt      = Right{"execute", "salt"}
 	ExecuteRaw       = Right{"execute", "raw"}
+	RevealOutput     = Right{"reveal", "output"}
 	KillJob          = Right{"kill", "job"}
 	ManageUser       = Right{"manage_user", "user"}
 	ManageRole       = Right{"manage_role", "role"}

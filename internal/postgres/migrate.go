@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
 
@@ -36,7 +35,7 @@ func (db *DB) Migrate(ctx context.Context) error {
 }
 
 func (db *DB) migrateSchema(ctx context.Context) error {
-	provider, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(db.Pool), migrations.Files)
+	provider, err := migrations.NewProvider(stdlib.OpenDBFromPool(db.Pool))
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
 	}

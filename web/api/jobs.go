@@ -50,7 +50,7 @@ type JobFilter struct {
 	Search   string    `query:"q" doc:"Words to find in the function, user, jid or target, or a whole minion id."`
 	Function string    `query:"function"`
 	User     string    `query:"user"`
-	Minion   string    `query:"minion"`
+	Minion   string    `query:"minion" doc:"Only this minion's jobs, each with the outcome that it had there."`
 	Outcome  string    `query:"outcome" enum:"running,failed,unknown,succeeded"`
 	Origin   string    `query:"origin" enum:"run,salt,routine" doc:"The pollers' own calls are listed only for routine."`
 	Since    time.Time `query:"since"`
@@ -59,11 +59,13 @@ type JobFilter struct {
 // JobDetail is a job with its results.
 type JobDetail struct {
 	Job
-	Arguments []any           `json:"arguments"`
-	Kwargs    map[string]any  `json:"kwargs"`
-	Minions   []string        `json:"minions"`
-	Results   []JobResult     `json:"results" doc:"Failures first. A minion that has not returned has none."`
-	Missing   []JobUnreturned `json:"missing" doc:"The minions that have not returned."`
+	Arguments  []any           `json:"arguments"`
+	Kwargs     map[string]any  `json:"kwargs"`
+	Withheld   *string         `json:"withheld" doc:"Why arguments and kwargs are left empty."`
+	Unreadable *string         `json:"unreadable" doc:"Why Saltern's last lookup of the master's record failed."`
+	Minions    []string        `json:"minions"`
+	Results    []JobResult     `json:"results" doc:"Failures first. A minion that has not returned has none."`
+	Missing    []JobUnreturned `json:"missing" doc:"The minions that have not returned."`
 }
 
 // JobUnreturned is a minion that has given no result.
@@ -210,7 +212,8 @@ func (a *API) getJob(ctx context.Context, actor permit.Actor, in *JobPage) (*res
 		return nil, err
 	}
 	minions, err := a.console.Jobs.Minions(ctx, actor, job)
-	detail := JobDetail{jobOf(job), orEmpty(job.Args), orEmptyMap(job.Kwargs), orEmpty(minions), []JobResult{}, []JobUnreturned{}}
+	detail := JobDetail{jobOf(job), orEmpty(job.Args), orEmptyMap(job.Kwargs), optional(job.Withheld), optional(job.Unreadable),
+		orEmpty(minions), []JobResult{}, []JobUnreturned{}}
 	for _, result := range results {
 		part := JobUnreturned{result.Minion, string(result.Status), optional(result.Message)}
 		if result.Returned == nil {

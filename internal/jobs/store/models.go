@@ -4,6 +4,8 @@ package store
 
 import (
 	"time"
+
+	"github.com/google/uuid"
 )
 
 type Job struct {
@@ -28,4 +30,6 @@ type Job struct {
 	ProbedAt      *time.Time
 	ProbeAt       *time.Time
 	OutputDropped bool
+	Sender        *uuid.UUID
+	LookError     string
 }

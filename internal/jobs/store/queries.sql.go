@@ -194,7 +194,7 @@ func (q *Queries) Expected(ctx context.Context, arg ExpectedParams) (bool, error
 }
 
 const findJob = `-- name: FindJob :one
-SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE master = $1 AND jid = $2
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped, sender, look_error FROM jobs WHERE master = $1 AND jid = $2
 `
 
 type FindJobParams struct {
@@ -227,6 +227,8 @@ func (q *Queries) FindJob(ctx context.Context, arg FindJobParams) (Job, error) {
 		&i.ProbedAt,
 		&i.ProbeAt,
 		&i.OutputDropped,
+		&i.Sender,
+		&i.LookError,
 	)
 	return i, err
 }
@@ -257,10 +259,10 @@ func (q *Queries) IDsOf(ctx context.Context, jobRef int64) ([]string, error) {
 
 const insertJob = `-- name: InsertJob :one
 INSERT INTO jobs (master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential,
-                  started_at, confirmation, audit_id, look_at, probe_at)
+                  started_at, confirmation, audit_id, look_at, probe_at, sender)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
-        $13, $14, $15, $16, $17)
-ON CONFLICT DO NOTHING RETURNING ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped
+        $13, $14, $15, $16, $17, $18)
+ON CONFLICT DO NOTHING RETURNING ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped, sender, look_error
 `
 
 type InsertJobParams struct {
@@ -281,6 +283,7 @@ type InsertJobParams struct {
 	AuditID      *int64
 	LookAt       *time.Time
 	ProbeAt      *time.Time
+	Sender       *uuid.UUID
 }
 
 func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) (Job, error) {
@@ -302,6 +305,7 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) (Job, erro
 		arg.AuditID,
 		arg.LookAt,
 		arg.ProbeAt,
+		arg.Sender,
 	)
 	var i Job
 	err := row.Scan(
@@ -326,6 +330,8 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) (Job, erro
 		&i.ProbedAt,
 		&i.ProbeAt,
 		&i.OutputDropped,
+		&i.Sender,
+		&i.LookError,
 	)
 	return i, err
 }
@@ -393,7 +399,7 @@ func (q *Queries) KnownJobs(ctx context.Context, arg KnownJobsParams) ([]KnownJo
 }
 
 const lockJob = `-- name: LockJob :one
-SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE ref = $1 FOR NO KEY UPDATE
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped, sender, look_error FROM jobs WHERE ref = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockJob(ctx context.Context, ref int64) (Job, error) {
@@ -421,6 +427,8 @@ func (q *Queries) LockJob(ctx context.Context, ref int64) (Job, error) {
 		&i.ProbedAt,
 		&i.ProbeAt,
 		&i.OutputDropped,
+		&i.Sender,
+		&i.LookError,
 	)
 	return i, err
 }
@@ -502,7 +510,7 @@ func (q *Queries) MarkUnreturned(ctx context.Context, arg MarkUnreturnedParams) 
 }
 
 const nextLooks = `-- name: NextLooks :many
-SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE master = $1 AND look_at IS NOT NULL ORDER BY origin = 'run' AND look_at <= $2::timestamptz DESC, look_at LIMIT 20
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped, sender, look_error FROM jobs WHERE master = $1 AND look_at IS NOT NULL ORDER BY origin = 'run' AND look_at <= $2::timestamptz DESC, look_at LIMIT 20
 `
 
 type NextLooksParams struct {
@@ -541,6 +549,8 @@ func (q *Queries) NextLooks(ctx context.Context, arg NextLooksParams) ([]Job, er
 			&i.ProbedAt,
 			&i.ProbeAt,
 			&i.OutputDropped,
+			&i.Sender,
+			&i.LookError,
 		); err != nil {
 			return nil, err
 		}
@@ -553,7 +563,7 @@ func (q *Queries) NextLooks(ctx context.Context, arg NextLooksParams) ([]Job, er
 }
 
 const nextProbes = `-- name: NextProbes :many
-SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped FROM jobs WHERE master = $1 AND probe_at IS NOT NULL ORDER BY probe_at LIMIT 20
+SELECT ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped, sender, look_error FROM jobs WHERE master = $1 AND probe_at IS NOT NULL ORDER BY probe_at LIMIT 20
 `
 
 func (q *Queries) NextProbes(ctx context.Context, master string) ([]Job, error) {
@@ -587,6 +597,8 @@ func (q *Queries) NextProbes(ctx context.Context, master string) ([]Job, error) 
 			&i.ProbedAt,
 			&i.ProbeAt,
 			&i.OutputDropped,
+			&i.Sender,
+			&i.LookError,
 		); err != nil {
 			return nil, err
 		}
@@ -599,17 +611,19 @@ func (q *Queries) NextProbes(ctx context.Context, master string) ([]Job, error) 
 }
 
 const plan = `-- name: Plan :exec
-UPDATE jobs SET looked_at = $1, look_at = $2, probed_at = $3, probe_at = $4, audit_id = $5
-WHERE ref = $6
+UPDATE jobs SET looked_at = $1, look_at = $2, probed_at = $3, probe_at = $4, audit_id = $5,
+    look_error = $6
+WHERE ref = $7
 `
 
 type PlanParams struct {
-	LookedAt *time.Time
-	LookAt   *time.Time
-	ProbedAt *time.Time
-	ProbeAt  *time.Time
-	AuditID  *int64
-	Ref      int64
+	LookedAt  *time.Time
+	LookAt    *time.Time
+	ProbedAt  *time.Time
+	ProbeAt   *time.Time
+	AuditID   *int64
+	LookError string
+	Ref       int64
 }
 
 func (q *Queries) Plan(ctx context.Context, arg PlanParams) error {
@@ -619,6 +633,7 @@ func (q *Queries) Plan(ctx context.Context, arg PlanParams) error {
 		arg.ProbedAt,
 		arg.ProbeAt,
 		arg.AuditID,
+		arg.LookError,
 		arg.Ref,
 	)
 	return err

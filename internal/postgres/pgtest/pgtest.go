@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/pressly/goose/v3"
 
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/migrations"
@@ -101,7 +100,7 @@ func create(t testing.TB, template string) *postgres.DB {
 func Upgraded(t testing.TB, version int64, statements string) *postgres.DB {
 	t.Helper()
 	db := Empty(t)
-	released, err := goose.NewProvider(goose.DialectPostgres, stdlib.OpenDBFromPool(db.Pool), migrations.Files)
+	released, err := migrations.NewProvider(stdlib.OpenDBFromPool(db.Pool))
 	if err != nil {
 		t.Fatal(err)
 	}
