@@ -9,7 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 )
 
-// Day is a date such as 2026-03-31, in the zone of the Settings. Days sort as text.
+// Day is a date such as 2026-03-31, in the zone that the Settings had then. Days sort as text.
 type Day string
 
 // Date returns noon of the day in UTC, to format or count with. It is zero if the day is not a date.
@@ -26,20 +26,33 @@ func (d Day) Add(count int) Day { return Day(d.Date().AddDate(0, 0, count).Forma
 
 // Calendar says which days the record covers, and when each ends.
 type Calendar struct {
+	// Zone is the present one or, in an answer about a past day, that day's.
 	Zone         *time.Location
 	First, Today Day
+	// eras are oldest first. Without any, Zone cuts every day.
+	eras []era
 }
 
-// DayOf returns the day that a moment falls on.
-func (c Calendar) DayOf(at time.Time) Day { return Day(at.In(c.Zone).Format(time.DateOnly)) }
+func dateIn(zone *time.Location, at time.Time) Day { return Day(at.In(zone).Format(time.DateOnly)) }
+
+// DayOf returns the day that a moment falls on. A change of zone never brings back one that is over.
+func (c Calendar) DayOf(at time.Time) Day {
+	e := c.eraAt(at)
+	return max(dateIn(e.zone, at), e.first)
+}
 
 // End returns the first moment after a day.
 func (c Calendar) End(day Day) time.Time {
+	e := c.lastEra(func(e era) bool { return e.first <= day })
 	year, month, date := day.Date().Date()
-	end := time.Date(year, month, date+1, 0, 0, 0, 0, c.Zone)
+	end := time.Date(year, month, date+1, 0, 0, 0, 0, e.zone)
 	// Where the clocks skip midnight, Go may answer with the hour before.
-	if c.DayOf(end) == day {
+	if dateIn(e.zone, end) == day {
 		_, end = end.ZoneBounds()
+	}
+	// A day that was already over in a new zone ended with the change.
+	if end.Before(e.from) {
+		return e.from
 	}
 	return end
 }
@@ -78,12 +91,14 @@ func (s *Service) readHead(ctx context.Context) (head, error) {
 	settings, start := storedSettings().Default, h.now
 	var zone *string
 	var started *time.Time
+	var changes []zoneChange
 	err := s.DB.QueryRow(ctx, `SELECT (SELECT coalesce(max(revision), 0) FROM compliance_standings),
 		(SELECT count(*) FROM (SELECT FROM compliance_queue LIMIT (SELECT $2::integer)) queued) +
 		(SELECT count(*) FROM (SELECT FROM compliance_standings WHERE next_at <= (SELECT $1::timestamptz) ORDER BY next_at LIMIT (SELECT $2::integer)) due),
 		(SELECT least(min(next_at), $1) FROM compliance_standings),
-		(SELECT value->>'time_zone' FROM settings WHERE name = $3), (SELECT (value #>> '{}')::timestamptz FROM settings WHERE name = $4)`,
-		h.now, settleBatch, storedSettings().Name, recordStart().Name).Scan(&h.revision, &h.Behind, &h.complete, &zone, &started)
+		(SELECT value->>'time_zone' FROM settings WHERE name = $3), (SELECT (value #>> '{}')::timestamptz FROM settings WHERE name = $4),
+		(SELECT value FROM settings WHERE name = $5)`,
+		h.now, settleBatch, storedSettings().Name, recordStart().Name, zoneChanges().Name).Scan(&h.revision, &h.Behind, &h.complete, &zone, &started, &changes)
 	if err != nil {
 		return h, fmt.Errorf("read the state of the compliance record: %w", err)
 	}
@@ -93,8 +108,8 @@ func (s *Service) readHead(ctx context.Context) (head, error) {
 	if started != nil && started.Before(start) {
 		start = *started
 	}
-	if h.Zone, err = time.LoadLocation(settings.TimeZone); err != nil {
-		return h, fmt.Errorf("load the compliance time zone: %w", err)
+	if h.Calendar, err = calendarOf(settings.TimeZone, changes); err != nil {
+		return h, err
 	}
 	h.First, h.Today = h.DayOf(start), h.DayOf(h.now)
 	return h, nil

@@ -65,9 +65,13 @@ func (s *Service) announceExpiries(ctx context.Context, h head) error {
 	})
 }
 
-// LastDay returns the last day on which an exemption counts, unless it is ended sooner.
+// LastDay returns the last day on which an exemption counts, in its own Zone, unless it is ended sooner.
 func (c Calendar) LastDay(exemption Exemption) Day {
-	return c.DayOf(exemption.Expires.Add(-time.Microsecond))
+	last := exemption.Expires.Add(-time.Microsecond)
+	if zone, err := time.LoadLocation(exemption.Zone); err == nil {
+		return dateIn(zone, last)
+	}
+	return c.DayOf(last)
 }
 
 // prune deletes whole days, and returns the first that is left.

@@ -36,7 +36,9 @@ type Exemption struct {
 	Package       string
 	Reason, Owner string
 	// Expires is the first moment at which it no longer counts.
-	Expires     time.Time
+	Expires time.Time
+	// Zone is the one in which its last day was given. A later change of the Settings moves neither.
+	Zone        string
 	RequesterID uuid.UUID
 	RequestedBy string
 	RequestedAt time.Time
@@ -108,7 +110,7 @@ func (e Exemption) requireExempt(actor permit.Actor) error {
 // readExemptions returns, newest first, the exemptions x that meet a condition and cover a minion m that members keeps.
 func readExemptions(ctx context.Context, conn postgres.Conn, at time.Time, members, condition string, args ...any) ([]Exemption, error) {
 	rows, _ := conn.Query(ctx, `
-		SELECT x.id, x.package, x.reason, x.owner, x.expires_at, x.requested_by, (SELECT username FROM users WHERE id = x.requested_by), x.requested_at,
+		SELECT x.id, x.package, x.reason, x.owner, x.expires_at, x.time_zone, x.requested_by, (SELECT username FROM users WHERE id = x.requested_by), x.requested_at,
 		       coalesce((SELECT username FROM users WHERE id = x.approved_by), ''), x.approved_at,
 		       coalesce((SELECT username FROM users WHERE id = x.ended_by), ''), x.ended_at,
 		       shown.minions, shown.count = (SELECT count(*) FROM exemption_minions WHERE exemption_id = x.id)

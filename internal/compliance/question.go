@@ -65,7 +65,9 @@ func (s *Service) ask(ctx context.Context, actor permit.Actor, filter Filter) (q
 	if q.At, q.Past, err = q.head.moment(filter.Day); err != nil {
 		return q, err
 	}
-	q.Day, q.CatchingUp = q.DayOf(q.At), q.CatchingUp && !q.Past
+	if q.Day = q.Today; q.Past {
+		q.Day, q.Zone, q.CatchingUp = filter.Day, q.eraAt(q.At).zone, false
+	}
 	switch filter.Group {
 	case 0:
 	case NoGroup:

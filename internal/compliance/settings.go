@@ -22,7 +22,7 @@ const (
 // Settings say how the record is kept and read.
 type Settings struct {
 	RetentionDays int    `json:"retention_days" doc:"How long history is kept. Older history is deleted within the hour."`
-	TimeZone      string `json:"time_zone" doc:"The zone whose midnight ends a day, such as Europe/Berlin."`
+	TimeZone      string `json:"time_zone" doc:"The zone whose midnight ends a day, such as Europe/Berlin. Days that are over keep the zone that they had."`
 }
 
 func storedSettings() postgres.Setting[Settings] {
@@ -53,6 +53,9 @@ func (s *Service) SaveSettings(ctx context.Context, actor permit.Actor, settings
 		}
 		if _, err := time.LoadLocation(settings.TimeZone); err != nil || settings.TimeZone == "" || settings.TimeZone == "Local" {
 			return fault.New(fault.Invalid, "bad_zone", "%q is not a time zone. Give a name such as Europe/Berlin or UTC.", settings.TimeZone)
+		}
+		if err := s.noteZone(ctx, tx, settings.TimeZone); err != nil {
+			return err
 		}
 		return storedSettings().Set(ctx, tx, settings)
 	})

@@ -118,9 +118,9 @@ func (q question) splitDays(dayCount int) (closed, open []Day) {
 	return all[:firstOpen], all[firstOpen:]
 }
 
-// audience names who is counted and how days are cut.
+// audience names who is counted.
 func (q question) audience() string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %s", q.scope, q.Group.ID, q.Zone)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d", q.scope, q.Group.ID)))
 }
 
 func (s *Service) closedSpan(ctx context.Context, q question, closed []Day) (span, error) {

@@ -655,7 +655,7 @@ func ComplianceSettings(page PolicyView) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = ui.Field("Time zone", "Its midnight ends each day, past ones included. Such as Europe/Berlin or UTC.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Field("Time zone", "Such as Europe/Berlin or UTC. Its midnight ends each day from now on; past days and exemptions keep their ends.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

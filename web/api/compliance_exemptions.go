@@ -36,6 +36,7 @@ type Exemption struct {
 	Reason      string         `json:"reason"`
 	Owner       string         `json:"owner"`
 	LastDay     string         `json:"last_day" format:"date"`
+	TimeZone    string         `json:"time_zone" doc:"The zone in which last_day ends."`
 	ExpiresAt   time.Time      `json:"expires_at" doc:"The first moment at which it no longer counts."`
 	ExpiresSoon bool           `json:"expires_soon" doc:"It is active, and expires within seven days."`
 	RequestedBy string         `json:"requested_by"`
@@ -77,7 +78,7 @@ func (a *API) registerExemptions() {
 
 func exemptionOf(calendar compliance.Calendar, e compliance.Exemption) Exemption {
 	return Exemption{ID: e.ID, Status: string(e.Status), Minions: slicex.Map(e.Minions, func(name fleet.Name) ExemptMinion { return ExemptMinion(name) }), Whole: e.Whole,
-		Package: optional(e.Package), Reason: e.Reason, Owner: e.Owner, LastDay: string(calendar.LastDay(e)), ExpiresAt: e.Expires.UTC(), ExpiresSoon: e.ExpiresSoon,
+		Package: optional(e.Package), Reason: e.Reason, Owner: e.Owner, LastDay: string(calendar.LastDay(e)), TimeZone: e.Zone, ExpiresAt: e.Expires.UTC(), ExpiresSoon: e.ExpiresSoon,
 		RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt.UTC(), ApprovedBy: optional(e.ApprovedBy), ApprovedAt: utc(e.ApprovedAt),
 		EndedBy: optional(e.EndedBy), EndedAt: utc(e.EndedAt)}
 }
