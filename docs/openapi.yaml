@@ -304,13 +304,23 @@ components:
         day:
           format: date
           type: string
+        fixed:
+          description: Those that have the fix, or do not have the package.
+          format: int64
+          type: integer
         minions:
-          description: A minion that has gone silent counts as it was last seen.
+          description: "Those that are not fixed: last seen with the update open, or with the package half-configured."
+          format: int64
+          type: integer
+        not_known:
+          description: Those of which neither can be said, such as a minion that was never scanned.
           format: int64
           type: integer
       required:
         - day
         - minions
+        - not_known
+        - fixed
       type: object
     CadenceChange:
       additionalProperties: false
@@ -634,12 +644,20 @@ components:
           type:
             - array
             - "null"
+        related:
+          description: Other names for what may be the same package. A minion that waits only for one of these is not known.
+          items:
+            $ref: "#/components/schemas/RelatedPackage"
+          type:
+            - array
+            - "null"
         time_zone:
           description: The zone whose midnight ends a day.
           type: string
       required:
         - about
         - points
+        - related
         - day
         - at
         - past
@@ -1136,7 +1154,7 @@ components:
           format: int64
           type: integer
         time_zone:
-          description: The zone whose midnight ends a day, such as Europe/Berlin.
+          description: The zone whose midnight ends a day, such as Europe/Berlin. Days that are over keep the zone that they had.
           type: string
       required:
         - retention_days
@@ -1796,6 +1814,9 @@ components:
             - revoked
             - declined
           type: string
+        time_zone:
+          description: The zone in which last_day ends.
+          type: string
         whole:
           description: It covers no minion besides those listed.
           type: boolean
@@ -1808,6 +1829,7 @@ components:
         - reason
         - owner
         - last_day
+        - time_zone
         - expires_at
         - expires_soon
         - requested_by
@@ -3687,6 +3709,10 @@ components:
             - "null"
         epoch_ignored:
           type: boolean
+        fixed:
+          description: Up to date with it, or without it.
+          format: int64
+          type: integer
         installed:
           items:
             $ref: "#/components/schemas/InstalledVersion"
@@ -3701,6 +3727,20 @@ components:
             - "null"
         name:
           type: string
+        not_fixed:
+          description: Last seen with an update of it open, held or phased, or with it half-configured.
+          format: int64
+          type: integer
+        not_known:
+          description: Without a scan that rules that out, with other packages half-configured, or waiting for a related package.
+          format: int64
+          type: integer
+        related:
+          items:
+            $ref: "#/components/schemas/RelatedPackage"
+          type:
+            - array
+            - "null"
         total:
           format: int64
           type: integer
@@ -3708,9 +3748,13 @@ components:
         - name
         - installed
         - candidates
+        - related
         - total
         - minions
         - epoch_ignored
+        - not_fixed
+        - not_known
+        - fixed
       type: object
     PackageHolder:
       additionalProperties: false
@@ -3727,6 +3771,14 @@ components:
           type:
             - string
             - "null"
+        fix:
+          enum:
+            - not_fixed
+            - not_known
+            - fixed
+          type: string
+        half_configured:
+          type: boolean
         id:
           type: string
         installed:
@@ -3768,6 +3820,8 @@ components:
       required:
         - installed
         - updates
+        - fix
+        - half_configured
         - id
         - master
         - scan
@@ -3801,11 +3855,23 @@ components:
     PackageSummary:
       additionalProperties: false
       properties:
+        fixed:
+          description: Up to date with it, or without it.
+          format: int64
+          type: integer
         minions:
           format: int64
           type: integer
         name:
           type: string
+        not_fixed:
+          description: Last seen with an update of it open, held or phased, or with it half-configured.
+          format: int64
+          type: integer
+        not_known:
+          description: Without a scan that rules that out, with other packages half-configured, or waiting for a related package.
+          format: int64
+          type: integer
         pending:
           format: int64
           type: integer
@@ -3824,6 +3890,9 @@ components:
         - minions
         - pending
         - security
+        - not_fixed
+        - not_known
+        - fixed
       type: object
     PackageTarget:
       additionalProperties: false
@@ -4619,6 +4688,19 @@ components:
         - rollout_id
         - rollout_status
         - message
+      type: object
+    RelatedPackage:
+      additionalProperties: false
+      properties:
+        minions:
+          description: How many minions wait for an update of it.
+          format: int64
+          type: integer
+        name:
+          type: string
+      required:
+        - name
+        - minions
       type: object
     ReportResult:
       additionalProperties: false
@@ -6423,13 +6505,13 @@ paths:
             maximum: 3660
             minimum: 1
             type: integer
-        - description: A package, source package, advisory or CVE.
+        - description: A package, source package, advisory or CVE, or several with commas between.
           explode: false
           in: query
           name: about
           required: true
           schema:
-            description: A package, source package, advisory or CVE.
+            description: A package, source package, advisory or CVE, or several with commas between.
             examples:
               - openssl
             type: string
@@ -6451,7 +6533,7 @@ paths:
       security:
         - token: []
         - session: []
-      summary: Count, for each day, the minions waiting for a package or advisory
+      summary: Count, for each day, the minions that have a fix, lack it, or may lack it
       tags:
         - Compliance
   /api/compliance/evidence:
@@ -6997,12 +7079,12 @@ paths:
           schema:
             description: Part of an id, in any case.
             type: string
-        - description: With key, selects one row of a summary's breakdown. by=waiting selects the minions of a burn-down, with its package or advisory as the key.
+        - description: With key, selects one row of a summary's breakdown. waiting, not_known and fixed select the minions of a burn-down, with its package or advisory as the key.
           explode: false
           in: query
           name: by
           schema:
-            description: With key, selects one row of a summary's breakdown. by=waiting selects the minions of a burn-down, with its package or advisory as the key.
+            description: With key, selects one row of a summary's breakdown. waiting, not_known and fixed select the minions of a burn-down, with its package or advisory as the key.
             type: string
         - description: That row's key.
           explode: false
@@ -9725,13 +9807,18 @@ paths:
           schema:
             description: Only where an older version is installed, by dpkg's or rpm's rules.
             type: string
-        - explode: false
+        - description: The last three are for one package's minions.
+          explode: false
           in: query
           name: show
           schema:
+            description: The last three are for one package's minions.
             enum:
               - pending
               - security
+              - not_fixed
+              - not_known
+              - fixed
             type: string
       responses:
         "200":
@@ -9779,13 +9866,18 @@ paths:
           schema:
             description: Only where an older version is installed, by dpkg's or rpm's rules.
             type: string
-        - explode: false
+        - description: The last three are for one package's minions.
+          explode: false
           in: query
           name: show
           schema:
+            description: The last three are for one package's minions.
             enum:
               - pending
               - security
+              - not_fixed
+              - not_known
+              - fixed
             type: string
         - description: The most rows to return. Without it, all are.
           explode: false
@@ -9861,13 +9953,18 @@ paths:
           schema:
             description: Only where an older version is installed, by dpkg's or rpm's rules.
             type: string
-        - explode: false
+        - description: The last three are for one package's minions.
+          explode: false
           in: query
           name: show
           schema:
+            description: The last three are for one package's minions.
             enum:
               - pending
               - security
+              - not_fixed
+              - not_known
+              - fixed
             type: string
         - description: The most rows to return. Without it, all are.
           explode: false

@@ -109,7 +109,7 @@ func (s *Server) showBurnDown(w http.ResponseWriter, r *http.Request, actor perm
 		a, view.Suggestions = answered{summary.Subject, err}, summary.Packages
 	} else {
 		burnDown, err := s.console.Compliance.BurnDown(r.Context(), actor, group, view.About, view.Days)
-		a, view.Points = answered{burnDown.Subject, err}, burnDown.Points
+		a, view.Points, view.Related = answered{burnDown.Subject, err}, burnDown.Points, burnDown.Related
 	}
 	return s.renderAnswer(w, r, actor, "Burn-down", a, func(q pages.Question) templ.Component {
 		view.Question = q

@@ -195,7 +195,7 @@ func TestCompliancePages(t *testing.T) {
 		viewer.Get("/api/compliance/evidence?group=1&day="+earlier).Want(http.StatusOK, `"percent":75`, `"name":"Baseline"`, `"approved_by":"manager"`, `"past":true`)
 		viewer.Get("/api/compliance/hosts?state=overdue,unknown&limit=1&offset=1").Want(http.StatusOK, `"total":3`, `"hosts":[{"master":"default","id":"web-1"`)
 		viewer.Get("/api/compliance/findings?minion=web-3&fixed_days=30").Want(http.StatusOK, `"change_reference":"CHG-7","confirmed_by":"admin","approved_by":null`)
-		viewer.Get("/api/compliance/burn-down?about=openssl&days=1").Want(http.StatusOK, `"minions":3}]`)
+		viewer.Get("/api/compliance/burn-down?about=openssl&days=1").Want(http.StatusOK, `"minions":3,"not_known":1,"fixed":2}]`)
 		trend := webtest.Decode[api.ComplianceTrend](viewer.Get("/api/compliance/trend?days=90"))
 		if len(trend.Points) != 21 || *trend.Points[13].Percent != 80 || *trend.Points[14].Percent != 40 || trend.TimeToPatch.All.Fixed != 2 {
 			t.Errorf("trend = %+v", trend)

@@ -26,6 +26,8 @@ type board struct {
 	systems   numbering[string]
 	packages  numbering[string]
 	groupSets numbering[[]int64]
+	// unfinished are the lists of half-configured packages.
+	unfinished numbering[[]string]
 	// reaches are by permission scope.
 	reaches map[string]*reach
 	// memos last until an entry changes.
@@ -54,11 +56,12 @@ type minionName struct {
 type entry struct {
 	overdue []int32
 	// waitingSince is in Unix seconds, and zero if nothing is known to wait.
-	waitingSince     int64
-	system, groupSet int32
+	waitingSince                 int64
+	system, groupSet, unfinished int32
+	vague                        vagueness
 	// state is a position in States, or absent.
-	state        int8
-	onlyPackages bool
+	state                 int8
+	onlyPackages, doubted bool
 }
 
 const absent = -1
@@ -91,9 +94,11 @@ func (b *board) load(rows pgx.Rows) error {
 	var row standing
 	states := States()
 	clear(b.memos)
-	_, err := pgx.ForEachRow(rows, []any{&name.ref, &name.id, &row.State, &row.OS, &row.Groups, &row.WaitingSince, &row.Overdue, &row.OnlyPackages}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&name.ref, &name.id, &row.State, &row.OS, &row.Groups, &row.WaitingSince, &row.Overdue, &row.OnlyPackages,
+		&row.Doubted, &row.Unfinished, &row.Vague}, func() error {
 		e := entry{state: int8(slices.Index(states, row.State)), onlyPackages: row.OnlyPackages, overdue: make([]int32, len(row.Overdue)),
-			system: b.systems.number(row.OS, row.OS), groupSet: b.groupSets.number(fmt.Sprint(row.Groups), slices.Clone(row.Groups))}
+			system: b.systems.number(row.OS, row.OS), groupSet: b.groupSets.number(fmt.Sprint(row.Groups), slices.Clone(row.Groups)),
+			doubted: row.Doubted, vague: row.Vague, unfinished: b.unfinished.number(strings.Join(row.Unfinished, " "), slices.Clone(row.Unfinished))}
 		if row.WaitingSince != nil {
 			e.waitingSince = row.WaitingSince.Unix()
 		}
@@ -194,7 +199,8 @@ func (s *Service) withCurrent(ctx context.Context, h head, use func(*board)) err
 	}
 	if h.revision > b.revision {
 		// The reader who pays for a long first load may give up, and the next should not start over.
-		rows, _ := s.DB.ForCopies().Query(context.WithoutCancel(ctx), `SELECT m.ref, m.id, c.state, c.os, c.groups, c.waiting_since, c.overdue, c.only_packages
+		rows, _ := s.DB.ForCopies().Query(context.WithoutCancel(ctx), `SELECT m.ref, m.id, c.state, c.os, c.groups, c.waiting_since, c.overdue, c.only_packages,
+			c.doubted, c.unfinished, c.vague
 			FROM compliance_standings c CROSS JOIN LATERAL (SELECT ref, id FROM minions WHERE ref = c.minion_ref LIMIT 1) m
 			WHERE c.revision > $1 ORDER BY c.revision`, b.revision)
 		if err := b.current.load(rows); err != nil {
@@ -217,7 +223,8 @@ func (s *Service) withPast(ctx context.Context, at time.Time, keep bool, use fun
 	defer b.pastLock.Unlock()
 	if b.past == nil || !b.pastAt.Equal(at) {
 		b.past, b.pastAt = newBoard(), time.Time{}
-		rows, _ := s.DB.Query(ctx, "SELECT m.ref, m.id, p.state, p.os, p.groups, NULL::timestamptz, '{}'::text[], false FROM minions m"+periodAt, at)
+		rows, _ := s.DB.Query(ctx, "SELECT m.ref, m.id, p.state, p.os, p.groups, NULL::timestamptz, '{}'::text[], false, p.doubted, p.unfinished, "+
+			vagueIn+" FROM minions m"+periodAt, at)
 		if err := b.past.load(rows); err != nil {
 			return err
 		}

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
@@ -19,34 +20,22 @@ import (
 // keptBurnDowns is for how many questions the days that can no longer change are remembered.
 const keptBurnDowns = 128
 
-// BurnDown is how many minions were waiting for one package or advisory.
+// BurnDown is where the minions stood with some packages or advisories.
 type BurnDown struct {
 	Subject
 	// Points has the end of each day that the record covers, oldest first. The last is the present.
 	Points []Remaining
+	// Related are other names for what may be the same packages, which some of the minions wait for now.
+	Related []patch.Related
 }
 
-// Remaining counts the minions that were last seen to need an update, whether or not they still answered.
+// Remaining accounts for every minion of one day. One that was last seen to need an update is not fixed, whether or not it still answered.
 type Remaining struct {
-	Day     Day
-	Minions int
+	Day Day
+	patch.Progress
 }
 
-// upgradesAbout returns the upgrades of a package or source package, or that mention an advisory or CVE.
-func (s *Service) upgradesAbout(ctx context.Context, about string) ([]int32, error) {
-	if about = postgres.Text(strings.TrimSpace(about)); about == "" || len(about) > MaxSearchLength {
-		return nil, fault.New(fault.Invalid, fleet.BadSearch, "Name a package, an advisory or a CVE in at most %d characters.", MaxSearchLength)
-	}
-	name, _, _ := strings.Cut(about, ":")
-	rows, _ := s.DB.Query(ctx, "SELECT id FROM upgrades WHERE name = $1 OR source = $1 OR mentions @> ARRAY[$2]", name, strings.ToUpper(about))
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[int32])
-	if err != nil {
-		return nil, fmt.Errorf("find the updates: %w", err)
-	}
-	return ids, nil
-}
-
-// BurnDown follows a package, source package, advisory or CVE over the last days, in a group or, if that is zero, everywhere.
+// BurnDown follows packages, source packages, advisories or CVEs over the last days, in a group or, if that is zero, everywhere.
 func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64, about string, dayCount int) (BurnDown, error) {
 	q, err := s.ask(ctx, actor, Filter{Group: group})
 	if err != nil {
@@ -55,30 +44,83 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	if err := checkSpan(dayCount); err != nil {
 		return BurnDown{}, err
 	}
-	upgrades, err := s.upgradesAbout(ctx, about)
+	t, err := s.topicAbout(ctx, about)
 	if err != nil {
 		return BurnDown{}, err
 	}
+	points, err := s.pastProgress(ctx, q, strings.TrimSpace(about), t, dayCount)
+	if err != nil {
+		return BurnDown{}, err
+	}
+	fixOf, err := s.fixTest(ctx, q, t)
+	if err != nil {
+		return BurnDown{}, err
+	}
+	counts, members := map[patch.Fix]int{}, []int64{}
+	if err := s.look(ctx, q, func(v *view) {
+		for i := range v.entries {
+			if v.holds(i) {
+				counts[fixOf(v, int32(i))]++ //nolint:gosec // The board numbers its entries with int32.
+				members = append(members, v.names[i].ref)
+			}
+		}
+	}); err != nil {
+		return BurnDown{}, err
+	}
+	today := Remaining{q.Today, patch.Progress{NotFixed: counts[patch.NotFixed], NotKnown: counts[patch.NotKnown], Fixed: counts[patch.Fixed]}}
+	related, err := s.patch.RelatedTo(ctx, t.related, fleet.SetOf(members...))
+	return BurnDown{q.Subject, append(points, today), related}, err
+}
+
+// pastProgress returns the last days but today.
+func (s *Service) pastProgress(ctx context.Context, q question, about string, t topic, dayCount int) ([]Remaining, error) {
 	closed, open := q.splitDays(dayCount)
-	key := q.audience() + fmt.Sprintf("%q", []any{strings.TrimSpace(about), closed[:min(1, len(closed))], closed[max(0, len(closed)-1):]})
+	key := q.audience() + fmt.Sprintf("%q", []any{about, closed[:min(1, len(closed))], closed[max(0, len(closed)-1):]})
 	points, known := s.burnDowns.Get(key)
 	if !known {
-		if points, err = s.countWaiting(ctx, q, upgrades, closed); err != nil {
-			return BurnDown{}, err
+		totals, err := s.closedSpan(ctx, q, closed)
+		if err != nil {
+			return nil, err
+		}
+		if points, err = s.countProgress(ctx, q, t, totals.points); err != nil {
+			return nil, err
 		}
 		s.burnDowns.Add(key, points)
 	}
-	recent, err := s.countWaiting(ctx, q, upgrades, open[:len(open)-1])
-	if err != nil {
-		return BurnDown{}, err
+	if open = open[:len(open)-1]; len(open) == 0 {
+		return slices.Clone(points), nil
 	}
-	offered, err := s.patch.Offered(ctx, upgrades)
+	totals, err := s.totalDays(ctx, q, open)
 	if err != nil {
-		return BurnDown{}, err
+		return nil, err
 	}
-	today := Remaining{Day: q.Today}
-	err = s.look(ctx, q, func(v *view) { today.Minions = v.countAmong(offered).counts().Total() })
-	return BurnDown{q.Subject, slices.Concat(points, recent, []Remaining{today})}, err
+	days := make([]Point, len(open))
+	for i, day := range open {
+		days[i] = Point{day, totals[i].Counts}
+	}
+	recent, err := s.countProgress(ctx, q, t, days)
+	return slices.Concat(points, recent), err
+}
+
+// fixTest returns where each entry of a view stands with a topic on q's day. countProgress applies the same rule to the record.
+func (s *Service) fixTest(ctx context.Context, q question, t topic) (func(*view, int32) patch.Fix, error) {
+	waiting, err := s.waitingFor(ctx, q, t.upgrades)
+	if err != nil {
+		return nil, err
+	}
+	perhaps, err := s.waitingFor(ctx, q, t.withRelated())
+	unknown := int8(slices.Index(States(), Unknown))
+	return func(v *view, i int32) patch.Fix {
+		e, ref := &v.entries[i], int(v.names[i].ref)
+		unfinished := v.unfinished.values[e.unfinished]
+		switch {
+		case waiting.ContainsInt(ref) || slices.ContainsFunc(unfinished, func(name string) bool { return slices.Contains(t.packages, name) }):
+			return patch.NotFixed
+		case e.state == unknown || e.doubted || len(unfinished) > 0 || e.vague >= t.hiddenBy || perhaps.ContainsInt(ref):
+			return patch.NotKnown
+		}
+		return patch.Fixed
+	}, err
 }
 
 // withWaits defines u as the waits for the upgrades $1 that had not ended before $2.
@@ -95,12 +137,8 @@ const withWaits = `
 		SELECT minion_ref, until_at, greatest(from_at, (SELECT max(e.until_at) FROM earlier_updates e
 			WHERE e.minion_ref = w.minion_ref AND e.package = w.package AND coalesce(e.until_at < w.until_at, true))) AS from_at FROM waited w)`
 
-// waitingFor returns the minions that a burn-down counts for q's day, and others that q is not about.
-func (s *Service) waitingFor(ctx context.Context, q question, about string) (*roaring.Bitmap, error) {
-	upgrades, err := s.upgradesAbout(ctx, about)
-	if err != nil {
-		return nil, err
-	}
+// waitingFor returns the minions that were waiting for any of upgrades on q's day, and others that q is not about.
+func (s *Service) waitingFor(ctx context.Context, q question, upgrades []int32) (*roaring.Bitmap, error) {
 	if !q.Past {
 		return s.patch.Offered(ctx, upgrades)
 	}
@@ -112,30 +150,55 @@ func (s *Service) waitingFor(ctx context.Context, q question, about string) (*ro
 	return fleet.SetOf(refs...), nil
 }
 
-// countWaiting works out from the record consecutive days that are over.
-func (s *Service) countWaiting(ctx context.Context, q question, upgrades []int32, span []Day) ([]Remaining, error) {
-	points, ends := slicex.Map(span, func(day Day) Remaining { return Remaining{Day: day} }), q.ends(span)
-	if len(span) == 0 {
-		return points, nil
+// vagueIn is the vagueness of the period p. One from before that was recorded has hidesCVEs, even if nothing was waiting.
+const vagueIn = "CASE p.cause WHEN 'up_to_date' THEN 0::smallint ELSE p.vague END"
+
+// countProgress works out from the record consecutive days that are over.
+func (s *Service) countProgress(ctx context.Context, q question, t topic, days []Point) ([]Remaining, error) {
+	if len(days) == 0 {
+		return nil, nil
 	}
-	filter := postgres.Filter{Args: []any{upgrades, ends[0], ends}}
-	filter.Add("p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at AND p.until_at >= $2, true)")
+	ends := q.ends(slicex.Map(days, func(point Point) Day { return point.Day }))
+	notFixed, err := s.countWaiting(ctx, q, ends, t.upgrades, "p.unfinished <> '{}' AND p.unfinished && $4", t.packages)
+	if err != nil {
+		return nil, err
+	}
+	unproven, err := s.countWaiting(ctx, q, ends, t.withRelated(), "(p.state = 'unknown' OR p.doubted OR p.unfinished <> '{}' OR "+vagueIn+" >= $4)", int16(t.hiddenBy))
+	if err != nil {
+		return nil, err
+	}
+	points := make([]Remaining, len(days))
+	for i, day := range days {
+		points[i] = Remaining{day.Day, patch.Progress{NotFixed: notFixed[i], NotKnown: unproven[i] - notFixed[i], Fixed: day.Counts.Total() - unproven[i]}}
+	}
+	return points, nil
+}
+
+// countWaiting counts, at each of ends, the minions that were waiting for any of upgrades or whose period p met a condition on $4.
+func (s *Service) countWaiting(ctx context.Context, q question, ends []time.Time, upgrades []int32, condition string, argument any) ([]int, error) {
+	filter := postgres.Filter{Args: []any{upgrades, ends[0], ends, argument}}
 	q.narrow(&filter)
-	// Each minion's waits become ranges of days, merged so that it counts once a day.
-	rows, _ := s.DB.Query(ctx, withWaits+`
+	// Each minion's stretches become ranges of days, merged so that it counts once a day.
+	rows, _ := s.DB.Query(ctx, withWaits+`,
+		stretches AS (
+			SELECT u.minion_ref, greatest(u.from_at, p.from_at) AS from_at, greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')) AS until_at, p.groups
+			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref
+			WHERE p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at AND p.until_at >= $2, true)
+			UNION ALL SELECT minion_ref, from_at, coalesce(until_at, 'infinity'), groups FROM compliance_periods p
+			WHERE (until_at IS NULL OR until_at >= $2) AND `+condition+`)
 		SELECT lower(waiting), upper(waiting), count(*) FROM (
-			SELECT unnest(range_agg(int4range(width_bucket(greatest(u.from_at, p.from_at), $3::timestamptz[]),
-				width_bucket(greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')), $3::timestamptz[])))) AS waiting
-			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref`+q.joinScope("u", false)+filter.Where()+` GROUP BY u.minion_ref) ranges
+			SELECT unnest(range_agg(int4range(width_bucket(p.from_at, $3::timestamptz[]), width_bucket(p.until_at, $3::timestamptz[])))) AS waiting
+			FROM stretches p`+q.joinScope("p", false)+filter.Where()+` GROUP BY p.minion_ref) ranges
 		GROUP BY 1, 2`, filter.Args...)
+	counts := make([]int, len(ends))
 	var first, after, count int
 	if _, err := pgx.ForEachRow(rows, []any{&first, &after, &count}, func() error {
 		for day := first; day < after; day++ {
-			points[day].Minions += count
+			counts[day] += count
 		}
 		return nil
 	}); err != nil {
 		return nil, fmt.Errorf("count waiting minions: %w", err)
 	}
-	return points, nil
+	return counts, nil
 }

@@ -18,10 +18,14 @@ type placement struct {
 	OS       string  `json:"os"`
 	Groups   []int64 `json:"groups"`
 	Policies []int64 `json:"policies"`
+	// Unfinished are its half-configured packages, without their architectures.
+	Unfinished []string  `json:"unfinished"`
+	Vague      vagueness `json:"vague"`
 }
 
 func (p placement) equal(other placement) bool {
-	return p.OS == other.OS && slices.Equal(p.Groups, other.Groups) && slices.Equal(p.Policies, other.Policies)
+	return p.OS == other.OS && slices.Equal(p.Groups, other.Groups) && slices.Equal(p.Policies, other.Policies) &&
+		slices.Equal(p.Unfinished, other.Unfinished) && p.Vague == other.Vague
 }
 
 // dossier is all that is stored about a minion that is to be judged.
@@ -44,6 +48,7 @@ type dossier struct {
 	Severities, EarlierSeverities    []string
 	States                           []string
 	Since                            []time.Time
+	Vague                            vagueness
 	Waivers                          []Waiver
 
 	// The rest is from when it was last judged. SilentFrom is the last good scan before a gap that outlasted ScanDays.
@@ -80,7 +85,7 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 		       coalesce(s.pending_count, 0), coalesce((SELECT source FROM scan_sources WHERE minion_ref = m.ref), '{}'),
 		       s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
 		       f.reboot_since, f.half_configured_since,
-		       u.packages, u.sources, u.security, u.severities, u.earlier_severities, u.states, u.since,
+		       u.packages, u.sources, u.security, u.severities, u.earlier_severities, u.states, u.since, coalesce(u.vague, 0),
 		       (SELECT jsonb_agg(jsonb_build_object('ID', e.id, 'Package', e.package, 'Expires', e.expires_at) ORDER BY e.id)
 		        FROM exemption_minions em JOIN exemptions e ON e.id = em.exemption_id
 		        WHERE em.minion_ref = m.ref AND e.approved_at IS NOT NULL AND e.ended_at IS NULL AND e.expires_at > $2),
@@ -95,8 +100,9 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 		    FROM minion_findings WHERE minion_ref = m.ref AND until_at IS NULL) f
 		CROSS JOIN LATERAL (SELECT array_agg(p.package) AS packages, array_agg(g.source) AS sources, array_agg(p.security) AS security,
 		        array_agg(g.severity) AS severities, array_agg(p.earlier_severity) AS earlier_severities,
-		        array_agg(p.state) AS states, array_agg(p.from_at) AS since
-		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, severity FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
+		        array_agg(p.state) AS states, array_agg(p.from_at) AS since,
+		        max(CASE WHEN p.security = 'no' OR g.cves <> '{}' THEN 0 WHEN p.security = 'unknown' AND g.scheme = 'rpm' THEN 2 ELSE 1 END) AS vague
+		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, severity, cves, scheme FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
 		    WHERE p.minion_ref = m.ref AND p.until_at IS NULL) u
 		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, settleBatch, now, s.Masters.Names())
 	dossiers, err := pgx.CollectRows(rows, pgx.RowToStructByPos[dossier])

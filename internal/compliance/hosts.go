@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
@@ -23,8 +24,17 @@ const (
 	readBatch       = 500
 )
 
-// ByWaiting as a HostQuery's By selects the minions that were waiting for the package or advisory in its Key.
-const ByWaiting = "waiting"
+// These, as a HostQuery's By, select the minions that a burn-down of its Key counts as not fixed, as not known, and as fixed.
+const (
+	ByWaiting  = "waiting"
+	ByNotKnown = "not_known"
+	ByFixed    = "fixed"
+)
+
+// FixOf returns what a By selects in a burn-down, or "" if it is about something else.
+func FixOf(by string) patch.Fix {
+	return map[string]patch.Fix{ByWaiting: patch.NotFixed, ByNotKnown: patch.NotKnown, ByFixed: patch.Fixed}[by]
+}
 
 // Host is a minion as it stood at one moment.
 type Host struct {
@@ -48,7 +58,7 @@ type HostQuery struct {
 	States []State
 	// Search is part of an id, in any case, and ID a whole one.
 	Search, ID string
-	// By and Key select one Slice of a Summary's breakdown or, with ByWaiting, a point of a BurnDown.
+	// By and Key select one Slice of a Summary's breakdown or a figure of a BurnDown.
 	By, Key string
 	// Age and Package select an AgeBucket or a PackageImpact, and Alone the latter's smaller count. They are only for today.
 	Age     *AgeBucket
@@ -211,9 +221,14 @@ func (s *Service) sliceTest(ctx context.Context, actor permit.Actor, q question,
 			return nil, fault.New(fault.NotFound, "unknown_group", "There is no such group.")
 		}
 		return func(v *view, i int32) bool { return inGroup(v.groupSets.values[v.entries[i].groupSet], id) }, nil
-	case by == ByWaiting:
-		waiting, err := s.waitingFor(ctx, q, key)
-		return func(v *view, i int32) bool { return waiting.ContainsInt(int(v.names[i].ref)) }, err
+	case FixOf(by) != "":
+		t, err := s.topicAbout(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		wanted := FixOf(by)
+		fixOf, err := s.fixTest(ctx, q, t)
+		return func(v *view, i int32) bool { return fixOf(v, i) == wanted }, err
 	case isGrain:
 		values, err := s.grainValues(ctx, actor, q, grain)
 		has := values.having(key)

@@ -149,8 +149,15 @@ func (j judge) turningPoints(after time.Time) []time.Time {
 	return slices.CompactFunc(points, time.Time.Equal)
 }
 
-// whileScanned applies every rule but the scan's age, in order of precedence.
+// whileScanned applies every rule but the scan's age.
 func (j judge) whileScanned(at time.Time) Verdict {
+	verdict := j.byPrecedence(at)
+	_, doubted := j.doubt(at)
+	verdict.Doubted = verdict.State != Unknown && (doubted || j.Blind != "" || j.ScannedAt == nil)
+	return verdict
+}
+
+func (j judge) byPrecedence(at time.Time) Verdict {
 	if waiver := longest(j.Waivers, func(w Waiver) bool { return w.Package == "" && w.Expires.After(at) }); waiver != nil {
 		return Verdict{State: Exempt, Cause: MinionExempt, Time: &waiver.Expires, ExemptionID: waiver.ID}
 	}
@@ -205,6 +212,7 @@ func (j judge) doubt(at time.Time) (verdict Verdict, doubted bool) {
 // withOldScan returns what a verdict becomes once the scan behind it is too old.
 func (v Verdict) withOldScan(scannedAt time.Time, limit int) Verdict {
 	if slices.Contains([]Cause{MinionExempt, clean.NeverScanned, clean.NotSetUp, clean.Silent, clean.ScanFailed, clean.Unsupported, clean.Replaced, clean.BeingPatched}, v.Cause) {
+		v.Doubted = v.Cause == MinionExempt
 		return v
 	}
 	return Verdict{State: Unknown, Cause: clean.OldScan, Time: &scannedAt, LimitDays: limit}

@@ -115,7 +115,7 @@ func TestAPastFindingReadsAsItDidThen(t *testing.T) {
 	}
 	burnDown, err := w.Compliance.BurnDown(t.Context(), w.admin, 0, "cve-2027-1", 4)
 	w.must(err)
-	equal(t, "the advisory's burn-down", burnDown.Points, []compliance.Remaining{{w.day(17), 0}, {w.day(18), 1}, {w.day(19), 1}, {w.day(20), 1}})
+	equal(t, "the advisory's burn-down", notFixed(burnDown), []int{0, 1, 1, 1})
 	equal(t, "its findings the day before", len(w.findings(compliance.FindingQuery{Filter: compliance.Filter{Day: w.day(17)}, About: "CVE-2027-1"})), 0)
 }
 
@@ -236,7 +236,7 @@ func TestOnlyAnInstallationIsAFix(t *testing.T) {
 	equal(t, "a site's own function", w.verdicts("")["own"], "overdue: curl has waited 17 days; the limit is 14.")
 	burnDown, err := w.Compliance.BurnDown(t.Context(), w.admin, 0, "CVE-2027-2", 3)
 	w.must(err)
-	equal(t, "the advisory's burn-down", burnDown.Points, []compliance.Remaining{{w.day(15), 4}, {w.day(16), 0}, {w.day(17), 0}})
+	equal(t, "the advisory's burn-down", notFixed(burnDown), []int{4, 0, 0})
 	equal(t, "the hosts behind it", ids(w.hosts(compliance.HostQuery{Filter: compliance.Filter{Day: w.day(15)}, By: compliance.ByWaiting, Key: "CVE-2027-2", Sort: "id"})),
 		[]string{"excused", "lost", "overtaken", "vaguer"})
 }

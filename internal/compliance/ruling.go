@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,6 +27,9 @@ type standing struct {
 	Overdue      []string   `json:"overdue"`
 	OnlyPackages bool       `json:"only_packages"`
 	Forecast     []Step     `json:"forecast"`
+	Doubted      bool       `json:"doubted"`
+	Unfinished   []string   `json:"unfinished"`
+	Vague        vagueness  `json:"vague"`
 }
 
 // minionFinding opens a row of minion_findings, or closes the open one.
@@ -52,9 +56,13 @@ func (r *rulings) judge(d dossier, policies []Policy, now time.Time) {
 			record = d.elapsed(now)
 		}
 	}
-	current := standing{Ref: d.Ref, Groups: []int64{}, Overdue: []string{}, Forecast: []Step{}}
+	current := standing{Ref: d.Ref, Groups: []int64{}, Overdue: []string{}, Forecast: []Step{}, Unfinished: []string{}}
 	if d.Present {
-		place := placement{OS: d.OS, Groups: d.Groups}
+		place := placement{OS: d.OS, Groups: d.Groups, Unfinished: []string{}, Vague: d.Vague}
+		for _, key := range d.HalfConfigured {
+			name, _, _ := strings.Cut(key, ":")
+			place.Unfinished = append(place.Unfinished, name)
+		}
 		binding := slices.DeleteFunc(slices.Clone(policies), func(p Policy) bool { return !p.binds(d.Groups) })
 		for _, policy := range binding {
 			place.Policies = append(place.Policies, policy.Version)
@@ -122,7 +130,7 @@ func extend(record []recorded, next recorded) []recorded {
 
 func (j judge) standing(ref int64, verdict Verdict, place placement, now time.Time) standing {
 	current := standing{Ref: ref, ScanDays: j.Limits.Scan, State: verdict.State, OS: place.OS, Groups: place.Groups,
-		Overdue: []string{}, Forecast: j.forecast(now)}
+		Overdue: []string{}, Forecast: j.forecast(now), Doubted: verdict.Doubted, Unfinished: place.Unfinished, Vague: place.Vague}
 	if verdict.State == Overdue {
 		current.Overdue, current.OnlyPackages = j.overduePackages(now)
 	}
@@ -152,20 +160,24 @@ func (r *rulings) store(ctx context.Context, tx pgx.Tx, now time.Time) error {
 	var batch pgx.Batch
 	if len(r.periods) > 0 {
 		batch.Queue(`
-			INSERT INTO compliance_periods (minion_ref, from_at, until_at, time, exemption_id, limit_days, state, cause, subject, os, groups, policies)
-			SELECT minion_ref, from_at, until_at, time, coalesce(exemption_id, 0), coalesce(limit_days, 0), state, cause, coalesce(subject, ''), os, groups, policies
+			INSERT INTO compliance_periods (minion_ref, from_at, until_at, time, exemption_id, limit_days, state, cause, subject, os, groups, policies, doubted, unfinished, vague)
+			SELECT minion_ref, from_at, until_at, time, coalesce(exemption_id, 0), coalesce(limit_days, 0), state, cause, coalesce(subject, ''), os, groups, policies,
+				coalesce(doubted, false), unfinished, vague
 			FROM jsonb_populate_recordset(NULL::compliance_periods, $1)
 			ON CONFLICT (minion_ref, from_at) DO UPDATE SET until_at = excluded.until_at`, r.periods)
 		batch.Queue("INSERT INTO settings VALUES ($1, to_jsonb($2::timestamptz)) ON CONFLICT DO NOTHING", recordStart().Name, now)
 	}
 	if len(r.standings) > 0 {
 		batch.Queue(`
-			INSERT INTO compliance_standings (minion_ref, revision, next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast)
-			SELECT minion_ref, (SELECT nextval('compliance_revisions')), next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast
+			INSERT INTO compliance_standings (minion_ref, revision, next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast,
+				doubted, unfinished, vague)
+			SELECT minion_ref, (SELECT nextval('compliance_revisions')), next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast,
+				doubted, unfinished, vague
 			FROM jsonb_populate_recordset(NULL::compliance_standings, $1)
 			ON CONFLICT (minion_ref) DO UPDATE SET revision = excluded.revision, next_at = excluded.next_at, waiting_since = excluded.waiting_since,
 				scan_days = excluded.scan_days, state = excluded.state, os = excluded.os, groups = excluded.groups,
-				overdue = excluded.overdue, only_packages = excluded.only_packages, forecast = excluded.forecast`, r.standings)
+				overdue = excluded.overdue, only_packages = excluded.only_packages, forecast = excluded.forecast,
+				doubted = excluded.doubted, unfinished = excluded.unfinished, vague = excluded.vague`, r.standings)
 	}
 	if len(r.findings) > 0 {
 		batch.Queue(`

@@ -188,7 +188,7 @@ func TestNinetyDays(t *testing.T) {
 		burnDown, err := w.Compliance.BurnDown(ctx, w.admin, 0, "openssl", 365)
 		w.must(err)
 		for number, want := range map[int]int{4: 0, 5: 5, 10: 4, 17: 3, 30: 2, 42: 1, 53: 0, 90: 0} {
-			equal(t, fmt.Sprint("day ", number), burnDown.Points[number].Minions, want)
+			equal(t, fmt.Sprint("day ", number), burnDown.Points[number].NotFixed, want)
 			behind := w.hosts(compliance.HostQuery{Filter: compliance.Filter{Day: w.day(number)}, By: compliance.ByWaiting, Key: "openssl"})
 			equal(t, fmt.Sprint("the hosts behind day ", number), len(behind), want)
 		}

@@ -82,7 +82,7 @@ func TestFiguresAndTheHostsBehindThem(t *testing.T) {
 		equal(t, "totals and fixes", []int{everyone.Points[3].Counts.Total(), everyone.All.Fixed, trend.Points[3].Counts.Total(), trend.All.Fixed}, []int{5, 1, 2, 0})
 		burnDown, err := w.Compliance.BurnDown(t.Context(), reader, 0, "openssl", 30)
 		w.must(err)
-		equal(t, "burn-down", burnDown.Points[3].Minions, 2)
+		equal(t, "burn-down", burnDown.Points[3].NotFixed, 2)
 		var found []string
 		w.must(w.Compliance.EachFinding(t.Context(), reader, compliance.FindingQuery{FixedDays: 30}, func(f compliance.Finding) error {
 			found = append(found, f.Minion.ID+" "+f.Package)
@@ -122,9 +122,9 @@ func TestAFigureAskedForAgainFollowsTheClockTheGrainsAndTheScans(t *testing.T) {
 		w.must(err)
 		burnDown, err := w.Compliance.BurnDown(t.Context(), w.admin, 0, "openssl", 2)
 		w.must(err)
-		text := fmt.Sprint("ages ", summary.Ages[0].Minions, summary.Ages[1].Minions, ", waiting ", burnDown.Points[0].Minions, burnDown.Points[1].Minions,
+		text := fmt.Sprint("ages ", summary.Ages[0].Minions, summary.Ages[1].Minions, ", waiting ", burnDown.Points[0].NotFixed, burnDown.Points[1].NotFixed,
 			", compliant ", ids(w.hosts(compliance.HostQuery{States: []compliance.State{compliance.Compliant}})))
-		equal(t, "the hosts behind today", len(w.hosts(compliance.HostQuery{By: compliance.ByWaiting, Key: "openssl"})), burnDown.Points[1].Minions)
+		equal(t, "the hosts behind today", len(w.hosts(compliance.HostQuery{By: compliance.ByWaiting, Key: "openssl"})), burnDown.Points[1].NotFixed)
 		for _, slice := range summary.Breakdown {
 			text += fmt.Sprint(", ", slice.Label, " ", slice.Counts.Total())
 		}

@@ -29,6 +29,8 @@ type Verdict struct {
 	Time        *time.Time `json:"time,omitempty"`
 	LimitDays   int        `json:"limit_days,omitempty"`
 	ExemptionID int64      `json:"exemption_id,omitempty"`
+	// Doubted says that the minion would be Unknown if it were not overdue or exempt.
+	Doubted bool `json:"doubted,omitempty"`
 }
 
 func (v Verdict) equal(other Verdict) bool {

@@ -37,7 +37,7 @@ func TestANewTimeZoneLeavesPastDaysAndExemptionsAlone(t *testing.T) {
 		}
 		burnDown, err := w.Compliance.BurnDown(ctx, w.admin, 0, "openssl", 30)
 		w.must(err)
-		equal(t, zone+": hosts waiting", []int{burnDown.Points[1].Minions, burnDown.Points[2].Minions}, []int{1, 0})
+		equal(t, zone+": hosts waiting", []int{burnDown.Points[1].NotFixed, burnDown.Points[2].NotFixed}, []int{1, 0})
 		exemption, err := w.Compliance.Exemption(ctx, w.admin, id)
 		w.must(err)
 		equal(t, zone+": the exemption", []any{calendar.LastDay(exemption), exemption.Zone, exemption.Expires.UTC()}, []any{w.day(9), "UTC", midnight(9)})

@@ -136,8 +136,8 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 		}
 		burnDown, err := env.Compliance.BurnDown(ctx, admin, 0, "CVE-2026-900001", demo.HistoryDays)
 		consoletest.Must(t, err)
-		peak := slices.MaxFunc(burnDown.Points, func(a, b compliance.Remaining) int { return a.Minions - b.Minions })
-		if left := burnDown.Points[len(burnDown.Points)-1]; peak.Minions < 50 || left.Minions != 0 {
+		peak := slices.MaxFunc(burnDown.Points, func(a, b compliance.Remaining) int { return a.NotFixed - b.NotFixed })
+		if left := burnDown.Points[len(burnDown.Points)-1]; peak.NotFixed < 50 || left.NotFixed != 0 {
 			t.Errorf("the advisory peaks at %+v and ends at %+v", peak, left)
 		}
 	})

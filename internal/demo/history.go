@@ -178,7 +178,7 @@ func (w *writer) addStory(b *batch, s *story, releases []release) {
 	s.tell(releases)
 	for _, p := range w.judge(s) {
 		b.periods = append(b.periods, []any{s.ref, p.from, orNull(p.until), p.Time, p.ExemptionID, p.LimitDays,
-			string(p.State), string(p.Cause), p.Subject, s.system, s.groups, p.policies})
+			string(p.State), string(p.Cause), p.Subject, s.system, s.groups, p.policies, p.Doubted, p.vague})
 	}
 	for _, f := range s.fixed {
 		b.fixes = append(b.fixes, []any{s.ref, f.from, f.until, f.upgradeID, f.Package, f.Security, f.State})
@@ -216,7 +216,7 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 		name, columns string
 		rows          [][]any
 	}{
-		{"compliance_periods", "minion_ref from_at until_at time exemption_id limit_days state cause subject os groups policies", b.periods},
+		{"compliance_periods", "minion_ref from_at until_at time exemption_id limit_days state cause subject os groups policies doubted vague", b.periods},
 		{"pending_updates", "minion_ref from_at until_at upgrade_id package security state", b.fixes},
 		{"minion_findings", "minion_ref kind from_at until_at", b.reboots},
 		{"minion_periods", "minion_ref from_at until_at", b.memberships},

@@ -16,12 +16,15 @@ type period struct {
 	stretch
 	compliance.Verdict
 	policies []int64
+	// vague is 1 while a security update waits that names no CVE, as with apt.
+	vague int16
 }
 
 // judge has package compliance go through a story, from each change of its facts to the next.
 func (w *writer) judge(s *story) []period {
 	policies := slicex.Filter(w.policies, func(p policyVersion) bool { return p.GroupID == 0 || slices.Contains(s.groups, p.GroupID) })
 	moments := s.moments(policies, w.waivers[s.ref])
+	usesApt := strings.HasPrefix(s.system, "Debian") || strings.HasPrefix(s.system, "Ubuntu")
 	var record []period
 	var updates []compliance.Update
 	for i, at := range moments[:len(moments)-1] {
@@ -40,9 +43,13 @@ func (w *writer) judge(s *story) []period {
 				facts.Waivers = append(facts.Waivers, granted.Waiver)
 			}
 		}
+		var vague int16
+		if usesApt && slices.ContainsFunc(updates, func(u compliance.Update) bool { return u.Security != "no" }) {
+			vague = 1
+		}
 		for _, step := range compliance.Forecast(facts, at) {
 			if step.At.Before(moments[i+1]) {
-				record = extend(record, period{stretch{step.At, s.member.until}, step.Verdict, versions})
+				record = extend(record, period{stretch{step.At, s.member.until}, step.Verdict, versions, vague})
 			}
 		}
 	}
@@ -111,7 +118,7 @@ func extend(record []period, next period) []period {
 	if len(record) > 0 {
 		last := &record[len(record)-1]
 		a, b := last.Verdict, next.Verdict
-		if a.Time, b.Time = nil, nil; a == b && orZero(last.Time).Equal(orZero(next.Time)) && slices.Equal(last.policies, next.policies) {
+		if a.Time, b.Time = nil, nil; a == b && orZero(last.Time).Equal(orZero(next.Time)) && slices.Equal(last.policies, next.policies) && last.vague == next.vague {
 			return record
 		}
 		last.until = next.from

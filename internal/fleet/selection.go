@@ -135,6 +135,13 @@ func (s Selection) With(trait Trait) Selection {
 	return s.Among(roaring.And(s.index.marked(trait), s.index.inScope(s.scanScope)))
 }
 
+// Needing is Among the minions that have a need.
+func (s Selection) Needing(need Need) Selection {
+	s.index.lock()
+	defer s.index.unlock()
+	return s.Among(s.index.lensFor(s.refs, s.scanScope).needing(need))
+}
+
 // Lacking is Among the minions on which the actor does not hold right.
 func (s Selection) Lacking(actor permit.Actor, right permit.Right) Selection {
 	s.index.lock()

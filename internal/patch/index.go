@@ -193,6 +193,10 @@ func (x *index) openOffers(ctx context.Context) (map[offer]*roaring.Bitmap, erro
 // Offered returns the minions on which any of upgrades is open, whoever may view them. The caller must not change the set.
 func (s *Service) Offered(ctx context.Context, upgrades []int32) (*roaring.Bitmap, error) {
 	open, err := s.index.openOffers(ctx)
+	return offeredIn(open, upgrades), err
+}
+
+func offeredIn(open map[offer]*roaring.Bitmap, upgrades []int32) *roaring.Bitmap {
 	var sets []*roaring.Bitmap
 	for _, upgrade := range upgrades {
 		for _, kind := range offersOf(upgrade) {
@@ -201,7 +205,7 @@ func (s *Service) Offered(ctx context.Context, upgrades []int32) (*roaring.Bitma
 			}
 		}
 	}
-	return union(sets), err
+	return union(sets)
 }
 
 // installedOn returns the minions that have each version of a package.

@@ -1,8 +1,10 @@
 package patch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,7 +28,7 @@ const (
 // Show narrows packages, or a package's minions, by what is pending.
 type Show string
 
-// The choices besides the zero value, which shows everything.
+// The choices besides the zero value, which shows everything. For a package's minions, each Fix is one too.
 const (
 	ShowPending  Show = "pending"
 	ShowSecurity Show = "security"
@@ -52,6 +54,8 @@ type Package struct {
 	Name                       string
 	Minions, Pending, Security int
 	Sources                    []string
+	// Progress is of all the minions in view, whatever the query.
+	Progress Progress `json:"-"`
 }
 
 // PackageList is a page of packages. Its counts ignore the query's Show, apart from Matching.
@@ -62,6 +66,8 @@ type PackageList struct {
 	ByAdvisory bool
 	// EpochIgnored says that OlderThan has no epoch though some matching versions do, and so count as newer.
 	EpochIgnored bool
+	// HalfConfigured names every package that is so on a minion in view.
+	HalfConfigured []string
 }
 
 // matcher writes the parts of a query's SQL. Each part adds the parameters that it needs.
@@ -85,7 +91,8 @@ func (s *Service) match(actor permit.Actor, query PackageQuery) (*matcher, error
 		*text = postgres.Text(*text)
 	}
 	query.Search, query.OlderThan = strings.TrimSpace(query.Search), strings.TrimSpace(query.OlderThan)
-	if !slices.Contains([]Show{"", ShowPending, ShowSecurity}, query.Show) {
+	isFix := query.Name != "" && slices.Contains([]Fix{NotFixed, NotKnown, Fixed}, Fix(query.Show))
+	if !isFix && !slices.Contains([]Show{"", ShowPending, ShowSecurity}, query.Show) {
 		return nil, fault.New(fault.Invalid, "unknown_filter", "There is no filter %q.", query.Show)
 	}
 	return &matcher{query: query, masters: s.Masters.Names(), scope: viewScope(actor)}, nil
@@ -281,7 +288,7 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 	if err != nil {
 		return list, err
 	}
-	shown := map[Show]string{"": "true", ShowPending: "pending > 0", ShowSecurity: "security > 0"}[query.Show]
+	shown := cmp.Or(map[Show]string{ShowPending: "pending > 0", ShowSecurity: "security > 0"}[query.Show], "true")
 	sql := `WITH totals AS (` + totals + `)
 		SELECT count(*) FILTER (WHERE ` + shown + `), count(*), count(*) FILTER (WHERE pending > 0), count(*) FILTER (WHERE security > 0),
 			(SELECT coalesce(json_agg(page ORDER BY ` + order + `), '[]') FROM (SELECT * FROM totals WHERE ` + shown + " ORDER BY " + order + query.Page.SQL() + `) page)
@@ -292,6 +299,14 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 	if err := s.addSources(ctx, list.Packages, scoped); err != nil {
 		return list, err
 	}
+	fixes, err := s.fixesOf(ctx, visible, slicex.Map(list.Packages, func(p Package) string { return p.Name }))
+	if err != nil {
+		return list, err
+	}
+	for i, p := range list.Packages {
+		list.Packages[i].Progress = progressOf(fixes.sets(p.Name))
+	}
+	list.HalfConfigured = slices.Sorted(maps.Keys(fixes.unfinished))
 	// Without a match, only a hidden minion can have named it.
 	list.ByAdvisory = list.ByAdvisory && (list.Total > 0 || len(m.scope) == 0)
 	list.EpochIgnored, err = s.epochIgnored(ctx, m.fresh())

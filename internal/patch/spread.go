@@ -1,6 +1,7 @@
 package patch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -35,12 +36,16 @@ type CandidateVersion struct {
 	Advisories, CVEs []string
 }
 
-// Holder is a minion that has a package.
+// Holder is a minion that has a package or, in a list by Fix, may have it.
 type Holder struct {
-	Minion    fleet.Minion
-	OwnModule bool
-	Installed []salt.InstalledPackage
-	Updates   []Update
+	Minion         fleet.Minion
+	OwnModule      bool
+	Installed      []salt.InstalledPackage
+	Updates        []Update
+	Fix            Fix
+	HalfConfigured bool
+	// Related are the related packages that it waits for.
+	Related []string
 }
 
 // Spread is one package across the fleet. Versions come newest first within each scheme.
@@ -56,7 +61,12 @@ type Spread struct {
 	EpochIgnored bool
 	// Reach is as Service.Reach returns it.
 	Reach Reach
+	// Progress and Related are of all the minions in view, whatever the query.
+	Progress Progress
+	Related  []Related
 
+	fixes    fixes
+	byFix    map[Fix]*roaring.Bitmap
 	of       onePackage
 	matching fleet.Selection
 }
@@ -230,13 +240,34 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 		}
 	}
 	one := spread.of
-	if spread.Installed, spread.Candidates = one.installedVersions(visible.Refs()), one.candidates(visible.Refs()); len(spread.Installed)+len(spread.Candidates) == 0 {
+	if spread.fixes, err = s.fixesOf(ctx, visible, []string{one.name}); err != nil {
+		return spread, err
+	}
+	unfinished := cmp.Or(spread.fixes.unfinished[one.name], roaring.New())
+	if spread.Installed, spread.Candidates = one.installedVersions(visible.Refs()), one.candidates(visible.Refs()); len(spread.Installed)+len(spread.Candidates) == 0 && unfinished.IsEmpty() {
 		return spread, fault.New(fault.NotFound, "not_found", "No minion has that package.")
 	}
 	shown := map[Show]fleet.Selection{
 		"":           visible.Among(roaring.Or(one.having(func(v versionRow) bool { return v.Named && v.Versioned }), one.offered(func(offer) bool { return true }))),
 		ShowPending:  visible.Among(one.offered(func(o offer) bool { return o.pending })),
 		ShowSecurity: visible.Among(one.offered(func(o offer) bool { return o.pending && o.security })),
+	}
+	narrowed := m.byVersion() || m.query.Search != ""
+	if !narrowed {
+		// Its host does not list a half-configured package as installed.
+		shown[""] = visible.Among(roaring.Or(shown[""].Refs(), unfinished))
+	}
+	spread.byFix = spread.fixes.sets(one.name)
+	for fix, refs := range spread.byFix {
+		if shown[Show(fix)] = visible.Among(refs); narrowed {
+			shown[Show(fix)] = shown[""].Among(refs)
+		}
+	}
+	spread.Progress = progressOf(spread.byFix)
+	others := maps.Clone(spread.fixes.upgrades[one.name])
+	delete(others, one.name)
+	if spread.Related, err = s.RelatedTo(ctx, others, visible.Refs()); err != nil {
+		return spread, err
 	}
 	spread.matching, spread.Reach = shown[query.Show], m.reach(visible, one.offers, func(int32) string { return one.name })
 	spread.Matching, spread.Total = spread.matching.Counts.Matching, shown[""].Counts.Matching
@@ -251,6 +282,9 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.Page, write func(Holder) error) error {
 	one := spread.of
 	offered := union(slices.Collect(maps.Values(one.open)))
+	related := slicex.Map(spread.Related, func(r Related) *roaring.Bitmap {
+		return offeredIn(spread.fixes.open, spread.fixes.upgrades[one.name][r.Name])
+	})
 	for minions := range spread.matching.Batches(page) {
 		refs := slicex.Map(minions, func(minion fleet.Minion) int64 { return minion.Ref })
 		var updates map[int64][]Update
@@ -265,8 +299,20 @@ func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.P
 		}
 		for _, minion := range minions {
 			holder := Holder{Minion: minion, OwnModule: minion.OwnModule, Updates: updates[minion.Ref]}
+			has := func(refs *roaring.Bitmap) bool { return refs != nil && refs.ContainsInt(int(minion.Ref)) }
+			holder.HalfConfigured = has(spread.fixes.unfinished[one.name])
+			for fix, refs := range spread.byFix {
+				if has(refs) {
+					holder.Fix = fix
+				}
+			}
+			for i, refs := range related {
+				if has(refs) {
+					holder.Related = append(holder.Related, spread.Related[i].Name)
+				}
+			}
 			for _, v := range one.versions {
-				if refs := one.installed[v.ID]; refs != nil && refs.ContainsInt(int(minion.Ref)) {
+				if has(one.installed[v.ID]) {
 					holder.Installed = append(holder.Installed, salt.InstalledPackage{Name: one.name, Arch: v.Arch, Version: v.Version, Source: v.Source})
 				}
 			}

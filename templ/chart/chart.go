@@ -6,6 +6,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -67,6 +68,8 @@ func (s Scale) Ticks() []Tick {
 // Point is one of the evenly spaced values of a Line.
 type Point struct {
 	Value float64
+	// Beyond is how much higher the value may be. It is drawn as a band above the line.
+	Beyond float64
 	// Missing leaves a gap in the line.
 	Missing bool
 	// Label names it on the axis. Title and Detail are the two lines that show on hover.
@@ -111,6 +114,20 @@ func (s Series) paths() (line, area string) {
 		first = last
 	}
 	return lines.String(), areas.String()
+}
+
+// band returns the outline of what lies between the line and how high it may be, or "" if nothing does.
+func (s Series) band() string {
+	if !slices.ContainsFunc(s.Points, func(point Point) bool { return point.Beyond > 0 }) {
+		return ""
+	}
+	corners := make([]string, 2*len(s.Points))
+	for i, point := range s.Points {
+		across := hundredths(s.middle(i)) + " "
+		corners[i] = across + hundredths(1-s.Scale.At(point.Value+point.Beyond))
+		corners[len(corners)-1-i] = across + hundredths(1-s.Scale.At(point.Value))
+	}
+	return "M" + strings.Join(corners, " ") + "Z"
 }
 
 // Fill is how a part of a bar is painted. Each has its own texture as well as its own colour.

@@ -30,8 +30,8 @@ type HostsView struct {
 
 // sliceName names the row of a breakdown that the list is narrowed to.
 func (v HostsView) sliceName() string {
-	if v.Query.By == compliance.ByWaiting {
-		return "Waiting for " + v.Query.Key
+	if fix := compliance.FixOf(v.Query.By); fix != "" {
+		return fixLook(fix).Word + ": " + v.Query.Key
 	}
 	name := cmp.Or(v.Query.Key, "not known")
 	if v.Query.By == compliance.ByGroup {

@@ -124,17 +124,20 @@ type ComplianceTrend struct {
 	TimeToPatch PatchTimes        `json:"time_to_patch"`
 }
 
-// BurnDownPoint counts the minions that were waiting at the end of one day.
+// BurnDownPoint accounts for every minion at the end of one day.
 type BurnDownPoint struct {
-	Day     string `json:"day" format:"date"`
-	Minions int    `json:"minions" doc:"A minion that has gone silent counts as it was last seen."`
+	Day      string `json:"day" format:"date"`
+	Minions  int    `json:"minions" doc:"Those that are not fixed: last seen with the update open, or with the package half-configured."`
+	NotKnown int    `json:"not_known" doc:"Those of which neither can be said, such as a minion that was never scanned."`
+	Fixed    int    `json:"fixed" doc:"Those that have the fix, or do not have the package."`
 }
 
 // ComplianceBurnDown follows one package or advisory.
 type ComplianceBurnDown struct {
 	ComplianceSubject
-	About  string          `json:"about"`
-	Points []BurnDownPoint `json:"points" doc:"Oldest first. The last is the present."`
+	About   string           `json:"about"`
+	Points  []BurnDownPoint  `json:"points" doc:"Oldest first. The last is the present."`
+	Related []RelatedPackage `json:"related" doc:"Other names for what may be the same package. A minion that waits only for one of these is not known."`
 }
 
 // ComplianceEvidence is a day's figures with the rules that were in force.
@@ -156,7 +159,7 @@ type complianceSummaryInput struct {
 
 type burnDownInput struct {
 	ComplianceSpan
-	About string `query:"about" required:"true" example:"openssl" doc:"A package, source package, advisory or CVE."`
+	About string `query:"about" required:"true" example:"openssl" doc:"A package, source package, advisory or CVE, or several with commas between."`
 }
 
 func (a *API) registerCompliance() {
@@ -165,7 +168,7 @@ func (a *API) registerCompliance() {
 	}
 	add(a, get("summary", "get-compliance-summary", "Get the compliance figures of any day"), a.getComplianceSummary)
 	add(a, get("trend", "get-compliance-trend", "Get each day's figures, and the time to patch"), a.getComplianceTrend)
-	add(a, get("burn-down", "get-burn-down", "Count, for each day, the minions waiting for a package or advisory"), a.getBurnDown)
+	add(a, get("burn-down", "get-burn-down", "Count, for each day, the minions that have a fix, lack it, or may lack it"), a.getBurnDown)
 	add(a, get("hosts", "list-compliance-hosts", "List minions as they stood on any day"), a.listComplianceHosts)
 	add(a, get("findings", "list-findings", "List what minions needed on any day, and how it was fixed"), a.listFindings)
 	add(a, get("evidence", "get-evidence", "Get a day's figures with its policies and exemptions"), a.getEvidence)
@@ -220,8 +223,8 @@ func (a *API) getComplianceTrend(ctx context.Context, actor permit.Actor, in *Co
 func (a *API) getBurnDown(ctx context.Context, actor permit.Actor, in *burnDownInput) (*response[ComplianceBurnDown], error) {
 	burnDown, err := a.console.Compliance.BurnDown(ctx, actor, in.Group, in.About, in.Days)
 	return respond(ComplianceBurnDown{subjectOf(burnDown.Subject), in.About, slicex.Map(burnDown.Points, func(point compliance.Remaining) BurnDownPoint {
-		return BurnDownPoint{string(point.Day), point.Minions}
-	})}, err)
+		return BurnDownPoint{string(point.Day), point.NotFixed, point.NotKnown, point.Fixed}
+	}), slicex.Map(burnDown.Related, relatedOf)}, err)
 }
 
 func (a *API) getEvidence(ctx context.Context, actor permit.Actor, in *ComplianceFilter) (*response[ComplianceEvidence], error) {

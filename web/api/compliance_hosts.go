@@ -106,7 +106,7 @@ type complianceHostsInput struct {
 	CompliancePaging
 	States   []string `query:"state" enum:"compliant,due_soon,overdue,exempt,unknown" doc:"One or more, separated by commas."`
 	Search   string   `query:"q" doc:"Part of an id, in any case."`
-	By       string   `query:"by" doc:"With key, selects one row of a summary's breakdown. by=waiting selects the minions of a burn-down, with its package or advisory as the key."`
+	By       string   `query:"by" doc:"With key, selects one row of a summary's breakdown. waiting, not_known and fixed select the minions of a burn-down, with its package or advisory as the key."`
 	Key      string   `query:"key" doc:"That row's key."`
 	AgeFrom  int      `query:"age_from" minimum:"0" doc:"Its longest-waiting update is at least this many days old. Only for the present."`
 	AgeUntil int      `query:"age_until" minimum:"0" doc:"That update is less than this many days old. Only for the present."`

@@ -17,7 +17,7 @@ type PackageFilter struct {
 	Search    string `query:"q" doc:"Part of a package's or source package's name, or a whole advisory or CVE id."`
 	Version   string `query:"version" doc:"Only where exactly this version is installed."`
 	OlderThan string `query:"older" doc:"Only where an older version is installed, by dpkg's or rpm's rules."`
-	Show      string `query:"show" enum:"pending,security"`
+	Show      string `query:"show" enum:"pending,security,not_fixed,not_known,fixed" doc:"The last three are for one package's minions."`
 }
 
 func (f PackageFilter) query(name string, paging Paging) patch.PackageQuery {
@@ -51,7 +51,23 @@ type PackageSummary struct {
 	Minions  int      `json:"minions"`
 	Pending  int      `json:"pending"`
 	Security int      `json:"security"`
+	PackageProgress
 }
+
+// PackageProgress accounts for every accepted minion that the user may view, whatever the filters.
+type PackageProgress struct {
+	NotFixed int `json:"not_fixed" doc:"Last seen with an update of it open, held or phased, or with it half-configured."`
+	NotKnown int `json:"not_known" doc:"Without a scan that rules that out, with other packages half-configured, or waiting for a related package."`
+	Fixed    int `json:"fixed" doc:"Up to date with it, or without it."`
+}
+
+// RelatedPackage is another name for what may be the same package.
+type RelatedPackage struct {
+	Name    string `json:"name"`
+	Minions int    `json:"minions" doc:"How many minions wait for an update of it."`
+}
+
+func relatedOf(related patch.Related) RelatedPackage { return RelatedPackage(related) }
 
 // PackageList is the packages that match.
 type PackageList struct {
@@ -88,19 +104,23 @@ type InstalledPackage struct {
 // PackageHolder is a minion that has a package. Unless scan is ok, this is what it had at its last good scan.
 type PackageHolder struct {
 	ScanHealth
-	Installed []InstalledPackage `json:"installed"`
-	Updates   []Update           `json:"updates"`
+	Installed      []InstalledPackage `json:"installed"`
+	Updates        []Update           `json:"updates"`
+	Fix            string             `json:"fix" enum:"not_fixed,not_known,fixed"`
+	HalfConfigured bool               `json:"half_configured"`
 }
 
 // PackageDetail is one package across the fleet, with its versions newest first.
 type PackageDetail struct {
 	rowStream
-	Name         string             `json:"name"`
-	Installed    []InstalledVersion `json:"installed"`
-	Candidates   []CandidateVersion `json:"candidates"`
-	Total        int                `json:"total"`
-	Minions      []PackageHolder    `json:"minions"`
-	EpochIgnored bool               `json:"epoch_ignored"`
+	Name       string             `json:"name"`
+	Installed  []InstalledVersion `json:"installed"`
+	Candidates []CandidateVersion `json:"candidates"`
+	PackageProgress
+	Related      []RelatedPackage `json:"related"`
+	Total        int              `json:"total"`
+	Minions      []PackageHolder  `json:"minions"`
+	EpochIgnored bool             `json:"epoch_ignored"`
 }
 
 // PackageTarget is a minion on which a matching update is pending.
@@ -136,19 +156,21 @@ func (a *API) listPackages(ctx context.Context, actor permit.Actor, in *PackageL
 	query.Sort = in.Sort
 	list, err := a.console.Patch.Packages(ctx, actor, query)
 	return respond(PackageList{list.Matching, slicex.Map(list.Packages, func(p patch.Package) PackageSummary {
-		return PackageSummary{p.Name, p.Sources, p.Minions, p.Pending, p.Security}
+		return PackageSummary{p.Name, p.Sources, p.Minions, p.Pending, p.Security, PackageProgress(p.Progress)}
 	}), list.EpochIgnored}, err)
 }
 
 func (a *API) getPackage(ctx context.Context, actor permit.Actor, in *PackageInput) (*response[PackageDetail], error) {
 	spread, err := a.console.Patch.Survey(ctx, actor, in.query(in.Name, in.Paging))
 	return respond(PackageDetail{Name: in.Name, Total: spread.Matching, EpochIgnored: spread.EpochIgnored,
+		PackageProgress: PackageProgress(spread.Progress), Related: slicex.Map(spread.Related, relatedOf),
 		Installed:  slicex.Map(spread.Installed, func(v patch.InstalledVersion) InstalledVersion { return InstalledVersion(v) }),
 		Candidates: slicex.Map(spread.Candidates, func(v patch.CandidateVersion) CandidateVersion { return CandidateVersion(v) }),
 		Minions:    []PackageHolder{},
 		rowStream: a.streamOf(ctx, "minions", func(write func(any) error) error {
 			return a.console.Patch.EachHolder(ctx, spread, in.page(), func(holder patch.Holder) error {
-				return write(PackageHolder{healthOf(holder.Minion), slicex.Map(holder.Installed, installedOf), slicex.Map(holder.Updates, updateOf)})
+				return write(PackageHolder{healthOf(holder.Minion), slicex.Map(holder.Installed, installedOf), slicex.Map(holder.Updates, updateOf),
+					string(holder.Fix), holder.HalfConfigured})
 			})
 		})}, err)
 }
