@@ -24,6 +24,12 @@ components:
           schema:
             $ref: "#/components/schemas/Error"
       description: It does not exist, or you may not view it.
+    PreconditionFailed:
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+      description: It has changed since you read the ETag that you sent as If-Match.
     RequestEntityTooLarge:
       content:
         application/json:
@@ -7245,6 +7251,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/CompliancePolicy"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7269,6 +7280,11 @@ paths:
     delete:
       operationId: delete-policy
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - description: The policy's id.
           in: path
           name: id
@@ -7288,6 +7304,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -7316,6 +7334,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/CompliancePolicy"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7335,6 +7358,11 @@ paths:
     put:
       operationId: update-policy
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - description: The policy's id.
           in: path
           name: id
@@ -7356,6 +7384,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/CompliancePolicy"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7366,6 +7399,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -7467,6 +7502,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/ReportSchedule"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7491,6 +7531,11 @@ paths:
     delete:
       operationId: delete-report-schedule
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -7508,6 +7553,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -7534,6 +7581,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/ReportSchedule"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7553,6 +7605,11 @@ paths:
     put:
       operationId: update-report-schedule
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -7572,6 +7629,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/ReportSchedule"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7582,6 +7644,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -7611,6 +7675,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/ReportSchedule"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7639,6 +7708,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/ComplianceSettings"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7653,6 +7727,12 @@ paths:
         - Compliance
     put:
       operationId: set-compliance-settings
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -7666,6 +7746,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/ComplianceSettings"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7674,6 +7759,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -7905,6 +7992,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Freeze"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7929,6 +8021,11 @@ paths:
     delete:
       operationId: delete-freeze
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -7946,6 +8043,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -7972,6 +8071,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Freeze"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -7991,6 +8095,11 @@ paths:
     put:
       operationId: update-freeze
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -8010,6 +8119,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Freeze"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -8020,6 +8134,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -8069,6 +8185,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Group"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -8093,6 +8214,11 @@ paths:
     delete:
       operationId: delete-group
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -8110,6 +8236,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -8136,6 +8264,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Group"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -8155,6 +8288,11 @@ paths:
     put:
       operationId: update-group
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -8174,6 +8312,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Group"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -8184,6 +8327,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -9359,6 +9504,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Destination"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -9383,6 +9533,11 @@ paths:
     delete:
       operationId: delete-destination
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -9399,6 +9554,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -9424,6 +9581,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Destination"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -9443,6 +9605,11 @@ paths:
     put:
       operationId: update-destination
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -9461,6 +9628,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Destination"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -9471,6 +9643,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -10226,6 +10400,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Recurrence"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10250,6 +10429,11 @@ paths:
     delete:
       operationId: delete-recurrence
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -10267,6 +10451,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -10293,6 +10479,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Recurrence"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10312,6 +10503,11 @@ paths:
     put:
       operationId: update-recurrence
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -10331,6 +10527,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Recurrence"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10341,6 +10542,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -10370,6 +10573,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Recurrence"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10405,6 +10613,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Recurrence"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10504,6 +10717,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Role"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10528,6 +10746,11 @@ paths:
     delete:
       operationId: delete-role
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: name
           required: true
@@ -10544,6 +10767,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -10569,6 +10794,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Role"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10588,6 +10818,11 @@ paths:
     put:
       operationId: update-role
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: name
           required: true
@@ -10606,6 +10841,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Role"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -10616,6 +10856,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -11486,6 +11728,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Policy"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11500,6 +11747,12 @@ paths:
         - Settings
     put:
       operationId: set-approval-policy
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -11513,6 +11766,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Policy"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11521,6 +11779,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -11543,6 +11803,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/JobRetention"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11557,6 +11822,12 @@ paths:
         - Settings
     put:
       operationId: set-job-retention
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -11570,6 +11841,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/JobRetention"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11578,6 +11854,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -11600,6 +11878,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/PatchSettings"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11614,6 +11897,12 @@ paths:
         - Settings
     put:
       operationId: set-patch-settings
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -11627,6 +11916,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/PatchSettings"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11635,6 +11929,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -11657,6 +11953,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/PollerSettings"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11671,6 +11972,12 @@ paths:
         - Settings
     put:
       operationId: set-cadences
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
       requestBody:
         content:
           application/json:
@@ -11684,6 +11991,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/PollerSettings"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11692,6 +12004,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -11937,6 +12251,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Account"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11956,6 +12275,11 @@ paths:
     patch:
       operationId: update-user
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: username
           required: true
@@ -11974,6 +12298,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Account"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -11984,6 +12313,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
@@ -12271,6 +12602,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Window"
           description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -12295,6 +12631,11 @@ paths:
     delete:
       operationId: delete-window
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -12312,6 +12653,8 @@ paths:
           $ref: "#/components/responses/NotFound"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -12338,6 +12681,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Window"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -12357,6 +12705,11 @@ paths:
     put:
       operationId: update-window
       parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
         - in: path
           name: id
           required: true
@@ -12376,6 +12729,11 @@ paths:
               schema:
                 $ref: "#/components/schemas/Window"
           description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
         "401":
           $ref: "#/components/responses/Unauthorized"
         "403":
@@ -12386,6 +12744,8 @@ paths:
           $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
         "413":
           $ref: "#/components/responses/RequestEntityTooLarge"
         "422":

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/templ/layout"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
@@ -31,6 +32,9 @@ func (s *Server) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 		err := parseForm(r)
+		if r.Form.Has("seen") {
+			r = r.WithContext(revision.WithSeen(r.Context(), r.Form.Get("seen")))
+		}
 		if err == nil {
 			err = h(w, r, session.Actor(r.Context()))
 		}

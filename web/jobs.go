@@ -89,7 +89,7 @@ func (s *Server) showJobSettings(w http.ResponseWriter, r *http.Request, actor p
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: "Job settings", content: pages.JobSettings(strconv.Itoa(retention.Days), strconv.Itoa(retention.OutputDays))})
+	return s.render(w, r, page{title: "Job settings", content: pages.JobSettings(retention, strconv.Itoa(retention.Days), strconv.Itoa(retention.OutputDays))})
 }
 
 func (s *Server) saveJobSettings(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
@@ -99,9 +99,9 @@ func (s *Server) saveJobSettings(w http.ResponseWriter, r *http.Request, actor p
 	retention.Days, _ = strconv.Atoi(strings.TrimSpace(days))
 	retention.OutputDays, _ = strconv.Atoi(strings.TrimSpace(outputDays))
 	err := s.console.Jobs.SetRetention(r.Context(), actor, retention)
-	if fault.Is(err, fault.Invalid) {
-		return s.render(w, r, page{title: "Job settings", content: pages.JobSettings(days, outputDays), url: "/settings/jobs",
-			status: http.StatusUnprocessableEntity, message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
+	if keepsForm(err) {
+		return s.render(w, r, page{title: "Job settings", content: pages.JobSettings(retention, days, outputDays), url: "/settings/jobs",
+			status: int(fault.From(err).Kind), message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
 	}
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func (s *Server) saveDestination(w http.ResponseWriter, r *http.Request, actor p
 		draft.ID, save = destinationID(r), s.console.Notify.Update
 	}
 	saved, err := save(r.Context(), actor, draft)
-	if fault.Is(err, fault.Invalid) || fault.Is(err, fault.Conflict) {
+	if keepsForm(err) {
 		form := pages.DestinationForm{Destination: draft.Destination, Refusal: fault.From(err).Message}
 		if draft.Secrets != (notify.Secrets{}) {
 			form.Refusal += " Secrets are never sent back, so enter them again."

@@ -47,6 +47,9 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, p page) error {
 	}
 	frame := layout.Frame{Title: p.title, Nav: nav, Message: p.message, Failing: firstFailing(pollers), Topics: strings.Join(topics, ",")}
 	frame.Answer = r.Method == http.MethodPost
+	if frame.Overtaken, err = s.overtaken(r.Context()); err != nil {
+		return err
+	}
 	if frame.Message.Text == "" && (!isLiveUpdate(r) || isInPlace(r)) {
 		frame.Message = s.takeFlash(r)
 	}

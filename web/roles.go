@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
 )
@@ -53,7 +54,8 @@ func (s *Server) renderRole(w http.ResponseWriter, r *http.Request, actor permit
 	}
 	p := page{title: cmp.Or(pathValue(r, "name"), "New role"), content: pages.EditRole(view)}
 	if refusal != nil {
-		p.url = view.Path() + "?" + url.Values{"name": {view.Draft.Name}, "description": {view.Draft.Description}, "permissions": {r.Form.Get("permissions")}}.Encode()
+		p.url = view.Path() + "?" + url.Values{"name": {view.Draft.Name}, "description": {view.Draft.Description}, "permissions": {r.Form.Get("permissions")},
+			"seen": {revision.BaseOf(r.Context()).Seen.Encode()}}.Encode()
 	}
 	return s.renderAccessPage(w, r, p, refusal)
 }

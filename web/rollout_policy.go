@@ -33,8 +33,8 @@ func (s *Server) saveRolloutPolicy(w http.ResponseWriter, r *http.Request, actor
 		policy.StrictGroups = append(policy.StrictGroups, id)
 	}
 	err := s.console.Rollouts.SetPolicy(r.Context(), actor, policy)
-	if fault.Is(err, fault.Invalid) {
-		return s.renderRolloutPolicy(w, r, actor, policy, page{status: int(fault.Invalid), url: policyPath, message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
+	if keepsForm(err) {
+		return s.renderRolloutPolicy(w, r, actor, policy, page{status: int(fault.From(err).Kind), url: policyPath, message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
 	}
 	if err == nil {
 		s.flash(r, ui.Good, "Saved. It applies to plans that are confirmed from now on.")

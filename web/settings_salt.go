@@ -57,8 +57,8 @@ func (s *Server) saveCadences(w http.ResponseWriter, r *http.Request, actor perm
 		}
 	}
 	err := s.console.Fleet.SetCadences(r.Context(), actor, seconds)
-	if fault.Is(err, fault.Invalid) {
-		return s.renderPollers(w, r, actor, page{status: http.StatusUnprocessableEntity, url: pollersPath,
+	if keepsForm(err) {
+		return s.renderPollers(w, r, actor, page{status: int(fault.From(err).Kind), url: pollersPath,
 			message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
 	}
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 const maxNameLength = 128
@@ -116,6 +117,9 @@ func (s *Service) UpdateUser(ctx context.Context, actor permit.Actor, username s
 		}
 		if !userOf(user).Local() && (update.DisplayName != nil || update.Roles != nil) {
 			return fault.New(fault.Conflict, "sso_user", "The name and roles of %s come from the identity provider at each sign-in. Change them there.", user.Username)
+		}
+		if err := revision.Check(ctx, userOf(user).Fields()); err != nil {
+			return err
 		}
 		wasAdmin := !user.Disabled && slices.Contains(user.Roles, permit.Admin) && slices.Contains(s.issuers(), user.Issuer)
 		if update.DisplayName != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -31,6 +32,11 @@ type Role struct {
 	BuiltIn bool
 	// Holders counts the users who have it, disabled ones included.
 	Holders int
+}
+
+// Fields are what an edit can change.
+func (r Role) Fields() revision.Fields {
+	return revision.Fields{"Description": r.Description, "Permissions": permit.Texts(r.Permissions)}
 }
 
 // RoleDraft is a custom role as it was typed.
@@ -137,7 +143,10 @@ func (s *Service) mayChangeRole(ctx context.Context, tx pgx.Tx, actor permit.Act
 		return roleNotFound(name)
 	}
 	args["previous_permissions"] = permit.Texts(found[0].Permissions)
-	return requireHeld(actor, found[0].Permissions, "You cannot change "+name+", which has permissions that you do not")
+	if err := requireHeld(actor, found[0].Permissions, "You cannot change "+name+", which has permissions that you do not"); err != nil {
+		return err
+	}
+	return revision.Check(ctx, Role{Role: found[0]}.Fields())
 }
 
 // saveRole notes in args the permissions that the draft asks for.

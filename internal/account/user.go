@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -30,6 +31,11 @@ type User struct {
 
 // Local reports whether the user signs in with a password.
 func (u User) Local() bool { return u.Issuer == "" }
+
+// Fields are what an edit can change.
+func (u User) Fields() revision.Fields {
+	return revision.Fields{"Full name": u.DisplayName, "Roles": u.Roles, "Disabled": u.Disabled}
+}
 
 func userOf(row store.User) User {
 	return User{row.ID, row.Username, row.DisplayName, row.Issuer, row.Subject, row.Roles, row.Disabled, row.MustChangePassword, row.CreatedAt, row.SignedInAt}

@@ -69,15 +69,21 @@ func Strictest(policies []Policy) Limits {
 	return tightest
 }
 
-func (l Limits) check() error {
-	for _, limit := range []struct {
-		name        string
-		days, least int
-	}{
+type namedLimit struct {
+	name        string
+	days, least int
+}
+
+func (l Limits) named() []namedLimit {
+	return []namedLimit{
 		{"security updates", l.Security, 1}, {"critical updates", l.Critical, 0}, {"important updates", l.Important, 0},
 		{"moderate updates", l.Moderate, 0}, {"low-severity updates", l.Low, 0}, {"other updates", l.Other, 1},
 		{"reboots", l.Reboot, 1}, {"the age of a scan", l.Scan, 1}, {"the age of package lists", l.Lists, 1}, {"the warning", l.Warning, 0},
-	} {
+	}
+}
+
+func (l Limits) check() error {
+	for _, limit := range l.named() {
 		if limit.days < limit.least || limit.days > MaxLimitDays {
 			return fault.New(fault.Invalid, "bad_limit", "The limit for %s must be from 1 to %d days.", limit.name, MaxLimitDays)
 		}

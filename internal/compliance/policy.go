@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 // MaxNameLength is the most characters in a policy's name or an exemption's owner.
@@ -30,6 +31,15 @@ type Policy struct {
 	// ChangedBy is empty for the policy that Saltern ships with, until it is edited.
 	ChangedBy string
 	Since     time.Time
+}
+
+// Fields are what an edit can change.
+func (p Policy) Fields() revision.Fields {
+	fields := revision.Fields{"Name": p.Name, "Group": p.Group}
+	for _, limit := range p.Limits.named() {
+		fields["Days for "+limit.name] = limit.days
+	}
+	return fields
 }
 
 func (p Policy) binds(groups []int64) bool {
@@ -161,6 +171,9 @@ func (s *Service) changePolicies(ctx context.Context, actor permit.Actor, action
 
 func closePolicy(ctx context.Context, tx pgx.Tx, id int64, now time.Time) (Policy, error) {
 	policy, err := findPolicy(ctx, tx, id, now)
+	if err == nil {
+		err = revision.Check(ctx, policy.Fields())
+	}
 	if err == nil {
 		_, err = tx.Exec(ctx, "UPDATE compliance_policies SET until_at = $2 WHERE version = $1", policy.Version, now)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 // The bounds of Settings.RetentionDays.
@@ -57,6 +58,11 @@ func (s *Service) SaveSettings(ctx context.Context, actor permit.Actor, settings
 		if err := s.noteZone(ctx, tx, settings.TimeZone); err != nil {
 			return err
 		}
-		return storedSettings().Set(ctx, tx, settings)
+		return storedSettings().Edit(ctx, tx, settings, Settings.Fields)
 	})
+}
+
+// Fields are what an edit can change.
+func (s Settings) Fields() revision.Fields {
+	return revision.Fields{"Days of history": s.RetentionDays, "Time zone": s.TimeZone}
 }

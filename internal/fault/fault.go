@@ -19,6 +19,7 @@ const (
 	NotFound        Kind = http.StatusNotFound
 	TooSlow         Kind = http.StatusRequestTimeout
 	Conflict        Kind = http.StatusConflict
+	Stale           Kind = http.StatusPreconditionFailed
 	TooLarge        Kind = http.StatusRequestEntityTooLarge
 	AddressTooLong  Kind = http.StatusRequestURITooLong
 	Invalid         Kind = http.StatusUnprocessableEntity

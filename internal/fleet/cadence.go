@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -65,14 +66,16 @@ func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds m
 	if err := s.checkCadences(actor, seconds); err != nil {
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
 		action.Args = map[string]any{}
+		var before []Cadence
 		for _, poller := range s.pollers {
 			wanted, given := seconds[poller.Name]
-			old, err := poller.cadence().Get(ctx, tx)
+			old, err := poller.cadence().Hold(ctx, tx)
 			if err != nil {
 				return err
 			}
+			before = append(before, Cadence{Poller: poller.Name, Interval: time.Duration(old) * time.Second})
 			if !given || wanted == int(old) {
 				continue
 			}
@@ -81,14 +84,27 @@ func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds m
 				return err
 			}
 		}
-		if len(action.Args) == 0 {
-			return nil
+		if err := revision.Check(ctx, CadenceFields(before)); err != nil || len(action.Args) == 0 {
+			return err
 		}
 		if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
 			return err
 		}
 		return postgres.Signal(ctx, tx, TopicPollers)
 	})
+	if err != nil {
+		return s.Audit.Refuse(ctx, actor, action, err)
+	}
+	return nil
+}
+
+// CadenceFields are what an edit of the cadences can change.
+func CadenceFields(cadences []Cadence) revision.Fields {
+	fields := revision.Fields{}
+	for _, cadence := range cadences {
+		fields[string(cadence.Poller)] = int(cadence.Interval / time.Second)
+	}
+	return fields
 }
 
 func (s *Service) checkCadences(actor permit.Actor, seconds map[PollerName]int) error {

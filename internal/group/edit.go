@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,7 +14,9 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Create makes a group and fills it. It needs edit:settings.
@@ -47,6 +50,11 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 			return notFound()
 		}
 		before := groups[at]
+		if before.ID != 0 {
+			if err := revision.Check(ctx, before.fields(actor)); err != nil {
+				return err
+			}
+		}
 		wanted.ID = before.ID
 		if wanted.Search == "" {
 			wanted.MinionIDs = withHidden(actor, wanted.MinionIDs, before.MinionIDs)
@@ -115,7 +123,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 			return err
 		}
 		action.Resource = "group:" + group.Name
-		if err := checkUnused(groups, group); err != nil {
+		if err := cmp.Or(revision.Check(ctx, group.fields(actor)), checkUnused(groups, group)); err != nil {
 			return err
 		}
 		if err := s.markDeleted(ctx, tx, group); err != nil {
@@ -162,6 +170,17 @@ func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) 
 			"Packages are excluded on %s, and deleting it would let rollouts upgrade them. Remove its exclusions in Settings → Patching first.", group.Name)
 	}
 	return nil
+}
+
+// Fields are what an edit can change.
+func (g Group) Fields() revision.Fields {
+	return revision.Fields{"Name": g.Name, "Search": g.Search, "Minions": g.MinionIDs}
+}
+
+// fields are those of the group as the actor sees it.
+func (d definition) fields(actor permit.Actor) revision.Fields {
+	visible := slicex.Filter(d.MinionIDs, func(id string) bool { return actor.Can(permit.ViewMinion, id) })
+	return Group{Name: d.Name, Search: d.Search, MinionIDs: visible}.Fields()
 }
 
 func withHidden(actor permit.Actor, ids, before []string) []string {

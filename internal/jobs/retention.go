@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/jobs/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -65,7 +66,7 @@ func (s *Service) SetRetention(ctx context.Context, actor permit.Actor, retentio
 		if err := retention.check(); err != nil {
 			return err
 		}
-		if err := retentionSetting().Set(ctx, tx, retention); err != nil {
+		if err := retentionSetting().Edit(ctx, tx, retention, Retention.Fields); err != nil {
 			return err
 		}
 		return schedule.Wake(ctx, tx, taskPurge, "")
@@ -91,4 +92,9 @@ func (s *Service) purge(ctx context.Context, _ string) (time.Duration, error) {
 		return 0, nil
 	}
 	return purgeInterval, nil
+}
+
+// Fields are what an edit can change.
+func (r Retention) Fields() revision.Fields {
+	return revision.Fields{"Days to keep jobs": r.Days, "Days to keep output": r.OutputDays}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 const (
@@ -83,6 +84,13 @@ type Destination struct {
 	Channel  Channel
 	Kinds    []Kind
 	Settings Settings
+}
+
+// Fields are what an edit can change, besides the secrets, which it keeps unless it gives new ones.
+func (d Destination) Fields() revision.Fields {
+	s := d.Settings
+	return revision.Fields{"Name": d.Name, "Messages": d.Kinds, "Server": s.Host, "Port": s.Port, "Security": s.Security, "User name": s.Username,
+		"From": s.From, "To": s.To, "Plain HTTP": s.AllowHTTP, "CA": s.CA}
 }
 
 // Draft is a destination to be saved. With a zero ID it is a new one.

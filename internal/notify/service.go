@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -96,6 +97,9 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, draft Draft) (
 		if err != nil {
 			return err
 		}
+		if err := revision.Check(ctx, stored.Fields()); err != nil {
+			return err
+		}
 		if draft, err = draft.complete(stored); err != nil {
 			return err
 		}
@@ -117,6 +121,9 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id uuid.UUID) 
 	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
 		stored, err := load(ctx, tx, id)
 		if err != nil {
+			return err
+		}
+		if err := revision.Check(ctx, stored.Fields()); err != nil {
 			return err
 		}
 		action.Args = map[string]any{"old": stored.audited()}

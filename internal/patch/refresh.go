@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 func dailyRefresh() postgres.Setting[bool] {
@@ -26,14 +27,23 @@ func (s *Service) DailyRefresh(ctx context.Context, actor permit.Actor) (bool, e
 		return false, err
 	}
 	on, err := dailyRefresh().Get(ctx, s.DB)
-	return on && slices.ContainsFunc(s.Masters.Names(), func(master string) bool { return !s.Masters[master].Config().ReadOnly }), err
+	return on && s.mayRefresh(), err
+}
+
+func (s *Service) mayRefresh() bool {
+	return slices.ContainsFunc(s.Masters.Names(), func(master string) bool { return !s.Masters[master].Config().ReadOnly })
+}
+
+// DailyRefreshFields are what an edit of that setting can change.
+func (s *Service) DailyRefreshFields(on bool) revision.Fields {
+	return revision.Fields{"Daily refresh": on && s.mayRefresh()}
 }
 
 // SetDailyRefresh turns the daily refresh on or off. It needs edit:settings.
 func (s *Service) SetDailyRefresh(ctx context.Context, actor permit.Actor, on bool) error {
 	action := audit.Action{Name: "settings.daily_refresh", Resource: "settings:patching", Args: map[string]any{"enabled": on}}
 	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, TopicSettings, func(tx pgx.Tx) error {
-		if err := dailyRefresh().Set(ctx, tx, on); err != nil {
+		if err := dailyRefresh().Edit(ctx, tx, on, s.DailyRefreshFields); err != nil {
 			return err
 		}
 		return wakeEach(ctx, tx, taskRefresh, s.Masters.Names())

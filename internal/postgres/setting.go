@@ -4,6 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/revision"
 )
 
 // Setting is a named value that admins change while the console runs. Its owner
@@ -37,4 +41,24 @@ func (s Setting[T]) Set(ctx context.Context, conn Conn, value T) error {
 		return fmt.Errorf("store the setting %s: %w", s.Name, err)
 	}
 	return nil
+}
+
+// Hold is Get, and keeps other edits out until tx ends. There may be no row to lock.
+func (s Setting[T]) Hold(ctx context.Context, tx pgx.Tx) (T, error) {
+	if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('saltern.setting.' || $1))", s.Name); err != nil {
+		return s.Default, fmt.Errorf("lock the setting %s: %w", s.Name, err)
+	}
+	return s.Get(ctx, tx)
+}
+
+// Edit is Set for a person's edit, which is refused if it is stale.
+func (s Setting[T]) Edit(ctx context.Context, tx pgx.Tx, value T, fields func(T) revision.Fields) error {
+	old, err := s.Hold(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := revision.Check(ctx, fields(old)); err != nil {
+		return err
+	}
+	return s.Set(ctx, tx, value)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -101,6 +102,9 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, verb string, i
 		return refuse(err)
 	}
 	if err := old.CheckEditor(actor); err != nil {
+		return refuse(err)
+	}
+	if err := revision.Check(ctx, old.Fields()); err != nil {
 		return refuse(err)
 	}
 	edited, err := edit(old)
@@ -243,4 +247,10 @@ func invalid(format string, args ...any) error {
 
 func (d Draft) facts(owner string) map[string]any {
 	return map[string]any{"name": d.Name, "search": d.Search, "scope": d.Scope, "window_id": d.WindowID, "lead_hours": d.LeadHours, "owner": owner}
+}
+
+// Fields are what an edit can change.
+func (r Recurrence) Fields() revision.Fields {
+	return revision.Fields{"Name": r.Name, "Search": r.Search, "Security only": r.Scope.SecurityOnly, "Packages": r.Scope.Packages, "Full upgrade": r.Scope.Full,
+		"Reboot only": r.Scope.RebootOnly, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State}
 }

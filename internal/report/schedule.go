@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -83,6 +84,12 @@ type Schedule struct {
 	Revision    int64
 }
 
+// Fields are what an edit can change.
+func (r Schedule) Fields() revision.Fields {
+	return revision.Fields{"Name": r.Name, "Group": r.Group, "Cadence": r.Cadence, "Format": r.Format.Label(), "Recipients": r.Recipients,
+		"Destination": r.Destination, "Owner": r.Owner}
+}
+
 func readSchedules(ctx context.Context, conn postgres.Conn, condition string, args ...any) ([]Schedule, error) {
 	rows, _ := conn.Query(ctx, `
 		SELECT r.id, r.name, coalesce(r.group_id, 0), r.cadence, r.format, r.recipients, coalesce(r.destination, '00000000-0000-0000-0000-000000000000'),
@@ -132,6 +139,15 @@ func only(found []Schedule, err error) (Schedule, error) {
 	return found[0], nil
 }
 
+// lockSchedule refuses an edit that is stale.
+func lockSchedule(ctx context.Context, tx pgx.Tx, id int64) (Schedule, error) {
+	old, err := only(readSchedules(ctx, tx, "r.id = $1 FOR UPDATE OF r", id))
+	if err != nil {
+		return old, err
+	}
+	return old, revision.Check(ctx, old.Fields())
+}
+
 // Create adds a schedule that the actor owns, and returns its id. It also needs view:compliance.
 func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (id int64, err error) {
 	action := audit.Action{Name: "report.create", Resource: "report:new"}
@@ -151,7 +167,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draft Draft) error {
 	action := audit.Action{Name: "report.update", Resource: resource(id)}
 	return s.save(ctx, actor, &action, &draft, func(tx pgx.Tx, first compliance.Day) error {
-		old, err := only(readSchedules(ctx, tx, "r.id = $1 FOR UPDATE OF r", id))
+		old, err := lockSchedule(ctx, tx, id)
 		if err != nil {
 			return err
 		}
@@ -171,7 +187,7 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draf
 func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "report.delete", Resource: resource(id)}
 	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
-		old, err := only(readSchedules(ctx, tx, "r.id = $1 FOR UPDATE OF r", id))
+		old, err := lockSchedule(ctx, tx, id)
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -51,7 +53,7 @@ func (s *Service) SetPolicy(ctx context.Context, actor permit.Actor, policy Poli
 		if err := policy.check(ctx, tx); err != nil {
 			return err
 		}
-		return policySetting().Set(ctx, tx, policy)
+		return policySetting().Edit(ctx, tx, policy, Policy.Fields)
 	})
 }
 
@@ -87,4 +89,9 @@ func (p Policy) needsApproval(ctx context.Context, conn postgres.Conn, hosts []H
 		return true, nil
 	}
 	return store.New(conn).AnyInGroups(ctx, store.AnyInGroupsParams{GroupIds: p.StrictGroups, Refs: refsOf(hosts)})
+}
+
+// Fields are what an edit can change.
+func (p Policy) Fields() revision.Fields {
+	return revision.Fields{"Approval": strings.ReplaceAll(string(p.Approval), "_", " "), revision.Groups: p.StrictGroups, "Change reference": p.ReferencePattern}
 }

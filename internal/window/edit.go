@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 // Create adds a window and returns its id. Like every change here, it needs edit:settings.
@@ -76,13 +77,17 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.
 	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
 }
 
+// lockWindow refuses an edit that is stale.
 func lockWindow(ctx context.Context, tx pgx.Tx, id int64) (Window, error) {
 	rows, _ := tx.Query(ctx, "SELECT id, name, rule, everyone, group_ids FROM windows WHERE id = $1 FOR UPDATE", id)
 	w, err := pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[Window])
 	if postgres.IsNoRows(err) {
 		return w, noSuchWindow()
 	}
-	return w, err
+	if err != nil {
+		return w, err
+	}
+	return w, revision.Check(ctx, w.Fields())
 }
 
 func storeFailure(w Window, err error) error {
@@ -135,4 +140,9 @@ func checkUnused(ctx context.Context, tx pgx.Tx, actor permit.Actor, w Window) e
 
 func (w Window) facts() map[string]any {
 	return map[string]any{"name": w.Name, "rule": w.Rule.String(), "everyone": w.Everyone, "group_ids": w.GroupIDs}
+}
+
+// Fields are what an edit can change.
+func (w Window) Fields() revision.Fields {
+	return revision.Fields{"Name": w.Name, "When": w.Rule.String(), "Every minion": w.Everyone, revision.Groups: w.GroupIDs}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
 )
 
 // CreateFreeze adds a freeze and returns its id.
@@ -64,16 +65,26 @@ func (s *Service) DeleteFreeze(ctx context.Context, actor permit.Actor, id int64
 	})
 }
 
+// lockFreeze refuses an edit that is stale.
 func (s *Service) lockFreeze(ctx context.Context, tx pgx.Tx, id int64) (Freeze, error) {
 	rows, _ := tx.Query(ctx, "SELECT id, reason, from_at, until_at, everyone, group_ids FROM freezes WHERE id = $1 AND until_at > $2 FOR UPDATE", id, s.Now())
 	f, err := pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[Freeze])
 	if postgres.IsNoRows(err) {
 		return f, noSuchFreeze()
 	}
-	return f, err
+	if err != nil {
+		return f, err
+	}
+	return f, revision.Check(ctx, f.Fields())
 }
 
 func (f Freeze) facts() map[string]any {
 	return map[string]any{"reason": f.Reason, "from": f.From.UTC().Format(time.RFC3339), "until": f.Until.UTC().Format(time.RFC3339),
 		"everyone": f.Everyone, "group_ids": f.GroupIDs}
+}
+
+// Fields are what an edit can change.
+func (f Freeze) Fields() revision.Fields {
+	return revision.Fields{"Reason": f.Reason, "From": f.From.UTC().Format(time.RFC1123), "Until": f.Until.UTC().Format(time.RFC1123),
+		"Every minion": f.Everyone, revision.Groups: f.GroupIDs}
 }

@@ -37,7 +37,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 		config.Servers = []*huma.Server{{URL: base}}
 	}
 	a := &API{humachi.New(router, config), c, sessions}
-	a.huma.UseMiddleware(a.requireUser)
+	a.huma.UseMiddleware(a.requireUser, passIfMatch)
 	a.registerCounts()
 	a.registerAuth()
 	a.registerUsers()
@@ -87,6 +87,9 @@ func add[In, Out any](a *API, r route, operate func(ctx context.Context, actor p
 		Description: r.description, MaxBodyBytes: -1, BodyReadTimeout: -1, Metadata: map[string]any{"route": r}}
 	if !r.public {
 		operation.Security = []map[string][]string{{"token": {}}, {"session": {}}}
+	}
+	if a.takesIfMatch(r) {
+		operation.Parameters = []*huma.Param{ifMatchParameter()}
 	}
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := operate(ctx, session.Actor(ctx), in)

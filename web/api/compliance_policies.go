@@ -67,12 +67,12 @@ func (a *API) listPolicies(ctx context.Context, actor permit.Actor, _ *none) (*r
 	return respond(CompliancePolicyList{len(policies), slicex.Map(policies, compliancePolicyOf)}, err)
 }
 
-func (a *API) getPolicy(ctx context.Context, actor permit.Actor, in *CompliancePolicyPath) (*response[CompliancePolicy], error) {
+func (a *API) getPolicy(ctx context.Context, actor permit.Actor, in *CompliancePolicyPath) (*revised[CompliancePolicy], error) {
 	policy, err := a.console.Compliance.Policy(ctx, actor, in.ID)
-	return respond(compliancePolicyOf(policy), err)
+	return respondRevised(compliancePolicyOf(policy), policy.Fields(), err)
 }
 
-func (a *API) savePolicy(ctx context.Context, actor permit.Actor, id int64, draft CompliancePolicyDraft) (*response[CompliancePolicy], error) {
+func (a *API) savePolicy(ctx context.Context, actor permit.Actor, id int64, draft CompliancePolicyDraft) (*revised[CompliancePolicy], error) {
 	policy := compliance.Policy{ID: id, Name: draft.Name, GroupID: orZero(draft.GroupID), Limits: compliance.Limits(draft.Limits)}
 	id, err := a.console.Compliance.SavePolicy(ctx, actor, policy)
 	if err != nil {
@@ -81,14 +81,14 @@ func (a *API) savePolicy(ctx context.Context, actor permit.Actor, id int64, draf
 	return a.getPolicy(ctx, actor, &CompliancePolicyPath{id})
 }
 
-func (a *API) createPolicy(ctx context.Context, actor permit.Actor, in *struct{ Body CompliancePolicyDraft }) (*response[CompliancePolicy], error) {
+func (a *API) createPolicy(ctx context.Context, actor permit.Actor, in *struct{ Body CompliancePolicyDraft }) (*revised[CompliancePolicy], error) {
 	return a.savePolicy(ctx, actor, 0, in.Body)
 }
 
 func (a *API) updatePolicy(ctx context.Context, actor permit.Actor, in *struct {
 	CompliancePolicyPath
 	Body CompliancePolicyDraft
-}) (*response[CompliancePolicy], error) {
+}) (*revised[CompliancePolicy], error) {
 	if in.ID == 0 {
 		// Saving would take that for a new policy.
 		return a.getPolicy(ctx, actor, &in.CompliancePolicyPath)
@@ -100,12 +100,12 @@ func (a *API) deletePolicy(ctx context.Context, actor permit.Actor, in *Complian
 	return nil, a.console.Compliance.DeletePolicy(ctx, actor, in.ID)
 }
 
-func (a *API) getComplianceSettings(ctx context.Context, actor permit.Actor, _ *none) (*response[ComplianceSettings], error) {
+func (a *API) getComplianceSettings(ctx context.Context, actor permit.Actor, _ *none) (*revised[ComplianceSettings], error) {
 	settings, err := a.console.Compliance.Settings(ctx, actor)
-	return respond(ComplianceSettings(settings), err)
+	return respondRevised(ComplianceSettings(settings), settings.Fields(), err)
 }
 
-func (a *API) setComplianceSettings(ctx context.Context, actor permit.Actor, in *struct{ Body ComplianceSettings }) (*response[ComplianceSettings], error) {
+func (a *API) setComplianceSettings(ctx context.Context, actor permit.Actor, in *struct{ Body ComplianceSettings }) (*revised[ComplianceSettings], error) {
 	if err := a.console.Compliance.SaveSettings(ctx, actor, compliance.Settings(in.Body)); err != nil {
 		return nil, err
 	}

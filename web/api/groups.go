@@ -69,22 +69,22 @@ func (a *API) listGroups(ctx context.Context, actor permit.Actor, _ *none) (*res
 	return respond(GroupList{len(groups), slicex.Map(groups, groupOf)}, err)
 }
 
-func (a *API) getGroup(ctx context.Context, actor permit.Actor, in *GroupPath) (*response[Group], error) {
+func (a *API) getGroup(ctx context.Context, actor permit.Actor, in *GroupPath) (*revised[Group], error) {
 	found, err := a.console.Groups.Get(ctx, actor, in.ID)
-	return respond(groupOf(found), err)
+	return respondRevised(groupOf(found), found.Fields(), err)
 }
 
-func (a *API) createGroup(ctx context.Context, actor permit.Actor, in *struct{ Body GroupDraft }) (*response[Group], error) {
+func (a *API) createGroup(ctx context.Context, actor permit.Actor, in *struct{ Body GroupDraft }) (*revised[Group], error) {
 	created, err := a.console.Groups.Create(ctx, actor, in.Body.draft())
-	return respond(groupOf(created), err)
+	return respondRevised(groupOf(created), created.Fields(), err)
 }
 
 func (a *API) updateGroup(ctx context.Context, actor permit.Actor, in *struct {
 	GroupPath
 	Body GroupDraft
-}) (*response[Group], error) {
+}) (*revised[Group], error) {
 	updated, err := a.console.Groups.Update(ctx, actor, in.ID, in.Body.draft())
-	return respond(groupOf(updated), err)
+	return respondRevised(groupOf(updated), updated.Fields(), err)
 }
 
 func (a *API) deleteGroup(ctx context.Context, actor permit.Actor, in *GroupPath) (*none, error) {

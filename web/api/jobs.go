@@ -231,11 +231,11 @@ func (a *API) killJob(ctx context.Context, actor permit.Actor, in *JobPath) (*no
 	return nil, err
 }
 
-func (a *API) getJobRetention(ctx context.Context, actor permit.Actor, _ *none) (*response[JobRetention], error) {
+func (a *API) getJobRetention(ctx context.Context, actor permit.Actor, _ *none) (*revised[JobRetention], error) {
 	retention, err := a.console.Jobs.Retention(ctx, actor)
-	return respond(JobRetention(retention), err)
+	return respondRevised(JobRetention(retention), retention.Fields(), err)
 }
 
-func (a *API) setJobRetention(ctx context.Context, actor permit.Actor, in *struct{ Body JobRetention }) (*response[JobRetention], error) {
-	return respond(in.Body, a.console.Jobs.SetRetention(ctx, actor, jobs.Retention(in.Body)))
+func (a *API) setJobRetention(ctx context.Context, actor permit.Actor, in *struct{ Body JobRetention }) (*revised[JobRetention], error) {
+	return respondRevised(in.Body, jobs.Retention(in.Body).Fields(), a.console.Jobs.SetRetention(ctx, actor, jobs.Retention(in.Body)))
 }

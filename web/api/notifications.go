@@ -91,22 +91,22 @@ func (a *API) listDestinations(ctx context.Context, actor permit.Actor, _ *none)
 	return respond(DestinationList{slicex.Map(found, destinationOf)}, err)
 }
 
-func (a *API) getDestination(ctx context.Context, actor permit.Actor, in *DestinationPath) (*response[Destination], error) {
+func (a *API) getDestination(ctx context.Context, actor permit.Actor, in *DestinationPath) (*revised[Destination], error) {
 	found, err := a.console.Notify.Get(ctx, actor, in.ID)
-	return respond(destinationOf(found), err)
+	return respondRevised(destinationOf(found), found.Fields(), err)
 }
 
-func (a *API) createDestination(ctx context.Context, actor permit.Actor, in *struct{ Body DestinationDraft }) (*response[Destination], error) {
+func (a *API) createDestination(ctx context.Context, actor permit.Actor, in *struct{ Body DestinationDraft }) (*revised[Destination], error) {
 	saved, err := a.console.Notify.Create(ctx, actor, in.Body.draft(uuid.Nil))
-	return respond(destinationOf(saved), err)
+	return respondRevised(destinationOf(saved), saved.Fields(), err)
 }
 
 func (a *API) updateDestination(ctx context.Context, actor permit.Actor, in *struct {
 	DestinationPath
 	Body DestinationDraft
-}) (*response[Destination], error) {
+}) (*revised[Destination], error) {
 	saved, err := a.console.Notify.Update(ctx, actor, in.Body.draft(in.ID))
-	return respond(destinationOf(saved), err)
+	return respondRevised(destinationOf(saved), saved.Fields(), err)
 }
 
 func (a *API) deleteDestination(ctx context.Context, actor permit.Actor, in *DestinationPath) (*none, error) {

@@ -52,13 +52,13 @@ func (a *API) registerPatchSettings() {
 	a.registerMirrors()
 	patches := a.console.Patch
 	add(a, route{method: http.MethodGet, path: "/api/settings/patching", id: "get-patch-settings", summary: "Get the patching settings"},
-		func(ctx context.Context, actor permit.Actor, _ *none) (*response[PatchSettings], error) {
+		func(ctx context.Context, actor permit.Actor, _ *none) (*revised[PatchSettings], error) {
 			daily, err := patches.DailyRefresh(ctx, actor)
-			return respond(PatchSettings{daily}, err)
+			return respondRevised(PatchSettings{daily}, patches.DailyRefreshFields(daily), err)
 		})
 	add(a, route{method: http.MethodPut, path: "/api/settings/patching", id: "set-patch-settings", summary: "Change the patching settings"},
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatchSettingsChange }) (*response[PatchSettings], error) {
-			return respond(PatchSettings{in.Body.DailyRefresh}, patches.SetDailyRefresh(ctx, actor, in.Body.DailyRefresh))
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatchSettingsChange }) (*revised[PatchSettings], error) {
+			return respondRevised(PatchSettings{in.Body.DailyRefresh}, patches.DailyRefreshFields(in.Body.DailyRefresh), patches.SetDailyRefresh(ctx, actor, in.Body.DailyRefresh))
 		})
 	add(a, route{method: http.MethodGet, path: "/api/exclusions", id: "list-exclusions", summary: "List package exclusions"},
 		func(ctx context.Context, actor permit.Actor, _ *none) (*response[ExclusionList], error) {

@@ -82,12 +82,12 @@ func (a *API) listRecurrences(ctx context.Context, actor permit.Actor, _ *none) 
 	return respond(RecurrenceList{len(recurrences), slicex.Map(recurrences, recurrenceOf)}, err)
 }
 
-func (a *API) getRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Recurrence], error) {
+func (a *API) getRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Recurrence], error) {
 	found, err := a.console.Recurring.Get(ctx, actor, in.ID)
-	return respond(recurrenceOf(found), err)
+	return respondRevised(recurrenceOf(found), found.Fields(), err)
 }
 
-func (a *API) createRecurrence(ctx context.Context, actor permit.Actor, in *struct{ Body RecurrenceDraft }) (*response[Recurrence], error) {
+func (a *API) createRecurrence(ctx context.Context, actor permit.Actor, in *struct{ Body RecurrenceDraft }) (*revised[Recurrence], error) {
 	id, err := a.console.Recurring.Create(ctx, actor, recurring.Draft(in.Body))
 	if err != nil {
 		return nil, err
@@ -98,21 +98,21 @@ func (a *API) createRecurrence(ctx context.Context, actor permit.Actor, in *stru
 func (a *API) updateRecurrence(ctx context.Context, actor permit.Actor, in *struct {
 	CalendarPath
 	Body RecurrenceDraft
-}) (*response[Recurrence], error) {
+}) (*revised[Recurrence], error) {
 	if err := a.console.Recurring.Update(ctx, actor, in.ID, recurring.Draft(in.Body)); err != nil {
 		return nil, err
 	}
 	return a.getRecurrence(ctx, actor, &in.CalendarPath)
 }
 
-func (a *API) pauseRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Recurrence], error) {
+func (a *API) pauseRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Recurrence], error) {
 	if err := a.console.Recurring.Pause(ctx, actor, in.ID); err != nil {
 		return nil, err
 	}
 	return a.getRecurrence(ctx, actor, in)
 }
 
-func (a *API) resumeRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Recurrence], error) {
+func (a *API) resumeRecurrence(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Recurrence], error) {
 	if err := a.console.Recurring.Resume(ctx, actor, in.ID); err != nil {
 		return nil, err
 	}

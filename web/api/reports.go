@@ -125,12 +125,12 @@ func (a *API) listReportSchedules(ctx context.Context, actor permit.Actor, _ *no
 	return respond(ReportScheduleList{len(schedules), slicex.Map(schedules, reportScheduleOf)}, err)
 }
 
-func (a *API) getReportSchedule(ctx context.Context, actor permit.Actor, in *ReportSchedulePath) (*response[ReportSchedule], error) {
+func (a *API) getReportSchedule(ctx context.Context, actor permit.Actor, in *ReportSchedulePath) (*revised[ReportSchedule], error) {
 	found, err := a.console.Reports.Schedule(ctx, actor, in.ID)
-	return respond(reportScheduleOf(found), err)
+	return respondRevised(reportScheduleOf(found), found.Fields(), err)
 }
 
-func (a *API) createReportSchedule(ctx context.Context, actor permit.Actor, in *struct{ Body ReportScheduleDraft }) (*response[ReportSchedule], error) {
+func (a *API) createReportSchedule(ctx context.Context, actor permit.Actor, in *struct{ Body ReportScheduleDraft }) (*revised[ReportSchedule], error) {
 	id, err := a.console.Reports.Create(ctx, actor, report.Draft(in.Body))
 	if err != nil {
 		return nil, err
@@ -141,14 +141,14 @@ func (a *API) createReportSchedule(ctx context.Context, actor permit.Actor, in *
 func (a *API) updateReportSchedule(ctx context.Context, actor permit.Actor, in *struct {
 	ReportSchedulePath
 	Body ReportScheduleDraft
-}) (*response[ReportSchedule], error) {
+}) (*revised[ReportSchedule], error) {
 	if err := a.console.Reports.Update(ctx, actor, in.ID, report.Draft(in.Body)); err != nil {
 		return nil, err
 	}
 	return a.getReportSchedule(ctx, actor, &in.ReportSchedulePath)
 }
 
-func (a *API) sendReport(ctx context.Context, actor permit.Actor, in *ReportSchedulePath) (*response[ReportSchedule], error) {
+func (a *API) sendReport(ctx context.Context, actor permit.Actor, in *ReportSchedulePath) (*revised[ReportSchedule], error) {
 	if _, err := a.console.Reports.SendNow(ctx, actor, in.ID); err != nil {
 		return nil, err
 	}

@@ -117,19 +117,19 @@ func (a *API) registerRoles() {
 			return respond(RoleList{slicex.Map(roles, roleOf)}, err)
 		})
 	add(a, route{method: http.MethodGet, path: "/api/roles/{name}", id: "get-role", summary: "Get a role"},
-		func(ctx context.Context, actor permit.Actor, in *RolePath) (*response[Role], error) {
+		func(ctx context.Context, actor permit.Actor, in *RolePath) (*revised[Role], error) {
 			role, err := accounts.Role(ctx, actor, in.Name)
-			return respond(roleOf(role), err)
+			return respondRevised(roleOf(role), role.Fields(), err)
 		})
 	add(a, route{method: http.MethodPost, path: "/api/roles", id: "create-role", summary: "Create a custom role", status: http.StatusCreated},
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body NewRole }) (*response[Role], error) {
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body NewRole }) (*revised[Role], error) {
 			return a.saveRole(ctx, actor, accounts.CreateRole, in.Body.Name, in.Body.RoleContent)
 		})
 	add(a, route{method: http.MethodPut, path: "/api/roles/{name}", id: "update-role", summary: "Replace a custom role"},
 		func(ctx context.Context, actor permit.Actor, in *struct {
 			RolePath
 			Body RoleContent
-		}) (*response[Role], error) {
+		}) (*revised[Role], error) {
 			return a.saveRole(ctx, actor, accounts.UpdateRole, in.Name, in.Body)
 		})
 	add(a, route{method: http.MethodDelete, path: "/api/roles/{name}", id: "delete-role", summary: "Delete a custom role that is not in use"},
@@ -153,10 +153,10 @@ func (a *API) registerRoles() {
 		})
 }
 
-func (a *API) saveRole(ctx context.Context, actor permit.Actor, save func(context.Context, permit.Actor, account.RoleDraft) error, name string, content RoleContent) (*response[Role], error) {
+func (a *API) saveRole(ctx context.Context, actor permit.Actor, save func(context.Context, permit.Actor, account.RoleDraft) error, name string, content RoleContent) (*revised[Role], error) {
 	if err := save(ctx, actor, account.RoleDraft{Name: name, Description: content.Description, Permissions: content.Permissions}); err != nil {
 		return nil, err
 	}
 	role, err := a.console.Accounts.Role(ctx, actor, name)
-	return respond(roleOf(role), err)
+	return respondRevised(roleOf(role), role.Fields(), err)
 }

@@ -87,13 +87,13 @@ func (a *API) registerSettings() {
 	add(a, route{method: http.MethodPost, path: "/api/settings/salt/check", id: "check-salt", summary: "Check the masters and wait for the result"}, a.checkSalt)
 }
 
-func (a *API) getPollers(ctx context.Context, actor permit.Actor, _ *none) (*response[PollerSettings], error) {
+func (a *API) getPollers(ctx context.Context, actor permit.Actor, _ *none) (*revised[PollerSettings], error) {
 	cadences, err := a.console.Fleet.Cadences(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
 	health, err := a.console.Fleet.Health(ctx, actor)
-	return respond(PollerSettings{slicex.Map(cadences, pollerCadenceOf), slicex.Map(health, masterHealthOf)}, err)
+	return respondRevised(PollerSettings{slicex.Map(cadences, pollerCadenceOf), slicex.Map(health, masterHealthOf)}, fleet.CadenceFields(cadences), err)
 }
 
 func pollerCadenceOf(c fleet.Cadence) PollerCadence {
@@ -106,7 +106,7 @@ func masterHealthOf(h fleet.Health) MasterHealth {
 	})}
 }
 
-func (a *API) setCadences(ctx context.Context, actor permit.Actor, in *struct{ Body CadenceChange }) (*response[PollerSettings], error) {
+func (a *API) setCadences(ctx context.Context, actor permit.Actor, in *struct{ Body CadenceChange }) (*revised[PollerSettings], error) {
 	if err := a.console.Fleet.SetCadences(ctx, actor, in.Body.IntervalSeconds); err != nil {
 		return nil, err
 	}

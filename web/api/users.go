@@ -104,17 +104,17 @@ func (a *API) registerUsers() {
 			return respond(CreatedAccount{accountOf(user), shown}, err)
 		})
 	add(a, route{method: http.MethodGet, path: "/api/users/{username}", id: "get-user", summary: "Get a user"},
-		func(ctx context.Context, actor permit.Actor, in *AccountPath) (*response[Account], error) {
+		func(ctx context.Context, actor permit.Actor, in *AccountPath) (*revised[Account], error) {
 			user, err := accounts.User(ctx, actor, in.Username)
-			return respond(accountOf(user), err)
+			return respondRevised(accountOf(user), user.Fields(), err)
 		})
 	add(a, route{method: http.MethodPatch, path: "/api/users/{username}", id: "update-user", summary: "Rename, disable or enable a user, or set their roles"},
 		func(ctx context.Context, actor permit.Actor, in *struct {
 			AccountPath
 			Body AccountChange
-		}) (*response[Account], error) {
+		}) (*revised[Account], error) {
 			user, err := accounts.UpdateUser(ctx, actor, in.Username, account.UserUpdate(in.Body))
-			return respond(accountOf(user), err)
+			return respondRevised(accountOf(user), user.Fields(), err)
 		})
 	add(a, route{method: http.MethodPost, path: "/api/users/{username}/reset-password", id: "reset-password", summary: "Give a user a temporary password, and end their sessions and tokens"},
 		func(ctx context.Context, actor permit.Actor, in *struct {

@@ -134,16 +134,16 @@ func (a *API) listWindows(ctx context.Context, actor permit.Actor, _ *none) (*re
 	return respond(WindowList{len(calendar.Windows), slicex.Map(calendar.Windows, func(w window.Window) Window { return windowOf(calendar, w) })}, err)
 }
 
-func (a *API) getWindow(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Window], error) {
+func (a *API) getWindow(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Window], error) {
 	calendar, err := a.console.Windows.Calendar(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
 	found, err := calendar.Window(in.ID)
-	return respond(windowOf(calendar, found), err)
+	return respondRevised(windowOf(calendar, found), found.Fields(), err)
 }
 
-func (a *API) createWindow(ctx context.Context, actor permit.Actor, in *struct{ Body WindowDraft }) (*response[Window], error) {
+func (a *API) createWindow(ctx context.Context, actor permit.Actor, in *struct{ Body WindowDraft }) (*revised[Window], error) {
 	id, err := a.console.Windows.Create(ctx, actor, in.Body.draft())
 	if err != nil {
 		return nil, err
@@ -154,7 +154,7 @@ func (a *API) createWindow(ctx context.Context, actor permit.Actor, in *struct{ 
 func (a *API) updateWindow(ctx context.Context, actor permit.Actor, in *struct {
 	CalendarPath
 	Body WindowDraft
-}) (*response[Window], error) {
+}) (*revised[Window], error) {
 	if err := a.console.Windows.Update(ctx, actor, in.ID, in.Body.draft()); err != nil {
 		return nil, err
 	}
@@ -170,16 +170,16 @@ func (a *API) listFreezes(ctx context.Context, actor permit.Actor, _ *none) (*re
 	return respond(FreezeList{len(calendar.Freezes), slicex.Map(calendar.Freezes, func(f window.Freeze) Freeze { return freezeOf(calendar, f) })}, err)
 }
 
-func (a *API) getFreeze(ctx context.Context, actor permit.Actor, in *CalendarPath) (*response[Freeze], error) {
+func (a *API) getFreeze(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Freeze], error) {
 	calendar, err := a.console.Windows.Calendar(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
 	found, err := calendar.Freeze(in.ID)
-	return respond(freezeOf(calendar, found), err)
+	return respondRevised(freezeOf(calendar, found), found.Fields(), err)
 }
 
-func (a *API) createFreeze(ctx context.Context, actor permit.Actor, in *struct{ Body FreezeDraft }) (*response[Freeze], error) {
+func (a *API) createFreeze(ctx context.Context, actor permit.Actor, in *struct{ Body FreezeDraft }) (*revised[Freeze], error) {
 	id, err := a.console.Windows.CreateFreeze(ctx, actor, in.Body.draft())
 	if err != nil {
 		return nil, err
@@ -190,7 +190,7 @@ func (a *API) createFreeze(ctx context.Context, actor permit.Actor, in *struct{ 
 func (a *API) updateFreeze(ctx context.Context, actor permit.Actor, in *struct {
 	CalendarPath
 	Body FreezeDraft
-}) (*response[Freeze], error) {
+}) (*revised[Freeze], error) {
 	if err := a.console.Windows.UpdateFreeze(ctx, actor, in.ID, in.Body.draft()); err != nil {
 		return nil, err
 	}
