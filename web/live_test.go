@@ -208,7 +208,7 @@ func goesBackAndReloads(s *liveSite) {
 	s.Type("#group [name=name]", "Broken")
 	s.Type("#group [name=search]", "cpus:many")
 	s.run(`const button = document.querySelector("#group .primary"); button.click(); button.click()`)
-	s.WaitFor("#group-refusal", "cpus")
+	s.WaitFor("#refusal", "cpus")
 	s.Do(chromedp.Reload())
 	s.WaitFor("#group")
 	if posts := s.posts.Load(); posts != 1 {

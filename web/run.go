@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,8 @@ import (
 
 func postedRun(r *http.Request) pages.RunPage {
 	get := r.PostForm.Get
-	return pages.RunPage{AsForm: get("mode") == "form", SaveAs: get("name"), Share: get("shared") != "", Draft: jobs.Draft{
+	sent, _ := url.ParseQuery(get("sent")) // it only decides what is shown
+	return pages.RunPage{Sent: sent, AsForm: get("mode") == "form", SaveAs: get("name"), Share: get("shared") != "", Draft: jobs.Draft{
 		Master: get("master"), Text: get("text"), Format: lowdata.Format(get("format")),
 		Form: lowdata.Form{Client: lowdata.Client(get("client")), Target: get("target"), TargetType: get("target_type"), Function: get("fun"), Line: get("arguments")}}}
 }
@@ -55,16 +57,15 @@ func (s *Server) renderRun(w http.ResponseWriter, r *http.Request, actor permit.
 		return err
 	}
 	view.Masters = s.console.Masters.Names()
-	url := "/run"
+	path := "/run"
 	if view.AsForm {
-		url += "?mode=form"
+		path += "?mode=form"
 	}
-	return s.render(w, r, page{title: "Run", content: pages.Run(view), status: status, url: url})
+	return s.render(w, r, page{title: "Run", content: pages.Run(view), status: status, url: path})
 }
 
 // renderReview shows the posted call's review, after problem if there was one.
-func (s *Server) renderReview(w http.ResponseWriter, r *http.Request, actor permit.Actor, problem error) error {
-	view := postedRun(r)
+func (s *Server) renderReview(w http.ResponseWriter, r *http.Request, actor permit.Actor, view pages.RunPage, problem error) error {
 	preview, err := s.console.Jobs.Preview(r.Context(), actor, view.Draft)
 	if err == nil {
 		view.Preview = &preview
@@ -75,16 +76,22 @@ func (s *Server) renderReview(w http.ResponseWriter, r *http.Request, actor perm
 }
 
 func (s *Server) reviewCall(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	return s.renderReview(w, r, actor, nil)
+	return s.renderReview(w, r, actor, postedRun(r), nil)
 }
 
 func (s *Server) runCall(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	request := jobs.Request{Draft: postedRun(r).Draft, Confirmation: r.PostForm.Get("confirmation")}
+	view := postedRun(r)
+	request := jobs.Request{Draft: view.Draft, Confirmation: r.PostForm.Get("confirmation")}
 	request.Call, _ = strconv.Atoi(r.PostForm.Get("call")) // 0 is refused unless there is one call
 	started, err := s.console.Jobs.Run(r.Context(), actor, request)
+	parsed, _ := view.Draft.Parse() // Run has reported any error
 	switch {
 	case started.JID == "" || fault.Is(err, fault.Internal):
-		return s.renderReview(w, r, actor, err)
+		return s.renderReview(w, r, actor, view, err)
+	case len(parsed.Calls) > 1:
+		// The other calls are still to be sent, and only this page holds them.
+		view.Sent.Set(strconv.Itoa(request.Call), started.JID)
+		return s.renderReview(w, r, actor, view, err)
 	case err != nil:
 		s.flash(r, ui.Bad, fault.From(err).Message)
 	}
@@ -103,7 +110,7 @@ func (s *Server) saveCommand(w http.ResponseWriter, r *http.Request, actor permi
 	view := postedRun(r)
 	command, err := s.console.Jobs.Save(r.Context(), actor, view.SaveAs, view.Share, view.Draft)
 	if err != nil {
-		return s.renderReview(w, r, actor, err)
+		return s.renderReview(w, r, actor, view, err)
 	}
 	message := "Saved as " + command.Name + "."
 	if strings.Contains(command.Text, lowdata.RedactedText) {

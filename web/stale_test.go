@@ -120,7 +120,7 @@ func TestBrowserRefusesAFormThatWasOvertaken(t *testing.T) {
 	b.WaitFor("main h2", "front")
 	webtest.Evaluate[string](b, `document.querySelector("#name").value = " "`)
 	b.Click("#group button.primary")
-	b.WaitFor("#group-refusal", "name")
+	b.WaitFor("#refusal", "name")
 	b.Type("#name", "mine")
 	b.Click("#group button.primary")
 	b.WaitFor("#overtaken", "Minions", "web-2", "Name", "front")

@@ -4,35 +4,6 @@
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   document.cookie = `saltern_zone=${zone}; path=${document.body.dataset.base}/; max-age=31536000; samesite=lax`;
 
-  function showSelection() {
-    for (const form of document.querySelectorAll("form[data-selection]")) {
-      const boxes = [...form.elements].filter((element) => element.matches("[data-pick]:enabled"));
-      const ticked = boxes.filter((box) => box.checked).length;
-      const count = form.elements.all?.checked ? Number(form.elements.all.dataset.count) : ticked;
-      for (const label of form.querySelectorAll("[data-selected]")) {
-        label.textContent = count ? `${count.toLocaleString("en")} selected` : label.dataset.selected;
-      }
-      for (const toggle of [...form.elements].filter((element) => element.matches("[data-pick-page]"))) {
-        toggle.hidden = false;
-        toggle.checked = ticked > 0 && ticked === boxes.length;
-        toggle.indeterminate = ticked > 0 && ticked < boxes.length;
-      }
-    }
-  }
-  showSelection();
-  document.addEventListener("htmx:afterSwap", showSelection);
-
-  document.addEventListener("change", ({ target }) => {
-    if (target.matches("[data-pick-page]")) {
-      for (const box of target.form.elements) {
-        if (box.matches("[data-pick]:enabled")) box.checked = target.checked;
-      }
-    }
-    // Picking rows by hand means those rows, not everything that matches.
-    if (target.matches("[data-pick], [data-pick-page]") && target.form.elements.all) target.form.elements.all.checked = false;
-    showSelection();
-  });
-
   // A click that asks for a new tab follows the link, and leaves the side panel alone.
   const wantsNewTab = (event) => event.ctrlKey || event.metaKey || event.shiftKey;
   document.addEventListener("click", (event) => {
