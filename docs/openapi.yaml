@@ -986,10 +986,12 @@ components:
         critical_days:
           description: "Default: security_days."
           format: int64
+          minimum: 1
           type: integer
         important_days:
           description: "Default: security_days."
           format: int64
+          minimum: 1
           type: integer
         lists_days:
           description: How old the package lists may be.
@@ -998,10 +1000,12 @@ components:
         low_days:
           description: "Default: security_days."
           format: int64
+          minimum: 1
           type: integer
         moderate_days:
           description: "Default: security_days."
           format: int64
+          minimum: 1
           type: integer
         other_days:
           description: For any other update.
@@ -1346,6 +1350,9 @@ components:
           type: string
         confirm_real_apply:
           type: boolean
+        name:
+          description: What the list of rollouts calls it.
+          type: string
         options:
           $ref: "#/components/schemas/Options"
       type: object
@@ -1530,6 +1537,7 @@ components:
               - finished
               - pending_keys
               - exemption_requested
+              - exemption_decided
               - exemption_expiring
             type: string
           type:
@@ -1563,6 +1571,7 @@ components:
               - finished
               - pending_keys
               - exemption_requested
+              - exemption_decided
               - exemption_expiring
             type: string
           type:
@@ -1622,6 +1631,7 @@ components:
         port:
           description: "Default: 587 for starttls, 465 for tls, 25 for none."
           format: int64
+          minimum: 1
           type: integer
         security:
           description: starttls (the default), tls or none.
@@ -1743,6 +1753,27 @@ components:
       required:
         - exclusions
       type: object
+    ExclusionRequest:
+      additionalProperties: false
+      properties:
+        allow_no_match:
+          description: Without it, a pattern that matches no package installed there is refused with no_match.
+          type: boolean
+        group:
+          type: string
+        master:
+          type: string
+        minion:
+          type: string
+        pattern:
+          description: A shell glob for a package's name, name:arch or source package.
+          type: string
+        reason:
+          type: string
+      required:
+        - pattern
+        - reason
+      type: object
     ExemptMinion:
       additionalProperties: false
       properties:
@@ -1764,6 +1795,10 @@ components:
             - string
             - "null"
         approved_by:
+          type:
+            - string
+            - "null"
+        end_reason:
           type:
             - string
             - "null"
@@ -1844,6 +1879,14 @@ components:
         - approved_at
         - ended_by
         - ended_at
+        - end_reason
+      type: object
+    ExemptionEnding:
+      additionalProperties: false
+      properties:
+        reason:
+          description: It is needed to reject someone else's request.
+          type: string
       type: object
     ExemptionList:
       additionalProperties: false
@@ -1864,6 +1907,9 @@ components:
     ExemptionRequest:
       additionalProperties: false
       properties:
+        allow_no_match:
+          description: Without it, a pattern that matches no package installed there is refused with no_match.
+          type: boolean
         last_day:
           description: The last day on which it counts, at most 366 days ahead.
           examples:
@@ -1888,6 +1934,20 @@ components:
         - minion_ids
         - reason
         - last_day
+      type: object
+    ExemptionTrial:
+      additionalProperties: false
+      properties:
+        minion_ids:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        package:
+          type: string
+      required:
+        - package
       type: object
     Finding:
       additionalProperties: false
@@ -2045,11 +2105,17 @@ components:
         until:
           format: date-time
           type: string
+        zone:
+          description: The zone that it was entered in, if one was given.
+          type:
+            - string
+            - "null"
       required:
         - id
         - reason
         - from
         - until
+        - zone
         - everyone
         - group_ids
         - deleted_group_ids
@@ -3273,24 +3339,6 @@ components:
       required:
         - username
       type: object
-    NewExclusion:
-      additionalProperties: false
-      properties:
-        group:
-          type: string
-        master:
-          type: string
-        minion:
-          type: string
-        pattern:
-          description: A shell glob for a package's name, name:arch or source package.
-          type: string
-        reason:
-          type: string
-      required:
-        - pattern
-        - reason
-      type: object
     NewMirror:
       additionalProperties: false
       properties:
@@ -3339,6 +3387,9 @@ components:
           type:
             - array
             - "null"
+        name:
+          description: What the list of rollouts calls it.
+          type: string
         packages:
           items:
             type: string
@@ -3348,7 +3399,7 @@ components:
         reboot_only:
           type: boolean
         search:
-          description: "In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl."
+          description: "In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl. Unsupported ones are listed, and left out."
           type: string
         security_only:
           type: boolean
@@ -3663,6 +3714,7 @@ components:
         max_in_flight:
           description: "The most minions worked on at once. Default: 50."
           format: int64
+          minimum: 1
           type: integer
         override_reason:
           description: Why windows and freezes are ignored. It needs override:patch.
@@ -3676,6 +3728,7 @@ components:
         reboot_timeout_minutes:
           description: "Default: 15."
           format: int64
+          minimum: 1
           type: integer
         soak_minutes:
           description: The wait after the canary.
@@ -3687,6 +3740,7 @@ components:
         spread_limit:
           description: "The most minions with one value of that grain worked on at once. Default: 1."
           format: int64
+          minimum: 1
           type: integer
         undrain_hook:
           description: The state to run last.
@@ -3694,10 +3748,12 @@ components:
         wave_percent:
           description: "Default: 25 for more than eight minions, else 100."
           format: int64
+          minimum: 1
           type: integer
         wave_size:
           description: Minions in a wave. Give this or wave_percent.
           format: int64
+          minimum: 1
           type: integer
         window_id:
           description: A window to wait for, besides those that bind the minions.
@@ -4376,6 +4432,51 @@ components:
         - security
         - all
       type: object
+    PatternCoverage:
+      additionalProperties: false
+      properties:
+        minions:
+          description: How many have any of those.
+          format: int64
+          type: integer
+        packages:
+          description: The installed ones that it matches.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        suggestions:
+          description: "If it matches nothing: patterns that are spelt much like it, and do."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        total:
+          description: How many minions it was tried on.
+          format: int64
+          type: integer
+      required:
+        - packages
+        - minions
+        - total
+        - suggestions
+      type: object
+    PatternTrial:
+      additionalProperties: false
+      properties:
+        group:
+          type: string
+        master:
+          type: string
+        minion:
+          type: string
+        pattern:
+          type: string
+      required:
+        - pattern
+      type: object
     Permission:
       additionalProperties: false
       properties:
@@ -4967,11 +5068,26 @@ components:
           type:
             - string
             - "null"
+        counts:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: Its minions by status.
+          type: object
         created_at:
           format: date-time
           type: string
         created_by:
           type: string
+        decline_reason:
+          type:
+            - string
+            - "null"
+        declined_by:
+          description: Set if it is cancelled because an approver declined it.
+          type:
+            - string
+            - "null"
         digest:
           description: What an approval would cover. Pass it back when approving.
           type:
@@ -4982,6 +5098,16 @@ components:
           type:
             - string
             - "null"
+        follow_ups:
+          description: The rollouts that were planned from it, newest first.
+          items:
+            $ref: "#/components/schemas/RolloutLink"
+          type:
+            - array
+            - "null"
+        follows:
+          $ref: "#/components/schemas/RolloutLink"
+          description: The rollout that it was planned from.
         hold:
           description: Why it is paused or waiting, or had nothing to install.
           type:
@@ -5003,6 +5129,10 @@ components:
             $ref: "#/components/schemas/RolloutMinion"
           type:
             - array
+            - "null"
+        name:
+          type:
+            - string
             - "null"
         options:
           $ref: "#/components/schemas/Options"
@@ -5033,7 +5163,9 @@ components:
         - digest
         - minions
         - timeline
+        - follow_ups
         - id
+        - name
         - status
         - hold
         - hold_until
@@ -5046,8 +5178,11 @@ components:
         - confirmed_by
         - approved_at
         - approved_by
+        - declined_by
+        - decline_reason
         - finished_at
         - minion_count
+        - counts
       type: object
     RolloutEvent:
       additionalProperties: false
@@ -5063,6 +5198,21 @@ components:
         - at
         - username
         - text
+      type: object
+    RolloutLink:
+      additionalProperties: false
+      properties:
+        as:
+          enum:
+            - retry
+            - reboots
+          type: string
+        id:
+          format: int64
+          type: integer
+      required:
+        - id
+        - as
       type: object
     RolloutList:
       additionalProperties: false
@@ -5127,6 +5277,8 @@ components:
           type: string
         message:
           type: string
+        obstacle:
+          $ref: "#/components/schemas/RolloutObstacle"
         online:
           description: It is online now.
           type: boolean
@@ -5167,6 +5319,7 @@ components:
             - up_to_date
             - excluded
             - unclassified
+            - unsupported
             - plan_failed
             - waiting
             - applying
@@ -5209,6 +5362,34 @@ components:
         - online
         - unsettled
       type: object
+    RolloutObstacle:
+      additionalProperties: false
+      properties:
+        opens:
+          description: When a closed minion can start. Null if no opening is in sight.
+          format: date-time
+          type:
+            - string
+            - "null"
+        patterns:
+          description: The added exclusions that touch its plan.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        why:
+          description: A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped.
+          enum:
+            - closed
+            - other_rollout
+            - exclusion_added
+          type: string
+      required:
+        - why
+        - opens
+        - patterns
+      type: object
     RolloutOutlook:
       additionalProperties: false
       properties:
@@ -5242,6 +5423,39 @@ components:
         - closed
         - reference_pattern
       type: object
+    RolloutPace:
+      additionalProperties: false
+      properties:
+        at_once:
+          description: The most that are worked on together.
+          format: int64
+          type: integer
+        canary:
+          description: How many minions go first, alone.
+          format: int64
+          type: integer
+        options:
+          $ref: "#/components/schemas/Options"
+          description: With their defaults.
+        ready:
+          description: How many have no obstacle.
+          format: int64
+          type: integer
+        waves:
+          description: How many are in each wave after that.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+      required:
+        - options
+        - canary
+        - waves
+        - at_once
+        - ready
+      type: object
     RolloutSummary:
       additionalProperties: false
       properties:
@@ -5267,16 +5481,34 @@ components:
           type:
             - string
             - "null"
+        counts:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: Its minions by status.
+          type: object
         created_at:
           format: date-time
           type: string
         created_by:
           type: string
+        decline_reason:
+          type:
+            - string
+            - "null"
+        declined_by:
+          description: Set if it is cancelled because an approver declined it.
+          type:
+            - string
+            - "null"
         finished_at:
           format: date-time
           type:
             - string
             - "null"
+        follows:
+          $ref: "#/components/schemas/RolloutLink"
+          description: The rollout that it was planned from.
         hold:
           description: Why it is paused or waiting, or had nothing to install.
           type:
@@ -5293,6 +5525,10 @@ components:
         minion_count:
           format: int64
           type: integer
+        name:
+          type:
+            - string
+            - "null"
         options:
           $ref: "#/components/schemas/Options"
         scope:
@@ -5311,6 +5547,7 @@ components:
           type: string
       required:
         - id
+        - name
         - status
         - hold
         - hold_until
@@ -5323,8 +5560,18 @@ components:
         - confirmed_by
         - approved_at
         - approved_by
+        - declined_by
+        - decline_reason
         - finished_at
         - minion_count
+        - counts
+      type: object
+    RolloutTrial:
+      additionalProperties: false
+      properties:
+        options:
+          $ref: "#/components/schemas/Options"
+          description: "Default: those that the rollout was created with."
       type: object
     SaltCheck:
       additionalProperties: false
@@ -6663,6 +6910,50 @@ paths:
       summary: Ask for an exemption
       tags:
         - Compliance
+  /api/compliance/exemptions/preview:
+    post:
+      operationId: preview-exemption
+      parameters:
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ExemptionTrial"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PatternCoverage"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: See what an exemption's package would match
+      tags:
+        - Compliance
   /api/compliance/exemptions/{id}:
     get:
       operationId: get-exemption
@@ -6747,6 +7038,11 @@ paths:
             description: The exemption's id.
             format: int64
             type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ExemptionEnding"
       responses:
         "200":
           content:
@@ -6760,8 +7056,12 @@ paths:
           $ref: "#/components/responses/Forbidden"
         "404":
           $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:
@@ -7895,7 +8195,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/NewExclusion"
+              $ref: "#/components/schemas/ExclusionRequest"
         required: true
       responses:
         "201":
@@ -7922,6 +8222,42 @@ paths:
         - token: []
         - session: []
       summary: Exclude packages
+      tags:
+        - Patching
+  /api/exclusions/preview:
+    post:
+      operationId: preview-exclusion
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PatternTrial"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PatternCoverage"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: See what an exclusion would match
       tags:
         - Patching
   /api/exclusions/{id}:
@@ -9160,6 +9496,83 @@ paths:
         - token: []
         - session: []
       summary: List minions
+      tags:
+        - Minions
+  /api/minions.csv:
+    get:
+      description: It has every minion that matches, whatever `limit` and `offset` say.
+      operationId: export-minions
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+            type: string
+        - explode: false
+          in: query
+          name: status
+          schema:
+            enum:
+              - online
+              - offline
+              - pending
+              - rejected
+              - denied
+            type: string
+        - explode: false
+          in: query
+          name: need
+          schema:
+            enum:
+              - updates
+              - security
+              - reboot
+              - attention
+              - stale_lists
+              - unknown
+              - setup
+              - clean
+            type: string
+        - description: A column, with a leading - for descending.
+          explode: false
+          in: query
+          name: sort
+          schema:
+            description: A column, with a leading - for descending.
+            type: string
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Export minions as CSV
       tags:
         - Minions
   /api/minions/{id}:
@@ -10890,12 +11303,12 @@ paths:
             format: int64
             minimum: 0
             type: integer
-        - description: A number, or part of a change reference.
+        - description: A number, or part of a name or change reference.
           explode: false
           in: query
           name: q
           schema:
-            description: A number, or part of a change reference.
+            description: A number, or part of a name or change reference.
             type: string
         - description: Only those that wait for something that you can do.
           explode: false
@@ -11400,6 +11813,86 @@ paths:
       summary: Start no more minions for now
       tags:
         - Rollouts
+  /api/rollouts/{id}/preview:
+    post:
+      description: It changes nothing.
+      operationId: preview-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RolloutTrial"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RolloutPace"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: See the pace that some options give a plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/reboots:
+    post:
+      operationId: plan-rollout-reboots
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Plan the reboots that a finished rollout left
+      tags:
+        - Rollouts
   /api/rollouts/{id}/replan:
     post:
       operationId: replan-rollout
@@ -11433,6 +11926,35 @@ paths:
         - token: []
         - session: []
       summary: Make a new plan for what is undone
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/report.csv:
+    get:
+      operationId: export-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Export a rollout's report as CSV
       tags:
         - Rollouts
   /api/rollouts/{id}/resume:

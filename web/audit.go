@@ -92,9 +92,9 @@ func (s *Server) exportAuditSheet(w http.ResponseWriter, r *http.Request, actor 
 	zone := zoneOf(r)
 	headings := []string{"id", "at", "username", "user_id", "via", "address", "action", "resource", "master", "minions",
 		"arguments", "salt_jid", "change_reference", "outcome", "result_code", "message", "duration_ms"}
-	s.sendCSV(w, r, filename, headings, func(file report.CSV) error {
+	api.WriteSheet(r.Context(), s.console.Logger, w, report.Sheet{Filename: filename, Headings: headings, Fill: func(file report.CSV) error {
 		return export.Each(r.Context(), func(e audit.Entry) error { return writeAuditRow(file, e, zone) })
-	})
+	}})
 	return nil
 }
 

@@ -2,12 +2,14 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
@@ -58,7 +60,7 @@ func (s *Server) showNewExemption(w http.ResponseWriter, r *http.Request, actor 
 			_, err = s.console.Compliance.RequestExemption(r.Context(), actor, compliance.Request{})
 			return err
 		}
-		return fault.New(fault.Forbidden, "forbidden", "You need the permission %s, and %s or %s.", permit.ViewCompliance, permit.PlanPatch, permit.ExemptCompliance)
+		return mayNotRequest()
 	}
 	var form pages.ExemptionForm
 	if form.Calendar, err = s.console.Compliance.Calendar(r.Context(), actor); err != nil {
@@ -80,18 +82,59 @@ func (s *Server) showNewExemption(w http.ResponseWriter, r *http.Request, actor 
 	if count := len(form.Request.Minions); count > compliance.MaxExemptionMinions {
 		return fault.New(fault.Invalid, "bad_minions", "An exemption covers at most %s, and you selected %s.", ui.Count(compliance.MaxExemptionMinions, "host"), ui.Number(count))
 	}
-	p := page{title: "Ask for an exemption", content: pages.NewExemption(form)}
+	return s.renderExemptionForm(w, r, actor, form, nil)
+}
+
+func typedExemption(typed url.Values) pages.ExemptionForm {
+	return pages.ExemptionForm{Pasted: typed.Get("list"), Request: compliance.Request{Minions: tickedMinions(typed), Package: typed.Get("package"),
+		Reason: strings.ReplaceAll(typed.Get("reason"), "\r\n", "\n"), Owner: typed.Get("owner"), LastDay: compliance.Day(typed.Get("last_day")),
+		AllowNoMatch: typed.Has("allow_no_match")}}
+}
+
+func (s *Server) previewExemption(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	if !compliance.MayRequest(actor) {
+		return mayNotRequest()
+	}
+	return s.renderExemptionForm(w, r, actor, typedExemption(r.PostForm), nil)
+}
+
+func mayNotRequest() error {
+	return fault.New(fault.Forbidden, "forbidden", "You need the permission %s, and %s or %s.", permit.ViewCompliance, permit.PlanPatch, permit.ExemptCompliance)
+}
+
+// renderExemptionForm shows the form with what its pattern matches, and any refusal.
+func (s *Server) renderExemptionForm(w http.ResponseWriter, r *http.Request, actor permit.Actor, form pages.ExemptionForm, refusal error) (err error) {
+	if form.Calendar, err = s.console.Compliance.Calendar(r.Context(), actor); err != nil {
+		return err
+	}
+	if strings.TrimSpace(form.Request.Package) != "" {
+		var coverage patch.Coverage
+		request, err := s.withPastedHosts(r, actor, form)
+		if err == nil {
+			coverage, err = s.console.Compliance.CoverageOf(r.Context(), actor, request)
+		}
+		if form.Trial, err = patternTrial(coverage, err); err != nil {
+			return err
+		}
+	}
+	p := page{title: "Ask for an exemption"}
 	if r.Method == http.MethodPost {
 		p.url = newExemptionPath
 	}
+	if refusal != nil {
+		form.Refusal, p.status = fault.From(refusal).Message, int(fault.From(refusal).Kind)
+	}
+	p.content = pages.NewExemption(form)
 	return s.render(w, r, p)
 }
 
-func (s *Server) requestExemption(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
-	typed := r.PostForm
-	form := pages.ExemptionForm{Pasted: typed.Get("list"), Request: compliance.Request{Minions: tickedMinions(typed),
-		Package: typed.Get("package"), Reason: strings.ReplaceAll(typed.Get("reason"), "\r\n", "\n"), Owner: typed.Get("owner"), LastDay: compliance.Day(typed.Get("last_day"))}}
-	id, refusal := s.sendExemption(r, actor, form)
+func (s *Server) requestExemption(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	form := typedExemption(r.PostForm)
+	var id int64
+	request, refusal := s.withPastedHosts(r, actor, form)
+	if refusal == nil {
+		id, refusal = s.console.Compliance.RequestExemption(r.Context(), actor, request)
+	}
 	if refusal == nil {
 		s.flash(r, ui.Good, "You have asked for this exemption. It counts once someone else approves it.")
 		s.redirect(w, r, pages.ExemptionPath(id))
@@ -100,26 +143,17 @@ func (s *Server) requestExemption(w http.ResponseWriter, r *http.Request, actor 
 	if fault.Is(refusal, fault.Internal) || !compliance.MayRequest(actor) {
 		return refusal
 	}
-	if form.Calendar, err = s.console.Compliance.Calendar(r.Context(), actor); err != nil {
-		return err
-	}
-	form.Refusal = fault.From(refusal).Message
-	return s.render(w, r, page{title: "Ask for an exemption", content: pages.NewExemption(form), status: int(fault.From(refusal).Kind), url: newExemptionPath})
+	return s.renderExemptionForm(w, r, actor, form, refusal)
 }
 
-func (s *Server) sendExemption(r *http.Request, actor permit.Actor, form pages.ExemptionForm) (int64, error) {
+func (s *Server) withPastedHosts(r *http.Request, actor permit.Actor, form pages.ExemptionForm) (compliance.Request, error) {
 	request := form.Request
-	if strings.TrimSpace(form.Pasted) != "" {
-		ids, err := s.console.Groups.ReadPasted(r.Context(), actor, form.Pasted)
-		if err != nil {
-			return 0, err
-		}
-		request.Minions = slices.Clone(request.Minions)
-		for _, id := range ids {
-			request.Minions = append(request.Minions, fleet.Name{ID: id})
-		}
+	if strings.TrimSpace(form.Pasted) == "" {
+		return request, nil
 	}
-	return s.console.Compliance.RequestExemption(r.Context(), actor, request)
+	ids, err := s.console.Groups.ReadPasted(r.Context(), actor, form.Pasted)
+	request.Minions = slices.Concat(request.Minions, slicex.Map(ids, func(id string) fleet.Name { return fleet.Name{ID: id} }))
+	return request, err
 }
 
 func (s *Server) approveExemption(r *http.Request, actor permit.Actor) (done, error) {
@@ -129,5 +163,5 @@ func (s *Server) approveExemption(r *http.Request, actor permit.Actor) (done, er
 
 func (s *Server) endExemption(r *http.Request, actor permit.Actor) (done, error) {
 	id := pathNumber(r, "id")
-	return done{path: pages.ExemptionPath(id), message: "The exemption has ended."}, s.console.Compliance.EndExemption(r.Context(), actor, id)
+	return done{path: pages.ExemptionPath(id), message: "The exemption has ended."}, s.console.Compliance.EndExemption(r.Context(), actor, id, r.PostForm.Get("reason"))
 }

@@ -58,16 +58,12 @@ func (s *Server) selectedHosts(r *http.Request, actor permit.Actor) (names []fle
 }
 
 func (s *Server) patchComplianceHosts(r *http.Request, actor permit.Actor) (done, error) {
-	back := done{path: "/compliance/hosts"}
+	const back = "/compliance/hosts"
 	names, err := s.selectedHosts(r, actor)
 	if err != nil {
-		return back, err
+		return done{path: back}, err
 	}
-	id, err := s.console.Rollouts.Create(r.Context(), actor, names, scopeFrom(r.PostForm))
-	if err != nil {
-		return back, err
-	}
-	return done{path: pages.RolloutPath(id), goThere: true}, nil
+	return s.planRollout(r, actor, names, back)
 }
 
 func (s *Server) listFindings(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

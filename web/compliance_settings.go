@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
@@ -118,7 +119,10 @@ func (s *Server) savePolicyForm(w http.ResponseWriter, r *http.Request, actor pe
 		return showNotFound(w, r, actor)
 	}
 	for name, limit := range pages.LimitFields(&policy.Limits) {
-		*limit = typedCount(typed.Get(name))
+		// A severity's zero would stand for the default, so a typed one is made a number that the service refuses.
+		if *limit = typedCount(typed.Get(name)); *limit == 0 && limit != &policy.Limits.Warning && strings.TrimSpace(typed.Get(name)) != "" {
+			*limit = -1
+		}
 	}
 	_, err := s.console.Compliance.SavePolicy(r.Context(), actor, policy)
 	if err == nil {

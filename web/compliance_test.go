@@ -252,7 +252,12 @@ func TestExemptionForms(t *testing.T) {
 	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2", "db-1")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	operator, manager := site.As(t, "operator"), site.As(t, "manager")
+	env.AwaitScans(t)
 	manager.Get("/").Want(http.StatusOK, "Nothing needs you")
+	// From here on nothing is delivered.
+	env.Stop()
+	site.As(t, "admin").JSON(http.MethodPost, "/api/notifications/destinations", map[string]any{"name": "team", "channel": "slack", "kinds": []string{"exemption_decided"},
+		"settings": map[string]any{"allow_http": true}, "secrets": map[string]any{"url": site.URL}}).Want(http.StatusCreated)
 	operator.Form("/compliance/exemptions/new", url.Values{"all": {"yes"}, "q": {"web"}}).Want(http.StatusOK, "2 hosts chosen", `value="default/web-2" checked`)
 
 	lastDay := env.Now().AddDate(0, 0, 40).Format(time.DateOnly)
@@ -271,7 +276,16 @@ func TestExemptionForms(t *testing.T) {
 	manager.Get("/compliance/exemptions/new?renew=1").Want(http.StatusOK, "2 hosts chosen", `value="open*"`, "Vendor</textarea>", `value="&#34;Shop&#34;"`)
 
 	manager.Form("/compliance/exemptions/1/end", nil).Want(http.StatusSeeOther)
-	manager.Form("/compliance/exemptions/2/end", nil).Want(http.StatusSeeOther)
+	manager.JSON(http.MethodPost, "/api/compliance/exemptions/2/end", nil).Want(http.StatusUnprocessableEntity, `"code":"reason_required"`)
+	manager.Form("/compliance/exemptions/2/end", url.Values{"reason": {"A fix is out"}}).Want(http.StatusSeeOther)
+	operator.Get("/").Want(http.StatusOK, "Exemption 2 was rejected", "manager: A fix is out", "Exemption 1 was revoked")
+	operator.Get("/compliance/exemptions/2").Want(http.StatusOK, "Rejected", "A fix is out")
+	operator.Get("/api/compliance/exemptions/2").Want(http.StatusOK, `"end_reason":"A fix is out"`)
+	manager.Get("/api/audit?resource=exemption:2").Want(http.StatusOK, `"end_reason":"A fix is out"`)
+	if got, want := consoletest.Scalar[string](t, env.DB, "SELECT string_agg(title, '; ' ORDER BY title) FROM notify_deliveries"),
+		"Exemption 1 was approved; Exemption 1 was revoked; Exemption 2 was rejected"; got != want {
+		t.Errorf("announced %q, want %q", got, want)
+	}
 	operator.Form("/compliance/exemptions/3/end", nil).Want(http.StatusSeeOther)
 	wantRows(t, manager.Get("/compliance/exemptions?show=over"), "Exemption 1 Revoked", "Exemption 2 Rejected", "Exemption 3 Withdrawn")
 	manager.Get("/compliance/exemptions").Want(http.StatusOK, "No exemptions")

@@ -3,8 +3,8 @@ package web
 import (
 	"mime"
 	"net/http"
-	"time"
 
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/web/api"
 )
@@ -15,29 +15,18 @@ func download(w http.ResponseWriter, contentType, filename string) {
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": filename}))
 }
 
-// sendCSV answers with a file of the rows that fill adds. A failure breaks the connection, as it is too late for an error page.
-func (s *Server) sendCSV(w http.ResponseWriter, r *http.Request, filename string, headings []string, fill func(report.CSV) error) {
-	download(w, "text/csv; charset=utf-8", filename)
-	file := report.NewCSV(w, headings...)
-	err := fill(file)
+func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	found, err := s.console.Fleet.Export(r.Context(), actor, minionQuery(r.Form))
 	if err == nil {
-		err = file.Flush()
+		api.WriteSheet(r.Context(), s.console.Logger, w, report.MinionSheet(found, s.console.Now().In(zoneOf(r))))
 	}
-	if err != nil {
-		api.AbortDownload(r.Context(), s.console.Logger, err)
-	}
+	return err
 }
 
-func yesNoCell(is bool) string {
-	if is {
-		return "yes"
+func (s *Server) exportRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	found, err := s.console.Rollouts.Get(r.Context(), actor, pathNumber(r, "id"))
+	if err == nil {
+		api.WriteSheet(r.Context(), s.console.Logger, w, report.RolloutSheet(found))
 	}
-	return "no"
-}
-
-func momentCell(at *time.Time) string {
-	if at == nil {
-		return ""
-	}
-	return at.UTC().Format(time.RFC3339)
+	return err
 }

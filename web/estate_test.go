@@ -266,7 +266,7 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 		e.create("group", owner, things, label)
 		post("/api/mirrors", estateBody{"group": label, "repository": estateRepository, "reason": label})
 	case "exclusion":
-		post("/api/exclusions", estateBody{"pattern": "openss[l" + strconv.Itoa(e.count) + "]", "reason": label, "minion": things["minion"]})
+		post("/api/exclusions", estateBody{"pattern": "openss[l" + strconv.Itoa(e.count) + "]", "reason": label, "minion": things["minion"], "allow_no_match": true})
 	case "window":
 		post("/api/windows", estateBody{"name": label, "zone": "UTC", "weekdays": []string{"sunday"}, "opens": "01:00", "closes": "02:00", "group_ids": groups})
 	case "freeze":
@@ -292,7 +292,7 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 
 func (e *estate) askExemption(owner *webtest.Client, label string, ids ...string) string {
 	e.t.Helper()
-	return e.post(owner, "/api/compliance/exemptions", estateBody{"minion_ids": ids, "package": "openssl", "reason": label, "owner": label, "last_day": e.visible["year"] + "-01-01"})
+	return e.post(owner, "/api/compliance/exemptions", estateBody{"minion_ids": ids, "package": "openssl", "allow_no_match": true, "reason": label, "owner": label, "last_day": e.visible["year"] + "-01-01"})
 }
 
 func estateNumber(id string) json.Number {

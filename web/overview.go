@@ -58,7 +58,11 @@ func (s *Server) overviewCompliance(ctx context.Context, actor permit.Actor, vie
 	if view.Compliance, view.CatchingUp = &counts, subject.CatchingUp; err != nil || !compliance.MayRequest(actor) {
 		return err
 	}
-	view.Exemptions, err = s.console.Compliance.Exemptions(ctx, actor, true)
+	if view.Exemptions, err = s.console.Compliance.Exemptions(ctx, actor, true); err != nil {
+		return err
+	}
+	setbacks, err := s.console.Compliance.Setbacks(ctx, actor)
+	view.Exemptions = append(view.Exemptions, setbacks...)
 	return err
 }
 

@@ -17,7 +17,7 @@ import (
 const patchSettingsPath = "/settings/patching"
 
 func exclusionForm(r *http.Request) patch.Exclusion {
-	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group")}
+	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group"), AllowNoMatch: r.PostForm.Has("allow_no_match")}
 	if id := r.Form.Get("minion"); strings.TrimSpace(id) != "" {
 		form.Minion = fleet.Name{Master: r.Form.Get("master"), ID: id}
 	}
@@ -28,8 +28,8 @@ func mirrorForm(r *http.Request) patch.Mirror {
 	return patch.Mirror{Group: r.Form.Get("mirror_group"), Repository: r.Form.Get("repository"), Extended: r.Form.Get("extended") != "", Reason: r.Form.Get("mirror_reason")}
 }
 
-func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor) (p page, err error) {
-	view := pages.PatchSettingsView{Form: exclusionForm(r), MirrorForm: mirrorForm(r), Masters: s.console.Masters.Names()}
+func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor, refusal string) (p page, err error) {
+	view := pages.PatchSettingsView{Refusal: refusal, Form: exclusionForm(r), MirrorForm: mirrorForm(r), Masters: s.console.Masters.Names()}
 	if view.DailyRefresh, err = s.console.Patch.DailyRefresh(r.Context(), actor); err != nil {
 		return p, err
 	}
@@ -42,12 +42,25 @@ func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor) (p page,
 	if view.Repositories, err = s.console.Patch.MirrorChoices(r.Context(), actor); err != nil {
 		return p, err
 	}
+	if strings.TrimSpace(view.Form.Pattern) != "" {
+		if view.Trial, err = patternTrial(s.console.Patch.CoverageOf(r.Context(), actor, view.Form)); err != nil {
+			return p, err
+		}
+	}
 	view.Groups, err = s.console.Groups.Choices(r.Context(), actor)
 	return page{title: "Patching settings", content: pages.PatchSettings(view), url: patchSettingsPath, follows: []postgres.Topic{patch.TopicSettings}}, err
 }
 
+// patternTrial takes what is wrong with a half-filled form for something to show in it.
+func patternTrial(coverage patch.Coverage, err error) (pages.PatternTrial, error) {
+	if err != nil && !fault.Is(err, fault.Internal) {
+		return pages.PatternTrial{Problem: fault.From(err).Message}, nil
+	}
+	return pages.PatternTrial{Coverage: coverage}, err
+}
+
 func (s *Server) showPatchSettings(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	p, err := s.patchSettingsPage(r, actor)
+	p, err := s.patchSettingsPage(r, actor, "")
 	if err != nil {
 		return err
 	}
@@ -85,11 +98,18 @@ func (s *Server) answerPatchForm(w http.ResponseWriter, r *http.Request, actor p
 	if fault.Is(refusal, fault.Internal) {
 		return refusal
 	}
-	p, err := s.patchSettingsPage(r, actor)
+	known, inForm := fault.From(refusal), ""
+	if r.PostForm.Has("pattern") {
+		// A toast would cover that form's button.
+		inForm = known.Message
+	}
+	p, err := s.patchSettingsPage(r, actor, inForm)
 	if err != nil {
 		return err
 	}
-	p.status, p.message = int(fault.From(refusal).Kind), layout.Message{Tone: ui.Bad, Text: fault.From(refusal).Message}
+	if p.status = int(known.Kind); inForm == "" {
+		p.message = layout.Message{Tone: ui.Bad, Text: known.Message}
+	}
 	return s.render(w, r, p)
 }
 

@@ -163,7 +163,7 @@ func TestPatchingPages(t *testing.T) {
 	}
 	viewer.Get("/api/patches/web-00").Want(http.StatusOK, `"excluded":["linux-image"]`)
 	admin.JSON(http.MethodDelete, "/api/exclusions/1", nil).Want(http.StatusNoContent)
-	admin.JSON(http.MethodPost, "/api/exclusions", map[string]any{"pattern": "grub*", "minion": "old", "reason": "Test"}).Want(http.StatusCreated)
+	admin.JSON(http.MethodPost, "/api/exclusions", map[string]any{"pattern": "grub*", "minion": "old", "reason": "Test", "allow_no_match": true}).Want(http.StatusCreated)
 	admin.Get("/api/exclusions").Want(http.StatusOK, `"exclusions":[{"id":2,"pattern":"grub*"`)
 
 	for path, want := range map[string][]string{"/patching?refresh=failed": {"cut"}, "/patching?q=web-5&need=security": {"web-50", "web-51"}} {

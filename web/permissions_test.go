@@ -147,21 +147,59 @@ type routeWalk struct {
 	used    map[string]int
 }
 
-func (w routeWalk) matchRouter(rules []routeRule) {
-	variable := regexp.MustCompile(`\{\w+\}|\$\w+|\*$`)
-	shape := func(method, path string) string {
-		path, _, _ = strings.Cut(path, "?")
-		return method + " " + variable.ReplaceAllString(path, "{}")
+var routeVariable = regexp.MustCompile(`\{\w+\}|\$\w+|\*$`)
+
+// routeShape is the same for a route of the router and its line in testdata.
+func routeShape(method, path string) string {
+	path, _, _ = strings.Cut(path, "?")
+	return method + " " + routeVariable.ReplaceAllString(path, "{}")
+}
+
+// TestEveryRouteOfAPageHasAnAPITwin rests on the walk, which proves that routes.txt has the router's routes and their permissions.
+func TestEveryRouteOfAPageHasAnAPITwin(t *testing.T) {
+	t.Parallel()
+	text, err := os.ReadFile("testdata/twins.txt")
+	consoletest.Must(t, err)
+	twins, rules := map[string]string{}, map[string]routeRule{}
+	for line := range strings.Lines(string(text)) {
+		if words := strings.Fields(line); len(words) >= 4 && words[0] != "#" {
+			twins[words[0]+" "+words[1]] = words[2] + " " + words[3]
+		}
 	}
+	for _, rule := range routeRules(t) {
+		rules[routeShape(rule.method, rule.path)] = rule
+	}
+	for shape, page := range rules {
+		name := cmp.Or(twins[shape], routeShape(page.method, "/api"+page.path))
+		delete(twins, shape)
+		if strings.HasPrefix(page.path, "/api/") || strings.HasPrefix(name, "none ") {
+			continue
+		}
+		twin, exists := rules[name]
+		if !exists || !strings.HasPrefix(twin.path, "/api/") {
+			t.Errorf("%s has no API route: add %s, or name its twin in testdata/twins.txt", shape, name)
+		}
+		for role := range routeRights() {
+			if page.admits(role) && !twin.admits(role) {
+				t.Errorf("%s may use %s, but not its twin %s", role, shape, name)
+			}
+		}
+	}
+	for shape := range twins {
+		t.Errorf("testdata/twins.txt has %s, but routes.txt does not", shape)
+	}
+}
+
+func (w routeWalk) matchRouter(rules []routeRule) {
 	unmatched := map[string]bool{}
 	for _, rule := range rules {
-		unmatched[shape(rule.method, rule.path)] = true
+		unmatched[routeShape(rule.method, rule.path)] = true
 	}
 	consoletest.Must(w.t, chi.Walk(w.server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
-		if !unmatched[shape(method, path)] {
+		if !unmatched[routeShape(method, path)] {
 			w.t.Errorf("%s %s has no line in testdata/routes.txt", method, path)
 		}
-		delete(unmatched, shape(method, path))
+		delete(unmatched, routeShape(method, path))
 		return nil
 	}))
 	for route := range unmatched {
@@ -216,8 +254,8 @@ func (w routeWalk) refuse(rule routeRule) {
 	if hidden, absent := w.send(scoped, estateScoped, rule, w.hidden), w.send(scoped, estateScoped, rule, w.absent); hidden.Status != absent.Status {
 		w.t.Errorf("%s as %s: status %d for what is hidden, but %d for what does not exist", rule, estateScoped, hidden.Status, absent.Status)
 	}
-	// A job can be refreshed or killed on some of its minions. Anything else is changed as a whole.
-	if rule.method != http.MethodGet && rule.differs(w.mixed, w.visible) && !slices.Contains(rule.names(), "job") {
+	// A job can be refreshed or killed on some of its minions, and a preview only reads. Anything else is changed as a whole.
+	if rule.method != http.MethodGet && rule.differs(w.mixed, w.visible) && !slices.Contains(rule.names(), "job") && !strings.HasSuffix(rule.path, "/preview") {
 		if reply := w.send(scoped, estateScoped, rule, w.mixed); reply.Status < http.StatusSeeOther {
 			w.t.Errorf("%s as %s: status %d for what is partly hidden", rule, estateScoped, reply.Status)
 		}

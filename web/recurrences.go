@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/recurring"
@@ -66,7 +67,11 @@ func (s *Server) saveRecurrence(w http.ResponseWriter, r *http.Request, actor pe
 		err = s.console.Recurring.Update(r.Context(), actor, id, draft)
 	}
 	if err == nil {
-		s.flash(r, ui.Good, "The recurring rollout is saved.")
+		tone, message := ui.Good, "The recurring rollout is saved."
+		if counts, err := s.console.Fleet.Count(r.Context(), actor, fleet.Query{Search: draft.Search}); err == nil && counts.Matching == 0 {
+			tone, message = ui.Warn, message+" Its search matches no minion now. If that is not just a quiet week, check the search."
+		}
+		s.flash(r, tone, message)
 		s.redirect(w, r, pages.RecurrencePath(id))
 		return nil
 	}

@@ -37,9 +37,15 @@ func (s *Server) createRollout(r *http.Request, actor permit.Actor) (done, error
 	if err != nil {
 		return done{path: "/patching"}, err
 	}
-	id, err := s.console.Rollouts.Create(r.Context(), actor, names, scopeFrom(r.PostForm))
+	return s.planRollout(r, actor, names, "/patching")
+}
+
+// planRollout starts a dry run for the minions that a list's form selected, or else goes back.
+func (s *Server) planRollout(r *http.Request, actor permit.Actor, names []fleet.Name, back string) (done, error) {
+	matched := r.PostForm.Get("all") != "" || r.PostForm.Get("everywhere") != ""
+	id, err := s.console.Rollouts.CreateFrom(r.Context(), actor, rollout.Draft{Minions: names, Matched: matched, Scope: scopeFrom(r.PostForm)}, nil)
 	if err != nil {
-		return done{path: "/patching"}, err
+		return done{path: back}, err
 	}
 	return done{path: pages.RolloutPath(id), goThere: true}, nil
 }
@@ -67,8 +73,8 @@ func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, 
 		return page{}, err
 	}
 	view := pages.NewRolloutDetail(found, list)
-	if view.Form = form; form == nil && found.Status == rollout.Planned {
-		if err := s.suggestOptions(ctx, actor, &view); err != nil {
+	if view.Form = form; found.Status == rollout.Planned {
+		if err := s.prepareConfirmation(ctx, actor, &view); err != nil {
 			return page{}, err
 		}
 	}
@@ -89,6 +95,34 @@ func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, 
 	return page{title: pages.RolloutTitle(id), content: pages.Rollout(view), follows: []postgres.Topic{fleet.TopicMinions, window.Topic}}, err
 }
 
+// prepareConfirmation works out the pace of what the form holds.
+func (s *Server) prepareConfirmation(ctx context.Context, actor permit.Actor, view *pages.RolloutDetail) error {
+	if view.Form == nil {
+		if err := s.suggestOptions(ctx, actor, view); err != nil {
+			return err
+		}
+	}
+	options, err := pages.ParseOptions(view.Form)
+	if err == nil {
+		view.Pace, err = s.console.Rollouts.PaceOf(ctx, view.Rollout, options)
+	}
+	if fault.Is(err, fault.Invalid) {
+		view.BadOptions, err = fault.From(err).Message, nil
+	}
+	return err
+}
+
+// previewRollout shows the confirmation as it was filled in, with the pace that it would have.
+func (s *Server) previewRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+	id := pathNumber(r, "id")
+	p, err := s.rolloutPage(r.Context(), actor, id, ui.List{Path: pages.RolloutPath(id)}, r.PostForm)
+	if err != nil {
+		return err
+	}
+	p.url = pages.RolloutPath(id)
+	return s.render(w, r, p)
+}
+
 // suggestOptions fills the confirmation in, for a recurring rollout as it was last carried out.
 // Only the form changes, so a script that confirms without options never inherits a reboot.
 func (s *Server) suggestOptions(ctx context.Context, actor permit.Actor, view *pages.RolloutDetail) error {
@@ -99,6 +133,7 @@ func (s *Server) suggestOptions(ctx context.Context, actor permit.Actor, view *p
 		options.WindowID = view.Options.WindowID
 	}
 	view.Form = pages.OptionsForm(options)
+	view.Form.Set("name", view.Name)
 	return err
 }
 
@@ -107,7 +142,7 @@ func (s *Server) confirmRollout(w http.ResponseWriter, r *http.Request, actor pe
 	id := pathNumber(r, "id")
 	options, refusal := pages.ParseOptions(r.PostForm)
 	if refusal == nil {
-		refusal = s.console.Rollouts.Confirm(r.Context(), actor, id, rollout.Confirmation{ChangeReference: r.PostForm.Get("change_reference"), Options: &options,
+		refusal = s.console.Rollouts.Confirm(r.Context(), actor, id, rollout.Confirmation{ChangeReference: r.PostForm.Get("change_reference"), Options: &options, Name: r.PostForm.Get("name"),
 			Confirmed: r.PostForm.Get("confirm_real_apply") == "yes", AllowMany: r.PostForm.Get("allow_more_than_eight_minions") == "yes"})
 	}
 	if refusal == nil {
@@ -143,6 +178,19 @@ func steerWith(field string, act func(context.Context, permit.Actor, int64, stri
 		id := pathNumber(r, "id")
 		return done{path: pages.RolloutPath(id), message: message}, act(r.Context(), actor, id, r.PostForm.Get(field))
 	}
+}
+
+func (s *Server) overrideRollout(r *http.Request, actor permit.Actor) (done, error) {
+	id := pathNumber(r, "id")
+	result := done{path: pages.RolloutPath(id), message: "It now ignores windows and freezes."}
+	if err := s.console.Rollouts.Override(r.Context(), actor, id, r.PostForm.Get("reason")); err != nil {
+		return result, err
+	}
+	found, err := s.console.Rollouts.Get(r.Context(), actor, id)
+	if found.Status == rollout.AwaitingApproval {
+		result.message = "You have asked for an override. Nothing starts until someone else approves it."
+	}
+	return result, err
 }
 
 // followUp adapts something that makes a new plan out of the rollout in the path.

@@ -16,6 +16,7 @@ func (s *Server) complianceRoutes(r chi.Router) {
 	r.Post("/compliance/exemptions/new", s.handle(s.showNewExemption))
 	r.Post("/compliance/exemptions", s.handle(s.requestExemption))
 	r.Get("/compliance/exemptions/{id}", s.handle(s.showExemption))
+	r.Post("/compliance/exemptions/preview", s.handle(s.previewExemption))
 	r.Post("/compliance/exemptions/{id}/approve", s.action(s.approveExemption))
 	r.Post("/compliance/exemptions/{id}/end", s.action(s.endExemption))
 

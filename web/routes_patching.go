@@ -17,6 +17,7 @@ func (s *Server) patchingRoutes(r chi.Router) {
 	r.Get("/settings/patching", s.handle(s.showPatchSettings))
 	r.Post("/settings/patching/refresh", s.action(s.setDailyRefresh))
 	r.Post("/settings/patching/exclusions", s.handle(s.addExclusion))
+	r.Post("/settings/patching/exclusions/preview", s.handle(s.showPatchSettings))
 	r.Post("/settings/patching/exclusions/{id}/remove", s.action(s.removeExclusion))
 	r.Post("/settings/patching/mirrors", s.handle(s.addMirror))
 	r.Post("/settings/patching/mirrors/{id}/remove", s.action(s.removeMirror))

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ExpiryNotice is how long before its end an exemption is announced as expiring.
@@ -46,6 +47,7 @@ type Exemption struct {
 	ApprovedAt  *time.Time
 	EndedBy     string
 	EndedAt     *time.Time
+	EndReason   string
 	// Minions are those that the reader may view, and Whole says that there are no others.
 	Minions []fleet.Name
 	Whole   bool
@@ -56,6 +58,29 @@ type Exemption struct {
 
 // Open reports whether it is waiting for approval or in force.
 func (e Exemption) Open() bool { return e.Status == Requested || e.Status == Active }
+
+// Ending is how someone ended an exemption.
+type Ending string
+
+// The endings.
+const (
+	WasRevoked   Ending = "revoked"
+	WasWithdrawn Ending = "withdrawn"
+	WasRejected  Ending = "rejected"
+)
+
+// Ending is empty unless someone ended it.
+func (e Exemption) Ending() Ending {
+	switch {
+	case e.EndedAt == nil:
+		return ""
+	case e.ApprovedAt != nil:
+		return WasRevoked
+	case e.EndedBy == e.RequestedBy:
+		return WasWithdrawn
+	}
+	return WasRejected
+}
 
 func (e *Exemption) assess(at time.Time) {
 	switch ended := e.EndedAt != nil && !e.EndedAt.After(at); {
@@ -112,7 +137,7 @@ func readExemptions(ctx context.Context, conn postgres.Conn, at time.Time, membe
 	rows, _ := conn.Query(ctx, `
 		SELECT x.id, x.package, x.reason, x.owner, x.expires_at, x.time_zone, x.requested_by, (SELECT username FROM users WHERE id = x.requested_by), x.requested_at,
 		       coalesce((SELECT username FROM users WHERE id = x.approved_by), ''), x.approved_at,
-		       coalesce((SELECT username FROM users WHERE id = x.ended_by), ''), x.ended_at,
+		       coalesce((SELECT username FROM users WHERE id = x.ended_by), ''), x.ended_at, x.end_reason,
 		       shown.minions, shown.count = (SELECT count(*) FROM exemption_minions WHERE exemption_id = x.id)
 		FROM exemptions x JOIN LATERAL (
 			SELECT jsonb_agg(jsonb_build_object('Master', m.master, 'ID', m.id) ORDER BY m.id, m.master) AS minions, count(*)
@@ -142,6 +167,12 @@ func (s *Service) Exemptions(ctx context.Context, actor permit.Actor, open bool)
 		condition = "NOT " + condition
 	}
 	return s.visibleExemptions(ctx, s.DB, actor, condition, s.now())
+}
+
+// Setbacks returns the actor's own exemptions that someone else has rejected or revoked within ExpiryNotice.
+func (s *Service) Setbacks(ctx context.Context, actor permit.Actor) ([]Exemption, error) {
+	ended, err := s.visibleExemptions(ctx, s.DB, actor, "x.ended_at > $2 AND x.ended_by <> x.requested_by", s.now().Add(-ExpiryNotice))
+	return slicex.Filter(ended, func(e Exemption) bool { return e.RequesterID == actor.UserID }), err
 }
 
 // Exemption returns one exemption. One that covers no minion which the actor may view is not found.

@@ -20,11 +20,13 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The limits of a Request.
 const (
 	MaxReasonLength     = 1000
+	MaxEndReasonLength  = 200
 	MaxExemptionDays    = 366
 	MaxExemptionMinions = 5000
 )
@@ -38,6 +40,8 @@ type Request struct {
 	Owner string
 	// LastDay is the last day on which it counts.
 	LastDay Day
+	// AllowNoMatch asks even if Package matches nothing that is installed on the minions.
+	AllowNoMatch bool
 }
 
 // MayRequest reports whether the actor can ask for an exemption on any minion.
@@ -124,21 +128,50 @@ func (s *Service) checkRequest(ctx context.Context, actor permit.Actor, request 
 	if err != nil {
 		return nil, calendar, err
 	}
-	return minions, calendar, mayRequest(actor, fleet.IDs(minions))
+	if err := mayRequest(actor, fleet.IDs(minions)); err != nil || request.Package == "" || request.AllowNoMatch {
+		return minions, calendar, err
+	}
+	coverage, err := s.CoverageOf(ctx, actor, request)
+	return minions, calendar, cmp.Or(err, coverage.Require())
+}
+
+// CoverageOf tries a request's Package on its minions, or on all if it has none yet.
+func (s *Service) CoverageOf(ctx context.Context, actor permit.Actor, request Request) (patch.Coverage, error) {
+	if err := mayRequest(actor, nil); err != nil {
+		return patch.Coverage{}, err
+	}
+	var refs []int64
+	if len(request.Minions) > 0 {
+		minions, err := s.fleet.ResolveTargets(ctx, actor, permit.ViewCompliance, request.Minions)
+		if err != nil {
+			return patch.Coverage{}, err
+		}
+		refs = slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
+	}
+	return s.patch.Coverage(ctx, actor, request.Package, refs)
 }
 
 // ApproveExemption puts a request in force from now on. It needs exempt:compliance
 // on each of its minions, and someone other than the requester.
 func (s *Service) ApproveExemption(ctx context.Context, actor permit.Actor, id int64) error {
-	return s.decide(ctx, actor, id, "exemption.approve", Exemption.MayApprove, "approved_by = $2, approved_at = $3")
+	return s.decide(ctx, actor, id, "exemption.approve", "", Exemption.MayApprove, "approved_by = $2, approved_at = $3")
 }
 
-// EndExemption rejects or withdraws a request, or revokes an exemption from now on.
-func (s *Service) EndExemption(ctx context.Context, actor permit.Actor, id int64) error {
-	return s.decide(ctx, actor, id, "exemption.end", Exemption.MayEnd, "ended_by = $2, ended_at = $3")
+// EndExemption rejects or withdraws a request, or revokes an exemption from now on. Rejecting needs a reason.
+func (s *Service) EndExemption(ctx context.Context, actor permit.Actor, id int64, reason string) error {
+	reason = strings.TrimSpace(reason)
+	return s.decide(ctx, actor, id, "exemption.end", reason, func(e Exemption, actor permit.Actor) error {
+		if err := e.MayEnd(actor); err != nil {
+			return err
+		}
+		if rejects := e.Status == Requested && actor.UserID != e.RequesterID; rejects && reason == "" || !prose.IsOneLine(reason, MaxEndReasonLength) {
+			return fault.New(fault.Invalid, "reason_required", "Give a reason, in one line of at most %d characters.", MaxEndReasonLength)
+		}
+		return nil
+	}, "ended_by = $2, ended_at = $3")
 }
 
-func (s *Service) decide(ctx context.Context, actor permit.Actor, id int64, name string, may func(Exemption, permit.Actor) error, assignments string) error {
+func (s *Service) decide(ctx context.Context, actor permit.Actor, id int64, name, reason string, may func(Exemption, permit.Actor) error, assignments string) error {
 	action := audit.Action{Name: name, Resource: fmt.Sprintf("exemption:%d", id)}
 	return s.changeRules(ctx, actor, permit.ViewCompliance, &action, func(tx pgx.Tx) error {
 		exemption, err := s.exemption(ctx, tx, actor, id)
@@ -151,13 +184,32 @@ func (s *Service) decide(ctx context.Context, actor permit.Actor, id int64, name
 		if err := may(exemption, actor); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `WITH decided AS (UPDATE exemptions SET `+assignments+` WHERE id = $1)
-			INSERT INTO compliance_queue SELECT minion_ref FROM exemption_minions WHERE exemption_id = $1`, id, actor.UserID, s.now()); err != nil {
+		if _, err := tx.Exec(ctx, `WITH decided AS (UPDATE exemptions SET `+assignments+`, end_reason = $4 WHERE id = $1)
+			INSERT INTO compliance_queue SELECT minion_ref FROM exemption_minions WHERE exemption_id = $1`, id, actor.UserID, s.now(), reason); err != nil {
+			return err
+		}
+		if reason != "" {
+			action.Args["end_reason"] = reason
+		}
+		if err := s.announceDecision(ctx, tx, actor, id); err != nil {
 			return err
 		}
 		// One that is short is announced at once.
 		return schedule.Wake(ctx, tx, taskChores, "")
 	})
+}
+
+func (s *Service) announceDecision(ctx context.Context, tx pgx.Tx, actor permit.Actor, id int64) error {
+	e, err := s.exemption(ctx, tx, actor, id)
+	if err != nil {
+		return err
+	}
+	verb := cmp.Or(string(e.Ending()), "approved")
+	text := fmt.Sprintf("%s %s the exemption of %s that %s asked for.", actor.Username, verb, e.coverage(), e.RequestedBy)
+	if e.EndReason != "" {
+		text += fmt.Sprintf(" The reason: %q.", e.EndReason)
+	}
+	return notify.Send(ctx, tx, e.message(notify.ExemptionDecided, "was "+verb, text))
 }
 
 func (e Exemption) describe(action *audit.Action) {

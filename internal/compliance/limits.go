@@ -15,10 +15,10 @@ const oneDay = 24 * time.Hour
 // Limits are a policy's deadlines, in days of 24 hours.
 type Limits struct {
 	Security  int `json:"security_days" doc:"For a security update, and for one that may be."`
-	Critical  int `json:"critical_days,omitempty" doc:"Default: security_days."`
-	Important int `json:"important_days,omitempty" doc:"Default: security_days."`
-	Moderate  int `json:"moderate_days,omitempty" doc:"Default: security_days."`
-	Low       int `json:"low_days,omitempty" doc:"Default: security_days."`
+	Critical  int `json:"critical_days,omitempty" minimum:"1" doc:"Default: security_days."`
+	Important int `json:"important_days,omitempty" minimum:"1" doc:"Default: security_days."`
+	Moderate  int `json:"moderate_days,omitempty" minimum:"1" doc:"Default: security_days."`
+	Low       int `json:"low_days,omitempty" minimum:"1" doc:"Default: security_days."`
 	Other     int `json:"other_days" doc:"For any other update."`
 	Reboot    int `json:"reboot_days" doc:"For a needed reboot."`
 	Scan      int `json:"scan_days" doc:"How old the last good scan may be."`

@@ -106,9 +106,9 @@ func TestExemptions(t *testing.T) {
 	w.must(service.DoChores(ctx))
 	equal(t, "told six days before", told(), []string{"Exemption 1 needs approval", "Exemption 1 expires soon"})
 
-	refused(t, service.EndExemption(ctx, operator, id), "forbidden")
-	w.must(service.EndExemption(ctx, manager, id))
-	refused(t, service.EndExemption(ctx, manager, id), "ended")
+	refused(t, service.EndExemption(ctx, operator, id, ""), "forbidden")
+	w.must(service.EndExemption(ctx, manager, id, ""))
+	refused(t, service.EndExemption(ctx, manager, id, ""), "ended")
 	equal(t, "overdue once revoked", overdue(), 2)
 	evidence, err := service.Evidence(ctx, w.admin, compliance.Filter{Day: w.day(22)})
 	w.must(err)

@@ -88,6 +88,14 @@ func (c calendar) nearest(at time.Time, production bool) campaign {
 
 func (c campaign) full() bool { return !c.cycle.IsZero() }
 
+func (c campaign) name() string {
+	subject := map[bool]string{true: "Production", false: "Staging and dev"}[c.production]
+	if c.full() {
+		return subject + ", " + c.cycle.Format("2 January")
+	}
+	return subject + ", OpenSSL"
+}
+
 // turn returns when the campaign was done with a minion.
 func (c campaign) turn(id string) time.Time {
 	return c.at.Add(time.Duration(waveOf(id)-1)*waveLength + turnLength + time.Duration(luck(id)/waves%1500)*time.Second)

@@ -1,6 +1,6 @@
 // Package demo gives a simulated fleet a past. It invents facts (updates, rollouts, outages, policies)
 // that lead up to what the scans found, and leaves the verdicts to package compliance.
-// It is for throwaway databases only, and invents no audit entries.
+// It is for throwaway databases only. The audit records that it invents are marked as made via "demo".
 package demo
 
 import (
@@ -71,6 +71,9 @@ func Backfill(ctx context.Context, c *console.Console, now time.Time) error {
 	}
 	if err := WriteHistory(ctx, c.DB, History{Now: now, Days: HistoryDays, FixesPerMonth: fixesPerMonth, Seed: seed}); err != nil {
 		return err
+	}
+	if err := auditRollouts(ctx, c.DB); err != nil {
+		return fmt.Errorf("audit the demo's rollouts: %w", err)
 	}
 	return c.Compliance.Settle(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/demo"
@@ -15,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func TestTheHistoryHoldsTogether(t *testing.T) {
@@ -52,6 +54,24 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 		}
 		if err := demo.WriteHistory(ctx, env.DB, demo.History{Now: now, Days: 30}); !errors.Is(err, demo.ErrHasHistory) {
 			t.Errorf("a second history: %v", err)
+		}
+	})
+
+	t.Run("each rollout has its audit trail", func(t *testing.T) {
+		listed, err := env.Rollouts.List(ctx, admin, rollout.Query{})
+		consoletest.Must(t, err)
+		for _, summary := range listed {
+			entries, _, err := env.Audit.List(ctx, admin, audit.Query{Resource: rollout.Resource(summary.ID)})
+			consoletest.Must(t, err)
+			slices.Reverse(entries)
+			trail := slices.Compact(slicex.Map(entries, func(e audit.Entry) string { return e.Username + " " + e.Name }))
+			want := []string{"operator rollout.create", "operator rollout.confirm", "approver rollout.approve", "operator patch.apply", permit.System().Username + " rollout.finish"}
+			if !slices.Equal(trail, want) || summary.Name == "" {
+				t.Fatalf("rollout %d, %q, has the trail %q", summary.ID, summary.Name, trail)
+			}
+			if last := entries[len(entries)-1]; !last.At.Equal(*summary.FinishedAt) || len(last.Minions) != summary.Total || string(last.Result) != string(summary.Status) {
+				t.Errorf("rollout %d is %s, and its last record is %+v", summary.ID, summary.Status, last)
+			}
 		}
 	})
 

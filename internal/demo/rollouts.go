@@ -48,7 +48,7 @@ func (w *writer) addRollouts(b *batch) {
 		options := rollout.Options{Canary: new(0), WavePercent: 100 / waves, Reboot: rollout.RebootIfNeeded}.WithDefaults(counted.minions, scope)
 		reference := fmt.Sprintf("CHG-%d", 4100+7*id)
 		created, confirmed, approved := c.at.Add(-50*time.Minute), c.at.Add(-35*time.Minute), c.at.Add(-10*time.Minute)
-		b.rollouts = append(b.rollouts, []any{id, string(status), scope, options, reference,
+		b.rollouts = append(b.rollouts, []any{id, c.name(), string(status), scope, options, reference,
 			w.operator, created, w.operator, confirmed, w.approver, approved, w.operator, finished})
 		b.events = append(b.events, []any{id, created, "operator", "Started the dry run."},
 			[]any{id, confirmed, "operator", "Confirmed the plan as " + reference + "."}, []any{id, approved, "approver", "Approved the plan."})

@@ -48,7 +48,7 @@ func figures() []figure {
 			LEFT JOIN rollouts r USING (status) GROUP BY 1`},
 		{"rollout_minions", "status", "The minions of unfinished rollouts, by status.", `
 			SELECT ARRAY[status], coalesce(n, 0)
-			FROM unnest('{planning,planned,up_to_date,excluded,unclassified,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped}'::text[]) status
+			FROM unnest('{planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped}'::text[]) status
 			LEFT JOIN (SELECT h.status, count(*) AS n FROM rollouts r JOIN rollout_minions h ON h.rollout_id = r.id
 			           WHERE r.finished_at IS NULL GROUP BY 1) counted USING (status)`},
 		{"rollout_minions_unsettled", "", "Minions of any rollout that are unknown, unhealthy or still drained.", `

@@ -58,7 +58,7 @@ func (s Security) UsualPort() int {
 type Settings struct {
 	// Host is the mail server. For a webhook it is taken from the URL.
 	Host     string   `json:"host,omitempty" doc:"The mail server. For a webhook it is taken from the URL."`
-	Port     int      `json:"port,omitempty" doc:"Default: 587 for starttls, 465 for tls, 25 for none."`
+	Port     int      `json:"port,omitempty" minimum:"1" doc:"Default: 587 for starttls, 465 for tls, 25 for none."`
 	Security Security `json:"security,omitempty" doc:"starttls (the default), tls or none."`
 	Username string   `json:"username,omitempty"`
 	From     string   `json:"from,omitempty"`

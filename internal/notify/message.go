@@ -37,6 +37,7 @@ const (
 	PendingKeys    Kind = "pending_keys"
 
 	ExemptionRequested Kind = "exemption_requested"
+	ExemptionDecided   Kind = "exemption_decided"
 	ExemptionExpiring  Kind = "exemption_expiring"
 
 	// Test is sent only by Service.Test, and cannot be chosen.
@@ -45,7 +46,7 @@ const (
 
 // Kinds lists what a destination can choose.
 func Kinds() []Kind {
-	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionExpiring}
+	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring}
 }
 
 // Message is plain text, whoever wrote it. A long title or text is cut.

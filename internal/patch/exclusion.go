@@ -1,8 +1,10 @@
 package patch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +34,8 @@ type Exclusion struct {
 	Minion          fleet.Name
 	CreatedBy       string
 	CreatedAt       time.Time
+	// AllowNoMatch has a new one saved even if it matches no package that is installed there.
+	AllowNoMatch bool
 }
 
 func (e Exclusion) covers(update Update) bool {
@@ -69,6 +73,11 @@ func (s *Service) Exclude(ctx context.Context, actor permit.Actor, exclusion Exc
 	exclusion.Pattern, exclusion.Reason = strings.TrimSpace(exclusion.Pattern), postgres.Text(strings.TrimSpace(exclusion.Reason))
 	action := exclusion.action("add")
 	row, err := s.exclusionRow(ctx, actor, exclusion)
+	if err == nil && !exclusion.AllowNoMatch {
+		var coverage Coverage
+		coverage, err = s.CoverageOf(ctx, actor, exclusion)
+		err = cmp.Or(err, coverage.Require())
+	}
 	if err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
@@ -99,6 +108,33 @@ func (s *Service) exclusionRow(ctx context.Context, actor permit.Actor, e Exclus
 	id, err := groupNamed(ctx, s.DB, e.Group)
 	row.GroupID = &id
 	return row, err
+}
+
+// CoverageOf tries an exclusion that is not saved on its minion or group, or on all minions if it has neither. It needs edit:settings.
+func (s *Service) CoverageOf(ctx context.Context, actor permit.Actor, e Exclusion) (Coverage, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return Coverage{}, err
+	}
+	var refs []int64
+	switch {
+	case e.Minion.ID != "":
+		minions, err := s.fleet.Resolve(ctx, actor, []fleet.Name{e.Minion})
+		if err != nil {
+			return Coverage{}, err
+		}
+		refs = []int64{minions[0].Ref}
+	case e.Group != "":
+		id, err := groupNamed(ctx, s.DB, e.Group)
+		if err != nil {
+			return Coverage{}, err
+		}
+		members, err := store.New(s.DB).GroupMembers(ctx, id)
+		if err != nil {
+			return Coverage{}, fmt.Errorf("list the group's members: %w", err)
+		}
+		refs = append([]int64{}, members...)
+	}
+	return s.Coverage(ctx, actor, e.Pattern, refs)
 }
 
 func groupNamed(ctx context.Context, conn postgres.Conn, name string) (int64, error) {
@@ -144,7 +180,8 @@ func (s *Service) Exclusions(ctx context.Context, actor permit.Actor) ([]Exclusi
 		return nil, fmt.Errorf("list the exclusions: %w", err)
 	}
 	return slicex.Map(rows, func(row store.ExclusionsRow) Exclusion {
-		return Exclusion{row.ID, row.Pattern, row.Reason, row.GroupName, fleet.Name{Master: row.Master, ID: row.Minion}, row.CreatedBy, row.FromAt}
+		return Exclusion{ID: row.ID, Pattern: row.Pattern, Reason: row.Reason, Group: row.GroupName, Minion: fleet.Name{Master: row.Master, ID: row.Minion},
+			CreatedBy: row.CreatedBy, CreatedAt: row.FromAt}
 	}), nil
 }
 
@@ -172,4 +209,43 @@ func (s *Service) ExcludedPatterns(ctx context.Context, refs []int64) (map[int64
 		patterns[row.MinionRef] = append(patterns[row.MinionRef], row.Pattern)
 	}
 	return patterns, nil
+}
+
+// Touched returns the minions on which a pattern covers any of the given packages, by name or by source.
+// A minion without an inventory counts as touched, because its packages' sources are not known.
+func (s *Service) Touched(ctx context.Context, pattern string, packages map[int64][]string) (touched []int64, err error) {
+	var rest []int64
+	names := map[string]bool{}
+	for ref, keys := range packages {
+		if slices.ContainsFunc(keys, func(key string) bool { return Matches(pattern, withoutVersion(key), "") }) {
+			touched = append(touched, ref)
+		} else if len(keys) > 0 {
+			rest = append(rest, ref)
+		}
+		for _, key := range keys {
+			names[nameOf(withoutVersion(key))] = true
+		}
+	}
+	queries := store.New(s.DB)
+	versions, err := queries.VersionsNamed(ctx, slices.Collect(maps.Keys(names)))
+	if err != nil {
+		return nil, fmt.Errorf("read the packages' sources: %w", err)
+	}
+	versions = slicex.Filter(versions, func(version store.VersionsNamedRow) bool { return Matches(pattern, version.Name, version.Source) })
+	holders, err := queries.NamesHeld(ctx, store.NamesHeldParams{Refs: rest, Versions: slicex.Map(versions, func(version store.VersionsNamedRow) int32 { return version.ID })})
+	if err != nil {
+		return nil, fmt.Errorf("find where packages are installed: %w", err)
+	}
+	for _, holder := range holders {
+		if !holder.Known || slices.ContainsFunc(packages[holder.Ref], func(key string) bool { return slices.Contains(holder.Names, nameOf(withoutVersion(key))) }) {
+			touched = append(touched, holder.Ref)
+		}
+	}
+	return touched, nil
+}
+
+// withoutVersion drops what a plan adds to the key of a package that is installed several times.
+func withoutVersion(key string) string {
+	key, _, _ = strings.Cut(key, "@")
+	return key
 }

@@ -22,3 +22,15 @@ UPDATE exclusions SET until_at = @now::timestamptz WHERE id = @id AND until_at I
 
 -- name: GroupNamed :one
 SELECT id FROM groups WHERE deleted_at IS NULL AND lower(name) = lower(@name);
+
+-- name: VersionsNamed :many
+SELECT id, name, source FROM package_versions WHERE name = ANY(@names::text[]);
+
+-- name: NamesHeld :many
+-- For each minion, whether it has an inventory, and the names of those of the versions that are in it.
+SELECT given.ref::bigint AS ref, (i.minion_ref IS NOT NULL)::boolean AS known,
+       ARRAY(SELECT v.name FROM package_versions v WHERE v.id = ANY(@versions::integer[]) AND v.id = ANY(i.versions))::text[] AS names
+FROM unnest(@refs::bigint[]) given (ref) LEFT JOIN inventories i ON i.minion_ref = given.ref;
+
+-- name: GroupMembers :many
+SELECT minion_ref FROM group_members WHERE group_id = @group_id AND until_at IS NULL;

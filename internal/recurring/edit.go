@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // MaxLeadHours is the furthest ahead that a plan is made.
@@ -168,6 +169,14 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft) (D
 	if err != nil {
 		return draft, err
 	}
+	// A search such as updates:>0 finds nothing in a quiet week. A mistyped package is then still on no minion at all.
+	if len(minions) == 0 && len(draft.Scope.Packages) > 0 {
+		all, err := s.fleet.List(ctx, actor, fleet.Query{})
+		if err != nil {
+			return draft, err
+		}
+		minions = slicex.Map(all, func(minion fleet.Minion) fleet.Identity { return minion.Identity })
+	}
 	return draft, s.rollouts.CheckInstalled(ctx, minions, draft.Scope.Packages)
 }
 
@@ -195,9 +204,6 @@ func (s *Service) targets(ctx context.Context, actor permit.Actor, search string
 		if minion.Status.Accepted() {
 			accepted = append(accepted, minion.Identity)
 		}
-	}
-	if len(accepted) == 0 {
-		return nil, fault.New(fault.Invalid, "no_minions", "No accepted minion matches the search.")
 	}
 	return accepted, mayPlan(actor, fleet.IDs(accepted)...)
 }

@@ -27,6 +27,8 @@ const (
 	// watchInterval catches what wakes no task: the time, and changes to windows, freezes and permissions.
 	watchInterval = 30 * time.Second
 	openingFormat = "Mon 2 Jan 15:04 MST"
+	// nothingMatches must not read as "all is well": a search on patch facts passes silent minions over.
+	nothingMatches = "Nothing to do: no minion matches the search. One whose patch state is not known matches no term about updates."
 )
 
 func (s *Service) watch(ctx context.Context, subject string) (time.Duration, error) {
@@ -90,11 +92,14 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 	return err
 }
 
-// plan makes an opening's rollout. An opening that it skips is tried again, in case a freeze is lifted.
+// plan makes an opening's rollout. An opening that it skips is tried again, in case a freeze is lifted or an update comes out.
 func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, occurrence window.Occurrence, now time.Time) error {
 	minions, err := s.targets(ctx, owner, r.Search)
 	if err != nil {
 		return err
+	}
+	if len(minions) == 0 {
+		return s.skip(ctx, r, occurrence, nothingMatches)
 	}
 	// A group keeps such minions so that its limits hold, which is no reason to patch them.
 	lingering, err := group.Lingering(ctx, s.DB, r.Search)
@@ -125,7 +130,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	if left := found - len(minions); left > 0 {
 		message += fmt.Sprintf(" Left out %d of %d minions, which have stopped reporting a grain that their group goes by.", left, found)
 	}
-	draft := rollout.Draft{Minions: names, Scope: r.Scope, Options: rollout.Options{WindowID: r.WindowID}, Again: true,
+	draft := rollout.Draft{Name: r.Name, Minions: names, Matched: true, Scope: r.Scope, Options: rollout.Options{WindowID: r.WindowID}, Again: true,
 		Origin: fmt.Sprintf("Recurring rollout %q: %s", r.Name, message)}
 	_, err = s.rollouts.CreateFrom(ctx, owner, draft, func(tx pgx.Tx, id int64) error {
 		if err := s.settle(ctx, tx, r, occurrence, &id, message); err != nil {
@@ -135,6 +140,9 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, r.Name),
 			Text:  message + " Nothing is applied until someone reviews and confirms its dry run."})
 	})
+	if err != nil && fault.From(err).Code == rollout.CodeAllUnsupported {
+		return s.skip(ctx, r, occurrence, "Not planned: Saltern cannot patch the system of any minion that matches.")
+	}
 	return err
 }
 
@@ -213,7 +221,7 @@ func (r Recurrence) reasonToStop(err error) string {
 		return "Its owner, " + r.Owner + ", may not plan a rollout for all of its minions."
 	case known.Code == fleet.BadSearch:
 		return "Its search no longer works. A group that it names may have been renamed or deleted."
-	case known.Code == "no_minions" || known.Code == "read_only":
+	case known.Code == "read_only":
 		return known.Message
 	}
 	return ""

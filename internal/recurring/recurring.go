@@ -89,6 +89,7 @@ type Result struct {
 	// RolloutID is 0 if nothing was planned.
 	RolloutID int64          `json:"rollout_id"`
 	Status    rollout.Status `json:"status"`
+	Declined  bool           `json:"declined"`
 	Message   string         `json:"message"`
 }
 
@@ -176,7 +177,7 @@ func load(ctx context.Context, conn postgres.Conn, id *int64) ([]Recurrence, err
 		SELECT r.id, r.name, r.search, r.scope, r.window_id, r.lead_hours, r.owner_id, u.username, r.state, r.stop_reason,
 		       w.name, w.rule, r.revision, r.watched_at,
 		       (SELECT json_agg(latest ORDER BY latest.day DESC) FROM (
-		            SELECT result.*, rollouts.status FROM recurrence_results result LEFT JOIN rollouts ON rollouts.id = rollout_id
+		            SELECT result.*, rollouts.status, rollouts.declined_by <> '' AS declined FROM recurrence_results result LEFT JOIN rollouts ON rollouts.id = rollout_id
 		            WHERE recurrence_id = r.id ORDER BY day DESC LIMIT $2) latest)
 		FROM recurrences r JOIN users u ON u.id = r.owner_id JOIN windows w ON w.id = r.window_id
 		WHERE $1::bigint IS NULL OR r.id = $1 ORDER BY lower(r.name), r.id`, id, resultsShown)

@@ -189,6 +189,29 @@ func TestEachOpeningGetsOneRollout(t *testing.T) {
 	f.wantCount("audit_log WHERE action LIKE 'recurrence.%' AND username = 'operator' AND outcome = 'succeeded'", 5)
 }
 
+func TestAQuietWeekIsAResultAndTheNextIsPlanned(t *testing.T) {
+	t.Parallel()
+	f := startByHand(t)
+	id := f.create(f.operator, f.draft("Late", "web* os:Quiet"))
+	for _, offset := range []time.Duration{-time.Hour, time.Hour, 5 * time.Hour} {
+		r := f.at(offset, id)
+		if wantText(t, r.Results[0].Message, "Nothing to do"); r.State != recurring.Active || len(r.Results) != 1 {
+			t.Fatalf("after a quiet week: %+v", r)
+		}
+	}
+	f.wantCount("audit_log WHERE action = 'recurrence.skip'", 1)
+	f.wantCount("notify_deliveries", 0)
+
+	f.exec("UPDATE minions SET os = 'Quiet'")
+	f.exec("INSERT INTO scans (minion_ref, outcome) SELECT ref, 'unsupported' FROM minions ON CONFLICT (minion_ref) DO UPDATE SET outcome = 'unsupported'")
+	wantText(t, f.at(week-2*time.Hour, id).Results[0].Message, "cannot patch the system of any minion")
+	f.exec("UPDATE scans SET outcome = 'unknown' FROM minions WHERE ref = minion_ref AND id = 'web1'")
+	planned, err := f.Rollouts.Get(t.Context(), f.operator, f.at(week-time.Hour, id).Results[0].RolloutID)
+	if err != nil || planned.Name != "Late" || planned.Counts[rollout.HostPlanning] != 1 || planned.Counts[rollout.HostUnsupported] != 1 {
+		t.Errorf("got %+v, %v", planned.Summary, err)
+	}
+}
+
 func TestFreezes(t *testing.T) {
 	t.Parallel()
 	f := startByHand(t)
@@ -232,8 +255,8 @@ func TestItStopsAndSaysWhy(t *testing.T) {
 		consoletest.Must(t, err)
 		groups = append(groups, made)
 	}
+	emptied := f.create(f.operator, f.draft("a", "group:emptied"))
 	reasons := map[int64]string{
-		f.create(f.operator, f.draft("a", "group:emptied")):                       "No accepted minion matches",
 		f.create(f.operator, f.draft("b", "-group:deleted")):                      "search no longer works",
 		f.create(f.userWith("narrowed", "view:*", "plan:*"), f.draft("c", "*")):   "narrowed, may not plan",
 		f.create(f.userWith("demoted", "view:*", "plan:*"), f.draft("d", "web1")): "demoted, may not plan",
@@ -252,6 +275,7 @@ func TestItStopsAndSaysWhy(t *testing.T) {
 			t.Errorf("%s is %s, want stopped", r.Name, r.State)
 		}
 	}
+	wantText(t, f.at(-time.Hour, emptied).Results[0].Message, "Nothing to do")
 	f.wantCount("rollouts", 0)
 	f.wantCount("audit_log WHERE action = 'recurrence.stop'", len(reasons))
 	f.wantCount("notify_deliveries WHERE kind = 'paused'", len(reasons))
@@ -288,13 +312,13 @@ func TestWhoSeesAndChangesWhat(t *testing.T) {
 	wantFault(t, err, fault.Conflict, "already have")
 
 	for text, spoil := range map[string]func(*recurring.Draft){
-		"a name":               func(d *recurring.Draft) { d.Name = "" },
-		"or * for all":         func(d *recurring.Draft) { d.Search = " " },
-		"no group called nope": func(d *recurring.Draft) { d.Search = "group:nope" },
-		"No accepted minion":   func(d *recurring.Draft) { d.Search = "nothing" },
-		"at least one package": func(d *recurring.Draft) { d.Scope.Packages = []string{} },
-		"a window that exists": func(d *recurring.Draft) { d.WindowID = 99 },
-		"from 1 to 336 hours":  func(d *recurring.Draft) { d.LeadHours = 0 },
+		"a name":                 func(d *recurring.Draft) { d.Name = "" },
+		"or * for all":           func(d *recurring.Draft) { d.Search = " " },
+		"no group called nope":   func(d *recurring.Draft) { d.Search = "group:nope" },
+		"had opensssl installed": func(d *recurring.Draft) { d.Search, d.Scope.Packages = "nothing", []string{"opensssl"} },
+		"at least one package":   func(d *recurring.Draft) { d.Scope.Packages = []string{} },
+		"a window that exists":   func(d *recurring.Draft) { d.WindowID = 99 },
+		"from 1 to 336 hours":    func(d *recurring.Draft) { d.LeadHours = 0 },
 	} {
 		draft := f.draft("Patch", "*")
 		spoil(&draft)

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -34,6 +35,11 @@ func (c *change) admit(ctx context.Context) error {
 	next := decide(now)
 	if next.status == Paused {
 		return c.pause(ctx, permit.System(), next.hold)
+	}
+	if len(next.swapped) > 0 {
+		if err := errors.Join(c.save(ctx, next.swapped...), c.note(ctx, permit.System(), "A canary cannot start now, so another minion takes its place.")); err != nil {
+			return err
+		}
 	}
 	var until *time.Time
 	if !next.until.IsZero() {

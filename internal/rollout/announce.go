@@ -33,3 +33,7 @@ func (c *change) announcePause(ctx context.Context, reason string) error {
 func (c *change) announceFinish(ctx context.Context, tally string) error {
 	return c.announce(ctx, notify.Finished, "ended as "+string(c.rollout.status), "Minions: "+tally+".")
 }
+
+func (c *change) announceDecline(ctx context.Context) error {
+	return c.announce(ctx, notify.Finished, "was declined", c.rollout.DeclinedBy+" declined it: "+c.rollout.DeclineReason)
+}

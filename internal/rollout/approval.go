@@ -61,6 +61,7 @@ func (s *Service) Decline(ctx context.Context, actor permit.Actor, id int64, rea
 		if err != nil {
 			return err
 		}
+		c.rollout.DeclinedBy, c.rollout.DeclineReason = actor.Username, reason
 		return c.cancel(ctx, actor, action, "Declined: "+reason)
 	})
 }

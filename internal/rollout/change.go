@@ -221,7 +221,7 @@ func statusAtRest(hosts []Host) Status {
 // whyNothingWasInstalled is empty unless there were updates, and all of them were left out.
 func whyNothingWasInstalled(hosts []Host) string {
 	switch {
-	case len(inStatus(hosts, HostUnclassified, HostExcluded, HostUpToDate)) < len(hosts):
+	case len(inStatus(hosts, HostUnclassified, HostExcluded, HostUpToDate, HostUnsupported)) < len(hosts):
 	case len(inStatus(hosts, HostUnclassified)) > 0:
 		return "Nothing was installed: no pending update is known to be a security one, but some may be."
 	case len(inStatus(hosts, HostExcluded)) > 0:
@@ -251,7 +251,8 @@ func (c *change) storeRollout(ctx context.Context) error {
 	}
 	if err := c.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
 		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
-		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt}); err != nil {
+		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt,
+		Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
 		return fmt.Errorf("save rollout %d: %w", r.ID, err)
 	}
 	if err := wake(ctx, c.tx, r.ID); err != nil {

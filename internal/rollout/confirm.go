@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -29,6 +30,8 @@ type Confirmation struct {
 	AllowMany       bool
 	// Options are nil to take those that the rollout was created with.
 	Options *Options
+	// Name, unless empty, names the rollout.
+	Name string
 }
 
 // order is a confirmation being examined.
@@ -53,7 +56,7 @@ func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, con
 
 // ConfirmAnd is Confirm, and runs also in the transaction that confirms the rollout.
 func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, also func(tx pgx.Tx, id int64) error) error {
-	confirmation.ChangeReference = strings.TrimSpace(confirmation.ChangeReference)
+	confirmation.ChangeReference, confirmation.Name = strings.TrimSpace(confirmation.ChangeReference), strings.TrimSpace(confirmation.Name)
 	hosts, err := loadHosts(ctx, s.DB, id, hostQuery{})
 	if err != nil {
 		return err
@@ -95,7 +98,7 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		rollout.options = *confirmation.Options
 	}
 	o.options = rollout.options.WithDefaults(len(o.planned), rollout.scope)
-	if err := o.options.Check(rollout.scope); err != nil {
+	if err := cmp.Or(o.options.Check(rollout.scope), checkName(o.Name)); err != nil {
 		return o, err
 	}
 	if err := authorize(actor, hosts, o.options.rights()...); err != nil {
@@ -119,7 +122,11 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		// Even if it ends before we hold the lock, nobody has read its plan.
 		o.found = checkState(Planning)
 	} else if o.immediate() {
-		o.found = s.lookNow(ctx, o.planned)
+		withPlans, err := loadHosts(ctx, s.DB, id, hostQuery{refs: refsOf(o.planned), withPlans: true})
+		if err != nil {
+			return o, err
+		}
+		o.found = s.lookNow(ctx, withPlans)
 	}
 	return o, nil
 }
@@ -192,6 +199,7 @@ func (c *change) accept(ctx context.Context, actor permit.Actor, o order) error 
 	}
 	r := &c.rollout
 	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(c.Now())
+	r.Name = cmp.Or(o.Name, r.Name)
 	r.actFor(actor)
 	if err := c.save(ctx, slicex.Map(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host {
 		return host.at(HostWaiting, host.Shortfall.String())

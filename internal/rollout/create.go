@@ -7,21 +7,29 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Draft is what to plan.
 type Draft struct {
+	// Name is optional. Everyone who may view any part of the rollout reads it.
+	Name    string
 	Minions []fleet.Name
+	// Matched says that a group or a search chose the minions, and not a person. Unsupported ones are then left out.
+	Matched bool
 	Scope   Scope
 	// Options are offered to whoever confirms the plan.
 	Options Options
@@ -29,6 +37,21 @@ type Draft struct {
 	Origin string
 	// Again marks a retry or a recurrence, whose minions need no longer have every package that was first named.
 	Again bool
+
+	follows Parent
+}
+
+// CodeAllUnsupported is the fault of a Matched draft that leaves no minion to plan.
+const CodeAllUnsupported = "all_unsupported"
+
+// MaxNameLength is the longest name of a rollout, in characters.
+const MaxNameLength = 80
+
+func checkName(name string) error {
+	if !prose.IsOneLine(name, MaxNameLength) {
+		return fault.New(fault.Invalid, "bad_name", "A rollout's name is one line of at most %d characters.", MaxNameLength)
+	}
+	return nil
 }
 
 // Create starts a rollout's dry run and returns its id. It needs plan:patch on the minions.
@@ -40,7 +63,12 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.
 func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
 	action := audit.Action{Name: "rollout.create", Resource: "rollout:new", Minions: fleet.NamedIDs(draft.Minions), Args: map[string]any{"scope": draft.Scope}}
 	minions, err := s.plannable(ctx, actor, draft.Minions)
-	if err = cmp.Or(err, draft.Scope.Check(), draft.Options.WithDefaults(len(minions), draft.Scope).Check(draft.Scope)); err == nil && !draft.Again {
+	var unsupported []int64
+	if err == nil && draft.Matched {
+		minions, unsupported, err = s.withoutUnsupported(ctx, minions)
+	}
+	draft.Name = strings.TrimSpace(draft.Name)
+	if err = cmp.Or(err, checkName(draft.Name), draft.Scope.Check(), draft.Options.WithDefaults(len(minions), draft.Scope).Check(draft.Scope)); err == nil && !draft.Again {
 		err = s.CheckInstalled(ctx, minions, draft.Scope.Packages)
 	}
 	if err != nil {
@@ -48,7 +76,7 @@ func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draf
 	}
 	var id int64
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		if id, err = s.insert(ctx, tx, actor, draft, minions); err != nil {
+		if id, err = s.insert(ctx, tx, actor, draft, minions, unsupported); err != nil {
 			return err
 		}
 		action.Resource, action.Minions = Resource(id), fleet.IDs(minions)
@@ -76,6 +104,22 @@ func (s *Service) plannable(ctx context.Context, actor permit.Actor, names []fle
 	return minions, actor.Require(permit.ViewRollout, fleet.IDs(minions)...)
 }
 
+// withoutUnsupported sets apart the minions whose last scan found a system that Saltern cannot patch.
+func (s *Service) withoutUnsupported(ctx context.Context, minions []fleet.Identity) ([]fleet.Identity, []int64, error) {
+	unsupported, err := store.New(s.DB).Unsupported(ctx, slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref }))
+	if err != nil {
+		return nil, nil, fmt.Errorf("find the unsupported minions: %w", err)
+	}
+	rest := slicex.Filter(minions, func(minion fleet.Identity) bool {
+		_, left := slices.BinarySearch(unsupported, minion.Ref)
+		return !left
+	})
+	if len(rest) == 0 {
+		return nil, nil, fault.New(fault.Invalid, CodeAllUnsupported, "There is nothing to plan: Saltern cannot patch the system of %s.", fault.Names(fleet.IDs(minions)))
+	}
+	return rest, unsupported, nil
+}
+
 // CheckInstalled refuses a mistyped name, for which every dry run would find nothing to do.
 func (s *Service) CheckInstalled(ctx context.Context, minions []fleet.Identity, names []string) error {
 	if len(names) == 0 {
@@ -89,19 +133,27 @@ func (s *Service) CheckInstalled(ctx context.Context, minions []fleet.Identity, 
 		"No selected minion had %s installed at its last scan. Check the spelling, or scan them first.", fault.Names(missing))
 }
 
-func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft Draft, minions []fleet.Identity) (int64, error) {
+func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft Draft, minions []fleet.Identity, unsupported []int64) (int64, error) {
 	scope, scopeErr := json.Marshal(draft.Scope)
 	options, optionsErr := json.Marshal(draft.Options)
 	if err := errors.Join(scopeErr, optionsErr); err != nil {
 		return 0, err
 	}
 	queries := store.New(tx)
-	id, err := queries.InsertRollout(ctx, store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(), Scope: scope, Options: options})
+	row := store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(), Scope: scope, Options: options, Name: draft.Name, FollowsAs: string(draft.follows.As)}
+	if draft.follows.ID != 0 {
+		row.Follows = &draft.follows.ID
+	}
+	id, err := queries.InsertRollout(ctx, row)
 	if err != nil {
 		return 0, err
 	}
 	refs := slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
 	if err := queries.InsertHosts(ctx, store.InsertHostsParams{RolloutID: id, Refs: refs}); err != nil {
+		return 0, err
+	}
+	if err := queries.InsertUnsupported(ctx, store.InsertUnsupportedParams{RolloutID: id, Refs: unsupported,
+		Message: "Left out. " + clean.Cause{Reason: clean.Unsupported}.String()}); err != nil {
 		return 0, err
 	}
 	if err := queries.InsertEvent(ctx, store.InsertEventParams{RolloutID: id, HappenedAt: s.Now(), Username: actor.Username,
@@ -122,7 +174,8 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int
 	if err != nil {
 		return 0, err
 	}
-	draft := Draft{Scope: old.Scope, Options: old.Options, Again: true, Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
+	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry},
+		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
 	for _, host := range old.Undone() {
 		draft.Minions = append(draft.Minions, fleet.Name{Master: host.Master, ID: host.ID})
 	}

@@ -2,13 +2,14 @@ package rollout
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/window"
 )
+
+const noFreeSlot = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
 
 // situation is all that the decision to start minions depends on.
 type situation struct {
@@ -59,6 +60,8 @@ func (s spread) hasRoomFor(ref int64) bool {
 // decision is what a rollout does next.
 type decision struct {
 	start []Host
+	// swapped have traded waves, because the canary among them cannot start.
+	swapped []Host
 	// status is Running, Scheduled or Paused, and hold says what is being waited for.
 	status Status
 	hold   string
@@ -75,19 +78,48 @@ func decide(s situation) decision {
 	if reason := s.reasonToPause(); reason != "" {
 		return decision{status: Paused, hold: reason}
 	}
-	waiting := inStatus(s.hosts, HostWaiting)
-	if len(waiting) == 0 {
+	if len(inStatus(s.hosts, HostWaiting)) == 0 {
 		return decision{status: Running}
 	}
-	turn, held := s.whoseTurn(waiting)
-	if len(turn) == 0 {
-		return held
+	s.hosts = slices.Clone(s.hosts)
+	swapped := s.relieveCanaries()
+	turn, next := s.whoseTurn()
+	if len(turn) > 0 {
+		next = s.fill(turn)
 	}
-	open := slicex.Filter(turn, func(host Host) bool { opening, has := s.openings[host.Ref]; return has && opening.Covers(s.now) })
-	if len(open) == 0 {
-		return s.awaitOpening(turn)
+	next.swapped = swapped
+	return next
+}
+
+func (s situation) isOpen(host Host) bool {
+	opening, has := s.openings[host.Ref]
+	return has && opening.Covers(s.now)
+}
+
+// isReady is false for a waiting minion that something other than this rollout holds back. The others do not wait for it.
+func (s situation) isReady(host Host) bool {
+	return host.Status == HostWaiting && s.isOpen(host) && !host.patchedElsewhere
+}
+
+// relieveCanaries has each canary that cannot start trade waves with the next minion that can, so that no proof is lost.
+func (s situation) relieveCanaries() (swapped []Host) {
+	for i, canary := range s.hosts {
+		if !isCanary(canary) || canary.Status != HostWaiting || s.isReady(canary) {
+			continue
+		}
+		relief := -1
+		for j, host := range s.hosts {
+			if !isCanary(host) && s.isReady(host) && !host.HostsControl && !host.Outdated && (relief < 0 || *host.Wave < *s.hosts[relief].Wave) {
+				relief = j
+			}
+		}
+		if relief < 0 {
+			break
+		}
+		s.hosts[i].Wave, s.hosts[relief].Wave = s.hosts[relief].Wave, canary.Wave
+		swapped = append(swapped, s.hosts[i], s.hosts[relief])
 	}
-	return s.fill(open)
+	return swapped
 }
 
 func (s situation) reasonToPause() string {
@@ -103,23 +135,41 @@ func (s situation) reasonToPause() string {
 
 func isCanary(host Host) bool { return *host.Wave == 0 }
 
-// whoseTurn returns the waiting hosts of the current wave, or else why there are none.
-func (s situation) whoseTurn(waiting []Host) ([]Host, decision) {
-	wave := math.MaxInt
-	for _, host := range s.hosts {
-		if host.Status == HostWaiting || host.Status.InFlight() {
-			wave = min(wave, *host.Wave)
-		}
+// candidates returns the ready minions that the order of the waves lets go next.
+func (s situation) candidates() []Host {
+	ordinary := slicex.Filter(s.hosts, func(host Host) bool { return !host.HostsControl })
+	// The master and the console never go first merely because all the others are held back.
+	controlMayGo := len(inStatus(ordinary, HostWaiting)) == 0 || slices.ContainsFunc(ordinary, Host.tookItsTurn)
+	canaryWaits := slices.ContainsFunc(inStatus(s.hosts, HostWaiting), isCanary)
+	ready := slicex.Filter(s.hosts, func(host Host) bool {
+		return s.isReady(host) && (isCanary(host) || !canaryWaits && (!host.HostsControl || controlMayGo))
+	})
+	// One wave is in flight at a time, so a minion that was passed over waits for the end of the present one.
+	leaders := inStatus(s.hosts, HostApplying, HostRebooting)
+	if len(leaders) == 0 {
+		leaders = ready
 	}
-	turn := slicex.Filter(waiting, func(host Host) bool { return *host.Wave == wave })
+	if len(ready) == 0 {
+		return nil
+	}
+	wave := *slices.MinFunc(leaders, func(a, b Host) int { return *a.Wave - *b.Wave }).Wave
+	return slicex.Filter(ready, func(host Host) bool { return *host.Wave == wave })
+}
+
+// whoseTurn returns the hosts that may start if there is room, or else why there are none.
+func (s situation) whoseTurn() ([]Host, decision) {
+	turn := s.candidates()
+	if len(turn) == 0 {
+		return nil, s.await()
+	}
 	pastCanary := slices.ContainsFunc(s.hosts, func(host Host) bool { return !isCanary(host) && host.StartedAt != nil })
-	if wave == 0 || *s.options.Canary == 0 || pastCanary {
-		return turn, decision{status: Running}
+	if isCanary(turn[0]) || *s.options.Canary == 0 || pastCanary {
+		return turn, decision{}
 	}
 	proven := slicex.Filter(s.hosts, func(host Host) bool { return isCanary(host) && host.tookItsTurn() })
 	if len(proven) == 0 {
 		// The canaries were skipped or failed, and so proved nothing. The next minion stands in.
-		standIn := turn[max(slices.IndexFunc(turn, func(host Host) bool { return s.openings[host.Ref].Covers(s.now) && !host.lockedElsewhere }), 0)]
+		standIn := turn[max(slices.IndexFunc(turn, func(host Host) bool { return !host.lockedElsewhere }), 0)]
 		standIn.Wave = new(0)
 		return []Host{standIn}, decision{}
 	}
@@ -133,12 +183,17 @@ func (s situation) whoseTurn(waiting []Host) ([]Host, decision) {
 	return turn, decision{}
 }
 
-func (s situation) awaitOpening(turn []Host) decision {
-	held := decision{status: Scheduled, hold: "No maintenance window will open for the next minions. Change the windows, or cancel."}
-	if slices.ContainsFunc(s.hosts, func(host Host) bool { return host.Status.InFlight() }) {
-		held.status = Running
+// await says what the rollout waits for when it is nobody's turn.
+func (s situation) await() decision {
+	if len(inStatus(s.hosts, HostApplying, HostRebooting)) > 0 {
+		return decision{status: Running}
 	}
-	for _, host := range turn {
+	closed := slicex.Filter(inStatus(s.hosts, HostWaiting), func(host Host) bool { return !s.isOpen(host) })
+	if len(closed) == 0 {
+		return decision{status: Running, hold: noFreeSlot}
+	}
+	held := decision{status: Scheduled, hold: "No maintenance window will open for the next minions. Change the windows, or cancel."}
+	for _, host := range closed {
 		if opening, has := s.openings[host.Ref]; has && (held.until.IsZero() || opening.Start.Before(held.until)) {
 			held.hold, held.until = "Waiting for a maintenance window, or the end of a freeze.", opening.Start
 		}
@@ -168,7 +223,7 @@ func (s situation) fill(hosts []Host) decision {
 		next.start = append(next.start, host)
 	}
 	if busy+len(next.start) == 0 {
-		next.hold = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
+		next.hold = noFreeSlot
 	}
 	return next
 }

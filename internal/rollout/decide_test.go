@@ -107,6 +107,7 @@ func (w *world) step(r *played) {
 	s.hosts = slicex.Map(r.hosts, func(host Host) Host {
 		holder, held := holderOf[host.Ref]
 		host.lockedElsewhere = held && holder != r.ID
+		host.patchedElsewhere = host.lockedElsewhere
 		return host
 	})
 	for _, other := range slicex.Filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }) {
@@ -116,6 +117,9 @@ func (w *world) step(r *played) {
 	if w.unlucky(5) {
 		// The process died before it could commit.
 		return
+	}
+	for _, host := range next.swapped {
+		r.hosts[slices.IndexFunc(r.hosts, func(known Host) bool { return known.Ref == host.Ref })].Wave = host.Wave
 	}
 	for _, host := range next.start {
 		w.checkStart(r, host)
@@ -134,6 +138,10 @@ func (w *world) checkStart(r *played, host Host) {
 	soaked := func(h Host) bool {
 		return *h.Wave == 0 && h.Status == HostSucceeded && w.now.Sub(*h.FinishedAt) >= r.options.soak()
 	}
+	able := func(h Host) bool {
+		_, held := w.holders()[h.Ref]
+		return h.Status == HostWaiting && !held && w.openings()[h.Ref].Covers(w.now)
+	}
 	switch {
 	case r.status != Running && r.status != Scheduled:
 		fail("while " + string(r.status))
@@ -147,8 +155,15 @@ func (w *world) checkStart(r *played, host Host) {
 		fail("past the failure budget")
 	case *r.options.Canary > 0 && *host.Wave > 0 && !slices.ContainsFunc(r.hosts, soaked):
 		fail("before a canary had succeeded and soaked")
-	case slices.ContainsFunc(r.hosts, func(h Host) bool { return *h.Wave < *host.Wave && (h.Status == HostWaiting || h.Status.InFlight()) }):
-		fail("ahead of an earlier wave")
+	case *host.Wave > 0 && slices.ContainsFunc(r.hosts, func(h Host) bool { return *h.Wave == 0 && h.Status == HostWaiting }):
+		fail("ahead of a canary")
+	case slices.ContainsFunc(r.hosts, func(h Host) bool { return *h.Wave != *host.Wave && h.Status.InFlight() }):
+		fail("beside another wave")
+	case !slices.ContainsFunc(r.hosts, func(h Host) bool { return h.Status.InFlight() }) && slices.ContainsFunc(r.hosts, func(h Host) bool { return *h.Wave < *host.Wave && able(h) }):
+		fail("ahead of an earlier wave that could start")
+	case host.HostsControl && slices.ContainsFunc(r.hosts, func(h Host) bool { return !h.HostsControl && h.Status == HostWaiting }) &&
+		!slices.ContainsFunc(r.hosts, func(h Host) bool { return !h.HostsControl && h.Status == HostSucceeded }):
+		fail("first, though it runs the master")
 	}
 }
 

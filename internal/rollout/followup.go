@@ -10,8 +10,35 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/slicex"
 )
+
+// Sequel is how one rollout follows another.
+type Sequel string
+
+// The sequels.
+const (
+	AsRetry   Sequel = "retry"
+	AsReboots Sequel = "reboots"
+)
+
+// Parent is the rollout that another was planned from. The zero Parent is none.
+// It has all of the other's minions, so whoever may view the one may view the other.
+type Parent struct {
+	ID int64
+	As Sequel
+}
+
+// followUpsOf returns those that the actor may view, without their Headcount.
+func followUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor, id int64) ([]Summary, error) {
+	ids, err := store.New(conn).FollowUps(ctx, store.FollowUpsParams{ID: id, Scope: viewScope(actor)})
+	if err != nil {
+		return nil, fmt.Errorf("find the follow-ups of rollout %d: %w", id, err)
+	}
+	return loadSummaries(ctx, conn, actor, ids)
+}
 
 // These begin the message of a minion that stayed silent through its dry run.
 const (
@@ -58,7 +85,8 @@ func (s *Service) PlanReboots(ctx context.Context, actor permit.Actor, id int64)
 		nothing := fault.New(fault.Conflict, "nothing_to_reboot", "This rollout has not left any minion in need of a reboot.")
 		return 0, s.Audit.Refuse(ctx, actor, audit.Action{Name: "rollout.create", Resource: Resource(id)}, cmp.Or[error](actor.Require(permit.PlanPatch, IDs(old.Hosts)...), nothing))
 	}
-	draft := Draft{Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), Origin: fmt.Sprintf("Planned the reboots that rollout %d left.", id),
+	draft := Draft{Name: old.Name, Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), follows: Parent{id, AsReboots},
+		Origin:  fmt.Sprintf("Planned the reboots that rollout %d left.", id),
 		Minions: slicex.Map(owing, func(host Host) fleet.Name { return fleet.Name{Master: host.Master, ID: host.ID} })}
 	draft.Options.Reboot = RebootIfNeeded
 	return s.CreateFrom(ctx, actor, draft, nil)

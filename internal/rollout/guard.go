@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 const (
 	// GuardKey refuses a minion whose key is not the one that its dry run was sent to.
 	GuardKey salt.Guard = "key_changed"
-	// GuardExclusion refuses a minion with an exclusion that its dry run did not honour.
+	// GuardExclusion refuses a minion whose plan changes a package that has been excluded since its dry run.
 	GuardExclusion salt.Guard = "exclusion_added"
 	// GuardGroups refuses a minion of which it cannot be told what freezes, windows and exclusions bind it.
 	GuardGroups salt.Guard = "groups_unknown"
@@ -32,11 +33,13 @@ type sighting struct {
 	// statuses are of the pinned hosts that answered, and hold their run records.
 	statuses salt.Results[salt.PatchStatus]
 	excluded map[int64][]string
+	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
+	barred map[int64][]string
 	// unplaced are those whose groups are not known.
 	unplaced []int64
 }
 
-// look asks the master about hosts that are about to be changed.
+// look asks the master about hosts that are about to be changed. They must have their plans.
 func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen sighting, err error) {
 	if seen.accepted, err = s.acceptedKeys(ctx, master); err != nil {
 		return seen, err
@@ -52,8 +55,40 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen s
 	if seen.unplaced, err = store.New(s.DB).Unplaced(ctx, refsOf(hosts)); err != nil {
 		return seen, fmt.Errorf("find the minions without grains: %w", err)
 	}
-	seen.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	seen.barred, err = s.barringExclusions(ctx, hosts)
 	return seen, err
+}
+
+// barringExclusions returns, by minion, the patterns that have been excluded since its dry run and touch its plan.
+// A site's own state may install anything, so any of them touches that.
+func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int64][]string, error) {
+	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	if err != nil {
+		return nil, err
+	}
+	barred, plans := map[int64][]string{}, map[string]map[int64][]string{}
+	for _, host := range hosts {
+		for _, pattern := range slicex.Filter(excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) }) {
+			if !host.Pinned {
+				barred[host.Ref] = append(barred[host.Ref], pattern)
+				continue
+			}
+			if plans[pattern] == nil {
+				plans[pattern] = map[int64][]string{}
+			}
+			plans[pattern][host.Ref] = slicex.Map(host.Plan, func(change salt.Change) string { return change.Package })
+		}
+	}
+	for _, pattern := range slices.Sorted(maps.Keys(plans)) {
+		touched, err := s.patch.Touched(ctx, pattern, plans[pattern])
+		if err != nil {
+			return nil, err
+		}
+		for _, ref := range touched {
+			barred[ref] = append(barred[ref], pattern)
+		}
+	}
+	return barred, nil
 }
 
 func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]salt.Key, error) {
@@ -106,8 +141,8 @@ func (seen sighting) refusals(hosts []Host) salt.GuardError {
 	r.check(GuardGroups, "The grains of %s have not been read, so a freeze or an exclusion may bind it unseen.", func(host Host) bool {
 		return !host.Drained && !host.applied && slices.Contains(seen.unplaced, host.Ref)
 	})
-	r.check(GuardExclusion, "A package exclusion was added for %s after the dry run.", func(host Host) bool {
-		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && !slicex.IsSubset(seen.excluded[host.Ref], host.Excluded)
+	r.check(GuardExclusion, "An exclusion that was added after the dry run covers part of the plan for %s.", func(host Host) bool {
+		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && len(seen.barred[host.Ref]) > 0
 	})
 	return r.found
 }

@@ -25,14 +25,16 @@ const (
 	HostUnclassified HostStatus = "unclassified"
 	// HostIncomplete had nothing go wrong, but lacks updates in the scope, or cannot show that it has them all.
 	HostIncomplete HostStatus = "incomplete"
-	HostPlanFailed HostStatus = "plan_failed"
-	HostWaiting    HostStatus = "waiting"
-	HostApplying   HostStatus = "applying"
-	HostRebooting  HostStatus = "rebooting"
-	HostSucceeded  HostStatus = "succeeded"
-	HostFailed     HostStatus = "failed"
-	HostUnknown    HostStatus = "unknown"
-	HostSkipped    HostStatus = "skipped"
+	// HostUnsupported was found by a search, and left out before the dry run because its system cannot be patched.
+	HostUnsupported HostStatus = "unsupported"
+	HostPlanFailed  HostStatus = "plan_failed"
+	HostWaiting     HostStatus = "waiting"
+	HostApplying    HostStatus = "applying"
+	HostRebooting   HostStatus = "rebooting"
+	HostSucceeded   HostStatus = "succeeded"
+	HostFailed      HostStatus = "failed"
+	HostUnknown     HostStatus = "unknown"
+	HostSkipped     HostStatus = "skipped"
 )
 
 // InFlight reports whether the minion has started and not finished.

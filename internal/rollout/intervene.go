@@ -103,11 +103,14 @@ func (s *Service) Cancel(ctx context.Context, actor permit.Actor, id int64) erro
 
 func (c *change) cancel(ctx context.Context, actor permit.Actor, action audit.Action, text string) error {
 	c.setStatus(Cancelled, "", nil)
-	if err := c.save(ctx, slicex.Map(inStatus(c.hosts, HostPlanning, HostPlanned, HostWaiting), Host.cancel)...); err != nil {
+	if err := c.save(ctx, slicex.Map(inStatus(c.hosts, HostPlanning, HostPlanned, HostWaiting), c.cancelled)...); err != nil {
 		return err
 	}
 	if err := c.report(ctx, actor, action, text); err != nil || c.rollout.ConfirmedAt == nil {
 		return err
+	}
+	if c.rollout.DeclinedBy != "" {
+		return c.announceDecline(ctx)
 	}
 	return c.announceFinish(ctx, "those that had not started are skipped")
 }
@@ -138,9 +141,11 @@ func (h Host) drop(message string) Host {
 	return h.at(HostSkipped, message)
 }
 
-func (h Host) cancel() Host {
-	h.cancelled = true
-	return h.drop("The rollout was cancelled before its turn.")
+func (c *change) cancelled(host Host) Host {
+	if host.cancelled = true; c.rollout.DeclinedBy != "" {
+		return host.drop("The rollout was declined before its turn.")
+	}
+	return host.drop("The rollout was cancelled before its turn.")
 }
 
 // Settlement is a person's finding on a minion that is unknown, unhealthy or still drained.

@@ -18,8 +18,11 @@ import (
 
 // Summary describes a rollout through the minions that the reader may view.
 type Summary struct {
-	ID     int64
-	Status Status
+	ID int64
+	// Name is empty unless someone gave it one.
+	Name    string
+	Follows Parent
+	Status  Status
 	// Hold says why it is paused or waiting, and HoldUntil until when, if that is known.
 	Hold      string
 	HoldUntil *time.Time
@@ -30,6 +33,8 @@ type Summary struct {
 	CreatedBy, ConfirmedBy, ApprovedBy  string
 	CreatedAt                           time.Time
 	ConfirmedAt, ApprovedAt, FinishedAt *time.Time
+	// DeclinedBy is set if an approver is why it is Cancelled.
+	DeclinedBy, DeclineReason string
 	// Own means that the reader may not approve it.
 	Own bool
 	Headcount
@@ -53,7 +58,7 @@ type Query struct {
 	Open bool
 	// NeedsMe selects those that wait for something that the reader can do.
 	NeedsMe bool
-	// Search is a number, bare or as "#12" or "Rollout 12", or part of a change reference. With Whole, it is all of one.
+	// Search is a number, bare or as "#12" or "Rollout 12", or part of a name or change reference. With Whole, it is all of a reference.
 	Search string
 	Whole  bool
 	Page   postgres.Page
@@ -135,6 +140,8 @@ func (q Query) filter(actor permit.Actor) *postgres.Filter {
 		reference := "strpos(lower(r.change_reference), lower(" + f.Param(text) + ")) > 0"
 		if q.Whole {
 			reference += " AND length(r.change_reference) = length(" + f.Param(text) + ")"
+		} else {
+			reference += " OR strpos(lower(r.name), lower(" + f.Param(text) + ")) > 0"
 		}
 		f.Add("r.id::text = " + f.Param(number) + " OR " + reference)
 	}
@@ -180,7 +187,10 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 		summaries[i] = Summary{ID: r.ID, Status: r.status, Hold: r.Hold, HoldUntil: r.HoldUntil, Scope: r.scope, Options: r.options,
 			ChangeReference: r.ChangeReference, CreatedBy: row.Creator, ConfirmedBy: row.Confirmer, ApprovedBy: row.Approver,
 			CreatedAt: r.CreatedAt, ConfirmedAt: r.ConfirmedAt, ApprovedAt: r.ApprovedAt, FinishedAt: r.FinishedAt,
-			Own: r.belongsTo(actor), record: r}
+			Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason, Own: r.belongsTo(actor), record: r}
+		if r.Follows != nil {
+			summaries[i].Follows = Parent{*r.Follows, Sequel(r.FollowsAs)}
+		}
 	}
 	return summaries, nil
 }

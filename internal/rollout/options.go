@@ -29,19 +29,20 @@ const (
 )
 
 // Options say how a plan is carried out. Whatever is left out takes a safe default.
+// Where a minimum is 1, zero stands for "left out", so whatever reads them from a person must refuse a typed 0.
 type Options struct {
 	Canary        *int `json:"canary,omitempty" doc:"How many minions go first, alone. Default: 1 for more than eight minions, else 0."`
 	SoakMinutes   int  `json:"soak_minutes,omitempty" doc:"The wait after the canary."`
-	WaveSize      int  `json:"wave_size,omitempty" doc:"Minions in a wave. Give this or wave_percent."`
-	WavePercent   int  `json:"wave_percent,omitempty" doc:"Default: 25 for more than eight minions, else 100."`
-	MaxInFlight   int  `json:"max_in_flight,omitempty" doc:"The most minions worked on at once. Default: 50."`
+	WaveSize      int  `json:"wave_size,omitempty" minimum:"1" doc:"Minions in a wave. Give this or wave_percent."`
+	WavePercent   int  `json:"wave_percent,omitempty" minimum:"1" doc:"Default: 25 for more than eight minions, else 100."`
+	MaxInFlight   int  `json:"max_in_flight,omitempty" minimum:"1" doc:"The most minions worked on at once. Default: 50."`
 	FailureBudget *int `json:"failure_budget,omitempty" doc:"How many may fail before the rollout pauses. Default: 5 percent of the minions."`
 
 	SpreadGrain string `json:"spread_grain,omitempty" doc:"A grain that names a cluster; a:b reaches a nested one."`
-	SpreadLimit int    `json:"spread_limit,omitempty" doc:"The most minions with one value of that grain worked on at once. Default: 1."`
+	SpreadLimit int    `json:"spread_limit,omitempty" minimum:"1" doc:"The most minions with one value of that grain worked on at once. Default: 1."`
 
 	Reboot               RebootPolicy `json:"reboot,omitempty" enum:"never,if_needed,always"`
-	RebootTimeoutMinutes int          `json:"reboot_timeout_minutes,omitempty" doc:"Default: 15."`
+	RebootTimeoutMinutes int          `json:"reboot_timeout_minutes,omitempty" minimum:"1" doc:"Default: 15."`
 
 	DrainHook   string `json:"drain_hook,omitempty" doc:"The state patch.hooks.NAME to run first."`
 	HealthHook  string `json:"health_hook,omitempty" doc:"The state that must pass after the updates and any reboot."`
@@ -82,15 +83,15 @@ func (o Options) Check(scope Scope) error {
 		return fault.New(fault.Invalid, "bad_options", format, args...)
 	}
 	for _, number := range []struct {
-		name        string
-		value, most int
+		name               string
+		value, least, most int
 	}{
-		{"canary", *o.Canary, maxCount}, {"soak time", o.SoakMinutes, maxMinutes}, {"wave size", o.WaveSize, maxCount},
-		{"wave percentage", o.WavePercent, 100}, {"limit in flight", o.MaxInFlight, maxCount}, {"failure budget", *o.FailureBudget, maxCount},
-		{"limit for each grain value", o.SpreadLimit, maxCount}, {"reboot timeout", o.RebootTimeoutMinutes, maxMinutes},
+		{"canary", *o.Canary, 0, maxCount}, {"soak time", o.SoakMinutes, 0, maxMinutes}, {"wave size", o.WaveSize, 1, maxCount},
+		{"wave percentage", o.WavePercent, 1, 100}, {"limit in flight", o.MaxInFlight, 1, maxCount}, {"failure budget", *o.FailureBudget, 0, maxCount},
+		{"limit for each grain value", o.SpreadLimit, 1, maxCount}, {"reboot timeout", o.RebootTimeoutMinutes, 1, maxMinutes},
 	} {
 		if number.value < 0 || number.value > number.most {
-			return invalid("The %s must be from 0 to %d.", number.name, number.most)
+			return invalid("The %s must be from %d to %d.", number.name, number.least, number.most)
 		}
 	}
 	for _, hook := range o.hooks() {

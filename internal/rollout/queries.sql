@@ -1,9 +1,19 @@
 -- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options)
-VALUES ('planning', @created_by, @created_by, @created_at, @scope, @options) RETURNING id;
+INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options, name, follows, follows_as)
+VALUES ('planning', @created_by, @created_by, @created_at, @scope, @options, @name, @follows, @follows_as) RETURNING id;
 
 -- name: InsertHosts :exec
 INSERT INTO rollout_minions (rollout_id, minion_ref, status, stage) SELECT @rollout_id, unnest(@refs::bigint[]), 'planning', 'plan';
+
+-- name: InsertUnsupported :exec
+INSERT INTO rollout_minions (rollout_id, minion_ref, status, message) SELECT @rollout_id, unnest(@refs::bigint[]), 'unsupported', @message;
+
+-- name: Unsupported :many
+SELECT minion_ref FROM scans WHERE minion_ref = ANY(@refs::bigint[]) AND outcome = 'unsupported' ORDER BY minion_ref;
+
+-- name: FollowUps :many
+SELECT r.id FROM rollouts r WHERE r.follows = @id::bigint
+  AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND m.id ~ ALL(@scope::text[]));
 
 -- name: Rollout :one
 SELECT * FROM rollouts WHERE id = @id;
@@ -19,7 +29,7 @@ SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'));
 UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, options = @options,
     change_reference = @change_reference, confirmed_by = @confirmed_by, confirmed_at = @confirmed_at, approved_by = @approved_by,
     approved_at = @approved_at, acting_for = @acting_for, acting_token = @acting_token, prechecked_for = @prechecked_for,
-    finished_at = @finished_at
+    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason
 WHERE id = @id;
 
 -- name: TokenExists :one

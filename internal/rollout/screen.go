@@ -127,6 +127,10 @@ func (d *dispatch) screenChange(host Host) (Host, bool) {
 			// Whatever now answers to the id is not the machine that was drained.
 			return host.at(HostSkipped, describe(refusals)), false
 		}
+		if slices.ContainsFunc(refusals, func(refusal salt.Refusal) bool { return refusal.Guard == GuardExclusion }) {
+			// It says nothing about the updates, and so spends no failure budget.
+			return host.outOfDate(describe(refusals)), false
+		}
 		return host.stopped(d.rollout, describe(refusals)), false
 	}
 	hasRebooted := host.Pinned && status.BootID != host.bootID

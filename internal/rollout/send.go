@@ -153,7 +153,7 @@ func (d *dispatch) obstruct(ctx context.Context, hosts []Host, cause error) erro
 func (c *change) putBack(host Host) Host {
 	host.StartedAt = nil
 	if c.rollout.status == Cancelled {
-		return host.cancel()
+		return c.cancelled(host)
 	}
 	return host.at(HostWaiting, "")
 }

@@ -23,3 +23,19 @@ func TestAnOpenPlanOfTheFirstReleaseRemembersWhatItKeptBack(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestOldRolloutsKeepTheirDeclinesAndLinks(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Upgraded(t, 23, `
+		INSERT INTO users (username, display_name, roles, created_at) VALUES ('operator', '', '{}', now());
+		INSERT INTO rollouts (status, scope, options, created_by, created_at, acting_for)
+		SELECT unnest(ARRAY['cancelled', 'cancelled', 'planned', 'planned']), '{}', '{}', id, now(), id FROM users;
+		INSERT INTO rollout_events (rollout_id, at, username, text) VALUES (1, now(), 'approver', 'Declined: Not today'), (2, now(), 'operator', 'Cancelled.'),
+			(2, now(), 'operator', 'Planned again what rollout 1 left undone.'), (3, now(), 'operator', 'Planned the reboots that rollout 2 left.');
+		INSERT INTO notify_destinations VALUES (gen_random_uuid(), 'a', 'webhook', '{exemption_requested}', '{}', '{}'), (gen_random_uuid(), 'b', 'webhook', '{paused}', '{}', '{}')`)
+	got := consoletest.Scalar[string](t, db, `SELECT string_agg(format('%s/%s/%s/%s', declined_by, decline_reason, follows_as, follows), ' ' ORDER BY id)
+		|| (SELECT string_agg(kinds::text, '' ORDER BY name) FROM notify_destinations) FROM rollouts`)
+	if want := "approver/Not today// //retry/1 //reboots/2 ///{exemption_requested,exemption_decided}{paused}"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

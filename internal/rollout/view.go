@@ -26,6 +26,10 @@ type Rollout struct {
 	Events []Event
 	// Digest identifies what an approval would cover.
 	Digest string
+	// Obstacles holds, by Ref, what is in the way of minions that have not started.
+	Obstacles map[int64]Obstacle
+	// FollowUps are the retries and reboots that were planned from it, newest first.
+	FollowUps []Summary
 	// Outlook is set while it is Planned.
 	Outlook Outlook
 }
@@ -70,36 +74,34 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 		for _, event := range events {
 			rollout.Events = append(rollout.Events, Event(event))
 		}
+		if err == nil {
+			rollout.FollowUps, err = followUpsOf(ctx, tx, actor, id)
+		}
 		if err == nil && rollout.Status == Planned {
-			rollout.Outlook, err = s.outlook(ctx, tx, rollout.Options, inStatus(rollout.Hosts, HostPlanned))
+			rollout.Outlook, err = s.outlook(ctx, tx, inStatus(rollout.Hosts, HostPlanned))
 		}
 		return err
 	})
+	if err != nil {
+		return Rollout{}, err
+	}
 	if rollout.Status == AwaitingApproval {
 		rollout.Digest = digestOf(rollout.record, rollout.Hosts)
+	}
+	rollout.Obstacles, err = s.obstacles(ctx, rollout.Options, inStatus(rollout.Hosts, HostPlanned, HostWaiting))
+	if rollout.Status == Planned {
+		rollout.Outlook.Closed, rollout.Outlook.Opens = closedAmong(rollout.Obstacles)
 	}
 	return rollout, err
 }
 
-func (s *Service) outlook(ctx context.Context, conn postgres.Conn, options Options, planned []Host) (Outlook, error) {
+func (s *Service) outlook(ctx context.Context, conn postgres.Conn, planned []Host) (Outlook, error) {
 	policy, err := policySetting().Get(ctx, conn)
 	if err != nil {
 		return Outlook{}, err
 	}
 	outlook := Outlook{ReferencePattern: policy.ReferencePattern, ValidUntil: s.validUntil(planned)}
-	if outlook.NeedsApproval, err = policy.needsApproval(ctx, conn, planned); err != nil {
-		return Outlook{}, err
-	}
-	now := s.Now()
-	openings, err := openingsOf(ctx, conn, options, refsOf(planned), now)
-	for _, opening := range openings {
-		if opening.Covers(now) {
-			continue
-		}
-		if outlook.Closed++; outlook.Opens == nil || opening.Start.Before(*outlook.Opens) {
-			outlook.Opens = &opening.Start
-		}
-	}
+	outlook.NeedsApproval, err = policy.needsApproval(ctx, conn, planned)
 	return outlook, err
 }
 
@@ -120,7 +122,7 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 // failed after its updates were in: a new plan would find nothing to do, and make its failure look mended.
 func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
-		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.applied)
+		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.applied || host.Status == HostUnsupported)
 		return !done && (!host.Dropped || host.cancelled) && !host.holdsSlot()
 	})
 }
@@ -134,7 +136,7 @@ func (r Rollout) TimeLeft() (time.Duration, bool) {
 	for _, host := range finished {
 		spent += host.FinishedAt.Sub(*host.StartedAt)
 	}
-	if r.Status != Running || r.Hold != "" || len(finished) == 0 {
+	if r.Status != Running || r.Hold != "" || len(finished) == 0 || len(r.Obstacles) > 0 {
 		return 0, false
 	}
 	rounds := 0

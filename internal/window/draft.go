@@ -122,8 +122,17 @@ type FreezeDraft struct {
 	Reach
 }
 
-// Draft returns the freeze as the clocks of a zone show it.
-func (f Freeze) Draft(zone *time.Location) FreezeDraft {
+// Location returns the zone that the freeze was entered in, or otherwise if it has none.
+func (f Freeze) Location(otherwise *time.Location) *time.Location {
+	if zone, err := loadZone(f.Zone); err == nil {
+		return zone
+	}
+	return otherwise
+}
+
+// Draft returns the freeze as the clocks of its Location show it.
+func (f Freeze) Draft(otherwise *time.Location) FreezeDraft {
+	zone := f.Location(otherwise)
 	return FreezeDraft{f.Reason, f.From.In(zone).Format(localTime), f.Until.In(zone).Format(localTime), zone.String(), f.Reach}
 }
 
@@ -134,7 +143,11 @@ func (d FreezeDraft) freeze(now time.Time) (Freeze, error) {
 	reason, given := oneLine(d.Reason, maxReasonLength)
 	from, fromErr := d.readTime(d.From)
 	until, untilErr := d.readTime(d.Until)
-	switch err := cmp.Or(fromErr, untilErr); {
+	var zoneErr error
+	if d.Zone = strings.TrimSpace(d.Zone); d.Zone != "" {
+		_, zoneErr = loadZone(d.Zone)
+	}
+	switch err := cmp.Or(fromErr, untilErr, zoneErr); {
 	case !given:
 		return invalid("Give the freeze a reason of 1 to %d printable characters.", maxReasonLength)
 	case err != nil:
@@ -147,8 +160,10 @@ func (d FreezeDraft) freeze(now time.Time) (Freeze, error) {
 		return invalid("A freeze starts and ends within %d years of today.", maxFreezeYears)
 	case !d.Everyone && len(d.GroupIDs) == 0:
 		return invalid("Freeze every minion, or at least one group.")
+	case d.Everyone && len(d.GroupIDs) > 0:
+		return invalid("Freeze either every minion or some groups, not both.")
 	}
-	return Freeze{Reason: reason, From: from, Until: until, Reach: d.normal()}, nil
+	return Freeze{Reason: reason, From: from, Until: until, Zone: d.Zone, Reach: d.normal()}, nil
 }
 
 func (d FreezeDraft) readTime(text string) (time.Time, error) {

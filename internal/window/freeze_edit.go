@@ -22,8 +22,8 @@ func (s *Service) CreateFreeze(ctx context.Context, actor permit.Actor, draft Fr
 		if err := cmp.Or(err, checkGroups(ctx, tx, f.Reach, Reach{})); err != nil {
 			return err
 		}
-		if err := tx.QueryRow(ctx, "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ($1, $2, $3, $4, $5) RETURNING id",
-			f.Reason, f.From, f.Until, f.Everyone, f.GroupIDs).Scan(&id); err != nil {
+		if err := tx.QueryRow(ctx, "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids, zone) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
+			f.Reason, f.From, f.Until, f.Everyone, f.GroupIDs, f.Zone).Scan(&id); err != nil {
 			return err
 		}
 		action.Resource, action.Args = fmt.Sprintf("freeze:%d", id), map[string]any{"new": f.facts()}
@@ -45,8 +45,8 @@ func (s *Service) UpdateFreeze(ctx context.Context, actor permit.Actor, id int64
 			return err
 		}
 		action.Args = map[string]any{"old": old.facts(), "new": f.facts()}
-		_, err = tx.Exec(ctx, "UPDATE freezes SET reason = $2, from_at = $3, until_at = $4, everyone = $5, group_ids = $6 WHERE id = $1",
-			id, f.Reason, f.From, f.Until, f.Everyone, f.GroupIDs)
+		_, err = tx.Exec(ctx, "UPDATE freezes SET reason = $2, from_at = $3, until_at = $4, everyone = $5, group_ids = $6, zone = $7 WHERE id = $1",
+			id, f.Reason, f.From, f.Until, f.Everyone, f.GroupIDs, f.Zone)
 		return err
 	})
 }
@@ -67,7 +67,7 @@ func (s *Service) DeleteFreeze(ctx context.Context, actor permit.Actor, id int64
 
 // lockFreeze refuses an edit that is stale.
 func (s *Service) lockFreeze(ctx context.Context, tx pgx.Tx, id int64) (Freeze, error) {
-	rows, _ := tx.Query(ctx, "SELECT id, reason, from_at, until_at, everyone, group_ids FROM freezes WHERE id = $1 AND until_at > $2 FOR UPDATE", id, s.Now())
+	rows, _ := tx.Query(ctx, "SELECT id, reason, from_at, until_at, zone, everyone, group_ids FROM freezes WHERE id = $1 AND until_at > $2 FOR UPDATE", id, s.Now())
 	f, err := pgx.CollectExactlyOneRow(rows, pgx.RowToStructByPos[Freeze])
 	if postgres.IsNoRows(err) {
 		return f, noSuchFreeze()
@@ -80,7 +80,7 @@ func (s *Service) lockFreeze(ctx context.Context, tx pgx.Tx, id int64) (Freeze, 
 
 func (f Freeze) facts() map[string]any {
 	return map[string]any{"reason": f.Reason, "from": f.From.UTC().Format(time.RFC3339), "until": f.Until.UTC().Format(time.RFC3339),
-		"everyone": f.Everyone, "group_ids": f.GroupIDs}
+		"zone": f.Zone, "everyone": f.Everyone, "group_ids": f.GroupIDs}
 }
 
 // Fields are what an edit can change.

@@ -44,6 +44,8 @@ type Freeze struct {
 	ID          int64
 	Reason      string
 	From, Until time.Time
+	// Zone is the one that it was entered in, or empty if that is not known.
+	Zone string
 	Reach
 }
 
@@ -59,7 +61,7 @@ func Windows(ctx context.Context, conn postgres.Conn) ([]Window, error) {
 
 // Freezes returns the freezes that end after a time, earliest first.
 func Freezes(ctx context.Context, conn postgres.Conn, after time.Time) ([]Freeze, error) {
-	rows, _ := conn.Query(ctx, "SELECT id, reason, from_at, until_at, everyone, group_ids FROM freezes WHERE until_at > $1 ORDER BY from_at, id", after)
+	rows, _ := conn.Query(ctx, "SELECT id, reason, from_at, until_at, zone, everyone, group_ids FROM freezes WHERE until_at > $1 ORDER BY from_at, id", after)
 	freezes, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Freeze])
 	if err != nil {
 		return nil, fmt.Errorf("list freezes: %w", err)

@@ -105,7 +105,10 @@ func doubtLook(reason clean.Reason) ui.Look {
 	return needLook(fleet.NeedUnknown)
 }
 
-func rolloutLook(status rollout.Status) ui.Look {
+func rolloutLook(status rollout.Status, declined bool) ui.Look {
+	if declined {
+		return look("Declined", ui.IconBan, ui.Quiet)
+	}
 	return map[rollout.Status]ui.Look{
 		rollout.Planning:         look("Dry run", ui.IconBusy, ui.Info),
 		rollout.Planned:          look("Ready for review", ui.IconPlan, ui.Warn),
@@ -122,7 +125,7 @@ func rolloutLook(status rollout.Status) ui.Look {
 // hostOrder lists the statuses of a rollout's minions, most urgent first.
 func hostOrder() []rollout.HostStatus {
 	return []rollout.HostStatus{rollout.HostUnknown, rollout.HostFailed, rollout.HostPlanFailed, rollout.HostSkipped, rollout.HostIncomplete, rollout.HostApplying, rollout.HostRebooting,
-		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostUnclassified, rollout.HostSucceeded, rollout.HostExcluded, rollout.HostUpToDate}
+		rollout.HostPlanning, rollout.HostWaiting, rollout.HostPlanned, rollout.HostUnsupported, rollout.HostUnclassified, rollout.HostSucceeded, rollout.HostExcluded, rollout.HostUpToDate}
 }
 
 func hostLook(status rollout.HostStatus) ui.Look {
@@ -132,6 +135,7 @@ func hostLook(status rollout.HostStatus) ui.Look {
 		rollout.HostUpToDate:     look("Nothing to install", ui.IconCheck, ui.Quiet),
 		rollout.HostExcluded:     look("All excluded", ui.IconBan, ui.Quiet),
 		rollout.HostUnclassified: look("None known to be security", ui.IconAlert, ui.Quiet),
+		rollout.HostUnsupported:  look("Unsupported", ui.IconBan, ui.Quiet),
 		rollout.HostIncomplete:   look("Incomplete", ui.IconAlert, ui.Warn),
 		rollout.HostPlanFailed:   look("Dry run failed", ui.IconFailed, ui.Bad),
 		rollout.HostWaiting:      look("Waiting", ui.IconClock, ui.Quiet),

@@ -78,7 +78,7 @@ func (o Overview) rolloutErrands() (errands []errand) {
 	return firstErrands(errands, "More rollouts wait for you", "/rollouts")
 }
 
-// exemptionErrands returns the requests that the viewer can approve, and the exemptions that they could renew before they expire.
+// exemptionErrands returns the requests that the viewer can approve or was lately denied, and the exemptions that they could renew before they expire.
 func (o Overview) exemptionErrands(ctx context.Context) (approvals, expiries []errand) {
 	viewer := ui.From(ctx)
 	for _, e := range o.Exemptions {
@@ -86,12 +86,15 @@ func (o Overview) exemptionErrands(ctx context.Context) (approvals, expiries []e
 		switch {
 		case e.Status == compliance.Requested && e.MayApprove(viewer.Actor) == nil:
 			approvals = append(approvals, errand{ui.IconVerified, ui.Warn, title + " needs your approval", e.RequestedBy + " asks to exempt " + coverage(e) + ".", "Review", path})
+		case e.Ending() != "":
+			approvals = append(approvals, errand{ui.IconBan, ui.Warn, title + " was " + string(e.Ending()),
+				e.EndedBy + ": " + cmp.Or(e.EndReason, "no reason was given."), "Read", path})
 		case e.ExpiresSoon && compliance.MayRequest(viewer.Actor):
 			expiries = append(expiries, errand{ui.IconClock, ui.Warn, title + " expires in " + ui.Span(e.Expires.Sub(viewer.Now)),
 				"It covers " + coverage(e) + ". Its owner is " + e.Owner + ".", "Review", path})
 		}
 	}
-	return firstErrands(approvals, "More exemptions need your approval", ExemptionPath(0)), firstErrands(expiries, "More exemptions expire soon", ExemptionPath(0))
+	return firstErrands(approvals, "More exemptions need you", ExemptionPath(0)), firstErrands(expiries, "More exemptions expire soon", ExemptionPath(0))
 }
 
 func firstErrands(errands []errand, more, path string) []errand {

@@ -28,6 +28,9 @@ type RolloutDetail struct {
 	Current map[int64]fleet.Minion
 	// Form is what the confirmation holds.
 	Form url.Values
+	// Pace is what confirming with Form would do, unless BadOptions says what is wrong with it.
+	Pace       rollout.Pace
+	BadOptions string
 	// Precedent, unless 0, is the earlier rollout that Form was filled in from.
 	Precedent int64
 	Windows   []window.Window
@@ -40,7 +43,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 		return strings.Contains(strings.ToLower(host.ID), search) && (status == "" || status == string(host.Status)) && (cause == "" || cause == causeKey(host))
 	})
 	urgency := func(host rollout.Host) int {
-		if host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
+		if _, held := found.Obstacles[host.Ref]; held || host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
 			return -1
 		}
 		return slices.Index(order, host.Status)
@@ -186,7 +189,8 @@ func (d RolloutDetail) waves() []wave {
 // progress returns how many minions the current phase has finished with, out of how many.
 func (d RolloutDetail) progress() (done, total int) {
 	if d.Status == rollout.Planning {
-		return d.Total - d.Counts[rollout.HostPlanning], d.Total
+		total = d.Total - d.Counts[rollout.HostUnsupported]
+		return total - d.Counts[rollout.HostPlanning], total
 	}
 	for _, wave := range d.waves() {
 		done, total = done+wave.finished(), total+len(wave.hosts)

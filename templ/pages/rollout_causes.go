@@ -63,7 +63,7 @@ func (d RolloutDetail) outcome() string {
 		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostUnclassified, "had only updates not known to be security ones"},
 		{rollout.HostIncomplete, "ended incomplete"}, {rollout.HostFailed, "failed"},
 		{rollout.HostUnknown, "left the outcome unknown"}, {rollout.HostPlanFailed, "failed the dry run"}, {rollout.HostSkipped, "skipped"},
-		{rollout.HostApplying, "still applying"}, {rollout.HostRebooting, "still rebooting"},
+		{rollout.HostUnsupported, "left out as unsupported"}, {rollout.HostApplying, "still applying"}, {rollout.HostRebooting, "still rebooting"},
 	} {
 		if count := d.Counts[part.status]; count > 0 {
 			parts = append(parts, ui.Number(count)+" "+part.words)

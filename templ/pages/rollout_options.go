@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -51,15 +52,22 @@ func ParseOptions(form url.Values) (options rollout.Options, err error) {
 		}
 		return 0
 	}
+	// To rollout.Options these zeros would mean the default, which may be far more than was meant.
+	positive := func(label, typed string) int {
+		if parsed := optional(typed); parsed != nil && *parsed < 1 && err == nil {
+			err = fault.New(fault.Invalid, "bad_options", "%q must be at least 1. Leave it blank for the default.", label)
+		}
+		return number(typed)
+	}
 	options = rollout.Options{Canary: optional(text("canary")), FailureBudget: optional(text("failure_budget")), SoakMinutes: number(text("soak_minutes")),
-		MaxInFlight: number(text("max_in_flight")), SpreadGrain: text("spread_grain"), SpreadLimit: number(text("spread_limit")),
-		Reboot: rollout.RebootPolicy(text("reboot")), RebootTimeoutMinutes: number(text("reboot_timeout_minutes")),
+		MaxInFlight: positive("At once", text("max_in_flight")), SpreadGrain: text("spread_grain"), SpreadLimit: positive("At once in a cluster", text("spread_limit")),
+		Reboot: rollout.RebootPolicy(text("reboot")), RebootTimeoutMinutes: positive("Reboot wait", text("reboot_timeout_minutes")),
 		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook"),
 		WindowID: int64(number(text("window_id"))), OverrideReason: text("override_reason")}
 	if percent, isPercent := strings.CutSuffix(text("wave"), "%"); isPercent {
-		options.WavePercent = number(percent)
+		options.WavePercent = positive("Wave", cmp.Or(percent, "%"))
 	} else {
-		options.WaveSize = number(percent)
+		options.WaveSize = positive("Wave", percent)
 	}
 	return options, err
 }

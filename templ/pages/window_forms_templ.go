@@ -644,7 +644,7 @@ func Freeze(form FreezeForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = reachFields(form.Calendar, form.Saved.Reach, form.Draft.Reach, "To freeze only some groups, untick every minion. Minions that have started will finish.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = reachFields(form.Calendar, form.Saved.Reach, form.Draft.Reach, "Tick every minion, or some groups. Minions that have started will finish.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

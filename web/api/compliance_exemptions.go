@@ -18,6 +18,18 @@ type ExemptionRequest struct {
 	Reason    string   `json:"reason"`
 	Owner     string   `json:"owner,omitempty" doc:"The person or team that answers for it. Default: the requester."`
 	LastDay   string   `json:"last_day" example:"2026-06-30" doc:"The last day on which it counts, at most 366 days ahead."`
+	NoMatchConsent
+}
+
+// ExemptionTrial is a pattern to try on some minions, or else on all.
+type ExemptionTrial struct {
+	MinionIDs []string `json:"minion_ids,omitempty"`
+	Package   string   `json:"package"`
+}
+
+// ExemptionEnding says why an exemption ends.
+type ExemptionEnding struct {
+	Reason string `json:"reason,omitempty" doc:"It is needed to reject someone else's request."`
 }
 
 // ExemptMinion is a minion that an exemption covers.
@@ -45,6 +57,7 @@ type Exemption struct {
 	ApprovedAt  *time.Time     `json:"approved_at" doc:"It counts from this moment."`
 	EndedBy     *string        `json:"ended_by" doc:"Who rejected, withdrew or revoked it."`
 	EndedAt     *time.Time     `json:"ended_at"`
+	EndReason   *string        `json:"end_reason"`
 }
 
 // ExemptionList is exemptions, newest first.
@@ -71,6 +84,7 @@ func (a *API) registerExemptions() {
 	const list, one = "/api/compliance/exemptions", "/api/compliance/exemptions/{id}"
 	add(a, route{method: http.MethodGet, path: list, id: "list-exemptions", summary: "List exemptions"}, a.listExemptions)
 	add(a, route{method: http.MethodPost, path: list, id: "request-exemption", summary: "Ask for an exemption", status: http.StatusCreated}, a.requestExemption)
+	add(a, route{method: http.MethodPost, path: list + "/preview", id: "preview-exemption", summary: "See what an exemption's package would match"}, a.previewExemption)
 	add(a, route{method: http.MethodGet, path: one, id: "get-exemption", summary: "Get an exemption"}, a.getExemption)
 	add(a, route{method: http.MethodPost, path: one + "/approve", id: "approve-exemption", summary: "Approve someone else's request for an exemption"}, a.approveExemption)
 	add(a, route{method: http.MethodPost, path: one + "/end", id: "end-exemption", summary: "Reject, withdraw or revoke an exemption"}, a.endExemption)
@@ -80,7 +94,7 @@ func exemptionOf(calendar compliance.Calendar, e compliance.Exemption) Exemption
 	return Exemption{ID: e.ID, Status: string(e.Status), Minions: slicex.Map(e.Minions, func(name fleet.Name) ExemptMinion { return ExemptMinion(name) }), Whole: e.Whole,
 		Package: optional(e.Package), Reason: e.Reason, Owner: e.Owner, LastDay: string(calendar.LastDay(e)), TimeZone: e.Zone, ExpiresAt: e.Expires.UTC(), ExpiresSoon: e.ExpiresSoon,
 		RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt.UTC(), ApprovedBy: optional(e.ApprovedBy), ApprovedAt: utc(e.ApprovedAt),
-		EndedBy: optional(e.EndedBy), EndedAt: utc(e.EndedAt)}
+		EndedBy: optional(e.EndedBy), EndedAt: utc(e.EndedAt), EndReason: optional(e.EndReason)}
 }
 
 func exemptionsOf(calendar compliance.Calendar, exemptions []compliance.Exemption) []Exemption {
@@ -114,7 +128,7 @@ func (a *API) getExemption(ctx context.Context, actor permit.Actor, in *Exemptio
 func (a *API) requestExemption(ctx context.Context, actor permit.Actor, in *exemptionRequestInput) (*response[Exemption], error) {
 	body := in.Body
 	id, err := a.console.Compliance.RequestExemption(ctx, actor, compliance.Request{Package: body.Package, Reason: body.Reason, Owner: body.Owner,
-		LastDay: compliance.Day(body.LastDay), Minions: in.named(body.MinionIDs)})
+		LastDay: compliance.Day(body.LastDay), Minions: in.named(body.MinionIDs), AllowNoMatch: body.AllowNoMatch})
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +142,19 @@ func (a *API) approveExemption(ctx context.Context, actor permit.Actor, in *Exem
 	return a.getExemption(ctx, actor, in)
 }
 
-func (a *API) endExemption(ctx context.Context, actor permit.Actor, in *ExemptionPath) (*response[Exemption], error) {
-	if err := a.console.Compliance.EndExemption(ctx, actor, in.ID); err != nil {
+func (a *API) endExemption(ctx context.Context, actor permit.Actor, in *struct {
+	ExemptionPath
+	Body *ExemptionEnding
+}) (*response[Exemption], error) {
+	if err := a.console.Compliance.EndExemption(ctx, actor, in.ID, orZero(in.Body).Reason); err != nil {
 		return nil, err
 	}
-	return a.getExemption(ctx, actor, in)
+	return a.getExemption(ctx, actor, &in.ExemptionPath)
+}
+
+func (a *API) previewExemption(ctx context.Context, actor permit.Actor, in *struct {
+	Master
+	Body ExemptionTrial
+}) (*response[PatternCoverage], error) {
+	return respondCoverage(a.console.Compliance.CoverageOf(ctx, actor, compliance.Request{Package: in.Body.Package, Minions: in.named(in.Body.MinionIDs)}))
 }

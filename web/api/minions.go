@@ -6,8 +6,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/report"
 )
 
 // Minion is a row of the snapshot.
@@ -75,6 +78,12 @@ func minionOf(m fleet.Minion) Minion {
 }
 
 func (a *API) registerMinions() {
+	add(a, route{method: http.MethodGet, path: "/api/minions.csv", id: "export-minions", summary: "Export minions as CSV",
+		description: "It has every minion that matches, whatever `limit` and `offset` say."},
+		func(ctx context.Context, actor permit.Actor, in *MinionFilter) (*huma.StreamResponse, error) {
+			found, err := a.console.Fleet.Export(ctx, actor, in.query())
+			return a.sheet(ctx, report.MinionSheet(found, a.console.Now().UTC())), err
+		})
 	add(a, route{method: http.MethodGet, path: "/api/minions", id: "list-minions", summary: "List minions"}, a.listMinions)
 	add(a, route{method: http.MethodGet, path: "/api/minions/{id}", id: "get-minion", summary: "Get a minion with its grains"}, a.getMinion)
 }

@@ -22,7 +22,7 @@ type DestinationSecrets notify.Secrets
 type DestinationFields struct {
 	Name     string              `json:"name"`
 	Channel  notify.Channel      `json:"channel" enum:"mail,webhook,slack"`
-	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_expiring"`
+	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring"`
 	Settings DestinationSettings `json:"settings,omitzero" required:"false"`
 }
 

@@ -20,6 +20,37 @@ type NewExclusion struct {
 	Master  string `json:"master,omitempty"`
 }
 
+// NoMatchConsent is part of a request that has a pattern for packages.
+type NoMatchConsent struct {
+	AllowNoMatch bool `json:"allow_no_match,omitempty" doc:"Without it, a pattern that matches no package installed there is refused with no_match."`
+}
+
+// ExclusionRequest adds an exclusion.
+type ExclusionRequest struct {
+	NewExclusion
+	NoMatchConsent
+}
+
+// PatternTrial is an exclusion to try, on a group, a minion or else all minions.
+type PatternTrial struct {
+	Pattern string `json:"pattern"`
+	Group   string `json:"group,omitempty"`
+	Minion  string `json:"minion,omitempty"`
+	Master  string `json:"master,omitempty"`
+}
+
+// PatternCoverage is what a pattern matches, on the minions whose packages you may view.
+type PatternCoverage struct {
+	Packages    []string `json:"packages" doc:"The installed ones that it matches."`
+	Minions     int      `json:"minions" doc:"How many have any of those."`
+	Total       int      `json:"total" doc:"How many minions it was tried on."`
+	Suggestions []string `json:"suggestions" doc:"If it matches nothing: patterns that are spelt much like it, and do."`
+}
+
+func respondCoverage(c patch.Coverage, err error) (*response[PatternCoverage], error) {
+	return respond(PatternCoverage{orEmpty(c.Packages), c.Minions, c.Total, orEmpty(c.Suggestions)}, err)
+}
+
 // Exclusion is one that is in force.
 type Exclusion struct {
 	ID int64 `json:"id"`
@@ -68,10 +99,15 @@ func (a *API) registerPatchSettings() {
 			})}, err)
 		})
 	add(a, route{method: http.MethodPost, path: "/api/exclusions", id: "add-exclusion", summary: "Exclude packages", status: http.StatusCreated},
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body NewExclusion }) (*response[ExclusionID], error) {
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body ExclusionRequest }) (*response[ExclusionID], error) {
 			id, err := patches.Exclude(ctx, actor, patch.Exclusion{Pattern: in.Body.Pattern, Reason: in.Body.Reason, Group: in.Body.Group,
-				Minion: fleet.Name{Master: in.Body.Master, ID: in.Body.Minion}})
+				Minion: fleet.Name{Master: in.Body.Master, ID: in.Body.Minion}, AllowNoMatch: in.Body.AllowNoMatch})
 			return respond(ExclusionID{id}, err)
+		})
+	add(a, route{method: http.MethodPost, path: "/api/exclusions/preview", id: "preview-exclusion", summary: "See what an exclusion would match"},
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatternTrial }) (*response[PatternCoverage], error) {
+			return respondCoverage(patches.CoverageOf(ctx, actor, patch.Exclusion{Pattern: in.Body.Pattern, Group: in.Body.Group,
+				Minion: fleet.Name{Master: in.Body.Master, ID: in.Body.Minion}}))
 		})
 	add(a, route{method: http.MethodDelete, path: "/api/exclusions/{id}", id: "remove-exclusion", summary: "Remove an exclusion"},
 		func(ctx context.Context, actor permit.Actor, in *ExclusionID) (*none, error) {

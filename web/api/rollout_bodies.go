@@ -10,30 +10,63 @@ import (
 
 // RolloutSummary describes a rollout without its minions.
 type RolloutSummary struct {
-	ID              int64           `json:"id"`
-	Status          string          `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
-	Hold            *string         `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
-	HoldUntil       *time.Time      `json:"hold_until"`
-	Scope           rollout.Scope   `json:"scope"`
-	Options         rollout.Options `json:"options"`
-	ChangeReference *string         `json:"change_reference"`
-	CreatedAt       time.Time       `json:"created_at"`
-	CreatedBy       string          `json:"created_by"`
-	ConfirmedAt     *time.Time      `json:"confirmed_at"`
-	ConfirmedBy     *string         `json:"confirmed_by"`
-	ApprovedAt      *time.Time      `json:"approved_at"`
-	ApprovedBy      *string         `json:"approved_by"`
-	FinishedAt      *time.Time      `json:"finished_at"`
-	MinionCount     int             `json:"minion_count"`
+	ID              int64                      `json:"id"`
+	Name            *string                    `json:"name"`
+	Status          string                     `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
+	Hold            *string                    `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
+	HoldUntil       *time.Time                 `json:"hold_until"`
+	Scope           rollout.Scope              `json:"scope"`
+	Options         rollout.Options            `json:"options"`
+	ChangeReference *string                    `json:"change_reference"`
+	CreatedAt       time.Time                  `json:"created_at"`
+	CreatedBy       string                     `json:"created_by"`
+	ConfirmedAt     *time.Time                 `json:"confirmed_at"`
+	ConfirmedBy     *string                    `json:"confirmed_by"`
+	ApprovedAt      *time.Time                 `json:"approved_at"`
+	ApprovedBy      *string                    `json:"approved_by"`
+	DeclinedBy      *string                    `json:"declined_by" doc:"Set if it is cancelled because an approver declined it."`
+	DeclineReason   *string                    `json:"decline_reason"`
+	FinishedAt      *time.Time                 `json:"finished_at"`
+	MinionCount     int                        `json:"minion_count"`
+	Counts          map[rollout.HostStatus]int `json:"counts" doc:"Its minions by status."`
+	Follows         *RolloutLink               `json:"follows,omitempty" doc:"The rollout that it was planned from."`
+}
+
+// RolloutLink joins a rollout to a retry of it, or to its reboots.
+type RolloutLink struct {
+	ID int64  `json:"id"`
+	As string `json:"as" enum:"retry,reboots"`
+}
+
+// RolloutObstacle is what is in the way of a minion that has not started.
+type RolloutObstacle struct {
+	Why      string     `json:"why" enum:"closed,other_rollout,exclusion_added" doc:"A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped."`
+	Opens    *time.Time `json:"opens" doc:"When a closed minion can start. Null if no opening is in sight."`
+	Patterns []string   `json:"patterns" doc:"The added exclusions that touch its plan."`
+}
+
+// RolloutPace is how a plan would be carried out if it were confirmed now.
+type RolloutPace struct {
+	Options rollout.Options `json:"options" doc:"With their defaults."`
+	Canary  int             `json:"canary" doc:"How many minions go first, alone."`
+	Waves   []int           `json:"waves" doc:"How many are in each wave after that."`
+	AtOnce  int             `json:"at_once" doc:"The most that are worked on together."`
+	Ready   int             `json:"ready" doc:"How many have no obstacle."`
+}
+
+// RolloutTrial holds the options to try.
+type RolloutTrial struct {
+	Options *rollout.Options `json:"options,omitempty" doc:"Default: those that the rollout was created with."`
 }
 
 // Rollout is a rollout with its minions and timeline.
 type Rollout struct {
 	RolloutSummary
-	Digest   *string         `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
-	Minions  []RolloutMinion `json:"minions"`
-	Timeline []RolloutEvent  `json:"timeline"`
-	Outlook  *RolloutOutlook `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
+	Digest    *string         `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
+	Minions   []RolloutMinion `json:"minions"`
+	Timeline  []RolloutEvent  `json:"timeline"`
+	FollowUps []RolloutLink   `json:"follow_ups" doc:"The rollouts that were planned from it, newest first."`
+	Outlook   *RolloutOutlook `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
 }
 
 // RolloutOutlook says what confirming a plan would lead to.
@@ -47,28 +80,29 @@ type RolloutOutlook struct {
 
 // RolloutMinion is one minion's part in a rollout.
 type RolloutMinion struct {
-	ID           string          `json:"id"`
-	Master       string          `json:"master"`
-	Status       string          `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
-	Message      string          `json:"message"`
-	Changes      []salt.Change   `json:"changes" doc:"The plan."`
-	Result       []salt.Change   `json:"result" doc:"What the apply changed."`
-	OtherChanges []string        `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
-	Excluded     []string        `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
-	Left         []salt.Omission `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
-	Doubt        *Cause          `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
-	Pinned       bool            `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
-	Wave         *int            `json:"wave" doc:"0 is the canary."`
-	Stage        *string         `json:"stage"`
-	JID          *string         `json:"jid"`
-	StartedAt    *time.Time      `json:"started_at"`
-	FinishedAt   *time.Time      `json:"finished_at"`
-	LikelyReboot bool            `json:"likely_reboot"`
-	Rebooted     bool            `json:"rebooted"`
-	Outdated     bool            `json:"outdated"`
-	HostsControl bool            `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
-	Online       bool            `json:"online" doc:"It is online now."`
-	Unsettled    bool            `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+	ID           string           `json:"id"`
+	Master       string           `json:"master"`
+	Status       string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
+	Message      string           `json:"message"`
+	Changes      []salt.Change    `json:"changes" doc:"The plan."`
+	Result       []salt.Change    `json:"result" doc:"What the apply changed."`
+	OtherChanges []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded     []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
+	Left         []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
+	Doubt        *Cause           `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
+	Obstacle     *RolloutObstacle `json:"obstacle,omitempty"`
+	Pinned       bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Wave         *int             `json:"wave" doc:"0 is the canary."`
+	Stage        *string          `json:"stage"`
+	JID          *string          `json:"jid"`
+	StartedAt    *time.Time       `json:"started_at"`
+	FinishedAt   *time.Time       `json:"finished_at"`
+	LikelyReboot bool             `json:"likely_reboot"`
+	Rebooted     bool             `json:"rebooted"`
+	Outdated     bool             `json:"outdated"`
+	HostsControl bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Online       bool             `json:"online" doc:"It is online now."`
+	Unsettled    bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
 }
 
 // RolloutEvent is a line of a rollout's timeline.
@@ -86,8 +120,9 @@ type RolloutList struct {
 
 // NewRollout says what to plan. Without a scope, that is every update.
 type NewRollout struct {
+	Name      string   `json:"name,omitempty" doc:"What the list of rollouts calls it."`
 	MinionIDs []string `json:"minion_ids,omitempty"`
-	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl."`
+	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl. Unsupported ones are listed, and left out."`
 	rollout.Scope
 }
 
@@ -97,6 +132,7 @@ type Confirmation struct {
 	Confirmed       bool             `json:"confirm_real_apply,omitempty"`
 	AllowMany       bool             `json:"allow_more_than_eight_minions,omitempty"`
 	Options         *rollout.Options `json:"options,omitempty"`
+	Name            string           `json:"name,omitempty" doc:"What the list of rollouts calls it."`
 }
 
 // Approval can bind an approval to the plan that was read.
@@ -116,9 +152,14 @@ type Settlement struct {
 }
 
 func summaryOf(s rollout.Summary) RolloutSummary {
-	return RolloutSummary{ID: s.ID, Status: string(s.Status), Hold: optional(s.Hold), HoldUntil: utc(s.HoldUntil), Scope: s.Scope, Options: s.Options,
+	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Hold: optional(s.Hold), HoldUntil: utc(s.HoldUntil), Scope: s.Scope, Options: s.Options,
 		ChangeReference: optional(s.ChangeReference), CreatedAt: s.CreatedAt.UTC(), CreatedBy: s.CreatedBy, ConfirmedAt: utc(s.ConfirmedAt),
-		ConfirmedBy: optional(s.ConfirmedBy), ApprovedAt: utc(s.ApprovedAt), ApprovedBy: optional(s.ApprovedBy), FinishedAt: utc(s.FinishedAt), MinionCount: s.Total}
+		ConfirmedBy: optional(s.ConfirmedBy), ApprovedAt: utc(s.ApprovedAt), ApprovedBy: optional(s.ApprovedBy), FinishedAt: utc(s.FinishedAt), MinionCount: s.Total,
+		Name: optional(s.Name), DeclinedBy: optional(s.DeclinedBy), DeclineReason: optional(s.DeclineReason), Counts: s.Counts}
+	if s.Follows.ID != 0 {
+		summary.Follows = &RolloutLink{s.Follows.ID, string(s.Follows.As)}
+	}
+	return summary
 }
 
 func outlookOf(r rollout.Rollout) *RolloutOutlook {
@@ -131,6 +172,7 @@ func outlookOf(r rollout.Rollout) *RolloutOutlook {
 
 func rolloutOf(r rollout.Rollout) Rollout {
 	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: optional(r.Digest), Outlook: outlookOf(r),
+		FollowUps: slicex.Map(r.FollowUps, func(s rollout.Summary) RolloutLink { return RolloutLink{s.ID, string(s.Follows.As)} }),
 		Timeline: slicex.Map(r.Events, func(event rollout.Event) RolloutEvent {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
 		}),
@@ -143,6 +185,9 @@ func rolloutOf(r rollout.Rollout) Rollout {
 				if minion.Left = orEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
 					minion.Doubt = new(causeOf(shortfall.Doubt))
 				}
+			}
+			if obstacle, held := r.Obstacles[h.Ref]; held {
+				minion.Obstacle = &RolloutObstacle{string(obstacle.Why), utc(obstacle.Opens), orEmpty(obstacle.Patterns)}
 			}
 			return minion
 		})}

@@ -1,13 +1,17 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -15,7 +19,7 @@ import (
 // RolloutFilter selects rollouts.
 type RolloutFilter struct {
 	Paging
-	Search  string `query:"q" doc:"A number, or part of a change reference."`
+	Search  string `query:"q" doc:"A number, or part of a name or change reference."`
 	NeedsMe bool   `query:"needs_me" doc:"Only those that wait for something that you can do."`
 	Open    bool   `query:"open" doc:"Only those that are unfinished, or have a minion that is not settled."`
 	Minion  string `query:"minion" doc:"Only those that include this minion."`
@@ -74,11 +78,22 @@ func (a *API) registerRollouts() {
 		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*response[Rollout], error) {
 			return a.rolloutAfter(ctx, actor, in.ID, nil)
 		})
-	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/replan", id: "replan-rollout", summary: "Make a new plan for what is undone", status: http.StatusCreated},
-		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*response[Rollout], error) {
-			id, err := rollouts.Replan(ctx, actor, in.ID)
+	add(a, route{method: http.MethodGet, path: "/api/rollouts/{id}/report.csv", id: "export-rollout", summary: "Export a rollout's report as CSV"},
+		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*huma.StreamResponse, error) {
+			found, err := rollouts.Get(ctx, actor, in.ID)
+			return a.sheet(ctx, report.RolloutSheet(found)), err
+		})
+	followUp := func(r route, plan func(context.Context, permit.Actor, int64) (int64, error)) {
+		r.path, r.status = "/api/rollouts/{id}"+r.path, http.StatusCreated
+		add(a, r, func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*response[Rollout], error) {
+			id, err := plan(ctx, actor, in.ID)
 			return a.rolloutAfter(ctx, actor, id, err)
 		})
+	}
+	followUp(post("replan", "Make a new plan for what is undone"), rollouts.Replan)
+	followUp(route{method: http.MethodPost, path: "/reboots", id: "plan-rollout-reboots", summary: "Plan the reboots that a finished rollout left"}, rollouts.PlanReboots)
+	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/preview", id: "preview-rollout", summary: "See the pace that some options give a plan",
+		description: "It changes nothing."}, a.previewRollout)
 	add(a, route{method: http.MethodPost, path: "/api/rollouts/{id}/apply", id: "apply-rollout", summary: "Confirm a plan", status: http.StatusAccepted,
 		description: "The plan is applied at once, after its approval, or in its window. It needs `change_reference` and `confirm_real_apply`. " +
 			"A refusal has the code `guard_refused`, and its `guards` names every guard that refused."}, a.applyRollout)
@@ -132,7 +147,7 @@ func (a *API) createRollout(ctx context.Context, actor permit.Actor, in *struct 
 	return a.once(ctx, actor, in.Repeatable, []any{"create", in.Master, in.Body}, func(claim idempotency.Claim) error {
 		names, err := a.minionsOf(ctx, actor, in.Master.Master, in.Body)
 		if err == nil {
-			_, err = a.console.Rollouts.CreateFrom(ctx, actor, rollout.Draft{Minions: names, Scope: in.Body.Scope}, claim)
+			_, err = a.console.Rollouts.CreateFrom(ctx, actor, rollout.Draft{Name: in.Body.Name, Minions: names, Matched: in.Body.Search != "", Scope: in.Body.Scope}, claim)
 		}
 		return err
 	})
@@ -163,6 +178,15 @@ func (a *API) applyRollout(ctx context.Context, actor permit.Actor, in *struct {
 	return a.once(ctx, actor, in.Repeatable, []any{"apply", in.ID, in.Body}, func(claim idempotency.Claim) error {
 		return a.console.Rollouts.ConfirmAnd(ctx, actor, in.ID, rollout.Confirmation(orZero(in.Body)), claim)
 	})
+}
+
+func (a *API) previewRollout(ctx context.Context, actor permit.Actor, in *rolloutInput[*RolloutTrial]) (*response[RolloutPace], error) {
+	found, err := a.console.Rollouts.Get(ctx, actor, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	pace, err := a.console.Rollouts.PaceOf(ctx, found, *cmp.Or(orZero(in.Body).Options, &found.Options))
+	return respond(RolloutPace{pace.Options, pace.Canary, orEmpty(pace.Waves), pace.AtOnce, pace.Ready}, err)
 }
 
 // rolloutAfter answers with a rollout as it stands after an action, or with the action's error.

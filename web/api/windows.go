@@ -73,6 +73,7 @@ type Freeze struct {
 	Reason          string    `json:"reason"`
 	From            time.Time `json:"from"`
 	Until           time.Time `json:"until"`
+	Zone            *string   `json:"zone" doc:"The zone that it was entered in, if one was given."`
 	Everyone        bool      `json:"everyone"`
 	GroupIDs        []int64   `json:"group_ids"`
 	DeletedGroupIDs []int64   `json:"deleted_group_ids" doc:"Groups that were deleted. It still binds their last members."`
@@ -99,7 +100,7 @@ func windowOf(calendar window.Calendar, w window.Window) Window {
 }
 
 func freezeOf(calendar window.Calendar, f window.Freeze) Freeze {
-	return Freeze{f.ID, f.Reason, f.From.UTC(), f.Until.UTC(), f.Everyone, orEmpty(f.GroupIDs), deletedGroups(calendar, f.Reach)}
+	return Freeze{f.ID, f.Reason, f.From.UTC(), f.Until.UTC(), optional(f.Zone), f.Everyone, orEmpty(f.GroupIDs), deletedGroups(calendar, f.Reach)}
 }
 
 func freezeIDs(freezes []window.Freeze) []int64 {

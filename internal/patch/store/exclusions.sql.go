@@ -142,6 +142,30 @@ func (q *Queries) ExclusionsOn(ctx context.Context, refs []int64) ([]ExclusionsO
 	return items, nil
 }
 
+const groupMembers = `-- name: GroupMembers :many
+SELECT minion_ref FROM group_members WHERE group_id = $1 AND until_at IS NULL
+`
+
+func (q *Queries) GroupMembers(ctx context.Context, groupID int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, groupMembers, groupID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var minion_ref int64
+		if err := rows.Scan(&minion_ref); err != nil {
+			return nil, err
+		}
+		items = append(items, minion_ref)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const groupNamed = `-- name: GroupNamed :one
 SELECT id FROM groups WHERE deleted_at IS NULL AND lower(name) = lower($1)
 `
@@ -179,4 +203,72 @@ func (q *Queries) InsertExclusion(ctx context.Context, arg InsertExclusionParams
 	var id int64
 	err := row.Scan(&id)
 	return id, err
+}
+
+const namesHeld = `-- name: NamesHeld :many
+SELECT given.ref::bigint AS ref, (i.minion_ref IS NOT NULL)::boolean AS known,
+       ARRAY(SELECT v.name FROM package_versions v WHERE v.id = ANY($1::integer[]) AND v.id = ANY(i.versions))::text[] AS names
+FROM unnest($2::bigint[]) given (ref) LEFT JOIN inventories i ON i.minion_ref = given.ref
+`
+
+type NamesHeldParams struct {
+	Versions []int32
+	Refs     []int64
+}
+
+type NamesHeldRow struct {
+	Ref   int64
+	Known bool
+	Names []string
+}
+
+// For each minion, whether it has an inventory, and the names of those of the versions that are in it.
+func (q *Queries) NamesHeld(ctx context.Context, arg NamesHeldParams) ([]NamesHeldRow, error) {
+	rows, err := q.db.Query(ctx, namesHeld, arg.Versions, arg.Refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NamesHeldRow
+	for rows.Next() {
+		var i NamesHeldRow
+		if err := rows.Scan(&i.Ref, &i.Known, &i.Names); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const versionsNamed = `-- name: VersionsNamed :many
+SELECT id, name, source FROM package_versions WHERE name = ANY($1::text[])
+`
+
+type VersionsNamedRow struct {
+	ID     int32
+	Name   string
+	Source string
+}
+
+func (q *Queries) VersionsNamed(ctx context.Context, names []string) ([]VersionsNamedRow, error) {
+	rows, err := q.db.Query(ctx, versionsNamed, names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []VersionsNamedRow
+	for rows.Next() {
+		var i VersionsNamedRow
+		if err := rows.Scan(&i.ID, &i.Name, &i.Source); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -26,6 +26,11 @@ type Rollout struct {
 	PrecheckedFor   *time.Time
 	FinishedAt      *time.Time
 	ActingToken     *uuid.UUID
+	Name            string
+	Follows         *int64
+	FollowsAs       string
+	DeclinedBy      string
+	DeclineReason   string
 }
 
 type RolloutJob struct {

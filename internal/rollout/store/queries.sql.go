@@ -148,6 +148,36 @@ func (q *Queries) Events(ctx context.Context, rolloutID int64) ([]EventsRow, err
 	return items, nil
 }
 
+const followUps = `-- name: FollowUps :many
+SELECT r.id FROM rollouts r WHERE r.follows = $1::bigint
+  AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND m.id ~ ALL($2::text[]))
+`
+
+type FollowUpsParams struct {
+	ID    int64
+	Scope []string
+}
+
+func (q *Queries) FollowUps(ctx context.Context, arg FollowUpsParams) ([]int64, error) {
+	rows, err := q.db.Query(ctx, followUps, arg.ID, arg.Scope)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const grainValues = `-- name: GrainValues :many
 SELECT minion_ref, coalesce(grains #>> $1::text[], missing #>> $1::text[], '')::text AS value FROM minion_grains WHERE minion_ref = ANY($2::bigint[])
 `
@@ -294,8 +324,8 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 }
 
 const insertRollout = `-- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options)
-VALUES ('planning', $1, $1, $2, $3, $4) RETURNING id
+INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options, name, follows, follows_as)
+VALUES ('planning', $1, $1, $2, $3, $4, $5, $6, $7) RETURNING id
 `
 
 type InsertRolloutParams struct {
@@ -303,6 +333,9 @@ type InsertRolloutParams struct {
 	CreatedAt time.Time
 	Scope     []byte
 	Options   []byte
+	Name      string
+	Follows   *int64
+	FollowsAs string
 }
 
 func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (int64, error) {
@@ -311,10 +344,28 @@ func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (i
 		arg.CreatedAt,
 		arg.Scope,
 		arg.Options,
+		arg.Name,
+		arg.Follows,
+		arg.FollowsAs,
 	)
 	var id int64
 	err := row.Scan(&id)
 	return id, err
+}
+
+const insertUnsupported = `-- name: InsertUnsupported :exec
+INSERT INTO rollout_minions (rollout_id, minion_ref, status, message) SELECT $1, unnest($2::bigint[]), 'unsupported', $3
+`
+
+type InsertUnsupportedParams struct {
+	RolloutID int64
+	Refs      []int64
+	Message   string
+}
+
+func (q *Queries) InsertUnsupported(ctx context.Context, arg InsertUnsupportedParams) error {
+	_, err := q.db.Exec(ctx, insertUnsupported, arg.RolloutID, arg.Refs, arg.Message)
+	return err
 }
 
 const job = `-- name: Job :one
@@ -351,7 +402,7 @@ func (q *Queries) LockAdmission(ctx context.Context) error {
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -375,6 +426,11 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.PrecheckedFor,
 		&i.FinishedAt,
 		&i.ActingToken,
+		&i.Name,
+		&i.Follows,
+		&i.FollowsAs,
+		&i.DeclinedBy,
+		&i.DeclineReason,
 	)
 	return i, err
 }
@@ -439,7 +495,7 @@ func (q *Queries) ReleaseLocks(ctx context.Context, arg ReleaseLocksParams) erro
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -463,6 +519,11 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.PrecheckedFor,
 		&i.FinishedAt,
 		&i.ActingToken,
+		&i.Name,
+		&i.Follows,
+		&i.FollowsAs,
+		&i.DeclinedBy,
+		&i.DeclineReason,
 	)
 	return i, err
 }
@@ -471,8 +532,8 @@ const saveRollout = `-- name: SaveRollout :exec
 UPDATE rollouts SET status = $1, hold = $2, hold_until = $3, options = $4,
     change_reference = $5, confirmed_by = $6, confirmed_at = $7, approved_by = $8,
     approved_at = $9, acting_for = $10, acting_token = $11, prechecked_for = $12,
-    finished_at = $13
-WHERE id = $14
+    finished_at = $13, name = $14, declined_by = $15, decline_reason = $16
+WHERE id = $17
 `
 
 type SaveRolloutParams struct {
@@ -489,6 +550,9 @@ type SaveRolloutParams struct {
 	ActingToken     *uuid.UUID
 	PrecheckedFor   *time.Time
 	FinishedAt      *time.Time
+	Name            string
+	DeclinedBy      string
+	DeclineReason   string
 	ID              int64
 }
 
@@ -507,13 +571,16 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 		arg.ActingToken,
 		arg.PrecheckedFor,
 		arg.FinishedAt,
+		arg.Name,
+		arg.DeclinedBy,
+		arg.DeclineReason,
 		arg.ID,
 	)
 	return err
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
        coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
 FROM rollouts r WHERE r.id = ANY((SELECT $1::bigint[])::bigint[]) ORDER BY r.id DESC
@@ -554,6 +621,11 @@ func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, e
 			&i.Rollout.PrecheckedFor,
 			&i.Rollout.FinishedAt,
 			&i.Rollout.ActingToken,
+			&i.Rollout.Name,
+			&i.Rollout.Follows,
+			&i.Rollout.FollowsAs,
+			&i.Rollout.DeclinedBy,
+			&i.Rollout.DeclineReason,
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,
@@ -666,6 +738,30 @@ func (q *Queries) Unplaced(ctx context.Context, refs []int64) ([]int64, error) {
 			return nil, err
 		}
 		items = append(items, ref)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const unsupported = `-- name: Unsupported :many
+SELECT minion_ref FROM scans WHERE minion_ref = ANY($1::bigint[]) AND outcome = 'unsupported' ORDER BY minion_ref
+`
+
+func (q *Queries) Unsupported(ctx context.Context, refs []int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, unsupported, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var minion_ref int64
+		if err := rows.Scan(&minion_ref); err != nil {
+			return nil, err
+		}
+		items = append(items, minion_ref)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

@@ -1,28 +1,22 @@
-package web
+package report
 
 import (
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	found, err := s.console.Fleet.Export(r.Context(), actor, minionQuery(r.Form))
-	if err != nil {
-		return err
-	}
+// MinionSheet has a row for each minion, and is named for a day.
+func MinionSheet(found fleet.Selection, day time.Time) Sheet {
 	headings := []string{"Minion", "Master", "Status", "Stale", "IP address", "OS", "OS family", "OS release", "Kernel", "Kernel release", "Virtualisation",
 		"CPUs", "Memory (MB)", "Salt version", "Last seen", "Refreshed", "Scan", "Scanned", "Updates", "Security updates", "Needs reboot",
 		"Clean", "Why not"}
-	s.sendCSV(w, r, "minions-"+s.console.Now().In(zoneOf(r)).Format(time.DateOnly)+".csv", headings, func(file report.CSV) error {
+	return Sheet{"minions-" + day.Format(time.DateOnly) + ".csv", headings, func(file CSV) error {
 		for minions := range found.Batches(postgres.Page{}) {
 			for _, minion := range minions {
 				if err := file.Row(minionCells(minion)...); err != nil {
@@ -31,8 +25,7 @@ func (s *Server) exportMinions(w http.ResponseWriter, r *http.Request, actor per
 			}
 		}
 		return nil
-	})
-	return nil
+	}}
 }
 
 // minionCells says "unknown" for patch figures that no current scan vouches for, as a spreadsheet reads a blank as zero.

@@ -1,28 +1,21 @@
-package web
+package report
 
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 
-	"github.com/saltern/saltern/internal/permit"
-	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// exportRollout answers with a row for each minion of a rollout that the actor may view.
-func (s *Server) exportRollout(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	found, err := s.console.Rollouts.Get(r.Context(), actor, pathNumber(r, "id"))
-	if err != nil {
-		return err
-	}
+// RolloutSheet has a row for each minion of a rollout.
+func RolloutSheet(found rollout.Rollout) Sheet {
 	headings := []string{"Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
 		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by", "Left"}
-	s.sendCSV(w, r, fmt.Sprintf("rollout-%d.csv", found.ID), headings, func(file report.CSV) error {
+	return Sheet{fmt.Sprintf("rollout-%d.csv", found.ID), headings, func(file CSV) error {
 		for _, host := range found.Hosts {
 			wave := ""
 			if host.Wave != nil {
@@ -35,8 +28,7 @@ func (s *Server) exportRollout(w http.ResponseWriter, r *http.Request, actor per
 			}
 		}
 		return nil
-	})
-	return nil
+	}}
 }
 
 func changesCell(changes []salt.Change) string {

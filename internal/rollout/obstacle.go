@@ -1,0 +1,67 @@
+package rollout
+
+import (
+	"context"
+	"time"
+)
+
+// Hindrance is the code for one kind of Obstacle.
+type Hindrance string
+
+// The hindrances.
+const (
+	// Closed is outside its windows, or in a freeze.
+	Closed Hindrance = "closed"
+	// Occupied is being patched by another rollout, or was left unsettled by one.
+	Occupied Hindrance = "other_rollout"
+	// Barred has a plan that a newer exclusion touches, and will be skipped.
+	Barred Hindrance = "exclusion_added"
+)
+
+// Obstacle is what is in the way of one minion, and of no other.
+type Obstacle struct {
+	Why Hindrance
+	// Opens is when a minion that is outside its windows or frozen can start. It is nil if no opening is in sight.
+	Opens *time.Time
+	// Patterns are the exclusions that bar it.
+	Patterns []string
+}
+
+// obstacles is for hosts that have not started. They must have their plans.
+func (s *Service) obstacles(ctx context.Context, options Options, hosts []Host) (map[int64]Obstacle, error) {
+	found, now := map[int64]Obstacle{}, s.Now()
+	if len(hosts) == 0 {
+		return found, nil
+	}
+	openings, err := openingsOf(ctx, s.DB, options, refsOf(hosts), now)
+	if err != nil {
+		return nil, err
+	}
+	barred, err := s.barringExclusions(ctx, hosts)
+	for _, host := range hosts {
+		switch opening, has := openings[host.Ref]; {
+		case len(barred[host.Ref]) > 0:
+			found[host.Ref] = Obstacle{Why: Barred, Patterns: barred[host.Ref]}
+		case !has:
+			found[host.Ref] = Obstacle{Why: Closed}
+		case !opening.Covers(now):
+			found[host.Ref] = Obstacle{Why: Closed, Opens: &opening.Start}
+		case host.patchedElsewhere:
+			found[host.Ref] = Obstacle{Why: Occupied}
+		}
+	}
+	return found, err
+}
+
+// closedAmong counts the minions that wait for an opening, and returns the first of those.
+func closedAmong(obstacles map[int64]Obstacle) (count int, first *time.Time) {
+	for _, obstacle := range obstacles {
+		if obstacle.Opens == nil {
+			continue
+		}
+		if count++; first == nil || obstacle.Opens.Before(*first) {
+			first = obstacle.Opens
+		}
+	}
+	return count, first
+}

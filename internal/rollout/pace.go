@@ -1,0 +1,50 @@
+package rollout
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// Pace is how a plan would be carried out if it were confirmed now.
+type Pace struct {
+	// Options have their defaults.
+	Options Options
+	// Canary is how many minions go first, alone, and Waves how many are in each wave after that.
+	Canary int
+	Waves  []int
+	// AtOnce is the most that are worked on together.
+	AtOnce int
+	// Ready counts the minions that nothing holds back, and Obstacles has the others by Ref.
+	Ready     int
+	Obstacles map[int64]Obstacle
+}
+
+// PaceOf works out what confirming a rollout, as Get returned it, would do with some options. It changes nothing.
+func (s *Service) PaceOf(ctx context.Context, rollout Rollout, options Options) (pace Pace, err error) {
+	if refusals := checkState(rollout.Status); len(refusals) > 0 {
+		return pace, refused(refusals)
+	}
+	planned := inStatus(rollout.Hosts, HostPlanned)
+	pace.Options = options.WithDefaults(len(planned), rollout.Scope)
+	if err := pace.Options.Check(rollout.Scope); err != nil {
+		return pace, err
+	}
+	if pace.Obstacles, err = s.obstacles(ctx, pace.Options, planned); err != nil {
+		return pace, err
+	}
+	pace.Ready = len(planned) - len(pace.Obstacles)
+	// Windows and clusters decide who is in which wave, but not the waves' sizes.
+	waves := slicex.GroupBy(assignWaves(planned, pace.Options, nil, nil), func(host Host) int { return *host.Wave })
+	for _, number := range slices.Sorted(maps.Keys(waves)) {
+		size := len(waves[number])
+		if pace.AtOnce = max(pace.AtOnce, min(size, pace.Options.MaxInFlight)); number == 0 {
+			pace.Canary = size
+		} else {
+			pace.Waves = append(pace.Waves, size)
+		}
+	}
+	return pace, nil
+}
