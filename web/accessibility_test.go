@@ -162,6 +162,7 @@ func TestInspectionFindsEachKindOfFault(t *testing.T) {
 			<style>@media (prefers-color-scheme: dark) { p { color: #ccc; background: #fff } }</style>
 			<header><nav><a href="/">Home</a></nav></header>
 			<main><img src="/logo"><p style="width: 500px">Wide and pale</p>
+			<div style="width: 3ch; overflow-wrap: anywhere">Production</div><nav style="width: 3ch; overflow: hidden">Settings</nav>
 			<button tabindex="-1">Out of reach</button> <button style="outline: none">No ring</button>`+trap+`</main>
 			<script>console.error("oops")</script>`)
 	}))
@@ -169,7 +170,7 @@ func TestInspectionFindsEachKindOfFault(t *testing.T) {
 	browser := webtest.NewBrowser(t, server.URL)
 	for path, wanted := range map[string][]string{
 		"/": {"light: image-alt", "dark: color-contrast", "390 px: the page scrolls sideways", `does not reach <button tabindex="-1">`,
-			`no visible focus on <button style="outline: none">`, "skips to the content", `console: "oops"`},
+			`no visible focus on <button style="outline: none">`, "skips to the content", `console: "oops"`, `"Production" is split`, "Settings</nav> is cut off"},
 		"/trap": {`trapped at <input aria-label="Trap"`},
 	} {
 		browser.Open(path)

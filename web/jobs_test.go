@@ -41,7 +41,9 @@ func TestJobRoutes(t *testing.T) {
 	call := map[string]any{"target": "web-1,web-2", "target_type": "list", "fun": "grains.get", "args": []string{"os"}, "kwargs": map[string]any{"default": 1}}
 	viewer.JSON(http.MethodPost, "/api/run", call).Want(http.StatusForbidden)
 	jid := run(call)
-	viewer.Get("/api/jobs/"+jid).Want(http.StatusOK, `"function":"grains.get"`, `"arguments":["os"]`, `"kwargs":{"default":1}`, `"target":"web-1,web-2"`,
+	viewer.Get("/api/jobs/"+jid).Want(http.StatusOK, `"arguments":[]`, `"kwargs":{}`, `"success":true,"retcode":0,"return_value":null`, "reveal:output")
+	viewer.Get("/jobs/"+jid).Want(http.StatusOK, "What someone else sent can hold secrets")
+	admin.Get("/api/jobs/"+jid).Want(http.StatusOK, `"function":"grains.get"`, `"arguments":["os"]`, `"kwargs":{"default":1}`, `"target":"web-1,web-2"`,
 		`"minions":["web-1","web-2"]`, `"success":true,"retcode":0,"return_value":"Debian"`)
 	viewer.Get("/api/jobs?live=true").Want(http.StatusOK, `"total":1`, `"status":"complete"`, `"user":"admin"`, `"active_known":true`)
 	if activity := webtest.Decode[api.JobActivity](viewer.Get("/api/jobs/activity").Want(http.StatusOK)); activity.Total != 1 || len(activity.Buckets) != 24 {

@@ -92,3 +92,28 @@ func TestRunAndJobs(t *testing.T) {
 		}
 	}
 }
+
+func TestSecretsInGrainsAndInOtherPeoplesJobs(t *testing.T) {
+	lab := saltlab.Start(t, saltlab.Options{FileRoots: []string{formulaRoot}})
+	lab.AddMinion(t, "web-01", saltlab.MinionOptions{Grains: map[string]any{"db_password": "hunter22"}})
+	c := startConsole(t, lab, func(*salt.Config) {})
+	site := webtest.Serve(t, c, web.Options{})
+	admin, viewer := site.As(t, "admin"), site.As(t, "viewer")
+	consoletest.Eventually(t, "the grains", func() bool { return strings.Contains(viewer.Get("/api/minions/web-01").Body, "db_password") })
+	grains := viewer.Get("/api/minions/web-01").Body
+	if masked := strings.Count(grains, lowdata.RedactedText); masked != 1 || strings.Contains(grains, "hunter22") {
+		t.Errorf("%d grains are masked, want db_password and none of Salt's own: %s", masked, grains)
+	}
+
+	pki := labDecode[map[string]string](t, lab.Call(t, map[string]any{"client": "local", "tgt": "web-01", "fun": "config.get", "arg": []string{"pki_dir"}}))["web-01"]
+	jid := labDecode[struct{ JID string }](t, lab.Call(t, map[string]any{"client": "local_async", "tgt": "web-01", "fun": "cmd.run",
+		"arg": []string{"echo unmarked --password hunter22 && cat " + pki + "/minion.pem"}})).JID
+	consoletest.Eventually(t, "the result", func() bool { return strings.Contains(admin.Get("/api/jobs/"+jid).Body, `"confirmed":true`) })
+	job := webtest.Decode[api.JobDetail](admin.Get("/api/jobs/" + jid))
+	if got := job.Results[0].ReturnValue; got != "unmarked --password [REDACTED]\n[REDACTED]" || strings.Contains(fmt.Sprint(job.Arguments), "hunter22") {
+		t.Errorf("an admin sees %v, which returned %q", job.Arguments, got)
+	}
+	if body := viewer.Get("/api/jobs/"+jid).Want(http.StatusOK, "reveal:output").Body; strings.Contains(body, "unmarked") {
+		t.Errorf("a viewer sees %s", body)
+	}
+}

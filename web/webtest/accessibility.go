@@ -18,7 +18,7 @@ import (
 var inspection string
 
 // Inspect returns what is wrong with the open page: WCAG 2.2 AA violations in light and dark,
-// sideways scrolling at 390 px, faults in keyboard use, and errors logged since the last call.
+// split words, cut-off tabs, sideways scrolling at 390 px, faults in keyboard use, and errors logged since the last call.
 // It opens the page's folded parts and adds elements to it.
 func (b *Browser) Inspect() (problems []string) {
 	b.t.Helper()
@@ -38,7 +38,7 @@ func (b *Browser) Inspect() (problems []string) {
 	// The markup is the same in every look, so only the rules that depend on colour or layout are run again.
 	b.emulate("light", 1440)
 	note("light", `inspection.look()`)
-	b.emulate("dark", 1440)
+	b.emulate("dark", 1280)
 	note("dark", `inspection.look(["color-contrast", "link-in-text-block"])`)
 	b.emulate("light", 390)
 	note("390 px", `inspection.look(["target-size", "scrollable-region-focusable", "button-name", "link-name"])`)

@@ -17,10 +17,30 @@ window.inspection = (() => {
     return [`the page scrolls sideways by ${scrollWidth - clientWidth} px, at ${describe(widest ?? document.body)}`];
   }
 
+  // Only a word too long for any column may be split.
+  function splitWords() {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const range = document.createRange();
+    const found = [];
+    while (texts.nextNode()) {
+      const text = texts.currentNode;
+      if (!text.parentElement.checkVisibility()) continue;
+      for (const { 0: word, index } of text.data.matchAll(/(?<!\S)[A-Za-z]{2,14}(?=[.,:]?(\s|$))/g)) {
+        range.setStart(text, index);
+        range.setEnd(text, index + word.length);
+        if (new Set([...range.getClientRects()].map(({ top }) => top)).size > 1) found.push(`"${word}" is split in ${describe(text.parentElement)}`);
+      }
+    }
+    return found;
+  }
+
+  const cutOff = () => [...document.querySelectorAll("nav, .card span")]
+    .filter(({ scrollWidth, clientWidth }) => scrollWidth > clientWidth + 1).map((element) => `${describe(element)} is cut off`);
+
   // Menus cover the page and each other, so each is opened alone. Without rules, all are run.
   async function look(rules) {
     for (const details of document.querySelectorAll("details:not([data-popup])")) details.open = true;
-    const found = [...sideways(), ...(await violations(document, rules))];
+    const found = [...sideways(), ...splitWords(), ...cutOff(), ...(await violations(document, rules))];
     for (const menu of document.querySelectorAll("details[data-popup]")) {
       if (!menu.checkVisibility()) continue;
       menu.open = true;
