@@ -24,19 +24,20 @@ linters:
             - pkg: github.com/saltern/saltern/internal/salt
             - pkg: github.com/saltern/saltern/internal/postgres
             - pkg: github.com/saltern/saltern/internal/schedule
+            - pkg: github.com/saltern/saltern/internal/seal
         layer-3:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/audit
             - pkg: github.com/saltern/saltern/internal/account
             - pkg: github.com/saltern/saltern/internal/notify
             - pkg: github.com/saltern/saltern/internal/idempotency
         layer-4:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,audit,account,notify,idempotency}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/fleet
         layer-5:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,audit,account,notify,idempotency,fleet}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/doctor
             - pkg: github.com/saltern/saltern/internal/group
@@ -45,23 +46,23 @@ linters:
             - pkg: github.com/saltern/saltern/internal/patch
             - pkg: github.com/saltern/saltern/internal/window
         layer-6:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/rollout
             - pkg: github.com/saltern/saltern/internal/compliance
         layer-7:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/recurring
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/search
         layer-8:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance,recurring,report,search}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance,recurring,report,search}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/console
             - pkg: github.com/saltern/saltern/internal/backup
         layer-9:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance,recurring,report,search,console,backup}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance,recurring,report,search,console,backup}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/demo
             - pkg: github.com/saltern/saltern/internal/metrics

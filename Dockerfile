@@ -19,11 +19,17 @@ RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache
  && scripts/notices.sh >/out/licenses/THIRD-PARTY-NOTICES
 
 FROM debian:bookworm-slim
-# PostgreSQL's programs are for the demo, backups and the private database. Its package's own cluster and key are not wanted.
+# pg_dump cannot read a newer server, and Debian has only one version, so the others come from PostgreSQL's own repository.
+ARG POSTGRES_CLIENTS="16 17 18"
+# The server is for the demo and the private database, whose volumes need version 15. Its package's own cluster and key are not wanted.
 RUN mkdir -p /etc/postgresql-common/createcluster.d \
  && echo 'create_main_cluster = false' >/etc/postgresql-common/createcluster.d/saltern.conf \
  && apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ca-certificates postgresql-15 \
+ && /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y \
+ && for major in $POSTGRES_CLIENTS; do \
+      DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "postgresql-client-$major" || exit; \
+    done \
  && rm -rf /var/lib/apt/lists/* /etc/ssl/private/ssl-cert-snakeoil.key \
  && groupadd --gid 10001 saltern \
  && useradd --uid 10001 --gid saltern --home-dir /var/lib/saltern --no-create-home --shell /usr/sbin/nologin saltern \

@@ -30,11 +30,12 @@ services:
       SALTERN_SALT_PASSWORD_FILE: /run/secrets/salt-password
       SALTERN_SALT_CA_FILE: /run/secrets/salt-ca
     secrets: [admin-password, database-password, salt-ca, salt-password]
+    # It holds the secret key, which backups do not.
     volumes: ["saltern:/var/lib/saltern"]
     networks: [default, database]
 
   postgres:
-    # The same major version as the image's pg_dump, which cannot read a newer server.
+    # A volume stays on the major version that made it; docs/backup.md says how to move.
     image: postgres:15-bookworm
     restart: unless-stopped
     shm_size: 512m

@@ -80,12 +80,22 @@ components:
             - "null"
         must_change_pw:
           type: boolean
+        recovery_codes_left:
+          format: int64
+          type: integer
         roles:
           items:
             type: string
           type:
             - array
             - "null"
+        second_factor:
+          description: An unreadable one was stored under another secret key, and only its recovery codes work.
+          enum:
+            - "off"
+            - "on"
+            - unreadable
+          type: string
         signed_in_at:
           format: date-time
           type:
@@ -108,6 +118,8 @@ components:
         - must_change_pw
         - created_at
         - signed_in_at
+        - second_factor
+        - recovery_codes_left
       type: object
     AccountChange:
       additionalProperties: false
@@ -1375,12 +1387,22 @@ components:
             - "null"
         must_change_pw:
           type: boolean
+        recovery_codes_left:
+          format: int64
+          type: integer
         roles:
           items:
             type: string
           type:
             - array
             - "null"
+        second_factor:
+          description: An unreadable one was stored under another secret key, and only its recovery codes work.
+          enum:
+            - "off"
+            - "on"
+            - unreadable
+          type: string
         signed_in_at:
           format: date-time
           type:
@@ -1408,6 +1430,8 @@ components:
         - must_change_pw
         - created_at
         - signed_in_at
+        - second_factor
+        - recovery_codes_left
         - temporary_password
       type: object
     CreatedToken:
@@ -1449,6 +1473,10 @@ components:
     Credentials:
       additionalProperties: false
       properties:
+        code:
+          description: "For an account with a second factor: the app's code, or a recovery code."
+          maxLength: 64
+          type: string
         password:
           maxLength: 1024
           type: string
@@ -1525,6 +1553,7 @@ components:
             - mail
             - webhook
             - slack
+            - teams
           type: string
         id:
           type: string
@@ -1539,16 +1568,21 @@ components:
               - exemption_requested
               - exemption_decided
               - exemption_expiring
+              - report_failed
             type: string
           type:
             - array
             - "null"
         name:
           type: string
+        secrets_unreadable:
+          description: Its secrets were stored under another secret key. It sends nothing until they are entered again.
+          type: boolean
         settings:
           $ref: "#/components/schemas/DestinationSettings"
       required:
         - id
+        - secrets_unreadable
         - name
         - channel
         - kinds
@@ -1561,6 +1595,7 @@ components:
             - mail
             - webhook
             - slack
+            - teams
           type: string
         kinds:
           items:
@@ -1573,6 +1608,7 @@ components:
               - exemption_requested
               - exemption_decided
               - exemption_expiring
+              - report_failed
             type: string
           type:
             - array
@@ -1604,6 +1640,9 @@ components:
     DestinationSecrets:
       additionalProperties: false
       properties:
+        client_secret:
+          type: string
+          writeOnly: true
         password:
           type: string
           writeOnly: true
@@ -1620,10 +1659,19 @@ components:
         allow_http:
           description: Permits a webhook URL without TLS.
           type: boolean
+        auth:
+          description: "xoauth2, or for a password plain, login, scram-sha-256, scram-sha-1, cram-md5 or ntlm. Default: the first of the latter that the server offers."
+          type: string
         ca:
           description: PEM certificates to trust instead of the system's.
           type: string
+        client_id:
+          description: For xoauth2.
+          type: string
         from:
+          type: string
+        greeting:
+          description: "The name to greet the mail server with. Default: the public URL's host, or else the sender's domain."
           type: string
         host:
           description: The mail server. For a webhook it is taken from the URL.
@@ -1633,6 +1681,9 @@ components:
           format: int64
           minimum: 1
           type: integer
+        scope:
+          description: "For xoauth2. Default: that of Microsoft 365."
+          type: string
         security:
           description: starttls (the default), tls or none.
           type: string
@@ -1642,6 +1693,9 @@ components:
           type:
             - array
             - "null"
+        token_url:
+          description: "For xoauth2: where the client credentials grant is asked for."
+          type: string
         username:
           type: string
       type: object
@@ -1683,6 +1737,19 @@ components:
         - meaning
         - globs
         - roles
+      type: object
+    Enrolment:
+      additionalProperties: false
+      properties:
+        secret:
+          description: In base32. Codes have 6 digits, last 30 seconds and use SHA-1.
+          type: string
+        uri:
+          description: The same as an otpauth URI, for a QR code.
+          type: string
+      required:
+        - secret
+        - uri
       type: object
     Error:
       additionalProperties: false
@@ -1948,6 +2015,27 @@ components:
           type: string
       required:
         - package
+      type: object
+    FactorProof:
+      additionalProperties: false
+      properties:
+        code:
+          maxLength: 64
+          type: string
+        password:
+          maxLength: 1024
+          type: string
+      required:
+        - code
+        - password
+      type: object
+    FactorRequirement:
+      additionalProperties: false
+      properties:
+        required:
+          type: boolean
+      required:
+        - required
       type: object
     Finding:
       additionalProperties: false
@@ -3318,6 +3406,25 @@ components:
       required:
         - mirrors
       type: object
+    MissedReport:
+      additionalProperties: false
+      properties:
+        day:
+          type: string
+        reason:
+          type: string
+        recipients:
+          description: The present recipients that lack it.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - day
+        - recipients
+        - reason
+      type: object
     NewAccount:
       additionalProperties: false
       properties:
@@ -3759,6 +3866,15 @@ components:
           description: A window to wait for, besides those that bind the minions.
           format: int64
           type: integer
+      type: object
+    OwnPassword:
+      additionalProperties: false
+      properties:
+        password:
+          maxLength: 1024
+          type: string
+      required:
+        - password
       type: object
     PackageDetail:
       additionalProperties: false
@@ -4654,6 +4770,18 @@ components:
       required:
         - reason
       type: object
+    RecoveryCodes:
+      additionalProperties: false
+      properties:
+        recovery_codes:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - recovery_codes
+      type: object
     Recurrence:
       additionalProperties: false
       properties:
@@ -4820,6 +4948,7 @@ components:
         outcome:
           enum:
             - sent
+            - partial
             - too_large
             - failed
             - unconfirmed
@@ -4857,6 +4986,13 @@ components:
         last:
           $ref: "#/components/schemas/ReportResult"
           description: Absent until it has tried to send one.
+        missed:
+          description: Its regular reports that some recipient lacks.
+          items:
+            $ref: "#/components/schemas/MissedReport"
+          type:
+            - array
+            - "null"
         name:
           type: string
         next_at:
@@ -4889,6 +5025,7 @@ components:
         - stop_reason
         - next_day
         - next_at
+        - missed
         - name
         - cadence
         - format
@@ -4993,6 +5130,8 @@ components:
           type:
             - array
             - "null"
+        requires_second_factor:
+          type: boolean
         users:
           format: int64
           type: integer
@@ -5002,6 +5141,7 @@ components:
         - permissions
         - built_in
         - users
+        - requires_second_factor
       type: object
     RoleContent:
       additionalProperties: false
@@ -6141,6 +6281,9 @@ components:
         must_change_pw:
           description: While true, the session holds no permission and can only change its password.
           type: boolean
+        must_set_up_second_factor:
+          description: While true, the session holds no permission and can only set up a second factor.
+          type: boolean
         permissions:
           description: What this session or token holds.
           items:
@@ -6160,6 +6303,7 @@ components:
         - username
         - display_name
         - must_change_pw
+        - must_set_up_second_factor
         - roles
         - permissions
       type: object
@@ -6697,6 +6841,135 @@ paths:
         - token: []
         - session: []
       summary: Get the signed-in user
+      tags:
+        - Sign-in
+  /api/auth/second-factor:
+    post:
+      operationId: enable-second-factor
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/FactorProof"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RecoveryCodes"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Make the enrolment your second factor, and end your other sessions
+      tags:
+        - Sign-in
+  /api/auth/second-factor/disable:
+    post:
+      operationId: disable-second-factor
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/OwnPassword"
+        required: true
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Turn your second factor off
+      tags:
+        - Sign-in
+  /api/auth/second-factor/enrolment:
+    post:
+      description: It stays the same for the session, and has no effect until it is confirmed.
+      operationId: get-enrolment
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Enrolment"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a secret for your authenticator app
+      tags:
+        - Sign-in
+  /api/auth/second-factor/recovery-codes:
+    post:
+      operationId: renew-recovery-codes
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/OwnPassword"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RecoveryCodes"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Replace your recovery codes
       tags:
         - Sign-in
   /api/auth/tokens:
@@ -7956,6 +8229,87 @@ paths:
         - token: []
         - session: []
       summary: Redefine a scheduled report, and own it
+      tags:
+        - Compliance
+  /api/compliance/schedules/{id}/missed/{day}:
+    delete:
+      operationId: dismiss-report
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - in: path
+          name: day
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Give up on a missed report
+      tags:
+        - Compliance
+  /api/compliance/schedules/{id}/missed/{day}/send:
+    post:
+      operationId: resend-report
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - in: path
+          name: day
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReportSchedule"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Mail a missed report to the recipients that lack it
       tags:
         - Compliance
   /api/compliance/schedules/{id}/send:
@@ -9956,6 +10310,13 @@ paths:
           required: true
           schema:
             type: string
+        - description: Delete it even if scheduled reports are mailed through it, which then stop. Otherwise that is a 409 that names them.
+          explode: false
+          in: query
+          name: stop_reports
+          schema:
+            description: Delete it even if scheduled reports are mailed through it, which then stop. Otherwise that is a 409 that names them.
+            type: boolean
       responses:
         "204":
           description: No Content
@@ -11281,6 +11642,46 @@ paths:
         - token: []
         - session: []
       summary: Replace a custom role
+      tags:
+        - Access
+  /api/roles/{name}/second-factor:
+    post:
+      operationId: require-second-factor
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/FactorRequirement"
+        required: true
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Say whether a role's local users need a second factor
       tags:
         - Access
   /api/rollouts:
@@ -12922,6 +13323,36 @@ paths:
         - token: []
         - session: []
       summary: Give a user a temporary password, and end their sessions and tokens
+      tags:
+        - Access
+  /api/users/{username}/reset-second-factor:
+    post:
+      operationId: reset-second-factor
+      parameters:
+        - in: path
+          name: username
+          required: true
+          schema:
+            type: string
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Take away a user's second factor, and end their sessions
       tags:
         - Access
   /api/users/{username}/sessions:

@@ -10,6 +10,7 @@ case "$1:${2:-}" in
 	fi
 	echo "Name your Salt master in /etc/saltern/saltern.yaml, then run: systemctl enable --now saltern"
 	echo "The first password of the user admin is in /etc/saltern/secrets.env."
+	echo "The first start makes /var/lib/saltern/secret.key. Keep a copy of it, apart from your backups."
 	;;
 esac
 

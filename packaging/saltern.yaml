@@ -18,3 +18,7 @@ listen: 127.0.0.1:8080
 data-dir: /var/lib/saltern
 #database-url: postgres://saltern@db.example.com/saltern?sslmode=verify-full
 #database-password-file: /etc/saltern/database-password
+
+# Stored secrets are encrypted under secret.key in data-dir. Keep a copy of it.
+# Replicas must share one key; see secret-key.md.
+#secret-key-file: /etc/saltern/secret.key

@@ -52,6 +52,9 @@ func (s *Server) renderAccount(w http.ResponseWriter, r *http.Request, actor per
 	if view.Profile, err = s.loadProfile(r, actor, actor.Username); err != nil {
 		return err
 	}
+	if view.FactorRoles, err = s.console.Accounts.FactorRoles(r.Context(), view.User); err != nil {
+		return err
+	}
 	return s.renderAccessPage(w, r, page{title: "Your account", url: accountPath, content: pages.YourAccount(view)}, refusal)
 }
 

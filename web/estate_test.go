@@ -79,7 +79,7 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.admin = e.as("builder")
 	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), estateScoped, estateScopedPermissions()...))
 
-	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": consoletest.Password, "receiver": receiver.URL, "holder": "holder",
+	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": consoletest.Password, "receiver": receiver.URL, "holder": "holder", "sunday": "2026-01-04",
 		"year": strconv.Itoa(e.Now().Year() + 1)}
 	e.hidden = estateThings{}
 	for _, name := range []string{"user", "session", "role", "destination", "mailer", "schedule"} {

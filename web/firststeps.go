@@ -22,7 +22,11 @@ func (s *Server) showHome(w http.ResponseWriter, r *http.Request, actor permit.A
 	if steps == nil {
 		return s.showOverview(w, r, actor)
 	}
-	return s.render(w, r, page{title: "Overview", content: pages.FirstStepsPage(*steps), follows: []postgres.Topic{fleet.TopicMinions, fleet.TopicPollers}})
+	trouble, err := s.console.SecretTrouble(r.Context(), actor)
+	if err != nil {
+		return err
+	}
+	return s.render(w, r, page{title: "Overview", content: pages.FirstStepsPage(*steps, pages.SecretTrouble(trouble)), follows: []postgres.Topic{fleet.TopicMinions, fleet.TopicPollers}})
 }
 
 // firstSteps returns the checklist that leads an admin to the first scan. It is

@@ -69,7 +69,7 @@ func readBody(w http.ResponseWriter, r *http.Request) error {
 	switch path := r.URL.Path; {
 	case r.ContentLength == 0:
 		return nil
-	case path == "/login" || path == "/api/auth/login":
+	case path == "/login" || path == codePath || path == "/api/auth/login":
 		limit, patience = maxSignInBytes, signInTime
 	case !session.SignedIn(r.Context()):
 		// All that a stranger gets elsewhere is a demand to sign in.

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/templ/pages"
@@ -44,8 +45,46 @@ func (s *Server) refuseSignIn(w http.ResponseWriter, r *http.Request, form pages
 
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request, _ permit.Actor) error {
 	form := pages.LoginForm{Username: r.PostForm.Get("username"), Next: localPath(r.PostForm.Get("next"), "/"), Ended: r.PostForm.Get("ended")}
-	if _, err := s.sessions.SignIn(r.Context(), form.Username, r.PostForm.Get("password")); err != nil {
+	switch _, err := s.sessions.SignIn(r.Context(), form.Username, r.PostForm.Get("password")); {
+	case err == nil:
+		s.redirect(w, r, form.Next)
+	case s.sessions.AwaitsCode(r.Context()):
+		// In place, because a page whose session has ended takes a redirect to mean that it is signed in again.
+		return s.write(w, r, http.StatusOK, codePath, pages.AskCode(form))
+	default:
 		return s.refuseSignIn(w, r, form, err)
+	}
+	return nil
+}
+
+func (s *Server) showCodeForm(w http.ResponseWriter, r *http.Request, _ permit.Actor) error {
+	form := pages.LoginForm{Next: localPath(r.Form.Get("next"), "/"), Ended: r.Form.Get("ended")}
+	if !s.sessions.AwaitsCode(r.Context()) {
+		s.redirect(w, r, ui.Path("/login", "next", form.Next))
+		return nil
+	}
+	return s.write(w, r, http.StatusOK, codePath, pages.AskCode(form))
+}
+
+func (s *Server) signInWithCode(w http.ResponseWriter, r *http.Request, _ permit.Actor) error {
+	form := pages.LoginForm{Next: localPath(r.PostForm.Get("next"), "/"), Ended: r.PostForm.Get("ended")}
+	actor, err := s.sessions.SignInWithCode(r.Context(), r.PostForm.Get("code"))
+	if err != nil {
+		reason := fault.From(err)
+		if reason.Kind == fault.Internal || reason.Code == "sign_in_expired" {
+			return s.refuseSignIn(w, r, form, err)
+		}
+		form.Problem = reason.Message
+		return s.write(w, r, int(reason.Kind), codePath, pages.AskCode(form))
+	}
+	user, err := s.console.Accounts.User(r.Context(), actor, actor.Username)
+	switch {
+	case err != nil:
+		return err
+	case user.Factor == account.FactorUnreadable:
+		s.flash(r, ui.Warn, "Your app's codes no longer work. Set up your second factor again under Settings → Your account.")
+	case user.RecoveryCodes <= pages.FewRecoveryCodes:
+		s.flash(r, ui.Warn, "You have "+ui.Count(user.RecoveryCodes, "recovery code")+" left. Make new ones under Settings → Your account.")
 	}
 	s.redirect(w, r, form.Next)
 	return nil

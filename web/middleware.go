@@ -51,17 +51,20 @@ func (s *Server) refuseCrossOrigin(w http.ResponseWriter, r *http.Request) {
 		"This request came from another site, so it was refused. If Saltern is behind a proxy, set --public-url."))
 }
 
-// requireUser sends a browser to the sign-in page, or to replace a temporary password, and back afterwards.
+// requireUser sends a browser to the sign-in page, or to replace a temporary password or set up a second factor, and back afterwards.
 func (s *Server) requireUser(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		detour := ""
-		if !session.SignedIn(r.Context()) {
+		switch actor := session.Actor(r.Context()); {
+		case !session.SignedIn(r.Context()):
 			detour = "/login"
-		} else if session.Actor(r.Context()).MustChangePassword && r.URL.Path != passwordPath {
+		case actor.MustChangePassword:
 			detour = passwordPath
+		case actor.MustEnrol:
+			detour = factorPath
 		}
 		switch {
-		case detour == "":
+		case detour == "" || detour == r.URL.Path:
 			next.ServeHTTP(w, r)
 		case isLiveUpdate(r) || r.Header.Get("Accept") == "text/event-stream":
 			w.WriteHeader(http.StatusUnauthorized)

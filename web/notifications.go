@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,7 +35,7 @@ func (s *Server) showNewDestination(w http.ResponseWriter, r *http.Request, acto
 		return err
 	}
 	blank := notify.Destination{Channel: notify.Mail, Kinds: notify.Kinds()}
-	if channel := notify.Channel(r.Form.Get("channel")); channel == notify.Webhook || channel == notify.Slack {
+	if channel := notify.Channel(r.Form.Get("channel")); slices.Contains(notify.Channels(), channel) {
 		blank.Channel = channel
 	}
 	return s.render(w, r, page{title: "New destination", content: pages.Destination(pages.DestinationForm{Destination: blank})})
@@ -45,7 +46,15 @@ func (s *Server) showDestination(w http.ResponseWriter, r *http.Request, actor p
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: saved.Name, content: pages.Destination(pages.DestinationForm{Destination: saved})})
+	return s.renderDestination(w, r, actor, page{title: saved.Name}, pages.DestinationForm{Destination: saved})
+}
+
+func (s *Server) renderDestination(w http.ResponseWriter, r *http.Request, actor permit.Actor, p page, form pages.DestinationForm) (err error) {
+	if form.Reports, err = s.console.Notify.UsedBy(r.Context(), actor, form.ID); err != nil {
+		return err
+	}
+	p.content = pages.Destination(form)
+	return s.render(w, r, p)
 }
 
 // saveDestination adds a destination, or changes the one in the path.
@@ -60,7 +69,7 @@ func (s *Server) saveDestination(w http.ResponseWriter, r *http.Request, actor p
 		if draft.Secrets != (notify.Secrets{}) {
 			form.Refusal += " Secrets are never sent back, so enter them again."
 		}
-		return s.render(w, r, page{title: "Destination", content: pages.Destination(form), status: int(fault.From(err).Kind)})
+		return s.renderDestination(w, r, actor, page{title: "Destination", status: int(fault.From(err).Kind)}, form)
 	}
 	if err != nil {
 		return err
@@ -74,9 +83,10 @@ func destinationDraft(form url.Values) notify.Draft {
 	draft := notify.Draft{
 		Destination: notify.Destination{Name: form.Get("name"), Channel: notify.Channel(form.Get("channel")), Settings: notify.Settings{
 			Host: form.Get("host"), Security: notify.Security(form.Get("security")), Username: form.Get("username"), From: form.Get("from"),
+			Auth: notify.Auth(form.Get("auth")), TokenURL: form.Get("token_url"), ClientID: form.Get("client_id"), Scope: form.Get("scope"), Greeting: form.Get("greeting"),
 			AllowHTTP: form.Has("allow_http"), CA: strings.ReplaceAll(form.Get("ca"), "\r\n", "\n"),
 		}},
-		Secrets: notify.Secrets{URL: form.Get("url"), SigningSecret: form.Get("signing_secret"), Password: form.Get("password")},
+		Secrets: notify.Secrets{URL: form.Get("url"), SigningSecret: form.Get("signing_secret"), Password: form.Get("password"), ClientSecret: form.Get("client_secret")},
 	}
 	if port := strings.TrimSpace(form.Get("port")); port != "" {
 		// Text that is no port becomes a number out of range, which is refused with the range.
@@ -98,7 +108,11 @@ func (s *Server) testDestination(r *http.Request, actor permit.Actor) (done, err
 }
 
 func (s *Server) deleteDestination(r *http.Request, actor permit.Actor) (done, error) {
-	return done{path: notificationsPath, message: "The destination is deleted."}, s.console.Notify.Delete(r.Context(), actor, destinationID(r))
+	err := s.console.Notify.Delete(r.Context(), actor, destinationID(r), r.PostForm["stop"]...)
+	if fault.Is(err, fault.Conflict) {
+		return done{path: notificationsPath + "/" + destinationID(r).String()}, err
+	}
+	return done{path: notificationsPath, message: "The destination is deleted."}, err
 }
 
 // destinationID returns the id in the path, or the zero id, which nothing has.

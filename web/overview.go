@@ -7,8 +7,10 @@ import (
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/pages"
@@ -26,10 +28,11 @@ func (s *Server) showOverview(w http.ResponseWriter, r *http.Request, actor perm
 		func() error { return s.overviewFleet(r.Context(), actor, &view) },
 		func() error { return s.overviewCompliance(r.Context(), actor, &view) },
 		func() error { return s.overviewRollouts(r.Context(), actor, &view) },
+		func() error { return s.overviewSettings(r.Context(), actor, &view) },
 	); err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions, compliance.Topic, window.Topic}})
+	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions, compliance.Topic, window.Topic, notify.Topic, report.Topic}})
 }
 
 func (s *Server) overviewFleet(ctx context.Context, actor permit.Actor, view *pages.Overview) error {
@@ -88,5 +91,14 @@ func (s *Server) overviewRollouts(ctx context.Context, actor permit.Actor, view 
 	view.Rollouts = slices.Concat(open, slices.DeleteFunc(latest, func(recent rollout.Summary) bool {
 		return slices.ContainsFunc(open, func(listed rollout.Summary) bool { return listed.ID == recent.ID })
 	}))
+	return err
+}
+
+func (s *Server) overviewSettings(ctx context.Context, actor permit.Actor, view *pages.Overview) error {
+	trouble, err := s.console.SecretTrouble(ctx, actor)
+	if view.Secrets = pages.SecretTrouble(trouble); err != nil || !actor.CanSome(permit.EditSettings) {
+		return err
+	}
+	view.Reports, err = s.console.Reports.Schedules(ctx, actor)
 	return err
 }

@@ -29,6 +29,8 @@ func (s *Server) reportRoutes(r chi.Router) {
 	r.Get("/compliance/schedules/{id}", s.handle(s.showReportSchedule))
 	r.Post("/compliance/schedules/{id}", s.handle(s.saveReportSchedule))
 	r.Post("/compliance/schedules/{id}/send", s.action(s.sendReport))
+	r.Post("/compliance/schedules/{id}/missed/{day}/send", s.action(s.resendReport))
+	r.Post("/compliance/schedules/{id}/missed/{day}/dismiss", s.action(s.dismissReport))
 	r.Post("/compliance/schedules/{id}/delete", s.action(s.deleteReportSchedule))
 }
 
@@ -126,6 +128,16 @@ func (s *Server) saveReportSchedule(w http.ResponseWriter, r *http.Request, acto
 func (s *Server) sendReport(r *http.Request, actor permit.Actor) (done, error) {
 	message, err := s.console.Reports.SendNow(r.Context(), actor, pathNumber(r, "id"))
 	return done{path: pages.ReportSchedulePath(0), message: message}, err
+}
+
+func (s *Server) resendReport(r *http.Request, actor permit.Actor) (done, error) {
+	message, err := s.console.Reports.Resend(r.Context(), actor, pathNumber(r, "id"), compliance.Day(pathValue(r, "day")))
+	return done{path: pages.ReportSchedulePath(0), message: message}, err
+}
+
+func (s *Server) dismissReport(r *http.Request, actor permit.Actor) (done, error) {
+	return done{path: pages.ReportSchedulePath(0), message: "That report will not be sent again."},
+		s.console.Reports.Dismiss(r.Context(), actor, pathNumber(r, "id"), compliance.Day(pathValue(r, "day")))
 }
 
 func (s *Server) deleteReportSchedule(r *http.Request, actor permit.Actor) (done, error) {

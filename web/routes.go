@@ -23,6 +23,8 @@ func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	open.Get("/metrics", s.handle(s.showMetrics))
 	open.Get("/login", s.handle(s.showLogin))
 	open.Post("/login", s.handle(s.signIn))
+	open.Get(codePath, s.handle(s.showCodeForm))
+	open.Post(codePath, s.handle(s.signInWithCode))
 	open.Get("/login/sso", s.handle(s.beginSSO))
 	open.Get(session.CallbackPath, s.handle(s.completeSSO))
 	open.Post("/logout", s.handle(s.signOut))

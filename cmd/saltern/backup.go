@@ -17,7 +17,7 @@ const restoreAdvice = "Changes since the backup are undone, including disabled u
 	"Repeat them before you resume a rollout.\n"
 
 type backupCommand struct {
-	File      string `arg:"" type:"path" help:"The file to write. It holds password hashes and notification secrets."`
+	File      string `arg:"" type:"path" help:"The file to write. It holds password hashes, but not the secret key."`
 	Overwrite bool   `env:"-" help:"Replace the file if it exists."`
 	consoleFlags
 }
@@ -42,7 +42,7 @@ func (c backupCommand) Run(ctx context.Context, out io.Writer) error {
 	if err := backup.Write(ctx, db, c.PostgresBinDir, c.File); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "Wrote %s.\n", c.File)
+	_, err = fmt.Fprintf(out, "Wrote %s.\nThe secret key is not in it. Keep a copy of that elsewhere, to restore with.\n", c.File)
 	return err
 }
 
@@ -78,9 +78,16 @@ func (c restoreCommand) Run(ctx context.Context, out io.Writer) error {
 		_, err = fmt.Fprintf(out, "The backup of %s is whole.\n", madeAt)
 		return err
 	}
+	key, err := c.existingKey()
+	if err != nil {
+		return err
+	}
 	var report backup.Report
+	var secrets string
 	keptAt, err := c.fill(ctx, func(db *postgres.DB) (err error) {
-		report, err = file.Restore(ctx, db, c.options())
+		if report, err = file.Restore(ctx, db, c.options()); err == nil {
+			secrets, err = secureRestored(ctx, db, key)
+		}
 		return err
 	})
 	if err != nil {
@@ -89,7 +96,7 @@ func (c restoreCommand) Run(ctx context.Context, out io.Writer) error {
 	if keptAt != "" {
 		keptAt = "The previous database is kept in " + keptAt + ". Delete that once you no longer need it.\n"
 	}
-	_, err = fmt.Fprintf(out, "Restored the backup of %s.\n%s\n%s%s", madeAt, report, restoreAdvice, keptAt)
+	_, err = fmt.Fprintf(out, "Restored the backup of %s.\n%s\n%s%s%s", madeAt, report, restoreAdvice, secrets, keptAt)
 	return err
 }
 
@@ -127,6 +134,10 @@ func (afterRestoreCommand) Help() string {
 }
 
 func (c afterRestoreCommand) Run(ctx context.Context, out io.Writer) error {
+	key, err := c.existingKey()
+	if err != nil {
+		return err
+	}
 	db, closeDatabase, err := c.connectExisting(ctx)
 	if err != nil {
 		return err
@@ -136,6 +147,10 @@ func (c afterRestoreCommand) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "%s\n%s", report, restoreAdvice)
+	secrets, err := secureRestored(ctx, db, key)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "%s\n%s%s", report, restoreAdvice, secrets)
 	return err
 }

@@ -16,7 +16,7 @@ import (
 
 // storageFlags say where the private PostgreSQL server lives.
 type storageFlags struct {
-	DataDir        string `type:"path" placeholder:"DIR" help:"Where the private database is kept. The default is under ~/.local/share."`
+	DataDir        string `type:"path" placeholder:"DIR" help:"Where the private database and the secret key are kept. The default is under ~/.local/share."`
 	PostgresBinDir string `type:"path" placeholder:"DIR" help:"The folder of PostgreSQL's initdb and postgres, if they are not found."`
 }
 
@@ -85,6 +85,7 @@ func newLogger(level slog.Level) *slog.Logger {
 type databaseFlags struct {
 	DatabaseURL          string `placeholder:"URL" help:"A PostgreSQL URL. Without it, Saltern runs a private server."`
 	DatabasePasswordFile string `type:"path" placeholder:"FILE" help:"A file that holds the password for that URL. Or set SALTERN_DATABASE_PASSWORD."`
+	SecretKeyFile        string `type:"path" placeholder:"FILE" help:"A file that holds the key to the stored secrets. Or set SALTERN_SECRET_KEY. The default is secret.key in the data folder, which is made if need be."`
 	storageFlags
 }
 

@@ -21,6 +21,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/web"
 )
 
@@ -55,6 +56,10 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	if err := claimDemoDir(dir); err != nil {
 		return err
 	}
+	key, err := seal.Make(dir)
+	if err != nil {
+		return fmt.Errorf("make the secret key: %w", err)
+	}
 	began := time.Now()
 	estate := demo.Estate(c.Minions, began)
 	outage := demo.PostponeOutage(estate)
@@ -69,7 +74,7 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	}
 	scene := c.sceneFlags
 	return launch{
-		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true},
+		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true}, secretKey: key,
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
 		embedded: postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Disposable: true},
 		prepare: func(ctx context.Context, c *console.Console) (string, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/web"
 )
 
@@ -35,6 +36,7 @@ type launch struct {
 	masters     fleet.Masters
 	web         web.Options
 	signIn      account.Options
+	secretKey   seal.Key
 	// tls is nil for plain HTTP.
 	tls       *tls.Config
 	logger    *slog.Logger
@@ -76,7 +78,7 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
 	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn,
-		PublicURL: l.web.PublicURL})
+		PublicURL: l.web.PublicURL, SecretKey: l.secretKey})
 	if err != nil {
 		return err
 	}

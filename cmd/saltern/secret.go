@@ -18,12 +18,13 @@ const (
 	userPasswordVariable     = "SALTERN_USER_PASSWORD"
 	metricsTokenVariable     = "SALTERN_METRICS_TOKEN"
 	clientSecretVariable     = "SALTERN_OIDC_CLIENT_SECRET"
+	secretKeyVariable        = "SALTERN_SECRET_KEY"
 )
 
 // secretVariables lists every variable that secret reads.
 func secretVariables() []string {
 	return []string{adminPasswordVariable, databasePasswordVariable, saltPasswordVariable, userPasswordVariable,
-		metricsTokenVariable, clientSecretVariable}
+		metricsTokenVariable, clientSecretVariable, secretKeyVariable}
 }
 
 // secret reads the environment variable name, or the file that name_FILE names.

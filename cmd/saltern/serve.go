@@ -37,15 +37,19 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	adminPassword, adminErr := secret(adminPasswordVariable)
 	metricsToken, metricsErr := secret(metricsTokenVariable)
 	embedded, embeddedErr := c.embedded()
-	if err := errors.Join(checkListen(c.Listen), mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr); err != nil {
+	key, keyErr := c.givenKey()
+	if err := errors.Join(checkListen(c.Listen), mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr, keyErr); err != nil {
 		return err
+	}
+	if key.Missing() {
+		key = c.ownKey(logger)
 	}
 	var auditCopy *slog.Logger
 	if c.AuditToLog {
 		auditCopy = slog.New(slog.NewJSONHandler(out, nil))
 	}
 	return launch{
-		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig,
+		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig, secretKey: key,
 		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
 		web: web.Options{PublicURL: publicURL, TrustedProxies: proxies, TLS: tlsConfig != nil, MetricsToken: metricsToken},
 		prepare: func(ctx context.Context, c *console.Console) (string, error) {

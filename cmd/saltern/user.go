@@ -18,15 +18,21 @@ type userCommand struct {
 	List   userListCommand   `cmd:"" help:"List the accounts."`
 	Create userCreateCommand `cmd:"" help:"Create a local account with a temporary password."`
 	Reset  userResetCommand  `cmd:"" help:"Give a local account a temporary password, enable it and lift its throttling."`
+
+	ResetSecondFactor userResetFactorCommand `cmd:"" help:"Take away the second factor of a local account that has lost it."`
 }
 
 func (f consoleFlags) withAccounts(ctx context.Context, work func(*account.Service) error) error {
+	key, err := f.existingKey()
+	if err != nil {
+		return err
+	}
 	db, closeDatabase, err := f.openExisting(ctx)
 	if err != nil {
 		return err
 	}
 	defer closeDatabase()
-	return work(account.NewService(db, audit.NewLog(db, time.Now, nil), time.Now, nil, account.Options{}))
+	return work(account.NewService(db, audit.NewLog(db, time.Now, nil), time.Now, nil, account.Options{Key: key}))
 }
 
 // withPassword gives set the password from the environment, or else a generated one, which it prints.
@@ -36,13 +42,23 @@ func (f consoleFlags) withPassword(ctx context.Context, out io.Writer, username 
 		return err
 	}
 	password := cmp.Or(chosen, account.GeneratePassword())
-	if err := f.withAccounts(ctx, func(accounts *account.Service) error { return set(accounts, password) }); err != nil {
+	var user account.User
+	if err := f.withAccounts(ctx, func(accounts *account.Service) (err error) {
+		if err = set(accounts, password); err == nil {
+			user, err = accounts.User(ctx, accounts.CommandLine(), username)
+		}
+		return err
+	}); err != nil {
 		return err
 	}
 	if chosen != "" {
 		password = "from " + userPasswordVariable
 	}
-	_, err = fmt.Fprintf(out, "Sign in as %s with the password %s\nIt must be changed at the first sign-in.\n", username, password)
+	var factor string
+	if user.Factor != account.FactorOff {
+		factor = "The second factor is still asked for. If it is lost too, run: saltern user reset-second-factor " + user.Username + "\n"
+	}
+	_, err = fmt.Fprintf(out, "Sign in as %s with the password %s\nIt must be changed at the first sign-in.\n%s", user.Username, password, factor)
 	return err
 }
 
@@ -56,13 +72,13 @@ func (c userListCommand) Run(ctx context.Context, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		rows := []string{"USERNAME\tSIGN-IN\tSTATUS\tROLES"}
+		rows := []string{"USERNAME\tSIGN-IN\tSTATUS\tROLES\tSECOND-FACTOR"}
 		for _, user := range users {
 			status := "enabled"
 			if user.Disabled {
 				status = "disabled"
 			}
-			rows = append(rows, strings.Join([]string{user.Username, cmp.Or(user.Issuer, "password"), status, strings.Join(user.Roles, ", ")}, "\t"))
+			rows = append(rows, strings.Join([]string{user.Username, cmp.Or(user.Issuer, "password"), status, strings.Join(user.Roles, ", "), string(user.Factor)}, "\t"))
 		}
 		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		_, err = fmt.Fprintln(table, strings.Join(rows, "\n"))
@@ -93,4 +109,19 @@ func (c userResetCommand) Run(ctx context.Context, out io.Writer) error {
 	return c.withPassword(ctx, out, c.Username, func(accounts *account.Service, password string) error {
 		return accounts.Recover(ctx, c.Username, password, c.MakeAdmin)
 	})
+}
+
+type userResetFactorCommand struct {
+	Username string `arg:"" help:"Its password and API tokens stay as they are."`
+	consoleFlags
+}
+
+func (c userResetFactorCommand) Run(ctx context.Context, out io.Writer) error {
+	if err := c.withAccounts(ctx, func(accounts *account.Service) error {
+		return accounts.ResetFactor(ctx, accounts.CommandLine(), c.Username)
+	}); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(out, "%s now signs in with the password alone, and can set up a new second factor.\n", strings.TrimSpace(c.Username))
+	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/seal"
 )
 
 // Topic is signalled when a user, role, session or token changes.
@@ -38,6 +39,10 @@ type Options struct {
 	NoPasswords bool
 	// Provider, if set, offers single sign-on.
 	Provider *Provider
+	// Key encrypts second factors.
+	Key seal.Key
+	// Site, if set, tells this console from others in an authenticator app.
+	Site string
 	// AfterHash, if set, is called each time a password has been hashed, which leaves 19 MiB of garbage.
 	AfterHash func()
 }

@@ -15,7 +15,9 @@ DELETE FROM cookies WHERE expires_at < now();
 INSERT INTO sessions (user_id, address, user_agent) VALUES (@user_id, @address, @user_agent) RETURNING id;
 
 -- name: SessionUser :one
-SELECT sqlc.embed(u), extract(epoch FROM now() - s.active_at)::float8 AS idle_seconds FROM sessions s JOIN users u ON u.id = s.user_id
+SELECT sqlc.embed(u), extract(epoch FROM now() - s.active_at)::float8 AS idle_seconds,
+       EXISTS (SELECT FROM factor_roles f WHERE f.name = ANY(u.roles)) AS factor_required
+FROM sessions s JOIN users u ON u.id = s.user_id
 WHERE s.id = @id AND s.active_at > now() - @idle::interval AND s.started_at > now() - @lifetime::interval;
 
 -- name: TouchSession :exec
@@ -62,13 +64,13 @@ DELETE FROM api_tokens WHERE user_id = @user_id;
 SELECT pg_advisory_xact_lock(hashtext('saltern.password_attempts'));
 
 -- name: PurgeAttempts :exec
-DELETE FROM password_attempts WHERE at <= @before;
+DELETE FROM password_attempts WHERE at + lasts <= @now::timestamptz;
 
 -- name: RecentAttempts :many
 SELECT * FROM password_attempts WHERE account = @account OR network = @network ORDER BY id DESC;
 
 -- name: InsertAttempt :exec
-INSERT INTO password_attempts (account, network, at) VALUES (@account, @network, @at);
+INSERT INTO password_attempts (account, network, at, lasts) VALUES (@account, @network, @at, @lasts);
 
 -- name: MarkAttemptAudited :exec
 UPDATE password_attempts SET audited = true WHERE id = @id;

@@ -46,6 +46,7 @@ type UserUpdate struct {
 
 // CreateUser creates a local account, whose password must be changed at the first sign-in.
 func (s *Service) CreateUser(ctx context.Context, actor permit.Actor, user LocalUser) (created User, err error) {
+	user.Username = strings.TrimSpace(user.Username)
 	action := audit.Action{Name: "user.create", Resource: "user:" + user.Username, Args: map[string]any{}}
 	if err := actor.Require(permit.ManageUser, user.Username); err != nil {
 		return created, s.audit.Refuse(ctx, actor, action, err)
@@ -61,7 +62,7 @@ func (s *Service) CreateUser(ctx context.Context, actor permit.Actor, user Local
 		}
 		row, err := s.insertUser(ctx, tx, store.InsertUserParams{Username: user.Username, DisplayName: user.DisplayName,
 			PasswordHash: hash, MustChangePassword: true, Roles: names})
-		created = userOf(row)
+		created = s.userOf(row)
 		return err
 	})
 	return created, err
@@ -115,10 +116,10 @@ func (s *Service) UpdateUser(ctx context.Context, actor permit.Actor, username s
 		if err := actor.Require(permit.ManageUser, user.Username); err != nil {
 			return err
 		}
-		if !userOf(user).Local() && (update.DisplayName != nil || update.Roles != nil) {
+		if user.Issuer != "" && (update.DisplayName != nil || update.Roles != nil) {
 			return fault.New(fault.Conflict, "sso_user", "The name and roles of %s come from the identity provider at each sign-in. Change them there.", user.Username)
 		}
-		if err := revision.Check(ctx, userOf(user).Fields()); err != nil {
+		if err := revision.Check(ctx, s.userOf(user).Fields()); err != nil {
 			return err
 		}
 		wasAdmin := !user.Disabled && slices.Contains(user.Roles, permit.Admin) && slices.Contains(s.issuers(), user.Issuer)
@@ -138,7 +139,7 @@ func (s *Service) UpdateUser(ctx context.Context, actor permit.Actor, username s
 		if update.Disabled != nil {
 			user.Disabled, action.Args["disabled"] = *update.Disabled, *update.Disabled
 		}
-		updated = userOf(user)
+		updated = s.userOf(user)
 		if err := saveUser(ctx, tx, user); err != nil || !wasAdmin {
 			return err
 		}
@@ -189,6 +190,9 @@ func resetPassword(ctx context.Context, tx pgx.Tx, user store.User, hash *string
 	}
 	if err := store.New(tx).ForgiveAttempts(ctx, store.ForgiveAttemptsParams{Account: user.ID.String(), Everywhere: true}); err != nil {
 		return fmt.Errorf("lift the throttling: %w", err)
+	}
+	if err := forgiveCodes(ctx, tx, user.ID); err != nil {
+		return err
 	}
 	return revokeCredentials(ctx, tx, user.ID)
 }

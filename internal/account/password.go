@@ -81,7 +81,6 @@ func (s *Service) newHash(ctx context.Context, password string) (*string, error)
 	return &hash, err
 }
 
-// PasswordChangeNeeded is the fault for anything else that a user with a temporary password tries.
-func PasswordChangeNeeded() *fault.Error {
+func passwordChangeNeeded() *fault.Error {
 	return fault.New(fault.Forbidden, "password_change_required", "Your password is temporary. Change it first.")
 }

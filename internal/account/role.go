@@ -32,6 +32,8 @@ type Role struct {
 	BuiltIn bool
 	// Holders counts the users who have it, disabled ones included.
 	Holders int
+	// RequiresFactor says that its local users need a second factor.
+	RequiresFactor bool
 }
 
 // Fields are what an edit can change.
@@ -63,10 +65,14 @@ func (s *Service) Roles(ctx context.Context, actor permit.Actor) ([]Role, error)
 	for _, count := range counts {
 		holders[count.Role] = int(count.Holders)
 	}
+	requiring, err := factorRolesAmong(ctx, s.db, namesOf(slices.Concat(s.builtIn, custom)))
+	if err != nil {
+		return nil, err
+	}
 	var roles []Role
 	for i, role := range slices.Concat(s.builtIn, custom) {
 		if builtIn := i < len(s.builtIn); builtIn || managesUsers || actor.Can(permit.ManageRole, role.Name) {
-			roles = append(roles, Role{role, builtIn, holders[role.Name]})
+			roles = append(roles, Role{role, builtIn, holders[role.Name], slices.Contains(requiring, role.Name)})
 		}
 	}
 	return roles, nil
@@ -129,24 +135,36 @@ func (s *Service) DeleteRole(ctx context.Context, actor permit.Actor, name strin
 		if err := store.New(tx).WithdrawRole(ctx, name); err != nil {
 			return fmt.Errorf("withdraw the role: %w", err)
 		}
+		if err := store.New(tx).DeleteFactorRole(ctx, name); err != nil {
+			return err
+		}
 		return store.New(tx).DeleteRole(ctx, name)
 	})
 }
 
 // mayChangeRole notes in args what the role holds before the change.
 func (s *Service) mayChangeRole(ctx context.Context, tx pgx.Tx, actor permit.Actor, name string, args map[string]any) error {
-	found, err := s.rolesNamed(ctx, tx, []string{name})
-	if err := cmp.Or(actor.Require(permit.ManageRole, name), err, s.refuseBuiltIn(name)); err != nil {
+	if err := cmp.Or(actor.Require(permit.ManageRole, name), s.refuseBuiltIn(name)); err != nil {
 		return err
+	}
+	role, err := s.controlledRole(ctx, tx, actor, name)
+	args["previous_permissions"] = permit.Texts(role.Permissions)
+	if err != nil {
+		return err
+	}
+	return revision.Check(ctx, Role{Role: role}.Fields())
+}
+
+// controlledRole returns a role, and refuses an actor who does not manage it or hold all of it.
+func (s *Service) controlledRole(ctx context.Context, tx pgx.Tx, actor permit.Actor, name string) (permit.Role, error) {
+	found, err := s.rolesNamed(ctx, tx, []string{name})
+	if err := cmp.Or(actor.Require(permit.ManageRole, name), err); err != nil {
+		return permit.Role{}, err
 	}
 	if len(found) == 0 {
-		return roleNotFound(name)
+		return permit.Role{}, roleNotFound(name)
 	}
-	args["previous_permissions"] = permit.Texts(found[0].Permissions)
-	if err := requireHeld(actor, found[0].Permissions, "You cannot change "+name+", which has permissions that you do not"); err != nil {
-		return err
-	}
-	return revision.Check(ctx, Role{Role: found[0]}.Fields())
+	return found[0], requireHeld(actor, found[0].Permissions, "You cannot change "+name+", which has permissions that you do not")
 }
 
 // saveRole notes in args the permissions that the draft asks for.

@@ -61,10 +61,23 @@ func (s *Service) loadSession(ctx context.Context, conn postgres.Conn, id uuid.U
 	if row.User.Issuer != "" {
 		actor.Via = ViaSSO
 	}
-	if row.User.MustChangePassword {
-		actor.MustChangePassword, actor.Permissions = true, nil
+	actor.MustChangePassword = row.User.MustChangePassword
+	actor.MustEnrol = row.FactorRequired && row.User.Issuer == "" && row.User.FactorSealed == nil
+	if Unready(actor) != nil {
+		actor.Permissions = nil
 	}
 	return actor, time.Duration(row.IdleSeconds * float64(time.Second)), err
+}
+
+// Unready returns what the user of a session must do before anything else, or nil.
+func Unready(actor permit.Actor) *fault.Error {
+	switch {
+	case actor.MustChangePassword:
+		return passwordChangeNeeded()
+	case actor.MustEnrol:
+		return enrolmentNeeded()
+	}
+	return nil
 }
 
 // issuers lists the issuers whose users can sign in. Local users have the empty one.

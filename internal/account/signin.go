@@ -3,6 +3,7 @@ package account
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -29,8 +30,10 @@ func signInAction(username string) audit.Action {
 }
 
 // SignIn checks a username, in any letter case, and its password, and starts a
-// session. It is an Unauthenticated, Throttled or Forbidden fault if it does not.
+// session. It is an Unauthenticated, Throttled or Forbidden fault if it does not. For a user
+// with a second factor it is a Halfway, with which SignInWithCode goes on.
 func (s *Service) SignIn(ctx context.Context, username, password string, visitor Visitor) (actor permit.Actor, err error) {
+	username = strings.TrimSpace(username)
 	user, err := store.New(s.db).UserByName(ctx, postgres.Text(username))
 	if postgres.IsNoRows(err) {
 		user.Username = unknownUser
@@ -52,14 +55,16 @@ func (s *Service) SignIn(ctx context.Context, username, password string, visitor
 		return actor, s.audit.Refuse(ctx, claimant, action, passwordsOff())
 	case !matches:
 		return actor, s.audit.Refuse(ctx, claimant, action, wrong)
+	case user.FactorSealed != nil:
+		return actor, Halfway{user.ID, hashSecret(*hash), s.now().Add(halfwayLifetime)}
 	}
 	err = s.change(ctx, claimant, &action, func(tx pgx.Tx, _ permit.Actor) error {
 		latest, err := store.New(tx).UserByID(ctx, user.ID)
 		if err != nil {
 			return fmt.Errorf("load the user: %w", err)
 		}
-		// A reset or a disabling may have landed while the password was being checked.
-		if latest.Disabled || *latest.PasswordHash != *hash {
+		// A reset, a disabling or a second factor may have landed while the password was being checked.
+		if latest.Disabled || *latest.PasswordHash != *hash || latest.FactorSealed != nil {
 			return wrong
 		}
 		actor, err = s.startSession(ctx, tx, user.ID, visitor)
@@ -89,12 +94,8 @@ func (s *Service) ChangePassword(ctx context.Context, actor permit.Actor, curren
 	if err := s.mayChangePassword(actor, user, current, next); err != nil {
 		return s.audit.Refuse(ctx, actor, action, err)
 	}
-	matches, err := s.tryPassword(ctx, actor, action, attemptOn(user, user.Username, actor.Address), current, user.PasswordHash)
-	if err != nil {
+	if err := s.confirmPassword(ctx, actor, action, user, current); err != nil {
 		return err
-	}
-	if !matches {
-		return s.audit.Refuse(ctx, actor, action, fault.New(fault.Forbidden, "wrong_password", "The current password is wrong."))
 	}
 	hash, err := s.hasher.hash(ctx, next)
 	if err != nil {
@@ -104,8 +105,20 @@ func (s *Service) ChangePassword(ctx context.Context, actor permit.Actor, curren
 		if err := store.New(tx).SetPassword(ctx, store.SetPasswordParams{ID: user.ID, PasswordHash: &hash}); err != nil {
 			return fmt.Errorf("set the password: %w", err)
 		}
+		if err := forgiveCodes(ctx, tx, user.ID); err != nil {
+			return err
+		}
 		return store.New(tx).DeleteSessions(ctx, store.DeleteSessionsParams{UserID: user.ID, Keep: actor.Session})
 	})
+}
+
+// confirmPassword asks a user who is signed in for their password again, and audits a refusal.
+func (s *Service) confirmPassword(ctx context.Context, actor permit.Actor, action audit.Action, user store.User, password string) error {
+	matches, err := s.tryPassword(ctx, actor, action, attemptOn(user, user.Username, actor.Address), password, user.PasswordHash)
+	if err != nil || matches {
+		return err
+	}
+	return s.audit.Refuse(ctx, actor, action, fault.New(fault.Forbidden, "wrong_password", "The current password is wrong."))
 }
 
 func (s *Service) mayChangePassword(actor permit.Actor, user store.User, current, next string) error {

@@ -23,7 +23,7 @@ func (s *Service) CompleteSSO(ctx context.Context, challenge Challenge, reply ur
 	claimant := permit.Actor{Username: unknownUser, Via: ViaSSO, Address: visitor.Address}
 	who, err := s.options.Provider.identify(ctx, challenge, reply)
 	if err != nil {
-		return actor, s.refuseSSO(ctx, claimant, err)
+		return actor, s.audit.Refuse(ctx, claimant, signInAction(unknownUser), err)
 	}
 	// A refusal is committed too, because it takes away the roles of an earlier sign-in.
 	var refusal error
@@ -49,7 +49,7 @@ func (s *Service) CompleteSSO(ctx context.Context, challenge Challenge, reply ur
 		action := signInAction(user.Username)
 		action.Args = map[string]any{"issuer": user.Issuer, "subject": user.Subject, "roles": postgres.Texts(user.Roles)}
 		if refusal != nil {
-			return s.audit.Record(ctx, tx, claimant, action, audit.Failure(refusal))
+			return s.audit.RecordRefusal(ctx, tx, claimant, action, refusal)
 		}
 		if actor, err = s.startSession(ctx, tx, claimant.UserID, visitor); err != nil {
 			return err

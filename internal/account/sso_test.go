@@ -1,10 +1,12 @@
 package account_test
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/account/accounttest"
@@ -159,13 +161,17 @@ func TestAnAnswerThatFailsAnyCheckSignsNobodyIn(t *testing.T) {
 
 func TestFailedCallbacksCannotFillTheAuditLogOrLockAnyoneOut(t *testing.T) {
 	f := startSSO(t, nil)
-	for range 110 {
-		if _, err := f.CompleteSSO(t.Context(), account.Challenge{}, url.Values{}, account.Visitor{}); err == nil || !strings.Contains(err.Error(), "Start again") {
+	for i := range 110 {
+		if _, err := f.CompleteSSO(t.Context(), account.Challenge{}, url.Values{}, account.Visitor{Address: fmt.Sprint("192.0.2.", i)}); err == nil || !strings.Contains(err.Error(), "Start again") {
 			t.Fatalf("got %v, want the cause", err)
 		}
 	}
-	// Ten failures, and one record that says that more are left out.
-	f.wantAudited("auth.login", "user:(unknown)", audit.Refused, 11)
+	f.ahead.Store(int64(23 * time.Hour))
+	f.want("sso_failed", errOf(f.CompleteSSO(t.Context(), account.Challenge{}, url.Values{}, account.Visitor{})))
+	f.wantAudited("auth.login", "user:(unknown)", audit.Refused, 100)
+	// Someone whom only the provider knows is a stranger too.
+	f.want("no_role", errOf(f.arrive(accounttest.Member("stranger"))))
+	f.wantAudited("auth.login", "user:stranger", audit.Refused, 0)
 	f.admit(accounttest.Member("clerk", "viewers"), "viewer")
 	f.user("local", "viewer")
 	_, err := f.SignIn(t.Context(), "local", password, account.Visitor{})

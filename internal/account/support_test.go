@@ -1,6 +1,7 @@
 package account_test
 
 import (
+	"cmp"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,9 +24,10 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 // fixture is the account service on a database of its own.
 type fixture struct {
 	*account.Service
-	t     *testing.T
-	db    *postgres.DB
-	ahead atomic.Int64
+	t       *testing.T
+	db      *postgres.DB
+	ahead   atomic.Int64
+	stopped atomic.Pointer[time.Time]
 }
 
 func start(t *testing.T, options account.Options) *fixture {
@@ -36,9 +38,15 @@ func start(t *testing.T, options account.Options) *fixture {
 	return f
 }
 
+func (f *fixture) clock() time.Time {
+	return cmp.Or(f.stopped.Load(), new(time.Now())).Add(time.Duration(f.ahead.Load()))
+}
+
 func (f *fixture) replica(options account.Options) *account.Service {
-	now := func() time.Time { return time.Now().Add(time.Duration(f.ahead.Load())) }
-	return account.NewService(f.db, audit.NewLog(f.db, now, nil), now, nil, options)
+	if options.Key.Missing() {
+		options.Key = consoletest.SecretKey(f.t, "first")
+	}
+	return account.NewService(f.db, audit.NewLog(f.db, f.clock, nil), f.clock, nil, options)
 }
 
 // user creates a user and returns them signed in.
@@ -107,7 +115,7 @@ func (f *fixture) wantAudited(action, resource string, outcome audit.Result, tim
 // wantNotStored looks for secrets in every table that could hold one.
 func (f *fixture) wantNotStored(secrets ...string) {
 	f.t.Helper()
-	for _, table := range []string{"users", "api_tokens", "password_attempts", "audit_log"} {
+	for _, table := range []string{"users", "sessions", "api_tokens", "password_attempts", "audit_log"} {
 		for _, secret := range secrets {
 			if consoletest.Scalar[bool](f.t, f.db, "SELECT EXISTS (SELECT FROM "+table+" r WHERE strpos(r::text, $1) > 0 OR strpos(r::text, encode(convert_to($1, 'UTF8'), 'hex')) > 0)", secret) {
 				f.t.Errorf("%s holds %q", table, secret)

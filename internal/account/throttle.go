@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 // The failures allowed in a window. One address alone cannot lock an account for everyone.
@@ -26,11 +27,28 @@ const (
 	failuresPerPair    = 10
 	failuresPerAccount = 30
 	failuresPerNetwork = 100
+	// codeWindow is long because there are only a million codes.
+	codeWindow = 12 * time.Hour
 )
 
-// attempt is a guess at the password of an account, from a network.
+// attempt is a guess at the password or code of an account, from a network.
 type attempt struct {
 	account, network string
+	window           time.Duration
+	// tooMany is the refusal past a limit, given the time to wait.
+	tooMany string
+}
+
+// codeAttempt counts all addresses as one: whoever guesses codes has the password already.
+func codeAttempt(user uuid.UUID) attempt {
+	name := "code " + user.String()
+	return attempt{name, name, codeWindow, "Too many wrong codes. Use a recovery code, or try again in %s. If they were not yours, someone has your password."}
+}
+
+// recoveryAttempt counts apart, so that guesses at codes cannot shut the user out.
+func recoveryAttempt(user uuid.UUID) attempt {
+	name := "recovery " + user.String()
+	return attempt{name, name, throttleWindow, "Too many wrong recovery codes. Try again in %s."}
 }
 
 // attemptOn treats a name that nobody has like any other, so that throttling does not tell which exist.
@@ -44,7 +62,7 @@ func attemptOn(user store.User, typedName, address string) attempt {
 	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
 		address = netip.PrefixFrom(ip, 64).Masked().String()
 	}
-	return attempt{account, address}
+	return attempt{account, address, throttleWindow, "Too many wrong passwords. Try again in %s."}
 }
 
 // tryPassword checks a password unless there have been too many failures. Of a
@@ -54,7 +72,7 @@ func (s *Service) tryPassword(ctx context.Context, actor permit.Actor, action au
 		return false, err
 	}
 	defer s.checks.Release(1)
-	if err := s.countAttempt(ctx, actor, action, try, "Too many wrong passwords. Try again in %.0f min."); err != nil {
+	if err := s.countAttempt(ctx, actor, action, try); err != nil {
 		return false, err
 	}
 	if matches, err := s.hasher.matches(ctx, password, hash); !matches {
@@ -63,30 +81,25 @@ func (s *Service) tryPassword(ctx context.Context, actor permit.Actor, action au
 	return true, store.New(s.db).ForgiveAttempts(ctx, store.ForgiveAttemptsParams{Account: try.account, Network: try.network})
 }
 
-// refuseSSO audits a callback that proved no identity, and returns reason. Anyone can
-// send one, so past the limits they are no longer recorded. No good sign-in is held up.
-func (s *Service) refuseSSO(ctx context.Context, claimant permit.Actor, reason error) error {
-	action := signInAction(unknownUser)
-	// They count apart from passwords, so that a broken provider cannot lock local accounts out.
-	try := attempt{ViaSSO, ViaSSO + " " + attemptOn(store.User{}, "", claimant.Address).network}
-	switch err := s.countAttempt(ctx, claimant, action, try, "Too many single sign-ons failed. More are not recorded for %.0f min."); {
-	case fault.Is(err, fault.Throttled):
-		return reason
-	case err != nil:
-		return err
+// forgiveCodes lifts the throttling of a user's second factor.
+func forgiveCodes(ctx context.Context, conn postgres.Conn, user uuid.UUID) error {
+	for _, try := range []attempt{codeAttempt(user), recoveryAttempt(user)} {
+		if err := store.New(conn).ForgiveAttempts(ctx, store.ForgiveAttemptsParams{Account: try.account, Everywhere: true}); err != nil {
+			return fmt.Errorf("lift the throttling: %w", err)
+		}
 	}
-	return s.audit.Refuse(ctx, claimant, action, reason)
+	return nil
 }
 
-// countAttempt stores an attempt, or is a Throttled fault whose message is tooMany with the minutes to wait.
-func (s *Service) countAttempt(ctx context.Context, actor permit.Actor, action audit.Action, try attempt, tooMany string) error {
+// countAttempt stores an attempt, or is a Throttled fault.
+func (s *Service) countAttempt(ctx context.Context, actor permit.Actor, action audit.Action, try attempt) error {
 	var refusal error
 	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 		queries := store.New(tx)
 		if err := queries.LockAttempts(ctx); err != nil {
 			return err
 		}
-		if err := queries.PurgeAttempts(ctx, s.now().Add(-throttleWindow)); err != nil {
+		if err := queries.PurgeAttempts(ctx, s.now()); err != nil {
 			return err
 		}
 		recent, err := queries.RecentAttempts(ctx, store.RecentAttemptsParams{Account: try.account, Network: try.network})
@@ -96,22 +109,29 @@ func (s *Service) countAttempt(ctx context.Context, actor permit.Actor, action a
 		blocking := try.blockedBy(recent)
 		if blocking == nil {
 			// It counts as a failure until it succeeds, so that parallel guesses cannot outrun the limit.
-			return queries.InsertAttempt(ctx, store.InsertAttemptParams{Account: try.account, Network: try.network, At: s.now()})
+			return queries.InsertAttempt(ctx, store.InsertAttemptParams{Account: try.account, Network: try.network, At: s.now(), Lasts: try.window})
 		}
-		wait := blocking[len(blocking)-1].At.Add(throttleWindow).Sub(s.now())
-		refusal = fault.New(fault.Throttled, "throttled", tooMany, max(math.Ceil(wait.Minutes()), 1))
+		wait := blocking[len(blocking)-1].At.Add(try.window).Sub(s.now())
+		refusal = fault.New(fault.Throttled, "throttled", try.tooMany, waitInWords(wait))
 		if blocking[0].Audited {
 			return nil
 		}
 		if err := queries.MarkAttemptAudited(ctx, blocking[0].ID); err != nil {
 			return err
 		}
-		return s.audit.Record(ctx, tx, actor, action, audit.Failure(refusal))
+		return s.audit.RecordRefusal(ctx, tx, actor, action, refusal)
 	})
 	if err != nil {
 		return fmt.Errorf("count sign-in attempts: %w", err)
 	}
 	return refusal
+}
+
+func waitInWords(wait time.Duration) string {
+	if wait > time.Hour {
+		return fmt.Sprintf("%.0f h", math.Ceil(wait.Hours()))
+	}
+	return fmt.Sprintf("%.0f min", max(math.Ceil(wait.Minutes()), 1))
 }
 
 // blockedBy returns the failures, newest first, that use up a limit, or nil if none is used up.

@@ -99,8 +99,8 @@ func (s *Service) draftToken(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 	switch {
 	case err != nil:
 		return row, fmt.Errorf("list tokens: %w", err)
-	case actor.MustChangePassword:
-		return row, PasswordChangeNeeded()
+	case Unready(actor) != nil:
+		return row, Unready(actor)
 	case request.Days < 1 || request.Days > MaxTokenDays:
 		return row, fault.New(fault.Invalid, "bad_expiry", "A token lasts 1 to %d days.", MaxTokenDays)
 	case len(existing) >= maxTokensPerUser:

@@ -3,6 +3,7 @@ package account
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -27,6 +28,9 @@ type User struct {
 	Disabled, MustChangePassword bool
 	CreatedAt                    time.Time
 	SignedInAt                   *time.Time
+	Factor                       Factor
+	// RecoveryCodes counts those that are unused.
+	RecoveryCodes int
 }
 
 // Local reports whether the user signs in with a password.
@@ -37,8 +41,9 @@ func (u User) Fields() revision.Fields {
 	return revision.Fields{"Full name": u.DisplayName, "Roles": u.Roles, "Disabled": u.Disabled}
 }
 
-func userOf(row store.User) User {
-	return User{row.ID, row.Username, row.DisplayName, row.Issuer, row.Subject, row.Roles, row.Disabled, row.MustChangePassword, row.CreatedAt, row.SignedInAt}
+func (s *Service) userOf(row store.User) User {
+	return User{row.ID, row.Username, row.DisplayName, row.Issuer, row.Subject, row.Roles, row.Disabled, row.MustChangePassword, row.CreatedAt, row.SignedInAt,
+		s.factorOf(row), len(row.RecoveryCodes)}
 }
 
 // CountUsers counts the users that the actor manages and whose names or roles contain search.
@@ -60,17 +65,17 @@ func (s *Service) Users(ctx context.Context, actor permit.Actor, search string, 
 	if err != nil {
 		return nil, fmt.Errorf("list users: %w", err)
 	}
-	return slicex.Map(rows, userOf), nil
+	return slicex.Map(rows, s.userOf), nil
 }
 
 // User returns the actor's own account or one that they manage. Any other is not found.
 func (s *Service) User(ctx context.Context, actor permit.Actor, username string) (User, error) {
 	row, err := s.visibleUser(ctx, s.db, actor, username)
-	return userOf(row), err
+	return s.userOf(row), err
 }
 
 func (s *Service) visibleUser(ctx context.Context, conn postgres.Conn, actor permit.Actor, username string) (store.User, error) {
-	user, err := store.New(conn).UserByName(ctx, postgres.Text(username))
+	user, err := store.New(conn).UserByName(ctx, postgres.Text(strings.TrimSpace(username)))
 	switch {
 	case err != nil && !postgres.IsNoRows(err):
 		return store.User{}, fmt.Errorf("find the user: %w", err)

@@ -104,7 +104,7 @@ func NewLog(db *postgres.DB, now func() time.Time, copyTo *slog.Logger) *Log {
 // whose subject is its JID or its rollout's id. Otherwise it is Interrupted, and
 // if it has no job that will be followed, it soon ends as Unknown.
 func (l *Log) Intend(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action) (int64, error) {
-	return l.insert(ctx, conn, actor, action, Outcome{})
+	return l.insert(ctx, conn, l.now(), actor, action, Outcome{})
 }
 
 // Settle records the outcome of an intent. Only the first outcome counts: a
@@ -123,14 +123,14 @@ func (l *Log) Settle(ctx context.Context, conn postgres.Conn, intent int64, outc
 // Record stores an action with its outcome. It is for changes to our own
 // database, and belongs in the transaction that makes them.
 func (l *Log) Record(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action, outcome Outcome) error {
-	_, err := l.insert(ctx, conn, actor, action, outcome)
+	_, err := l.insert(ctx, conn, l.now(), actor, action, outcome)
 	return err
 }
 
 // Refuse records that an action was not carried out because of reason, and
-// returns reason. Call it outside any transaction.
+// returns reason. Call it outside any transaction. A flood is thinned out, as by RecordRefusal.
 func (l *Log) Refuse(ctx context.Context, actor permit.Actor, action Action, reason error) error {
-	if err := l.Record(context.WithoutCancel(ctx), l.db, actor, action, Failure(reason)); err != nil {
+	if err := l.RecordRefusal(context.WithoutCancel(ctx), l.db, actor, action, reason); err != nil {
 		return fmt.Errorf("%w (after: %s)", err, reason.Error())
 	}
 	return recordedError{reason}
@@ -158,13 +158,13 @@ func (l *Log) RefuseView(ctx context.Context, actor permit.Actor, path string, r
 	return l.Refuse(ctx, actor, action, reason)
 }
 
-func (l *Log) insert(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action, outcome Outcome) (int64, error) {
+func (l *Log) insert(ctx context.Context, conn postgres.Conn, at time.Time, actor permit.Actor, action Action, outcome Outcome) (int64, error) {
 	args, err := encodeArgs(action.Args)
 	if err != nil {
 		return 0, fmt.Errorf("encode the arguments of %s: %w", action.Name, err)
 	}
 	row := store.InsertParams{
-		At: l.now(), Username: postgres.Clip(actor.Username, maxNameBytes), Via: postgres.Clip(actor.Via, maxNameBytes), Address: postgres.Text(actor.Address),
+		At: at, Username: postgres.Clip(actor.Username, maxNameBytes), Via: postgres.Clip(actor.Via, maxNameBytes), Address: postgres.Text(actor.Address),
 		Action: postgres.Clip(action.Name, maxNameBytes), Resource: postgres.Clip(action.Resource, maxNameBytes), Master: postgres.Clip(action.Master, maxNameBytes),
 		Minions: postgres.Texts(action.Minions), Args: args, Jid: postgres.Clip(action.JID, maxNameBytes),
 		ChangeReference: postgres.Clip(action.ChangeReference, maxNameBytes),

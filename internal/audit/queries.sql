@@ -53,3 +53,9 @@ SELECT c.position, c.hash, r.at, r.settles, r.outcome, r.result_code, r.message,
        a.address, a.action, a.resource, a.master, a.minions, a.args, a.jid, a.change_reference
 FROM audit_chain c JOIN audit_log r ON r.id = c.record JOIN audit_log a ON a.id = coalesce(r.settles, r.id)
 WHERE c.position > @after ORDER BY c.position LIMIT @batch;
+
+-- name: CountRefusal :one
+INSERT INTO audit_refusals AS r (source, since, count) VALUES (@source, @now, 1)
+ON CONFLICT (source) DO UPDATE SET since = CASE WHEN r.since > @expired THEN r.since ELSE excluded.since END,
+                                   count = CASE WHEN r.since > @expired THEN r.count + 1 ELSE 1 END
+RETURNING since, count;

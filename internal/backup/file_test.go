@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/saltern/saltern/internal/backup"
 	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/postgres"
@@ -75,17 +77,40 @@ func TestAFailedBackupLeavesTheEarlierFileAlone(t *testing.T) {
 	}
 }
 
-func TestRestoreRefusesADatabaseWithDataOrUsers(t *testing.T) {
+func TestRestoreRefusesADatabaseWithData(t *testing.T) {
 	t.Parallel()
 	db, path := pgtest.New(t), filepath.Join(t.TempDir(), "backup.zip")
 	consoletest.Must(t, backup.Write(t.Context(), db, "", path))
 	_, err := open(t, path).Restore(t.Context(), db, backup.Options{})
 	wantError(t, err, "not empty")
-	other, err := postgres.Open(t.Context(), db.Config().ConnString())
-	consoletest.Must(t, err)
-	defer other.Close()
-	_, err = backup.Hold(t.Context(), db, backup.Options{})
+}
+
+func TestHoldRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testing.T) {
+	t.Parallel()
+	ctx, env := t.Context(), consoletest.Start(t, consoletest.Options{})
+	consoletest.Eventually(t, "the console", func() bool {
+		running, err := postgres.RunningMarks(ctx, env.DB)
+		return err == nil && len(running) == 1
+	})
+	_, err := backup.Hold(ctx, env.DB, backup.Options{})
 	wantError(t, err, "in use")
+	env.Stop()
+
+	other, err := pgx.ConnectConfig(ctx, env.DB.Config().ConnConfig)
+	consoletest.Must(t, err)
+	defer func() { _ = other.Close(ctx) }()
+	_, err = other.Exec(ctx, "BEGIN")
+	consoletest.Must(t, err)
+	_, err = backup.Hold(ctx, env.DB, backup.Options{})
+	wantError(t, err, "in use")
+
+	// This is how PgBouncer leaves a connection whose client has gone.
+	for _, statement := range []string{"ROLLBACK", "DISCARD ALL"} {
+		_, err = other.Exec(ctx, statement)
+		consoletest.Must(t, err)
+	}
+	_, err = backup.Hold(ctx, env.DB, backup.Options{})
+	consoletest.Must(t, err)
 }
 
 // halved rewrites a backup with good checksums around half of its dump.

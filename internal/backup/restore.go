@@ -151,19 +151,18 @@ func hasTable(ctx context.Context, db *postgres.DB, name string) (has bool, err 
 	return has, err
 }
 
-// requireUnused allows a few seconds for the connections of a console that has just stopped to go.
+// requireUnused refuses a database on which a console runs or a transaction is open. Both hold a lock, which the
+// idle connections that a pooler keeps do not. It allows a few seconds for a console that has just stopped.
 func requireUnused(ctx context.Context, db *postgres.DB) error {
-	// Without its idle connections, the pool has only the one that asks.
-	db.Reset()
 	for deadline := time.Now().Add(3 * time.Second); ; time.Sleep(100 * time.Millisecond) {
 		var others int
 		// The type of another role's connection is hidden, and autovacuum has no role.
 		if err := db.QueryRow(ctx, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
-			AND usesysid IS NOT NULL AND coalesce(backend_type, 'client backend') = 'client backend'`).Scan(&others); err != nil || others == 0 {
+			AND usesysid IS NOT NULL AND coalesce(backend_type, 'client backend') = 'client backend' AND pid IN (SELECT pid FROM pg_locks)`).Scan(&others); err != nil || others == 0 {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("the database is in use (other connections: %d): stop every console, and close any other client", others)
+			return fmt.Errorf("the database is in use (busy connections: %d): stop every console, and let any other client finish", others)
 		}
 	}
 }

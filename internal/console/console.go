@@ -23,6 +23,7 @@ import (
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/internal/search"
 	"github.com/saltern/saltern/internal/window"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	Timing  rollout.Timing
 	// AuditCopy, if set, is sent a copy of the audit log.
 	AuditCopy *slog.Logger
+	// SecretKey encrypts the secrets that are stored. Without one, none can be.
+	SecretKey seal.Key
 	// SignIn says how people sign in, and for how long.
 	SignIn account.Options
 	// PublicURL, if set, is where the links in notifications lead.
@@ -47,6 +50,7 @@ type Options struct {
 type Console struct {
 	fleet.Parts
 	Signals    *postgres.Signals
+	SecretKey  seal.Key
 	Accounts   *account.Service
 	Notify     *notify.Service
 	Fleet      *fleet.Service
@@ -65,14 +69,22 @@ type Console struct {
 
 // New builds the services. It does not wait for Salt.
 func New(ctx context.Context, options Options) (*Console, error) {
-	c := &Console{Signals: postgres.NewSignals(options.DB, options.Logger)}
+	c := &Console{Signals: postgres.NewSignals(options.DB, options.Logger), SecretKey: options.SecretKey}
+	c.Signals.Mark = c.SecretKey.Mark()
 	c.Parts = fleet.Parts{
 		DB: options.DB, Masters: options.Masters, Logger: options.Logger, Now: options.Now,
 		Audit:     audit.NewLog(options.DB, options.Now, options.AuditCopy),
 		Scheduler: schedule.New(options.DB, c.Signals, options.Logger),
 	}
+	if err := c.secureSecrets(ctx); err != nil {
+		return nil, err
+	}
+	if options.SignIn.Key = c.SecretKey; options.PublicURL != nil {
+		options.SignIn.Site = options.PublicURL.Hostname()
+	}
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
-	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL})
+	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL,
+		Key: c.SecretKey, Reports: report.MailedThrough})
 	c.Fleet = fleet.NewService(c.Parts)
 	c.Doctor = doctor.NewService(c.Parts)
 	c.Groups = group.NewService(c.Fleet)

@@ -2,9 +2,7 @@ package notify
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -49,9 +48,11 @@ type Delivery struct {
 	Attempts int
 	// Error is why the latest attempt failed.
 	Error string
+	// Reached are the recipients for whom a mail server has taken it.
+	Reached []string
 }
 
-const selectDeliveries = `SELECT d.id, t.id, t.name, d.kind, d.title, d.body, d.path, d.created_at, d.due_at, d.attempts, d.error
+const selectDeliveries = `SELECT d.id, t.id, t.name, d.kind, d.title, d.body, d.path, d.created_at, d.due_at, d.attempts, d.error, d.reached
 	FROM notify_deliveries d JOIN notify_destinations t ON t.id = d.destination `
 
 // State says how far the delivery has got.
@@ -87,7 +88,7 @@ func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) er
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
-	to, err := load(ctx, s.DB, id)
+	to, err := s.load(ctx, s.DB, id)
 	if err != nil {
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
@@ -101,14 +102,14 @@ func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) er
 		Text: fmt.Sprintf("%s sent this to check the destination %q. It works.", actor.Username, to.Name)}}
 	var failure error
 	outcome := audit.Success("")
-	if d.Error = s.attempt(ctx, to, d); d.Error != "" {
-		failure = fault.New(fault.Unavailable, "delivery_failed", "The test did not reach %s: %s", to.Name, d.Error)
+	if s.attempt(ctx, to, &d, s.TestTimeout); d.Error != "" {
+		failure = fault.New(fault.Unavailable, "delivery_failed", "The test of %s failed: %s.", to.Name, d.Error)
 		outcome = audit.Failure(failure)
 	}
 	if err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `INSERT INTO notify_deliveries (id, destination, kind, title, body, path, due_at, attempts, error)
-			SELECT $1, id, $3, $4, $5, $6, NULL, 1, $7 FROM notify_destinations WHERE id = $2 FOR KEY SHARE`,
-			d.ID, id, d.Kind, d.Title, d.Text, d.Path, d.Error); err != nil {
+		if _, err := tx.Exec(ctx, `INSERT INTO notify_deliveries (id, destination, kind, title, body, path, due_at, attempts, error, reached)
+			SELECT $1, id, $3, $4, $5, $6, NULL, 1, $7, $8 FROM notify_destinations WHERE id = $2 FOR KEY SHARE`,
+			d.ID, id, d.Kind, d.Title, d.Text, d.Path, d.Error, postgres.Texts(d.Reached)); err != nil {
 			return err
 		}
 		if err := s.Audit.Settle(ctx, tx, intent, outcome); err != nil {
@@ -143,13 +144,14 @@ func (s *Service) deliverNext(ctx context.Context, subject string) (time.Duratio
 }
 
 func (s *Service) deliver(ctx context.Context, d Delivery) error {
-	to, err := load(ctx, s.DB, d.DestinationID)
+	to, err := s.load(ctx, s.DB, d.DestinationID)
 	if err != nil {
 		return err
 	}
 	var retryAfter *time.Duration
-	if d.Error = s.attempt(ctx, to, d); d.Error != "" {
-		if ctx.Err() != nil {
+	reached := len(d.Reached)
+	if s.attempt(ctx, to, &d, attemptTimeout); d.Error != "" {
+		if ctx.Err() != nil && len(d.Reached) == reached {
 			return ctx.Err() // A shutdown is no fault of the destination's.
 		}
 		if d.Attempts+1 < MaxAttempts {
@@ -158,47 +160,44 @@ func (s *Service) deliver(ctx context.Context, d Delivery) error {
 		s.Logger.Warn("a notification was not delivered", "destination", to.Name, "attempt", d.Attempts+1, "will_retry", retryAfter != nil, "error", d.Error)
 	}
 	ctx = context.WithoutCancel(ctx)
-	if _, err := s.DB.Exec(ctx, `UPDATE notify_deliveries SET attempts = attempts + 1, error = $2, due_at = now() + $3::interval WHERE id = $1`,
-		d.ID, d.Error, retryAfter); err != nil {
+	if _, err := s.DB.Exec(ctx, `UPDATE notify_deliveries SET attempts = attempts + 1, error = $2, due_at = now() + $3::interval, reached = $4 WHERE id = $1`,
+		d.ID, d.Error, retryAfter, postgres.Texts(d.Reached)); err != nil {
 		return err
 	}
 	return postgres.Signal(ctx, s.DB, Topic)
 }
 
-// attempt sends d once, and returns why that failed in words that are safe to store, or "".
-func (s *Service) attempt(ctx context.Context, to Draft, d Delivery) string {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+// attempt sends d once, and notes in it whom that reached and why it failed.
+func (s *Service) attempt(ctx context.Context, to Draft, d *Delivery, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	send := s.post
-	if to.Channel == Mail {
-		send = s.mail
+	var err error
+	switch d.Error = ""; {
+	case to.Unreadable:
+		d.Error = unreadableSecrets
+	case to.Channel == Mail:
+		err = s.mail(ctx, to, d, timeout)
+	default:
+		err = s.post(ctx, to, *d)
 	}
-	err := send(ctx, to, d)
-	switch {
-	case err == nil:
-		return ""
-	case ctx.Err() != nil:
-		return fmt.Sprintf("%s did not answer within %s", to.Settings.Host, attemptTimeout)
+	if err != nil {
+		d.Error = to.describe(err)
 	}
-	return to.describe(err)
 }
 
-// withoutSecrets is for errors, in which a server may quote what it was sent.
-func (d Draft) withoutSecrets(text string) string {
-	secrets := []string{d.Secrets.URL, d.Secrets.SigningSecret}
-	if address, err := url.Parse(d.Secrets.URL); err == nil && address.RequestURI() != "/" {
-		secrets = append(secrets, address.RequestURI())
+// mail leaves out the recipients that an earlier attempt reached.
+func (s *Service) mail(ctx context.Context, to Draft, d *Delivery, patience time.Duration) error {
+	message, err := s.compose(to, *d)
+	owed := Without(to.Settings.To, d.Reached)
+	if err != nil || len(owed) == 0 {
+		return err
 	}
-	if password := d.Secrets.Password; password != "" {
-		encode := base64.StdEncoding.EncodeToString
-		secrets = append(secrets, encode([]byte("\x00"+d.Settings.Username+"\x00"+password)), encode([]byte(password)), password)
+	receipt := s.hand(ctx, to, message, owed, patience)
+	d.Reached, d.Error = append(d.Reached, receipt.Reached...), receipt.Problem
+	if d.Error != "" && len(d.Reached) > 0 {
+		d.Error = fmt.Sprintf("it went to %s, but %s", prose.Count(len(d.Reached), "recipient"), d.Error)
 	}
-	for _, secret := range secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, "[secret]")
-		}
-	}
-	return text
+	return nil
 }
 
 // link returns the address of the message's page, or "".

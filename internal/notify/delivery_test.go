@@ -10,6 +10,7 @@ import (
 	"mime"
 	"mime/quotedprintable"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -182,5 +183,28 @@ func TestThePauseDoublesAndACorrectionEndsIt(t *testing.T) {
 	}
 	if d := o.settled()[0]; d.State() != notify.Delivered {
 		t.Errorf("got %+v", d)
+	}
+}
+
+func TestTeamsGetsAnAdaptiveCardWithoutMarkdown(t *testing.T) {
+	t.Parallel()
+	o, teams := openOffice(t, time.Hour), receive(t, http.StatusAccepted)
+	draft := teams.draft("teams", notify.Teams, notify.Paused)
+	draft.Secrets.SigningSecret = ""
+	o.add(draft)
+	o.send(notify.Message{Kind: notify.Paused, Title: "Paused", Text: "[web](https://example.org)\n\nfailed", Path: "/rollouts/7"})
+	o.settled()
+	o.send(notify.Message{Kind: notify.Paused, Title: "Long", Text: strings.Repeat("<\n", 2000)})
+	o.settled()
+	var got, want any
+	consoletest.Must(t, json.Unmarshal(teams.all()[0].body, &got))
+	consoletest.Must(t, json.Unmarshal([]byte(`{"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null,
+		"content": {"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2", "body": [
+			{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": "Paused", "weight": "Bolder", "size": "Medium"}]},
+			{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": "[web](https://example.org)"}]},
+			{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": "failed"}]}],
+		"actions": [{"type": "Action.OpenUrl", "title": "Open in Saltern", "url": "https://example.com/patching/rollouts/7"}]}}]}`), &want))
+	if long := len(teams.all()[1].body); !reflect.DeepEqual(got, want) || long > 20_000 {
+		t.Errorf("got %s, and %d bytes for a long message", teams.all()[0].body, long)
 	}
 }

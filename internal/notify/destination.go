@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"net/mail"
-	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -22,7 +19,6 @@ import (
 
 const (
 	maxName       = 80
-	maxRecipients = 50
 	maxFieldBytes = 2000
 	maxCABytes    = 64 << 10
 	// MinSigningSecret is the shortest secret that a webhook is signed with.
@@ -37,7 +33,11 @@ const (
 	Mail    Channel = "mail"
 	Webhook Channel = "webhook"
 	Slack   Channel = "slack"
+	Teams   Channel = "teams"
 )
+
+// Channels lists them all.
+func Channels() []Channel { return []Channel{Mail, Slack, Teams, Webhook} }
 
 // Security is how mail is protected on its way to the server.
 type Security string
@@ -61,6 +61,11 @@ type Settings struct {
 	Port     int      `json:"port,omitempty" minimum:"1" doc:"Default: 587 for starttls, 465 for tls, 25 for none."`
 	Security Security `json:"security,omitempty" doc:"starttls (the default), tls or none."`
 	Username string   `json:"username,omitempty"`
+	Auth     Auth     `json:"auth,omitempty" doc:"xoauth2, or for a password plain, login, scram-sha-256, scram-sha-1, cram-md5 or ntlm. Default: the first of the latter that the server offers."`
+	TokenURL string   `json:"token_url,omitempty" doc:"For xoauth2: where the client credentials grant is asked for."`
+	ClientID string   `json:"client_id,omitempty" doc:"For xoauth2."`
+	Scope    string   `json:"scope,omitempty" doc:"For xoauth2. Default: that of Microsoft 365."`
+	Greeting string   `json:"greeting,omitempty" doc:"The name to greet the mail server with. Default: the public URL's host, or else the sender's domain."`
 	From     string   `json:"from,omitempty"`
 	To       []string `json:"to,omitempty"`
 	// AllowHTTP permits a webhook URL without TLS.
@@ -75,6 +80,7 @@ type Secrets struct {
 	URL           string `json:"url,omitempty" writeOnly:"true"`
 	SigningSecret string `json:"signing_secret,omitempty" writeOnly:"true"`
 	Password      string `json:"password,omitempty" writeOnly:"true"`
+	ClientSecret  string `json:"client_secret,omitempty" writeOnly:"true"`
 }
 
 // Destination is where messages of some kinds go.
@@ -84,19 +90,24 @@ type Destination struct {
 	Channel  Channel
 	Kinds    []Kind
 	Settings Settings
+	// Unreadable says that its secrets were stored under another key. It sends nothing until they are entered again.
+	Unreadable bool
 }
 
 // Fields are what an edit can change, besides the secrets, which it keeps unless it gives new ones.
 func (d Destination) Fields() revision.Fields {
 	s := d.Settings
 	return revision.Fields{"Name": d.Name, "Messages": d.Kinds, "Server": s.Host, "Port": s.Port, "Security": s.Security, "User name": s.Username,
-		"From": s.From, "To": s.To, "Plain HTTP": s.AllowHTTP, "CA": s.CA}
+		"From": s.From, "To": s.To, "Plain HTTP": s.AllowHTTP, "CA": s.CA,
+		"Sign in with": s.Auth, "Token URL": s.TokenURL, "Client id": s.ClientID, "Scope": s.Scope, "Greeting name": s.Greeting}
 }
 
 // Draft is a destination to be saved. With a zero ID it is a new one.
 type Draft struct {
 	Destination
 	Secrets Secrets
+	// accessToken lasts for one exchange with a mail server.
+	accessToken string
 }
 
 func invalid(format string, args ...any) error {
@@ -107,7 +118,9 @@ func invalid(format string, args ...any) error {
 func (d Draft) complete(stored Draft) (Draft, error) {
 	d.Name = prose.OneLine(postgres.Text(d.Name))
 	d.Settings.CA = strings.TrimSpace(d.Settings.CA)
-	texts := append([]string{d.Settings.Host, d.Settings.Username, d.Settings.From, d.Secrets.URL, d.Secrets.SigningSecret, d.Secrets.Password}, d.Settings.To...)
+	d.Unreadable = false
+	texts := []string{d.Settings.Host, d.Settings.Username, d.Settings.From, d.Settings.TokenURL, d.Settings.ClientID, d.Settings.Scope,
+		d.Secrets.URL, d.Secrets.SigningSecret, d.Secrets.Password, d.Secrets.ClientSecret}
 	switch {
 	case d.Name == "" || utf8.RuneCountInString(d.Name) > maxName:
 		return d, invalid("Give the destination a name of at most %d characters.", maxName)
@@ -117,6 +130,8 @@ func (d Draft) complete(stored Draft) (Draft, error) {
 		return d, invalid("The kinds of message are %v.", Kinds())
 	case slices.ContainsFunc(texts, func(text string) bool { return len(text) > maxFieldBytes || postgres.Text(text) != text }):
 		return d, invalid("A field may hold at most %d bytes, all of them text.", maxFieldBytes)
+	case stored.Unreadable && d.Secrets == (Secrets{}) && (d.Channel != Mail || d.Settings.Username != ""):
+		return d, invalid("The stored secrets cannot be read with this console's secret key. Enter them again.")
 	case d.Settings.CA != "" && !isCertificates(d.Settings.CA):
 		return d, invalid("The CA must be PEM certificates without a private key, and at most %d KiB.", maxCABytes>>10)
 	}
@@ -125,56 +140,14 @@ func (d Draft) complete(stored Draft) (Draft, error) {
 	switch d.Channel {
 	case Mail:
 		return d.completeMail(stored)
-	case Webhook, Slack:
+	case Webhook, Slack, Teams:
 		return d.completeWebhook(stored)
 	}
-	return d, invalid("The channel must be %s, %s or %s.", Mail, Webhook, Slack)
+	return d, invalid("The channels are %v.", Channels())
 }
 
 func isCertificates(pem string) bool {
 	return len(pem) <= maxCABytes && postgres.Text(pem) == pem && !strings.Contains(pem, "PRIVATE KEY") && x509.NewCertPool().AppendCertsFromPEM([]byte(pem))
-}
-
-var hostName = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
-
-func (d Draft) completeMail(stored Draft) (Draft, error) {
-	s := &d.Settings
-	s.Host, s.From, s.Username, s.AllowHTTP = strings.TrimSpace(s.Host), strings.TrimSpace(s.From), strings.TrimSpace(s.Username), false
-	s.Security = cmp.Or(s.Security, StartTLS)
-	s.Port = cmp.Or(s.Port, s.Security.UsualPort())
-	d.Secrets = Secrets{Password: d.Secrets.Password}
-	// Otherwise a stored password could be read by pointing the destination at another server.
-	if old := stored.Settings; s.Host == old.Host && s.Port == old.Port && s.Username == old.Username && s.CA == old.CA {
-		d.Secrets.Password = cmp.Or(d.Secrets.Password, stored.Secrets.Password)
-	}
-	_, notAnAddress := netip.ParseAddr(s.Host)
-	switch {
-	case notAnAddress != nil && !hostName.MatchString(s.Host):
-		return d, invalid("Give the mail server's name or address without a port, such as smtp.example.com.")
-	case s.Security.UsualPort() == 0:
-		return d, invalid("The security must be %s, %s or %s.", StartTLS, ImplicitTLS, Plain)
-	case s.Port < 1 || s.Port > 65535:
-		return d, invalid("The port must be a number from 1 to 65535.")
-	case s.Username != "" && s.Security == Plain:
-		return d, invalid("A password is never sent without TLS. Choose STARTTLS or TLS, or leave the user name empty.")
-	case s.Username != "" && d.Secrets.Password == "":
-		return d, invalid("Give the password. A stored one is kept only for the same server, port, user name and CA.")
-	case s.Username == "" && d.Secrets.Password != "":
-		return d, invalid("Give the user name that goes with the password.")
-	case len(s.To) == 0 || len(s.To) > maxRecipients:
-		return d, invalid("Give from 1 to %d recipients.", maxRecipients)
-	}
-	for _, address := range append([]string{s.From}, s.To...) {
-		if !isMailAddress(address) {
-			return d, invalid("%q is not a mail address.", postgres.Clip(address, 100))
-		}
-	}
-	return d, nil
-}
-
-func isMailAddress(text string) bool {
-	_, err := mail.ParseAddress(text)
-	return err == nil && len(text) <= maxFieldBytes && postgres.Text(text) == text && !strings.ContainsAny(text, "\r\n")
 }
 
 func (d Draft) completeWebhook(stored Draft) (Draft, error) {

@@ -3,7 +3,6 @@ package notify
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 )
 
@@ -26,6 +24,8 @@ type Letter struct {
 	Message
 	To         []string
 	Attachment *Attachment
+	// Awaited says that a person waits for the result, so the server gets no longer to answer than in a test.
+	Awaited bool
 }
 
 // Attachment is a file of at most Options.MaxAttachment bytes.
@@ -34,37 +34,18 @@ type Attachment struct {
 	Content         []byte
 }
 
-// Undelivered says why a Letter did not go out, in words that are safe to store.
-type Undelivered struct {
-	Reason string
-	// Repeatable says that the server cannot have taken it, and may do so later.
-	Repeatable bool
-}
-
-// CheckRecipients refuses a list that a Letter cannot be sent to.
-func CheckRecipients(addresses []string) error {
-	if len(addresses) == 0 || len(addresses) > maxRecipients {
-		return fault.New(fault.Invalid, "bad_recipients", "Give from 1 to %d recipients.", maxRecipients)
-	}
-	for _, address := range addresses {
-		if !isMailAddress(address) {
-			return fault.New(fault.Invalid, "bad_recipients", "%q is not a mail address.", postgres.Clip(address, 100))
-		}
-	}
-	return nil
-}
-
-// Mail sends a letter once, through a mail destination's server, and returns nil if that took it.
-// The caller checks permissions and audits.
-func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter) *Undelivered {
-	to, err := load(ctx, s.DB, destination)
+// Mail sends a letter once, through a mail destination's server. The caller checks permissions and audits.
+func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter) Receipt {
+	to, err := s.load(ctx, s.DB, destination)
 	switch {
 	case err != nil:
-		return &Undelivered{fault.From(err).Message, !fault.Is(err, fault.NotFound)}
+		return Receipt{Problem: fault.From(err).Message, Repeatable: !fault.Is(err, fault.NotFound)}
 	case to.Channel != Mail:
-		return &Undelivered{Reason: to.Name + " is not a mail destination"}
+		return Receipt{Problem: to.Name + " is not a mail destination"}
+	case to.Unreadable:
+		return Receipt{Problem: to.Name + " cannot be used, as " + unreadableSecrets, Repeatable: true}
 	case letter.Attachment != nil && len(letter.Attachment.Content) > s.MaxAttachment:
-		return &Undelivered{Reason: fmt.Sprintf("an attachment may have at most %d bytes", s.MaxAttachment)}
+		return Receipt{Problem: fmt.Sprintf("an attachment may have at most %d bytes", s.MaxAttachment)}
 	}
 	to.Settings.To, letter.Title = letter.To, prose.OneLine(letter.Title)
 	message, err := s.compose(to, Delivery{ID: uuid.New(), Created: s.Now(), Message: letter.Message})
@@ -72,16 +53,13 @@ func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter
 		err = message.AttachReader(file.Name, bytes.NewReader(file.Content), mail.WithFileContentType(mail.ContentType(file.MediaType)))
 	}
 	if err != nil {
-		return &Undelivered{Reason: to.describe(err)}
+		return Receipt{Problem: to.describe(err)}
 	}
-	if err = hand(ctx, to, message, letterTimeout); err == nil {
-		return nil
+	patience := letterTimeout
+	if letter.Awaited {
+		patience = s.TestTimeout
 	}
-	// Any other error comes from before the server was offered the message.
-	refusal, offered := errors.AsType[*mail.SendError](err)
-	return &Undelivered{to.describe(err), !offered || refusal.IsTemp()}
-}
-
-func (d Draft) describe(err error) string {
-	return prose.OneLine(postgres.Clip(d.withoutSecrets(err.Error()), maxErrorBytes))
+	ctx, cancel := context.WithTimeout(ctx, letterTimeout)
+	defer cancel()
+	return s.hand(ctx, to, message, letter.To, patience)
 }

@@ -1,23 +1,15 @@
 package notify
 
 import (
-	"context"
+	"cmp"
 	"errors"
+	"net/netip"
 	"strings"
-	"time"
 
 	"github.com/wneessen/go-mail"
 
 	"github.com/saltern/saltern/internal/slicex"
 )
-
-func (s *Service) mail(ctx context.Context, to Draft, d Delivery) error {
-	message, err := s.compose(to, d)
-	if err != nil {
-		return err
-	}
-	return hand(ctx, to, message, attemptTimeout)
-}
 
 func (s *Service) compose(to Draft, d Delivery) (*mail.Msg, error) {
 	message := mail.NewMsg()
@@ -34,36 +26,16 @@ func (s *Service) compose(to Draft, d Delivery) (*mail.Msg, error) {
 	return message, nil
 }
 
-// hand gives a message to the destination's server.
-func hand(ctx context.Context, to Draft, message *mail.Msg, timeout time.Duration) error {
-	client, err := mailClient(to, timeout)
-	if err != nil {
-		return err
+// greeting is what the console calls itself. Many relays refuse a name that is not a full one, as a host's own seldom is.
+func (s *Service) greeting(settings Settings) string {
+	var public string
+	if s.PublicURL != nil && strings.Contains(s.PublicURL.Hostname(), ".") {
+		if _, err := netip.ParseAddr(s.PublicURL.Hostname()); err != nil {
+			public = s.PublicURL.Hostname()
+		}
 	}
-	// Once the server has taken the message, a bad goodbye must not cause a second one.
-	if err := client.DialAndSendWithContext(ctx, message); err != nil && !message.IsDelivered() {
-		return err
-	}
-	return nil
-}
-
-func mailClient(to Draft, timeout time.Duration) (*mail.Client, error) {
-	settings := to.Settings
-	config := settings.tlsConfig()
-	config.ServerName = settings.Host
-	options := []mail.Option{mail.WithPort(settings.Port), mail.WithTimeout(timeout), mail.WithTLSConfig(config)}
-	switch settings.Security {
-	case ImplicitTLS:
-		options = append(options, mail.WithSSL())
-	case Plain:
-		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
-	default:
-		options = append(options, mail.WithTLSPolicy(mail.TLSMandatory))
-	}
-	if settings.Username != "" {
-		options = append(options, mail.WithSMTPAuth(mail.SMTPAuthAutoDiscover), mail.WithUsername(settings.Username), mail.WithPassword(to.Secrets.Password))
-	}
-	return mail.NewClient(settings.Host, options...)
+	sender := mailbox(settings.From)
+	return cmp.Or(settings.Greeting, public, sender[strings.LastIndex(sender, "@")+1:])
 }
 
 func paragraphs(texts ...string) string {

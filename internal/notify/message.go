@@ -40,13 +40,15 @@ const (
 	ExemptionDecided   Kind = "exemption_decided"
 	ExemptionExpiring  Kind = "exemption_expiring"
 
+	ReportFailed Kind = "report_failed"
+
 	// Test is sent only by Service.Test, and cannot be chosen.
 	Test Kind = "test"
 )
 
 // Kinds lists what a destination can choose.
 func Kinds() []Kind {
-	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring}
+	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring, ReportFailed}
 }
 
 // Message is plain text, whoever wrote it. A long title or text is cut.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -17,6 +18,8 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/seal"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Options are what the service works with.
@@ -26,10 +29,16 @@ type Options struct {
 	Scheduler *schedule.Scheduler
 	Logger    *slog.Logger
 	Now       func() time.Time
+	// Key encrypts the destinations' secrets.
+	Key seal.Key
+	// Reports names the scheduled reports that are mailed through a destination.
+	Reports func(ctx context.Context, conn postgres.Conn, destination uuid.UUID) ([]string, error)
 	// PublicURL is where links lead. Without it, messages have none.
 	PublicURL *url.URL
 	// FirstRetry is the pause after a first failure, which then doubles. Default: 30 s.
 	FirstRetry time.Duration
+	// TestTimeout is how long a server gets to answer while a person waits. Default: 10 s.
+	TestTimeout time.Duration
 	// MaxAttachment is the most bytes in an Attachment. Default: 7 MiB.
 	MaxAttachment int
 }
@@ -41,6 +50,7 @@ type Service struct{ Options }
 func NewService(options Options) *Service {
 	options.FirstRetry = cmp.Or(options.FirstRetry, 30*time.Second)
 	options.MaxAttachment = cmp.Or(options.MaxAttachment, defaultMaxAttachment)
+	options.TestTimeout = cmp.Or(options.TestTimeout, 10*time.Second)
 	s := &Service{options}
 	s.Scheduler.Handle(deliverTask, s.deliverNext)
 	return s
@@ -51,8 +61,8 @@ func (s *Service) List(ctx context.Context, actor permit.Actor) ([]Destination, 
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return nil, err
 	}
-	rows, _ := s.DB.Query(ctx, `SELECT id, name, channel, kinds, settings FROM notify_destinations ORDER BY lower(name)`)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Destination])
+	all, err := readDestinations(ctx, s.DB, s.Key, `ORDER BY lower(name)`)
+	return slicex.Map(all, func(d Draft) Destination { return d.Destination }), err
 }
 
 // Get returns one destination.
@@ -60,19 +70,20 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id uuid.UUID) (De
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return Destination{}, err
 	}
-	stored, err := load(ctx, s.DB, id)
+	stored, err := s.load(ctx, s.DB, id)
 	return stored.Destination, err
 }
 
 // load returns a destination with its secrets, and in a transaction keeps others from changing it.
-func load(ctx context.Context, conn postgres.Conn, id uuid.UUID) (Draft, error) {
-	var d Draft
-	err := conn.QueryRow(ctx, `SELECT id, name, channel, kinds, settings, secrets FROM notify_destinations WHERE id = $1 FOR NO KEY UPDATE`, id).
-		Scan(&d.ID, &d.Name, &d.Channel, &d.Kinds, &d.Settings, &d.Secrets)
-	if postgres.IsNoRows(err) {
-		return d, fault.New(fault.NotFound, "unknown_destination", "There is no such destination.")
+func (s *Service) load(ctx context.Context, conn postgres.Conn, id uuid.UUID) (Draft, error) {
+	found, err := readDestinations(ctx, conn, s.Key, `WHERE id = $1 FOR NO KEY UPDATE`, id)
+	if err != nil {
+		return Draft{}, err
 	}
-	return d, err
+	if len(found) == 0 {
+		return Draft{}, fault.New(fault.NotFound, "unknown_destination", "There is no such destination.")
+	}
+	return found[0], nil
 }
 
 // Create adds a destination.
@@ -84,7 +95,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 			return err
 		}
 		action.Args = map[string]any{"new": draft.audited()}
-		return draft.write(ctx, tx, `INSERT INTO notify_destinations VALUES ($1, $2, $3, $4, $5, $6)`)
+		return s.write(ctx, tx, draft, `INSERT INTO notify_destinations (id, name, channel, kinds, settings) VALUES ($1, $2, $3, $4, $5)`)
 	})
 	return draft.Destination, err
 }
@@ -93,7 +104,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 func (s *Service) Update(ctx context.Context, actor permit.Actor, draft Draft) (Destination, error) {
 	action := audit.Action{Name: "notification.update", Resource: resourceOf(draft.ID)}
 	err := s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		stored, err := load(ctx, tx, draft.ID)
+		stored, err := s.load(ctx, tx, draft.ID)
 		if err != nil {
 			return err
 		}
@@ -104,7 +115,7 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, draft Draft) (
 			return err
 		}
 		action.Args = map[string]any{"old": stored.audited(), "new": draft.audited(), "secrets_changed": draft.Secrets != stored.Secrets}
-		if err := draft.write(ctx, tx, `UPDATE notify_destinations SET name = $2, channel = $3, kinds = $4, settings = $5, secrets = $6 WHERE id = $1`); err != nil {
+		if err := s.write(ctx, tx, draft, `UPDATE notify_destinations SET name = $2, channel = $3, kinds = $4, settings = $5 WHERE id = $1`); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `UPDATE notify_deliveries SET due_at = now() WHERE destination = $1 AND due_at > now()`, draft.ID); err != nil {
@@ -115,18 +126,35 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, draft Draft) (
 	return draft.Destination, err
 }
 
+// UsedBy names the scheduled reports that deleting a destination would stop.
+func (s *Service) UsedBy(ctx context.Context, actor permit.Actor, id uuid.UUID) ([]string, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return nil, err
+	}
+	return s.Reports(ctx, s.DB, id)
+}
+
 // Delete removes a destination with its deliveries, those that wait included.
-func (s *Service) Delete(ctx context.Context, actor permit.Actor, id uuid.UUID) error {
+// It is a Conflict if that would stop a scheduled report that is not named in stopping.
+func (s *Service) Delete(ctx context.Context, actor permit.Actor, id uuid.UUID, stopping ...string) error {
 	action := audit.Action{Name: "notification.delete", Resource: resourceOf(id)}
 	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		stored, err := load(ctx, tx, id)
+		stored, err := s.load(ctx, tx, id)
 		if err != nil {
 			return err
 		}
 		if err := revision.Check(ctx, stored.Fields()); err != nil {
 			return err
 		}
-		action.Args = map[string]any{"old": stored.audited()}
+		reports, err := s.Reports(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		action.Args = map[string]any{"old": stored.audited(), "reports": reports}
+		if slices.ContainsFunc(reports, func(name string) bool { return !slices.Contains(stopping, name) }) {
+			return fault.New(fault.Conflict, "destination_in_use", "Deleting %s would stop these scheduled reports: %s. "+
+				"Give them another destination, or confirm that they are to stop.", stored.Name, fault.Names(reports))
+		}
 		_, err = tx.Exec(ctx, `DELETE FROM notify_destinations WHERE id = $1`, id)
 		return err
 	})
@@ -137,15 +165,15 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.
 	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
 }
 
-func (d Draft) write(ctx context.Context, conn postgres.Conn, sql string) error {
-	_, err := conn.Exec(ctx, sql, d.ID, d.Name, d.Channel, d.Kinds, d.Settings, d.Secrets)
+func (s *Service) write(ctx context.Context, conn postgres.Conn, d Draft, sql string) error {
+	_, err := conn.Exec(ctx, sql, d.ID, d.Name, d.Channel, d.Kinds, d.Settings)
 	if postgres.IsDuplicate(err) {
 		return fault.New(fault.Conflict, "name_taken", "There is already a destination named %q.", d.Name)
 	}
 	if err != nil {
 		return fmt.Errorf("store a destination: %w", err)
 	}
-	return nil
+	return d.storeSecrets(ctx, conn, s.Key)
 }
 
 func (d Destination) audited() map[string]any {

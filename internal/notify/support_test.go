@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"net/mail"
 	"net/url"
+	"regexp"
 	"slices"
 	"sync"
 	"testing"
@@ -26,12 +27,14 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
 const (
 	signingSecret = "signing-secret-0123456789"
 	mailPassword  = "mail-password"
+	mailToken     = "mail-token"
 	urlToken      = "/services/url-token"
 )
 
@@ -76,7 +79,9 @@ func openOffice(t *testing.T, firstRetry time.Duration) office {
 	logger := slog.New(slog.NewTextHandler(log, nil))
 	signals := postgres.NewSignals(db, logger)
 	service := notify.NewService(notify.Options{DB: db, Audit: audit.NewLog(db, time.Now, nil), Scheduler: schedule.New(db, signals, logger),
+		Key: consoletest.SecretKey(t, "first"), Reports: report.MailedThrough, TestTimeout: time.Minute,
 		Logger: logger, Now: time.Now, FirstRetry: firstRetry, PublicURL: &url.URL{Scheme: "https", Host: "example.com", Path: "/patching/"}})
+	signals.Mark = service.Key.Mark()
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { signals.Run(ctx) })
@@ -166,13 +171,14 @@ type letter struct {
 	*mail.Message
 	to                  []string
 	encrypted, signedIn bool
+	greeting, mechanism string
 }
 
-// serveMail starts an SMTP server, and returns a destination that leads to it.
-func serveMail(t *testing.T, security notify.Security) (notify.Draft, *inbox[letter]) {
+// serveMail starts an SMTP server that offers mechanisms, or else PLAIN, and returns a destination that leads to it.
+func serveMail(t *testing.T, security notify.Security, mechanisms ...string) (notify.Draft, *inbox[letter]) {
 	letters, certified := &inbox[letter]{}, receive(t, http.StatusOK)
 	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) {
-		return &mailSession{conn: conn, letters: letters}, nil
+		return &mailSession{conn: conn, letters: letters, offers: mechanisms}, nil
 	}))
 	server.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -195,19 +201,49 @@ func serveMail(t *testing.T, security notify.Security) (notify.Draft, *inbox[let
 type mailSession struct {
 	conn    *smtp.Conn
 	letters *inbox[letter]
+	offers  []string
 	letter
 }
 
-func (s *mailSession) AuthMechanisms() []string { return []string{sasl.Plain} }
+func (s *mailSession) AuthMechanisms() []string {
+	if s.offers == nil {
+		return []string{sasl.Plain}
+	}
+	return s.offers
+}
 
-func (s *mailSession) Auth(string) (sasl.Server, error) {
-	return sasl.NewPlainServer(func(_, _, password string) error {
-		if s.signedIn = password == mailPassword; !s.signedIn {
-			return &smtp.SMTPError{Code: 535, Message: "wrong password " + password}
+// Auth offers more than it can check, as a server does whose passwords are hashed.
+func (s *mailSession) Auth(mechanism string) (sasl.Server, error) {
+	check := func(what, got, want string) error {
+		if s.signedIn = got == want; !s.signedIn {
+			return &smtp.SMTPError{Code: 535, Message: "wrong " + what + " " + got}
 		}
 		return nil
-	}), nil
+	}
+	switch s.mechanism = mechanism; mechanism {
+	case sasl.Plain:
+		return sasl.NewPlainServer(func(_, _, password string) error { return check("password", password, mailPassword) }), nil
+	case sasl.Login:
+		prompts := []string{"Username:", "Password:"}
+		return exchange(func(response []byte) (prompt []byte, done bool, err error) {
+			if len(prompts) == 0 {
+				return nil, true, check("password", string(response), mailPassword)
+			}
+			prompt, prompts = []byte(prompts[0]), prompts[1:]
+			return prompt, false, nil
+		}), nil
+	case "XOAUTH2":
+		return exchange(func(response []byte) ([]byte, bool, error) {
+			token := regexp.MustCompile("^user=saltern\x01auth=Bearer (.+)\x01\x01$").ReplaceAllString(string(response), "$1")
+			return nil, true, check("token", token, mailToken)
+		}), nil
+	}
+	return nil, smtp.ErrAuthFailed
 }
+
+type exchange func(response []byte) (challenge []byte, done bool, err error)
+
+func (e exchange) Next(response []byte) ([]byte, bool, error) { return e(response) }
 
 func (s *mailSession) Mail(string, *smtp.MailOptions) error { return nil }
 
@@ -222,6 +258,7 @@ func (s *mailSession) Data(r io.Reader) error {
 		s.Message, err = mail.ReadMessage(bytes.NewReader(raw))
 	}
 	_, s.encrypted = s.conn.TLSConnectionState()
+	s.greeting = s.conn.Hostname()
 	s.letters.add(s.letter)
 	return err
 }

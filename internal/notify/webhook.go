@@ -13,19 +13,17 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/saltern/saltern/internal/postgres"
 )
-
-// maxSlackBytes is just under Slack's limit for a section.
-const maxSlackBytes = 2900
 
 type object = map[string]any
 
 func (s *Service) post(ctx context.Context, to Draft, d Delivery) error {
 	payload := object{"id": d.ID, "kind": d.Kind, "title": d.Title, "text": d.Text, "url": s.link(d.Message), "created_at": d.Created.UTC().Format(time.RFC3339)}
-	if to.Channel == Slack {
+	switch to.Channel {
+	case Slack:
 		payload = slackPayload(d.Message, s.link(d.Message))
+	case Teams:
+		payload = teamsPayload(d.Message, s.link(d.Message))
 	}
 	body, err := json.Marshal(payload)
 	if err != nil {
@@ -46,14 +44,13 @@ func (s *Service) post(ctx context.Context, to Draft, d Delivery) error {
 		request.Header.Set("Saltern-Signature", "sha256="+hex.EncodeToString(signature.Sum(nil)))
 	}
 	// Unlike a client, a transport follows no redirect and puts no URL in its errors.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: to.Settings.tlsConfig(), DisableKeepAlives: true}
-	reply, err := transport.RoundTrip(request)
+	reply, err := to.Settings.transport().RoundTrip(request)
 	if err != nil {
-		return err
+		return to.explain(ctx, "", err)
 	}
 	// The body is never read, so a destination cannot be used to look at other services.
 	_ = reply.Body.Close()
-	status := strings.TrimSpace(fmt.Sprint(reply.StatusCode, " ", http.StatusText(reply.StatusCode)))
+	status := statusOf(reply)
 	switch reply.StatusCode / 100 {
 	case 2:
 		return nil
@@ -63,15 +60,11 @@ func (s *Service) post(ctx context.Context, to Draft, d Delivery) error {
 	return fmt.Errorf("%s answered %s", to.Settings.Host, status)
 }
 
-// slackPayload has blocks for Slack, and the same as text for services that copy only its simplest form.
-func slackPayload(message Message, link string) object {
-	// The zero-width spaces break up the mentions and Markdown links that those services would act on.
-	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "]\u200b(").Replace
-	text := postgres.Clip(escape(paragraphs(message.Title, message.Text)), maxSlackBytes)
-	blocks := []object{{"type": "section", "text": object{"type": "plain_text", "text": text, "emoji": false}}}
-	if link != "" {
-		link = "<" + strings.NewReplacer("&", "&amp;", "<", "%3C", ">", "%3E", "|", "%7C").Replace(link) + "|Open in Saltern>"
-		blocks = append(blocks, object{"type": "section", "text": object{"type": "mrkdwn", "text": link}})
-	}
-	return object{"text": paragraphs(text, link), "mrkdwn": false, "blocks": blocks, "unfurl_links": false, "unfurl_media": false}
+func (s Settings) transport() *http.Transport {
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tlsConfig(), DisableKeepAlives: true}
+}
+
+// statusOf leaves out the server's own words for it.
+func statusOf(reply *http.Response) string {
+	return strings.TrimSpace(fmt.Sprint(reply.StatusCode, " ", http.StatusText(reply.StatusCode)))
 }

@@ -25,6 +25,8 @@ type Actor struct {
 	Session, Token uuid.UUID
 	// MustChangePassword leaves a session without permissions until its user has chosen a password.
 	MustChangePassword bool
+	// MustEnrol does the same until they have set up the second factor that a role of theirs requires.
+	MustEnrol bool
 }
 
 // System names Saltern itself in the audit log. It holds no permission.

@@ -30,6 +30,9 @@ func Signal(ctx context.Context, conn Conn, topic Topic) error {
 
 // Signals hands the database's change signals to subscribers in this process.
 type Signals struct {
+	// Mark is what RunningMarks reports for this process. Set it before Run.
+	Mark int32
+
 	db     *DB
 	logger *slog.Logger
 
@@ -76,6 +79,9 @@ func (s *Signals) listen(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
+	if err := announce(ctx, conn, s.Mark); err != nil {
+		return err
+	}
 	if _, err := conn.Exec(ctx, "LISTEN "+signalChannel); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // MaxNameLength is the most characters in a schedule's name.
@@ -82,6 +83,8 @@ type Schedule struct {
 	LastOutcome Outcome
 	LastMessage string
 	Revision    int64
+	// Missed are its reports that some recipient lacks, oldest first.
+	Missed []Missed `db:"-"`
 }
 
 // Fields are what an edit can change.
@@ -116,7 +119,10 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, condition str
 	for i := range schedules {
 		schedules[i].NextAt = schedules[i].dueAt(calendar)
 	}
-	return schedules, err
+	if err != nil {
+		return nil, err
+	}
+	return schedules, s.addMissed(ctx, s.DB, schedules)
 }
 
 // Schedules returns all schedules, by name. Like all else about them, it needs edit:settings.
@@ -179,8 +185,17 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draf
 		_, err = tx.Exec(ctx, `UPDATE report_schedules SET name = $1, group_id = nullif($2::bigint, 0), cadence = $3, format = $4, recipients = $5, destination = $6,
 			owner_id = $7, next_day = $8::text::date, stop_reason = '', attempts = 0, retry_at = NULL, revision = revision + 1 WHERE id = $9`,
 			draft.Name, draft.GroupID, draft.Cadence, draft.Format, draft.Recipients, draft.DestinationID, actor.UserID, first, id)
-		return err
+		if err != nil {
+			return err
+		}
+		return forgetSettled(ctx, tx, id, draft.Recipients, first)
 	})
+}
+
+// MailedThrough names the schedules that use a destination.
+func MailedThrough(ctx context.Context, conn postgres.Conn, destination uuid.UUID) ([]string, error) {
+	schedules, err := readSchedules(ctx, conn, "r.destination = $1 ORDER BY lower(r.name)", destination)
+	return slicex.Map(schedules, func(r Schedule) string { return r.Name }), err
 }
 
 // Delete removes a schedule.
@@ -239,9 +254,11 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft *Draft) (
 	case !slices.Contains(Formats(), draft.Format):
 		return calendar, invalid("The formats are %v.", Formats())
 	}
-	if err := notify.CheckRecipients(draft.Recipients); err != nil {
+	recipients, err := notify.ParseRecipients(draft.Recipients)
+	if err != nil {
 		return calendar, err
 	}
+	draft.Recipients = recipients
 	owner, err := s.accounts.Actor(ctx, actor.UserID)
 	if err != nil {
 		return calendar, err

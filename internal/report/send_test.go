@@ -185,7 +185,7 @@ func TestScheduledReports(t *testing.T) {
 		env.Replica(t)
 		consoletest.Eventually(t, "the report", func() bool { return current().LastOutcome == report.Sent })
 		step(t, 4)
-		consoletest.Must(t, env.Notify.Delete(ctx, admin, destination.ID))
+		consoletest.Must(t, env.Notify.Delete(ctx, admin, destination.ID, "Weekly"))
 		if r := step(t, 4); !strings.Contains(r.StopReason, "destination was deleted") {
 			t.Errorf("without its destination: %+v", r)
 		}

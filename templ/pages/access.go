@@ -48,10 +48,13 @@ func userLook(user account.User) ui.Look {
 }
 
 func signInMethod(user account.User) string {
-	if user.Local() {
-		return "Password"
+	switch {
+	case !user.Local():
+		return "Single sign-on"
+	case user.Factor != account.FactorOff:
+		return "Password and code"
 	}
-	return "Single sign-on"
+	return "Password"
 }
 
 // whyNotHeld says which of permissions the viewer lacks, if any.

@@ -26,7 +26,7 @@ type errand struct {
 
 // errands lists what stops work first, then what waits for a decision, then what is late.
 func (o Overview) errands(ctx context.Context) []errand {
-	errands := slices.Concat(o.masterErrands(ctx), o.rolloutErrands())
+	errands := slices.Concat(o.masterErrands(ctx), o.Secrets.errands(), o.rolloutErrands())
 	approvals, expiries := o.exemptionErrands(ctx)
 	errands = append(errands, approvals...)
 	if o.PendingKeys > 0 {
@@ -43,7 +43,7 @@ func (o Overview) errands(ctx context.Context) []errand {
 				"There is no recent scan to go by, or it may have missed fixes.", "See why", hosts(string(compliance.Unknown))})
 		}
 	}
-	return append(errands, expiries...)
+	return slices.Concat(errands, expiries, reportErrands(o.Reports))
 }
 
 func (o Overview) masterErrands(ctx context.Context) (errands []errand) {

@@ -64,7 +64,8 @@ func startCluster(t *testing.T, minions []saltsim.Minion) *cluster {
 	t.Cleanup(supervisors.Wait)
 	for _, name := range []string{"a", "b"} {
 		r := &replica{t: t, name: name, log: filepath.Join(dir, name+".log"),
-			env: []string{"SALTERN_SALT_PASSWORD=" + c.sim.Password(), "SALTERN_ADMIN_PASSWORD=" + consoletest.Password},
+			env: []string{"SALTERN_SALT_PASSWORD=" + c.sim.Password(), "SALTERN_ADMIN_PASSWORD=" + consoletest.Password,
+				"SALTERN_SECRET_KEY=a secret key that the replicas of this test share"},
 			args: []string{program, "serve", "--listen=127.0.0.1:0", "--database-url=" + c.database,
 				"--salt-url=" + c.proxy.server.URL, "--salt-ca-file=" + caFile, "--salt-username=saltern", "--salt-user-agent=" + name,
 				"--salt-request-timeout=10s", "--salt-minion-timeout=5s", "--salt-initial-backoff=1s", "--salt-max-attempts=" + strconv.Itoa(saltAttempts)}}

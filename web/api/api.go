@@ -40,6 +40,7 @@ func Register(router chi.Router, c *console.Console, sessions *session.Manager, 
 	a.huma.UseMiddleware(a.requireUser, passIfMatch)
 	a.registerCounts()
 	a.registerAuth()
+	a.registerSecondFactor()
 	a.registerUsers()
 	a.registerCredentials()
 	a.registerRoles()
@@ -77,8 +78,8 @@ type route struct {
 	status int
 	// public routes need no sign-in.
 	public bool
-	// temporaryPassword routes are open to a user who must change their password.
-	temporaryPassword bool
+	// unready routes are open to a user who must first change their password or set up a second factor.
+	unready bool
 }
 
 // add registers an operation, which gets the acting user and may return any error.
@@ -112,14 +113,14 @@ type pathKey struct{}
 func (a *API) requireUser(ctx huma.Context, next func(huma.Context)) {
 	r, _ := ctx.Operation().Metadata["route"].(route)
 	request, w := humachi.Unwrap(ctx)
-	switch {
+	switch unready := account.Unready(session.Actor(ctx.Context())); {
 	case r.public:
 		next(ctx)
 	case !session.SignedIn(ctx.Context()):
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		WriteError(w, fault.New(fault.Unauthenticated, "unauthenticated", "Not signed in"))
-	case session.Actor(ctx.Context()).MustChangePassword && !r.temporaryPassword:
-		WriteError(w, account.PasswordChangeNeeded())
+	case unready != nil && !r.unready:
+		WriteError(w, unready)
 	default:
 		next(huma.WithValue(ctx, pathKey{}, request.URL.Path))
 	}

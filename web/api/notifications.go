@@ -21,8 +21,8 @@ type DestinationSecrets notify.Secrets
 // DestinationFields are what a destination is saved and shown with.
 type DestinationFields struct {
 	Name     string              `json:"name"`
-	Channel  notify.Channel      `json:"channel" enum:"mail,webhook,slack"`
-	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring"`
+	Channel  notify.Channel      `json:"channel" enum:"mail,webhook,slack,teams"`
+	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring,report_failed"`
 	Settings DestinationSettings `json:"settings,omitzero" required:"false"`
 }
 
@@ -36,6 +36,7 @@ type DestinationDraft struct {
 type Destination struct {
 	ID uuid.UUID `json:"id"`
 	DestinationFields
+	Unreadable bool `json:"secrets_unreadable" doc:"Its secrets were stored under another secret key. It sends nothing until they are entered again."`
 }
 
 // DestinationList is every destination.
@@ -78,7 +79,7 @@ func (a *API) registerNotifications() {
 }
 
 func destinationOf(d notify.Destination) Destination {
-	return Destination{d.ID, DestinationFields{d.Name, d.Channel, orEmpty(d.Kinds), DestinationSettings(d.Settings)}}
+	return Destination{d.ID, DestinationFields{d.Name, d.Channel, orEmpty(d.Kinds), DestinationSettings(d.Settings)}, d.Unreadable}
 }
 
 func (d DestinationDraft) draft(id uuid.UUID) notify.Draft {
@@ -109,8 +110,15 @@ func (a *API) updateDestination(ctx context.Context, actor permit.Actor, in *str
 	return respondRevised(destinationOf(saved), saved.Fields(), err)
 }
 
-func (a *API) deleteDestination(ctx context.Context, actor permit.Actor, in *DestinationPath) (*none, error) {
-	return nil, a.console.Notify.Delete(ctx, actor, in.ID)
+func (a *API) deleteDestination(ctx context.Context, actor permit.Actor, in *struct {
+	DestinationPath
+	StopReports bool `query:"stop_reports" doc:"Delete it even if scheduled reports are mailed through it, which then stop. Otherwise that is a 409 that names them."`
+}) (*none, error) {
+	var stopping []string
+	if in.StopReports {
+		stopping, _ = a.console.Notify.UsedBy(ctx, actor, in.ID) // Delete meets the same error, and audits it
+	}
+	return nil, a.console.Notify.Delete(ctx, actor, in.ID, stopping...)
 }
 
 func (a *API) testDestination(ctx context.Context, actor permit.Actor, in *DestinationPath) (*none, error) {

@@ -59,18 +59,32 @@ type ReportScheduleDraft struct {
 type ReportSchedule struct {
 	ID int64 `json:"id"`
 	ReportScheduleDraft
-	Owner      string        `json:"owner" doc:"The user with whose permissions it is made: the last to save it."`
-	StopReason *string       `json:"stop_reason" doc:"Null while it is active."`
-	NextDay    *string       `json:"next_day" doc:"The day that the next report is about. Null once it is stopped."`
-	NextAt     *time.Time    `json:"next_at"`
-	Last       *ReportResult `json:"last,omitempty" doc:"Absent until it has tried to send one."`
+	Owner      string         `json:"owner" doc:"The user with whose permissions it is made: the last to save it."`
+	StopReason *string        `json:"stop_reason" doc:"Null while it is active."`
+	NextDay    *string        `json:"next_day" doc:"The day that the next report is about. Null once it is stopped."`
+	NextAt     *time.Time     `json:"next_at"`
+	Last       *ReportResult  `json:"last,omitempty" doc:"Absent until it has tried to send one."`
+	Missed     []MissedReport `json:"missed" doc:"Its regular reports that some recipient lacks."`
 }
 
 // ReportResult is how the last attempt to send a report ended.
 type ReportResult struct {
 	At      time.Time      `json:"at"`
-	Outcome report.Outcome `json:"outcome" enum:"sent,too_large,failed,unconfirmed"`
+	Outcome report.Outcome `json:"outcome" enum:"sent,partial,too_large,failed,unconfirmed"`
 	Message string         `json:"message"`
+}
+
+// MissedReport is a regular report that is not known to have reached everyone.
+type MissedReport struct {
+	Day        compliance.Day `json:"day"`
+	Recipients []string       `json:"recipients" doc:"The present recipients that lack it."`
+	Reason     string         `json:"reason"`
+}
+
+// MissedReportPath names one.
+type MissedReportPath struct {
+	ReportSchedulePath
+	Day compliance.Day `path:"day"`
 }
 
 // ReportScheduleList is every scheduled report.
@@ -85,7 +99,8 @@ type ReportSchedulePath struct {
 }
 
 func reportScheduleOf(r report.Schedule) ReportSchedule {
-	body := ReportSchedule{ID: r.ID, ReportScheduleDraft: ReportScheduleDraft(r.Draft), Owner: r.Owner, StopReason: optional(r.StopReason)}
+	body := ReportSchedule{ID: r.ID, ReportScheduleDraft: ReportScheduleDraft(r.Draft), Owner: r.Owner, StopReason: optional(r.StopReason),
+		Missed: slicex.Map(r.Missed, func(missed report.Missed) MissedReport { return MissedReport(missed) })}
 	if r.StopReason == "" {
 		body.NextDay, body.NextAt = optional(string(r.NextDay)), utc(&r.NextAt)
 	}
@@ -106,6 +121,8 @@ func (a *API) registerReports() {
 	add(a, route{method: http.MethodGet, path: one, id: "get-report-schedule", summary: "Get a scheduled report"}, a.getReportSchedule)
 	add(a, route{method: http.MethodPut, path: one, id: "update-report-schedule", summary: "Redefine a scheduled report, and own it"}, a.updateReportSchedule)
 	add(a, route{method: http.MethodPost, path: one + "/send", id: "send-report", summary: "Mail a scheduled report on today, now"}, a.sendReport)
+	add(a, route{method: http.MethodPost, path: one + "/missed/{day}/send", id: "resend-report", summary: "Mail a missed report to the recipients that lack it"}, a.resendReport)
+	add(a, route{method: http.MethodDelete, path: one + "/missed/{day}", id: "dismiss-report", summary: "Give up on a missed report"}, a.dismissReport)
 	add(a, route{method: http.MethodDelete, path: one, id: "delete-report-schedule", summary: "Delete a scheduled report"}, a.deleteReportSchedule)
 }
 
@@ -153,6 +170,17 @@ func (a *API) sendReport(ctx context.Context, actor permit.Actor, in *ReportSche
 		return nil, err
 	}
 	return a.getReportSchedule(ctx, actor, in)
+}
+
+func (a *API) resendReport(ctx context.Context, actor permit.Actor, in *MissedReportPath) (*revised[ReportSchedule], error) {
+	if _, err := a.console.Reports.Resend(ctx, actor, in.ID, in.Day); err != nil {
+		return nil, err
+	}
+	return a.getReportSchedule(ctx, actor, &in.ReportSchedulePath)
+}
+
+func (a *API) dismissReport(ctx context.Context, actor permit.Actor, in *MissedReportPath) (*none, error) {
+	return nil, a.console.Reports.Dismiss(ctx, actor, in.ID, in.Day)
 }
 
 func (a *API) deleteReportSchedule(ctx context.Context, actor permit.Actor, in *ReportSchedulePath) (*none, error) {

@@ -11,11 +11,12 @@ import (
 
 // Role is a named set of permissions.
 type Role struct {
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Permissions []string `json:"permissions"`
-	BuiltIn     bool     `json:"built_in"`
-	Users       int      `json:"users"`
+	Name           string   `json:"name"`
+	Description    string   `json:"description"`
+	Permissions    []string `json:"permissions"`
+	BuiltIn        bool     `json:"built_in"`
+	Users          int      `json:"users"`
+	RequiresFactor bool     `json:"requires_second_factor"`
 }
 
 // RoleList is every role.
@@ -92,7 +93,7 @@ type EffectivePermissions struct {
 }
 
 func roleOf(role account.Role) Role {
-	return Role{role.Name, role.Description, permit.Texts(role.Permissions), role.BuiltIn, role.Holders}
+	return Role{role.Name, role.Description, permit.Texts(role.Permissions), role.BuiltIn, role.Holders, role.RequiresFactor}
 }
 
 func permissionMatchesOf(matches *account.Matches) *PermissionMatches {

@@ -15,16 +15,18 @@ import (
 
 // Account is a user, as those who manage users see them.
 type Account struct {
-	ID           uuid.UUID  `json:"id"`
-	Username     string     `json:"username"`
-	DisplayName  string     `json:"display_name"`
-	Issuer       *string    `json:"issuer" doc:"Null for a local account."`
-	Subject      *string    `json:"subject"`
-	Roles        []string   `json:"roles"`
-	Disabled     bool       `json:"disabled"`
-	MustChangePW bool       `json:"must_change_pw"`
-	CreatedAt    time.Time  `json:"created_at"`
-	SignedInAt   *time.Time `json:"signed_in_at"`
+	ID            uuid.UUID      `json:"id"`
+	Username      string         `json:"username"`
+	DisplayName   string         `json:"display_name"`
+	Issuer        *string        `json:"issuer" doc:"Null for a local account."`
+	Subject       *string        `json:"subject"`
+	Roles         []string       `json:"roles"`
+	Disabled      bool           `json:"disabled"`
+	MustChangePW  bool           `json:"must_change_pw"`
+	CreatedAt     time.Time      `json:"created_at"`
+	SignedInAt    *time.Time     `json:"signed_in_at"`
+	SecondFactor  account.Factor `json:"second_factor" enum:"off,on,unreadable" doc:"An unreadable one was stored under another secret key, and only its recovery codes work."`
+	RecoveryCodes int            `json:"recovery_codes_left"`
 }
 
 // AccountList is the users that match.
@@ -77,7 +79,7 @@ type AccountChange struct {
 
 func accountOf(user account.User) Account {
 	return Account{user.ID, user.Username, user.DisplayName, optional(user.Issuer), optional(user.Subject), orEmpty(user.Roles),
-		user.Disabled, user.MustChangePassword, user.CreatedAt.UTC(), utc(user.SignedInAt)}
+		user.Disabled, user.MustChangePassword, user.CreatedAt.UTC(), utc(user.SignedInAt), user.Factor, user.RecoveryCodes}
 }
 
 // choose returns the password to set, and what to tell the caller of it.

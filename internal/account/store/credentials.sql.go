@@ -102,17 +102,23 @@ func (q *Queries) ForgiveAttempts(ctx context.Context, arg ForgiveAttemptsParams
 }
 
 const insertAttempt = `-- name: InsertAttempt :exec
-INSERT INTO password_attempts (account, network, at) VALUES ($1, $2, $3)
+INSERT INTO password_attempts (account, network, at, lasts) VALUES ($1, $2, $3, $4)
 `
 
 type InsertAttemptParams struct {
 	Account string
 	Network string
 	At      time.Time
+	Lasts   time.Duration
 }
 
 func (q *Queries) InsertAttempt(ctx context.Context, arg InsertAttemptParams) error {
-	_, err := q.db.Exec(ctx, insertAttempt, arg.Account, arg.Network, arg.At)
+	_, err := q.db.Exec(ctx, insertAttempt,
+		arg.Account,
+		arg.Network,
+		arg.At,
+		arg.Lasts,
+	)
 	return err
 }
 
@@ -175,7 +181,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (ApiTo
 }
 
 const listSessions = `-- name: ListSessions :many
-SELECT id, user_id, address, user_agent, started_at, active_at FROM sessions
+SELECT id, user_id, address, user_agent, started_at, active_at, enrolment FROM sessions
 WHERE user_id = $1 AND active_at > now() - $2::interval AND started_at > now() - $3::interval
 ORDER BY started_at DESC
 `
@@ -202,6 +208,7 @@ func (q *Queries) ListSessions(ctx context.Context, arg ListSessionsParams) ([]S
 			&i.UserAgent,
 			&i.StartedAt,
 			&i.ActiveAt,
+			&i.Enrolment,
 		); err != nil {
 			return nil, err
 		}
@@ -266,11 +273,11 @@ func (q *Queries) MarkAttemptAudited(ctx context.Context, id int64) error {
 }
 
 const purgeAttempts = `-- name: PurgeAttempts :exec
-DELETE FROM password_attempts WHERE at <= $1
+DELETE FROM password_attempts WHERE at + lasts <= $1::timestamptz
 `
 
-func (q *Queries) PurgeAttempts(ctx context.Context, before time.Time) error {
-	_, err := q.db.Exec(ctx, purgeAttempts, before)
+func (q *Queries) PurgeAttempts(ctx context.Context, now time.Time) error {
+	_, err := q.db.Exec(ctx, purgeAttempts, now)
 	return err
 }
 
@@ -299,7 +306,7 @@ func (q *Queries) PurgeSessions(ctx context.Context, arg PurgeSessionsParams) er
 }
 
 const recentAttempts = `-- name: RecentAttempts :many
-SELECT id, account, network, at, audited FROM password_attempts WHERE account = $1 OR network = $2 ORDER BY id DESC
+SELECT id, account, network, at, audited, lasts FROM password_attempts WHERE account = $1 OR network = $2 ORDER BY id DESC
 `
 
 type RecentAttemptsParams struct {
@@ -322,6 +329,7 @@ func (q *Queries) RecentAttempts(ctx context.Context, arg RecentAttemptsParams) 
 			&i.Network,
 			&i.At,
 			&i.Audited,
+			&i.Lasts,
 		); err != nil {
 			return nil, err
 		}
@@ -350,7 +358,9 @@ func (q *Queries) SaveCookie(ctx context.Context, arg SaveCookieParams) error {
 }
 
 const sessionUser = `-- name: SessionUser :one
-SELECT u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at, extract(epoch FROM now() - s.active_at)::float8 AS idle_seconds FROM sessions s JOIN users u ON u.id = s.user_id
+SELECT u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at, u.factor_sealed, u.factor_step, u.recovery_codes, extract(epoch FROM now() - s.active_at)::float8 AS idle_seconds,
+       EXISTS (SELECT FROM factor_roles f WHERE f.name = ANY(u.roles)) AS factor_required
+FROM sessions s JOIN users u ON u.id = s.user_id
 WHERE s.id = $1 AND s.active_at > now() - $2::interval AND s.started_at > now() - $3::interval
 `
 
@@ -361,8 +371,9 @@ type SessionUserParams struct {
 }
 
 type SessionUserRow struct {
-	User        User
-	IdleSeconds float64
+	User           User
+	IdleSeconds    float64
+	FactorRequired bool
 }
 
 func (q *Queries) SessionUser(ctx context.Context, arg SessionUserParams) (SessionUserRow, error) {
@@ -380,13 +391,17 @@ func (q *Queries) SessionUser(ctx context.Context, arg SessionUserParams) (Sessi
 		&i.User.Disabled,
 		&i.User.CreatedAt,
 		&i.User.SignedInAt,
+		&i.User.FactorSealed,
+		&i.User.FactorStep,
+		&i.User.RecoveryCodes,
 		&i.IdleSeconds,
+		&i.FactorRequired,
 	)
 	return i, err
 }
 
 const tokenByID = `-- name: TokenByID :one
-SELECT t.id, t.user_id, t.parent_id, t.name, t.secret_hash, t.permissions, t.created_at, t.expires_at, t.used_at, u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at FROM api_tokens t JOIN users u ON u.id = t.user_id WHERE t.id = $1
+SELECT t.id, t.user_id, t.parent_id, t.name, t.secret_hash, t.permissions, t.created_at, t.expires_at, t.used_at, u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at, u.factor_sealed, u.factor_step, u.recovery_codes FROM api_tokens t JOIN users u ON u.id = t.user_id WHERE t.id = $1
 `
 
 type TokenByIDRow struct {
@@ -418,6 +433,9 @@ func (q *Queries) TokenByID(ctx context.Context, id uuid.UUID) (TokenByIDRow, er
 		&i.User.Disabled,
 		&i.User.CreatedAt,
 		&i.User.SignedInAt,
+		&i.User.FactorSealed,
+		&i.User.FactorStep,
+		&i.User.RecoveryCodes,
 	)
 	return i, err
 }

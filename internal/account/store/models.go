@@ -26,6 +26,7 @@ type PasswordAttempt struct {
 	Network string
 	At      time.Time
 	Audited bool
+	Lasts   time.Duration
 }
 
 type Role struct {
@@ -41,6 +42,7 @@ type Session struct {
 	UserAgent string
 	StartedAt time.Time
 	ActiveAt  time.Time
+	Enrolment []byte
 }
 
 type User struct {
@@ -55,4 +57,7 @@ type User struct {
 	Disabled           bool
 	CreatedAt          time.Time
 	SignedInAt         *time.Time
+	FactorSealed       []byte
+	FactorStep         int64
+	RecoveryCodes      [][]byte
 }

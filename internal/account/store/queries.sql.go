@@ -90,7 +90,7 @@ func (q *Queries) DeleteRole(ctx context.Context, name string) error {
 const insertUser = `-- name: InsertUser :one
 INSERT INTO users (username, display_name, password_hash, must_change_password, issuer, subject, roles, created_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-RETURNING id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at
+RETURNING id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at, factor_sealed, factor_step, recovery_codes
 `
 
 type InsertUserParams struct {
@@ -128,12 +128,15 @@ func (q *Queries) InsertUser(ctx context.Context, arg InsertUserParams) (User, e
 		&i.Disabled,
 		&i.CreatedAt,
 		&i.SignedInAt,
+		&i.FactorSealed,
+		&i.FactorStep,
+		&i.RecoveryCodes,
 	)
 	return i, err
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at, factor_sealed, factor_step, recovery_codes FROM users
 WHERE username ~ ALL($1::text[]) AND concat_ws(' ', username, display_name, array_to_string(roles, ' ')) ILIKE $2::text
 ORDER BY lower(username) LIMIT nullif($4::bigint, 0) OFFSET $3::bigint
 `
@@ -171,6 +174,9 @@ func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]User, e
 			&i.Disabled,
 			&i.CreatedAt,
 			&i.SignedInAt,
+			&i.FactorSealed,
+			&i.FactorStep,
+			&i.RecoveryCodes,
 		); err != nil {
 			return nil, err
 		}
@@ -372,7 +378,7 @@ func (q *Queries) UpdateUser(ctx context.Context, arg UpdateUserParams) error {
 }
 
 const userByID = `-- name: UserByID :one
-SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users WHERE id = $1
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at, factor_sealed, factor_step, recovery_codes FROM users WHERE id = $1
 `
 
 func (q *Queries) UserByID(ctx context.Context, id uuid.UUID) (User, error) {
@@ -390,12 +396,15 @@ func (q *Queries) UserByID(ctx context.Context, id uuid.UUID) (User, error) {
 		&i.Disabled,
 		&i.CreatedAt,
 		&i.SignedInAt,
+		&i.FactorSealed,
+		&i.FactorStep,
+		&i.RecoveryCodes,
 	)
 	return i, err
 }
 
 const userByIdentity = `-- name: UserByIdentity :one
-SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users WHERE issuer = $1 AND subject = $2 AND issuer <> ''
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at, factor_sealed, factor_step, recovery_codes FROM users WHERE issuer = $1 AND subject = $2 AND issuer <> ''
 `
 
 type UserByIdentityParams struct {
@@ -418,12 +427,15 @@ func (q *Queries) UserByIdentity(ctx context.Context, arg UserByIdentityParams) 
 		&i.Disabled,
 		&i.CreatedAt,
 		&i.SignedInAt,
+		&i.FactorSealed,
+		&i.FactorStep,
+		&i.RecoveryCodes,
 	)
 	return i, err
 }
 
 const userByName = `-- name: UserByName :one
-SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at FROM users WHERE lower(username) = lower($1)
+SELECT id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at, factor_sealed, factor_step, recovery_codes FROM users WHERE lower(username) = lower($1)
 `
 
 func (q *Queries) UserByName(ctx context.Context, username string) (User, error) {
@@ -441,6 +453,9 @@ func (q *Queries) UserByName(ctx context.Context, username string) (User, error)
 		&i.Disabled,
 		&i.CreatedAt,
 		&i.SignedInAt,
+		&i.FactorSealed,
+		&i.FactorStep,
+		&i.RecoveryCodes,
 	)
 	return i, err
 }

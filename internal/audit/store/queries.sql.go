@@ -10,6 +10,31 @@ import (
 	"github.com/google/uuid"
 )
 
+const countRefusal = `-- name: CountRefusal :one
+INSERT INTO audit_refusals AS r (source, since, count) VALUES ($1, $2, 1)
+ON CONFLICT (source) DO UPDATE SET since = CASE WHEN r.since > $3 THEN r.since ELSE excluded.since END,
+                                   count = CASE WHEN r.since > $3 THEN r.count + 1 ELSE 1 END
+RETURNING since, count
+`
+
+type CountRefusalParams struct {
+	Source  string
+	Now     time.Time
+	Expired time.Time
+}
+
+type CountRefusalRow struct {
+	Since time.Time
+	Count int64
+}
+
+func (q *Queries) CountRefusal(ctx context.Context, arg CountRefusalParams) (CountRefusalRow, error) {
+	row := q.db.QueryRow(ctx, countRefusal, arg.Source, arg.Now, arg.Expired)
+	var i CountRefusalRow
+	err := row.Scan(&i.Since, &i.Count)
+	return i, err
+}
+
 const disownLeases = `-- name: DisownLeases :exec
 UPDATE audit_leases SET process = gen_random_uuid(), expires_at = least(expires_at, now()) WHERE intent = ANY($1::bigint[])
 `

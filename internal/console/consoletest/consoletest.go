@@ -21,6 +21,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/seal"
 )
 
 const (
@@ -62,7 +63,7 @@ type Env struct {
 func Start(t testing.TB, options Options) *Env {
 	t.Helper()
 	env := &Env{Sims: map[string]*saltsim.Master{}, stop: func() {}}
-	env.options = console.Options{DB: pgtest.New(t), Masters: fleet.Masters{}, Now: env.now,
+	env.options = console.Options{DB: pgtest.New(t), Masters: fleet.Masters{}, Now: env.now, SecretKey: SecretKey(t, "first"),
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Timing: rollout.Timing{Probe: 100 * time.Millisecond}}
 	if !options.DailyRefresh {
@@ -186,6 +187,14 @@ func (e *Env) Limited(t testing.TB, permissions ...string) permit.Actor {
 		actor.Permissions = append(actor.Permissions, permission)
 	}
 	return actor
+}
+
+// SecretKey returns the key with a name. A test console has the one called "first".
+func SecretKey(t testing.TB, name string) seal.Key {
+	t.Helper()
+	key, err := seal.Parse("a secret key that is only for tests: " + name)
+	Must(t, err)
+	return key
 }
 
 // Host is an accepted, set-up minion with two updates: openssl, a security one, and a kernel that needs a reboot.

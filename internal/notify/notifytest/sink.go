@@ -28,8 +28,9 @@ type Sink struct {
 	// Refusal, unless zero, is the code with which it answers the end of a message.
 	Refusal atomic.Int32
 
-	lock  sync.Mutex
-	taken []Mail
+	lock    sync.Mutex
+	taken   []Mail
+	refused sync.Map
 }
 
 // NewSink starts a server.
@@ -55,6 +56,17 @@ func (s *Sink) Taken() []Mail {
 	return slices.Clone(s.taken)
 }
 
+// Recipients returns those of all the messages so far, in order.
+func (s *Sink) Recipients() (recipients []string) {
+	for _, mail := range s.Taken() {
+		recipients = append(recipients, mail.To...)
+	}
+	return recipients
+}
+
+// Refuse sets the code with which it answers a recipient. Zero accepts them again.
+func (s *Sink) Refuse(address string, code int) { s.refused.Store(address, code) }
+
 type session struct {
 	sink *Sink
 	to   []string
@@ -63,6 +75,9 @@ type session struct {
 func (s *session) Mail(string, *smtp.MailOptions) error { return nil }
 
 func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if code, set := s.sink.refused.Load(to); set && code != 0 {
+		return &smtp.SMTPError{Code: code.(int), Message: "not this one"}
+	}
 	s.to = append(s.to, to)
 	return nil
 }

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pquerna/otp/totp"
+
+	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/webtest"
+)
+
+func TestABackupIsRestoredElsewhereWithoutItsKeyAndThenWithIt(t *testing.T) {
+	t.Parallel()
+	sim, err := saltsim.Start(saltsim.Options{})
+	consoletest.Must(t, err)
+	defer sim.Close()
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer hook.Close()
+	dir := t.TempDir()
+	here, there, file, caFile := filepath.Join(dir, "here"), filepath.Join(dir, "there"), filepath.Join(dir, "backup.zip"), filepath.Join(dir, "ca.pem")
+	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	env := []string{"SALTERN_ADMIN_PASSWORD=" + consoletest.Password, "SALTERN_LISTEN=127.0.0.1:0", "SALTERN_SALT_URL=" + sim.URL(),
+		"SALTERN_SALT_USERNAME=" + sim.Username(), "SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_SALT_CA_FILE=" + caFile}
+	run := func(args ...string) *program {
+		t.Helper()
+		p := startProgram(t, env, args...)
+		consoletest.Must(t, p.Wait())
+		return p
+	}
+
+	console := startProgram(t, env, "serve", "--data-dir", here)
+	admin := console.client(t)
+	admin.SignIn("admin", consoletest.Password)
+	test := "/api/notifications/destinations/" + webtest.Decode[api.Destination](admin.JSON(http.MethodPost, "/api/notifications/destinations", map[string]any{
+		"name": "Chat", "channel": "teams", "kinds": []string{}, "settings": map[string]any{"allow_http": true}, "secrets": map[string]any{"url": hook.URL},
+	}).Want(http.StatusCreated)).ID.String() + "/test"
+	code, err := totp.GenerateCode(webtest.Decode[api.Enrolment](admin.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil)).Secret, time.Now().Add(30*time.Second))
+	consoletest.Must(t, err)
+	admin.JSON(http.MethodPost, "/api/auth/second-factor", map[string]any{"password": consoletest.Password, "code": code}).Want(http.StatusOK)
+	run("backup", "--data-dir", here, file)
+	console.stop(t)
+
+	restore := run("restore", "--data-dir", there, file)
+	restore.await(t, `(destinations again: Chat; and .* second factor again: admin)\.`)
+	if users := run("user", "list", "--data-dir", there).said(); !strings.Contains(users, "unreadable") {
+		t.Errorf("the users are:\n%s", users)
+	}
+	run("user", "reset-second-factor", "--data-dir", there, "admin ").await(t, `(admin now signs in)`)
+
+	wantRefusal(t, "at least 32", append(env, "SALTERN_SECRET_KEY=short"), "serve", "--data-dir", there)
+	console = startProgram(t, append(env, "SALTERN_SECRET_KEY_FILE="+filepath.Join(here, "secret.key")), "serve", "--data-dir", there)
+	admin = console.client(t)
+	admin.SignIn("admin", consoletest.Password)
+	admin.JSON(http.MethodPost, test, nil).Want(http.StatusNoContent)
+	console.stop(t)
+	if _, err := os.Stat(filepath.Join(there, "secret.key")); err == nil {
+		t.Error("a key was made beside the one that was given")
+	}
+}
