@@ -66,7 +66,7 @@ func TestJobRoutes(t *testing.T) {
 	env.Sim.Override("web-1", "state.apply", saltsim.Return{Value: map[string]any{"pkg_|-<b>_|-a_|-installed": map[string]any{"result": nil, "changes": map[string]any{"a": "2"}}}})
 	dryRun := run(map[string]any{"text": "salt web-1 state.apply app test=True"})
 	viewer.Get("/api/jobs/" + dryRun).Want(http.StatusOK)
-	viewer.Get("/jobs/"+dryRun).Want(http.StatusOK, "Dry run", "Would change", "&lt;b&gt;")
+	admin.Get("/jobs/"+dryRun).Want(http.StatusOK, "Dry run", "Would change", "&lt;b&gt;")
 	viewer.Get("/api/minions/web-1/runs").Want(http.StatusOK, `"minion_id":"web-1","total":1`, `"change_count":1,"total_count":1,"status":"changed","dry_run":true`, `"blocked":false`)
 	viewer.Get("/api/minions/web-1/compliance").Want(http.StatusOK, `"buckets":[{"jid":"`+dryRun)
 	viewer.Get("/api/minions/nobody/compliance").Want(http.StatusOK, `"buckets":[]`)

@@ -131,5 +131,13 @@ func TestBrowserRefusesAFormThatWasOvertaken(t *testing.T) {
 	webtest.Evaluate[string](b, `document.querySelector("#group textarea").value += " web-2"`)
 	b.Click("#group button.primary")
 	b.WaitFor(".notice", "Saved mine, with 3 minions")
+
+	b.Open(fmt.Sprint("/settings/groups/", saved.ID))
+	b.Type("#list", "web-4 ")
+	consoletest.Must(t, env.Groups.Delete(t.Context(), other, saved.ID))
+	b.WaitFor("#trouble", "Someone has deleted this")
+	if typed := webtest.Evaluate[string](b, `document.getElementById("list").value`); !strings.Contains(typed, "web-4") {
+		t.Errorf("the form of a deleted group holds %q, want what was typed", typed)
+	}
 	b.TakeErrors()
 }

@@ -25,6 +25,11 @@
   // A filter whose request failed is asked for again, or the list would not match what it says.
   let failedFilter = null;
 
+  // What someone else has deleted stays on the screen if the user has typed into it. What they may no longer see does not.
+  let hasTyped = false;
+  live.addEventListener("input", ({ target }) => (hasTyped ||= target.form?.matches("[method=post]:not([data-selection])")));
+  const isDeletedDraft = (xhr) => hasTyped && xhr.status === 404 && xhr.responseText.includes(`data-access="${live.dataset.access}"`);
+
   const isSending = () => document.body.hasAttribute("data-sending");
   const hasSelection = () => !getSelection().isCollapsed;
   const mustWait = () => isSending() || (!urgent && (pressing || hasSelection()));
@@ -95,7 +100,7 @@
       if (wasUrgent) urgent = false;
       pauseAfter(xhr.status === 0 || xhr.status >= 500);
     });
-    xhr.addEventListener("load", () => conclude(requestConfig.elt, xhr.status));
+    xhr.addEventListener("load", () => conclude(requestConfig.elt, xhr.status, isDeletedDraft(xhr)));
     for (const type of ["error", "timeout"]) xhr.addEventListener(type, () => conclude(requestConfig.elt, 0));
   });
 
@@ -107,7 +112,7 @@
   }
 
   // The status is 0 if no answer came.
-  function conclude(source, status) {
+  function conclude(source, status, deleted) {
     const failed = status === 0 || status === 401 || status === 429 || status >= 500;
     if (source.matches("form[hx-get]")) failedFilter = failed ? source : null;
     if (status === 401) {
@@ -118,9 +123,10 @@
     if (!failed && !trouble.hidden && stream?.readyState === EventSource.CLOSED) connect();
     wanted ||= failed;
     // A refusal of the page itself is shown in its place.
-    const shown = status === 422 || (source === live && [403, 404].includes(status));
+    const shown = status === 422 || (source === live && [403, 404].includes(status) && !deleted);
     trouble.hidden = status > 0 && (status < 400 || shown);
-    trouble.querySelector("strong").textContent = status ? `Saltern answered with an error (${status}).` : "Saltern cannot be reached.";
+    const cause = status ? `Saltern answered with an error (${status}).` : "Saltern cannot be reached.";
+    trouble.querySelector("strong").textContent = deleted ? "Someone has deleted this, so it cannot be saved." : cause;
   }
 
   live.addEventListener("htmx:beforeSwap", ({ detail }) => {
@@ -130,7 +136,7 @@
       wanted = true;
     }
     if (detail.requestConfig.elt !== live) return;
-    if ([403, 404].includes(detail.xhr.status)) {
+    if ([403, 404].includes(detail.xhr.status) && !isDeletedDraft(detail.xhr)) {
       // A page that the user may no longer see gives way to the refusal, and comes back if they may again.
       live.querySelector("main").replaceChildren();
       detail.shouldSwap = detail.xhr.responseText.includes('id="live"');
