@@ -1487,6 +1487,33 @@ components:
         - username
         - password
       type: object
+    DeletedMinion:
+      additionalProperties: false
+      properties:
+        deleted_at:
+          description: When its key was found gone.
+          format: date-time
+          type: string
+        fingerprint:
+          type: string
+        grains: {}
+        id:
+          type: string
+        last_seen_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        master:
+          type: string
+      required:
+        - id
+        - master
+        - deleted_at
+        - fingerprint
+        - last_seen_at
+        - grains
+      type: object
     Delivery:
       additionalProperties: false
       properties:
@@ -1907,6 +1934,7 @@ components:
             - string
             - "null"
         reason:
+          description: A fixed sentence for a user who may not view all its minions.
           type: string
         requested_at:
           format: date-time
@@ -2762,6 +2790,11 @@ components:
           type:
             - string
             - "null"
+        expected_fingerprint:
+          description: Set if an onboarding list gives the id another fingerprint than this key's.
+          type:
+            - string
+            - "null"
         fingerprint:
           type: string
         first_seen_at:
@@ -2792,6 +2825,7 @@ components:
         - previous_fingerprint
         - also_in
         - endangers
+        - expected_fingerprint
       type: object
     KeyBulkAction:
       additionalProperties: false
@@ -3196,6 +3230,17 @@ components:
     MinionDetail:
       additionalProperties: false
       properties:
+        addresses:
+          description: All that it can be reached at, with ip first.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        fqdn:
+          type:
+            - string
+            - "null"
         grains: {}
         id:
           type: string
@@ -3242,6 +3287,8 @@ components:
             - denied
           type: string
       required:
+        - fqdn
+        - addresses
         - grains
         - id
         - master
@@ -5853,7 +5900,7 @@ components:
           description: The text is its whole name, number or change reference.
           type: boolean
         id:
-          description: The minion's id, the package's name, the rollout's number or the jid.
+          description: The minion's or key's id, the group's or package's name, the rollout's number or the jid.
           type: string
         master:
           type: string
@@ -5880,7 +5927,11 @@ components:
     SearchResults:
       additionalProperties: false
       properties:
+        groups:
+          $ref: "#/components/schemas/SearchMatches"
         jobs:
+          $ref: "#/components/schemas/SearchMatches"
+        keys:
           $ref: "#/components/schemas/SearchMatches"
         minions:
           $ref: "#/components/schemas/SearchMatches"
@@ -5895,6 +5946,8 @@ components:
           $ref: "#/components/schemas/SearchMatches"
       required:
         - minions
+        - groups
+        - keys
         - packages
         - rollouts
         - jobs
@@ -8521,6 +8574,45 @@ paths:
       summary: Get each day's figures, and the time to patch
       tags:
         - Compliance
+  /api/deleted-minions/{id}:
+    get:
+      operationId: get-deleted-minion
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/DeletedMinion"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get what was last known of a deleted minion
+      tags:
+        - Settings
   /api/exclusions:
     get:
       operationId: list-exclusions
@@ -9792,12 +9884,12 @@ paths:
             format: int64
             minimum: 0
             type: integer
-        - description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+        - description: Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME.
           explode: false
           in: query
           name: q
           schema:
-            description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+            description: Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME.
             type: string
         - explode: false
           in: query
@@ -9873,12 +9965,12 @@ paths:
             format: int64
             minimum: 0
             type: integer
-        - description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+        - description: Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME.
           explode: false
           in: query
           name: q
           schema:
-            description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+            description: Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME.
             type: string
         - explode: false
           in: query
@@ -10973,12 +11065,12 @@ paths:
             format: int64
             minimum: 0
             type: integer
-        - description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+        - description: Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME.
           explode: false
           in: query
           name: q
           schema:
-            description: Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME.
+            description: Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME.
             type: string
         - explode: false
           in: query
@@ -12613,12 +12705,12 @@ paths:
     get:
       operationId: search
       parameters:
-        - description: A minion search, part of a package's name, an advisory or CVE, a rollout's number or change reference, or a jid.
+        - description: A minion search, a key's fingerprint, part of a group's or package's name, an advisory or CVE, a rollout's number or change reference, or a jid.
           explode: false
           in: query
           name: q
           schema:
-            description: A minion search, part of a package's name, an advisory or CVE, a rollout's number or change reference, or a jid.
+            description: A minion search, a key's fingerprint, part of a group's or package's name, an advisory or CVE, a rollout's number or change reference, or a jid.
             type: string
       responses:
         "200":
@@ -12638,7 +12730,7 @@ paths:
       security:
         - token: []
         - session: []
-      summary: Find minions, packages, rollouts and jobs
+      summary: Find minions, groups, keys, packages, rollouts and jobs
       tags:
         - Minions
   /api/settings/approvals:

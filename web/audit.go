@@ -21,7 +21,7 @@ import (
 
 func auditQuery(r *http.Request) (query audit.Query, err error) {
 	list := listOf(r)
-	query = audit.Query{Search: strings.TrimSpace(list.Get("q")), Username: list.Get("user"), Action: list.Get("action"),
+	query = audit.Query{Search: list.Get("q"), Username: list.Get("user"), Action: list.Get("action"),
 		Resource: list.Get("resource"), Minion: list.Get("minion"), Master: list.Get("master"), Result: audit.Result(list.Get("result"))}
 	if query.Since, err = auditDayStart(list.Get("from"), 0, zoneOf(r)); err != nil {
 		return query, err

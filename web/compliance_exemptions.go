@@ -72,7 +72,7 @@ func (s *Server) showNewExemption(w http.ResponseWriter, r *http.Request, actor 
 		if err != nil {
 			return err
 		}
-		form.Request.Minions, form.Request.Package, form.Request.Reason, form.Request.Owner = old.Minions, old.Package, old.Reason, old.Owner
+		form.Request.Minions, form.Request.Package, form.Request.Reason, form.Request.Owner = old.Minions, old.Package, strings.TrimPrefix(old.Reason, compliance.WithheldReason), old.Owner
 		if old.Status == compliance.Active {
 			form.Request.LastDay = min(form.Calendar.LastDay(old).Add(exemptionDays), form.Calendar.Today.Add(compliance.MaxExemptionDays))
 		}

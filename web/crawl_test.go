@@ -32,6 +32,8 @@ func crawlStarts() []string {
 		/api/rollouts/$halted /api/rollouts?needs_me=true /keys?status=denied /keys/onboarding/$onboarding?verdict=unexpected
 		/compliance?by=os /compliance?grain=os /compliance?grain=kernelrelease&group=$group /compliance/hosts?q=$part /compliance/findings?show=all
 		/api/compliance/summary?by=os /api/compliance/summary?by=grain:os /api/compliance/findings?fixed_days=9 /api/compliance/hosts?q=$part
+		/compliance/burn-down?about=openssl /api/compliance/burn-down?about=openssl /packages/openssl?show=not_known /compliance/hosts?by=group&key=$group
+		/compliance/evidence?group=$group /api/compliance/summary?group=$group /search?q=$keyprint /api/search?q=$twinprint /minions?status=denied
 		/audit?minion=$minion /audit?resource=rollout:$rollout /audit?result=refused /api/audit?limit=500 /api/audit/export?minion=$minion`)
 	for _, list := range strings.Fields(`/minions /minions.csv /keys /patching /packages /jobs /audit /audit/export.csv /audit/export.jsonl
 		/search /api/search /rollouts /api/minions /api/keys /api/patches /api/packages /api/package-targets /api/jobs /api/audit /api/audit/export`) {

@@ -92,8 +92,8 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.runRollouts()
 	for _, name := range []string{"group", "exclusion", "window", "freeze", "recurrence", "onboarding", "batch", "command", "policy", "exemption"} {
 		e.create(name, e.admin, e.visible, e.fresh())
-		if slices.Contains([]string{"group", "window", "freeze", "batch", "policy"}, name) {
-			// Everyone sees the names of groups, windows and policies, and a batch has none.
+		if name == "batch" {
+			// It has no name to mark.
 			e.create(name, e.admin, e.hidden, e.fresh())
 			continue
 		}
@@ -133,7 +133,8 @@ func (e *estate) minions() []saltsim.Minion {
 	marked := consoletest.Host(e.mark("id"))
 	e.marks["address"] = "203.0.113.77"
 	marked.Grains = map[string]any{"os": e.mark("os"), "os_family": "Debian", "osrelease": e.mark("release"), "kernelrelease": e.mark("kernel"),
-		"saltversion": e.mark("saltversion"), "ipv4": []any{e.marks["address"]}, e.mark("grainname"): e.mark("grainvalue")}
+		"saltversion": e.mark("saltversion"), "ipv4": []any{e.marks["address"]}, "fqdn": e.mark("fqdn") + ".example",
+		e.mark("grainname"): e.mark("grainvalue")}
 	marked.RebootReasons, marked.StaleServices = []string{e.mark("rebootreason")}, []string{e.mark("service")}
 	marked.FixSource, marked.Repositories = "missing", []string{e.mark("repository")}
 	// It shares openssl with the visible minions, but in other versions.
@@ -276,7 +277,7 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 	case "command":
 		post("/api/run/saved", estateBody{"name": label, "shared": true, "target": things["minion"], "target_type": "list", "fun": "test.ping"})
 	case "policy":
-		post("/api/compliance/policies", estateBody{"name": label,
+		post("/api/compliance/policies", estateBody{"name": label, "group_id": groups[0],
 			"limits": estateBody{"security_days": 7, "other_days": 30, "reboot_days": 7, "scan_days": 3, "lists_days": 7, "warning_days": 1}})
 	case "exemption":
 		things[name] = e.askExemption(owner, label, things["minion"])
@@ -315,7 +316,11 @@ func (e *estate) mixAndInvent() {
 	e.upload(e.admin, e.mixed, "Both", e.visible["key"], e.hidden["key"], e.mark("expectedid"))
 	e.mixed["group"] = e.post(e.admin, "/api/groups", estateBody{"name": "Both", "minion_ids": []string{"web-1", e.hidden["minion"], e.mark("listedid")}})
 	e.post(e.admin, "/api/groups", estateBody{"name": "Found", "search": fmt.Sprintf("%q", e.mark("groupsearch"))})
-	e.mixed["exemption"] = e.askExemption(e.admin, "Both", "web-1", e.hidden["minion"])
+	e.mixed["exemption"] = e.post(e.admin, "/api/compliance/exemptions", estateBody{"minion_ids": []string{"web-1", e.hidden["minion"]},
+		"package": "openssl", "reason": e.mark("sharedreason"), "last_day": e.visible["year"] + "-01-01"})
+	e.post(e.admin, "/api/exclusions", estateBody{"pattern": "none-*", "reason": e.mark("ruledout"), "group": e.hidden["groupname"]})
+	e.post(e.admin, "/api/windows", estateBody{"name": "Both", "zone": "UTC", "weekdays": []string{"sunday"}, "opens": "01:00", "closes": "02:00",
+		"group_ids": []any{estateNumber(e.visible["group"]), estateNumber(e.hidden["group"])}})
 	// Only an exemption that is in force shows in the evidence.
 	manager := e.as("manager")
 	for _, id := range []string{e.mixed["exemption"], e.hidden["exemption"]} {
@@ -325,7 +330,7 @@ func (e *estate) mixAndInvent() {
 		e.mixed[name] = cmp.Or(e.mixed[name], value)
 	}
 	e.absent = maps.Clone(e.hidden)
-	for _, name := range []string{"rollout", "confirmed", "exclusion", "recurrence", "onboarding", "batch", "command", "exemption"} {
+	for _, name := range []string{"rollout", "confirmed", "exclusion", "recurrence", "onboarding", "batch", "command", "exemption", "group", "window", "freeze", "policy"} {
 		e.absent[name] = "9999"
 	}
 	maps.Copy(e.absent, estateThings{"minion": "db-none", "key": "db-none", "twin": "db-none", "package": "none", "job": "20200101000000000000"})

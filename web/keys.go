@@ -45,6 +45,13 @@ func (s *Server) actOnKey(verb keys.Verb) func(*http.Request, permit.Actor) (don
 		if verb == keys.Accept || verb == keys.Replace {
 			selector.Fingerprint = cmp.Or(selector.Fingerprint, keys.Unseen)
 		}
+		if verb == keys.Accept && r.Form.Get("confirmed") == "" {
+			// The list may have come after the page that this button was on. Act says what else is wrong.
+			found, _ := s.console.Keys.List(r.Context(), actor, keys.Query{Master: selector.Master, ID: selector.ID, Bucket: selector.Bucket, Page: postgres.Page{Limit: 1}})
+			if len(found) > 0 && found[0].ID == selector.ID && found[0].Expected != "" {
+				return done{path: pages.AcceptKeyPath(selector), goThere: true}, nil
+			}
+		}
 		// Only the confirmation page names another bucket.
 		if verb == keys.Reject && r.Form.Get("confirmed") == "" {
 			selector.Bucket = salt.Pending
@@ -105,6 +112,7 @@ func (s *Server) showKeyBatch(w http.ResponseWriter, r *http.Request, actor perm
 	}
 	view := pages.KeyBatchView{Batch: batch, List: listOf(r)}
 	view.List.Total = len(batch.Keys)
+	view.PutWarningsFirst()
 	view.Shown = keyWindow(batch.Keys, view.List)
 	return s.render(w, r, page{title: "Keys", content: pages.KeyBatch(view), follows: []postgres.Topic{keys.Topic}})
 }

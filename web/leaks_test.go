@@ -70,8 +70,10 @@ func TestNothingOfAHiddenMinionLeaks(t *testing.T) {
 	search(estateScoped, scoped)
 	leakCompareSearches(t, e, scoped)
 
-	// Whoever edits settings sees the search of every group, but still nothing of the minions.
-	delete(e.marks, "groupsearch")
+	// Whoever edits settings sees every group and what is set for it, but still nothing of the minions.
+	for _, field := range []string{"groupsearch", "group", "window", "freeze", "policy", "ruledout"} {
+		delete(e.marks, field)
+	}
 	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), "web-admin",
 		append(estateScopedPermissions(), "edit:settings:*", "manage_user:user:*", "manage_role:role:*", "execute:raw:*")...))
 	search("web-admin", e.as("web-admin"))
@@ -96,7 +98,8 @@ func leakCompareSearches(t *testing.T, e *estate, client *webtest.Client) {
 		/api/keys?q=$pendingid /api/patches?q=$id /api/packages?q=$package /api/packages?q=$source /api/packages?q=$cve /api/packages?q=$advisory
 		/api/packages/openssl?version=1$installed /api/jobs?q=$id /api/jobs?q=$argument /api/jobs?minion=$id /api/jobs?q=$output
 		/api/compliance/hosts?q=$id /api/compliance/hosts?by=grain:os&key=$os /api/compliance/findings?minion=$id /api/compliance/findings?about=$cve
-		/api/compliance/burn-down?about=$package
+		/api/compliance/burn-down?about=$package /api/compliance/burn-down?about=$source /api/compliance/burn-down?about=$cve
+		/api/minions?q=group:$group /api/minions?q=-group:$group /api/patches?q=group:$group /api/search?q=$group /api/search?q=$fqdn.example
 		/api/audit?q=$id /api/audit?minion=$id /api/audit?q=$reference
 		/api/search?q=$id /api/search?q=$package /api/search?q=$cve /api/search?q=$reference`) {
 		wrong := estateThings{}

@@ -16,7 +16,8 @@ import (
 const grainsPerPage = 150
 
 func minionQuery(values url.Values) fleet.Query {
-	return fleet.Query{Search: values.Get("q"), Status: fleet.Status(values.Get("status")), Need: fleet.Need(values.Get("need")), Sort: values.Get("sort")}
+	return fleet.Query{Search: values.Get("q"), Status: fleet.Status(values.Get("status")), ByKeys: true,
+		Need: fleet.Need(values.Get("need")), Sort: values.Get("sort")}
 }
 
 // loadMinionList loads the page of minions that the request asks for. A search
@@ -84,7 +85,7 @@ func (s *Server) showMinion(w http.ResponseWriter, r *http.Request, actor permit
 
 // loadMinion reads the parts of a minion's page at the same time, as each mostly waits for the database.
 func (s *Server) loadMinion(ctx context.Context, actor permit.Actor, name fleet.Name) (pages.MinionDetail, error) {
-	minion, err := s.console.Fleet.Get(ctx, actor, name)
+	minion, err := s.console.Fleet.Recall(ctx, actor, name)
 	if err != nil {
 		return pages.MinionDetail{}, err
 	}
@@ -112,7 +113,7 @@ func (s *Server) loadMinion(ctx context.Context, actor permit.Actor, name fleet.
 }
 
 func (s *Server) showGrains(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	minion, err := s.console.Fleet.Get(r.Context(), actor, minionName(r))
+	minion, err := s.console.Fleet.Recall(r.Context(), actor, minionName(r))
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func (s *Server) showGrains(w http.ResponseWriter, r *http.Request, actor permit
 }
 
 func (s *Server) downloadGrains(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	minion, err := s.console.Fleet.Get(r.Context(), actor, minionName(r))
+	minion, err := s.console.Fleet.Recall(r.Context(), actor, minionName(r))
 	if err != nil {
 		return err
 	}

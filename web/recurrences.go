@@ -29,17 +29,17 @@ func (s *Server) listRecurrences(w http.ResponseWriter, r *http.Request, actor p
 
 // recurrenceForm is the form for the recurrence in the path, or for a new one.
 func (s *Server) recurrenceForm(r *http.Request, actor permit.Actor) (form pages.RecurrenceForm, err error) {
-	calendar, err := s.console.Windows.Calendar(r.Context(), actor)
+	if pathValue(r, "id") == "" {
+		form.Draft, err = recurring.Draft{Search: r.Form.Get("search"), LeadHours: suggestedLeadHours}, actor.Require(permit.PlanPatch)
+	} else {
+		form.Saved, err = s.console.Recurring.Get(r.Context(), actor, pathNumber(r, "id"))
+		form.Draft = form.Saved.Draft
+	}
 	if err != nil {
 		return form, err
 	}
+	calendar, err := s.console.Windows.Calendar(r.Context(), actor, form.Draft.WindowID)
 	form.Windows = calendar.Windows
-	if pathValue(r, "id") == "" {
-		form.Draft = recurring.Draft{Search: r.Form.Get("search"), LeadHours: suggestedLeadHours}
-		return form, actor.Require(permit.PlanPatch)
-	}
-	form.Saved, err = s.console.Recurring.Get(r.Context(), actor, pathNumber(r, "id"))
-	form.Draft = form.Saved.Draft
 	return form, err
 }
 

@@ -78,9 +78,11 @@ func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, 
 			return page{}, err
 		}
 	}
-	if view.Windows, err = window.Windows(ctx, s.console.DB); err != nil {
+	calendar, err := s.console.Windows.Calendar(ctx, actor, found.Options.WindowID)
+	if err != nil {
 		return page{}, err
 	}
+	view.Windows = calendar.Windows
 	finished := []int64{}
 	for _, host := range view.Shown {
 		if host.Status.Concluded() || host.Status == rollout.HostFailed {

@@ -8,8 +8,7 @@ import (
 
 func (s *Server) keyRoutes(r chi.Router) {
 	r.Get("/keys", s.handle(s.listKeys))
-	r.Post("/keys/accept", s.action(s.actOnKey(keys.Accept)))
-	for _, verb := range []keys.Verb{keys.Reject, keys.Delete, keys.Replace} {
+	for _, verb := range []keys.Verb{keys.Accept, keys.Reject, keys.Delete, keys.Replace} {
 		r.Get("/keys/"+string(verb), s.handle(s.askAboutKey(verb)))
 		r.Post("/keys/"+string(verb), s.action(s.actOnKey(verb)))
 	}

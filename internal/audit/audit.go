@@ -81,6 +81,7 @@ func Failure(err error) Outcome {
 
 // Log writes and reads the audit log.
 type Log struct {
+	trace  Tracer
 	db     *postgres.DB
 	now    func() time.Time
 	copyTo *slog.Logger

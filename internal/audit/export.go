@@ -28,6 +28,10 @@ func (l *Log) StartExport(ctx context.Context, actor permit.Actor, query Query, 
 	if err := actor.Require(permit.ViewAudit); err != nil {
 		return Export{}, l.Refuse(ctx, actor, action, err)
 	}
+	query, err := l.resolve(ctx, actor, query)
+	if err != nil {
+		return Export{}, err
+	}
 	intent, err := l.Intend(ctx, l.db, actor, action)
 	return Export{l, actor, query, intent}, err
 }

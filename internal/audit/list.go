@@ -33,7 +33,7 @@ func (e Entry) Allowed() bool {
 type Query struct {
 	UserID                     uuid.UUID
 	Username, Action, Resource string
-	// Minion selects the entries that name this minion or key.
+	// Minion selects the entries that name this minion or key, or that set something for a group of it.
 	Minion string
 	// Master leaves out the entries that name another master.
 	Master string
@@ -45,6 +45,8 @@ type Query struct {
 	// Since is inclusive and Until exclusive.
 	Since, Until time.Time
 	Page         postgres.Page
+
+	groups []Membership
 }
 
 const (
@@ -60,6 +62,10 @@ const (
 // List returns the matching entries that the actor may view, newest first, and their total.
 func (l *Log) List(ctx context.Context, actor permit.Actor, query Query) ([]Entry, int, error) {
 	if err := actor.Require(permit.ViewAudit); err != nil {
+		return nil, 0, err
+	}
+	query, err := l.resolve(ctx, actor, query)
+	if err != nil {
 		return nil, 0, err
 	}
 	filter := query.filter(actor)
@@ -94,7 +100,7 @@ func (l *Log) Choices(ctx context.Context, actor permit.Actor) (choices Choices,
 	if err := actor.Require(permit.ViewAudit); err != nil {
 		return choices, err
 	}
-	filter := visibleTo(actor)
+	filter := visibleTo(actor, nil)
 	if choices.Actions, err = l.distinct(ctx, "a.action", filter); err != nil {
 		return choices, err
 	}
@@ -120,12 +126,14 @@ func (l *Log) distinct(ctx context.Context, column string, filter *postgres.Filt
 }
 
 func (q Query) filter(actor permit.Actor) *postgres.Filter {
-	f := visibleTo(actor)
+	f := visibleTo(actor, q.groups)
 	if q.UserID != uuid.Nil {
 		f.Add("a.user_id = " + f.Param(q.UserID))
 	}
 	if q.Username != "" {
-		f.Add("a.username = " + f.Param(postgres.Text(q.Username)))
+		// A username is the same in any case. The log has it as it is spelt, or as it was typed at a sign-in.
+		name := f.Param(postgres.Text(q.Username))
+		f.Add("a.username = ANY(" + name + "::text || ARRAY(SELECT username FROM users WHERE lower(username) = lower(" + name + ")))")
 	}
 	if q.Master != "" {
 		f.Add("a.master IN ('', " + f.Param(postgres.Text(q.Master)) + ")")
@@ -137,7 +145,7 @@ func (q Query) filter(actor permit.Actor) *postgres.Filter {
 		f.Add("a.resource = " + f.Param(postgres.Text(q.Resource)))
 	}
 	if q.Minion != "" {
-		f.Add(f.Param(postgres.Text(q.Minion)) + " = ANY(a.minions)")
+		f.Add(f.Param(postgres.Text(q.Minion)) + " = ANY(a.minions) OR " + throughGroups(f, q.groups))
 	}
 	if q.Search != "" {
 		f.Add("concat_ws(' ', a.username, a.address, a.action, a.resource, a.jid, a.change_reference, array_to_string(a.minions, ' ')) ILIKE " +

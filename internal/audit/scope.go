@@ -9,14 +9,14 @@ func seesWholeFleet(actor permit.Actor) bool {
 	return actor.CanAll(permit.ViewMinion) && actor.CanAll(permit.ViewKey)
 }
 
-// visibleTo selects the entries of audit_log a that the actor may view.
-func visibleTo(actor permit.Actor) *postgres.Filter {
+// visibleTo selects the entries of audit_log a that the actor may view. groups are those of a minion that they may.
+func visibleTo(actor permit.Actor, groups []Membership) *postgres.Filter {
 	f := &postgres.Filter{}
 	f.Add("a.settles IS NULL")
 	if !seesWholeFleet(actor) {
 		// A record that lists no minions can still name some: in a target, a group's
 		// rule, a role or an export's filter. Only sign-ins are known not to.
-		f.Add(`a.minions <> '{}' AND a.resource NOT LIKE 'master:%' OR a.action LIKE 'auth.%'`)
+		f.Add(`a.minions <> '{}' AND a.resource NOT LIKE 'master:%' OR a.action LIKE 'auth.%' OR ` + throughGroups(f, groups))
 	}
 	const aboutKeys = `(a.action LIKE 'key.%' OR a.resource ~ '^keys?:')`
 	for _, rule := range []struct {

@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // A board remembers the reach of so many permission scopes, and the answers for so many scopes and groups.
@@ -46,6 +49,8 @@ type memo struct {
 	sums *sums
 	// listed is the last list of hosts.
 	listed *listing
+	// groups are those that any of its minions is in.
+	groups map[int64]bool
 }
 
 type minionName struct {
@@ -154,15 +159,11 @@ func (v *view) holds(i int) bool {
 func (b *board) byID() []int32 {
 	if b.order == nil {
 		b.order = make([]int32, len(b.names))
-		folded := make([]string, len(b.names))
-		for i, name := range b.names {
-			b.order[i], folded[i] = int32(i), strings.ToLower(name.id)
+		for i := range b.names {
+			b.order[i] = int32(i)
 		}
 		slices.SortFunc(b.order, func(x, y int32) int {
-			if order := strings.Compare(folded[x], folded[y]); order != 0 {
-				return order
-			}
-			return int(b.names[x].ref - b.names[y].ref)
+			return cmp.Or(prose.CompareNames(b.names[x].id, b.names[y].id), int(b.names[x].ref-b.names[y].ref))
 		})
 	}
 	return b.order

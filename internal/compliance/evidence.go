@@ -48,6 +48,9 @@ func (s *Service) Evidence(ctx context.Context, actor permit.Actor, filter Filte
 	if evidence.Exemptions, err = readExemptions(ctx, s.DB, q.At, periodAt+members.Where(), inForce, members.Args...); err != nil {
 		return evidence, err
 	}
+	if err := withholdReasons(ctx, s.DB, evidence.Exemptions, q.scope); err != nil {
+		return evidence, err
+	}
 	err = s.DB.QueryRow(ctx, "SELECT position, encode(hash, 'hex') FROM audit_chain ORDER BY position DESC LIMIT 1").Scan(&evidence.AuditLength, &evidence.AuditHead)
 	if err != nil && !postgres.IsNoRows(err) {
 		return evidence, fmt.Errorf("read the audit chain's head: %w", err)

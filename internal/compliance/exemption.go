@@ -3,6 +3,7 @@ package compliance
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -140,7 +141,7 @@ func readExemptions(ctx context.Context, conn postgres.Conn, at time.Time, membe
 		       coalesce((SELECT username FROM users WHERE id = x.ended_by), ''), x.ended_at, x.end_reason,
 		       shown.minions, shown.count = (SELECT count(*) FROM exemption_minions WHERE exemption_id = x.id)
 		FROM exemptions x JOIN LATERAL (
-			SELECT jsonb_agg(jsonb_build_object('Master', m.master, 'ID', m.id) ORDER BY m.id, m.master) AS minions, count(*)
+			SELECT jsonb_agg(jsonb_build_object('Master', m.master, 'ID', m.id) ORDER BY m.id COLLATE natural_order, m.master) AS minions, count(*)
 			FROM (SELECT ref, master, id FROM exemption_minions JOIN minions ON ref = minion_ref WHERE exemption_id = x.id) m`+members+`) shown ON shown.count > 0
 		WHERE `+condition+` ORDER BY x.id DESC`, args...)
 	exemptions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Exemption])
@@ -157,7 +158,36 @@ func (s *Service) visibleExemptions(ctx context.Context, conn postgres.Conn, act
 	if err := actor.Require(permit.ViewCompliance); err != nil {
 		return nil, err
 	}
-	return readExemptions(ctx, conn, s.now(), " WHERE m.id ~ ALL($1::text[])", condition, actor.Scope(permit.ViewCompliance), arg)
+	scope := actor.Scope(permit.ViewCompliance)
+	exemptions, err := readExemptions(ctx, conn, s.now(), " WHERE m.id ~ ALL($1::text[])", condition, scope, arg)
+	if err != nil {
+		return nil, err
+	}
+	return exemptions, withholdReasons(ctx, conn, exemptions, scope)
+}
+
+// WithheldReason stands for the Reason of an exemption that also covers hosts outside the reader's scope, which it may be about.
+const WithheldReason = "Withheld, as this exemption also covers hosts that you may not view."
+
+func withholdReasons(ctx context.Context, conn postgres.Conn, exemptions []Exemption, scope []string) error {
+	if len(scope) == 0 {
+		return nil
+	}
+	rows, _ := conn.Query(ctx, `SELECT DISTINCT exemption_id FROM exemption_minions JOIN minions ON ref = minion_ref
+		WHERE exemption_id = ANY($1) AND NOT id ~ ALL($2::text[])`, slicex.Map(exemptions, func(e Exemption) int64 { return e.ID }), scope)
+	wider, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return fmt.Errorf("find the exemptions that reach further: %w", err)
+	}
+	for i, exemption := range exemptions {
+		if slices.Contains(wider, exemption.ID) {
+			exemptions[i].Reason = WithheldReason
+			if exemption.EndReason != "" {
+				exemptions[i].EndReason = WithheldReason
+			}
+		}
+	}
+	return nil
 }
 
 // Exemptions returns, newest first, those that are Open, or else those that are over.

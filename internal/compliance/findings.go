@@ -41,7 +41,7 @@ type FindingList struct {
 
 // Findings returns a page of the findings that match.
 func (s *Service) Findings(ctx context.Context, actor permit.Actor, query FindingQuery) (FindingList, error) {
-	q, filter, err := s.askFindings(ctx, actor, query)
+	q, filter, err := s.askFindings(ctx, actor, &query)
 	if err != nil {
 		return FindingList{}, err
 	}
@@ -62,11 +62,11 @@ func (s *Service) Findings(ctx context.Context, actor permit.Actor, query Findin
 
 // EachFinding hands use every finding that matches, whatever the query's page. It holds no connection while use runs.
 func (s *Service) EachFinding(ctx context.Context, actor permit.Actor, query FindingQuery, use func(Finding) error) error {
-	q, filter, err := s.askFindings(ctx, actor, query)
+	q, filter, err := s.askFindings(ctx, actor, &query)
 	if err != nil {
 		return err
 	}
-	rows, _ := s.DB.Query(ctx, "SELECT ref FROM minions WHERE id ~ ALL($1::text[]) AND $2 IN ('', id) ORDER BY id, master", q.scope, postgres.Text(query.Minion.ID))
+	rows, _ := s.DB.Query(ctx, "SELECT ref FROM minions WHERE id ~ ALL($1::text[]) AND $2 IN ('', id) ORDER BY id COLLATE natural_order, master", q.scope, query.Minion.ID)
 	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return fmt.Errorf("list minions: %w", err)
@@ -87,10 +87,13 @@ func (s *Service) EachFinding(ctx context.Context, actor permit.Actor, query Fin
 	return nil
 }
 
-// askFindings returns a filter whose first parameters are the moment, and the start of the days of fixes.
-func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query FindingQuery) (question, *postgres.Filter, error) {
+// askFindings returns a filter whose first parameters are the moment, and the start of the days of fixes. It corrects the spelling of the query's minion.
+func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query *FindingQuery) (question, *postgres.Filter, error) {
 	q, err := s.ask(ctx, actor, query.Filter)
 	if err != nil {
+		return q, nil, err
+	}
+	if query.Minion.ID, err = s.fleet.Spell(ctx, actor, query.Minion.ID); err != nil {
 		return q, nil, err
 	}
 	fixedFrom := q.horizon().Add(time.Microsecond)
@@ -158,7 +161,7 @@ const fixedBy = `(
 	ORDER BY rm.started_at DESC LIMIT 1)`
 
 func (s *Service) readFindings(ctx context.Context, q question, filter *postgres.Filter, page postgres.Page) ([]Finding, error) {
-	const order = " ORDER BY id, master, from_at, kind, package, listed_at"
+	const order = " ORDER BY id COLLATE natural_order, master, from_at, kind, package, listed_at"
 	args := append(slices.Clone(filter.Args), q.At)
 	moment := fmt.Sprintf("least(f.until_at, $%d)", len(args))
 	rows, _ := s.DB.Query(ctx, `

@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/revision"
@@ -65,21 +66,36 @@ func readPolicies(ctx context.Context, conn postgres.Conn, at time.Time, conditi
 	return policies, nil
 }
 
-// Policies returns the policies in force, oldest first. It needs view:compliance or edit:settings.
+// Policies returns the policies in force, oldest first, less those of groups that the actor may not know of. It needs view:compliance or edit:settings.
 func (s *Service) Policies(ctx context.Context, actor permit.Actor) ([]Policy, error) {
 	if err := mayReadRules(actor); err != nil {
 		return nil, err
 	}
-	return readPolicies(ctx, s.DB, s.now(), "p.until_at IS NULL")
+	policies, err := readPolicies(ctx, s.DB, s.now(), "p.until_at IS NULL")
+	if err != nil || fleet.SeesEveryGroup(actor, permit.ViewCompliance) {
+		return policies, err
+	}
+	q, err := s.ask(ctx, actor, Filter{})
+	if err != nil {
+		return nil, err
+	}
+	known, err := s.groupsInScope(ctx, q)
+	return slices.DeleteFunc(policies, func(p Policy) bool { return p.GroupID != 0 && !known[p.GroupID] }), err
 }
 
 // Policy returns one of the Policies.
 func (s *Service) Policy(ctx context.Context, actor permit.Actor, id int64) (Policy, error) {
-	if err := mayReadRules(actor); err != nil {
+	policies, err := s.Policies(ctx, actor)
+	if err != nil {
 		return Policy{}, err
 	}
-	return findPolicy(ctx, s.DB, id, s.now())
+	if at := slices.IndexFunc(policies, func(p Policy) bool { return p.ID == id }); at >= 0 {
+		return policies[at], nil
+	}
+	return Policy{}, noSuchPolicy()
 }
+
+func noSuchPolicy() error { return fault.New(fault.NotFound, "not_found", "There is no such policy.") }
 
 func findPolicy(ctx context.Context, conn postgres.Conn, id int64, now time.Time) (Policy, error) {
 	found, err := readPolicies(ctx, conn, now, "p.until_at IS NULL AND p.id = $2", id)
@@ -87,7 +103,7 @@ func findPolicy(ctx context.Context, conn postgres.Conn, id int64, now time.Time
 		return Policy{}, err
 	}
 	if len(found) == 0 {
-		return Policy{}, fault.New(fault.NotFound, "not_found", "There is no such policy.")
+		return Policy{}, noSuchPolicy()
 	}
 	return found[0], nil
 }

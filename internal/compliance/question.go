@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -52,6 +53,8 @@ type question struct {
 	head   head
 	scope  []string
 	groups []Group
+	// everyGroup says that the reader may know of groups that hold none of their minions.
+	everyGroup bool
 }
 
 func (s *Service) ask(ctx context.Context, actor permit.Actor, filter Filter) (q question, err error) {
@@ -61,6 +64,7 @@ func (s *Service) ask(ctx context.Context, actor permit.Actor, filter Filter) (q
 	if q.head, err = s.catchUp(ctx); err != nil {
 		return q, err
 	}
+	q.everyGroup = fleet.SeesEveryGroup(actor, permit.ViewCompliance)
 	q.scope, q.Calendar, q.CatchingUp = actor.Scope(permit.ViewCompliance), q.head.Calendar, q.head.Behind >= settleBatch
 	if q.At, q.Past, err = q.head.moment(filter.Day); err != nil {
 		return q, err
@@ -83,7 +87,7 @@ func (s *Service) ask(ctx context.Context, actor permit.Actor, filter Filter) (q
 	return q, nil
 }
 
-// nameGroups reads every group there ever was, if q lacks them.
+// nameGroups reads every group there ever was that the reader may know of, if q lacks them.
 func (s *Service) nameGroups(ctx context.Context, q *question) (err error) {
 	if q.groups != nil {
 		return nil
@@ -92,7 +96,33 @@ func (s *Service) nameGroups(ctx context.Context, q *question) (err error) {
 	if q.groups, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Group]); err != nil {
 		return fmt.Errorf("read the groups: %w", err)
 	}
-	return nil
+	if q.everyGroup {
+		return nil
+	}
+	known, err := s.groupsInScope(ctx, *q)
+	q.groups = slices.DeleteFunc(q.groups, func(group Group) bool { return !known[group.ID] })
+	return err
+}
+
+// groupsInScope returns the groups that held any of the reader's minions at q's moment.
+func (s *Service) groupsInScope(ctx context.Context, q question) (known map[int64]bool, err error) {
+	q.Group = Group{}
+	err = s.look(ctx, q, func(v *view) {
+		if v.memo.groups == nil {
+			used := make([]bool, len(v.groupSets.values))
+			for i, e := range v.entries {
+				used[e.groupSet] = used[e.groupSet] || v.holds(i)
+			}
+			v.memo.groups = map[int64]bool{}
+			for i, groups := range v.groupSets.values {
+				for _, group := range groups {
+					v.memo.groups[group] = v.memo.groups[group] || used[i]
+				}
+			}
+		}
+		known = v.memo.groups
+	})
+	return known, err
 }
 
 func (q question) group(id int64) Group {

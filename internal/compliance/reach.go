@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -16,7 +17,7 @@ const fewMinions = 500
 type reach struct {
 	holds []bool
 	count int
-	// firstID is the lowest id among them, and refs has them all if they are few.
+	// firstID is the lowest id among them, once it has been asked for. refs has them all if they are few.
 	firstID string
 	refs    []int64
 }
@@ -51,10 +52,7 @@ func (r *reach) extend(scope []string, added []minionName) {
 		if r.holds = append(r.holds, inside); !inside {
 			continue
 		}
-		if r.count++; r.count == 1 || name.id < r.firstID {
-			r.firstID = name.id
-		}
-		if r.count <= fewMinions {
+		if r.count, r.firstID = r.count+1, ""; r.count <= fewMinions {
 			r.refs = append(r.refs, name.ref)
 		}
 	}
@@ -66,11 +64,18 @@ func (s *Service) skipToScope(ctx context.Context, q question, filter *postgres.
 	if len(q.scope) == 0 {
 		return nil
 	}
-	return s.withCurrent(ctx, q.head, func(b *board) {
-		if r := b.within(q.scope); r.count > fewMinions {
-			filter.Add("m.id >= " + filter.Param(r.firstID))
-		} else {
+	var failure error
+	err := s.withCurrent(ctx, q.head, func(b *board) {
+		r := b.within(q.scope)
+		if r.count <= fewMinions {
 			filter.Add("m.ref = ANY(" + filter.Param(slices.Clone(r.refs)) + ")")
+			return
 		}
+		// Only the database knows its collation's order for every id.
+		if r.firstID == "" {
+			failure = s.DB.ForCopies().QueryRow(ctx, "SELECT min(id COLLATE natural_order) FROM minions WHERE id ~ ALL($1::text[])", q.scope).Scan(&r.firstID)
+		}
+		filter.Add("m.id COLLATE natural_order >= " + filter.Param(r.firstID))
 	})
+	return cmp.Or(err, failure)
 }

@@ -88,6 +88,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Fleet = fleet.NewService(c.Parts)
 	c.Doctor = doctor.NewService(c.Parts)
 	c.Groups = group.NewService(c.Fleet)
+	c.Audit.TraceWith(c.Groups.Trace)
 	c.Keys = keys.NewService(c.Fleet)
 	if err := keys.AnnouncePending(ctx, c.Fleet); err != nil {
 		return nil, err
@@ -95,14 +96,14 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Jobs = jobs.NewService(c.Fleet)
 	c.Patch = patch.NewService(c.Fleet)
 	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Groups, c.Accounts, options.Timing)
-	c.Windows = window.NewService(c.Parts)
+	c.Windows = window.NewService(c.Parts, c.Fleet)
 	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(c.Fleet, c.Patch)
 	c.Reports = report.NewService(c.Parts, c.Compliance, c.Accounts, c.Notify)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}
-	c.Search = search.Service{Fleet: c.Fleet, Patch: c.Patch, Rollouts: c.Rollouts, Jobs: c.Jobs}
+	c.Search = search.Service{Fleet: c.Fleet, Keys: c.Keys, Patch: c.Patch, Rollouts: c.Rollouts, Jobs: c.Jobs}
 	return c, c.Fleet.Start(ctx)
 }
 

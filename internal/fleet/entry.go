@@ -55,7 +55,10 @@ type system struct {
 
 // entry is one minion in the index. There may be 100,000, so it is kept small.
 type entry struct {
-	id, foldedID, ip string
+	// fqdn is in lower case.
+	id, foldedID, fqdn string
+	// addresses has the one to show first.
+	addresses []string
 	*system
 	cpus, memory       int64
 	lastSeen, grainsAt moment
@@ -118,6 +121,13 @@ const (
 func noScan() scanFacts {
 	return scanFacts{attempted: never, good: never, oldest: never, lists: never, upgraded: never, security: -1, outcome: stateUnknown, state: stateUnknown,
 		source: unique.Make(clean.Source{}), verdict: clean.Judge(clean.Facts{}, clean.Limits{}, time.Time{})}
+}
+
+func (e *entry) ip() string {
+	if len(e.addresses) == 0 {
+		return ""
+	}
+	return e.addresses[0]
 }
 
 func (e *entry) accepted() bool { return e.status <= statusOffline }
@@ -236,9 +246,9 @@ func (r row) minion(now moment) Minion {
 	}
 	failed := cmp.Or(s.failure, &failure{})
 	m := Minion{Identity: Identity{int64(r.ref), r.master, r.id, statuses()[r.status]},
-		IP: r.ip, OS: r.os, OSFamily: r.family, OSRelease: r.release, Kernel: r.kernel, KernelRelease: r.kernelRelease, Virtual: r.virtual,
+		IP: r.ip(), Addresses: r.addresses, FQDN: r.fqdn, OS: r.os, OSFamily: r.family, OSRelease: r.release, Kernel: r.kernel, KernelRelease: r.kernelRelease, Virtual: r.virtual,
 		CPUs: optional(r.cpus), MemoryMB: optional(r.memory), SaltVersion: r.salt,
-		LastSeen: r.seenAt().time(), Refreshed: refreshed.time(), Stale: stale,
+		LastSeen: r.seenAt().time(), Refreshed: refreshed.time(), Stale: stale, OtherKeys: r.otherKeys(),
 		PatchFacts: PatchFacts{Scan: scanStates()[s.state], ScannedAt: s.attempted.time(), FailureKind: failed.kind, FailureText: failed.text,
 			NeedsSetup: s.has(needsSetup), GoodAt: s.good.time(), PendingCount: int(s.pending),
 			PatchingNeeded: s.has(patchingNeeded), RebootRequired: s.has(rebootRequired), NeedsAttention: found.NeedsAttention(),

@@ -3,11 +3,8 @@ package fleet
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"maps"
-	"math/bits"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,8 +99,10 @@ func dropLargest(g grains) {
 }
 
 func (g grains) columns() store.SaveGrainColumnsParams {
+	addresses := g.addresses()
 	return store.SaveGrainColumnsParams{
-		Ip: g.primaryIP(), Os: g.text("os"), OsFamily: g.text("os_family"), Osrelease: g.text("osrelease"),
+		Ip: append(addresses, "")[0], Addresses: postgres.Texts(addresses), Fqdn: g.text("fqdn"),
+		Os: g.text("os"), OsFamily: g.text("os_family"), Osrelease: g.text("osrelease"),
 		Kernel: g.text("kernel"), Kernelrelease: g.text("kernelrelease"), VirtualType: g.text("virtual"),
 		NumCpus: g.count("num_cpus"), MemTotalMb: g.count("mem_total"), Saltversion: g.text("saltversion"),
 	}
@@ -125,54 +124,4 @@ func (g grains) count(name string) *int64 {
 		return nil
 	}
 	return new(int64(value))
-}
-
-// primaryIP is the address of a real interface that is closest to the default
-// gateway; failing that, the first usable address that the grains mention.
-func (g grains) primaryIP() string {
-	interfaces, _ := g["ip4_interfaces"].(map[string]any)
-	var physical []netip.Addr
-	for _, name := range slices.Sorted(maps.Keys(interfaces)) {
-		if !isVirtualInterface(name) {
-			physical = append(physical, usableAddresses(interfaces[name])...)
-		}
-	}
-	if gateway := usableAddresses(g["ip4_gw"]); len(gateway) > 0 {
-		slices.SortStableFunc(physical, func(a, b netip.Addr) int {
-			return sharedBits(b, gateway[0]) - sharedBits(a, gateway[0])
-		})
-	}
-	if all := slices.Concat(physical, usableAddresses(g["fqdn_ip4"]), usableAddresses(g["ipv4"])); len(all) > 0 {
-		return all[0].String()
-	}
-	return ""
-}
-
-// isVirtualInterface knows the names that Linux, the BSDs and Windows give to loopbacks, container bridges and tunnels.
-func isVirtualInterface(name string) bool {
-	name = strings.ToLower(name)
-	prefixes := []string{"docker", "br-", "veth", "virbr", "vboxnet", "vmnet", "cni", "flannel", "cali", "cilium", "kube-",
-		"lxcbr", "lxdbr", "podman", "tun", "tap", "wg", "tailscale", "lo:"}
-	return strings.TrimRight(name, "0123456789") == "lo" || strings.Contains(name, "loopback") ||
-		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-// usableAddresses returns the IPv4 addresses in a string or list, without loopback and link-local ones.
-func usableAddresses(value any) []netip.Addr {
-	list, ok := value.([]any)
-	if !ok {
-		list = []any{value}
-	}
-	var addresses []netip.Addr
-	for _, item := range list {
-		text, _ := item.(string)
-		if address, err := netip.ParseAddr(text); err == nil && address.Is4() && address.IsGlobalUnicast() {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
-}
-
-func sharedBits(a, b netip.Addr) int {
-	return bits.LeadingZeros32(binary.BigEndian.Uint32(a.AsSlice()) ^ binary.BigEndian.Uint32(b.AsSlice()))
 }

@@ -186,7 +186,8 @@ func readGroups(ctx context.Context, conn postgres.Conn, known []indexedGroup, c
 
 // A column that is added here must be added to its table's trigger too.
 const selectEntries = `
-	SELECT m.ref, m.master, m.id, m.status, m.ip, m.os, m.os_family, m.osrelease, m.kernel, m.kernelrelease, m.virtual_type, m.saltversion,
+	SELECT m.ref, m.master, m.id, m.status, coalesce(nullif(m.addresses, '{}'), array_remove(ARRAY[m.ip], '')), lower(m.fqdn),
+	       m.os, m.os_family, m.osrelease, m.kernel, m.kernelrelease, m.virtual_type, m.saltversion,
 	       m.num_cpus, m.mem_total_mb, m.last_seen_at, m.grains_at, m.grains_current,
 	       EXISTS (SELECT FROM minion_grains g WHERE g.minion_ref = m.ref),
 	       (SELECT coalesce(bit_or(1 << array_position($2::text[], k.bucket) - 1), 0) FROM minion_keys k WHERE k.master = m.master AND k.id = m.id),
@@ -226,7 +227,7 @@ func (x *index) readEntries(ctx context.Context, conn postgres.Conn, masters []s
 	)
 	s, sources := &e.scan, map[string]unique.Handle[clean.Source]{}
 	rows, _ := conn.Query(ctx, sql, args...)
-	_, err = pgx.ForEachRow(rows, []any{&e.ref, &master, &e.id, &status, &e.ip, &p.os, &p.family, &p.release, &p.kernel, &p.kernelRelease, &p.virtual, &p.salt,
+	_, err = pgx.ForEachRow(rows, []any{&e.ref, &master, &e.id, &status, &e.addresses, &e.fqdn, &p.os, &p.family, &p.release, &p.kernel, &p.kernelRelease, &p.virtual, &p.salt,
 		&cpus, &memory, &e.lastSeen, &e.grainsAt, &e.grainsCurrent, &e.hasGrains, &e.buckets, &outcome, &failed.kind, &failed.text,
 		&s.attempted, &s.good, &s.oldest, &s.lists, &s.upgraded, &s.pending, &s.security, &s.keptBack, &s.held, &s.withheld, &source,
 		&flags[0], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5], &flags[6], &flags[7]}, func() error {
@@ -271,7 +272,7 @@ func orAbsent(n pgtype.Int8) int64 {
 func (x *index) systemOf(p platform) *system {
 	shared := x.systems[p]
 	if shared == nil {
-		shared = &system{platform: p, text: strings.ToLower(p.family + " " + p.os + " " + p.release), foldedOS: strings.ToLower(p.os),
+		shared = &system{platform: p, text: strings.ToLower(p.os + " " + p.release), foldedOS: strings.ToLower(p.os),
 			osAndRelease: p.os + " " + p.release, releaseNumbers: numbersIn(p.release), kernelNumbers: numbersIn(p.kernelRelease), saltNumbers: numbersIn(p.salt)}
 		x.systems[p] = shared
 	}

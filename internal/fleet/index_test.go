@@ -95,7 +95,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 	admin := env.User(t, permit.Admin)
 	actors := []permit.Actor{admin, env.Limited(t, "view:*:[wd]*"), env.Limited(t, "view:minion:*", "view:key:db*", "view:inventory:web-*")}
 	queries := []fleet.Query{{}, {Sort: "-security"}, {Sort: "seen", Page: postgres.Page{Limit: 9, Offset: 140}}, {Sort: "patches", Patchable: true},
-		{Search: "web"}, {Search: "need:clean"}, {Search: "-env:prod"}, {Search: "package:curl"}, {Search: "group:some"}, {Search: "stale:no"}, {Need: fleet.NeedUnknown}}
+		{Search: "web"}, {Search: "need:clean"}, {Search: "-env:prod"}, {Search: "package:curl"}, {Search: "group:some", Saved: true}, {Search: "stale:no"}, {Need: fleet.NeedUnknown}}
 	answers := func(service *fleet.Service) (all []any) {
 		ctx := postgres.ReadingOnly(ctx)
 		for _, actor := range actors {
@@ -135,7 +135,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 			got = append(got, fmt.Sprint(minion.ID, " ", minion.Scan == fleet.ScanOK))
 		}
 		want := consoletest.Scalar[[]string](t, env.DB, `
-			SELECT array_agg(id || ' ' || ok ORDER BY CASE WHEN ok AND (security_count > 0 OR withheld_count = 0) THEN security_count END DESC NULLS LAST, lower(id), id)
+			SELECT array_agg(id || ' ' || ok ORDER BY CASE WHEN ok AND (security_count > 0 OR withheld_count = 0) THEN security_count END DESC NULLS LAST, id COLLATE natural_order)
 			FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref, LATERAL (SELECT (s.outcome = 'ok' AND NOT s.outdated AND m.status = 'online'
 				AND s.good_at >= greatest(m.key_seen_at, $1::timestamptz - 3 * interval '1 second' * (SELECT interval_seconds FROM pollers WHERE name = 'patches'))) IS TRUE AS ok) scan
 			WHERE removed_at IS NULL`, now)
@@ -152,7 +152,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 			}
 			want = consoletest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT k.id || ' ' || k.bucket FROM minion_keys k JOIN minions m USING (master, id)
 				WHERE m.removed_at IS NULL AND $1 IN ('', k.bucket)
-				ORDER BY NOT EXISTS (SELECT FROM minion_keys o WHERE o.id = k.id AND o.bucket = 'denied'), k.id, k.bucket OFFSET 5)`, bucket)
+				ORDER BY NOT EXISTS (SELECT FROM minion_keys o WHERE o.id = k.id AND o.bucket = 'denied'), k.id COLLATE natural_order, k.bucket OFFSET 5)`, bucket)
 			if !slices.Equal(got, want) {
 				t.Errorf("keys in %q: got %v\nwant %v", bucket, got, want)
 			}

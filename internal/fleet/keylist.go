@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/bits"
-	"strings"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -23,6 +23,24 @@ const (
 	hasDeniedKey  = 1 << 1
 	hasPendingKey = 1 << 2
 )
+
+// secondKeys are the buckets in which an id can have a key besides the one that gives it its status.
+func secondKeys() map[Status]salt.Bucket {
+	return map[Status]salt.Bucket{Pending: salt.Pending, Rejected: salt.Rejected, Denied: salt.Denied}
+}
+
+// otherKeys returns the statuses that its further keys would give it.
+func (e *entry) otherKeys() (others []Status) {
+	if bits.OnesCount8(e.buckets) < 2 {
+		return nil
+	}
+	for _, status := range statuses() {
+		if at := slices.Index(keyBuckets(), secondKeys()[status]); at >= 0 && e.buckets&(1<<at) != 0 && status != statuses()[e.status] {
+			others = append(others, status)
+		}
+	}
+	return others
+}
 
 // KeyName names one key.
 type KeyName struct {
@@ -58,7 +76,7 @@ func byKeyUrgency(a, b row, _ int) int {
 		}
 		return 2
 	}
-	return cmp.Or(rank(a)-rank(b), strings.Compare(a.id, b.id))
+	return cmp.Or(rank(a)-rank(b), byID(a, b, 1))
 }
 
 // PageOfKeys names the keys that the actor may view in a bucket, or in all if it is empty.

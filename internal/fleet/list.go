@@ -42,7 +42,12 @@ type Query struct {
 	// Search is plain words and terms such as os:Ubuntu; see docs/minions.md.
 	// One that cannot be read is a fault with the code BadSearch.
 	Search string
+	// Saved says that the actor stored Search earlier. It may then name a group in which they no longer have a minion.
+	Saved  bool
 	Status Status
+	// ByKeys makes Pending, Rejected and Denied, as a Status and in the Counts, stand for every id with such a key, as on Keys.
+	// An id that has two keys is then under two statuses.
+	ByKeys bool
 	Need   Need
 	Refs   []int64
 	// Patchable keeps the accepted minions whose updates the actor may view.

@@ -59,16 +59,22 @@ type Identity struct {
 type Minion struct {
 	Identity
 	// Fingerprint is set only by Get.
-	Fingerprint                    string
-	IP, OS, OSFamily, OSRelease    string
-	Kernel, KernelRelease, Virtual string
-	CPUs, MemoryMB                 *int64
-	SaltVersion                    string
-	LastSeen                       *time.Time
+	Fingerprint string
+	// Addresses are all that it can be reached at. IP is the first.
+	Addresses                         []string
+	IP, FQDN, OS, OSFamily, OSRelease string
+	Kernel, KernelRelease, Virtual    string
+	CPUs, MemoryMB                    *int64
+	SaltVersion                       string
+	LastSeen                          *time.Time
 	// Refreshed is the oldest of the times its key, presence and grains were polled.
 	Refreshed *time.Time
 	// Stale is true when Refreshed is more than StaleAfter ago, or one of the three has never been polled.
 	Stale bool
+	// OtherKeys are the statuses of its id's further keys. Show them only to someone who may view those.
+	OtherKeys []Status
+	// DeletedAt is when a Deleted minion's key was found gone.
+	DeletedAt *time.Time
 	PatchFacts
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // sortDirectlyUpTo is the size up to which sorting a selection beats walking the whole fleet's order.
@@ -42,12 +43,7 @@ func byVersion(a, b numbers, direction int) int {
 	return lastIfUnknown(a != nil, b != nil, direction*a.compare(b))
 }
 
-func byID(a, b row, direction int) int {
-	if order := strings.Compare(a.foldedID, b.foldedID); order != 0 {
-		return direction * order
-	}
-	return direction * strings.Compare(a.id, b.id)
-}
+func byID(a, b row, direction int) int { return direction * prose.CompareNames(a.id, b.id) }
 
 // urgency goes from most to least in need of a look.
 func urgency(r row) int64 {
@@ -226,10 +222,6 @@ func (n numbers) compare(other numbers) int {
 
 // address is not valid for a minion that has none.
 func (e *entry) address() netip.Addr {
-	if e.ip == "" {
-		return netip.Addr{}
-	}
-	text, _, _ := strings.Cut(e.ip, "%")
-	address, _ := netip.ParseAddr(text)
+	address, _ := netip.ParseAddr(e.ip())
 	return address
 }

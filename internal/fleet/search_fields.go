@@ -128,33 +128,6 @@ func (c *condition) scanField(name string) field {
 	return nil
 }
 
-// plainWord finds text anywhere in the id, OS or address. A glob must match the whole of one of them.
-func plainWord(w word) test {
-	choices := w.choices()
-	if len(choices) == 0 {
-		choices = []word{w}
-	}
-	var tests []test
-	for _, choice := range choices {
-		pattern, text := choice.folded(), strings.ToLower(choice.String())
-		switch {
-		case choice.isGlob():
-			tests = append(tests, func(r row) truth {
-				return truthOf(pattern.matches(r.id) || pattern.matches(r.os) || pattern.matches(r.family) || pattern.matches(r.ip))
-			})
-		case strings.Contains(text, " "):
-			tests = append(tests, func(r row) truth {
-				return truthOf(strings.Contains(r.foldedID+" "+r.text+" "+strings.ToLower(r.ip), text))
-			})
-		default:
-			tests = append(tests, func(r row) truth {
-				return truthOf(strings.Contains(r.foldedID, text) || strings.Contains(r.text, text) || strings.Contains(strings.ToLower(r.ip), text))
-			})
-		}
-	}
-	return anyOf(tests...)
-}
-
 // textField matches the whole of any of the columns, in any case. The first is empty when unknown.
 func textField(columns ...func(row) string) field {
 	return func(value word) (test, string) {
@@ -200,20 +173,28 @@ func versionField(column func(row) (string, numbers)) field {
 	}
 }
 
+// addressField matches any of a minion's addresses.
 func addressField(value word) (test, string) {
-	if !strings.Contains(value.String(), "/") {
-		return textField(func(r row) string { return r.ip })(value)
+	const expected = "an address, a glob or a network such as 10.20.0.0/16"
+	operator, value := value.comparison()
+	if operator != "=" {
+		return nil, expected
 	}
+	holds := value.folded().matches
 	network, err := netip.ParsePrefix(value.String())
-	if err != nil {
-		return nil, "an address, a glob or a network such as 10.20.0.0/16"
+	if address, notOne := netip.ParseAddr(value.String()); notOne == nil {
+		network, err = address.Prefix(address.BitLen())
+	}
+	if err == nil {
+		holds = func(text string) bool { address, _ := netip.ParseAddr(text); return network.Contains(address) }
+	} else if strings.Contains(value.String(), "/") {
+		return nil, expected
 	}
 	return func(r row) truth {
-		address := r.address()
-		if !address.IsValid() {
+		if len(r.addresses) == 0 {
 			return unknown
 		}
-		return truthOf(network.Contains(address))
+		return truthOf(slices.ContainsFunc(r.addresses, holds))
 	}, ""
 }
 

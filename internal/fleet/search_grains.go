@@ -18,7 +18,7 @@ var (
 )
 
 // grainOrWord reads a term that names no field. With a colon in it, it could be
-// a grain, an id or an IPv6 address, and it matches as any of them.
+// a grain, an id, an IPv6 address or a fingerprint, and it matches as any of them.
 func (c *condition) grainOrWord() (test, error) {
 	tests, err := grainTests(c.term, c.word)
 	if err != nil {
@@ -27,8 +27,12 @@ func (c *condition) grainOrWord() (test, error) {
 	if text := c.String(); ipv6Pattern.MatchString(text) {
 		tests = append(tests, `exists(@.ipv6 ? (@ like_regex `+pathString(text)+` flag "i"))`)
 	}
+	var others []test
+	if IsFingerprint(c.String()) {
+		others = append(others, c.fingerprint())
+	}
 	if len(tests) == 0 {
-		return plainWord(c.word), nil
+		return anyOf(append(others, plainWord(c.word))...), nil
 	}
 	// The commas separate the grain's values, so the id must hold the whole term.
 	pattern, text := c.folded(), strings.ToLower(c.String())
@@ -36,7 +40,7 @@ func (c *condition) grainOrWord() (test, error) {
 	if c.isGlob() {
 		inID = func(r row) truth { return truthOf(pattern.matches(r.id)) }
 	}
-	return anyOf(c.anyGrain(tests), inID), nil
+	return anyOf(append(others, c.anyGrain(tests), inID, otherName(text))...), nil
 }
 
 // namedGrain reads grain:NAME:VALUE, which reaches a grain that has a field's name.
@@ -56,7 +60,8 @@ func (c *condition) anyGrain(tests []string) test {
 	if c.lastKnown {
 		grains = "CASE WHEN missing IS NULL THEN grains ELSE grains || missing END"
 	}
-	found := placeholder(c.lookups, lookup{"SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath", "$ ? (" + strings.Join(tests, " || ") + ")"})
+	found := placeholder(c.lookups, lookup{sql: "SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath",
+		argument: "$ ? (" + strings.Join(tests, " || ") + ")"})
 	path := strings.Split(c.String(), ":")
 	// A secret's value is not stored, so it takes no minion out of a group.
 	masked := c.lastKnown && slices.ContainsFunc(path[:len(path)-1], lowdata.NamesSecret)

@@ -24,6 +24,8 @@ type condition struct {
 	passing bool
 	// lastKnown makes a grain that has gone missing count as it last was.
 	lastKnown bool
+	// system is the word before, if this term may be its release.
+	system string
 	// These sets must be filled in before holds is called.
 	lookups map[lookup]*roaring.Bitmap
 	groups  map[string]*roaring.Bitmap
@@ -33,13 +35,15 @@ type condition struct {
 
 // termKey tells apart the conditions whose matches are kept.
 type termKey struct {
-	typed     string
-	lastKnown bool
+	typed, system string
+	lastKnown     bool
 }
 
 // lookup is a question about what the index does not hold: a query for minion_ref that ends in its WHERE clause.
 type lookup struct {
 	sql, argument string
+	// passing says that the answer can change without the minions' details, and so cannot be kept.
+	passing bool
 }
 
 // compileSearch returns the conditions that must all hold.
@@ -50,7 +54,8 @@ func compileSearch(search string, now moment, lastKnown bool) ([]*condition, err
 	}
 	conditions := make([]*condition, len(terms))
 	for i, t := range terms {
-		c := &condition{term: t, now: now, lastKnown: lastKnown, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}, asOf: math.MaxUint64}
+		c := &condition{term: t, system: systemBefore(terms, i), now: now,
+			lastKnown: lastKnown, lookups: map[lookup]*roaring.Bitmap{}, groups: map[string]*roaring.Bitmap{}, asOf: math.MaxUint64}
 		if c.holds, err = c.compile(); err != nil {
 			return nil, err
 		}
@@ -63,6 +68,8 @@ func (c *condition) compile() (test, error) {
 	name, value := c.term.field()
 	match := c.field(name)
 	switch {
+	case c.system != "":
+		return c.releaseOrWord(), nil
 	case name == "grain":
 		return c.namedGrain(value)
 	case match == nil:
@@ -99,7 +106,7 @@ func (c *condition) pendingPackage(value word) (test, string) {
 	if !strings.Contains(value.String(), ":") && !value.isGlob() {
 		sql = `SELECT DISTINCT minion_ref FROM pending_updates WHERE until_at IS NULL AND upgrade_id = ANY(ARRAY(SELECT id FROM upgrades WHERE name ILIKE $1))`
 	}
-	pending := placeholder(c.lookups, lookup{sql, value.like()})
+	pending := placeholder(c.lookups, lookup{sql: sql, argument: value.like()})
 	return func(r row) truth { return r.vouched(pending.Contains(r.ref)) }, ""
 }
 
@@ -149,6 +156,7 @@ func (x *index) prepare(ctx context.Context, conn postgres.Conn, search string, 
 func (x *index) look(ctx context.Context, conn postgres.Conn, question lookup) (keptSet, error) {
 	x.lock()
 	earlier, known := x.lookups.Get(question)
+	known = known && !question.passing
 	changed, version, total := roaring.BitmapOf(x.stampedSince(x.detailsChangedAt, earlier.version)...), x.version, Size(x.all)
 	x.unlock()
 
@@ -175,16 +183,6 @@ func (x *index) look(ctx context.Context, conn postgres.Conn, question lookup) (
 	return found, nil
 }
 
-func (x *index) membersOf(name string) (*roaring.Bitmap, error) {
-	x.lock()
-	defer x.unlock()
-	var members *roaring.Bitmap
-	if at := slices.IndexFunc(x.groups, func(group indexedGroup) bool { return strings.EqualFold(group.name, name) }); at >= 0 {
-		members = x.groups[at].members
-	}
-	return members, nil
-}
-
 // narrow takes out of refs the minions for which some condition does not hold.
 func (l lens) narrow(refs *roaring.Bitmap, conditions []*condition) {
 	var rest []*condition
@@ -197,7 +195,7 @@ func (l lens) narrow(refs *roaring.Bitmap, conditions []*condition) {
 		case c.passing || l.scans != nil:
 			rest = append(rest, c)
 		default:
-			key := termKey{c.typed, c.lastKnown}
+			key := termKey{c.typed, c.system, c.lastKnown}
 			set, known := l.terms.Get(key)
 			if !known {
 				set = &keptSet{refs: roaring.New()}

@@ -72,8 +72,8 @@ func TestSearch(t *testing.T) {
 	t.Run("finds", func(t *testing.T) {
 		for _, c := range [][2]string{
 			{"", "App db new old rack web"},
-			{"Debian", "old rack web"}, {"ubuntu 22.04", "web"}, {"10.1.", "App old rack"}, {"WE", "web"}, {"web,old", "old web"},
-			{"%", "rack"}, {"_", ""}, {`\`, ""}, {"w*", "web"}, {"e*", ""}, {"d?", "db"}, {`"*"`, ""}, {"-debian", "App db new"},
+			{"Debian", "old rack"}, {"ubuntu 22.04", "web"}, {"10.1.", "App old rack"}, {"WE", "web"}, {"web,old", "old web"},
+			{"%", "rack"}, {"_", ""}, {`\`, ""}, {"w*", "web"}, {"e*", ""}, {"d?", "db"}, {`"*"`, ""}, {"-debian", "App db new web"},
 			{"rack:12", "rack"}, {"rack:", "rack"}, {"rack:1*", "rack"}, {`"rack:12 100%"`, "rack"}, {"2001:db8::5", "web"}, {"DB8::", "web"}, {"fe80::1", ""},
 
 			{"os:ubuntu", "web"}, {"OS:Debian", "old rack"}, {"os:Ubuntu,Rocky", "App db web"}, {"os:Ub", ""}, {"os:Ub*", "web"},

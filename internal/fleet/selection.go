@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -57,7 +58,7 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 	if err != nil {
 		return Selection{}, err
 	}
-	conditions, err := x.prepare(ctx, s.DB, query.Search, false, x.membersOf)
+	conditions, err := x.prepare(ctx, s.DB, query.Search, false, func(name string) (*roaring.Bitmap, error) { return x.membersOf(actor, query, name), nil })
 	if err != nil {
 		return Selection{}, err
 	}
@@ -75,10 +76,17 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 	l := x.lensFor(found.refs, found.scanScope)
 	l.narrow(found.refs, conditions)
 	found.Counts = l.count(found.refs)
+	byKeys := map[Status]*roaring.Bitmap{}
+	if query.ByKeys {
+		for status, bucket := range secondKeys() {
+			byKeys[status] = roaring.Or(x.marked(status), roaring.And(x.marked(bucket), x.inScope(actor.Scope(permit.ViewKey))))
+			found.Counts.ByStatus[status] = Overlap(found.refs, byKeys[status])
+		}
+	}
 	if query.Status == anyAccepted {
 		found.refs.And(x.accepted)
 	} else if query.Status != "" {
-		found.refs.And(x.marked(query.Status))
+		found.refs.And(cmp.Or(byKeys[query.Status], x.marked(query.Status)))
 	}
 	if query.Need != "" {
 		found.refs.And(l.needing(query.Need))
@@ -192,26 +200,4 @@ func (l lens) minions(refs []uint32) []Minion {
 		}
 	}
 	return minions
-}
-
-// GroupSize is a group, and how many of its members one actor may view.
-type GroupSize struct {
-	ID      int64
-	Name    string
-	Members int
-}
-
-// GroupSizes returns every group, by name. The caller checks that the actor may list them.
-func (s *Service) GroupSizes(ctx context.Context, actor permit.Actor) ([]GroupSize, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
-	x.lock()
-	defer x.unlock()
-	visible, sizes := x.inScope(actor.Scope(permit.ViewMinion)), make([]GroupSize, len(x.groups))
-	for i, group := range x.groups {
-		sizes[i] = GroupSize{group.id, group.name, Overlap(group.members, visible)}
-	}
-	return sizes, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // Topic is signalled when a group or its membership changes.
@@ -47,7 +48,7 @@ type Group struct {
 	Members       int
 }
 
-// List returns the groups by name. It needs view:minion or edit:settings.
+// List returns by name the groups that the actor may know of. It needs view:minion or edit:settings.
 func (s *Service) List(ctx context.Context, actor permit.Actor) ([]Group, error) {
 	return s.read(ctx, actor, nil)
 }
@@ -72,7 +73,7 @@ func (s *Service) Choices(ctx context.Context, actor permit.Actor) ([]Choice, er
 	if err := mayList(actor); err != nil {
 		return nil, err
 	}
-	return s.fleet.GroupSizes(ctx, actor)
+	return s.fleet.GroupSizes(ctx, actor, permit.ViewMinion)
 }
 
 func (s *Service) read(ctx context.Context, actor permit.Actor, id *int64) ([]Group, error) {
@@ -86,22 +87,25 @@ func (s *Service) read(ctx context.Context, actor permit.Actor, id *int64) ([]Gr
 		           SELECT FROM minions m WHERE m.id = listed AND m.removed_at IS NULL AND m.master = ANY($2))),
 		       ARRAY(SELECT m.id FROM minion_grains x JOIN minions m ON m.ref = x.minion_ref
 		             WHERE x.missing IS NOT NULL AND m.removed_at IS NULL AND m.id ~ ALL($1::text[])
-		               AND EXISTS (SELECT FROM jsonb_object_keys(x.missing) grain WHERE mentions_grain(g.search, grain)) ORDER BY 1)
+		               AND EXISTS (SELECT FROM jsonb_object_keys(x.missing) grain WHERE mentions_grain(g.search, grain)))
 		FROM groups g WHERE g.deleted_at IS NULL AND ($3::bigint IS NULL OR g.id = $3) ORDER BY lower(g.name)`,
 		actor.Scope(permit.ViewMinion), s.Masters.Names(), id, actor.CanSome(permit.EditSettings) || actor.CanAll(permit.ViewMinion))
 	groups, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (g Group, err error) {
 		err = row.Scan(&g.ID, &g.Name, &g.Listed, &g.Search, &g.MinionIDs, &g.UnknownIDs, &g.MissingGrains)
-		slices.Sort(g.UnknownIDs)
+		for _, ids := range [][]string{g.MinionIDs, g.UnknownIDs, g.MissingGrains} {
+			slices.SortFunc(ids, prose.CompareNames)
+		}
 		return g, err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read groups: %w", err)
 	}
-	sizes, err := s.fleet.GroupSizes(ctx, actor)
+	sizes, err := s.fleet.GroupSizes(ctx, actor, permit.ViewMinion)
 	members := map[int64]int{}
 	for _, size := range sizes {
 		members[size.ID] = size.Members
 	}
+	groups = slices.DeleteFunc(groups, func(group Group) bool { _, known := members[group.ID]; return !known })
 	for i := range groups {
 		groups[i].Members = members[groups[i].ID]
 	}

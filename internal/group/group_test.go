@@ -129,13 +129,20 @@ func TestEditingGroups(t *testing.T) {
 		viewer := env.Limited(t, "view:minion:web-*")
 		groups, err := env.Groups.List(ctx, viewer)
 		consoletest.Must(t, err)
-		if got := groups[0]; got.Members != 1 || !slices.Equal(got.MinionIDs, []string{"web-1"}) || len(got.UnknownIDs) > 0 || groups[1].Search != "" {
+		if got := groups[0]; got.Members != 1 || !slices.Equal(got.MinionIDs, []string{"web-1"}) || len(got.UnknownIDs) > 0 || len(groups) > 1 {
 			t.Errorf("got %+v", groups)
 		}
 		choices, err := env.Groups.Choices(ctx, viewer)
 		consoletest.Must(t, err)
-		if want := []group.Choice{{ID: base.ID, Name: "Base set", Members: 1}, {ID: derived.ID, Name: "derived"}}; !slices.Equal(choices, want) {
+		if want := []group.Choice{{ID: base.ID, Name: "Base set", Members: 1}}; !slices.Equal(choices, want) {
 			t.Errorf("got %+v, want %+v", choices, want)
+		}
+		_, err = env.Groups.Get(ctx, viewer, derived.ID)
+		refused(t, err, fault.NotFound, "no such group")
+		_, err = env.Fleet.List(ctx, viewer, fleet.Query{Search: "group:derived"})
+		refused(t, err, fault.Invalid, "no group called derived")
+		if none, err := env.Fleet.List(ctx, viewer, fleet.Query{Search: "group:derived", Saved: true}); err != nil || len(none) > 0 {
+			t.Errorf("a search that was saved earlier finds %v, %v", none, err)
 		}
 		_, err = env.Groups.List(ctx, env.Limited(t, "view:key:*"))
 		refused(t, err, fault.Forbidden, "view:minion")

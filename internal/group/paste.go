@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/saltern/saltern/internal/salt"
 )
 
 var (
@@ -33,8 +35,15 @@ func ReadList(text string, known []string) []string {
 		}
 	}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "", "\u200b", "").Replace(text)
+	inChatter := false
 	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+		indented := strings.HasPrefix(line, " ")
 		line = strings.TrimSpace(line)
+		_, known := r.lookUp(strings.TrimSuffix(line, ":"))
+		// Python indents the code that a warning or a traceback quotes.
+		if inChatter = !known && (salt.IsChatter(line) && !indented || inChatter && indented && strings.ContainsAny(line, " (=") && !bulletPattern.MatchString(line)); inChatter {
+			return true
+		}
 		return line == "" || !r.known[line] && noisePattern.MatchString(line)
 	})
 	if !r.readTable(lines) {
@@ -48,7 +57,7 @@ func ReadList(text string, known []string) []string {
 func WriteList(ids []string) string {
 	var text strings.Builder
 	for _, id := range ids {
-		if !plainPattern.MatchString(id) || headingPattern.MatchString(id) {
+		if !plainPattern.MatchString(id) || headingPattern.MatchString(id) || salt.IsChatter(id) {
 			id = strconv.Quote(id)
 		}
 		text.WriteString(id + "\n")

@@ -38,12 +38,15 @@ type selection struct {
 	visible, rows string
 }
 
-func (s *Service) selection(actor permit.Actor, q Query) (*selection, error) {
+func (s *Service) selection(ctx context.Context, actor permit.Actor, q Query) (*selection, error) {
 	if err := actor.Require(permit.ViewJob); err != nil {
 		return nil, err
 	}
 	masters, err := s.Masters.Select(q.Master)
 	if err != nil {
+		return nil, err
+	}
+	if q.Minion, err = s.fleet.Spell(ctx, actor, q.Minion); err != nil {
 		return nil, err
 	}
 	f := &selection{rows: " FROM job_minions r WHERE r.job_ref = j.ref"}
@@ -91,13 +94,13 @@ func (f *selection) status() string {
 // List returns the matching jobs, newest first. A user who is limited to some minions
 // gets the jobs that reached one of those, each as if it had been sent to them alone.
 func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]Job, error) {
-	f, err := s.selection(actor, query)
+	f, err := s.selection(ctx, actor, query)
 	if err != nil {
 		return nil, err
 	}
 	target := "j.target, j.target_type"
 	if len(scopeOf(actor)) > 0 {
-		target = "(SELECT string_agg(r.minion, ',' ORDER BY r.minion)" + f.visible + "), 'list'"
+		target = "(SELECT string_agg(r.minion, ',' ORDER BY r.minion COLLATE natural_order)" + f.visible + "), 'list'"
 	}
 	// A job's arguments are no secret from someone who may see into any of its minions.
 	revealed := "true"
@@ -145,7 +148,7 @@ func (s *Service) scanJob(row pgx.CollectableRow) (job Job, err error) {
 // Count counts the jobs that match everything in the query but its Status.
 func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (Counts, error) {
 	query.Status = ""
-	f, err := s.selection(actor, query)
+	f, err := s.selection(ctx, actor, query)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +184,7 @@ type Hour struct {
 // Activity counts the jobs of each of the last hours, oldest first and ending with the present one.
 func (s *Service) Activity(ctx context.Context, actor permit.Actor, hours int) ([]Hour, error) {
 	first := s.Now().UTC().Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
-	f, err := s.selection(actor, Query{Since: first})
+	f, err := s.selection(ctx, actor, Query{Since: first})
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func (s *Service) Results(ctx context.Context, actor permit.Actor, job Job, quer
 	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT minion, status, message, returned_at, confirmed, success, retcode, output, silent, pass_count, fail_count, change_count, total_count, duration_ms
-		FROM job_minions`+f.Where()+" ORDER BY array_position('{failed,unknown,running}'::text[], status), minion"+query.Page.SQL(), f.Args...)
+		FROM job_minions`+f.Where()+" ORDER BY array_position('{failed,unknown,running}'::text[], status), minion COLLATE natural_order"+query.Page.SQL(), f.Args...)
 	results, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Result, err error) {
 		var output string
 		var silent bool
@@ -115,7 +115,7 @@ func (s *Service) Minions(ctx context.Context, actor permit.Actor, job Job, stat
 	if len(statuses) > 0 {
 		f.Add("status = ANY(" + f.Param(statuses) + "::text[])")
 	}
-	rows, _ := s.DB.Query(ctx, "SELECT minion FROM job_minions"+f.Where()+" ORDER BY minion", f.Args...)
+	rows, _ := s.DB.Query(ctx, "SELECT minion FROM job_minions"+f.Where()+" ORDER BY minion COLLATE natural_order", f.Args...)
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return nil, fmt.Errorf("list a job's minions: %w", err)

@@ -48,14 +48,14 @@ type RunQuery struct {
 // StateRuns returns a minion's latest state runs, newest first. It needs
 // view:minion, and is empty for a minion that is unknown or hidden.
 func (s *Service) StateRuns(ctx context.Context, actor permit.Actor, name fleet.Name, query RunQuery) ([]StateRun, error) {
-	found, err := s.fleet.Resolve(ctx, actor, []fleet.Name{name})
-	if fault.Is(err, fault.Invalid) {
+	found, err := s.fleet.Recall(ctx, actor, name)
+	if fault.Is(err, fault.NotFound) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.StateRunsOn(ctx, actor, found[0], query)
+	return s.StateRunsOn(ctx, actor, found.Identity, query)
 }
 
 // StateRunsOn is StateRuns for a minion that fleet returned.

@@ -37,6 +37,9 @@ type BatchKey struct {
 	// Outcome is audit.Open until it is known.
 	Outcome audit.Result
 	Message string
+	// PreviousFingerprint and Expected are as in Key.
+	PreviousFingerprint string
+	Expected            string `db:"-"`
 }
 
 // ProposeBatch stores keys for the actor to review, and returns the batch's id. It sends nothing to Salt.
@@ -81,12 +84,14 @@ func (s *Service) Batch(ctx context.Context, actor permit.Actor, id int64) (Batc
 	if err != nil {
 		return Batch{}, fmt.Errorf("read the batch: %w", err)
 	}
-	rows, _ := s.DB.Query(ctx, `SELECT master, bucket, id, fingerprint, outcome, message FROM key_batch_keys
+	rows, _ := s.DB.Query(ctx, `SELECT master, bucket, id, fingerprint, outcome, message,
+		coalesce((SELECT m.previous_fingerprint FROM minions m WHERE (m.master, m.id, m.fingerprint) = (k.master, k.id, k.fingerprint)), '')
+		FROM key_batch_keys k
 		WHERE batch_id = $1 ORDER BY outcome = 'succeeded', position`, id)
 	if batch.Keys, err = pgx.CollectRows(rows, pgx.RowToStructByPos[BatchKey]); err != nil {
 		return Batch{}, fmt.Errorf("read the batch's keys: %w", err)
 	}
-	return batch, nil
+	return batch, s.noteWarnings(ctx, batch.Keys)
 }
 
 // ConfirmBatch carries a batch out as ActOnMany would, and stores the results. A second try is a Conflict.

@@ -42,6 +42,8 @@ type Key struct {
 	PreviousFingerprint string
 	// Hides is the fingerprint of an accepted key that left the listing as this one came.
 	Hides string
+	// Expected is the fingerprint that an onboarding list gives for the id, if that is not this key's.
+	Expected string `db:"-"`
 }
 
 // Selector names the key, down to its fingerprint.
@@ -84,12 +86,12 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		filter.Add("k.bucket = " + filter.Param(postgres.Text(string(query.Bucket))))
 	}
 	if key := query.after; key != nil {
-		filter.Add("(id, bucket, master) > (" + filter.Param(key.ID) + ", " + filter.Param(key.Bucket) + ", " + filter.Param(key.Master) + ")")
+		filter.Add("(id COLLATE natural_order, bucket, master) > (" + filter.Param(key.ID) + ", " + filter.Param(key.Bucket) + ", " + filter.Param(key.Master) + ")")
 	}
-	columns, order := "k.*", "id, bucket, master"
+	columns, order := "k.*", "id COLLATE natural_order, bucket, master"
 	if query.PendingFirst {
 		columns += ", min(CASE bucket WHEN 'pending' THEN 0 WHEN 'denied' THEN 1 ELSE 2 END) OVER (PARTITION BY master, id) AS urgency"
-		order = "urgency, id, master, bucket"
+		order = "urgency, id COLLATE natural_order, master, bucket"
 	}
 	chosen := "SELECT " + columns + " FROM minion_keys k" + filter.Where() + " ORDER BY " + order + query.Page.SQL()
 	if query.PendingFirst && query.indexed() {
@@ -116,7 +118,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	if err != nil {
 		return nil, fmt.Errorf("list keys: %w", err)
 	}
-	return keys, nil
+	return keys, s.noteMismatches(ctx, keys)
 }
 
 // streamBatch is how many keys Each holds at a time.
@@ -188,7 +190,11 @@ func (s *Service) filter(actor permit.Actor, query Query) (*postgres.Filter, err
 		f.Add("id = " + f.Param(postgres.Text(query.ID)))
 	}
 	if search := strings.TrimSpace(query.Search); search != "" {
-		f.Add(`(id COLLATE "default" || ' ' || fingerprint) ILIKE ` + f.Param(postgres.Contains(search)))
+		condition := `(id COLLATE "default" || ' ' || fingerprint) ILIKE ` + f.Param(postgres.Contains(search))
+		if fleet.IsFingerprint(search) {
+			condition += " OR replace(fingerprint, ':', '') ILIKE " + f.Param(postgres.Contains(strings.ReplaceAll(search, ":", "")))
+		}
+		f.Add(condition)
 	}
 	return f, nil
 }

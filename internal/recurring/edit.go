@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/window"
 )
 
 // MaxLeadHours is the furthest ahead that a plan is made.
@@ -28,7 +29,7 @@ const maxNameLength = 80
 // Create saves a recurrence that the actor owns, and returns its id. It needs plan:patch on the minions that match now.
 func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (id int64, err error) {
 	action := audit.Action{Name: "recurrence.create", Resource: "recurrence:new"}
-	if draft, err = s.check(ctx, actor, draft); err != nil {
+	if draft, err = s.check(ctx, actor, draft, 0); err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	err = s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
@@ -87,7 +88,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 
 func (s *Service) adopt(ctx context.Context, actor permit.Actor, r Recurrence, draft Draft) (_ *Recurrence, err error) {
 	r.OwnerID, r.Owner = actor.UserID, actor.Username
-	r.Draft, err = s.check(ctx, actor, draft)
+	r.Draft, err = s.check(ctx, actor, draft, r.WindowID)
 	return &r, err
 }
 
@@ -141,8 +142,8 @@ func (s *Service) write(ctx context.Context, tx pgx.Tx, id int64, r *Recurrence)
 	return storeFailure(r.Draft, err)
 }
 
-// check returns the draft as it will be stored, if the actor could plan it now.
-func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft) (Draft, error) {
+// check returns the draft as it will be stored, if the actor could plan it now. earlierWindow is the one that it has, if any.
+func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, earlierWindow int64) (Draft, error) {
 	if err := mayPlan(actor); err != nil {
 		return draft, err
 	}
@@ -158,6 +159,13 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft) (D
 	if err := draft.Scope.Check(); err != nil {
 		return draft, err
 	}
+	if draft.WindowID != earlierWindow {
+		if err := window.CheckChoice(ctx, s.fleet, actor, draft.WindowID); fault.Is(err, fault.Invalid) {
+			return draft, invalid("%s", err)
+		} else if err != nil {
+			return draft, err
+		}
+	}
 	owner, err := s.accounts.Actor(ctx, actor.UserID)
 	if err != nil {
 		return draft, err
@@ -165,7 +173,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft) (D
 	if !slices.Equal(actor.Scope(planRights()...), owner.Scope(planRights()...)) {
 		return draft, fault.New(fault.Forbidden, "forbidden", "A recurring rollout acts with all its owner's permissions, so a token that reaches fewer minions cannot save one.")
 	}
-	minions, err := s.targets(ctx, actor, draft.Search)
+	minions, err := s.targets(ctx, actor, fleet.Query{Search: draft.Search})
 	if err != nil {
 		return draft, err
 	}
@@ -194,8 +202,8 @@ func mayPlan(actor permit.Actor, ids ...string) error {
 }
 
 // targets returns the accepted minions that a search finds for the actor, who must be able to plan them all.
-func (s *Service) targets(ctx context.Context, actor permit.Actor, search string) ([]fleet.Identity, error) {
-	minions, err := s.fleet.List(ctx, actor, fleet.Query{Search: search})
+func (s *Service) targets(ctx context.Context, actor permit.Actor, query fleet.Query) ([]fleet.Identity, error) {
+	minions, err := s.fleet.List(ctx, actor, query)
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 
 // plan makes an opening's rollout. An opening that it skips is tried again, in case a freeze is lifted or an update comes out.
 func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, occurrence window.Occurrence, now time.Time) error {
-	minions, err := s.targets(ctx, owner, r.Search)
+	minions, err := s.targets(ctx, owner, fleet.Query{Search: r.Search, Saved: true})
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 		return err
 	}
 	if len(names) == 0 {
-		obstacle, err := s.obstacle(ctx, rest)
+		obstacle, err := s.obstacle(ctx, owner, rest)
 		if err != nil {
 			return err
 		}
@@ -159,8 +159,8 @@ func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, win
 }
 
 // obstacle says why no minion can start during an opening.
-func (s *Service) obstacle(ctx context.Context, opening window.Opening) (string, error) {
-	freezes, err := window.Freezes(ctx, s.DB, opening.Start)
+func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening window.Opening) (string, error) {
+	freezes, err := window.FreezesFor(ctx, s.fleet, owner, opening.Start)
 	if err != nil {
 		return "", err
 	}

@@ -97,7 +97,7 @@ type Result struct {
 type Next struct {
 	PlansAt time.Time
 	Opening window.Opening
-	// Freezes are those that overlap the opening, whichever minions they bind.
+	// Freezes are those that overlap the opening and that the reader may know of, whichever minions they bind.
 	Freezes []window.Freeze
 }
 
@@ -121,7 +121,7 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([
 		return nil, err
 	}
 	now := s.Now()
-	freezes, err := window.Freezes(ctx, s.DB, now)
+	freezes, err := window.FreezesFor(ctx, s.fleet, actor, now)
 	if err != nil {
 		return nil, err
 	}

@@ -95,6 +95,11 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		return o, err
 	}
 	if confirmation.Options != nil {
+		if chosen := confirmation.Options.WindowID; chosen != 0 && chosen != rollout.options.WindowID {
+			if err := window.CheckChoice(ctx, s.fleet, actor, chosen); err != nil {
+				return o, err
+			}
+		}
 		rollout.options = *confirmation.Options
 	}
 	o.options = rollout.options.WithDefaults(len(o.planned), rollout.scope)

@@ -52,7 +52,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		       h.shortfall, h.busy_since, h.retry_at,
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
-		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id, m.master", f.Args...)
+		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id COLLATE natural_order, m.master", f.Args...)
 	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Host, err error) {
 		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Message, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
 			&h.Dropped, &h.Outdated, &h.HostsControl, &h.Drained, &h.Unhealthy, &h.Rebooted, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,

@@ -15,6 +15,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -229,7 +230,7 @@ func (x *roster) headcount(rollout int64, scope *reach) Headcount {
 			counted.Sample = append(counted.Sample, x.ids[ref])
 		}
 	}
-	slices.Sort(counted.Sample)
+	slices.SortFunc(counted.Sample, prose.CompareNames)
 	counted.Sample = counted.Sample[:min(sampleSize, len(counted.Sample))]
 	return counted
 }

@@ -1,4 +1,4 @@
-// Package search looks for one text among minions, packages, rollouts and jobs.
+// Package search looks for one text among minions, groups, keys, packages, rollouts and jobs.
 package search
 
 import (
@@ -11,10 +11,13 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -26,6 +29,7 @@ const (
 // Service asks the other services, each of which keeps to the actor's rights.
 type Service struct {
 	Fleet    *fleet.Service
+	Keys     *keys.Service
 	Patch    *patch.Service
 	Rollouts *rollout.Service
 	Jobs     *jobs.Service
@@ -42,8 +46,11 @@ type Matches[T any] struct {
 
 // Results hold nothing of a kind that the actor may not view.
 type Results struct {
-	Text     string
-	Minions  Matches[fleet.Minion]
+	Text    string
+	Minions Matches[fleet.Minion]
+	Groups  Matches[fleet.GroupSize]
+	// Keys are found only by fingerprint.
+	Keys     Matches[keys.Key]
 	Packages Matches[patch.Package]
 	Rollouts Matches[rollout.Summary]
 	Jobs     Matches[jobs.Job]
@@ -53,12 +60,12 @@ type Results struct {
 
 // Exact counts the things that have the text as their whole name.
 func (r Results) Exact() int {
-	return r.Minions.Exact + r.Packages.Exact + r.Rollouts.Exact + r.Jobs.Exact
+	return r.Minions.Exact + r.Groups.Exact + r.Packages.Exact + r.Rollouts.Exact + r.Jobs.Exact
 }
 
 // Empty reports whether nothing was found.
 func (r Results) Empty() bool {
-	return len(r.Minions.Items)+len(r.Packages.Items)+len(r.Rollouts.Items)+len(r.Jobs.Items) == 0
+	return len(r.Minions.Items)+len(r.Groups.Items)+len(r.Keys.Items)+len(r.Packages.Items)+len(r.Rollouts.Items)+len(r.Jobs.Items) == 0
 }
 
 // Find searches every kind that the actor may view. An empty text finds nothing.
@@ -71,7 +78,8 @@ func (s Service) Find(ctx context.Context, actor permit.Actor, text string) (Res
 		right permit.Right
 		find  func(context.Context, permit.Actor, *Results) error
 	}{
-		{permit.ViewMinion, s.findMinions}, {permit.ViewInventory, s.findPackages}, {permit.ViewRollout, s.findRollouts}, {permit.ViewJob, s.findJobs},
+		{permit.ViewMinion, s.findMinions}, {permit.ViewMinion, s.findGroups}, {permit.ViewKey, s.findKeys},
+		{permit.ViewInventory, s.findPackages}, {permit.ViewRollout, s.findRollouts}, {permit.ViewJob, s.findJobs},
 	} {
 		if results.Text == "" || !actor.CanSome(kind.right) {
 			continue
@@ -112,6 +120,24 @@ func (s Service) findMinions(ctx context.Context, actor permit.Actor, results *R
 	}
 	others, err := list(results.Text)
 	results.Minions = gather(exact, others, func(minion fleet.Minion) int64 { return minion.Ref })
+	return err
+}
+
+func (s Service) findGroups(ctx context.Context, actor permit.Actor, results *Results) error {
+	groups, err := s.Fleet.GroupSizes(ctx, actor, permit.ViewMinion)
+	text := strings.ToLower(prose.OneLine(results.Text))
+	exact := slicex.Filter(groups, func(group fleet.GroupSize) bool { return strings.ToLower(group.Name) == text })
+	others := slicex.Filter(groups, func(group fleet.GroupSize) bool { return strings.Contains(strings.ToLower(group.Name), text) })
+	results.Groups = gather(exact, others, func(group fleet.GroupSize) int64 { return group.ID })
+	return err
+}
+
+func (s Service) findKeys(ctx context.Context, actor permit.Actor, results *Results) error {
+	if !fleet.IsFingerprint(results.Text) {
+		return nil
+	}
+	found, err := s.Keys.List(ctx, actor, keys.Query{Search: results.Text, Page: firstPage()})
+	results.Keys = gather(nil, found, keys.Key.Selector)
 	return err
 }
 

@@ -14,12 +14,12 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// Calendar is every window, and every freeze that has not ended.
+// Calendar is the windows, and the freezes that have not ended, that one actor may know of.
 type Calendar struct {
 	Now     time.Time
 	Windows []Window
 	Freezes []Freeze
-	// Groups are all groups by name, the deleted ones included.
+	// Groups are by name, the deleted ones included.
 	Groups []Group
 }
 
@@ -31,8 +31,8 @@ type Group struct {
 	Deleted bool
 }
 
-// Calendar needs view:rollout or edit:settings.
-func (s *Service) Calendar(ctx context.Context, actor permit.Actor) (Calendar, error) {
+// Calendar needs view:rollout or edit:settings. chosen are windows to keep in any case, as something that the actor may view waits for them.
+func (s *Service) Calendar(ctx context.Context, actor permit.Actor, chosen ...int64) (Calendar, error) {
 	edits := actor.CanSome(permit.EditSettings)
 	if err := actor.Require(permit.ViewRollout); err != nil && !edits {
 		return Calendar{}, err
@@ -50,6 +50,12 @@ func (s *Service) Calendar(ctx context.Context, actor permit.Actor) (Calendar, e
 	if calendar.Groups, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Group]); err != nil {
 		return Calendar{}, fmt.Errorf("list groups: %w", err)
 	}
+	known, err := sightOf(ctx, s.fleet, actor)
+	if err != nil {
+		return Calendar{}, err
+	}
+	calendar.Windows, calendar.Freezes = known.windows(calendar.Windows, chosen), known.freezes(calendar.Freezes)
+	calendar.Groups = slicex.Filter(calendar.Groups, func(group Group) bool { return known.knows(group.ID) })
 	return calendar, nil
 }
 

@@ -34,7 +34,7 @@ func TestWhoIsBoundByWhat(t *testing.T) {
 	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db", "left", "web")})
 	ctx, admin, parts := t.Context(), env.User(t, permit.Admin), env.Parts
 	parts.Now = monday
-	windows := window.NewService(parts)
+	windows := window.NewService(parts, env.Fleet)
 	saved := func(id int64, err error) int64 {
 		t.Helper()
 		consoletest.Must(t, err)

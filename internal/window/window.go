@@ -18,11 +18,12 @@ const Topic postgres.Topic = "windows"
 // Service manages windows and freezes.
 type Service struct {
 	fleet.Parts
+	fleet *fleet.Service
 }
 
 // NewService returns the service.
-func NewService(parts fleet.Parts) *Service {
-	return &Service{parts}
+func NewService(parts fleet.Parts, snapshot *fleet.Service) *Service {
+	return &Service{parts, snapshot}
 }
 
 // Reach says which minions something binds. A group that is deleted goes on binding its last members.
@@ -49,7 +50,7 @@ type Freeze struct {
 	Reach
 }
 
-// Windows returns every window, by name. They name no minion, so any signed-in user may see them.
+// Windows returns every window, by name. A user is shown only those in their Calendar.
 func Windows(ctx context.Context, conn postgres.Conn) ([]Window, error) {
 	rows, _ := conn.Query(ctx, "SELECT id, name, rule, everyone, group_ids FROM windows ORDER BY lower(name)")
 	windows, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Window])

@@ -18,6 +18,9 @@ func KeyBatchPath(id int64) string { return "/keys/bulk/" + strconv.FormatInt(id
 // OnboardingPath is the path of the page of a list of expected hosts.
 func OnboardingPath(id int64) string { return "/keys/onboarding/" + strconv.FormatInt(id, 10) }
 
+// AcceptKeyPath is the path of the page that asks before a key is accepted.
+func AcceptKeyPath(key keys.Selector) string { return ui.Path("/keys/accept", keyFields(key)...) }
+
 // EncodeKey packs a key into the value of a checkbox, down to the fingerprint that the user saw.
 func EncodeKey(key keys.Selector) string {
 	return string(key.Bucket) + " " + key.Fingerprint + " " + ui.EncodeName(key.Master, key.ID)

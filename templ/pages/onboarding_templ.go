@@ -190,7 +190,7 @@ func Onboardings(form OnboardingForm, lists []keys.Onboarding) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Field("Or choose a file", "Text, CSV or xlsx, up to 50,000 rows. With several columns, head them “id” and “fingerprint”.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Field("Or choose a file", "Text, CSV, xlsx or ods, up to 50,000 rows. With several columns, head them “id” and “fingerprint”.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -45,7 +45,7 @@ type Exemption struct {
 	Minions     []ExemptMinion `json:"minions" doc:"Those that the user may view."`
 	Whole       bool           `json:"whole" doc:"It covers no minion besides those listed."`
 	Package     *string        `json:"package" doc:"Null if it covers the whole of each minion."`
-	Reason      string         `json:"reason"`
+	Reason      string         `json:"reason" doc:"A fixed sentence for a user who may not view all its minions."`
 	Owner       string         `json:"owner"`
 	LastDay     string         `json:"last_day" format:"date"`
 	TimeZone    string         `json:"time_zone" doc:"The zone in which last_day ends."`

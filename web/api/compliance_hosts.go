@@ -163,7 +163,7 @@ func (a *API) minionCompliance(ctx context.Context, actor permit.Actor, name fle
 	if !actor.Can(permit.ViewCompliance, name.ID) {
 		return nil, nil
 	}
-	minion, err := a.console.Fleet.Get(ctx, actor, name)
+	minion, err := a.console.Fleet.Recall(ctx, actor, name)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type Key struct {
 	PreviousFingerprint *string   `json:"previous_fingerprint" doc:"Set if the id had another key before this one."`
 	AlsoIn              []string  `json:"also_in" doc:"The other buckets that hold a key for this id."`
 	Endangers           *string   `json:"endangers" doc:"The fingerprint of an accepted key that Salt 3008 would remove along with this one."`
+	ExpectedFingerprint *string   `json:"expected_fingerprint" doc:"Set if an onboarding list gives the id another fingerprint than this key's."`
 }
 
 // KeyList is the keys that match. An id in two buckets is listed twice.
@@ -110,7 +111,7 @@ func (a *API) listKeys(ctx context.Context, actor permit.Actor, in *KeyFilter) (
 
 func keyOf(key keys.Key) Key {
 	others := slicex.Map(slices.Sorted(maps.Keys(key.Others)), func(bucket salt.Bucket) string { return string(bucket) })
-	return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC(), optional(key.PreviousFingerprint), others, optional(key.Endangers())}
+	return Key{key.ID, key.Master, string(key.Bucket), key.Fingerprint, key.FirstSeen.UTC(), optional(key.PreviousFingerprint), others, optional(key.Endangers()), optional(key.Expected)}
 }
 
 func (a *API) actOnKey(verb keys.Verb) func(context.Context, permit.Actor, *KeyPath) (*none, error) {

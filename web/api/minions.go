@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/report"
@@ -40,13 +41,25 @@ type MinionList struct {
 // MinionDetail is a minion with its grains.
 type MinionDetail struct {
 	Minion
-	Grains json.RawMessage `json:"grains"`
+	FQDN      *string         `json:"fqdn"`
+	Addresses []string        `json:"addresses" doc:"All that it can be reached at, with ip first."`
+	Grains    json.RawMessage `json:"grains"`
+}
+
+// DeletedMinion is a minion that no longer has a key, as it last was.
+type DeletedMinion struct {
+	ID          string          `json:"id"`
+	Master      string          `json:"master"`
+	DeletedAt   time.Time       `json:"deleted_at" doc:"When its key was found gone."`
+	Fingerprint string          `json:"fingerprint"`
+	LastSeenAt  *time.Time      `json:"last_seen_at"`
+	Grains      json.RawMessage `json:"grains"`
 }
 
 // MinionFilter selects minions.
 type MinionFilter struct {
 	Paging
-	Search string `query:"q" doc:"Words to find in the id, OS or IP address, and terms such as os:Ubuntu, updates:>5 or group:NAME."`
+	Search string `query:"q" doc:"Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME."`
 	Status string `query:"status" enum:"online,offline,pending,rejected,denied"`
 	Need   string `query:"need" enum:"updates,security,reboot,attention,stale_lists,unknown,setup,clean"`
 	Sort   string `query:"sort" doc:"A column, with a leading - for descending."`
@@ -86,6 +99,7 @@ func (a *API) registerMinions() {
 		})
 	add(a, route{method: http.MethodGet, path: "/api/minions", id: "list-minions", summary: "List minions"}, a.listMinions)
 	add(a, route{method: http.MethodGet, path: "/api/minions/{id}", id: "get-minion", summary: "Get a minion with its grains"}, a.getMinion)
+	add(a, route{method: http.MethodGet, path: "/api/deleted-minions/{id}", id: "get-deleted-minion", summary: "Get what was last known of a deleted minion"}, a.getDeletedMinion)
 }
 
 func (a *API) listMinions(ctx context.Context, actor permit.Actor, in *MinionFilter) (*response[MinionList], error) {
@@ -116,5 +130,17 @@ func (a *API) getMinion(ctx context.Context, actor permit.Actor, in *MinionLooku
 		return nil, err
 	}
 	grains, err := a.console.Fleet.Grains(ctx, minion)
-	return respond(MinionDetail{minionOf(minion), grains}, err)
+	return respond(MinionDetail{minionOf(minion), optional(minion.FQDN), orEmpty(minion.Addresses), grains}, err)
+}
+
+func (a *API) getDeletedMinion(ctx context.Context, actor permit.Actor, in *MinionPath) (*response[DeletedMinion], error) {
+	minion, err := a.console.Fleet.Recall(ctx, actor, in.name())
+	if err != nil {
+		return nil, err
+	}
+	if minion.DeletedAt == nil {
+		return nil, fault.New(fault.NotFound, "not_deleted", "This minion has a key, so it is under /api/minions.")
+	}
+	grains, err := a.console.Fleet.Grains(ctx, minion)
+	return respond(DeletedMinion{minion.ID, minion.Master, minion.DeletedAt.UTC(), minion.Fingerprint, utc(minion.LastSeen), grains}, err)
 }

@@ -125,7 +125,7 @@ func (a *API) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutF
 		if err := actor.Require(permit.ViewRollout); err != nil {
 			return nil, err
 		}
-		minion, err := a.console.Fleet.Get(ctx, actor, fleet.Name{Master: in.Master.Master, ID: in.Minion})
+		minion, err := a.console.Fleet.Recall(ctx, actor, fleet.Name{Master: in.Master.Master, ID: in.Minion})
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
@@ -16,12 +17,12 @@ import (
 
 // SearchInput is a text to look for everywhere.
 type SearchInput struct {
-	Text string `query:"q" doc:"A minion search, part of a package's name, an advisory or CVE, a rollout's number or change reference, or a jid."`
+	Text string `query:"q" doc:"A minion search, a key's fingerprint, part of a group's or package's name, an advisory or CVE, a rollout's number or change reference, or a jid."`
 }
 
 // SearchMatch is one thing that a search found.
 type SearchMatch struct {
-	ID     string `json:"id" doc:"The minion's id, the package's name, the rollout's number or the jid."`
+	ID     string `json:"id" doc:"The minion's or key's id, the group's or package's name, the rollout's number or the jid."`
 	Master string `json:"master,omitempty"`
 	Exact  bool   `json:"exact" doc:"The text is its whole name, number or change reference."`
 }
@@ -35,6 +36,8 @@ type SearchMatches struct {
 // SearchResults hold nothing of a kind that the user may not view.
 type SearchResults struct {
 	Minions  SearchMatches `json:"minions"`
+	Groups   SearchMatches `json:"groups"`
+	Keys     SearchMatches `json:"keys"`
 	Packages SearchMatches `json:"packages"`
 	Rollouts SearchMatches `json:"rollouts"`
 	Jobs     SearchMatches `json:"jobs"`
@@ -42,13 +45,15 @@ type SearchResults struct {
 }
 
 func (a *API) registerSearch() {
-	add(a, route{method: http.MethodGet, path: "/api/search", id: "search", summary: "Find minions, packages, rollouts and jobs"}, a.search)
+	add(a, route{method: http.MethodGet, path: "/api/search", id: "search", summary: "Find minions, groups, keys, packages, rollouts and jobs"}, a.search)
 }
 
 func (a *API) search(ctx context.Context, actor permit.Actor, in *SearchInput) (*response[SearchResults], error) {
 	results, err := a.console.Search.Find(ctx, actor, in.Text)
 	return respond(SearchResults{
 		Minions:  matchesOf(results.Minions, func(m fleet.Minion) SearchMatch { return SearchMatch{ID: m.ID, Master: m.Master} }),
+		Groups:   matchesOf(results.Groups, func(g fleet.GroupSize) SearchMatch { return SearchMatch{ID: g.Name} }),
+		Keys:     matchesOf(results.Keys, func(k keys.Key) SearchMatch { return SearchMatch{ID: k.ID, Master: k.Master} }),
 		Packages: matchesOf(results.Packages, func(p patch.Package) SearchMatch { return SearchMatch{ID: p.Name} }),
 		Rollouts: matchesOf(results.Rollouts, func(r rollout.Summary) SearchMatch { return SearchMatch{ID: strconv.FormatInt(r.ID, 10)} }),
 		Jobs:     matchesOf(results.Jobs, func(j jobs.Job) SearchMatch { return SearchMatch{ID: j.JID, Master: j.Master} }),

@@ -16,10 +16,10 @@ var (
 )
 
 const saveGrainColumns = `-- name: SaveGrainColumns :batchexec
-UPDATE minions SET grains_current = online, grains_at = $1::timestamptz, grains_hash = $2, ip = $3, os = $4,
-    os_family = $5, osrelease = $6, kernel = $7, kernelrelease = $8,
-    virtual_type = $9, num_cpus = $10, mem_total_mb = $11, saltversion = $12
-WHERE ref = $13
+UPDATE minions SET grains_current = online, grains_at = $1::timestamptz, grains_hash = $2, ip = $3, addresses = $4, fqdn = $5, os = $6,
+    os_family = $7, osrelease = $8, kernel = $9, kernelrelease = $10,
+    virtual_type = $11, num_cpus = $12, mem_total_mb = $13, saltversion = $14
+WHERE ref = $15
 `
 
 type SaveGrainColumnsBatchResults struct {
@@ -32,6 +32,8 @@ type SaveGrainColumnsParams struct {
 	Now           time.Time
 	Hash          []byte
 	Ip            string
+	Addresses     []string
+	Fqdn          string
 	Os            string
 	OsFamily      string
 	Osrelease     string
@@ -51,6 +53,8 @@ func (q *Queries) SaveGrainColumns(ctx context.Context, arg []SaveGrainColumnsPa
 			a.Now,
 			a.Hash,
 			a.Ip,
+			a.Addresses,
+			a.Fqdn,
 			a.Os,
 			a.OsFamily,
 			a.Osrelease,

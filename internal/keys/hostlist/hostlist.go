@@ -1,4 +1,4 @@
-// Package hostlist reads a list of expected hosts from text, CSV or xlsx. Where
+// Package hostlist reads a list of expected hosts from text, CSV, xlsx or ods. Where
 // a file could mean two things, it refuses and says how to settle it.
 package hostlist
 

@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -157,6 +159,37 @@ func TestLimits(t *testing.T) {
 	} {
 		if _, err := hostlist.Read(content); !fault.Is(err, fault.TooLarge) {
 			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestEveryBadLineIsNamed(t *testing.T) {
+	_, err := hostlist.Read([]byte(expand("id,fingerprint\nweb1,$A\nweb2,dd:a4:0a\na/b,\n,$B\nweb1,$B\nweb3,")))
+	lines := strings.Split(fault.From(err).Message, "\n")
+	for i, want := range []string{"4 lines need correcting.", "Line 3: “dd:a4:0a”", "Line 4: “a/b”", "Line 5 has a fingerprint but no id", "Lines 2 and 6 give"} {
+		if len(lines) != 5 || !strings.HasPrefix(lines[i], want) {
+			t.Fatalf("%q lacks %q", lines, want)
+		}
+	}
+	if _, err := hostlist.Read(bytes.Repeat([]byte("a/b\n"), 60)); !strings.HasSuffix(fault.From(err).Message, "\nAnd 10 more.") {
+		t.Errorf("a long refusal ends %q", err)
+	}
+	wantHosts(t, []byte(expand("[WARNING ] Insecure logging\nUnaccepted Keys:\nweb1:  $A\nERROR: No return received")), "web1=$A")
+}
+
+// Each has a merged title, a link, a comment, a number, a hidden row and, as a workbook, a hidden and a second sheet.
+func TestReadsWhatLibreOfficeSaves(t *testing.T) {
+	for _, name := range []string{"hosts.ods", "hosts.xlsx", "utf-16.csv", "windows-1252.csv"} {
+		content, err := os.ReadFile(filepath.Join("testdata", name))
+		must(t, err)
+		list := wantHosts(t, content, "web1.example.com=$A|café-2=$B|1001=|lab box=")
+		if list.Hosts[3].Line != 8 {
+			t.Errorf("%s: the last host is on line %d", name, list.Hosts[3].Line)
+		}
+		for _, note := range []string{"Only the sheet “Hosts” is read, not “Notes”.", "Rows that the sheet hides are included: 1."} {
+			if strings.HasPrefix(name, "hosts") && !slices.Contains(list.Notes, note) {
+				t.Errorf("%s: the notes %q lack %q", name, list.Notes, note)
+			}
 		}
 	}
 }

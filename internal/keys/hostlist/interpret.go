@@ -10,11 +10,15 @@ import (
 	"unicode"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// maxIDBytes is the longest file name, which is what Salt makes of an id.
-const maxIDBytes = 255
+const (
+	// maxIDBytes is the longest file name, which is what Salt makes of an id.
+	maxIDBytes    = 255
+	problemsShown = 50
+)
 
 var (
 	// ornament is a rule, a Markdown fence, or a line that salt-key prints around the keys.
@@ -35,6 +39,8 @@ type reading struct {
 	// commented and overlong are the lines that may hold another host than was read.
 	commented, overlong []string
 	count               int
+	// problems are the bad lines. They are all named, so that one round of corrections is enough.
+	problems []string
 }
 
 func interpret(rows []row) (List, error) {
@@ -140,7 +146,8 @@ func (r *reading) readTable(heading row, body []row) error {
 		id, fingerprint := line.cell(at.id), line.cell(at.fingerprint)
 		if isPlaceholder(fingerprint) {
 			if id, fingerprint = cutFingerprint(id); fingerprint == "" && isShifted(heading, line) {
-				return unreadable("Line %d has a fingerprint outside the column of fingerprints. Move it there.", line.line)
+				r.refuse(unreadable("Line %d has a fingerprint outside the column of fingerprints. Move it there.", line.line))
+				continue
 			}
 		}
 		if id == "" && fingerprint == "" {
@@ -164,11 +171,18 @@ func isShifted(heading, line row) bool {
 
 // readLines reads rows that have no headings to go by: each is an id, and perhaps a fingerprint.
 func (r *reading) readLines(rows []row) error {
-	rows = slices.DeleteFunc(rows, isComment)
+	rows = slices.DeleteFunc(rows, func(line row) bool {
+		chatter := salt.IsChatter(line.cells[0]) && !hasFingerprint(line)
+		if chatter {
+			r.skip(line)
+		}
+		return chatter || isComment(line)
+	})
 	for i := 0; i < len(rows); i++ {
 		host, err := hostOn(rows[i])
 		if err != nil {
-			return err
+			r.refuse(err)
+			continue
 		}
 		if len(rows[i].filled()) > 2 {
 			r.overlong = append(r.overlong, strconv.Itoa(host.Line))
@@ -214,6 +228,27 @@ func (r *reading) add(host Host) error {
 	if r.count++; r.count > MaxHosts {
 		return tooManyRows()
 	}
+	if err := r.keep(host); err != nil {
+		r.refuse(err)
+	}
+	return nil
+}
+
+func (r *reading) refuse(problem error) { r.problems = append(r.problems, fault.From(problem).Message) }
+
+// refusal has one bad line on each of its own.
+func (r *reading) refusal() error {
+	if len(r.problems) == 1 {
+		return unreadable("%s", r.problems[0])
+	}
+	text := strings.Join(r.problems[:min(len(r.problems), problemsShown)], "\n")
+	if more := len(r.problems) - problemsShown; more > 0 {
+		text += fmt.Sprintf("\nAnd %d more.", more)
+	}
+	return unreadable("%d lines need correcting.\n%s", len(r.problems), text)
+}
+
+func (r *reading) keep(host Host) error {
 	if err := checkID(host); err != nil {
 		return err
 	}
@@ -266,6 +301,9 @@ func (r *reading) note(format string, args ...any) {
 }
 
 func (r *reading) finish() (List, error) {
+	if len(r.problems) > 0 {
+		return List{}, r.refusal()
+	}
 	if len(r.Hosts) == 0 {
 		return List{}, unreadable("The list names no hosts. Give one minion id on each line.")
 	}

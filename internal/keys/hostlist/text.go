@@ -55,7 +55,7 @@ func decode(content []byte) (string, error) {
 	}
 	text := strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\x1a\x00")
 	if strings.ContainsRune(text, 0) || otherFormat.MatchString(text) {
-		return "", unreadable("This is not a list of hosts. Use text with one id on each line, CSV or xlsx.")
+		return "", unreadable("This is not a list of hosts. Use text with one id on each line, CSV, xlsx or ods.")
 	}
 	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(colourCode.ReplaceAllString(text, ""))
 	number := 0

@@ -3,6 +3,7 @@ package hostlist
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,7 @@ type sheet struct {
 }
 
 func readWorkbook(content []byte) (list List, err error) {
-	damaged := unreadable("This is not an .xlsx workbook, or it is damaged. Save it again as .xlsx or CSV.")
+	damaged := unreadable("This is not an .xlsx or .ods workbook, or it is damaged or has a password. Save it again as .xlsx, .ods or CSV.")
 	// excelize indexes by numbers that it takes from the file.
 	defer func() {
 		if recover() != nil {
@@ -41,15 +42,7 @@ func readWorkbook(content []byte) (list List, err error) {
 			return List{}, fault.New(fault.TooLarge, "too_large", "The workbook unpacks to more than %d MiB. Keep only the hosts, or save them as CSV.", maxUnpackedBytes>>20)
 		}
 	}
-	book, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: maxUnpackedBytes})
-	if err != nil {
-		return List{}, damaged
-	}
-	defer func() { _ = book.Close() }()
-	if book.SheetCount == 0 {
-		return List{}, damaged
-	}
-	chosen, others, err := chooseSheet(book)
+	chosen, others, err := readHostSheet(archive, content)
 	if fault.Is(err, fault.Internal) {
 		err = damaged
 	}
@@ -66,6 +59,23 @@ func readWorkbook(content []byte) (list List, err error) {
 		list.Notes = append(list.Notes, fmt.Sprintf("Rows that the sheet hides are included: %d.", chosen.hidden))
 	}
 	return list, nil
+}
+
+// readHostSheet also names the other sheets that hold anything.
+func readHostSheet(archive *zip.Reader, content []byte) (chosen sheet, others []string, err error) {
+	if part, err := archive.Open("content.xml"); err == nil {
+		defer func() { _ = part.Close() }()
+		return readOpenDocument(part)
+	}
+	book, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: maxUnpackedBytes})
+	if err != nil {
+		return sheet{}, nil, err
+	}
+	defer func() { _ = book.Close() }()
+	if book.SheetCount == 0 {
+		return sheet{}, nil, errors.New("the workbook has no sheet")
+	}
+	return chooseSheet(book)
 }
 
 // chooseSheet takes the visible sheet whose first rows look most like a list of
