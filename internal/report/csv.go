@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -36,9 +37,15 @@ func (c CSV) Flush() error {
 	return c.writer.Error()
 }
 
-// defuse puts an apostrophe wherever a formula could start. That includes after
-// a semicolon or tab, as spreadsheets in some locales split cells there.
+// alteredAsNumber matches what a spreadsheet would round or rewrite: a jid, the id 007, the release 22.10, the version 1e5.
+var alteredAsNumber = regexp.MustCompile(`^(\d{16,}|0\d+(\.\d+)?|\d+\.\d*0|\d+(\.\d+)?[eE][-+]?\d+)$`)
+
+// defuse puts an apostrophe before such a number, and wherever a formula could start. That
+// includes after a semicolon or tab, as spreadsheets in some locales split cells there.
 func defuse(cell string) string {
+	if cell != "" && cell[0] <= '9' && alteredAsNumber.MatchString(cell) {
+		return "'" + cell
+	}
 	var inert strings.Builder
 	atStart := true
 	for _, r := range cell {

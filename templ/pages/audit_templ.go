@@ -371,7 +371,7 @@ func auditFilters(list ui.List, choices audit.Choices) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Filters(list, "Search the log", "user", "action", "result", "minion", "from", "to").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Filters(list, "Search", "user", "action", "result", "minion", "from", "to").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -5,7 +5,11 @@ package hostlist
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/slicex"
@@ -53,7 +57,12 @@ func Read(content []byte) (List, error) {
 	if err != nil {
 		return List{}, err
 	}
-	return interpret(rows)
+	list, err := interpret(rows)
+	accented := func(host Host) bool { return utf8.RuneCountInString(host.ID) < len(host.ID) }
+	if at := slices.IndexFunc(list.Hosts, accented); at >= 0 && encodingOf(content) == charmap.Windows1252 {
+		list.Notes = append(list.Notes, fmt.Sprintf("The file is read as Windows-1252. If %s on line %d looks wrong, save it as UTF-8.", quote(list.Hosts[at].ID), list.Hosts[at].Line))
+	}
+	return list, err
 }
 
 // row is a line that is not blank. Its last cell is not empty.

@@ -174,6 +174,10 @@ func TestEveryBadLineIsNamed(t *testing.T) {
 	if _, err := hostlist.Read(bytes.Repeat([]byte("a/b\n"), 60)); !strings.HasSuffix(fault.From(err).Message, "\nAnd 10 more.") {
 		t.Errorf("a long refusal ends %q", err)
 	}
+	_, err = hostlist.Read([]byte(expand("Site Hostname Fingerprint\n\"Le Mans\" web1 $A\nweb2 dd:a4:0a…\nlab box")))
+	if message := fault.From(err).Message; strings.Count(message, "looks like several values") != 3 {
+		t.Errorf("columns between single spaces: %q", message)
+	}
 	wantHosts(t, []byte(expand("[WARNING ] Insecure logging\nUnaccepted Keys:\nweb1:  $A\nERROR: No return received")), "web1=$A")
 }
 
@@ -183,6 +187,9 @@ func TestReadsWhatLibreOfficeSaves(t *testing.T) {
 		content, err := os.ReadFile(filepath.Join("testdata", name))
 		must(t, err)
 		list := wantHosts(t, content, "web1.example.com=$A|café-2=$B|1001=|lab box=")
+		if warned := strings.Contains(strings.Join(list.Notes, ""), "If “café-2” on line 6 looks wrong"); warned != (name == "windows-1252.csv") {
+			t.Errorf("%s: the notes are %q", name, list.Notes)
+		}
 		if list.Hosts[3].Line != 8 {
 			t.Errorf("%s: the last host is on line %d", name, list.Hosts[3].Line)
 		}

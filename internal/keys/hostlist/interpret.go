@@ -28,7 +28,9 @@ var (
 	titleWord   = regexp.MustCompile(`^\p{Lu}[\pL\d_-]*:?$`)
 	rowNumber   = regexp.MustCompile(`^#\d+$`)
 	bullet      = regexp.MustCompile(`^[-•] +`)
-	endComment  = regexp.MustCompile(`\s+#\s.*$`)
+	// spacedColumns matches what shows that single spaces separate columns: a quoted value, a heading, or the start of a fingerprint.
+	spacedColumns = regexp.MustCompile(`(?i)^".*" | ".*"( |$)|(^| )fingerprints?( |$)| [0-9a-f]{2}(:[0-9a-f]{2}){2,}\S*$`)
+	endComment    = regexp.MustCompile(`\s+#\s.*$`)
 )
 
 // reading is a list in the making.
@@ -281,7 +283,7 @@ func checkID(host Host) error {
 		return unreadable("Line %d: a spreadsheet has turned the id into %s. Format the column as text and enter it again.", host.Line, quote(id))
 	case len(id) > maxIDBytes || strings.ContainsAny(id, `/\`) || strings.ContainsFunc(id, unicode.IsControl):
 		return unreadable("Line %d: %s cannot be a minion id, which has no slash or line break and at most %d bytes.", host.Line, quote(id), maxIDBytes)
-	case strings.Contains(id, "  ") || strings.Contains(id, " ") && slices.ContainsFunc(strings.Fields(id), resemblesFingerprint),
+	case strings.Contains(id, "  ") || strings.Contains(id, " ") && (slices.ContainsFunc(strings.Fields(id), resemblesFingerprint) || spacedColumns.MatchString(id)),
 		len(id) > shortestFingerprint && gluedFingerprint.MatchString(id):
 		return unreadable("Line %d: %s looks like several values. Separate columns with commas or tabs, under a heading row.", host.Line, quote(id))
 	}
