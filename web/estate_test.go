@@ -318,7 +318,7 @@ func (e *estate) mixAndInvent() {
 	e.post(e.admin, "/api/groups", estateBody{"name": "Found", "search": fmt.Sprintf("%q", e.mark("groupsearch"))})
 	e.mixed["exemption"] = e.post(e.admin, "/api/compliance/exemptions", estateBody{"minion_ids": []string{"web-1", e.hidden["minion"]},
 		"package": "openssl", "reason": e.mark("sharedreason"), "last_day": e.visible["year"] + "-01-01"})
-	e.post(e.admin, "/api/exclusions", estateBody{"pattern": "none-*", "reason": e.mark("ruledout"), "group": e.hidden["groupname"]})
+	e.post(e.admin, "/api/exclusions", estateBody{"pattern": "opens*", "reason": e.mark("ruledout"), "group": e.hidden["groupname"]})
 	e.post(e.admin, "/api/windows", estateBody{"name": "Both", "zone": "UTC", "weekdays": []string{"sunday"}, "opens": "01:00", "closes": "02:00",
 		"group_ids": []any{estateNumber(e.visible["group"]), estateNumber(e.hidden["group"])}})
 	// Only an exemption that is in force shows in the evidence.

@@ -48,7 +48,7 @@ func TestAMinionsTrailHasWhatWasSetForItsGroups(t *testing.T) {
 		return webtest.Decode[estateBody](admin.JSON(http.MethodPost, path, body).Want(http.StatusCreated))["id"]
 	}
 	exclude := func(pattern, group string) {
-		post("/api/exclusions", estateBody{"pattern": pattern, "reason": "Pinned", "group": group})
+		post("/api/exclusions", estateBody{"pattern": pattern, "reason": "Pinned", "allow_no_match": true, "group": group})
 	}
 	front := post("/api/groups", estateBody{"name": "Front", "search": "id:web-*"})
 	post("/api/groups", estateBody{"name": "Back", "search": "id:db-*"})
@@ -59,7 +59,7 @@ func TestAMinionsTrailHasWhatWasSetForItsGroups(t *testing.T) {
 	exclude("namesake", "Front")
 	exclude("late", "Shop")
 	post("/api/windows", estateBody{"name": "Sundays", "zone": "UTC", "weekdays": []string{"sunday"}, "opens": "01:00", "closes": "02:00", "group_ids": []any{front}})
-	post("/api/exclusions", estateBody{"pattern": "own", "reason": "Pinned", "minion": "twin"})
+	post("/api/exclusions", estateBody{"pattern": "own", "reason": "Pinned", "allow_no_match": true, "minion": "twin"})
 
 	trail := func(actor permit.Actor, query audit.Query) string {
 		entries, _, err := env.Audit.List(t.Context(), actor, query)

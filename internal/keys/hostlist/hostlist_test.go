@@ -174,7 +174,7 @@ func TestEveryBadLineIsNamed(t *testing.T) {
 	if _, err := hostlist.Read(bytes.Repeat([]byte("a/b\n"), 60)); !strings.HasSuffix(fault.From(err).Message, "\nAnd 10 more.") {
 		t.Errorf("a long refusal ends %q", err)
 	}
-	_, err = hostlist.Read([]byte(expand("Site Hostname Fingerprint\n\"Le Mans\" web1 $A\nweb2 dd:a4:0a…\nlab box")))
+	_, err = hostlist.Read([]byte(expand("Site Hostname Fingerprint\nParis \"web 1\" $A\nweb2 dd:a4:0a…\nlab box")))
 	if message := fault.From(err).Message; strings.Count(message, "looks like several values") != 3 {
 		t.Errorf("columns between single spaces: %q", message)
 	}
