@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/textproto"
 	"net/url"
+	"os"
 	"strings"
 	"syscall"
 
@@ -45,7 +46,7 @@ func (d Draft) explain(ctx context.Context, what string, err error) error {
 		return say("the certificate of %s was refused: %s", server, strings.TrimPrefix(invalid.Err.Error(), "x509: "))
 	}
 	switch {
-	case ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded):
+	case ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded):
 		return say("%s did not answer in time. Check the port, and any firewall on the way", server)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return say("%s refused the connection. Check the port, and that the server is running", server)

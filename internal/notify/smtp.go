@@ -29,7 +29,7 @@ type Receipt struct {
 }
 
 // hand gives a message to the destination's server, for each of recipients that it accepts.
-// The server has patience to let us in, and until ctx ends to take the message.
+// The server has patience to let us in, as long again to accept the addresses, and until ctx ends to take the message.
 func (s *Service) hand(ctx context.Context, to Draft, message *mail.Msg, recipients []string, patience time.Duration) Receipt {
 	client, err := s.enter(ctx, &to, patience)
 	if err != nil {
@@ -38,6 +38,7 @@ func (s *Service) hand(ctx context.Context, to Draft, message *mail.Msg, recipie
 	// Once the server has taken the message, a bad goodbye must not cause a second one.
 	defer func() { _, _, _ = client.UpdateDeadline(time.Second), client.Quit(), client.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = client.Text.Close() })()
+	_ = client.UpdateDeadline(patience) // a connection that has gone fails the next command
 	if err := client.Mail("<" + mailbox(to.Settings.From) + ">"); err != nil {
 		return Receipt{Problem: to.describe(to.explain(ctx, "the sender "+mailbox(to.Settings.From), err)), Repeatable: !isFinal(err)}
 	}
@@ -58,6 +59,7 @@ func (s *Service) hand(ctx context.Context, to Draft, message *mail.Msg, recipie
 	if len(accepted) == 0 {
 		return receipt
 	}
+	_ = client.UpdateDeadline(letterTimeout)
 	switch ended, err := transfer(client, message); {
 	case err == nil:
 		return receipt

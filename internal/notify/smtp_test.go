@@ -1,7 +1,9 @@
 package notify_test
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -175,5 +177,46 @@ func TestRecipientsAreReadAsPeopleTypeThem(t *testing.T) {
 		if got != want {
 			t.Errorf("%q is read as %s, want %s", typed, got, want)
 		}
+	}
+}
+
+// stalling serves one client, and falls silent at the line that starts with word. It hangs up then if told to.
+func stalling(t *testing.T, word string, hangUp bool) notify.Draft {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	consoletest.Must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer func() { _ = conn.Close() }()
+		_, _ = fmt.Fprint(conn, "220 ready\r\n")
+		for lines, inBody := bufio.NewScanner(conn), false; lines.Scan() && !strings.HasPrefix(lines.Text(), word); {
+			if lines.Text() == "DATA" {
+				_, _ = fmt.Fprint(conn, "354 go on\r\n")
+				inBody = true
+			} else if !inBody {
+				_, _ = fmt.Fprint(conn, "250 ok\r\n")
+			}
+		}
+		if !hangUp {
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}()
+	return notify.Draft{Destination: notify.Destination{Name: word, Channel: notify.Mail, Settings: notify.Settings{Host: "127.0.0.1",
+		Port: listener.Addr().(*net.TCPAddr).Port, Security: notify.Plain, From: "saltern@example.com", To: []string{"ops@example.com"}}}}
+}
+
+func TestOnlyALetterThatCannotHaveArrivedMayBeRepeated(t *testing.T) {
+	t.Parallel()
+	o, letter := openOffice(t, time.Hour), notify.Letter{To: []string{"a@example.com"}}
+	if got := o.Mail(t.Context(), o.add(stalling(t, ".", true)).ID, letter); got.Repeatable || got.Reached != nil || !strings.Contains(got.Problem, "may or may not have gone out") {
+		t.Errorf("without an answer to the message: %+v", got)
+	}
+	o.TestTimeout, letter.Awaited = time.Second, true
+	began := time.Now()
+	if got := o.Mail(t.Context(), o.add(stalling(t, "RCPT", false)).ID, letter); !got.Repeatable || !strings.Contains(got.Problem, "in time") || time.Since(began) > time.Minute {
+		t.Errorf("after %s without an answer to a recipient: %+v", time.Since(began), got)
 	}
 }
