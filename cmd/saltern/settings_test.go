@@ -160,7 +160,7 @@ func TestBashCompletesCommandsFlagsAndChoices(t *testing.T) {
 	consoletest.Must(t, err)
 	self, err := filepath.Abs(os.Args[0])
 	consoletest.Must(t, err)
-	for typed, want := range map[string]string{"d": "demo doctor", "user r": "reset", "serve --listen :80 --tls": "--tls-cert-file --tls-key-file",
+	for typed, want := range map[string]string{"d": "demo doctor", "user r": "reset reset-second-factor", "serve --listen :80 --tls": "--tls-cert-file --tls-key-file",
 		"completion ''": "bash zsh fish", "comp": "completion", "serve --config ''": ""} {
 		bash := exec.CommandContext(t.Context(), "bash", "-c",
 			script+`COMP_WORDS=("$0" `+typed+`); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _saltern; echo -n "${COMPREPLY[*]}"`, self)
