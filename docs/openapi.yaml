@@ -5490,6 +5490,13 @@ components:
           type:
             - array
             - "null"
+        security:
+          description: "Until it starts: the packages in the plan that are known to await a security update."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         stage:
           type:
             - string

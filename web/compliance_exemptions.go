@@ -88,7 +88,7 @@ func (s *Server) showNewExemption(w http.ResponseWriter, r *http.Request, actor 
 func typedExemption(typed url.Values) pages.ExemptionForm {
 	return pages.ExemptionForm{Pasted: typed.Get("list"), Request: compliance.Request{Minions: tickedMinions(typed), Package: typed.Get("package"),
 		Reason: strings.ReplaceAll(typed.Get("reason"), "\r\n", "\n"), Owner: typed.Get("owner"), LastDay: compliance.Day(typed.Get("last_day")),
-		AllowNoMatch: typed.Has("allow_no_match")}}
+		AllowNoMatch: allowsNoMatch(typed, "package")}}
 }
 
 func (s *Server) previewExemption(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {

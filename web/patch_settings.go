@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
@@ -17,7 +18,7 @@ import (
 const patchSettingsPath = "/settings/patching"
 
 func exclusionForm(r *http.Request) patch.Exclusion {
-	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group"), AllowNoMatch: r.PostForm.Has("allow_no_match")}
+	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group"), AllowNoMatch: allowsNoMatch(r.PostForm, "pattern")}
 	if id := r.Form.Get("minion"); strings.TrimSpace(id) != "" {
 		form.Minion = fleet.Name{Master: r.Form.Get("master"), ID: id}
 	}
@@ -49,6 +50,11 @@ func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor, refusal 
 	}
 	view.Groups, err = s.console.Groups.Choices(r.Context(), actor)
 	return page{title: "Patching settings", content: pages.PatchSettings(view), url: patchSettingsPath, follows: []postgres.Topic{patch.TopicSettings}}, err
+}
+
+// allowsNoMatch reports whether the tick was given for what the pattern's field now holds.
+func allowsNoMatch(form url.Values, field string) bool {
+	return form.Get("allow_no_match") == strings.TrimSpace(form.Get(field))
 }
 
 // patternTrial takes what is wrong with a half-filled form for something to show in it.

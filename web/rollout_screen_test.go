@@ -45,6 +45,9 @@ func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 	b := site.Browse(t, "operator")
 	b.Open(path)
 	b.WaitFor("main", "Left out: windows.")
+	b.WaitFor(".plan summary", "2 packages", "1 security")
+	b.WaitFor(".plan th", "openssl", "Security")
+	admin.Get("/api"+path).Want(http.StatusOK, `"security":["openssl"]`)
 	b.WaitFor("#pace", "It starts as soon as you confirm. All 3 go at the same time.", "Apply to 3 minions")
 
 	b.Click("#order-options summary")
@@ -65,6 +68,8 @@ func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 	b.WaitFor("#progress", "2 of 3 minions finished")
 
 	admin.Get("/api"+path).Want(http.StatusOK, `"max_in_flight":1`, `"obstacle":{"why":"closed","opens":"`+until.Format(time.RFC3339), `"status":"unsupported"`)
+	admin.Form("/rollouts", url.Values{"minion": {"default/web-2", "default/windows"}}).Want(http.StatusSeeOther)
+	admin.Get("/rollouts/2").Want(http.StatusOK, "Left out: windows.")
 	admin.Get("/rollouts?q=janu").Want(http.StatusOK, "January", "All updates", "2 of 3 done")
 }
 
@@ -172,7 +177,7 @@ func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 	b.WaitFor("#pattern-trial", "installed on 1 minion.")
 	b.Click("button", "Exclude")
 	b.WaitFor("body", "Linux-* matches no package")
-	b.Click("#allow_no_match")
+	b.Click("[name=allow_no_match]")
 	b.Click("button", "Exclude")
 	b.WaitFor("#exclusion-1", "Linux-*", "Vendor kernel")
 
@@ -181,6 +186,9 @@ func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 	b.WaitFor("#pattern-trial", "It matches 1 package on 2 of 2 hosts: openssl.")
 	b.Type("#list", "web-2")
 	b.WaitFor("#pattern-trial", "on 1 of 1 host:")
+
+	site.As(t, "admin").Form("/settings/patching/exclusions", url.Values{"pattern": {"Bash"}, "minion": {"web-1"}, "reason": {"Why"}, "allow_no_match": {"Linux-*"}}).
+		Want(http.StatusUnprocessableEntity, "Bash matches no package")
 
 	script := site.As(t, "operator")
 	request := map[string]any{"minion_ids": []string{"web-1"}, "package": "opensll"}

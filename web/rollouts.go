@@ -42,8 +42,8 @@ func (s *Server) createRollout(r *http.Request, actor permit.Actor) (done, error
 
 // planRollout starts a dry run for the minions that a list's form selected, or else goes back.
 func (s *Server) planRollout(r *http.Request, actor permit.Actor, names []fleet.Name, back string) (done, error) {
-	matched := r.PostForm.Get("all") != "" || r.PostForm.Get("everywhere") != ""
-	id, err := s.console.Rollouts.CreateFrom(r.Context(), actor, rollout.Draft{Minions: names, Matched: matched, Scope: scopeFrom(r.PostForm)}, nil)
+	// Ticking a page of a group's rows selects that group as much as "all matching" does.
+	id, err := s.console.Rollouts.CreateFrom(r.Context(), actor, rollout.Draft{Minions: names, Matched: true, Scope: scopeFrom(r.PostForm)}, nil)
 	if err != nil {
 		return done{path: back}, err
 	}

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -164,4 +165,14 @@ func TestOnlyAnOverrideWithAReasonBreaksAFreeze(t *testing.T) {
 	if got := b.settled(t, approved); got.Status != rollout.AwaitingApproval || got.ApprovedBy != "" || b.realRuns("web-02") != 0 {
 		t.Errorf("after the override it is %s, approved by %q", got.Status, got.ApprovedBy)
 	}
+}
+
+func TestAConfirmationOutlastsItsRequest(t *testing.T) {
+	t.Parallel()
+	b := start(t, consoletest.Host("web-01"))
+	id := b.plan(t, "web-01").ID
+	request, closeTab := context.WithCancel(t.Context())
+	closeTab()
+	consoletest.Must(t, b.Rollouts.Confirm(request, b.operator, id, confirmed))
+	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -22,6 +23,8 @@ import (
 
 // MaxReferenceLength is the longest change reference, in characters.
 const MaxReferenceLength = maxLineLength
+
+const confirmDeadline = 10 * time.Minute
 
 // Confirmation is a person's order to apply a plan.
 type Confirmation struct {
@@ -56,6 +59,9 @@ func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, con
 
 // ConfirmAnd is Confirm, and runs also in the transaction that confirms the rollout.
 func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, also func(tx pgx.Tx, id int64) error) error {
+	// The guards can wait minutes for minions. An order that was given stands, even if whoever gave it does not wait for the answer.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), confirmDeadline)
+	defer cancel()
 	confirmation.ChangeReference, confirmation.Name = strings.TrimSpace(confirmation.ChangeReference), strings.TrimSpace(confirmation.Name)
 	hosts, err := loadHosts(ctx, s.DB, id, hostQuery{})
 	if err != nil {

@@ -28,7 +28,7 @@ type Draft struct {
 	// Name is optional. Everyone who may view any part of the rollout reads it.
 	Name    string
 	Minions []fleet.Name
-	// Matched says that a group or a search chose the minions, and not a person. Unsupported ones are then left out.
+	// Matched says that the minions come from a group, a search or a list, and were not named one by one. Unsupported ones are then left out.
 	Matched bool
 	Scope   Scope
 	// Options are offered to whoever confirms the plan.

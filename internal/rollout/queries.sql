@@ -38,6 +38,10 @@ SELECT EXISTS (SELECT FROM api_tokens WHERE id = @id);
 -- name: InsertEvent :exec
 INSERT INTO rollout_events (rollout_id, at, username, text) VALUES (@rollout_id, @happened_at, @username, @text);
 
+-- name: InsertEventOnce :exec
+INSERT INTO rollout_events (rollout_id, at, username, text) SELECT @rollout_id, @happened_at, @username, @text
+WHERE NOT EXISTS (SELECT FROM rollout_events WHERE rollout_id = @rollout_id AND text = @text);
+
 -- name: Events :many
 SELECT at, username, text FROM rollout_events WHERE rollout_id = @rollout_id ORDER BY id;
 

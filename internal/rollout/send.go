@@ -245,6 +245,13 @@ func (d *dispatch) intend(ctx context.Context, c *change, job store.InsertJobPar
 			return err
 		}
 	}
+	if stage == StageReboot {
+		// Minions reboot as each is ready, and a line for every job would drown the timeline.
+		if err := c.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: c.rollout.ID, HappenedAt: d.Now(), Username: permit.System().Username,
+			Text: WaveName(*hosts[0].Wave) + " began to reboot."}); err != nil {
+			return fmt.Errorf("note the reboots: %w", err)
+		}
+	}
 	action := c.rollout.action(stage.auditName(), hosts)
 	action.Master, action.JID, action.Args = job.Master, job.Jid, args
 	if job.AuditID, err = d.Audit.Intend(ctx, c.tx, d.actor, action); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
@@ -28,6 +29,8 @@ type Rollout struct {
 	Digest string
 	// Obstacles holds, by Ref, what is in the way of minions that have not started.
 	Obstacles map[int64]Obstacle
+	// Fixes tells the security updates in the plans of minions that have not started.
+	Fixes patch.Fixes
 	// FollowUps are the retries and reboots that were planned from it, newest first.
 	FollowUps []Summary
 	// Outlook is set while it is Planned.
@@ -88,7 +91,11 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 	if rollout.Status == AwaitingApproval {
 		rollout.Digest = digestOf(rollout.record, rollout.Hosts)
 	}
-	rollout.Obstacles, err = s.obstacles(ctx, rollout.Options, inStatus(rollout.Hosts, HostPlanned, HostWaiting))
+	toGo := inStatus(rollout.Hosts, HostPlanned, HostWaiting)
+	if rollout.Fixes, err = s.patch.FixesOn(ctx, refsOf(toGo)); err != nil {
+		return Rollout{}, err
+	}
+	rollout.Obstacles, err = s.obstacles(ctx, rollout.Options, toGo)
 	if rollout.Status == Planned {
 		rollout.Outlook.Closed, rollout.Outlook.Opens = closedAmong(rollout.Obstacles)
 	}

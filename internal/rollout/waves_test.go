@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func numbered(n int) (ids []string) {
@@ -202,6 +203,9 @@ func TestHooksSurroundTheApplyAndTheReboot(t *testing.T) {
 		if host := ended.Hosts[i]; b.story(host.ID) != want.story || host.Status != want.status || host.Unsettled() != want.unsettled {
 			t.Errorf("%s: %q, %s, unsettled %t (%s); want %+v", host.ID, b.story(host.ID), host.Status, host.Unsettled(), host.Message, want)
 		}
+	}
+	if noted := slicex.Count(ended.Events, func(event rollout.Event) bool { return event.Text == "Wave 1 began to reboot." }); noted != 1 {
+		t.Errorf("the timeline has the reboots %d times: %+v", noted, ended.Events)
 	}
 	for _, entry := range b.trail(t, id) {
 		if entry.Result == "open" {

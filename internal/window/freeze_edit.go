@@ -86,5 +86,5 @@ func (f Freeze) facts() map[string]any {
 // Fields are what an edit can change.
 func (f Freeze) Fields() revision.Fields {
 	return revision.Fields{"Reason": f.Reason, "From": f.From.UTC().Format(time.RFC1123), "Until": f.Until.UTC().Format(time.RFC1123),
-		"Every minion": f.Everyone, revision.Groups: f.GroupIDs}
+		"Time zone": f.Zone, "Every minion": f.Everyone, revision.Groups: f.GroupIDs}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -70,6 +71,14 @@ func (d RolloutDetail) fallingShort() []rollout.Host {
 
 func (d RolloutDetail) inReview() bool {
 	return d.Status == rollout.Planned || d.Status == rollout.AwaitingApproval
+}
+
+// fixes is empty once minions start, or the marks would vanish from one plan after another.
+func (d RolloutDetail) fixes() patch.Fixes {
+	if !d.inReview() {
+		return nil
+	}
+	return d.Fixes
 }
 
 // stopped reports whether the reader comes to learn what happened, not to watch or review.

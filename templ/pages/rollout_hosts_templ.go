@@ -465,7 +465,7 @@ func hostRow(page RolloutDetail, host rollout.Host) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = changeTable("Changes on "+host.ID, host.Result, "not configured or removed").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = changeTable("Changes on "+host.ID, host.Result, "not configured or removed", nil).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

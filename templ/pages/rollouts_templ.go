@@ -48,7 +48,7 @@ func rolloutName(summary rollout.Summary) string {
 		return summary.Name
 	}
 	origin := sequelWords(summary.Follows.As) + " " + strings.ToLower(RolloutTitle(summary.Follows.ID))
-	return strings.TrimSuffix(origin+": "+summary.Name, ": ")
+	return strings.TrimPrefix(summary.Name+" · "+origin, " · ")
 }
 
 // Rollouts lists rollouts, newest first.
@@ -210,7 +210,7 @@ func rolloutTable(label string, summaries []rollout.Summary) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, summary := range summaries {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<tr data-href><th scope=\"row\"><a href=\"")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<tr class=\"listed-rollout\" data-href><th scope=\"row\"><a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

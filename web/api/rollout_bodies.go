@@ -85,6 +85,7 @@ type RolloutMinion struct {
 	Status       string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
 	Message      string           `json:"message"`
 	Changes      []salt.Change    `json:"changes" doc:"The plan."`
+	Security     []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
 	Result       []salt.Change    `json:"result" doc:"What the apply changed."`
 	OtherChanges []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
 	Excluded     []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
@@ -185,6 +186,9 @@ func rolloutOf(r rollout.Rollout) Rollout {
 				if minion.Left = orEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
 					minion.Doubt = new(causeOf(shortfall.Doubt))
 				}
+			}
+			if h.Status == rollout.HostPlanned || h.Status == rollout.HostWaiting {
+				minion.Security = slicex.Map(slicex.Filter(h.Plan, r.Fixes.Has), func(change salt.Change) string { return change.Package })
 			}
 			if obstacle, held := r.Obstacles[h.Ref]; held {
 				minion.Obstacle = &RolloutObstacle{string(obstacle.Why), utc(obstacle.Opens), orEmpty(obstacle.Patterns)}

@@ -281,6 +281,28 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error 
 	return err
 }
 
+const insertEventOnce = `-- name: InsertEventOnce :exec
+INSERT INTO rollout_events (rollout_id, at, username, text) SELECT $1, $2, $3, $4
+WHERE NOT EXISTS (SELECT FROM rollout_events WHERE rollout_id = $1 AND text = $4)
+`
+
+type InsertEventOnceParams struct {
+	RolloutID  int64
+	HappenedAt time.Time
+	Username   string
+	Text       string
+}
+
+func (q *Queries) InsertEventOnce(ctx context.Context, arg InsertEventOnceParams) error {
+	_, err := q.db.Exec(ctx, insertEventOnce,
+		arg.RolloutID,
+		arg.HappenedAt,
+		arg.Username,
+		arg.Text,
+	)
+	return err
+}
+
 const insertHosts = `-- name: InsertHosts :exec
 INSERT INTO rollout_minions (rollout_id, minion_ref, status, stage) SELECT $1, unnest($2::bigint[]), 'planning', 'plan'
 `
