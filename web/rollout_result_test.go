@@ -47,7 +47,7 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 
 	t.Run("it accounts for every minion", func(t *testing.T) {
 		admin.Get(path).Want(http.StatusOK, "Of 9 minions, 3 succeeded, 1 had nothing to install, 2 failed, 3 failed the dry run. It rebooted 3 minions.")
-		admin.Get("/rollouts").Want(http.StatusOK, "3 succeeded", "5 failed")
+		admin.Get("/rollouts").Want(http.StatusOK, "4 of 9 done", "5 failed")
 		rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(admin.Get(path+"/report.csv").Want(http.StatusOK).Body, "\uFEFF"))).ReadAll()
 		consoletest.Must(t, err)
 		good := rows[slices.IndexFunc(rows, func(row []string) bool { return row[0] == "good-1" })]

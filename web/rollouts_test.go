@@ -129,11 +129,15 @@ func TestAnOperatorAndAnApproverTakeARolloutThroughItsWaves(t *testing.T) {
 	operator.Type("#reboot", "If needed")
 	operator.Click("summary", "Waves")
 	operator.Type("#wave", "three")
+	// The buttons below it move when the pace does.
+	operator.WaitFor("#pace", `"three" is not a whole number`)
 	operator.Click("#confirm_real_apply")
 	operator.Click("#allow_more_than_eight_minions")
 	operator.Click("button", "Request approval for 10 minions")
 	operator.WaitFor("[role=alert]", "not a whole number")
-	webtest.Evaluate[string](operator, `wave.value = "3"`)
+	webtest.Evaluate[string](operator, `wave.value = ""`)
+	operator.Type("#wave", "3")
+	operator.WaitFor("#pace", "It starts as soon as it is approved. The canary, 1 minion, goes first and must succeed. The other 9 go in 3 waves, up to 3 at a time. It pauses at 1 failure.")
 	operator.Click("button", "Request approval for 10 minions")
 	operator.WaitFor("#approval", "waits for a second person")
 

@@ -32,7 +32,7 @@ func TestWindowPagesAndAPI(t *testing.T) {
 	admin.Form("/settings/windows/freezes", freeze).Want(http.StatusUnprocessableEntity, "end after it starts", `value="2027-01-10T09:00"`)
 	freeze.Set("until", "2027-01-18T00:00")
 	admin.Form("/settings/windows/freezes", freeze).Want(http.StatusSeeOther)
-	admin.Get("/settings/windows/freezes/1").Want(http.StatusOK, `value="2027-01-10T08:00"`, `value="UTC"`)
+	admin.Get("/settings/windows/freezes/1").Want(http.StatusOK, `value="2027-01-10T09:00"`, `value="Europe/Berlin"`)
 	admin.Get("/settings/windows").Want(http.StatusOK, "Binds web", "Sun 10 Jan 2027 02:30 – 05:00 EST", "Sun 10 Jan 2027 07:30 – 10:00 UTC",
 		"Cut by a freeze", "Audit, from 03:00 EST", "Frozen", "Sun 14 Mar 2027 03:00 – 05:00 EDT", "The clocks skip 02:30")
 	admin.JSON(http.MethodDelete, "/api/groups/1", nil).Want(http.StatusNoContent)
