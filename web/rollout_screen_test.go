@@ -2,9 +2,11 @@ package web_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,7 +64,19 @@ func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 	b.Type("#change_reference", "CHG-1")
 	b.Type("#name", "January")
 	b.WaitFor("#pace", "one at a time")
+	// A preview that is still on its way does not swallow the click.
+	var asked atomic.Bool
+	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasSuffix(r.URL.Path, "/preview") {
+			return false
+		}
+		asked.Store(true)
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+		return true
+	})
 	b.Click("#confirm_real_apply")
+	consoletest.Eventually(t, "a preview to be asked for", asked.Load)
 	b.Click("#pace button")
 	b.WaitFor("#held-back", "1 minion cannot start now.", "web-1")
 	b.WaitFor("#progress", "2 of 3 minions finished")

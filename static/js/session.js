@@ -34,7 +34,7 @@
   // A confirmation must not overtake a change that was asked for in place, such as leaving a minion out.
   let changesInFlight = 0;
   live.addEventListener("htmx:beforeSend", ({ detail: { xhr, requestConfig } }) => {
-    if (requestConfig.verb !== "post") return;
+    if (requestConfig.verb !== "post" || requestConfig.elt.matches("[data-preview]")) return;
     const count = (more) => body.toggleAttribute("data-changing", (changesInFlight += more) > 0);
     count(1);
     xhr.addEventListener("loadend", () => count(-1));
