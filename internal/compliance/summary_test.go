@@ -144,3 +144,19 @@ func TestAFigureAskedForAgainFollowsTheClockTheGrainsAndTheScans(t *testing.T) {
 	w.liveTo(15)
 	equal(t, "after a fix", figures(), "ages 0 0, waiting 2 1, compliant [web-2], test 1, Not known 1")
 }
+
+func TestFindingsOfAWideScopeComeInNaturalOrder(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	_, err := env.DB.Exec(t.Context(), `
+		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, online)
+		SELECT 'default', prefix || n, 'accepted', '', now() - interval '1 day', true FROM generate_series(9, 520) n, unnest('{db,web}'::text[]) prefix;
+		INSERT INTO scans (minion_ref, outcome, attempted_at, good_at, lists_updated_at, contract, pending_count) SELECT ref, 'ok', now(), now(), now(), 1, 1 FROM minions;
+		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', 'curl', '1', '2', 'deb', '', '', '', '{}', '{}', '{}');
+		INSERT INTO pending_updates (minion_ref, from_at, upgrade_id, package, security, state) SELECT ref, now(), 1, 'curl', 'yes', 'installable' FROM minions`)
+	consoletest.Must(t, err)
+	consoletest.Must(t, env.Compliance.Settle(t.Context()))
+	list, err := env.Compliance.Findings(t.Context(), env.Limited(t, "view:compliance:web*"), compliance.FindingQuery{Page: postgres.Page{Limit: 3}})
+	consoletest.Must(t, err)
+	equal(t, "hosts", slicex.Map(list.Findings, func(f compliance.Finding) string { return f.Minion.ID }), []string{"web9", "web10", "web11"})
+}

@@ -21,7 +21,7 @@ const countedInSQL = `
 		JOIN minions m ON m.ref = minion_ref WHERE m.bucket = 'accepted' AND m.id LIKE $1 GROUP BY m.id, name),
 	totals AS (SELECT name, format('%s %s/%s/%s', name, count(*), count(*) FILTER (WHERE pending), count(*) FILTER (WHERE security)) AS line FROM held GROUP BY name)
 	SELECT ARRAY[(SELECT string_agg(line, ', ' ORDER BY name) FROM totals), (SELECT line FROM totals WHERE name = 'p1'),
-		(SELECT '[' || coalesce(string_agg(id, ' ' ORDER BY id), '') || ']' FROM held WHERE name = 'p1' AND pending)]`
+		(SELECT '[' || coalesce(string_agg(id, ' ' ORDER BY id COLLATE natural_order), '') || ']' FROM held WHERE name = 'p1' AND pending)]`
 
 func TestPackageCountsFollowAnyWrite(t *testing.T) {
 	t.Parallel()
