@@ -85,11 +85,8 @@ func (s *Service) Again(ctx context.Context, actor permit.Actor, name Name) (Dra
 	if err != nil {
 		return Draft{}, err
 	}
-	if job.Withheld != "" {
-		return Draft{}, fault.New(fault.Forbidden, "forbidden", "%s", job.Withheld)
-	}
 	// The veil drops some things without a trace: an excluded host, or test=True if a minion is called "test".
-	if job.veiled && !strings.Contains(encode([]any{job.Args, job.Kwargs}), hiddenText) {
+	if job.Withheld != "" || job.veiled && !strings.Contains(encode([]any{job.Args, job.Kwargs}), hiddenText) {
 		job.Args = append(job.Args, hiddenText)
 	}
 	low := map[string]any{"client": job.Client, "fun": job.Function, "arg": append([]any{}, job.Args...)}
