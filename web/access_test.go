@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
@@ -73,6 +74,8 @@ func TestSessions(t *testing.T) {
 		client.Get("/keys?q=a").Want(http.StatusOK)
 		age(t, "viewer", "active_at", "40 min")
 		client.Header.Set("HX-Trigger", "live")
+		client.Get("/keys").Want(http.StatusOK)
+		client.Header.Set("HX-Trigger", "pace"+ui.PreviewSource)
 		client.Get("/keys").Want(http.StatusOK)
 		accessStream(t, site, cookie)
 		age(t, "viewer", "active_at", "21 min")

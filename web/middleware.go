@@ -97,10 +97,11 @@ func isInPlace(r *http.Request) bool {
 }
 
 // isUnattended reports whether a page made a request by itself. When a person
-// types into a form that htmx sends, HX-Trigger holds that form's id.
+// types into a form that htmx sends, HX-Trigger holds that form's id. A preview
+// asks again after each live update, and so is no sign of a person either.
 func isUnattended(r *http.Request) bool {
 	trigger := r.Header.Get("HX-Trigger")
-	return r.URL.Path == changesPath || isLiveUpdate(r) && (trigger == "" || trigger == "live")
+	return r.URL.Path == changesPath || isLiveUpdate(r) && (trigger == "" || trigger == "live" || strings.HasSuffix(trigger, ui.PreviewSource))
 }
 
 // catchUpOnce lets a request that only reads ask the database once what has changed, however many lists it shows.

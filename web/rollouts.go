@@ -106,7 +106,7 @@ func (s *Server) prepareConfirmation(ctx context.Context, actor permit.Actor, vi
 	}
 	options, err := pages.ParseOptions(view.Form)
 	if err == nil {
-		view.Pace, err = s.console.Rollouts.PaceOf(ctx, view.Rollout, options)
+		view.Pace, err = s.console.Rollouts.PaceOf(ctx, actor, view.Rollout, options)
 	}
 	if fault.Is(err, fault.Invalid) {
 		view.BadOptions, err = fault.From(err).Message, nil

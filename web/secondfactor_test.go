@@ -111,7 +111,8 @@ func TestASecondFactorInABrowser(t *testing.T) {
 	b.Click("#new-token summary")
 	b.Type("#token-name", "half typed")
 	consoletest.Must(t, env.Accounts.RevokeSessions(t.Context(), env.Accounts.CommandLine(), "admin"))
-	b.Click("button", "Create token")
+	// A live update may have found the session ended first.
+	webtest.Evaluate[bool](b, `document.querySelector("#token-name")?.form.requestSubmit() ?? true`)
 	signIn(nextCode(t, env, secret))
 	b.WaitFor("#second-factor")
 	if typed := webtest.Evaluate[string](b, `document.querySelector("#token-name").value`); typed != "half typed" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,24 +12,53 @@ import (
 
 	"github.com/pquerna/otp/totp"
 
+	"github.com/saltern/saltern/internal/backup"
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
 )
 
-func TestABackupIsRestoredElsewhereWithoutItsKeyAndThenWithIt(t *testing.T) {
-	t.Parallel()
+// servingEnv is what a console needs to run against a simulated master.
+func servingEnv(t *testing.T) []string {
+	t.Helper()
 	sim, err := saltsim.Start(saltsim.Options{})
 	consoletest.Must(t, err)
-	defer sim.Close()
+	t.Cleanup(sim.Close)
+	caFile := filepath.Join(t.TempDir(), "ca.pem")
+	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	return []string{"SALTERN_ADMIN_PASSWORD=" + consoletest.Password, "SALTERN_LISTEN=127.0.0.1:0", "SALTERN_SALT_URL=" + sim.URL(),
+		"SALTERN_SALT_USERNAME=" + sim.Username(), "SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_SALT_CA_FILE=" + caFile}
+}
+
+func TestABackupOfTheFirstReleaseIsRestoredWithItsSecretsWorking(t *testing.T) {
+	t.Parallel()
+	const id, token = "5a1de111-0000-4000-8000-000000000001", "/token-in-the-url"
+	routes := http.NewServeMux()
+	routes.HandleFunc(token, func(http.ResponseWriter, *http.Request) {})
+	hook := httptest.NewServer(routes)
+	defer hook.Close()
+	old := pgtest.Released(t, 20, fmt.Sprintf(`INSERT INTO notify_destinations VALUES ('%s', 'Chat', 'slack', '{}', '{"allow_http": true}', '{"url": "%s"}')`, id, hook.URL+token))
+	dir, env := t.TempDir(), servingEnv(t)
+	data, file := filepath.Join(dir, "data"), filepath.Join(dir, "backup.zip")
+	consoletest.Must(t, backup.Write(t.Context(), old, "", file))
+
+	consoletest.Must(t, startProgram(t, env, "restore", "--data-dir", data, file).Wait())
+	console := startProgram(t, env, "serve", "--data-dir", data)
+	admin := console.client(t)
+	admin.SignIn("admin", consoletest.Password)
+	admin.JSON(http.MethodPost, "/api/notifications/destinations/"+id+"/test", nil).Want(http.StatusNoContent)
+	admin.Get("/api/audit").Want(http.StatusOK, "database.encrypt_secrets")
+	console.stop(t)
+}
+
+func TestABackupIsRestoredElsewhereWithoutItsKeyAndThenWithIt(t *testing.T) {
+	t.Parallel()
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer hook.Close()
-	dir := t.TempDir()
-	here, there, file, caFile := filepath.Join(dir, "here"), filepath.Join(dir, "there"), filepath.Join(dir, "backup.zip"), filepath.Join(dir, "ca.pem")
-	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
-	env := []string{"SALTERN_ADMIN_PASSWORD=" + consoletest.Password, "SALTERN_LISTEN=127.0.0.1:0", "SALTERN_SALT_URL=" + sim.URL(),
-		"SALTERN_SALT_USERNAME=" + sim.Username(), "SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_SALT_CA_FILE=" + caFile}
+	dir, env := t.TempDir(), servingEnv(t)
+	here, there, file := filepath.Join(dir, "here"), filepath.Join(dir, "there"), filepath.Join(dir, "backup.zip")
 	run := func(args ...string) *program {
 		t.Helper()
 		p := startProgram(t, env, args...)

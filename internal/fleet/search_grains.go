@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/saltern/saltern/internal/lowdata"
 )
 
@@ -20,7 +22,7 @@ var (
 // grainOrWord reads a term that names no field. With a colon in it, it could be
 // a grain, an id, an IPv6 address or a fingerprint, and it matches as any of them.
 func (c *condition) grainOrWord() (test, error) {
-	tests, err := grainTests(c.term, c.word)
+	tests, masks, err := grainTests(c.term, c.word)
 	if err != nil {
 		return nil, err
 	}
@@ -40,62 +42,72 @@ func (c *condition) grainOrWord() (test, error) {
 	if c.isGlob() {
 		inID = func(r row) truth { return truthOf(pattern.matches(r.id)) }
 	}
-	return anyOf(append(others, c.anyGrain(tests), inID, otherName(text))...), nil
+	return anyOf(append(others, c.anyGrain(tests, masks), inID, otherName(text))...), nil
 }
 
 // namedGrain reads grain:NAME:VALUE, which reaches a grain that has a field's name.
 func (c *condition) namedGrain(w word) (test, error) {
-	tests, err := grainTests(c.term, w)
+	tests, masks, err := grainTests(c.term, w)
 	if err != nil {
 		return nil, err
 	}
 	if len(tests) == 0 {
 		return nil, mistake("%s needs a name and a value, as in grain:env:prod.", c.typed)
 	}
-	return c.anyGrain(tests), nil
+	return c.anyGrain(tests, masks), nil
 }
 
-func (c *condition) anyGrain(tests []string) test {
-	grains := "grains"
-	if c.lastKnown {
-		grains = "CASE WHEN missing IS NULL THEN grains ELSE grains || missing END"
+func (c *condition) anyGrain(tests, masks []string) test {
+	found, masked := c.withGrain(tests), roaring.New()
+	if len(masks) > 0 {
+		masked = c.withGrain(masks)
 	}
-	found := placeholder(c.lookups, lookup{sql: "SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath",
-		argument: "$ ? (" + strings.Join(tests, " || ") + ")"})
-	path := strings.Split(c.String(), ":")
-	// A secret's value is not stored, so it takes no minion out of a group.
-	masked := c.lastKnown && slices.ContainsFunc(path[:len(path)-1], lowdata.NamesSecret)
 	return func(r row) truth {
-		if !r.hasGrains || masked && !found.Contains(r.ref) {
+		// A secret's value is not stored, so it is known neither to match nor not to.
+		if !r.hasGrains || masked.Contains(r.ref) && !found.Contains(r.ref) {
 			return unknown
 		}
 		return truthOf(found.Contains(r.ref))
 	}
 }
 
+func (c *condition) withGrain(tests []string) *roaring.Bitmap {
+	grains := "grains"
+	if c.lastKnown {
+		grains = "CASE WHEN missing IS NULL THEN grains ELSE grains || missing END"
+	}
+	return placeholder(c.lookups, lookup{sql: "SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath",
+		argument: "$ ? (" + strings.Join(tests, " || ") + ")"})
+}
+
 // grainTests returns a JSON path predicate for each way to read w as a grain's path
-// and value. As in Salt, any colon may be the one that ends the path.
-func grainTests(t term, w word) ([]string, error) {
-	var tests, path []string
+// and value. As in Salt, any colon may be the one that ends the path. masks find where such a grain is masked.
+func grainTests(t term, w word) (tests, masks []string, err error) {
+	var path []string
 	for at := w.index(":"); at > 0 && len(path) < maxGrainDepth; at = w.index(":") {
 		path, w = append(path, w[:at].String()), w[at+1:]
 		var values []string
 		for _, choice := range w.choices() {
 			value, ok := valueTest(choice)
 			if !ok {
-				return nil, mistake("In %s, a grain can only be compared with a number.", t.typed)
+				return nil, nil, mistake("In %s, a grain can only be compared with a number.", t.typed)
 			}
 			values = append(values, value)
 		}
 		if len(values) == 0 {
 			break
 		}
-		tests = append(tests, pathTest(path, values))
+		readings := [][]string{path}
 		if dotted := strings.Split(path[0], "."); len(dotted) > 1 {
-			tests = append(tests, pathTest(slices.Concat(dotted, path[1:]), values))
+			readings = append(readings, slices.Concat(dotted, path[1:]))
+		}
+		for _, reading := range readings {
+			if tests = append(tests, pathTest(reading, values)); slices.ContainsFunc(reading, lowdata.NamesSecret) {
+				masks = append(masks, pathTest(reading, []string{"@ == " + pathString(lowdata.RedactedText)}))
+			}
 		}
 	}
-	return tests, nil
+	return tests, masks, nil
 }
 
 // pathTest looks inside lists too, as JSON paths are lax unless told otherwise.

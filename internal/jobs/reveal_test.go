@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/console"
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -148,6 +149,11 @@ func TestTheUpgradeMasksWhatIsStoredAndMovesNobodyOutOfAGroup(t *testing.T) {
 	consoletest.Must(t, r.Groups.Refresh(t.Context()))
 	if members := r.count("group_members WHERE until_at IS NULL"); members != 1 {
 		t.Errorf("the group has %d members, want the one that it had", members)
+	}
+	for search, want := range map[string]int{"token_ring:blue": 0, "-token_ring:blue": 0, "token_ring:*": 1, "-other_token:blue": 1} {
+		if found, err := r.Fleet.List(t.Context(), r.admin, fleet.Query{Search: search}); err != nil || len(found) != want {
+			t.Errorf("%s finds %d (%v), want %d", search, len(found), err, want)
+		}
 	}
 	wantText(t, r.results(r.User(t, "operator"), jobs.Name{JID: "1"}), []string{"refused"}, nil)
 }

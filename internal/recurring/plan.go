@@ -28,7 +28,7 @@ const (
 	watchInterval = 30 * time.Second
 	openingFormat = "Mon 2 Jan 15:04 MST"
 	// nothingMatches must not read as "all is well": a search on patch facts passes silent minions over.
-	nothingMatches = "Nothing to do: no minion matches the search. One whose patch state is not known matches no term about updates."
+	nothingMatches = "Nothing to do: no minion that its owner may view matches the search. One whose patch state is not known matches no term about updates."
 )
 
 func (s *Service) watch(ctx context.Context, subject string) (time.Duration, error) {

@@ -101,10 +101,8 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		return o, err
 	}
 	if confirmation.Options != nil {
-		if chosen := confirmation.Options.WindowID; chosen != 0 && chosen != rollout.options.WindowID {
-			if err := window.CheckChoice(ctx, s.fleet, actor, chosen); err != nil {
-				return o, err
-			}
+		if err := s.checkWindowChoice(ctx, actor, *confirmation.Options, rollout.options); err != nil {
+			return o, err
 		}
 		rollout.options = *confirmation.Options
 	}
@@ -257,4 +255,12 @@ func refused(refusals salt.GuardError) error {
 		}
 	}
 	return &fault.Error{Kind: kind, Code: "guard_refused", Message: "The apply was refused. " + describe(distinct), Cause: distinct}
+}
+
+// checkWindowChoice lets a rollout keep a window that its recurrence chose, even if the actor may not see that.
+func (s *Service) checkWindowChoice(ctx context.Context, actor permit.Actor, chosen, stored Options) error {
+	if chosen.WindowID == 0 || chosen.WindowID == stored.WindowID {
+		return nil
+	}
+	return window.CheckChoice(ctx, s.fleet, actor, chosen.WindowID)
 }

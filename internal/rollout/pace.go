@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -23,9 +24,12 @@ type Pace struct {
 }
 
 // PaceOf works out what confirming a rollout, as Get returned it, would do with some options. It changes nothing.
-func (s *Service) PaceOf(ctx context.Context, rollout Rollout, options Options) (pace Pace, err error) {
+func (s *Service) PaceOf(ctx context.Context, actor permit.Actor, rollout Rollout, options Options) (pace Pace, err error) {
 	if refusals := checkState(rollout.Status); len(refusals) > 0 {
 		return pace, refused(refusals)
+	}
+	if err := s.checkWindowChoice(ctx, actor, options, rollout.Options); err != nil {
+		return pace, err
 	}
 	planned := inStatus(rollout.Hosts, HostPlanned)
 	pace.Options = options.WithDefaults(len(planned), rollout.Scope)

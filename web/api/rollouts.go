@@ -185,7 +185,7 @@ func (a *API) previewRollout(ctx context.Context, actor permit.Actor, in *rollou
 	if err != nil {
 		return nil, err
 	}
-	pace, err := a.console.Rollouts.PaceOf(ctx, found, *cmp.Or(orZero(in.Body).Options, &found.Options))
+	pace, err := a.console.Rollouts.PaceOf(ctx, actor, found, *cmp.Or(orZero(in.Body).Options, &found.Options))
 	return respond(RolloutPace{pace.Options, pace.Canary, orEmpty(pace.Waves), pace.AtOnce, pace.Ready}, err)
 }
 

@@ -99,6 +99,16 @@ func create(t testing.TB, template string) *postgres.DB {
 // Upgraded returns a database that was filled by some statements when it had the migrations up to version, and has had the rest since.
 func Upgraded(t testing.TB, version int64, statements string) *postgres.DB {
 	t.Helper()
+	db := Released(t, version, statements)
+	if err := db.Migrate(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return db
+}
+
+// Released is Upgraded before the upgrade.
+func Released(t testing.TB, version int64, statements string) *postgres.DB {
+	t.Helper()
 	db := Empty(t)
 	released, err := migrations.NewProvider(stdlib.OpenDBFromPool(db.Pool))
 	if err != nil {
@@ -106,7 +116,7 @@ func Upgraded(t testing.TB, version int64, statements string) *postgres.DB {
 	}
 	_, upErr := released.UpTo(t.Context(), version)
 	_, fillErr := db.Exec(t.Context(), statements)
-	if err := errors.Join(upErr, released.Close(), fillErr, db.Migrate(t.Context())); err != nil {
+	if err := errors.Join(upErr, released.Close(), fillErr); err != nil {
 		t.Fatal(err)
 	}
 	return db
