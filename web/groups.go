@@ -1,10 +1,13 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -50,7 +53,7 @@ func (s *Server) showGroup(w http.ResponseWriter, r *http.Request, actor permit.
 func (s *Server) saveGroup(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
 	ctx, id := r.Context(), pathNumber(r, "id")
 	form := pages.GroupForm{Listed: r.PostForm.Has("list"),
-		Draft: group.Draft{Name: r.PostForm.Get("name"), Search: r.PostForm.Get("search"), Pasted: r.PostForm.Get("list")}}
+		Draft: group.Draft{Name: r.PostForm.Get("name"), Search: r.PostForm.Get("search"), Pasted: r.PostForm.Get("list"), Consent: new(r.PostForm.Get("consent"))}}
 	var saved group.Group
 	if pathValue(r, "id") == "" {
 		saved, err = s.console.Groups.Create(ctx, actor, form.Draft)
@@ -64,6 +67,9 @@ func (s *Server) saveGroup(w http.ResponseWriter, r *http.Request, actor permit.
 	if len(saved.UnknownIDs) > 0 {
 		message += " Not known: " + ui.Count(len(saved.UnknownIDs), "id") + "."
 		tone, path = ui.Warn, groupsPath+"/"+strconv.FormatInt(saved.ID, 10)
+	}
+	if saved.Members == 0 && !saved.Listed {
+		message, tone = strings.TrimSpace(message+" "+fleet.SpacingHint(saved.Search)), ui.Warn
 	}
 	s.flash(r, tone, message)
 	s.redirect(w, r, path)
@@ -84,6 +90,7 @@ func (s *Server) refuseGroup(w http.ResponseWriter, r *http.Request, actor permi
 		form.Saved = &saved
 	}
 	form.Refusal = known.Message
+	form.Consequences, _ = errors.AsType[group.Consequences](reason)
 	return s.render(w, r, page{title: "Group", content: pages.Group(form), status: int(known.Kind)})
 }
 

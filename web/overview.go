@@ -45,7 +45,7 @@ func (s *Server) overviewFleet(ctx context.Context, actor permit.Actor, view *pa
 		return err
 	}
 	view.Minions = new(fleet.Counts)
-	if *view.Minions, err = s.console.Fleet.Count(ctx, actor, fleet.Query{}); err != nil || !actor.CanSome(permit.ViewInventory) {
+	if *view.Minions, err = s.console.Fleet.Count(ctx, actor, fleet.Query{ByKeys: true}); err != nil || !actor.CanSome(permit.ViewInventory) {
 		return err
 	}
 	view.Patches = new(fleet.Counts)

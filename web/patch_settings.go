@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -17,12 +16,12 @@ import (
 
 const patchSettingsPath = "/settings/patching"
 
-func exclusionForm(r *http.Request) patch.Exclusion {
-	form := patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group"), AllowNoMatch: allowsNoMatch(r.PostForm, "pattern")}
-	if id := r.Form.Get("minion"); strings.TrimSpace(id) != "" {
-		form.Minion = fleet.Name{Master: r.Form.Get("master"), ID: id}
+func (s *Server) exclusionForm(r *http.Request, actor permit.Actor) (form patch.Exclusion, err error) {
+	form = patch.Exclusion{Pattern: r.Form.Get("pattern"), Reason: r.Form.Get("reason"), Group: r.Form.Get("group"), AllowNoMatch: allowsNoMatch(r.PostForm, "pattern")}
+	if form.Minion.ID, err = s.console.Fleet.Spell(r.Context(), actor, r.Form.Get("minion")); form.Minion.ID != "" {
+		form.Minion.Master = r.Form.Get("master")
 	}
-	return form
+	return form, err
 }
 
 func mirrorForm(r *http.Request) patch.Mirror {
@@ -30,7 +29,10 @@ func mirrorForm(r *http.Request) patch.Mirror {
 }
 
 func (s *Server) patchSettingsPage(r *http.Request, actor permit.Actor, refusal string) (p page, err error) {
-	view := pages.PatchSettingsView{Refusal: refusal, Form: exclusionForm(r), MirrorForm: mirrorForm(r), Masters: s.console.Masters.Names()}
+	view := pages.PatchSettingsView{Refusal: refusal, MirrorForm: mirrorForm(r), Masters: s.console.Masters.Names()}
+	if view.Form, err = s.exclusionForm(r, actor); err != nil {
+		return p, err
+	}
 	if view.DailyRefresh, err = s.console.Patch.DailyRefresh(r.Context(), actor); err != nil {
 		return p, err
 	}
@@ -83,7 +85,10 @@ func (s *Server) setDailyRefresh(r *http.Request, actor permit.Actor) (done, err
 }
 
 func (s *Server) addExclusion(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	form := exclusionForm(r)
+	form, err := s.exclusionForm(r, actor)
+	if err != nil {
+		return err
+	}
 	_, refusal := s.console.Patch.Exclude(r.Context(), actor, form)
 	return s.answerPatchForm(w, r, actor, refusal, "New dry runs leave out "+form.Pattern+".")
 }

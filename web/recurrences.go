@@ -69,7 +69,7 @@ func (s *Server) saveRecurrence(w http.ResponseWriter, r *http.Request, actor pe
 	if err == nil {
 		tone, message := ui.Good, "The recurring rollout is saved."
 		if counts, err := s.console.Fleet.Count(r.Context(), actor, fleet.Query{Search: draft.Search}); err == nil && counts.Matching == 0 {
-			tone, message = ui.Warn, message+" Its search matches no minion now. If that is not just a quiet week, check the search."
+			tone, message = ui.Warn, message+" Its search matches no minion now. If that is not just a quiet week, check the search. "+fleet.SpacingHint(draft.Search)
 		}
 		s.flash(r, tone, message)
 		s.redirect(w, r, pages.RecurrencePath(id))

@@ -78,8 +78,7 @@ func (s *Server) deleteWindow(r *http.Request, actor permit.Actor) (done, error)
 
 // freezeForm is the form for the freeze in the path, or for a new one.
 func (s *Server) freezeForm(r *http.Request, actor permit.Actor) (form pages.FreezeForm, err error) {
-	form.Draft = window.Freeze{From: s.console.Now()}.Draft(zoneOf(r))
-	form.Draft.Until = ""
+	form.Draft = window.FreezeDraft{Zone: zoneOf(r).String()}
 	if form.Calendar, err = s.calendarToEdit(r, actor); err != nil || pathValue(r, "id") == "" {
 		return form, err
 	}

@@ -226,6 +226,17 @@ func readTerm(text []rune) (t term, length int, err error) {
 	return t, length, nil
 }
 
+// SpacingHint explains a search that may find nothing because of a space, and is otherwise empty.
+func SpacingHint(search string) string {
+	terms, _ := parseSearch(search) // a mistake has a message of its own
+	for i, t := range terms {
+		if i < len(terms)-1 && t.word[len(t.word)-1].isOneOf(",:") {
+			return "A space starts a new term, and every term must match. Take out the space after " + t.typed
+		}
+	}
+	return ""
+}
+
 // Quote writes text so that a search reads it as one value, letter for letter.
 func Quote(text string) string {
 	isSpecial := func(r rune) bool {

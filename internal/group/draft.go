@@ -29,6 +29,8 @@ type Draft struct {
 	MinionIDs []string
 	// Pasted is a list in any of the forms that ReadList knows.
 	Pasted string
+	// Consent, unless it is nil, must be that of the edit's Consequences if it has any.
+	Consent *string
 }
 
 // define checks a draft as far as that can be done without the other groups.

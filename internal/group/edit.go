@@ -75,7 +75,13 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 		if wanted.Search != before.Search {
 			redefined = wanted.ID
 		}
-		if err := s.refresh(ctx, tx, groups[at:], redefined); err != nil {
+		refresh := func() error { return s.refresh(ctx, tx, groups[at:], redefined) }
+		if draft.Consent == nil || before.ID == 0 {
+			err = refresh()
+		} else {
+			err = s.askConsent(ctx, tx, actor, *draft.Consent, before, wanted, refresh)
+		}
+		if err != nil {
 			return err
 		}
 		action = describe(verb, before, wanted)
@@ -210,7 +216,7 @@ func checkPlace(groups []definition, at int, wanted definition) error {
 func checkUnused(groups []definition, used definition) error {
 	var users []string
 	for _, group := range groups {
-		if slices.ContainsFunc(fleet.GroupsIn(group.Search), func(name string) bool { return strings.EqualFold(name, used.Name) }) {
+		if mentions(group.Search, used.Name) {
 			users = append(users, group.Name)
 		}
 	}

@@ -29,8 +29,8 @@ func BuiltInRoles() []Role {
 	viewerWith := func(rights ...Right) []Right { return slices.Concat(viewer, rights) }
 	return []Role{
 		role("viewer", "Sees minions, keys, updates and rollouts.", viewer...),
-		role("manager", "A viewer who also reads the audit log.", viewerWith(ViewAudit, ExemptCompliance)...),
-		role("approver", "A viewer who also accepts and rejects keys.", viewerWith(AcceptKey, RejectKey, ApprovePatch)...),
+		role("manager", "A viewer who also approves exemptions and reads the audit log.", viewerWith(ViewAudit, ExemptCompliance)...),
+		role("approver", "A viewer who also approves rollouts, and accepts and rejects keys.", viewerWith(AcceptKey, RejectKey, ApprovePatch)...),
 		role("operator", "Manages keys, scans and patches.", viewerWith(AcceptKey, RejectKey, DeleteKey,
 			CollectInventory, PlanPatch, ApplyPatch, RebootPatch, ExecuteSalt, KillJob)...),
 		role(Admin, "Does everything.", Right{"*", "*"}),

@@ -117,7 +117,7 @@ func readClock(text string) (minutes int, err error) {
 // FreezeDraft is a freeze as someone wrote it.
 type FreezeDraft struct {
 	Reason string
-	// From and Until are RFC 3339 times, or times such as 2027-12-20T18:00 on the clocks of Zone.
+	// From and Until are RFC 3339 times, or times such as 2027-12-20T18:00 on the clocks of Zone. An empty From is now.
 	From, Until, Zone string
 	Reach
 }
@@ -141,7 +141,7 @@ func (d FreezeDraft) freeze(now time.Time) (Freeze, error) {
 		return Freeze{}, fault.New(fault.Invalid, "bad_freeze", format, args...)
 	}
 	reason, given := oneLine(d.Reason, maxReasonLength)
-	from, fromErr := d.readTime(d.From)
+	from, fromErr := d.readTime(cmp.Or(d.From, now.Format(time.RFC3339)))
 	until, untilErr := d.readTime(d.Until)
 	var zoneErr error
 	if d.Zone = strings.TrimSpace(d.Zone); d.Zone != "" {
