@@ -22,6 +22,15 @@ import (
 	"github.com/saltern/saltern/web/webtest"
 )
 
+func wantAbsent(t *testing.T, page webtest.Reply, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if strings.Contains(page.Body, text) {
+			t.Errorf("the page has %q", text)
+		}
+	}
+}
+
 func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 	t.Parallel()
 	minions := consoletest.Hosts("away-1", "away-2", "bad-1", "bad-2", "good-1", "good-2", "good-3", "stale-1")
@@ -89,6 +98,28 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 			t.Errorf("planned %+v, or rebooted at once", planned)
 		}
 		admin.Get(next).Want(http.StatusOK, "Reboot 1 minion", `name="max_in_flight" value="7"`)
+		wantAbsent(t, admin.Get(path).Want(http.StatusOK, "Reboots planned in rollout 2", "Retry 5 minions"), "Plan 1 reboot")
+	})
+
+	t.Run("an open retry takes the place of the button", func(t *testing.T) {
+		retry := admin.Form(path+"/replan", nil).Want(http.StatusSeeOther).Header.Get("Location")
+		awaitRollout(t, admin, retry, "planned")
+		wantAbsent(t, admin.Get(path).Want(http.StatusOK, `href="/rollouts/3">Being retried in rollout 3`), "Retry 5 minions")
+		again := admin.Form(retry+"/replan", nil).Want(http.StatusSeeOther).Header.Get("Location")
+		awaitRollout(t, admin, again, "planned")
+		admin.Get(path).Want(http.StatusOK, "Being retried in rollout 4")
+		admin.Form(again+"/cancel", nil).Want(http.StatusSeeOther)
+		admin.Get(path).Want(http.StatusOK, "Retry 5 minions")
+	})
+
+	t.Run("only the API has the raw text", func(t *testing.T) {
+		_, err := env.DB.Exec(t.Context(), `UPDATE rollout_minions SET message = CASE status WHEN 'failed' THEN $1 ELSE $2 END
+			WHERE rollout_id = 1 AND status IN ('failed', 'plan_failed')`, "It covers part of [main]. [exclusion_added]",
+			"The minion lacks Saltern's modules. Retry once Patching shows it as set up. State 'saltern.patched' was not found in SLS 'patch.apply'")
+		consoletest.Must(t, err)
+		raw := []string{"[exclusion_added]", "not found in SLS"}
+		wantAbsent(t, admin.Get(path).Want(http.StatusOK, "<p>It covers part of [main].</p>", "shows it as set up.</p>"), raw...)
+		admin.Get("/api"+path).Want(http.StatusOK, raw...)
 	})
 }
 
@@ -149,6 +180,16 @@ func TestReviewingAPlanKeepsWhatWasTyped(t *testing.T) {
 	if sent := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'rollout.drop'"); sent != 1 {
 		t.Errorf("the form was sent %d times", sent)
 	}
+
+	browser.Open(path)
+	browser.Type("#name", "January")
+	browser.Click("#hosts a", "web-01")
+	browser.WaitFor("h1", "web-01")
+	webtest.Evaluate[bool](browser, `setTimeout(() => history.back()) > 0`)
+	browser.WaitFor("#confirmation")
+	consoletest.Eventually(t, "the name to be restored", func() bool {
+		return webtest.Evaluate[string](browser, `document.getElementById("name").value`) == "January"
+	})
 }
 
 func TestAConfirmationCannotOvertakeLeavingAMinionOut(t *testing.T) {

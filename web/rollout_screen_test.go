@@ -5,12 +5,15 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/notify/notifytest"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -79,12 +82,12 @@ func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 	consoletest.Eventually(t, "a preview to be asked for", asked.Load)
 	b.Click("#pace button")
 	b.WaitFor("#held-back", "1 minion cannot start now.", "web-1")
-	b.WaitFor("#progress", "2 of 3 minions finished")
+	b.WaitFor("#progress", "2 of 3 minions finished", "the 3 that the plan was confirmed for, of the rollout's 4 minions")
 
 	admin.Get("/api"+path).Want(http.StatusOK, `"max_in_flight":1`, `"obstacle":{"why":"closed","opens":"`+until.Format(time.RFC3339), `"status":"unsupported"`)
 	admin.Form("/rollouts", url.Values{"minion": {"default/web-2", "default/windows"}}).Want(http.StatusSeeOther)
 	admin.Get("/rollouts/2").Want(http.StatusOK, "Left out: windows.")
-	admin.Get("/rollouts?q=janu").Want(http.StatusOK, "January", "All updates", "2 of 3 done")
+	admin.Get("/rollouts?q=janu").Want(http.StatusOK, "January", "All updates", "2 of 4 done", "1 unsupported")
 }
 
 func TestAZeroNeverBecomesADefault(t *testing.T) {
@@ -211,4 +214,65 @@ func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 	script.JSON(http.MethodPost, "/api/compliance/exemptions", request).Want(http.StatusUnprocessableEntity, `"code":"no_match"`, "Did you mean openssl?")
 	request["allow_no_match"] = true
 	script.JSON(http.MethodPost, "/api/compliance/exemptions", request).Want(http.StatusCreated)
+}
+
+func TestFiguresAgreeFromThePlanToItsCancellation(t *testing.T) {
+	t.Parallel()
+	idle := saltsim.Minion{ID: "idle-1", Synced: true, Packages: []saltsim.Package{{Name: "curl", Installed: "1"}}}
+	env := consoletest.Start(t, consoletest.Options{Minions: append(consoletest.Hosts("db-1", "web-1"), idle)})
+	env.AwaitScans(t)
+	site := webtest.Serve(t, env.Console, web.Options{})
+	admin, approver := site.As(t, "admin"), site.As(t, "approver")
+	admin.JSON(http.MethodPut, "/api/settings/approvals", map[string]any{"approval": "always"}).Want(http.StatusOK)
+	admin.JSON(http.MethodPost, "/api/notifications/destinations", map[string]any{"name": "team", "channel": "mail", "kinds": []string{"finished"},
+		"settings": notifytest.NewSink(t).Settings}).Want(http.StatusCreated)
+	path := planSearch(t, admin, "*")
+	wantAbsent(t, admin.Get("/rollouts").Want(http.StatusOK, "2 to patch"), "of 3 done", "<progress")
+	admin.Get("/").Want(http.StatusOK, "2 to patch, of 3 minions in a dry run from admin.")
+
+	admin.JSON(http.MethodPost, "/api"+path+"/apply", map[string]any{"change_reference": "CHG-1", "confirm_real_apply": true}).Want(http.StatusAccepted)
+	approver.Get("/").Want(http.StatusOK, "CHG-1 on 2 minions")
+	approver.Get(path).Want(http.StatusOK, "Approve 2 minions")
+
+	admin.Form(path+"/cancel", nil).Want(http.StatusSeeOther)
+	admin.Get("/rollouts").Want(http.StatusOK, "1 of 3 done")
+	admin.Get(path).Want(http.StatusOK, "Of 3 minions")
+	if got, want := consoletest.Scalar[string](t, env.DB, "SELECT body FROM notify_deliveries"), "admin cancelled it. Minions: 2 skipped, 1 up to date."; got != want {
+		t.Errorf("announced %q, want %q", got, want)
+	}
+}
+
+func TestAPlanSaysWhatOvertookItAndWhoCannotSteerIt(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "web-1")})
+	env.AwaitScans(t)
+	site := webtest.Serve(t, env.Console, web.Options{})
+	admin := site.As(t, "admin")
+	order := map[string]any{"change_reference": "CHG-1", "confirm_real_apply": true}
+	path := planSearch(t, admin, "*")
+	other := planSearch(t, admin, "db-1")
+	wantAbsent(t, admin.Get(path), "Patched since")
+	admin.JSON(http.MethodPost, "/api"+other+"/apply", order).Want(http.StatusAccepted)
+	awaitRollout(t, admin, other, "succeeded")
+	admin.JSON(http.MethodPost, "/api/freezes", map[string]any{"reason": "Stocktake", "everyone": true, "from": env.Now().Add(-time.Hour).Format(time.RFC3339),
+		"until": env.Now().Add(48 * time.Hour).Format(time.RFC3339)}).Want(http.StatusCreated)
+	admin.Get(path).Want(http.StatusOK, "Patched since this dry run", `db-1, by <a href="/rollouts/2">`, "No minion can start now.</strong> Once that changes, all 2 are in one wave")
+
+	admin.JSON(http.MethodPost, "/api"+path+"/apply", order).Want(http.StatusAccepted)
+	awaitRollout(t, admin, path, "scheduled")
+	admin.JSON(http.MethodPost, "/api/roles", map[string]any{"name": "web", "permissions": []string{"view:minion:web-*", "view:rollout:web-*", "apply:patch:web-*"}}).Want(http.StatusCreated)
+	const note = "also has minions that you may not view"
+	for role, partial := range map[string]bool{"admin": false, "web": true} {
+		page, disabled := site.As(t, role).Get(path).Want(http.StatusOK), []string{}
+		for _, node := range parsePage(t, page) {
+			if nodeAttribute(node, "title") == rollout.NeedsEveryMinion {
+				disabled = append(disabled, nodeText(node))
+			}
+		}
+		if !partial {
+			wantAbsent(t, page, note, rollout.NeedsEveryMinion)
+		} else if wantAbsent(t, page.Want(http.StatusOK, note), "db-1"); !slices.Equal(disabled, []string{"Pause", "Cancel…"}) {
+			t.Errorf("disabled %q", disabled)
+		}
+	}
 }

@@ -34,6 +34,11 @@ func (c *change) announceFinish(ctx context.Context, tally string) error {
 	return c.announce(ctx, notify.Finished, "ended as "+string(c.rollout.status), "Minions: "+tally+".")
 }
 
+func (c *change) announceCancel(ctx context.Context, username string) error {
+	tally := outcomeOf(countByStatus(c.hosts), false).Message
+	return c.announce(ctx, notify.Finished, "ended as "+string(Cancelled), username+" cancelled it. Minions: "+tally+".")
+}
+
 func (c *change) announceDecline(ctx context.Context) error {
 	return c.announce(ctx, notify.Finished, "was declined", c.rollout.DeclinedBy+" declined it: "+c.rollout.DeclineReason)
 }

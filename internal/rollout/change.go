@@ -192,11 +192,7 @@ func (c *change) conclude(ctx context.Context) error {
 		return nil
 	}
 	c.rollout.Hold = whyNothingWasInstalled(hosts)
-	counts := map[string]int{}
-	for _, host := range hosts {
-		counts[string(host.Status)]++
-	}
-	outcome := outcomeOf(counts, status == Failed)
+	outcome := outcomeOf(countByStatus(hosts), status == Failed)
 	if err := c.Audit.Record(ctx, c.tx, permit.System(), c.rollout.action("rollout.finish", hosts), outcome); err != nil {
 		return err
 	}
@@ -204,6 +200,14 @@ func (c *change) conclude(ctx context.Context) error {
 		return err
 	}
 	return c.announceFinish(ctx, outcome.Message)
+}
+
+func countByStatus(hosts []Host) map[string]int {
+	counts := map[string]int{}
+	for _, host := range hosts {
+		counts[string(host.Status)]++
+	}
+	return counts
 }
 
 func statusAtRest(hosts []Host) Status {

@@ -40,6 +40,18 @@ func followUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor, id
 	return loadSummaries(ctx, conn, actor, ids)
 }
 
+func openFollowUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor, id int64) (map[Sequel]int64, error) {
+	rows, err := store.New(conn).OpenFollowUps(ctx, store.OpenFollowUpsParams{ID: id, Scope: viewScope(actor)})
+	if err != nil {
+		return nil, fmt.Errorf("find the open follow-ups of rollout %d: %w", id, err)
+	}
+	open := map[Sequel]int64{}
+	for _, row := range rows {
+		open[Sequel(row.FollowsAs)] = row.ID
+	}
+	return open, nil
+}
+
 // These begin the message of a minion that stayed silent through its dry run.
 const (
 	didNotAnswer   = "The minion did not answer."

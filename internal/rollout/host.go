@@ -106,6 +106,21 @@ func (h Host) Unsettled() bool {
 	return !h.Status.InFlight() && (h.Status == HostUnknown || h.Drained || h.Unhealthy)
 }
 
+const lacksModules = "The minion lacks Saltern's modules. Retry once Patching shows it as set up."
+
+// Explanation is Message for people: without guards' codes, or Salt's words for what it has just explained.
+func (h Host) Explanation() string {
+	text := h.Message
+	if before, _, found := strings.Cut(text, lacksModules); found {
+		text = before + lacksModules
+	}
+	for _, guard := range []salt.Guard{GuardKey, GuardExclusion, GuardGroups, GuardFormula, salt.GuardReadOnly, salt.GuardConfirm,
+		salt.GuardChangeReference, salt.GuardExactIDs, salt.GuardBatchSize, salt.GuardDryRun, salt.GuardIdle, salt.GuardRequest} {
+		text = strings.ReplaceAll(text, " ["+string(guard)+"]", "")
+	}
+	return text
+}
+
 // Online reports whether the minion is online now, whatever it was during the rollout.
 func (h Host) Online() bool {
 	return h.online

@@ -112,7 +112,7 @@ func (c *change) cancel(ctx context.Context, actor permit.Actor, action audit.Ac
 	if c.rollout.DeclinedBy != "" {
 		return c.announceDecline(ctx)
 	}
-	return c.announceFinish(ctx, "those that had not started are skipped")
+	return c.announceCancel(ctx, actor.Username)
 }
 
 // Drop takes a minion that has not started out of the plan. That narrows it, so an approval stands.

@@ -15,6 +15,24 @@ SELECT minion_ref FROM scans WHERE minion_ref = ANY(@refs::bigint[]) AND outcome
 SELECT r.id FROM rollouts r WHERE r.follows = @id::bigint
   AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND m.id ~ ALL(@scope::text[]));
 
+-- name: OpenFollowUps :many
+-- A new dry run replaces a follow-up by a retry of it, which stands for the same work.
+WITH RECURSIVE later AS (
+    SELECT f.id, f.follows_as, f.finished_at FROM rollouts f WHERE f.follows = @id::bigint
+    UNION ALL
+    SELECT r.id, later.follows_as, r.finished_at FROM later JOIN rollouts r ON r.follows = later.id AND r.follows_as = 'retry')
+SELECT l.id, l.follows_as FROM later l WHERE l.finished_at IS NULL
+  AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = l.id AND m.id ~ ALL(@scope::text[]))
+ORDER BY l.id;
+
+-- name: CountHosts :one
+SELECT count(*) FROM rollout_minions WHERE rollout_id = @rollout_id;
+
+-- name: PatchedSince :many
+SELECT minion_ref, max(rollout_id)::bigint AS rollout_id FROM rollout_minions
+WHERE minion_ref = ANY(@refs::bigint[]) AND rollout_id <> @id AND applied AND (finished_at IS NULL OR finished_at >= @since::timestamptz)
+GROUP BY minion_ref;
+
 -- name: Rollout :one
 SELECT * FROM rollouts WHERE id = @id;
 

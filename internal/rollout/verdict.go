@@ -84,7 +84,7 @@ func (t trial) judgeDryRun(host Host) Host {
 	case answer != nil && answer.Refused == refusedOutdated && host.Stage != StagePlan:
 		return host.outOfDate(answer.Comment)
 	case answer != nil && answer.Failure != nil && answer.Failure.ModuleMissing():
-		return host.stopped(t.rollout, "The minion lacks Saltern's modules. Retry once Patching shows it as set up. "+answer.Problem)
+		return host.stopped(t.rollout, lacksModules+" "+answer.Problem)
 	case answer != nil && answer.Problem != "":
 		return host.stopped(t.rollout, answer.Problem)
 	case answer != nil && len(answer.Changes) > 0 && !answer.Preview:

@@ -33,6 +33,12 @@ type Rollout struct {
 	Fixes patch.Fixes
 	// FollowUps are the retries and reboots that were planned from it, newest first.
 	FollowUps []Summary
+	// OpenFollowUps holds the id of the newest unfinished one of each kind, or of the plan that replaced it.
+	OpenFollowUps map[Sequel]int64
+	// Overtaken holds, by Ref, the rollout that has patched a minion since its dry run. It is set during the review.
+	Overtaken map[int64]int64
+	// Partial means that it also has minions that the reader may not view.
+	Partial bool
 	// Outlook is set while it is Planned.
 	Outlook Outlook
 }
@@ -73,12 +79,23 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 		}
 		rollout.Summary = summaries[0]
 		rollout.Headcount = headcountOf(rollout.Hosts)
+		all, err := store.New(tx).CountHosts(ctx, id)
+		if err != nil {
+			return err
+		}
+		rollout.Partial = int(all) > len(rollout.Hosts)
 		events, err := store.New(tx).Events(ctx, id)
 		for _, event := range events {
 			rollout.Events = append(rollout.Events, Event(event))
 		}
 		if err == nil {
 			rollout.FollowUps, err = followUpsOf(ctx, tx, actor, id)
+		}
+		if err == nil && len(rollout.FollowUps) > 0 {
+			rollout.OpenFollowUps, err = openFollowUpsOf(ctx, tx, actor, id)
+		}
+		if err == nil && (rollout.Status == Planned || rollout.Status == AwaitingApproval) {
+			rollout.Overtaken, err = overtaken(ctx, tx, rollout)
 		}
 		if err == nil && rollout.Status == Planned {
 			rollout.Outlook, err = s.outlook(ctx, tx, inStatus(rollout.Hosts, HostPlanned))
@@ -100,6 +117,20 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 		rollout.Outlook.Closed, rollout.Outlook.Opens = closedAmong(rollout.Obstacles)
 	}
 	return rollout, err
+}
+
+// overtaken asks only about minions without a pass, because an apply voids the passes of every plan.
+func overtaken(ctx context.Context, conn postgres.Conn, rollout Rollout) (map[int64]int64, error) {
+	void := slicex.Filter(inStatus(rollout.Hosts, HostPlanned, HostWaiting), func(host Host) bool { return host.PassedAt == nil })
+	by := map[int64]int64{}
+	if len(void) == 0 {
+		return by, nil
+	}
+	rows, err := store.New(conn).PatchedSince(ctx, store.PatchedSinceParams{ID: rollout.ID, Refs: refsOf(void), Since: rollout.CreatedAt})
+	for _, row := range rows {
+		by[row.MinionRef] = row.RolloutID
+	}
+	return by, err
 }
 
 func (s *Service) outlook(ctx context.Context, conn postgres.Conn, planned []Host) (Outlook, error) {
@@ -153,6 +184,9 @@ func (r Rollout) TimeLeft() (time.Duration, bool) {
 	return spent / time.Duration(len(finished)) * time.Duration(rounds), true
 }
 
+// NeedsEveryMinion is why someone cannot act on a rollout that they see only a part of.
+const NeedsEveryMinion = "You need your permissions on every minion of this rollout to act on it."
+
 // authorize checks that the actor may view a rollout's hosts and holds rights on
 // them all. Its errors name no minion that the actor may not view.
 func authorize(actor permit.Actor, hosts []Host, rights ...permit.Right) error {
@@ -166,7 +200,7 @@ func authorize(actor permit.Actor, hosts []Host, rights ...permit.Right) error {
 		case visible == 0:
 			return notFound()
 		case visible < len(hosts):
-			return fault.New(fault.Forbidden, "forbidden", "You need your permissions on every minion of this rollout to act on it.")
+			return fault.New(fault.Forbidden, "forbidden", NeedsEveryMinion)
 		}
 		if err := actor.Require(right, IDs(hosts)...); err != nil {
 			return err

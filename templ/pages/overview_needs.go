@@ -66,11 +66,11 @@ func (o Overview) rolloutErrands() (errands []errand) {
 		title, path := RolloutTitle(r.ID), RolloutPath(r.ID)
 		switch r.Status {
 		case rollout.AwaitingApproval:
-			errands = append(errands, errand{ui.IconVerified, ui.Warn, title + " needs your approval", r.ChangeReference + " on " + ui.Count(r.Total, "minion") + ", from " + r.ConfirmedBy + ".", "Review", path})
+			errands = append(errands, errand{ui.IconVerified, ui.Warn, title + " needs your approval", r.ChangeReference + " on " + ui.Count(r.Counts[rollout.HostWaiting], "minion") + ", from " + r.ConfirmedBy + ".", "Review", path})
 		case rollout.Paused:
 			errands = append(errands, errand{ui.IconHeld, ui.Bad, title + " is paused", cmp.Or(r.Hold, sampleOf(r)), "Decide", path})
 		case rollout.Planned:
-			errands = append(errands, errand{ui.IconPlan, ui.Info, title + " is ready for review", "A dry run on " + ui.Count(r.Total, "minion") + ", from " + r.CreatedBy + ".", "Review", path})
+			errands = append(errands, errand{ui.IconPlan, ui.Info, title + " is ready for review", toPatch(r) + ", of " + ui.Count(r.Total, "minion") + " in a dry run from " + r.CreatedBy + ".", "Review", path})
 		default:
 			errands = append(errands, errand{ui.IconUnknown, ui.Warn, title + " left an outcome unknown", "Someone has to say how it ended.", "Settle", path})
 		}

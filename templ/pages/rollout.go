@@ -2,6 +2,7 @@ package pages
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -67,6 +69,20 @@ func (d RolloutDetail) fallingShort() []rollout.Host {
 	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
 		return host.Status == rollout.HostIncomplete || host.Shortfall.Incomplete() && !host.Dropped
 	})
+}
+
+// whyNot is ui.WhyNot for an action that is refused to anyone who sees only a part of the rollout.
+func (d RolloutDetail) whyNot(ctx context.Context, right permit.Right, ids ...string) string {
+	if reason := ui.WhyNot(ctx, right, ids...); reason != "" || !d.Partial {
+		return reason
+	}
+	return rollout.NeedsEveryMinion
+}
+
+// overtakenBy groups the minions that were patched since their dry run by the rollout that did it.
+func (d RolloutDetail) overtakenBy() map[int64][]rollout.Host {
+	overtaken := d.toGo(func(host rollout.Host) bool { return d.Overtaken[host.Ref] != 0 })
+	return slicex.GroupBy(overtaken, func(host rollout.Host) int64 { return d.Overtaken[host.Ref] })
 }
 
 func (d RolloutDetail) inReview() bool {

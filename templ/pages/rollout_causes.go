@@ -29,13 +29,13 @@ func causeKey(host rollout.Host) string {
 	if !host.WentWrong() && host.Status != rollout.HostIncomplete || host.Status.InFlight() {
 		return ""
 	}
-	words := strings.FieldsFunc(strings.ReplaceAll(host.Message, host.ID, ""), unicode.IsDigit)
+	words := strings.FieldsFunc(strings.ReplaceAll(host.Explanation(), host.ID, ""), unicode.IsDigit)
 	return ui.RowID(string(host.Status), strings.Join(words, ""))
 }
 
 // gist is the start of the first minion's message.
 func (c cause) gist() string {
-	return postgres.Clip(prose.OneLine(c.hosts[0].Message), gistBytes)
+	return postgres.Clip(prose.OneLine(c.hosts[0].Explanation()), gistBytes)
 }
 
 // causes returns what went wrong: the most urgent status first, then the most common.

@@ -32,6 +32,8 @@ func paceInWords(pace rollout.Pace) string {
 	case rest == 0:
 	case rest == 1 && pace.Canary > 0:
 		sentences = append(sentences, "The other one follows.")
+	case rest == 1 && pace.Ready == 0:
+		sentences = append(sentences, "The one minion goes, with no canary before it.")
 	case rest == 1:
 		sentences = append(sentences, "It is one minion, with no canary before it.")
 	case min(slices.Max(pace.Waves), o.MaxInFlight) == 1:
@@ -53,7 +55,12 @@ func paceInWords(pace rollout.Pace) string {
 	if rest > 1 && (len(pace.Waves) > 1 || rest > o.MaxInFlight || o.SpreadGrain != "") {
 		sentences = append(sentences, "It pauses at "+ui.Count(*o.FailureBudget+1, "failure")+".")
 	}
-	return strings.Join(sentences, " ")
+	text := strings.Join(sentences, " ")
+	if pace.Ready == 0 && text != "" {
+		// It follows "No minion can start now."
+		return "Once that changes, " + strings.ToLower(text[:1]) + text[1:]
+	}
+	return text
 }
 
 // startInWords says when a plan would start if it were confirmed now.

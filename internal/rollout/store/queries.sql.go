@@ -118,6 +118,17 @@ func (q *Queries) CountGroups(ctx context.Context, ids []int64) (int64, error) {
 	return count, err
 }
 
+const countHosts = `-- name: CountHosts :one
+SELECT count(*) FROM rollout_minions WHERE rollout_id = $1
+`
+
+func (q *Queries) CountHosts(ctx context.Context, rolloutID int64) (int64, error) {
+	row := q.db.QueryRow(ctx, countHosts, rolloutID)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const events = `-- name: Events :many
 SELECT at, username, text FROM rollout_events WHERE rollout_id = $1 ORDER BY id
 `
@@ -473,6 +484,47 @@ func (q *Queries) MarkProbed(ctx context.Context, arg MarkProbedParams) error {
 	return err
 }
 
+const openFollowUps = `-- name: OpenFollowUps :many
+WITH RECURSIVE later AS (
+    SELECT f.id, f.follows_as, f.finished_at FROM rollouts f WHERE f.follows = $2::bigint
+    UNION ALL
+    SELECT r.id, later.follows_as, r.finished_at FROM later JOIN rollouts r ON r.follows = later.id AND r.follows_as = 'retry')
+SELECT l.id, l.follows_as FROM later l WHERE l.finished_at IS NULL
+  AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = l.id AND m.id ~ ALL($1::text[]))
+ORDER BY l.id
+`
+
+type OpenFollowUpsParams struct {
+	Scope []string
+	ID    int64
+}
+
+type OpenFollowUpsRow struct {
+	ID        int64
+	FollowsAs string
+}
+
+// A new dry run replaces a follow-up by a retry of it, which stands for the same work.
+func (q *Queries) OpenFollowUps(ctx context.Context, arg OpenFollowUpsParams) ([]OpenFollowUpsRow, error) {
+	rows, err := q.db.Query(ctx, openFollowUps, arg.Scope, arg.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OpenFollowUpsRow
+	for rows.Next() {
+		var i OpenFollowUpsRow
+		if err := rows.Scan(&i.ID, &i.FollowsAs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const optionsOfLockHolders = `-- name: OptionsOfLockHolders :many
 SELECT id, options FROM rollouts WHERE id IN (SELECT rollout_id FROM minion_locks WHERE purpose = 'apply')
 `
@@ -492,6 +544,43 @@ func (q *Queries) OptionsOfLockHolders(ctx context.Context) ([]OptionsOfLockHold
 	for rows.Next() {
 		var i OptionsOfLockHoldersRow
 		if err := rows.Scan(&i.ID, &i.Options); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const patchedSince = `-- name: PatchedSince :many
+SELECT minion_ref, max(rollout_id)::bigint AS rollout_id FROM rollout_minions
+WHERE minion_ref = ANY($1::bigint[]) AND rollout_id <> $2 AND applied AND (finished_at IS NULL OR finished_at >= $3::timestamptz)
+GROUP BY minion_ref
+`
+
+type PatchedSinceParams struct {
+	Refs  []int64
+	ID    int64
+	Since time.Time
+}
+
+type PatchedSinceRow struct {
+	MinionRef int64
+	RolloutID int64
+}
+
+func (q *Queries) PatchedSince(ctx context.Context, arg PatchedSinceParams) ([]PatchedSinceRow, error) {
+	rows, err := q.db.Query(ctx, patchedSince, arg.Refs, arg.ID, arg.Since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PatchedSinceRow
+	for rows.Next() {
+		var i PatchedSinceRow
+		if err := rows.Scan(&i.MinionRef, &i.RolloutID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
