@@ -125,7 +125,7 @@ func TestBrowserUpdatesLeaveTheUserAlone(t *testing.T) {
 }
 
 func keepsFocusTicksAndScroll(s *liveSite) {
-	s.Do(chromedp.EmulateViewport(600, 500))
+	s.Do(chromedp.EmulateViewport(450, 500))
 	defer s.Do(chromedp.EmulateViewport(1440, 900))
 	s.Open("/keys")
 	s.Click("[data-pick]", "web-30")

@@ -21,7 +21,7 @@ type Consequences []string
 
 func (c Consequences) Error() string { return strings.Join(c, " ") }
 
-// Consent, as a Draft's, accepts these consequences and no others.
+// Consent is what a Draft must carry to accept these consequences, and no others.
 func (c Consequences) Consent() string { return revision.Fields{"": []string(c)}.ETag() }
 
 // bound returns, for each rule that is set for groups, the ids of their members.
