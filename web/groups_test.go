@@ -28,11 +28,13 @@ func TestAnEditThatLiftsARuleFromMinionsAsksFirst(t *testing.T) {
 	create("/api/recurrences", estateBody{"name": "Front", "search": "group:front", "window_id": 1, "lead_hours": 1})
 	admin.JSON(http.MethodPut, "/api/settings/approvals", estateBody{"approval": "never", "always_approve_groups": []int{1}}).Want(http.StatusOK)
 	// With no start, a freeze begins now, whatever its zone.
-	admin.Form("/settings/windows/freezes", url.Values{"reason": {"Stocktake"}, "zone": {"America/New_York"}, "group": {"1"},
+	admin.Form("/settings/windows/freezes", url.Values{"reason": {"Stocktake"}, "zone": {"america/new york"}, "group": {"1"},
 		"until": {env.Now().Add(72 * time.Hour).Format("2006-01-02T15:04")}}).Want(http.StatusSeeOther)
 	if from := webtest.Decode[api.Freeze](admin.Get("/api/freezes/1")).From; from.After(env.Now()) || env.Now().Sub(from) > time.Hour {
 		t.Errorf("the freeze starts at %v, want now", from)
 	}
+
+	admin.Get("/audit").Want(http.StatusOK, "window:Night")
 
 	save := func(list, consent string) webtest.Reply {
 		return admin.Form("/settings/groups/1", url.Values{"name": {"web"}, "list": {list}, "consent": {consent}})

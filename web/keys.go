@@ -113,7 +113,7 @@ func (s *Server) showKeyBatch(w http.ResponseWriter, r *http.Request, actor perm
 	view := pages.KeyBatchView{Batch: batch, List: listOf(r)}
 	view.List.Total = len(batch.Keys)
 	view.PutWarningsFirst()
-	view.Shown = keyWindow(batch.Keys, view.List)
+	view.Shown = keyWindow(view.Keys, view.List)
 	return s.render(w, r, page{title: "Keys", content: pages.KeyBatch(view), follows: []postgres.Topic{keys.Topic}})
 }
 

@@ -27,7 +27,9 @@ func TestAWrongFingerprintIsShownWhereverAKeyIsDecided(t *testing.T) {
 	operator.Get("/api/keys?q=impostor").Want(http.StatusOK, `"expected_fingerprint":"`+expected)
 	operator.Get("/api/keys?q=good").Want(http.StatusOK, `"expected_fingerprint":null`)
 	batch := operator.Form("/keys/bulk", url.Values{"action": {"accept"}, "all": {"yes"}}).Header.Get("Location")
-	operator.Get(batch).Want(http.StatusOK, "This includes 1 key with another fingerprint", warning)
+	if review := operator.Get(batch).Want(http.StatusOK, "This includes 1 key with another fingerprint", warning).Body; strings.Index(review, sent) > strings.Index(review, good) {
+		t.Error("the key with the warning does not come first")
+	}
 
 	// This is the button of a page from before the list.
 	form := url.Values{"key": {ui.EncodeName("default", "impostor")}, "bucket": {"pending"}, "fingerprint": {sent}}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -135,7 +136,8 @@ func (s *Server) suggestOptions(ctx context.Context, actor permit.Actor, view *p
 		options.WindowID = view.Options.WindowID
 	}
 	view.Form = pages.OptionsForm(options)
-	view.Form.Set("name", view.Name)
+	view.Form.Set("name", cmp.Or(view.List.Get("name"), view.Name))
+	view.Form.Set("change_reference", view.List.Get("change_reference"))
 	return err
 }
 
@@ -203,7 +205,8 @@ func followUp(plan func(context.Context, permit.Actor, int64) (int64, error)) fu
 		if err != nil {
 			return done{path: pages.RolloutPath(old)}, err
 		}
-		return done{path: pages.RolloutPath(id), goThere: true}, nil
+		// The address carries what was typed into the old plan's confirmation.
+		return done{path: ui.Path(pages.RolloutPath(id), "change_reference", r.PostForm.Get("change_reference"), "name", r.PostForm.Get("name")), goThere: true}, nil
 	}
 }
 

@@ -47,6 +47,12 @@ func keepsTicksAndScope(s *liveSite) {
 	if planned != `web-03 web-12 ["openssl"]` {
 		s.t.Errorf("planned %s", planned)
 	}
+
+	s.Type("#change_reference", "CHG-7")
+	s.Click("button", "New dry run")
+	s.WaitFor("h1", "Rollout 2")
+	s.WaitFor("#change_reference")
+	s.want("change_reference.value", "CHG-7")
 }
 
 func tiesAllToItsFilters(s *liveSite) {

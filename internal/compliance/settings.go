@@ -2,7 +2,6 @@ package compliance
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
 )
 
@@ -45,7 +45,7 @@ func (s *Service) Settings(ctx context.Context, actor permit.Actor) (Settings, e
 
 // SaveSettings replaces the settings. It needs edit:settings.
 func (s *Service) SaveSettings(ctx context.Context, actor permit.Actor, settings Settings) error {
-	settings.TimeZone = postgres.Clip(strings.TrimSpace(settings.TimeZone), MaxNameLength)
+	settings.TimeZone = postgres.Clip(prose.ZoneName(settings.TimeZone), MaxNameLength)
 	action := audit.Action{Name: "compliance.configure", Resource: "settings:compliance",
 		Args: map[string]any{"retention_days": settings.RetentionDays, "time_zone": settings.TimeZone}}
 	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {

@@ -2,6 +2,7 @@
 package prose
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -25,4 +26,20 @@ func IsOneLine(text string, limit int) bool {
 // OneLine trims text, and makes one space of each run of white space and control characters in it.
 func OneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}
+
+var zoneWord = regexp.MustCompile(`[a-z]+`)
+
+// ZoneName spells a time zone that was typed in lower case, or with spaces, as the zone database does.
+func ZoneName(typed string) string {
+	name := strings.Join(strings.Fields(typed), "_")
+	if name != strings.ToLower(name) {
+		return name
+	}
+	return zoneWord.ReplaceAllStringFunc(name, func(word string) string {
+		if word == "utc" || word == "gmt" {
+			return strings.ToUpper(word)
+		}
+		return strings.ToUpper(word[:1]) + word[1:]
+	})
 }

@@ -27,3 +27,12 @@ func TestOneLine(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestZoneName(t *testing.T) {
+	t.Parallel()
+	for typed, want := range map[string]string{" america/new york ": "America/New_York", "utc": "UTC", "etc/gmt+2": "Etc/GMT+2", "America/Port-au-Prince": "America/Port-au-Prince"} {
+		if got := prose.ZoneName(typed); got != want {
+			t.Errorf("%q is read as %q, want %q", typed, got, want)
+		}
+	}
+}

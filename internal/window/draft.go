@@ -83,7 +83,7 @@ func (d Draft) window() (Window, error) {
 }
 
 func loadZone(name string) (*time.Location, error) {
-	if name = strings.TrimSpace(name); zoneName.MatchString(name) {
+	if name = prose.ZoneName(name); zoneName.MatchString(name) {
 		if zone, err := time.LoadLocation(name); err == nil {
 			return zone, nil
 		}
@@ -144,7 +144,7 @@ func (d FreezeDraft) freeze(now time.Time) (Freeze, error) {
 	from, fromErr := d.readTime(cmp.Or(d.From, now.Format(time.RFC3339)))
 	until, untilErr := d.readTime(d.Until)
 	var zoneErr error
-	if d.Zone = strings.TrimSpace(d.Zone); d.Zone != "" {
+	if d.Zone = prose.ZoneName(d.Zone); d.Zone != "" {
 		_, zoneErr = loadZone(d.Zone)
 	}
 	switch err := cmp.Or(fromErr, untilErr, zoneErr); {

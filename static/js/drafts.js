@@ -15,6 +15,11 @@
     form.addEventListener("input", compare);
   }
 
+  // A form can take along what was typed into another.
+  live.addEventListener("formdata", ({ target, formData }) => {
+    for (const id of target.dataset.carries?.split(" ") ?? []) formData.set(id, document.getElementById(id)?.value ?? "");
+  });
+
   if (!window.htmx) return;
   // A list's links and buttons carry its filters, so a click on one waits until the list has followed what was typed.
   let filter = null;

@@ -64,3 +64,15 @@ func withChosen(options []string, chosen string) []string {
 	}
 	return append(slices.Clone(options), chosen)
 }
+
+// auditResourceName prefers the name that a thing had, where the entry holds it, to its id.
+func auditResourceName(entry audit.Entry) string {
+	kind, _, _ := strings.Cut(entry.Resource, ":")
+	for _, side := range []string{"new", "old"} {
+		facts, _ := entry.Args[side].(map[string]any)
+		if name, _ := facts["name"].(string); name != "" {
+			return kind + ":" + name
+		}
+	}
+	return entry.Resource
+}
