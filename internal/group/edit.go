@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
@@ -183,9 +184,10 @@ func (g Group) Fields() revision.Fields {
 	return revision.Fields{"Name": g.Name, "Search": g.Search, "Minions": g.MinionIDs}
 }
 
-// fields are those of the group as the actor sees it.
+// fields are those of the group as the actor sees it, ids in the same order.
 func (d definition) fields(actor permit.Actor) revision.Fields {
 	visible := slicex.Filter(d.MinionIDs, func(id string) bool { return actor.Can(permit.ViewMinion, id) })
+	slices.SortFunc(visible, prose.CompareNames)
 	return Group{Name: d.Name, Search: d.Search, MinionIDs: visible}.Fields()
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -173,4 +174,15 @@ func TestEditingGroups(t *testing.T) {
 			t.Errorf("%d refusals are recorded (%v), want 3", total, err)
 		}
 	})
+}
+
+func TestAListIsNotStaleForTheOrderOfItsIDs(t *testing.T) {
+	t.Parallel()
+	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	admin := env.User(t, permit.Admin)
+	shown := create(t, env, admin, group.Draft{Name: "web", MinionIDs: []string{"web2", "web10"}})
+	ctx := revision.WithIfMatch(t.Context(), shown.Fields().ETag())
+	if _, err := env.Groups.Update(ctx, admin, shown.ID, group.Draft{Name: "front", MinionIDs: shown.MinionIDs}); err != nil {
+		t.Errorf("an edit of what was shown is refused: %v", err)
+	}
 }
