@@ -280,3 +280,8 @@ func InGroup(search, group string) string {
 	}
 	return strings.Join(parts, " ")
 }
+
+// MentionsGroup reports whether a group's name, in any case, is among GroupsIn.
+func MentionsGroup(search, name string) bool {
+	return slices.ContainsFunc(GroupsIn(search), func(named string) bool { return strings.EqualFold(named, name) })
+}

@@ -79,7 +79,7 @@ func (s *Service) askConsent(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 		if err != nil {
 			return fmt.Errorf("read the searches of recurring rollouts: %w", err)
 		}
-		if slices.ContainsFunc(searches, func(search string) bool { return mentions(search, before.Name) }) {
+		if slices.ContainsFunc(searches, func(search string) bool { return fleet.MentionsGroup(search, before.Name) }) {
 			found = append(found, "A recurring rollout searches for this group by its old name, and stops unless you change that too.")
 		}
 	}
@@ -87,8 +87,4 @@ func (s *Service) askConsent(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 		return nil
 	}
 	return &fault.Error{Kind: fault.Conflict, Code: "consent_needed", Message: "This edit reaches further than the group, so nothing is saved yet.", Cause: found}
-}
-
-func mentions(search, name string) bool {
-	return slices.ContainsFunc(fleet.GroupsIn(search), func(named string) bool { return strings.EqualFold(named, name) })
 }

@@ -218,7 +218,7 @@ func checkPlace(groups []definition, at int, wanted definition) error {
 func checkUnused(groups []definition, used definition) error {
 	var users []string
 	for _, group := range groups {
-		if mentions(group.Search, used.Name) {
+		if fleet.MentionsGroup(group.Search, used.Name) {
 			users = append(users, group.Name)
 		}
 	}
