@@ -18,7 +18,7 @@ linters:
       # The layers of docs/architecture.md. Each rule keeps all the earlier ones from importing the next.
       rules:
         layer-2:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/permit
             - pkg: github.com/saltern/saltern/internal/salt
@@ -26,43 +26,43 @@ linters:
             - pkg: github.com/saltern/saltern/internal/schedule
             - pkg: github.com/saltern/saltern/internal/seal
         layer-3:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/audit
             - pkg: github.com/saltern/saltern/internal/account
             - pkg: github.com/saltern/saltern/internal/notify
             - pkg: github.com/saltern/saltern/internal/idempotency
         layer-4:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/fleet
         layer-5:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/doctor
             - pkg: github.com/saltern/saltern/internal/group
             - pkg: github.com/saltern/saltern/internal/keys
             - pkg: github.com/saltern/saltern/internal/jobs
             - pkg: github.com/saltern/saltern/internal/patch
-            - pkg: github.com/saltern/saltern/internal/window
+            - pkg: github.com/saltern/saltern/internal/maintenance
         layer-6:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/rollout
             - pkg: github.com/saltern/saltern/internal/compliance
         layer-7:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance,rollout,compliance}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/recurring
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/search
         layer-8:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance,recurring,report,search}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance,rollout,compliance,recurring,report,search}/**", "!$test"]
           deny:
-            - pkg: github.com/saltern/saltern/internal/console
+            - pkg: github.com/saltern/saltern/internal/app
             - pkg: github.com/saltern/saltern/internal/backup
         layer-9:
-          files: ["**/internal/{fault,revision,prose,slicex,lowdata,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,window,rollout,compliance,recurring,report,search,console,backup}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance,rollout,compliance,recurring,report,search,app,backup}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/demo
             - pkg: github.com/saltern/saltern/internal/metrics
@@ -75,7 +75,7 @@ linters:
           files: ["**/templ/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/web
-            - pkg: github.com/saltern/saltern/internal/console
+            - pkg: github.com/saltern/saltern/internal/app
             - pkg: github.com/jackc/pgx
     misspell:
       # Prose is British; the standard library's names are American.

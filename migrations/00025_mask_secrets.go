@@ -11,13 +11,13 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // masking rewrites one column. Beside the value, mask gets the call that call selects for the row, as JSON.
 type masking struct {
 	table, column, call string
-	mask                func(value string, call lowdata.Call) string
+	mask                func(value string, call callformat.Call) string
 }
 
 // maskSecrets takes out of what is stored the secrets that are now masked on the way in. It is in Go, as those rules are.
@@ -27,23 +27,23 @@ func maskSecrets() *goose.Migration {
 		ownJob = "json_build_object('Function', fun, 'Target', json_build_object('Type', target_type))"
 		itsJob = `(SELECT '{"Function":' || to_json(fun) || ',"Args":' || args || ',"Kwargs":' || kwargs || '}' FROM jobs WHERE ref = job_ref)`
 	)
-	text := func(value string, _ lowdata.Call) string { return lowdata.MaskSecrets(value) }
-	grains := asJSON(func(grains map[string]any, _ lowdata.Call) map[string]any { return lowdata.RedactGrains(grains) })
+	text := func(value string, _ callformat.Call) string { return callformat.MaskSecrets(value) }
+	grains := asJSON(func(grains map[string]any, _ callformat.Call) map[string]any { return callformat.RedactGrains(grains) })
 	maskings := []masking{
 		{"minion_grains", "grains", none, grains},
 		{"minion_grains", "missing", none, grains},
 		// The output comes first, while the arguments still tell which secrets it may echo.
-		{"job_minions", "output", itsJob, asJSON(func(output any, call lowdata.Call) any { return call.Redactor().Value(output) })},
-		{"job_minions", "message", itsJob, func(message string, call lowdata.Call) string { return call.Redactor().Text(message) }},
-		{"jobs", "args", ownJob, asJSON(func(args []any, call lowdata.Call) []any {
+		{"job_minions", "output", itsJob, asJSON(func(output any, call callformat.Call) any { return call.Redactor().Value(output) })},
+		{"job_minions", "message", itsJob, func(message string, call callformat.Call) string { return call.Redactor().Text(message) }},
+		{"jobs", "args", ownJob, asJSON(func(args []any, call callformat.Call) []any {
 			call.Args = args
 			return call.Redacted().Args
 		})},
-		{"jobs", "kwargs", none, asJSON(func(kwargs map[string]any, _ lowdata.Call) map[string]any {
-			return lowdata.Call{Kwargs: kwargs}.Redacted().Kwargs
+		{"jobs", "kwargs", none, asJSON(func(kwargs map[string]any, _ callformat.Call) map[string]any {
+			return callformat.Call{Kwargs: kwargs}.Redacted().Kwargs
 		})},
-		{"jobs", "target", ownJob, func(target string, call lowdata.Call) string {
-			return lowdata.Target{Type: call.Target.Type, Expression: target}.Redacted().Expression
+		{"jobs", "target", ownJob, func(target string, call callformat.Call) string {
+			return callformat.Target{Type: call.Target.Type, Expression: target}.Redacted().Expression
 		}},
 		{"saved_commands", "command", none, maskCommand},
 		{"scans", "failure_text", none, text},
@@ -62,23 +62,23 @@ func maskSecrets() *goose.Migration {
 }
 
 // maskCommand rewrites the call and not its text, where a mask could swallow a closing quote.
-func maskCommand(text string, _ lowdata.Call) string {
-	parsed, err := lowdata.Parse(text, lowdata.Detect)
+func maskCommand(text string, _ callformat.Call) string {
+	parsed, err := callformat.Parse(text, callformat.Detect)
 	if err != nil {
-		return lowdata.MaskSecrets(text)
+		return callformat.MaskSecrets(text)
 	}
-	if clean := lowdata.ForSaving(parsed.Calls); !reflect.DeepEqual(clean, parsed.Calls) {
-		if written := lowdata.Write(lowdata.JSON, clean...); written.Reason == "" {
+	if clean := callformat.ForSaving(parsed.Calls); !reflect.DeepEqual(clean, parsed.Calls) {
+		if written := callformat.Write(callformat.JSON, clean...); written.Reason == "" {
 			return written.Text
 		}
-		return lowdata.MaskSecrets(text)
+		return callformat.MaskSecrets(text)
 	}
 	return text
 }
 
 // asJSON leaves a value's text as it is unless mask changes the value.
-func asJSON[T any](mask func(T, lowdata.Call) T) func(string, lowdata.Call) string {
-	return func(text string, call lowdata.Call) string {
+func asJSON[T any](mask func(T, callformat.Call) T) func(string, callformat.Call) string {
+	return func(text string, call callformat.Call) string {
 		var value T
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
@@ -120,7 +120,7 @@ func (m masking) next(ctx context.Context, tx *sql.Tx) (changed map[string]strin
 	changed = map[string]string{}
 	for err == nil && rows.Next() {
 		var row, value, callText string
-		var call lowdata.Call
+		var call callformat.Call
 		if err = rows.Scan(&row, &value, &callText); err == nil {
 			err = json.Unmarshal([]byte(callText), &call)
 		}

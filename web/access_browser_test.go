@@ -9,8 +9,8 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/account/accounttest"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
@@ -22,11 +22,11 @@ func TestBrowserSignsInThroughAProviderUnderASubPath(t *testing.T) {
 	t.Cleanup(server.Close)
 	// "localhost" is another site than the provider's 127.0.0.1, so the cookies must cross sites as they would for real.
 	public := &url.URL{Scheme: "http", Host: strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1), Path: "/patching"}
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Console: func(options *console.Options) {
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01"), Console: func(options *app.Options) {
 		options.SignIn.Provider = provider.Client(t, public.String()+"/login/sso/callback", nil)
 	}})
 	handler, err := web.NewServer(t.Context(), env.Console, web.Options{PublicURL: public})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	server.Config.Handler = handler
 	server.Start()
 	browser := webtest.NewBrowser(t, public.String())
@@ -70,14 +70,14 @@ func TestBrowserSignsInThroughAProviderUnderASubPath(t *testing.T) {
 	browser.WaitFor("[role=alert]", "identity provider is not answering")
 	env.User(t, "viewer")
 	browser.Type("[name=username]", "viewer")
-	browser.Type("[name=password]", consoletest.Password)
+	browser.Type("[name=password]", apptest.Password)
 	browser.Click("button", "Sign in")
 	browser.WaitFor("tr", "web-01")
 }
 
 func TestBrowserManagesAccessAndLosesItAtOnce(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "db-01")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "db-01")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	browser, admin := site.Browse(t, "admin"), site.As(t, "admin")
 
@@ -138,7 +138,7 @@ func TestBrowserManagesAccessAndLosesItAtOnce(t *testing.T) {
 		{"view:key:x", "You need the permission view:minion", "db-01"},
 		{"view:minion:web-*", "web-01", "You need the permission"},
 	} {
-		consoletest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", step.permission))
+		apptest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", step.permission))
 		browser.WaitFor("main", step.shown)
 		if webtest.Evaluate[bool](browser, `document.body.innerHTML.includes("`+step.gone+`")`) {
 			t.Errorf("with %s the page still holds %q", step.permission, step.gone)

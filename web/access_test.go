@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -29,7 +29,7 @@ func accessRedirect(t *testing.T, reply webtest.Reply, want string) {
 func accessCookie(t *testing.T, reply webtest.Reply) *http.Cookie {
 	t.Helper()
 	cookie, err := http.ParseSetCookie(reply.Header.Get("Set-Cookie"))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return cookie
 }
 
@@ -41,10 +41,10 @@ func accessSignIn(client *webtest.Client, username, password, next string) webte
 func accessStream(t *testing.T, site *webtest.Site, cookie *http.Cookie) *bufio.Scanner {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, site.URL+"/changes", nil)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	request.AddCookie(cookie)
 	response, err := http.DefaultTransport.RoundTrip(request)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	lines := bufio.NewScanner(response.Body)
 	if !lines.Scan() || !strings.HasPrefix(lines.Text(), "retry:") {
@@ -55,18 +55,18 @@ func accessStream(t *testing.T, site *webtest.Site, cookie *http.Cookie) *bufio.
 
 func TestSessions(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{})
+	env := apptest.Start(t, apptest.Options{})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
 	age := func(t *testing.T, username, column, by string) {
 		_, err := env.DB.Exec(t.Context(), "UPDATE sessions SET "+column+" = "+column+" - $1::text::interval WHERE user_id = (SELECT id FROM users WHERE username = $2)", by, username)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 
 	t.Run("only a person keeps one from going idle", func(t *testing.T) {
 		env.User(t, "viewer")
 		client := site.Anonymous(t)
-		cookie := accessCookie(t, accessSignIn(client, "viewer", consoletest.Password, ""))
+		cookie := accessCookie(t, accessSignIn(client, "viewer", apptest.Password, ""))
 		age(t, "viewer", "active_at", "40 min")
 		client.Get("/keys").Want(http.StatusOK)
 		age(t, "viewer", "active_at", "40 min")
@@ -95,8 +95,8 @@ func TestSessions(t *testing.T) {
 	t.Run("signing in or out ends the old cookie", func(t *testing.T) {
 		env.User(t, "approver")
 		client, copied := site.Anonymous(t), site.Anonymous(t)
-		for _, end := range []func(){func() { client.SignIn("approver", consoletest.Password) }, func() { client.Form("/logout", nil) }} {
-			cookie := accessCookie(t, accessSignIn(client, "approver", consoletest.Password, ""))
+		for _, end := range []func(){func() { client.SignIn("approver", apptest.Password) }, func() { client.Form("/logout", nil) }} {
+			cookie := accessCookie(t, accessSignIn(client, "approver", apptest.Password, ""))
 			if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
 				t.Errorf("the cookie is %v", cookie)
 			}
@@ -111,7 +111,7 @@ func TestSessions(t *testing.T) {
 
 	t.Run("they are listed and revoked, streams included", func(t *testing.T) {
 		here, there := site.As(t, "operator"), site.Anonymous(t)
-		stream := accessStream(t, site, accessCookie(t, accessSignIn(there, "operator", consoletest.Password, "")))
+		stream := accessStream(t, site, accessCookie(t, accessSignIn(there, "operator", apptest.Password, "")))
 		sessions := webtest.Decode[api.SessionList](here.Get("/api/users/operator/sessions").Want(http.StatusOK)).Sessions
 		if len(sessions) != 2 || sessions[0].Current || !sessions[1].Current {
 			t.Fatalf("listed %+v", sessions)
@@ -133,7 +133,7 @@ func TestSessions(t *testing.T) {
 
 func TestUsersRolesAndTokensOverHTTP(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "web-02", "db-01")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02", "db-01")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, clerk := site.As(t, "admin"), site.Anonymous(t)
 	rules := []string{"view:minion:web-*", "apply:patch:*", "manage_role:role:*"}
@@ -161,7 +161,7 @@ func TestUsersRolesAndTokensOverHTTP(t *testing.T) {
 		`"total":2,"sample":["web-01","web-02"]`, `"of":"key","total":0`)
 	clerk.Get("/api/users").Want(http.StatusForbidden)
 	clerk.Get("/settings/users").Want(http.StatusForbidden)
-	if refusals := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE username = 'clerk' AND resource LIKE 'path:%/users'"); refusals != 2 {
+	if refusals := apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE username = 'clerk' AND resource LIKE 'path:%/users'"); refusals != 2 {
 		t.Errorf("%d refused reads are audited, want 2", refusals)
 	}
 
@@ -207,7 +207,7 @@ func TestUsersRolesAndTokensOverHTTP(t *testing.T) {
 
 func TestBehindAProxy(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	env.User(t, "admin")
 	public := &url.URL{Scheme: "https", Host: "saltern.invalid", Path: "/patching"}
 	site := webtest.Serve(t, env.Console, web.Options{PublicURL: public, TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("10.0.0.0/8")}})
@@ -223,12 +223,12 @@ func TestBehindAProxy(t *testing.T) {
 
 	client := webtest.NewClient(t, site.URL+"/patching")
 	for _, next := range []string{"//other.invalid", "https://other.invalid", `/\other.invalid`, "/../outside", "/a/%2E%2e/.%2e/outside"} {
-		accessRedirect(t, accessSignIn(client, "admin", consoletest.Password, next), "/patching/")
+		accessRedirect(t, accessSignIn(client, "admin", apptest.Password, next), "/patching/")
 	}
 	client.Header.Set("Origin", "https://other.invalid")
-	accessSignIn(client, "admin", consoletest.Password, "").Want(http.StatusForbidden)
+	accessSignIn(client, "admin", apptest.Password, "").Want(http.StatusForbidden)
 	client.Header.Set("Origin", "https://saltern.invalid")
-	reply := accessSignIn(client, "admin", consoletest.Password, "/patching")
+	reply := accessSignIn(client, "admin", apptest.Password, "/patching")
 	accessRedirect(t, reply, "/patching/patching")
 	cookie := accessCookie(t, reply)
 	if cookie.Path != "/patching/" || !cookie.Secure {
@@ -273,8 +273,8 @@ func TestBehindAProxy(t *testing.T) {
 		} {
 			client := webtest.NewClient(t, c.base)
 			client.Header = http.Header{"X-Forwarded-For": {c.forwarded}, "X-Forwarded-Proto": {"https"}, "X-Forwarded-Host": {"other.invalid"}}
-			reply := accessSignIn(client, "admin", consoletest.Password, "").Want(http.StatusSeeOther)
-			if got := consoletest.Scalar[string](t, env.DB, "SELECT address FROM audit_log WHERE via = $1 ORDER BY id DESC LIMIT 1", account.ViaPassword); got != c.want {
+			reply := accessSignIn(client, "admin", apptest.Password, "").Want(http.StatusSeeOther)
+			if got := apptest.Scalar[string](t, env.DB, "SELECT address FROM audit_log WHERE via = $1 ORDER BY id DESC LIMIT 1", account.ViaPassword); got != c.want {
 				t.Errorf("%q was recorded as %s, want %s", c.forwarded, got, c.want)
 			}
 			if c.base == plain.URL && (accessCookie(t, reply).Secure || reply.Header.Get("Strict-Transport-Security") != "") {

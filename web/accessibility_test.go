@@ -14,7 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
 )
@@ -54,9 +54,9 @@ func TestEveryPageIsAccessible(t *testing.T) {
 
 	browser.Open("/login?ended=yes")
 	inspect("signing in")
-	_, err := e.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: consoletest.Password, Roles: []string{"admin"}})
-	consoletest.Must(t, err)
-	browser.SignIn("admin", consoletest.Password)
+	_, err := e.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: apptest.Password, Roles: []string{"admin"}})
+	apptest.Must(t, err)
+	browser.SignIn("admin", apptest.Password)
 	// Only the user who selected keys may see the selection.
 	admin, own := e.as("admin"), maps.Clone(e.visible)
 	e.create("batch", admin, own, "")
@@ -97,12 +97,12 @@ func TestEveryPageIsAccessible(t *testing.T) {
 	browser.WaitFor("h1", "Choose a password")
 	inspect("choosing a password")
 	browser.Type("#current_password", temporary)
-	browser.Type("#new_password", consoletest.Password)
-	browser.Type("#repeated_password", consoletest.Password)
+	browser.Type("#new_password", apptest.Password)
+	browser.Type("#repeated_password", apptest.Password)
 	browser.Click("button", "Change password")
 	browser.WaitFor("#live")
 	browser.Open("/second-factor")
-	browser.Type("#password", consoletest.Password)
+	browser.Type("#password", apptest.Password)
 	browser.Type("#code", nextCode(t, e.Env, browser.Text("#factor-key")))
 	browser.Click("button", "Turn the second factor on")
 	browser.WaitFor("#recovery-codes")
@@ -112,7 +112,7 @@ func TestEveryPageIsAccessible(t *testing.T) {
 	inspect("an account with a second factor")
 	browser.Click("button", "Sign out")
 	browser.Type("[name=username]", "clerk")
-	browser.Type("[name=password]", consoletest.Password)
+	browser.Type("[name=password]", apptest.Password)
 	browser.Click("button", "Sign in")
 	browser.WaitFor("h1", "Enter your code")
 	browser.Open("/login/code")
@@ -131,7 +131,7 @@ func TestEveryPageIsAccessible(t *testing.T) {
 // pattern returns the route that serves an address.
 func (e *estate) pattern(address string) string {
 	parsed, err := url.Parse(address)
-	consoletest.Must(e.t, err)
+	apptest.Must(e.t, err)
 	return e.server.Handler.(chi.Routes).Find(chi.NewRouteContext(), http.MethodGet, parsed.EscapedPath())
 }
 

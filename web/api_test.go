@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -32,10 +32,10 @@ func TestTheManualsScriptPatchesOnce(t *testing.T) {
 		}
 	}
 	script := regexp.MustCompile("(?s)```sh\n(#!/bin/sh\n.*?)```").FindStringSubmatch(readDoc(t, "api.md"))[1]
-	minions := consoletest.Hosts("db-1", "web-1", "web-2", "kept")
+	minions := apptest.Hosts("db-1", "web-1", "web-2", "kept")
 	minions[0].Behaviour, minions[3].Package("linux-image").KeptBack = saltsim.FailingPostinst, true
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
-	consoletest.Must(t, env.Rollouts.SetPolicy(t.Context(), env.User(t, "admin"), rollout.Policy{Approval: rollout.ApproveAlways}))
+	env := apptest.Start(t, apptest.Options{Minions: minions})
+	apptest.Must(t, env.Rollouts.SetPolicy(t.Context(), env.User(t, "admin"), rollout.Policy{Approval: rollout.ApproveAlways}))
 	site := webtest.Serve(t, env.Console, web.Options{})
 	variables := []string{"PATH=" + os.Getenv("PATH"), "URL=" + site.URL, "TOKEN=" + newToken(site.As(t, "operator")), "APPROVER_TOKEN=" + newToken(site.As(t, "approver"))}
 	run := func(search, change string, succeeds bool, want ...string) {
@@ -63,7 +63,7 @@ func TestTheManualsScriptPatchesOnce(t *testing.T) {
 
 func TestAnIdempotencyKeyHasOneEffectAndOneAnswer(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "web-1")})
 	sites := []*webtest.Site{webtest.Serve(t, env.Console, web.Options{}), webtest.Serve(t, env.Replica(t), web.Options{})}
 	operator := sites[0].As(t, "operator")
 	token := newToken(operator)
@@ -97,7 +97,7 @@ func TestAnIdempotencyKeyHasOneEffectAndOneAnswer(t *testing.T) {
 	const plan, order = `{"minion_ids":["db-1","web-1"]}`, `{"change_reference":"CHG-1","confirm_real_apply":true}`
 
 	created := race(http.StatusCreated, "plan", "/api/rollouts", plan)
-	path := fmt.Sprint("/api/rollouts/", consoletest.Scalar[int](t, env.DB, "SELECT id FROM rollouts"))
+	path := fmt.Sprint("/api/rollouts/", apptest.Scalar[int](t, env.DB, "SELECT id FROM rollouts"))
 	awaitRollout(t, operator, strings.TrimPrefix(path, "/api"), "planned")
 	operator.Get(path).Want(http.StatusOK, `"needs_approval":false`)
 	post(0, token, "go", path+"/apply", `{}`).Want(http.StatusUnprocessableEntity, "guard_refused")
@@ -131,7 +131,7 @@ func TestAnIdempotencyKeyHasOneEffectAndOneAnswer(t *testing.T) {
 
 func TestTheReferenceHasEveryRoute(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	viewer := site.As(t, "viewer")
 	viewer.Get("/settings/account").Want(http.StatusOK, `href="/api-reference"`)
@@ -143,12 +143,12 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 		var compressed bytes.Buffer
 		zipper := gzip.NewWriter(&compressed)
 		_, _ = zipper.Write([]byte(page)) // a buffer cannot fail
-		consoletest.Must(t, zipper.Close())
+		apptest.Must(t, zipper.Close())
 		if compressed.Len() > 30_000 {
 			t.Errorf("the section %s is %d bytes compressed, which leaves too little of 100 KB for the assets", tag.Name, compressed.Len())
 		}
 	}
-	consoletest.Must(t, chi.Walk(site.Server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+	apptest.Must(t, chi.Walk(site.Server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		if strings.HasPrefix(path, "/api/") && !strings.HasPrefix(path, "/api/openapi") && !strings.Contains(shown.String(), "<strong>"+method+"</strong> "+path+"</code>") {
 			t.Errorf("the reference lacks %s %s", method, path)
 		}
@@ -159,7 +159,7 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 	viewer.Get("/api/minion-counts?patchable=true").Want(http.StatusOK, `"total":1`, `"online":1`, `"security":1`)
 	viewer.Get("/api/permissions").Want(http.StatusOK, `{"right":"apply:patch","subject":"minion"`)
 	job := "/api/jobs/" + webtest.Decode[api.StartedJob](site.As(t, "operator").JSON(http.MethodPost, "/api/run", map[string]any{"text": "salt web-1 test.ping"})).JID
-	consoletest.Eventually(t, "the job", func() bool { return strings.Contains(viewer.Get(job+"?outcome=succeeded").Body, `"results":[{`) })
+	apptest.Eventually(t, "the job", func() bool { return strings.Contains(viewer.Get(job+"?outcome=succeeded").Body, `"results":[{`) })
 	viewer.Get(job+"?q=db").Want(http.StatusOK, `"results":[]`)
 	viewer.Get(job+"/call").Want(http.StatusOK, "test.ping")
 	viewer.Get("/api/job-counts?q=test.ping").Want(http.StatusOK, `"succeeded":1`)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
@@ -23,17 +23,17 @@ import (
 	"github.com/saltern/saltern/web/webtest"
 )
 
-func auditRecordAt(t *testing.T, env *consoletest.Env, at string, actor permit.Actor, action audit.Action, outcome audit.Outcome) {
+func auditRecordAt(t *testing.T, env *apptest.Env, at string, actor permit.Actor, action audit.Action, outcome audit.Outcome) {
 	t.Helper()
 	when, err := time.Parse(time.RFC3339, at)
-	consoletest.Must(t, err)
-	consoletest.Must(t, audit.NewLog(env.DB, func() time.Time { return when }, nil).Record(t.Context(), env.DB, actor, action, outcome))
+	apptest.Must(t, err)
+	apptest.Must(t, audit.NewLog(env.DB, func() time.Time { return when }, nil).Record(t.Context(), env.DB, actor, action, outcome))
 }
 
 func auditSheet(t *testing.T, reply webtest.Reply) (rows []map[string]string) {
 	t.Helper()
 	cells, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(reply.Want(http.StatusOK).Body, "\uFEFF"))).ReadAll()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	for _, line := range cells[1:] {
 		row := map[string]string{}
 		for i, heading := range cells[0] {
@@ -46,7 +46,7 @@ func auditSheet(t *testing.T, reply webtest.Reply) (rows []map[string]string) {
 
 func TestAudit(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	manager, ada := site.As(t, "manager"), permit.Actor{UserID: uuid.New(), Username: "ada", Via: "password", Address: "192.0.2.7"}
 	const hostile = `=1+1<script>alert(1)</script>`
@@ -103,9 +103,9 @@ func TestAudit(t *testing.T) {
 		manager.Get("/audit?from=soon").Want(http.StatusUnprocessableEntity, "is not a date")
 
 		_, err := env.Audit.Intend(t.Context(), env.DB, permit.System(), audit.Action{Name: "key.delete"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		_, err = env.DB.Exec(t.Context(), "UPDATE audit_leases SET expires_at = now()")
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		manager.Get("/audit?result=interrupted").Want(http.StatusOK, "1–1 of 1", "may or may not have happened")
 	})
 
@@ -144,7 +144,7 @@ func TestAudit(t *testing.T) {
 				var entry struct {
 					Reference string `json:"change_reference"`
 				}
-				consoletest.Must(t, json.Unmarshal([]byte(line), &entry))
+				apptest.Must(t, json.Unmarshal([]byte(line), &entry))
 				references = append(references, entry.Reference)
 			}
 			if !slices.Equal(references, []string{hostile, ""}) || reply.Header.Get("Content-Type") != api.JSONLines {
@@ -171,9 +171,9 @@ func TestAudit(t *testing.T) {
 		head := regexp.MustCompile(`<code>([0-9a-f]{64})</code>`).FindStringSubmatch(manager.Get("/audit/verify").Want(http.StatusOK, "is intact").Body)[1]
 		manager.JSON(http.MethodPost, "/api/audit/verify", map[string]string{"head": head}).Want(http.StatusOK, `"intact":true`, `"problems":[]`)
 
-		id := consoletest.Scalar[int](t, env.DB, "SELECT id FROM audit_log WHERE action = 'patch.apply'")
+		id := apptest.Scalar[int](t, env.DB, "SELECT id FROM audit_log WHERE action = 'patch.apply'")
 		_, err := env.DB.Exec(t.Context(), "SET LOCAL session_replication_role = replica; UPDATE audit_log SET username = 'bob' WHERE action = 'patch.apply'")
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		manager.Form("/audit/verify", url.Values{"head": {strings.Repeat("a", 64)}}).Want(http.StatusSeeOther)
 		manager.Get("/audit/verify").Want(http.StatusOK, "has been altered: 2 problems", fmt.Sprintf("Record %d was edited.", id), "The earlier head is not in the chain")
 		manager.JSON(http.MethodPost, "/api/audit/verify", nil).Want(http.StatusOK, `"intact":false`, fmt.Sprintf(`"kind":"edited","record":%d`, id))
@@ -182,12 +182,12 @@ func TestAudit(t *testing.T) {
 
 func TestABrokenAuditExportIsNotAWholeFile(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	manager := webtest.Serve(t, env.Console, web.Options{}).As(t, "manager")
 	// The oldest row cannot be read, and is reached only after a batch has been sent.
 	_, err := env.DB.Exec(t.Context(), `INSERT INTO audit_log (at, action, outcome, args)
 		SELECT now(), 'filler', 'succeeded', CASE WHEN n = 1 THEN '[]'::jsonb END FROM generate_series(1, 600) n`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	for _, path := range []string{"/audit/export.csv", "/audit/export.jsonl", "/api/audit/export"} {
 		if err := manager.Download(path + "?action=filler"); err == nil {
 			t.Errorf("%s ended as if it were whole", path)

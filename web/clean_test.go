@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -75,13 +75,13 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 	for _, c := range cases {
 		minions, counts[c.reason] = append(minions, patchedHost(c.id, c.change)), counts[c.reason]+1
 	}
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	admin.JSON(http.MethodPost, "/api/scans", map[string]any{"minion_ids": []string{"ended-own-module"}}).Want(http.StatusAccepted)
-	consoletest.Eventually(t, "a scan made with grains", func() bool { return reasonOf(admin, "ended-own-module") == "end_of_life" })
+	apptest.Eventually(t, "a scan made with grains", func() bool { return reasonOf(admin, "ended-own-module") == "end_of_life" })
 
 	rows, err := csv.NewReader(strings.NewReader(admin.Get("/minions.csv").Want(http.StatusOK).Body)).ReadAll()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	matches := func(search, id string) bool {
 		return webtest.Decode[api.PatchList](admin.Get("/api/patches?q="+url.QueryEscape(search+" id:"+id))).Total == 1
 	}
@@ -114,14 +114,14 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 func TestAReleaseEndsWithoutAScanAndAPinnedFixKeepsItsClock(t *testing.T) {
 	t.Parallel()
 	tomorrow := time.Now().UTC().AddDate(0, 0, 1)
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{consoletest.Host("web"),
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{apptest.Host("web"),
 		patchedHost("ending", func(m *saltsim.Minion) { m.SupportEnd = tomorrow.Format(time.DateOnly) })}})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	openssl := func() api.Update { return webtest.Decode[api.PatchStatus](admin.Get("/api/patches/web")).Updates[0] }
 	before := openssl()
 	env.Sim.Update("web", func(m *saltsim.Minion) { m.Package("openssl").Held, m.Package("openssl").WithheldBy = true, "pin" })
 	admin.JSON(http.MethodPost, "/api/scans", map[string]any{"minion_ids": []string{"web"}}).Want(http.StatusAccepted)
-	consoletest.Eventually(t, "the pin to be seen", func() bool { return openssl().State == "held" })
+	apptest.Eventually(t, "the pin to be seen", func() bool { return openssl().State == "held" })
 	if after := openssl(); !after.FirstSeenAt.Equal(before.FirstSeenAt) || *after.WithheldBy != "pin" {
 		t.Errorf("got %+v, want it withheld by a pin since %s", after, before.FirstSeenAt)
 	}
@@ -131,7 +131,7 @@ func TestAReleaseEndsWithoutAScanAndAPinnedFixKeepsItsClock(t *testing.T) {
 	}
 	env.Stop()
 	env.Advance(49 * time.Hour)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	if got := standingOf(admin, "ending"); got != "unknown end_of_life" {
 		t.Errorf("after its last day it is %s", got)
 	}
@@ -140,7 +140,7 @@ func TestAReleaseEndsWithoutAScanAndAPinnedFixKeepsItsClock(t *testing.T) {
 func TestAStatedMirrorCountsForTheMembersThatHaveIt(t *testing.T) {
 	t.Parallel()
 	mirrored := func(m *saltsim.Minion) { m.FixSource, m.Repositories = "missing", []string{"Acme/bookworm"} }
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{patchedHost("member", mirrored), patchedHost("outsider", mirrored),
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{patchedHost("member", mirrored), patchedHost("outsider", mirrored),
 		patchedHost("without", func(m *saltsim.Minion) { m.FixSource = "missing" })}})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -30,7 +30,7 @@ import (
 //	db-1       overdue with openssl and a held sudo; the only one that is not in the group Web
 //	web-new<i> unknown, as it is not set up
 type lateFleet struct {
-	*consoletest.Env
+	*apptest.Env
 	site  *webtest.Site
 	first compliance.Day
 }
@@ -40,7 +40,7 @@ func startLateFleet(t *testing.T) lateFleet {
 	host := func(id, role string, packages ...saltsim.Package) saltsim.Minion {
 		return saltsim.Minion{ID: id, Synced: true, Packages: packages, Grains: map[string]any{"os": "Debian", "os_family": "Debian", "role": role}}
 	}
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: []saltsim.Minion{
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{
 		host("web-1", "shop", openssl), host("web-2", "shop", openssl), host("web-3", "a&b", openssl),
 		host("web-4", "a&b", openssl, saltsim.Package{Name: "curl", Installed: "1", Candidate: "2"}),
 		host("db-1", "shop", openssl, saltsim.Package{Name: "sudo", Installed: "1", Candidate: "2", Security: true, Held: true}),
@@ -58,7 +58,7 @@ func startLateFleet(t *testing.T) lateFleet {
 	f.site.As(t, "manager").JSON(http.MethodPost, "/api/compliance/exemptions/1/approve", nil).Want(http.StatusOK, `"status":"active"`)
 
 	awaitRollout := func(status string) {
-		consoletest.Eventually(t, "the rollout to be "+status, func() bool { return webtest.Decode[rolloutJSON](admin.Get("/api/rollouts/1")).Status == status })
+		apptest.Eventually(t, "the rollout to be "+status, func() bool { return webtest.Decode[rolloutJSON](admin.Get("/api/rollouts/1")).Status == status })
 	}
 	admin.Form("/compliance/hosts/patch", url.Values{"all": {"yes"}, "q": {"WEB-3"}}).Want(http.StatusSeeOther)
 	awaitRollout("planned")
@@ -69,7 +69,7 @@ func startLateFleet(t *testing.T) lateFleet {
 		m.Packages[at] = saltsim.Package{Name: "openssl", Installed: "2"}
 	})
 	admin.JSON(http.MethodPost, "/api/scans", api.Selection{MinionIDs: []string{"web-3", "web-4"}}).Want(http.StatusAccepted)
-	consoletest.Eventually(t, "both fixes, and no host in doubt but the new one", func() bool {
+	apptest.Eventually(t, "both fixes, and no host in doubt but the new one", func() bool {
 		return len(webtest.Decode[api.ComplianceFindingList](admin.Get("/api/compliance/findings?only_fixed=true&fixed_days=1")).Findings) == 2 &&
 			webtest.Decode[api.ComplianceSummary](admin.Get("/api/compliance/summary?group=1")).Counts == api.ComplianceCounts{Compliant: 3, Exempt: 1, Unknown: 1}
 	})
@@ -81,7 +81,7 @@ func startLateFleet(t *testing.T) lateFleet {
 func parsePage(t *testing.T, reply webtest.Reply) []*html.Node {
 	t.Helper()
 	document, err := html.Parse(strings.NewReader(reply.Want(http.StatusOK).Body))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return slices.Collect(document.Descendants())
 }
 
@@ -215,7 +215,7 @@ func TestCompliancePages(t *testing.T) {
 	})
 
 	t.Run("a scope narrows every figure", func(t *testing.T) {
-		consoletest.Must(t, f.Accounts.ProvisionRole(t.Context(), "dba", "view:minion:*", "view:job:*", "view:compliance:db-*"))
+		apptest.Must(t, f.Accounts.ProvisionRole(t.Context(), "dba", "view:minion:*", "view:job:*", "view:compliance:db-*"))
 		dba := f.site.As(t, "dba")
 		dba.Get("/compliance/evidence").Want(http.StatusOK, `id="percent">0%<`, `id="count-overdue">1<`, `id="count-exempt">0<`, "You may view only some hosts")
 		dba.Get("/compliance/exemptions/1").Want(http.StatusNotFound)
@@ -249,7 +249,7 @@ func TestCompliancePages(t *testing.T) {
 
 func TestExemptionForms(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2", "db-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2", "db-1")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	operator, manager := site.As(t, "operator"), site.As(t, "manager")
 	env.AwaitScans(t)
@@ -282,7 +282,7 @@ func TestExemptionForms(t *testing.T) {
 	operator.Get("/compliance/exemptions/2").Want(http.StatusOK, "Rejected", "A fix is out")
 	operator.Get("/api/compliance/exemptions/2").Want(http.StatusOK, `"end_reason":"A fix is out"`)
 	manager.Get("/api/audit?resource=exemption:2").Want(http.StatusOK, `"end_reason":"A fix is out"`)
-	if got, want := consoletest.Scalar[string](t, env.DB, "SELECT string_agg(title, '; ' ORDER BY title) FROM notify_deliveries"),
+	if got, want := apptest.Scalar[string](t, env.DB, "SELECT string_agg(title, '; ' ORDER BY title) FROM notify_deliveries"),
 		"Exemption 1 was approved; Exemption 1 was revoked; Exemption 2 was rejected"; got != want {
 		t.Errorf("announced %q, want %q", got, want)
 	}
@@ -296,7 +296,7 @@ func TestExemptionForms(t *testing.T) {
 
 func TestComplianceSettingsForms(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: consoletest.Hosts("web-1")})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: apptest.Hosts("web-1")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
 	admin.Get("/compliance").Want(http.StatusOK, "No hosts to judge yet")

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -70,7 +70,7 @@ func (e *estate) crawl(client *webtest.Client, part string) iter.Seq[crawled] {
 	}
 	for _, address := range queue {
 		start, err := url.Parse(address)
-		consoletest.Must(e.t, err)
+		apptest.Must(e.t, err)
 		isNew(start)
 	}
 	return func(yield func(crawled) bool) {
@@ -83,17 +83,17 @@ func (e *estate) crawl(client *webtest.Client, part string) iter.Seq[crawled] {
 				e.t.Errorf("%s: status %d", page.address, page.Status)
 			}
 			base, err := url.Parse(page.address)
-			consoletest.Must(e.t, err)
+			apptest.Must(e.t, err)
 			if strings.HasPrefix(page.Header.Get("Content-Type"), "text/html") {
 				page.document, err = html.Parse(strings.NewReader(page.Body))
-				consoletest.Must(e.t, err)
+				apptest.Must(e.t, err)
 			}
 			if !yield(page) {
 				return
 			}
 			for _, target := range page.links() {
 				link, err := base.Parse(target)
-				consoletest.Must(e.t, err)
+				apptest.Must(e.t, err)
 				if link.Scheme == "" && link.Host == "" && !strings.HasPrefix(link.Path, "/static/") && isNew(link) {
 					queue = append(queue, link.RequestURI())
 				}

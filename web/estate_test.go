@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -39,7 +39,7 @@ type estateThings map[string]string
 // estate is a console with one of everything, inside web-* and outside it. Its background work is
 // running when startEstate returns.
 type estate struct {
-	*consoletest.Env
+	*apptest.Env
 	t      *testing.T
 	server *web.Server
 	url    string
@@ -59,7 +59,7 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	for i := range minions {
 		minions[i].Repositories = append(minions[i].Repositories, estateRepository)
 	}
-	e.Env = consoletest.Start(t, consoletest.Options{Minions: minions,
+	e.Env = apptest.Start(t, apptest.Options{Minions: minions,
 		Salt: func(config *salt.Config) { config.AllowRaw = true },
 		Simulator: func(sim *saltsim.Options) {
 			sim.MasterConfig = salt.EnableClientsLine + "\nexternal_auth:\n  file:\n    saltern: ['.*', '@runner', '@wheel']\n"
@@ -69,17 +69,17 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	end()
 	var err error
 	e.server, err = web.NewServer(over, e.Console, web.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	site, receiver := httptest.NewServer(e.server), httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(site.Close)
 	t.Cleanup(receiver.Close)
 	e.url = site.URL
 	// An admin of its own builds the estate, so that no user under test owns any of it.
-	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), "builder", "*:*"))
+	apptest.Must(t, e.Accounts.ProvisionRole(t.Context(), "builder", "*:*"))
 	e.admin = e.as("builder")
-	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), estateScoped, estateScopedPermissions()...))
+	apptest.Must(t, e.Accounts.ProvisionRole(t.Context(), estateScoped, estateScopedPermissions()...))
 
-	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": consoletest.Password, "receiver": receiver.URL, "holder": "holder", "sunday": "2026-01-04",
+	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": apptest.Password, "receiver": receiver.URL, "holder": "holder", "sunday": "2026-01-04",
 		"year": strconv.Itoa(e.Now().Year() + 1)}
 	e.hidden = estateThings{}
 	for _, name := range []string{"user", "session", "role", "destination", "mailer", "schedule"} {
@@ -125,12 +125,12 @@ func (e *estate) fresh() string {
 func (e *estate) as(role string) *webtest.Client {
 	e.User(e.t, role)
 	client := webtest.NewClient(e.t, e.url)
-	client.SignIn(role, consoletest.Password)
+	client.SignIn(role, apptest.Password)
 	return client
 }
 
 func (e *estate) minions() []saltsim.Minion {
-	marked := consoletest.Host(e.mark("id"))
+	marked := apptest.Host(e.mark("id"))
 	e.marks["address"] = "203.0.113.77"
 	marked.Grains = map[string]any{"os": e.mark("os"), "os_family": "Debian", "osrelease": e.mark("release"), "kernelrelease": e.mark("kernel"),
 		"saltversion": e.mark("saltversion"), "ipv4": []any{e.marks["address"]}, "fqdn": e.mark("fqdn") + ".example",
@@ -144,13 +144,13 @@ func (e *estate) minions() []saltsim.Minion {
 		{Name: e.mark("package"), Source: e.mark("source"), Installed: "1", Candidate: "2", Held: true, WithheldIn: e.mark("pinfile")},
 		{Name: e.mark("currentpackage"), Installed: "1"},
 	}
-	unscannable, scanError := consoletest.Host(e.mark("unscannedid")), e.mark("scanerror")
+	unscannable, scanError := apptest.Host(e.mark("unscannedid")), e.mark("scanerror")
 	unscannable.Override = func(call saltsim.Call) (saltsim.Return, bool) {
 		return saltsim.Return{Value: scanError, Retcode: 1}, call.Function == "patchreport.status"
 	}
-	failing := consoletest.Host(e.mark("failingid"))
+	failing := apptest.Host(e.mark("failingid"))
 	failing.Behaviour = saltsim.FailingPostinst
-	return append(consoletest.Hosts("web-1", "web-2"), marked, unscannable, failing, estateTwin("web-twin"), estateTwin(e.mark("twinid")),
+	return append(apptest.Hosts("web-1", "web-2"), marked, unscannable, failing, estateTwin("web-twin"), estateTwin(e.mark("twinid")),
 		saltsim.Minion{ID: "web-new", Key: saltsim.Pending}, saltsim.Minion{ID: e.mark("pendingid"), Key: saltsim.Pending},
 		saltsim.Minion{ID: e.mark("rejectedid"), Key: saltsim.Rejected})
 }
@@ -193,7 +193,7 @@ func (e *estate) runJobs() {
 	run := func(function, argument string, ids ...string) string {
 		call := e.confirmed(estateBody{"target": strings.Join(ids, ","), "target_type": "list", "fun": function, "args": []string{argument}})
 		jid := webtest.Decode[api.StartedJob](e.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID
-		consoletest.Eventually(e.t, function+" to end", func() bool {
+		apptest.Eventually(e.t, function+" to end", func() bool {
 			return webtest.Decode[api.Job](e.admin.Get("/api/jobs/"+jid)).Status == "complete"
 		})
 		return jid
@@ -209,7 +209,7 @@ func (e *estate) runJobs() {
 
 func (e *estate) runRollouts() {
 	await := func(id string, statuses ...string) {
-		consoletest.Eventually(e.t, fmt.Sprint("rollout ", id, " to be ", statuses), func() bool {
+		apptest.Eventually(e.t, fmt.Sprint("rollout ", id, " to be ", statuses), func() bool {
 			return slices.Contains(statuses, webtest.Decode[rolloutJSON](e.admin.Get("/api/rollouts/"+id)).Status)
 		})
 	}
@@ -249,7 +249,7 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 		post("/api/roles", estateBody{"name": label, "permissions": []string{"view:minion:web-*"}})
 		things[name] = label
 	case "session", "token":
-		consoletest.Must(e.t, e.Accounts.ProvisionRole(e.t.Context(), things["holder"], "view:minion:web-*"))
+		apptest.Must(e.t, e.Accounts.ProvisionRole(e.t.Context(), things["holder"], "view:minion:web-*"))
 		holder := e.as(things["holder"])
 		things["token"] = e.post(holder, "/api/auth/tokens", estateBody{"name": label, "expires_in_days": 1})
 		things["session"] = webtest.Decode[api.SessionList](holder.Get("/api/users/" + things["holder"] + "/sessions")).Sessions[0].ID.String()

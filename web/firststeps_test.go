@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -15,14 +15,14 @@ import (
 
 func TestTheChecklistFollowsANewConsoleToItsFirstScan(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{})
+	env := apptest.Start(t, apptest.Options{})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
 	checklist := regexp.MustCompile(`(?s)<ol class="first-steps">.*?</ol>`)
 	badge := regexp.MustCompile(`(?s)class="badge .*?</svg>\s*([^<]+)`)
 	awaitStates := func(want string) {
 		t.Helper()
-		consoletest.Eventually(t, "the steps "+want, func() bool {
+		apptest.Eventually(t, "the steps "+want, func() bool {
 			var states []string
 			for _, match := range badge.FindAllStringSubmatch(checklist.FindString(admin.Get("/").Want(http.StatusOK).Body), -1) {
 				states = append(states, match[1])
@@ -45,10 +45,10 @@ func TestTheChecklistFollowsANewConsoleToItsFirstScan(t *testing.T) {
 	pollKeys()
 	awaitStates("Failed, Unconfirmed, To do, Waiting, Waiting")
 
-	host := consoletest.Host("web1")
+	host := apptest.Host("web1")
 	host.Synced = false
 	env.Sim.Add(host)
-	consoletest.Must(t, env.Sim.StartAPI())
+	apptest.Must(t, env.Sim.StartAPI())
 	pollKeys()
 	awaitStates("Done, Unconfirmed, Done, To do, Waiting")
 

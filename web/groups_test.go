@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
@@ -18,7 +18,7 @@ import (
 
 func TestAnEditThatLiftsARuleFromMinionsAsksFirst(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2", "web-3")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2", "web-3")})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	create := func(path string, body estateBody) { admin.JSON(http.MethodPost, path, body).Want(http.StatusCreated) }
 	create("/api/groups", estateBody{"name": "web", "list": "web-1 web-2 web-3"})
@@ -51,7 +51,7 @@ func TestAnEditThatLiftsARuleFromMinionsAsksFirst(t *testing.T) {
 
 func TestAStraySpaceIsExplainedOrForgiven(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: append(consoletest.Hosts("web-1", "web-2"), estateTwin("web-twin"))})
+	env := apptest.Start(t, apptest.Options{Minions: append(apptest.Hosts("web-1", "web-2"), estateTwin("web-twin"))})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	for search, term := range map[string]string{"web-1, web-2": "web-1,", "env: prod": "env:"} {
 		admin.Get("/minions?q="+url.QueryEscape(search)).Want(http.StatusOK, fmt.Sprint("Take out the space after ", term))

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/web"
@@ -18,10 +18,10 @@ import (
 
 func TestADeletedMinionKeepsItsPage(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "web-1")})
 	env.AwaitScans(t)
-	consoletest.Must(t, env.Compliance.Settle(t.Context()))
-	consoletest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", "view:minion:web-*"))
+	apptest.Must(t, env.Compliance.Settle(t.Context()))
+	apptest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", "view:minion:web-*"))
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
 	rollout := webtest.Decode[rolloutJSON](admin.JSON(http.MethodPost, "/api/rollouts", estateBody{"minion_ids": []string{"db-1"}}).Want(http.StatusCreated))
@@ -41,8 +41,8 @@ func TestADeletedMinionKeepsItsPage(t *testing.T) {
 
 func TestAMinionsTrailHasWhatWasSetForItsGroups(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "Web-1", "twin", "TWIN")})
-	consoletest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", "view:minion:Web-*", "view:audit:*"))
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "Web-1", "twin", "TWIN")})
+	apptest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", "view:minion:Web-*", "view:audit:*"))
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	post := func(path string, body estateBody) any {
 		return webtest.Decode[estateBody](admin.JSON(http.MethodPost, path, body).Want(http.StatusCreated))["id"]
@@ -63,7 +63,7 @@ func TestAMinionsTrailHasWhatWasSetForItsGroups(t *testing.T) {
 
 	trail := func(actor permit.Actor, query audit.Query) string {
 		entries, _, err := env.Audit.List(t.Context(), actor, query)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		slices.Reverse(entries)
 		entries = slicex.Filter(entries, func(entry audit.Entry) bool { return entry.Username == "admin" })
 		return strings.Join(slicex.Map(entries, func(entry audit.Entry) string { return entry.Resource }), " ")

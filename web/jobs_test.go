@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
@@ -14,9 +14,9 @@ import (
 	"github.com/saltern/saltern/web/webtest"
 )
 
-func serveJobs(t *testing.T) (*consoletest.Env, *webtest.Site) {
+func serveJobs(t *testing.T) (*apptest.Env, *webtest.Site) {
 	t.Helper()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2"),
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2"),
 		Salt: func(config *salt.Config) { config.AllowRaw = true },
 		Simulator: func(sim *saltsim.Options) {
 			sim.MasterConfig = salt.EnableClientsLine + "\nexternal_auth:\n  file:\n    saltern: ['.*', '@runner', '@wheel']\n"

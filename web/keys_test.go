@@ -11,7 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
@@ -25,7 +25,7 @@ func TestKeysOverHTTP(t *testing.T) {
 	for _, id := range []string{"*", "a,b", "50%", "new-1", "new-2"} {
 		minions = append(minions, saltsim.Minion{ID: id, Key: saltsim.Pending})
 	}
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	operator, viewer := site.As(t, "operator"), site.As(t, "viewer")
 	accepted, denied := env.Sim.Fingerprint(saltsim.Accepted, "app-1"), env.Sim.Fingerprint(saltsim.Denied, "app-1")
@@ -60,7 +60,7 @@ func TestKeysOverHTTP(t *testing.T) {
 		Want(http.StatusCreated, `"unverified":1`, `"unexpected":1`))
 	path := fmt.Sprint("/api/onboardings/", review.ID)
 	operator.JSON(http.MethodPost, path+"/accept", map[string]any{"token": review.All.Token}).Want(http.StatusOK, `"succeeded":1`)
-	consoletest.Eventually(t, "new-1 to need set-up", func() bool { return strings.Contains(viewer.Get(path+"?stage=needs_setup").Body, "new-1") })
+	apptest.Eventually(t, "new-1 to need set-up", func() bool { return strings.Contains(viewer.Get(path+"?stage=needs_setup").Body, "new-1") })
 	operator.JSON(http.MethodPost, path+"/setup", nil).Want(http.StatusAccepted, "new-1")
 	operator.JSON(http.MethodDelete, path, nil).Want(http.StatusNoContent)
 	operator.Get("/api/onboardings").Want(http.StatusOK, `"total":0`)
@@ -74,7 +74,7 @@ func TestKeysOverHTTP(t *testing.T) {
 
 func TestDeletingAStrayKeyWarnsOfTheAcceptedOne(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("app-1", "app-2")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("app-1", "app-2")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	operator := site.As(t, "operator")
 	first, second := env.Sim.Fingerprint(saltsim.Accepted, "app-1"), env.Sim.Fingerprint(saltsim.Accepted, "app-2")
@@ -91,12 +91,12 @@ func TestDeletingAStrayKeyWarnsOfTheAcceptedOne(t *testing.T) {
 	b.Click("button", "Delete… app-2")
 	b.WaitFor("form", "also removes this id's accepted key", second)
 	b.Click("button", "Delete the key of app-2")
-	consoletest.Eventually(t, "the keys to go", func() bool { return env.Sim.Fingerprint(saltsim.Accepted, "app-2") == "" })
+	apptest.Eventually(t, "the keys to go", func() bool { return env.Sim.Fingerprint(saltsim.Accepted, "app-2") == "" })
 }
 
 func TestBrowserOnboardsTwoHundredKeys(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	list, wrong := "Hostname;Fingerprint\r\n", []string{"web-007", "web-100", "web-199"}
 	for i := range 200 {
 		id := fmt.Sprintf("web-%03d", i)
@@ -110,7 +110,7 @@ func TestBrowserOnboardsTwoHundredKeys(t *testing.T) {
 	env.Run(t)
 	env.AwaitScans(t)
 	file := filepath.Join(t.TempDir(), "rack.csv")
-	consoletest.Must(t, os.WriteFile(file, []byte(list), 0o600))
+	apptest.Must(t, os.WriteFile(file, []byte(list), 0o600))
 	b := webtest.Serve(t, env.Console, web.Options{}).Browse(t, "operator")
 
 	b.Click("nav a", "Keys")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
@@ -17,7 +17,7 @@ import (
 
 func TestAWrongFingerprintIsShownWhereverAKeyIsDecided(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "good", Key: saltsim.Pending}, {ID: "impostor", Key: saltsim.Pending}}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{{ID: "good", Key: saltsim.Pending}, {ID: "impostor", Key: saltsim.Pending}}})
 	operator := webtest.Serve(t, env.Console, web.Options{}).As(t, "operator")
 	good, sent, expected := env.Sim.Fingerprint(saltsim.Pending, "good"), env.Sim.Fingerprint(saltsim.Pending, "impostor"), strings.Repeat("ab:", 31)+"ab"
 	operator.Do(http.MethodPost, "/api/onboardings", "text/plain", strings.NewReader("good "+good+"\nimpostor "+expected)).Want(http.StatusCreated)
@@ -44,7 +44,7 @@ func TestAWrongFingerprintIsShownWhereverAKeyIsDecided(t *testing.T) {
 
 func TestKeysAndAuditOnALaptop(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{
 		{ID: "app-fra-10", DeniedTwin: true}, {ID: "app-fra-2"}, {ID: "new-1.frankfurt.example.com", Key: saltsim.Pending}}})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	site.As(t, "admin").JSON(http.MethodPost, "/api/groups", estateBody{"name": strings.Repeat("Long name ", 8), "search": strings.Repeat("x", 300)}).Want(http.StatusCreated)

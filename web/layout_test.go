@@ -7,7 +7,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -16,7 +16,7 @@ import (
 func TestBrowserFitsListsOnALaptop(t *testing.T) {
 	t.Parallel()
 	minions := saltsim.Instant(saltsim.Estate(60, 1))
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	site := webtest.Serve(t, env.Console, web.Options{Simulated: true})
 	site.As(t, "admin").JSON(http.MethodPost, "/api/run", estateBody{"target": "*", "fun": "grains.get", "args": []string{strings.Repeat("long ", 40)}}).Want(http.StatusAccepted)
 	b := site.Browse(t, "admin")

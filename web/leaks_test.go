@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
@@ -74,7 +74,7 @@ func TestNothingOfAHiddenMinionLeaks(t *testing.T) {
 	for _, field := range []string{"groupsearch", "group", "window", "freeze", "policy", "ruledout"} {
 		delete(e.marks, field)
 	}
-	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), "web-admin",
+	apptest.Must(t, e.Accounts.ProvisionRole(t.Context(), "web-admin",
 		append(estateScopedPermissions(), "edit:settings:*", "manage_user:user:*", "manage_role:role:*", "execute:raw:*")...))
 	search("web-admin", e.as("web-admin"))
 }
@@ -121,10 +121,10 @@ func leakWatchChanges(t *testing.T, e *estate, client *webtest.Client) {
 	defer cancel()
 	address := webtest.Serve(t, e.Console, web.Options{}).URL + "/changes?topics=" + string(fleet.TopicKeys)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	request.Header.Set("Authorization", "Bearer "+token.Secret)
 	response, err := http.DefaultClient.Do(request)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer func() { _ = response.Body.Close() }()
 
 	id := e.mark("lateid")
@@ -143,5 +143,5 @@ func leakWatchChanges(t *testing.T, e *estate, client *webtest.Client) {
 			t.Fatalf("the change stream says %q", line)
 		}
 	}
-	consoletest.Eventually(t, "the late key", func() bool { return strings.Contains(e.admin.Get("/api/keys").Body, id) })
+	apptest.Eventually(t, "the late key", func() bool { return strings.Contains(e.admin.Get("/api/keys").Body, id) })
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
@@ -20,15 +20,15 @@ import (
 func withholdBody(t *testing.T, site *webtest.Site, request, token string, length int) (int, string) {
 	t.Helper()
 	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(site.URL, "http://"))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer func() { _ = conn.Close() }()
 	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: saltern\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n", request, token, length)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer func() { _ = reply.Body.Close() }()
 	body, err := io.ReadAll(reply.Body)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return reply.StatusCode, string(body)
 }
 
@@ -42,7 +42,7 @@ func newToken(client *webtest.Client, permissions ...string) string {
 
 func TestBodiesOverALimitAreRefusedUnread(t *testing.T) {
 	t.Parallel()
-	site := webtest.Serve(t, consoletest.Start(t, consoletest.Options{Stopped: true}).Console, web.Options{})
+	site := webtest.Serve(t, apptest.Start(t, apptest.Options{Stopped: true}).Console, web.Options{})
 	admin := site.As(t, "admin")
 	token := newToken(admin)
 	for _, limit := range []struct {
@@ -56,7 +56,7 @@ func TestBodiesOverALimitAreRefusedUnread(t *testing.T) {
 	}
 	// Hiding the reader's type makes the client leave the length out.
 	padded := func(size int) io.Reader {
-		const credentials = `{"username":"admin","password":"` + consoletest.Password + `"}`
+		const credentials = `{"username":"admin","password":"` + apptest.Password + `"}`
 		return struct{ io.Reader }{strings.NewReader(credentials + strings.Repeat(" ", size-len(credentials)))}
 	}
 	site.Anonymous(t).Do(http.MethodPost, "/api/auth/login", "application/json", padded(32<<10)).Want(http.StatusOK)
@@ -86,7 +86,7 @@ func TestNoListFailsOnAnOddSearchOrPage(t *testing.T) {
 			continue
 		}
 		address, err := url.Parse(routeAddress(rule.path, e.visible))
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		own := address.RawQuery
 		get := func(query string) webtest.Reply {
 			address.RawQuery = query + "&" + own

@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -22,7 +22,7 @@ import (
 
 // liveSite is a console of 60 minions, open in a browser, whose server can be made to fail.
 type liveSite struct {
-	*consoletest.Env
+	*apptest.Env
 	*webtest.Browser
 	t    *testing.T
 	site *webtest.Site
@@ -40,7 +40,7 @@ func startLiveSite(t *testing.T) *liveSite {
 	for i := range 60 {
 		ids = append(ids, fmt.Sprintf("web-%02d", i))
 	}
-	s := &liveSite{Env: consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts(ids...)}), t: t}
+	s := &liveSite{Env: apptest.Start(t, apptest.Options{Minions: apptest.Hosts(ids...)}), t: t}
 	s.site = webtest.Serve(t, s.Console, web.Options{})
 	s.site.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodPost && !strings.HasSuffix(r.URL.Path, "/login") {
@@ -69,7 +69,7 @@ func (s *liveSite) addKey() string {
 	id := fmt.Sprint("added-", 100-s.added)
 	s.Sim.Add(saltsim.Minion{ID: id, Key: saltsim.Pending})
 	_, err := s.Fleet.SyncKeys(s.t.Context(), fleet.DefaultMaster)
-	consoletest.Must(s.t, err)
+	apptest.Must(s.t, err)
 	return id
 }
 
@@ -100,7 +100,7 @@ func (s *liveSite) takeRefetches() (times []time.Time) {
 
 func (s *liveSite) endSessions() {
 	_, err := s.DB.Exec(s.t.Context(), "DELETE FROM sessions")
-	consoletest.Must(s.t, err)
+	apptest.Must(s.t, err)
 }
 
 func (s *liveSite) signIn(username, password string) {
@@ -219,9 +219,9 @@ func goesBackAndReloads(s *liveSite) {
 func refetchesGently(s *liveSite) {
 	s.Open("/keys")
 	s.takeRefetches()
-	signal := func() { consoletest.Must(s.t, postgres.Signal(s.t.Context(), s.DB, fleet.TopicKeys)) }
+	signal := func() { apptest.Must(s.t, postgres.Signal(s.t.Context(), s.DB, fleet.TopicKeys)) }
 	var times []time.Time
-	consoletest.Eventually(s.t, "three refetches", func() bool {
+	apptest.Eventually(s.t, "three refetches", func() bool {
 		signal()
 		times = append(times, s.takeRefetches()...)
 		return len(times) >= 3
@@ -282,13 +282,13 @@ func outlastsTheSession(s *liveSite) {
 	s.want("document.getElementById('live')", "null")
 	s.signIn("admin", "wrong")
 	s.WaitFor("[role=alert]", "password is wrong")
-	s.signIn("admin", consoletest.Password)
+	s.signIn("admin", apptest.Password)
 	s.WaitFor("#text")
 	s.want("document.getElementById('text').value", typed)
 	// The Run page is never redrawn, but it follows changes again.
 	s.takeRefetches()
 	s.addKey()
-	consoletest.Eventually(s.t, "a refetch", func() bool { return len(s.takeRefetches()) > 0 })
+	apptest.Eventually(s.t, "a refetch", func() bool { return len(s.takeRefetches()) > 0 })
 
 	// Nothing tells the page of this end before the form is sent.
 	s.run(`dispatchEvent(new Event("pagehide")); Object.defineProperty(document, "hidden", { value: true, configurable: true })`)
@@ -298,7 +298,7 @@ func outlastsTheSession(s *liveSite) {
 	s.WaitFor("main", "Your session has ended")
 	s.want("JSON.stringify([sessionStorage, localStorage]).includes('hunter2')", "false")
 	s.run(`delete document.hidden`)
-	s.signIn("admin", consoletest.Password)
+	s.signIn("admin", apptest.Password)
 	s.WaitFor("#unsent", "was not sent", "session had ended")
 	s.want("document.getElementById('text').value", typed)
 	if posts := s.posts.Load(); posts != 0 {
@@ -319,7 +319,7 @@ func showsNothingToTheNextUser(s *liveSite) {
 	s.Type("#text", "private")
 	s.endSessions()
 	s.addKey()
-	s.signIn("operator", consoletest.Password)
+	s.signIn("operator", apptest.Password)
 	s.WaitFor(".account", "operator")
 	s.want("document.getElementById('text').value", "")
 }

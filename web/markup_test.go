@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 )
 
 // markupMark is a formula, and leaves any attribute or raw-text element to open an element of its own.
@@ -99,7 +99,7 @@ func markupHash(text string) string {
 // markupCells returns the cells without the apostrophes that defuse them.
 func markupCells(t *testing.T, page crawled) (texts []string) {
 	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(page.Body, "\uFEFF"))).ReadAll()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	// In some locales a spreadsheet starts a new cell at a semicolon, tab or line break.
 	formula, restore := regexp.MustCompile(`(^|[;\t\r\n])[ "]*[=+@-]`), strings.NewReplacer("'=", "=", "'@", "@")
 	for _, cell := range slices.Concat(rows...) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
 )
@@ -15,13 +15,13 @@ import (
 func readDoc(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile("../docs/" + name)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return string(text)
 }
 
 func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("private-1", "private-2")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("private-1", "private-2")})
 	site := webtest.Serve(t, env.Console, web.Options{MetricsToken: "scrape"})
 	operator, scraper := site.As(t, "operator"), site.Anonymous(t)
 	scraper.Get("/metrics").Want(http.StatusUnauthorized)
@@ -38,7 +38,7 @@ func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	operator.JSON(http.MethodPost, "/api/rollouts", map[string]any{"minion_ids": []string{"private-1"}}).Want(http.StatusCreated)
 	awaitRollout(t, operator, "/rollouts/1", "planned")
 	operator.JSON(http.MethodPost, "/api/rollouts/1/apply", map[string]any{"change_reference": "private-3", "confirm_real_apply": true}).Want(http.StatusAccepted)
-	consoletest.Eventually(t, "the apply", func() bool { return len(env.Sim.Running("private-1")) > 0 })
+	apptest.Eventually(t, "the apply", func() bool { return len(env.Sim.Running("private-1")) > 0 })
 	for _, path := range []string{"/minions/private-1", "/api/patches/private-2", "/private-1", "/api/private-1", "/static/private-1", "/minions?q=private-1"} {
 		operator.Get(path)
 	}
@@ -67,7 +67,7 @@ func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	env.Sim.Release("private-1")
 	env.Stop()
 	_, err := env.DB.Exec(t.Context(), "ALTER TABLE notify_deliveries RENAME TO unreadable")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if scraped := scraper.Get("/metrics").Want(http.StatusOK, "saltern_database_up 0\n", "saltern_salt_requests_total").Body; strings.Contains(scraped, "saltern_poller_") {
 		t.Error("a scrape that failed halfway has figures from the database")
 	}

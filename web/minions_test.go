@@ -13,8 +13,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -33,24 +33,24 @@ func minionLinks(page webtest.Reply, label string) (paths []string) {
 func minionExport(t *testing.T, client *webtest.Client, query string) [][]string {
 	t.Helper()
 	rows, err := csv.NewReader(strings.NewReader(client.Get("/minions.csv?" + query).Want(http.StatusOK).Body)).ReadAll()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return rows[1:]
 }
 
 func TestMinionPagesAndAPI(t *testing.T) {
 	t.Parallel()
 	odd := []string{"lab box", "a/b", "100%", "%2F", "*", "..", ".", "-", `<img src=x onerror="x">`, "a,b", "q?x#y", "=1+1", "é+é", "x/grains"}
-	minions := consoletest.Hosts(odd...)
+	minions := apptest.Hosts(odd...)
 	for i := range minions {
 		minions[i].Grains = map[string]any{"marker": fmt.Sprint("odd-", i, "."), "long": slices.Repeat([]any{"an entry of a long list"}, 200)}
 	}
-	big := consoletest.Host("big")
+	big := apptest.Host("big")
 	big.Grains = map[string]any{"blob": strings.Repeat("x", 3<<20), "<script>": "<script>", "os": "Ubuntu", "os_family": "Debian"}
 	minions = append(minions, big, saltsim.Minion{ID: "unscanned"})
 	for i := range 60 {
 		minions = append(minions, saltsim.Minion{ID: fmt.Sprintf("new-%02d", i), Key: saltsim.Pending})
 	}
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	site := webtest.Serve(t, env.Console, web.Options{})
 
 	t.Run("any id has a page, a panel, grains and a JSON route", func(t *testing.T) {
@@ -182,7 +182,7 @@ func TestMinionPagesAndAPI(t *testing.T) {
 
 func TestMinionKnownToTwoMastersNeedsItsMaster(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web"),
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web"),
 		OtherMasters: map[string][]saltsim.Minion{"east": {{ID: "web", Key: saltsim.Pending}}}})
 	viewer := webtest.Serve(t, env.Console, web.Options{}).As(t, "viewer")
 	viewer.Get("/api/minions/web").Want(http.StatusConflict)

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -25,7 +25,7 @@ func TestNotificationPagesAndRoutes(t *testing.T) {
 		}
 	}))
 	t.Cleanup(hook.Close)
-	site := webtest.Serve(t, consoletest.Start(t, consoletest.Options{Stopped: true}).Console, web.Options{})
+	site := webtest.Serve(t, apptest.Start(t, apptest.Options{Stopped: true}).Console, web.Options{})
 	admin, operator := site.As(t, permit.Admin), site.As(t, "operator")
 
 	admin.Get(page).Want(http.StatusOK, "No destinations yet")

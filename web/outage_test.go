@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -36,7 +36,7 @@ type cable struct {
 
 func throughCable(t *testing.T, direct *postgres.DB) (*cable, *postgres.DB) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	c, config := &cable{}, direct.Config().ConnConfig
 	go func() {
@@ -49,7 +49,7 @@ func throughCable(t *testing.T, direct *postgres.DB) (*cable, *postgres.DB) {
 		}
 	}()
 	db, err := postgres.Open(t.Context(), fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, listener.Addr(), config.Database))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(db.Close)
 	return c, db
 }
@@ -93,7 +93,7 @@ func (c *cable) cut(isCut bool) {
 func TestWithoutItsDatabaseTheConsoleSaysSoAndRecovers(t *testing.T) {
 	t.Parallel()
 	var link *cable
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Console: func(o *console.Options) { link, o.DB = throughCable(t, o.DB) }})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01"), Console: func(o *app.Options) { link, o.DB = throughCable(t, o.DB) }})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, permit.Admin)
 	wantOutage := func() {
@@ -108,8 +108,8 @@ func TestWithoutItsDatabaseTheConsoleSaysSoAndRecovers(t *testing.T) {
 	}
 	wantRecovery := func(newcomer string) {
 		t.Helper()
-		env.Sim.Add(consoletest.Host(newcomer))
-		consoletest.Eventually(t, "the same session to see "+newcomer, func() bool {
+		env.Sim.Add(apptest.Host(newcomer))
+		apptest.Eventually(t, "the same session to see "+newcomer, func() bool {
 			return admin.JSON(http.MethodPost, "/api/settings/pollers/keys/run", nil).Status == http.StatusAccepted &&
 				strings.Contains(admin.Get("/minions").Body, newcomer) && admin.Get("/readyz").Status == http.StatusOK
 		})
@@ -117,7 +117,7 @@ func TestWithoutItsDatabaseTheConsoleSaysSoAndRecovers(t *testing.T) {
 
 	link.cut(true)
 	wantOutage()
-	credentials := map[string]string{"username": "admin", "password": consoletest.Password}
+	credentials := map[string]string{"username": "admin", "password": apptest.Password}
 	site.Anonymous(t).JSON(http.MethodPost, "/api/auth/login", credentials).Want(http.StatusServiceUnavailable, `"code":"database_unavailable"`)
 	// The background work can also stop, and start, without it.
 	env.Stop()
@@ -139,7 +139,7 @@ func TestWithoutItsDatabaseTheConsoleSaysSoAndRecovers(t *testing.T) {
 
 func TestWithoutSaltPagesWorkAndShowTheirAge(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Salt: func(c *salt.Config) { c.MaxAttempts = 1 }})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01"), Salt: func(c *salt.Config) { c.MaxAttempts = 1 }})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
 	wantPages := func(texts ...string) {
 		t.Helper()
@@ -159,41 +159,41 @@ func TestWithoutSaltPagesWorkAndShowTheirAge(t *testing.T) {
 	wantPages()
 
 	env.Sim.StopAPI()
-	consoletest.Eventually(t, "the warning", func() bool { return strings.Contains(admin.Get("/keys").Body, "from Salt.") })
+	apptest.Eventually(t, "the warning", func() bool { return strings.Contains(admin.Get("/keys").Body, "from Salt.") })
 	wantPages("from Salt.", "Last read:")
 }
 
 func TestReplicasShareEachPollAndHearOfEveryChange(t *testing.T) {
 	t.Parallel()
-	var options console.Options
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Console: func(o *console.Options) { options = *o }})
-	second, err := console.New(t.Context(), options)
-	consoletest.Must(t, err)
+	var options app.Options
+	env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(o *app.Options) { options = *o }})
+	second, err := app.New(t.Context(), options)
+	apptest.Must(t, err)
 	_, secret, err := env.Accounts.CreateToken(t.Context(), env.User(t, permit.Admin), account.TokenRequest{Name: "watcher", Days: 1})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	var polls atomic.Int64
-	replicas := []*console.Console{env.Console, second}
+	replicas := []*app.Console{env.Console, second}
 	for _, replica := range replicas {
 		replica.Fleet.AddPoller(fleet.Poller{Name: "counted", Interval: time.Hour, Run: func(context.Context, string) error { polls.Add(1); return nil }})
-		consoletest.Must(t, replica.Fleet.Start(t.Context()))
+		apptest.Must(t, replica.Fleet.Start(t.Context()))
 	}
 	for _, replica := range replicas {
-		consoletest.RunConsole(t, replica)
+		apptest.RunConsole(t, replica)
 	}
 	for round := range int64(5) {
-		consoletest.Eventually(t, "the poll to end", func() bool {
-			return consoletest.Scalar[bool](t, env.DB, "SELECT lease IS NULL AND due_at > now() FROM tasks WHERE kind = 'poll.counted'")
+		apptest.Eventually(t, "the poll to end", func() bool {
+			return apptest.Scalar[bool](t, env.DB, "SELECT lease IS NULL AND due_at > now() FROM tasks WHERE kind = 'poll.counted'")
 		})
 		if polls.Load() != round+1 {
 			t.Fatalf("%d polls, want %d", polls.Load(), round+1)
 		}
-		consoletest.Must(t, schedule.Wake(t.Context(), env.DB, "poll.counted", fleet.DefaultMaster))
+		apptest.Must(t, schedule.Wake(t.Context(), env.DB, "poll.counted", fleet.DefaultMaster))
 	}
 
 	const listeners = " FROM pg_stat_activity WHERE datname = current_database() AND query = 'LISTEN saltern_changed' AND state = 'idle'"
 	awaitListeners := func(since time.Time) {
-		consoletest.Eventually(t, "both to listen", func() bool {
-			return consoletest.Scalar[int](t, env.DB, "SELECT count(*)"+listeners+" AND backend_start > $1", since) == 2
+		apptest.Eventually(t, "both to listen", func() bool {
+			return apptest.Scalar[int](t, env.DB, "SELECT count(*)"+listeners+" AND backend_start > $1", since) == 2
 		})
 	}
 	awaitListeners(time.Time{})
@@ -211,23 +211,23 @@ func TestReplicasShareEachPollAndHearOfEveryChange(t *testing.T) {
 		}
 	}
 	awaitChange("the opening")
-	consoletest.Must(t, postgres.Signal(t.Context(), env.DB, "watched"))
+	apptest.Must(t, postgres.Signal(t.Context(), env.DB, "watched"))
 	awaitChange("a change")
-	lostAt := consoletest.Scalar[time.Time](t, env.DB, "SELECT now()")
-	consoletest.Scalar[int](t, env.DB, "SELECT count(pg_terminate_backend(pid))"+listeners)
+	lostAt := apptest.Scalar[time.Time](t, env.DB, "SELECT now()")
+	apptest.Scalar[int](t, env.DB, "SELECT count(pg_terminate_backend(pid))"+listeners)
 	awaitChange("a gap in which it may have missed one")
 	awaitListeners(lostAt)
-	consoletest.Must(t, postgres.Signal(t.Context(), env.DB, "watched"))
+	apptest.Must(t, postgres.Signal(t.Context(), env.DB, "watched"))
 	awaitChange("a change since the gap")
 }
 
 func openChanges(t *testing.T, url, token string) *bufio.Reader {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := (&http.Client{Timeout: 2 * time.Minute}).Do(request) //nolint:bodyclose // It is closed with the test.
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	return bufio.NewReader(response.Body)
 }

@@ -7,12 +7,12 @@ import (
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/pages"
 )
 
@@ -32,7 +32,7 @@ func (s *Server) showOverview(w http.ResponseWriter, r *http.Request, actor perm
 	); err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions, compliance.Topic, window.Topic, notify.Topic, report.Topic}})
+	return s.render(w, r, page{title: "Overview", content: pages.OverviewPage(view), follows: []postgres.Topic{fleet.TopicMinions, compliance.Topic, maintenance.Topic, notify.Topic, report.Topic}})
 }
 
 func (s *Server) overviewFleet(ctx context.Context, actor permit.Actor, view *pages.Overview) error {
@@ -73,7 +73,7 @@ func (s *Server) overviewRollouts(ctx context.Context, actor permit.Actor, view 
 	if !actor.CanSome(permit.ViewRollout) {
 		return nil
 	}
-	view.Calendar = new(window.Calendar)
+	view.Calendar = new(maintenance.Calendar)
 	if *view.Calendar, err = s.console.Windows.Calendar(ctx, actor); err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -35,16 +35,16 @@ func patchingForm(t *testing.T, page webtest.Reply, text string) url.Values {
 
 func patchingAwait(t *testing.T, client *webtest.Client, path, text string) {
 	t.Helper()
-	consoletest.Eventually(t, path+" to say "+text, func() bool { return strings.Contains(client.Get(path).Body, text) })
+	apptest.Eventually(t, path+" to say "+text, func() bool { return strings.Contains(client.Get(path).Body, text) })
 }
 
 func TestPatchStatusShowsFiguresOnlyForAGoodScan(t *testing.T) {
 	t.Parallel()
-	host, windows := consoletest.Host("web"), consoletest.Host("windows")
+	host, windows := apptest.Host("web"), apptest.Host("windows")
 	host.Packages = append(host.Packages, saltsim.Package{Name: "docker", Installed: "1", Candidate: "2", Held: true},
 		saltsim.Package{Name: "grub", Installed: "1", Candidate: "2", KeptBack: true})
 	windows.Behaviour = saltsim.UnsupportedOS
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{host, windows, {ID: "new", Key: saltsim.Pending}}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{host, windows, {ID: "new", Key: saltsim.Pending}}})
 	client := webtest.Serve(t, env.Console, web.Options{}).As(t, "operator")
 	const (
 		figures = "3 map[grub:2 linux-image:6.1.2 openssl:3.0.2] [grub] [docker] false true true"
@@ -85,9 +85,9 @@ func TestPatchStatusShowsFiguresOnlyForAGoodScan(t *testing.T) {
 
 func TestAMinionWhoseListsHaveNoDateIsListed(t *testing.T) {
 	t.Parallel()
-	undated := consoletest.Host("undated")
+	undated := apptest.Host("undated")
 	undated.ListsUpdated = time.Now().AddDate(1, 0, 0)
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{undated}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{undated}})
 	env.AwaitScans(t)
 	viewer := webtest.Serve(t, env.Console, web.Options{}).As(t, "viewer")
 	viewer.Get("/patching").Want(http.StatusOK, "The age of its package lists is not known.")
@@ -98,13 +98,13 @@ func TestPatchingPages(t *testing.T) {
 	t.Parallel()
 	var minions []saltsim.Minion
 	for i := range 52 {
-		host := consoletest.Host(fmt.Sprintf("web-%02d", i))
+		host := apptest.Host(fmt.Sprintf("web-%02d", i))
 		host.Packages[0].CVEs, host.StaleServices = []string{"CVE-2025-1000"}, []string{"nginx.service"}
 		minions = append(minions, host)
 	}
-	site := consoletest.Host("site")
+	site := apptest.Host("site")
 	site.SiteFormula = true
-	env := consoletest.Start(t, consoletest.Options{Minions: append(minions, site,
+	env := apptest.Start(t, apptest.Options{Minions: append(minions, site,
 		saltsim.Minion{ID: "old", Synced: true, ListsAge: 30 * 24 * time.Hour, Packages: []saltsim.Package{{Name: "g++/x", Installed: "1"}}},
 		saltsim.Minion{ID: "cut", Synced: true, RefreshFails: true, Packages: []saltsim.Package{{Name: "bash", Installed: "1"}}})})
 	served := webtest.Serve(t, env.Console, web.Options{})

@@ -3,7 +3,7 @@ package web_test
 import (
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -11,9 +11,9 @@ import (
 
 func TestBrowserPatchesANewMinionFromKeyToAuditLog(t *testing.T) {
 	t.Parallel()
-	newcomer := consoletest.Host("web-02")
+	newcomer := apptest.Host("web-02")
 	newcomer.Key, newcomer.Synced = saltsim.Pending, false
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{consoletest.Host("web-01"), newcomer}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{apptest.Host("web-01"), newcomer}})
 	browser := webtest.Serve(t, env.Console, web.Options{}).Browse(t, "admin")
 
 	webtest.WalkPatchPath(browser, "web-02",

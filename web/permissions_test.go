@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -51,7 +51,7 @@ type routeRule struct {
 func routeRules(t *testing.T) (rules []routeRule) {
 	t.Helper()
 	text, err := os.ReadFile("testdata/routes.txt")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	format := regexp.MustCompile(`^([A-Z]+) +(\S+) +([a-z_:+-]+)(?:/(\d+))?(?:!(\d+))?(?: +(.+))?$`)
 	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
@@ -159,7 +159,7 @@ func routeShape(method, path string) string {
 func TestEveryRouteOfAPageHasAnAPITwin(t *testing.T) {
 	t.Parallel()
 	text, err := os.ReadFile("testdata/twins.txt")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	twins, rules := map[string]string{}, map[string]routeRule{}
 	for line := range strings.Lines(string(text)) {
 		if words := strings.Fields(line); len(words) >= 4 && words[0] != "#" {
@@ -195,7 +195,7 @@ func (w routeWalk) matchRouter(rules []routeRule) {
 	for _, rule := range rules {
 		unmatched[routeShape(rule.method, rule.path)] = true
 	}
-	consoletest.Must(w.t, chi.Walk(w.server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+	apptest.Must(w.t, chi.Walk(w.server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		if !unmatched[routeShape(method, path)] {
 			w.t.Errorf("%s %s has no line in testdata/routes.txt", method, path)
 		}
@@ -209,21 +209,21 @@ func (w routeWalk) matchRouter(rules []routeRule) {
 
 // state sums up the simulator and each table, apart from the traces that any request leaves.
 func (w routeWalk) state() map[string]string {
-	state := consoletest.Scalar[map[string]string](w.t, w.DB, `
+	state := apptest.Scalar[map[string]string](w.t, w.DB, `
 		SELECT jsonb_object_agg(tablename, md5(query_to_xml(format('SELECT t::text FROM %I t ORDER BY 1', tablename), true, true, '')::text))
 		FROM pg_tables WHERE schemaname = current_schema() AND tablename NOT LIKE 'audit%' AND tablename NOT IN ('cookies', 'sessions')`)
 	// Asking for a job that one cannot find makes the console look in the master's cache again.
-	state["jobs"] = consoletest.Scalar[string](w.t, w.DB, "SELECT count(*)::text FROM jobs")
-	state["sessions"] = consoletest.Scalar[string](w.t, w.DB, "SELECT string_agg(id::text, '' ORDER BY id) FROM sessions")
+	state["jobs"] = apptest.Scalar[string](w.t, w.DB, "SELECT count(*)::text FROM jobs")
+	state["sessions"] = apptest.Scalar[string](w.t, w.DB, "SELECT string_agg(id::text, '' ORDER BY id) FROM sessions")
 	state["the simulator"] = fmt.Sprint(w.Sim.Changes(), w.Sim.Stats().Published)
 	return state
 }
 
 // sendAudited also returns the result codes of the refusals that the request put in the audit log.
 func (w routeWalk) sendAudited(role string, rule routeRule, things estateThings) (webtest.Reply, []int) {
-	last := consoletest.Scalar[int64](w.t, w.DB, "SELECT max(id) FROM audit_log")
+	last := apptest.Scalar[int64](w.t, w.DB, "SELECT max(id) FROM audit_log")
 	reply := w.send(w.clients[role], role, rule, things)
-	return reply, consoletest.Scalar[[]int](w.t, w.DB,
+	return reply, apptest.Scalar[[]int](w.t, w.DB,
 		"SELECT array_agg(result_code) FROM audit_log WHERE id > $1 AND username = $2 AND outcome = 'refused'", last, role)
 }
 
@@ -286,7 +286,7 @@ func (w routeWalk) admit(rule routeRule) {
 		reply, refusals := w.sendAudited(role, rule, w.thingsFor(role, rule))
 		check(role, reply, refusals)
 		if strings.HasSuffix(rule.path, "/logout") {
-			w.clients[role].SignIn(role, consoletest.Password)
+			w.clients[role].SignIn(role, apptest.Password)
 		}
 	}
 }
@@ -334,7 +334,7 @@ func routeExcerpt(reply webtest.Reply) string {
 
 func TestRefusedReadsAreAudited(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	viewer := site.As(t, "viewer")
 	for range 2 {

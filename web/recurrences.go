@@ -6,10 +6,10 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/recurring"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
 )
@@ -24,7 +24,7 @@ func (s *Server) listRecurrences(w http.ResponseWriter, r *http.Request, actor p
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: "Recurring rollouts", content: pages.Recurrences(recurrences), follows: []postgres.Topic{recurring.Topic, window.Topic}})
+	return s.render(w, r, page{title: "Recurring rollouts", content: pages.Recurrences(recurrences), follows: []postgres.Topic{recurring.Topic, maintenance.Topic}})
 }
 
 // recurrenceForm is the form for the recurrence in the path, or for a new one.
@@ -49,7 +49,7 @@ func (s *Server) showRecurrence(w http.ResponseWriter, r *http.Request, actor pe
 		return err
 	}
 	return s.render(w, r, page{title: cmp.Or(form.Saved.Name, "New recurring rollout"), content: pages.Recurrence(form),
-		follows: []postgres.Topic{recurring.Topic, window.Topic}})
+		follows: []postgres.Topic{recurring.Topic, maintenance.Topic}})
 }
 
 func (s *Server) saveRecurrence(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {

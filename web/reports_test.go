@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/permit"
@@ -19,20 +19,20 @@ import (
 func TestAMissedReportIsShownAndResentAndItsDestinationWarns(t *testing.T) {
 	t.Parallel()
 	ctx, sink := t.Context(), notifytest.NewSink(t)
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")})
 	env.Stop()
-	consoletest.Must(t, env.Compliance.Settle(ctx))
+	apptest.Must(t, env.Compliance.Settle(ctx))
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, permit.Admin)
 	relay, err := env.Notify.Create(ctx, env.User(t, permit.Admin), notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Settings: sink.Settings}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	admin.Form("/compliance/schedules", url.Values{"name": {"Board"}, "cadence": {"weekly"}, "format": {"html"}, "recipients": {"a@x, b@x"}, "destination_id": {relay.ID.String()}}).Want(http.StatusSeeOther)
 	schedule := webtest.Decode[api.ReportScheduleList](admin.Get("/api/compliance/schedules")).Schedules[0]
 	sink.Refuse("b@x", 550)
 	env.Advance(schedule.NextAt.Sub(env.Now()) + time.Second)
-	consoletest.Must(t, env.Compliance.Settle(ctx))
+	apptest.Must(t, env.Compliance.Settle(ctx))
 	_, err = env.Reports.SendDue(ctx)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	admin.Get("/api/compliance/schedules").Want(http.StatusOK, `"outcome":"partial"`, `"missed":[{"day":"`+*schedule.NextDay+`","recipients":["b@x"]`)
 
 	sink.Refuse("b@x", 0)

@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
 )
@@ -33,10 +33,10 @@ func wantAbsent(t *testing.T, page webtest.Reply, texts ...string) {
 
 func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 	t.Parallel()
-	minions := consoletest.Hosts("away-1", "away-2", "bad-1", "bad-2", "good-1", "good-2", "good-3", "stale-1")
+	minions := apptest.Hosts("away-1", "away-2", "bad-1", "bad-2", "good-1", "good-2", "good-3", "stale-1")
 	minions[7].RefreshFails = true
 	minions = append(minions, saltsim.Minion{ID: "idle-1", Synced: true, RebootReasons: []string{"linux-image"}, Packages: []saltsim.Package{{Name: "curl", Installed: "1"}}})
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	env.AwaitScans(t)
 	for id, behaviour := range map[string]saltsim.Behaviour{"away-1": saltsim.Dead, "away-2": saltsim.Dead, "bad-1": saltsim.FailingPostinst, "bad-2": saltsim.FailingPostinst} {
 		env.Sim.SetBehaviour(id, behaviour)
@@ -58,7 +58,7 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 		admin.Get(path).Want(http.StatusOK, "Of 9 minions, 3 succeeded, 1 had nothing to install, 2 failed, 3 failed the dry run. It rebooted 3 minions.")
 		admin.Get("/rollouts").Want(http.StatusOK, "4 of 9 done", "5 failed")
 		rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(admin.Get(path+"/report.csv").Want(http.StatusOK).Body, "\uFEFF"))).ReadAll()
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		good := rows[slices.IndexFunc(rows, func(row []string) bool { return row[0] == "good-1" })]
 		const changes = "linux-image 6.1.1 → 6.1.2; openssl 3.0.1 → 3.0.2"
 		if len(rows) != 10 || good[2] != "succeeded" || !slices.Equal(good[7:13], []string{"yes", changes, changes, "1", "'=CHG-3", "admin"}) {
@@ -116,7 +116,7 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 		_, err := env.DB.Exec(t.Context(), `UPDATE rollout_minions SET message = CASE status WHEN 'failed' THEN $1 ELSE $2 END
 			WHERE rollout_id = 1 AND status IN ('failed', 'plan_failed')`, "It covers part of [main]. [exclusion_added]",
 			"The minion lacks Saltern's modules. Retry once Patching shows it as set up. State 'saltern.patched' was not found in SLS 'patch.apply'")
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		raw := []string{"[exclusion_added]", "not found in SLS"}
 		wantAbsent(t, admin.Get(path).Want(http.StatusOK, "<p>It covers part of [main].</p>", "shows it as set up.</p>"), raw...)
 		admin.Get("/api"+path).Want(http.StatusOK, raw...)
@@ -125,15 +125,15 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 
 func TestARecurringPlanIsFilledInAsItRanLastTime(t *testing.T) {
 	t.Parallel()
-	env, ctx := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1")}), t.Context()
+	env, ctx := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")}), t.Context()
 	env.AwaitScans(t)
 	actor, now := env.User(t, permit.Admin), env.Now().UTC()
 	opens := now.Add(-time.Hour)
-	windowID, err := env.Windows.Create(ctx, actor, window.Draft{Name: "Weekly", Zone: "UTC", Weekdays: []string{opens.Weekday().String()},
+	windowID, err := env.Windows.Create(ctx, actor, maintenance.Draft{Name: "Weekly", Zone: "UTC", Weekdays: []string{opens.Weekday().String()},
 		Opens: opens.Format("15:04"), Closes: opens.Add(6 * time.Hour).Format("15:04")})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	id, err := env.Recurring.Create(ctx, actor, recurring.Draft{Name: "Web", Search: "*", WindowID: windowID, LeadHours: 1})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
 	patchingAwait(t, admin, "/api/rollouts", `"status":"planned"`)
@@ -146,7 +146,7 @@ func TestARecurringPlanIsFilledInAsItRanLastTime(t *testing.T) {
 	})
 	env.Advance(7 * 24 * time.Hour)
 	_, err = env.Recurring.PlanIfDue(ctx, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	admin = site.As(t, "admin")
 	awaitRollout(t, admin, "/rollouts/2", "planned")
 	page := admin.Get("/rollouts/2").Want(http.StatusOK, "filled in from last time", `value="always" selected`, `name="max_in_flight" value="7"`)
@@ -160,7 +160,7 @@ func TestARecurringPlanIsFilledInAsItRanLastTime(t *testing.T) {
 
 func TestReviewingAPlanKeepsWhatWasTyped(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "web-02", "web-03")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02", "web-03")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	client := site.As(t, "operator")
 	path := client.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
@@ -177,7 +177,7 @@ func TestReviewingAPlanKeepsWhatWasTyped(t *testing.T) {
 	if kept := webtest.Evaluate[string](browser, `change_reference.value + location.search`); kept != "CHG-7?status=skipped" {
 		t.Errorf("the text and the address are %s", kept)
 	}
-	if sent := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'rollout.drop'"); sent != 1 {
+	if sent := apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'rollout.drop'"); sent != 1 {
 		t.Errorf("the form was sent %d times", sent)
 	}
 
@@ -187,14 +187,14 @@ func TestReviewingAPlanKeepsWhatWasTyped(t *testing.T) {
 	browser.WaitFor("h1", "web-01")
 	webtest.Evaluate[bool](browser, `setTimeout(() => history.back()) > 0`)
 	browser.WaitFor("#confirmation")
-	consoletest.Eventually(t, "the name to be restored", func() bool {
+	apptest.Eventually(t, "the name to be restored", func() bool {
 		return webtest.Evaluate[string](browser, `document.getElementById("name").value`) == "January"
 	})
 }
 
 func TestAConfirmationCannotOvertakeLeavingAMinionOut(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "web-02", "web-03")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02", "web-03")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	client := site.As(t, "operator")
 	path := client.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
@@ -222,7 +222,7 @@ func TestAConfirmationCannotOvertakeLeavingAMinionOut(t *testing.T) {
 	if webtest.Evaluate[bool](browser, `document.body.hasAttribute("data-sending")`) {
 		t.Fatal("the confirmation is on its way")
 	}
-	consoletest.Eventually(t, "both requests", func() bool { return arrived.Load() == 2 })
+	apptest.Eventually(t, "both requests", func() bool { return arrived.Load() == 2 })
 	release()
 	browser.WaitFor("body:not([data-changing])")
 	browser.Click("button", "Apply to 1 minion")
@@ -238,9 +238,9 @@ func TestAMinionsTablesFitALaptop(t *testing.T) {
 	for i := range 4 {
 		ids = append(ids, fmt.Sprint("application-frankfurt-", i))
 	}
-	minions := consoletest.Hosts(ids...)
+	minions := apptest.Hosts(ids...)
 	minions[0].Packages = []saltsim.Package{{Name: "java-17-openjdk-headless", Installed: "1:17.0.17-6.el9_6.alma.1", Candidate: "1:17.0.17-7.el9_6.alma.1", Security: true}}
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	env.AwaitScans(t)
 	site := webtest.Serve(t, env.Console, web.Options{})
 	client := site.As(t, "operator")

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -40,9 +40,9 @@ func freezeOne(admin *webtest.Client, now time.Time, id string) time.Time {
 
 func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 	t.Parallel()
-	windows := consoletest.Host("windows")
+	windows := apptest.Host("windows")
 	windows.Behaviour = saltsim.UnsupportedOS
-	env := consoletest.Start(t, consoletest.Options{Minions: append(consoletest.Hosts("web-1", "web-2", "web-3"), windows)})
+	env := apptest.Start(t, apptest.Options{Minions: append(apptest.Hosts("web-1", "web-2", "web-3"), windows)})
 	env.AwaitScans(t)
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
@@ -79,7 +79,7 @@ func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 		return true
 	})
 	b.Click("#confirm_real_apply")
-	consoletest.Eventually(t, "a preview to be asked for", asked.Load)
+	apptest.Eventually(t, "a preview to be asked for", asked.Load)
 	b.Click("#pace button")
 	b.WaitFor("#held-back", "1 minion cannot start now.", "web-1")
 	b.WaitFor("#progress", "2 of 3 minions finished", "the 3 that the plan was confirmed for, of the rollout's 4 minions")
@@ -92,12 +92,12 @@ func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
 
 func TestAZeroNeverBecomesADefault(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2", "web-3")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2", "web-3")})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	path := planSearch(t, admin, "*")
 	for _, typed := range []string{"wave=0", "wave=0%25", "wave=%25", "max_in_flight=0", "spread_grain=os&spread_limit=0", "reboot_timeout_minutes=0"} {
 		form, err := url.ParseQuery("change_reference=CHG-1&confirm_real_apply=yes&" + typed)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		admin.Form(path+"/apply", form).Want(http.StatusUnprocessableEntity, `value="CHG-1"`)
 	}
 	for _, name := range []string{"wave_size", "wave_percent", "max_in_flight", "spread_limit", "reboot_timeout_minutes"} {
@@ -116,7 +116,7 @@ func TestAZeroNeverBecomesADefault(t *testing.T) {
 
 func TestAFreezeBindsOnlyWhatWasTickedAndKeepsItsZone(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: consoletest.Hosts("web-1")})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: apptest.Hosts("web-1")})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	admin.JSON(http.MethodPost, "/api/groups", map[string]any{"name": "web", "search": "web*"}).Want(http.StatusCreated)
 	if strings.Contains(admin.Get("/settings/windows/freezes/new").Want(http.StatusOK, "Every minion").Body, `value="yes" checked`) {
@@ -136,7 +136,7 @@ func TestAFreezeBindsOnlyWhatWasTickedAndKeepsItsZone(t *testing.T) {
 
 func TestOverridesDeclinesAndFollowUpsReadAsWhatTheyAre(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "web-1")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, approver := site.As(t, "admin"), site.As(t, "approver")
 	confirm := func(path string) {
@@ -182,7 +182,7 @@ func TestOverridesDeclinesAndFollowUpsReadAsWhatTheyAre(t *testing.T) {
 
 func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2")})
 	env.AwaitScans(t)
 	site := webtest.Serve(t, env.Console, web.Options{})
 	b := site.Browse(t, "admin")
@@ -219,7 +219,7 @@ func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 func TestFiguresAgreeFromThePlanToItsCancellation(t *testing.T) {
 	t.Parallel()
 	idle := saltsim.Minion{ID: "idle-1", Synced: true, Packages: []saltsim.Package{{Name: "curl", Installed: "1"}}}
-	env := consoletest.Start(t, consoletest.Options{Minions: append(consoletest.Hosts("db-1", "web-1"), idle)})
+	env := apptest.Start(t, apptest.Options{Minions: append(apptest.Hosts("db-1", "web-1"), idle)})
 	env.AwaitScans(t)
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, approver := site.As(t, "admin"), site.As(t, "approver")
@@ -237,14 +237,14 @@ func TestFiguresAgreeFromThePlanToItsCancellation(t *testing.T) {
 	admin.Form(path+"/cancel", nil).Want(http.StatusSeeOther)
 	admin.Get("/rollouts").Want(http.StatusOK, "1 of 3 done")
 	admin.Get(path).Want(http.StatusOK, "Of 3 minions")
-	if got, want := consoletest.Scalar[string](t, env.DB, "SELECT body FROM notify_deliveries"), "admin cancelled it. Minions: 2 skipped, 1 up to date."; got != want {
+	if got, want := apptest.Scalar[string](t, env.DB, "SELECT body FROM notify_deliveries"), "admin cancelled it. Minions: 2 skipped, 1 up to date."; got != want {
 		t.Errorf("announced %q, want %q", got, want)
 	}
 }
 
 func TestAPlanSaysWhatOvertookItAndWhoCannotSteerIt(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "web-1")})
 	env.AwaitScans(t)
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")

@@ -10,11 +10,11 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/layout"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
@@ -95,7 +95,7 @@ func (s *Server) rolloutPage(ctx context.Context, actor permit.Actor, id int64, 
 	for _, minion := range minions {
 		view.Current[minion.Ref] = minion
 	}
-	return page{title: pages.RolloutTitle(id), content: pages.Rollout(view), follows: []postgres.Topic{fleet.TopicMinions, window.Topic}}, err
+	return page{title: pages.RolloutTitle(id), content: pages.Rollout(view), follows: []postgres.Topic{fleet.TopicMinions, maintenance.Topic}}, err
 }
 
 // prepareConfirmation works out the pace of what the form holds.

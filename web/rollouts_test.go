@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -27,7 +27,7 @@ type rolloutJSON struct {
 
 func awaitRollout(t *testing.T, client *webtest.Client, path, status string) (found rolloutJSON) {
 	t.Helper()
-	consoletest.Eventually(t, "the rollout to be "+status, func() bool {
+	apptest.Eventually(t, "the rollout to be "+status, func() bool {
 		found = webtest.Decode[rolloutJSON](client.Get("/api" + path).Want(http.StatusOK))
 		return found.Status == status
 	})
@@ -37,7 +37,7 @@ func awaitRollout(t *testing.T, client *webtest.Client, path, status string) (fo
 func TestAScriptPatchesThroughTheAPI(t *testing.T) {
 	t.Parallel()
 	pending := saltsim.Minion{ID: "new-01", Key: saltsim.Pending}
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{consoletest.Host("web-01"), pending}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{apptest.Host("web-01"), pending}})
 	script := webtest.Serve(t, env.Console, web.Options{}).As(t, "operator")
 	create := func(body any) webtest.Reply { return script.JSON(http.MethodPost, "/api/rollouts", body) }
 	type object = map[string]any
@@ -76,7 +76,7 @@ func TestAScriptPatchesThroughTheAPI(t *testing.T) {
 
 func TestARefusedConfirmationKeepsWhatWasTyped(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "web-02")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02")})
 	operator := webtest.Serve(t, env.Console, web.Options{}).As(t, "operator")
 	path := operator.Form("/rollouts", url.Values{"all": {"yes"}, "scope": {"security"}}).Want(http.StatusSeeOther).Header.Get("Location")
 	awaitRollout(t, operator, path, "planned")
@@ -94,7 +94,7 @@ func TestARefusedConfirmationKeepsWhatWasTyped(t *testing.T) {
 
 func TestALiveUpdateKeepsWhatTheUserIsTyping(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01", "web-02")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	colleague := site.As(t, "operator")
 	path := colleague.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
@@ -116,7 +116,7 @@ func TestAnOperatorAndAnApproverTakeARolloutThroughItsWaves(t *testing.T) {
 	for i := range 10 {
 		ids = append(ids, fmt.Sprint("web-", i))
 	}
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts(ids...)})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts(ids...)})
 	env.Sim.SetBehaviour("web-1", saltsim.FailingPostinst)
 	site := webtest.Serve(t, env.Console, web.Options{})
 

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
@@ -18,8 +18,8 @@ func postedRun(r *http.Request) pages.RunPage {
 	get := r.PostForm.Get
 	sent, _ := url.ParseQuery(get("sent")) // it only decides what is shown
 	return pages.RunPage{Sent: sent, AsForm: get("mode") == "form", SaveAs: get("name"), Share: get("shared") != "", Draft: jobs.Draft{
-		Master: get("master"), Text: get("text"), Format: lowdata.Format(get("format")),
-		Form: lowdata.Form{Client: lowdata.Client(get("client")), Target: get("target"), TargetType: get("target_type"), Function: get("fun"), Line: get("arguments")}}}
+		Master: get("master"), Text: get("text"), Format: callformat.Format(get("format")),
+		Form: callformat.Form{Client: callformat.Client(get("client")), Target: get("target"), TargetType: get("target_type"), Function: get("fun"), Line: get("arguments")}}}
 }
 
 func (s *Server) showRun(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
@@ -113,7 +113,7 @@ func (s *Server) saveCommand(w http.ResponseWriter, r *http.Request, actor permi
 		return s.renderReview(w, r, actor, view, err)
 	}
 	message := "Saved as " + command.Name + "."
-	if strings.Contains(command.Text, lowdata.RedactedText) {
+	if strings.Contains(command.Text, callformat.RedactedText) {
 		message += " Its secrets and pillar values were left out: fill them in when you run it."
 	}
 	s.flash(r, ui.Good, message)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
 )
@@ -18,7 +18,7 @@ func TestSearchFindsEveryKindWithinTheUsersRights(t *testing.T) {
 	for i := range 9 {
 		ids = append(ids, fmt.Sprint("a-app-", i))
 	}
-	e := startEstate(t, leakMark, consoletest.Hosts(ids...)...)
+	e := startEstate(t, leakMark, apptest.Hosts(ids...)...)
 	e.Stop()
 	admin, scoped := e.as("admin"), e.as(estateScoped)
 	search := func(client *webtest.Client, text string) webtest.Reply {
@@ -64,7 +64,7 @@ func TestSearchFindsEveryKindWithinTheUsersRights(t *testing.T) {
 		search(admin, hidden).Want(http.StatusSeeOther)
 		search(scoped, hidden).Want(http.StatusOK, "Nothing matches")
 	}
-	consoletest.Must(t, e.Accounts.ProvisionRole(t.Context(), "minions-only", "view:minion:*"))
+	apptest.Must(t, e.Accounts.ProvisionRole(t.Context(), "minions-only", "view:minion:*"))
 	limited := e.as("minions-only")
 	search(limited, "web-1").Want(http.StatusSeeOther)
 	for _, text := range []string{"openssl", "CHG-2", job} {

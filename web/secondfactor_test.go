@@ -9,7 +9,7 @@ import (
 
 	"github.com/pquerna/otp/totp"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -17,25 +17,25 @@ import (
 )
 
 // nextCode moves the clock on, so that the code is unused. It is a period ahead, so that it lasts for over a minute.
-func nextCode(t *testing.T, env *consoletest.Env, secret string) string {
+func nextCode(t *testing.T, env *apptest.Env, secret string) string {
 	t.Helper()
 	env.Advance(time.Minute)
 	code, err := totp.GenerateCode(strings.ReplaceAll(secret, " ", ""), env.Now().Add(30*time.Second))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return code
 }
 
 // enrolByAPI returns the secret and the recovery codes.
-func enrolByAPI(t *testing.T, env *consoletest.Env, client *webtest.Client) (string, []string) {
+func enrolByAPI(t *testing.T, env *apptest.Env, client *webtest.Client) (string, []string) {
 	t.Helper()
 	secret := webtest.Decode[api.Enrolment](client.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil).Want(http.StatusOK)).Secret
-	proof := map[string]string{"password": consoletest.Password, "code": nextCode(t, env, secret)}
+	proof := map[string]string{"password": apptest.Password, "code": nextCode(t, env, secret)}
 	return secret, webtest.Decode[api.RecoveryCodes](client.JSON(http.MethodPost, "/api/auth/second-factor", proof).Want(http.StatusOK)).Codes
 }
 
 func TestASecondFactorOverHTTP(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, viewer := site.As(t, permit.Admin), site.As(t, "viewer")
 	admin.JSON(http.MethodPost, "/api/roles/viewer/second-factor", map[string]bool{"required": true}).Want(http.StatusNoContent)
@@ -50,16 +50,16 @@ func TestASecondFactorOverHTTP(t *testing.T) {
 	signIn := func(password, code string) webtest.Reply {
 		return script.JSON(http.MethodPost, "/api/auth/login", map[string]string{"username": "viewer ", "password": password, "code": code})
 	}
-	signIn(consoletest.Password, "").Want(http.StatusUnauthorized, "second_factor_required")
+	signIn(apptest.Password, "").Want(http.StatusUnauthorized, "second_factor_required")
 	script.Get("/api/auth/me").Want(http.StatusUnauthorized)
 	script.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil).Want(http.StatusUnauthorized)
 	code := nextCode(t, env, secret)
 	signIn("a guess", code).Want(http.StatusUnauthorized, "invalid_credentials")
 	site.Anonymous(t).Form("/login/code", url.Values{"code": {code}}).Want(http.StatusUnauthorized, "Give your password again")
-	signIn(consoletest.Password, code).Want(http.StatusOK, `"username":"viewer"`)
+	signIn(apptest.Password, code).Want(http.StatusOK, `"username":"viewer"`)
 	script.Form("/login/code", url.Values{"code": {recovery[0]}}).Want(http.StatusUnauthorized, "Give your password again")
-	signIn(consoletest.Password, code).Want(http.StatusUnauthorized, "code_used")
-	signIn(consoletest.Password, recovery[0]).Want(http.StatusOK)
+	signIn(apptest.Password, code).Want(http.StatusUnauthorized, "code_used")
+	signIn(apptest.Password, recovery[0]).Want(http.StatusOK)
 	admin.Get("/api/users/viewer").Want(http.StatusOK, `"second_factor":"on","recovery_codes_left":9`)
 	if log := admin.Get("/api/audit").Want(http.StatusOK, "recovery code").Body; strings.Contains(log, secret) || strings.Contains(log, recovery[0]) {
 		t.Errorf("a secret is audited: %s", log)
@@ -67,12 +67,12 @@ func TestASecondFactorOverHTTP(t *testing.T) {
 
 	admin.Form("/settings/users/viewer/reset-second-factor", nil).Want(http.StatusSeeOther)
 	script.Get("/api/auth/me").Want(http.StatusUnauthorized)
-	signIn(consoletest.Password, "").Want(http.StatusOK, `"must_set_up_second_factor":true`)
+	signIn(apptest.Password, "").Want(http.StatusOK, `"must_set_up_second_factor":true`)
 }
 
 func TestASecondFactorInABrowser(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	b := site.Browse(t, permit.Admin)
 	b.Open("/settings/roles/admin/edit")
@@ -80,12 +80,12 @@ func TestASecondFactorInABrowser(t *testing.T) {
 	b.WaitFor("h1", "Set up a second factor")
 	secret := b.Text("#factor-key")
 	b.Open("/settings/users")
-	b.Type("#password", consoletest.Password)
+	b.Type("#password", apptest.Password)
 	b.Type("#code", "12345")
 	b.Click("button", "Turn the second factor on")
 	b.WaitFor("[role=alert]", "That code is wrong")
 	b.WaitFor("#factor-key", secret)
-	b.Type("#password", consoletest.Password)
+	b.Type("#password", apptest.Password)
 	b.Type("#code", nextCode(t, env, secret))
 	b.Click("button", "Turn the second factor on")
 	b.WaitFor("#recovery-codes")
@@ -96,7 +96,7 @@ func TestASecondFactorInABrowser(t *testing.T) {
 	signIn := func(code string) {
 		t.Helper()
 		b.Type("[name=username]", "admin ")
-		b.Type("[name=password]", consoletest.Password)
+		b.Type("[name=password]", apptest.Password)
 		b.Click("button", "Sign in")
 		b.Type("[name=code]", code)
 		b.Click("button", "Sign in")
@@ -110,7 +110,7 @@ func TestASecondFactorInABrowser(t *testing.T) {
 	// A session that ends under a form comes back through both steps, with what was typed.
 	b.Click("#new-token summary")
 	b.Type("#token-name", "half typed")
-	consoletest.Must(t, env.Accounts.RevokeSessions(t.Context(), env.Accounts.CommandLine(), "admin"))
+	apptest.Must(t, env.Accounts.RevokeSessions(t.Context(), env.Accounts.CommandLine(), "admin"))
 	// A live update may have found the session ended first.
 	webtest.Evaluate[bool](b, `document.querySelector("#token-name")?.form.requestSubmit() ?? true`)
 	signIn(nextCode(t, env, secret))

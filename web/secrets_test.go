@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -30,13 +30,13 @@ func TestStoredSecretsUnderEachKey(t *testing.T) {
 	t.Cleanup(hook.Close)
 	db := pgtest.Upgraded(t, 23, fmt.Sprintf(`INSERT INTO notify_destinations VALUES ('%s', 'Chat', 'slack', '{}', '{"allow_http": true}', '{"url": "%s"}'),
 		(gen_random_uuid(), 'Relay', 'mail', '{}', '{"host": "relay.example.com"}', '{}')`, id, hook.URL+token))
-	start := func(key seal.Key) (*consoletest.Env, *webtest.Site, *webtest.Client) {
-		env := consoletest.Start(t, consoletest.Options{Stopped: true, Console: func(o *console.Options) { o.DB, o.SecretKey = db, key }})
+	start := func(key seal.Key) (*apptest.Env, *webtest.Site, *webtest.Client) {
+		env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(o *app.Options) { o.DB, o.SecretKey = db, key }})
 		site := webtest.Serve(t, env.Console, web.Options{})
 		return env, site, site.As(t, permit.Admin)
 	}
 	inClear := func() bool {
-		return consoletest.Scalar[bool](t, db, `SELECT EXISTS (SELECT FROM notify_destinations d WHERE strpos(d::text, $1) > 0 OR position(convert_to($1, 'UTF8') IN sealed) > 0)`, token)
+		return apptest.Scalar[bool](t, db, `SELECT EXISTS (SELECT FROM notify_destinations d WHERE strpos(d::text, $1) > 0 OR position(convert_to($1, 'UTF8') IN sealed) > 0)`, token)
 	}
 	retyped := url.Values{"name": {"Chat"}, "channel": {"slack"}, "allow_http": {"yes"}, "url": {hook.URL + token}}
 
@@ -50,7 +50,7 @@ func TestStoredSecretsUnderEachKey(t *testing.T) {
 		t.Fatal("a console without a key changed the secret")
 	}
 
-	first, site, admin := start(consoletest.SecretKey(t, "first"))
+	first, site, admin := start(apptest.SecretKey(t, "first"))
 	if inClear() {
 		t.Error("the secret is still in clear")
 	}
@@ -58,7 +58,7 @@ func TestStoredSecretsUnderEachKey(t *testing.T) {
 	admin.Get("/api/audit").Want(http.StatusOK, "database.encrypt_secrets")
 	enrolByAPI(t, first, site.As(t, "viewer"))
 
-	_, _, other := start(consoletest.SecretKey(t, "second"))
+	_, _, other := start(apptest.SecretKey(t, "second"))
 	other.Get("/").Want(http.StatusOK, "Nothing is sent to Chat<", "Only recovery codes work for viewer")
 	other.Get("/settings/notifications").Want(http.StatusOK, "Secrets unreadable", "enter them again")
 	other.Get("/api/users/viewer").Want(http.StatusOK, `"second_factor":"unreadable"`)
@@ -68,9 +68,9 @@ func TestStoredSecretsUnderEachKey(t *testing.T) {
 	admin.JSON(http.MethodPost, route+"/test", nil).Want(http.StatusNoContent)
 
 	running := func(want ...int32) {
-		consoletest.Eventually(t, "the running consoles", func() bool {
+		apptest.Eventually(t, "the running consoles", func() bool {
 			marks, err := postgres.RunningMarks(t.Context(), db)
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			return slices.Equal(marks, want)
 		})
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 )
 
 func TestBrowserSendsWhatTheScreenShows(t *testing.T) {
@@ -42,7 +42,7 @@ func keepsTicksAndScope(s *liveSite) {
 	s.Type("#packages", "openssl")
 	s.Click("button", "Dry run")
 	s.WaitFor("h1", "Rollout")
-	planned := consoletest.Scalar[string](s.t, s.DB, `SELECT string_agg(m.id, ' ' ORDER BY m.id) || ' ' || min(r.scope->>'packages')
+	planned := apptest.Scalar[string](s.t, s.DB, `SELECT string_agg(m.id, ' ' ORDER BY m.id) || ' ' || min(r.scope->>'packages')
 		FROM rollouts r JOIN rollout_minions ON rollout_id = r.id JOIN minions m ON m.ref = minion_ref`)
 	if planned != `web-03 web-12 ["openssl"]` {
 		s.t.Errorf("planned %s", planned)

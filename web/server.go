@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/static"
 	"github.com/saltern/saltern/web/session"
 )
@@ -32,7 +32,7 @@ type Options struct {
 // Server is the console's HTTP handler.
 type Server struct {
 	http.Handler
-	console  *console.Console
+	console  *app.Console
 	options  Options
 	base     string
 	assets   *static.Assets
@@ -46,7 +46,7 @@ type Server struct {
 
 // NewServer returns the handler for a console. Change streams close when ctx
 // ends, so that they do not hold up a shutdown.
-func NewServer(ctx context.Context, c *console.Console, options Options) (*Server, error) {
+func NewServer(ctx context.Context, c *app.Console, options Options) (*Server, error) {
 	assets, err := static.Load()
 	if err != nil {
 		return nil, fmt.Errorf("load the embedded assets: %w", err)

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -14,7 +14,7 @@ import (
 
 func TestSaltAndPollerSettings(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: consoletest.Hosts("web1"), OtherMasters: map[string][]saltsim.Minion{"eu": nil}})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: apptest.Hosts("web1"), OtherMasters: map[string][]saltsim.Minion{"eu": nil}})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, operator := site.As(t, "admin"), site.As(t, "operator")
 	keysEvery := func(seconds int) any { return map[string]any{"interval_seconds": map[string]int{"keys": seconds}} }

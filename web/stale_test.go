@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
@@ -83,7 +83,7 @@ func TestEveryEditRefusesAnotherRevisionAndTakesItsOwn(t *testing.T) {
 
 func TestOfManyEditsOfOneRevisionOnlyOneIsSaved(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
 	admin.Header.Set("If-Match", admin.Get("/api/settings/jobs").Header.Get("ETag"))
 	statuses := make([]int, 6)
@@ -101,13 +101,13 @@ func TestOfManyEditsOfOneRevisionOnlyOneIsSaved(t *testing.T) {
 
 func TestBrowserRefusesAFormThatWasOvertaken(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2", "web-3")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2", "web-3")})
 	other := env.User(t, "admin")
 	saved, err := env.Groups.Create(t.Context(), other, group.Draft{Name: "web", Pasted: "web-1"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	members := func() string {
 		now, err := env.Groups.Get(t.Context(), other, saved.ID)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return strings.Join(now.MinionIDs, " ")
 	}
 	b := webtest.Serve(t, env.Console, web.Options{}).Browse(t, "admin")
@@ -115,7 +115,7 @@ func TestBrowserRefusesAFormThatWasOvertaken(t *testing.T) {
 	webtest.Evaluate[string](b, `document.querySelector("#group textarea").value = "web-1 web-3"`)
 
 	_, err = env.Groups.Update(t.Context(), other, saved.ID, group.Draft{Name: "front", Pasted: "web-1 web-2"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	// Neither a live update nor a refusal for another reason makes the form pass for fresh.
 	b.WaitFor("main h2", "front")
 	webtest.Evaluate[string](b, `document.querySelector("#name").value = " "`)
@@ -134,7 +134,7 @@ func TestBrowserRefusesAFormThatWasOvertaken(t *testing.T) {
 
 	b.Open(fmt.Sprint("/settings/groups/", saved.ID))
 	b.Type("#list", "web-4 ")
-	consoletest.Must(t, env.Groups.Delete(t.Context(), other, saved.ID))
+	apptest.Must(t, env.Groups.Delete(t.Context(), other, saved.ID))
 	b.WaitFor("#trouble", "Someone has deleted this")
 	if typed := webtest.Evaluate[string](b, `document.getElementById("list").value`); !strings.Contains(typed, "web-4") {
 		t.Errorf("the form of a deleted group holds %q, want what was typed", typed)

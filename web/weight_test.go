@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
@@ -19,7 +19,7 @@ import (
 func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 	t.Parallel()
 	minions := saltsim.Instant(saltsim.Estate(60, 1))
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	client := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
 	client.Header.Set("Accept-Encoding", "gzip")
 	fetch := func(path string) (reply webtest.Reply, text string) {
@@ -30,7 +30,7 @@ func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 			t.Fatalf("%s is not compressed: %v", path, err)
 		}
 		content, err := io.ReadAll(reader)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return reply, string(content)
 	}
 
@@ -54,11 +54,11 @@ func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 
 func TestLongListsArriveWhole(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	_, err := env.DB.Exec(t.Context(), `
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) SELECT 'default', 'host-' || n, 'accepted', '', now() FROM generate_series(1000, 3099) n;
 		INSERT INTO minion_keys SELECT master, bucket, id, '', now() FROM minions`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	client := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
 	type row struct{ ID string }
 	for _, list := range []string{"/api/minions", "/api/patches", "/api/keys"} {

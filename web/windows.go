@@ -7,18 +7,18 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/pages"
 	"github.com/saltern/saltern/templ/ui"
 )
 
 const windowsPath = "/settings/windows"
 
-func (s *Server) calendarToEdit(r *http.Request, actor permit.Actor) (window.Calendar, error) {
+func (s *Server) calendarToEdit(r *http.Request, actor permit.Actor) (maintenance.Calendar, error) {
 	if err := actor.Require(permit.EditSettings); err != nil {
-		return window.Calendar{}, err
+		return maintenance.Calendar{}, err
 	}
 	return s.console.Windows.Calendar(r.Context(), actor)
 }
@@ -28,12 +28,12 @@ func (s *Server) listWindows(w http.ResponseWriter, r *http.Request, actor permi
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: "Windows", content: pages.Windows(calendar), follows: []postgres.Topic{window.Topic, group.Topic}})
+	return s.render(w, r, page{title: "Windows", content: pages.Windows(calendar), follows: []postgres.Topic{maintenance.Topic, group.Topic}})
 }
 
 // windowForm is the form for the window in the path, or for a new one.
 func (s *Server) windowForm(r *http.Request, actor permit.Actor) (form pages.WindowForm, err error) {
-	form.Draft = window.Draft{Zone: zoneOf(r).String(), Opens: "22:00", Closes: "04:00"}
+	form.Draft = maintenance.Draft{Zone: zoneOf(r).String(), Opens: "22:00", Closes: "04:00"}
 	if form.Calendar, err = s.calendarToEdit(r, actor); err != nil || pathValue(r, "id") == "" {
 		return form, err
 	}
@@ -47,12 +47,12 @@ func (s *Server) showWindow(w http.ResponseWriter, r *http.Request, actor permit
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, page{title: cmp.Or(form.Saved.Name, "New window"), content: pages.Window(form), follows: []postgres.Topic{window.Topic}})
+	return s.render(w, r, page{title: cmp.Or(form.Saved.Name, "New window"), content: pages.Window(form), follows: []postgres.Topic{maintenance.Topic}})
 }
 
 func (s *Server) saveWindow(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
 	typed, id := r.PostForm, pathNumber(r, "id")
-	draft := window.Draft{Name: typed.Get("name"), Zone: typed.Get("zone"), Weekdays: typed["weekday"], Week: typed.Get("week"),
+	draft := maintenance.Draft{Name: typed.Get("name"), Zone: typed.Get("zone"), Weekdays: typed["weekday"], Week: typed.Get("week"),
 		DaysAfter: typedCount(typed.Get("days_after")), Opens: typed.Get("opens"), Closes: typed.Get("closes"), Reach: reachFrom(typed)}
 	if pathValue(r, "id") == "" {
 		id, err = s.console.Windows.Create(r.Context(), actor, draft)
@@ -78,7 +78,7 @@ func (s *Server) deleteWindow(r *http.Request, actor permit.Actor) (done, error)
 
 // freezeForm is the form for the freeze in the path, or for a new one.
 func (s *Server) freezeForm(r *http.Request, actor permit.Actor) (form pages.FreezeForm, err error) {
-	form.Draft = window.FreezeDraft{Zone: zoneOf(r).String()}
+	form.Draft = maintenance.FreezeDraft{Zone: zoneOf(r).String()}
 	if form.Calendar, err = s.calendarToEdit(r, actor); err != nil || pathValue(r, "id") == "" {
 		return form, err
 	}
@@ -97,7 +97,7 @@ func (s *Server) showFreeze(w http.ResponseWriter, r *http.Request, actor permit
 
 func (s *Server) saveFreeze(w http.ResponseWriter, r *http.Request, actor permit.Actor) (err error) {
 	typed := r.PostForm
-	draft := window.FreezeDraft{Reason: typed.Get("reason"), From: typed.Get("from"), Until: typed.Get("until"), Zone: typed.Get("zone"), Reach: reachFrom(typed)}
+	draft := maintenance.FreezeDraft{Reason: typed.Get("reason"), From: typed.Get("from"), Until: typed.Get("until"), Zone: typed.Get("zone"), Reach: reachFrom(typed)}
 	if pathValue(r, "id") == "" {
 		_, err = s.console.Windows.CreateFreeze(r.Context(), actor, draft)
 	} else {
@@ -120,8 +120,8 @@ func (s *Server) deleteFreeze(r *http.Request, actor permit.Actor) (done, error)
 	return done{path: windowsPath, message: "The freeze is lifted."}, s.console.Windows.DeleteFreeze(r.Context(), actor, pathNumber(r, "id"))
 }
 
-func reachFrom(form url.Values) window.Reach {
-	reach := window.Reach{Everyone: form.Get("everyone") == "yes"}
+func reachFrom(form url.Values) maintenance.Reach {
+	reach := maintenance.Reach{Everyone: form.Get("everyone") == "yes"}
 	for _, id := range form["group"] {
 		reach.GroupIDs = append(reach.GroupIDs, int64(typedCount(id)))
 	}

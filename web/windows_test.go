@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
@@ -15,7 +15,7 @@ import (
 
 func TestWindowPagesAndAPI(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Console: func(o *console.Options) {
+	env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(o *app.Options) {
 		o.Now = func() time.Time { return time.Date(2027, time.January, 4, 12, 0, 0, 0, time.UTC) }
 	}})
 	site := webtest.Serve(t, env.Console, web.Options{})
@@ -65,7 +65,7 @@ func TestWindowPagesAndAPI(t *testing.T) {
 
 func TestRecurrencePagesAndAPI(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web1")})
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, operator, viewer := site.As(t, "admin"), site.As(t, "operator"), site.As(t, "viewer")
 	operator.Get("/rollouts/recurring/new").Want(http.StatusOK, "It needs a window")
@@ -78,7 +78,7 @@ func TestRecurrencePagesAndAPI(t *testing.T) {
 	viewer.Form("/rollouts/recurring", form).Want(http.StatusForbidden)
 	operator.Form("/rollouts/recurring", form).Want(http.StatusSeeOther)
 	var saved api.Recurrence
-	consoletest.Eventually(t, "the plan", func() bool {
+	apptest.Eventually(t, "the plan", func() bool {
 		saved = webtest.Decode[api.Recurrence](viewer.Get("/api/recurrences/1").Want(http.StatusOK, `"packages":["openssl"]`))
 		return len(saved.Results) == 1
 	})

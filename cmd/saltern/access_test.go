@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/account/accounttest"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -23,10 +23,10 @@ import (
 func accessEnvironment(t *testing.T) []string {
 	t.Helper()
 	sim, err := saltsim.Start(saltsim.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(sim.Close)
 	dir := t.TempDir()
-	consoletest.Must(t, os.WriteFile(filepath.Join(dir, "ca.pem"), sim.CAPEM(), 0o600))
+	apptest.Must(t, os.WriteFile(filepath.Join(dir, "ca.pem"), sim.CAPEM(), 0o600))
 	return []string{"SALTERN_LISTEN=127.0.0.1:0", "SALTERN_DATA_DIR=" + filepath.Join(dir, "data"), "SALTERN_SALT_URL=" + sim.URL(),
 		"SALTERN_SALT_USERNAME=" + sim.Username(), "SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_SALT_CA_FILE=" + filepath.Join(dir, "ca.pem")}
 }
@@ -36,7 +36,7 @@ func TestUserRecoversAnAdminWhetherOrNotTheConsoleRuns(t *testing.T) {
 	env := accessEnvironment(t)
 	user := func(args ...string) *program {
 		p := startProgram(t, env, append([]string{"user"}, args...)...)
-		consoletest.Must(t, p.Wait())
+		apptest.Must(t, p.Wait())
 		return p
 	}
 	wantRefusal(t, "no database", env, "user", "list")
@@ -62,15 +62,15 @@ func TestTLSForTheConsoleAndToTheProvider(t *testing.T) {
 	down := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	defer down.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(down.TLS.Certificates[0].PrivateKey)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	certFile, keyFile := filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
-	consoletest.Must(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: down.Certificate().Raw}), 0o600))
-	consoletest.Must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	apptest.Must(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: down.Certificate().Raw}), 0o600))
+	apptest.Must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 
 	console := startProgram(t, accessEnvironment(t), "serve", "--tls-cert-file", certFile, "--tls-key-file", keyFile)
 	response, err := down.Client().PostForm(console.await(t, `running at (https://\S+)\n`)+"/api/auth/logout", nil)
-	consoletest.Must(t, err)
-	consoletest.Must(t, response.Body.Close())
+	apptest.Must(t, err)
+	apptest.Must(t, response.Body.Close())
 	if response.Header.Get("Strict-Transport-Security") == "" || !strings.Contains(response.Header.Get("Set-Cookie"), "Secure") {
 		t.Errorf("over TLS the headers are %v", response.Header)
 	}
@@ -79,7 +79,7 @@ func TestTLSForTheConsoleAndToTheProvider(t *testing.T) {
 	for caFile, cause := range map[string]string{"": "certificate", certFile: "502"} {
 		flags.OIDCCAFile = caFile
 		provider, err := flags.provider(&url.URL{Scheme: "https", Host: "saltern.invalid"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		_, _, err = provider.Begin(t.Context())
 		if !strings.Contains(fmt.Sprint(errors.Unwrap(err)), cause) {
 			t.Errorf("with the CA file %q: %v, want a cause with %q", caFile, err, cause)
@@ -87,10 +87,10 @@ func TestTLSForTheConsoleAndToTheProvider(t *testing.T) {
 	}
 
 	config, err := networkFlags{TLSCertFile: certFile, TLSKeyFile: keyFile}.tlsConfig(newLogger(0))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	for _, renewal := range [][]byte{pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: down.Certificate().Raw}), nil} {
 		// A chain of two stands in for a renewal, and an empty file for one that is half written.
-		consoletest.Must(t, os.WriteFile(certFile, append(renewal, renewal...), 0o600))
+		apptest.Must(t, os.WriteFile(certFile, append(renewal, renewal...), 0o600))
 		if served, err := config.GetCertificate(&tls.ClientHelloInfo{}); err != nil || len(served.Certificate) != 2 {
 			t.Errorf("the renewed certificate is not served: %v", err)
 		}
@@ -116,9 +116,9 @@ func TestSignInAndProxySettings(t *testing.T) {
 	}
 
 	public, err := networkFlags{PublicURL: "https://Saltern.invalid:443/patching/"}.publicURL()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	client, err := signInFlags{OIDCIssuer: provider.Issuer(), OIDCClientID: "saltern", OIDCRole: []string{"admin=admins"}}.provider(public)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	address, _, err := client.Begin(t.Context())
 	if err != nil || !strings.Contains(address, url.QueryEscape("https://saltern.invalid/patching/login/sso/callback")+"&") {
 		t.Errorf("the sign-in goes to %s (%v)", address, err)

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -17,10 +17,10 @@ func TestAuditVerify(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	db, closeDatabase, err := openDatabase(t.Context(), "", postgres.EmbeddedOptions{DataDir: dir, Disposable: true, Logger: slog.New(slog.DiscardHandler)})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer closeDatabase()
 	for range 3 {
-		consoletest.Must(t, audit.NewLog(db, time.Now, nil).Record(t.Context(), db, permit.System(), audit.Action{Name: "user.create"}, audit.Success("")))
+		apptest.Must(t, audit.NewLog(db, time.Now, nil).Record(t.Context(), db, permit.System(), audit.Action{Name: "user.create"}, audit.Success("")))
 	}
 	verify := func(head *string, wantFailure bool, want string) string {
 		t.Helper()
@@ -38,7 +38,7 @@ func TestAuditVerify(t *testing.T) {
 	}
 	tamper := func(sql string) {
 		_, err := db.Exec(t.Context(), "SET LOCAL session_replication_role = replica; "+sql)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 
 	head := regexp.MustCompile(`Head: (\w{64})\n`).FindStringSubmatch(verify(nil, false, "3 records is intact"))[1]

@@ -7,30 +7,30 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func TestARunningConsoleIsBackedUpAndRestored(t *testing.T) {
 	t.Parallel()
 	sim, err := saltsim.Start(saltsim.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer sim.Close()
 	dir := t.TempDir()
 	data, file, caFile := filepath.Join(dir, "data"), filepath.Join(dir, "backup.zip"), filepath.Join(dir, "ca.pem")
-	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
-	env := []string{"SALTERN_DATA_DIR=" + data, "SALTERN_ADMIN_PASSWORD=" + consoletest.Password, "SALTERN_SALT_URL=" + sim.URL(),
+	apptest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	env := []string{"SALTERN_DATA_DIR=" + data, "SALTERN_ADMIN_PASSWORD=" + apptest.Password, "SALTERN_SALT_URL=" + sim.URL(),
 		"SALTERN_SALT_USERNAME=" + sim.Username(), "SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_SALT_CA_FILE=" + caFile}
 	run := func(args ...string) *program {
 		t.Helper()
 		p := startProgram(t, env, args...)
-		consoletest.Must(t, p.Wait())
+		apptest.Must(t, p.Wait())
 		return p
 	}
 
 	console := startProgram(t, env, "serve", "--listen=127.0.0.1:0")
 	admin := console.client(t)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	admin.JSON(http.MethodPost, "/api/users", map[string]any{"username": "earlier"}).Want(http.StatusCreated)
 	run("backup", file)
 	admin.JSON(http.MethodPost, "/api/users", map[string]any{"username": "later"}).Want(http.StatusCreated)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -28,27 +28,27 @@ func (c explainCommand) Run(out io.Writer) error {
 }
 
 func (c explainCommand) explain(in io.Reader, out, notes io.Writer) error {
-	to := lowdata.Format(c.To)
-	if to != lowdata.Detect && to.Name() == "" {
-		return fmt.Errorf("--to: there is no format %q: choose one of %v", c.To, lowdata.Formats())
+	to := callformat.Format(c.To)
+	if to != callformat.Detect && to.Name() == "" {
+		return fmt.Errorf("--to: there is no format %q: choose one of %v", c.To, callformat.Formats())
 	}
 	if c.Call == "" || c.Call == "-" {
 		// UTF-16 takes twice the bytes, and one more shows that the limit is passed.
-		text, err := io.ReadAll(io.LimitReader(in, 2*lowdata.MaxBytes+4))
+		text, err := io.ReadAll(io.LimitReader(in, 2*callformat.MaxBytes+4))
 		if err != nil {
 			return fmt.Errorf("read the call: %w", err)
 		}
 		c.Call = string(text)
 	}
-	parsed, err := lowdata.Parse(c.Call, lowdata.Format(c.From))
+	parsed, err := callformat.Parse(c.Call, callformat.Format(c.From))
 	if err != nil {
 		return err
 	}
-	if to == lowdata.Detect {
+	if to == callformat.Detect {
 		_, err = io.WriteString(out, explanation(parsed, salt.Config{PatchState: c.PatchState}))
 		return err
 	}
-	written := lowdata.Write(to, parsed.Calls...)
+	written := callformat.Write(to, parsed.Calls...)
 	if written.Reason != "" {
 		return fmt.Errorf("the format %s cannot express this: %s", to, written.Reason)
 	}
@@ -61,7 +61,7 @@ func (c explainCommand) explain(in io.Reader, out, notes io.Writer) error {
 	return err
 }
 
-func explanation(parsed lowdata.Parsed, config salt.Config) string {
+func explanation(parsed callformat.Parsed, config salt.Config) string {
 	lines := []string{"Read as: " + parsed.Format.Name()}
 	for _, note := range parsed.Notes {
 		lines = append(lines, "Note: "+note)
@@ -69,7 +69,7 @@ func explanation(parsed lowdata.Parsed, config salt.Config) string {
 	for _, call := range parsed.Calls {
 		lines = append(append(lines, ""), explainCall(call, config)...)
 	}
-	for _, written := range lowdata.WriteAll(parsed.Calls...) {
+	for _, written := range callformat.WriteAll(parsed.Calls...) {
 		lines = append(lines, "", fmt.Sprintf("%s (%s)", written.Format.Name(), written.Format))
 		if written.Reason != "" {
 			lines = append(lines, "  Cannot express it: "+written.Reason+".")
@@ -84,17 +84,17 @@ func explanation(parsed lowdata.Parsed, config salt.Config) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func explainCall(call lowdata.Call, config salt.Config) (lines []string) {
+func explainCall(call callformat.Call, config salt.Config) (lines []string) {
 	add := func(label, text string) { lines = append(lines, fmt.Sprintf("%-12s%s", label, text)) }
-	typed := func(value any) string { return lowdata.ValueText(value) + " (" + lowdata.TypeName(value) + ")" }
+	typed := func(value any) string { return callformat.ValueText(value) + " (" + callformat.TypeName(value) + ")" }
 	add("Function", call.Function)
 	add("Client", string(call.Client))
 	switch target := call.Target; {
 	case !target.IsZero():
 		add("Target", fmt.Sprintf("%q (%s)", target.Expression+strings.Join(target.IDs, ","), target.Type))
-	case call.Client.Family() == lowdata.Local:
+	case call.Client.Family() == callformat.Local:
 		add("Target", "none: the Run page asks for one")
-		call.Target = lowdata.Target{Type: "glob", Expression: "*"}
+		call.Target = callformat.Target{Type: "glob", Expression: "*"}
 	}
 	for i, arg := range call.Args {
 		add(fmt.Sprintf("Argument %d ", i+1), typed(arg))

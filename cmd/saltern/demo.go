@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -77,7 +77,7 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true}, secretKey: key,
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
 		embedded: postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Disposable: true},
-		prepare: func(ctx context.Context, c *console.Console) (string, error) {
+		prepare: func(ctx context.Context, c *app.Console) (string, error) {
 			if err := demo.Furnish(ctx, c); err != nil {
 				return "", err
 			}
@@ -94,7 +94,7 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 }
 
 // addHistory runs beside the console, so that a large demo opens before its first scans are in.
-func addHistory(ctx context.Context, c *console.Console, simulator *saltsim.Master, outage demo.Outage, began time.Time) {
+func addHistory(ctx context.Context, c *app.Console, simulator *saltsim.Master, outage demo.Outage, began time.Time) {
 	err := outage.Begin(ctx, c, simulator)
 	if err == nil {
 		err = demo.Backfill(ctx, c, began)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/keys/hostlist"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -18,19 +18,19 @@ func TestDemoStagesNewAndReturningHosts(t *testing.T) {
 	dir := t.TempDir()
 	estate := []saltsim.Minion{{ID: "back", Behaviour: saltsim.Dead}, {ID: "gone", Behaviour: saltsim.Dead}}
 	simulator, _, err := startSimulator(estate, dir)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(simulator.Close)
 	scene, outage := sceneFlags{NewHosts: 12, OfflineFor: time.Millisecond}, demo.Outage{"back", "gone"}
 	told, err := scene.stage(simulator, outage, dir)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if !strings.Contains(told, "among them back,") || !strings.Contains(told, filepath.Join(dir, newHostsFile)) {
 		t.Errorf("the demo says %q", told)
 	}
 
 	content, err := os.ReadFile(filepath.Join(dir, newHostsFile))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	list, err := hostlist.Read(content)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	var unverified []string
 	for _, host := range list.Hosts {
 		if host.Fingerprint == "" || host.Fingerprint != simulator.Fingerprint(saltsim.Pending, host.ID) {

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func doctorFile(t *testing.T, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	consoletest.Must(t, os.WriteFile(path, []byte(content), 0o600))
+	apptest.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -34,9 +34,9 @@ func TestDoctorChecksEveryMasterInTheConfigFile(t *testing.T) {
 	var sims []*saltsim.Master
 	for name, options := range map[string]saltsim.Options{"eu": {Username: "shared"}, "us": {Username: "0123", Eauth: "pam"}} {
 		sim, err := saltsim.Start(options)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		t.Cleanup(sim.Close)
-		sim.Add(consoletest.Host(name + "-web"))
+		sim.Add(apptest.Host(name + "-web"))
 		config += fmt.Sprintf("  - name: %s\n    url: %s\n    ca_file: %s\n    password-file: %s\n",
 			name, sim.URL(), doctorFile(t, string(sim.CAPEM())), doctorFile(t, "\uFEFF"+sim.Password()+"\r\n"))
 		if name == "us" {

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web/webtest"
@@ -53,7 +53,7 @@ func startProgram(t *testing.T, env []string, args ...string) *program {
 	p := &program{Cmd: exec.CommandContext(t.Context(), os.Args[0], args...)}
 	p.Env, p.Stdout, p.Stderr = append(env, asProgram+"=1", "PATH="+os.Getenv("PATH")), p, p
 	p.Cancel = func() error { return p.Process.Signal(syscall.SIGTERM) }
-	consoletest.Must(t, p.Start())
+	apptest.Must(t, p.Start())
 	t.Cleanup(func() {
 		_ = p.Wait()
 		if t.Failed() {
@@ -67,7 +67,7 @@ func startProgram(t *testing.T, env []string, args ...string) *program {
 func (p *program) await(t *testing.T, pattern string) string {
 	t.Helper()
 	compiled := regexp.MustCompile(pattern)
-	consoletest.Eventually(t, pattern, func() bool { return compiled.MatchString(p.said()) })
+	apptest.Eventually(t, pattern, func() bool { return compiled.MatchString(p.said()) })
 	return compiled.FindStringSubmatch(p.said())[1]
 }
 
@@ -78,8 +78,8 @@ func (p *program) client(t *testing.T) *webtest.Client {
 
 func (p *program) stop(t *testing.T) {
 	t.Helper()
-	consoletest.Must(t, p.Cancel())
-	consoletest.Must(t, p.Wait())
+	apptest.Must(t, p.Cancel())
+	apptest.Must(t, p.Wait())
 }
 
 func wantRefusal(t *testing.T, reason string, env []string, args ...string) {
@@ -91,20 +91,20 @@ func wantRefusal(t *testing.T, reason string, env []string, args ...string) {
 
 func awaitText(t *testing.T, client *webtest.Client, path, text string) {
 	t.Helper()
-	consoletest.Eventually(t, text+" at "+path, func() bool { return strings.Contains(client.Get(path).Want(http.StatusOK).Body, text) })
+	apptest.Eventually(t, text+" at "+path, func() bool { return strings.Contains(client.Get(path).Want(http.StatusOK).Body, text) })
 }
 
 func TestServeStartsWithSaltDownRecoversAndKeepsItsData(t *testing.T) {
 	t.Parallel()
 	sim, err := saltsim.Start(saltsim.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer sim.Close()
-	sim.Add(consoletest.Host("web-01"))
+	sim.Add(apptest.Host("web-01"))
 	sim.StopAPI()
 	dir := t.TempDir()
 	caFile, passwordFile, data := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "password"), filepath.Join(dir, "data")
-	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
-	consoletest.Must(t, os.WriteFile(passwordFile, []byte(sim.Password()+"\r\n"), 0o600))
+	apptest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	apptest.Must(t, os.WriteFile(passwordFile, []byte(sim.Password()+"\r\n"), 0o600))
 	env := []string{"SALTERN_SALT_URL=" + sim.URL(), "SALTERN_SALT_PASSWORD_FILE=" + passwordFile, "SALTERN_SALT_CA_FILE=" + caFile}
 	args := []string{"serve", "--listen=127.0.0.1:0", "--data-dir", data, "--salt-username", sim.Username(), "--log-level=debug", "--salt-initial-backoff=10ms"}
 
@@ -117,9 +117,9 @@ func TestServeStartsWithSaltDownRecoversAndKeepsItsData(t *testing.T) {
 	awaitText(t, admin, "/minions", "Cannot read")
 	admin.Get("/api/minions").Want(http.StatusOK, `"total":0`, `"is_stale":true`)
 
-	consoletest.Must(t, sim.StartAPI())
+	apptest.Must(t, sim.StartAPI())
 	awaitText(t, admin, "/api/patches", `"pending_count":2`)
-	consoletest.Eventually(t, "the warning to go", func() bool { return !strings.Contains(admin.Get("/minions").Body, "Cannot read") })
+	apptest.Eventually(t, "the warning to go", func() bool { return !strings.Contains(admin.Get("/minions").Body, "Cannot read") })
 	admin.Get("/metrics").Want(http.StatusOK, `saltern_poller_last_success_timestamp_seconds{master="default",poller="keys"}`)
 	wantRefusal(t, "another Saltern process", env, args...)
 	wantRefusal(t, "real console's data", nil, "demo", "--listen=127.0.0.1:0", "--data-dir", data)
@@ -163,14 +163,14 @@ func TestFormulaWritesItsFilesAndKeepsASitesOwn(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	state := filepath.Join(dir, "patch", "apply.sls")
-	consoletest.Must(t, os.Mkdir(filepath.Dir(state), 0o700))
-	consoletest.Must(t, os.WriteFile(state, []byte("ours"), 0o600))
+	apptest.Must(t, os.Mkdir(filepath.Dir(state), 0o700))
+	apptest.Must(t, os.WriteFile(state, []byte("ours"), 0o600))
 	wantRefusal(t, "--force", nil, "formula", dir)
 	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
 		t.Errorf("a refused run wrote %v", entries)
 	}
 
-	consoletest.Must(t, startProgram(t, nil, "formula", dir, "--force", "--salt-username=console").Wait())
+	apptest.Must(t, startProgram(t, nil, "formula", dir, "--force", "--salt-username=console").Wait())
 	for name, text := range map[string]string{"patch/apply.sls": "patch-apply", "_modules/patchreport.py": "def status", aclFile: "    console:\n"} {
 		if content, err := os.ReadFile(filepath.Join(dir, name)); err != nil || !strings.Contains(string(content), text) {
 			t.Errorf("%s lacks %q (%v)", name, text, err)

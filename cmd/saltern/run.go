@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/seal"
@@ -42,7 +42,7 @@ type launch struct {
 	logger    *slog.Logger
 	auditCopy *slog.Logger
 	// prepare makes the first accounts, and returns what to tell the user about signing in.
-	prepare func(ctx context.Context, c *console.Console) (string, error)
+	prepare func(ctx context.Context, c *app.Console) (string, error)
 }
 
 // run serves until ctx ends, and then drains.
@@ -77,7 +77,7 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 	}
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
-	c, err := console.New(ctx, console.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn,
+	c, err := app.New(ctx, app.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn,
 		PublicURL: l.web.PublicURL, SecretKey: l.secretKey})
 	if err != nil {
 		return err

@@ -11,23 +11,23 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func TestServeRestartsItsDatabaseAndDrainsOnSIGTERM(t *testing.T) {
 	t.Parallel()
 	sim, err := saltsim.Start(saltsim.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer sim.Close()
 	sim.Add(saltsim.Minion{ID: "new", Key: saltsim.Pending})
 	dir := t.TempDir()
 	caFile, data := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "data")
-	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
-	server := startProgram(t, []string{"SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_ADMIN_PASSWORD=" + consoletest.Password},
+	apptest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	server := startProgram(t, []string{"SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_ADMIN_PASSWORD=" + apptest.Password},
 		"serve", "--listen=127.0.0.1:0", "--data-dir", data, "--salt-url", sim.URL(), "--salt-ca-file", caFile, "--salt-username", sim.Username())
 	admin := server.client(t)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	awaitText(t, admin, "/api/keys", `"id":"new"`)
 
 	arrived, proceed := make(chan struct{}), make(chan struct{})
@@ -41,20 +41,20 @@ func TestServeRestartsItsDatabaseAndDrainsOnSIGTERM(t *testing.T) {
 	var request sync.WaitGroup
 	request.Go(func() { admin.JSON(http.MethodPost, "/api/keys/new/accept", nil).Want(http.StatusNoContent) })
 	<-arrived
-	consoletest.Must(t, server.Cancel())
-	consoletest.Eventually(t, "the port to close", func() bool {
+	apptest.Must(t, server.Cancel())
+	apptest.Eventually(t, "the port to close", func() bool {
 		conn, err := net.Dial("tcp", server.await(t, `running at http://(\S+)\n`))
 		return err != nil || conn.Close() != nil
 	})
 	close(proceed)
 	request.Wait()
-	consoletest.Must(t, server.Wait())
+	apptest.Must(t, server.Wait())
 
 	db, closeDatabase, err := databaseFlags{storageFlags: storageFlags{DataDir: data}}.openExisting(t.Context())
-	consoletest.Must(t, err)
-	outcome := consoletest.Scalar[string](t, db, "SELECT o.outcome FROM audit_log a JOIN audit_log o ON o.settles = a.id WHERE a.action = 'key.accept'")
+	apptest.Must(t, err)
+	outcome := apptest.Scalar[string](t, db, "SELECT o.outcome FROM audit_log a JOIN audit_log o ON o.settles = a.id WHERE a.action = 'key.accept'")
 	// A task that was claimed and not begun waits in the queue, where any process can take it at once.
-	held := consoletest.Scalar[int](t, db, `SELECT (SELECT count(*) FROM key_locks) + count(*) FROM tasks
+	held := apptest.Scalar[int](t, db, `SELECT (SELECT count(*) FROM key_locks) + count(*) FROM tasks
 		WHERE lease::text NOT IN (SELECT args->>'lease' FROM river_job WHERE state = 'available') AND lease IS NOT NULL`)
 	if closeDatabase(); outcome != "succeeded" || held != 0 {
 		t.Errorf("the outcome is %q, and %d locks and leases are held", outcome, held)
@@ -62,13 +62,13 @@ func TestServeRestartsItsDatabaseAndDrainsOnSIGTERM(t *testing.T) {
 
 	server = startProgram(t, server.Env, server.Args[1:]...)
 	admin = server.client(t)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	pidFile, err := os.ReadFile(filepath.Join(data, "postgres", "postmaster.pid"))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	pid, err := strconv.Atoi(strings.Fields(string(pidFile))[0])
-	consoletest.Must(t, err)
-	consoletest.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+	apptest.Must(t, err)
+	apptest.Must(t, syscall.Kill(pid, syscall.SIGKILL))
 	server.await(t, `(PostgreSQL stopped; restarting it)`)
-	consoletest.Eventually(t, "the same session to work again", func() bool { return admin.Get("/api/keys").Status == http.StatusOK })
+	apptest.Eventually(t, "the same session to work again", func() bool { return admin.Get("/api/keys").Status == http.StatusOK })
 	server.stop(t)
 }

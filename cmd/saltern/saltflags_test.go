@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 )
 
 func TestAStatusFunctionThatReadOnlyIgnoresIsWarnedOf(t *testing.T) {
@@ -18,7 +18,7 @@ func TestAStatusFunctionThatReadOnlyIgnoresIsWarnedOf(t *testing.T) {
 	} {
 		var log strings.Builder
 		_, err := parseServe(t, master+settings).Salt.masters(slog.New(slog.NewTextHandler(&log, nil)))
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if warned := strings.Contains(log.String(), `WARN msg="--patch-status-function is ignored with --read-only: scans call patchreport.status`); warned != want {
 			t.Errorf("%q logged %q", settings, log.String())
 		}
@@ -41,7 +41,7 @@ func TestAMasterHasItsOwnEnvironmentOrTheSharedOne(t *testing.T) {
 	list := "masters:\n- {name: eu, url: 'https://127.0.0.1:1', " + account + "}\n- {name: us, url: 'https://127.0.0.1:2', env: us, " + account + "}\n"
 	for settings, want := range map[string]string{"": "base", "salt-env: prod": "prod"} {
 		masters, err := parseServe(t, list+settings).Salt.masters(slog.New(slog.DiscardHandler))
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if eu, us := masters["eu"].Config().Env, masters["us"].Config().Env; eu != want || us != "us" {
 			t.Errorf("%q gave %q and %q", settings, eu, us)
 		}

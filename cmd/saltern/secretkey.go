@@ -8,7 +8,7 @@ import (
 	"log/slog"
 	"path/filepath"
 
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/seal"
 )
@@ -58,7 +58,7 @@ func (f databaseFlags) ownKey(logger *slog.Logger) (key seal.Key) {
 
 // secureRestored encrypts what a restored database holds in clear, and returns what to tell the user about its secrets.
 func secureRestored(ctx context.Context, db *postgres.DB, key seal.Key) (string, error) {
-	trouble, err := console.SecureSecrets(ctx, db, key)
+	trouble, err := app.SecureSecrets(ctx, db, key)
 	switch {
 	case trouble.Lost() != "":
 		return trouble.Lost() + "\n", err

@@ -12,8 +12,8 @@ import (
 
 	"github.com/pquerna/otp/totp"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/backup"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web/api"
@@ -24,11 +24,11 @@ import (
 func servingEnv(t *testing.T) []string {
 	t.Helper()
 	sim, err := saltsim.Start(saltsim.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(sim.Close)
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
-	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
-	return []string{"SALTERN_ADMIN_PASSWORD=" + consoletest.Password, "SALTERN_LISTEN=127.0.0.1:0", "SALTERN_SALT_URL=" + sim.URL(),
+	apptest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	return []string{"SALTERN_ADMIN_PASSWORD=" + apptest.Password, "SALTERN_LISTEN=127.0.0.1:0", "SALTERN_SALT_URL=" + sim.URL(),
 		"SALTERN_SALT_USERNAME=" + sim.Username(), "SALTERN_SALT_PASSWORD=" + sim.Password(), "SALTERN_SALT_CA_FILE=" + caFile}
 }
 
@@ -42,12 +42,12 @@ func TestABackupOfTheFirstReleaseIsRestoredWithItsSecretsWorking(t *testing.T) {
 	old := pgtest.Released(t, 20, fmt.Sprintf(`INSERT INTO notify_destinations VALUES ('%s', 'Chat', 'slack', '{}', '{"allow_http": true}', '{"url": "%s"}')`, id, hook.URL+token))
 	dir, env := t.TempDir(), servingEnv(t)
 	data, file := filepath.Join(dir, "data"), filepath.Join(dir, "backup.zip")
-	consoletest.Must(t, backup.Write(t.Context(), old, "", file))
+	apptest.Must(t, backup.Write(t.Context(), old, "", file))
 
-	consoletest.Must(t, startProgram(t, env, "restore", "--data-dir", data, file).Wait())
+	apptest.Must(t, startProgram(t, env, "restore", "--data-dir", data, file).Wait())
 	console := startProgram(t, env, "serve", "--data-dir", data)
 	admin := console.client(t)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	admin.JSON(http.MethodPost, "/api/notifications/destinations/"+id+"/test", nil).Want(http.StatusNoContent)
 	admin.Get("/api/audit").Want(http.StatusOK, "database.encrypt_secrets")
 	console.stop(t)
@@ -62,19 +62,19 @@ func TestABackupIsRestoredElsewhereWithoutItsKeyAndThenWithIt(t *testing.T) {
 	run := func(args ...string) *program {
 		t.Helper()
 		p := startProgram(t, env, args...)
-		consoletest.Must(t, p.Wait())
+		apptest.Must(t, p.Wait())
 		return p
 	}
 
 	console := startProgram(t, env, "serve", "--data-dir", here)
 	admin := console.client(t)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	test := "/api/notifications/destinations/" + webtest.Decode[api.Destination](admin.JSON(http.MethodPost, "/api/notifications/destinations", map[string]any{
 		"name": "Chat", "channel": "teams", "kinds": []string{}, "settings": map[string]any{"allow_http": true}, "secrets": map[string]any{"url": hook.URL},
 	}).Want(http.StatusCreated)).ID.String() + "/test"
 	code, err := totp.GenerateCode(webtest.Decode[api.Enrolment](admin.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil)).Secret, time.Now().Add(30*time.Second))
-	consoletest.Must(t, err)
-	admin.JSON(http.MethodPost, "/api/auth/second-factor", map[string]any{"password": consoletest.Password, "code": code}).Want(http.StatusOK)
+	apptest.Must(t, err)
+	admin.JSON(http.MethodPost, "/api/auth/second-factor", map[string]any{"password": apptest.Password, "code": code}).Want(http.StatusOK)
 	run("backup", "--data-dir", here, file)
 	console.stop(t)
 
@@ -88,7 +88,7 @@ func TestABackupIsRestoredElsewhereWithoutItsKeyAndThenWithIt(t *testing.T) {
 	wantRefusal(t, "at least 32", append(env, "SALTERN_SECRET_KEY=short"), "serve", "--data-dir", there)
 	console = startProgram(t, append(env, "SALTERN_SECRET_KEY_FILE="+filepath.Join(here, "secret.key")), "serve", "--data-dir", there)
 	admin = console.client(t)
-	admin.SignIn("admin", consoletest.Password)
+	admin.SignIn("admin", apptest.Password)
 	admin.JSON(http.MethodPost, test, nil).Want(http.StatusNoContent)
 	console.stop(t)
 	if _, err := os.Stat(filepath.Join(there, "secret.key")); err == nil {

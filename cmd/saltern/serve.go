@@ -11,7 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/web"
 )
@@ -52,7 +52,7 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig, secretKey: key,
 		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
 		web: web.Options{PublicURL: publicURL, TrustedProxies: proxies, TLS: tlsConfig != nil, MetricsToken: metricsToken},
-		prepare: func(ctx context.Context, c *console.Console) (string, error) {
+		prepare: func(ctx context.Context, c *app.Console) (string, error) {
 			return createFirstAdmin(ctx, c.Accounts, adminPassword)
 		},
 	}.run(ctx, out)

@@ -18,7 +18,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -35,7 +35,7 @@ func runCommand(t *testing.T, args ...string) (string, error) {
 func parseServe(t *testing.T, config string) serveCommand {
 	t.Helper()
 	command, err := newParser(t.Context(), io.Discard).Parse([]string{"serve", "--config", doctorFile(t, config)})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return command.Selected().Target.Interface().(serveCommand)
 }
 
@@ -106,12 +106,12 @@ func TestTheConfigFileIsReadAsItWasWritten(t *testing.T) {
 func TestThePackagedConfigFileNamesOnlyRealSettings(t *testing.T) {
 	t.Parallel()
 	content, err := os.ReadFile("../../packaging/saltern.yaml")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	const password = "p@ss/w:rd?#% +"
 	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(string(content), "$1")
 	serve := parseServe(t, strings.ReplaceAll(uncommented, "/etc/saltern/database-password", doctorFile(t, password+"\n")))
 	address, err := url.Parse(serve.DatabaseURL)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if got, _ := address.User.Password(); got != password || address.Host != "db.example.com" {
 		t.Errorf("the database URL is %s", serve.DatabaseURL)
 	}
@@ -146,7 +146,7 @@ func TestEveryExampleParses(t *testing.T) {
 		for _, line := range lines {
 			line, _, _ = strings.Cut(line, " > ")
 			command, err := kong.Trace(newParser(t.Context(), io.Discard), word.FindAllString(line, -1)[1:])
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			if command.Error != nil || path != "" && command.Selected().Path() != path {
 				t.Errorf("%q is no example of %q (%v)", line, path, command.Error)
 			}
@@ -157,9 +157,9 @@ func TestEveryExampleParses(t *testing.T) {
 func TestBashCompletesCommandsFlagsAndChoices(t *testing.T) {
 	t.Parallel()
 	script, err := runCommand(t, "completion", "bash")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	self, err := filepath.Abs(os.Args[0])
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	for typed, want := range map[string]string{"d": "demo doctor", "user r": "reset reset-second-factor", "serve --listen :80 --tls": "--tls-cert-file --tls-key-file",
 		"completion ''": "bash zsh fish", "comp": "completion", "serve --config ''": ""} {
 		bash := exec.CommandContext(t.Context(), "bash", "-c",
@@ -185,9 +185,9 @@ func TestHealthPassesOnlyForAReadyConsoleWithTheRightCertificate(t *testing.T) {
 		return err
 	}
 	own := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	consoletest.Must(t, health(own))
+	apptest.Must(t, health(own))
 	other, err := saltsim.Start(saltsim.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer other.Close()
 	if err := health(other.CAPEM()); err == nil || !strings.Contains(err.Error(), "x509") {
 		t.Errorf("another certificate gave %v", err)

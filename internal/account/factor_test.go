@@ -13,8 +13,8 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/account/accounttest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -220,7 +220,7 @@ func TestARoleThatRequiresItBindsLocalSessionsAlone(t *testing.T) {
 func TestAnotherKeyDoesNotTurnTheFactorOff(t *testing.T) {
 	f, ctx := start(t, account.Options{}), t.Context()
 	a, original := f.enrol(f.user("clerk", "viewer")), f.Service
-	f.Service = f.replica(account.Options{Key: consoletest.SecretKey(t, "second")})
+	f.Service = f.replica(account.Options{Key: apptest.SecretKey(t, "second")})
 	f.want("second_factor_unreadable", f.finish(f.halfway("clerk"), f.code(a, 0)))
 	clerk, err := f.SignInWithCode(ctx, f.halfway("clerk"), a.recovery[0], account.Visitor{})
 	must(t, err)

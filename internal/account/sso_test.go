@@ -10,8 +10,8 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/account/accounttest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -154,7 +154,7 @@ func TestAnAnswerThatFailsAnyCheckSignsNobodyIn(t *testing.T) {
 	f.want("sso_failed", errOf(f.arrive(accounttest.Member("clerk", "admins"))))
 	f.wantNotStored("an-old-secret")
 	f.wantAudited("auth.login", "user:(unknown)", audit.Refused, 10)
-	if users := consoletest.Scalar[int](t, f.db, "SELECT count(*) FROM users"); users != 0 {
+	if users := apptest.Scalar[int](t, f.db, "SELECT count(*) FROM users"); users != 0 {
 		t.Errorf("%d users were made", users)
 	}
 }

@@ -7,17 +7,17 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 )
 
-const password = consoletest.Password
+const password = apptest.Password
 
-var must = consoletest.Must
+var must = apptest.Must
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
@@ -44,7 +44,7 @@ func (f *fixture) clock() time.Time {
 
 func (f *fixture) replica(options account.Options) *account.Service {
 	if options.Key.Missing() {
-		options.Key = consoletest.SecretKey(f.t, "first")
+		options.Key = apptest.SecretKey(f.t, "first")
 	}
 	return account.NewService(f.db, audit.NewLog(f.db, f.clock, nil), f.clock, nil, options)
 }
@@ -106,7 +106,7 @@ func (f *fixture) want(code string, err error) {
 
 func (f *fixture) wantAudited(action, resource string, outcome audit.Result, times int) {
 	f.t.Helper()
-	got := consoletest.Scalar[int](f.t, f.db, "SELECT count(*) FROM audit_log WHERE action = $1 AND resource = $2 AND outcome = $3", action, resource, string(outcome))
+	got := apptest.Scalar[int](f.t, f.db, "SELECT count(*) FROM audit_log WHERE action = $1 AND resource = $2 AND outcome = $3", action, resource, string(outcome))
 	if got != times {
 		f.t.Errorf("%s on %s is audited as %s %d times, want %d", action, resource, outcome, got, times)
 	}
@@ -117,7 +117,7 @@ func (f *fixture) wantNotStored(secrets ...string) {
 	f.t.Helper()
 	for _, table := range []string{"users", "sessions", "api_tokens", "password_attempts", "audit_log"} {
 		for _, secret := range secrets {
-			if consoletest.Scalar[bool](f.t, f.db, "SELECT EXISTS (SELECT FROM "+table+" r WHERE strpos(r::text, $1) > 0 OR strpos(r::text, encode(convert_to($1, 'UTF8'), 'hex')) > 0)", secret) {
+			if apptest.Scalar[bool](f.t, f.db, "SELECT EXISTS (SELECT FROM "+table+" r WHERE strpos(r::text, $1) > 0 OR strpos(r::text, encode(convert_to($1, 'UTF8'), 'hex')) > 0)", secret) {
 				f.t.Errorf("%s holds %q", table, secret)
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -165,7 +165,7 @@ func TestTheLastAdminStays(t *testing.T) {
 			})
 		}
 		leaving.Wait()
-		if left := consoletest.Scalar[int](t, f.db, "SELECT count(*) FROM users WHERE roles = '{admin}' AND NOT disabled"); left != 1 {
+		if left := apptest.Scalar[int](t, f.db, "SELECT count(*) FROM users WHERE roles = '{admin}' AND NOT disabled"); left != 1 {
 			t.Fatalf("%d admins are left, want 1", left)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/permit"
@@ -63,11 +63,11 @@ func TestArgumentsAreRedactedAndStayReadable(t *testing.T) {
 
 func TestNothingHappensIfTheIntentCannotBeStored(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Stopped: true})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01"), Stopped: true})
 	actor := env.User(t, permit.Admin)
 	reject := func() error { return env.Keys.Act(t.Context(), actor, keys.Reject, keys.Selector{ID: "web-01"}) }
 	bucket := func() salt.Bucket {
-		listed, err := env.Fleet.SyncKeys(t.Context(), consoletest.Scalar[string](t, env.DB, "SELECT DISTINCT master FROM pollers"))
+		listed, err := env.Fleet.SyncKeys(t.Context(), apptest.Scalar[string](t, env.DB, "SELECT DISTINCT master FROM pollers"))
 		must(t, err)
 		return listed[0].Bucket
 	}
@@ -105,7 +105,7 @@ func TestAnInterruptedIntentIsToldFromARunningOne(t *testing.T) {
 	intend(crashed, "rollout:8", "125")
 	must(t, schedule.Wake(t.Context(), db, "patch.follow_setup", "123"))
 	must(t, schedule.Wake(t.Context(), db, "rollout.step", "7"))
-	if leases := consoletest.Scalar[int](t, db, "SELECT count(*) FROM audit_leases WHERE expires_at > taken_at"); leases != 6 {
+	if leases := apptest.Scalar[int](t, db, "SELECT count(*) FROM audit_leases WHERE expires_at > taken_at"); leases != 6 {
 		t.Errorf("%d of 6 intents have a lease", leases)
 	}
 	ended, cancel := context.WithCancel(t.Context())
@@ -117,7 +117,7 @@ func TestAnInterruptedIntentIsToldFromARunningOne(t *testing.T) {
 	// The leases run out, and only one process is left to renew its own.
 	exec(t, db, "UPDATE audit_leases SET expires_at = now()")
 	run(t, alive, db)
-	consoletest.Eventually(t, "the renewal", func() bool { return list(t, alive, audit.Query{Resource: "key:running"})[0].Result == audit.Open })
+	apptest.Eventually(t, "the renewal", func() bool { return list(t, alive, audit.Query{Resource: "key:running"})[0].Result == audit.Open })
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Open}), "key:running", "minion:followed", "rollout:7")
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Interrupted}), "key:outcome-lost", "key:crashed", "rollout:8")
 
@@ -140,7 +140,7 @@ func TestADeadProcessesIntentEndsAsUnknownUnlessItsJobIsFollowed(t *testing.T) {
 	exec(t, db, "UPDATE audit_leases SET expires_at = now() - '1 minute'::interval")
 
 	run(t, alive, db)
-	consoletest.Eventually(t, "the outcomes", func() bool { return len(list(t, alive, audit.Query{Result: audit.Unknown})) > 0 })
+	apptest.Eventually(t, "the outcomes", func() bool { return len(list(t, alive, audit.Query{Result: audit.Unknown})) > 0 })
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Unknown}), "key:crashed", "job:killed")
 }
 

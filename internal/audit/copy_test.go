@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -50,7 +50,7 @@ func (s *stream) replica(t *testing.T, db *postgres.DB) (stop func()) {
 
 func (s *stream) await(t *testing.T, count int) (lines []line) {
 	t.Helper()
-	consoletest.Eventually(t, fmt.Sprint(count, " lines"), func() bool {
+	apptest.Eventually(t, fmt.Sprint(count, " lines"), func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		lines = slices.Clone(s.lines)

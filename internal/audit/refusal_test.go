@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -29,13 +29,13 @@ func TestAFloodOfRefusalsIsThinnedOutAndHidesNobodyElses(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		return consoletest.Scalar[int](t, db, "SELECT count(*) FROM audit_log WHERE action = $1", name)
+		return apptest.Scalar[int](t, db, "SELECT count(*) FROM audit_log WHERE action = $1", name)
 	}
 	stranger, user := permit.Actor{Via: "sso"}, permit.Actor{UserID: uuid.New(), Session: uuid.New()}
 	if got := refuse(stranger, 450); got != 102 {
 		t.Errorf("%d of a stranger's refusals are recorded, want 100 and numbers 200 and 400", got)
 	}
-	if last := consoletest.Scalar[string](t, db, "SELECT message FROM audit_log ORDER BY id DESC LIMIT 1"); !strings.HasPrefix(last, "No. This is refusal 400 ") || !strings.Contains(last, "number 800") {
+	if last := apptest.Scalar[string](t, db, "SELECT message FROM audit_log ORDER BY id DESC LIMIT 1"); !strings.HasPrefix(last, "No. This is refusal 400 ") || !strings.Contains(last, "number 800") {
 		t.Errorf("the last says %q", last)
 	}
 	if got := refuse(user, 1010); got != 1000 {

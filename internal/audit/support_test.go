@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func must(t testing.TB, err error) {
 	t.Helper()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 }
 
 func newLog(t *testing.T) (*audit.Log, *postgres.DB) {

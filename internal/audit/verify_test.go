@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -60,7 +60,7 @@ func TestAnEditToAnyColumnIsFound(t *testing.T) {
 	edits := []string{"outcome = 'failed'", "outcome = NULL", "at = 'infinity'", "minions = '{a,b,NULL}'", "args = NULL",
 		"username = 'adap', via = 'assword'"}
 	// Reading the schema makes a column that the hash forgets fail this test.
-	for _, column := range consoletest.Scalar[[][]string](t, db, `SELECT array_agg(ARRAY[column_name, data_type]::text[])
+	for _, column := range apptest.Scalar[[][]string](t, db, `SELECT array_agg(ARRAY[column_name, data_type]::text[])
 		FROM information_schema.columns WHERE table_name = 'audit_log' AND column_name NOT IN ('id', 'outcome')`) {
 		edits = append(edits, column[0]+" = "+strings.ReplaceAll(changes[column[1]], "%s", column[0]))
 	}
@@ -175,7 +175,7 @@ func TestAnOpenTransactionHoldsUpNoOtherWriter(t *testing.T) {
 	exec(t, first, "SELECT FROM things FOR UPDATE")
 	must(t, first.Commit(t.Context()))
 
-	order := consoletest.Scalar[[]int64](t, db, "SELECT array_agg(record ORDER BY position) FROM audit_chain")
+	order := apptest.Scalar[[]int64](t, db, "SELECT array_agg(record ORDER BY position) FROM audit_chain")
 	if report := verify(t, db, ""); !report.Intact() || !slices.Equal(order, []int64{2, 1}) {
 		t.Errorf("linked in the order %v: %+v", order, report)
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/backup"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 )
@@ -21,7 +21,7 @@ import (
 func open(t *testing.T, path string) *backup.File {
 	t.Helper()
 	file, err := backup.Open(path)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() { _ = file.Close() })
 	return file
 }
@@ -37,25 +37,25 @@ func TestOnlyAWholeBackupOfAKnownSchemaOpens(t *testing.T) {
 	t.Parallel()
 	db, dir := pgtest.New(t), t.TempDir()
 	path := filepath.Join(dir, "backup.zip")
-	consoletest.Must(t, backup.Write(t.Context(), db, "", path))
+	apptest.Must(t, backup.Write(t.Context(), db, "", path))
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {
 		t.Fatalf("the file is %v (%v)", info, err)
 	}
 	open(t, path)
 	whole, err := os.ReadFile(path)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	flipped := slices.Clone(whole)
 	flipped[len(whole)/2] ^= 1
 	for name, content := range map[string][]byte{"empty": nil, "text": []byte("-- PostgreSQL database dump"), "half": whole[:len(whole)/2],
 		"a byte short": whole[:len(whole)-1], "a flipped bit": flipped, "sent as text": bytes.ReplaceAll(whole, []byte("\n"), []byte("\r\n"))} {
 		bad := filepath.Join(t.TempDir(), name)
-		consoletest.Must(t, os.WriteFile(bad, content, 0o600))
+		apptest.Must(t, os.WriteFile(bad, content, 0o600))
 		_, err := backup.Open(bad)
 		wantError(t, err, name+" is damaged")
 	}
 
 	exec(t, db, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (99999, true)")
-	consoletest.Must(t, backup.Write(t.Context(), db, "", path))
+	apptest.Must(t, backup.Write(t.Context(), db, "", path))
 	_, err = backup.Open(path)
 	wantError(t, err, "newer release")
 }
@@ -64,10 +64,10 @@ func TestAFailedBackupLeavesTheEarlierFileAlone(t *testing.T) {
 	t.Parallel()
 	db, dir := pgtest.New(t), t.TempDir()
 	path := filepath.Join(dir, "backup.zip")
-	consoletest.Must(t, os.WriteFile(path, []byte("earlier"), 0o600))
+	apptest.Must(t, os.WriteFile(path, []byte("earlier"), 0o600))
 	exec(t, db, "CREATE ROLE half_reader LOGIN; GRANT SELECT ON goose_db_version TO half_reader")
 	limited, err := postgres.Open(t.Context(), db.Config().ConnString()+" user=half_reader password='a secret' pool_max_conns=2")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer limited.Close()
 	wantError(t, backup.Write(t.Context(), limited, "", path), "permission denied")
 	wantError(t, backup.Write(t.Context(), db, dir, path), "--postgres-bin-dir")
@@ -80,15 +80,15 @@ func TestAFailedBackupLeavesTheEarlierFileAlone(t *testing.T) {
 func TestRestoreRefusesADatabaseWithData(t *testing.T) {
 	t.Parallel()
 	db, path := pgtest.New(t), filepath.Join(t.TempDir(), "backup.zip")
-	consoletest.Must(t, backup.Write(t.Context(), db, "", path))
+	apptest.Must(t, backup.Write(t.Context(), db, "", path))
 	_, err := open(t, path).Restore(t.Context(), db, backup.Options{})
 	wantError(t, err, "not empty")
 }
 
 func TestHoldRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testing.T) {
 	t.Parallel()
-	ctx, env := t.Context(), consoletest.Start(t, consoletest.Options{})
-	consoletest.Eventually(t, "the console", func() bool {
+	ctx, env := t.Context(), apptest.Start(t, apptest.Options{})
+	apptest.Eventually(t, "the console", func() bool {
 		running, err := postgres.RunningMarks(ctx, env.DB)
 		return err == nil && len(running) == 1
 	})
@@ -97,56 +97,56 @@ func TestHoldRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testin
 	env.Stop()
 
 	other, err := pgx.ConnectConfig(ctx, env.DB.Config().ConnConfig)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer func() { _ = other.Close(ctx) }()
 	_, err = other.Exec(ctx, "BEGIN")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	_, err = backup.Hold(ctx, env.DB, backup.Options{})
 	wantError(t, err, "in use")
 
 	// This is how PgBouncer leaves a connection whose client has gone.
 	for _, statement := range []string{"ROLLBACK", "DISCARD ALL"} {
 		_, err = other.Exec(ctx, statement)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 	_, err = backup.Hold(ctx, env.DB, backup.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 }
 
 // halved rewrites a backup with good checksums around half of its dump.
 func halved(t *testing.T, path string) string {
 	t.Helper()
 	in, err := zip.OpenReader(path)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	defer func() { _ = in.Close() }()
 	var rewritten bytes.Buffer
 	out := zip.NewWriter(&rewritten)
 	for _, file := range in.File {
 		content, err := fs.ReadFile(in, file.Name)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if file.Name == "database.dump" {
 			content = content[:len(content)/2]
 		}
 		entry, err := out.Create(file.Name)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		_, err = entry.Write(content)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
-	consoletest.Must(t, out.Close())
-	consoletest.Must(t, os.WriteFile(path+".half", rewritten.Bytes(), 0o600))
+	apptest.Must(t, out.Close())
+	apptest.Must(t, os.WriteFile(path+".half", rewritten.Bytes(), 0o600))
 	return path + ".half"
 }
 
 func TestARestoreThatBrokeOffKeepsConsolesOutUntilItIsRepeated(t *testing.T) {
 	t.Parallel()
 	db, path := pgtest.Empty(t), filepath.Join(t.TempDir(), "backup.zip")
-	consoletest.Must(t, backup.Write(t.Context(), pgtest.New(t), "", path))
+	apptest.Must(t, backup.Write(t.Context(), pgtest.New(t), "", path))
 	_, err := open(t, halved(t, path)).Restore(t.Context(), db, backup.Options{})
 	wantError(t, err, "pg_restore")
 	wantError(t, backup.RequireFinished(t.Context(), db), "did not finish")
 	_, err = backup.Hold(t.Context(), db, backup.Options{})
 	wantError(t, err, "restore it first")
 	_, err = open(t, path).Restore(t.Context(), db, backup.Options{})
-	consoletest.Must(t, err)
-	consoletest.Must(t, backup.RequireFinished(t.Context(), db))
+	apptest.Must(t, err)
+	apptest.Must(t, backup.RequireFinished(t.Context(), db))
 }

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/backup"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -23,17 +23,17 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // desk is a console with an operator at it.
 type desk struct {
-	*console.Console
+	*app.Console
 	t        *testing.T
 	operator permit.Actor
 }
 
 func (d desk) await(id int64, holds func(rollout.Rollout) bool) (found rollout.Rollout) {
 	d.t.Helper()
-	consoletest.Eventually(d.t, fmt.Sprint("rollout ", id), func() bool {
+	apptest.Eventually(d.t, fmt.Sprint("rollout ", id), func() bool {
 		var err error
 		found, err = d.Rollouts.Get(d.t.Context(), d.operator, id)
-		consoletest.Must(d.t, err)
+		apptest.Must(d.t, err)
 		return holds(found)
 	})
 	return found
@@ -50,8 +50,8 @@ func (d desk) ended(id int64) rollout.Rollout {
 
 func (d desk) plan(scope rollout.Scope, ids ...string) int64 {
 	d.t.Helper()
-	id, err := d.Rollouts.Create(d.t.Context(), d.operator, consoletest.Names(ids...), scope)
-	consoletest.Must(d.t, err)
+	id, err := d.Rollouts.Create(d.t.Context(), d.operator, apptest.Names(ids...), scope)
+	apptest.Must(d.t, err)
 	d.await(id, func(r rollout.Rollout) bool { return r.Status == rollout.Planned })
 	return id
 }
@@ -63,14 +63,14 @@ func (d desk) confirm(id int64, options rollout.Options) error {
 func (d desk) order(scope rollout.Scope, options rollout.Options, ids ...string) int64 {
 	d.t.Helper()
 	id := d.plan(scope, ids...)
-	consoletest.Must(d.t, d.confirm(id, options))
+	apptest.Must(d.t, d.confirm(id, options))
 	return id
 }
 
 func exec(t *testing.T, db *postgres.DB, sql string) {
 	t.Helper()
 	_, err := db.Exec(t.Context(), sql)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 }
 
 // ledger counts the applies, reboots and hooks that the minions have begun.
@@ -87,13 +87,13 @@ func ledger(sim *saltsim.Master) map[string]int {
 func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	t.Parallel()
 	ctx, everything := t.Context(), rollout.Scope{}
-	minions := consoletest.Hosts("broken", "site", "kernel", "drained", "a-flying", "b-patched", "c-undone", "d-missed", "planned", "approved", "cancelled")
+	minions := apptest.Hosts("broken", "site", "kernel", "drained", "a-flying", "b-patched", "c-undone", "d-missed", "planned", "approved", "cancelled")
 	minions[0].Behaviour, minions[1].Behaviour, minions[1].SiteFormula = saltsim.FailingPostinst, saltsim.FailingPostinst, true
 	minions[2].RebootReasons, minions[3].States = []string{"linux-image"}, map[string]bool{"patch.hooks.out": true, "patch.hooks.in": true}
-	env := consoletest.Start(t, consoletest.Options{Minions: minions})
+	env := apptest.Start(t, apptest.Options{Minions: minions})
 	admin, approver := env.User(t, "admin"), env.User(t, "approver")
 	before := desk{env.Console, t, env.User(t, "operator")}
-	consoletest.Must(t, env.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: "never"}))
+	apptest.Must(t, env.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: "never"}))
 
 	// At the backup three minions are in flight, and a freeze holds the rest.
 	reboot := rollout.Options{Reboot: rollout.RebootIfNeeded, MaxInFlight: 1}
@@ -106,24 +106,24 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	for _, id := range []int64{running, hooked, cancelled} {
 		before.await(id, func(r rollout.Rollout) bool { return len(env.Sim.Running(r.Hosts[0].ID)) > 0 && r.Hosts[0].Stage != "" })
 	}
-	consoletest.Eventually(t, "the held jobs", func() bool {
-		return consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM rollout_minions WHERE sent AND stage IN ('apply', 'drain')") == 3
+	apptest.Eventually(t, "the held jobs", func() bool {
+		return apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM rollout_minions WHERE sent AND stage IN ('apply', 'drain')") == 3
 	})
-	consoletest.Must(t, env.Rollouts.Cancel(ctx, before.operator, cancelled))
+	apptest.Must(t, env.Rollouts.Cancel(ctx, before.operator, cancelled))
 	exec(t, env.DB, "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('Wait', now() - interval '1 hour', now() + interval '9 hours', true, '{}')")
 	scheduled := before.order(everything, rollout.Options{}, "broken", "site")
 	rebootOnly := before.order(rollout.Scope{RebootOnly: true}, rollout.Options{Reboot: rollout.RebootAlways}, "kernel")
 	planned := before.plan(everything, "planned")
-	consoletest.Must(t, env.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: "always"}))
+	apptest.Must(t, env.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: "always"}))
 	awaiting := before.order(everything, reboot, "approved")
-	consoletest.Must(t, env.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: "never"}))
+	apptest.Must(t, env.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: "never"}))
 	path := filepath.Join(t.TempDir(), "backup.zip")
-	consoletest.Must(t, backup.Write(ctx, env.DB, "", path))
+	apptest.Must(t, backup.Write(ctx, env.DB, "", path))
 
 	exec(t, env.DB, "DELETE FROM freezes")
-	consoletest.Must(t, env.Rollouts.Drop(ctx, before.operator, running, consoletest.Names("d-missed")[0]))
-	consoletest.Must(t, before.confirm(planned, reboot))
-	consoletest.Must(t, env.Rollouts.Approve(ctx, approver, awaiting, ""))
+	apptest.Must(t, env.Rollouts.Drop(ctx, before.operator, running, apptest.Names("d-missed")[0]))
+	apptest.Must(t, before.confirm(planned, reboot))
+	apptest.Must(t, env.Rollouts.Approve(ctx, approver, awaiting, ""))
 	for _, id := range []string{"a-flying", "drained", "cancelled"} {
 		env.Sim.Release(id)
 	}
@@ -132,7 +132,7 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	}
 	before.await(cancelled, func(r rollout.Rollout) bool { return r.Hosts[0].Status == rollout.HostSucceeded })
 	env.Stop()
-	env.Sim.Update("c-undone", func(m *saltsim.Minion) { m.Packages = consoletest.Host("").Packages })
+	env.Sim.Update("c-undone", func(m *saltsim.Minion) { m.Packages = apptest.Host("").Packages })
 	want := ledger(env.Sim)
 	if want["apply b-patched"] != 1 || want["apply broken"] != 1 || want["apply site"] != 1 || want["reboot kernel"] != 1 || want["state drained"] != 2 {
 		t.Fatalf("the first console did %v", want)
@@ -140,15 +140,15 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 
 	db := pgtest.Empty(t)
 	report, err := open(t, path).Restore(ctx, db, backup.Options{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if report.Rollouts != (rollout.Held{Paused: 3, Unknown: 3}) {
 		t.Errorf("the restore held %+v", report.Rollouts)
 	}
 	// This spares the test the wait for the first console's leases.
 	exec(t, db, "DELETE FROM freezes; UPDATE tasks SET leased_until = now() WHERE lease IS NOT NULL")
-	restored, err := console.New(ctx, console.Options{DB: db, Masters: env.Masters, Logger: env.Logger, Now: time.Now, Timing: rollout.Timing{Probe: 100 * time.Millisecond}})
-	consoletest.Must(t, err)
-	consoletest.RunConsole(t, restored)
+	restored, err := app.New(ctx, app.Options{DB: db, Masters: env.Masters, Logger: env.Logger, Now: time.Now, Timing: rollout.Timing{Probe: 100 * time.Millisecond}})
+	apptest.Must(t, err)
+	apptest.RunConsole(t, restored)
 	after := desk{restored, t, before.operator}
 	after.await(running, func(r rollout.Rollout) bool { return r.Hosts[0].Status == rollout.HostSucceeded })
 	for id, status := range map[int64]rollout.Status{running: rollout.Paused, scheduled: rollout.Paused, rebootOnly: rollout.Paused,
@@ -164,9 +164,9 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	if err := after.confirm(planned, reboot); err == nil || !strings.Contains(err.Error(), "dry") {
 		t.Errorf("a dry run from before the backup was confirmed: %v", err)
 	}
-	consoletest.Must(t, restored.Rollouts.Approve(ctx, approver, awaiting, ""))
+	apptest.Must(t, restored.Rollouts.Approve(ctx, approver, awaiting, ""))
 	for _, id := range []int64{running, scheduled, rebootOnly} {
-		consoletest.Must(t, restored.Rollouts.Resume(ctx, after.operator, id))
+		apptest.Must(t, restored.Rollouts.Resume(ctx, after.operator, id))
 	}
 	statuses := map[string]rollout.HostStatus{}
 	for _, id := range []int64{running, scheduled, rebootOnly, awaiting, hooked, cancelled} {
@@ -211,11 +211,11 @@ func TestHoldWithdrawsWhatABackupBringsBack(t *testing.T) {
 			t.Fatalf("got %v (%v), want %v", got, err, step.want)
 		}
 	}
-	if left := consoletest.Scalar[int](t, db, "SELECT (SELECT count(*) FROM key_batches) + (SELECT count(*) FROM api_tokens) + (SELECT count(*) FROM sessions)"); left != 0 {
+	if left := apptest.Scalar[int](t, db, "SELECT (SELECT count(*) FROM key_batches) + (SELECT count(*) FROM api_tokens) + (SELECT count(*) FROM sessions)"); left != 0 {
 		t.Errorf("%d batches, tokens and sessions are left", left)
 	}
-	if audited := consoletest.Scalar[int](t, db, "SELECT count(*) FROM audit_log WHERE action = 'database.restore' AND via = 'command line'"); audited != 2 {
+	if audited := apptest.Scalar[int](t, db, "SELECT count(*) FROM audit_log WHERE action = 'database.restore' AND via = 'command line'"); audited != 2 {
 		t.Errorf("%d of 2 restores are audited", audited)
 	}
-	consoletest.Must(t, backup.RequireFinished(t.Context(), db))
+	apptest.Must(t, backup.RequireFinished(t.Context(), db))
 }

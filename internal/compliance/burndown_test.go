@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -27,7 +27,7 @@ func TestEveryHostIsFixedNotFixedOrNotKnown(t *testing.T) {
 	w.Sim.Add(saltsim.Minion{ID: "never", Behaviour: saltsim.Dead})
 	w.pollKeys()
 	// Its exemption hides that it then loses its repository of fixes.
-	w.exempt(compliance.Request{Minions: consoletest.Names("excused"), Reason: "Frozen", LastDay: w.day(9)})
+	w.exempt(compliance.Request{Minions: apptest.Names("excused"), Reason: "Frozen", LastDay: w.day(9)})
 	w.Sim.Update("excused", func(m *saltsim.Minion) { m.FixSource = "missing" })
 	w.scan()
 	w.liveTo(2)
@@ -73,8 +73,8 @@ func TestTheEarlierRecordVouchesOnlyForWhatItSaw(t *testing.T) {
 		INSERT INTO masters (name) VALUES ('default');
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) SELECT 'default', unnest('{half_configured,minion_exempt,up_to_date}'::text[]), 'accepted', 'aa', now();
 		INSERT INTO compliance_periods SELECT ref, now(), NULL, NULL, 0, 0, 'compliant', id, 'libc6:i386', '', '{}', '{}' FROM minions`)
-	equal(t, "periods", consoletest.Scalar[string](t, db, "SELECT string_agg(concat(doubted, unfinished), ' ' ORDER BY cause) FROM compliance_periods"), "f{libc6} t{} f{}")
-	equal(t, "stems", consoletest.Scalar[string](t, db, `SELECT string_agg(package_stem(name), ' ')
+	equal(t, "periods", apptest.Scalar[string](t, db, "SELECT string_agg(concat(doubted, unfinished), ' ' ORDER BY cause) FROM compliance_periods"), "f{libc6} t{} f{}")
+	equal(t, "stems", apptest.Scalar[string](t, db, `SELECT string_agg(package_stem(name), ' ')
 		FROM unnest('{openssl-1_1,libssl3t64,python3.11,bind9,kernel-default,linux-signed-amd64,linux-firmware,apache2,389,7zip}'::text[]) name`),
 		"openssl openssl python bind linux linux linux-firmware httpd 389 7zip")
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -26,7 +26,7 @@ func testLimits() compliance.Limits {
 
 // world is a console whose clock starts at noon on day 0, next New Year's Day.
 type world struct {
-	*consoletest.Env
+	*apptest.Env
 	t     *testing.T
 	admin permit.Actor
 	noon  time.Time
@@ -37,7 +37,7 @@ type world struct {
 func start(t *testing.T, minions ...saltsim.Minion) *world {
 	t.Helper()
 	t.Parallel()
-	w := &world{Env: consoletest.Start(t, consoletest.Options{Stopped: true}), t: t,
+	w := &world{Env: apptest.Start(t, apptest.Options{Stopped: true}), t: t,
 		noon: time.Date(time.Now().Year()+1, time.January, 1, 12, 0, 0, 0, time.UTC)}
 	w.goTo(0)
 	w.admin = w.User(t, permit.Admin)
@@ -82,9 +82,9 @@ func (w *world) scan() {
 func (w *world) scanAsItIs(ids ...string) {
 	w.t.Helper()
 	asked := w.Now()
-	w.must(w.Patch.RequestScan(w.t.Context(), w.admin, consoletest.Names(ids...)))
-	consoletest.Eventually(w.t, "the scans", func() bool {
-		return consoletest.Scalar[int](w.t, w.DB, `SELECT count(*) FROM scans JOIN minions ON ref = minion_ref
+	w.must(w.Patch.RequestScan(w.t.Context(), w.admin, apptest.Names(ids...)))
+	apptest.Eventually(w.t, "the scans", func() bool {
+		return apptest.Scalar[int](w.t, w.DB, `SELECT count(*) FROM scans JOIN minions ON ref = minion_ref
 			WHERE id = ANY($1) AND attempted_at >= $2 AND NOT EXISTS (SELECT FROM scan_jobs)`, ids, asked) == len(ids)
 	})
 	w.must(w.Compliance.Settle(w.t.Context()))
@@ -160,7 +160,7 @@ func (w *world) exempt(request compliance.Request) int64 {
 
 func (w *world) must(err error) {
 	w.t.Helper()
-	consoletest.Must(w.t, err)
+	apptest.Must(w.t, err)
 }
 
 func ids(hosts []compliance.Host) []string {

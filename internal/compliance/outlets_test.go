@@ -12,8 +12,8 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/webtest"
 )
@@ -58,7 +58,7 @@ func (o outlets) agree(t *testing.T, filter compliance.Filter, counts compliance
 		find(report, `>([\d.]+%)<`)), want)
 
 	rows, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(fetch("/compliance/hosts.csv").Body, "\ufeff"))).ReadAll()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	listed := map[string]int{}
 	for _, row := range rows[1:] {
 		listed[row[slices.Index(rows[0], "State")]]++
@@ -66,9 +66,9 @@ func (o outlets) agree(t *testing.T, filter compliance.Filter, counts compliance
 	equal(t, "the CSV"+query, figures(func(state compliance.State) any { return listed[state.Label()] }, percentText), want)
 
 	book, err := excelize.OpenReader(strings.NewReader(fetch("/compliance/export.xlsx").Body))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	sheet, err := book.GetRows("Summary")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	total := func(heading string) string { return sheet[1][slices.Index(sheet[0], heading)] }
 	equal(t, "the workbook"+query, figures(func(state compliance.State) any { return total(state.Label()) }, total("Within deadlines")), want)
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
@@ -121,7 +121,7 @@ func TestAPastFindingReadsAsItDidThen(t *testing.T) {
 
 func TestScansThatFindNothingNewAddNothingToTheRecord(t *testing.T) {
 	w := start(t, host("a", saltsim.Package{Name: "tzdata", Installed: "1", Candidate: "2"}))
-	count := func() int { return consoletest.Scalar[int](t, w.DB, "SELECT count(*) FROM compliance_periods") }
+	count := func() int { return apptest.Scalar[int](t, w.DB, "SELECT count(*) FROM compliance_periods") }
 	before := count()
 	w.liveTo(25)
 	equal(t, "periods", count(), before)
@@ -145,7 +145,7 @@ func TestHistoryPastItsRetentionIsDeleted(t *testing.T) {
 		_, _, err := w.Compliance.Count(t.Context(), w.admin, compliance.Filter{Day: on})
 		refused(t, err, code)
 	}
-	equal(t, "rows left", consoletest.Scalar[[]int](t, w.DB, `SELECT ARRAY[(SELECT count(*) FROM compliance_periods), (SELECT count(*) FROM pending_updates),
+	equal(t, "rows left", apptest.Scalar[[]int](t, w.DB, `SELECT ARRAY[(SELECT count(*) FROM compliance_periods), (SELECT count(*) FROM pending_updates),
 		(SELECT count(*) FROM audit_log WHERE action = 'compliance.prune')]`), []int{1, 0, 1})
 }
 
@@ -157,7 +157,7 @@ func TestTheStatesSumToThePopulation(t *testing.T) {
 	present, everyID := map[string]bool{"seed": true}, []string{"seed"}
 	chosen, err := w.Groups.Create(t.Context(), w.admin, group.Draft{Name: "Chosen", MinionIDs: everyID})
 	w.must(err)
-	w.exempt(compliance.Request{Minions: consoletest.Names("seed"), Reason: "in storage", LastDay: w.day(17)})
+	w.exempt(compliance.Request{Minions: apptest.Names("seed"), Reason: "in storage", LastDay: w.day(17)})
 	population := map[int]int{}
 	for number := 5; number <= 40; number += 5 {
 		w.goTo(number)
@@ -212,7 +212,7 @@ func TestOnlyAnInstallationIsAFix(t *testing.T) {
 	own.SiteFormula = true
 	w := start(t, host("overtaken", flawed), host("lost", flawed), host("vaguer", flawed), host("excused", flawed), own)
 	w.liveTo(15)
-	w.exempt(compliance.Request{Minions: consoletest.Names("excused"), Reason: "too late", LastDay: w.day(30)})
+	w.exempt(compliance.Request{Minions: apptest.Names("excused"), Reason: "too late", LastDay: w.day(30)})
 	w.goTo(16)
 	w.installByHand("curl", "excused")
 	w.change("overtaken", "curl", func(p *saltsim.Package) { p.Installed, p.Candidate, p.CVEs = "1.1", "1.2", nil })

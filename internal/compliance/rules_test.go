@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/group"
 )
 
 func (w *world) audited(prefix string) []string {
 	w.t.Helper()
-	return consoletest.Scalar[[]string](w.t, w.DB, `SELECT ARRAY(SELECT action || ' ' || outcome FROM audit_log WHERE starts_with(action, $1) ORDER BY id)`, prefix)
+	return apptest.Scalar[[]string](w.t, w.DB, `SELECT ARRAY(SELECT action || ' ' || outcome FROM audit_log WHERE starts_with(action, $1) ORDER BY id)`, prefix)
 }
 
 func TestPolicies(t *testing.T) {
@@ -60,14 +60,14 @@ func TestExemptions(t *testing.T) {
 	_, err := w.DB.Exec(ctx, `INSERT INTO notify_destinations VALUES (gen_random_uuid(), 'ops', 'webhook', '{exemption_requested,exemption_expiring}', '{}', '{}')`)
 	w.must(err)
 	told := func() []string {
-		return consoletest.Scalar[[]string](t, w.DB, "SELECT ARRAY(SELECT title FROM notify_deliveries ORDER BY created_at)")
+		return apptest.Scalar[[]string](t, w.DB, "SELECT ARRAY(SELECT title FROM notify_deliveries ORDER BY created_at)")
 	}
 	overdue := func() int { return len(w.hosts(compliance.HostQuery{States: []compliance.State{compliance.Overdue}})) }
-	request := compliance.Request{Minions: consoletest.Names("web-1", "db-1"), Package: "openssl", Reason: "The vendor has not certified it.", LastDay: w.day(29)}
+	request := compliance.Request{Minions: apptest.Names("web-1", "db-1"), Package: "openssl", Reason: "The vendor has not certified it.", LastDay: w.day(29)}
 
 	for code, spoil := range map[string]func(*compliance.Request){
 		"bad_minions":    func(r *compliance.Request) { r.Minions = nil },
-		"unknown_minion": func(r *compliance.Request) { r.Minions = consoletest.Names("web-9") },
+		"unknown_minion": func(r *compliance.Request) { r.Minions = apptest.Names("web-9") },
 		"bad_reason":     func(r *compliance.Request) { r.Reason = " \n" },
 		"bad_owner":      func(r *compliance.Request) { r.Owner = strings.Repeat("é", 101) },
 		"bad_pattern":    func(r *compliance.Request) { r.Package = "openssl curl" },

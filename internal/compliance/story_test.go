@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -39,7 +39,7 @@ func tellStory(w *world) int64 {
 	on(10, func() { w.rollOut("web-1", "CHG-1001") })
 	on(15, func() { w.installByHand("openssl", "dev-1") })
 	on(20, func() {
-		w.exempt(compliance.Request{Minions: consoletest.Names("db-1"), Package: "openssl", Reason: "Not certified yet", Owner: "Équipe données", LastDay: w.day(40)})
+		w.exempt(compliance.Request{Minions: apptest.Names("db-1"), Package: "openssl", Reason: "Not certified yet", Owner: "Équipe données", LastDay: w.day(40)})
 		w.Sim.SetBehaviour("old-1", saltsim.Dead)
 		w.scanAsItIs("old-1")
 		w.answering = []string{"web-1", "web-2", "db-1", "dev-1", "dev-2"}
@@ -88,10 +88,10 @@ func (w *world) rollOut(id, reference string) {
 	w.t.Helper()
 	ctx, operator := w.t.Context(), w.User(w.t, "operator")
 	w.must(w.Rollouts.SetPolicy(ctx, w.admin, rollout.Policy{Approval: "always"}))
-	number, err := w.Rollouts.Create(ctx, operator, consoletest.Names(id), rollout.Scope{})
+	number, err := w.Rollouts.Create(ctx, operator, apptest.Names(id), rollout.Scope{})
 	w.must(err)
 	await := func(status rollout.Status) (current rollout.Rollout) {
-		consoletest.Eventually(w.t, "the rollout to be "+string(status), func() bool {
+		apptest.Eventually(w.t, "the rollout to be "+string(status), func() bool {
 			current, err = w.Rollouts.Get(ctx, operator, number)
 			return err == nil && current.Status == status
 		})

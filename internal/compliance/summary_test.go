@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -108,7 +108,7 @@ func TestFiguresAndTheHostsBehindThem(t *testing.T) {
 		replica := w.Replica(t).Compliance
 		before, err := replica.FleetCounts(t.Context())
 		w.must(err)
-		w.exempt(compliance.Request{Minions: consoletest.Names("web-2"), Reason: "retiring", LastDay: w.day(25)})
+		w.exempt(compliance.Request{Minions: apptest.Names("web-2"), Reason: "retiring", LastDay: w.day(25)})
 		after, err := replica.FleetCounts(t.Context())
 		w.must(err)
 		equal(t, "counts", []compliance.Counts{before, after}, []compliance.Counts{{Compliant: 3, Overdue: 2}, {Compliant: 3, Overdue: 1, Exempt: 1}})
@@ -147,16 +147,16 @@ func TestAFigureAskedForAgainFollowsTheClockTheGrainsAndTheScans(t *testing.T) {
 
 func TestFindingsOfAWideScopeComeInNaturalOrder(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	_, err := env.DB.Exec(t.Context(), `
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, online)
 		SELECT 'default', prefix || n, 'accepted', '', now() - interval '1 day', true FROM generate_series(9, 520) n, unnest('{db,web}'::text[]) prefix;
 		INSERT INTO scans (minion_ref, outcome, attempted_at, good_at, lists_updated_at, contract, pending_count) SELECT ref, 'ok', now(), now(), now(), 1, 1 FROM minions;
 		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', 'curl', '1', '2', 'deb', '', '', '', '{}', '{}', '{}');
 		INSERT INTO pending_updates (minion_ref, from_at, upgrade_id, package, security, state) SELECT ref, now(), 1, 'curl', 'yes', 'installable' FROM minions`)
-	consoletest.Must(t, err)
-	consoletest.Must(t, env.Compliance.Settle(t.Context()))
+	apptest.Must(t, err)
+	apptest.Must(t, env.Compliance.Settle(t.Context()))
 	list, err := env.Compliance.Findings(t.Context(), env.Limited(t, "view:compliance:web*"), compliance.FindingQuery{Page: postgres.Page{Limit: 3}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	equal(t, "hosts", slicex.Map(list.Findings, func(f compliance.Finding) string { return f.Minion.ID }), []string{"web9", "web10", "web11"})
 }

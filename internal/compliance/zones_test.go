@@ -4,15 +4,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 )
 
 func TestANewTimeZoneLeavesPastDaysAndExemptionsAlone(t *testing.T) {
 	w := start(t, host("a", securityFix("openssl")), host("b"))
 	ctx := t.Context()
-	id := w.exempt(compliance.Request{Minions: consoletest.Names("b"), Reason: "Frozen", LastDay: w.day(9)})
+	id := w.exempt(compliance.Request{Minions: apptest.Names("b"), Reason: "Frozen", LastDay: w.day(9)})
 	// At noon in UTC, it is the next day in Auckland.
 	w.goTo(2)
 	w.installByHand("openssl", "a")
@@ -51,7 +51,7 @@ func TestANewTimeZoneLeavesPastDaysAndExemptionsAlone(t *testing.T) {
 	change("America/Los_Angeles", 5, midnight(5).Add(8*time.Hour))
 	equal(t, "the day of the first change", evidence(4).At, cutShort)
 
-	later, err := w.Compliance.Exemption(ctx, w.admin, w.exempt(compliance.Request{Minions: consoletest.Names("a"), Reason: "Too", LastDay: w.day(9)}))
+	later, err := w.Compliance.Exemption(ctx, w.admin, w.exempt(compliance.Request{Minions: apptest.Names("a"), Reason: "Too", LastDay: w.day(9)}))
 	w.must(err)
 	equal(t, "a later exemption", []any{later.Zone, later.Expires.UTC()}, []any{"America/Los_Angeles", midnight(9).Add(8 * time.Hour)})
 }
@@ -66,5 +66,5 @@ func TestStoredExemptionsGetTheZoneThatTheyWereAskedForIn(t *testing.T) {
 			('2026-04-01', 'compliance.configure', '{"time_zone": "Europe/Berlin"}', 'succeeded');
 		INSERT INTO exemptions (package, reason, owner, expires_at, requested_by, requested_at)
 		SELECT '', 'r', 'o', now(), id, unnest('{2026-01-01,2026-03-01,2026-05-01}'::timestamptz[]) FROM users WHERE username = 'asker'`)
-	equal(t, "zones", consoletest.Scalar[string](t, db, "SELECT string_agg(time_zone, ' ' ORDER BY requested_at) FROM exemptions"), "UTC Asia/Tokyo Europe/Berlin")
+	equal(t, "zones", apptest.Scalar[string](t, db, "SELECT string_agg(time_zone, ' ' ORDER BY requested_at) FROM exemptions"), "UTC Asia/Tokyo Europe/Berlin")
 }

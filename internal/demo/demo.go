@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/saltsim"
-	"github.com/saltern/saltern/internal/window"
 )
 
 const (
@@ -40,7 +40,7 @@ func Estate(size int, now time.Time) []saltsim.Minion {
 }
 
 // Furnish adds groups and maintenance windows. The windows bind no minion, so a rollout can start at any hour.
-func Furnish(ctx context.Context, c *console.Console) error {
+func Furnish(ctx context.Context, c *app.Console) error {
 	actor := c.Accounts.CommandLine()
 	for _, draft := range []group.Draft{
 		{Name: "Production", Search: "env:" + productionGrain}, {Name: "Staging", Search: "env:staging"}, {Name: "Development", Search: "env:dev"},
@@ -50,7 +50,7 @@ func Furnish(ctx context.Context, c *console.Console) error {
 			return fmt.Errorf("create the demo's groups: %w", err)
 		}
 	}
-	for _, draft := range []window.Draft{
+	for _, draft := range []maintenance.Draft{
 		{Name: "Production weekend", Zone: "UTC", Weekdays: []string{"saturday"}, Opens: "02:00", Closes: "08:00"},
 		{Name: "Staging midweek", Zone: "UTC", Weekdays: []string{"wednesday"}, Opens: "09:00", Closes: "17:00"},
 	} {
@@ -62,7 +62,7 @@ func Furnish(ctx context.Context, c *console.Console) error {
 }
 
 // Backfill waits for a running console's first scans, and writes the history of the Estate made at now.
-func Backfill(ctx context.Context, c *console.Console, now time.Time) error {
+func Backfill(ctx context.Context, c *app.Console, now time.Time) error {
 	if err := awaitScans(ctx, c); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func Backfill(ctx context.Context, c *console.Console, now time.Time) error {
 	return c.Compliance.Settle(ctx)
 }
 
-func awaitScans(ctx context.Context, c *console.Console) error {
+func awaitScans(ctx context.Context, c *app.Console) error {
 	for last, moved := -1, time.Now(); ; {
 		var polled bool
 		var unscanned int

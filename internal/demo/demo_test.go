@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
@@ -24,19 +24,19 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 	now, ctx := time.Now(), t.Context()
 	estate := saltsim.Instant(demo.Estate(100, now))
 	outage := demo.PostponeOutage(estate)
-	env := consoletest.Start(t, consoletest.Options{Minions: estate})
+	env := apptest.Start(t, apptest.Options{Minions: estate})
 	admin := env.User(t, permit.Admin)
-	consoletest.Must(t, demo.Furnish(ctx, env.Console))
-	consoletest.Must(t, outage.Begin(ctx, env.Console, env.Sim))
+	apptest.Must(t, demo.Furnish(ctx, env.Console))
+	apptest.Must(t, outage.Begin(ctx, env.Console, env.Sim))
 	listedRollouts := func(t *testing.T) int {
 		listed, err := env.Rollouts.Count(ctx, admin, rollout.Query{})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return listed
 	}
 	listedBefore := listedRollouts(t)
-	consoletest.Must(t, demo.Backfill(ctx, env.Console, now))
+	apptest.Must(t, demo.Backfill(ctx, env.Console, now))
 	trend, err := env.Compliance.Trend(ctx, admin, 0, demo.HistoryDays)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 
 	t.Run("it leads up to the present", func(t *testing.T) {
 		if len(trend.Points) != demo.HistoryDays || trend.Security.Fixed == 0 {
@@ -47,7 +47,7 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 			t.Errorf("today has %+v; want every state, and most compliant", today)
 		}
 		// The console judged these from the stored facts, and must have found what the history ended on. One deadline may have passed meanwhile.
-		if changed := consoletest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT p.minion_ref || ' ' || p.cause || ' ' || q.cause FROM compliance_periods p
+		if changed := apptest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT p.minion_ref || ' ' || p.cause || ' ' || q.cause FROM compliance_periods p
 			JOIN compliance_periods q ON q.minion_ref = p.minion_ref AND q.from_at = p.until_at WHERE p.until_at > $1 AND p.state <> q.state
 			AND q.cause NOT IN ('never_scanned', 'being_patched') AND p.cause <> 'not_set_up')`, now); len(changed) > 1 {
 			t.Errorf("these changed state when the history ended: %q", changed)
@@ -59,10 +59,10 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 
 	t.Run("each rollout has its audit trail", func(t *testing.T) {
 		listed, err := env.Rollouts.List(ctx, admin, rollout.Query{})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		for _, summary := range listed {
 			entries, _, err := env.Audit.List(ctx, admin, audit.Query{Resource: rollout.Resource(summary.ID)})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			slices.Reverse(entries)
 			trail := slices.Compact(slicex.Map(entries, func(e audit.Entry) string { return e.Username + " " + e.Name }))
 			want := []string{"operator rollout.create", "operator rollout.confirm", "approver rollout.approve", "operator patch.apply", permit.System().Username + " rollout.finish"}
@@ -77,11 +77,11 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 
 	t.Run("offline minions are known as they were last seen", func(t *testing.T) {
 		targets, err := env.Patch.Targets(ctx, admin, patch.PackageQuery{Name: "openssl"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if !slices.ContainsFunc(targets.Minions, func(name fleet.Name) bool { return slices.Contains(outage, name.ID) }) {
 			t.Errorf("patching openssl everywhere takes none of %q", outage)
 		}
-		if odd := consoletest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT id FROM minions m WHERE id = ANY($1) AND (online OR
+		if odd := apptest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT id FROM minions m WHERE id = ANY($1) AND (online OR
 			EXISTS (SELECT FROM pending_updates WHERE minion_ref = m.ref AND from_at > m.last_seen_at)))`, []string(outage)); len(odd) > 0 {
 			t.Errorf("%q are online, or reported an update while they were not", odd)
 		}
@@ -92,12 +92,12 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 			point := trend.Points[i]
 			filter := compliance.Filter{Day: point.Day}
 			late := map[fleet.Name]bool{}
-			consoletest.Must(t, env.Compliance.EachFinding(ctx, admin, compliance.FindingQuery{Filter: filter}, func(f compliance.Finding) error {
+			apptest.Must(t, env.Compliance.EachFinding(ctx, admin, compliance.FindingQuery{Filter: filter}, func(f compliance.Finding) error {
 				late[f.Minion] = late[f.Minion] || f.Status == compliance.FindingOverdue
 				return nil
 			}))
 			list, err := env.Compliance.Hosts(ctx, admin, compliance.HostQuery{Filter: filter})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			if list.Counts != point.Counts {
 				t.Errorf("%s: the hosts are %+v, and the trend says %+v", point.Day, list.Counts, point.Counts)
 			}
@@ -110,14 +110,14 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 	})
 
 	t.Run("a running console lists its rollouts", func(t *testing.T) {
-		if listed, stored := listedRollouts(t), consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM rollouts"); listed != stored || listed <= listedBefore {
+		if listed, stored := listedRollouts(t), apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM rollouts"); listed != stored || listed <= listedBefore {
 			t.Errorf("%d of %d are listed, and %d were before", listed, stored, listedBefore)
 		}
 	})
 	t.Run("fixes lead to their rollouts", func(t *testing.T) {
 		byRollout, outside := map[int64]compliance.Finding{}, 0
 		query := compliance.FindingQuery{FixedDays: demo.HistoryDays, OnlyFixed: true, Class: "updates"}
-		consoletest.Must(t, env.Compliance.EachFinding(ctx, admin, query, func(f compliance.Finding) error {
+		apptest.Must(t, env.Compliance.EachFinding(ctx, admin, query, func(f compliance.Finding) error {
 			if f.Fix == nil {
 				outside++
 			} else {
@@ -130,7 +130,7 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 		}
 		for id, f := range byRollout {
 			r, err := env.Rollouts.Get(ctx, admin, id)
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			installed := false
 			for _, host := range r.Hosts {
 				installed = installed || host.ID == f.Minion.ID && slices.Contains(host.Result, salt.Change{Package: f.Package, Old: f.Installed, New: f.Candidate})
@@ -150,12 +150,12 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 			"an expired exemption": "exemptions WHERE expires_at < now()",
 			"a waiting exemption":  "exemptions WHERE approved_at IS NULL",
 		} {
-			if !consoletest.Scalar[bool](t, env.DB, "SELECT EXISTS (SELECT FROM "+rows+")") {
+			if !apptest.Scalar[bool](t, env.DB, "SELECT EXISTS (SELECT FROM "+rows+")") {
 				t.Errorf("it lacks %s", what)
 			}
 		}
 		burnDown, err := env.Compliance.BurnDown(ctx, admin, 0, "CVE-2026-900001", demo.HistoryDays)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		peak := slices.MaxFunc(burnDown.Points, func(a, b compliance.Remaining) int { return a.NotFixed - b.NotFixed })
 		if left := burnDown.Points[len(burnDown.Points)-1]; peak.NotFixed < 50 || left.NotFixed != 0 {
 			t.Errorf("the advisory peaks at %+v and ends at %+v", peak, left)

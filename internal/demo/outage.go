@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -25,7 +25,7 @@ func PostponeOutage(estate []saltsim.Minion) (outage Outage) {
 }
 
 // Begin waits for a running console's first scans, silences the minions, and returns once the console has noticed.
-func (o Outage) Begin(ctx context.Context, c *console.Console, simulator *saltsim.Master) error {
+func (o Outage) Begin(ctx context.Context, c *app.Console, simulator *saltsim.Master) error {
 	if err := awaitScans(ctx, c); err != nil || len(o) == 0 {
 		return err
 	}
@@ -44,7 +44,7 @@ func (o Outage) Begin(ctx context.Context, c *console.Console, simulator *saltsi
 }
 
 // await returns when a condition holds for none of the minions m, or patience runs out.
-func (o Outage) await(ctx context.Context, c *console.Console, condition string) error {
+func (o Outage) await(ctx context.Context, c *app.Console, condition string) error {
 	for began := time.Now(); ; {
 		var holds bool
 		if err := c.DB.QueryRow(ctx, "SELECT EXISTS (SELECT FROM minions m WHERE m.id = ANY($1) AND ("+condition+"))", []string(o)).Scan(&holds); err != nil {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -20,20 +20,20 @@ const (
 
 // probe is a read that shows whether a client is enabled.
 type probe struct {
-	client lowdata.Client
+	client callformat.Client
 	// send is nil if the ACL allows no such read.
 	send func() error
 }
 
 func (e *exam) probes(ctx context.Context) []probe {
 	read := e.master.Read()
-	wheel, runner, local, async := probe{client: lowdata.Wheel}, probe{client: lowdata.Runner}, probe{client: lowdata.Local}, probe{client: lowdata.LocalAsync}
-	if e.may(lowdata.Wheel, "key.list_all") {
+	wheel, runner, local, async := probe{client: callformat.Wheel}, probe{client: callformat.Runner}, probe{client: callformat.Local}, probe{client: callformat.LocalAsync}
+	if e.may(callformat.Wheel, "key.list_all") {
 		wheel.send = func() error { _, err := read.KeyNames(ctx); return err }
 	}
-	if e.may(lowdata.Runner, "jobs.list_job") {
+	if e.may(callformat.Runner, "jobs.list_job") {
 		runner.send = func() error { _, err := read.Job(ctx, salt.NewJID(e.config.Now())); return err }
-	} else if e.may(lowdata.Runner, "manage.present") {
+	} else if e.may(callformat.Runner, "manage.present") {
 		runner.send = func() error { _, err := read.Present(ctx); return err }
 	}
 	if e.mayOn(nobody, pingFunction) {
@@ -44,8 +44,8 @@ func (e *exam) probes(ctx context.Context) []probe {
 }
 
 func (e *exam) submitPing(ctx context.Context, id string) error {
-	_, err := e.master.Read().Submit(ctx, "", lowdata.Call{Client: lowdata.LocalAsync, Function: pingFunction,
-		Target: lowdata.Target{Type: "list", IDs: []string{id}}})
+	_, err := e.master.Read().Submit(ctx, "", callformat.Call{Client: callformat.LocalAsync, Function: pingFunction,
+		Target: callformat.Target{Type: "list", IDs: []string{id}}})
 	return err
 }
 
@@ -90,7 +90,7 @@ func (e *exam) checkEvents(ctx context.Context, sample []string) {
 	check := Check{Area: AreaEvents, Status: Passed, Detail: "The event stream opens. No minion could be pinged to cause an event."}
 	if err := e.master.Read().CheckEvents(ctx); err != nil {
 		check = Check{Area: AreaEvents, Status: Failed, Detail: "The event stream does not open. " + err.Error() + meanwhile, Fix: fix, Snippet: snippet}
-	} else if len(sample) > 0 && e.working[string(lowdata.LocalAsync)] {
+	} else if len(sample) > 0 && e.working[string(callformat.LocalAsync)] {
 		check.Detail = "The event stream opens and carries job events."
 		if !e.hearsPing(ctx, sample[0]) {
 			check = Check{Area: AreaEvents, Status: Failed, Detail: "The event stream opens, but a ping caused no event on it.", Fix: fix, Snippet: snippet}

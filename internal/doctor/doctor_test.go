@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/doctor"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -47,19 +47,19 @@ func (s setUp) start(t *testing.T) (*saltsim.Master, *salt.Master) {
 		s.master(&options)
 	}
 	sim, err := saltsim.Start(options)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(sim.Close)
 	if s.minions == nil {
-		s.minions = consoletest.Hosts("db1", "web1")
+		s.minions = apptest.Hosts("db1", "web1")
 	}
 	sim.Add(s.minions...)
 	if s.spoil != nil {
 		s.spoil(sim)
 	}
-	consoletest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
+	apptest.Must(t, os.WriteFile(caFile, sim.CAPEM(), 0o600))
 	config.URL = sim.URL()
 	master, err := salt.NewMaster(config)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return sim, master
 }
 
@@ -129,7 +129,7 @@ func TestExamine(t *testing.T) {
 		{"no minions", setUp{minions: []saltsim.Minion{{ID: "new", Key: saltsim.Pending}}}, "Formula warning", "Accept a minion's key"},
 		{"no formula", setUp{minions: []saltsim.Minion{{ID: "web1"}}}, "Formula failed", "saltern formula /srv/salt"},
 		{"every minion dead", setUp{minions: []saltsim.Minion{{ID: "web1", Behaviour: saltsim.Dead}}}, "Formula failed", "web1: No answer."},
-		{"a mixed fleet", setUp{minions: []saltsim.Minion{consoletest.Host("a"), {ID: "b"}, {ID: "c", Behaviour: saltsim.Dead},
+		{"a mixed fleet", setUp{minions: []saltsim.Minion{apptest.Host("a"), {ID: "b"}, {ID: "c", Behaviour: saltsim.Dead},
 			{ID: "d", Synced: true, Behaviour: saltsim.UnsupportedOS}, {ID: "e", SiteFormula: true}}}, "Formula warning", "d: The system is not supported"},
 		{"an error that steers terminals", setUp{spoil: func(sim *saltsim.Master) {
 			sim.Override("db1", salt.DefaultStatusFunction, saltsim.Return{Value: "ERROR: \x1b[2Jboom", Retcode: 1})
@@ -174,8 +174,8 @@ func TestUnlistedRightsAreTriedWithoutADeniedPublish(t *testing.T) {
 func TestAMissingJobLookupRightIsReportedAndTheJobIsNotResent(t *testing.T) {
 	t.Parallel()
 	sim, master := setUp{perms: []any{".*"}}.start(t)
-	job, err := master.Read().Submit(t.Context(), "", lowdata.Call{Client: lowdata.LocalAsync, Function: "test.ping", Target: lowdata.Target{Type: "list", IDs: []string{"web1"}}})
-	consoletest.Must(t, err)
+	job, err := master.Read().Submit(t.Context(), "", callformat.Call{Client: callformat.LocalAsync, Function: "test.ping", Target: callformat.Target{Type: "list", IDs: []string{"web1"}}})
+	apptest.Must(t, err)
 	_, err = master.Read().Job(t.Context(), job.JID)
 
 	if failure, ok := errors.AsType[*salt.Error](err); !ok || failure.Right == nil || failure.Right.Function != "jobs.list_job" {
@@ -188,7 +188,7 @@ func TestAMissingJobLookupRightIsReportedAndTheJobIsNotResent(t *testing.T) {
 
 func TestALargeFleetIsOnlySampled(t *testing.T) {
 	t.Parallel()
-	minions := consoletest.Hosts("b", "c", "d", "e", "f", "g", "h", "i", "j", "k")
+	minions := apptest.Hosts("b", "c", "d", "e", "f", "g", "h", "i", "j", "k")
 	sim, master := setUp{minions: append(minions, saltsim.Minion{ID: "a", Behaviour: saltsim.Dead})}.start(t)
 	doctor.Examine(t.Context(), "default", master.Config())
 	if calls := sim.Calls(salt.DefaultStatusFunction); len(calls) != 1 || strings.Join(calls[0].Minions, "") != "bdfhj" {
@@ -201,13 +201,13 @@ func TestALargeFleetIsOnlySampled(t *testing.T) {
 
 func TestReportsNameOnlyMinionsThatTheReaderMayView(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: []saltsim.Minion{consoletest.Host("web1"), {ID: "secret"}}})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{apptest.Host("web1"), {ID: "secret"}}})
 	env.Sim.Override("secret", salt.DefaultStatusFunction, saltsim.Return{Value: "ERROR: secret is broken", Retcode: 1})
 	service := env.Doctor
-	consoletest.Must(t, service.Check(t.Context(), env.User(t, permit.Admin), ""))
+	apptest.Must(t, service.Check(t.Context(), env.User(t, permit.Admin), ""))
 
 	reports, err := service.Reports(t.Context(), env.Limited(t, "edit:settings:*", "view:minion:web*"))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if text := reports[0].Text(false); strings.Contains(text, "secret") || !strings.Contains(text, "web1") || reports[0].Count(doctor.Failed) != 1 {
 		t.Errorf("the report is:\n%s", text)
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -18,9 +18,9 @@ func (e *exam) checkEnv(ctx context.Context, ids []string) {
 	if err != nil || len(ids) == 0 {
 		return // No state would be run either.
 	}
-	setup := salt.Right{Client: lowdata.Local, Function: "state.apply", State: salt.SetupState}
+	setup := salt.Right{Client: callformat.Local, Function: "state.apply", State: salt.SetupState}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return !e.grantedOn(id, setup) })
-	if len(ids) == 0 || !e.may(lowdata.Runner, "jobs.list_job") || !e.working[string(lowdata.Runner)] || e.disabled[string(lowdata.LocalAsync)] {
+	if len(ids) == 0 || !e.may(callformat.Runner, "jobs.list_job") || !e.working[string(callformat.Runner)] || e.disabled[string(callformat.LocalAsync)] {
 		e.add(Check{Area: AreaFormula, Status: Skipped, Detail: "The environment was not checked, because " + salt.SetupState + " cannot be previewed."})
 		return
 	}

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -15,7 +15,7 @@ const sampleSize = 5
 // chooseSample picks accepted minions from across the fleet, connected ones first. If there are none, problem says why.
 func (e *exam) chooseSample(ctx context.Context) (sample []string, problem Check) {
 	problem = Check{Area: AreaFormula, Status: Skipped, Detail: "Not checked, because the keys cannot be listed."}
-	if !e.working[string(lowdata.Wheel)] {
+	if !e.working[string(callformat.Wheel)] {
 		return nil, problem
 	}
 	keys, err := e.master.Read().KeyNames(ctx)
@@ -27,7 +27,7 @@ func (e *exam) chooseSample(ctx context.Context) (sample []string, problem Check
 		return nil, Check{Area: AreaFormula, Status: Warning, Detail: "The master has no accepted minion to check.", Fix: "Accept a minion's key, then check again."}
 	}
 	var present, connected, others []string
-	if e.working[string(lowdata.Runner)] && e.may(lowdata.Runner, "manage.present") {
+	if e.working[string(callformat.Runner)] && e.may(callformat.Runner, "manage.present") {
 		present, _ = e.master.Read().Present(ctx) // it only orders the sample
 		slices.Sort(present)
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -23,7 +23,7 @@ func (e *exam) checkRights() {
 			continue
 		}
 		e.add(Check{Area: AreaRights, Subject: subject, Status: Passed, Detail: "Granted."})
-		if right.Client == lowdata.Local && !right.GrantedBy(everywhere) {
+		if right.Client == callformat.Local && !right.GrantedBy(everywhere) {
 			limited = append(limited, subject)
 		}
 	}
@@ -73,14 +73,14 @@ func permsFor(perms []any, applies func(target string) bool) []any {
 	})
 }
 
-func (e *exam) may(client lowdata.Client, function string) bool {
+func (e *exam) may(client callformat.Client, function string) bool {
 	return salt.Right{Client: client, Function: function}.GrantedBy(e.account.Perms)
 }
 
 // mayOn is true only if the ACL certainly lets function run on a minion. Only
 // the master can evaluate a compound target, so one counts as no.
 func (e *exam) mayOn(id, function string) bool {
-	return e.grantedOn(id, salt.Right{Client: lowdata.Local, Function: function})
+	return e.grantedOn(id, salt.Right{Client: callformat.Local, Function: function})
 }
 
 func (e *exam) grantedOn(id string, right salt.Right) bool {

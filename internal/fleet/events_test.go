@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
@@ -14,42 +14,42 @@ import (
 )
 
 // eventsOnly returns a running console whose next polls are a day away.
-func eventsOnly(t *testing.T, minions ...saltsim.Minion) *consoletest.Env {
+func eventsOnly(t *testing.T, minions ...saltsim.Minion) *apptest.Env {
 	t.Helper()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: minions})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: minions})
 	const day = 24 * 60 * 60
-	consoletest.Must(t, env.Fleet.SetCadences(t.Context(), env.User(t, permit.Admin),
+	apptest.Must(t, env.Fleet.SetCadences(t.Context(), env.User(t, permit.Admin),
 		map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
 	env.Run(t)
 	env.AwaitScans(t)
-	consoletest.Eventually(t, "the event stream", func() bool { return env.Sim.Stats().EventStreams == 1 })
+	apptest.Eventually(t, "the event stream", func() bool { return env.Sim.Stats().EventStreams == 1 })
 	awaitEventsApplied(t, env, minions[0].ID)
 	return env
 }
 
 // awaitEventsApplied returns once the events so far, and the polls that they caused, are done with.
 // It restarts an online minion, whose start event comes after them.
-func awaitEventsApplied(t *testing.T, env *consoletest.Env, id string) {
+func awaitEventsApplied(t *testing.T, env *apptest.Env, id string) {
 	t.Helper()
 	mark := salt.NewJID(time.Now())
 	env.Sim.Update(id, func(m *saltsim.Minion) { m.Grains = map[string]any{"os": mark} })
 	env.Sim.RestartMinion(id)
-	consoletest.Eventually(t, "the restarted minion's new grains", func() bool {
-		return consoletest.Scalar[bool](t, env.DB, `SELECT EXISTS (SELECT FROM minions WHERE os = $1) AND NOT EXISTS (
+	apptest.Eventually(t, "the restarted minion's new grains", func() bool {
+		return apptest.Scalar[bool](t, env.DB, `SELECT EXISTS (SELECT FROM minions WHERE os = $1) AND NOT EXISTS (
 			SELECT FROM tasks WHERE kind IN ('poll.keys', 'poll.presence') AND (lease IS NOT NULL OR due_at <= now()))`, mark)
 	})
 }
 
 func TestEventsUpdateTheSnapshot(t *testing.T) {
 	t.Parallel()
-	env := eventsOnly(t, consoletest.Hosts("a", "b")...)
+	env := eventsOnly(t, apptest.Hosts("a", "b")...)
 
 	env.Sim.Add(saltsim.Minion{ID: "new", Key: saltsim.Pending})
 	awaitPolled(t, env, "a:online b:online new:pending")
 
 	writer, err := env.Masters[fleet.DefaultMaster].Keys()
-	consoletest.Must(t, err)
-	consoletest.Must(t, writer.Delete(t.Context(), salt.Pending, []string{"new"}))
+	apptest.Must(t, err)
+	apptest.Must(t, writer.Delete(t.Context(), salt.Pending, []string{"new"}))
 	awaitPolled(t, env, "a:online b:online")
 	awaitEventsApplied(t, env, "a")
 
@@ -57,12 +57,12 @@ func TestEventsUpdateTheSnapshot(t *testing.T) {
 		func() { env.Sim.RestartMinion("b") },
 		func() {
 			_, err := env.Masters[fleet.DefaultMaster].Read().Running(t.Context(), []string{"b"})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 		},
 	} {
 		// Long dead, so that nothing but an event brings it back.
 		_, err := env.DB.Exec(t.Context(), `UPDATE minions SET online = false, missed_pings = 9, presence_at = now() WHERE id = 'b'`)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		answer()
 		awaitPolled(t, env, "a:online b:online")
 		env.AwaitScans(t)
@@ -71,13 +71,13 @@ func TestEventsUpdateTheSnapshot(t *testing.T) {
 
 func TestAGapInTheEventsIsCaughtUp(t *testing.T) {
 	t.Parallel()
-	env := eventsOnly(t, consoletest.Hosts("a", "b")...)
+	env := eventsOnly(t, apptest.Hosts("a", "b")...)
 	env.Sim.Inject(saltsim.Fault{Path: "/events", Times: -1, Status: http.StatusNotFound})
-	consoletest.Must(t, env.Sim.RestartAPI())
+	apptest.Must(t, env.Sim.RestartAPI())
 	admin := env.User(t, permit.Admin)
-	consoletest.Eventually(t, "the stream to show as closed", func() bool {
+	apptest.Eventually(t, "the stream to show as closed", func() bool {
 		health, err := env.Fleet.Health(t.Context(), admin)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return health[0].EventsSince == nil && health[0].EventsError != "" && env.Sim.Stats().EventStreams == 0
 	})
 	env.Sim.Add(saltsim.Minion{ID: "new", Key: saltsim.Pending})
@@ -89,7 +89,7 @@ func TestAGapInTheEventsIsCaughtUp(t *testing.T) {
 
 func TestEventsDoNotHammerTheMaster(t *testing.T) {
 	t.Parallel()
-	env := eventsOnly(t, consoletest.Host("a"), saltsim.Minion{ID: "new", Key: saltsim.Pending}, saltsim.Minion{ID: "nat", Behaviour: saltsim.BehindNAT})
+	env := eventsOnly(t, apptest.Host("a"), saltsim.Minion{ID: "new", Key: saltsim.Pending}, saltsim.Minion{ID: "nat", Behaviour: saltsim.BehindNAT})
 	auth := func(id, action string) { env.Sim.Emit("salt/auth", map[string]any{"id": id, "act": action}) }
 	callsDuring := func(work func()) (listings, others int) {
 		count := func() (int, int) {
@@ -133,7 +133,7 @@ func TestEventsDoNotHammerTheMaster(t *testing.T) {
 
 func TestAMinionThatIgnoresAnyJobGoesOffline(t *testing.T) {
 	t.Parallel()
-	env := eventsOnly(t, consoletest.Hosts("a", "busy", "frozen", "quick")...)
+	env := eventsOnly(t, apptest.Hosts("a", "busy", "frozen", "quick")...)
 	env.Sim.SetBehaviour("frozen", saltsim.Frozen)
 	pingsBefore := pingsOf(env, "quick")
 	jid := salt.NewJID(env.Now())

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -38,7 +38,7 @@ func decodeGrains(raw json.RawMessage) (grains, []byte) {
 		return nil, nil
 	}
 	clean, _ := storable(decoded, maxNesting).(map[string]any)
-	clean = lowdata.RedactGrains(clean)
+	clean = callformat.RedactGrains(clean)
 	encoded := encodeJSON(clean)
 	if len(encoded) > maxGrainsBytes {
 		dropLargest(clean)

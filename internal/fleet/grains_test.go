@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -48,11 +48,11 @@ func TestOddGrainsNeverBreakAPoll(t *testing.T) {
 	for _, c := range cases {
 		minions, entries = append(minions, saltsim.Minion{ID: c.id}), append(entries, fmt.Sprintf("%q: %s", c.id, c.grains))
 	}
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: minions})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: minions})
 	env.Sim.Inject(saltsim.Fault{Function: "cache.grains", Status: 200, Body: `{"return": [{` + strings.Join(entries, ",") + `}]}`})
 	pollAll(t, env)
 	for _, c := range cases {
-		got := consoletest.Scalar[string](t, env.DB, `SELECT (`+c.selected+`)::text FROM minions JOIN minion_grains ON minion_ref = ref WHERE id = $1`, c.id)
+		got := apptest.Scalar[string](t, env.DB, `SELECT (`+c.selected+`)::text FROM minions JOIN minion_grains ON minion_ref = ref WHERE id = $1`, c.id)
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.id, got, c.want)
 		}
@@ -61,9 +61,9 @@ func TestOddGrainsNeverBreakAPoll(t *testing.T) {
 
 func TestGrainsTooLargeToStoreAreNamed(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a", Grains: map[string]any{"os": "Debian", "load": math.NaN(),
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a", Grains: map[string]any{"os": "Debian", "load": math.NaN(),
 		"large": strings.Repeat("x", 2<<20), "huge": json.RawMessage(`"` + strings.Repeat("x", 6<<20) + `"`)}}}})
-	got := consoletest.Scalar[string](t, env.DB, `SELECT concat_ws('|', grains->>'os', length(grains->>'large'), grains->>'huge', grains->>'saltern_left_out') FROM minion_grains`)
+	got := apptest.Scalar[string](t, env.DB, `SELECT concat_ws('|', grains->>'os', length(grains->>'large'), grains->>'huge', grains->>'saltern_left_out') FROM minion_grains`)
 	if want := "Debian|2097152|Too large to store: huge"; got != want {
 		t.Errorf("got %.100q, want %q", got, want)
 	}
@@ -74,10 +74,10 @@ func TestGrainsOverTheReplyLimitSpoilNoOtherMinion(t *testing.T) {
 	sized := func(id string, kilobytes int) saltsim.Minion {
 		return saltsim.Minion{ID: id, Grains: map[string]any{"os": "Debian", "blob": strings.Repeat("x", kilobytes<<10)}}
 	}
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{sized("a", 40), sized("b", 40), sized("c", 100), sized("d", 1)},
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{sized("a", 40), sized("b", 40), sized("c", 100), sized("d", 1)},
 		Salt: func(config *salt.Config) { config.MaxReplyBytes = 64 << 10 }})
 	wantPolled(t, env, "a:online b:online c:online d:online")
-	if got := consoletest.Scalar[string](t, env.DB, `SELECT string_agg(id, '' ORDER BY id) FROM minions WHERE grains_current`); got != "abd" {
+	if got := apptest.Scalar[string](t, env.DB, `SELECT string_agg(id, '' ORDER BY id) FROM minions WHERE grains_current`); got != "abd" {
 		t.Errorf("%q have grains, want abd", got)
 	}
 }
@@ -88,8 +88,8 @@ func TestGrainsComeFromTheCacheInBatches(t *testing.T) {
 	for i := range 200 {
 		minions = append(minions, saltsim.Minion{ID: fmt.Sprint("web", i), Grains: map[string]any{"os": "Debian"}})
 	}
-	env := polledByHand(t, consoletest.Options{Minions: minions})
-	described := consoletest.Scalar[int](t, env.DB, `SELECT count(*) FROM minions WHERE os = 'Debian'`)
+	env := polledByHand(t, apptest.Options{Minions: minions})
+	described := apptest.Scalar[int](t, env.DB, `SELECT count(*) FROM minions WHERE os = 'Debian'`)
 	if batches := len(env.Sim.Calls("cache.grains")); batches != 2 || described != 201 {
 		t.Errorf("%d calls described %d minions, want 2 and 201", batches, described)
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -17,7 +17,7 @@ import (
 )
 
 // anotherProcess has an index of its own, which it loads afresh.
-func anotherProcess(env *consoletest.Env, now func() time.Time) *fleet.Service {
+func anotherProcess(env *apptest.Env, now func() time.Time) *fleet.Service {
 	parts := env.Parts
 	parts.Scheduler, parts.Now = schedule.New(env.DB, env.Signals, env.Logger), now
 	service := fleet.NewService(parts)
@@ -27,20 +27,20 @@ func anotherProcess(env *consoletest.Env, now func() time.Time) *fleet.Service {
 
 func TestAnotherReplicasWriteShowsInTheNextAnswer(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("a", "b")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("a", "b")})
 	env.Stop()
 	admin, reader := env.User(t, permit.Admin), anotherProcess(env, env.Now)
 	expect := func(online, unknown int) {
 		t.Helper()
 		counts, err := reader.Count(postgres.ReadingOnly(t.Context()), admin, fleet.Query{})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if counts.ByStatus[fleet.Online] != online || counts.ByNeed[fleet.NeedUnknown] != unknown {
 			t.Errorf("got %+v, want %d online and %d unknown", counts, online, unknown)
 		}
 	}
 	expect(2, 0)
 	_, err := env.DB.Exec(t.Context(), "UPDATE minions SET online = false WHERE id = 'a'")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	expect(1, 1)
 	env.Advance(2 * time.Hour)
 	expect(1, 2)
@@ -79,7 +79,7 @@ func randomWrites() []string {
 
 func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 	t.Parallel()
-	env, ctx := consoletest.Start(t, consoletest.Options{Stopped: true}), t.Context()
+	env, ctx := apptest.Start(t, apptest.Options{Stopped: true}), t.Context()
 	_, err := env.DB.Exec(ctx, `
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, online)
 		SELECT 'default', (ARRAY['web-', 'db-', 'App'])[n % 3 + 1] || n, 'accepted', '', now() - interval '1 day', true FROM generate_series(1, 280) n;
@@ -89,7 +89,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 		SELECT ref, 'ok', now() - ref % 40 * interval '1 minute', now(), 1, ref % 3 FROM minions WHERE ref % 13 > 0;
 		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', '', '', '', 'deb', '', '', '', '{}', '{}', '{}');
 		INSERT INTO groups (name) VALUES ('some')`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	now := time.Now()
 	clock := func() time.Time { return now }
 	admin := env.User(t, permit.Admin)
@@ -101,11 +101,11 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 		for _, actor := range actors {
 			for _, query := range queries {
 				found, err := service.Select(ctx, actor, query)
-				consoletest.Must(t, err)
+				apptest.Must(t, err)
 				all = append(all, []any{query, found.Counts, found.Page(query.Page)})
 			}
 			keys, err := service.PageOfKeys(ctx, actor, "", postgres.Page{Limit: 30, Offset: 45})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			all = append(all, keys)
 		}
 		return all
@@ -117,7 +117,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 	for _, write := range writes {
 		// Naming both parameters lets a write leave either out.
 		_, err := env.DB.Exec(ctx, "WITH given AS (SELECT $1::integer, $2::timestamptz) "+write, random.IntN(7), now)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		now = now.Add(time.Duration(random.IntN(120)-20) * time.Second)
 		want := answers(anotherProcess(env, clock))
 		for i, got := range answers(following) {
@@ -129,12 +129,12 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 
 	t.Run("and agrees with SQL", func(t *testing.T) {
 		minions, err := following.List(ctx, admin, fleet.Query{Sort: "-security"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		var got []string
 		for _, minion := range minions {
 			got = append(got, fmt.Sprint(minion.ID, " ", minion.Scan == fleet.ScanOK))
 		}
-		want := consoletest.Scalar[[]string](t, env.DB, `
+		want := apptest.Scalar[[]string](t, env.DB, `
 			SELECT array_agg(id || ' ' || ok ORDER BY CASE WHEN ok AND (security_count > 0 OR withheld_count = 0) THEN security_count END DESC NULLS LAST, id COLLATE natural_order)
 			FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref, LATERAL (SELECT (s.outcome = 'ok' AND NOT s.outdated AND m.status = 'online'
 				AND s.good_at >= greatest(m.key_seen_at, $1::timestamptz - 3 * interval '1 second' * (SELECT interval_seconds FROM pollers WHERE name = 'patches'))) IS TRUE AS ok) scan
@@ -145,12 +145,12 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 
 		for _, bucket := range []salt.Bucket{"", salt.Denied} {
 			keys, err := following.PageOfKeys(ctx, admin, bucket, postgres.Page{Offset: 5})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			got = nil
 			for _, key := range keys {
 				got = append(got, key.ID+" "+string(key.Bucket))
 			}
-			want = consoletest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT k.id || ' ' || k.bucket FROM minion_keys k JOIN minions m USING (master, id)
+			want = apptest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT k.id || ' ' || k.bucket FROM minion_keys k JOIN minions m USING (master, id)
 				WHERE m.removed_at IS NULL AND $1 IN ('', k.bucket)
 				ORDER BY NOT EXISTS (SELECT FROM minion_keys o WHERE o.id = k.id AND o.bucket = 'denied'), k.id COLLATE natural_order, k.bucket OFFSET 5)`, bucket)
 			if !slices.Equal(got, want) {

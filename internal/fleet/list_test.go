@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -45,7 +45,7 @@ func TestListSortsFiltersAndPages(t *testing.T) {
 	}
 
 	counts, err := env.Fleet.Count(t.Context(), admin, fleet.Query{Search: "-id:db", Need: fleet.NeedUpdates})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	got := []int{counts.Matching, counts.Total, counts.ByStatus[fleet.Online], counts.ByNeed[fleet.NeedNothing], counts.ByNeed[fleet.NeedUnknown]}
 	if want := []int{1, 5, 4, 1, 2}; !slices.Equal(got, want) {
 		t.Errorf("matching, total, online, clean and unknown are %v, want %v", got, want)
@@ -57,19 +57,19 @@ func TestListSortsFiltersAndPages(t *testing.T) {
 
 func TestStaleRowsListsAndScans(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true,
-		Minions: append(consoletest.Hosts("alive", "dying"), saltsim.Minion{ID: "waiting", Key: saltsim.Pending})})
+	env := apptest.Start(t, apptest.Options{Stopped: true,
+		Minions: append(apptest.Hosts("alive", "dying"), saltsim.Minion{ID: "waiting", Key: saltsim.Pending})})
 	admin := env.User(t, permit.Admin)
 	poll := func(names ...fleet.PollerName) {
 		t.Helper()
 		for _, name := range names {
-			consoletest.Must(t, env.Fleet.PollNow(t.Context(), name, fleet.DefaultMaster))
+			apptest.Must(t, env.Fleet.PollNow(t.Context(), name, fleet.DefaultMaster))
 		}
 	}
 	expect := func(when string, listIsStale bool, staleRows string) {
 		t.Helper()
 		freshness, err := env.Fleet.Freshness(t.Context())
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if rows := searchIDs(t, env, admin, fleet.Query{Search: "stale:yes"}); freshness.Stale != listIsStale || rows != staleRows {
 			t.Errorf("%s: the list is stale: %t, and rows %q; want %t and %q", when, freshness.Stale, rows, listIsStale, staleRows)
 		}
@@ -98,21 +98,21 @@ func TestStaleRowsListsAndScans(t *testing.T) {
 	}
 	scans("one host is dead", "alive")
 	_, err := env.DB.Exec(t.Context(), "UPDATE pollers SET interval_seconds = 120 WHERE name = 'patches'")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	scans("three intervals have passed", "")
 }
 
 func TestBrowseGrainsLeavesLargeValuesInTheDatabase(t *testing.T) {
 	t.Parallel()
-	host := consoletest.Host("big")
+	host := apptest.Host("big")
 	host.Grains = map[string]any{"blob": strings.Repeat("x", 2<<20), "many": map[string]any{"rows": slices.Repeat([]any{"row"}, 20_000)},
 		"none": nil, "small": []any{1}, strings.Repeat("z", 5000): 1}
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{host}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{host}})
 	minion, err := env.Fleet.Get(t.Context(), env.User(t, permit.Admin), fleet.Name{ID: "big"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 
 	top, err := env.Fleet.BrowseGrains(t.Context(), minion, nil, postgres.Page{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	byName := map[string]fleet.Grain{}
 	for _, grain := range top.Grains {
 		byName[grain.Name] = grain
@@ -126,7 +126,7 @@ func TestBrowseGrainsLeavesLargeValuesInTheDatabase(t *testing.T) {
 	}
 
 	rows, err := env.Fleet.BrowseGrains(t.Context(), minion, []string{"many", "rows"}, postgres.Page{Limit: 2, Offset: 9})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if rows.Total != 20_000 || len(rows.Grains) != 2 || rows.Grains[1].Name != "10" || rows.Grains[1].Text != "row" {
 		t.Errorf("got %+v, want entries 9 and 10 of 20000", rows)
 	}

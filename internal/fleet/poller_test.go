@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -19,63 +19,63 @@ import (
 )
 
 // polledByHand returns a console without background work, and so without events, after one round of polls.
-func polledByHand(t *testing.T, options consoletest.Options) *consoletest.Env {
+func polledByHand(t *testing.T, options apptest.Options) *apptest.Env {
 	t.Helper()
 	options.Stopped = true
-	env := consoletest.Start(t, options)
+	env := apptest.Start(t, options)
 	pollAll(t, env)
 	return env
 }
 
-func pollAll(t *testing.T, env *consoletest.Env) {
+func pollAll(t *testing.T, env *apptest.Env) {
 	t.Helper()
 	for _, name := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
-		consoletest.Must(t, env.Fleet.PollNow(t.Context(), name, fleet.DefaultMaster))
+		apptest.Must(t, env.Fleet.PollNow(t.Context(), name, fleet.DefaultMaster))
 	}
 }
 
 // polledStatuses lists the snapshot, as in "a:online b:pending".
-func polledStatuses(t *testing.T, env *consoletest.Env) string {
+func polledStatuses(t *testing.T, env *apptest.Env) string {
 	t.Helper()
-	return consoletest.Scalar[string](t, env.DB, `SELECT coalesce(string_agg(id || ':' || status, ' ' ORDER BY id), '') FROM minions WHERE removed_at IS NULL`)
+	return apptest.Scalar[string](t, env.DB, `SELECT coalesce(string_agg(id || ':' || status, ' ' ORDER BY id), '') FROM minions WHERE removed_at IS NULL`)
 }
 
-func wantPolled(t *testing.T, env *consoletest.Env, want string) {
+func wantPolled(t *testing.T, env *apptest.Env, want string) {
 	t.Helper()
 	if got := polledStatuses(t, env); got != want {
 		t.Fatalf("the snapshot is %q, want %q", got, want)
 	}
 }
 
-func awaitPolled(t *testing.T, env *consoletest.Env, want string) {
+func awaitPolled(t *testing.T, env *apptest.Env, want string) {
 	t.Helper()
-	consoletest.Eventually(t, want, func() bool { return polledStatuses(t, env) == want })
+	apptest.Eventually(t, want, func() bool { return polledStatuses(t, env) == want })
 }
 
 // polledVersions names each row of the snapshot with the transaction that last wrote it.
-func polledVersions(t *testing.T, env *consoletest.Env) []string {
+func polledVersions(t *testing.T, env *apptest.Env) []string {
 	t.Helper()
-	return consoletest.Scalar[[]string](t, env.DB, `SELECT array_agg(version ORDER BY version) FROM (
+	return apptest.Scalar[[]string](t, env.DB, `SELECT array_agg(version ORDER BY version) FROM (
 		SELECT 'minion ' || id || '@' || xmin AS version FROM minions
 		UNION ALL SELECT 'key ' || id || '@' || xmin FROM minion_keys
 		UNION ALL SELECT 'grains ' || m.id || '@' || g.xmin FROM minion_grains g JOIN minions m ON m.ref = g.minion_ref
 		UNION ALL SELECT 'period ' || m.id || '@' || p.xmin FROM minion_periods p JOIN minions m ON m.ref = p.minion_ref) versions`)
 }
 
-func pollerStatus(t *testing.T, env *consoletest.Env, master string, name fleet.PollerName) fleet.PollerStatus {
+func pollerStatus(t *testing.T, env *apptest.Env, master string, name fleet.PollerName) fleet.PollerStatus {
 	t.Helper()
 	statuses, err := env.Fleet.Pollers(t.Context())
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return statuses[slices.IndexFunc(statuses, func(s fleet.PollerStatus) bool { return s.Master == master && s.Name == name })]
 }
 
 func TestPollsWriteOnlyChangedRows(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b", DeniedTwin: true},
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b", DeniedTwin: true},
 		{ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}, {ID: "dead", Behaviour: saltsim.Dead}}})
-	consoletest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, nil, []string{"dead"}))
+	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, nil, []string{"dead"}))
 	_, err := env.DB.Exec(t.Context(), `UPDATE minions SET next_ping_at = now() + interval '1 hour' WHERE id = 'dead'`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	rewritten := func(change func()) string {
 		before := polledVersions(t, env)
 		change()
@@ -104,10 +104,10 @@ func TestPollsWriteOnlyChangedRows(t *testing.T) {
 
 func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}}})
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}}})
 	const content = `SELECT concat((SELECT string_agg(concat_ws(' ', id, status, fingerprint, previous_fingerprint, removed_at, os, ip), ',' ORDER BY id) FROM minions),
 		(SELECT string_agg(k::text, ',' ORDER BY id) FROM minion_keys k), (SELECT string_agg(md5(grains::text), ',' ORDER BY minion_ref) FROM minion_grains))`
-	before := consoletest.Scalar[string](t, env.DB, content)
+	before := apptest.Scalar[string](t, env.DB, content)
 	body := func(text string) saltsim.Fault { return saltsim.Fault{Status: http.StatusOK, Body: text} }
 	replies := map[string]saltsim.Fault{
 		"an error string":         body(`{"return": ["Exception occurred in runner: boom"]}`),
@@ -134,7 +134,7 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 			if shown := pollerStatus(t, env, fleet.DefaultMaster, poller).Error; (shown == "") != emptyCache || fault.Is(err, fault.Internal) {
 				t.Errorf("%s gave %s: the poll returned %v and shows %q", function, name, err, shown)
 			}
-			if after := consoletest.Scalar[string](t, env.DB, content); after != before {
+			if after := apptest.Scalar[string](t, env.DB, content); after != before {
 				t.Fatalf("%s gave %s, and the snapshot went from\n%s\nto\n%s", function, name, before, after)
 			}
 		}
@@ -147,7 +147,7 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 
 func TestAKeyThatLacksItsFingerprintStaysAsItWas(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
 	before := polledVersions(t, env)
 	env.Sim.Inject(saltsim.Fault{Function: "key.finger", Times: -1, Status: http.StatusOK,
 		Body: fmt.Sprintf(`{"return": [{"data": {"success": true, "return": {"minions": {"a": %q}}}}]}`, env.Sim.Fingerprint(saltsim.Accepted, "a"))})
@@ -159,15 +159,15 @@ func TestAKeyThatLacksItsFingerprintStaysAsItWas(t *testing.T) {
 
 func TestADeletedKeyKeepsItsHistory(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
 	const history = `SELECT concat_ws(' ', ref, last_seen_at IS NOT NULL, previous_fingerprint <> '', (SELECT grains->>'os' FROM minion_grains WHERE minion_ref = ref),
 		(SELECT count(*) || '/' || count(until_at) FROM minion_periods WHERE minion_ref = ref)) FROM minions WHERE id = 'b'`
-	ref := consoletest.Scalar[string](t, env.DB, `SELECT ref::text FROM minions WHERE id = 'b'`)
+	ref := apptest.Scalar[string](t, env.DB, `SELECT ref::text FROM minions WHERE id = 'b'`)
 
 	env.Sim.Update("b", func(m *saltsim.Minion) { m.Key = saltsim.Deleted })
 	pollAll(t, env)
 	wantPolled(t, env, "a:online")
-	if got, want := consoletest.Scalar[string](t, env.DB, history), ref+" t f Debian 1/1"; got != want {
+	if got, want := apptest.Scalar[string](t, env.DB, history), ref+" t f Debian 1/1"; got != want {
 		t.Errorf("after the delete its history is %q, want %q", got, want)
 	}
 
@@ -175,31 +175,31 @@ func TestADeletedKeyKeepsItsHistory(t *testing.T) {
 	env.Sim.ReplaceKey("b")
 	pollAll(t, env)
 	wantPolled(t, env, "a:online b:online")
-	if got, want := consoletest.Scalar[string](t, env.DB, history), ref+" t t Debian 2/1"; got != want {
+	if got, want := apptest.Scalar[string](t, env.DB, history), ref+" t t Debian 2/1"; got != want {
 		t.Errorf("back with another key its history is %q, want %q", got, want)
 	}
 }
 
 func TestAConsoleStartedWithSaltDownRecoversAloneWithoutEvents(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "a"}, {ID: "new", Key: saltsim.Pending}}})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "a"}, {ID: "new", Key: saltsim.Pending}}})
 	env.Sim.Inject(saltsim.Fault{Path: "/events", Times: -1, Hang: true})
 	env.Sim.StopAPI()
 	env.Run(t)
-	consoletest.Eventually(t, "the failure to show", func() bool {
+	apptest.Eventually(t, "the failure to show", func() bool {
 		return strings.Contains(pollerStatus(t, env, fleet.DefaultMaster, fleet.PollKeys).Error, "Cannot reach salt-api")
 	})
 
-	consoletest.Must(t, env.Sim.StartAPI())
+	apptest.Must(t, env.Sim.StartAPI())
 	awaitPolled(t, env, "a:online new:pending")
-	consoletest.Eventually(t, "grains, and every error to clear", func() bool {
-		return consoletest.Scalar[bool](t, env.DB, `SELECT EXISTS (SELECT FROM minions WHERE os = 'Debian') AND NOT EXISTS (SELECT FROM pollers WHERE last_error <> '')`)
+	apptest.Eventually(t, "grains, and every error to clear", func() bool {
+		return apptest.Scalar[bool](t, env.DB, `SELECT EXISTS (SELECT FROM minions WHERE os = 'Debian') AND NOT EXISTS (SELECT FROM pollers WHERE last_error <> '')`)
 	})
 }
 
 func TestAHangingMasterDelaysNoOther(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "a"}},
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "a"}},
 		OtherMasters: map[string][]saltsim.Minion{"alpha": {{ID: "stuck"}}, "zulu": {{ID: "a"}}}})
 	env.Sims["alpha"].Inject(saltsim.Fault{Times: -1, Hang: true})
 	env.Run(t)
@@ -211,7 +211,7 @@ func TestAHangingMasterDelaysNoOther(t *testing.T) {
 		t.Errorf("the hanging master's poller is %+v, want it still running", stuck)
 	}
 	env.Sims["alpha"].StopAPI()
-	consoletest.Eventually(t, "its failure to show", func() bool { return pollerStatus(t, env, "alpha", fleet.PollKeys).Error != "" })
+	apptest.Eventually(t, "its failure to show", func() bool { return pollerStatus(t, env, "alpha", fleet.PollKeys).Error != "" })
 	if other := pollerStatus(t, env, "zulu", fleet.PollKeys); other.Error != "" {
 		t.Errorf("a healthy master shows %q", other.Error)
 	}
@@ -219,7 +219,7 @@ func TestAHangingMasterDelaysNoOther(t *testing.T) {
 
 func TestEveryKindOfChangeWakesFollowers(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a"}}})
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}}})
 	env.Fleet.AfterChange(schedule.Kind("follower"))
 	for _, step := range []struct {
 		name   string
@@ -236,7 +236,7 @@ func TestEveryKindOfChangeWakesFollowers(t *testing.T) {
 		env.Advance(time.Minute)
 		pollAll(t, env)
 		tasks, err := env.DB.Exec(t.Context(), `DELETE FROM tasks WHERE kind = 'follower' AND subject = 'default'`)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if woken := tasks.RowsAffected() == 1; woken != step.woken {
 			t.Errorf("%s changed: woken = %v", step.name, woken)
 		}
@@ -245,23 +245,23 @@ func TestEveryKindOfChangeWakesFollowers(t *testing.T) {
 
 func TestCadencesChangeWithoutARestart(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	var runs atomic.Int32
 	env.Fleet.AddPoller(fleet.Poller{Name: "extra", Interval: time.Hour, Run: func(context.Context, string) error { runs.Add(1); return nil }})
-	consoletest.Must(t, env.Fleet.Start(t.Context()))
+	apptest.Must(t, env.Fleet.Start(t.Context()))
 	env.Run(t)
 	admin, operator := env.User(t, permit.Admin), env.User(t, "operator")
 	awaitRun := func(count int32, nextWithin string) {
 		t.Helper()
-		consoletest.Eventually(t, "a run, with the next due within "+nextWithin, func() bool {
-			return runs.Load() == count && consoletest.Scalar[bool](t, env.DB,
+		apptest.Eventually(t, "a run, with the next due within "+nextWithin, func() bool {
+			return runs.Load() == count && apptest.Scalar[bool](t, env.DB,
 				`SELECT coalesce(due_at BETWEEN now() AND now() + $1::text::interval, false) FROM tasks WHERE kind = 'poll.extra'`, nextWithin)
 		})
 	}
 	awaitRun(1, "1 hour")
-	consoletest.Must(t, env.Fleet.RequestPoll(t.Context(), admin, "extra", ""))
+	apptest.Must(t, env.Fleet.RequestPoll(t.Context(), admin, "extra", ""))
 	awaitRun(2, "1 hour")
-	consoletest.Must(t, env.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{"extra": 300}))
+	apptest.Must(t, env.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{"extra": 300}))
 	awaitRun(3, "5 minutes")
 
 	for _, seconds := range []int{0, -1, 119, 86401, 1 << 40} {
@@ -281,10 +281,10 @@ func TestCadencesChangeWithoutARestart(t *testing.T) {
 	}
 
 	env.Stop()
-	consoletest.Must(t, env.Fleet.Start(t.Context()))
+	apptest.Must(t, env.Fleet.Start(t.Context()))
 	interval, err := env.Fleet.Interval(t.Context(), "extra")
-	consoletest.Must(t, err)
-	stored := consoletest.Scalar[string](t, env.DB, `SELECT string_agg(name || '=' || interval_seconds, ' ' ORDER BY name) FROM pollers WHERE name IN ('extra', 'keys')`)
+	apptest.Must(t, err)
+	stored := apptest.Scalar[string](t, env.DB, `SELECT string_agg(name || '=' || interval_seconds, ' ' ORDER BY name) FROM pollers WHERE name IN ('extra', 'keys')`)
 	if interval != 5*time.Minute || stored != "extra=300 keys=60" {
 		t.Errorf("after a restart the interval is %s and the table has %s", interval, stored)
 	}

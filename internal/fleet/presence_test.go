@@ -5,30 +5,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
-func pingsOf(env *consoletest.Env, id string) int {
+func pingsOf(env *apptest.Env, id string) int {
 	return len(slices.DeleteFunc(env.Sim.Calls("test.ping"), func(call saltsim.Entry) bool { return !slices.Contains(call.Minions, id) }))
 }
 
 func TestPresenceIsOnlyAHint(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "edge-01", Behaviour: saltsim.BehindNAT},
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "edge-01", Behaviour: saltsim.BehindNAT},
 		{ID: "dead", Behaviour: saltsim.Dead}, {ID: "frozen", Behaviour: saltsim.Frozen}}})
 	wantPolled(t, env, "a:online dead:offline edge-01:online frozen:online")
 
 	results, err := env.Masters[fleet.DefaultMaster].Read().Running(t.Context(), []string{"edge-01", "frozen"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	answered, silent := fleet.SplitByAnswer(results)
-	consoletest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, answered, silent))
+	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, answered, silent))
 	env.Advance(time.Hour)
 	pollAll(t, env)
 	wantPolled(t, env, "a:online dead:offline edge-01:online frozen:offline")
-	if got := consoletest.Scalar[[]string](t, env.DB, `SELECT array_agg(id) FROM minions WHERE last_seen_at < now()`); !slices.Equal(got, []string{"frozen"}) {
+	if got := apptest.Scalar[[]string](t, env.DB, `SELECT array_agg(id) FROM minions WHERE last_seen_at < now()`); !slices.Equal(got, []string{"frozen"}) {
 		t.Errorf("%v have a last-seen time, want only the one that went offline", got)
 	}
 
@@ -43,12 +43,12 @@ func TestPresenceIsOnlyAHint(t *testing.T) {
 
 func TestPingsBackOffForTheLongDead(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "dead", Behaviour: saltsim.Dead}}})
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "dead", Behaviour: saltsim.Dead}}})
 	pingsIn := func(minutes int) int {
 		before := pingsOf(env, "dead")
 		for range minutes {
 			env.Advance(time.Minute)
-			consoletest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+			apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
 		}
 		return pingsOf(env, "dead") - before
 	}
@@ -57,15 +57,15 @@ func TestPingsBackOffForTheLongDead(t *testing.T) {
 	}
 
 	env.Sim.SetBehaviour("dead", saltsim.BehindNAT)
-	consoletest.Must(t, env.Fleet.RequestPoll(t.Context(), env.User(t, permit.Admin), fleet.PollPresence, ""))
+	apptest.Must(t, env.Fleet.RequestPoll(t.Context(), env.User(t, permit.Admin), fleet.PollPresence, ""))
 	pollAll(t, env)
 	wantPolled(t, env, "dead:online")
 }
 
 func TestALateSilenceDoesNotOutweighANewerAnswer(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "booting", Behaviour: saltsim.BehindNAT}}})
-	consoletest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "booting", Behaviour: saltsim.BehindNAT}}})
+	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
 	env.Sim.Update("booting", func(m *saltsim.Minion) {
 		m.Override = func(saltsim.Call) (saltsim.Return, bool) {
 			// The minion is heard from while Salt still waits for the ping that it missed.
@@ -76,6 +76,6 @@ func TestALateSilenceDoesNotOutweighANewerAnswer(t *testing.T) {
 			return saltsim.Return{Value: false}, true
 		}
 	})
-	consoletest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
 	wantPolled(t, env, "booting:online")
 }

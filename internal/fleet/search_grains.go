@@ -8,7 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 const maxGrainDepth = 8
@@ -102,8 +102,8 @@ func grainTests(t term, w word) (tests, masks []string, err error) {
 			readings = append(readings, slices.Concat(dotted, path[1:]))
 		}
 		for _, reading := range readings {
-			if tests = append(tests, pathTest(reading, values)); slices.ContainsFunc(reading, lowdata.NamesSecret) {
-				masks = append(masks, pathTest(reading, []string{"@ == " + pathString(lowdata.RedactedText)}))
+			if tests = append(tests, pathTest(reading, values)); slices.ContainsFunc(reading, callformat.NamesSecret) {
+				masks = append(masks, pathTest(reading, []string{"@ == " + pathString(callformat.RedactedText)}))
 			}
 		}
 	}

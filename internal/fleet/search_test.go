@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
@@ -25,7 +25,7 @@ func init() {
 }
 
 // searchFleet is a console at rest. Only web, db, app and old have a good scan, and only new has no grains.
-func searchFleet(t *testing.T) *consoletest.Env {
+func searchFleet(t *testing.T) *apptest.Env {
 	t.Helper()
 	system := func(minion saltsim.Minion, os, family, release, ip, salt string, more map[string]any) saltsim.Minion {
 		minion.SharedGrains = map[string]any{"os": os, "os_family": family, "osrelease": release, "ipv4": []any{ip}, "saltversion": salt}
@@ -34,8 +34,8 @@ func searchFleet(t *testing.T) *consoletest.Env {
 	}
 	db := saltsim.Minion{ID: "db", Synced: true, RebootReasons: []string{"kernel"}, Packages: []saltsim.Package{
 		{Name: "libfoo:i386", Installed: "1", Candidate: "2"}}}
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{
-		system(consoletest.Host("web"), "Ubuntu", "Debian", "22.04", "10.0.0.9", "3006.9", map[string]any{
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{
+		system(apptest.Host("web"), "Ubuntu", "Debian", "22.04", "10.0.0.9", "3006.9", map[string]any{
 			"env": "prod", "roles": []any{"front", "cache"}, "num_cpus": 4, "ipv6": []any{"2001:db8::5"}, "pci": true, "tier": "7", "os.name": "x",
 			"ec2": map[string]any{"tags": map[string]any{"team": "core ops"}}, "macs": map[string]any{"eth0": "aa:bb:cc"}}),
 		system(db, "Rocky", "RedHat", "9.4", "10.0.0.10", "3006.10", map[string]any{
@@ -49,7 +49,7 @@ func searchFleet(t *testing.T) *consoletest.Env {
 	return env
 }
 
-func searchIDs(t *testing.T, env *consoletest.Env, actor permit.Actor, query fleet.Query) string {
+func searchIDs(t *testing.T, env *apptest.Env, actor permit.Actor, query fleet.Query) string {
 	t.Helper()
 	minions, err := env.Fleet.List(t.Context(), actor, query)
 	if err != nil {
@@ -67,7 +67,7 @@ func TestSearch(t *testing.T) {
 	env := searchFleet(t)
 	admin := env.User(t, permit.Admin)
 	_, err := env.Groups.Create(t.Context(), admin, group.Draft{Name: "Front line", MinionIDs: []string{"web", "new"}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 
 	t.Run("finds", func(t *testing.T) {
 		for _, c := range [][2]string{

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -20,7 +20,7 @@ func TestPlainWordsFindWhatPeopleMean(t *testing.T) {
 		return saltsim.Minion{ID: id, Grains: map[string]any{"os": os, "os_family": "Debian", "osrelease": release, "fqdn": fqdn,
 			"ip4_interfaces": map[string]any{"eth0": addresses}, "ip6_interfaces": nil, "ip_interfaces": nil, "ipv4": nil, "ipv6": nil, "fqdn_ip4": nil, "fqdn_ip6": nil}}
 	}
-	env := polledByHand(t, consoletest.Options{Minions: []saltsim.Minion{
+	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{
 		minion("web1", "Debian", "12.5", "Shop.prod.example", "10.0.0.1", "192.0.2.9"),
 		minion("web12", "Debian", "11", "web12.prod.example", "10.0.0.12"),
 		minion("web2", "Ubuntu", "24.04", "web2.test.example", "2001:db8::12"),
@@ -34,7 +34,7 @@ func TestPlainWordsFindWhatPeopleMean(t *testing.T) {
 		fingerprint: "web2", strings.ToUpper(fingerprint[:11]): "web2", strings.ReplaceAll(fingerprint, ":", ""): "web2",
 	} {
 		found, err := env.Fleet.List(t.Context(), env.User(t, permit.Admin), fleet.Query{Search: search})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if got := strings.Join(slicex.Map(found, func(m fleet.Minion) string { return m.ID }), " "); got != want {
 			t.Errorf("%s finds %q, want %q", search, got, want)
 		}
@@ -46,7 +46,7 @@ func TestTheDatabaseAndTheIndexAgreeOnNaturalOrder(t *testing.T) {
 	want := strings.Fields("9a 10a db DB-2 db-10 web web_1 web-1 web-1.b web-02 web-10 web.a web01 web1 web1a Web2 web10 web99999999999999999999999 weba")
 	ids := slices.Sorted(slices.Values(want))
 	db := pgtest.Upgraded(t, 23, "")
-	if got := consoletest.Scalar[[]string](t, db, "SELECT ARRAY(SELECT id FROM unnest($1::text[]) id ORDER BY id COLLATE natural_order)", ids); !slices.Equal(got, want) {
+	if got := apptest.Scalar[[]string](t, db, "SELECT ARRAY(SELECT id FROM unnest($1::text[]) id ORDER BY id COLLATE natural_order)", ids); !slices.Equal(got, want) {
 		t.Errorf("the database has %q", got)
 	}
 	if slices.SortFunc(ids, prose.CompareNames); !slices.Equal(ids, want) {
@@ -65,7 +65,7 @@ func TestAnUpgradeFindsAddressesAndKeepsWhatSavedSearchesSelect(t *testing.T) {
 		"SELECT string_agg(concat_ws(' ', ip, addresses, fqdn), '|' ORDER BY id) FROM minions": "2001:db8::5 {2001:db8::5} x.example|10.0.0.1 {10.0.0.1,2001:db8::5} x.example",
 		"SELECT string_agg(search, '|' ORDER BY id) FROM groups":                               `family:Debian|web -family:redhat env:prod|family:suse family:debian,redhat|os:Debian debian-1 "a debian b"`,
 	} {
-		if got := consoletest.Scalar[string](t, db, sql); got != want {
+		if got := apptest.Scalar[string](t, db, sql); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
@@ -16,28 +16,28 @@ import (
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
-func membersAt(t *testing.T, env *consoletest.Env, g group.Group, at time.Time) string {
+func membersAt(t *testing.T, env *apptest.Env, g group.Group, at time.Time) string {
 	t.Helper()
-	return consoletest.Scalar[string](t, env.DB, `SELECT coalesce(string_agg(m.id, ' ' ORDER BY m.id), '')
+	return apptest.Scalar[string](t, env.DB, `SELECT coalesce(string_agg(m.id, ' ' ORDER BY m.id), '')
 		FROM group_members JOIN minions m ON m.ref = minion_ref WHERE group_id = $1 AND coalesce(m.removed_at > $2, true) AND from_at <= $2 AND (until_at IS NULL OR until_at > $2)`, g.ID, at)
 }
 
-func create(t *testing.T, env *consoletest.Env, actor permit.Actor, draft group.Draft) group.Group {
+func create(t *testing.T, env *apptest.Env, actor permit.Actor, draft group.Draft) group.Group {
 	t.Helper()
 	created, err := env.Groups.Create(t.Context(), actor, draft)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return created
 }
 
 func inEnv(id, env string) saltsim.Minion {
-	host := consoletest.Host(id)
+	host := apptest.Host(id)
 	host.Grains = map[string]any{"env": env}
 	return host
 }
 
 func TestMembershipFollowsTheFleetAndKeepsItsPast(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{inEnv("a", "prod"), inEnv("b", "dev"), inEnv("c", "prod")}})
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{inEnv("a", "prod"), inEnv("b", "dev"), inEnv("c", "prod")}})
 	admin := env.User(t, permit.Admin)
 	prod := create(t, env, admin, group.Draft{Name: "prod", Search: "env:prod"})
 	listed := create(t, env, admin, group.Draft{Name: "listed", Pasted: "A, c, later"})
@@ -51,27 +51,27 @@ func TestMembershipFollowsTheFleetAndKeepsItsPast(t *testing.T) {
 	env.Sim.Update("c", func(m *saltsim.Minion) { m.Key = saltsim.Deleted })
 	env.Sim.Add(inEnv("later", "prod"))
 	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
-		consoletest.Must(t, env.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster))
+		apptest.Must(t, env.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster))
 	}
-	consoletest.Eventually(t, "the groups to follow", func() bool {
+	apptest.Eventually(t, "the groups to follow", func() bool {
 		now := env.Now()
 		return membersAt(t, env, prod, now) == "later" && membersAt(t, env, listed, now) == "a later" && membersAt(t, env, both, now) == "later"
 	})
 
 	const history = "SELECT count(*) FROM group_members"
-	rows := consoletest.Scalar[int](t, env.DB, history)
-	consoletest.Must(t, env.Groups.Refresh(t.Context()))
-	if after := consoletest.Scalar[int](t, env.DB, history); after != rows {
+	rows := apptest.Scalar[int](t, env.DB, history)
+	apptest.Must(t, env.Groups.Refresh(t.Context()))
+	if after := apptest.Scalar[int](t, env.DB, history); after != rows {
 		t.Errorf("a refresh with no change took the history from %d to %d rows", rows, after)
 	}
 
 	_, err := env.Groups.Update(t.Context(), admin, listed.ID, group.Draft{Name: "listed", MinionIDs: []string{"b"}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if got := membersAt(t, env, both, env.Now()); got != "" {
 		t.Errorf("a group built on an edited one still holds %q", got)
 	}
-	consoletest.Must(t, env.Groups.Delete(t.Context(), admin, both.ID))
-	consoletest.Must(t, env.Groups.Delete(t.Context(), admin, prod.ID))
+	apptest.Must(t, env.Groups.Delete(t.Context(), admin, both.ID))
+	apptest.Must(t, env.Groups.Delete(t.Context(), admin, prod.ID))
 	if then, now := membersAt(t, env, prod, before), membersAt(t, env, prod, env.Now()); then != "a c" || now != "" {
 		t.Errorf("a deleted group held %q and holds %q, want a c and nothing", then, now)
 	}
@@ -80,7 +80,7 @@ func TestMembershipFollowsTheFleetAndKeepsItsPast(t *testing.T) {
 
 func TestEditingGroups(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db-1", "web-1", "web-2")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "web-1", "web-2")})
 	ctx, admin := t.Context(), env.User(t, permit.Admin)
 	base := create(t, env, admin, group.Draft{Name: " Base  set ", MinionIDs: []string{"db-1", "db-9", "web-1"}})
 	derived := create(t, env, admin, group.Draft{Name: "derived", Search: `group:"base set" db-1`})
@@ -110,7 +110,7 @@ func TestEditingGroups(t *testing.T) {
 			_, err = env.Groups.Update(ctx, admin, id, group.Draft{Name: "x", Search: "web"})
 			refused(t, err, fault.NotFound, "no such group")
 		}
-		if count := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM groups"); count != 2 {
+		if count := apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM groups"); count != 2 {
 			t.Errorf("there are %d groups, want 2", count)
 		}
 	})
@@ -122,19 +122,19 @@ func TestEditingGroups(t *testing.T) {
 		_, err = env.Groups.Update(ctx, admin, base.ID, group.Draft{Name: base.Name, Search: "group:derived"})
 		refused(t, err, fault.Invalid, "made before it")
 		_, err = env.DB.Exec(ctx, "INSERT INTO exclusions (pattern, group_id, reason, created_by, from_at) VALUES ('linux-*', $1, '', '', now())", derived.ID)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		refused(t, env.Groups.Delete(ctx, admin, derived.ID), fault.Conflict, "excluded")
 	})
 
 	t.Run("a viewer sees only their own minions", func(t *testing.T) {
 		viewer := env.Limited(t, "view:minion:web-*")
 		groups, err := env.Groups.List(ctx, viewer)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if got := groups[0]; got.Members != 1 || !slices.Equal(got.MinionIDs, []string{"web-1"}) || len(got.UnknownIDs) > 0 || len(groups) > 1 {
 			t.Errorf("got %+v", groups)
 		}
 		choices, err := env.Groups.Choices(ctx, viewer)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if want := []group.Choice{{ID: base.ID, Name: "Base set", Members: 1}}; !slices.Equal(choices, want) {
 			t.Errorf("got %+v, want %+v", choices, want)
 		}
@@ -152,12 +152,12 @@ func TestEditingGroups(t *testing.T) {
 	t.Run("an editor keeps the ids that they cannot see, and is audited", func(t *testing.T) {
 		editor := env.Limited(t, "view:minion:web-*", "edit:settings:*")
 		_, err := env.Groups.Update(ctx, editor, base.ID, group.Draft{Name: base.Name, Pasted: "web-2"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if got := membersAt(t, env, base, env.Now()); got != "db-1 web-2" {
 			t.Errorf("the members are %q, want db-1 web-2", got)
 		}
 		entries, _, err := env.Audit.List(ctx, admin, audit.Query{Action: "group.update", Result: audit.Succeeded})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if len(entries) != 1 || entries[0].Resource != "group:Base set" || !slices.Equal(slices.Sorted(slices.Values(entries[0].Minions)), []string{"web-1", "web-2"}) {
 			t.Errorf("got %+v", entries)
 		}
@@ -178,7 +178,7 @@ func TestEditingGroups(t *testing.T) {
 
 func TestAListIsNotStaleForTheOrderOfItsIDs(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Stopped: true})
 	admin := env.User(t, permit.Admin)
 	shown := create(t, env, admin, group.Draft{Name: "web", MinionIDs: []string{"web2", "web10"}})
 	ctx := revision.WithIfMatch(t.Context(), shown.Fields().ETag())

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -20,11 +20,11 @@ var confidentialCall = regexp.MustCompile(`(^|[\s"',\[])(runner\.|wheel\.)?(` +
 func stateFunctions() []string { return []string{"state.apply", "state.highstate", "state.sls"} }
 
 // callOf reads the master's record, where runner and wheel functions carry their client's name.
-func callOf(job salt.Job) lowdata.Call {
-	call := lowdata.Call{Client: lowdata.Local, Target: job.Target, Function: job.Function, Args: job.Args, Kwargs: job.Kwargs}
+func callOf(job salt.Job) callformat.Call {
+	call := callformat.Call{Client: callformat.Local, Target: job.Target, Function: job.Function, Args: job.Args, Kwargs: job.Kwargs}
 	client, function, _ := strings.Cut(job.Function, ".")
-	if family := lowdata.Client(client); (family == lowdata.Runner || family == lowdata.Wheel) && strings.Contains(function, ".") {
-		call.Client, call.Function, call.Target = family, function, lowdata.Target{Type: "master"}
+	if family := callformat.Client(client); (family == callformat.Runner || family == callformat.Wheel) && strings.Contains(function, ".") {
+		call.Client, call.Function, call.Target = family, function, callformat.Target{Type: "master"}
 	}
 	return call
 }
@@ -45,7 +45,7 @@ func isPollFunction(function string, config salt.Config) bool {
 func isRoutine(job salt.Job, config salt.Config) bool {
 	refresh := job.Function == "state.apply" && len(job.Args) == 1 && job.Args[0] == salt.RefreshState
 	polling := job.TargetType == "list" && (refresh || isPollFunction(job.Function, config))
-	return job.Function == "saltutil.find_job" || job.User == config.Username && (polling || callOf(job).Client != lowdata.Local)
+	return job.Function == "saltutil.find_job" || job.User == config.Username && (polling || callOf(job).Client != callformat.Local)
 }
 
 // startOf reads the time from a jid, and falls back on now for one that holds no past time.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -17,62 +17,62 @@ type Draft struct {
 	// Master is needed only if there are several.
 	Master string
 	Text   string
-	Format lowdata.Format
+	Format callformat.Format
 	// Form's target also serves the calls in Text that name none, such as a state's.
-	Form lowdata.Form
+	Form callformat.Form
 }
 
-// Parse reads the draft's calls. A fault in the input is Invalid, with a *lowdata.Error as its cause.
-func (d Draft) Parse() (lowdata.Parsed, error) {
+// Parse reads the draft's calls. A fault in the input is Invalid, with a *callformat.Error as its cause.
+func (d Draft) Parse() (callformat.Parsed, error) {
 	parsed, err := d.parse()
 	if err == nil {
 		return parsed, nil
 	}
-	if _, inInput := errors.AsType[*lowdata.Error](err); inInput {
+	if _, inInput := errors.AsType[*callformat.Error](err); inInput {
 		err = &fault.Error{Kind: fault.Invalid, Code: "bad_call", Message: "The call cannot be read: " + err.Error() + ".", Cause: err}
 	}
 	return parsed, err
 }
 
-func (d Draft) parse() (lowdata.Parsed, error) {
+func (d Draft) parse() (callformat.Parsed, error) {
 	if strings.TrimSpace(d.Text) == "" {
 		if strings.TrimSpace(d.Form.Function) == "" {
-			return lowdata.Parsed{}, fault.New(fault.Invalid, "bad_call", "Give a call, such as test.ping on the target *.")
+			return callformat.Parsed{}, fault.New(fault.Invalid, "bad_call", "Give a call, such as test.ping on the target *.")
 		}
 		call, notes, err := d.Form.Call()
-		return lowdata.Parsed{Calls: []lowdata.Call{call}, Notes: notes}, err
+		return callformat.Parsed{Calls: []callformat.Call{call}, Notes: notes}, err
 	}
-	if d.Format != lowdata.Detect && d.Format.Name() == "" {
-		return lowdata.Parsed{}, fault.New(fault.Invalid, "bad_call", "There is no such format.")
+	if d.Format != callformat.Detect && d.Format.Name() == "" {
+		return callformat.Parsed{}, fault.New(fault.Invalid, "bad_call", "There is no such format.")
 	}
-	parsed, err := lowdata.Parse(d.Text, d.Format)
+	parsed, err := callformat.Parse(d.Text, d.Format)
 	if err != nil || strings.TrimSpace(d.Form.Target) == "" {
 		return parsed, err
 	}
-	given, _, err := lowdata.Form{Target: d.Form.Target, TargetType: d.Form.TargetType, Function: "test.ping"}.Call()
+	given, _, err := callformat.Form{Target: d.Form.Target, TargetType: d.Form.TargetType, Function: "test.ping"}.Call()
 	used := false
 	for i, call := range parsed.Calls {
 		if lacksTarget(call) {
 			parsed.Calls[i].Target, used = given.Target, true
 		}
 	}
-	parsed.Notes = slices.DeleteFunc(parsed.Notes, func(note string) bool { return note == lowdata.NoTargetNote })
+	parsed.Notes = slices.DeleteFunc(parsed.Notes, func(note string) bool { return note == callformat.NoTargetNote })
 	if !used {
 		parsed.Notes = append(parsed.Notes, "The target field was ignored: the text says where the call runs.")
 	}
 	return parsed, err
 }
 
-func lacksTarget(call lowdata.Call) bool {
-	return call.Client.Family() == lowdata.Local && call.Target.IsZero()
+func lacksTarget(call callformat.Call) bool {
+	return call.Client.Family() == callformat.Local && call.Target.IsZero()
 }
 
 // spell writes calls as a command line or, where that would leave something out, as JSON.
-func spell(calls ...lowdata.Call) (string, error) {
-	if written := lowdata.Write(lowdata.CLI, calls...); written.Reason == "" && len(written.Notes) == 0 {
+func spell(calls ...callformat.Call) (string, error) {
+	if written := callformat.Write(callformat.CLI, calls...); written.Reason == "" && len(written.Notes) == 0 {
 		return written.Text, nil
 	}
-	written := lowdata.Write(lowdata.JSON, calls...)
+	written := callformat.Write(callformat.JSON, calls...)
 	if written.Reason != "" {
 		return "", fault.New(fault.Invalid, "bad_call", "The call cannot be written down: %s.", written.Reason)
 	}
@@ -93,7 +93,7 @@ func (s *Service) Again(ctx context.Context, actor permit.Actor, name Name) (Dra
 	if len(job.Kwargs) > 0 {
 		low["kwarg"] = job.Kwargs
 	}
-	if job.Client == lowdata.Local {
+	if job.Client == callformat.Local {
 		low["tgt"], low["tgt_type"] = job.Target, cmp.Or(job.TargetType, "list")
 		if low["tgt_type"] == "list" {
 			if low["tgt"], err = s.Minions(ctx, actor, job); err != nil {

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
@@ -87,7 +87,7 @@ func (s *Service) followDue(ctx context.Context, next []store.Job, due func(stor
 
 // hasOwnJID is false for our runner and wheel calls, which the master files under a jid of its choosing.
 func hasOwnJID(job store.Job) bool {
-	return job.Origin != string(FromRun) || job.Client == string(lowdata.Local)
+	return job.Origin != string(FromRun) || job.Client == string(callformat.Local)
 }
 
 // look reads the master's record of a job. A failed or empty lookup takes nothing away.
@@ -124,7 +124,7 @@ func (s *Service) adopt(ctx context.Context, tx pgx.Tx, job *store.Job, record s
 		job.Fun, job.Confidential = described.Fun, described.Confidential
 	}
 	expected, returns := record.Minions, maps.Clone(record.Returns)
-	if job.Client != string(lowdata.Local) {
+	if job.Client != string(callformat.Local) {
 		expected, returns = []string{theMaster}, masterReturn(record)
 	}
 	if err := expect(ctx, tx, job.Ref, expected); err != nil || len(returns) == 0 {
@@ -219,7 +219,7 @@ func (s *Service) probe(ctx context.Context, stored store.Job) error {
 		}
 	}
 	answers, askErr := s.Masters[stored.Master].Read().FindJob(ctx, reachable, stored.Jid)
-	heard := askErr == nil && stored.Client == string(lowdata.Local)
+	heard := askErr == nil && stored.Client == string(callformat.Local)
 	overdue := s.Now().Sub(*cmp.Or(stored.ProbedAt, &stored.StartedAt)) > patience
 	for _, row := range rows {
 		if answer := answers[row.Minion]; answer.Failure == nil && answer.Value {

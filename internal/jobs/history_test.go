@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/salt"
@@ -17,15 +17,15 @@ import (
 // startHearing is start, once events are known to arrive.
 func startHearing(t *testing.T, minions ...saltsim.Minion) rig {
 	t.Helper()
-	r := start(t, consoletest.Options{Minions: minions})
-	consoletest.Eventually(t, "the event stream and the first catch-up", func() bool {
+	r := start(t, apptest.Options{Minions: minions})
+	apptest.Eventually(t, "the event stream and the first catch-up", func() bool {
 		return r.count("tasks WHERE kind = 'jobs.after_gap'")+r.count("pollers WHERE name = 'jobs' AND last_success_at IS NOT NULL") == 2
 	})
 	return r
 }
 
 func TestPollingAloneFindsJobsAndLateReturns(t *testing.T) {
-	r := startDeaf(t, consoletest.Hosts("web-1", "web-2")...)
+	r := startDeaf(t, apptest.Hosts("web-1", "web-2")...)
 	r.Sim.SetBehaviour("web-2", saltsim.Frozen)
 	name := r.elsewhere("salt '*' test.echo hello")
 	r.Advance(time.Minute)
@@ -35,17 +35,17 @@ func TestPollingAloneFindsJobsAndLateReturns(t *testing.T) {
 	}
 
 	r.Sim.SetBehaviour("web-2", saltsim.Healthy)
-	consoletest.Eventually(t, "the late run", func() bool { return len(r.Sim.Running("web-2")) == 0 })
+	apptest.Eventually(t, "the late run", func() bool { return len(r.Sim.Running("web-2")) == 0 })
 	r.Advance(time.Hour)
 	r.catchUp()
 	r.await(name, jobs.Succeeded)
 }
 
 func TestEmptyLookupKeepsResultsAndEndsUnknown(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("web-1", "web-2")...)
+	r := startHearing(t, apptest.Hosts("web-1", "web-2")...)
 	r.Sim.SetBehaviour("web-2", saltsim.Dead)
 	name := r.elsewhere("salt '*' test.echo hello")
-	consoletest.Eventually(t, "the first return", func() bool { return r.count("job_minions WHERE status = 'succeeded'") == 1 })
+	apptest.Eventually(t, "the first return", func() bool { return r.count("job_minions WHERE status = 'succeeded'") == 1 })
 	r.Sim.ForgetJobs()
 	r.Advance(time.Minute)
 	r.await(name, jobs.Unknown)
@@ -55,7 +55,7 @@ func TestEmptyLookupKeepsResultsAndEndsUnknown(t *testing.T) {
 }
 
 func TestMastersRecordOverrulesEvents(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("web-1", "web-2", "web-3", "db-1")...)
+	r := startHearing(t, apptest.Hosts("web-1", "web-2", "web-3", "db-1")...)
 	r.Sim.SetBehaviour("web-2", saltsim.Dead)
 	r.Sim.SetBehaviour("web-3", saltsim.Frozen)
 	r.Sim.Override("web-3", "test.echo", saltsim.Return{Value: "broken", Retcode: 1})
@@ -65,7 +65,7 @@ func TestMastersRecordOverrulesEvents(t *testing.T) {
 	}
 	r.await(name, jobs.Succeeded)
 	r.Sim.SetBehaviour("web-3", saltsim.Healthy)
-	consoletest.Eventually(t, "the true return", func() bool { return len(r.Sim.Running("web-3")) == 0 })
+	apptest.Eventually(t, "the true return", func() bool { return len(r.Sim.Running("web-3")) == 0 })
 	r.Advance(time.Minute)
 	job := r.await(name, jobs.Failed)
 	results := r.results(r.admin, name)
@@ -75,15 +75,15 @@ func TestMastersRecordOverrulesEvents(t *testing.T) {
 }
 
 func TestPollersLeaveOneRowACallForAnHour(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("web-1", "web-2")...)
-	consoletest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster))
+	r := startHearing(t, apptest.Hosts("web-1", "web-2")...)
+	apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster))
 	marker := r.elsewhere("salt web-1 test.echo done")
 	r.await(marker, jobs.Succeeded)
 	r.catchUp()
 	listed, err := r.Jobs.List(t.Context(), r.admin, jobs.Query{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	routine, err := r.Jobs.List(t.Context(), r.admin, jobs.Query{Origin: jobs.Routine})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantText(t, routine, []string{salt.DefaultStatusFunction, "manage.present", "untracked"}, []string{"test.echo"})
 	if len(listed) != 1 || r.count("job_minions") != 1 {
 		t.Errorf("listed %+v with %d results stored", listed, r.count("job_minions"))
@@ -92,22 +92,22 @@ func TestPollersLeaveOneRowACallForAnHour(t *testing.T) {
 	old := r.Now()
 	r.Advance(2 * time.Hour)
 	r.catchUp()
-	consoletest.Eventually(t, "the purge", func() bool { return r.count("jobs WHERE started_at < $1", old) == 1 })
+	apptest.Eventually(t, "the purge", func() bool { return r.count("jobs WHERE started_at < $1", old) == 1 })
 
 	for _, bad := range []jobs.Retention{{}, {Days: 3651, OutputDays: 1}, {Days: 2, OutputDays: 3}} {
 		wantCode(t, r.Jobs.SetRetention(t.Context(), r.admin, bad), "bad_retention")
 	}
 	wantCode(t, r.Jobs.SetRetention(t.Context(), r.User(t, "operator"), jobs.Retention{Days: 1, OutputDays: 1}), "forbidden")
 	r.Advance(48 * time.Hour)
-	consoletest.Must(t, r.Jobs.SetRetention(t.Context(), r.admin, jobs.Retention{Days: 5, OutputDays: 1}))
-	consoletest.Eventually(t, "the output to go", func() bool { return r.count("job_minions WHERE output = ''") == 1 })
+	apptest.Must(t, r.Jobs.SetRetention(t.Context(), r.admin, jobs.Retention{Days: 5, OutputDays: 1}))
+	apptest.Eventually(t, "the output to go", func() bool { return r.count("job_minions WHERE output = ''") == 1 })
 	wantText(t, r.results(r.admin, marker), []string{"succeeded", "past its retention"}, nil)
-	consoletest.Must(t, r.Jobs.SetRetention(t.Context(), r.admin, jobs.Retention{Days: 1, OutputDays: 1}))
-	consoletest.Eventually(t, "the job to go", func() bool { return r.count("job_minions") == 0 })
+	apptest.Must(t, r.Jobs.SetRetention(t.Context(), r.admin, jobs.Retention{Days: 1, OutputDays: 1}))
+	apptest.Eventually(t, "the job to go", func() bool { return r.count("job_minions") == 0 })
 }
 
 func TestLimitedUserLearnsNoHiddenID(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("web-1", "vault", "web-vault")...)
+	r := startHearing(t, apptest.Hosts("web-1", "vault", "web-vault")...)
 	r.Sim.Override("vault", "test.arg", saltsim.Return{Value: "no", Retcode: 1})
 	scoped := r.Limited(t, "view:job:*", "view:minion:web-*", "execute:salt:*")
 	mixed := r.run(r.admin, `salt -L web-1,vault test.arg 'ssh vault:22' 'peers={"vault": 1, "web-1": ["vault", "web-1"]}'`)
@@ -115,12 +115,12 @@ func TestLimitedUserLearnsNoHiddenID(t *testing.T) {
 	r.await(mixed, jobs.Failed)
 
 	listed, err := r.Jobs.List(t.Context(), scoped, jobs.Query{WithRoutine: true})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if len(listed) != 1 || listed[0].Status != jobs.Succeeded || listed[0].Counts.Total() != 1 || listed[0].Target != "web-1" {
 		t.Fatalf("listed %+v", listed)
 	}
 	again, err := r.Jobs.Again(t.Context(), scoped, mixed)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantText(t, []any{listed, r.results(scoped, mixed), again}, []string{"ssh [hidden]:22", `"__pub_tgt":["web-1"]`}, []string{"vault"})
 	for _, query := range []jobs.Query{{Search: "vault"}, {Search: "vau"}, {Minion: "vault"}} {
 		if counts, err := r.Jobs.Count(t.Context(), scoped, query); err != nil || counts.Total() != 0 {
@@ -143,7 +143,7 @@ func TestLimitedUserLearnsNoHiddenID(t *testing.T) {
 }
 
 func TestStateRuns(t *testing.T) {
-	r := startHearing(t, consoletest.Host("web-1"))
+	r := startHearing(t, apptest.Host("web-1"))
 	changes := map[string]any{"old": "1"}
 	for _, c := range []struct {
 		text   string
@@ -167,7 +167,7 @@ func TestStateRuns(t *testing.T) {
 		name := r.elsewhere("salt web-1 " + c.text)
 		r.await(name, c.job)
 		runs, err := r.Jobs.StateRuns(t.Context(), r.admin, fleet.Name{ID: "web-1"}, jobs.RunQuery{Limit: 1})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if run := runs[0]; run.JID != name.JID || run.Health != c.want.Health || run.DryRun != c.want.DryRun || run.StateCounts != c.want.StateCounts {
 			t.Errorf("%v gave %+v", c.answer, run)
 		}
@@ -190,10 +190,10 @@ func TestStateRuns(t *testing.T) {
 }
 
 func TestAMinionsJobsHaveTheStatusThatTheyHadThere(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("good", "bad")...)
+	r := startHearing(t, apptest.Hosts("good", "bad")...)
 	r.Sim.Override("bad", "test.arg", saltsim.Return{Value: "no", Retcode: 1})
 	name := r.elsewhere("salt '*' test.arg")
-	consoletest.Eventually(t, "both results", func() bool { return r.await(name, jobs.Failed).Counts[jobs.Succeeded] == 1 })
+	apptest.Eventually(t, "both results", func() bool { return r.await(name, jobs.Failed).Counts[jobs.Succeeded] == 1 })
 	for minion, want := range map[string]jobs.Status{"good": jobs.Succeeded, "bad": jobs.Failed} {
 		query := jobs.Query{Minion: minion, Function: "test.arg", Status: want}
 		found, listErr := r.Jobs.List(t.Context(), r.admin, query)
@@ -205,13 +205,13 @@ func TestAMinionsJobsHaveTheStatusThatTheyHadThere(t *testing.T) {
 }
 
 func TestAJobThatCannotBeReadSaysWhyUntilItCan(t *testing.T) {
-	r := startDeaf(t, consoletest.Host("web-1"))
+	r := startDeaf(t, apptest.Host("web-1"))
 	r.Sim.Inject(saltsim.Fault{Path: "/jobs/", Times: -1, Status: http.StatusOK, Body: `{"info": [7]}`})
 	name := r.run(r.admin, "salt web-1 test.ping")
-	consoletest.Eventually(t, "the cause", func() bool {
+	apptest.Eventually(t, "the cause", func() bool {
 		job, _ := r.Jobs.Get(t.Context(), r.admin, name)
 		return strings.Contains(job.Unreadable, "jobs.list_job")
 	})
 	r.Sim.ClearFaults()
-	consoletest.Eventually(t, "the cause to go", func() bool { return r.await(name, jobs.Succeeded).Unreadable == "" })
+	apptest.Eventually(t, "the cause to go", func() bool { return r.await(name, jobs.Succeeded).Unreadable == "" })
 }

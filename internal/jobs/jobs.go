@@ -4,8 +4,8 @@ package jobs
 import (
 	"time"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -67,8 +67,8 @@ type Name struct {
 type Job struct {
 	Name
 	Origin Origin
-	// Client is lowdata.Local, Runner or Wheel.
-	Client   lowdata.Client
+	// Client is callformat.Local, Runner or Wheel.
+	Client   callformat.Client
 	Function string
 	// TargetType is empty for a job that is known only by a return.
 	Target, TargetType string

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/salt"
@@ -21,12 +21,12 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // rig is a console with --allow-raw whose Salt account may run anything.
 type rig struct {
-	*consoletest.Env
+	*apptest.Env
 	t     *testing.T
 	admin permit.Actor
 }
 
-func start(t *testing.T, options consoletest.Options) rig {
+func start(t *testing.T, options apptest.Options) rig {
 	t.Helper()
 	t.Parallel()
 	if options.Salt == nil {
@@ -35,14 +35,14 @@ func start(t *testing.T, options consoletest.Options) rig {
 	options.Simulator = func(sim *saltsim.Options) {
 		sim.MasterConfig = salt.EnableClientsLine + "\nexternal_auth:\n  file:\n    saltern: ['.*', '@runner', '@wheel']\n"
 	}
-	env := consoletest.Start(t, options)
+	env := apptest.Start(t, options)
 	return rig{env, t, env.User(t, permit.Admin)}
 }
 
 // startDeaf is start with a master whose events never arrive.
 func startDeaf(t *testing.T, minions ...saltsim.Minion) rig {
 	t.Helper()
-	r := start(t, consoletest.Options{Minions: minions, Stopped: true})
+	r := start(t, apptest.Options{Minions: minions, Stopped: true})
 	r.Sim.Inject(saltsim.Fault{Path: "/events", Times: -1, Hang: true})
 	r.Run(t)
 	r.AwaitScans(t)
@@ -52,7 +52,7 @@ func startDeaf(t *testing.T, minions ...saltsim.Minion) rig {
 func (r rig) review(actor permit.Actor, text string) jobs.Review {
 	r.t.Helper()
 	preview, err := r.Jobs.Preview(r.t.Context(), actor, jobs.Draft{Text: text})
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return preview.Reviews[0]
 }
 
@@ -64,25 +64,25 @@ func (r rig) try(actor permit.Actor, text string) (jobs.Started, error) {
 func (r rig) run(actor permit.Actor, text string) jobs.Name {
 	r.t.Helper()
 	started, err := r.try(actor, text)
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return started.Name
 }
 
 // elsewhere starts a job without the jobs service.
 func (r rig) elsewhere(text string) jobs.Name {
 	r.t.Helper()
-	parsed, err := lowdata.Parse(text, lowdata.Detect)
-	consoletest.Must(r.t, err)
+	parsed, err := callformat.Parse(text, callformat.Detect)
+	apptest.Must(r.t, err)
 	raw, err := r.Masters[fleet.DefaultMaster].Raw()
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	submitted, err := raw.Submit(r.t.Context(), "", parsed.Calls[0])
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return jobs.Name{JID: submitted.JID}
 }
 
 func (r rig) await(name jobs.Name, status jobs.Status) (job jobs.Job) {
 	r.t.Helper()
-	consoletest.Eventually(r.t, "the job to be "+string(status), func() bool {
+	apptest.Eventually(r.t, "the job to be "+string(status), func() bool {
 		job, _ = r.Jobs.Get(r.t.Context(), r.admin, name)
 		return job.Status == status && job.Counts.Total() > 0
 	})
@@ -92,25 +92,25 @@ func (r rig) await(name jobs.Name, status jobs.Status) (job jobs.Job) {
 func (r rig) results(actor permit.Actor, name jobs.Name) []jobs.Result {
 	r.t.Helper()
 	job, err := r.Jobs.Get(r.t.Context(), actor, name)
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	results, _, err := r.Jobs.Results(r.t.Context(), actor, job, jobs.ResultQuery{})
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return results
 }
 
 func (r rig) catchUp() {
 	r.t.Helper()
-	consoletest.Must(r.t, r.Fleet.PollNow(r.t.Context(), jobs.PollJobs, fleet.DefaultMaster))
+	apptest.Must(r.t, r.Fleet.PollNow(r.t.Context(), jobs.PollJobs, fleet.DefaultMaster))
 }
 
 func (r rig) count(sql string, args ...any) int {
 	r.t.Helper()
-	return consoletest.Scalar[int](r.t, r.DB, "SELECT count(*) FROM "+sql, args...)
+	return apptest.Scalar[int](r.t, r.DB, "SELECT count(*) FROM "+sql, args...)
 }
 
 func (r rig) awaitAudit(action string, name jobs.Name, result audit.Result) {
 	r.t.Helper()
-	consoletest.Eventually(r.t, "an audit entry that is "+string(result), func() bool {
+	apptest.Eventually(r.t, "an audit entry that is "+string(result), func() bool {
 		_, total, err := r.Audit.List(r.t.Context(), r.admin, audit.Query{Action: action, Search: name.JID, Result: result})
 		return err == nil && total == 1
 	})
@@ -126,7 +126,7 @@ func wantCode(t *testing.T, err error, code string) {
 func wantText(t *testing.T, value any, present, absent []string) {
 	t.Helper()
 	encoded, err := json.Marshal(value)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	for _, text := range present {
 		if !strings.Contains(string(encoded), text) {
 			t.Errorf("no %q in %s", text, encoded)

@@ -4,15 +4,15 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func TestWhatAUserIsToldOfACall(t *testing.T) {
-	r := start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "test")})
+	r := start(t, apptest.Options{Minions: apptest.Hosts("web-1", "test")})
 
 	t.Run("an orchestration ends as its value says", func(t *testing.T) {
 		for value, want := range map[string]audit.Result{
@@ -40,7 +40,7 @@ func TestWhatAUserIsToldOfACall(t *testing.T) {
 		scoped := r.Limited(t, "view:job:*", "view:minion:web-*", "execute:raw:*")
 		for text, refused := range map[string]bool{"salt web-1 state.apply app test=True": true, "salt web-1 state.apply app": false} {
 			again, err := r.Jobs.Again(t.Context(), scoped, r.run(r.admin, text))
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			if refusal := r.review(scoped, again.Text).Refusal; (refusal != nil) != refused || refused && refusal.Code != "redacted_argument" {
 				t.Errorf("%s came back as %s, with the refusal %v", text, again.Text, refusal)
 			}
@@ -51,9 +51,9 @@ func TestWhatAUserIsToldOfACall(t *testing.T) {
 		const text = "salt 'web*' cmd.run id"
 		request := jobs.Request{Draft: jobs.Draft{Text: text}, Confirmation: r.review(r.admin, text).Confirmation}
 		first, err := r.Jobs.Run(t.Context(), r.admin, request)
-		consoletest.Must(t, err)
-		r.Sim.Add(consoletest.Host("web-2"))
-		consoletest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+		apptest.Must(t, err)
+		r.Sim.Add(apptest.Host("web-2"))
+		apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
 		second, err := r.Jobs.Run(t.Context(), r.admin, request)
 		wantCode(t, err, "already_sent")
 		if second.Name != first.Name {

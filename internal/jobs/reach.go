@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -25,7 +25,7 @@ type Reach struct {
 // reaches remembers the targets of one draft, whose calls often share one.
 type reaches map[string]Reach
 
-func (s *Service) reach(ctx context.Context, actor permit.Actor, master string, call lowdata.Call, known reaches) (Reach, error) {
+func (s *Service) reach(ctx context.Context, actor permit.Actor, master string, call callformat.Call, known reaches) (Reach, error) {
 	if _, given := call.Options["delimiter"]; given {
 		return Reach{}, fault.New(fault.Invalid, "unsupported_call", "The minions of a target with its own delimiter cannot be worked out. Use colons, or list them.")
 	}
@@ -43,7 +43,7 @@ func (s *Service) reach(ctx context.Context, actor permit.Actor, master string, 
 	return reach, nil
 }
 
-func (s *Service) resolve(ctx context.Context, actor permit.Actor, master string, target lowdata.Target) (reach Reach, err error) {
+func (s *Service) resolve(ctx context.Context, actor permit.Actor, master string, target callformat.Target) (reach Reach, err error) {
 	if err := actor.Require(permit.ViewMinion); err != nil {
 		return reach, err
 	}
@@ -105,8 +105,8 @@ func matchGlob(glob string) (func(string) (bool, bool), error) {
 
 // matchOnMaster has the master match a target against its cache, which publishes nothing.
 // It counts a minion that it knows nothing about as a match.
-func (s *Service) matchOnMaster(ctx context.Context, master string, target lowdata.Target) (func(string) (bool, bool), error) {
-	reply, err := s.Masters[master].Read().Execute(ctx, lowdata.Call{Client: lowdata.Runner, Function: "cache.grains",
+func (s *Service) matchOnMaster(ctx context.Context, master string, target callformat.Target) (func(string) (bool, bool), error) {
+	reply, err := s.Masters[master].Read().Execute(ctx, callformat.Call{Client: callformat.Runner, Function: "cache.grains",
 		Kwargs: map[string]any{"tgt": target.Expression, "tgt_type": target.Type}})
 	if err != nil {
 		return nil, fleet.SaltFault(err)

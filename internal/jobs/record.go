@@ -10,9 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -20,7 +20,7 @@ import (
 const (
 	maxNameBytes     = 500
 	maxTextBytes     = 4000
-	maxArgumentBytes = lowdata.MaxBytes
+	maxArgumentBytes = callformat.MaxBytes
 	maxOutputBytes   = 2 << 20
 	notKept          = "[not kept]"
 	// theMaster is the minion of a runner or wheel job's one result.
@@ -28,7 +28,7 @@ const (
 )
 
 // newRow describes a call for the jobs table, without its secrets.
-func (s *Service) newRow(name Name, call lowdata.Call, user string) store.InsertJobParams {
+func (s *Service) newRow(name Name, call callformat.Call, user string) store.InsertJobParams {
 	clean := call.Redacted()
 	row := store.InsertJobParams{Master: name.Master, Jid: postgres.Clip(name.JID, maxNameBytes), Origin: string(FromSalt),
 		Client: string(call.Client.Family()), Fun: postgres.Clip(call.Function, maxNameBytes), Username: postgres.Clip(user, maxNameBytes),
@@ -57,7 +57,7 @@ func (s *Service) discover(ctx context.Context, conn postgres.Conn, master strin
 	row := s.newRow(Name{master, job.JID}, callOf(job), job.User)
 	if isRoutine(job, s.Masters[master].Config()) {
 		row.Origin, row.Args, row.Kwargs = string(Routine), "null", "null"
-		if len(job.Target.IDs) > 1 && row.Client == string(lowdata.Local) {
+		if len(job.Target.IDs) > 1 && row.Client == string(callformat.Local) {
 			row.Target = fmt.Sprintf("%d minions", len(job.Target.IDs))
 		}
 	}
@@ -107,12 +107,12 @@ func (s *Service) change(ctx context.Context, ref int64, work func(tx pgx.Tx, jo
 }
 
 // recordReturn judges a return as it came, and stores it redacted.
-func (s *Service) recordReturn(ctx context.Context, tx pgx.Tx, job *store.Job, redactor lowdata.Redactor, minion string, ret salt.Return, confirmed bool) error {
+func (s *Service) recordReturn(ctx context.Context, tx pgx.Tx, job *store.Job, redactor callformat.Redactor, minion string, ret salt.Return, confirmed bool) error {
 	row := store.RecordReturnParams{JobRef: job.Ref, Minion: postgres.Clip(minion, maxNameBytes), Status: string(Succeeded), ReturnedAt: new(s.Now()),
 		Confirmed: confirmed, Success: ret.Success, Retcode: new(int64(ret.Retcode))}
 	run := salt.DecodeStateRun(ret)
 	failure := ret.Failure()
-	if job.Client == string(lowdata.Local) && slices.Contains(stateFunctions(), job.Fun) {
+	if job.Client == string(callformat.Local) && slices.Contains(stateFunctions(), job.Fun) {
 		// Salt can call a state run a success although it never started.
 		failure = run.Failure
 	}
@@ -127,7 +127,7 @@ func (s *Service) recordReturn(ctx context.Context, tx pgx.Tx, job *store.Job, r
 	}
 	switch {
 	case job.Confidential && job.Origin != string(FromRun):
-		row.Output, row.Message = encode(lowdata.RedactedText), ""
+		row.Output, row.Message = encode(callformat.RedactedText), ""
 	case len(ret.Value) > maxOutputBytes:
 		row.Output = encode(tooLarge(maxOutputBytes))
 	case !job.OutputDropped:

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -50,7 +50,7 @@ func (r *Result) reveal(actor permit.Actor, job Job, output string, silent bool)
 		job.sent && !job.tellsOfOtherJobs()
 	switch {
 	case r.Returned == nil:
-	case job.Client == lowdata.Wheel && !actor.CanAll(permit.ViewKey):
+	case job.Client == callformat.Wheel && !actor.CanAll(permit.ViewKey):
 		r.Withheld, r.Message = "The output can show any key. Seeing it needs view:key:*.", ""
 	case job.confidential && job.Origin != FromRun:
 		r.Withheld = "The output can hold pillar data or other secrets, so it is not stored."
@@ -86,7 +86,7 @@ func hideDiffs(value any) (found bool) {
 	case map[string]any:
 		for key, item := range v {
 			if key == "diff" && item != "New file" {
-				v[key], found = lowdata.RedactedText, true
+				v[key], found = callformat.RedactedText, true
 			} else {
 				found = hideDiffs(item) || found
 			}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
@@ -20,7 +20,7 @@ import (
 )
 
 func TestSecretsAreNotStoredOrShown(t *testing.T) {
-	r := startHearing(t, consoletest.Host("web-1"))
+	r := startHearing(t, apptest.Host("web-1"))
 	viewer := r.User(t, "viewer")
 	r.Sim.Override("web-1", "pillar.items", saltsim.Return{Value: map[string]any{"db": "from-the-pillar"}})
 	r.Sim.Override("web-1", "state.apply", saltsim.Return{Value: map[string]any{
@@ -31,7 +31,7 @@ func TestSecretsAreNotStoredOrShown(t *testing.T) {
 	echo := r.run(r.admin, `salt web-1 test.arg password=hunter22 'pillar={"db": "inline-value"}'`)
 	r.await(outside, jobs.Succeeded)
 	r.await(echo, jobs.Succeeded)
-	stored := consoletest.Scalar[string](t, r.DB, `SELECT concat((SELECT string_agg(j::text, '') FROM jobs j),
+	stored := apptest.Scalar[string](t, r.DB, `SELECT concat((SELECT string_agg(j::text, '') FROM jobs j),
 		(SELECT string_agg(r::text, '') FROM job_minions r), (SELECT string_agg(a::text, '') FROM audit_log a))`)
 	wantText(t, stored, []string{"REDACTED"}, []string{"hunter22", "inline-value", "from-the-pillar"})
 
@@ -44,7 +44,7 @@ func TestSecretsAreNotStoredOrShown(t *testing.T) {
 }
 
 func TestAJobIsPrivateToItsSenderAndThoseWhoMayReveal(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("web-1", "db-1")...)
+	r := startHearing(t, apptest.Hosts("web-1", "db-1")...)
 	r.Sim.Override("db-1", "test.arg", saltsim.Return{Value: "failed on unmarked-word", Retcode: 1})
 	outside := r.elsewhere("salt '*' test.arg unmarked-word")
 	r.await(outside, jobs.Failed)
@@ -54,7 +54,7 @@ func TestAJobIsPrivateToItsSenderAndThoseWhoMayReveal(t *testing.T) {
 	webLead := r.Limited(t, "view:*", "reveal:output:web-*")
 	sees := func(actor permit.Actor, name jobs.Name) (parts []string) {
 		job, err := r.Jobs.Get(t.Context(), actor, name)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		again, _ := r.Jobs.Again(t.Context(), actor, name)
 		shown := map[string]any{"arguments": job, "again": again}
 		for _, result := range r.results(actor, name) {
@@ -95,13 +95,13 @@ func TestAJobIsPrivateToItsSenderAndThoseWhoMayReveal(t *testing.T) {
 }
 
 func TestEveryViewerSeesIntoARolloutsJobButNotThePillarInIt(t *testing.T) {
-	r := startHearing(t, consoletest.Hosts("web-1", "web-2")...)
+	r := startHearing(t, apptest.Hosts("web-1", "web-2")...)
 	r.Sim.Override("web-2", "state.apply", saltsim.Return{Retcode: 1,
 		Value: []string{"Rendering SLS 'base:db' failed: mapping values are not allowed here; line 3\n\n---\n  - from-the-pillar: <===\n---"}})
-	_, err := r.Rollouts.Create(t.Context(), r.admin, consoletest.Names("web-1", "web-2"), rollout.Scope{})
-	consoletest.Must(t, err)
+	_, err := r.Rollouts.Create(t.Context(), r.admin, apptest.Names("web-1", "web-2"), rollout.Scope{})
+	apptest.Must(t, err)
 	var found []jobs.Job
-	consoletest.Eventually(t, "the dry run", func() bool {
+	apptest.Eventually(t, "the dry run", func() bool {
 		found, _ = r.Jobs.List(t.Context(), r.admin, jobs.Query{Function: "state.apply", Status: jobs.Failed})
 		return len(found) == 1 && found[0].Counts[jobs.Succeeded] == 1
 	})
@@ -110,7 +110,7 @@ func TestEveryViewerSeesIntoARolloutsJobButNotThePillarInIt(t *testing.T) {
 }
 
 func TestRecognisableSecretsAndSecretGrainsAreNeverStored(t *testing.T) {
-	host := consoletest.Host("web-1")
+	host := apptest.Host("web-1")
 	host.Grains = map[string]any{"db_password": "hunter22", "env": "prod"}
 	r := startHearing(t, host)
 	for _, name := range []jobs.Name{r.elsewhere("salt web-1 test.arg 'dump --password hunter22 https://ci:hunter22@ci.example'"),
@@ -122,7 +122,7 @@ func TestRecognisableSecretsAndSecretGrainsAreNeverStored(t *testing.T) {
 
 func everythingStored(t *testing.T, db *postgres.DB) (stored []string) {
 	for _, table := range []string{"jobs", "job_minions", "saved_commands", "minion_grains", "audit_log"} {
-		stored = append(stored, consoletest.Scalar[string](t, db, "SELECT coalesce(string_agg(r::text, ''), '') FROM "+table+" r"))
+		stored = append(stored, apptest.Scalar[string](t, db, "SELECT coalesce(string_agg(r::text, ''), '') FROM "+table+" r"))
 	}
 	return stored
 }
@@ -144,9 +144,9 @@ func TestTheUpgradeMasksWhatIsStoredAndMovesNobodyOutOfAGroup(t *testing.T) {
 		INSERT INTO saved_commands (owner, name, shared, command) SELECT id, 'dump', true, $$salt -I role:db cmd.run 'dump --password hunter22'$$ FROM users`)
 	wantText(t, everythingStored(t, db), []string{"prod", "shop", "refused", "12345678901234567890", "role:db"}, []string{"hunter22"})
 
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Console: func(options *console.Options) { options.DB = db }})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(options *app.Options) { options.DB = db }})
 	r := rig{env, t, env.User(t, permit.Admin)}
-	consoletest.Must(t, r.Groups.Refresh(t.Context()))
+	apptest.Must(t, r.Groups.Refresh(t.Context()))
 	if members := r.count("group_members WHERE until_at IS NULL"); members != 1 {
 		t.Errorf("the group has %d members, want the one that it had", members)
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -19,18 +19,18 @@ import (
 // Preview is what a draft would do.
 type Preview struct {
 	// Format is empty for a form.
-	Format  lowdata.Format
+	Format  callformat.Format
 	Notes   []string
 	Reviews []Review
 	// Formats holds the calls in every format.
-	Formats []lowdata.Written
+	Formats []callformat.Written
 }
 
 // Review is what one call would do.
 type Review struct {
 	Master string
 	// Call is the call as it was written.
-	Call lowdata.Call
+	Call callformat.Call
 	Reach
 	// Raw means that the call is outside the allow-list, and runs only with its Confirmation.
 	Raw bool
@@ -44,10 +44,10 @@ type Review struct {
 }
 
 // Sent returns the call that Salt would get.
-func (r Review) Sent() lowdata.Call {
+func (r Review) Sent() callformat.Call {
 	call := r.Call
 	if r.Pinned {
-		call.Target = lowdata.Target{Type: "list", IDs: r.Minions}
+		call.Target = callformat.Target{Type: "list", IDs: r.Minions}
 	}
 	return call
 }
@@ -66,7 +66,7 @@ func (s *Service) Preview(ctx context.Context, actor permit.Actor, draft Draft) 
 	if err != nil {
 		return Preview{}, err
 	}
-	preview := Preview{Format: parsed.Format, Notes: parsed.Notes, Formats: lowdata.WriteAll(parsed.Calls...)}
+	preview := Preview{Format: parsed.Format, Notes: parsed.Notes, Formats: callformat.WriteAll(parsed.Calls...)}
 	known := reaches{}
 	for _, call := range parsed.Calls {
 		review, err := s.review(ctx, actor, master, call, known)
@@ -81,16 +81,16 @@ func (s *Service) Preview(ctx context.Context, actor permit.Actor, draft Draft) 
 	return preview, nil
 }
 
-func (s *Service) open(actor permit.Actor, draft Draft) (string, lowdata.Parsed, error) {
+func (s *Service) open(actor permit.Actor, draft Draft) (string, callformat.Parsed, error) {
 	if err := MayRun(actor); err != nil {
-		return "", lowdata.Parsed{}, err
+		return "", callformat.Parsed{}, err
 	}
 	masters, err := s.Masters.Select(draft.Master)
 	if err != nil {
-		return "", lowdata.Parsed{}, err
+		return "", callformat.Parsed{}, err
 	}
 	if len(masters) != 1 {
-		return "", lowdata.Parsed{}, fault.New(fault.Conflict, "ambiguous_master", "There are several masters. Say which with ?master=.")
+		return "", callformat.Parsed{}, fault.New(fault.Conflict, "ambiguous_master", "There are several masters. Say which with ?master=.")
 	}
 	parsed, err := draft.Parse()
 	return masters[0], parsed, err
@@ -100,12 +100,12 @@ func (s *Service) open(actor permit.Actor, draft Draft) (string, lowdata.Parsed,
 func (r Review) confirmation(actor permit.Actor, nonce string) string {
 	call := r.Call
 	shown := encode([]any{nonce, actor.UserID, r.Master, r.Minions, call.Target, call.Client, call.Function,
-		lowdata.ValueText([]any{call.Args, call.Kwargs, call.Options})})
+		callformat.ValueText([]any{call.Args, call.Kwargs, call.Options})})
 	return fmt.Sprintf("%s.%x", nonce, sha256.Sum256([]byte(shown)))
 }
 
 // review returns an error only if it broke. A call that cannot run has a Refusal.
-func (s *Service) review(ctx context.Context, actor permit.Actor, master string, call lowdata.Call, known reaches) (Review, error) {
+func (s *Service) review(ctx context.Context, actor permit.Actor, master string, call callformat.Call, known reaches) (Review, error) {
 	review := Review{Master: master, Call: call}
 	err := s.judge(ctx, actor, &review, known)
 	if fault.Is(err, fault.Internal) {
@@ -118,9 +118,9 @@ func (s *Service) review(ctx context.Context, actor permit.Actor, master string,
 }
 
 func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, known reaches) error {
-	checked, local := r.Call, r.Call.Client.Family() == lowdata.Local
+	checked, local := r.Call, r.Call.Client.Family() == callformat.Local
 	if lacksTarget(checked) {
-		checked.Target = lowdata.Target{Type: "glob", Expression: "*"}
+		checked.Target = callformat.Target{Type: "glob", Expression: "*"}
 	}
 	verdict := salt.CheckCall(checked, s.Masters[r.Master].Config())
 	r.Raw, r.Reserved = verdict.Raw && !verdict.AllowListed, verdict.Reserved
@@ -138,7 +138,7 @@ func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, know
 		return reachErr
 	}
 	// A saved command or a job run again can lack what was taken out of it.
-	for _, blank := range []string{lowdata.RedactedText, hiddenText, notKept} {
+	for _, blank := range []string{callformat.RedactedText, hiddenText, notKept} {
 		if strings.Contains(encode([]any{r.Call.Target.Expression, r.Call.Args, r.Call.Kwargs}), blank) {
 			return fault.New(fault.Invalid, "redacted_argument", "The call still says %s. Put the real value in its place.", blank)
 		}
@@ -156,9 +156,9 @@ func (s *Service) permitted(actor permit.Actor, r Review, verdict salt.Verdict) 
 		return fault.New(fault.Forbidden, "reserved_call", "%s", verdict.Reason)
 	case !verdict.AllowListed && !verdict.Raw:
 		return fault.New(fault.Invalid, "unsupported_call", "%s", verdict.Reason)
-	case family != lowdata.Local && !actor.CanAll(permit.ViewMinion):
+	case family != callformat.Local && !actor.CanAll(permit.ViewMinion):
 		return fault.New(fault.Forbidden, "forbidden", "A %s call can show or reach any minion, so it needs view:minion:*.", family)
-	case family == lowdata.Wheel && !actor.CanAll(permit.ViewKey):
+	case family == callformat.Wheel && !actor.CanAll(permit.ViewKey):
 		return fault.New(fault.Forbidden, "forbidden", "A wheel call can show any key, so it needs view:key:*.")
 	case r.Raw:
 		right = permit.ExecuteRaw
@@ -176,7 +176,7 @@ func (s *Service) permitted(actor permit.Actor, r Review, verdict salt.Verdict) 
 
 // checkLocks refuses a raw call that could reach a minion which a rollout holds.
 func checkLocks(ctx context.Context, conn postgres.Conn, r Review) error {
-	onMaster := r.Call.Client.Family() != lowdata.Local
+	onMaster := r.Call.Client.Family() != callformat.Local
 	locked, err := store.New(conn).LockedMinions(ctx, store.LockedMinionsParams{Master: r.Master, Everyone: onMaster, Ids: r.Minions})
 	switch {
 	case err != nil:

@@ -13,10 +13,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -42,8 +42,8 @@ type Started struct {
 
 // caller is the read handle or the raw one.
 type caller interface {
-	Execute(ctx context.Context, call lowdata.Call) (salt.Reply, error)
-	Submit(ctx context.Context, jid string, call lowdata.Call) (salt.Submitted, error)
+	Execute(ctx context.Context, call callformat.Call) (salt.Reply, error)
+	Submit(ctx context.Context, jid string, call callformat.Call) (salt.Submitted, error)
 }
 
 // Run sends a call once, after its job and its audit intent are stored. It waits for a runner
@@ -62,7 +62,7 @@ func (s *Service) Run(ctx context.Context, actor permit.Actor, request Request) 
 	}
 	// Once the intent is stored, a closed browser tab must not stop us recording what happened.
 	ctx = context.WithoutCancel(ctx)
-	if review.Call.Client.Family() != lowdata.Local {
+	if review.Call.Client.Family() != callformat.Local {
 		return started, s.runOnMaster(ctx, ref, review)
 	}
 	submitted, err := s.submit(ctx, started.JID, review)

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
@@ -18,7 +18,7 @@ import (
 )
 
 func TestRunIsJudgedBeforeItIsSent(t *testing.T) {
-	r := start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "web-2", "db-1")})
+	r := start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2", "db-1")})
 	operator := r.User(t, "operator")
 	scoped := r.Limited(t, "view:minion:web-*", "execute:salt:*", "execute:raw:cmd.*")
 	for _, c := range []struct {
@@ -65,8 +65,8 @@ func TestRunIsJudgedBeforeItIsSent(t *testing.T) {
 	})
 
 	t.Run("a state gets the target that is given beside it", func(t *testing.T) {
-		preview, err := r.Jobs.Preview(t.Context(), r.admin, jobs.Draft{Text: "vim: {pkg.installed: []}", Form: lowdata.Form{Target: "db*"}})
-		consoletest.Must(t, err)
+		preview, err := r.Jobs.Preview(t.Context(), r.admin, jobs.Draft{Text: "vim: {pkg.installed: []}", Form: callformat.Form{Target: "db*"}})
+		apptest.Must(t, err)
 		if review := preview.Reviews[0]; review.Refusal != nil || !slices.Equal(review.Minions, []string{"db-1"}) {
 			t.Errorf("review = %+v", review)
 		}
@@ -93,7 +93,7 @@ func TestRawNeedsItsFlag(t *testing.T) {
 		"read_only":    func(config *salt.Config) { config.ReadOnly = true },
 	} {
 		t.Run(code, func(t *testing.T) {
-			r := start(t, consoletest.Options{Minions: consoletest.Hosts("web-1"), Salt: config})
+			r := start(t, apptest.Options{Minions: apptest.Hosts("web-1"), Salt: config})
 			_, err := r.try(r.admin, "salt '*' cmd.run id")
 			wantCode(t, err, code)
 			r.awaitAudit("salt.run", r.run(r.admin, "salt '*' test.ping"), audit.Succeeded)
@@ -102,7 +102,7 @@ func TestRawNeedsItsFlag(t *testing.T) {
 }
 
 func TestWhatWasConfirmedIsSentOnce(t *testing.T) {
-	r := start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "db-1")})
+	r := start(t, apptest.Options{Minions: apptest.Hosts("web-1", "db-1")})
 	const text = "salt 'web*' cmd.run 'echo 1'"
 	run := func(text, confirmation string) (jobs.Started, error) {
 		return r.Jobs.Run(t.Context(), r.admin, jobs.Request{Draft: jobs.Draft{Text: text}, Confirmation: confirmation})
@@ -127,16 +127,16 @@ func TestWhatWasConfirmedIsSentOnce(t *testing.T) {
 	}
 
 	confirmation = r.review(r.admin, text).Confirmation
-	r.Sim.Add(consoletest.Host("web-2"))
-	consoletest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+	r.Sim.Add(apptest.Host("web-2"))
+	apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
 	_, err := run(text, confirmation)
 	wantCode(t, err, "review_outdated")
 
 	confirmation = r.review(r.admin, text).Confirmation
 	r.Sim.Hold("web-1")
-	_, err = r.Rollouts.Create(t.Context(), r.admin, consoletest.Names("web-1"), rollout.Scope{})
-	consoletest.Must(t, err)
-	consoletest.Eventually(t, "the rollout's lock", func() bool { return r.count("minion_locks") == 1 })
+	_, err = r.Rollouts.Create(t.Context(), r.admin, apptest.Names("web-1"), rollout.Scope{})
+	apptest.Must(t, err)
+	apptest.Eventually(t, "the rollout's lock", func() bool { return r.count("minion_locks") == 1 })
 	_, err = run(text, confirmation)
 	wantCode(t, err, "minion_locked")
 	_, err = r.try(r.admin, "salt-run salt.execute web-1 cmd.run")
@@ -149,7 +149,7 @@ func TestWhatWasConfirmedIsSentOnce(t *testing.T) {
 }
 
 func TestBrokenSendIsNeverRepeated(t *testing.T) {
-	r := startDeaf(t, consoletest.Host("web-1"))
+	r := startDeaf(t, apptest.Host("web-1"))
 
 	r.Sim.Inject(saltsim.Fault{Function: "cmd.run", AfterRunning: true, Cut: true})
 	ran, err := r.try(r.admin, "salt '*' cmd.run 'echo ran'")
@@ -175,7 +175,7 @@ func TestBrokenSendIsNeverRepeated(t *testing.T) {
 }
 
 func TestKill(t *testing.T) {
-	r := start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "db-1")})
+	r := start(t, apptest.Options{Minions: apptest.Hosts("web-1", "db-1")})
 	name := r.run(r.admin, "salt '*' test.sleep 3000")
 	_, err := r.Jobs.Kill(t.Context(), r.User(t, "viewer"), name)
 	wantCode(t, err, "forbidden")
@@ -187,27 +187,27 @@ func TestKill(t *testing.T) {
 	r.awaitAudit("job.kill", name, audit.Succeeded)
 
 	r.Advance(time.Minute)
-	consoletest.Eventually(t, "a probe", func() bool { return r.count("jobs WHERE jid = $1 AND probed_at IS NOT NULL", name.JID) == 1 })
+	apptest.Eventually(t, "a probe", func() bool { return r.count("jobs WHERE jid = $1 AND probed_at IS NOT NULL", name.JID) == 1 })
 	r.await(name, jobs.Running)
 
 	_, err = r.Jobs.Kill(t.Context(), r.admin, name)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	r.awaitAudit("salt.run", name, audit.Failed)
 	_, err = r.Jobs.Kill(t.Context(), r.admin, name)
 	wantCode(t, err, "not_running")
 }
 
 func TestSavedCommands(t *testing.T) {
-	r := start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "db-1")})
+	r := start(t, apptest.Options{Minions: apptest.Hosts("web-1", "db-1")})
 	operator := r.User(t, "operator")
 	save := func(actor permit.Actor, name string, shared bool, text string) jobs.Command {
 		command, err := r.Jobs.Save(t.Context(), actor, name, shared, jobs.Draft{Text: text})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return command
 	}
 	list := func(actor permit.Actor) []jobs.Command {
 		commands, err := r.Jobs.Commands(t.Context(), actor)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return commands
 	}
 	private := save(r.admin, "Mine alone", false, "salt '*' mysql.user_create bob password=hunter22")
@@ -220,11 +220,11 @@ func TestSavedCommands(t *testing.T) {
 	wantText(t, list(r.Limited(t, "view:minion:web-*", "execute:salt:*")), []string{"Ping all"}, []string{"db-1"})
 	_, err := r.Jobs.Save(t.Context(), r.admin, " Ping all ", false, jobs.Draft{Text: "salt '*' test.ping"})
 	wantCode(t, err, "name_taken")
-	if refusals := consoletest.Scalar[int](t, r.DB, "SELECT count(*) FROM audit_log WHERE action = 'command.save' AND outcome = 'refused'"); refusals != 1 {
+	if refusals := apptest.Scalar[int](t, r.DB, "SELECT count(*) FROM audit_log WHERE action = 'command.save' AND outcome = 'refused'"); refusals != 1 {
 		t.Errorf("the taken name left %d refusals in the audit log, want 1", refusals)
 	}
 	wantCode(t, r.Jobs.DeleteCommand(t.Context(), operator, private.ID), "not_found")
 	wantCode(t, r.Jobs.DeleteCommand(t.Context(), operator, shared.ID), "forbidden")
-	consoletest.Must(t, r.Jobs.DeleteCommand(t.Context(), r.admin, shared.ID))
+	apptest.Must(t, r.Jobs.DeleteCommand(t.Context(), r.admin, shared.ID))
 	wantText(t, list(operator), nil, []string{"Ping all"})
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs/store"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -104,7 +104,7 @@ func commandText(actor permit.Actor, name string, draft Draft) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return spell(lowdata.ForSaving(parsed.Calls)...)
+	return spell(callformat.ForSaving(parsed.Calls)...)
 }
 
 // DeleteCommand removes a saved command.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
@@ -24,14 +24,14 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // rig is a console without background work, so that every Salt call is the test's own.
 type rig struct {
-	*consoletest.Env
+	*apptest.Env
 	t     *testing.T
 	admin permit.Actor
 }
 
 func start(t *testing.T, minions ...saltsim.Minion) rig {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: minions, Stopped: true})
+	env := apptest.Start(t, apptest.Options{Minions: minions, Stopped: true})
 	r := rig{env, t, env.User(t, permit.Admin)}
 	r.sync()
 	return r
@@ -46,7 +46,7 @@ func pending(ids ...string) (minions []saltsim.Minion) {
 
 func (r rig) sync() {
 	_, err := r.Fleet.SyncKeys(r.t.Context(), fleet.DefaultMaster)
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 }
 
 // act wants the fault's code, or success if it is empty.
@@ -57,7 +57,7 @@ func (r rig) act(verb keys.Verb, selector keys.Selector, code string) {
 
 func (r rig) list(query keys.Query) []keys.Key {
 	found, err := r.Keys.List(r.t.Context(), r.admin, query)
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return found
 }
 
@@ -70,7 +70,7 @@ func (r rig) changes() (changes []string) {
 
 // audited counts the audit records of an action that ended in outcome.
 func (r rig) audited(action string, outcome audit.Result) int {
-	return consoletest.Scalar[int](r.t, r.DB, `SELECT count(*) FROM audit_log a LEFT JOIN audit_log s ON s.settles = a.id
+	return apptest.Scalar[int](r.t, r.DB, `SELECT count(*) FROM audit_log a LEFT JOIN audit_log s ON s.settles = a.id
 		WHERE a.action = $1 AND a.settles IS NULL AND coalesce(s.outcome, a.outcome) = $2`, action, string(outcome))
 }
 
@@ -139,7 +139,7 @@ func TestAnIDInTwoBuckets(t *testing.T) {
 	replacing.Replaces = old
 	wantCode(t, r.Keys.Act(t.Context(), r.User(t, "approver"), keys.Replace, replacing), "forbidden")
 	results, err := r.Keys.ActOnMany(t.Context(), r.admin, keys.Reject, []keys.Selector{{ID: "new", Bucket: salt.Pending}, {ID: "new", Bucket: salt.Denied}}, 0)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantCode(t, results[0].Problem, "ambiguous_key")
 	want(t, r.changes(), []string{})
 
@@ -154,14 +154,14 @@ func TestAnIDInTwoBuckets(t *testing.T) {
 func recorded(t *testing.T, file, note string) string {
 	t.Helper()
 	content, err := os.ReadFile("../saltsim/testdata/" + file)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	var recording struct {
 		Exchanges []struct {
 			Note     string
 			Response struct{ Body json.RawMessage }
 		}
 	}
-	consoletest.Must(t, json.Unmarshal(content, &recording))
+	apptest.Must(t, json.Unmarshal(content, &recording))
 	for _, exchange := range recording.Exchanges {
 		if exchange.Note == note {
 			return string(exchange.Response.Body)
@@ -217,7 +217,7 @@ func TestBulkActionsReportEachKeyInFewCalls(t *testing.T) {
 	r.Sim.ReplaceKey("web2")
 	calls := len(r.Sim.Ledger())
 	results, err := r.Keys.ActOnMany(t.Context(), r.Limited(t, "view:key:web*", "accept:key:*"), keys.Accept, append(selectors, selectors[1]), 0)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	var codes []string
 	for _, result := range results {
 		if codes = append(codes, string(result.Outcome)); result.Problem != nil {
@@ -232,21 +232,21 @@ func TestBulkActionsReportEachKeyInFewCalls(t *testing.T) {
 	_, err = r.Keys.ActOnMany(t.Context(), r.admin, keys.Delete, doomed, 2)
 	wantCode(t, err, "count_mismatch")
 	id, err := r.Keys.ProposeBatch(t.Context(), r.admin, keys.Delete, doomed)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantCode(t, r.Keys.ConfirmBatch(t.Context(), r.User(t, "operator"), id, 3), "not_found")
 	wantCode(t, r.Keys.ConfirmBatch(t.Context(), r.admin, id, 0), "count_mismatch")
 	want(t, len(r.changes()), 2)
 	wantCode(t, r.Keys.ConfirmBatch(t.Context(), r.admin, id, 3), "")
 	wantCode(t, r.Keys.ConfirmBatch(t.Context(), r.admin, id, 3), "already_confirmed")
 	batch, err := r.Keys.Batch(t.Context(), r.admin, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	want(t, []any{batch.Keys[0].ID, batch.Keys[0].Outcome, batch.Keys[1].Outcome, batch.Keys[2].Outcome}, "[ghost refused succeeded succeeded]")
 	want(t, slices.Sorted(slices.Values(r.changes()[2:])), "[delete accepted web1 delete pending db1]")
 }
 
 func TestAnIDOnTwoMastersNeedsItsMaster(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: pending("web1"), OtherMasters: map[string][]saltsim.Minion{"east": pending("web1", "db1")}})
+	env := apptest.Start(t, apptest.Options{Minions: pending("web1"), OtherMasters: map[string][]saltsim.Minion{"east": pending("web1", "db1")}})
 	r := rig{env, t, env.User(t, permit.Admin)}
 	r.act(keys.Accept, keys.Selector{ID: "web1"}, "ambiguous_key")
 	r.act(keys.Accept, keys.Selector{ID: "web1", Master: "east"}, "")
@@ -276,7 +276,7 @@ func (r rig) holdAccept(id, function, code string) (finish func()) {
 func (r rig) exec(sql string) {
 	r.t.Helper()
 	_, err := r.DB.Exec(r.t.Context(), sql)
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 }
 
 func TestADoubleClickIsSentOnceByOneProcessOrTwo(t *testing.T) {
@@ -305,7 +305,7 @@ func TestADeadProcessesLockHoldsUntilItRunsOut(t *testing.T) {
 	r.act(keys.Accept, keys.Selector{ID: "web1"}, "in_progress")
 	r.exec("UPDATE key_actions SET held_until = now()")
 	r.act(keys.Accept, keys.Selector{ID: "web1"}, "")
-	want(t, consoletest.Scalar[int](t, r.DB, "SELECT count(*) FROM key_actions"), 0)
+	want(t, apptest.Scalar[int](t, r.DB, "SELECT count(*) FROM key_actions"), 0)
 }
 
 func TestAChangeWhoseOutcomeCannotBeCommittedEndsAsUnknown(t *testing.T) {
@@ -317,6 +317,6 @@ func TestAChangeWhoseOutcomeCannotBeCommittedEndsAsUnknown(t *testing.T) {
 	r.exec("ALTER TABLE audit_chain DROP CONSTRAINT full_disk")
 	r.exec("UPDATE audit_leases SET expires_at = now() - '1 minute'::interval")
 	r.Run(t)
-	consoletest.Eventually(t, "the outcome", func() bool { return r.audited("key.accept", audit.Unknown) == 1 })
+	apptest.Eventually(t, "the outcome", func() bool { return r.audited("key.accept", audit.Unknown) == 1 })
 	want(t, r.changes(), "[accept pending web1]")
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
@@ -19,27 +19,27 @@ func TestNewPendingKeysAreAnnouncedOncePerBurst(t *testing.T) {
 	for name, atFirstStart := range map[string][]saltsim.Minion{"an empty master": nil, "a key already pending": {{ID: "old", Key: saltsim.Pending}}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			env := consoletest.Start(t, consoletest.Options{Minions: atFirstStart, Stopped: true})
+			env := apptest.Start(t, apptest.Options{Minions: atFirstStart, Stopped: true})
 			admin := env.User(t, permit.Admin)
 			hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 			t.Cleanup(hook.Close)
 			_, err := env.Notify.Create(t.Context(), admin, notify.Draft{Secrets: notify.Secrets{URL: hook.URL}, Destination: notify.Destination{
 				Name: "chat", Channel: notify.Slack, Kinds: []notify.Kind{notify.PendingKeys}, Settings: notify.Settings{AllowHTTP: true}}})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			env.Run(t)
 
 			arrive := func(id string) {
 				env.Sim.Add(saltsim.Minion{ID: id, Key: saltsim.Pending})
 				_, err := env.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
-				consoletest.Must(t, err)
+				apptest.Must(t, err)
 			}
 			expect := func(count int, newest string) {
 				t.Helper()
 				// The scheduler goes by the database's clock, which Advance does not move.
 				env.Advance(time.Hour)
-				consoletest.Must(t, schedule.Wake(t.Context(), env.DB, "keys.announce", fleet.DefaultMaster))
-				consoletest.Eventually(t, "the announcement", func() bool {
-					return consoletest.Scalar[bool](t, env.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = 'keys.announce')`)
+				apptest.Must(t, schedule.Wake(t.Context(), env.DB, "keys.announce", fleet.DefaultMaster))
+				apptest.Eventually(t, "the announcement", func() bool {
+					return apptest.Scalar[bool](t, env.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = 'keys.announce')`)
 				})
 				sent, err := env.Notify.Recent(t.Context(), admin)
 				if err != nil || len(sent) != count || count > 0 && sent[0].Title+". "+sent[0].Text != newest {

@@ -5,21 +5,21 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func (r rig) onboard(lines ...string) int64 {
 	id, err := r.Keys.Onboard(r.t.Context(), r.admin, keys.HostList{Content: []byte(strings.Join(lines, "\n"))})
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return id
 }
 
 func (r rig) review(id int64) keys.Review {
 	review, err := r.Keys.Review(r.t.Context(), r.admin, id)
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 	return review
 }
 
@@ -43,7 +43,7 @@ func TestOnboardingSortsHostsAndAcceptsWhatWasShown(t *testing.T) {
 	r.sync()
 	r.Sim.ReplaceKey("swapped")
 	results, err := r.Keys.AcceptMatches(t.Context(), r.admin, id, shown.All().Token)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	want(t, len(results), 3)
 	want(t, r.changes(), "[accept pending bare accept pending good]")
 	swapped := r.review(id).Select("", "", "swapped")[0]
@@ -69,7 +69,7 @@ func TestOnboardingKeepsToTheActorsScope(t *testing.T) {
 
 	id := r.onboard("web1")
 	review, err := r.Keys.Review(t.Context(), limited, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	want(t, review.ByVerdict, map[keys.Verdict]int{keys.Unverified: 1})
 	_, err = r.Keys.AcceptMatches(t.Context(), viewer, id, review.All().Token)
 	wantCode(t, err, "forbidden")
@@ -84,13 +84,13 @@ func TestOnboardingFollowsHostsToTheirFirstScan(t *testing.T) {
 		saltsim.Minion{ID: "off", Key: saltsim.Pending, Behaviour: saltsim.Dead})
 	id := r.onboard("ready", "fresh", "off")
 	_, err := r.Keys.AcceptMatches(t.Context(), r.admin, id, r.review(id).All().Token)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	want(t, r.review(id).ByStage, "map[waiting:3]")
 	r.Run(t)
 	await := func(stages string) {
-		consoletest.Eventually(t, stages, func() bool { return fmt.Sprint(r.review(id).ByStage) == stages })
+		apptest.Eventually(t, stages, func() bool { return fmt.Sprint(r.review(id).ByStage) == stages })
 	}
 	await("map[needs_setup:1 scanned:1 waiting:1]")
-	consoletest.Must(t, r.Patch.SetUp(t.Context(), r.admin, r.review(id).ToSetUp()))
+	apptest.Must(t, r.Patch.SetUp(t.Context(), r.admin, r.review(id).ToSetUp()))
 	await("map[scanned:2 waiting:1]")
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/salt"
@@ -19,7 +19,7 @@ func (r rig) letReadKeys(may bool) {
 		r.Sim.SetPerms(saltsim.AllPerms())
 	}
 	_, err := r.Masters[fleet.DefaultMaster].Login(r.t.Context())
-	consoletest.Must(r.t, err)
+	apptest.Must(r.t, err)
 }
 
 func (r rig) key(id string) keys.Key { return r.list(keys.Query{ID: id})[0] }
@@ -42,7 +42,7 @@ func TestAnUpgradeIsNoChangeOfKey(t *testing.T) {
 			same, swapped, shown := r.key("same"), r.key("swapped"), r.key("new")
 			list := r.onboard("new "+shown.Fingerprint, "swapped "+swapped.Fingerprint, "same "+r.Sim.Fingerprint(saltsim.Accepted, "same"))
 			const minion = "SELECT key_seen_at::text FROM minions WHERE id = 'same'"
-			seen := consoletest.Scalar[string](t, r.DB, minion)
+			seen := apptest.Scalar[string](t, r.DB, minion)
 
 			r.Advance(time.Second)
 			r.letReadKeys(true)
@@ -51,7 +51,7 @@ func TestAnUpgradeIsNoChangeOfKey(t *testing.T) {
 			r.sync()
 			now := r.key("same")
 			want(t, []any{now.Fingerprint, now.PreviousFingerprint, now.FirstSeen}, []any{r.Sim.Fingerprint(saltsim.Accepted, "same"), "", same.FirstSeen})
-			want(t, consoletest.Scalar[string](t, r.DB, minion), seen)
+			want(t, apptest.Scalar[string](t, r.DB, minion), seen)
 			want(t, r.key("swapped").PreviousFingerprint, swapped.Fingerprint)
 			want(t, r.review(list).ByVerdict, "map[accepted:1 match:1 wrong_fingerprint:1]")
 
@@ -81,14 +81,14 @@ func TestAMasterThatWithholdsItsKeysGetsTheRemedy(t *testing.T) {
 }
 
 func TestNoAcceptedKeyIsLostUnwarned(t *testing.T) {
-	r := start(t, consoletest.Hosts("hidden", "listed", "rebuilt", "both")...)
+	r := start(t, apptest.Hosts("hidden", "listed", "rebuilt", "both")...)
 	for _, id := range []string{"hidden", "listed", "rebuilt", "both"} {
 		r.Sim.PlantKey(saltsim.Pending, id)
 	}
 	r.act(keys.Delete, keys.Selector{ID: "listed", Bucket: salt.Pending}, "would_lose_accepted")
 	results, err := r.Keys.ActOnMany(t.Context(), r.admin, keys.Delete, []keys.Selector{
 		{ID: "both", Bucket: salt.Pending}, {ID: "both", Bucket: salt.Accepted}, {ID: "listed", Bucket: salt.Pending}}, 3)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	want(t, []any{results[0].Outcome, results[1].Outcome, results[2].Outcome}, "[succeeded succeeded refused]")
 	r.act(keys.Delete, keys.Selector{ID: "rebuilt", Bucket: salt.Accepted}, "")
 	want(t, r.key("rebuilt").Endangers(), "")

@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console"
 )
 
 // figure is a gauge that one query reads. The query selects the labels as an array, then the value.
@@ -60,7 +60,7 @@ func figures() []figure {
 	}
 }
 
-func (s *Snapshot) readDatabase(ctx context.Context, c *console.Console) error {
+func (s *Snapshot) readDatabase(ctx context.Context, c *app.Console) error {
 	for _, f := range figures() {
 		var values []string
 		var value float64

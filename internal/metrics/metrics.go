@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -22,7 +22,7 @@ type Snapshot struct {
 }
 
 // Read takes a snapshot. If the database cannot be read, its figures are absent rather than zero or old.
-func Read(ctx context.Context, c *console.Console) *Snapshot {
+func Read(ctx context.Context, c *app.Console) *Snapshot {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	s, up := &Snapshot{}, 1.0

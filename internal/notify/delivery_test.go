@@ -18,7 +18,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
 )
@@ -89,8 +89,8 @@ func TestFailuresAreExplainedWithoutSecrets(t *testing.T) {
 	}
 
 	o.send(notify.Message{Kind: notify.Paused, Title: "Paused"})
-	consoletest.Eventually(t, "a logged failure", func() bool { return strings.Contains(strings.Join(o.log.all(), ""), "wrong password") })
-	kept := strings.Join(o.log.all(), "") + consoletest.Scalar[string](t, o.DB, `SELECT (SELECT json_agg(a)::text FROM audit_log a) ||
+	apptest.Eventually(t, "a logged failure", func() bool { return strings.Contains(strings.Join(o.log.all(), ""), "wrong password") })
+	kept := strings.Join(o.log.all(), "") + apptest.Scalar[string](t, o.DB, `SELECT (SELECT json_agg(a)::text FROM audit_log a) ||
 		(SELECT json_agg(d)::text FROM notify_deliveries d) || (SELECT json_agg(settings)::text FROM notify_destinations)`)
 	for _, secret := range []string{mailPassword, signingSecret, urlToken, "private reply"} {
 		if strings.Contains(kept, secret) {
@@ -107,7 +107,7 @@ func TestWebhooksAreSignedAndGetOnlyTheirKindsOnceCommitted(t *testing.T) {
 	o.add(slack.draft("slack", notify.Slack, notify.Finished))
 	undone := errors.New("undone")
 	if err := o.DB.Tx(t.Context(), func(tx pgx.Tx) error {
-		consoletest.Must(t, notify.Send(t.Context(), tx, notify.Message{Kind: notify.Paused, Title: "Never"}))
+		apptest.Must(t, notify.Send(t.Context(), tx, notify.Message{Kind: notify.Paused, Title: "Never"}))
 		return undone
 	}); !errors.Is(err, undone) {
 		t.Fatal(err)
@@ -127,7 +127,7 @@ func TestWebhooksAreSignedAndGetOnlyTheirKindsOnceCommitted(t *testing.T) {
 		}
 	}
 	var event struct{ ID, Kind, Title, Text, URL string }
-	consoletest.Must(t, json.Unmarshal(generic.all()[0].body, &event))
+	apptest.Must(t, json.Unmarshal(generic.all()[0].body, &event))
 	if want := "{" + deliveries[1].ID.String() + ` paused Paused <b>"web"</b> https://example.com/patching/rollouts/7}`; fmt.Sprint(event) != want {
 		t.Errorf("got %v, want %s", event, want)
 	}
@@ -135,7 +135,7 @@ func TestWebhooksAreSignedAndGetOnlyTheirKindsOnceCommitted(t *testing.T) {
 		Text   string
 		Blocks []struct{ Text struct{ Type, Text string } }
 	}
-	consoletest.Must(t, json.Unmarshal(slack.all()[0].body, &chat))
+	apptest.Must(t, json.Unmarshal(slack.all()[0].body, &chat))
 	words, link := chat.Blocks[0].Text, chat.Blocks[1].Text.Text
 	if words.Type != "plain_text" || len(words.Text) > 3000 || !strings.HasPrefix(words.Text, "&lt;!channel&gt; @\u200bhere\n\n[a]\u200b(b) &amp;") ||
 		link != "<https://example.com/patching/r?a=1&amp;b=%7C%3E|Open in Saltern>" || chat.Text != words.Text+"\n\n"+link {
@@ -174,12 +174,12 @@ func TestThePauseDoublesAndACorrectionEndsIt(t *testing.T) {
 	saved := o.add(hook.draft("hook", notify.Webhook, notify.Paused))
 	o.send(notify.Message{Kind: notify.Paused, Title: "Paused"})
 	for attempt, pause := range []time.Duration{20 * time.Minute, 40 * time.Minute, time.Hour} {
-		consoletest.Eventually(t, "an attempt", func() bool { return o.recent()[0].Attempts == attempt+1 })
+		apptest.Eventually(t, "an attempt", func() bool { return o.recent()[0].Attempts == attempt+1 })
 		if got := time.Until(*o.recent()[0].Due).Round(10 * time.Minute); got != pause {
 			t.Errorf("the pause after attempt %d is %s, want %s", attempt+1, got, pause)
 		}
 		_, err := o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 	if d := o.settled()[0]; d.State() != notify.Delivered {
 		t.Errorf("got %+v", d)
@@ -197,8 +197,8 @@ func TestTeamsGetsAnAdaptiveCardWithoutMarkdown(t *testing.T) {
 	o.send(notify.Message{Kind: notify.Paused, Title: "Long", Text: strings.Repeat("<\n", 2000)})
 	o.settled()
 	var got, want any
-	consoletest.Must(t, json.Unmarshal(teams.all()[0].body, &got))
-	consoletest.Must(t, json.Unmarshal([]byte(`{"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null,
+	apptest.Must(t, json.Unmarshal(teams.all()[0].body, &got))
+	apptest.Must(t, json.Unmarshal([]byte(`{"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null,
 		"content": {"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2", "body": [
 			{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": "Paused", "weight": "Bolder", "size": "Medium"}]},
 			{"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": "[web](https://example.org)"}]},

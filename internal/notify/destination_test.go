@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
 )
@@ -50,8 +50,8 @@ func TestBadDestinationsAreRefused(t *testing.T) {
 		t.Errorf("a second destination of one name: %v", err)
 	}
 
-	consoletest.Must(t, second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})))
-	consoletest.Must(t, o.Test(t.Context(), o.admin, saved.ID))
+	apptest.Must(t, second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})))
+	apptest.Must(t, o.Test(t.Context(), o.admin, saved.ID))
 	saved.Settings.Host = "localhost"
 	if err := second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})); !fault.Is(err, fault.Invalid) {
 		t.Errorf("the stored password would go to another server: %v", err)
@@ -72,10 +72,10 @@ func TestOnlyEditSettingsTouchesDestinationsAndAllOfItIsAudited(t *testing.T) {
 			t.Errorf("call %d: got %v", i, err)
 		}
 	}
-	consoletest.Must(t, second(o.Update(ctx, o.admin, notify.Draft{Destination: saved})))
-	consoletest.Must(t, o.Test(ctx, o.admin, saved.ID))
-	consoletest.Must(t, o.Delete(ctx, o.admin, saved.ID))
-	got := consoletest.Scalar[string](t, o.DB, `SELECT string_agg(replace(a.action, 'notification.', '') || ' ' || coalesce(a.outcome, b.outcome), ', ' ORDER BY a.id)
+	apptest.Must(t, second(o.Update(ctx, o.admin, notify.Draft{Destination: saved})))
+	apptest.Must(t, o.Test(ctx, o.admin, saved.ID))
+	apptest.Must(t, o.Delete(ctx, o.admin, saved.ID))
+	got := apptest.Scalar[string](t, o.DB, `SELECT string_agg(replace(a.action, 'notification.', '') || ' ' || coalesce(a.outcome, b.outcome), ', ' ORDER BY a.id)
 		FROM audit_log a LEFT JOIN audit_log b ON b.settles = a.id WHERE a.settles IS NULL`)
 	want := "create succeeded, create refused, update refused, test refused, delete refused, update succeeded, test succeeded, delete succeeded"
 	if got != want || len(hook.all()) != 1 {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/notify/notifytest"
 )
@@ -37,7 +37,7 @@ func TestThePlainestWayToSignInIsChosen(t *testing.T) {
 		for _, security := range []notify.Security{notify.StartTLS, notify.ImplicitTLS} {
 			draft, letters := serveMail(t, security, strings.Fields(c.offered)...)
 			draft.Name, draft.Settings.Auth = c.offered+string(security), c.chosen
-			consoletest.Must(t, o.Test(t.Context(), o.admin, o.add(draft).ID))
+			apptest.Must(t, o.Test(t.Context(), o.admin, o.add(draft).ID))
 			if got := letters.all()[0]; got.mechanism != c.want || !got.encrypted {
 				t.Errorf("of %s over %s it chose %+v", c.offered, security, got)
 			}
@@ -69,8 +69,8 @@ func TestOAuthSignsInWithTheClientsToken(t *testing.T) {
 	draft, letters := serveMail(t, notify.StartTLS, "LOGIN", "XOAUTH2")
 	draft.Settings.Auth, draft.Settings.TokenURL, draft.Settings.ClientID, draft.Secrets = notify.XOAuth2, tokens.URL, "app", notify.Secrets{ClientSecret: clientSecret}
 	saved := o.add(draft)
-	consoletest.Must(t, second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})))
-	consoletest.Must(t, o.Test(t.Context(), o.admin, saved.ID))
+	apptest.Must(t, second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})))
+	apptest.Must(t, o.Test(t.Context(), o.admin, saved.ID))
 	if got := letters.all(); len(got) != 1 || got[0].mechanism != "XOAUTH2" || !got[0].signedIn {
 		t.Errorf("got %+v", got)
 	}
@@ -106,7 +106,7 @@ func TestTheGreetingIsAFullName(t *testing.T) {
 			o.PublicURL = &url.URL{Scheme: "https", Host: c.public}
 		}
 		draft.Name, draft.Settings.Greeting = fmt.Sprint(i), c.setting
-		consoletest.Must(t, o.Test(t.Context(), o.admin, o.add(draft).ID))
+		apptest.Must(t, o.Test(t.Context(), o.admin, o.add(draft).ID))
 		if got := letters.all()[i].greeting; got != c.want {
 			t.Errorf("%+v: greeted as %q", c, got)
 		}
@@ -124,7 +124,7 @@ func TestAServerThatCannotBeReachedIsExplained(t *testing.T) {
 
 	// It takes connections, as the kernel does for it, and says nothing.
 	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() { _ = silent.Close() })
 	o.TestTimeout = time.Second
 	plain.Settings.Host, plain.Settings.Port = "127.0.0.1", silent.Addr().(*net.TCPAddr).Port
@@ -146,12 +146,12 @@ func TestOneRefusedAddressCostsTheOthersNothing(t *testing.T) {
 	sink.Settings.To = []string{"ops@example.com, gone@example.com"}
 	saved := o.add(notify.Draft{Destination: notify.Destination{Name: "Ops", Channel: notify.Mail, Kinds: notify.Kinds(), Settings: sink.Settings}})
 	o.send(notify.Message{Kind: notify.Paused, Title: "Paused"})
-	consoletest.Eventually(t, "an attempt", func() bool { return o.recent()[0].Attempts == 1 })
+	apptest.Eventually(t, "an attempt", func() bool { return o.recent()[0].Attempts == 1 })
 	if d := o.recent()[0]; d.State() != notify.Waiting || !strings.HasPrefix(d.Error, "it went to 1 recipient, but 127.0.0.1 refused gone@example.com (550") {
 		t.Errorf("got %+v", d)
 	}
 	saved.Settings.To = []string{"Ops <OPS@example.com>", "new@example.com"}
-	consoletest.Must(t, second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})))
+	apptest.Must(t, second(o.Update(t.Context(), o.admin, notify.Draft{Destination: saved})))
 	if d, got := o.settled()[0], sink.Recipients(); d.State() != notify.Delivered || !slices.Equal(got, []string{"ops@example.com", "new@example.com"}) {
 		t.Errorf("%+v went to %v", d, got)
 	}
@@ -183,7 +183,7 @@ func TestRecipientsAreReadAsPeopleTypeThem(t *testing.T) {
 // stalling serves one client, and falls silent at the line that starts with word. It hangs up then if told to.
 func stalling(t *testing.T, word string, hangUp bool) notify.Draft {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		conn, err := listener.Accept()

@@ -21,8 +21,8 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -79,7 +79,7 @@ func openOffice(t *testing.T, firstRetry time.Duration) office {
 	logger := slog.New(slog.NewTextHandler(log, nil))
 	signals := postgres.NewSignals(db, logger)
 	service := notify.NewService(notify.Options{DB: db, Audit: audit.NewLog(db, time.Now, nil), Scheduler: schedule.New(db, signals, logger),
-		Key: consoletest.SecretKey(t, "first"), Reports: report.MailedThrough, TestTimeout: time.Minute,
+		Key: apptest.SecretKey(t, "first"), Reports: report.MailedThrough, TestTimeout: time.Minute,
 		Logger: logger, Now: time.Now, FirstRetry: firstRetry, PublicURL: &url.URL{Scheme: "https", Host: "example.com", Path: "/patching/"}})
 	signals.Mark = service.Key.Mark()
 	ctx, stop := context.WithCancel(context.Background())
@@ -98,7 +98,7 @@ func holding(t *testing.T, permissions ...string) permit.Actor {
 	actor := permit.Actor{Username: "ada"}
 	for _, text := range permissions {
 		permission, err := permit.Parse(text)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		actor.Permissions = append(actor.Permissions, permission)
 	}
 	return actor
@@ -107,26 +107,26 @@ func holding(t *testing.T, permissions ...string) permit.Actor {
 func (o office) add(draft notify.Draft) notify.Destination {
 	o.t.Helper()
 	saved, err := o.Create(o.t.Context(), o.admin, draft)
-	consoletest.Must(o.t, err)
+	apptest.Must(o.t, err)
 	return saved
 }
 
 func (o office) send(message notify.Message) {
 	o.t.Helper()
-	consoletest.Must(o.t, notify.Send(o.t.Context(), o.DB, message))
+	apptest.Must(o.t, notify.Send(o.t.Context(), o.DB, message))
 }
 
 func (o office) recent() []notify.Delivery {
 	o.t.Helper()
 	deliveries, err := o.Recent(o.t.Context(), o.admin)
-	consoletest.Must(o.t, err)
+	apptest.Must(o.t, err)
 	return deliveries
 }
 
 // settled waits until no delivery waits, and returns them all.
 func (o office) settled() (deliveries []notify.Delivery) {
 	o.t.Helper()
-	consoletest.Eventually(o.t, "the deliveries", func() bool {
+	apptest.Eventually(o.t, "the deliveries", func() bool {
 		deliveries = o.recent()
 		return !slices.ContainsFunc(deliveries, func(d notify.Delivery) bool { return d.State() == notify.Waiting })
 	})
@@ -182,7 +182,7 @@ func serveMail(t *testing.T, security notify.Security, mechanisms ...string) (no
 	}))
 	server.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	draft := notify.Draft{Destination: notify.Destination{Name: t.Name() + string(security), Channel: notify.Mail, Kinds: notify.Kinds(),
 		Settings: notify.Settings{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Security: security,
 			From: "Saltern <saltern@example.com>", To: []string{"ops@example.com", "Zoë <zoe@example.com>"}}}}

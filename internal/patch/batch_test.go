@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -35,11 +35,11 @@ func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
 				}
 			}
 			equal(t, id+"'s packages", w.installed(id), installed)
-			equal(t, id+"'s updates", slices.Sorted(slices.Values(consoletest.Scalar[[]string](t, w.DB, `SELECT ARRAY(SELECT u.package || ' ' || g.candidate
+			equal(t, id+"'s updates", slices.Sorted(slices.Values(apptest.Scalar[[]string](t, w.DB, `SELECT ARRAY(SELECT u.package || ' ' || g.candidate
 				FROM pending_updates u JOIN upgrades g ON g.id = upgrade_id JOIN minions m ON ref = minion_ref WHERE m.id = $1 AND until_at IS NULL)`, id))), pending)
 		}
-		equal(t, "minions by package", consoletest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, minions) FROM package_totals`), holders)
-		equal(t, "updates by package", consoletest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, pending) FROM package_totals WHERE pending <> 0`), waiting)
+		equal(t, "minions by package", apptest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, minions) FROM package_totals`), holders)
+		equal(t, "updates by package", apptest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, pending) FROM package_totals WHERE pending <> 0`), waiting)
 	}
 	check()
 
@@ -58,11 +58,11 @@ func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
 
 	const writes = `SELECT ARRAY(SELECT xmin::text FROM minion_grains UNION ALL SELECT xmin::text FROM minions UNION ALL SELECT xmin::text FROM minion_keys
 		UNION ALL SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates UNION ALL SELECT xmin::text FROM package_totals ORDER BY 1)`
-	consoletest.Eventually(t, "the grains", func() bool { return consoletest.Scalar[bool](t, w.DB, `SELECT bool_and(grains_current) FROM minions`) })
-	before := consoletest.Scalar[[]string](t, w.DB, writes)
+	apptest.Eventually(t, "the grains", func() bool { return apptest.Scalar[bool](t, w.DB, `SELECT bool_and(grains_current) FROM minions`) })
+	before := apptest.Scalar[[]string](t, w.DB, writes)
 	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains, fleet.PollPatches} {
-		consoletest.Must(t, w.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster))
+		apptest.Must(t, w.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster))
 	}
 	w.settle()
-	equal(t, "rows after polls that found nothing new", consoletest.Scalar[[]string](t, w.DB, writes), before)
+	equal(t, "rows after polls that found nothing new", apptest.Scalar[[]string](t, w.DB, writes), before)
 }

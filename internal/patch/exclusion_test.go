@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
@@ -17,18 +17,18 @@ import (
 func TestTheLoserOfARaceToRemoveAnExclusionIsRefusedAndAudited(t *testing.T) {
 	w := start(t, cleanHost("web"))
 	id, err := w.Patch.Exclude(t.Context(), w.admin, patch.Exclusion{Pattern: "curl", Reason: "Vendor build", Minion: fleet.Name{ID: "web"}, AllowNoMatch: true})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 
 	// The removal still finds the exclusion in force, and then waits for the winner's row lock.
 	lost := make(chan error, 1)
-	consoletest.Must(t, w.DB.Tx(t.Context(), func(winner pgx.Tx) error {
+	apptest.Must(t, w.DB.Tx(t.Context(), func(winner pgx.Tx) error {
 		var pid int
 		if err := winner.QueryRow(t.Context(), "UPDATE exclusions SET until_at = $1 RETURNING pg_backend_pid()", w.Now()).Scan(&pid); err != nil {
 			return err
 		}
 		go func() { lost <- w.Patch.RemoveExclusion(t.Context(), w.admin, id) }()
-		consoletest.Eventually(t, "the removal to wait", func() bool {
-			return consoletest.Scalar[bool](t, w.DB, "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE $1 = ANY(pg_blocking_pids(pid)))", pid)
+		apptest.Eventually(t, "the removal to wait", func() bool {
+			return apptest.Scalar[bool](t, w.DB, "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE $1 = ANY(pg_blocking_pids(pid)))", pid)
 		})
 		return nil
 	}))
@@ -39,10 +39,10 @@ func TestTheLoserOfARaceToRemoveAnExclusionIsRefusedAndAudited(t *testing.T) {
 func TestWhatAPatternMatchesIsKnownBeforeItIsSaved(t *testing.T) {
 	w := start(t, mixedFleet()...)
 	_, err := w.Groups.Create(t.Context(), w.admin, group.Draft{Name: "db", MinionIDs: []string{"db-1", "db-2"}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	try := func(actor permit.Actor, e patch.Exclusion) string {
 		c, err := w.Patch.CoverageOf(t.Context(), actor, e)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return fmt.Sprintf("%v %d/%d %v", c.Packages, c.Minions, c.Total, c.Suggestions)
 	}
 	for want, e := range map[string]patch.Exclusion{
@@ -65,6 +65,6 @@ func TestWhatAPatternMatchesIsKnownBeforeItIsSaved(t *testing.T) {
 	refused(t, err, patch.CodeNoMatch)
 	wrongCase.AllowNoMatch = true
 	_, err = w.Patch.Exclude(t.Context(), w.admin, wrongCase)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	equal(t, "audit", len(w.outcomes("exclusion.add")), 2)
 }

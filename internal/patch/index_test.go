@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -25,7 +25,7 @@ const countedInSQL = `
 
 func TestPackageCountsFollowAnyWrite(t *testing.T) {
 	t.Parallel()
-	env, ctx := consoletest.Start(t, consoletest.Options{Stopped: true}), t.Context()
+	env, ctx := apptest.Start(t, apptest.Options{Stopped: true}), t.Context()
 	_, err := env.DB.Exec(ctx, `
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)
 		SELECT 'default', (ARRAY['web-', 'db-'])[n % 2 + 1] || n, 'accepted', '', now() FROM generate_series(1, 60) n;
@@ -34,7 +34,7 @@ func TestPackageCountsFollowAnyWrite(t *testing.T) {
 		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
 		SELECT n::text, 'p' || n / 3, '', '', n::text, 'deb', '', '', '', '{}', '{}', '{}' FROM generate_series(1, 36) n;
 		INSERT INTO inventories SELECT ref, '{3,4}' FROM minions WHERE ref < 12`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	// Each changes the minions whose ref is $1 modulo 7, with a few ids $2.
 	writes := []string{
 		"INSERT INTO inventories SELECT ref, $2 FROM minions WHERE ref % 7 = $1 ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions",
@@ -54,14 +54,14 @@ func TestPackageCountsFollowAnyWrite(t *testing.T) {
 				ids = append(ids, 6+id)
 			}
 			_, err := env.DB.Exec(ctx, "WITH given AS (SELECT $1::integer, $2::integer[]) "+writes[random.IntN(len(writes))], random.IntN(7), ids)
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 		}
 		for like, actor := range actors {
-			want := consoletest.Scalar[[]string](t, env.DB, countedInSQL, like)
+			want := apptest.Scalar[[]string](t, env.DB, countedInSQL, like)
 			spread, err := env.Patch.Spread(ctx, actor, patch.PackageQuery{Name: "p1"})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			targets, err := env.Patch.Targets(ctx, actor, patch.PackageQuery{Name: "p1"})
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			equal(t, fmt.Sprint("step ", step, " for ", like), []string{w.packages(actor, patch.PackageQuery{Sort: "name"}),
 				fmt.Sprintf("p1 %d/%d/%d", spread.Total, spread.Pending, spread.Security), fmt.Sprint(fleet.NamedIDs(targets.Minions))}, want)
 		}

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -33,18 +33,18 @@ func (w world) sent(sls string) (ids []string) {
 }
 
 func TestSetUp(t *testing.T) {
-	good, bad := consoletest.Host("good"), consoletest.Host("bad")
+	good, bad := apptest.Host("good"), apptest.Host("bad")
 	good.Synced, bad.Synced = false, false
 	w := start(t, good, bad)
 	if m := w.report("good").Minion; m.Scan != fleet.ScanFailed || !m.NeedsSetup {
 		t.Fatalf("got %+v, want it to need set-up", m.PatchFacts)
 	}
-	err := w.Patch.SetUp(t.Context(), w.Limited(t, "view:*", "collect:inventory:good"), consoletest.Names("good", "bad"))
+	err := w.Patch.SetUp(t.Context(), w.Limited(t, "view:*", "collect:inventory:good"), apptest.Names("good", "bad"))
 	refused(t, err, "forbidden")
 
 	w.Sim.Override("bad", "state.apply", saltsim.Return{Value: []string{"No matching sls found for 'patch.setup' in env 'base'"}, Retcode: 1})
-	err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("good", "bad"))
-	consoletest.Must(t, err)
+	err = w.Patch.SetUp(t.Context(), w.admin, apptest.Names("good", "bad"))
+	apptest.Must(t, err)
 	w.settle()
 	equal(t, "good", w.report("good").Minion.Scan, fleet.ScanOK)
 	if m := w.report("bad").Minion; !m.NeedsSetup || m.FailureKind != patch.SetupFailed || !strings.Contains(m.FailureText, "Set-up failed: No matching sls") {
@@ -60,13 +60,13 @@ func TestRefresh(t *testing.T) {
 	w := start(t, staleHost("old"), staleHost("patching"), cut)
 	w.lock("patching")
 	equal(t, "stale at first", w.report("old").Minion.StaleLists, true)
-	_, err := w.Patch.Refresh(t.Context(), w.Limited(t, "view:*"), consoletest.Names("old"))
+	_, err := w.Patch.Refresh(t.Context(), w.Limited(t, "view:*"), apptest.Names("old"))
 	refused(t, err, "forbidden")
-	_, err = w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("patching"))
+	_, err = w.Patch.Refresh(t.Context(), w.admin, apptest.Names("patching"))
 	refused(t, err, "minion_busy")
 
-	started, err := w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old", "patching", "cut"))
-	consoletest.Must(t, err)
+	started, err := w.Patch.Refresh(t.Context(), w.admin, apptest.Names("old", "patching", "cut"))
+	apptest.Must(t, err)
 	equal(t, "started", started, patch.Started{Count: 2, Busy: []string{"patching"}})
 	w.settle()
 	if old := w.report("old"); old.Minion.StaleLists || old.Minion.PendingCount != 1 || old.Refreshing || old.RefreshError != "" {
@@ -83,7 +83,7 @@ func TestRefresh(t *testing.T) {
 	equal(t, "the error once the host has refreshed by itself", w.report("cut").RefreshError, "")
 
 	w.Sim.Inject(saltsim.Fault{Function: "state.apply", Status: http.StatusBadGateway, AfterRunning: true})
-	_, err = w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
+	_, err = w.Patch.Refresh(t.Context(), w.admin, apptest.Names("old"))
 	refused(t, err, "salt_failed")
 	w.settle()
 	equal(t, "sent, and never twice", len(w.sent("patch.refresh")), 3)
@@ -93,18 +93,18 @@ func TestRefresh(t *testing.T) {
 func TestOldListsAreRefreshedDailyUnlessAnAdminTurnsThatOff(t *testing.T) {
 	site := staleHost("site")
 	site.SiteFormula = true
-	w := startWith(t, consoletest.Options{DailyRefresh: true, Minions: []saltsim.Minion{staleHost("old"), consoletest.Host("patching"), site}})
+	w := startWith(t, apptest.Options{DailyRefresh: true, Minions: []saltsim.Minion{staleHost("old"), apptest.Host("patching"), site}})
 	w.lock("patching")
 	if on, err := w.Patch.DailyRefresh(t.Context(), w.admin); err != nil || !on {
 		t.Fatalf("got %v, %v, want it on from the start", on, err)
 	}
-	consoletest.Eventually(t, "a refresh that nobody asked for", func() bool {
-		consoletest.Must(t, schedule.Wake(t.Context(), w.DB, "patch.refresh", fleet.DefaultMaster))
+	apptest.Eventually(t, "a refresh that nobody asked for", func() bool {
+		apptest.Must(t, schedule.Wake(t.Context(), w.DB, "patch.refresh", fleet.DefaultMaster))
 		return len(w.sent("patch.refresh")) > 0
 	})
 	refused(t, w.Patch.SetDailyRefresh(t.Context(), w.User(t, "operator"), true), "forbidden")
 	choose := func(on bool) []string {
-		consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, on))
+		apptest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, on))
 		w.awaitTask("patch.refresh")
 		return w.sent("patch.refresh")
 	}
@@ -114,17 +114,17 @@ func TestOldListsAreRefreshedDailyUnlessAnAdminTurnsThatOff(t *testing.T) {
 	equal(t, "while it is off", choose(false), []string{"old"})
 	// A day ends the dry run too, and with it the lock, at a moment of its own.
 	equal(t, "on the next day", slices.DeleteFunc(choose(true), func(id string) bool { return id == "patching" }), []string{"old", "old"})
-	equal(t, "audited as", consoletest.Scalar[string](t, w.DB, `SELECT min(username) FROM audit_log WHERE action = 'patch.refresh'`), permit.System().Username)
+	equal(t, "audited as", apptest.Scalar[string](t, w.DB, `SELECT min(username) FROM audit_log WHERE action = 'patch.refresh'`), permit.System().Username)
 }
 
 func TestAReadOnlyConsoleScansAndSendsNoState(t *testing.T) {
-	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{staleHost("old")}, Salt: func(c *salt.Config) { c.ReadOnly = true }})
-	consoletest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, true))
+	w := startWith(t, apptest.Options{Minions: []saltsim.Minion{staleHost("old")}, Salt: func(c *salt.Config) { c.ReadOnly = true }})
+	apptest.Must(t, w.Patch.SetDailyRefresh(t.Context(), w.admin, true))
 	on, err := w.Patch.DailyRefresh(t.Context(), w.admin)
 	equal(t, "the daily refresh", []any{on, err}, []any{false, nil})
-	_, err = w.Patch.Refresh(t.Context(), w.admin, consoletest.Names("old"))
+	_, err = w.Patch.Refresh(t.Context(), w.admin, apptest.Names("old"))
 	refused(t, err, "read_only")
-	err = w.Patch.SetUp(t.Context(), w.admin, consoletest.Names("old"))
+	err = w.Patch.SetUp(t.Context(), w.admin, apptest.Names("old"))
 	refused(t, err, "read_only")
 	w.rescan("old")
 	equal(t, "scan", w.report("old").Minion.Scan, fleet.ScanOK)
@@ -133,7 +133,7 @@ func TestAReadOnlyConsoleScansAndSendsNoState(t *testing.T) {
 }
 
 func TestAReadOnlyConsoleDoesNotKnowAMinionThatHasOnlyACustomFunction(t *testing.T) {
-	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{{ID: "site"}},
+	w := startWith(t, apptest.Options{Minions: []saltsim.Minion{{ID: "site"}},
 		Salt: func(c *salt.Config) { c.ReadOnly, c.StatusFunction = true, "site.status" }})
 	w.rescan("site")
 	if m := w.report("site").Minion; m.Scan != fleet.ScanFailed || !m.NeedsSetup {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/salt"
@@ -47,7 +47,7 @@ func TestNoFailureLooksClean(t *testing.T) {
 	w := start(t, minions...)
 	clean := func() int {
 		counts, err := w.Fleet.Count(t.Context(), w.admin, fleet.Query{})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return counts.ByNeed[fleet.NeedNothing]
 	}
 	equal(t, "clean at first", clean(), len(ids))
@@ -71,19 +71,19 @@ func TestNoFailureLooksClean(t *testing.T) {
 	equal(t, "clean", clean(), 1)
 
 	w.Sim.Update("dead", func(m *saltsim.Minion) { m.Behaviour = saltsim.Healthy })
-	consoletest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+	apptest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
 	w.await("dead", "to be scanned once it is back", func(r patch.Report) bool { return r.Minion.Scan == fleet.ScanOK })
 }
 
 func TestASlowMinionHoldsUpNobody(t *testing.T) {
-	w := start(t, consoletest.Hosts("quick", "slow")...)
+	w := start(t, apptest.Hosts("quick", "slow")...)
 	before := w.Now()
 	w.Sim.Update("slow", func(m *saltsim.Minion) {
 		m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
 			return saltsim.Return{Lost: true}, call.Function == statusFunction
 		}
 	})
-	consoletest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, consoletest.Names("quick", "slow")))
+	apptest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, apptest.Names("quick", "slow")))
 	w.await("quick", "to be stored", func(r patch.Report) bool { return r.Minion.GoodAt.After(before) })
 	if slow := w.report("slow").Minion; slow.ScannedAt.After(before) {
 		t.Fatalf("the slow minion was given up on: %+v", slow.PatchFacts)
@@ -111,10 +111,10 @@ func TestARoundIsSpreadOnlyWhenItComesOnTime(t *testing.T) {
 		}
 		return batches
 	}
-	poll := func() { consoletest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster)) }
+	poll := func() { apptest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster)) }
 	equal(t, "run now", scannedBy(poll), []int{100, 10})
 
-	last := consoletest.Scalar[time.Time](t, w.DB, `SELECT last_success_at FROM pollers WHERE name = 'patches'`)
+	last := apptest.Scalar[time.Time](t, w.DB, `SELECT last_success_at FROM pollers WHERE name = 'patches'`)
 	w.Advance(last.Add(30 * time.Minute).Sub(w.Now()))
 	equal(t, "the first half of a round", scannedBy(poll), []int{100})
 	equal(t, "the second half", scannedBy(func() {
@@ -124,10 +124,10 @@ func TestARoundIsSpreadOnlyWhenItComesOnTime(t *testing.T) {
 }
 
 func TestScansThatSaltRefusedAreShownAndSentAgain(t *testing.T) {
-	w := start(t, consoletest.Host("web"))
+	w := start(t, apptest.Host("web"))
 	before := w.Now()
 	w.Sim.Inject(saltsim.Fault{Function: statusFunction, Status: http.StatusBadGateway, Times: -1})
-	consoletest.Eventually(t, "the poller to fail", func() bool {
+	apptest.Eventually(t, "the poller to fail", func() bool {
 		return w.Fleet.PollNow(t.Context(), fleet.PollPatches, fleet.DefaultMaster) != nil
 	})
 	w.Sim.ClearFaults()
@@ -142,8 +142,8 @@ func TestScansThatSaltRefusedAreShownAndSentAgain(t *testing.T) {
 }
 
 func TestAMinionIsScannedWhenItStartsOrIsPatched(t *testing.T) {
-	w := start(t, consoletest.Host("web"))
-	consoletest.Eventually(t, "a start to cause a scan", func() bool {
+	w := start(t, apptest.Host("web"))
+	apptest.Eventually(t, "a start to cause a scan", func() bool {
 		// An event is lost if the stream is not open yet, so the start is repeated.
 		w.Sim.Update("web", func(m *saltsim.Minion) { m.Package("bash").Candidate = "5.3" })
 		w.Sim.RestartMinion("web")
@@ -153,9 +153,9 @@ func TestAMinionIsScannedWhenItStartsOrIsPatched(t *testing.T) {
 
 	w.Sim.Update("web", func(m *saltsim.Minion) { m.Packages = cleanHost("").Packages })
 	applier, err := w.Masters[fleet.DefaultMaster].Apply()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	_, err = applier.DryRun(t.Context(), salt.NewJID(w.Now()), []string{"web"}, salt.DryRunOptions{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	w.await("web", "to be scanned after a run of the patch state", func(r patch.Report) bool { return r.Minion.PendingCount == 0 })
 }
 
@@ -163,17 +163,17 @@ func TestAMinionStaysOutdatedUntilItsRolloutReadsItBack(t *testing.T) {
 	w := start(t, cleanHost("web"))
 	minion := w.report("web").Minion
 	w.lock("web")
-	consoletest.Must(t, w.DB.Tx(t.Context(), func(tx pgx.Tx) error { return w.Patch.MarkOutdated(t.Context(), tx, []int64{minion.Ref}) }))
+	apptest.Must(t, w.DB.Tx(t.Context(), func(tx pgx.Tx) error { return w.Patch.MarkOutdated(t.Context(), tx, []int64{minion.Ref}) }))
 	w.rescan("web")
 	equal(t, "after a scan that may have come before the apply", w.report("web").Minion.Scan, fleet.ScanStale)
 
 	_, err := w.Patch.Scan(t.Context(), minion.Master, []fleet.Identity{minion.Identity})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	equal(t, "after the read-back", w.report("web").Minion.Scan, fleet.ScanOK)
 }
 
 func TestANewerCandidateKeepsTheFirstSeenTime(t *testing.T) {
-	w := start(t, consoletest.Host("web"))
+	w := start(t, apptest.Host("web"))
 	first := w.report("web").Updates[0]
 	w.Advance(time.Hour)
 	w.Sim.Update("web", func(m *saltsim.Minion) {
@@ -184,7 +184,7 @@ func TestANewerCandidateKeepsTheFirstSeenTime(t *testing.T) {
 	if got := report.Updates[0]; got.Candidate != "3.0.3" || !got.Since.Equal(first.Since) || !report.Minion.OldestPending.Equal(first.Since) {
 		t.Errorf("got %+v and oldest %v, want 3.0.3 since %v", got, report.Minion.OldestPending, first.Since)
 	}
-	equal(t, "gone", consoletest.Scalar[[]string](t, w.DB, `SELECT array_agg(package) FROM pending_updates WHERE until_at = $1`, report.Minion.GoodAt), []string{"linux-image"})
+	equal(t, "gone", apptest.Scalar[[]string](t, w.DB, `SELECT array_agg(package) FROM pending_updates WHERE until_at = $1`, report.Minion.GoodAt), []string{"linux-image"})
 
 	w.Sim.Update("web", func(m *saltsim.Minion) { m.Package("openssl").Held = true })
 	w.rescan("web")
@@ -196,16 +196,16 @@ func TestANewerCandidateKeepsTheFirstSeenTime(t *testing.T) {
 }
 
 func TestInventoriesAreSharedAndNotRewritten(t *testing.T) {
-	patched := consoletest.Host("patched")
+	patched := apptest.Host("patched")
 	patched.Packages[0].Installed = "3.0.2"
-	w := start(t, consoletest.Host("one"), consoletest.Host("two"), patched)
-	equal(t, "versions stored", consoletest.Scalar[int](t, w.DB, `SELECT count(*) FROM package_versions`), 4)
+	w := start(t, apptest.Host("one"), apptest.Host("two"), patched)
+	equal(t, "versions stored", apptest.Scalar[int](t, w.DB, `SELECT count(*) FROM package_versions`), 4)
 	equal(t, "arguments of the first scan", len(w.Sim.Calls(statusFunction)[0].Kwargs), 0)
 
 	const writes = `SELECT ARRAY(SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates UNION ALL SELECT xmin::text FROM package_totals)`
-	before := consoletest.Scalar[[]string](t, w.DB, writes)
+	before := apptest.Scalar[[]string](t, w.DB, writes)
 	w.rescan("one", "two", "patched")
-	equal(t, "rows after a scan that found nothing new", consoletest.Scalar[[]string](t, w.DB, writes), before)
+	equal(t, "rows after a scan that found nothing new", apptest.Scalar[[]string](t, w.DB, writes), before)
 	calls := w.Sim.Calls(statusFunction)
 	if known, _ := calls[len(calls)-1].Kwargs["known"].([]any); len(known) != 2 {
 		t.Errorf("the scan was told of %v, want two hashes", known)
@@ -217,9 +217,9 @@ func TestInventoriesAreSharedAndNotRewritten(t *testing.T) {
 }
 
 func TestASitesOwnModuleWorks(t *testing.T) {
-	site := consoletest.Host("site")
+	site := apptest.Host("site")
 	site.SiteFormula, site.Synced = true, false
-	w := start(t, site, consoletest.Host("ours"))
+	w := start(t, site, apptest.Host("ours"))
 	w.rescan("site", "ours")
 	for _, call := range w.Sim.Calls(statusFunction) {
 		if strings.Contains(strings.Join(call.Minions, " "), "site") && len(call.Args)+len(call.Kwargs) > 0 {
@@ -233,7 +233,7 @@ func TestASitesOwnModuleWorks(t *testing.T) {
 	equal(t, "an update", []string{report.Updates[1].Package, report.Updates[1].Installed, report.Updates[1].Security}, []string{"openssl", "3.0.1", "unknown"})
 	equal(t, "inventory", w.installed("site"), []string{"bash 5.2", "linux-image 6.1.1", "openssl 3.0.1"})
 	targets, err := w.Patch.Targets(t.Context(), w.admin, patch.PackageQuery{Name: "openssl"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	equal(t, "patchable in part, and not", [][]string{fleet.NamedIDs(targets.Minions), fleet.NamedIDs(targets.OwnModule)}, [][]string{{"ours"}, {"site"}})
 
 	w.Sim.Override("site", "pkg.list_pkgs", saltsim.Return{Value: "ERROR: rpmdb is locked", Retcode: 1})
@@ -272,15 +272,15 @@ func TestAnOutdatedMinionThatIsSlowIsAskedOnce(t *testing.T) {
 		}
 	})
 	seen, slow := len(w.Sim.Calls(statusFunction)), w.report("slow").Minion
-	consoletest.Must(t, w.DB.Tx(t.Context(), func(tx pgx.Tx) error { return w.Patch.MarkOutdated(t.Context(), tx, []int64{slow.Ref}) }))
+	apptest.Must(t, w.DB.Tx(t.Context(), func(tx pgx.Tx) error { return w.Patch.MarkOutdated(t.Context(), tx, []int64{slow.Ref}) }))
 	for range 4 {
 		w.Advance(time.Minute)
-		consoletest.Must(t, schedule.Wake(t.Context(), w.DB, fleet.TaskPresenceChanged, slow.Master))
-		consoletest.Eventually(t, "the sweep", func() bool {
-			return consoletest.Scalar[bool](t, w.DB, `SELECT lease IS NULL AND due_at > now() FROM tasks WHERE kind = $1`, fleet.TaskPresenceChanged)
+		apptest.Must(t, schedule.Wake(t.Context(), w.DB, fleet.TaskPresenceChanged, slow.Master))
+		apptest.Eventually(t, "the sweep", func() bool {
+			return apptest.Scalar[bool](t, w.DB, `SELECT lease IS NULL AND due_at > now() FROM tasks WHERE kind = $1`, fleet.TaskPresenceChanged)
 		})
 		before := w.Now()
-		consoletest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, consoletest.Names("quick")))
+		apptest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, apptest.Names("quick")))
 		w.await("quick", "to be scanned", func(r patch.Report) bool { return r.Minion.GoodAt.After(before) })
 	}
 	asked := slices.DeleteFunc(w.Sim.Calls(statusFunction)[seen:], func(call saltsim.Entry) bool { return !slices.Contains(call.Minions, "slow") })
@@ -288,23 +288,23 @@ func TestAnOutdatedMinionThatIsSlowIsAskedOnce(t *testing.T) {
 }
 
 func TestAScanRequestWakesOnlyItsOwnMaster(t *testing.T) {
-	w := startWith(t, consoletest.Options{Minions: []saltsim.Minion{cleanHost("web")}, OtherMasters: map[string][]saltsim.Minion{"east": nil}})
+	w := startWith(t, apptest.Options{Minions: []saltsim.Minion{cleanHost("web")}, OtherMasters: map[string][]saltsim.Minion{"east": nil}})
 	const east = `kind = 'patch.dispatch' AND subject = 'east'`
-	consoletest.Eventually(t, "the other master to rest", func() bool {
-		return consoletest.Scalar[bool](t, w.DB, `WITH put_off AS (UPDATE tasks SET due_at = now() + interval '1 day'
+	apptest.Eventually(t, "the other master to rest", func() bool {
+		return apptest.Scalar[bool](t, w.DB, `WITH put_off AS (UPDATE tasks SET due_at = now() + interval '1 day'
 			WHERE `+east+` AND lease IS NULL AND due_at > now() RETURNING kind) SELECT EXISTS (SELECT FROM put_off)`)
 	})
 	w.rescan("web")
-	equal(t, "the other master still rests", consoletest.Scalar[bool](t, w.DB, `SELECT due_at > now() + interval '1 hour' FROM tasks WHERE `+east), true)
+	equal(t, "the other master still rests", apptest.Scalar[bool](t, w.DB, `SELECT due_at > now() + interval '1 hour' FROM tasks WHERE `+east), true)
 }
 
 func TestScansAreOfferedLessOftenWhileSaltRefusesThem(t *testing.T) {
 	w := start(t, cleanHost("web"))
 	w.Sim.Inject(saltsim.Fault{Function: statusFunction, Status: http.StatusBadGateway, Times: -1})
-	consoletest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, consoletest.Names("web")))
+	apptest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, apptest.Names("web")))
 	w.Advance(5 * time.Minute)
-	consoletest.Eventually(t, "a pause of two minutes", func() bool {
-		return consoletest.Scalar[bool](t, w.DB, `SELECT EXISTS (SELECT FROM tasks
+	apptest.Eventually(t, "a pause of two minutes", func() bool {
+		return apptest.Scalar[bool](t, w.DB, `SELECT EXISTS (SELECT FROM tasks
 			WHERE kind = 'patch.dispatch' AND due_at - now() BETWEEN interval '1 minute' AND interval '2 minutes')`)
 	})
 }

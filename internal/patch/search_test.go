@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
@@ -39,7 +39,7 @@ func mixedFleet() []saltsim.Minion {
 func (w world) packages(actor permit.Actor, query patch.PackageQuery) string {
 	w.t.Helper()
 	list, err := w.Patch.Packages(w.t.Context(), actor, query)
-	consoletest.Must(w.t, err)
+	apptest.Must(w.t, err)
 	var rows []string
 	for _, p := range list.Packages {
 		rows = append(rows, fmt.Sprintf("%s %d/%d/%d", p.Name, p.Minions, p.Pending, p.Security))
@@ -70,7 +70,7 @@ func TestSearch(t *testing.T) {
 		what := fmt.Sprintf("%+v", c.query)
 		equal(t, what, w.packages(w.admin, c.query), c.want)
 		targets, err := w.Patch.Targets(t.Context(), w.admin, c.query)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		equal(t, "targets of "+what, fmt.Sprint(fleet.NamedIDs(targets.Minions), targets.Packages), c.targets)
 	}
 	for code, query := range map[string]patch.PackageQuery{
@@ -80,13 +80,13 @@ func TestSearch(t *testing.T) {
 	}
 
 	spread, err := w.Patch.Spread(t.Context(), w.admin, patch.PackageQuery{Name: "libssl3", Show: patch.ShowPending, Page: postgres.Page{Limit: 1}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	equal(t, "versions", fmt.Sprint(spread.Installed, spread.Candidates), "[{3.0.11-1 deb 1} {3.0.11-1~deb12u1 deb 1} {3.0.9-1 deb 1}] [{3.0.11-1 deb 2 true [] []}]")
 	first := spread.Holders[0]
 	equal(t, "minions", fmt.Sprintln(spread.Matching, spread.Total, len(spread.Holders), first.Minion.ID, len(first.Installed), len(first.Updates)), "2 3 1 web-1 2 2\n")
 	for older, want := range map[string]bool{"9": true, "1:9": false} {
 		spread, err = w.Patch.Spread(t.Context(), w.admin, patch.PackageQuery{Name: "curl", OlderThan: older})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		equal(t, "the epoch warning for "+older, spread.EpochIgnored, want)
 	}
 
@@ -106,7 +106,7 @@ func TestTotalsFollowScansAndKeys(t *testing.T) {
 	counting := w.Limited(t, "view:minion:?*", "view:inventory:?*")
 	expect := func(want string) {
 		t.Helper()
-		consoletest.Eventually(t, "the totals to be "+want, func() bool { return w.packages(w.admin, patch.PackageQuery{Sort: "name"}) == want })
+		apptest.Eventually(t, "the totals to be "+want, func() bool { return w.packages(w.admin, patch.PackageQuery{Sort: "name"}) == want })
 		equal(t, "counted afresh", w.packages(counting, patch.PackageQuery{Sort: "name"}), want)
 	}
 	w.Sim.Update("web-3", func(m *saltsim.Minion) {
@@ -121,7 +121,7 @@ func TestTotalsFollowScansAndKeys(t *testing.T) {
 		want string
 	}{{saltsim.Rejected, "curl 3/2/1, libssl3 1/0/0"}, {saltsim.Accepted, "curl 4/3/1, libssl3 2/1/1"}} {
 		w.Sim.Update("web-1", func(m *saltsim.Minion) { m.Key = step.key })
-		consoletest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+		apptest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
 		expect(step.want)
 	}
 }
@@ -130,15 +130,15 @@ func TestExclusions(t *testing.T) {
 	w := start(t, mixedFleet()...)
 	web1, web2, db1 := w.report("web-1").Minion, w.report("web-2").Minion, w.report("db-1").Minion
 	_, err := w.Groups.Create(t.Context(), w.admin, group.Draft{Name: "web", MinionIDs: []string{"web-1", "web-2"}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	exclude := func(e patch.Exclusion) error {
 		_, err := w.Patch.Exclude(t.Context(), w.admin, e)
 		return err
 	}
 	onGroup := patch.Exclusion{Pattern: "open[!a-r]s?", Reason: "FIPS review", Group: "web"}
 	id, err := w.Patch.Exclude(t.Context(), w.admin, onGroup)
-	consoletest.Must(t, err)
-	consoletest.Must(t, exclude(patch.Exclusion{Pattern: " cu* ", Reason: "Vendor build", Minion: fleet.Name{ID: "web-1"}}))
+	apptest.Must(t, err)
+	apptest.Must(t, exclude(patch.Exclusion{Pattern: " cu* ", Reason: "Vendor build", Minion: fleet.Name{ID: "web-1"}}))
 	refused(t, exclude(onGroup), "duplicate")
 	for _, pattern := range []string{"", "two words", "a[", "[^a]", `a\b`, "[a-]", strings.Repeat("a", 256)} {
 		refused(t, exclude(patch.Exclusion{Pattern: pattern, Reason: "r", Group: "web"}), "bad_pattern")
@@ -154,12 +154,12 @@ func TestExclusions(t *testing.T) {
 
 	patterns := func() map[int64][]string {
 		found, err := w.Patch.ExcludedPatterns(t.Context(), []int64{web1.Ref, web2.Ref, db1.Ref})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return found
 	}
 	equal(t, "patterns", patterns(), map[int64][]string{web1.Ref: {"cu*", onGroup.Pattern}, web2.Ref: {onGroup.Pattern}})
 	notes, err := w.Patch.Notes(t.Context(), operator, []fleet.Minion{web1, db1})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	var shown []string
 	for _, update := range append(notes[web1.Ref].Excluded, notes[db1.Ref].Excluded...) {
 		shown = append(shown, update.Package+": "+update.ExcludedBy.Reason)
@@ -167,7 +167,7 @@ func TestExclusions(t *testing.T) {
 	equal(t, "shown", shown, []string{"libssl3: FIPS review", "libssl3:i386: FIPS review", "curl: Vendor build"})
 	equal(t, "still pending", w.report("web-1").Minion.PendingCount, 3)
 
-	consoletest.Must(t, w.Patch.RemoveExclusion(t.Context(), w.admin, id))
+	apptest.Must(t, w.Patch.RemoveExclusion(t.Context(), w.admin, id))
 	refused(t, w.Patch.RemoveExclusion(t.Context(), w.admin, id), "not_found")
 	equal(t, "patterns after the removal", patterns(), map[int64][]string{web1.Ref: {"cu*"}})
 	equal(t, "audit", w.outcomes("exclusion.remove"), []audit.Result{audit.Refused, audit.Succeeded, audit.Refused})
@@ -180,9 +180,9 @@ func TestASearchTellsNothingOfHiddenMinions(t *testing.T) {
 			{Name: "libssl", Source: "vendor-ssl", Installed: "1-1", Candidate: "2-1", Security: true, CVEs: []string{"CVE-2025-1000"}}}})
 	seenBy := func(actor permit.Actor) string {
 		all, err := w.Patch.Packages(t.Context(), actor, patch.PackageQuery{})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		found, err := w.Patch.Packages(t.Context(), actor, patch.PackageQuery{Search: "CVE-2025-1000"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return fmt.Sprint(all.Packages[0].Sources, found.ByAdvisory)
 	}
 	equal(t, "an admin", seenBy(w.admin), "[openssl vendor-ssl] true")

@@ -3,9 +3,9 @@ package patch_test
 import (
 	"testing"
 
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/clean"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 )
@@ -21,7 +21,7 @@ func TestAScanStoredByTheFirstReleaseIsKeptAndIsNotClean(t *testing.T) {
 		INSERT INTO pending_updates (minion_ref, from_at, upgrade_id, package, security, state) SELECT ref, now(), 1, 'curl', 'yes', 'held' FROM minions WHERE id = 'held';
 		INSERT INTO settings VALUES ('patch.daily_refresh', 'false')`)
 
-	env := consoletest.Start(t, consoletest.Options{Stopped: true, Console: func(options *console.Options) { options.DB = db }})
+	env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(options *app.Options) { options.DB = db }})
 	w := world{env, t, env.User(t, permit.Admin)}
 	equal(t, "held", w.report("held").Minion.Verdict.Reasons(), []clean.Reason{clean.Held, clean.OldFormula})
 	equal(t, "its update", w.report("held").Updates[0].Candidate, "2")

@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/clean"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -16,14 +16,14 @@ import (
 // look runs a task of upkeep, and waits for the jobs that it sends.
 func (w world) look(task schedule.Kind) {
 	w.t.Helper()
-	consoletest.Must(w.t, schedule.Wake(w.t.Context(), w.DB, task, fleet.DefaultMaster))
+	apptest.Must(w.t, schedule.Wake(w.t.Context(), w.DB, task, fleet.DefaultMaster))
 	w.awaitTask(task)
 }
 
 func (w world) awaitTask(task schedule.Kind) {
 	w.t.Helper()
-	consoletest.Eventually(w.t, "the task to run", func() bool {
-		return consoletest.Scalar[bool](w.t, w.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = '`+string(task)+`' AND (lease IS NOT NULL OR due_at <= now()))`)
+	apptest.Eventually(w.t, "the task to run", func() bool {
+		return apptest.Scalar[bool](w.t, w.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = '`+string(task)+`' AND (lease IS NOT NULL OR due_at <= now()))`)
 	})
 	w.settle()
 }
@@ -36,7 +36,7 @@ func (w world) setUpsAfterALook() []string {
 }
 
 func TestAMinionThatLostTheFormulaGetsItBackAndANewOneWaitsForAPerson(t *testing.T) {
-	w := start(t, consoletest.Host("lost"), saltsim.Minion{ID: "new"})
+	w := start(t, apptest.Host("lost"), saltsim.Minion{ID: "new"})
 	for range 2 {
 		w.Sim.Update("lost", func(m *saltsim.Minion) { m.Synced = false })
 		w.rescan("lost")
@@ -59,7 +59,7 @@ func TestAnOldFormulaIsNamedAndSetUpAgainOnceAnHour(t *testing.T) {
 }
 
 func TestADailyRefreshThatMeetsAHighstateIsNoFailureAndOneThatFailsIsTriedAgain(t *testing.T) {
-	w := startWith(t, consoletest.Options{DailyRefresh: true, Minions: consoletest.Hosts("web")})
+	w := startWith(t, apptest.Options{DailyRefresh: true, Minions: apptest.Hosts("web")})
 	refreshesAfter := func(wait time.Duration) int {
 		w.Advance(wait)
 		w.look("patch.refresh")

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -13,23 +13,23 @@ import (
 
 func TestWhatAScanCannotVouchForIsNotHidden(t *testing.T) {
 	t.Parallel()
-	held := consoletest.Host("held")
+	held := apptest.Host("held")
 	held.Package("openssl").Held = true
-	env := consoletest.Start(t, consoletest.Options{Minions: []saltsim.Minion{held, consoletest.Host("plain"),
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{held, apptest.Host("plain"),
 		{ID: "clean", Synced: true, ListsAge: time.Hour}, {ID: "unrefreshed", Synced: true, ListsAge: time.Hour, RefreshFails: true}}})
 	admin := env.User(t, "admin")
 
 	targets, err := env.Patch.Targets(t.Context(), admin, patch.PackageQuery{Name: "openssl"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if !slices.Equal(fleet.NamedIDs(targets.Minions), []string{"plain"}) || !slices.Equal(targets.Withheld, []string{"held"}) {
 		t.Errorf("patching openssl everywhere reaches %v and names %v as withheld", targets.Minions, targets.Withheld)
 	}
 
-	_, err = env.Patch.Refresh(t.Context(), admin, consoletest.Names("unrefreshed"))
-	consoletest.Must(t, err)
-	consoletest.Eventually(t, "only the minion whose refresh did not fail to count as up to date", func() bool {
+	_, err = env.Patch.Refresh(t.Context(), admin, apptest.Names("unrefreshed"))
+	apptest.Must(t, err)
+	apptest.Eventually(t, "only the minion whose refresh did not fail to count as up to date", func() bool {
 		clean, err := env.Fleet.List(t.Context(), admin, fleet.Query{Need: fleet.NeedNothing})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return len(clean) == 1 && clean[0].ID == "clean"
 	})
 }

@@ -12,13 +12,13 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // MaxLeadHours is the furthest ahead that a plan is made.
@@ -160,7 +160,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 		return draft, err
 	}
 	if draft.WindowID != earlierWindow {
-		if err := window.CheckChoice(ctx, s.fleet, actor, draft.WindowID); fault.Is(err, fault.Invalid) {
+		if err := maintenance.CheckChoice(ctx, s.fleet, actor, draft.WindowID); fault.Is(err, fault.Invalid) {
 			return draft, invalid("%s", err)
 		} else if err != nil {
 			return draft, err

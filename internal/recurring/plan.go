@@ -13,13 +13,13 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 const (
@@ -93,7 +93,7 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 }
 
 // plan makes an opening's rollout. An opening that it skips is tried again, in case a freeze is lifted or an update comes out.
-func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, occurrence window.Occurrence, now time.Time) error {
+func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, occurrence maintenance.Occurrence, now time.Time) error {
 	minions, err := s.targets(ctx, owner, fleet.Query{Search: r.Search, Saved: true})
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	if len(minions) == 0 {
 		return s.skip(ctx, r, occurrence, "Not planned: every minion has stopped reporting a grain that its group goes by.")
 	}
-	rest := window.Opening{Start: slices.MaxFunc([]time.Time{occurrence.Start, now}, time.Time.Compare), End: occurrence.End}
+	rest := maintenance.Opening{Start: slices.MaxFunc([]time.Time{occurrence.Start, now}, time.Time.Compare), End: occurrence.End}
 	names, err := s.ableToStart(ctx, minions, r.WindowID, rest)
 	if err != nil {
 		return err
@@ -146,9 +146,9 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	return err
 }
 
-func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, windowID int64, during window.Opening) ([]fleet.Name, error) {
+func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, windowID int64, during maintenance.Opening) ([]fleet.Name, error) {
 	refs := slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
-	openings, err := window.NextOpenings(ctx, s.DB, refs, windowID, during.Start)
+	openings, err := maintenance.NextOpenings(ctx, s.DB, refs, windowID, during.Start)
 	var names []fleet.Name
 	for _, minion := range minions {
 		if opening, found := openings[minion.Ref]; found && opening.Start.Before(during.End) {
@@ -159,13 +159,13 @@ func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, win
 }
 
 // obstacle says why no minion can start during an opening.
-func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening window.Opening) (string, error) {
-	freezes, err := window.FreezesFor(ctx, s.fleet, owner, opening.Start)
+func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening maintenance.Opening) (string, error) {
+	freezes, err := maintenance.FreezesFor(ctx, s.fleet, owner, opening.Start)
 	if err != nil {
 		return "", err
 	}
 	var reasons []string
-	for _, freeze := range window.Overlapping(freezes, opening) {
+	for _, freeze := range maintenance.Overlapping(freezes, opening) {
 		if freeze.Everyone && freeze.Spans(opening) {
 			return "a freeze covers this opening (" + freeze.Reason + ").", nil
 		}
@@ -177,7 +177,7 @@ func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening wind
 	return "every minion is frozen (" + fault.Names(reasons) + ") or outside its own windows during this opening.", nil
 }
 
-func (s *Service) skip(ctx context.Context, r Recurrence, occurrence window.Occurrence, message string) error {
+func (s *Service) skip(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, message string) error {
 	if result, _ := r.resultOf(occurrence); result.Message == message {
 		return nil
 	}
@@ -191,7 +191,7 @@ func (s *Service) skip(ctx context.Context, r Recurrence, occurrence window.Occu
 }
 
 // settle stores an opening's result. It fails if the opening already has a rollout, which undoes the second.
-func (s *Service) settle(ctx context.Context, tx pgx.Tx, r Recurrence, occurrence window.Occurrence, rolloutID *int64, message string) error {
+func (s *Service) settle(ctx context.Context, tx pgx.Tx, r Recurrence, occurrence maintenance.Occurrence, rolloutID *int64, message string) error {
 	if err := hold(ctx, tx, r); err != nil {
 		return err
 	}

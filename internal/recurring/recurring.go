@@ -14,10 +14,10 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // Topic is signalled when a recurrence or its results change.
@@ -70,7 +70,7 @@ type Recurrence struct {
 	State      State
 	StopReason string
 	WindowName string
-	Rule       window.Rule
+	Rule       maintenance.Rule
 	// Results are those of the latest openings, newest first.
 	Results []Result
 	// Next is nil unless the recurrence is active.
@@ -96,9 +96,9 @@ type Result struct {
 // Next is the first opening that has no result yet.
 type Next struct {
 	PlansAt time.Time
-	Opening window.Opening
+	Opening maintenance.Opening
 	// Freezes are those that overlap the opening and that the reader may know of, whichever minions they bind.
-	Freezes []window.Freeze
+	Freezes []maintenance.Freeze
 }
 
 // List returns recurrences by name. It needs view:rollout. A search can name
@@ -121,7 +121,7 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([
 		return nil, err
 	}
 	now := s.Now()
-	freezes, err := window.FreezesFor(ctx, s.fleet, actor, now)
+	freezes, err := maintenance.FreezesFor(ctx, s.fleet, actor, now)
 	if err != nil {
 		return nil, err
 	}
@@ -146,23 +146,23 @@ func (r Recurrence) CheckEditor(actor permit.Actor) error {
 	return actor.Require(permit.PlanPatch)
 }
 
-func (r Recurrence) next(now time.Time, freezes []window.Freeze) *Next {
+func (r Recurrence) next(now time.Time, freezes []maintenance.Freeze) *Next {
 	earliest := now
 	for occurrence := range r.Rule.Occurrences(now) {
 		if _, settled := r.resultOf(occurrence); !settled {
 			plansAt := slices.MaxFunc([]time.Time{r.dueAt(occurrence), earliest}, time.Time.Compare)
-			return &Next{plansAt, occurrence.Opening, window.Overlapping(freezes, occurrence.Opening)}
+			return &Next{plansAt, occurrence.Opening, maintenance.Overlapping(freezes, occurrence.Opening)}
 		}
 		earliest = occurrence.End
 	}
 	return nil
 }
 
-func (r Recurrence) dueAt(occurrence window.Occurrence) time.Time {
+func (r Recurrence) dueAt(occurrence maintenance.Occurrence) time.Time {
 	return occurrence.Start.Add(-time.Duration(r.LeadHours) * time.Hour)
 }
 
-func (r Recurrence) resultOf(occurrence window.Occurrence) (Result, bool) {
+func (r Recurrence) resultOf(occurrence maintenance.Occurrence) (Result, bool) {
 	for _, result := range r.Results {
 		if result.Day == occurrence.Day.Format(time.DateOnly) {
 			return result, true

@@ -7,36 +7,36 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 )
 
 const week = 7 * 24 * time.Hour
 
 // fixture has a weekly window from 10:00 to 14:00 UTC that first opens in about three days.
 type fixture struct {
-	*consoletest.Env
+	*apptest.Env
 	t               *testing.T
 	admin, operator permit.Actor
-	window          window.Draft
+	window          maintenance.Draft
 	windowID        int64
 	opens           time.Time
 }
 
 func start(t *testing.T) *fixture {
 	t.Helper()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("db1", "web1", "web2")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db1", "web1", "web2")})
 	f := &fixture{Env: env, t: t, admin: env.User(t, permit.Admin), operator: env.User(t, "operator"),
 		opens: env.Now().UTC().Truncate(24 * time.Hour).Add(82 * time.Hour)}
-	f.window = window.Draft{Name: "Weekly", Zone: "UTC", Weekdays: []string{f.opens.Weekday().String()}, Opens: "10:00", Closes: "14:00"}
+	f.window = maintenance.Draft{Name: "Weekly", Zone: "UTC", Weekdays: []string{f.opens.Weekday().String()}, Opens: "10:00", Closes: "14:00"}
 	var err error
 	f.windowID, err = env.Windows.Create(t.Context(), f.admin, f.window)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return f
 }
 
@@ -52,7 +52,7 @@ func startByHand(t *testing.T) *fixture {
 func (f *fixture) exec(sql string) {
 	f.t.Helper()
 	_, err := f.DB.Exec(f.t.Context(), sql)
-	consoletest.Must(f.t, err)
+	apptest.Must(f.t, err)
 }
 
 func (f *fixture) draft(name, search string) recurring.Draft {
@@ -62,7 +62,7 @@ func (f *fixture) draft(name, search string) recurring.Draft {
 func (f *fixture) create(actor permit.Actor, draft recurring.Draft) int64 {
 	f.t.Helper()
 	id, err := f.Recurring.Create(f.t.Context(), actor, draft)
-	consoletest.Must(f.t, err)
+	apptest.Must(f.t, err)
 	return id
 }
 
@@ -80,20 +80,20 @@ func (f *fixture) at(offset time.Duration, id int64) recurring.Recurrence {
 	}
 	workers.Wait()
 	found, err := f.Recurring.Get(f.t.Context(), f.admin, id)
-	consoletest.Must(f.t, err)
+	apptest.Must(f.t, err)
 	return found
 }
 
 func (f *fixture) wantCount(rows string, want int) {
 	f.t.Helper()
-	if got := consoletest.Scalar[int](f.t, f.DB, "SELECT count(*) FROM "+rows); got != want {
+	if got := apptest.Scalar[int](f.t, f.DB, "SELECT count(*) FROM "+rows); got != want {
 		f.t.Fatalf("%s: got %d, want %d", rows, got, want)
 	}
 }
 
 func (f *fixture) wantMinions(rolloutID int64, want string) {
 	f.t.Helper()
-	if got := consoletest.Scalar[string](f.t, f.DB, `SELECT coalesce(string_agg(m.id, ' ' ORDER BY m.id), '')
+	if got := apptest.Scalar[string](f.t, f.DB, `SELECT coalesce(string_agg(m.id, ' ' ORDER BY m.id), '')
 		FROM rollout_minions JOIN minions m ON m.ref = minion_ref WHERE rollout_id = $1`, rolloutID); got != want {
 		f.t.Errorf("rollout %d has %q, want %q", rolloutID, got, want)
 	}
@@ -101,7 +101,7 @@ func (f *fixture) wantMinions(rolloutID int64, want string) {
 
 func (f *fixture) userWith(name string, permissions ...string) permit.Actor {
 	f.t.Helper()
-	consoletest.Must(f.t, f.Accounts.CreateRole(f.t.Context(), f.admin, account.RoleDraft{Name: name, Permissions: permissions}))
+	apptest.Must(f.t, f.Accounts.CreateRole(f.t.Context(), f.admin, account.RoleDraft{Name: name, Permissions: permissions}))
 	return f.User(f.t, name)
 }
 
@@ -127,7 +127,7 @@ func TestItPlansInTheBackgroundAndThenWaits(t *testing.T) {
 	draft.LeadHours = 100
 	id := f.create(f.operator, draft)
 	var found recurring.Recurrence
-	consoletest.Eventually(t, "a finished dry run", func() bool {
+	apptest.Eventually(t, "a finished dry run", func() bool {
 		var err error
 		found, err = f.Recurring.Get(t.Context(), f.operator, id)
 		return err == nil && len(found.Results) == 1 && found.Results[0].Status == rollout.Planned
@@ -158,10 +158,10 @@ func TestEachOpeningGetsOneRollout(t *testing.T) {
 
 	// Neither new hours nor a longer lead plan it again, or plan the next one early.
 	f.window.Opens = "11:00"
-	consoletest.Must(t, f.Windows.Update(ctx, f.admin, f.windowID, f.window))
+	apptest.Must(t, f.Windows.Update(ctx, f.admin, f.windowID, f.window))
 	draft := f.draft("All", "*")
 	draft.LeadHours = recurring.MaxLeadHours
-	consoletest.Must(t, f.Recurring.Update(ctx, f.operator, id, draft))
+	apptest.Must(t, f.Recurring.Update(ctx, f.operator, id, draft))
 	if r := f.at(2*time.Hour, id); !r.Next.PlansAt.Equal(f.opens.Add(4 * time.Hour)) {
 		t.Errorf("the next plan is due at %v, want when this opening closes", r.Next.PlansAt)
 	}
@@ -176,15 +176,15 @@ func TestEachOpeningGetsOneRollout(t *testing.T) {
 		t.Errorf("got %+v, want a late plan after a missed opening", r.Results)
 	}
 
-	consoletest.Must(t, f.Recurring.Pause(ctx, f.operator, id))
+	apptest.Must(t, f.Recurring.Pause(ctx, f.operator, id))
 	if r := f.at(5*week-time.Hour, id); r.State != recurring.Paused || r.Next != nil || len(r.Results) != 4 {
 		t.Errorf("paused: got %+v", r)
 	}
-	consoletest.Must(t, f.Recurring.Resume(ctx, f.operator, id))
+	apptest.Must(t, f.Recurring.Resume(ctx, f.operator, id))
 	if r := f.at(5*week-time.Hour, id); len(r.Results) != 5 {
 		t.Errorf("resumed: got %+v, want one more plan and nothing missed", r.Results)
 	}
-	consoletest.Must(t, f.Recurring.Delete(ctx, f.operator, id))
+	apptest.Must(t, f.Recurring.Delete(ctx, f.operator, id))
 	f.wantCount("rollouts", 4)
 	f.wantCount("audit_log WHERE action LIKE 'recurrence.%' AND username = 'operator' AND outcome = 'succeeded'", 5)
 }
@@ -217,14 +217,14 @@ func TestFreezes(t *testing.T) {
 	f := startByHand(t)
 	ctx, id := t.Context(), f.create(f.operator, f.draft("All", "*"))
 	databases, err := f.Groups.Create(ctx, f.admin, group.Draft{Name: "databases", Search: "db*"})
-	consoletest.Must(t, err)
-	freeze := func(from, until time.Duration, reach window.Reach) int64 {
-		id, err := f.Windows.CreateFreeze(ctx, f.admin, window.FreezeDraft{Reason: "Year end", Reach: reach,
+	apptest.Must(t, err)
+	freeze := func(from, until time.Duration, reach maintenance.Reach) int64 {
+		id, err := f.Windows.CreateFreeze(ctx, f.admin, maintenance.FreezeDraft{Reason: "Year end", Reach: reach,
 			From: f.opens.Add(from).Format(time.RFC3339), Until: f.opens.Add(until).Format(time.RFC3339)})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return id
 	}
-	everyone := window.Reach{Everyone: true}
+	everyone := maintenance.Reach{Everyone: true}
 	freeze(0, 4*time.Hour, everyone)
 	for _, offset := range []time.Duration{-time.Hour, time.Hour, 5 * time.Hour} {
 		wantText(t, f.at(offset, id).Results[0].Message, "a freeze covers this opening (Year end)")
@@ -235,11 +235,11 @@ func TestFreezes(t *testing.T) {
 	lifted := freeze(week, week+4*time.Hour, everyone)
 	f.at(week-2*time.Hour, id)
 	f.wantCount("rollouts", 0)
-	consoletest.Must(t, f.Windows.DeleteFreeze(ctx, f.admin, lifted))
+	apptest.Must(t, f.Windows.DeleteFreeze(ctx, f.admin, lifted))
 	f.wantMinions(f.at(week-time.Hour, id).Results[0].RolloutID, "db1 web1 web2")
 
 	freeze(2*week, 2*week+3*time.Hour, everyone)
-	freeze(2*week, 3*week, window.Reach{GroupIDs: []int64{databases.ID}})
+	freeze(2*week, 3*week, maintenance.Reach{GroupIDs: []int64{databases.ID}})
 	result := f.at(2*week-time.Hour, id).Results[0]
 	f.wantMinions(result.RolloutID, "web1 web2")
 	wantText(t, result.Message, "Left out 1 of 3 minions")
@@ -252,7 +252,7 @@ func TestItStopsAndSaysWhy(t *testing.T) {
 	var groups []group.Group
 	for _, name := range []string{"emptied", "deleted"} {
 		made, err := f.Groups.Create(ctx, f.admin, group.Draft{Name: name, Search: "web*"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		groups = append(groups, made)
 	}
 	emptied := f.create(f.operator, f.draft("a", "group:emptied"))
@@ -264,10 +264,10 @@ func TestItStopsAndSaysWhy(t *testing.T) {
 	orphan := f.create(f.userWith("gone", "view:*", "plan:*"), f.draft("e", "*"))
 	reasons[orphan] = "gone, is disabled"
 	_, err := f.Groups.Update(ctx, f.admin, groups[0].ID, group.Draft{Name: "emptied", Search: "nothing"})
-	consoletest.Must(t, err)
-	consoletest.Must(t, f.Groups.Delete(ctx, f.admin, groups[1].ID))
-	consoletest.Must(t, f.Accounts.UpdateRole(ctx, f.admin, account.RoleDraft{Name: "narrowed", Permissions: []string{"view:*", "plan:patch:web*"}}))
-	consoletest.Must(t, f.Accounts.UpdateRole(ctx, f.admin, account.RoleDraft{Name: "demoted", Permissions: []string{"view:*"}}))
+	apptest.Must(t, err)
+	apptest.Must(t, f.Groups.Delete(ctx, f.admin, groups[1].ID))
+	apptest.Must(t, f.Accounts.UpdateRole(ctx, f.admin, account.RoleDraft{Name: "narrowed", Permissions: []string{"view:*", "plan:patch:web*"}}))
+	apptest.Must(t, f.Accounts.UpdateRole(ctx, f.admin, account.RoleDraft{Name: "demoted", Permissions: []string{"view:*"}}))
 	f.exec("UPDATE users SET disabled = true WHERE username = 'gone'")
 	for id, reason := range reasons {
 		r := f.at(-time.Hour, id)
@@ -280,7 +280,7 @@ func TestItStopsAndSaysWhy(t *testing.T) {
 	f.wantCount("audit_log WHERE action = 'recurrence.stop'", len(reasons))
 	f.wantCount("notify_deliveries WHERE kind = 'paused'", len(reasons))
 
-	consoletest.Must(t, f.Recurring.Resume(ctx, f.operator, orphan))
+	apptest.Must(t, f.Recurring.Resume(ctx, f.operator, orphan))
 	if r := f.at(-time.Hour, orphan); r.Owner != "operator" || r.StopReason != "" || len(r.Results) != 1 {
 		t.Errorf("got %+v, want it planned by its new owner", r)
 	}
@@ -345,7 +345,7 @@ func TestAMinionThatOnlyLingersInItsGroupIsLeftOut(t *testing.T) {
 	f := startByHand(t)
 	for _, draft := range []group.Draft{{Name: "debian", Search: "os:Debian"}, {Name: "web", Search: "group:debian web*"}} {
 		_, err := f.Groups.Create(t.Context(), f.admin, draft)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 	id := f.create(f.operator, f.draft("Web", "group:web"))
 	f.exec(`UPDATE minion_grains SET missing = '{"os": "Debian"}' WHERE minion_ref = (SELECT ref FROM minions WHERE id = 'web2')`)

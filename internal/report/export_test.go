@@ -13,8 +13,8 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
@@ -39,33 +39,33 @@ func TestExports(t *testing.T) {
 	t.Parallel()
 	const odd = "=Zoë<b>"
 	now, ctx := time.Now(), t.Context()
-	env := consoletest.Start(t, consoletest.Options{Minions: append(saltsim.Instant(demo.Estate(30, now)), consoletest.Host(odd))})
+	env := apptest.Start(t, apptest.Options{Minions: append(saltsim.Instant(demo.Estate(30, now)), apptest.Host(odd))})
 	admin := env.User(t, permit.Admin)
-	consoletest.Must(t, demo.Furnish(ctx, env.Console))
-	consoletest.Must(t, demo.Backfill(ctx, env.Console, now))
+	apptest.Must(t, demo.Furnish(ctx, env.Console))
+	apptest.Must(t, demo.Backfill(ctx, env.Console, now))
 	filter := compliance.Filter{Day: compliance.Day(now.UTC().Format(time.DateOnly)).Add(-3)}
 	start := func(actor permit.Actor, format report.Format) *report.Export {
 		export, err := env.Reports.Start(ctx, actor, report.Request{Filter: filter, Format: format, FixedDays: 80})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return export
 	}
 	read := func(actor permit.Actor, format report.Format) string {
 		var file strings.Builder
-		consoletest.Must(t, start(actor, format).Write(ctx, &file))
+		apptest.Must(t, start(actor, format).Write(ctx, &file))
 		return file.String()
 	}
 	rows := func(actor permit.Actor, format report.Format) [][]string {
 		table, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(read(actor, format), "\uFEFF"))).ReadAll()
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return table
 	}
 	hosts, err := env.Compliance.Hosts(ctx, admin, compliance.HostQuery{Filter: filter})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	findings, err := env.Compliance.Findings(ctx, admin, compliance.FindingQuery{Filter: filter, FixedDays: 80})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 
 	t.Run("the CSV files hold the record", func(t *testing.T) {
-		head := consoletest.Scalar[string](t, env.DB, "SELECT encode(hash, 'hex') FROM audit_chain ORDER BY position DESC LIMIT 1")
+		head := apptest.Scalar[string](t, env.DB, "SELECT encode(hash, 'hex') FROM audit_chain ORDER BY position DESC LIMIT 1")
 		table := rows(admin, report.HostsCSV)
 		if len(table) != len(hosts.Hosts)+1 {
 			t.Fatalf("%d rows for %d hosts", len(table), len(hosts.Hosts))
@@ -92,10 +92,10 @@ func TestExports(t *testing.T) {
 
 	t.Run("the workbook and the report agree with it", func(t *testing.T) {
 		book, err := excelize.OpenReader(strings.NewReader(read(admin, report.Workbook)))
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		for sheet, want := range map[string]int{"Hosts": len(hosts.Hosts), "Findings": len(findings.Findings), "Policies": 2} {
 			table, err := book.GetRows(sheet)
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			if len(table) != want+1 || sheet == "Hosts" && !slices.ContainsFunc(table, func(row []string) bool { return row[0] == odd }) {
 				t.Errorf("%s has %d rows, want %d and the id as it is", sheet, len(table)-1, want)
 			}
@@ -117,9 +117,9 @@ func TestExports(t *testing.T) {
 
 	t.Run("the summary lists only the hosts that were not on time", func(t *testing.T) {
 		export, err := env.Reports.Start(ctx, admin, report.Request{Filter: filter, Format: report.Printable, Brief: true})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		var file strings.Builder
-		consoletest.Must(t, export.Write(ctx, &file))
+		apptest.Must(t, export.Write(ctx, &file))
 		for _, host := range hosts.Hosts {
 			onTime := host.State == compliance.Compliant || host.State == compliance.DueSoon
 			if listed := strings.Contains(file.String(), "<tr><td>"+html.EscapeString(host.ID)+"</td>"); listed == onTime {
@@ -152,12 +152,12 @@ func TestExports(t *testing.T) {
 		for _, format := range report.Formats() {
 			w := &shortWriter{room: len(read(admin, format)) * 2 / 3}
 			export := start(admin, format)
-			if intent := consoletest.Scalar[string](t, env.DB, latest); strings.TrimSpace(intent) != "compliance.export" {
+			if intent := apptest.Scalar[string](t, env.DB, latest); strings.TrimSpace(intent) != "compliance.export" {
 				t.Errorf("before %s is written, the log ends with %q", format, intent)
 			}
 			err := export.Write(ctx, w)
 			_, unopened := excelize.OpenReader(bytes.NewReader(w.taken.Bytes()))
-			if outcome := consoletest.Scalar[string](t, env.DB, latest); err == nil || !strings.HasSuffix(outcome, "failed Broke off") || unopened == nil || strings.Contains(w.taken.String(), `id="end"`) {
+			if outcome := apptest.Scalar[string](t, env.DB, latest); err == nil || !strings.HasSuffix(outcome, "failed Broke off") || unopened == nil || strings.Contains(w.taken.String(), `id="end"`) {
 				t.Errorf("%s: %v, audited as %q", format, err, outcome)
 			}
 		}

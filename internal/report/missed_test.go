@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/notify/notifytest"
@@ -18,18 +18,18 @@ import (
 func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 	t.Parallel()
 	ctx, sink := t.Context(), notifytest.NewSink(t)
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")})
 	env.Stop()
-	consoletest.Must(t, env.Compliance.Settle(ctx))
+	apptest.Must(t, env.Compliance.Settle(ctx))
 	admin := env.User(t, permit.Admin)
 	relay, err := env.Notify.Create(ctx, admin, notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Kinds: []notify.Kind{notify.ReportFailed}, Settings: sink.Settings}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	draft := report.Draft{Name: "Weekly", Cadence: report.Weekly, Format: report.HostsCSV, Recipients: []string{"a@x, typo@x; busy@x"}, DestinationID: relay.ID}
 	id, err := env.Reports.Create(ctx, admin, draft)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	current := func() report.Schedule {
 		r, err := env.Reports.Schedule(ctx, admin, id)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return r
 	}
 	seen := 0
@@ -49,13 +49,13 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 	}
 	sendDue := func() {
 		env.Advance(current().NextAt.Sub(env.Now()) + time.Second)
-		consoletest.Must(t, env.Compliance.Settle(ctx))
+		apptest.Must(t, env.Compliance.Settle(ctx))
 		_, err := env.Reports.SendDue(ctx)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 	readdress := func(recipients string) {
 		draft.Recipients = []string{recipients}
-		consoletest.Must(t, env.Reports.Update(ctx, admin, id, draft))
+		apptest.Must(t, env.Reports.Update(ctx, admin, id, draft))
 	}
 
 	day := current().NextDay
@@ -72,7 +72,7 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 	if r := want("busy@x", "typo@x"); r.NextDay != day.Add(7) || r.RetryAt != nil {
 		t.Errorf("an address that is refused for good is tried again: %+v", r)
 	}
-	if notices := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM notify_deliveries WHERE kind = 'report_failed' AND body LIKE '%typo@x%'"); notices != 2 {
+	if notices := apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM notify_deliveries WHERE kind = 'report_failed' AND body LIKE '%typo@x%'"); notices != 2 {
 		t.Errorf("%d notices, want one for the first attempt and one for the last", notices)
 	}
 
@@ -99,17 +99,17 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 		func() string {
 			sink.Refuse("busy@x", 0)
 			_, err := env.Reports.Resend(ctx, admin, id, day)
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			return "busy@x"
 		},
 		func() string {
-			consoletest.Must(t, env.Reports.Dismiss(ctx, admin, id, day))
+			apptest.Must(t, env.Reports.Dismiss(ctx, admin, id, day))
 			return ""
 		},
 		func() string {
 			readdress("a@x")
 			_, err := env.Reports.SendDue(ctx)
-			consoletest.Must(t, err)
+			apptest.Must(t, err)
 			return ""
 		},
 	} {

@@ -12,7 +12,7 @@ import (
 	"github.com/wneessen/go-mail"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/notify"
@@ -26,14 +26,14 @@ import (
 func opened(t *testing.T, letter notifytest.Mail) (text, name, content string) {
 	t.Helper()
 	message, err := mail.EMLToMsgFromReader(bytes.NewReader(letter.Raw))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	body, err := message.GetParts()[0].GetContent()
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	var file strings.Builder
 	for _, attachment := range message.GetAttachments() {
 		name = attachment.Name
 		_, err = attachment.Writer(&file)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 	return string(body), name, file.String()
 }
@@ -41,32 +41,32 @@ func opened(t *testing.T, letter notifytest.Mail) (text, name, content string) {
 func TestScheduledReports(t *testing.T) {
 	t.Parallel()
 	ctx, sink := t.Context(), notifytest.NewSink(t)
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-1", "db-1")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "db-1")})
 	env.Stop()
 	admin := env.User(t, permit.Admin)
 	grant := func(permissions ...string) permit.Actor {
-		consoletest.Must(t, env.Accounts.ProvisionRole(ctx, "reporter", permissions...))
-		owner, err := env.Accounts.Provision(ctx, account.LocalUser{Username: "reporter", Password: consoletest.Password, Roles: []string{"reporter"}})
-		consoletest.Must(t, err)
+		apptest.Must(t, env.Accounts.ProvisionRole(ctx, "reporter", permissions...))
+		owner, err := env.Accounts.Provision(ctx, account.LocalUser{Username: "reporter", Password: apptest.Password, Roles: []string{"reporter"}})
+		apptest.Must(t, err)
 		return owner
 	}
 	owner := grant("edit:settings:*", "view:compliance:*", "view:minion:*")
 	destination, err := env.Notify.Create(ctx, admin, notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Settings: sink.Settings}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	both, err := env.Groups.Create(ctx, admin, group.Draft{Name: "Both", MinionIDs: []string{"web-1", "db-1"}})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	draft := report.Draft{Name: "Weekly", GroupID: both.ID, Cadence: report.Weekly, Format: report.HostsCSV, Recipients: []string{"Zoë <zoe@example.com>"}, DestinationID: destination.ID}
 	id, err := env.Reports.Create(ctx, owner, draft)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	current := func() report.Schedule {
 		r, err := env.Reports.Schedule(ctx, admin, id)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return r
 	}
 	// step has several callers send what is due at once, and returns the schedule if that makes so many mails in all.
 	step := func(t *testing.T, mails int) report.Schedule {
 		t.Helper()
-		consoletest.Must(t, env.Compliance.Settle(ctx))
+		apptest.Must(t, env.Compliance.Settle(ctx))
 		var callers sync.WaitGroup
 		for range 3 {
 			callers.Go(func() {
@@ -115,7 +115,7 @@ func TestScheduledReports(t *testing.T) {
 			!strings.Contains(content, "db-1") || !strings.Contains(text, "Audit head") {
 			t.Errorf("%+v sent %q with %s: %q", letter, text, name, content)
 		}
-		if audited := consoletest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'report.send' AND settles IS NULL AND username = 'reporter'"); audited != 1 {
+		if audited := apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'report.send' AND settles IS NULL AND username = 'reporter'"); audited != 1 {
 			t.Errorf("%d sendings are audited", audited)
 		}
 	})
@@ -139,7 +139,7 @@ func TestScheduledReports(t *testing.T) {
 		grant("edit:settings:*", "view:compliance:web-*", "view:minion:*")
 		day := current().NextDay
 		_, err := env.Reports.SendNow(ctx, admin, id)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if text, _, content := opened(t, sink.Taken()[1]); strings.Contains(content, "db-1") || !strings.Contains(content, "web-1") ||
 			!strings.Contains(text, "part of the fleet") || step(t, 2).NextDay != day {
 			t.Errorf("sent %q with %q", text, content)
@@ -166,26 +166,26 @@ func TestScheduledReports(t *testing.T) {
 			if _, err := env.Reports.SendNow(ctx, admin, id); !fault.Is(err, fault.Conflict) {
 				t.Errorf("sending it now: %v", err)
 			}
-			consoletest.Must(t, env.Reports.Update(ctx, admin, id, draft))
+			apptest.Must(t, env.Reports.Update(ctx, admin, id, draft))
 		}
 		grant("edit:settings:*")
 		stops("reporter, no longer holds")
-		consoletest.Must(t, env.Groups.Delete(ctx, admin, both.ID))
+		apptest.Must(t, env.Groups.Delete(ctx, admin, both.ID))
 		draft.GroupID = 0
 		stops("Both was deleted")
-		consoletest.Must(t, report.StopAfterRestore(ctx, env.DB))
+		apptest.Must(t, report.StopAfterRestore(ctx, env.DB))
 		stops("restored")
 	})
 
 	t.Run("the background work of two replicas sends it once", func(t *testing.T) {
 		untilDue()
-		consoletest.Must(t, env.Compliance.Settle(ctx))
-		consoletest.Must(t, schedule.Wake(ctx, env.DB, "report.send", ""))
+		apptest.Must(t, env.Compliance.Settle(ctx))
+		apptest.Must(t, schedule.Wake(ctx, env.DB, "report.send", ""))
 		env.Run(t)
 		env.Replica(t)
-		consoletest.Eventually(t, "the report", func() bool { return current().LastOutcome == report.Sent })
+		apptest.Eventually(t, "the report", func() bool { return current().LastOutcome == report.Sent })
 		step(t, 4)
-		consoletest.Must(t, env.Notify.Delete(ctx, admin, destination.ID, "Weekly"))
+		apptest.Must(t, env.Notify.Delete(ctx, admin, destination.ID, "Weekly"))
 		if r := step(t, 4); !strings.Contains(r.StopReason, "destination was deleted") {
 			t.Errorf("without its destination: %+v", r)
 		}

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 const (
@@ -65,13 +65,13 @@ func (c *change) situation(ctx context.Context) (situation, error) {
 	return s, err
 }
 
-func openingsOf(ctx context.Context, conn postgres.Conn, options Options, refs []int64, now time.Time) (map[int64]window.Opening, error) {
+func openingsOf(ctx context.Context, conn postgres.Conn, options Options, refs []int64, now time.Time) (map[int64]maintenance.Opening, error) {
 	if options.OverrideReason == "" {
-		return window.NextOpenings(ctx, conn, refs, options.WindowID, now)
+		return maintenance.NextOpenings(ctx, conn, refs, options.WindowID, now)
 	}
-	openings := map[int64]window.Opening{}
+	openings := map[int64]maintenance.Opening{}
 	for _, ref := range refs {
-		openings[ref] = window.Opening{Start: now}
+		openings[ref] = maintenance.Opening{Start: now}
 	}
 	return openings, nil
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
@@ -21,8 +21,8 @@ func isRealRun(call saltsim.Call) bool {
 
 func TestAnApplyInstallsThePlanAndLeavesATrail(t *testing.T) {
 	t.Parallel()
-	different := with(consoletest.Host("web-03"), func(m *saltsim.Minion) { m.Package("openssl").Candidate = "" })
-	b := start(t, append(consoletest.Hosts("web-01", "web-02"), different)...)
+	different := with(apptest.Host("web-03"), func(m *saltsim.Minion) { m.Package("openssl").Candidate = "" })
+	b := start(t, append(apptest.Hosts("web-01", "web-02"), different)...)
 	planned := b.plan(t, "web-01", "web-02", "web-03")
 	b.Sim.Update("web-01", func(m *saltsim.Minion) {
 		m.Package("openssl").StillOffered, m.Package("openssl").Published = []string{"3.0.2"}, "3.0.3"
@@ -34,7 +34,7 @@ func TestAnApplyInstallsThePlanAndLeavesATrail(t *testing.T) {
 		t.Errorf("openssl is %s and bash %s: versions published after the dry run were installed", openssl, bash)
 	}
 	minion, err := b.Fleet.Get(t.Context(), b.operator, fleet.Name{ID: "web-02"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if minion.Scan != fleet.ScanOK || minion.PendingCount != 0 || !minion.RebootRequired {
 		t.Errorf("afterwards the minion shows %+v, want a fresh scan with nothing pending and a reboot needed", minion.PatchFacts)
 	}
@@ -47,7 +47,7 @@ func TestAnApplyInstallsThePlanAndLeavesATrail(t *testing.T) {
 	if !slices.Equal(steps, want) {
 		t.Errorf("the trail is\n%s\nwant\n%s", strings.Join(steps, "\n"), strings.Join(want, "\n"))
 	}
-	if locks := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM minion_locks"); locks != 0 {
+	if locks := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM minion_locks"); locks != 0 {
 		t.Errorf("%d locks are left", locks)
 	}
 }
@@ -86,7 +86,7 @@ func TestAnApplyThatWentWrongNeverSucceeds(t *testing.T) {
 	for _, c := range cases {
 		ids = append(ids, c.id)
 	}
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	planned := b.plan(t, ids...)
 	for _, c := range cases {
 		c.spoil(b)
@@ -118,10 +118,10 @@ func TestAnApplyIsNeverSentTwice(t *testing.T) {
 	for name, spoil := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b := start(t, consoletest.Host("web-01"))
+			b := start(t, apptest.Host("web-01"))
 			planned := b.plan(t, "web-01")
 			spoil(b)
-			consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+			apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
 
 			ended := b.await(t, planned.ID, func(r rollout.Rollout) bool { return r.Status == rollout.Succeeded })
 			if b.realRuns("web-01") != 1 || len(ended.Hosts[0].Result) != 2 {
@@ -133,11 +133,11 @@ func TestAnApplyIsNeverSentTwice(t *testing.T) {
 
 func TestAnotherProcessFinishesWhatAStoppedOneSent(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	b.Sim.HoldApplies("web-01")
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
-	consoletest.Eventually(t, "the apply to start", func() bool { return len(b.Sim.Running("web-01")) > 0 })
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	apptest.Eventually(t, "the apply to start", func() bool { return len(b.Sim.Running("web-01")) > 0 })
 	b.Stop()
 	b.Sim.Release("web-01")
 	b.Replica(t)
@@ -150,7 +150,7 @@ func TestAnotherProcessFinishesWhatAStoppedOneSent(t *testing.T) {
 
 func TestAnApplyThatNeverArrivedIsUnknownUntilItIsTooLateToStart(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	b.Sim.Inject(saltsim.Fault{When: isRealRun, Status: http.StatusBadGateway})
 
@@ -167,7 +167,7 @@ func TestAnApplyThatNeverArrivedIsUnknownUntilItIsTooLateToStart(t *testing.T) {
 
 func TestAPersonSettlesWhatTheMinionCannot(t *testing.T) {
 	t.Parallel()
-	b := start(t, with(consoletest.Host("site"), func(m *saltsim.Minion) { m.SiteFormula, m.Behaviour = true, saltsim.ReturnLost }))
+	b := start(t, with(apptest.Host("site"), func(m *saltsim.Minion) { m.SiteFormula, m.Behaviour = true, saltsim.ReturnLost }))
 	planned := b.plan(t, "site")
 	wantStatuses(t, b.apply(t, planned.ID), rollout.Failed, rollout.HostUnknown)
 
@@ -176,7 +176,7 @@ func TestAPersonSettlesWhatTheMinionCannot(t *testing.T) {
 		t.Errorf("settling without a reason gave %v", err)
 	}
 	settlement.Reason = "dpkg.log shows both upgrades"
-	consoletest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, planned.ID, settlement))
+	apptest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, planned.ID, settlement))
 	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 	wantStatuses(t, b.plan(t, "site"), rollout.Succeeded, rollout.HostUpToDate)
 
@@ -193,7 +193,7 @@ func TestAPersonSettlesWhatTheMinionCannot(t *testing.T) {
 
 func TestASitesOwnStateReportsWhatDifferedFromThePlan(t *testing.T) {
 	t.Parallel()
-	b := start(t, with(consoletest.Host("site"), func(m *saltsim.Minion) { m.SiteFormula = true }))
+	b := start(t, with(apptest.Host("site"), func(m *saltsim.Minion) { m.SiteFormula = true }))
 	planned := b.plan(t, "site")
 	b.Sim.Update("site", func(m *saltsim.Minion) { m.Package("bash").Published = "5.3" })
 

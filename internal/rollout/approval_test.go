@@ -7,15 +7,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
-	"github.com/saltern/saltern/internal/window"
 )
 
 func wantFault(t *testing.T, what string, err error, code string) {
@@ -28,18 +28,18 @@ func wantFault(t *testing.T, what string, err error, code string) {
 func (b bench) waitingFor(t *testing.T, actor permit.Actor) int {
 	t.Helper()
 	waiting, err := b.Rollouts.Count(t.Context(), actor, rollout.Query{NeedsMe: true})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return waiting
 }
 
 func TestMoreThanEightMinionsNeedASecondPerson(t *testing.T) {
 	t.Parallel()
 	ids, ctx := numbered(10), t.Context()
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	approver, admin := b.User(t, "approver"), b.User(t, "admin")
 	id := b.plan(t, ids...).ID
 	wantFault(t, "approving before confirmation", b.Rollouts.Approve(ctx, approver, id, ""), "wrong_status")
-	consoletest.Must(t, b.Rollouts.Confirm(ctx, admin, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, AllowMany: true}))
+	apptest.Must(t, b.Rollouts.Confirm(ctx, admin, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, AllowMany: true}))
 	read := b.reaches(t, id, rollout.AwaitingApproval)
 
 	partial := b.Limited(t, "view:*", "approve:patch:web-000[0-8]")
@@ -53,14 +53,14 @@ func TestMoreThanEightMinionsNeedASecondPerson(t *testing.T) {
 	wantFault(t, "the planner approving", b.Rollouts.Approve(ctx, creator, id, ""), "own_rollout")
 	wantFault(t, "approving without the right on every minion", b.Rollouts.Approve(ctx, partial, id, ""), "forbidden")
 	wantFault(t, "resuming in place of approval", b.Rollouts.Resume(ctx, admin, id), "wrong_status")
-	consoletest.Must(t, b.Rollouts.Override(ctx, admin, id, "actively exploited"))
+	apptest.Must(t, b.Rollouts.Override(ctx, admin, id, "actively exploited"))
 	wantFault(t, "approving what was read before a widening", b.Rollouts.Approve(ctx, approver, id, read.Digest), "plan_changed")
 	if applied := b.applied(ids...); len(applied) != 0 {
 		t.Fatalf("applied to %v without approval", applied)
 	}
 
-	consoletest.Must(t, b.Rollouts.Drop(ctx, b.operator, id, fleet.Name{ID: ids[9]}))
-	consoletest.Must(t, b.Rollouts.Approve(ctx, approver, id, b.reaches(t, id, rollout.AwaitingApproval).Digest))
+	apptest.Must(t, b.Rollouts.Drop(ctx, b.operator, id, fleet.Name{ID: ids[9]}))
+	apptest.Must(t, b.Rollouts.Approve(ctx, approver, id, b.reaches(t, id, rollout.AwaitingApproval).Digest))
 	if ended := b.reaches(t, id, rollout.Succeeded); ended.ApprovedBy != "approver" || !slices.Equal(b.applied(ids...), ids[:9]) {
 		t.Errorf("approved by %q, applied to %v", ended.ApprovedBy, b.applied(ids...))
 	}
@@ -69,10 +69,10 @@ func TestMoreThanEightMinionsNeedASecondPerson(t *testing.T) {
 func TestThePolicyCanOnlyBeMadeStricterByAGroup(t *testing.T) {
 	t.Parallel()
 	ids, ctx := numbered(9), t.Context()
-	b := start(t, consoletest.Hosts(append(ids, "db-01")...)...)
+	b := start(t, apptest.Hosts(append(ids, "db-01")...)...)
 	admin := b.User(t, "admin")
 	databases, err := b.Groups.Create(ctx, admin, group.Draft{Name: "databases", Search: "db-"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantFault(t, "an operator changing the policy", b.Rollouts.SetPolicy(ctx, b.operator, rollout.Policy{Approval: rollout.ApproveNever}), "forbidden")
 	wantFault(t, "a broken pattern", b.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: rollout.ApproveNever, ReferencePattern: "CHG-("}), "bad_policy")
 
@@ -81,16 +81,16 @@ func TestThePolicyCanOnlyBeMadeStricterByAGroup(t *testing.T) {
 		minions  []string
 		approval bool
 	}{{rollout.ApproveAlways, ids[:1], true}, {rollout.ApproveNever, []string{"db-01"}, true}, {rollout.ApproveNever, ids, false}} {
-		consoletest.Must(t, b.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: c.rule, StrictGroups: []int64{databases.ID}, ReferencePattern: "CHG-[0-9]+|INC[0-9]+"}))
+		apptest.Must(t, b.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: c.rule, StrictGroups: []int64{databases.ID}, ReferencePattern: "CHG-[0-9]+|INC[0-9]+"}))
 		id := b.plan(t, c.minions...).ID
 		b.refuse(t, id, rollout.Confirmation{ChangeReference: "CHG-1 or so", Confirmed: true, AllowMany: true}, fault.Invalid, salt.GuardChangeReference)
-		consoletest.Must(t, b.Rollouts.Confirm(ctx, b.operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, AllowMany: true}))
+		apptest.Must(t, b.Rollouts.Confirm(ctx, b.operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, AllowMany: true}))
 		if got := b.settled(t, id).Status; (got == rollout.AwaitingApproval) != c.approval {
 			t.Fatalf("under %s, a rollout of %v is %s", c.rule, c.minions, got)
 		}
 		if c.approval {
 			wantFault(t, "declining without a reason", b.Rollouts.Decline(ctx, admin, id, ""), "reason_required")
-			consoletest.Must(t, b.Rollouts.Decline(ctx, admin, id, "not this week"))
+			apptest.Must(t, b.Rollouts.Decline(ctx, admin, id, "not this week"))
 			wantStatuses(t, b.settled(t, id), rollout.Cancelled, rollout.HostSkipped)
 		}
 	}
@@ -102,14 +102,14 @@ func (b bench) bindEveryone(t *testing.T, inHours int) {
 	t.Helper()
 	opens := b.Now().UTC().Add(time.Duration(inHours) * time.Hour)
 	minute := opens.Hour()*60 + opens.Minute()
-	rule := window.Rule{Zone: "UTC", Weekdays: []time.Weekday{0, 1, 2, 3, 4, 5, 6}, Opens: minute, Closes: (minute + 60) % (24 * 60)}
+	rule := maintenance.Rule{Zone: "UTC", Weekdays: []time.Weekday{0, 1, 2, 3, 4, 5, 6}, Opens: minute, Closes: (minute + 60) % (24 * 60)}
 	b.exec(t, "INSERT INTO windows (name, rule, everyone, group_ids) VALUES ('nightly', $1, true, '{}')", rule)
 }
 
 func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *testing.T) {
 	t.Parallel()
 	ids := numbered(3)
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	b.bindEveryone(t, 10)
 	id := b.plan(t, ids...).ID
 	b.order(t, id, rollout.Options{MaxInFlight: 1, FailureBudget: new(0)})
@@ -122,7 +122,7 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 
 	b.Sim.HoldApplies(ids[1])
 	b.Advance(3*time.Hour + time.Minute)
-	consoletest.Eventually(t, "an apply in the window", func() bool { return b.realRuns(ids[1]) > 0 })
+	apptest.Eventually(t, "an apply in the window", func() bool { return b.realRuns(ids[1]) > 0 })
 	b.Advance(time.Hour)
 	b.Sim.Release(ids[1])
 	closed := b.reaches(t, id, rollout.Scheduled)
@@ -140,7 +140,7 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 
 func TestOnlyAnOverrideWithAReasonBreaksAFreeze(t *testing.T) {
 	t.Parallel()
-	b, ctx := start(t, consoletest.Hosts("web-01", "web-02")...), t.Context()
+	b, ctx := start(t, apptest.Hosts("web-01", "web-02")...), t.Context()
 	b.exec(t, "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('year end', now() - '1 day'::interval, now() + '9 days', true, '{}')")
 	id, admin := b.plan(t, "web-01").ID, b.User(t, "admin")
 	emergency := confirmed
@@ -149,19 +149,19 @@ func TestOnlyAnOverrideWithAReasonBreaksAFreeze(t *testing.T) {
 	wantStatuses(t, b.apply(t, id), rollout.Scheduled, rollout.HostWaiting)
 
 	again, err := b.Rollouts.Replan(ctx, b.operator, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	b.reaches(t, id, rollout.Cancelled)
 	wantStatuses(t, b.apply(t, b.settled(t, again).ID), rollout.Scheduled, rollout.HostWaiting)
 	wantFault(t, "an operator's later override", b.Rollouts.Override(ctx, b.operator, again, "urgent"), "forbidden")
 	wantFault(t, "an override without a reason", b.Rollouts.Override(ctx, admin, again, " "), "reason_required")
-	consoletest.Must(t, b.Rollouts.Override(ctx, admin, again, "actively exploited"))
+	apptest.Must(t, b.Rollouts.Override(ctx, admin, again, "actively exploited"))
 	b.reaches(t, again, rollout.Succeeded)
 
 	// An approval does not stretch to an override made after it.
-	consoletest.Must(t, b.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: rollout.ApproveAlways}))
+	apptest.Must(t, b.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: rollout.ApproveAlways}))
 	approved := b.plan(t, "web-02").ID
 	b.order(t, approved, rollout.Options{})
-	consoletest.Must(t, b.Rollouts.Override(ctx, admin, approved, "actively exploited"))
+	apptest.Must(t, b.Rollouts.Override(ctx, admin, approved, "actively exploited"))
 	if got := b.settled(t, approved); got.Status != rollout.AwaitingApproval || got.ApprovedBy != "" || b.realRuns("web-02") != 0 {
 		t.Errorf("after the override it is %s, approved by %q", got.Status, got.ApprovedBy)
 	}
@@ -169,10 +169,10 @@ func TestOnlyAnOverrideWithAReasonBreaksAFreeze(t *testing.T) {
 
 func TestAConfirmationOutlastsItsRequest(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	id := b.plan(t, "web-01").ID
 	request, closeTab := context.WithCancel(t.Context())
 	closeTab()
-	consoletest.Must(t, b.Rollouts.Confirm(request, b.operator, id, confirmed))
+	apptest.Must(t, b.Rollouts.Confirm(request, b.operator, id, confirmed))
 	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
 }

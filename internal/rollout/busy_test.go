@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -18,7 +18,7 @@ var highstateRunning = saltsim.Return{Retcode: 1, Value: []string{
 
 func startTimed(t *testing.T, timing rollout.Timing, minions ...saltsim.Minion) bench {
 	t.Helper()
-	env := consoletest.Start(t, consoletest.Options{Minions: minions, Console: func(options *console.Options) { options.Timing = timing }})
+	env := apptest.Start(t, apptest.Options{Minions: minions, Console: func(options *app.Options) { options.Timing = timing }})
 	return bench{env, env.User(t, "operator")}
 }
 
@@ -29,7 +29,7 @@ func (b bench) waitsFor(t *testing.T, id int64, what string) {
 
 func TestAHighstateOrAPackageLockIsShownAndWaitedFor(t *testing.T) {
 	t.Parallel()
-	b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond}, consoletest.Host("web"))
+	b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond}, apptest.Host("web"))
 	lock := func(holder string) { b.Sim.Update("web", func(m *saltsim.Minion) { m.LockHolder = holder }) }
 
 	b.Sim.Override("web", "state.apply", highstateRunning)
@@ -54,7 +54,7 @@ func TestAHighstateOrAPackageLockIsShownAndWaitedFor(t *testing.T) {
 
 func TestTheWaitForABusyMinionEnds(t *testing.T) {
 	t.Parallel()
-	b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond}, consoletest.Host("web"))
+	b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond}, apptest.Host("web"))
 	b.Sim.Override("web", "state.apply", highstateRunning)
 	id := b.create(t, rollout.Scope{}, "web")
 	b.waitsFor(t, id, "a state run")
@@ -67,7 +67,7 @@ func TestTheWaitForABusyMinionEnds(t *testing.T) {
 func TestAMinionThatIsBackFromItsRebootIsNoticedByItsStartAlone(t *testing.T) {
 	t.Parallel()
 	// No probe falls due for as long as the test lasts.
-	b := startTimed(t, rollout.Timing{Probe: time.Hour}, with(consoletest.Host("web"), func(m *saltsim.Minion) { m.RebootTime = time.Second }))
+	b := startTimed(t, rollout.Timing{Probe: time.Hour}, with(apptest.Host("web"), func(m *saltsim.Minion) { m.RebootTime = time.Second }))
 	planned := b.plan(t, "web")
 	b.order(t, planned.ID, rollout.Options{Reboot: rollout.RebootIfNeeded})
 	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
@@ -75,7 +75,7 @@ func TestAMinionThatIsBackFromItsRebootIsNoticedByItsStartAlone(t *testing.T) {
 
 // turningDown has Salt turn down every real run of a state for as long as busy is set.
 func turningDown(state string, busy *atomic.Bool) saltsim.Minion {
-	return with(consoletest.Host("web"), func(m *saltsim.Minion) {
+	return with(apptest.Host("web"), func(m *saltsim.Minion) {
 		m.States = map[string]bool{"patch.hooks.drain": true, "patch.hooks.undrain": true}
 		m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
 			return highstateRunning, busy.Load() && call.Function == "state.apply" && call.Args[0] == state && call.Kwargs["test"] != true
@@ -111,7 +111,7 @@ func TestAMinionThatTurnedItsDrainDownIsNotDrained(t *testing.T) {
 	id := b.plan(t, "web").ID
 	b.order(t, id, rollout.Options{DrainHook: "drain", UndrainHook: "undrain"})
 	b.waitsFor(t, id, "a state run")
-	consoletest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
+	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
 	ended := b.await(t, id, func(r rollout.Rollout) bool { return !r.Hosts[0].Status.InFlight() })
 	if wantStatuses(t, ended, rollout.Cancelled, rollout.HostSkipped); ended.Hosts[0].Drained || len(b.Sim.Changes()) > 0 {
 		t.Errorf("got %+v after the changes %+v, want it untouched", ended.Hosts[0], b.Sim.Changes())

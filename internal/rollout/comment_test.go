@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -21,7 +21,7 @@ func (b bench) wantRefreshFailed(t *testing.T, want bool, ids ...string) {
 	t.Helper()
 	for _, id := range ids {
 		report, err := b.Patch.Report(t.Context(), b.operator, fleet.Name{ID: id})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if got := report.RefreshError; want != (got != "") || want && !strings.Contains(got, "mirror.example.com") {
 			t.Fatalf("%s has the refresh error %q, want one with its cause: %t", id, got, want)
 		}
@@ -30,14 +30,14 @@ func (b bench) wantRefreshFailed(t *testing.T, want bool, ids ...string) {
 
 func TestARefreshThatFailsInADryRunIsKeptUntilOneWorks(t *testing.T) {
 	t.Parallel()
-	b := start(t, saltsim.Minion{ID: "clean", Synced: true}, with(consoletest.Host("half"), func(m *saltsim.Minion) { m.Package("bash").HalfConfigured = true }))
+	b := start(t, saltsim.Minion{ID: "clean", Synced: true}, with(apptest.Host("half"), func(m *saltsim.Minion) { m.Package("bash").HalfConfigured = true }))
 	b.cutOff(true, "clean")
 	wantStatuses(t, b.plan(t, "clean", "half"), rollout.Failed, rollout.HostPlanFailed, rollout.HostPlanFailed)
 	b.wantRefreshFailed(t, true, "clean")
 	b.wantRefreshFailed(t, false, "half")
 
-	consoletest.Eventually(t, "a scan after the failure", func() bool {
-		return consoletest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM scans WHERE good_at >= refresh_at)")
+	apptest.Eventually(t, "a scan after the failure", func() bool {
+		return apptest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM scans WHERE good_at >= refresh_at)")
 	})
 	b.wantRefreshFailed(t, true, "clean")
 
@@ -49,7 +49,7 @@ func TestARefreshThatFailsInADryRunIsKeptUntilOneWorks(t *testing.T) {
 
 func TestARefreshThatFailsInAnApplyIsKeptEvenIfItsReturnIsLost(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("answers"), with(consoletest.Host("lost"), func(m *saltsim.Minion) { m.Behaviour = saltsim.ReturnLost }))
+	b := start(t, apptest.Host("answers"), with(apptest.Host("lost"), func(m *saltsim.Minion) { m.Behaviour = saltsim.ReturnLost }))
 	planned := b.plan(t, "answers", "lost")
 	b.cutOff(true, "answers", "lost")
 	b.order(t, planned.ID, rollout.Options{})
@@ -59,13 +59,13 @@ func TestARefreshThatFailsInAnApplyIsKeptEvenIfItsReturnIsLost(t *testing.T) {
 
 func TestOnlyARefreshSentAfterAFailureClearsIt(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	ref := planned.Hosts[0].Ref
 	b.Advance(time.Minute)
 	earlier := b.Now().Add(-time.Second)
-	consoletest.Must(t, b.Patch.NoteRefreshes(t.Context(), fleet.DefaultMaster, earlier, map[int64]string{ref: "No route to mirror.example.com."}))
-	consoletest.Must(t, b.Patch.NoteRefreshes(t.Context(), fleet.DefaultMaster, earlier, map[int64]string{ref: ""}))
+	apptest.Must(t, b.Patch.NoteRefreshes(t.Context(), fleet.DefaultMaster, earlier, map[int64]string{ref: "No route to mirror.example.com."}))
+	apptest.Must(t, b.Patch.NoteRefreshes(t.Context(), fleet.DefaultMaster, earlier, map[int64]string{ref: ""}))
 	b.wantRefreshFailed(t, true, "web-01")
 
 	wantStatuses(t, b.apply(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
@@ -76,7 +76,7 @@ func TestEditedConfigurationFilesAreNamedHoweverAMinionEnds(t *testing.T) {
 	t.Parallel()
 	const notes = "Local configuration files were kept in place of new versions: /etc/a.conf, /etc/b.conf.\n" +
 		"rpm set these local configuration files aside as .rpmsave: /etc/c.conf."
-	minions := consoletest.Hosts("answers", "lost", "plain", "unhealthy")
+	minions := apptest.Hosts("answers", "lost", "plain", "unhealthy")
 	for i := range minions {
 		m := &minions[i]
 		m.States = map[string]bool{"patch.hooks.health": m.ID != "unhealthy"}

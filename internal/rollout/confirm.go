@@ -14,11 +14,11 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // MaxReferenceLength is the longest change reference, in characters.
@@ -43,7 +43,7 @@ type order struct {
 	options  Options
 	policy   Policy
 	planned  []Host
-	openings map[int64]window.Opening
+	openings map[int64]maintenance.Opening
 	// scheduled means that it waits for a window. Its plan is rechecked then, so its dry run may be old.
 	scheduled bool
 	// found are the objections of the guards that needed Salt.
@@ -262,5 +262,5 @@ func (s *Service) checkWindowChoice(ctx context.Context, actor permit.Actor, cho
 	if chosen.WindowID == 0 || chosen.WindowID == stored.WindowID {
 		return nil
 	}
-	return window.CheckChoice(ctx, s.fleet, actor, chosen.WindowID)
+	return maintenance.CheckChoice(ctx, s.fleet, actor, chosen.WindowID)
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 const noFreeSlot = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
@@ -20,7 +20,7 @@ type situation struct {
 	// hosts are those of the confirmed plan.
 	hosts []Host
 	// openings holds each waiting host's present or next opening, if it has one.
-	openings map[int64]window.Opening
+	openings map[int64]maintenance.Opening
 	spreads  []spread
 }
 

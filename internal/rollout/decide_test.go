@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // world is a few rollouts over one fleet, driven by decide and the verdicts with no database or Salt.
@@ -68,14 +68,14 @@ func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
 
 func (w *world) unlucky(oneIn int) bool { return !w.calm && w.chance(oneIn) }
 
-func (w *world) openings() map[int64]window.Opening {
-	openings := map[int64]window.Opening{}
+func (w *world) openings() map[int64]maintenance.Opening {
+	openings := map[int64]maintenance.Opening{}
 	for ref := range w.clusters {
-		opening := window.Opening{Start: w.now}
+		opening := maintenance.Opening{Start: w.now}
 		if hour, bound := w.opensAt[ref]; bound {
 			opening.Start = w.now.Truncate(24 * time.Hour).Add(time.Duration(hour) * time.Hour)
 			if opening.End = opening.Start.Add(6 * time.Hour); !opening.End.After(w.now) {
-				opening = window.Opening{Start: opening.Start.AddDate(0, 0, 1), End: opening.End.AddDate(0, 0, 1)}
+				opening = maintenance.Opening{Start: opening.Start.AddDate(0, 0, 1), End: opening.End.AddDate(0, 0, 1)}
 			}
 		}
 		openings[ref] = opening

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
@@ -37,7 +37,7 @@ func TestOnlyAWellFormedSuccessfulDryRunIsAPass(t *testing.T) {
 		"never-returns":    {Lost: true},
 	}
 	bad := append(slices.Sorted(maps.Keys(answers)), "dead", "unsynced")
-	b := start(t, consoletest.Hosts(append(bad, "zz-good")...)...)
+	b := start(t, apptest.Hosts(append(bad, "zz-good")...)...)
 	for id, answer := range answers {
 		b.Sim.Override(id, "state.apply", answer)
 	}
@@ -63,7 +63,7 @@ func TestOnlyAWellFormedSuccessfulDryRunIsAPass(t *testing.T) {
 
 func TestADryRunChangesNothingAndShowsVersions(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"), saltsim.Minion{ID: "web-02", Synced: true})
+	b := start(t, apptest.Host("web-01"), saltsim.Minion{ID: "web-02", Synced: true})
 	planned := b.plan(t, "web-01", "web-02", "web-01")
 
 	wantStatuses(t, planned, rollout.Planned, rollout.HostPlanned, rollout.HostUpToDate)
@@ -73,15 +73,15 @@ func TestADryRunChangesNothingAndShowsVersions(t *testing.T) {
 	}
 	wantStatuses(t, b.plan(t, "web-02"), rollout.Succeeded, rollout.HostUpToDate)
 
-	consoletest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, planned.ID))
+	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, planned.ID))
 	b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardDryRun)
 }
 
 func TestAScopeNarrowsThePlanAndTheApply(t *testing.T) {
 	t.Parallel()
-	keptBack := with(consoletest.Host("full"), func(m *saltsim.Minion) { m.Package("linux-image").KeptBack = true })
-	site := with(consoletest.Host("site"), func(m *saltsim.Minion) { m.SiteFormula = true })
-	b := start(t, append(consoletest.Hosts("named", "security"), keptBack, site)...)
+	keptBack := with(apptest.Host("full"), func(m *saltsim.Minion) { m.Package("linux-image").KeptBack = true })
+	site := with(apptest.Host("site"), func(m *saltsim.Minion) { m.SiteFormula = true })
+	b := start(t, append(apptest.Hosts("named", "security"), keptBack, site)...)
 
 	for id, check := range map[string]struct {
 		scope           rollout.Scope
@@ -103,7 +103,7 @@ func TestAScopeNarrowsThePlanAndTheApply(t *testing.T) {
 		t.Errorf("a site's own state was refused with %q", refused.Hosts[0].Message)
 	}
 	for _, packages := range [][]string{{}, {"--allow-downgrades"}, {"a b"}, {"*"}} {
-		if _, err := b.Rollouts.Create(t.Context(), b.operator, consoletest.Names("named"), rollout.Scope{Packages: packages}); !fault.Is(err, fault.Invalid) {
+		if _, err := b.Rollouts.Create(t.Context(), b.operator, apptest.Names("named"), rollout.Scope{Packages: packages}); !fault.Is(err, fault.Invalid) {
 			t.Errorf("packages %q gave %v, want an invalid scope", packages, err)
 		}
 	}
@@ -111,10 +111,10 @@ func TestAScopeNarrowsThePlanAndTheApply(t *testing.T) {
 
 func TestADryRunFailsVisiblyWhenSaltIsDown(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	b.Sim.StopAPI()
 	wantStatuses(t, b.plan(t, "web-01"), rollout.Failed, rollout.HostPlanFailed)
 
-	consoletest.Must(t, b.Sim.StartAPI())
+	apptest.Must(t, b.Sim.StartAPI())
 	wantStatuses(t, b.plan(t, "web-01"), rollout.Planned, rollout.HostPlanned)
 }

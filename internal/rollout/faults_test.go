@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/rollout"
@@ -21,7 +21,7 @@ import (
 
 func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
 	t.Parallel()
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 1 }})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 1 }})
 	b := bench{env, env.User(t, "operator")}
 	b.Sim.Inject(saltsim.Fault{When: saltsim.Call.IsDryRun, Status: http.StatusTooManyRequests})
 	planned := b.plan(t, "web-01")
@@ -45,20 +45,20 @@ func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
 
 func TestARolloutPausesWhenTheMasterKeepsRefusingItsJobs(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	b.Sim.Inject(saltsim.Fault{When: isRealRun, Status: http.StatusTooManyRequests, Times: -1})
 	wantStatuses(t, b.apply(t, planned.ID), rollout.Paused, rollout.HostWaiting)
 
 	b.Sim.ClearFaults()
-	consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, planned.ID))
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, planned.ID))
 	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 }
 
 func TestAShutdownLetsACommittedJobBeSent(t *testing.T) {
 	t.Parallel()
 	// Each attempt is refused until the shutdown has cancelled the task.
-	env := consoletest.Start(t, consoletest.Options{Minions: consoletest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 10_000 }})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01"), Salt: func(config *salt.Config) { config.MaxAttempts = 10_000 }})
 	b := bench{env, env.User(t, "operator")}
 	planned := b.plan(t, "web-01")
 	var attempted atomic.Bool
@@ -66,32 +66,32 @@ func TestAShutdownLetsACommittedJobBeSent(t *testing.T) {
 		attempted.CompareAndSwap(false, isRealRun(call))
 		return isRealRun(call)
 	}})
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
-	consoletest.Eventually(t, "the first attempt", attempted.Load)
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	apptest.Eventually(t, "the first attempt", attempted.Load)
 	const pastTheDrain = 4 * time.Second
 	defer time.AfterFunc(pastTheDrain, b.Sim.ClearFaults).Stop()
 	b.Stop()
 
-	if held := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM tasks WHERE kind = 'rollout.step' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
+	if held := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM tasks WHERE kind = 'rollout.step' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
 		t.Errorf("%d applies and %d leases, want 1 and none", b.realRuns("web-01"), held)
 	}
 }
 
 func TestRevokingItsTokenPausesARolloutButExpiryDoesNot(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Hosts("web-01", "web-02")...)
+	b := start(t, apptest.Hosts("web-01", "web-02")...)
 	plans := []int64{b.plan(t, "web-01").ID, b.plan(t, "web-02").ID}
 	b.Stop()
 	var tokens []account.Token
 	for i, name := range []string{"stolen", "old"} {
 		token, secret, err := b.Accounts.CreateToken(t.Context(), b.operator, account.TokenRequest{Name: name, Days: 1})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		script, err := b.Accounts.Authenticate(t.Context(), secret)
-		consoletest.Must(t, err)
-		consoletest.Must(t, b.Rollouts.Confirm(t.Context(), script, plans[i], confirmed))
+		apptest.Must(t, err)
+		apptest.Must(t, b.Rollouts.Confirm(t.Context(), script, plans[i], confirmed))
 		tokens = append(tokens, token)
 	}
-	consoletest.Must(t, b.Accounts.RevokeToken(t.Context(), b.operator, "operator", tokens[0].ID))
+	apptest.Must(t, b.Accounts.RevokeToken(t.Context(), b.operator, "operator", tokens[0].ID))
 	b.exec(t, "UPDATE api_tokens SET expires_at = now() - '1 day'::interval")
 	b.Replica(t)
 
@@ -100,14 +100,14 @@ func TestRevokingItsTokenPausesARolloutButExpiryDoesNot(t *testing.T) {
 	if wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting); !strings.Contains(paused.Hold, "revoked") || b.realRuns("web-01") != 0 {
 		t.Errorf("paused because %q, after %d applies", paused.Hold, b.realRuns("web-01"))
 	}
-	consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, plans[0]))
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, plans[0]))
 	wantStatuses(t, b.settled(t, plans[0]), rollout.Succeeded, rollout.HostSucceeded)
 }
 
 func TestAFreezeStopsTheRestOfASlowRound(t *testing.T) {
 	t.Parallel()
 	// Different plans make two batches of one round.
-	b := start(t, consoletest.Host("web-01"), with(consoletest.Host("web-02"), func(m *saltsim.Minion) { m.Packages = m.Packages[:1] }))
+	b := start(t, apptest.Host("web-01"), with(apptest.Host("web-02"), func(m *saltsim.Minion) { m.Packages = m.Packages[:1] }))
 	planned := b.plan(t, "web-01", "web-02")
 	freeze := sync.OnceFunc(func() {
 		if _, err := b.DB.Exec(t.Context(), "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('audit', now(), now() + '30 days', true, '{}')"); err != nil {
@@ -121,7 +121,7 @@ func TestAFreezeStopsTheRestOfASlowRound(t *testing.T) {
 		}
 		return false
 	}})
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
 
 	b.reaches(t, planned.ID, rollout.Scheduled)
 	if applies := b.realRuns("web-01") + b.realRuns("web-02"); applies != 1 {
@@ -131,20 +131,20 @@ func TestAFreezeStopsTheRestOfASlowRound(t *testing.T) {
 
 func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Hosts("away", "back", "web-01")...)
+	b := start(t, apptest.Hosts("away", "back", "web-01")...)
 	set := func(id string, behaviour saltsim.Behaviour, status fleet.Status) {
 		b.Sim.SetBehaviour(id, behaviour)
-		consoletest.Eventually(t, id+" to be "+string(status), func() bool {
-			consoletest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
-			return consoletest.Scalar[bool](t, b.DB, "SELECT online FROM minions WHERE id = $1", id) == (status == fleet.Online)
+		apptest.Eventually(t, id+" to be "+string(status), func() bool {
+			apptest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+			return apptest.Scalar[bool](t, b.DB, "SELECT online FROM minions WHERE id = $1", id) == (status == fleet.Online)
 		})
 	}
 	set("away", saltsim.Dead, fleet.Offline)
 	set("back", saltsim.Dead, fleet.Offline)
 	targets, err := b.Patch.Targets(t.Context(), b.operator, patch.PackageQuery{Name: "openssl"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	id, err := b.Rollouts.Create(t.Context(), b.operator, targets.Minions, rollout.Scope{Packages: targets.Packages})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantStatuses(t, b.apply(t, b.settled(t, id).ID), rollout.Failed, rollout.HostPlanFailed, rollout.HostPlanFailed, rollout.HostSucceeded)
 
 	set("back", saltsim.Healthy, fleet.Online)
@@ -152,7 +152,7 @@ func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
 		t.Errorf("%v are shown as back, after %d applies that nobody reviewed", online, b.realRuns("back"))
 	}
 	id, err = b.Rollouts.Replan(t.Context(), b.operator, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	retried := b.apply(t, b.settled(t, id).ID)
 	wantStatuses(t, retried, rollout.Failed, rollout.HostPlanFailed, rollout.HostSucceeded)
 	if undone := rollout.IDs(retried.Undone()); !slices.Equal(undone, []string{"away"}) || b.installed("back", "linux-image") != "6.1.1" {

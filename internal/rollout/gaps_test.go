@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
@@ -16,15 +16,15 @@ import (
 func (b bench) group(t *testing.T, draft group.Draft) int64 {
 	t.Helper()
 	created, err := b.Groups.Create(t.Context(), b.User(t, permit.Admin), draft)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return created.ID
 }
 
 // boundBy lists the groups whose rules bind a minion, once they have been brought up to date.
 func (b bench) boundBy(t *testing.T, id string) string {
 	t.Helper()
-	consoletest.Must(t, b.Groups.Refresh(t.Context()))
-	return consoletest.Scalar[string](t, b.DB, `SELECT coalesce(string_agg(g.name, ' ' ORDER BY g.id), '') FROM group_members gm
+	apptest.Must(t, b.Groups.Refresh(t.Context()))
+	return apptest.Scalar[string](t, b.DB, `SELECT coalesce(string_agg(g.name, ' ' ORDER BY g.id), '') FROM group_members gm
 		JOIN groups g ON g.id = gm.group_id JOIN minions m ON m.ref = gm.minion_ref WHERE m.id = $1 AND gm.until_at IS NULL`, id)
 }
 
@@ -33,15 +33,15 @@ func (b bench) report(t *testing.T, id, marker string, grains map[string]any) {
 	t.Helper()
 	grains["marker"] = marker
 	b.Sim.Update(id, func(m *saltsim.Minion) { m.Grains = grains })
-	consoletest.Eventually(t, "the grains "+marker, func() bool {
-		consoletest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollGrains, fleet.DefaultMaster))
-		return consoletest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM minion_grains WHERE grains->>'marker' = $1)", marker)
+	apptest.Eventually(t, "the grains "+marker, func() bool {
+		apptest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollGrains, fleet.DefaultMaster))
+		return apptest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM minion_grains WHERE grains->>'marker' = $1)", marker)
 	})
 }
 
 func TestNoGapInKeysOrGrainsLiftsAGroupsRules(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("db"))
+	b := start(t, apptest.Host("db"))
 	whole := func() map[string]any {
 		return map[string]any{"os": "Debian", "env": "prod", "cloud": map[string]any{"tags": map[string]any{"tier": "gold"}}}
 	}
@@ -69,7 +69,7 @@ func TestNoGapInKeysOrGrainsLiftsAGroupsRules(t *testing.T) {
 	for _, key := range []saltsim.KeyState{saltsim.Deleted, saltsim.Accepted} {
 		b.Sim.Update("db", func(m *saltsim.Minion) { m.Key = key })
 		_, err := b.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		want("with its key "+key.String(), all)
 	}
 	b.report(t, "db", "bare", map[string]any{"cloud": map[string]any{}})
@@ -84,8 +84,8 @@ func TestNoGapInKeysOrGrainsLiftsAGroupsRules(t *testing.T) {
 	if found, err := b.Groups.Get(t.Context(), admin, prod); err != nil || !slices.Equal(found.MissingGrains, []string{"db"}) {
 		t.Errorf("got %+v, %v, want db named as missing a grain", found, err)
 	}
-	consoletest.Must(t, b.Rollouts.Cancel(t.Context(), admin, id))
-	consoletest.Must(t, b.Groups.AcceptMissingGrains(t.Context(), admin, prod))
+	apptest.Must(t, b.Rollouts.Cancel(t.Context(), admin, id))
+	apptest.Must(t, b.Groups.AcceptMissingGrains(t.Context(), admin, prod))
 	if got := b.boundBy(t, "db"); got != "others ungrouped listed gold debian behind" {
 		t.Errorf("once an admin has accepted the loss of env it is bound by %q", got)
 	}
@@ -97,14 +97,14 @@ func TestNoGapInKeysOrGrainsLiftsAGroupsRules(t *testing.T) {
 
 func TestAMinionWhoseGrainsWereNeverReadIsNotTakenToBeInNoGroup(t *testing.T) {
 	t.Parallel()
-	b := start(t, with(consoletest.Host("new"), func(m *saltsim.Minion) {
+	b := start(t, with(apptest.Host("new"), func(m *saltsim.Minion) {
 		m.NoCachedGrains = true
 		m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
 			return saltsim.Return{Value: "ERROR: no grains"}, call.Function == "grains.items"
 		}
 	}))
 	prod := b.group(t, group.Draft{Name: "prod", Search: "env:prod"})
-	consoletest.Must(t, b.Rollouts.SetPolicy(t.Context(), b.User(t, permit.Admin), rollout.Policy{Approval: rollout.ApproveNever, StrictGroups: []int64{prod}}))
+	apptest.Must(t, b.Rollouts.SetPolicy(t.Context(), b.User(t, permit.Admin), rollout.Policy{Approval: rollout.ApproveNever, StrictGroups: []int64{prod}}))
 	planned := b.plan(t, "new")
 	if !planned.Outlook.NeedsApproval {
 		t.Error("it needs no approval, though it may be in prod")

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
@@ -26,7 +26,7 @@ func (b bench) refuse(t *testing.T, id int64, confirmation rollout.Confirmation,
 	if got := guardsOf(err); !fault.Is(err, kind) || !slices.Equal(got, guards) {
 		t.Fatalf("refused by %v (%v), want %v with status %d", got, err, guards, kind)
 	}
-	if queued := consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND started_at IS NULL", id); queued > 0 {
+	if queued := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND started_at IS NULL", id); queued > 0 {
 		t.Errorf("%d minions were queued", queued)
 	}
 	if sent := len(b.Sim.StateRuns()) - before; sent != 0 {
@@ -44,7 +44,7 @@ func TestGuardsOnTheRequestSendNothing(t *testing.T) {
 	for i := range 9 {
 		ids = append(ids, fmt.Sprintf("web-%d", i))
 	}
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	id := b.plan(t, ids...).ID
 
 	b.refuse(t, id, rollout.Confirmation{ChangeReference: "CHG-1", AllowMany: true}, fault.Invalid, salt.GuardConfirm)
@@ -55,7 +55,7 @@ func TestGuardsOnTheRequestSendNothing(t *testing.T) {
 	b.refuse(t, id, rollout.Confirmation{}, fault.Invalid, salt.GuardConfirm, salt.GuardChangeReference, salt.GuardBatchSize)
 
 	// Eight need no override, and the refusals have not used the pass up.
-	consoletest.Must(t, b.Rollouts.Drop(t.Context(), b.operator, id, fleet.Name{ID: "web-8"}))
+	apptest.Must(t, b.Rollouts.Drop(t.Context(), b.operator, id, fleet.Name{ID: "web-8"}))
 	if got := b.apply(t, id); got.Status != rollout.Succeeded || b.realRuns("web-0") != 1 || b.realRuns("web-8") != 0 {
 		t.Errorf("the rollout is %s, with %d runs on a kept minion and %d on the dropped one", got.Status, b.realRuns("web-0"), b.realRuns("web-8"))
 	}
@@ -63,7 +63,7 @@ func TestGuardsOnTheRequestSendNothing(t *testing.T) {
 
 func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Hosts("a b", "busy", "dead", "excluding", "failing", "held", "rekeyed", "shared", "slow", "twice")...)
+	b := start(t, apptest.Hosts("a b", "busy", "dead", "excluding", "failing", "held", "rekeyed", "shared", "slow", "twice")...)
 
 	t.Run("an id that is not exact", func(t *testing.T) {
 		planned := b.plan(t, "a b")
@@ -76,7 +76,7 @@ func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 		b.Sim.Hold("slow")
 		defer b.Sim.Release("slow")
 		id := b.create(t, rollout.Scope{}, "slow")
-		consoletest.Eventually(t, "the dry run to start", func() bool { return len(b.Sim.Running("slow")) > 0 })
+		apptest.Eventually(t, "the dry run to start", func() bool { return len(b.Sim.Running("slow")) > 0 })
 		b.refuse(t, id, confirmed, fault.Conflict, salt.GuardDryRun)
 	})
 	t.Run("a pass voided by a later failed dry run", func(t *testing.T) {
@@ -96,8 +96,8 @@ func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 		first, second := b.plan(t, "shared"), b.plan(t, "shared")
 		b.Sim.HoldApplies("shared")
 		defer b.Sim.Release("shared")
-		consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, first.ID, confirmed))
-		consoletest.Eventually(t, "the apply to start", func() bool { return len(b.Sim.Running("shared")) > 0 })
+		apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, first.ID, confirmed))
+		apptest.Eventually(t, "the apply to start", func() bool { return len(b.Sim.Running("shared")) > 0 })
 		b.refuse(t, second.ID, confirmed, fault.Conflict, salt.GuardDryRun, salt.GuardIdle)
 		wantStatuses(t, b.plan(t, "shared"), rollout.Failed, rollout.HostPlanFailed)
 	})
@@ -130,7 +130,7 @@ func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 		planned := b.plan(t, "held")
 		b.Sim.StopAPI()
 		b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardIdle)
-		consoletest.Must(t, b.Sim.StartAPI())
+		apptest.Must(t, b.Sim.StartAPI())
 		b.Advance(61 * time.Minute)
 		b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardDryRun)
 	})
@@ -138,27 +138,27 @@ func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 
 func TestAReadOnlyConsoleNeitherPlansNorApplies(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	b.Stop()
 
 	config := b.Masters[fleet.DefaultMaster].Config()
 	config.ReadOnly = true
 	master, err := salt.NewMaster(config)
-	consoletest.Must(t, err)
-	b.Console, err = console.New(t.Context(), console.Options{DB: b.DB, Masters: fleet.Masters{fleet.DefaultMaster: master}, Logger: b.Logger, Now: b.Now})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
+	b.Console, err = app.New(t.Context(), app.Options{DB: b.DB, Masters: fleet.Masters{fleet.DefaultMaster: master}, Logger: b.Logger, Now: b.Now})
+	apptest.Must(t, err)
 
 	b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardReadOnly)
-	if _, err := b.Rollouts.Create(t.Context(), b.operator, consoletest.Names("web-01"), rollout.Scope{}); fault.From(err).Code != "read_only" {
+	if _, err := b.Rollouts.Create(t.Context(), b.operator, apptest.Names("web-01"), rollout.Scope{}); fault.From(err).Code != "read_only" {
 		t.Errorf("creating a rollout gave %v, want read_only", err)
 	}
 }
 
 func TestTwentySimultaneousConfirmationsSendOneApply(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
-	consoles := []*console.Console{b.Console, b.Replica(t)}
+	b := start(t, apptest.Host("web-01"))
+	consoles := []*app.Console{b.Console, b.Replica(t)}
 	plans := []int64{b.plan(t, "web-01").ID, b.plan(t, "web-01").ID}
 
 	errs := make([]error, 20)
@@ -197,7 +197,7 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 	for reason := range cases {
 		ids = append(ids, idOf(reason))
 	}
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	planned := b.plan(t, ids...)
 	b.Stop()
 	b.order(t, planned.ID, rollout.Options{FailureBudget: new(len(ids))})
@@ -217,10 +217,10 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 
 func TestARolloutPausesWhenItsOwnerLosesTheRightOrSaltStaysAway(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	b.Stop()
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
 	b.exec(t, "UPDATE users SET disabled = true WHERE username = 'operator'")
 	b.Replica(t)
 
@@ -232,27 +232,27 @@ func TestARolloutPausesWhenItsOwnerLosesTheRightOrSaltStaysAway(t *testing.T) {
 
 	admin := b.User(t, "admin")
 	b.Sim.StopAPI()
-	consoletest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
 	wantStatuses(t, b.reaches(t, planned.ID, rollout.Paused), rollout.Paused, rollout.HostWaiting)
 	if b.realRuns("web-01") != 0 {
 		t.Fatal("an apply was sent")
 	}
 
-	consoletest.Must(t, b.Sim.StartAPI())
-	consoletest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
+	apptest.Must(t, b.Sim.StartAPI())
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
 	b.reaches(t, planned.ID, rollout.Succeeded)
 }
 
 func TestNoApplyIsSentWithoutItsAuditIntent(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	_, err := b.DB.Exec(t.Context(), "ALTER TABLE audit_log ADD CONSTRAINT full_disk CHECK (action <> 'patch.apply')")
-	consoletest.Must(t, err)
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
+	apptest.Must(t, err)
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
 
 	// The confirmation looks once, and so does each attempt to send.
-	consoletest.Eventually(t, "a second attempt", func() bool { return len(b.Sim.Calls("saltutil.running")) >= 3 })
+	apptest.Eventually(t, "a second attempt", func() bool { return len(b.Sim.Calls("saltutil.running")) >= 3 })
 	if b.realRuns("web-01") != 0 {
 		t.Error("an apply was sent that the audit log does not hold")
 	}
@@ -260,13 +260,13 @@ func TestNoApplyIsSentWithoutItsAuditIntent(t *testing.T) {
 
 func TestActingNeedsTheRightOnEveryMinion(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Hosts("db-01", "web-01")...)
+	b := start(t, apptest.Hosts("db-01", "web-01")...)
 	both, hidden := b.plan(t, "db-01", "web-01"), b.plan(t, "db-01")
 	scoped := b.Limited(t, "view:minion:web-*", "view:rollout:*", "plan:patch:*", "apply:patch:*")
 	ctx := t.Context()
 
-	_, createHidden := b.Rollouts.Create(ctx, scoped, consoletest.Names("db-01"), rollout.Scope{})
-	_, createAsViewer := b.Rollouts.Create(ctx, b.User(t, "viewer"), consoletest.Names("web-01"), rollout.Scope{})
+	_, createHidden := b.Rollouts.Create(ctx, scoped, apptest.Names("db-01"), rollout.Scope{})
+	_, createAsViewer := b.Rollouts.Create(ctx, b.User(t, "viewer"), apptest.Names("web-01"), rollout.Scope{})
 	_, getHidden := b.Rollouts.Get(ctx, scoped, hidden.ID)
 	for name, check := range map[string]struct {
 		err  error
@@ -285,7 +285,7 @@ func TestActingNeedsTheRightOnEveryMinion(t *testing.T) {
 		}
 	}
 	listed, err := b.Rollouts.List(ctx, scoped, rollout.Query{})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if len(listed) != 1 || listed[0].Total != 1 || !slices.Equal(listed[0].Sample, []string{"web-01"}) {
 		t.Errorf("the scoped user lists %+v, want one rollout with only web-01", listed)
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -14,12 +14,12 @@ import (
 
 func TestAResultReadLongAfterTheWindowLeadsToNoRebootAndNoFalseRetry(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	b.bindEveryone(t, 0)
 	id := b.plan(t, "web-01").ID
 	b.Sim.HoldApplies("web-01")
 	b.order(t, id, rollout.Options{Reboot: rollout.RebootAlways})
-	consoletest.Eventually(t, "the apply to start", func() bool { return b.realRuns("web-01") > 0 })
+	apptest.Eventually(t, "the apply to start", func() bool { return b.realRuns("web-01") > 0 })
 	b.Stop()
 	b.Sim.Release("web-01")
 	b.Advance(6 * time.Hour)
@@ -34,23 +34,23 @@ func TestAResultReadLongAfterTheWindowLeadsToNoRebootAndNoFalseRetry(t *testing.
 
 func TestAnotherMachineCannotSettleAnUnknownReboot(t *testing.T) {
 	t.Parallel()
-	b := start(t, with(consoletest.Host("web-01"), func(m *saltsim.Minion) { m.StaysDown = true }))
+	b := start(t, with(apptest.Host("web-01"), func(m *saltsim.Minion) { m.StaysDown = true }))
 	id := b.plan(t, "web-01").ID
 	b.order(t, id, rollout.Options{Reboot: rollout.RebootAlways})
-	consoletest.Eventually(t, "the reboot", func() bool { return len(b.Sim.Reboots("web-01")) > 0 })
+	apptest.Eventually(t, "the reboot", func() bool { return len(b.Sim.Reboots("web-01")) > 0 })
 	b.Advance(16 * time.Minute)
 	b.reaches(t, id, rollout.Failed)
 
 	b.Sim.ReplaceKey("web-01")
 	b.Sim.SetBehaviour("web-01", saltsim.Healthy)
 	probes := len(b.Sim.Calls("saltutil.find_job"))
-	consoletest.Eventually(t, "the newcomer to be asked", func() bool { return len(b.Sim.Calls("saltutil.find_job")) >= probes+3 })
+	apptest.Eventually(t, "the newcomer to be asked", func() bool { return len(b.Sim.Calls("saltutil.find_job")) >= probes+3 })
 	wantStatuses(t, b.settled(t, id), rollout.Failed, rollout.HostUnknown)
 }
 
 func TestTwoPlansToRebootAMinionRebootItOnce(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	plan := func() int64 { return b.settled(t, b.create(t, rollout.Scope{RebootOnly: true}, "web-01")).ID }
 	for _, id := range []int64{plan(), plan()} {
 		b.order(t, id, rollout.Options{Reboot: rollout.RebootAlways})
@@ -63,9 +63,9 @@ func TestTwoPlansToRebootAMinionRebootItOnce(t *testing.T) {
 
 func TestTheBudgetSparesAMinionThatIsStillInItsRecheck(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Hosts("a-fails", "b-rechecks", "c-left-out")...)
+	b := start(t, apptest.Hosts("a-fails", "b-rechecks", "c-left-out")...)
 	id := b.plan(t, "a-fails", "b-rechecks", "c-left-out").ID
-	consoletest.Must(t, b.Rollouts.Drop(t.Context(), b.operator, id, fleet.Name{ID: "c-left-out"}))
+	apptest.Must(t, b.Rollouts.Drop(t.Context(), b.operator, id, fleet.Name{ID: "c-left-out"}))
 	b.Sim.SetBehaviour("a-fails", saltsim.FailingPostinst)
 	b.Sim.Reboot("b-rechecks")
 	b.Sim.Hold("b-rechecks")
@@ -74,7 +74,7 @@ func TestTheBudgetSparesAMinionThatIsStillInItsRecheck(t *testing.T) {
 	b.Sim.Release("b-rechecks")
 
 	b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[1].Status == rollout.HostWaiting })
-	consoletest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
+	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
 	var undone []string
 	for _, host := range b.settled(t, id).Undone() {
 		undone = append(undone, host.ID)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -16,7 +16,7 @@ import (
 // List answers from memory and Get from the tables, so each checks the other.
 func TestTheListAgreesWithEachRolloutWhateverIsWritten(t *testing.T) {
 	t.Parallel()
-	env, ctx := consoletest.Start(t, consoletest.Options{Stopped: true}), t.Context()
+	env, ctx := apptest.Start(t, apptest.Options{Stopped: true}), t.Context()
 	b := bench{env, env.User(t, "operator")}
 	actors := []permit.Actor{b.operator, env.Limited(t, "view:*:web-*"), env.Limited(t, "view:minion:*", "view:rollout:db-1*")}
 	writes := []string{
@@ -32,7 +32,7 @@ func TestTheListAgreesWithEachRolloutWhateverIsWritten(t *testing.T) {
 	random, listedAtAll := rand.New(rand.NewPCG(3, 4)), 0
 	for round := range 6 * len(writes) {
 		b.exec(t, "WITH given AS (SELECT $1::integer) "+writes[round%len(writes)], random.IntN(7))
-		ids := consoletest.Scalar[[]int64](t, env.DB, "SELECT ARRAY(SELECT id FROM rollouts ORDER BY id DESC)")
+		ids := apptest.Scalar[[]int64](t, env.DB, "SELECT ARRAY(SELECT id FROM rollouts ORDER BY id DESC)")
 		for _, actor := range actors {
 			ref := int64(1 + random.IntN(3))
 			var want, wantOfMinion []string
@@ -41,7 +41,7 @@ func TestTheListAgreesWithEachRolloutWhateverIsWritten(t *testing.T) {
 				if fault.Is(err, fault.NotFound) {
 					continue
 				}
-				consoletest.Must(t, err)
+				apptest.Must(t, err)
 				want = append(want, fmt.Sprint(id, found.Headcount))
 				if slices.ContainsFunc(found.Hosts, func(host rollout.Host) bool { return host.Ref == ref }) {
 					wantOfMinion = append(wantOfMinion, want[len(want)-1])
@@ -50,7 +50,7 @@ func TestTheListAgreesWithEachRolloutWhateverIsWritten(t *testing.T) {
 			for query, want := range map[rollout.Query][]string{{}: want, {MinionRef: ref}: wantOfMinion,
 				{Page: postgres.Page{Offset: 1, Limit: 2}}: want[min(1, len(want)):min(3, len(want))]} {
 				listed, err := b.Rollouts.List(ctx, actor, query)
-				consoletest.Must(t, err)
+				apptest.Must(t, err)
 				var got []string
 				for _, summary := range listed {
 					got = append(got, fmt.Sprint(summary.ID, summary.Headcount))

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/rollout"
@@ -22,13 +22,13 @@ var confirmed = rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true}
 
 // bench is a console with an operator at it.
 type bench struct {
-	*consoletest.Env
+	*apptest.Env
 	operator permit.Actor
 }
 
 func start(t *testing.T, minions ...saltsim.Minion) bench {
 	t.Helper()
-	env := consoletest.Start(t, consoletest.Options{Minions: minions, Console: func(options *console.Options) {
+	env := apptest.Start(t, apptest.Options{Minions: minions, Console: func(options *app.Options) {
 		options.Timing.ApplySilence, options.Timing.DryRunSilence = time.Second, time.Second
 	}})
 	return bench{env, env.User(t, "operator")}
@@ -36,8 +36,8 @@ func start(t *testing.T, minions ...saltsim.Minion) bench {
 
 func (b bench) create(t *testing.T, scope rollout.Scope, ids ...string) int64 {
 	t.Helper()
-	id, err := b.Rollouts.Create(t.Context(), b.operator, consoletest.Names(ids...), scope)
-	consoletest.Must(t, err)
+	id, err := b.Rollouts.Create(t.Context(), b.operator, apptest.Names(ids...), scope)
+	apptest.Must(t, err)
 	return id
 }
 
@@ -50,7 +50,7 @@ func (b bench) plan(t *testing.T, ids ...string) rollout.Rollout {
 // apply confirms a plan and waits for the rollout to end.
 func (b bench) apply(t *testing.T, id int64) rollout.Rollout {
 	t.Helper()
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmed))
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmed))
 	return b.settled(t, id)
 }
 
@@ -59,9 +59,9 @@ func (b bench) order(t *testing.T, id int64, options rollout.Options) {
 	t.Helper()
 	confirmation := confirmed
 	confirmation.AllowMany, confirmation.Options = true, &options
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmation))
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmation))
 	if b.await(t, id, func(rollout.Rollout) bool { return true }).Status == rollout.AwaitingApproval {
-		consoletest.Must(t, b.Rollouts.Approve(t.Context(), b.User(t, "approver"), id, ""))
+		apptest.Must(t, b.Rollouts.Approve(t.Context(), b.User(t, "approver"), id, ""))
 	}
 }
 
@@ -73,7 +73,7 @@ func (b bench) reaches(t *testing.T, id int64, status rollout.Status) rollout.Ro
 func (b bench) exec(t *testing.T, sql string, args ...any) {
 	t.Helper()
 	_, err := b.DB.Exec(t.Context(), sql, args...)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 }
 
 // settled waits until the rollout has ended or is waiting for something.
@@ -92,10 +92,10 @@ func (b bench) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) (
 			t.Logf("last seen %s (%s) with %v: %+v", found.Status, found.Hold, found.Counts, found.Hosts[:min(len(found.Hosts), 10)])
 		}
 	}()
-	consoletest.Eventually(t, "the rollout to move on", func() bool {
+	apptest.Eventually(t, "the rollout to move on", func() bool {
 		var err error
 		found, err = b.Rollouts.Get(t.Context(), b.operator, id)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		return holds(found)
 	})
 	reached = true
@@ -117,7 +117,7 @@ func (b bench) installed(id, name string) string {
 func (b bench) trail(t *testing.T, id int64) []audit.Entry {
 	t.Helper()
 	entries, _, err := b.Audit.List(t.Context(), b.User(t, "manager"), audit.Query{Resource: rollout.Resource(id)})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	slices.Reverse(entries)
 	return entries
 }

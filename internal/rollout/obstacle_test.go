@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // awaitingApproval confirms a plan of more than eight minions, and returns what approves it.
@@ -20,24 +20,24 @@ func (b bench) awaitingApproval(t *testing.T, id int64, options rollout.Options)
 	t.Helper()
 	confirmation := confirmed
 	confirmation.AllowMany, confirmation.Options = true, &options
-	consoletest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmation))
-	return func() { consoletest.Must(t, b.Rollouts.Approve(t.Context(), b.User(t, "approver"), id, "")) }
+	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmation))
+	return func() { apptest.Must(t, b.Rollouts.Approve(t.Context(), b.User(t, "approver"), id, "")) }
 }
 
 func (b bench) freeze(t *testing.T, until time.Time, ids ...string) {
 	t.Helper()
 	admin := b.User(t, permit.Admin)
 	frozen, err := b.Groups.Create(t.Context(), admin, group.Draft{Name: "frozen", MinionIDs: ids})
-	consoletest.Must(t, err)
-	_, err = b.Windows.CreateFreeze(t.Context(), admin, window.FreezeDraft{Reason: "Stocktake", Reach: window.Reach{GroupIDs: []int64{frozen.ID}},
+	apptest.Must(t, err)
+	_, err = b.Windows.CreateFreeze(t.Context(), admin, maintenance.FreezeDraft{Reason: "Stocktake", Reach: maintenance.Reach{GroupIDs: []int64{frozen.ID}},
 		From: b.Now().Add(-time.Hour).Format(time.RFC3339), Until: until.Format(time.RFC3339)})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 }
 
 func TestFrozenMinionsHoldNoOtherBackAndAFrozenCanaryIsReplaced(t *testing.T) {
 	t.Parallel()
 	ids := numbered(9)
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	id := b.plan(t, ids...).ID
 	approve := b.awaitingApproval(t, id, rollout.Options{Canary: new(2), WaveSize: 2, SoakMinutes: 30})
 	thaw := b.Now().Add(6 * time.Hour).Truncate(time.Second)
@@ -63,7 +63,7 @@ func TestFrozenMinionsHoldNoOtherBackAndAFrozenCanaryIsReplaced(t *testing.T) {
 func TestAFailedReliefCanaryStopsTheRest(t *testing.T) {
 	t.Parallel()
 	ids := numbered(9)
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	id := b.plan(t, ids...).ID
 	approve := b.awaitingApproval(t, id, rollout.Options{FailureBudget: new(5)})
 	b.freeze(t, b.Now().Add(6*time.Hour), ids[0])
@@ -77,7 +77,7 @@ func TestAFailedReliefCanaryStopsTheRest(t *testing.T) {
 func TestANewExclusionSkipsOnlyTheMinionsWhosePlansItTouches(t *testing.T) {
 	t.Parallel()
 	ids := numbered(9)
-	minions := consoletest.Hosts(ids...)
+	minions := apptest.Hosts(ids...)
 	minions[4].Packages = append(minions[4].Packages, saltsim.Package{Name: "libpq5", Source: "postgresql-15", Installed: "15.1", Candidate: "15.2"})
 	minions[5].Packages = append(minions[5].Packages, saltsim.Package{Name: "libpq5", Source: "postgresql-15", Installed: "15.2"})
 	minions[6].SiteFormula = true
@@ -107,20 +107,20 @@ func TestANewExclusionSkipsOnlyTheMinionsWhosePlansItTouches(t *testing.T) {
 
 func TestASearchLeavesAnUnsupportedMinionOutByName(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("a"), with(consoletest.Host("b-current"), func(m *saltsim.Minion) { m.Packages = nil }),
-		with(consoletest.Host("windows"), func(m *saltsim.Minion) { m.Behaviour = saltsim.UnsupportedOS }))
+	b := start(t, apptest.Host("a"), with(apptest.Host("b-current"), func(m *saltsim.Minion) { m.Packages = nil }),
+		with(apptest.Host("windows"), func(m *saltsim.Minion) { m.Behaviour = saltsim.UnsupportedOS }))
 	b.AwaitScans(t)
 	matched := func(ids ...string) (int64, error) {
-		return b.Rollouts.CreateFrom(t.Context(), b.operator, rollout.Draft{Minions: consoletest.Names(ids...), Matched: true}, nil)
+		return b.Rollouts.CreateFrom(t.Context(), b.operator, rollout.Draft{Minions: apptest.Names(ids...), Matched: true}, nil)
 	}
 	if _, err := matched("windows"); err == nil || fault.From(err).Code != rollout.CodeAllUnsupported {
 		t.Errorf("with nothing else to plan, got %v", err)
 	}
 	id, err := matched("b-current", "windows")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostUpToDate, rollout.HostUnsupported)
 	id, err = matched("a", "windows")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	ended := b.apply(t, b.settled(t, id).ID)
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostSucceeded, rollout.HostUnsupported)
 	if len(ended.Undone()) > 0 || slices.ContainsFunc(b.Sim.StateRuns(), func(run saltsim.Entry) bool {

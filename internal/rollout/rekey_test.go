@@ -3,7 +3,7 @@ package rollout_test
 import (
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -11,7 +11,7 @@ import (
 
 func TestAPlanOutlastsAnUpgradeOfSaltOrOfSaltern(t *testing.T) {
 	t.Parallel()
-	b := start(t, consoletest.Host("web-01"))
+	b := start(t, apptest.Host("web-01"))
 	planned := b.plan(t, "web-01")
 	b.Sim.SetSalt3008(true)
 	wantStatuses(t, b.apply(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
@@ -20,16 +20,16 @@ func TestAPlanOutlastsAnUpgradeOfSaltOrOfSaltern(t *testing.T) {
 	setPerms := func(perms []any) {
 		b.Sim.SetPerms(perms)
 		_, err := b.Masters[fleet.DefaultMaster].Login(t.Context())
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		_, err = b.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 	}
 	withheld := []any{".*", "@runner", map[string]any{"@wheel": []any{`key\.(list_all|finger)$`}}}
 	setPerms(withheld)
-	b.Sim.Add(consoletest.Host("web-02"))
+	b.Sim.Add(apptest.Host("web-02"))
 	setPerms(withheld)
-	consoletest.Eventually(t, "the scan of web-02", func() bool {
-		return consoletest.Scalar[int](t, b.DB, "SELECT count(*) FROM scans WHERE outcome = 'ok'") == 2
+	apptest.Eventually(t, "the scan of web-02", func() bool {
+		return apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM scans WHERE outcome = 'ok'") == 2
 	})
 	planned = b.plan(t, "web-02")
 	setPerms(saltsim.AllPerms())

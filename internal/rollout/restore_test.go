@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/rollout"
 )
 
@@ -28,7 +28,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 		"had-its-reboot":            {order{openssl, rollout.RebootAlways}, order{openssl, rollout.RebootAlways}, rollout.HostUpToDate},
 		"needed-no-reboot":          {order{openssl, rollout.RebootIfNeeded}, order{openssl, rollout.RebootNever}, rollout.HostUpToDate},
 	}
-	b := start(t, consoletest.Hosts(slices.Collect(maps.Keys(cases))...)...)
+	b := start(t, apptest.Hosts(slices.Collect(maps.Keys(cases))...)...)
 	give := func(minion string, o order) int64 {
 		id := b.settled(t, b.create(t, o.scope, minion)).ID
 		b.order(t, id, rollout.Options{Reboot: o.reboot})
@@ -41,7 +41,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 		backedUp[minion] = give(minion, c.backedUp)
 	}
 	_, err := rollout.HoldAfterRestore(t.Context(), b.Parts)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	b.exec(t, "DELETE FROM freezes")
 	var lost []int64
 	for minion, c := range cases {
@@ -53,7 +53,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 	changes := len(b.Sim.Changes())
 
 	for minion, c := range cases {
-		consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, backedUp[minion]))
+		apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, backedUp[minion]))
 		host := b.await(t, backedUp[minion], func(r rollout.Rollout) bool { return r.Status.Finished() }).Hosts[0]
 		if host.Status != c.want || !strings.Contains(host.Message, "after the backup was made") {
 			t.Errorf("%s is %s (%s), want %s", minion, host.Status, host.Message, c.want)

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // overrun is how long after its start a minion may still be patched or rebooted once its window has closed.
@@ -20,12 +20,12 @@ const timetableLife = time.Second
 
 // timetable is the hosts' openings, as they were read at one time and with or without an override.
 type timetable struct {
-	openings map[int64]window.Opening
+	openings map[int64]maintenance.Opening
 	readAt   time.Time
 	override string
 }
 
-func (d *dispatch) openings(ctx context.Context, c *change, now time.Time) (map[int64]window.Opening, error) {
+func (d *dispatch) openings(ctx context.Context, c *change, now time.Time) (map[int64]maintenance.Opening, error) {
 	last, options := d.timetable, c.rollout.options
 	if len(d.changing) == 0 || now.Sub(last.readAt).Abs() < timetableLife && last.override == options.OverrideReason {
 		return last.openings, nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
@@ -70,7 +70,7 @@ func TestAnEmptyPlanIsUpToDateOnlyOnEvidence(t *testing.T) {
 func TestAPatchedMinionThatStillLacksUpdatesIsIncompleteAndHoldsNobodyUp(t *testing.T) {
 	t.Parallel()
 	hooks := map[string]bool{"patch.hooks.drain": true, "patch.hooks.undrain": true, "patch.hooks.health": true}
-	minions := consoletest.Hosts("a-canary", "b-site-lists", "c-fine")
+	minions := apptest.Hosts("a-canary", "b-site-lists", "c-fine")
 	minions[0].Package("linux-image").KeptBack, minions[1].FixSource = true, "disabled"
 	for i := range minions {
 		minions[i].States = hooks
@@ -145,7 +145,7 @@ func TestANameThatNoSelectedMinionHasIsRefused(t *testing.T) {
 	b := start(t, having("a", saltsim.Package{Name: "libssl3", Source: "openssl", Installed: "1", Candidate: "2"}, saltsim.Package{Name: "libc6:i386", Installed: "1"}),
 		having("b"), having("other", saltsim.Package{Name: "nginx", Installed: "1"}))
 	b.create(t, rollout.Scope{Packages: []string{"openssl", "libssl3", "libc6:i386", "bash"}}, "a", "b")
-	_, err := b.Rollouts.Create(t.Context(), b.operator, consoletest.Names("a", "b"), rollout.Scope{Packages: []string{"bash", "opensssl", "nginx", "bash:i386"}})
+	_, err := b.Rollouts.Create(t.Context(), b.operator, apptest.Names("a", "b"), rollout.Scope{Packages: []string{"bash", "opensssl", "nginx", "bash:i386"}})
 	if refusal := fault.From(err); err == nil || refusal.Code != "unknown_package" || !strings.Contains(refusal.Message, "had bash:i386, nginx, opensssl installed") {
 		t.Errorf("got %v, want the three names refused", err)
 	}

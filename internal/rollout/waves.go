@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/rollout/store"
-	"github.com/saltern/saltern/internal/window"
 )
 
 // assignWaves returns hosts in the order in which they will go, each with its wave.
 // clusters are the values of the spread grain.
-func assignWaves(hosts []Host, options Options, openings map[int64]window.Opening, clusters map[int64]string) []Host {
+func assignWaves(hosts []Host, options Options, openings map[int64]maintenance.Opening, clusters map[int64]string) []Host {
 	// Taking one of each cluster in turn lets a wave run side by side.
 	turn, seen := map[int64]int{}, map[string]int{}
 	for _, host := range hosts {

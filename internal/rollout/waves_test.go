@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
@@ -29,7 +29,7 @@ func (b bench) applied(ids ...string) (applied []string) {
 func TestTwoThousandMinionsReachACorrectFinalReport(t *testing.T) {
 	t.Parallel()
 	ids := numbered(2000)
-	minions, want := consoletest.Hosts(ids...), map[string]rollout.HostStatus{}
+	minions, want := apptest.Hosts(ids...), map[string]rollout.HostStatus{}
 	for i := range minions {
 		minion := &minions[i]
 		want[minion.ID] = rollout.HostSucceeded
@@ -83,10 +83,10 @@ func (b bench) awaitLong(t *testing.T, id int64, status rollout.Status) {
 	t.Helper()
 	const query = `SELECT status || (SELECT count(*) FROM rollout_minions WHERE rollout_id = id AND status IN ('planning', 'waiting', 'applying')) FROM rollouts WHERE id = $1`
 	for last := ""; last != string(status)+"0"; {
-		consoletest.Eventually(t, "progress from "+last, func() bool {
+		apptest.Eventually(t, "progress from "+last, func() bool {
 			time.Sleep(200 * time.Millisecond)
 			before := last
-			last = consoletest.Scalar[string](t, b.DB, query, id)
+			last = apptest.Scalar[string](t, b.DB, query, id)
 			return last != before
 		})
 	}
@@ -95,7 +95,7 @@ func (b bench) awaitLong(t *testing.T, id int64, status rollout.Status) {
 func TestABadCanaryStopsEverythingUntilAPersonResumes(t *testing.T) {
 	t.Parallel()
 	ids := numbered(12)
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	b.Sim.SetBehaviour(ids[0], saltsim.FailingPostinst)
 	id := b.plan(t, ids...).ID
 	b.order(t, id, rollout.Options{SoakMinutes: 30, FailureBudget: new(5)})
@@ -105,7 +105,7 @@ func TestABadCanaryStopsEverythingUntilAPersonResumes(t *testing.T) {
 	}
 
 	// The next minion becomes the canary, and has to soak.
-	consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
 	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "soaking") })
 	if !slices.Equal(b.applied(ids...), ids[:2]) {
 		t.Fatalf("during the soak, applied to %v", b.applied(ids...))
@@ -115,9 +115,9 @@ func TestABadCanaryStopsEverythingUntilAPersonResumes(t *testing.T) {
 		t.Errorf("ended with %v", ended.Counts)
 	}
 
-	b.Sim.Update(ids[0], func(m *saltsim.Minion) { m.Behaviour, m.Packages = saltsim.Healthy, consoletest.Host("").Packages })
+	b.Sim.Update(ids[0], func(m *saltsim.Minion) { m.Behaviour, m.Packages = saltsim.Healthy, apptest.Host("").Packages })
 	retry, err := b.Rollouts.Replan(t.Context(), b.operator, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	replanned := b.settled(t, retry)
 	wantStatuses(t, replanned, rollout.Planned, rollout.HostPlanned)
 	if replanned.Options.FailureBudget != nil {
@@ -128,21 +128,21 @@ func TestABadCanaryStopsEverythingUntilAPersonResumes(t *testing.T) {
 func TestPauseAndCancelLetMinionsInFlightFinish(t *testing.T) {
 	t.Parallel()
 	ids := numbered(3)
-	b := start(t, consoletest.Hosts(ids...)...)
+	b := start(t, apptest.Hosts(ids...)...)
 	id := b.plan(t, ids...).ID
 	b.Sim.HoldApplies(ids[0])
 	b.Sim.HoldApplies(ids[1])
 	b.order(t, id, rollout.Options{MaxInFlight: 1})
 	interrupt := func(minion int, stop func() error) {
-		consoletest.Eventually(t, "an apply to start", func() bool { return len(b.Sim.Running(ids[minion])) > 0 })
-		consoletest.Must(t, stop())
+		apptest.Eventually(t, "an apply to start", func() bool { return len(b.Sim.Running(ids[minion])) > 0 })
+		apptest.Must(t, stop())
 		b.Sim.Release(ids[minion])
 		b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[minion].Status == rollout.HostSucceeded })
 	}
 
 	interrupt(0, func() error { return b.Rollouts.Pause(t.Context(), b.operator, id) })
 	wantStatuses(t, b.settled(t, id), rollout.Paused, rollout.HostSucceeded, rollout.HostWaiting, rollout.HostWaiting)
-	consoletest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
 	interrupt(1, func() error { return b.Rollouts.Cancel(t.Context(), b.operator, id) })
 	wantStatuses(t, b.settled(t, id), rollout.Cancelled, rollout.HostSucceeded, rollout.HostSucceeded, rollout.HostSkipped)
 	if len(b.Sim.Calls("saltutil.kill_job")) != 0 || b.realRuns(ids[2]) != 0 {
@@ -154,7 +154,7 @@ var hooks = rollout.Options{DrainHook: "drain", HealthHook: "health", UndrainHoo
 
 // hooked is a member of a cluster whose hooks all pass but those named.
 func hooked(id string, failing ...string) saltsim.Minion {
-	minion := consoletest.Host(id)
+	minion := apptest.Host(id)
 	minion.Grains, minion.States = map[string]any{"k8s": map[string]any{"cluster": id[:1]}}, map[string]bool{}
 	for _, hook := range []string{"drain", "health", "undrain"} {
 		minion.States["patch.hooks."+hook] = !slices.Contains(failing, hook)
@@ -228,23 +228,23 @@ func TestAnUnhealthyMinionKeepsItsClustersSlotAcrossRolloutsAndACancel(t *testin
 	options.SpreadGrain = "k8s:cluster"
 	b.order(t, first, options)
 	b.reaches(t, first, rollout.Paused)
-	consoletest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, first))
+	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, first))
 
 	// The second rollout sets no limit of its own.
 	b.order(t, second, rollout.Options{})
 	wantStatuses(t, b.settled(t, second), rollout.Running, rollout.HostWaiting, rollout.HostSucceeded)
 
-	consoletest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, first, rollout.Settlement{Minion: fleet.Name{ID: "a1"}, Reason: "restarted and uncordoned"}))
+	apptest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, first, rollout.Settlement{Minion: fleet.Name{ID: "a1"}, Reason: "restarted and uncordoned"}))
 	b.reaches(t, second, rollout.Succeeded)
 }
 
 func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
 	t.Parallel()
 	waiting := func(id string) saltsim.Minion {
-		return with(consoletest.Host(id), func(m *saltsim.Minion) { m.RebootReasons = []string{"linux-image"} })
+		return with(apptest.Host(id), func(m *saltsim.Minion) { m.RebootReasons = []string{"linux-image"} })
 	}
 	b := start(t, with(waiting("a-stays-down"), func(m *saltsim.Minion) { m.StaysDown = true }),
-		with(waiting("b-no-reply"), func(m *saltsim.Minion) { m.Behaviour = saltsim.ReturnLost }), consoletest.Host("c-needs-none"))
+		with(waiting("b-no-reply"), func(m *saltsim.Minion) { m.Behaviour = saltsim.ReturnLost }), apptest.Host("c-needs-none"))
 	id := b.settled(t, b.create(t, rollout.Scope{RebootOnly: true}, "a-stays-down", "b-no-reply", "c-needs-none")).ID
 	if err := b.Rollouts.Confirm(t.Context(), b.Limited(t, "view:*", "apply:patch:*"), id, confirmed); !fault.Is(err, fault.Forbidden) {
 		t.Fatalf("rebooting without reboot:patch gave %v", err)
@@ -267,10 +267,10 @@ func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
 
 func TestTheMastersOwnMinionGoesLast(t *testing.T) {
 	t.Parallel()
-	b := start(t, with(consoletest.Host("a-salt"), func(m *saltsim.Minion) {
+	b := start(t, with(apptest.Host("a-salt"), func(m *saltsim.Minion) {
 		m.Grains = map[string]any{"master": "Salt.example.com", "fqdn": "salt.example.com"}
 	}),
-		consoletest.Host("web-01"))
+		apptest.Host("web-01"))
 	id := b.plan(t, "a-salt", "web-01").ID
 	hosts := b.apply(t, id).Hosts
 	if !hosts[0].HostsControl || hosts[1].HostsControl || hosts[0].StartedAt.Before(*hosts[1].FinishedAt) {

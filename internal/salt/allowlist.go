@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // This file is the whole allow-list. Read docs/safety.md before changing it.
@@ -129,19 +129,19 @@ func statusRule(function string) rule {
 }
 
 func onMinions(function, purpose string) Right {
-	return Right{Client: lowdata.Local, Function: function, Purpose: purpose}
+	return Right{Client: callformat.Local, Function: function, Purpose: purpose}
 }
 
 func onState(sls, purpose string) Right {
-	return Right{Client: lowdata.Local, Function: "state.apply", State: sls, Purpose: purpose}
+	return Right{Client: callformat.Local, Function: "state.apply", State: sls, Purpose: purpose}
 }
 
 func onRunner(function, purpose string) Right {
-	return Right{Client: lowdata.Runner, Function: function, Purpose: purpose}
+	return Right{Client: callformat.Runner, Function: function, Purpose: purpose}
 }
 
 func onWheel(function, purpose string) Right {
-	return Right{Client: lowdata.Wheel, Function: function, Purpose: purpose}
+	return Right{Client: callformat.Wheel, Function: function, Purpose: purpose}
 }
 
 func required(p param) param {

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"net/http"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Verdict says how an ad hoc call would be treated.
@@ -23,7 +23,7 @@ type Verdict struct {
 
 // CheckCall judges call with the checks that sending it would meet. It does no
 // I/O, and of config it reads only PatchState.
-func CheckCall(call lowdata.Call, config Config) Verdict {
+func CheckCall(call callformat.Call, config Config) Verdict {
 	config = config.withDefaults()
 	call.Client = family(call.Client) // As Execute does.
 	body, err := encodeCall(call, "")
@@ -66,12 +66,12 @@ type Reply struct {
 // Execute runs an allow-listed call and waits for it, whether or not its
 // client is an asynchronous one. It returns ErrNoMinions if a target other
 // than a list matched nothing.
-func (r *Reader) Execute(ctx context.Context, call lowdata.Call) (Reply, error) {
+func (r *Reader) Execute(ctx context.Context, call callformat.Call) (Reply, error) {
 	return r.handle.execute(ctx, call)
 }
 
 // Submit publishes an allow-listed local call as a job. An empty jid lets the master choose.
-func (r *Reader) Submit(ctx context.Context, jid string, call lowdata.Call) (Submitted, error) {
+func (r *Reader) Submit(ctx context.Context, jid string, call callformat.Call) (Submitted, error) {
 	return r.handle.submit(ctx, jid, call)
 }
 
@@ -80,8 +80,8 @@ type Raw struct{ handle *handle }
 
 // Execute is Reader.Execute without the allow-list. Prefer Submit for a local
 // call, whose results outlive a broken connection.
-func (r *Raw) Execute(ctx context.Context, call lowdata.Call) (Reply, error) {
-	if family(call.Client) == lowdata.Local {
+func (r *Raw) Execute(ctx context.Context, call callformat.Call) (Reply, error) {
+	if family(call.Client) == callformat.Local {
 		// Only the return code tells a failed command from its output.
 		call = withOption(call, "full_return", true)
 	}
@@ -89,11 +89,11 @@ func (r *Raw) Execute(ctx context.Context, call lowdata.Call) (Reply, error) {
 }
 
 // Submit is Reader.Submit without the allow-list.
-func (r *Raw) Submit(ctx context.Context, jid string, call lowdata.Call) (Submitted, error) {
+func (r *Raw) Submit(ctx context.Context, jid string, call callformat.Call) (Submitted, error) {
 	return r.handle.submit(ctx, jid, call)
 }
 
-func withOption(call lowdata.Call, name string, value any) lowdata.Call {
+func withOption(call callformat.Call, name string, value any) callformat.Call {
 	options := map[string]any{}
 	maps.Copy(options, call.Options)
 	options[name] = value
@@ -101,9 +101,9 @@ func withOption(call lowdata.Call, name string, value any) lowdata.Call {
 	return call
 }
 
-func (h *handle) execute(ctx context.Context, call lowdata.Call) (Reply, error) {
+func (h *handle) execute(ctx context.Context, call callformat.Call) (Reply, error) {
 	call.Client = family(call.Client)
-	if _, given := call.Options["timeout"]; !given && call.Client == lowdata.Local {
+	if _, given := call.Options["timeout"]; !given && call.Client == callformat.Local {
 		call = withOption(call, "timeout", wholeSeconds(h.master.config.MinionTimeout))
 	}
 	raw, err := h.call(ctx, call, "")
@@ -111,9 +111,9 @@ func (h *handle) execute(ctx context.Context, call lowdata.Call) (Reply, error) 
 		return Reply{}, err
 	}
 	switch call.Client {
-	case lowdata.Local:
+	case callformat.Local:
 		return decodeMinionReply(call, raw)
-	case lowdata.Wheel:
+	case callformat.Wheel:
 		value, err := wheelValue(call.Function, raw)
 		return Reply{Value: value}, err
 	}
@@ -123,7 +123,7 @@ func (h *handle) execute(ctx context.Context, call lowdata.Call) (Reply, error) 
 	return Reply{Value: raw}, nil
 }
 
-func decodeMinionReply(call lowdata.Call, raw json.RawMessage) (Reply, error) {
+func decodeMinionReply(call callformat.Call, raw json.RawMessage) (Reply, error) {
 	values, ok := decodeObject(raw)
 	if !ok {
 		return Reply{}, badReply("%s did not return an answer for each minion", call.Function)
@@ -149,11 +149,11 @@ func decodeMinionReply(call lowdata.Call, raw json.RawMessage) (Reply, error) {
 	return Reply{Minions: judgeReturns(ids, returns)}, nil
 }
 
-func (h *handle) submit(ctx context.Context, jid string, call lowdata.Call) (Submitted, error) {
-	if family(call.Client) != lowdata.Local {
+func (h *handle) submit(ctx context.Context, jid string, call callformat.Call) (Submitted, error) {
+	if family(call.Client) != callformat.Local {
 		return Submitted{}, refused("Only a call to minions can be submitted as a job.")
 	}
-	call.Client = lowdata.LocalAsync
+	call.Client = callformat.LocalAsync
 	body, err := encodeCall(call, jid)
 	if err != nil {
 		return Submitted{}, err

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // handle sends what one policy permits, over its master's session.
@@ -17,7 +17,7 @@ type handle struct {
 }
 
 // call runs one call and returns its element of the reply. jid may be empty.
-func (h *handle) call(ctx context.Context, call lowdata.Call, jid string) (json.RawMessage, error) {
+func (h *handle) call(ctx context.Context, call callformat.Call, jid string) (json.RawMessage, error) {
 	body, err := encodeCall(call, jid)
 	if err != nil {
 		return nil, err

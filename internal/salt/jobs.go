@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Job is the master's record of a job. Args, Kwargs and Returns may hold secrets.
@@ -22,7 +22,7 @@ type Job struct {
 	Function   string
 	User       string
 	TargetType string
-	Target     lowdata.Target
+	Target     callformat.Target
 	Args       []any
 	Kwargs     map[string]any
 	// Minions are those the master expected to answer. It does not prove that they got the job.
@@ -108,7 +108,7 @@ func (r *Reader) Jobs(ctx context.Context, functions ...string) ([]Job, error) {
 
 func (r *Reader) listJobs(ctx context.Context, kwargs map[string]any, keep func(entry []byte) bool) ([]Job, error) {
 	const function = "jobs.list_jobs"
-	body, err := encodeCall(lowdata.Call{Client: lowdata.Runner, Function: function, Kwargs: kwargs}, "")
+	body, err := encodeCall(callformat.Call{Client: callformat.Runner, Function: function, Kwargs: kwargs}, "")
 	if err != nil {
 		return nil, err
 	}

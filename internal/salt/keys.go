@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Bucket is one of the master's four lists of keys.
@@ -109,7 +109,7 @@ func decodeKeys(raw json.RawMessage) ([]Key, error) {
 }
 
 func runWheel(ctx context.Context, h *handle, function string, kwargs map[string]any) (json.RawMessage, error) {
-	raw, err := h.call(ctx, lowdata.Call{Client: lowdata.Wheel, Function: function, Kwargs: kwargs}, "")
+	raw, err := h.call(ctx, callformat.Call{Client: callformat.Wheel, Function: function, Kwargs: kwargs}, "")
 	if err != nil {
 		return nil, err
 	}

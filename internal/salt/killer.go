@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Killer kills running jobs. Killing a package run can leave dpkg or rpm half done.
@@ -14,7 +14,7 @@ type Killer struct{ handle *handle }
 
 // Kill sends SIGKILL to jid on the listed minions. Value is false where it was not running.
 func (k *Killer) Kill(ctx context.Context, ids []string, jid string) (Results[bool], error) {
-	call := lowdata.Call{Function: "saltutil.kill_job", Args: []any{jid}}
+	call := callformat.Call{Function: "saltutil.kill_job", Args: []any{jid}}
 	return ask(ctx, k.handle, ids, call, quickTimeout, func(raw json.RawMessage) (bool, *Failure) {
 		text, isText := decodeString(raw)
 		switch {

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 const maxNesting = 80
 
 // encodeCall writes call as a request body that holds one lowstate. With
 // several, Salt would run the first ones before it refused a later one.
-func encodeCall(call lowdata.Call, jid string) ([]byte, error) {
-	if call.Client == lowdata.LocalBatch || call.Client == lowdata.LocalSubset {
+func encodeCall(call callformat.Call, jid string) ([]byte, error) {
+	if call.Client == callformat.LocalBatch || call.Client == callformat.LocalSubset {
 		return nil, refused("The client %s is not supported: it is not one job that can be followed. Name the minions instead.", call.Client)
 	}
 	low := map[string]any{}
@@ -33,7 +33,7 @@ func encodeCall(call lowdata.Call, jid string) ([]byte, error) {
 	if jid != "" {
 		low["jid"] = jid
 	}
-	if family(call.Client) == lowdata.Local {
+	if family(call.Client) == callformat.Local {
 		addMinionArguments(low, call)
 	} else {
 		addMasterArguments(low, call)
@@ -45,7 +45,7 @@ func encodeCall(call lowdata.Call, jid string) ([]byte, error) {
 	return json.Marshal(tree)
 }
 
-func addMinionArguments(low map[string]any, call lowdata.Call) {
+func addMinionArguments(low map[string]any, call callformat.Call) {
 	low["tgt"], low["tgt_type"] = call.Target.Expression, call.Target.Type
 	switch call.Target.Type {
 	case "list":
@@ -64,7 +64,7 @@ func addMinionArguments(low map[string]any, call lowdata.Call) {
 // addMasterArguments puts keywords beside "fun", which every Salt version
 // reads, if none can be mistaken for an option. Otherwise it sends both "arg"
 // and "kwarg", as a wheel function ignores either one alone.
-func addMasterArguments(low map[string]any, call lowdata.Call) {
+func addMasterArguments(low map[string]any, call callformat.Call) {
 	flat := len(call.Args) == 0
 	for name := range call.Kwargs {
 		flat = flat && isFlatKeyword(name)
@@ -76,8 +76,8 @@ func addMasterArguments(low map[string]any, call lowdata.Call) {
 	args := slices.Clone(call.Args)
 	for i, arg := range args {
 		// Salt parses a runner's positional arguments as YAML. Broken text is left for jsonTree to refuse.
-		if text, ok := arg.(string); ok && family(call.Client) == lowdata.Runner && utf8.ValidString(text) {
-			args[i] = lowdata.ArgumentText(text)
+		if text, ok := arg.(string); ok && family(call.Client) == callformat.Runner && utf8.ValidString(text) {
+			args[i] = callformat.ArgumentText(text)
 		}
 	}
 	low["arg"], low["kwarg"] = args, call.Kwargs
@@ -94,9 +94,9 @@ func isFlatKeyword(name string) bool {
 }
 
 // family maps an asynchronous client to its synchronous form. Unlike
-// lowdata's Family it leaves batch and subset apart, so that they are refused.
-func family(client lowdata.Client) lowdata.Client {
-	return lowdata.Client(strings.TrimSuffix(string(client), "_async"))
+// callformat's Family it leaves batch and subset apart, so that they are refused.
+func family(client callformat.Client) callformat.Client {
+	return callformat.Client(strings.TrimSuffix(string(client), "_async"))
 }
 
 // jsonTree converts value to the types that parseLowstate yields. It refuses
@@ -164,7 +164,7 @@ func jsonFloat(v float64) (any, error) {
 
 // lowstate is a request body as Salt will read it.
 type lowstate struct {
-	client     lowdata.Client
+	client     callformat.Client
 	function   string
 	target     any
 	targetType string
@@ -196,15 +196,15 @@ func parseLowstate(body []byte) (lowstate, error) {
 	if !wellTyped {
 		return lowstate{}, refused("In a lowstate, client and fun must be strings, arg a list and kwarg an object.")
 	}
-	low.client = lowdata.Client(client)
+	low.client = callformat.Client(client)
 	if !functionPattern.MatchString(low.function) {
 		return lowstate{}, refused("%q is not one function of the form module.function.", shorten(low.function, 60))
 	}
 	var err error
 	switch family(low.client) {
-	case lowdata.Local:
+	case callformat.Local:
 		err = low.takeTarget()
-	case lowdata.Runner, lowdata.Wheel:
+	case callformat.Runner, callformat.Wheel:
 		err = low.takeFlatKeywords()
 	default:
 		err = refused("The client %q is not supported.", shorten(client, 60))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Contract numbers the replies of the formula that this program ships. An older formula gives a lower one.
@@ -141,15 +141,15 @@ func (r *Reader) StartPatchStatus(ctx context.Context, jid string, ids, known []
 
 // StartInstalledPackages is InstalledPackages as a job, whose answers DecodeInstalledPackages reads.
 func (r *Reader) StartInstalledPackages(ctx context.Context, jid string, ids []string) (Submitted, error) {
-	return r.handle.submit(ctx, jid, lowdata.Call{Client: lowdata.LocalAsync, Target: listTarget(ids), Function: "pkg.list_pkgs"})
+	return r.handle.submit(ctx, jid, callformat.Call{Client: callformat.LocalAsync, Target: listTarget(ids), Function: "pkg.list_pkgs"})
 }
 
 func (h *handle) patchStatus(ctx context.Context, function string, ids, known []string) (Results[PatchStatus], error) {
 	return ask(ctx, h, ids, statusCall(function, ids, known), h.master.config.MinionTimeout, unlessError(decodePatchStatus))
 }
 
-func statusCall(function string, ids, known []string) lowdata.Call {
-	call := lowdata.Call{Client: lowdata.LocalAsync, Target: listTarget(ids), Function: function}
+func statusCall(function string, ids, known []string) callformat.Call {
+	call := callformat.Call{Client: callformat.LocalAsync, Target: listTarget(ids), Function: function}
 	if known != nil {
 		call.Kwargs = map[string]any{"known": known}
 	}

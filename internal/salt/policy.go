@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // policy is everything that one handle may send.
@@ -65,7 +65,7 @@ func (p *policy) check(ctx context.Context, req request) (permit, error) {
 	if err != nil {
 		return permit{}, err
 	}
-	granted := permit{waitsForMinions: low.client == lowdata.Local, target: fmt.Sprintf("%s %q", low.targetType, low.target)}
+	granted := permit{waitsForMinions: low.client == callformat.Local, target: fmt.Sprintf("%s %q", low.targetType, low.target)}
 	if p.otherwise != nil {
 		granted.right = Right{Client: family(low.client), Function: low.function}
 		// An ACL may permit the same function with other arguments.
@@ -121,13 +121,13 @@ func (p *policy) match(low lowstate) (rule, error) {
 }
 
 func (r rule) check(low lowstate) error {
-	if r.Client != lowdata.Local && low.client != r.Client {
+	if r.Client != callformat.Local && low.client != r.Client {
 		return refused("The client %s is not on the allow-list; use %s.", low.client, r.Client)
 	}
 	if err := r.checkOptions(low); err != nil {
 		return err
 	}
-	if r.writes && r.Client == lowdata.Local {
+	if r.writes && r.Client == callformat.Local {
 		if low.targetType != "list" {
 			return refused("%s is sent only to a list of minion ids.", r.Name())
 		}
@@ -149,11 +149,11 @@ func (r rule) checkOptions(low lowstate) error {
 	for _, name := range slices.Sorted(maps.Keys(low.options)) {
 		value := low.options[name]
 		switch {
-		case name == "timeout" && r.Client == lowdata.Local:
+		case name == "timeout" && r.Client == callformat.Local:
 			if !isSeconds(value) {
 				return refused("The timeout must be a whole number of seconds from 1 to %d.", maxSeconds)
 			}
-		case name == "jid" && low.client == lowdata.LocalAsync:
+		case name == "jid" && low.client == callformat.LocalAsync:
 			if !isNewJID(value) {
 				return refused("The id of a new job must be 20 digits.")
 			}
@@ -218,7 +218,7 @@ func checkRaw(low lowstate, config Config) error {
 		return refused("%s", reason)
 	}
 	for name, value := range low.options {
-		ownJID := name == "jid" && low.client == lowdata.LocalAsync && isNewJID(value)
+		ownJID := name == "jid" && low.client == callformat.LocalAsync && isNewJID(value)
 		if !ownJID && !slices.Contains(rawOptions(), name) {
 			return refused("The option %q is not supported.", shorten(name, 60))
 		}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -96,11 +96,11 @@ func (s *pathSpy) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestAllowListedCalls(t *testing.T) {
 	t.Parallel()
 	_, m := simulate(t, saltsim.Options{})
-	for _, call := range []lowdata.Call{
+	for _, call := range []callformat.Call{
 		local("test.ping"), local("grains.get", "os"), with(local("grains.get"), "key", "os"),
 		with(local("pkg.list_upgrades"), "refresh", false), withOption(local("patchreport.status"), "timeout", int64(9)),
-		onMaster(lowdata.RunnerAsync, "manage.up"), onMaster(lowdata.Runner, "cache.grains", "*"),
-		onMaster(lowdata.Wheel, "key.list_all"), onMaster(lowdata.Wheel, "key.finger", "web*"),
+		onMaster(callformat.RunnerAsync, "manage.up"), onMaster(callformat.Runner, "cache.grains", "*"),
+		onMaster(callformat.Wheel, "key.list_all"), onMaster(callformat.Wheel, "key.finger", "web*"),
 	} {
 		equal(t, CheckCall(call, Config{}), Verdict{AllowListed: true, Raw: true})
 		reply := must(m.Read().Execute(t.Context(), call))(t)
@@ -113,11 +113,11 @@ func TestAllowListedCalls(t *testing.T) {
 func TestRefusedCallsCauseNoTraffic(t *testing.T) {
 	t.Parallel()
 	api, m := serve(t, returning(`{}`))
-	targeting := func(target lowdata.Target) lowdata.Call {
-		return lowdata.Call{Client: lowdata.Local, Function: "test.ping", Target: target}
+	targeting := func(target callformat.Target) callformat.Call {
+		return callformat.Call{Client: callformat.Local, Function: "test.ping", Target: target}
 	}
 	for _, c := range []struct {
-		call lowdata.Call
+		call callformat.Call
 		says string
 		raw  bool
 	}{
@@ -132,9 +132,9 @@ func TestRefusedCallsCauseNoTraffic(t *testing.T) {
 		{with(local("grains.get", "os"), "key", "id"), "twice", true},
 		{withOption(local("test.ping"), "ret", "smtp"), `option "ret"`, true},
 		{withOption(local("test.ping"), "timeout", int64(0)), "whole number", true},
-		{onMaster(lowdata.Runner, "test.ping"), "the runner test.ping", true},
-		{with(onMaster(lowdata.Runner, "jobs.list_jobs"), "ext_source", "x"), `"ext_source"`, true},
-		{onMaster(lowdata.Wheel, "config.values"), "the wheel function config.values", true},
+		{onMaster(callformat.Runner, "test.ping"), "the runner test.ping", true},
+		{with(onMaster(callformat.Runner, "jobs.list_jobs"), "ext_source", "x"), `"ext_source"`, true},
+		{onMaster(callformat.Wheel, "config.values"), "the wheel function config.values", true},
 
 		{local("grains.get", "a=b"), "keyword", false},
 		{local("grains.get", map[string]any{"__kwarg__": true, "key": "os"}), "keyword", false},
@@ -142,12 +142,12 @@ func TestRefusedCallsCauseNoTraffic(t *testing.T) {
 		{local("test.ping\n"), "not one function", false},
 		{local(""), "not one function", false},
 		{onMaster("ssh", "test.ping"), `client "ssh"`, false},
-		{onMaster(lowdata.LocalBatch, "test.ping"), "client local_batch", false},
+		{onMaster(callformat.LocalBatch, "test.ping"), "client local_batch", false},
 		{onMaster("", "test.ping"), "client", false},
-		{targeting(lowdata.Target{}), "no target", false},
-		{targeting(lowdata.Target{Type: "list"}), "at least one", false},
-		{targeting(lowdata.Target{Type: "list", IDs: []string{"web\xff"}}), "UTF-8", false},
-		{targeting(lowdata.Target{Type: "magic", Expression: "*"}), "target type", false},
+		{targeting(callformat.Target{}), "no target", false},
+		{targeting(callformat.Target{Type: "list"}), "at least one", false},
+		{targeting(callformat.Target{Type: "list", IDs: []string{"web\xff"}}), "UTF-8", false},
+		{targeting(callformat.Target{Type: "magic", Expression: "*"}), "target type", false},
 		{withOption(local("state.apply", "nginx"), "test", true), "ignores", false},
 		{withOption(local("cmd.run", "id"), "batch", "10%"), "ignores", false},
 		{withOption(local("test.ping"), "token", "abc"), `"token"`, false},
@@ -163,7 +163,7 @@ func TestRefusedCallsCauseNoTraffic(t *testing.T) {
 			failsAs(t, errOf(must(m.Raw())(t).Execute(t.Context(), c.call)), Refused, false, c.says)
 		}
 	}
-	alias := lowdata.Call{Client: lowdata.Local, Function: "cmd.run", Target: lowdata.Target{Type: "list", IDs: []string{",web1,"}}}
+	alias := callformat.Call{Client: callformat.Local, Function: "cmd.run", Target: callformat.Target{Type: "list", IDs: []string{",web1,"}}}
 	failsAs(t, errOf(must(m.Raw())(t).Execute(t.Context(), alias)), Refused, false, "between its commas")
 	failsAs(t, errOf(m.Read().Job(t.Context(), "../run")), Refused, false, "not a job id")
 	equal(t, api.traffic(), [2]int{})
@@ -233,23 +233,23 @@ func TestEachHandleSendsOnlyItsOwnCalls(t *testing.T) {
 		"read": m.Read().handle, "keys": must(m.Keys())(t).handle, "scan": must(m.Scan())(t).handle,
 		"apply": must(m.Apply())(t).handle, "kill": must(m.Kill())(t).handle, "raw": must(m.Raw())(t).handle,
 	}
-	state := func(sls string) lowdata.Call { return m.Config().stateCall(web1(), sls, false, nil) }
-	without := func(call lowdata.Call, name string) lowdata.Call {
+	state := func(sls string) callformat.Call { return m.Config().stateCall(web1(), sls, false, nil) }
+	without := func(call callformat.Call, name string) callformat.Call {
 		delete(call.Kwargs, name)
 		return call
 	}
-	deleting := func(match map[string]any) lowdata.Call {
-		return with(onMaster(lowdata.Wheel, "key.delete_dict"), "match", match)
+	deleting := func(match map[string]any) callformat.Call {
+		return with(onMaster(callformat.Wheel, "key.delete_dict"), "match", match)
 	}
 	for _, c := range []struct {
 		owner string
-		call  lowdata.Call
+		call  callformat.Call
 	}{
 		{"keys", deleting(map[string]any{"minions": web1()})},
 		{"", deleting(map[string]any{"minions": []string{"../master.pem"}})},
 		{"", deleting(map[string]any{"local": []string{"master.pem"}})},
 		{"", deleting(map[string]any{"minions": web1(), ".": []string{"master.pem"}})},
-		{"", with(onMaster(lowdata.Wheel, "key.accept"), "match", "*")},
+		{"", with(onMaster(callformat.Wheel, "key.accept"), "match", "*")},
 		{"scan", state(RefreshState)},
 		{"scan", state(SetupState)},
 		{"scan", with(state(SetupState), "test", true)},
@@ -268,11 +268,11 @@ func TestEachHandleSendsOnlyItsOwnCalls(t *testing.T) {
 		{"", with(state("patch.apply"), "test", false)},
 		{"", with(state("patch.apply"), "test", "True")},
 		{"", with(with(state("patch.apply"), "test", true), "pillar", map[string]any{"saltern": map[string]any{}, "other": true})},
-		{"", with(lowdata.Call{Client: lowdata.LocalAsync, Target: lowdata.Target{Expression: "*"}, Function: "state.apply", Args: []any{"patch.apply"}}, "test", true)},
-		{"kill", lowdata.Call{Client: lowdata.Local, Target: listTarget(web1()), Function: "saltutil.kill_job", Args: []any{testJID}}},
+		{"", with(callformat.Call{Client: callformat.LocalAsync, Target: callformat.Target{Expression: "*"}, Function: "state.apply", Args: []any{"patch.apply"}}, "test", true)},
+		{"kill", callformat.Call{Client: callformat.Local, Target: listTarget(web1()), Function: "saltutil.kill_job", Args: []any{testJID}}},
 		{"raw", local("cmd.run", "id")},
 	} {
-		jid := map[bool]string{true: testJID}[c.call.Client == lowdata.LocalAsync]
+		jid := map[bool]string{true: testJID}[c.call.Client == callformat.LocalAsync]
 		body := must(encodeCall(c.call, jid))(t)
 		for name, h := range handles {
 			if err := throughGate(t.Context(), h, post("/", body)); (err == nil) != (name == c.owner) {
@@ -286,7 +286,7 @@ func TestReservedCallsAreRecognisedHoweverDressed(t *testing.T) {
 	t.Parallel()
 	config := func(c *Config) { c.PatchState = "site.updates" }
 	api, m := serve(t, returning(`{}`), config)
-	for reservation, calls := range map[Reservation][]lowdata.Call{
+	for reservation, calls := range map[Reservation][]callformat.Call{
 		ReservedForPatching: {
 			local("state.apply", "patch.apply"), local("state.sls", "site.updates"), local("state.apply", "patch.reboot"),
 			with(local("state.apply", "patch.apply"), "test", true), with(local("state.apply"), "mods", "patch.apply"),
@@ -301,14 +301,14 @@ func TestReservedCallsAreRecognisedHoweverDressed(t *testing.T) {
 			local("saltern_host.apply"), local("test.ping,state.apply", []any{}, []any{"patch.apply"}),
 			local("cmd.run", `salt-call state.apply 'pat'ch.apply`),
 			with(with(local("schedule.add", "job"), "function", "state.apply"), "job_args", []any{"patch.apply"}),
-			onMaster(lowdata.Runner, "salt.execute", "*", "state.apply", []any{"patch.apply"}),
-			onMaster(lowdata.Runner, "state.orchestrate", "patch.apply"),
+			onMaster(callformat.Runner, "salt.execute", "*", "state.apply", []any{"patch.apply"}),
+			onMaster(callformat.Runner, "state.orchestrate", "patch.apply"),
 		},
 		ReservedForKeys: {
-			onMaster(lowdata.Wheel, "key.accept", "*"), onMaster(lowdata.WheelAsync, "key.delete_dict"), onMaster(lowdata.Wheel, "key.gen_accept", "x"),
+			onMaster(callformat.Wheel, "key.accept", "*"), onMaster(callformat.WheelAsync, "key.delete_dict"), onMaster(callformat.Wheel, "key.gen_accept", "x"),
 			local("saltutil.wheel", "key.reject", "*"), local("saltutil.revoke_auth"), local("cmd.run", "/usr/bin/salt-key -yA"),
-			with(onMaster(lowdata.Runner, "manage.down"), "removekeys", true), onMaster(lowdata.Runner, "manage.down", true),
-			onMaster(lowdata.Runner, "manage.key_regen"), onMaster(lowdata.Runner, "manage.safe_accept", "x"),
+			with(onMaster(callformat.Runner, "manage.down"), "removekeys", true), onMaster(callformat.Runner, "manage.down", true),
+			onMaster(callformat.Runner, "manage.key_regen"), onMaster(callformat.Runner, "manage.safe_accept", "x"),
 		},
 		ReservedForKill: {local("saltutil.kill_job", testJID), local("saltutil.term_all_jobs"), local("saltutil.signal_job", testJID, int64(9))},
 	} {
@@ -320,9 +320,9 @@ func TestReservedCallsAreRecognisedHoweverDressed(t *testing.T) {
 		}
 	}
 	equal(t, api.traffic(), [2]int{})
-	for _, call := range []lowdata.Call{
+	for _, call := range []callformat.Call{
 		local("state.apply", "nginx"), local("state.apply", "dispatch.apply"), local("cmd.run", "ls *"),
-		local("service.status", "saltern.service"), onMaster(lowdata.Runner, "manage.down"),
+		local("service.status", "saltern.service"), onMaster(callformat.Runner, "manage.down"),
 	} {
 		equal(t, CheckCall(call, m.Config()).Raw, true)
 	}
@@ -333,7 +333,7 @@ func TestValuesKeepTheirTypes(t *testing.T) {
 	equal(t, string(must(encodeCall(local("test.arg", args...), ""))(t)),
 		`[{"arg":["1.10","no","web*",7,2.0,null],"client":"local","fun":"test.arg","tgt":"*","tgt_type":"glob"}]`)
 	// Salt parses a runner's positional strings as YAML, and would take a flat "token" for its own.
-	equal(t, string(must(encodeCall(with(onMaster(lowdata.Runner, "test.arg", args...), "token", "x"), ""))(t)),
+	equal(t, string(must(encodeCall(with(onMaster(callformat.Runner, "test.arg", args...), "token", "x"), ""))(t)),
 		`[{"arg":["\"1.10\"","\"no\"","web*",7,2.0,null],"client":"runner","fun":"test.arg","kwarg":{"token":"x"}}]`)
 }
 
@@ -391,7 +391,7 @@ func randomBody(random *rand.Rand) []byte {
 		}
 	}
 	low := map[string]any{"client": r.Client, "fun": r.Function, "kwarg": kwargs}
-	if r.Client == lowdata.Local {
+	if r.Client == callformat.Local {
 		low["client"], low["tgt"] = pick("local", "local_async"), pick("*", "web1", "web?")
 	}
 	for range random.IntN(3) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Reader sends only calls that change nothing. Given no ids, its methods send nothing at all.
@@ -19,18 +19,18 @@ type Reader struct{ handle *handle }
 // short: Salt keeps waiting for one that says it is still working.
 const quickTimeout = 5 * time.Second
 
-func listTarget(ids []string) lowdata.Target {
-	return lowdata.Target{Type: "list", IDs: slices.Compact(slices.Sorted(slices.Values(ids)))}
+func listTarget(ids []string) callformat.Target {
+	return callformat.Target{Type: "list", IDs: slices.Compact(slices.Sorted(slices.Values(ids)))}
 }
 
 func wholeSeconds(d time.Duration) int64 { return min(max(int64(d/time.Second), 1), maxSeconds) }
 
 // ask runs call on the listed minions and waits up to timeout, or MinionTimeout if less, for silent ones.
-func ask[T any](ctx context.Context, h *handle, ids []string, call lowdata.Call, timeout time.Duration, decodeOne decoder[T]) (Results[T], error) {
+func ask[T any](ctx context.Context, h *handle, ids []string, call callformat.Call, timeout time.Duration, decodeOne decoder[T]) (Results[T], error) {
 	if len(ids) == 0 {
 		return Results[T]{}, nil
 	}
-	call.Client, call.Target = lowdata.Local, listTarget(ids)
+	call.Client, call.Target = callformat.Local, listTarget(ids)
 	call.Options = map[string]any{"timeout": wholeSeconds(min(timeout, h.master.config.MinionTimeout))}
 	raw, err := h.call(ctx, call, "")
 	if err != nil {
@@ -44,7 +44,7 @@ func ask[T any](ctx context.Context, h *handle, ids []string, call lowdata.Call,
 }
 
 func runRunner[T any](ctx context.Context, h *handle, function string, kwargs map[string]any) (T, error) {
-	raw, err := h.call(ctx, lowdata.Call{Client: lowdata.Runner, Function: function, Kwargs: kwargs}, "")
+	raw, err := h.call(ctx, callformat.Call{Client: callformat.Runner, Function: function, Kwargs: kwargs}, "")
 	if err != nil {
 		var zero T
 		return zero, err
@@ -56,7 +56,7 @@ func (r *Reader) minionTimeout() time.Duration { return r.handle.master.config.M
 
 // Ping asks minions to answer, with a short timeout.
 func (r *Reader) Ping(ctx context.Context, ids []string) (Results[bool], error) {
-	return ask(ctx, r.handle, ids, lowdata.Call{Function: "test.ping"}, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
+	return ask(ctx, r.handle, ids, callformat.Call{Function: "test.ping"}, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
 		if answered, _ := decode[bool](raw); answered {
 			return true, nil
 		}
@@ -100,7 +100,7 @@ func (r *Reader) CachedGrains(ctx context.Context, ids []string) (map[string]jso
 		return grains, nil
 	}
 	const function = "cache.grains"
-	reply, err := r.handle.call(ctx, lowdata.Call{Client: lowdata.Runner, Function: function,
+	reply, err := r.handle.call(ctx, callformat.Call{Client: callformat.Runner, Function: function,
 		Kwargs: map[string]any{"tgt": listTarget(ids).IDs, "tgt_type": "list"}}, "")
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func (r *Reader) CachedGrains(ctx context.Context, ids []string) (map[string]jso
 
 // Grains asks minions for all their grains.
 func (r *Reader) Grains(ctx context.Context, ids []string) (Results[json.RawMessage], error) {
-	return ask(ctx, r.handle, ids, lowdata.Call{Function: "grains.items"}, r.minionTimeout(), unlessError(decodeGrains))
+	return ask(ctx, r.handle, ids, callformat.Call{Function: "grains.items"}, r.minionTimeout(), unlessError(decodeGrains))
 }
 
 // Minion asks one minion for its grains through GET /minions/{id}. Salt reads
@@ -153,7 +153,7 @@ func decodeGrains(raw json.RawMessage) (json.RawMessage, *Failure) {
 // values here, unless they are one of Salt's own messages. A grain that is
 // false cannot be told from a dead minion, and is a failure.
 func (r *Reader) Grain(ctx context.Context, ids []string, name string) (Results[json.RawMessage], error) {
-	call := lowdata.Call{Function: "grains.get", Args: []any{name}}
+	call := callformat.Call{Function: "grains.get", Args: []any{name}}
 	return ask(ctx, r.handle, ids, call, r.minionTimeout(), func(raw json.RawMessage) (json.RawMessage, *Failure) {
 		if failed := (Return{Value: raw}).Failure(); failed != nil {
 			return nil, failed
@@ -164,13 +164,13 @@ func (r *Reader) Grain(ctx context.Context, ids []string, name string) (Results[
 
 // InstalledPackages returns each minion's package names and versions.
 func (r *Reader) InstalledPackages(ctx context.Context, ids []string) (Results[map[string]string], error) {
-	return ask(ctx, r.handle, ids, lowdata.Call{Function: "pkg.list_pkgs"}, r.minionTimeout(), unlessError(decodeVersions))
+	return ask(ctx, r.handle, ids, callformat.Call{Function: "pkg.list_pkgs"}, r.minionTimeout(), unlessError(decodeVersions))
 }
 
 // Upgrades returns each minion's candidate versions, from the package lists it
 // already has. Salt includes new dependencies and omits held packages.
 func (r *Reader) Upgrades(ctx context.Context, ids []string) (Results[map[string]string], error) {
-	call := lowdata.Call{Function: "pkg.list_upgrades", Kwargs: map[string]any{"refresh": false}}
+	call := callformat.Call{Function: "pkg.list_upgrades", Kwargs: map[string]any{"refresh": false}}
 	return ask(ctx, r.handle, ids, call, r.minionTimeout(), unlessError(decodeVersions))
 }
 
@@ -202,7 +202,7 @@ func (j RunningJob) IsStateRun() bool {
 
 // Running asks minions what they are working on.
 func (r *Reader) Running(ctx context.Context, ids []string) (Results[[]RunningJob], error) {
-	return ask(ctx, r.handle, ids, lowdata.Call{Function: "saltutil.running"}, quickTimeout, unlessError(decodeRunning))
+	return ask(ctx, r.handle, ids, callformat.Call{Function: "saltutil.running"}, quickTimeout, unlessError(decodeRunning))
 }
 
 func decodeRunning(raw json.RawMessage) ([]RunningJob, *Failure) {
@@ -224,7 +224,7 @@ func decodeRunning(raw json.RawMessage) ([]RunningJob, *Failure) {
 // FindJob asks minions whether they are still running jid. After false, read
 // the job once more: it may just have finished.
 func (r *Reader) FindJob(ctx context.Context, ids []string, jid string) (Results[bool], error) {
-	call := lowdata.Call{Function: "saltutil.find_job", Args: []any{jid}}
+	call := callformat.Call{Function: "saltutil.find_job", Args: []any{jid}}
 	return ask(ctx, r.handle, ids, call, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
 		job, ok := decodeObject(raw)
 		if !ok {

@@ -32,7 +32,7 @@ func (o object) text(name string) string {
 
 func isNull(raw json.RawMessage) bool { return string(bytes.TrimSpace(raw)) == "null" }
 
-// decodeValue returns the types of a lowdata.Call, or nil. An integer too large for int64 becomes its digits.
+// decodeValue returns the types of a callformat.Call, or nil. An integer too large for int64 becomes its digits.
 func decodeValue(raw json.RawMessage) any {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()

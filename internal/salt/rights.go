@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // EnableClientsLine is the master setting without which Salt 3006 and later refuse every call.
@@ -14,8 +14,8 @@ const EnableClientsLine = "netapi_enable_clients: [local, local_async, runner, w
 
 // Right is one entry of the master's external_auth.
 type Right struct {
-	// Client is lowdata.Local, lowdata.Runner or lowdata.Wheel.
-	Client   lowdata.Client
+	// Client is callformat.Local, callformat.Runner or callformat.Wheel.
+	Client   callformat.Client
 	Function string
 	// State is the SLS that a right to state.apply is limited to.
 	State string
@@ -28,9 +28,9 @@ func (r Right) Name() string {
 	switch {
 	case r.State != "":
 		return r.Function + " " + r.State
-	case r.Client == lowdata.Runner:
+	case r.Client == callformat.Runner:
 		return "the runner " + r.Function
-	case r.Client == lowdata.Wheel:
+	case r.Client == callformat.Wheel:
 		return "the wheel function " + r.Function
 	}
 	return r.Function
@@ -38,7 +38,7 @@ func (r Right) Name() string {
 
 // Section is the key that Line goes under: "*", "@runner" or "@wheel".
 func (r Right) Section() string {
-	if r.Client == lowdata.Local {
+	if r.Client == callformat.Local {
 		return "*"
 	}
 	return "@" + string(r.Client)
@@ -114,7 +114,7 @@ func yamlKey(name string) string {
 // some minions. It follows Salt's matching, so a right can be checked without
 // a denied call. A pattern that only Python can compile counts as no match.
 func (r Right) GrantedBy(perms []any) bool {
-	if r.Client == lowdata.Local && r.Function == "saltutil.find_job" {
+	if r.Client == callformat.Local && r.Function == "saltutil.find_job" {
 		return true // Salt grants it to every account.
 	}
 	return slices.ContainsFunc(perms, r.grantedByEntry)
@@ -124,7 +124,7 @@ func (r Right) grantedByEntry(entry any) bool {
 	module, shortName, _ := strings.Cut(r.Function, ".")
 	wholeClient := func(key string) bool { return key == r.Section() || key == r.Section()+"s" }
 	if pattern, ok := entry.(string); ok {
-		if r.Client == lowdata.Local {
+		if r.Client == callformat.Local {
 			return matchesPrefix(pattern, r.Function)
 		}
 		return wholeClient(pattern) || pattern == "@"+module
@@ -133,7 +133,7 @@ func (r Right) grantedByEntry(entry any) bool {
 	switch {
 	case !ok:
 		return false
-	case r.Client == lowdata.Local:
+	case r.Client == callformat.Local:
 		return !strings.HasPrefix(key, "@") && r.meets(conditions, r.Function)
 	case key == "@"+module:
 		return r.meets(conditions, shortName)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // Scanner prepares minions for scanning. It installs no package.
@@ -56,7 +56,7 @@ func (s *Scanner) submit(ctx context.Context, jid string, ids []string, sls stri
 
 // stateCall spells out what a minion's own configuration would otherwise decide.
 // settings go under the formula's pillar key, unless there are none.
-func (c Config) stateCall(ids []string, sls string, test bool, settings map[string]any) lowdata.Call {
+func (c Config) stateCall(ids []string, sls string, test bool, settings map[string]any) callformat.Call {
 	// Anywhere but in kwarg, Salt would ignore "test" and apply for real.
 	// A queued run would start at some later time, when its guards no longer hold.
 	kwargs := map[string]any{"test": test, "queue": false}
@@ -66,5 +66,5 @@ func (c Config) stateCall(ids []string, sls string, test bool, settings map[stri
 	if len(settings) > 0 {
 		kwargs["pillar"] = map[string]any{pillarKey: settings}
 	}
-	return lowdata.Call{Client: lowdata.LocalAsync, Target: listTarget(ids), Function: "state.apply", Args: []any{sls}, Kwargs: kwargs}
+	return callformat.Call{Client: callformat.LocalAsync, Target: listTarget(ids), Function: "state.apply", Args: []any{sls}, Kwargs: kwargs}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -181,7 +181,7 @@ func TestDisabledClientsAreNotBlamedOnThePassword(t *testing.T) {
 	t.Parallel()
 	_, m := simulate(t, saltsim.Options{Clients: []string{}})
 	failsAs(t, errOf(m.Read().Ping(t.Context(), web1())), ClientDisabled, false, EnableClientsLine)
-	failsAs(t, errOf(replay(t, "http-bodies/5").Read().Execute(t.Context(), onMaster(lowdata.Runner, "manage.present"))), ClientDisabled, false, EnableClientsLine)
+	failsAs(t, errOf(replay(t, "http-bodies/5").Read().Execute(t.Context(), onMaster(callformat.Runner, "manage.present"))), ClientDisabled, false, EnableClientsLine)
 }
 
 func TestALoginThatListsNoRightsMayStillHaveThem(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -76,7 +76,7 @@ func TestNoHandleSendsAStepWithoutAClearance(t *testing.T) {
 			failsAs(t, errOf(h.callEncoded(t.Context(), body)), Refused, false, "")
 		}
 	}
-	for _, call := range []lowdata.Call{
+	for _, call := range []callformat.Call{
 		local("state.apply", "nginx,patch.hook"), local("state.sls", "patch/hook"), local("state.apply", "patch.h*"),
 		local("state.single", "saltern.hooked", "x"), local("cmd.run", "salt-call state.apply patch.hook"),
 	} {

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -185,15 +185,15 @@ func replay(t *testing.T, names ...string) *Master {
 	return master
 }
 
-func local(function string, args ...any) lowdata.Call {
-	return lowdata.Call{Client: lowdata.Local, Target: lowdata.Target{Type: "glob", Expression: "*"}, Function: function, Args: args}
+func local(function string, args ...any) callformat.Call {
+	return callformat.Call{Client: callformat.Local, Target: callformat.Target{Type: "glob", Expression: "*"}, Function: function, Args: args}
 }
 
-func onMaster(client lowdata.Client, function string, args ...any) lowdata.Call {
-	return lowdata.Call{Client: client, Function: function, Args: args}
+func onMaster(client callformat.Client, function string, args ...any) callformat.Call {
+	return callformat.Call{Client: client, Function: function, Args: args}
 }
 
-func with(call lowdata.Call, name string, value any) lowdata.Call {
+func with(call callformat.Call, name string, value any) callformat.Call {
 	if call.Kwargs == nil {
 		call.Kwargs = map[string]any{}
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/schedule"
@@ -38,7 +38,7 @@ func process(t *testing.T, db *postgres.DB, handler schedule.Handler) {
 
 func awaitNoTasks(t *testing.T, db *postgres.DB) {
 	t.Helper()
-	consoletest.Eventually(t, "the task to be done", func() bool { return consoletest.Scalar[int](t, db, "SELECT count(*) FROM tasks") == 0 })
+	apptest.Eventually(t, "the task to be done", func() bool { return apptest.Scalar[int](t, db, "SELECT count(*) FROM tasks") == 0 })
 }
 
 func TestWakesDuringARunMergeIntoOneMoreRunOnOneProcess(t *testing.T) {
@@ -57,10 +57,10 @@ func TestWakesDuringARunMergeIntoOneMoreRunOnOneProcess(t *testing.T) {
 			return schedule.Done, nil
 		})
 	}
-	consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
-	consoletest.Eventually(t, "the first run", func() bool { return runs.Load() == 1 })
+	apptest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+	apptest.Eventually(t, "the first run", func() bool { return runs.Load() == 1 })
 	for range 10 {
-		consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+		apptest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
 	}
 	close(proceed)
 
@@ -85,7 +85,7 @@ func TestATaskRunsAgainAfterItsDelayAnErrorOrAPanic(t *testing.T) {
 		}
 		return schedule.Done, nil
 	})
-	consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+	apptest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
 
 	awaitNoTasks(t, db)
 	if runs.Load() != 4 {
@@ -98,15 +98,15 @@ func TestADeadProcessesTaskIsTakenOverButALiveOnesIsNot(t *testing.T) {
 	db := pgtest.New(t)
 	_, err := db.Exec(t.Context(), `INSERT INTO tasks VALUES
 		('test', 'live', now(), gen_random_uuid(), now() + '1 hour'), ('test', 'dead', NULL, gen_random_uuid(), now())`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	process(t, db, func(_ context.Context, subject string) (time.Duration, error) {
 		if subject != "dead" {
 			t.Errorf("ran the task %q", subject)
 		}
 		return schedule.Done, nil
 	})
-	consoletest.Eventually(t, "the takeover", func() bool {
-		return consoletest.Scalar[string](t, db, "SELECT string_agg(subject, ',') FROM tasks") == "live"
+	apptest.Eventually(t, "the takeover", func() bool {
+		return apptest.Scalar[string](t, db, "SELECT string_agg(subject, ',') FROM tasks") == "live"
 	})
 }
 
@@ -120,12 +120,12 @@ func TestARunThatLosesItsLeaseIsStopped(t *testing.T) {
 		close(stopped)
 		return schedule.Done, nil
 	})
-	consoletest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
+	apptest.Must(t, schedule.Wake(t.Context(), db, kind, "a"))
 	<-started
 	_, err := db.Exec(t.Context(), "UPDATE tasks SET lease = gen_random_uuid(), leased_until = now() + '1 hour'")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	<-stopped
-	if tasks := consoletest.Scalar[int](t, db, "SELECT count(*) FROM tasks WHERE lease IS NOT NULL"); tasks != 1 {
+	if tasks := apptest.Scalar[int](t, db, "SELECT count(*) FROM tasks WHERE lease IS NOT NULL"); tasks != 1 {
 		t.Error("the new holder's lease was released")
 	}
 }

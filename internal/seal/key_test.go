@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/seal"
@@ -19,10 +19,10 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestAValueOpensOnlyWithItsKeyAndInItsPlace(t *testing.T) {
 	t.Parallel()
-	db, key := pgtest.New(t), consoletest.SecretKey(t, "first")
+	db, key := pgtest.New(t), apptest.SecretKey(t, "first")
 	sealed, err := key.Seal(t.Context(), db, "here", []byte("value"))
-	consoletest.Must(t, err)
-	if value, err := consoletest.SecretKey(t, "first").Open("here", sealed); err != nil || string(value) != "value" || strings.Contains(string(sealed), "value") {
+	apptest.Must(t, err)
+	if value, err := apptest.SecretKey(t, "first").Open("here", sealed); err != nil || string(value) != "value" || strings.Contains(string(sealed), "value") {
 		t.Errorf("%q opens as %q, %v", sealed, value, err)
 	}
 	open := func(key seal.Key, place string, sealed []byte) error {
@@ -30,7 +30,7 @@ func TestAValueOpensOnlyWithItsKeyAndInItsPlace(t *testing.T) {
 		return err
 	}
 	for what, err := range map[string]error{
-		"another key": open(consoletest.SecretKey(t, "second"), "here", sealed), "no key": open(seal.Key{}, "here", sealed),
+		"another key": open(apptest.SecretKey(t, "second"), "here", sealed), "no key": open(seal.Key{}, "here", sealed),
 		"another place": open(key, "there", sealed), "cut short": open(key, "here", sealed[:len(sealed)-1]), "empty": open(key, "here", nil),
 	} {
 		if !errors.Is(err, seal.ErrUnreadable) {
@@ -61,9 +61,9 @@ func TestProcessesThatStartTogetherMakeOneKeyAndNeverReplaceIt(t *testing.T) {
 	starting.Wait()
 	path := filepath.Join(dir, seal.FileName)
 	text, err := os.ReadFile(path)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	given, err := seal.Parse(string(text))
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	for _, mark := range marks {
 		if mark != given.Mark() {
 			t.Fatalf("the keys are %v, and the file's is %d", marks, given.Mark())
@@ -73,7 +73,7 @@ func TestProcessesThatStartTogetherMakeOneKeyAndNeverReplaceIt(t *testing.T) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 || len(entries) != 1 {
 		t.Errorf("the folder holds %v: %v, %v", entries, info, err)
 	}
-	consoletest.Must(t, os.WriteFile(path, []byte("damaged"), 0o600))
+	apptest.Must(t, os.WriteFile(path, []byte("damaged"), 0o600))
 	_, err = seal.Make(dir)
 	if text, _ = os.ReadFile(path); err == nil || !strings.Contains(err.Error(), "at least 32") || string(text) != "damaged" {
 		t.Errorf("a damaged key gave %v, and is now %q", err, text)

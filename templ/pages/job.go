@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/templ/ui"
@@ -97,7 +97,7 @@ func stateRunLook(run jobs.StateRun) ui.Look {
 }
 
 func jobTitle(job jobs.Job) string {
-	if job.Client == lowdata.Local {
+	if job.Client == callformat.Local {
 		return job.Function
 	}
 	return string(job.Client) + " " + job.Function
@@ -108,11 +108,11 @@ func jobTarget(job jobs.Job) string {
 	case "glob", "list":
 		return strings.ReplaceAll(job.Target, ",", ", ")
 	case "":
-		if job.Client == lowdata.Local {
+		if job.Client == callformat.Local {
 			return "not known"
 		}
 	}
-	if job.Client != lowdata.Local {
+	if job.Client != callformat.Local {
 		return "the master"
 	}
 	return job.Target + " (" + job.TargetType + ")"
@@ -139,7 +139,7 @@ func jobArguments(job jobs.Job) string {
 func jobTally(job jobs.Job) string {
 	var parts []string
 	for _, status := range jobStatuses() {
-		if count := job.Counts[status]; count > 0 && job.Client == lowdata.Local {
+		if count := job.Counts[status]; count > 0 && job.Client == callformat.Local {
 			parts = append(parts, ui.Number(count)+" "+string(status))
 		}
 	}

@@ -10,9 +10,9 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -151,7 +151,7 @@ func Job(page JobDetail) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if job.TargetType == "" && job.Client == lowdata.Local {
+			if job.TargetType == "" && job.Client == callformat.Local {
 				templ_7745c5c3_Var5 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -257,8 +257,8 @@ func jobActions(job jobs.Job) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		open := job.Client == lowdata.Local && job.Counts[jobs.Running]+job.Counts[jobs.Unknown] > 0
-		if job.Client == lowdata.Local && (job.Counts[jobs.Unknown] > 0 || job.Status == jobs.Unknown) {
+		open := job.Client == callformat.Local && job.Counts[jobs.Running]+job.Counts[jobs.Unknown] > 0
+		if job.Client == callformat.Local && (job.Counts[jobs.Unknown] > 0 || job.Status == jobs.Unknown) {
 			templ_7745c5c3_Err = ui.Post(jobLink(ctx, job.Name, "/refresh"), ui.Button{Label: "Look for late results", Icon: ui.IconRefresh}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 )
 
@@ -106,11 +106,11 @@ func firstErrands(errands []errand, more, path string) []errand {
 
 // nextOpening is the opening of a window that covers the present, or else its next one.
 type nextOpening struct {
-	window.Opening
-	window window.Window
+	maintenance.Opening
+	window maintenance.Window
 }
 
-func nextOpenings(calendar window.Calendar) (next []nextOpening) {
+func nextOpenings(calendar maintenance.Calendar) (next []nextOpening) {
 	for _, w := range calendar.Windows {
 		for opening := range w.Rule.Openings(calendar.Now) {
 			next = append(next, nextOpening{opening, w})

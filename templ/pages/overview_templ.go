@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 )
 
@@ -31,7 +31,7 @@ type Overview struct {
 	Waiting, Rollouts []rollout.Summary
 	// Exemptions are those that are requested or in force.
 	Exemptions []compliance.Exemption
-	Calendar   *window.Calendar
+	Calendar   *maintenance.Calendar
 	Secrets    SecretTrouble
 	Reports    []report.Schedule
 }
@@ -368,7 +368,7 @@ func errandPanel(errands []errand) templ.Component {
 	})
 }
 
-func nextWindows(calendar window.Calendar) templ.Component {
+func nextWindows(calendar maintenance.Calendar) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -488,7 +488,7 @@ func nextWindows(calendar window.Calendar) templ.Component {
 	})
 }
 
-func nextWindow(calendar window.Calendar, next nextOpening) templ.Component {
+func nextWindow(calendar maintenance.Calendar, next nextOpening) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -505,7 +505,7 @@ func nextWindow(calendar window.Calendar, next nextOpening) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		freezes := window.Overlapping(calendar.Freezes, next.Opening)
+		freezes := maintenance.Overlapping(calendar.Freezes, next.Opening)
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "<li><strong>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"cmp"
 	"context"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 	"strconv"
 	"strings"
@@ -23,7 +23,7 @@ import (
 
 // RecurrenceForm is a recurring rollout being made, edited or viewed.
 type RecurrenceForm struct {
-	Windows []window.Window
+	Windows []maintenance.Window
 	// Saved is zero for a new one.
 	Saved recurring.Recurrence
 	Draft recurring.Draft

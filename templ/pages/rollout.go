@@ -12,12 +12,12 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 )
 
@@ -36,7 +36,7 @@ type RolloutDetail struct {
 	BadOptions string
 	// Precedent, unless 0, is the earlier rollout that Form was filled in from.
 	Precedent int64
-	Windows   []window.Window
+	Windows   []maintenance.Window
 }
 
 // NewRolloutDetail picks the minions that a list asks for, those that need a person first.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/rollout"
-	"github.com/saltern/saltern/internal/window"
 	"github.com/saltern/saltern/templ/ui"
 )
 
@@ -134,7 +134,7 @@ func describeHooks(o rollout.Options) string {
 	return strings.Join(parts, ", ")
 }
 
-func describeWindow(windows []window.Window, id int64) string {
+func describeWindow(windows []maintenance.Window, id int64) string {
 	for _, known := range windows {
 		if known.ID == id {
 			return known.Name + " (" + known.Rule.String() + ")"

@@ -10,9 +10,9 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/templ/ui"
 	"maps"
@@ -55,13 +55,13 @@ func (p RunPage) fields() []string {
 
 func (p RunPage) needsTarget() bool {
 	return p.Preview != nil && slices.ContainsFunc(p.Preview.Reviews, func(review jobs.Review) bool {
-		return review.Call.Client.Family() == lowdata.Local && review.Call.Target.IsZero()
+		return review.Call.Client.Family() == callformat.Local && review.Call.Target.IsZero()
 	})
 }
 
 func formatChoices() []string {
 	choices := []string{"", "Detect it"}
-	for _, format := range lowdata.Formats() {
+	for _, format := range callformat.Formats() {
 		choices = append(choices, string(format), format.Name())
 	}
 	return choices
@@ -502,7 +502,7 @@ func runEditor(page RunPage) templ.Component {
 	})
 }
 
-func runTarget(form lowdata.Form, hint string, focus bool) templ.Component {
+func runTarget(form callformat.Form, hint string, focus bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -580,7 +580,7 @@ func runTarget(form lowdata.Form, hint string, focus bool) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = jobSelect("target_type", "Target type", form.TargetType, selfLabelled(lowdata.TargetTypes())...).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = jobSelect("target_type", "Target type", form.TargetType, selfLabelled(callformat.TargetTypes())...).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -735,7 +735,7 @@ func runReview(page RunPage, number int, review jobs.Review) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if call.Client.Family() == lowdata.Local {
+		if call.Client.Family() == callformat.Local {
 			templ_7745c5c3_Err = runReach(number, review).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -853,9 +853,9 @@ func runValue(label, prefix string, value any) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var31 string
-		templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs(prefix + lowdata.ValueText(value))
+		templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs(prefix + callformat.ValueText(value))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/run.templ`, Line: 222, Col: 64}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/run.templ`, Line: 222, Col: 67}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var31))
 		if templ_7745c5c3_Err != nil {
@@ -866,9 +866,9 @@ func runValue(label, prefix string, value any) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var32 string
-		templ_7745c5c3_Var32, templ_7745c5c3_Err = templ.JoinStringErrs(lowdata.TypeName(value))
+		templ_7745c5c3_Var32, templ_7745c5c3_Err = templ.JoinStringErrs(callformat.TypeName(value))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/run.templ`, Line: 222, Col: 119}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/pages/run.templ`, Line: 222, Col: 125}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var32))
 		if templ_7745c5c3_Err != nil {
@@ -1153,7 +1153,7 @@ func runButton(page RunPage, number int, review jobs.Review) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		button := ui.Button{Label: "Run " + review.Call.Function + " on the master", Icon: ui.IconRun, Class: "primary"}
-		if review.Call.Client.Family() == lowdata.Local {
+		if review.Call.Client.Family() == callformat.Local {
 			button.Label = "Run " + review.Call.Function + " on " + ui.Count(len(review.Minions), "minion")
 		}
 		if review.Raw {
@@ -1271,7 +1271,7 @@ func runFormats(preview jobs.Preview) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if written.Reason == "" && written.Format != preview.Format && (written.Format == lowdata.CLI || written.Format == lowdata.Python) {
+				if written.Reason == "" && written.Format != preview.Format && (written.Format == callformat.CLI || written.Format == callformat.Python) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 90, " open")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -11,7 +11,7 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"cmp"
-	"github.com/saltern/saltern/internal/window"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/templ/ui"
 	"slices"
 	"strconv"
@@ -165,7 +165,7 @@ func Window(form WindowForm) templ.Component {
 	})
 }
 
-func windowFields(draft window.Draft) templ.Component {
+func windowFields(draft maintenance.Draft) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -221,7 +221,7 @@ func windowFields(draft window.Draft) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		for _, day := range window.Week() {
+		for _, day := range maintenance.Week() {
 			name := strings.ToLower(day.String())
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 10, "<label class=\"check\"><input type=\"checkbox\" id=\"")
 			if templ_7745c5c3_Err != nil {
@@ -297,7 +297,7 @@ func windowFields(draft window.Draft) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, week := range window.WeekNames() {
+			for _, week := range maintenance.WeekNames() {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<option value=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -758,7 +758,7 @@ func zoneField(zone string) templ.Component {
 }
 
 // reachFields offers a deleted group only where it is already saved.
-func reachFields(calendar window.Calendar, saved, typed window.Reach, hint string) templ.Component {
+func reachFields(calendar maintenance.Calendar, saved, typed maintenance.Reach, hint string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

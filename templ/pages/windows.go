@@ -7,25 +7,25 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/window"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/templ/ui"
 )
 
 // WindowForm is a window being made or edited.
 type WindowForm struct {
-	Calendar window.Calendar
+	Calendar maintenance.Calendar
 	// Saved is zero for a new window.
-	Saved window.Window
-	Draft window.Draft
+	Saved maintenance.Window
+	Draft maintenance.Draft
 	// Refusal says why the draft was not saved.
 	Refusal string
 }
 
 // FreezeForm is to a freeze what WindowForm is to a window.
 type FreezeForm struct {
-	Calendar window.Calendar
-	Saved    window.Freeze
-	Draft    window.FreezeDraft
+	Calendar maintenance.Calendar
+	Saved    maintenance.Freeze
+	Draft    maintenance.FreezeDraft
 	Refusal  string
 }
 
@@ -49,7 +49,7 @@ func calendarTime(ctx context.Context, at time.Time) string {
 }
 
 // openingIn writes an opening as the clocks of a zone show it.
-func openingIn(zone *time.Location, opening window.Opening) string {
+func openingIn(zone *time.Location, opening maintenance.Opening) string {
 	start, end := opening.Start.In(zone), opening.End.In(zone)
 	from, until := "Mon 2 Jan 2006 15:04", "15:04 MST"
 	if start.Format("MST") != end.Format("MST") {
@@ -61,7 +61,7 @@ func openingIn(zone *time.Location, opening window.Opening) string {
 	return start.Format(from) + " – " + end.Format(until)
 }
 
-func reachInWords(calendar window.Calendar, reach window.Reach) string {
+func reachInWords(calendar maintenance.Calendar, reach maintenance.Reach) string {
 	var names []string
 	for _, group := range calendar.GroupsOf(reach) {
 		names = append(names, groupInReach(group))
@@ -75,18 +75,18 @@ func reachInWords(calendar window.Calendar, reach window.Reach) string {
 	return strings.Join(names, ", ")
 }
 
-func groupInReach(group window.Group) string {
+func groupInReach(group maintenance.Group) string {
 	if group.Deleted {
 		return "the last members of " + group.Name
 	}
 	return group.Name
 }
 
-func namesDeletedGroup(calendar window.Calendar, reach window.Reach) bool {
-	return slices.ContainsFunc(calendar.GroupsOf(reach), func(group window.Group) bool { return group.Deleted })
+func namesDeletedGroup(calendar maintenance.Calendar, reach maintenance.Reach) bool {
+	return slices.ContainsFunc(calendar.GroupsOf(reach), func(group maintenance.Group) bool { return group.Deleted })
 }
 
-func freezeLook(freeze window.Freeze, opening window.Opening) ui.Look {
+func freezeLook(freeze maintenance.Freeze, opening maintenance.Opening) ui.Look {
 	switch {
 	case !freeze.Spans(opening):
 		return look("Cut by a freeze", ui.IconBan, ui.Warn)
@@ -97,7 +97,7 @@ func freezeLook(freeze window.Freeze, opening window.Opening) ui.Look {
 }
 
 // freezeDuring says which part of an opening a freeze takes, in the opening's zone, and from whom.
-func freezeDuring(calendar window.Calendar, freeze window.Freeze, opening window.Opening) string {
+func freezeDuring(calendar maintenance.Calendar, freeze maintenance.Freeze, opening maintenance.Opening) string {
 	text := freeze.Reason
 	if freeze.From.After(opening.Start) {
 		text += ", from " + freeze.From.In(opening.Start.Location()).Format("15:04 MST")

@@ -10,14 +10,14 @@ import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
 import (
-	"github.com/saltern/saltern/internal/window"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/templ/ui"
 	"strconv"
 	"time"
 )
 
 // Windows lists the freezes, and the windows with their next openings.
-func Windows(calendar window.Calendar) templ.Component {
+func Windows(calendar maintenance.Calendar) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -244,7 +244,7 @@ func Windows(calendar window.Calendar) templ.Component {
 	})
 }
 
-func deletedGroupBadge(calendar window.Calendar, reach window.Reach) templ.Component {
+func deletedGroupBadge(calendar maintenance.Calendar, reach maintenance.Reach) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -271,7 +271,7 @@ func deletedGroupBadge(calendar window.Calendar, reach window.Reach) templ.Compo
 	})
 }
 
-func freezeTable(calendar window.Calendar) templ.Component {
+func freezeTable(calendar maintenance.Calendar) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -421,7 +421,7 @@ func freezeTable(calendar window.Calendar) templ.Component {
 }
 
 // freezeTime is in the zone that the freeze was entered in, and in the viewer's if that reads differently.
-func freezeTime(freeze window.Freeze, at time.Time) templ.Component {
+func freezeTime(freeze maintenance.Freeze, at time.Time) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -496,7 +496,7 @@ func freezeTime(freeze window.Freeze, at time.Time) templ.Component {
 	})
 }
 
-func openingTable(calendar window.Calendar, saved window.Window, count int) templ.Component {
+func openingTable(calendar maintenance.Calendar, saved maintenance.Window, count int) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -649,7 +649,7 @@ func openingTable(calendar window.Calendar, saved window.Window, count int) temp
 	})
 }
 
-func openingNotes(calendar window.Calendar, forecast window.Forecast) templ.Component {
+func openingNotes(calendar maintenance.Calendar, forecast maintenance.Forecast) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

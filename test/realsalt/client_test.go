@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/lowdata"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 )
@@ -133,18 +133,18 @@ func (l *clientLab) testReads(t *testing.T) {
 
 func (l *clientLab) testAdHocCalls(t *testing.T) {
 	ctx, raw := t.Context(), clientGot(l.master.Raw())(t)
-	all := lowdata.Target{Type: "glob", Expression: "web*"}
-	reply := clientGot(l.read.Execute(ctx, lowdata.Call{Client: lowdata.Local, Target: all, Function: "test.ping"}))(t)
+	all := callformat.Target{Type: "glob", Expression: "web*"}
+	reply := clientGot(l.read.Execute(ctx, callformat.Call{Client: callformat.Local, Target: all, Function: "test.ping"}))(t)
 	clientWant(t, string(clientValue(t, reply.Minions)), "true")
-	for _, call := range []lowdata.Call{
-		{Client: lowdata.Wheel, Function: "key.finger", Args: []any{"web*"}},
-		{Client: lowdata.Runner, Function: "cache.grains", Args: []any{"*"}},
+	for _, call := range []callformat.Call{
+		{Client: callformat.Wheel, Function: "key.finger", Args: []any{"web*"}},
+		{Client: callformat.Runner, Function: "cache.grains", Args: []any{"*"}},
 	} {
 		if value := clientGot(l.read.Execute(ctx, call))(t).Value; !strings.Contains(string(value), `"web1"`) {
 			t.Errorf("%s returned %s", call.Function, value)
 		}
 	}
-	nothing := lowdata.Call{Client: lowdata.Local, Target: lowdata.Target{Type: "glob", Expression: "none*"}, Function: "test.ping"}
+	nothing := callformat.Call{Client: callformat.Local, Target: callformat.Target{Type: "glob", Expression: "none*"}, Function: "test.ping"}
 	if _, err := l.read.Submit(ctx, "", nothing); !errors.Is(err, salt.ErrNoMinions) {
 		t.Errorf("an empty target gave %v", err)
 	}
@@ -152,8 +152,8 @@ func (l *clientLab) testAdHocCalls(t *testing.T) {
 	// Every value must arrive with the type that it left with.
 	args, kwargs := []any{"1.10", "no", "[a]", "é<&>", int64(7), 2.0}, map[string]any{"version": "1.10", "token": "010"}
 	const wantArgs = `["1.10", "no", "[a]", "é<&>", 7, 2.0]`
-	onMinion := clientGot(raw.Execute(ctx, lowdata.Call{Client: lowdata.Local, Target: all, Function: "test.arg", Args: args, Kwargs: kwargs}))(t)
-	onMaster := clientGot(raw.Execute(ctx, lowdata.Call{Client: lowdata.Runner, Function: "test.arg", Args: args, Kwargs: kwargs}))(t)
+	onMinion := clientGot(raw.Execute(ctx, callformat.Call{Client: callformat.Local, Target: all, Function: "test.arg", Args: args, Kwargs: kwargs}))(t)
+	onMaster := clientGot(raw.Execute(ctx, callformat.Call{Client: callformat.Runner, Function: "test.arg", Args: args, Kwargs: kwargs}))(t)
 	for _, echo := range []json.RawMessage{clientValue(t, onMinion.Minions), onMaster.Value} {
 		got := labDecode[struct {
 			Args   json.RawMessage
@@ -163,7 +163,7 @@ func (l *clientLab) testAdHocCalls(t *testing.T) {
 		clientWant(t, []any{got.Kwargs["version"], got.Kwargs["token"]}, []any{"1.10", "010"})
 	}
 
-	failing := lowdata.Call{Client: lowdata.Local, Target: all, Function: "test.retcode", Args: []any{int64(3)}}
+	failing := callformat.Call{Client: callformat.Local, Target: all, Function: "test.retcode", Args: []any{int64(3)}}
 	job := l.wait(t, clientGot(raw.Submit(ctx, salt.NewJID(time.Now()), failing))(t))
 	for _, results := range []salt.Results[json.RawMessage]{job.Results([]string{"web1"}), clientGot(raw.Execute(ctx, failing))(t).Minions} {
 		clientWant(t, results["web1"].Failure, &salt.Failure{Kind: salt.NonzeroRetcode, Text: "The run ended with return code 3."})
@@ -172,7 +172,7 @@ func (l *clientLab) testAdHocCalls(t *testing.T) {
 
 func (l *clientLab) testKill(t *testing.T) {
 	ctx, web, jid := t.Context(), []string{"web1"}, salt.NewJID(time.Now())
-	sleep := lowdata.Call{Client: lowdata.Local, Target: lowdata.Target{Type: "list", IDs: web}, Function: "test.sleep", Args: []any{int64(600)}}
+	sleep := callformat.Call{Client: callformat.Local, Target: callformat.Target{Type: "list", IDs: web}, Function: "test.sleep", Args: []any{int64(600)}}
 	clientWant(t, clientGot(clientGot(l.master.Raw())(t).Submit(ctx, jid, sleep))(t), salt.Submitted{JID: jid, Minions: web})
 	clientEventually(t, func() bool { return clientValue(t, clientGot(l.read.FindJob(ctx, web, jid))(t)) })
 	clientWant(t, clientValue(t, clientGot(l.read.Running(ctx, web))(t)), []salt.RunningJob{{JID: jid, Function: "test.sleep", Args: []any{int64(600)}}})
@@ -231,7 +231,7 @@ func (l *clientLab) testPatching(t *testing.T) {
 func (l *clientLab) testEvents(t *testing.T) {
 	next := l.listen(t)
 	next(func(e salt.Event) bool { return e.Kind == salt.EventConnected })
-	ping := lowdata.Call{Client: lowdata.Local, Target: lowdata.Target{Type: "list", IDs: []string{"web1"}}, Function: "test.ping"}
+	ping := callformat.Call{Client: callformat.Local, Target: callformat.Target{Type: "list", IDs: []string{"web1"}}, Function: "test.ping"}
 	jid := clientGot(l.read.Submit(t.Context(), salt.NewJID(time.Now()), ping))(t).JID
 	started := next(func(e salt.Event) bool { return e.Kind == salt.EventJobNew && e.Job.JID == jid })
 	clientWant(t, []any{started.Job.Target, started.Job.User, started.Time.IsZero()}, []any{ping.Target, l.Username, false})
@@ -270,9 +270,9 @@ func (l *clientLab) testDenial(t *testing.T) {
 	master := l.connect(t, func(c *salt.Config) { c.PatchState = "patch.apply2" })
 	raw := clientGot(master.Raw())(t)
 	_, stateErr := clientGot(master.Apply())(t).DryRun(t.Context(), salt.NewJID(time.Now()), []string{"web1"}, salt.DryRunOptions{})
-	_, runnerErr := raw.Execute(t.Context(), lowdata.Call{Client: lowdata.Runner, Function: "manage.versions"})
-	_, wheelErr := raw.Execute(t.Context(), lowdata.Call{Client: lowdata.Wheel, Function: "key.finger_master"})
-	_, localErr := raw.Execute(t.Context(), lowdata.Call{Client: lowdata.Local, Target: lowdata.Target{Expression: "web1"}, Function: "test.version"})
+	_, runnerErr := raw.Execute(t.Context(), callformat.Call{Client: callformat.Runner, Function: "manage.versions"})
+	_, wheelErr := raw.Execute(t.Context(), callformat.Call{Client: callformat.Wheel, Function: "key.finger_master"})
+	_, localErr := raw.Execute(t.Context(), callformat.Call{Client: callformat.Local, Target: callformat.Target{Expression: "web1"}, Function: "test.version"})
 	for line, err := range map[string]error{
 		`- 'state\.apply$': {args: ['patch\.apply2$']}`: stateErr,
 		`- 'manage\.versions$'`:                         runnerErr,
@@ -299,7 +299,7 @@ func (l *clientLab) testSecondEauth(t *testing.T) {
 // testRestartUnderLoad checks each job against the master's cache: one that was
 // accepted must be there, and one that "certainly did not run" must not.
 func (l *clientLab) testRestartUnderLoad(t *testing.T) {
-	ping := lowdata.Call{Client: lowdata.Local, Target: lowdata.Target{Type: "list", IDs: []string{"web1"}}, Function: "test.ping"}
+	ping := callformat.Call{Client: callformat.Local, Target: callformat.Target{Type: "list", IDs: []string{"web1"}}, Function: "test.ping"}
 	var (
 		mu       sync.Mutex
 		outcomes = map[string]error{}

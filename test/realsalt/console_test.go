@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -25,21 +25,21 @@ func consoleLab() saltlab.Options {
 }
 
 // startConsole runs a console against a lab. adjust may be nil.
-func startConsole(t *testing.T, lab *saltlab.Lab, adjust func(*salt.Config)) *console.Console {
+func startConsole(t *testing.T, lab *saltlab.Lab, adjust func(*salt.Config)) *app.Console {
 	t.Helper()
 	return connectConsole(t, lab.Connection, adjust)
 }
 
-func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.Config)) *console.Console {
+func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.Config)) *app.Console {
 	t.Helper()
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	server, err := postgres.StartEmbedded(t.Context(), postgres.EmbeddedOptions{DataDir: t.TempDir(), Disposable: true, Logger: logger})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(server.Stop)
 	db, err := postgres.Open(t.Context(), server.URL())
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(db.Close)
-	consoletest.Must(t, db.Migrate(t.Context()))
+	apptest.Must(t, db.Migrate(t.Context()))
 
 	config := salt.Config{URL: master.URL, CAFile: master.CAFile, Eauth: master.Eauth, Username: master.Username,
 		Password: func(context.Context) (string, error) { return master.Password, nil }}
@@ -47,10 +47,10 @@ func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.C
 		adjust(&config)
 	}
 	client, err := salt.NewMaster(config)
-	consoletest.Must(t, err)
-	c, err := console.New(t.Context(), console.Options{DB: db, Masters: fleet.Masters{fleet.DefaultMaster: client}, Logger: logger, Now: time.Now})
-	consoletest.Must(t, err)
-	consoletest.RunConsole(t, c)
+	apptest.Must(t, err)
+	c, err := app.New(t.Context(), app.Options{DB: db, Masters: fleet.Masters{fleet.DefaultMaster: client}, Logger: logger, Now: time.Now})
+	apptest.Must(t, err)
+	apptest.RunConsole(t, c)
 	return c
 }
 
@@ -81,15 +81,15 @@ func TestBrowserPatchesARealMinion(t *testing.T) {
 // TestExternalConsoleFillsItsSnapshot may run against a master that is not ours, so its console is read-only.
 func TestExternalConsoleFillsItsSnapshot(t *testing.T) {
 	c := connectConsole(t, saltlab.Connect(t, consoleLab()), func(config *salt.Config) { config.ReadOnly = true })
-	consoletest.Eventually(t, "a minion to be online, with grains and an answer to its scan", func() bool {
+	apptest.Eventually(t, "a minion to be online, with grains and an answer to its scan", func() bool {
 		pollers, err := c.Fleet.Pollers(t.Context())
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		for _, poller := range pollers {
 			if poller.Error != "" {
 				t.Fatalf("the %s poller: %s", poller.Name, poller.Error)
 			}
 		}
-		return consoletest.Scalar[bool](t, c.DB, `SELECT EXISTS (SELECT FROM minions m JOIN scans s ON s.minion_ref = m.ref
+		return apptest.Scalar[bool](t, c.DB, `SELECT EXISTS (SELECT FROM minions m JOIN scans s ON s.minion_ref = m.ref
 			WHERE m.online AND m.os <> '' AND m.fingerprint <> '' AND s.attempted_at IS NOT NULL)`)
 	})
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 	"github.com/saltern/saltern/web"
@@ -25,7 +25,7 @@ func TestRunAndJobs(t *testing.T) {
 	t.Log("Salt", lab.SaltVersion(t))
 	minion := lab.AddMinion(t, "web-01", saltlab.MinionOptions{})
 	c := startConsole(t, lab, func(config *salt.Config) { config.AllowRaw = true })
-	consoletest.Must(t, c.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+	apptest.Must(t, c.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
 	admin := webtest.Serve(t, c, web.Options{}).As(t, "admin")
 
 	run := func(text string) string {
@@ -38,8 +38,8 @@ func TestRunAndJobs(t *testing.T) {
 	// settled waits on the history alone: asking for the job would look it up.
 	settled := func(jid, outcome string) api.JobDetail {
 		t.Helper()
-		consoletest.Eventually(t, "the master's record of "+jid, func() bool {
-			return consoletest.Scalar[bool](t, c.DB, "SELECT EXISTS (SELECT FROM jobs JOIN job_minions ON job_ref = ref WHERE jid = $1 AND confirmed)", jid)
+		apptest.Eventually(t, "the master's record of "+jid, func() bool {
+			return apptest.Scalar[bool](t, c.DB, "SELECT EXISTS (SELECT FROM jobs JOIN job_minions ON job_ref = ref WHERE jid = $1 AND confirmed)", jid)
 		})
 		return webtest.Decode[api.JobDetail](admin.Get("/api/jobs/"+jid).Want(http.StatusOK, `"outcome":"`+outcome+`","origin"`))
 	}
@@ -59,7 +59,7 @@ func TestRunAndJobs(t *testing.T) {
 	settled(run(`{"client": "wheel", "fun": "key.list_all"}`), "succeeded")
 
 	texts := []any{"[a] #b", `"a#b"`, "1.10", "x #y", "a\nb"}
-	quoted := lowdata.Write(lowdata.JSON, lowdata.Call{Client: lowdata.Runner, Function: "test.arg", Args: texts})
+	quoted := callformat.Write(callformat.JSON, callformat.Call{Client: callformat.Runner, Function: "test.arg", Args: texts})
 	want("a runner given text", settled(run(quoted.Text), "succeeded"), map[string]any{"args": texts, "kwargs": map[string]any{}})
 
 	// Until it is set up, the minion lacks the state module.
@@ -70,7 +70,7 @@ func TestRunAndJobs(t *testing.T) {
 	admin.Get("/api/minions/web-01/runs").Want(http.StatusOK, elsewhere, `"fail_count":1`, `"dry_run":true`)
 
 	lab.Call(t, map[string]any{"client": "runner", "fun": "test.stdout_print"})
-	consoletest.Must(t, c.Fleet.PollNow(t.Context(), jobs.PollJobs, fleet.DefaultMaster))
+	apptest.Must(t, c.Fleet.PollNow(t.Context(), jobs.PollJobs, fleet.DefaultMaster))
 	// Salt 3006.0 does not list runner jobs, so the history is held to whatever this master lists.
 	listed := labDecode[map[string]any](t, lab.Call(t, map[string]any{"client": "runner", "fun": "jobs.list_jobs", "search_function": "runner.test.stdout_print"}))
 	admin.Get("/api/jobs?function=test.stdout_print").Want(http.StatusOK, fmt.Sprintf(`"total":%d`, len(listed)))
@@ -79,7 +79,7 @@ func TestRunAndJobs(t *testing.T) {
 	}
 
 	sleeper := run("salt web-01 test.sleep 600")
-	consoletest.Eventually(t, "the job to start", func() bool { return strings.Contains(string(minion.Call(t, "saltutil.running", nil)), sleeper) })
+	apptest.Eventually(t, "the job to start", func() bool { return strings.Contains(string(minion.Call(t, "saltutil.running", nil)), sleeper) })
 	admin.JSON(http.MethodPost, "/api/jobs/"+sleeper+"/kill", nil).Want(http.StatusAccepted)
 	admin.Get("/jobs/"+sleeper).Want(http.StatusOK, "Killed by admin")
 	if running := string(minion.Call(t, "saltutil.running", nil)); strings.Contains(running, sleeper) {
@@ -99,16 +99,16 @@ func TestSecretsInGrainsAndInOtherPeoplesJobs(t *testing.T) {
 	c := startConsole(t, lab, func(*salt.Config) {})
 	site := webtest.Serve(t, c, web.Options{})
 	admin, viewer := site.As(t, "admin"), site.As(t, "viewer")
-	consoletest.Eventually(t, "the grains", func() bool { return strings.Contains(viewer.Get("/api/minions/web-01").Body, "db_password") })
+	apptest.Eventually(t, "the grains", func() bool { return strings.Contains(viewer.Get("/api/minions/web-01").Body, "db_password") })
 	grains := viewer.Get("/api/minions/web-01").Body
-	if masked := strings.Count(grains, lowdata.RedactedText); masked != 1 || strings.Contains(grains, "hunter22") {
+	if masked := strings.Count(grains, callformat.RedactedText); masked != 1 || strings.Contains(grains, "hunter22") {
 		t.Errorf("%d grains are masked, want db_password and none of Salt's own: %s", masked, grains)
 	}
 
 	pki := labDecode[map[string]string](t, lab.Call(t, map[string]any{"client": "local", "tgt": "web-01", "fun": "config.get", "arg": []string{"pki_dir"}}))["web-01"]
 	jid := labDecode[struct{ JID string }](t, lab.Call(t, map[string]any{"client": "local_async", "tgt": "web-01", "fun": "cmd.run",
 		"arg": []string{"echo unmarked --password hunter22 && cat " + pki + "/minion.pem"}})).JID
-	consoletest.Eventually(t, "the result", func() bool { return strings.Contains(admin.Get("/api/jobs/"+jid).Body, `"confirmed":true`) })
+	apptest.Eventually(t, "the result", func() bool { return strings.Contains(admin.Get("/api/jobs/"+jid).Body, `"confirmed":true`) })
 	job := webtest.Decode[api.JobDetail](admin.Get("/api/jobs/" + jid))
 	if got := job.Results[0].ReturnValue; got != "unmarked --password [REDACTED]\n[REDACTED]" || strings.Contains(fmt.Sprint(job.Arguments), "hunter22") {
 		t.Errorf("an admin sees %v, which returned %q", job.Arguments, got)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
@@ -52,7 +52,7 @@ func TestKeyServiceTouchesOneKeyAtATime(t *testing.T) {
 	onDisk(saltlab.Accepted, "[app-1 app-2]")
 
 	twins, err := service.List(t.Context(), actor, keys.Query{ID: "app-1"})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	denied := twins[1].Selector()
 	act(keys.Delete, keys.Selector{ID: "app-1"}, "ambiguous_key")
 	act(keys.Accept, denied, "would_replace_key")
@@ -63,17 +63,17 @@ func TestKeyServiceTouchesOneKeyAtATime(t *testing.T) {
 	onDisk(saltlab.Accepted, "[app-1 app-2]")
 
 	pending, err := service.List(t.Context(), actor, keys.Query{Bucket: salt.Pending})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	list := fmt.Sprintf("a %s\nweb1 %[1]s\nx %s\napp-1 %s", pending[0].Fingerprint, pending[2].Fingerprint, denied.Fingerprint)
 	id, err := service.Onboard(t.Context(), actor, keys.HostList{Content: []byte(list)})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	review, err := service.Review(t.Context(), actor, id)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	if got := fmt.Sprint(review.ByVerdict); got != "map[accepted:1 match:2 wrong_fingerprint:1]" {
 		t.Errorf("verdicts: %s", got)
 	}
 	_, err = service.AcceptMatches(t.Context(), actor, id, review.Verified().Token)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	onDisk(saltlab.Accepted, "[a app-1 app-2 x]")
 }
 
@@ -84,7 +84,7 @@ func TestFingerprintsAreWhatTheMinionPrints(t *testing.T) {
 	c := startConsole(t, lab, nil)
 	actor := keyAdmin(t)
 	listed, err := c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	printed := func(args ...string) string {
 		return strings.TrimSpace(strings.TrimPrefix(minion.Run(t, "salt-call", append([]string{"--local", "key.finger"}, args...)...), "local:"))
 	}
@@ -125,7 +125,7 @@ func TestAStrayKeyDoesNotTakeTheAcceptedOneWithIt(t *testing.T) {
 	}
 	clientWant(t, lab.Keys(t, saltlab.Accepted), []string{"web1"})
 	stray.Replaces = accepted.Fingerprint
-	consoletest.Must(t, c.Keys.Act(t.Context(), keyAdmin(t), keys.Delete, stray))
+	apptest.Must(t, c.Keys.Act(t.Context(), keyAdmin(t), keys.Delete, stray))
 	clientWant(t, len(lab.Keys(t, saltlab.Accepted)) == 0, hides)
 }
 

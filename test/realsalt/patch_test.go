@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -41,13 +41,13 @@ func TestConsoleScansAndRefreshesRealMinions(t *testing.T) {
 	minions["zypper"] = lab.AddMinion(t, "zypper", options)
 
 	c := startConsole(t, lab, nil)
-	admin, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: consoletest.Password, Roles: []string{permit.Admin}})
-	consoletest.Must(t, err)
+	admin, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: apptest.Password, Roles: []string{permit.Admin}})
+	apptest.Must(t, err)
 	await := func(what string, ids []string, holds func(patch.Report) bool) {
 		t.Helper()
 		for _, id := range ids {
 			var last string
-			consoletest.Eventually(t, id+" "+what, func() bool {
+			apptest.Eventually(t, id+" "+what, func() bool {
 				report, err := c.Patch.Report(t.Context(), admin, fleet.Name{ID: id})
 				if problem := report.Minion.FailureText + report.RefreshError; problem != last {
 					last = problem
@@ -66,8 +66,8 @@ func TestConsoleScansAndRefreshesRealMinions(t *testing.T) {
 	}
 
 	await("to need set-up", ids, func(r patch.Report) bool { return r.Minion.NeedsSetup })
-	err = c.Patch.SetUp(t.Context(), admin, consoletest.Names(ids...))
-	consoletest.Must(t, err)
+	err = c.Patch.SetUp(t.Context(), admin, apptest.Names(ids...))
+	apptest.Must(t, err)
 	await("to have one security update", ids, func(r patch.Report) bool {
 		return r.Minion.Scan == fleet.ScanOK && r.Minion.PendingCount == 1 && *r.Minion.SecurityCount == 1
 	})
@@ -83,8 +83,8 @@ func TestConsoleScansAndRefreshesRealMinions(t *testing.T) {
 		minion.Publish(t, saltlab.Package{Name: "tool", Version: "1.1-1"})
 	}
 	before := c.Now()
-	_, err = c.Patch.Refresh(t.Context(), admin, consoletest.Names(ids...))
-	consoletest.Must(t, err)
+	_, err = c.Patch.Refresh(t.Context(), admin, apptest.Names(ids...))
+	apptest.Must(t, err)
 	await("to find the new update in fresh lists", ids, func(r patch.Report) bool {
 		return r.Minion.PendingCount == 2 && r.RefreshError == "" && r.Minion.ListsUpdated.Unix() >= before.Unix()
 	})
@@ -92,13 +92,13 @@ func TestConsoleScansAndRefreshesRealMinions(t *testing.T) {
 
 	apt := minions["apt"]
 	apt.WriteFile(t, "/etc/apt/sources.list.d/gone.list", "deb [trusted=yes] file:/no/such/repository gone main\n")
-	_, err = c.Patch.Refresh(t.Context(), admin, consoletest.Names("apt"))
-	consoletest.Must(t, err)
+	_, err = c.Patch.Refresh(t.Context(), admin, apptest.Names("apt"))
+	apptest.Must(t, err)
 	await("to show a failed refresh", ids[:1], func(r patch.Report) bool { return r.RefreshError != "" })
 
 	// The minion goes over to a site's own module, which leaves an exit code behind.
 	var modules string
-	consoletest.Must(t, json.Unmarshal(apt.Call(t, "config.get", nil, "extension_modules"), &modules))
+	apptest.Must(t, json.Unmarshal(apt.Call(t, "config.get", nil, "extension_modules"), &modules))
 	apt.WriteFile(t, modules+"/modules/patchreport.py", patchSiteModule)
 	apt.Install(t, saltlab.Package{Name: "extra", Version: "3"})
 	apt.Restart(t)

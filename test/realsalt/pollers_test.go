@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -26,7 +26,7 @@ func doctorSays(t *testing.T, lab *saltlab.Lab, adjust func(*salt.Config), failu
 		adjust(&config)
 	}
 	master, err := salt.NewMaster(config)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	report := doctor.Examine(t.Context(), fleet.DefaultMaster, master.Config())
 	t.Log(report.Text(false))
 	if got := report.Count(doctor.Failed); got != failures {
@@ -61,15 +61,15 @@ func TestDoctorThenPollersAndEvents(t *testing.T) {
 	doctorSays(t, lab, nil, 0, "web1: patchreport.status answers", "carries job events")
 
 	c := startConsole(t, lab, nil)
-	admin, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: consoletest.Password, Roles: []string{permit.Admin}})
-	consoletest.Must(t, err)
+	admin, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: apptest.Password, Roles: []string{permit.Admin}})
+	apptest.Must(t, err)
 	const day = 24 * 60 * 60
-	consoletest.Must(t, c.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
+	apptest.Must(t, c.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
 	await := func(what, want string) {
 		t.Helper()
 		began := time.Now()
-		consoletest.Eventually(t, what, func() bool {
-			return want == consoletest.Scalar[string](t, c.DB,
+		apptest.Eventually(t, what, func() bool {
+			return want == apptest.Scalar[string](t, c.DB,
 				`SELECT coalesce(string_agg(trim(concat_ws(' ', id, status, os)), ', ' ORDER BY id), '') FROM minions WHERE removed_at IS NULL`)
 		})
 		t.Logf("%s showed after %s", what, time.Since(began).Round(time.Millisecond))
@@ -82,13 +82,13 @@ func TestDoctorThenPollersAndEvents(t *testing.T) {
 	await("a key rejected elsewhere", "web1 online Debian, web2 rejected")
 
 	web.Kill(t)
-	consoletest.Must(t, c.Fleet.RequestPoll(t.Context(), admin, fleet.PollPresence, ""))
+	apptest.Must(t, c.Fleet.RequestPoll(t.Context(), admin, fleet.PollPresence, ""))
 	await("a dead minion", "web1 offline Debian, web2 rejected")
 	web.Start(t)
 	await("a started minion", "web1 online Debian, web2 rejected")
 
 	_, err = c.DB.Exec(t.Context(), `UPDATE minions SET online = false, missed_pings = 9, presence_at = now() WHERE id = 'web1'`)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	lab.Call(t, map[string]any{"client": "local_async", "tgt": "web1", "fun": "test.version"})
 	await("a job's return", "web1 online Debian, web2 rejected")
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -24,27 +24,27 @@ import (
 func rolloutHooks(t *testing.T) string {
 	t.Helper()
 	root := t.TempDir()
-	consoletest.Must(t, os.MkdirAll(filepath.Join(root, "patch", "hooks"), 0o755))
+	apptest.Must(t, os.MkdirAll(filepath.Join(root, "patch", "hooks"), 0o755))
 	for _, name := range []string{"drain", "health", "undrain"} {
 		state := name + ":\n  cmd.run:\n    - name: echo " + name + " $(dpkg-query -W hello | cut -f 2) >> /var/log/hooks\n"
-		consoletest.Must(t, os.WriteFile(filepath.Join(root, "patch", "hooks", name+".sls"), []byte(state), 0o644))
+		apptest.Must(t, os.WriteFile(filepath.Join(root, "patch", "hooks", name+".sls"), []byte(state), 0o644))
 	}
 	return root
 }
 
 // desk is an operator at a console.
 type desk struct {
-	*console.Console
+	*app.Console
 	operator permit.Actor
 }
 
 func openDesk(t *testing.T, lab *saltlab.Lab, minions int) desk {
 	t.Helper()
 	c := startConsole(t, lab, nil)
-	operator, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "operator", Password: consoletest.Password, Roles: []string{"operator"}})
-	consoletest.Must(t, err)
-	consoletest.Eventually(t, "the minions to be listed", func() bool {
-		return consoletest.Scalar[int](t, c.DB, "SELECT count(*) FROM minions WHERE online") == minions
+	operator, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "operator", Password: apptest.Password, Roles: []string{"operator"}})
+	apptest.Must(t, err)
+	apptest.Eventually(t, "the minions to be listed", func() bool {
+		return apptest.Scalar[int](t, c.DB, "SELECT count(*) FROM minions WHERE online") == minions
 	})
 	return desk{c, operator}
 }
@@ -53,7 +53,7 @@ func (d desk) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) ro
 	t.Helper()
 	for deadline := time.Now().Add(10 * time.Minute); ; time.Sleep(300 * time.Millisecond) {
 		found, err := d.Rollouts.Get(t.Context(), d.operator, id)
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		if holds(found) {
 			return found
 		}
@@ -69,15 +69,15 @@ func hasStatus(status rollout.Status) func(rollout.Rollout) bool {
 
 func (d desk) plan(t *testing.T, scope rollout.Scope, ids ...string) int64 {
 	t.Helper()
-	id, err := d.Rollouts.Create(t.Context(), d.operator, consoletest.Names(ids...), scope)
-	consoletest.Must(t, err)
+	id, err := d.Rollouts.Create(t.Context(), d.operator, apptest.Names(ids...), scope)
+	apptest.Must(t, err)
 	d.await(t, id, hasStatus(rollout.Planned))
 	return id
 }
 
 func (d desk) confirm(t *testing.T, id int64, options rollout.Options) int64 {
 	t.Helper()
-	consoletest.Must(t, d.Rollouts.Confirm(t.Context(), d.operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &options}))
+	apptest.Must(t, d.Rollouts.Confirm(t.Context(), d.operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &options}))
 	return id
 }
 
@@ -183,14 +183,14 @@ func TestRolloutsReportDeadRepositoriesAndKeptFiles(t *testing.T) {
 	desk := openDesk(t, lab, 1)
 	dryRun := func(ending rollout.Status) patch.Report {
 		t.Helper()
-		id, err := desk.Rollouts.Create(t.Context(), desk.operator, consoletest.Names("web-1"), rollout.Scope{})
-		consoletest.Must(t, err)
+		id, err := desk.Rollouts.Create(t.Context(), desk.operator, apptest.Names("web-1"), rollout.Scope{})
+		apptest.Must(t, err)
 		desk.await(t, id, hasStatus(ending))
-		consoletest.Eventually(t, "a scan after the dry run", func() bool {
-			return consoletest.Scalar[bool](t, desk.DB, "SELECT EXISTS (SELECT FROM scans WHERE attempted_at >= refresh_at)")
+		apptest.Eventually(t, "a scan after the dry run", func() bool {
+			return apptest.Scalar[bool](t, desk.DB, "SELECT EXISTS (SELECT FROM scans WHERE attempted_at >= refresh_at)")
 		})
 		report, err := desk.Patch.Report(t.Context(), desk.operator, fleet.Name{ID: "web-1"})
-		consoletest.Must(t, err)
+		apptest.Must(t, err)
 		t.Logf("scan %s, %d pending, refresh error %q", report.Minion.Scan, report.Minion.PendingCount, report.RefreshError)
 		return report
 	}

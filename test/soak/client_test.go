@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 )
 
 // client is a user behind a load balancer without stickiness: each request goes to the next replica.
@@ -25,9 +25,9 @@ type client struct {
 func signIn(ctx context.Context, c *cluster, counts *tally) *client {
 	// A jar ignores ports, so one cookie serves both replicas.
 	jar, err := cookiejar.New(nil)
-	consoletest.Must(c.t, err)
+	apptest.Must(c.t, err)
 	user := &client{replicas: c.replicas, http: &http.Client{Jar: jar, Timeout: time.Minute}, tally: counts}
-	if !user.insist(ctx, http.MethodPost, "/api/auth/login", map[string]string{"username": "admin", "password": consoletest.Password}, nil) {
+	if !user.insist(ctx, http.MethodPost, "/api/auth/login", map[string]string{"username": "admin", "password": apptest.Password}, nil) {
 		c.t.Fatal("could not sign in")
 	}
 	return user

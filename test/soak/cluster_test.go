@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -39,7 +39,7 @@ type cluster struct {
 func startCluster(t *testing.T, minions []saltsim.Minion) *cluster {
 	// The path of t.TempDir can be too long for a socket.
 	dir, err := os.MkdirTemp("", "saltern-soak-")
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the logs and the database are kept in %s", dir)
@@ -50,21 +50,21 @@ func startCluster(t *testing.T, minions []saltsim.Minion) *cluster {
 	c := &cluster{t: t, dir: dir, database: fmt.Sprintf("host=%s/postgres port=5432 user=saltern dbname=postgres sslmode=disable", dir)}
 	program := build(t, dir)
 	server, err := postgres.StartEmbedded(t.Context(), postgres.EmbeddedOptions{DataDir: dir, Disposable: true, Logger: slog.New(slog.DiscardHandler)})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(server.Stop)
 	c.sim, err = saltsim.Start(saltsim.Options{MasterConfig: salt.ExternalAuth("file", "saltern", salt.Config{})})
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	t.Cleanup(c.sim.Close)
 	c.sim.Add(minions...)
 	c.proxy = startProxy(t, c.sim)
 	caFile := filepath.Join(dir, "ca.pem")
-	consoletest.Must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.proxy.server.Certificate().Raw}), 0o600))
+	apptest.Must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.proxy.server.Certificate().Raw}), 0o600))
 
 	var supervisors sync.WaitGroup
 	t.Cleanup(supervisors.Wait)
 	for _, name := range []string{"a", "b"} {
 		r := &replica{t: t, name: name, log: filepath.Join(dir, name+".log"),
-			env: []string{"SALTERN_SALT_PASSWORD=" + c.sim.Password(), "SALTERN_ADMIN_PASSWORD=" + consoletest.Password,
+			env: []string{"SALTERN_SALT_PASSWORD=" + c.sim.Password(), "SALTERN_ADMIN_PASSWORD=" + apptest.Password,
 				"SALTERN_SECRET_KEY=a secret key that the replicas of this test share"},
 			args: []string{program, "serve", "--listen=127.0.0.1:0", "--database-url=" + c.database,
 				"--salt-url=" + c.proxy.server.URL, "--salt-ca-file=" + caFile, "--salt-username=saltern", "--salt-user-agent=" + name,

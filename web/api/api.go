@@ -9,7 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -21,13 +21,13 @@ import (
 // API holds what the operations work with.
 type API struct {
 	huma     huma.API
-	console  *console.Console
+	console  *app.Console
 	sessions *session.Manager
 }
 
 // Register adds the JSON routes to a router that already identifies the user and
 // limits bodies, and returns their description. base is the console's path prefix.
-func Register(router chi.Router, c *console.Console, sessions *session.Manager, base string) *huma.OpenAPI {
+func Register(router chi.Router, c *app.Console, sessions *session.Manager, base string) *huma.OpenAPI {
 	config := huma.DefaultConfig("Saltern", "1")
 	// The stock hook adds "$schema" to bodies, and the stock docs page loads from a CDN.
 	config.CreateHooks, config.DocsPath, config.SchemasPath, config.OpenAPIPath = nil, "", "", "/api/openapi"

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
@@ -155,7 +155,7 @@ func jobOf(job jobs.Job) Job {
 	if job.Status == jobs.Running {
 		status = "running"
 	}
-	if job.Client != lowdata.Local {
+	if job.Client != callformat.Local {
 		function = string(job.Client) + "." + function
 	}
 	return Job{JID: job.JID, Master: job.Master, Function: function, Target: job.Target, TargetType: optional(job.TargetType), User: optional(job.User),

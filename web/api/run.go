@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
-	"github.com/saltern/saltern/internal/lowdata"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -35,8 +35,8 @@ func (v *exactValue) UnmarshalJSON(data []byte) error {
 }
 
 func (d CallDraft) draft(master Master) (jobs.Draft, error) {
-	draft := jobs.Draft{Master: master.Master, Text: d.Text, Format: lowdata.Format(d.Format), Form: lowdata.Form{
-		Client: lowdata.Client(d.Client), Target: d.Target, TargetType: d.TargetType, Function: d.Function, Args: d.Args, Kwargs: d.Kwargs}}
+	draft := jobs.Draft{Master: master.Master, Text: d.Text, Format: callformat.Format(d.Format), Form: callformat.Form{
+		Client: callformat.Client(d.Client), Target: d.Target, TargetType: d.TargetType, Function: d.Function, Args: d.Args, Kwargs: d.Kwargs}}
 	if d.Text != "" && (d.Function+d.Client != "" || len(d.Args)+len(d.Kwargs) > 0) {
 		return draft, fault.New(fault.Invalid, "bad_call", "Give either text, or fun with its args and kwargs.")
 	}
@@ -149,7 +149,7 @@ func (a *API) previewCall(ctx context.Context, actor permit.Actor, in *onMaster[
 	}
 	preview, err := a.console.Jobs.Preview(ctx, actor, draft)
 	return respond(CallPreview{optional(string(preview.Format)), orEmpty(preview.Notes), slicex.Map(preview.Reviews, callReviewOf),
-		slicex.Map(preview.Formats, func(written lowdata.Written) CallWritten {
+		slicex.Map(preview.Formats, func(written callformat.Written) CallWritten {
 			return CallWritten{string(written.Format), optional(written.Text), optional(written.Reason), orEmpty(written.Notes)}
 		})}, err)
 }

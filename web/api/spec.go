@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-chi/chi/v5"
 
-	"github.com/saltern/saltern/internal/console"
+	"github.com/saltern/saltern/internal/app"
 )
 
 const overview = "Everything that Saltern's pages can do, behind the same permissions and audit log. " +
@@ -18,7 +18,7 @@ const overview = "Everything that Saltern's pages can do, behind the same permis
 
 // Spec returns the OpenAPI document without a running console.
 func Spec() *huma.OpenAPI {
-	return Register(chi.NewRouter(), &console.Console{}, nil, "")
+	return Register(chi.NewRouter(), &app.Console{}, nil, "")
 }
 
 // section is a tag, and how its paths start after /api/.

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/slicex"
-	"github.com/saltern/saltern/internal/window"
 )
 
 const openingsListed = 10
@@ -25,9 +25,9 @@ type WindowDraft struct {
 	GroupIDs  []int64  `json:"group_ids" required:"false" doc:"It binds these groups. With neither, it binds only rollouts that choose it."`
 }
 
-func (d WindowDraft) draft() window.Draft {
-	return window.Draft{Name: d.Name, Zone: d.Zone, Weekdays: d.Weekdays, Week: d.Week, DaysAfter: d.DaysAfter, Opens: d.Opens, Closes: d.Closes,
-		Reach: window.Reach{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
+func (d WindowDraft) draft() maintenance.Draft {
+	return maintenance.Draft{Name: d.Name, Zone: d.Zone, Weekdays: d.Weekdays, Week: d.Week, DaysAfter: d.DaysAfter, Opens: d.Opens, Closes: d.Closes,
+		Reach: maintenance.Reach{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
 }
 
 // Window is a maintenance window and its next openings.
@@ -63,8 +63,8 @@ type FreezeDraft struct {
 	GroupIDs []int64 `json:"group_ids,omitempty"`
 }
 
-func (d FreezeDraft) draft() window.FreezeDraft {
-	return window.FreezeDraft{Reason: d.Reason, From: d.From, Until: d.Until, Zone: d.Zone, Reach: window.Reach{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
+func (d FreezeDraft) draft() maintenance.FreezeDraft {
+	return maintenance.FreezeDraft{Reason: d.Reason, From: d.From, Until: d.Until, Zone: d.Zone, Reach: maintenance.Reach{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
 }
 
 // Freeze is a time in which minions do not start.
@@ -90,24 +90,24 @@ type CalendarPath struct {
 	ID int64 `path:"id"`
 }
 
-func windowOf(calendar window.Calendar, w window.Window) Window {
+func windowOf(calendar maintenance.Calendar, w maintenance.Window) Window {
 	d := w.Draft()
 	return Window{w.ID, WindowDraft{d.Name, d.Zone, d.Weekdays, d.Week, d.DaysAfter, d.Opens, d.Closes, d.Everyone, orEmpty(d.GroupIDs)},
 		w.Rule.String(), deletedGroups(calendar, w.Reach),
-		slicex.Map(calendar.Forecasts(w.Rule, openingsListed), func(f window.Forecast) WindowOpening {
+		slicex.Map(calendar.Forecasts(w.Rule, openingsListed), func(f maintenance.Forecast) WindowOpening {
 			return WindowOpening{f.Start.UTC(), f.End.UTC(), optional(f.ClockChange), freezeIDs(f.Freezes)}
 		})}
 }
 
-func freezeOf(calendar window.Calendar, f window.Freeze) Freeze {
+func freezeOf(calendar maintenance.Calendar, f maintenance.Freeze) Freeze {
 	return Freeze{f.ID, f.Reason, f.From.UTC(), f.Until.UTC(), optional(f.Zone), f.Everyone, orEmpty(f.GroupIDs), deletedGroups(calendar, f.Reach)}
 }
 
-func freezeIDs(freezes []window.Freeze) []int64 {
-	return slicex.Map(freezes, func(f window.Freeze) int64 { return f.ID })
+func freezeIDs(freezes []maintenance.Freeze) []int64 {
+	return slicex.Map(freezes, func(f maintenance.Freeze) int64 { return f.ID })
 }
 
-func deletedGroups(calendar window.Calendar, reach window.Reach) []int64 {
+func deletedGroups(calendar maintenance.Calendar, reach maintenance.Reach) []int64 {
 	ids := []int64{}
 	for _, group := range calendar.GroupsOf(reach) {
 		if group.Deleted {
@@ -132,7 +132,7 @@ func (a *API) registerWindows() {
 
 func (a *API) listWindows(ctx context.Context, actor permit.Actor, _ *none) (*response[WindowList], error) {
 	calendar, err := a.console.Windows.Calendar(ctx, actor)
-	return respond(WindowList{len(calendar.Windows), slicex.Map(calendar.Windows, func(w window.Window) Window { return windowOf(calendar, w) })}, err)
+	return respond(WindowList{len(calendar.Windows), slicex.Map(calendar.Windows, func(w maintenance.Window) Window { return windowOf(calendar, w) })}, err)
 }
 
 func (a *API) getWindow(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Window], error) {
@@ -168,7 +168,7 @@ func (a *API) deleteWindow(ctx context.Context, actor permit.Actor, in *Calendar
 
 func (a *API) listFreezes(ctx context.Context, actor permit.Actor, _ *none) (*response[FreezeList], error) {
 	calendar, err := a.console.Windows.Calendar(ctx, actor)
-	return respond(FreezeList{len(calendar.Freezes), slicex.Map(calendar.Freezes, func(f window.Freeze) Freeze { return freezeOf(calendar, f) })}, err)
+	return respond(FreezeList{len(calendar.Freezes), slicex.Map(calendar.Freezes, func(f maintenance.Freeze) Freeze { return freezeOf(calendar, f) })}, err)
 }
 
 func (a *API) getFreeze(ctx context.Context, actor permit.Actor, in *CalendarPath) (*revised[Freeze], error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 )
 
 //go:embed accessibility.js
@@ -30,7 +30,7 @@ func (b *Browser) Inspect() (problems []string) {
 	Evaluate[bool](b, string(axe)+";\n"+inspection+"true")
 	note := func(where, script string) {
 		found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](script, chromedp.EvalAwaitPromise))
-		consoletest.Must(b.t, err)
+		apptest.Must(b.t, err)
 		for _, problem := range found {
 			problems = append(problems, where+": "+problem)
 		}

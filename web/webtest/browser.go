@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/static"
 )
 
@@ -37,7 +37,7 @@ func (s *Site) Browse(t testing.TB, role string) *Browser {
 	t.Helper()
 	s.provision(t, role)
 	browser := NewBrowser(t, s.URL)
-	browser.SignIn(role, consoletest.Password)
+	browser.SignIn(role, apptest.Password)
 	return browser
 }
 
@@ -74,7 +74,7 @@ func NewBrowser(t testing.TB, base string) *Browser {
 		closeBrowser()
 		closeAllocator()
 	})
-	consoletest.Must(t, chromedp.Do(ctx))
+	apptest.Must(t, chromedp.Do(ctx))
 	browser.ctx = ctx
 	return browser
 }
@@ -153,7 +153,7 @@ func (b *Browser) WaitFor(selector string, texts ...string) {
 func (b *Browser) await(selector string, texts []string) chromedp.JSPath {
 	b.t.Helper()
 	arguments, err := json.Marshal([]any{selector, append([]string{}, texts...)})
-	consoletest.Must(b.t, err)
+	apptest.Must(b.t, err)
 	find := `((selector, texts) => [...document.querySelectorAll(selector)].find((element) => element.checkVisibility() &&
 		texts.every((text) => (element.innerText + " " + element.ariaLabel).includes(text))))(...` + string(arguments) + `)`
 	for deadline := time.Now().Add(stepTimeout); ; time.Sleep(50 * time.Millisecond) {
@@ -171,7 +171,7 @@ func (b *Browser) await(selector string, texts []string) chromedp.JSPath {
 func (b *Browser) Text(selector string) string {
 	b.t.Helper()
 	quoted, err := json.Marshal(selector)
-	consoletest.Must(b.t, err)
+	apptest.Must(b.t, err)
 	return Evaluate[string](b, "document.querySelector("+string(quoted)+")?.innerText ?? ''")
 }
 
@@ -179,6 +179,6 @@ func (b *Browser) Text(selector string) string {
 func Evaluate[T any](b *Browser, script string) T {
 	b.t.Helper()
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
-	consoletest.Must(b.t, err)
+	apptest.Must(b.t, err)
 	return value
 }

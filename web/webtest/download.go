@@ -4,14 +4,14 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app/apptest"
 )
 
 // Download fetches a path to its end, and returns the error if the transfer breaks off.
 func (c *Client) Download(path string) error {
 	c.t.Helper()
 	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, c.base+path, nil)
-	consoletest.Must(c.t, err)
+	apptest.Must(c.t, err)
 	request.Header = c.Header.Clone()
 	// A fresh connection, because Go resends a GET whose reused one breaks.
 	c.http.CloseIdleConnections()

@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/account"
-	"github.com/saltern/saltern/internal/console"
-	"github.com/saltern/saltern/internal/console/consoletest"
+	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 )
 
@@ -23,15 +23,15 @@ import (
 type Site struct {
 	URL       string
 	Server    *web.Server
-	console   *console.Console
+	console   *app.Console
 	intercept atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
 // Serve serves a console until the test ends.
-func Serve(t testing.TB, c *console.Console, options web.Options) *Site {
+func Serve(t testing.TB, c *app.Console, options web.Options) *Site {
 	t.Helper()
 	handler, err := web.NewServer(t.Context(), c, options)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	site := &Site{Server: handler, console: c}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if intercept := site.intercept.Load(); intercept == nil || !(*intercept)(w, r) {
@@ -67,7 +67,7 @@ func (s *Site) Anonymous(t testing.TB) *Client {
 func NewClient(t testing.TB, base string) *Client {
 	t.Helper()
 	jar, err := cookiejar.New(nil)
-	consoletest.Must(t, err)
+	apptest.Must(t, err)
 	return &Client{Header: http.Header{}, t: t, base: base,
 		http: &http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 }
@@ -77,14 +77,14 @@ func (s *Site) As(t testing.TB, role string) *Client {
 	t.Helper()
 	s.provision(t, role)
 	client := s.Anonymous(t)
-	client.SignIn(role, consoletest.Password)
+	client.SignIn(role, apptest.Password)
 	return client
 }
 
 func (s *Site) provision(t testing.TB, role string) {
 	t.Helper()
-	_, err := s.console.Accounts.Provision(t.Context(), account.LocalUser{Username: role, Password: consoletest.Password, Roles: []string{role}})
-	consoletest.Must(t, err)
+	_, err := s.console.Accounts.Provision(t.Context(), account.LocalUser{Username: role, Password: apptest.Password, Roles: []string{role}})
+	apptest.Must(t, err)
 }
 
 // SignIn signs in through the API, and ends the test if that fails.
@@ -120,7 +120,7 @@ func (c *Client) JSON(method, path string, body any) Reply {
 		return c.Do(method, path, "", nil)
 	}
 	encoded, err := json.Marshal(body)
-	consoletest.Must(c.t, err)
+	apptest.Must(c.t, err)
 	return c.Do(method, path, "application/json", bytes.NewReader(encoded))
 }
 
@@ -128,16 +128,16 @@ func (c *Client) JSON(method, path string, body any) Reply {
 func (c *Client) Do(method, path, contentType string, body io.Reader) Reply {
 	c.t.Helper()
 	request, err := http.NewRequestWithContext(c.t.Context(), method, c.base+path, body)
-	consoletest.Must(c.t, err)
+	apptest.Must(c.t, err)
 	request.Header = c.Header.Clone()
 	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
 	response, err := c.http.Do(request)
-	consoletest.Must(c.t, err)
+	apptest.Must(c.t, err)
 	defer func() { _ = response.Body.Close() }()
 	content, err := io.ReadAll(response.Body)
-	consoletest.Must(c.t, err)
+	apptest.Must(c.t, err)
 	return Reply{response.StatusCode, response.Header, string(content), c.t}
 }
 
@@ -159,6 +159,6 @@ func (r Reply) Want(status int, texts ...string) Reply {
 func Decode[T any](r Reply) T {
 	r.t.Helper()
 	var value T
-	consoletest.Must(r.t, json.Unmarshal([]byte(r.Body), &value))
+	apptest.Must(r.t, json.Unmarshal([]byte(r.Body), &value))
 	return value
 }

@@ -1,0 +1,92 @@
+package maintenance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// sight is the groups that one actor may know of. A window or freeze that binds only other groups is hidden from them.
+type sight struct {
+	all    bool
+	groups []int64
+}
+
+// sightOf goes by view:rollout. A deleted group counts by its last members, whom it goes on binding.
+func sightOf(ctx context.Context, snapshot *fleet.Service, actor permit.Actor) (sight, error) {
+	if fleet.SeesEveryGroup(actor, permit.ViewRollout) {
+		return sight{all: true}, nil
+	}
+	present, err := snapshot.GroupSizes(ctx, actor, permit.ViewRollout)
+	if err != nil {
+		return sight{}, err
+	}
+	rows, _ := snapshot.DB.Query(ctx, `
+		SELECT g.id FROM groups g WHERE g.deleted_at IS NOT NULL
+		  AND g.id IN (SELECT unnest(group_ids) FROM windows UNION SELECT unnest(group_ids) FROM freezes WHERE until_at > $2)
+		  AND (SELECT true FROM group_members gm JOIN minions m ON m.ref = gm.minion_ref
+		       WHERE gm.group_id = g.id AND gm.until_at >= g.deleted_at AND m.id ~ ALL($1::text[]) LIMIT 1)`, actor.Scope(permit.ViewRollout), snapshot.Now())
+	deleted, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return sight{}, fmt.Errorf("find the deleted groups that still bind: %w", err)
+	}
+	return sight{groups: append(deleted, slicex.Map(present, func(group fleet.GroupSize) int64 { return group.ID })...)}, nil
+}
+
+func (s sight) knows(group int64) bool { return s.all || slices.Contains(s.groups, group) }
+
+// narrow takes the unknown groups out of a reach, and reports whether it is still to be shown.
+func (s sight) narrow(reach *Reach) bool {
+	named := len(reach.GroupIDs)
+	reach.GroupIDs = slices.DeleteFunc(slices.Clone(reach.GroupIDs), func(group int64) bool { return !s.knows(group) })
+	return reach.Everyone || named == 0 || len(reach.GroupIDs) > 0
+}
+
+func (s sight) windows(all []Window, chosen []int64) (shown []Window) {
+	for _, window := range all {
+		if s.narrow(&window.Reach) || slices.Contains(chosen, window.ID) {
+			shown = append(shown, window)
+		}
+	}
+	return shown
+}
+
+func (s sight) freezes(all []Freeze) (shown []Freeze) {
+	for _, freeze := range all {
+		if s.narrow(&freeze.Reach) {
+			shown = append(shown, freeze)
+		}
+	}
+	return shown
+}
+
+// FreezesFor is Freezes for showing to an actor: those that they may know of.
+func FreezesFor(ctx context.Context, snapshot *fleet.Service, actor permit.Actor, after time.Time) ([]Freeze, error) {
+	all, err := Freezes(ctx, snapshot.DB, after)
+	if err != nil {
+		return nil, err
+	}
+	known, err := sightOf(ctx, snapshot, actor)
+	return known.freezes(all), err
+}
+
+// CheckChoice returns an Invalid fault unless the actor may know of a window. One that is hidden reads like one that does not exist.
+func CheckChoice(ctx context.Context, snapshot *fleet.Service, actor permit.Actor, id int64) error {
+	all, err := Windows(ctx, snapshot.DB)
+	if err != nil {
+		return err
+	}
+	known, err := sightOf(ctx, snapshot, actor)
+	if err == nil && !slices.ContainsFunc(known.windows(all, nil), func(w Window) bool { return w.ID == id }) {
+		return fault.New(fault.Invalid, "no_window", "Choose a window that exists.")
+	}
+	return err
+}
