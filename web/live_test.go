@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -68,7 +69,7 @@ func (s *liveSite) addKey() string {
 	s.added++
 	id := fmt.Sprint("added-", 100-s.added)
 	s.Sim.Add(saltsim.Minion{ID: id, Key: saltsim.Pending})
-	_, err := s.Fleet.SyncKeys(s.t.Context(), fleet.DefaultMaster)
+	_, err := s.Fleet.SyncKeys(s.t.Context(), salt.DefaultMaster)
 	apptest.Must(s.t, err)
 	return id
 }

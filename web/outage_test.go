@@ -187,7 +187,7 @@ func TestReplicasShareEachPollAndHearOfEveryChange(t *testing.T) {
 		if polls.Load() != round+1 {
 			t.Fatalf("%d polls, want %d", polls.Load(), round+1)
 		}
-		apptest.Must(t, schedule.Wake(t.Context(), env.DB, "poll.counted", fleet.DefaultMaster))
+		apptest.Must(t, schedule.Wake(t.Context(), env.DB, "poll.counted", salt.DefaultMaster))
 	}
 
 	const listeners = " FROM pg_stat_activity WHERE datname = current_database() AND query = 'LISTEN saltern_changed' AND state = 'idle'"

@@ -16,7 +16,6 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/demo"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -74,7 +73,7 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	}
 	scene := c.sceneFlags
 	return launch{
-		listen: c.Listen, masters: fleet.Masters{fleet.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true}, secretKey: key,
+		listen: c.Listen, masters: salt.Masters{salt.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true}, secretKey: key,
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
 		embedded: postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Disposable: true},
 		prepare: func(ctx context.Context, c *app.Console) (string, error) {

@@ -11,7 +11,6 @@ import (
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -84,8 +83,8 @@ func decodeMaster(node *yaml.Node) (entry masterEntry, err error) {
 }
 
 // connect gives each master a session of its own. What an entry leaves out comes from shared.
-func (l masterList) connect(shared salt.Config) (fleet.Masters, error) {
-	masters := fleet.Masters{}
+func (l masterList) connect(shared salt.Config) (salt.Masters, error) {
+	masters := salt.Masters{}
 	var errs []error
 	for _, entry := range l {
 		config := shared

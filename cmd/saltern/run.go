@@ -15,8 +15,8 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/app"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/web"
 )
@@ -33,7 +33,7 @@ type launch struct {
 	listen      string
 	databaseURL string
 	embedded    postgres.EmbeddedOptions
-	masters     fleet.Masters
+	masters     salt.Masters
 	web         web.Options
 	signIn      account.Options
 	secretKey   seal.Key

@@ -11,7 +11,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -56,7 +55,7 @@ type saltFlags struct {
 	SaltRequestLogLevel    slog.Level    `default:"debug" help:"The level at which each request's method, path, status and duration are logged."`
 }
 
-func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
+func (f saltFlags) masters(logger *slog.Logger) (salt.Masters, error) {
 	if err := f.checkLimits(); err != nil {
 		return nil, err
 	}
@@ -67,7 +66,7 @@ func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
 	shared := f.sharedConfig(logger)
 	if len(f.Masters) > 0 {
 		if f.SaltURL != "" {
-			return nil, errors.New("--salt-url and the config file's masters are both set: move that master into the list, named " + fleet.DefaultMaster)
+			return nil, errors.New("--salt-url and the config file's masters are both set: move that master into the list, named " + salt.DefaultMaster)
 		}
 		return f.Masters.connect(shared)
 	}
@@ -92,7 +91,7 @@ func (f saltFlags) masters(logger *slog.Logger) (fleet.Masters, error) {
 	if err != nil {
 		return nil, inFlagTerms(err)
 	}
-	return fleet.Masters{fleet.DefaultMaster: master}, nil
+	return salt.Masters{salt.DefaultMaster: master}, nil
 }
 
 // inFlagTerms rewords the Salt client's refusal of its configuration, which knows nothing of flags.

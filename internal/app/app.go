@@ -23,6 +23,7 @@ import (
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/internal/search"
@@ -32,7 +33,7 @@ import (
 type Options struct {
 	// DB must already be migrated.
 	DB      *postgres.DB
-	Masters fleet.Masters
+	Masters salt.Masters
 	Logger  *slog.Logger
 	Now     func() time.Time
 	Timing  rollout.Timing
@@ -48,7 +49,12 @@ type Options struct {
 
 // Console is the set of services behind the pages and the API.
 type Console struct {
-	fleet.Parts
+	DB         *postgres.DB
+	Masters    salt.Masters
+	Audit      *audit.Log
+	Scheduler  *schedule.Scheduler
+	Logger     *slog.Logger
+	Now        func() time.Time
 	Signals    *postgres.Signals
 	SecretKey  seal.Key
 	Accounts   *account.Service
@@ -69,13 +75,11 @@ type Console struct {
 
 // New builds the services. It does not wait for Salt.
 func New(ctx context.Context, options Options) (*Console, error) {
-	c := &Console{Signals: postgres.NewSignals(options.DB, options.Logger), SecretKey: options.SecretKey}
+	db, masters, logger, now := options.DB, options.Masters, options.Logger, options.Now
+	log, signals := audit.NewLog(db, now, options.AuditCopy), postgres.NewSignals(db, logger)
+	tasks := schedule.New(db, signals, logger)
+	c := &Console{DB: db, Masters: masters, Audit: log, Scheduler: tasks, Logger: logger, Now: now, Signals: signals, SecretKey: options.SecretKey}
 	c.Signals.Mark = c.SecretKey.Mark()
-	c.Parts = fleet.Parts{
-		DB: options.DB, Masters: options.Masters, Logger: options.Logger, Now: options.Now,
-		Audit:     audit.NewLog(options.DB, options.Now, options.AuditCopy),
-		Scheduler: schedule.New(options.DB, c.Signals, options.Logger),
-	}
 	if err := c.secureSecrets(ctx); err != nil {
 		return nil, err
 	}
@@ -85,21 +89,21 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
 	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL,
 		Key: c.SecretKey, Reports: report.MailedThrough})
-	c.Fleet = fleet.NewService(c.Parts)
-	c.Doctor = doctor.NewService(c.Parts)
-	c.Groups = group.NewService(c.Fleet)
-	c.Audit.TraceWith(c.Groups.Trace)
-	c.Keys = keys.NewService(c.Fleet)
-	if err := keys.AnnouncePending(ctx, c.Fleet); err != nil {
+	c.Fleet = fleet.NewService(db, masters, log, tasks, logger, now)
+	c.Doctor = doctor.NewService(db, masters, log, now)
+	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet)
+	log.TraceWith(c.Groups.Trace)
+	c.Keys = keys.NewService(db, masters, log, now, c.Fleet)
+	if err := c.Keys.AnnouncePending(ctx); err != nil {
 		return nil, err
 	}
-	c.Jobs = jobs.NewService(c.Fleet)
-	c.Patch = patch.NewService(c.Fleet)
-	c.Rollouts = rollout.NewService(c.Fleet, c.Patch, c.Groups, c.Accounts, options.Timing)
-	c.Windows = maintenance.NewService(c.Parts, c.Fleet)
-	c.Recurring = recurring.NewService(c.Fleet, c.Rollouts, c.Accounts)
-	c.Compliance = compliance.NewService(c.Fleet, c.Patch)
-	c.Reports = report.NewService(c.Parts, c.Compliance, c.Accounts, c.Notify)
+	c.Jobs = jobs.NewService(db, masters, log, tasks, now, c.Fleet)
+	c.Patch = patch.NewService(db, masters, log, now, c.Fleet)
+	c.Windows = maintenance.NewService(db, log, now, c.Fleet)
+	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Groups, c.Windows, c.Accounts, options.Timing)
+	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
+	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch)
+	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Accounts, c.Notify)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
@@ -111,7 +110,7 @@ func hold(ctx context.Context, db *postgres.DB, options Options, args map[string
 		return report, err
 	}
 	log := audit.NewLog(db, time.Now, nil)
-	if report.Rollouts, err = rollout.HoldAfterRestore(ctx, fleet.Parts{DB: db, Audit: log, Now: time.Now}); err != nil {
+	if report.Rollouts, err = rollout.HoldAfterRestore(ctx, db, log, time.Now); err != nil {
 		return report, err
 	}
 	err = db.Tx(ctx, func(tx pgx.Tx) (err error) {

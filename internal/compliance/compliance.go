@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -26,9 +29,12 @@ const (
 // Service keeps and reports on compliance. Reading needs view:compliance, and
 // covers only the minions that the actor holds it on.
 type Service struct {
-	fleet.Parts
-	fleet *fleet.Service
-	patch *patch.Service
+	DB      *postgres.DB
+	Masters salt.Masters
+	Audit   *audit.Log
+	Now     func() time.Time
+	fleet   *fleet.Service
+	patch   *patch.Service
 	// settling keeps waiting readers from each holding a connection.
 	settling sync.Mutex
 	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
@@ -40,11 +46,11 @@ type Service struct {
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service, scans *patch.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot, patch: scans}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service, scans *patch.Service) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans}
 	s.burnDowns, _ = lru.New[string, []Remaining](keptBurnDowns) // it fails only for a size below one
-	s.Scheduler.HandleLasting(taskSettle, s.keepSettled)
-	s.Scheduler.Handle(taskChores, s.doChores)
+	tasks.HandleLasting(taskSettle, s.keepSettled)
+	tasks.Handle(taskChores, s.doChores)
 	return s
 }
 

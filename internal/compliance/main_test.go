@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -122,7 +123,7 @@ func (w *world) installByHand(name string, ids ...string) {
 
 func (w *world) pollKeys() {
 	w.t.Helper()
-	w.must(w.Fleet.PollNow(w.t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+	w.must(w.Fleet.PollNow(w.t.Context(), fleet.PollKeys, salt.DefaultMaster))
 }
 
 func (w *world) hosts(query compliance.HostQuery) []compliance.Host {

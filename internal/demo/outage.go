@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -35,7 +36,7 @@ func (o Outage) Begin(ctx context.Context, c *app.Console, simulator *saltsim.Ma
 	var names []fleet.Name
 	for _, id := range o {
 		simulator.SetBehaviour(id, saltsim.Dead)
-		names = append(names, fleet.Name{Master: fleet.DefaultMaster, ID: id})
+		names = append(names, fleet.Name{Master: salt.DefaultMaster, ID: id})
 	}
 	if err := c.Patch.RequestScan(ctx, c.Accounts.CommandLine(), names); err != nil {
 		return fmt.Errorf("ask the offline minions: %w", err)

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -37,7 +36,7 @@ type exam struct {
 }
 
 // ExamineAll examines the masters at once, and yields each report as it is ready.
-func ExamineAll(ctx context.Context, masters fleet.Masters) iter.Seq[Report] {
+func ExamineAll(ctx context.Context, masters salt.Masters) iter.Seq[Report] {
 	return func(yield func(Report) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

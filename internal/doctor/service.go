@@ -5,13 +5,14 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 )
 
 // Topic is signalled when a report is stored.
@@ -19,12 +20,15 @@ const Topic postgres.Topic = "doctor"
 
 // Service keeps each master's latest report, so that a page can show it without asking Salt.
 type Service struct {
-	fleet.Parts
+	DB      *postgres.DB
+	Masters salt.Masters
+	Audit   *audit.Log
+	Now     func() time.Time
 }
 
 // NewService returns the service. It has no state or background work of its own.
-func NewService(parts fleet.Parts) *Service {
-	return &Service{parts}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, now func() time.Time) *Service {
+	return &Service{DB: db, Masters: masters, Audit: log, Now: now}
 }
 
 func latestReport(master string) postgres.Setting[Report] {
@@ -76,7 +80,7 @@ func (s *Service) Check(ctx context.Context, actor permit.Actor, master string) 
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	ctx = context.WithoutCancel(ctx)
-	chosen, intents := fleet.Masters{}, map[string]int64{}
+	chosen, intents := salt.Masters{}, map[string]int64{}
 	for _, name := range names {
 		action.Master, chosen[name] = name, s.Masters[name]
 		if intents[name], err = s.Audit.Intend(ctx, s.DB, actor, action); err != nil {

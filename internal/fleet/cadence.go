@@ -39,7 +39,7 @@ func (s *Service) Interval(ctx context.Context, name PollerName) (time.Duration,
 	if err != nil {
 		return 0, err
 	}
-	seconds, err := poller.cadence().Get(ctx, s.DB)
+	seconds, err := poller.cadence().Get(ctx, s.db)
 	return time.Duration(seconds) * time.Second, err
 }
 
@@ -64,9 +64,9 @@ func (s *Service) Cadences(ctx context.Context, actor permit.Actor) ([]Cadence, 
 func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds map[PollerName]int) error {
 	action := audit.Action{Name: "settings.pollers.update", Resource: "settings:pollers"}
 	if err := s.checkCadences(actor, seconds); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 		action.Args = map[string]any{}
 		var before []Cadence
 		for _, poller := range s.pollers {
@@ -87,13 +87,13 @@ func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds m
 		if err := revision.Check(ctx, CadenceFields(before)); err != nil || len(action.Args) == 0 {
 			return err
 		}
-		if err := s.Audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
+		if err := s.audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
 			return err
 		}
 		return postgres.Signal(ctx, tx, TopicPollers)
 	})
 	if err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func (s *Service) storeCadence(ctx context.Context, tx pgx.Tx, poller Poller, ol
 		return err
 	}
 	// The next run was timed by the old interval, and may be a day away.
-	for _, master := range s.Masters.Names() {
+	for _, master := range s.masters.Names() {
 		if err := schedule.Wake(ctx, tx, poller.Name.task(), master); err != nil {
 			return err
 		}
@@ -147,10 +147,10 @@ func (s *Service) storeCadence(ctx context.Context, tx pgx.Tx, poller Poller, ol
 func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name PollerName, master string) error {
 	action := audit.Action{Name: "poller.run", Resource: "poller:" + string(name), Master: master}
 	_, pollerErr := s.findPoller(name)
-	masters, masterErr := s.Masters.Select(master)
+	masters, masterErr := s.masters.Select(master)
 	for _, err := range []error{actor.Require(permit.EditSettings), pollerErr, masterErr} {
 		if err != nil {
-			return s.Audit.Refuse(ctx, actor, action, err)
+			return s.audit.Refuse(ctx, actor, action, err)
 		}
 	}
 	for _, master := range masters {
@@ -164,7 +164,7 @@ func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name Poll
 			if err := schedule.Wake(ctx, tx, name.task(), master); err != nil {
 				return err
 			}
-			return s.Audit.Record(ctx, tx, actor, action, audit.Success("Run requested."))
+			return s.audit.Record(ctx, tx, actor, action, audit.Success("Run requested."))
 		})
 		if err != nil {
 			return err

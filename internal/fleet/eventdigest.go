@@ -77,7 +77,7 @@ type eventDigest struct {
 
 func newEventDigest(s *Service, master string) *eventDigest {
 	wake := func(kind schedule.Kind) func(context.Context) error {
-		return func(ctx context.Context) error { return schedule.Wake(ctx, s.DB, kind, master) }
+		return func(ctx context.Context) error { return schedule.Wake(ctx, s.db, kind, master) }
 	}
 	return &eventDigest{fleet: s, master: master, batch: newEventBatch(), connected: make(chan struct{}, 1), chased: map[keyClaim]bool{},
 		keys:   rationed{ration: rate.NewLimiter(rate.Every(5*time.Second), 10), do: wake(PollKeys.task())},
@@ -93,7 +93,7 @@ func (d *eventDigest) note(_ context.Context, _ string, event salt.Event) error 
 	if len(event.Minion) > maxIDBytes {
 		return nil
 	}
-	id, now := postgres.Text(event.Minion), d.fleet.Now()
+	id, now := postgres.Text(event.Minion), d.fleet.now()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	batch := &d.batch
@@ -141,7 +141,7 @@ func (d *eventDigest) run(ctx context.Context) {
 
 		err := d.apply(ctx, batch)
 		if err != nil && !failing && ctx.Err() == nil {
-			d.fleet.Logger.Error("could not apply Salt's events; a poll will catch up", "master", d.master, "error", err)
+			d.fleet.logger.Error("could not apply Salt's events; a poll will catch up", "master", d.master, "error", err)
 		}
 		failing = err != nil
 		d.catchUp.wanted = d.catchUp.wanted || failing
@@ -170,7 +170,7 @@ func (d *eventDigest) checkClaims(ctx context.Context, claims map[keyClaim]bool)
 	if len(query.Ids) == 0 {
 		return nil
 	}
-	unlisted, err := store.New(d.fleet.DB).UnlistedKeys(ctx, query)
+	unlisted, err := store.New(d.fleet.db).UnlistedKeys(ctx, query)
 	for _, key := range unlisted {
 		d.chased[keyClaim{key.ID, salt.Bucket(key.Bucket)}], d.keys.wanted = true, true
 	}

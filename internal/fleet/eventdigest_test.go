@@ -9,7 +9,7 @@ import (
 
 func TestAnEndlessStormGetsOnlyItsRationAndItsLastCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keys, calls := newEventDigest(nil, DefaultMaster).keys, 0
+		keys, calls := newEventDigest(nil, "default").keys, 0
 		keys.do = func(context.Context) error { calls++; return nil }
 		run := func(length time.Duration, storm bool) {
 			for range length / digestEvery {

@@ -23,7 +23,7 @@ func (s *Service) OnEvent(listener EventListener) {
 }
 
 func (s *Service) followEvents(ctx context.Context, master string) (time.Duration, error) {
-	if s.Masters[master] == nil {
+	if s.masters[master] == nil {
 		return schedule.Done, nil
 	}
 	// The last process to follow the stream may have left it marked as open.
@@ -40,10 +40,10 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	background.Go(func() { ignored.run(ctx) })
 
 	listeners := append([]EventListener{digest.note, ignored.note, s.noteConnection}, s.listeners...)
-	s.Masters[master].Read().Events(ctx, func(event salt.Event) {
+	s.masters[master].Read().Events(ctx, func(event salt.Event) {
 		for _, listener := range listeners {
 			if err := listener(ctx, master, event); err != nil && ctx.Err() == nil {
-				s.Logger.Error("could not act on a Salt event", "master", master, "kind", event.Kind, "error", err)
+				s.logger.Error("could not act on a Salt event", "master", master, "kind", event.Kind, "error", err)
 			}
 		}
 	})
@@ -53,7 +53,7 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 func (s *Service) noteConnection(ctx context.Context, master string, event salt.Event) error {
 	switch event.Kind {
 	case salt.EventConnected:
-		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Since: new(s.Now())})
+		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Since: new(s.now())})
 	case salt.EventDisconnected:
 		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Error: postgres.Clip(event.Err.Error(), maxErrorBytes)})
 	default:
@@ -62,9 +62,9 @@ func (s *Service) noteConnection(ctx context.Context, master string, event salt.
 }
 
 func (s *Service) recordEventStream(ctx context.Context, state store.RecordEventStreamParams) error {
-	changed, err := store.New(s.DB).RecordEventStream(ctx, state)
+	changed, err := store.New(s.db).RecordEventStream(ctx, state)
 	if err != nil || changed == 0 {
 		return err
 	}
-	return postgres.Signal(ctx, s.DB, TopicPollers)
+	return postgres.Signal(ctx, s.db, TopicPollers)
 }

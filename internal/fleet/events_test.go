@@ -47,7 +47,7 @@ func TestEventsUpdateTheSnapshot(t *testing.T) {
 	env.Sim.Add(saltsim.Minion{ID: "new", Key: saltsim.Pending})
 	awaitPolled(t, env, "a:online b:online new:pending")
 
-	writer, err := env.Masters[fleet.DefaultMaster].Keys()
+	writer, err := env.Masters[salt.DefaultMaster].Keys()
 	apptest.Must(t, err)
 	apptest.Must(t, writer.Delete(t.Context(), salt.Pending, []string{"new"}))
 	awaitPolled(t, env, "a:online b:online")
@@ -56,7 +56,7 @@ func TestEventsUpdateTheSnapshot(t *testing.T) {
 	for _, answer := range []func(){
 		func() { env.Sim.RestartMinion("b") },
 		func() {
-			_, err := env.Masters[fleet.DefaultMaster].Read().Running(t.Context(), []string{"b"})
+			_, err := env.Masters[salt.DefaultMaster].Read().Running(t.Context(), []string{"b"})
 			apptest.Must(t, err)
 		},
 	} {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -30,41 +28,15 @@ const (
 	TopicHealth postgres.Topic = "health"
 )
 
-// DefaultMaster is the name of the master that the --salt-* flags describe.
-const DefaultMaster = "default"
-
-// Masters are the configured Salt masters by name.
-type Masters map[string]*salt.Master
-
-// Names returns the masters' names, sorted.
-func (m Masters) Names() []string {
-	return slices.Sorted(maps.Keys(m))
-}
-
-// Select returns the names to search for an id: the one given, or all if it is empty.
-func (m Masters) Select(name string) ([]string, error) {
-	if name == "" {
-		return m.Names(), nil
-	}
-	if _, known := m[name]; !known {
-		return nil, fault.New(fault.NotFound, "unknown_master", "There is no master %q.", name)
-	}
-	return []string{name}, nil
-}
-
-// Parts are what the fleet, and each service built on it, works with.
-type Parts struct {
-	DB        *postgres.DB
-	Masters   Masters
-	Audit     *audit.Log
-	Scheduler *schedule.Scheduler
-	Logger    *slog.Logger
-	Now       func() time.Time
-}
-
 // Service reads and maintains the snapshot.
 type Service struct {
-	Parts
+	db      *postgres.DB
+	masters salt.Masters
+	audit   *audit.Log
+	tasks   *schedule.Scheduler
+	logger  *slog.Logger
+	now     func() time.Time
+
 	grainsPace *rate.Limiter
 	pollers    []Poller
 	listeners  []EventListener
@@ -75,15 +47,16 @@ type Service struct {
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(parts Parts) *Service {
-	s := &Service{Parts: parts, grainsPace: rate.NewLimiter(rate.Every(grainsPace), grainsBurst)}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time) *Service {
+	s := &Service{db: db, masters: masters, audit: log, tasks: tasks, logger: logger, now: now,
+		grainsPace: rate.NewLimiter(rate.Every(grainsPace), grainsBurst)}
 	s.follower = s.newFollower()
 	s.AddPoller(Poller{Name: PollKeys, Interval: time.Minute, Run: s.pollKeys})
 	s.AddPoller(Poller{Name: PollPresence, Interval: time.Minute, Run: s.pollPresence})
 	s.AddPoller(Poller{Name: PollGrains, Interval: 5 * time.Minute, Run: s.pollGrains})
 	s.HandleMaster(taskPing, s.pingRecentlySilent)
 	s.HandleMaster(taskNewGrains, s.fetchMissingGrains)
-	s.Scheduler.HandleLasting(taskEvents, s.followEvents)
+	s.tasks.HandleLasting(taskEvents, s.followEvents)
 	return s
 }
 
@@ -96,7 +69,7 @@ func (s *Service) AfterChange(kind schedule.Kind) {
 // changeMinions runs a transaction that writes many of a master's minions.
 // Such writers take turns, so they cannot deadlock.
 func (s *Service) changeMinions(ctx context.Context, master string, change func(tx pgx.Tx) error) error {
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if err := store.New(tx).LockMaster(ctx, master); err != nil {
 			return err
 		}

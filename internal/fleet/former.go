@@ -22,11 +22,11 @@ func (s *Service) Recall(ctx context.Context, actor permit.Actor, name Name) (Mi
 		return minion, missing
 	}
 	m := Minion{Identity: Identity{Status: Deleted}, PatchFacts: PatchFacts{Scan: ScanUnknown, Verdict: noScan().verdict}}
-	err := s.DB.QueryRow(ctx, `
+	err := s.db.QueryRow(ctx, `
 		SELECT ref, master, id, fingerprint, ip, addresses, fqdn, os, os_family, osrelease, kernel, kernelrelease, virtual_type,
 		       num_cpus, mem_total_mb, saltversion, last_seen_at, grains_at, removed_at
 		FROM minions WHERE id = $1 AND $2 IN ('', master) AND master = ANY($3) AND removed_at IS NOT NULL ORDER BY removed_at DESC LIMIT 1`,
-		postgres.Text(name.ID), postgres.Text(name.Master), s.Masters.Names()).Scan(&m.Ref, &m.Master, &m.ID, &m.Fingerprint, &m.IP, &m.Addresses, &m.FQDN,
+		postgres.Text(name.ID), postgres.Text(name.Master), s.masters.Names()).Scan(&m.Ref, &m.Master, &m.ID, &m.Fingerprint, &m.IP, &m.Addresses, &m.FQDN,
 		&m.OS, &m.OSFamily, &m.OSRelease, &m.Kernel, &m.KernelRelease, &m.Virtual, &m.CPUs, &m.MemoryMB, &m.SaltVersion, &m.LastSeen, &m.Refreshed, &m.DeletedAt)
 	if postgres.IsNoRows(err) {
 		return Minion{}, missing
@@ -47,7 +47,7 @@ func (s *Service) Spell(ctx context.Context, actor permit.Actor, typed string) (
 	}
 	// The first two use the index.
 	for _, try := range [][2]string{{"id = $1", typed}, {"id = $1", trimmed}, {`lower(id COLLATE "default") = lower($1)`, trimmed}} {
-		rows, _ := s.DB.Query(ctx, "SELECT DISTINCT id FROM minions WHERE "+try[0]+" AND (id ~ ALL($2::text[]) OR id ~ ALL($3::text[]))",
+		rows, _ := s.db.Query(ctx, "SELECT DISTINCT id FROM minions WHERE "+try[0]+" AND (id ~ ALL($2::text[]) OR id ~ ALL($3::text[]))",
 			try[1], actor.Scope(permit.ViewMinion), actor.Scope(permit.ViewKey))
 		ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
 		if err != nil {

@@ -42,7 +42,7 @@ func (s *Service) fetchMissingGrains(ctx context.Context, master string) (time.D
 }
 
 func (s *Service) syncGrains(ctx context.Context, master string, wanted func(store.AcceptedMinionsRow) bool) error {
-	minions, err := store.New(s.DB).AcceptedMinions(ctx, master)
+	minions, err := store.New(s.db).AcceptedMinions(ctx, master)
 	if err != nil {
 		return fmt.Errorf("list accepted minions: %w", err)
 	}
@@ -64,7 +64,7 @@ func (s *Service) syncGrains(ctx context.Context, master string, wanted func(sto
 
 // fetchGrains reads the master's cache, and now and then asks the online minions that it lacks.
 func (s *Service) fetchGrains(ctx context.Context, master string, minions []store.AcceptedMinionsRow) (map[string]json.RawMessage, error) {
-	reader := s.Masters[master].Read()
+	reader := s.masters[master].Read()
 	var ids, uncached []string
 	for _, minion := range minions {
 		ids = append(ids, minion.ID)
@@ -81,7 +81,7 @@ func (s *Service) fetchGrains(ctx context.Context, master string, minions []stor
 	if len(uncached) == 0 {
 		return grains, nil
 	}
-	askedAt := s.Now()
+	askedAt := s.now()
 	results, err := withinReplyLimit(ctx, uncached, reader.Grains)
 	if err != nil {
 		return nil, SaltFault(err)
@@ -102,7 +102,7 @@ func (s *Service) fetchGrains(ctx context.Context, master string, minions []stor
 }
 
 func (s *Service) mayAskForGrains(minion store.AcceptedMinionsRow) bool {
-	longAgo := func(at *time.Time) bool { return at == nil || s.Now().Sub(*at) >= askGrainsEvery }
+	longAgo := func(at *time.Time) bool { return at == nil || s.now().Sub(*at) >= askGrainsEvery }
 	outdated := minion.GrainsHash == nil || !minion.GrainsCurrent && longAgo(minion.GrainsAt)
 	return minion.Online && outdated && longAgo(minion.GrainsAskedAt)
 }
@@ -135,7 +135,7 @@ func (s *Service) storeGrains(ctx context.Context, master string, minions []stor
 		refs[i] = minion.Ref
 	}
 	// Another task may have stored some since the minions were listed.
-	stored, err := store.New(s.DB).GrainStates(ctx, refs)
+	stored, err := store.New(s.db).GrainStates(ctx, refs)
 	if err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (s *Service) storeGrains(ctx context.Context, master string, minions []stor
 			continue
 		}
 		row := grains.columns()
-		row.Ref, row.Hash, row.Now = minion.Ref, hash[:], s.Now()
+		row.Ref, row.Hash, row.Now = minion.Ref, hash[:], s.now()
 		columns, documents = append(columns, row), append(documents, store.SaveGrainsParams{Ref: minion.Ref, Grains: encoded})
 	}
 	if len(missed)+len(columns) == 0 {

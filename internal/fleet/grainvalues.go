@@ -35,7 +35,7 @@ func (s *Service) GrainValues(ctx context.Context, actor permit.Actor, grain str
 	if err != nil {
 		return nil, err
 	}
-	found, err := x.valuesOf(ctx, s.DB, postgres.Text(grain))
+	found, err := x.valuesOf(ctx, s.db, postgres.Text(grain))
 	if err != nil {
 		return nil, fmt.Errorf("read the grain: %w", err)
 	}

@@ -29,7 +29,7 @@ func (s *Service) Health(ctx context.Context, actor permit.Actor) ([]Health, err
 	if err != nil {
 		return nil, err
 	}
-	streams, err := store.New(s.DB).EventStreams(ctx, s.Masters.Names())
+	streams, err := store.New(s.db).EventStreams(ctx, s.masters.Names())
 	if err != nil {
 		return nil, fmt.Errorf("read the event streams: %w", err)
 	}

@@ -33,7 +33,7 @@ const (
 )
 
 func (s *Service) newFollower() *postgres.Follower {
-	return postgres.NewFollower(s.DB, postgres.Copy{Load: s.loadIndex, Apply: s.updateIndex,
+	return postgres.NewFollower(s.db, postgres.Copy{Load: s.loadIndex, Apply: s.updateIndex,
 		Kinds: []string{ChangedMinion, changedGrains, changedPollers, changedGroups, changedMembers, ChangedUpdates}})
 }
 
@@ -57,7 +57,7 @@ type outdated struct {
 }
 
 func (s *Service) loadIndex(ctx context.Context, conn postgres.Conn) error {
-	x := newIndex(s.Masters.Names(), s.Now)
+	x := newIndex(s.masters.Names(), s.now)
 	if err := s.reread(ctx, conn, x, outdated{everything: true, pollers: true, groups: true}); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (s *Service) reread(ctx context.Context, conn postgres.Conn, x *index, part
 	var entries []*entry
 	groups := x.groups
 	if parts.pollers {
-		if pollers, err = store.New(conn).Pollers(ctx, store.PollersParams{Masters: s.Masters.Names(), Names: s.pollerNames()}); err != nil {
+		if pollers, err = store.New(conn).Pollers(ctx, store.PollersParams{Masters: s.masters.Names(), Names: s.pollerNames()}); err != nil {
 			return fmt.Errorf("read the pollers: %w", err)
 		}
 	}
@@ -102,7 +102,7 @@ func (s *Service) reread(ctx context.Context, conn postgres.Conn, x *index, part
 		}
 	}
 	if parts.everything || len(parts.minions) > 0 {
-		if entries, err = x.readEntries(ctx, conn, s.Masters.Names(), parts.minions); err != nil {
+		if entries, err = x.readEntries(ctx, conn, s.masters.Names(), parts.minions); err != nil {
 			return fmt.Errorf("read the minions: %w", err)
 		}
 	}

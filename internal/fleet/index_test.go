@@ -18,9 +18,7 @@ import (
 
 // anotherProcess has an index of its own, which it loads afresh.
 func anotherProcess(env *apptest.Env, now func() time.Time) *fleet.Service {
-	parts := env.Parts
-	parts.Scheduler, parts.Now = schedule.New(env.DB, env.Signals, env.Logger), now
-	service := fleet.NewService(parts)
+	service := fleet.NewService(env.DB, env.Masters, env.Audit, schedule.New(env.DB, env.Signals, env.Logger), env.Logger, now)
 	service.AddPoller(fleet.Poller{Name: fleet.PollPatches})
 	return service
 }

@@ -15,7 +15,7 @@ import (
 // only keys whose fingerprint is new, and returns what it learned for storePublicKeys.
 // If the ACL does not let it read keys, those keep the master's fingerprint.
 func (s *Service) identifyKeys(ctx context.Context, master string, keys []salt.Key) (learned store.InsertPublicKeysParams, err error) {
-	rows, err := store.New(s.DB).KeyAliases(ctx, master)
+	rows, err := store.New(s.db).KeyAliases(ctx, master)
 	if err != nil {
 		return learned, fmt.Errorf("read the known keys: %w", err)
 	}
@@ -69,7 +69,7 @@ func (s *Service) readKeys(ctx context.Context, master string, listing, wanted [
 	if len(wanted) == 0 {
 		return nil, nil, nil
 	}
-	publics, err := s.Masters[master].Read().PublicKeys(ctx, listing, wanted)
+	publics, err := s.masters[master].Read().PublicKeys(ctx, listing, wanted)
 	if salt.KindOf(err) == salt.ACLDenied {
 		return nil, nil, nil
 	}
@@ -80,7 +80,7 @@ func (s *Service) readKeys(ctx context.Context, master string, listing, wanted [
 	for i, key := range wanted {
 		ids[i] = postgres.Text(key.ID)
 	}
-	rows, err := store.New(s.DB).StoredFingerprints(ctx, store.StoredFingerprintsParams{Master: master, Ids: ids})
+	rows, err := store.New(s.db).StoredFingerprints(ctx, store.StoredFingerprintsParams{Master: master, Ids: ids})
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the stored fingerprints: %w", err)
 	}

@@ -27,11 +27,11 @@ func (s *Service) pollKeys(ctx context.Context, master string) error {
 // listing fails, the snapshot stays as it was.
 func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, error) {
 	// The database's clock orders listings made by different processes.
-	listedAt, err := store.New(s.DB).DatabaseTime(ctx)
+	listedAt, err := store.New(s.db).DatabaseTime(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the database's clock: %w", err)
 	}
-	keys, err := s.Masters[master].Read().ListKeys(ctx)
+	keys, err := s.masters[master].Read().ListKeys(ctx)
 	if err != nil {
 		return nil, SaltFault(err)
 	}
@@ -42,7 +42,7 @@ func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, erro
 	if len(keys) > 0 && !slices.ContainsFunc(keys, func(key salt.Key) bool { return key.Fingerprint != "" }) {
 		return nil, fault.New(fault.SaltFailed, "salt_failed", "The master listed its keys, but key.finger or key.print gave none of their fingerprints.")
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
 		newest, err := store.New(tx).ClaimKeyListing(ctx, store.ClaimKeyListingParams{Master: master, ListedAt: listedAt})
 		if err != nil || newest == 0 {
 			return err
@@ -86,13 +86,13 @@ func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys 
 		return false, err
 	}
 	inserted, err := queries.InsertListedKeys(ctx, store.InsertListedKeysParams{
-		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints, Now: s.Now()})
+		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints, Now: s.now()})
 	return deleted+inserted > 0, err
 }
 
 // followKeys brings the minions into line with the stored keys.
 func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) error {
-	queries, now := store.New(tx), s.Now()
+	queries, now := store.New(tx), s.now()
 	if err := queries.MarkHidingKeys(ctx, master); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) erro
 
 // ForgetHiddenKeys records that these ids have no accepted key left to hide, because it was deleted.
 func (s *Service) ForgetHiddenKeys(ctx context.Context, master string, ids []string) error {
-	if err := store.New(s.DB).ForgetHiddenKeys(ctx, store.ForgetHiddenKeysParams{Master: master, Ids: postgres.Texts(ids)}); err != nil {
+	if err := store.New(s.db).ForgetHiddenKeys(ctx, store.ForgetHiddenKeysParams{Master: master, Ids: postgres.Texts(ids)}); err != nil {
 		return fmt.Errorf("forget the hidden keys: %w", err)
 	}
 	return nil

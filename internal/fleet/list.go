@@ -86,9 +86,9 @@ func (s *Service) Export(ctx context.Context, actor permit.Actor, query Query) (
 		"search": postgres.Clip(query.Search, maxSearchLength), "status": string(query.Status), "need": string(query.Need)}}
 	found, err := s.Select(ctx, actor, query)
 	if err != nil {
-		return Selection{}, s.Audit.Refuse(ctx, actor, action, err)
+		return Selection{}, s.audit.Refuse(ctx, actor, action, err)
 	}
-	if err := s.Audit.Record(ctx, s.DB, actor, action, audit.Success("")); err != nil {
+	if err := s.audit.Record(ctx, s.db, actor, action, audit.Success("")); err != nil {
 		return Selection{}, err
 	}
 	return found, nil
@@ -110,7 +110,7 @@ func (s *Service) Freshness(ctx context.Context) (Freshness, error) {
 		if status.Name != PollKeys && status.Name != PollPresence && status.Name != PollGrains {
 			continue
 		}
-		if status.LastSuccess == nil || s.Now().Sub(*status.LastSuccess) > StaleAfter {
+		if status.LastSuccess == nil || s.now().Sub(*status.LastSuccess) > StaleAfter {
 			freshness.Stale = true
 		}
 		if status.LastSuccess != nil && (freshness.Refreshed == nil || status.LastSuccess.Before(*freshness.Refreshed)) {

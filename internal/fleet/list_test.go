@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -63,7 +64,7 @@ func TestStaleRowsListsAndScans(t *testing.T) {
 	poll := func(names ...fleet.PollerName) {
 		t.Helper()
 		for _, name := range names {
-			apptest.Must(t, env.Fleet.PollNow(t.Context(), name, fleet.DefaultMaster))
+			apptest.Must(t, env.Fleet.PollNow(t.Context(), name, salt.DefaultMaster))
 		}
 	}
 	expect := func(when string, listIsStale bool, staleRows string) {

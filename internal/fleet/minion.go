@@ -132,7 +132,7 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, name Name) (Minio
 
 // Grains returns the grains of a minion that Get returned, or nil if none are known.
 func (s *Service) Grains(ctx context.Context, minion Minion) (json.RawMessage, error) {
-	grains, err := store.New(s.DB).Grains(ctx, minion.Ref)
+	grains, err := store.New(s.db).Grains(ctx, minion.Ref)
 	if err != nil && !postgres.IsNoRows(err) {
 		return nil, fmt.Errorf("read grains: %w", err)
 	}
@@ -151,8 +151,8 @@ func (s *Service) resolve(ctx context.Context, actor permit.Actor, names []Name)
 	if err := actor.Require(permit.ViewMinion); err != nil {
 		return nil, nil, err
 	}
-	rows, err := store.New(s.DB).Resolve(ctx, store.ResolveParams{
-		Ids: postgres.Texts(NamedIDs(names)), Masters: s.Masters.Names(), Scope: actor.Scope(permit.ViewMinion)})
+	rows, err := store.New(s.db).Resolve(ctx, store.ResolveParams{
+		Ids: postgres.Texts(NamedIDs(names)), Masters: s.masters.Names(), Scope: actor.Scope(permit.ViewMinion)})
 	if err != nil {
 		return nil, nil, fmt.Errorf("find minions: %w", err)
 	}

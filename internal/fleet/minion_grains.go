@@ -38,7 +38,7 @@ type GrainPage struct {
 // BrowseGrains returns a page of the entries under path, for a minion that Get returned.
 // Large values stay in the database, so the result is small however big the grains are.
 func (s *Service) BrowseGrains(ctx context.Context, minion Minion, path []string, page postgres.Page) (GrainPage, error) {
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		WITH place AS MATERIALIZED (SELECT grains #> $2::text[] AS value FROM minion_grains WHERE minion_ref = $1),
 		entries AS (
 			SELECT 0 AS position, e.key, e.value FROM place, jsonb_each(CASE WHEN jsonb_typeof(place.value) = 'object' THEN place.value END) e

@@ -69,8 +69,8 @@ func (s *Service) AddPoller(poller Poller) {
 // HandleMaster registers a task whose subject is a master's name. A task left
 // by a master that is no longer configured is dropped.
 func (s *Service) HandleMaster(kind schedule.Kind, handler schedule.Handler) {
-	s.Scheduler.Handle(kind, func(ctx context.Context, master string) (time.Duration, error) {
-		if s.Masters[master] == nil {
+	s.tasks.Handle(kind, func(ctx context.Context, master string) (time.Duration, error) {
+		if s.masters[master] == nil {
 			return schedule.Done, nil
 		}
 		return handler(ctx, master)
@@ -79,9 +79,9 @@ func (s *Service) HandleMaster(kind schedule.Kind, handler schedule.Handler) {
 
 // Start records the masters and makes every poller due.
 func (s *Service) Start(ctx context.Context) error {
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		queries := store.New(tx)
-		for _, master := range s.Masters.Names() {
+		for _, master := range s.masters.Names() {
 			if err := queries.AddMaster(ctx, master); err != nil {
 				return fmt.Errorf("record master %s: %w", master, err)
 			}
@@ -137,8 +137,8 @@ func (s *Service) runPoller(ctx context.Context, poller Poller, master string) (
 
 // poll returns how many runs in a row have now failed.
 func (s *Service) poll(ctx context.Context, poller Poller, master string) (failures int32, err error) {
-	started, clock := s.Now(), time.Now()
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	started, clock := s.now(), time.Now()
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if err := store.New(tx).BeginPoll(ctx, store.BeginPollParams{Master: master, Name: string(poller.Name), Now: started}); err != nil {
 			return err
 		}
@@ -162,20 +162,20 @@ func (s *Service) poll(ctx context.Context, poller Poller, master string) (failu
 	case err != nil:
 		return 0, fmt.Errorf("record the %s poll: %w", poller.Name, err)
 	case pollErr == nil && before.Failures > 0:
-		s.Logger.Info("a poller has recovered", "master", master, "poller", poller.Name)
+		s.logger.Info("a poller has recovered", "master", master, "poller", poller.Name)
 		return 0, s.retryFailing(ctx, master)
 	case pollErr == nil:
 		return 0, nil
 	case before.Failures == 0:
 		// The text can quote Salt's reply, so it goes to the pages and not to the log.
-		s.Logger.Warn("a poller is failing", "master", master, "poller", poller.Name, "code", fault.From(pollErr).Code)
+		s.logger.Warn("a poller is failing", "master", master, "poller", poller.Name, "code", fault.From(pollErr).Code)
 	}
 	return before.Failures + 1, pollErr
 }
 
 // recordPoll returns the poller's row as it was before the run.
 func (s *Service) recordPoll(ctx context.Context, run store.RecordPollParams) (before store.Poller, err error) {
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+	err = s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		queries := store.New(tx)
 		if before, err = queries.LockPoller(ctx, store.LockPollerParams{Master: run.Master, Name: run.Name}); err != nil {
 			return err
@@ -204,7 +204,7 @@ func (s *Service) retryFailing(ctx context.Context, master string) error {
 	}
 	for _, status := range statuses {
 		if status.Master == master && status.Error != "" {
-			if err := schedule.Wake(ctx, s.DB, status.Name.task(), master); err != nil {
+			if err := schedule.Wake(ctx, s.db, status.Name.task(), master); err != nil {
 				return err
 			}
 		}
@@ -234,5 +234,5 @@ func (s *Service) LeaveToPoller(ctx context.Context, name PollerName, master str
 	if err == nil || fault.Is(err, fault.Internal) {
 		return schedule.Done, err
 	}
-	return schedule.Done, schedule.Wake(ctx, s.DB, name.task(), master)
+	return schedule.Done, schedule.Wake(ctx, s.db, name.task(), master)
 }

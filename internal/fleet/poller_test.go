@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -30,7 +31,7 @@ func polledByHand(t *testing.T, options apptest.Options) *apptest.Env {
 func pollAll(t *testing.T, env *apptest.Env) {
 	t.Helper()
 	for _, name := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
-		apptest.Must(t, env.Fleet.PollNow(t.Context(), name, fleet.DefaultMaster))
+		apptest.Must(t, env.Fleet.PollNow(t.Context(), name, salt.DefaultMaster))
 	}
 }
 
@@ -73,7 +74,7 @@ func TestPollsWriteOnlyChangedRows(t *testing.T) {
 	t.Parallel()
 	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b", DeniedTwin: true},
 		{ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}, {ID: "dead", Behaviour: saltsim.Dead}}})
-	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, nil, []string{"dead"}))
+	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), salt.DefaultMaster, nil, []string{"dead"}))
 	_, err := env.DB.Exec(t.Context(), `UPDATE minions SET next_ping_at = now() + interval '1 hour' WHERE id = 'dead'`)
 	apptest.Must(t, err)
 	rewritten := func(change func()) string {
@@ -126,12 +127,12 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 		for name, reply := range replies {
 			reply.Function, reply.Times = function, -1
 			env.Sim.Inject(reply)
-			err := env.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster)
+			err := env.Fleet.PollNow(t.Context(), poller, salt.DefaultMaster)
 			env.Sim.ClearFaults()
 
 			// An object that names nobody is how Salt says that its cache is empty.
 			emptyCache := function == "cache.grains" && (strings.Contains(name, "wheel") || name == "an empty object")
-			if shown := pollerStatus(t, env, fleet.DefaultMaster, poller).Error; (shown == "") != emptyCache || fault.Is(err, fault.Internal) {
+			if shown := pollerStatus(t, env, salt.DefaultMaster, poller).Error; (shown == "") != emptyCache || fault.Is(err, fault.Internal) {
 				t.Errorf("%s gave %s: the poll returned %v and shows %q", function, name, err, shown)
 			}
 			if after := apptest.Scalar[string](t, env.DB, content); after != before {
@@ -140,7 +141,7 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 		}
 	}
 	pollAll(t, env)
-	if shown := pollerStatus(t, env, fleet.DefaultMaster, fleet.PollKeys).Error; shown != "" {
+	if shown := pollerStatus(t, env, salt.DefaultMaster, fleet.PollKeys).Error; shown != "" {
 		t.Errorf("after a good poll the error is still %q", shown)
 	}
 }
@@ -187,7 +188,7 @@ func TestAConsoleStartedWithSaltDownRecoversAloneWithoutEvents(t *testing.T) {
 	env.Sim.StopAPI()
 	env.Run(t)
 	apptest.Eventually(t, "the failure to show", func() bool {
-		return strings.Contains(pollerStatus(t, env, fleet.DefaultMaster, fleet.PollKeys).Error, "Cannot reach salt-api")
+		return strings.Contains(pollerStatus(t, env, salt.DefaultMaster, fleet.PollKeys).Error, "Cannot reach salt-api")
 	})
 
 	apptest.Must(t, env.Sim.StartAPI())

@@ -31,13 +31,13 @@ const (
 // pollPresence takes the master's list of connections as a hint, because it
 // omits minions behind NAT and lists frozen ones. Doubtful cases are pinged.
 func (s *Service) pollPresence(ctx context.Context, master string) error {
-	askedAt := s.Now()
-	present, err := s.Masters[master].Read().Present(ctx)
+	askedAt := s.now()
+	present, err := s.masters[master].Read().Present(ctx)
 	if err != nil {
 		return SaltFault(err)
 	}
 	slices.Sort(present)
-	minions, err := store.New(s.DB).AcceptedMinions(ctx, master)
+	minions, err := store.New(s.db).AcceptedMinions(ctx, master)
 	if err != nil {
 		return fmt.Errorf("list accepted minions: %w", err)
 	}
@@ -59,11 +59,11 @@ func (s *Service) pollPresence(ctx context.Context, master string) error {
 }
 
 func (s *Service) pingIsDue(next *time.Time) bool {
-	return next == nil || !next.After(s.Now())
+	return next == nil || !next.After(s.now())
 }
 
 func (s *Service) pingRecentlySilent(ctx context.Context, master string) (time.Duration, error) {
-	minions, err := store.New(s.DB).RecentlySilent(ctx, store.RecentlySilentParams{Master: master, Misses: quickPings})
+	minions, err := store.New(s.db).RecentlySilent(ctx, store.RecentlySilentParams{Master: master, Misses: quickPings})
 	if err != nil || len(minions) == 0 {
 		return schedule.Done, err
 	}
@@ -81,8 +81,8 @@ func (s *Service) pingRecentlySilent(ctx context.Context, master string) (time.D
 
 func (s *Service) ping(ctx context.Context, master string, ids []string) error {
 	for batch := range slices.Chunk(ids, pingBatchSize) {
-		askedAt := s.Now()
-		results, err := s.Masters[master].Read().Ping(ctx, batch)
+		askedAt := s.now()
+		results, err := s.masters[master].Read().Ping(ctx, batch)
 		if err != nil {
 			return SaltFault(err)
 		}
@@ -90,7 +90,7 @@ func (s *Service) ping(ctx context.Context, master string, ids []string) error {
 		if len(answered)+len(silent) == 0 {
 			return fault.New(fault.SaltFailed, "salt_failed", "The master's reply to a ping named none of the minions that were asked.")
 		}
-		if err := s.recordPresence(ctx, master, heardAt(s.Now(), answered), silent, askedAt); err != nil {
+		if err := s.recordPresence(ctx, master, heardAt(s.now(), answered), silent, askedAt); err != nil {
 			return err
 		}
 	}
@@ -118,7 +118,7 @@ func SplitByAnswer[T any](results salt.Results[T]) (answered, silent []string) {
 
 // RecordPresence marks minions that answered a job online, and those that ignored one offline.
 func (s *Service) RecordPresence(ctx context.Context, master string, answered, silent []string) error {
-	now := s.Now()
+	now := s.now()
 	return s.recordPresence(ctx, master, heardAt(now, answered), silent, now)
 }
 
@@ -139,7 +139,7 @@ func (s *Service) recordPresence(ctx context.Context, master string, heard map[s
 	}
 	if len(silent) == 0 {
 		// Nearly every answer is from a minion known to be online, and needs no lock.
-		if news, err := store.New(s.DB).AnyOffline(ctx, store.AnyOfflineParams{Master: master, Ids: online.Ids}); err != nil || !news {
+		if news, err := store.New(s.db).AnyOffline(ctx, store.AnyOfflineParams{Master: master, Ids: online.Ids}); err != nil || !news {
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (s *Service) recordPresence(ctx context.Context, master string, heard map[s
 		if err != nil {
 			return err
 		}
-		misses, err := queries.MarkOffline(ctx, store.MarkOfflineParams{Master: master, Ids: postgres.Texts(silent), AskedAt: askedAt, Now: s.Now()})
+		misses, err := queries.MarkOffline(ctx, store.MarkOfflineParams{Master: master, Ids: postgres.Texts(silent), AskedAt: askedAt, Now: s.now()})
 		if err != nil || arrived == 0 && !slices.Contains(misses, 1) {
 			return err
 		}

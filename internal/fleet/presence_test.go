@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -21,10 +22,10 @@ func TestPresenceIsOnlyAHint(t *testing.T) {
 		{ID: "dead", Behaviour: saltsim.Dead}, {ID: "frozen", Behaviour: saltsim.Frozen}}})
 	wantPolled(t, env, "a:online dead:offline edge-01:online frozen:online")
 
-	results, err := env.Masters[fleet.DefaultMaster].Read().Running(t.Context(), []string{"edge-01", "frozen"})
+	results, err := env.Masters[salt.DefaultMaster].Read().Running(t.Context(), []string{"edge-01", "frozen"})
 	apptest.Must(t, err)
 	answered, silent := fleet.SplitByAnswer(results)
-	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, answered, silent))
+	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), salt.DefaultMaster, answered, silent))
 	env.Advance(time.Hour)
 	pollAll(t, env)
 	wantPolled(t, env, "a:online dead:offline edge-01:online frozen:offline")
@@ -48,7 +49,7 @@ func TestPingsBackOffForTheLongDead(t *testing.T) {
 		before := pingsOf(env, "dead")
 		for range minutes {
 			env.Advance(time.Minute)
-			apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+			apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
 		}
 		return pingsOf(env, "dead") - before
 	}
@@ -65,17 +66,17 @@ func TestPingsBackOffForTheLongDead(t *testing.T) {
 func TestALateSilenceDoesNotOutweighANewerAnswer(t *testing.T) {
 	t.Parallel()
 	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "booting", Behaviour: saltsim.BehindNAT}}})
-	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 	env.Sim.Update("booting", func(m *saltsim.Minion) {
 		m.Override = func(saltsim.Call) (saltsim.Return, bool) {
 			// The minion is heard from while Salt still waits for the ping that it missed.
 			env.Advance(time.Second)
-			if err := env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, []string{"booting"}, nil); err != nil {
+			if err := env.Fleet.RecordPresence(t.Context(), salt.DefaultMaster, []string{"booting"}, nil); err != nil {
 				t.Error(err)
 			}
 			return saltsim.Return{Value: false}, true
 		}
 	})
-	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, fleet.DefaultMaster))
+	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
 	wantPolled(t, env, "booting:online")
 }

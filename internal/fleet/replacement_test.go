@@ -17,7 +17,7 @@ func TestAMachineThatTakesOverAnIDDoesNotInheritItsScan(t *testing.T) {
 	admin := env.User(t, "admin")
 	apptest.Must(t, env.Keys.Act(t.Context(), admin, keys.Delete, keys.Selector{ID: "web-01", Bucket: salt.Accepted}))
 	apptest.Must(t, env.Keys.Act(t.Context(), admin, keys.Accept, keys.Selector{ID: "web-01", Bucket: salt.Denied}))
-	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), fleet.DefaultMaster, []string{"web-01"}, nil))
+	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), salt.DefaultMaster, []string{"web-01"}, nil))
 
 	minion, err := env.Fleet.Get(t.Context(), admin, fleet.Name{ID: "web-01"})
 	apptest.Must(t, err)

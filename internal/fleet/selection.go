@@ -58,7 +58,7 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 	if err != nil {
 		return Selection{}, err
 	}
-	conditions, err := x.prepare(ctx, s.DB, query.Search, false, func(name string) (*roaring.Bitmap, error) { return x.membersOf(actor, query, name), nil })
+	conditions, err := x.prepare(ctx, s.db, query.Search, false, func(name string) (*roaring.Bitmap, error) { return x.membersOf(actor, query, name), nil })
 	if err != nil {
 		return Selection{}, err
 	}

@@ -38,12 +38,12 @@ func (u *unanswered) note(_ context.Context, _ string, event salt.Event) error {
 		clear(u.since)
 	case salt.EventJobNew:
 		// Following up our own pings could go on for ever.
-		if event.Job.Function == "test.ping" && event.Job.User == u.fleet.Masters[u.master].Config().Username {
+		if event.Job.Function == "test.ping" && event.Job.User == u.fleet.masters[u.master].Config().Username {
 			return nil
 		}
 		for _, id := range event.Job.Minions {
 			if _, waiting := u.since[id]; !waiting && len(id) <= maxIDBytes && len(u.since) < maxDigestEntries {
-				u.since[id] = u.fleet.Now()
+				u.since[id] = u.fleet.now()
 			}
 		}
 	}
@@ -59,13 +59,13 @@ func (u *unanswered) run(ctx context.Context) {
 		}
 		// Salt's failures are the pollers' to show.
 		if err := u.pingOverdue(ctx); fault.Is(err, fault.Internal) && ctx.Err() == nil {
-			u.fleet.Logger.Error("could not check on minions that ignored a job", "master", u.master, "error", err)
+			u.fleet.logger.Error("could not check on minions that ignored a job", "master", u.master, "error", err)
 		}
 	}
 }
 
 func (u *unanswered) takeOverdue() map[string]bool {
-	overdue, deadline := map[string]bool{}, u.fleet.Now().Add(-answerPatience)
+	overdue, deadline := map[string]bool{}, u.fleet.now().Add(-answerPatience)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	maps.DeleteFunc(u.since, func(id string, since time.Time) bool {
@@ -82,7 +82,7 @@ func (u *unanswered) pingOverdue(ctx context.Context) error {
 	if len(overdue) == 0 {
 		return nil
 	}
-	minions, err := store.New(u.fleet.DB).AcceptedMinions(ctx, u.master)
+	minions, err := store.New(u.fleet.db).AcceptedMinions(ctx, u.master)
 	if err != nil {
 		return err
 	}

@@ -5,14 +5,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
 // Topic is signalled when a group or its membership changes.
@@ -20,16 +24,19 @@ const Topic postgres.Topic = "groups"
 
 // Service edits groups and keeps their membership current.
 type Service struct {
-	fleet.Parts
-	fleet *fleet.Service
+	DB      *postgres.DB
+	Masters salt.Masters
+	Audit   *audit.Log
+	Now     func() time.Time
+	fleet   *fleet.Service
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{snapshot.Parts, snapshot}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot}
 	snapshot.AfterChange(taskFleetChanged)
-	s.Scheduler.Handle(taskFleetChanged, s.wakeRefresh)
-	s.Scheduler.HandleLasting(taskRefresh, s.keepCurrent)
+	tasks.Handle(taskFleetChanged, s.wakeRefresh)
+	tasks.HandleLasting(taskRefresh, s.keepCurrent)
 	return s
 }
 

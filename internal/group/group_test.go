@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/revision"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -51,7 +52,7 @@ func TestMembershipFollowsTheFleetAndKeepsItsPast(t *testing.T) {
 	env.Sim.Update("c", func(m *saltsim.Minion) { m.Key = saltsim.Deleted })
 	env.Sim.Add(inEnv("later", "prod"))
 	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
-		apptest.Must(t, env.Fleet.PollNow(t.Context(), poller, fleet.DefaultMaster))
+		apptest.Must(t, env.Fleet.PollNow(t.Context(), poller, salt.DefaultMaster))
 	}
 	apptest.Eventually(t, "the groups to follow", func() bool {
 		now := env.Now()

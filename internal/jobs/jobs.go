@@ -4,9 +4,11 @@ package jobs
 import (
 	"time"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -94,19 +96,22 @@ type Job struct {
 
 // Service records and runs jobs.
 type Service struct {
-	fleet.Parts
-	fleet  *fleet.Service
-	roster *roster
+	DB      *postgres.DB
+	Masters salt.Masters
+	Audit   *audit.Log
+	Now     func() time.Time
+	fleet   *fleet.Service
+	roster  *roster
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{snapshot.Parts, snapshot, newRoster(snapshot.DB)}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, roster: newRoster(db)}
 	snapshot.AddPoller(fleet.Poller{Name: PollJobs, Interval: 15 * time.Minute, Run: s.catchUp})
 	snapshot.OnEvent(s.hear)
 	snapshot.HandleMaster(taskLook, s.lookAtDue)
 	snapshot.HandleMaster(taskProbe, s.probeDue)
 	snapshot.HandleMaster(taskAfterGap, s.catchUpAfterGap)
-	s.Scheduler.Handle(taskPurge, s.purge)
+	tasks.Handle(taskPurge, s.purge)
 	return s
 }

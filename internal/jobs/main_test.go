@@ -9,7 +9,6 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -73,7 +72,7 @@ func (r rig) elsewhere(text string) jobs.Name {
 	r.t.Helper()
 	parsed, err := callformat.Parse(text, callformat.Detect)
 	apptest.Must(r.t, err)
-	raw, err := r.Masters[fleet.DefaultMaster].Raw()
+	raw, err := r.Masters[salt.DefaultMaster].Raw()
 	apptest.Must(r.t, err)
 	submitted, err := raw.Submit(r.t.Context(), "", parsed.Calls[0])
 	apptest.Must(r.t, err)
@@ -100,7 +99,7 @@ func (r rig) results(actor permit.Actor, name jobs.Name) []jobs.Result {
 
 func (r rig) catchUp() {
 	r.t.Helper()
-	apptest.Must(r.t, r.Fleet.PollNow(r.t.Context(), jobs.PollJobs, fleet.DefaultMaster))
+	apptest.Must(r.t, r.Fleet.PollNow(r.t.Context(), jobs.PollJobs, salt.DefaultMaster))
 }
 
 func (r rig) count(sql string, args ...any) int {

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -53,7 +54,7 @@ func TestWhatAUserIsToldOfACall(t *testing.T) {
 		first, err := r.Jobs.Run(t.Context(), r.admin, request)
 		apptest.Must(t, err)
 		r.Sim.Add(apptest.Host("web-2"))
-		apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, fleet.DefaultMaster))
+		apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 		second, err := r.Jobs.Run(t.Context(), r.admin, request)
 		wantCode(t, err, "already_sent")
 		if second.Name != first.Name {

@@ -12,7 +12,6 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -45,7 +44,7 @@ func pending(ids ...string) (minions []saltsim.Minion) {
 }
 
 func (r rig) sync() {
-	_, err := r.Fleet.SyncKeys(r.t.Context(), fleet.DefaultMaster)
+	_, err := r.Fleet.SyncKeys(r.t.Context(), salt.DefaultMaster)
 	apptest.Must(r.t, err)
 }
 
@@ -283,7 +282,7 @@ func TestADoubleClickIsSentOnceByOneProcessOrTwo(t *testing.T) {
 	r := start(t, pending("web1")...)
 	finish := r.holdAccept("web1", "key.accept_dict", "")
 	r.act(keys.Accept, keys.Selector{ID: "web1"}, "in_progress")
-	wantCode(t, keys.NewService(r.Fleet).Act(t.Context(), r.admin, keys.Delete, keys.Selector{ID: "web1"}), "in_progress")
+	wantCode(t, keys.NewService(r.DB, r.Masters, r.Audit, r.Now, r.Fleet).Act(t.Context(), r.admin, keys.Delete, keys.Selector{ID: "web1"}), "in_progress")
 	finish()
 	want(t, []int{len(r.Sim.Calls("key.accept_dict")), r.audited("key.accept", audit.Succeeded), r.audited("key.accept", audit.Refused)}, []int{1, 1, 1})
 	r.act(keys.Delete, keys.Selector{ID: "web1"}, "")

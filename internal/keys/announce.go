@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
@@ -25,16 +24,16 @@ const (
 	listingWait  = 2 * time.Second
 )
 
-type announcer struct{ fleet.Parts }
+type announcer struct{ *Service }
 
 // AnnouncePending has new pending keys notified, one message for each burst.
 // Those in a master's first listing are not new. Call it before the fleet starts.
-func AnnouncePending(ctx context.Context, snapshot *fleet.Service) error {
-	snapshot.HandleMaster(announceTask, announcer{snapshot.Parts}.run)
-	snapshot.AfterChange(announceTask)
+func (s *Service) AnnouncePending(ctx context.Context) error {
+	s.fleet.HandleMaster(announceTask, announcer{s}.run)
+	s.fleet.AfterChange(announceTask)
 	// A first listing that is empty changes nothing, and so would wake nothing.
-	for _, master := range snapshot.Masters.Names() {
-		if err := schedule.Wake(ctx, snapshot.DB, announceTask, master); err != nil {
+	for _, master := range s.Masters.Names() {
+		if err := schedule.Wake(ctx, s.DB, announceTask, master); err != nil {
 			return err
 		}
 	}

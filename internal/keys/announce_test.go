@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -30,14 +30,14 @@ func TestNewPendingKeysAreAnnouncedOncePerBurst(t *testing.T) {
 
 			arrive := func(id string) {
 				env.Sim.Add(saltsim.Minion{ID: id, Key: saltsim.Pending})
-				_, err := env.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
+				_, err := env.Fleet.SyncKeys(t.Context(), salt.DefaultMaster)
 				apptest.Must(t, err)
 			}
 			expect := func(count int, newest string) {
 				t.Helper()
 				// The scheduler goes by the database's clock, which Advance does not move.
 				env.Advance(time.Hour)
-				apptest.Must(t, schedule.Wake(t.Context(), env.DB, "keys.announce", fleet.DefaultMaster))
+				apptest.Must(t, schedule.Wake(t.Context(), env.DB, "keys.announce", salt.DefaultMaster))
 				apptest.Eventually(t, "the announcement", func() bool {
 					return apptest.Scalar[bool](t, env.DB, `SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = 'keys.announce')`)
 				})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -20,13 +21,16 @@ import (
 
 // Service reviews keys.
 type Service struct {
-	fleet.Parts
-	fleet *fleet.Service
+	DB      *postgres.DB
+	Masters salt.Masters
+	Audit   *audit.Log
+	Now     func() time.Time
+	fleet   *fleet.Service
 }
 
 // NewService returns the service for the keys in the snapshot.
-func NewService(snapshot *fleet.Service) *Service {
-	return &Service{Parts: snapshot.Parts, fleet: snapshot}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, now func() time.Time, snapshot *fleet.Service) *Service {
+	return &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot}
 }
 
 // Key is one key in one bucket of a master.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -18,7 +17,7 @@ func (r rig) letReadKeys(may bool) {
 	if may {
 		r.Sim.SetPerms(saltsim.AllPerms())
 	}
-	_, err := r.Masters[fleet.DefaultMaster].Login(r.t.Context())
+	_, err := r.Masters[salt.DefaultMaster].Login(r.t.Context())
 	apptest.Must(r.t, err)
 }
 

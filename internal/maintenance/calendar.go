@@ -50,7 +50,7 @@ func (s *Service) Calendar(ctx context.Context, actor permit.Actor, chosen ...in
 	if calendar.Groups, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Group]); err != nil {
 		return Calendar{}, fmt.Errorf("list groups: %w", err)
 	}
-	known, err := sightOf(ctx, s.fleet, actor)
+	known, err := s.sightOf(ctx, actor)
 	if err != nil {
 		return Calendar{}, err
 	}

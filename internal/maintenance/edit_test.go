@@ -32,9 +32,8 @@ func monday() time.Time { return time.Date(2027, time.January, 4, 12, 0, 0, 0, t
 func TestWhoIsBoundByWhat(t *testing.T) {
 	t.Parallel()
 	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db", "left", "web")})
-	ctx, admin, parts := t.Context(), env.User(t, permit.Admin), env.Parts
-	parts.Now = monday
-	windows := maintenance.NewService(parts, env.Fleet)
+	ctx, admin := t.Context(), env.User(t, permit.Admin)
+	windows := maintenance.NewService(env.DB, env.Audit, monday, env.Fleet)
 	saved := func(id int64, err error) int64 {
 		t.Helper()
 		apptest.Must(t, err)

@@ -21,19 +21,19 @@ type sight struct {
 }
 
 // sightOf goes by view:rollout. A deleted group counts by its last members, whom it goes on binding.
-func sightOf(ctx context.Context, snapshot *fleet.Service, actor permit.Actor) (sight, error) {
+func (s *Service) sightOf(ctx context.Context, actor permit.Actor) (sight, error) {
 	if fleet.SeesEveryGroup(actor, permit.ViewRollout) {
 		return sight{all: true}, nil
 	}
-	present, err := snapshot.GroupSizes(ctx, actor, permit.ViewRollout)
+	present, err := s.fleet.GroupSizes(ctx, actor, permit.ViewRollout)
 	if err != nil {
 		return sight{}, err
 	}
-	rows, _ := snapshot.DB.Query(ctx, `
+	rows, _ := s.DB.Query(ctx, `
 		SELECT g.id FROM groups g WHERE g.deleted_at IS NOT NULL
 		  AND g.id IN (SELECT unnest(group_ids) FROM windows UNION SELECT unnest(group_ids) FROM freezes WHERE until_at > $2)
 		  AND (SELECT true FROM group_members gm JOIN minions m ON m.ref = gm.minion_ref
-		       WHERE gm.group_id = g.id AND gm.until_at >= g.deleted_at AND m.id ~ ALL($1::text[]) LIMIT 1)`, actor.Scope(permit.ViewRollout), snapshot.Now())
+		       WHERE gm.group_id = g.id AND gm.until_at >= g.deleted_at AND m.id ~ ALL($1::text[]) LIMIT 1)`, actor.Scope(permit.ViewRollout), s.Now())
 	deleted, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
 		return sight{}, fmt.Errorf("find the deleted groups that still bind: %w", err)
@@ -69,22 +69,22 @@ func (s sight) freezes(all []Freeze) (shown []Freeze) {
 }
 
 // FreezesFor is Freezes for showing to an actor: those that they may know of.
-func FreezesFor(ctx context.Context, snapshot *fleet.Service, actor permit.Actor, after time.Time) ([]Freeze, error) {
-	all, err := Freezes(ctx, snapshot.DB, after)
+func (s *Service) FreezesFor(ctx context.Context, actor permit.Actor, after time.Time) ([]Freeze, error) {
+	all, err := Freezes(ctx, s.DB, after)
 	if err != nil {
 		return nil, err
 	}
-	known, err := sightOf(ctx, snapshot, actor)
+	known, err := s.sightOf(ctx, actor)
 	return known.freezes(all), err
 }
 
 // CheckChoice returns an Invalid fault unless the actor may know of a window. One that is hidden reads like one that does not exist.
-func CheckChoice(ctx context.Context, snapshot *fleet.Service, actor permit.Actor, id int64) error {
-	all, err := Windows(ctx, snapshot.DB)
+func (s *Service) CheckChoice(ctx context.Context, actor permit.Actor, id int64) error {
+	all, err := Windows(ctx, s.DB)
 	if err != nil {
 		return err
 	}
-	known, err := sightOf(ctx, snapshot, actor)
+	known, err := s.sightOf(ctx, actor)
 	if err == nil && !slices.ContainsFunc(known.windows(all, nil), func(w Window) bool { return w.ID == id }) {
 		return fault.New(fault.Invalid, "no_window", "Choose a window that exists.")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -17,13 +18,15 @@ const Topic postgres.Topic = "windows"
 
 // Service manages windows and freezes.
 type Service struct {
-	fleet.Parts
+	DB    *postgres.DB
+	Audit *audit.Log
+	Now   func() time.Time
 	fleet *fleet.Service
 }
 
 // NewService returns the service.
-func NewService(parts fleet.Parts, snapshot *fleet.Service) *Service {
-	return &Service{parts, snapshot}
+func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, snapshot *fleet.Service) *Service {
+	return &Service{DB: db, Audit: log, Now: now, fleet: snapshot}
 }
 
 // Reach says which minions something binds. A group that is deleted goes on binding its last members.

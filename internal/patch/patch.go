@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -17,7 +19,10 @@ const defaultScanInterval = 30 * time.Minute
 
 // Service runs scans and reports on them.
 type Service struct {
-	fleet.Parts
+	DB         *postgres.DB
+	Masters    salt.Masters
+	Audit      *audit.Log
+	Now        func() time.Time
 	fleet      *fleet.Service
 	readers    fleet.Turns
 	writers    fleet.Turns
@@ -26,9 +31,9 @@ type Service struct {
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service) *Service {
-	s := &Service{Parts: snapshot.Parts, fleet: snapshot, readers: fleet.NewTurns(jobsReadAtOnce), writers: fleet.NewTurns(batchesStoredAtOnce),
-		index: newIndex(snapshot.DB)}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, now func() time.Time, snapshot *fleet.Service) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot,
+		readers: fleet.NewTurns(jobsReadAtOnce), writers: fleet.NewTurns(batchesStoredAtOnce), index: newIndex(db)}
 	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
 	snapshot.HandleMaster(taskSweep, s.sweep)
 	snapshot.HandleMaster(taskDispatch, s.dispatch)

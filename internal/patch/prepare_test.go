@@ -99,7 +99,7 @@ func TestOldListsAreRefreshedDailyUnlessAnAdminTurnsThatOff(t *testing.T) {
 		t.Fatalf("got %v, %v, want it on from the start", on, err)
 	}
 	apptest.Eventually(t, "a refresh that nobody asked for", func() bool {
-		apptest.Must(t, schedule.Wake(t.Context(), w.DB, "patch.refresh", fleet.DefaultMaster))
+		apptest.Must(t, schedule.Wake(t.Context(), w.DB, "patch.refresh", salt.DefaultMaster))
 		return len(w.sent("patch.refresh")) > 0
 	})
 	refused(t, w.Patch.SetDailyRefresh(t.Context(), w.User(t, "operator"), true), "forbidden")

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -16,7 +17,7 @@ import (
 // look runs a task of upkeep, and waits for the jobs that it sends.
 func (w world) look(task schedule.Kind) {
 	w.t.Helper()
-	apptest.Must(w.t, schedule.Wake(w.t.Context(), w.DB, task, fleet.DefaultMaster))
+	apptest.Must(w.t, schedule.Wake(w.t.Context(), w.DB, task, salt.DefaultMaster))
 	w.awaitTask(task)
 }
 

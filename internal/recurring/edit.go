@@ -12,7 +12,6 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
@@ -160,7 +159,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 		return draft, err
 	}
 	if draft.WindowID != earlierWindow {
-		if err := maintenance.CheckChoice(ctx, s.fleet, actor, draft.WindowID); fault.Is(err, fault.Invalid) {
+		if err := s.windows.CheckChoice(ctx, actor, draft.WindowID); fault.Is(err, fault.Invalid) {
 			return draft, invalid("%s", err)
 		} else if err != nil {
 			return draft, err

@@ -160,7 +160,7 @@ func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, win
 
 // obstacle says why no minion can start during an opening.
 func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening maintenance.Opening) (string, error) {
-	freezes, err := maintenance.FreezesFor(ctx, s.fleet, owner, opening.Start)
+	freezes, err := s.windows.FreezesFor(ctx, owner, opening.Start)
 	if err != nil {
 		return "", err
 	}

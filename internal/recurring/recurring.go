@@ -12,12 +12,14 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
 // Topic is signalled when a recurrence or its results change.
@@ -27,16 +29,20 @@ const resultsShown = 20
 
 // Service keeps recurrences and plans their rollouts.
 type Service struct {
-	fleet.Parts
+	DB       *postgres.DB
+	Audit    *audit.Log
+	Now      func() time.Time
 	fleet    *fleet.Service
+	windows  *maintenance.Service
 	rollouts *rollout.Service
 	accounts *account.Service
 }
 
 // NewService returns the service and registers its background task.
-func NewService(snapshot *fleet.Service, rollouts *rollout.Service, accounts *account.Service) *Service {
-	s := &Service{snapshot.Parts, snapshot, rollouts, accounts}
-	s.Scheduler.Handle(taskPlan, s.watch)
+func NewService(db *postgres.DB, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
+	snapshot *fleet.Service, windows *maintenance.Service, rollouts *rollout.Service, accounts *account.Service) *Service {
+	s := &Service{DB: db, Audit: log, Now: now, fleet: snapshot, windows: windows, rollouts: rollouts, accounts: accounts}
+	tasks.Handle(taskPlan, s.watch)
 	return s
 }
 
@@ -121,7 +127,7 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([
 		return nil, err
 	}
 	now := s.Now()
-	freezes, err := maintenance.FreezesFor(ctx, s.fleet, actor, now)
+	freezes, err := s.windows.FreezesFor(ctx, actor, now)
 	if err != nil {
 		return nil, err
 	}

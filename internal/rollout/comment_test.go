@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -64,8 +65,8 @@ func TestOnlyARefreshSentAfterAFailureClearsIt(t *testing.T) {
 	ref := planned.Hosts[0].Ref
 	b.Advance(time.Minute)
 	earlier := b.Now().Add(-time.Second)
-	apptest.Must(t, b.Patch.NoteRefreshes(t.Context(), fleet.DefaultMaster, earlier, map[int64]string{ref: "No route to mirror.example.com."}))
-	apptest.Must(t, b.Patch.NoteRefreshes(t.Context(), fleet.DefaultMaster, earlier, map[int64]string{ref: ""}))
+	apptest.Must(t, b.Patch.NoteRefreshes(t.Context(), salt.DefaultMaster, earlier, map[int64]string{ref: "No route to mirror.example.com."}))
+	apptest.Must(t, b.Patch.NoteRefreshes(t.Context(), salt.DefaultMaster, earlier, map[int64]string{ref: ""}))
 	b.wantRefreshFailed(t, true, "web-01")
 
 	wantStatuses(t, b.apply(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)

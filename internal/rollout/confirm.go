@@ -262,5 +262,5 @@ func (s *Service) checkWindowChoice(ctx context.Context, actor permit.Actor, cho
 	if chosen.WindowID == 0 || chosen.WindowID == stored.WindowID {
 		return nil
 	}
-	return maintenance.CheckChoice(ctx, s.fleet, actor, chosen.WindowID)
+	return s.windows.CheckChoice(ctx, actor, chosen.WindowID)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -34,7 +35,7 @@ func (b bench) report(t *testing.T, id, marker string, grains map[string]any) {
 	grains["marker"] = marker
 	b.Sim.Update(id, func(m *saltsim.Minion) { m.Grains = grains })
 	apptest.Eventually(t, "the grains "+marker, func() bool {
-		apptest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollGrains, fleet.DefaultMaster))
+		apptest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollGrains, salt.DefaultMaster))
 		return apptest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM minion_grains WHERE grains->>'marker' = $1)", marker)
 	})
 }
@@ -68,7 +69,7 @@ func TestNoGapInKeysOrGrainsLiftsAGroupsRules(t *testing.T) {
 
 	for _, key := range []saltsim.KeyState{saltsim.Deleted, saltsim.Accepted} {
 		b.Sim.Update("db", func(m *saltsim.Minion) { m.Key = key })
-		_, err := b.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
+		_, err := b.Fleet.SyncKeys(t.Context(), salt.DefaultMaster)
 		apptest.Must(t, err)
 		want("with its key "+key.String(), all)
 	}

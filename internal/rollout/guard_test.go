@@ -142,11 +142,11 @@ func TestAReadOnlyConsoleNeitherPlansNorApplies(t *testing.T) {
 	planned := b.plan(t, "web-01")
 	b.Stop()
 
-	config := b.Masters[fleet.DefaultMaster].Config()
+	config := b.Masters[salt.DefaultMaster].Config()
 	config.ReadOnly = true
 	master, err := salt.NewMaster(config)
 	apptest.Must(t, err)
-	b.Console, err = app.New(t.Context(), app.Options{DB: b.DB, Masters: fleet.Masters{fleet.DefaultMaster: master}, Logger: b.Logger, Now: b.Now})
+	b.Console, err = app.New(t.Context(), app.Options{DB: b.DB, Masters: salt.Masters{salt.DefaultMaster: master}, Logger: b.Logger, Now: b.Now})
 	apptest.Must(t, err)
 
 	b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardReadOnly)

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -19,9 +19,9 @@ func TestAPlanOutlastsAnUpgradeOfSaltOrOfSaltern(t *testing.T) {
 	// Earlier releases stored the master's own fingerprints, as this one does if it may not read keys.
 	setPerms := func(perms []any) {
 		b.Sim.SetPerms(perms)
-		_, err := b.Masters[fleet.DefaultMaster].Login(t.Context())
+		_, err := b.Masters[salt.DefaultMaster].Login(t.Context())
 		apptest.Must(t, err)
-		_, err = b.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
+		_, err = b.Fleet.SyncKeys(t.Context(), salt.DefaultMaster)
 		apptest.Must(t, err)
 	}
 	withheld := []any{".*", "@runner", map[string]any{"@wheel": []any{`key\.(list_all|finger)$`}}}

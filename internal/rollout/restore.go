@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -29,9 +29,9 @@ type Held struct {
 
 // HoldAfterRestore makes the rollouts of a restored database send nothing that
 // changes a minion until a person says so, and even then nothing that was sent
-// after the backup. It needs only the database, the audit log and the clock.
-func HoldAfterRestore(ctx context.Context, parts fleet.Parts) (held Held, err error) {
-	s := &Service{Parts: parts}
+// after the backup.
+func HoldAfterRestore(ctx context.Context, db *postgres.DB, log *audit.Log, now func() time.Time) (held Held, err error) {
+	s := &Service{DB: db, Audit: log, Now: now}
 	var last int64
 	if err := s.DB.QueryRow(ctx, `
 		WITH voided AS (UPDATE rollout_minions SET passed_at = NULL WHERE passed_at IS NOT NULL)

@@ -40,7 +40,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 	for minion, c := range cases {
 		backedUp[minion] = give(minion, c.backedUp)
 	}
-	_, err := rollout.HoldAfterRestore(t.Context(), b.Parts)
+	_, err := rollout.HoldAfterRestore(t.Context(), b.DB, b.Audit, b.Now)
 	apptest.Must(t, err)
 	b.exec(t, "DELETE FROM freezes")
 	var lost []int64

@@ -20,10 +20,13 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
 )
 
 // Topic is signalled when any rollout changes.
@@ -71,10 +74,14 @@ type Timing struct {
 
 // Service runs rollouts.
 type Service struct {
-	fleet.Parts
+	DB       *postgres.DB
+	Masters  salt.Masters
+	Audit    *audit.Log
+	Now      func() time.Time
 	fleet    *fleet.Service
 	patch    *patch.Service
 	groups   *group.Service
+	windows  *maintenance.Service
 	accounts *account.Service
 	roster   *roster
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
@@ -83,16 +90,19 @@ type Service struct {
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(snapshot *fleet.Service, scans *patch.Service, groups *group.Service, accounts *account.Service, timing Timing) *Service {
-	s := &Service{snapshot.Parts, snapshot, scans, groups, accounts, newRoster(snapshot.DB), fleet.NewTurns(1), Timing{
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
+	snapshot *fleet.Service, scans *patch.Service, groups *group.Service, windows *maintenance.Service, accounts *account.Service, timing Timing) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
+		fleet: snapshot, patch: scans, groups: groups, windows: windows, accounts: accounts, roster: newRoster(db), verdicts: fleet.NewTurns(1)}
+	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),
-	}}
+	}
 	s.timing.Busy = cmp.Or(timing.Busy, 5*s.timing.ApplySilence)
 	snapshot.OnEvent(s.onMinionStart)
-	s.Scheduler.Handle(taskStep, s.step)
-	s.Scheduler.Handle(taskFollow, s.follow)
+	tasks.Handle(taskStep, s.step)
+	tasks.Handle(taskFollow, s.follow)
 	return s
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
@@ -48,7 +47,7 @@ func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.C
 	}
 	client, err := salt.NewMaster(config)
 	apptest.Must(t, err)
-	c, err := app.New(t.Context(), app.Options{DB: db, Masters: fleet.Masters{fleet.DefaultMaster: client}, Logger: logger, Now: time.Now})
+	c, err := app.New(t.Context(), app.Options{DB: db, Masters: salt.Masters{salt.DefaultMaster: client}, Logger: logger, Now: time.Now})
 	apptest.Must(t, err)
 	apptest.RunConsole(t, c)
 	return c

@@ -9,7 +9,6 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
@@ -83,13 +82,13 @@ func TestFingerprintsAreWhatTheMinionPrints(t *testing.T) {
 	minion := lab.AddMinion(t, "1001", saltlab.MinionOptions{Pending: true})
 	c := startConsole(t, lab, nil)
 	actor := keyAdmin(t)
-	listed, err := c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster)
+	listed, err := c.Fleet.SyncKeys(t.Context(), salt.DefaultMaster)
 	apptest.Must(t, err)
 	printed := func(args ...string) string {
 		return strings.TrimSpace(strings.TrimPrefix(minion.Run(t, "salt-call", append([]string{"--local", "key.finger"}, args...)...), "local:"))
 	}
 	clientWant(t, listed[0].Fingerprint, printed())
-	onMaster := clientGot(c.Fleet.Masters[fleet.DefaultMaster].Read().ListKeys(t.Context()))(t)[0].Fingerprint
+	onMaster := clientGot(c.Masters[salt.DefaultMaster].Read().ListKeys(t.Context()))(t)[0].Fingerprint
 	t.Log("the master's fingerprint is the minion's:", onMaster == listed[0].Fingerprint)
 	for _, fingerprint := range []string{listed[0].Fingerprint, onMaster, printed("hash_type=sha512")} {
 		id := clientGot(c.Keys.Onboard(t.Context(), actor, keys.HostList{Content: []byte("1001 " + fingerprint)}))(t)
@@ -100,7 +99,7 @@ func TestFingerprintsAreWhatTheMinionPrints(t *testing.T) {
 
 	lab.PlantKey(t, saltlab.Pending, "a,b")
 	lab.PlantKey(t, saltlab.Denied, "1001")
-	for _, key := range clientGot(c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster))(t) {
+	for _, key := range clientGot(c.Fleet.SyncKeys(t.Context(), salt.DefaultMaster))(t) {
 		if len(key.Fingerprint) != 95 || key.Is(onMaster) != (key.ID == "1001" && key.Bucket == salt.Pending) {
 			t.Errorf("got %+v", key)
 		}
@@ -112,9 +111,9 @@ func TestAStrayKeyDoesNotTakeTheAcceptedOneWithIt(t *testing.T) {
 	t.Log("Salt", lab.SaltVersion(t))
 	lab.PlantKey(t, saltlab.Accepted, "web1")
 	c := startConsole(t, lab, nil)
-	accepted := clientGot(c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster))(t)[0]
+	accepted := clientGot(c.Fleet.SyncKeys(t.Context(), salt.DefaultMaster))(t)[0]
 	lab.PlantKey(t, saltlab.Pending, "web1")
-	hides := len(clientGot(c.Fleet.SyncKeys(t.Context(), fleet.DefaultMaster))(t)) == 1
+	hides := len(clientGot(c.Fleet.SyncKeys(t.Context(), salt.DefaultMaster))(t)) == 1
 	t.Log("the pending key hides the accepted one:", hides)
 
 	stray := keys.Selector{ID: "web1", Bucket: salt.Pending}

@@ -27,7 +27,7 @@ func doctorSays(t *testing.T, lab *saltlab.Lab, adjust func(*salt.Config), failu
 	}
 	master, err := salt.NewMaster(config)
 	apptest.Must(t, err)
-	report := doctor.Examine(t.Context(), fleet.DefaultMaster, master.Config())
+	report := doctor.Examine(t.Context(), salt.DefaultMaster, master.Config())
 	t.Log(report.Text(false))
 	if got := report.Count(doctor.Failed); got != failures {
 		t.Errorf("%d checks failed, want %d", got, failures)

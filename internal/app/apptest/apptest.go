@@ -63,20 +63,20 @@ type Env struct {
 func Start(t testing.TB, options Options) *Env {
 	t.Helper()
 	env := &Env{Sims: map[string]*saltsim.Master{}, stop: func() {}}
-	env.options = app.Options{DB: pgtest.New(t), Masters: fleet.Masters{}, Now: env.now, SecretKey: SecretKey(t, "first"),
+	env.options = app.Options{DB: pgtest.New(t), Masters: salt.Masters{}, Now: env.now, SecretKey: SecretKey(t, "first"),
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Timing: rollout.Timing{Probe: 100 * time.Millisecond}}
 	if !options.DailyRefresh {
 		Must(t, postgres.Setting[bool]{Name: "patch.daily_refresh"}.Set(t.Context(), env.options.DB, false))
 	}
-	env.addMaster(t, fleet.DefaultMaster, options.Minions, options)
+	env.addMaster(t, salt.DefaultMaster, options.Minions, options)
 	for name, minions := range options.OtherMasters {
 		env.addMaster(t, name, minions, options)
 	}
 	if options.Console != nil {
 		options.Console(&env.options)
 	}
-	env.Sim, env.Console = env.Sims[fleet.DefaultMaster], env.newConsole(t)
+	env.Sim, env.Console = env.Sims[salt.DefaultMaster], env.newConsole(t)
 	if !options.Stopped {
 		env.Run(t)
 		env.AwaitScans(t)
