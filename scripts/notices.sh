@@ -12,10 +12,10 @@ licences() {
 cat <<'TEXT'
 Saltern's binary holds the software below, unmodified, each under its own licence.
 
-The source of each Go module, including River, which is under the Mozilla Public
-License 2.0, is what `go mod download MODULE@VERSION` fetches. The source of each
-npm package is what `npm pack PACKAGE@VERSION` fetches. The time zone database is
-in the public domain.
+The source of each Go module, including any under the Mozilla Public License 2.0,
+is what `go mod download MODULE@VERSION` fetches. The source of each npm package
+is what `npm pack PACKAGE@VERSION` fetches. The time zone database is in the
+public domain.
 TEXT
 
 # Debian's and Fedora's Go keep the licence outside GOROOT. The Go project's modules have the same one.

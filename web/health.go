@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"sync"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -36,7 +38,8 @@ func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request) {
 // databaseWatch ends the requests that wait for a database that has gone silent. One
 // that is merely down needs no watching, as it refuses them at once.
 type databaseWatch struct {
-	db *postgres.DB
+	logger *slog.Logger
+	db     *postgres.DB
 
 	mu sync.Mutex
 	// probing is closed when the probe under way has ended, and nil if there is none.
@@ -75,7 +78,7 @@ func (d *databaseWatch) isAway(ctx context.Context) bool {
 	age := time.Since(d.probedAt)
 	if d.probing == nil && (d.away || age > 2*suspicion) {
 		d.probing = make(chan struct{})
-		go d.probe(context.WithoutCancel(ctx))
+		background.Go(d.logger, func() { d.probe(context.WithoutCancel(ctx)) })
 	}
 	probing := d.probing
 	var impatient <-chan time.Time

@@ -1,12 +1,11 @@
 package web
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
-	"runtime/debug"
 	"strings"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/templ/ui"
@@ -39,7 +38,7 @@ func (s *Server) recoverPanic(next http.Handler) http.Handler {
 			case http.ErrAbortHandler:
 				panic(cause)
 			default:
-				s.fail(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+				s.fail(w, r, background.Recovered(cause))
 			}
 		}()
 		next.ServeHTTP(w, r)

@@ -12,7 +12,7 @@ import (
 
 func (s *Server) routes(origins *http.CrossOriginProtection) chi.Router {
 	router := chi.NewRouter()
-	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, (&databaseWatch{db: s.console.DB}).guard, origins.Handler, middleware.GetHead)
+	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, (&databaseWatch{db: s.console.DB, logger: s.console.Logger}).guard, origins.Handler, middleware.GetHead)
 	router.Use(compressor(), s.limitStrangers, catchUpOnce)
 	router.Get("/healthz", s.showHealth)
 	router.Get("/readyz", s.showReadiness)

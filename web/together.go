@@ -2,26 +2,15 @@ package web
 
 import (
 	"cmp"
-	"fmt"
-	"runtime/debug"
-	"sync"
+
+	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // together runs loads at the same time, and returns the error of the first that has one.
-// A panic becomes an error, because recoverPanic cannot reach another goroutine.
-func together(loads ...func() error) error {
-	var running sync.WaitGroup
-	errs := make([]error, len(loads))
-	for i, load := range loads {
-		running.Go(func() {
-			defer func() {
-				if cause := recover(); cause != nil {
-					errs[i] = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-				}
-			}()
-			errs[i] = load()
-		})
+func together(loads ...func() error) (err error) {
+	for _, ended := range slicex.Map(loads, background.Start) {
+		err = cmp.Or(err, <-ended)
 	}
-	running.Wait()
-	return cmp.Or(errs...)
+	return err
 }

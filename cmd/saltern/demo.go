@@ -15,6 +15,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/demo"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -82,10 +83,10 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 			}
 			signIn, err := createDemoUsers(ctx, c.Accounts, cmp.Or(password, account.GeneratePassword()), password == "")
 			if err == nil {
-				go func() {
+				background.Go(c.Logger, func() {
 					addHistory(ctx, c, simulator, outage, began)
 					scene.endOutage(ctx, simulator, outage, began)
-				}()
+				})
 			}
 			return signIn + scenes, err
 		},

@@ -11,10 +11,9 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/seal"
@@ -47,8 +46,7 @@ type launch struct {
 
 // run serves until ctx ends, and then drains.
 func (l launch) run(ctx context.Context, out io.Writer) error {
-	ended := make(chan error, 1)
-	go func() { ended <- l.serve(ctx, out) }()
+	ended := background.Start(func() error { return l.serve(ctx, out) })
 	select {
 	case err := <-ended:
 		return err
@@ -82,7 +80,8 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	handler, err := web.NewServer(ctx, c, l.web)
 	if err != nil {
 		return err
@@ -101,22 +100,21 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 	if _, err := fmt.Fprintf(out, "Saltern is running at %s\n%s", address, signIn); err != nil {
 		return err
 	}
-	group.Go(func() error { return c.Run(ctx) })
-	group.Go(func() error { return l.serveHTTP(ctx, listener, handler) })
+	var group background.Group
+	group.Go(func() error { defer stop(); return c.Run(ctx) })
+	group.Go(func() error { defer stop(); return l.serveHTTP(ctx, listener, handler) })
 	return group.Wait()
 }
 
 func (l launch) serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler) error {
 	server := &http.Server{Handler: handler, TLSConfig: l.tls, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: web.MaxHeaderBytes, ErrorLog: slog.NewLogLogger(l.logger.Handler(), slog.LevelWarn)}
-	failed := make(chan error, 1)
-	go func() {
+	failed := background.Start(func() error {
 		if l.tls != nil {
-			failed <- server.ServeTLS(listener, "", "")
-		} else {
-			failed <- server.Serve(listener)
+			return server.ServeTLS(listener, "", "")
 		}
-	}()
+		return server.Serve(listener)
+	})
 	select {
 	case err := <-failed:
 		return err

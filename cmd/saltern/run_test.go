@@ -53,9 +53,7 @@ func TestServeRestartsItsDatabaseAndDrainsOnSIGTERM(t *testing.T) {
 	db, closeDatabase, err := databaseFlags{storageFlags: storageFlags{DataDir: data}}.openExisting(t.Context())
 	apptest.Must(t, err)
 	outcome := apptest.Scalar[string](t, db, "SELECT o.outcome FROM audit_log a JOIN audit_log o ON o.settles = a.id WHERE a.action = 'key.accept'")
-	// A task that was claimed and not begun waits in the queue, where any process can take it at once.
-	held := apptest.Scalar[int](t, db, `SELECT (SELECT count(*) FROM key_locks) + count(*) FROM tasks
-		WHERE lease::text NOT IN (SELECT args->>'lease' FROM river_job WHERE state = 'available') AND lease IS NOT NULL`)
+	held := apptest.Scalar[int](t, db, "SELECT (SELECT count(*) FROM key_locks) + count(lease) FROM tasks")
 	if closeDatabase(); outcome != "succeeded" || held != 0 {
 		t.Errorf("the outcome is %q, and %d locks and leases are held", outcome, held)
 	}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"log/slog"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
@@ -113,19 +113,13 @@ func New(ctx context.Context, options Options) (*Console, error) {
 
 // Run does the background work until ctx ends.
 func (c *Console) Run(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer stop()
-	background.Go(func() { c.Signals.Run(ctx) })
-	background.Go(func() { c.Audit.Run(ctx, c.Signals) })
-	background.Go(func() { c.Fleet.KeepUp(ctx) })
-	background.Go(func() { c.Patch.KeepUp(ctx) })
-	background.Go(func() { c.Rollouts.KeepUp(ctx) })
-	background.Go(func() {
-		c.DB.KeepChangesShort(ctx, func(err error) { c.Logger.Warn("old changes are piling up", "error", err) })
-	})
-	return c.Scheduler.Run(ctx)
+	defer background.Keep(ctx, c.Logger, c.Signals.Run, c.Fleet.KeepUp, c.Patch.KeepUp, c.Rollouts.KeepUp,
+		func(ctx context.Context) { c.Audit.Run(ctx, c.Signals, c.Logger) },
+		func(ctx context.Context) {
+			c.DB.KeepChangesShort(ctx, func(err error) { c.Logger.Warn("old changes are piling up", "error", err) })
+		})()
+	c.Scheduler.Run(ctx)
+	return nil
 }
 
 // ReadOnly reports whether the console may change nothing through Salt.

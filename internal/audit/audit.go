@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/saltern/saltern/internal/audit/store"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -170,7 +171,7 @@ func (l *Log) insert(ctx context.Context, conn postgres.Conn, at time.Time, acto
 		Minions: postgres.Texts(action.Minions), Args: args, Jid: postgres.Clip(action.JID, maxNameBytes),
 		ChangeReference: postgres.Clip(action.ChangeReference, maxNameBytes),
 		ResultCode:      int32(outcome.Code), Message: postgres.Clip(outcome.Message, maxMessageBytes),
-		Process: l.process, LeaseTime: leaseTime,
+		Process: l.process, LeaseTime: background.LeaseTime,
 	}
 	if actor.UserID != uuid.Nil {
 		row.UserID = &actor.UserID

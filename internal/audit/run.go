@@ -5,50 +5,35 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/saltern/saltern/internal/audit/store"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
 const (
-	tick      = 5 * time.Second
-	leaseTime = 30 * time.Second
+	tick = background.LeaseTime / 4
 	// longestLease bounds how long a request that died in a live process looks as if it ran.
 	longestLease = time.Hour
 	// grace lets a live process that was cut off from the database store the real outcome first.
-	grace = 20 * time.Second
+	grace = 30 * time.Second
 
 	orphanMessage = "The process stopped, or lost the database, before it could record the outcome. This may or may not have happened."
 )
 
 // Run vouches for this process's open intents, ends those that nobody will settle,
 // and copies records to the log stream if there is one, until ctx ends.
-func (l *Log) Run(ctx context.Context, signals *postgres.Signals) {
-	var copying sync.WaitGroup
-	defer copying.Wait()
+func (l *Log) Run(ctx context.Context, signals *postgres.Signals, logger *slog.Logger) {
+	failed := func(err error) {
+		logger.Error("the audit log's background work failed; will keep trying", "error", err)
+	}
 	if l.copyTo != nil {
-		copying.Go(func() { repeat(ctx, signals.Subscribe(ctx, Topic), l.copyNew) })
+		defer background.Keep(ctx, logger, func(ctx context.Context) {
+			background.Repeat(ctx, tick, signals.Subscribe(ctx, Topic), l.copyNew, failed)
+		})()
 	}
-	repeat(ctx, nil, l.keepLeases)
-}
-
-// repeat does work at every tick and whenever it is woken.
-func repeat(ctx context.Context, woken <-chan struct{}, work func(context.Context) error) {
-	for failing := false; ; {
-		err := work(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			slog.ErrorContext(ctx, "the audit log's background work failed; will keep trying", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-woken:
-		case <-time.After(tick):
-		}
-	}
+	background.Repeat(ctx, tick, nil, l.keepLeases, failed)
 }
 
 // Abandon gives up on intents whose outcome could not be stored. Unless they have
@@ -59,6 +44,7 @@ func (l *Log) Abandon(intents ...int64) {
 	l.abandoned = append(l.abandoned, intents...)
 }
 
+// keepLeases renews before it ends any, so that after an outage a process does not end its own intents.
 func (l *Log) keepLeases(ctx context.Context) error {
 	l.mu.Lock()
 	abandoned := slices.Clone(l.abandoned)
@@ -73,7 +59,7 @@ func (l *Log) keepLeases(ctx context.Context) error {
 	l.mu.Lock()
 	l.abandoned = l.abandoned[len(abandoned):]
 	l.mu.Unlock()
-	if err := queries.RenewLeases(ctx, store.RenewLeasesParams{Process: l.process, LeaseTime: leaseTime}); err != nil {
+	if err := queries.RenewLeases(ctx, store.RenewLeasesParams{Process: l.process, LeaseTime: background.LeaseTime}); err != nil {
 		return fmt.Errorf("renew the leases of open intents: %w", err)
 	}
 	ended, err := queries.SettleOrphans(ctx, store.SettleOrphansParams{Now: l.now(), Grace: grace, Message: orphanMessage})

@@ -97,7 +97,7 @@ func run(t testing.TB, log *audit.Log, db *postgres.DB) (stop func()) {
 	signals := postgres.NewSignals(db, slog.New(slog.DiscardHandler))
 	var running sync.WaitGroup
 	running.Go(func() { signals.Run(ctx) })
-	running.Go(func() { log.Run(ctx, signals) })
+	running.Go(func() { log.Run(ctx, signals, slog.Default()) })
 	stop = func() {
 		cancel()
 		running.Wait()

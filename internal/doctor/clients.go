@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
@@ -107,11 +108,14 @@ func (e *exam) hearsPing(ctx context.Context, id string) bool {
 	defer opened()
 	waiting, heard := context.WithCancel(ctx)
 	defer heard()
-	go e.master.Read().Events(ctx, func(event salt.Event) {
-		opened()
-		if event.Kind == salt.EventJobNew || event.Kind == salt.EventJobReturn {
-			heard()
-		}
+	background.Go(e.config.Logger, func() {
+		defer opened()
+		e.master.Read().Events(ctx, func(event salt.Event) {
+			opened()
+			if event.Kind == salt.EventJobNew || event.Kind == salt.EventJobReturn {
+				heard()
+			}
+		})
 	})
 	<-listening.Done()
 	for range eventAttempts {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -42,7 +43,7 @@ func ExamineAll(ctx context.Context, masters salt.Masters) iter.Seq[Report] {
 		defer cancel()
 		reports := make(chan Report, len(masters))
 		for name, master := range masters {
-			go func() { reports <- Examine(ctx, name, master.Config()) }()
+			background.Go(master.Config().Logger, func() { reports <- Examine(ctx, name, master.Config()) })
 		}
 		for range masters {
 			if !yield(<-reports) {
@@ -56,7 +57,10 @@ func ExamineAll(ctx context.Context, masters salt.Masters) iter.Seq[Report] {
 // config must have its defaults filled in, as salt.Master.Config does.
 func Examine(ctx context.Context, name string, config salt.Config) Report {
 	e := &exam{config: config, working: map[string]bool{}, disabled: map[string]bool{}}
-	e.run(ctx)
+	if err := background.Catch(func() error { e.run(ctx); return nil }); err != nil {
+		config.Logger.Error("the checks of a master met a bug in Saltern", "master", name, "error", err)
+		e.add(Check{Area: Areas()[0], Status: Failed, Detail: "The checks met a bug in Saltern.", Fix: "Report it, with what Saltern logged."})
+	}
 	for _, area := range Areas() {
 		if !slices.ContainsFunc(e.checks, func(check Check) bool { return check.Area == area }) {
 			e.add(Check{Area: area, Status: Skipped, Detail: "Not checked, because of a failure."})

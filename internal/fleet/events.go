@@ -2,9 +2,9 @@ package fleet
 
 import (
 	"context"
-	"sync"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -30,14 +30,9 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	if err := s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master}); err != nil {
 		return 0, err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer stop()
 	digest := newEventDigest(s, master)
-	background.Go(func() { digest.run(ctx) })
 	ignored := &unanswered{fleet: s, master: master, since: map[string]time.Time{}}
-	background.Go(func() { ignored.run(ctx) })
+	defer background.Keep(ctx, s.logger, digest.run, ignored.run)()
 
 	listeners := append([]EventListener{digest.note, ignored.note, s.noteConnection}, s.listeners...)
 	s.masters[master].Read().Events(ctx, func(event salt.Event) {

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/jobs/store"
 	"github.com/saltern/saltern/internal/postgres"
@@ -73,7 +73,7 @@ func (s *Service) followDue(ctx context.Context, next []store.Job, due func(stor
 	if len(next) == 0 {
 		return schedule.Done, nil
 	}
-	var group errgroup.Group
+	var group background.Group
 	group.SetLimit(followAtOnce)
 	rest := 2 * time.Second
 	for _, job := range next {

@@ -4,18 +4,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"sync"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
 )
-
-// lockTime is how long the locks of a dead process last.
-const lockTime = 20 * time.Second
 
 // lock keeps every other action, in any process, off some ids. Both would go by the same
 // listing, so a double click would be sent twice and two keys of one id could overwrite each other.
@@ -44,13 +40,10 @@ func (s *Service) reserve(ctx context.Context, master string, results []*Result)
 		result.fail(conflict("in_progress", "The key of %s is already being changed. Check the list in a moment.", result.ID))
 		busy = append(busy, result)
 	}
-	holding, stop := context.WithCancel(ctx)
-	renewer := lock{id: held.id}
-	var renewing sync.WaitGroup
-	renewing.Go(func() { renewer.keep(holding, s.DB) })
+	// Locks that were lost are found out in the transaction that comes before each send.
+	_, stop := background.KeepLease(ctx, s.Masters[master].Config().Logger, func(ctx context.Context) (bool, error) { return renewLocks(ctx, s.DB, held.id) })
 	held.release = func() {
 		stop()
-		renewing.Wait()
 		// If this fails, the locks run out.
 		_, _ = s.DB.Exec(ctx, "DELETE FROM key_actions WHERE id = $1", held.id)
 	}
@@ -65,32 +58,25 @@ func (s *Service) takeLocks(ctx context.Context, action uuid.UUID, digests [][]b
 	rows, _ := s.DB.Query(ctx, `
 		WITH action AS (INSERT INTO key_actions VALUES ($1, now() + $2::interval))
 		INSERT INTO key_locks SELECT digest, $1 FROM unnest($3::bytea[]) digest ORDER BY digest
-		ON CONFLICT DO NOTHING RETURNING digest`, action, lockTime, digests)
+		ON CONFLICT DO NOTHING RETURNING digest`, action, background.LeaseTime, digests)
 	taken := map[string]bool{}
 	var digest []byte
 	_, err := pgx.ForEachRow(rows, []any{&digest}, func() error { taken[string(digest)] = true; return nil })
 	return taken, err
 }
 
-func (l lock) keep(ctx context.Context, conn postgres.Conn) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(lockTime / 4):
-			// A lock that was lost is found out before anything is sent.
-			_ = l.renew(ctx, conn)
-		}
-	}
+func renewLocks(ctx context.Context, conn postgres.Conn, action uuid.UUID) (held bool, err error) {
+	renewed, err := conn.Exec(ctx, "UPDATE key_actions SET held_until = now() + $2::interval WHERE id = $1", action, background.LeaseTime)
+	return renewed.RowsAffected() == 1, err
 }
 
 // renew fails if the locks ran out and were cleared away, so that another action may have them.
 func (l lock) renew(ctx context.Context, conn postgres.Conn) error {
-	renewed, err := conn.Exec(ctx, "UPDATE key_actions SET held_until = now() + $2::interval WHERE id = $1", l.id, lockTime)
+	held, err := renewLocks(ctx, conn, l.id)
 	if err != nil {
 		return fmt.Errorf("renew the keys' locks: %w", err)
 	}
-	if renewed.RowsAffected() == 0 {
+	if !held {
 		return fault.New(fault.Conflict, "lock_lost", "Not sent, because the database was out of reach for too long. Check the list and try again.")
 	}
 	return nil

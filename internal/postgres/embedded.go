@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/background"
 )
 
 const (
@@ -63,7 +65,7 @@ func StartEmbedded(ctx context.Context, options EmbeddedOptions) (*Embedded, err
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	server.stop = stop
 	exited := make(chan struct{}, 1)
-	go server.supervise(running, exited)
+	background.Go(options.Logger, func() { server.supervise(running, exited) })
 	if err := server.awaitReady(ctx, exited); err != nil {
 		server.Stop()
 		return nil, err
@@ -164,7 +166,7 @@ func (e *Embedded) supervise(ctx context.Context, exited chan<- struct{}) {
 	// The parent-death signal follows the thread that started the child.
 	runtime.LockOSThread()
 	for {
-		err := e.runServer(ctx)
+		err := background.Catch(func() error { return e.runServer(ctx) })
 		select {
 		case exited <- struct{}{}:
 		default:

@@ -2,10 +2,13 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/background"
 )
 
 const (
@@ -122,13 +125,17 @@ func (f *Follower) takeTurn(ctx context.Context) error {
 
 // finishTurn lets work run on if the caller leaves, or impatient users could keep a long load from ever ending.
 func (f *Follower) finishTurn(ctx context.Context, work func(ctx context.Context) error) error {
-	done := make(chan error, 1)
-	go func() {
+	done := background.Start(func() error {
 		defer func() { <-f.turn }()
 		ctx, cancel := context.WithTimeout(f.db.open, followTimeout)
 		defer cancel()
-		done <- work(ctx)
-	}()
+		err := background.Catch(func() error { return work(ctx) })
+		if _, panicked := errors.AsType[*background.Panic](err); panicked {
+			// The copy may be half changed, so it is loaded again.
+			f.at.origin = ""
+		}
+		return err
+	})
 	select {
 	case err := <-done:
 		if err != nil {

@@ -16,9 +16,13 @@ func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
 	db, ctx := pgtest.New(t), t.Context()
 	var heard []string
 	var failure error
+	errBug := errors.New("a bug")
 	follower := postgres.NewFollower(db, postgres.Copy{Kinds: []string{"ours"},
 		Load: func(context.Context, postgres.Conn) error { heard = append(heard, "load"); return nil },
 		Apply: func(_ context.Context, _ postgres.Conn, changes []postgres.Change) error {
+			if errors.Is(failure, errBug) {
+				panic(failure)
+			}
 			if failure != nil {
 				return failure
 			}
@@ -73,6 +77,13 @@ func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
 	}
 	failure = nil
 	expect("after a failure", "4")
+
+	note(db, 4)
+	if failure = errBug; follower.CatchUp(ctx) == nil {
+		t.Fatal("a panic was not reported")
+	}
+	failure = nil
+	expect("after a panic", "load")
 
 	// Other tests' open transactions hold pruning back.
 	note(db, 5)

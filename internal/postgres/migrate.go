@@ -3,12 +3,9 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"log/slog"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/saltern/saltern/migrations"
 )
@@ -19,7 +16,7 @@ const migrationLock = 0x53616c7465726e
 // Migrate brings the schema up to date. Processes that start together take
 // turns. A database written by a newer release is refused and left untouched.
 func (db *DB) Migrate(ctx context.Context) error {
-	// One lock covers both migrators, and ends with its connection.
+	// The lock ends with its connection.
 	lock, err := pgx.ConnectConfig(ctx, db.Config().ConnConfig)
 	if err != nil {
 		return fmt.Errorf("connect for the migration lock: %w", err)
@@ -28,13 +25,6 @@ func (db *DB) Migrate(ctx context.Context) error {
 	if _, err := lock.Exec(ctx, "SELECT pg_advisory_lock($1)", int64(migrationLock)); err != nil {
 		return fmt.Errorf("take the migration lock: %w", err)
 	}
-	if err := db.migrateSchema(ctx); err != nil {
-		return err
-	}
-	return db.migrateQueue(ctx)
-}
-
-func (db *DB) migrateSchema(ctx context.Context) error {
 	provider, err := migrations.NewProvider(stdlib.OpenDBFromPool(db.Pool))
 	if err != nil {
 		return fmt.Errorf("read the migrations: %w", err)
@@ -50,17 +40,6 @@ func (db *DB) migrateSchema(ctx context.Context) error {
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
-	}
-	return nil
-}
-
-func (db *DB) migrateQueue(ctx context.Context) error {
-	migrator, err := rivermigrate.New(riverpgxv5.New(db.Pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return fmt.Errorf("read the job queue's migrations: %w", err)
-	}
-	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
-		return fmt.Errorf("migrate the job queue: %w", err)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
 	if repeats := scalar[int](t, db, "SELECT count(*) - count(DISTINCT version_id) FROM goose_db_version"); repeats != 0 {
 		t.Errorf("%d migrations ran twice", repeats)
 	}
-	if minions := scalar[int](t, db, "SELECT count(*) FROM minions, river_job"); minions != 0 {
+	if minions := scalar[int](t, db, "SELECT count(*) FROM minions"); minions != 0 {
 		t.Errorf("a new database has %d rows", minions)
 	}
 }
@@ -88,4 +88,21 @@ func TestSignalsFollowCommitsAndSurviveALostConnection(t *testing.T) {
 
 	scalar[bool](t, db, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'")
 	<-other
+}
+
+func TestAnUpgradeDropsOnlyOurOwnRiverTablesAndKeepsTheTasks(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Upgraded(t, 32, `
+		CREATE TYPE river_job_state AS ENUM ('available');
+		CREATE FUNCTION river_job_state_in_bitmask(bit(8), river_job_state) RETURNS boolean RETURN true;
+		CREATE TABLE river_job (id bigserial PRIMARY KEY, state river_job_state);
+		CREATE TABLE river_leader (); CREATE TABLE river_queue (); CREATE TABLE river_notification (); CREATE TABLE river_migration ();
+		CREATE SCHEMA other CREATE TABLE river_job ();
+		INSERT INTO tasks VALUES ('rollout.step', '1', NULL, gen_random_uuid(), now())`)
+	left := scalar[string](t, db, `SELECT string_agg(name, ' ' ORDER BY name) FROM (
+		SELECT oid::regclass::text FROM pg_class UNION SELECT proname FROM pg_proc UNION SELECT kind FROM tasks) names (name)
+		WHERE name ~ 'river_|rollout\.step'`)
+	if left != "other.river_job rollout.step" {
+		t.Errorf("left: %s", left)
+	}
 }

@@ -5,8 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
@@ -38,7 +37,7 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 	if rollout, err = recordOf(queries.Rollout(ctx, id)); err != nil {
 		return 0, err
 	}
-	var masters errgroup.Group
+	var masters background.Group
 	ready := slicex.Filter(due, func(host Host) bool { return host.retryAt == nil || !host.retryAt.After(s.Now()) })
 	for master, hosts := range byMaster(ready) {
 		masters.Go(func() error { return s.send(ctx, rollout, master, hosts) })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -23,9 +24,8 @@ type submission struct {
 // sendDespite outlasts a shutdown or a lost lease. Nobody else will send this job,
 // so cutting it short would only leave its hosts unknown.
 func (s submission) sendDespite(stopping context.Context) (salt.Submitted, error) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(stopping))
+	ctx, cancel := background.Outlast(stopping, sendGrace)
 	defer cancel()
-	defer context.AfterFunc(stopping, func() { time.AfterFunc(sendGrace, cancel) })()
 	return s.send(ctx)
 }
 

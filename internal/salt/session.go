@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/saltern/saltern/internal/background"
 )
 
 const (
@@ -83,23 +85,27 @@ func (s *session) currentOrAttempt(now time.Time) (*ticket, *loginAttempt) {
 	}
 	if s.pending == nil {
 		s.pending = &loginAttempt{done: make(chan struct{})}
-		go s.run(s.pending)
+		attempt := s.pending
+		background.Go(s.handle.master.config.Logger, func() { s.run(attempt) })
 	}
 	return nil, s.pending
 }
 
 func (s *session) run(attempt *loginAttempt) {
-	t, failure := s.login(s.open)
-	attempt.ticket = t
-	if failure != nil {
-		// Whatever became of the login, the call that needed it was not sent.
-		failure.reached = false
-		attempt.err = failure
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.current, s.pending = t, nil
-	close(attempt.done)
+	// This is what the callers get if login panics.
+	failure := &Error{Kind: Login, Message: "The login met a bug in Saltern. Its log says where."}
+	defer func() {
+		if failure != nil {
+			// Whatever became of the login, the call that needed it was not sent.
+			failure.reached = false
+			attempt.err = failure
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.current, s.pending = attempt.ticket, nil
+		close(attempt.done)
+	}()
+	attempt.ticket, failure = s.login(s.open)
 }
 
 func (s *session) held() *ticket {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -192,4 +193,20 @@ func TestALoginThatListsNoRightsMayStillHaveThem(t *testing.T) {
 	equal(t, must(m.Read().PublicKeys(t.Context(), keys, keys))(t)[0].Fingerprint(), sim.Fingerprint(saltsim.Accepted, "web1"))
 	sim.SetPerms(nil)
 	failsAs(t, errOf(m.Read().Ping(t.Context(), web1())), ACLDenied, false, `'test\.ping$'`)
+}
+
+func TestAPanicInALoginFailsThatLoginOnly(t *testing.T) {
+	t.Parallel()
+	asked := 0
+	master := must(NewMaster(Config{URL: "https://salt.invalid", Username: "saltern", Password: func(context.Context) (string, error) {
+		if asked++; asked == 1 {
+			panic("a bug")
+		}
+		return "", nil
+	}}))(t)
+	for _, want := range []string{"met a bug", "password is empty"} {
+		if _, err := master.Login(t.Context()); KindOf(err) != Login || MayHaveReached(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

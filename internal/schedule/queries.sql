@@ -3,12 +3,13 @@ INSERT INTO tasks (kind, subject, due_at) VALUES (@kind, @subject, now())
 ON CONFLICT (kind, subject) DO UPDATE SET due_at = least(tasks.due_at, excluded.due_at);
 
 -- name: Claim :many
-UPDATE tasks SET due_at = NULL, lease = gen_random_uuid(), leased_until = now() + @lease_time::interval
-WHERE (kind, subject) IN (
+WITH due AS MATERIALIZED (
     SELECT kind, subject FROM tasks
     WHERE kind = ANY(@kinds::text[]) AND coalesce(leased_until, due_at) <= now()
-    FOR UPDATE SKIP LOCKED)
-RETURNING kind, subject, lease;
+    ORDER BY coalesce(leased_until, due_at) LIMIT @most FOR UPDATE SKIP LOCKED)
+UPDATE tasks t SET due_at = NULL, lease = gen_random_uuid(), leased_until = now() + @lease_time::interval
+FROM due WHERE t.kind = due.kind AND t.subject = due.subject
+RETURNING t.kind, t.subject, t.lease;
 
 -- name: Renew :execrows
 UPDATE tasks SET leased_until = now() + @lease_time::interval

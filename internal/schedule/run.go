@@ -2,96 +2,94 @@ package schedule
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
+	"errors"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/riverqueue/river"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule/store"
 )
 
-// run is the River job for one leased run of a task.
-type run struct {
-	Task    string     `json:"task"`
-	Subject string     `json:"subject"`
-	Lease   *uuid.UUID `json:"lease"`
+const (
+	tick       = 500 * time.Millisecond
+	retryDelay = 5 * time.Second
+	maxRunning = 100
+	// drainTime is how long running tasks get to finish at shutdown.
+	drainTime = 3 * time.Second
+	// longestRun stops a task that is stuck, which would otherwise keep its lease for ever.
+	longestRun = time.Hour
+)
+
+// Run works until ctx ends, and returns when the running tasks have stopped.
+func (s *Scheduler) Run(ctx context.Context) {
+	draining, cancel := background.Outlast(ctx, drainTime)
+	defer cancel()
+	var kinds []string
+	for kind := range s.handlers {
+		kinds = append(kinds, string(kind))
+	}
+	var runs background.Group
+	slots := make(chan struct{}, maxRunning)
+	background.Repeat(ctx, tick, s.signals.Subscribe(ctx, topic), func(context.Context) error {
+		// A claim that shutdown cut off could still commit, and its tasks would wait for their leases to end.
+		claimed, err := store.New(s.db).Claim(draining, store.ClaimParams{Kinds: kinds, LeaseTime: background.LeaseTime, Most: int32(maxRunning - len(slots))})
+		for _, task := range claimed {
+			slots <- struct{}{}
+			runs.Go(func() error {
+				defer func() { <-slots }()
+				if err := s.run(ctx, draining, task); err != nil {
+					s.logger.Warn("a background task will run again when its lease ends", "task", task.Kind, "subject", task.Subject, "error", err)
+				}
+				return nil
+			})
+		}
+		return err
+	}, func(err error) { s.logger.Error("cannot start background tasks; will keep trying", "error", err) })
+	if err := runs.Wait(); err != nil {
+		s.logger.Error("the scheduler met a bug in Saltern", "error", err)
+	}
 }
 
-func (run) Kind() string { return "task" }
-
-func (s *Scheduler) work(ctx context.Context, job *river.Job[run]) error {
-	task := job.Args
-	handler, known := s.handlers[Kind(task.Task)]
-	if !known {
-		// Another release claimed it. The lease will run out and offer it again.
-		return nil
+// run does a task under its lease. A lasting task stops when ctx ends, and any other when draining does.
+func (s *Scheduler) run(ctx, draining context.Context, task store.ClaimRow) error {
+	handler := s.handlers[Kind(task.Kind)]
+	if !handler.lasting {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(draining, longestRun)
+		defer cancel()
 	}
-	if held, err := s.renew(ctx, task); err != nil || !held {
+	ctx, stop := background.KeepLease(ctx, s.logger, func(ctx context.Context) (bool, error) {
+		rows, err := store.New(s.db).Renew(ctx, store.RenewParams{Kind: task.Kind, Subject: task.Subject, Lease: task.Lease, LeaseTime: background.LeaseTime})
+		return rows == 1, err
+	})
+	defer stop()
+
+	var next time.Duration
+	err := background.Catch(func() (err error) {
+		next, err = handler.run(ctx, task.Subject)
 		return err
-	}
-	leased, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go s.keepLease(leased, cancel, task)
-
-	next, err := contain(leased, handler, task.Subject)
-	switch {
-	case err != nil && leased.Err() != nil:
+	})
+	switch _, panicked := errors.AsType[*background.Panic](err); {
+	case err == nil:
+	case errors.Is(ctx.Err(), context.Canceled) && !panicked:
 		next = 0
-	case err != nil:
-		s.logger.Error("a background task failed and will be retried", "task", task.Task, "subject", task.Subject, "error", err)
+	default:
+		s.logger.Error("a background task failed and will be retried", "task", task.Kind, "subject", task.Subject, "error", err)
 		next = retryDelay
 	}
 	return s.release(context.WithoutCancel(ctx), task, next)
 }
 
-// contain turns a panic into an error, so that the lease is released and the cause logged.
-func contain(ctx context.Context, handler Handler, subject string) (next time.Duration, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return handler(ctx, subject)
-}
-
-// keepLease renews the lease until ctx ends, and stops the run if it cannot.
-func (s *Scheduler) keepLease(ctx context.Context, stopRun context.CancelFunc, task run) {
-	expired := time.AfterFunc(leaseTime, stopRun)
-	defer expired.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(leaseTime / 4):
-		}
-		held, err := s.renew(ctx, task)
-		switch {
-		case held:
-			expired.Reset(leaseTime)
-		case err == nil:
-			stopRun()
-		}
-	}
-}
-
-func (s *Scheduler) renew(ctx context.Context, task run) (held bool, err error) {
-	rows, err := store.New(s.db).Renew(ctx, store.RenewParams{
-		Kind: task.Task, Subject: task.Subject, Lease: task.Lease, LeaseTime: leaseTime})
-	return rows == 1, err
-}
-
-func (s *Scheduler) release(ctx context.Context, task run, next time.Duration) error {
+func (s *Scheduler) release(ctx context.Context, task store.ClaimRow, next time.Duration) error {
 	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		queries := store.New(tx)
 		if err := queries.Release(ctx, store.ReleaseParams{
-			Kind: task.Task, Subject: task.Subject, Lease: task.Lease, Again: next != Done, After: next}); err != nil {
+			Kind: task.Kind, Subject: task.Subject, Lease: task.Lease, Again: next != Done, After: next}); err != nil {
 			return err
 		}
-		if err := queries.DeleteIfDone(ctx, store.DeleteIfDoneParams{Kind: task.Task, Subject: task.Subject}); err != nil {
+		if err := queries.DeleteIfDone(ctx, store.DeleteIfDoneParams{Kind: task.Kind, Subject: task.Subject}); err != nil {
 			return err
 		}
 		return postgres.Signal(ctx, tx, topic)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/schedule"
@@ -17,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-const kind schedule.Kind = "test"
+const kind, ordinary schedule.Kind = "test", "ordinary"
 
 // process runs a scheduler, as one console process would, until the test ends.
 func process(t *testing.T, db *postgres.DB, handler schedule.Handler) {
@@ -26,14 +26,8 @@ func process(t *testing.T, db *postgres.DB, handler schedule.Handler) {
 	signals := postgres.NewSignals(db, logger)
 	scheduler := schedule.New(db, signals, logger)
 	scheduler.HandleLasting(kind, handler)
-	var running sync.WaitGroup
-	running.Go(func() { signals.Run(t.Context()) })
-	running.Go(func() {
-		if err := scheduler.Run(t.Context()); err != nil {
-			t.Error(err)
-		}
-	})
-	t.Cleanup(running.Wait)
+	scheduler.Handle(ordinary, handler)
+	t.Cleanup(background.Keep(t.Context(), logger, signals.Run, scheduler.Run))
 }
 
 func awaitNoTasks(t *testing.T, db *postgres.DB) {
@@ -127,5 +121,30 @@ func TestARunThatLosesItsLeaseIsStopped(t *testing.T) {
 	<-stopped
 	if tasks := apptest.Scalar[int](t, db, "SELECT count(*) FROM tasks WHERE lease IS NOT NULL"); tasks != 1 {
 		t.Error("the new holder's lease was released")
+	}
+}
+
+func TestOnlyALastingTaskRunsWithoutADeadline(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	limited := map[string]chan bool{"lasting": make(chan bool, 1), "ordinary": make(chan bool, 1)}
+	process(t, db, func(ctx context.Context, subject string) (time.Duration, error) {
+		_, has := ctx.Deadline()
+		limited[subject] <- has
+		return schedule.Done, nil
+	})
+	apptest.Must(t, schedule.Wake(t.Context(), db, kind, "lasting"))
+	apptest.Must(t, schedule.Wake(t.Context(), db, ordinary, "ordinary"))
+	if lasting, ordinary := <-limited["lasting"], <-limited["ordinary"]; lasting || !ordinary {
+		t.Errorf("a lasting task has a deadline: %t; an ordinary one: %t", lasting, ordinary)
+	}
+}
+
+func TestASecondHandlerOfAKindIsRefused(t *testing.T) {
+	t.Parallel()
+	scheduler := schedule.New(nil, nil, nil)
+	scheduler.Handle(kind, nil)
+	if background.Catch(func() error { scheduler.HandleLasting(kind, nil); return nil }) == nil {
+		t.Error("the first handler was replaced")
 	}
 }

@@ -11,17 +11,19 @@ import (
 )
 
 const claim = `-- name: Claim :many
-UPDATE tasks SET due_at = NULL, lease = gen_random_uuid(), leased_until = now() + $1::interval
-WHERE (kind, subject) IN (
+WITH due AS MATERIALIZED (
     SELECT kind, subject FROM tasks
     WHERE kind = ANY($2::text[]) AND coalesce(leased_until, due_at) <= now()
-    FOR UPDATE SKIP LOCKED)
-RETURNING kind, subject, lease
+    ORDER BY coalesce(leased_until, due_at) LIMIT $3 FOR UPDATE SKIP LOCKED)
+UPDATE tasks t SET due_at = NULL, lease = gen_random_uuid(), leased_until = now() + $1::interval
+FROM due WHERE t.kind = due.kind AND t.subject = due.subject
+RETURNING t.kind, t.subject, t.lease
 `
 
 type ClaimParams struct {
 	LeaseTime time.Duration
 	Kinds     []string
+	Most      int32
 }
 
 type ClaimRow struct {
@@ -31,7 +33,7 @@ type ClaimRow struct {
 }
 
 func (q *Queries) Claim(ctx context.Context, arg ClaimParams) ([]ClaimRow, error) {
-	rows, err := q.db.Query(ctx, claim, arg.LeaseTime, arg.Kinds)
+	rows, err := q.db.Query(ctx, claim, arg.LeaseTime, arg.Kinds, arg.Most)
 	if err != nil {
 		return nil, err
 	}
