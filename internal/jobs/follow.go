@@ -19,18 +19,16 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
-// Every lookup and probe is itself a job on the master, so both slow down as a job ages.
 const (
 	quickLook   = time.Second
 	slowLook    = 10 * time.Second
 	firstProbe  = 30 * time.Second
 	longestRest = 5 * time.Minute
 	// cacheLag is how long after its event a return may still be missing from the master's record.
-	cacheLag = 5 * time.Second
-	// patience is how long a job counts as running while nobody can be asked about it.
-	patience     = 10 * time.Minute
+	cacheLag     = 5 * time.Second
 	lookTimeout  = time.Minute
 	followAtOnce = 4
 
@@ -90,22 +88,30 @@ func hasOwnJID(job store.Job) bool {
 	return job.Origin != string(FromRun) || job.Client == string(callformat.Local)
 }
 
-// look reads the master's record of a job. A failed or empty lookup takes nothing away.
+func (s *Service) follow(job store.Job) *salt.Follower {
+	follower := s.Masters[job.Master].Read().Follow(job.Jid)
+	follower.LookupTimeout = lookTimeout
+	return follower
+}
+
 func (s *Service) look(ctx context.Context, stored store.Job) error {
-	asked := s.Now()
-	limited, cancel := context.WithTimeout(ctx, lookTimeout)
-	defer cancel()
-	record, lookErr := s.Masters[stored.Master].Read().Job(limited, stored.Jid)
-	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
-		if lookErr == nil {
-			if err := s.adopt(ctx, tx, job, record, asked); err != nil {
+	asked, follower := s.Now(), s.follow(stored)
+	follower.LookUp(ctx)
+	return s.storeLookup(ctx, stored.Ref, follower, asked)
+}
+
+// storeLookup adds the master's record to a job. A failed or empty lookup takes nothing away.
+func (s *Service) storeLookup(ctx context.Context, ref int64, follower *salt.Follower, asked time.Time) error {
+	return s.change(ctx, ref, func(tx pgx.Tx, job *store.Job) error {
+		if follower.Err == nil {
+			if err := s.adopt(ctx, tx, job, follower.Job, asked); err != nil {
 				return err
 			}
 		}
-		if lookErr == nil || errors.Is(lookErr, salt.ErrUnknownJob) {
+		if follower.Err == nil || errors.Is(follower.Err, salt.ErrUnknownJob) {
 			job.LookedAt, job.LookError = &asked, ""
 		} else {
-			job.LookError = postgres.Clip(lookErr.Error(), maxTextBytes)
+			job.LookError = postgres.Clip(follower.Err.Error(), maxTextBytes)
 		}
 		return s.advance(ctx, tx, job, asked)
 	})
@@ -175,7 +181,7 @@ func (s *Service) advance(ctx context.Context, tx pgx.Tx, job *store.Job, asked 
 		if job.Origin == string(FromRun) {
 			least = quickLook
 		}
-		job.LookAt = new(now.Add(min(least+now.Sub(job.StartedAt)/5, longestRest)))
+		job.LookAt = new(now.Add(salt.Backoff{Least: least, Most: longestRest, Divisor: 5}.After(now.Sub(job.StartedAt))))
 	}
 	if tally.Running > 0 {
 		job.ProbeAt = cmp.Or(job.ProbeAt, new(job.StartedAt.Add(firstProbe)))
@@ -206,34 +212,33 @@ func (s *Service) settle(ctx context.Context, tx pgx.Tx, job *store.Job, outcome
 }
 
 // probe asks the minions that have not returned whether they are still at work.
-// In the master's record a running job looks the same as a lost one.
 func (s *Service) probe(ctx context.Context, stored store.Job) error {
 	rows, err := store.New(s.DB).Unreturned(ctx, store.UnreturnedParams{Master: stored.Master, JobRef: stored.Ref})
 	if err != nil {
 		return fmt.Errorf("list the minions that have not returned: %w", err)
 	}
-	var reachable, working, lost []string
+	var online, offline []string
 	for _, row := range rows {
-		if !row.Offline && row.Minion != theMaster {
-			reachable = append(reachable, row.Minion)
+		if row.Offline {
+			offline = append(offline, row.Minion)
+		} else {
+			online = append(online, row.Minion)
 		}
 	}
-	answers, askErr := s.Masters[stored.Master].Read().FindJob(ctx, reachable, stored.Jid)
-	heard := askErr == nil && stored.Client == string(callformat.Local)
-	overdue := s.Now().Sub(*cmp.Or(stored.ProbedAt, &stored.StartedAt)) > patience
-	for _, row := range rows {
-		if answer := answers[row.Minion]; answer.Failure == nil && answer.Value {
-			working = append(working, row.Minion)
-		} else if heard || overdue {
-			lost = append(lost, row.Minion)
-		}
+	asked, follower := s.Now(), s.follow(stored)
+	// Nobody can be asked about a runner or wheel job.
+	heard := stored.Client == string(callformat.Local) && follower.Probe(ctx, online, offline...) == nil
+	unheardFor := s.Now().Sub(*cmp.Or(stored.ProbedAt, &stored.StartedAt))
+	if !heard && unheardFor >= salt.Patience && hasOwnJID(stored) {
+		follower.LookUp(ctx)
 	}
-	// One that is no longer working may just have finished.
-	if len(lost) > 0 && hasOwnJID(stored) {
-		if err := s.look(ctx, stored); err != nil {
+	if follower.LookedUp {
+		if err := s.storeLookup(ctx, stored.Ref, follower, asked); err != nil {
 			return err
 		}
 	}
+	working := slicex.Filter(online, func(id string) bool { return follower.Activity(id) == salt.Working })
+	lost := slicex.Filter(append(online, offline...), func(id string) bool { return follower.Lost(id, unheardFor) })
 	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
 		if err := errors.Join(mark(ctx, tx, job.Ref, working, Running, ""), mark(ctx, tx, job.Ref, lost, Unknown, noResult)); err != nil {
 			return err
@@ -242,7 +247,7 @@ func (s *Service) probe(ctx context.Context, stored store.Job) error {
 		if heard {
 			job.ProbedAt = &now
 		}
-		job.ProbeAt = new(now.Add(min(firstProbe+now.Sub(job.StartedAt)/10, longestRest)))
+		job.ProbeAt = new(now.Add(salt.Backoff{Least: firstProbe, Most: longestRest, Divisor: 10}.After(now.Sub(job.StartedAt))))
 		return s.advance(ctx, tx, job, now)
 	})
 }

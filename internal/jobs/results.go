@@ -12,7 +12,6 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/jobs/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -148,10 +147,10 @@ func (s *Service) Refresh(ctx context.Context, actor permit.Actor, name Name) (J
 }
 
 func (s *Service) fetch(ctx context.Context, name Name) error {
-	asked := s.Now()
-	limited, cancel := context.WithTimeout(ctx, refreshTimeout)
-	defer cancel()
-	record, err := s.Masters[name.Master].Read().Job(limited, name.JID)
+	asked, follower := s.Now(), s.Masters[name.Master].Read().Follow(name.JID)
+	follower.LookupTimeout = refreshTimeout
+	follower.LookUp(ctx)
+	record, err := follower.Job, follower.Err
 	switch {
 	case errors.Is(err, salt.ErrUnknownJob) || salt.KindOf(err) == salt.Refused:
 		return nil
@@ -164,11 +163,5 @@ func (s *Service) fetch(ctx context.Context, name Name) error {
 	if err != nil || stored.Origin == string(Routine) || !hasOwnJID(stored) {
 		return err
 	}
-	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
-		if err := s.adopt(ctx, tx, job, record, asked); err != nil {
-			return err
-		}
-		job.LookedAt, job.LookError = &asked, ""
-		return s.advance(ctx, tx, job, asked)
-	})
+	return s.storeLookup(ctx, stored.Ref, follower, asked)
 }

@@ -28,9 +28,7 @@ const (
 	// fetches all its answers, so without events the pause grows with the wait.
 	firstLook = time.Second
 	// probeAfter is when minions that keep a job waiting are pinged, to tell the slow from the dead.
-	probeAfter = 4 * time.Second
-	// jobDeadline is how long a minion that answers pings may take.
-	jobDeadline    = 10 * time.Minute
+	probeAfter     = 4 * time.Second
 	probeBatchSize = 1000
 	// jobsReadAtOnce is how many jobs, of all masters, are in memory together. One can be 10 MB.
 	jobsReadAtOnce = 2
@@ -86,19 +84,19 @@ func (s *Service) followJobs(ctx context.Context, master string) (time.Duration,
 	}
 }
 
-// look reads a job from the master. Until the deadline, a failed lookup is no different from no answers.
+// look reads a job from the master. For a while, a failed lookup is no different from no answers.
 func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 	queries, now := store.New(s.DB), s.Now()
 	waited := now.Sub(job.SentAt)
-	if err := queries.BeginLook(ctx, store.BeginLookParams{Jid: job.Jid, Now: now, LookAt: now.Add(min(max(waited/2, firstLook), time.Minute))}); err != nil {
+	if err := queries.BeginLook(ctx, store.BeginLookParams{Jid: job.Jid, Now: now, LookAt: now.Add(salt.Backoff{Least: firstLook, Most: time.Minute, Divisor: 2}.After(waited))}); err != nil {
 		return err
 	}
-	found, done, err := s.readJob(ctx, job)
+	found, done := s.readJob(ctx, job)
 	defer done()
-	switch {
+	switch err := found.Err; {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err != nil && waited < jobDeadline:
+	case err != nil && waited < salt.Patience:
 		return nil
 	case errors.Is(err, salt.ErrUnknownJob):
 		return s.abandon(ctx, job, "The master has no record of the job. Saltern needs the master's job cache.")
@@ -109,11 +107,12 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 }
 
 // readJob waits for a turn, which lasts until done is called.
-func (s *Service) readJob(ctx context.Context, job store.ScanJob) (found salt.Job, done func(), err error) {
+func (s *Service) readJob(ctx context.Context, job store.ScanJob) (found *salt.Follower, done func()) {
 	keep, done := s.readers.Take(ctx)
 	defer keep()
-	found, err = s.Masters[job.Master].Read().Job(ctx, job.Jid)
-	return found, done, err
+	found = s.Masters[job.Master].Read().Follow(job.Jid)
+	found.LookUp(ctx)
+	return found, done
 }
 
 // checkAnswers reads the latest scan job once, so that the poller fails if jobs can be sent but not read.
@@ -126,36 +125,38 @@ func (s *Service) checkAnswers(ctx context.Context, master string) error {
 		return fmt.Errorf("find the latest scan job: %w", err)
 	}
 	waited := s.Now().Sub(job.SentAt)
-	found, done, err := s.readJob(ctx, job)
+	found, done := s.readJob(ctx, job)
 	defer done()
-	if errors.Is(err, salt.ErrUnknownJob) {
+	if errors.Is(found.Err, salt.ErrUnknownJob) {
 		// Another task may be about to send it.
 		return nil
 	}
-	if err != nil {
-		return fleet.SaltFault(err)
+	if found.Err != nil {
+		return fleet.SaltFault(found.Err)
 	}
 	return s.takeAnswers(ctx, job, found, waited)
 }
 
 // takeAnswers stores the answers that have arrived, and gives up on minions that are offline or too late.
-func (s *Service) takeAnswers(ctx context.Context, job store.ScanJob, found salt.Job, waited time.Duration) error {
+func (s *Service) takeAnswers(ctx context.Context, job store.ScanJob, found *salt.Follower, waited time.Duration) error {
 	awaited, err := store.New(s.DB).Awaited(ctx, job.Waiting)
 	if err != nil {
 		return err
 	}
 	var replies []reply
 	for _, minion := range awaited {
-		returned, answered := found.Returns[minion.ID]
-		given := reply{Identity: fleet.Identity{Ref: minion.Ref, Master: job.Master, ID: minion.ID}, returned: returned}
+		if job.Probed && !minion.Online {
+			found.NoteSilent(minion.ID)
+		}
+		given := reply{Identity: fleet.Identity{Ref: minion.Ref, Master: job.Master, ID: minion.ID}, returned: found.Job.Returns[minion.ID]}
 		switch {
-		case answered:
-		case job.Probed && !minion.Online:
-			given.gaveUp, given.away = didNotAnswer, true
-		case waited >= jobDeadline:
-			given.gaveUp = fmt.Sprintf("The minion did not answer within %.0f minutes.", jobDeadline.Minutes())
-		default:
+		case found.Returned(minion.ID):
+		case !found.Lost(minion.ID, waited):
 			continue
+		case found.Activity(minion.ID) == salt.Silent:
+			given.gaveUp, given.away = didNotAnswer, true
+		default:
+			given.gaveUp = fmt.Sprintf("The minion did not answer within %.0f minutes.", salt.Patience.Minutes())
 		}
 		replies = append(replies, given)
 	}

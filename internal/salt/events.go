@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/background"
 )
 
 const (
@@ -65,7 +67,7 @@ func (r *Reader) Events(ctx context.Context, deliver func(Event)) {
 			failures = 1
 		}
 		deliver(Event{Kind: EventDisconnected, Err: err})
-		if !pause(ctx, master.config.backOff(failures)) {
+		if !background.Sleep(ctx, master.config.backOff(failures)) {
 			return
 		}
 	}

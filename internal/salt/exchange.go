@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/saltern/saltern/internal/background"
 )
 
 const (
@@ -70,7 +72,7 @@ func (h *handle) exchangeWithRetries(ctx context.Context, req request, token str
 		if last || !again {
 			return reply, nil
 		}
-		if !pause(ctx, max(config.backOff(attempt), min(retryAfter(reply.header), config.MaxBackOff))) {
+		if !background.Sleep(ctx, max(config.backOff(attempt), min(retryAfter(reply.header), config.MaxBackOff))) {
 			return reply, nil
 		}
 	}
@@ -195,16 +197,4 @@ func retryAfter(header http.Header) time.Duration {
 		return 0
 	}
 	return time.Duration(seconds) * time.Second //nolint:gosec // It fits 16 bits.
-}
-
-// pause waits for d, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -133,50 +131,6 @@ func (r *Reader) listJobs(ctx context.Context, kwargs map[string]any, keep func(
 	}
 	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Or(b.Started.Compare(a.Started), strings.Compare(b.JID, a.JID)) })
 	return jobs, nil
-}
-
-// WaitForJob polls a job until all its minions have returned, for at most limit.
-// It rides out outages and empty lookups, and keeps every return that it has
-// seen. Those are in the Job even when the error is ErrJobUnfinished.
-func (r *Reader) WaitForJob(ctx context.Context, submitted Submitted, limit time.Duration) (Job, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	seen := Job{JID: submitted.JID, Minions: submitted.Minions, Returns: map[string]Return{}}
-	var lastErr error
-	for {
-		job, err := r.Job(ctx, submitted.JID)
-		switch kind := KindOf(err); {
-		case err == nil:
-			maps.Copy(seen.Returns, job.Returns)
-			job.Returns = seen.Returns
-			seen, lastErr = job, nil
-			if job.returnedBy(submitted.Minions) {
-				return seen, nil
-			}
-		case kind == ACLDenied || kind == Refused || kind == ClientDisabled:
-			return seen, err
-		case ctx.Err() == nil:
-			lastErr = err
-		}
-		if !pause(ctx, r.handle.master.config.JobPollInterval) {
-			if lastErr != nil && !errors.Is(lastErr, ErrUnknownJob) {
-				// Not wrapped: whether the lookup reached Salt says nothing about the job.
-				return seen, fmt.Errorf("%w (last lookup: %s)", ErrJobUnfinished, lastErr.Error())
-			}
-			return seen, ErrJobUnfinished
-		}
-	}
-}
-
-// returnedBy falls back on the master's own list, and then on any return at all.
-func (j Job) returnedBy(ids []string) bool {
-	if len(ids) == 0 {
-		ids = j.Minions
-	}
-	return len(j.Returns) > 0 && !slices.ContainsFunc(ids, func(id string) bool {
-		_, returned := j.Returns[id]
-		return !returned
-	})
 }
 
 func decodeJob(jid string, info object) Job {
