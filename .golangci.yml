@@ -18,54 +18,58 @@ linters:
       # The layers of docs/architecture.md. Each rule keeps all the earlier ones from importing the next.
       rules:
         layer-2:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean}/**", "!$test"]
           deny:
-            - pkg: github.com/saltern/saltern/internal/permit
             - pkg: github.com/saltern/saltern/internal/salt
             - pkg: github.com/saltern/saltern/internal/postgres
+            - pkg: github.com/saltern/saltern/internal/background
             - pkg: github.com/saltern/saltern/internal/schedule
+            - pkg: github.com/saltern/saltern/internal/index
             - pkg: github.com/saltern/saltern/internal/seal
         layer-3:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal}/**", "!$test"]
           deny:
+            - pkg: github.com/saltern/saltern/internal/permit
             - pkg: github.com/saltern/saltern/internal/audit
             - pkg: github.com/saltern/saltern/internal/account
             - pkg: github.com/saltern/saltern/internal/notify
             - pkg: github.com/saltern/saltern/internal/idempotency
         layer-4:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/fleet
-        layer-5:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet}/**", "!$test"]
-          deny:
-            - pkg: github.com/saltern/saltern/internal/doctor
             - pkg: github.com/saltern/saltern/internal/group
             - pkg: github.com/saltern/saltern/internal/keys
             - pkg: github.com/saltern/saltern/internal/jobs
             - pkg: github.com/saltern/saltern/internal/patch
-            - pkg: github.com/saltern/saltern/internal/maintenance
+        layer-5:
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch}/**", "!$test"]
+          deny:
+            - pkg: github.com/saltern/saltern/internal/poller
         layer-6:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller}/**", "!$test"]
+          deny:
+            - pkg: github.com/saltern/saltern/internal/compliance
+            - pkg: github.com/saltern/saltern/internal/maintenance
+        layer-7:
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller,compliance,maintenance}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/rollout
-            - pkg: github.com/saltern/saltern/internal/compliance
-        layer-7:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance,rollout,compliance}/**", "!$test"]
-          deny:
             - pkg: github.com/saltern/saltern/internal/recurring
+        layer-8:
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring}/**", "!$test"]
+          deny:
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/search
-        layer-8:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance,rollout,compliance,recurring,report,search}/**", "!$test"]
+            - pkg: github.com/saltern/saltern/internal/metrics
+            - pkg: github.com/saltern/saltern/internal/backup
+            - pkg: github.com/saltern/saltern/internal/doctor
+        layer-9:
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/app
-            - pkg: github.com/saltern/saltern/internal/backup
-        layer-9:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,saltsim,permit,salt,postgres,schedule,seal,audit,account,notify,idempotency,fleet,doctor,group,keys,jobs,patch,maintenance,rollout,compliance,recurring,report,search,app,backup}/**", "!$test"]
-          deny:
             - pkg: github.com/saltern/saltern/internal/demo
-            - pkg: github.com/saltern/saltern/internal/metrics
+            - pkg: github.com/saltern/saltern/internal/saltsim
         services:
           files: ["**/internal/**", "!$test"]
           deny:

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/saltern/saltern/internal/fault"
-	figures "github.com/saltern/saltern/internal/metrics"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web/session"
 )
@@ -56,7 +55,7 @@ func (s *Server) showMetrics(w http.ResponseWriter, r *http.Request, actor permi
 		}
 	}
 	state := prometheus.NewRegistry()
-	state.MustRegister(figures.Read(r.Context(), s.console))
+	state.MustRegister(s.console.Metrics.Read(r.Context()))
 	promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, state}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 	return nil
 }

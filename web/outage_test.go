@@ -15,8 +15,8 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/poller"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -174,8 +174,8 @@ func TestReplicasShareEachPollAndHearOfEveryChange(t *testing.T) {
 	var polls atomic.Int64
 	replicas := []*app.Console{env.Console, second}
 	for _, replica := range replicas {
-		replica.Fleet.AddPoller(fleet.Poller{Name: "counted", Interval: time.Hour, Run: func(context.Context, string) error { polls.Add(1); return nil }})
-		apptest.Must(t, replica.Fleet.Start(t.Context()))
+		replica.Pollers.Add(poller.Poller{Name: "counted", Interval: time.Hour, Run: func(context.Context, string) error { polls.Add(1); return nil }})
+		apptest.Must(t, replica.Pollers.Start(t.Context()))
 	}
 	for _, replica := range replicas {
 		apptest.RunConsole(t, replica)

@@ -22,7 +22,7 @@ func (s *Server) showSaltSettings(w http.ResponseWriter, r *http.Request, actor 
 	if view.Reports, err = s.console.Doctor.Reports(r.Context(), actor); err != nil {
 		return err
 	}
-	if view.Health, err = s.console.Fleet.Health(r.Context(), actor); err != nil {
+	if view.Health, err = s.console.Pollers.Health(r.Context(), actor); err != nil {
 		return err
 	}
 	return s.render(w, r, page{title: "Salt", content: pages.SaltSettingsPage(view), follows: []postgres.Topic{doctor.Topic, fleet.TopicPollers}})
@@ -38,10 +38,10 @@ func (s *Server) showPollers(w http.ResponseWriter, r *http.Request, actor permi
 
 func (s *Server) renderPollers(w http.ResponseWriter, r *http.Request, actor permit.Actor, p page) (err error) {
 	view := pages.PollerSettings{Typed: r.PostForm}
-	if view.Cadences, err = s.console.Fleet.Cadences(r.Context(), actor); err != nil {
+	if view.Cadences, err = s.console.Pollers.Cadences(r.Context(), actor); err != nil {
 		return err
 	}
-	if view.Health, err = s.console.Fleet.Health(r.Context(), actor); err != nil {
+	if view.Health, err = s.console.Pollers.Health(r.Context(), actor); err != nil {
 		return err
 	}
 	p.title, p.content, p.follows = "Pollers", pages.PollerSettingsPage(view), []postgres.Topic{fleet.TopicPollers}
@@ -56,7 +56,7 @@ func (s *Server) saveCadences(w http.ResponseWriter, r *http.Request, actor perm
 			seconds[fleet.PollerName(name)], _ = strconv.Atoi(strings.TrimSpace(r.PostForm.Get(field)))
 		}
 	}
-	err := s.console.Fleet.SetCadences(r.Context(), actor, seconds)
+	err := s.console.Pollers.SetCadences(r.Context(), actor, seconds)
 	if keepsForm(err) {
 		return s.renderPollers(w, r, actor, page{status: int(fault.From(err).Kind), url: pollersPath,
 			message: layout.Message{Tone: ui.Bad, Text: fault.From(err).Message}})
@@ -72,5 +72,5 @@ func (s *Server) saveCadences(w http.ResponseWriter, r *http.Request, actor perm
 func (s *Server) runPoller(r *http.Request, actor permit.Actor) (done, error) {
 	name := r.PostForm.Get("poller")
 	return done{path: pollersPath, message: "Started the " + name + " poller."},
-		s.console.Fleet.RequestPoll(r.Context(), actor, fleet.PollerName(name), r.PostForm.Get("master"))
+		s.console.Pollers.RequestPoll(r.Context(), actor, fleet.PollerName(name), r.PostForm.Get("master"))
 }

@@ -17,8 +17,10 @@ import (
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/metrics"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/poller"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/report"
@@ -65,12 +67,14 @@ type Console struct {
 	Doctor     *doctor.Service
 	Jobs       *jobs.Service
 	Patch      *patch.Service
+	Pollers    *poller.Service
 	Rollouts   *rollout.Service
 	Windows    *maintenance.Service
 	Recurring  *recurring.Service
 	Search     search.Service
 	Compliance *compliance.Service
 	Reports    *report.Service
+	Metrics    *metrics.Service
 }
 
 // New builds the services. It does not wait for Salt.
@@ -89,26 +93,29 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
 	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL,
 		Key: c.SecretKey, Reports: report.MailedThrough})
-	c.Fleet = fleet.NewService(db, masters, log, tasks, logger, now)
+	c.Fleet = fleet.NewService(db, masters, log, logger, now)
 	c.Doctor = doctor.NewService(db, masters, log, now)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet)
 	log.TraceWith(c.Groups.Trace)
 	c.Keys = keys.NewService(db, masters, log, now, c.Fleet)
-	if err := c.Keys.AnnouncePending(ctx); err != nil {
+	if err := c.Keys.AnnouncePending(ctx, tasks); err != nil {
 		return nil, err
 	}
 	c.Jobs = jobs.NewService(db, masters, log, tasks, now, c.Fleet)
-	c.Patch = patch.NewService(db, masters, log, now, c.Fleet)
+	c.Patch = patch.NewService(db, masters, log, tasks, now, c.Fleet)
+	c.Pollers = poller.NewService(db, masters, log, tasks, logger, now, c.Fleet, c.Jobs, c.Patch)
 	c.Windows = maintenance.NewService(db, log, now, c.Fleet)
 	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Groups, c.Windows, c.Accounts, options.Timing)
+	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch)
 	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Accounts, c.Notify)
+	c.Metrics = metrics.NewService(db, masters, logger, c.Fleet, c.Compliance)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}
 	c.Search = search.Service{Fleet: c.Fleet, Keys: c.Keys, Patch: c.Patch, Rollouts: c.Rollouts, Jobs: c.Jobs}
-	return c, c.Fleet.Start(ctx)
+	return c, c.Pollers.Start(ctx)
 }
 
 // Run does the background work until ctx ends.

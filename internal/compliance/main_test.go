@@ -123,7 +123,7 @@ func (w *world) installByHand(name string, ids ...string) {
 
 func (w *world) pollKeys() {
 	w.t.Helper()
-	w.must(w.Fleet.PollNow(w.t.Context(), fleet.PollKeys, salt.DefaultMaster))
+	w.must(w.Pollers.PollNow(w.t.Context(), fleet.PollKeys, salt.DefaultMaster))
 }
 
 func (w *world) hosts(query compliance.HostQuery) []compliance.Host {

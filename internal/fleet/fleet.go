@@ -1,4 +1,4 @@
-// Package fleet keeps the snapshot of every minion, and the pollers that fill it.
+// Package fleet keeps the snapshot of every minion, which package poller fills, and searches it.
 package fleet
 
 import (
@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/time/rate"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
@@ -33,35 +32,24 @@ type Service struct {
 	db      *postgres.DB
 	masters salt.Masters
 	audit   *audit.Log
-	tasks   *schedule.Scheduler
 	logger  *slog.Logger
 	now     func() time.Time
 
-	grainsPace *rate.Limiter
-	pollers    []Poller
-	listeners  []EventListener
-	followers  []schedule.Kind
+	followers []schedule.Kind
 
 	follower *postgres.Follower
 	index    atomic.Pointer[index]
 }
 
-// NewService returns the service and registers its background tasks.
-func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time) *Service {
-	s := &Service{db: db, masters: masters, audit: log, tasks: tasks, logger: logger, now: now,
-		grainsPace: rate.NewLimiter(rate.Every(grainsPace), grainsBurst)}
+// NewService returns the service.
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, logger *slog.Logger, now func() time.Time) *Service {
+	s := &Service{db: db, masters: masters, audit: log, logger: logger, now: now}
 	s.follower = s.newFollower()
-	s.AddPoller(Poller{Name: PollKeys, Interval: time.Minute, Run: s.pollKeys})
-	s.AddPoller(Poller{Name: PollPresence, Interval: time.Minute, Run: s.pollPresence})
-	s.AddPoller(Poller{Name: PollGrains, Interval: 5 * time.Minute, Run: s.pollGrains})
-	s.HandleMaster(taskPing, s.pingRecentlySilent)
-	s.HandleMaster(taskNewGrains, s.fetchMissingGrains)
-	s.tasks.HandleLasting(taskEvents, s.followEvents)
 	return s
 }
 
 // AfterChange has a task woken, with the master's name, whenever keys, presence
-// or grains change the snapshot. Call it before Start.
+// or grains change the snapshot. Call it before the pollers start.
 func (s *Service) AfterChange(kind schedule.Kind) {
 	s.followers = append(s.followers, kind)
 }

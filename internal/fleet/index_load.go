@@ -92,7 +92,7 @@ func (s *Service) reread(ctx context.Context, conn postgres.Conn, x *index, part
 	var entries []*entry
 	groups := x.groups
 	if parts.pollers {
-		if pollers, err = store.New(conn).Pollers(ctx, store.PollersParams{Masters: s.masters.Names(), Names: s.pollerNames()}); err != nil {
+		if pollers, err = store.New(conn).Pollers(ctx, store.PollersParams{Masters: s.masters.Names(), Names: pollerNames()}); err != nil {
 			return fmt.Errorf("read the pollers: %w", err)
 		}
 	}
@@ -128,14 +128,6 @@ func (s *Service) reread(ctx context.Context, conn postgres.Conn, x *index, part
 		x.detailsChangedAt[ref] = x.version
 	}
 	return nil
-}
-
-func (s *Service) pollerNames() []string {
-	names := make([]string, len(s.pollers))
-	for i, poller := range s.pollers {
-		names[i] = string(poller.Name)
-	}
-	return names
 }
 
 func (x *index) setPollers(rows []store.Poller) {

@@ -13,14 +13,11 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/schedule"
 )
 
 // anotherProcess has an index of its own, which it loads afresh.
 func anotherProcess(env *apptest.Env, now func() time.Time) *fleet.Service {
-	service := fleet.NewService(env.DB, env.Masters, env.Audit, schedule.New(env.DB, env.Signals, env.Logger), env.Logger, now)
-	service.AddPoller(fleet.Poller{Name: fleet.PollPatches})
-	return service
+	return fleet.NewService(env.DB, env.Masters, env.Audit, env.Logger, now)
 }
 
 func TestAnotherReplicasWriteShowsInTheNextAnswer(t *testing.T) {

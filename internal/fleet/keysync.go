@@ -13,15 +13,11 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // TaskKeysChanged is woken, with the master's name, when its keys change.
 const TaskKeysChanged schedule.Kind = "fleet.keys_changed"
-
-func (s *Service) pollKeys(ctx context.Context, master string) error {
-	_, err := s.SyncKeys(ctx, master)
-	return err
-}
 
 // SyncKeys asks a master for its keys, stores them and returns them. If the
 // listing fails, the snapshot stays as it was.
@@ -111,7 +107,7 @@ func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) erro
 	if err := queries.OpenPeriods(ctx, store.OpenPeriodsParams{Master: master, Now: now}); err != nil {
 		return err
 	}
-	for _, task := range []schedule.Kind{PollPresence.task(), TaskKeysChanged} {
+	for _, task := range []schedule.Kind{PollPresence.Task(), TaskKeysChanged} {
 		if err := schedule.Wake(ctx, tx, task, master); err != nil {
 			return err
 		}
@@ -128,4 +124,14 @@ func (s *Service) ForgetHiddenKeys(ctx context.Context, master string, ids []str
 		return fmt.Errorf("forget the hidden keys: %w", err)
 	}
 	return nil
+}
+
+// UnlistedKeys returns those of some keys that a master's last listing lacked. It goes by their ids and buckets alone.
+func (s *Service) UnlistedKeys(ctx context.Context, master string, keys []KeyName) ([]KeyName, error) {
+	query := store.UnlistedKeysParams{Master: master}
+	for _, key := range keys {
+		query.Ids, query.Buckets = append(query.Ids, key.ID), append(query.Buckets, string(key.Bucket))
+	}
+	unlisted, err := store.New(s.db).UnlistedKeys(ctx, query)
+	return slicex.Map(unlisted, func(key store.UnlistedKeysRow) KeyName { return KeyName{Name{master, key.ID}, salt.Bucket(key.Bucket)} }), err
 }

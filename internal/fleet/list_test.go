@@ -64,7 +64,7 @@ func TestStaleRowsListsAndScans(t *testing.T) {
 	poll := func(names ...fleet.PollerName) {
 		t.Helper()
 		for _, name := range names {
-			apptest.Must(t, env.Fleet.PollNow(t.Context(), name, salt.DefaultMaster))
+			apptest.Must(t, env.Pollers.PollNow(t.Context(), name, salt.DefaultMaster))
 		}
 	}
 	expect := func(when string, listIsStale bool, staleRows string) {

@@ -8,93 +8,56 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
-// TaskPresenceChanged is woken, with the master's name, when minions come online or go offline.
-const TaskPresenceChanged schedule.Kind = "fleet.presence_changed"
-
-const taskPing schedule.Kind = "fleet.ping"
-
+// These tasks are woken, with the master's name, when minions come online or go offline.
 const (
-	pingBatchSize = 1000
-	// quickPings is how many misses are retried between presence polls. A minion
-	// that was just accepted or restarted needs a few seconds to connect.
-	quickPings     = 4
-	quickPingCheck = 2 * time.Second
+	TaskPresenceChanged schedule.Kind = "fleet.presence_changed"
+	TaskPing            schedule.Kind = "fleet.ping"
+	TaskNewGrains       schedule.Kind = "fleet.new_grains"
 )
 
-// pollPresence takes the master's list of connections as a hint, because it
-// omits minions behind NAT and lists frozen ones. Doubtful cases are pinged.
-func (s *Service) pollPresence(ctx context.Context, master string) error {
-	askedAt := s.now()
-	present, err := s.masters[master].Read().Present(ctx)
-	if err != nil {
-		return SaltFault(err)
-	}
-	slices.Sort(present)
+// Accepted is what the pollers need to know of a minion with an accepted key.
+type Accepted = store.AcceptedMinionsRow
+
+// AcceptedMinions returns a master's, by id.
+func (s *Service) AcceptedMinions(ctx context.Context, master string) ([]Accepted, error) {
 	minions, err := store.New(s.db).AcceptedMinions(ctx, master)
 	if err != nil {
-		return fmt.Errorf("list accepted minions: %w", err)
+		return nil, fmt.Errorf("list accepted minions: %w", err)
 	}
-	var arrived, doubtful []string
-	for _, minion := range minions {
-		_, hinted := slices.BinarySearch(present, minion.ID)
-		switch {
-		case hinted && minion.Online:
-		case hinted && minion.MissedPings == 0:
-			arrived = append(arrived, minion.ID)
-		case hinted || s.pingIsDue(minion.NextPingAt):
-			doubtful = append(doubtful, minion.ID)
-		}
-	}
-	if err := s.recordPresence(ctx, master, heardAt(askedAt, arrived), nil, askedAt); err != nil {
+	return minions, nil
+}
+
+// RecentlySilent returns the accepted minions that have missed a ping, but no more than so many.
+func (s *Service) RecentlySilent(ctx context.Context, master string, misses int32) ([]store.RecentlySilentRow, error) {
+	return store.New(s.db).RecentlySilent(ctx, store.RecentlySilentParams{Master: master, Misses: misses})
+}
+
+// EndPingBackOff makes every offline minion of a master due for a ping once tx commits.
+func EndPingBackOff(ctx context.Context, tx pgx.Tx, master string) error {
+	if err := store.New(tx).LockMaster(ctx, master); err != nil {
 		return err
 	}
-	return s.ping(ctx, master, doubtful)
+	return store.New(tx).EndPingBackOff(ctx, master)
 }
 
-func (s *Service) pingIsDue(next *time.Time) bool {
-	return next == nil || !next.After(s.now())
-}
-
-func (s *Service) pingRecentlySilent(ctx context.Context, master string) (time.Duration, error) {
-	minions, err := store.New(s.db).RecentlySilent(ctx, store.RecentlySilentParams{Master: master, Misses: quickPings})
-	if err != nil || len(minions) == 0 {
-		return schedule.Done, err
+// RecordRestarts notes when minions started, by id, and reports whether any was online and so has grains to read again.
+func (s *Service) RecordRestarts(ctx context.Context, master string, started map[string]time.Time) (found bool, err error) {
+	restarts := store.MarkRestartedParams{Master: master}
+	for id, at := range started {
+		restarts.Ids, restarts.Times = append(restarts.Ids, id), append(restarts.Times, at)
 	}
-	var due []string
-	for _, minion := range minions {
-		if s.pingIsDue(minion.NextPingAt) {
-			due = append(due, minion.ID)
-		}
-	}
-	if err := s.ping(ctx, master, due); err != nil {
-		return s.LeaveToPoller(ctx, PollPresence, master, err)
-	}
-	return quickPingCheck, nil
-}
-
-func (s *Service) ping(ctx context.Context, master string, ids []string) error {
-	for batch := range slices.Chunk(ids, pingBatchSize) {
-		askedAt := s.now()
-		results, err := s.masters[master].Read().Ping(ctx, batch)
-		if err != nil {
-			return SaltFault(err)
-		}
-		answered, silent := SplitByAnswer(results)
-		if len(answered)+len(silent) == 0 {
-			return fault.New(fault.SaltFailed, "salt_failed", "The master's reply to a ping named none of the minions that were asked.")
-		}
-		if err := s.recordPresence(ctx, master, heardAt(s.now(), answered), silent, askedAt); err != nil {
-			return err
-		}
-	}
-	return nil
+	err = s.changeMinions(ctx, master, func(tx pgx.Tx) error {
+		restarted, err := store.New(tx).MarkRestarted(ctx, restarts)
+		found = restarted > 0
+		return err
+	})
+	return found, err
 }
 
 // SplitByAnswer sorts the minions of a call into those that answered, with
@@ -119,10 +82,11 @@ func SplitByAnswer[T any](results salt.Results[T]) (answered, silent []string) {
 // RecordPresence marks minions that answered a job online, and those that ignored one offline.
 func (s *Service) RecordPresence(ctx context.Context, master string, answered, silent []string) error {
 	now := s.now()
-	return s.recordPresence(ctx, master, heardAt(now, answered), silent, now)
+	return s.RecordDatedPresence(ctx, master, HeardAt(now, answered), silent, now)
 }
 
-func heardAt(at time.Time, ids []string) map[string]time.Time {
+// HeardAt dates the answers of some minions.
+func HeardAt(at time.Time, ids []string) map[string]time.Time {
 	heard := make(map[string]time.Time, len(ids))
 	for _, id := range ids {
 		heard[id] = at
@@ -130,9 +94,9 @@ func heardAt(at time.Time, ids []string) map[string]time.Time {
 	return heard
 }
 
-// recordPresence dates its evidence, because Salt takes a quarter of a minute
+// RecordDatedPresence is RecordPresence with dated evidence, because Salt takes a quarter of a minute
 // to give up on a ping, and the minion may have started since it was asked.
-func (s *Service) recordPresence(ctx context.Context, master string, heard map[string]time.Time, silent []string, askedAt time.Time) error {
+func (s *Service) RecordDatedPresence(ctx context.Context, master string, heard map[string]time.Time, silent []string, askedAt time.Time) error {
 	online := store.MarkOnlineParams{Master: master}
 	for id, at := range heard {
 		online.Ids, online.Times = append(online.Ids, postgres.Text(id)), append(online.Times, at)
@@ -153,7 +117,7 @@ func (s *Service) recordPresence(ctx context.Context, master string, heard map[s
 		if err != nil || arrived == 0 && !slices.Contains(misses, 1) {
 			return err
 		}
-		for _, task := range []schedule.Kind{taskPing, taskNewGrains, TaskPresenceChanged} {
+		for _, task := range []schedule.Kind{TaskPing, TaskNewGrains, TaskPresenceChanged} {
 			if err := schedule.Wake(ctx, tx, task, master); err != nil {
 				return err
 			}

@@ -1,12 +1,7 @@
--- name: AddMaster :exec
-INSERT INTO masters (name) VALUES (@name) ON CONFLICT DO NOTHING;
-
 -- name: AddPoller :exec
+WITH known AS (INSERT INTO masters (name) VALUES (@master) ON CONFLICT DO NOTHING)
 INSERT INTO pollers (master, name, interval_seconds) VALUES (@master, @name, @interval_seconds)
 ON CONFLICT (master, name) DO UPDATE SET interval_seconds = excluded.interval_seconds;
-
--- name: SetInterval :exec
-UPDATE pollers SET interval_seconds = @interval_seconds WHERE name = @name;
 
 -- name: BeginPoll :exec
 UPDATE pollers SET running_since = @now::timestamptz WHERE master = @master AND name = @name;

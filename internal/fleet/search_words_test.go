@@ -20,7 +20,7 @@ func TestPlainWordsFindWhatPeopleMean(t *testing.T) {
 		return saltsim.Minion{ID: id, Grains: map[string]any{"os": os, "os_family": "Debian", "osrelease": release, "fqdn": fqdn,
 			"ip4_interfaces": map[string]any{"eth0": addresses}, "ip6_interfaces": nil, "ip_interfaces": nil, "ipv4": nil, "ipv6": nil, "fqdn_ip4": nil, "fqdn_ip6": nil}}
 	}
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{
 		minion("web1", "Debian", "12.5", "Shop.prod.example", "10.0.0.1", "192.0.2.9"),
 		minion("web12", "Debian", "11", "web12.prod.example", "10.0.0.12"),
 		minion("web2", "Ubuntu", "24.04", "web2.test.example", "2001:db8::12"),

@@ -52,7 +52,7 @@ func TestMembershipFollowsTheFleetAndKeepsItsPast(t *testing.T) {
 	env.Sim.Update("c", func(m *saltsim.Minion) { m.Key = saltsim.Deleted })
 	env.Sim.Add(inEnv("later", "prod"))
 	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
-		apptest.Must(t, env.Fleet.PollNow(t.Context(), poller, salt.DefaultMaster))
+		apptest.Must(t, env.Pollers.PollNow(t.Context(), poller, salt.DefaultMaster))
 	}
 	apptest.Eventually(t, "the groups to follow", func() bool {
 		now := env.Now()

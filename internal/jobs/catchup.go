@@ -21,8 +21,8 @@ const (
 	livePollRest = 10 * time.Second
 )
 
-// catchUp stores the jobs in the master's cache that no event told of, and has their results looked up.
-func (s *Service) catchUp(ctx context.Context, master string) error {
+// Poll stores the jobs in the master's cache that no event told of, and has their results looked up.
+func (s *Service) Poll(ctx context.Context, master string) error {
 	if err := schedule.Wake(ctx, s.DB, taskPurge, ""); err != nil {
 		return err
 	}
@@ -82,13 +82,14 @@ func (s *Service) catchUpAfterGap(ctx context.Context, master string) (time.Dura
 	if status.LastRun == nil || s.Now().Sub(*status.LastRun) < gapPollRest {
 		return gapPollRest, nil
 	}
-	return s.fleet.LeaveToPoller(ctx, PollJobs, master, s.fleet.PollNow(ctx, PollJobs, master))
+	_, err = s.fleet.Poll(ctx, fleet.PollJobs, master, s.Poll)
+	return s.fleet.LeaveToPoller(ctx, fleet.PollJobs, master, err)
 }
 
 func (s *Service) pollStatus(ctx context.Context, master string) (fleet.PollerStatus, error) {
 	statuses, err := s.fleet.Pollers(ctx)
 	for _, status := range statuses {
-		if status.Master == master && status.Name == PollJobs {
+		if status.Master == master && status.Name == fleet.PollJobs {
 			return status, nil
 		}
 	}
@@ -105,7 +106,7 @@ func (s *Service) CatchUp(ctx context.Context, actor permit.Actor) error {
 		switch {
 		case err != nil:
 		case status.LastRun == nil || s.Now().Sub(*status.LastRun) >= livePollRest:
-			err = s.fleet.PollNow(ctx, PollJobs, master)
+			_, err = s.fleet.Poll(ctx, fleet.PollJobs, master, s.Poll)
 		case status.Error != "":
 			err = fault.New(fault.SaltFailed, "salt_failed", "%s", status.Error)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// hear stores what an event says. The master's record, read later, overrules it.
-func (s *Service) hear(ctx context.Context, master string, event salt.Event) error {
+// OnEvent stores what an event says. The master's record, read later, overrules it.
+func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) error {
 	switch event.Kind {
 	case salt.EventConnected:
 		return schedule.Wake(ctx, s.DB, taskAfterGap, master)

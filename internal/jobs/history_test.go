@@ -76,7 +76,7 @@ func TestMastersRecordOverrulesEvents(t *testing.T) {
 
 func TestPollersLeaveOneRowACallForAnHour(t *testing.T) {
 	r := startHearing(t, apptest.Hosts("web-1", "web-2")...)
-	apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster))
+	apptest.Must(t, r.Pollers.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster))
 	marker := r.elsewhere("salt web-1 test.echo done")
 	r.await(marker, jobs.Succeeded)
 	r.catchUp()

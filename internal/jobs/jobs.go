@@ -15,8 +15,6 @@ import (
 const (
 	// Topic is signalled when a job or one of its results changes.
 	Topic postgres.Topic = "jobs"
-	// PollJobs is the catch-up poll, which reads the master's whole job cache.
-	PollJobs fleet.PollerName = "jobs"
 
 	taskLook     schedule.Kind = "jobs.look"
 	taskProbe    schedule.Kind = "jobs.probe"
@@ -107,11 +105,9 @@ type Service struct {
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, roster: newRoster(db)}
-	snapshot.AddPoller(fleet.Poller{Name: PollJobs, Interval: 15 * time.Minute, Run: s.catchUp})
-	snapshot.OnEvent(s.hear)
-	snapshot.HandleMaster(taskLook, s.lookAtDue)
-	snapshot.HandleMaster(taskProbe, s.probeDue)
-	snapshot.HandleMaster(taskAfterGap, s.catchUpAfterGap)
+	tasks.HandleMaster(masters, taskLook, s.lookAtDue)
+	tasks.HandleMaster(masters, taskProbe, s.probeDue)
+	tasks.HandleMaster(masters, taskAfterGap, s.catchUpAfterGap)
 	tasks.Handle(taskPurge, s.purge)
 	return s
 }

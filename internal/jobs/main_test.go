@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
@@ -99,7 +100,7 @@ func (r rig) results(actor permit.Actor, name jobs.Name) []jobs.Result {
 
 func (r rig) catchUp() {
 	r.t.Helper()
-	apptest.Must(r.t, r.Fleet.PollNow(r.t.Context(), jobs.PollJobs, salt.DefaultMaster))
+	apptest.Must(r.t, r.Pollers.PollNow(r.t.Context(), fleet.PollJobs, salt.DefaultMaster))
 }
 
 func (r rig) count(sql string, args ...any) int {

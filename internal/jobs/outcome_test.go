@@ -54,7 +54,7 @@ func TestWhatAUserIsToldOfACall(t *testing.T) {
 		first, err := r.Jobs.Run(t.Context(), r.admin, request)
 		apptest.Must(t, err)
 		r.Sim.Add(apptest.Host("web-2"))
-		apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
+		apptest.Must(t, r.Pollers.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 		second, err := r.Jobs.Run(t.Context(), r.admin, request)
 		wantCode(t, err, "already_sent")
 		if second.Name != first.Name {

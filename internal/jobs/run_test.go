@@ -128,7 +128,7 @@ func TestWhatWasConfirmedIsSentOnce(t *testing.T) {
 
 	confirmation = r.review(r.admin, text).Confirmation
 	r.Sim.Add(apptest.Host("web-2"))
-	apptest.Must(t, r.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
+	apptest.Must(t, r.Pollers.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 	_, err := run(text, confirmation)
 	wantCode(t, err, "review_outdated")
 

@@ -27,9 +27,9 @@ const (
 type announcer struct{ *Service }
 
 // AnnouncePending has new pending keys notified, one message for each burst.
-// Those in a master's first listing are not new. Call it before the fleet starts.
-func (s *Service) AnnouncePending(ctx context.Context) error {
-	s.fleet.HandleMaster(announceTask, announcer{s}.run)
+// Those in a master's first listing are not new. Call it before the pollers start.
+func (s *Service) AnnouncePending(ctx context.Context, tasks *schedule.Scheduler) error {
+	tasks.HandleMaster(s.Masters, announceTask, announcer{s}.run)
 	s.fleet.AfterChange(announceTask)
 	// A first listing that is empty changes nothing, and so would wake nothing.
 	for _, master := range s.Masters.Names() {

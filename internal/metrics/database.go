@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 )
@@ -60,36 +59,36 @@ func figures() []figure {
 	}
 }
 
-func (s *Snapshot) readDatabase(ctx context.Context, c *app.Console) error {
+func (s *Service) readDatabase(ctx context.Context, read *Snapshot) error {
 	for _, f := range figures() {
 		var values []string
 		var value float64
-		rows, _ := c.DB.Query(ctx, f.sql, pgx.NamedArgs{"masters": c.Masters.Names()})
+		rows, _ := s.db.Query(ctx, f.sql, pgx.NamedArgs{"masters": s.masters.Names()})
 		if _, err := pgx.ForEachRow(rows, []any{&values, &value}, func() error {
 			labels := prometheus.Labels{}
 			for i, name := range strings.Fields(f.labels) {
 				labels[name] = values[i]
 			}
-			s.gauge(f.name, f.help, value, labels)
+			read.gauge(f.name, f.help, value, labels)
 			return nil
 		}); err != nil {
-			return fmt.Errorf("read %s: %w", f.name, err)
+			return fmt.Errorf("read %read: %w", f.name, err)
 		}
 	}
-	byReason, err := c.Fleet.CountByReason(ctx)
+	byReason, err := s.fleet.CountByReason(ctx)
 	if err != nil {
 		return fmt.Errorf("read the minions' verdicts: %w", err)
 	}
 	for _, reason := range append(clean.Reasons(), "") {
-		s.gauge("patch_minions", "Accepted minions, by the first reason why they are not clean.", float64(byReason[reason]),
+		read.gauge("patch_minions", "Accepted minions, by the first reason why they are not clean.", float64(byReason[reason]),
 			prometheus.Labels{"reason": cmp.Or(string(reason), "clean")})
 	}
-	counts, err := c.Compliance.FleetCounts(ctx)
+	counts, err := s.compliance.FleetCounts(ctx)
 	if err != nil {
 		return fmt.Errorf("read the compliance figures: %w", err)
 	}
 	for _, state := range compliance.States() {
-		s.gauge("compliance_minions", "Accepted minions, by compliance state.", float64(counts.In(state)), prometheus.Labels{"state": string(state)})
+		read.gauge("compliance_minions", "Accepted minions, by compliance state.", float64(counts.In(state)), prometheus.Labels{"state": string(state)})
 	}
 	return nil
 }

@@ -5,11 +5,14 @@ package metrics
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/saltern/saltern/internal/app"
+	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -21,25 +24,39 @@ type Snapshot struct {
 	metrics []prometheus.Metric
 }
 
+// Service reads the metrics. Its caller checks who may see them.
+type Service struct {
+	db         *postgres.DB
+	masters    salt.Masters
+	logger     *slog.Logger
+	fleet      *fleet.Service
+	compliance *compliance.Service
+}
+
+// NewService returns the service.
+func NewService(db *postgres.DB, masters salt.Masters, logger *slog.Logger, minions *fleet.Service, record *compliance.Service) *Service {
+	return &Service{db, masters, logger, minions, record}
+}
+
 // Read takes a snapshot. If the database cannot be read, its figures are absent rather than zero or old.
-func Read(ctx context.Context, c *app.Console) *Snapshot {
+func (s *Service) Read(ctx context.Context) *Snapshot {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	s, up := &Snapshot{}, 1.0
-	if err := s.readDatabase(ctx, c); err != nil {
+	read, up := &Snapshot{}, 1.0
+	if err := s.readDatabase(ctx, read); err != nil {
 		if !errors.Is(err, context.Canceled) {
-			c.Logger.Warn("could not read the metrics from the database", "error", err)
+			s.logger.Warn("could not read the metrics from the database", "error", err)
 		}
-		s.metrics, up = nil, 0
+		read.metrics, up = nil, 0
 	}
-	s.gauge("database_up", "1 if this scrape could read the database.", up, nil)
-	pool := c.DB.Stat()
-	s.gauge("database_connections_in_use", "This process's busy database connections.", float64(pool.AcquiredConns()), nil)
-	s.gauge("database_connections_max", "The size of this process's connection pool.", float64(pool.MaxConns()), nil)
-	for name, master := range c.Masters {
-		s.addTraffic(name, master.Traffic())
+	read.gauge("database_up", "1 if this scrape could read the database.", up, nil)
+	pool := s.db.Stat()
+	read.gauge("database_connections_in_use", "This process'read busy database connections.", float64(pool.AcquiredConns()), nil)
+	read.gauge("database_connections_max", "The size of this process'read connection pool.", float64(pool.MaxConns()), nil)
+	for name, master := range s.masters {
+		read.addTraffic(name, master.Traffic())
 	}
-	return s
+	return read
 }
 
 func (s *Snapshot) addTraffic(master string, byOutcome map[string]salt.Traffic) {

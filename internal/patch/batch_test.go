@@ -62,7 +62,7 @@ func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
 	apptest.Eventually(t, "the grains", func() bool { return apptest.Scalar[bool](t, w.DB, `SELECT bool_and(grains_current) FROM minions`) })
 	before := apptest.Scalar[[]string](t, w.DB, writes)
 	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains, fleet.PollPatches} {
-		apptest.Must(t, w.Fleet.PollNow(t.Context(), poller, salt.DefaultMaster))
+		apptest.Must(t, w.Pollers.PollNow(t.Context(), poller, salt.DefaultMaster))
 	}
 	w.settle()
 	equal(t, "rows after polls that found nothing new", apptest.Scalar[[]string](t, w.DB, writes), before)

@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
 // TopicSettings is signalled when the exclusions, the mirrors or the daily refresh change.
 const TopicSettings postgres.Topic = "patch_settings"
-
-const defaultScanInterval = 30 * time.Minute
 
 // Service runs scans and reports on them.
 type Service struct {
@@ -24,25 +24,23 @@ type Service struct {
 	Audit      *audit.Log
 	Now        func() time.Time
 	fleet      *fleet.Service
-	readers    fleet.Turns
-	writers    fleet.Turns
+	readers    background.Slots
+	writers    background.Slots
 	versionIDs versionIDs
 	index      *index
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, now func() time.Time, snapshot *fleet.Service) *Service {
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot,
-		readers: fleet.NewTurns(jobsReadAtOnce), writers: fleet.NewTurns(batchesStoredAtOnce), index: newIndex(db)}
-	snapshot.AddPoller(fleet.Poller{Name: fleet.PollPatches, Interval: defaultScanInterval, Run: s.startRound})
-	snapshot.HandleMaster(taskSweep, s.sweep)
-	snapshot.HandleMaster(taskDispatch, s.dispatch)
-	snapshot.HandleMaster(taskFollow, s.followJobs)
-	snapshot.HandleMaster(taskProbe, s.probe)
-	snapshot.HandleMaster(taskRefresh, s.refreshDaily)
-	snapshot.HandleMaster(taskRestore, s.restoreFormula)
-	snapshot.HandleMaster(taskRetally, s.retally)
-	snapshot.OnEvent(s.onEvent)
+		readers: background.NewSlots(jobsReadAtOnce), writers: background.NewSlots(batchesStoredAtOnce), index: newIndex(db)}
+	tasks.HandleMaster(masters, taskSweep, s.sweep)
+	tasks.HandleMaster(masters, taskDispatch, s.dispatch)
+	tasks.HandleMaster(masters, taskFollow, s.followJobs)
+	tasks.HandleMaster(masters, taskProbe, s.probe)
+	tasks.HandleMaster(masters, taskRefresh, s.refreshDaily)
+	tasks.HandleMaster(masters, taskRestore, s.restoreFormula)
+	tasks.HandleMaster(masters, taskRetally, s.retally)
 	return s
 }
 

@@ -81,8 +81,8 @@ func (s *Service) MarkOutdated(ctx context.Context, tx pgx.Tx, refs []int64) err
 	return postgres.Signal(ctx, tx, fleet.TopicMinions)
 }
 
-// startRound gives every minion a turn, and sends the scans whose turn is now.
-func (s *Service) startRound(ctx context.Context, master string) error {
+// Poll gives every minion a turn, and sends the scans whose turn is now.
+func (s *Service) Poll(ctx context.Context, master string) error {
 	spread, err := s.roundSpread(ctx, master)
 	if err != nil {
 		return err
@@ -108,19 +108,14 @@ func (s *Service) startRound(ctx context.Context, master string) error {
 // roundSpread is the interval for a round that comes on time. Any other was
 // caused by a start, by "run now" or by an outage, and is not spread at all.
 func (s *Service) roundSpread(ctx context.Context, master string) (time.Duration, error) {
-	interval, err := s.fleet.Interval(ctx, fleet.PollPatches)
-	if err != nil {
-		return 0, err
-	}
 	pollers, err := s.fleet.Pollers(ctx)
-	onTime := slices.ContainsFunc(pollers, func(last fleet.PollerStatus) bool {
-		return last.Master == master && last.Name == fleet.PollPatches && last.LastSuccess != nil &&
-			(s.Now().Sub(*last.LastSuccess)-last.Duration-interval).Abs() < min(interval/4, time.Minute)
-	})
-	if !onTime {
-		return 0, err
+	for _, last := range pollers {
+		if last.Master == master && last.Name == fleet.PollPatches && last.LastSuccess != nil &&
+			(s.Now().Sub(*last.LastSuccess)-last.Duration-last.Interval).Abs() < min(last.Interval/4, time.Minute) {
+			return last.Interval, nil
+		}
 	}
-	return interval, nil
+	return 0, err
 }
 
 func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, error) {
@@ -276,8 +271,8 @@ func (s *Service) scanBy(ctx context.Context, master string, minions []fleet.Ide
 		s.listPackages(ctx, master, minions, results), s.fleet.RecordPresence(ctx, master, answered, silent))
 }
 
-// onEvent hastens the collection of our own jobs, and rescans a minion that has started or been patched.
-func (s *Service) onEvent(ctx context.Context, master string, event salt.Event) error {
+// OnEvent hastens the collection of our own jobs, and rescans a minion that has started or been patched.
+func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) error {
 	queries := store.New(s.DB)
 	returned := event.Kind == salt.EventJobReturn
 	if event.Kind == salt.EventMinionStart || returned && changesPackages(event.Job, s.Masters[master].Config().PatchState) {

@@ -71,7 +71,7 @@ func TestNoFailureLooksClean(t *testing.T) {
 	equal(t, "clean", clean(), 1)
 
 	w.Sim.Update("dead", func(m *saltsim.Minion) { m.Behaviour = saltsim.Healthy })
-	apptest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
+	apptest.Must(t, w.Pollers.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
 	w.await("dead", "to be scanned once it is back", func(r patch.Report) bool { return r.Minion.Scan == fleet.ScanOK })
 }
 
@@ -111,7 +111,7 @@ func TestARoundIsSpreadOnlyWhenItComesOnTime(t *testing.T) {
 		}
 		return batches
 	}
-	poll := func() { apptest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster)) }
+	poll := func() { apptest.Must(t, w.Pollers.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster)) }
 	equal(t, "run now", scannedBy(poll), []int{100, 10})
 
 	last := apptest.Scalar[time.Time](t, w.DB, `SELECT last_success_at FROM pollers WHERE name = 'patches'`)
@@ -128,13 +128,13 @@ func TestScansThatSaltRefusedAreShownAndSentAgain(t *testing.T) {
 	before := w.Now()
 	w.Sim.Inject(saltsim.Fault{Function: statusFunction, Status: http.StatusBadGateway, Times: -1})
 	apptest.Eventually(t, "the poller to fail", func() bool {
-		return w.Fleet.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster) != nil
+		return w.Pollers.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster) != nil
 	})
 	w.Sim.ClearFaults()
 	w.await("web", "to be scanned", func(r patch.Report) bool { return r.Minion.GoodAt.After(before) })
 
 	w.Sim.Inject(saltsim.Fault{Path: "/jobs/", Status: http.StatusBadGateway, Times: -1})
-	if w.Fleet.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster) == nil {
+	if w.Pollers.PollNow(t.Context(), fleet.PollPatches, salt.DefaultMaster) == nil {
 		t.Error("the poller succeeded though no answer can be read")
 	}
 	w.Advance(11 * time.Minute)

@@ -122,7 +122,7 @@ func TestTotalsFollowScansAndKeys(t *testing.T) {
 		want string
 	}{{saltsim.Rejected, "curl 3/2/1, libssl3 1/0/0"}, {saltsim.Accepted, "curl 4/3/1, libssl3 2/1/1"}} {
 		w.Sim.Update("web-1", func(m *saltsim.Minion) { m.Key = step.key })
-		apptest.Must(t, w.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
+		apptest.Must(t, w.Pollers.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 		expect(step.want)
 	}
 }

@@ -135,7 +135,7 @@ func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
 	set := func(id string, behaviour saltsim.Behaviour, status fleet.Status) {
 		b.Sim.SetBehaviour(id, behaviour)
 		apptest.Eventually(t, id+" to be "+string(status), func() bool {
-			apptest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
+			apptest.Must(t, b.Pollers.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
 			return apptest.Scalar[bool](t, b.DB, "SELECT online FROM minions WHERE id = $1", id) == (status == fleet.Online)
 		})
 	}

@@ -64,8 +64,8 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	return q.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now(), LastProbedAt: job.ProbedAt})
 }
 
-// onMinionStart has a minion that is back from a reboot or a restart probed at once.
-func (s *Service) onMinionStart(ctx context.Context, master string, event salt.Event) error {
+// OnEvent has a minion that is back from a reboot or a restart probed at once.
+func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) error {
 	if event.Kind != salt.EventMinionStart {
 		return nil
 	}

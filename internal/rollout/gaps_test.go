@@ -35,7 +35,7 @@ func (b bench) report(t *testing.T, id, marker string, grains map[string]any) {
 	grains["marker"] = marker
 	b.Sim.Update(id, func(m *saltsim.Minion) { m.Grains = grains })
 	apptest.Eventually(t, "the grains "+marker, func() bool {
-		apptest.Must(t, b.Fleet.PollNow(t.Context(), fleet.PollGrains, salt.DefaultMaster))
+		apptest.Must(t, b.Pollers.PollNow(t.Context(), fleet.PollGrains, salt.DefaultMaster))
 		return apptest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM minion_grains WHERE grains->>'marker' = $1)", marker)
 	})
 }

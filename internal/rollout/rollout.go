@@ -18,6 +18,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/maintenance"
@@ -85,7 +86,7 @@ type Service struct {
 	accounts *account.Service
 	roster   *roster
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
-	verdicts fleet.Turns
+	verdicts background.Slots
 	timing   Timing
 }
 
@@ -93,14 +94,13 @@ type Service struct {
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
 	snapshot *fleet.Service, scans *patch.Service, groups *group.Service, windows *maintenance.Service, accounts *account.Service, timing Timing) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
-		fleet: snapshot, patch: scans, groups: groups, windows: windows, accounts: accounts, roster: newRoster(db), verdicts: fleet.NewTurns(1)}
+		fleet: snapshot, patch: scans, groups: groups, windows: windows, accounts: accounts, roster: newRoster(db), verdicts: background.NewSlots(1)}
 	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),
 	}
 	s.timing.Busy = cmp.Or(timing.Busy, 5*s.timing.ApplySilence)
-	snapshot.OnEvent(s.onMinionStart)
 	tasks.Handle(taskStep, s.step)
 	tasks.Handle(taskFollow, s.follow)
 	return s

@@ -12,7 +12,6 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 	"github.com/saltern/saltern/web"
@@ -25,7 +24,7 @@ func TestRunAndJobs(t *testing.T) {
 	t.Log("Salt", lab.SaltVersion(t))
 	minion := lab.AddMinion(t, "web-01", saltlab.MinionOptions{})
 	c := startConsole(t, lab, func(config *salt.Config) { config.AllowRaw = true })
-	apptest.Must(t, c.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
+	apptest.Must(t, c.Pollers.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 	admin := webtest.Serve(t, c, web.Options{}).As(t, "admin")
 
 	run := func(text string) string {
@@ -70,7 +69,7 @@ func TestRunAndJobs(t *testing.T) {
 	admin.Get("/api/minions/web-01/runs").Want(http.StatusOK, elsewhere, `"fail_count":1`, `"dry_run":true`)
 
 	lab.Call(t, map[string]any{"client": "runner", "fun": "test.stdout_print"})
-	apptest.Must(t, c.Fleet.PollNow(t.Context(), jobs.PollJobs, salt.DefaultMaster))
+	apptest.Must(t, c.Pollers.PollNow(t.Context(), fleet.PollJobs, salt.DefaultMaster))
 	// Salt 3006.0 does not list runner jobs, so the history is held to whatever this master lists.
 	listed := labDecode[map[string]any](t, lab.Call(t, map[string]any{"client": "runner", "fun": "jobs.list_jobs", "search_function": "runner.test.stdout_print"}))
 	admin.Get("/api/jobs?function=test.stdout_print").Want(http.StatusOK, fmt.Sprintf(`"total":%d`, len(listed)))

@@ -64,7 +64,7 @@ func TestDoctorThenPollersAndEvents(t *testing.T) {
 	admin, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "admin", Password: apptest.Password, Roles: []string{permit.Admin}})
 	apptest.Must(t, err)
 	const day = 24 * 60 * 60
-	apptest.Must(t, c.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
+	apptest.Must(t, c.Pollers.SetCadences(t.Context(), admin, map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
 	await := func(what, want string) {
 		t.Helper()
 		began := time.Now()
@@ -82,7 +82,7 @@ func TestDoctorThenPollersAndEvents(t *testing.T) {
 	await("a key rejected elsewhere", "web1 online Debian, web2 rejected")
 
 	web.Kill(t)
-	apptest.Must(t, c.Fleet.RequestPoll(t.Context(), admin, fleet.PollPresence, ""))
+	apptest.Must(t, c.Pollers.RequestPoll(t.Context(), admin, fleet.PollPresence, ""))
 	await("a dead minion", "web1 offline Debian, web2 rejected")
 	web.Start(t)
 	await("a started minion", "web1 online Debian, web2 rejected")

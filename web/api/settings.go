@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/poller"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -88,33 +89,33 @@ func (a *API) registerSettings() {
 }
 
 func (a *API) getPollers(ctx context.Context, actor permit.Actor, _ *none) (*revised[PollerSettings], error) {
-	cadences, err := a.console.Fleet.Cadences(ctx, actor)
+	cadences, err := a.console.Pollers.Cadences(ctx, actor)
 	if err != nil {
 		return nil, err
 	}
-	health, err := a.console.Fleet.Health(ctx, actor)
-	return respondRevised(PollerSettings{slicex.Map(cadences, pollerCadenceOf), slicex.Map(health, masterHealthOf)}, fleet.CadenceFields(cadences), err)
+	health, err := a.console.Pollers.Health(ctx, actor)
+	return respondRevised(PollerSettings{slicex.Map(cadences, pollerCadenceOf), slicex.Map(health, masterHealthOf)}, poller.CadenceFields(cadences), err)
 }
 
-func pollerCadenceOf(c fleet.Cadence) PollerCadence {
+func pollerCadenceOf(c poller.Cadence) PollerCadence {
 	return PollerCadence{string(c.Poller), int(c.Interval.Seconds()), int(c.Default.Seconds()), int(c.Min.Seconds()), int(c.Max.Seconds())}
 }
 
-func masterHealthOf(h fleet.Health) MasterHealth {
+func masterHealthOf(h poller.Health) MasterHealth {
 	return MasterHealth{h.Master, utc(h.EventsSince), optional(h.EventsError), slicex.Map(h.Pollers, func(p fleet.PollerStatus) PollerRun {
 		return PollerRun{string(p.Name), utc(p.RunningSince), utc(p.LastRun), utc(p.LastSuccess), p.Duration.Milliseconds(), optional(p.Error)}
 	})}
 }
 
 func (a *API) setCadences(ctx context.Context, actor permit.Actor, in *struct{ Body CadenceChange }) (*revised[PollerSettings], error) {
-	if err := a.console.Fleet.SetCadences(ctx, actor, in.Body.IntervalSeconds); err != nil {
+	if err := a.console.Pollers.SetCadences(ctx, actor, in.Body.IntervalSeconds); err != nil {
 		return nil, err
 	}
 	return a.getPollers(ctx, actor, nil)
 }
 
 func (a *API) runPoller(ctx context.Context, actor permit.Actor, in *PollerPath) (*none, error) {
-	return nil, a.console.Fleet.RequestPoll(ctx, actor, fleet.PollerName(in.Name), in.Master)
+	return nil, a.console.Pollers.RequestPoll(ctx, actor, fleet.PollerName(in.Name), in.Master)
 }
 
 func (a *API) getSalt(ctx context.Context, actor permit.Actor, _ *none) (*response[SaltSettings], error) {

@@ -249,3 +249,20 @@ func Scalar[T any](t testing.TB, conn postgres.Conn, sql string, args ...any) T 
 	Must(t, conn.QueryRow(t.Context(), sql, args...).Scan(&value))
 	return value
 }
+
+// Polled returns a console without background work, and so without events, after one Poll.
+func Polled(t testing.TB, options Options) *Env {
+	t.Helper()
+	options.Stopped = true
+	env := Start(t, options)
+	env.Poll(t)
+	return env
+}
+
+// Poll polls the default master's keys, presence and grains.
+func (e *Env) Poll(t testing.TB) {
+	t.Helper()
+	for _, name := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
+		Must(t, e.Pollers.PollNow(t.Context(), name, salt.DefaultMaster))
+	}
+}

@@ -55,16 +55,8 @@ func (q *Queries) AcceptedMinions(ctx context.Context, master string) ([]Accepte
 	return items, nil
 }
 
-const addMaster = `-- name: AddMaster :exec
-INSERT INTO masters (name) VALUES ($1) ON CONFLICT DO NOTHING
-`
-
-func (q *Queries) AddMaster(ctx context.Context, name string) error {
-	_, err := q.db.Exec(ctx, addMaster, name)
-	return err
-}
-
 const addPoller = `-- name: AddPoller :exec
+WITH known AS (INSERT INTO masters (name) VALUES ($1) ON CONFLICT DO NOTHING)
 INSERT INTO pollers (master, name, interval_seconds) VALUES ($1, $2, $3)
 ON CONFLICT (master, name) DO UPDATE SET interval_seconds = excluded.interval_seconds
 `
@@ -783,20 +775,6 @@ func (q *Queries) Resolve(ctx context.Context, arg ResolveParams) ([]ResolveRow,
 		return nil, err
 	}
 	return items, nil
-}
-
-const setInterval = `-- name: SetInterval :exec
-UPDATE pollers SET interval_seconds = $1 WHERE name = $2
-`
-
-type SetIntervalParams struct {
-	IntervalSeconds int32
-	Name            string
-}
-
-func (q *Queries) SetInterval(ctx context.Context, arg SetIntervalParams) error {
-	_, err := q.db.Exec(ctx, setInterval, arg.IntervalSeconds, arg.Name)
-	return err
 }
 
 const storedFingerprints = `-- name: StoredFingerprints :many

@@ -1,4 +1,4 @@
-package fleet_test
+package poller_test
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ func eventsOnly(t *testing.T, minions ...saltsim.Minion) *apptest.Env {
 	t.Helper()
 	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: minions})
 	const day = 24 * 60 * 60
-	apptest.Must(t, env.Fleet.SetCadences(t.Context(), env.User(t, permit.Admin),
+	apptest.Must(t, env.Pollers.SetCadences(t.Context(), env.User(t, permit.Admin),
 		map[fleet.PollerName]int{fleet.PollKeys: day, fleet.PollPresence: day, fleet.PollGrains: day}))
 	env.Run(t)
 	env.AwaitScans(t)
@@ -76,7 +76,7 @@ func TestAGapInTheEventsIsCaughtUp(t *testing.T) {
 	apptest.Must(t, env.Sim.RestartAPI())
 	admin := env.User(t, permit.Admin)
 	apptest.Eventually(t, "the stream to show as closed", func() bool {
-		health, err := env.Fleet.Health(t.Context(), admin)
+		health, err := env.Pollers.Health(t.Context(), admin)
 		apptest.Must(t, err)
 		return health[0].EventsSince == nil && health[0].EventsError != "" && env.Sim.Stats().EventStreams == 0
 	})
@@ -102,7 +102,7 @@ func TestEventsDoNotHammerTheMaster(t *testing.T) {
 		return listings - listingsBefore, others - othersBefore
 	}
 
-	if listings, others := callsDuring(func() { pollAll(t, env) }); listings != 1 || others != 2 {
+	if listings, others := callsDuring(func() { env.Poll(t) }); listings != 1 || others != 2 {
 		t.Errorf("one round of polls led to %d listings and %d presence calls, want its own 1 and 2", listings, others)
 	}
 	if listings, others := callsDuring(func() {

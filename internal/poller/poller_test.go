@@ -1,4 +1,4 @@
-package fleet_test
+package poller_test
 
 import (
 	"context"
@@ -14,26 +14,11 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/poller"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/schedule"
 )
-
-// polledByHand returns a console without background work, and so without events, after one round of polls.
-func polledByHand(t *testing.T, options apptest.Options) *apptest.Env {
-	t.Helper()
-	options.Stopped = true
-	env := apptest.Start(t, options)
-	pollAll(t, env)
-	return env
-}
-
-func pollAll(t *testing.T, env *apptest.Env) {
-	t.Helper()
-	for _, name := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains} {
-		apptest.Must(t, env.Fleet.PollNow(t.Context(), name, salt.DefaultMaster))
-	}
-}
 
 // polledStatuses lists the snapshot, as in "a:online b:pending".
 func polledStatuses(t *testing.T, env *apptest.Env) string {
@@ -72,7 +57,7 @@ func pollerStatus(t *testing.T, env *apptest.Env, master string, name fleet.Poll
 
 func TestPollsWriteOnlyChangedRows(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b", DeniedTwin: true},
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b", DeniedTwin: true},
 		{ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}, {ID: "dead", Behaviour: saltsim.Dead}}})
 	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), salt.DefaultMaster, nil, []string{"dead"}))
 	_, err := env.DB.Exec(t.Context(), `UPDATE minions SET next_ping_at = now() + interval '1 hour' WHERE id = 'dead'`)
@@ -80,7 +65,7 @@ func TestPollsWriteOnlyChangedRows(t *testing.T) {
 	rewritten := func(change func()) string {
 		before := polledVersions(t, env)
 		change()
-		pollAll(t, env)
+		env.Poll(t)
 		var rows []string
 		for _, version := range polledVersions(t, env) {
 			if row, _, _ := strings.Cut(version, "@"); !slices.Contains(before, version) {
@@ -105,7 +90,7 @@ func TestPollsWriteOnlyChangedRows(t *testing.T) {
 
 func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}}})
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "nat", Behaviour: saltsim.BehindNAT}, {ID: "new", Key: saltsim.Pending}}})
 	const content = `SELECT concat((SELECT string_agg(concat_ws(' ', id, status, fingerprint, previous_fingerprint, removed_at, os, ip), ',' ORDER BY id) FROM minions),
 		(SELECT string_agg(k::text, ',' ORDER BY id) FROM minion_keys k), (SELECT string_agg(md5(grains::text), ',' ORDER BY minion_ref) FROM minion_grains))`
 	before := apptest.Scalar[string](t, env.DB, content)
@@ -127,7 +112,7 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 		for name, reply := range replies {
 			reply.Function, reply.Times = function, -1
 			env.Sim.Inject(reply)
-			err := env.Fleet.PollNow(t.Context(), poller, salt.DefaultMaster)
+			err := env.Pollers.PollNow(t.Context(), poller, salt.DefaultMaster)
 			env.Sim.ClearFaults()
 
 			// An object that names nobody is how Salt says that its cache is empty.
@@ -140,7 +125,7 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 			}
 		}
 	}
-	pollAll(t, env)
+	env.Poll(t)
 	if shown := pollerStatus(t, env, salt.DefaultMaster, fleet.PollKeys).Error; shown != "" {
 		t.Errorf("after a good poll the error is still %q", shown)
 	}
@@ -148,11 +133,11 @@ func TestABadReplyLosesNoRowAndMarksNobodyOffline(t *testing.T) {
 
 func TestAKeyThatLacksItsFingerprintStaysAsItWas(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
 	before := polledVersions(t, env)
 	env.Sim.Inject(saltsim.Fault{Function: "key.finger", Times: -1, Status: http.StatusOK,
 		Body: fmt.Sprintf(`{"return": [{"data": {"success": true, "return": {"minions": {"a": %q}}}}]}`, env.Sim.Fingerprint(saltsim.Accepted, "a"))})
-	pollAll(t, env)
+	env.Poll(t)
 	if after := polledVersions(t, env); !slices.Equal(before, after) {
 		t.Errorf("the rows went from %v to %v", before, after)
 	}
@@ -160,13 +145,13 @@ func TestAKeyThatLacksItsFingerprintStaysAsItWas(t *testing.T) {
 
 func TestADeletedKeyKeepsItsHistory(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "b"}}})
 	const history = `SELECT concat_ws(' ', ref, last_seen_at IS NOT NULL, previous_fingerprint <> '', (SELECT grains->>'os' FROM minion_grains WHERE minion_ref = ref),
 		(SELECT count(*) || '/' || count(until_at) FROM minion_periods WHERE minion_ref = ref)) FROM minions WHERE id = 'b'`
 	ref := apptest.Scalar[string](t, env.DB, `SELECT ref::text FROM minions WHERE id = 'b'`)
 
 	env.Sim.Update("b", func(m *saltsim.Minion) { m.Key = saltsim.Deleted })
-	pollAll(t, env)
+	env.Poll(t)
 	wantPolled(t, env, "a:online")
 	if got, want := apptest.Scalar[string](t, env.DB, history), ref+" t f Debian 1/1"; got != want {
 		t.Errorf("after the delete its history is %q, want %q", got, want)
@@ -174,7 +159,7 @@ func TestADeletedKeyKeepsItsHistory(t *testing.T) {
 
 	env.Sim.Update("b", func(m *saltsim.Minion) { m.Key = saltsim.Accepted })
 	env.Sim.ReplaceKey("b")
-	pollAll(t, env)
+	env.Poll(t)
 	wantPolled(t, env, "a:online b:online")
 	if got, want := apptest.Scalar[string](t, env.DB, history), ref+" t t Debian 2/1"; got != want {
 		t.Errorf("back with another key its history is %q, want %q", got, want)
@@ -220,7 +205,7 @@ func TestAHangingMasterDelaysNoOther(t *testing.T) {
 
 func TestEveryKindOfChangeWakesFollowers(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}}})
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}}})
 	env.Fleet.AfterChange(schedule.Kind("follower"))
 	for _, step := range []struct {
 		name   string
@@ -235,7 +220,7 @@ func TestEveryKindOfChangeWakesFollowers(t *testing.T) {
 	} {
 		env.Sim.Update("a", step.change)
 		env.Advance(time.Minute)
-		pollAll(t, env)
+		env.Poll(t)
 		tasks, err := env.DB.Exec(t.Context(), `DELETE FROM tasks WHERE kind = 'follower' AND subject = 'default'`)
 		apptest.Must(t, err)
 		if woken := tasks.RowsAffected() == 1; woken != step.woken {
@@ -248,8 +233,8 @@ func TestCadencesChangeWithoutARestart(t *testing.T) {
 	t.Parallel()
 	env := apptest.Start(t, apptest.Options{Stopped: true})
 	var runs atomic.Int32
-	env.Fleet.AddPoller(fleet.Poller{Name: "extra", Interval: time.Hour, Run: func(context.Context, string) error { runs.Add(1); return nil }})
-	apptest.Must(t, env.Fleet.Start(t.Context()))
+	env.Pollers.Add(poller.Poller{Name: "extra", Interval: time.Hour, Run: func(context.Context, string) error { runs.Add(1); return nil }})
+	apptest.Must(t, env.Pollers.Start(t.Context()))
 	env.Run(t)
 	admin, operator := env.User(t, permit.Admin), env.User(t, "operator")
 	awaitRun := func(count int32, nextWithin string) {
@@ -260,19 +245,19 @@ func TestCadencesChangeWithoutARestart(t *testing.T) {
 		})
 	}
 	awaitRun(1, "1 hour")
-	apptest.Must(t, env.Fleet.RequestPoll(t.Context(), admin, "extra", ""))
+	apptest.Must(t, env.Pollers.RequestPoll(t.Context(), admin, "extra", ""))
 	awaitRun(2, "1 hour")
-	apptest.Must(t, env.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{"extra": 300}))
+	apptest.Must(t, env.Pollers.SetCadences(t.Context(), admin, map[fleet.PollerName]int{"extra": 300}))
 	awaitRun(3, "5 minutes")
 
 	for _, seconds := range []int{0, -1, 119, 86401, 1 << 40} {
-		if err := env.Fleet.SetCadences(t.Context(), admin, map[fleet.PollerName]int{fleet.PollKeys: 20, "extra": seconds}); !fault.Is(err, fault.Invalid) {
+		if err := env.Pollers.SetCadences(t.Context(), admin, map[fleet.PollerName]int{fleet.PollKeys: 20, "extra": seconds}); !fault.Is(err, fault.Invalid) {
 			t.Errorf("%d seconds: got %v, want a refusal", seconds, err)
 		}
 	}
 	for kind, errs := range map[fault.Kind][]error{
-		fault.Forbidden: {env.Fleet.SetCadences(t.Context(), operator, map[fleet.PollerName]int{fleet.PollKeys: 20}), env.Fleet.RequestPoll(t.Context(), operator, "extra", "")},
-		fault.NotFound:  {env.Fleet.RequestPoll(t.Context(), admin, "nothing", ""), env.Fleet.RequestPoll(t.Context(), admin, "extra", "nowhere")},
+		fault.Forbidden: {env.Pollers.SetCadences(t.Context(), operator, map[fleet.PollerName]int{fleet.PollKeys: 20}), env.Pollers.RequestPoll(t.Context(), operator, "extra", "")},
+		fault.NotFound:  {env.Pollers.RequestPoll(t.Context(), admin, "nothing", ""), env.Pollers.RequestPoll(t.Context(), admin, "extra", "nowhere")},
 	} {
 		for _, err := range errs {
 			if !fault.Is(err, kind) {
@@ -282,9 +267,10 @@ func TestCadencesChangeWithoutARestart(t *testing.T) {
 	}
 
 	env.Stop()
-	apptest.Must(t, env.Fleet.Start(t.Context()))
-	interval, err := env.Fleet.Interval(t.Context(), "extra")
+	apptest.Must(t, env.Pollers.Start(t.Context()))
+	cadences, err := env.Pollers.Cadences(t.Context(), admin)
 	apptest.Must(t, err)
+	interval := cadences[len(cadences)-1].Interval
 	stored := apptest.Scalar[string](t, env.DB, `SELECT string_agg(name || '=' || interval_seconds, ' ' ORDER BY name) FROM pollers WHERE name IN ('extra', 'keys')`)
 	if interval != 5*time.Minute || stored != "extra=300 keys=60" {
 		t.Errorf("after a restart the interval is %s and the table has %s", interval, stored)

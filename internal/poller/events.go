@@ -1,12 +1,10 @@
-package fleet
+package poller
 
 import (
 	"context"
 	"time"
 
 	"github.com/saltern/saltern/internal/background"
-	"github.com/saltern/saltern/internal/fleet/store"
-	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -27,11 +25,11 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 		return schedule.Done, nil
 	}
 	// The last process to follow the stream may have left it marked as open.
-	if err := s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master}); err != nil {
+	if err := s.fleet.RecordEventStream(ctx, master, nil, ""); err != nil {
 		return 0, err
 	}
 	digest := newEventDigest(s, master)
-	ignored := &unanswered{fleet: s, master: master, since: map[string]time.Time{}}
+	ignored := &unanswered{Service: s, master: master, since: map[string]time.Time{}}
 	defer background.Keep(ctx, s.logger, digest.run, ignored.run)()
 
 	listeners := append([]EventListener{digest.note, ignored.note, s.noteConnection}, s.listeners...)
@@ -48,18 +46,10 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 func (s *Service) noteConnection(ctx context.Context, master string, event salt.Event) error {
 	switch event.Kind {
 	case salt.EventConnected:
-		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Since: new(s.now())})
+		return s.fleet.RecordEventStream(ctx, master, new(s.now()), "")
 	case salt.EventDisconnected:
-		return s.recordEventStream(ctx, store.RecordEventStreamParams{Name: master, Error: postgres.Clip(event.Err.Error(), maxErrorBytes)})
+		return s.fleet.RecordEventStream(ctx, master, nil, event.Err.Error())
 	default:
 		return nil
 	}
-}
-
-func (s *Service) recordEventStream(ctx context.Context, state store.RecordEventStreamParams) error {
-	changed, err := store.New(s.db).RecordEventStream(ctx, state)
-	if err != nil || changed == 0 {
-		return err
-	}
-	return postgres.Signal(ctx, s.db, TopicPollers)
 }

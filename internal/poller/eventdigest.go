@@ -1,15 +1,17 @@
-package fleet
+package poller
 
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"golang.org/x/time/rate"
 
-	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
@@ -24,23 +26,18 @@ const (
 	claimMemory = time.Minute
 )
 
-// keyClaim is an event's word that the master holds a key.
-type keyClaim struct {
-	id     string
-	bucket salt.Bucket
-}
-
 // eventBatch is what the events of one moment add up to.
 type eventBatch struct {
 	heard   map[string]time.Time
 	started map[string]time.Time
-	claims  map[keyClaim]bool
+	// claims are the events' word that the master holds a key.
+	claims map[fleet.KeyName]bool
 	// gap means that events were missed.
 	keysChanged, gap bool
 }
 
 func newEventBatch() eventBatch {
-	return eventBatch{heard: map[string]time.Time{}, started: map[string]time.Time{}, claims: map[keyClaim]bool{}}
+	return eventBatch{heard: map[string]time.Time{}, started: map[string]time.Time{}, claims: map[fleet.KeyName]bool{}}
 }
 
 // rationed is a call to the master that events ask for. Past its ration it is put off, never dropped.
@@ -62,7 +59,7 @@ func (r *rationed) try(ctx context.Context) error {
 // eventDigest applies one master's events to the snapshot in batches. An event
 // that agrees with the snapshot causes no call, so our own polls cannot feed it.
 type eventDigest struct {
-	fleet  *Service
+	*Service
 	master string
 
 	mu    sync.Mutex
@@ -71,7 +68,7 @@ type eventDigest struct {
 	connected chan struct{}
 
 	keys, grains, catchUp rationed
-	chased                map[keyClaim]bool
+	chased                map[fleet.KeyName]bool
 	chasedSince           time.Time
 }
 
@@ -79,11 +76,11 @@ func newEventDigest(s *Service, master string) *eventDigest {
 	wake := func(kind schedule.Kind) func(context.Context) error {
 		return func(ctx context.Context) error { return schedule.Wake(ctx, s.db, kind, master) }
 	}
-	return &eventDigest{fleet: s, master: master, batch: newEventBatch(), connected: make(chan struct{}, 1), chased: map[keyClaim]bool{},
-		keys:   rationed{ration: rate.NewLimiter(rate.Every(5*time.Second), 10), do: wake(PollKeys.task())},
-		grains: rationed{ration: rate.NewLimiter(rate.Every(5*time.Second), 10), do: wake(taskNewGrains)},
+	return &eventDigest{Service: s, master: master, batch: newEventBatch(), connected: make(chan struct{}, 1), chased: map[fleet.KeyName]bool{},
+		keys:   rationed{ration: rate.NewLimiter(rate.Every(5*time.Second), 10), do: wake(fleet.PollKeys.Task())},
+		grains: rationed{ration: rate.NewLimiter(rate.Every(5*time.Second), 10), do: wake(fleet.TaskNewGrains)},
 		catchUp: rationed{ration: rate.NewLimiter(rate.Every(time.Minute), 4), do: func(ctx context.Context) error {
-			return errors.Join(wake(PollKeys.task())(ctx), wake(PollPresence.task())(ctx), s.retryFailing(ctx, master))
+			return errors.Join(wake(fleet.PollKeys.Task())(ctx), wake(fleet.PollPresence.Task())(ctx), s.fleet.RetryFailing(ctx, master))
 		}},
 	}
 }
@@ -93,7 +90,7 @@ func (d *eventDigest) note(_ context.Context, _ string, event salt.Event) error 
 	if len(event.Minion) > maxIDBytes {
 		return nil
 	}
-	id, now := postgres.Text(event.Minion), d.fleet.now()
+	id, now := postgres.Text(event.Minion), d.now()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	batch := &d.batch
@@ -112,14 +109,18 @@ func (d *eventDigest) note(_ context.Context, _ string, event salt.Event) error 
 		batch.keysChanged = true
 	case salt.EventAuth:
 		if bucket := bucketAfterAuth(event.Action); bucket != "" {
-			batch.claims[keyClaim{id, bucket}] = true
+			batch.claims[d.key(id, bucket)] = true
 		}
 	case salt.EventMinionStart:
-		batch.heard[id], batch.started[id], batch.claims[keyClaim{id, salt.Accepted}] = now, now, true
+		batch.heard[id], batch.started[id], batch.claims[d.key(id, salt.Accepted)] = now, now, true
 	case salt.EventJobReturn:
 		batch.heard[id] = now
 	}
 	return nil
+}
+
+func (d *eventDigest) key(id string, bucket salt.Bucket) fleet.KeyName {
+	return fleet.KeyName{Name: fleet.Name{Master: d.master, ID: id}, Bucket: bucket}
 }
 
 func bucketAfterAuth(action string) salt.Bucket {
@@ -127,32 +128,24 @@ func bucketAfterAuth(action string) salt.Bucket {
 }
 
 func (d *eventDigest) run(ctx context.Context) {
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-d.connected:
-		case <-time.After(digestEvery):
-		}
+	background.Repeat(ctx, digestEvery, d.connected, func(ctx context.Context) error {
 		d.mu.Lock()
 		batch := d.batch
 		d.batch = newEventBatch()
 		d.mu.Unlock()
-
 		err := d.apply(ctx, batch)
-		if err != nil && !failing && ctx.Err() == nil {
-			d.fleet.logger.Error("could not apply Salt's events; a poll will catch up", "master", d.master, "error", err)
-		}
-		failing = err != nil
-		d.catchUp.wanted = d.catchUp.wanted || failing
-	}
+		d.catchUp.wanted = d.catchUp.wanted || err != nil
+		return err
+	}, func(err error) {
+		d.logger.Error("could not apply Salt's events; a poll will catch up", "master", d.master, "error", err)
+	})
 }
 
 func (d *eventDigest) apply(ctx context.Context, batch eventBatch) error {
 	d.catchUp.wanted = d.catchUp.wanted || batch.gap
 	d.keys.wanted = d.keys.wanted || batch.keysChanged
 	if batch.keysChanged || time.Since(d.chasedSince) > claimMemory || len(d.chased) > maxDigestEntries {
-		d.chased, d.chasedSince = map[keyClaim]bool{}, time.Now()
+		d.chased, d.chasedSince = map[fleet.KeyName]bool{}, time.Now()
 	}
 	return errors.Join(d.checkClaims(ctx, batch.claims), d.keys.try(ctx), d.catchUp.try(ctx),
 		d.markRestarted(ctx, batch.started), d.markHeard(ctx, batch.heard), d.grains.try(ctx))
@@ -160,19 +153,14 @@ func (d *eventDigest) apply(ctx context.Context, batch eventBatch) error {
 
 // checkClaims asks for a key listing if a claim is news. Most are not: a pending
 // minion repeats its own every ten seconds, and the whole fleet signs in again after a key is deleted.
-func (d *eventDigest) checkClaims(ctx context.Context, claims map[keyClaim]bool) error {
-	query := store.UnlistedKeysParams{Master: d.master}
-	for claim := range claims {
-		if !d.chased[claim] {
-			query.Ids, query.Buckets = append(query.Ids, claim.id), append(query.Buckets, string(claim.bucket))
-		}
-	}
-	if len(query.Ids) == 0 {
+func (d *eventDigest) checkClaims(ctx context.Context, claims map[fleet.KeyName]bool) error {
+	news := slices.DeleteFunc(slices.Collect(maps.Keys(claims)), func(claim fleet.KeyName) bool { return d.chased[claim] })
+	if len(news) == 0 {
 		return nil
 	}
-	unlisted, err := store.New(d.fleet.db).UnlistedKeys(ctx, query)
+	unlisted, err := d.fleet.UnlistedKeys(ctx, d.master, news)
 	for _, key := range unlisted {
-		d.chased[keyClaim{key.ID, salt.Bucket(key.Bucket)}], d.keys.wanted = true, true
+		d.chased[key], d.keys.wanted = true, true
 	}
 	return err
 }
@@ -181,20 +169,14 @@ func (d *eventDigest) markRestarted(ctx context.Context, started map[string]time
 	if len(started) == 0 {
 		return nil
 	}
-	restarts := store.MarkRestartedParams{Master: d.master}
-	for id, at := range started {
-		restarts.Ids, restarts.Times = append(restarts.Ids, id), append(restarts.Times, at)
-	}
-	return d.fleet.changeMinions(ctx, d.master, func(tx pgx.Tx) error {
-		restarted, err := store.New(tx).MarkRestarted(ctx, restarts)
-		d.grains.wanted = d.grains.wanted || restarted > 0
-		return err
-	})
+	found, err := d.fleet.RecordRestarts(ctx, d.master, started)
+	d.grains.wanted = d.grains.wanted || found
+	return err
 }
 
 func (d *eventDigest) markHeard(ctx context.Context, heard map[string]time.Time) error {
 	if len(heard) == 0 {
 		return nil
 	}
-	return d.fleet.recordPresence(ctx, d.master, heard, nil, time.Time{})
+	return d.fleet.RecordDatedPresence(ctx, d.master, heard, nil, time.Time{})
 }

@@ -1,4 +1,4 @@
-package fleet_test
+package poller_test
 
 import (
 	"slices"
@@ -18,7 +18,7 @@ func pingsOf(env *apptest.Env, id string) int {
 
 func TestPresenceIsOnlyAHint(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "edge-01", Behaviour: saltsim.BehindNAT},
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a"}, {ID: "edge-01", Behaviour: saltsim.BehindNAT},
 		{ID: "dead", Behaviour: saltsim.Dead}, {ID: "frozen", Behaviour: saltsim.Frozen}}})
 	wantPolled(t, env, "a:online dead:offline edge-01:online frozen:online")
 
@@ -27,7 +27,7 @@ func TestPresenceIsOnlyAHint(t *testing.T) {
 	answered, silent := fleet.SplitByAnswer(results)
 	apptest.Must(t, env.Fleet.RecordPresence(t.Context(), salt.DefaultMaster, answered, silent))
 	env.Advance(time.Hour)
-	pollAll(t, env)
+	env.Poll(t)
 	wantPolled(t, env, "a:online dead:offline edge-01:online frozen:offline")
 	if got := apptest.Scalar[[]string](t, env.DB, `SELECT array_agg(id) FROM minions WHERE last_seen_at < now()`); !slices.Equal(got, []string{"frozen"}) {
 		t.Errorf("%v have a last-seen time, want only the one that went offline", got)
@@ -35,7 +35,7 @@ func TestPresenceIsOnlyAHint(t *testing.T) {
 
 	env.Sim.SetBehaviour("frozen", saltsim.Healthy)
 	env.Sim.SetBehaviour("edge-01", saltsim.Dead)
-	pollAll(t, env)
+	env.Poll(t)
 	wantPolled(t, env, "a:online dead:offline edge-01:offline frozen:online")
 	if pings := pingsOf(env, "a"); pings != 0 {
 		t.Errorf("a connected minion was pinged %d times", pings)
@@ -44,12 +44,12 @@ func TestPresenceIsOnlyAHint(t *testing.T) {
 
 func TestPingsBackOffForTheLongDead(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "dead", Behaviour: saltsim.Dead}}})
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "dead", Behaviour: saltsim.Dead}}})
 	pingsIn := func(minutes int) int {
 		before := pingsOf(env, "dead")
 		for range minutes {
 			env.Advance(time.Minute)
-			apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
+			apptest.Must(t, env.Pollers.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
 		}
 		return pingsOf(env, "dead") - before
 	}
@@ -58,15 +58,15 @@ func TestPingsBackOffForTheLongDead(t *testing.T) {
 	}
 
 	env.Sim.SetBehaviour("dead", saltsim.BehindNAT)
-	apptest.Must(t, env.Fleet.RequestPoll(t.Context(), env.User(t, permit.Admin), fleet.PollPresence, ""))
-	pollAll(t, env)
+	apptest.Must(t, env.Pollers.RequestPoll(t.Context(), env.User(t, permit.Admin), fleet.PollPresence, ""))
+	env.Poll(t)
 	wantPolled(t, env, "dead:online")
 }
 
 func TestALateSilenceDoesNotOutweighANewerAnswer(t *testing.T) {
 	t.Parallel()
 	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: []saltsim.Minion{{ID: "booting", Behaviour: saltsim.BehindNAT}}})
-	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
+	apptest.Must(t, env.Pollers.PollNow(t.Context(), fleet.PollKeys, salt.DefaultMaster))
 	env.Sim.Update("booting", func(m *saltsim.Minion) {
 		m.Override = func(saltsim.Call) (saltsim.Return, bool) {
 			// The minion is heard from while Salt still waits for the ping that it missed.
@@ -77,6 +77,6 @@ func TestALateSilenceDoesNotOutweighANewerAnswer(t *testing.T) {
 			return saltsim.Return{Value: false}, true
 		}
 	})
-	apptest.Must(t, env.Fleet.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
+	apptest.Must(t, env.Pollers.PollNow(t.Context(), fleet.PollPresence, salt.DefaultMaster))
 	wantPolled(t, env, "booting:online")
 }

@@ -1,4 +1,4 @@
-package fleet_test
+package poller_test
 
 import (
 	"encoding/json"
@@ -50,7 +50,7 @@ func TestOddGrainsNeverBreakAPoll(t *testing.T) {
 	}
 	env := apptest.Start(t, apptest.Options{Stopped: true, Minions: minions})
 	env.Sim.Inject(saltsim.Fault{Function: "cache.grains", Status: 200, Body: `{"return": [{` + strings.Join(entries, ",") + `}]}`})
-	pollAll(t, env)
+	env.Poll(t)
 	for _, c := range cases {
 		got := apptest.Scalar[string](t, env.DB, `SELECT (`+c.selected+`)::text FROM minions JOIN minion_grains ON minion_ref = ref WHERE id = $1`, c.id)
 		if got != c.want {
@@ -61,7 +61,7 @@ func TestOddGrainsNeverBreakAPoll(t *testing.T) {
 
 func TestGrainsTooLargeToStoreAreNamed(t *testing.T) {
 	t.Parallel()
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a", Grains: map[string]any{"os": "Debian", "load": math.NaN(),
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{{ID: "a", Grains: map[string]any{"os": "Debian", "load": math.NaN(),
 		"large": strings.Repeat("x", 2<<20), "huge": json.RawMessage(`"` + strings.Repeat("x", 6<<20) + `"`)}}}})
 	got := apptest.Scalar[string](t, env.DB, `SELECT concat_ws('|', grains->>'os', length(grains->>'large'), grains->>'huge', grains->>'saltern_left_out') FROM minion_grains`)
 	if want := "Debian|2097152|Too large to store: huge"; got != want {
@@ -74,7 +74,7 @@ func TestGrainsOverTheReplyLimitSpoilNoOtherMinion(t *testing.T) {
 	sized := func(id string, kilobytes int) saltsim.Minion {
 		return saltsim.Minion{ID: id, Grains: map[string]any{"os": "Debian", "blob": strings.Repeat("x", kilobytes<<10)}}
 	}
-	env := polledByHand(t, apptest.Options{Minions: []saltsim.Minion{sized("a", 40), sized("b", 40), sized("c", 100), sized("d", 1)},
+	env := apptest.Polled(t, apptest.Options{Minions: []saltsim.Minion{sized("a", 40), sized("b", 40), sized("c", 100), sized("d", 1)},
 		Salt: func(config *salt.Config) { config.MaxReplyBytes = 64 << 10 }})
 	wantPolled(t, env, "a:online b:online c:online d:online")
 	if got := apptest.Scalar[string](t, env.DB, `SELECT string_agg(id, '' ORDER BY id) FROM minions WHERE grains_current`); got != "abd" {
@@ -88,7 +88,7 @@ func TestGrainsComeFromTheCacheInBatches(t *testing.T) {
 	for i := range 200 {
 		minions = append(minions, saltsim.Minion{ID: fmt.Sprint("web", i), Grains: map[string]any{"os": "Debian"}})
 	}
-	env := polledByHand(t, apptest.Options{Minions: minions})
+	env := apptest.Polled(t, apptest.Options{Minions: minions})
 	described := apptest.Scalar[int](t, env.DB, `SELECT count(*) FROM minions WHERE os = 'Debian'`)
 	if batches := len(env.Sim.Calls("cache.grains")); batches != 2 || described != 201 {
 		t.Errorf("%d calls described %d minions, want 2 and 201", batches, described)
@@ -98,7 +98,7 @@ func TestGrainsComeFromTheCacheInBatches(t *testing.T) {
 		asks int
 	}{{5 * time.Minute, 1}, {5 * time.Minute, 1}, {time.Hour, 2}} {
 		env.Advance(step.wait)
-		pollAll(t, env)
+		env.Poll(t)
 		if asks := env.Sim.Calls("grains.items"); len(asks) != step.asks || len(asks[len(asks)-1].Minions) != 1 {
 			t.Fatalf("minions were asked %d times, want the uncached one alone %d times", len(asks), step.asks)
 		}

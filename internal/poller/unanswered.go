@@ -1,4 +1,4 @@
-package fleet
+package poller
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -20,7 +20,7 @@ const (
 // unanswered finds the minions that ignore a job, whoever sent it. A frozen
 // minion and a busy one look alike, so a ping decides.
 type unanswered struct {
-	fleet  *Service
+	*Service
 	master string
 
 	mu    sync.Mutex
@@ -38,12 +38,12 @@ func (u *unanswered) note(_ context.Context, _ string, event salt.Event) error {
 		clear(u.since)
 	case salt.EventJobNew:
 		// Following up our own pings could go on for ever.
-		if event.Job.Function == "test.ping" && event.Job.User == u.fleet.masters[u.master].Config().Username {
+		if event.Job.Function == "test.ping" && event.Job.User == u.masters[u.master].Config().Username {
 			return nil
 		}
 		for _, id := range event.Job.Minions {
 			if _, waiting := u.since[id]; !waiting && len(id) <= maxIDBytes && len(u.since) < maxDigestEntries {
-				u.since[id] = u.fleet.now()
+				u.since[id] = u.now()
 			}
 		}
 	}
@@ -51,21 +51,16 @@ func (u *unanswered) note(_ context.Context, _ string, event salt.Event) error {
 }
 
 func (u *unanswered) run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(unansweredCheck):
-		}
+	for background.Sleep(ctx, unansweredCheck) {
 		// Salt's failures are the pollers' to show.
 		if err := u.pingOverdue(ctx); fault.Is(err, fault.Internal) && ctx.Err() == nil {
-			u.fleet.logger.Error("could not check on minions that ignored a job", "master", u.master, "error", err)
+			u.logger.Error("could not check on minions that ignored a job", "master", u.master, "error", err)
 		}
 	}
 }
 
 func (u *unanswered) takeOverdue() map[string]bool {
-	overdue, deadline := map[string]bool{}, u.fleet.now().Add(-answerPatience)
+	overdue, deadline := map[string]bool{}, u.now().Add(-answerPatience)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	maps.DeleteFunc(u.since, func(id string, since time.Time) bool {
@@ -82,7 +77,7 @@ func (u *unanswered) pingOverdue(ctx context.Context) error {
 	if len(overdue) == 0 {
 		return nil
 	}
-	minions, err := store.New(u.fleet.db).AcceptedMinions(ctx, u.master)
+	minions, err := u.fleet.AcceptedMinions(ctx, u.master)
 	if err != nil {
 		return err
 	}
@@ -92,5 +87,5 @@ func (u *unanswered) pingOverdue(ctx context.Context) error {
 			doubtful = append(doubtful, minion.ID)
 		}
 	}
-	return u.fleet.ping(ctx, u.master, doubtful)
+	return u.ping(ctx, u.master, doubtful)
 }

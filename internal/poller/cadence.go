@@ -1,4 +1,4 @@
-package fleet
+package poller
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/revision"
@@ -19,7 +19,7 @@ import (
 
 // Cadence is the pause between a poller's runs, on every master.
 type Cadence struct {
-	Poller                      PollerName
+	Poller                      fleet.PollerName
 	Interval, Default, Min, Max time.Duration
 }
 
@@ -33,12 +33,7 @@ func (p Poller) bounds() (shortest, longest time.Duration) {
 	return min(p.Interval, max(10*time.Second, (p.Interval/30).Truncate(time.Second))), max(p.Interval, 24*time.Hour)
 }
 
-// Interval returns the cadence in force for a poller. SQL reads it from pollers.interval_seconds.
-func (s *Service) Interval(ctx context.Context, name PollerName) (time.Duration, error) {
-	poller, err := s.findPoller(name)
-	if err != nil {
-		return 0, err
-	}
+func (s *Service) interval(ctx context.Context, poller Poller) (time.Duration, error) {
 	seconds, err := poller.cadence().Get(ctx, s.db)
 	return time.Duration(seconds) * time.Second, err
 }
@@ -50,7 +45,7 @@ func (s *Service) Cadences(ctx context.Context, actor permit.Actor) ([]Cadence, 
 	}
 	cadences := make([]Cadence, len(s.pollers))
 	for i, poller := range s.pollers {
-		interval, err := s.Interval(ctx, poller.Name)
+		interval, err := s.interval(ctx, poller)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +56,7 @@ func (s *Service) Cadences(ctx context.Context, actor permit.Actor) ([]Cadence, 
 }
 
 // SetCadences changes the given pollers' intervals, in seconds: all of them or none. It needs edit:settings.
-func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds map[PollerName]int) error {
+func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds map[fleet.PollerName]int) error {
 	action := audit.Action{Name: "settings.pollers.update", Resource: "settings:pollers"}
 	if err := s.checkCadences(actor, seconds); err != nil {
 		return s.audit.Refuse(ctx, actor, action, err)
@@ -90,7 +85,7 @@ func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds m
 		if err := s.audit.Record(ctx, tx, actor, action, audit.Success("")); err != nil {
 			return err
 		}
-		return postgres.Signal(ctx, tx, TopicPollers)
+		return postgres.Signal(ctx, tx, fleet.TopicPollers)
 	})
 	if err != nil {
 		return s.audit.Refuse(ctx, actor, action, err)
@@ -107,7 +102,7 @@ func CadenceFields(cadences []Cadence) revision.Fields {
 	return fields
 }
 
-func (s *Service) checkCadences(actor permit.Actor, seconds map[PollerName]int) error {
+func (s *Service) checkCadences(actor permit.Actor, seconds map[fleet.PollerName]int) error {
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return err
 	}
@@ -129,22 +124,17 @@ func (s *Service) storeCadence(ctx context.Context, tx pgx.Tx, poller Poller, ol
 	if err := poller.cadence().Set(ctx, tx, wanted); err != nil {
 		return err
 	}
-	err := store.New(tx).SetInterval(ctx, store.SetIntervalParams{Name: string(poller.Name), IntervalSeconds: wanted})
+	err := s.fleet.AddPollers(ctx, tx, poller.Name, wanted)
 	if err != nil || wanted > old {
 		return err
 	}
 	// The next run was timed by the old interval, and may be a day away.
-	for _, master := range s.masters.Names() {
-		if err := schedule.Wake(ctx, tx, poller.Name.task(), master); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.wakeOnEveryMaster(ctx, tx, poller.Name.Task())
 }
 
 // RequestPoll has a poller run soon on a master, or on all if master is empty.
 // For presence, that includes pinging the long dead. It needs edit:settings.
-func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name PollerName, master string) error {
+func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name fleet.PollerName, master string) error {
 	action := audit.Action{Name: "poller.run", Resource: "poller:" + string(name), Master: master}
 	_, pollerErr := s.findPoller(name)
 	masters, masterErr := s.masters.Select(master)
@@ -155,13 +145,13 @@ func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name Poll
 	}
 	for _, master := range masters {
 		action.Master = master
-		err := s.changeMinions(ctx, master, func(tx pgx.Tx) error {
-			if name == PollPresence {
-				if err := store.New(tx).EndPingBackOff(ctx, master); err != nil {
+		err := s.db.Tx(ctx, func(tx pgx.Tx) error {
+			if name == fleet.PollPresence {
+				if err := fleet.EndPingBackOff(ctx, tx, master); err != nil {
 					return err
 				}
 			}
-			if err := schedule.Wake(ctx, tx, name.task(), master); err != nil {
+			if err := schedule.Wake(ctx, tx, name.Task(), master); err != nil {
 				return err
 			}
 			return s.audit.Record(ctx, tx, actor, action, audit.Success("Run requested."))

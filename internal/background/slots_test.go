@@ -1,4 +1,4 @@
-package fleet_test
+package background_test
 
 import (
 	"context"
@@ -6,19 +6,19 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/background"
 )
 
-func TestATurnLapsesUnlessItIsKept(t *testing.T) {
+func TestASlotLapsesUnlessItIsKept(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		turns := fleet.NewTurns(1)
+		slots := background.NewSlots(1)
 		take := func(want time.Duration) (keep, end func()) {
 			t.Helper()
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			started := time.Now()
-			if keep, end = turns.Take(ctx); time.Since(started) != want {
+			if keep, end = slots.Take(ctx); time.Since(started) != want {
 				t.Errorf("waited %v, want %v", time.Since(started), want)
 			}
 			return keep, end

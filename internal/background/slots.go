@@ -1,0 +1,29 @@
+package background
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// longestSlot is how long one that is stuck, as on a master that does not answer, may keep the others waiting.
+const longestSlot = 3 * time.Second
+
+// Slots keeps heavy work, such as reading the large replies of many masters, from all being done at once.
+type Slots chan struct{}
+
+// NewSlots reslots so many slots.
+func NewSlots(count int) Slots { return make(Slots, count) }
+
+// Take waits for a slot, or for ctx to end. The slot lasts until end is called. It
+// lapses after a few seconds unless keep is called, which is for once Salt has answered.
+func (s Slots) Take(ctx context.Context) (keep, end func()) {
+	select {
+	case s <- struct{}{}:
+	case <-ctx.Done():
+		return func() {}, func() {}
+	}
+	end = sync.OnceFunc(func() { <-s })
+	lapse := time.AfterFunc(longestSlot, end)
+	return func() { lapse.Stop() }, end
+}
