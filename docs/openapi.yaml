@@ -5308,6 +5308,9 @@ components:
         id:
           format: int64
           type: integer
+        kind:
+          description: "What its scope asks for: patch or reboot."
+          type: string
         minion_count:
           format: int64
           type: integer
@@ -5354,6 +5357,7 @@ components:
         - id
         - name
         - status
+        - kind
         - hold
         - hold_until
         - scope
@@ -5463,6 +5467,7 @@ components:
         master:
           type: string
         message:
+          description: The reasons in words. A program should go by their codes.
           type: string
         obstacle:
           $ref: "#/components/schemas/RolloutObstacle"
@@ -5481,6 +5486,13 @@ components:
         pinned:
           description: Whether the minion installs exactly the plan's versions.
           type: boolean
+        reasons:
+          description: Why it has that status, the main one first.
+          items:
+            $ref: "#/components/schemas/RolloutReason"
+          type:
+            - array
+            - "null"
         rebooted:
           type: boolean
         result:
@@ -5537,6 +5549,7 @@ components:
         - id
         - master
         - status
+        - reasons
         - message
         - changes
         - result
@@ -5650,6 +5663,86 @@ components:
         - at_once
         - ready
       type: object
+    RolloutReason:
+      additionalProperties: false
+      properties:
+        code:
+          description: |-
+            - `already_installed`: Its updates had been installed by the time its turn came.
+            - `backup_done`: It had its turn after the backup was made, and its updates are installed.
+            - `backup_doubtful`: It was worked on after the backup was made, and may not have ended well.
+            - `backup_mid_turn`: It was being worked on when the backup was made, and is sent nothing more.
+            - `backup_no_record`: The database was restored, and your site's own patch state keeps no record of what it has run since the backup.
+            - `backup_unfinished`: It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be.
+            - `bad_id`: An id with a glob character, a comma, whitespace or an invisible character could be mistaken for other minions, so "…" cannot be patched.
+            - `busy`: Waiting for ….
+            - `busy_too_long`: Nothing was changed: it waited ….
+            - `came_late`: The result of its … came too late to go on.
+            - `cancelled`: The rollout was cancelled before its turn.
+            - `configs_kept`: Local configuration files were kept in place of new versions: ….
+            - `configs_replaced`: rpm set these local configuration files aside as .rpmsave: ….
+            - `declined`: The rollout was declined before its turn.
+            - `drain_failed`: The drain failed.
+            - `dry_run_changed`: The dry run reports its changes as made, so it may have changed the minion. Check it.
+            - `dry_run_timeout`: The dry run did not finish in …. Something may be holding the package lock.
+            - `exclusion_added`: An exclusion that was added after the dry run covers part of the plan for ….
+            - `groups_unknown`: The grains of … have not been read, so a freeze or an exclusion may bind it unseen.
+            - `half_configured`: Half-configured: ….
+            - `health_failed`: The health check did not pass.
+            - `key_changed`: The key of … changed after the dry run.
+            - `key_not_accepted`: Its key is no longer accepted.
+            - `lacks_modules`: The minion lacks Saltern's modules. Retry once Patching shows it as set up.
+            - `locked`: Another rollout is working on …, or has not settled it.
+            - `minion_refused`: The minion refused the run and changed nothing.
+            - `needs_formula`: Reboots and hooks need Saltern's formula, which … does not run. Leave such minions out, or choose neither.
+            - `needs_settling`: Check it, and settle it.
+            - `never_started`: The run never started, and the minion would now refuse it as late.
+            - `no_answer`: The minion did not answer.
+            - `no_dry_run_result`: No result of the dry run arrived.
+            - `no_reboot_needed`: It needed no reboot by the time its turn came.
+            - `no_result`: No result of the … arrived, so it may or may not have run. It will not be sent again.
+            - `no_scan`: The dry run found nothing to install, but no scan could bear that out. Its page says why the scan failed.
+            - `not_as_planned`: Changed, but not as planned: ….
+            - `not_changed`: Planned, but not changed by this run: ….
+            - `not_checked`: Could not check that nothing is running on ….
+            - `not_read_back`: Salt reported success, but the minion's state could not be read back.
+            - `not_rebooted`: It was patched, but not rebooted; a reboot-only rollout can finish it.
+            - `not_sent`: Nothing was sent.
+            - `not_sent_as_dry_run`: The master's record of this job does not show test=True, so it may have changed the minion. Check it.
+            - `not_targeted`: The master did not send it the job. Its key may have been removed.
+            - `old_kernel`: It came back on an old kernel. Check its boot loader's default entry.
+            - `other_rollout`: Another rollout is patching it, or has not settled it.
+            - `plan_grew`: It would now change more than was reviewed.
+            - `plan_outdated`: Plan outdated.
+            - `ran_as_dry_run`: It ran as a dry run, so nothing changed. Look for a test argument in its states.
+            - `read_only`: This console runs with --read-only, so it cannot patch ….
+            - `reboot_timeout`: It has not come back with a new boot id in …. The reboot will not be sent again.
+            - `rebooted_since`: It has rebooted since the dry run.
+            - `recheck_failed`: The plan could not be rechecked.
+            - `recorded_as`: The minion recorded the run as ….
+            - `removed`: Removed from the plan by ….
+            - `reported`: Salt or the minion said what the detail holds.
+            - `run_in_progress`: A state run or a package transaction is in progress on ….
+            - `salt_refused`: Salt turned the run down, because of ….
+            - `settled`: Settled by …:
+            - `site_state`: This minion runs your site's own patch state, which cannot be narrowed, honour exclusions, switch to a full upgrade or reboot.
+            - `still_needs_reboot`: It has rebooted, but still needs a reboot.
+            - `still_pending`: Salt reported success, but these are still pending: ….
+            - `undrain_failed`: It could not be undrained.
+            - `unsupported`: Left out. Updates cannot be read on this system. Patch it by other means, and exempt it.
+            - `updates_left`: It lacks, or may lack, updates in the scope.
+            - `will_be_skipped`: It will be skipped.
+            - `window_closed`: Its window had closed by the time it was ready.
+          type: string
+        detail:
+          description: What Salt, the minion or a person said.
+          type: string
+        subject:
+          description: What fills the gap in the code's sentence.
+          type: string
+      required:
+        - code
+      type: object
     RolloutSummary:
       additionalProperties: false
       properties:
@@ -5716,6 +5809,9 @@ components:
         id:
           format: int64
           type: integer
+        kind:
+          description: "What its scope asks for: patch or reboot."
+          type: string
         minion_count:
           format: int64
           type: integer
@@ -5743,6 +5839,7 @@ components:
         - id
         - name
         - status
+        - kind
         - hold
         - hold_until
         - scope

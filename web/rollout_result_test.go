@@ -113,13 +113,13 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 	})
 
 	t.Run("only the API has the raw text", func(t *testing.T) {
-		_, err := env.DB.Exec(t.Context(), `UPDATE rollout_minions SET message = CASE status WHEN 'failed' THEN $1 ELSE $2 END
-			WHERE rollout_id = 1 AND status IN ('failed', 'plan_failed')`, "It covers part of [main]. [exclusion_added]",
-			"The minion lacks Saltern's modules. Retry once Patching shows it as set up. State 'saltern.patched' was not found in SLS 'patch.apply'")
+		_, err := env.DB.Exec(t.Context(), `UPDATE rollout_minions SET reasons = CASE status WHEN 'failed' THEN $1::jsonb ELSE $2::jsonb END
+			WHERE rollout_id = 1 AND status IN ('failed', 'plan_failed')`, `[{"code": "exclusion_added", "subject": "[main]"}]`,
+			`[{"code": "lacks_modules", "detail": "State 'saltern.patched' was not found in SLS 'patch.apply'"}]`)
 		apptest.Must(t, err)
 		raw := []string{"[exclusion_added]", "not found in SLS"}
-		wantAbsent(t, admin.Get(path).Want(http.StatusOK, "<p>It covers part of [main].</p>", "shows it as set up.</p>"), raw...)
-		admin.Get("/api"+path).Want(http.StatusOK, raw...)
+		wantAbsent(t, admin.Get(path).Want(http.StatusOK, "the plan for [main].</p>", "shows it as set up.</p>"), raw...)
+		admin.Get("/api"+path).Want(http.StatusOK, append(raw, `"reasons":[{"code":"exclusion_added","subject":"[main]"}]`)...)
 	})
 }
 

@@ -52,7 +52,8 @@ func (s *Server) planRollout(r *http.Request, actor permit.Actor, names []fleet.
 }
 
 func scopeFrom(form url.Values) rollout.Scope {
-	scope := rollout.Scope{SecurityOnly: form.Get("scope") == "security", RebootOnly: form.Get("scope") == "reboot", Full: form.Get("full") == "yes"}
+	scope := rollout.KindNamed(form.Get("scope")).Scope
+	scope.SecurityOnly, scope.Full = form.Get("scope") == "security", form.Get("full") == "yes"
 	if form.Get("scope") == "packages" {
 		scope.Packages = append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)
 	}

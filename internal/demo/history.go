@@ -222,7 +222,7 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 		{"minion_periods", "minion_ref from_at until_at", b.memberships},
 		{"group_members", "group_id minion_ref from_at until_at", b.groupings},
 		{"rollouts", "id name status scope options change_reference created_by created_at confirmed_by confirmed_at approved_by approved_at acting_for finished_at", b.rollouts},
-		{"rollout_minions", "rollout_id minion_ref status message wave started_at finished_at applied rebooted pinned plan result", b.rolloutMinions},
+		{"rollout_minions", "rollout_id minion_ref status reasons wave started_at finished_at done pinned plan result", b.rolloutMinions},
 		{"rollout_events", "rollout_id at username text", b.events},
 	} {
 		if _, err := tx.CopyFrom(ctx, pgx.Identifier{table.name}, strings.Fields(table.columns), pgx.CopyFromRows(table.rows)); err != nil {

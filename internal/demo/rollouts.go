@@ -21,14 +21,18 @@ func (w *writer) addVisit(b *batch, s *story, v visit) {
 	if v.campaign == nil || len(v.changes) == 0 || v.campaign.number < w.firstCampaign {
 		return
 	}
-	status, message, result := rollout.HostSucceeded, "", v.changes
+	status, reasons, result, done := rollout.HostSucceeded, []rollout.Reason{}, v.changes, []string{string(rollout.StageApply)}
 	b.tallies[v.campaign.number].minions++
 	if v.failed {
-		status, message, result = rollout.HostFailed, "The packages could not be downloaded: No space left on device", []salt.Change{}
+		status, result, done = rollout.HostFailed, []salt.Change{}, []string{}
+		reasons = []rollout.Reason{{Code: rollout.Reported, Detail: "The packages could not be downloaded: No space left on device"}}
 		b.tallies[v.campaign.number].failed++
 	}
-	b.rolloutMinions = append(b.rolloutMinions, []any{w.rolloutID(b, v.campaign), s.ref, string(status), message, waveOf(s.id),
-		v.at.Add(-turnLength), v.at, !v.failed, v.rebooted, true, v.changes, result})
+	if v.rebooted {
+		done = append(done, string(rollout.StageReboot))
+	}
+	b.rolloutMinions = append(b.rolloutMinions, []any{w.rolloutID(b, v.campaign), s.ref, string(status), reasons, waveOf(s.id),
+		v.at.Add(-turnLength), v.at, done, true, v.changes, result})
 }
 
 func (w *writer) addRollouts(b *batch) {

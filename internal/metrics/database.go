@@ -52,7 +52,7 @@ func figures() []figure {
 			           WHERE r.finished_at IS NULL GROUP BY 1) counted USING (status)`},
 		{"rollout_minions_unsettled", "", "Minions of any rollout that are unknown, unhealthy or still drained.", `
 			SELECT '{}'::text[], count(*) FROM minion_locks JOIN rollout_minions h USING (rollout_id, minion_ref)
-			WHERE h.status NOT IN ('applying', 'rebooting') AND (h.status = 'unknown' OR h.drained OR h.unhealthy)`},
+			WHERE purpose = 'apply' AND h.status NOT IN ('applying', 'rebooting')`},
 
 		{"minions", "master status", "Minions, by status.",
 			"SELECT ARRAY[master, status], count(*) FROM minions WHERE removed_at IS NULL AND master = ANY(@masters) GROUP BY master, status"},

@@ -3,7 +3,6 @@ package recurring
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -165,12 +164,8 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 			return draft, err
 		}
 	}
-	owner, err := s.accounts.Actor(ctx, actor.UserID)
-	if err != nil {
+	if err := s.accounts.CheckOwner(ctx, actor, planRights()...); err != nil {
 		return draft, err
-	}
-	if !slices.Equal(actor.Scope(planRights()...), owner.Scope(planRights()...)) {
-		return draft, fault.New(fault.Forbidden, "forbidden", "A recurring rollout acts with all its owner's permissions, so a token that reaches fewer minions cannot save one.")
 	}
 	minions, err := s.targets(ctx, actor, fleet.Query{Search: draft.Search})
 	if err != nil {
@@ -265,5 +260,5 @@ func (d Draft) facts(owner string) map[string]any {
 // Fields are what an edit can change.
 func (r Recurrence) Fields() revision.Fields {
 	return revision.Fields{"Name": r.Name, "Search": r.Search, "Security only": r.Scope.SecurityOnly, "Packages": r.Scope.Packages, "Full upgrade": r.Scope.Full,
-		"Reboot only": r.Scope.RebootOnly, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State}
+		"Kind": r.Scope.Kind().Name, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
@@ -62,16 +63,12 @@ func (s *Service) PlanIfDue(ctx context.Context, id int64) (active bool, err err
 }
 
 func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) error {
-	owner, err := s.accounts.Actor(ctx, r.OwnerID)
+	owner, err := s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, resource(r.ID), planRights())
 	if err != nil {
 		return err
 	}
-	owner.Via = resource(r.ID)
-	if err := mayPlan(owner); err != nil {
-		return err
-	}
 	for occurrence := range r.Rule.Occurrences(r.watchedAt) {
-		result, settled := r.resultOf(occurrence)
+		result, known := r.resultOf(occurrence)
 		if occurrence.End.After(now) {
 			// Only the very next opening is planned, because a confirmed rollout starts at the first that comes.
 			if result.RolloutID == 0 && !now.Before(r.dueAt(occurrence)) {
@@ -79,7 +76,7 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 			}
 			break
 		}
-		if !settled {
+		if !known {
 			if err := s.skip(ctx, r, occurrence, "Missed: Saltern could not plan before the window closed."); err != nil {
 				return err
 			}
@@ -133,7 +130,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	draft := rollout.Draft{Name: r.Name, Minions: names, Matched: true, Scope: r.Scope, Options: rollout.Options{WindowID: r.WindowID}, Again: true,
 		Origin: fmt.Sprintf("Recurring rollout %q: %s", r.Name, message)}
 	_, err = s.rollouts.CreateFrom(ctx, owner, draft, func(tx pgx.Tx, id int64) error {
-		if err := s.settle(ctx, tx, r, occurrence, &id, message); err != nil {
+		if err := s.storeResult(ctx, tx, r, occurrence, &id, message); err != nil {
 			return err
 		}
 		return notify.Send(ctx, tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id),
@@ -182,7 +179,7 @@ func (s *Service) skip(ctx context.Context, r Recurrence, occurrence maintenance
 		return nil
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := s.settle(ctx, tx, r, occurrence, nil, message); err != nil {
+		if err := s.storeResult(ctx, tx, r, occurrence, nil, message); err != nil {
 			return err
 		}
 		action := audit.Action{Name: "recurrence.skip", Resource: resource(r.ID), Args: map[string]any{"name": r.Name, "opening": occurrence.Start.Format(time.RFC3339)}}
@@ -190,8 +187,8 @@ func (s *Service) skip(ctx context.Context, r Recurrence, occurrence maintenance
 	})
 }
 
-// settle stores an opening's result. It fails if the opening already has a rollout, which undoes the second.
-func (s *Service) settle(ctx context.Context, tx pgx.Tx, r Recurrence, occurrence maintenance.Occurrence, rolloutID *int64, message string) error {
+// storeResult stores an opening's result. It fails if the opening already has a rollout, which undoes the second.
+func (s *Service) storeResult(ctx context.Context, tx pgx.Tx, r Recurrence, occurrence maintenance.Occurrence, rolloutID *int64, message string) error {
 	if err := hold(ctx, tx, r); err != nil {
 		return err
 	}
@@ -215,14 +212,12 @@ func (r Recurrence) reasonToStop(err error) string {
 		return ""
 	}
 	switch known := fault.From(err); {
-	case known.Kind == fault.Unauthenticated:
-		return "The account of its owner, " + r.Owner + ", is disabled."
+	case known.Code == account.CodeOwnerGone, known.Code == "read_only":
+		return known.Message
 	case known.Kind == fault.Forbidden:
 		return "Its owner, " + r.Owner + ", may not plan a rollout for all of its minions."
 	case known.Code == fleet.BadSearch:
 		return "Its search no longer works. A group that it names may have been renamed or deleted."
-	case known.Code == "read_only":
-		return known.Message
 	}
 	return ""
 }

@@ -259,7 +259,7 @@ func TestItStopsAndSaysWhy(t *testing.T) {
 	reasons := map[int64]string{
 		f.create(f.operator, f.draft("b", "-group:deleted")):                      "search no longer works",
 		f.create(f.userWith("narrowed", "view:*", "plan:*"), f.draft("c", "*")):   "narrowed, may not plan",
-		f.create(f.userWith("demoted", "view:*", "plan:*"), f.draft("d", "web1")): "demoted, may not plan",
+		f.create(f.userWith("demoted", "view:*", "plan:*"), f.draft("d", "web1")): "demoted, no longer holds plan:patch",
 	}
 	orphan := f.create(f.userWith("gone", "view:*", "plan:*"), f.draft("e", "*"))
 	reasons[orphan] = "gone, is disabled"

@@ -259,12 +259,8 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft *Draft) (
 		return calendar, err
 	}
 	draft.Recipients = recipients
-	owner, err := s.accounts.Actor(ctx, actor.UserID)
-	if err != nil {
+	if err := s.accounts.CheckOwner(ctx, actor, permit.ViewCompliance); err != nil {
 		return calendar, err
-	}
-	if !slices.Equal(actor.Scope(permit.ViewCompliance), owner.Scope(permit.ViewCompliance)) {
-		return calendar, fault.New(fault.Forbidden, "forbidden", "A scheduled report is made with all its owner's permissions, so a token that reaches fewer minions cannot save one.")
 	}
 	return s.compliance.Calendar(ctx, actor)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
@@ -126,17 +127,14 @@ func (s *Service) sendOnRequest(ctx context.Context, actor permit.Actor, id int6
 
 // ownerOf returns the owner as they are now. If the schedule cannot go on, it stops it and returns a Conflict.
 func (s *Service) ownerOf(ctx context.Context, r Schedule) (permit.Actor, error) {
-	owner, err := s.accounts.Actor(ctx, r.OwnerID)
-	owner.Via = resource(r.ID)
+	owner, err := s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, resource(r.ID), []permit.Right{permit.EditSettings, permit.ViewCompliance})
 	reason := r.StopReason
 	switch {
 	case reason != "":
-	case fault.Is(err, fault.Unauthenticated) || fault.Is(err, fault.Forbidden):
-		reason = "Its owner, " + r.Owner + ", is disabled."
+	case fault.Is(err, fault.Forbidden):
+		reason = fault.From(err).Message
 	case err != nil:
 		return owner, err
-	case maySchedule(owner) != nil:
-		reason = fmt.Sprintf("Its owner, %s, no longer holds both %s and %s.", r.Owner, permit.EditSettings, permit.ViewCompliance)
 	case r.GroupDeleted:
 		reason = "The group " + r.Group + " was deleted."
 	case r.DestinationID == uuid.Nil:

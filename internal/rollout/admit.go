@@ -23,21 +23,21 @@ const (
 	precheckLead = 4 * time.Hour
 )
 
-// admit carries out the decision on what may start. The change must hold all hosts, and admit.
-func (c *change) admit(ctx context.Context) error {
-	if !c.rollout.status.Active() {
+// admit carries out the decision on what may start. The transaction must hold all hosts, and admit.
+func (t *transaction) admit(ctx context.Context) error {
+	if !t.rollout.status.Active() {
 		return nil
 	}
-	now, err := c.situation(ctx)
+	now, err := t.situation(ctx)
 	if err != nil {
 		return err
 	}
 	next := decide(now)
 	if next.status == Paused {
-		return c.pause(ctx, permit.System(), next.hold)
+		return t.pause(ctx, permit.System(), next.hold)
 	}
 	if len(next.swapped) > 0 {
-		if err := errors.Join(c.save(ctx, next.swapped...), c.note(ctx, permit.System(), "A canary cannot start now, so another minion takes its place.")); err != nil {
+		if err := errors.Join(t.save(ctx, next.swapped...), t.note(ctx, permit.System(), "A canary cannot start now, so another minion takes its place.")); err != nil {
 			return err
 		}
 	}
@@ -46,22 +46,22 @@ func (c *change) admit(ctx context.Context) error {
 		// As it will be read back, so that an unchanged rollout is seen to be unchanged.
 		until = new(next.until.Truncate(time.Microsecond).Local())
 	}
-	c.setStatus(next.status, next.hold, until)
+	t.setStatus(next.status, next.hold, until)
 	if next.status == Scheduled && until != nil {
-		return c.precheck(ctx, *until)
+		return t.precheck(ctx, *until)
 	}
-	return c.start(ctx, next.start)
+	return t.start(ctx, next.start)
 }
 
-func (c *change) situation(ctx context.Context) (situation, error) {
-	s := situation{now: c.Now(), status: c.rollout.status, scope: c.rollout.scope, options: c.rollout.options,
-		hosts: slicex.Filter(c.hosts, func(host Host) bool { return host.Wave != nil })}
+func (t *transaction) situation(ctx context.Context) (situation, error) {
+	s := situation{now: t.Now(), status: t.rollout.status, kind: t.rollout.kind, options: t.rollout.options,
+		hosts: slicex.Filter(t.hosts, func(host Host) bool { return host.Wave != nil })}
 	waiting := refsOf(inStatus(s.hosts, HostWaiting))
 	var err error
-	if s.openings, err = openingsOf(ctx, c.tx, s.options, waiting, s.now); err != nil {
+	if s.openings, err = openingsOf(ctx, t.tx, s.options, waiting, s.now); err != nil {
 		return s, err
 	}
-	s.spreads, err = c.spreads(ctx, waiting)
+	s.spreads, err = t.spreads(ctx, waiting)
 	return s, err
 }
 
@@ -77,17 +77,17 @@ func openingsOf(ctx context.Context, conn postgres.Conn, options Options, refs [
 }
 
 // spreads returns this rollout's limit, and those of the others that have minions down.
-func (c *change) spreads(ctx context.Context, waiting []int64) ([]spread, error) {
-	locks, err := c.queries.ApplyLocks(ctx)
+func (t *transaction) spreads(ctx context.Context, waiting []int64) ([]spread, error) {
+	locks, err := t.queries.ApplyLocks(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the locks: %w", err)
 	}
-	holders, err := c.queries.OptionsOfLockHolders(ctx)
+	holders, err := t.queries.OptionsOfLockHolders(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the other rollouts: %w", err)
 	}
-	limits := map[int64]Options{c.rollout.ID: c.rollout.options}
-	for _, holder := range slicex.Filter(holders, func(holder store.OptionsOfLockHoldersRow) bool { return holder.ID != c.rollout.ID }) {
+	limits := map[int64]Options{t.rollout.ID: t.rollout.options}
+	for _, holder := range slicex.Filter(holders, func(holder store.OptionsOfLockHoldersRow) bool { return holder.ID != t.rollout.ID }) {
 		var options Options
 		if err := json.Unmarshal(holder.Options, &options); err != nil {
 			return nil, fmt.Errorf("read the options of rollout %d: %w", holder.ID, err)
@@ -103,21 +103,21 @@ func (c *change) spreads(ctx context.Context, waiting []int64) ([]spread, error)
 		if options.SpreadGrain == "" {
 			continue
 		}
-		values, err := grainValues(ctx, c.queries, options.SpreadGrain, refs)
+		values, err := grainValues(ctx, t.queries, options.SpreadGrain, refs)
 		if err != nil {
 			return nil, err
 		}
-		spreads = append(spreads, spreadOf(id, c.rollout.ID, options.SpreadLimit, values, holderOf))
+		spreads = append(spreads, spreadOf(id, t.rollout.ID, options.SpreadLimit, values, holderOf))
 	}
 	return spreads, nil
 }
 
 // lock returns those of hosts whose lock it could take.
-func (c *change) lock(ctx context.Context, purpose string, hosts []Host) ([]Host, error) {
+func (t *transaction) lock(ctx context.Context, purpose string, hosts []Host) ([]Host, error) {
 	if len(hosts) == 0 {
 		return nil, nil
 	}
-	locked, err := c.queries.TakeLocks(ctx, store.TakeLocksParams{RolloutID: c.rollout.ID, Purpose: purpose, Refs: refsOf(hosts)})
+	locked, err := t.queries.TakeLocks(ctx, store.TakeLocksParams{RolloutID: t.rollout.ID, Purpose: purpose, Refs: refsOf(hosts)})
 	if err != nil {
 		return nil, fmt.Errorf("lock minions: %w", err)
 	}
@@ -125,20 +125,20 @@ func (c *change) lock(ctx context.Context, purpose string, hosts []Host) ([]Host
 	return slicex.Filter(hosts, func(host Host) bool { _, ours := slices.BinarySearch(locked, host.Ref); return ours }), nil
 }
 
-func (c *change) start(ctx context.Context, hosts []Host) error {
-	hosts, err := c.lock(ctx, lockForApply, hosts)
+func (t *transaction) start(ctx context.Context, hosts []Host) error {
+	hosts, err := t.lock(ctx, lockForApply, hosts)
 	if err != nil || len(hosts) == 0 {
 		return err
 	}
 	wave := *hosts[0].Wave
-	if !slices.ContainsFunc(c.hosts, func(host Host) bool { return host.StartedAt != nil && *host.Wave == wave }) {
-		if err := c.note(ctx, permit.System(), WaveName(wave)+" started."); err != nil {
+	if !slices.ContainsFunc(t.hosts, func(host Host) bool { return host.StartedAt != nil && *host.Wave == wave }) {
+		if err := t.note(ctx, permit.System(), WaveName(wave)+" started."); err != nil {
 			return err
 		}
 	}
-	return c.save(ctx, slicex.Map(hosts, func(host Host) Host {
-		host.StartedAt, host.Message, host.Outdated = new(c.Now()), "", false
-		return host.begun(c.rollout)
+	return t.save(ctx, slicex.Map(hosts, func(host Host) Host {
+		host.StartedAt, host.Reasons = new(t.Now()), nil
+		return t.rollout.begin(host)
 	})...)
 }
 
@@ -151,32 +151,33 @@ func WaveName(wave int) string {
 }
 
 // precheck has the waiting hosts try their plans once ahead of an opening, as repositories drop old versions.
-func (c *change) precheck(ctx context.Context, opening time.Time) error {
-	if checked := c.rollout.PrecheckedFor; c.Now().Before(opening.Add(-precheckLead)) || checked != nil && checked.Equal(opening) {
+func (t *transaction) precheck(ctx context.Context, opening time.Time) error {
+	if checked := t.rollout.PrecheckedFor; t.Now().Before(opening.Add(-precheckLead)) || checked != nil && checked.Equal(opening) {
 		return nil
 	}
-	c.rollout.PrecheckedFor = &opening
-	if err := c.announceStart(ctx, opening); err != nil {
+	t.rollout.PrecheckedFor = &opening
+	if err := t.announceStart(ctx, opening); err != nil {
 		return err
 	}
-	return c.save(ctx, slicex.Map(slicex.Filter(inStatus(c.hosts, HostWaiting), func(host Host) bool { return host.Stage == "" && !c.hasPass(host) }), func(host Host) Host {
+	stale := slicex.Filter(inStatus(t.hosts, HostWaiting), func(host Host) bool { return host.Stage == "" && !host.hasPass(t.Now(), t.configOf(host.Master)) })
+	return t.save(ctx, slicex.Map(stale, func(host Host) Host {
 		host.Stage = StagePrecheck
 		return host
 	})...)
 }
 
 // pause stops new minions from starting.
-func (c *change) pause(ctx context.Context, actor permit.Actor, reason string) error {
-	c.setStatus(Paused, reason, nil)
-	hosts, err := loadHosts(ctx, c.tx, c.rollout.ID, hostQuery{})
+func (t *transaction) pause(ctx context.Context, actor permit.Actor, reason string) error {
+	t.setStatus(Paused, reason, nil)
+	hosts, err := loadHosts(ctx, t.tx, t.rollout.ID, hostQuery{})
 	if err != nil {
 		return err
 	}
-	if err := c.Audit.Record(ctx, c.tx, actor, c.rollout.action("rollout.pause", hosts), audit.Success(reason)); err != nil {
+	if err := t.Audit.Record(ctx, t.tx, actor, t.rollout.action("rollout.pause", hosts), audit.Success(reason)); err != nil {
 		return err
 	}
-	if err := c.note(ctx, actor, "Paused. "+reason); err != nil {
+	if err := t.note(ctx, actor, "Paused. "+reason); err != nil {
 		return err
 	}
-	return c.announcePause(ctx, reason)
+	return t.announcePause(ctx, reason)
 }

@@ -97,8 +97,8 @@ func TestAnApplyThatWentWrongNeverSucceeds(t *testing.T) {
 		t.Errorf("the rollout is %s", ended.Status)
 	}
 	for i, c := range cases {
-		if host := ended.Hosts[i]; host.Status != c.status || host.Message == "" || !strings.Contains(host.Message, c.message) || b.realRuns(c.id) != 1 {
-			t.Errorf("%s is %s after %d applies (%q), want %s after one (%q)", c.id, host.Status, b.realRuns(c.id), host.Message, c.status, c.message)
+		if host := ended.Hosts[i]; host.Status != c.status || host.Message() == "" || !strings.Contains(host.Message(), c.message) || b.realRuns(c.id) != 1 {
+			t.Errorf("%s is %s after %d applies (%q), want %s after one (%q)", c.id, host.Status, b.realRuns(c.id), host.Message(), c.status, c.message)
 		}
 	}
 }
@@ -199,8 +199,8 @@ func TestASitesOwnStateReportsWhatDifferedFromThePlan(t *testing.T) {
 
 	ended := b.apply(t, planned.ID)
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostSucceeded)
-	if host := ended.Hosts[0]; host.Pinned || !strings.Contains(host.Message, "not as planned: bash 5.3") {
-		t.Errorf("pinned %t, message %q", host.Pinned, host.Message)
+	if host := ended.Hosts[0]; host.Pinned || !strings.Contains(host.Message(), "not as planned: bash 5.3") {
+		t.Errorf("pinned %t, message %q", host.Pinned, host.Message())
 	}
 	if runs := b.Sim.StateRuns(); runs[len(runs)-1].Kwargs["pillar"] != nil {
 		t.Errorf("a site's own state was sent %v", runs[len(runs)-1].Kwargs)

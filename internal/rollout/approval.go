@@ -24,10 +24,10 @@ func digestOf(r record, hosts []Host) string {
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
-func (c *change) askForApproval(ctx context.Context, requester permit.Actor) error {
-	c.rollout.ApprovedBy, c.rollout.ApprovedAt = nil, nil
-	c.setStatus(AwaitingApproval, "", nil)
-	return c.announceApproval(ctx, requester.Username)
+func (t *transaction) askForApproval(ctx context.Context, requester permit.Actor) error {
+	t.rollout.ApprovedBy, t.rollout.ApprovedAt = nil, nil
+	t.setStatus(AwaitingApproval, "", nil)
+	return t.announceApproval(ctx, requester.Username)
 }
 
 func (r record) belongsTo(actor permit.Actor) bool {
@@ -37,32 +37,32 @@ func (r record) belongsTo(actor permit.Actor) bool {
 // Approve lets a confirmed plan go ahead. It needs approve:patch on all the minions,
 // and nobody approves their own. With a digest, it refuses if that is no longer the plan's.
 func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, digest string) error {
-	return s.intervene(ctx, actor, intervention{"rollout.approve", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(c *change, action audit.Action) error {
-		if c.rollout.belongsTo(actor) {
+	return s.intervene(ctx, actor, intervention{"rollout.approve", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(t *transaction, action audit.Action) error {
+		if t.rollout.belongsTo(actor) {
 			return fault.New(fault.Forbidden, "own_rollout", "Nobody approves their own rollout.")
 		}
-		covered := digestOf(c.rollout, c.hosts)
+		covered := digestOf(t.rollout, t.hosts)
 		if digest != "" && digest != covered {
 			return fault.New(fault.Conflict, "plan_changed", "The plan or its options changed after you opened it. Read it again.")
 		}
-		c.rollout.ApprovedBy, c.rollout.ApprovedAt = &actor.UserID, new(c.Now())
-		action.Args = map[string]any{"digest": covered, "options": c.rollout.options}
-		if err := c.report(ctx, actor, action, "Approved the plan."); err != nil {
+		t.rollout.ApprovedBy, t.rollout.ApprovedAt = &actor.UserID, new(t.Now())
+		action.Args = map[string]any{"digest": covered, "options": t.rollout.options}
+		if err := t.report(ctx, actor, action, "Approved the plan."); err != nil {
 			return err
 		}
-		return c.proceed(ctx)
+		return t.proceed(ctx)
 	})
 }
 
 // Decline cancels a rollout that awaits approval. It needs approve:patch and a reason.
 func (s *Service) Decline(ctx context.Context, actor permit.Actor, id int64, reason string) error {
-	return s.intervene(ctx, actor, intervention{"rollout.decline", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(c *change, action audit.Action) error {
+	return s.intervene(ctx, actor, intervention{"rollout.decline", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(t *transaction, action audit.Action) error {
 		reason, err := requireReason(reason)
 		if err != nil {
 			return err
 		}
-		c.rollout.DeclinedBy, c.rollout.DeclineReason = actor.Username, reason
-		return c.cancel(ctx, actor, action, "Declined: "+reason)
+		t.rollout.DeclinedBy, t.rollout.DeclineReason = actor.Username, reason
+		return t.cancel(ctx, actor, action, "Declined: "+reason)
 	})
 }
 
@@ -70,21 +70,21 @@ func (s *Service) Decline(ctx context.Context, actor permit.Actor, id int64, rea
 // and a reason. As that widens what was approved, an approval has to be given again.
 func (s *Service) Override(ctx context.Context, actor permit.Actor, id int64, reason string) error {
 	when := []Status{AwaitingApproval, Scheduled, Running}
-	return s.intervene(ctx, actor, intervention{"rollout.override", id, permit.OverridePatch, when}, func(c *change, action audit.Action) (err error) {
-		if c.rollout.options.OverrideReason, err = requireReason(reason); err != nil {
+	return s.intervene(ctx, actor, intervention{"rollout.override", id, permit.OverridePatch, when}, func(t *transaction, action audit.Action) (err error) {
+		if t.rollout.options.OverrideReason, err = requireReason(reason); err != nil {
 			return err
 		}
-		if err := authorize(actor, c.hosts, c.rollout.options.rights()...); err != nil {
+		if err := authorize(actor, t.hosts, t.rollout.options.rights()...); err != nil {
 			return err
 		}
-		c.rollout.actFor(actor)
-		if err := c.report(ctx, actor, action, "Overrode windows and freezes: "+c.rollout.options.OverrideReason); err != nil {
+		t.rollout.actFor(actor)
+		if err := t.report(ctx, actor, action, "Overrode windows and freezes: "+t.rollout.options.OverrideReason); err != nil {
 			return err
 		}
-		if c.rollout.status == AwaitingApproval || c.rollout.ApprovedBy != nil {
-			return c.askForApproval(ctx, actor)
+		if t.rollout.status == AwaitingApproval || t.rollout.ApprovedBy != nil {
+			return t.askForApproval(ctx, actor)
 		}
-		return c.proceed(ctx)
+		return t.proceed(ctx)
 	})
 }
 

@@ -117,7 +117,7 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 
 	b.Sim.Update(ids[0], func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
 	b.Advance(7 * time.Hour)
-	warned := b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[0].Outdated && r.Hosts[2].Stage == "" })
+	warned := b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[0].Outdated() && r.Hosts[2].Stage == "" })
 	wantStatuses(t, warned, rollout.Scheduled, rollout.HostWaiting, rollout.HostWaiting, rollout.HostWaiting)
 
 	b.Sim.HoldApplies(ids[1])
@@ -127,8 +127,8 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 	b.Sim.Release(ids[1])
 	closed := b.reaches(t, id, rollout.Scheduled)
 	wantStatuses(t, closed, rollout.Scheduled, rollout.HostSkipped, rollout.HostSucceeded, rollout.HostWaiting)
-	if !strings.HasPrefix(closed.Hosts[0].Message, "Plan outdated") {
-		t.Errorf("the outdated minion says %q", closed.Hosts[0].Message)
+	if !strings.HasPrefix(closed.Hosts[0].Message(), "Plan outdated") {
+		t.Errorf("the outdated minion says %q", closed.Hosts[0].Message())
 	}
 
 	b.Advance(23 * time.Hour)

@@ -5,24 +5,22 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
-
-// refusedBusy is the formula's answer while another program or run has the package manager.
-const refusedBusy = "busy"
-
-const waitingLead = "Waiting for "
 
 // busyWith names what made the minion turn the job down before anything ran, or is "".
 func (e evidence) busyWith() string {
 	switch answer := e.answer; {
 	case answer == nil:
 		return ""
-	case answer.Refused == refusedBusy && answer.BusyWith != "":
-		return answer.BusyWith + ", which holds the package lock"
-	case answer.Refused == refusedBusy:
-		return "another run on the minion"
+	case answer.Refused == salt.RefusedBusy && answer.BusyWith != "":
+		return fmt.Sprintf(lockHolder, answer.BusyWith)
+	case answer.Refused == salt.RefusedBusy:
+		return anotherRun
 	case answer.Failure != nil && answer.Failure.Busy():
-		return "a state run on the minion, such as a highstate"
+		return stateRun
 	}
 	return ""
 }
@@ -46,13 +44,12 @@ func (e evidence) turnedJobDown(host Host) bool {
 
 // turnedDown makes a busy host due again after a pause, or stops it once it has been busy too long.
 // Its next job is a new one, behind every guard.
-func (t trial) turnedDown(host Host, busyWith string) Host {
-	host.Drained = host.Drained && host.Stage != StageDrain
-	host, enough := host.waitingFor(busyWith, t.now, t.timing)
+func (j judgement) turnedDown(host Host) Host {
+	host, enough := host.neverRan().waitingFor(j.busyWith(), j.now, j.timing)
 	if enough {
-		return host.stopped(t.rollout, fmt.Sprintf("Nothing was changed: it waited %s for %s.", inMinutes(t.timing.Busy), busyWith))
+		return j.rollout.stop(host, because(BusyTooLong).about(inMinutes(j.timing.Busy)+" for "+j.busyWith()))
 	}
-	if host.Stage == StageApply {
+	if j.stage.usesPass {
 		// Its pass is used up, and whatever kept it busy may have changed packages.
 		host.Stage = StageRecheck
 	}
@@ -67,31 +64,18 @@ func (h Host) waitingFor(busyWith string, now time.Time, timing Timing) (Host, b
 	if waited >= timing.Busy {
 		return h.doneWaiting(), true
 	}
-	h = h.tryingAgain()
-	h.Message = strings.TrimSpace(h.Message + "\n" + waitingLead + busyWith + ".")
+	h = h.tryingAgain().noting(because(Busy).about(busyWith))
 	h.retryAt = new(now.Add(min(max(waited/2, timing.Probe), longestProbeDelay*timing.Probe)))
 	return h, false
 }
 
-// tryingAgain takes the line about the wait off the host's message. Its clock runs on.
+// tryingAgain takes the wait off the host's reasons. Its clock runs on.
 func (h Host) tryingAgain() Host {
-	if h.busySince != nil {
-		before, _, _ := strings.Cut("\n"+h.Message, "\n"+waitingLead)
-		h.Message = strings.TrimSpace(before)
-	}
-	h.retryAt = nil
+	h.Reasons, h.retryAt = slicex.Filter(h.Reasons, func(reason Reason) bool { return reason.Code != Busy }), nil
 	return h
 }
 
 func (h Host) doneWaiting() Host {
-	h = h.tryingAgain()
 	h.busySince = nil
-	return h
-}
-
-func inMinutes(span time.Duration) string {
-	if span < 2*time.Minute {
-		return span.String()
-	}
-	return fmt.Sprintf("%.0f minutes", span.Minutes())
+	return h.tryingAgain()
 }

@@ -24,7 +24,7 @@ func startTimed(t *testing.T, timing rollout.Timing, minions ...saltsim.Minion) 
 
 func (b bench) waitsFor(t *testing.T, id int64, what string) {
 	t.Helper()
-	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hosts[0].Message, "Waiting for "+what) })
+	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hosts[0].Message(), "Waiting for "+what) })
 }
 
 func TestAHighstateOrAPackageLockIsShownAndWaitedFor(t *testing.T) {
@@ -47,8 +47,8 @@ func TestAHighstateOrAPackageLockIsShownAndWaitedFor(t *testing.T) {
 	lock("")
 	ended := b.settled(t, id)
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostSucceeded)
-	if changes := b.Sim.Changes(); len(changes) != 1 || ended.Hosts[0].Message != "" {
-		t.Errorf("the minion had the changes %v and says %q, want one apply and no word of waiting", changes, ended.Hosts[0].Message)
+	if changes := b.Sim.Changes(); len(changes) != 1 || ended.Hosts[0].Message() != "" {
+		t.Errorf("the minion had the changes %v and says %q, want one apply and no word of waiting", changes, ended.Hosts[0].Message())
 	}
 }
 
@@ -113,7 +113,7 @@ func TestAMinionThatTurnedItsDrainDownIsNotDrained(t *testing.T) {
 	b.waitsFor(t, id, "a state run")
 	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
 	ended := b.await(t, id, func(r rollout.Rollout) bool { return !r.Hosts[0].Status.InFlight() })
-	if wantStatuses(t, ended, rollout.Cancelled, rollout.HostSkipped); ended.Hosts[0].Drained || len(b.Sim.Changes()) > 0 {
+	if wantStatuses(t, ended, rollout.Cancelled, rollout.HostSkipped); ended.Hosts[0].Drained() || len(b.Sim.Changes()) > 0 {
 		t.Errorf("got %+v after the changes %+v, want it untouched", ended.Hosts[0], b.Sim.Changes())
 	}
 }

@@ -71,17 +71,17 @@ func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, 
 	o, err := s.examine(ctx, actor, id, hosts, confirmation)
 	action.Args = map[string]any{"confirm_real_apply": confirmation.Confirmed, "allow_more_than_eight_minions": confirmation.AllowMany, "options": o.options}
 	if err == nil {
-		err = s.change(ctx, changeOf{id: id, admits: true}, func(c *change) error {
-			if refusals := c.refusals(o); len(refusals) > 0 {
+		err = s.transact(ctx, needs{id: id, admits: true}, func(t *transaction) error {
+			if refusals := t.refusals(o); len(refusals) > 0 {
 				return refused(refusals)
 			}
-			if err := s.Audit.Record(ctx, c.tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusAccepted}); err != nil {
+			if err := s.Audit.Record(ctx, t.tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusAccepted}); err != nil {
 				return err
 			}
-			if err := also(c.tx, id); err != nil {
+			if err := also(t.tx, id); err != nil {
 				return err
 			}
-			return c.accept(ctx, actor, o)
+			return t.accept(ctx, actor, o)
 		})
 	}
 	if err != nil {
@@ -149,7 +149,7 @@ func (o order) immediate() bool {
 func (s *Service) lookNow(ctx context.Context, hosts []Host) (refusals salt.GuardError) {
 	for master, group := range byMaster(hosts) {
 		if seen, err := s.look(ctx, master, group); err == nil {
-			refusals = append(refusals, seen.refusals(group)...)
+			refusals = append(refusals, seen.refusals(startingNowBySalt, group)...)
 		} else {
 			refusals = append(refusals, salt.Refusal{Guard: salt.GuardIdle, Minions: IDs(group),
 				Message: "Could not check that no patch run is in progress. " + fault.From(err).Message})
@@ -159,29 +159,29 @@ func (s *Service) lookNow(ctx context.Context, hosts []Host) (refusals salt.Guar
 }
 
 // refusals returns every guard's objection to an order.
-func (c *change) refusals(o order) salt.GuardError {
-	r := refusalsOf{hosts: inStatus(c.hosts, HostPlanned), found: slices.Concat(checkState(c.rollout.status), o.policy.checkReference(o.ChangeReference), o.found)}
-	if len(r.hosts) > salt.MaxBatch && !o.AllowMany {
-		r.found = append(r.found, salt.Refusal{Guard: salt.GuardBatchSize,
-			Message: fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(r.hosts))})
+func (t *transaction) refusals(o order) salt.GuardError {
+	hosts, found := inStatus(t.hosts, HostPlanned), slices.Concat(checkState(t.rollout.status), o.policy.checkReference(o.ChangeReference), o.found)
+	if len(hosts) > salt.MaxBatch && !o.AllowMany {
+		found = append(found, salt.Refusal{Guard: salt.GuardBatchSize,
+			Message: fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(hosts))})
 	}
-	r.check(GuardFormula, "Reboots and hooks need Saltern's formula, which %s does not run. Leave such minions out, or choose neither.", func(host Host) bool {
-		return !host.Pinned && (o.options.reboots() || len(o.options.hooks()) > 0)
-	})
-	if len(r.hosts) == 0 {
+	if len(hosts) == 0 {
 		// There is nothing to apply, but the other guards still have their say.
-		r.hosts = c.hosts
+		hosts = t.hosts
 	}
-	r.check(salt.GuardReadOnly, "This console runs with --read-only, so it cannot patch %s.", func(host Host) bool { return c.configOf(host.Master).ReadOnly })
-	r.check(salt.GuardIdle, "Another rollout is working on %s, or has not settled it.", func(host Host) bool { return host.lockedElsewhere && o.immediate() })
-	groups := byMaster(r.hosts)
+	sets, ordered := confirming, t.rollout
+	if ordered.options = o.options; o.immediate() {
+		sets |= startingNow
+	}
+	groups := byMaster(hosts)
 	for _, master := range slices.Sorted(maps.Keys(groups)) {
-		request := applyRequest(o.ChangeReference, o.Confirmed, groups[master], sighting{})
-		r.found = append(r.found, slicex.Filter(salt.CheckGuards(request, c.Now(), c.configOf(master).DryRunValidity), func(refusal salt.Refusal) bool {
+		config := t.configOf(master)
+		clients := salt.CheckGuards(applyRequest(o.ChangeReference, o.Confirmed, groups[master]), t.Now(), config.DryRunValidity)
+		found = slices.Concat(found, facts{rollout: ordered, config: config}.refusals(sets, groups[master]), slicex.Filter(clients, func(refusal salt.Refusal) bool {
 			return refusal.Guard != salt.GuardIdle && (refusal.Guard != salt.GuardDryRun || !o.scheduled)
-		})...)
+		}))
 	}
-	return r.found
+	return found
 }
 
 func checkState(status Status) salt.GuardError {
@@ -197,41 +197,41 @@ func checkState(status Status) salt.GuardError {
 }
 
 // accept fixes the plan's options and waves, and sets it going or asks for approval.
-func (c *change) accept(ctx context.Context, actor permit.Actor, o order) error {
-	hosts := inStatus(c.hosts, HostPlanned)
-	clusters, err := grainValues(ctx, c.queries, o.options.SpreadGrain, refsOf(hosts))
+func (t *transaction) accept(ctx context.Context, actor permit.Actor, o order) error {
+	hosts := inStatus(t.hosts, HostPlanned)
+	clusters, err := grainValues(ctx, t.queries, o.options.SpreadGrain, refsOf(hosts))
 	if err != nil {
 		return err
 	}
 	if o.options.SpreadGrain != "" && !slices.ContainsFunc(hosts, func(host Host) bool { return clusters[host.Ref] != "" }) {
 		return fault.New(fault.Invalid, "bad_options", "None of these minions has the grain %q.", o.options.SpreadGrain)
 	}
-	r := &c.rollout
-	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(c.Now())
+	r := &t.rollout
+	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(t.Now())
 	r.Name = cmp.Or(o.Name, r.Name)
 	r.actFor(actor)
-	if err := c.save(ctx, slicex.Map(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host {
-		return host.at(HostWaiting, host.Shortfall.String())
+	if err := t.save(ctx, slicex.Map(assignWaves(hosts, o.options, o.openings, clusters), func(host Host) Host {
+		return host.at(HostWaiting, host.Shortfall.reasons()...)
 	})...); err != nil {
 		return err
 	}
-	if err := c.note(ctx, actor, "Confirmed the plan as "+o.ChangeReference+"."); err != nil {
+	if err := t.note(ctx, actor, "Confirmed the plan as "+o.ChangeReference+"."); err != nil {
 		return err
 	}
-	needsApproval, err := o.policy.needsApproval(ctx, c.tx, hosts)
+	needsApproval, err := o.policy.needsApproval(ctx, t.tx, hosts)
 	if err != nil {
 		return fmt.Errorf("apply the approval policy: %w", err)
 	}
 	if needsApproval {
-		return c.askForApproval(ctx, actor)
+		return t.askForApproval(ctx, actor)
 	}
-	return c.proceed(ctx)
+	return t.proceed(ctx)
 }
 
 // proceed lets minions start, and starts those that can at once.
-func (c *change) proceed(ctx context.Context) error {
-	c.setStatus(Running, "", nil)
-	return c.admit(ctx)
+func (t *transaction) proceed(ctx context.Context) error {
+	t.setStatus(Running, "", nil)
+	return t.admit(ctx)
 }
 
 func describe(refusals salt.GuardError) string {

@@ -13,7 +13,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -60,27 +59,13 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, names []fleet.
 }
 
 // CreateFrom is Create with more to say. also, unless nil, runs in the transaction that creates the rollout.
-func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
-	action := audit.Action{Name: "rollout.create", Resource: "rollout:new", Minions: fleet.NamedIDs(draft.Minions), Args: map[string]any{"scope": draft.Scope}}
-	minions, err := s.plannable(ctx, actor, draft.Minions)
-	var unsupported []int64
-	if err == nil && draft.Matched {
-		minions, unsupported, err = s.withoutUnsupported(ctx, minions)
-	}
-	draft.Name = strings.TrimSpace(draft.Name)
-	if err = cmp.Or(err, checkName(draft.Name), draft.Scope.Check(), draft.Options.WithDefaults(len(minions), draft.Scope).Check(draft.Scope)); err == nil && !draft.Again {
-		err = s.CheckInstalled(ctx, minions, draft.Scope.Packages)
-	}
+func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draft, also func(tx pgx.Tx, id int64) error) (id int64, err error) {
+	checked, err := s.checkDraft(ctx, actor, draft)
 	if err != nil {
-		return 0, s.Audit.Refuse(ctx, actor, action, err)
+		return 0, err
 	}
-	var id int64
 	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		if id, err = s.insert(ctx, tx, actor, draft, minions, unsupported); err != nil {
-			return err
-		}
-		action.Resource, action.Minions = Resource(id), fleet.IDs(minions)
-		if err := s.Audit.Record(ctx, tx, actor, action, audit.Outcome{Result: audit.Succeeded, Code: http.StatusCreated, Message: draft.Origin}); err != nil || also == nil {
+		if id, err = s.insert(ctx, tx, actor, checked); err != nil || also == nil {
 			return err
 		}
 		return also(tx, id)
@@ -89,6 +74,32 @@ func (s *Service) CreateFrom(ctx context.Context, actor permit.Actor, draft Draf
 		return 0, fmt.Errorf("create a rollout: %w", err)
 	}
 	return id, nil
+}
+
+// checkedDraft is a draft that the actor may plan, with its minions resolved.
+type checkedDraft struct {
+	Draft
+	minions     []fleet.Identity
+	unsupported []int64
+}
+
+func (d Draft) action(resource string, minions []string) audit.Action {
+	return audit.Action{Name: "rollout.create", Resource: resource, Minions: minions, Args: map[string]any{"scope": d.Scope}}
+}
+
+// checkDraft audits a refusal.
+func (s *Service) checkDraft(ctx context.Context, actor permit.Actor, draft Draft) (d checkedDraft, err error) {
+	d.Draft, d.Name = draft, strings.TrimSpace(draft.Name)
+	if d.minions, err = s.plannable(ctx, actor, d.Minions); err == nil && d.Matched {
+		d.minions, d.unsupported, err = s.withoutUnsupported(ctx, d.minions)
+	}
+	if err = cmp.Or(err, checkName(d.Name), d.Scope.Check(), d.Options.WithDefaults(len(d.minions), d.Scope).Check(d.Scope)); err == nil && !d.Again {
+		err = s.CheckInstalled(ctx, d.minions, d.Scope.Packages)
+	}
+	if err != nil {
+		return d, s.Audit.Refuse(ctx, actor, d.action("rollout:new", fleet.NamedIDs(d.Minions)), err)
+	}
+	return d, nil
 }
 
 func (s *Service) plannable(ctx context.Context, actor permit.Actor, names []fleet.Name) ([]fleet.Identity, error) {
@@ -133,7 +144,7 @@ func (s *Service) CheckInstalled(ctx context.Context, minions []fleet.Identity, 
 		"No selected minion had %s installed at its last scan. Check the spelling, or scan them first.", fault.Names(missing))
 }
 
-func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft Draft, minions []fleet.Identity, unsupported []int64) (int64, error) {
+func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft checkedDraft) (int64, error) {
 	scope, scopeErr := json.Marshal(draft.Scope)
 	options, optionsErr := json.Marshal(draft.Options)
 	if err := errors.Join(scopeErr, optionsErr); err != nil {
@@ -148,49 +159,23 @@ func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, dra
 	if err != nil {
 		return 0, err
 	}
-	refs := slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
+	refs := slicex.Map(draft.minions, func(minion fleet.Identity) int64 { return minion.Ref })
 	if err := queries.InsertHosts(ctx, store.InsertHostsParams{RolloutID: id, Refs: refs}); err != nil {
 		return 0, err
 	}
-	if err := queries.InsertUnsupported(ctx, store.InsertUnsupportedParams{RolloutID: id, Refs: unsupported,
-		Message: "Left out. " + clean.Cause{Reason: clean.Unsupported}.String()}); err != nil {
+	if err := queries.InsertUnsupported(ctx, store.InsertUnsupportedParams{RolloutID: id, Refs: draft.unsupported}); err != nil {
 		return 0, err
 	}
 	if err := queries.InsertEvent(ctx, store.InsertEventParams{RolloutID: id, HappenedAt: s.Now(), Username: actor.Username,
 		Text: postgres.Text(cmp.Or(draft.Origin, "Started the dry run."))}); err != nil {
 		return 0, err
 	}
+	created := audit.Outcome{Result: audit.Succeeded, Code: http.StatusCreated, Message: draft.Origin}
+	if err := s.Audit.Record(ctx, tx, actor, draft.action(Resource(id), fleet.IDs(draft.minions)), created); err != nil {
+		return 0, err
+	}
 	if err := wake(ctx, tx, id); err != nil {
 		return 0, err
 	}
 	return id, postgres.Signal(ctx, tx, Topic)
-}
-
-// Replan makes a new rollout, with a new dry run, for the minions that an old one
-// has not patched. An old one that is unfinished is cancelled. The new plan needs
-// its own confirmation and approval.
-func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int64, error) {
-	old, err := s.Get(ctx, actor, id)
-	if err != nil {
-		return 0, err
-	}
-	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry},
-		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id)}
-	for _, host := range old.Undone() {
-		draft.Minions = append(draft.Minions, fleet.Name{Master: host.Master, ID: host.ID})
-	}
-	// Neither an emergency nor a larger fleet's budget carries over.
-	draft.Options.OverrideReason = ""
-	if budget := old.Options.FailureBudget; budget != nil && *budget > defaultBudget(len(draft.Minions)) {
-		draft.Options.FailureBudget = nil
-	}
-	if len(draft.Minions) == 0 {
-		return 0, fault.New(fault.Conflict, "nothing_to_retry", "No minion is left to plan again. One that is not settled must be settled first.")
-	}
-	if _, err := s.plannable(ctx, actor, draft.Minions); err == nil && !old.Status.Finished() {
-		if err := s.Cancel(ctx, actor, id); err != nil {
-			return 0, err
-		}
-	}
-	return s.CreateFrom(ctx, actor, draft, nil)
 }

@@ -15,7 +15,7 @@ const noFreeSlot = "Waiting for a free slot. Minions that another rollout is wor
 type situation struct {
 	now     time.Time
 	status  Status
-	scope   Scope
+	kind    *Kind
 	options Options
 	// hosts are those of the confirmed plan.
 	hosts []Host
@@ -71,7 +71,7 @@ type decision struct {
 // decide says which minions may start now. It is pure, apart from counting the starts in the spreads.
 func decide(s situation) decision {
 	// A pause also spares the minions that have started but have not been touched.
-	canSpare := slices.ContainsFunc(s.hosts, func(host Host) bool { return host.Status == HostWaiting || host.untouched(s.scope) })
+	canSpare := slices.ContainsFunc(s.hosts, func(host Host) bool { return host.Status == HostWaiting || host.untouched(s.kind) })
 	if !s.status.Active() || !canSpare {
 		return decision{status: s.status}
 	}
@@ -109,7 +109,7 @@ func (s situation) relieveCanaries() (swapped []Host) {
 		}
 		relief := -1
 		for j, host := range s.hosts {
-			if !isCanary(host) && s.isReady(host) && !host.HostsControl && !host.Outdated && (relief < 0 || *host.Wave < *s.hosts[relief].Wave) {
+			if !isCanary(host) && s.isReady(host) && !host.HostsControl && !host.Outdated() && (relief < 0 || *host.Wave < *s.hosts[relief].Wave) {
 				relief = j
 			}
 		}

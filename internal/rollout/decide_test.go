@@ -51,7 +51,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		if w.chance(2) {
 			options.DrainHook, options.HealthHook, options.UndrainHook = "drain", "health", "undrain"
 		}
-		r := &played{record: record{status: Running}, applies: map[int64]int{}}
+		r := &played{record: record{status: Running, kind: Scope{}.Kind()}, applies: map[int64]int{}}
 		for ref := range int64(fleetSize) {
 			if !w.chance(3) {
 				r.hosts = append(r.hosts, Host{Ref: ref, ID: fmt.Sprint(ref), Status: HostWaiting, Pinned: true, online: true, HostsControl: w.chance(12)})
@@ -85,7 +85,7 @@ func (w *world) openings() map[int64]maintenance.Opening {
 
 // down says, without the code under test, whether a minion is out of service or may be.
 func down(host Host) bool {
-	return slices.Contains([]HostStatus{HostApplying, HostRebooting, HostUnknown}, host.Status) || host.Drained || host.Unhealthy
+	return slices.Contains([]HostStatus{HostApplying, HostRebooting, HostUnknown}, host.Status) || host.Drained() || host.Unhealthy()
 }
 
 func (w *world) holders() map[int64]int64 {
@@ -103,7 +103,7 @@ func (w *world) holders() map[int64]int64 {
 
 func (w *world) step(r *played) {
 	holderOf := w.holders()
-	s := situation{now: w.now, status: r.status, options: r.options, openings: w.openings()}
+	s := situation{now: w.now, status: r.status, kind: r.kind, options: r.options, openings: w.openings()}
 	s.hosts = slicex.Map(r.hosts, func(host Host) Host {
 		holder, held := holderOf[host.Ref]
 		host.lockedElsewhere = held && holder != r.ID
@@ -124,7 +124,7 @@ func (w *world) step(r *played) {
 	for _, host := range next.start {
 		w.checkStart(r, host)
 		host.StartedAt = new(w.now)
-		r.hosts[slices.IndexFunc(r.hosts, func(known Host) bool { return known.Ref == host.Ref })] = host.begun(r.record)
+		r.hosts[slices.IndexFunc(r.hosts, func(known Host) bool { return known.Ref == host.Ref })] = r.begin(host)
 		w.checkLimits(r, host)
 	}
 	r.status = next.status
@@ -145,7 +145,7 @@ func (w *world) checkStart(r *played, host Host) {
 	switch {
 	case r.status != Running && r.status != Scheduled:
 		fail("while " + string(r.status))
-	case planned < 0 || r.hosts[planned].Dropped:
+	case planned < 0 || r.hosts[planned].Dropped():
 		fail("outside its plan")
 	case r.hosts[planned].StartedAt != nil:
 		fail("twice")
@@ -196,7 +196,9 @@ func (w *world) work(r *played, host Host) Host {
 				w.t.Fatalf("rollout %d applied minion %d twice", r.ID, host.Ref)
 			}
 		}
-		host.sent, host.Drained, host.bootID = true, host.Drained || host.Stage == StageDrain, "old"
+		if host.sent, host.bootID = true, "old"; host.Stage == StageDrain {
+			return host.having(StageDrain)
+		}
 		return host
 	}
 	found := evidence{sentAt: w.now.Add(-time.Hour), answer: &salt.PatchRun{}, status: &salt.PatchStatus{BootID: "new"}}
@@ -206,9 +208,9 @@ func (w *world) work(r *played, host Host) Host {
 	case w.unlucky(12):
 		found.answer.Problem = "it broke"
 	case w.unlucky(12) && host.Stage == StageApply:
-		found.answer.Refused = refusedOutdated
+		found.answer.Refused = salt.RefusedOutdated
 	}
-	judged := trial{r.record, Timing{ApplySilence: time.Minute}, w.now, found}.judge(host)
+	judged := judgement{r.record, r.kind.stage(host.Stage), Timing{ApplySilence: time.Minute}, w.now, found}.judge(host)
 	if !judged.Status.InFlight() {
 		judged.FinishedAt = new(w.now)
 	}
@@ -232,10 +234,9 @@ func (w *world) intervene(r *played) {
 	r.hosts = slicex.Map(r.hosts, func(host Host) Host {
 		switch {
 		case host.Status == HostWaiting && (r.status == Cancelled || w.unlucky(500)):
-			return host.drop("")
+			return host.at(HostSkipped, because(Removed))
 		case host.Unsettled() && w.chance(10):
-			host.Drained, host.Unhealthy = false, false
-			return host.at(HostFailed, "")
+			return host.settled(HostFailed, because(Settled))
 		}
 		return host
 	})

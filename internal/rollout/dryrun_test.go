@@ -46,8 +46,8 @@ func TestOnlyAWellFormedSuccessfulDryRunIsAPass(t *testing.T) {
 
 	planned := b.plan(t, append(bad, "zz-good")...)
 	for _, host := range planned.Hosts[:len(bad)] {
-		if host.Status != rollout.HostPlanFailed || host.Message == "" || host.PassedAt != nil {
-			t.Errorf("%s is %s (%q) with pass %v, want plan_failed with a reason", host.ID, host.Status, host.Message, host.PassedAt)
+		if host.Status != rollout.HostPlanFailed || host.Message() == "" || host.PassedAt != nil {
+			t.Errorf("%s is %s (%q) with pass %v, want plan_failed with a reason", host.ID, host.Status, host.Message(), host.PassedAt)
 		}
 	}
 	ended := b.apply(t, planned.ID)
@@ -99,8 +99,8 @@ func TestAScopeNarrowsThePlanAndTheApply(t *testing.T) {
 
 	refused := b.settled(t, b.create(t, rollout.Scope{SecurityOnly: true}, "site"))
 	wantStatuses(t, refused, rollout.Failed, rollout.HostPlanFailed)
-	if !strings.Contains(refused.Hosts[0].Message, "cannot be narrowed") {
-		t.Errorf("a site's own state was refused with %q", refused.Hosts[0].Message)
+	if !strings.Contains(refused.Hosts[0].Message(), "cannot be narrowed") {
+		t.Errorf("a site's own state was refused with %q", refused.Hosts[0].Message())
 	}
 	for _, packages := range [][]string{{}, {"--allow-downgrades"}, {"a b"}, {"*"}} {
 		if _, err := b.Rollouts.Create(t.Context(), b.operator, apptest.Names("named"), rollout.Scope{Packages: packages}); !fault.Is(err, fault.Invalid) {

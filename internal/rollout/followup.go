@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
@@ -52,21 +52,10 @@ func openFollowUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor
 	return open, nil
 }
 
-// These begin the message of a minion that stayed silent through its dry run.
-const (
-	didNotAnswer   = "The minion did not answer."
-	noDryRunResult = "No result of the dry run arrived."
-)
-
-// Unreached reports whether the minion was left out because it never answered its dry run.
-func (h Host) Unreached() bool {
-	return (h.Status == HostPlanFailed || h.Status == HostSkipped) && (strings.HasPrefix(h.Message, didNotAnswer) || strings.HasPrefix(h.Message, noDryRunResult))
-}
-
 // OwesReboot reports whether the rollout is done with the minion and did not reboot it, though its latest scan asks for that.
 // Only a minion that runs our formula can be rebooted.
 func (h Host) OwesReboot() bool {
-	return h.needsReboot && !h.Rebooted && h.Pinned && h.Status.Concluded()
+	return h.needsReboot && !h.Rebooted() && h.Pinned && h.Status.Concluded()
 }
 
 // Reused returns what of an order to offer for a later plan of so many minions.
@@ -99,7 +88,40 @@ func (s *Service) PlanReboots(ctx context.Context, actor permit.Actor, id int64)
 	}
 	draft := Draft{Name: old.Name, Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), follows: Parent{id, AsReboots},
 		Origin:  fmt.Sprintf("Planned the reboots that rollout %d left.", id),
-		Minions: slicex.Map(owing, func(host Host) fleet.Name { return fleet.Name{Master: host.Master, ID: host.ID} })}
+		Minions: namesOf(owing)}
 	draft.Options.Reboot = RebootIfNeeded
 	return s.CreateFrom(ctx, actor, draft, nil)
+}
+
+// Replan makes a new rollout, with a new dry run, for the minions that an old one
+// has not patched. An old one that is unfinished is cancelled with it. The new plan needs
+// its own confirmation and approval.
+func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int64, error) {
+	old, err := s.Get(ctx, actor, id)
+	if err != nil {
+		return 0, err
+	}
+	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry},
+		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id), Minions: namesOf(old.Undone())}
+	// Neither an emergency nor a larger fleet's budget carries over.
+	draft.Options.OverrideReason = ""
+	if budget := old.Options.FailureBudget; budget != nil && *budget > defaultBudget(len(draft.Minions)) {
+		draft.Options.FailureBudget = nil
+	}
+	if len(draft.Minions) == 0 {
+		return 0, fault.New(fault.Conflict, "nothing_to_retry", "No minion is left to plan again. One that is not settled must be settled first.")
+	}
+	if old.Status.Finished() {
+		return s.CreateFrom(ctx, actor, draft, nil)
+	}
+	checked, err := s.checkDraft(ctx, actor, draft)
+	if err != nil {
+		return 0, err
+	}
+	var created int64
+	err = s.cancelAnd(ctx, actor, id, func(tx pgx.Tx) (err error) {
+		created, err = s.insert(ctx, tx, actor, checked)
+		return err
+	})
+	return created, err
 }

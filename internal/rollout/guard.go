@@ -1,175 +1,149 @@
 package rollout
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// The guards that a rollout adds to the Salt client's.
+// The names under which a rollout's guards refuse a confirmation, besides those of the Salt client's.
 const (
-	// GuardKey refuses a minion whose key is not the one that its dry run was sent to.
-	GuardKey salt.Guard = "key_changed"
-	// GuardExclusion refuses a minion whose plan changes a package that has been excluded since its dry run.
+	GuardKey       salt.Guard = "key_changed"
 	GuardExclusion salt.Guard = "exclusion_added"
-	// GuardGroups refuses a minion of which it cannot be told what freezes, windows and exclusions bind it.
-	GuardGroups salt.Guard = "groups_unknown"
-	// GuardFormula refuses reboots and hooks on a minion that runs a site's own state.
-	GuardFormula salt.Guard = "needs_formula"
+	GuardGroups    salt.Guard = "groups_unknown"
+	GuardFormula   salt.Guard = "needs_formula"
 )
 
-// sighting is how some hosts of one master stand right now.
-type sighting struct {
-	accepted map[string]salt.Key
-	running  salt.Results[[]salt.RunningJob]
-	// statuses are of the pinned hosts that answered, and hold their run records.
-	statuses salt.Results[salt.PatchStatus]
-	excluded map[int64][]string
-	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
-	barred map[int64][]string
-	// unplaced are those whose groups are not known.
-	unplaced []int64
+// overrun is how long after its start a minion may still be patched or rebooted once its window has closed.
+const overrun = 30 * time.Minute
+
+// guardSet says when guards are checked. A stage names the sets that it needs.
+type guardSet uint
+
+const (
+	anyJob guardSet = 1 << iota
+	dryRuns
+	rechecks
+	changes
+	// inWindow is for a job that disrupts the minion.
+	inWindow
+	sameBoot
+	// These two are for the stages that lead to a kind's action.
+	planHolds
+	rebootStillDue
+
+	// confirming is checked when a person confirms a plan. So are the next two if it is to start at once,
+	// the last of them with what Salt says. Otherwise each minion is checked in its turn.
+	confirming
+	startingNow
+	startingNowBySalt
+)
+
+// guard is one condition that a minion must meet. One that cannot be checked refuses.
+type guard struct {
+	sets    guardSet
+	code    Code
+	refuses func(facts, Host) bool
+	// then says what becomes of a minion that is refused its job. Without it, the minion is stopped.
+	then func(f facts, host Host, why Reason) Host
 }
 
-// look asks the master about hosts that are about to be changed. They must have their plans.
-func (s *Service) look(ctx context.Context, master string, hosts []Host) (seen sighting, err error) {
-	if seen.accepted, err = s.acceptedKeys(ctx, master); err != nil {
-		return seen, err
+// guards lists them all. The first to refuse a job decides what becomes of the minion.
+func guards() []guard {
+	return []guard{
+		{anyJob, "", func(f facts, h Host) bool {
+			return h.untouched(f.rollout.kind) && (!f.isOpen(h) || !f.rollout.status.Active())
+		}, waitForTurn},
+		{inWindow, WindowClosed, func(f facts, h Host) bool { return !f.isOpen(h) && f.now.Sub(*h.StartedAt) > overrun }, nil},
+
+		{dryRuns, BadID, func(_ facts, h Host) bool { return salt.CheckExactID(h.ID) != nil }, nil},
+		{dryRuns, KeyNotAccepted, func(f facts, h Host) bool { _, accepted := f.accepted[h.ID]; return !accepted }, nil},
+		{dryRuns, OtherRollout, func(_ facts, h Host) bool { return h.patchedElsewhere }, nil},
+		{rechecks, KeyChanged, facts.keyChanged, outdate},
+
+		{changes | startingNowBySalt, KeyChanged, facts.keyChanged, abandon},
+		{planHolds | startingNowBySalt, ExclusionAdded, func(f facts, h Host) bool { return len(f.barred[h.Ref]) > 0 }, outdate},
+		{changes | startingNowBySalt, GroupsUnknown, func(f facts, h Host) bool { return len(h.Done) == 0 && slices.Contains(f.ungrouped, h.Ref) }, nil},
+		{changes | startingNowBySalt, RunInProgress, facts.busy, waitWhileBusy},
+		{changes | startingNowBySalt, NotChecked, facts.unchecked, waitIfTouched},
+		{changes, "", facts.mayHaveHadItsTurn, judgeRestored},
+
+		{rebootStillDue, NoRebootNeeded, func(f facts, h Host) bool {
+			return !f.status(h).RebootRequired() && (f.hasRebooted(h) || f.rollout.options.Reboot == RebootIfNeeded)
+		}, func(f facts, h Host, why Reason) Host { return f.rollout.end(h, HostUpToDate, why) }},
+		{rebootStillDue, RebootedSince, facts.hasRebooted, outdate},
+		{sameBoot, "", facts.hasRebooted, func(f facts, h Host, _ Reason) Host { return f.rollout.rebooted(h, f.status(h)) }},
+		{planHolds, "", func(f facts, h Host) bool { return !h.hasPass(f.now, f.config) || f.hasRebooted(h) },
+			func(f facts, h Host, _ Reason) Host { return f.rollout.needing(h, StageRecheck) }},
+
+		{confirming, NeedsFormula, func(f facts, h Host) bool {
+			return h.Status == HostPlanned && !h.Pinned && (f.rollout.options.reboots() || len(f.rollout.options.hooks()) > 0)
+		}, nil},
+		{confirming, ReadOnly, func(f facts, _ Host) bool { return f.config.ReadOnly }, nil},
+		{startingNow, Locked, func(_ facts, h Host) bool { return h.lockedElsewhere }, nil},
 	}
-	if seen.running, err = s.Masters[master].Read().Running(ctx, IDs(hosts)); err != nil {
-		return seen, fleet.SaltFault(err)
-	}
-	if answered := slicex.Filter(hosts, func(host Host) bool { return host.Pinned && seen.running[host.ID].Failure == nil }); len(answered) > 0 {
-		if seen.statuses, err = s.patch.Scan(ctx, master, identitiesOf(answered)); err != nil {
-			return seen, err
-		}
-	}
-	if seen.unplaced, err = store.New(s.DB).Unplaced(ctx, refsOf(hosts)); err != nil {
-		return seen, fmt.Errorf("find the minions without grains: %w", err)
-	}
-	seen.barred, err = s.barringExclusions(ctx, hosts)
-	return seen, err
 }
 
-// barringExclusions returns, by minion, the patterns that have been excluded since its dry run and touch its plan.
-// A site's own state may install anything, so any of them touches that.
-func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int64][]string, error) {
-	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
-	if err != nil {
-		return nil, err
+func guardsIn(sets guardSet) []guard {
+	return slicex.Filter(guards(), func(g guard) bool { return g.sets&sets != 0 })
+}
+
+func (g guard) reason(hosts ...Host) Reason {
+	if g.code.hasSubject() {
+		return because(g.code).about(fault.Names(IDs(hosts)))
 	}
-	barred, plans := map[int64][]string{}, map[string]map[int64][]string{}
+	return because(g.code)
+}
+
+// check parts the hosts that pass some guards from the others, which it returns as the guards leave them.
+func (f facts) check(sets guardSet, hosts []Host) (passed, refused []Host) {
+	needed := guardsIn(sets)
 	for _, host := range hosts {
-		for _, pattern := range slicex.Filter(excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) }) {
-			if !host.Pinned {
-				barred[host.Ref] = append(barred[host.Ref], pattern)
-				continue
-			}
-			if plans[pattern] == nil {
-				plans[pattern] = map[int64][]string{}
-			}
-			plans[pattern][host.Ref] = slicex.Map(host.Plan, func(change salt.Change) string { return change.Package })
+		switch i := slices.IndexFunc(needed, func(g guard) bool { return g.refuses(f, host) }); {
+		case i < 0:
+			passed = append(passed, host)
+		case needed[i].then == nil:
+			refused = append(refused, f.rollout.stop(host, needed[i].reason(host)))
+		default:
+			refused = append(refused, needed[i].then(f, host, needed[i].reason(host)))
 		}
 	}
-	for _, pattern := range slices.Sorted(maps.Keys(plans)) {
-		touched, err := s.patch.Touched(ctx, pattern, plans[pattern])
-		if err != nil {
-			return nil, err
-		}
-		for _, ref := range touched {
-			barred[ref] = append(barred[ref], pattern)
-		}
-	}
-	return barred, nil
+	return passed, refused
 }
 
-func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]salt.Key, error) {
-	if s.Masters[master] == nil {
-		return nil, unknownMaster(master)
-	}
-	keys, err := s.fleet.SyncKeys(ctx, master)
-	accepted := map[string]salt.Key{}
-	for _, key := range keys {
-		if key.Bucket == salt.Accepted {
-			accepted[key.ID] = key
+// refusals returns every objection of some guards to confirming a plan for hosts.
+func (f facts) refusals(sets guardSet, hosts []Host) (found salt.GuardError) {
+	for _, g := range guardsIn(sets) {
+		if refused := slicex.Filter(hosts, func(host Host) bool { return g.refuses(f, host) }); len(refused) > 0 {
+			found = append(found, salt.Refusal{Guard: wordings[g.code].guard, Minions: IDs(refused), Message: g.reason(refused...).sentence()})
 		}
 	}
-	return accepted, err
+	return found
 }
 
-func unknownMaster(name string) error {
-	return fault.New(fault.Conflict, "unknown_master", "The master %q is no longer configured.", name)
-}
+func waitForTurn(f facts, host Host, _ Reason) Host { return f.rollout.putBack(host) }
 
-func (s *Service) configOf(master string) salt.Config {
-	if s.Masters[master] == nil {
-		return salt.Config{}
+// outdate spends no failure budget, as it says nothing about the updates.
+func outdate(f facts, host Host, why Reason) Host { return f.rollout.outdate(host, why) }
+
+// abandon sends no undrain: whatever now answers to the id is not the machine that was drained.
+func abandon(_ facts, host Host, why Reason) Host { return host.at(HostSkipped, why) }
+
+// waitWhileBusy allows for a scheduled highstate, which is soon out of the way.
+func waitWhileBusy(f facts, host Host, why Reason) Host {
+	if waiting, enough := host.waitingFor(anyOtherWork, f.now, f.timing); !enough {
+		return waiting
 	}
-	return s.Masters[master].Config()
+	return f.rollout.stop(host, why)
 }
 
-func (s *Service) hasPass(host Host) bool {
-	return host.PassedAt != nil && s.Now().Sub(*host.PassedAt) < s.configOf(host.Master).DryRunValidity
-}
-
-// refusalsOf collects guards' objections to some hosts.
-type refusalsOf struct {
-	hosts []Host
-	found salt.GuardError
-}
-
-func (r *refusalsOf) check(guard salt.Guard, format string, refuses func(Host) bool) {
-	if ids := IDs(slicex.Filter(r.hosts, refuses)); len(ids) > 0 {
-		r.found = append(r.found, salt.Refusal{Guard: guard, Minions: ids, Message: fmt.Sprintf(format, fault.Names(ids))})
+// waitIfTouched allows for a minion that is just restarting, rather than leave it half done.
+func waitIfTouched(f facts, host Host, why Reason) Host {
+	if waited, enough := host.waited(f.now, f.timing.ApplySilence); !enough && !host.untouched(f.rollout.kind) {
+		return waited
 	}
-}
-
-// refusals returns the objections, from what was just seen, to changing hosts in any way.
-func (seen sighting) refusals(hosts []Host) salt.GuardError {
-	r := refusalsOf{hosts: hosts}
-	r.check(GuardKey, "The key of %s changed after the dry run.", seen.keyChanged)
-	r.check(salt.GuardIdle, "Could not check that nothing is running on %s.", seen.unchecked)
-	r.check(salt.GuardIdle, "A state run or a package transaction is in progress on %s.", seen.busy)
-	r.check(GuardGroups, "The grains of %s have not been read, so a freeze or an exclusion may bind it unseen.", func(host Host) bool {
-		return !host.Drained && !host.applied && slices.Contains(seen.unplaced, host.Ref)
-	})
-	r.check(GuardExclusion, "An exclusion that was added after the dry run covers part of the plan for %s.", func(host Host) bool {
-		return host.Stage != StageReboot && host.Stage != StageHealth && host.Stage != StageUndrain && len(seen.barred[host.Ref]) > 0
-	})
-	return r.found
-}
-
-func (seen sighting) keyChanged(host Host) bool {
-	return !seen.accepted[host.ID].Is(host.fingerprint)
-}
-
-func (seen sighting) unchecked(host Host) bool {
-	running, asked := seen.running[host.ID]
-	status, scanned := seen.statuses[host.ID]
-	return !asked || running.Failure != nil || host.Pinned && (!scanned || status.Failure != nil)
-}
-
-func (seen sighting) busy(host Host) bool {
-	return seen.statuses[host.ID].Value.Running || slices.ContainsFunc(seen.running[host.ID].Value, salt.RunningJob.IsStateRun)
-}
-
-// applyRequest gathers the evidence for applying to hosts of one master. The size
-// of the whole rollout is judged when it is confirmed.
-func applyRequest(reference string, confirmed bool, hosts []Host, seen sighting) salt.ApplyRequest {
-	request := salt.ApplyRequest{Minions: IDs(hosts), ChangeReference: reference, Confirmed: confirmed,
-		AllowMoreThanEight: true, DryRunPassed: map[string]time.Time{}, Running: seen.running}
-	for _, host := range hosts {
-		if host.PassedAt != nil {
-			request.DryRunPassed[host.ID] = *host.PassedAt
-		}
-	}
-	return request
+	return f.rollout.stop(host, why)
 }

@@ -67,8 +67,8 @@ func TestGuardsOnTheMinionSendNothing(t *testing.T) {
 
 	t.Run("an id that is not exact", func(t *testing.T) {
 		planned := b.plan(t, "a b")
-		if len(b.Sim.StateRuns()) != 0 || !strings.Contains(planned.Hosts[0].Message, "whitespace") {
-			t.Errorf("state runs %v, message %q", b.Sim.StateRuns(), planned.Hosts[0].Message)
+		if len(b.Sim.StateRuns()) != 0 || !strings.Contains(planned.Hosts[0].Message(), "whitespace") {
+			t.Errorf("state runs %v, message %q", b.Sim.StateRuns(), planned.Hosts[0].Message())
 		}
 		b.refuse(t, planned.ID, confirmed, fault.Conflict, salt.GuardExactIDs, salt.GuardDryRun)
 	})
@@ -209,8 +209,8 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 	hosts := b.reaches(t, planned.ID, rollout.Failed).Hosts
 	for reason := range cases {
 		host := hosts[slices.IndexFunc(hosts, func(host rollout.Host) bool { return host.ID == idOf(reason) })]
-		if said := strings.ReplaceAll(host.Message, host.ID, ""); host.Status != rollout.HostSkipped || !strings.Contains(said, reason) || b.realRuns(host.ID) != 0 {
-			t.Errorf("%s is %s after %d applies: %q", host.ID, host.Status, b.realRuns(host.ID), host.Message)
+		if said := strings.ReplaceAll(host.Message(), host.ID, ""); host.Status != rollout.HostSkipped || !strings.Contains(said, reason) || b.realRuns(host.ID) != 0 {
+			t.Errorf("%s is %s after %d applies: %q", host.ID, host.Status, b.realRuns(host.ID), host.Message())
 		}
 	}
 }
@@ -226,7 +226,7 @@ func TestARolloutPausesWhenItsOwnerLosesTheRightOrSaltStaysAway(t *testing.T) {
 
 	paused := b.reaches(t, planned.ID, rollout.Paused)
 	wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting)
-	if !strings.Contains(paused.Hold, "no longer holds apply:patch") {
+	if !strings.Contains(paused.Hold, "operator, is disabled") {
 		t.Errorf("paused because %q", paused.Hold)
 	}
 

@@ -52,7 +52,8 @@ type Host struct {
 	Ref        int64
 	Master, ID string
 	Status     HostStatus
-	Message    string
+	// Reasons say why it has that status, the main one first.
+	Reasons []Reason
 	// Stage is the job that it needs or awaits, and JID the latest job sent to it.
 	Stage Stage
 	JID   string
@@ -60,13 +61,10 @@ type Host struct {
 	Wave                  *int
 	StartedAt, FinishedAt *time.Time
 
-	// Dropped means that a person took it out of the plan, or cancelled before its turn.
-	Dropped bool
-	// Outdated means that its plan can no longer be installed as it was reviewed.
-	Outdated bool
+	// Done are the stages whose effect on it stands: drain until it is undrained, apply and reboot.
+	Done []Stage
 	// HostsControl means that it runs the Salt master or this console.
-	HostsControl                 bool
-	Drained, Unhealthy, Rebooted bool
+	HostsControl bool
 
 	// Plan is what the dry run would change, and Result what the apply did, once that is known.
 	Plan, Result []salt.Change
@@ -81,44 +79,56 @@ type Host struct {
 	// PassedAt is when its dry run passed. It is nil once the pass is used or void.
 	PassedAt *time.Time
 
+	// sent means that its stage's job may have reached it. acknowledged means that a person resumed after it went wrong.
 	sent, acknowledged bool
-	// cancelled tells a cancellation from being left out. applied means that its updates are in.
-	cancelled, applied bool
-	ending             HostStatus
-	silentSince        *time.Time
+	// outcome is the status that it takes once it is undrained.
+	outcome     HostStatus
+	silentSince *time.Time
 	// It has been busy with something else since busySince, and is sent its job again at retryAt.
 	busySince, retryAt  *time.Time
 	bootID, fingerprint string
 	// These describe the minion now, and are never saved.
-	closes                                                 *time.Time
 	online, needsReboot, lockedElsewhere, patchedElsewhere bool
 }
 
 // differsFrom ignores the plan and result, which may not be loaded and never change alone.
 func (h Host) differsFrom(other Host) bool {
-	h.Plan, h.Result = other.Plan, other.Result
-	return !reflect.DeepEqual(h, other)
+	same := slices.Equal(h.Reasons, other.Reasons) && slices.Equal(h.Done, other.Done)
+	h.Plan, h.Result, h.Reasons, h.Done = other.Plan, other.Result, other.Reasons, other.Done
+	return !same || !reflect.DeepEqual(h, other)
+}
+
+// Has reports whether any of some codes is among the minion's reasons.
+func (h Host) Has(codes ...Code) bool {
+	return slices.ContainsFunc(h.Reasons, func(reason Reason) bool { return slices.Contains(codes, reason.Code) })
+}
+
+func (h Host) did(stage Stage) bool { return slices.Contains(h.Done, stage) }
+
+// Drained reports whether the minion may be out of service.
+func (h Host) Drained() bool { return h.did(StageDrain) }
+
+// Rebooted reports whether the minion has come back with a new boot id.
+func (h Host) Rebooted() bool { return h.did(StageReboot) }
+
+// Dropped reports whether a person took the minion out of the plan, or ended the rollout before its turn.
+func (h Host) Dropped() bool { return h.Has(Removed, RolloutCancelled, RolloutDeclined) }
+
+// Outdated reports whether the minion's plan can no longer be installed as it was reviewed.
+func (h Host) Outdated() bool { return h.Has(PlanOutdated) }
+
+// Unhealthy reports whether the minion's health check failed, and nobody has looked at it since.
+func (h Host) Unhealthy() bool { return h.Has(HealthFailed) && !h.Has(Settled) }
+
+// Unreached reports whether the minion was left out because it never answered its dry run.
+func (h Host) Unreached() bool {
+	return (h.Status == HostPlanFailed || h.Status == HostSkipped) && h.Has(NoAnswer, NoDryRunResult)
 }
 
 // Unsettled reports whether the minion has stopped in a state that a person must
 // look at. Until then it keeps its lock and its slot.
 func (h Host) Unsettled() bool {
-	return !h.Status.InFlight() && (h.Status == HostUnknown || h.Drained || h.Unhealthy)
-}
-
-const lacksModules = "The minion lacks Saltern's modules. Retry once Patching shows it as set up."
-
-// Explanation is Message for people: without guards' codes, or Salt's words for what it has just explained.
-func (h Host) Explanation() string {
-	text := h.Message
-	if before, _, found := strings.Cut(text, lacksModules); found {
-		text = before + lacksModules
-	}
-	for _, guard := range []salt.Guard{GuardKey, GuardExclusion, GuardGroups, GuardFormula, salt.GuardReadOnly, salt.GuardConfirm,
-		salt.GuardChangeReference, salt.GuardExactIDs, salt.GuardBatchSize, salt.GuardDryRun, salt.GuardIdle, salt.GuardRequest} {
-		text = strings.ReplaceAll(text, " ["+string(guard)+"]", "")
-	}
-	return text
+	return !h.Status.InFlight() && (h.Status == HostUnknown || h.Drained() || h.Unhealthy())
 }
 
 // Online reports whether the minion is online now, whatever it was during the rollout.
@@ -143,28 +153,24 @@ func (h Host) holdsLock() bool {
 }
 
 // untouched reports whether a started minion has been sent nothing that changes it.
-func (h Host) untouched(scope Scope) bool {
-	first := h.Stage == StageRecheck || h.Stage == StageDrain || h.Stage == StageApply || h.Stage == StageReboot && scope.RebootOnly
-	return h.Status.InFlight() && first && (!h.sent || h.Stage == StageRecheck) && !h.Drained
+func (h Host) untouched(kind *Kind) bool {
+	return h.Status.InFlight() && kind.leadsToAction(h.Stage) && (!h.sent || h.Stage.isDryRun()) && !h.Drained()
 }
 
 // WentWrong reports whether the minion failed, is unknown, or was skipped by anything but a person.
 func (h Host) WentWrong() bool {
-	status := h.Status
-	if h.ending != "" {
-		status = h.ending
-	}
-	return status == HostPlanFailed || status == HostFailed || status == HostUnknown || status == HostSkipped && !h.Dropped
+	return h.Status == HostPlanFailed || h.Status == HostFailed || h.Status == HostUnknown ||
+		(h.Status == HostSkipped || h.outcome == HostSkipped) && !h.Dropped()
 }
 
 // tookItsTurn reports whether the minion was changed as planned, which is what a canary must show.
 func (h Host) tookItsTurn() bool {
-	return h.Status == HostSucceeded || h.Status == HostIncomplete && h.applied
+	return h.Status == HostSucceeded || h.Status == HostIncomplete && h.did(StageApply)
 }
 
 // spendsBudget leaves out an outdated plan, which says nothing about the updates.
 func (h Host) spendsBudget() bool {
-	onlyOutdated := h.Outdated && (h.Status == HostSkipped || h.Status.InFlight())
+	onlyOutdated := h.Outdated() && (h.Status == HostSkipped || h.Status.InFlight())
 	return h.Wave != nil && h.WentWrong() && !h.acknowledged && !onlyOutdated
 }
 
@@ -196,4 +202,8 @@ func IDs(hosts []Host) []string {
 
 func refsOf(hosts []Host) []int64 {
 	return slicex.Map(hosts, func(host Host) int64 { return host.Ref })
+}
+
+func namesOf(hosts []Host) []fleet.Name {
+	return slicex.Map(hosts, func(host Host) fleet.Name { return fleet.Name{Master: host.Master, ID: host.ID} })
 }

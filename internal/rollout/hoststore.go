@@ -14,8 +14,6 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-const maxMessageBytes = 8000
-
 // hostQuery selects hosts of a rollout. Zero fields select them all.
 type hostQuery struct {
 	refs []int64
@@ -46,17 +44,17 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		plans = "h.plan, h.result"
 	}
 	rows, _ := conn.Query(ctx, `
-		SELECT h.minion_ref, m.master, m.id, h.status, h.message, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
-		       h.dropped, h.outdated, h.hosts_control, h.drained, h.unhealthy, h.rebooted, `+plans+`, h.other_changes, h.excluded,
-		       h.pinned, h.passed_at, h.sent, h.acknowledged, h.cancelled, h.applied, h.ending, h.silent_since, h.boot_id, h.fingerprint,
+		SELECT h.minion_ref, m.master, m.id, h.status, h.reasons, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
+		       h.done, h.hosts_control, `+plans+`, h.other_changes, h.excluded,
+		       h.pinned, h.passed_at, h.sent, h.acknowledged, h.outcome, h.silent_since, h.boot_id, h.fingerprint,
 		       h.shortfall, h.busy_since, h.retry_at,
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
 		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id COLLATE natural_order, m.master", f.Args...)
 	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Host, err error) {
-		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Message, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
-			&h.Dropped, &h.Outdated, &h.HostsControl, &h.Drained, &h.Unhealthy, &h.Rebooted, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
-			&h.Pinned, &h.PassedAt, &h.sent, &h.acknowledged, &h.cancelled, &h.applied, &h.ending, &h.silentSince, &h.bootID, &h.fingerprint,
+		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Reasons, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
+			&h.Done, &h.HostsControl, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
+			&h.Pinned, &h.PassedAt, &h.sent, &h.acknowledged, &h.outcome, &h.silentSince, &h.bootID, &h.fingerprint,
 			&h.Shortfall, &h.busySince, &h.retryAt,
 			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
 		return h, err
@@ -85,10 +83,10 @@ func saveHosts(ctx context.Context, queries *store.Queries, rolloutID int64, hos
 func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 	plan, planErr := encodeChanges(h.Plan)
 	result, resultErr := encodeChanges(h.Result)
-	row := store.SaveHostParams{RolloutID: rolloutID, MinionRef: h.Ref, Status: string(h.Status), Message: postgres.Clip(h.Message, maxMessageBytes),
-		Stage: string(h.Stage), Sent: h.sent, SilentSince: h.silentSince, Ending: string(h.ending), StartedAt: h.StartedAt, FinishedAt: h.FinishedAt,
-		Dropped: h.Dropped, Outdated: h.Outdated, HostsControl: h.HostsControl, Drained: h.Drained, Unhealthy: h.Unhealthy, Rebooted: h.Rebooted,
-		Acknowledged: h.acknowledged, Cancelled: h.cancelled, Applied: h.applied,
+	reasons, reasonsErr := json.Marshal(append([]Reason{}, h.Reasons...))
+	row := store.SaveHostParams{RolloutID: rolloutID, MinionRef: h.Ref, Status: string(h.Status), Reasons: reasons,
+		Stage: string(h.Stage), Sent: h.sent, SilentSince: h.silentSince, Outcome: string(h.outcome), StartedAt: h.StartedAt, FinishedAt: h.FinishedAt,
+		Done: slicex.Map(h.Done, func(stage Stage) string { return string(stage) }), HostsControl: h.HostsControl, Acknowledged: h.acknowledged,
 		Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
 		Pinned: h.Pinned, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint), BusySince: h.busySince, RetryAt: h.retryAt}
 	var shortfallErr error
@@ -101,7 +99,7 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 	if h.Wave != nil {
 		row.Wave = new(int32(*h.Wave))
 	}
-	return row, errors.Join(planErr, resultErr, shortfallErr)
+	return row, errors.Join(planErr, resultErr, reasonsErr, shortfallErr)
 }
 
 // encodeChanges returns nil for nil, which stands for changes that were not loaded.

@@ -25,8 +25,8 @@ func TestAResultReadLongAfterTheWindowLeadsToNoRebootAndNoFalseRetry(t *testing.
 	b.Advance(6 * time.Hour)
 	b.Replica(t)
 
-	if host := b.reaches(t, id, rollout.Failed).Hosts[0]; b.story(host.ID) != "apply" || !strings.Contains(host.Message, "not rebooted") {
-		t.Errorf("it had %q: %s", b.story(host.ID), host.Message)
+	if host := b.reaches(t, id, rollout.Failed).Hosts[0]; b.story(host.ID) != "apply" || !strings.Contains(host.Message(), "not rebooted") {
+		t.Errorf("it had %q: %s", b.story(host.ID), host.Message())
 	}
 	_, err := b.Rollouts.Replan(t.Context(), b.operator, id)
 	wantFault(t, "retrying a minion that lacks only its reboot", err, "nothing_to_retry")

@@ -100,7 +100,7 @@ func TestANewExclusionSkipsOnlyTheMinionsWhosePlansItTouches(t *testing.T) {
 			status, runs = rollout.HostSkipped, 0
 		}
 		if patterns := strings.Join(foreseen.Obstacles[host.Ref].Patterns, " "); host.Status != status || b.realRuns(host.ID) != runs || patterns != touched[host.ID] {
-			t.Errorf("%s is %s after %d runs (%s), and was foreseen to be barred by %q", host.ID, host.Status, b.realRuns(host.ID), host.Message, patterns)
+			t.Errorf("%s is %s after %d runs (%s), and was foreseen to be barred by %q", host.ID, host.Status, b.realRuns(host.ID), host.Message(), patterns)
 		}
 	}
 }

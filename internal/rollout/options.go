@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,12 +55,9 @@ type Options struct {
 
 // WithDefaults fills in what was left out, for a plan of so many minions.
 func (o Options) WithDefaults(minions int, scope Scope) Options {
-	canary, percent, reboot := 0, 100, RebootNever
+	canary, percent, reboot := 0, 100, scope.Kind().Reboots[0]
 	if minions > salt.MaxBatch {
 		canary, percent = 1, 25
-	}
-	if scope.RebootOnly {
-		reboot = RebootIfNeeded
 	}
 	if o.WaveSize == 0 {
 		o.WavePercent = cmp.Or(o.WavePercent, percent)
@@ -99,7 +97,7 @@ func (o Options) Check(scope Scope) error {
 			return invalid("%v.", err)
 		}
 	}
-	switch {
+	switch kind := scope.Kind(); {
 	case o.WaveSize > 0 && o.WavePercent > 0:
 		return invalid("Give waves a size or a percentage, not both.")
 	case o.SoakMinutes > 0 && *o.Canary == 0:
@@ -110,10 +108,8 @@ func (o Options) Check(scope Scope) error {
 		return invalid("A grain's name and a reason are each one line of at most %d characters.", maxLineLength)
 	case (o.DrainHook == "") != (o.UndrainHook == ""):
 		return invalid("Give both a drain and an undrain hook, or neither.")
-	case o.Reboot != RebootNever && o.Reboot != RebootIfNeeded && o.Reboot != RebootAlways:
-		return invalid("Reboot must be never, if_needed or always.")
-	case scope.RebootOnly && o.Reboot == RebootNever:
-		return invalid("A rollout that only reboots must reboot if needed, or always.")
+	case !slices.Contains(kind.Reboots, o.Reboot):
+		return invalid("In a %s rollout, reboot must be one of %v.", kind.Name, kind.Reboots)
 	}
 	return nil
 }

@@ -6,7 +6,8 @@ VALUES ('planning', @created_by, @created_by, @created_at, @scope, @options, @na
 INSERT INTO rollout_minions (rollout_id, minion_ref, status, stage) SELECT @rollout_id, unnest(@refs::bigint[]), 'planning', 'plan';
 
 -- name: InsertUnsupported :exec
-INSERT INTO rollout_minions (rollout_id, minion_ref, status, message) SELECT @rollout_id, unnest(@refs::bigint[]), 'unsupported', @message;
+INSERT INTO rollout_minions (rollout_id, minion_ref, status, reasons)
+SELECT @rollout_id, unnest(@refs::bigint[]), 'unsupported', '[{"code": "unsupported"}]';
 
 -- name: Unsupported :many
 SELECT minion_ref FROM scans WHERE minion_ref = ANY(@refs::bigint[]) AND outcome = 'unsupported' ORDER BY minion_ref;
@@ -30,7 +31,7 @@ SELECT count(*) FROM rollout_minions WHERE rollout_id = @rollout_id;
 
 -- name: PatchedSince :many
 SELECT minion_ref, max(rollout_id)::bigint AS rollout_id FROM rollout_minions
-WHERE minion_ref = ANY(@refs::bigint[]) AND rollout_id <> @id AND applied AND (finished_at IS NULL OR finished_at >= @since::timestamptz)
+WHERE minion_ref = ANY(@refs::bigint[]) AND rollout_id <> @id AND 'apply' = ANY(done) AND (finished_at IS NULL OR finished_at >= @since::timestamptz)
 GROUP BY minion_ref;
 
 -- name: Rollout :one
@@ -50,9 +51,6 @@ UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, op
     finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason
 WHERE id = @id;
 
--- name: TokenExists :one
-SELECT EXISTS (SELECT FROM api_tokens WHERE id = @id);
-
 -- name: InsertEvent :exec
 INSERT INTO rollout_events (rollout_id, at, username, text) VALUES (@rollout_id, @happened_at, @username, @text);
 
@@ -68,10 +66,9 @@ SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = @rollout_id AND st
 
 -- name: SaveHost :batchexec
 -- A null plan or result leaves the stored one alone.
-UPDATE rollout_minions SET status = @status, message = @message, stage = @stage, sent = @sent, jid = @jid,
-    silent_since = @silent_since, ending = @ending, wave = @wave, started_at = @started_at, finished_at = @finished_at,
-    dropped = @dropped, cancelled = @cancelled, applied = @applied, outdated = @outdated, hosts_control = @hosts_control, drained = @drained, unhealthy = @unhealthy,
-    rebooted = @rebooted, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
+UPDATE rollout_minions SET status = @status, reasons = @reasons, stage = @stage, sent = @sent, jid = @jid,
+    silent_since = @silent_since, outcome = @outcome, wave = @wave, started_at = @started_at, finished_at = @finished_at,
+    done = @done, hosts_control = @hosts_control, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
     excluded = @excluded, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
     shortfall = @shortfall, busy_since = @busy_since, retry_at = @retry_at
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;

@@ -48,75 +48,73 @@ func HoldAfterRestore(ctx context.Context, db *postgres.DB, log *audit.Log, now 
 		return held, fmt.Errorf("list the open rollouts: %w", err)
 	}
 	for _, id := range ids {
-		if err := s.change(ctx, changeOf{id: id}, func(c *change) error { return c.holdRestored(ctx, &held) }); err != nil {
+		if err := s.transact(ctx, needs{id: id}, func(t *transaction) error { return t.holdRestored(ctx, &held) }); err != nil {
 			return held, fmt.Errorf("pause rollout %d: %w", id, err)
 		}
 	}
 	return held, nil
 }
 
-func (c *change) holdRestored(ctx context.Context, held *Held) error {
-	if err := c.save(ctx, slicex.Map(c.hosts, c.interrupted)...); err != nil {
+func (t *transaction) holdRestored(ctx context.Context, held *Held) error {
+	if err := t.save(ctx, slicex.Map(t.hosts, t.interrupted)...); err != nil {
 		return err
 	}
-	held.Unknown += len(inStatus(c.hosts, HostUnknown))
+	held.Unknown += len(inStatus(t.hosts, HostUnknown))
 	// One that lacks its confirmation or approval already waits for a person, and resuming would skip that.
-	started := c.rollout.status.Active() || c.rollout.status == Paused
-	if !started || len(inStatus(c.hosts, HostWaiting)) == 0 {
-		return c.note(ctx, permit.System(), restoredNote)
+	started := t.rollout.status.Active() || t.rollout.status == Paused
+	if !started || len(inStatus(t.hosts, HostWaiting)) == 0 {
+		return t.note(ctx, permit.System(), restoredNote)
 	}
 	held.Paused++
-	return c.pause(ctx, permit.System(), restoredNote)
+	return t.pause(ctx, permit.System(), restoredNote)
 }
 
 // interrupted returns a host that is sent no further step of what it was in the middle of.
-func (c *change) interrupted(host Host) Host {
-	const message = "It was being worked on when the backup was made, and is sent nothing more."
+func (t *transaction) interrupted(host Host) Host {
 	// A host can settle itself from its run record, unless a late result would lead to a hook or call for a reboot that it may have had.
-	options := c.rollout.options
+	options := t.rollout.options
 	settlesItself := host.sent && len(options.hooks()) == 0 && (host.Stage == StageReboot || options.Reboot != RebootAlways)
 	switch {
-	case host.untouched(c.rollout.scope):
-		return c.putBack(host)
+	case host.untouched(t.rollout.kind):
+		return t.rollout.putBack(host)
 	case !host.Status.InFlight() && (host.Status != HostUnknown || !host.sent):
 		return host
 	case settlesItself:
-		host.Status = HostUnknown
-		return host.saying(message)
+		return host.unknown(because(BackupMidTurn))
 	}
-	return host.at(HostUnknown, message+" Check it, and settle it.")
+	return host.at(HostUnknown, because(BackupMidTurn), because(NeedsSettling))
 }
 
-// screenRestored is screenChange for the first change to a host in a rollout from a backup.
-// Our own records have a gap, so the host's run records decide whether it has had its turn.
-func (d *dispatch) screenRestored(host Host) (Host, bool) {
-	if len(d.seen.refusals([]Host{host})) > 0 {
-		return d.screenChange(host)
-	}
-	if !host.Pinned {
-		return host.outOfDate("The database was restored, and your site's own patch state keeps no record of what it has run since the backup."), false
-	}
-	status := d.seen.statuses[host.ID].Value
-	since := slicex.Filter(status.Runs, func(run salt.RunRecord) bool {
-		return run.State != "refused" && !orderedAt(run).Before(d.rollout.CreatedAt.Truncate(time.Second))
+// mayHaveHadItsTurn is for the first change to a host in a rollout from a backup. Our own records have a gap, so the host's decide.
+func (f facts) mayHaveHadItsTurn(host Host) bool {
+	return f.restored && host.untouched(f.rollout.kind) && (!host.Pinned || len(f.runsSincePlanning(host)) > 0)
+}
+
+func (f facts) runsSincePlanning(host Host) []salt.RunRecord {
+	return slicex.Filter(f.status(host).Runs, func(run salt.RunRecord) bool {
+		return run.State != salt.RunRefused && !orderedAt(run).Before(f.rollout.CreatedAt.Truncate(time.Second))
 	})
-	if len(since) == 0 {
-		return d.screenChange(host)
-	}
-	options := d.rollout.options
-	lacksReboot := status.BootID == host.bootID && (options.Reboot == RebootAlways || options.reboots() && status.RebootRequired())
-	wentAstray := slices.ContainsFunc(since, func(run salt.RunRecord) bool {
-		return run.State != "succeeded" || slices.ContainsFunc(run.Changes, func(change salt.Change) bool { return !slices.ContainsFunc(host.Plan, sameOutcome(change)) })
+}
+
+// judgeRestored ends a host that may have had its turn.
+func judgeRestored(f facts, host Host, _ Reason) Host {
+	status, options := f.status(host), f.rollout.options
+	lacksReboot := !f.hasRebooted(host) && (options.Reboot == RebootAlways || options.reboots() && status.RebootRequired())
+	wentAstray := slices.ContainsFunc(f.runsSincePlanning(host), func(run salt.RunRecord) bool {
+		return run.State != salt.RunSucceeded || len(host.unplanned(run.Changes)) > 0
 	})
 	switch {
+	case !host.Pinned:
+		return f.rollout.outdate(host, because(BackupNoRecord))
 	// Unknown spends the failure budget and keeps the host's slot, as it may be broken or still drained.
 	case wentAstray || lacksReboot || len(options.hooks()) > 0 || len(status.HalfConfigured) > 0:
-		return host.at(HostUnknown, "It was worked on after the backup was made, and may not have ended well. Check it, and settle it."), false
+		return host.at(HostUnknown, because(BackupDoubtful), because(NeedsSettling))
 	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }):
-		return host.outOfDate("It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be."), false
+		return f.rollout.outdate(host, because(BackupUnfinished))
+	case f.rollout.kind.Installs():
+		host.Shortfall = shortfallOf(f.rollout.scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt())
 	}
-	host.Shortfall = shortfallOf(d.rollout.scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt())
-	return host.concluded(false, "It had its turn after the backup was made, and its updates are installed."), false
+	return f.rollout.conclude(host, false, because(BackupDone))
 }
 
 // orderedAt prefers the time in our own run id to the minion's clock.

@@ -55,8 +55,8 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 	for minion, c := range cases {
 		apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, backedUp[minion]))
 		host := b.await(t, backedUp[minion], func(r rollout.Rollout) bool { return r.Status.Finished() }).Hosts[0]
-		if host.Status != c.want || !strings.Contains(host.Message, "after the backup was made") {
-			t.Errorf("%s is %s (%s), want %s", minion, host.Status, host.Message, c.want)
+		if host.Status != c.want || !strings.Contains(host.Message(), "after the backup was made") {
+			t.Errorf("%s is %s (%s), want %s", minion, host.Status, host.Message(), c.want)
 		}
 	}
 	if again := b.Sim.Changes()[changes:]; len(again) > 0 {

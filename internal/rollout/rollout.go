@@ -1,9 +1,12 @@
 // Package rollout patches minions. A dry run yields a plan; people confirm and
 // approve it; it is then applied in waves, once, behind every guard.
 //
+// A rollout's kind (kind.go) is a table of stages (stage*.go), whose guards stand
+// in guard.go. A minion's reasons are codes, which reason.go puts into words.
+//
 // Two tasks do the work. The step task starts the minions that may start
 // (decide.go) and sends the jobs that they need (send.go). A follow task for each
-// job gathers its results (follow.go) and judges them (verdict.go).
+// job gathers its results (follow.go) and judges them (judge.go).
 package rollout
 
 import (
@@ -110,6 +113,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 type record struct {
 	store.Rollout
 	status  Status
+	kind    *Kind
 	scope   Scope
 	options Options
 }
@@ -125,6 +129,7 @@ func recordOf(row store.Rollout, err error) (record, error) {
 	if err != nil {
 		return record{}, fmt.Errorf("load a rollout: %w", err)
 	}
+	r.kind = r.scope.Kind()
 	return r, nil
 }
 

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -23,10 +24,23 @@ type Scope struct {
 	RebootOnly bool `json:"reboot_only,omitempty"`
 }
 
+// Kind returns the kind of rollout that the scope asks for.
+func (s Scope) Kind() *Kind {
+	return kindThat(func(kind *Kind) bool { return reflect.DeepEqual(kind.Scope, s.withoutUpdates()) })
+}
+
+// withoutUpdates leaves only the fields that choose a kind.
+func (s Scope) withoutUpdates() Scope {
+	s.SecurityOnly, s.Packages, s.Full = false, nil, false
+	return s
+}
+
 // Check refuses a scope that is malformed or contradicts itself.
 func (s Scope) Check() error {
-	if s.RebootOnly && (s.SecurityOnly || s.Full || s.Packages != nil) {
-		return fault.New(fault.Invalid, "bad_scope", "A rollout that only reboots installs no packages.")
+	if kind := s.Kind(); !reflect.DeepEqual(kind.Scope, s.withoutUpdates()) {
+		return fault.New(fault.Invalid, "bad_scope", "A rollout is of one kind only.")
+	} else if !kind.Installs() && !reflect.DeepEqual(kind.Scope, s) {
+		return fault.New(fault.Invalid, "bad_scope", "A %s rollout installs no packages.", kind.Name)
 	}
 	if s.Packages != nil && len(s.Packages) == 0 {
 		// Reading an empty list as "everything" would widen what was asked for.
@@ -46,17 +60,4 @@ func (s Scope) mode() string {
 		return salt.ModeFull
 	}
 	return ""
-}
-
-func (s Scope) dryRunOptions(excluded []string) salt.DryRunOptions {
-	if s.RebootOnly {
-		// An empty plan proves that the minion answers and runs our formula.
-		return salt.DryRunOptions{Plan: []salt.Change{}}
-	}
-	return salt.DryRunOptions{Mode: s.mode(), Scope: salt.Scope{SecurityOnly: s.SecurityOnly, Packages: s.Packages, Exclude: excluded}}
-}
-
-// needsFormula reports whether only our own state would do as asked. A site's would upgrade everything.
-func (s Scope) needsFormula(excluded []string) bool {
-	return s.Full || s.RebootOnly || !s.dryRunOptions(excluded).Scope.IsZero()
 }

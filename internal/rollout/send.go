@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -21,35 +22,38 @@ import (
 // waiting for the package lock and refreshing, so it allows for both.
 const startWindow = 15 * time.Minute
 
-// dispatch is one round of sending to one master, for one person.
-type dispatch struct {
+// openingsLife lets the batches of a round share one reading of the windows, while a new freeze still stops a slow round.
+const openingsLife = time.Second
+
+// sender is one round of sending to one master, for one person.
+type sender struct {
 	*Service
 	rollout record
 	master  string
 	actor   permit.Actor
 	applier *salt.Applier
-	seen    sighting
-	// changing are the hosts that windows apply to, and timetable is when those open.
-	changing  []int64
-	timetable timetable
+	facts   facts
+	// started are the hosts that windows apply to. Their openings were last read at openingsAt.
+	started    []int64
+	openingsAt time.Time
 	// turnedAway ends the round, as the master has just refused a job.
 	turnedAway bool
 }
 
-// send sends hosts the jobs that they need: one job for each distinct set of arguments.
+// send sends hosts the jobs that they need: one job for each stage and set of arguments.
 func (s *Service) send(ctx context.Context, rollout record, master string, hosts []Host) error {
 	// A dry run waits for another rollout's dry run to end.
 	hosts = slicex.Filter(hosts, func(host Host) bool { return !host.lockedElsewhere || host.patchedElsewhere })
 	if len(hosts) == 0 {
 		return nil
 	}
-	d := dispatch{Service: s, rollout: rollout, master: master, changing: refsOf(inStatus(hosts, HostApplying, HostRebooting))}
+	d := sender{Service: s, rollout: rollout, master: master, started: refsOf(inStatus(hosts, HostApplying, HostRebooting))}
 	if err := d.prepare(ctx, hosts); err != nil {
 		return d.obstruct(ctx, hosts, err)
 	}
-	batches := slicex.GroupBy(slicex.Map(hosts, d.withExclusions), func(host Host) string {
-		if host.Stage.isDryRun() || host.Stage == StageApply && host.Pinned {
-			return fmt.Sprintf("%s %t %q %q", host.Stage, host.Pinned, host.Plan, host.Excluded)
+	batches := slicex.GroupBy(slicex.Map(hosts, d.prepared), func(host Host) string {
+		if stage := rollout.kind.stage(host.Stage); stage.arguments != nil {
+			return string(stage.name) + " " + stage.arguments(host)
 		}
 		return string(host.Stage)
 	})
@@ -62,115 +66,117 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 }
 
 // prepare checks that the person still holds their rights, and looks at the hosts.
-func (d *dispatch) prepare(ctx context.Context, hosts []Host) (err error) {
-	rights := d.rollout.options.rights()
-	if d.rollout.ConfirmedAt == nil {
+func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
+	rights := s.rollout.options.rights()
+	if s.rollout.ConfirmedAt == nil {
 		rights = []permit.Right{permit.PlanPatch}
 	}
-	if d.actor, err = d.accounts.Actor(ctx, d.rollout.ActingFor); fault.Is(err, fault.Internal) {
+	owner := account.Owner{ID: s.rollout.ActingFor, Token: s.rollout.ActingToken}
+	if s.actor, err = s.accounts.ActAs(ctx, owner, "rollout", append(rights, permit.ViewMinion, permit.ViewRollout), IDs(hosts)...); err != nil {
 		return err
 	}
-	for _, right := range rights {
-		if authorize(d.actor, hosts, right) != nil {
-			return fault.New(fault.Forbidden, "forbidden", "The person who ordered this no longer holds %s.", right)
-		}
+	if s.Masters[s.master] == nil {
+		return unknownMaster(s.master)
 	}
-	if err := d.checkToken(ctx); err != nil {
-		return err
-	}
-	d.actor.Via = "rollout"
-	if d.Masters[d.master] == nil {
-		return unknownMaster(d.master)
-	}
-	if d.applier, err = d.Masters[d.master].Apply(); err != nil {
+	if s.applier, err = s.Masters[s.master].Apply(); err != nil {
 		return fleet.SaltFault(err)
 	}
 	if changing := slicex.Filter(hosts, func(host Host) bool { return !host.Stage.isDryRun() }); len(changing) > 0 {
-		d.seen, err = d.look(ctx, d.master, changing)
+		s.facts, err = s.look(ctx, s.master, changing)
 	} else {
-		d.seen.accepted, err = d.acceptedKeys(ctx, d.master)
+		s.facts.accepted, err = s.acceptedKeys(ctx, s.master)
 	}
-	if err == nil && d.rollout.ConfirmedAt == nil {
-		d.seen.excluded, err = d.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	if err == nil && s.rollout.ConfirmedAt == nil {
+		s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
 	}
 	return err
 }
 
-// checkToken makes revoking a stolen token stop what it ordered. One that has merely expired was good when it was used.
-func (d *dispatch) checkToken(ctx context.Context) error {
-	if d.rollout.ActingToken == nil {
-		return nil
-	}
-	exists, err := store.New(d.DB).TokenExists(ctx, *d.rollout.ActingToken)
-	if err != nil || exists {
-		return err
-	}
-	return fault.New(fault.Forbidden, "forbidden", "The API token that ordered this has been revoked.")
-}
-
-func (d *dispatch) withExclusions(host Host) Host {
-	if host.Stage == StagePlan {
-		host.Excluded = slices.Sorted(slices.Values(d.seen.excluded[host.Ref]))
+func (s *sender) prepared(host Host) Host {
+	if stage := s.rollout.kind.stage(host.Stage); stage.prepare != nil {
+		return stage.prepare(s.facts, host)
 	}
 	return host
+}
+
+// screen returns those of hosts that pass their stage's guards at this moment. It saves what becomes of the others.
+func (s *sender) screen(ctx context.Context, t *transaction, stage stage, hosts []Host) ([]Host, error) {
+	f, now := &s.facts, t.Now()
+	if len(s.started) > 0 && (now.Sub(s.openingsAt).Abs() >= openingsLife || f.rollout.options.OverrideReason != t.rollout.options.OverrideReason) {
+		openings, err := openingsOf(ctx, t.tx, t.rollout.options, s.started, now)
+		if err != nil {
+			return nil, err
+		}
+		f.openings, s.openingsAt = openings, now
+	}
+	restored, err := lastRestored().Get(ctx, t.tx)
+	if err != nil {
+		return nil, err
+	}
+	f.rollout, f.timing, f.config, f.now, f.restored = t.rollout, s.timing, s.configOf(s.master), now, t.rollout.ID <= restored
+	passed, refused := f.check(stage.guards, hosts)
+	if err := t.save(ctx, refused...); err != nil || len(passed) == 0 {
+		return nil, err
+	}
+	if !passed[0].holdsSlot() {
+		return t.lock(ctx, lockForDryRun, passed)
+	}
+	for i, host := range passed {
+		if host.Pinned && !stage.name.isDryRun() {
+			passed[i].bootID = f.status(host).BootID
+		}
+	}
+	return passed, nil
 }
 
 // obstruct deals with something that keeps all of hosts from being sent their jobs.
 // A master gets time to come back. After that, a confirmed rollout pauses rather
 // than fail every minion in turn.
-func (d *dispatch) obstruct(ctx context.Context, hosts []Host, cause error) error {
+func (s *sender) obstruct(ctx context.Context, hosts []Host, cause error) error {
 	if fault.Is(cause, fault.Internal) || ctx.Err() != nil {
 		return cause
 	}
-	problem := "Nothing was sent. " + fault.From(cause).Message
+	why := because(NotSent).saying(fault.From(cause).Message)
 	passing := fault.Is(cause, fault.Unavailable) || fault.Is(cause, fault.SaltFailed)
-	return d.change(ctx, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
+	return s.transact(ctx, needs{id: s.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
 		gaveUp := false
-		err := c.save(ctx, slicex.Map(c.unmoved(hosts), func(host Host) Host {
-			patience := c.timing.ApplySilence
+		err := t.save(ctx, slicex.Map(t.unmoved(hosts), func(host Host) Host {
+			patience := t.timing.ApplySilence
 			if !host.Status.InFlight() {
-				patience = c.timing.DryRunSilence
+				patience = t.timing.DryRunSilence
 			}
-			if waited, enough := host.waited(c.Now(), patience); passing && !enough {
+			if waited, enough := host.waited(t.Now(), patience); passing && !enough {
 				return waited
 			}
 			if !host.Status.InFlight() {
-				return host.stopped(c.rollout, problem)
+				return t.rollout.stop(host, why)
 			}
-			if gaveUp = true; host.untouched(c.rollout.scope) {
-				return c.putBack(host)
+			if gaveUp = true; host.untouched(t.rollout.kind) {
+				return t.rollout.putBack(host)
 			}
-			return host.stopped(c.rollout, problem)
+			return t.rollout.stop(host, why)
 		})...)
-		if err != nil || !gaveUp || !c.rollout.status.Active() {
+		if err != nil || !gaveUp || !t.rollout.status.Active() {
 			return err
 		}
-		return c.pause(ctx, permit.System(), problem)
+		return t.pause(ctx, permit.System(), why.sentence()+" "+why.Detail)
 	})
 }
 
-// putBack undoes the start of a host that has not been touched.
-func (c *change) putBack(host Host) Host {
-	host.StartedAt = nil
-	if c.rollout.status == Cancelled {
-		return c.cancelled(host)
-	}
-	return host.at(HostWaiting, "")
-}
-
 // sendBatch commits to one job and sends it. Nothing between the two can make it be sent twice.
-func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
-	job := store.InsertJobParams{Jid: salt.NewJID(d.Now()), RolloutID: d.rollout.ID, Master: d.master, Stage: string(batch[0].Stage)}
+func (s *sender) sendBatch(ctx context.Context, batch []Host) error {
+	job := store.InsertJobParams{Jid: salt.NewJID(s.Now()), RolloutID: s.rollout.ID, Master: s.master, Stage: string(batch[0].Stage)}
+	stage := s.rollout.kind.stage(batch[0].Stage)
 	var sending []Host
 	var submit submission
-	err := d.change(ctx, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(batch)}}, func(c *change) (err error) {
-		if sending, err = d.screen(ctx, c, slicex.Map(c.unmoved(batch), d.withExclusions)); err != nil || len(sending) == 0 {
+	err := s.transact(ctx, needs{id: s.rollout.ID, hosts: hostQuery{refs: refsOf(batch)}}, func(t *transaction) (err error) {
+		if sending, err = s.screen(ctx, t, stage, slicex.Map(t.unmoved(batch), s.prepared)); err != nil || len(sending) == 0 {
 			return err
 		}
-		if submit, err = d.submissionFor(job.Jid, sending); err != nil {
-			refused := slicex.Map(sending, func(host Host) Host { return host.stopped(c.rollout, "Nothing was sent. "+err.Error()) })
+		if submit, err = stage.submit(s, job.Jid, sending); err != nil {
+			refused := slicex.Map(sending, func(host Host) Host { return t.rollout.stop(host, because(NotSent).saying(err.Error())) })
 			sending = nil
-			return c.save(ctx, refused...)
+			return t.save(ctx, refused...)
 		}
 		sending = slicex.Map(sending, func(host Host) Host {
 			// A dry run is soon turned down again, while a real run may take long.
@@ -178,20 +184,21 @@ func (d *dispatch) sendBatch(ctx context.Context, batch []Host) error {
 				host = host.tryingAgain()
 			}
 			host.JID, host.sent, host.silentSince, host.retryAt = job.Jid, true, nil, nil
-			// Even a drain that fails or goes silent may have taken it out of service.
-			host.Drained = host.Drained || host.Stage == StageDrain
+			if stage.doneOnceSent {
+				return host.having(stage.name)
+			}
 			return host
 		})
-		return d.intend(ctx, c, job, sending, submit.args)
+		return s.intend(ctx, t, stage, job, sending, submit.args)
 	})
 	if err != nil || len(sending) == 0 {
 		return err
 	}
 	sent, err := submit.sendDespite(ctx)
 	if err != nil && isPassingRefusal(err) {
-		return d.takeBack(ctx, batch, sending, err)
+		return s.takeBack(ctx, stage, batch, sending, err)
 	}
-	return d.afterSend(context.WithoutCancel(ctx), sending, sent, err)
+	return s.afterSend(context.WithoutCancel(ctx), sending, sent, err)
 }
 
 // isPassingRefusal reports whether a job certainly did not run, and only because the master was away or busy.
@@ -203,85 +210,75 @@ func isPassingRefusal(err error) bool {
 // takeBack makes hosts due again for a job that certainly did not run, as they were
 // in batch. Ending them would leave some drained, or patched and not rebooted, over a
 // restart of salt-api. Their next job is a new one, behind every guard.
-func (d *dispatch) takeBack(ctx context.Context, batch, hosts []Host, cause error) error {
-	d.turnedAway = true
+func (s *sender) takeBack(ctx context.Context, stage stage, batch, hosts []Host, cause error) error {
+	s.turnedAway = true
 	earlier, lasting := slicex.GroupBy(batch, func(host Host) int64 { return host.Ref }), context.WithoutCancel(ctx)
 	var due []Host
-	err := d.change(lasting, changeOf{id: d.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
-		due = slicex.Map(c.unmoved(hosts), func(host Host) Host {
-			was := earlier[host.Ref][0]
-			host.sent, host.silentSince, host.Drained = false, was.silentSince, was.Drained
-			return host
+	err := s.transact(lasting, needs{id: s.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
+		due = slicex.Map(t.unmoved(hosts), func(host Host) Host {
+			host.sent, host.silentSince = false, earlier[host.Ref][0].silentSince
+			return host.neverRan()
 		})
-		for _, host := range slicex.Filter(hosts, func(host Host) bool { return host.Stage == StageApply && host.PassedAt != nil }) {
-			if err := c.queries.GrantPasses(lasting, store.GrantPassesParams{RolloutID: d.rollout.ID, Refs: []int64{host.Ref}, PassedAt: *host.PassedAt}); err != nil {
+		for _, host := range slicex.Filter(hosts, func(host Host) bool { return stage.usesPass && host.PassedAt != nil }) {
+			if err := t.queries.GrantPasses(lasting, store.GrantPassesParams{RolloutID: s.rollout.ID, Refs: []int64{host.Ref}, PassedAt: *host.PassedAt}); err != nil {
 				return fmt.Errorf("give back an unused dry-run pass: %w", err)
 			}
 		}
-		return c.save(lasting, due...)
+		return t.save(lasting, due...)
 	})
 	if err != nil || len(due) == 0 {
 		return err
 	}
-	if err := d.obstruct(ctx, due, fleet.SaltFault(cause)); err != nil {
+	if err := s.obstruct(ctx, due, fleet.SaltFault(cause)); err != nil {
 		return err
 	}
 	// Saving has woken this task, which would try again at once.
 	select {
 	case <-ctx.Done():
-	case <-time.After(d.timing.Probe):
+	case <-time.After(s.timing.Probe):
 	}
 	return nil
 }
 
 // intend stores a job's jid and audit intent with the hosts that will get it.
-func (d *dispatch) intend(ctx context.Context, c *change, job store.InsertJobParams, hosts []Host, args map[string]any) (err error) {
-	stage := hosts[0].Stage
-	if stage == StageApply {
-		if err := c.queries.VoidPasses(ctx, refsOf(hosts)); err != nil {
+func (s *sender) intend(ctx context.Context, t *transaction, stage stage, job store.InsertJobParams, hosts []Host, args map[string]any) (err error) {
+	if stage.usesPass {
+		if err := t.queries.VoidPasses(ctx, refsOf(hosts)); err != nil {
 			return fmt.Errorf("use up the dry-run passes: %w", err)
 		}
-		if err := d.patch.MarkOutdated(ctx, c.tx, refsOf(hosts)); err != nil {
+	}
+	if stage.sending != nil {
+		if err := stage.sending(ctx, t, hosts); err != nil {
 			return err
 		}
 	}
-	if stage == StageReboot {
-		// Minions reboot as each is ready, and a line for every job would drown the timeline.
-		if err := c.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: c.rollout.ID, HappenedAt: d.Now(), Username: permit.System().Username,
-			Text: WaveName(*hosts[0].Wave) + " began to reboot."}); err != nil {
-			return fmt.Errorf("note the reboots: %w", err)
-		}
-	}
-	action := c.rollout.action(stage.auditName(), hosts)
+	action := t.rollout.action(stage.name.auditName(), hosts)
 	action.Master, action.JID, action.Args = job.Master, job.Jid, args
-	if job.AuditID, err = d.Audit.Intend(ctx, c.tx, d.actor, action); err != nil {
+	if job.AuditID, err = s.Audit.Intend(ctx, t.tx, s.actor, action); err != nil {
 		return err
 	}
-	job.SentAt, job.Awaited = d.Now(), int32(len(hosts))
-	if err := c.queries.InsertJob(ctx, job); err != nil {
+	job.SentAt, job.Awaited = s.Now(), int32(len(hosts))
+	if err := t.queries.InsertJob(ctx, job); err != nil {
 		return fmt.Errorf("record the job: %w", err)
 	}
-	if err := schedule.Wake(ctx, c.tx, taskFollow, job.Jid); err != nil {
+	if err := schedule.Wake(ctx, t.tx, taskFollow, job.Jid); err != nil {
 		return err
 	}
-	return c.save(ctx, hosts...)
+	return t.save(ctx, hosts...)
 }
 
 // afterSend ends the hosts that certainly did not get a job. If it may have
 // reached Salt, they are followed as if it had, and it is never sent again.
-func (d *dispatch) afterSend(ctx context.Context, hosts []Host, sent salt.Submitted, err error) error {
+func (s *sender) afterSend(ctx context.Context, hosts []Host, sent salt.Submitted, err error) error {
 	// A minion whose key was just deleted is missing from the reply, yet can still run the job.
 	if err != nil && salt.MayHaveReached(err) || err == nil && !hosts[0].Stage.isDryRun() {
 		return nil
 	}
-	problem := "The master did not send it the job. Its key may have been removed."
+	why := because(NotTargeted)
 	if err != nil {
-		problem = "Nothing was sent. " + err.Error()
+		why = because(NotSent).saying(err.Error())
 	}
 	slices.Sort(sent.Minions)
 	missed := slicex.Filter(hosts, func(host Host) bool { _, targeted := slices.BinarySearch(sent.Minions, host.ID); return !targeted })
-	return d.update(ctx, d.rollout.ID, missed, func(r record, host Host) Host {
-		host.Drained = host.Drained && host.Stage != StageDrain
-		return host.stopped(r, problem)
-	})
+	return s.update(ctx, s.rollout.ID, missed, func(r record, host Host) Host { return r.stop(host.neverRan(), why) })
 }

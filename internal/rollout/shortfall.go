@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -54,6 +55,14 @@ func (s *Shortfall) Incomplete() bool {
 	return s != nil && (s.Doubt.Reason != "" || len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftUnclassified)))
 }
 
+// reasons is UpdatesLeft, if there is a shortfall.
+func (s *Shortfall) reasons() []Reason {
+	if s == nil {
+		return nil
+	}
+	return []Reason{because(UpdatesLeft)}
+}
+
 // String names what is left, a kind to a line, with the remedies.
 func (s *Shortfall) String() string {
 	if s == nil {
@@ -67,8 +76,8 @@ func (s *Shortfall) String() string {
 		{salt.LeftUnclassified, "Left out, not known to be security updates: ", "A rollout of all updates installs that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
 	} {
-		if named := sentence(kind.lead, s.Packages(kind.why)); named != "" {
-			lines = append(lines, strings.TrimSpace(named+kind.remedy))
+		if names := s.Packages(kind.why); names != nil {
+			lines = append(lines, strings.TrimSpace(kind.lead+fault.Names(names)+". "+kind.remedy))
 		}
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
@@ -114,7 +123,7 @@ func (s Scope) left(host Host, status salt.PatchStatus, unoffered string) (left 
 func (s Scope) whyLeft(update patch.Update, excluded []string, unoffered string) string {
 	named := slices.ContainsFunc(s.Packages, func(name string) bool { return name == update.Package || name == update.Name || name == update.Source })
 	switch {
-	case s.RebootOnly, update.State == patch.Phased, s.Packages != nil && !named, s.SecurityOnly && update.Security == "no":
+	case update.State == patch.Phased, s.Packages != nil && !named, s.SecurityOnly && update.Security == "no":
 		return ""
 	case update.State == patch.Held && !update.Withheld() && !named:
 		return ""

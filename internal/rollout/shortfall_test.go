@@ -19,8 +19,8 @@ func having(id string, packages ...saltsim.Package) saltsim.Minion {
 func wantMessage(t *testing.T, host rollout.Host, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(host.Message, part) {
-			t.Errorf("%s is %s and says %q, want %q in that", host.ID, host.Status, host.Message, part)
+		if !strings.Contains(host.Message(), part) {
+			t.Errorf("%s is %s and says %q, want %q in that", host.ID, host.Status, host.Message(), part)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/saltern/saltern/internal/background"
@@ -29,54 +28,24 @@ func (s submission) sendDespite(stopping context.Context) (salt.Submitted, error
 	return s.send(ctx)
 }
 
-// submissionFor builds the job for hosts that are at one stage with one plan. For
-// a real run, the Salt client checks the guards itself before it clears the bytes.
-func (d *dispatch) submissionFor(jid string, hosts []Host) (submission, error) {
-	first, scope := hosts[0], d.rollout.scope
-	if first.Stage.isDryRun() {
-		options := scope.dryRunOptions(first.Excluded)
-		if first.Stage != StagePlan && first.Pinned {
-			options = salt.DryRunOptions{Mode: scope.mode(), Plan: first.Plan}
-		}
-		return submission{
-			send: func(ctx context.Context) (salt.Submitted, error) {
-				return d.applier.DryRun(ctx, jid, IDs(hosts), options)
-			},
-			args: map[string]any{"purpose": first.Stage, "scope": scope, "excluded": first.Excluded},
-		}, nil
-	}
-	clearance, args, err := d.clear(jid, hosts)
-	return submission{func(ctx context.Context) (salt.Submitted, error) { return d.applier.Apply(ctx, clearance) }, args}, err
+// cleared is the submission of a real run. The Salt client checks its own guards before it clears the bytes.
+func (s *sender) cleared(clearance *salt.Clearance, args map[string]any) submission {
+	return submission{func(ctx context.Context) (salt.Submitted, error) { return s.applier.Apply(ctx, clearance) }, args}
 }
 
-// clear ties a real run to one run id and to the hosts' current boot. A site's
-// own state understands none of that, and is sent no arguments.
-func (d *dispatch) clear(jid string, hosts []Host) (*salt.Clearance, map[string]any, error) {
-	first, startBy, bootIDs := hosts[0], d.Now().Add(startWindow), map[string]string{}
+// ticket ties a real run to one run id, to the hosts' current boot and, if it is their first, to their window.
+func (s *sender) ticket(jid string, hosts []Host) salt.Ticket {
+	ticket := salt.Ticket{RunID: jid, StartBy: s.Now().Add(startWindow), BootIDs: map[string]string{}}
 	for _, host := range hosts {
-		bootIDs[host.ID] = host.bootID
-		if host.closes != nil && host.closes.Add(deliveryTime).Before(startBy) {
-			startBy = host.closes.Add(deliveryTime)
+		ticket.BootIDs[host.ID] = host.bootID
+		closes := s.facts.openings[host.Ref].End
+		if host.untouched(s.rollout.kind) && !closes.IsZero() && closes.Add(deliveryTime).Before(ticket.StartBy) {
+			ticket.StartBy = closes.Add(deliveryTime)
 		}
 	}
-	if first.Stage != StageApply {
-		hook := d.rollout.options.hookOf(first.Stage)
-		if hook == "" && (first.Stage != StageReboot || !d.rollout.options.reboots()) {
-			// To the client, no hook means a reboot.
-			return nil, nil, fmt.Errorf("the rollout's options do not ask for a %s", first.Stage)
-		}
-		clearance, err := d.applier.ClearStep(salt.StepRequest{JID: jid, Minions: IDs(hosts), ChangeReference: d.rollout.ChangeReference,
-			Running: d.seen.running, Hook: hook, RunID: jid, StartBy: startBy, BootIDs: bootIDs})
-		if hook == "" {
-			return clearance, nil, err
-		}
-		return clearance, map[string]any{"hook": hook}, err
-	}
-	request := applyRequest(d.rollout.ChangeReference, true, hosts, d.seen)
-	request.JID = jid
-	if first.Pinned {
-		request.Plan, request.Mode, request.RunID, request.StartBy, request.BootIDs = first.Plan, d.rollout.scope.mode(), jid, startBy, bootIDs
-	}
-	clearance, err := d.applier.Clear(request)
-	return clearance, map[string]any{"pinned": first.Pinned, "plan": request.Plan}, err
+	return ticket
+}
+
+func (s *sender) stepRequest(jid string, hosts []Host) salt.StepRequest {
+	return salt.StepRequest{JID: jid, Minions: IDs(hosts), ChangeReference: s.rollout.ChangeReference, Running: s.facts.running, Ticket: s.ticket(jid, hosts)}
 }

@@ -160,8 +160,8 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 // failed after its updates were in: a new plan would find nothing to do, and make its failure look mended.
 func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
-		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.applied || host.Status == HostUnsupported)
-		return !done && (!host.Dropped || host.cancelled) && !host.holdsSlot()
+		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.did(StageApply) || host.Status == HostUnsupported)
+		return !done && !host.Has(Removed) && !host.holdsSlot()
 	})
 }
 

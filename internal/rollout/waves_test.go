@@ -70,7 +70,7 @@ func TestTwoThousandMinionsReachACorrectFinalReport(t *testing.T) {
 			wantApplies = 0
 		}
 		if host.Status != want[host.ID] || applies[host.ID] != wantApplies {
-			t.Errorf("%s is %s after %d applies (%s), want %s", host.ID, host.Status, applies[host.ID], host.Message, want[host.ID])
+			t.Errorf("%s is %s after %d applies (%s), want %s", host.ID, host.Status, applies[host.ID], host.Message(), want[host.ID])
 		}
 	}
 	if len(report.Hosts) != len(ids) {
@@ -201,7 +201,7 @@ func TestHooksSurroundTheApplyAndTheReboot(t *testing.T) {
 		{"drain apply reboot health undrain", rollout.HostSucceeded, false},
 	} {
 		if host := ended.Hosts[i]; b.story(host.ID) != want.story || host.Status != want.status || host.Unsettled() != want.unsettled {
-			t.Errorf("%s: %q, %s, unsettled %t (%s); want %+v", host.ID, b.story(host.ID), host.Status, host.Unsettled(), host.Message, want)
+			t.Errorf("%s: %q, %s, unsettled %t (%s); want %+v", host.ID, b.story(host.ID), host.Status, host.Unsettled(), host.Message(), want)
 		}
 	}
 	if noted := slicex.Count(ended.Events, func(event rollout.Event) bool { return event.Text == "Wave 1 began to reboot." }); noted != 1 {

@@ -46,6 +46,9 @@ type DryRunOptions struct {
 	Plan []Change
 }
 
+// IsZero reports whether a site's own state would do as the options ask.
+func (o DryRunOptions) IsZero() bool { return o.Mode == "" && o.Scope.IsZero() && o.Plan == nil }
+
 // DryRun starts a job that reports what an apply would change. It takes the
 // package lock, so it is a write. Check Job.IsDryRun before trusting its results.
 func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options DryRunOptions) (Submitted, error) {
@@ -106,7 +109,7 @@ func (a *Applier) Clear(req ApplyRequest) (*Clearance, error) {
 	refusals := CheckGuards(req, now, config.DryRunValidity)
 	body, err := encodeApply(req, config, now)
 	if err != nil {
-		refusals = append(refusals, Refusal{Guard: GuardRequest, Message: fmt.Sprintf("The apply cannot be sent: %v.", err)})
+		refusals = append(refusals, cannotSend("apply", err))
 	}
 	if len(refusals) > 0 {
 		return nil, refusals
@@ -122,44 +125,56 @@ func (a *Applier) clearance(body []byte, expires time.Time) *Clearance {
 	return &Clearance{master: a.handle.master, body: body, expires: expires, used: new(atomic.Bool)}
 }
 
+func cannotSend(what string, cause error) Refusal {
+	return Refusal{Guard: GuardRequest, Message: fmt.Sprintf("The %s cannot be sent: %v.", what, cause)}
+}
+
+var errBadJID = errors.New("its job id is not 20 digits")
+
 func encodeApply(req ApplyRequest, config Config, now time.Time) ([]byte, error) {
-	if !isNewJID(req.JID) {
-		return nil, errors.New("its job id is not 20 digits")
-	}
-	if req.Plan == nil {
+	switch {
+	case !isNewJID(req.JID):
+		return nil, errBadJID
+	case req.Plan == nil:
 		return encodeCall(config.stateCall(req.Minions, config.PatchState, false, nil), req.JID)
-	}
-	if len(req.Plan) == 0 {
+	case len(req.Plan) == 0:
 		return nil, errors.New("its plan is empty")
-	}
-	ticket, err := runTicket(req.Minions, req.RunID, req.StartBy, req.BootIDs, now)
-	if err != nil {
-		return nil, err
 	}
 	settings, err := formulaSettings(req.Mode, req.Plan)
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(settings, ticket)
-	return encodeCall(config.stateCall(req.Minions, config.PatchState, false, settings), req.JID)
+	return req.encode(config, req.JID, req.Minions, config.PatchState, settings, now)
 }
 
-// runTicket returns the settings by which a host refuses a repeat, a late start or another boot.
-func runTicket(ids []string, runID string, startBy time.Time, known map[string]string, now time.Time) (map[string]any, error) {
+// Ticket is how a host knows to refuse a repeat, a late start or another boot.
+type Ticket struct {
+	// RunID must be new to each host: one id serves one apply, hook or reboot.
+	RunID   string
+	StartBy time.Time
+	BootIDs map[string]string
+}
+
+// encode returns the body of a real run of one of the formula's states.
+func (t Ticket) encode(config Config, jid string, ids []string, sls string, settings map[string]any, now time.Time) ([]byte, error) {
 	switch {
-	case runID == "":
+	case !isNewJID(jid):
+		return nil, errBadJID
+	case t.RunID == "":
 		return nil, errors.New("it has no run id")
-	case !startBy.After(now):
+	case !t.StartBy.After(now):
 		return nil, errors.New("its start-by time is missing or past")
 	}
 	bootIDs := map[string]any{}
 	for _, id := range ids {
-		if known[id] == "" {
+		if t.BootIDs[id] == "" {
 			return nil, fmt.Errorf("the boot id of %s is unknown", id)
 		}
-		bootIDs[id] = known[id]
+		bootIDs[id] = t.BootIDs[id]
 	}
-	return map[string]any{"run_id": runID, "start_by": startBy.Unix(), "boot_ids": bootIDs}, nil
+	pillar := map[string]any{"run_id": t.RunID, "start_by": t.StartBy.Unix(), "boot_ids": bootIDs}
+	maps.Copy(pillar, settings)
+	return encodeCall(config.stateCall(ids, sls, false, pillar), jid)
 }
 
 // Apply starts the real apply, hook or reboot and uses the clearance up, whatever the outcome.

@@ -19,7 +19,7 @@ func goodRequest(now time.Time, ids ...string) ApplyRequest {
 	req := ApplyRequest{
 		JID: NewJID(now), Minions: ids, ChangeReference: "CHG-1", Confirmed: true,
 		DryRunPassed: map[string]time.Time{}, Running: Results[[]RunningJob]{},
-		Plan: curlPlan(), RunID: "run-1", StartBy: now.Add(10 * time.Minute), BootIDs: map[string]string{},
+		Plan: curlPlan(), Ticket: Ticket{"run-1", now.Add(10 * time.Minute), map[string]string{}},
 	}
 	for _, id := range ids {
 		req.DryRunPassed[id], req.BootIDs[id] = now, "boot"

@@ -63,11 +63,9 @@ type ApplyRequest struct {
 
 	// Plan is exactly what to install. Nil is for a site's own state: no pillar
 	// is sent, and the fields below are ignored.
-	Plan    []Change
-	Mode    string
-	RunID   string
-	StartBy time.Time
-	BootIDs map[string]string
+	Plan []Change
+	Mode string
+	Ticket
 }
 
 // CheckExactID returns why id cannot be patched, or nil.

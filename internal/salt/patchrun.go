@@ -33,12 +33,34 @@ const (
 	LeftNewer = "newer"
 )
 
-// PatchRun is one minion's answer to a dry run or an apply.
+// The formula's reasons for changing nothing that a rollout acts on.
+const (
+	RefusedBusy     = "busy"
+	RefusedOutdated = "plan_outdated"
+	// RefusedRepeat answers a second delivery.
+	RefusedRepeat = "repeat"
+)
+
+// FailedRefresh is the value of RunNotes.Failed for package lists that could not be refreshed.
+const FailedRefresh = "refresh"
+
+// RunNotes are what the formula adds to a return and a run record where they apply.
+type RunNotes struct {
+	Failed string
+	// These are edited configuration files that an update brought a new version of.
+	KeptConfigs, ReplacedConfigs []string
+}
+
+func readRunNotes(r *fieldReader) RunNotes {
+	return RunNotes{optional[string](r, "failed"), optional[[]string](r, "kept_configs"), optional[[]string](r, "replaced_configs")}
+}
+
+// PatchRun is one minion's answer to a dry run, an apply, a hook or a reboot.
 type PatchRun struct {
 	// Problem is empty only when every state passed, the return code is 0, and
-	// the package state is there and well formed.
+	// the state that does the work is there and well formed.
 	Problem string
-	// Failure is set whenever Problem is.
+	// Failure is Salt's own account of what went wrong, if it has one.
 	Failure *Failure
 	// Changes are the package state's, sorted by package. A failed run may have some.
 	Changes []Change
@@ -56,6 +78,7 @@ type PatchRun struct {
 	Refused string
 	// BusyWith names the program that a run refused as "busy" would have had to wait for.
 	BusyWith string
+	RunNotes
 }
 
 // DecodePatchRun reads one minion's return from a job of Applier.DryRun or Applier.Apply.
@@ -123,6 +146,7 @@ func (run *PatchRun) readFormulaFields(raw json.RawMessage) (bad string) {
 	r.require("contract", contract > 0)
 	run.Pinned, run.BootID = contract > 0, optional[string](r, "boot_id")
 	run.Refused, run.BusyWith = need[string](r, "refused"), optional[string](r, "busy_with")
+	run.RunNotes = readRunNotes(r)
 	if contract >= Contract {
 		run.Left = need[[]Omission](r, "left")
 		r.require("left", !slices.ContainsFunc(run.Left, func(left Omission) bool { return left.Package == "" || left.Why == "" }))

@@ -104,7 +104,17 @@ type RunRecord struct {
 	Started  time.Time
 	Finished *time.Time
 	Changes  []Change
+	RunNotes
 }
+
+// Values of a RunRecord's Kind and State.
+const (
+	RunApply = "apply"
+
+	RunRunning   = "running"
+	RunSucceeded = "succeeded"
+	RunRefused   = "refused"
+)
 
 // RebootRequired reports whether the reboot file or the kernel asks for a reboot.
 func (s PatchStatus) RebootRequired() bool {
@@ -277,6 +287,7 @@ func decodeRunRecord(fields object) (RunRecord, bool) {
 		Message:  optional[string](r, "message"),
 		Started:  *r.epoch("started_epoch", new(need[float64](r, "started_epoch"))),
 		Finished: r.epoch("finished_epoch", optional[*float64](r, "finished_epoch")),
+		RunNotes: readRunNotes(r),
 	}
 	changes, ok := decodeChanges(optional[object](r, "changes"))
 	run.Changes = changes

@@ -54,9 +54,9 @@ func TestAMinionsOwnSettingsDoNotAlterRuns(t *testing.T) {
 			again := m.DecodePatchRun(returned(applier.DryRun(t.Context(), jid(), web1(), DryRunOptions{})))
 			equal(t, []any{again.Problem, len(again.Changes)}, []any{"", 0})
 			for _, hook := range []string{"drain", ""} {
-				step := goodStep(hook, "run-"+hook)
+				step := goodStep("run-" + hook)
 				step.JID = jid()
-				equal(t, DecodeStepRun(returned(applier.Apply(t.Context(), must(applier.ClearStep(step))(t)))), StepRun{})
+				equal(t, DecodeStepRun(returned(applier.Apply(t.Context(), must(hookOrReboot(applier, hook, step))(t)))), PatchRun{})
 			}
 		})
 	}

@@ -2,12 +2,10 @@ package salt
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
 // The ids of the states that admit a hook and a reboot on the host.
@@ -28,12 +26,7 @@ type StepRequest struct {
 	ChangeReference string
 	// Running is a fresh answer from Reader.Running. A missing or failed entry refuses.
 	Running Results[[]RunningJob]
-	// Hook is the NAME of the SLS patch.hooks.NAME. Empty means a reboot.
-	Hook string
-	// RunID must be new to each host: one id serves one apply, hook or reboot.
-	RunID   string
-	StartBy time.Time
-	BootIDs map[string]string
+	Ticket
 }
 
 // CheckHookName returns why name cannot follow "patch.hooks.", or nil.
@@ -49,20 +42,29 @@ func CheckHookName(name string) error {
 	return nil
 }
 
-// ClearStep is Clear for a hook or a reboot. Neither has a dry run, and the
-// rollout that they belong to has been confirmed, with its size, as a whole.
-func (a *Applier) ClearStep(req StepRequest) (*Clearance, error) {
-	now := a.handle.master.config.Now()
+// ClearHook is Clear for the SLS patch.hooks.NAME.
+func (a *Applier) ClearHook(name string, req StepRequest) (*Clearance, error) {
+	if err := CheckHookName(name); err != nil {
+		return nil, GuardError{cannotSend("hook", err)}
+	}
+	return a.clearStep("hook", HookState, map[string]any{"hook": name}, req)
+}
+
+// ClearReboot is Clear for a reboot.
+func (a *Applier) ClearReboot(req StepRequest) (*Clearance, error) {
+	return a.clearStep("reboot", RebootState, nil, req)
+}
+
+// clearStep is for a state that has no dry run. The rollout that it belongs to has been confirmed, with its size, as a whole.
+func (a *Applier) clearStep(what, sls string, settings map[string]any, req StepRequest) (*Clearance, error) {
+	config := a.handle.master.config
+	now := config.Now()
 	refusals := slices.DeleteFunc(CheckGuards(ApplyRequest{
 		Minions: req.Minions, ChangeReference: req.ChangeReference, Running: req.Running, Confirmed: true, AllowMoreThanEight: true,
 	}, now, 0), func(refusal Refusal) bool { return refusal.Guard == GuardDryRun })
-	body, err := encodeStep(req, a.handle.master.config, now)
+	body, err := req.encode(config, req.JID, req.Minions, sls, settings, now)
 	if err != nil {
-		what := "hook"
-		if req.Hook == "" {
-			what = "reboot"
-		}
-		refusals = append(refusals, Refusal{Guard: GuardRequest, Message: fmt.Sprintf("The %s cannot be sent: %v.", what, err)})
+		refusals = append(refusals, cannotSend(what, err))
 	}
 	if len(refusals) > 0 {
 		return nil, refusals
@@ -70,44 +72,11 @@ func (a *Applier) ClearStep(req StepRequest) (*Clearance, error) {
 	return a.clearance(body, now.Add(clearanceLife)), nil
 }
 
-func encodeStep(req StepRequest, config Config, now time.Time) ([]byte, error) {
-	if !isNewJID(req.JID) {
-		return nil, errors.New("its job id is not 20 digits")
-	}
-	settings, err := runTicket(req.Minions, req.RunID, req.StartBy, req.BootIDs, now)
-	if err != nil {
-		return nil, err
-	}
-	sls := RebootState
-	if req.Hook != "" {
-		if err := CheckHookName(req.Hook); err != nil {
-			return nil, err
-		}
-		sls, settings["hook"] = HookState, req.Hook
-	}
-	return encodeCall(config.stateCall(req.Minions, sls, false, settings), req.JID)
-}
-
-// StepRun is one minion's answer to a hook or a reboot.
-type StepRun struct {
-	// Problem is empty only when the formula's state is there and passed, every
-	// state passed for real, and a hook had at least one state. For a reboot
-	// that means only that it is scheduled.
-	Problem string
-	// Failure is Salt's own account of what went wrong, if it has one.
-	Failure *Failure
-	// Refused is the formula's reason for doing nothing, such as "repeat".
-	Refused string
-	// BusyWith names the program that a run refused as "busy" would have had to wait for.
-	BusyWith string
-	// Preview means that nothing was done: some state only said what it would do.
-	Preview bool
-}
-
-// DecodeStepRun reads one minion's return from a job that ClearStep cleared.
-func DecodeStepRun(ret Return) StepRun {
+// DecodeStepRun reads one minion's return from a hook or a reboot. A hook passes only
+// if it had at least one state. That a reboot passed means only that it is scheduled.
+func DecodeStepRun(ret Return) PatchRun {
 	states := DecodeStateRun(ret)
-	run := StepRun{Failure: states.Failure, Preview: slices.ContainsFunc(states.Value.States, func(s State) bool { return s.Result == nil })}
+	run := PatchRun{Failure: states.Failure, Preview: slices.ContainsFunc(states.Value.States, func(s State) bool { return s.Result == nil })}
 	own := wrongShape("it has neither the state %s nor %s", hookStateID, rebootStateID)
 	if i := slices.IndexFunc(states.Value.States, isStepState); i >= 0 {
 		own = run.readStepState(states.Value.States[i])
@@ -116,7 +85,7 @@ func DecodeStepRun(ret Return) StepRun {
 		}
 	}
 	if failed := cmp.Or(states.Failure, own); failed != nil {
-		run.Problem = failed.Text
+		run.Problem, run.Comment = failed.Text, failed.Text
 	}
 	return run
 }
@@ -125,7 +94,7 @@ func isStepState(state State) bool {
 	return state.fields[pillarKey] != nil && (state.ID == hookStateID || state.ID == rebootStateID)
 }
 
-func (run *StepRun) readStepState(state State) *Failure {
+func (run *PatchRun) readStepState(state State) *Failure {
 	fields, _ := decodeObject(state.fields[pillarKey])
 	r := &fieldReader{fields: fields}
 	need[int](r, "contract")

@@ -11,10 +11,18 @@ import (
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
-func goodStep(hook, runID string) StepRequest {
+func goodStep(runID string) StepRequest {
 	now := time.Now()
 	return StepRequest{JID: NewJID(now), Minions: web1(), ChangeReference: "CHG-1", Running: Results[[]RunningJob]{"web1": {}},
-		Hook: hook, RunID: runID, StartBy: now.Add(time.Hour), BootIDs: map[string]string{"web1": "boot"}}
+		Ticket: Ticket{runID, now.Add(time.Hour), map[string]string{"web1": "boot"}}}
+}
+
+// hookOrReboot clears a reboot if no hook is named.
+func hookOrReboot(applier *Applier, hook string, req StepRequest) (*Clearance, error) {
+	if hook == "" {
+		return applier.ClearReboot(req)
+	}
+	return applier.ClearHook(hook, req)
 }
 
 func TestHookNames(t *testing.T) {
@@ -50,18 +58,21 @@ func TestEachGuardRefusesAStep(t *testing.T) {
 		},
 		GuardRequest: {
 			func(r *StepRequest) { r.JID = "" }, func(r *StepRequest) { r.RunID = "" }, func(r *StepRequest) { r.BootIDs = nil },
-			func(r *StepRequest) { r.StartBy = time.Time{} }, func(r *StepRequest) { r.Hook = "*" },
+			func(r *StepRequest) { r.StartBy = time.Time{} },
 		},
 	} {
 		for i, change := range changes {
 			for _, hook := range []string{"drain", ""} {
-				req := goodStep(hook, "run-1")
+				req := goodStep("run-1")
 				change(&req)
-				if _, err := applier.ClearStep(req); fmt.Sprint(guardsOf(err)) != fmt.Sprint([]Guard{guard}) {
+				if _, err := hookOrReboot(applier, hook, req); fmt.Sprint(guardsOf(err)) != fmt.Sprint([]Guard{guard}) {
 					t.Errorf("%s %d for %q: got %v", guard, i, hook, err)
 				}
 			}
 		}
+	}
+	for _, name := range []string{"", "*"} {
+		equal(t, guardsOf(errOf(applier.ClearHook(name, goodStep("run-1")))), []Guard{GuardRequest})
 	}
 	equal(t, api.traffic(), [2]int{})
 }
@@ -71,7 +82,7 @@ func TestNoHandleSendsAStepWithoutAClearance(t *testing.T) {
 	api, m := serve(t, returning(acceptedJob))
 	raw := must(m.Raw())(t)
 	for _, hook := range []string{"drain", ""} {
-		body := must(encodeStep(goodStep(hook, "run-1"), m.Config(), time.Now()))(t)
+		body := must(hookOrReboot(must(m.Apply())(t), hook, goodStep("run-1")))(t).body
 		for _, h := range []*handle{m.Read().handle, must(m.Scan())(t).handle, must(m.Apply())(t).handle, raw.handle} {
 			failsAs(t, errOf(h.callEncoded(t.Context(), body)), Refused, false, "")
 		}
@@ -98,7 +109,7 @@ func TestStepsRunOnceOnTheSimulator(t *testing.T) {
 		{"drain", "a", "", ""}, {"drain", "a", "repeat", "refused"}, {"health", "b", "", "patch.hooks.health failed"},
 		{"absent", "c", "", "No matching sls"}, {"", "d", "", ""}, {"drain", "e", "busy", "refused"},
 	} {
-		clearance := must(applier.ClearStep(goodStep(c.hook, c.runID)))(t)
+		clearance := must(hookOrReboot(applier, c.hook, goodStep(c.runID)))(t)
 		job := must(m.Read().WaitForJob(t.Context(), must(applier.Apply(t.Context(), clearance))(t), time.Minute))(t)
 		run := DecodeStepRun(job.Returns["web1"])
 		if run.Refused != c.refused || !strings.Contains(run.Problem, c.problem) || (c.problem == "") != (run.Problem == "") {
@@ -123,8 +134,8 @@ func TestOnlyTheFormulasOwnSuccessPassesAStep(t *testing.T) {
 	}
 	const ours, ranOne = `,"saltern":{"contract":1}`, `,"saltern":{"contract":1,"hook_states":1}`
 	passed := "{" + state(hookStateID, "true", ranOne) + "}"
-	equal(t, DecodeStepRun(Return{Value: json.RawMessage(passed)}), StepRun{})
-	equal(t, DecodeStepRun(Return{Value: json.RawMessage("{" + state(rebootStateID, "true", ours) + "}")}), StepRun{})
+	equal(t, DecodeStepRun(Return{Value: json.RawMessage(passed)}), PatchRun{})
+	equal(t, DecodeStepRun(Return{Value: json.RawMessage("{" + state(rebootStateID, "true", ours) + "}")}), PatchRun{})
 	equal(t, DecodeStepRun(Return{Value: json.RawMessage("{" + state(rebootStateID, "null", ours) + "}")}).Preview, true)
 	if DecodeStepRun(Return{Value: json.RawMessage(passed), Retcode: 2}).Problem == "" {
 		t.Error("a non-zero return code passed")

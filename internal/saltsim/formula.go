@@ -3,6 +3,7 @@ package saltsim
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -171,10 +172,15 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 	if why.code != "" {
 		ending, comment = "refused", "Refused: "+why.reason
 	}
-	if !t.IsDryRun() && why.code != "repeat" && why.code != "bad_request" {
-		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment})
+	facts, notes := h.formulaFacts(nil, why.code), object{}
+	if why.reason == h.refreshFailure() && !h.OldFormula {
+		notes["failed"] = "refresh"
 	}
-	return settled(outcome{result: false, comment: comment, saltern: h.formulaFacts(nil, why.code)})
+	maps.Copy(facts, notes)
+	if !t.IsDryRun() && why.code != "repeat" && why.code != "bad_request" {
+		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment, notes: notes})
+	}
+	return settled(outcome{result: false, comment: comment, saltern: facts})
 }
 
 // planApply works out what a run would change, or why it cannot.
@@ -233,6 +239,9 @@ func (m *Master) beginApply(t *task) func() outcome {
 		}
 		ending.Message += note("Local configuration files were kept in place of new versions", h.KeptConfigs) +
 			note("rpm set these local configuration files aside as .rpmsave", h.ReplacedConfigs)
+		ending.notes = object{"kept_configs": h.KeptConfigs, "replaced_configs": h.ReplacedConfigs}
+		maps.DeleteFunc(ending.notes, func(_ string, files any) bool { return len(files.([]string)) == 0 || h.OldFormula })
+		maps.Copy(facts, ending.notes)
 		m.closeRun(h, runID, ending)
 		return outcome{result: len(broken) == 0, comment: ending.Message, changes: done, saltern: facts}
 	}

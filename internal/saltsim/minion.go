@@ -177,6 +177,8 @@ type Run struct {
 	Started, Finished time.Time
 	Changes           map[string]PackageChange
 	Message           string
+	// notes are the fields that only some runs have.
+	notes object
 }
 
 // Call is a function call as a minion reads it: "k=v" arguments have moved to

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -185,8 +186,10 @@ func (r Run) describe() object {
 	if r.Changes == nil {
 		r.Changes = changeSet{}
 	}
-	return object{
+	record := object{
 		"run_id": r.ID, "kind": r.Kind, "state": r.State, "started_epoch": r.Started.Unix(),
 		"finished_epoch": epochOrNull(r.Finished), "changes": r.Changes, "message": r.Message, "refused": r.Refused,
 	}
+	maps.Copy(record, r.notes)
+	return record
 }

@@ -46,7 +46,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 		return strings.Contains(strings.ToLower(host.ID), search) && (status == "" || status == string(host.Status)) && (cause == "" || cause == causeKey(host))
 	})
 	urgency := func(host rollout.Host) int {
-		if _, held := found.Obstacles[host.Ref]; held || host.Unsettled() || host.Outdated && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
+		if _, held := found.Obstacles[host.Ref]; held || host.Unsettled() || host.Outdated() && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
 			return -1
 		}
 		return slices.Index(order, host.Status)
@@ -67,7 +67,7 @@ func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
 // fallingShort returns the minions that have ended incomplete, or will.
 func (d RolloutDetail) fallingShort() []rollout.Host {
 	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
-		return host.Status == rollout.HostIncomplete || host.Shortfall.Incomplete() && !host.Dropped
+		return host.Status == rollout.HostIncomplete || host.Shortfall.Incomplete() && !host.Dropped()
 	})
 }
 
@@ -137,7 +137,7 @@ func (g planGroup) preview() string {
 
 func (d RolloutDetail) inPlan() []rollout.Host {
 	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
-		return (!host.Dropped || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
+		return (!host.Dropped() || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
 	})
 }
 
@@ -194,7 +194,7 @@ func (w wave) finished() int {
 
 // begun is false for a wave that only waits, or that people cancelled or left out.
 func (w wave) begun() bool {
-	return slices.ContainsFunc(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Dropped })
+	return slices.ContainsFunc(w.hosts, func(host rollout.Host) bool { return host.Status != rollout.HostWaiting && !host.Dropped() })
 }
 
 func (d RolloutDetail) waves() []wave {

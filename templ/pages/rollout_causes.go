@@ -70,7 +70,7 @@ func (d RolloutDetail) outcome() string {
 		}
 	}
 	text := "Of " + ui.Count(d.Total, "minion") + ", " + strings.Join(parts, ", ") + "."
-	if rebooted := slicex.Count(d.Hosts, func(host rollout.Host) bool { return host.Rebooted }); rebooted > 0 {
+	if rebooted := slicex.Count(d.Hosts, rollout.Host.Rebooted); rebooted > 0 {
 		text += " It rebooted " + ui.Count(rebooted, "minion") + "."
 	}
 	return text

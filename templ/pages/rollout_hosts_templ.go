@@ -453,7 +453,7 @@ func hostRow(page RolloutDetail, host rollout.Host) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if len(host.Result) > 0 && host.Message != "" {
+		if len(host.Result) > 0 && len(host.Reasons) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<details id=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -562,19 +562,19 @@ func hostFlags(host rollout.Host, toGo bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if host.Rebooted {
+		if host.Rebooted() {
 			templ_7745c5c3_Err = ui.Badge(look("Rebooted", ui.IconReboot, ui.Quiet)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if host.Unhealthy {
+		if host.Unhealthy() {
 			templ_7745c5c3_Err = ui.Badge(look("Unhealthy", ui.IconAlert, ui.Bad)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if host.Drained && host.Unsettled() {
+		if host.Drained() && host.Unsettled() {
 			templ_7745c5c3_Err = ui.Badge(look("Still drained", ui.IconAlert, ui.Warn)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -632,7 +632,7 @@ func settlement(page RolloutDetail, host rollout.Host) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if host.Drained {
+		if host.Drained() {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 46, "Put it back in service first.")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

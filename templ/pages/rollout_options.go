@@ -80,11 +80,8 @@ func hasOptions(form url.Values) bool {
 }
 
 func describeScope(scope rollout.Scope) string {
-	text := "All updates"
-	switch {
-	case scope.RebootOnly:
-		return "Reboot only"
-	case scope.SecurityOnly:
+	text := scope.Kind().Title
+	if scope.SecurityOnly {
 		text = "Security updates"
 	}
 	if scope.Packages != nil {

@@ -80,10 +80,7 @@ func startInWords(page RolloutDetail) string {
 
 // confirmLabel says what pressing the button leads to.
 func confirmLabel(page RolloutDetail, minions int) string {
-	verb, later := "Apply to ", 0
-	if page.Scope.RebootOnly {
-		verb = "Reboot "
-	}
+	verb, later := page.Scope.Kind().Button+" ", 0
 	for _, obstacle := range page.Pace.Obstacles {
 		if obstacle.Why == rollout.Closed {
 			later++

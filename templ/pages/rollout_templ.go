@@ -823,7 +823,7 @@ func rolloutNotices(page RolloutDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if outdated := page.toGo(func(host rollout.Host) bool { return host.Outdated }); len(outdated) > 0 {
+		if outdated := page.toGo(rollout.Host.Outdated); len(outdated) > 0 {
 			templ_7745c5c3_Var36 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -214,7 +214,7 @@ func (l *clientLab) testPatching(t *testing.T) {
 	clearance := clientGot(applier.Clear(salt.ApplyRequest{
 		JID: salt.NewJID(time.Now()), Minions: web, ChangeReference: "CHG-1", Confirmed: true,
 		DryRunPassed: map[string]time.Time{"web1": time.Now()}, Running: clientGot(l.read.Running(ctx, web))(t),
-		Plan: plan, RunID: "run-1", StartBy: time.Now().Add(clientPatience), BootIDs: map[string]string{"web1": preview.BootID},
+		Plan: plan, Ticket: salt.Ticket{RunID: "run-1", StartBy: time.Now().Add(clientPatience), BootIDs: map[string]string{"web1": preview.BootID}},
 	}))(t)
 	job := l.wait(t, clientGot(applier.Apply(ctx, clearance))(t))
 	run := l.master.DecodePatchRun(job.Returns["web1"])

@@ -107,7 +107,7 @@ func TestRolloutsInWaves(t *testing.T) {
 			if got := strings.Fields(minions[i].Run(t, "cat", "/var/log/hooks")); !slices.Equal(got, want) {
 				t.Errorf("%s ran %v, want %v", ids[i], got, want)
 			}
-			if reboots := len(minions[i].RebootRequests(t)); *hosts[i].Wave != i+1 || hosts[i].Rebooted != (i == 2) || reboots != i/2 {
+			if reboots := len(minions[i].RebootRequests(t)); *hosts[i].Wave != i+1 || hosts[i].Rebooted() != (i == 2) || reboots != i/2 {
 				t.Errorf("%s was in wave %d, with %d reboots", ids[i], *hosts[i].Wave, reboots)
 			}
 		}
@@ -118,8 +118,8 @@ func TestRolloutsInWaves(t *testing.T) {
 			minion.Publish(t, saltlab.Package{Name: "hello", Version: "3.0", Postinst: "exit 1"})
 		}
 		hosts := desk.await(t, desk.confirm(t, desk.plan(t, rollout.Scope{}, ids...), rollout.Options{Canary: new(1)}), hasStatus(rollout.Paused)).Hosts
-		if hosts[0].Status != rollout.HostFailed || !strings.Contains(hosts[0].Message, "hello") {
-			t.Errorf("the canary is %s: %s", hosts[0].Status, hosts[0].Message)
+		if hosts[0].Status != rollout.HostFailed || !strings.Contains(hosts[0].Message(), "hello") {
+			t.Errorf("the canary is %s: %s", hosts[0].Status, hosts[0].Message())
 		}
 		for i, version := range map[int]string{1: "2.0", 2: "2.1"} {
 			if got := minions[i].Installed(t)["hello"]; got != version || hosts[i].Status != rollout.HostWaiting {
@@ -196,8 +196,8 @@ func TestRolloutsReportDeadRepositoriesAndKeptFiles(t *testing.T) {
 	}
 
 	host := desk.await(t, desk.confirm(t, desk.plan(t, rollout.Scope{}, "web-1"), rollout.Options{}), hasStatus(rollout.Succeeded)).Hosts[0]
-	if want := "Local configuration files were kept in place of new versions: " + conf + "."; host.Message != want {
-		t.Errorf("the minion says %q, want %q", host.Message, want)
+	if want := "Local configuration files were kept in place of new versions: " + conf + "."; host.Message() != want {
+		t.Errorf("the minion says %q, want %q", host.Message(), want)
 	}
 	if got := strings.Fields(minion.Run(t, "cat", conf, conf+".dpkg-dist")); !slices.Equal(got, []string{"edited", "2.0"}) {
 		t.Errorf("the file and its new version hold %v", got)

@@ -120,8 +120,8 @@ func (h siteHost) patch(t *testing.T) {
 func (h siteHost) step(t *testing.T, hook string) string {
 	t.Helper()
 	applier := clientGot(h.master.Apply())(t)
-	clearance := clientGot(applier.ClearStep(salt.StepRequest{JID: salt.NewJID(time.Now()), Minions: h.ids(), ChangeReference: "CHG-1", Running: h.idle(t),
-		Hook: hook, RunID: "step-" + hook, StartBy: time.Now().Add(time.Hour), BootIDs: map[string]string{h.ID: h.BootID(t)}}))(t)
+	clearance := clientGot(hookOrReboot(applier, hook, salt.StepRequest{JID: salt.NewJID(time.Now()), Minions: h.ids(), ChangeReference: "CHG-1", Running: h.idle(t),
+		Ticket: salt.Ticket{RunID: "step-" + hook, StartBy: time.Now().Add(time.Hour), BootIDs: map[string]string{h.ID: h.BootID(t)}}}))(t)
 	return salt.DecodeStepRun(h.returned(t, clientGot(applier.Apply(t.Context(), clearance))(t))).Problem
 }
 

@@ -51,9 +51,9 @@ func TestHooksAndRebootsThroughTheClient(t *testing.T) {
 		var clearance *salt.Clearance
 		// A job is still listed for a moment after it has returned.
 		formulaWait(t, "an idle minion", func() bool {
-			clearance, _ = applier.ClearStep(salt.StepRequest{JID: salt.NewJID(time.Now()), Minions: ids, ChangeReference: "CHG-1",
+			clearance, _ = hookOrReboot(applier, hook, salt.StepRequest{JID: salt.NewJID(time.Now()), Minions: ids, ChangeReference: "CHG-1",
 				Running: clientGot(master.Read().Running(t.Context(), ids))(t),
-				Hook:    hook, RunID: runID, StartBy: time.Now().Add(time.Hour), BootIDs: map[string]string{"web1": bootID}})
+				Ticket: salt.Ticket{RunID: runID, StartBy: time.Now().Add(time.Hour), BootIDs: map[string]string{"web1": bootID}}})
 			return clearance != nil
 		})
 		return clientGot(applier.Apply(t.Context(), clearance))(t)
@@ -108,4 +108,12 @@ func TestHooksAndRebootsThroughTheClient(t *testing.T) {
 			t.Errorf("the record of %s is %q, want %q", runID, records[runID], want)
 		}
 	}
+}
+
+// hookOrReboot clears a reboot if no hook is named.
+func hookOrReboot(applier *salt.Applier, hook string, request salt.StepRequest) (*salt.Clearance, error) {
+	if hook == "" {
+		return applier.ClearReboot(request)
+	}
+	return applier.ClearHook(hook, request)
 }

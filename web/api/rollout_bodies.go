@@ -1,7 +1,10 @@
 package api
 
 import (
+	"strings"
 	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
@@ -13,6 +16,7 @@ type RolloutSummary struct {
 	ID              int64                      `json:"id"`
 	Name            *string                    `json:"name"`
 	Status          string                     `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
+	Kind            string                     `json:"kind" doc:"What its scope asks for: patch or reboot."`
 	Hold            *string                    `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
 	HoldUntil       *time.Time                 `json:"hold_until"`
 	Scope           rollout.Scope              `json:"scope"`
@@ -83,7 +87,8 @@ type RolloutMinion struct {
 	ID           string           `json:"id"`
 	Master       string           `json:"master"`
 	Status       string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
-	Message      string           `json:"message"`
+	Reasons      []RolloutReason  `json:"reasons" doc:"Why it has that status, the main one first."`
+	Message      string           `json:"message" doc:"The reasons in words. A program should go by their codes."`
 	Changes      []salt.Change    `json:"changes" doc:"The plan."`
 	Security     []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
 	Result       []salt.Change    `json:"result" doc:"What the apply changed."`
@@ -104,6 +109,25 @@ type RolloutMinion struct {
 	HostsControl bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
 	Online       bool             `json:"online" doc:"It is online now."`
 	Unsettled    bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+}
+
+// RolloutReason is one part of why a minion stands where it does.
+type RolloutReason struct {
+	Code    reasonCode `json:"code"`
+	Subject string     `json:"subject,omitempty" doc:"What fills the gap in the code's sentence."`
+	Detail  string     `json:"detail,omitempty" doc:"What Salt, the minion or a person said."`
+}
+
+type reasonCode rollout.Code
+
+// Schema lists the codes in words and not as an enum, because a later release may add some.
+func (reasonCode) Schema(huma.Registry) *huma.Schema {
+	lines := slicex.Map(rollout.Codes(), func(code rollout.Code) string { return "- `" + string(code) + "`: " + code.Meaning() })
+	return &huma.Schema{Type: huma.TypeString, Description: strings.Join(lines, "\n")}
+}
+
+func reasonOf(r rollout.Reason) RolloutReason {
+	return RolloutReason{reasonCode(r.Code), r.Subject, r.Detail}
 }
 
 // RolloutEvent is a line of a rollout's timeline.
@@ -153,7 +177,7 @@ type Settlement struct {
 }
 
 func summaryOf(s rollout.Summary) RolloutSummary {
-	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Hold: optional(s.Hold), HoldUntil: utc(s.HoldUntil), Scope: s.Scope, Options: s.Options,
+	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Kind: s.Scope.Kind().Name, Hold: optional(s.Hold), HoldUntil: utc(s.HoldUntil), Scope: s.Scope, Options: s.Options,
 		ChangeReference: optional(s.ChangeReference), CreatedAt: s.CreatedAt.UTC(), CreatedBy: s.CreatedBy, ConfirmedAt: utc(s.ConfirmedAt),
 		ConfirmedBy: optional(s.ConfirmedBy), ApprovedAt: utc(s.ApprovedAt), ApprovedBy: optional(s.ApprovedBy), FinishedAt: utc(s.FinishedAt), MinionCount: s.Total,
 		Name: optional(s.Name), DeclinedBy: optional(s.DeclinedBy), DeclineReason: optional(s.DeclineReason), Counts: s.Counts}
@@ -178,10 +202,10 @@ func rolloutOf(r rollout.Rollout) Rollout {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
 		}),
 		Minions: slicex.Map(r.Hosts, func(h rollout.Host) RolloutMinion {
-			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Message: h.Message, Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
+			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: orEmpty(h.Plan), Result: orEmpty(h.Result),
 				OtherChanges: orEmpty(h.OtherChanges), Excluded: orEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: optional(string(h.Stage)),
-				JID: optional(h.JID), StartedAt: utc(h.StartedAt), FinishedAt: utc(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted,
-				Outdated: h.Outdated, HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
+				JID: optional(h.JID), StartedAt: utc(h.StartedAt), FinishedAt: utc(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
+				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
 			if shortfall := h.Shortfall; shortfall != nil {
 				if minion.Left = orEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
 					minion.Doubt = new(causeOf(shortfall.Doubt))

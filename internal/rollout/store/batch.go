@@ -16,13 +16,12 @@ var (
 )
 
 const saveHost = `-- name: SaveHost :batchexec
-UPDATE rollout_minions SET status = $1, message = $2, stage = $3, sent = $4, jid = $5,
-    silent_since = $6, ending = $7, wave = $8, started_at = $9, finished_at = $10,
-    dropped = $11, cancelled = $12, applied = $13, outdated = $14, hosts_control = $15, drained = $16, unhealthy = $17,
-    rebooted = $18, acknowledged = $19, plan = coalesce($20, plan), other_changes = $21,
-    excluded = $22, pinned = $23, boot_id = $24, fingerprint = $25, result = coalesce($26, result),
-    shortfall = $27, busy_since = $28, retry_at = $29
-WHERE rollout_id = $30 AND minion_ref = $31
+UPDATE rollout_minions SET status = $1, reasons = $2, stage = $3, sent = $4, jid = $5,
+    silent_since = $6, outcome = $7, wave = $8, started_at = $9, finished_at = $10,
+    done = $11, hosts_control = $12, acknowledged = $13, plan = coalesce($14, plan), other_changes = $15,
+    excluded = $16, pinned = $17, boot_id = $18, fingerprint = $19, result = coalesce($20, result),
+    shortfall = $21, busy_since = $22, retry_at = $23
+WHERE rollout_id = $24 AND minion_ref = $25
 `
 
 type SaveHostBatchResults struct {
@@ -33,23 +32,17 @@ type SaveHostBatchResults struct {
 
 type SaveHostParams struct {
 	Status       string
-	Message      string
+	Reasons      []byte
 	Stage        string
 	Sent         bool
 	Jid          *string
 	SilentSince  *time.Time
-	Ending       string
+	Outcome      string
 	Wave         *int32
 	StartedAt    *time.Time
 	FinishedAt   *time.Time
-	Dropped      bool
-	Cancelled    bool
-	Applied      bool
-	Outdated     bool
+	Done         []string
 	HostsControl bool
-	Drained      bool
-	Unhealthy    bool
-	Rebooted     bool
 	Acknowledged bool
 	Plan         []byte
 	OtherChanges []string
@@ -71,23 +64,17 @@ func (q *Queries) SaveHost(ctx context.Context, arg []SaveHostParams) *SaveHostB
 	for _, a := range arg {
 		vals := []interface{}{
 			a.Status,
-			a.Message,
+			a.Reasons,
 			a.Stage,
 			a.Sent,
 			a.Jid,
 			a.SilentSince,
-			a.Ending,
+			a.Outcome,
 			a.Wave,
 			a.StartedAt,
 			a.FinishedAt,
-			a.Dropped,
-			a.Cancelled,
-			a.Applied,
-			a.Outdated,
+			a.Done,
 			a.HostsControl,
-			a.Drained,
-			a.Unhealthy,
-			a.Rebooted,
 			a.Acknowledged,
 			a.Plan,
 			a.OtherChanges,

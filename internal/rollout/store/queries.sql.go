@@ -387,17 +387,17 @@ func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (i
 }
 
 const insertUnsupported = `-- name: InsertUnsupported :exec
-INSERT INTO rollout_minions (rollout_id, minion_ref, status, message) SELECT $1, unnest($2::bigint[]), 'unsupported', $3
+INSERT INTO rollout_minions (rollout_id, minion_ref, status, reasons)
+SELECT $1, unnest($2::bigint[]), 'unsupported', '[{"code": "unsupported"}]'
 `
 
 type InsertUnsupportedParams struct {
 	RolloutID int64
 	Refs      []int64
-	Message   string
 }
 
 func (q *Queries) InsertUnsupported(ctx context.Context, arg InsertUnsupportedParams) error {
-	_, err := q.db.Exec(ctx, insertUnsupported, arg.RolloutID, arg.Refs, arg.Message)
+	_, err := q.db.Exec(ctx, insertUnsupported, arg.RolloutID, arg.Refs)
 	return err
 }
 
@@ -556,7 +556,7 @@ func (q *Queries) OptionsOfLockHolders(ctx context.Context) ([]OptionsOfLockHold
 
 const patchedSince = `-- name: PatchedSince :many
 SELECT minion_ref, max(rollout_id)::bigint AS rollout_id FROM rollout_minions
-WHERE minion_ref = ANY($1::bigint[]) AND rollout_id <> $2 AND applied AND (finished_at IS NULL OR finished_at >= $3::timestamptz)
+WHERE minion_ref = ANY($1::bigint[]) AND rollout_id <> $2 AND 'apply' = ANY(done) AND (finished_at IS NULL OR finished_at >= $3::timestamptz)
 GROUP BY minion_ref
 `
 
@@ -817,17 +817,6 @@ func (q *Queries) TallyJob(ctx context.Context, arg TallyJobParams) (RolloutJob,
 		&i.Unknown,
 	)
 	return i, err
-}
-
-const tokenExists = `-- name: TokenExists :one
-SELECT EXISTS (SELECT FROM api_tokens WHERE id = $1)
-`
-
-func (q *Queries) TokenExists(ctx context.Context, id uuid.UUID) (bool, error) {
-	row := q.db.QueryRow(ctx, tokenExists, id)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
 }
 
 const unplaced = `-- name: Unplaced :many

@@ -95,11 +95,11 @@ def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:
     lines = [
         f"{packages(len(changes))} changed.",
         *problems,
-        # The console finds these two lines by their first words.
         *_note("Local configuration files were kept in place of new versions", kept),
         *_note("rpm set these local configuration files aside as .rpmsave", replaced),
     ]
-    return Outcome(not problems, "\n".join(lines), changes)
+    outcome = Outcome(not problems, "\n".join(lines), changes)
+    return outcome._replace(kept_configs=sorted(kept), replaced_configs=sorted(replaced))
 
 
 def _note(label: str, items: List[str]) -> List[str]:

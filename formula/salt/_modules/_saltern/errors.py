@@ -9,6 +9,10 @@ class UnsupportedError(HostError):
     """This host has no package manager that Saltern can drive."""
 
 
+class RefreshError(HostError):
+    """The package lists could not be refreshed."""
+
+
 class UnresolvableError(HostError):
     """The package manager finds no way to make the changes asked of it."""
 

@@ -3,10 +3,10 @@
 from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
 
 from . import CONTRACT
-from .errors import HostError, RefusedError
+from .errors import HostError, RefreshError, RefusedError
 from .host import Host
 from .model import Changes, changes_as_json
-from .runs import Run
+from .runs import NOTES, Run
 
 
 class Outcome(NamedTuple):
@@ -20,6 +20,13 @@ class Outcome(NamedTuple):
     hook_states: int = 0
     busy_with: str = ""
     left: Optional[Dict[str, str]] = None
+    failed: str = ""
+    kept_configs: Sequence[str] = ()
+    replaced_configs: Sequence[str] = ()
+
+    def notes(self) -> Dict[str, Any]:
+        """Return those of the optional fields that are set."""
+        return {name: getattr(self, name) for name in NOTES if getattr(self, name)}
 
     def as_state(self, host: Host) -> Dict[str, Any]:
         """Return the state's reply, less its name."""
@@ -37,14 +44,16 @@ class Outcome(NamedTuple):
                 "refused": self.refused,
                 "busy_with": self.busy_with,
                 **({"hook_states": self.hook_states} if self.hook_states else {}),
+                **self.notes(),
             },
         }
 
     def recorded(self, run: Run) -> "Outcome":
         """Close the run's record with this outcome, and say so if that fails."""
         state = "refused" if self.refused else "succeeded" if self.result else "failed"
+        fields = dict(self.notes(), refused=self.refused, busy_with=self.busy_with)
         try:
-            run.finish(state, self.comment, self.changes, self.refused, self.busy_with)
+            run.finish(state, self.comment, self.changes, **fields)
         except OSError as error:
             return self._replace(comment=f"{self.comment}\nThe result was not recorded: {error}.")
         return self
@@ -58,5 +67,7 @@ def attempt(action: Callable[[], Outcome]) -> Outcome:
         return Outcome(
             False, f"Refused: {refusal}", refused=refusal.code, busy_with=refusal.busy_with
         )
+    except RefreshError as error:
+        return Outcome(False, str(error), failed="refresh")
     except (HostError, OSError) as error:
         return Outcome(False, str(error))

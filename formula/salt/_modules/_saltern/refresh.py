@@ -2,7 +2,7 @@
 
 import time
 
-from .errors import HostError, RefusedError
+from .errors import HostError, RefreshError, RefusedError
 from .manager import Manager
 from .outcome import Outcome
 
@@ -26,5 +26,4 @@ def refresh_lists(manager: Manager) -> None:
         age = "whose age is unknown"
         if updated is not None:
             age = time.strftime("which date from %Y-%m-%d %H:%M UTC", time.gmtime(updated))
-        # The console knows this failure by its first words.
-        raise HostError(f"Could not refresh the package lists, {age}.\n{error}") from error
+        raise RefreshError(f"Could not refresh the package lists, {age}.\n{error}") from error

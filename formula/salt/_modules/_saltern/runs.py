@@ -18,6 +18,8 @@ REBOOT_TIMEOUT = 900
 _PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "changes", "message")
 # A record may lack these, and they then read as empty.
 _REFUSAL = ("refused", "busy_with")
+# These are reported only where they are set.
+NOTES = ("failed", "kept_configs", "replaced_configs")
 
 
 class Run:
@@ -73,21 +75,15 @@ class Run:
         self._save(os.replace)
 
     def finish(
-        self,
-        state: str,
-        message: str,
-        changes: Optional[Changes] = None,
-        refused: str = "",
-        busy_with: str = "",
+        self, state: str, message: str, changes: Optional[Changes] = None, **fields: Any
     ) -> None:
         """Record how the run ended."""
         self._record.update(
             state=state,
             message=message,
             changes=changes_as_json(changes or {}),
-            refused=refused,
-            busy_with=busy_with,
             finished_epoch=int(time.time()),
+            **fields,
         )
         self._save(os.replace)
 
@@ -127,7 +123,12 @@ def recent(host: Host) -> List[Dict[str, Any]]:
     records = [_load(host, name) for name in _newest_first(host, "json")[: REPORTED * 10]]
     records.sort(key=lambda record: record["state"] != "running")
     latest = sorted(records[:REPORTED], key=lambda record: -record["started_epoch"])
-    return [{name: record.get(name, "") for name in (*_PUBLIC, *_REFUSAL)} for record in latest]
+    return [_public(record) for record in latest]
+
+
+def _public(record: Dict[str, Any]) -> Dict[str, Any]:
+    names = (*_PUBLIC, *_REFUSAL, *filter(record.get, NOTES))
+    return {name: record.get(name, "") for name in names}
 
 
 def _path(host: Host, run_id: str, suffix: str) -> str:

@@ -22,55 +22,55 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// change is a transaction that has one rollout to itself. Every write goes through one.
-type change struct {
+// transaction has one rollout to itself. Every write goes through one.
+type transaction struct {
 	*Service
 	tx      pgx.Tx
 	queries *store.Queries
 	rollout record
-	// hosts are those that the change asked for, as they stand now.
+	// hosts are those that it asked for, as they stand now.
 	hosts []Host
 	byRef map[int64]int
 	saved bool
 }
 
-// changeOf says what a change needs.
-type changeOf struct {
+// needs says what a transaction is for.
+type needs struct {
 	id    int64
 	hosts hostQuery
 	// admits is needed to start minions.
 	admits bool
 }
 
-// change runs work with the rollout locked, then stores the rollout with the status that its hosts imply.
-func (s *Service) change(ctx context.Context, of changeOf, work func(c *change) error) error {
+// transact runs work with the rollout locked, then stores the rollout with the status that its hosts imply.
+func (s *Service) transact(ctx context.Context, of needs, work func(t *transaction) error) error {
 	return s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		c := &change{Service: s, tx: tx, queries: store.New(tx), byRef: map[int64]int{}}
+		t := &transaction{Service: s, tx: tx, queries: store.New(tx), byRef: map[int64]int{}}
 		if of.admits {
-			if err := c.queries.LockAdmission(ctx); err != nil {
+			if err := t.queries.LockAdmission(ctx); err != nil {
 				return fmt.Errorf("wait for other rollouts: %w", err)
 			}
 		}
-		if c.rollout, err = recordOf(c.queries.LockRollout(ctx, of.id)); err != nil {
+		if t.rollout, err = recordOf(t.queries.LockRollout(ctx, of.id)); err != nil {
 			return err
 		}
-		if c.hosts, err = loadHosts(ctx, tx, of.id, of.hosts); err != nil {
+		if t.hosts, err = loadHosts(ctx, tx, of.id, of.hosts); err != nil {
 			return err
 		}
-		for i, host := range c.hosts {
-			c.byRef[host.Ref] = i
+		for i, host := range t.hosts {
+			t.byRef[host.Ref] = i
 		}
-		before := c.rollout
-		if err := work(c); err != nil {
+		before := t.rollout
+		if err := work(t); err != nil {
 			return err
 		}
-		if !c.saved && reflect.DeepEqual(before, c.rollout) {
+		if !t.saved && reflect.DeepEqual(before, t.rollout) {
 			return nil
 		}
-		if err := c.conclude(ctx); err != nil {
+		if err := t.conclude(ctx); err != nil {
 			return err
 		}
-		return c.storeRollout(ctx)
+		return t.storeRollout(ctx)
 	})
 }
 
@@ -79,16 +79,16 @@ func (s *Service) update(ctx context.Context, id int64, hosts []Host, next func(
 	if len(hosts) == 0 {
 		return nil
 	}
-	return s.change(ctx, changeOf{id: id, hosts: hostQuery{refs: refsOf(hosts)}}, func(c *change) error {
-		return c.save(ctx, slicex.Map(c.unmoved(hosts), func(host Host) Host { return next(c.rollout, host) })...)
+	return s.transact(ctx, needs{id: id, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
+		return t.save(ctx, slicex.Map(t.unmoved(hosts), func(host Host) Host { return next(t.rollout, host) })...)
 	})
 }
 
 // unmoved returns, as they are now, those of hosts that still stand where they did when they were read.
-func (c *change) unmoved(hosts []Host) []Host {
+func (t *transaction) unmoved(hosts []Host) []Host {
 	var still []Host
 	for _, earlier := range hosts {
-		now := c.hosts[c.byRef[earlier.Ref]]
+		now := t.hosts[t.byRef[earlier.Ref]]
 		if now.Status == earlier.Status && now.Stage == earlier.Stage && now.JID == earlier.JID && now.sent == earlier.sent {
 			now.Plan, now.Result = earlier.Plan, earlier.Result
 			still = append(still, now)
@@ -98,17 +98,17 @@ func (c *change) unmoved(hosts []Host) []Host {
 }
 
 // save stores hosts, and counts those that are done with a job towards its outcome.
-func (c *change) save(ctx context.Context, hosts ...Host) error {
+func (t *transaction) save(ctx context.Context, hosts ...Host) error {
 	// A save wakes the step task, so one that changed nothing would make it spin.
-	hosts = slicex.Filter(hosts, func(host Host) bool { return host.differsFrom(c.hosts[c.byRef[host.Ref]]) })
+	hosts = slicex.Filter(hosts, func(host Host) bool { return host.differsFrom(t.hosts[t.byRef[host.Ref]]) })
 	if len(hosts) == 0 {
 		return nil
 	}
 	tallies := map[string]*store.TallyJobParams{}
 	for i, host := range hosts {
-		before := c.hosts[c.byRef[host.Ref]]
+		before := t.hosts[t.byRef[host.Ref]]
 		if before.holdsSlot() && host.Status != before.Status && !host.Status.InFlight() && host.Status != HostWaiting {
-			hosts[i].FinishedAt = new(c.Now())
+			hosts[i].FinishedAt = new(t.Now())
 		}
 		if before.sent && before.Status != HostUnknown && (!host.sent || host.Status == HostUnknown) {
 			if tallies[before.JID] == nil {
@@ -116,14 +116,14 @@ func (c *change) save(ctx context.Context, hosts ...Host) error {
 			}
 			tally(tallies[before.JID], before, host)
 		}
-		c.hosts[c.byRef[host.Ref]] = hosts[i]
+		t.hosts[t.byRef[host.Ref]] = hosts[i]
 	}
-	c.saved = true
-	if err := saveHosts(ctx, c.queries, c.rollout.ID, hosts); err != nil {
-		return fmt.Errorf("save minions of rollout %d: %w", c.rollout.ID, err)
+	t.saved = true
+	if err := saveHosts(ctx, t.queries, t.rollout.ID, hosts); err != nil {
+		return fmt.Errorf("save minions of rollout %d: %w", t.rollout.ID, err)
 	}
 	for _, counts := range tallies {
-		if err := c.tallyJob(ctx, *counts); err != nil {
+		if err := t.tallyJob(ctx, *counts); err != nil {
 			return fmt.Errorf("count the results of job %s: %w", counts.Jid, err)
 		}
 	}
@@ -132,26 +132,26 @@ func (c *change) save(ctx context.Context, hosts ...Host) error {
 
 func tally(counts *store.TallyJobParams, before, after Host) {
 	switch {
-	case after.Status == HostUnknown || after.Dropped:
+	case after.Status == HostUnknown || after.Dropped():
 		counts.Unknown++
 	case after.Stage == before.Stage || after.retryAt != nil:
 		// The master or the minion refused the job, and the host is due for it again.
 		counts.Failed++
-	case before.Stage == StageUndrain && !after.Drained:
+	case before.Stage == StageUndrain && !after.Drained():
 		counts.Succeeded++
-	case after.WentWrong() || before.Stage == StagePrecheck && after.Message != "":
+	case after.WentWrong() || after.Has(RecheckFailed, WillBeSkipped):
 		counts.Failed++
 	default:
 		counts.Succeeded++
 	}
 }
 
-func (c *change) tallyJob(ctx context.Context, counts store.TallyJobParams) error {
-	job, err := c.queries.TallyJob(ctx, counts)
+func (t *transaction) tallyJob(ctx context.Context, counts store.TallyJobParams) error {
+	job, err := t.queries.TallyJob(ctx, counts)
 	if err != nil || job.Succeeded+job.Failed+job.Unknown < job.Awaited {
 		return err
 	}
-	return c.Audit.Settle(ctx, c.tx, job.AuditID,
+	return t.Audit.Settle(ctx, t.tx, job.AuditID,
 		outcomeOf(map[string]int{"succeeded": int(job.Succeeded), "failed": int(job.Failed), "unknown": int(job.Unknown)}, job.Failed > 0))
 }
 
@@ -174,32 +174,32 @@ func outcomeOf(counts map[string]int, failed bool) audit.Outcome {
 }
 
 // conclude moves the rollout on once none of its hosts has anything left to do.
-func (c *change) conclude(ctx context.Context) error {
-	open, err := c.queries.AnyHostOpen(ctx, store.AnyHostOpenParams{RolloutID: c.rollout.ID,
+func (t *transaction) conclude(ctx context.Context) error {
+	open, err := t.queries.AnyHostOpen(ctx, store.AnyHostOpenParams{RolloutID: t.rollout.ID,
 		Statuses: []string{string(HostPlanning), string(HostWaiting), string(HostApplying), string(HostRebooting)}})
-	if err != nil || open || c.rollout.status == Cancelled {
+	if err != nil || open || t.rollout.status == Cancelled {
 		return err
 	}
-	hosts, err := loadHosts(ctx, c.tx, c.rollout.ID, hostQuery{})
+	hosts, err := loadHosts(ctx, t.tx, t.rollout.ID, hostQuery{})
 	if err != nil {
 		return err
 	}
 	status := statusAtRest(hosts)
-	if status == c.rollout.status {
+	if status == t.rollout.status {
 		return nil
 	}
-	if c.setStatus(status, "", nil); !status.Finished() {
+	if t.setStatus(status, "", nil); !status.Finished() {
 		return nil
 	}
-	c.rollout.Hold = whyNothingWasInstalled(hosts)
+	t.rollout.Hold = whyNothingWasInstalled(hosts)
 	outcome := outcomeOf(countByStatus(hosts), status == Failed)
-	if err := c.Audit.Record(ctx, c.tx, permit.System(), c.rollout.action("rollout.finish", hosts), outcome); err != nil {
+	if err := t.Audit.Record(ctx, t.tx, permit.System(), t.rollout.action("rollout.finish", hosts), outcome); err != nil {
 		return err
 	}
-	if err := c.note(ctx, permit.System(), "Ended as "+string(status)+"."); err != nil || c.rollout.ConfirmedAt == nil {
+	if err := t.note(ctx, permit.System(), "Ended as "+string(status)+"."); err != nil || t.rollout.ConfirmedAt == nil {
 		return err
 	}
-	return c.announceFinish(ctx, outcome.Message)
+	return t.announceFinish(ctx, outcome.Message)
 }
 
 func countByStatus(hosts []Host) map[string]int {
@@ -216,7 +216,7 @@ func statusAtRest(hosts []Host) Status {
 		return Planned
 	case slices.ContainsFunc(hosts, Host.WentWrong), len(inStatus(hosts, HostIncomplete)) > 0, whyNothingWasInstalled(hosts) != "":
 		return Failed
-	case len(inStatus(hosts, HostSucceeded)) == 0 && slices.ContainsFunc(hosts, func(host Host) bool { return host.Dropped }):
+	case len(inStatus(hosts, HostSucceeded)) == 0 && slices.ContainsFunc(hosts, Host.Dropped):
 		return Cancelled
 	}
 	return Succeeded
@@ -234,35 +234,35 @@ func whyNothingWasInstalled(hosts []Host) string {
 	return ""
 }
 
-func (c *change) setStatus(status Status, hold string, until *time.Time) {
-	c.rollout.status, c.rollout.Hold, c.rollout.HoldUntil = status, hold, until
+func (t *transaction) setStatus(status Status, hold string, until *time.Time) {
+	t.rollout.status, t.rollout.Hold, t.rollout.HoldUntil = status, hold, until
 	if status.Finished() {
-		c.rollout.FinishedAt = new(c.Now())
+		t.rollout.FinishedAt = new(t.Now())
 	}
 }
 
 // note adds to the rollout's timeline. The text must name no minion.
-func (c *change) note(ctx context.Context, actor permit.Actor, text string) error {
-	c.saved = true
-	return c.queries.InsertEvent(ctx, store.InsertEventParams{RolloutID: c.rollout.ID, HappenedAt: c.Now(), Username: actor.Username, Text: postgres.Text(text)})
+func (t *transaction) note(ctx context.Context, actor permit.Actor, text string) error {
+	t.saved = true
+	return t.queries.InsertEvent(ctx, store.InsertEventParams{RolloutID: t.rollout.ID, HappenedAt: t.Now(), Username: actor.Username, Text: postgres.Text(text)})
 }
 
-func (c *change) storeRollout(ctx context.Context) error {
-	r := c.rollout
+func (t *transaction) storeRollout(ctx context.Context) error {
+	r := t.rollout
 	options, err := json.Marshal(r.options)
 	if err != nil {
 		return err
 	}
-	if err := c.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
+	if err := t.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
 		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
 		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt,
 		Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
 		return fmt.Errorf("save rollout %d: %w", r.ID, err)
 	}
-	if err := wake(ctx, c.tx, r.ID); err != nil {
+	if err := wake(ctx, t.tx, r.ID); err != nil {
 		return err
 	}
-	return postgres.Signal(ctx, c.tx, Topic)
+	return postgres.Signal(ctx, t.tx, Topic)
 }
 
 func wake(ctx context.Context, tx pgx.Tx, id int64) error {

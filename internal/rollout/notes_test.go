@@ -94,11 +94,11 @@ func TestEditedConfigurationFilesAreNamedHoweverAMinionEnds(t *testing.T) {
 		return r.Counts[rollout.HostSucceeded] == 3 && r.Counts[rollout.HostFailed] == 1
 	}).Hosts
 	for i, want := range []string{notes, notes, ""} {
-		if hosts[i].Message != want {
-			t.Errorf("%s says %q, want %q", hosts[i].ID, hosts[i].Message, want)
+		if hosts[i].Message() != want {
+			t.Errorf("%s says %q, want %q", hosts[i].ID, hosts[i].Message(), want)
 		}
 	}
-	if got := hosts[3].Message; !strings.HasPrefix(got, "The health check did not pass.") || !strings.HasSuffix(got, "\n"+notes) {
+	if got := hosts[3].Message(); !strings.HasPrefix(got, "The health check did not pass.") || !strings.HasSuffix(got, "\n"+notes) {
 		t.Errorf("the unhealthy minion says %q", got)
 	}
 }

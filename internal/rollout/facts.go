@@ -1,0 +1,142 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// facts are what the guards go by, for some hosts of one master.
+type facts struct {
+	rollout record
+	timing  Timing
+	config  salt.Config
+	now     time.Time
+	// openings holds each started host's present or next opening, if it has one.
+	openings map[int64]maintenance.Opening
+	// restored means that the rollout came back from a backup.
+	restored bool
+
+	accepted map[string]salt.Key
+	running  salt.Results[[]salt.RunningJob]
+	// statuses are of the pinned hosts that answered, and hold their run records.
+	statuses salt.Results[salt.PatchStatus]
+	excluded map[int64][]string
+	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
+	barred map[int64][]string
+	// ungrouped are those whose groups are not known.
+	ungrouped []int64
+}
+
+// look asks the master about hosts that are about to be changed. They must have their plans.
+func (s *Service) look(ctx context.Context, master string, hosts []Host) (f facts, err error) {
+	if f.accepted, err = s.acceptedKeys(ctx, master); err != nil {
+		return f, err
+	}
+	if f.running, err = s.Masters[master].Read().Running(ctx, IDs(hosts)); err != nil {
+		return f, fleet.SaltFault(err)
+	}
+	if answered := slicex.Filter(hosts, func(host Host) bool { return host.Pinned && f.running[host.ID].Failure == nil }); len(answered) > 0 {
+		if f.statuses, err = s.patch.Scan(ctx, master, identitiesOf(answered)); err != nil {
+			return f, err
+		}
+	}
+	if f.ungrouped, err = store.New(s.DB).Unplaced(ctx, refsOf(hosts)); err != nil {
+		return f, fmt.Errorf("find the minions without grains: %w", err)
+	}
+	f.barred, err = s.barringExclusions(ctx, hosts)
+	return f, err
+}
+
+// barringExclusions returns, by minion, the patterns that have been excluded since its dry run and touch its plan.
+// A site's own state may install anything, so any of them touches that.
+func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int64][]string, error) {
+	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	if err != nil {
+		return nil, err
+	}
+	barred, plans := map[int64][]string{}, map[string]map[int64][]string{}
+	for _, host := range hosts {
+		for _, pattern := range slicex.Filter(excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) }) {
+			if !host.Pinned {
+				barred[host.Ref] = append(barred[host.Ref], pattern)
+				continue
+			}
+			if plans[pattern] == nil {
+				plans[pattern] = map[int64][]string{}
+			}
+			plans[pattern][host.Ref] = slicex.Map(host.Plan, func(change salt.Change) string { return change.Package })
+		}
+	}
+	for _, pattern := range slices.Sorted(maps.Keys(plans)) {
+		touched, err := s.patch.Touched(ctx, pattern, plans[pattern])
+		if err != nil {
+			return nil, err
+		}
+		for _, ref := range touched {
+			barred[ref] = append(barred[ref], pattern)
+		}
+	}
+	return barred, nil
+}
+
+func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]salt.Key, error) {
+	if s.Masters[master] == nil {
+		return nil, unknownMaster(master)
+	}
+	keys, err := s.fleet.SyncKeys(ctx, master)
+	accepted := map[string]salt.Key{}
+	for _, key := range keys {
+		if key.Bucket == salt.Accepted {
+			accepted[key.ID] = key
+		}
+	}
+	return accepted, err
+}
+
+func unknownMaster(name string) error {
+	return fault.New(fault.Conflict, "unknown_master", "The master %q is no longer configured.", name)
+}
+
+func (s *Service) configOf(master string) salt.Config {
+	if s.Masters[master] == nil {
+		return salt.Config{}
+	}
+	return s.Masters[master].Config()
+}
+
+func (h Host) hasPass(now time.Time, config salt.Config) bool {
+	return h.PassedAt != nil && now.Sub(*h.PassedAt) < config.DryRunValidity
+}
+
+func (f facts) isOpen(host Host) bool {
+	opening, has := f.openings[host.Ref]
+	return has && opening.Covers(f.now)
+}
+
+func (f facts) status(host Host) salt.PatchStatus { return f.statuses[host.ID].Value }
+
+func (f facts) keyChanged(host Host) bool { return !f.accepted[host.ID].Is(host.fingerprint) }
+
+func (f facts) hasRebooted(host Host) bool {
+	return host.Pinned && f.status(host).BootID != host.bootID
+}
+
+func (f facts) unchecked(host Host) bool {
+	running, asked := f.running[host.ID]
+	status, scanned := f.statuses[host.ID]
+	return !asked || running.Failure != nil || host.Pinned && (!scanned || status.Failure != nil)
+}
+
+func (f facts) busy(host Host) bool {
+	return f.status(host).Running || slices.ContainsFunc(f.running[host.ID].Value, salt.RunningJob.IsStateRun)
+}

@@ -1,0 +1,185 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// clockMargin allows for a minion whose clock is behind ours.
+const clockMargin = 5 * time.Minute
+
+// activity is what a minion said when asked whether it is running a job.
+type activity int
+
+const (
+	notKnown activity = iota
+	working
+	idle
+	unreachable
+)
+
+// evidence is all that one round of following learnt of a job on a host.
+type evidence struct {
+	sentAt time.Time
+	// answer is the minion's return, and wasDryRun is from the master's record of the job.
+	answer      *salt.PatchRun
+	wasDryRun   bool
+	lookupError string
+	activity    activity
+	// status is a scan made after the return or the probe.
+	status *salt.PatchStatus
+	// source is from that scan, or else from the last good one.
+	source clean.Source
+}
+
+// judgement judges a host at a stage by the evidence. It is pure.
+type judgement struct {
+	rollout record
+	stage   stage
+	timing  Timing
+	now     time.Time
+	evidence
+}
+
+// judge returns the host as the evidence leaves it.
+func (j judgement) judge(host Host) Host {
+	if j.answer == nil {
+		return j.stage.recover(j, host)
+	}
+	return j.stage.judge(j, host)
+}
+
+// judgeRun judges a real run by its return.
+func (j judgement) judgeRun(host Host) Host {
+	record, _ := j.runRecord(host.JID)
+	switch answer := j.answer; {
+	case record.State == salt.RunRunning, !j.hasOwnAnswer(), j.mayBeSecondDelivery(host):
+		return j.stage.recover(j, host)
+	case j.turnedJobDown(host):
+		return j.turnedDown(host)
+	case answer.Refused == salt.RefusedOutdated:
+		return j.rollout.outdate(host, because(Reported).saying(answer.Comment))
+	case answer.Refused != "":
+		return j.rollout.stop(host, because(MinionRefused).saying(answer.Comment))
+	case j.saltWasBusy():
+		return j.rollout.stop(host, because(SaltRefused).about(j.busyWith()))
+	case answer.Problem != "":
+		return j.fail(host, answer.Changes, because(Reported).saying(answer.Problem))
+	case j.wasDryRun || answer.Preview:
+		return j.fail(host, nil, because(RanAsDryRun))
+	}
+	return j.stage.passed(j, host.doneWaiting())
+}
+
+// recoverRun judges a real run by the minion's own record of it.
+func (j judgement) recoverRun(host Host) Host {
+	switch record, recorded := j.runRecord(host.JID); {
+	case record.State == salt.RunRunning, j.activity == working:
+		return host.heardFrom()
+	case record.State == salt.RunSucceeded:
+		j.answer = &salt.PatchRun{Changes: record.Changes, RunNotes: record.RunNotes}
+		return j.stage.passed(j, host.doneWaiting())
+	case record.State == salt.RunRefused:
+		return j.rollout.stop(host, because(MinionRefused).saying(record.Message))
+	case recorded:
+		return j.fail(host, record.Changes, recordedFailure(record))
+	case j.neverStarted(host):
+		return j.fail(host, nil, because(NeverStarted))
+	}
+	return j.unknownOnceSilent(host, because(NoResult).about(string(host.Stage)).saying(j.lookupError))
+}
+
+func recordedFailure(record salt.RunRecord) Reason {
+	if record.Message == "" {
+		return because(RecordedAs).about(record.State)
+	}
+	return because(Reported).saying(record.Message)
+}
+
+func (j judgement) advance(host Host) Host { return j.rollout.advance(host) }
+
+// fail ends a host whose run failed after making some changes, or none.
+func (j judgement) fail(host Host, made []salt.Change, why Reason) Host {
+	if j.stage.failed == nil {
+		return j.rollout.stop(host, why)
+	}
+	j.answer = &salt.PatchRun{Changes: made}
+	return j.stage.failed(j, host, why)
+}
+
+// hasOwnAnswer is false for the formula's refusal of a second delivery. The run record tells how the first went.
+func (e evidence) hasOwnAnswer() bool {
+	return e.answer != nil && e.answer.Refused != salt.RefusedRepeat
+}
+
+func (j judgement) needsRunRecord(Host) bool {
+	return j.busyWith() != "" || !j.hasOwnAnswer() && j.activity == idle
+}
+
+func (e evidence) runRecord(runID string) (salt.RunRecord, bool) {
+	if e.status != nil {
+		if i := slices.IndexFunc(e.status.Runs, func(record salt.RunRecord) bool { return record.RunID == runID }); i >= 0 {
+			return e.status.Runs[i], true
+		}
+	}
+	return salt.RunRecord{}, false
+}
+
+// neverStarted is for a host that has no record of the run.
+func (j judgement) neverStarted(host Host) bool {
+	return host.Pinned && j.status != nil && j.status.Contract > 0 && j.now.Sub(j.sentAt) > startWindow+clockMargin
+}
+
+// refresh tells how the refresh went with which the formula begins a dry run or an
+// apply. It is not known of a site's own state, or of a run that failed otherwise.
+func (e evidence) refresh(host Host) (problem string, known bool) {
+	var notes salt.RunNotes
+	var comment string
+	switch record, recorded := e.runRecord(host.JID); {
+	case e.hasOwnAnswer() && e.answer.Pinned:
+		notes, comment, known = e.answer.RunNotes, e.answer.Comment, e.answer.Problem == "" || e.answer.Refused == salt.RefusedOutdated
+	case recorded && record.Kind == salt.RunApply:
+		notes, comment, known = record.RunNotes, record.Message, record.State == salt.RunSucceeded
+	}
+	if notes.Failed == salt.FailedRefresh {
+		return comment, true
+	}
+	return "", known
+}
+
+// withShortfall returns the host with what its fresh scan shows it to lack.
+func (j judgement) withShortfall(host Host, unoffered string) Host {
+	doubt := clean.Cause{Reason: clean.HalfConfigured}
+	if len(j.status.HalfConfigured) == 0 {
+		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, OwnModule: j.status.Contract == 0}.Doubt(fleet.StaleListsAfter, j.now)
+	}
+	host.Shortfall = shortfallOf(j.rollout.scope.left(host, *j.status, unoffered), doubt)
+	return host
+}
+
+// unknownOnceSilent makes a host unknown once it has been silent too long. It goes on being followed.
+func (j judgement) unknownOnceSilent(host Host, why Reason) Host {
+	host, enough := host.waited(j.now, j.timing.ApplySilence)
+	if enough {
+		return host.unknown(why)
+	}
+	return host
+}
+
+// waited starts the host's clock if it is not running, and reports whether it has reached limit.
+func (h Host) waited(now time.Time, limit time.Duration) (Host, bool) {
+	if h.silentSince == nil {
+		h.silentSince = &now
+		return h, false
+	}
+	return h, now.Sub(*h.silentSince) >= limit
+}
+
+func (h Host) heardFrom() Host {
+	h.silentSince = nil
+	return h
+}

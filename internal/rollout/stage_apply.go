@@ -1,0 +1,120 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// apply installs the plan.
+func apply() stage {
+	return stage{
+		name: StageApply, status: HostApplying, guards: anyJob | changes | inWindow,
+		arguments: func(host Host) string {
+			if !host.Pinned {
+				return ""
+			}
+			return planArguments(host)
+		},
+		submit: submitApply,
+		sending: func(ctx context.Context, t *transaction, hosts []Host) error {
+			return t.patch.MarkOutdated(ctx, t.tx, refsOf(hosts))
+		},
+		usesPass: true,
+		decode:   (*salt.Master).DecodePatchRun,
+		readsBack: func(j judgement, host Host) bool {
+			return j.needsRunRecord(host) || j.hasOwnAnswer() && j.activity != unreachable
+		},
+		judge: judgement.judgeRun, recover: judgement.recoverRun, passed: judgement.verify,
+		failed: func(j judgement, host Host, why Reason) Host {
+			host.Result = j.answer.Changes
+			return host.at(HostFailed, why)
+		},
+	}
+}
+
+// submitApply sends a site's own state no arguments, as it would understand none.
+func submitApply(s *sender, jid string, hosts []Host) (submission, error) {
+	request := applyRequest(s.rollout.ChangeReference, true, hosts)
+	request.JID, request.Running = jid, s.facts.running
+	if hosts[0].Pinned {
+		request.Plan, request.Mode, request.Ticket = hosts[0].Plan, s.rollout.scope.mode(), s.ticket(jid, hosts)
+	}
+	clearance, err := s.applier.Clear(request)
+	return s.cleared(clearance, map[string]any{"pinned": hosts[0].Pinned, "plan": request.Plan}), err
+}
+
+// applyRequest is for hosts of one master. The size of the whole rollout is judged when it is confirmed.
+func applyRequest(reference string, confirmed bool, hosts []Host) salt.ApplyRequest {
+	request := salt.ApplyRequest{Minions: IDs(hosts), ChangeReference: reference, Confirmed: confirmed,
+		AllowMoreThanEight: true, DryRunPassed: map[string]time.Time{}}
+	for _, host := range hosts {
+		if host.PassedAt != nil {
+			request.DryRunPassed[host.ID] = *host.PassedAt
+		}
+	}
+	return request
+}
+
+// verify holds a reported success against the plan and a fresh scan.
+func (j judgement) verify(host Host) Host {
+	host.Result = j.answer.Changes
+	host = host.noting(naming(ConfigsKept, j.answer.KeptConfigs)...).noting(naming(ConfigsReplaced, j.answer.ReplacedConfigs)...)
+	if j.status == nil {
+		return j.unknownOnceSilent(host, because(NotReadBack))
+	}
+	unplanned := slicex.Map(host.unplanned(host.Result), func(change salt.Change) string { return strings.TrimSpace(change.Package + " " + change.New) })
+	var pending, unchanged []string
+	for _, change := range host.Plan {
+		switch {
+		case stillAwaits(*j.status, change, host.Pinned):
+			pending = append(pending, change.Package)
+		case !slices.ContainsFunc(host.Result, sameOutcome(change)):
+			unchanged = append(unchanged, change.Package)
+		}
+	}
+	differences := slices.Concat(naming(StillPending, pending), naming(HalfConfigured, j.status.HalfConfigured),
+		naming(NotAsPlanned, unplanned), naming(NotChanged, unchanged))
+	host = j.withShortfall(host, salt.LeftNewer)
+	if len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned && len(unplanned) > 0 {
+		return host.at(HostFailed, differences...)
+	}
+	host.needsReboot = j.status.RebootRequired()
+	return j.advance(host.having(StageApply).noting(differences...))
+}
+
+// naming is a reason about some names, or none if there are none.
+func naming(code Code, names []string) []Reason {
+	if len(names) == 0 {
+		return nil
+	}
+	return []Reason{because(code).about(fault.Names(names))}
+}
+
+// unplanned returns those of changes that are not in the host's plan.
+func (h Host) unplanned(changes []salt.Change) []salt.Change {
+	return slicex.Filter(changes, func(change salt.Change) bool { return !slices.ContainsFunc(h.Plan, sameOutcome(change)) })
+}
+
+func sameOutcome(change salt.Change) func(salt.Change) bool {
+	return func(other salt.Change) bool { return other.Package == change.Package && other.New == change.New }
+}
+
+// stillAwaits reports whether a planned change has evidently not happened. The
+// dry run of a site's own state may list kept-back packages that it never installs.
+func stillAwaits(status salt.PatchStatus, change salt.Change, pinned bool) bool {
+	if !pinned && slices.Contains(status.KeptBack, change.Package) {
+		return false
+	}
+	if candidate, pending := status.PendingUpgrades[change.Package]; pending && candidate == change.New {
+		return true
+	}
+	return change.Old != "" && slices.ContainsFunc(status.Packages, func(pending salt.PendingPackage) bool {
+		return pending.Key == change.Package && pending.Installed == change.Old
+	})
+}

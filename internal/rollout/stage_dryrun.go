@@ -1,0 +1,180 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+const dryRunDeadline = 30 * time.Minute
+
+// preview says what a dry run asks of a minion.
+type preview func(Scope, Host) salt.DryRunOptions
+
+func previewScope(scope Scope, host Host) salt.DryRunOptions {
+	return salt.DryRunOptions{Mode: scope.mode(), Scope: salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: host.Excluded}}
+}
+
+func previewPlan(scope Scope, host Host) salt.DryRunOptions {
+	if !host.Pinned {
+		return salt.DryRunOptions{}
+	}
+	return salt.DryRunOptions{Mode: scope.mode(), Plan: host.Plan}
+}
+
+func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
+	return stage{
+		name: name, status: HostApplying, guards: anyJob | dryRuns,
+		arguments: planArguments,
+		submit: func(s *sender, jid string, hosts []Host) (submission, error) {
+			return submission{
+				send: func(ctx context.Context) (salt.Submitted, error) {
+					return s.applier.DryRun(ctx, jid, IDs(hosts), ask(s.rollout.scope, hosts[0]))
+				},
+				args: map[string]any{"purpose": name, "scope": s.rollout.scope, "excluded": hosts[0].Excluded},
+			}, nil
+		},
+		decode:    (*salt.Master).DecodePatchRun,
+		readsBack: func(judgement, Host) bool { return false },
+		judge:     judgement.judgeDryRun, recover: judgement.awaitDryRun, passed: passed,
+	}
+}
+
+func planArguments(host Host) string {
+	return fmt.Sprintf("%t %q %q", host.Pinned, host.Plan, host.Excluded)
+}
+
+// provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
+func (s stage) provingNothingToDo() stage {
+	s.readsBack = func(j judgement, _ Host) bool { return j.foundNothing() }
+	return s
+}
+
+// planUpdates finds what a minion would install.
+func planUpdates() stage {
+	return planning(previewScope, func(j judgement, host Host) Host {
+		if host.Shortfall = shortfallOf(j.answer.Left, j.source.Doubt(j.now)); j.foundNothing() {
+			return j.rollout.conclude(j.withShortfall(host, salt.LeftKeptBack), false)
+		}
+		return host.at(HostPlanned, host.Shortfall.reasons()...)
+	}).provingNothingToDo()
+}
+
+// planNoUpdates previews an empty plan, which proves that the minion answers and runs our formula.
+func planNoUpdates() stage {
+	return planning(
+		func(Scope, Host) salt.DryRunOptions { return salt.DryRunOptions{Plan: []salt.Change{}} },
+		func(_ judgement, host Host) Host { return host.at(HostPlanned) })
+}
+
+// planning is the first dry run, which fixes what every later job is held to.
+func planning(ask preview, planned func(judgement, Host) Host) stage {
+	s := dryRun(StagePlan, ask, func(j judgement, host Host) Host {
+		// A site's own state would ignore what it was asked, and upgrade everything.
+		if !j.answer.Pinned && !ask(j.rollout.scope, host).IsZero() {
+			return host.at(HostPlanFailed, because(SiteState))
+		}
+		host.Plan, host.Pinned, host.bootID, host.OtherChanges = j.answer.Changes, j.answer.Pinned, j.answer.BootID, j.otherChanges()
+		return planned(j, host)
+	})
+	s.prepare = func(f facts, host Host) Host {
+		host.Excluded, host.fingerprint = slices.Sorted(slices.Values(f.excluded[host.Ref])), f.accepted[host.ID].Fingerprint
+		return host
+	}
+	s.sending = markControlHosts
+	return s
+}
+
+func markControlHosts(ctx context.Context, t *transaction, hosts []Host) error {
+	control, err := t.queries.ControlHosts(ctx, store.ControlHostsParams{Refs: refsOf(hosts), Names: t.controlNames()})
+	if err != nil {
+		return fmt.Errorf("find the minions that run Salt or the console: %w", err)
+	}
+	for i := range hosts {
+		hosts[i].HostsControl = slices.Contains(control, hosts[i].Ref)
+	}
+	return nil
+}
+
+func precheck() stage {
+	return repeating(StagePrecheck, func(_ judgement, host Host) Host { return host.at(HostWaiting, host.Shortfall.reasons()...) })
+}
+
+func recheck() stage {
+	return repeating(StageRecheck, func(j judgement, host Host) Host {
+		if j.foundNothing() {
+			return j.rollout.conclude(j.withShortfall(host, salt.LeftNewer), false, because(AlreadyDone))
+		}
+		return j.rollout.begin(host)
+	}).provingNothingToDo()
+}
+
+// repeating is a later dry run. It passes if its changes are all in the plan.
+func repeating(name Stage, holds func(judgement, Host) Host) stage {
+	return dryRun(name, previewPlan, func(j judgement, host Host) Host {
+		if len(host.unplanned(j.answer.Changes)) > 0 || j.answer.Pinned != host.Pinned || !slicex.IsSubset(j.otherChanges(), host.OtherChanges) {
+			return j.rollout.outdate(host, because(PlanGrew))
+		}
+		host.bootID = j.answer.BootID
+		return holds(j, host)
+	}).guardedBy(rechecks)
+}
+
+func (j judgement) judgeDryRun(host Host) Host {
+	switch answer := j.answer; {
+	case !j.wasDryRun:
+		return j.rollout.stop(host, because(NotSentAsDryRun))
+	case j.busyWith() != "":
+		return j.turnedDown(host)
+	case answer.Refused == salt.RefusedOutdated && host.Stage != StagePlan:
+		return j.rollout.outdate(host, because(Reported).saying(answer.Comment))
+	case answer.Failure != nil && answer.Failure.ModuleMissing():
+		return j.rollout.stop(host, because(LacksModules).saying(answer.Problem))
+	case answer.Problem != "":
+		return j.rollout.stop(host, because(Reported).saying(answer.Problem))
+	case len(answer.Changes) > 0 && !answer.Preview:
+		return j.rollout.stop(host, because(DryRunChanged))
+	case j.stage.readsBack(j, host) && j.status == nil:
+		return j.stopOnceSilent(host, because(NoScan))
+	}
+	return j.stage.passed(j, host)
+}
+
+// awaitDryRun has nothing to recover: a dry run that is lost has failed.
+func (j judgement) awaitDryRun(host Host) Host {
+	switch {
+	case j.activity == unreachable:
+		return j.rollout.stop(host, because(NoAnswer))
+	case j.now.Sub(j.sentAt) > dryRunDeadline:
+		return j.rollout.stop(host, because(DryRunTimeout).about(inMinutes(dryRunDeadline)))
+	case j.activity == working:
+		return host.heardFrom()
+	}
+	return j.stopOnceSilent(host, because(NoDryRunResult).saying(j.lookupError))
+}
+
+func (j judgement) stopOnceSilent(host Host, why Reason) Host {
+	if waited, enough := host.waited(j.now, j.timing.DryRunSilence); !enough {
+		return waited
+	}
+	return j.rollout.stop(host, why)
+}
+
+// foundNothing reports whether a dry run passed and would change nothing.
+func (e evidence) foundNothing() bool {
+	return e.answer != nil && e.answer.Problem == "" && len(e.answer.Changes) == 0 && (e.answer.Pinned || len(e.answer.OtherChanges) == 0)
+}
+
+// earnsPass reports whether a dry run, which left the host as it is, lets it be applied to.
+func (e evidence) earnsPass(host Host) bool {
+	return e.answer != nil && e.wasDryRun && e.answer.Problem == "" && !host.Outdated() && host.Status != HostPlanFailed
+}
+
+func (e evidence) otherChanges() []string {
+	return slicex.Map(e.answer.OtherChanges, func(state salt.State) string { return state.Function + " " + state.Name })
+}

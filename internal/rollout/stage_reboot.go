@@ -1,0 +1,83 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+)
+
+// reboot goes by the boot id alone: a minion often stops before its return is sent.
+func reboot() stage {
+	return stage{
+		name: StageReboot, status: HostRebooting, guards: anyJob | changes | inWindow | sameBoot,
+		submit: func(s *sender, jid string, hosts []Host) (submission, error) {
+			clearance, err := s.applier.ClearReboot(s.stepRequest(jid, hosts))
+			return s.cleared(clearance, nil), err
+		},
+		sending:   noteReboots,
+		decode:    decodeStep,
+		readsBack: func(j judgement, _ Host) bool { return j.busyWith() != "" || j.activity == idle },
+		judge:     judgement.judgeReboot, recover: judgement.awaitBoot,
+		unfinished: NotRebooted,
+	}
+}
+
+func rebootIsDue(options Options, host Host) bool {
+	return options.Reboot == RebootAlways || options.Reboot == RebootIfNeeded && host.needsReboot
+}
+
+// noteReboots writes one line for a wave. Minions reboot as each is ready, and a line for every job would drown the timeline.
+func noteReboots(ctx context.Context, t *transaction, hosts []Host) error {
+	if err := t.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: t.rollout.ID, HappenedAt: t.Now(), Username: permit.System().Username,
+		Text: WaveName(*hosts[0].Wave) + " began to reboot."}); err != nil {
+		return fmt.Errorf("note the reboots: %w", err)
+	}
+	return nil
+}
+
+func (j judgement) judgeReboot(host Host) Host {
+	switch answer := j.answer; {
+	case j.turnedJobDown(host):
+		return j.turnedDown(host)
+	case answer.Refused == salt.RefusedRepeat || j.saltWasBusy():
+	case answer.Problem != "":
+		return j.rollout.stop(host, because(Reported).saying(answer.Problem))
+	case answer.Preview:
+		return j.rollout.stop(host, because(RanAsDryRun))
+	}
+	return j.awaitBoot(host)
+}
+
+func (j judgement) awaitBoot(host Host) Host {
+	switch record, recorded := j.runRecord(host.JID); {
+	case j.status != nil && j.status.BootID != "" && j.status.BootID != host.bootID:
+		return j.rollout.rebooted(host, *j.status)
+	case recorded && record.State != salt.RunRunning && record.State != salt.RunSucceeded:
+		return j.rollout.stop(host, recordedFailure(record))
+	case !recorded && j.neverStarted(host):
+		return j.rollout.stop(host, because(NeverStarted))
+	}
+	// Starting its clock slows the following down to the probes.
+	host, _ = host.waited(j.now, 0)
+	if timeout := time.Duration(j.rollout.options.RebootTimeoutMinutes) * time.Minute; j.now.Sub(j.sentAt) > timeout {
+		return host.unknown(because(RebootTimeout).about(inMinutes(timeout)))
+	}
+	return host
+}
+
+// rebooted moves on a host that has a new boot id. That proves nothing unless it now runs what it has installed.
+func (r record) rebooted(host Host, status salt.PatchStatus) Host {
+	if host = host.doneWaiting().having(StageReboot); !status.RebootRequired() {
+		return r.advance(host)
+	}
+	code := StillNeedsReboot
+	if status.KernelNeedsReboot != nil && *status.KernelNeedsReboot {
+		code = OldKernel
+	}
+	return host.at(HostFailed, because(code).saying(strings.Join(status.RebootReasons, " ")))
+}
