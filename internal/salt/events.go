@@ -163,7 +163,7 @@ func decodeEvent(payload []byte) (Event, bool) {
 	if !containsAny(tag, "salt/key", "salt/auth", "/start", "/new", "/ret/") {
 		return Event{}, false
 	}
-	data, _ := splitObject(envelope["data"])
+	data, _ := decodeObject(envelope["data"])
 	id, jid := data.text("id"), data.text("jid")
 	event := Event{Minion: id}
 	event.Time, _ = time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(data.text("_stamp"), "+00:00"))

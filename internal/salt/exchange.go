@@ -30,7 +30,7 @@ type request struct {
 	method, path string
 	body         []byte
 	// keep, if set, chooses the entries of the reply's listing.
-	keep func(entry []byte) bool
+	keep entryFilter
 }
 
 func get(path string) request { return request{method: http.MethodGet, path: path} }
@@ -149,7 +149,7 @@ func (h *handle) roundTrip(ctx context.Context, req request, token string) (resp
 		return reply, nil
 	}
 	if req.keep != nil {
-		if reply.body, err = readSieved(in.Body, config.MaxReplyBytes, req.keep); errors.Is(err, errSieveFull) {
+		if reply.body, err = readListing(in.Body, config.MaxReplyBytes, req.keep); errors.Is(err, errTooLarge) {
 			err = replyTooLarge(in.StatusCode, config.MaxReplyBytes)
 		}
 		return reply, err

@@ -78,7 +78,7 @@ func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
 		return Job{}, err
 	}
 	// Only this copy of the returns has their return codes.
-	returns, ok := splitObject(info["Result"])
+	returns, ok := decodeObject(info["Result"])
 	if _, unknown := info["Error"]; unknown && len(returns) == 0 {
 		return Job{}, ErrUnknownJob
 	}
@@ -87,7 +87,7 @@ func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
 	}
 	job := decodeJob(jid, info)
 	for id, entry := range returns {
-		fields, _ := splitObject(entry)
+		fields, _ := decodeObject(entry)
 		job.Returns[id] = decodeReturn(fields, "return")
 	}
 	return job, nil
@@ -104,7 +104,16 @@ func (r *Reader) Jobs(ctx context.Context, functions ...string) ([]Job, error) {
 	return r.listJobs(ctx, kwargs, nil)
 }
 
-func (r *Reader) listJobs(ctx context.Context, kwargs map[string]any, keep func(entry []byte) bool) ([]Job, error) {
+// JobsExcept is Jobs without those that unwanted picks out. They are never all
+// in memory: a day of scans of 10,000 minions makes a listing of 40 MB.
+func (r *Reader) JobsExcept(ctx context.Context, unwanted func(Job) bool) ([]Job, error) {
+	return r.listJobs(ctx, nil, func(jid string, entry json.RawMessage) bool {
+		info, _ := decodeObject(entry)
+		return !unwanted(decodeJob(jid, info))
+	})
+}
+
+func (r *Reader) listJobs(ctx context.Context, kwargs map[string]any, keep entryFilter) ([]Job, error) {
 	const function = "jobs.list_jobs"
 	body, err := encodeCall(callformat.Call{Client: callformat.Runner, Function: function, Kwargs: kwargs}, "")
 	if err != nil {

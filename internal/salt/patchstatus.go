@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/saltern/saltern/internal/callformat"
 )
 
@@ -195,7 +197,7 @@ func decodeJobAnswer[T any](answer Return, decodeShape decoder[T]) (result Resul
 }
 
 func decodePatchStatus(raw json.RawMessage) (PatchStatus, *Failure) {
-	fields, ok := splitObject(raw)
+	fields, ok := decodeObject(raw)
 	if !ok {
 		return PatchStatus{}, wrongShape("it is not a patch status")
 	}
@@ -255,25 +257,17 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 
 // decodeInstalled reads rows of at least four strings, in which null stands for an empty one.
 func decodeInstalled(rows json.RawMessage) ([]InstalledPackage, bool) {
-	if !startsWith(rows, '[') {
+	var table [][]string
+	// This is most of what a scan returns, and encoding/json allocates twice as often for it.
+	if isNull(rows) || jsonv2.Unmarshal(rows, &table, lenient()...) != nil {
 		return nil, false
 	}
-	const typicalRowBytes = 48
-	installed := make([]InstalledPackage, 0, len(rows)/typicalRowBytes)
-	cells := make([]string, 0, 4)
-	for row := range parts(rows) {
-		cells = cells[:0]
-		for cell := range parts(row) {
-			text, ok := decodeString(cell)
-			if !ok && !isNull(cell) {
-				return nil, false
-			}
-			cells = append(cells, text)
-		}
-		if !startsWith(row, '[') || len(cells) < 4 {
+	installed := make([]InstalledPackage, len(table))
+	for i, cells := range table {
+		if len(cells) < 4 {
 			return nil, false
 		}
-		installed = append(installed, InstalledPackage{Name: cells[0], Arch: cells[1], Version: cells[2], Source: cells[3]})
+		installed[i] = InstalledPackage{Name: cells[0], Arch: cells[1], Version: cells[2], Source: cells[3]}
 	}
 	return installed, true
 }

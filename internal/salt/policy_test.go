@@ -61,8 +61,13 @@ func TestEveryReaderMethodSendsOnlyAllowListedCalls(t *testing.T) {
 			if method.Type.IsVariadic() {
 				invoke = method.Func.CallSlice
 			}
-			if out := invoke(in); len(out) > 0 && !out[len(out)-1].IsNil() {
-				t.Fatal(out[len(out)-1])
+			for _, out := range invoke(in) {
+				switch out := out.Interface().(type) {
+				case error:
+					t.Fatal(out)
+				case *Follower:
+					equal(t, []error{out.Probe(ctx, web1()), out.Err}, []error{nil, nil})
+				}
 			}
 
 			if len(spy.requests) == 0 || len(sim.Changes()) > 0 {

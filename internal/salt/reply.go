@@ -3,9 +3,7 @@ package salt
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
-	"strconv"
-	"unicode/utf16"
+	"strings"
 )
 
 // object is a JSON object whose fields are decoded one by one, so that one
@@ -21,8 +19,6 @@ func decode[T any](raw json.RawMessage) (T, bool) {
 	}
 	return value, true
 }
-
-func decodeObject(raw json.RawMessage) (object, bool) { return decode[object](raw) }
 
 // text returns a field that should be a string, or "".
 func (o object) text(name string) string {
@@ -49,7 +45,7 @@ func withNativeNumbers(value any) any {
 		if n, err := v.Int64(); err == nil {
 			return n
 		}
-		if f, err := v.Float64(); err == nil && containsAny(v.String(), ".", "e", "E") {
+		if f, err := v.Float64(); err == nil && strings.ContainsAny(v.String(), ".eE") {
 			return f
 		}
 		return v.String()
@@ -67,8 +63,8 @@ func withNativeNumbers(value any) any {
 
 // onlyElement unwraps {"return": [x]}.
 func onlyElement(reply object, field string) (json.RawMessage, error) {
-	elements := slices.Collect(parts(reply[field]))
-	if !startsWith(reply[field], '[') || len(elements) != 1 {
+	elements, ok := split(reply[field], '[')
+	if !ok || len(elements) != 1 {
 		return nil, badReply("%q is not a list of one element", field)
 	}
 	return elements[0], nil
@@ -88,7 +84,7 @@ func masterValue[T any](function string, raw json.RawMessage) (T, error) {
 
 // masterObject is masterValue for an object, which it splits without copying.
 func masterObject(function string, raw json.RawMessage) (object, error) {
-	if fields, ok := splitObject(raw); ok {
+	if fields, ok := decodeObject(raw); ok {
 		return fields, nil
 	}
 	return masterValue[object](function, raw)
@@ -96,8 +92,8 @@ func masterObject(function string, raw json.RawMessage) (object, error) {
 
 // wheelValue unwraps a wheel reply, whose HTTP status is 200 even when the function raised.
 func wheelValue(function string, raw json.RawMessage) (json.RawMessage, error) {
-	envelope, _ := splitObject(raw)
-	data, _ := splitObject(envelope["data"])
+	envelope, _ := decodeObject(raw)
+	data, _ := decodeObject(envelope["data"])
 	success, ok := decode[bool](data["success"])
 	switch {
 	case !ok:
@@ -106,61 +102,4 @@ func wheelValue(function string, raw json.RawMessage) (json.RawMessage, error) {
 		return nil, functionFailed(function, data.text("return"))
 	}
 	return data["return"], nil
-}
-
-// repairJSON rewrites what Python emits but others cannot take, so that one
-// minion cannot make a whole reply unreadable or unstorable. NaN and the
-// infinities become null; an escaped NUL or lone surrogate becomes U+FFFD.
-func repairJSON(in []byte) []byte {
-	var out []byte
-	copied := 0
-	replace := func(at, length int, with string) {
-		out = append(append(out, in[copied:at]...), with...)
-		copied = at + length
-	}
-	inString := false
-	for i := 0; i < len(in); i++ {
-		switch c := in[i]; {
-		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			length, storable := escapeAt(in[i:])
-			if !storable {
-				replace(i, length, `\ufffd`)
-			}
-			i += length - 1
-		case !inString && (c == 'N' || c == 'I' || c == '-'):
-			for _, literal := range []string{"NaN", "Infinity", "-Infinity"} {
-				if bytes.HasPrefix(in[i:], []byte(literal)) {
-					replace(i, len(literal), "null")
-					i += len(literal) - 1
-					break
-				}
-			}
-		}
-	}
-	if out == nil {
-		return in
-	}
-	return append(out, in[copied:]...)
-}
-
-// escapeAt measures the escape that in starts with.
-func escapeAt(in []byte) (length int, storable bool) {
-	first, ok := unicodeEscape(in)
-	if !ok {
-		return 2, true
-	}
-	if second, ok := unicodeEscape(in[6:]); ok && utf16.DecodeRune(first, second) != '\uFFFD' {
-		return 12, true
-	}
-	return 6, first != 0 && !utf16.IsSurrogate(first)
-}
-
-func unicodeEscape(in []byte) (rune, bool) {
-	if len(in) < 6 || in[0] != '\\' || in[1] != 'u' {
-		return 0, false
-	}
-	code, err := strconv.ParseUint(string(in[2:6]), 16, 16)
-	return rune(code), err == nil //nolint:gosec // It fits 16 bits.
 }

@@ -3,89 +3,66 @@ package salt
 import (
 	"bytes"
 	"encoding/json"
-	"iter"
-	"unicode/utf8"
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A job's answers lie five levels deep in a reply of megabytes. encoding/json
-// would check and copy them at every level, so a reply is checked once and then
-// only split. The parts share the reply's memory.
-
-// parseObject checks a whole document and splits it.
-func parseObject(document []byte) (object, bool) {
-	if document = repairJSON(document); !json.Valid(document) {
-		return nil, false
-	}
-	return splitObject(document)
+// lenient lets through what encoding/json does, so that one minion cannot make a whole reply unreadable.
+func lenient() []jsontext.Options {
+	return []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 }
 
-// splitObject is decodeObject for a part of a document that has been checked.
-func splitObject(raw json.RawMessage) (object, bool) {
-	if !startsWith(raw, '{') {
+// parseObject splits a whole document, as Python wrote it.
+func parseObject(document []byte) (object, bool) {
+	return decodeObject(repairJSON(document))
+}
+
+// decodeObject splits an object into its fields, which share raw's memory.
+func decodeObject(raw json.RawMessage) (object, bool) {
+	parts, ok := split(raw, '{')
+	if !ok {
 		return nil, false
 	}
-	fields, name, named := object{}, "", false
-	for part := range parts(raw) {
-		if named = !named; named {
-			name, _ = decodeString(part)
-		} else {
-			fields[name] = part
-		}
+	fields := make(object, len(parts)/2)
+	for i := 0; i < len(parts); i += 2 {
+		// The only error left is invalid UTF-8, which it replaces.
+		name, _ := jsontext.AppendUnquote(nil, parts[i])
+		fields[string(name)] = parts[i+1]
 	}
 	return fields, true
 }
 
-// hasFields reports whether a part of a document that has been checked is an object, and not an empty one.
+// split returns the elements of a list, or the names and values of an object in turn. It copies
+// nothing: a job's answers lie five levels deep in a reply of megabytes.
+func split(raw json.RawMessage, kind jsontext.Kind) (parts []json.RawMessage, ok bool) {
+	in := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient()...)
+	if opening, err := in.ReadToken(); err != nil || opening.Kind() != kind {
+		return nil, false
+	}
+	for next := in.PeekKind(); next != '}' && next != ']'; next = in.PeekKind() {
+		part, err := in.ReadValue()
+		if err != nil {
+			return nil, false
+		}
+		end := int(in.InputOffset())
+		parts = append(parts, raw[end-len(part):end:end])
+	}
+	_, closeErr := in.ReadToken()
+	_, afterErr := in.ReadToken()
+	return parts, closeErr == nil && errors.Is(afterErr, io.EOF)
+}
+
+// hasFields reports whether a valid value is an object, and not an empty one.
 func hasFields(raw json.RawMessage) bool {
-	return startsWith(raw, '{') && startsWith(bytes.TrimSpace(raw)[1:], '"')
+	return jsontext.Value(raw).Kind() == '{' && jsontext.Value(bytes.TrimSpace(raw)[1:]).Kind() == '"'
 }
 
-func startsWith(raw json.RawMessage, opening byte) bool {
-	raw = bytes.TrimSpace(raw)
-	return len(raw) > 0 && raw[0] == opening
-}
-
-// parts yields the elements of a valid list, or the names and values of a valid object in turn.
-func parts(raw json.RawMessage) iter.Seq[json.RawMessage] {
-	return func(yield func(json.RawMessage) bool) {
-		depth, start := 0, 0
-		for i := 0; i < len(raw); i++ {
-			switch c := raw[i]; c {
-			case '"':
-				for i++; i < len(raw) && raw[i] != '"'; i++ {
-					if raw[i] == '\\' {
-						i++
-					}
-				}
-			case '[', '{':
-				if depth++; depth == 1 {
-					start = i + 1
-				}
-			case ',', ':', ']', '}':
-				if depth == 1 {
-					if part := bytes.TrimSpace(raw[start:i]); len(part) > 0 && !yield(part[:len(part):len(part)]) {
-						return
-					}
-					start = i + 1
-				}
-				if c == ']' || c == '}' {
-					depth--
-				}
-			}
-		}
-	}
-}
-
-// decodeString spares a string without escapes the decoder.
+// decodeString spares a large value of another kind the decoder.
 func decodeString(raw json.RawMessage) (string, bool) {
-	if len(raw) < 2 || raw[0] != '"' || raw[len(raw)-1] != '"' {
-		return decode[string](raw)
+	if jsontext.Value(raw).Kind() != '"' {
+		return "", false
 	}
-	text := raw[1 : len(raw)-1]
-	for _, c := range text {
-		if c < ' ' || c >= utf8.RuneSelf || c == '\\' || c == '"' {
-			return decode[string](raw)
-		}
-	}
-	return string(text), true
+	return decode[string](raw)
 }
