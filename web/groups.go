@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/hostlist"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/templ/pages"
@@ -45,7 +46,7 @@ func (s *Server) showGroup(w http.ResponseWriter, r *http.Request, actor permit.
 		return err
 	}
 	form := pages.GroupForm{Saved: &saved, Listed: saved.Listed,
-		Draft: group.Draft{Name: saved.Name, Search: saved.Search, Pasted: group.WriteList(saved.MinionIDs)}}
+		Draft: group.Draft{Name: saved.Name, Search: saved.Search, Pasted: hostlist.WriteIDs(saved.MinionIDs)}}
 	return s.render(w, r, page{title: saved.Name, content: pages.Group(form), follows: []postgres.Topic{group.Topic}})
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/keys/hostlist"
+	"github.com/saltern/saltern/internal/hostlist"
 	"github.com/saltern/saltern/web/session"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/demo"
-	"github.com/saltern/saltern/internal/keys/hostlist"
+	"github.com/saltern/saltern/internal/hostlist"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 

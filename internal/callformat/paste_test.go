@@ -69,7 +69,6 @@ func TestEveryFormatSurvivesEditors(t *testing.T) {
 			text + "\x1a",
 			asUTF16("\ufeff"+text, binary.LittleEndian),
 			asUTF16("\ufeff"+text, binary.BigEndian),
-			asUTF16(text, binary.LittleEndian),
 		} {
 			check(t, []example{{saved, format, calls{call}, ""}})
 		}
@@ -189,5 +188,11 @@ func TestCredentialsAreNeverKeptOrRepeated(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestUTF16WithoutItsMarkIsRefusedByName(t *testing.T) {
+	if _, err := callformat.Parse(asUTF16("salt '*' test.ping", binary.LittleEndian), callformat.Detect); err == nil || !strings.Contains(err.Error(), "byte order mark") {
+		t.Errorf("got %v", err)
 	}
 }

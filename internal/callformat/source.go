@@ -4,8 +4,10 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // source is cleaned text that can still name places in the text as pasted.
@@ -102,42 +104,24 @@ func (r *reader) load(text string) {
 		r.fail(position{}, tooLarge)
 		return
 	}
-	if decoded, is := decodeUTF16(text); is {
-		text = decoded
+	// It replaces what it cannot decode, and never fails.
+	decoded, _, _ := transform.String(xunicode.BOMOverride(transform.Nop), text)
+	if !strings.HasSuffix(text, decoded) {
 		r.note("The text was decoded from UTF-16.")
 	}
+	text = decoded
 	r.source = source{pasted: text, text: text, origin: make([]int, len(text)+1)}
 	for i := range r.origin {
 		r.origin[i] = i
 	}
 	for i, c := range text {
 		if c == 0 || c == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
-			r.fail(offset(i), "this is not UTF-8 or UTF-16 text; save it as UTF-8")
+			r.fail(offset(i), "this is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8")
 			return
 		}
 	}
 	r.replace(fileMarks, "")
 	r.replace(carriageReturn, "\n")
-}
-
-// decodeUTF16 knows UTF-16 by its byte order mark, or by the zero half of a first ASCII character.
-func decodeUTF16(text string) (string, bool) {
-	if len(text) < 2 || len(text)%2 != 0 {
-		return "", false
-	}
-	low, high := 0, 1
-	switch {
-	case text[:2] == "\xff\xfe" || text[1] == 0:
-	case text[:2] == "\xfe\xff" || text[0] == 0:
-		low, high = 1, 0
-	default:
-		return "", false
-	}
-	units := make([]uint16, len(text)/2)
-	for i := range units {
-		units[i] = uint16(text[2*i+high])<<8 | uint16(text[2*i+low])
-	}
-	return string(utf16.Decode(units)), true
 }
 
 // unwrap removes the Markdown that chat and tickets put around code.

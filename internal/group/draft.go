@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/hostlist"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
@@ -27,7 +28,7 @@ type Draft struct {
 	Search string
 	// MinionIDs are taken letter for letter.
 	MinionIDs []string
-	// Pasted is a list in any of the forms that ReadList knows.
+	// Pasted is a list in any of the forms that hostlist.ReadIDs knows.
 	Pasted string
 	// Consent, unless it is nil, must be that of the edit's Consequences if it has any.
 	Consent *string
@@ -67,7 +68,7 @@ func (s *Service) define(ctx context.Context, actor permit.Actor, draft Draft) (
 	return group, nil
 }
 
-// ReadPasted is ReadList with the ids that the actor may view as the known ones.
+// ReadPasted is hostlist.ReadIDs with the ids that the actor may view as the known ones.
 func (s *Service) ReadPasted(ctx context.Context, actor permit.Actor, pasted string) ([]string, error) {
 	if len(pasted) > maxPasteBytes {
 		return nil, fault.New(fault.TooLarge, "too_large", "A pasted list may hold at most %d MiB.", maxPasteBytes>>20)
@@ -78,7 +79,7 @@ func (s *Service) ReadPasted(ctx context.Context, actor permit.Actor, pasted str
 	if err != nil {
 		return nil, fmt.Errorf("list minion ids: %w", err)
 	}
-	return ReadList(postgres.Text(pasted), known), nil
+	return hostlist.ReadIDs(postgres.Text(pasted), known), nil
 }
 
 func invalid(format string, args ...any) error {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/keys/hostlist"
+	"github.com/saltern/saltern/internal/hostlist"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )

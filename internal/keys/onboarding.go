@@ -10,7 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/keys/hostlist"
+	"github.com/saltern/saltern/internal/hostlist"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"

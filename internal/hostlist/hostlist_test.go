@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/keys/hostlist"
+	"github.com/saltern/saltern/internal/hostlist"
 )
 
 const (
@@ -50,31 +50,33 @@ func TestReadsTextAsPeopleSaveIt(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(expand("id\tfingerprint\r\nweb1\t$A\r\ndb1\t$B\r\n"))
 	must(t, err)
 	for name, c := range map[string]struct{ text, want string }{
-		"ids":                  {"web1\n\n db1\u00a0\n", "web1=|db1="},
-		"odd ids":              {"*\nweb*\n\"a,b\"\n[x]\n1001\n007\nlab box", "*=|web*=|a,b=|[x]=|1001=|007=|lab box="},
-		"a host called server": {"web1\nserver\ndb1", "web1=|server=|db1="},
-		"comments":             {"# new, today\n- web1  # rack 4\ndb1", "web1=|db1="},
-		"spaces":               {"id   fingerprint\nweb1   $A\ndb1 $B", both},
-		"no heading":           {"$A,web1\ndb1, $B,rack 4", both},
-		"Excel CSV":            {"\ufeffsep=;\r\nMinion ID;Key fingerprint;;\r\nweb1;$A;;\r\n;;;\r\n=\"db1\";$B;;\r\n", "web1=$A|db1=$B"},
-		"title and footer":     {"Servers\nMarch, 2026\n\nFingerprint,Hostname,Site\n$A,web1,\"Paris,\nFR\"\n$B,db1,\nTotal: 2", both},
-		"row numbers":          {"ID,Hostname,Key\n1,web1,$A\n2,db1,$B", both},
-		"other words":          {"Rechner;Abdruck\nweb1;$A\ndb1;$B", both},
-		"title alone":          {"New rack\n\nweb1,$A\ndb1,$B", both},
-		"one-word title":       {"Production\nweb1\ndb1", "web1=|db1="},
-		"title set apart":      {"Rack4\n\nweb1,$A\ndb1,$B", both},
-		"a capital in an id":   {"Web1\nweb2\ndb1", "Web1=|web2=|db1="},
-		"capitalised ids":      {"Zeus\nHera\ndb1", "Zeus=|Hera=|db1="},
-		"a capitalised label":  {"Zeus:\n    $A\ndb1:\n    $B", "Zeus=$A|db1=$B"},
-		"from a chat":          {"```csv\n\x1b[32mweb1\x1b[0m,$A\ndb1,$B\n```", both},
-		"UTF-16":               {wide, both},
-		"Windows-1252":         {"n\xe9e\rdb1\r", "née=|db1="},
-		"other spellings":      {"web1,SHA256:" + strings.ToUpper(printA) + "\ndb1," + strings.ReplaceAll(printB, ":", ""), both},
-		"some fingerprints":    {"id,fingerprint\nweb1,$A\ndb1,n/a\napp1", "web1=$A|db1=|app1="},
-		"repeats":              {"id,fingerprint\nweb1,\ndb1,$B\nid,fingerprint\nweb1,$A", both},
-		"salt-key -F":          {"Local Keys:\nmaster.pub:  $B\nUnaccepted Keys:\na,b:  $A\ndb1:  $B", "a,b=$A|db1=$B"},
-		"key.finger":           {"web1:\n    $A\ndb1:\n    $B", both},
-		"Markdown":             {"| host | fingerprint |\n|---|---|\n| web1 | $A |\n| db1 | $B |", both},
+		"ids":                   {"web1\n\n db1\u00a0\n", "web1=|db1="},
+		"odd ids":               {"*\nweb*\n\"a,b\"\n[x]\n1001\n007\nlab box", "*=|web*=|a,b=|[x]=|1001=|007=|lab box="},
+		"a host called server":  {"web1\nserver\ndb1", "web1=|server=|db1="},
+		"comments":              {"# new, today\n- web1  # rack 4\ndb1", "web1=|db1="},
+		"spaces":                {"id   fingerprint\nweb1   $A\ndb1 $B", both},
+		"no heading":            {"$A,web1\ndb1, $B,rack 4", both},
+		"Excel CSV":             {"\ufeffsep=;\r\nMinion ID;Key fingerprint;;\r\nweb1;$A;;\r\n;;;\r\n=\"db1\";$B;;\r\n", "web1=$A|db1=$B"},
+		"title and footer":      {"Servers\nMarch, 2026\n\nFingerprint,Hostname,Site\n$A,web1,\"Paris,\nFR\"\n$B,db1,\nTotal: 2", both},
+		"row numbers":           {"ID,Hostname,Key\n1,web1,$A\n2,db1,$B", both},
+		"other words":           {"Rechner;Abdruck\nweb1;$A\ndb1;$B", both},
+		"title alone":           {"New rack\n\nweb1,$A\ndb1,$B", both},
+		"one-word title":        {"Production\nweb1\ndb1", "web1=|db1="},
+		"title set apart":       {"Rack4\n\nweb1,$A\ndb1,$B", both},
+		"a capital in an id":    {"Web1\nweb2\ndb1", "Web1=|web2=|db1="},
+		"capitalised ids":       {"Zeus\nHera\ndb1", "Zeus=|Hera=|db1="},
+		"a capitalised label":   {"Zeus:\n    $A\ndb1:\n    $B", "Zeus=$A|db1=$B"},
+		"from a chat":           {"```csv\n\x1b[32mweb1\x1b[0m,$A\ndb1,$B\n```", both},
+		"UTF-16":                {wide, both},
+		"Windows-1252":          {"n\xe9e\rdb1\r", "née=|db1="},
+		"a late accent":         {strings.Repeat("# a long preamble\n", 100) + "café", "café="},
+		"a late Windows accent": {strings.Repeat("# a long preamble\n", 100) + "caf\xe9", "café="},
+		"other spellings":       {"web1,SHA256:" + strings.ToUpper(printA) + "\ndb1," + strings.ReplaceAll(printB, ":", ""), both},
+		"some fingerprints":     {"id,fingerprint\nweb1,$A\ndb1,n/a\napp1", "web1=$A|db1=|app1="},
+		"repeats":               {"id,fingerprint\nweb1,\ndb1,$B\nid,fingerprint\nweb1,$A", both},
+		"salt-key -F":           {"Local Keys:\nmaster.pub:  $B\nUnaccepted Keys:\na,b:  $A\ndb1:  $B", "a,b=$A|db1=$B"},
+		"key.finger":            {"web1:\n    $A\ndb1:\n    $B", both},
+		"Markdown":              {"| host | fingerprint |\n|---|---|\n| web1 | $A |\n| db1 | $B |", both},
 	} {
 		t.Run(name, func(t *testing.T) { wantHosts(t, []byte(expand(c.text)), c.want) })
 	}
@@ -92,6 +94,8 @@ func TestRefusesWhatItCouldMisread(t *testing.T) {
 		"id,old,new\nweb1,$A,$B":           "could hold the fingerprints",
 		"id,note\nweb1,\"open\ndb1,x":      "Line 2 has a quotation mark",
 		"id\n1.23457E+11":                  "Format the column as text",
+		"w\x00e\x00b\x001\x00":             "without a byte order mark",
+		"\ufeffweb1\ncaf\xe9\n":            "Line 2: a letter of",
 		"../web1":                          "cannot be a minion id",
 		"web1=$A":                          "Line 1: “web1=dd:a4",
 		"web1:$A":                          "several values",

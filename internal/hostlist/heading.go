@@ -13,7 +13,7 @@ import (
 func idHeadings() []string {
 	return []string{"minionid", "saltminionid", "saltid", "minionname", "saltminion", "minion", "keyid", "id", "fqdn", "hostname", "host",
 		"servername", "server", "computername", "computer", "machinename", "machine", "nodename", "node", "vmname", "instancename",
-		"devicename", "systemname", "dnsname", "hostid", "name"}
+		"devicename", "systemname", "dnsname", "hostid", "name", "serverid", "nodeid"}
 }
 
 // plainName reduces "Minion IDs (required)" to "minionids".
@@ -32,6 +32,8 @@ func idRank(heading string) int {
 	return slices.Index(idHeadings(), strings.TrimSuffix(plainName(heading), "s"))
 }
 
+func namesID(heading string) bool { return idRank(heading) >= 0 }
+
 func namesFingerprint(heading string) bool {
 	name := plainName(heading)
 	return (strings.Contains(name, "finger") || name == "sha256") && !strings.Contains(name, "ssh") && !strings.Contains(name, "master")
@@ -46,9 +48,9 @@ func hasFingerprint(r row) bool {
 
 func isHeading(r row) bool {
 	if words := strings.Fields(r.cells[0]); len(r.cells) == 1 && len(words) > 1 && namesFingerprint(words[len(words)-1]) {
-		return idRank(strings.Join(words[:len(words)-1], "")) >= 0
+		return namesID(strings.Join(words[:len(words)-1], ""))
 	}
-	return slices.ContainsFunc(r.cells, func(cell string) bool { return idRank(cell) >= 0 })
+	return slices.ContainsFunc(r.cells, namesID)
 }
 
 // headingIndex finds the heading row, or returns -1. A host may be called
@@ -73,12 +75,8 @@ func headingIndex(rows []row) int {
 	return found
 }
 
-// columns say where a table with headings keeps its values. fingerprint is -1 if nowhere.
-type columns struct {
-	id, fingerprint int
-}
-
-func findColumns(heading row, body []row) (columns, error) {
+// idColumn returns the first of two columns that are equally likely together with the error.
+func idColumn(heading row, body []row) (int, error) {
 	id, bestRank := -1, 0
 	for column, name := range heading.cells {
 		rank := idRank(name)
@@ -86,18 +84,17 @@ func findColumns(heading row, body []row) (columns, error) {
 			continue
 		}
 		// An inventory's "ID" is often its own row number.
-		if (plainName(name) == "id" || plainName(name) == "hostid") && onlyNumbers(body, column) {
+		if slices.Contains([]string{"id", "hostid", "serverid", "nodeid"}, plainName(name)) && onlyNumbers(body, column) {
 			rank = len(idHeadings())
 		}
 		if id >= 0 && rank == bestRank && slices.ContainsFunc(body, func(r row) bool { return r.cell(id) != r.cell(column) }) {
-			return columns{}, unreadable("Line %d has two columns called %s. Call the one with the ids “minion id”.", heading.line, quote(name))
+			return id, unreadable("Line %d has two columns called %s. Call the one with the ids “minion id”.", heading.line, quote(name))
 		}
 		if id < 0 || rank < bestRank {
 			id, bestRank = column, rank
 		}
 	}
-	fingerprint, err := fingerprintColumn(heading, body, id)
-	return columns{id, fingerprint}, err
+	return id, nil
 }
 
 func onlyNumbers(rows []row, column int) bool {

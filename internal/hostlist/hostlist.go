@@ -1,15 +1,10 @@
-// Package hostlist reads a list of expected hosts from text, CSV, xlsx or ods. Where
-// a file could mean two things, it refuses and says how to settle it.
+// Package hostlist reads the lists of hosts that people paste or upload: text, CSV, xlsx or ods.
 package hostlist
 
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/slicex"
@@ -43,7 +38,8 @@ type List struct {
 	Notes []string
 }
 
-// Read tells a file's format by its content. Every error is a fault that names the cause.
+// Read reads expected hosts and their fingerprints, and tells a file's format by its content.
+// Where a file could mean two things, it refuses. Every error is a fault that names the cause.
 func Read(content []byte) (List, error) {
 	switch {
 	case len(content) > MaxBytes:
@@ -53,16 +49,7 @@ func Read(content []byte) (List, error) {
 	case bytes.HasPrefix(content, []byte("\xd0\xcf\x11\xe0")):
 		return List{}, unreadable("This is an old .xls workbook, or one with a password. Save it as .xlsx without a password, or as CSV.")
 	}
-	rows, err := splitText(content)
-	if err != nil {
-		return List{}, err
-	}
-	list, err := interpret(rows)
-	accented := func(host Host) bool { return utf8.RuneCountInString(host.ID) < len(host.ID) }
-	if at := slices.IndexFunc(list.Hosts, accented); at >= 0 && encodingOf(content) == charmap.Windows1252 {
-		list.Notes = append(list.Notes, fmt.Sprintf("The file is read as Windows-1252. If %s on line %d looks wrong, save it as UTF-8.", quote(list.Hosts[at].ID), list.Hosts[at].Line))
-	}
-	return list, err
+	return readText(content)
 }
 
 // row is a line that is not blank. Its last cell is not empty.

@@ -1,4 +1,4 @@
-package group_test
+package hostlist_test
 
 import (
 	"flag"
@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/hostlist"
 )
 
 // The lists that rapid draws are the same on every run, unless -rapid.seed is given.
@@ -18,7 +18,7 @@ func init() {
 	}
 }
 
-func TestReadListUnderstandsWhatPeoplePaste(t *testing.T) {
+func TestReadIDsUnderstandsWhatPeoplePaste(t *testing.T) {
 	t.Parallel()
 	known := []string{"web-01", "db-01", "lab box", "a,b", "*", "rack:12", "=sum", "Twin", "TWIN", "[x]"}
 	const both = "db-01 + web-01"
@@ -58,9 +58,15 @@ func TestReadListUnderstandsWhatPeoplePaste(t *testing.T) {
 		"an odd id in a row":    {"web-01, lab box, rack:12", "lab box + rack:12 + web-01"},
 		"another case":          {"WEB-01\ntwin", "twin + web-01"},
 		"no guessing":           {"web-01.example.com web-*", "web-* + web-01.example.com"},
+		"a host called server":  {"- server\n- web-01", "server + web-01"},
+		"a cell of two lines":   {"VM name,Note\nnew-1,\"one,\ntwo\"\nnew-2,", "new-1 + new-2"},
+		"code in a table":       {"| Host | OS |\n| `web-01` | Ubuntu |\n| `db-01` | Rocky |", both},
+		"a numbered table":      {"ID,Server\n1,new-1\n2,new-2", "new-1 + new-2"},
+		"a title above a table": {"Wave one\n\nSite,Hostname\nParis,web-01\nOslo,new-1", "new-1 + web-01"},
+		"JSON with a server":    {"[\n\"server\", \"new-1\",\n\"new-2\", \"new-3\"]", "new-1 + new-2 + new-3 + server"},
 		"nothing":               {" \n,,\n", ""},
 	} {
-		if got := strings.Join(group.ReadList(c[0], known), " + "); got != c[1] {
+		if got := strings.Join(hostlist.ReadIDs(c[0], known), " + "); got != c[1] {
 			t.Errorf("%s: got %q, want %q", name, got, c[1])
 		}
 	}
@@ -73,7 +79,7 @@ func TestAWrittenListReadsBackTheSame(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		ids := rapid.SliceOfNDistinct(id, 1, 5, rapid.ID).Draw(r, "ids")
 		slices.Sort(ids)
-		if got := group.ReadList(group.WriteList(ids), nil); !slices.Equal(got, ids) {
+		if got := hostlist.ReadIDs(hostlist.WriteIDs(ids), nil); !slices.Equal(got, ids) {
 			r.Fatalf("%q comes back as %q", ids, got)
 		}
 	})

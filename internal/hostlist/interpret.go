@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
@@ -21,13 +22,13 @@ const (
 )
 
 var (
-	// ornament is a rule, a Markdown fence, or a line that salt-key prints around the keys.
-	ornament    = regexp.MustCompile(`^([-=+:| ]{3,}|\x60{3}\w*|(Local|Accepted|Unaccepted|Rejected|Denied) Keys:|master\.(pem|pub):.*)$`)
+	// ornament is a rule, a Markdown fence, a typed command, or a line that salt-key prints around the keys.
+	ornament    = regexp.MustCompile(`(?i)^([-=+:| ]+|\x60{3}.*|\$ .*|(Local|Accepted|Unaccepted|Rejected|Denied) Keys:|master\.(pem|pub):.*)$`)
 	footer      = regexp.MustCompile(`(?i)^((grand )?totals?|sum|count|generated|exported|printed|source|notes?|end of)(:|\s|$)|^\(?\d+ (rows?|records?|hosts?|servers?)\b`)
 	spoiltValue = regexp.MustCompile(`^(#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)|\d[.,]\d+E\+\d+)$`)
 	titleWord   = regexp.MustCompile(`^\p{Lu}[\pL\d_-]*:?$`)
 	rowNumber   = regexp.MustCompile(`^#\d+$`)
-	bullet      = regexp.MustCompile(`^[-•] +`)
+	bullet      = regexp.MustCompile(`^([-*•◦·–]|\d+[.)])\s+(\[[ xX]\]\s+)?`)
 	// spacedColumns matches what shows that single spaces separate columns: a quoted value, a heading, or the start of a fingerprint.
 	spacedColumns = regexp.MustCompile(`(?i)^".*" | ".*"( |$)|(^| )fingerprints?( |$)| [0-9a-f]{2}(:[0-9a-f]{2}){2,}\S*$`)
 	endComment    = regexp.MustCompile(`\s+#\s.*$`)
@@ -124,7 +125,7 @@ func (r *reading) dropFooter(rows []row) []row {
 
 func (r *reading) readTable(heading row, body []row) error {
 	body = slices.DeleteFunc(body, func(line row) bool {
-		numbered := idRank(heading.cells[0]) < 0 && rowNumber.MatchString(line.cells[0])
+		numbered := !namesID(heading.cells[0]) && rowNumber.MatchString(line.cells[0])
 		comment := isComment(line) && !numbered
 		// "#CHG-12" in a first column may be a value.
 		if comment && strings.HasPrefix(line.cells[0], "#") && len(line.filled()) > 1 && !slices.Equal(line.cells, heading.cells) {
@@ -132,20 +133,24 @@ func (r *reading) readTable(heading row, body []row) error {
 		}
 		return slices.Equal(line.cells, heading.cells) || comment
 	})
-	at, err := findColumns(heading, body)
+	idAt, err := idColumn(heading, body)
 	if err != nil {
 		return err
 	}
-	if at.fingerprint < 0 {
-		r.note("Ids are from %s. No column holds fingerprints.", columnName(heading, at.id))
+	fingerprintAt, err := fingerprintColumn(heading, body, idAt)
+	if err != nil {
+		return err
+	}
+	if fingerprintAt < 0 {
+		r.note("Ids are from %s. No column holds fingerprints.", columnName(heading, idAt))
 	} else {
-		r.note("Ids are from %s and fingerprints from %s.", columnName(heading, at.id), columnName(heading, at.fingerprint))
+		r.note("Ids are from %s and fingerprints from %s.", columnName(heading, idAt), columnName(heading, fingerprintAt))
 	}
 	for _, line := range body {
-		if len(line.cells) > max(len(heading.cells), at.fingerprint+1) {
+		if len(line.cells) > max(len(heading.cells), fingerprintAt+1) {
 			r.overlong = append(r.overlong, strconv.Itoa(line.line))
 		}
-		id, fingerprint := line.cell(at.id), line.cell(at.fingerprint)
+		id, fingerprint := line.cell(idAt), line.cell(fingerprintAt)
 		if isPlaceholder(fingerprint) {
 			if id, fingerprint = cutFingerprint(id); fingerprint == "" && isShifted(heading, line) {
 				r.refuse(unreadable("Line %d has a fingerprint outside the column of fingerprints. Move it there.", line.line))
@@ -281,6 +286,8 @@ func checkID(host Host) error {
 		return unreadable("Line %d has a fingerprint but no id.", host.Line)
 	case spoiltValue.MatchString(id):
 		return unreadable("Line %d: a spreadsheet has turned the id into %s. Format the column as text and enter it again.", host.Line, quote(id))
+	case strings.ContainsRune(id, utf8.RuneError):
+		return unreadable("Line %d: a letter of %s is damaged, or the file mixes encodings. Type it again, and save the file as UTF-8.", host.Line, quote(id))
 	case len(id) > maxIDBytes || strings.ContainsAny(id, `/\`) || strings.ContainsFunc(id, unicode.IsControl):
 		return unreadable("Line %d: %s cannot be a minion id, which has no slash or line break and at most %d bytes.", host.Line, quote(id), maxIDBytes)
 	case strings.Contains(id, "  ") || strings.Contains(id, " ") && (slices.ContainsFunc(strings.Fields(id), resemblesFingerprint) || spacedColumns.MatchString(id)),
