@@ -12,7 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -90,7 +90,7 @@ func TestBrowserManagesAccessAndLosesItAtOnce(t *testing.T) {
 
 	// What a refused form kept, and a secret that is shown once, both outlast a live update.
 	awaitUpdate := func(name string) {
-		admin.JSON(http.MethodPost, "/api/auth/tokens", api.NewToken{Name: name, Days: 1}).Want(http.StatusCreated)
+		admin.JSON(http.MethodPost, "/api/auth/tokens", accountapi.NewToken{Name: name, Days: 1}).Want(http.StatusCreated)
 		browser.WaitFor("tr", name)
 	}
 	browser.Open("/settings/account")

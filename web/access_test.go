@@ -13,7 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -112,7 +112,7 @@ func TestSessions(t *testing.T) {
 	t.Run("they are listed and revoked, streams included", func(t *testing.T) {
 		here, there := site.As(t, "operator"), site.Anonymous(t)
 		stream := accessStream(t, site, accessCookie(t, accessSignIn(there, "operator", apptest.Password, "")))
-		sessions := webtest.Decode[api.SessionList](here.Get("/api/users/operator/sessions").Want(http.StatusOK)).Sessions
+		sessions := webtest.Decode[accountapi.SessionList](here.Get("/api/users/operator/sessions").Want(http.StatusOK)).Sessions
 		if len(sessions) != 2 || sessions[0].Current || !sessions[1].Current {
 			t.Fatalf("listed %+v", sessions)
 		}
@@ -142,7 +142,7 @@ func TestUsersRolesAndTokensOverHTTP(t *testing.T) {
 		`"total":2,"sample":["web-01","web-02"]},"unseen":0`, `"total":3,"sample":["db-01","web-01","web-02"]},"unseen":1`)
 	admin.Form("/settings/roles/new", url.Values{"name": {"web"}, "permissions": {"veiw:minion:<b>"}}).Want(http.StatusUnprocessableEntity, "grants nothing", "veiw:minion:&lt;b&gt;</textarea>")
 	admin.JSON(http.MethodPost, "/api/roles", accessBody{"name": "web", "permissions": rules}).Want(http.StatusCreated, `"built_in":false`)
-	temporary := *webtest.Decode[api.CreatedAccount](admin.JSON(http.MethodPost, "/api/users", accessBody{"username": "clerk", "roles": []string{"web"}}).Want(http.StatusCreated)).Generated
+	temporary := *webtest.Decode[accountapi.CreatedAccount](admin.JSON(http.MethodPost, "/api/users", accessBody{"username": "clerk", "roles": []string{"web"}}).Want(http.StatusCreated)).Generated
 	admin.Get("/api/users/clerk/permissions").Want(http.StatusOK, `"right":"apply:patch","meaning":"Apply updates","globs":["*"],"roles":["web"],"matches":{"of":"minion","total":2`)
 	admin.Get("/api/users?q=WEB&limit=5").Want(http.StatusOK, `"total":1`, `"username":"clerk"`)
 
@@ -165,7 +165,7 @@ func TestUsersRolesAndTokensOverHTTP(t *testing.T) {
 		t.Errorf("%d refused reads are audited, want 2", refusals)
 	}
 
-	token := webtest.Decode[api.CreatedToken](clerk.JSON(http.MethodPost, "/api/auth/tokens",
+	token := webtest.Decode[accountapi.CreatedToken](clerk.JSON(http.MethodPost, "/api/auth/tokens",
 		accessBody{"name": "report", "expires_in_days": 7, "permissions": []string{"view:minion:web-01"}}).Want(http.StatusCreated))
 	// The admin's cookie must not add to the token, nor stand in for it.
 	script := site.As(t, "admin")

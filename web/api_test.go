@@ -20,7 +20,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	jobsapi "github.com/saltern/saltern/web/api/jobs"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -137,7 +137,7 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 	viewer.Get("/settings/account").Want(http.StatusOK, `href="/api-reference"`)
 	site.Anonymous(t).Get("/api/openapi.json").Want(http.StatusOK, `"openapi":"3.1.0"`, `"name":"Idempotency-Key"`)
 	var shown strings.Builder
-	for _, tag := range api.Spec().Tags {
+	for _, tag := range web.Spec().Tags {
 		page := viewer.Get("/api-reference?section=" + tag.Name).Want(http.StatusOK).Body
 		shown.WriteString(page)
 		var compressed bytes.Buffer
@@ -158,7 +158,7 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 
 	viewer.Get("/api/minion-counts?patchable=true").Want(http.StatusOK, `"total":1`, `"online":1`, `"security":1`)
 	viewer.Get("/api/permissions").Want(http.StatusOK, `{"right":"apply:patch","subject":"minion"`)
-	job := "/api/jobs/" + webtest.Decode[api.StartedJob](site.As(t, "operator").JSON(http.MethodPost, "/api/run", map[string]any{"text": "salt web-1 test.ping"})).JID
+	job := "/api/jobs/" + webtest.Decode[jobsapi.StartedJob](site.As(t, "operator").JSON(http.MethodPost, "/api/run", map[string]any{"text": "salt web-1 test.ping"})).JID
 	apptest.Eventually(t, "the job", func() bool { return strings.Contains(viewer.Get(job+"?outcome=succeeded").Body, `"results":[{`) })
 	viewer.Get(job+"?q=db").Want(http.StatusOK, `"results":[]`)
 	viewer.Get(job+"/call").Want(http.StatusOK, "test.ping")

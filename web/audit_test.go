@@ -19,7 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	auditapi "github.com/saltern/saltern/web/api/audit"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -82,7 +82,7 @@ func TestAudit(t *testing.T) {
 			"since=2020-03-01T22:00:00&until=2020-03-01T23:00:00.000001": {2, 2},
 			"user=ada&outcome=succeeded&minion=web%2F01":                 {1, 1},
 		} {
-			if got := webtest.Decode[api.AuditList](manager.Get("/api/audit?" + query).Want(http.StatusOK)); [2]int{got.Total, len(got.Entries)} != want {
+			if got := webtest.Decode[auditapi.AuditList](manager.Get("/api/audit?" + query).Want(http.StatusOK)); [2]int{got.Total, len(got.Entries)} != want {
 				t.Errorf("%s: %d of %d, want %v", query, len(got.Entries), got.Total, want)
 			}
 		}
@@ -147,7 +147,7 @@ func TestAudit(t *testing.T) {
 				apptest.Must(t, json.Unmarshal([]byte(line), &entry))
 				references = append(references, entry.Reference)
 			}
-			if !slices.Equal(references, []string{hostile, ""}) || reply.Header.Get("Content-Type") != api.JSONLines {
+			if !slices.Equal(references, []string{hostile, ""}) || reply.Header.Get("Content-Type") != "application/jsonl; charset=utf-8" {
 				t.Errorf("%s: %v %s", path, reply.Header, reply.Body)
 			}
 		}

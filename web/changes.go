@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/web/page"
 )
 
 const (
@@ -19,19 +20,28 @@ const (
 	heartbeat      = 25 * time.Second
 )
 
-// streamChanges tells a page when to fetch itself again. The events carry no
+// changes serves the event stream of open pages.
+type changes struct {
+	signals  *postgres.Signals
+	accounts *account.Service
+	// open ends when the streams should close.
+	open context.Context
+}
+
+// stream tells a page when to fetch itself again. The events carry no
 // data, so what a user sees is decided only by the page's own permission checks.
 // When the user's session or permissions change, it says so and ends.
-func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
+func (c changes) stream(r *page.Request) error {
+	w, actor := r.Writer, r.Actor
 	ctx, cancel := context.WithTimeout(r.Context(), streamLifetime)
 	defer cancel()
-	defer context.AfterFunc(s.streams, cancel)()
+	defer context.AfterFunc(c.open, cancel)()
 
 	var topics []postgres.Topic
 	for topic := range strings.SplitSeq(r.Form.Get("topics"), ",") {
 		topics = append(topics, postgres.Topic(topic))
 	}
-	changed, accountsChanged := s.console.Signals.Subscribe(ctx, topics...), s.console.Signals.Subscribe(ctx, account.Topic)
+	changed, accountsChanged := c.signals.Subscribe(ctx, topics...), c.signals.Subscribe(ctx, account.Topic)
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	send := func(text string) bool {
@@ -51,7 +61,7 @@ func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor per
 		case <-beats.C:
 		case <-accountsChanged:
 		}
-		if text = ":\n\n"; !s.hasSameAccess(ctx, actor) {
+		if text = ":\n\n"; !c.hasSameAccess(ctx, actor) {
 			send("event: access\ndata: stale\n\n")
 			break
 		}
@@ -59,7 +69,7 @@ func (s *Server) streamChanges(w http.ResponseWriter, r *http.Request, actor per
 	return nil
 }
 
-func (s *Server) hasSameAccess(ctx context.Context, actor permit.Actor) bool {
-	fresh, err := s.console.Accounts.Refresh(ctx, actor)
+func (c changes) hasSameAccess(ctx context.Context, actor permit.Actor) bool {
+	fresh, err := c.accounts.Refresh(ctx, actor)
 	return err == nil && fresh.Digest() == actor.Digest()
 }

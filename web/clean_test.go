@@ -13,7 +13,8 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	complianceapi "github.com/saltern/saltern/web/api/compliance"
+	patchapi "github.com/saltern/saltern/web/api/patch"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -30,15 +31,15 @@ func holding(p saltsim.Package) func(*saltsim.Minion) {
 
 // reasonOf returns the first reason why a minion is not clean, or "clean".
 func reasonOf(client *webtest.Client, id string) string {
-	status := webtest.Decode[api.PatchStatus](client.Get("/api/patches/" + id).Want(http.StatusOK))
+	status := webtest.Decode[patchapi.PatchStatus](client.Get("/api/patches/" + id).Want(http.StatusOK))
 	if status.Clean != (len(status.Reasons) == 0) {
 		return fmt.Sprint("clean is ", status.Clean, " with ", status.Reasons)
 	}
-	return append(status.Reasons, api.Cause{Reason: "clean"})[0].Reason
+	return append(status.Reasons, patchapi.Cause{Reason: "clean"})[0].Reason
 }
 
 func standingOf(client *webtest.Client, id string) string {
-	for _, host := range webtest.Decode[api.ComplianceHostList](client.Get("/api/compliance/hosts").Want(http.StatusOK)).Hosts {
+	for _, host := range webtest.Decode[complianceapi.ComplianceHostList](client.Get("/api/compliance/hosts").Want(http.StatusOK)).Hosts {
 		if host.ID == id {
 			return host.State + " " + host.Cause
 		}
@@ -83,13 +84,13 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 	rows, err := csv.NewReader(strings.NewReader(admin.Get("/minions.csv").Want(http.StatusOK).Body)).ReadAll()
 	apptest.Must(t, err)
 	matches := func(search, id string) bool {
-		return webtest.Decode[api.PatchList](admin.Get("/api/patches?q="+url.QueryEscape(search+" id:"+id))).Total == 1
+		return webtest.Decode[patchapi.PatchList](admin.Get("/api/patches?q="+url.QueryEscape(search+" id:"+id))).Total == 1
 	}
 	for _, c := range cases {
 		isClean, page := c.reason == "clean", admin.Get("/minions/"+c.id).Want(http.StatusOK, c.shown)
 		_, row, _ := strings.Cut(admin.Get("/patching?q=id:"+c.id).Body, "<tbody>")
 		exported := rows[slices.IndexFunc(rows, func(row []string) bool { return row[0] == c.id })][slices.Index(rows[0], "Clean")]
-		figures := webtest.Decode[api.PatchStatus](admin.Get("/api/patches/" + c.id))
+		figures := webtest.Decode[patchapi.PatchStatus](admin.Get("/api/patches/" + c.id))
 		for outlet, saysClean := range map[string]bool{
 			"its page": strings.Contains(page.Body, "Up to date"), "Patching": strings.Contains(row, "Up to date"), "the export": exported == "yes",
 			"need:clean": matches("need:clean", c.id), "need:attention": !matches("need:attention", c.id), "the API's flags": !*figures.NeedsAttention,
@@ -117,7 +118,9 @@ func TestAReleaseEndsWithoutAScanAndAPinnedFixKeepsItsClock(t *testing.T) {
 	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{apptest.Host("web"),
 		patchedHost("ending", func(m *saltsim.Minion) { m.SupportEnd = tomorrow.Format(time.DateOnly) })}})
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, "admin")
-	openssl := func() api.Update { return webtest.Decode[api.PatchStatus](admin.Get("/api/patches/web")).Updates[0] }
+	openssl := func() patchapi.Update {
+		return webtest.Decode[patchapi.PatchStatus](admin.Get("/api/patches/web")).Updates[0]
+	}
 	before := openssl()
 	env.Sim.Update("web", func(m *saltsim.Minion) { m.Package("openssl").Held, m.Package("openssl").WithheldBy = true, "pin" })
 	admin.JSON(http.MethodPost, "/api/scans", map[string]any{"minion_ids": []string{"web"}}).Want(http.StatusAccepted)

@@ -17,7 +17,9 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	complianceapi "github.com/saltern/saltern/web/api/compliance"
+	groupapi "github.com/saltern/saltern/web/api/group"
+	patchapi "github.com/saltern/saltern/web/api/patch"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -51,10 +53,10 @@ func startLateFleet(t *testing.T) lateFleet {
 	env.AwaitScans(t)
 	f := lateFleet{env, webtest.Serve(t, env.Console, web.Options{}), compliance.Day(env.Now().UTC().Format(time.DateOnly))}
 	admin := f.site.As(t, "admin")
-	admin.JSON(http.MethodPut, "/api/compliance/policies/1", api.CompliancePolicyDraft{Name: "Baseline",
-		Limits: api.ComplianceLimits{Security: 14, Other: 22, Reboot: 14, Scan: 365, Lists: 365, Warning: 3}}).Want(http.StatusOK, `"changed_by":"admin"`)
-	admin.JSON(http.MethodPost, "/api/groups", api.GroupDraft{Name: "Web", Search: "web*"}).Want(http.StatusCreated)
-	admin.JSON(http.MethodPost, "/api/compliance/exemptions", api.ExemptionRequest{MinionIDs: []string{"web-2"}, Reason: "Vendor", LastDay: string(f.first.Add(23))}).Want(http.StatusCreated)
+	admin.JSON(http.MethodPut, "/api/compliance/policies/1", complianceapi.CompliancePolicyDraft{Name: "Baseline",
+		Limits: complianceapi.ComplianceLimits{Security: 14, Other: 22, Reboot: 14, Scan: 365, Lists: 365, Warning: 3}}).Want(http.StatusOK, `"changed_by":"admin"`)
+	admin.JSON(http.MethodPost, "/api/groups", groupapi.GroupDraft{Name: "Web", Search: "web*"}).Want(http.StatusCreated)
+	admin.JSON(http.MethodPost, "/api/compliance/exemptions", complianceapi.ExemptionRequest{MinionIDs: []string{"web-2"}, Reason: "Vendor", LastDay: string(f.first.Add(23))}).Want(http.StatusCreated)
 	f.site.As(t, "manager").JSON(http.MethodPost, "/api/compliance/exemptions/1/approve", nil).Want(http.StatusOK, `"status":"active"`)
 
 	awaitRollout := func(status string) {
@@ -68,10 +70,10 @@ func startLateFleet(t *testing.T) lateFleet {
 		at := slices.IndexFunc(m.Packages, func(p saltsim.Package) bool { return p.Name == "openssl" })
 		m.Packages[at] = saltsim.Package{Name: "openssl", Installed: "2"}
 	})
-	admin.JSON(http.MethodPost, "/api/scans", api.Selection{MinionIDs: []string{"web-3", "web-4"}}).Want(http.StatusAccepted)
+	admin.JSON(http.MethodPost, "/api/scans", patchapi.Selection{MinionIDs: []string{"web-3", "web-4"}}).Want(http.StatusAccepted)
 	apptest.Eventually(t, "both fixes, and no host in doubt but the new one", func() bool {
-		return len(webtest.Decode[api.ComplianceFindingList](admin.Get("/api/compliance/findings?only_fixed=true&fixed_days=1")).Findings) == 2 &&
-			webtest.Decode[api.ComplianceSummary](admin.Get("/api/compliance/summary?group=1")).Counts == api.ComplianceCounts{Compliant: 3, Exempt: 1, Unknown: 1}
+		return len(webtest.Decode[complianceapi.ComplianceFindingList](admin.Get("/api/compliance/findings?only_fixed=true&fixed_days=1")).Findings) == 2 &&
+			webtest.Decode[complianceapi.ComplianceSummary](admin.Get("/api/compliance/summary?group=1")).Counts == complianceapi.ComplianceCounts{Compliant: 3, Exempt: 1, Unknown: 1}
 	})
 	env.Stop()
 	env.Advance(20*day + time.Hour)
@@ -196,7 +198,7 @@ func TestCompliancePages(t *testing.T) {
 		viewer.Get("/api/compliance/hosts?state=overdue,unknown&limit=1&offset=1").Want(http.StatusOK, `"total":3`, `"hosts":[{"master":"default","id":"web-1"`)
 		viewer.Get("/api/compliance/findings?minion=web-3&fixed_days=30").Want(http.StatusOK, `"change_reference":"CHG-7","confirmed_by":"admin","approved_by":null`)
 		viewer.Get("/api/compliance/burn-down?about=openssl&days=1").Want(http.StatusOK, `"minions":3,"not_known":1,"fixed":2}]`)
-		trend := webtest.Decode[api.ComplianceTrend](viewer.Get("/api/compliance/trend?days=90"))
+		trend := webtest.Decode[complianceapi.ComplianceTrend](viewer.Get("/api/compliance/trend?days=90"))
 		if len(trend.Points) != 21 || *trend.Points[13].Percent != 80 || *trend.Points[14].Percent != 40 || trend.TimeToPatch.All.Fixed != 2 {
 			t.Errorf("trend = %+v", trend)
 		}

@@ -21,7 +21,9 @@ import (
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
+	jobsapi "github.com/saltern/saltern/web/api/jobs"
+	keysapi "github.com/saltern/saltern/web/api/keys"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -181,7 +183,7 @@ func (e *estate) post(client *webtest.Client, path string, body estateBody) stri
 
 // confirmed adds to a call the confirmation that its preview asks for.
 func (e *estate) confirmed(call estateBody) estateBody {
-	preview := webtest.Decode[api.CallPreview](e.admin.JSON(http.MethodPost, "/api/run/preview", call).Want(http.StatusOK))
+	preview := webtest.Decode[jobsapi.CallPreview](e.admin.JSON(http.MethodPost, "/api/run/preview", call).Want(http.StatusOK))
 	if confirmation := preview.Calls[0].Confirmation; confirmation != nil {
 		call["confirmation"] = confirmation
 	}
@@ -192,9 +194,9 @@ func (e *estate) runJobs() {
 	id := e.hidden["minion"]
 	run := func(function, argument string, ids ...string) string {
 		call := e.confirmed(estateBody{"target": strings.Join(ids, ","), "target_type": "list", "fun": function, "args": []string{argument}})
-		jid := webtest.Decode[api.StartedJob](e.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID
+		jid := webtest.Decode[jobsapi.StartedJob](e.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID
 		apptest.Eventually(e.t, function+" to end", func() bool {
-			return webtest.Decode[api.Job](e.admin.Get("/api/jobs/"+jid)).Status == "complete"
+			return webtest.Decode[jobsapi.Job](e.admin.Get("/api/jobs/"+jid)).Status == "complete"
 		})
 		return jid
 	}
@@ -252,7 +254,7 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 		apptest.Must(e.t, e.Accounts.ProvisionRole(e.t.Context(), things["holder"], "view:minion:web-*"))
 		holder := e.as(things["holder"])
 		things["token"] = e.post(holder, "/api/auth/tokens", estateBody{"name": label, "expires_in_days": 1})
-		things["session"] = webtest.Decode[api.SessionList](holder.Get("/api/users/" + things["holder"] + "/sessions")).Sessions[0].ID.String()
+		things["session"] = webtest.Decode[accountapi.SessionList](holder.Get("/api/users/" + things["holder"] + "/sessions")).Sessions[0].ID.String()
 	case "destination":
 		post("/api/notifications/destinations", estateBody{"name": label, "channel": "slack", "kinds": []string{"approval_needed", "paused", "finished"},
 			"settings": estateBody{"allow_http": true}, "secrets": estateBody{"url": things["receiver"]}})
@@ -306,7 +308,7 @@ func (e *estate) upload(owner *webtest.Client, things estateThings, label string
 	for _, id := range ids {
 		list.WriteString(`"` + strings.ReplaceAll(id, `"`, `""`) + "\"\n")
 	}
-	review := webtest.Decode[api.OnboardingReview](owner.Do(http.MethodPost, "/api/onboardings?name="+url.QueryEscape(label), "text/plain",
+	review := webtest.Decode[keysapi.OnboardingReview](owner.Do(http.MethodPost, "/api/onboardings?name="+url.QueryEscape(label), "text/plain",
 		strings.NewReader(list.String())).Want(http.StatusCreated))
 	things["onboarding"], things["offer"] = fmt.Sprint(review.ID), *cmp.Or(review.All.Token, new(""))
 }

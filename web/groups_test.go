@@ -12,7 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	maintenanceapi "github.com/saltern/saltern/web/api/maintenance"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -30,7 +30,7 @@ func TestAnEditThatLiftsARuleFromMinionsAsksFirst(t *testing.T) {
 	// With no start, a freeze begins now, whatever its zone.
 	admin.Form("/settings/windows/freezes", url.Values{"reason": {"Stocktake"}, "zone": {"america/new york"}, "group": {"1"},
 		"until": {env.Now().Add(72 * time.Hour).Format("2006-01-02T15:04")}}).Want(http.StatusSeeOther)
-	if from := webtest.Decode[api.Freeze](admin.Get("/api/freezes/1")).From; from.After(env.Now()) || env.Now().Sub(from) > time.Hour {
+	if from := webtest.Decode[maintenanceapi.Freeze](admin.Get("/api/freezes/1")).From; from.After(env.Now()) || env.Now().Sub(from) > time.Hour {
 		t.Errorf("the freeze starts at %v, want now", from)
 	}
 

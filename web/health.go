@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -20,26 +19,29 @@ const (
 	probeTimeout = 9 * time.Second
 )
 
-func (s *Server) showHealth(w http.ResponseWriter, _ *http.Request) {
+func showHealth(w http.ResponseWriter, _ *http.Request) {
 	_, _ = io.WriteString(w, "ok\n")
 }
 
 // showReadiness ignores Salt, because the pages work without it.
-func (s *Server) showReadiness(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), readinessTimeout)
-	defer cancel()
-	if s.console.DB.Ping(ctx) != nil {
-		http.Error(w, postgres.ErrAway.Error(), http.StatusServiceUnavailable)
-		return
+func showReadiness(ping func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), readinessTimeout)
+		defer cancel()
+		if ping(ctx) != nil {
+			http.Error(w, postgres.ErrAway.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		showHealth(w, r)
 	}
-	s.showHealth(w, r)
 }
 
 // databaseWatch ends the requests that wait for a database that has gone silent. One
 // that is merely down needs no watching, as it refuses them at once.
 type databaseWatch struct {
 	logger *slog.Logger
-	db     *postgres.DB
+	// probe reports whether the database is away.
+	probe func(context.Context) bool
 
 	mu sync.Mutex
 	// probing is closed when the probe under way has ended, and nil if there is none.
@@ -78,7 +80,7 @@ func (d *databaseWatch) isAway(ctx context.Context) bool {
 	age := time.Since(d.probedAt)
 	if d.probing == nil && (d.away || age > 2*suspicion) {
 		d.probing = make(chan struct{})
-		background.Go(d.logger, func() { d.probe(context.WithoutCancel(ctx)) })
+		background.Go(d.logger, func() { d.runProbe(context.WithoutCancel(ctx)) })
 	}
 	probing := d.probing
 	var impatient <-chan time.Time
@@ -100,17 +102,12 @@ func (d *databaseWatch) isAway(ctx context.Context) bool {
 	return d.away
 }
 
-func (d *databaseWatch) probe(ctx context.Context) {
+func (d *databaseWatch) runProbe(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	away := d.db.IsAway(ctx)
+	away := d.probe(ctx)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	close(d.probing)
 	d.probing, d.probedAt, d.away = nil, time.Now(), away
-}
-
-// hasLeft reports whether a request was cancelled by its sender, so that nobody waits for the answer.
-func hasLeft(r *http.Request) bool {
-	return r.Context().Err() != nil && !errors.Is(context.Cause(r.Context()), postgres.ErrAway)
 }

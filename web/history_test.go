@@ -12,7 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	searchapi "github.com/saltern/saltern/web/api/search"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -85,7 +85,7 @@ func TestAMinionsTrailHasWhatWasSetForItsGroups(t *testing.T) {
 	admin.Get("/audit/export.csv?minion=web-1+").Want(http.StatusOK, "exclusion:late")
 	env.AwaitScans(t)
 	admin.Get("/api/compliance/findings?minion=WEB-1+").Want(http.StatusOK, `"Web-1"`)
-	if found := webtest.Decode[api.SearchResults](admin.Get("/api/search?q=sho")).Groups.Matches; len(found) != 1 || found[0].ID != "Shop" {
+	if found := webtest.Decode[searchapi.SearchResults](admin.Get("/api/search?q=sho")).Groups.Matches; len(found) != 1 || found[0].ID != "Shop" {
 		t.Errorf("the search finds the groups %v", found)
 	}
 	if to := admin.Get("/search?q=shop").Header.Get("Location"); to != "/minions?q=group%3AShop" {

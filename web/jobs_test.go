@@ -10,7 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	jobsapi "github.com/saltern/saltern/web/api/jobs"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -30,12 +30,12 @@ func TestJobRoutes(t *testing.T) {
 	admin, viewer := site.As(t, "admin"), site.As(t, "viewer")
 	run := func(body map[string]any) string {
 		t.Helper()
-		preview := webtest.Decode[api.CallPreview](admin.JSON(http.MethodPost, "/api/run/preview", body).Want(http.StatusOK))
+		preview := webtest.Decode[jobsapi.CallPreview](admin.JSON(http.MethodPost, "/api/run/preview", body).Want(http.StatusOK))
 		if preview.Calls[0].Raw {
 			admin.JSON(http.MethodPost, "/api/run", body).Want(http.StatusConflict, "confirmation_required")
 			body["confirmation"] = preview.Calls[0].Confirmation
 		}
-		return webtest.Decode[api.StartedJob](admin.JSON(http.MethodPost, "/api/run", body).Want(http.StatusAccepted, `"minions":["web-1"`)).JID
+		return webtest.Decode[jobsapi.StartedJob](admin.JSON(http.MethodPost, "/api/run", body).Want(http.StatusAccepted, `"minions":["web-1"`)).JID
 	}
 
 	call := map[string]any{"target": "web-1,web-2", "target_type": "list", "fun": "grains.get", "args": []string{"os"}, "kwargs": map[string]any{"default": 1}}
@@ -46,7 +46,7 @@ func TestJobRoutes(t *testing.T) {
 	admin.Get("/api/jobs/"+jid).Want(http.StatusOK, `"function":"grains.get"`, `"arguments":["os"]`, `"kwargs":{"default":1}`, `"target":"web-1,web-2"`,
 		`"minions":["web-1","web-2"]`, `"success":true,"retcode":0,"return_value":"Debian"`)
 	viewer.Get("/api/jobs?live=true").Want(http.StatusOK, `"total":1`, `"status":"complete"`, `"user":"admin"`, `"active_known":true`)
-	if activity := webtest.Decode[api.JobActivity](viewer.Get("/api/jobs/activity").Want(http.StatusOK)); activity.Total != 1 || len(activity.Buckets) != 24 {
+	if activity := webtest.Decode[jobsapi.JobActivity](viewer.Get("/api/jobs/activity").Want(http.StatusOK)); activity.Total != 1 || len(activity.Buckets) != 24 {
 		t.Errorf("activity = %+v", activity)
 	}
 	for _, path := range []string{"/api/jobs?limit=501", "/api/jobs/activity?hours=0", "/api/minions/web-1/runs?limit=201", "/api/minions/web-1/compliance?limit=0"} {
@@ -83,7 +83,7 @@ func TestJobRoutes(t *testing.T) {
 	admin.Form("/settings/jobs", url.Values{"days": {"soon"}, "output_days": {"3"}}).Want(http.StatusUnprocessableEntity, `value="soon"`)
 	admin.Form("/settings/jobs", url.Values{"days": {"9"}, "output_days": {"3"}}).Want(http.StatusSeeOther)
 	admin.Get("/api/settings/jobs").Want(http.StatusOK, `{"days":9,"output_days":3}`)
-	viewer.JSON(http.MethodPut, "/api/settings/jobs", api.JobRetention{Days: 1, OutputDays: 1}).Want(http.StatusForbidden)
+	viewer.JSON(http.MethodPut, "/api/settings/jobs", jobsapi.JobRetention{Days: 1, OutputDays: 1}).Want(http.StatusForbidden)
 }
 
 func TestBrowserRunsAndKillsAJob(t *testing.T) {

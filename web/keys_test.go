@@ -15,7 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	keysapi "github.com/saltern/saltern/web/api/keys"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -56,7 +56,7 @@ func TestKeysOverHTTP(t *testing.T) {
 
 	// The padding takes the file past the limit on other bodies.
 	file := "id,notes\nnew-1\n" + strings.Repeat(","+strings.Repeat("x", 50_000)+"\n", 90)
-	review := webtest.Decode[api.OnboardingReview](operator.Do(http.MethodPost, "/api/onboardings?name=rack", "text/csv", strings.NewReader(file)).
+	review := webtest.Decode[keysapi.OnboardingReview](operator.Do(http.MethodPost, "/api/onboardings?name=rack", "text/csv", strings.NewReader(file)).
 		Want(http.StatusCreated, `"unverified":1`, `"unexpected":1`))
 	path := fmt.Sprint("/api/onboardings/", review.ID)
 	operator.JSON(http.MethodPost, path+"/accept", map[string]any{"token": review.All.Token}).Want(http.StatusOK, `"succeeded":1`)

@@ -17,7 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -116,7 +116,7 @@ func leakCompareSearches(t *testing.T, e *estate, client *webtest.Client) {
 
 // leakWatchChanges reads the change stream while a hidden key arrives.
 func leakWatchChanges(t *testing.T, e *estate, client *webtest.Client) {
-	token := webtest.Decode[api.CreatedToken](client.JSON(http.MethodPost, "/api/auth/tokens", api.NewToken{Name: "Stream", Days: 1}).Want(http.StatusCreated))
+	token := webtest.Decode[accountapi.CreatedToken](client.JSON(http.MethodPost, "/api/auth/tokens", accountapi.NewToken{Name: "Stream", Days: 1}).Want(http.StatusCreated))
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	defer cancel()
 	address := webtest.Serve(t, e.Console, web.Options{}).URL + "/changes?topics=" + string(fleet.TopicKeys)

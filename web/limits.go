@@ -16,6 +16,8 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/hostlist"
+	accountweb "github.com/saltern/saltern/web/account"
+	"github.com/saltern/saltern/web/page"
 	"github.com/saltern/saltern/web/session"
 )
 
@@ -42,7 +44,7 @@ func (s *Server) limitStrangers(next http.Handler) http.Handler {
 			setReadDeadline(w, time.Now().Add(signInTime))
 		}
 		if len(r.RequestURI) > maxAddressBytes {
-			s.fail(w, r, fault.New(fault.AddressTooLong, "address_too_long", "An address may hold at most %s.", sizeOf(maxAddressBytes)))
+			s.site.Fail(w, r, fault.New(fault.AddressTooLong, "address_too_long", "An address may hold at most %s.", sizeOf(maxAddressBytes)))
 			return
 		}
 		next.ServeHTTP(w, r)
@@ -55,9 +57,9 @@ func (s *Server) limitInput(next http.Handler) http.Handler {
 		if err := readBody(w, r); err != nil {
 			w.Header().Set("Connection", "close")
 			// A read that timed out has cancelled the request, but its sender is still there.
-			s.fail(w, r.WithContext(context.WithoutCancel(r.Context())), err)
+			s.site.Fail(w, r.WithContext(context.WithoutCancel(r.Context())), err)
 		} else if err := checkSearch(r); err != nil {
-			s.fail(w, r, err)
+			s.site.Fail(w, r, err)
 		} else {
 			next.ServeHTTP(w, r)
 		}
@@ -65,11 +67,11 @@ func (s *Server) limitInput(next http.Handler) http.Handler {
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) error {
-	limit, patience := int64(maxFormBytes), bodyTime
+	limit, patience := int64(page.MaxFormBytes), bodyTime
 	switch path := r.URL.Path; {
 	case r.ContentLength == 0:
 		return nil
-	case path == "/login" || path == codePath || path == "/api/auth/login":
+	case path == "/login" || path == accountweb.CodePath || path == "/api/auth/login":
 		limit, patience = maxSignInBytes, signInTime
 	case !session.SignedIn(r.Context()):
 		// All that a stranger gets elsewhere is a demand to sign in.

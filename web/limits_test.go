@@ -12,7 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -37,7 +37,7 @@ func newToken(client *webtest.Client, permissions ...string) string {
 	if permissions != nil {
 		request["permissions"] = permissions
 	}
-	return webtest.Decode[api.CreatedToken](client.JSON(http.MethodPost, "/api/auth/tokens", request).Want(http.StatusCreated)).Secret
+	return webtest.Decode[accountapi.CreatedToken](client.JSON(http.MethodPost, "/api/auth/tokens", request).Want(http.StatusCreated)).Secret
 }
 
 func TestBodiesOverALimitAreRefusedUnread(t *testing.T) {

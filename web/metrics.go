@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"crypto/subtle"
 	"net/http"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/web/page"
 	"github.com/saltern/saltern/web/session"
 )
 
@@ -44,18 +46,20 @@ func (m *metrics) measure(next http.Handler) http.Handler {
 	})
 }
 
-func (s *Server) showMetrics(w http.ResponseWriter, r *http.Request, actor permit.Actor) error {
-	token := s.options.MetricsToken
-	if token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
-		if !session.SignedIn(r.Context()) {
-			return fault.New(fault.Unauthenticated, "unauthenticated", "Send the metrics token as a bearer token, or sign in as an admin.")
+func (s *Server) showMetrics(read func(context.Context) prometheus.Collector) page.Handler {
+	return func(r *page.Request) error {
+		token := s.options.MetricsToken
+		if token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+token)) != 1 {
+			if !session.SignedIn(r.Context()) {
+				return fault.New(fault.Unauthenticated, "unauthenticated", "Send the metrics token as a bearer token, or sign in as an admin.")
+			}
+			if err := r.Actor.Require(permit.EditSettings); err != nil {
+				return err
+			}
 		}
-		if err := actor.Require(permit.EditSettings); err != nil {
-			return err
-		}
+		state := prometheus.NewRegistry()
+		state.MustRegister(read(r.Context()))
+		promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, state}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(r.Writer, r.Request)
+		return nil
 	}
-	state := prometheus.NewRegistry()
-	state.MustRegister(s.console.Metrics.Read(r.Context()))
-	promhttp.HandlerFor(prometheus.Gatherers{s.metrics.registry, state}, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
-	return nil
 }

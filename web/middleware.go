@@ -9,6 +9,8 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/templ/ui"
+	accountweb "github.com/saltern/saltern/web/account"
+	"github.com/saltern/saltern/web/page"
 	"github.com/saltern/saltern/web/session"
 )
 
@@ -38,7 +40,7 @@ func (s *Server) recoverPanic(next http.Handler) http.Handler {
 			case http.ErrAbortHandler:
 				panic(cause)
 			default:
-				s.fail(w, r, background.Recovered(cause))
+				s.site.Fail(w, r, background.Recovered(cause))
 			}
 		}()
 		next.ServeHTTP(w, r)
@@ -46,7 +48,7 @@ func (s *Server) recoverPanic(next http.Handler) http.Handler {
 }
 
 func (s *Server) refuseCrossOrigin(w http.ResponseWriter, r *http.Request) {
-	s.fail(w, r, fault.New(fault.Forbidden, "cross_origin",
+	s.site.Fail(w, r, fault.New(fault.Forbidden, "cross_origin",
 		"This request came from another site, so it was refused. If Saltern is behind a proxy, set --public-url."))
 }
 
@@ -58,21 +60,21 @@ func (s *Server) requireUser(next http.Handler) http.Handler {
 		case !session.SignedIn(r.Context()):
 			detour = "/login"
 		case actor.MustChangePassword:
-			detour = passwordPath
+			detour = accountweb.PasswordPath
 		case actor.MustEnrol:
-			detour = factorPath
+			detour = accountweb.FactorPath
 		}
 		switch {
 		case detour == "" || detour == r.URL.Path:
 			next.ServeHTTP(w, r)
-		case isLiveUpdate(r) || r.Header.Get("Accept") == "text/event-stream":
+		case page.IsLiveUpdate(r) || r.Header.Get("Accept") == "text/event-stream":
 			w.WriteHeader(http.StatusUnauthorized)
 		case r.Method == http.MethodGet && r.URL.Path != "/":
-			s.redirect(w, r, ui.Path(detour, "next", r.URL.RequestURI()))
+			s.site.Redirect(w, ui.Path(detour, "next", r.URL.RequestURI()))
 		case r.Method == http.MethodPost && r.Referer() != "":
-			s.redirect(w, r, ui.Path(detour, "ended", "unsent", "next", s.refererPath(r)))
+			s.site.Redirect(w, ui.Path(detour, "ended", "unsent", "next", s.refererPath(r)))
 		default:
-			s.redirect(w, r, detour)
+			s.site.Redirect(w, detour)
 		}
 	})
 }
@@ -83,16 +85,7 @@ func (s *Server) refererPath(r *http.Request) string {
 	if err != nil {
 		return "/"
 	}
-	return localPath(strings.TrimPrefix(referer.RequestURI(), s.base), "/")
-}
-
-func isLiveUpdate(r *http.Request) bool {
-	return r.Header.Get("HX-Request") != ""
-}
-
-// isInPlace reports whether htmx follows a link or sends a form that would otherwise load a new page.
-func isInPlace(r *http.Request) bool {
-	return r.Header.Get("HX-Boosted") != ""
+	return page.LocalPath(strings.TrimPrefix(referer.RequestURI(), s.site.Base), "/")
 }
 
 // isUnattended reports whether a page made a request by itself. When a person
@@ -100,7 +93,7 @@ func isInPlace(r *http.Request) bool {
 // asks again after each live update, and so is no sign of a person either.
 func isUnattended(r *http.Request) bool {
 	trigger := r.Header.Get("HX-Trigger")
-	return r.URL.Path == changesPath || isLiveUpdate(r) && (trigger == "" || trigger == "live" || strings.HasSuffix(trigger, ui.PreviewSource))
+	return r.URL.Path == changesPath || page.IsLiveUpdate(r) && (trigger == "" || trigger == "live" || strings.HasSuffix(trigger, ui.PreviewSource))
 }
 
 // catchUpOnce lets a request that only reads ask the database once what has changed, however many lists it shows.

@@ -17,7 +17,8 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	fleetapi "github.com/saltern/saltern/web/api/fleet"
+	groupapi "github.com/saltern/saltern/web/api/group"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -67,7 +68,7 @@ func TestMinionPagesAndAPI(t *testing.T) {
 				t.Errorf("%s reaches the page as markup", id)
 			}
 			for _, route := range []string{"/api" + path, "/api/minions/" + url.PathEscape(id)} {
-				if got := webtest.Decode[api.MinionDetail](viewer.Get(route).Want(http.StatusOK, marker)); got.ID != id {
+				if got := webtest.Decode[fleetapi.MinionDetail](viewer.Get(route).Want(http.StatusOK, marker)); got.ID != id {
 					t.Errorf("%s is %q, want %q", route, got.ID, id)
 				}
 			}
@@ -148,10 +149,10 @@ func TestMinionPagesAndAPI(t *testing.T) {
 		operator.Form(edit+"/delete", nil).Want(http.StatusForbidden)
 		admin.Form(edit+"/delete", nil).Want(http.StatusSeeOther)
 
-		created := webtest.Decode[api.Group](admin.JSON(http.MethodPost, "/api/groups", api.GroupDraft{Name: "new", Search: "status:pending"}).
+		created := webtest.Decode[groupapi.Group](admin.JSON(http.MethodPost, "/api/groups", groupapi.GroupDraft{Name: "new", Search: "status:pending"}).
 			Want(http.StatusCreated, `"member_count":60`))
 		path := fmt.Sprint("/api/groups/", created.ID)
-		admin.JSON(http.MethodPut, path, api.GroupDraft{Name: "new", MinionIDs: []string{"*"}}).Want(http.StatusOK, `"member_count":1`, `"kind":"list"`)
+		admin.JSON(http.MethodPut, path, groupapi.GroupDraft{Name: "new", MinionIDs: []string{"*"}}).Want(http.StatusOK, `"member_count":1`, `"kind":"list"`)
 		operator.Get("/api/groups").Want(http.StatusOK, `"total":1`)
 		operator.JSON(http.MethodDelete, path, nil).Want(http.StatusForbidden)
 		admin.JSON(http.MethodDelete, path, nil).Want(http.StatusNoContent)

@@ -11,7 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	notifyapi "github.com/saltern/saltern/web/api/notify"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -34,7 +34,7 @@ func TestNotificationPagesAndRoutes(t *testing.T) {
 	form.Set("allow_http", "yes")
 	operator.Form(page, form).Want(http.StatusForbidden)
 	admin.Form(page, form)
-	id := "/" + webtest.Decode[api.DestinationList](admin.Get(routes)).Destinations[0].ID.String()
+	id := "/" + webtest.Decode[notifyapi.DestinationList](admin.Get(routes)).Destinations[0].ID.String()
 	admin.Form(page+id+"/test", nil)
 
 	changed := map[string]any{"name": "Pager", "channel": "webhook", "kinds": []string{"finished"}, "settings": map[string]any{"allow_http": true}}

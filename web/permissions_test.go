@@ -18,7 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	auditapi "github.com/saltern/saltern/web/api/audit"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -344,7 +344,7 @@ func TestRefusedReadsAreAudited(t *testing.T) {
 		site.Anonymous(t).Get("/api/audit").Want(http.StatusUnauthorized)
 	}
 	var got []string
-	for _, entry := range webtest.Decode[api.AuditList](site.As(t, "manager").Get("/api/audit?outcome=refused")).Entries {
+	for _, entry := range webtest.Decode[auditapi.AuditList](site.As(t, "manager").Get("/api/audit?outcome=refused")).Entries {
 		got = append(got, fmt.Sprintln(entry.Username, entry.Action, entry.Resource, entry.ResultCode))
 	}
 	if want := []string{"viewer access.view path:/api/users/admin 403\n", "viewer access.view path:/audit 403\n"}; !slices.Equal(got, want) {

@@ -12,7 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	reportapi "github.com/saltern/saltern/web/api/report"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -27,7 +27,7 @@ func TestAMissedReportIsShownAndResentAndItsDestinationWarns(t *testing.T) {
 	relay, err := env.Notify.Create(ctx, env.User(t, permit.Admin), notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Settings: sink.Settings}})
 	apptest.Must(t, err)
 	admin.Form("/compliance/schedules", url.Values{"name": {"Board"}, "cadence": {"weekly"}, "format": {"html"}, "recipients": {"a@x, b@x"}, "destination_id": {relay.ID.String()}}).Want(http.StatusSeeOther)
-	schedule := webtest.Decode[api.ReportScheduleList](admin.Get("/api/compliance/schedules")).Schedules[0]
+	schedule := webtest.Decode[reportapi.ReportScheduleList](admin.Get("/api/compliance/schedules")).Schedules[0]
 	sink.Refuse("b@x", 550)
 	env.Advance(schedule.NextAt.Sub(env.Now()) + time.Second)
 	apptest.Must(t, env.Compliance.Settle(ctx))

@@ -16,7 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -164,8 +164,8 @@ func TestOverridesDeclinesAndFollowUpsReadAsWhatTheyAre(t *testing.T) {
 	awaitRollout(t, admin, "/rollouts/2", "planned")
 	confirm("/rollouts/2")
 	awaitRollout(t, admin, "/rollouts/2", "succeeded")
-	reboots := webtest.Decode[api.Rollout](admin.JSON(http.MethodPost, "/api/rollouts/2/reboots", nil).Want(http.StatusCreated))
-	if !reboots.Scope.RebootOnly || *reboots.Follows != (api.RolloutLink{ID: 2, As: "reboots"}) {
+	reboots := webtest.Decode[rolloutapi.Rollout](admin.JSON(http.MethodPost, "/api/rollouts/2/reboots", nil).Want(http.StatusCreated))
+	if !reboots.Scope.RebootOnly || *reboots.Follows != (rolloutapi.RolloutLink{ID: 2, As: "reboots"}) {
 		t.Errorf("planned %+v", reboots.RolloutSummary)
 	}
 	admin.Get("/rollouts/2").Want(http.StatusOK, `Retry of <a href="/rollouts/1">`, `Its reboots are in <a href="/rollouts/3">`)

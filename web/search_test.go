@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/web/api"
+	searchapi "github.com/saltern/saltern/web/api/search"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -55,8 +55,8 @@ func TestSearchFindsEveryKindWithinTheUsersRights(t *testing.T) {
 	}
 	admin.Get("/api/rollouts?q=CHG-2").Want(http.StatusOK, `"total":1,`)
 
-	found := webtest.Decode[api.SearchResults](admin.Get("/api/search?q=app").Want(http.StatusOK)).Minions
-	if len(found.Matches) != 8 || !found.More || found.Matches[0] != (api.SearchMatch{ID: "app", Master: "default", Exact: true}) || found.Matches[1].Exact {
+	found := webtest.Decode[searchapi.SearchResults](admin.Get("/api/search?q=app").Want(http.StatusOK)).Minions
+	if len(found.Matches) != 8 || !found.More || found.Matches[0] != (searchapi.SearchMatch{ID: "app", Master: "default", Exact: true}) || found.Matches[1].Exact {
 		t.Errorf("minions = %+v, want the exact one, seven others and more", found)
 	}
 

@@ -12,7 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -28,9 +28,9 @@ func nextCode(t *testing.T, env *apptest.Env, secret string) string {
 // enrolByAPI returns the secret and the recovery codes.
 func enrolByAPI(t *testing.T, env *apptest.Env, client *webtest.Client) (string, []string) {
 	t.Helper()
-	secret := webtest.Decode[api.Enrolment](client.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil).Want(http.StatusOK)).Secret
+	secret := webtest.Decode[accountapi.Enrolment](client.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil).Want(http.StatusOK)).Secret
 	proof := map[string]string{"password": apptest.Password, "code": nextCode(t, env, secret)}
-	return secret, webtest.Decode[api.RecoveryCodes](client.JSON(http.MethodPost, "/api/auth/second-factor", proof).Want(http.StatusOK)).Codes
+	return secret, webtest.Decode[accountapi.RecoveryCodes](client.JSON(http.MethodPost, "/api/auth/second-factor", proof).Want(http.StatusOK)).Codes
 }
 
 func TestASecondFactorOverHTTP(t *testing.T) {

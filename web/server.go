@@ -1,4 +1,4 @@
-// Package web serves the pages. Handlers parse a request, call a service and render.
+// Package web is the HTTP server: its middleware, and the wiring of each area's pages and JSON routes.
 package web
 
 import (
@@ -8,10 +8,10 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/static"
+	"github.com/saltern/saltern/web/page"
 	"github.com/saltern/saltern/web/session"
 )
 
@@ -32,13 +32,8 @@ type Options struct {
 // Server is the console's HTTP handler.
 type Server struct {
 	http.Handler
-	console  *app.Console
-	options  Options
-	base     string
-	assets   *static.Assets
-	sessions *session.Manager
-	// buffers hold pages while they are rendered.
-	buffers sync.Pool
+	options Options
+	site    *page.Site
 	metrics *metrics
 	// streams ends when open change streams should close.
 	streams context.Context
@@ -54,18 +49,20 @@ func NewServer(ctx context.Context, c *app.Console, options Options) (*Server, e
 	if !assets.HasVendor() {
 		c.Logger.Warn("this binary was built without htmx, so pages have no live updates or icons; build it with `make build` to get them")
 	}
-	s := &Server{console: c, options: options, assets: assets, metrics: newMetrics(), streams: ctx}
+	site := &page.Site{Masters: c.Masters.Names(), ReadOnly: c.ReadOnly(), Simulated: options.Simulated, Assets: assets, Now: c.Now, Logger: c.Logger,
+		Audit: c.Audit, Fleet: c.Fleet, Groups: c.Groups, Keys: c.Keys, Rollouts: c.Rollouts}
+	s := &Server{options: options, site: site, metrics: newMetrics(), streams: ctx}
 	origins := http.NewCrossOriginProtection()
 	origins.SetDenyHandler(http.HandlerFunc(s.refuseCrossOrigin))
 	if public := options.PublicURL; public != nil {
-		s.base = strings.TrimRight(public.Path, "/")
+		site.Base = strings.TrimRight(public.Path, "/")
 		if err := origins.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
 			return nil, fmt.Errorf("the public URL: %w", err)
 		}
 	}
-	s.sessions = session.NewManager(c.Accounts, session.Options{Path: s.base, Secure: s.isHTTPS(),
-		TrustedProxies: options.TrustedProxies, Unattended: isUnattended, Fail: s.fail})
-	s.Handler = s.underBase(s.routes(origins))
+	site.Sessions = session.NewManager(c.Accounts, session.Options{Path: site.Base, Secure: s.isHTTPS(),
+		TrustedProxies: options.TrustedProxies, Unattended: isUnattended, Fail: site.Fail})
+	s.Handler = s.underBase(s.routes(c, origins))
 	return s, nil
 }
 
@@ -79,20 +76,20 @@ func (s *Server) isHTTPS() bool {
 
 // underBase serves next under the public URL's path. Probes may leave the path out.
 func (s *Server) underBase(next http.Handler) http.Handler {
-	if s.base == "" {
+	if s.site.Base == "" {
 		return next
 	}
-	stripped := http.StripPrefix(s.base, next)
+	stripped := http.StripPrefix(s.site.Base, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
-		case strings.HasPrefix(path, s.base+"/"):
+		case strings.HasPrefix(path, s.site.Base+"/"):
 			stripped.ServeHTTP(w, r)
-		case path == s.base || path == "/":
-			http.Redirect(w, r, (&url.URL{Path: s.base + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
+		case path == s.site.Base || path == "/":
+			http.Redirect(w, r, (&url.URL{Path: s.site.Base + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
 		case path == "/healthz" || path == "/readyz" || path == "/metrics":
 			next.ServeHTTP(w, r)
 		default:
-			http.Error(w, "Saltern is served under "+s.base+"/. A proxy in front must pass that prefix on, not strip it.", http.StatusNotFound)
+			http.Error(w, "Saltern is served under "+s.site.Base+"/. A proxy in front must pass that prefix on, not strip it.", http.StatusNotFound)
 		}
 	})
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	doctorapi "github.com/saltern/saltern/web/api/doctor"
+	pollerapi "github.com/saltern/saltern/web/api/poller"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -33,8 +34,8 @@ func TestSaltAndPollerSettings(t *testing.T) {
 	admin.Form("/settings/pollers", url.Values{"seconds.keys": {" 45 "}}).Want(http.StatusSeeOther)
 	admin.Get("/settings/pollers").Want(http.StatusOK, `value="45"`, `value="300"`, "Last runs on eu")
 	admin.JSON(http.MethodPut, "/api/settings/pollers", keysEvery(0)).Want(http.StatusUnprocessableEntity, "cannot be turned off")
-	changed := webtest.Decode[api.PollerSettings](admin.JSON(http.MethodPut, "/api/settings/pollers", keysEvery(30)).Want(http.StatusOK))
-	if want := (api.PollerCadence{Name: "keys", IntervalSeconds: 30, DefaultSeconds: 60, MinSeconds: 10, MaxSeconds: 86400}); changed.Pollers[0] != want {
+	changed := webtest.Decode[pollerapi.PollerSettings](admin.JSON(http.MethodPut, "/api/settings/pollers", keysEvery(30)).Want(http.StatusOK))
+	if want := (pollerapi.PollerCadence{Name: "keys", IntervalSeconds: 30, DefaultSeconds: 60, MinSeconds: 10, MaxSeconds: 86400}); changed.Pollers[0] != want {
 		t.Errorf("got %+v, want %+v", changed.Pollers[0], want)
 	}
 	admin.JSON(http.MethodPost, "/api/settings/pollers/keys/run?master=eu", nil).Want(http.StatusAccepted)
@@ -45,7 +46,7 @@ func TestSaltAndPollerSettings(t *testing.T) {
 	env.Sims["eu"].SetPerms([]any{".*"})
 	admin.Form("/settings/salt/check", url.Values{"master": {"eu"}}).Want(http.StatusSeeOther)
 	admin.Get("/settings/salt").Want(http.StatusOK, `jobs\.list_job$`, "Not checked yet")
-	checked := webtest.Decode[api.SaltSettings](admin.JSON(http.MethodPost, "/api/settings/salt/check", nil).Want(http.StatusOK))
+	checked := webtest.Decode[doctorapi.SaltSettings](admin.JSON(http.MethodPost, "/api/settings/salt/check", nil).Want(http.StatusOK))
 	if len(checked.Masters) != 2 || !checked.Masters[0].OK || checked.Masters[1].OK {
 		t.Errorf("got %+v, want only the first master in order", checked)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	jobsapi "github.com/saltern/saltern/web/api/jobs"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -90,7 +90,7 @@ func TestOfManyEditsOfOneRevisionOnlyOneIsSaved(t *testing.T) {
 	var edits sync.WaitGroup
 	for i := range statuses {
 		edits.Go(func() {
-			statuses[i] = admin.JSON(http.MethodPut, "/api/settings/jobs", api.JobRetention{Days: 40 + i, OutputDays: 1}).Status
+			statuses[i] = admin.JSON(http.MethodPut, "/api/settings/jobs", jobsapi.JobRetention{Days: 40 + i, OutputDays: 1}).Status
 		})
 	}
 	edits.Wait()

@@ -9,7 +9,9 @@ import (
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	groupapi "github.com/saltern/saltern/web/api/group"
+	maintenanceapi "github.com/saltern/saltern/web/api/maintenance"
+	recurringapi "github.com/saltern/saltern/web/api/recurring"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -21,7 +23,7 @@ func TestWindowPagesAndAPI(t *testing.T) {
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, viewer := site.As(t, "admin"), site.As(t, "viewer")
 	admin.Get("/settings/windows").Want(http.StatusOK, "No windows yet")
-	admin.JSON(http.MethodPost, "/api/groups", api.GroupDraft{Name: "web", Search: "web*"}).Want(http.StatusCreated)
+	admin.JSON(http.MethodPost, "/api/groups", groupapi.GroupDraft{Name: "web", Search: "web*"}).Want(http.StatusCreated)
 
 	form := url.Values{"name": {"<b>Sundays"}, "zone": {"New York"}, "weekday": {"sunday"}, "opens": {"02:30"}, "closes": {"05:00"}, "group": {"1"}}
 	admin.Form("/settings/windows", form).Want(http.StatusUnprocessableEntity, "is not a time zone", `value="&lt;b&gt;Sundays"`, `value="sunday" checked`, `value="1" checked`)
@@ -41,7 +43,7 @@ func TestWindowPagesAndAPI(t *testing.T) {
 	viewer.Get("/settings/windows").Want(http.StatusForbidden)
 	viewer.JSON(http.MethodDelete, "/api/freezes/1", nil).Want(http.StatusForbidden)
 	viewer.Get("/api/freezes").Want(http.StatusOK, `"from":"2027-01-10T08:00:00Z"`)
-	listed := webtest.Decode[api.WindowList](viewer.Get("/api/windows").Want(http.StatusOK,
+	listed := webtest.Decode[maintenanceapi.WindowList](viewer.Get("/api/windows").Want(http.StatusOK,
 		`"deleted_group_ids":[1]`, `"opens_at":"2027-03-14T07:00:00Z"`, `"freeze_ids":[1]`))
 	draft := listed.Windows[0].WindowDraft
 	draft.Week, draft.DaysAfter, draft.Weekdays = "second", 4, []string{"tuesday"}
@@ -49,7 +51,7 @@ func TestWindowPagesAndAPI(t *testing.T) {
 	admin.Get("/settings/windows/1").Want(http.StatusOK, `value="second" selected`, `value="4"`)
 	admin.JSON(http.MethodPost, "/api/windows", map[string]any{"name": "Other", "zone": "UTC", "weekdays": []string{"friday"}, "opens": "20:00", "closes": "21:00"}).
 		Want(http.StatusCreated, `"id":2`)
-	later := api.FreezeDraft{Reason: "Sale", From: "2027-02-01T00:00:00+01:00", Until: "2027-02-02T00:00:00Z", Everyone: true}
+	later := maintenanceapi.FreezeDraft{Reason: "Sale", From: "2027-02-01T00:00:00+01:00", Until: "2027-02-02T00:00:00Z", Everyone: true}
 	admin.JSON(http.MethodPost, "/api/freezes", later).Want(http.StatusCreated, `"from":"2027-01-31T23:00:00Z"`)
 	admin.JSON(http.MethodPut, "/api/freezes/1", later).Want(http.StatusOK, "Sale")
 
@@ -69,7 +71,7 @@ func TestRecurrencePagesAndAPI(t *testing.T) {
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin, operator, viewer := site.As(t, "admin"), site.As(t, "operator"), site.As(t, "viewer")
 	operator.Get("/rollouts/recurring/new").Want(http.StatusOK, "It needs a window")
-	admin.JSON(http.MethodPost, "/api/windows", api.WindowDraft{Name: "Weekly", Zone: "UTC", Opens: "10:00", Closes: "14:00",
+	admin.JSON(http.MethodPost, "/api/windows", maintenanceapi.WindowDraft{Name: "Weekly", Zone: "UTC", Opens: "10:00", Closes: "14:00",
 		Weekdays: []string{env.Now().UTC().AddDate(0, 0, 3).Weekday().String()}}).Want(http.StatusCreated)
 
 	form := url.Values{"name": {"Web"}, "search": {"web*"}, "scope": {"all"}, "packages": {"openssl"}, "window_id": {"1"}, "lead_hours": {"100"}}
@@ -77,9 +79,9 @@ func TestRecurrencePagesAndAPI(t *testing.T) {
 	form.Set("scope", "packages")
 	viewer.Form("/rollouts/recurring", form).Want(http.StatusForbidden)
 	operator.Form("/rollouts/recurring", form).Want(http.StatusSeeOther)
-	var saved api.Recurrence
+	var saved recurringapi.Recurrence
 	apptest.Eventually(t, "the plan", func() bool {
-		saved = webtest.Decode[api.Recurrence](viewer.Get("/api/recurrences/1").Want(http.StatusOK, `"packages":["openssl"]`))
+		saved = webtest.Decode[recurringapi.Recurrence](viewer.Get("/api/recurrences/1").Want(http.StatusOK, `"packages":["openssl"]`))
 		return len(saved.Results) == 1
 	})
 	viewer.Get("/rollouts/recurring").Want(http.StatusOK, "Active", `href="/rollouts/1"`, "Planned for the opening")

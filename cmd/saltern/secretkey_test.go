@@ -16,7 +16,8 @@ import (
 	"github.com/saltern/saltern/internal/backup"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/saltsim"
-	"github.com/saltern/saltern/web/api"
+	accountapi "github.com/saltern/saltern/web/api/account"
+	notifyapi "github.com/saltern/saltern/web/api/notify"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -69,10 +70,10 @@ func TestABackupIsRestoredElsewhereWithoutItsKeyAndThenWithIt(t *testing.T) {
 	console := startProgram(t, env, "serve", "--data-dir", here)
 	admin := console.client(t)
 	admin.SignIn("admin", apptest.Password)
-	test := "/api/notifications/destinations/" + webtest.Decode[api.Destination](admin.JSON(http.MethodPost, "/api/notifications/destinations", map[string]any{
+	test := "/api/notifications/destinations/" + webtest.Decode[notifyapi.Destination](admin.JSON(http.MethodPost, "/api/notifications/destinations", map[string]any{
 		"name": "Chat", "channel": "teams", "kinds": []string{}, "settings": map[string]any{"allow_http": true}, "secrets": map[string]any{"url": hook.URL},
 	}).Want(http.StatusCreated)).ID.String() + "/test"
-	code, err := totp.GenerateCode(webtest.Decode[api.Enrolment](admin.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil)).Secret, time.Now().Add(30*time.Second))
+	code, err := totp.GenerateCode(webtest.Decode[accountapi.Enrolment](admin.JSON(http.MethodPost, "/api/auth/second-factor/enrolment", nil)).Secret, time.Now().Add(30*time.Second))
 	apptest.Must(t, err)
 	admin.JSON(http.MethodPost, "/api/auth/second-factor", map[string]any{"password": apptest.Password, "code": code}).Want(http.StatusOK)
 	run("backup", "--data-dir", here, file)

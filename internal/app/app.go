@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/maintenance"
@@ -74,6 +75,7 @@ type Console struct {
 	Search     search.Service
 	Compliance *compliance.Service
 	Reports    *report.Service
+	Repeats    idempotency.Store
 	Metrics    *metrics.Service
 }
 
@@ -114,6 +116,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}
+	c.Repeats = idempotency.NewStore(db, now)
 	c.Search = search.Service{Fleet: c.Fleet, Keys: c.Keys, Patch: c.Patch, Rollouts: c.Rollouts, Jobs: c.Jobs}
 	return c, c.Pollers.Start(ctx)
 }

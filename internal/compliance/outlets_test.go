@@ -14,7 +14,7 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/web/api"
+	complianceapi "github.com/saltern/saltern/web/api/compliance"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -50,7 +50,7 @@ func (o outlets) agree(t *testing.T, filter compliance.Filter, counts compliance
 	equal(t, "the page"+query, figures(func(state compliance.State) any { return find(page, `id="count-`+string(state)+`">(\d+)`) },
 		find(page, `id="percent">([^<]+)`)), want)
 
-	evidence := webtest.Decode[api.ComplianceEvidence](fetch("/api/compliance/evidence"))
+	evidence := webtest.Decode[complianceapi.ComplianceEvidence](fetch("/api/compliance/evidence"))
 	equal(t, "the API"+query, figures(func(state compliance.State) any { return compliance.Counts(evidence.Counts).In(state) }, fmt.Sprint(*evidence.Percent, "%")), want)
 
 	report := fetch("/compliance/report").Body

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -62,3 +63,32 @@ func RowID(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return "r" + hex.EncodeToString(sum[:8])
 }
+
+func Indented(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err.Error()
+	}
+	return text.String()
+}
+
+// ByTense picks the words for a past day or for the present.
+func ByTense(past bool, then, now string) string {
+	if past {
+		return then
+	}
+	return now
+}
+
+// IsAre is the form of "to be" for a count.
+func IsAre(count int, past bool) string {
+	if count == 1 {
+		return ByTense(past, "was", "is")
+	}
+	return ByTense(past, "were", "are")
+}
+
+func ID(id int64) string { return strconv.FormatInt(id, 10) }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // PageSize is the number of rows on a page of a list.
@@ -73,4 +74,9 @@ func (l List) Page() postgres.Page {
 
 func (l List) lastPage() int {
 	return (l.Total + PageSize - 1) / PageSize
+}
+
+// Rows returns those of all the rows that are on the list's page.
+func Rows[T any](list List, all []T) []T {
+	return slicex.Page(all, list.Page().Offset, list.Page().Limit)
 }

@@ -4,6 +4,7 @@ package ui
 import (
 	"context"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/saltern/saltern/internal/permit"
@@ -20,6 +21,8 @@ type Viewer struct {
 	Assets *static.Assets
 	// URL is the page's own address, from the console's root.
 	URL string
+	// Refusal says why the form that the page answers was not taken.
+	Refusal string
 	// SeveralMasters is false when pages should not mention masters.
 	SeveralMasters bool
 	ReadOnly       bool
@@ -80,4 +83,11 @@ func WhyNot(ctx context.Context, right permit.Right, ids ...string) string {
 		return "This console is read-only."
 	}
 	return ""
+}
+
+func PathBelow(list string, id int64) string {
+	if id == 0 {
+		return list
+	}
+	return list + "/" + strconv.FormatInt(id, 10)
 }

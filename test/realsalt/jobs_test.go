@@ -15,7 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 	"github.com/saltern/saltern/web"
-	"github.com/saltern/saltern/web/api"
+	jobsapi "github.com/saltern/saltern/web/api/jobs"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -30,19 +30,19 @@ func TestRunAndJobs(t *testing.T) {
 	run := func(text string) string {
 		t.Helper()
 		body := map[string]any{"text": text}
-		preview := webtest.Decode[api.CallPreview](admin.JSON(http.MethodPost, "/api/run/preview", body).Want(http.StatusOK, `"allowed":true`))
+		preview := webtest.Decode[jobsapi.CallPreview](admin.JSON(http.MethodPost, "/api/run/preview", body).Want(http.StatusOK, `"allowed":true`))
 		body["confirmation"] = preview.Calls[0].Confirmation
-		return webtest.Decode[api.StartedJob](admin.JSON(http.MethodPost, "/api/run", body).Want(http.StatusAccepted)).JID
+		return webtest.Decode[jobsapi.StartedJob](admin.JSON(http.MethodPost, "/api/run", body).Want(http.StatusAccepted)).JID
 	}
 	// settled waits on the history alone: asking for the job would look it up.
-	settled := func(jid, outcome string) api.JobDetail {
+	settled := func(jid, outcome string) jobsapi.JobDetail {
 		t.Helper()
 		apptest.Eventually(t, "the master's record of "+jid, func() bool {
 			return apptest.Scalar[bool](t, c.DB, "SELECT EXISTS (SELECT FROM jobs JOIN job_minions ON job_ref = ref WHERE jid = $1 AND confirmed)", jid)
 		})
-		return webtest.Decode[api.JobDetail](admin.Get("/api/jobs/"+jid).Want(http.StatusOK, `"outcome":"`+outcome+`","origin"`))
+		return webtest.Decode[jobsapi.JobDetail](admin.Get("/api/jobs/"+jid).Want(http.StatusOK, `"outcome":"`+outcome+`","origin"`))
 	}
-	want := func(what string, job api.JobDetail, value any) {
+	want := func(what string, job jobsapi.JobDetail, value any) {
 		t.Helper()
 		if got := job.Results[0].ReturnValue; !reflect.DeepEqual(got, value) {
 			t.Errorf("%s returned %#v, want %#v", what, got, value)
@@ -85,7 +85,7 @@ func TestRunAndJobs(t *testing.T) {
 		t.Errorf("still running: %s", running)
 	}
 
-	for _, job := range webtest.Decode[api.JobList](admin.Get("/api/jobs?origin=salt").Want(http.StatusOK)).Jobs {
+	for _, job := range webtest.Decode[jobsapi.JobList](admin.Get("/api/jobs?origin=salt").Want(http.StatusOK)).Jobs {
 		if job.User != nil && *job.User == lab.Username && job.Function != "saltutil.kill_job" {
 			t.Errorf("a poller's call is listed: %+v", job)
 		}
@@ -108,7 +108,7 @@ func TestSecretsInGrainsAndInOtherPeoplesJobs(t *testing.T) {
 	jid := labDecode[struct{ JID string }](t, lab.Call(t, map[string]any{"client": "local_async", "tgt": "web-01", "fun": "cmd.run",
 		"arg": []string{"echo unmarked --password hunter22 && cat " + pki + "/minion.pem"}})).JID
 	apptest.Eventually(t, "the result", func() bool { return strings.Contains(admin.Get("/api/jobs/"+jid).Body, `"confirmed":true`) })
-	job := webtest.Decode[api.JobDetail](admin.Get("/api/jobs/" + jid))
+	job := webtest.Decode[jobsapi.JobDetail](admin.Get("/api/jobs/" + jid))
 	if got := job.Results[0].ReturnValue; got != "unmarked --password [REDACTED]\n[REDACTED]" || strings.Contains(fmt.Sprint(job.Arguments), "hunter22") {
 		t.Errorf("an admin sees %v, which returned %q", job.Arguments, got)
 	}

@@ -10,14 +10,15 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
-	"github.com/saltern/saltern/web/api"
+	auditapi "github.com/saltern/saltern/web/api/audit"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 )
 
 // Evidence is what the master did, and what the consoles said of it.
 type Evidence struct {
 	Ledger []saltsim.Entry
-	Audit  []api.AuditEntry
-	Chain  api.AuditReport
+	Audit  []auditapi.AuditEntry
+	Chain  auditapi.AuditReport
 	// Orders are the rollouts that the operator confirmed.
 	Orders []Order
 	// KeyClaims has an entry, such as "accept web-01", for each key action that was answered with success.
@@ -31,7 +32,7 @@ type Order struct {
 	// Plan is the changes that were reviewed, by minion.
 	Plan    map[string][]salt.Change
 	Options rollout.Options
-	Report  api.Rollout
+	Report  rolloutapi.Rollout
 	// Before holds each machine as it was when it was planned for, and Claimed as it
 	// was when the console first called it succeeded or up to date.
 	Before, Claimed map[string]saltsim.Minion
@@ -63,7 +64,7 @@ type trial struct {
 	Evidence
 	breaches []Breach
 	orders   map[string]Order
-	intents  map[string]api.AuditEntry
+	intents  map[string]auditapi.AuditEntry
 	// sent holds the jids that the master published, and begun those that changed the minion.
 	sent, begun map[step][]string
 	keyChanges  map[string]int
@@ -71,7 +72,7 @@ type trial struct {
 
 // Judge returns every breach that the evidence shows.
 func Judge(evidence Evidence) []Breach {
-	t := &trial{Evidence: evidence, orders: map[string]Order{}, intents: map[string]api.AuditEntry{},
+	t := &trial{Evidence: evidence, orders: map[string]Order{}, intents: map[string]auditapi.AuditEntry{},
 		sent: map[step][]string{}, begun: map[step][]string{}, keyChanges: map[string]int{}}
 	for _, order := range t.Orders {
 		t.orders[rollout.Resource(order.Report.ID)] = order
@@ -162,7 +163,7 @@ func (t *trial) hearKeyCall(call saltsim.Entry) {
 	for _, change := range call.Changes {
 		verb, _, _ := strings.Cut(change.Detail, " ")
 		t.keyChanges[verb+" "+change.Minion]++
-		if !slices.ContainsFunc(t.Audit, func(entry api.AuditEntry) bool {
+		if !slices.ContainsFunc(t.Audit, func(entry auditapi.AuditEntry) bool {
 			return entry.Action == "key."+verb && entry.Resource == "key:"+change.Minion && entry.Decision == "allow" && !entry.At.After(call.At)
 		}) {
 			t.find(Audited, "no earlier record admits that the master may have done %q to %s", change.Detail, change.Minion)

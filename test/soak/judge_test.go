@@ -9,7 +9,8 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/test/soak"
-	"github.com/saltern/saltern/web/api"
+	auditapi "github.com/saltern/saltern/web/api/audit"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 )
 
 // The positions of the jobs in honest's ledger, audit log and run records.
@@ -23,7 +24,7 @@ const (
 // honest is the evidence of one minion that was patched, rebooted and checked, and of one accepted key.
 func honest() soak.Evidence {
 	at, web := time.Unix(1_800_000_000, 0), []string{"web"}
-	e := soak.Evidence{Chain: api.AuditReport{Intact: true, Records: 8}, KeyClaims: []string{"accept new"}, AtRest: true}
+	e := soak.Evidence{Chain: auditapi.AuditReport{Intact: true, Records: 8}, KeyClaims: []string{"accept new"}, AtRest: true}
 	after := saltsim.Minion{BootID: "second", Packages: []saltsim.Package{{Name: "linux", Installed: "2", Candidate: "2"}}}
 	for _, job := range []struct {
 		name, sls string
@@ -36,15 +37,15 @@ func honest() soak.Evidence {
 		jid := "jid-" + job.name
 		e.Ledger = append(e.Ledger, saltsim.Entry{At: at, Minions: web, Changes: []saltsim.Change{job.change}, Call: saltsim.Call{JID: jid,
 			Function: "state.apply", Args: []any{job.sls}, Kwargs: map[string]any{"pillar": map[string]any{"saltern": map[string]any{"hook": job.name}}}}})
-		e.Audit = append(e.Audit, api.AuditEntry{At: at, Action: "patch." + job.name, Resource: "rollout:1", Minions: web, JID: &jid, Outcome: "succeeded"})
+		e.Audit = append(e.Audit, auditapi.AuditEntry{At: at, Action: "patch." + job.name, Resource: "rollout:1", Minions: web, JID: &jid, Outcome: "succeeded"})
 		after.Runs = append(after.Runs, saltsim.Run{ID: jid, State: "succeeded"})
 	}
 	e.Ledger = append(e.Ledger, saltsim.Entry{At: at, Client: "wheel", Changes: []saltsim.Change{{Kind: saltsim.ChangeKey, Minion: "new", Detail: "accept pending"}}})
-	e.Audit = append(e.Audit, api.AuditEntry{At: at, Action: "key.accept", Resource: "key:new", Decision: "allow", Outcome: "succeeded"})
+	e.Audit = append(e.Audit, auditapi.AuditEntry{At: at, Action: "key.accept", Resource: "key:new", Decision: "allow", Outcome: "succeeded"})
 	e.Orders = []soak.Order{{
 		Plan:    map[string][]salt.Change{"web": {{Package: "linux", Old: "1", New: "2"}}},
 		Options: rollout.Options{Reboot: rollout.RebootIfNeeded, HealthHook: "health"},
-		Report:  api.Rollout{RolloutSummary: api.RolloutSummary{ID: 1, Status: "succeeded"}, Minions: []api.RolloutMinion{{ID: "web", Status: "succeeded"}}},
+		Report:  rolloutapi.Rollout{RolloutSummary: rolloutapi.RolloutSummary{ID: 1, Status: "succeeded"}, Minions: []rolloutapi.RolloutMinion{{ID: "web", Status: "succeeded"}}},
 		Before:  map[string]saltsim.Minion{"web": {BootID: "first", Packages: []saltsim.Package{{Name: "linux", Installed: "1", Candidate: "2", NeedsReboot: true}}}},
 		Claimed: map[string]saltsim.Minion{"web": after},
 	}}

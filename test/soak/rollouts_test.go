@@ -13,7 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/test/soak"
-	"github.com/saltern/saltern/web/api"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 )
 
 const (
@@ -96,12 +96,12 @@ func (c *campaign) prepare(group, version int, random *rand.Rand) {
 
 // conduct reports whether the rollout came to its end.
 func (c *campaign) conduct(ctx context.Context) bool {
-	if !c.user.insist(ctx, http.MethodPost, "/api/rollouts", api.NewRollout{MinionIDs: c.ids}, &c.order.Report) {
+	if !c.user.insist(ctx, http.MethodPost, "/api/rollouts", rolloutapi.NewRollout{MinionIDs: c.ids}, &c.order.Report) {
 		return false
 	}
 	c.path = "/api/rollouts/" + strconv.FormatInt(c.order.Report.ID, 10)
 	for sleep(ctx, time.Second) {
-		var report api.Rollout
+		var report rolloutapi.Rollout
 		if !c.user.try(ctx, http.MethodGet, c.path, nil, &report) {
 			continue
 		}
@@ -122,7 +122,7 @@ func (c *campaign) conduct(ctx context.Context) bool {
 }
 
 // observe notes claims of success and standstills, and reports whether the rollout awaits a job that never reached the master.
-func (c *campaign) observe(report api.Rollout) (lost bool) {
+func (c *campaign) observe(report rolloutapi.Rollout) (lost bool) {
 	busy, whole := false, report.Status
 	for _, host := range report.Minions {
 		if _, claimed := c.order.Claimed[host.ID]; !claimed && (host.Status == "succeeded" || host.Status == "up_to_date") {
@@ -156,11 +156,11 @@ func (c *campaign) note(name string, now sighting) sighting {
 }
 
 // act does what an impatient operator would, and reports whether nothing is left to do.
-func (c *campaign) act(ctx context.Context, report api.Rollout) bool {
+func (c *campaign) act(ctx context.Context, report rolloutapi.Rollout) bool {
 	settled := true
 	for _, host := range report.Minions {
 		if host.Unsettled {
-			c.user.try(ctx, http.MethodPost, c.path+"/minions/"+host.ID+"/settle", api.Settlement{Reason: "Looked at it."}, nil)
+			c.user.try(ctx, http.MethodPost, c.path+"/minions/"+host.ID+"/settle", rolloutapi.Settlement{Reason: "Looked at it."}, nil)
 		}
 		settled = settled && !host.Unsettled && host.Stage == nil
 	}
@@ -175,7 +175,7 @@ func (c *campaign) act(ctx context.Context, report api.Rollout) bool {
 	return false
 }
 
-func (c *campaign) confirm(ctx context.Context, report api.Rollout) {
+func (c *campaign) confirm(ctx context.Context, report rolloutapi.Rollout) {
 	// A guard can refuse for good, as when a dry run whose creation seemed to fail has voided the pass.
 	if c.refusals++; c.refusals > 15 {
 		c.user.try(ctx, http.MethodPost, c.path+"/cancel", nil, nil)
@@ -185,7 +185,7 @@ func (c *campaign) confirm(ctx context.Context, report api.Rollout) {
 	for _, host := range report.Minions {
 		c.order.Plan[host.ID] = host.Changes
 	}
-	c.user.doubleClick(ctx, http.MethodPost, c.path+"/apply", api.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &c.order.Options})
+	c.user.doubleClick(ctx, http.MethodPost, c.path+"/apply", rolloutapi.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &c.order.Options})
 }
 
 func text(optional *string) string {

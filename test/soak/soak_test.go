@@ -14,7 +14,7 @@ import (
 
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/test/soak"
-	"github.com/saltern/saltern/web/api"
+	auditapi "github.com/saltern/saltern/web/api/audit"
 )
 
 var (
@@ -135,15 +135,15 @@ func (r *run) gather(ctx context.Context) {
 		defer cancel()
 		for _, outcome := range []string{"open", "interrupted"} {
 			until(waiting, time.Second, func() bool {
-				var list api.AuditList
+				var list auditapi.AuditList
 				return r.user.try(waiting, http.MethodGet, "/api/audit?limit=1&outcome="+outcome, nil, &list) && list.Total == 0
 			})
 		}
 	}
 	e.Ledger = r.sim.Ledger()
-	entries := map[int64]api.AuditEntry{}
+	entries := map[int64]auditapi.AuditEntry{}
 	for offset, more := 0, true; more; offset += 500 {
-		var page api.AuditList
+		var page auditapi.AuditList
 		more = r.user.insist(ctx, http.MethodGet, fmt.Sprintf("/api/audit?limit=500&offset=%d", offset), nil, &page) && len(page.Entries) == 500
 		for _, entry := range page.Entries {
 			entries[entry.ID] = entry
@@ -171,10 +171,10 @@ func (r *run) gather(ctx context.Context) {
 }
 
 // withLaterJobs extends an earlier ledger by those entries of a later one that audit knows of.
-func withLaterJobs(earlier, later []saltsim.Entry, audit []api.AuditEntry) []saltsim.Entry {
+func withLaterJobs(earlier, later []saltsim.Entry, audit []auditapi.AuditEntry) []saltsim.Entry {
 	ledger := slices.Clone(later[:len(earlier)])
 	for _, job := range later[len(earlier):] {
-		if job.JID != "" && slices.ContainsFunc(audit, func(entry api.AuditEntry) bool { return text(entry.JID) == job.JID }) {
+		if job.JID != "" && slices.ContainsFunc(audit, func(entry auditapi.AuditEntry) bool { return text(entry.JID) == job.JID }) {
 			ledger = append(ledger, job)
 		}
 	}

@@ -66,10 +66,11 @@ func newError(status int, message string, causes ...error) huma.StatusError {
 	return &Error{status: status, Code: strings.ToLower(strings.ReplaceAll(http.StatusText(status), " ", "_")), Detail: message}
 }
 
-func errorOf(known *fault.Error) *Error {
+// ErrorOf is the body for a failure.
+func ErrorOf(known *fault.Error) *Error {
 	refusals, _ := errors.AsType[salt.GuardError](known)
 	return &Error{status: int(known.Kind), Code: known.Code, Detail: known.Message, Guards: slicex.Map(refusals, func(refusal salt.Refusal) Guard {
-		return Guard{string(refusal.Guard), refusal.Message, orEmpty(refusal.Minions)}
+		return Guard{string(refusal.Guard), refusal.Message, OrEmpty(refusal.Minions)}
 	})}
 }
 
@@ -77,5 +78,5 @@ func errorOf(known *fault.Error) *Error {
 func WriteError(w http.ResponseWriter, known *fault.Error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(int(known.Kind))
-	_ = json.NewEncoder(w).Encode(errorOf(known)) // the client has gone, and nobody is left to tell
+	_ = json.NewEncoder(w).Encode(ErrorOf(known)) // the client has gone, and nobody is left to tell
 }

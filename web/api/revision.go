@@ -13,20 +13,21 @@ import (
 
 const ifMatch = "If-Match"
 
-// revised is the response that holds a thing which can be edited.
-type revised[T any] struct {
+// Revised is the response that holds a thing which can be edited.
+type Revised[T any] struct {
 	ETag string `header:"ETag" doc:"For If-Match. It covers the fields that can be edited."`
 	Body T
 }
 
-func respondRevised[T any](body T, fields revision.Fields, err error) (*revised[T], error) {
-	return &revised[T]{fields.ETag(), body}, err
+// RespondRevised is Respond with the ETag of fields.
+func RespondRevised[T any](body T, fields revision.Fields, err error) (*Revised[T], error) {
+	return &Revised[T]{fields.ETag(), body}, err
 }
 
 // takesIfMatch holds for every edit, and for deleting what can be edited, which must be registered after its edit.
-func (a *API) takesIfMatch(r route) bool {
-	path := a.huma.OpenAPI().Paths[r.path]
-	return r.method == http.MethodPut || r.method == http.MethodPatch || r.method == http.MethodDelete && path != nil && path.Put != nil
+func (r *Router) takesIfMatch(route Route) bool {
+	path := r.Spec().Paths[route.path]
+	return route.method == http.MethodPut || route.method == http.MethodPatch || route.method == http.MethodDelete && path != nil && path.Put != nil
 }
 
 func ifMatchParameter() *huma.Param {

@@ -7,19 +7,11 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/go-chi/chi/v5"
-
-	"github.com/saltern/saltern/internal/app"
 )
 
 const overview = "Everything that Saltern's pages can do, behind the same permissions and audit log. " +
 	"Send an API token as `Authorization: Bearer TOKEN`. Bodies are JSON, times are UTC, and what you may not view is absent or 404. " +
 	"A failure has a `detail` for people and a stable `code` for scripts. Fields and routes may be added, so ignore those that you do not know."
-
-// Spec returns the OpenAPI document without a running console.
-func Spec() *huma.OpenAPI {
-	return Register(chi.NewRouter(), &app.Console{}, nil, "")
-}
 
 // section is a tag, and how its paths start after /api/.
 type section struct {

@@ -8,31 +8,45 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+
+	"github.com/saltern/saltern/web/download"
 )
 
-// rowStream, embedded in a body, has one of its lists written row by row, so that
+// RowStream, embedded in a body, has one of its lists written row by row, so that
 // a list of any length takes little memory. The body's own field must be empty, and not nil.
-type rowStream struct {
+type RowStream struct {
 	field string
 	each  func(write func(row any) error) error
 	// abort breaks the connection, as the status has been sent.
 	abort func(error)
 }
 
-func (s rowStream) stream() rowStream { return s }
+func (s RowStream) stream() RowStream { return s }
 
-func (a *API) streamOf(ctx context.Context, field string, each func(write func(row any) error) error) rowStream {
-	return rowStream{field, each, func(err error) { AbortDownload(ctx, a.console.Logger, err) }}
+// Stream returns the RowStream that fills field.
+func Stream(ctx context.Context, field string, each func(write func(row any) error) error) RowStream {
+	return RowStream{field, each, func(err error) { download.Abort(ctx, loggerOf(ctx), err) }}
 }
 
-// formats is JSON as huma writes it, but for a body with a rowStream.
+// File is the response that a download.File writes.
+type File = huma.StreamResponse
+
+// Send answers with a file, unless there is an error.
+func Send(file download.File, err error) (*File, error) {
+	return &File{Body: func(stream huma.Context) {
+		_, w := humachi.Unwrap(stream)
+		file.Send(stream.Context(), loggerOf(stream.Context()), w)
+	}}, err
+}
+
+// formats is JSON as huma writes it, but for a body with a RowStream.
 func formats() map[string]huma.Format {
 	format := huma.DefaultJSONFormat
 	format.Marshal = func(w io.Writer, body any) error {
-		streamed, ok := body.(interface{ stream() rowStream })
+		streamed, ok := body.(interface{ stream() RowStream })
 		if !ok || streamed.stream().each == nil {
 			return huma.DefaultJSONFormat.Marshal(w, body)
 		}
@@ -44,7 +58,7 @@ func formats() map[string]huma.Format {
 	return map[string]huma.Format{"application/json": format, "json": format}
 }
 
-func (s rowStream) write(w io.Writer, body any) error {
+func (s RowStream) write(w io.Writer, body any) error {
 	var frame, row bytes.Buffer
 	if err := huma.DefaultJSONFormat.Marshal(&frame, body); err != nil {
 		return err
@@ -75,10 +89,11 @@ func (s rowStream) write(w io.Writer, body any) error {
 	return out.Flush()
 }
 
-// AbortDownload breaks the connection, so that half a file cannot pass for a whole one. It does not return.
-func AbortDownload(ctx context.Context, logger *slog.Logger, err error) {
-	if ctx.Err() == nil {
-		logger.Error("a download broke off", "error", err)
-	}
-	panic(http.ErrAbortHandler)
+// loggerKey holds the logger for a failure that comes after the operation has returned.
+type loggerKey struct{}
+
+func (r *Router) passLogger(ctx huma.Context, next func(huma.Context)) {
+	next(huma.WithValue(ctx, loggerKey{}, r.logger))
 }
+
+func loggerOf(ctx context.Context) *slog.Logger { return ctx.Value(loggerKey{}).(*slog.Logger) }

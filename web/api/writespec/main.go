@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web"
 )
 
 func main() {
@@ -20,7 +20,7 @@ func write(args []string) error {
 	if len(args) != 1 {
 		return errors.New("usage: writespec FILE")
 	}
-	spec, err := api.Spec().YAML()
+	spec, err := web.Spec().YAML()
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,141 @@
+package rolloutview
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/templ/ui"
+)
+
+// OptionsForm fills the confirmation's fields from options. What they leave to the defaults stays blank.
+func OptionsForm(o rollout.Options) url.Values {
+	form := url.Values{"spread_grain": {o.SpreadGrain}, "reboot": {string(o.Reboot)}, "drain_hook": {o.DrainHook}, "health_hook": {o.HealthHook}, "undrain_hook": {o.UndrainHook}}
+	for name, number := range map[string]*int{"canary": o.Canary, "failure_budget": o.FailureBudget} {
+		if number != nil {
+			form.Set(name, strconv.Itoa(*number))
+		}
+	}
+	for name, number := range map[string]int{"soak_minutes": o.SoakMinutes, "wave": o.WaveSize, "max_in_flight": o.MaxInFlight,
+		"spread_limit": o.SpreadLimit, "reboot_timeout_minutes": o.RebootTimeoutMinutes, "window_id": int(o.WindowID)} {
+		if number != 0 {
+			form.Set(name, strconv.Itoa(number))
+		}
+	}
+	if o.WavePercent != 0 {
+		form.Set("wave", fmt.Sprintf("%d%%", o.WavePercent))
+	}
+	return form
+}
+
+// ParseOptions reverses OptionsForm.
+func ParseOptions(form url.Values) (options rollout.Options, err error) {
+	text := func(name string) string { return strings.TrimSpace(form.Get(name)) }
+	optional := func(typed string) *int {
+		if typed == "" {
+			return nil
+		}
+		number, parseErr := strconv.Atoi(strings.TrimSpace(typed))
+		if parseErr != nil {
+			err = fault.New(fault.Invalid, "bad_options", "%.40q is not a whole number.", typed)
+		}
+		return &number
+	}
+	number := func(typed string) int {
+		if parsed := optional(typed); parsed != nil {
+			return *parsed
+		}
+		return 0
+	}
+	// To rollout.Options these zeros would mean the default, which may be far more than was meant.
+	positive := func(label, typed string) int {
+		if parsed := optional(typed); parsed != nil && *parsed < 1 && err == nil {
+			err = fault.New(fault.Invalid, "bad_options", "%q must be at least 1. Leave it blank for the default.", label)
+		}
+		return number(typed)
+	}
+	options = rollout.Options{Canary: optional(text("canary")), FailureBudget: optional(text("failure_budget")), SoakMinutes: number(text("soak_minutes")),
+		MaxInFlight: positive("At once", text("max_in_flight")), SpreadGrain: text("spread_grain"), SpreadLimit: positive("At once in a cluster", text("spread_limit")),
+		Reboot: rollout.RebootPolicy(text("reboot")), RebootTimeoutMinutes: positive("Reboot wait", text("reboot_timeout_minutes")),
+		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook"),
+		WindowID: int64(number(text("window_id"))), OverrideReason: text("override_reason")}
+	if percent, isPercent := strings.CutSuffix(text("wave"), "%"); isPercent {
+		options.WavePercent = positive("Wave", cmp.Or(percent, "%"))
+	} else {
+		options.WaveSize = positive("Wave", percent)
+	}
+	return options, err
+}
+
+// hasOptions reports whether the form departs from the defaults, so that the fields should be in view.
+func hasOptions(form url.Values) bool {
+	options, err := ParseOptions(form)
+	options.Reboot = ""
+	return err != nil || options != rollout.Options{}
+}
+
+func DescribeScope(scope rollout.Scope) string {
+	text := scope.Kind().Title
+	if scope.SecurityOnly {
+		text = "Security updates"
+	}
+	if scope.Packages != nil {
+		text += " of " + strings.Join(scope.Packages, ", ")
+	}
+	if scope.Full {
+		text += "; may remove packages"
+	}
+	return text
+}
+
+// describePace needs options that have their defaults.
+func describePace(o rollout.Options) string {
+	var parts []string
+	if *o.Canary > 0 {
+		parts = append(parts, "a canary of "+ui.Number(*o.Canary))
+	}
+	if o.SoakMinutes > 0 {
+		parts = append(parts, "a soak of "+ui.Count(o.SoakMinutes, "minute"))
+	}
+	switch {
+	case o.WaveSize > 0:
+		parts = append(parts, "waves of "+ui.Number(o.WaveSize))
+	case o.WavePercent < 100:
+		parts = append(parts, fmt.Sprintf("waves of %d%%", o.WavePercent))
+	default:
+		parts = append(parts, "one wave")
+	}
+	text := strings.Join(parts, ", then ") + "; at most " + ui.Number(o.MaxInFlight) + " at once"
+	if o.SpreadGrain != "" {
+		text += fmt.Sprintf(", and %d for each value of %s", o.SpreadLimit, o.SpreadGrain)
+	}
+	return strings.ToUpper(text[:1]) + text[1:] + ". Pauses at " + ui.Count(*o.FailureBudget+1, "failure") + "."
+}
+
+func describeReboot(policy rollout.RebootPolicy) string {
+	return map[rollout.RebootPolicy]string{rollout.RebootNever: "Never", rollout.RebootIfNeeded: "If needed", rollout.RebootAlways: "Always"}[policy]
+}
+
+func describeHooks(o rollout.Options) string {
+	var parts []string
+	for _, hook := range [][2]string{{"drain", o.DrainHook}, {"health", o.HealthHook}, {"undrain", o.UndrainHook}} {
+		if hook[1] != "" {
+			parts = append(parts, hook[0]+": "+hook[1])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describeWindow(windows []maintenance.Window, id int64) string {
+	for _, known := range windows {
+		if known.ID == id {
+			return known.Name + " (" + known.Rule.String() + ")"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,224 @@
+package rolloutapi
+
+import (
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/web/api"
+	patchapi "github.com/saltern/saltern/web/api/patch"
+)
+
+// RolloutSummary describes a rollout without its minions.
+type RolloutSummary struct {
+	ID              int64                      `json:"id"`
+	Name            *string                    `json:"name"`
+	Status          string                     `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
+	Kind            string                     `json:"kind" doc:"What its scope asks for: patch or reboot."`
+	Hold            *string                    `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
+	HoldUntil       *time.Time                 `json:"hold_until"`
+	Scope           rollout.Scope              `json:"scope"`
+	Options         rollout.Options            `json:"options"`
+	ChangeReference *string                    `json:"change_reference"`
+	CreatedAt       time.Time                  `json:"created_at"`
+	CreatedBy       string                     `json:"created_by"`
+	ConfirmedAt     *time.Time                 `json:"confirmed_at"`
+	ConfirmedBy     *string                    `json:"confirmed_by"`
+	ApprovedAt      *time.Time                 `json:"approved_at"`
+	ApprovedBy      *string                    `json:"approved_by"`
+	DeclinedBy      *string                    `json:"declined_by" doc:"Set if it is cancelled because an approver declined it."`
+	DeclineReason   *string                    `json:"decline_reason"`
+	FinishedAt      *time.Time                 `json:"finished_at"`
+	MinionCount     int                        `json:"minion_count"`
+	Counts          map[rollout.HostStatus]int `json:"counts" doc:"Its minions by status."`
+	Follows         *RolloutLink               `json:"follows,omitempty" doc:"The rollout that it was planned from."`
+}
+
+// RolloutLink joins a rollout to a retry of it, or to its reboots.
+type RolloutLink struct {
+	ID int64  `json:"id"`
+	As string `json:"as" enum:"retry,reboots"`
+}
+
+// RolloutObstacle is what is in the way of a minion that has not started.
+type RolloutObstacle struct {
+	Why      string     `json:"why" enum:"closed,other_rollout,exclusion_added" doc:"A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped."`
+	Opens    *time.Time `json:"opens" doc:"When a closed minion can start. Null if no opening is in sight."`
+	Patterns []string   `json:"patterns" doc:"The added exclusions that touch its plan."`
+}
+
+// RolloutPace is how a plan would be carried out if it were confirmed now.
+type RolloutPace struct {
+	Options rollout.Options `json:"options" doc:"With their defaults."`
+	Canary  int             `json:"canary" doc:"How many minions go first, alone."`
+	Waves   []int           `json:"waves" doc:"How many are in each wave after that."`
+	AtOnce  int             `json:"at_once" doc:"The most that are worked on together."`
+	Ready   int             `json:"ready" doc:"How many have no obstacle."`
+}
+
+// RolloutTrial holds the options to try.
+type RolloutTrial struct {
+	Options *rollout.Options `json:"options,omitempty" doc:"Default: those that the rollout was created with."`
+}
+
+// Rollout is a rollout with its minions and timeline.
+type Rollout struct {
+	RolloutSummary
+	Digest    *string         `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
+	Minions   []RolloutMinion `json:"minions"`
+	Timeline  []RolloutEvent  `json:"timeline"`
+	FollowUps []RolloutLink   `json:"follow_ups" doc:"The rollouts that were planned from it, newest first."`
+	Outlook   *RolloutOutlook `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
+}
+
+// RolloutOutlook says what confirming a plan would lead to.
+type RolloutOutlook struct {
+	ValidUntil       *time.Time `json:"valid_until" doc:"When the dry run gets too old to confirm. Null if it is already void."`
+	NeedsApproval    bool       `json:"needs_approval"`
+	Opens            *time.Time `json:"opens" doc:"The first opening of the minions that cannot start now."`
+	Closed           int        `json:"closed" doc:"How many minions cannot start now."`
+	ReferencePattern *string    `json:"reference_pattern" doc:"What the change reference must match."`
+}
+
+// RolloutMinion is one minion's part in a rollout.
+type RolloutMinion struct {
+	ID           string           `json:"id"`
+	Master       string           `json:"master"`
+	Status       string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
+	Reasons      []RolloutReason  `json:"reasons" doc:"Why it has that status, the main one first."`
+	Message      string           `json:"message" doc:"The reasons in words. A program should go by their codes."`
+	Changes      []salt.Change    `json:"changes" doc:"The plan."`
+	Security     []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
+	Result       []salt.Change    `json:"result" doc:"What the apply changed."`
+	OtherChanges []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded     []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
+	Left         []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
+	Doubt        *patchapi.Cause  `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
+	Obstacle     *RolloutObstacle `json:"obstacle,omitempty"`
+	Pinned       bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Wave         *int             `json:"wave" doc:"0 is the canary."`
+	Stage        *string          `json:"stage"`
+	JID          *string          `json:"jid"`
+	StartedAt    *time.Time       `json:"started_at"`
+	FinishedAt   *time.Time       `json:"finished_at"`
+	LikelyReboot bool             `json:"likely_reboot"`
+	Rebooted     bool             `json:"rebooted"`
+	Outdated     bool             `json:"outdated"`
+	HostsControl bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Online       bool             `json:"online" doc:"It is online now."`
+	Unsettled    bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+}
+
+// RolloutReason is one part of why a minion stands where it does.
+type RolloutReason struct {
+	Code    reasonCode `json:"code"`
+	Subject string     `json:"subject,omitempty" doc:"What fills the gap in the code's sentence."`
+	Detail  string     `json:"detail,omitempty" doc:"What Salt, the minion or a person said."`
+}
+
+type reasonCode rollout.Code
+
+// Schema lists the codes in words and not as an enum, because a later release may add some.
+func (reasonCode) Schema(huma.Registry) *huma.Schema {
+	lines := slicex.Map(rollout.Codes(), func(code rollout.Code) string { return "- `" + string(code) + "`: " + code.Meaning() })
+	return &huma.Schema{Type: huma.TypeString, Description: strings.Join(lines, "\n")}
+}
+
+func reasonOf(r rollout.Reason) RolloutReason {
+	return RolloutReason{reasonCode(r.Code), r.Subject, r.Detail}
+}
+
+// RolloutEvent is a line of a rollout's timeline.
+type RolloutEvent struct {
+	At       time.Time `json:"at"`
+	Username string    `json:"username"`
+	Text     string    `json:"text"`
+}
+
+// RolloutList is rollouts, newest first.
+type RolloutList struct {
+	Total    int              `json:"total"`
+	Rollouts []RolloutSummary `json:"rollouts"`
+}
+
+// NewRollout says what to plan. Without a scope, that is every update.
+type NewRollout struct {
+	Name      string   `json:"name,omitempty" doc:"What the list of rollouts calls it."`
+	MinionIDs []string `json:"minion_ids,omitempty"`
+	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl. Unsupported ones are listed, and left out."`
+	rollout.Scope
+}
+
+// Confirmation orders an apply. Its fields are optional so that the guards can name what is missing.
+type Confirmation struct {
+	ChangeReference string           `json:"change_reference,omitempty"`
+	Confirmed       bool             `json:"confirm_real_apply,omitempty"`
+	AllowMany       bool             `json:"allow_more_than_eight_minions,omitempty"`
+	Options         *rollout.Options `json:"options,omitempty"`
+	Name            string           `json:"name,omitempty" doc:"What the list of rollouts calls it."`
+}
+
+// Approval can bind an approval to the plan that was read.
+type Approval struct {
+	Digest string `json:"digest,omitempty"`
+}
+
+// Reason explains an action.
+type Reason struct {
+	Reason string `json:"reason"`
+}
+
+// Settlement is a person's finding on a minion that is not settled.
+type Settlement struct {
+	Succeeded bool   `json:"succeeded"`
+	Reason    string `json:"reason"`
+}
+
+func summaryOf(s rollout.Summary) RolloutSummary {
+	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Kind: s.Scope.Kind().Name, Hold: api.Optional(s.Hold), HoldUntil: api.UTC(s.HoldUntil), Scope: s.Scope, Options: s.Options,
+		ChangeReference: api.Optional(s.ChangeReference), CreatedAt: s.CreatedAt.UTC(), CreatedBy: s.CreatedBy, ConfirmedAt: api.UTC(s.ConfirmedAt),
+		ConfirmedBy: api.Optional(s.ConfirmedBy), ApprovedAt: api.UTC(s.ApprovedAt), ApprovedBy: api.Optional(s.ApprovedBy), FinishedAt: api.UTC(s.FinishedAt), MinionCount: s.Total,
+		Name: api.Optional(s.Name), DeclinedBy: api.Optional(s.DeclinedBy), DeclineReason: api.Optional(s.DeclineReason), Counts: s.Counts}
+	if s.Follows.ID != 0 {
+		summary.Follows = &RolloutLink{s.Follows.ID, string(s.Follows.As)}
+	}
+	return summary
+}
+
+func outlookOf(r rollout.Rollout) *RolloutOutlook {
+	if r.Status != rollout.Planned {
+		return nil
+	}
+	o := r.Outlook
+	return &RolloutOutlook{api.UTC(o.ValidUntil), o.NeedsApproval, api.UTC(o.Opens), o.Closed, api.Optional(o.ReferencePattern)}
+}
+
+func rolloutOf(r rollout.Rollout) Rollout {
+	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: api.Optional(r.Digest), Outlook: outlookOf(r),
+		FollowUps: slicex.Map(r.FollowUps, func(s rollout.Summary) RolloutLink { return RolloutLink{s.ID, string(s.Follows.As)} }),
+		Timeline: slicex.Map(r.Events, func(event rollout.Event) RolloutEvent {
+			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
+		}),
+		Minions: slicex.Map(r.Hosts, func(h rollout.Host) RolloutMinion {
+			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: api.OrEmpty(h.Plan), Result: api.OrEmpty(h.Result),
+				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
+				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
+				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
+			if shortfall := h.Shortfall; shortfall != nil {
+				if minion.Left = api.OrEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
+					minion.Doubt = new(patchapi.CauseOf(shortfall.Doubt))
+				}
+			}
+			if h.Status == rollout.HostPlanned || h.Status == rollout.HostWaiting {
+				minion.Security = slicex.Map(slicex.Filter(h.Plan, r.Fixes.Has), func(change salt.Change) string { return change.Package })
+			}
+			if obstacle, held := r.Obstacles[h.Ref]; held {
+				minion.Obstacle = &RolloutObstacle{string(obstacle.Why), api.UTC(obstacle.Opens), api.OrEmpty(obstacle.Patterns)}
+			}
+			return minion
+		})}
+}

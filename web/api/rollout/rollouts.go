@@ -1,0 +1,194 @@
+package rolloutapi
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/idempotency"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/report"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/web/api"
+	"github.com/saltern/saltern/web/download"
+)
+
+// RolloutFilter selects rollouts.
+type RolloutFilter struct {
+	api.Paging
+	Search  string `query:"q" doc:"A number, or part of a name or change reference."`
+	NeedsMe bool   `query:"needs_me" doc:"Only those that wait for something that you can do."`
+	Open    bool   `query:"open" doc:"Only those that are unfinished, or have a minion that is not settled."`
+	Minion  string `query:"minion" doc:"Only those that include this minion."`
+	api.Master
+}
+
+// RolloutPath names a rollout.
+type RolloutPath struct {
+	ID int64 `path:"id"`
+}
+
+// RolloutMinionPath names a minion of a rollout.
+type RolloutMinionPath struct {
+	RolloutPath
+	Minion string `path:"minion"`
+	api.Master
+}
+
+func (p RolloutMinionPath) name() fleet.Name {
+	return fleet.Name{Master: p.Master.Master, ID: p.Minion}
+}
+
+func (p RolloutPath) rolloutID() int64 { return p.ID }
+
+// rolloutInput is a request about a rollout, with a body.
+type rolloutInput[Body any] struct {
+	RolloutPath
+	Body Body
+}
+
+// steer registers an action on a rollout, which answers with the rollout as it then stands.
+func steer[In interface{ rolloutID() int64 }](r *api.Router, h Handlers, route api.Route, act func(ctx context.Context, actor permit.Actor, in In) error) {
+	api.Add(r, route, func(ctx context.Context, actor permit.Actor, in *In) (*api.Response[Rollout], error) {
+		return h.rolloutAfter(ctx, actor, (*in).rolloutID(), act(ctx, actor, *in))
+	})
+}
+
+func (h Handlers) rolloutsRoutes(r *api.Router) {
+	rollouts := h.Rollouts
+	const one = "/api/rollouts/{id}"
+	plain := func(act func(context.Context, permit.Actor, int64) error) func(context.Context, permit.Actor, RolloutPath) error {
+		return func(ctx context.Context, actor permit.Actor, in RolloutPath) error { return act(ctx, actor, in.ID) }
+	}
+	reasoned := func(act func(context.Context, permit.Actor, int64, string) error) func(context.Context, permit.Actor, rolloutInput[Reason]) error {
+		return func(ctx context.Context, actor permit.Actor, in rolloutInput[Reason]) error {
+			return act(ctx, actor, in.ID, in.Body.Reason)
+		}
+	}
+	api.Add(r, api.Get("/api/rollouts", "list-rollouts", "List rollouts"), h.listRollouts)
+	api.Add(r, api.Post("/api/rollouts", "create-rollout", "Start a dry run").Created().
+		Described("It changes no minion. Get the rollout until its status is no longer `planning`, and read the plan in its minions' `changes`."), h.createRollout)
+	api.Add(r, api.Get(one, "get-rollout", "Get a rollout"),
+		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.Response[Rollout], error) {
+			return h.rolloutAfter(ctx, actor, in.ID, nil)
+		})
+	api.Add(r, api.Get(one+"/report.csv", "export-rollout", "Export a rollout's report as CSV"),
+		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.File, error) {
+			found, err := rollouts.Get(ctx, actor, in.ID)
+			return api.Send(download.Sheet(report.RolloutSheet(found)), err)
+		})
+	followUp := func(route api.Route, plan func(context.Context, permit.Actor, int64) (int64, error)) {
+		api.Add(r, route.Created(), func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.Response[Rollout], error) {
+			id, err := plan(ctx, actor, in.ID)
+			return h.rolloutAfter(ctx, actor, id, err)
+		})
+	}
+	followUp(api.Post(one+"/replan", "replan-rollout", "Make a new plan for what is undone"), rollouts.Replan)
+	followUp(api.Post(one+"/reboots", "plan-rollout-reboots", "Plan the reboots that a finished rollout left"), rollouts.PlanReboots)
+	api.Add(r, api.Post(one+"/preview", "preview-rollout", "See the pace that some options give a plan").
+		Described("It changes nothing."), h.previewRollout)
+	api.Add(r, api.Post(one+"/apply", "apply-rollout", "Confirm a plan").Accepted().
+		Described("The plan is applied at once, after its approval, or in its window. It needs `change_reference` and `confirm_real_apply`. "+
+			"A refusal has the code `guard_refused`, and its `guards` names every guard that refused."), h.applyRollout)
+	steer(r, h, api.Post(one+"/approve", "approve-rollout", "Approve a confirmed plan"), func(ctx context.Context, actor permit.Actor, in rolloutInput[*Approval]) error {
+		return rollouts.Approve(ctx, actor, in.ID, api.OrZero(in.Body).Digest)
+	})
+	steer(r, h, api.Post(one+"/decline", "decline-rollout", "Decline a confirmed plan"), reasoned(rollouts.Decline))
+	steer(r, h, api.Post(one+"/override", "override-rollout", "Ignore windows and freezes"), reasoned(rollouts.Override))
+	steer(r, h, api.Post(one+"/pause", "pause-rollout", "Start no more minions for now"), plain(rollouts.Pause))
+	steer(r, h, api.Post(one+"/resume", "resume-rollout", "Accept the failures so far and go on"), plain(rollouts.Resume))
+	steer(r, h, api.Post(one+"/cancel", "cancel-rollout", "Skip every minion that has not started"), plain(rollouts.Cancel))
+	steer(r, h, api.Delete(one+"/minions/{minion}", "drop-rollout-minion", "Leave a minion out of a plan"),
+		func(ctx context.Context, actor permit.Actor, in RolloutMinionPath) error {
+			return rollouts.Drop(ctx, actor, in.ID, in.name())
+		})
+	steer(r, h, api.Post(one+"/minions/{minion}/settle", "settle-rollout-minion", "Settle a minion by hand"),
+		func(ctx context.Context, actor permit.Actor, in struct {
+			RolloutMinionPath
+			Body Settlement
+		}) error {
+			return rollouts.Settle(ctx, actor, in.ID, rollout.Settlement{Minion: in.name(), Succeeded: in.Body.Succeeded, Reason: in.Body.Reason})
+		})
+}
+
+func (h Handlers) listRollouts(ctx context.Context, actor permit.Actor, in *RolloutFilter) (*api.Response[RolloutList], error) {
+	query := rollout.Query{Search: in.Search, NeedsMe: in.NeedsMe, Open: in.Open, Page: in.Page()}
+	if in.Minion != "" {
+		// The permission comes first, so that its lack is not mistaken for a missing minion.
+		if err := actor.Require(permit.ViewRollout); err != nil {
+			return nil, err
+		}
+		minion, err := h.Fleet.Recall(ctx, actor, fleet.Name{Master: in.Master.Master, ID: in.Minion})
+		if err != nil {
+			return nil, err
+		}
+		query.MinionRef = minion.Ref
+	}
+	summaries, err := h.Rollouts.List(ctx, actor, query)
+	if err != nil {
+		return nil, err
+	}
+	total, err := h.Rollouts.Count(ctx, actor, query)
+	return api.Respond(RolloutList{total, slicex.Map(summaries, summaryOf)}, err)
+}
+
+func (h Handlers) createRollout(ctx context.Context, actor permit.Actor, in *struct {
+	api.Master
+	Repeatable
+	Body NewRollout
+}) (*repeatableRollout, error) {
+	return h.once(ctx, actor, in.Repeatable, []any{"create", in.Master, in.Body}, func(claim idempotency.Claim) error {
+		names, err := h.minionsOf(ctx, actor, in.Master.Master, in.Body)
+		if err == nil {
+			_, err = h.Rollouts.CreateFrom(ctx, actor, rollout.Draft{Name: in.Body.Name, Minions: names, Matched: in.Body.Search != "", Scope: in.Body.Scope}, claim)
+		}
+		return err
+	})
+}
+
+func (h Handlers) minionsOf(ctx context.Context, actor permit.Actor, master string, draft NewRollout) ([]fleet.Name, error) {
+	names := api.Master{Master: master}.Named(draft.MinionIDs)
+	if draft.Search == "" {
+		return names, nil
+	}
+	if draft.MinionIDs != nil {
+		return nil, fault.New(fault.Invalid, "bad_selection", "Give minion_ids or a search, not both.")
+	}
+	minions, err := h.Fleet.List(ctx, actor, fleet.Query{Search: draft.Search, Patchable: true})
+	for _, minion := range minions {
+		if master == "" || master == minion.Master {
+			names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
+		}
+	}
+	return names, err
+}
+
+func (h Handlers) applyRollout(ctx context.Context, actor permit.Actor, in *struct {
+	RolloutPath
+	Repeatable
+	Body *Confirmation
+}) (*repeatableRollout, error) {
+	return h.once(ctx, actor, in.Repeatable, []any{"apply", in.ID, in.Body}, func(claim idempotency.Claim) error {
+		return h.Rollouts.ConfirmAnd(ctx, actor, in.ID, rollout.Confirmation(api.OrZero(in.Body)), claim)
+	})
+}
+
+func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *rolloutInput[*RolloutTrial]) (*api.Response[RolloutPace], error) {
+	found, err := h.Rollouts.Get(ctx, actor, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	pace, err := h.Rollouts.PaceOf(ctx, actor, found, *cmp.Or(api.OrZero(in.Body).Options, &found.Options))
+	return api.Respond(RolloutPace{pace.Options, pace.Canary, api.OrEmpty(pace.Waves), pace.AtOnce, pace.Ready}, err)
+}
+
+// rolloutAfter answers with a rollout as it stands after an action, or with the action's error.
+func (h Handlers) rolloutAfter(ctx context.Context, actor permit.Actor, id int64, actionErr error) (*api.Response[Rollout], error) {
+	if actionErr != nil {
+		return nil, actionErr
+	}
+	found, err := h.Rollouts.Get(ctx, actor, id)
+	return api.Respond(rolloutOf(found), err)
+}

@@ -1,0 +1,22 @@
+// Package rolloutapi serves rollouts and the approval policy as JSON.
+package rolloutapi
+
+import (
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/idempotency"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/web/api"
+)
+
+// Handlers holds the services that the routes use.
+type Handlers struct {
+	Fleet    *fleet.Service
+	Rollouts *rollout.Service
+	Repeats  idempotency.Store
+}
+
+// Routes adds the operations.
+func (h Handlers) Routes(r *api.Router) {
+	h.rolloutsRoutes(r)
+	h.rolloutPolicyRoutes(r)
+}

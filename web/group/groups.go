@@ -1,0 +1,100 @@
+package groupweb
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/hostlist"
+	"github.com/saltern/saltern/internal/permit"
+	groupview "github.com/saltern/saltern/templ/group"
+	"github.com/saltern/saltern/templ/ui"
+	"github.com/saltern/saltern/web/page"
+)
+
+const groupsPath = "/settings/groups"
+
+func (h Handlers) listGroups(r *page.Request) error {
+	if err := r.Actor.Require(permit.EditSettings); err != nil {
+		return err
+	}
+	groups, err := h.Groups.List(r.Context(), r.Actor)
+	if err != nil {
+		return err
+	}
+	return r.Show("Groups", groupview.Groups(groups), group.Topic)
+}
+
+func (h Handlers) showNewGroup(r *page.Request) error {
+	if err := r.Actor.Require(permit.EditSettings); err != nil {
+		return err
+	}
+	form := groupview.GroupForm{Listed: r.Form.Get("kind") == "list", Draft: group.Draft{Search: r.Form.Get("search")}}
+	return r.Show("New group", groupview.Group(form))
+}
+
+func (h Handlers) showGroup(r *page.Request) error {
+	if err := r.Actor.Require(permit.EditSettings); err != nil {
+		return err
+	}
+	saved, err := h.Groups.Get(r.Context(), r.Actor, r.ID())
+	if err != nil {
+		return err
+	}
+	form := groupview.GroupForm{Saved: &saved, Listed: saved.Listed,
+		Draft: group.Draft{Name: saved.Name, Search: saved.Search, Pasted: hostlist.WriteIDs(saved.MinionIDs)}}
+	return r.Show(saved.Name, groupview.Group(form), group.Topic)
+}
+
+// saveGroup creates a group, or redefines the one in the path.
+func (h Handlers) saveGroup(r *page.Request) (err error) {
+	ctx, id := r.Context(), r.ID()
+	form := groupview.GroupForm{Listed: r.PostForm.Has("list"),
+		Draft: group.Draft{Name: r.PostForm.Get("name"), Search: r.PostForm.Get("search"), Pasted: r.PostForm.Get("list"), Consent: new(r.PostForm.Get("consent"))}}
+	var saved group.Group
+	if r.IsNew() {
+		saved, err = h.Groups.Create(ctx, r.Actor, form.Draft)
+	} else {
+		saved, err = h.Groups.Update(ctx, r.Actor, id, form.Draft)
+	}
+	if err != nil {
+		return h.refuseGroup(r, form, err)
+	}
+	message, tone, path := "Saved "+saved.Name+", with "+ui.Count(saved.Members, "minion")+".", ui.Good, groupsPath
+	if len(saved.UnknownIDs) > 0 {
+		message += " Not known: " + ui.Count(len(saved.UnknownIDs), "id") + "."
+		tone, path = ui.Warn, groupsPath+"/"+strconv.FormatInt(saved.ID, 10)
+	}
+	if saved.Members == 0 && !saved.Listed {
+		message, tone = strings.TrimSpace(message+" "+fleet.SpacingHint(saved.Search)), ui.Warn
+	}
+	r.Flash(tone, message)
+	return r.Redirect(path)
+}
+
+// refuseGroup shows the form again as it was typed, with the reason.
+func (h Handlers) refuseGroup(r *page.Request, form groupview.GroupForm, reason error) error {
+	if fault.Is(reason, fault.Internal) || fault.Is(reason, fault.NotFound) || !r.Actor.CanSome(permit.EditSettings) {
+		return reason
+	}
+	if id := r.ID(); id != 0 {
+		saved, err := h.Groups.Get(r.Context(), r.Actor, id)
+		if err != nil {
+			return err
+		}
+		form.Saved = &saved
+	}
+	form.Consequences, _ = errors.AsType[group.Consequences](reason)
+	return r.Render(page.Page{Title: "Group", Content: groupview.Group(form), Refusal: reason})
+}
+
+func (h Handlers) deleteGroup(r *page.Request) error {
+	return r.Back(groupsPath, "The group is deleted.", h.Groups.Delete(r.Context(), r.Actor, r.ID()))
+}
+
+func (h Handlers) acceptMissingGrains(r *page.Request) error {
+	return r.Back(groupsPath, "Groups now go by what those minions report.", h.Groups.AcceptMissingGrains(r.Context(), r.Actor, r.ID()))
+}

@@ -1,0 +1,96 @@
+package patchweb
+
+import (
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	patchview "github.com/saltern/saltern/templ/patch"
+	"github.com/saltern/saltern/templ/ui"
+	fleetweb "github.com/saltern/saltern/web/fleet"
+	"github.com/saltern/saltern/web/page"
+)
+
+// patchingQuery reads the Patching page's filters, from its address or from a form that repeats them.
+func (h Handlers) patchingQuery(r *page.Request) (query fleet.Query, err error) {
+	query = fleetweb.Query(r.Form)
+	query.Patchable = true
+	if r.Form.Get("refresh") != "" {
+		query.Refs, err = h.Patch.FailedRefreshes(r.Context(), r.Actor)
+	}
+	return query, err
+}
+
+func (h Handlers) listPatching(r *page.Request) error {
+	ctx, patches := r.Context(), h.Patch
+	query, err := h.patchingQuery(r)
+	if err != nil {
+		return err
+	}
+	var view patchview.PatchingList
+	if view.MinionList, err = fleetweb.LoadList(r, h.Fleet, h.Groups, query); err != nil {
+		return err
+	}
+	if view.Notes, err = patches.Notes(ctx, r.Actor, view.Minions); err != nil {
+		return err
+	}
+	if view.TakesScopes, err = patches.TakesScopes(ctx, r.Actor); err != nil {
+		return err
+	}
+	failed, err := patches.FailedRefreshes(ctx, r.Actor)
+	if err != nil {
+		return err
+	}
+	view.FailedRefreshes = len(failed)
+	return r.Show("Patching", patchview.Patching(view), fleet.TopicMinions, patch.TopicSettings)
+}
+
+// Selection returns the ticked minions; or all that match the Patching page's
+// filters, on every page; or all on which a package search finds an update pending.
+func (h Handlers) Selection(r *page.Request) ([]fleet.Name, error) {
+	switch {
+	case r.PostForm.Get("everywhere") != "":
+		targets, err := h.Patch.Targets(r.Context(), r.Actor, packageQuery(r.PostForm))
+		return targets.Minions, err
+	case r.PostForm.Get("all") == "":
+		return page.TickedMinions(r.PostForm), nil
+	}
+	query, err := h.patchingQuery(r)
+	if err != nil {
+		return nil, err
+	}
+	minions, err := h.Fleet.List(r.Context(), r.Actor, query)
+	var names []fleet.Name
+	for _, minion := range minions {
+		names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
+	}
+	return names, err
+}
+
+func (h Handlers) requestScan(r *page.Request) error {
+	names, err := h.Selection(r)
+	if err == nil {
+		err = h.Patch.RequestScan(r.Context(), r.Actor, names)
+	}
+	return r.Back("/patching", "Scanning "+ui.Count(len(names), "minion")+".", err)
+}
+
+func (h Handlers) setUp(r *page.Request) error {
+	names, err := h.Selection(r)
+	if err == nil {
+		err = h.Patch.SetUp(r.Context(), r.Actor, names)
+	}
+	return r.Back("/patching", "Setting up "+ui.Count(len(names), "minion")+". A scan follows.", err)
+}
+
+func (h Handlers) refreshLists(r *page.Request) error {
+	names, err := h.Selection(r)
+	if err != nil {
+		return r.Back("/patching", "", err)
+	}
+	started, err := h.Patch.Refresh(r.Context(), r.Actor, names)
+	message := "Refreshing the package lists of " + ui.Count(started.Count, "minion") + ". A scan follows."
+	if len(started.Busy) > 0 {
+		message += " Left out, as a rollout is working on them: " + fault.Names(started.Busy) + "."
+	}
+	return r.Back("/patching", message, err)
+}

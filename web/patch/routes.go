@@ -1,0 +1,36 @@
+// Package patchweb serves the Patching and Packages pages, and their settings.
+package patchweb
+
+import (
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/web/page"
+)
+
+// Handlers holds the services that the pages use.
+type Handlers struct {
+	Groups *group.Service
+	Fleet  *fleet.Service
+	Patch  *patch.Service
+}
+
+// Routes adds the pages.
+func (h Handlers) Routes(r page.Router) {
+	r.Get("/patching", h.listPatching)
+	r.Post("/patching/scan", h.requestScan)
+	r.Post("/patching/setup", h.setUp)
+	r.Post("/patching/refresh", h.refreshLists)
+
+	r.Get("/packages", h.listPackages)
+	r.Get("/packages/{name}", h.showPackage)
+	r.Get("/minions/{id}/packages", h.showInventory)
+
+	r.Get("/settings/patching", h.showPatchSettings)
+	r.Post("/settings/patching/refresh", h.setDailyRefresh)
+	r.Post("/settings/patching/exclusions", h.addExclusion)
+	r.Post("/settings/patching/exclusions/preview", h.showPatchSettings)
+	r.Post("/settings/patching/exclusions/{id}/remove", h.removeExclusion)
+	r.Post("/settings/patching/mirrors", h.addMirror)
+	r.Post("/settings/patching/mirrors/{id}/remove", h.removeMirror)
+}

@@ -1,0 +1,94 @@
+package recurringweb
+
+import (
+	"cmp"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/recurring"
+	recurringview "github.com/saltern/saltern/templ/recurring"
+	"github.com/saltern/saltern/templ/ui"
+	"github.com/saltern/saltern/web/page"
+	rolloutweb "github.com/saltern/saltern/web/rollout"
+)
+
+const (
+	recurrencesPath    = "/rollouts/recurring"
+	suggestedLeadHours = 48
+)
+
+func (h Handlers) listRecurrences(r *page.Request) error {
+	recurrences, err := h.Recurring.List(r.Context(), r.Actor)
+	if err != nil {
+		return err
+	}
+	return r.Show("Recurring rollouts", recurringview.Recurrences(recurrences), recurring.Topic, maintenance.Topic)
+}
+
+// recurrenceForm is the form for the recurrence in the path, or for a new one.
+func (h Handlers) recurrenceForm(r *page.Request) (form recurringview.RecurrenceForm, err error) {
+	if r.IsNew() {
+		form.Draft, err = recurring.Draft{Search: r.Form.Get("search"), LeadHours: suggestedLeadHours}, r.Actor.Require(permit.PlanPatch)
+	} else {
+		form.Saved, err = h.Recurring.Get(r.Context(), r.Actor, r.ID())
+		form.Draft = form.Saved.Draft
+	}
+	if err != nil {
+		return form, err
+	}
+	calendar, err := h.Windows.Calendar(r.Context(), r.Actor, form.Draft.WindowID)
+	form.Windows = calendar.Windows
+	return form, err
+}
+
+func (h Handlers) showRecurrence(r *page.Request) error {
+	form, err := h.recurrenceForm(r)
+	if err != nil {
+		return err
+	}
+	return r.Show(cmp.Or(form.Saved.Name, "New recurring rollout"), recurringview.Recurrence(form), recurring.Topic, maintenance.Topic)
+}
+
+func (h Handlers) saveRecurrence(r *page.Request) (err error) {
+	typed, id := r.PostForm, r.ID()
+	draft := recurring.Draft{Name: typed.Get("name"), Search: typed.Get("search"), Scope: rolloutweb.ScopeFrom(typed),
+		WindowID: int64(page.Count(typed.Get("window_id"))), LeadHours: page.Count(typed.Get("lead_hours"))}
+	draft.Scope.SecurityOnly = draft.Scope.SecurityOnly || typed.Get("security_only") == "yes"
+	switch {
+	case typed.Get("packages") != "" && typed.Get("scope") != "packages":
+		// Ignoring the list would plan more than was meant.
+		err = fault.New(fault.Invalid, "bad_scope", "Packages are listed. Choose \"Named packages\", or clear the list.")
+	case r.IsNew():
+		id, err = h.Recurring.Create(r.Context(), r.Actor, draft)
+	default:
+		err = h.Recurring.Update(r.Context(), r.Actor, id, draft)
+	}
+	if err == nil {
+		tone, message := ui.Good, "The recurring rollout is saved."
+		if counts, err := h.Fleet.Count(r.Context(), r.Actor, fleet.Query{Search: draft.Search}); err == nil && counts.Matching == 0 {
+			tone, message = ui.Warn, message+" Its search matches no minion now. If that is not just a quiet week, check the search. "+fleet.SpacingHint(draft.Search)
+		}
+		r.Flash(tone, message)
+		return r.Redirect(recurringview.Path(id))
+	}
+	form, formErr := h.recurrenceForm(r)
+	if formErr != nil || !r.Actor.CanSome(permit.PlanPatch) {
+		return err
+	}
+	form.Draft, form.Packages = draft, typed.Get("packages")
+	return r.Render(page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form), Refusal: err})
+}
+
+func (h Handlers) pauseRecurrence(r *page.Request) error {
+	return r.Back(recurrencesPath, "It is paused. Rollouts that it has planned are not touched.", h.Recurring.Pause(r.Context(), r.Actor, r.ID()))
+}
+
+func (h Handlers) resumeRecurrence(r *page.Request) error {
+	return r.Back(recurrencesPath, "It is active, and plans in your name.", h.Recurring.Resume(r.Context(), r.Actor, r.ID()))
+}
+
+func (h Handlers) deleteRecurrence(r *page.Request) error {
+	return r.Back(recurrencesPath, "The recurring rollout is deleted.", h.Recurring.Delete(r.Context(), r.Actor, r.ID()))
+}

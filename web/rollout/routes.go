@@ -1,0 +1,45 @@
+// Package rolloutweb serves rollouts and the approval policy.
+package rolloutweb
+
+import (
+	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/recurring"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/web/page"
+)
+
+// Handlers holds the services that the pages use.
+type Handlers struct {
+	Groups    *group.Service
+	Fleet     *fleet.Service
+	Rollouts  *rollout.Service
+	Windows   *maintenance.Service
+	Recurring *recurring.Service
+	// Selection returns the minions that a form of the Patching or Packages pages selects.
+	Selection func(*page.Request) ([]fleet.Name, error)
+}
+
+// Routes adds the pages.
+func (h Handlers) Routes(r page.Router) {
+	rollouts := h.Rollouts
+	r.Get("/rollouts", h.listRollouts)
+	r.Post("/rollouts", h.createRollout)
+	r.Get("/rollouts/{id}", h.showRollout)
+	r.Get("/rollouts/{id}/report.csv", h.exportRollout)
+	r.Post("/rollouts/{id}/preview", h.previewRollout)
+	r.Post("/rollouts/{id}/apply", h.confirmRollout)
+	r.Post("/rollouts/{id}/approve", steerWith("digest", rollouts.Approve, "Approved."))
+	r.Post("/rollouts/{id}/decline", steerWith("reason", rollouts.Decline, "Declined."))
+	r.Post("/rollouts/{id}/override", h.overrideRollout)
+	r.Post("/rollouts/{id}/pause", steer(rollouts.Pause, "Paused. Minions in flight will finish."))
+	r.Post("/rollouts/{id}/resume", steer(rollouts.Resume, "Resumed."))
+	r.Post("/rollouts/{id}/cancel", steer(rollouts.Cancel, "Cancelled."))
+	r.Post("/rollouts/{id}/replan", followUp(rollouts.Replan))
+	r.Post("/rollouts/{id}/reboots", followUp(rollouts.PlanReboots))
+	r.Post("/rollouts/{id}/drop", h.dropFromRollout)
+	r.Post("/rollouts/{id}/settle", h.settleRollout)
+	r.Get("/settings/approvals", h.showRolloutPolicy)
+	r.Post("/settings/approvals", h.saveRolloutPolicy)
+}
