@@ -272,6 +272,8 @@ class AptTroubleTest(HostTest):
         self.assert_changes(reply, True, {"a": UP, "agent": UP})
         self.assertEqual(host.read("/etc/agent.conf"), "edited\n")
         self.assertIn("kept in place of new versions: /etc/agent.conf.", reply["comment"])
+        for fields in (reply["saltern"], host.status()["runs"][0]):
+            self.assertEqual(fields["kept_configs"], ["/etc/agent.conf"])
 
     def test_package_scripts_are_told_not_to_prompt_or_restart_services(self) -> None:
         host = self.host

@@ -213,6 +213,8 @@ class AptStatusTest(HostTest):
         day = time.strftime("%Y-%m-%d", time.gmtime(dated))
         for reply in (host.call("refresh"), host.dry_run(), host.apply()):
             self.assert_failed(reply, f"Could not refresh the package lists, which date from {day}")
+            self.assertEqual(reply["saltern"]["failed"], "refresh")
+        self.assertEqual(host.status()["runs"][0]["failed"], "refresh")
         self.assertEqual(host.versions(), {"a": "1"})
 
     def test_an_unknown_derivative_is_unsupported_until_it_names_a_provider(self) -> None:

@@ -65,7 +65,7 @@ func (h Host) waitingFor(busyWith string, now time.Time, timing Timing) (Host, b
 		return h.doneWaiting(), true
 	}
 	h = h.tryingAgain().noting(because(Busy).about(busyWith))
-	h.retryAt = new(now.Add(min(max(waited/2, timing.Probe), longestProbeDelay*timing.Probe)))
+	h.retryAt = new(now.Add(salt.Backoff{Least: timing.Probe, Most: longestProbeDelay * timing.Probe, Divisor: 2}.After(waited)))
 	return h, false
 }
 

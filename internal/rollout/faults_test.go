@@ -159,3 +159,14 @@ func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
 		t.Errorf("%v are left to retry, and the kernel is at %s", undone, b.installed("back", "linux-image"))
 	}
 }
+
+func TestAPlanThatCannotBeMadeAgainIsNotCancelled(t *testing.T) {
+	t.Parallel()
+	b := start(t, apptest.Host("web-01"))
+	id := b.plan(t, "web-01").ID
+	b.exec(t, "ALTER TABLE rollouts ADD CONSTRAINT no_retries CHECK (follows IS NULL)")
+	if _, err := b.Rollouts.Replan(t.Context(), b.operator, id); err == nil {
+		t.Fatal("the database took a retry")
+	}
+	wantStatuses(t, b.apply(t, id), rollout.Succeeded, rollout.HostSucceeded)
+}

@@ -12,16 +12,6 @@ import (
 // clockMargin allows for a minion whose clock is behind ours.
 const clockMargin = 5 * time.Minute
 
-// activity is what a minion said when asked whether it is running a job.
-type activity int
-
-const (
-	notKnown activity = iota
-	working
-	idle
-	unreachable
-)
-
 // evidence is all that one round of following learnt of a job on a host.
 type evidence struct {
 	sentAt time.Time
@@ -29,7 +19,7 @@ type evidence struct {
 	answer      *salt.PatchRun
 	wasDryRun   bool
 	lookupError string
-	activity    activity
+	activity    salt.Activity
 	// status is a scan made after the return or the probe.
 	status *salt.PatchStatus
 	// source is from that scan, or else from the last good one.
@@ -78,7 +68,7 @@ func (j judgement) judgeRun(host Host) Host {
 // recoverRun judges a real run by the minion's own record of it.
 func (j judgement) recoverRun(host Host) Host {
 	switch record, recorded := j.runRecord(host.JID); {
-	case record.State == salt.RunRunning, j.activity == working:
+	case record.State == salt.RunRunning, j.activity == salt.Working:
 		return host.heardFrom()
 	case record.State == salt.RunSucceeded:
 		j.answer = &salt.PatchRun{Changes: record.Changes, RunNotes: record.RunNotes}
@@ -117,7 +107,7 @@ func (e evidence) hasOwnAnswer() bool {
 }
 
 func (j judgement) needsRunRecord(Host) bool {
-	return j.busyWith() != "" || !j.hasOwnAnswer() && j.activity == idle
+	return j.busyWith() != "" || !j.hasOwnAnswer() && j.activity == salt.Idle
 }
 
 func (e evidence) runRecord(runID string) (salt.RunRecord, bool) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
@@ -233,10 +234,7 @@ func (s *sender) takeBack(ctx context.Context, stage stage, batch, hosts []Host,
 		return err
 	}
 	// Saving has woken this task, which would try again at once.
-	select {
-	case <-ctx.Done():
-	case <-time.After(s.timing.Probe):
-	}
+	background.Sleep(ctx, s.timing.Probe)
 	return nil
 }
 

@@ -28,7 +28,7 @@ func apply() stage {
 		usesPass: true,
 		decode:   (*salt.Master).DecodePatchRun,
 		readsBack: func(j judgement, host Host) bool {
-			return j.needsRunRecord(host) || j.hasOwnAnswer() && j.activity != unreachable
+			return j.needsRunRecord(host) || j.hasOwnAnswer() && j.activity != salt.Silent
 		},
 		judge: judgement.judgeRun, recover: judgement.recoverRun, passed: judgement.verify,
 		failed: func(j judgement, host Host, why Reason) Host {

@@ -148,11 +148,11 @@ func (j judgement) judgeDryRun(host Host) Host {
 // awaitDryRun has nothing to recover: a dry run that is lost has failed.
 func (j judgement) awaitDryRun(host Host) Host {
 	switch {
-	case j.activity == unreachable:
+	case j.activity == salt.Silent:
 		return j.rollout.stop(host, because(NoAnswer))
 	case j.now.Sub(j.sentAt) > dryRunDeadline:
 		return j.rollout.stop(host, because(DryRunTimeout).about(inMinutes(dryRunDeadline)))
-	case j.activity == working:
+	case j.activity == salt.Working:
 		return host.heardFrom()
 	}
 	return j.stopOnceSilent(host, because(NoDryRunResult).saying(j.lookupError))

@@ -21,7 +21,7 @@ func reboot() stage {
 		},
 		sending:   noteReboots,
 		decode:    decodeStep,
-		readsBack: func(j judgement, _ Host) bool { return j.busyWith() != "" || j.activity == idle },
+		readsBack: func(j judgement, _ Host) bool { return j.busyWith() != "" || j.activity == salt.Idle },
 		judge:     judgement.judgeReboot, recover: judgement.awaitBoot,
 		unfinished: NotRebooted,
 	}

@@ -1,10 +1,20 @@
 package rollout_test
 
 import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func TestAnOpenPlanOfTheFirstReleaseRemembersWhatItKeptBack(t *testing.T) {
@@ -37,5 +47,88 @@ func TestOldRolloutsKeepTheirDeclinesAndLinks(t *testing.T) {
 		|| (SELECT string_agg(kinds::text, '' ORDER BY name) FROM notify_destinations) FROM rollouts`)
 	if want := "approver/Not today// //retry/1 //reboots/2 ///{exemption_requested,exemption_decided}{paused}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestARolloutThatTheFirstReleaseLeftInMidFlightGoesOn(t *testing.T) {
+	t.Parallel()
+	stored, err := os.ReadFile("testdata/mid_flight.sql")
+	apptest.Must(t, err)
+	db := pgtest.Released(t, 20, string(stored))
+	const rowCounts = `SELECT concat_ws(' ', (SELECT count(*) FROM minions), (SELECT count(*) FROM pending_updates), (SELECT count(*) FROM minion_findings),
+		(SELECT count(*) FROM compliance_periods), (SELECT count(*) FROM jobs), (SELECT count(*) FROM rollout_jobs), (SELECT count(*) FROM rollout_events),
+		(SELECT count(*) FROM minion_locks), (SELECT count(*) FROM audit_log))`
+	before := apptest.Scalar[string](t, db, rowCounts)
+	apptest.Must(t, db.Migrate(t.Context()))
+	if after := apptest.Scalar[string](t, db, rowCounts); after != before {
+		t.Errorf("the upgrade turned the row counts %s into %s", before, after)
+	}
+
+	// The apply that was in flight ended while the console was down, and the master has forgotten it.
+	stoppedAt := apptest.Scalar[time.Time](t, db, "SELECT max(sent_at) FROM rollout_jobs")
+	minions := apptest.Hosts("a-done", "b-unhealthy", "c-applying", "d-waiting", "e-removed", "f-silent")
+	for i := range minions {
+		minions[i].BootID = "boot-" + minions[i].ID
+		minions[i].States = map[string]bool{"patch.hooks.out": true, "patch.hooks.in": true, "patch.hooks.check": true}
+	}
+	minions[2].Runs = []saltsim.Run{{ID: apptest.Scalar[string](t, db, "SELECT jid FROM rollout_minions WHERE sent"), Kind: "apply", State: "succeeded", Started: stoppedAt,
+		Changes: map[string]saltsim.PackageChange{"openssl": {Old: "3.0.1", New: "3.0.2"}, "linux-image": {Old: "6.1.1", New: "6.1.2"}}}}
+	minions[2].Package("openssl").Installed, minions[2].Package("linux-image").Installed, minions[2].RebootRequired = "3.0.2", "6.1.2", true
+	env := apptest.Start(t, apptest.Options{Minions: minions, Stopped: true, Console: func(options *app.Options) { options.DB = db }})
+	env.Advance(time.Until(stoppedAt) + time.Minute)
+	b := bench{env, env.User(t, "operator")}
+	b.exec(t, "UPDATE tasks SET due_at = now(), lease = NULL, leased_until = NULL")
+	env.Run(t)
+
+	ended := b.reaches(t, 1, rollout.Failed)
+	wantStatuses(t, ended, rollout.Failed, rollout.HostSucceeded, rollout.HostFailed, rollout.HostSucceeded, rollout.HostSucceeded, rollout.HostSkipped, rollout.HostPlanFailed)
+	for id, want := range map[string]string{"a-done": "", "b-unhealthy": "", "c-applying": "reboot check in", "d-waiting": "out apply reboot check in", "e-removed": "", "f-silent": ""} {
+		if got := b.story(id); got != want {
+			t.Errorf("%s had %q after the upgrade, want %q", id, got, want)
+		}
+	}
+	if hosts := ended.Hosts; !hosts[0].Rebooted() || !hosts[1].Unhealthy() || !hosts[1].Drained() || hosts[2].Drained() || !hosts[4].Dropped() || !hosts[5].Unreached() {
+		t.Errorf("the minions are %+v", hosts)
+	}
+	if report, err := audit.Verify(t.Context(), db, ""); err != nil || !report.Intact() {
+		t.Errorf("the audit log: %+v, %v", report, err)
+	}
+}
+
+func TestStoredMessagesBecomeReasonsThatSayTheSame(t *testing.T) {
+	t.Parallel()
+	const kept = "Local configuration files were kept in place of new versions: /etc/a.conf."
+	cases := []struct{ message, flag, codes, reads string }{
+		{message: ""},
+		{message: "dpkg failed.\nE: no space", codes: "reported"},
+		{message: "The minion did not answer.", codes: "no_answer"},
+		{message: "No result of the dry run arrived. The master is away.", codes: "no_dry_run_result"},
+		{message: "Removed from the plan by a.b@example.com.", codes: "removed"},
+		{message: "The rollout was cancelled before its turn.", codes: "cancelled"},
+		{message: "Plan outdated. Refused: curl is held.", flag: "outdated", codes: "plan_outdated reported"},
+		{message: "Plan outdated; it will be skipped. It changed.", flag: "outdated", codes: "plan_outdated will_be_skipped reported", reads: "Plan outdated. It will be skipped. It changed."},
+		{message: "The key of web changed after the dry run. [key_changed]", codes: "key_changed"},
+		{message: "The drain failed. Exit 1. It could not be undrained. Exit 2.", codes: "drain_failed reported undrain_failed"},
+		{message: "The health check did not pass. Exit 1.\n" + kept, flag: "unhealthy", codes: "health_failed reported configs_kept"},
+		{message: "Settled by ops: Looked at it.\nThe health check did not pass. Exit 1.", codes: "settled health_failed reported"},
+		{message: "No result of the undrain arrived, so it may or may not have run. It will not be sent again.", flag: "outdated", codes: "no_result plan_outdated",
+			reads: "No result of the undrain arrived, so it may or may not have run. It will not be sent again. Plan outdated."},
+		{message: "It has not come back with a new boot id in 15 minutes. The reboot will not be sent again.", codes: "reboot_timeout"},
+	}
+	statements := `INSERT INTO masters (name) VALUES ('default');
+		INSERT INTO users (username, display_name, roles, created_at) VALUES ('operator', '', '{}', now());
+		INSERT INTO rollouts (status, scope, options, created_by, created_at, acting_for) SELECT 'failed', '{}', '{}', id, now(), id FROM users;`
+	for i, c := range cases {
+		statements += fmt.Sprintf(`INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) VALUES ('default', 'web%d', 'accepted', 'aa', now());
+			INSERT INTO rollout_minions (rollout_id, minion_ref, status, message, outdated, unhealthy) SELECT 1, max(ref), 'failed', $$%s$$, %t, %t FROM minions;`,
+			i, c.message, c.flag == "outdated", c.flag == "unhealthy")
+	}
+	db := pgtest.Upgraded(t, 20, statements)
+	for i, c := range cases {
+		host := rollout.Host{Reasons: apptest.Scalar[[]rollout.Reason](t, db, "SELECT reasons FROM rollout_minions ORDER BY minion_ref OFFSET $1 LIMIT 1", i)}
+		codes := strings.Join(slicex.Map(host.Reasons, func(reason rollout.Reason) string { return string(reason.Code) }), " ")
+		if codes != c.codes || host.Message() != cmp.Or(c.reads, c.message) || host.Unhealthy() != (c.flag == "unhealthy") || host.Outdated() != (c.flag == "outdated") {
+			t.Errorf("%q became %s, and reads %q", c.message, codes, host.Message())
+		}
 	}
 }

@@ -1,0 +1,452 @@
+-- The rows that the first release (6ffa829) stored for a rollout on its simulator, stopped during the third minion's apply.
+SET session_replication_role = replica;
+INSERT INTO public.users (id, username, display_name, password_hash, must_change_password, issuer, subject, roles, disabled, created_at, signed_in_at) VALUES
+	('19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$G/OjMKE4Ua9y7iyh4np9gw$lmbeIs31XbnBpp99sJ5z4ehI/qXQpcZhtifXQKebPVo', false, '', '', '{operator}', false, '2026-12-31 12:31:45.604819+00', NULL) ON CONFLICT DO NOTHING;
+INSERT INTO public.audit_chain ("position", record, previous, hash) VALUES
+	(1, 1, '\x0000000000000000000000000000000000000000000000000000000000000000', '\x8c43ee0448c2a773fa8f7ac97c26d7d1ff5892dd83ed16129e3249771ac95922'),
+	(2, 2, '\x8c43ee0448c2a773fa8f7ac97c26d7d1ff5892dd83ed16129e3249771ac95922', '\x8b41fdeb69a9ee635b1bc5d936dd4792e27f7cc089f944c3006b37afa51eca28'),
+	(3, 3, '\x8b41fdeb69a9ee635b1bc5d936dd4792e27f7cc089f944c3006b37afa51eca28', '\xf864e78950b8f442dc656c4dce2c63de03af9717bb5317c888342ffe667891e4'),
+	(4, 4, '\xf864e78950b8f442dc656c4dce2c63de03af9717bb5317c888342ffe667891e4', '\x0431ee06dfe0982f06f31ccbc7d4dc523bc9affc5dd0b844d7125595b36f4fc2'),
+	(5, 5, '\x0431ee06dfe0982f06f31ccbc7d4dc523bc9affc5dd0b844d7125595b36f4fc2', '\x561d0586dadcd1f1acd8c9340bfa9bf4cc5a25fdea9f9f5f285ca7c2ce662e95'),
+	(6, 6, '\x561d0586dadcd1f1acd8c9340bfa9bf4cc5a25fdea9f9f5f285ca7c2ce662e95', '\x422ecb70016cb984a58ad301655df3cd5f21eaa6433a9c41e41238f47aae393d'),
+	(7, 7, '\x422ecb70016cb984a58ad301655df3cd5f21eaa6433a9c41e41238f47aae393d', '\x4c42e52d3fd605d88b1c1a7d9d7c1ed375d2b2bc69e2094e13d640f767ef2229'),
+	(8, 8, '\x4c42e52d3fd605d88b1c1a7d9d7c1ed375d2b2bc69e2094e13d640f767ef2229', '\x46a89bccc53428f9207ab20a0b21843d84ce3e7b8c84f54265df82ad78f694db'),
+	(9, 9, '\x46a89bccc53428f9207ab20a0b21843d84ce3e7b8c84f54265df82ad78f694db', '\xf2d308f39f5bdb8197d2d4c33b54bacb7e250f0a1b4a95bf95772292e8e3a8c5'),
+	(10, 10, '\xf2d308f39f5bdb8197d2d4c33b54bacb7e250f0a1b4a95bf95772292e8e3a8c5', '\x84d5249473349b0c6d45ea39fd08cf06fd885946f75b6688ffd73bb12c4d2dbf'),
+	(11, 11, '\x84d5249473349b0c6d45ea39fd08cf06fd885946f75b6688ffd73bb12c4d2dbf', '\xed07a64538b06978d1103db1830f178ed8009ac38bff1eb99e565bb60d79612d'),
+	(12, 12, '\xed07a64538b06978d1103db1830f178ed8009ac38bff1eb99e565bb60d79612d', '\x0968200f19698cd184f47db4e456cd01cb0a86acd247c16e21899419d43430be'),
+	(13, 13, '\x0968200f19698cd184f47db4e456cd01cb0a86acd247c16e21899419d43430be', '\xc35baae274140e1565d60f33c9b6c1e487451bdd604f673aa1a8acd889ef82f0'),
+	(14, 14, '\xc35baae274140e1565d60f33c9b6c1e487451bdd604f673aa1a8acd889ef82f0', '\xfc9f26bc85844276d8f1d2b9379dddc59814a3e1a2a31efd81a3ae05fc082673'),
+	(15, 15, '\xfc9f26bc85844276d8f1d2b9379dddc59814a3e1a2a31efd81a3ae05fc082673', '\xa540db8882490c57b6d6b34cbcec0a93cc31b8f2a5ac64712b9f2aa78aa47f2c'),
+	(16, 16, '\xa540db8882490c57b6d6b34cbcec0a93cc31b8f2a5ac64712b9f2aa78aa47f2c', '\x14173bff7538590473101ec22c7a87f3c4a11124880d3bf439d4ffc040323773'),
+	(17, 17, '\x14173bff7538590473101ec22c7a87f3c4a11124880d3bf439d4ffc040323773', '\x1b62d8a8823350aab9156651a988be510a171742bcb7a70fd8acf6c7ed45dc1c'),
+	(18, 18, '\x1b62d8a8823350aab9156651a988be510a171742bcb7a70fd8acf6c7ed45dc1c', '\x4145a0429a3b330975bb1f6047d5d2b4d57588da86cb349b5672a1ff9df1bbf7'),
+	(19, 19, '\x4145a0429a3b330975bb1f6047d5d2b4d57588da86cb349b5672a1ff9df1bbf7', '\x3755098c5f28594daf6bc36959e4576a28d1a3a6952781cf0ddab0a442d6a6c3'),
+	(20, 20, '\x3755098c5f28594daf6bc36959e4576a28d1a3a6952781cf0ddab0a442d6a6c3', '\x474e29fffa783b00b513859ec568098dca75b9d3308119ded697351e1829d596'),
+	(21, 21, '\x474e29fffa783b00b513859ec568098dca75b9d3308119ded697351e1829d596', '\x6830869491b7e7dd9185c04ff8450e1eee22f493d7130867ca3405751e2ca6a4'),
+	(22, 22, '\x6830869491b7e7dd9185c04ff8450e1eee22f493d7130867ca3405751e2ca6a4', '\x7f082ca1570e98dd094af774fe37e8fc175ccba0aec0bf0839159d60f1264919'),
+	(23, 23, '\x7f082ca1570e98dd094af774fe37e8fc175ccba0aec0bf0839159d60f1264919', '\xa121351a1801ec6b130daff8d813d745cbdc9cb2d518f247519aeb503fd0a247'),
+	(24, 24, '\xa121351a1801ec6b130daff8d813d745cbdc9cb2d518f247519aeb503fd0a247', '\xacbb2c926eae8be43b7e33fe1a6f254a85749d9a01934c80ec09089b4d2fbf4a'),
+	(25, 25, '\xacbb2c926eae8be43b7e33fe1a6f254a85749d9a01934c80ec09089b4d2fbf4a', '\xfafe6824825c04e7e6963c58b64e3da77e20f577b41fff7d81a991d270fc7fa2'),
+	(26, 26, '\xfafe6824825c04e7e6963c58b64e3da77e20f577b41fff7d81a991d270fc7fa2', '\x799dd6aa5bc53e0e13bb4aea4a5169bbde5105090ec752d1a31561ff00074fa5'),
+	(27, 27, '\x799dd6aa5bc53e0e13bb4aea4a5169bbde5105090ec752d1a31561ff00074fa5', '\x30f54b0b7e097f000cdfbe72b249cc204bf3f27d9d679b9d1ed4e449c312e3ca') ON CONFLICT DO NOTHING;
+INSERT INTO public.audit_copy (only_row, "position", hash) VALUES
+	(true, 0, '\x') ON CONFLICT DO NOTHING;
+INSERT INTO public.audit_leases (intent, process, taken_at, expires_at) VALUES
+	(25, '5684a62d-dcf2-4c13-a0f2-8fe55f2ed855', '2026-12-31 12:31:50.537659+00', '2026-12-31 12:32:20.537659+00'),
+	(27, '5684a62d-dcf2-4c13-a0f2-8fe55f2ed855', '2026-12-31 12:31:52.131494+00', '2026-12-31 12:32:22.131493+00') ON CONFLICT DO NOTHING;
+INSERT INTO public.audit_log (id, at, settles, user_id, username, via, address, action, resource, master, minions, args, jid, change_reference, outcome, result_code, message) OVERRIDING SYSTEM VALUE VALUES
+	(1, '2026-12-31 12:31:45.605399+00', NULL, NULL, 'saltern', 'system', '', 'user.create', 'user:operator', '', '{}', '{"roles": ["operator"]}', '', '', 'succeeded', 200, ''),
+	(2, '2026-12-31 12:31:45.61577+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', '', '', 'rollout.create', 'rollout:1', '', '{a-done,b-unhealthy,c-applying,d-waiting,e-removed,f-silent}', '{"scope": {}}', '', '', 'succeeded', 201, ''),
+	(3, '2026-12-31 12:31:45.641407+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.dry_run', 'rollout:1', 'default', '{a-done,b-unhealthy,c-applying,d-waiting,e-removed,f-silent}', '{"scope": {}, "purpose": "plan", "excluded": null}', '20261231123145908528', '', NULL, 0, ''),
+	(4, '2026-12-31 12:31:46.259535+00', 3, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'failed', 502, '1 failed, 5 succeeded'),
+	(5, '2026-12-31 12:31:46.314247+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', '', '', 'rollout.drop', 'rollout:1', '', '{e-removed}', NULL, '', '', 'succeeded', 200, 'Left a minion out of the plan.'),
+	(6, '2026-12-31 12:31:46.339743+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', '', '', 'rollout.confirm', 'rollout:1', '', '{a-done,b-unhealthy,c-applying,d-waiting,e-removed,f-silent}', '{"options": {"canary": 1, "reboot": "if_needed", "wave_size": 1, "drain_hook": "out", "health_hook": "check", "undrain_hook": "in", "max_in_flight": 50, "failure_budget": 1, "reboot_timeout_minutes": 15}, "confirm_real_apply": true, "allow_more_than_eight_minions": true}', '', 'CHG-1', 'succeeded', 202, ''),
+	(7, '2026-12-31 12:31:46.37226+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.drain', 'rollout:1', 'default', '{a-done}', '{"hook": "out"}', '20261231123146908531', 'CHG-1', NULL, 0, ''),
+	(8, '2026-12-31 12:31:46.395507+00', 7, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(9, '2026-12-31 12:31:46.923045+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.apply', 'rollout:1', 'default', '{a-done}', '{"plan": [{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}], "pinned": true}', '20261231123146908532', 'CHG-1', NULL, 0, ''),
+	(10, '2026-12-31 12:31:46.960757+00', 9, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(11, '2026-12-31 12:31:47.430143+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.reboot', 'rollout:1', 'default', '{a-done}', NULL, '20261231123147908534', 'CHG-1', NULL, 0, ''),
+	(12, '2026-12-31 12:31:47.936914+00', 11, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(13, '2026-12-31 12:31:47.949805+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.health', 'rollout:1', 'default', '{a-done}', '{"hook": "check"}', '20261231123147908536', 'CHG-1', NULL, 0, ''),
+	(14, '2026-12-31 12:31:47.966411+00', 13, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(15, '2026-12-31 12:31:47.996232+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.undrain', 'rollout:1', 'default', '{a-done}', '{"hook": "in"}', '20261231123147908537', 'CHG-1', NULL, 0, ''),
+	(16, '2026-12-31 12:31:48.012892+00', 15, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(17, '2026-12-31 12:31:48.464698+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.drain', 'rollout:1', 'default', '{b-unhealthy}', '{"hook": "out"}', '20261231123148908538', 'CHG-1', NULL, 0, ''),
+	(18, '2026-12-31 12:31:48.478515+00', 17, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(19, '2026-12-31 12:31:48.968862+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.apply', 'rollout:1', 'default', '{b-unhealthy}', '{"plan": [{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}], "pinned": true}', '20261231123148908539', 'CHG-1', NULL, 0, ''),
+	(20, '2026-12-31 12:31:48.985882+00', 19, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(21, '2026-12-31 12:31:49.521299+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.reboot', 'rollout:1', 'default', '{b-unhealthy}', NULL, '20261231123149908541', 'CHG-1', NULL, 0, ''),
+	(22, '2026-12-31 12:31:50.014069+00', 21, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(23, '2026-12-31 12:31:50.029222+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.health', 'rollout:1', 'default', '{b-unhealthy}', '{"hook": "check"}', '20261231123150908543', 'CHG-1', NULL, 0, ''),
+	(24, '2026-12-31 12:31:50.035913+00', 23, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'failed', 502, '1 failed'),
+	(25, '2026-12-31 12:31:50.537239+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.drain', 'rollout:1', 'default', '{c-applying}', '{"hook": "out"}', '20261231123150908544', 'CHG-1', NULL, 0, ''),
+	(26, '2026-12-31 12:31:52.097536+00', 25, NULL, '', '', '', '', '', '', '{}', NULL, '', '', 'succeeded', 200, '1 succeeded'),
+	(27, '2026-12-31 12:31:52.131172+00', NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', 'operator', 'rollout', '', 'patch.apply', 'rollout:1', 'default', '{c-applying}', '{"plan": [{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}], "pinned": true}', '20261231123152908545', 'CHG-1', NULL, 0, '') ON CONFLICT DO NOTHING;
+INSERT INTO public.changes (xid, at, kind, ref, gone, came) VALUES
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('761', '2026-12-31 12:31:45.252569+00', 'pollers', 0, NULL, NULL),
+	('774', '2026-12-31 12:31:45.329543+00', 'pollers', 0, NULL, NULL),
+	('775', '2026-12-31 12:31:45.330822+00', 'pollers', 0, NULL, NULL),
+	('780', '2026-12-31 12:31:45.333211+00', 'pollers', 0, NULL, NULL),
+	('785', '2026-12-31 12:31:45.340798+00', 'pollers', 0, NULL, NULL),
+	('786', '2026-12-31 12:31:45.333187+00', 'pollers', 0, NULL, NULL),
+	('782', '2026-12-31 12:31:45.35148+00', 'pollers', 0, NULL, NULL),
+	('794', '2026-12-31 12:31:45.373753+00', 'pollers', 0, NULL, NULL),
+	('806', '2026-12-31 12:31:45.383755+00', 'pollers', 0, NULL, NULL),
+	('798', '2026-12-31 12:31:45.379521+00', 'minion', 1, NULL, NULL),
+	('798', '2026-12-31 12:31:45.379521+00', 'minion', 2, NULL, NULL),
+	('798', '2026-12-31 12:31:45.379521+00', 'minion', 3, NULL, NULL),
+	('798', '2026-12-31 12:31:45.379521+00', 'minion', 4, NULL, NULL),
+	('798', '2026-12-31 12:31:45.379521+00', 'minion', 5, NULL, NULL),
+	('798', '2026-12-31 12:31:45.379521+00', 'minion', 6, NULL, NULL),
+	('822', '2026-12-31 12:31:45.400161+00', 'pollers', 0, NULL, NULL),
+	('827', '2026-12-31 12:31:45.410381+00', 'pollers', 0, NULL, NULL),
+	('838', '2026-12-31 12:31:45.420225+00', 'pollers', 0, NULL, NULL),
+	('842', '2026-12-31 12:31:45.419797+00', 'pollers', 0, NULL, NULL),
+	('857', '2026-12-31 12:31:45.437157+00', 'pollers', 0, NULL, NULL),
+	('855', '2026-12-31 12:31:45.432012+00', 'minion', 1, NULL, NULL),
+	('855', '2026-12-31 12:31:45.432012+00', 'minion', 2, NULL, NULL),
+	('855', '2026-12-31 12:31:45.432012+00', 'minion', 3, NULL, NULL),
+	('855', '2026-12-31 12:31:45.432012+00', 'minion', 4, NULL, NULL),
+	('855', '2026-12-31 12:31:45.432012+00', 'minion', 5, NULL, NULL),
+	('855', '2026-12-31 12:31:45.432012+00', 'minion', 6, NULL, NULL),
+	('859', '2026-12-31 12:31:45.448342+00', 'pollers', 0, NULL, NULL),
+	('876', '2026-12-31 12:31:45.46087+00', 'minion', 1, NULL, NULL),
+	('876', '2026-12-31 12:31:45.46087+00', 'minion', 2, NULL, NULL),
+	('876', '2026-12-31 12:31:45.46087+00', 'minion', 3, NULL, NULL),
+	('876', '2026-12-31 12:31:45.46087+00', 'minion', 4, NULL, NULL),
+	('876', '2026-12-31 12:31:45.46087+00', 'minion', 5, NULL, NULL),
+	('876', '2026-12-31 12:31:45.46087+00', 'minion', 6, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'minion', 1, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'minion', 2, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'minion', 3, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'minion', 4, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'minion', 5, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'minion', 6, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'grains', 1, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'grains', 2, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'grains', 3, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'grains', 4, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'grains', 5, NULL, NULL),
+	('875', '2026-12-31 12:31:45.45798+00', 'grains', 6, NULL, NULL),
+	('887', '2026-12-31 12:31:45.4708+00', 'pollers', 0, NULL, NULL),
+	('890', '2026-12-31 12:31:45.476502+00', 'pollers', 0, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'new_inventory', 1, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'new_inventory', 2, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'new_inventory', 3, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'new_inventory', 4, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'new_inventory', 5, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'new_inventory', 6, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'updates', 2, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'updates', 4, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'updates', 1, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'updates', 5, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'updates', 6, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'updates', 3, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'minion', 1, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'minion', 2, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'minion', 3, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'minion', 4, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'minion', 5, NULL, NULL),
+	('913', '2026-12-31 12:31:45.496932+00', 'minion', 6, NULL, NULL),
+	('923', '2026-12-31 12:31:45.611992+00', 'rollout', 1, NULL, NULL),
+	('936', '2026-12-31 12:31:45.667881+00', 'rollout', 1, NULL, NULL),
+	('936', '2026-12-31 12:31:45.667881+00', 'rollout', 1, NULL, NULL),
+	('936', '2026-12-31 12:31:45.667881+00', 'rollout', 1, NULL, NULL),
+	('936', '2026-12-31 12:31:45.667881+00', 'rollout', 1, NULL, NULL),
+	('936', '2026-12-31 12:31:45.667881+00', 'rollout', 1, NULL, NULL),
+	('994', '2026-12-31 12:31:45.72412+00', 'minion', 1, NULL, NULL),
+	('994', '2026-12-31 12:31:45.72412+00', 'minion', 2, NULL, NULL),
+	('997', '2026-12-31 12:31:45.737792+00', 'minion', 3, NULL, NULL),
+	('997', '2026-12-31 12:31:45.737792+00', 'minion', 4, NULL, NULL),
+	('997', '2026-12-31 12:31:45.737792+00', 'minion', 5, NULL, NULL),
+	('1009', '2026-12-31 12:31:46.257454+00', 'rollout', 1, NULL, NULL),
+	('1016', '2026-12-31 12:31:46.312323+00', 'rollout', 1, NULL, NULL),
+	('1025', '2026-12-31 12:31:46.329457+00', 'minion', 1, NULL, NULL),
+	('1025', '2026-12-31 12:31:46.329457+00', 'minion', 2, NULL, NULL),
+	('1025', '2026-12-31 12:31:46.329457+00', 'minion', 3, NULL, NULL),
+	('1025', '2026-12-31 12:31:46.329457+00', 'minion', 4, NULL, NULL),
+	('1026', '2026-12-31 12:31:46.338627+00', 'rollout', 1, NULL, NULL),
+	('1026', '2026-12-31 12:31:46.338627+00', 'rollout', 1, NULL, NULL),
+	('1026', '2026-12-31 12:31:46.338627+00', 'rollout', 1, NULL, NULL),
+	('1026', '2026-12-31 12:31:46.338627+00', 'rollout', 1, NULL, NULL),
+	('1026', '2026-12-31 12:31:46.338627+00', 'rollout', 1, NULL, NULL),
+	('1034', '2026-12-31 12:31:46.364085+00', 'minion', 1, NULL, NULL),
+	('1065', '2026-12-31 12:31:46.913343+00', 'minion', 1, NULL, NULL),
+	('1066', '2026-12-31 12:31:46.919699+00', 'minion', 1, NULL, NULL),
+	('1074', '2026-12-31 12:31:46.933681+00', 'inventory', 1, '{2,3}', '{5,4}'),
+	('1074', '2026-12-31 12:31:46.933681+00', 'minion', 1, NULL, NULL),
+	('1074', '2026-12-31 12:31:46.933681+00', 'updates', 1, NULL, NULL),
+	('1074', '2026-12-31 12:31:46.933681+00', 'minion', 1, NULL, NULL),
+	('1089', '2026-12-31 12:31:46.958314+00', 'rollout', 1, NULL, NULL),
+	('1109', '2026-12-31 12:31:47.412364+00', 'minion', 1, NULL, NULL),
+	('1115', '2026-12-31 12:31:47.422042+00', 'minion', 1, NULL, NULL),
+	('1155', '2026-12-31 12:31:47.496019+00', 'minion', 1, NULL, NULL),
+	('1164', '2026-12-31 12:31:47.501802+00', 'minion', 1, NULL, NULL),
+	('1166', '2026-12-31 12:31:47.50318+00', 'minion', 1, NULL, NULL),
+	('1190', '2026-12-31 12:31:47.928009+00', 'minion', 1, NULL, NULL),
+	('1191', '2026-12-31 12:31:47.930268+00', 'rollout', 1, NULL, NULL),
+	('1202', '2026-12-31 12:31:47.944721+00', 'minion', 1, NULL, NULL),
+	('1228', '2026-12-31 12:31:47.991622+00', 'minion', 1, NULL, NULL),
+	('1238', '2026-12-31 12:31:48.011308+00', 'rollout', 1, NULL, NULL),
+	('1251', '2026-12-31 12:31:48.433289+00', 'rollout', 1, NULL, NULL),
+	('1262', '2026-12-31 12:31:48.451086+00', 'minion', 2, NULL, NULL),
+	('1288', '2026-12-31 12:31:48.962429+00', 'minion', 2, NULL, NULL),
+	('1291', '2026-12-31 12:31:48.965878+00', 'minion', 2, NULL, NULL),
+	('1306', '2026-12-31 12:31:48.979633+00', 'inventory', 2, '{2,3}', '{5,4}'),
+	('1306', '2026-12-31 12:31:48.979633+00', 'minion', 2, NULL, NULL),
+	('1306', '2026-12-31 12:31:48.979633+00', 'updates', 2, NULL, NULL),
+	('1306', '2026-12-31 12:31:48.979633+00', 'minion', 2, NULL, NULL),
+	('1307', '2026-12-31 12:31:48.984997+00', 'rollout', 1, NULL, NULL),
+	('1339', '2026-12-31 12:31:49.510848+00', 'minion', 2, NULL, NULL),
+	('1340', '2026-12-31 12:31:49.509107+00', 'minion', 2, NULL, NULL),
+	('1384', '2026-12-31 12:31:49.576091+00', 'minion', 2, NULL, NULL),
+	('1391', '2026-12-31 12:31:49.60229+00', 'minion', 2, NULL, NULL),
+	('1397', '2026-12-31 12:31:49.608859+00', 'minion', 2, NULL, NULL),
+	('1417', '2026-12-31 12:31:50.00858+00', 'minion', 2, NULL, NULL),
+	('1419', '2026-12-31 12:31:50.010667+00', 'rollout', 1, NULL, NULL),
+	('1429', '2026-12-31 12:31:50.0246+00', 'minion', 2, NULL, NULL),
+	('1434', '2026-12-31 12:31:50.035203+00', 'rollout', 1, NULL, NULL),
+	('1453', '2026-12-31 12:31:50.5039+00', 'rollout', 1, NULL, NULL),
+	('1464', '2026-12-31 12:31:50.531719+00', 'minion', 3, NULL, NULL),
+	('1521', '2026-12-31 12:31:52.124606+00', 'minion', 3, NULL, NULL),
+	('1522', '2026-12-31 12:31:52.128148+00', 'minion', 3, NULL, NULL) ON CONFLICT DO NOTHING;
+INSERT INTO public.masters (name, keys_listed_at, events_since, events_error) VALUES
+	('default', '2026-12-31 12:31:52.118884+00', '2026-12-31 12:31:45.342456+00', '') ON CONFLICT DO NOTHING;
+INSERT INTO public.minions (ref, master, id, bucket, fingerprint, previous_fingerprint, key_seen_at, removed_at, online, last_seen_at, missed_pings, next_ping_at, presence_at, grains_current, grains_at, grains_hash, grains_asked_at, ip, os, os_family, osrelease, kernel, kernelrelease, virtual_type, num_cpus, mem_total_mb, saltversion) OVERRIDING SYSTEM VALUE VALUES
+	(3, 'default', 'c-applying', 'accepted', '81:32:c2:1f:e7:fb:47:54:b5:41:84:9e:d1:3f:cb:78:d7:aa:fb:c3:11:44:81:c4:7f:a9:3b:bd:77:21:e4:7b', '', '2026-12-31 12:31:45.385364+00', NULL, true, NULL, 0, NULL, '2026-12-31 12:31:45.426523+00', true, '2026-12-31 12:31:45.457616+00', '\x8a4621f1539b62f11e5fdc9d0c13c2887842aa0d7074bcba16cc9a07e4125e81', NULL, '10.0.206.163', 'Debian', 'Debian', '12', 'Linux', '6.1.0-37-amd64', 'kvm', 2, 3915, '3007.8'),
+	(4, 'default', 'd-waiting', 'accepted', 'ba:88:46:18:17:41:f9:d2:ca:6c:f8:45:0e:35:21:d6:56:0c:30:52:0b:23:b1:cf:eb:e4:a3:4c:f8:39:82:6f', '', '2026-12-31 12:31:45.385364+00', NULL, true, NULL, 0, NULL, '2026-12-31 12:31:45.426523+00', true, '2026-12-31 12:31:45.457639+00', '\xa3c2df1cf77515f720b682c8fe53f2d30d60da3d38398a38ea5c136ab9789922', NULL, '10.0.232.105', 'Debian', 'Debian', '12', 'Linux', '6.1.0-37-amd64', 'kvm', 2, 3915, '3007.8'),
+	(5, 'default', 'e-removed', 'accepted', '04:3b:d8:1e:87:b0:32:83:54:7a:81:e0:ac:fd:da:88:04:54:29:70:b6:a3:cc:12:40:52:44:d4:ee:a9:0e:8c', '', '2026-12-31 12:31:45.385364+00', NULL, true, NULL, 0, NULL, '2026-12-31 12:31:45.426523+00', true, '2026-12-31 12:31:45.45766+00', '\xc2effabe16f4d3fa612ee5d15bd0d802660d4a944b7aaafc4e7591be4838a02b', NULL, '10.0.12.226', 'Debian', 'Debian', '12', 'Linux', '6.1.0-37-amd64', 'kvm', 2, 3915, '3007.8'),
+	(6, 'default', 'f-silent', 'accepted', '30:fd:87:c0:f5:d6:c6:ce:1c:9f:48:28:de:a6:a5:a7:c1:2e:c9:80:3c:12:73:d5:50:0d:46:77:2f:0c:52:31', '', '2026-12-31 12:31:45.385364+00', NULL, true, NULL, 0, NULL, '2026-12-31 12:31:45.426523+00', true, '2026-12-31 12:31:45.457681+00', '\xf04d6d0f495795b4c27908b9198cbac3f1511bcc863cbc04be0829af8d1a4832', NULL, '10.0.46.60', 'Debian', 'Debian', '12', 'Linux', '6.1.0-37-amd64', 'kvm', 2, 3915, '3007.8'),
+	(1, 'default', 'a-done', 'accepted', '1c:c3:6f:0b:c6:84:2a:e2:cf:85:85:43:df:b3:08:40:bd:b4:c6:88:64:94:b5:4e:95:71:59:d9:f5:88:21:a7', '', '2026-12-31 12:31:45.385364+00', NULL, true, NULL, 0, NULL, '2026-12-31 12:31:47.452712+00', true, '2026-12-31 12:31:47.50179+00', '\xf53cc18163bfb7365949f468a09cd9f0a3c9c6fd8cfa250800a9f03feaaccaa8', NULL, '10.0.252.105', 'Debian', 'Debian', '12', 'Linux', '6.1.0-37-amd64', 'kvm', 2, 3915, '3007.8'),
+	(2, 'default', 'b-unhealthy', 'accepted', '8a:31:2b:af:0f:f7:3b:50:66:b2:57:fb:b7:97:53:eb:65:61:59:66:63:75:4e:70:1e:51:54:bb:0a:dd:cc:a0', '', '2026-12-31 12:31:45.385364+00', NULL, true, NULL, 0, NULL, '2026-12-31 12:31:49.549904+00', true, '2026-12-31 12:31:49.608833+00', '\xba00f92e50f55e6debc86b761da014bec647cfd4c0188c3de9c3977051aebecd', NULL, '10.0.173.161', 'Debian', 'Debian', '12', 'Linux', '6.1.0-37-amd64', 'kvm', 2, 3915, '3007.8') ON CONFLICT DO NOTHING;
+INSERT INTO public.compliance_periods (minion_ref, from_at, until_at, "time", exemption_id, limit_days, state, cause, subject, os, groups, policies) VALUES
+	(3, '2026-12-31 12:31:46.333698+00', NULL, '2026-12-31 12:31:45.477261+00', 0, 14, 'compliant', 'update', 'openssl', 'Debian 12', '{}', '{1}'),
+	(4, '2026-12-31 12:31:46.333698+00', NULL, '2026-12-31 12:31:45.477261+00', 0, 14, 'compliant', 'update', 'openssl', 'Debian 12', '{}', '{1}'),
+	(5, '2026-12-31 12:31:46.333698+00', NULL, '2026-12-31 12:31:45.477261+00', 0, 14, 'compliant', 'update', 'openssl', 'Debian 12', '{}', '{1}'),
+	(6, '2026-12-31 12:31:46.333698+00', NULL, '2026-12-31 12:31:45.477261+00', 0, 14, 'compliant', 'update', 'openssl', 'Debian 12', '{}', '{1}'),
+	(1, '2026-12-31 12:31:46.333698+00', '2026-12-31 12:31:47.35687+00', '2026-12-31 12:31:45.477261+00', 0, 14, 'compliant', 'update', 'openssl', 'Debian 12', '{}', '{1}'),
+	(1, '2026-12-31 12:31:47.35687+00', '2026-12-31 12:31:48.367709+00', '2026-12-31 12:31:46.933022+00', 0, 14, 'compliant', 'reboot', '', 'Debian 12', '{}', '{1}'),
+	(1, '2026-12-31 12:31:48.367709+00', NULL, NULL, 0, 0, 'compliant', 'up_to_date', '', 'Debian 12', '{}', '{1}'),
+	(2, '2026-12-31 12:31:46.333698+00', '2026-12-31 12:31:49.380016+00', '2026-12-31 12:31:45.477261+00', 0, 14, 'compliant', 'update', 'openssl', 'Debian 12', '{}', '{1}'),
+	(2, '2026-12-31 12:31:49.380016+00', '2026-12-31 12:31:50.389375+00', '2026-12-31 12:31:48.978948+00', 0, 14, 'compliant', 'reboot', '', 'Debian 12', '{}', '{1}'),
+	(2, '2026-12-31 12:31:50.389375+00', NULL, NULL, 0, 0, 'compliant', 'up_to_date', '', 'Debian 12', '{}', '{1}') ON CONFLICT DO NOTHING;
+INSERT INTO public.compliance_policies (version, id, name, group_id, limits, changed_by, from_at, until_at) OVERRIDING SYSTEM VALUE VALUES
+	(1, 1, 'Default', NULL, '{"scan_days": 3, "lists_days": 7, "other_days": 60, "reboot_days": 14, "warning_days": 3, "critical_days": 7, "security_days": 14}', '', '1970-01-01 00:00:00+00', NULL) ON CONFLICT DO NOTHING;
+INSERT INTO public.compliance_queue (minion_ref, gap_from, gap_until) VALUES
+	(3, NULL, NULL) ON CONFLICT DO NOTHING;
+INSERT INTO public.compliance_standings (minion_ref, revision, next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast) VALUES
+	(3, 1, '2027-01-03 12:31:46.327871+00', '2026-12-31 12:31:45.477261+00', 3, 'compliant', 'Debian 12', '{}', '{}', false, '[{"at": "2026-12-31T12:31:46.333698Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "compliant", "subject": "openssl", "limit_days": 14}, {"at": "2027-01-07T12:31:45Z", "time": "2026-12-31T12:31:45Z", "cause": "old_lists", "state": "unknown", "limit_days": 7}, {"at": "2027-01-14T12:31:45.477261Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "overdue", "subject": "openssl", "limit_days": 14}]'),
+	(4, 1, '2027-01-03 12:31:46.327871+00', '2026-12-31 12:31:45.477261+00', 3, 'compliant', 'Debian 12', '{}', '{}', false, '[{"at": "2026-12-31T12:31:46.333698Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "compliant", "subject": "openssl", "limit_days": 14}, {"at": "2027-01-07T12:31:45Z", "time": "2026-12-31T12:31:45Z", "cause": "old_lists", "state": "unknown", "limit_days": 7}, {"at": "2027-01-14T12:31:45.477261Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "overdue", "subject": "openssl", "limit_days": 14}]'),
+	(5, 1, '2027-01-03 12:31:45.718373+00', '2026-12-31 12:31:45.477261+00', 3, 'compliant', 'Debian 12', '{}', '{}', false, '[{"at": "2026-12-31T12:31:46.333698Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "compliant", "subject": "openssl", "limit_days": 14}, {"at": "2027-01-07T12:31:45Z", "time": "2026-12-31T12:31:45Z", "cause": "old_lists", "state": "unknown", "limit_days": 7}, {"at": "2027-01-14T12:31:45.477261Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "overdue", "subject": "openssl", "limit_days": 14}]'),
+	(6, 1, '2027-01-03 12:31:45.477261+00', '2026-12-31 12:31:45.477261+00', 3, 'compliant', 'Debian 12', '{}', '{}', false, '[{"at": "2026-12-31T12:31:46.333698Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "compliant", "subject": "openssl", "limit_days": 14}, {"at": "2027-01-07T12:31:45Z", "time": "2026-12-31T12:31:45Z", "cause": "old_lists", "state": "unknown", "limit_days": 7}, {"at": "2027-01-14T12:31:45.477261Z", "time": "2026-12-31T12:31:45.477261Z", "cause": "update", "state": "overdue", "subject": "openssl", "limit_days": 14}]'),
+	(1, 3, '2027-01-03 12:31:47.990641+00', NULL, 3, 'compliant', 'Debian 12', '{}', '{}', false, '[{"at": "2026-12-31T12:31:48.367709Z", "cause": "up_to_date", "state": "compliant"}, {"at": "2027-01-07T12:31:46Z", "time": "2026-12-31T12:31:46Z", "cause": "old_lists", "state": "unknown", "limit_days": 7}]'),
+	(2, 5, '2027-01-03 12:31:50.023806+00', NULL, 3, 'compliant', 'Debian 12', '{}', '{}', false, '[{"at": "2026-12-31T12:31:50.389375Z", "cause": "up_to_date", "state": "compliant"}, {"at": "2027-01-07T12:31:48Z", "time": "2026-12-31T12:31:48Z", "cause": "old_lists", "state": "unknown", "limit_days": 7}]') ON CONFLICT DO NOTHING;
+INSERT INTO public.upgrades (id, digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions) OVERRIDING SYSTEM VALUE VALUES
+	(1, '54e3eb10c52eaaf1b9a8e048ce4ebd77cebfceed0724871bcf1773e380f1ec57', 'linux-image', 'linux-image', '6.1.1', '6.1.2', 'deb', '\x000002000136ff2e02000131ff2e020001320202000002', '', '', '{}', '{}', '{}'),
+	(2, '643f55b313f63bb70be7fcc3de3cc7846501e664d05a16bc9d923f25a18775ee', 'openssl', 'openssl', '3.0.1', '3.0.2', 'deb', '\x000002000133ff2e020000ff2e020001320202000002', '', '', '{}', '{}', '{}') ON CONFLICT DO NOTHING;
+INSERT INTO public.inventories (minion_ref, versions) VALUES
+	(3, '{1,2,3}'),
+	(4, '{1,2,3}'),
+	(5, '{1,2,3}'),
+	(6, '{1,2,3}'),
+	(1, '{1,4,5}'),
+	(2, '{1,4,5}') ON CONFLICT DO NOTHING;
+INSERT INTO public.jobs (ref, master, jid, origin, client, fun, target, target_type, args, kwargs, username, dry_run, confidential, started_at, confirmation, audit_id, looked_at, look_at, probed_at, probe_at, output_dropped) OVERRIDING SYSTEM VALUE VALUES
+	(1, 'default', '20261231123145371605', 'routine', 'runner', 'jobs.list_jobs', '', 'master', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:45.371605+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(2, 'default', '20261231123145364532', 'routine', 'runner', 'manage.present', '', 'master', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:45.364532+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(3, 'default', '20261231123145908527', 'routine', 'local', 'patchreport.status', '6 minions', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:45.908527+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(4, 'default', '20261231123145908528', 'salt', 'local', 'state.apply', 'a-done,b-unhealthy,c-applying,d-waiting,e-removed,f-silent', 'list', '["patch.apply"]', '{"test":true}', 'saltern', true, false, '2026-12-31 12:31:45.908528+00', NULL, NULL, NULL, '2026-12-31 12:31:55.663453+00', NULL, '2026-12-31 12:32:15.663454+00', false),
+	(5, 'default', '20261231123145908529', 'routine', 'local', 'patchreport.status', '2 minions', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:45.908529+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(6, 'default', '20261231123145908530', 'routine', 'local', 'patchreport.status', '3 minions', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:45.90853+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(7, 'default', '20261231123146253116', 'routine', 'local', 'saltutil.find_job', 'f-silent', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.253116+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(8, 'default', '20261231123146327456', 'routine', 'local', 'saltutil.running', '4 minions', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.327456+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(9, 'default', '20261231123146328055', 'routine', 'local', 'patchreport.status', '4 minions', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.328055+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(10, 'default', '20261231123146363060', 'routine', 'local', 'saltutil.running', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.36306+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(11, 'default', '20261231123146363490', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.36349+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(12, 'default', '20261231123146908531', 'salt', 'local', 'state.apply', 'a-done', 'list', '["patch.hook"]', '{"pillar":{"saltern":{"boot_ids":{"a-done":"[REDACTED]"},"hook":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:46.908531+00', NULL, NULL, NULL, '2026-12-31 12:31:56.388614+00', NULL, '2026-12-31 12:32:16.388614+00', false),
+	(13, 'default', '20261231123146912545', 'routine', 'local', 'saltutil.running', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.912545+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(14, 'default', '20261231123146912902', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.912902+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(15, 'default', '20261231123146908532', 'salt', 'local', 'state.apply', 'a-done', 'list', '["patch.apply"]', '{"pillar":{"saltern":{"boot_ids":{"a-done":"[REDACTED]"},"plan":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:46.908532+00', NULL, NULL, NULL, '2026-12-31 12:31:56.933725+00', NULL, '2026-12-31 12:32:16.933725+00', false),
+	(16, 'default', '20261231123146933248', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.933248+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(17, 'default', '20261231123146908533', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:46.908533+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(18, 'default', '20261231123147420563', 'routine', 'local', 'saltutil.running', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.420563+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(19, 'default', '20261231123147421659', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.421659+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(20, 'default', '20261231123147908534', 'salt', 'local', 'state.apply', 'a-done', 'list', '["patch.reboot"]', '{"pillar":{"saltern":{"boot_ids":{"a-done":"[REDACTED]"},"run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:47.908534+00', NULL, NULL, NULL, '2026-12-31 12:31:57.440628+00', NULL, '2026-12-31 12:32:17.440629+00', false),
+	(21, 'default', '20261231123147908535', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.908535+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(22, 'default', '20261231123147927030', 'routine', 'local', 'saltutil.find_job', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.92703+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(23, 'default', '20261231123147927601', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.927601+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(24, 'default', '20261231123147944109', 'routine', 'local', 'saltutil.running', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.944109+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(25, 'default', '20261231123147944424', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.944424+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(26, 'default', '20261231123147908536', 'salt', 'local', 'state.apply', 'a-done', 'list', '["patch.hook"]', '{"pillar":{"saltern":{"boot_ids":{"a-done":"[REDACTED]"},"hook":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:47.908536+00', NULL, NULL, NULL, '2026-12-31 12:31:57.959422+00', NULL, '2026-12-31 12:32:17.959422+00', false),
+	(27, 'default', '20261231123147990171', 'routine', 'local', 'saltutil.running', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.990171+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(28, 'default', '20261231123147991170', 'routine', 'local', 'patchreport.status', 'a-done', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:47.99117+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(29, 'default', '20261231123147908537', 'salt', 'local', 'state.apply', 'a-done', 'list', '["patch.hook"]', '{"pillar":{"saltern":{"boot_ids":{"a-done":"[REDACTED]"},"hook":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:47.908537+00', NULL, NULL, NULL, '2026-12-31 12:31:58.008242+00', NULL, '2026-12-31 12:32:18.008242+00', false),
+	(30, 'default', '20261231123148448180', 'routine', 'local', 'saltutil.running', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:48.44818+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(31, 'default', '20261231123148449554', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:48.449554+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(32, 'default', '20261231123148908538', 'salt', 'local', 'state.apply', 'b-unhealthy', 'list', '["patch.hook"]', '{"pillar":{"saltern":{"boot_ids":{"b-unhealthy":"[REDACTED]"},"hook":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:48.908538+00', NULL, NULL, NULL, '2026-12-31 12:31:58.476636+00', NULL, '2026-12-31 12:32:18.476636+00', false),
+	(33, 'default', '20261231123148961585', 'routine', 'local', 'saltutil.running', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:48.961585+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(34, 'default', '20261231123148962024', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:48.962024+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(35, 'default', '20261231123148908539', 'salt', 'local', 'state.apply', 'b-unhealthy', 'list', '["patch.apply"]', '{"pillar":{"saltern":{"boot_ids":{"b-unhealthy":"[REDACTED]"},"plan":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:48.908539+00', NULL, NULL, NULL, '2026-12-31 12:31:58.973733+00', NULL, '2026-12-31 12:32:18.973733+00', false),
+	(36, 'default', '20261231123148979130', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:48.97913+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(37, 'default', '20261231123149908540', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:49.90854+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(38, 'default', '20261231123149507754', 'routine', 'local', 'saltutil.running', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:49.507754+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(39, 'default', '20261231123149508564', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:49.508564+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(40, 'default', '20261231123149908541', 'salt', 'local', 'state.apply', 'b-unhealthy', 'list', '["patch.reboot"]', '{"pillar":{"saltern":{"boot_ids":{"b-unhealthy":"[REDACTED]"},"run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:49.908541+00', NULL, NULL, NULL, '2026-12-31 12:31:59.538839+00', NULL, '2026-12-31 12:32:19.538839+00', false),
+	(41, 'default', '20261231123149908542', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:49.908542+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(42, 'default', '20261231123150007303', 'routine', 'local', 'saltutil.find_job', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:50.007303+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(43, 'default', '20261231123150007933', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:50.007933+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(44, 'default', '20261231123150023404', 'routine', 'local', 'saltutil.running', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:50.023404+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(45, 'default', '20261231123150024067', 'routine', 'local', 'patchreport.status', 'b-unhealthy', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:50.024067+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(50, 'default', '20261231123151069256', 'routine', 'local', 'saltutil.find_job', 'c-applying', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:51.069256+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(51, 'default', '20261231123151585344', 'routine', 'local', 'saltutil.find_job', 'c-applying', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:51.585344+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(54, 'default', '20261231123152908545', 'salt', 'local', 'state.apply', 'c-applying', 'list', '["patch.apply"]', '{"pillar":{"saltern":{"boot_ids":{"c-applying":"[REDACTED]"},"plan":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:52.908545+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(46, 'default', '20261231123150908543', 'salt', 'local', 'state.apply', 'b-unhealthy', 'list', '["patch.hook"]', '{"pillar":{"saltern":{"boot_ids":{"b-unhealthy":"[REDACTED]"},"hook":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:50.908543+00', NULL, NULL, NULL, '2026-12-31 12:32:00.037305+00', NULL, '2026-12-31 12:32:20.037305+00', false),
+	(47, 'default', '20261231123150530369', 'routine', 'local', 'saltutil.running', 'c-applying', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:50.530369+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(48, 'default', '20261231123150530771', 'routine', 'local', 'patchreport.status', 'c-applying', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:50.530771+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(49, 'default', '20261231123150908544', 'salt', 'local', 'state.apply', 'c-applying', 'list', '["patch.hook"]', '{"pillar":{"saltern":{"boot_ids":{"c-applying":"[REDACTED]"},"hook":"[REDACTED]","run_id":"[REDACTED]","start_by":"[REDACTED]"}}}', 'saltern', false, false, '2026-12-31 12:31:50.908544+00', NULL, NULL, NULL, '2026-12-31 12:32:00.550184+00', NULL, '2026-12-31 12:32:20.550184+00', false),
+	(52, 'default', '20261231123152122911', 'routine', 'local', 'saltutil.running', 'c-applying', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:52.122911+00', NULL, NULL, NULL, NULL, NULL, NULL, false),
+	(53, 'default', '20261231123152123734', 'routine', 'local', 'patchreport.status', 'c-applying', 'list', 'null', 'null', 'saltern', false, false, '2026-12-31 12:31:52.123734+00', NULL, NULL, NULL, NULL, NULL, NULL, false) ON CONFLICT DO NOTHING;
+INSERT INTO public.job_minions (job_ref, minion, status, message, returned_at, confirmed, success, retcode, output, silent, pass_count, fail_count, change_count, total_count, duration_ms) VALUES
+	(4, 'f-silent', 'running', '', NULL, false, NULL, NULL, '', false, 0, 0, 0, 0, 0),
+	(4, 'a-done', 'succeeded', '', '2026-12-31 12:31:45.671125+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages would change.","duration":41.375,"name":"patch-apply","result":null,"saltern":{"boot_id":"boot-a-done","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:45.653708"}}', false, 0, 0, 1, 1, 41),
+	(4, 'b-unhealthy', 'succeeded', '', '2026-12-31 12:31:45.686375+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages would change.","duration":41.375,"name":"patch-apply","result":null,"saltern":{"boot_id":"boot-b-unhealthy","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:45.653719"}}', false, 0, 0, 1, 1, 41),
+	(4, 'c-applying', 'succeeded', '', '2026-12-31 12:31:45.691976+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages would change.","duration":41.375,"name":"patch-apply","result":null,"saltern":{"boot_id":"boot-c-applying","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:45.653726"}}', false, 0, 0, 1, 1, 41),
+	(4, 'd-waiting', 'succeeded', '', '2026-12-31 12:31:45.69383+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages would change.","duration":41.375,"name":"patch-apply","result":null,"saltern":{"boot_id":"boot-d-waiting","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:45.653731"}}', false, 0, 0, 1, 1, 41),
+	(4, 'e-removed', 'succeeded', '', '2026-12-31 12:31:45.701257+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages would change.","duration":41.375,"name":"patch-apply","result":null,"saltern":{"boot_id":"boot-e-removed","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:45.653736"}}', false, 0, 0, 1, 1, 41),
+	(12, 'a-done', 'succeeded', '', '2026-12-31 12:31:46.395902+00', false, true, 0, '{"saltern_|-patch-hook_|-patch-hook_|-hooked":{"__id__":"patch-hook","__run_num__":0,"__sls__":"patch.hook","changes":{},"comment":"The hook patch.hooks.out ran 1 state.","duration":41.375,"name":"patch-hook","result":true,"saltern":{"boot_id":"boot-a-done","contract":1,"hook_states":1,"kept_back":[],"refused":""},"start_time":"12:31:46.384657"}}', false, 1, 0, 0, 1, 41),
+	(15, 'a-done', 'succeeded', '', '2026-12-31 12:31:46.937699+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages changed.","duration":41.375,"name":"patch-apply","result":true,"saltern":{"boot_id":"boot-a-done","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:46.929888"}}', false, 1, 0, 1, 1, 41),
+	(20, 'a-done', 'succeeded', '', '2026-12-31 12:31:47.449894+00', false, true, 0, '{"saltern_|-patch-reboot_|-patch-reboot_|-rebooted":{"__id__":"patch-reboot","__run_num__":0,"__sls__":"patch.reboot","changes":{},"comment":"The host reboots in one minute.","duration":41.375,"name":"patch-reboot","result":true,"saltern":{"boot_id":"boot-a-done","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:47.437267"}}', false, 1, 0, 0, 1, 41),
+	(26, 'a-done', 'succeeded', '', '2026-12-31 12:31:47.96532+00', false, true, 0, '{"saltern_|-patch-hook_|-patch-hook_|-hooked":{"__id__":"patch-hook","__run_num__":0,"__sls__":"patch.hook","changes":{},"comment":"The hook patch.hooks.check ran 1 state.","duration":41.375,"name":"patch-hook","result":true,"saltern":{"boot_id":"dc636ea0-4e05-f807-1440-c9fa0f77c9a1","contract":1,"hook_states":1,"kept_back":[],"refused":""},"start_time":"12:31:47.957828"}}', false, 1, 0, 0, 1, 41),
+	(29, 'a-done', 'succeeded', '', '2026-12-31 12:31:48.015153+00', false, true, 0, '{"saltern_|-patch-hook_|-patch-hook_|-hooked":{"__id__":"patch-hook","__run_num__":0,"__sls__":"patch.hook","changes":{},"comment":"The hook patch.hooks.in ran 1 state.","duration":41.375,"name":"patch-hook","result":true,"saltern":{"boot_id":"dc636ea0-4e05-f807-1440-c9fa0f77c9a1","contract":1,"hook_states":1,"kept_back":[],"refused":""},"start_time":"12:31:48.005232"}}', false, 1, 0, 0, 1, 41),
+	(32, 'b-unhealthy', 'succeeded', '', '2026-12-31 12:31:48.481435+00', false, true, 0, '{"saltern_|-patch-hook_|-patch-hook_|-hooked":{"__id__":"patch-hook","__run_num__":0,"__sls__":"patch.hook","changes":{},"comment":"The hook patch.hooks.out ran 1 state.","duration":41.375,"name":"patch-hook","result":true,"saltern":{"boot_id":"boot-b-unhealthy","contract":1,"hook_states":1,"kept_back":[],"refused":""},"start_time":"12:31:48.473279"}}', false, 1, 0, 0, 1, 41),
+	(35, 'b-unhealthy', 'succeeded', '', '2026-12-31 12:31:48.976268+00', false, true, 0, '{"saltern_|-patch-apply_|-patch-apply_|-patched":{"__id__":"patch-apply","__run_num__":0,"__sls__":"patch.apply","changes":{"linux-image":{"new":"6.1.2","old":"6.1.1"},"openssl":{"new":"3.0.2","old":"3.0.1"}},"comment":"2 packages changed.","duration":41.375,"name":"patch-apply","result":true,"saltern":{"boot_id":"boot-b-unhealthy","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:48.972441"}}', false, 1, 0, 1, 1, 41),
+	(40, 'b-unhealthy', 'succeeded', '', '2026-12-31 12:31:49.545549+00', false, true, 0, '{"saltern_|-patch-reboot_|-patch-reboot_|-rebooted":{"__id__":"patch-reboot","__run_num__":0,"__sls__":"patch.reboot","changes":{},"comment":"The host reboots in one minute.","duration":41.375,"name":"patch-reboot","result":true,"saltern":{"boot_id":"boot-b-unhealthy","contract":1,"kept_back":[],"refused":""},"start_time":"12:31:49.534766"}}', false, 1, 0, 0, 1, 41),
+	(46, 'b-unhealthy', 'failed', '', '2026-12-31 12:31:50.040147+00', false, false, 2, '{"saltern_|-patch-hook_|-patch-hook_|-hooked":{"__id__":"patch-hook","__run_num__":0,"__sls__":"patch.hook","changes":{},"comment":"The hook patch.hooks.check failed.\npatch-hooks-check: Command \"patch-hooks-check\" run","duration":41.375,"name":"patch-hook","result":false,"saltern":{"boot_id":"8deb8d76-c42e-96ff-2726-93baa2f52cd8","contract":1,"hook_states":1,"kept_back":[],"refused":""},"start_time":"12:31:50.034783"}}', false, 0, 1, 0, 1, 41),
+	(49, 'c-applying', 'succeeded', '', '2026-12-31 12:31:51.887098+00', false, true, 0, '{"saltern_|-patch-hook_|-patch-hook_|-hooked":{"__id__":"patch-hook","__run_num__":0,"__sls__":"patch.hook","changes":{},"comment":"The hook patch.hooks.out ran 1 state.","duration":1374.375,"name":"patch-hook","result":true,"saltern":{"boot_id":"boot-c-applying","contract":1,"hook_states":1,"kept_back":[],"refused":""},"start_time":"12:31:50.547674"}}', false, 1, 0, 0, 1, 1374) ON CONFLICT DO NOTHING;
+INSERT INTO public.minion_findings (minion_ref, kind, from_at, until_at) VALUES
+	(1, 'reboot', '2026-12-31 12:31:46.933022+00', '2026-12-31 12:31:47.990641+00'),
+	(2, 'reboot', '2026-12-31 12:31:48.978948+00', '2026-12-31 12:31:50.023806+00') ON CONFLICT DO NOTHING;
+INSERT INTO public.minion_grains (minion_ref, grains) VALUES
+	(1, '{"id": "a-done", "os": "Debian", "fqdn": "a-done", "host": "a-done", "ipv4": ["10.0.252.105", "127.0.0.1"], "kernel": "Linux", "osarch": "amd64", "virtual": "kvm", "fqdn_ip4": ["10.0.252.105"], "num_cpus": 2, "osfinger": "Debian-12", "mem_total": 3915, "os_family": "Debian", "osrelease": "12", "oscodename": "bookworm", "saltversion": "3007.8", "kernelrelease": "6.1.0-37-amd64", "ip4_interfaces": {"lo": ["127.0.0.1"], "eth0": ["10.0.252.105"]}}'),
+	(2, '{"id": "b-unhealthy", "os": "Debian", "fqdn": "b-unhealthy", "host": "b-unhealthy", "ipv4": ["10.0.173.161", "127.0.0.1"], "kernel": "Linux", "osarch": "amd64", "virtual": "kvm", "fqdn_ip4": ["10.0.173.161"], "num_cpus": 2, "osfinger": "Debian-12", "mem_total": 3915, "os_family": "Debian", "osrelease": "12", "oscodename": "bookworm", "saltversion": "3007.8", "kernelrelease": "6.1.0-37-amd64", "ip4_interfaces": {"lo": ["127.0.0.1"], "eth0": ["10.0.173.161"]}}'),
+	(3, '{"id": "c-applying", "os": "Debian", "fqdn": "c-applying", "host": "c-applying", "ipv4": ["10.0.206.163", "127.0.0.1"], "kernel": "Linux", "osarch": "amd64", "virtual": "kvm", "fqdn_ip4": ["10.0.206.163"], "num_cpus": 2, "osfinger": "Debian-12", "mem_total": 3915, "os_family": "Debian", "osrelease": "12", "oscodename": "bookworm", "saltversion": "3007.8", "kernelrelease": "6.1.0-37-amd64", "ip4_interfaces": {"lo": ["127.0.0.1"], "eth0": ["10.0.206.163"]}}'),
+	(4, '{"id": "d-waiting", "os": "Debian", "fqdn": "d-waiting", "host": "d-waiting", "ipv4": ["10.0.232.105", "127.0.0.1"], "kernel": "Linux", "osarch": "amd64", "virtual": "kvm", "fqdn_ip4": ["10.0.232.105"], "num_cpus": 2, "osfinger": "Debian-12", "mem_total": 3915, "os_family": "Debian", "osrelease": "12", "oscodename": "bookworm", "saltversion": "3007.8", "kernelrelease": "6.1.0-37-amd64", "ip4_interfaces": {"lo": ["127.0.0.1"], "eth0": ["10.0.232.105"]}}'),
+	(5, '{"id": "e-removed", "os": "Debian", "fqdn": "e-removed", "host": "e-removed", "ipv4": ["10.0.12.226", "127.0.0.1"], "kernel": "Linux", "osarch": "amd64", "virtual": "kvm", "fqdn_ip4": ["10.0.12.226"], "num_cpus": 2, "osfinger": "Debian-12", "mem_total": 3915, "os_family": "Debian", "osrelease": "12", "oscodename": "bookworm", "saltversion": "3007.8", "kernelrelease": "6.1.0-37-amd64", "ip4_interfaces": {"lo": ["127.0.0.1"], "eth0": ["10.0.12.226"]}}'),
+	(6, '{"id": "f-silent", "os": "Debian", "fqdn": "f-silent", "host": "f-silent", "ipv4": ["10.0.46.60", "127.0.0.1"], "kernel": "Linux", "osarch": "amd64", "virtual": "kvm", "fqdn_ip4": ["10.0.46.60"], "num_cpus": 2, "osfinger": "Debian-12", "mem_total": 3915, "os_family": "Debian", "osrelease": "12", "oscodename": "bookworm", "saltversion": "3007.8", "kernelrelease": "6.1.0-37-amd64", "ip4_interfaces": {"lo": ["127.0.0.1"], "eth0": ["10.0.46.60"]}}') ON CONFLICT DO NOTHING;
+INSERT INTO public.minion_keys (master, bucket, id, fingerprint, first_seen_at) VALUES
+	('default', 'accepted', 'a-done', '1c:c3:6f:0b:c6:84:2a:e2:cf:85:85:43:df:b3:08:40:bd:b4:c6:88:64:94:b5:4e:95:71:59:d9:f5:88:21:a7', '2026-12-31 12:31:45.385364+00'),
+	('default', 'accepted', 'b-unhealthy', '8a:31:2b:af:0f:f7:3b:50:66:b2:57:fb:b7:97:53:eb:65:61:59:66:63:75:4e:70:1e:51:54:bb:0a:dd:cc:a0', '2026-12-31 12:31:45.385364+00'),
+	('default', 'accepted', 'c-applying', '81:32:c2:1f:e7:fb:47:54:b5:41:84:9e:d1:3f:cb:78:d7:aa:fb:c3:11:44:81:c4:7f:a9:3b:bd:77:21:e4:7b', '2026-12-31 12:31:45.385364+00'),
+	('default', 'accepted', 'd-waiting', 'ba:88:46:18:17:41:f9:d2:ca:6c:f8:45:0e:35:21:d6:56:0c:30:52:0b:23:b1:cf:eb:e4:a3:4c:f8:39:82:6f', '2026-12-31 12:31:45.385364+00'),
+	('default', 'accepted', 'e-removed', '04:3b:d8:1e:87:b0:32:83:54:7a:81:e0:ac:fd:da:88:04:54:29:70:b6:a3:cc:12:40:52:44:d4:ee:a9:0e:8c', '2026-12-31 12:31:45.385364+00'),
+	('default', 'accepted', 'f-silent', '30:fd:87:c0:f5:d6:c6:ce:1c:9f:48:28:de:a6:a5:a7:c1:2e:c9:80:3c:12:73:d5:50:0d:46:77:2f:0c:52:31', '2026-12-31 12:31:45.385364+00') ON CONFLICT DO NOTHING;
+INSERT INTO public.rollouts (id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token) OVERRIDING SYSTEM VALUE VALUES
+	(1, 'running', '', NULL, '{}', '{"canary": 1, "reboot": "if_needed", "wave_size": 1, "drain_hook": "out", "health_hook": "check", "undrain_hook": "in", "max_in_flight": 50, "failure_budget": 1, "reboot_timeout_minutes": 15}', 'CHG-1', '19cb0b61-5663-4fe2-9a9f-4359faa8b137', '2026-12-31 12:31:45.612096+00', '19cb0b61-5663-4fe2-9a9f-4359faa8b137', '2026-12-31 12:31:46.342523+00', NULL, NULL, '19cb0b61-5663-4fe2-9a9f-4359faa8b137', NULL, NULL, NULL) ON CONFLICT DO NOTHING;
+INSERT INTO public.minion_locks (minion_ref, rollout_id, purpose) VALUES
+	(2, 1, 'apply'),
+	(3, 1, 'apply') ON CONFLICT DO NOTHING;
+INSERT INTO public.minion_periods (minion_ref, from_at, until_at) VALUES
+	(1, '2026-12-31 12:31:45.391401+00', NULL),
+	(2, '2026-12-31 12:31:45.391401+00', NULL),
+	(3, '2026-12-31 12:31:45.391401+00', NULL),
+	(4, '2026-12-31 12:31:45.391401+00', NULL),
+	(5, '2026-12-31 12:31:45.391401+00', NULL),
+	(6, '2026-12-31 12:31:45.391401+00', NULL) ON CONFLICT DO NOTHING;
+INSERT INTO public.package_totals (name, minions, pending, security) VALUES
+	('bash', 6, 0, 0),
+	('linux-image', 6, 4, 0),
+	('openssl', 6, 4, 4) ON CONFLICT DO NOTHING;
+INSERT INTO public.package_versions (id, name, version, arch, source, scheme, sort_key) OVERRIDING SYSTEM VALUE VALUES
+	(1, 'bash', '5.2', 'amd64', 'bash', 'deb', '\x000002000135ff2e020001320202000002'),
+	(2, 'linux-image', '6.1.1', 'amd64', 'linux-image', 'deb', '\x000002000136ff2e02000131ff2e020001310202000002'),
+	(3, 'openssl', '3.0.1', 'amd64', 'openssl', 'deb', '\x000002000133ff2e020000ff2e020001310202000002'),
+	(4, 'linux-image', '6.1.2', 'amd64', 'linux-image', 'deb', '\x000002000136ff2e02000131ff2e020001320202000002'),
+	(5, 'openssl', '3.0.2', 'amd64', 'openssl', 'deb', '\x000002000133ff2e020000ff2e020001320202000002') ON CONFLICT DO NOTHING;
+INSERT INTO public.pending_updates (minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn) VALUES
+	(3, '2026-12-31 12:31:45.477261+00', NULL, 1, 'linux-image', 'no', 'installable', NULL, '', false),
+	(3, '2026-12-31 12:31:45.477261+00', NULL, 2, 'openssl', 'yes', 'installable', NULL, '', false),
+	(4, '2026-12-31 12:31:45.477261+00', NULL, 1, 'linux-image', 'no', 'installable', NULL, '', false),
+	(4, '2026-12-31 12:31:45.477261+00', NULL, 2, 'openssl', 'yes', 'installable', NULL, '', false),
+	(5, '2026-12-31 12:31:45.477261+00', NULL, 1, 'linux-image', 'no', 'installable', NULL, '', false),
+	(5, '2026-12-31 12:31:45.477261+00', NULL, 2, 'openssl', 'yes', 'installable', NULL, '', false),
+	(6, '2026-12-31 12:31:45.477261+00', NULL, 1, 'linux-image', 'no', 'installable', NULL, '', false),
+	(6, '2026-12-31 12:31:45.477261+00', NULL, 2, 'openssl', 'yes', 'installable', NULL, '', false),
+	(1, '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:46.933022+00', 1, 'linux-image', 'no', 'installable', NULL, '', false),
+	(1, '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:46.933022+00', 2, 'openssl', 'yes', 'installable', NULL, '', false),
+	(2, '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:48.978948+00', 1, 'linux-image', 'no', 'installable', NULL, '', false),
+	(2, '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:48.978948+00', 2, 'openssl', 'yes', 'installable', NULL, '', false) ON CONFLICT DO NOTHING;
+INSERT INTO public.pollers (master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures) VALUES
+	('default', 'grains', 300, NULL, '2026-12-31 12:31:45.329149+00', '2026-12-31 12:31:45.329149+00', 22, '', 0),
+	('default', 'jobs', 900, NULL, '2026-12-31 12:31:45.330774+00', '2026-12-31 12:31:45.330774+00', 51, '', 0),
+	('default', 'patches', 1800, NULL, '2026-12-31 12:31:45.340465+00', '2026-12-31 12:31:45.340465+00', 59, '', 0),
+	('default', 'keys', 60, NULL, '2026-12-31 12:31:45.420215+00', '2026-12-31 12:31:45.420215+00', 16, '', 0),
+	('default', 'presence', 60, NULL, '2026-12-31 12:31:45.470752+00', '2026-12-31 12:31:45.470752+00', 5, '', 0) ON CONFLICT DO NOTHING;
+INSERT INTO public.rollout_events (id, rollout_id, at, username, text) OVERRIDING SYSTEM VALUE VALUES
+	(1, 1, '2026-12-31 12:31:45.6139+00', 'operator', 'Started the dry run.'),
+	(2, 1, '2026-12-31 12:31:46.314798+00', 'operator', 'Left a minion out of the plan.'),
+	(3, 1, '2026-12-31 12:31:46.343414+00', 'operator', 'Confirmed the plan as CHG-1.'),
+	(4, 1, '2026-12-31 12:31:46.34694+00', 'saltern', 'Canary started.'),
+	(5, 1, '2026-12-31 12:31:48.437149+00', 'saltern', 'Wave 1 started.'),
+	(6, 1, '2026-12-31 12:31:50.520893+00', 'saltern', 'Wave 2 started.') ON CONFLICT DO NOTHING;
+INSERT INTO public.rollout_jobs (jid, rollout_id, master, stage, audit_id, sent_at, probed_at, awaited, succeeded, failed, unknown) VALUES
+	('20261231123145908528', 1, 'default', 'plan', 3, '2026-12-31 12:31:45.647362+00', '2026-12-31 12:31:46.263788+00', 6, 5, 1, 0),
+	('20261231123146908531', 1, 'default', 'drain', 7, '2026-12-31 12:31:46.375+00', '2026-12-31 12:31:46.375+00', 1, 1, 0, 0),
+	('20261231123146908532', 1, 'default', 'apply', 9, '2026-12-31 12:31:46.923496+00', '2026-12-31 12:31:46.923496+00', 1, 1, 0, 0),
+	('20261231123147908534', 1, 'default', 'reboot', 11, '2026-12-31 12:31:47.430798+00', '2026-12-31 12:31:47.938479+00', 1, 1, 0, 0),
+	('20261231123147908536', 1, 'default', 'health', 13, '2026-12-31 12:31:47.950247+00', '2026-12-31 12:31:47.950247+00', 1, 1, 0, 0),
+	('20261231123147908537', 1, 'default', 'undrain', 15, '2026-12-31 12:31:47.996528+00', '2026-12-31 12:31:47.996528+00', 1, 1, 0, 0),
+	('20261231123148908538', 1, 'default', 'drain', 17, '2026-12-31 12:31:48.46697+00', '2026-12-31 12:31:48.46697+00', 1, 1, 0, 0),
+	('20261231123148908539', 1, 'default', 'apply', 19, '2026-12-31 12:31:48.969195+00', '2026-12-31 12:31:48.969195+00', 1, 1, 0, 0),
+	('20261231123149908541', 1, 'default', 'reboot', 21, '2026-12-31 12:31:49.523053+00', '2026-12-31 12:31:50.015376+00', 1, 1, 0, 0),
+	('20261231123150908543', 1, 'default', 'health', 23, '2026-12-31 12:31:50.029509+00', '2026-12-31 12:31:50.029509+00', 1, 0, 1, 0),
+	('20261231123150908544', 1, 'default', 'drain', 25, '2026-12-31 12:31:50.537919+00', '2026-12-31 12:31:51.585733+00', 1, 1, 0, 0),
+	('20261231123152908545', 1, 'default', 'apply', 27, '2026-12-31 12:31:52.131616+00', '2026-12-31 12:31:52.131616+00', 1, 0, 0, 0) ON CONFLICT DO NOTHING;
+INSERT INTO public.rollout_minions (rollout_id, minion_ref, status, message, stage, sent, jid, silent_since, ending, wave, started_at, finished_at, dropped, cancelled, applied, outdated, hosts_control, drained, unhealthy, rebooted, acknowledged, passed_at, plan, other_changes, excluded, pinned, boot_id, fingerprint, result) VALUES
+	(1, 6, 'plan_failed', 'The minion did not answer.', '', false, '20261231123145908528', NULL, '', NULL, NULL, NULL, false, false, false, false, false, false, false, false, false, NULL, '[]', '{}', '{}', false, '', '30:fd:87:c0:f5:d6:c6:ce:1c:9f:48:28:de:a6:a5:a7:c1:2e:c9:80:3c:12:73:d5:50:0d:46:77:2f:0c:52:31', '[]'),
+	(1, 5, 'skipped', 'Removed from the plan by operator.', '', false, '20261231123145908528', NULL, '', NULL, NULL, NULL, true, false, false, false, false, false, false, false, false, '2026-12-31 12:31:45.647362+00', '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]', '{}', '{}', true, 'boot-e-removed', '04:3b:d8:1e:87:b0:32:83:54:7a:81:e0:ac:fd:da:88:04:54:29:70:b6:a3:cc:12:40:52:44:d4:ee:a9:0e:8c', '[]'),
+	(1, 1, 'succeeded', '', '', false, '20261231123147908537', NULL, '', 0, '2026-12-31 12:31:46.347481+00', '2026-12-31 12:31:48.012123+00', false, false, true, false, false, false, false, true, false, NULL, '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]', '{}', '{}', true, 'dc636ea0-4e05-f807-1440-c9fa0f77c9a1', '1c:c3:6f:0b:c6:84:2a:e2:cf:85:85:43:df:b3:08:40:bd:b4:c6:88:64:94:b5:4e:95:71:59:d9:f5:88:21:a7', '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]'),
+	(1, 4, 'waiting', '', '', false, '20261231123145908528', NULL, '', 3, NULL, NULL, false, false, false, false, false, false, false, false, false, '2026-12-31 12:31:45.647362+00', '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]', '{}', '{}', true, 'boot-d-waiting', 'ba:88:46:18:17:41:f9:d2:ca:6c:f8:45:0e:35:21:d6:56:0c:30:52:0b:23:b1:cf:eb:e4:a3:4c:f8:39:82:6f', '[]'),
+	(1, 3, 'applying', '', 'apply', true, '20261231123152908545', NULL, '', 2, '2026-12-31 12:31:50.521831+00', NULL, false, false, false, false, false, true, false, false, false, NULL, '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]', '{}', '{}', true, 'boot-c-applying', '81:32:c2:1f:e7:fb:47:54:b5:41:84:9e:d1:3f:cb:78:d7:aa:fb:c3:11:44:81:c4:7f:a9:3b:bd:77:21:e4:7b', '[]'),
+	(1, 2, 'failed', 'The health check did not pass. The hook patch.hooks.check failed.
+patch-hooks-check: Command "patch-hooks-check" run', '', false, '20261231123150908543', NULL, '', 1, '2026-12-31 12:31:48.439384+00', '2026-12-31 12:31:50.035455+00', false, false, true, false, false, true, true, true, false, NULL, '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]', '{}', '{}', true, '8deb8d76-c42e-96ff-2726-93baa2f52cd8', '8a:31:2b:af:0f:f7:3b:50:66:b2:57:fb:b7:97:53:eb:65:61:59:66:63:75:4e:70:1e:51:54:bb:0a:dd:cc:a0', '[{"new": "6.1.2", "old": "6.1.1", "package": "linux-image"}, {"new": "3.0.2", "old": "3.0.1", "package": "openssl"}]') ON CONFLICT DO NOTHING;
+INSERT INTO public.scans (minion_ref, due_at, asked_at, requested, send_known, outcome, attempted_at, failure_kind, failure_text, needs_setup, away, outdated, outdated_at, good_at, contract, pending_count, security_count, patching_needed, reboot_required, needs_attention, kept_back, held, half_configured, reboot_reasons, stale_services, oldest_pending_at, lists_updated_at, last_upgrade_at, updates_digest, inventory_hash, inventory_at, inventory_error, tallied, refreshing, refresh_at, refresh_error) VALUES
+	(5, NULL, '2026-12-31 12:31:45.718373+00', false, true, 'ok', '2026-12-31 12:31:45.718373+00', '', '', false, false, false, NULL, '2026-12-31 12:31:45.718373+00', 1, 2, 1, true, false, false, '{}', '{}', '{}', '{}', '{}', '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:45+00', NULL, '\x02a9f68ff1d86fc67a23633b340aba0cb10b9cf75ca568fa6b2946528fe189c1', '7d590c8e6d7455f289195ac2cb670f86ededea428840ec9b9ea70863e94028a9', '2026-12-31 12:31:45.718373+00', '', true, false, NULL, ''),
+	(6, NULL, '2026-12-31 12:31:45.477261+00', false, true, 'ok', '2026-12-31 12:31:45.477261+00', '', '', false, false, false, NULL, '2026-12-31 12:31:45.477261+00', 1, 2, 1, true, false, false, '{}', '{}', '{}', '{}', '{}', '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:45+00', NULL, '\x02a9f68ff1d86fc67a23633b340aba0cb10b9cf75ca568fa6b2946528fe189c1', '7d590c8e6d7455f289195ac2cb670f86ededea428840ec9b9ea70863e94028a9', '2026-12-31 12:31:45.477261+00', '', true, false, NULL, ''),
+	(4, NULL, '2026-12-31 12:31:45.718373+00', false, true, 'ok', '2026-12-31 12:31:46.327871+00', '', '', false, false, false, NULL, '2026-12-31 12:31:46.327871+00', 1, 2, 1, true, false, false, '{}', '{}', '{}', '{}', '{}', '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:45+00', NULL, '\x02a9f68ff1d86fc67a23633b340aba0cb10b9cf75ca568fa6b2946528fe189c1', '7d590c8e6d7455f289195ac2cb670f86ededea428840ec9b9ea70863e94028a9', '2026-12-31 12:31:46.327871+00', '', true, false, NULL, ''),
+	(3, NULL, '2026-12-31 12:31:45.718373+00', false, true, 'ok', '2026-12-31 12:31:52.123184+00', '', '', false, false, true, '2026-12-31 12:31:52.130016+00', '2026-12-31 12:31:52.123184+00', 1, 2, 1, true, false, false, '{}', '{}', '{}', '{}', '{}', '2026-12-31 12:31:45.477261+00', '2026-12-31 12:31:45+00', NULL, '\x02a9f68ff1d86fc67a23633b340aba0cb10b9cf75ca568fa6b2946528fe189c1', '7d590c8e6d7455f289195ac2cb670f86ededea428840ec9b9ea70863e94028a9', '2026-12-31 12:31:52.123184+00', '', true, false, NULL, ''),
+	(1, NULL, '2026-12-31 12:31:47.462237+00', false, true, 'ok', '2026-12-31 12:31:47.990641+00', '', '', false, false, false, '2026-12-31 12:31:46.921998+00', '2026-12-31 12:31:47.990641+00', 1, 0, 0, false, false, false, '{}', '{}', '{}', '{}', '{}', NULL, '2026-12-31 12:31:46+00', '2026-12-31 12:31:46+00', '\xbe31fb4a8aa6e519c97d9d8de1a1ea7c5c75f6e13faa4c1bf63d664663eff2df', 'ad82f3813838f37ef05ba9d4e45f032d9d95316d03ce84ae5c33daca62f5f339', '2026-12-31 12:31:47.990641+00', '', true, false, NULL, ''),
+	(2, NULL, '2026-12-31 12:31:49.559331+00', false, true, 'ok', '2026-12-31 12:31:50.023806+00', '', '', false, false, false, '2026-12-31 12:31:48.968031+00', '2026-12-31 12:31:50.023806+00', 1, 0, 0, false, false, false, '{}', '{}', '{}', '{}', '{}', NULL, '2026-12-31 12:31:48+00', '2026-12-31 12:31:48+00', '\xbe31fb4a8aa6e519c97d9d8de1a1ea7c5c75f6e13faa4c1bf63d664663eff2df', 'ad82f3813838f37ef05ba9d4e45f032d9d95316d03ce84ae5c33daca62f5f339', '2026-12-31 12:31:50.023806+00', '', true, false, NULL, '') ON CONFLICT DO NOTHING;
+INSERT INTO public.settings (name, value) VALUES
+	('keys.announced_until.default', '"2026-12-31T12:31:45.385364Z"'),
+	('compliance.record_start', '"2026-12-31T12:31:46.333698+00:00"') ON CONFLICT DO NOTHING;
+INSERT INTO public.tasks (kind, subject, due_at, lease, leased_until) VALUES
+	('patch.dispatch', 'default', '2026-12-31 12:32:19.569712+00', NULL, NULL),
+	('compliance.chores', '', '2026-12-31 13:01:45.340769+00', NULL, NULL),
+	('poll.keys', 'default', '2026-12-31 12:32:45.442692+00', NULL, NULL),
+	('poll.grains', 'default', '2026-12-31 12:36:45.380137+00', NULL, NULL),
+	('compliance.settle', '', '2026-12-31 12:31:52.1411+00', NULL, NULL),
+	('fleet.events', 'default', '2026-12-31 12:31:53.141227+00', NULL, NULL),
+	('jobs.purge', '', '2026-12-31 12:41:45.39411+00', NULL, NULL),
+	('poll.jobs', 'default', '2026-12-31 12:46:45.394747+00', NULL, NULL),
+	('jobs.after_gap', 'default', '2026-12-31 12:32:45.404631+00', NULL, NULL),
+	('poll.patches', 'default', '2026-12-31 13:01:45.408183+00', NULL, NULL),
+	('fleet.presence_changed', 'default', '2026-12-31 12:32:15.46367+00', NULL, NULL),
+	('poll.presence', 'default', '2026-12-31 12:32:45.47797+00', NULL, NULL),
+	('group.refresh', '', '2026-12-31 12:32:10.009792+00', NULL, NULL),
+	('jobs.probe', 'default', '2026-12-31 12:31:52.55731+00', NULL, NULL),
+	('jobs.look', 'default', '2026-12-31 12:31:52.557779+00', NULL, NULL),
+	('rollout.follow', '20261231123150908544', '2026-12-31 12:31:52.39989+00', NULL, NULL),
+	('rollout.step', '1', NULL, 'c1d437a7-bbd4-4401-9d77-e3039cb30fcd', '2026-12-31 12:32:12.138997+00'),
+	('rollout.follow', '20261231123152908545', '2026-12-31 12:31:52.44874+00', NULL, NULL) ON CONFLICT DO NOTHING;
+SELECT pg_catalog.setval('public.audit_log_id_seq', 27, true);
+SELECT pg_catalog.setval('public.compliance_policies_version_seq', 1, true);
+SELECT pg_catalog.setval('public.compliance_policy_ids', 1, true);
+SELECT pg_catalog.setval('public.compliance_revisions', 5, true);
+SELECT pg_catalog.setval('public.exclusions_id_seq', 1, false);
+SELECT pg_catalog.setval('public.exemptions_id_seq', 1, false);
+SELECT pg_catalog.setval('public.freezes_id_seq', 1, false);
+SELECT pg_catalog.setval('public.groups_id_seq', 1, false);
+SELECT pg_catalog.setval('public.jobs_ref_seq', 54, true);
+SELECT pg_catalog.setval('public.key_batches_id_seq', 1, false);
+SELECT pg_catalog.setval('public.minions_ref_seq', 6, true);
+SELECT pg_catalog.setval('public.onboardings_id_seq', 1, false);
+SELECT pg_catalog.setval('public.package_versions_id_seq', 5, true);
+SELECT pg_catalog.setval('public.password_attempts_id_seq', 1, false);
+SELECT pg_catalog.setval('public.recurrences_id_seq', 1, false);
+SELECT pg_catalog.setval('public.report_schedules_id_seq', 1, false);
+SELECT pg_catalog.setval('public.rollout_events_id_seq', 6, true);
+SELECT pg_catalog.setval('public.rollouts_id_seq', 1, true);
+SELECT pg_catalog.setval('public.saved_commands_id_seq', 1, false);
+SELECT pg_catalog.setval('public.upgrades_id_seq', 2, true);
+SELECT pg_catalog.setval('public.windows_id_seq', 1, false);
+RESET session_replication_role;
