@@ -41,7 +41,7 @@ func TestEveryCodeHasItsWording(t *testing.T) {
 	}
 	var declared []Code
 	for node := range ast.Preorder(file) {
-		if spec, ok := node.(*ast.ValueSpec); ok && spec.Type != nil {
+		if spec, ok := node.(*ast.ValueSpec); ok && spec.Type != nil && spec.Values != nil {
 			value, _ := strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value)
 			declared = append(declared, Code(value))
 		}

@@ -73,17 +73,23 @@ func TestARolloutThatTheFirstReleaseLeftInMidFlightGoesOn(t *testing.T) {
 	}
 	minions[2].Runs = []saltsim.Run{{ID: apptest.Scalar[string](t, db, "SELECT jid FROM rollout_minions WHERE sent"), Kind: "apply", State: "succeeded", Started: stoppedAt,
 		Changes: map[string]saltsim.PackageChange{"openssl": {Old: "3.0.1", New: "3.0.2"}, "linux-image": {Old: "6.1.1", New: "6.1.2"}}}}
-	minions[2].Package("openssl").Installed, minions[2].Package("linux-image").Installed, minions[2].RebootRequired = "3.0.2", "6.1.2", true
+	minions[2].Package("openssl").Installed, minions[2].Package("linux-image").Installed, minions[2].RebootReasons = "3.0.2", "6.1.2", []string{"linux-image"}
 	env := apptest.Start(t, apptest.Options{Minions: minions, Stopped: true, Console: func(options *app.Options) { options.DB = db }})
 	env.Advance(time.Until(stoppedAt) + time.Minute)
 	b := bench{env, env.User(t, "operator")}
 	b.exec(t, "UPDATE tasks SET due_at = now(), lease = NULL, leased_until = NULL")
+	// That release's simulator made its keys another way.
+	for _, minion := range minions {
+		b.exec(t, `WITH m AS (UPDATE minions SET fingerprint = $2 WHERE id = $1 RETURNING ref), k AS (UPDATE minion_keys SET fingerprint = $2 WHERE id = $1)
+			UPDATE rollout_minions SET fingerprint = $2 FROM m WHERE minion_ref = m.ref`, minion.ID, b.Sim.Fingerprint(saltsim.Accepted, minion.ID))
+	}
 	env.Run(t)
 
 	ended := b.reaches(t, 1, rollout.Failed)
 	wantStatuses(t, ended, rollout.Failed, rollout.HostSucceeded, rollout.HostFailed, rollout.HostSucceeded, rollout.HostSucceeded, rollout.HostSkipped, rollout.HostPlanFailed)
 	for id, want := range map[string]string{"a-done": "", "b-unhealthy": "", "c-applying": "reboot check in", "d-waiting": "out apply reboot check in", "e-removed": "", "f-silent": ""} {
-		if got := b.story(id); got != want {
+		// Idle minions are also given this release's formula.
+		if got := strings.TrimSpace(strings.ReplaceAll(b.story(id), "sync", "")); got != want {
 			t.Errorf("%s had %q after the upgrade, want %q", id, got, want)
 		}
 	}

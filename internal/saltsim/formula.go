@@ -61,17 +61,26 @@ func (m *Master) beginFormula(t *task, sls, id string) state {
 
 func (m *Master) refreshState(t *task) outcome {
 	if t.IsDryRun() {
-		return outcome{comment: "The package lists would be refreshed"}
+		return outcome{comment: "The package lists would be refreshed", saltern: t.host.formulaFacts(nil, "")}
 	}
 	m.noteTask(t, ChangeRefresh, "")
 	if !m.refreshLists(t.host) {
-		return outcome{result: false, comment: t.host.refreshFailure()}
+		facts := t.host.formulaFacts(nil, "")
+		maps.Copy(facts, t.host.notesOn(refusal{reason: t.host.refreshFailure()}))
+		return outcome{result: false, comment: t.host.refreshFailure(), saltern: facts}
 	}
-	return outcome{result: true, comment: "The package lists were refreshed"}
+	return outcome{result: true, comment: "The package lists were refreshed", saltern: t.host.formulaFacts(nil, "")}
 }
 
 func (n *Minion) refreshFailure() string {
 	return "Could not refresh the package lists, which date from " + n.ListsUpdated.UTC().Format("2006-01-02 15:04") + " UTC.\n" + mirrorFailure
+}
+
+func (n *Minion) notesOn(why refusal) object {
+	if why.reason == n.refreshFailure() && !n.OldFormula {
+		return object{"failed": "refresh"}
+	}
+	return nil
 }
 
 // readOrder reads a run's pillar and makes the checks that applies, hooks and reboots share.
@@ -139,7 +148,7 @@ func (h *host) formulaFacts(keptBack []string, refused string) object {
 	if !h.OldFormula {
 		facts["left"], facts["busy_with"] = []object{}, ""
 		if refused == "busy" {
-			facts["busy_with"] = h.LockHolder
+			facts["busy_with"] = cmp.Or(h.LockHolder, "another Saltern run")
 		}
 	}
 	return facts
@@ -153,11 +162,13 @@ func (n *Minion) contract() int {
 }
 
 // left lists the updates in the scope that changes leave.
-func (n *Minion) left(changes changeSet, only scope) []object {
+func (n *Minion) left(changes changeSet, o order) []object {
 	left := []object{}
 	for _, p := range n.Packages {
-		if _, goes := changes[p.Name]; !goes && only.whyLeft(p) != "" {
-			left = append(left, object{"package": p.Name, "why": only.whyLeft(p)})
+		why := o.Scope.whyLeft(p)
+		// An update that a plan merely does not name is not kept back.
+		if _, goes := changes[p.Name]; !goes && why != "" && (why != "kept_back" || o.Plan == nil || p.KeptBack) {
+			left = append(left, object{"package": p.Name, "why": why})
 		}
 	}
 	return left
@@ -172,10 +183,7 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 	if why.code != "" {
 		ending, comment = "refused", "Refused: "+why.reason
 	}
-	facts, notes := h.formulaFacts(nil, why.code), object{}
-	if why.reason == h.refreshFailure() && !h.OldFormula {
-		notes["failed"] = "refresh"
-	}
+	facts, notes := h.formulaFacts(nil, why.code), h.notesOn(why)
 	maps.Copy(facts, notes)
 	if !t.IsDryRun() && why.code != "repeat" && why.code != "bad_request" {
 		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment, notes: notes})
@@ -215,7 +223,7 @@ func (m *Master) beginApply(t *task) func() outcome {
 		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p))
 	}), "")
 	if !h.OldFormula {
-		facts["left"] = h.left(changes, o.Scope)
+		facts["left"] = h.left(changes, o)
 	}
 	switch {
 	case t.IsDryRun() && len(changes) == 0:
