@@ -7,7 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/templ/ui"
 	accountweb "github.com/saltern/saltern/web/account"
 	"github.com/saltern/saltern/web/page"
@@ -100,7 +100,7 @@ func isUnattended(r *http.Request) bool {
 func catchUpOnce(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet && r.URL.Path != changesPath {
-			r = r.WithContext(postgres.ReadingOnly(r.Context()))
+			r = r.WithContext(index.ReadingOnly(r.Context()))
 		}
 		next.ServeHTTP(w, r)
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/idempotency"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/keys"
 	"github.com/saltern/saltern/internal/maintenance"
@@ -95,7 +96,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
 	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL,
 		Key: c.SecretKey, Reports: report.MailedThrough})
-	c.Fleet = fleet.NewService(db, masters, log, logger, now)
+	c.Fleet = fleet.NewService(db, masters, log, logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll})
 	c.Doctor = doctor.NewService(db, masters, log, now)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet)
 	log.TraceWith(c.Groups.Trace)
@@ -123,11 +124,9 @@ func New(ctx context.Context, options Options) (*Console, error) {
 
 // Run does the background work until ctx ends.
 func (c *Console) Run(ctx context.Context) error {
-	defer background.Keep(ctx, c.Logger, c.Signals.Run, c.Fleet.KeepUp, c.Patch.KeepUp, c.Rollouts.KeepUp,
+	defer background.Keep(ctx, c.Logger, c.Signals.Run, c.Fleet.KeepUp, c.Patch.KeepUp, c.Rollouts.KeepUp, c.Compliance.KeepUp,
 		func(ctx context.Context) { c.Audit.Run(ctx, c.Signals, c.Logger) },
-		func(ctx context.Context) {
-			c.DB.KeepChangesShort(ctx, func(err error) { c.Logger.Warn("old changes are piling up", "error", err) })
-		})()
+		func(ctx context.Context) { index.KeepChangesShort(ctx, c.DB, c.Logger) })()
 	c.Scheduler.Run(ctx)
 	return nil
 }

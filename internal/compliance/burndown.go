@@ -10,7 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -52,24 +52,16 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	if err != nil {
 		return BurnDown{}, err
 	}
-	fixOf, err := s.fixTest(ctx, q, t)
+	v, err := s.viewOf(ctx, q)
 	if err != nil {
 		return BurnDown{}, err
 	}
-	counts, members := map[patch.Fix]int{}, []int64{}
-	if err := s.look(ctx, q, func(v *view) {
-		for i := range v.entries {
-			if v.holds(i) {
-				counts[fixOf(v, int32(i))]++ //nolint:gosec // The board numbers its entries with int32.
-				members = append(members, v.names[i].ref)
-			}
-		}
-	}); err != nil {
+	byFix, err := s.partByFix(ctx, q, v, t)
+	if err != nil {
 		return BurnDown{}, err
 	}
-	today := Remaining{q.Today, patch.Progress{NotFixed: counts[patch.NotFixed], NotKnown: counts[patch.NotKnown], Fixed: counts[patch.Fixed]}}
-	related, err := s.patch.RelatedTo(ctx, t.related, fleet.SetOf(members...))
-	return BurnDown{q.Subject, append(points, today), related}, err
+	related, err := s.patch.RelatedTo(ctx, t.related, v.byState.All())
+	return BurnDown{q.Subject, append(points, Remaining{q.Today, byFix.Progress()}), related}, err
 }
 
 // pastProgress returns the last days but today.
@@ -102,25 +94,15 @@ func (s *Service) pastProgress(ctx context.Context, q question, about string, t 
 	return slices.Concat(points, recent), err
 }
 
-// fixTest returns where each entry of a view stands with a topic on q's day. countProgress applies the same rule to the record.
-func (s *Service) fixTest(ctx context.Context, q question, t topic) (func(*view, int32) patch.Fix, error) {
+// partByFix returns where the minions of a view stand with a topic on q's day. countProgress applies the same rule to the record.
+func (s *Service) partByFix(ctx context.Context, q question, v view, t topic) (patch.ByFix, error) {
 	waiting, err := s.waitingFor(ctx, q, t.upgrades)
 	if err != nil {
 		return nil, err
 	}
 	perhaps, err := s.waitingFor(ctx, q, t.withRelated())
-	unknown := int8(slices.Index(States(), Unknown))
-	return func(v *view, i int32) patch.Fix {
-		e, ref := &v.entries[i], int(v.names[i].ref)
-		unfinished := v.unfinished.values[e.unfinished]
-		switch {
-		case waiting.ContainsInt(ref) || slices.ContainsFunc(unfinished, func(name string) bool { return slices.Contains(t.packages, name) }):
-			return patch.NotFixed
-		case e.state == unknown || e.doubted || len(unfinished) > 0 || e.vague >= t.hiddenBy || perhaps.ContainsInt(ref):
-			return patch.NotKnown
-		}
-		return patch.Fixed
-	}, err
+	return patch.PartByFix(v.byState.All(), index.Union(waiting, v.unfinished.Where(func(name string) bool { return slices.Contains(t.packages, name) })),
+		index.Union(perhaps, v.vague.Where(func(vague vagueness) bool { return vague >= t.hiddenBy }))), err
 }
 
 // withWaits defines u as the waits for the upgrades $1 that had not ended before $2.
@@ -143,15 +125,12 @@ func (s *Service) waitingFor(ctx context.Context, q question, upgrades []int32) 
 		return s.patch.Offered(ctx, upgrades)
 	}
 	rows, _ := s.DB.Query(ctx, withWaits+" SELECT minion_ref FROM u WHERE from_at < $2", upgrades, q.End(q.Day))
-	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	refs, err := index.Collect(rows)
 	if err != nil {
 		return nil, fmt.Errorf("find the waiting minions: %w", err)
 	}
-	return fleet.SetOf(refs...), nil
+	return refs, nil
 }
-
-// vagueIn is the vagueness of the period p. One from before that was recorded has hidesCVEs, even if nothing was waiting.
-const vagueIn = "CASE p.cause WHEN 'up_to_date' THEN 0::smallint ELSE p.vague END"
 
 // countProgress works out from the record consecutive days that are over.
 func (s *Service) countProgress(ctx context.Context, q question, t topic, days []Point) ([]Remaining, error) {
@@ -163,7 +142,7 @@ func (s *Service) countProgress(ctx context.Context, q question, t topic, days [
 	if err != nil {
 		return nil, err
 	}
-	unproven, err := s.countWaiting(ctx, q, ends, t.withRelated(), "(p.state = 'unknown' OR p.doubted OR p.unfinished <> '{}' OR "+vagueIn+" >= $4)", int16(t.hiddenBy))
+	unproven, err := s.countWaiting(ctx, q, ends, t.withRelated(), "(p.state = 'unknown' OR p.doubted OR p.unfinished <> '{}' OR p.vague >= $4)", int16(t.hiddenBy))
 	if err != nil {
 		return nil, err
 	}

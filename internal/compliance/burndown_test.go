@@ -73,7 +73,7 @@ func TestTheEarlierRecordVouchesOnlyForWhatItSaw(t *testing.T) {
 		INSERT INTO masters (name) VALUES ('default');
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) SELECT 'default', unnest('{half_configured,minion_exempt,up_to_date}'::text[]), 'accepted', 'aa', now();
 		INSERT INTO compliance_periods SELECT ref, now(), NULL, NULL, 0, 0, 'compliant', id, 'libc6:i386', '', '{}', '{}' FROM minions`)
-	equal(t, "periods", apptest.Scalar[string](t, db, "SELECT string_agg(concat(doubted, unfinished), ' ' ORDER BY cause) FROM compliance_periods"), "f{libc6} t{} f{}")
+	equal(t, "periods", apptest.Scalar[string](t, db, "SELECT string_agg(concat(doubted, unfinished, vague), ' ' ORDER BY cause) FROM compliance_periods"), "f{libc6}1 t{}1 f{}0")
 	equal(t, "stems", apptest.Scalar[string](t, db, `SELECT string_agg(package_stem(name), ' ')
 		FROM unnest('{openssl-1_1,libssl3t64,python3.11,bind9,kernel-default,linux-signed-amd64,linux-firmware,apache2,389,7zip}'::text[]) name`),
 		"openssl openssl python bind linux linux linux-firmware httpd 389 7zip")

@@ -78,8 +78,9 @@ func (s *Service) Calendar(ctx context.Context, actor permit.Actor) (Calendar, e
 // head is how far the record has got.
 type head struct {
 	Calendar
-	now      time.Time
-	revision int64
+	now time.Time
+	// snapshot is that of the database when this was read.
+	snapshot string
 	// Behind is how many changes wait to be judged. It counts no further than twice settleBatch.
 	Behind int
 	// complete is the moment up to which time has been accounted for on every minion.
@@ -92,13 +93,13 @@ func (s *Service) readHead(ctx context.Context) (head, error) {
 	var zone *string
 	var started *time.Time
 	var changes []zoneChange
-	err := s.DB.QueryRow(ctx, `SELECT (SELECT coalesce(max(revision), 0) FROM compliance_standings),
+	err := s.DB.QueryRow(ctx, `SELECT pg_current_snapshot()::text,
 		(SELECT count(*) FROM (SELECT FROM compliance_queue LIMIT (SELECT $2::integer)) queued) +
 		(SELECT count(*) FROM (SELECT FROM compliance_standings WHERE next_at <= (SELECT $1::timestamptz) ORDER BY next_at LIMIT (SELECT $2::integer)) due),
 		(SELECT least(min(next_at), $1) FROM compliance_standings),
 		(SELECT value->>'time_zone' FROM settings WHERE name = $3), (SELECT (value #>> '{}')::timestamptz FROM settings WHERE name = $4),
 		(SELECT value FROM settings WHERE name = $5)`,
-		h.now, settleBatch, storedSettings().Name, recordStart().Name, zoneChanges().Name).Scan(&h.revision, &h.Behind, &h.complete, &zone, &started, &changes)
+		h.now, settleBatch, storedSettings().Name, recordStart().Name, zoneChanges().Name).Scan(&h.snapshot, &h.Behind, &h.complete, &zone, &started, &changes)
 	if err != nil {
 		return h, fmt.Errorf("read the state of the compliance record: %w", err)
 	}

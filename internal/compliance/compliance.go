@@ -4,14 +4,16 @@ package compliance
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -35,20 +37,28 @@ type Service struct {
 	Now     func() time.Time
 	fleet   *fleet.Service
 	patch   *patch.Service
-	// settling keeps waiting readers from each holding a connection.
-	settling sync.Mutex
+
+	// judging keeps waiting readers from each holding a connection, and readingPast from each reading the same day.
+	judging, readingPast background.Slots
 	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
-	begun      atomic.Int64
-	sufficient int64
-	boards     boards
-	trends     trendCache
-	burnDowns  *lru.Cache[string, []Remaining]
+	begun, sufficient atomic.Int64
+
+	present *index.Index[standings]
+	// past has those of the last day that was asked about, by its last microsecond.
+	past      *lru.Cache[int64, *standings]
+	trends    *lru.Cache[string, span]
+	burnDowns *lru.Cache[string, []Remaining]
+	// firstIDs has the lowest id in a scope's set.
+	firstIDs *lru.Cache[*roaring.Bitmap, string]
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service, scans *patch.Service) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans}
-	s.burnDowns, _ = lru.New[string, []Remaining](keptBurnDowns) // it fails only for a size below one
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans,
+		judging: background.NewSlots(1), readingPast: background.NewSlots(1),
+		present: index.New(db, updateStandings, changedStanding), past: index.NewCache[int64, *standings](1),
+		trends: index.NewCache[string, span](keptTrends), burnDowns: index.NewCache[string, []Remaining](keptBurnDowns),
+		firstIDs: index.NewCache[*roaring.Bitmap, string](keptFirstIDs)}
 	tasks.HandleLasting(taskSettle, s.keepSettled)
 	tasks.Handle(taskChores, s.doChores)
 	return s

@@ -115,10 +115,6 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 func (d dossier) facts(limits Limits) Facts {
 	facts := Facts{Limits: limits, Waivers: d.Waivers, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
 		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, OwnModule: d.OwnModule, RefreshFailed: d.RefreshFailed}}
-	// An earlier release stored any date, and one far ahead cannot be forecast from.
-	if d.ListsAt != nil && d.GoodAt != nil && d.ListsAt.After(d.GoodAt.Add(oneDay)) {
-		facts.ListsAt = nil
-	}
 	facts.UnnamedUpdates = d.PendingCount > len(d.Packages) ||
 		slices.ContainsFunc(d.KeptBack, func(name string) bool { return !slices.Contains(d.Packages, name) })
 	if d.Reboot {

@@ -10,12 +10,18 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// findingBatch is how many minions' findings are read at a time.
-const findingBatch = 100
+const (
+	// findingBatch is how many minions' findings are read at a time.
+	findingBatch = 100
+	// fewMinions is how many are quicker to look up one by one than to find among the rest.
+	fewMinions   = 500
+	keptFirstIDs = 32
+)
 
 // FindingQuery selects findings: those that were open at the end of the day, and those fixed in the days up to it.
 type FindingQuery struct {
@@ -58,6 +64,32 @@ func (s *Service) Findings(ctx context.Context, actor permit.Actor, query Findin
 		list.Findings = list.Findings[:query.Page.Limit]
 	}
 	return list, err
+}
+
+// skipToScope spares a query that walks the minions m by id those that q's scope does not hold. It changes no answer.
+func (s *Service) skipToScope(ctx context.Context, q question, filter *postgres.Filter) error {
+	if len(q.scope) == 0 {
+		return nil
+	}
+	directory, err := s.fleet.Directory(ctx)
+	if err != nil {
+		return err
+	}
+	inScope := directory.InScope(q.scope)
+	if index.Size(inScope) <= fewMinions {
+		filter.Add("m.ref = ANY(" + filter.Param(index.Refs(inScope)) + ")")
+		return nil
+	}
+	first, known := s.firstIDs.Get(inScope)
+	if !known {
+		// Only the database knows its collation's order for every id.
+		if err := s.DB.QueryRow(ctx, "SELECT min(id COLLATE natural_order) FROM minions WHERE id ~ ALL($1::text[])", q.scope).Scan(&first); err != nil {
+			return fmt.Errorf("find a scope's first minion: %w", err)
+		}
+		s.firstIDs.Add(inScope, first)
+	}
+	filter.Add("m.id COLLATE natural_order >= " + filter.Param(first))
+	return nil
 }
 
 // EachFinding hands use every finding that matches, whatever the query's page. It holds no connection while use runs.

@@ -8,14 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -134,105 +135,93 @@ func (s *Service) match(ctx context.Context, actor permit.Actor, query HostQuery
 	if err := query.check(q); err != nil {
 		return q, nil, list, err
 	}
-	inSlice, err := s.sliceTest(ctx, actor, q, query.By, query.Key)
-	if err != nil {
-		return q, nil, list, err
-	}
 	if err := s.nameGroups(ctx, &q); err != nil {
 		return q, nil, list, err
 	}
-	list.Subject = q.Subject
-	err = s.look(ctx, q, func(v *view) {
-		found := v.memo.listed
-		if key := query.key(); found == nil || key == "" || found.key != key {
-			matches := query.test(v, q.At)
-			if found = v.list(query, func(i int32) bool { return matches(i) && inSlice(v, i) }); key != "" {
-				found.key, v.memo.listed = key, found
+	v, err := s.viewOf(ctx, q)
+	if err != nil {
+		return q, nil, list, err
+	}
+	if query.By != "" {
+		slice, err := s.slice(ctx, actor, q, v, query.By, query.Key)
+		if err != nil {
+			return q, nil, list, err
+		}
+		v = v.among(slice)
+	}
+	v = query.narrow(v, q.At)
+	list.Subject, list.Counts = q.Subject, v.counts()
+	refs, list.Matching = query.page(v)
+	return q, refs, list, nil
+}
+
+// narrow keeps the minions that have the query's package, age and id.
+func (query HostQuery) narrow(v view, at time.Time) view {
+	if query.Package != "" && query.Alone {
+		v = v.among(v.alone.Of(query.Package))
+	} else if query.Package != "" {
+		v = v.among(v.overdue.Of(query.Package))
+	}
+	search := strings.ToLower(strings.TrimSpace(query.Search))
+	if query.ID == "" && query.Age == nil && search == "" {
+		return v
+	}
+	return v.among(roaring.BitmapOf(slices.DeleteFunc(v.byState.All().ToArray(), func(ref uint32) bool {
+		id := v.directory.ID(ref)
+		return query.ID != "" && query.ID != id || query.Age != nil && !query.Age.holds(v.waitingSince[ref], at.Unix()) ||
+			search != "" && !strings.Contains(strings.ToLower(id), search)
+	})...))
+}
+
+// page returns the query's page of the minions in its states, and how many there are in all.
+func (query HostQuery) page(v view) (refs []int64, matching int) {
+	var parts []*roaring.Bitmap
+	for _, state := range States() {
+		if len(query.States) == 0 || slices.Contains(query.States, state) {
+			parts = append(parts, v.byState.Of(state))
+		}
+	}
+	if query.Sort == "id" {
+		parts = []*roaring.Bitmap{index.Union(parts...)}
+	}
+	for _, part := range parts {
+		skip := query.Page.Offset - matching
+		if matching += index.Size(part); skip >= index.Size(part) {
+			continue
+		}
+		for ref := range v.directory.InOrder(part) {
+			if query.Page.Limit > 0 && len(refs) == query.Page.Limit {
+				break
+			}
+			if skip--; skip < 0 {
+				refs = append(refs, int64(ref))
 			}
 		}
-		list.Matching, list.Counts = len(found.entries), found.all.counts()
-		for _, i := range slicex.Page(found.entries, query.Page.Offset, query.Page.Limit) {
-			refs = append(refs, v.names[i].ref)
-		}
-	})
-	return q, refs, list, err
-}
-
-// listing is the positions of the entries that match a query, in its order. all ignores the query's States.
-type listing struct {
-	key     string
-	entries []int32
-	all     tally
-}
-
-// key tells apart the queries that a view answers by itself. It is empty for one that also depends on the time, or on other data.
-func (query HostQuery) key() string {
-	if query.Age != nil || !slices.Contains([]string{"", ByOS, ByGroup}, query.By) {
-		return ""
 	}
-	query.Filter, query.Page = Filter{}, postgres.Page{}
-	return fmt.Sprintf("%#v", query)
+	return refs, matching
 }
 
-func (v *view) list(query HostQuery, matches func(int32) bool) *listing {
-	var all tally
-	var byState [len(all)][]int32
-	var wanted [len(all)]bool
-	for i, state := range States() {
-		wanted[i] = len(query.States) == 0 || slices.Contains(query.States, state)
-	}
-	for _, i := range v.byID() {
-		if !v.holds(int(i)) || !matches(i) {
-			continue
-		}
-		state := v.entries[i].state
-		if all[state]++; !wanted[state] {
-			continue
-		}
-		if query.Sort == "id" {
-			state = 0
-		}
-		byState[state] = append(byState[state], i)
-	}
-	return &listing{entries: slices.Concat(byState[:]...), all: all}
-}
-
-func (query HostQuery) test(v *view, at time.Time) func(int32) bool {
-	search, now := strings.ToLower(strings.TrimSpace(query.Search)), at.Unix()
-	overdue, known := v.packages.byKey[query.Package]
-	return func(i int32) bool {
-		e := &v.entries[i]
-		return (query.ID == "" || query.ID == v.names[i].id) && (query.Age == nil || query.Age.holds(e, now)) &&
-			(query.Package == "" || known && slices.Contains(e.overdue, overdue) && (!query.Alone || e.onlyPackages && len(e.overdue) == 1)) &&
-			(search == "" || strings.Contains(strings.ToLower(v.names[i].id), search))
-	}
-}
-
-// sliceTest returns the test for being in one row of a breakdown.
-func (s *Service) sliceTest(ctx context.Context, actor permit.Actor, q question, by, key string) (func(*view, int32) bool, error) {
+// slice returns the minions in one row of a breakdown.
+func (s *Service) slice(ctx context.Context, actor permit.Actor, q question, v view, by, key string) (*roaring.Bitmap, error) {
 	switch grain, isGrain := strings.CutPrefix(by, ByGrain); {
-	case by == "":
-		return func(*view, int32) bool { return true }, nil
 	case by == ByOS:
-		return func(v *view, i int32) bool { return v.systems.values[v.entries[i].system] == key }, nil
+		return v.systems.Of(key), nil
 	case by == ByGroup:
 		id, err := strconv.ParseInt(key, 10, 64)
 		if err != nil {
 			return nil, fault.New(fault.NotFound, "unknown_group", "There is no such group.")
 		}
-		return func(v *view, i int32) bool { return inGroup(v.groupSets.values[v.entries[i].groupSet], id) }, nil
+		return v.groups.Of(id), nil
 	case FixOf(by) != "":
 		t, err := s.topicAbout(ctx, key)
 		if err != nil {
 			return nil, err
 		}
-		wanted := FixOf(by)
-		fixOf, err := s.fixTest(ctx, q, t)
-		return func(v *view, i int32) bool { return fixOf(v, i) == wanted }, err
+		byFix, err := s.partByFix(ctx, q, v, t)
+		return byFix[FixOf(by)], err
 	case isGrain:
-		values, err := s.grainValues(ctx, actor, q, grain)
-		has := values.having(key)
-		return func(v *view, i int32) bool { return has(v.names[i].ref) }, err
+		values, err := s.grainValues(ctx, actor, q, v, grain)
+		return values.Of(key), err
 	}
 	return nil, unknownBreakdown(by)
 }

@@ -79,8 +79,8 @@ func (s *Service) Policies(ctx context.Context, actor permit.Actor) ([]Policy, e
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.groupsInScope(ctx, q)
-	return slices.DeleteFunc(policies, func(p Policy) bool { return p.GroupID != 0 && !known[p.GroupID] }), err
+	err = s.nameGroups(ctx, &q)
+	return slices.DeleteFunc(policies, func(p Policy) bool { return p.GroupID != 0 && q.group(p.GroupID).ID == 0 }), err
 }
 
 // Policy returns one of the Policies.

@@ -99,30 +99,13 @@ func (s *Service) nameGroups(ctx context.Context, q *question) (err error) {
 	if q.everyGroup {
 		return nil
 	}
-	known, err := s.groupsInScope(ctx, *q)
-	q.groups = slices.DeleteFunc(q.groups, func(group Group) bool { return !known[group.ID] })
-	return err
-}
-
-// groupsInScope returns the groups that held any of the reader's minions at q's moment.
-func (s *Service) groupsInScope(ctx context.Context, q question) (known map[int64]bool, err error) {
-	q.Group = Group{}
-	err = s.look(ctx, q, func(v *view) {
-		if v.memo.groups == nil {
-			used := make([]bool, len(v.groupSets.values))
-			for i, e := range v.entries {
-				used[e.groupSet] = used[e.groupSet] || v.holds(i)
-			}
-			v.memo.groups = map[int64]bool{}
-			for i, groups := range v.groupSets.values {
-				for _, group := range groups {
-					v.memo.groups[group] = v.memo.groups[group] || used[i]
-				}
-			}
-		}
-		known = v.memo.groups
-	})
-	return known, err
+	v, err := s.viewOf(ctx, question{Subject: Subject{At: q.At, Past: q.Past}, head: q.head, scope: q.scope})
+	if err != nil {
+		return err
+	}
+	visible := v.byState.All()
+	q.groups = slices.DeleteFunc(q.groups, func(group Group) bool { return !v.groups.Of(group.ID).Intersects(visible) })
+	return nil
 }
 
 func (q question) group(id int64) Group {
@@ -146,15 +129,6 @@ func (s *Service) Groups(ctx context.Context, actor permit.Actor, day Day) ([]Gr
 	return slices.DeleteFunc(q.groups, func(group Group) bool { return group.DeletedAt != nil && !group.DeletedAt.After(q.At) }), err
 }
 
-// look calls use with the minions that q is about. They are valid only until it returns.
-func (s *Service) look(ctx context.Context, q question, use func(*view)) error {
-	narrowed := func(b *board) { use(new(b.view(q.scope, q.Group.ID))) }
-	if q.Past {
-		return s.withPast(ctx, q.At, q.At.Before(q.head.now.Add(-lateAnswers)), narrowed)
-	}
-	return s.withCurrent(ctx, q.head, narrowed)
-}
-
 // narrow requires the minion m to be in scope, and its period p to be in the group.
 func (q question) narrow(filter *postgres.Filter) {
 	filter.Scope("m.id", q.scope)
@@ -172,8 +146,4 @@ func (q question) horizon() time.Time {
 		return q.At
 	}
 	return q.At.Add(oneDay)
-}
-
-func inGroup(groups []int64, group int64) bool {
-	return slices.Contains(groups, group) || group == NoGroup && len(groups) == 0
 }

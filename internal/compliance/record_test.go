@@ -5,14 +5,18 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -242,12 +246,23 @@ func TestOnlyAnInstallationIsAFix(t *testing.T) {
 }
 
 func TestListsFromTheFutureProveNothing(t *testing.T) {
-	w := start(t, host("scanned"), host("stored"))
-	farAhead := time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
-	w.Sim.Update("scanned", func(m *saltsim.Minion) { m.ListsUpdated = farAhead })
+	w := start(t, host("scanned"))
+	w.Sim.Update("scanned", func(m *saltsim.Minion) { m.ListsUpdated = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC) })
 	w.scanAsItIs("scanned")
-	_, err := w.DB.Exec(t.Context(), "UPDATE scans SET lists_updated_at = $1 FROM minions WHERE ref = minion_ref AND id = 'stored'", farAhead)
-	w.must(err)
-	const want = "unknown: It has no package lists, so it cannot see new updates."
-	equal(t, "verdicts", w.verdicts(""), map[string]string{"scanned": want, "stored": want})
+	equal(t, "verdicts", w.verdicts(""), map[string]string{"scanned": noLists})
+}
+
+const noLists = "unknown: It has no package lists, so it cannot see new updates."
+
+func TestAnUpgradeForgetsStoredListsFromTheFuture(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Upgraded(t, 32, `
+		INSERT INTO masters (name) VALUES ('default');
+		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, online) SELECT 'default', unnest('{ahead,sane}'::text[]), 'accepted', 'aa', 'epoch', true;
+		INSERT INTO scans (minion_ref, outcome, attempted_at, good_at, lists_updated_at, contract, security_count)
+		SELECT ref, 'ok', now(), now(), CASE id WHEN 'ahead' THEN '9999-12-31' ELSE now() + interval '1 hour' END, 1, 0 FROM minions`)
+	env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(options *app.Options) { options.DB = db }})
+	w := &world{Env: env, t: t, admin: env.User(t, permit.Admin)}
+	verdicts := w.verdicts("")
+	equal(t, "verdicts", []any{verdicts["ahead"], strings.HasPrefix(verdicts["sane"], "compliant")}, []any{noLists, true})
 }

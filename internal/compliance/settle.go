@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -15,22 +16,19 @@ import (
 const (
 	settleBatch = 250
 	settleTick  = time.Second
-	// settleShift ends a run of the task well before the queue would give up on it.
-	settleShift = 10 * time.Minute
+	// batchTimeout frees the readers that wait for a batch from a connection that has gone silent.
+	batchTimeout = time.Minute
 )
 
 func (s *Service) keepSettled(ctx context.Context, _ string) (time.Duration, error) {
-	for end := time.Now().Add(settleShift); time.Now().Before(end); {
+	for {
 		if err := s.Settle(ctx); err != nil && ctx.Err() == nil {
 			return 0, err
 		}
-		select {
-		case <-ctx.Done():
+		if !background.Sleep(ctx, settleTick) {
 			return 0, nil
-		case <-time.After(settleTick):
 		}
 	}
-	return 0, nil
 }
 
 // Settle judges every minion whose facts have changed or whose time has come.
@@ -50,11 +48,13 @@ func (s *Service) Settle(ctx context.Context) error {
 // settleBatch judges a batch, unless one that began after the call has done all there was. So readers that wait together share one.
 func (s *Service) settleBatch(ctx context.Context) error {
 	arrived := s.begun.Load()
-	s.settling.Lock()
-	defer s.settling.Unlock()
-	if s.sufficient > arrived {
+	keep, end := s.judging.Take(ctx)
+	defer end()
+	if keep(); s.sufficient.Load() > arrived {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+	defer cancel()
 	number, judged := s.begun.Add(1), 0
 	err := s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if err := lockRecord(ctx, tx); err != nil {
@@ -64,7 +64,7 @@ func (s *Service) settleBatch(ctx context.Context) error {
 		return err
 	})
 	if err == nil && judged < settleBatch {
-		s.sufficient = number
+		s.sufficient.Store(number)
 	}
 	return err
 }

@@ -55,12 +55,6 @@ func (c *Counts) of(state State) *int {
 	return &c.Unknown
 }
 
-func (c *Counts) add(other Counts) {
-	for _, state := range States() {
-		*c.of(state) += other.In(state)
-	}
-}
-
 // In returns the count of one state.
 func (c Counts) In(state State) int { return *c.of(state) }
 

@@ -12,7 +12,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The ways to break figures down. ByGrain is a prefix, as in "grain:env" or "grain:ec2:region".
@@ -23,8 +25,9 @@ const (
 )
 
 const (
-	topPackages = 10
-	daySeconds  = int64(oneDay / time.Second)
+	topPackages    = 10
+	maxGrainLength = 200
+	daySeconds     = int64(oneDay / time.Second)
 )
 
 // Summary is the state of the minions that a Filter selects.
@@ -58,9 +61,9 @@ func AgeBuckets() []AgeBucket {
 	return []AgeBucket{{0, 7, 0}, {7, 14, 0}, {14, 30, 0}, {30, 60, 0}, {60, 90, 0}, {90, 0, 0}}
 }
 
-func (a AgeBucket) holds(e *entry, now int64) bool {
-	age := int(max(now-e.waitingSince, 0) / daySeconds)
-	return e.waitingSince != 0 && age >= a.FromDays && (a.UntilDays == 0 || age < a.UntilDays)
+func (a AgeBucket) holds(waitingSince, now int64) bool {
+	age := int(max(now-waitingSince, 0) / daySeconds)
+	return waitingSince != 0 && age >= a.FromDays && (a.UntilDays == 0 || age < a.UntilDays)
 }
 
 // PackageImpact says what updating one package would achieve.
@@ -68,16 +71,6 @@ type PackageImpact struct {
 	Package string
 	// Overdue is how many minions it is overdue on, and Alone on how many of them nothing else is wrong.
 	Overdue, Alone int
-}
-
-// tally counts by position in States.
-type tally [5]int
-
-func (t tally) counts() (counts Counts) {
-	for i, state := range States() {
-		*counts.of(state) = t[i]
-	}
-	return counts
 }
 
 // Count returns how many minions are in each state, and what that is about.
@@ -100,36 +93,8 @@ func (s *Service) FleetCounts(ctx context.Context) (Counts, error) {
 }
 
 func (s *Service) count(ctx context.Context, q question) (Counts, error) {
-	var all tally
-	err := s.look(ctx, q, func(v *view) {
-		if v.memo.all == nil {
-			v.memo.all = new(v.count())
-		}
-		all = *v.memo.all
-	})
-	return all.counts(), err
-}
-
-func (v *view) count() (counted tally) {
-	for i := range v.entries {
-		if v.holds(i) {
-			counted[v.entries[i].state]++
-		}
-	}
-	return counted
-}
-
-func (v *view) countAmong(refs *roaring.Bitmap) (counted tally) {
-	refs.Iterate(func(ref uint32) bool {
-		if int(ref) >= len(v.byRef) {
-			return false
-		}
-		if i := int(v.byRef[ref]) - 1; i >= 0 && v.holds(i) {
-			counted[v.entries[i].state]++
-		}
-		return true
-	})
-	return counted
+	v, err := s.viewOf(ctx, q)
+	return v.counts(), err
 }
 
 // Summary returns the figures, broken down ByGroup, which is the default, ByOS or ByGrain.
@@ -138,134 +103,105 @@ func (s *Service) Summary(ctx context.Context, actor permit.Actor, filter Filter
 	if err != nil {
 		return Summary{}, err
 	}
-	var values grainValues
+	v, err := s.viewOf(ctx, q)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary, figures := Summary{Subject: q.Subject, Counts: v.counts()}, v.figuresAt(q.At)
+	if !q.Past {
+		summary.Ages, summary.Packages = slices.Clone(figures.ages), slices.Clone(figures.packages)
+	}
 	switch grain, isGrain := strings.CutPrefix(by, ByGrain); {
 	case isGrain:
-		values, err = s.grainValues(ctx, actor, q, grain)
+		var values index.Sets[string]
+		values, err = s.grainValues(ctx, actor, q, v, grain)
+		summary.Breakdown = slicesByName(countEach(v, values))
+	case by == ByOS:
+		summary.Breakdown = slicesByName(figures.bySystem)
 	case by == ByGroup || by == "":
 		err = s.nameGroups(ctx, &q)
-	case by != ByOS:
+		for id, counts := range figures.byGroup {
+			summary.Breakdown = append(summary.Breakdown, Slice{strconv.FormatInt(id, 10), q.group(id).Name, counts})
+		}
+	default:
 		err = unknownBreakdown(by)
 	}
 	if err != nil {
 		return Summary{}, err
 	}
-	summary := Summary{Subject: q.Subject}
-	err = s.look(ctx, q, func(v *view) {
-		if v.memo.sums == nil || !v.memo.sums.holdsAt(q.At) {
-			v.memo.sums = new(v.sum(q.At))
-		}
-		sums := v.memo.sums
-		summary.Counts = sums.all.counts()
-		if !q.Past {
-			summary.Ages, summary.Packages = slices.Clone(sums.ages), slices.Clone(sums.packages)
-		}
-		switch {
-		case values != nil:
-			summary.Breakdown = v.sliceByValue(values, sums.all)
-		case by == ByOS:
-			summary.Breakdown = v.sliceBySystem(sums.systems)
-		default:
-			summary.Breakdown = v.sliceByGroup(sums.groupSets, q)
-		}
-	})
 	slices.SortFunc(summary.Breakdown, func(a, b Slice) int {
 		return cmp.Or(b.Counts.Overdue+b.Counts.Unknown-a.Counts.Overdue-a.Counts.Unknown,
 			strings.Compare(strings.ToLower(a.Label), strings.ToLower(b.Label)), strings.Compare(a.Key, b.Key))
 	})
-	return summary, err
+	return summary, nil
 }
 
 func unknownBreakdown(by string) error {
 	return fault.New(fault.Invalid, "unknown_breakdown", "Figures are broken down by group, os or grain:NAME, not by %q.", by)
 }
 
-// sums are everything that one pass over a view counts.
-type sums struct {
-	all                tally
-	systems, groupSets []tally
-	ages               []AgeBucket
+func slicesByName(counted map[string]Counts) (breakdown []Slice) {
+	for name, counts := range counted {
+		breakdown = append(breakdown, Slice{name, cmp.Or(name, "Not known"), counts})
+	}
+	return breakdown
+}
+
+// grainValues has the minions with each value of a grain. Those of v that lack it, or whose grains the reader may not view, have the value "".
+func (s *Service) grainValues(ctx context.Context, actor permit.Actor, q question, v view, grain string) (index.Sets[string], error) {
+	switch grain = strings.TrimSpace(grain); {
+	case grain == "" || len(grain) > maxGrainLength:
+		return nil, fault.New(fault.Invalid, "bad_grain", "Name a grain in at most %d characters, such as env or ec2:region.", maxGrainLength)
+	case q.Past:
+		return nil, fault.New(fault.Invalid, "no_grain_history", "Grains are not kept for past days. Make a group of the grain to follow it over time.")
+	}
+	values, err := s.fleet.GrainValues(ctx, actor, grain)
+	if err != nil {
+		return nil, err
+	}
+	values[""] = roaring.AndNot(v.byState.All(), values.All())
+	return values, nil
+}
+
+// figures are those of a view that take long to count.
+type figures struct {
+	bySystem map[string]Counts
+	byGroup  map[int64]Counts
+	ages     []AgeBucket
 	// packages are the most overdue.
 	packages []PackageImpact
 	// Between these Unix times no minion moves to another age bucket.
 	from, until int64
 }
 
-func (s *sums) holdsAt(at time.Time) bool { return s.from <= at.Unix() && at.Unix() < s.until }
-
-func (v *view) sum(at time.Time) sums {
-	s := sums{systems: make([]tally, len(v.systems.values)), groupSets: make([]tally, len(v.groupSets.values)),
-		ages: AgeBuckets(), packages: make([]PackageImpact, len(v.packages.values))}
-	for i, name := range v.packages.values {
-		s.packages[i].Package = name
+func (v view) figuresAt(at time.Time) *figures {
+	now := at.Unix()
+	if f, known := v.figures.Get(v.key); known && f.from <= now && now < f.until {
+		return f
 	}
-	s.from, s.until = at.Unix(), math.MaxInt64
-	for i := range v.entries {
-		if !v.holds(i) {
-			continue
-		}
-		e := &v.entries[i]
-		s.all[e.state]++
-		s.systems[e.system][e.state]++
-		s.groupSets[e.groupSet][e.state]++
-		for bucket := range s.ages {
-			if s.ages[bucket].holds(e, s.from) {
-				if s.ages[bucket].Minions++; s.ages[bucket].UntilDays > 0 {
-					s.until = min(s.until, e.waitingSince+int64(s.ages[bucket].UntilDays)*daySeconds)
-				}
-				break
+	members := v.byState.All()
+	f := &figures{countEach(v, v.systems), countEach(v, v.groups), AgeBuckets(), v.mostOverdue(members), now, math.MaxInt64}
+	for ref := range roaring.Values(members) {
+		since := v.waitingSince[ref]
+		if bucket := slices.IndexFunc(f.ages, func(a AgeBucket) bool { return a.holds(since, now) }); bucket >= 0 {
+			if f.ages[bucket].Minions++; f.ages[bucket].UntilDays > 0 {
+				f.until = min(f.until, since+int64(f.ages[bucket].UntilDays)*daySeconds)
 			}
 		}
-		for _, overdue := range e.overdue {
-			s.packages[overdue].Overdue++
-		}
-		if e.onlyPackages && len(e.overdue) == 1 {
-			s.packages[e.overdue[0]].Alone++
-		}
 	}
-	s.packages = mostOverdue(s.packages)
-	return s
+	v.figures.Add(v.key, f)
+	return f
 }
 
-func mostOverdue(packages []PackageImpact) []PackageImpact {
-	packages = slices.DeleteFunc(packages, func(impact PackageImpact) bool { return impact.Overdue == 0 })
+func (s *standings) mostOverdue(members *roaring.Bitmap) []PackageImpact {
+	packages := []PackageImpact{}
+	for name, refs := range s.overdue {
+		if overdue := index.Overlap(refs, members); overdue > 0 {
+			packages = append(packages, PackageImpact{name, overdue, index.Overlap(s.alone.Of(name), members)})
+		}
+	}
 	slices.SortFunc(packages, func(a, b PackageImpact) int {
-		if order := cmp.Or(b.Overdue-a.Overdue, b.Alone-a.Alone); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Package, b.Package)
+		return cmp.Or(b.Overdue-a.Overdue, b.Alone-a.Alone, strings.Compare(a.Package, b.Package))
 	})
-	return slices.Clone(packages[:min(len(packages), topPackages)])
-}
-
-const notKnown = "Not known"
-
-func (v *view) sliceBySystem(tallies []tally) (breakdown []Slice) {
-	for i, system := range v.systems.values {
-		if tallies[i] != (tally{}) {
-			breakdown = append(breakdown, Slice{system, cmp.Or(system, notKnown), tallies[i].counts()})
-		}
-	}
-	return breakdown
-}
-
-func (v *view) sliceByGroup(tallies []tally, q question) (breakdown []Slice) {
-	byGroup := map[int64]Counts{}
-	for i, groups := range v.groupSets.values {
-		if tallies[i] == (tally{}) {
-			continue
-		}
-		if len(groups) == 0 {
-			groups = []int64{NoGroup}
-		}
-		for _, id := range groups {
-			counts := byGroup[id]
-			counts.add(tallies[i].counts())
-			byGroup[id] = counts
-		}
-	}
-	for id, counts := range byGroup {
-		breakdown = append(breakdown, Slice{strconv.FormatInt(id, 10), q.group(id).Name, counts})
-	}
-	return breakdown
+	return slices.Clone(slicex.Page(packages, 0, topPackages))
 }

@@ -24,7 +24,7 @@ const (
 	hidesCVEs vagueness = iota + 1
 	// hidesAdvisories is one whose package manager knows advisories, and yet could not tell for an update.
 	hidesAdvisories
-	// hidesPackages is more than any minion does.
+	// hidesPackages is one whose scan cannot be gone by.
 	hidesPackages
 )
 

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/saltern/saltern/internal/permit"
 )
 
-// maxTrends bounds how many sums of closed days are kept in memory.
-const maxTrends = 32
+// keptTrends is how many sums of closed days, which never change, are remembered.
+const keptTrends = 32
 
 // Trend is how the figures moved over the last days.
 type Trend struct {
@@ -77,12 +76,6 @@ func (s *span) add(day Day, totals dayTotals) {
 	s.all.add(totals.Other)
 }
 
-// trendCache holds sums of closed days, which never change.
-type trendCache struct {
-	lock  sync.Mutex
-	spans map[string]span
-}
-
 // Trend returns the last days of a group, or of everyone if group is zero.
 func (s *Service) Trend(ctx context.Context, actor permit.Actor, group int64, dayCount int) (Trend, error) {
 	q, err := s.ask(ctx, actor, Filter{Group: group})
@@ -129,10 +122,7 @@ func (s *Service) closedSpan(ctx context.Context, q question, closed []Day) (spa
 		return sum, nil
 	}
 	key := q.audience() + string(closed[0]+closed[len(closed)-1])
-	s.trends.lock.Lock()
-	cached, known := s.trends.spans[key]
-	s.trends.lock.Unlock()
-	if known {
+	if cached, known := s.trends.Get(key); known {
 		return cached, nil
 	}
 	totals, err := s.closedDays(ctx, q, closed)
@@ -142,11 +132,6 @@ func (s *Service) closedSpan(ctx context.Context, q question, closed []Day) (spa
 	for _, day := range closed {
 		sum.add(day, totals[day])
 	}
-	s.trends.lock.Lock()
-	defer s.trends.lock.Unlock()
-	if s.trends.spans == nil || len(s.trends.spans) >= maxTrends {
-		s.trends.spans = map[string]span{}
-	}
-	s.trends.spans[key] = sum
+	s.trends.Add(key, sum)
 	return sum, nil
 }

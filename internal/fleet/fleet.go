@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -13,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
@@ -37,14 +37,14 @@ type Service struct {
 
 	followers []schedule.Kind
 
-	follower *postgres.Follower
-	index    atomic.Pointer[index]
+	sources Sources
+	index   *index.Index[minionIndex]
 }
 
 // NewService returns the service.
-func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, logger *slog.Logger, now func() time.Time) *Service {
-	s := &Service{db: db, masters: masters, audit: log, logger: logger, now: now}
-	s.follower = s.newFollower()
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, logger *slog.Logger, now func() time.Time, sources Sources) *Service {
+	s := &Service{db: db, masters: masters, audit: log, logger: logger, now: now, sources: sources}
+	s.index = index.New(db, s.updateIndex, changedMinion, changedGrains, changedPollers, changedGroups, changedMembers, ChangedUpdates)
 	return s
 }
 

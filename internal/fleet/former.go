@@ -22,12 +22,11 @@ func (s *Service) Recall(ctx context.Context, actor permit.Actor, name Name) (Mi
 		return minion, missing
 	}
 	m := Minion{Identity: Identity{Status: Deleted}, PatchFacts: PatchFacts{Scan: ScanUnknown, Verdict: noScan().verdict}}
-	err := s.db.QueryRow(ctx, `
-		SELECT ref, master, id, fingerprint, ip, addresses, fqdn, os, os_family, osrelease, kernel, kernelrelease, virtual_type,
-		       num_cpus, mem_total_mb, saltversion, last_seen_at, grains_at, removed_at
+	columns, targets := grainColumns(&m)
+	err := s.db.QueryRow(ctx, "SELECT ref, master, id, fingerprint, last_seen_at, grains_at, removed_at, "+columns+`
 		FROM minions WHERE id = $1 AND $2 IN ('', master) AND master = ANY($3) AND removed_at IS NOT NULL ORDER BY removed_at DESC LIMIT 1`,
-		postgres.Text(name.ID), postgres.Text(name.Master), s.masters.Names()).Scan(&m.Ref, &m.Master, &m.ID, &m.Fingerprint, &m.IP, &m.Addresses, &m.FQDN,
-		&m.OS, &m.OSFamily, &m.OSRelease, &m.Kernel, &m.KernelRelease, &m.Virtual, &m.CPUs, &m.MemoryMB, &m.SaltVersion, &m.LastSeen, &m.Refreshed, &m.DeletedAt)
+		postgres.Text(name.ID), postgres.Text(name.Master), s.masters.Names()).
+		Scan(append([]any{&m.Ref, &m.Master, &m.ID, &m.Fingerprint, &m.LastSeen, &m.Refreshed, &m.DeletedAt}, targets...)...)
 	if postgres.IsNoRows(err) {
 		return Minion{}, missing
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet/store"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -96,16 +95,6 @@ func dropLargest(g grains) {
 		}
 	}
 	g[leftOutGrain] = "Too large to store: " + fault.Names(dropped)
-}
-
-func (g grains) columns() store.SaveGrainColumnsParams {
-	addresses := g.addresses()
-	return store.SaveGrainColumnsParams{
-		Ip: append(addresses, "")[0], Addresses: postgres.Texts(addresses), Fqdn: g.text("fqdn"),
-		Os: g.text("os"), OsFamily: g.text("os_family"), Osrelease: g.text("osrelease"),
-		Kernel: g.text("kernel"), Kernelrelease: g.text("kernelrelease"), VirtualType: g.text("virtual"),
-		NumCpus: g.count("num_cpus"), MemTotalMb: g.count("mem_total"), Saltversion: g.text("saltversion"),
-	}
 }
 
 func (g grains) text(name string) string {

@@ -7,8 +7,16 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 )
+
+// Group is a group with all its members. The set is replaced when it changes, and never written to.
+type Group struct {
+	ID      int64
+	Name    string
+	Members *roaring.Bitmap
+}
 
 // GroupSize is a group, and how many of its members one actor may view.
 type GroupSize struct {
@@ -25,30 +33,27 @@ func SeesEveryGroup(actor permit.Actor, right permit.Right) bool {
 
 // GroupSizes returns by name the groups that the actor may know of by holding right, with the members that they hold it on.
 func (s *Service) GroupSizes(ctx context.Context, actor permit.Actor, right permit.Right) ([]GroupSize, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
-	x.lock()
-	defer x.unlock()
-	visible, sizes := x.inScope(actor.Scope(right)), []GroupSize{}
-	for _, group := range x.groups {
-		if members := Overlap(group.members, visible); members > 0 || SeesEveryGroup(actor, right) {
-			sizes = append(sizes, GroupSize{group.id, group.name, members})
+	sizes := []GroupSize{}
+	err := s.read(ctx, func(x *minionIndex) {
+		visible := x.visible(actor.Scope(right))
+		for _, group := range x.groups {
+			if members := index.Overlap(group.Members, visible); members > 0 || SeesEveryGroup(actor, right) {
+				sizes = append(sizes, GroupSize{group.ID, group.Name, members})
+			}
 		}
-	}
-	return sizes, nil
+	})
+	return sizes, err
 }
 
 // membersOf returns the members of a group by its name, or nil if the actor may know of no such group.
-func (x *index) membersOf(actor permit.Actor, query Query, name string) *roaring.Bitmap {
+func (x *minionIndex) membersOf(actor permit.Actor, query Query, name string) *roaring.Bitmap {
 	x.lock()
 	defer x.unlock()
-	at := slices.IndexFunc(x.groups, func(group indexedGroup) bool { return strings.EqualFold(group.name, name) })
+	at := slices.IndexFunc(x.groups, func(group Group) bool { return strings.EqualFold(group.Name, name) })
 	if at < 0 {
 		return nil
 	}
-	if members := x.groups[at].members; query.Saved || SeesEveryGroup(actor, permit.ViewMinion) || members.Intersects(x.inScope(actor.Scope(permit.ViewMinion))) {
+	if members := x.groups[at].Members; query.Saved || SeesEveryGroup(actor, permit.ViewMinion) || members.Intersects(x.visible(actor.Scope(permit.ViewMinion))) {
 		return members
 	}
 	return nil

@@ -2,31 +2,34 @@ package fleet
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/saltern/saltern/internal/index"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // How many derived things an index keeps. At 100,000 minions a set takes up to 16 KB, and an order 400 KB.
 const (
-	keptScopes  = 256
 	keptTerms   = 64
 	keptLookups = 128
 	keptOrders  = 10
 	keptGrains  = 8
 )
 
-// index holds, for every minion, the facts that lists filter, count and sort by.
+// minionIndex holds, for every minion, the facts that lists filter, count and sort by.
 // Whatever is derived from the entries records the version that it was made at,
 // and is mended from the entries that changed since before it is used again.
-type index struct {
-	mu    sync.Mutex
-	clock func() time.Time
+type minionIndex struct {
+	mu        sync.Mutex
+	clock     func() time.Time
+	sources   Sources
+	directory *Directory
 	// These three are indexed by ref. A removed minion's entry is nil. Its details are what lookups ask about.
 	entries                     []*entry
 	changedAt, detailsChangedAt []uint64
@@ -34,9 +37,9 @@ type index struct {
 
 	pollers []PollerStatus
 	polls   map[string]*polls
-	groups  []indexedGroup
+	groups  []Group
 	// systems is used only while reading from the database, and so needs no lock.
-	systems map[platform]*system
+	systems map[systemKey]*system
 
 	// The entries' states hold from now until judgedUntil.
 	now, judgedUntil moment
@@ -45,18 +48,9 @@ type index struct {
 	marks         []mark
 	unscanned     scanFacts
 
-	scopes  *simplelru.LRU[string, *keptScope]
-	terms   *simplelru.LRU[termKey, *keptSet]
-	lookups *simplelru.LRU[lookup, keptSet]
-	values  *simplelru.LRU[string, keptValues]
-	orders  *simplelru.LRU[orderKey, *order]
-}
-
-type indexedGroup struct {
-	id   int64
-	name string
-	// members is replaced when it changes, and never written to.
-	members *roaring.Bitmap
+	terms           *lru.Cache[termKey, *keptSet]
+	lookups, values *lru.Cache[string, keptDetails]
+	orders          *lru.Cache[orderKey, *order]
 }
 
 // mark is a set of minions that is always kept, as most pages count it.
@@ -72,22 +66,11 @@ type keptSet struct {
 	version uint64
 }
 
-// keptScope is the minions whose ids match a pattern.
-type keptScope struct {
-	keptSet
-	pattern *regexp.Regexp
-}
-
-func newCache[K comparable, V any](size int) *simplelru.LRU[K, V] {
-	cache, _ := simplelru.NewLRU[K, V](size, nil) // it fails only for a size below one
-	return cache
-}
-
-func newIndex(masters []string, clock func() time.Time) *index {
-	x := &index{clock: clock, polls: map[string]*polls{}, systems: map[platform]*system{}, unscanned: noScan(),
+func newIndex(masters []string, clock func() time.Time, sources Sources) *minionIndex {
+	x := &minionIndex{clock: clock, sources: sources, directory: newDirectory(), polls: map[string]*polls{}, systems: map[systemKey]*system{}, unscanned: noScan(),
 		all: roaring.New(), accepted: roaring.New(), judgedUntil: never,
-		scopes: newCache[string, *keptScope](keptScopes), terms: newCache[termKey, *keptSet](keptTerms),
-		lookups: newCache[lookup, keptSet](keptLookups), values: newCache[string, keptValues](keptGrains), orders: newCache[orderKey, *order](keptOrders)}
+		terms: index.NewCache[termKey, *keptSet](keptTerms), orders: index.NewCache[orderKey, *order](keptOrders),
+		lookups: index.NewCache[string, keptDetails](keptLookups), values: index.NewCache[string, keptDetails](keptGrains)}
 	for _, master := range masters {
 		x.polls[master] = &polls{master: master}
 	}
@@ -108,7 +91,7 @@ func newIndex(masters []string, clock func() time.Time) *index {
 }
 
 // lock takes the index for one reader, with every state worked out for the present.
-func (x *index) lock() {
+func (x *minionIndex) lock() {
 	x.mu.Lock()
 	// The test for an earlier time is for a clock that was set back.
 	now, judged := momentOf(x.clock()), x.now
@@ -128,15 +111,11 @@ func (x *index) lock() {
 	}
 }
 
-func (x *index) unlock() { x.mu.Unlock() }
+func (x *minionIndex) unlock() { x.mu.Unlock() }
 
 // file stores an entry that has been judged, or with nil removes one.
-func (x *index) file(ref uint32, e *entry) {
-	if missing := int(ref) + 1 - len(x.entries); missing > 0 {
-		x.entries, x.changedAt = append(x.entries, make([]*entry, missing)...), append(x.changedAt, make([]uint64, missing)...)
-		x.detailsChangedAt = append(x.detailsChangedAt, make([]uint64, missing)...)
-	}
-	x.entries[ref], x.changedAt[ref] = e, x.version
+func (x *minionIndex) file(ref uint32, e *entry) {
+	*slicex.Slot(&x.entries, ref), *slicex.Slot(&x.changedAt, ref) = e, x.version
 	put(x.all, ref, e != nil)
 	put(x.accepted, ref, e != nil && e.accepted())
 	for _, m := range x.marks {
@@ -152,7 +131,7 @@ func put(set *roaring.Bitmap, ref uint32, member bool) {
 	}
 }
 
-func (x *index) marked(name any) *roaring.Bitmap {
+func (x *minionIndex) marked(name any) *roaring.Bitmap {
 	if at := slices.IndexFunc(x.marks, func(m mark) bool { return m.name == name }); at >= 0 {
 		return x.marks[at].refs
 	}
@@ -160,9 +139,11 @@ func (x *index) marked(name any) *roaring.Bitmap {
 }
 
 // changedSince returns, in order, the refs whose entries were stored or removed after version.
-func (x *index) changedSince(version uint64) []uint32 { return x.stampedSince(x.changedAt, version) }
+func (x *minionIndex) changedSince(version uint64) []uint32 {
+	return x.stampedSince(x.changedAt, version)
+}
 
-func (x *index) stampedSince(stamps []uint64, version uint64) (refs []uint32) {
+func (x *minionIndex) stampedSince(stamps []uint64, version uint64) (refs []uint32) {
 	if version == x.version {
 		return nil
 	}
@@ -175,7 +156,7 @@ func (x *index) stampedSince(stamps []uint64, version uint64) (refs []uint32) {
 }
 
 // mend tries a test on the minions that changed since a set of those who pass it was made.
-func (x *index) mend(set *keptSet, holds func(row) bool) {
+func (x *minionIndex) mend(set *keptSet, holds func(row) bool) {
 	for _, ref := range x.changedSince(set.version) {
 		e := x.entries[ref]
 		put(set.refs, ref, e != nil && holds(row{e, &e.scan}))
@@ -183,89 +164,75 @@ func (x *index) mend(set *keptSet, holds func(row) bool) {
 	set.version = x.version
 }
 
-// inScope returns the minions whose ids match every pattern of a permission scope. The caller must not change the set.
-func (x *index) inScope(scope []string) *roaring.Bitmap {
-	refs := x.all
-	for i, pattern := range scope {
-		matching, known := x.scopes.Get(pattern)
-		if !known {
-			matching = &keptScope{keptSet{refs: roaring.New()}, regexp.MustCompile(pattern)} // permit builds it from patterns that it compiled
-			x.scopes.Add(pattern, matching)
-		}
-		if x.mend(&matching.keptSet, func(r row) bool { return matching.pattern.MatchString(r.id) }); i > 0 {
-			refs = roaring.And(refs, matching.refs)
-		} else {
-			refs = matching.refs
-		}
-	}
-	return refs
+// inScope returns the minions in a permission scope, removed ones too. The caller must not change the set.
+func (x *minionIndex) inScope(scope []string) *roaring.Bitmap { return x.directory.InScope(scope) }
+
+// visible is inScope without the removed minions, in a new set.
+func (x *minionIndex) visible(scope []string) *roaring.Bitmap {
+	return roaring.And(x.all, x.inScope(scope))
 }
 
-// lens reads entries as one user sees them.
-type lens struct {
-	*index
+// keptDetails are sets that were read from minions' details, as of a version of the index.
+type keptDetails struct {
+	sets    index.Sets[string]
+	version uint64
+}
+
+// details has read sort the minions into sets. If cache has them under key, it asks only about those whose details changed since.
+func (x *minionIndex) details(cache *lru.Cache[string, keptDetails], key string, read func(among *roaring.Bitmap) (index.Sets[string], error)) (keptDetails, error) {
+	earlier, known := cache.Get(key)
+	x.lock()
+	changed, version, total := roaring.BitmapOf(x.stampedSince(x.detailsChangedAt, earlier.version)...), x.version, index.Size(x.all)
+	x.unlock()
+	if known && changed.IsEmpty() {
+		return keptDetails{earlier.sets, version}, nil
+	}
+	if !known || index.Size(changed) > total/2 {
+		changed = nil
+	}
+	fresh, err := read(changed)
+	found := keptDetails{earlier.sets.Replaced(changed, fresh), version}
+	if err == nil && key != "" && len(found.sets) <= mostKeptValues {
+		cache.Add(key, found)
+	}
+	return found, err
+}
+
+// userView reads entries as one user sees them.
+type userView struct {
+	*minionIndex
 	// scans are the minions whose scans the user may view. It is nil if that is all that are being read.
 	scans *roaring.Bitmap
-	// key tells lenses apart.
+	// key tells views apart.
 	key string
 }
 
-// lensFor returns the lens for reading refs with a scope of view:inventory.
-func (x *index) lensFor(refs *roaring.Bitmap, scanScope []string) lens {
+// viewOf returns the userView for reading refs with a scope of view:inventory.
+func (x *minionIndex) viewOf(refs *roaring.Bitmap, scanScope []string) userView {
 	if len(scanScope) > 0 {
 		if scans := x.inScope(scanScope); scans.AndCardinality(refs) < refs.GetCardinality() {
-			return lens{x, scans, strings.Join(scanScope, "\x00")}
+			return userView{x, scans, strings.Join(scanScope, "\x00")}
 		}
 	}
-	return lens{index: x}
+	return userView{minionIndex: x}
 }
 
-func (l lens) row(ref uint32) row {
-	e := l.entries[ref]
-	if l.scans != nil && !l.scans.Contains(ref) {
-		return row{e, &l.unscanned}
+func (v userView) row(ref uint32) row {
+	e := v.entries[ref]
+	if v.scans != nil && !v.scans.Contains(ref) {
+		return row{e, &v.unscanned}
 	}
 	return row{e, &e.scan}
 }
 
 // needing returns the accepted minions that have a need. The caller must not change the set.
-func (l lens) needing(need Need) *roaring.Bitmap {
-	refs := l.marked(need)
+func (v userView) needing(need Need) *roaring.Bitmap {
+	refs := v.marked(need)
 	switch {
-	case l.scans == nil:
+	case v.scans == nil:
 		return refs
 	case need == NeedUnknown:
-		return roaring.Or(refs, roaring.AndNot(l.accepted, l.scans))
+		return roaring.Or(refs, roaring.AndNot(v.accepted, v.scans))
 	}
-	return roaring.And(refs, l.scans)
-}
-
-// Size is the number of minions in a set of refs.
-func Size(refs *roaring.Bitmap) int {
-	return int(refs.GetCardinality()) //nolint:gosec // A bitmap has at most 2³² members.
-}
-
-// Overlap is the number of minions that are in both sets.
-func Overlap(a, b *roaring.Bitmap) int {
-	return int(a.AndCardinality(b)) //nolint:gosec // As in Size.
-}
-
-// SetOf makes a set of refs. It leaves out any number that cannot be one.
-func SetOf(refs ...int64) *roaring.Bitmap {
-	set := roaring.New()
-	for _, ref := range refs {
-		if ref >= 0 && ref <= math.MaxUint32 {
-			set.Add(uint32(ref))
-		}
-	}
-	return set
-}
-
-// RefsIn lists a set of refs, in order. It never returns nil.
-func RefsIn(set *roaring.Bitmap) []int64 {
-	refs := make([]int64, 0, set.GetCardinality())
-	for ref := range roaring.Values(set) {
-		refs = append(refs, int64(ref))
-	}
-	return refs
+	return roaring.And(refs, v.scans)
 }

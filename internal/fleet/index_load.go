@@ -3,27 +3,25 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The kinds of change that the index follows, as the triggers name them.
 const (
-	// ChangedMinion is a change to a minion, its keys or its scan.
-	ChangedMinion = "minion"
-
+	// changedMinion is a change to a minion, its keys or its scan.
+	changedMinion  = "minion"
 	changedGrains  = "grains"
 	changedPollers = "pollers"
 	changedGroups  = "groups"
@@ -32,105 +30,85 @@ const (
 	ChangedUpdates = "updates"
 )
 
-func (s *Service) newFollower() *postgres.Follower {
-	return postgres.NewFollower(s.db, postgres.Copy{Load: s.loadIndex, Apply: s.updateIndex,
-		Kinds: []string{ChangedMinion, changedGrains, changedPollers, changedGroups, changedMembers, ChangedUpdates}})
+// Sources read for the index what packages patch and group store. among is nil for every minion.
+type Sources struct {
+	// Scans hands use the latest scan of each minion that has one.
+	Scans func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, use func(ref uint32, scan LastScan)) error
+	// Awaiting returns the minions with an update open of a package that is LIKE a pattern. bare says that it is a plain name.
+	Awaiting func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, like string, bare bool) (*roaring.Bitmap, error)
+	// Groups returns the groups by name. It leaves out the members of those whose ids it is given.
+	Groups func(ctx context.Context, conn postgres.Conn, known []int64) ([]Group, error)
 }
 
 // KeepUp loads the index and keeps it near the database until ctx ends, so that requests have little to catch up on.
-func (s *Service) KeepUp(ctx context.Context) { s.follower.KeepUp(ctx) }
+func (s *Service) KeepUp(ctx context.Context) { s.index.KeepUp(ctx) }
 
-// currentIndex returns the index once it has everything that was committed before the call.
-func (s *Service) currentIndex(ctx context.Context) (*index, error) {
-	if err := s.follower.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	return s.index.Load(), nil
-}
-
-// outdated says which parts of an index to read again.
-type outdated struct {
-	everything, pollers, groups bool
-	minions, members            []int64
-	// details are those of minions whose grains or pending updates changed.
-	details []int64
-}
-
-func (s *Service) loadIndex(ctx context.Context, conn postgres.Conn) error {
-	x := newIndex(s.masters.Names(), s.now)
-	if err := s.reread(ctx, conn, x, outdated{everything: true, pollers: true, groups: true}); err != nil {
+// read calls use with the index locked, once it has everything that was committed before the call.
+func (s *Service) read(ctx context.Context, use func(*minionIndex)) error {
+	x, err := s.index.Current(ctx)
+	if err != nil {
 		return err
 	}
-	s.index.Store(x)
+	x.lock()
+	defer x.unlock()
+	use(x)
 	return nil
 }
 
-func (s *Service) updateIndex(ctx context.Context, conn postgres.Conn, changes []postgres.Change) error {
-	var parts outdated
-	for _, change := range changes {
-		switch change.Kind {
-		case changedPollers:
-			parts.pollers = true
-		case changedGroups:
-			parts.groups = true
-		case changedMembers:
-			parts.groups, parts.members = true, append(parts.members, change.Ref)
-		case changedGrains, ChangedUpdates:
-			parts.minions, parts.details = append(parts.minions, change.Ref), append(parts.details, change.Ref)
-		default:
-			parts.minions = append(parts.minions, change.Ref)
-		}
+// updateIndex takes the lock only once it has read everything, so readers never wait for the database or see half a change.
+func (s *Service) updateIndex(ctx context.Context, conn postgres.Conn, x *minionIndex, changes []index.Change) (_ *minionIndex, err error) {
+	changed, everything := index.Changed(changes, changedMinion, changedGrains, ChangedUpdates), x == nil
+	among := changed
+	if everything {
+		x, among = newIndex(s.masters.Names(), s.now, s.sources), nil
 	}
-	slices.Sort(parts.minions)
-	parts.minions = slices.Compact(parts.minions)
-	return s.reread(ctx, conn, s.index.Load(), parts)
-}
-
-// reread takes the lock only once it has read everything, so readers never wait for the database or see half a change.
-func (s *Service) reread(ctx context.Context, conn postgres.Conn, x *index, parts outdated) (err error) {
+	outdated := func(kinds ...string) bool { return everything || !index.Changed(changes, kinds...).IsEmpty() }
 	var pollers []store.Poller
-	var entries []*entry
-	groups := x.groups
-	if parts.pollers {
+	var entries map[uint32]*entry
+	groups, directory := x.groups, x.directory
+	if outdated(changedPollers) {
 		if pollers, err = store.New(conn).Pollers(ctx, store.PollersParams{Masters: s.masters.Names(), Names: pollerNames()}); err != nil {
-			return fmt.Errorf("read the pollers: %w", err)
+			return nil, fmt.Errorf("read the pollers: %w", err)
 		}
 	}
-	if parts.groups {
-		if groups, err = readGroups(ctx, conn, groups, parts.members); err != nil {
-			return fmt.Errorf("read the groups: %w", err)
+	if outdated(changedGroups, changedMembers) {
+		if groups, err = x.readGroups(ctx, conn, index.Changed(changes, changedMembers)); err != nil {
+			return nil, fmt.Errorf("read the groups: %w", err)
 		}
 	}
-	if parts.everything || len(parts.minions) > 0 {
-		if entries, err = x.readEntries(ctx, conn, s.masters.Names(), parts.minions); err != nil {
-			return fmt.Errorf("read the minions: %w", err)
+	if everything || !changed.IsEmpty() {
+		if directory, err = directory.with(ctx, conn, among); err != nil {
+			return nil, fmt.Errorf("read the minions' ids: %w", err)
+		}
+		if entries, err = x.readEntries(ctx, conn, directory, among); err != nil {
+			return nil, fmt.Errorf("read the minions: %w", err)
 		}
 	}
 
 	x.lock()
 	defer x.unlock()
-	if x.groups = groups; parts.pollers {
+	if x.groups, x.directory = groups, directory; outdated(changedPollers) {
 		x.setPollers(pollers)
 	}
-	if len(entries)+len(parts.minions) > 0 {
+	if everything {
+		changed = directory.all
+	}
+	if !changed.IsEmpty() {
 		x.version++
 	}
-	gone := SetOf(parts.minions...)
-	for _, e := range entries {
-		x.judgedUntil = min(x.judgedUntil, e.judge(x.now))
-		x.file(e.ref, e)
-		gone.Remove(e.ref)
+	for ref := range roaring.Values(changed) {
+		if e := entries[ref]; e != nil {
+			x.judgedUntil = min(x.judgedUntil, e.judge(x.now))
+		}
+		x.file(ref, entries[ref])
 	}
-	for ref := range roaring.Values(gone) {
-		x.file(ref, nil)
+	for ref := range roaring.Values(index.Changed(changes, changedGrains, ChangedUpdates)) {
+		*slicex.Slot(&x.detailsChangedAt, ref) = x.version
 	}
-	for _, ref := range parts.details {
-		x.detailsChangedAt[ref] = x.version
-	}
-	return nil
+	return x, nil
 }
 
-func (x *index) setPollers(rows []store.Poller) {
+func (x *minionIndex) setPollers(rows []store.Poller) {
 	x.pollers = make([]PollerStatus, len(rows))
 	for i, row := range rows {
 		x.pollers[i] = statusOf(row)
@@ -157,116 +135,55 @@ func (x *index) setPollers(rows []store.Poller) {
 	}
 }
 
-// readGroups returns the groups by name. It reads the members of those that are new or have changed.
-func readGroups(ctx context.Context, conn postgres.Conn, known []indexedGroup, changed []int64) ([]indexedGroup, error) {
+// readGroups reads the members only of the groups that are new or have changed.
+func (x *minionIndex) readGroups(ctx context.Context, conn postgres.Conn, changed *roaring.Bitmap) ([]Group, error) {
 	unchanged, members := []int64{}, map[int64]*roaring.Bitmap{}
-	for _, group := range known {
-		if !slices.Contains(changed, group.id) {
-			unchanged, members[group.id] = append(unchanged, group.id), group.members
+	for _, group := range x.groups {
+		if !changed.ContainsInt(int(group.ID)) {
+			unchanged, members[group.ID] = append(unchanged, group.ID), group.Members
 		}
 	}
-	rows, _ := conn.Query(ctx, `SELECT id, name, CASE WHEN id <> ALL($1) THEN ARRAY(
-			SELECT minion_ref FROM group_members WHERE group_id = groups.id AND until_at IS NULL) END
-		FROM groups WHERE deleted_at IS NULL ORDER BY lower(name)`, unchanged)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (group indexedGroup, err error) {
-		var refs []int64
-		err = row.Scan(&group.id, &group.name, &refs)
-		group.members = cmp.Or(members[group.id], SetOf(refs...))
-		return group, err
-	})
+	groups, err := x.sources.Groups(ctx, conn, unchanged)
+	for i, group := range groups {
+		groups[i].Members = cmp.Or(members[group.ID], group.Members)
+	}
+	return groups, err
 }
 
-// A column that is added here must be added to its table's trigger too.
-const selectEntries = `
-	SELECT m.ref, m.master, m.id, m.status, coalesce(nullif(m.addresses, '{}'), array_remove(ARRAY[m.ip], '')), lower(m.fqdn),
-	       m.os, m.os_family, m.osrelease, m.kernel, m.kernelrelease, m.virtual_type, m.saltversion,
-	       m.num_cpus, m.mem_total_mb, m.last_seen_at, m.grains_at, m.grains_current,
-	       EXISTS (SELECT FROM minion_grains g WHERE g.minion_ref = m.ref),
-	       (SELECT coalesce(bit_or(1 << array_position($2::text[], k.bucket) - 1), 0) FROM minion_keys k WHERE k.master = m.master AND k.id = m.id),
-	       coalesce(s.outcome, 'unknown'), coalesce(s.failure_kind, ''), coalesce(s.failure_text, ''),
-	       s.attempted_at, s.good_at, s.oldest_pending_at, s.lists_updated_at, s.last_upgrade_at,
-	       coalesce(s.pending_count, 0), coalesce(s.security_count, -1), coalesce(cardinality(s.kept_back), 0), coalesce(cardinality(s.held), 0),
-	       coalesce(s.withheld_count, 0), coalesce((SELECT source::text FROM scan_sources WHERE minion_ref = m.ref), '{}'),
-	       s.needs_setup IS TRUE, s.patching_needed IS TRUE, s.reboot_required IS TRUE, (cardinality(s.half_configured) > 0) IS TRUE,
-	       s.outdated IS TRUE, (s.good_at < m.key_seen_at) IS TRUE, (s.contract > 0) IS TRUE, (s.refresh_error <> '') IS TRUE
-	FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref WHERE m.removed_at IS NULL AND m.master = ANY($1)`
-
-// ScanTimestamptz lets pgx read a moment.
-func (m *moment) ScanTimestamptz(value pgtype.Timestamptz) error {
-	if *m = never; value.Valid && value.InfinityModifier == pgtype.Finite {
-		*m = momentOf(value.Time)
-	}
-	return nil
-}
-
-// readEntries reads the minions with the given refs, or all if there are none.
-func (x *index) readEntries(ctx context.Context, conn postgres.Conn, masters []string, refs []int64) (entries []*entry, err error) {
-	sql, args := selectEntries, []any{masters, keyBuckets()}
-	if len(refs) > 0 {
-		sql, args = sql+" AND m.ref = ANY($3)", append(args, refs)
-	}
+// readEntries returns, by ref, those of some minions that have a key on a configured master.
+func (x *minionIndex) readEntries(ctx context.Context, conn postgres.Conn, directory *Directory, among *roaring.Bitmap) (map[uint32]*entry, error) {
 	// Forgetting the shared systems now and then lets go of those that no minion has any more.
 	if len(x.systems) > len(x.entries)/8+1000 {
 		clear(x.systems)
 	}
-	var (
-		e                               entry
-		p                               platform
-		failed                          failure
-		master, status, outcome, source string
-		cpus, memory                    pgtype.Int8
-		flags                           [8]bool
-	)
-	s, sources := &e.scan, map[string]unique.Handle[clean.Source]{}
-	rows, _ := conn.Query(ctx, sql, args...)
-	_, err = pgx.ForEachRow(rows, []any{&e.ref, &master, &e.id, &status, &e.addresses, &e.fqdn, &p.os, &p.family, &p.release, &p.kernel, &p.kernelRelease, &p.virtual, &p.salt,
-		&cpus, &memory, &e.lastSeen, &e.grainsAt, &e.grainsCurrent, &e.hasGrains, &e.buckets, &outcome, &failed.kind, &failed.text,
-		&s.attempted, &s.good, &s.oldest, &s.lists, &s.upgraded, &s.pending, &s.security, &s.keptBack, &s.held, &s.withheld, &source,
-		&flags[0], &flags[1], &flags[2], &flags[3], &flags[4], &flags[5], &flags[6], &flags[7]}, func() error {
-		if _, seen := sources[source]; !seen {
-			var decoded clean.Source
-			if err := json.Unmarshal([]byte(source), &decoded); err != nil {
-				return err
-			}
-			sources[source] = unique.Make(decoded)
-		}
-		read := e
-		read.scan.source = sources[source]
-		p.polls = x.polls[master]
-		read.system, read.foldedID, read.cpus, read.memory = x.systemOf(p), strings.ToLower(e.id), orAbsent(cpus), orAbsent(memory)
-		read.status, read.scan.outcome = placeOf(statuses(), Status(status)), placeOf(scanStates(), Scan(outcome))
-		if failed != (failure{}) {
-			read.scan.failure = new(failed)
-		}
-		for bit, set := range flags {
-			if set {
-				read.scan.flags |= 1 << bit
-			}
-		}
-		entries = append(entries, &read)
+	var m Minion
+	e, entries := entry{scan: x.unscanned}, map[uint32]*entry{}
+	columns, targets := grainColumns(&m)
+	rows := index.Query(ctx, conn, `
+		SELECT ref, master, status, key_seen_at, last_seen_at, grains_at, grains_current, EXISTS (SELECT FROM minion_grains g WHERE g.minion_ref = m.ref),
+		       (SELECT coalesce(bit_or(1 << array_position($2::text[], k.bucket) - 1), 0) FROM minion_keys k WHERE k.master = m.master AND k.id = m.id), `+columns+`
+		FROM minions m WHERE removed_at IS NULL AND master = ANY($1)`, "ref", among, slices.Collect(maps.Keys(x.polls)), keyBuckets())
+	_, err := pgx.ForEachRow(rows, append([]any{&e.ref, &m.Master, &m.Status, &e.keySeen, &e.lastSeen, &e.grainsAt, &e.grainsCurrent, &e.hasGrains, &e.buckets}, targets...), func() error {
+		m.FQDN, e.id = strings.ToLower(m.FQDN), directory.ID(e.ref)
+		e.foldedID, e.Machine, e.system = strings.ToLower(e.id), m.Machine, x.systemOf(systemKey{x.polls[m.Master], m.System})
+		e.status = uint8(slices.Index(Statuses(), m.Status)) //nolint:gosec // The table allows no other.
+		entries[e.ref] = new(e)
 		return nil
 	})
-	return entries, err
-}
-
-// placeOf finds a value that a constraint of the table keeps within list.
-func placeOf[T comparable](list [5]T, value T) uint8 {
-	return uint8(slices.Index(list[:], value)) //nolint:gosec // It is from 0 to 4.
-}
-
-func orAbsent(n pgtype.Int8) int64 {
-	if !n.Valid {
-		return absent
+	if err != nil {
+		return nil, err
 	}
-	return n.Int64
+	return entries, x.sources.Scans(ctx, conn, among, func(ref uint32, scan LastScan) {
+		if e := entries[ref]; e != nil {
+			e.scan.LastScan = scan
+		}
+	})
 }
 
-func (x *index) systemOf(p platform) *system {
-	shared := x.systems[p]
-	if shared == nil {
-		shared = &system{platform: p, text: strings.ToLower(p.os + " " + p.release), foldedOS: strings.ToLower(p.os),
-			osAndRelease: p.os + " " + p.release, releaseNumbers: numbersIn(p.release), kernelNumbers: numbersIn(p.kernelRelease), saltNumbers: numbersIn(p.salt)}
-		x.systems[p] = shared
+func (x *minionIndex) systemOf(key systemKey) *system {
+	if x.systems[key] == nil {
+		name := key.OS + " " + key.OSRelease
+		x.systems[key] = &system{systemKey: key, osAndRelease: name, text: strings.ToLower(name), foldedOS: strings.ToLower(key.OS), versions: map[string]numbers{}}
 	}
-	return shared
+	return x.systems[key]
 }

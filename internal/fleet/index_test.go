@@ -10,6 +10,9 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/index"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -17,7 +20,7 @@ import (
 
 // anotherProcess has an index of its own, which it loads afresh.
 func anotherProcess(env *apptest.Env, now func() time.Time) *fleet.Service {
-	return fleet.NewService(env.DB, env.Masters, env.Audit, env.Logger, now)
+	return fleet.NewService(env.DB, env.Masters, env.Audit, env.Logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll})
 }
 
 func TestAnotherReplicasWriteShowsInTheNextAnswer(t *testing.T) {
@@ -27,7 +30,7 @@ func TestAnotherReplicasWriteShowsInTheNextAnswer(t *testing.T) {
 	admin, reader := env.User(t, permit.Admin), anotherProcess(env, env.Now)
 	expect := func(online, unknown int) {
 		t.Helper()
-		counts, err := reader.Count(postgres.ReadingOnly(t.Context()), admin, fleet.Query{})
+		counts, err := reader.Count(index.ReadingOnly(t.Context()), admin, fleet.Query{})
 		apptest.Must(t, err)
 		if counts.ByStatus[fleet.Online] != online || counts.ByNeed[fleet.NeedUnknown] != unknown {
 			t.Errorf("got %+v, want %d online and %d unknown", counts, online, unknown)
@@ -57,7 +60,7 @@ func randomWrites() []string {
 	}
 	for _, set := range []string{"online = NOT online", "bucket = CASE bucket WHEN 'accepted' THEN 'rejected' ELSE 'accepted' END", "key_seen_at = $2",
 		"removed_at = CASE WHEN removed_at IS NULL THEN $2 END", "last_seen_at = $2", "grains_current = NOT grains_current", "grains_at = $2",
-		"ip = '10.1.0.' || ref % 250", "os = 'Rocky'", "os_family = 'RedHat'", "osrelease = '9.' || ref % 12", "kernel = 'Linux'", "kernelrelease = '6.1'",
+		"addresses = ARRAY['10.1.0.' || ref % 250]", "os = 'Rocky'", "os_family = 'RedHat'", "osrelease = '9.' || ref % 12", "kernel = 'Linux'", "kernelrelease = '6.1'",
 		"virtual_type = 'kvm'", "num_cpus = ref", "mem_total_mb = ref", "saltversion = '3006.' || ref % 12"} {
 		writes = append(writes, "UPDATE minions SET "+set+" WHERE ref % 7 = $1")
 	}
@@ -92,7 +95,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 	queries := []fleet.Query{{}, {Sort: "-security"}, {Sort: "seen", Page: postgres.Page{Limit: 9, Offset: 140}}, {Sort: "patches", Patchable: true},
 		{Search: "web"}, {Search: "need:clean"}, {Search: "-env:prod"}, {Search: "package:curl"}, {Search: "group:some", Saved: true}, {Search: "stale:no"}, {Need: fleet.NeedUnknown}}
 	answers := func(service *fleet.Service) (all []any) {
-		ctx := postgres.ReadingOnly(ctx)
+		ctx := index.ReadingOnly(ctx)
 		for _, actor := range actors {
 			for _, query := range queries {
 				found, err := service.Select(ctx, actor, query)

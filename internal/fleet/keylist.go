@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -50,19 +51,15 @@ type KeyName struct {
 
 // CountKeys returns how many keys in each bucket the actor may view.
 func (s *Service) CountKeys(ctx context.Context, actor permit.Actor) (map[salt.Bucket]int, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
-	x.lock()
-	defer x.unlock()
-	visible, counts := x.inScope(actor.Scope(permit.ViewKey)), map[salt.Bucket]int{}
-	for _, bucket := range keyBuckets() {
-		if count := Overlap(visible, x.marked(bucket)); count > 0 {
-			counts[bucket] = count
+	counts := map[salt.Bucket]int{}
+	err := s.read(ctx, func(x *minionIndex) {
+		for _, bucket := range keyBuckets() {
+			if count := index.Overlap(x.inScope(actor.Scope(permit.ViewKey)), x.marked(bucket)); count > 0 {
+				counts[bucket] = count
+			}
 		}
-	}
-	return counts, nil
+	})
+	return counts, err
 }
 
 // byKeyUrgency puts the ids that need a decision first.
@@ -82,7 +79,7 @@ func byKeyUrgency(a, b row, _ int) int {
 // PageOfKeys names the keys that the actor may view in a bucket, or in all if it is empty.
 // The ids that need a decision come first, each with all its keys.
 func (s *Service) PageOfKeys(ctx context.Context, actor permit.Actor, bucket salt.Bucket, page postgres.Page) (names []KeyName, err error) {
-	x, err := s.currentIndex(ctx)
+	x, err := s.index.Current(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -98,12 +95,12 @@ func (s *Service) PageOfKeys(ctx context.Context, actor permit.Actor, bucket sal
 		}
 	}
 	holders.And(x.inScope(actor.Scope(permit.ViewKey)))
-	isHolder, hasSeveral, skip := dense(holders.ToDense()), dense(several.ToDense()), max(page.Offset, 0)
-	for _, ref := range (lens{index: x}).ordered(sorting{"key", 1, byKeyUrgency}) {
-		if !isHolder.has(ref) {
+	isHolder, hasSeveral, skip := index.Dense(holders.ToDense()), index.Dense(several.ToDense()), max(page.Offset, 0)
+	for _, ref := range (userView{minionIndex: x}).ordered(sorting{"key", 1, byKeyUrgency}) {
+		if !isHolder.Has(ref) {
 			continue
 		}
-		if skip > 0 && !hasSeveral.has(ref) {
+		if skip > 0 && !hasSeveral.Has(ref) {
 			skip--
 			continue
 		}

@@ -16,9 +16,6 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// TaskKeysChanged is woken, with the master's name, when its keys change.
-const TaskKeysChanged schedule.Kind = "fleet.keys_changed"
-
 // SyncKeys asks a master for its keys, stores them and returns them. If the
 // listing fails, the snapshot stays as it was.
 func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, error) {
@@ -107,10 +104,8 @@ func (s *Service) followKeys(ctx context.Context, tx pgx.Tx, master string) erro
 	if err := queries.OpenPeriods(ctx, store.OpenPeriodsParams{Master: master, Now: now}); err != nil {
 		return err
 	}
-	for _, task := range []schedule.Kind{PollPresence.Task(), TaskKeysChanged} {
-		if err := schedule.Wake(ctx, tx, task, master); err != nil {
-			return err
-		}
+	if err := schedule.Wake(ctx, tx, PollPresence.Task(), master); err != nil {
+		return err
 	}
 	if err := postgres.Signal(ctx, tx, TopicKeys); err != nil {
 		return err

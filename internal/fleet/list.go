@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/permit"
@@ -123,20 +125,20 @@ func (s *Service) Freshness(ctx context.Context) (Freshness, error) {
 // CountByReason counts every accepted minion under its most telling reason, and the clean ones under "".
 // It checks no permission, and so is only for a caller that has.
 func (s *Service) CountByReason(ctx context.Context) (map[clean.Reason]int, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
 	byVerdict, counts := map[clean.Verdict]int{}, map[clean.Reason]int{}
-	x.lock()
-	defer x.unlock()
-	for _, e := range x.entries {
-		if e != nil && e.accepted() {
-			byVerdict[e.scan.verdict]++
+	err := s.read(ctx, func(x *minionIndex) {
+		for ref := range roaring.Values(x.accepted) {
+			byVerdict[x.entries[ref].scan.verdict]++
 		}
-	}
+	})
 	for verdict, count := range byVerdict {
 		counts[append(verdict.Reasons(), "")[0]] += count
 	}
-	return counts, nil
+	return counts, err
+}
+
+// AllAccepted returns the minions with an accepted key. It checks no permission.
+func (s *Service) AllAccepted(ctx context.Context) (refs *roaring.Bitmap, err error) {
+	err = s.read(ctx, func(x *minionIndex) { refs = x.accepted.Clone() })
+	return refs, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 )
@@ -39,8 +40,24 @@ func byNumber[N moment | int64](key func(row) N) comparison {
 	}
 }
 
-func byVersion(a, b numbers, direction int) int {
-	return lastIfUnknown(a != nil, b != nil, direction*a.compare(b))
+func byVersion(read func(row) string) comparison {
+	return func(a, b row, direction int) int {
+		x, y := a.numbersIn(read(a)), b.numbersIn(read(b))
+		return lastIfUnknown(x != nil, y != nil, direction*x.compare(y))
+	}
+}
+
+func byOS(a, b row, direction int) int {
+	if a.system == b.system {
+		return 0
+	}
+	return cmp.Or(lastIfUnknown(a.OS != "", b.OS != "", direction*strings.Compare(a.foldedOS, b.foldedOS)), byVersion(row.release)(a, b, direction))
+}
+
+func byAddress(a, b row, direction int) int {
+	x, _ := netip.ParseAddr(a.ip())
+	y, _ := netip.ParseAddr(b.ip())
+	return lastIfUnknown(x.IsValid(), y.IsValid(), direction*x.Compare(y))
 }
 
 func byID(a, b row, direction int) int { return direction * prose.CompareNames(a.id, b.id) }
@@ -52,11 +69,11 @@ func urgency(r row) int64 {
 		return absent
 	case !r.current():
 		return 0
-	case r.scan.has(patchingNeeded):
+	case r.scan.PatchingNeeded:
 		return 1
 	case r.scan.verdict.NeedsAttention():
 		return 2
-	case r.scan.has(rebootRequired):
+	case r.scan.RebootRequired:
 		return 3
 	case !r.scan.verdict.Clean():
 		return 4
@@ -64,32 +81,10 @@ func urgency(r row) int64 {
 	return 5
 }
 
-func sortColumns() map[string]comparison {
+func byNeed() comparison {
 	byUrgency := byNumber(urgency)
-	return map[string]comparison{
-		"id":     byID,
-		"status": byNumber(func(r row) int64 { return int64(r.status) }),
-		"os": func(a, b row, direction int) int {
-			return cmp.Or(lastIfUnknown(a.os != "", b.os != "", direction*strings.Compare(a.foldedOS, b.foldedOS)),
-				byVersion(a.releaseNumbers, b.releaseNumbers, direction))
-		},
-		"ip": func(a, b row, direction int) int {
-			x, y := a.address(), b.address()
-			return lastIfUnknown(x.IsValid(), y.IsValid(), direction*x.Compare(y))
-		},
-		"salt": func(a, b row, direction int) int { return byVersion(a.saltNumbers, b.saltNumbers, direction) },
-		"seen": byNumber(row.seenAt),
-		"patches": func(a, b row, direction int) int {
-			return cmp.Or(byUrgency(a, b, direction), direction*cmp.Compare(a.scan.state, b.scan.state))
-		},
-		"updates":   byNumber(row.updates),
-		"security":  byNumber(row.securityUpdates),
-		"oldest":    byNumber(row.oldestUpdate),
-		"kept_back": byNumber(row.keptBack),
-		"held":      byNumber(row.held),
-		"upgraded":  byNumber(func(r row) moment { return r.scan.upgraded }),
-		"lists":     byNumber(func(r row) moment { return r.scan.lists }),
-		"scanned":   byNumber(row.scannedAt),
+	return func(a, b row, direction int) int {
+		return cmp.Or(byUrgency(a, b, direction), direction*cmp.Compare(a.scan.state(), b.scan.state()))
 	}
 }
 
@@ -102,7 +97,7 @@ type sorting struct {
 
 func parseSort(sort string) (sorting, error) {
 	name, descending := strings.CutPrefix(cmp.Or(sort, "id"), "-")
-	by := sorting{name, 1, sortColumns()[name]}
+	by := sorting{name, 1, sortedBy(name)}
 	if by.compare == nil {
 		return by, fault.New(fault.Invalid, "unknown_sort", "Minions cannot be sorted by %q.", name)
 	}
@@ -115,7 +110,7 @@ func parseSort(sort string) (sorting, error) {
 type orderKey struct {
 	column    string
 	direction int
-	lens      string
+	view      string
 }
 
 // order is every minion, sorted.
@@ -124,7 +119,7 @@ type order struct {
 	version uint64
 }
 
-func (x *index) dropOrders(column string) {
+func (x *minionIndex) dropOrders(column string) {
 	for _, key := range x.orders.Keys() {
 		if key.column == column {
 			x.orders.Remove(key)
@@ -132,9 +127,9 @@ func (x *index) dropOrders(column string) {
 	}
 }
 
-func (l lens) comparer(by sorting) func(a, b uint32) int {
+func (v userView) comparer(by sorting) func(a, b uint32) int {
 	return func(first, second uint32) int {
-		a, b := l.row(first), l.row(second)
+		a, b := v.row(first), v.row(second)
 		if order := by.compare(a, b, by.direction); order != 0 {
 			return order
 		}
@@ -146,18 +141,18 @@ func (l lens) comparer(by sorting) func(a, b uint32) int {
 }
 
 // ordered returns every minion in order. It takes out those that changed, and puts them back in their new places.
-func (l lens) ordered(by sorting) []uint32 {
-	key := orderKey{by.column, by.direction, l.key}
-	o, known := l.orders.Get(key)
+func (v userView) ordered(by sorting) []uint32 {
+	key := orderKey{by.column, by.direction, v.key}
+	o, known := v.orders.Get(key)
 	if !known {
 		o = &order{}
-		l.orders.Add(key, o)
+		v.orders.Add(key, o)
 	}
-	changed := l.changedSince(o.version)
+	changed := v.changedSince(o.version)
 	if len(changed) > 0 {
-		compare := l.comparer(by)
-		o.refs = slices.DeleteFunc(o.refs, func(ref uint32) bool { return l.changedAt[ref] > o.version })
-		changed = slices.DeleteFunc(changed, func(ref uint32) bool { return l.entries[ref] == nil })
+		compare := v.comparer(by)
+		o.refs = slices.DeleteFunc(o.refs, func(ref uint32) bool { return v.changedAt[ref] > o.version })
+		changed = slices.DeleteFunc(changed, func(ref uint32) bool { return v.entries[ref] == nil })
 		slices.SortFunc(changed, compare)
 		end := len(o.refs)
 		o.refs = append(o.refs, changed...)
@@ -167,26 +162,26 @@ func (l lens) ordered(by sorting) []uint32 {
 			o.refs[at+i], end = ref, at
 		}
 	}
-	o.version = l.version
+	o.version = v.version
 	return o.refs
 }
 
 // window returns a page of refs, in order, without any that have been removed.
-func (l lens) window(refs *roaring.Bitmap, by sorting, page postgres.Page) (shown []uint32) {
-	skip, limit := max(page.Offset, 0), Size(refs)
+func (v userView) window(refs *roaring.Bitmap, by sorting, page postgres.Page) (shown []uint32) {
+	skip, limit := max(page.Offset, 0), index.Size(refs)
 	if page.Limit > 0 {
 		limit = min(limit, page.Limit)
 	}
-	if Size(refs) <= sortDirectlyUpTo {
-		shown = roaring.And(refs, l.all).ToArray()
-		slices.SortFunc(shown, l.comparer(by))
+	if index.Size(refs) <= sortDirectlyUpTo {
+		shown = roaring.And(refs, v.all).ToArray()
+		slices.SortFunc(shown, v.comparer(by))
 		shown = shown[min(skip, len(shown)):]
 		return shown[:min(limit, len(shown))]
 	}
-	selected := dense(refs.ToDense())
+	selected := index.Dense(refs.ToDense())
 	shown = make([]uint32, 0, limit)
-	for _, ref := range l.ordered(by) {
-		if !selected.has(ref) {
+	for _, ref := range v.ordered(by) {
+		if !selected.Has(ref) {
 			continue
 		}
 		if skip > 0 {
@@ -197,11 +192,6 @@ func (l lens) window(refs *roaring.Bitmap, by sorting, page postgres.Page) (show
 	}
 	return shown
 }
-
-// dense is a set as plain bits, which is quicker to ask than a bitmap.
-type dense []uint64
-
-func (d dense) has(ref uint32) bool { return int(ref/64) < len(d) && d[ref/64]&(1<<(ref%64)) != 0 }
 
 // numbers are those of a version, as digits without leading zeros, so that 9.4 comes before 10.
 type numbers []string
@@ -218,10 +208,4 @@ func numbersIn(version string) (found numbers) {
 
 func (n numbers) compare(other numbers) int {
 	return slices.CompareFunc(n, other, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-}
-
-// address is not valid for a minion that has none.
-func (e *entry) address() netip.Addr {
-	address, _ := netip.ParseAddr(e.ip())
-	return address
 }

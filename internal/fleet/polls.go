@@ -138,14 +138,9 @@ func (s *Service) RetryFailing(ctx context.Context, master string) error {
 }
 
 // Pollers returns the status of every poller. It names no minion, so any signed-in user may see it.
-func (s *Service) Pollers(ctx context.Context) ([]PollerStatus, error) {
-	x, err := s.currentIndex(ctx)
-	if err != nil {
-		return nil, err
-	}
-	x.lock()
-	defer x.unlock()
-	return slices.Clone(x.pollers), nil
+func (s *Service) Pollers(ctx context.Context) (statuses []PollerStatus, err error) {
+	err = s.read(ctx, func(x *minionIndex) { statuses = slices.Clone(x.pollers) })
+	return statuses, err
 }
 
 func statusOf(row store.Poller) PollerStatus {

@@ -171,16 +171,6 @@ UPDATE minions SET next_ping_at = NULL WHERE master = @master AND next_ping_at I
 -- name: GrainStates :many
 SELECT ref, id, grains_current, grains_hash FROM minions WHERE ref = ANY(@refs::bigint[]) ORDER BY ref;
 
--- name: SaveGrainColumns :batchexec
-UPDATE minions SET grains_current = online, grains_at = @now::timestamptz, grains_hash = @hash, ip = @ip, addresses = @addresses, fqdn = @fqdn, os = @os,
-    os_family = @os_family, osrelease = @osrelease, kernel = @kernel, kernelrelease = @kernelrelease,
-    virtual_type = @virtual_type, num_cpus = @num_cpus, mem_total_mb = @mem_total_mb, saltversion = @saltversion
-WHERE ref = @ref;
-
--- name: SaveGrains :batchexec
-INSERT INTO minion_grains (minion_ref, grains) VALUES (@ref, @grains)
-ON CONFLICT (minion_ref) DO UPDATE SET grains = excluded.grains WHERE minion_grains.grains <> excluded.grains;
-
 -- name: MarkGrainsMissed :exec
 UPDATE minions SET grains_current = false, grains_at = greatest(grains_at, last_poll(master, 'grains'))
 WHERE ref = ANY(@refs::bigint[]) AND grains_current;

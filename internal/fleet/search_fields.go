@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // truth is the answer to a question about a minion. If it is unknown, neither a term
@@ -46,91 +47,26 @@ func anyOf(tests ...test) test {
 	}
 }
 
-func (r row) updates() int64         { return r.figure(r.scan.pending) }
+func (r row) release() string        { return r.OSRelease }
 func (r row) securityUpdates() int64 { return r.figure(r.scan.securityCount()) }
-func (r row) keptBack() int64        { return r.figure(r.scan.keptBack) }
-func (r row) held() int64            { return r.figure(r.scan.held) }
-func (r row) oldestUpdate() moment   { return r.date(r.scan.oldest) }
-func (r row) scannedAt() moment      { return r.scan.attempted }
-func (r row) needsReboot() truth     { return r.vouched(r.scan.has(rebootRequired)) }
+func (r row) needsReboot() truth     { return r.vouched(r.scan.RebootRequired) }
 func (r row) needsAttention() truth  { return r.vouched(r.scan.verdict.NeedsAttention()) }
 
-// field makes the test for one value. If it cannot, it says what it expected.
-type field func(value word) (holds test, expected string)
+// field makes the test for one value of a condition. If it cannot, it says what it expected.
+type field func(c *condition, value word) (holds test, expected string)
 
-// field returns the field with a name, or nil.
-func (c *condition) field(name string) field {
-	switch name {
-	case "id":
-		return textField(func(r row) string { return r.id })
-	case "master":
-		return textField(func(r row) string { return r.master })
-	case "status":
-		return choiceField(statusTests())
-	case "stale":
-		c.passing = true
-		return flagField(func(r row) truth { _, stale := r.refreshed(c.now); return truthOf(stale) })
-	case "seen":
-		return c.ageField(row.seenAt)
-	case "ip":
-		return addressField
-	case "os":
-		return textField(func(r row) string { return r.os }, func(r row) string { return r.osAndRelease })
-	case "os_family", "family":
-		return textField(func(r row) string { return r.family })
-	case "osrelease", "release":
-		return versionField(func(r row) (string, numbers) { return r.release, r.releaseNumbers })
-	case "kernelrelease":
-		return versionField(func(r row) (string, numbers) { return r.kernelRelease, r.kernelNumbers })
-	case "saltversion", "salt":
-		return versionField(func(r row) (string, numbers) { return r.salt, r.saltNumbers })
-	case "num_cpus", "cpus":
-		return numberField(func(r row) int64 { return r.cpus })
-	case "mem_total", "memory":
-		return numberField(func(r row) int64 { return r.memory })
-	case "group":
-		return c.group
-	}
-	return c.scanField(name)
+func osField() field {
+	return textField(func(r row) string { return r.OS }, func(r row) string { return r.osAndRelease })
 }
 
-func (c *condition) scanField(name string) field {
-	switch name {
-	case "scan":
-		return choiceField(scanTests())
-	case "need":
-		return choiceField(needTests())
-	case "reason":
-		return choiceField(reasonTests())
-	case "updates":
-		return numberField(row.updates)
-	case "security":
-		return numberField(row.securityUpdates)
-	case "kept_back":
-		return numberField(row.keptBack)
-	case "held":
-		return numberField(row.held)
-	case "reboot":
-		return flagField(row.needsReboot)
-	case "attention":
-		return flagField(row.needsAttention)
-	case "package":
-		return c.pendingPackage
-	case "oldest":
-		return c.ageField(row.oldestUpdate)
-	case "lists":
-		return c.ageField(func(r row) moment { return r.date(r.scan.lists) })
-	case "upgraded":
-		return c.ageField(func(r row) moment { return r.date(r.scan.upgraded) })
-	case "scanned":
-		return c.ageField(row.scannedAt)
-	}
-	return nil
+func staleField(c *condition, value word) (test, string) {
+	c.passing = true
+	return flagField(func(r row) truth { _, stale := r.refreshed(c.now); return truthOf(stale) })(c, value)
 }
 
 // textField matches the whole of any of the columns, in any case. The first is empty when unknown.
 func textField(columns ...func(row) string) field {
-	return func(value word) (test, string) {
+	return func(_ *condition, value word) (test, string) {
 		operator, value := value.comparison()
 		if operator != "=" {
 			return nil, "a name or a glob, not a comparison"
@@ -153,18 +89,18 @@ func satisfies(order int, operator string) truth {
 var versionPattern = regexp.MustCompile(`^[0-9]+([.-][0-9]+)*$`)
 
 // versionField compares only as many numbers as were given, so 9.4 is both 9 and <=9.
-func versionField(column func(row) (string, numbers)) field {
-	return func(value word) (test, string) {
+func versionField(column func(row) string) field {
+	return func(c *condition, value word) (test, string) {
 		operator, operand := value.comparison()
 		if !versionPattern.MatchString(operand.String()) {
 			if operator != "=" {
 				return nil, "a version such as >=9.4"
 			}
-			return textField(func(r row) string { text, _ := column(r); return text })(value)
+			return textField(column)(c, value)
 		}
 		given := numbersIn(operand.String())
 		return func(r row) truth {
-			_, has := column(r)
+			has := r.numbersIn(column(r))
 			if has == nil {
 				return unknown
 			}
@@ -174,7 +110,7 @@ func versionField(column func(row) (string, numbers)) field {
 }
 
 // addressField matches any of a minion's addresses.
-func addressField(value word) (test, string) {
+func addressField(_ *condition, value word) (test, string) {
 	const expected = "an address, a glob or a network such as 10.20.0.0/16"
 	operator, value := value.comparison()
 	if operator != "=" {
@@ -191,10 +127,10 @@ func addressField(value word) (test, string) {
 		return nil, expected
 	}
 	return func(r row) truth {
-		if len(r.addresses) == 0 {
+		if len(r.Addresses) == 0 {
 			return unknown
 		}
-		return truthOf(slices.ContainsFunc(r.addresses, holds))
+		return truthOf(slices.ContainsFunc(r.Addresses, holds))
 	}, ""
 }
 
@@ -205,7 +141,7 @@ func yesOrNo(value word) (isYes, ok bool) {
 }
 
 func flagField(flag test) field {
-	return func(value word) (test, string) {
+	return func(_ *condition, value word) (test, string) {
 		wanted, ok := yesOrNo(value)
 		switch {
 		case !ok:
@@ -228,9 +164,9 @@ func numberTest(column func(row) int64, operator string, number int64) test {
 }
 
 func numberField(column func(row) int64) field {
-	return func(value word) (test, string) {
+	return func(c *condition, value word) (test, string) {
 		if _, ok := yesOrNo(value); ok {
-			return flagField(numberTest(column, ">", 0))(value)
+			return flagField(numberTest(column, ">", 0))(c, value)
 		}
 		operator, operand := value.comparison()
 		number, err := strconv.ParseInt(operand.String(), 10, 64)
@@ -243,9 +179,9 @@ func numberField(column func(row) int64) field {
 
 var agePattern = regexp.MustCompile(`^([0-9]{1,4})([mhdw])$`)
 
-func (c *condition) ageField(column func(row) moment) field {
-	c.passing = true
-	return func(value word) (test, string) {
+func ageField(column func(row) moment) field {
+	return func(c *condition, value word) (test, string) {
+		c.passing = true
 		operator, operand := value.comparison()
 		parts := agePattern.FindStringSubmatch(strings.ToLower(operand.String()))
 		if operator == "=" || parts == nil {
@@ -264,15 +200,13 @@ func (c *condition) ageField(column func(row) moment) field {
 	}
 }
 
-func choiceField[Name ~string](tests map[Name]test) field {
-	return func(value word) (test, string) {
+func choiceField[Name ~string](choices func() map[Name]test) field {
+	return func(_ *condition, value word) (test, string) {
+		tests := choices()
 		if holds, known := tests[Name(strings.ToLower(value.String()))]; known {
 			return holds, ""
 		}
-		var names []string
-		for _, name := range slices.Sorted(maps.Keys(tests)) {
-			names = append(names, string(name))
-		}
+		names := slicex.Map(slices.Sorted(maps.Keys(tests)), func(name Name) string { return string(name) })
 		return nil, "one of " + strings.Join(names, ", ")
 	}
 }
@@ -290,8 +224,8 @@ func statusTests() map[Status]test {
 
 func scanTests() map[Scan]test {
 	tests := map[Scan]test{}
-	for i, state := range scanStates() {
-		tests[state] = func(r row) truth { return truthOf(int(r.scan.state) == i) }
+	for _, state := range []Scan{ScanOK, ScanStale, ScanFailed, ScanUnsupported, ScanUnknown} {
+		tests[state] = func(r row) truth { return truthOf(r.scan.state() == state) }
 	}
 	return tests
 }
@@ -317,13 +251,13 @@ func onAccepted(holds test) test {
 // needTests are unknown for a minion whose key is not accepted.
 func needTests() map[Need]test {
 	tests := map[Need]test{
-		NeedUpdates:    func(r row) truth { return r.vouched(r.scan.has(patchingNeeded)) },
+		NeedUpdates:    func(r row) truth { return r.vouched(r.scan.PatchingNeeded) },
 		NeedSecurity:   numberTest(row.securityUpdates, ">", 0),
 		NeedReboot:     row.needsReboot,
 		NeedAttention:  row.needsAttention,
 		NeedStaleLists: func(r row) truth { return r.vouched(r.scan.verdict.OldLists()) },
 		NeedUnknown:    func(r row) truth { return truthOf(r.scan.verdict.Unknown()) },
-		NeedSetup:      func(r row) truth { return truthOf(r.scan.has(needsSetup) || r.scan.verdict.Has(clean.OldFormula)) },
+		NeedSetup:      func(r row) truth { return truthOf(r.scan.NeedsSetup || r.scan.verdict.Has(clean.OldFormula)) },
 		NeedNothing:    func(r row) truth { return truthOf(r.scan.verdict.Clean()) },
 	}
 	for need, holds := range tests {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/index"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 const maxGrainDepth = 8
@@ -58,26 +61,28 @@ func (c *condition) namedGrain(w word) (test, error) {
 }
 
 func (c *condition) anyGrain(tests, masks []string) test {
-	found, masked := c.withGrain(tests), roaring.New()
+	found, masked := c.withGrain(tests), &lookup{refs: roaring.New()}
 	if len(masks) > 0 {
 		masked = c.withGrain(masks)
 	}
 	return func(r row) truth {
 		// A secret's value is not stored, so it is known neither to match nor not to.
-		if !r.hasGrains || masked.Contains(r.ref) && !found.Contains(r.ref) {
+		if !r.hasGrains || masked.has(r) && !found.has(r) {
 			return unknown
 		}
-		return truthOf(found.Contains(r.ref))
+		return truthOf(found.has(r))
 	}
 }
 
-func (c *condition) withGrain(tests []string) *roaring.Bitmap {
+func (c *condition) withGrain(tests []string) *lookup {
 	grains := "grains"
 	if c.lastKnown {
 		grains = "CASE WHEN missing IS NULL THEN grains ELSE grains || missing END"
 	}
-	return placeholder(c.lookups, lookup{sql: "SELECT minion_ref FROM minion_grains WHERE " + grains + " @? $1::text::jsonpath",
-		argument: "$ ? (" + strings.Join(tests, " || ") + ")"})
+	path := "$ ? (" + strings.Join(tests, " || ") + ")"
+	return c.lookUp(grains+path, func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap) (*roaring.Bitmap, error) {
+		return index.Collect(index.Query(ctx, conn, "SELECT minion_ref FROM minion_grains WHERE "+grains+" @? $1::text::jsonpath", "minion_ref", among, path))
+	})
 }
 
 // grainTests returns a JSON path predicate for each way to read w as a grain's path

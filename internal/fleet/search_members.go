@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/saltern/saltern/internal/fleet/store"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -16,37 +17,28 @@ import (
 // as it last was, and those of earlier stay whose key is gone, or whom the search cannot rule out.
 // With redefined, only the first of those two kinds stays.
 //
-// Groups are read through conn, so a transaction sees the members that it has written.
-func (s *Service) Members(ctx context.Context, conn postgres.Conn, search string, earlier []int64, redefined bool) ([]int64, error) {
-	x, err := s.currentIndex(ctx)
+// membersOf reads a group that the search mentions, so that a transaction sees the members that it has written. It returns nil if there is none.
+func (s *Service) Members(ctx context.Context, conn postgres.Conn, search string, earlier []int64, redefined bool,
+	membersOf func(name string) (*roaring.Bitmap, error)) ([]int64, error) {
+	x, err := s.index.Current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	conditions, err := x.prepare(ctx, conn, search, true, func(name string) (members *roaring.Bitmap, err error) {
-		var refs []int64
-		err = conn.QueryRow(ctx, `SELECT ARRAY(SELECT minion_ref FROM group_members WHERE group_id = groups.id AND until_at IS NULL)
-			FROM groups WHERE deleted_at IS NULL AND lower(name) = lower($1)`, name).Scan(&refs)
-		if err == nil {
-			members = SetOf(refs...)
-		} else if !postgres.IsNoRows(err) {
-			return nil, fmt.Errorf("read a group's members: %w", err)
-		}
-		return members, nil
-	})
+	conditions, err := x.prepare(ctx, conn, search, true, membersOf)
 	if err != nil {
 		return nil, err
 	}
 	x.lock()
 	defer x.unlock()
-	refs, everything := x.all.Clone(), lens{index: x}
+	refs, everything := x.all.Clone(), userView{minionIndex: x}
 	everything.narrow(refs, conditions)
-	for ref := range roaring.Values(roaring.AndNot(SetOf(earlier...), refs)) {
+	for ref := range roaring.Values(roaring.AndNot(index.SetOf(earlier...), refs)) {
 		rulesOut := func(c *condition) bool { return c.holds(everything.row(ref)) == truthOf(c.negated) }
 		if !x.all.Contains(ref) || !redefined && !slices.ContainsFunc(conditions, rulesOut) {
 			refs.Add(ref)
 		}
 	}
-	return RefsIn(refs), nil
+	return index.Refs(refs), nil
 }
 
 // ForgetMissingGrains makes groups go by what minions report now of the grains that a search mentions.

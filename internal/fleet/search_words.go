@@ -1,10 +1,16 @@
 package fleet
 
 import (
+	"context"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/saltern/saltern/internal/index"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 var (
@@ -29,7 +35,7 @@ func plainWord(w word) test {
 		case choice.isGlob():
 			dotted := strings.Contains(text, ".")
 			tests = append(tests, func(r row) truth {
-				return truthOf(pattern.matches(r.id) || pattern.matches(r.os) || pattern.matches(r.ip()) || dotted && r.fqdn != "" && pattern.matches(r.fqdn))
+				return truthOf(pattern.matches(r.id) || pattern.matches(r.OS) || pattern.matches(r.ip()) || dotted && r.FQDN != "" && pattern.matches(r.FQDN))
 			})
 		case strings.Contains(text, " "):
 			tests = append(tests, func(r row) truth { return truthOf(strings.Contains(r.foldedID+" "+r.text+" "+r.ip(), text)) })
@@ -47,15 +53,15 @@ func plainWord(w word) test {
 func otherName(text string) test {
 	if address, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
 		text = address.Unmap().WithZone("").String()
-		return func(r row) truth { return truthOf(slices.Contains(r.addresses, text)) }
+		return func(r row) truth { return truthOf(slices.Contains(r.Addresses, text)) }
 	}
 	if strings.Contains(text, ".") {
 		return func(r row) truth {
-			return truthOf(r.fqdn != "" && (strings.Contains(r.fqdn, text) || r.fqdn == strings.TrimSuffix(text, ".")))
+			return truthOf(r.FQDN != "" && (strings.Contains(r.FQDN, text) || r.FQDN == strings.TrimSuffix(text, ".")))
 		}
 	}
 	return func(r row) truth {
-		host, _, _ := strings.Cut(r.fqdn, ".")
+		host, _, _ := strings.Cut(r.FQDN, ".")
 		return truthOf(host == text)
 	}
 }
@@ -70,7 +76,7 @@ func systemBefore(terms []term, at int) string {
 
 // releaseOrWord reads a number as the release of the minions whose OS the word before it names, and as a plain word for the others.
 func (c *condition) releaseOrWord() test {
-	asRelease, _ := c.field("release")(c.word) // any such number is a version
+	asRelease, _ := versionField(row.release)(c, c.word) // any such number is a version
 	asWord := plainWord(c.word)
 	return func(r row) truth {
 		if strings.HasPrefix(r.foldedOS, c.system) {
@@ -83,7 +89,9 @@ func (c *condition) releaseOrWord() test {
 // fingerprint finds the minions whose key's fingerprint holds the term.
 func (c *condition) fingerprint() test {
 	c.passing = true
-	found := placeholder(c.lookups, lookup{sql: "SELECT ref FROM minions WHERE removed_at IS NULL AND strpos(replace(fingerprint, ':', ''), $1) > 0",
-		argument: strings.ToLower(strings.ReplaceAll(c.String(), ":", "")), passing: true})
-	return func(r row) truth { return truthOf(found.Contains(r.ref)) }
+	found := c.lookUp("", func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap) (*roaring.Bitmap, error) {
+		return index.Collect(index.Query(ctx, conn, "SELECT ref FROM minions WHERE removed_at IS NULL AND strpos(replace(fingerprint, ':', ''), $1) > 0",
+			"ref", among, strings.ToLower(strings.ReplaceAll(c.String(), ":", ""))))
+	})
+	return func(r row) truth { return truthOf(found.has(r)) }
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // batchSize is how many minions a stream holds at a time.
@@ -29,8 +31,8 @@ const (
 
 func traitTests() map[Trait]func(row) bool {
 	return map[Trait]func(row) bool{
-		HasFormula:    func(r row) bool { return r.scan.has(hasFormula) },
-		RefreshFailed: func(r row) bool { return r.scan.has(refreshFailed) },
+		HasFormula:    func(r row) bool { return r.scan.HasFormula },
+		RefreshFailed: func(r row) bool { return r.scan.RefreshFailed },
 	}
 }
 
@@ -38,7 +40,7 @@ func traitTests() map[Trait]func(row) bool {
 type Selection struct {
 	Counts Counts
 
-	index     *index
+	index     *minionIndex
 	refs      *roaring.Bitmap
 	by        sorting
 	scanScope []string
@@ -54,7 +56,7 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 	if err != nil {
 		return Selection{}, err
 	}
-	x, err := s.currentIndex(ctx)
+	x, err := s.index.Current(ctx)
 	if err != nil {
 		return Selection{}, err
 	}
@@ -65,22 +67,22 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 
 	x.lock()
 	defer x.unlock()
-	found := Selection{index: x, by: by, scanScope: actor.Scope(permit.ViewInventory), refs: x.inScope(actor.Scope(permit.ViewMinion)).Clone()}
+	found := Selection{index: x, by: by, scanScope: actor.Scope(permit.ViewInventory), refs: x.visible(actor.Scope(permit.ViewMinion))}
 	if query.Patchable {
 		found.refs.And(x.accepted)
 		found.refs.And(x.inScope(found.scanScope))
 	}
 	if query.Refs != nil {
-		found.refs.And(SetOf(query.Refs...))
+		found.refs.And(index.SetOf(query.Refs...))
 	}
-	l := x.lensFor(found.refs, found.scanScope)
-	l.narrow(found.refs, conditions)
-	found.Counts = l.count(found.refs)
+	v := x.viewOf(found.refs, found.scanScope)
+	v.narrow(found.refs, conditions)
+	found.Counts = v.count(found.refs)
 	byKeys := map[Status]*roaring.Bitmap{}
 	if query.ByKeys {
 		for status, bucket := range secondKeys() {
 			byKeys[status] = roaring.Or(x.marked(status), roaring.And(x.marked(bucket), x.inScope(actor.Scope(permit.ViewKey))))
-			found.Counts.ByStatus[status] = Overlap(found.refs, byKeys[status])
+			found.Counts.ByStatus[status] = index.Overlap(found.refs, byKeys[status])
 		}
 	}
 	if query.Status == anyAccepted {
@@ -89,9 +91,9 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 		found.refs.And(cmp.Or(byKeys[query.Status], x.marked(query.Status)))
 	}
 	if query.Need != "" {
-		found.refs.And(l.needing(query.Need))
+		found.refs.And(v.needing(query.Need))
 	}
-	found.Counts.Matching = Size(found.refs)
+	found.Counts.Matching = index.Size(found.refs)
 	return found, nil
 }
 
@@ -113,14 +115,14 @@ func (q Query) check(actor permit.Actor) error {
 	return nil
 }
 
-func (l lens) count(refs *roaring.Bitmap) Counts {
-	counts := Counts{Total: Size(refs), ByStatus: map[Status]int{}, ByNeed: map[Need]int{}}
-	for _, m := range l.marks {
+func (v userView) count(refs *roaring.Bitmap) Counts {
+	counts := Counts{Total: index.Size(refs), ByStatus: map[Status]int{}, ByNeed: map[Need]int{}}
+	for _, m := range v.marks {
 		switch name := m.name.(type) {
 		case Status:
-			counts.ByStatus[name] = Overlap(refs, m.refs)
+			counts.ByStatus[name] = index.Overlap(refs, m.refs)
 		case Need:
-			counts.ByNeed[name] = Overlap(refs, l.needing(name))
+			counts.ByNeed[name] = index.Overlap(refs, v.needing(name))
 		}
 	}
 	return counts
@@ -132,7 +134,7 @@ func (s Selection) Refs() *roaring.Bitmap { return s.refs }
 // Among narrows the selection to refs. Of its Counts, only Matching is set.
 func (s Selection) Among(refs *roaring.Bitmap) Selection {
 	s.refs = roaring.And(s.refs, refs)
-	s.Counts = Counts{Matching: Size(s.refs)}
+	s.Counts = Counts{Matching: index.Size(s.refs)}
 	return s
 }
 
@@ -147,7 +149,7 @@ func (s Selection) With(trait Trait) Selection {
 func (s Selection) Needing(need Need) Selection {
 	s.index.lock()
 	defer s.index.unlock()
-	return s.Among(s.index.lensFor(s.refs, s.scanScope).needing(need))
+	return s.Among(s.index.viewOf(s.refs, s.scanScope).needing(need))
 }
 
 // Lacking is Among the minions on which the actor does not hold right.
@@ -161,17 +163,13 @@ func (s Selection) Lacking(actor permit.Actor, right permit.Right) Selection {
 func (s Selection) Page(page postgres.Page) []Minion {
 	s.index.lock()
 	defer s.index.unlock()
-	l := s.index.lensFor(s.refs, s.scanScope)
-	return l.minions(l.window(s.refs, s.by, page))
+	v := s.index.viewOf(s.refs, s.scanScope)
+	return v.minions(v.window(s.refs, s.by, page))
 }
 
 // FirstIDs returns the ids of as many of the selected minions as a message names.
 func (s Selection) FirstIDs() []string {
-	var ids []string
-	for _, minion := range s.Page(postgres.Page{Limit: fault.NamesShown}) {
-		ids = append(ids, minion.ID)
-	}
-	return ids
+	return slicex.Map(s.Page(postgres.Page{Limit: fault.NamesShown}), func(minion Minion) string { return minion.ID })
 }
 
 // Batches is Page for a page of any size: it holds only a few hundred minions at a time.
@@ -179,11 +177,11 @@ func (s Selection) FirstIDs() []string {
 func (s Selection) Batches(page postgres.Page) iter.Seq[[]Minion] {
 	return func(yield func([]Minion) bool) {
 		s.index.lock()
-		refs := s.index.lensFor(s.refs, s.scanScope).window(s.refs, s.by, page)
+		refs := s.index.viewOf(s.refs, s.scanScope).window(s.refs, s.by, page)
 		s.index.unlock()
 		for batch := range slices.Chunk(refs, batchSize) {
 			s.index.lock()
-			minions := s.index.lensFor(s.refs, s.scanScope).minions(batch)
+			minions := s.index.viewOf(s.refs, s.scanScope).minions(batch)
 			s.index.unlock()
 			if !yield(minions) {
 				return
@@ -192,11 +190,11 @@ func (s Selection) Batches(page postgres.Page) iter.Seq[[]Minion] {
 	}
 }
 
-func (l lens) minions(refs []uint32) []Minion {
+func (v userView) minions(refs []uint32) []Minion {
 	minions := make([]Minion, 0, len(refs))
 	for _, ref := range refs {
-		if l.entries[ref] != nil {
-			minions = append(minions, l.row(ref).minion(l.now))
+		if v.entries[ref] != nil {
+			minions = append(minions, v.row(ref).minion(v.now))
 		}
 	}
 	return minions

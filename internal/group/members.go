@@ -7,9 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
 )
@@ -102,7 +104,7 @@ func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition, r
 // match includes minions whose keys are gone, as those may be back with the next poll.
 func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition, members []int64, redefined bool) ([]int64, error) {
 	if group.Search != "" {
-		return s.fleet.Members(ctx, tx, group.Search, members, redefined)
+		return s.fleet.Members(ctx, tx, group.Search, members, redefined, func(name string) (*roaring.Bitmap, error) { return membersByName(ctx, tx, name) })
 	}
 	rows, _ := tx.Query(ctx, "SELECT ref FROM minions WHERE id = ANY($1)", group.MinionIDs)
 	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
@@ -118,6 +120,32 @@ func membersOf(ctx context.Context, tx pgx.Tx, id int64) (members []int64, err e
 		return nil, fmt.Errorf("read the members of group %d: %w", id, err)
 	}
 	return members, nil
+}
+
+// membersByName returns nil if there is no such group.
+func membersByName(ctx context.Context, tx pgx.Tx, name string) (*roaring.Bitmap, error) {
+	var refs []int64
+	err := tx.QueryRow(ctx, "SELECT "+presentMembers+" FROM groups WHERE deleted_at IS NULL AND lower(name) = lower($1)", name).Scan(&refs)
+	if postgres.IsNoRows(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read a group's members: %w", err)
+	}
+	return index.SetOf(refs...), nil
+}
+
+const presentMembers = "ARRAY(SELECT minion_ref FROM group_members WHERE group_id = groups.id AND until_at IS NULL)"
+
+// ReadAll is the Groups of fleet.Sources.
+func ReadAll(ctx context.Context, conn postgres.Conn, known []int64) ([]fleet.Group, error) {
+	rows, _ := conn.Query(ctx, "SELECT id, name, CASE WHEN id <> ALL($1) THEN "+presentMembers+" END FROM groups WHERE deleted_at IS NULL ORDER BY lower(name)", known)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (group fleet.Group, err error) {
+		var refs []int64
+		err = row.Scan(&group.ID, &group.Name, &refs)
+		group.Members = index.SetOf(refs...)
+		return group, err
+	})
 }
 
 // setMembers writes only the joinings and leavings that turn members into refs, and reports whether there were any.

@@ -99,12 +99,11 @@ type Service struct {
 	Audit   *audit.Log
 	Now     func() time.Time
 	fleet   *fleet.Service
-	roster  *roster
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, roster: newRoster(db)}
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot}
 	tasks.HandleMaster(masters, taskLook, s.lookAtDue)
 	tasks.HandleMaster(masters, taskProbe, s.probeDue)
 	tasks.HandleMaster(masters, taskAfterGap, s.catchUpAfterGap)

@@ -29,11 +29,12 @@ func (s *Service) veilFor(ctx context.Context, actor permit.Actor, ref int64) (v
 	if actor.CanAll(permit.ViewMinion) {
 		return veil{}, nil
 	}
-	if err := s.roster.follower.CatchUp(ctx); err != nil {
+	directory, err := s.fleet.Directory(ctx)
+	if err != nil {
 		return veil{}, err
 	}
 	inJob := map[string]bool{}
-	v := veil{actor: actor, lengths: s.roster.idLengths(), known: func(id string) bool { return inJob[id] || s.roster.has(id) }}
+	v := veil{actor: actor, lengths: directory.IDLengths(), known: func(id string) bool { return inJob[id] || directory.Has(id) }}
 	if ref != 0 {
 		ids, err := store.New(s.DB).IDsOf(ctx, ref)
 		if err != nil {

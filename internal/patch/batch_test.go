@@ -6,6 +6,8 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -39,8 +41,12 @@ func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
 			equal(t, id+"'s updates", slices.Sorted(slices.Values(apptest.Scalar[[]string](t, w.DB, `SELECT ARRAY(SELECT u.package || ' ' || g.candidate
 				FROM pending_updates u JOIN upgrades g ON g.id = upgrade_id JOIN minions m ON ref = minion_ref WHERE m.id = $1 AND until_at IS NULL)`, id))), pending)
 		}
-		equal(t, "minions by package", apptest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, minions) FROM package_totals`), holders)
-		equal(t, "updates by package", apptest.Scalar[map[string]int](t, w.DB, `SELECT jsonb_object_agg(name, pending) FROM package_totals WHERE pending <> 0`), waiting)
+		list, err := w.Patch.Packages(t.Context(), w.User(t, permit.Admin), patch.PackageQuery{})
+		apptest.Must(t, err)
+		equal(t, "packages", len(list.Packages), len(holders))
+		for _, p := range list.Packages {
+			equal(t, "minions and updates of "+p.Name, []int{p.Minions, p.Pending}, []int{holders[p.Name], waiting[p.Name]})
+		}
 	}
 	check()
 
@@ -58,7 +64,7 @@ func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
 	check()
 
 	const writes = `SELECT ARRAY(SELECT xmin::text FROM minion_grains UNION ALL SELECT xmin::text FROM minions UNION ALL SELECT xmin::text FROM minion_keys
-		UNION ALL SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates UNION ALL SELECT xmin::text FROM package_totals ORDER BY 1)`
+		UNION ALL SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates ORDER BY 1)`
 	apptest.Eventually(t, "the grains", func() bool { return apptest.Scalar[bool](t, w.DB, `SELECT bool_and(grains_current) FROM minions`) })
 	before := apptest.Scalar[[]string](t, w.DB, writes)
 	for _, poller := range []fleet.PollerName{fleet.PollKeys, fleet.PollPresence, fleet.PollGrains, fleet.PollPatches} {

@@ -16,7 +16,6 @@ import (
 // packageChange is what a scan found new about a minion's packages. A nil list has not changed.
 type packageChange struct {
 	ref       int64
-	tallied   bool
 	scheme    version.Scheme
 	updates   []Update
 	installed []salt.InstalledPackage
@@ -24,7 +23,7 @@ type packageChange struct {
 	sameInventory bool
 }
 
-// changePackages stores changes, and keeps package_totals in step with them. tx
+// changePackages stores changes. tx
 // must hold the locks on the minions' scans. It writes the tables that minions
 // share once each, in a fixed order, so that two batches cannot deadlock.
 func (s *Service) changePackages(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) error {
@@ -32,26 +31,10 @@ func (s *Service) changePackages(ctx context.Context, tx pgx.Tx, at time.Time, c
 	if len(changes) == 0 {
 		return nil
 	}
-	var tallied []int64
-	for _, change := range changes {
-		if change.tallied {
-			tallied = append(tallied, change.ref)
-		}
-	}
-	totals := totalsChange{}
-	if err := totals.add(ctx, tx, tallied, -1); err != nil {
-		return err
-	}
 	if err := s.saveInventories(ctx, tx, changes); err != nil {
 		return err
 	}
-	if err := saveUpdates(ctx, tx, at, changes); err != nil {
-		return err
-	}
-	if err := totals.add(ctx, tx, tallied, 1); err != nil {
-		return err
-	}
-	return totals.save(ctx, tx)
+	return saveUpdates(ctx, tx, at, changes)
 }
 
 // intern returns the id of each of values in a table that holds each value once, and the places of those that it had to store.

@@ -12,8 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // CodeNoMatch is the fault of a pattern that would protect nothing.
@@ -58,10 +59,10 @@ func (s *Service) Coverage(ctx context.Context, actor permit.Actor, pattern stri
 	key := m.scope
 	if refs != nil {
 		// A key of its own keeps a form from churning the totals of the Packages page.
-		visible, key = visible.Among(fleet.SetOf(refs...)), append(slices.Clone(key), "chosen")
+		visible, key = visible.Among(index.SetOf(refs...)), append(slices.Clone(key), "chosen")
 	}
-	coverage.Total = fleet.Size(visible.Refs())
-	counted, err := s.index.tallyOf(ctx, key, visible.Refs())
+	coverage.Total = index.Size(visible.Refs())
+	counted, err := s.totalsOf(ctx, key, visible.Refs())
 	if err != nil {
 		return coverage, err
 	}
@@ -70,7 +71,7 @@ func (s *Service) Coverage(ctx context.Context, actor permit.Actor, pattern stri
 	packages, known := map[string]bool{}, map[string]bool{}
 	rows, _ := s.DB.Query(ctx, "SELECT name, arch, source, array_agg(id) FROM package_versions GROUP BY 1, 2, 3")
 	if _, err := pgx.ForEachRow(rows, []any{&name, &arch, &source, &ids}, func() error {
-		if ids = slices.DeleteFunc(ids, func(id int32) bool { return at(counted.versions, id) == 0 }); len(ids) == 0 {
+		if ids = slices.DeleteFunc(ids, func(id int32) bool { return slicex.At(counted.versions, id) == 0 }); len(ids) == 0 {
 			return nil
 		}
 		known[name], known[cmp.Or(source, name)] = true, true
@@ -86,7 +87,7 @@ func (s *Service) Coverage(ctx context.Context, actor permit.Actor, pattern stri
 		return coverage, nil
 	}
 	if err := s.DB.QueryRow(ctx, "SELECT count(*) FROM inventories WHERE minion_ref = ANY($1) AND versions && $2",
-		fleet.RefsIn(visible.Refs()), matched).Scan(&coverage.Minions); err != nil {
+		index.Refs(visible.Refs()), matched).Scan(&coverage.Minions); err != nil {
 		return coverage, fmt.Errorf("count the minions that have a package: %w", err)
 	}
 	return coverage, nil

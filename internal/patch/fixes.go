@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -23,12 +23,12 @@ func (s *Service) FixesOn(ctx context.Context, refs []int64) (Fixes, error) {
 	if len(refs) == 0 {
 		return Fixes{}, nil
 	}
-	open, err := s.index.openOffers(ctx)
+	open, err := s.openOffers(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var upgrades []int32
-	minions := fleet.SetOf(refs...)
+	minions := index.SetOf(refs...)
 	for one, holders := range open {
 		if one.security && holders.Intersects(minions) {
 			upgrades = append(upgrades, one.upgrade)

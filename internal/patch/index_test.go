@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -46,7 +47,7 @@ func TestPackageCountsFollowAnyWrite(t *testing.T) {
 		"DELETE FROM inventories WHERE minion_ref = 20 + $1 AND $1 = 0",
 	}
 	w, random := world{Env: env, t: t}, rand.New(rand.NewPCG(3, 4))
-	actors := map[string]permit.Actor{"web-%": env.Limited(t, "view:*:web-*"), "%": env.Limited(t, "view:*:?*")}
+	actors := map[string]permit.Actor{"web-%": env.Limited(t, "view:*:web-*"), "%": env.User(t, permit.Admin)}
 	for step := range 40 {
 		for range 1 + random.IntN(5) {
 			ids := []int{3 + random.IntN(3)}
@@ -66,4 +67,26 @@ func TestPackageCountsFollowAnyWrite(t *testing.T) {
 				fmt.Sprintf("p1 %d/%d/%d", spread.Total, spread.Pending, spread.Security), fmt.Sprint(fleet.NamedIDs(targets.Minions))}, want)
 		}
 	}
+}
+
+func TestCallersThatPullTheSameTotalsApartBothFinish(t *testing.T) {
+	t.Parallel()
+	env, ctx := apptest.Start(t, apptest.Options{Stopped: true}), t.Context()
+	_, err := env.DB.Exec(ctx, `
+		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) SELECT 'default', 'm' || n, 'accepted', '', now() FROM generate_series(1, 2400) n;
+		INSERT INTO package_versions (name, version, arch, source, scheme, sort_key) SELECT 'p' || n, '1', '', '', 'deb', '' FROM generate_series(0, 1) n;
+		INSERT INTO inventories SELECT ref, ARRAY[1 + ref % 2] FROM minions`)
+	apptest.Must(t, err)
+	admin := env.User(t, permit.Admin)
+	var callers background.Group
+	for half := range 2 {
+		refs := apptest.Scalar[[]int64](t, env.DB, "SELECT array_agg(ref) FROM minions WHERE ref % 2 = $1", half)
+		callers.Go(func() error {
+			coverage, err := env.Patch.Coverage(ctx, admin, "p*", refs)
+			equal(t, "coverage", []any{coverage.Packages, coverage.Minions}, []any{[]string{fmt.Sprint("p", half)}, 1200})
+			return err
+		})
+	}
+	apptest.Must(t, callers.Wait())
+	equal(t, "the whole fleet", world{Env: env, t: t}.packages(admin, patch.PackageQuery{}), "p0 1200/0/0, p1 1200/0/0")
 }

@@ -79,7 +79,7 @@ func (s *Service) recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Ti
 			scheme := schemeOf("", stored.OsFamily)
 			hash := hex.EncodeToString(digestOf(scheme, listing.Value))
 			if hash != stored.InventoryHash {
-				changes = append(changes, packageChange{ref: given.Ref, tallied: stored.Tallied, scheme: scheme, installed: installedOf(listing.Value)})
+				changes = append(changes, packageChange{ref: given.Ref, scheme: scheme, installed: installedOf(listing.Value)})
 			}
 			err = store.New(tx).NoteInventory(ctx, store.NoteInventoryParams{Ref: given.Ref, Hash: hash, At: askedAt})
 		}

@@ -43,19 +43,6 @@ UPDATE scans SET inventory_hash = @hash, inventory_at = @at::timestamptz, invent
 -- name: NoteInventoryError :exec
 UPDATE scans SET inventory_error = @error WHERE minion_ref = @ref;
 
--- name: AddToTotals :exec
-INSERT INTO package_totals AS t (name, minions, pending, security)
-SELECT unnest(@names::text[]), unnest(@minions::integer[]), unnest(@pending::integer[]), unnest(@security::integer[])
-ON CONFLICT (name) DO UPDATE
-SET minions = t.minions + excluded.minions, pending = t.pending + excluded.pending, security = t.security + excluded.security;
-
--- name: Mistallied :many
-SELECT s.minion_ref, s.tallied FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.tallied <> (m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY(@masters::text[]));
-
--- name: SetTallied :many
-UPDATE scans SET tallied = @tallied WHERE minion_ref = ANY(@refs::bigint[]) AND tallied <> @tallied RETURNING minion_ref;
-
 -- name: IsMentioned :one
 -- EXISTS would expect an early hit, and so read the table instead of the index.
 SELECT count(*) > 0 AS mentioned FROM upgrades WHERE mentions @> ARRAY[@mention::text];

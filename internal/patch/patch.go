@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
@@ -27,7 +28,7 @@ type Service struct {
 	readers    background.Slots
 	writers    background.Slots
 	versionIDs versionIDs
-	index      *index
+	index      *index.Index[packageIndex]
 }
 
 // NewService returns the service and registers its background tasks.
@@ -40,7 +41,6 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	tasks.HandleMaster(masters, taskProbe, s.probe)
 	tasks.HandleMaster(masters, taskRefresh, s.refreshDaily)
 	tasks.HandleMaster(masters, taskRestore, s.restoreFormula)
-	tasks.HandleMaster(masters, taskRetally, s.retally)
 	return s
 }
 

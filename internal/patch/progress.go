@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 )
 
 // Fix is where a minion stands with one package. Every accepted minion is in exactly one.
@@ -35,25 +36,39 @@ func (p Progress) In(fix Fix) int {
 // Total is the population.
 func (p Progress) Total() int { return p.NotFixed + p.NotKnown + p.Fixed }
 
+// ByFix parts minions by their Fix.
+type ByFix index.Sets[Fix]
+
+// PartByFix parts some minions, given those that are not fixed and those that may not be.
+func PartByFix(all, notFixed, doubtful *roaring.Bitmap) ByFix {
+	rest := roaring.AndNot(all, notFixed)
+	return ByFix{NotFixed: roaring.And(all, notFixed), NotKnown: roaring.And(rest, doubtful), Fixed: roaring.AndNot(rest, doubtful)}
+}
+
+// Progress counts them.
+func (b ByFix) Progress() Progress {
+	return Progress{index.Size(b[NotFixed]), index.Size(b[NotKnown]), index.Size(b[Fixed])}
+}
+
 // fixes is what it takes to tell each minion's Fix for some packages.
 type fixes struct {
 	visible, doubtful *roaring.Bitmap
 	// unfinished has the visible minions on which each package is half-configured.
-	unfinished map[string]*roaring.Bitmap
-	open       map[offer]*roaring.Bitmap
+	unfinished index.Sets[string]
+	open       offers
 	// upgrades has, for each of the packages, its own upgrades and its relatives' by name.
 	upgrades map[string]map[string][]int32
 }
 
 func (s *Service) fixesOf(ctx context.Context, visible fleet.Selection, names []string) (f fixes, err error) {
 	f = fixes{visible: visible.Refs(), doubtful: visible.Needing(fleet.NeedUnknown).Refs().Clone(),
-		unfinished: map[string]*roaring.Bitmap{}, upgrades: map[string]map[string][]int32{}}
+		unfinished: index.Sets[string]{}, upgrades: map[string]map[string][]int32{}}
 	var ref uint32
 	var name string
 	rows, _ := s.DB.Query(ctx, "SELECT minion_ref, unnest(half_configured) FROM scans WHERE half_configured <> '{}'")
 	if _, err := pgx.ForEachRow(rows, []any{&ref, &name}, func() error {
 		if f.visible.Contains(ref) {
-			addTo(f.unfinished, nameOf(name), ref)
+			f.unfinished.Add(nameOf(name), ref)
 			f.doubtful.Add(ref)
 		}
 		return nil
@@ -71,24 +86,15 @@ func (s *Service) fixesOf(ctx context.Context, visible fleet.Selection, names []
 		byName := f.upgrades[relative.Wanted]
 		byName[relative.Name] = append(byName[relative.Name], relative.Upgrade)
 	}
-	f.open, err = s.index.openOffers(ctx)
+	f.open, err = s.openOffers(ctx)
 	return f, err
 }
 
 // sets parts the visible minions by their Fix for one of the packages.
-func (f fixes) sets(name string) map[Fix]*roaring.Bitmap {
+func (f fixes) sets(name string) ByFix {
 	var related []int32
 	for _, ids := range f.upgrades[name] {
 		related = append(related, ids...)
 	}
-	notFixed := roaring.And(offeredIn(f.open, f.upgrades[name][name]), f.visible)
-	if unfinished := f.unfinished[name]; unfinished != nil {
-		notFixed.Or(unfinished)
-	}
-	notKnown := roaring.AndNot(roaring.Or(f.doubtful, roaring.And(offeredIn(f.open, related), f.visible)), notFixed)
-	return map[Fix]*roaring.Bitmap{NotFixed: notFixed, NotKnown: notKnown, Fixed: roaring.AndNot(f.visible, roaring.Or(notFixed, notKnown))}
-}
-
-func progressOf(sets map[Fix]*roaring.Bitmap) Progress {
-	return Progress{fleet.Size(sets[NotFixed]), fleet.Size(sets[NotKnown]), fleet.Size(sets[Fixed])}
+	return PartByFix(f.visible, index.Union(offeredIn(f.open, f.upgrades[name][name]), f.unfinished[name]), roaring.Or(f.doubtful, offeredIn(f.open, related)))
 }

@@ -145,7 +145,7 @@ func describeFailure(asked question, given answer) store.RecordFailureParams {
 // describeStatus compares a good answer with what is stored. The figures have
 // an InventoryHash only if the minion's packages will then be held.
 func describeStatus(asked question, status salt.PatchStatus, stored store.StoredScansRow) (store.RecordFiguresParams, packageChange) {
-	change := packageChange{ref: stored.MinionRef, tallied: stored.Tallied, scheme: schemeOf(status.Manager, stored.OsFamily)}
+	change := packageChange{ref: stored.MinionRef, scheme: schemeOf(status.Manager, stored.OsFamily)}
 	updates := UpdatesOf(status)
 	figures := figuresOf(status, updates)
 	figures.Ref, figures.AskedAt, figures.ReadBack = stored.MinionRef, asked.askedAt, asked.readBack

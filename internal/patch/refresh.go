@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -101,5 +102,5 @@ func (s *Service) FailedRefreshes(ctx context.Context, actor permit.Actor) ([]in
 	if err != nil {
 		return nil, err
 	}
-	return fleet.RefsIn(visible.With(fleet.RefreshFailed).Refs()), nil
+	return index.Refs(visible.With(fleet.RefreshFailed).Refs()), nil
 }

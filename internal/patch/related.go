@@ -10,7 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 )
 
 // Relative is an upgrade whose package, or source package, may be a wanted one under another
@@ -41,10 +41,10 @@ func (s *Service) Relatives(ctx context.Context, names []string) ([]Relative, er
 
 // RelatedTo returns the names that any of some minions wait for, the most awaited first. upgrades has each name's.
 func (s *Service) RelatedTo(ctx context.Context, upgrades map[string][]int32, minions *roaring.Bitmap) ([]Related, error) {
-	open, err := s.index.openOffers(ctx)
+	open, err := s.openOffers(ctx)
 	related := []Related{}
 	for name, ids := range upgrades {
-		if count := fleet.Overlap(offeredIn(open, ids), minions); count > 0 {
+		if count := index.Overlap(offeredIn(open, ids), minions); count > 0 {
 			related = append(related, Related{name, count})
 		}
 	}

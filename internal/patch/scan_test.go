@@ -202,7 +202,7 @@ func TestInventoriesAreSharedAndNotRewritten(t *testing.T) {
 	equal(t, "versions stored", apptest.Scalar[int](t, w.DB, `SELECT count(*) FROM package_versions`), 4)
 	equal(t, "arguments of the first scan", len(w.Sim.Calls(statusFunction)[0].Kwargs), 0)
 
-	const writes = `SELECT ARRAY(SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates UNION ALL SELECT xmin::text FROM package_totals)`
+	const writes = `SELECT ARRAY(SELECT xmin::text FROM inventories UNION ALL SELECT xmin::text FROM pending_updates)`
 	before := apptest.Scalar[[]string](t, w.DB, writes)
 	w.rescan("one", "two", "patched")
 	equal(t, "rows after a scan that found nothing new", apptest.Scalar[[]string](t, w.DB, writes), before)

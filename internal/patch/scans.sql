@@ -65,7 +65,7 @@ ON CONFLICT (minion_ref) DO UPDATE SET requested = scans.requested WHERE false;
 
 -- name: StoredScans :many
 -- A scan is overtaken if a later question has been answered, or an apply sent, since this one was asked.
-SELECT minion_ref, updates_digest, inventory_hash, tallied,
+SELECT minion_ref, updates_digest, inventory_hash,
     m.os_family, m.os, m.osrelease,
     coalesce(greatest(attempted_at, outdated_at) > @asked_at::timestamptz, false)::boolean AS overtaken,
     coalesce(inventory_at > @asked_at::timestamptz, false)::boolean AS inventory_overtaken

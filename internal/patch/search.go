@@ -55,7 +55,7 @@ type Package struct {
 	Minions, Pending, Security int
 	Sources                    []string
 	// Progress is of all the minions in view, whatever the query.
-	Progress Progress `json:"-"`
+	Progress Progress
 }
 
 // PackageList is a page of packages. Its counts ignore the query's Show, apart from Matching.
@@ -169,74 +169,42 @@ func (m *matcher) updates() string {
 	return sql
 }
 
-// holdings selects one row for each matching package on each minion.
-func (m *matcher) holdings() string {
-	return `SELECT ref, name, bool_or(pending) AS pending, bool_or(security) AS security FROM (
-		SELECT m.ref, v.name, false AS pending, false AS security` + m.installed() + `
-		UNION ALL SELECT m.ref, g.name, ` + isPending + ", " + isSecurity + m.updates() + ") parts GROUP BY ref, name"
-}
-
-// totals selects what package_totals holds: from that table, or from the scope's tally if
-// there is one, unless the query divides its rows.
-func (s *Service) totals(ctx context.Context, m *matcher, scoped *tally, byAdvisory bool) (string, error) {
-	searched := m.query.Search != "" || m.query.Name != ""
-	switch {
-	case byAdvisory || m.byVersion():
-		return `SELECT name, count(*) AS minions, count(*) FILTER (WHERE pending) AS pending, count(*) FILTER (WHERE security) AS security
-			FROM (` + m.holdings() + ") holdings GROUP BY name", nil
-	case scoped == nil && searched:
-		return "SELECT name, minions, pending, security FROM package_totals WHERE minions > 0 AND name IN (SELECT v.name FROM package_versions v WHERE " +
-			m.named("v") + " UNION SELECT g.name FROM upgrades g WHERE " + m.named("g") + ")", nil
-	case scoped == nil:
-		return "SELECT name, minions, pending, security FROM package_totals WHERE minions > 0", nil
+// matchingTotals returns those of the packages that match. inView has them, unless the query keeps only some of a package's minions.
+func (s *Service) matchingTotals(ctx context.Context, m *matcher, inView *totals, byAdvisory bool) ([]total, error) {
+	if byAdvisory || m.byVersion() {
+		sql := `SELECT name, count(*), count(*) FILTER (WHERE pending), count(*) FILTER (WHERE security) FROM (
+			SELECT ref, name, bool_or(pending) AS pending, bool_or(security) AS security FROM (
+				SELECT m.ref, v.name, false AS pending, false AS security` + m.installed() + `
+				UNION ALL SELECT m.ref, g.name, ` + isPending + ", " + isSecurity + m.updates() + ") parts GROUP BY ref, name) held GROUP BY name"
+		rows, _ := s.DB.Query(ctx, sql, m.Args...)
+		return pgx.CollectRows(rows, pgx.RowToStructByPos[total])
 	}
-	var matching map[string]bool
-	if searched {
-		var err error
-		if matching, err = s.namesIn(ctx, m.fresh(), scoped); err != nil {
-			return "", err
-		}
+	if m.query.Search == "" && m.query.Name == "" {
+		return slices.DeleteFunc(slices.Clone(inView.packages), func(t total) bool { return t.Minions == 0 }), nil
 	}
-	var names []string
-	var minions, pending, security []int32
-	for i, count := range scoped.packages {
-		if count.minions > 0 && (!searched || matching[scoped.names[i]]) {
-			names, minions = append(names, scoped.names[i]), append(minions, count.minions)
-			pending, security = append(pending, count.pending), append(security, count.security)
-		}
-	}
-	return `SELECT unnest(` + m.Param(names) + `::text[]) COLLATE "C" AS name, unnest(` + m.Param(minions) + "::integer[]) AS minions, unnest(" +
-		m.Param(pending) + "::integer[]) AS pending, unnest(" + m.Param(security) + "::integer[]) AS security", nil
-}
-
-// namesIn returns the names that match through a version or an upgrade which a tally has. What only hidden minions have matches nothing.
-func (s *Service) namesIn(ctx context.Context, m *matcher, scoped *tally) (map[string]bool, error) {
-	names := map[string]bool{}
+	// What only hidden minions have matches nothing.
+	matching := map[string]bool{}
 	var name string
 	var id int32
 	var isVersion bool
 	sql := "SELECT v.name, v.id, true FROM package_versions v WHERE " + m.named("v") + " UNION ALL SELECT g.name, g.id, false FROM upgrades g WHERE " + m.named("g")
 	rows, _ := s.DB.Query(ctx, sql, m.Args...)
-	if _, err := pgx.ForEachRow(rows, []any{&name, &id, &isVersion}, func() error {
-		if isVersion && at(scoped.versions, id) > 0 || !isVersion && at(scoped.upgrades, id) > 0 {
-			names[name] = true
-		}
+	_, err := pgx.ForEachRow(rows, []any{&name, &id, &isVersion}, func() error {
+		matching[name] = matching[name] || isVersion && slicex.At(inView.versions, id) > 0 || !isVersion && slicex.At(inView.upgrades, id) > 0
 		return nil
-	}); err != nil {
-		return nil, fmt.Errorf("find matching packages: %w", err)
-	}
-	return names, nil
+	})
+	return slicex.Filter(inView.packages, func(t total) bool { return matching[t.Name] }), err
 }
 
 // addSources leaves out those that only hidden minions have.
-func (s *Service) addSources(ctx context.Context, packages []Package, scoped *tally) error {
+func (s *Service) addSources(ctx context.Context, packages []Package, inView *totals) error {
 	sources := map[string][]string{}
 	var name, source string
 	var id int32
 	rows, _ := s.DB.Query(ctx, "SELECT name, source, id FROM package_versions WHERE name = ANY($1) AND source <> ''",
 		slicex.Map(packages, func(p Package) string { return p.Name }))
 	if _, err := pgx.ForEachRow(rows, []any{&name, &source, &id}, func() error {
-		if (scoped == nil || at(scoped.versions, id) > 0) && !slices.Contains(sources[name], source) {
+		if slicex.At(inView.versions, id) > 0 && !slices.Contains(sources[name], source) {
 			sources[name] = append(sources[name], source)
 		}
 		return nil
@@ -250,17 +218,28 @@ func (s *Service) addSources(ctx context.Context, packages []Package, scoped *ta
 	return nil
 }
 
-func (q PackageQuery) order() (string, error) {
+func (q PackageQuery) order() (func(a, b total) int, error) {
 	column, descending := strings.CutPrefix(q.Sort, "-")
-	switch {
-	case column == "":
-		return "security DESC, pending DESC, name", nil
-	case !slices.Contains([]string{"name", "minions", "pending", "security"}, column):
-		return "", fault.New(fault.Invalid, "unknown_sort", "Packages cannot be sorted by %q.", column)
-	case descending:
-		column += " DESC"
+	compare := map[string]func(a, b total) int{
+		"":         func(a, b total) int { return int(cmp.Or(b.Security-a.Security, b.Pending-a.Pending)) },
+		"name":     func(a, b total) int { return strings.Compare(a.Name, b.Name) },
+		"minions":  func(a, b total) int { return int(a.Minions - b.Minions) },
+		"pending":  func(a, b total) int { return int(a.Pending - b.Pending) },
+		"security": func(a, b total) int { return int(a.Security - b.Security) },
+	}[column]
+	if compare == nil {
+		return nil, fault.New(fault.Invalid, "unknown_sort", "Packages cannot be sorted by %q.", column)
 	}
-	return column + ", name", nil
+	return func(a, b total) int {
+		switch order := compare(a, b); {
+		case order == 0:
+			return strings.Compare(a.Name, b.Name)
+		case descending && column != "":
+			return -order
+		default:
+			return order
+		}
+	}, nil
 }
 
 // Packages lists the packages that match. It needs view:inventory.
@@ -278,25 +257,24 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 			return list, fmt.Errorf("look for an advisory: %w", err)
 		}
 	}
-	var scoped *tally
-	if len(m.scope) > 0 {
-		if scoped, err = s.index.tallyOf(ctx, m.scope, visible.Refs()); err != nil {
-			return list, err
-		}
-	}
-	totals, err := s.totals(ctx, m, scoped, list.ByAdvisory)
+	inView, err := s.totalsOf(ctx, m.scope, visible.Refs())
 	if err != nil {
 		return list, err
 	}
-	shown := cmp.Or(map[Show]string{ShowPending: "pending > 0", ShowSecurity: "security > 0"}[query.Show], "true")
-	sql := `WITH totals AS (` + totals + `)
-		SELECT count(*) FILTER (WHERE ` + shown + `), count(*), count(*) FILTER (WHERE pending > 0), count(*) FILTER (WHERE security > 0),
-			(SELECT coalesce(json_agg(page ORDER BY ` + order + `), '[]') FROM (SELECT * FROM totals WHERE ` + shown + " ORDER BY " + order + query.Page.SQL() + `) page)
-		FROM totals`
-	if err := s.DB.QueryRow(ctx, sql, m.Args...).Scan(&list.Matching, &list.Total, &list.Pending, &list.Security, &list.Packages); err != nil {
+	found, err := s.matchingTotals(ctx, m, inView, list.ByAdvisory)
+	if err != nil {
 		return list, fmt.Errorf("list packages: %w", err)
 	}
-	if err := s.addSources(ctx, list.Packages, scoped); err != nil {
+	shows := map[Show]func(total) bool{ShowPending: func(t total) bool { return t.Pending > 0 }, ShowSecurity: func(t total) bool { return t.Security > 0 }}
+	list.Total, list.Pending, list.Security = len(found), slicex.Count(found, shows[ShowPending]), slicex.Count(found, shows[ShowSecurity])
+	if shown := shows[query.Show]; shown != nil {
+		found = slicex.Filter(found, shown)
+	}
+	slices.SortFunc(found, order)
+	list.Matching, list.Packages = len(found), slicex.Map(slicex.Page(found, query.Page.Offset, query.Page.Limit), func(t total) Package {
+		return Package{Name: t.Name, Minions: int(t.Minions), Pending: int(t.Pending), Security: int(t.Security)}
+	})
+	if err := s.addSources(ctx, list.Packages, inView); err != nil {
 		return list, err
 	}
 	fixes, err := s.fixesOf(ctx, visible, slicex.Map(list.Packages, func(p Package) string { return p.Name }))
@@ -304,7 +282,7 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 		return list, err
 	}
 	for i, p := range list.Packages {
-		list.Packages[i].Progress = progressOf(fixes.sets(p.Name))
+		list.Packages[i].Progress = fixes.sets(p.Name).Progress()
 	}
 	list.HalfConfigured = slices.Sorted(maps.Keys(fixes.unfinished))
 	// Without a match, only a hidden minion can have named it.

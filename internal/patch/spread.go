@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
@@ -66,7 +66,7 @@ type Spread struct {
 	Related  []Related
 
 	fixes    fixes
-	byFix    map[Fix]*roaring.Bitmap
+	byFix    ByFix
 	of       onePackage
 	matching fleet.Selection
 }
@@ -76,9 +76,9 @@ type onePackage struct {
 	name      string
 	versions  []versionRow
 	upgrades  []upgradeRow
-	installed map[int32]*roaring.Bitmap
+	installed index.Sets[int32]
 	// open has every offer, and offers those that match the query.
-	open, offers map[offer]*roaring.Bitmap
+	open, offers offers
 }
 
 type versionRow struct {
@@ -96,11 +96,11 @@ type upgradeRow struct {
 }
 
 func (s *Service) onePackage(ctx context.Context, m *matcher) (one onePackage, err error) {
-	one = onePackage{name: m.query.Name, open: map[offer]*roaring.Bitmap{}, offers: map[offer]*roaring.Bitmap{}}
-	if one.installed, err = s.index.installedOn(ctx, one.name); err != nil {
+	one = onePackage{name: m.query.Name, open: offers{}, offers: offers{}}
+	if one.installed, err = s.installedOn(ctx, one.name); err != nil {
 		return one, err
 	}
-	open, err := s.index.openOffers(ctx)
+	open, err := s.openOffers(ctx)
 	if err != nil {
 		return one, err
 	}
@@ -151,22 +151,11 @@ func offersOf(upgrade int32) [4]offer {
 func (p onePackage) having(wanted func(versionRow) bool) *roaring.Bitmap {
 	var sets []*roaring.Bitmap
 	for _, v := range p.versions {
-		if refs := p.installed[v.ID]; refs != nil && wanted(v) {
-			sets = append(sets, refs)
+		if wanted(v) {
+			sets = append(sets, p.installed[v.ID])
 		}
 	}
-	return union(sets)
-}
-
-// offered returns the minions that have a wanted offer which matches the query.
-func (p onePackage) offered(wanted func(offer) bool) *roaring.Bitmap {
-	var sets []*roaring.Bitmap
-	for one, refs := range p.offers {
-		if wanted(one) {
-			sets = append(sets, refs)
-		}
-	}
-	return union(sets)
+	return index.Union(sets...)
 }
 
 // runs splits a list wherever key changes.
@@ -186,7 +175,7 @@ func runs[T any](list []T, key func(T) [2]string) iter.Seq[[]T] {
 func (p onePackage) installedVersions(visible *roaring.Bitmap) (versions []InstalledVersion) {
 	for same := range runs(p.versions, func(v versionRow) [2]string { return [2]string{v.Scheme, v.Version} }) {
 		holders := onePackage{versions: same, installed: p.installed}.having(func(versionRow) bool { return true })
-		if count := fleet.Overlap(holders, visible); count > 0 {
+		if count := index.Overlap(holders, visible); count > 0 {
 			versions = append(versions, InstalledVersion{same[0].Version, same[0].Scheme, count})
 		}
 	}
@@ -208,7 +197,7 @@ func (p onePackage) candidates(visible *roaring.Bitmap) (candidates []CandidateV
 		if len(sets) > 0 {
 			slices.Sort(candidate.Advisories)
 			slices.Sort(candidate.CVEs)
-			candidate.Minions, candidate.Advisories, candidate.CVEs = fleet.Overlap(union(sets), visible), slices.Compact(candidate.Advisories), slices.Compact(candidate.CVEs)
+			candidate.Minions, candidate.Advisories, candidate.CVEs = index.Overlap(index.Union(sets...), visible), slices.Compact(candidate.Advisories), slices.Compact(candidate.CVEs)
 			candidates = append(candidates, candidate)
 		}
 	}
@@ -243,14 +232,14 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 	if spread.fixes, err = s.fixesOf(ctx, visible, []string{one.name}); err != nil {
 		return spread, err
 	}
-	unfinished := cmp.Or(spread.fixes.unfinished[one.name], roaring.New())
+	unfinished := spread.fixes.unfinished.Of(one.name)
 	if spread.Installed, spread.Candidates = one.installedVersions(visible.Refs()), one.candidates(visible.Refs()); len(spread.Installed)+len(spread.Candidates) == 0 && unfinished.IsEmpty() {
 		return spread, fault.New(fault.NotFound, "not_found", "No minion has that package.")
 	}
 	shown := map[Show]fleet.Selection{
-		"":           visible.Among(roaring.Or(one.having(func(v versionRow) bool { return v.Named && v.Versioned }), one.offered(func(offer) bool { return true }))),
-		ShowPending:  visible.Among(one.offered(func(o offer) bool { return o.pending })),
-		ShowSecurity: visible.Among(one.offered(func(o offer) bool { return o.pending && o.security })),
+		"":           visible.Among(roaring.Or(one.having(func(v versionRow) bool { return v.Named && v.Versioned }), one.offers.All())),
+		ShowPending:  visible.Among(one.offers.Where(func(o offer) bool { return o.pending })),
+		ShowSecurity: visible.Among(one.offers.Where(func(o offer) bool { return o.pending && o.security })),
 	}
 	narrowed := m.byVersion() || m.query.Search != ""
 	if !narrowed {
@@ -263,7 +252,7 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 			shown[Show(fix)] = shown[""].Among(refs)
 		}
 	}
-	spread.Progress = progressOf(spread.byFix)
+	spread.Progress = spread.byFix.Progress()
 	others := maps.Clone(spread.fixes.upgrades[one.name])
 	delete(others, one.name)
 	if spread.Related, err = s.RelatedTo(ctx, others, visible.Refs()); err != nil {
@@ -281,14 +270,14 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 // EachHolder hands write a page of the minions that match a Survey. It holds no connection while write runs.
 func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.Page, write func(Holder) error) error {
 	one := spread.of
-	offered := union(slices.Collect(maps.Values(one.open)))
+	offered := one.open.All()
 	related := slicex.Map(spread.Related, func(r Related) *roaring.Bitmap {
 		return offeredIn(spread.fixes.open, spread.fixes.upgrades[one.name][r.Name])
 	})
 	for minions := range spread.matching.Batches(page) {
 		refs := slicex.Map(minions, func(minion fleet.Minion) int64 { return minion.Ref })
 		var updates map[int64][]Update
-		if waiting := fleet.RefsIn(roaring.And(fleet.SetOf(refs...), offered)); len(waiting) > 0 {
+		if waiting := index.Refs(roaring.And(index.SetOf(refs...), offered)); len(waiting) > 0 {
 			exclusions, err := s.exclusionsOn(ctx, waiting)
 			if err != nil {
 				return err

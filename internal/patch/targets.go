@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -49,21 +50,22 @@ func (s *Service) Reach(ctx context.Context, actor permit.Actor, query PackageQu
 	if _, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error { names[id] = name; return nil }); err != nil {
 		return Reach{}, fmt.Errorf("find matching updates: %w", err)
 	}
-	var offers map[offer]*roaring.Bitmap
+	var open offers
 	if m = m.fresh(); m.byVersion() {
 		sql := offerColumns + m.updates()
-		offers, err = readOffers(ctx, s.DB, sql, m.Args...)
+		rows, _ := s.DB.Query(ctx, sql, m.Args...)
+		open, err = readOffers(rows)
 	} else {
-		offers, err = s.index.openOffers(ctx)
+		open, err = s.openOffers(ctx)
 	}
-	return m.reach(visible, offers, func(upgrade int32) string { return names[upgrade] }), err
+	return m.reach(visible, open, func(upgrade int32) string { return names[upgrade] }), err
 }
 
 // reach leaves out the offers for which nameOf is empty.
-func (m *matcher) reach(visible fleet.Selection, offers map[offer]*roaring.Bitmap, nameOf func(upgrade int32) string) (reach Reach) {
+func (m *matcher) reach(visible fleet.Selection, open offers, nameOf func(upgrade int32) string) (reach Reach) {
 	var wanted, withheld []*roaring.Bitmap
 	inPart := visible.With(fleet.HasFormula)
-	for one, refs := range offers {
+	for one, refs := range open {
 		switch name := nameOf(one.upgrade); {
 		case name == "":
 		case !one.pending:
@@ -75,11 +77,9 @@ func (m *matcher) reach(visible fleet.Selection, offers map[offer]*roaring.Bitma
 		}
 	}
 	slices.Sort(reach.Packages)
-	pending := union(wanted)
-	return Reach{inPart.Among(pending), slices.Compact(reach.Packages), visible.Among(roaring.AndNot(pending, inPart.Refs())), visible.Among(union(withheld))}
+	pending := index.Union(wanted...)
+	return Reach{inPart.Among(pending), slices.Compact(reach.Packages), visible.Among(roaring.AndNot(pending, inPart.Refs())), visible.Among(index.Union(withheld...))}
 }
-
-func union(sets []*roaring.Bitmap) *roaring.Bitmap { return roaring.FastOr(sets...) }
 
 // Targets is Reach with the minions named.
 func (s *Service) Targets(ctx context.Context, actor permit.Actor, query PackageQuery) (Targets, error) {

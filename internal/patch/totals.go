@@ -1,142 +1,139 @@
 package patch
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
+	"math"
 	"slices"
-	"time"
+	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/patch/store"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
-const taskRetally = fleet.TaskKeysChanged
+// countedAtOnce is how many minions are counted in one turn of the index, which others then wait for.
+const countedAtOnce = 500
 
-// share is what some minions add to a package's row of package_totals.
-type share struct {
-	minions, pending, security int32
+// totals count the minions that have each package, version and upgrade.
+type totals struct {
+	counted *roaring.Bitmap
+	// packages is indexed by a name's number in the catalogue less one, and the others by id.
+	packages           []total
+	versions, upgrades []int32
 }
 
-// totalsChange is what to add to package_totals, by package name.
-type totalsChange map[string]share
-
-// holding is one minion's installed versions and open updates.
-type holding struct {
-	Versions          []int32
-	Names             []string
-	Pending, Security []bool
+// total counts the minions that have a package, an update of it pending, and a security one.
+type total struct {
+	Name                       string
+	Minions, Pending, Security int32
 }
 
-// add counts minions' packages as they are stored now: in with a sign of 1, or out with -1.
-func (t totalsChange) add(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) error {
-	rows, _ := tx.Query(ctx, `
-		SELECT (SELECT versions FROM inventories WHERE minion_ref = ref), updates.* FROM unnest($1::bigint[]) AS ref, LATERAL (
-			SELECT array_agg((SELECT name FROM upgrades WHERE id = u.upgrade_id)), array_agg(`+isPending+`), array_agg(`+isSecurity+`)
-			FROM pending_updates u WHERE u.minion_ref = ref AND u.until_at IS NULL) updates`, refs)
-	holdings, err := pgx.CollectRows(rows, pgx.RowToStructByPos[holding])
-	if err != nil {
-		return err
+// holdings are some minions' installed versions and open updates, by ref.
+type holdings struct {
+	versions map[uint32][]int32
+	offers   map[uint32][]offer
+}
+
+// offersOn turns sets of minions into what each of refs is offered.
+func offersOn(refs *roaring.Bitmap, open offers) map[uint32][]offer {
+	byRef := map[uint32][]offer{}
+	for one, holders := range open {
+		if holders.Intersects(refs) {
+			for ref := range roaring.Values(roaring.And(holders, refs)) {
+				byRef[ref] = append(byRef[ref], one)
+			}
+		}
 	}
-	names, err := versionNames(ctx, tx, holdings)
-	if err != nil {
-		return err
+	return byRef
+}
+
+// with returns the totals without some minions as they were, and with some as they are.
+func (t *totals) with(names *catalogue, out *roaring.Bitmap, were holdings, in *roaring.Bitmap, are holdings) *totals {
+	if out.IsEmpty() && in.IsEmpty() {
+		return t
+	}
+	t = &totals{roaring.Or(roaring.AndNot(t.counted, out), in), slices.Clone(t.packages), slices.Clone(t.versions), slices.Clone(t.upgrades)}
+	for _, name := range names.names[len(t.packages):] {
+		t.packages = append(t.packages, total{Name: name})
 	}
 	// A minion counts once for a package, however many versions and architectures of it it has.
-	own := map[string]share{}
-	for _, held := range holdings {
-		clear(own)
-		for _, id := range held.Versions {
-			own[names[id]] = share{}
-		}
-		for i, name := range held.Names {
-			one := own[name]
-			if held.Pending[i] {
-				one.pending = sign
+	// So lastIn says, for each count, in which minion's turn it was last changed.
+	lastIn, turn := make([]total, len(t.packages)), int32(0)
+	count := func(sign int32, versions []int32, open []offer) {
+		turn++
+		once := func(count, lastIn *int32) {
+			if *lastIn != turn {
+				*count, *lastIn = *count+sign, turn
 			}
-			if held.Security[i] {
-				one.security = sign
+		}
+		for _, id := range versions {
+			if name := slicex.At(names.ofVersion, id) - 1; name >= 0 {
+				*slicex.Slot(&t.versions, id) += sign
+				once(&t.packages[name].Minions, &lastIn[name].Minions)
 			}
-			own[name] = one
 		}
-		for name, one := range own {
-			sum := t[name]
-			t[name] = share{sum.minions + sign, sum.pending + one.pending, sum.security + one.security}
-		}
-	}
-	return nil
-}
-
-func versionNames(ctx context.Context, tx pgx.Tx, holdings []holding) (map[int32]string, error) {
-	names := map[int32]string{}
-	for _, held := range holdings {
-		for _, id := range held.Versions {
-			names[id] = ""
+		for _, one := range open {
+			name := names.ofUpgrade[one.upgrade] - 1
+			*slicex.Slot(&t.upgrades, one.upgrade) += sign
+			once(&t.packages[name].Minions, &lastIn[name].Minions)
+			if one.pending {
+				once(&t.packages[name].Pending, &lastIn[name].Pending)
+			}
+			if one.pending && one.security {
+				once(&t.packages[name].Security, &lastIn[name].Security)
+			}
 		}
 	}
-	rows, _ := tx.Query(ctx, "SELECT id, name FROM package_versions WHERE id = ANY($1)", slices.Sorted(maps.Keys(names)))
-	id, name := int32(0), ""
-	_, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error {
-		names[id] = name
-		return nil
-	})
-	return names, err
-}
-
-func (t totalsChange) save(ctx context.Context, tx pgx.Tx) error {
-	var rows store.AddToTotalsParams
-	// Writing in order keeps two scans from deadlocking.
-	for _, name := range slices.Sorted(maps.Keys(t)) {
-		if change := t[name]; change != (share{}) {
-			rows.Names, rows.Minions = append(rows.Names, name), append(rows.Minions, change.minions)
-			rows.Pending, rows.Security = append(rows.Pending, change.pending), append(rows.Security, change.security)
-		}
+	for ref := range roaring.Values(out) {
+		count(-1, were.versions[ref], were.offers[ref])
 	}
-	return store.New(tx).AddToTotals(ctx, rows)
+	for ref := range roaring.Values(in) {
+		count(1, are.versions[ref], are.offers[ref])
+	}
+	return t
 }
 
-// retally takes minions out of the totals when their key stops being accepted, and puts them back when it is again.
-func (s *Service) retally(ctx context.Context, _ string) (time.Duration, error) {
-	minions, err := store.New(s.DB).Mistallied(ctx, s.Masters.Names())
+// totalsOf returns the totals of the minions that are visible with a scope. It counts only those that have come into view or left it since it was last asked.
+func (s *Service) totalsOf(ctx context.Context, scope []string, visible *roaring.Bitmap) (*totals, error) {
+	x, err := s.index.Current(ctx)
 	if err != nil {
-		return 0, fmt.Errorf("find minions that came or went: %w", err)
+		return nil, err
 	}
-	bySign := map[int32][]int64{}
-	for _, minion := range minions {
-		sign := int32(1)
-		if minion.Tallied {
-			sign = -1
-		}
-		bySign[sign] = append(bySign[sign], minion.MinionRef)
-	}
-	for sign, refs := range bySign {
-		for batch := range slices.Chunk(refs, batchSize) {
-			if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return retallyBatch(ctx, tx, batch, sign) }); err != nil {
-				return 0, fmt.Errorf("recount minions' packages: %w", err)
+	key := strings.Join(scope, "\x00")
+	t, _ := x.totals.Get(key)
+	for lastLeft := math.MaxInt; err == nil && (t == nil || !t.counted.Equals(visible)); {
+		t, err = index.Extend(ctx, s.index, func(ctx context.Context, conn postgres.Conn, x *packageIndex) (t *totals, err error) {
+			t, _ = x.totals.Get(key)
+			t = cmp.Or(t, &totals{counted: roaring.New()})
+			left := roaring.Xor(t.counted, visible).ToArray()
+			// If a caller with other minions in view has undone the last turn, this one does everything.
+			if undone := len(left) >= lastLeft; !undone {
+				lastLeft, left = len(left), slicex.Page(left, 0, countedAtOnce)
 			}
-		}
+			for some := range slices.Chunk(left, countedAtOnce) {
+				if t, err = x.recount(ctx, conn, t, roaring.BitmapOf(some...), visible); err != nil {
+					return nil, err
+				}
+			}
+			x.totals.Add(key, t)
+			return t, nil
+		})
 	}
-	return schedule.Done, nil
+	return t, err
 }
 
-func retallyBatch(ctx context.Context, tx pgx.Tx, refs []int64, sign int32) error {
-	if err := store.New(tx).LockScans(ctx, refs); err != nil {
-		return err
+// recount returns t with those of refs that are visible counted in, and the rest counted out.
+func (x *packageIndex) recount(ctx context.Context, conn postgres.Conn, t *totals, refs, visible *roaring.Bitmap) (*totals, error) {
+	inventories, err := readInventories(ctx, conn, refs)
+	if err != nil {
+		return nil, err
 	}
-	flipped, err := store.New(tx).SetTallied(ctx, store.SetTalliedParams{Refs: refs, Tallied: sign > 0})
-	if err != nil || len(flipped) == 0 {
-		return err
+	held := holdings{inventories, offersOn(refs, x.open)}
+	if err := x.names.learn(ctx, conn, held); err != nil {
+		return nil, err
 	}
-	totals := totalsChange{}
-	if err := totals.add(ctx, tx, flipped, sign); err != nil {
-		return err
-	}
-	if err := totals.save(ctx, tx); err != nil {
-		return err
-	}
-	return postgres.Signal(ctx, tx, fleet.TopicMinions)
+	return t.with(x.names, roaring.AndNot(refs, visible), held, roaring.And(refs, visible), held), nil
 }

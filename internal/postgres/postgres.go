@@ -15,7 +15,9 @@ import (
 
 const (
 	defaultMaxConns = 16
-	connectTimeout  = 10 * time.Second
+	// indexConns has one for each index, so that none waits for another's long load.
+	indexConns     = 4
+	connectTimeout = 10 * time.Second
 )
 
 // Conn is the pool or a transaction.
@@ -29,10 +31,9 @@ type Conn interface {
 // DB is a connection pool.
 type DB struct {
 	*pgxpool.Pool
-	followers *pgxpool.Pool
-	// open ends at Close, and with it what followers are doing.
-	open context.Context
-	end  context.CancelFunc
+	indexes *pgxpool.Pool
+	open    context.Context
+	end     context.CancelFunc
 }
 
 // Open connects to the database at url and checks that it answers.
@@ -63,8 +64,8 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	}
 	db := &DB{Pool: pool}
 	config = config.Copy()
-	config.MaxConns, config.MinConns, config.MinIdleConns = followerConns, 0, 0
-	if db.followers, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	config.MaxConns, config.MinConns, config.MinIdleConns = indexConns, 0, 0
+	if db.indexes, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		pool.Close()
 		return nil, fmt.Errorf("connect to PostgreSQL: %w", err)
 	}
@@ -72,10 +73,14 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	return db, nil
 }
 
+// ForIndexes returns connections that are kept apart, so that an index never waits for a
+// transaction that waits for it. open ends at Close.
+func (db *DB) ForIndexes() (pool *pgxpool.Pool, open context.Context) { return db.indexes, db.open }
+
 // Close closes every connection, once it is no longer in use.
 func (db *DB) Close() {
 	db.end()
-	db.followers.Close()
+	db.indexes.Close()
 	db.Pool.Close()
 }
 

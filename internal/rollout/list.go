@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
@@ -66,69 +68,67 @@ type Query struct {
 
 // List returns the matching rollouts that the actor may view, newest first.
 func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]Summary, error) {
-	var ids []int64
-	headcounts := map[int64]Headcount{}
-	if err := s.find(ctx, actor, query, func(found []int64, visible *reach) {
-		ids = slicex.Page(found, query.Page.Offset, query.Page.Limit)
-		for _, id := range ids {
-			headcounts[id] = s.roster.headcount(id, visible)
-		}
-	}); err != nil {
+	ids, headcount, err := s.find(ctx, actor, query)
+	if err != nil {
 		return nil, err
 	}
-	summaries, err := loadSummaries(ctx, s.DB, actor, ids)
+	summaries, err := loadSummaries(ctx, s.DB, actor, slicex.Page(ids, query.Page.Offset, query.Page.Limit))
 	for i, summary := range summaries {
-		summaries[i].Headcount = headcounts[summary.ID]
+		summaries[i].Headcount = headcount(summary.ID)
 	}
 	return summaries, err
 }
 
 // Count returns how many rollouts List would find without a page.
-func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (total int, err error) {
-	err = s.find(ctx, actor, query, func(found []int64, _ *reach) { total = len(found) })
-	return total, err
+func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (int, error) {
+	ids, _, err := s.find(ctx, actor, query)
+	return len(ids), err
 }
 
-// find calls use, under the roster's lock, with the matching ids, newest first. It may not call it if there are none.
-func (s *Service) find(ctx context.Context, actor permit.Actor, query Query, use func(found []int64, visible *reach)) error {
+// find returns the matching ids, newest first, and how to count the minions of each.
+func (s *Service) find(ctx context.Context, actor permit.Actor, query Query) (found []int64, headcount func(id int64) Headcount, err error) {
 	if err := actor.Require(permit.ViewRollout); err != nil {
-		return err
+		return nil, nil, err
 	}
 	filter := query.filter(actor)
 	var candidates map[int64]Status
 	if filter.Where() != "" {
-		var err error
 		if candidates, err = s.statuses(ctx, filter); err != nil || len(candidates) == 0 {
-			return err
+			return nil, nil, err
 		}
 	}
-	x := s.roster
-	return x.consult(ctx, func() {
-		visible := x.reachOf(viewScope(actor))
-		if query.MinionRef != 0 && !visible.minions.ContainsInt(int(query.MinionRef)) {
-			return
+	x, err := s.index.Current(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	directory, err := s.fleet.Directory(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	visible := directory.InScope(viewScope(actor))
+	sought := visible
+	if query.MinionRef != 0 {
+		sought = roaring.And(visible, index.SetOf(query.MinionRef))
+	}
+	for _, id := range slices.Backward(x.ids) {
+		switch status, isCandidate := candidates[id]; {
+		case candidates != nil && !isCandidate:
+		case !x.rollouts[id].all.Intersects(sought):
+		case query.NeedsMe && !mayAdvance(actor, directory, x.rollouts[id].all, status):
+		default:
+			found = append(found, id)
 		}
-		var found []int64
-		for _, id := range slices.Backward(visible.rollouts) {
-			switch status, isCandidate := candidates[id]; {
-			case candidates != nil && !isCandidate:
-			case query.MinionRef != 0 && !x.lineups[id].all.ContainsInt(int(query.MinionRef)):
-			case query.NeedsMe && !x.mayAdvance(actor, id, status):
-			default:
-				found = append(found, id)
-			}
-		}
-		use(found, visible)
-	})
+	}
+	return found, func(id int64) Headcount { return x.rollouts[id].headcount(directory, visible) }, nil
 }
 
 // mayAdvance reports whether the actor holds, on all of a rollout's minions, the right that it waits for.
-func (x *roster) mayAdvance(actor permit.Actor, id int64, status Status) bool {
-	right, all := permit.ApplyPatch, x.lineups[id].all
+func mayAdvance(actor permit.Actor, directory *fleet.Directory, minions *roaring.Bitmap, status Status) bool {
+	right := permit.ApplyPatch
 	if status == AwaitingApproval {
 		right = permit.ApprovePatch
 	}
-	return actor.CanSome(right) && fleet.Overlap(all, x.reachOf(actor.Scope(permit.ViewMinion, permit.ViewRollout, right)).minions) == fleet.Size(all)
+	return actor.CanSome(right) && index.Overlap(minions, directory.InScope(actor.Scope(permit.ViewMinion, permit.ViewRollout, right))) == index.Size(minions)
 }
 
 // filter is the part of the query that concerns a rollout's own row r.

@@ -24,6 +24,7 @@ import (
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -87,7 +88,7 @@ type Service struct {
 	groups   *group.Service
 	windows  *maintenance.Service
 	accounts *account.Service
-	roster   *roster
+	index    *index.Index[hostIndex]
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
 	verdicts background.Slots
 	timing   Timing
@@ -97,7 +98,7 @@ type Service struct {
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
 	snapshot *fleet.Service, scans *patch.Service, groups *group.Service, windows *maintenance.Service, accounts *account.Service, timing Timing) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
-		fleet: snapshot, patch: scans, groups: groups, windows: windows, accounts: accounts, roster: newRoster(db), verdicts: background.NewSlots(1)}
+		fleet: snapshot, patch: scans, groups: groups, windows: windows, accounts: accounts, index: index.New(db, updateIndex, changedRollout), verdicts: background.NewSlots(1)}
 	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),

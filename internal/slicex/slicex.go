@@ -1,5 +1,5 @@
 // Package slicex maps, filters, groups and pages slices, which the standard slices package does not.
-// No function changes its argument.
+// No function but Slot changes its argument.
 package slicex
 
 import "slices"
@@ -56,4 +56,20 @@ func Page[T any](items []T, offset, limit int) []T {
 		items = items[:limit]
 	}
 	return slices.Clip(items)
+}
+
+// At reads a list that is zero past its end.
+func At[T any, I int | int32 | uint32](list []T, i I) (value T) {
+	if int(i) < len(list) {
+		return list[i]
+	}
+	return value
+}
+
+// Slot grows a list until it has a place i, and returns that.
+func Slot[T any, I int | int32 | uint32](list *[]T, i I) *T {
+	if missing := int(i) + 1 - len(*list); missing > 0 {
+		*list = append(*list, make([]T, missing)...)
+	}
+	return &(*list)[i]
 }

@@ -8,30 +8,6 @@ import (
 	"time"
 )
 
-const addToTotals = `-- name: AddToTotals :exec
-INSERT INTO package_totals AS t (name, minions, pending, security)
-SELECT unnest($1::text[]), unnest($2::integer[]), unnest($3::integer[]), unnest($4::integer[])
-ON CONFLICT (name) DO UPDATE
-SET minions = t.minions + excluded.minions, pending = t.pending + excluded.pending, security = t.security + excluded.security
-`
-
-type AddToTotalsParams struct {
-	Names    []string
-	Minions  []int32
-	Pending  []int32
-	Security []int32
-}
-
-func (q *Queries) AddToTotals(ctx context.Context, arg AddToTotalsParams) error {
-	_, err := q.db.Exec(ctx, addToTotals,
-		arg.Names,
-		arg.Minions,
-		arg.Pending,
-		arg.Security,
-	)
-	return err
-}
-
 const installedOn = `-- name: InstalledOn :many
 SELECT v.name, v.arch, v.version, v.source FROM inventories i JOIN package_versions v ON v.id = ANY(i.versions)
 WHERE i.minion_ref = $1 ORDER BY v.name, v.sort_key DESC, v.arch
@@ -79,36 +55,6 @@ func (q *Queries) IsMentioned(ctx context.Context, mention string) (bool, error)
 	var mentioned bool
 	err := row.Scan(&mentioned)
 	return mentioned, err
-}
-
-const mistallied = `-- name: Mistallied :many
-SELECT s.minion_ref, s.tallied FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.tallied <> (m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY($1::text[]))
-`
-
-type MistalliedRow struct {
-	MinionRef int64
-	Tallied   bool
-}
-
-func (q *Queries) Mistallied(ctx context.Context, masters []string) ([]MistalliedRow, error) {
-	rows, err := q.db.Query(ctx, mistallied, masters)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []MistalliedRow
-	for rows.Next() {
-		var i MistalliedRow
-		if err := rows.Scan(&i.MinionRef, &i.Tallied); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const notInstalled = `-- name: NotInstalled :many
@@ -173,35 +119,6 @@ type NoteInventoryErrorParams struct {
 func (q *Queries) NoteInventoryError(ctx context.Context, arg NoteInventoryErrorParams) error {
 	_, err := q.db.Exec(ctx, noteInventoryError, arg.Error, arg.Ref)
 	return err
-}
-
-const setTallied = `-- name: SetTallied :many
-UPDATE scans SET tallied = $1 WHERE minion_ref = ANY($2::bigint[]) AND tallied <> $1 RETURNING minion_ref
-`
-
-type SetTalliedParams struct {
-	Tallied bool
-	Refs    []int64
-}
-
-func (q *Queries) SetTallied(ctx context.Context, arg SetTalliedParams) ([]int64, error) {
-	rows, err := q.db.Query(ctx, setTallied, arg.Tallied, arg.Refs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int64
-	for rows.Next() {
-		var minion_ref int64
-		if err := rows.Scan(&minion_ref); err != nil {
-			return nil, err
-		}
-		items = append(items, minion_ref)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
 }
 
 const updates = `-- name: Updates :many

@@ -615,7 +615,7 @@ func (q *Queries) Sources(ctx context.Context, refs []int64) ([]ScanSource, erro
 }
 
 const storedScans = `-- name: StoredScans :many
-SELECT minion_ref, updates_digest, inventory_hash, tallied,
+SELECT minion_ref, updates_digest, inventory_hash,
     m.os_family, m.os, m.osrelease,
     coalesce(greatest(attempted_at, outdated_at) > $1::timestamptz, false)::boolean AS overtaken,
     coalesce(inventory_at > $1::timestamptz, false)::boolean AS inventory_overtaken
@@ -632,7 +632,6 @@ type StoredScansRow struct {
 	MinionRef          int64
 	UpdatesDigest      []byte
 	InventoryHash      string
-	Tallied            bool
 	OsFamily           string
 	Os                 string
 	Osrelease          string
@@ -654,7 +653,6 @@ func (q *Queries) StoredScans(ctx context.Context, arg StoredScansParams) ([]Sto
 			&i.MinionRef,
 			&i.UpdatesDigest,
 			&i.InventoryHash,
-			&i.Tallied,
 			&i.OsFamily,
 			&i.Os,
 			&i.Osrelease,

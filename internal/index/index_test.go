@@ -1,4 +1,4 @@
-package postgres_test
+package index_test
 
 import (
 	"context"
@@ -7,30 +7,35 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 )
 
-func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func TestAnIndexHearsEachCommittedChangeOnce(t *testing.T) {
 	t.Parallel()
 	db, ctx := pgtest.New(t), t.Context()
 	var heard []string
 	var failure error
 	errBug := errors.New("a bug")
-	follower := postgres.NewFollower(db, postgres.Copy{Kinds: []string{"ours"},
-		Load: func(context.Context, postgres.Conn) error { heard = append(heard, "load"); return nil },
-		Apply: func(_ context.Context, _ postgres.Conn, changes []postgres.Change) error {
-			if errors.Is(failure, errBug) {
-				panic(failure)
-			}
-			if failure != nil {
-				return failure
-			}
-			for _, change := range changes {
-				heard = append(heard, fmt.Sprint(change.Ref))
-			}
-			return nil
-		}})
+	x := index.New(db, func(_ context.Context, _ postgres.Conn, earlier *int, changes []index.Change) (*int, error) {
+		if errors.Is(failure, errBug) {
+			panic(failure)
+		}
+		if failure != nil {
+			return nil, failure
+		}
+		if earlier == nil {
+			heard = append(heard, "load")
+		}
+		for _, change := range changes {
+			heard = append(heard, fmt.Sprint(change.Ref))
+		}
+		return new(0), nil
+	}, "ours")
+	catchUp := func() error { _, err := x.Current(ctx); return err }
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -49,7 +54,7 @@ func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
 	expect := func(when string, want ...string) {
 		t.Helper()
 		heard = nil
-		must(follower.CatchUp(ctx))
+		must(catchUp())
 		if slices.Sort(heard); !slices.Equal(heard, want) {
 			t.Fatalf("%s: heard %q, want %q", when, heard, want)
 		}
@@ -66,20 +71,20 @@ func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
 	note(undone, 2)
 	note(db, 3)
 	expect("while earlier transactions are open", "3")
-	must(db.PruneChanges(ctx, 0))
+	must(index.PruneChanges(ctx, db, 0))
 	must(errors.Join(slow.Commit(ctx), undone.Rollback(ctx)))
 	expect("after they end", "1")
 
 	note(db, 4)
 	failure = errors.New("no luck")
-	if err := follower.CatchUp(ctx); !errors.Is(err, failure) {
+	if err := catchUp(); !errors.Is(err, failure) {
 		t.Fatalf("got %v, want the copy's error", err)
 	}
 	failure = nil
 	expect("after a failure", "4")
 
 	note(db, 4)
-	if failure = errBug; follower.CatchUp(ctx) == nil {
+	if failure = errBug; catchUp() == nil {
 		t.Fatal("a panic was not reported")
 	}
 	failure = nil
@@ -88,7 +93,7 @@ func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
 	// Other tests' open transactions hold pruning back.
 	note(db, 5)
 	for left := true; left; {
-		must(db.PruneChanges(ctx, 0))
+		must(index.PruneChanges(ctx, db, 0))
 		must(db.QueryRow(ctx, "SELECT EXISTS (SELECT FROM changes)").Scan(&left))
 	}
 	expect("after unseen changes were pruned", "load")
@@ -98,4 +103,15 @@ func TestFollowerHearsEachCommittedChangeOnce(t *testing.T) {
 	expect("after a restore from a busier server", "load")
 	note(db, 7)
 	expect("after that restore", "7")
+
+	request, snapshot := index.ReadingOnly(ctx), ""
+	expect("when a request arrives")
+	note(db, 8)
+	must(db.QueryRow(ctx, "SELECT pg_current_snapshot()::text").Scan(&snapshot))
+	if _, err := x.Current(request); err != nil || heard != nil {
+		t.Fatalf("a request caught up twice: heard %q, %v", heard, err)
+	}
+	if _, err := x.Since(request, snapshot); err != nil || !slices.Equal(heard, []string{"8"}) {
+		t.Fatalf("heard %q, %v, want what the request's statement saw", heard, err)
+	}
 }

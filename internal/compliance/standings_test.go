@@ -1,0 +1,55 @@
+package compliance_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/permit"
+)
+
+func TestAReaderMayLeaveWhileAnotherIsStuckOnTheDatabase(t *testing.T) {
+	t.Parallel()
+	for name, blocker := range map[string]string{
+		"reading the standings": "LOCK TABLE minions",
+		"judging":               "SELECT pg_advisory_xact_lock(hashtext('saltern.compliance'))",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := apptest.Polled(t, apptest.Options{Minions: apptest.Hosts("a")})
+			admin := env.User(t, permit.Admin)
+			if name != "judging" {
+				apptest.Must(t, env.Compliance.Settle(t.Context()))
+			}
+			tx, err := env.DB.Begin(t.Context())
+			apptest.Must(t, err)
+			defer func() { _ = tx.Rollback(context.Background()) }()
+			_, err = tx.Exec(t.Context(), blocker)
+			apptest.Must(t, err)
+			count := func(ctx context.Context) <-chan error {
+				return background.Start(func() error {
+					_, _, err := env.Compliance.Count(ctx, admin, compliance.Filter{})
+					return err
+				})
+			}
+
+			patient := count(t.Context())
+			apptest.Eventually(t, "the first reader to be stuck", func() bool {
+				return apptest.Scalar[bool](t, env.DB, "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock')")
+			})
+			briefly, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			impatient := count(briefly)
+			apptest.Eventually(t, "the second reader to leave", func() bool { return len(impatient) > 0 })
+			if err := <-impatient; !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("got %v, want the reader's own deadline", err)
+			}
+			apptest.Must(t, tx.Rollback(t.Context()))
+			apptest.Must(t, <-patient)
+		})
+	}
+}
