@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/pressly/goose/v3"
 
@@ -79,10 +78,8 @@ func maskCommand(text string, _ callformat.Call) string {
 // asJSON leaves a value's text as it is unless mask changes the value.
 func asJSON[T any](mask func(T, callformat.Call) T) func(string, callformat.Call) string {
 	return func(text string, call callformat.Call) string {
-		var value T
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		if decoder.Decode(&value) != nil {
+		value, err := callformat.DecodeJSON[T]([]byte(text))
+		if err != nil {
 			return text
 		}
 		masked := mask(value, call)

@@ -94,7 +94,7 @@ func (s *Service) Refresh(ctx context.Context, actor permit.Actor) (permit.Actor
 func (s *Service) refresh(ctx context.Context, conn postgres.Conn, actor permit.Actor) (fresh permit.Actor, err error) {
 	switch {
 	case actor.Session != uuid.Nil:
-		fresh, err = s.sessionActor(ctx, conn, actor.Session)
+		fresh, _, err = s.loadSession(ctx, conn, actor.Session)
 	case actor.Token != uuid.Nil:
 		fresh, err = s.tokenActor(ctx, conn, actor.Token)
 	default:

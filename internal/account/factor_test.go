@@ -47,18 +47,18 @@ func (f *fixture) enrol(actor permit.Actor) (a app) {
 	return a
 }
 
-func (f *fixture) halfway(name string) account.Halfway {
+func (f *fixture) awaiting(name string) account.AwaitingCode {
 	f.t.Helper()
 	err := f.try(name, password, "")
-	halfway, is := errors.AsType[account.Halfway](err)
+	awaiting, is := errors.AsType[account.AwaitingCode](err)
 	if !is {
 		f.t.Fatalf("the password of %s alone gave %v", name, err)
 	}
-	return halfway
+	return awaiting
 }
 
-func (f *fixture) finish(halfway account.Halfway, code string) error {
-	return errOf(f.SignInWithCode(f.t.Context(), halfway, code, account.Visitor{}))
+func (f *fixture) finish(awaiting account.AwaitingCode, code string) error {
+	return errOf(f.SignInWithCode(f.t.Context(), awaiting, code, account.Visitor{}))
 }
 
 func TestEnrolmentNeedsThePasswordAndACodeFromThatSessionsSecret(t *testing.T) {
@@ -87,12 +87,12 @@ func TestEnrolmentNeedsThePasswordAndACodeFromThatSessionsSecret(t *testing.T) {
 	f.wantAudited("auth.enable_second_factor", "user:clerk", audit.Succeeded, 1)
 
 	moved := f.enrol(clerk)
-	f.want("wrong_code", f.finish(f.halfway("clerk"), a.recovery[0]))
+	f.want("wrong_code", f.finish(f.awaiting("clerk"), a.recovery[0]))
 	f.want("wrong_password", errOf(f.RenewRecoveryCodes(ctx, clerk, "a guess")))
 	renewed, err := f.RenewRecoveryCodes(ctx, clerk, password)
 	must(t, err)
-	f.want("wrong_code", f.finish(f.halfway("clerk"), moved.recovery[0]))
-	must(t, f.finish(f.halfway("clerk"), renewed[0]))
+	f.want("wrong_code", f.finish(f.awaiting("clerk"), moved.recovery[0]))
+	must(t, f.finish(f.awaiting("clerk"), renewed[0]))
 	f.want("session_needed", f.DisableFactor(ctx, token, password))
 	must(t, f.DisableFactor(ctx, clerk, password))
 	f.signIn("clerk", password)
@@ -101,20 +101,20 @@ func TestEnrolmentNeedsThePasswordAndACodeFromThatSessionsSecret(t *testing.T) {
 func TestEachCodeWorksOnce(t *testing.T) {
 	f := start(t, account.Options{})
 	a := f.enrol(f.user("clerk", "viewer"))
-	halfway := f.halfway("clerk")
+	awaiting := f.awaiting("clerk")
 	f.want("code_used", func() error {
 		defer f.ahead.Store(f.ahead.Swap(0))
-		return f.finish(halfway, f.code(a, 0))
+		return f.finish(awaiting, f.code(a, 0))
 	}())
-	f.want("wrong_code", f.finish(halfway, f.code(a, -time.Minute)))
-	f.want("wrong_code", f.finish(halfway, f.code(a, time.Minute)))
-	must(t, f.finish(halfway, f.code(a, -30*time.Second)))
+	f.want("wrong_code", f.finish(awaiting, f.code(a, -time.Minute)))
+	f.want("wrong_code", f.finish(awaiting, f.code(a, time.Minute)))
+	must(t, f.finish(awaiting, f.code(a, -30*time.Second)))
 	for _, code := range []string{" " + f.code(a, 30*time.Second)[:3] + " " + f.code(a, 30*time.Second)[3:], strings.ToLower(a.recovery[3])} {
 		var racing sync.WaitGroup
 		var admitted atomic.Int32
 		for range 4 {
 			racing.Go(func() {
-				if _, err := f.replica(account.Options{}).SignInWithCode(t.Context(), halfway, code, account.Visitor{}); err == nil {
+				if _, err := f.replica(account.Options{}).SignInWithCode(t.Context(), awaiting, code, account.Visitor{}); err == nil {
 					admitted.Add(1)
 				}
 			})
@@ -123,7 +123,7 @@ func TestEachCodeWorksOnce(t *testing.T) {
 			t.Errorf("%q let %d in", code, admitted.Load())
 		}
 	}
-	f.want("code_used", f.finish(halfway, f.code(a, 0)))
+	f.want("code_used", f.finish(awaiting, f.code(a, 0)))
 	if user, err := f.User(t.Context(), f.CommandLine(), "clerk"); err != nil || user.RecoveryCodes != 9 {
 		t.Errorf("got %+v, %v", user, err)
 	}
@@ -133,17 +133,17 @@ func TestARightPasswordWaitsForItsCodeOnlyWhileItCounts(t *testing.T) {
 	f, ctx := start(t, account.Options{}), t.Context()
 	a := f.enrol(f.user("clerk", "viewer"))
 	f.want("invalid_credentials", f.try("clerk", "a guess", ""))
-	f.want("sign_in_expired", f.finish(account.Halfway{}, f.code(a, 0)))
-	halfway := f.halfway("clerk")
+	f.want("sign_in_expired", f.finish(account.AwaitingCode{}, f.code(a, 0)))
+	awaiting := f.awaiting("clerk")
 	f.ahead.Add(int64(5 * time.Minute))
-	f.want("sign_in_expired", f.finish(halfway, f.code(a, 0)))
-	halfway = f.halfway("clerk")
+	f.want("sign_in_expired", f.finish(awaiting, f.code(a, 0)))
+	awaiting = f.awaiting("clerk")
 	must(t, errOf(f.UpdateUser(ctx, f.CommandLine(), "clerk", disabled(true))))
-	f.want("sign_in_expired", f.finish(halfway, f.code(a, 0)))
+	f.want("sign_in_expired", f.finish(awaiting, f.code(a, 0)))
 	must(t, f.Recover(ctx, "clerk", password, false))
-	f.want("sign_in_expired", f.finish(halfway, f.code(a, 0)))
+	f.want("sign_in_expired", f.finish(awaiting, f.code(a, 0)))
 	// A new password leaves the second factor on.
-	must(t, f.finish(f.halfway("clerk"), f.code(a, 0)))
+	must(t, f.finish(f.awaiting("clerk"), f.code(a, 0)))
 }
 
 func TestGuessesAtCodesAreThrottledFromEverywhereForHours(t *testing.T) {
@@ -151,28 +151,28 @@ func TestGuessesAtCodesAreThrottledFromEverywhereForHours(t *testing.T) {
 	a := f.enrol(f.user("clerk", "viewer"))
 	guess := func() {
 		t.Helper()
-		halfway := f.halfway("clerk")
+		awaiting := f.awaiting("clerk")
 		for i := range 10 {
-			_, err := f.SignInWithCode(t.Context(), halfway, f.code(a, time.Hour), account.Visitor{Address: fmt.Sprint("192.0.2.", i)})
+			_, err := f.SignInWithCode(t.Context(), awaiting, f.code(a, time.Hour), account.Visitor{Address: fmt.Sprint("192.0.2.", i)})
 			f.want("wrong_code", err)
 		}
 	}
 	guess()
 	f.ahead.Add(int64(11 * time.Hour))
-	f.want("throttled", f.finish(f.halfway("clerk"), f.code(a, 0)))
+	f.want("throttled", f.finish(f.awaiting("clerk"), f.code(a, 0)))
 	f.ahead.Add(int64(time.Hour))
-	must(t, f.finish(f.halfway("clerk"), f.code(a, 0)))
+	must(t, f.finish(f.awaiting("clerk"), f.code(a, 0)))
 
 	f.ahead.Add(int64(time.Minute))
 	guess()
-	halfway := f.halfway("clerk")
-	f.want("throttled", f.finish(halfway, f.code(a, 0)))
-	must(t, f.finish(halfway, a.recovery[0]))
-	must(t, f.finish(halfway, f.code(a, 0)))
+	awaiting := f.awaiting("clerk")
+	f.want("throttled", f.finish(awaiting, f.code(a, 0)))
+	must(t, f.finish(awaiting, a.recovery[0]))
+	must(t, f.finish(awaiting, f.code(a, 0)))
 	for range 10 {
-		f.want("wrong_code", f.finish(halfway, "AAAA-AAAA-AAAA-AAAA"))
+		f.want("wrong_code", f.finish(awaiting, "AAAA-AAAA-AAAA-AAAA"))
 	}
-	f.want("throttled", f.finish(halfway, a.recovery[1]))
+	f.want("throttled", f.finish(awaiting, a.recovery[1]))
 }
 
 func TestARoleThatRequiresItBindsLocalSessionsAlone(t *testing.T) {
@@ -221,12 +221,12 @@ func TestAnotherKeyDoesNotTurnTheFactorOff(t *testing.T) {
 	f, ctx := start(t, account.Options{}), t.Context()
 	a, original := f.enrol(f.user("clerk", "viewer")), f.Service
 	f.Service = f.replica(account.Options{Key: apptest.SecretKey(t, "second")})
-	f.want("second_factor_unreadable", f.finish(f.halfway("clerk"), f.code(a, 0)))
-	clerk, err := f.SignInWithCode(ctx, f.halfway("clerk"), a.recovery[0], account.Visitor{})
+	f.want("second_factor_unreadable", f.finish(f.awaiting("clerk"), f.code(a, 0)))
+	clerk, err := f.SignInWithCode(ctx, f.awaiting("clerk"), a.recovery[0], account.Visitor{})
 	must(t, err)
-	must(t, errOf(original.SignInWithCode(ctx, f.halfway("clerk"), f.code(a, 0), account.Visitor{})))
+	must(t, errOf(original.SignInWithCode(ctx, f.awaiting("clerk"), f.code(a, 0), account.Visitor{})))
 	a = f.enrol(clerk)
-	must(t, f.finish(f.halfway("clerk"), f.code(a, 0)))
+	must(t, f.finish(f.awaiting("clerk"), f.code(a, 0)))
 }
 
 func TestSpacesAroundAUsernameAreDropped(t *testing.T) {

@@ -42,12 +42,7 @@ func (s *Service) Resume(ctx context.Context, id uuid.UUID, active bool) (permit
 	return actor, store.New(s.db).TouchSession(ctx, store.TouchSessionParams{ID: id, Resolution: resolution})
 }
 
-func (s *Service) sessionActor(ctx context.Context, conn postgres.Conn, id uuid.UUID) (permit.Actor, error) {
-	actor, _, err := s.loadSession(ctx, conn, id)
-	return actor, err
-}
-
-// loadSession also returns how long the session has been idle.
+// loadSession returns the user of a session, and how long it has been idle.
 func (s *Service) loadSession(ctx context.Context, conn postgres.Conn, id uuid.UUID) (permit.Actor, time.Duration, error) {
 	row, err := store.New(conn).SessionUser(ctx, store.SessionUserParams{ID: id, Idle: s.options.SessionIdle, Lifetime: s.options.SessionLifetime})
 	if err != nil && !postgres.IsNoRows(err) {

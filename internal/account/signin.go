@@ -31,7 +31,7 @@ func signInAction(username string) audit.Action {
 
 // SignIn checks a username, in any letter case, and its password, and starts a
 // session. It is an Unauthenticated, Throttled or Forbidden fault if it does not. For a user
-// with a second factor it is a Halfway, with which SignInWithCode goes on.
+// with a second factor it is an AwaitingCode, with which SignInWithCode goes on.
 func (s *Service) SignIn(ctx context.Context, username, password string, visitor Visitor) (actor permit.Actor, err error) {
 	username = strings.TrimSpace(username)
 	user, err := store.New(s.db).UserByName(ctx, postgres.Text(username))
@@ -56,7 +56,7 @@ func (s *Service) SignIn(ctx context.Context, username, password string, visitor
 	case !matches:
 		return actor, s.audit.Refuse(ctx, claimant, action, wrong)
 	case user.FactorSealed != nil:
-		return actor, Halfway{user.ID, hashSecret(*hash), s.now().Add(halfwayLifetime)}
+		return actor, AwaitingCode{user.ID, hashSecret(*hash), s.now().Add(codeWait)}
 	}
 	err = s.change(ctx, claimant, &action, func(tx pgx.Tx, _ permit.Actor) error {
 		latest, err := store.New(tx).UserByID(ctx, user.ID)

@@ -16,27 +16,27 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 )
 
-// halfwayLifetime is how long a right password waits for its code.
-const halfwayLifetime = 5 * time.Minute
+// codeWait is how long a right password waits for its code.
+const codeWait = 5 * time.Minute
 
-// Halfway is the error of a sign-in whose password was right, and that needs a code too.
+// AwaitingCode is the error of a sign-in whose password was right, and that needs a code too.
 // It stands for the password, so it must not leave the server.
-type Halfway struct {
+type AwaitingCode struct {
 	User uuid.UUID
 	// Password is a digest of its hash, by which a change of password ends the sign-in.
 	Password []byte
 	Until    time.Time
 }
 
-func (h Halfway) Error() string { return h.Unwrap().Error() }
+func (h AwaitingCode) Error() string { return h.Unwrap().Error() }
 
-func (h Halfway) Unwrap() error {
+func (h AwaitingCode) Unwrap() error {
 	return fault.New(fault.Unauthenticated, "second_factor_required", "This account has a second factor. Give its code too, or use an API token.")
 }
 
 // SignInWithCode finishes a sign-in with a code from the user's app or a recovery code. Each works once.
-func (s *Service) SignInWithCode(ctx context.Context, halfway Halfway, code string, visitor Visitor) (actor permit.Actor, err error) {
-	user, err := s.halfwayUser(ctx, store.New(s.db), halfway)
+func (s *Service) SignInWithCode(ctx context.Context, awaiting AwaitingCode, code string, visitor Visitor) (actor permit.Actor, err error) {
+	user, err := s.userAwaitingCode(ctx, store.New(s.db), awaiting)
 	if err != nil {
 		return actor, err
 	}
@@ -59,7 +59,7 @@ func (s *Service) SignInWithCode(ctx context.Context, halfway Halfway, code stri
 	}
 	err = s.change(ctx, claimant, &action, func(tx pgx.Tx, _ permit.Actor) error {
 		// Under the lock, so that of two who send one code only the first gets in.
-		user, err := s.halfwayUser(ctx, store.New(tx), halfway)
+		user, err := s.userAwaitingCode(ctx, store.New(tx), awaiting)
 		if err != nil {
 			return err
 		}
@@ -78,17 +78,17 @@ func (s *Service) SignInWithCode(ctx context.Context, halfway Halfway, code stri
 	return actor, err
 }
 
-// halfwayUser returns the user for as long as their password still counts.
-func (s *Service) halfwayUser(ctx context.Context, queries *store.Queries, halfway Halfway) (store.User, error) {
+// userAwaitingCode returns the user for as long as their password still counts.
+func (s *Service) userAwaitingCode(ctx context.Context, queries *store.Queries, awaiting AwaitingCode) (store.User, error) {
 	expired := fault.New(fault.Unauthenticated, "sign_in_expired", "The sign-in has expired. Give your password again.")
-	if !s.now().Before(halfway.Until) || s.options.NoPasswords {
+	if !s.now().Before(awaiting.Until) || s.options.NoPasswords {
 		return store.User{}, expired
 	}
-	user, err := queries.UserByID(ctx, halfway.User)
+	user, err := queries.UserByID(ctx, awaiting.User)
 	if err != nil {
 		return user, fmt.Errorf("load the user: %w", err)
 	}
-	if user.Disabled || user.FactorSealed == nil || !bytes.Equal(hashSecret(*user.PasswordHash), halfway.Password) {
+	if user.Disabled || user.FactorSealed == nil || !bytes.Equal(hashSecret(*user.PasswordHash), awaiting.Password) {
 		return user, expired
 	}
 	return user, nil

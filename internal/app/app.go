@@ -94,8 +94,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 		options.SignIn.Site = options.PublicURL.Hostname()
 	}
 	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
-	c.Notify = notify.NewService(notify.Options{DB: c.DB, Audit: c.Audit, Scheduler: c.Scheduler, Logger: c.Logger, Now: c.Now, PublicURL: options.PublicURL,
-		Key: c.SecretKey, Reports: report.MailedThrough})
+	c.Notify = notify.NewService(db, log, tasks, logger, now, c.SecretKey, report.MailedThrough, notify.Options{PublicURL: options.PublicURL})
 	c.Fleet = fleet.NewService(db, masters, log, logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll})
 	c.Doctor = doctor.NewService(db, masters, log, now)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet)

@@ -46,14 +46,14 @@ func TestArgumentsAreRedactedAndStayReadable(t *testing.T) {
 	t.Parallel()
 	log, db := newLog(t)
 	record(t, log, db, audit.Action{Args: map[string]any{
-		"Password": "x", "must_change_password": true, "token_name": "ci",
+		"Password": "x", "ldap_pass": "x", "must_change_password": true, "token_name": "ci",
 		"nested":  []any{struct{ ClientSecret, Host string }{"x", "db"}, map[string]string{"db_pw": "x", "api-key": "x"}},
 		"args":    []string{"db_password=x", "name=nginx"},
 		"numbers": json.RawMessage(`[100, 1.50, 0.0, 1e999999, 20260301090000123456]`),
 	}})
 	got, err := json.Marshal(list(t, log, audit.Query{})[0].Args)
 	must(t, err)
-	want := `{"Password":"[REDACTED]","args":["db_password=[REDACTED]","name=nginx"],"must_change_password":true,` +
+	want := `{"Password":"[REDACTED]","args":["db_password=[REDACTED]","name=nginx"],"ldap_pass":"[REDACTED]","must_change_password":true,` +
 		`"nested":[{"ClientSecret":"[REDACTED]","Host":"db"},{"api-key":"[REDACTED]","db_pw":"[REDACTED]"}],` +
 		`"numbers":[100,1.5,0,"1e999999","20260301090000123456"],"token_name":"ci"}`
 	if string(got) != want {

@@ -138,12 +138,8 @@ func (q Query) filter(actor permit.Actor) *postgres.Filter {
 	if q.Master != "" {
 		f.Add("a.master IN ('', " + f.Param(postgres.Text(q.Master)) + ")")
 	}
-	if q.Action != "" {
-		f.Add("a.action = " + f.Param(postgres.Text(q.Action)))
-	}
-	if q.Resource != "" {
-		f.Add("a.resource = " + f.Param(postgres.Text(q.Resource)))
-	}
+	f.Equal("a.action", q.Action)
+	f.Equal("a.resource", q.Resource)
 	if q.Minion != "" {
 		f.Add(f.Param(postgres.Text(q.Minion)) + " = ANY(a.minions) OR " + throughGroups(f, q.groups))
 	}
@@ -151,9 +147,7 @@ func (q Query) filter(actor permit.Actor) *postgres.Filter {
 		f.Add("concat_ws(' ', a.username, a.address, a.action, a.resource, a.jid, a.change_reference, array_to_string(a.minions, ' ')) ILIKE " +
 			f.Param(postgres.Contains(q.Search)))
 	}
-	if q.Result != "" {
-		f.Add(resultSQL + " = " + f.Param(postgres.Text(string(q.Result))))
-	}
+	f.Equal(resultSQL, string(q.Result))
 	if q.Allowed != nil {
 		f.Add("(coalesce(o.outcome, a.outcome, 'open') NOT IN ('refused', 'failed')) = " + f.Param(*q.Allowed))
 	}

@@ -1,22 +1,17 @@
 package audit
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-const redacted = "[REDACTED]"
-
-var (
-	secretName = regexp.MustCompile(`(?i)(password|passwd|passphrase|secret|token|(api|private|secret)[_-]?key|authorization|(^|[_.-])pw)$`)
-	// keyword matches an argument that Salt reads as name=value.
-	keyword = regexp.MustCompile(`^\s*([\w.-]+)=`)
-)
+// keyword matches an argument that Salt reads as name=value.
+var keyword = regexp.MustCompile(`^\s*([\w.-]+)=`)
 
 // encodeArgs returns args as JSON with the values of secret keys replaced.
 func encodeArgs(args map[string]any) ([]byte, error) {
@@ -28,10 +23,8 @@ func encodeArgs(args map[string]any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	var plain any
-	if err := decoder.Decode(&plain); err != nil {
+	plain, err := callformat.DecodeJSON[any](encoded)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(postgres.Value(redact(plain)))
@@ -45,14 +38,14 @@ func redact(value any) any {
 		}
 	case map[string]any:
 		for key, item := range typed {
-			if _, isFlag := item.(bool); secretName.MatchString(key) && !isFlag {
-				item = redacted
+			if _, isFlag := item.(bool); callformat.EndsInSecret(key) && !isFlag {
+				item = callformat.RedactedText
 			}
 			typed[key] = redact(item)
 		}
 	case string:
-		if match := keyword.FindStringSubmatch(typed); match != nil && secretName.MatchString(match[1]) {
-			return match[0] + redacted
+		if match := keyword.FindStringSubmatch(typed); match != nil && callformat.EndsInSecret(match[1]) {
+			return match[0] + callformat.RedactedText
 		}
 	case json.Number:
 		return readable(typed)

@@ -63,3 +63,6 @@ type Call struct {
 	// Options are the other lowstate keys, such as "timeout" or "ret".
 	Options map[string]any
 }
+
+// LacksTarget reports whether the call is for minions and names none.
+func (c Call) LacksTarget() bool { return c.Client.Family() == Local && c.Target.IsZero() }

@@ -1,6 +1,7 @@
 package callformat
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math/big"
@@ -94,7 +95,7 @@ func (r *reader) decimal(at position, text string) *node {
 func (w *writer) writeJSON() string {
 	var objects []string
 	for _, call := range w.calls {
-		if call.Client.Family() == Local && call.Target.IsZero() {
+		if call.LacksTarget() {
 			w.note(addTargetNote)
 		}
 		lines := []string{`  "client": ` + jsonText(string(call.Client))}
@@ -104,4 +105,14 @@ func (w *writer) writeJSON() string {
 		objects = append(objects, "{\n"+strings.Join(lines, ",\n")+"\n}")
 	}
 	return "[" + strings.Join(objects, ", ") + "]\n"
+}
+
+// DecodeJSON keeps numbers as they are written, as json.Number. With an error it returns the zero value.
+func DecodeJSON[T any](text []byte) (value T, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil {
+		return *new(T), err
+	}
+	return value, nil
 }

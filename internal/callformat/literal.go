@@ -60,6 +60,14 @@ func flowText(value any) string {
 	return notation{"null", "true", "false", strconv.Quote}.text(value)
 }
 
+// plainText is flowText without the quotes around a text.
+func plainText(value any) string {
+	if text, isText := value.(string); isText {
+		return text
+	}
+	return flowText(value)
+}
+
 func jsonText(value any) string {
 	return notation{"null", "true", "false", jsonQuote}.text(value)
 }

@@ -42,10 +42,7 @@ func (r *reader) setOption(call *Call, f field) {
 		return
 	}
 	// Forms and flags carry numbers as text.
-	text, isText := value.(string)
-	if !isText {
-		text = flowText(value)
-	}
+	text := plainText(value)
 	switch f.key {
 	case "batch", "jid":
 		value = text

@@ -70,7 +70,7 @@ func (r *reader) add(at position, call Call) {
 		r.fail(at, "%v", err)
 		return
 	}
-	if call.Client.Family() == Local && call.Target.IsZero() {
+	if call.LacksTarget() {
 		r.note(NoTargetNote)
 	}
 	r.calls = append(r.calls, call)

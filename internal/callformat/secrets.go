@@ -2,23 +2,28 @@ package callformat
 
 import (
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/prose"
 )
 
-var secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|secret|token|authorization|credential|` +
-	`(api|private|access|licen[cs]e|activation|encryption|signing)[_-]?key|(^|[_.:-])(pw|pwd|pass|psk)$`)
+const secretWords = `(passw(or)?d|passphrase|secret|token|authorization|credential|` +
+	`(api|private|secret|access|licen[cs]e|activation|encryption|signing)[_-]?key|(^|[_.:-])(pw|pwd|pass|psk)$)`
+
+var (
+	secretName   = regexp.MustCompile(`(?i)` + secretWords)
+	secretEnding = regexp.MustCompile(`(?i)` + secretWords + `$`)
+)
 
 // NamesSecret reports whether a grain, a field or an option of that name is taken to hold a secret.
 func NamesSecret(name string) bool { return mayNameSecret(name) && secretName.MatchString(name) }
 
+// EndsInSecret is NamesSecret for Saltern's own fields, where "token_url" holds no secret and must stay on record.
+func EndsInSecret(name string) bool { return mayNameSecret(name) && secretEnding.MatchString(name) }
+
 // mayNameSecret spares most text the regular expressions.
 func mayNameSecret(text string) bool {
-	return containsAny(strings.ToLower(text), "pass", "pw", "psk", "secret", "token", "key", "authorization", "credential", "pillar")
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+	return prose.ContainsAny(strings.ToLower(text), "pass", "pw", "psk", "secret", "token", "key", "authorization", "credential", "pillar")
 }
 
 // shape is a secret that can be told by its look. It is the pattern's first group, and one of hints is in every match.
@@ -56,7 +61,7 @@ func MaskSecrets(text string) string {
 
 func findSecrets(text string) (masked string, secrets []string) {
 	for _, shape := range shapes {
-		if !containsAny(text, shape.hints...) {
+		if !prose.ContainsAny(text, shape.hints...) {
 			continue
 		}
 		var kept []string

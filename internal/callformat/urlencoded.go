@@ -67,7 +67,7 @@ func (w *writer) writeURLEncoded() string {
 		w.refuse("a URL-encoded request holds one call")
 	}
 	call := w.calls[0]
-	if call.Client.Family() == Local && call.Target.IsZero() {
+	if call.LacksTarget() {
 		w.note(addTargetNote)
 	}
 	// Salt does not turn a form's text into the numbers that the other options need.
@@ -77,11 +77,7 @@ func (w *writer) writeURLEncoded() string {
 	}
 	pairs := []string{"client=" + string(call.Client)}
 	add := func(key string, value any) {
-		text, isText := value.(string)
-		if !isText {
-			text = flowText(value)
-		}
-		pairs = append(pairs, url.QueryEscape(key)+"="+strings.NewReplacer("%2A", "*", "%3D", "=").Replace(url.QueryEscape(text)))
+		pairs = append(pairs, url.QueryEscape(key)+"="+strings.NewReplacer("%2A", "*", "%3D", "=").Replace(url.QueryEscape(plainText(value))))
 	}
 	for _, s := range w.formSettings(*call) {
 		items, isList := s.value.([]any)

@@ -52,7 +52,7 @@ func (d Draft) parse() (callformat.Parsed, error) {
 	given, _, err := callformat.Form{Target: d.Form.Target, TargetType: d.Form.TargetType, Function: "test.ping"}.Call()
 	used := false
 	for i, call := range parsed.Calls {
-		if lacksTarget(call) {
+		if call.LacksTarget() {
 			parsed.Calls[i].Target, used = given.Target, true
 		}
 	}
@@ -61,10 +61,6 @@ func (d Draft) parse() (callformat.Parsed, error) {
 		parsed.Notes = append(parsed.Notes, "The target field was ignored: the text says where the call runs.")
 	}
 	return parsed, err
-}
-
-func lacksTarget(call callformat.Call) bool {
-	return call.Client.Family() == callformat.Local && call.Target.IsZero()
 }
 
 // spell writes calls as a command line or, where that would leave something out, as JSON.
@@ -85,8 +81,8 @@ func (s *Service) Again(ctx context.Context, actor permit.Actor, name Name) (Dra
 	if err != nil {
 		return Draft{}, err
 	}
-	// The veil drops some things without a trace: an excluded host, or test=True if a minion is called "test".
-	if job.Withheld != "" || job.veiled && !strings.Contains(encode([]any{job.Args, job.Kwargs}), hiddenText) {
+	// Hiding ids drops some things without a trace: an excluded host, or test=True if a minion is called "test".
+	if job.Withheld != "" || job.lacksIDs && !strings.Contains(encode([]any{job.Args, job.Kwargs}), hiddenText) {
 		job.Args = append(job.Args, hiddenText)
 	}
 	low := map[string]any{"client": job.Client, "fun": job.Function, "arg": append([]any{}, job.Args...)}

@@ -20,14 +20,14 @@ func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) 
 	case salt.EventConnected:
 		return schedule.Wake(ctx, s.DB, taskAfterGap, master)
 	case salt.EventJobNew:
-		return s.hearStart(ctx, master, event.Job)
+		return s.onJobStart(ctx, master, event.Job)
 	case salt.EventJobReturn:
-		return s.hearReturn(ctx, master, event)
+		return s.onJobReturn(ctx, master, event)
 	}
 	return nil
 }
 
-func (s *Service) hearStart(ctx context.Context, master string, told salt.Job) error {
+func (s *Service) onJobStart(ctx context.Context, master string, told salt.Job) error {
 	stored, err := s.discover(ctx, s.DB, master, told)
 	if err != nil {
 		return fmt.Errorf("record a job: %w", err)
@@ -46,7 +46,7 @@ func expect(ctx context.Context, tx pgx.Tx, ref int64, minions []string) error {
 	return store.New(tx).Expect(ctx, store.ExpectParams{JobRef: ref, Minions: ids})
 }
 
-func (s *Service) hearReturn(ctx context.Context, master string, event salt.Event) error {
+func (s *Service) onJobReturn(ctx context.Context, master string, event salt.Event) error {
 	stored, wanted, err := s.jobOfReturn(ctx, master, event)
 	if err != nil {
 		return fmt.Errorf("find the job of a return: %w", err)

@@ -35,7 +35,7 @@ const (
 	noResult = "No result has arrived, and the job is not known to be running. It may or may not have run."
 )
 
-func replan(ctx context.Context, tx pgx.Tx, before, job store.Job) error {
+func storeDueTimes(ctx context.Context, tx pgx.Tx, before, job store.Job) error {
 	if before == job {
 		return nil
 	}
@@ -104,7 +104,7 @@ func (s *Service) look(ctx context.Context, stored store.Job) error {
 func (s *Service) storeLookup(ctx context.Context, ref int64, follower *salt.Follower, asked time.Time) error {
 	return s.change(ctx, ref, func(tx pgx.Tx, job *store.Job) error {
 		if follower.Err == nil {
-			if err := s.adopt(ctx, tx, job, follower.Job, asked); err != nil {
+			if err := s.storeRecord(ctx, tx, job, follower.Job, asked); err != nil {
 				return err
 			}
 		}
@@ -117,7 +117,7 @@ func (s *Service) storeLookup(ctx context.Context, ref int64, follower *salt.Fol
 	})
 }
 
-func (s *Service) adopt(ctx context.Context, tx pgx.Tx, job *store.Job, record salt.Job, asked time.Time) error {
+func (s *Service) storeRecord(ctx context.Context, tx pgx.Tx, job *store.Job, record salt.Job, asked time.Time) error {
 	queries := store.New(tx)
 	if job.Origin == string(FromSalt) && job.LookedAt == nil && namesFunction(record) {
 		if err := s.describe(ctx, tx, job.Ref, record); err != nil {
@@ -199,10 +199,10 @@ func (s *Service) advance(ctx context.Context, tx pgx.Tx, job *store.Job, asked 
 	case tally.Unknown > 0 || tally.Succeeded == 0:
 		outcome.Result = audit.Unknown
 	}
-	return s.settle(ctx, tx, job, outcome)
+	return s.settleIntent(ctx, tx, job, outcome)
 }
 
-func (s *Service) settle(ctx context.Context, tx pgx.Tx, job *store.Job, outcome audit.Outcome) error {
+func (s *Service) settleIntent(ctx context.Context, tx pgx.Tx, job *store.Job, outcome audit.Outcome) error {
 	intent := job.AuditID
 	if intent == nil {
 		return nil

@@ -88,8 +88,8 @@ type Job struct {
 	confidential bool
 	// sent means that the user sent the job, and open that anyone may see into it.
 	sent, open bool
-	// veiled means that hidden ids were taken out of Args or Kwargs.
-	veiled bool
+	// lacksIDs means that hidden ids were taken out of Args or Kwargs.
+	lacksIDs bool
 }
 
 // Service records and runs jobs.

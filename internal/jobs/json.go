@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // encode writes decoded JSON, which cannot fail.
@@ -19,12 +21,6 @@ func encode(value any) string {
 
 // decode keeps numbers as they are written. Anything but a T gives the zero value.
 func decode[T any](text string) T {
-	var value T
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
-		var zero T
-		return zero
-	}
+	value, _ := callformat.DecodeJSON[T]([]byte(text))
 	return value
 }

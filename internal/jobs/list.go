@@ -66,11 +66,11 @@ func (s *Service) selection(ctx context.Context, actor permit.Actor, q Query) (*
 	for word := range strings.FieldsSeq(postgres.Text(q.Search)) {
 		f.Add(searched + " ILIKE " + f.Param(postgres.Contains(word)) + " OR " + f.has("r.minion = "+f.Param(word)))
 	}
-	for _, exact := range [][2]string{{"j.jid", q.JID}, {"j.fun", q.Function}, {"j.username", q.User}, {"j.origin", string(q.Origin)}, {f.status(), string(q.Status)}} {
-		if exact[1] != "" {
-			f.Add(exact[0] + " = " + f.Param(postgres.Text(exact[1])))
-		}
-	}
+	f.Equal("j.jid", q.JID)
+	f.Equal("j.fun", q.Function)
+	f.Equal("j.username", q.User)
+	f.Equal("j.origin", string(q.Origin))
+	f.Equal(f.status(), string(q.Status))
 	if !q.WithRoutine && q.Origin != Routine {
 		f.Add("j.origin <> 'routine'")
 	}
@@ -121,11 +121,11 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	if len(jobs) == 1 {
 		only = jobs[0].ref
 	}
-	cover, err := s.veilFor(ctx, actor, only)
+	hidden, err := s.hiddenFrom(ctx, actor, only)
 	for i := range jobs {
-		args, _ := cover.value(jobs[i].Args).([]any)
-		kwargs, _ := cover.value(jobs[i].Kwargs).(map[string]any)
-		jobs[i].veiled = len(jobs[i].Args) > 0 && !reflect.DeepEqual(args, jobs[i].Args) ||
+		args, _ := hidden.value(jobs[i].Args).([]any)
+		kwargs, _ := hidden.value(jobs[i].Kwargs).(map[string]any)
+		jobs[i].lacksIDs = len(jobs[i].Args) > 0 && !reflect.DeepEqual(args, jobs[i].Args) ||
 			len(jobs[i].Kwargs) > 0 && !reflect.DeepEqual(kwargs, jobs[i].Kwargs)
 		jobs[i].Args, jobs[i].Kwargs = args, kwargs
 	}

@@ -37,7 +37,7 @@ func TestWhatAUserIsToldOfACall(t *testing.T) {
 		wantText(t, r.results(r.Limited(t, "view:job:*", "view:minion:*"), name), []string{"needs view:key:*"}, []string{"minions_pre"})
 	})
 
-	t.Run("a job that lost an argument to the veil does not run again as it is", func(t *testing.T) {
+	t.Run("a job that lost an argument to the hiddenIDs does not run again as it is", func(t *testing.T) {
 		scoped := r.Limited(t, "view:job:*", "view:minion:web-*", "execute:raw:*")
 		for text, refused := range map[string]bool{"salt web-1 state.apply app test=True": true, "salt web-1 state.apply app": false} {
 			again, err := r.Jobs.Again(t.Context(), scoped, r.run(r.admin, text))

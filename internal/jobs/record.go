@@ -90,7 +90,7 @@ func (s *Service) change(ctx context.Context, ref int64, work func(tx pgx.Tx, jo
 		if err := work(tx, &job); err != nil {
 			return err
 		}
-		if err := replan(ctx, tx, before, job); err != nil {
+		if err := storeDueTimes(ctx, tx, before, job); err != nil {
 			return err
 		}
 		if slices.Contains(stateFunctions(), job.Fun) {

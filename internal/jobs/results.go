@@ -67,7 +67,7 @@ func (s *Service) Results(ctx context.Context, actor permit.Actor, job Job, quer
 	if err := s.DB.QueryRow(ctx, "SELECT count(*) FROM job_minions"+f.Where(), f.Args...).Scan(&total); err != nil {
 		return nil, 0, fmt.Errorf("count a job's results: %w", err)
 	}
-	cover, err := s.veilFor(ctx, actor, job.ref)
+	hidden, err := s.hiddenFrom(ctx, actor, job.ref)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -82,7 +82,7 @@ func (s *Service) Results(ctx context.Context, actor permit.Actor, job Job, quer
 			&r.Passed, &r.Failed, &r.Changed, &r.Total, &milliseconds)
 		r.Took = time.Duration(milliseconds) * time.Millisecond
 		r.reveal(actor, job, output, silent)
-		r.Value, r.Message = cover.value(r.Value), cover.text(r.Message)
+		r.Value, r.Message = hidden.value(r.Value), hidden.text(r.Message)
 		return r, err
 	})
 	if err != nil {
@@ -95,15 +95,11 @@ func resultFilter(actor permit.Actor, job Job, query ResultQuery) *postgres.Filt
 	f := &postgres.Filter{}
 	f.Add("job_ref = " + f.Param(job.ref))
 	f.Scope("minion", scopeOf(actor))
-	if query.Minion != "" {
-		f.Add("minion = " + f.Param(postgres.Text(query.Minion)))
-	}
+	f.Equal("minion", query.Minion)
 	if query.Search != "" {
 		f.Add("minion ILIKE " + f.Param(postgres.Contains(query.Search)))
 	}
-	if query.Status != "" {
-		f.Add("status = " + f.Param(postgres.Text(string(query.Status))))
-	}
+	f.Equal("status", string(query.Status))
 	return f
 }
 

@@ -31,7 +31,7 @@ type Review struct {
 	Master string
 	// Call is the call as it was written.
 	Call callformat.Call
-	Reach
+	Matched
 	// Raw means that the call is outside the allow-list, and runs only with its Confirmation.
 	Raw bool
 	// Pinned means that Salt is sent the list of Minions in place of the target.
@@ -62,12 +62,12 @@ func MayRun(actor permit.Actor) error {
 
 // Preview reads a draft and judges each of its calls. It sends nothing to any minion.
 func (s *Service) Preview(ctx context.Context, actor permit.Actor, draft Draft) (Preview, error) {
-	master, parsed, err := s.open(actor, draft)
+	master, parsed, err := s.readDraft(actor, draft)
 	if err != nil {
 		return Preview{}, err
 	}
 	preview := Preview{Format: parsed.Format, Notes: parsed.Notes, Formats: callformat.WriteAll(parsed.Calls...)}
-	known := reaches{}
+	known := matchCache{}
 	for _, call := range parsed.Calls {
 		review, err := s.review(ctx, actor, master, call, known)
 		if err != nil {
@@ -81,7 +81,7 @@ func (s *Service) Preview(ctx context.Context, actor permit.Actor, draft Draft) 
 	return preview, nil
 }
 
-func (s *Service) open(actor permit.Actor, draft Draft) (string, callformat.Parsed, error) {
+func (s *Service) readDraft(actor permit.Actor, draft Draft) (string, callformat.Parsed, error) {
 	if err := MayRun(actor); err != nil {
 		return "", callformat.Parsed{}, err
 	}
@@ -105,7 +105,7 @@ func (r Review) confirmation(actor permit.Actor, nonce string) string {
 }
 
 // review returns an error only if it broke. A call that cannot run has a Refusal.
-func (s *Service) review(ctx context.Context, actor permit.Actor, master string, call callformat.Call, known reaches) (Review, error) {
+func (s *Service) review(ctx context.Context, actor permit.Actor, master string, call callformat.Call, known matchCache) (Review, error) {
 	review := Review{Master: master, Call: call}
 	err := s.judge(ctx, actor, &review, known)
 	if fault.Is(err, fault.Internal) {
@@ -117,25 +117,25 @@ func (s *Service) review(ctx context.Context, actor permit.Actor, master string,
 	return review, nil
 }
 
-func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, known reaches) error {
+func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, known matchCache) error {
 	checked, local := r.Call, r.Call.Client.Family() == callformat.Local
-	if lacksTarget(checked) {
+	if checked.LacksTarget() {
 		checked.Target = callformat.Target{Type: "glob", Expression: "*"}
 	}
 	verdict := salt.CheckCall(checked, s.Masters[r.Master].Config())
 	r.Raw, r.Reserved = verdict.Raw && !verdict.AllowListed, verdict.Reserved
-	var reachErr error
-	if lacksTarget(r.Call) {
-		reachErr = fault.New(fault.Invalid, "no_target", "This text names no minions. Give a target.")
+	var matchErr error
+	if r.Call.LacksTarget() {
+		matchErr = fault.New(fault.Invalid, "no_target", "This text names no minions. Give a target.")
 	} else if local {
-		r.Reach, reachErr = s.reach(ctx, actor, r.Master, r.Call, known)
-		r.Pinned = reachErr == nil && (r.Raw || !actor.CanAll(permit.ViewMinion))
+		r.Matched, matchErr = s.matchTarget(ctx, actor, r.Master, r.Call, known)
+		r.Pinned = matchErr == nil && (r.Raw || !actor.CanAll(permit.ViewMinion))
 	}
 	if err := s.permitted(actor, *r, verdict); err != nil {
 		return err
 	}
-	if reachErr != nil {
-		return reachErr
+	if matchErr != nil {
+		return matchErr
 	}
 	// A saved command or a job run again can lack what was taken out of it.
 	for _, blank := range []string{callformat.RedactedText, hiddenText, notKept} {

@@ -49,7 +49,7 @@ type caller interface {
 // Run sends a call once, after its job and its audit intent are stored. It waits for a runner
 // or wheel call, and not for minions. With an error, the JID is set if there is a job to look at.
 func (s *Service) Run(ctx context.Context, actor permit.Actor, request Request) (Started, error) {
-	review, err := s.admit(ctx, actor, request)
+	review, err := s.reviewAgain(ctx, actor, request)
 	action := actionOf(review)
 	if err != nil {
 		return s.refuse(ctx, actor, request, action, err)
@@ -82,8 +82,8 @@ func (s *Service) Run(ctx context.Context, actor permit.Actor, request Request) 
 }
 
 // admit judges the call afresh: anything may have changed since it was shown.
-func (s *Service) admit(ctx context.Context, actor permit.Actor, request Request) (Review, error) {
-	master, parsed, err := s.open(actor, request.Draft)
+func (s *Service) reviewAgain(ctx context.Context, actor permit.Actor, request Request) (Review, error) {
+	master, parsed, err := s.readDraft(actor, request.Draft)
 	if err != nil {
 		return Review{}, err
 	}
@@ -93,7 +93,7 @@ func (s *Service) admit(ctx context.Context, actor permit.Actor, request Request
 	if request.Call < 1 || request.Call > len(parsed.Calls) {
 		return Review{}, fault.New(fault.Invalid, "bad_call", "Say which call to run, from 1 to %d.", len(parsed.Calls))
 	}
-	review, err := s.review(ctx, actor, master, parsed.Calls[request.Call-1], reaches{})
+	review, err := s.review(ctx, actor, master, parsed.Calls[request.Call-1], matchCache{})
 	nonce, _, _ := strings.Cut(request.Confirmation, ".")
 	switch {
 	case err != nil:
@@ -172,7 +172,7 @@ func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review,
 			planned.LookAt, expected = new(s.Now().Add(quickLook)), review.Minions
 		}
 		ref = stored.Ref
-		return errors.Join(expect(ctx, tx, ref, expected), replan(ctx, tx, stored, planned), postgres.Signal(ctx, tx, Topic))
+		return errors.Join(expect(ctx, tx, ref, expected), storeDueTimes(ctx, tx, stored, planned), postgres.Signal(ctx, tx, Topic))
 	})
 	return ref, err
 }
@@ -267,7 +267,7 @@ func (s *Service) recordSendError(ctx context.Context, ref int64, minions []stri
 			status, outcome, message = Failed, audit.Failure(shown), "Not sent. "+message
 		}
 		job.LookAt, job.ProbeAt = nil, nil
-		return errors.Join(mark(ctx, tx, ref, minions, status, message), s.settle(ctx, tx, job, outcome))
+		return errors.Join(mark(ctx, tx, ref, minions, status, message), s.settleIntent(ctx, tx, job, outcome))
 	})
 	if err != nil {
 		return err

@@ -41,11 +41,11 @@ func (s *Service) Commands(ctx context.Context, actor permit.Actor) ([]Command, 
 	if err != nil {
 		return nil, fmt.Errorf("list saved commands: %w", err)
 	}
-	cover, err := s.veilFor(ctx, actor, 0)
+	hidden, err := s.hiddenFrom(ctx, actor, 0)
 	var commands []Command
 	for _, row := range rows {
 		own, text := row.Owner == actor.UserID, row.Name+" "+row.Command
-		if own || cover.text(text) == text {
+		if own || hidden.text(text) == text {
 			commands = append(commands, Command{row.ID, row.Name, row.Username, row.Shared, row.Command, own || actor.CanSome(permit.EditSettings)})
 		}
 	}

@@ -71,10 +71,10 @@ func (s *Service) StateRunsOn(ctx context.Context, actor permit.Actor, minion fl
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	cover, err := s.veilFor(ctx, actor, 0)
+	hidden, err := s.hiddenFrom(ctx, actor, 0)
 	runs := make([]StateRun, len(rows))
 	for i, row := range rows {
-		runs[i] = StateRun{Name: Name{minion.Master, row.Jid}, Function: row.Fun, SLS: cover.text(slsOf(row)),
+		runs[i] = StateRun{Name: Name{minion.Master, row.Jid}, Function: row.Fun, SLS: hidden.text(slsOf(row)),
 			ID:      uuid.NewSHA1(uuid.NameSpaceOID, []byte(encode([]string{minion.Master, row.Jid, minion.ID}))),
 			Started: row.StartedAt, DryRun: row.DryRun, Health: healthOf(row),
 			StateCounts: StateCounts{int(row.PassCount), int(row.FailCount), int(row.ChangeCount), int(row.TotalCount), time.Duration(row.DurationMs) * time.Millisecond}}

@@ -86,9 +86,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 	if err != nil {
 		return nil, err
 	}
-	if query.Bucket != "" {
-		filter.Add("k.bucket = " + filter.Param(postgres.Text(string(query.Bucket))))
-	}
+	filter.Equal("k.bucket", string(query.Bucket))
 	if key := query.after; key != nil {
 		filter.Add("(id COLLATE natural_order, bucket, master) > (" + filter.Param(key.ID) + ", " + filter.Param(key.Bucket) + ", " + filter.Param(key.Master) + ")")
 	}
@@ -187,12 +185,8 @@ func (s *Service) filter(actor permit.Actor, query Query) (*postgres.Filter, err
 	f := &postgres.Filter{}
 	f.Add("master = ANY(" + f.Param(s.Masters.Names()) + ")")
 	f.Scope("id", actor.Scope(permit.ViewKey))
-	if query.Master != "" {
-		f.Add("master = " + f.Param(postgres.Text(query.Master)))
-	}
-	if query.ID != "" {
-		f.Add("id = " + f.Param(postgres.Text(query.ID)))
-	}
+	f.Equal("master", query.Master)
+	f.Equal("id", query.ID)
 	if search := strings.TrimSpace(query.Search); search != "" {
 		condition := `(id COLLATE "default" || ' ' || fingerprint) ILIKE ` + f.Param(postgres.Contains(search))
 		if fleet.IsFingerprint(search) {

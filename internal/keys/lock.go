@@ -20,8 +20,8 @@ type lock struct {
 	release func()
 }
 
-// reserve locks what it can, and fails the results whose id another action is changing.
-func (s *Service) reserve(ctx context.Context, master string, results []*Result) (held lock, free, busy []*Result, err error) {
+// lockIDs locks what it can, and fails the results whose id another action is changing.
+func (s *Service) lockIDs(ctx context.Context, master string, results []*Result) (held lock, free, busy []*Result, err error) {
 	digests := make([][]byte, len(results))
 	for i, result := range results {
 		sum := sha256.Sum256([]byte(master + "\x00" + result.ID))

@@ -26,7 +26,7 @@ type attempt struct {
 
 // runOn lists a master's keys, sends the changes that are allowed and lists the keys again.
 func (s *Service) runOn(ctx context.Context, r request, master string, results []*Result) error {
-	held, results, busy, err := s.reserve(ctx, master, results)
+	held, results, busy, err := s.lockIDs(ctx, master, results)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 		for _, attempt := range attempts {
 			attempt.judge(r.verb, before, listed, listErr)
 		}
-		if err := s.settle(ctx, attempts); err != nil {
+		if err := s.settleIntents(ctx, attempts); err != nil {
 			return err
 		}
 		if err := s.forgetHidden(ctx, r, master, attempts); err != nil {
@@ -181,7 +181,7 @@ func (s *Service) intend(ctx context.Context, r request, held lock, results []*R
 	return intents, err
 }
 
-func (s *Service) settle(ctx context.Context, attempts []attempt) error {
+func (s *Service) settleIntents(ctx context.Context, attempts []attempt) error {
 	err := inTransactions(ctx, s, attempts, func(tx pgx.Tx, a attempt) error {
 		return s.Audit.Settle(ctx, tx, a.intent, a.auditOutcome())
 	})

@@ -72,7 +72,7 @@ func (s *Service) Recent(ctx context.Context, actor permit.Actor) ([]Delivery, e
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return nil, err
 	}
-	rows, _ := s.DB.Query(ctx, selectDeliveries+`ORDER BY d.created_at DESC LIMIT $1`, recentShown)
+	rows, _ := s.db.Query(ctx, selectDeliveries+`ORDER BY d.created_at DESC LIMIT $1`, recentShown)
 	deliveries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Delivery])
 	if !actor.CanAll(permit.ViewMinion) {
 		for i, delivery := range deliveries {
@@ -86,19 +86,19 @@ func (s *Service) Recent(ctx context.Context, actor permit.Actor) ([]Delivery, e
 func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) error {
 	action := audit.Action{Name: "notification.test", Resource: resourceOf(id)}
 	if err := actor.Require(permit.EditSettings); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
-	to, err := s.load(ctx, s.DB, id)
+	to, err := s.load(ctx, s.db, id)
 	if err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
 	action.Args = map[string]any{"name": to.Name}
-	intent, err := s.Audit.Intend(ctx, s.DB, actor, action)
+	intent, err := s.audit.Intend(ctx, s.db, actor, action)
 	if err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	d := Delivery{ID: uuid.New(), Created: s.Now(), Message: Message{Kind: Test, Title: "Test message", Path: "/settings/notifications",
+	d := Delivery{ID: uuid.New(), Created: s.now(), Message: Message{Kind: Test, Title: "Test message", Path: "/settings/notifications",
 		Text: fmt.Sprintf("%s sent this to check the destination %q. It works.", actor.Username, to.Name)}}
 	var failure error
 	outcome := audit.Success("")
@@ -106,13 +106,13 @@ func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) er
 		failure = fault.New(fault.Unavailable, "delivery_failed", "The test of %s failed: %s.", to.Name, d.Error)
 		outcome = audit.Failure(failure)
 	}
-	if err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	if err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `INSERT INTO notify_deliveries (id, destination, kind, title, body, path, due_at, attempts, error, reached)
 			SELECT $1, id, $3, $4, $5, $6, NULL, 1, $7, $8 FROM notify_destinations WHERE id = $2 FOR KEY SHARE`,
 			d.ID, id, d.Kind, d.Title, d.Text, d.Path, d.Error, postgres.Texts(d.Reached)); err != nil {
 			return err
 		}
-		if err := s.Audit.Settle(ctx, tx, intent, outcome); err != nil {
+		if err := s.audit.Settle(ctx, tx, intent, outcome); err != nil {
 			return err
 		}
 		return postgres.Signal(ctx, tx, Topic)
@@ -124,7 +124,7 @@ func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) er
 
 // deliverNext tries a destination's oldest due delivery. Like the scheduler, it goes by the database's clock.
 func (s *Service) deliverNext(ctx context.Context, subject string) (time.Duration, error) {
-	rows, _ := s.DB.Query(ctx, selectDeliveries+`WHERE t.id = $1 AND d.due_at <= now() ORDER BY d.created_at LIMIT 1`, subject)
+	rows, _ := s.db.Query(ctx, selectDeliveries+`WHERE t.id = $1 AND d.due_at <= now() ORDER BY d.created_at LIMIT 1`, subject)
 	due, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Delivery])
 	if err == nil {
 		err = s.deliver(ctx, due)
@@ -133,18 +133,18 @@ func (s *Service) deliverNext(ctx context.Context, subject string) (time.Duratio
 		return 0, err
 	}
 	var next *time.Duration
-	if err := s.DB.QueryRow(ctx, `SELECT min(due_at) - now() FROM notify_deliveries WHERE destination = $1`, subject).Scan(&next); err != nil {
+	if err := s.db.QueryRow(ctx, `SELECT min(due_at) - now() FROM notify_deliveries WHERE destination = $1`, subject).Scan(&next); err != nil {
 		return 0, err
 	}
 	if next != nil {
 		return max(*next, 0), nil
 	}
-	_, err = s.DB.Exec(ctx, `DELETE FROM notify_deliveries WHERE destination = $1 AND due_at IS NULL AND created_at < now() - interval '30 days'`, subject)
+	_, err = s.db.Exec(ctx, `DELETE FROM notify_deliveries WHERE destination = $1 AND due_at IS NULL AND created_at < now() - interval '30 days'`, subject)
 	return schedule.Done, err
 }
 
 func (s *Service) deliver(ctx context.Context, d Delivery) error {
-	to, err := s.load(ctx, s.DB, d.DestinationID)
+	to, err := s.load(ctx, s.db, d.DestinationID)
 	if err != nil {
 		return err
 	}
@@ -157,14 +157,14 @@ func (s *Service) deliver(ctx context.Context, d Delivery) error {
 		if d.Attempts+1 < MaxAttempts {
 			retryAfter = new(min(s.FirstRetry<<d.Attempts, longestPause))
 		}
-		s.Logger.Warn("a notification was not delivered", "destination", to.Name, "attempt", d.Attempts+1, "will_retry", retryAfter != nil, "error", d.Error)
+		s.logger.Warn("a notification was not delivered", "destination", to.Name, "attempt", d.Attempts+1, "will_retry", retryAfter != nil, "error", d.Error)
 	}
 	ctx = context.WithoutCancel(ctx)
-	if _, err := s.DB.Exec(ctx, `UPDATE notify_deliveries SET attempts = attempts + 1, error = $2, due_at = now() + $3::interval, reached = $4 WHERE id = $1`,
+	if _, err := s.db.Exec(ctx, `UPDATE notify_deliveries SET attempts = attempts + 1, error = $2, due_at = now() + $3::interval, reached = $4 WHERE id = $1`,
 		d.ID, d.Error, retryAfter, postgres.Texts(d.Reached)); err != nil {
 		return err
 	}
-	return postgres.Signal(ctx, s.DB, Topic)
+	return postgres.Signal(ctx, s.db, Topic)
 }
 
 // attempt sends d once, and notes in it whom that reached and why it failed.
@@ -192,7 +192,7 @@ func (s *Service) mail(ctx context.Context, to Draft, d *Delivery, patience time
 	if err != nil || len(owed) == 0 {
 		return err
 	}
-	receipt := s.hand(ctx, to, message, owed, patience)
+	receipt := s.sendMail(ctx, to, message, owed, patience)
 	d.Reached, d.Error = append(d.Reached, receipt.Reached...), receipt.Problem
 	if d.Error != "" && len(d.Reached) > 0 {
 		d.Error = fmt.Sprintf("it went to %s, but %s", prose.Count(len(d.Reached), "recipient"), d.Error)

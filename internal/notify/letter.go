@@ -36,7 +36,7 @@ type Attachment struct {
 
 // Mail sends a letter once, through a mail destination's server. The caller checks permissions and audits.
 func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter) Receipt {
-	to, err := s.load(ctx, s.DB, destination)
+	to, err := s.load(ctx, s.db, destination)
 	switch {
 	case err != nil:
 		return Receipt{Problem: fault.From(err).Message, Repeatable: !fault.Is(err, fault.NotFound)}
@@ -48,7 +48,7 @@ func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter
 		return Receipt{Problem: fmt.Sprintf("an attachment may have at most %d bytes", s.MaxAttachment)}
 	}
 	to.Settings.To, letter.Title = letter.To, prose.OneLine(letter.Title)
-	message, err := s.compose(to, Delivery{ID: uuid.New(), Created: s.Now(), Message: letter.Message})
+	message, err := s.compose(to, Delivery{ID: uuid.New(), Created: s.now(), Message: letter.Message})
 	if file := letter.Attachment; err == nil && file != nil {
 		err = message.AttachReader(file.Name, bytes.NewReader(file.Content), mail.WithFileContentType(mail.ContentType(file.MediaType)))
 	}
@@ -61,5 +61,5 @@ func (s *Service) Mail(ctx context.Context, destination uuid.UUID, letter Letter
 	}
 	ctx, cancel := context.WithTimeout(ctx, letterTimeout)
 	defer cancel()
-	return s.hand(ctx, to, message, letter.To, patience)
+	return s.sendMail(ctx, to, message, letter.To, patience)
 }

@@ -22,17 +22,8 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// Options are what the service works with.
+// Options adjust the service.
 type Options struct {
-	DB        *postgres.DB
-	Audit     *audit.Log
-	Scheduler *schedule.Scheduler
-	Logger    *slog.Logger
-	Now       func() time.Time
-	// Key encrypts the destinations' secrets.
-	Key seal.Key
-	// Reports names the scheduled reports that are mailed through a destination.
-	Reports func(ctx context.Context, conn postgres.Conn, destination uuid.UUID) ([]string, error)
 	// PublicURL is where links lead. Without it, messages have none.
 	PublicURL *url.URL
 	// FirstRetry is the pause after a first failure, which then doubles. Default: 30 s.
@@ -44,15 +35,27 @@ type Options struct {
 }
 
 // Service keeps the destinations and delivers to them. Every method that takes an actor needs edit:settings.
-type Service struct{ Options }
+type Service struct {
+	Options
+	db     *postgres.DB
+	audit  *audit.Log
+	logger *slog.Logger
+	now    func() time.Time
+	// key encrypts the destinations' secrets.
+	key     seal.Key
+	reports ReportLister
+}
+
+// ReportLister names the scheduled reports that are mailed through a destination.
+type ReportLister func(ctx context.Context, conn postgres.Conn, destination uuid.UUID) ([]string, error)
 
 // NewService returns the service and registers its background task.
-func NewService(options Options) *Service {
+func NewService(db *postgres.DB, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time, key seal.Key, reports ReportLister, options Options) *Service {
 	options.FirstRetry = cmp.Or(options.FirstRetry, 30*time.Second)
 	options.MaxAttachment = cmp.Or(options.MaxAttachment, defaultMaxAttachment)
 	options.TestTimeout = cmp.Or(options.TestTimeout, 10*time.Second)
-	s := &Service{options}
-	s.Scheduler.Handle(deliverTask, s.deliverNext)
+	s := &Service{options, db, log, logger, now, key, reports}
+	tasks.Handle(deliverTask, s.deliverNext)
 	return s
 }
 
@@ -61,7 +64,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor) ([]Destination, 
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return nil, err
 	}
-	all, err := readDestinations(ctx, s.DB, s.Key, `ORDER BY lower(name)`)
+	all, err := readDestinations(ctx, s.db, s.key, `ORDER BY lower(name)`)
 	return slicex.Map(all, func(d Draft) Destination { return d.Destination }), err
 }
 
@@ -70,13 +73,13 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id uuid.UUID) (De
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return Destination{}, err
 	}
-	stored, err := s.load(ctx, s.DB, id)
+	stored, err := s.load(ctx, s.db, id)
 	return stored.Destination, err
 }
 
 // load returns a destination with its secrets, and in a transaction keeps others from changing it.
 func (s *Service) load(ctx context.Context, conn postgres.Conn, id uuid.UUID) (Draft, error) {
-	found, err := readDestinations(ctx, conn, s.Key, `WHERE id = $1 FOR NO KEY UPDATE`, id)
+	found, err := readDestinations(ctx, conn, s.key, `WHERE id = $1 FOR NO KEY UPDATE`, id)
 	if err != nil {
 		return Draft{}, err
 	}
@@ -131,7 +134,7 @@ func (s *Service) UsedBy(ctx context.Context, actor permit.Actor, id uuid.UUID) 
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return nil, err
 	}
-	return s.Reports(ctx, s.DB, id)
+	return s.reports(ctx, s.db, id)
 }
 
 // Delete removes a destination with its deliveries, those that wait included.
@@ -146,7 +149,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id uuid.UUID, 
 		if err := revision.Check(ctx, stored.Fields()); err != nil {
 			return err
 		}
-		reports, err := s.Reports(ctx, tx, id)
+		reports, err := s.reports(ctx, tx, id)
 		if err != nil {
 			return err
 		}
@@ -162,7 +165,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id uuid.UUID, 
 
 // change runs work, which may add to action, in one transaction with its audit record.
 func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.Action, work func(pgx.Tx) error) error {
-	return s.Audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
+	return s.audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
 }
 
 func (s *Service) write(ctx context.Context, conn postgres.Conn, d Draft, sql string) error {
@@ -173,7 +176,7 @@ func (s *Service) write(ctx context.Context, conn postgres.Conn, d Draft, sql st
 	if err != nil {
 		return fmt.Errorf("store a destination: %w", err)
 	}
-	return d.storeSecrets(ctx, conn, s.Key)
+	return d.storeSecrets(ctx, conn, s.key)
 }
 
 func (d Destination) audited() map[string]any {

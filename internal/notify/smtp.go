@@ -28,10 +28,10 @@ type Receipt struct {
 	Repeatable bool
 }
 
-// hand gives a message to the destination's server, for each of recipients that it accepts.
+// sendMail gives a message to the destination's server, for each of recipients that it accepts.
 // The server has patience to let us in, as long again to accept the addresses, and until ctx ends to take the message.
-func (s *Service) hand(ctx context.Context, to Draft, message *mail.Msg, recipients []string, patience time.Duration) Receipt {
-	client, err := s.enter(ctx, &to, patience)
+func (s *Service) sendMail(ctx context.Context, to Draft, message *mail.Msg, recipients []string, patience time.Duration) Receipt {
+	client, err := s.connect(ctx, &to, patience)
 	if err != nil {
 		return Receipt{Problem: to.describe(err), Repeatable: true}
 	}
@@ -70,8 +70,8 @@ func (s *Service) hand(ctx context.Context, to Draft, message *mail.Msg, recipie
 	}
 }
 
-// enter connects, secures the connection and signs in. It notes in to the token that it used.
-func (s *Service) enter(ctx context.Context, to *Draft, patience time.Duration) (client *smtp.Client, err error) {
+// connect connects, secures the connection and signs in. It notes in to the token that it used.
+func (s *Service) connect(ctx context.Context, to *Draft, patience time.Duration) (client *smtp.Client, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	settings := to.Settings

@@ -23,6 +23,7 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -68,6 +69,7 @@ func (l *logLines) Write(line []byte) (int, error) {
 
 type office struct {
 	*notify.Service
+	DB    *postgres.DB
 	t     *testing.T
 	admin permit.Actor
 	log   *logLines
@@ -78,20 +80,12 @@ func openOffice(t *testing.T, firstRetry time.Duration) office {
 	db, log := pgtest.New(t), &logLines{}
 	logger := slog.New(slog.NewTextHandler(log, nil))
 	signals := postgres.NewSignals(db, logger)
-	service := notify.NewService(notify.Options{DB: db, Audit: audit.NewLog(db, time.Now, nil), Scheduler: schedule.New(db, signals, logger),
-		Key: apptest.SecretKey(t, "first"), Reports: report.MailedThrough, TestTimeout: time.Minute,
-		Logger: logger, Now: time.Now, FirstRetry: firstRetry, PublicURL: &url.URL{Scheme: "https", Host: "example.com", Path: "/patching/"}})
-	signals.Mark = service.Key.Mark()
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { signals.Run(ctx) })
-	running.Go(func() {
-		if err := service.Scheduler.Run(ctx); err != nil {
-			t.Error(err)
-		}
-	})
-	t.Cleanup(func() { stop(); running.Wait() })
-	return office{service, t, holding(t, "edit:settings:*", "view:minion:*"), log}
+	tasks, key := schedule.New(db, signals, logger), apptest.SecretKey(t, "first")
+	service := notify.NewService(db, audit.NewLog(db, time.Now, nil), tasks, logger, time.Now, key, report.MailedThrough,
+		notify.Options{TestTimeout: time.Minute, FirstRetry: firstRetry, PublicURL: &url.URL{Scheme: "https", Host: "example.com", Path: "/patching/"}})
+	signals.Mark = key.Mark()
+	t.Cleanup(background.Keep(context.Background(), logger, signals.Run, tasks.Run))
+	return office{service, db, t, holding(t, "edit:settings:*", "view:minion:*"), log}
 }
 
 func holding(t *testing.T, permissions ...string) permit.Actor {

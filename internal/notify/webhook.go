@@ -37,7 +37,7 @@ func (s *Service) post(ctx context.Context, to Draft, d Delivery) error {
 	request.Header.Set("User-Agent", "Saltern")
 	request.Header.Set("Saltern-Delivery", d.ID.String())
 	if secret := to.Secrets.SigningSecret; secret != "" {
-		timestamp := strconv.FormatInt(s.Now().Unix(), 10)
+		timestamp := strconv.FormatInt(s.now().Unix(), 10)
 		signature := hmac.New(sha256.New, []byte(secret))
 		signature.Write([]byte(timestamp + "." + string(body)))
 		request.Header.Set("Saltern-Timestamp", timestamp)

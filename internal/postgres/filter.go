@@ -22,6 +22,13 @@ func (f *Filter) Add(condition string) {
 	f.conditions = append(f.conditions, "("+condition+")")
 }
 
+// Equal requires column to be value, unless that is empty.
+func (f *Filter) Equal(column, value string) {
+	if value != "" {
+		f.Add(column + " = " + f.Param(Text(value)))
+	}
+}
+
 // Scope requires column to match every pattern of a permission scope.
 func (f *Filter) Scope(column string, patterns []string) {
 	if len(patterns) > 0 {

@@ -3,6 +3,7 @@ package prose
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,4 +43,9 @@ func ZoneName(typed string) string {
 		}
 		return strings.ToUpper(word[:1]) + word[1:]
 	})
+}
+
+// ContainsAny reports whether any of parts is in text.
+func ContainsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

@@ -88,7 +88,7 @@ func statusError(status int, page string) *Error {
 func refusedBeforeRunning(status int, page string) bool {
 	switch status {
 	case http.StatusBadRequest:
-		return containsAny(page, "Client disabled", "Invalid client specified", "Invalid JSON document", "Lowstates must be a list")
+		return prose.ContainsAny(page, "Client disabled", "Invalid client specified", "Invalid JSON document", "Lowstates must be a list")
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed,
 		http.StatusLengthRequired, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests:
 		return true
@@ -146,13 +146,4 @@ func shorten(text string, limit int) string {
 		}
 	}
 	return text
-}
-
-func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const (
@@ -56,7 +57,7 @@ func (r *Reader) Events(ctx context.Context, deliver func(Event)) {
 	defer context.AfterFunc(master.session.open, cancel)()
 	for failures := 1; ; failures++ {
 		opened := false
-		err := r.follow(ctx, func(event Event) {
+		err := r.readStream(ctx, func(event Event) {
 			opened = true
 			deliver(event)
 		})
@@ -97,8 +98,8 @@ func (r *Reader) openEvents(ctx context.Context) (io.ReadCloser, error) {
 	return reply.stream, nil
 }
 
-// follow reads one connection to its end, and returns why it ended.
-func (r *Reader) follow(ctx context.Context, deliver func(Event)) error {
+// readStream reads one connection to its end, and returns why it ended.
+func (r *Reader) readStream(ctx context.Context, deliver func(Event)) error {
 	config := r.handle.master.config
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -160,7 +161,7 @@ func readLine(lines *bufio.Reader, limit int64) (line []byte, whole bool, err er
 func decodeEvent(payload []byte) (Event, bool) {
 	envelope, _ := parseObject(payload)
 	tag := envelope.text("tag")
-	if !containsAny(tag, "salt/key", "salt/auth", "/start", "/new", "/ret/") {
+	if !prose.ContainsAny(tag, "salt/key", "salt/auth", "/start", "/new", "/ret/") {
 		return Event{}, false
 	}
 	data, _ := decodeObject(envelope["data"])

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -62,7 +63,7 @@ func TestRecordedEvents(t *testing.T) {
 	var got []string
 	for _, event := range events {
 		got = append(got, strings.Join(strings.Fields(fmt.Sprint(event.Kind, " ", event.Minion, " ", event.Action, " ", event.Job.Function)), " "))
-		if text := fmt.Sprintf("%+v %s", event, event.Return.Value); containsAny(text, "TOKEN", "MASTER_ROOT_KEY", "PUBLIC KEY") || event.Time.IsZero() {
+		if text := fmt.Sprintf("%+v %s", event, event.Return.Value); prose.ContainsAny(text, "TOKEN", "MASTER_ROOT_KEY", "PUBLIC KEY") || event.Time.IsZero() {
 			t.Errorf("bad event %s", text)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -147,7 +149,8 @@ func TestRequestsCarryTheHeadersSaltNeeds(t *testing.T) {
 		c.URL += "/salt/"
 		c.UserAgent, c.MinionTimeout = "Probe/1", 77*time.Second
 	})
-	must(m.Read().Upgrades(t.Context(), []string{"lab box", "1001", "a,b", "1001"}))(t)
+	must(m.Read().Execute(t.Context(), callformat.Call{Client: callformat.Local, Function: "pkg.list_upgrades", Kwargs: map[string]any{"refresh": false},
+		Target: listTarget([]string{"lab box", "1001", "a,b", "1001"})}))(t)
 	call := api.sent()[0]
 	equal(t, call.body, `[{"client":"local","fun":"pkg.list_upgrades","kwarg":{"refresh":false},"tgt":["1001","a,b","lab box"],"tgt_type":"list","timeout":77}]`)
 	equal(t, []string{call.URL.Path, call.Header.Get("Accept"), call.Header.Get("Content-Type"), call.UserAgent()}, []string{"/salt/", jsonType, jsonType, "Probe/1"})
@@ -231,7 +234,7 @@ func TestNoSecretReachesALogOrAnError(t *testing.T) {
 	logs.mu.Lock()
 	defer logs.mu.Unlock()
 	for line := range strings.Lines(logs.String()) {
-		if containsAny(line, "secret-", testPassword, saltsim.RootKey) {
+		if prose.ContainsAny(line, "secret-", testPassword, saltsim.RootKey) {
 			t.Errorf("leaked: %s", line)
 		}
 	}

@@ -93,34 +93,20 @@ func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
 	return job, nil
 }
 
-// Jobs lists the master's job cache, newest first and without returns,
-// narrowed to function globs if any are given. Salt reads the whole cache
-// whatever is asked, so call it rarely.
-func (r *Reader) Jobs(ctx context.Context, functions ...string) ([]Job, error) {
-	var kwargs map[string]any
-	if len(functions) > 0 {
-		kwargs = map[string]any{"search_function": functions}
-	}
-	return r.listJobs(ctx, kwargs, nil)
-}
-
-// JobsExcept is Jobs without those that unwanted picks out. They are never all
-// in memory: a day of scans of 10,000 minions makes a listing of 40 MB.
+// JobsExcept lists the master's job cache, newest first and without returns. Salt reads the whole
+// cache, so call it rarely. The unwanted jobs are never all in memory: a day of scans of 10,000
+// minions makes a listing of 40 MB.
 func (r *Reader) JobsExcept(ctx context.Context, unwanted func(Job) bool) ([]Job, error) {
-	return r.listJobs(ctx, nil, func(jid string, entry json.RawMessage) bool {
-		info, _ := decodeObject(entry)
-		return !unwanted(decodeJob(jid, info))
-	})
-}
-
-func (r *Reader) listJobs(ctx context.Context, kwargs map[string]any, keep entryFilter) ([]Job, error) {
 	const function = "jobs.list_jobs"
-	body, err := encodeCall(callformat.Call{Client: callformat.Runner, Function: function, Kwargs: kwargs}, "")
+	body, err := encodeCall(callformat.Call{Client: callformat.Runner, Function: function}, "")
 	if err != nil {
 		return nil, err
 	}
 	req := post("/", body)
-	req.keep = keep
+	req.keep = func(jid string, entry json.RawMessage) bool {
+		info, _ := decodeObject(entry)
+		return !unwanted(decodeJob(jid, info))
+	}
 	reply, err := r.handle.fetch(ctx, req)
 	if err != nil {
 		return nil, err

@@ -74,9 +74,8 @@ func (r *Reader) listKeysOnce(ctx context.Context) ([]Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	byBucket := fingerprints.byBucket()
 	for i, key := range keys {
-		keys[i].Fingerprint = string(byBucket[key.Bucket][key.ID])
+		keys[i].Fingerprint = fingerprints.of(key)
 	}
 	return keys, nil
 }

@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // PublicKey is a minion's key as the master stores it, in PEM.
@@ -87,9 +89,8 @@ func (r *Reader) PublicKeys(ctx context.Context, listing, wanted []Key) ([]Publi
 		if err != nil {
 			return nil, err
 		}
-		byBucket := printed.byBucket()
 		for i, key := range wanted {
-			if text := byBucket[key.Bucket][key.ID]; text != "" {
+			if text := printed.of(key); text != "" {
 				found[i] = PublicKey(text)
 			}
 		}
@@ -100,13 +101,7 @@ func (r *Reader) PublicKeys(ctx context.Context, listing, wanted []Key) ([]Publi
 // keyTexts is the reply of key.finger and key.print, by directory and id.
 type keyTexts map[string]map[string]keyText
 
-func (k keyTexts) byBucket() map[Bucket]map[string]keyText {
-	buckets := map[Bucket]map[string]keyText{}
-	for _, bucket := range Buckets() {
-		buckets[bucket] = k[bucket.directory()]
-	}
-	return buckets
-}
+func (k keyTexts) of(key Key) string { return string(k[key.Bucket.directory()][key.ID]) }
 
 type keyText string
 
@@ -119,12 +114,7 @@ func (k *keyText) UnmarshalJSON(raw []byte) error {
 }
 
 func idsOf(keys []Key) []string {
-	ids := make([]string, len(keys))
-	for i, key := range keys {
-		ids[i] = key.ID
-	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return listTarget(slicex.Map(keys, func(key Key) string { return key.ID })).IDs
 }
 
 var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")

@@ -31,7 +31,7 @@ func TestSeveralDeniedKeysReadAsTheFirst(t *testing.T) {
 	t.Parallel()
 	var texts keyTexts
 	equal(t, json.Unmarshal([]byte(`{"minions_denied":{"a":["first","second"],"b":[],"c":"only"}}`), &texts), nil)
-	equal(t, texts.byBucket()[Denied], map[string]keyText{"a": "first", "b": "", "c": "only"})
+	equal(t, texts[Denied.directory()], map[string]keyText{"a": "first", "b": "", "c": "only"})
 }
 
 func TestKeysAreReadInBoundedCalls(t *testing.T) {

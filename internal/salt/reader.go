@@ -43,17 +43,6 @@ func ask[T any](ctx context.Context, h *handle, ids []string, call callformat.Ca
 	return collect(ids, returns, decodeOne), nil
 }
 
-func runRunner[T any](ctx context.Context, h *handle, function string, kwargs map[string]any) (T, error) {
-	raw, err := h.call(ctx, callformat.Call{Client: callformat.Runner, Function: function, Kwargs: kwargs}, "")
-	if err != nil {
-		var zero T
-		return zero, err
-	}
-	return masterValue[T](function, raw)
-}
-
-func (r *Reader) minionTimeout() time.Duration { return r.handle.master.config.MinionTimeout }
-
 // Ping asks minions to answer, with a short timeout.
 func (r *Reader) Ping(ctx context.Context, ids []string) (Results[bool], error) {
 	return ask(ctx, r.handle, ids, callformat.Call{Function: "test.ping"}, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
@@ -67,29 +56,12 @@ func (r *Reader) Ping(ctx context.Context, ids []string) (Results[bool], error) 
 // Present lists the minions connected to the master, without contacting them.
 // It is a hint: it includes a frozen minion and omits one behind NAT.
 func (r *Reader) Present(ctx context.Context) ([]string, error) {
-	return runRunner[[]string](ctx, r.handle, "manage.present", nil)
-}
-
-// Up pings every minion and lists those that answer.
-func (r *Reader) Up(ctx context.Context) ([]string, error) {
-	return runRunner[[]string](ctx, r.handle, "manage.up", r.pingLimits())
-}
-
-// MinionStatus divides the accepted minions by whether they answered a ping.
-type MinionStatus struct{ Up, Down []string }
-
-// Status pings every minion.
-func (r *Reader) Status(ctx context.Context) (MinionStatus, error) {
-	status, err := runRunner[MinionStatus](ctx, r.handle, "manage.status", r.pingLimits())
-	if err == nil && (status.Up == nil || status.Down == nil) {
-		return MinionStatus{}, badReply("manage.status lacks its up or down list")
+	const function = "manage.present"
+	raw, err := r.handle.call(ctx, callformat.Call{Client: callformat.Runner, Function: function}, "")
+	if err != nil {
+		return nil, err
 	}
-	return status, err
-}
-
-func (r *Reader) pingLimits() map[string]any {
-	limit := wholeSeconds(min(quickTimeout, r.minionTimeout()))
-	return map[string]any{"timeout": limit, "gather_job_timeout": limit}
+	return masterValue[[]string](function, raw)
 }
 
 // CachedGrains reads grains from the master's cache, which covers dead
@@ -119,7 +91,7 @@ func (r *Reader) CachedGrains(ctx context.Context, ids []string) (map[string]jso
 
 // Grains asks minions for all their grains.
 func (r *Reader) Grains(ctx context.Context, ids []string) (Results[json.RawMessage], error) {
-	return ask(ctx, r.handle, ids, callformat.Call{Function: "grains.items"}, r.minionTimeout(), unlessError(decodeGrains))
+	return ask(ctx, r.handle, ids, callformat.Call{Function: "grains.items"}, r.handle.master.config.MinionTimeout, unlessError(decodeGrains))
 }
 
 // Minion asks one minion for its grains through GET /minions/{id}. Salt reads
@@ -147,31 +119,6 @@ func decodeGrains(raw json.RawMessage) (json.RawMessage, *Failure) {
 		return nil, wrongShape("it holds no grains")
 	}
 	return raw, nil
-}
-
-// Grain asks minions for one grain; a missing one is "". Text and lists are
-// values here, unless they are one of Salt's own messages. A grain that is
-// false cannot be told from a dead minion, and is a failure.
-func (r *Reader) Grain(ctx context.Context, ids []string, name string) (Results[json.RawMessage], error) {
-	call := callformat.Call{Function: "grains.get", Args: []any{name}}
-	return ask(ctx, r.handle, ids, call, r.minionTimeout(), func(raw json.RawMessage) (json.RawMessage, *Failure) {
-		if failed := (Return{Value: raw}).Failure(); failed != nil {
-			return nil, failed
-		}
-		return raw, nil
-	})
-}
-
-// InstalledPackages returns each minion's package names and versions.
-func (r *Reader) InstalledPackages(ctx context.Context, ids []string) (Results[map[string]string], error) {
-	return ask(ctx, r.handle, ids, callformat.Call{Function: "pkg.list_pkgs"}, r.minionTimeout(), unlessError(decodeVersions))
-}
-
-// Upgrades returns each minion's candidate versions, from the package lists it
-// already has. Salt includes new dependencies and omits held packages.
-func (r *Reader) Upgrades(ctx context.Context, ids []string) (Results[map[string]string], error) {
-	call := callformat.Call{Function: "pkg.list_upgrades", Kwargs: map[string]any{"refresh": false}}
-	return ask(ctx, r.handle, ids, call, r.minionTimeout(), unlessError(decodeVersions))
 }
 
 func decodeVersions(raw json.RawMessage) (map[string]string, *Failure) {
@@ -221,8 +168,8 @@ func decodeRunning(raw json.RawMessage) ([]RunningJob, *Failure) {
 	return jobs, nil
 }
 
-// FindJob asks minions whether they are still running jid. After false, read
-// the job once more: it may just have finished.
+// FindJob asks minions whether they are still running jid. Follower.Probe
+// also looks the job up afterwards, as it may just have finished.
 func (r *Reader) FindJob(ctx context.Context, ids []string, jid string) (Results[bool], error) {
 	call := callformat.Call{Function: "saltutil.find_job", Args: []any{jid}}
 	return ask(ctx, r.handle, ids, call, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {

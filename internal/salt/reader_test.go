@@ -23,9 +23,10 @@ func TestRecordedReads(t *testing.T) {
 		equal(t, []any{kindOf(pings[id].Failure), pings[id].Failure.Silent()}, []any{kind, true})
 	}
 	equal(t, must(read("presence/0").Present(ctx))(t), []string{"1001", "db01", "web01", "web02"})
-	equal(t, must(read("presence/3").Status(ctx))(t).Down, []string{"old01"})
-	equal(t, must(read("pkg-list/2").Upgrades(ctx, []string{"web01"}))(t)["web01"].Value["demo-plain"], "1.10")
-	equal(t, must(read("pkg-list/4").InstalledPackages(ctx, []string{"web01"}))(t)["web01"].Value["demo-ssl"], "1:3.0.1-1")
+	for fixture, want := range map[string][2]string{"pkg-list/2": {"demo-plain", "1.10"}, "pkg-list/4": {"demo-ssl", "1:3.0.1-1"}} {
+		versions, _ := decodeVersions(must(read(fixture).Execute(ctx, local("pkg.list_pkgs")))(t).Minions["web01"].Value)
+		equal(t, versions[want[0]], want[1])
+	}
 	equal(t, must(read("patch-concurrent/3").Running(ctx, db))(t)["db01"].Value, []RunningJob{{JID: "20261225103858627048", Function: "state.apply", Args: []any{"patch.apply"}}})
 	equal(t, must(read("patch-concurrent/2").FindJob(ctx, db, testJID))(t), Results[bool]{"db01": {Value: true}})
 	equal(t, must(read("patch-concurrent/10").FindJob(ctx, db, testJID))(t), Results[bool]{"db01": {}})
@@ -60,7 +61,7 @@ func TestGrainsAreStorableAndAnEmptyCacheIsLeftOut(t *testing.T) {
 func TestOneGrainMayBeTextOrAList(t *testing.T) {
 	t.Parallel()
 	_, m := serve(t, returning(`{"a":"k8s","b":["web"],"c":"","dead":false,"gone":"Minion did not return. [Not connected]","old":"'grains.get' is not available."}`))
-	equal(t, must(m.Read().Grain(t.Context(), strings.Fields("a b c dead gone old"), "role"))(t).Failed(), strings.Fields("dead gone old"))
+	equal(t, must(m.Read().Execute(t.Context(), local("grains.get", "role")))(t).Minions.Failed(), strings.Fields("dead gone old"))
 }
 
 func TestOddIDsAreNeverPatterns(t *testing.T) {
@@ -172,7 +173,7 @@ func TestJobsAreListedNewestFirst(t *testing.T) {
 	for _, jid := range jids {
 		must(m.Read().Submit(t.Context(), jid, local("grains.get", "os")))(t)
 	}
-	jobs := must(m.Read().Jobs(t.Context(), "grains.*"))(t)
+	jobs := must(m.Read().JobsExcept(t.Context(), func(job Job) bool { return job.Function != "grains.get" }))(t)
 	if len(jobs) != 2 || jobs[0].JID != jids[0] || jobs[1].Args[0] != "os" || jobs[1].Target.Expression != "*" {
 		t.Errorf("got %+v", jobs)
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/saltern/saltern/internal/callformat"
 )
 
 // object is a JSON object whose fields are decoded one by one, so that one
@@ -30,12 +32,7 @@ func isNull(raw json.RawMessage) bool { return string(bytes.TrimSpace(raw)) == "
 
 // decodeValue returns the types of a callformat.Call, or nil. An integer too large for int64 becomes its digits.
 func decodeValue(raw json.RawMessage) any {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	var value any
-	if decoder.Decode(&value) != nil {
-		return nil
-	}
+	value, _ := callformat.DecodeJSON[any](raw)
 	return withNativeNumbers(value)
 }
 

@@ -159,7 +159,7 @@ func TestDenialForSomeMinionsDoesNotBlockOthers(t *testing.T) {
 func TestRecordedDenialsNameTheirRight(t *testing.T) {
 	t.Parallel()
 	failsAs(t, errOf(replay(t, "auth-acl-denied/0").Read().Grains(t.Context(), web1())), ACLDenied, false, `'grains\.items$'`)
-	failsAs(t, errOf(replay(t, "auth-acl-denied/2").Read().Up(t.Context())), ACLDenied, false, `'@runner'`)
+	failsAs(t, errOf(replay(t, "auth-acl-denied/2").Read().Present(t.Context())), ACLDenied, false, `'@runner'`)
 	failsAs(t, errOf(replay(t, "auth-acl-denied/6").Read().Job(t.Context(), testJID)), ACLDenied, false, `'jobs\.list_job$'`)
 }
 

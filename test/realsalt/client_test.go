@@ -100,13 +100,28 @@ func (l *clientLab) testRights(t *testing.T) {
 func (l *clientLab) testReads(t *testing.T) {
 	ctx, web := t.Context(), []string{"web1"}
 	clientWant(t, clientValue(t, clientGot(l.read.Ping(ctx, web))(t)), true)
-	clientWant(t, clientGot(l.read.Up(ctx))(t), web)
-	clientWant(t, clientGot(l.read.Status(ctx))(t), salt.MinionStatus{Up: web, Down: []string{}})
+	for _, read := range []struct {
+		call callformat.Call
+		want string
+	}{
+		{callformat.Call{Client: callformat.Runner, Function: "manage.up"}, `["web1"]`},
+		{callformat.Call{Client: callformat.Runner, Function: "manage.status"}, `{"up": ["web1"], "down": []}`},
+		{callformat.Call{Client: callformat.Local, Function: "grains.get", Args: []any{"id"}}, `"web1"`},
+		{callformat.Call{Client: callformat.Local, Function: "pkg.list_pkgs"}, `"hello": "1.9"`},
+		{callformat.Call{Client: callformat.Local, Function: "pkg.list_upgrades", Kwargs: map[string]any{"refresh": false}}, `{"hello": "1.10"}`},
+	} {
+		if read.call.Client == callformat.Local {
+			read.call.Target = callformat.Target{Type: "list", IDs: web}
+		}
+		reply := clientGot(l.read.Execute(ctx, read.call))(t)
+		if got := string(reply.Value) + string(reply.Minions["web1"].Value); !strings.Contains(got, read.want) {
+			t.Errorf("%s gave %s, want %s", read.call.Function, got, read.want)
+		}
+	}
 	// Presence goes by address, and every minion here is on loopback.
 	if present := clientGot(l.read.Present(ctx))(t); len(present) > 0 {
 		clientWant(t, present, web)
 	}
-	clientWant(t, string(clientValue(t, clientGot(l.read.Grain(ctx, web, "id"))(t))), `"web1"`)
 	for name, grains := range map[string]json.RawMessage{
 		"live":   clientValue(t, clientGot(l.read.Grains(ctx, web))(t)),
 		"cached": clientGot(l.read.CachedGrains(ctx, []string{"web1", "ghost"}))(t)["web1"],
@@ -118,14 +133,12 @@ func (l *clientLab) testReads(t *testing.T) {
 		}
 	}
 	clientWant(t, clientGot(l.read.Minion(ctx, "ghost"))(t).Failure.Kind, salt.NotReturned)
-	clientWant(t, clientValue(t, clientGot(l.read.InstalledPackages(ctx, web))(t))["hello"], "1.9")
-	clientWant(t, clientValue(t, clientGot(l.read.Upgrades(ctx, web))(t)), map[string]string{"hello": "1.10"})
 	clientWant(t, len(clientValue(t, clientGot(l.read.Running(ctx, web))(t))), 0)
 	clientWant(t, clientGot(l.read.KeyNames(ctx))(t), []salt.Key{{Bucket: salt.Accepted, ID: "web1"}})
 	if _, err := l.read.Job(ctx, salt.NewJID(time.Now())); !errors.Is(err, salt.ErrUnknownJob) {
 		t.Errorf("an unknown job gave %v", err)
 	}
-	jobs := clientGot(l.read.Jobs(ctx, "grains.get"))(t)
+	jobs := clientGot(l.read.JobsExcept(ctx, func(job salt.Job) bool { return job.Function != "grains.get" }))(t)
 	if len(jobs) != 1 || jobs[0].User != l.Username || time.Since(jobs[0].Started).Abs() > time.Hour {
 		t.Errorf("jobs = %+v", jobs)
 	}
@@ -330,7 +343,7 @@ func (l *clientLab) testRestartUnderLoad(t *testing.T) {
 	workers.Wait()
 
 	recorded := map[string]bool{}
-	for _, job := range clientGot(l.read.Jobs(t.Context(), "test.ping"))(t) {
+	for _, job := range clientGot(l.read.JobsExcept(t.Context(), func(job salt.Job) bool { return job.Function != "test.ping" }))(t) {
 		recorded[job.JID] = true
 	}
 	counts := map[string]int{}

@@ -10,33 +10,33 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 )
 
-const halfwayKey = "halfway"
+const awaitingCodeKey = "halfway"
 
-// keepHalfway lets this browser alone go on with a sign-in, if refusal says that it needs a code. It returns refusal.
-func (m *Manager) keepHalfway(ctx context.Context, refusal error) error {
-	halfway, needsCode := errors.AsType[account.Halfway](refusal)
+// awaitCode lets this browser alone go on with a sign-in, if refusal says that it needs a code. It returns refusal.
+func (m *Manager) awaitCode(ctx context.Context, refusal error) error {
+	awaiting, needsCode := errors.AsType[account.AwaitingCode](refusal)
 	if !needsCode {
-		m.cookies.Remove(ctx, halfwayKey)
+		m.cookies.Remove(ctx, awaitingCodeKey)
 		return refusal
 	}
-	encoded, err := json.Marshal(halfway)
+	encoded, err := json.Marshal(awaiting)
 	if err := errors.Join(err, m.cookies.RenewToken(ctx)); err != nil {
 		return fmt.Errorf("renew the cookie: %w", err)
 	}
-	m.cookies.Put(ctx, halfwayKey, encoded)
+	m.cookies.Put(ctx, awaitingCodeKey, encoded)
 	return refusal
 }
 
 // AwaitsCode reports whether the browser has given a password, and owes a code.
 func (m *Manager) AwaitsCode(ctx context.Context) bool {
-	return m.cookies.Exists(ctx, halfwayKey)
+	return m.cookies.Exists(ctx, awaitingCodeKey)
 }
 
 // SignInWithCode finishes a sign-in that awaits a code, and starts a session under a new cookie.
 func (m *Manager) SignInWithCode(ctx context.Context, code string) (permit.Actor, error) {
-	var halfway account.Halfway
-	_ = json.Unmarshal(m.cookies.GetBytes(ctx, halfwayKey), &halfway) // the zero one has expired
-	actor, err := m.accounts.SignInWithCode(ctx, halfway, code, callerOf(ctx).visitor())
+	var awaiting account.AwaitingCode
+	_ = json.Unmarshal(m.cookies.GetBytes(ctx, awaitingCodeKey), &awaiting) // the zero one has expired
+	actor, err := m.accounts.SignInWithCode(ctx, awaiting, code, callerOf(ctx).visitor())
 	if err != nil {
 		return permit.Actor{}, err
 	}

@@ -111,7 +111,7 @@ func (m *Manager) identify(r *http.Request) (permit.Actor, error) {
 func (m *Manager) SignIn(ctx context.Context, username, password string) (permit.Actor, error) {
 	actor, err := m.accounts.SignIn(ctx, username, password, callerOf(ctx).visitor())
 	if err != nil {
-		return permit.Actor{}, m.keepHalfway(ctx, err)
+		return permit.Actor{}, m.awaitCode(ctx, err)
 	}
 	return actor, m.adopt(ctx, actor)
 }
@@ -119,7 +119,7 @@ func (m *Manager) SignIn(ctx context.Context, username, password string) (permit
 // adopt gives the browser a new cookie, which keeps nothing of the old one.
 func (m *Manager) adopt(ctx context.Context, actor permit.Actor) error {
 	m.cookies.Remove(ctx, flashKey)
-	m.cookies.Remove(ctx, halfwayKey)
+	m.cookies.Remove(ctx, awaitingCodeKey)
 	if err := m.cookies.RenewToken(ctx); err != nil {
 		return fmt.Errorf("renew the cookie: %w", err)
 	}

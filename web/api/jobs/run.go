@@ -1,9 +1,7 @@
 package jobsapi
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/fault"
@@ -28,10 +26,9 @@ type CallDraft struct {
 // exactValue is a JSON object that keeps 1.0 apart from 1, and every digit of a long number.
 type exactValue map[string]any
 
-func (v *exactValue) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode((*map[string]any)(v))
+func (v *exactValue) UnmarshalJSON(data []byte) (err error) {
+	*v, err = callformat.DecodeJSON[map[string]any](data)
+	return err
 }
 
 func (d CallDraft) draft(master api.Master) (jobs.Draft, error) {

@@ -13,8 +13,8 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 )
 
-// Reach is the accepted minions that a target matches, among those that the user may view.
-type Reach struct {
+// Matched is the accepted minions that a target matches, among those that the user may view.
+type Matched struct {
 	Minions []string
 	// Offline are those of Minions that are not expected to answer.
 	Offline []string
@@ -22,34 +22,34 @@ type Reach struct {
 	Undecided []string
 }
 
-// reaches remembers the targets of one draft, whose calls often share one.
-type reaches map[string]Reach
+// matchCache remembers the targets of one draft, whose calls often share one.
+type matchCache map[string]Matched
 
-func (s *Service) reach(ctx context.Context, actor permit.Actor, master string, call callformat.Call, known reaches) (Reach, error) {
+func (s *Service) matchTarget(ctx context.Context, actor permit.Actor, master string, call callformat.Call, known matchCache) (Matched, error) {
 	if _, given := call.Options["delimiter"]; given {
-		return Reach{}, fault.New(fault.Invalid, "unsupported_call", "The minions of a target with its own delimiter cannot be worked out. Use colons, or list them.")
+		return Matched{}, fault.New(fault.Invalid, "unsupported_call", "The minions of a target with its own delimiter cannot be worked out. Use colons, or list them.")
 	}
-	reach, resolved := known[encode(call.Target)]
+	matched, resolved := known[encode(call.Target)]
 	if !resolved {
 		var err error
-		if reach, err = s.resolve(ctx, actor, master, call.Target); err != nil {
-			return reach, err
+		if matched, err = s.resolve(ctx, actor, master, call.Target); err != nil {
+			return matched, err
 		}
-		known[encode(call.Target)] = reach
+		known[encode(call.Target)] = matched
 	}
-	if len(reach.Minions) == 0 {
-		return reach, fault.New(fault.Invalid, "no_minions", "No accepted minion matches the target.")
+	if len(matched.Minions) == 0 {
+		return matched, fault.New(fault.Invalid, "no_minions", "No accepted minion matches the target.")
 	}
-	return reach, nil
+	return matched, nil
 }
 
-func (s *Service) resolve(ctx context.Context, actor permit.Actor, master string, target callformat.Target) (reach Reach, err error) {
+func (s *Service) resolve(ctx context.Context, actor permit.Actor, master string, target callformat.Target) (matched Matched, err error) {
 	if err := actor.Require(permit.ViewMinion); err != nil {
-		return reach, err
+		return matched, err
 	}
 	accepted, err := store.New(s.DB).AcceptedMinions(ctx, store.AcceptedMinionsParams{Master: master, Scope: actor.Scope(permit.ViewMinion)})
 	if err != nil {
-		return reach, fmt.Errorf("list the accepted minions: %w", err)
+		return matched, fmt.Errorf("list the accepted minions: %w", err)
 	}
 	var matches func(id string) (match, sure bool)
 	switch target.Type {
@@ -61,21 +61,21 @@ func (s *Service) resolve(ctx context.Context, actor permit.Actor, master string
 		matches, err = s.matchOnMaster(ctx, master, target)
 	}
 	if err != nil {
-		return reach, err
+		return matched, err
 	}
 	for _, minion := range accepted {
 		switch match, sure := matches(minion.ID); {
 		case !match:
 		case !sure:
-			reach.Undecided = append(reach.Undecided, minion.ID)
+			matched.Undecided = append(matched.Undecided, minion.ID)
 		default:
-			reach.Minions = append(reach.Minions, minion.ID)
+			matched.Minions = append(matched.Minions, minion.ID)
 			if !minion.Online {
-				reach.Offline = append(reach.Offline, minion.ID)
+				matched.Offline = append(matched.Offline, minion.ID)
 			}
 		}
 	}
-	return reach, nil
+	return matched, nil
 }
 
 // matchList refuses an id that Salt would silently drop. A hidden id is as unknown as a mistyped one.

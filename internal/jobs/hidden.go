@@ -14,9 +14,9 @@ import (
 
 const hiddenText = "[hidden]"
 
-// veil takes the ids of the minions that a user may not view out of text that
+// hiddenIDs takes the ids of the minions that a user may not view out of text that
 // they may: one minion's output, or a job's arguments, can name any other.
-type veil struct {
+type hiddenIDs struct {
 	// known is nil if nothing is hidden. It holds for every id, so that a visible "db-1" outranks a hidden "db".
 	known func(id string) bool
 	actor permit.Actor
@@ -24,37 +24,37 @@ type veil struct {
 	lengths []int
 }
 
-// veilFor covers every known minion, and those of the job with the given ref.
-func (s *Service) veilFor(ctx context.Context, actor permit.Actor, ref int64) (veil, error) {
+// hiddenFrom covers every known minion, and those of the job with the given ref.
+func (s *Service) hiddenFrom(ctx context.Context, actor permit.Actor, ref int64) (hiddenIDs, error) {
 	if actor.CanAll(permit.ViewMinion) {
-		return veil{}, nil
+		return hiddenIDs{}, nil
 	}
 	directory, err := s.fleet.Directory(ctx)
 	if err != nil {
-		return veil{}, err
+		return hiddenIDs{}, err
 	}
 	inJob := map[string]bool{}
-	v := veil{actor: actor, lengths: directory.IDLengths(), known: func(id string) bool { return inJob[id] || directory.Has(id) }}
+	h := hiddenIDs{actor: actor, lengths: directory.IDLengths(), known: func(id string) bool { return inJob[id] || directory.Has(id) }}
 	if ref != 0 {
 		ids, err := store.New(s.DB).IDsOf(ctx, ref)
 		if err != nil {
-			return veil{}, fmt.Errorf("list minion ids: %w", err)
+			return hiddenIDs{}, fmt.Errorf("list minion ids: %w", err)
 		}
 		for _, id := range ids {
-			inJob[id], v.lengths = true, append(v.lengths, len(id))
+			inJob[id], h.lengths = true, append(h.lengths, len(id))
 		}
 	}
-	slices.SortFunc(v.lengths, func(a, b int) int { return b - a })
-	v.lengths = slices.DeleteFunc(slices.Compact(v.lengths), func(length int) bool { return length == 0 })
-	return v, nil
+	slices.SortFunc(h.lengths, func(a, b int) int { return b - a })
+	h.lengths = slices.DeleteFunc(slices.Compact(h.lengths), func(length int) bool { return length == 0 })
+	return h, nil
 }
 
-func (v veil) hides(id string) bool { return v.known(id) && !v.actor.Can(permit.ViewMinion, id) }
+func (h hiddenIDs) hides(id string) bool { return h.known(id) && !h.actor.Can(permit.ViewMinion, id) }
 
 func isWordPart(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-func (v veil) text(text string) string {
-	if v.known == nil {
+func (h hiddenIDs) text(text string) string {
+	if h.known == nil {
 		return text
 	}
 	var out strings.Builder
@@ -62,10 +62,10 @@ func (v veil) text(text string) string {
 		r, size := utf8.DecodeRuneInString(text)
 		piece := text[:size]
 		if !inWord || !isWordPart(r) {
-			if id := v.idAt(text); id != "" {
+			if id := h.idAt(text); id != "" {
 				piece, size = id, len(id)
 				r, _ = utf8.DecodeLastRuneInString(id)
-				if v.hides(id) {
+				if h.hides(id) {
 					piece = hiddenText
 				}
 			}
@@ -77,12 +77,12 @@ func (v veil) text(text string) string {
 }
 
 // idAt returns the longest id that text starts with and that does not end inside a word.
-func (v veil) idAt(text string) string {
-	for _, length := range v.lengths {
+func (h hiddenIDs) idAt(text string) string {
+	for _, length := range h.lengths {
 		if length > len(text) {
 			continue
 		}
-		if v.known(text[:length]) {
+		if h.known(text[:length]) {
 			if next, _ := utf8.DecodeRuneInString(text[length:]); !isWordPart(next) {
 				return text[:length]
 			}
@@ -92,33 +92,33 @@ func (v veil) idAt(text string) string {
 }
 
 // value drops the list items and keys that are hidden ids, so that they cannot be counted either.
-func (v veil) value(value any) any {
-	if v.known == nil {
+func (h hiddenIDs) value(value any) any {
+	if h.known == nil {
 		return value
 	}
 	switch typed := value.(type) {
 	case string:
-		return v.text(typed)
+		return h.text(typed)
 	case []any:
 		items := []any{}
 		for _, item := range typed {
-			if id, _ := item.(string); !v.hides(id) {
-				items = append(items, v.value(item))
+			if id, _ := item.(string); !h.hides(id) {
+				items = append(items, h.value(item))
 			}
 		}
 		return items
 	case map[string]any:
 		fields := map[string]any{}
 		for key, item := range typed {
-			if v.hides(key) {
+			if h.hides(key) {
 				continue
 			}
-			name := v.text(key)
+			name := h.text(key)
 			// Two states may differ only in a hidden id, and neither may be lost.
 			for _, taken := fields[name]; taken; _, taken = fields[name] {
 				name += " "
 			}
-			fields[name] = v.value(item)
+			fields[name] = h.value(item)
 		}
 		return fields
 	}
