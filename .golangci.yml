@@ -39,25 +39,26 @@ linters:
           deny:
             - pkg: github.com/saltern/saltern/internal/fleet
             - pkg: github.com/saltern/saltern/internal/group
+            - pkg: github.com/saltern/saltern/internal/hostlist
             - pkg: github.com/saltern/saltern/internal/keys
             - pkg: github.com/saltern/saltern/internal/jobs
             - pkg: github.com/saltern/saltern/internal/patch
         layer-5:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/poller
         layer-6:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/compliance
             - pkg: github.com/saltern/saltern/internal/maintenance
         layer-7:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller,compliance,maintenance}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller,compliance,maintenance}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/rollout
             - pkg: github.com/saltern/saltern/internal/recurring
         layer-8:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/search
@@ -65,7 +66,7 @@ linters:
             - pkg: github.com/saltern/saltern/internal/backup
             - pkg: github.com/saltern/saltern/internal/doctor
         layer-9:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
+          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/app
             - pkg: github.com/saltern/saltern/internal/demo

@@ -52,7 +52,7 @@ type Service struct {
 	db      *postgres.DB
 	audit   *audit.Log
 	now     func() time.Time
-	masters []string
+	findIDs FindIDs
 	options Options
 	hasher  hasher
 	// checks bounds the password attempts that count as failures while they are still being checked.
@@ -60,11 +60,22 @@ type Service struct {
 	builtIn []permit.Role
 }
 
-// NewService returns the service for the accounts in db. Previews show the minions of masters.
-func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, masters []string, options Options) *Service {
+// NewService returns the service for the accounts in db. Only previews of permissions need findIDs.
+func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, findIDs FindIDs, options Options) *Service {
 	options.SessionIdle, options.SessionLifetime = cmp.Or(options.SessionIdle, time.Hour), cmp.Or(options.SessionLifetime, 8*time.Hour)
-	return &Service{db: db, audit: log, now: now, masters: masters, options: options, builtIn: permit.BuiltInRoles(),
+	s := &Service{db: db, audit: log, now: now, findIDs: findIDs, options: options, builtIn: permit.BuiltInRoles(),
 		hasher: hasher{semaphore.NewWeighted(concurrentHashes), options.AfterHash}, checks: semaphore.NewWeighted(concurrentHashes)}
+	log.SpellUsersWith(s.spell)
+	return s
+}
+
+// spell returns a username as its user has it, or "" if there is no such user.
+func (s *Service) spell(ctx context.Context, typed string) (string, error) {
+	user, err := store.New(s.db).UserByName(ctx, typed)
+	if postgres.IsNoRows(err) {
+		return "", nil
+	}
+	return user.Username, err
 }
 
 // Options returns the options in force, with their defaults filled in.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltern/saltern/internal/account/store"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -112,16 +111,18 @@ func viewRight(subject permit.Subject) (permit.Right, bool) {
 	return permit.ViewMinion, subject == permit.Minions
 }
 
+// FindIDs counts the minions or keys whose ids are in a scope, and returns the first so many ids.
+type FindIDs func(ctx context.Context, subject permit.Subject, scope []string, limit int) (total int, first []string, err error)
+
 // matcher asks the database once for each distinct scope.
 type matcher struct {
-	queries *store.Queries
-	masters []string
-	viewer  permit.Actor
-	known   map[string]*Matches
+	find   FindIDs
+	viewer permit.Actor
+	known  map[string]*Matches
 }
 
 func (s *Service) newMatcher(viewer permit.Actor) matcher {
-	return matcher{store.New(s.db), s.masters, viewer, map[string]*Matches{}}
+	return matcher{s.findIDs, viewer, map[string]*Matches{}}
 }
 
 func (m matcher) match(ctx context.Context, subject permit.Subject, scope []string) (*Matches, error) {
@@ -131,25 +132,10 @@ func (m matcher) match(ctx context.Context, subject permit.Subject, scope []stri
 	if m.known[key] != nil {
 		return m.known[key], nil
 	}
-	matches := &Matches{Subject: subject}
-	params := store.MatchingMinionsParams{Masters: m.masters, Scope: scope, RowLimit: sampleSize}
-	var rows []store.MatchingMinionsRow
-	var err error
-	if subject == permit.Keys {
-		var keys []store.MatchingKeysRow
-		keys, err = m.queries.MatchingKeys(ctx, store.MatchingKeysParams(params))
-		for _, row := range keys {
-			rows = append(rows, store.MatchingMinionsRow(row))
-		}
-	} else {
-		rows, err = m.queries.MatchingMinions(ctx, params)
-	}
+	total, sample, err := m.find(ctx, subject, scope, sampleSize)
 	if err != nil {
 		return nil, fmt.Errorf("match a permission: %w", err)
 	}
-	for _, row := range rows {
-		matches.Total, matches.Sample = int(row.Total), append(matches.Sample, row.ID)
-	}
-	m.known[key] = matches
-	return matches, nil
+	m.known[key] = &Matches{subject, total, sample}
+	return m.known[key], nil
 }

@@ -52,16 +52,6 @@ ON CONFLICT (name) DO UPDATE SET description = excluded.description, permissions
 -- name: DeleteRole :exec
 DELETE FROM roles WHERE name = @name;
 
--- name: MatchingMinions :many
-SELECT id, count(*) OVER () AS total FROM minions
-WHERE removed_at IS NULL AND master = ANY(@masters::text[]) AND id ~ ALL(@scope::text[])
-ORDER BY id LIMIT @row_limit;
-
--- name: MatchingKeys :many
-SELECT id, count(*) OVER () AS total FROM minion_keys
-WHERE master = ANY(@masters::text[]) AND id ~ ALL(@scope::text[])
-ORDER BY id LIMIT @row_limit;
-
 -- name: LocalHolders :one
 SELECT count(*) FROM users WHERE @role::text = ANY(roles) AND issuer = '';
 

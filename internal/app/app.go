@@ -93,11 +93,12 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	if options.SignIn.Key = c.SecretKey; options.PublicURL != nil {
 		options.SignIn.Site = options.PublicURL.Hostname()
 	}
-	c.Accounts = account.NewService(c.DB, c.Audit, c.Now, c.Masters.Names(), options.SignIn)
 	c.Notify = notify.NewService(db, log, tasks, logger, now, c.SecretKey, report.MailedThrough, notify.Options{PublicURL: options.PublicURL})
 	c.Fleet = fleet.NewService(db, masters, log, logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll})
+	c.Accounts = account.NewService(db, log, now, c.Fleet.FindIDs, options.SignIn)
 	c.Doctor = doctor.NewService(db, masters, log, now)
-	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet)
+	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet, group.Dependents{Searches: recurring.Searches,
+		Rules: []group.FindRules{compliance.GroupRules, rollout.GroupRules, patch.GroupRules, maintenance.GroupRules}})
 	log.TraceWith(c.Groups.Trace)
 	c.Keys = keys.NewService(db, masters, log, now, c.Fleet)
 	if err := c.Keys.AnnouncePending(ctx, tasks); err != nil {
@@ -106,11 +107,11 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Jobs = jobs.NewService(db, masters, log, tasks, now, c.Fleet)
 	c.Patch = patch.NewService(db, masters, log, tasks, now, c.Fleet)
 	c.Pollers = poller.NewService(db, masters, log, tasks, logger, now, c.Fleet, c.Jobs, c.Patch)
-	c.Windows = maintenance.NewService(db, log, now, c.Fleet)
+	c.Windows = maintenance.NewService(db, log, now, c.Fleet, rollout.UsingWindow, recurring.UsingWindow)
 	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Groups, c.Windows, c.Accounts, options.Timing)
 	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
-	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch)
+	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, rollout.FindFixes)
 	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Accounts, c.Notify)
 	c.Metrics = metrics.NewService(db, masters, logger, c.Fleet, c.Compliance)
 	if err := c.Compliance.Start(ctx); err != nil {

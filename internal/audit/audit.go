@@ -82,10 +82,11 @@ func Failure(err error) Outcome {
 
 // Log writes and reads the audit log.
 type Log struct {
-	trace  Tracer
-	db     *postgres.DB
-	now    func() time.Time
-	copyTo *slog.Logger
+	trace     Tracer
+	spellUser func(ctx context.Context, typed string) (string, error)
+	db        *postgres.DB
+	now       func() time.Time
+	copyTo    *slog.Logger
 	// process marks the leases that this log renews.
 	process uuid.UUID
 

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -47,6 +48,8 @@ type Query struct {
 	Page         postgres.Page
 
 	groups []Membership
+	// spelt is Username as its user has it, if there is one.
+	spelt string
 }
 
 const (
@@ -132,8 +135,7 @@ func (q Query) filter(actor permit.Actor) *postgres.Filter {
 	}
 	if q.Username != "" {
 		// A username is the same in any case. The log has it as it is spelt, or as it was typed at a sign-in.
-		name := f.Param(postgres.Text(q.Username))
-		f.Add("a.username = ANY(" + name + "::text || ARRAY(SELECT username FROM users WHERE lower(username) = lower(" + name + ")))")
+		f.Add("a.username = ANY(" + f.Param([]string{postgres.Text(q.Username), cmp.Or(q.spelt, postgres.Text(q.Username))}) + ")")
 	}
 	if q.Master != "" {
 		f.Add("a.master IN ('', " + f.Param(postgres.Text(q.Master)) + ")")

@@ -23,9 +23,19 @@ type Tracer func(ctx context.Context, actor permit.Actor, master, typed string) 
 // TraceWith makes a Query's Minion forgiving, and has it find what was done to the minion's groups. Call it before the log is read.
 func (l *Log) TraceWith(trace Tracer) { l.trace = trace }
 
+// SpellUsersWith makes a Query's Username the same in any case. spell returns "" for no user. Call it before the log is read.
+func (l *Log) SpellUsersWith(spell func(ctx context.Context, typed string) (string, error)) {
+	l.spellUser = spell
+}
+
 // resolve reads a query's filters as people type them.
 func (l *Log) resolve(ctx context.Context, actor permit.Actor, q Query) (_ Query, err error) {
 	q.Search, q.Username, q.Action = strings.TrimSpace(q.Search), strings.TrimSpace(q.Username), strings.ToLower(strings.TrimSpace(q.Action))
+	if l.spellUser != nil && q.Username != "" {
+		if q.spelt, err = l.spellUser(ctx, postgres.Text(q.Username)); err != nil {
+			return q, err
+		}
+	}
 	if l.trace != nil && q.Minion != "" {
 		q.Minion, q.groups, err = l.trace(ctx, actor, postgres.Text(q.Master), q.Minion)
 	}

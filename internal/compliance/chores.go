@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -8,7 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/notify"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
@@ -83,14 +86,14 @@ func (s *Service) prune(ctx context.Context, h head) (Day, error) {
 	}
 	start := h.End(first.Add(-1))
 	return first, s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		for _, deletion := range []string{
-			"compliance_periods WHERE until_at < $1", "pending_updates WHERE until_at < $1", "earlier_updates WHERE until_at < $1",
-			"minion_findings WHERE until_at < $1", "earlier_group_names WHERE until_at < $1",
-			"exemptions WHERE least(expires_at, ended_at) < $1", "compliance_days WHERE day < $1::timestamptz - interval '2 days'",
-		} {
-			if _, err := tx.Exec(ctx, "DELETE FROM "+deletion, start); err != nil {
-				return err
-			}
+		if _, err := tx.Exec(ctx, `
+			WITH periods AS (DELETE FROM compliance_periods WHERE until_at < $1), findings AS (DELETE FROM minion_findings WHERE until_at < $1),
+			ended AS (DELETE FROM exemptions WHERE least(expires_at, ended_at) < $1)
+			DELETE FROM compliance_days WHERE day < $1::timestamptz - interval '2 days'`, start); err != nil {
+			return err
+		}
+		if err := cmp.Or(patch.DeleteHistory(ctx, tx, start), group.DeleteHistory(ctx, tx, start)); err != nil {
+			return err
 		}
 		if err := recordStart().Set(ctx, tx, start); err != nil {
 			return err

@@ -31,12 +31,13 @@ const (
 // Service keeps and reports on compliance. Reading needs view:compliance, and
 // covers only the minions that the actor holds it on.
 type Service struct {
-	DB      *postgres.DB
-	Masters salt.Masters
-	Audit   *audit.Log
-	Now     func() time.Time
-	fleet   *fleet.Service
-	patch   *patch.Service
+	DB        *postgres.DB
+	Masters   salt.Masters
+	Audit     *audit.Log
+	Now       func() time.Time
+	fleet     *fleet.Service
+	patch     *patch.Service
+	findFixes FindFixes
 
 	// judging keeps waiting readers from each holding a connection, and readingPast from each reading the same day.
 	judging, readingPast background.Slots
@@ -53,8 +54,9 @@ type Service struct {
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service, scans *patch.Service) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans,
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
+	snapshot *fleet.Service, scans *patch.Service, findFixes FindFixes) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans, findFixes: findFixes,
 		judging: background.NewSlots(1), readingPast: background.NewSlots(1),
 		present: index.New(db, updateStandings, changedStanding), past: index.NewCache[int64, *standings](1),
 		trends: index.NewCache[string, span](keptTrends), burnDowns: index.NewCache[string, []Remaining](keptBurnDowns),

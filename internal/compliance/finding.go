@@ -1,11 +1,13 @@
 package compliance
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 // FindingKind is what a minion was found to need.
@@ -76,6 +78,18 @@ type Fix struct {
 	// Unconfirmed says that the rollout set out to fix it, but never heard how that ended.
 	Unconfirmed bool `json:"unconfirmed"`
 }
+
+// Ended is a finding that is over, and when it was open.
+type Ended struct {
+	Ref     int64       `json:"ref"`
+	Kind    FindingKind `json:"kind"`
+	Package string      `json:"package"`
+	From    time.Time   `json:"from_at"`
+	Until   time.Time   `json:"until_at"`
+}
+
+// FindFixes returns for each finding, in order, the latest rollout that worked on it while it was open, or nil.
+type FindFixes func(ctx context.Context, conn postgres.Conn, findings []Ended) ([]*Fix, error)
 
 // Title names the finding: its package, or what else was needed.
 func (f Finding) Title() string {

@@ -181,25 +181,13 @@ const findingSource = `
 		WHERE minion_ref = m.ref AND package = f.package AND until_at > $1 AND coalesce(until_at <= f.until_at, true)
 		ORDER BY until_at LIMIT 1) e ON true`
 
-// fixedBy is the latest rollout that worked on the finding f while it was open.
-const fixedBy = `(
-	SELECT jsonb_build_object('rollout_id', r.id, 'change_reference', r.change_reference, 'unconfirmed', NOT did.fix,
-		'confirmed_by', (SELECT username FROM users WHERE id = r.confirmed_by), 'approved_by', (SELECT username FROM users WHERE id = r.approved_by))
-	FROM rollout_minions rm JOIN rollouts r ON r.id = rm.rollout_id
-	CROSS JOIN LATERAL (SELECT jsonb_build_array(jsonb_build_object('package', f.package)) AS change) sought
-	CROSS JOIN LATERAL (SELECT CASE f.kind WHEN 'update' THEN rm.result @> sought.change WHEN 'reboot' THEN 'reboot' = ANY(rm.done) ELSE 'apply' = ANY(rm.done) END AS fix) did
-	WHERE rm.minion_ref = f.ref AND rm.started_at <= f.until_at AND coalesce(rm.finished_at >= f.listed_at, true)
-	  AND (did.fix OR rm.status = 'unknown' AND rm.plan @> sought.change)
-	ORDER BY rm.started_at DESC LIMIT 1)`
-
 func (s *Service) readFindings(ctx context.Context, q question, filter *postgres.Filter, page postgres.Page) ([]Finding, error) {
 	const order = " ORDER BY id COLLATE natural_order, master, from_at, kind, package, listed_at"
 	args := append(slices.Clone(filter.Args), q.At)
 	moment := fmt.Sprintf("least(f.until_at, $%d)", len(args))
 	rows, _ := s.DB.Query(ctx, `
-		SELECT f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(g.severity, ''), f.earlier_severity, f.state, f.from_at,
+		SELECT f.ref, f.listed_at, f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(g.severity, ''), f.earlier_severity, f.state, f.from_at,
 		       coalesce(g.installed, ''), coalesce(g.candidate, ''), g.advisories, g.cves, f.until_at, f.withdrawn, f.policies,
-		       CASE WHEN f.until_at IS NOT NULL THEN `+fixedBy+` END,
 		       (SELECT jsonb_agg(jsonb_build_object('ID', x.id, 'Package', x.package, 'Expires', x.expires_at) ORDER BY x.id)
 		        FROM exemption_minions xm JOIN exemptions x ON x.id = xm.exemption_id
 		        WHERE xm.minion_ref = f.ref AND x.approved_at <= `+moment+` AND least(x.expires_at, x.ended_at) > `+moment+`),
@@ -212,13 +200,15 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		LEFT JOIN LATERAL (SELECT source, severity, installed, candidate, advisories, cves FROM upgrades WHERE id = f.upgrade_id LIMIT 1) g ON true`+order, args...)
 	type row struct {
 		Finding
+		ref        int64
+		listedAt   time.Time
 		policies   []int64
 		waivers    []Waiver
 		exclusions []string
 	}
 	found, err := pgx.CollectRows(rows, func(scanned pgx.CollectableRow) (r row, err error) {
-		err = scanned.Scan(&r.Minion.Master, &r.Minion.ID, &r.Kind, &r.Package, &r.Source, &r.Security, &r.Severity, &r.EarlierSeverity, &r.State, &r.Since,
-			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.Fix, &r.waivers, &r.exclusions)
+		err = scanned.Scan(&r.ref, &r.listedAt, &r.Minion.Master, &r.Minion.ID, &r.Kind, &r.Package, &r.Source, &r.Security, &r.Severity, &r.EarlierSeverity, &r.State, &r.Since,
+			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.waivers, &r.exclusions)
 		return r, err
 	})
 	if err != nil {
@@ -228,8 +218,23 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 	if err != nil {
 		return nil, err
 	}
+	var ended []Ended
+	for _, r := range found {
+		if r.FixedAt != nil {
+			ended = append(ended, Ended{r.ref, r.Kind, r.Package, r.listedAt, *r.FixedAt})
+		}
+	}
+	var fixes []*Fix
+	if len(ended) > 0 {
+		if fixes, err = s.findFixes(ctx, s.DB, ended); err != nil {
+			return nil, fmt.Errorf("find the rollouts that fixed findings: %w", err)
+		}
+	}
 	findings := make([]Finding, len(found))
 	for i, r := range found {
+		if r.FixedAt != nil {
+			r.Fix, fixes = fixes[0], fixes[1:]
+		}
 		r.assess(Strictest(versions.of(r.policies)), r.waivers, r.exclusions, q.At)
 		findings[i] = r.Finding
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/revision"
@@ -194,4 +195,10 @@ func closePolicy(ctx context.Context, tx pgx.Tx, id int64, now time.Time) (Polic
 		_, err = tx.Exec(ctx, "UPDATE compliance_policies SET until_at = $2 WHERE version = $1", policy.Version, now)
 	}
 	return policy, err
+}
+
+// GroupRules are the policies of groups.
+func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
+	return group.ReadRules(ctx, conn, "A compliance policy applies to %s, and deleting it would lift those deadlines. Remove the policy in Settings → Compliance first.",
+		"SELECT group_id, 'the policy ' || name FROM compliance_policies WHERE until_at IS NULL AND group_id IS NOT NULL")
 }

@@ -165,7 +165,9 @@ func (r *rulings) store(ctx context.Context, tx pgx.Tx, now time.Time) error {
 				coalesce(doubted, false), unfinished, vague
 			FROM jsonb_populate_recordset(NULL::compliance_periods, $1)
 			ON CONFLICT (minion_ref, from_at) DO UPDATE SET until_at = excluded.until_at`, r.periods)
-		batch.Queue("INSERT INTO settings VALUES ($1, to_jsonb($2::timestamptz)) ON CONFLICT DO NOTHING", recordStart().Name, now)
+		if err := recordStart().SetOnce(ctx, tx, now); err != nil {
+			return err
+		}
 	}
 	if len(r.standings) > 0 {
 		batch.Queue(`

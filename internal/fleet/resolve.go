@@ -125,3 +125,14 @@ func (s *Service) ResolveTargets(ctx context.Context, actor permit.Actor, right 
 func NamedIDs(names []Name) []string {
 	return slicex.Map(names, func(name Name) string { return name.ID })
 }
+
+// FindIDs counts the minions or keys whose ids are in a scope, and returns the first so many ids. It checks no permission.
+func (s *Service) FindIDs(ctx context.Context, subject permit.Subject, scope []string, limit int) (total int, first []string, err error) {
+	listed := "SELECT master, id FROM minions WHERE removed_at IS NULL"
+	if subject == permit.Keys {
+		listed = "SELECT master, id FROM minion_keys"
+	}
+	err = s.db.QueryRow(ctx, "SELECT count(*), (array_agg(id ORDER BY id))[:$3] FROM ("+listed+") listed WHERE master = ANY($1) AND id ~ ALL($2::text[])",
+		s.masters.Names(), scope, limit).Scan(&total, &first)
+	return total, first, err
+}

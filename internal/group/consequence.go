@@ -26,19 +26,18 @@ func (c Consequences) Consent() string { return revision.Fields{"": []string(c)}
 
 // bound returns, for each rule that is set for groups, the ids of their members.
 func (s *Service) bound(ctx context.Context, tx pgx.Tx) (map[string][]string, error) {
+	rules, err := s.rules(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
 	rows, _ := tx.Query(ctx, `
-		SELECT rule, array_agg(DISTINCT m.id) FROM (
-			SELECT 'the freeze “' || reason || '”', unnest(group_ids) FROM freezes WHERE until_at > $1
-			UNION ALL SELECT 'the window ' || name, unnest(group_ids) FROM windows WHERE NOT everyone
-			UNION ALL SELECT 'the exclusion of ' || pattern, group_id FROM exclusions WHERE until_at IS NULL
-			UNION ALL SELECT 'the policy ' || name, group_id FROM compliance_policies WHERE until_at IS NULL
-			UNION ALL SELECT 'the need for approval', jsonb_path_query(value, '$.always_approve_groups[*]')::bigint FROM settings WHERE name = 'rollout.policy'
-		) rules (rule, group_id) JOIN group_members gm USING (group_id) JOIN minions m ON m.ref = gm.minion_ref
-		WHERE gm.until_at IS NULL AND m.removed_at IS NULL GROUP BY rule`, s.Now())
+		SELECT rule, array_agg(DISTINCT m.id) FROM unnest($1::text[], $2::bigint[]) rules (rule, group_id)
+		JOIN group_members gm USING (group_id) JOIN minions m ON m.ref = gm.minion_ref WHERE gm.until_at IS NULL AND m.removed_at IS NULL GROUP BY rule`,
+		slicex.Map(rules, func(rule Rule) string { return rule.Name }), slicex.Map(rules, func(rule Rule) int64 { return rule.GroupID }))
 	members := map[string][]string{}
 	var rule string
 	var ids []string
-	_, err := pgx.ForEachRow(rows, []any{&rule, &ids}, func() error {
+	_, err = pgx.ForEachRow(rows, []any{&rule, &ids}, func() error {
 		members[rule] = slices.Sorted(slices.Values(ids))
 		return nil
 	})
@@ -64,7 +63,7 @@ func (s *Service) askConsent(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 	}
 	var found Consequences
 	for _, rule := range slices.Sorted(maps.Keys(was)) {
-		freed := without(was[rule], is[rule])
+		freed := slicex.Without(was[rule], is[rule])
 		visible := slicex.Filter(freed, func(id string) bool { return actor.Can(permit.ViewMinion, id) })
 		if len(visible) < len(freed) {
 			visible = append(visible, "minions that you may not view")
@@ -74,8 +73,7 @@ func (s *Service) askConsent(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 		}
 	}
 	if !strings.EqualFold(before.Name, after.Name) {
-		rows, _ := tx.Query(ctx, "SELECT search FROM recurrences")
-		searches, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		searches, err := s.dependents.Searches(ctx, tx)
 		if err != nil {
 			return fmt.Errorf("read the searches of recurring rollouts: %w", err)
 		}

@@ -149,32 +149,21 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 }
 
 func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) error {
-	// The row lock waits for an exclusion that is being added.
+	// The row lock waits for an exclusion or a policy that is being added.
 	if _, err := tx.Exec(ctx, "SELECT FROM groups WHERE id = $1 FOR UPDATE", group.ID); err != nil {
 		return fmt.Errorf("lock the group: %w", err)
 	}
-	var needsApproval, hasDeadlines bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM settings WHERE name = 'rollout.policy'
-		AND value->'always_approve_groups' @> to_jsonb($1::bigint)),
-		EXISTS (SELECT FROM compliance_policies WHERE group_id = $1 AND until_at IS NULL)`, group.ID).Scan(&needsApproval, &hasDeadlines); err != nil {
-		return fmt.Errorf("read the group's policies: %w", err)
-	}
-	if hasDeadlines {
-		return fault.New(fault.Conflict, "group_in_use",
-			"A compliance policy applies to %s, and deleting it would lift those deadlines. Remove the policy in Settings → Compliance first.", group.Name)
-	}
-	if needsApproval {
-		return fault.New(fault.Conflict, "group_in_use",
-			"Rollouts on %s need approval, and deleting it would lift that. Untick it in Settings → Approvals first.", group.Name)
-	}
-	deleted, err := tx.Exec(ctx, `UPDATE groups SET deleted_at = $2 WHERE id = $1
-		AND NOT EXISTS (SELECT FROM exclusions WHERE group_id = $1 AND until_at IS NULL)`, group.ID, s.Now())
+	rules, err := s.rules(ctx, tx)
 	if err != nil {
-		return fmt.Errorf("delete the group: %w", err)
+		return err
 	}
-	if deleted.RowsAffected() == 0 {
-		return fault.New(fault.Conflict, "group_in_use",
-			"Packages are excluded on %s, and deleting it would let rollouts upgrade them. Remove its exclusions in Settings → Patching first.", group.Name)
+	for _, rule := range rules {
+		if rule.GroupID == group.ID && rule.InUse != "" {
+			return fault.New(fault.Conflict, "group_in_use", rule.InUse, group.Name)
+		}
+	}
+	if _, err := tx.Exec(ctx, "UPDATE groups SET deleted_at = $2 WHERE id = $1", group.ID, s.Now()); err != nil {
+		return fmt.Errorf("delete the group: %w", err)
 	}
 	return nil
 }
@@ -259,7 +248,7 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.
 
 // describe makes the audit record of a change, with only what differs.
 func describe(verb string, before, after definition) audit.Action {
-	added, removed := without(after.MinionIDs, before.MinionIDs), without(before.MinionIDs, after.MinionIDs)
+	added, removed := slicex.Without(after.MinionIDs, before.MinionIDs), slicex.Without(before.MinionIDs, after.MinionIDs)
 	args := map[string]any{"id": after.ID}
 	if before.Name != "" && before.Name != after.Name {
 		args["old_name"] = before.Name

@@ -24,16 +24,17 @@ const Topic postgres.Topic = "groups"
 
 // Service edits groups and keeps their membership current.
 type Service struct {
-	DB      *postgres.DB
-	Masters salt.Masters
-	Audit   *audit.Log
-	Now     func() time.Time
-	fleet   *fleet.Service
+	DB         *postgres.DB
+	Masters    salt.Masters
+	Audit      *audit.Log
+	Now        func() time.Time
+	fleet      *fleet.Service
+	dependents Dependents
 }
 
 // NewService returns the service and registers its background tasks.
-func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service, dependents Dependents) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, dependents: dependents}
 	snapshot.AfterChange(taskFleetChanged)
 	tasks.Handle(taskFleetChanged, s.wakeRefresh)
 	tasks.HandleLasting(taskRefresh, s.keepCurrent)

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -150,9 +150,8 @@ func ReadAll(ctx context.Context, conn postgres.Conn, known []int64) ([]fleet.Gr
 
 // setMembers writes only the joinings and leavings that turn members into refs, and reports whether there were any.
 func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, members, refs []int64) (changed bool, err error) {
-	slices.Sort(members)
 	slices.Sort(refs)
-	gone, joined := without(members, refs), without(refs, members)
+	gone, joined := slicex.Without(members, refs), slicex.Without(refs, members)
 	if len(gone)+len(joined) == 0 {
 		return false, nil
 	}
@@ -163,19 +162,6 @@ func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, members, 
 		return false, fmt.Errorf("store the members of group %d: %w", id, err)
 	}
 	return true, nil
-}
-
-// without returns the items that are not among others. Both must be sorted.
-func without[T cmp.Ordered](items, others []T) (rest []T) {
-	for _, item := range items {
-		for len(others) > 0 && others[0] < item {
-			others = others[1:]
-		}
-		if len(others) == 0 || others[0] != item {
-			rest = append(rest, item)
-		}
-	}
-	return rest
 }
 
 func announce(ctx context.Context, tx pgx.Tx) error {

@@ -3,11 +3,13 @@ package group
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 // Trace tells the audit log which minion is meant by a typed id, and which groups it has been in, under each of their names.
@@ -29,4 +31,10 @@ func (s *Service) Trace(ctx context.Context, actor permit.Actor, master, typed s
 		return id, nil, fmt.Errorf("read the minion's groups: %w", err)
 	}
 	return id, groups, nil
+}
+
+// DeleteHistory deletes the names that groups had lost before a time.
+func DeleteHistory(ctx context.Context, conn postgres.Conn, before time.Time) error {
+	_, err := conn.Exec(ctx, "DELETE FROM earlier_group_names WHERE until_at < $1", before)
+	return err
 }

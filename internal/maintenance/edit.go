@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/revision"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Create adds a window and returns its id. Like every change here, it needs edit:settings.
@@ -63,7 +64,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 		if err != nil {
 			return err
 		}
-		if err := checkUnused(ctx, tx, actor, old); err != nil {
+		if err := s.checkUnused(ctx, tx, actor, old); err != nil {
 			return err
 		}
 		action.Args = map[string]any{"old": old.facts()}
@@ -108,31 +109,34 @@ func checkGroups(ctx context.Context, tx pgx.Tx, wanted, old Reach) error {
 	return err
 }
 
+// Use is something that relies on a window, and whether the actor may view it.
+type Use struct {
+	Name    string
+	Visible bool
+}
+
+// FindUses returns one package's uses of a window.
+type FindUses func(ctx context.Context, conn postgres.Conn, actor permit.Actor, windowID int64) ([]Use, error)
+
 // checkUnused names the window's users, as far as the actor may view them.
-func checkUnused(ctx context.Context, tx pgx.Tx, actor permit.Actor, w Window) error {
-	rows, _ := tx.Query(ctx, `
-		(SELECT 'rollout ' || r.id, NOT EXISTS (SELECT FROM rollout_minions JOIN minions m ON m.ref = minion_ref
-		                                        WHERE rollout_id = r.id AND NOT m.id ~ ALL($2::text[]))
-		 FROM rollouts r WHERE r.options->>'window_id' = $1::bigint::text AND r.status NOT IN ('succeeded', 'failed', 'cancelled') ORDER BY r.id)
-		UNION ALL
-		(SELECT 'the recurring rollout ' || name, owner_id = $3 OR cardinality($2::text[]) = 0 FROM recurrences WHERE window_id = $1 ORDER BY id)`,
-		w.ID, actor.Scope(permit.ViewMinion, permit.ViewRollout), actor.UserID)
-	var named, parts []string
-	var name string
-	var visible bool
-	users, err := pgx.ForEachRow(rows, []any{&name, &visible}, func() error {
-		if visible {
-			named = append(named, name)
+func (s *Service) checkUnused(ctx context.Context, tx pgx.Tx, actor permit.Actor, w Window) error {
+	var uses []Use
+	for _, find := range s.findUses {
+		found, err := find(ctx, tx, actor, w.ID)
+		if err != nil {
+			return err
 		}
-		return nil
-	})
-	if err != nil || users.RowsAffected() == 0 {
-		return err
+		uses = append(uses, found...)
 	}
+	if len(uses) == 0 {
+		return nil
+	}
+	var parts []string
+	named := slicex.Map(slicex.Filter(uses, func(use Use) bool { return use.Visible }), func(use Use) string { return use.Name })
 	if len(named) > 0 {
 		parts = append(parts, fault.Names(named))
 	}
-	if int(users.RowsAffected()) > len(named) {
+	if len(uses) > len(named) {
 		parts = append(parts, "rollouts that you may not view")
 	}
 	return fault.New(fault.Conflict, "window_in_use", "%s is used by %s. Finish, cancel or change those first.", w.Name, strings.Join(parts, " and "))

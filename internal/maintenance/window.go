@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -18,15 +19,16 @@ const Topic postgres.Topic = "windows"
 
 // Service manages windows and freezes.
 type Service struct {
-	DB    *postgres.DB
-	Audit *audit.Log
-	Now   func() time.Time
-	fleet *fleet.Service
+	DB       *postgres.DB
+	Audit    *audit.Log
+	Now      func() time.Time
+	fleet    *fleet.Service
+	findUses []FindUses
 }
 
 // NewService returns the service.
-func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, snapshot *fleet.Service) *Service {
-	return &Service{DB: db, Audit: log, Now: now, fleet: snapshot}
+func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, snapshot *fleet.Service, findUses ...FindUses) *Service {
+	return &Service{DB: db, Audit: log, Now: now, fleet: snapshot, findUses: findUses}
 }
 
 // Reach says which minions something binds. A group that is deleted goes on binding its last members.
@@ -71,4 +73,10 @@ func Freezes(ctx context.Context, conn postgres.Conn, after time.Time) ([]Freeze
 		return nil, fmt.Errorf("list freezes: %w", err)
 	}
 	return freezes, nil
+}
+
+// GroupRules are the windows and freezes of groups. They go on binding a deleted group's last members, and so let it be deleted.
+func GroupRules(ctx context.Context, conn postgres.Conn, now time.Time) ([]group.Rule, error) {
+	return group.ReadRules(ctx, conn, "", `SELECT unnest(group_ids), 'the freeze “' || reason || '”' FROM freezes WHERE until_at > $1
+		UNION ALL SELECT unnest(group_ids), 'the window ' || name FROM windows WHERE NOT everyone`, now)
 }

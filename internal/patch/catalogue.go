@@ -42,13 +42,13 @@ func (c *catalogue) learn(ctx context.Context, conn postgres.Conn, all ...holdin
 			}
 		}
 	}
-	if err := c.read(ctx, conn, "package_versions", versions, &c.ofVersion); err != nil {
+	if err := c.read(ctx, conn, "SELECT id, name FROM package_versions", versions, &c.ofVersion); err != nil {
 		return err
 	}
-	return c.read(ctx, conn, "upgrades", upgrades, &c.ofUpgrade)
+	return c.read(ctx, conn, "SELECT id, name FROM upgrades", upgrades, &c.ofUpgrade)
 }
 
-func (c *catalogue) read(ctx context.Context, conn postgres.Conn, table string, wanted map[int32]bool, into *[]int32) error {
+func (c *catalogue) read(ctx context.Context, conn postgres.Conn, sql string, wanted map[int32]bool, into *[]int32) error {
 	if len(wanted) == 0 {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (c *catalogue) read(ctx context.Context, conn postgres.Conn, table string, 
 	}
 	var id int32
 	var name string
-	rows, _ := conn.Query(ctx, "SELECT id, name FROM "+table+" WHERE id = ANY($1)", slices.Collect(maps.Keys(wanted)))
+	rows, _ := conn.Query(ctx, sql+" WHERE id = ANY($1)", slices.Collect(maps.Keys(wanted)))
 	if _, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error {
 		if c.numbers[name] == 0 {
 			c.names = append(c.names, name)
@@ -66,7 +66,7 @@ func (c *catalogue) read(ctx context.Context, conn postgres.Conn, table string, 
 		*slicex.Slot(into, id) = c.numbers[name]
 		return nil
 	}); err != nil {
-		return fmt.Errorf("read the names of %s: %w", table, err)
+		return fmt.Errorf("read the names of packages: %w", err)
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -248,4 +249,10 @@ func (s *Service) Touched(ctx context.Context, pattern string, packages map[int6
 func withoutVersion(key string) string {
 	key, _, _ = strings.Cut(key, "@")
 	return key
+}
+
+// GroupRules are the exclusions on groups.
+func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
+	return group.ReadRules(ctx, conn, "Packages are excluded on %s, and deleting it would let rollouts upgrade them. Remove its exclusions in Settings → Patching first.",
+		"SELECT group_id, 'the exclusion of ' || pattern FROM exclusions WHERE until_at IS NULL AND group_id IS NOT NULL")
 }

@@ -150,12 +150,12 @@ func (m *matcher) versioned() string {
 
 // installed selects from the matching versions v and the minions m that have them.
 func (m *matcher) installed() string {
-	join := "package_versions v JOIN inventories i ON i.versions @> ARRAY[v.id]"
+	from := " FROM package_versions v JOIN inventories i ON i.versions @> ARRAY[v.id]"
 	if m.query.Name == "" && m.query.Search == "" {
 		// For every package, one pass over the inventories beats a lookup for each version.
-		join = "inventories i CROSS JOIN unnest(i.versions) AS has(id) JOIN package_versions v ON v.id = has.id"
+		from = " FROM inventories i CROSS JOIN unnest(i.versions) AS has(id) JOIN package_versions v ON v.id = has.id"
 	}
-	return " FROM " + join + " JOIN minions m ON m.ref = i.minion_ref WHERE " + m.visible() + " AND " + m.named("v") + " AND " + m.versioned()
+	return from + " JOIN minions m ON m.ref = i.minion_ref WHERE " + m.visible() + " AND " + m.named("v") + " AND " + m.versioned()
 }
 
 // updates selects from the matching open updates u, their upgrades g and their minions m.

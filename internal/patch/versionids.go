@@ -96,7 +96,7 @@ func (c *versionIDs) recall(table string, changes []packageChange) (lists [][]in
 }
 
 func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (ids []int32, stored map[int]bool, err error) {
-	const given = "unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
+	const given = "FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
 	columns := func(rows []packageVersion) []any {
 		return []any{
 			slicex.Map(rows, func(v packageVersion) string { return field(v.Name) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Version) }),
@@ -108,11 +108,11 @@ func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (
 		return tx.Query(ctx, `
 			SELECT (SELECT id FROM package_versions v
 			        WHERE (v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, given.scheme))
-			FROM `+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, n) ORDER BY n`, columns(wanted)...)
+			`+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, n) ORDER BY n`, columns(wanted)...)
 	}, func(missing []packageVersion) error {
 		_, err := tx.Exec(ctx, `
 			INSERT INTO package_versions (name, version, arch, source, scheme, sort_key)
-			SELECT * FROM `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
+			SELECT * `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
 			append(columns(missing), slicex.Map(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
 		return err
 	})

@@ -33,9 +33,18 @@ func (s Setting[T]) Get(ctx context.Context, conn Conn) (T, error) {
 
 // Set stores a value.
 func (s Setting[T]) Set(ctx context.Context, conn Conn, value T) error {
+	return s.store(ctx, conn, value, "UPDATE SET value = excluded.value")
+}
+
+// SetOnce is Set unless a value is stored.
+func (s Setting[T]) SetOnce(ctx context.Context, conn Conn, value T) error {
+	return s.store(ctx, conn, value, "NOTHING")
+}
+
+func (s Setting[T]) store(ctx context.Context, conn Conn, value T, onConflict string) error {
 	encoded, err := json.Marshal(value)
 	if err == nil {
-		_, err = conn.Exec(ctx, "INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value", s.Name, encoded)
+		_, err = conn.Exec(ctx, "INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO "+onConflict, s.Name, encoded)
 	}
 	if err != nil {
 		return fmt.Errorf("store the setting %s: %w", s.Name, err)

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Fields are what can be edited of a thing, under the labels that people know. A value is a scalar or a list.
@@ -110,17 +111,9 @@ func Check(ctx context.Context, current Fields) error {
 func changes(before, after Fields) (found []Change) {
 	for _, label := range slices.Sorted(maps.Keys(after)) {
 		was, is := wordsOf(before[label]), wordsOf(after[label])
-		if change := (Change{label, without(was, is), without(is, was)}); len(change.Removed)+len(change.Added) > 0 {
+		if change := (Change{label, slicex.Without(was, is), slicex.Without(is, was)}); len(change.Removed)+len(change.Added) > 0 {
 			found = append(found, change)
 		}
 	}
 	return found
-}
-
-func without(words, others []string) []string {
-	sorted := slices.Sorted(slices.Values(others))
-	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
-		_, found := slices.BinarySearch(sorted, word)
-		return found
-	})
 }

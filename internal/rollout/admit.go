@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -117,7 +118,7 @@ func (t *transaction) lock(ctx context.Context, purpose string, hosts []Host) ([
 	if len(hosts) == 0 {
 		return nil, nil
 	}
-	locked, err := t.queries.TakeLocks(ctx, store.TakeLocksParams{RolloutID: t.rollout.ID, Purpose: purpose, Refs: refsOf(hosts)})
+	locked, err := fleet.LockMinions(ctx, t.tx, t.rollout.ID, purpose, refsOf(hosts))
 	if err != nil {
 		return nil, fmt.Errorf("lock minions: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
@@ -66,18 +67,18 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 }
 
 // saveHosts stores hosts, and releases the locks of those that no longer need one.
-func saveHosts(ctx context.Context, queries *store.Queries, rolloutID int64, hosts []Host) (err error) {
+func saveHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, hosts []Host) (err error) {
 	rows := make([]store.SaveHostParams, len(hosts))
 	for i, host := range hosts {
 		if rows[i], err = rowOf(rolloutID, host); err != nil {
 			return err
 		}
 	}
-	queries.SaveHost(ctx, rows).Exec(func(_ int, rowErr error) { err = errors.Join(err, rowErr) })
+	store.New(conn).SaveHost(ctx, rows).Exec(func(_ int, rowErr error) { err = errors.Join(err, rowErr) })
 	if err != nil {
 		return err
 	}
-	return queries.ReleaseLocks(ctx, store.ReleaseLocksParams{RolloutID: rolloutID, Refs: refsOf(slicex.Filter(hosts, func(h Host) bool { return !h.holdsLock() }))})
+	return fleet.UnlockMinions(ctx, conn, rolloutID, refsOf(slicex.Filter(hosts, func(h Host) bool { return !h.holdsLock() })))
 }
 
 func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {

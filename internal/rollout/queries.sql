@@ -79,14 +79,6 @@ UPDATE rollout_minions SET passed_at = @passed_at::timestamptz WHERE rollout_id 
 -- name: VoidPasses :exec
 UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = ANY(@refs::bigint[]) AND passed_at IS NOT NULL;
 
--- name: TakeLocks :many
-INSERT INTO minion_locks (minion_ref, rollout_id, purpose)
-SELECT ref, @rollout_id, @purpose FROM unnest(@refs::bigint[]) ref ORDER BY ref
-ON CONFLICT DO NOTHING RETURNING minion_ref;
-
--- name: ReleaseLocks :exec
-DELETE FROM minion_locks WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]);
-
 -- name: ApplyLocks :many
 SELECT minion_ref, rollout_id FROM minion_locks WHERE purpose = 'apply';
 

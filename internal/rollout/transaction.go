@@ -119,7 +119,7 @@ func (t *transaction) save(ctx context.Context, hosts ...Host) error {
 		t.hosts[t.byRef[host.Ref]] = hosts[i]
 	}
 	t.saved = true
-	if err := saveHosts(ctx, t.queries, t.rollout.ID, hosts); err != nil {
+	if err := saveHosts(ctx, t.tx, t.rollout.ID, hosts); err != nil {
 		return fmt.Errorf("save minions of rollout %d: %w", t.rollout.ID, err)
 	}
 	for _, counts := range tallies {

@@ -2,7 +2,10 @@
 // No function but Slot changes its argument.
 package slicex
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Map converts each item. It never returns nil, which JSON and PostgreSQL would take for null.
 func Map[From, To any](items []From, convert func(From) To) []To {
@@ -47,6 +50,14 @@ func GroupBy[T any, Key comparable](items []T, keyOf func(T) Key) map[Key][]T {
 // IsSubset reports whether every item of part is in whole.
 func IsSubset[T comparable](part, whole []T) bool {
 	return !slices.ContainsFunc(part, func(item T) bool { return !slices.Contains(whole, item) })
+}
+
+// Without returns the items that are not among others, in their order, or nil if there are none.
+func Without[T cmp.Ordered](items, others []T) []T {
+	if !slices.IsSorted(others) {
+		others = slices.Sorted(slices.Values(others))
+	}
+	return Filter(items, func(item T) bool { _, found := slices.BinarySearch(others, item); return !found })
 }
 
 // Page returns up to limit items from offset on, or all of those if limit is zero. It shares their memory.

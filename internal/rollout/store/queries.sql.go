@@ -591,20 +591,6 @@ func (q *Queries) PatchedSince(ctx context.Context, arg PatchedSinceParams) ([]P
 	return items, nil
 }
 
-const releaseLocks = `-- name: ReleaseLocks :exec
-DELETE FROM minion_locks WHERE rollout_id = $1 AND minion_ref = ANY($2::bigint[])
-`
-
-type ReleaseLocksParams struct {
-	RolloutID int64
-	Refs      []int64
-}
-
-func (q *Queries) ReleaseLocks(ctx context.Context, arg ReleaseLocksParams) error {
-	_, err := q.db.Exec(ctx, releaseLocks, arg.RolloutID, arg.Refs)
-	return err
-}
-
 const rollout = `-- name: Rollout :one
 SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason FROM rollouts WHERE id = $1
 `
@@ -744,38 +730,6 @@ func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, e
 			return nil, err
 		}
 		items = append(items, i)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
-const takeLocks = `-- name: TakeLocks :many
-INSERT INTO minion_locks (minion_ref, rollout_id, purpose)
-SELECT ref, $1, $2 FROM unnest($3::bigint[]) ref ORDER BY ref
-ON CONFLICT DO NOTHING RETURNING minion_ref
-`
-
-type TakeLocksParams struct {
-	RolloutID int64
-	Purpose   string
-	Refs      []int64
-}
-
-func (q *Queries) TakeLocks(ctx context.Context, arg TakeLocksParams) ([]int64, error) {
-	rows, err := q.db.Query(ctx, takeLocks, arg.RolloutID, arg.Purpose, arg.Refs)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []int64
-	for rows.Next() {
-		var minion_ref int64
-		if err := rows.Scan(&minion_ref); err != nil {
-			return nil, err
-		}
-		items = append(items, minion_ref)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
