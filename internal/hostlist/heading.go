@@ -13,7 +13,7 @@ import (
 func idHeadings() []string {
 	return []string{"minionid", "saltminionid", "saltid", "minionname", "saltminion", "minion", "keyid", "id", "fqdn", "hostname", "host",
 		"servername", "server", "computername", "computer", "machinename", "machine", "nodename", "node", "vmname", "instancename",
-		"devicename", "systemname", "dnsname", "hostid", "name", "serverid", "nodeid"}
+		"devicename", "systemname", "dnsname", "hostid", "name", "serverid", "nodeid", "machineid", "computerid"}
 }
 
 // plainName reduces "Minion IDs (required)" to "minionids".
@@ -84,7 +84,7 @@ func idColumn(heading row, body []row) (int, error) {
 			continue
 		}
 		// An inventory's "ID" is often its own row number.
-		if slices.Contains([]string{"id", "hostid", "serverid", "nodeid"}, plainName(name)) && onlyNumbers(body, column) {
+		if slices.Contains([]string{"id", "hostid", "serverid", "nodeid", "machineid", "computerid"}, plainName(name)) && onlyNumbers(body, column) {
 			rank = len(idHeadings())
 		}
 		if id >= 0 && rank == bestRank && slices.ContainsFunc(body, func(r row) bool { return r.cell(id) != r.cell(column) }) {

@@ -64,6 +64,8 @@ func TestReadIDsUnderstandsWhatPeoplePaste(t *testing.T) {
 		"a numbered table":      {"ID,Server\n1,new-1\n2,new-2", "new-1 + new-2"},
 		"a title above a table": {"Wave one\n\nSite,Hostname\nParis,web-01\nOslo,new-1", "new-1 + web-01"},
 		"JSON with a server":    {"[\n\"server\", \"new-1\",\n\"new-2\", \"new-3\"]", "new-1 + new-2 + new-3 + server"},
+		"commas between bars":   {"web-01|Paris, FR\nnew-1|Oslo, NO", "new-1 + web-01"},
+		"a machine id":          {"OS,Machine ID\nUbuntu,new-1", "new-1"},
 		"nothing":               {" \n,,\n", ""},
 	} {
 		if got := strings.Join(hostlist.ReadIDs(c[0], known), " + "); got != c[1] {

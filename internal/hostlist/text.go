@@ -16,7 +16,8 @@ import (
 
 const (
 	maxLineBytes = 64 << 10
-	separators   = "\t;,|"
+	// separators are in the order of preference: the later ones are more often part of a value.
+	separators = "\t|;,"
 )
 
 var (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
 )
 
@@ -25,12 +26,6 @@ type sheet struct {
 
 func readWorkbook(content []byte) (list List, err error) {
 	damaged := unreadable("This is not an .xlsx or .ods workbook, or it is damaged or has a password. Save it again as .xlsx, .ods or CSV.")
-	// excelize indexes by numbers that it takes from the file.
-	defer func() {
-		if recover() != nil {
-			list, err = List{}, damaged
-		}
-	}()
 	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
 	if err != nil {
 		return List{}, damaged
@@ -42,7 +37,13 @@ func readWorkbook(content []byte) (list List, err error) {
 			return List{}, fault.New(fault.TooLarge, "too_large", "The workbook unpacks to more than %d MiB. Keep only the hosts, or save them as CSV.", maxUnpackedBytes>>20)
 		}
 	}
-	chosen, others, err := readHostSheet(archive, content)
+	var chosen sheet
+	var others []string
+	// excelize indexes by numbers that it takes from the file, and so can panic.
+	err = background.Catch(func() (err error) {
+		chosen, others, err = readHostSheet(archive, content)
+		return err
+	})
 	if fault.Is(err, fault.Internal) {
 		err = damaged
 	}

@@ -23,16 +23,16 @@ const (
 
 // Poll stores the jobs in the master's cache that no event told of, and has their results looked up.
 func (s *Service) Poll(ctx context.Context, master string) error {
-	if err := schedule.Wake(ctx, s.DB, taskPurge, ""); err != nil {
+	if err := schedule.Wake(ctx, s.db, taskPurge, ""); err != nil {
 		return err
 	}
-	retention, err := retentionSetting().Get(ctx, s.DB)
+	retention, err := retentionSetting().Get(ctx, s.db)
 	if err != nil {
 		return err
 	}
-	config := s.Masters[master].Config()
-	listed, err := s.Masters[master].Read().JobsExcept(ctx, func(job salt.Job) bool {
-		now := s.Now()
+	config := s.masters[master].Config()
+	listed, err := s.masters[master].Read().JobsExcept(ctx, func(job salt.Job) bool {
+		now := s.now()
 		started := startOf(job.JID, now)
 		expired, _ := retention.cutoffs(now)
 		return !namesFunction(job) || started.Before(expired) || now.Sub(started) > routineLifetime && isRoutine(job, config)
@@ -43,15 +43,15 @@ func (s *Service) Poll(ctx context.Context, master string) error {
 	if err := s.storeListing(ctx, master, listed); err != nil {
 		return fmt.Errorf("store the master's jobs: %w", err)
 	}
-	if err := schedule.Wake(ctx, s.DB, taskLook, master); err != nil {
+	if err := schedule.Wake(ctx, s.db, taskLook, master); err != nil {
 		return err
 	}
-	return postgres.Signal(ctx, s.DB, Topic)
+	return postgres.Signal(ctx, s.db, Topic)
 }
 
 func (s *Service) storeListing(ctx context.Context, master string, listed []salt.Job) error {
 	jids := slicex.Map(listed, func(job salt.Job) string { return postgres.Clip(job.JID, maxNameBytes) })
-	queries := store.New(s.DB)
+	queries := store.New(s.db)
 	rows, err := queries.KnownJobs(ctx, store.KnownJobsParams{Master: master, Jids: jids})
 	if err != nil {
 		return err
@@ -63,15 +63,15 @@ func (s *Service) storeListing(ctx context.Context, master string, listed []salt
 	for i, job := range listed {
 		switch row, isKnown := known[jids[i]]; {
 		case !isKnown:
-			_, err = s.discover(ctx, s.DB, master, job)
+			_, err = s.discover(ctx, s.db, master, job)
 		case row.TargetType == "":
-			err = s.describe(ctx, s.DB, row.Ref, job)
+			err = s.describe(ctx, s.db, row.Ref, job)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return queries.LookAgain(ctx, store.LookAgainParams{Master: master, Jids: jids, Now: s.Now()})
+	return queries.LookAgain(ctx, store.LookAgainParams{Master: master, Jids: jids, Now: s.now()})
 }
 
 func (s *Service) catchUpAfterGap(ctx context.Context, master string) (time.Duration, error) {
@@ -79,7 +79,7 @@ func (s *Service) catchUpAfterGap(ctx context.Context, master string) (time.Dura
 	if err != nil {
 		return 0, err
 	}
-	if status.LastRun == nil || s.Now().Sub(*status.LastRun) < gapPollRest {
+	if status.LastRun == nil || s.now().Sub(*status.LastRun) < gapPollRest {
 		return gapPollRest, nil
 	}
 	_, err = s.fleet.Poll(ctx, fleet.PollJobs, master, s.Poll)
@@ -101,11 +101,11 @@ func (s *Service) CatchUp(ctx context.Context, actor permit.Actor) error {
 	if err := actor.Require(permit.ViewJob); err != nil {
 		return err
 	}
-	for _, master := range s.Masters.Names() {
+	for _, master := range s.masters.Names() {
 		status, err := s.pollStatus(ctx, master)
 		switch {
 		case err != nil:
-		case status.LastRun == nil || s.Now().Sub(*status.LastRun) >= livePollRest:
+		case status.LastRun == nil || s.now().Sub(*status.LastRun) >= livePollRest:
 			_, err = s.fleet.Poll(ctx, fleet.PollJobs, master, s.Poll)
 		case status.Error != "":
 			err = fault.New(fault.SaltFailed, "salt_failed", "%s", status.Error)
@@ -128,7 +128,7 @@ type Freshness struct {
 // Freshness names no minion, so any signed-in user may see it.
 func (s *Service) Freshness(ctx context.Context) (Freshness, error) {
 	freshness := Freshness{Current: true}
-	for _, master := range s.Masters.Names() {
+	for _, master := range s.masters.Names() {
 		status, err := s.pollStatus(ctx, master)
 		if err != nil || status.LastSuccess == nil {
 			return Freshness{}, err

@@ -18,7 +18,7 @@ import (
 func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) error {
 	switch event.Kind {
 	case salt.EventConnected:
-		return schedule.Wake(ctx, s.DB, taskAfterGap, master)
+		return schedule.Wake(ctx, s.db, taskAfterGap, master)
 	case salt.EventJobNew:
 		return s.onJobStart(ctx, master, event.Job)
 	case salt.EventJobReturn:
@@ -28,7 +28,7 @@ func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) 
 }
 
 func (s *Service) onJobStart(ctx context.Context, master string, told salt.Job) error {
-	stored, err := s.discover(ctx, s.DB, master, told)
+	stored, err := s.discover(ctx, s.db, master, told)
 	if err != nil {
 		return fmt.Errorf("record a job: %w", err)
 	}
@@ -36,7 +36,7 @@ func (s *Service) onJobStart(ctx context.Context, master string, told salt.Job) 
 		return nil
 	}
 	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
-		job.LookAt, job.ProbeAt = new(s.Now().Add(slowLook)), new(s.Now().Add(firstProbe))
+		job.LookAt, job.ProbeAt = new(s.now().Add(slowLook)), new(s.now().Add(firstProbe))
 		return expect(ctx, tx, job.Ref, told.Minions)
 	})
 }
@@ -57,7 +57,7 @@ func (s *Service) onJobReturn(ctx context.Context, master string, event salt.Eve
 	return s.change(ctx, stored.Ref, func(tx pgx.Tx, job *store.Job) error {
 		// A minion's own scheduled runs would each cost the master a lookup.
 		if job.TargetType != "" {
-			job.LookAt = cmp.Or(job.LookAt, new(s.Now().Add(slowLook)))
+			job.LookAt = cmp.Or(job.LookAt, new(s.now().Add(slowLook)))
 		}
 		return s.recordReturn(ctx, tx, job, callOf(event.Job).Redactor(), event.Minion, event.Return, false)
 	})
@@ -65,7 +65,7 @@ func (s *Service) onJobReturn(ctx context.Context, master string, event salt.Eve
 
 // jobOfReturn finds or makes the job that a return belongs to, unless the return is to be ignored.
 func (s *Service) jobOfReturn(ctx context.Context, master string, event salt.Event) (job store.Job, wanted bool, err error) {
-	queries, minion := store.New(s.DB), postgres.Text(event.Minion)
+	queries, minion := store.New(s.db), postgres.Text(event.Minion)
 	job, err = queries.FindJob(ctx, store.FindJobParams{Master: master, Jid: event.Job.JID})
 	known := err == nil
 	switch {
@@ -73,7 +73,7 @@ func (s *Service) jobOfReturn(ctx context.Context, master string, event salt.Eve
 		return job, false, err
 	case job.Origin == string(Routine):
 		return job, false, nil
-	case !known && isPollFunction(event.Job.Function, s.Masters[master].Config()):
+	case !known && isPollFunction(event.Job.Function, s.masters[master].Config()):
 		// Only the catch-up poll can tell whether this is a poller's.
 		return job, false, nil
 	case job.TargetType != "":
@@ -83,6 +83,6 @@ func (s *Service) jobOfReturn(ctx context.Context, master string, event salt.Eve
 	if wanted, err = queries.IsAccepted(ctx, store.IsAcceptedParams{Master: master, ID: minion}); err != nil || !wanted || known {
 		return job, wanted, err
 	}
-	job, err = s.discover(ctx, s.DB, master, event.Job)
+	job, err = s.discover(ctx, s.db, master, event.Job)
 	return job, job.Origin == string(FromSalt), err
 }

@@ -51,7 +51,7 @@ func storeDueTimes(ctx context.Context, tx pgx.Tx, before, job store.Job) error 
 }
 
 func (s *Service) lookAtDue(ctx context.Context, master string) (time.Duration, error) {
-	next, err := store.New(s.DB).NextLooks(ctx, store.NextLooksParams{Master: master, Now: s.Now()})
+	next, err := store.New(s.db).NextLooks(ctx, store.NextLooksParams{Master: master, Now: s.now()})
 	if err != nil {
 		return 0, fmt.Errorf("list the jobs to look up: %w", err)
 	}
@@ -60,7 +60,7 @@ func (s *Service) lookAtDue(ctx context.Context, master string) (time.Duration, 
 
 // probeDue is apart from lookAtDue because one silent minion holds a probe up.
 func (s *Service) probeDue(ctx context.Context, master string) (time.Duration, error) {
-	next, err := store.New(s.DB).NextProbes(ctx, master)
+	next, err := store.New(s.db).NextProbes(ctx, master)
 	if err != nil {
 		return 0, fmt.Errorf("list the jobs to probe: %w", err)
 	}
@@ -75,7 +75,7 @@ func (s *Service) followDue(ctx context.Context, next []store.Job, due func(stor
 	group.SetLimit(followAtOnce)
 	rest := 2 * time.Second
 	for _, job := range next {
-		wait := due(job).Sub(s.Now())
+		wait := due(job).Sub(s.now())
 		if rest = min(rest, max(wait, 0)); wait <= 0 {
 			group.Go(func() error { return follow(ctx, job) })
 		}
@@ -89,13 +89,13 @@ func hasOwnJID(job store.Job) bool {
 }
 
 func (s *Service) follow(job store.Job) *salt.Follower {
-	follower := s.Masters[job.Master].Read().Follow(job.Jid)
+	follower := s.masters[job.Master].Read().Follow(job.Jid)
 	follower.LookupTimeout = lookTimeout
 	return follower
 }
 
 func (s *Service) look(ctx context.Context, stored store.Job) error {
-	asked, follower := s.Now(), s.follow(stored)
+	asked, follower := s.now(), s.follow(stored)
 	follower.LookUp(ctx)
 	return s.storeLookup(ctx, stored.Ref, follower, asked)
 }
@@ -174,7 +174,7 @@ func (s *Service) advance(ctx context.Context, tx pgx.Tx, job *store.Job, asked 
 	if err != nil {
 		return err
 	}
-	now, open := s.Now(), tally.Running > 0 || tally.JustHeard > 0
+	now, open := s.now(), tally.Running > 0 || tally.JustHeard > 0
 	job.LookAt = nil
 	if open && hasOwnJID(*job) {
 		least := slowLook
@@ -208,12 +208,12 @@ func (s *Service) settleIntent(ctx context.Context, tx pgx.Tx, job *store.Job, o
 		return nil
 	}
 	job.AuditID = nil
-	return s.Audit.Settle(ctx, tx, *intent, outcome)
+	return s.audit.Settle(ctx, tx, *intent, outcome)
 }
 
 // probe asks the minions that have not returned whether they are still at work.
 func (s *Service) probe(ctx context.Context, stored store.Job) error {
-	rows, err := store.New(s.DB).Unreturned(ctx, store.UnreturnedParams{Master: stored.Master, JobRef: stored.Ref})
+	rows, err := store.New(s.db).Unreturned(ctx, store.UnreturnedParams{Master: stored.Master, JobRef: stored.Ref})
 	if err != nil {
 		return fmt.Errorf("list the minions that have not returned: %w", err)
 	}
@@ -225,10 +225,10 @@ func (s *Service) probe(ctx context.Context, stored store.Job) error {
 			online = append(online, row.Minion)
 		}
 	}
-	asked, follower := s.Now(), s.follow(stored)
+	asked, follower := s.now(), s.follow(stored)
 	// Nobody can be asked about a runner or wheel job.
 	heard := stored.Client == string(callformat.Local) && follower.Probe(ctx, online, offline...) == nil
-	unheardFor := s.Now().Sub(*cmp.Or(stored.ProbedAt, &stored.StartedAt))
+	unheardFor := s.now().Sub(*cmp.Or(stored.ProbedAt, &stored.StartedAt))
 	if !heard && unheardFor >= salt.Patience && hasOwnJID(stored) {
 		follower.LookUp(ctx)
 	}
@@ -243,7 +243,7 @@ func (s *Service) probe(ctx context.Context, stored store.Job) error {
 		if err := errors.Join(mark(ctx, tx, job.Ref, working, Running, ""), mark(ctx, tx, job.Ref, lost, Unknown, noResult)); err != nil {
 			return err
 		}
-		now := s.Now()
+		now := s.now()
 		if heard {
 			job.ProbedAt = &now
 		}

@@ -36,7 +36,7 @@ func (s *Service) hiddenFrom(ctx context.Context, actor permit.Actor, ref int64)
 	inJob := map[string]bool{}
 	h := hiddenIDs{actor: actor, lengths: directory.IDLengths(), known: func(id string) bool { return inJob[id] || directory.Has(id) }}
 	if ref != 0 {
-		ids, err := store.New(s.DB).IDsOf(ctx, ref)
+		ids, err := store.New(s.db).IDsOf(ctx, ref)
 		if err != nil {
 			return hiddenIDs{}, fmt.Errorf("list minion ids: %w", err)
 		}

@@ -94,16 +94,16 @@ type Job struct {
 
 // Service records and runs jobs.
 type Service struct {
-	DB      *postgres.DB
-	Masters salt.Masters
-	Audit   *audit.Log
-	Now     func() time.Time
+	db      *postgres.DB
+	masters salt.Masters
+	audit   *audit.Log
+	now     func() time.Time
 	fleet   *fleet.Service
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot}
+	s := &Service{db: db, masters: masters, audit: log, now: now, fleet: snapshot}
 	tasks.HandleMaster(masters, taskLook, s.lookAtDue)
 	tasks.HandleMaster(masters, taskProbe, s.probeDue)
 	tasks.HandleMaster(masters, taskAfterGap, s.catchUpAfterGap)

@@ -46,14 +46,14 @@ func (s *Service) Kill(ctx context.Context, actor permit.Actor, name Name) (stri
 	action := audit.Action{Name: "job.kill", Resource: "job:" + name.JID, Master: name.Master, JID: name.JID}
 	job, minions, err := s.Killable(ctx, actor, name)
 	if err != nil {
-		return "", s.Audit.Refuse(ctx, actor, action, err)
+		return "", s.audit.Refuse(ctx, actor, action, err)
 	}
 	action.Master, action.Minions, action.Args = job.Master, minions, map[string]any{"fun": job.Function}
-	killer, err := s.Masters[job.Master].Kill()
+	killer, err := s.masters[job.Master].Kill()
 	if err != nil {
-		return "", s.Audit.Refuse(ctx, actor, action, fleet.SaltFault(err))
+		return "", s.audit.Refuse(ctx, actor, action, fleet.SaltFault(err))
 	}
-	intent, err := s.Audit.Intend(ctx, s.DB, actor, action)
+	intent, err := s.audit.Intend(ctx, s.db, actor, action)
 	if err != nil {
 		return "", err
 	}
@@ -61,7 +61,7 @@ func (s *Service) Kill(ctx context.Context, actor permit.Actor, name Name) (stri
 	answers, sendErr := killer.Kill(ctx, minions, job.JID)
 	killed := slicex.Filter(minions, func(id string) bool { return answers[id].Failure == nil && answers[id].Value })
 	outcome, killErr := judgeKill(killed, answers.Failed(), sendErr)
-	if err := s.Audit.Settle(ctx, s.DB, intent, outcome); err != nil {
+	if err := s.audit.Settle(ctx, s.db, intent, outcome); err != nil {
 		return "", err
 	}
 	if err := s.change(ctx, job.ref, func(tx pgx.Tx, row *store.Job) error {
@@ -69,7 +69,7 @@ func (s *Service) Kill(ctx context.Context, actor permit.Actor, name Name) (stri
 		if err := mark(ctx, tx, row.Ref, killed, Failed, message); err != nil {
 			return err
 		}
-		return s.advance(ctx, tx, row, s.Now())
+		return s.advance(ctx, tx, row, s.now())
 	}); err != nil {
 		return "", err
 	}

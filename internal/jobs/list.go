@@ -42,7 +42,7 @@ func (s *Service) selection(ctx context.Context, actor permit.Actor, q Query) (*
 	if err := actor.Require(permit.ViewJob); err != nil {
 		return nil, err
 	}
-	masters, err := s.Masters.Select(q.Master)
+	masters, err := s.masters.Select(q.Master)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		revealed = "EXISTS (SELECT" + f.visible + " AND r.minion <> '' AND r.minion ~ ALL(" + f.Param(scope) + "::text[]))"
 	}
 	const order = " ORDER BY j.started_at DESC, j.ref DESC"
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT j.ref, j.master, j.jid, j.origin, j.client, j.fun, `+target+`, j.args, j.kwargs, j.username, j.dry_run, j.confidential, j.started_at, `+f.status()+`,
 		       j.look_error, coalesce(j.sender = `+f.Param(actor.UserID)+`, false), `+revealed+`,
 		       (SELECT coalesce(jsonb_object_agg(status, count), '{}') FROM (SELECT r.status, count(*)`+f.rows+` GROUP BY 1) tally)
@@ -140,7 +140,7 @@ func (s *Service) scanJob(row pgx.CollectableRow) (job Job, err error) {
 	job.Args, job.Kwargs = decode[[]any](args), decode[map[string]any](kwargs)
 	job.Target = postgres.Clip(job.Target, maxTextBytes)
 	if err == nil {
-		job.withholdArguments(s.Masters[job.Master].Config(), revealed)
+		job.withholdArguments(s.masters[job.Master].Config(), revealed)
 	}
 	return job, err
 }
@@ -153,7 +153,7 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (C
 		return nil, err
 	}
 	var counts Counts
-	if err := s.DB.QueryRow(ctx, "SELECT coalesce(jsonb_object_agg(status, count), '{}') FROM (SELECT "+f.status()+
+	if err := s.db.QueryRow(ctx, "SELECT coalesce(jsonb_object_agg(status, count), '{}') FROM (SELECT "+f.status()+
 		" AS status, count(*) FROM jobs j"+f.Where()+" GROUP BY 1) tally", f.Args...).Scan(&counts); err != nil {
 		return nil, fmt.Errorf("count jobs: %w", err)
 	}
@@ -183,7 +183,7 @@ type Hour struct {
 
 // Activity counts the jobs of each of the last hours, oldest first and ending with the present one.
 func (s *Service) Activity(ctx context.Context, actor permit.Actor, hours int) ([]Hour, error) {
-	first := s.Now().UTC().Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
+	first := s.now().UTC().Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
 	f, err := s.selection(ctx, actor, Query{Since: first})
 	if err != nil {
 		return nil, err
@@ -193,7 +193,7 @@ func (s *Service) Activity(ctx context.Context, actor permit.Actor, hours int) (
 		activity[i].Start = first.Add(time.Duration(i) * time.Hour)
 	}
 	var hour Hour
-	rows, _ := s.DB.Query(ctx, "SELECT date_trunc('hour', j.started_at, 'UTC'), count(*) FROM jobs j"+f.Where()+" GROUP BY 1", f.Args...)
+	rows, _ := s.db.Query(ctx, "SELECT date_trunc('hour', j.started_at, 'UTC'), count(*) FROM jobs j"+f.Where()+" GROUP BY 1", f.Args...)
 	if _, err := pgx.ForEachRow(rows, []any{&hour.Start, &hour.Count}, func() error {
 		activity[min(int(hour.Start.Sub(first)/time.Hour), hours-1)].Count += hour.Count
 		return nil

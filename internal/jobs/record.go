@@ -35,7 +35,7 @@ func (s *Service) newRow(name Name, call callformat.Call, user string) store.Ins
 		Target:     postgres.Clip(cmp.Or(clean.Target.Expression, strings.Join(call.Target.IDs, ",")), maxTextBytes),
 		TargetType: postgres.Clip(call.Target.Type, maxNameBytes), Args: encode(clean.Args), Kwargs: encode(clean.Kwargs),
 		DryRun:    strings.HasPrefix(call.Function, "state.") && salt.Job{Args: call.Args, Kwargs: call.Kwargs}.IsDryRun(),
-		StartedAt: startOf(name.JID, s.Now())}
+		StartedAt: startOf(name.JID, s.now())}
 	// The arguments of a state run name SLS files, such as vault.server, and not functions.
 	row.Confidential = confidentialCall.MatchString(call.Function) ||
 		!slices.Contains(stateFunctions(), call.Function) && confidentialCall.MatchString(row.Args+row.Kwargs)
@@ -55,7 +55,7 @@ func tooLarge(limit int) string { return fmt.Sprintf("%s Larger than %d KiB.", n
 // discover stores a job that the master told of, unless it is known, and returns its row.
 func (s *Service) discover(ctx context.Context, conn postgres.Conn, master string, job salt.Job) (store.Job, error) {
 	row := s.newRow(Name{master, job.JID}, callOf(job), job.User)
-	if isRoutine(job, s.Masters[master].Config()) {
+	if isRoutine(job, s.masters[master].Config()) {
 		row.Origin, row.Args, row.Kwargs = string(Routine), "null", "null"
 		if len(job.Target.IDs) > 1 && row.Client == string(callformat.Local) {
 			row.Target = fmt.Sprintf("%d minions", len(job.Target.IDs))
@@ -78,7 +78,7 @@ func (s *Service) describe(ctx context.Context, conn postgres.Conn, ref int64, j
 
 // change runs work with the job's row locked, then stores the row's plan and wakes the tasks that it calls for.
 func (s *Service) change(ctx context.Context, ref int64, work func(tx pgx.Tx, job *store.Job) error) error {
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 		job, err := store.New(tx).LockJob(ctx, ref)
 		if postgres.IsNoRows(err) {
 			return nil
@@ -108,7 +108,7 @@ func (s *Service) change(ctx context.Context, ref int64, work func(tx pgx.Tx, jo
 
 // recordReturn judges a return as it came, and stores it redacted.
 func (s *Service) recordReturn(ctx context.Context, tx pgx.Tx, job *store.Job, redactor callformat.Redactor, minion string, ret salt.Return, confirmed bool) error {
-	row := store.RecordReturnParams{JobRef: job.Ref, Minion: postgres.Clip(minion, maxNameBytes), Status: string(Succeeded), ReturnedAt: new(s.Now()),
+	row := store.RecordReturnParams{JobRef: job.Ref, Minion: postgres.Clip(minion, maxNameBytes), Status: string(Succeeded), ReturnedAt: new(s.now()),
 		Confirmed: confirmed, Success: ret.Success, Retcode: new(int64(ret.Retcode))}
 	run := salt.DecodeStateRun(ret)
 	failure := ret.Failure()

@@ -64,14 +64,14 @@ type ResultQuery struct {
 func (s *Service) Results(ctx context.Context, actor permit.Actor, job Job, query ResultQuery) ([]Result, int, error) {
 	f := resultFilter(actor, job, query)
 	var total int
-	if err := s.DB.QueryRow(ctx, "SELECT count(*) FROM job_minions"+f.Where(), f.Args...).Scan(&total); err != nil {
+	if err := s.db.QueryRow(ctx, "SELECT count(*) FROM job_minions"+f.Where(), f.Args...).Scan(&total); err != nil {
 		return nil, 0, fmt.Errorf("count a job's results: %w", err)
 	}
 	hidden, err := s.hiddenFrom(ctx, actor, job.ref)
 	if err != nil {
 		return nil, 0, err
 	}
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT minion, status, message, returned_at, confirmed, success, retcode, output, silent, pass_count, fail_count, change_count, total_count, duration_ms
 		FROM job_minions`+f.Where()+" ORDER BY array_position('{failed,unknown,running}'::text[], status), minion COLLATE natural_order"+query.Page.SQL(), f.Args...)
 	results, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Result, err error) {
@@ -110,7 +110,7 @@ func (s *Service) Minions(ctx context.Context, actor permit.Actor, job Job, stat
 	if len(statuses) > 0 {
 		f.Add("status = ANY(" + f.Param(statuses) + "::text[])")
 	}
-	rows, _ := s.DB.Query(ctx, "SELECT minion FROM job_minions"+f.Where()+" ORDER BY minion COLLATE natural_order", f.Args...)
+	rows, _ := s.db.Query(ctx, "SELECT minion FROM job_minions"+f.Where()+" ORDER BY minion COLLATE natural_order", f.Args...)
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		return nil, fmt.Errorf("list a job's minions: %w", err)
@@ -130,7 +130,7 @@ func (s *Service) Refresh(ctx context.Context, actor permit.Actor, name Name) (J
 	case !fault.Is(err, fault.NotFound):
 		return job, err
 	}
-	masters, selectErr := s.Masters.Select(name.Master)
+	masters, selectErr := s.masters.Select(name.Master)
 	if selectErr != nil {
 		return job, selectErr
 	}
@@ -143,7 +143,7 @@ func (s *Service) Refresh(ctx context.Context, actor permit.Actor, name Name) (J
 }
 
 func (s *Service) fetch(ctx context.Context, name Name) error {
-	asked, follower := s.Now(), s.Masters[name.Master].Read().Follow(name.JID)
+	asked, follower := s.now(), s.masters[name.Master].Read().Follow(name.JID)
 	follower.LookupTimeout = refreshTimeout
 	follower.LookUp(ctx)
 	record, err := follower.Job, follower.Err
@@ -155,7 +155,7 @@ func (s *Service) fetch(ctx context.Context, name Name) error {
 	case !namesFunction(record):
 		return nil
 	}
-	stored, err := s.discover(ctx, s.DB, name.Master, record)
+	stored, err := s.discover(ctx, s.db, name.Master, record)
 	if err != nil || stored.Origin == string(Routine) || !hasOwnJID(stored) {
 		return err
 	}

@@ -55,14 +55,14 @@ func (s *Service) Retention(ctx context.Context, actor permit.Actor) (Retention,
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return Retention{}, err
 	}
-	return retentionSetting().Get(ctx, s.DB)
+	return retentionSetting().Get(ctx, s.db)
 }
 
 // SetRetention stores the setting and has what is older deleted. It needs edit:settings.
 func (s *Service) SetRetention(ctx context.Context, actor permit.Actor, retention Retention) error {
 	action := audit.Action{Name: "settings.jobs.update", Resource: "settings:jobs",
 		Args: map[string]any{"days": retention.Days, "output_days": retention.OutputDays}}
-	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
+	return s.audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
 		if err := retention.check(); err != nil {
 			return err
 		}
@@ -75,11 +75,11 @@ func (s *Service) SetRetention(ctx context.Context, actor permit.Actor, retentio
 
 // purge deletes one batch of what has expired, and runs again at once if there was any.
 func (s *Service) purge(ctx context.Context, _ string) (time.Duration, error) {
-	retention, err := retentionSetting().Get(ctx, s.DB)
+	retention, err := retentionSetting().Get(ctx, s.db)
 	if err != nil {
 		return 0, err
 	}
-	queries, now := store.New(s.DB), s.Now()
+	queries, now := store.New(s.db), s.now()
 	jobsBefore, outputBefore := retention.cutoffs(now)
 	purged, err := queries.DeleteOld(ctx, store.DeleteOldParams{Before: jobsBefore, RoutineBefore: now.Add(-routineLifetime)})
 	if err == nil && purged == 0 {

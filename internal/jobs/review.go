@@ -85,7 +85,7 @@ func (s *Service) readDraft(actor permit.Actor, draft Draft) (string, callformat
 	if err := MayRun(actor); err != nil {
 		return "", callformat.Parsed{}, err
 	}
-	masters, err := s.Masters.Select(draft.Master)
+	masters, err := s.masters.Select(draft.Master)
 	if err != nil {
 		return "", callformat.Parsed{}, err
 	}
@@ -122,7 +122,7 @@ func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, know
 	if checked.LacksTarget() {
 		checked.Target = callformat.Target{Type: "glob", Expression: "*"}
 	}
-	verdict := salt.CheckCall(checked, s.Masters[r.Master].Config())
+	verdict := salt.CheckCall(checked, s.masters[r.Master].Config())
 	r.Raw, r.Reserved = verdict.Raw && !verdict.AllowListed, verdict.Reserved
 	var matchErr error
 	if r.Call.LacksTarget() {
@@ -144,7 +144,7 @@ func (s *Service) judge(ctx context.Context, actor permit.Actor, r *Review, know
 		}
 	}
 	if r.Raw {
-		return checkLocks(ctx, s.DB, *r)
+		return checkLocks(ctx, s.db, *r)
 	}
 	return nil
 }
@@ -162,7 +162,7 @@ func (s *Service) permitted(actor permit.Actor, r Review, verdict salt.Verdict) 
 		return fault.New(fault.Forbidden, "forbidden", "A wheel call can show any key, so it needs view:key:*.")
 	case r.Raw:
 		right = permit.ExecuteRaw
-		if config := s.Masters[r.Master].Config(); config.ReadOnly {
+		if config := s.masters[r.Master].Config(); config.ReadOnly {
 			return fleet.SaltFault(salt.ErrReadOnly)
 		} else if !config.AllowRaw {
 			return fault.New(fault.Forbidden, "raw_disabled", "%s Other calls run only if the console is started with --allow-raw.", verdict.Reason)

@@ -54,7 +54,7 @@ func (s *Service) Run(ctx context.Context, actor permit.Actor, request Request) 
 	if err != nil {
 		return s.refuse(ctx, actor, request, action, err)
 	}
-	started := Started{Name{review.Master, salt.NewJID(s.Now())}, review.Minions}
+	started := Started{Name{review.Master, salt.NewJID(s.now())}, review.Minions}
 	action.JID = started.JID
 	ref, err := s.intend(ctx, actor, review, request.Confirmation, action)
 	if err != nil {
@@ -132,14 +132,14 @@ func (s *Service) refuse(ctx context.Context, actor permit.Actor, request Reques
 	var first Started
 	// Whatever has changed since, to say that nothing was sent would invite sending it again.
 	if request.Confirmation != "" && action.Master != "" {
-		jid, err := store.New(s.DB).JobOfConfirmation(ctx, new(postgres.Text(request.Confirmation)))
+		jid, err := store.New(s.db).JobOfConfirmation(ctx, new(postgres.Text(request.Confirmation)))
 		if err == nil {
 			first.Name, action.JID, reason = Name{action.Master, jid}, jid, alreadySent()
 		} else if !postgres.IsNoRows(err) || fault.From(reason).Code == "already_sent" {
 			return first, fmt.Errorf("find the job of a confirmation: %w", err)
 		}
 	}
-	return first, s.Audit.Refuse(ctx, actor, action, reason)
+	return first, s.audit.Refuse(ctx, actor, action, reason)
 }
 
 func alreadySent() error {
@@ -152,8 +152,8 @@ func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review,
 	if confirmation != "" {
 		row.Confirmation = new(postgres.Text(confirmation))
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		intent, err := s.Audit.Intend(ctx, tx, actor, action)
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
+		intent, err := s.audit.Intend(ctx, tx, actor, action)
 		if err != nil {
 			return err
 		}
@@ -167,9 +167,9 @@ func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review,
 		}
 		// The plan is stored first, so that the job is followed even if this process dies.
 		planned, expected := stored, []string{theMaster}
-		planned.ProbeAt = new(s.Now().Add(firstProbe))
+		planned.ProbeAt = new(s.now().Add(firstProbe))
 		if hasOwnJID(stored) {
-			planned.LookAt, expected = new(s.Now().Add(quickLook)), review.Minions
+			planned.LookAt, expected = new(s.now().Add(quickLook)), review.Minions
 		}
 		ref = stored.Ref
 		return errors.Join(expect(ctx, tx, ref, expected), storeDueTimes(ctx, tx, stored, planned), postgres.Signal(ctx, tx, Topic))
@@ -179,9 +179,9 @@ func (s *Service) intend(ctx context.Context, actor permit.Actor, review Review,
 
 func (s *Service) callerFor(review Review) (caller, error) {
 	if review.Raw {
-		return s.Masters[review.Master].Raw()
+		return s.masters[review.Master].Raw()
 	}
-	return s.Masters[review.Master].Read(), nil
+	return s.masters[review.Master].Read(), nil
 }
 
 // unsentError is our own refusal to send a call whose job is already stored.
@@ -197,7 +197,7 @@ func (s *Service) submit(ctx context.Context, jid string, review Review) (salt.S
 	}
 	ctx, cancel := context.WithTimeout(ctx, rawSendTimeout)
 	defer cancel()
-	tx, err := s.DB.Begin(ctx)
+	tx, err := s.db.Begin(ctx)
 	if err != nil {
 		return salt.Submitted{}, unsentError{err}
 	}
@@ -228,7 +228,7 @@ func (s *Service) runOnMaster(ctx context.Context, ref int64, review Review) err
 		if err := s.recordReturn(ctx, tx, job, review.Call.Redactor(), theMaster, ret, true); err != nil {
 			return err
 		}
-		return s.advance(ctx, tx, job, s.Now())
+		return s.advance(ctx, tx, job, s.now())
 	})
 }
 

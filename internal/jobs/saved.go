@@ -37,7 +37,7 @@ func (s *Service) Commands(ctx context.Context, actor permit.Actor) ([]Command, 
 	if err := MayRun(actor); err != nil {
 		return nil, err
 	}
-	rows, err := store.New(s.DB).SavedCommands(ctx, actor.UserID)
+	rows, err := store.New(s.db).SavedCommands(ctx, actor.UserID)
 	if err != nil {
 		return nil, fmt.Errorf("list saved commands: %w", err)
 	}
@@ -70,9 +70,9 @@ func (s *Service) Save(ctx context.Context, actor permit.Actor, name string, sha
 	action := audit.Action{Name: "command.save", Resource: "command:new", Args: map[string]any{"shared": shared}}
 	var err error
 	if command.Text, err = commandText(actor, command.Name, draft); err != nil {
-		return command, s.Audit.Refuse(ctx, actor, action, err)
+		return command, s.audit.Refuse(ctx, actor, action, err)
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+	err = s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		command.ID, err = store.New(tx).SaveCommand(ctx, store.SaveCommandParams{Owner: actor.UserID, Name: command.Name, Shared: shared, Command: command.Text})
 		if postgres.IsNoRows(err) {
 			return fault.New(fault.Conflict, "name_taken", "You already have a command of that name. Delete it, or choose another name.")
@@ -80,10 +80,10 @@ func (s *Service) Save(ctx context.Context, actor permit.Actor, name string, sha
 		if err != nil {
 			return fmt.Errorf("save a command: %w", err)
 		}
-		return s.Audit.Record(ctx, tx, actor, commandAction("command.save", command), audit.Success(""))
+		return s.audit.Record(ctx, tx, actor, commandAction("command.save", command), audit.Success(""))
 	})
 	if err != nil {
-		return command, s.Audit.Refuse(ctx, actor, action, err)
+		return command, s.audit.Refuse(ctx, actor, action, err)
 	}
 	return command, nil
 }
@@ -114,12 +114,12 @@ func (s *Service) DeleteCommand(ctx context.Context, actor permit.Actor, id int6
 		err = fault.New(fault.Forbidden, "forbidden", "Only its owner, or someone with %s, can delete a shared command.", permit.EditSettings)
 	}
 	if err != nil {
-		return s.Audit.Refuse(ctx, actor, audit.Action{Name: "command.delete", Resource: "command:" + strconv.FormatInt(id, 10)}, err)
+		return s.audit.Refuse(ctx, actor, audit.Action{Name: "command.delete", Resource: "command:" + strconv.FormatInt(id, 10)}, err)
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if err := store.New(tx).DeleteCommand(ctx, id); err != nil {
 			return fmt.Errorf("delete a saved command: %w", err)
 		}
-		return s.Audit.Record(ctx, tx, actor, commandAction("command.delete", command), audit.Success(""))
+		return s.audit.Record(ctx, tx, actor, commandAction("command.delete", command), audit.Success(""))
 	})
 }

@@ -63,7 +63,7 @@ func (s *Service) StateRunsOn(ctx context.Context, actor permit.Actor, minion fl
 	if !actor.Can(permit.ViewMinion, minion.ID) {
 		return nil, nil
 	}
-	rows, err := store.New(s.DB).StateRuns(ctx, store.StateRunsParams{Master: minion.Master, Minion: minion.ID,
+	rows, err := store.New(s.db).StateRuns(ctx, store.StateRunsParams{Master: minion.Master, Minion: minion.ID,
 		Functions: stateFunctions(), RealOnly: query.RealOnly, Most: int32(query.Limit)})
 	if err != nil {
 		return nil, fmt.Errorf("list a minion's state runs: %w", err)

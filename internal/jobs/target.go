@@ -47,7 +47,7 @@ func (s *Service) resolve(ctx context.Context, actor permit.Actor, master string
 	if err := actor.Require(permit.ViewMinion); err != nil {
 		return matched, err
 	}
-	accepted, err := store.New(s.DB).AcceptedMinions(ctx, store.AcceptedMinionsParams{Master: master, Scope: actor.Scope(permit.ViewMinion)})
+	accepted, err := store.New(s.db).AcceptedMinions(ctx, store.AcceptedMinionsParams{Master: master, Scope: actor.Scope(permit.ViewMinion)})
 	if err != nil {
 		return matched, fmt.Errorf("list the accepted minions: %w", err)
 	}
@@ -106,7 +106,7 @@ func matchGlob(glob string) (func(string) (bool, bool), error) {
 // matchOnMaster has the master match a target against its cache, which publishes nothing.
 // It counts a minion that it knows nothing about as a match.
 func (s *Service) matchOnMaster(ctx context.Context, master string, target callformat.Target) (func(string) (bool, bool), error) {
-	reply, err := s.Masters[master].Read().Execute(ctx, callformat.Call{Client: callformat.Runner, Function: "cache.grains",
+	reply, err := s.masters[master].Read().Execute(ctx, callformat.Call{Client: callformat.Runner, Function: "cache.grains",
 		Kwargs: map[string]any{"tgt": target.Expression, "tgt_type": target.Type}})
 	if err != nil {
 		return nil, fleet.SaltFault(err)

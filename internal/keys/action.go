@@ -126,10 +126,10 @@ func (s *Service) Act(ctx context.Context, actor permit.Actor, verb Verb, select
 // rest. To Delete, confirmedCount must be the number of keys.
 func (s *Service) ActOnMany(ctx context.Context, actor permit.Actor, verb Verb, selectors []Selector, confirmedCount int) ([]Result, error) {
 	if err := checkBulk(actor, verb, len(selectors)); err != nil {
-		return nil, s.Audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
+		return nil, s.audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
 	}
 	if err := checkCount(verb, len(selectors), confirmedCount); err != nil {
-		return nil, s.Audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
+		return nil, s.audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
 	}
 	return s.run(ctx, request{actor: actor, verb: verb, bulk: true}, selectors)
 }
@@ -202,14 +202,14 @@ func (s *Service) route(ctx context.Context, r request, results []Result) (byMas
 
 func (s *Service) mastersHolding(ctx context.Context, results []Result) (map[string][]string, error) {
 	holders := map[string][]string{}
-	if len(s.Masters) == 1 {
+	if len(s.masters) == 1 {
 		return holders, nil
 	}
 	ids := slicex.Map(results, func(result Result) string { return postgres.Text(result.ID) })
-	err := s.DB.QueryRow(ctx, `
+	err := s.db.QueryRow(ctx, `
 		SELECT coalesce(json_object_agg(id, masters), '{}') FROM (
 		    SELECT id, array_agg(DISTINCT master) AS masters FROM minion_keys WHERE master = ANY($1) AND id = ANY($2) GROUP BY id) held`,
-		s.Masters.Names(), ids).Scan(&holders)
+		s.masters.Names(), ids).Scan(&holders)
 	if err != nil {
 		return nil, fmt.Errorf("find the keys' masters: %w", err)
 	}
@@ -226,7 +226,7 @@ func (s *Service) masterFor(r request, key Selector, holders []string) (string, 
 	if err := r.verb.require(r.actor, key.ID); err != nil {
 		return "", err
 	}
-	masters, err := s.Masters.Select(key.Master)
+	masters, err := s.masters.Select(key.Master)
 	if err != nil {
 		return "", err
 	}

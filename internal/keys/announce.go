@@ -24,16 +24,14 @@ const (
 	listingWait  = 2 * time.Second
 )
 
-type announcer struct{ *Service }
-
 // AnnouncePending has new pending keys notified, one message for each burst.
 // Those in a master's first listing are not new. Call it before the pollers start.
 func (s *Service) AnnouncePending(ctx context.Context, tasks *schedule.Scheduler) error {
-	tasks.HandleMaster(s.Masters, announceTask, announcer{s}.run)
+	tasks.HandleMaster(s.masters, announceTask, s.announceNew)
 	s.fleet.AfterChange(announceTask)
 	// A first listing that is empty changes nothing, and so would wake nothing.
-	for _, master := range s.Masters.Names() {
-		if err := schedule.Wake(ctx, s.DB, announceTask, master); err != nil {
+	for _, master := range s.masters.Names() {
+		if err := schedule.Wake(ctx, s.db, announceTask, master); err != nil {
 			return err
 		}
 	}
@@ -45,22 +43,22 @@ func announcedUntil(master string) postgres.Setting[*time.Time] {
 	return postgres.Setting[*time.Time]{Name: "keys.announced_until." + master}
 }
 
-func (a announcer) run(ctx context.Context, master string) (next time.Duration, err error) {
-	err = a.DB.Tx(ctx, func(tx pgx.Tx) error {
+func (s *Service) announceNew(ctx context.Context, master string) (next time.Duration, err error) {
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
 		until, err := announcedUntil(master).Get(ctx, tx)
 		switch {
 		case err != nil:
 		case until == nil:
-			next, err = a.passOverFirstListing(ctx, tx, master)
+			next, err = passOverFirstListing(ctx, tx, master)
 		default:
-			next, err = a.announce(ctx, tx, master, *until)
+			next, err = s.announceBurst(ctx, tx, master, *until)
 		}
 		return err
 	})
 	return next, err
 }
 
-func (announcer) passOverFirstListing(ctx context.Context, tx pgx.Tx, master string) (time.Duration, error) {
+func passOverFirstListing(ctx context.Context, tx pgx.Tx, master string) (time.Duration, error) {
 	var first time.Time
 	err := tx.QueryRow(ctx, `SELECT coalesce((SELECT min(first_seen_at) FROM minion_keys WHERE master = $1), 'epoch')
 		FROM masters WHERE name = $1 AND keys_listed_at IS NOT NULL`, master).Scan(&first)
@@ -73,9 +71,9 @@ func (announcer) passOverFirstListing(ctx context.Context, tx pgx.Tx, master str
 	return 0, announcedUntil(master).Set(ctx, tx, &first)
 }
 
-func (a announcer) announce(ctx context.Context, tx pgx.Tx, master string, until time.Time) (time.Duration, error) {
+func (s *Service) announceBurst(ctx context.Context, tx pgx.Tx, master string, until time.Time) (time.Duration, error) {
 	// The time is taken first, so that a slow query cannot end a burst whose later keys it missed.
-	now := a.Now()
+	now := s.now()
 	var ids []string
 	var oldest, newest *time.Time
 	err := tx.QueryRow(ctx, `SELECT array_agg(id ORDER BY id), min(first_seen_at), max(first_seen_at)
@@ -86,18 +84,18 @@ func (a announcer) announce(ctx context.Context, tx pgx.Tx, master string, until
 	if wait := min(newest.Add(burstQuiet).Sub(now), oldest.Add(longestBurst).Sub(now)); wait > 0 {
 		return wait, nil
 	}
-	if err := notify.Send(ctx, tx, a.message(master, ids)); err != nil {
+	if err := notify.Send(ctx, tx, s.pendingMessage(master, ids)); err != nil {
 		return 0, err
 	}
 	return schedule.Done, announcedUntil(master).Set(ctx, tx, newest)
 }
 
-func (a announcer) message(master string, ids []string) notify.Message {
+func (s *Service) pendingMessage(master string, ids []string) notify.Message {
 	title := fmt.Sprintf("%d new keys are pending", len(ids))
 	if len(ids) == 1 {
 		title = "A new key is pending"
 	}
-	if len(a.Masters) > 1 {
+	if len(s.masters) > 1 {
 		title += " on " + master
 	}
 	// Whoever can reach the master chooses an id, so it must not pass for our own words.

@@ -45,14 +45,14 @@ type BatchKey struct {
 // ProposeBatch stores keys for the actor to review, and returns the batch's id. It sends nothing to Salt.
 func (s *Service) ProposeBatch(ctx context.Context, actor permit.Actor, verb Verb, selectors []Selector) (id int64, err error) {
 	if err := checkBulk(actor, verb, len(selectors)); err != nil {
-		return 0, s.Audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
+		return 0, s.audit.Refuse(ctx, actor, bulkAction(verb, len(selectors)), err)
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "DELETE FROM key_batches WHERE created_at < $1", s.Now().Add(-batchLifetime)); err != nil {
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "DELETE FROM key_batches WHERE created_at < $1", s.now().Add(-batchLifetime)); err != nil {
 			return err
 		}
 		if err := tx.QueryRow(ctx, "INSERT INTO key_batches (verb, user_id, created_at) VALUES ($1, $2, $3) RETURNING id",
-			verb, actor.UserID, s.Now()).Scan(&id); err != nil {
+			verb, actor.UserID, s.now()).Scan(&id); err != nil {
 			return err
 		}
 		_, err := tx.CopyFrom(ctx, pgx.Identifier{"key_batch_keys"}, []string{"batch_id", "position", "master", "bucket", "id", "fingerprint"},
@@ -74,7 +74,7 @@ func (s *Service) Batch(ctx context.Context, actor permit.Actor, id int64) (Batc
 		return Batch{}, err
 	}
 	batch := Batch{ID: id}
-	err := s.DB.QueryRow(ctx, `
+	err := s.db.QueryRow(ctx, `
 		SELECT verb, confirmed FROM key_batches b WHERE id = $1 AND user_id = $2
 		AND NOT EXISTS (SELECT FROM key_batch_keys k WHERE k.batch_id = b.id AND NOT k.id ~ ALL($3::text[]))`,
 		id, actor.UserID, actor.Scope(permit.ViewKey)).Scan(&batch.Verb, &batch.Confirmed)
@@ -84,7 +84,7 @@ func (s *Service) Batch(ctx context.Context, actor permit.Actor, id int64) (Batc
 	if err != nil {
 		return Batch{}, fmt.Errorf("read the batch: %w", err)
 	}
-	rows, _ := s.DB.Query(ctx, `SELECT master, bucket, id, fingerprint, outcome, message,
+	rows, _ := s.db.Query(ctx, `SELECT master, bucket, id, fingerprint, outcome, message,
 		coalesce((SELECT m.previous_fingerprint FROM minions m WHERE (m.master, m.id, m.fingerprint) = (k.master, k.id, k.fingerprint)), '')
 		FROM key_batch_keys k
 		WHERE batch_id = $1 ORDER BY outcome = 'succeeded', position`, id)
@@ -101,7 +101,7 @@ func (s *Service) ConfirmBatch(ctx context.Context, actor permit.Actor, id int64
 		return err
 	}
 	if err := s.claim(ctx, actor, batch, confirmedCount); err != nil {
-		return s.Audit.Refuse(ctx, actor, bulkAction(batch.Verb, len(batch.Keys)), err)
+		return s.audit.Refuse(ctx, actor, bulkAction(batch.Verb, len(batch.Keys)), err)
 	}
 	ctx = context.WithoutCancel(ctx)
 	selectors := make([]Selector, len(batch.Keys))
@@ -113,13 +113,13 @@ func (s *Service) ConfirmBatch(ctx context.Context, actor permit.Actor, id int64
 		return err
 	}
 	_, outcomes, messages := columnsOf(results)
-	if _, err := s.DB.Exec(ctx, `
+	if _, err := s.db.Exec(ctx, `
 		UPDATE key_batch_keys k SET outcome = r.outcome, message = r.message
 		FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS r (outcome, message, number)
 		WHERE k.batch_id = $1 AND k.position = r.number - 1`, id, outcomes, messages); err != nil {
 		return fmt.Errorf("store the batch's results: %w", err)
 	}
-	return postgres.Signal(ctx, s.DB, Topic)
+	return postgres.Signal(ctx, s.db, Topic)
 }
 
 func (s *Service) claim(ctx context.Context, actor permit.Actor, batch Batch, confirmedCount int) error {
@@ -129,7 +129,7 @@ func (s *Service) claim(ctx context.Context, actor permit.Actor, batch Batch, co
 	if err := checkCount(batch.Verb, len(batch.Keys), confirmedCount); err != nil {
 		return err
 	}
-	claimed, err := s.DB.Exec(ctx, "UPDATE key_batches SET confirmed = true WHERE id = $1 AND NOT confirmed", batch.ID)
+	claimed, err := s.db.Exec(ctx, "UPDATE key_batches SET confirmed = true WHERE id = $1 AND NOT confirmed", batch.ID)
 	if err != nil {
 		return fmt.Errorf("confirm the batch: %w", err)
 	}

@@ -18,7 +18,7 @@ func (s *Service) noteMismatches(ctx context.Context, keys []Key) error {
 		name := fleet.Name{Master: key.Master, ID: key.ID}
 		byName[name] = append(byName[name], &keys[i])
 	}
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT h.master, h.id, k.fingerprint, h.fingerprint, coalesce(p.pem, '') FROM (
 			SELECT DISTINCT ON (o.master, h.id) o.master, h.id, h.fingerprint FROM onboardings o JOIN onboarding_hosts h ON h.onboarding_id = o.id
 			WHERE h.id = ANY($1) AND h.fingerprint <> '' ORDER BY o.master, h.id, o.id DESC) h

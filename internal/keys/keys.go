@@ -21,16 +21,16 @@ import (
 
 // Service reviews keys.
 type Service struct {
-	DB      *postgres.DB
-	Masters salt.Masters
-	Audit   *audit.Log
-	Now     func() time.Time
+	db      *postgres.DB
+	masters salt.Masters
+	audit   *audit.Log
+	now     func() time.Time
 	fleet   *fleet.Service
 }
 
 // NewService returns the service for the keys in the snapshot.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, now func() time.Time, snapshot *fleet.Service) *Service {
-	return &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot}
+	return &Service{db: db, masters: masters, audit: log, now: now, fleet: snapshot}
 }
 
 // Key is one key in one bucket of a master.
@@ -109,7 +109,7 @@ func (s *Service) List(ctx context.Context, actor permit.Actor, query Query) ([]
 		chosen = `SELECT k.*, place FROM unnest($1::text[], $2::text[], $3::text[]) WITH ORDINALITY named (master, id, bucket, place),
 			LATERAL (SELECT * FROM minion_keys k WHERE (k.master, k.id, k.bucket) = (named.master, named.id, named.bucket) LIMIT 1) k`
 	}
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT master, bucket, id, fingerprint, first_seen_at,
 		       (SELECT json_object_agg(o.bucket, o.fingerprint) FROM minion_keys o
 		        WHERE o.master = k.master AND o.id = k.id AND o.bucket <> k.bucket),
@@ -171,7 +171,7 @@ func (s *Service) Count(ctx context.Context, actor permit.Actor, query Query) (C
 	counts := Counts{}
 	var bucket salt.Bucket
 	var count int
-	rows, _ := s.DB.Query(ctx, "SELECT bucket, count(*) FROM minion_keys"+filter.Where()+" GROUP BY bucket", filter.Args...)
+	rows, _ := s.db.Query(ctx, "SELECT bucket, count(*) FROM minion_keys"+filter.Where()+" GROUP BY bucket", filter.Args...)
 	if _, err := pgx.ForEachRow(rows, []any{&bucket, &count}, func() error { counts[bucket] = count; return nil }); err != nil {
 		return nil, fmt.Errorf("count keys: %w", err)
 	}
@@ -183,7 +183,7 @@ func (s *Service) filter(actor permit.Actor, query Query) (*postgres.Filter, err
 		return nil, err
 	}
 	f := &postgres.Filter{}
-	f.Add("master = ANY(" + f.Param(s.Masters.Names()) + ")")
+	f.Add("master = ANY(" + f.Param(s.masters.Names()) + ")")
 	f.Scope("id", actor.Scope(permit.ViewKey))
 	f.Equal("master", query.Master)
 	f.Equal("id", query.ID)

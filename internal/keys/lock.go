@@ -41,21 +41,21 @@ func (s *Service) lockIDs(ctx context.Context, master string, results []*Result)
 		busy = append(busy, result)
 	}
 	// Locks that were lost are found out in the transaction that comes before each send.
-	_, stop := background.KeepLease(ctx, s.Masters[master].Config().Logger, func(ctx context.Context) (bool, error) { return renewLocks(ctx, s.DB, held.id) })
+	_, stop := background.KeepLease(ctx, s.masters[master].Config().Logger, func(ctx context.Context) (bool, error) { return renewLocks(ctx, s.db, held.id) })
 	held.release = func() {
 		stop()
 		// If this fails, the locks run out.
-		_, _ = s.DB.Exec(ctx, "DELETE FROM key_actions WHERE id = $1", held.id)
+		_, _ = s.db.Exec(ctx, "DELETE FROM key_actions WHERE id = $1", held.id)
 	}
 	return held, free, busy, nil
 }
 
 func (s *Service) takeLocks(ctx context.Context, action uuid.UUID, digests [][]byte) (map[string]bool, error) {
-	if _, err := s.DB.Exec(ctx, "DELETE FROM key_actions WHERE id IN (SELECT id FROM key_actions WHERE held_until < now() FOR UPDATE SKIP LOCKED)"); err != nil {
+	if _, err := s.db.Exec(ctx, "DELETE FROM key_actions WHERE id IN (SELECT id FROM key_actions WHERE held_until < now() FOR UPDATE SKIP LOCKED)"); err != nil {
 		return nil, err
 	}
 	// Taking them in order keeps two bulk actions from a deadlock.
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		WITH action AS (INSERT INTO key_actions VALUES ($1, now() + $2::interval))
 		INSERT INTO key_locks SELECT digest, $1 FROM unnest($3::bytea[]) digest ORDER BY digest
 		ON CONFLICT DO NOTHING RETURNING digest`, action, background.LeaseTime, digests)

@@ -74,7 +74,7 @@ func (r Review) offered(token string) ([]Key, error) {
 func (s *Service) AcceptMatches(ctx context.Context, actor permit.Actor, id int64, token string) ([]Result, error) {
 	selectors, err := s.offeredKeys(ctx, actor, id, token)
 	if err != nil {
-		return nil, s.Audit.Refuse(ctx, actor, audit.Action{Name: "key.accept", Resource: onboardingResource(id)}, err)
+		return nil, s.audit.Refuse(ctx, actor, audit.Action{Name: "key.accept", Resource: onboardingResource(id)}, err)
 	}
 	ctx = context.WithoutCancel(ctx)
 	results, err := s.run(ctx, request{actor: actor, verb: Accept, bulk: true, origin: map[string]any{"onboarding": id}}, selectors)
@@ -82,13 +82,13 @@ func (s *Service) AcceptMatches(ctx context.Context, actor permit.Actor, id int6
 		return nil, err
 	}
 	ids, outcomes, messages := columnsOf(results)
-	if _, err := s.DB.Exec(ctx, `
+	if _, err := s.db.Exec(ctx, `
 		UPDATE onboarding_hosts h SET outcome = r.outcome, message = r.message
 		FROM unnest($2::text[], $3::text[], $4::text[]) AS r (id, outcome, message)
 		WHERE h.onboarding_id = $1 AND h.id = r.id`, id, ids, outcomes, messages); err != nil {
 		return nil, fmt.Errorf("store the results: %w", err)
 	}
-	return results, postgres.Signal(ctx, s.DB, Topic)
+	return results, postgres.Signal(ctx, s.db, Topic)
 }
 
 func (s *Service) offeredKeys(ctx context.Context, actor permit.Actor, id int64, token string) ([]Selector, error) {

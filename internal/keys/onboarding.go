@@ -48,12 +48,12 @@ func (s *Service) Onboard(ctx context.Context, actor permit.Actor, upload HostLi
 	if err != nil {
 		// The reason can quote the list, which not every reader of the log may see.
 		known := fault.From(err)
-		_ = s.Audit.Refuse(ctx, actor, action, fault.New(known.Kind, known.Code, "The list was refused: %s.", known.Code))
+		_ = s.audit.Refuse(ctx, actor, action, fault.New(known.Kind, known.Code, "The list was refused: %s.", known.Code))
 		return 0, err
 	}
-	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if err := tx.QueryRow(ctx, "INSERT INTO onboardings (master, name, notes, created_by, created_at) VALUES ($1, $2, $3, $4, $5) RETURNING id",
-			master, name, postgres.Texts(list.Notes), actor.Username, s.Now()).Scan(&id); err != nil {
+			master, name, postgres.Texts(list.Notes), actor.Username, s.now()).Scan(&id); err != nil {
 			return err
 		}
 		if _, err := tx.CopyFrom(ctx, pgx.Identifier{"onboarding_hosts"}, []string{"onboarding_id", "id", "line", "fingerprint"},
@@ -67,7 +67,7 @@ func (s *Service) Onboard(ctx context.Context, actor permit.Actor, upload HostLi
 		}
 		action.Resource, action.Master, action.Minions = onboardingResource(id), master, idsOf(list.Hosts)
 		action.Args = map[string]any{"name": name, "hosts": len(list.Hosts)}
-		return s.Audit.Record(ctx, tx, actor, action, audit.Success(""))
+		return s.audit.Record(ctx, tx, actor, action, audit.Success(""))
 	})
 	if err != nil {
 		return 0, fmt.Errorf("store the list of hosts: %w", err)
@@ -79,7 +79,7 @@ func (s *Service) readList(actor permit.Actor, upload HostList) (master string, 
 	if err := actor.Require(permit.AcceptKey); err != nil {
 		return "", list, err
 	}
-	masters, err := s.Masters.Select(upload.Master)
+	masters, err := s.masters.Select(upload.Master)
 	if err != nil {
 		return "", list, err
 	}
@@ -114,11 +114,11 @@ func (s *Service) onboardings(ctx context.Context, actor permit.Actor, only *int
 	if err := actor.Require(permit.ViewKey); err != nil {
 		return nil, err
 	}
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT o.id, o.master, o.name, o.created_by, o.created_at, o.notes, count(*)
 		FROM onboardings o JOIN onboarding_hosts h ON h.onboarding_id = o.id
 		WHERE o.master = ANY($1) AND ($2::bigint IS NULL OR o.id = $2)
-		GROUP BY o.id HAVING bool_and(h.id ~ ALL($3::text[])) ORDER BY o.id DESC`, s.Masters.Names(), only, actor.Scope(permit.ViewKey))
+		GROUP BY o.id HAVING bool_and(h.id ~ ALL($3::text[])) ORDER BY o.id DESC`, s.masters.Names(), only, actor.Scope(permit.ViewKey))
 	found, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Onboarding])
 	if err != nil {
 		return nil, fmt.Errorf("list onboardings: %w", err)
@@ -142,22 +142,22 @@ func (s *Service) Discard(ctx context.Context, actor permit.Actor, id int64) err
 	action := audit.Action{Name: "onboarding.discard", Resource: onboardingResource(id)}
 	onboarding, err := s.onboarding(ctx, actor, id)
 	if err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
 	action.Master = onboarding.Master
-	if err := s.DB.QueryRow(ctx, "SELECT array_agg(id) FROM onboarding_hosts WHERE onboarding_id = $1", id).Scan(&action.Minions); err != nil {
+	if err := s.db.QueryRow(ctx, "SELECT array_agg(id) FROM onboarding_hosts WHERE onboarding_id = $1", id).Scan(&action.Minions); err != nil {
 		return fmt.Errorf("read the list's ids: %w", err)
 	}
 	if err := actor.Require(permit.AcceptKey, action.Minions...); err != nil {
-		return s.Audit.Refuse(ctx, actor, action, err)
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, "DELETE FROM onboardings WHERE id = $1", id); err != nil {
 			return fmt.Errorf("delete the list: %w", err)
 		}
 		if err := postgres.Signal(ctx, tx, Topic); err != nil {
 			return err
 		}
-		return s.Audit.Record(ctx, tx, actor, action, audit.Success(""))
+		return s.audit.Record(ctx, tx, actor, action, audit.Success(""))
 	})
 }

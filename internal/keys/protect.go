@@ -29,7 +29,7 @@ func (s *Service) protectAccepted(ctx context.Context, r request, master string,
 	chosen := slicex.Filter(results, func(result *Result) bool { return result.Problem == nil })
 	var id, fingerprint string
 	hidden := map[string]string{}
-	rows, _ := s.DB.Query(ctx, "SELECT id, hides FROM minion_keys WHERE master = $1 AND id = ANY($2) AND hides <> ''",
+	rows, _ := s.db.Query(ctx, "SELECT id, hides FROM minion_keys WHERE master = $1 AND id = ANY($2) AND hides <> ''",
 		master, slicex.Map(chosen, func(result *Result) string { return postgres.Text(result.ID) }))
 	if _, err := pgx.ForEachRow(rows, []any{&id, &fingerprint}, func() error { hidden[id] = fingerprint; return nil }); err != nil {
 		return fmt.Errorf("look for hidden keys: %w", err)

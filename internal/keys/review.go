@@ -122,7 +122,7 @@ func (s *Service) Review(ctx context.Context, actor permit.Actor, id int64) (Rev
 
 // expectedHosts ignores a scan from before the key was accepted, which may be another machine's.
 func (s *Service) expectedHosts(ctx context.Context, actor permit.Actor, onboarding Onboarding) ([]Host, error) {
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT h.id, h.line, h.fingerprint, h.outcome, h.message,
 		       CASE WHEN m.ref IS NULL THEN ''
 		            WHEN s.outcome = 'ok' THEN 'scanned'
@@ -149,7 +149,7 @@ func (s *Service) expectedHosts(ctx context.Context, actor permit.Actor, onboard
 // translateFingerprints rewrites an expected fingerprint that is a key's in another form: from
 // the master, or with another hash_type. unread says that some key could not be checked so.
 func (s *Service) translateFingerprints(ctx context.Context, onboarding Onboarding, hosts []Host) (unread bool, err error) {
-	rows, _ := s.DB.Query(ctx, `
+	rows, _ := s.db.Query(ctx, `
 		SELECT h.id, h.fingerprint, coalesce(p.pem, '') FROM onboarding_hosts h
 		JOIN minion_keys k ON k.master = $2 AND k.id = h.id
 		LEFT JOIN public_keys p ON p.master = $2 AND p.alias = k.fingerprint

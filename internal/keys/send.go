@@ -69,7 +69,7 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 }
 
 func (s *Service) prepare(ctx context.Context, master string) (*salt.KeyWriter, listing, error) {
-	writer, err := s.Masters[master].Keys()
+	writer, err := s.masters[master].Keys()
 	if err != nil {
 		return nil, nil, fleet.SaltFault(err)
 	}
@@ -163,12 +163,12 @@ func (a attempt) unknown(verb Verb) {
 
 func (s *Service) intend(ctx context.Context, r request, held lock, results []*Result) ([]int64, error) {
 	intents := make([]int64, len(results))
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+	err := s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if err := held.renew(ctx, tx); err != nil {
 			return err
 		}
 		for i, result := range results {
-			if intents[i], err = s.Audit.Intend(ctx, tx, r.actor, r.action(result.Selector)); err != nil {
+			if intents[i], err = s.audit.Intend(ctx, tx, r.actor, r.action(result.Selector)); err != nil {
 				return err
 			}
 		}
@@ -176,18 +176,18 @@ func (s *Service) intend(ctx context.Context, r request, held lock, results []*R
 	})
 	if err != nil {
 		// A commit whose answer was lost may still have stored them.
-		s.Audit.Abandon(intents...)
+		s.audit.Abandon(intents...)
 	}
 	return intents, err
 }
 
 func (s *Service) settleIntents(ctx context.Context, attempts []attempt) error {
 	err := inTransactions(ctx, s, attempts, func(tx pgx.Tx, a attempt) error {
-		return s.Audit.Settle(ctx, tx, a.intent, a.auditOutcome())
+		return s.audit.Settle(ctx, tx, a.intent, a.auditOutcome())
 	})
 	if err != nil {
 		for _, a := range attempts {
-			s.Audit.Abandon(a.intent)
+			s.audit.Abandon(a.intent)
 		}
 	}
 	return err
@@ -196,14 +196,14 @@ func (s *Service) settleIntents(ctx context.Context, attempts []attempt) error {
 // record audits changes that were never sent.
 func (s *Service) record(ctx context.Context, r request, results []*Result) error {
 	return inTransactions(ctx, s, results, func(tx pgx.Tx, result *Result) error {
-		return s.Audit.Record(ctx, tx, r.actor, r.action(result.Selector), result.auditOutcome())
+		return s.audit.Record(ctx, tx, r.actor, r.action(result.Selector), result.auditOutcome())
 	})
 }
 
 // inTransactions keeps each transaction short, so that other writers to the audit log get a turn.
 func inTransactions[T any](ctx context.Context, s *Service, items []T, write func(pgx.Tx, T) error) error {
 	for group := range slices.Chunk(items, keysPerCall) {
-		err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 			for _, item := range group {
 				if err := write(tx, item); err != nil {
 					return err

@@ -72,11 +72,17 @@ func inspect(ctx context.Context, dir string) (installation, bool) {
 	if _, err := exec.LookPath(filepath.Join(dir, "initdb")); err != nil {
 		return installation{}, false
 	}
-	output, err := exec.CommandContext(ctx, filepath.Join(dir, "postgres"), "--version").Output()
+	major := majorOf(ctx, filepath.Join(dir, "postgres"))
+	return installation{dir, major}, major > 0
+}
+
+// majorOf returns the version of one of PostgreSQL's programs, or 0 if it does not run.
+func majorOf(ctx context.Context, program string) int {
+	output, err := exec.CommandContext(ctx, program, "--version").Output()
 	match := versionPattern.FindSubmatch(output)
 	if err != nil || match == nil {
-		return installation{}, false
+		return 0
 	}
-	major, err := strconv.Atoi(string(match[1]))
-	return installation{dir, major}, err == nil
+	major, _ := strconv.Atoi(string(match[1]))
+	return major
 }

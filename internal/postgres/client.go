@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -41,11 +40,8 @@ func (db *DB) Client(ctx context.Context, program, binDir string, atLeast int) (
 	var best Client
 	for _, dir := range dirs {
 		path := filepath.Join(dir, program)
-		output, _ := exec.CommandContext(ctx, path, "--version").Output() // a folder without the program has no version
-		if match := versionPattern.FindSubmatch(output); match != nil {
-			if major, _ := strconv.Atoi(string(match[1])); major >= atLeast && (best.db == nil || major < best.Major) {
-				best = Client{major, path, db}
-			}
+		if major := majorOf(ctx, path); major >= atLeast && (best.db == nil || major < best.Major) {
+			best = Client{major, path, db}
 		}
 	}
 	if best.db == nil {

@@ -83,8 +83,8 @@ func serverAccount(cluster string) (*syscall.Credential, error) {
 	return nil, errors.New("PostgreSQL does not run as root, and there is no postgres or nobody account: run Saltern as another user")
 }
 
-// handOver gives a folder and all in it to account, unless that is ourselves.
-func handOver(dir string, account *syscall.Credential) error {
+// chownAll gives a folder and all in it to account, unless that is ourselves.
+func chownAll(dir string, account *syscall.Credential) error {
 	if account == nil {
 		return nil
 	}

@@ -119,7 +119,7 @@ func (e *Embedded) prepare(ctx context.Context) error {
 			return fmt.Errorf("create the database in %s: %w", cluster, err)
 		}
 	}
-	if err := handOver(cluster, e.account); err != nil {
+	if err := chownAll(cluster, e.account); err != nil {
 		return err
 	}
 	e.cluster, err = os.Open(cluster)
@@ -129,7 +129,7 @@ func (e *Embedded) prepare(ctx context.Context) error {
 // createCluster works in a side folder, so that an interrupted first start leaves no half cluster.
 func (e *Embedded) createCluster(ctx context.Context, cluster string) error {
 	draft := cluster + ".new"
-	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), handOver(draft, e.account)); err != nil {
+	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), chownAll(draft, e.account)); err != nil {
 		return err
 	}
 	dir, err := os.Open(draft)
@@ -171,12 +171,10 @@ func (e *Embedded) supervise(ctx context.Context, exited chan<- struct{}) {
 		case exited <- struct{}{}:
 		default:
 		}
-		select {
-		case <-ctx.Done():
+		if !background.Sleep(ctx, restartDelay) {
 			return
-		case <-time.After(restartDelay):
-			e.options.Logger.Error("PostgreSQL stopped; restarting it", "error", err, "log", e.logPath())
 		}
+		e.options.Logger.Error("PostgreSQL stopped; restarting it", "error", err, "log", e.logPath())
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/background"
 )
 
 const (
@@ -64,12 +66,10 @@ func (s *Signals) Subscribe(ctx context.Context, topics ...Topic) <-chan struct{
 func (s *Signals) Run(ctx context.Context) {
 	for {
 		err := s.listen(ctx)
-		select {
-		case <-ctx.Done():
+		if !background.Sleep(ctx, relistenDelay) {
 			return
-		case <-time.After(relistenDelay):
-			s.logger.Warn("lost the database's change signals; reconnecting", "error", err)
 		}
+		s.logger.Warn("lost the database's change signals; reconnecting", "error", err)
 	}
 }
 
