@@ -2,18 +2,12 @@
 package static
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
 	"io/fs"
-	"mime"
 	"net/http"
 	"path"
-	"strings"
-	"sync"
-	"time"
 )
 
 //go:embed css js logo.svg vendor
@@ -28,7 +22,6 @@ type Assets struct {
 
 type asset struct {
 	version, address string
-	compressed       func() []byte
 }
 
 // Load fingerprints the embedded files.
@@ -41,19 +34,10 @@ func Load() (*Assets, error) {
 		content, err := files.ReadFile(name)
 		sum := sha256.Sum256(content)
 		version := hex.EncodeToString(sum[:5])
-		file := asset{version, "/static/" + name + "?v=" + version, sync.OnceValue(func() []byte { return compress(content) })}
+		file := asset{version, "/static/" + name + "?v=" + version}
 		assets.byName[name], assets.folders[path.Dir(name)] = file, append(assets.folders[path.Dir(name)], file.address)
 		return err
 	})
-}
-
-func compress(content []byte) []byte {
-	var compressed bytes.Buffer
-	// The level is valid, and a buffer takes any write.
-	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestCompression)
-	_, _ = writer.Write(content)
-	_ = writer.Close()
-	return compressed.Bytes()
 }
 
 // HasVendor reports whether the libraries from npm were present at build time.
@@ -74,7 +58,7 @@ func (a *Assets) Paths(folder string) []string {
 	return a.folders[folder]
 }
 
-// ServeHTTP serves the file at the request's path, which must have /static/ removed. Each file is compressed once.
+// ServeHTTP serves the file at the request's path, which must have /static/ removed.
 func (a *Assets) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	file, known := a.byName[r.URL.Path]
 	if !known {
@@ -84,13 +68,5 @@ func (a *Assets) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Query().Get("v") == file.version {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}
-	w.Header().Set("Vary", "Accept-Encoding")
-	contentType := mime.TypeByExtension(path.Ext(r.URL.Path))
-	if contentType == "" || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
-		http.ServeFileFS(w, r, files, r.URL.Path)
-		return
-	}
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Encoding", "gzip")
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(file.compressed()))
+	http.ServeFileFS(w, r, files, r.URL.Path)
 }

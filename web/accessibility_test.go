@@ -132,7 +132,7 @@ func TestEveryPageIsAccessible(t *testing.T) {
 func (e *estate) pattern(address string) string {
 	parsed, err := url.Parse(address)
 	apptest.Must(e.t, err)
-	return e.server.Handler.(chi.Routes).Find(chi.NewRouteContext(), http.MethodGet, parsed.EscapedPath())
+	return e.server.Routes.Find(chi.NewRouteContext(), http.MethodGet, parsed.EscapedPath())
 }
 
 // representatives picks few pages that between them have every route and every kind of markup.

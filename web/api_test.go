@@ -148,7 +148,7 @@ func TestTheReferenceHasEveryRoute(t *testing.T) {
 			t.Errorf("the section %s is %d bytes compressed, which leaves too little of 100 KB for the assets", tag.Name, compressed.Len())
 		}
 	}
-	apptest.Must(t, chi.Walk(site.Server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+	apptest.Must(t, chi.Walk(site.Server.Routes, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		if strings.HasPrefix(path, "/api/") && !strings.HasPrefix(path, "/api/openapi") && !strings.Contains(shown.String(), "<strong>"+method+"</strong> "+path+"</code>") {
 			t.Errorf("the reference lacks %s %s", method, path)
 		}

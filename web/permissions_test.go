@@ -195,7 +195,7 @@ func (w routeWalk) matchRouter(rules []routeRule) {
 	for _, rule := range rules {
 		unmatched[routeShape(rule.method, rule.path)] = true
 	}
-	apptest.Must(w.t, chi.Walk(w.server.Handler.(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+	apptest.Must(w.t, chi.Walk(w.server.Routes, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		if !unmatched[routeShape(method, path)] {
 			w.t.Errorf("%s %s has no line in testdata/routes.txt", method, path)
 		}

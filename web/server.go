@@ -9,6 +9,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/go-chi/chi/v5"
+	"github.com/klauspost/compress/gzhttp"
+
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/static"
 	"github.com/saltern/saltern/web/page"
@@ -32,6 +35,8 @@ type Options struct {
 // Server is the console's HTTP handler.
 type Server struct {
 	http.Handler
+	// Routes are all that it serves.
+	Routes  chi.Router
 	options Options
 	site    *page.Site
 	metrics *metrics
@@ -62,7 +67,14 @@ func NewServer(ctx context.Context, c *app.Console, options Options) (*Server, e
 	}
 	site.Sessions = session.NewManager(c.Accounts, session.Options{Path: site.Base, Secure: s.isHTTPS(),
 		TrustedProxies: options.TrustedProxies, Unattended: isUnattended, Fail: site.Fail})
-	s.Handler = s.underBase(s.routes(c, origins))
+	// Level 3 gives a page nearly its smallest size in a fraction of the time. Event streams are not listed, and so pass as they are.
+	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(3), gzhttp.MinSize(0), gzhttp.EnableZstd(false), gzhttp.ContentTypes([]string{
+		"text/html", "text/plain", "text/csv", "text/css", "text/javascript", "image/svg+xml", "application/json", "application/jsonl", "application/openapi+json"}))
+	if err != nil {
+		return nil, fmt.Errorf("set compression up: %w", err)
+	}
+	s.Routes = s.routes(c, origins)
+	s.Handler = compress(s.underBase(s.Routes))
 	return s, nil
 }
 
