@@ -20,6 +20,7 @@ import (
 	complianceapi "github.com/saltern/saltern/web/api/compliance"
 	groupapi "github.com/saltern/saltern/web/api/group"
 	patchapi "github.com/saltern/saltern/web/api/patch"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -60,7 +61,7 @@ func startLateFleet(t *testing.T) lateFleet {
 	f.site.As(t, "manager").JSON(http.MethodPost, "/api/compliance/exemptions/1/approve", nil).Want(http.StatusOK, `"status":"active"`)
 
 	awaitRollout := func(status string) {
-		apptest.Eventually(t, "the rollout to be "+status, func() bool { return webtest.Decode[rolloutJSON](admin.Get("/api/rollouts/1")).Status == status })
+		apptest.Eventually(t, "the rollout to be "+status, func() bool { return webtest.Decode[rolloutapi.Rollout](admin.Get("/api/rollouts/1")).Status == status })
 	}
 	admin.Form("/compliance/hosts/patch", url.Values{"all": {"yes"}, "q": {"WEB-3"}}).Want(http.StatusSeeOther)
 	awaitRollout("planned")

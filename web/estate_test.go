@@ -24,6 +24,7 @@ import (
 	accountapi "github.com/saltern/saltern/web/api/account"
 	jobsapi "github.com/saltern/saltern/web/api/jobs"
 	keysapi "github.com/saltern/saltern/web/api/keys"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -81,7 +82,7 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.admin = e.as("builder")
 	apptest.Must(t, e.Accounts.ProvisionRole(t.Context(), estateScoped, estateScopedPermissions()...))
 
-	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": apptest.Password, "receiver": receiver.URL, "holder": "holder", "sunday": "2026-01-04",
+	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": apptest.Password, "receiver": receiver.URL, "holder": "holder", "day": "2026-01-04",
 		"year": strconv.Itoa(e.Now().Year() + 1)}
 	e.hidden = estateThings{}
 	for _, name := range []string{"user", "session", "role", "destination", "mailer", "schedule"} {
@@ -212,7 +213,7 @@ func (e *estate) runJobs() {
 func (e *estate) runRollouts() {
 	await := func(id string, statuses ...string) {
 		apptest.Eventually(e.t, fmt.Sprint("rollout ", id, " to be ", statuses), func() bool {
-			return slices.Contains(statuses, webtest.Decode[rolloutJSON](e.admin.Get("/api/rollouts/"+id)).Status)
+			return slices.Contains(statuses, webtest.Decode[rolloutapi.Rollout](e.admin.Get("/api/rollouts/"+id)).Status)
 		})
 	}
 	plan := func(ids ...string) string {

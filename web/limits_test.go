@@ -12,7 +12,6 @@ import (
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
-	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
 )
 
@@ -32,19 +31,11 @@ func withholdBody(t *testing.T, site *webtest.Site, request, token string, lengt
 	return reply.StatusCode, string(body)
 }
 
-func newToken(client *webtest.Client, permissions ...string) string {
-	request := map[string]any{"name": fmt.Sprint("script ", len(permissions)), "expires_in_days": 9}
-	if permissions != nil {
-		request["permissions"] = permissions
-	}
-	return webtest.Decode[accountapi.CreatedToken](client.JSON(http.MethodPost, "/api/auth/tokens", request).Want(http.StatusCreated)).Secret
-}
-
 func TestBodiesOverALimitAreRefusedUnread(t *testing.T) {
 	t.Parallel()
 	site := webtest.Serve(t, apptest.Start(t, apptest.Options{Stopped: true}).Console, web.Options{})
 	admin := site.As(t, "admin")
-	token := newToken(admin)
+	token := admin.NewToken()
 	for _, limit := range []struct {
 		path, size string
 		bytes      int

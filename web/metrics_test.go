@@ -36,7 +36,7 @@ func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	env.Sim.FailNext(http.StatusBadGateway, 1)
 	env.Sim.HoldApplies("private-1")
 	operator.JSON(http.MethodPost, "/api/rollouts", map[string]any{"minion_ids": []string{"private-1"}}).Want(http.StatusCreated)
-	awaitRollout(t, operator, "/rollouts/1", "planned")
+	operator.AwaitRollout("/rollouts/1", "planned")
 	operator.JSON(http.MethodPost, "/api/rollouts/1/apply", map[string]any{"change_reference": "private-3", "confirm_real_apply": true}).Want(http.StatusAccepted)
 	apptest.Eventually(t, "the apply", func() bool { return len(env.Sim.Running("private-1")) > 0 })
 	for _, path := range []string{"/minions/private-1", "/api/patches/private-2", "/private-1", "/api/private-1", "/static/private-1", "/minions?q=private-1"} {

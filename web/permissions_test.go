@@ -16,7 +16,8 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/saltern/saltern/internal/app/apptest"
-	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/web"
 	auditapi "github.com/saltern/saltern/web/api/audit"
 	"github.com/saltern/saltern/web/webtest"
@@ -46,13 +47,15 @@ type routeRule struct {
 	needs              []string
 	alsoAdmits         int
 	refusal            int
+	// given names the state that the request needs.
+	given string
 }
 
 func routeRules(t *testing.T) (rules []routeRule) {
 	t.Helper()
 	text, err := os.ReadFile("testdata/routes.txt")
 	apptest.Must(t, err)
-	format := regexp.MustCompile(`^([A-Z]+) +(\S+) +([a-z_:+-]+)(?:/(\d+))?(?:!(\d+))?(?: +(.+))?$`)
+	format := regexp.MustCompile(`^([A-Z]+) +(\S+) +([a-z_:+-]+)(?:/(\d+))?(?:!(\d+))?(?:@([a-z-]+))?(?: +(.+))?$`)
 	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
@@ -63,7 +66,7 @@ func routeRules(t *testing.T) (rules []routeRule) {
 		}
 		also, _ := strconv.Atoi(parts[4])
 		refusal, _ := strconv.Atoi(parts[5])
-		rule := routeRule{method: parts[1], path: parts[2], body: parts[6], alsoAdmits: also, refusal: cmp.Or(refusal, http.StatusForbidden)}
+		rule := routeRule{method: parts[1], path: parts[2], given: parts[6], body: parts[7], alsoAdmits: also, refusal: cmp.Or(refusal, http.StatusForbidden)}
 		if parts[3] != "nothing" {
 			rule.needs = strings.Split(parts[3], "+")
 		}
@@ -73,6 +76,8 @@ func routeRules(t *testing.T) (rules []routeRule) {
 }
 
 func (r routeRule) String() string { return r.method + " " + r.path }
+
+func (r routeRule) writes() bool { return r.method != http.MethodGet }
 
 func (r routeRule) admits(role string) bool {
 	return !slices.ContainsFunc(r.needs, func(right string) bool { return !slices.Contains(routeRights()[role], right) })
@@ -98,7 +103,7 @@ func routeAddress(path string, things estateThings) string {
 
 func (e *estate) send(client *webtest.Client, role string, rule routeRule, things estateThings) webtest.Reply {
 	things = maps.Clone(things)
-	things["me"], things["fresh"] = role, e.fresh()
+	things["me"], things["fresh"] = cmp.Or(things["me"], role), e.fresh()
 	contentType, body := "application/x-www-form-urlencoded", routeAddress(rule.body, things)
 	if strings.HasPrefix(rule.path, "/api/") {
 		contentType, body = "application/json", os.Expand(rule.body, func(name string) string { return things[name] })
@@ -108,43 +113,32 @@ func (e *estate) send(client *webtest.Client, role string, rule routeRule, thing
 
 func TestEveryRouteChecksItsPermission(t *testing.T) {
 	t.Parallel()
-	// Each admitted request may use up a key.
-	var spares []saltsim.Minion
-	for i := range 70 {
-		spares = append(spares, saltsim.Minion{ID: fmt.Sprint("web-new-", i), Key: saltsim.Pending})
-	}
-	for i := range 6 {
-		spares = append(spares, estateTwin(fmt.Sprint("web-twin-", i)))
-	}
-	walk := routeWalk{estate: startEstate(t, leakMark, spares...), clients: map[string]*webtest.Client{}, used: map[string]int{}}
-	// From here on, only a request can change anything.
-	walk.Stop()
-	// A reader would otherwise judge the minions that are waiting for it.
-	walk.admin.Get("/api/compliance/summary").Want(http.StatusOK)
-	rules := routeRules(t)
+	walk, rules := startWalk(t), routeRules(t)
 	walk.matchRouter(rules)
-	for role := range routeRights() {
-		walk.clients[role] = walk.as(role)
-	}
-
-	before := walk.state()
-	for _, rule := range rules {
-		walk.refuse(rule)
-		if after := walk.state(); !maps.Equal(before, after) {
-			maps.DeleteFunc(before, func(part, digest string) bool { return after[part] == digest })
-			t.Errorf("%s: a refused request changed %v", rule, slices.Sorted(maps.Keys(before)))
-			before = after
+	walk.unchangedBy("a refused read", func() {
+		for _, rule := range rules {
+			if !rule.writes() {
+				walk.refuse(rule, walk.visible)
+			}
 		}
-	}
+	})
 	for _, rule := range rules {
 		walk.admit(rule)
 	}
+	walk.unchangedBy("a request for something hidden", func() {
+		for _, rule := range rules {
+			walk.refuseHidden(rule)
+		}
+	})
 }
 
 type routeWalk struct {
 	*estate
 	clients map[string]*webtest.Client
-	used    map[string]int
+	// used counts the spare minions that are used up, by the start of their ids.
+	used map[string]int
+	// unsettled is a rollout that left the sick minions to settle, and finished one that left a reboot.
+	unsettled, finished string
 }
 
 var routeVariable = regexp.MustCompile(`\{\w+\}|\$\w+|\*$`)
@@ -219,35 +213,67 @@ func (w routeWalk) state() map[string]string {
 	return state
 }
 
-// sendAudited also returns the result codes of the refusals that the request put in the audit log.
-func (w routeWalk) sendAudited(role string, rule routeRule, things estateThings) (webtest.Reply, []int) {
-	last := apptest.Scalar[int64](w.t, w.DB, "SELECT max(id) FROM audit_log")
-	reply := w.send(w.clients[role], role, rule, things)
-	return reply, apptest.Scalar[[]int](w.t, w.DB,
-		"SELECT array_agg(result_code) FROM audit_log WHERE id > $1 AND username = $2 AND outcome = 'refused'", last, role)
+// unchangedBy fails the test if requests change anything.
+func (w routeWalk) unchangedBy(what string, requests func()) {
+	// A reader would otherwise judge the minions that are waiting for it.
+	w.admin.Get("/api/compliance/summary").Want(http.StatusOK)
+	before := w.state()
+	requests()
+	after := w.state()
+	if maps.DeleteFunc(after, func(part, digest string) bool { return before[part] == digest }); len(after) > 0 {
+		w.t.Errorf("%s changed %v", what, slices.Sorted(maps.Keys(after)))
+	}
 }
 
-// refuse sends the requests that must achieve nothing.
-func (w routeWalk) refuse(rule routeRule) {
+// sendAudited also returns what the request put in the audit log under its sender's name, each with its outcome first.
+// The background work runs for as long as an intent has none.
+func (w routeWalk) sendAudited(client *webtest.Client, role string, rule routeRule, things estateThings) (reply webtest.Reply, audited []string) {
+	last := apptest.Scalar[int64](w.t, w.DB, "SELECT max(id) FROM audit_log")
+	reply = w.send(client, role, rule, things)
+	ended := func() bool {
+		audited = apptest.Scalar[[]string](w.t, w.DB, `
+			SELECT array_agg(concat_ws(' ', coalesce(entry.outcome, ending.outcome, 'open'), entry.action, entry.message, ending.message))
+			FROM audit_log entry LEFT JOIN audit_log ending ON ending.settles = entry.id
+			WHERE entry.id > $1 AND entry.username = $2 AND entry.settles IS NULL`, last, cmp.Or(things["me"], role))
+		return !hasOutcome(audited, audit.Open)
+	}
+	if !ended() {
+		w.Run(w.t)
+		defer w.Stop()
+		apptest.Eventually(w.t, "the outcome of "+rule.String(), ended)
+	}
+	return reply, audited
+}
+
+func hasOutcome(audited []string, outcomes ...audit.Result) bool {
+	return slices.ContainsFunc(audited, func(record string) bool { return slices.Contains(outcomes, audit.Result(strings.Fields(record)[0])) })
+}
+
+// refuse sends a request as everyone who may not.
+func (w routeWalk) refuse(rule routeRule, things estateThings) {
 	if rule.needs == nil {
 		return
 	}
-	reply := w.send(webtest.NewClient(w.t, w.url), "", rule, w.visible)
+	reply := w.send(webtest.NewClient(w.t, w.url), "", rule, things)
 	if reply.Status != http.StatusUnauthorized && (strings.HasPrefix(rule.path, "/api/") || !strings.HasPrefix(reply.Header.Get("Location"), "/login")) {
 		w.t.Errorf("%s, anonymous: status %d, want a demand to sign in", rule, reply.Status)
 	}
-	for role := range w.clients {
+	for role, client := range w.clients {
 		if rule.admits(role) {
 			continue
 		}
-		reply, refusals := w.sendAudited(role, rule, w.visible)
+		reply, audited := w.sendAudited(client, role, rule, things)
 		if reply.Status != rule.refusal {
 			w.t.Errorf("%s as %s: status %d, want %d: %s", rule, role, reply.Status, rule.refusal, routeExcerpt(reply))
-		} else if len(refusals) == 0 && reply.Status == http.StatusForbidden {
-			w.t.Errorf("%s as %s: the refusal is not audited", rule, role)
+		} else if reply.Status == http.StatusForbidden && !hasOutcome(audited, audit.Refused) || hasOutcome(audited, audit.Succeeded) {
+			w.t.Errorf("%s as %s: the refusal is audited as %q", rule, role, audited)
 		}
 	}
-	if !rule.differs(w.hidden, w.absent) {
+}
+
+// refuseHidden sends a request about things that are outside its sender's scope.
+func (w routeWalk) refuseHidden(rule routeRule) {
+	if rule.needs == nil || !rule.differs(w.hidden, w.absent) {
 		return
 	}
 	scoped := w.clients[estateScoped]
@@ -255,73 +281,48 @@ func (w routeWalk) refuse(rule routeRule) {
 		w.t.Errorf("%s as %s: status %d for what is hidden, but %d for what does not exist", rule, estateScoped, hidden.Status, absent.Status)
 	}
 	// A job can be refreshed or killed on some of its minions, and a preview only reads. Anything else is changed as a whole.
-	if rule.method != http.MethodGet && rule.differs(w.mixed, w.visible) && !slices.Contains(rule.names(), "job") && !strings.HasSuffix(rule.path, "/preview") {
+	if rule.writes() && rule.differs(w.mixed, w.visible) && !slices.Contains(rule.names(), "job") && !strings.HasSuffix(rule.path, "/preview") {
 		if reply := w.send(scoped, estateScoped, rule, w.mixed); reply.Status < http.StatusSeeOther {
 			w.t.Errorf("%s as %s: status %d for what is partly hidden", rule, estateScoped, reply.Status)
 		}
 	}
 }
 
-// admit sends the requests that must get past the permission check.
+// admit sends a request as everyone who may. The first write is also sent, beforehand, as everyone who may not.
 func (w routeWalk) admit(rule routeRule) {
-	check := func(role string, reply webtest.Reply, refusals []int) {
-		// A conflict is found only after the permission has been checked.
-		good := []int{http.StatusOK, rule.alsoAdmits}
-		if rule.method != http.MethodGet {
-			good = append(good, http.StatusCreated, http.StatusAccepted, http.StatusNoContent, http.StatusSeeOther, http.StatusConflict)
-		}
-		// A form answers with a redirect whatever happens, so the audit log has to tell.
-		if slices.ContainsFunc(append(refusals, reply.Status), func(status int) bool { return !slices.Contains(good, status) }) ||
-			rule.needs != nil && strings.HasPrefix(reply.Header.Get("Location"), "/login") {
-			w.t.Errorf("%s as %s: status %d and audited refusals %v, want it admitted: %s", rule, role, reply.Status, refusals, routeExcerpt(reply))
-		}
-	}
 	if rule.needs == nil {
-		check("anonymous", w.send(webtest.NewClient(w.t, w.url), "viewer", rule, w.visible), nil)
+		w.wantAdmitted(rule, "anonymous", w.send(webtest.NewClient(w.t, w.url), "viewer", rule, w.visible), nil)
 	}
-	for _, role := range slices.Sorted(maps.Keys(w.clients)) {
-		if !rule.admits(role) {
-			continue
+	for i, role := range slicex.Filter(slices.Sorted(maps.Keys(w.clients)), rule.admits) {
+		client, things := w.prepare(role, rule)
+		if i == 0 && rule.writes() {
+			w.unchangedBy(rule.String()+", when refused,", func() { w.refuse(rule, things) })
 		}
-		reply, refusals := w.sendAudited(role, rule, w.thingsFor(role, rule))
-		check(role, reply, refusals)
-		if strings.HasSuffix(rule.path, "/logout") {
-			w.clients[role].SignIn(role, apptest.Password)
+		send := func() {
+			reply, audited := w.sendAudited(client, role, rule, things)
+			w.wantAdmitted(rule, role, reply, audited)
+			// A form answers with a redirect whatever happens, so the audit log has to tell.
+			if rule.writes() && rule.given != "reading" && rule.given != "unaudited" && !hasOutcome(audited, audit.Succeeded) {
+				w.t.Errorf("%s as %s: no success is audited: status %d, %q: %s", rule, role, reply.Status, audited, routeExcerpt(reply))
+			}
+		}
+		if i == 0 && rule.given == "reading" {
+			w.unchangedBy(rule.String()+", which is said only to read,", send)
+		} else {
+			send()
 		}
 	}
 }
 
-// thingsFor makes anew what the request may use up, or may only reach as its owner.
-func (w routeWalk) thingsFor(role string, rule routeRule) estateThings {
-	things, names := maps.Clone(w.visible), rule.names()
-	mentions := func(some ...string) bool {
-		return slices.ContainsFunc(some, func(name string) bool { return slices.Contains(names, name) })
+func (w routeWalk) wantAdmitted(rule routeRule, role string, reply webtest.Reply, audited []string) {
+	good := []int{http.StatusOK, rule.alsoAdmits}
+	if rule.writes() {
+		good = append(good, http.StatusCreated, http.StatusAccepted, http.StatusNoContent, http.StatusSeeOther)
 	}
-	spare := func(prefix string) string {
-		w.used[prefix]++
-		return fmt.Sprint(prefix, w.used[prefix]-1)
+	if !slices.Contains(good, reply.Status) || hasOutcome(audited, audit.Refused, audit.Failed, audit.Unknown) ||
+		rule.needs != nil && strings.HasPrefix(reply.Header.Get("Location"), "/login") {
+		w.t.Errorf("%s as %s: status %d and audited %q, want it to succeed: %s", rule, role, reply.Status, audited, routeExcerpt(reply))
 	}
-	writes := rule.method != http.MethodGet
-	if writes && mentions("key", "batch", "offer") {
-		w.pickKey(things, spare("web-new-"))
-	}
-	if writes && mentions("twin") {
-		w.pickTwin(things, spare("web-twin-"))
-	}
-	if writes && mentions("schedule") {
-		w.create("schedule", w.admin, things, w.fresh())
-	}
-	for name, right := range map[string]string{"batch": "reject:key", "recurrence": "plan:patch", "command": "execute:salt"} {
-		if mentions(name) && slices.Contains(routeRights()[role], right) {
-			w.create(name, w.clients[role], things, w.fresh())
-		}
-	}
-	for _, name := range []string{"user", "session", "token", "role", "destination", "group", "exclusion", "mirror", "window", "freeze", "onboarding", "policy", "exemption"} {
-		if writes && mentions(name) {
-			w.create(name, w.admin, things, w.fresh())
-		}
-	}
-	return things
 }
 
 // routeExcerpt is what a reply says went wrong.

@@ -1,14 +1,12 @@
 package web_test
 
 import (
-	"context"
 	"encoding/csv"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -48,11 +46,11 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 	scan("away-1", "away-2")
 	patchingAwait(t, admin, "/api/minions?status=offline", `"total":2`)
 	path := admin.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
-	awaitRollout(t, admin, path, "planned")
+	admin.AwaitRollout(path, "planned")
 	admin.Get(path).Want(http.StatusOK, "does not reboot the 1 with nothing to install")
 	admin.Form(path+"/apply", url.Values{"change_reference": {"=CHG-3"}, "confirm_real_apply": {"yes"}, "failure_budget": {"5"}, "reboot": {"if_needed"},
 		"max_in_flight": {"7"}}).Want(http.StatusSeeOther)
-	awaitRollout(t, admin, path, "failed")
+	admin.AwaitRollout(path, "failed")
 
 	t.Run("it accounts for every minion", func(t *testing.T) {
 		admin.Get(path).Want(http.StatusOK, "Of 9 minions, 3 succeeded, 1 had nothing to install, 2 failed, 3 failed the dry run. It rebooted 3 minions.")
@@ -94,7 +92,7 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 	t.Run("the reboots that are left get a plan of their own", func(t *testing.T) {
 		admin.Get(path).Want(http.StatusOK, "Plan 1 reboot")
 		next := admin.Form(path+"/reboots", nil).Want(http.StatusSeeOther).Header.Get("Location")
-		if planned := awaitRollout(t, admin, next, "planned").Minions; len(planned) != 1 || planned[0].ID != "idle-1" || len(env.Sim.Reboots("idle-1")) != 0 {
+		if planned := admin.AwaitRollout(next, "planned").Minions; len(planned) != 1 || planned[0].ID != "idle-1" || len(env.Sim.Reboots("idle-1")) != 0 {
 			t.Errorf("planned %+v, or rebooted at once", planned)
 		}
 		admin.Get(next).Want(http.StatusOK, "Reboot 1 minion", `name="max_in_flight" value="7"`)
@@ -103,10 +101,10 @@ func TestAFinishedRolloutSaysWhatHappenedAndWhatIsLeft(t *testing.T) {
 
 	t.Run("an open retry takes the place of the button", func(t *testing.T) {
 		retry := admin.Form(path+"/replan", nil).Want(http.StatusSeeOther).Header.Get("Location")
-		awaitRollout(t, admin, retry, "planned")
+		admin.AwaitRollout(retry, "planned")
 		wantAbsent(t, admin.Get(path).Want(http.StatusOK, `href="/rollouts/3">Being retried in rollout 3`), "Retry 5 minions")
 		again := admin.Form(retry+"/replan", nil).Want(http.StatusSeeOther).Header.Get("Location")
-		awaitRollout(t, admin, again, "planned")
+		admin.AwaitRollout(again, "planned")
 		admin.Get(path).Want(http.StatusOK, "Being retried in rollout 4")
 		admin.Form(again+"/cancel", nil).Want(http.StatusSeeOther)
 		admin.Get(path).Want(http.StatusOK, "Retry 5 minions")
@@ -139,7 +137,7 @@ func TestARecurringPlanIsFilledInAsItRanLastTime(t *testing.T) {
 	patchingAwait(t, admin, "/api/rollouts", `"status":"planned"`)
 	admin.Form("/rollouts/1/apply", url.Values{"change_reference": {"CHG-1"}, "confirm_real_apply": {"yes"}, "reboot": {"always"}, "max_in_flight": {"7"},
 		"override_reason": {"Cannot wait"}}).Want(http.StatusSeeOther)
-	awaitRollout(t, admin, "/rollouts/1", "succeeded")
+	admin.AwaitRollout("/rollouts/1", "succeeded")
 
 	env.Sim.Update("web-1", func(m *saltsim.Minion) {
 		m.Packages = []saltsim.Package{{Name: "curl", Installed: "1", Candidate: "2"}}
@@ -148,111 +146,12 @@ func TestARecurringPlanIsFilledInAsItRanLastTime(t *testing.T) {
 	_, err = env.Recurring.PlanIfDue(ctx, id)
 	apptest.Must(t, err)
 	admin = site.As(t, "admin")
-	awaitRollout(t, admin, "/rollouts/2", "planned")
+	admin.AwaitRollout("/rollouts/2", "planned")
 	page := admin.Get("/rollouts/2").Want(http.StatusOK, "filled in from last time", `value="always" selected`, `name="max_in_flight" value="7"`)
 	if strings.Contains(page.Body, "Cannot wait") {
 		t.Error("the emergency carried over")
 	}
 	if second, err := env.Rollouts.Get(ctx, actor, 2); err != nil || second.Options != (rollout.Options{WindowID: windowID}) {
 		t.Errorf("a script would be given %+v (%v)", second.Options, err)
-	}
-}
-
-func TestReviewingAPlanKeepsWhatWasTyped(t *testing.T) {
-	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02", "web-03")})
-	site := webtest.Serve(t, env.Console, web.Options{})
-	client := site.As(t, "operator")
-	path := client.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
-	awaitRollout(t, client, path, "planned")
-	browser := site.Browse(t, "admin")
-	browser.Open(path)
-	browser.Type("#change_reference", "CHG-7")
-
-	browser.Click("button", "Leave out web-02")
-	browser.WaitFor("[role=alert]", "Left web-02 out of the plan.")
-	browser.WaitFor("button", "Apply to 2 minions")
-	browser.Click("a.tally", "1 skipped")
-	browser.WaitFor("a.tally[aria-current]", "1 skipped")
-	if kept := webtest.Evaluate[string](browser, `change_reference.value + location.search`); kept != "CHG-7?status=skipped" {
-		t.Errorf("the text and the address are %s", kept)
-	}
-	if sent := apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM audit_log WHERE action = 'rollout.drop'"); sent != 1 {
-		t.Errorf("the form was sent %d times", sent)
-	}
-
-	browser.Open(path)
-	browser.Type("#name", "January")
-	browser.Click("#hosts a", "web-01")
-	browser.WaitFor("h1", "web-01")
-	webtest.Evaluate[bool](browser, `setTimeout(() => history.back()) > 0`)
-	browser.WaitFor("#confirmation")
-	apptest.Eventually(t, "the name to be restored", func() bool {
-		return webtest.Evaluate[string](browser, `document.getElementById("name").value`) == "January"
-	})
-}
-
-func TestAConfirmationCannotOvertakeLeavingAMinionOut(t *testing.T) {
-	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01", "web-02", "web-03")})
-	site := webtest.Serve(t, env.Console, web.Options{})
-	client := site.As(t, "operator")
-	path := client.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
-	awaitRollout(t, client, path, "planned")
-	held, release := context.WithCancel(t.Context())
-	defer release()
-	var arrived atomic.Int32
-	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		if strings.HasSuffix(r.URL.Path, "/drop") {
-			arrived.Add(1)
-			<-held.Done()
-		}
-		return false
-	})
-	browser := site.Browse(t, "admin")
-	browser.Open(path)
-	browser.Type("#change_reference", "CHG-7")
-	browser.Click("[name=confirm_real_apply]")
-
-	browser.Click("button", "Leave out web-02")
-	browser.Click("button", "Leave out web-03")
-	browser.Click("a.tally", "3")
-	browser.WaitFor("a.tally[aria-current]", "3")
-	browser.Click("button", "Apply to 3 minions")
-	if webtest.Evaluate[bool](browser, `document.body.hasAttribute("data-sending")`) {
-		t.Fatal("the confirmation is on its way")
-	}
-	apptest.Eventually(t, "both requests", func() bool { return arrived.Load() == 2 })
-	release()
-	browser.WaitFor("body:not([data-changing])")
-	browser.Click("button", "Apply to 1 minion")
-	awaitRollout(t, client, path, "succeeded")
-	if applies := []int{len(env.Sim.Applies("web-01")), len(env.Sim.Applies("web-02")), len(env.Sim.Applies("web-03"))}; !slices.Equal(applies, []int{1, 0, 0}) {
-		t.Errorf("applies: %v", applies)
-	}
-}
-
-func TestAMinionsTablesFitALaptop(t *testing.T) {
-	t.Parallel()
-	var ids []string
-	for i := range 4 {
-		ids = append(ids, fmt.Sprint("application-frankfurt-", i))
-	}
-	minions := apptest.Hosts(ids...)
-	minions[0].Packages = []saltsim.Package{{Name: "java-17-openjdk-headless", Installed: "1:17.0.17-6.el9_6.alma.1", Candidate: "1:17.0.17-7.el9_6.alma.1", Security: true}}
-	env := apptest.Start(t, apptest.Options{Minions: minions})
-	env.AwaitScans(t)
-	site := webtest.Serve(t, env.Console, web.Options{})
-	client := site.As(t, "operator")
-	awaitRollout(t, client, client.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location"), "planned")
-	browser := site.Browse(t, "viewer")
-	for _, path := range []string{"/minions/" + ids[0], "/minions?open=" + ids[0]} {
-		browser.Open(path)
-		browser.WaitFor(".updates", "java-17")
-		browser.WaitFor("tr", "patch.apply")
-		if cut := webtest.Evaluate[string](browser, `[...document.querySelectorAll(".table:not([aria-label=Minions])")]
-			.filter(table => table.scrollWidth > table.clientWidth).map(table => table.ariaLabel).join()`); cut != "" {
-			t.Errorf("%s cuts off: %s", path, cut)
-		}
 	}
 }

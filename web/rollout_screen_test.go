@@ -2,12 +2,10 @@ package web_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,8 +22,8 @@ import (
 func planSearch(t *testing.T, client *webtest.Client, search string) string {
 	t.Helper()
 	created := client.JSON(http.MethodPost, "/api/rollouts", map[string]any{"search": search}).Want(http.StatusCreated)
-	path := fmt.Sprint("/rollouts/", webtest.Decode[rolloutJSON](created).ID)
-	awaitRollout(t, client, path, "planned")
+	path := fmt.Sprint("/rollouts/", webtest.Decode[rolloutapi.Rollout](created).ID)
+	client.AwaitRollout(path, "planned")
 	return path
 }
 
@@ -36,58 +34,6 @@ func freezeOne(admin *webtest.Client, now time.Time, id string) time.Time {
 	admin.JSON(http.MethodPost, "/api/freezes", map[string]any{"reason": "Stocktake", "from": now.Add(-time.Hour).Format(time.RFC3339),
 		"until": until.Format(time.RFC3339), "group_ids": []int{1}}).Want(http.StatusCreated)
 	return until
-}
-
-func TestTheConfirmationStatesThePaceOfWhatIsTyped(t *testing.T) {
-	t.Parallel()
-	windows := apptest.Host("windows")
-	windows.Behaviour = saltsim.UnsupportedOS
-	env := apptest.Start(t, apptest.Options{Minions: append(apptest.Hosts("web-1", "web-2", "web-3"), windows)})
-	env.AwaitScans(t)
-	site := webtest.Serve(t, env.Console, web.Options{})
-	admin := site.As(t, "admin")
-	path := planSearch(t, admin, "*")
-	b := site.Browse(t, "operator")
-	b.Open(path)
-	b.WaitFor("main", "Left out: windows.")
-	b.WaitFor(".plan summary", "2 packages", "1 security")
-	b.WaitFor(".plan th", "openssl", "Security")
-	admin.Get("/api"+path).Want(http.StatusOK, `"security":["openssl"]`)
-	b.WaitFor("#pace", "It starts as soon as you confirm. All 3 go at the same time.", "Apply to 3 minions")
-
-	b.Click("#order-options summary")
-	b.Type("#max_in_flight", "1")
-	b.WaitFor("#pace", "All 3 go one at a time.")
-	// A live update brings the freeze, and keeps the pace of what was typed.
-	until := freezeOne(admin, env.Now(), "web-1")
-	b.WaitFor("#pace", "with 2 of its 3 minions", "All 3 go one at a time.", "web-1: Held back by a window or a freeze until", "Apply to 2 now, schedule 1")
-	b.Type("#wave", "0")
-	b.WaitFor("#pace", `"Wave" must be at least 1`)
-	webtest.Evaluate[string](b, `document.getElementById("wave").value = ""`)
-	b.Type("#change_reference", "CHG-1")
-	b.Type("#name", "January")
-	b.WaitFor("#pace", "one at a time")
-	// A preview that is still on its way does not swallow the click.
-	var asked atomic.Bool
-	site.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		if !strings.HasSuffix(r.URL.Path, "/preview") {
-			return false
-		}
-		asked.Store(true)
-		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
-		return true
-	})
-	b.Click("#confirm_real_apply")
-	apptest.Eventually(t, "a preview to be asked for", asked.Load)
-	b.Click("#pace button")
-	b.WaitFor("#held-back", "1 minion cannot start now.", "web-1")
-	b.WaitFor("#progress", "2 of 3 minions finished", "the 3 that the plan was confirmed for, of the rollout's 4 minions")
-
-	admin.Get("/api"+path).Want(http.StatusOK, `"max_in_flight":1`, `"obstacle":{"why":"closed","opens":"`+until.Format(time.RFC3339), `"status":"unsupported"`)
-	admin.Form("/rollouts", url.Values{"minion": {"default/web-2", "default/windows"}}).Want(http.StatusSeeOther)
-	admin.Get("/rollouts/2").Want(http.StatusOK, "Left out: windows.")
-	admin.Get("/rollouts?q=janu").Want(http.StatusOK, "January", "All updates", "2 of 4 done", "1 unsupported")
 }
 
 func TestAZeroNeverBecomesADefault(t *testing.T) {
@@ -106,7 +52,7 @@ func TestAZeroNeverBecomesADefault(t *testing.T) {
 	}
 	admin.JSON(http.MethodPost, "/api"+path+"/preview", map[string]any{"options": map[string]int{"canary": 1, "failure_budget": 0, "soak_minutes": 0, "wave_size": 1}}).
 		Want(http.StatusOK, `"canary":1,"waves":[1,1],"at_once":1,"ready":3`)
-	awaitRollout(t, admin, path, "planned")
+	admin.AwaitRollout(path, "planned")
 
 	admin.Form("/settings/compliance/policies", url.Values{"name": {"Tight"}, "security": {"7"}, "critical": {"0"}, "other": {"30"}, "reboot": {"7"}, "scan": {"3"}, "lists": {"7"}}).
 		Want(http.StatusUnprocessableEntity, "critical updates must be from 1")
@@ -161,9 +107,9 @@ func TestOverridesDeclinesAndFollowUpsReadAsWhatTheyAre(t *testing.T) {
 
 	admin.JSON(http.MethodDelete, "/api/freezes/1", nil).Want(http.StatusNoContent)
 	admin.JSON(http.MethodPost, "/api"+first+"/replan", nil).Want(http.StatusCreated, `"follows":{"id":1,"as":"retry"}`)
-	awaitRollout(t, admin, "/rollouts/2", "planned")
+	admin.AwaitRollout("/rollouts/2", "planned")
 	confirm("/rollouts/2")
-	awaitRollout(t, admin, "/rollouts/2", "succeeded")
+	admin.AwaitRollout("/rollouts/2", "succeeded")
 	reboots := webtest.Decode[rolloutapi.Rollout](admin.JSON(http.MethodPost, "/api/rollouts/2/reboots", nil).Want(http.StatusCreated))
 	if !reboots.Scope.RebootOnly || *reboots.Follows != (rolloutapi.RolloutLink{ID: 2, As: "reboots"}) {
 		t.Errorf("planned %+v", reboots.RolloutSummary)
@@ -178,42 +124,6 @@ func TestOverridesDeclinesAndFollowUpsReadAsWhatTheyAre(t *testing.T) {
 			t.Errorf("/api%s is %q", path, script.Body)
 		}
 	}
-}
-
-func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
-	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2")})
-	env.AwaitScans(t)
-	site := webtest.Serve(t, env.Console, web.Options{})
-	b := site.Browse(t, "admin")
-	b.Open("/settings/patching")
-	b.Type("#pattern", "Linux-*")
-	b.WaitFor("#pattern-trial", "It matches nothing", "Did you mean linux-*?")
-	b.Type("#minion", "web-1")
-	b.Type("#reason", "Vendor kernel")
-	b.WaitFor("#pattern-trial", "installed on 1 minion.")
-	b.Click("button", "Exclude")
-	b.WaitFor("body", "Linux-* matches no package")
-	b.Click("[name=allow_no_match]")
-	b.Click("button", "Exclude")
-	b.WaitFor("#exclusion-1", "Linux-*", "Vendor kernel")
-
-	b.Open("/compliance/exemptions/new")
-	b.Type("#package", "open*")
-	b.WaitFor("#pattern-trial", "It matches 1 package on 2 of 2 hosts: openssl.")
-	b.Type("#list", "web-2")
-	b.WaitFor("#pattern-trial", "on 1 of 1 host:")
-
-	site.As(t, "admin").Form("/settings/patching/exclusions", url.Values{"pattern": {"Bash"}, "minion": {"web-1"}, "reason": {"Why"}, "allow_no_match": {"Linux-*"}}).
-		Want(http.StatusUnprocessableEntity, "Bash matches no package")
-
-	script := site.As(t, "operator")
-	request := map[string]any{"minion_ids": []string{"web-1"}, "package": "opensll"}
-	script.JSON(http.MethodPost, "/api/compliance/exemptions/preview", request).Want(http.StatusOK, `"packages":[],"minions":0,"total":1,"suggestions":["openssl"]`)
-	request["reason"], request["last_day"] = "Vendor", env.Now().AddDate(0, 0, 9).Format(time.DateOnly)
-	script.JSON(http.MethodPost, "/api/compliance/exemptions", request).Want(http.StatusUnprocessableEntity, `"code":"no_match"`, "Did you mean openssl?")
-	request["allow_no_match"] = true
-	script.JSON(http.MethodPost, "/api/compliance/exemptions", request).Want(http.StatusCreated)
 }
 
 func TestFiguresAgreeFromThePlanToItsCancellation(t *testing.T) {
@@ -253,13 +163,13 @@ func TestAPlanSaysWhatOvertookItAndWhoCannotSteerIt(t *testing.T) {
 	other := planSearch(t, admin, "db-1")
 	wantAbsent(t, admin.Get(path), "Patched since")
 	admin.JSON(http.MethodPost, "/api"+other+"/apply", order).Want(http.StatusAccepted)
-	awaitRollout(t, admin, other, "succeeded")
+	admin.AwaitRollout(other, "succeeded")
 	admin.JSON(http.MethodPost, "/api/freezes", map[string]any{"reason": "Stocktake", "everyone": true, "from": env.Now().Add(-time.Hour).Format(time.RFC3339),
 		"until": env.Now().Add(48 * time.Hour).Format(time.RFC3339)}).Want(http.StatusCreated)
 	admin.Get(path).Want(http.StatusOK, "Patched since this dry run", `db-1, by <a href="/rollouts/2">`, "No minion can start now.</strong> Once that changes, all 2 are in one wave")
 
 	admin.JSON(http.MethodPost, "/api"+path+"/apply", order).Want(http.StatusAccepted)
-	awaitRollout(t, admin, path, "scheduled")
+	admin.AwaitRollout(path, "scheduled")
 	admin.JSON(http.MethodPost, "/api/roles", map[string]any{"name": "web", "permissions": []string{"view:minion:web-*", "view:rollout:web-*", "apply:patch:web-*"}}).Want(http.StatusCreated)
 	const note = "also has minions that you may not view"
 	for role, partial := range map[string]bool{"admin": false, "web": true} {

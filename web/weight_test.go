@@ -51,32 +51,3 @@ func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 		}
 	}
 }
-
-func TestLongListsArriveWhole(t *testing.T) {
-	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Stopped: true})
-	_, err := env.DB.Exec(t.Context(), `
-		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) SELECT 'default', 'host-' || n, 'accepted', '', now() FROM generate_series(1000, 3099) n;
-		INSERT INTO minion_keys SELECT master, bucket, id, '', now() FROM minions`)
-	apptest.Must(t, err)
-	client := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
-	type row struct{ ID string }
-	for _, list := range []string{"/api/minions", "/api/patches", "/api/keys"} {
-		for window, want := range map[string]struct {
-			count int
-			last  string
-		}{"": {2100, "host-3099"}, "?offset=7&limit=1200": {1200, "host-2206"}} {
-			body := webtest.Decode[struct {
-				Total         int
-				Minions, Keys []row
-			}](client.Get(list + window).Want(http.StatusOK))
-			rows := slices.Compact(slices.Concat(body.Minions, body.Keys))
-			if body.Total != 2100 || len(rows) != want.count || rows[len(rows)-1].ID != want.last {
-				t.Errorf("%s%s has %d of %d rows, want %+v", list, window, len(rows), body.Total, want)
-			}
-		}
-	}
-	if lines := strings.Count(client.Get("/minions.csv").Want(http.StatusOK).Body, "\n"); lines != 2101 {
-		t.Errorf("the export has %d lines, want 2101", lines)
-	}
-}

@@ -4,6 +4,7 @@ package webtest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -17,6 +18,8 @@ import (
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
+	accountapi "github.com/saltern/saltern/web/api/account"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 )
 
 // Site is a console served on loopback.
@@ -161,4 +164,21 @@ func Decode[T any](r Reply) T {
 	var value T
 	apptest.Must(r.t, json.Unmarshal([]byte(r.Body), &value))
 	return value
+}
+
+// NewToken makes an API token, which is limited to permissions if there are any.
+func (c *Client) NewToken(permissions ...string) string {
+	c.t.Helper()
+	request := accountapi.NewToken{Name: fmt.Sprint("script ", len(permissions)), Days: 9, Permissions: permissions}
+	return Decode[accountapi.CreatedToken](c.JSON(http.MethodPost, "/api/auth/tokens", request).Want(http.StatusCreated)).Secret
+}
+
+// AwaitRollout waits until the rollout whose page is at path has a status.
+func (c *Client) AwaitRollout(path, status string) (found rolloutapi.Rollout) {
+	c.t.Helper()
+	apptest.Eventually(c.t, "the rollout to be "+status, func() bool {
+		found = Decode[rolloutapi.Rollout](c.Get("/api" + path).Want(http.StatusOK))
+		return found.Status == status
+	})
+	return found
 }

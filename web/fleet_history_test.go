@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/web"
+	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 	searchapi "github.com/saltern/saltern/web/api/search"
 	"github.com/saltern/saltern/web/webtest"
 )
@@ -24,7 +25,7 @@ func TestADeletedMinionKeepsItsPage(t *testing.T) {
 	apptest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", "view:minion:web-*"))
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")
-	rollout := webtest.Decode[rolloutJSON](admin.JSON(http.MethodPost, "/api/rollouts", estateBody{"minion_ids": []string{"db-1"}}).Want(http.StatusCreated))
+	rollout := webtest.Decode[rolloutapi.Rollout](admin.JSON(http.MethodPost, "/api/rollouts", estateBody{"minion_ids": []string{"db-1"}}).Want(http.StatusCreated))
 	admin.Get("/api/deleted-minions/db-1").Want(http.StatusNotFound, "not_deleted")
 	admin.JSON(http.MethodDelete, "/api/keys/db-1", nil).Want(http.StatusNoContent)
 

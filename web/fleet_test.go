@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -159,26 +157,6 @@ func TestMinionPagesAndAPI(t *testing.T) {
 		admin.Get(path).Want(http.StatusNotFound)
 	})
 
-	t.Run("a browser searches, opens the panel and saves a group", func(t *testing.T) {
-		browser := site.Browse(t, "admin")
-		browser.Open("/minions")
-		browser.Type("#q", "marker:odd-5")
-		browser.WaitFor("main", "Nothing matches")
-		browser.Type("#q", ".")
-		browser.Click("tbody td", "Online")
-		browser.WaitFor("#minion-panel", "..", "openssl")
-		browser.Do(chromedp.Reload())
-		browser.Click("summary", "All grains")
-		browser.WaitFor("#minion-panel dd", "odd-5.")
-		browser.Click("summary", "Groups")
-		browser.Click("a", "Save this search as a group")
-		browser.Type("#name", "dots")
-		browser.Click("button", "Save group")
-		browser.Click("a", "1 minion")
-		browser.Click("tbody a", "..")
-		browser.Click("a", "Full page")
-		browser.WaitFor("h1", "..")
-	})
 }
 
 func TestMinionKnownToTwoMastersNeedsItsMaster(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build !quick
+
 package web_test
 
 import (
@@ -11,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/account/accounttest"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web"
 	accountapi "github.com/saltern/saltern/web/api/account"
 	"github.com/saltern/saltern/web/webtest"
@@ -146,4 +149,55 @@ func TestBrowserManagesAccessAndLosesItAtOnce(t *testing.T) {
 	}
 	admin.Form("/settings/users/clerk/disable", nil).Want(http.StatusSeeOther)
 	browser.WaitFor("main", "Your session has ended")
+}
+
+func TestASecondFactorInABrowser(t *testing.T) {
+	t.Parallel()
+	env := apptest.Start(t, apptest.Options{Stopped: true})
+	site := webtest.Serve(t, env.Console, web.Options{})
+	b := site.Browse(t, permit.Admin)
+	b.Open("/settings/roles/admin/edit")
+	b.Click("#role-factor button", "Require a second factor")
+	b.WaitFor("h1", "Set up a second factor")
+	secret := b.Text("#factor-key")
+	b.Open("/settings/users")
+	b.Type("#password", apptest.Password)
+	b.Type("#code", "12345")
+	b.Click("button", "Turn the second factor on")
+	b.WaitFor("[role=alert]", "That code is wrong")
+	b.WaitFor("#factor-key", secret)
+	b.Type("#password", apptest.Password)
+	b.Type("#code", nextCode(t, env, secret))
+	b.Click("button", "Turn the second factor on")
+	b.WaitFor("#recovery-codes")
+	recovery := strings.Fields(b.Text("#recovery-codes"))
+	b.Click("a", "I have saved them")
+	b.WaitFor("table", "Password and code")
+
+	signIn := func(code string) {
+		t.Helper()
+		b.Type("[name=username]", "admin ")
+		b.Type("[name=password]", apptest.Password)
+		b.Click("button", "Sign in")
+		b.Type("[name=code]", code)
+		b.Click("button", "Sign in")
+	}
+	b.Click("button", "Sign out")
+	b.WaitFor("h1", "Sign in")
+	b.Open("/settings/account")
+	signIn(recovery[0])
+	b.WaitFor("#second-factor", "9 recovery codes left", "The role admin requires it")
+
+	// A session that ends under a form comes back through both steps, with what was typed.
+	b.Click("#new-token summary")
+	b.Type("#token-name", "half typed")
+	apptest.Must(t, env.Accounts.RevokeSessions(t.Context(), env.Accounts.CommandLine(), "admin"))
+	// A live update may have found the session ended first.
+	webtest.Evaluate[bool](b, `document.querySelector("#token-name")?.form.requestSubmit() ?? true`)
+	signIn(nextCode(t, env, secret))
+	b.WaitFor("#second-factor")
+	if typed := webtest.Evaluate[string](b, `document.querySelector("#token-name").value`); typed != "half typed" {
+		t.Errorf("the form came back with %q", typed)
+	}
+	b.TakeErrors()
 }
