@@ -11,6 +11,7 @@ import (
 //
 // To add one from a grain, give it a field in System or Machine, a row in facts, and a migration that
 // adds its column to minions and fills it. One from a scan has a field in Figures, which patch.ReadScans fills, and a row.
+// A row in templ/fleet/columns.go then puts it on the Minions list and in its export.
 
 // System is what a minion's grains say that many minions have in common.
 type System struct {

@@ -21,8 +21,8 @@ func RolloutSheet(found rollout.Rollout) Sheet {
 			if host.Wave != nil {
 				wave = rollout.WaveName(*host.Wave)
 			}
-			if err := file.Row(host.ID, host.Master, string(host.Status), host.Message(), wave, momentCell(host.StartedAt), momentCell(host.FinishedAt),
-				yesNoCell(host.Rebooted()), changesCell(host.Plan), changesCell(host.Result),
+			if err := file.Row(host.ID, host.Master, string(host.Status), host.Message(), wave, MomentCell(host.StartedAt), MomentCell(host.FinishedAt),
+				YesNoCell(host.Rebooted()), changesCell(host.Plan), changesCell(host.Result),
 				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall)); err != nil {
 				return err
 			}

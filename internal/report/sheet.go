@@ -22,14 +22,16 @@ func (s Sheet) Write(w io.Writer) error {
 	return file.Flush()
 }
 
-func yesNoCell(is bool) string {
+// YesNoCell is how a sheet writes a truth.
+func YesNoCell(is bool) string {
 	if is {
 		return "yes"
 	}
 	return "no"
 }
 
-func momentCell(at *time.Time) string {
+// MomentCell is how a sheet writes a time, or none.
+func MomentCell(at *time.Time) string {
 	if at == nil {
 		return ""
 	}

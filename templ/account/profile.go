@@ -38,13 +38,13 @@ func rolePath(name string) string {
 func userLook(user account.User) ui.Look {
 	switch {
 	case user.Disabled:
-		return ui.Look{Word: "Disabled", Icon: ui.IconBan, Tone: ui.Quiet}
+		return ui.NewLook("Disabled", ui.IconBan, ui.Quiet)
 	case len(user.Roles) == 0:
-		return ui.Look{Word: "No role", Icon: ui.IconSkipped, Tone: ui.Warn}
+		return ui.NewLook("No role", ui.IconSkipped, ui.Warn)
 	case user.MustChangePassword:
-		return ui.Look{Word: "Temporary password", Icon: ui.IconClock, Tone: ui.Warn}
+		return ui.NewLook("Temporary password", ui.IconClock, ui.Warn)
 	}
-	return ui.Look{Word: "Active", Icon: ui.IconCheck, Tone: ui.Good}
+	return ui.NewLook("Active", ui.IconCheck, ui.Good)
 }
 
 func signInMethod(user account.User) string {

@@ -108,7 +108,7 @@ func BurnDown(page BurnDownView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = keptParameters(page.List, "about", "group").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Kept(page.List, "about", "group").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

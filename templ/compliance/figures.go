@@ -41,7 +41,7 @@ func aboutPath(subject compliance.Subject, path string, pairs ...string) string 
 		day = string(subject.Day)
 	}
 	if subject.Group.ID != 0 {
-		group = strconv.FormatInt(subject.Group.ID, 10)
+		group = ui.ID(subject.Group.ID)
 	}
 	return ui.Path(path, append([]string{"day", day, "group", group}, pairs...)...)
 }
@@ -94,42 +94,30 @@ func barOrder() []compliance.State {
 	return []compliance.State{compliance.Compliant, compliance.DueSoon, compliance.Overdue, compliance.Unknown, compliance.Exempt}
 }
 
+// shownState is how a state looks, how its part of a bar is painted, and what it means.
+type shownState struct {
+	icon    ui.Icon
+	tone    ui.Tone
+	fill    chart.Fill
+	meaning string
+}
+
+func shown(state compliance.State) shownState {
+	switch state {
+	case compliance.Compliant:
+		return shownState{ui.IconCheck, ui.Good, chart.Solid, "A recent scan found nothing that is near its deadline."}
+	case compliance.DueSoon:
+		return shownState{ui.IconClock, ui.Warn, chart.Dotted, "An update or a reboot is close to its deadline. The host still counts as within it."}
+	case compliance.Overdue:
+		return shownState{ui.IconFailed, ui.Bad, chart.Hatched, "An update or a reboot has missed its deadline, or an installation was left unfinished."}
+	case compliance.Exempt:
+		return shownState{ui.IconSkipped, ui.Info, chart.Ruled, "An approved exemption covers the host, or all that is late on it. The percentage leaves it out."}
+	}
+	return shownState{ui.IconUnknown, ui.Quiet, chart.Crossed, "There is no recent scan that can be trusted. The host counts against the percentage."}
+}
+
 func complianceLook(state compliance.State) ui.Look {
-	switch state {
-	case compliance.Compliant:
-		return ui.NewLook(state.Label(), ui.IconCheck, ui.Good)
-	case compliance.DueSoon:
-		return ui.NewLook(state.Label(), ui.IconClock, ui.Warn)
-	case compliance.Overdue:
-		return ui.NewLook(state.Label(), ui.IconFailed, ui.Bad)
-	case compliance.Exempt:
-		return ui.NewLook(state.Label(), ui.IconSkipped, ui.Info)
-	}
-	return ui.NewLook(state.Label(), ui.IconUnknown, ui.Quiet)
-}
-
-func stateFill(state compliance.State) chart.Fill {
-	switch state {
-	case compliance.Compliant:
-		return chart.Solid
-	case compliance.DueSoon:
-		return chart.Dotted
-	case compliance.Overdue:
-		return chart.Hatched
-	case compliance.Exempt:
-		return chart.Ruled
-	}
-	return chart.Crossed
-}
-
-func stateMeaning(state compliance.State) string {
-	return map[compliance.State]string{
-		compliance.Compliant: "A recent scan found nothing that is near its deadline.",
-		compliance.DueSoon:   "An update or a reboot is close to its deadline. The host still counts as within it.",
-		compliance.Overdue:   "An update or a reboot has missed its deadline, or an installation was left unfinished.",
-		compliance.Unknown:   "There is no recent scan that can be trusted. The host counts against the percentage.",
-		compliance.Exempt:    "An approved exemption covers the host, or all that is late on it. The percentage leaves it out.",
-	}[state]
+	return ui.NewLook(state.Label(), shown(state).icon, shown(state).tone)
 }
 
 func stateBar(counts compliance.Counts, link hostsLink) []chart.Part {
@@ -137,7 +125,7 @@ func stateBar(counts compliance.Counts, link hostsLink) []chart.Part {
 	var amounts []int
 	for _, state := range barOrder() {
 		count := counts.In(state)
-		parts = append(parts, chart.Part{Fill: stateFill(state), Title: state.Label() + ": " + ui.Count(count, "host"), Path: link(string(state))})
+		parts = append(parts, chart.Part{Fill: shown(state).fill, Title: state.Label() + ": " + ui.Count(count, "host"), Path: link(string(state))})
 		amounts = append(amounts, count)
 	}
 	return chart.Stack(parts, amounts)
@@ -273,9 +261,7 @@ func packageName(key string) string {
 }
 
 func minionFindingsPath(ctx context.Context, subject compliance.Subject, master, id string, pairs ...string) string {
-	if !ui.From(ctx).SeveralMasters {
-		master = ""
-	}
+	master = ui.Master(ctx, master)
 	subject.Group = compliance.Group{}
 	return aboutPath(subject, findingsPath, append([]string{"minion", id, "master", master}, pairs...)...)
 }

@@ -3,7 +3,6 @@ package keysview
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"strings"
 
 	"github.com/saltern/saltern/internal/keys"
@@ -13,10 +12,10 @@ import (
 )
 
 // KeyBatchPath is the path of a bulk action's page.
-func KeyBatchPath(id int64) string { return "/keys/bulk/" + strconv.FormatInt(id, 10) }
+func KeyBatchPath(id int64) string { return "/keys/bulk/" + ui.ID(id) }
 
 // OnboardingPath is the path of the page of a list of expected hosts.
-func OnboardingPath(id int64) string { return "/keys/onboarding/" + strconv.FormatInt(id, 10) }
+func OnboardingPath(id int64) string { return "/keys/onboarding/" + ui.ID(id) }
 
 // AcceptKeyPath is the path of the page that asks before a key is accepted.
 func AcceptKeyPath(key keys.Selector) string { return ui.Path("/keys/accept", keyFields(key)...) }
@@ -129,8 +128,5 @@ func onboardingRemark(host keys.Host) string {
 
 // whyNotKeepLists ignores read-only mode, because a list lives in our own database.
 func whyNotKeepLists(ctx context.Context) string {
-	if err := ui.From(ctx).Actor.Require(permit.AcceptKey); err != nil {
-		return err.Error()
-	}
-	return ""
+	return ui.Reason(ui.From(ctx).Actor.Require(permit.AcceptKey))
 }

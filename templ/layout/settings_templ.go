@@ -12,6 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/templ/ui"
+	"strings"
 )
 
 // SettingsTabs returns the parts of Settings that the actor may open. There is always one.
@@ -58,7 +59,7 @@ func SettingsHead() templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Tabs("Settings", SettingsTabs(ui.From(ctx).Actor)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Tabs("Settings", SettingsTabs(ui.From(ctx).Actor), func(tab ui.Tab) bool { return strings.HasPrefix(ui.From(ctx).URL, tab.Path) }).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

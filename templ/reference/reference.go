@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/saltern/saltern/templ/ui"
 )
 
 // Path is the page that shows the OpenAPI document.
@@ -130,4 +132,8 @@ func (r Reference) failures(operation *huma.Operation) (listed [][2]string) {
 		}
 	}
 	return listed
+}
+
+func tabOf(tag *huma.Tag) ui.Tab {
+	return ui.Tab{Label: tag.Name, Path: ui.Path(Path, "section", tag.Name)}
 }

@@ -48,7 +48,7 @@ func rolloutResult(page RolloutDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = ui.DownloadLink(ui.Href(ctx, page.action("report.csv")), "Report CSV").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.DownloadLink(page.action("report.csv"), "Report CSV").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -63,9 +63,7 @@ func Path(path string, pairs ...string) string {
 
 // MinionPath is the path of a minion's page.
 func MinionPath(ctx context.Context, master, id string) string {
-	if !From(ctx).SeveralMasters {
-		master = ""
-	}
+	master = Master(ctx, master)
 	// A browser reads these as steps in a path, even when they are escaped.
 	if id == "." || id == ".." {
 		return Path("/minions/-", "id", id, "master", master)
@@ -90,4 +88,20 @@ func PathBelow(list string, id int64) string {
 		return list
 	}
 	return list + "/" + strconv.FormatInt(id, 10)
+}
+
+// Reason is what a disabled button says about an error, or is empty for none.
+func Reason(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// Master is a master's name for an address, which names none if there is only one.
+func Master(ctx context.Context, name string) string {
+	if !From(ctx).SeveralMasters {
+		return ""
+	}
+	return name
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
-	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/web/session"
 )
@@ -43,7 +42,7 @@ func NewRouter(mux chi.Router, base string, log *audit.Log, logger *slog.Logger)
 func (r *Router) Spec() *huma.OpenAPI { return r.huma.OpenAPI() }
 
 // Add adds an operation, which gets the acting user and may return any error.
-func Add[In, Out any](r *Router, route Route, operate func(ctx context.Context, actor permit.Actor, in *In) (*Out, error)) {
+func Add[In, Out any](r *Router, route Route, operate Operation[In, Out]) {
 	operation := huma.Operation{Method: route.method, Path: route.path, OperationID: route.id, Summary: route.summary, DefaultStatus: route.status,
 		Description: route.description, MaxBodyBytes: -1, BodyReadTimeout: -1, Metadata: map[string]any{"route": route}}
 	if !route.public {
@@ -65,13 +64,6 @@ func Add[In, Out any](r *Router, route Route, operate func(ctx context.Context, 
 		}
 		return nil, ErrorOf(fault.From(err))
 	})
-}
-
-// OnID adapts something that is done to what the path names, and answers with no body.
-func OnID(act func(context.Context, permit.Actor, int64) error) func(context.Context, permit.Actor, *ID) (*None, error) {
-	return func(ctx context.Context, actor permit.Actor, in *ID) (*None, error) {
-		return nil, act(ctx, actor, in.ID)
-	}
 }
 
 // pathKey holds the path of a request that needed a user, for the record of its refusal.

@@ -35,8 +35,7 @@ func (h Handlers) listExemptions(r *page.Request) error {
 	}
 	list := r.List()
 	list.Total = len(exemptions)
-	shown := slicex.Page(exemptions, list.Page().Offset, list.Page().Limit)
-	return r.Show("Exemptions", complianceview.Exemptions(list, calendar, shown), compliance.Topic)
+	return r.Show("Exemptions", complianceview.Exemptions(list, calendar, ui.Rows(list, exemptions)), compliance.Topic)
 }
 
 func (h Handlers) showExemption(r *page.Request) error {

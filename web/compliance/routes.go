@@ -5,6 +5,7 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/rollout"
+	complianceview "github.com/saltern/saltern/templ/compliance"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -40,5 +41,5 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/settings/compliance/policies", h.savePolicyForm)
 	r.Get("/settings/compliance/policies/{id}", h.showPolicyForm)
 	r.Post("/settings/compliance/policies/{id}", h.savePolicyForm)
-	r.Post("/settings/compliance/policies/{id}/delete", h.deletePolicy)
+	r.Post("/settings/compliance/policies/{id}/delete", page.Act(h.Compliance.DeletePolicy, complianceview.ComplianceSettingsPath, "The policy is deleted. Past days keep it."))
 }

@@ -121,7 +121,3 @@ func (h Handlers) savePolicyForm(r *page.Request) error {
 	form.Typed = typed
 	return r.Render(page.Page{Title: "Policy", Content: complianceview.EditPolicy(form), Refusal: err})
 }
-
-func (h Handlers) deletePolicy(r *page.Request) error {
-	return r.Back(complianceview.ComplianceSettingsPath, "The policy is deleted. Past days keep it.", h.Compliance.DeletePolicy(r.Context(), r.Actor, r.ID()))
-}

@@ -11,7 +11,6 @@ import (
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/slicex"
 	complianceview "github.com/saltern/saltern/templ/compliance"
@@ -122,7 +121,7 @@ func (h Handlers) loadMinion(r *page.Request, name fleet.Name) (fleetview.Minion
 			return nil
 		}
 		found, err := h.Compliance.Timeline(r.Context(), r.Actor, minion.Identity, complianceview.TimelineDays)
-		view.Standing, timeline = complianceview.Sentence(&found), complianceview.Timeline(minion.Identity, &found)
+		view.Standing, timeline = complianceview.Sentence(found), complianceview.Timeline(minion.Identity, found)
 		return err
 	}, func() (err error) {
 		if runs, err = h.runHistory(r, minion); err != nil || !r.Actor.Can(permit.ViewRollout, minion.ID) {
@@ -173,7 +172,7 @@ func (h Handlers) exportMinions(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return r.Send(download.Sheet(report.MinionSheet(found, r.Now().In(r.Zone()))))
+	return r.Send(download.Sheet(fleetview.Sheet(found, r.Now().In(r.Zone()))))
 }
 
 func (h Handlers) runHistory(r *page.Request, minion fleet.Minion) (templ.Component, error) {

@@ -18,9 +18,6 @@ import (
 const groupsPath = "/settings/groups"
 
 func (h Handlers) listGroups(r *page.Request) error {
-	if err := r.Actor.Require(permit.EditSettings); err != nil {
-		return err
-	}
 	groups, err := h.Groups.List(r.Context(), r.Actor)
 	if err != nil {
 		return err
@@ -29,17 +26,11 @@ func (h Handlers) listGroups(r *page.Request) error {
 }
 
 func (h Handlers) showNewGroup(r *page.Request) error {
-	if err := r.Actor.Require(permit.EditSettings); err != nil {
-		return err
-	}
 	form := groupview.GroupForm{Listed: r.Form.Get("kind") == "list", Draft: group.Draft{Search: r.Form.Get("search")}}
 	return r.Show("New group", groupview.Group(form))
 }
 
 func (h Handlers) showGroup(r *page.Request) error {
-	if err := r.Actor.Require(permit.EditSettings); err != nil {
-		return err
-	}
 	saved, err := h.Groups.Get(r.Context(), r.Actor, r.ID())
 	if err != nil {
 		return err
@@ -89,12 +80,4 @@ func (h Handlers) refuseGroup(r *page.Request, form groupview.GroupForm, reason 
 	}
 	form.Consequences, _ = errors.AsType[group.Consequences](reason)
 	return r.Render(page.Page{Title: "Group", Content: groupview.Group(form), Refusal: reason})
-}
-
-func (h Handlers) deleteGroup(r *page.Request) error {
-	return r.Back(groupsPath, "The group is deleted.", h.Groups.Delete(r.Context(), r.Actor, r.ID()))
-}
-
-func (h Handlers) acceptMissingGrains(r *page.Request) error {
-	return r.Back(groupsPath, "Groups now go by what those minions report.", h.Groups.AcceptMissingGrains(r.Context(), r.Actor, r.ID()))
 }

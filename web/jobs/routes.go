@@ -23,7 +23,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/run", h.runCall)
 	r.Post("/run/review", h.reviewCall)
 	r.Post("/run/saved", h.saveCommand)
-	r.Post("/run/saved/{id}/delete", h.deleteCommand)
+	r.Post("/run/saved/{id}/delete", page.Act(h.Jobs.DeleteCommand, "/run", "Deleted the saved command."))
 
 	r.Get("/settings/jobs", h.showJobSettings)
 	r.Post("/settings/jobs", h.saveJobSettings)

@@ -110,7 +110,3 @@ func (h Handlers) saveCommand(r *page.Request) error {
 	}
 	return r.Done("/run?saved="+strconv.FormatInt(command.ID, 10), message)
 }
-
-func (h Handlers) deleteCommand(r *page.Request) error {
-	return r.Back("/run", "Deleted the saved command.", h.Jobs.DeleteCommand(r.Context(), r.Actor, r.ID()))
-}

@@ -18,10 +18,10 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/settings/windows", h.saveWindow)
 	r.Get("/settings/windows/{id}", h.showWindow)
 	r.Post("/settings/windows/{id}", h.saveWindow)
-	r.Post("/settings/windows/{id}/delete", h.deleteWindow)
+	r.Post("/settings/windows/{id}/delete", page.Act(h.Windows.Delete, windowsPath, "The window is deleted."))
 	r.Get("/settings/windows/freezes/new", h.showFreeze)
 	r.Post("/settings/windows/freezes", h.saveFreeze)
 	r.Get("/settings/windows/freezes/{id}", h.showFreeze)
 	r.Post("/settings/windows/freezes/{id}", h.saveFreeze)
-	r.Post("/settings/windows/freezes/{id}/delete", h.deleteFreeze)
+	r.Post("/settings/windows/freezes/{id}/delete", page.Act(h.Windows.DeleteFreeze, windowsPath, "The freeze is lifted."))
 }

@@ -67,10 +67,6 @@ func (h Handlers) saveWindow(r *page.Request) (err error) {
 	return r.Render(page.Page{Title: "Window", Content: maintenanceview.Window(form), Refusal: err})
 }
 
-func (h Handlers) deleteWindow(r *page.Request) error {
-	return r.Back(windowsPath, "The window is deleted.", h.Windows.Delete(r.Context(), r.Actor, r.ID()))
-}
-
 // freezeForm is the form for the freeze in the path, or for a new one.
 func (h Handlers) freezeForm(r *page.Request) (form maintenanceview.FreezeForm, err error) {
 	form.Draft = maintenance.FreezeDraft{Zone: r.Zone().String()}
@@ -107,10 +103,6 @@ func (h Handlers) saveFreeze(r *page.Request) (err error) {
 	}
 	form.Draft = draft
 	return r.Render(page.Page{Title: "Freeze", Content: maintenanceview.Freeze(form), Refusal: err})
-}
-
-func (h Handlers) deleteFreeze(r *page.Request) error {
-	return r.Back(windowsPath, "The freeze is lifted.", h.Windows.DeleteFreeze(r.Context(), r.Actor, r.ID()))
 }
 
 func reachFrom(form url.Values) maintenance.Reach {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
-	"github.com/saltern/saltern/internal/permit"
 	notifyview "github.com/saltern/saltern/templ/notify"
 	"github.com/saltern/saltern/web/page"
 )
@@ -27,9 +26,6 @@ func (h Handlers) showNotifications(r *page.Request) (err error) {
 }
 
 func (h Handlers) showNewDestination(r *page.Request) error {
-	if err := r.Actor.Require(permit.EditSettings); err != nil {
-		return err
-	}
 	blank := notify.Destination{Channel: notify.Mail, Kinds: notify.Kinds()}
 	if channel := notify.Channel(r.Form.Get("channel")); slices.Contains(notify.Channels(), channel) {
 		blank.Channel = channel

@@ -3,6 +3,7 @@ package notifyweb
 
 import (
 	"github.com/saltern/saltern/internal/notify"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -15,7 +16,7 @@ type Handlers struct {
 func (h Handlers) Routes(r page.Router) {
 	r.Get("/settings/notifications", h.showNotifications)
 	r.Post("/settings/notifications", h.saveDestination)
-	r.Get("/settings/notifications/new", h.showNewDestination)
+	r.Get("/settings/notifications/new", page.Needs(permit.EditSettings, h.showNewDestination))
 	r.Get("/settings/notifications/{id}", h.showDestination)
 	r.Post("/settings/notifications/{id}", h.saveDestination)
 	r.Post("/settings/notifications/{id}/test", h.testDestination)

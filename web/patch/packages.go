@@ -9,8 +9,8 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/slicex"
 	patchview "github.com/saltern/saltern/templ/patch"
+	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -81,7 +81,6 @@ func (h Handlers) showInventory(r *page.Request) error {
 		return !strings.Contains(strings.ToLower(p.Name+" "+p.Source), search)
 	})
 	list.Path, list.Total = r.URL.EscapedPath(), len(matching)
-	window := list.Page()
-	inventory.Packages = slicex.Page(matching, window.Offset, window.Limit)
+	inventory.Packages = ui.Rows(list, matching)
 	return r.Show("Packages on "+inventory.Minion.ID, patchview.Inventory(list, inventory), fleet.TopicMinions)
 }

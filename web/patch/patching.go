@@ -1,9 +1,13 @@
 package patchweb
 
 import (
+	"context"
+	"fmt"
+
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
 	patchview "github.com/saltern/saltern/templ/patch"
 	"github.com/saltern/saltern/templ/ui"
 	fleetweb "github.com/saltern/saltern/web/fleet"
@@ -66,20 +70,15 @@ func (h Handlers) Selection(r *page.Request) ([]fleet.Name, error) {
 	return names, err
 }
 
-func (h Handlers) requestScan(r *page.Request) error {
-	names, err := h.Selection(r)
-	if err == nil {
-		err = h.Patch.RequestScan(r.Context(), r.Actor, names)
+// onSelection is the handler of a button that starts something on the selected minions. message has a gap for their number.
+func (h Handlers) onSelection(start func(context.Context, permit.Actor, []fleet.Name) error, message string) page.Handler {
+	return func(r *page.Request) error {
+		names, err := h.Selection(r)
+		if err == nil {
+			err = start(r.Context(), r.Actor, names)
+		}
+		return r.Back("/patching", fmt.Sprintf(message, ui.Count(len(names), "minion")), err)
 	}
-	return r.Back("/patching", "Scanning "+ui.Count(len(names), "minion")+".", err)
-}
-
-func (h Handlers) setUp(r *page.Request) error {
-	names, err := h.Selection(r)
-	if err == nil {
-		err = h.Patch.SetUp(r.Context(), r.Actor, names)
-	}
-	return r.Back("/patching", "Setting up "+ui.Count(len(names), "minion")+". A scan follows.", err)
 }
 
 func (h Handlers) refreshLists(r *page.Request) error {

@@ -18,8 +18,8 @@ type Handlers struct {
 // Routes adds the pages.
 func (h Handlers) Routes(r page.Router) {
 	r.Get("/patching", h.listPatching)
-	r.Post("/patching/scan", h.requestScan)
-	r.Post("/patching/setup", h.setUp)
+	r.Post("/patching/scan", h.onSelection(h.Patch.RequestScan, "Scanning %s."))
+	r.Post("/patching/setup", h.onSelection(h.Patch.SetUp, "Setting up %s. A scan follows."))
 	r.Post("/patching/refresh", h.refreshLists)
 
 	r.Get("/packages", h.listPackages)
@@ -30,7 +30,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/settings/patching/refresh", h.setDailyRefresh)
 	r.Post("/settings/patching/exclusions", h.addExclusion)
 	r.Post("/settings/patching/exclusions/preview", h.showPatchSettings)
-	r.Post("/settings/patching/exclusions/{id}/remove", h.removeExclusion)
+	r.Post("/settings/patching/exclusions/{id}/remove", page.Act(h.Patch.RemoveExclusion, patchSettingsPath, "Removed the exclusion."))
 	r.Post("/settings/patching/mirrors", h.addMirror)
-	r.Post("/settings/patching/mirrors/{id}/remove", h.removeMirror)
+	r.Post("/settings/patching/mirrors/{id}/remove", page.Act(h.Patch.RemoveMirror, patchSettingsPath, "Removed the mirror."))
 }

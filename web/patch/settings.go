@@ -109,11 +109,3 @@ func (h Handlers) answerPatchForm(r *page.Request, refusal error, success string
 	p.Refusal, p.Toast = refusal, !r.PostForm.Has("pattern")
 	return r.Render(p)
 }
-
-func (h Handlers) removeExclusion(r *page.Request) error {
-	return r.Back(patchSettingsPath, "Removed the exclusion.", h.Patch.RemoveExclusion(r.Context(), r.Actor, r.ID()))
-}
-
-func (h Handlers) removeMirror(r *page.Request) error {
-	return r.Back(patchSettingsPath, "Removed the mirror.", h.Patch.RemoveMirror(r.Context(), r.Actor, r.ID()))
-}

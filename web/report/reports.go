@@ -118,7 +118,3 @@ func (h Handlers) resendReport(r *page.Request) error {
 func (h Handlers) dismissReport(r *page.Request) error {
 	return r.Back(reportview.Path(0), "That report will not be sent again.", h.Reports.Dismiss(r.Context(), r.Actor, r.ID(), compliance.Day(r.Param("day"))))
 }
-
-func (h Handlers) deleteReportSchedule(r *page.Request) error {
-	return r.Back(reportview.Path(0), "The scheduled report is deleted.", h.Reports.Delete(r.Context(), r.Actor, r.ID()))
-}

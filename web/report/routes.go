@@ -5,6 +5,7 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/report"
+	reportview "github.com/saltern/saltern/templ/report"
 	"github.com/saltern/saltern/web/download"
 	"github.com/saltern/saltern/web/page"
 )
@@ -29,5 +30,5 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/compliance/schedules/{id}/send", h.sendReport)
 	r.Post("/compliance/schedules/{id}/missed/{day}/send", h.resendReport)
 	r.Post("/compliance/schedules/{id}/missed/{day}/dismiss", h.dismissReport)
-	r.Post("/compliance/schedules/{id}/delete", h.deleteReportSchedule)
+	r.Post("/compliance/schedules/{id}/delete", page.Act(h.Reports.Delete, reportview.Path(0), "The scheduled report is deleted."))
 }

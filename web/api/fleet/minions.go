@@ -9,7 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
-	"github.com/saltern/saltern/internal/report"
+	fleetview "github.com/saltern/saltern/templ/fleet"
 	"github.com/saltern/saltern/web/api"
 	"github.com/saltern/saltern/web/download"
 )
@@ -93,7 +93,7 @@ func (h Handlers) Routes(r *api.Router) {
 		Described("It has every minion that matches, whatever `limit` and `offset` say."),
 		func(ctx context.Context, actor permit.Actor, in *MinionFilter) (*api.File, error) {
 			found, err := h.Fleet.Export(ctx, actor, in.Query())
-			return api.Send(download.Sheet(report.MinionSheet(found, h.Now().UTC())), err)
+			return api.Send(download.Sheet(fleetview.Sheet(found, h.Now().UTC())), err)
 		})
 	api.Add(r, api.Get("/api/minions", "list-minions", "List minions"), h.listMinions)
 	api.Add(r, api.Get("/api/minions/{id}", "get-minion", "Get a minion with its grains"), h.getMinion)

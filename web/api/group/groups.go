@@ -59,11 +59,8 @@ func (h Handlers) Routes(r *api.Router) {
 	api.Add(r, api.Post("/api/groups", "create-group", "Create a group").Created(), h.createGroup)
 	api.Add(r, api.Get("/api/groups/{id}", "get-group", "Get a group"), h.getGroup)
 	api.Add(r, api.Put("/api/groups/{id}", "update-group", "Redefine a group"), h.updateGroup)
-	api.Add(r, api.Delete("/api/groups/{id}", "delete-group", "Delete a group"), h.deleteGroup)
-	api.Add(r, api.Delete("/api/groups/{id}/missing-grains", "accept-missing-grains", "Forget the last values of a group's missing grains"),
-		func(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-			return nil, h.Groups.AcceptMissingGrains(ctx, actor, in.ID)
-		})
+	api.Add(r, api.Delete("/api/groups/{id}", "delete-group", "Delete a group"), api.OnID(h.Groups.Delete))
+	api.Add(r, api.Delete("/api/groups/{id}/missing-grains", "accept-missing-grains", "Forget the last values of a group's missing grains"), api.OnID(h.Groups.AcceptMissingGrains))
 }
 
 func (h Handlers) listGroups(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[GroupList], error) {
@@ -84,8 +81,4 @@ func (h Handlers) createGroup(ctx context.Context, actor permit.Actor, in *struc
 func (h Handlers) updateGroup(ctx context.Context, actor permit.Actor, in *api.WithID[GroupDraft]) (*api.Revised[Group], error) {
 	updated, err := h.Groups.Update(ctx, actor, in.ID, in.Body.draft())
 	return api.RespondRevised(groupOf(updated), updated.Fields(), err)
-}
-
-func (h Handlers) deleteGroup(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Groups.Delete(ctx, actor, in.ID)
 }

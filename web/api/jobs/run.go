@@ -118,7 +118,7 @@ func (h Handlers) runRoutes(r *api.Router) {
 	api.Add(r, api.Post("/api/run/preview", "preview-call", "Say what a call would do"), h.previewCall)
 	api.Add(r, api.Get("/api/run/saved", "list-saved-commands", "List saved commands"), h.listCommands)
 	api.Add(r, api.Post("/api/run/saved", "save-command", "Save a command").Created(), h.saveCommand)
-	api.Add(r, api.Delete("/api/run/saved/{id}", "delete-saved-command", "Delete a saved command"), h.deleteCommand)
+	api.Add(r, api.Delete("/api/run/saved/{id}", "delete-saved-command", "Delete a saved command"), api.OnID(h.Jobs.DeleteCommand))
 }
 
 func (h Handlers) runCall(ctx context.Context, actor permit.Actor, in *onMaster[CallRequest]) (*api.Response[StartedJob], error) {
@@ -173,8 +173,4 @@ func (h Handlers) saveCommand(ctx context.Context, actor permit.Actor, in *struc
 	}
 	command, err := h.Jobs.Save(ctx, actor, in.Body.Name, in.Body.Shared, draft)
 	return api.Respond(savedCommandOf(command), err)
-}
-
-func (h Handlers) deleteCommand(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Jobs.DeleteCommand(ctx, actor, in.ID)
 }

@@ -96,7 +96,7 @@ func (h Handlers) onboardingsRoutes(r *api.Router) {
 	api.Add(r, api.Get(one, "get-onboarding", "Compare a list with the master's keys"), h.getOnboarding)
 	api.Add(r, api.Post(one+"/accept", "accept-onboarding", "Accept a list's matches"), h.acceptOnboarding)
 	api.Add(r, api.Post(one+"/setup", "set-up-onboarding", "Set up a list's accepted hosts that need it").Accepted(), h.setUpOnboarding)
-	api.Add(r, api.Delete(one, "discard-onboarding", "Discard a list"), h.discardOnboarding)
+	api.Add(r, api.Delete(one, "discard-onboarding", "Discard a list"), api.OnID(h.Keys.Discard))
 }
 
 func onboardingOf(o keys.Onboarding) Onboarding {
@@ -156,8 +156,4 @@ func (h Handlers) setUpOnboarding(ctx context.Context, actor permit.Actor, in *a
 	}
 	names := review.ToSetUp()
 	return api.Respond(OnboardingSetup{fleet.NamedIDs(names)}, h.Patch.SetUp(ctx, actor, names))
-}
-
-func (h Handlers) discardOnboarding(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Keys.Discard(ctx, actor, in.ID)
 }

@@ -122,15 +122,15 @@ type Handlers struct {
 // Routes adds the operations.
 func (h Handlers) Routes(r *api.Router) {
 	api.Add(r, api.Get("/api/windows", "list-windows", "List maintenance windows"), h.listWindows)
-	api.Add(r, api.Post("/api/windows", "create-window", "Create a window").Created(), h.createWindow)
+	api.Add(r, api.Post("/api/windows", "create-window", "Create a window").Created(), api.Creating(h.Windows.Create, WindowDraft.draft, h.getWindow))
 	api.Add(r, api.Get("/api/windows/{id}", "get-window", "Get a window"), h.getWindow)
-	api.Add(r, api.Put("/api/windows/{id}", "update-window", "Redefine a window"), h.updateWindow)
-	api.Add(r, api.Delete("/api/windows/{id}", "delete-window", "Delete a window"), h.deleteWindow)
+	api.Add(r, api.Put("/api/windows/{id}", "update-window", "Redefine a window"), api.Updating(h.Windows.Update, WindowDraft.draft, h.getWindow))
+	api.Add(r, api.Delete("/api/windows/{id}", "delete-window", "Delete a window"), api.OnID(h.Windows.Delete))
 	api.Add(r, api.Get("/api/freezes", "list-freezes", "List freezes that have not ended"), h.listFreezes)
-	api.Add(r, api.Post("/api/freezes", "create-freeze", "Create a freeze").Created(), h.createFreeze)
+	api.Add(r, api.Post("/api/freezes", "create-freeze", "Create a freeze").Created(), api.Creating(h.Windows.CreateFreeze, FreezeDraft.draft, h.getFreeze))
 	api.Add(r, api.Get("/api/freezes/{id}", "get-freeze", "Get a freeze"), h.getFreeze)
-	api.Add(r, api.Put("/api/freezes/{id}", "update-freeze", "Redefine a freeze"), h.updateFreeze)
-	api.Add(r, api.Delete("/api/freezes/{id}", "delete-freeze", "Lift a freeze"), h.deleteFreeze)
+	api.Add(r, api.Put("/api/freezes/{id}", "update-freeze", "Redefine a freeze"), api.Updating(h.Windows.UpdateFreeze, FreezeDraft.draft, h.getFreeze))
+	api.Add(r, api.Delete("/api/freezes/{id}", "delete-freeze", "Lift a freeze"), api.OnID(h.Windows.DeleteFreeze))
 }
 
 func (h Handlers) listWindows(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[WindowList], error) {
@@ -147,25 +147,6 @@ func (h Handlers) getWindow(ctx context.Context, actor permit.Actor, in *api.ID)
 	return api.RespondRevised(windowOf(calendar, found), found.Fields(), err)
 }
 
-func (h Handlers) createWindow(ctx context.Context, actor permit.Actor, in *struct{ Body WindowDraft }) (*api.Revised[Window], error) {
-	id, err := h.Windows.Create(ctx, actor, in.Body.draft())
-	if err != nil {
-		return nil, err
-	}
-	return h.getWindow(ctx, actor, &api.ID{ID: id})
-}
-
-func (h Handlers) updateWindow(ctx context.Context, actor permit.Actor, in *api.WithID[WindowDraft]) (*api.Revised[Window], error) {
-	if err := h.Windows.Update(ctx, actor, in.ID, in.Body.draft()); err != nil {
-		return nil, err
-	}
-	return h.getWindow(ctx, actor, &api.ID{ID: in.ID})
-}
-
-func (h Handlers) deleteWindow(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Windows.Delete(ctx, actor, in.ID)
-}
-
 func (h Handlers) listFreezes(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[FreezeList], error) {
 	calendar, err := h.Windows.Calendar(ctx, actor)
 	return api.Respond(FreezeList{len(calendar.Freezes), slicex.Map(calendar.Freezes, func(f maintenance.Freeze) Freeze { return freezeOf(calendar, f) })}, err)
@@ -178,23 +159,4 @@ func (h Handlers) getFreeze(ctx context.Context, actor permit.Actor, in *api.ID)
 	}
 	found, err := calendar.Freeze(in.ID)
 	return api.RespondRevised(freezeOf(calendar, found), found.Fields(), err)
-}
-
-func (h Handlers) createFreeze(ctx context.Context, actor permit.Actor, in *struct{ Body FreezeDraft }) (*api.Revised[Freeze], error) {
-	id, err := h.Windows.CreateFreeze(ctx, actor, in.Body.draft())
-	if err != nil {
-		return nil, err
-	}
-	return h.getFreeze(ctx, actor, &api.ID{ID: id})
-}
-
-func (h Handlers) updateFreeze(ctx context.Context, actor permit.Actor, in *api.WithID[FreezeDraft]) (*api.Revised[Freeze], error) {
-	if err := h.Windows.UpdateFreeze(ctx, actor, in.ID, in.Body.draft()); err != nil {
-		return nil, err
-	}
-	return h.getFreeze(ctx, actor, &api.ID{ID: in.ID})
-}
-
-func (h Handlers) deleteFreeze(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Windows.DeleteFreeze(ctx, actor, in.ID)
 }

@@ -33,6 +33,8 @@ type ReportScheduleDraft struct {
 	DestinationID uuid.UUID      `json:"destination_id" doc:"The mail destination whose server and sender it uses."`
 }
 
+func (d ReportScheduleDraft) draft() report.Draft { return report.Draft(d) }
+
 // ReportSchedule is a scheduled report.
 type ReportSchedule struct {
 	ID int64 `json:"id"`
@@ -95,13 +97,13 @@ func (h Handlers) Routes(r *api.Router) {
 	}
 	const all, one = "/api/compliance/schedules", "/api/compliance/schedules/{id}"
 	api.Add(r, api.Get(all, "list-report-schedules", "List scheduled reports"), h.listReportSchedules)
-	api.Add(r, api.Post(all, "create-report-schedule", "Schedule a report").Created(), h.createReportSchedule)
+	api.Add(r, api.Post(all, "create-report-schedule", "Schedule a report").Created(), api.Creating(h.Reports.Create, ReportScheduleDraft.draft, h.getReportSchedule))
 	api.Add(r, api.Get(one, "get-report-schedule", "Get a scheduled report"), h.getReportSchedule)
-	api.Add(r, api.Put(one, "update-report-schedule", "Redefine a scheduled report, and own it"), h.updateReportSchedule)
+	api.Add(r, api.Put(one, "update-report-schedule", "Redefine a scheduled report, and own it"), api.Updating(h.Reports.Update, ReportScheduleDraft.draft, h.getReportSchedule))
 	api.Add(r, api.Post(one+"/send", "send-report", "Mail a scheduled report on today, now"), h.sendReport)
 	api.Add(r, api.Post(one+"/missed/{day}/send", "resend-report", "Mail a missed report to the recipients that lack it"), h.resendReport)
 	api.Add(r, api.Delete(one+"/missed/{day}", "dismiss-report", "Give up on a missed report"), h.dismissReport)
-	api.Add(r, api.Delete(one, "delete-report-schedule", "Delete a scheduled report"), h.deleteReportSchedule)
+	api.Add(r, api.Delete(one, "delete-report-schedule", "Delete a scheduled report"), api.OnID(h.Reports.Delete))
 }
 
 func (h Handlers) exportCompliance(format report.Format) func(context.Context, permit.Actor, *exportInput) (*api.File, error) {
@@ -122,39 +124,16 @@ func (h Handlers) getReportSchedule(ctx context.Context, actor permit.Actor, in 
 	return api.RespondRevised(reportScheduleOf(found), found.Fields(), err)
 }
 
-func (h Handlers) createReportSchedule(ctx context.Context, actor permit.Actor, in *struct{ Body ReportScheduleDraft }) (*api.Revised[ReportSchedule], error) {
-	id, err := h.Reports.Create(ctx, actor, report.Draft(in.Body))
-	if err != nil {
-		return nil, err
-	}
-	return h.getReportSchedule(ctx, actor, &api.ID{ID: id})
-}
-
-func (h Handlers) updateReportSchedule(ctx context.Context, actor permit.Actor, in *api.WithID[ReportScheduleDraft]) (*api.Revised[ReportSchedule], error) {
-	if err := h.Reports.Update(ctx, actor, in.ID, report.Draft(in.Body)); err != nil {
-		return nil, err
-	}
-	return h.getReportSchedule(ctx, actor, &api.ID{ID: in.ID})
-}
-
 func (h Handlers) sendReport(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[ReportSchedule], error) {
-	if _, err := h.Reports.SendNow(ctx, actor, in.ID); err != nil {
-		return nil, err
-	}
-	return h.getReportSchedule(ctx, actor, in)
+	_, err := h.Reports.SendNow(ctx, actor, in.ID)
+	return api.After(ctx, actor, h.getReportSchedule, in.ID, err)
 }
 
 func (h Handlers) resendReport(ctx context.Context, actor permit.Actor, in *MissedReportPath) (*api.Revised[ReportSchedule], error) {
-	if _, err := h.Reports.Resend(ctx, actor, in.ID, in.Day); err != nil {
-		return nil, err
-	}
-	return h.getReportSchedule(ctx, actor, &api.ID{ID: in.ID})
+	_, err := h.Reports.Resend(ctx, actor, in.ID, in.Day)
+	return api.After(ctx, actor, h.getReportSchedule, in.ID, err)
 }
 
 func (h Handlers) dismissReport(ctx context.Context, actor permit.Actor, in *MissedReportPath) (*api.None, error) {
 	return nil, h.Reports.Dismiss(ctx, actor, in.ID, in.Day)
-}
-
-func (h Handlers) deleteReportSchedule(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Reports.Delete(ctx, actor, in.ID)
 }
