@@ -4,12 +4,12 @@ NEED := scripts/install-missing.sh
 LINTERS := .tools/linters/bin
 ASSETS := static/vendor/icons.svg
 NFPM := .tools/bin/nfpm
-# The Go packages that `make test` tests, and the architectures that `make dist` builds.
-PACKAGES ?= ./...
+# The Go packages that `make test` tests, slowest first, and the architectures that `make dist` builds.
+PACKAGES ?= ./web ./internal/rollout ./...
 ARCHES ?= amd64 arm64
 VERSION ?= $(shell scripts/version.sh)
 
-.PHONY: build demo run install dist assets test test-salt soak bench lint generate check-generated check-api
+.PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak bench lint linters generate check-generated check-api check-modules
 
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -ldflags "-X main.release=$(VERSION)" -o bin/saltern ./cmd/saltern
@@ -44,12 +44,23 @@ $(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
 	npm ci --no-audit --no-fund --ignore-scripts
 	node scripts/vendor-assets.mjs
 
-# -count 1 is because the soak builds the binary, which the test cache cannot see.
-test: NEEDS = postgres chromium cc python rpm pepper curl jq
-test: $(ASSETS)
-	@$(NEED) $(NEEDS)
-	CGO_ENABLED=1 go test -race -count 1 -timeout 30m $(ARGS) $(PACKAGES)
+# Tests run again only if their code changed. The quick tag leaves out those that need a browser.
+check: lint test-needs
+	go test -tags quick -vet off $(ARGS) $(filter-out %/test/soak,$(shell go list $(PACKAGES)))
+
+test: test-go test-formula
+
+# -count 1 is because the soak builds the binary, which the test cache cannot see. The linter does the vetting.
+# Collecting garbage is dear under the race detector, which would also sleep for a second whenever a process ends.
+test-go: test-needs
+	CGO_ENABLED=1 GOGC=400 GORACE=atexit_sleep_ms=0 go test -race -vet off -count 1 -timeout 30m $(ARGS) $(PACKAGES)
+
+test-formula: test-needs
 	python3 -m unittest discover -s formula/tests
+
+test-needs: NEEDS = postgres chromium cc python rpm pepper curl jq
+test-needs: $(ASSETS)
+	@$(NEED) $(NEEDS)
 
 # Tests the Salt on PATH (as root), or the master that SALT_API_BASE_URL, SALT_API_USERNAME and SALT_API_PASSWORD name.
 test-salt: $(ASSETS)
@@ -68,12 +79,13 @@ soak: $(ASSETS)
 
 # Its cached findings name files by absolute path, so one shared with another checkout reports what nolint silences.
 lint: export GOLANGCI_LINT_CACHE = $(abspath .tools/lint-cache)
-lint: $(LINTERS)/golangci-lint
-	go vet -tags realsalt ./...
+lint: linters
 	$(LINTERS)/golangci-lint run
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
+
+linters: $(LINTERS)/golangci-lint
 
 $(LINTERS)/golangci-lint: scripts/install-linters.sh scripts/ruff.mjs
 	scripts/install-linters.sh "$(abspath $(LINTERS)/..)"
@@ -91,3 +103,8 @@ check-generated:
 
 check-api:
 	@scripts/check-api.sh
+
+check-modules:
+	go mod tidy -diff
+	go -C tools mod tidy -diff
+	go -C tools/oasdiff mod tidy -diff
