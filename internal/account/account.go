@@ -43,6 +43,8 @@ type Options struct {
 	Key seal.Key
 	// Site, if set, tells this console from others in an authenticator app.
 	Site string
+	// HashKiB is the memory that hashing a password takes. Only tests lower it.
+	HashKiB uint32
 	// AfterHash, if set, is called each time a password has been hashed, which leaves 19 MiB of garbage.
 	AfterHash func()
 }
@@ -64,7 +66,7 @@ type Service struct {
 func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, findIDs FindIDs, options Options) *Service {
 	options.SessionIdle, options.SessionLifetime = cmp.Or(options.SessionIdle, time.Hour), cmp.Or(options.SessionLifetime, 8*time.Hour)
 	s := &Service{db: db, audit: log, now: now, findIDs: findIDs, options: options, builtIn: permit.BuiltInRoles(),
-		hasher: hasher{semaphore.NewWeighted(concurrentHashes), options.AfterHash}, checks: semaphore.NewWeighted(concurrentHashes)}
+		hasher: hasher{semaphore.NewWeighted(concurrentHashes), cmp.Or(options.HashKiB, defaultHashKiB), options.AfterHash}, checks: semaphore.NewWeighted(concurrentHashes)}
 	log.SpellUsersWith(s.spell)
 	return s
 }

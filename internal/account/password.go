@@ -17,11 +17,14 @@ const (
 	maxPasswordLength = 1024
 	// concurrentHashes bounds the memory that a flood of sign-ins can take.
 	concurrentHashes = 2
+	// defaultHashKiB, with two iterations, is OWASP's recommended cost. The library's default varies with the CPU count.
+	defaultHashKiB = 19 * 1024
 )
 
 // hasher makes and checks argon2id hashes, a few at a time.
 type hasher struct {
 	slots *semaphore.Weighted
+	kiB   uint32
 	after func()
 }
 
@@ -37,9 +40,8 @@ func (h hasher) hash(ctx context.Context, password string) (string, error) {
 		return "", err
 	}
 	defer h.release()
-	// OWASP's recommended cost. The library's default varies with the CPU count.
 	return argon2id.CreateHash(password, &argon2id.Params{
-		Memory: 19 * 1024, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32})
+		Memory: h.kiB, Iterations: 2, Parallelism: 1, SaltLength: 16, KeyLength: 32})
 }
 
 // matches takes as long for a missing hash as for a wrong password, so that

@@ -182,3 +182,11 @@ func TestNothingChangesWithoutItsAuditRecord(t *testing.T) {
 		t.Errorf("an unaudited change stuck: sessions %v (%v)", sessions, err)
 	}
 }
+
+func TestPasswordsAreHashedAtTheRecommendedCost(t *testing.T) {
+	f := start(t, account.Options{})
+	f.user("clerk", "viewer")
+	if hash := apptest.Scalar[string](t, f.db, "SELECT password_hash FROM users"); !strings.HasPrefix(hash, "$argon2id$v=19$m=19456,t=2,p=1$") {
+		t.Errorf("the hash is %s", hash)
+	}
+}

@@ -76,6 +76,7 @@ func Start(t testing.TB, options Options) *Env {
 	if options.Console != nil {
 		options.Console(&env.options)
 	}
+	env.options.SignIn.HashKiB = 8
 	env.Sim, env.Console = env.Sims[salt.DefaultMaster], env.newConsole(t)
 	if !options.Stopped {
 		env.Run(t)
