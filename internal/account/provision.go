@@ -1,17 +1,5 @@
 package account
 
-import (
-	"context"
-	"fmt"
-	"slices"
-
-	"github.com/jackc/pgx/v5"
-
-	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/permit"
-	"github.com/saltern/saltern/internal/postgres"
-)
-
 // What follows checks no permission: it is for whoever controls the database.
 
 import (
