@@ -150,3 +150,15 @@ func TestARestoreThatBrokeOffKeepsConsolesOutUntilItIsRepeated(t *testing.T) {
 	apptest.Must(t, err)
 	apptest.Must(t, backup.RequireFinished(t.Context(), db))
 }
+
+func TestABackupWithRiversTablesRestoresWithoutThem(t *testing.T) {
+	t.Parallel()
+	old := pgtest.Released(t, 32, "CREATE TYPE river_job_state AS ENUM ('available'); CREATE TABLE river_job AS SELECT 'available'::river_job_state AS state")
+	db, path := pgtest.Empty(t), filepath.Join(t.TempDir(), "backup.zip")
+	apptest.Must(t, backup.Write(t.Context(), old, "", path))
+	_, err := open(t, path).Restore(t.Context(), db, backup.Options{})
+	apptest.Must(t, err)
+	if apptest.Scalar[bool](t, db, "SELECT to_regclass('river_job') IS NOT NULL") {
+		t.Error("River's tables came back")
+	}
+}

@@ -20,14 +20,16 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 const kind, ordinary schedule.Kind = "test", "ordinary"
 
 // process runs a scheduler, as one console process would, until the test ends.
-func process(t *testing.T, db *postgres.DB, handler schedule.Handler) {
+func process(t *testing.T, db *postgres.DB, handler schedule.Handler) (stop func()) {
 	t.Helper()
 	logger := slog.New(slog.DiscardHandler)
 	signals := postgres.NewSignals(db, logger)
 	scheduler := schedule.New(db, signals, logger)
 	scheduler.HandleLasting(kind, handler)
 	scheduler.Handle(ordinary, handler)
-	t.Cleanup(background.Keep(t.Context(), logger, signals.Run, scheduler.Run))
+	stop = background.Keep(t.Context(), logger, signals.Run, scheduler.Run)
+	t.Cleanup(stop)
+	return stop
 }
 
 func awaitNoTasks(t *testing.T, db *postgres.DB) {
@@ -146,5 +148,23 @@ func TestASecondHandlerOfAKindIsRefused(t *testing.T) {
 	scheduler.Handle(kind, nil)
 	if background.Catch(func() error { scheduler.HandleLasting(kind, nil); return nil }) == nil {
 		t.Error("the first handler was replaced")
+	}
+}
+
+func TestABusyProcessLeavesTasksToOthersAndReleasesItsOwnAtShutdown(t *testing.T) {
+	t.Parallel()
+	db := pgtest.New(t)
+	_, err := db.Exec(t.Context(), "INSERT INTO tasks (kind, subject, due_at) SELECT 'ordinary', n::text, now() FROM generate_series(1, 150) n")
+	apptest.Must(t, err)
+	var runs atomic.Int32
+	stop := process(t, db, func(ctx context.Context, _ string) (time.Duration, error) {
+		runs.Add(1)
+		<-ctx.Done()
+		return 0, ctx.Err()
+	})
+	apptest.Eventually(t, "the process to be full", func() bool { return runs.Load() >= 100 })
+	stop()
+	if due := apptest.Scalar[int](t, db, "SELECT count(*) FROM tasks WHERE lease IS NULL AND due_at <= now()"); runs.Load() != 100 || due != 150 {
+		t.Errorf("%d tasks ran, and %d are due again", runs.Load(), due)
 	}
 }
