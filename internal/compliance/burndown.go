@@ -86,11 +86,7 @@ func (s *Service) pastProgress(ctx context.Context, q question, about string, t 
 	if err != nil {
 		return nil, err
 	}
-	days := make([]Point, len(open))
-	for i, day := range open {
-		days[i] = Point{day, totals[i].Counts}
-	}
-	recent, err := s.countProgress(ctx, q, t, days)
+	recent, err := s.countProgress(ctx, q, t, span{}.with(open, totals).points)
 	return slices.Concat(points, recent), err
 }
 
@@ -137,7 +133,7 @@ func (s *Service) countProgress(ctx context.Context, q question, t topic, days [
 	if len(days) == 0 {
 		return nil, nil
 	}
-	ends := q.ends(slicex.Map(days, func(point Point) Day { return point.Day }))
+	ends := slicex.Map(days, func(point Point) time.Time { return q.End(point.Day) })
 	notFixed, err := s.countWaiting(ctx, q, ends, t.upgrades, "p.unfinished <> '{}' AND p.unfinished && $4", t.packages)
 	if err != nil {
 		return nil, err

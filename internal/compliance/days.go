@@ -3,12 +3,14 @@ package compliance
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // dayTotals are the states at the end of a day, and the updates that were fixed during it.
@@ -36,14 +38,11 @@ func (s *Service) closedDays(ctx context.Context, q question, closed []Day) (map
 		return stored, nil
 	}
 	missing = closed[slices.Index(closed, missing[0]) : slices.Index(closed, missing[len(missing)-1])+1]
-	worked, err := s.totalDays(ctx, q, missing)
+	fresh, err := s.totalDays(ctx, q, missing)
 	if err != nil {
 		return nil, err
 	}
-	fresh := map[Day]dayTotals{}
-	for i, day := range missing {
-		stored[day], fresh[day] = worked[i], worked[i]
-	}
+	maps.Copy(stored, fresh)
 	if _, err := s.DB.Exec(ctx, "INSERT INTO compliance_days SELECT $1, key::date, value FROM jsonb_each($2) ORDER BY key ON CONFLICT DO NOTHING",
 		q.audience(), fresh); err != nil {
 		return nil, fmt.Errorf("store daily totals: %w", err)
@@ -51,34 +50,25 @@ func (s *Service) closedDays(ctx context.Context, q question, closed []Day) (map
 	return stored, nil
 }
 
-func (q question) ends(span []Day) []time.Time {
-	ends := make([]time.Time, len(span))
-	for i, day := range span {
-		ends[i] = q.End(day)
-	}
-	return ends
-}
-
 // totalDays works consecutive days out from the record. It leaves today's Counts empty.
-func (s *Service) totalDays(ctx context.Context, q question, span []Day) ([]dayTotals, error) {
-	totals := make([]dayTotals, len(span))
-	for i := range totals {
-		totals[i] = dayTotals{Security: waits{}, Other: waits{}}
-	}
-	ends := q.ends(span)
+func (s *Service) totalDays(ctx context.Context, q question, span []Day) (map[Day]dayTotals, error) {
+	totals, ends := slicex.Map(span, func(Day) dayTotals { return dayTotals{Security: waits{}, Other: waits{}} }), slicex.Map(span, q.End)
 	if err := s.countFixes(ctx, q, q.End(span[0].Add(-1)), ends, totals); err != nil {
 		return nil, fmt.Errorf("count fixed updates: %w", err)
 	}
 	if span[len(span)-1] == q.Today {
 		ends = ends[:len(ends)-1]
 	}
-	if len(ends) == 0 {
-		return totals, nil
+	if len(ends) > 0 {
+		if err := s.countStates(ctx, q, ends, totals); err != nil {
+			return nil, fmt.Errorf("count past states: %w", err)
+		}
 	}
-	if err := s.countStates(ctx, q, ends, totals); err != nil {
-		return nil, fmt.Errorf("count past states: %w", err)
+	byDay := map[Day]dayTotals{}
+	for i, day := range span {
+		byDay[day] = totals[i]
 	}
-	return totals, nil
+	return byDay, nil
 }
 
 // joinScope joins the minion m of a table, if the scope needs it. For few

@@ -20,7 +20,6 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The limits of a Request.
@@ -85,21 +84,17 @@ func (r Request) check(calendar Calendar) error {
 // It needs plan:patch or exempt:compliance on each minion.
 func (s *Service) RequestExemption(ctx context.Context, actor permit.Actor, request Request) (id int64, err error) {
 	request.Package, request.Reason = strings.TrimSpace(request.Package), postgres.Text(strings.TrimSpace(request.Reason))
-	request.Owner = cmp.Or(strings.Join(strings.Fields(postgres.Text(request.Owner)), " "), actor.Username)
+	request.Owner = cmp.Or(postgres.Name(request.Owner), actor.Username)
 	action := audit.Action{Name: "exemption.request", Resource: "exemption:*"}
 	minions, calendar, err := s.checkRequest(ctx, actor, request)
 	if err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	err = s.Audit.Change(ctx, actor, permit.ViewCompliance, &action, Topic, func(tx pgx.Tx) error {
-		refs := make([]int64, len(minions))
-		for i, minion := range minions {
-			refs[i] = minion.Ref
-		}
 		if err := tx.QueryRow(ctx, `
 			WITH added AS (INSERT INTO exemptions (package, reason, owner, expires_at, requested_by, requested_at) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id),
 			covered AS (INSERT INTO exemption_minions SELECT id, unnest($7::bigint[]) FROM added)
-			SELECT id FROM added`, request.Package, request.Reason, request.Owner, calendar.End(request.LastDay), actor.UserID, s.now(), refs).Scan(&id); err != nil {
+			SELECT id FROM added`, request.Package, request.Reason, request.Owner, calendar.End(request.LastDay), actor.UserID, s.now(), fleet.Refs(minions)).Scan(&id); err != nil {
 			return err
 		}
 		exemption, err := s.exemption(ctx, tx, actor, id)
@@ -131,7 +126,7 @@ func (s *Service) checkRequest(ctx context.Context, actor permit.Actor, request 
 	if err := mayRequest(actor, fleet.IDs(minions)); err != nil || request.Package == "" || request.AllowNoMatch {
 		return minions, calendar, err
 	}
-	coverage, err := s.CoverageOf(ctx, actor, request)
+	coverage, err := s.patch.Coverage(ctx, actor, request.Package, fleet.Refs(minions))
 	return minions, calendar, cmp.Or(err, coverage.Require())
 }
 
@@ -146,7 +141,7 @@ func (s *Service) CoverageOf(ctx context.Context, actor permit.Actor, request Re
 		if err != nil {
 			return patch.Coverage{}, err
 		}
-		refs = slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
+		refs = fleet.Refs(minions)
 	}
 	return s.patch.Coverage(ctx, actor, request.Package, refs)
 }

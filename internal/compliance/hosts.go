@@ -17,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -282,9 +283,5 @@ func (s *Service) readVersions(ctx context.Context, q question) (policyVersions,
 }
 
 func (v policyVersions) of(numbers []int64) []Policy {
-	policies := make([]Policy, len(numbers))
-	for i, number := range numbers {
-		policies[i] = v[number]
-	}
-	return policies
+	return slicex.Map(numbers, func(number int64) Policy { return v[number] })
 }

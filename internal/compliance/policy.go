@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -119,7 +118,7 @@ func mayReadRules(actor permit.Actor) error {
 // SavePolicy adds a policy or, if it has an ID, replaces that one from now on.
 // It reads Name, GroupID and Limits, returns the ID, and needs edit:settings.
 func (s *Service) SavePolicy(ctx context.Context, actor permit.Actor, policy Policy) (int64, error) {
-	policy.Name = strings.Join(strings.Fields(postgres.Text(policy.Name)), " ")
+	policy.Name = postgres.Name(policy.Name)
 	action := audit.Action{Name: "policy.create"}
 	if policy.ID != 0 {
 		action.Name = "policy.update"

@@ -171,11 +171,7 @@ func (r *rulings) store(ctx context.Context, tx pgx.Tx, now time.Time) error {
 	}
 	if len(r.standings) > 0 {
 		batch.Queue(`
-			INSERT INTO compliance_standings (minion_ref, next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast,
-				doubted, unfinished, vague)
-			SELECT minion_ref, next_at, waiting_since, scan_days, state, os, groups, overdue, only_packages, forecast,
-				doubted, unfinished, vague
-			FROM jsonb_populate_recordset(NULL::compliance_standings, $1)
+			INSERT INTO compliance_standings SELECT * FROM jsonb_populate_recordset(NULL::compliance_standings, $1)
 			ON CONFLICT (minion_ref) DO UPDATE SET next_at = excluded.next_at, waiting_since = excluded.waiting_since,
 				scan_days = excluded.scan_days, state = excluded.state, os = excluded.os, groups = excluded.groups,
 				overdue = excluded.overdue, only_packages = excluded.only_packages, forecast = excluded.forecast,

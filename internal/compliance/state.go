@@ -1,6 +1,9 @@
 package compliance
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // State is where a minion stands against its deadlines.
 type State string
@@ -19,17 +22,7 @@ func States() []State { return []State{Overdue, Unknown, DueSoon, Exempt, Compli
 
 // Label is the state as people read it.
 func (s State) Label() string {
-	switch s {
-	case Compliant:
-		return "Compliant"
-	case DueSoon:
-		return "Due soon"
-	case Overdue:
-		return "Overdue"
-	case Exempt:
-		return "Exempt"
-	}
-	return "Unknown"
+	return cmp.Or(map[State]string{Compliant: "Compliant", DueSoon: "Due soon", Overdue: "Overdue", Exempt: "Exempt"}[s], "Unknown")
 }
 
 // Counts are how many minions are in each state.

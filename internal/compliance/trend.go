@@ -69,11 +69,18 @@ type span struct {
 	security, all waits
 }
 
-func (s *span) add(day Day, totals dayTotals) {
-	s.points = append(s.points, Point{day, totals.Counts})
-	s.security.add(totals.Security)
-	s.all.add(totals.Security)
-	s.all.add(totals.Other)
+// with returns a longer span.
+func (s span) with(days []Day, totals map[Day]dayTotals) span {
+	sum := span{slices.Clone(s.points), waits{}, waits{}}
+	sum.security.add(s.security)
+	sum.all.add(s.all)
+	for _, day := range days {
+		sum.points = append(sum.points, Point{day, totals[day].Counts})
+		sum.security.add(totals[day].Security)
+		sum.all.add(totals[day].Security)
+		sum.all.add(totals[day].Other)
+	}
+	return sum
 }
 
 // Trend returns the last days of a group, or of everyone if group is zero.
@@ -94,12 +101,9 @@ func (s *Service) Trend(ctx context.Context, actor permit.Actor, group int64, da
 	if err != nil {
 		return Trend{}, err
 	}
-	if totals[len(totals)-1].Counts, err = s.count(ctx, q); err != nil {
+	sum := earlier.with(open, totals)
+	if sum.points[len(sum.points)-1].Counts, err = s.count(ctx, q); err != nil {
 		return Trend{}, err
-	}
-	sum := span{slices.Clone(earlier.points), maps.Clone(earlier.security), maps.Clone(earlier.all)}
-	for i, day := range open {
-		sum.add(day, totals[i])
 	}
 	return Trend{Subject: q.Subject, Points: sum.points, Security: sum.security.percentiles(), All: sum.all.percentiles()}, nil
 }
@@ -117,21 +121,18 @@ func (q question) audience() string {
 }
 
 func (s *Service) closedSpan(ctx context.Context, q question, closed []Day) (span, error) {
-	sum := span{security: waits{}, all: waits{}}
 	if len(closed) == 0 {
-		return sum, nil
+		return span{}, nil
 	}
 	key := q.audience() + string(closed[0]+closed[len(closed)-1])
-	if cached, known := s.trends.Get(key); known {
-		return cached, nil
+	if sum, known := s.trends.Get(key); known {
+		return sum, nil
 	}
 	totals, err := s.closedDays(ctx, q, closed)
 	if err != nil {
-		return sum, err
+		return span{}, err
 	}
-	for _, day := range closed {
-		sum.add(day, totals[day])
-	}
+	sum := span{}.with(closed, totals)
 	s.trends.Add(key, sum)
 	return sum, nil
 }

@@ -44,9 +44,9 @@ type minionIndex struct {
 	// The entries' states hold from now until judgedUntil.
 	now, judgedUntil moment
 
-	all, accepted *roaring.Bitmap
-	marks         []mark
-	unscanned     scanFacts
+	all       *roaring.Bitmap
+	marks     []mark
+	unscanned scanFacts
 
 	terms           *lru.Cache[termKey, *keptSet]
 	lookups, values *lru.Cache[string, keptDetails]
@@ -68,15 +68,15 @@ type keptSet struct {
 
 func newIndex(masters []string, clock func() time.Time, sources Sources) *minionIndex {
 	x := &minionIndex{clock: clock, sources: sources, directory: newDirectory(), polls: map[string]*polls{}, systems: map[systemKey]*system{}, unscanned: noScan(),
-		all: roaring.New(), accepted: roaring.New(), judgedUntil: never,
+		all: roaring.New(), judgedUntil: never,
 		terms: index.NewCache[termKey, *keptSet](keptTerms), orders: index.NewCache[orderKey, *order](keptOrders),
 		lookups: index.NewCache[string, keptDetails](keptLookups), values: index.NewCache[string, keptDetails](keptGrains)}
 	for _, master := range masters {
 		x.polls[master] = &polls{master: master}
 	}
 	add := func(name any, holds func(row) bool) { x.marks = append(x.marks, mark{name, holds, roaring.New()}) }
-	for i, status := range statuses() {
-		add(status, func(r row) bool { return int(r.status) == i })
+	for status, test := range statusTests() {
+		add(status, func(r row) bool { return test(r) == yes })
 	}
 	for need, test := range needTests() {
 		add(need, func(r row) bool { return test(r) == yes })
@@ -117,7 +117,6 @@ func (x *minionIndex) unlock() { x.mu.Unlock() }
 func (x *minionIndex) file(ref uint32, e *entry) {
 	*slicex.Slot(&x.entries, ref), *slicex.Slot(&x.changedAt, ref) = e, x.version
 	put(x.all, ref, e != nil)
-	put(x.accepted, ref, e != nil && e.accepted())
 	for _, m := range x.marks {
 		put(m.refs, ref, e != nil && m.holds(row{e, &e.scan}))
 	}
@@ -232,7 +231,7 @@ func (v userView) needing(need Need) *roaring.Bitmap {
 	case v.scans == nil:
 		return refs
 	case need == NeedUnknown:
-		return roaring.Or(refs, roaring.AndNot(v.accepted, v.scans))
+		return roaring.Or(refs, roaring.AndNot(v.marked(anyAccepted), v.scans))
 	}
 	return roaring.And(refs, v.scans)
 }

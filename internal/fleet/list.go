@@ -127,7 +127,7 @@ func (s *Service) Freshness(ctx context.Context) (Freshness, error) {
 func (s *Service) CountByReason(ctx context.Context) (map[clean.Reason]int, error) {
 	byVerdict, counts := map[clean.Verdict]int{}, map[clean.Reason]int{}
 	err := s.read(ctx, func(x *minionIndex) {
-		for ref := range roaring.Values(x.accepted) {
+		for ref := range roaring.Values(x.marked(anyAccepted)) {
 			byVerdict[x.entries[ref].scan.verdict]++
 		}
 	})
@@ -139,6 +139,6 @@ func (s *Service) CountByReason(ctx context.Context) (map[clean.Reason]int, erro
 
 // AllAccepted returns the minions with an accepted key. It checks no permission.
 func (s *Service) AllAccepted(ctx context.Context) (refs *roaring.Bitmap, err error) {
-	err = s.read(ctx, func(x *minionIndex) { refs = x.accepted.Clone() })
+	err = s.read(ctx, func(x *minionIndex) { refs = x.marked(anyAccepted).Clone() })
 	return refs, err
 }

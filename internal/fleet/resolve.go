@@ -15,19 +15,16 @@ import (
 
 // Get returns one minion. One that the actor may not view is not found.
 func (s *Service) Get(ctx context.Context, actor permit.Actor, name Name) (Minion, error) {
+	var minions []Minion
 	found, fingerprints, err := s.resolve(ctx, actor, []Name{name})
-	if fault.Is(err, fault.Invalid) {
+	if err == nil {
+		minions, err = s.List(ctx, actor, Query{Refs: Refs(found)})
+	}
+	if fault.Is(err, fault.Invalid) || err == nil && len(minions) == 0 {
 		return Minion{}, fault.New(fault.NotFound, "not_found", "Minion not found")
 	}
 	if err != nil {
 		return Minion{}, err
-	}
-	minions, err := s.List(ctx, actor, Query{Refs: []int64{found[0].Ref}})
-	if err != nil {
-		return Minion{}, err
-	}
-	if len(minions) == 0 {
-		return Minion{}, fault.New(fault.NotFound, "not_found", "Minion not found")
 	}
 	minions[0].Fingerprint = fingerprints[found[0].Ref]
 	return minions[0], nil
@@ -91,6 +88,11 @@ func (s *Service) resolve(ctx context.Context, actor permit.Actor, names []Name)
 // IDs returns the ids of minions.
 func IDs(minions []Identity) []string {
 	return slicex.Map(minions, func(minion Identity) string { return minion.ID })
+}
+
+// Refs returns the refs of minions.
+func Refs(minions []Identity) []int64 {
+	return slicex.Map(minions, func(minion Identity) int64 { return minion.Ref })
 }
 
 // ByMaster groups minions by their master.

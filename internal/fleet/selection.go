@@ -69,7 +69,7 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 	defer x.unlock()
 	found := Selection{index: x, by: by, scanScope: actor.Scope(permit.ViewInventory), refs: x.visible(actor.Scope(permit.ViewMinion))}
 	if query.Patchable {
-		found.refs.And(x.accepted)
+		found.refs.And(x.marked(anyAccepted))
 		found.refs.And(x.inScope(found.scanScope))
 	}
 	if query.Refs != nil {
@@ -85,9 +85,7 @@ func (s *Service) Select(ctx context.Context, actor permit.Actor, query Query) (
 			found.Counts.ByStatus[status] = index.Overlap(found.refs, byKeys[status])
 		}
 	}
-	if query.Status == anyAccepted {
-		found.refs.And(x.accepted)
-	} else if query.Status != "" {
+	if query.Status != "" {
 		found.refs.And(cmp.Or(byKeys[query.Status], x.marked(query.Status)))
 	}
 	if query.Need != "" {
@@ -117,12 +115,12 @@ func (q Query) check(actor permit.Actor) error {
 
 func (v userView) count(refs *roaring.Bitmap) Counts {
 	counts := Counts{Total: index.Size(refs), ByStatus: map[Status]int{}, ByNeed: map[Need]int{}}
+	for _, status := range statuses() {
+		counts.ByStatus[status] = index.Overlap(refs, v.marked(status))
+	}
 	for _, m := range v.marks {
-		switch name := m.name.(type) {
-		case Status:
-			counts.ByStatus[name] = index.Overlap(refs, m.refs)
-		case Need:
-			counts.ByNeed[name] = index.Overlap(refs, v.needing(name))
+		if need, isNeed := m.name.(Need); isNeed {
+			counts.ByNeed[need] = index.Overlap(refs, v.needing(need))
 		}
 	}
 	return counts

@@ -39,7 +39,7 @@ func (s *Service) define(ctx context.Context, actor permit.Actor, draft Draft) (
 	if err := actor.Require(permit.EditSettings); err != nil {
 		return definition{}, err
 	}
-	group := definition{Name: strings.Join(strings.Fields(postgres.Text(draft.Name)), " "), Search: strings.TrimSpace(postgres.Text(draft.Search))}
+	group := definition{Name: postgres.Name(draft.Name), Search: strings.TrimSpace(postgres.Text(draft.Search))}
 	if group.Name == "" || !prose.IsOneLine(group.Name, maxNameLength) {
 		return group, invalid("Give the group a name of 1 to %d printable characters.", maxNameLength)
 	}

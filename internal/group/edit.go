@@ -37,56 +37,36 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 		return Group{}, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	err = s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		groups, err := lockGroups(ctx, tx)
+		groups, at, err := lockGroup(ctx, tx, id)
 		if err != nil {
 			return err
 		}
-		if id == nil {
-			groups, id = append(groups, definition{}), new(int64(0))
-		} else if *id == 0 {
-			return notFound()
-		}
-		at := slices.IndexFunc(groups, func(group definition) bool { return group.ID == *id })
-		if at < 0 {
-			return notFound()
-		}
 		before := groups[at]
-		if before.ID != 0 {
+		if id != nil {
 			if err := revision.Check(ctx, before.fields(actor)); err != nil {
 				return err
 			}
 		}
-		wanted.ID = before.ID
-		if wanted.Search == "" {
+		if wanted.ID = before.ID; wanted.Search == "" {
 			wanted.MinionIDs = withHidden(actor, wanted.MinionIDs, before.MinionIDs)
 		}
 		if err := checkPlace(groups, at, wanted); err != nil {
 			return err
 		}
-		if wanted.ID, err = write(ctx, tx, wanted); err != nil {
+		if wanted.ID, err = s.write(ctx, tx, before, wanted); err != nil {
 			return err
 		}
-		if before.Name != "" && before.Name != wanted.Name {
-			if _, err := tx.Exec(ctx, "INSERT INTO earlier_group_names VALUES ($1, $2, $3)", before.ID, before.Name, s.Now()); err != nil {
-				return fmt.Errorf("keep the group's earlier name: %w", err)
-			}
-		}
 		groups[at] = wanted
-		var redefined int64
-		if wanted.Search != before.Search {
-			redefined = wanted.ID
-		}
-		refresh := func() error { return s.refresh(ctx, tx, groups[at:], redefined) }
-		if draft.Consent == nil || before.ID == 0 {
+		refresh := func() error { return s.refresh(ctx, tx, groups[at:], wanted.Search != before.Search) }
+		if draft.Consent == nil || id == nil {
 			err = refresh()
 		} else {
 			err = s.askConsent(ctx, tx, actor, *draft.Consent, before, wanted, refresh)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			action = describe(verb, before, wanted)
 		}
-		action = describe(verb, before, wanted)
-		return nil
+		return err
 	})
 	if err != nil {
 		return Group{}, err
@@ -94,16 +74,15 @@ func (s *Service) save(ctx context.Context, actor permit.Actor, verb string, id 
 	return s.Get(ctx, actor, wanted.ID)
 }
 
-// lockGroup is lockGroups for a change to one of them.
-func lockGroup(ctx context.Context, tx pgx.Tx, id int64) (all []definition, one definition, err error) {
-	if all, err = lockGroups(ctx, tx); err != nil {
-		return nil, one, err
+// lockGroup is lockGroups for a change to one of them, whose place it returns. With no id, it adds an empty one.
+func lockGroup(ctx context.Context, tx pgx.Tx, id *int64) (all []definition, at int, err error) {
+	if all, err = lockGroups(ctx, tx); err != nil || id == nil {
+		return append(all, definition{}), len(all), err
 	}
-	at := slices.IndexFunc(all, func(group definition) bool { return group.ID == id })
-	if at < 0 {
-		return nil, one, notFound()
+	if at = slices.IndexFunc(all, func(group definition) bool { return group.ID == *id }); at < 0 {
+		return nil, 0, notFound()
 	}
-	return all, all[at], nil
+	return all, at, nil
 }
 
 // AcceptMissingGrains takes it that the minions which lack a grain of the group's search are meant to,
@@ -111,12 +90,12 @@ func lockGroup(ctx context.Context, tx pgx.Tx, id int64) (all []definition, one 
 func (s *Service) AcceptMissingGrains(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.accept_missing_grains", Resource: fmt.Sprintf("group:%d", id)}
 	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		_, group, err := lockGroup(ctx, tx, id)
+		groups, at, err := lockGroup(ctx, tx, &id)
 		if err != nil {
 			return err
 		}
-		action.Resource = "group:" + group.Name
-		return fleet.ForgetMissingGrains(ctx, tx, group.Search)
+		action.Resource = "group:" + groups[at].Name
+		return fleet.ForgetMissingGrains(ctx, tx, groups[at].Search)
 	})
 }
 
@@ -125,10 +104,11 @@ func (s *Service) AcceptMissingGrains(ctx context.Context, actor permit.Actor, i
 func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) error {
 	action := audit.Action{Name: "group.delete", Resource: fmt.Sprintf("group:%d", id)}
 	return s.change(ctx, actor, &action, func(tx pgx.Tx) error {
-		groups, group, err := lockGroup(ctx, tx, id)
+		groups, at, err := lockGroup(ctx, tx, &id)
 		if err != nil {
 			return err
 		}
+		group := groups[at]
 		action.Resource = "group:" + group.Name
 		if err := cmp.Or(revision.Check(ctx, group.fields(actor)), checkUnused(groups, group)); err != nil {
 			return err
@@ -181,13 +161,8 @@ func (d definition) fields(actor permit.Actor) revision.Fields {
 }
 
 func withHidden(actor permit.Actor, ids, before []string) []string {
-	for _, id := range before {
-		if !actor.Can(permit.ViewMinion, id) {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	return ids
+	hidden := slicex.Filter(before, func(id string) bool { return !actor.Can(permit.ViewMinion, id) })
+	return slices.Sorted(slices.Values(slices.Concat(ids, hidden)))
 }
 
 // checkPlace checks that wanted can replace groups[at] without upsetting the others.
@@ -217,7 +192,12 @@ func checkUnused(groups []definition, used definition) error {
 	return nil
 }
 
-func write(ctx context.Context, tx pgx.Tx, group definition) (id int64, err error) {
+func (s *Service) write(ctx context.Context, tx pgx.Tx, before, group definition) (id int64, err error) {
+	if before.ID != 0 && before.Name != group.Name {
+		if _, err := tx.Exec(ctx, "INSERT INTO earlier_group_names VALUES ($1, $2, $3)", before.ID, before.Name, s.Now()); err != nil {
+			return 0, fmt.Errorf("keep the group's earlier name: %w", err)
+		}
+	}
 	args := []any{group.Name, group.Search, postgres.Texts(group.MinionIDs)}
 	sql := "INSERT INTO groups (name, search, minion_ids) VALUES ($1, $2, $3) RETURNING id"
 	if group.ID != 0 {

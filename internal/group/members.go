@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
@@ -44,10 +46,7 @@ func (s *Service) keepCurrent(ctx context.Context, _ string) (time.Duration, err
 	}
 	// A large fleet changes all the time, and each change wakes this task. Resting within the run folds those wakings into one.
 	rest := min(restFactor*time.Since(started), refreshInterval)
-	select {
-	case <-ctx.Done():
-	case <-time.After(rest):
-	}
+	background.Sleep(ctx, rest)
 	return refreshInterval - rest, nil
 }
 
@@ -59,7 +58,7 @@ func (s *Service) Refresh(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return s.refresh(ctx, tx, groups, 0)
+		return s.refresh(ctx, tx, groups, false)
 	})
 }
 
@@ -77,15 +76,15 @@ func lockGroups(ctx context.Context, tx pgx.Tx) ([]definition, error) {
 }
 
 // refresh needs one pass, oldest first, because a search may only mention older groups.
-// redefined, unless 0, is the id of a group that has just been given another search.
-func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition, redefined int64) error {
+// redefined says that the first has just been given another search.
+func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition, redefined bool) error {
 	changed := false
-	for _, group := range groups {
+	for i, group := range groups {
 		members, err := membersOf(ctx, tx, group.ID)
 		if err != nil {
 			return err
 		}
-		refs, err := s.match(ctx, tx, group, members, group.ID == redefined)
+		refs, err := s.match(ctx, tx, group, members, redefined && i == 0)
 		if err != nil {
 			return err
 		}
@@ -98,7 +97,7 @@ func (s *Service) refresh(ctx context.Context, tx pgx.Tx, groups []definition, r
 	if !changed {
 		return nil
 	}
-	return announce(ctx, tx)
+	return cmp.Or(postgres.Signal(ctx, tx, Topic), postgres.Signal(ctx, tx, fleet.TopicMinions))
 }
 
 // match includes minions whose keys are gone, as those may be back with the next poll.
@@ -115,7 +114,7 @@ func (s *Service) match(ctx context.Context, tx pgx.Tx, group definition, member
 }
 
 func membersOf(ctx context.Context, tx pgx.Tx, id int64) (members []int64, err error) {
-	err = tx.QueryRow(ctx, "SELECT ARRAY(SELECT minion_ref FROM group_members WHERE group_id = $1 AND until_at IS NULL)", id).Scan(&members)
+	err = tx.QueryRow(ctx, "SELECT "+presentMembers+" FROM groups WHERE id = $1", id).Scan(&members)
 	if err != nil {
 		return nil, fmt.Errorf("read the members of group %d: %w", id, err)
 	}
@@ -162,11 +161,4 @@ func (s *Service) setMembers(ctx context.Context, tx pgx.Tx, id int64, members, 
 		return false, fmt.Errorf("store the members of group %d: %w", id, err)
 	}
 	return true, nil
-}
-
-func announce(ctx context.Context, tx pgx.Tx) error {
-	if err := postgres.Signal(ctx, tx, Topic); err != nil {
-		return err
-	}
-	return postgres.Signal(ctx, tx, fleet.TopicMinions)
 }

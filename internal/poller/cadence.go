@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -138,10 +139,8 @@ func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name flee
 	action := audit.Action{Name: "poller.run", Resource: "poller:" + string(name), Master: master}
 	_, pollerErr := s.findPoller(name)
 	masters, masterErr := s.masters.Select(master)
-	for _, err := range []error{actor.Require(permit.EditSettings), pollerErr, masterErr} {
-		if err != nil {
-			return s.audit.Refuse(ctx, actor, action, err)
-		}
+	if err := cmp.Or(actor.Require(permit.EditSettings), pollerErr, masterErr); err != nil {
+		return s.audit.Refuse(ctx, actor, action, err)
 	}
 	for _, master := range masters {
 		action.Master = master

@@ -12,6 +12,9 @@ func Text(s string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(s, replacement), "\x00", replacement)
 }
 
+// Name is Text for a typed name, with one space for each run of white space and none around it.
+func Name(s string) string { return strings.Join(strings.Fields(Text(s)), " ") }
+
 // Texts applies Text to each element. It never returns nil, which would be stored as NULL.
 func Texts(list []string) []string {
 	clean := make([]string, len(list))

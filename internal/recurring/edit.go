@@ -145,7 +145,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 	if err := mayPlan(actor); err != nil {
 		return draft, err
 	}
-	draft.Name, draft.Search = strings.Join(strings.Fields(postgres.Text(draft.Name)), " "), strings.TrimSpace(postgres.Text(draft.Search))
+	draft.Name, draft.Search = postgres.Name(draft.Name), strings.TrimSpace(postgres.Text(draft.Search))
 	switch {
 	case draft.Name == "" || !prose.IsOneLine(draft.Name, maxNameLength):
 		return draft, invalid("Give the recurring rollout a name of 1 to %d printable characters.", maxNameLength)

@@ -30,15 +30,14 @@ type Missed struct {
 
 // missedRow is a row of missed_reports. It is written before an attempt, so that one that dies is noticed too.
 type missedRow struct {
-	ScheduleID   int64
-	Day          compliance.Day
-	Reached      []string
-	Reason       string
-	SendingUntil *time.Time
+	ScheduleID int64
+	Day        compliance.Day
+	Reached    []string
+	Reason     string
 }
 
 func readMissed(ctx context.Context, conn postgres.Conn, condition string, args ...any) ([]missedRow, error) {
-	rows, _ := conn.Query(ctx, `SELECT schedule_id, to_char(day, 'YYYY-MM-DD'), reached, reason, sending_until FROM missed_reports WHERE `+condition, args...)
+	rows, _ := conn.Query(ctx, `SELECT schedule_id, to_char(day, 'YYYY-MM-DD'), reached, reason FROM missed_reports WHERE `+condition, args...)
 	missed, err := pgx.CollectRows(rows, pgx.RowToStructByPos[missedRow])
 	if err != nil {
 		return nil, fmt.Errorf("read the missed reports: %w", err)

@@ -10,10 +10,12 @@ import (
 	"fmt"
 	"html"
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const printedMoment = "2006-01-02 15:04"
@@ -123,11 +125,7 @@ func cellHTML(cell any) string {
 }
 
 func headed(headings ...string) []column {
-	columns := make([]column, len(headings))
-	for i, heading := range headings {
-		columns[i].heading = heading
-	}
-	return columns
+	return slicex.Map(headings, func(heading string) column { return column{heading: heading} })
 }
 
 // hostName names the master only where that tells hosts apart.
@@ -142,11 +140,7 @@ func (e *Export) printedExemptions() table {
 	return table{"Exemptions", headed("Number", "Covers", "Hosts", "Reason", "Owner", "Approved by", "Last day"),
 		func(_ context.Context, emit func(...any) error) error {
 			for _, x := range e.evidence.Exemptions {
-				var hosts []string
-				for _, minion := range x.Minions {
-					hosts = append(hosts, e.hostName(minion))
-				}
-				if err := emit(id(x.ID), covers(x), list(hosts), x.Reason, printed{text: x.Owner, detail: "asked for by " + x.RequestedBy},
+				if err := emit(id(x.ID), covers(x), list(slicex.Map(x.Minions, e.hostName)), x.Reason, printed{text: x.Owner, detail: "asked for by " + x.RequestedBy},
 					printed{text: x.ApprovedBy, detail: text(e.moment(x.ApprovedAt), printedMoment)}, e.evidence.LastDay(x)); err != nil {
 					return err
 				}
@@ -185,16 +179,8 @@ func printedDay(at moment) printed {
 }
 
 func printedFinding(f compliance.Finding) printed {
-	var traits []string
-	if class := map[string]string{"yes": "security", "unknown": "may be security"}[f.Security]; class != "" {
-		traits = append(traits, class)
-	}
-	if f.Severity != "" {
-		traits = append(traits, f.Severity)
-	}
-	if state := map[string]string{"held": "on hold", "kept_back": "kept back"}[f.State]; state != "" {
-		traits = append(traits, state)
-	}
+	traits := slices.DeleteFunc([]string{map[string]string{"yes": "security", "unknown": "may be security"}[f.Security], f.Severity,
+		map[string]string{"held": "on hold", "kept_back": "kept back"}[f.State]}, func(trait string) bool { return trait == "" })
 	if f.Excluded {
 		traits = append(traits, "excluded")
 	}

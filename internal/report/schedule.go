@@ -1,10 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -245,7 +245,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft *Draft) (
 	if err := maySchedule(actor); err != nil {
 		return calendar, err
 	}
-	draft.Name = strings.Join(strings.Fields(postgres.Text(draft.Name)), " ")
+	draft.Name = postgres.Name(draft.Name)
 	switch {
 	case draft.Name == "" || !prose.IsOneLine(draft.Name, MaxNameLength):
 		return calendar, invalid("Give the report a name of 1 to %d printable characters.", MaxNameLength)
@@ -267,10 +267,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft *Draft) (
 
 // maySchedule asks for edit:settings because that already decides where the console sends anything.
 func maySchedule(actor permit.Actor) error {
-	if err := actor.Require(permit.EditSettings); err != nil {
-		return err
-	}
-	return actor.Require(permit.ViewCompliance)
+	return cmp.Or(actor.Require(permit.EditSettings), actor.Require(permit.ViewCompliance))
 }
 
 func (d Draft) facts(owner string) map[string]any {

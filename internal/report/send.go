@@ -68,11 +68,7 @@ func (s *Service) SendDue(ctx context.Context) (active int, err error) {
 }
 
 func (s *Service) sendIfDue(ctx context.Context, r Schedule) error {
-	owner, err := s.ownerOf(ctx, r)
-	if err != nil {
-		return err
-	}
-	calendar, err := s.compliance.Calendar(ctx, owner)
+	owner, calendar, err := s.prepare(ctx, r)
 	if err != nil || s.Now().Before(r.dueAt(calendar)) {
 		return err
 	}
@@ -102,11 +98,7 @@ func (s *Service) sendOnRequest(ctx context.Context, actor permit.Actor, id int6
 	if err != nil {
 		return refuse(err)
 	}
-	owner, err := s.ownerOf(ctx, r)
-	if err != nil {
-		return refuse(err)
-	}
-	calendar, err := s.compliance.Calendar(ctx, owner)
+	owner, calendar, err := s.prepare(ctx, r)
 	if err != nil {
 		return refuse(err)
 	}
@@ -125,29 +117,30 @@ func (s *Service) sendOnRequest(ctx context.Context, actor permit.Actor, id int6
 	return ended.message, err
 }
 
-// ownerOf returns the owner as they are now. If the schedule cannot go on, it stops it and returns a Conflict.
-func (s *Service) ownerOf(ctx context.Context, r Schedule) (permit.Actor, error) {
-	owner, err := s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, resource(r.ID), []permit.Right{permit.EditSettings, permit.ViewCompliance})
+// prepare returns the owner as they are now, and the calendar. If the schedule cannot go on, it stops it and returns a Conflict.
+func (s *Service) prepare(ctx context.Context, r Schedule) (owner permit.Actor, calendar compliance.Calendar, err error) {
+	owner, err = s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, resource(r.ID), []permit.Right{permit.EditSettings, permit.ViewCompliance})
 	reason := r.StopReason
 	switch {
 	case reason != "":
 	case fault.Is(err, fault.Forbidden):
 		reason = fault.From(err).Message
 	case err != nil:
-		return owner, err
+		return owner, calendar, err
 	case r.GroupDeleted:
 		reason = "The group " + r.Group + " was deleted."
 	case r.DestinationID == uuid.Nil:
 		reason = "Its mail destination was deleted."
 	default:
-		return owner, nil
+		calendar, err = s.compliance.Calendar(ctx, owner)
+		return owner, calendar, err
 	}
 	if r.StopReason == "" {
 		if err := s.stop(ctx, r, reason); err != nil {
-			return owner, err
+			return owner, calendar, err
 		}
 	}
-	return owner, fault.New(fault.Conflict, "stopped", "%s is stopped. %s Save it to start it again.", r.Name, reason)
+	return owner, calendar, fault.New(fault.Conflict, "stopped", "%s is stopped. %s Save it to start it again.", r.Name, reason)
 }
 
 func (s *Service) stop(ctx context.Context, r Schedule, reason string) error {

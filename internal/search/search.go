@@ -114,7 +114,7 @@ func (s Service) findMinions(ctx context.Context, actor permit.Actor, results *R
 		}
 		return minions, err
 	}
-	exact, err := list(`id:"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(results.Text) + `"`)
+	exact, err := list("id:" + fleet.Quote(results.Text))
 	if err != nil {
 		return err
 	}
