@@ -185,6 +185,10 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 	const order = " ORDER BY id COLLATE natural_order, master, from_at, kind, package, listed_at"
 	args := append(slices.Clone(filter.Args), q.At)
 	moment := fmt.Sprintf("least(f.until_at, $%d)", len(args))
+	if len(q.scope) > 0 {
+		// A plan that is kept cannot see where the scope's minions begin, and may read every one.
+		args = slices.Insert(args, 0, any(pgx.QueryExecModeCacheDescribe))
+	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT f.ref, f.listed_at, f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(g.severity, ''), f.earlier_severity, f.state, f.from_at,
 		       coalesce(g.installed, ''), coalesce(g.candidate, ''), g.advisories, g.cves, f.until_at, f.withdrawn, f.policies,
