@@ -18,7 +18,7 @@ linters:
       # The layers of docs/architecture.md. Each rule keeps all the earlier ones from importing the next.
       rules:
         layer-2:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/salt
             - pkg: github.com/saltern/saltern/internal/postgres
@@ -27,7 +27,7 @@ linters:
             - pkg: github.com/saltern/saltern/internal/index
             - pkg: github.com/saltern/saltern/internal/seal
         layer-3:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/permit
             - pkg: github.com/saltern/saltern/internal/audit
@@ -35,7 +35,7 @@ linters:
             - pkg: github.com/saltern/saltern/internal/notify
             - pkg: github.com/saltern/saltern/internal/idempotency
         layer-4:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/fleet
             - pkg: github.com/saltern/saltern/internal/group
@@ -43,22 +43,23 @@ linters:
             - pkg: github.com/saltern/saltern/internal/keys
             - pkg: github.com/saltern/saltern/internal/jobs
             - pkg: github.com/saltern/saltern/internal/patch
+            - pkg: github.com/saltern/saltern/internal/advisory
         layer-5:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/poller
         layer-6:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/compliance
             - pkg: github.com/saltern/saltern/internal/maintenance
         layer-7:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller,compliance,maintenance}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,compliance,maintenance}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/rollout
             - pkg: github.com/saltern/saltern/internal/recurring
         layer-8:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,compliance,maintenance,rollout,recurring}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/search
@@ -66,7 +67,7 @@ linters:
             - pkg: github.com/saltern/saltern/internal/backup
             - pkg: github.com/saltern/saltern/internal/doctor
         layer-9:
-          files: ["**/internal/{fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,patch,poller,compliance,maintenance,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,compliance,maintenance,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/app
             - pkg: github.com/saltern/saltern/internal/demo

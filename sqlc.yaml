@@ -40,7 +40,12 @@ sql:
   - engine: postgresql
     schema: migrations
     queries: internal/rollout
-    gen: {go: {<<: *go, out: internal/rollout/store}}
+    gen:
+      go:
+        <<: *go
+        out: internal/rollout/store
+        overrides:
+          - {column: rollout_minions.contract, go_type: github.com/saltern/saltern/internal/ability.Set}
 overrides:
   go:
     overrides:

@@ -4,7 +4,11 @@
 // its vendor's fixes, it has none pending or withheld, and it runs what it has installed.
 package clean
 
-import "time"
+import (
+	"time"
+
+	"github.com/saltern/saltern/internal/ability"
+)
 
 // Scan is what says whether a minion's last good scan can be gone by.
 type Scan struct {
@@ -39,10 +43,9 @@ func (s Scan) Blind() Reason {
 
 // Sight is what says whether a good scan would have seen every fix.
 type Sight struct {
-	Source  Source
-	ListsAt *time.Time
-	// OwnModule says that a site's own function made the scan. It need not date the package lists.
-	OwnModule                     bool
+	Source                        Source
+	ListsAt                       *time.Time
+	Can                           ability.Set
 	RefreshFailed, UnnamedUpdates bool
 }
 
@@ -58,7 +61,7 @@ func (s Sight) listsDoubt(life time.Duration, at time.Time) Reason {
 	switch {
 	case s.RefreshFailed:
 		return RefreshFailed
-	case s.ListsAt == nil && !s.OwnModule, s.ListsAt != nil && !at.Before(s.ListsAt.Add(life)):
+	case s.ListsAt == nil && !s.Can.Lacks(ability.RefreshLists), s.ListsAt != nil && !at.Before(s.ListsAt.Add(life)):
 		return OldLists
 	case s.UnnamedUpdates:
 		return UnnamedUpdates

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 )
@@ -38,7 +39,8 @@ type dossier struct {
 
 	Outcome                          fleet.Scan
 	NeedsSetup, Outdated             bool
-	OwnModule, RefreshFailed, Reboot bool
+	Can                              ability.Set
+	RefreshFailed, Reboot            bool
 	PendingCount                     int
 	Source                           clean.Source
 	GoodAt, ListsAt                  *time.Time
@@ -81,7 +83,7 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 		       ARRAY(SELECT g.id FROM groups g WHERE g.deleted_at IS NULL AND (SELECT true FROM group_members gm
 		             WHERE gm.group_id = g.id AND gm.minion_ref = m.ref AND gm.until_at IS NULL) ORDER BY g.id),
 		       coalesce(s.outcome, 'unknown'), coalesce(s.needs_setup, false), coalesce(s.outdated, false),
-		       coalesce(s.contract = 0, false), coalesce(s.refresh_error <> '', false), coalesce(s.reboot_required, false),
+		       s.contract, coalesce(s.refresh_error <> '', false), coalesce(s.reboot_required, false),
 		       coalesce(s.pending_count, 0), coalesce((SELECT source FROM scan_sources WHERE minion_ref = m.ref), '{}'),
 		       s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
 		       f.reboot_since, f.half_configured_since,
@@ -99,10 +101,11 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 		                           min(from_at) FILTER (WHERE kind = 'half_configured') AS half_configured_since
 		    FROM minion_findings WHERE minion_ref = m.ref AND until_at IS NULL) f
 		CROSS JOIN LATERAL (SELECT array_agg(p.package) AS packages, array_agg(g.source) AS sources, array_agg(p.security) AS security,
-		        array_agg(g.severity) AS severities, array_agg(p.earlier_severity) AS earlier_severities,
+		        array_agg(coalesce(r.severity, '')) AS severities, array_agg(p.earlier_severity) AS earlier_severities,
 		        array_agg(p.state) AS states, array_agg(p.from_at) AS since,
-		        max(CASE WHEN p.security = 'no' OR g.cves <> '{}' THEN 0 WHEN p.security = 'unknown' AND g.scheme = 'rpm' THEN 2 ELSE 1 END) AS vague
-		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, severity, cves, scheme FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
+		        max(CASE WHEN p.security = 'no' OR r.cves <> '{}' THEN 0 WHEN p.security = 'unknown' AND g.scheme = 'rpm' THEN 2 ELSE 1 END) AS vague
+		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, scheme FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
+		    LEFT JOIN LATERAL (SELECT severity, cves FROM ratings WHERE id = p.rating_id LIMIT 1) r ON true
 		    WHERE p.minion_ref = m.ref AND p.until_at IS NULL) u
 		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, settleBatch, now, s.Masters.Names())
 	dossiers, err := pgx.CollectRows(rows, pgx.RowToStructByPos[dossier])
@@ -114,7 +117,7 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 
 func (d dossier) facts(limits Limits) Facts {
 	facts := Facts{Limits: limits, Waivers: d.Waivers, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
-		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, OwnModule: d.OwnModule, RefreshFailed: d.RefreshFailed}}
+		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, Can: d.Can, RefreshFailed: d.RefreshFailed}}
 	facts.UnnamedUpdates = d.PendingCount > len(d.Packages) ||
 		slices.ContainsFunc(d.KeptBack, func(name string) bool { return !slices.Contains(d.Packages, name) })
 	if d.Reboot {

@@ -168,16 +168,16 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query *Fi
 // that held at its moment: the one asked about, or that of its fix if sooner.
 const findingSource = `
 	FROM minions m CROSS JOIN LATERAL (
-		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, security, state, earlier_severity, withdrawn
+		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, rating_id, security, state, earlier_severity, withdrawn
 		FROM pending_updates WHERE minion_ref = m.ref AND until_at IS NULL UNION ALL
-		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, security, state, earlier_severity, withdrawn
+		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, rating_id, security, state, earlier_severity, withdrawn
 		FROM pending_updates WHERE minion_ref = m.ref AND until_at >= $2 UNION ALL
-		SELECT kind, '', from_at, from_at, until_at, NULL, '', '', '', false FROM minion_findings
+		SELECT kind, '', from_at, from_at, until_at, NULL, NULL, '', '', '', false FROM minion_findings
 		WHERE minion_ref = m.ref AND coalesce(until_at >= $2, true) OFFSET 0) f
 	JOIN LATERAL (SELECT until_at, groups, policies FROM compliance_periods
 		WHERE minion_ref = m.ref AND from_at <= least(f.until_at, $1) ORDER BY from_at DESC LIMIT 1) p
 		ON coalesce(p.until_at > least(f.until_at, $1), true)
-	LEFT JOIN LATERAL (SELECT upgrade_id, security, state, earlier_severity FROM earlier_updates
+	LEFT JOIN LATERAL (SELECT upgrade_id, rating_id, security, state, earlier_severity FROM earlier_updates
 		WHERE minion_ref = m.ref AND package = f.package AND until_at > $1 AND coalesce(until_at <= f.until_at, true)
 		ORDER BY until_at LIMIT 1) e ON true`
 
@@ -190,18 +190,20 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		args = slices.Insert(args, 0, any(pgx.QueryExecModeCacheDescribe))
 	}
 	rows, _ := s.DB.Query(ctx, `
-		SELECT f.ref, f.listed_at, f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(g.severity, ''), f.earlier_severity, f.state, f.from_at,
-		       coalesce(g.installed, ''), coalesce(g.candidate, ''), g.advisories, g.cves, f.until_at, f.withdrawn, f.policies,
+		SELECT f.ref, f.listed_at, f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(r.severity, ''), f.earlier_severity, f.state, f.from_at,
+		       coalesce(g.installed, ''), coalesce(g.candidate, ''), coalesce(r.advisories, '{}'), coalesce(r.cves, '{}'), f.until_at, f.withdrawn, f.policies,
 		       (SELECT jsonb_agg(jsonb_build_object('ID', x.id, 'Package', x.package, 'Expires', x.expires_at) ORDER BY x.id)
 		        FROM exemption_minions xm JOIN exemptions x ON x.id = xm.exemption_id
 		        WHERE xm.minion_ref = f.ref AND x.approved_at <= `+moment+` AND least(x.expires_at, x.ended_at) > `+moment+`),
 		       ARRAY(SELECT x.pattern FROM exclusions x WHERE (x.minion_ref = f.ref OR x.group_id = ANY(f.groups))
 		             AND x.from_at <= `+moment+` AND coalesce(x.until_at > `+moment+`, true))
 		FROM (SELECT m.ref, m.master, m.id, f.kind, f.package, f.from_at, f.listed_at, f.until_at, f.withdrawn, p.groups, p.policies,
-		             coalesce(e.upgrade_id, f.upgrade_id) AS upgrade_id, coalesce(e.security, f.security) AS security,
+		             coalesce(e.upgrade_id, f.upgrade_id) AS upgrade_id, CASE WHEN e.upgrade_id IS NULL THEN f.rating_id ELSE e.rating_id END AS rating_id,
+		             coalesce(e.security, f.security) AS security,
 		             coalesce(e.state, f.state) AS state, coalesce(e.earlier_severity, f.earlier_severity) AS earlier_severity`+
 		findingSource+filter.Where()+order+page.SQL()+`) f
-		LEFT JOIN LATERAL (SELECT source, severity, installed, candidate, advisories, cves FROM upgrades WHERE id = f.upgrade_id LIMIT 1) g ON true`+order, args...)
+		LEFT JOIN LATERAL (SELECT source, installed, candidate FROM upgrades WHERE id = f.upgrade_id LIMIT 1) g ON true
+		LEFT JOIN LATERAL (SELECT severity, advisories, cves FROM ratings WHERE id = f.rating_id LIMIT 1) r ON true`+order, args...)
 	type row struct {
 		Finding
 		ref        int64

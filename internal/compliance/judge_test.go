@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/patch"
@@ -68,7 +69,7 @@ func TestVerdicts(t *testing.T) {
 		"old lists":                        {[]func(*facts){oldLists}, "unknown: Its package lists have not been refreshed for 20 days; the limit is 12."},
 		"old lists hide no lateness":       {[]func(*facts){oldLists, late}, "overdue: openssl has waited 19 days; the limit is 14."},
 		"no lists":                         {[]func(*facts){func(f *facts) { f.ListsAt = nil }}, "unknown: It has no package lists, so it cannot see new updates."},
-		"a site's function dates no lists": {[]func(*facts){func(f *facts) { f.ListsAt, f.OwnModule = nil, true }}, "compliant: Nothing is waiting."},
+		"a site's function dates no lists": {[]func(*facts){func(f *facts) { f.ListsAt, f.Can = nil, ability.Of(0) }}, "compliant: Nothing is waiting."},
 		"failed refresh": {[]func(*facts){func(f *facts) { f.RefreshFailed = true }},
 			"unknown: Its package lists could not be refreshed, so it may have missed updates."},
 		"minion exempt":             {[]func(*facts){silent, waived("", 5)}, "exempt: It is exempt, and that ends in 5 days."},

@@ -240,7 +240,8 @@ func TestOnlyAnInstallationIsAFix(t *testing.T) {
 	equal(t, "a site's own function", w.verdicts("")["own"], "overdue: curl has waited 17 days; the limit is 14.")
 	burnDown, err := w.Compliance.BurnDown(t.Context(), w.admin, 0, "CVE-2027-2", 3)
 	w.must(err)
-	equal(t, "the advisory's burn-down", notFixed(burnDown), []int{4, 0, 0})
+	// A minion whose repository stops naming the CVE still waits for the upgrade that fixes it.
+	equal(t, "the advisory's burn-down", notFixed(burnDown), []int{4, 1, 1})
 	equal(t, "the hosts behind it", ids(w.hosts(compliance.HostQuery{Filter: compliance.Filter{Day: w.day(15)}, By: compliance.ByWaiting, Key: "CVE-2027-2", Sort: "id"})),
 		[]string{"excused", "lost", "overtaken", "vaguer"})
 }

@@ -152,7 +152,7 @@ func TestFindingsOfAWideScopeComeInNaturalOrder(t *testing.T) {
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, online)
 		SELECT 'default', prefix || n, 'accepted', '', now() - interval '1 day', true FROM generate_series(9, 520) n, unnest('{db,web}'::text[]) prefix;
 		INSERT INTO scans (minion_ref, outcome, attempted_at, good_at, lists_updated_at, contract, pending_count) SELECT ref, 'ok', now(), now(), now(), 1, 1 FROM minions;
-		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', 'curl', '1', '2', 'deb', '', '', '', '{}', '{}', '{}');
+		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', 'curl', '1', '2', 'deb', '', '');
 		INSERT INTO pending_updates (minion_ref, from_at, upgrade_id, package, security, state) SELECT ref, now(), 1, 'curl', 'yes', 'installable' FROM minions`)
 	apptest.Must(t, err)
 	apptest.Must(t, env.Compliance.Settle(t.Context()))

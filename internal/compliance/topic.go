@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
@@ -65,8 +66,8 @@ func (s *Service) upgradesAbout(ctx context.Context, about string) ([]int32, err
 	if err != nil {
 		return nil, err
 	}
-	rows, _ := s.DB.Query(ctx, "SELECT id FROM upgrades WHERE name = ANY($1) OR source = ANY($1) OR mentions && $2 ORDER BY id",
-		names, strings.Fields(strings.ToUpper(strings.ReplaceAll(postgres.Text(about), ",", " "))))
+	rows, _ := s.DB.Query(ctx, "SELECT id FROM upgrades WHERE name = ANY($1) OR source = ANY($1) UNION "+advisory.Fixing("$2")+" ORDER BY 1",
+		names, strings.Fields(strings.ReplaceAll(postgres.Text(about), ",", " ")))
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[int32])
 	if err != nil {
 		return nil, fmt.Errorf("find the updates: %w", err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/compliance"
@@ -181,7 +182,7 @@ func (w *writer) addStory(b *batch, s *story, releases []release) {
 			string(p.State), string(p.Cause), p.Subject, s.system, s.groups, p.policies, p.Doubted, p.vague})
 	}
 	for _, f := range s.fixed {
-		b.fixes = append(b.fixes, []any{s.ref, f.from, f.until, f.upgradeID, f.Package, f.Security, f.State})
+		b.fixes = append(b.fixes, []any{s.ref, f.from, f.until, f.upgradeID, pgtype.Int4{Int32: f.ratingID, Valid: f.ratingID != 0}, f.Package, f.Security, f.State})
 	}
 	for _, reboot := range s.reboots {
 		b.reboots = append(b.reboots, []any{s.ref, string(compliance.RebootFinding), reboot.from, orNull(reboot.until)})
@@ -217,12 +218,12 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 		rows          [][]any
 	}{
 		{"compliance_periods", "minion_ref from_at until_at time exemption_id limit_days state cause subject os groups policies doubted vague", b.periods},
-		{"pending_updates", "minion_ref from_at until_at upgrade_id package security state", b.fixes},
+		{"pending_updates", "minion_ref from_at until_at upgrade_id rating_id package security state", b.fixes},
 		{"minion_findings", "minion_ref kind from_at until_at", b.reboots},
 		{"minion_periods", "minion_ref from_at until_at", b.memberships},
 		{"group_members", "group_id minion_ref from_at until_at", b.groupings},
 		{"rollouts", "id name status scope options change_reference created_by created_at confirmed_by confirmed_at approved_by approved_at acting_for finished_at", b.rollouts},
-		{"rollout_minions", "rollout_id minion_ref status reasons wave started_at finished_at done pinned plan result", b.rolloutMinions},
+		{"rollout_minions", "rollout_id minion_ref status reasons wave started_at finished_at done contract plan result", b.rolloutMinions},
 		{"rollout_events", "rollout_id at username text", b.events},
 	} {
 		if _, err := tx.CopyFrom(ctx, pgx.Identifier{table.name}, strings.Fields(table.columns), pgx.CopyFromRows(table.rows)); err != nil {

@@ -82,7 +82,7 @@ func (s *story) moments(policies []policyVersion, waivers []waiver) []time.Time 
 
 // factsAt leaves out the rules. It appends to updates, so that one list serves a whole story.
 func (s *story) factsAt(at time.Time, updates []compliance.Update) compliance.Facts {
-	facts := compliance.Facts{ScannedAt: &at, Sight: clean.Sight{ListsAt: s.listsAt, OwnModule: s.ownModule}}
+	facts := compliance.Facts{ScannedAt: &at, Sight: clean.Sight{ListsAt: s.listsAt, Can: s.can}}
 	switch {
 	case !s.scanned():
 		return compliance.Facts{Blind: s.blind}

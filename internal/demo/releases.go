@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/version"
@@ -24,7 +25,7 @@ const (
 // release is an update that a system's repository published. Since is when.
 type release struct {
 	compliance.Update
-	upgradeID            int32
+	upgradeID, ratingID  int32
 	installed, candidate string
 	scheme               version.Scheme
 	cves                 []string
@@ -55,11 +56,16 @@ func (w *writer) releasesOf(ctx context.Context, system string) ([]release, erro
 			continue
 		}
 		if err := w.tx.QueryRow(ctx, `
-			INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8, '{}', $9, $9) RETURNING id`, fmt.Sprintf("simulated %s %d", system, i),
-			r.Package, r.Source, r.installed, r.candidate, r.scheme, r.scheme.Key(r.candidate), r.Severity, append([]string{}, r.cves...)).Scan(&r.upgradeID); err != nil {
+			INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, '') RETURNING id`, fmt.Sprintf("simulated %s %d", system, i),
+			r.Package, r.Source, r.installed, r.candidate, r.scheme, r.scheme.Key(r.candidate)).Scan(&r.upgradeID); err != nil {
 			return nil, fmt.Errorf("store an update: %w", err)
 		}
+		ids, err := advisory.Store(ctx, w.tx, []advisory.Rated{{Upgrade: r.upgradeID, Rating: advisory.Rating{Severity: r.Severity, CVEs: r.cves}}})
+		if err != nil {
+			return nil, err
+		}
+		r.ratingID = ids[0]
 	}
 	w.releases[system] = releases
 	return releases, nil
@@ -103,12 +109,13 @@ func (w *writer) routineReleases(ctx context.Context, system string) ([]release,
 // urgentReleases are the OpenSSL update that minions of the system wait for now, and one before it.
 func (w *writer) urgentReleases(ctx context.Context, system string) ([]release, error) {
 	rows, _ := w.tx.Query(ctx, `
-		SELECT DISTINCT ON (u.package) u.package, g.source, g.severity, g.id, g.installed, g.candidate, g.scheme
+		SELECT DISTINCT ON (u.package) u.package, g.source, coalesce(r.severity, ''), g.id, coalesce(r.id, 0), g.installed, g.candidate, g.scheme
 		FROM upgrades g JOIN pending_updates u ON u.upgrade_id = g.id AND u.until_at IS NULL JOIN minions m ON m.ref = u.minion_ref
+		LEFT JOIN ratings r ON r.id = u.rating_id
 		WHERE (g.source LIKE 'openssl%' OR g.name = 'openssl') AND g.installed <> '' AND `+systemOf+` = $1 ORDER BY u.package, g.installed DESC LIMIT 2`, system)
 	releases, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r release, err error) {
 		r.State, r.Security, r.Since = patch.Installable, "yes", w.currentAlert
-		err = row.Scan(&r.Package, &r.Source, &r.Severity, &r.upgradeID, &r.installed, &r.candidate, &r.scheme)
+		err = row.Scan(&r.Package, &r.Source, &r.Severity, &r.upgradeID, &r.ratingID, &r.installed, &r.candidate, &r.scheme)
 		return r, err
 	})
 	if err != nil {

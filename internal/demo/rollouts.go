@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
@@ -32,7 +33,7 @@ func (w *writer) addVisit(b *batch, s *story, v visit) {
 		done = append(done, string(rollout.StageReboot))
 	}
 	b.rolloutMinions = append(b.rolloutMinions, []any{w.rolloutID(b, v.campaign), s.ref, string(status), reasons, waveOf(s.id),
-		v.at.Add(-turnLength), v.at, done, true, v.changes, result})
+		v.at.Add(-turnLength), v.at, done, ability.Contract, v.changes, result})
 }
 
 func (w *writer) addRollouts(b *batch) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -93,7 +94,7 @@ func (e *exam) checkFormula(ctx context.Context, sample []string) {
 		if failure := results[id].Failure; failure != nil {
 			return !failure.ModuleMissing()
 		}
-		return results[id].Value.Contract == 0
+		return results[id].Value.Can().OwnModule()
 	}))
 }
 
@@ -117,10 +118,10 @@ func (e *exam) judge(result salt.Result[salt.PatchStatus]) Check {
 	case failure == nil && result.Value.Unsupported != "":
 		check.Detail = "The system is not supported: " + result.Value.Unsupported
 		check.Fix = "Saltern patches hosts that have apt, dnf, yum or zypper. Patch this one another way."
-	case failure == nil && result.Value.Contract == 0:
+	case failure == nil && result.Value.Can().OwnModule():
 		check.Status, check.Detail = Passed, "A site's own "+function+" answers. Versions are not pinned with it."
-	case failure == nil && result.Value.Contract < salt.Contract:
-		check.Detail = fmt.Sprintf("The formula is an old one (contract %d, not %d), so it cannot show that a host is clean.", result.Value.Contract, salt.Contract)
+	case failure == nil && result.Value.Can().OldFormula():
+		check.Detail = fmt.Sprintf("The formula is an old one (contract %d, not %d), so it cannot show that a host is clean.", result.Value.Contract, ability.Contract)
 		check.Fix = "Replace it in the master's file root. Saltern then sets the minions up again; a read-only one needs the second line too:"
 		check.Snippet = "saltern formula --force /srv/salt\n" + e.setupCommand()
 	case failure == nil:

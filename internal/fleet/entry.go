@@ -119,7 +119,7 @@ func (e *entry) facts() clean.Facts {
 		Scan: clean.Scan{Attempted: s.Outcome != ScanUnknown, Good: s.Outcome == ScanOK && s.Good != never, Online: e.status == statusOnline,
 			NeedsSetup: s.NeedsSetup, Unsupported: s.Outcome == ScanUnsupported, Replaced: s.Good != never && s.Good < e.keySeen, BeingPatched: s.BeingPatched},
 		ScannedAt: time.UnixMicro(int64(s.Good)),
-		Sight:     clean.Sight{Source: s.Source.Value(), ListsAt: s.Lists.time(), OwnModule: !s.HasFormula, RefreshFailed: s.RefreshFailed},
+		Sight:     clean.Sight{Source: s.Source.Value(), ListsAt: s.Lists.time(), Can: s.Can, RefreshFailed: s.RefreshFailed},
 		Lacks: clean.Lacks{HalfConfigured: s.HalfConfigured, Updates: s.PatchingNeeded, KeptBack: s.KeptBackCount > 0,
 			Withheld: s.WithheldCount > 0, Reboot: s.RebootRequired},
 	}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"unique"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -33,6 +34,8 @@ type Figures struct {
 	// WithheldCount is how many held updates are, or may be, security ones.
 	PendingCount, KeptBackCount, HeldCount, WithheldCount int
 	NeedsSetup, PatchingNeeded, RebootRequired            bool
+	// Can is what its last good scan showed that it can do.
+	Can ability.Set
 }
 
 // LastScan is what is stored of a minion's latest scan, and of its last good one. There may be 100,000, so it is kept small.
@@ -45,7 +48,7 @@ type LastScan struct {
 	// Security is negative when the host cannot tell.
 	Security int32
 	// BeingPatched says that the figures are from before an apply.
-	HalfConfigured, BeingPatched, HasFormula, RefreshFailed bool
+	HalfConfigured, BeingPatched, RefreshFailed bool
 }
 
 // Failure is why a scan failed.

@@ -85,7 +85,7 @@ func TestAnIndexThatFollowedEqualsOneLoadedAfresh(t *testing.T) {
 		INSERT INTO minion_grains SELECT ref, '{"env": "prod"}' FROM minions WHERE ref % 11 > 0;
 		INSERT INTO scans (minion_ref, outcome, good_at, lists_updated_at, contract, security_count)
 		SELECT ref, 'ok', now() - ref % 40 * interval '1 minute', now(), 1, ref % 3 FROM minions WHERE ref % 13 > 0;
-		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', '', '', '', 'deb', '', '', '', '{}', '{}', '{}');
+		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', '', '', '', 'deb', '', '');
 		INSERT INTO groups (name) VALUES ('some')`)
 	apptest.Must(t, err)
 	now := time.Now()

@@ -86,8 +86,6 @@ type PatchFacts struct {
 	OldestPending, ListsUpdated, LastUpgrade *time.Time
 	// StaleLists is true when ListsUpdated is more than StaleListsAfter ago, a refresh has failed, or our formula could not date the lists.
 	StaleLists bool
-	// OwnModule says that a site's own status function gave the figures.
-	OwnModule bool
 }
 
 // Causes says why the minion is not clean, the most telling first.
@@ -108,7 +106,7 @@ func (r row) minion(now moment) Minion {
 		LastSeen: r.seenAt().time(), Refreshed: refreshed.time(), Stale: stale, OtherKeys: r.otherKeys(),
 		PatchFacts: PatchFacts{Figures: s.Figures, Verdict: s.verdict, Source: s.Source.Value(), Scan: s.state(), FailureKind: failed.Kind, FailureText: failed.Text,
 			ScannedAt: s.Attempted.time(), GoodAt: s.Good.time(), OldestPending: s.Oldest.time(), ListsUpdated: s.Lists.time(), LastUpgrade: s.Upgraded.time(),
-			NeedsAttention: found.NeedsAttention(), StaleLists: found.OldLists(), OwnModule: s.Good != never && !s.HasFormula}}
+			NeedsAttention: found.NeedsAttention(), StaleLists: found.OldLists()}}
 	if count := s.securityCount(); count >= 0 {
 		m.SecurityCount = &count
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
@@ -23,16 +24,19 @@ type Trait string
 
 // The traits.
 const (
-	// HasFormula minions answered with our own status function.
-	HasFormula Trait = "formula"
+	// FollowsPlans minions can be patched in part.
+	FollowsPlans Trait = "follows_plans"
+	// RefreshesLists minions can be told to refresh their package lists.
+	RefreshesLists Trait = "refreshes_lists"
 	// RefreshFailed minions could not refresh their package lists.
 	RefreshFailed Trait = "refresh_failed"
 )
 
 func traitTests() map[Trait]func(row) bool {
 	return map[Trait]func(row) bool{
-		HasFormula:    func(r row) bool { return r.scan.HasFormula },
-		RefreshFailed: func(r row) bool { return r.scan.RefreshFailed },
+		FollowsPlans:   func(r row) bool { return r.scan.Can.Has(ability.FollowPlans) },
+		RefreshesLists: func(r row) bool { return r.scan.Can.Has(ability.RefreshLists) },
+		RefreshFailed:  func(r row) bool { return r.scan.RefreshFailed },
 	}
 }
 

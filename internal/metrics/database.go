@@ -72,7 +72,7 @@ func (s *Service) readDatabase(ctx context.Context, read *Snapshot) error {
 			read.gauge(f.name, f.help, value, labels)
 			return nil
 		}); err != nil {
-			return fmt.Errorf("read %read: %w", f.name, err)
+			return fmt.Errorf("read %s: %w", f.name, err)
 		}
 	}
 	byReason, err := s.fleet.CountByReason(ctx)

@@ -30,10 +30,10 @@ func TestPackageCountsFollowAnyWrite(t *testing.T) {
 	_, err := env.DB.Exec(ctx, `
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at)
 		SELECT 'default', (ARRAY['web-', 'db-'])[n % 2 + 1] || n, 'accepted', '', now() FROM generate_series(1, 60) n;
-		INSERT INTO scans (minion_ref, contract) SELECT ref, 1 FROM minions;
+		INSERT INTO scans (minion_ref, contract, good_at) SELECT ref, 1, now() FROM minions;
 		INSERT INTO package_versions (name, version, arch, source, scheme, sort_key) SELECT 'p' || n / 3, n::text, '', '', 'deb', '' FROM generate_series(1, 30) n;
-		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions)
-		SELECT n::text, 'p' || n / 3, '', '', n::text, 'deb', '', '', '', '{}', '{}', '{}' FROM generate_series(1, 36) n;
+		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin)
+		SELECT n::text, 'p' || n / 3, '', '', n::text, 'deb', '', '' FROM generate_series(1, 36) n;
 		INSERT INTO inventories SELECT ref, '{3,4}' FROM minions WHERE ref < 12`)
 	apptest.Must(t, err)
 	// Each changes the minions whose ref is $1 modulo 7, with a few ids $2.

@@ -10,11 +10,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/version"
 )
 
 // saveInventories makes each change's installed packages, if it has any, the minion's. An equal list is not written again.
@@ -35,7 +37,7 @@ func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, changes []pack
 // listPackages sends pkg.list_pkgs to those of minions that answered with a site's own status function.
 func (s *Service) listPackages(ctx context.Context, master string, minions []fleet.Identity, results salt.Results[salt.PatchStatus]) error {
 	minions = slicex.Filter(minions, func(minion fleet.Identity) bool {
-		return results[minion.ID].Failure == nil && results[minion.ID].Value.Contract <= 0
+		return results[minion.ID].Failure == nil && results[minion.ID].Value.Can().Lacks(ability.ListPackages)
 	})
 	if len(minions) == 0 {
 		return nil
@@ -76,7 +78,7 @@ func (s *Service) recordListings(ctx context.Context, tx pgx.Tx, askedAt time.Ti
 		case listing.Failure != nil:
 			err = store.New(tx).NoteInventoryError(ctx, store.NoteInventoryErrorParams{Ref: given.Ref, Error: postgres.Clip(listing.Failure.Text, maxFailureBytes)})
 		default:
-			scheme := schemeOf("", stored.OsFamily)
+			scheme := version.SchemeOf("", stored.OsFamily)
 			hash := hex.EncodeToString(digestOf(scheme, listing.Value))
 			if hash != stored.InventoryHash {
 				changes = append(changes, packageChange{ref: given.Ref, scheme: scheme, installed: installedOf(listing.Value)})

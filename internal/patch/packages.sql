@@ -7,25 +7,27 @@ WHERE u.minion_ref = @ref AND u.until_at IS NULL AND (u.package <> ALL(@still_pe
     FROM upgrades g WHERE g.id = u.upgrade_id));
 
 -- name: UpsertUpdates :exec
-INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, security, state)
-SELECT given.ref, @now, given.package, given.upgrade_id, given.security, given.state
+INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, rating_id, security, state)
+SELECT given.ref, @now, given.package, given.upgrade_id, nullif(given.rating_id, 0), given.security, given.state
 FROM (SELECT unnest(@refs::bigint[]) AS ref, unnest(@packages::text[]) AS package, unnest(@upgrade_ids::integer[]) AS upgrade_id,
-             unnest(@security::text[]) AS security, unnest(@states::text[]) AS state) given
+             unnest(@rating_ids::integer[]) AS rating_id, unnest(@security::text[]) AS security, unnest(@states::text[]) AS state) given
 ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
-SET upgrade_id = excluded.upgrade_id, security = excluded.security, state = excluded.state
-WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.security, excluded.state);
+SET upgrade_id = excluded.upgrade_id, rating_id = excluded.rating_id, security = excluded.security, state = excluded.state
+WHERE (u.upgrade_id, u.rating_id, u.security, u.state) IS DISTINCT FROM (excluded.upgrade_id, excluded.rating_id, excluded.security, excluded.state);
 
 -- name: Updates :many
 -- An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
 -- The subqueries leave one plan, which is kept: index lookups for each minion.
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
-       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves, g.withheld_by, g.withheld_in, g.replaced_by
+       g.name, g.source, g.installed, g.candidate, g.origin, g.withheld_by, g.withheld_in, g.replaced_by,
+       coalesce(r.severity, '')::text AS severity, coalesce(r.advisories, '{}')::text[] AS advisories, coalesce(r.cves, '{}')::text[] AS cves
 FROM (SELECT unnest((SELECT @refs::bigint[])) AS ref) wanted
 CROSS JOIN LATERAL (
     SELECT * FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT @name::text) = ''
     UNION ALL SELECT * FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT @name::text) <> ''
         AND p.package >= (SELECT @name::text) AND p.package < (SELECT @name::text || ';') OFFSET 0) u
 CROSS JOIN LATERAL (SELECT * FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+LEFT JOIN LATERAL (SELECT * FROM ratings WHERE id = u.rating_id LIMIT 1) r ON true
 WHERE (SELECT @name::text) IN ('', g.name)
 ORDER BY u.security <> 'yes', u.package;
 
@@ -42,10 +44,6 @@ UPDATE scans SET inventory_hash = @hash, inventory_at = @at::timestamptz, invent
 
 -- name: NoteInventoryError :exec
 UPDATE scans SET inventory_error = @error WHERE minion_ref = @ref;
-
--- name: IsMentioned :one
--- EXISTS would expect an early hit, and so read the table instead of the index.
-SELECT count(*) > 0 AS mentioned FROM upgrades WHERE mentions @> ARRAY[@mention::text];
 
 -- name: NotInstalled :many
 -- Those of the names that none of the minions has, as a package, a package and its architecture, or a source.

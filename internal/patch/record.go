@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/postgres"
@@ -88,7 +89,7 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 			row, change := describeStatus(asked, given.Value, stored)
 			figures, changes = append(figures, row), append(changes, change)
 			// It left its packages out because they now equal another's: nobody's word stands for another host.
-			if asked.known && given.Value.Contract > 0 && row.InventoryHash == nil {
+			if asked.known && given.Value.Can().Has(ability.ListPackages) && row.InventoryHash == nil {
 				askAgain = append(askAgain, given.ref)
 			}
 		}
@@ -145,7 +146,7 @@ func describeFailure(asked question, given answer) store.RecordFailureParams {
 // describeStatus compares a good answer with what is stored. The figures have
 // an InventoryHash only if the minion's packages will then be held.
 func describeStatus(asked question, status salt.PatchStatus, stored store.StoredScansRow) (store.RecordFiguresParams, packageChange) {
-	change := packageChange{ref: stored.MinionRef, scheme: schemeOf(status.Manager, stored.OsFamily)}
+	change := packageChange{ref: stored.MinionRef, scheme: version.SchemeOf(status.Manager, stored.OsFamily)}
 	updates := UpdatesOf(status)
 	figures := figuresOf(status, updates)
 	figures.Ref, figures.AskedAt, figures.ReadBack = stored.MinionRef, asked.askedAt, asked.readBack
@@ -168,14 +169,6 @@ func describeStatus(asked question, status salt.PatchStatus, stored store.Stored
 		figures.InventoryHash, figures.SendKnown = &hash, hash != ""
 	}
 	return figures, change
-}
-
-// schemeOf goes by the grains for a site's own function, which names no package manager.
-func schemeOf(manager, osFamily string) version.Scheme {
-	if manager == "apt" || manager == "" && (osFamily == "Debian" || osFamily == "") {
-		return version.Deb
-	}
-	return version.RPM
 }
 
 func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresParams {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
@@ -17,9 +18,6 @@ import (
 
 // Notes are what a list of minions shows besides their fleet.PatchFacts.
 type Notes struct {
-	// OwnModule says that a site's own status function answered. Such a host's
-	// patch state upgrades everything, whatever the scope or the exclusions.
-	OwnModule  bool
 	Refreshing bool
 	// RefreshError is why the refresh that ended at RefreshAt failed.
 	RefreshError string
@@ -107,7 +105,7 @@ func (s *Service) ReportOn(ctx context.Context, actor permit.Actor, minion fleet
 	report := Report{Minion: minion, Notes: notes[minion.Ref], Updates: updates[minion.Ref], KeptBack: scan.KeptBack, Held: scan.Held,
 		HalfConfigured: scan.HalfConfigured, RebootReasons: scan.RebootReasons, StaleServices: scan.StaleServices, Repositories: scan.Repositories}
 	report.Excluded = excludedOf(report.Updates)
-	if report.OwnModule {
+	if report.Minion.Can.Lacks(ability.ListPackages) {
 		err = s.fillInstalled(ctx, minion.Ref, report.Updates)
 	}
 	return report, err
@@ -184,7 +182,7 @@ func (s *Service) notes(ctx context.Context, refs []int64) (map[int64]Notes, map
 	}
 	notes := map[int64]Notes{}
 	for _, row := range rows {
-		notes[row.MinionRef] = Notes{OwnModule: row.OwnModule, Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt}
+		notes[row.MinionRef] = Notes{Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt}
 	}
 	exclusions, err := s.exclusionsOn(ctx, refs)
 	return notes, exclusions, err
@@ -200,5 +198,5 @@ func (s *Service) TakesScopes(ctx context.Context, actor permit.Actor) (bool, er
 	if err != nil {
 		return false, err
 	}
-	return visible.With(fleet.HasFormula).Counts.Matching > 0, nil
+	return visible.With(fleet.RefreshesLists).Counts.Matching > 0, nil
 }

@@ -227,7 +227,7 @@ func TestASitesOwnModuleWorks(t *testing.T) {
 		}
 	}
 	report := w.report("site")
-	if m := report.Minion; m.Scan != fleet.ScanOK || m.PendingCount != 2 || m.SecurityCount != nil || !m.PatchingNeeded || !report.OwnModule {
+	if m := report.Minion; m.Scan != fleet.ScanOK || m.PendingCount != 2 || m.SecurityCount != nil || !m.PatchingNeeded || !report.Minion.Can.OwnModule() {
 		t.Errorf("got %+v, want two updates of unknown security", report)
 	}
 	equal(t, "an update", []string{report.Updates[1].Package, report.Updates[1].Installed, report.Updates[1].Security}, []string{"openssl", "3.0.1", "unknown"})
@@ -243,7 +243,7 @@ func TestASitesOwnModuleWorks(t *testing.T) {
 	if err != nil || len(inventory.Packages) != 3 || inventory.Error != "ERROR: rpmdb is locked" {
 		t.Errorf("got %+v, %v, want the old packages and the error", inventory, err)
 	}
-	if report := w.report("ours"); report.Minion.Scan != fleet.ScanOK || !report.OwnModule {
+	if report := w.report("ours"); report.Minion.Scan != fleet.ScanOK || !report.Minion.Can.OwnModule() {
 		t.Errorf("a minion that went over to the site's module: %+v", report)
 	}
 }

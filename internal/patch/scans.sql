@@ -108,7 +108,7 @@ SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_service
 FROM scans WHERE minion_ref = @ref;
 
 -- name: ScanNotes :many
-SELECT minion_ref, (good_at IS NOT NULL AND contract = 0)::boolean AS own_module, refreshing, refresh_at, refresh_error
+SELECT minion_ref, refreshing, refresh_at, refresh_error
 FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: NoteSetup :exec
@@ -155,7 +155,7 @@ RETURNING minion_ref;
 -- name: DueForRefresh :many
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-  AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
+  AND s.contract >= @first_contract::integer AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
   AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN @before::timestamptz ELSE @failed_before::timestamptz END, true)
   -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
   AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < @before::timestamptz, true))

@@ -10,9 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
@@ -127,7 +127,7 @@ func (m *matcher) named(table string) string {
 		pattern := m.Param(postgres.Contains(m.query.Search))
 		condition = table + ".searched LIKE (SELECT lower(" + pattern + `::text COLLATE "C"))`
 		if table == "g" {
-			condition += " OR g.id IN (SELECT id FROM upgrades WHERE mentions @> ARRAY[" + m.Param(strings.ToUpper(m.query.Search)) + "::text])"
+			condition += " OR g.id IN (" + advisory.Fixing(m.Param([]string{m.query.Search})) + ")"
 		}
 	}
 	if m.query.Name != "" {
@@ -253,8 +253,8 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 		return list, err
 	}
 	if m.query.Search != "" {
-		if list.ByAdvisory, err = store.New(s.DB).IsMentioned(ctx, strings.ToUpper(m.query.Search)); err != nil {
-			return list, fmt.Errorf("look for an advisory: %w", err)
+		if list.ByAdvisory, err = advisory.IsKnown(ctx, s.DB, m.query.Search); err != nil {
+			return list, err
 		}
 	}
 	inView, err := s.totalsOf(ctx, m.scope, visible.Refs())

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/salt"
@@ -28,8 +29,8 @@ func sourceOf(status salt.PatchStatus, os, osRelease string) clean.Source {
 		source.PinnedKernel, source.UnusedKernel = field(pin.Pinned), field(pin.Unused)
 	}
 	switch state := status.FixSource.State; {
-	case status.Contract == 0, state == "ok":
-	case status.Contract < salt.Contract:
+	case status.Can().OwnModule(), state == "ok":
+	case status.Can().Lacks(ability.ShowEvidence):
 		source.Fault = clean.OldFormula
 	default:
 		faults := map[string]clean.Reason{"disabled": clean.SourceDisabled, "empty": clean.SourceEmpty, "release_locked": clean.ReleaseLocked}

@@ -32,7 +32,7 @@ func ReadScans(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, u
 		{"cardinality(kept_back)", &scan.KeptBackCount}, {"cardinality(held)", &scan.HeldCount},
 		{"needs_setup", &scan.NeedsSetup}, {"patching_needed", &scan.PatchingNeeded}, {"reboot_required", &scan.RebootRequired},
 		{"half_configured <> '{}'", &scan.HalfConfigured}, {"outdated", &scan.BeingPatched},
-		{"contract > 0", &scan.HasFormula}, {"refresh_error <> ''", &scan.RefreshFailed},
+		{"CASE WHEN good_at IS NOT NULL THEN contract END", &scan.Can}, {"refresh_error <> ''", &scan.RefreshFailed},
 		{"(SELECT source::text FROM scan_sources WHERE minion_ref = s.minion_ref)", &source},
 	}
 	var selected []string

@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/index"
@@ -39,7 +40,6 @@ type CandidateVersion struct {
 // Holder is a minion that has a package or, in a list by Fix, may have it.
 type Holder struct {
 	Minion         fleet.Minion
-	OwnModule      bool
 	Installed      []salt.InstalledPackage
 	Updates        []Update
 	Fix            Fix
@@ -112,7 +112,7 @@ func (s *Service) onePackage(ctx context.Context, m *matcher) (one onePackage, e
 		one.versions, err = pgx.CollectRows(rows, pgx.RowToStructByPos[versionRow])
 		return err
 	})
-	sql = "SELECT g.id, g.candidate, g.scheme, g.advisories, g.cves, " + g.named("g") +
+	sql = "SELECT g.id, g.candidate, g.scheme, " + advisory.FixedBy("g.id") + ", " + g.named("g") +
 		" FROM upgrades g WHERE g.name = " + g.Param(one.name) + " ORDER BY g.scheme, g.sort_key DESC, g.candidate"
 	batch.Queue(sql, g.Args...).Query(func(rows pgx.Rows) (err error) {
 		one.upgrades, err = pgx.CollectRows(rows, pgx.RowToStructByPos[upgradeRow])
@@ -287,7 +287,7 @@ func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.P
 			}
 		}
 		for _, minion := range minions {
-			holder := Holder{Minion: minion, OwnModule: minion.OwnModule, Updates: updates[minion.Ref]}
+			holder := Holder{Minion: minion, Updates: updates[minion.Ref]}
 			has := func(refs *roaring.Bitmap) bool { return refs != nil && refs.ContainsInt(int(minion.Ref)) }
 			holder.HalfConfigured = has(spread.fixes.unfinished[one.name])
 			for fix, refs := range spread.byFix {

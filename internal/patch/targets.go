@@ -64,7 +64,7 @@ func (s *Service) Reach(ctx context.Context, actor permit.Actor, query PackageQu
 // reach leaves out the offers for which nameOf is empty.
 func (m *matcher) reach(visible fleet.Selection, open offers, nameOf func(upgrade int32) string) (reach Reach) {
 	var wanted, withheld []*roaring.Bitmap
-	inPart := visible.With(fleet.HasFormula)
+	inPart := visible.With(fleet.FollowsPlans)
 	for one, refs := range open {
 		switch name := nameOf(one.upgrade); {
 		case name == "":

@@ -3,7 +3,6 @@ package patch
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,8 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/patch/store"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
@@ -32,11 +33,10 @@ const (
 type Upgrade struct {
 	Name, Source         string
 	Installed, Candidate string
-	Origin, Severity     string
-	Advisories, CVEs     []string
+	Origin               string
 	// WithheldBy is the kind of setting that holds it back, such as "pin", and WithheldIn where that is set.
-	// ReplacedBy is the package of another name that takes this one's place. Empty ones stay out of the digest.
-	WithheldBy, WithheldIn, ReplacedBy string `json:",omitempty"`
+	// ReplacedBy is the package of another name that takes this one's place.
+	WithheldBy, WithheldIn, ReplacedBy string
 }
 
 // Update is a newer version of a package on one minion.
@@ -44,6 +44,7 @@ type Update struct {
 	// Package is the name, or name:arch for a foreign architecture.
 	Package string
 	Upgrade
+	advisory.Rating
 	// Security is "yes", "no" or "unknown".
 	Security string
 	State    string
@@ -78,8 +79,8 @@ func UpdatesOf(status salt.PatchStatus) []Update {
 	for _, p := range status.Packages {
 		update := Update{Package: field(p.Key), Security: "unknown", State: Installable, Upgrade: Upgrade{
 			Name: nameOf(field(p.Key)), Source: field(p.Source), Installed: field(p.Installed), Candidate: field(p.Candidate),
-			Origin: field(p.Origin), Severity: field(p.Severity), Advisories: fields(p.Advisories), CVEs: fields(p.CVEs),
-			WithheldBy: field(p.WithheldBy), WithheldIn: field(p.WithheldIn), ReplacedBy: field(p.ReplacedBy)}}
+			Origin: field(p.Origin), WithheldBy: field(p.WithheldBy), WithheldIn: field(p.WithheldIn), ReplacedBy: field(p.ReplacedBy)},
+			Rating: advisory.Rating{Severity: field(p.Severity), Advisories: fields(p.Advisories), CVEs: fields(p.CVEs)}}
 		if p.Security == "yes" || p.Security == "no" {
 			update.Security = p.Security
 		}
@@ -103,22 +104,23 @@ func digestOf(values ...any) []byte {
 	return hash.Sum(nil)
 }
 
-// newUpgrade is a row for upgrades.
-type newUpgrade struct {
+// orderedUpgrade is an upgrade with the rules that its versions follow.
+type orderedUpgrade struct {
 	Upgrade
-	Digest   string
-	Scheme   version.Scheme
-	SortKey  []byte
-	Mentions []string
+	scheme version.Scheme
+}
+
+func (u orderedUpgrade) digest() string {
+	return postgres.Digest(string(u.scheme), u.Name, u.Source, u.Installed, u.Candidate, u.Origin, u.WithheldBy, u.WithheldIn, u.ReplacedBy)
 }
 
 // saveUpdates makes each change's updates, if it has any, the minion's open ones. Those that stay keep their first-seen time.
-func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) error {
+func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) (err error) {
 	var (
 		closing  []store.CloseUpdatesParams
-		digests  []string
+		upgrades []orderedUpgrade
+		ratings  []advisory.Rated
 		rows     = store.UpsertUpdatesParams{Now: at}
-		upgrades = map[string]newUpgrade{}
 	)
 	for _, change := range changes {
 		if change.updates == nil {
@@ -129,25 +131,20 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 			Installed:     slicex.Map(change.updates, func(u Update) string { return u.Installed }),
 			InstalledKeys: slicex.Map(change.updates, func(u Update) []byte { return change.scheme.Key(u.Installed) })})
 		for _, update := range change.updates {
-			digest := hex.EncodeToString(digestOf(change.scheme, update.Upgrade))
-			upgrades[digest], digests = newUpgrade{Upgrade: update.Upgrade, Digest: digest, Scheme: change.scheme}, append(digests, digest)
+			upgrades, ratings = append(upgrades, orderedUpgrade{update.Upgrade, change.scheme}), append(ratings, advisory.Rated{Rating: update.Rating})
 			rows.Refs, rows.Packages = append(rows.Refs, change.ref), append(rows.Packages, update.Package)
 			rows.Security, rows.States = append(rows.Security, update.Security), append(rows.States, update.State)
 		}
 	}
-	distinct := slices.Sorted(maps.Keys(upgrades))
-	ids, _, err := intern(distinct, func(wanted []string) (pgx.Rows, error) {
-		return tx.Query(ctx, `SELECT (SELECT id FROM upgrades WHERE digest = wanted) FROM unnest($1::text[]) WITH ORDINALITY AS given(wanted, n) ORDER BY n`, wanted)
-	}, func(missing []string) error {
-		return insertUpgrades(ctx, tx, slicex.Map(missing, func(digest string) newUpgrade { return upgrades[digest] }))
-	})
-	if err != nil {
+	if rows.UpgradeIds, err = storeUpgrades(ctx, tx, upgrades); err != nil {
 		return fmt.Errorf("store upgrades: %w", err)
 	}
-	rows.UpgradeIds = slicex.Map(digests, func(digest string) int32 {
-		place, _ := slices.BinarySearch(distinct, digest)
-		return ids[place]
-	})
+	for i, id := range rows.UpgradeIds {
+		ratings[i].Upgrade = id
+	}
+	if rows.RatingIds, err = advisory.Store(ctx, tx, ratings); err != nil {
+		return err
+	}
 	refs := slicex.Map(closing, func(row store.CloseUpdatesParams) int64 { return row.Ref })
 	if err := store.New(tx).DateScans(ctx, store.DateScansParams{Refs: refs, AskedAt: at}); err != nil {
 		return err
@@ -158,22 +155,16 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 	return store.New(tx).UpsertUpdates(ctx, rows)
 }
 
-func insertUpgrades(ctx context.Context, tx pgx.Tx, rows []newUpgrade) error {
-	for i := range rows {
-		row := &rows[i]
-		row.Advisories, row.CVEs, row.SortKey = fields(row.Advisories), fields(row.CVEs), row.Scheme.Key(row.Candidate)
-		row.Mentions = slicex.Map(slices.Concat(row.Advisories, row.CVEs), strings.ToUpper)
-	}
-	_, err := tx.Exec(ctx, `
-		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions,
-		                      withheld_by, withheld_in, replaced_by)
-		SELECT "Digest", "Name", "Source", "Installed", "Candidate", "Scheme", decode("SortKey", 'base64'), "Origin", "Severity", "Advisories", "CVEs", "Mentions",
-		       coalesce("WithheldBy", ''), coalesce("WithheldIn", ''), coalesce("ReplacedBy", '')
-		FROM jsonb_to_recordset($1) AS given("Digest" text, "Name" text, "Source" text, "Installed" text, "Candidate" text, "Scheme" text, "SortKey" text,
-		                                     "Origin" text, "Severity" text, "Advisories" text[], "CVEs" text[], "Mentions" text[],
-		                                     "WithheldBy" text, "WithheldIn" text, "ReplacedBy" text)
-		ORDER BY 1 ON CONFLICT DO NOTHING`, rows)
-	return err
+func storeUpgrades(ctx context.Context, tx pgx.Tx, upgrades []orderedUpgrade) ([]int32, error) {
+	return postgres.InternByDigest(ctx, tx, "SELECT id FROM upgrades WHERE digest = wanted", upgrades, orderedUpgrade.digest, func(digests []string, missing []orderedUpgrade) error {
+		var batch pgx.Batch
+		for i, u := range missing {
+			batch.Queue(`INSERT INTO upgrades (digest, scheme, sort_key, name, source, installed, candidate, origin, withheld_by, withheld_in, replaced_by)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING`,
+				digests[i], u.scheme, u.scheme.Key(u.Candidate), u.Name, u.Source, u.Installed, u.Candidate, u.Origin, u.WithheldBy, u.WithheldIn, u.ReplacedBy)
+		}
+		return tx.SendBatch(ctx, &batch).Close()
+	})
 }
 
 // openUpdates returns minions' updates, of one package unless name is empty, security ones first.
@@ -185,8 +176,8 @@ func (s *Service) openUpdates(ctx context.Context, refs []int64, name string, ex
 	updates := map[int64][]Update{}
 	for _, row := range rows {
 		update := Update{Package: row.Package, Security: row.Security, State: row.State, Since: row.FromAt,
-			Upgrade: Upgrade{row.Name, row.Source, row.Installed, row.Candidate, row.Origin, row.Severity, row.Advisories, row.Cves,
-				row.WithheldBy, row.WithheldIn, row.ReplacedBy}}
+			Upgrade: Upgrade{row.Name, row.Source, row.Installed, row.Candidate, row.Origin, row.WithheldBy, row.WithheldIn, row.ReplacedBy},
+			Rating:  advisory.Rating{Severity: row.Severity, Advisories: row.Advisories, CVEs: row.Cves}}
 		if i := slices.IndexFunc(exclusions[row.MinionRef], func(e Exclusion) bool { return e.covers(update) }); i >= 0 {
 			update.ExcludedBy = &exclusions[row.MinionRef][i]
 		}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
-	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -38,7 +38,7 @@ func (s *Service) refreshDaily(ctx context.Context, master string) (time.Duratio
 	if err != nil || !on || s.Masters[master].Config().ReadOnly {
 		return schedule.Done, err
 	}
-	due, err := store.New(s.DB).DueForRefresh(ctx, store.DueForRefreshParams{Master: master, Before: s.Now().Add(-refreshEvery),
+	due, err := store.New(s.DB).DueForRefresh(ctx, store.DueForRefreshParams{Master: master, FirstContract: int32(ability.RefreshLists), Before: s.Now().Add(-refreshEvery),
 		FailedBefore: s.Now().Add(-retryEvery), Batch: batchSize})
 	if err != nil {
 		return 0, fmt.Errorf("list minions to refresh: %w", err)
@@ -53,7 +53,7 @@ func (s *Service) restoreFormula(ctx context.Context, master string) (time.Durat
 	if s.Masters[master].Config().ReadOnly {
 		return schedule.Done, nil
 	}
-	due, err := store.New(s.DB).DueForSetup(ctx, store.DueForSetupParams{Master: master, Contract: salt.Contract, Before: s.Now().Add(-retryEvery), Batch: batchSize})
+	due, err := store.New(s.DB).DueForSetup(ctx, store.DueForSetupParams{Master: master, Contract: ability.Contract, Before: s.Now().Add(-retryEvery), Batch: batchSize})
 	if err != nil {
 		return 0, fmt.Errorf("list minions to set up again: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
@@ -104,7 +105,7 @@ func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (
 			slicex.Map(rows, func(v packageVersion) string { return string(v.scheme) }),
 		}
 	}
-	return intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
+	return postgres.Intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
 		return tx.Query(ctx, `
 			SELECT (SELECT id FROM package_versions v
 			        WHERE (v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, given.scheme))

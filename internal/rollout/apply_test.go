@@ -199,8 +199,8 @@ func TestASitesOwnStateReportsWhatDifferedFromThePlan(t *testing.T) {
 
 	ended := b.apply(t, planned.ID)
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostSucceeded)
-	if host := ended.Hosts[0]; host.Pinned || !strings.Contains(host.Message(), "not as planned: bash 5.3") {
-		t.Errorf("pinned %t, message %q", host.Pinned, host.Message())
+	if host := ended.Hosts[0]; host.Pinned() || !strings.Contains(host.Message(), "not as planned: bash 5.3") {
+		t.Errorf("pinned %t, message %q", host.Pinned(), host.Message())
 	}
 	if runs := b.Sim.StateRuns(); runs[len(runs)-1].Kwargs["pillar"] != nil {
 		t.Errorf("a site's own state was sent %v", runs[len(runs)-1].Kwargs)

@@ -33,13 +33,13 @@ func (e evidence) saltWasBusy() bool {
 // mayBeSecondDelivery reports whether Salt's refusal leaves it open that the job ran all the same.
 func (e evidence) mayBeSecondDelivery(host Host) bool {
 	_, recorded := e.runRecord(host.JID)
-	return e.saltWasBusy() && (recorded || host.Pinned && e.status == nil || strings.Contains(e.answer.Failure.Text, host.JID))
+	return e.saltWasBusy() && (recorded || host.keepsRecords() && e.status == nil || strings.Contains(e.answer.Failure.Text, host.JID))
 }
 
 // turnedJobDown reports whether a real run certainly changed nothing, because the minion was busy, and may be sent anew.
 func (e evidence) turnedJobDown(host Host) bool {
 	// One that was unknown for a time may have a person at work on it.
-	return e.busyWith() != "" && host.Status != HostUnknown && (!e.saltWasBusy() || host.Pinned && !e.mayBeSecondDelivery(host))
+	return e.busyWith() != "" && host.Status != HostUnknown && (!e.saltWasBusy() || host.keepsRecords() && !e.mayBeSecondDelivery(host))
 }
 
 // turnedDown makes a busy host due again after a pause, or stops it once it has been busy too long.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -54,7 +55,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		r := &played{record: record{status: Running, kind: Scope{}.Kind()}, applies: map[int64]int{}}
 		for ref := range int64(fleetSize) {
 			if !w.chance(3) {
-				r.hosts = append(r.hosts, Host{Ref: ref, ID: fmt.Sprint(ref), Status: HostWaiting, Pinned: true, online: true, HostsControl: w.chance(12)})
+				r.hosts = append(r.hosts, Host{Ref: ref, ID: fmt.Sprint(ref), Status: HostWaiting, Can: ability.Of(ability.Contract), online: true, HostsControl: w.chance(12)})
 			}
 		}
 		r.ID, r.options = id, options.WithDefaults(len(r.hosts), Scope{})

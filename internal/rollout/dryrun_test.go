@@ -68,7 +68,7 @@ func TestADryRunChangesNothingAndShowsVersions(t *testing.T) {
 
 	wantStatuses(t, planned, rollout.Planned, rollout.HostPlanned, rollout.HostUpToDate)
 	want := []salt.Change{{Package: "linux-image", Old: "6.1.1", New: "6.1.2"}, {Package: "openssl", Old: "3.0.1", New: "3.0.2"}}
-	if !slices.Equal(planned.Hosts[0].Plan, want) || !planned.Hosts[0].Pinned || len(b.Sim.Changes()) != 0 {
+	if !slices.Equal(planned.Hosts[0].Plan, want) || !planned.Hosts[0].Pinned() || len(b.Sim.Changes()) != 0 {
 		t.Errorf("plan %v, changes %v", planned.Hosts[0].Plan, b.Sim.Changes())
 	}
 	wantStatuses(t, b.plan(t, "web-02"), rollout.Succeeded, rollout.HostUpToDate)

@@ -28,7 +28,7 @@ type facts struct {
 
 	accepted map[string]salt.Key
 	running  salt.Results[[]salt.RunningJob]
-	// statuses are of the pinned hosts that answered, and hold their run records.
+	// statuses are of the hosts that keep run records, and answered.
 	statuses salt.Results[salt.PatchStatus]
 	excluded map[int64][]string
 	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
@@ -45,7 +45,7 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (f fact
 	if f.running, err = s.Masters[master].Read().Running(ctx, IDs(hosts)); err != nil {
 		return f, fleet.SaltFault(err)
 	}
-	if answered := slicex.Filter(hosts, func(host Host) bool { return host.Pinned && f.running[host.ID].Failure == nil }); len(answered) > 0 {
+	if answered := slicex.Filter(hosts, func(host Host) bool { return host.keepsRecords() && f.running[host.ID].Failure == nil }); len(answered) > 0 {
 		if f.statuses, err = s.patch.Scan(ctx, master, identitiesOf(answered)); err != nil {
 			return f, err
 		}
@@ -67,7 +67,7 @@ func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int6
 	barred, plans := map[int64][]string{}, map[string]map[int64][]string{}
 	for _, host := range hosts {
 		for _, pattern := range slicex.Filter(excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) }) {
-			if !host.Pinned {
+			if !host.Pinned() {
 				barred[host.Ref] = append(barred[host.Ref], pattern)
 				continue
 			}
@@ -128,13 +128,13 @@ func (f facts) status(host Host) salt.PatchStatus { return f.statuses[host.ID].V
 func (f facts) keyChanged(host Host) bool { return !f.accepted[host.ID].Is(host.fingerprint) }
 
 func (f facts) hasRebooted(host Host) bool {
-	return host.Pinned && f.status(host).BootID != host.bootID
+	return host.keepsRecords() && f.status(host).BootID != host.bootID
 }
 
 func (f facts) unchecked(host Host) bool {
 	running, asked := f.running[host.ID]
 	status, scanned := f.statuses[host.ID]
-	return !asked || running.Failure != nil || host.Pinned && (!scanned || status.Failure != nil)
+	return !asked || running.Failure != nil || host.keepsRecords() && (!scanned || status.Failure != nil)
 }
 
 func (f facts) busy(host Host) bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
@@ -53,9 +54,8 @@ func openFollowUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor
 }
 
 // OwesReboot reports whether the rollout is done with the minion and did not reboot it, though its latest scan asks for that.
-// Only a minion that runs our formula can be rebooted.
 func (h Host) OwesReboot() bool {
-	return h.needsReboot && !h.Rebooted() && h.Pinned && h.Status.Concluded()
+	return h.needsReboot && !h.Rebooted() && h.Can.Has(ability.RunSteps) && h.Status.Concluded()
 }
 
 // Reused returns what of an order to offer for a later plan of so many minions.

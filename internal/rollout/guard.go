@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -80,7 +81,7 @@ func guards() []guard {
 			func(f facts, h Host, _ Reason) Host { return f.rollout.needing(h, StageRecheck) }},
 
 		{confirming, NeedsFormula, func(f facts, h Host) bool {
-			return h.Status == HostPlanned && !h.Pinned && (f.rollout.options.reboots() || len(f.rollout.options.hooks()) > 0)
+			return h.Status == HostPlanned && !h.Can.Has(ability.RunSteps) && (f.rollout.options.reboots() || len(f.rollout.options.hooks()) > 0)
 		}, nil},
 		{confirming, ReadOnly, func(f facts, _ Host) bool { return f.config.ReadOnly }, nil},
 		{startingNow, Locked, func(_ facts, h Host) bool { return h.lockedElsewhere }, nil},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -74,8 +75,8 @@ type Host struct {
 	Excluded []string
 	// Shortfall is what its dry run foresaw that it would lack, and once it has been read back, what it does lack.
 	Shortfall *Shortfall
-	// Pinned means that the minion installs the plan's versions or refuses.
-	Pinned bool
+	// Can is what its dry run showed that it can do.
+	Can ability.Set
 	// PassedAt is when its dry run passed. It is nil once the pass is used or void.
 	PassedAt *time.Time
 
@@ -104,6 +105,11 @@ func (h Host) Has(codes ...Code) bool {
 }
 
 func (h Host) did(stage Stage) bool { return slices.Contains(h.Done, stage) }
+
+// Pinned reports whether the minion installs the plan's versions or refuses.
+func (h Host) Pinned() bool { return h.Can.Has(ability.FollowPlans) }
+
+func (h Host) keepsRecords() bool { return h.Can.Has(ability.KeepRecords) }
 
 // Drained reports whether the minion may be out of service.
 func (h Host) Drained() bool { return h.did(StageDrain) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
@@ -121,7 +122,7 @@ func (e evidence) runRecord(runID string) (salt.RunRecord, bool) {
 
 // neverStarted is for a host that has no record of the run.
 func (j judgement) neverStarted(host Host) bool {
-	return host.Pinned && j.status != nil && j.status.Contract > 0 && j.now.Sub(j.sentAt) > startWindow+clockMargin
+	return host.keepsRecords() && j.status != nil && j.status.Can().Has(ability.KeepRecords) && j.now.Sub(j.sentAt) > startWindow+clockMargin
 }
 
 // refresh tells how the refresh went with which the formula begins a dry run or an
@@ -130,7 +131,7 @@ func (e evidence) refresh(host Host) (problem string, known bool) {
 	var notes salt.RunNotes
 	var comment string
 	switch record, recorded := e.runRecord(host.JID); {
-	case e.hasOwnAnswer() && e.answer.Pinned:
+	case e.hasOwnAnswer() && e.answer.Can.Has(ability.RefreshLists):
 		notes, comment, known = e.answer.RunNotes, e.answer.Comment, e.answer.Problem == "" || e.answer.Refused == salt.RefusedOutdated
 	case recorded && record.Kind == salt.RunApply:
 		notes, comment, known = record.RunNotes, record.Message, record.State == salt.RunSucceeded
@@ -145,7 +146,7 @@ func (e evidence) refresh(host Host) (problem string, known bool) {
 func (j judgement) withShortfall(host Host, unoffered string) Host {
 	doubt := clean.Cause{Reason: clean.HalfConfigured}
 	if len(j.status.HalfConfigured) == 0 {
-		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, OwnModule: j.status.Contract == 0}.Doubt(fleet.StaleListsAfter, j.now)
+		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, Can: j.status.Can()}.Doubt(fleet.StaleListsAfter, j.now)
 	}
 	host.Shortfall = shortfallOf(j.rollout.scope.left(host, *j.status, unoffered), doubt)
 	return host

@@ -69,7 +69,7 @@ SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = @rollout_id AND st
 UPDATE rollout_minions SET status = @status, reasons = @reasons, stage = @stage, sent = @sent, jid = @jid,
     silent_since = @silent_since, outcome = @outcome, wave = @wave, started_at = @started_at, finished_at = @finished_at,
     done = @done, hosts_control = @hosts_control, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
-    excluded = @excluded, pinned = @pinned, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
+    excluded = @excluded, contract = @contract, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
     shortfall = @shortfall, busy_since = @busy_since, retry_at = @retry_at
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 

@@ -87,7 +87,7 @@ func (t *transaction) interrupted(host Host) Host {
 
 // mayHaveHadItsTurn is for the first change to a host in a rollout from a backup. Our own records have a gap, so the host's decide.
 func (f facts) mayHaveHadItsTurn(host Host) bool {
-	return f.restored && host.untouched(f.rollout.kind) && (!host.Pinned || len(f.runsSincePlanning(host)) > 0)
+	return f.restored && host.untouched(f.rollout.kind) && (!host.keepsRecords() || len(f.runsSincePlanning(host)) > 0)
 }
 
 func (f facts) runsSincePlanning(host Host) []salt.RunRecord {
@@ -104,7 +104,7 @@ func judgeRestored(f facts, host Host, _ Reason) Host {
 		return run.State != salt.RunSucceeded || len(host.unplanned(run.Changes)) > 0
 	})
 	switch {
-	case !host.Pinned:
+	case !host.keepsRecords():
 		return f.rollout.outdate(host, because(BackupNoRecord))
 	// Unknown spends the failure budget and keeps the host's slot, as it may be broken or still drained.
 	case wentAstray || lacksReboot || len(options.hooks()) > 0 || len(status.HalfConfigured) > 0:

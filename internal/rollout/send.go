@@ -123,7 +123,7 @@ func (s *sender) screen(ctx context.Context, t *transaction, stage stage, hosts 
 		return t.lock(ctx, lockForDryRun, passed)
 	}
 	for i, host := range passed {
-		if host.Pinned && !stage.name.isDryRun() {
+		if host.keepsRecords() && !stage.name.isDryRun() {
 			passed[i].bootID = f.status(host).BootID
 		}
 	}

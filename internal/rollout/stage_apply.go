@@ -16,7 +16,7 @@ func apply() stage {
 	return stage{
 		name: StageApply, status: HostApplying, guards: anyJob | changes | inWindow,
 		arguments: func(host Host) string {
-			if !host.Pinned {
+			if !host.Pinned() {
 				return ""
 			}
 			return planArguments(host)
@@ -42,11 +42,11 @@ func apply() stage {
 func submitApply(s *sender, jid string, hosts []Host) (submission, error) {
 	request := applyRequest(s.rollout.ChangeReference, true, hosts)
 	request.JID, request.Running = jid, s.facts.running
-	if hosts[0].Pinned {
+	if hosts[0].Pinned() {
 		request.Plan, request.Mode, request.Ticket = hosts[0].Plan, s.rollout.scope.mode(), s.ticket(jid, hosts)
 	}
 	clearance, err := s.applier.Clear(request)
-	return s.cleared(clearance, map[string]any{"pinned": hosts[0].Pinned, "plan": request.Plan}), err
+	return s.cleared(clearance, map[string]any{"pinned": hosts[0].Pinned(), "plan": request.Plan}), err
 }
 
 // applyRequest is for hosts of one master. The size of the whole rollout is judged when it is confirmed.
@@ -72,7 +72,7 @@ func (j judgement) verify(host Host) Host {
 	var pending, unchanged []string
 	for _, change := range host.Plan {
 		switch {
-		case stillAwaits(*j.status, change, host.Pinned):
+		case stillAwaits(*j.status, change, host.Pinned()):
 			pending = append(pending, change.Package)
 		case !slices.ContainsFunc(host.Result, sameOutcome(change)):
 			unchanged = append(unchanged, change.Package)
@@ -81,7 +81,7 @@ func (j judgement) verify(host Host) Host {
 	differences := slices.Concat(naming(StillPending, pending), naming(HalfConfigured, j.status.HalfConfigured),
 		naming(NotAsPlanned, unplanned), naming(NotChanged, unchanged))
 	host = j.withShortfall(host, salt.LeftNewer)
-	if len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned && len(unplanned) > 0 {
+	if len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned() && len(unplanned) > 0 {
 		return host.at(HostFailed, differences...)
 	}
 	host.needsReboot = j.status.RebootRequired()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -21,7 +22,7 @@ func previewScope(scope Scope, host Host) salt.DryRunOptions {
 }
 
 func previewPlan(scope Scope, host Host) salt.DryRunOptions {
-	if !host.Pinned {
+	if !host.Pinned() {
 		return salt.DryRunOptions{}
 	}
 	return salt.DryRunOptions{Mode: scope.mode(), Plan: host.Plan}
@@ -46,7 +47,7 @@ func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
 }
 
 func planArguments(host Host) string {
-	return fmt.Sprintf("%t %q %q", host.Pinned, host.Plan, host.Excluded)
+	return fmt.Sprintf("%t %q %q", host.Pinned(), host.Plan, host.Excluded)
 }
 
 // provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
@@ -76,10 +77,10 @@ func planNoUpdates() stage {
 func planning(ask preview, planned func(judgement, Host) Host) stage {
 	s := dryRun(StagePlan, ask, func(j judgement, host Host) Host {
 		// A site's own state would ignore what it was asked, and upgrade everything.
-		if !j.answer.Pinned && !ask(j.rollout.scope, host).IsZero() {
+		if !j.answer.Can.Has(ability.FollowPlans) && !ask(j.rollout.scope, host).IsZero() {
 			return host.at(HostPlanFailed, because(SiteState))
 		}
-		host.Plan, host.Pinned, host.bootID, host.OtherChanges = j.answer.Changes, j.answer.Pinned, j.answer.BootID, j.otherChanges()
+		host.Plan, host.Can, host.bootID, host.OtherChanges = j.answer.Changes, j.answer.Can, j.answer.BootID, j.otherChanges()
 		return planned(j, host)
 	})
 	s.prepare = func(f facts, host Host) Host {
@@ -117,7 +118,7 @@ func recheck() stage {
 // repeating is a later dry run. It passes if its changes are all in the plan.
 func repeating(name Stage, holds func(judgement, Host) Host) stage {
 	return dryRun(name, previewPlan, func(j judgement, host Host) Host {
-		if len(host.unplanned(j.answer.Changes)) > 0 || j.answer.Pinned != host.Pinned || !slicex.IsSubset(j.otherChanges(), host.OtherChanges) {
+		if len(host.unplanned(j.answer.Changes)) > 0 || j.answer.Can.Has(ability.FollowPlans) != host.Pinned() || !slicex.IsSubset(j.otherChanges(), host.OtherChanges) {
 			return j.rollout.outdate(host, because(PlanGrew))
 		}
 		host.bootID = j.answer.BootID
@@ -167,7 +168,7 @@ func (j judgement) stopOnceSilent(host Host, why Reason) Host {
 
 // foundNothing reports whether a dry run passed and would change nothing.
 func (e evidence) foundNothing() bool {
-	return e.answer != nil && e.answer.Problem == "" && len(e.answer.Changes) == 0 && (e.answer.Pinned || len(e.answer.OtherChanges) == 0)
+	return e.answer != nil && e.answer.Problem == "" && len(e.answer.Changes) == 0 && (e.answer.Can.Has(ability.FollowPlans) || len(e.answer.OtherChanges) == 0)
 }
 
 // earnsPass reports whether a dry run, which left the host as it is, lets it be applied to.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -167,7 +168,7 @@ func clearedApply(t *testing.T, m *Master) (*Applier, *Clearance, string) {
 	options := DryRunOptions{Mode: ModeFull, Scope: Scope{Packages: []string{"curl"}}}
 	job := must(m.Read().WaitForJob(t.Context(), must(applier.DryRun(t.Context(), NewJID(time.Now()), web1(), options))(t), patience))(t)
 	run := m.DecodePatchRun(job.Returns["web1"])
-	equal(t, []any{job.IsDryRun(), run.Problem, run.Pinned, run.Preview, run.Changes}, []any{true, "", true, true, curlPlan()})
+	equal(t, []any{job.IsDryRun(), run.Problem, run.Can.Has(ability.FollowPlans), run.Preview, run.Changes}, []any{true, "", true, true, curlPlan()})
 	req := goodRequest(time.Now(), "web1")
 	req.BootIDs["web1"], req.Running = run.BootID, must(m.Read().Running(t.Context(), web1()))(t)
 	return applier, must(applier.Clear(req))(t), req.JID

@@ -130,7 +130,7 @@ func TestRecordedPatchRuns(t *testing.T) {
 	} {
 		m := replay(t, c.recording)
 		run := m.DecodePatchRun(must(m.Read().Job(t.Context(), c.jid))(t).Returns[c.minion])
-		if kindOf(run.Failure) != c.kind || (run.Problem == "") != (c.kind == "") || !strings.Contains(run.Problem, c.says) || len(run.Changes) != c.changes || run.Pinned {
+		if kindOf(run.Failure) != c.kind || (run.Problem == "") != (c.kind == "") || !strings.Contains(run.Problem, c.says) || len(run.Changes) != c.changes || !run.Can.OwnModule() {
 			t.Errorf("%s: got %+v", c.recording, run)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/ability"
 )
 
 // Change is one package's move between versions. An empty Old is an addition.
@@ -70,8 +72,8 @@ type PatchRun struct {
 	// Preview means that some state only said what it would do. After a real
 	// apply that is a failure.
 	Preview bool
-	// Pinned means that the host runs the shipped formula, and so honours plans.
-	Pinned bool
+	// Can is what the state that ran can do. It is not known of a hook or a reboot.
+	Can    ability.Set
 	BootID string
 	Left   []Omission
 	// Refused is the formula's reason for changing nothing, such as "plan_outdated".
@@ -84,7 +86,7 @@ type PatchRun struct {
 // DecodePatchRun reads one minion's return from a job of Applier.DryRun or Applier.Apply.
 func (m *Master) DecodePatchRun(ret Return) PatchRun {
 	states := DecodeStateRun(ret)
-	var run PatchRun
+	run := PatchRun{Can: ability.Of(0)}
 	var malformed *Failure
 	found := false
 	for _, state := range states.Value.States {
@@ -144,10 +146,10 @@ func (run *PatchRun) readFormulaFields(raw json.RawMessage) (bad string) {
 	r := &fieldReader{fields: fields}
 	contract := need[int](r, "contract")
 	r.require("contract", contract > 0)
-	run.Pinned, run.BootID = contract > 0, optional[string](r, "boot_id")
+	run.Can, run.BootID = ability.Of(contract), optional[string](r, "boot_id")
 	run.Refused, run.BusyWith = need[string](r, "refused"), optional[string](r, "busy_with")
 	run.RunNotes = readRunNotes(r)
-	if contract >= Contract {
+	if run.Can.Has(ability.ShowEvidence) {
 		run.Left = need[[]Omission](r, "left")
 		r.require("left", !slices.ContainsFunc(run.Left, func(left Omission) bool { return left.Package == "" || left.Why == "" }))
 	}

@@ -8,11 +8,9 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/callformat"
 )
-
-// Contract numbers the replies of the formula that this program ships. An older formula gives a lower one.
-const Contract = 2
 
 // PatchStatus is a minion's answer to the status function. A site's own
 // function fills only the first group of fields, and leaves Contract 0.
@@ -118,6 +116,9 @@ const (
 	RunRefused   = "refused"
 )
 
+// Can returns what the minion can do.
+func (s PatchStatus) Can() ability.Set { return ability.Of(s.Contract) }
+
 // RebootRequired reports whether the reboot file or the kernel asks for a reboot.
 func (s PatchStatus) RebootRequired() bool {
 	return s.RebootRequiredFile || (s.KernelNeedsReboot != nil && *s.KernelNeedsReboot)
@@ -172,7 +173,7 @@ func statusCall(function string, ids, known []string) callformat.Call {
 func DecodePatchStatus(answer Return) Result[PatchStatus] {
 	result := decodeJobAnswer(answer, decodePatchStatus)
 	// A site's own function inherits the exit code of any command that it ran, which proves nothing.
-	if result.Failure == nil && result.Value.Contract > 0 && answer.markedFailed() {
+	if result.Failure == nil && !result.Value.Can().OwnModule() && answer.markedFailed() {
 		return Result[PatchStatus]{Failure: failure(NonzeroRetcode, answer.retcodeText())}
 	}
 	return result
@@ -232,7 +233,7 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 	s.Manager = need[string](r, "manager")
 	s.Packages = need[[]PendingPackage](r, "packages")
 	r.require("packages", !slices.ContainsFunc(s.Packages, func(p PendingPackage) bool { return p.Key == "" }))
-	if s.Contract >= Contract {
+	if s.Can().Has(ability.ShowEvidence) {
 		s.FixSource, s.Release, s.KernelPin = need[FixSource](r, "fix_source"), need[Release](r, "release"), optional[KernelPin](r, "kernel_pin")
 	}
 	s.HalfConfigured = need[[]string](r, "half_configured")

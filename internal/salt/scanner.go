@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/callformat"
 )
 
@@ -39,7 +40,7 @@ func (r StateRun) FromOldSetup() bool {
 	}
 	facts, _ := decodeObject(r.States[0].fields[pillarKey])
 	contract, _ := decode[int](facts["contract"])
-	return contract < Contract
+	return contract < ability.Contract
 }
 
 // Refresh starts a job that refreshes the minions' package lists.

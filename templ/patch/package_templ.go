@@ -655,7 +655,7 @@ func holderTable(holders []patch.Holder) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				}
-				if holder.OwnModule {
+				if holder.Minion.Can.OwnModule() {
 					templ_7745c5c3_Err = ownModuleFlag().Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

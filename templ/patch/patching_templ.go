@@ -1038,7 +1038,7 @@ func patchFlags(minion fleet.Minion, notes patch.Notes) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if notes.OwnModule {
+		if minion.Can.OwnModule() {
 			templ_7745c5c3_Err = ownModuleFlag().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -648,7 +648,7 @@ func planWarnings(page RolloutDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if unpinned := page.toGo(func(host rollout.Host) bool { return !host.Pinned }); len(unpinned) > 0 {
+		if unpinned := page.toGo(func(host rollout.Host) bool { return !host.Pinned() }); len(unpinned) > 0 {
 			templ_7745c5c3_Var31 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

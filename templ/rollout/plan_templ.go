@@ -342,7 +342,7 @@ func plan(group planGroup, fixes patch.Fixes, open bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if !first.Pinned {
+		if !first.Pinned() {
 			templ_7745c5c3_Err = ui.Badge(ui.NewLook("Not pinned", ui.IconAlert, ui.Warn)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -365,7 +365,7 @@ func plan(group planGroup, fixes patch.Fixes, open bool) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if len(group.hosts) > 1 || !first.Pinned || len(first.OtherChanges) > 0 {
+		if len(group.hosts) > 1 || !first.Pinned() || len(first.OtherChanges) > 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<div class=\"panel-body stack\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -389,7 +389,7 @@ func plan(group planGroup, fixes patch.Fixes, open bool) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			if !first.Pinned {
+			if !first.Pinned() {
 				templ_7745c5c3_Var17 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

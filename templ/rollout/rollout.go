@@ -46,7 +46,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 		return strings.Contains(strings.ToLower(host.ID), search) && (status == "" || status == string(host.Status)) && (cause == "" || cause == causeKey(host))
 	})
 	urgency := func(host rollout.Host) int {
-		if _, held := found.Obstacles[host.Ref]; held || host.Unsettled() || host.Outdated() && host.Status == rollout.HostWaiting || !host.Pinned && host.Status == rollout.HostPlanned {
+		if _, held := found.Obstacles[host.Ref]; held || host.Unsettled() || host.Outdated() && host.Status == rollout.HostWaiting || !host.Pinned() && host.Status == rollout.HostPlanned {
 			return -1
 		}
 		return slices.Index(order, host.Status)
@@ -146,7 +146,7 @@ func (d RolloutDetail) planGroups() []planGroup {
 	var groups []planGroup
 	index := map[string]int{}
 	for _, host := range d.inPlan() {
-		key := fmt.Sprintf("%q %q %t", host.Plan, host.OtherChanges, host.Pinned)
+		key := fmt.Sprintf("%q %q %t", host.Plan, host.OtherChanges, host.Pinned())
 		if _, known := index[key]; !known {
 			index[key], groups = len(groups), append(groups, planGroup{key: key})
 		}

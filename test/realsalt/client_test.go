@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
@@ -220,7 +221,7 @@ func (l *clientLab) testPatching(t *testing.T) {
 	for _, options := range []salt.DryRunOptions{{Mode: salt.ModeFull, Scope: salt.Scope{SecurityOnly: true}}, {Plan: plan}} {
 		job := l.wait(t, clientGot(applier.DryRun(ctx, salt.NewJID(time.Now()), web, options))(t))
 		preview = l.master.DecodePatchRun(job.Returns["web1"])
-		clientWant(t, []any{job.IsDryRun(), preview.Problem, preview.Pinned, preview.Preview, preview.Changes}, []any{true, "", true, true, plan})
+		clientWant(t, []any{job.IsDryRun(), preview.Problem, preview.Can.Has(ability.FollowPlans), preview.Preview, preview.Changes}, []any{true, "", true, true, plan})
 	}
 	clientWant(t, l.web.Installed(t)["hello"], "1.9")
 

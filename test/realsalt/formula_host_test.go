@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/test/saltlab"
 )
 
@@ -163,7 +163,7 @@ func (h *formulaHost) hasVersion(t *testing.T, name, want string) {
 
 func (s formulaState) previewed(t *testing.T, want formulaChanges) {
 	t.Helper()
-	if s.Result != nil || !maps.Equal(s.Changes, want) || s.Saltern.Contract != salt.Contract {
+	if s.Result != nil || !maps.Equal(s.Changes, want) || s.Saltern.Contract != ability.Contract {
 		t.Fatalf("got %+v, want a preview of %v", s, want)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/test/saltlab"
 )
 
@@ -77,7 +77,7 @@ func formulaScopes(t *testing.T, host *formulaHost, system formulaSystem) {
 	if system.manager != "apt" {
 		want.Severity, want.Advisories, want.CVEs = "important", []string{"SA-2026:1"}, []string{"CVE-2026-0001"}
 	}
-	if status.Contract != salt.Contract || status.Manager != system.manager || status.BootID != host.BootID(t) ||
+	if status.Contract != ability.Contract || status.Manager != system.manager || status.BootID != host.BootID(t) ||
 		status.ListsUpdated == nil || status.PendingCount != 3 || len(status.Installed) != len(host.Installed(t)) {
 		t.Fatalf("status = %+v", status)
 	}

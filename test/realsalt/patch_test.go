@@ -104,7 +104,7 @@ func TestConsoleScansAndRefreshesRealMinions(t *testing.T) {
 	apt.Restart(t)
 	await("to be scanned when it starts", ids[:1], func(r patch.Report) bool {
 		inventory, err := c.Patch.Inventory(t.Context(), admin, fleet.Name{ID: "apt"})
-		return err == nil && r.Minion.Scan == fleet.ScanOK && r.OwnModule && r.Minion.SecurityCount == nil &&
+		return err == nil && r.Minion.Scan == fleet.ScanOK && r.Minion.Can.OwnModule() && r.Minion.SecurityCount == nil &&
 			slices.Contains(inventory.Packages, salt.InstalledPackage{Name: "extra", Version: "3"})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
@@ -109,7 +110,7 @@ func (h siteHost) patch(t *testing.T) {
 	applier := clientGot(h.master.Apply())(t)
 	request := salt.ApplyRequest{JID: salt.NewJID(time.Now()), Minions: h.ids(), Confirmed: true, ChangeReference: "CHG-1",
 		DryRunPassed: map[string]time.Time{h.ID: time.Now()}, Running: h.idle(t)}
-	if plan.Pinned {
+	if plan.Can.Has(ability.FollowPlans) {
 		request.Plan, request.RunID, request.StartBy, request.BootIDs = plan.Changes, "apply", time.Now().Add(time.Hour), map[string]string{h.ID: plan.BootID}
 	}
 	run := h.master.DecodePatchRun(h.returned(t, clientGot(applier.Apply(t.Context(), clientGot(applier.Clear(request))(t)))(t)))

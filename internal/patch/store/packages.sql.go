@@ -45,18 +45,6 @@ func (q *Queries) InstalledOn(ctx context.Context, ref int64) ([]InstalledOnRow,
 	return items, nil
 }
 
-const isMentioned = `-- name: IsMentioned :one
-SELECT count(*) > 0 AS mentioned FROM upgrades WHERE mentions @> ARRAY[$1::text]
-`
-
-// EXISTS would expect an early hit, and so read the table instead of the index.
-func (q *Queries) IsMentioned(ctx context.Context, mention string) (bool, error) {
-	row := q.db.QueryRow(ctx, isMentioned, mention)
-	var mentioned bool
-	err := row.Scan(&mentioned)
-	return mentioned, err
-}
-
 const notInstalled = `-- name: NotInstalled :many
 WITH installed AS (
     SELECT v.name, v.arch, v.source FROM package_versions v
@@ -123,13 +111,15 @@ func (q *Queries) NoteInventoryError(ctx context.Context, arg NoteInventoryError
 
 const updates = `-- name: Updates :many
 SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
-       g.name, g.source, g.installed, g.candidate, g.origin, g.severity, g.advisories, g.cves, g.withheld_by, g.withheld_in, g.replaced_by
+       g.name, g.source, g.installed, g.candidate, g.origin, g.withheld_by, g.withheld_in, g.replaced_by,
+       coalesce(r.severity, '')::text AS severity, coalesce(r.advisories, '{}')::text[] AS advisories, coalesce(r.cves, '{}')::text[] AS cves
 FROM (SELECT unnest((SELECT $1::bigint[])) AS ref) wanted
 CROSS JOIN LATERAL (
-    SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
-    UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
+    SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
+    UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
         AND p.package >= (SELECT $2::text) AND p.package < (SELECT $2::text || ';') OFFSET 0) u
-CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, severity, advisories, cves, mentions, searched, withheld_by, withheld_in, replaced_by FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, searched, withheld_by, withheld_in, replaced_by FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+LEFT JOIN LATERAL (SELECT id, digest, upgrade_id, severity, advisories, cves FROM ratings WHERE id = u.rating_id LIMIT 1) r ON true
 WHERE (SELECT $2::text) IN ('', g.name)
 ORDER BY u.security <> 'yes', u.package
 `
@@ -150,12 +140,12 @@ type UpdatesRow struct {
 	Installed  string
 	Candidate  string
 	Origin     string
-	Severity   string
-	Advisories []string
-	Cves       []string
 	WithheldBy string
 	WithheldIn string
 	ReplacedBy string
+	Severity   string
+	Advisories []string
+	Cves       []string
 }
 
 // An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
@@ -180,12 +170,12 @@ func (q *Queries) Updates(ctx context.Context, arg UpdatesParams) ([]UpdatesRow,
 			&i.Installed,
 			&i.Candidate,
 			&i.Origin,
-			&i.Severity,
-			&i.Advisories,
-			&i.Cves,
 			&i.WithheldBy,
 			&i.WithheldIn,
 			&i.ReplacedBy,
+			&i.Severity,
+			&i.Advisories,
+			&i.Cves,
 		); err != nil {
 			return nil, err
 		}
@@ -198,13 +188,13 @@ func (q *Queries) Updates(ctx context.Context, arg UpdatesParams) ([]UpdatesRow,
 }
 
 const upsertUpdates = `-- name: UpsertUpdates :exec
-INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, security, state)
-SELECT given.ref, $1, given.package, given.upgrade_id, given.security, given.state
+INSERT INTO pending_updates AS u (minion_ref, from_at, package, upgrade_id, rating_id, security, state)
+SELECT given.ref, $1, given.package, given.upgrade_id, nullif(given.rating_id, 0), given.security, given.state
 FROM (SELECT unnest($2::bigint[]) AS ref, unnest($3::text[]) AS package, unnest($4::integer[]) AS upgrade_id,
-             unnest($5::text[]) AS security, unnest($6::text[]) AS state) given
+             unnest($5::integer[]) AS rating_id, unnest($6::text[]) AS security, unnest($7::text[]) AS state) given
 ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
-SET upgrade_id = excluded.upgrade_id, security = excluded.security, state = excluded.state
-WHERE (u.upgrade_id, u.security, u.state) <> (excluded.upgrade_id, excluded.security, excluded.state)
+SET upgrade_id = excluded.upgrade_id, rating_id = excluded.rating_id, security = excluded.security, state = excluded.state
+WHERE (u.upgrade_id, u.rating_id, u.security, u.state) IS DISTINCT FROM (excluded.upgrade_id, excluded.rating_id, excluded.security, excluded.state)
 `
 
 type UpsertUpdatesParams struct {
@@ -212,6 +202,7 @@ type UpsertUpdatesParams struct {
 	Refs       []int64
 	Packages   []string
 	UpgradeIds []int32
+	RatingIds  []int32
 	Security   []string
 	States     []string
 }
@@ -222,6 +213,7 @@ func (q *Queries) UpsertUpdates(ctx context.Context, arg UpsertUpdatesParams) er
 		arg.Refs,
 		arg.Packages,
 		arg.UpgradeIds,
+		arg.RatingIds,
 		arg.Security,
 		arg.States,
 	)

@@ -191,19 +191,20 @@ func (q *Queries) DeferRefresh(ctx context.Context, arg DeferRefreshParams) (int
 const dueForRefresh = `-- name: DueForRefresh :many
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-  AND s.contract > 0 AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
-  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN $2::timestamptz ELSE $3::timestamptz END, true)
+  AND s.contract >= $2::integer AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
+  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN $3::timestamptz ELSE $4::timestamptz END, true)
   -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
-  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < $2::timestamptz, true))
+  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < $3::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
-ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $4::integer
+ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $5::integer
 `
 
 type DueForRefreshParams struct {
-	Master       string
-	Before       time.Time
-	FailedBefore time.Time
-	Batch        int32
+	Master        string
+	FirstContract int32
+	Before        time.Time
+	FailedBefore  time.Time
+	Batch         int32
 }
 
 type DueForRefreshRow struct {
@@ -214,6 +215,7 @@ type DueForRefreshRow struct {
 func (q *Queries) DueForRefresh(ctx context.Context, arg DueForRefreshParams) ([]DueForRefreshRow, error) {
 	rows, err := q.db.Query(ctx, dueForRefresh,
 		arg.Master,
+		arg.FirstContract,
 		arg.Before,
 		arg.FailedBefore,
 		arg.Batch,
@@ -536,13 +538,12 @@ func (q *Queries) ScanDetails(ctx context.Context, ref int64) (ScanDetailsRow, e
 }
 
 const scanNotes = `-- name: ScanNotes :many
-SELECT minion_ref, (good_at IS NOT NULL AND contract = 0)::boolean AS own_module, refreshing, refresh_at, refresh_error
+SELECT minion_ref, refreshing, refresh_at, refresh_error
 FROM scans WHERE minion_ref = ANY($1::bigint[])
 `
 
 type ScanNotesRow struct {
 	MinionRef    int64
-	OwnModule    bool
 	Refreshing   bool
 	RefreshAt    *time.Time
 	RefreshError string
@@ -559,7 +560,6 @@ func (q *Queries) ScanNotes(ctx context.Context, refs []int64) ([]ScanNotesRow, 
 		var i ScanNotesRow
 		if err := rows.Scan(
 			&i.MinionRef,
-			&i.OwnModule,
 			&i.Refreshing,
 			&i.RefreshAt,
 			&i.RefreshError,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/saltern/saltern/internal/ability"
 )
 
 var (
@@ -19,7 +20,7 @@ const saveHost = `-- name: SaveHost :batchexec
 UPDATE rollout_minions SET status = $1, reasons = $2, stage = $3, sent = $4, jid = $5,
     silent_since = $6, outcome = $7, wave = $8, started_at = $9, finished_at = $10,
     done = $11, hosts_control = $12, acknowledged = $13, plan = coalesce($14, plan), other_changes = $15,
-    excluded = $16, pinned = $17, boot_id = $18, fingerprint = $19, result = coalesce($20, result),
+    excluded = $16, contract = $17, boot_id = $18, fingerprint = $19, result = coalesce($20, result),
     shortfall = $21, busy_since = $22, retry_at = $23
 WHERE rollout_id = $24 AND minion_ref = $25
 `
@@ -47,7 +48,7 @@ type SaveHostParams struct {
 	Plan         []byte
 	OtherChanges []string
 	Excluded     []string
-	Pinned       bool
+	Contract     ability.Set
 	BootID       string
 	Fingerprint  string
 	Result       []byte
@@ -79,7 +80,7 @@ func (q *Queries) SaveHost(ctx context.Context, arg []SaveHostParams) *SaveHostB
 			a.Plan,
 			a.OtherChanges,
 			a.Excluded,
-			a.Pinned,
+			a.Contract,
 			a.BootID,
 			a.Fingerprint,
 			a.Result,

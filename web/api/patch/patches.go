@@ -181,7 +181,7 @@ func (h Handlers) listPatches(ctx context.Context, actor permit.Actor, in *Patch
 				return err
 			}
 			for _, minion := range minions {
-				summary := PatchSummary{ScanHealth: healthOf(minion), PatchNotes: notesOf(notes[minion.Ref])}
+				summary := PatchSummary{ScanHealth: healthOf(minion), PatchNotes: notesOf(minion, notes[minion.Ref])}
 				if minion.Scan == fleet.ScanOK {
 					summary.PatchFigures = figuresOf(minion)
 				}
@@ -198,7 +198,7 @@ func (h Handlers) listPatches(ctx context.Context, actor permit.Actor, in *Patch
 func (h Handlers) getPatches(ctx context.Context, actor permit.Actor, in *api.MinionPath) (*api.Response[PatchStatus], error) {
 	report, err := h.Patch.Report(ctx, actor, in.Name())
 	minion := report.Minion
-	status := PatchStatus{ScanHealth: healthOf(minion), PatchNotes: notesOf(report.Notes), PatchDetails: detailsOf(patch.Report{}, PatchFigures{})}
+	status := PatchStatus{ScanHealth: healthOf(minion), PatchNotes: notesOf(minion, report.Notes), PatchDetails: detailsOf(patch.Report{}, PatchFigures{})}
 	switch {
 	case minion.Scan == fleet.ScanOK:
 		status.PatchDetails = detailsOf(report, figuresOf(minion))
@@ -218,8 +218,8 @@ func figuresOf(m fleet.Minion) PatchFigures {
 		&m.KeptBackCount, &m.HeldCount, &m.WithheldCount, api.UTC(m.OldestPending), api.UTC(m.LastUpgrade), api.UTC(m.ListsUpdated), &m.StaleLists}
 }
 
-func notesOf(notes patch.Notes) PatchNotes {
-	return PatchNotes{notes.OwnModule, notes.Refreshing, api.Optional(notes.RefreshError), slicex.Map(notes.Excluded, func(u patch.Update) string { return u.Package })}
+func notesOf(minion fleet.Minion, notes patch.Notes) PatchNotes {
+	return PatchNotes{minion.Can.OwnModule(), notes.Refreshing, api.Optional(notes.RefreshError), slicex.Map(notes.Excluded, func(u patch.Update) string { return u.Package })}
 }
 
 func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {

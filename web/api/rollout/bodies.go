@@ -205,7 +205,7 @@ func rolloutOf(r rollout.Rollout) Rollout {
 		}),
 		Minions: slicex.Map(r.Hosts, func(h rollout.Host) RolloutMinion {
 			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: api.OrEmpty(h.Plan), Result: api.OrEmpty(h.Result),
-				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned, Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
+				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
 				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
 				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
 			if shortfall := h.Shortfall; shortfall != nil {
