@@ -1,7 +1,7 @@
 # Saltern's settings. /usr/share/doc/saltern/configuration.md lists them all.
 # After a change: systemctl restart saltern
 
-# Your Salt master; see connecting-salt.md.
+# Your Salt master; see getting-started.md.
 #salt-url: https://salt.example.com:8000
 salt-username: saltern
 salt-password-file: /etc/saltern/salt-password

@@ -28,7 +28,7 @@ type masterList []masterEntry
 func (l *masterList) Decode(ctx *kong.DecodeContext) error {
 	node, fromFile := ctx.Scan.Pop().Value.(*yaml.Node)
 	if !fromFile {
-		return errors.New("masters are listed in the --config file (docs/pollers.md)")
+		return errors.New("masters are listed in the --config file (docs/connecting-salt.md)")
 	}
 	if node.Kind != yaml.SequenceNode || len(node.Content) == 0 {
 		return configMistake(node.Line, "masters must be a list with at least one entry")

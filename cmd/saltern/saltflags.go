@@ -72,7 +72,7 @@ func (f saltFlags) masters(logger *slog.Logger) (salt.Masters, error) {
 	}
 	if f.SaltURL == "" {
 		return nil, errors.New("--salt-url is not set: name your Salt master with it, --salt-username and SALTERN_SALT_PASSWORD " +
-			"(docs/connecting-salt.md), or try `saltern demo`, which needs none")
+			"(docs/getting-started.md), or try `saltern demo`, which needs none")
 	}
 	password, err := secretFrom(saltPasswordVariable, "--salt-password-file", f.SaltPasswordFile)
 	switch {

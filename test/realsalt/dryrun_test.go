@@ -50,7 +50,7 @@ func TestExternalDryRun(t *testing.T) {
 	}
 	run := master.DecodePatchRun(job.Returns[id])
 	if run.Failure != nil && run.Failure.ModuleMissing() {
-		t.Fatalf("%s is not set up; see step 5 of docs/connecting-salt.md: %s", id, run.Problem)
+		t.Fatalf("%s is not set up; see step 6 of docs/getting-started.md: %s", id, run.Problem)
 	}
 	if run.Failure != nil {
 		t.Fatalf("the dry run on %s failed: %s", id, run.Problem)

@@ -29,7 +29,7 @@ const instructions = `These tests need a real Salt. Choose one:
 
 const dryRunInstructions = `A dry run refreshes a minion's package lists and takes its package lock, so the
 choice of minion is yours. Set ` + dryRunVariable + ` to the exact id of one
-that is set up (see docs/connecting-salt.md), or leave this test out with
+that is set up (see docs/testing.md), or leave this test out with
 ARGS="-skip DryRun".`
 
 // Connection says how to reach and log in to a salt-api.
