@@ -51,9 +51,9 @@ check: lint test-needs
 test: test-go test-formula
 
 # -count 1 is because the soak builds the binary, which the test cache cannot see. The linter does the vetting.
-# Collecting garbage is dear under the race detector, which would also sleep for a second whenever a process ends.
+# The race detector would sleep for a second whenever a process ends.
 test-go: test-needs
-	CGO_ENABLED=1 GOGC=400 GORACE=atexit_sleep_ms=0 go test -race -vet off -count 1 -timeout 30m $(ARGS) $(PACKAGES)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet off -count 1 -timeout 30m $(ARGS) $(PACKAGES)
 
 test-formula: test-needs
 	python3 -m unittest discover -s formula/tests
