@@ -1,3 +1,4 @@
+// Package accountview draws signing in, users and roles.
 package accountview
 
 import (

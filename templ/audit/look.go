@@ -1,3 +1,4 @@
+// Package auditview draws the audit log.
 package auditview
 
 import (
@@ -78,6 +79,7 @@ func auditResourceName(entry audit.Entry) string {
 	return entry.Resource
 }
 
+// ResultLook is how the result of an audited action is shown.
 func ResultLook(result audit.Result) ui.Look {
 	return map[audit.Result]ui.Look{
 		audit.Succeeded: ui.NewLook("Succeeded", ui.IconCheck, ui.Good),

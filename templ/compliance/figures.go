@@ -1,3 +1,4 @@
+// Package complianceview draws the Compliance pages and their settings.
 package complianceview
 
 import (
@@ -49,6 +50,7 @@ func aboutPath(subject compliance.Subject, path string, pairs ...string) string 
 // hostsLink returns the path of the hosts behind a figure that are in some states, or for "" in any.
 type hostsLink func(states string) string
 
+// HostsOf links to a subject's hosts in some states. pairs are further parameters.
 func HostsOf(subject compliance.Subject, pairs ...string) hostsLink {
 	path := aboutPath(subject, hostsPath, pairs...)
 	return func(states string) string {

@@ -1,3 +1,4 @@
+// Package fleetview draws the Minions list and the page of a minion.
 package fleetview
 
 import (
@@ -8,6 +9,7 @@ import (
 	"github.com/saltern/saltern/templ/ui"
 )
 
+// StatusLook is how a minion's presence is shown.
 func StatusLook(status fleet.Status) ui.Look {
 	switch status {
 	case fleet.Online:
@@ -19,6 +21,7 @@ func StatusLook(status fleet.Status) ui.Look {
 	}
 }
 
+// BucketLook is how the state of a key is shown.
 func BucketLook(bucket salt.Bucket) ui.Look {
 	return map[salt.Bucket]ui.Look{
 		salt.Accepted: ui.NewLook("Accepted", ui.IconCheck, ui.Good),
@@ -28,6 +31,7 @@ func BucketLook(bucket salt.Bucket) ui.Look {
 	}[bucket]
 }
 
+// NeedLook is how a minion's need of patching is shown.
 func NeedLook(need fleet.Need) ui.Look {
 	return map[fleet.Need]ui.Look{
 		fleet.NeedUpdates:    ui.NewLook("Has updates", ui.IconPackage, ui.Info),
@@ -98,6 +102,7 @@ func DoubtLook(reason clean.Reason) ui.Look {
 	return NeedLook(fleet.NeedUnknown)
 }
 
+// Needs are in the order in which pages list them.
 func Needs() []fleet.Need {
 	return []fleet.Need{fleet.NeedSecurity, fleet.NeedUpdates, fleet.NeedReboot, fleet.NeedAttention, fleet.NeedUnknown, fleet.NeedNothing}
 }

@@ -1,3 +1,4 @@
+// Package jobsview draws jobs and the form that runs one.
 package jobsview
 
 import (
@@ -44,6 +45,7 @@ func jobStatuses() []jobs.Status {
 	return []jobs.Status{jobs.Running, jobs.Failed, jobs.Unknown, jobs.Succeeded}
 }
 
+// Look is how a job's status is shown.
 func Look(status jobs.Status) ui.Look {
 	return map[jobs.Status]ui.Look{
 		jobs.Running:   ui.NewLook("Running", ui.IconBusy, ui.Info),

@@ -1,3 +1,4 @@
+// Package keysview draws keys and onboarding.
 package keysview
 
 import (

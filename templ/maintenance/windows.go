@@ -1,3 +1,4 @@
+// Package maintenanceview draws maintenance windows and freezes.
 package maintenanceview
 
 import (
@@ -50,6 +51,7 @@ func OpeningIn(zone *time.Location, opening maintenance.Opening) string {
 	return start.Format(from) + " – " + end.Format(until)
 }
 
+// BoundInWords says which minions a window or a freeze binds.
 func BoundInWords(calendar maintenance.Calendar, reach maintenance.Reach) string {
 	var names []string
 	for _, group := range calendar.GroupsOf(reach) {
@@ -75,6 +77,7 @@ func namesDeletedGroup(calendar maintenance.Calendar, reach maintenance.Reach) b
 	return slices.ContainsFunc(calendar.GroupsOf(reach), func(group maintenance.Group) bool { return group.Deleted })
 }
 
+// FreezeLook says how much of an opening a freeze takes.
 func FreezeLook(freeze maintenance.Freeze, opening maintenance.Opening) ui.Look {
 	switch {
 	case !freeze.Spans(opening):

@@ -1,3 +1,4 @@
+// Package overviewview draws the first page.
 package overviewview
 
 import (

@@ -1,3 +1,4 @@
+// Package referenceview draws the API reference.
 package referenceview
 
 import (

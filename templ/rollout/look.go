@@ -1,3 +1,4 @@
+// Package rolloutview draws rollouts, from plan to result.
 package rolloutview
 
 import (
@@ -5,6 +6,7 @@ import (
 	"github.com/saltern/saltern/templ/ui"
 )
 
+// Look is how a rollout's status is shown.
 func Look(status rollout.Status, declined bool) ui.Look {
 	if declined {
 		return ui.NewLook("Declined", ui.IconBan, ui.Quiet)

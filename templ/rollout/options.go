@@ -79,6 +79,7 @@ func hasOptions(form url.Values) bool {
 	return err != nil || options != rollout.Options{}
 }
 
+// DescribeScope says in a few words what a rollout installs.
 func DescribeScope(scope rollout.Scope) string {
 	text := scope.Kind().Title
 	if scope.SecurityOnly {

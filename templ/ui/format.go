@@ -64,6 +64,7 @@ func RowID(parts ...string) string {
 	return "r" + hex.EncodeToString(sum[:8])
 }
 
+// Indented writes a value as JSON for people to read.
 func Indented(value any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
@@ -91,4 +92,5 @@ func IsAre(count int, past bool) string {
 	return ByTense(past, "were", "are")
 }
 
+// ID writes an id for a path or a field, without the separators of Number.
 func ID(id int64) string { return strconv.FormatInt(id, 10) }

@@ -83,6 +83,7 @@ func WhyNot(ctx context.Context, right permit.Right, ids ...string) string {
 	return ""
 }
 
+// PathBelow is the path of a thing in a list, or the list's own if id is 0.
 func PathBelow(list string, id int64) string {
 	if id == 0 {
 		return list

@@ -15,7 +15,7 @@ import (
 	"github.com/saltern/saltern/web/download"
 )
 
-// RowStream, embedded in a body, has one of its lists written row by row, so that
+// RowStream is embedded in a body to have one of its lists written row by row, so that
 // a list of any length takes little memory. The body's own field must be empty, and not nil.
 type RowStream struct {
 	field string

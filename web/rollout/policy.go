@@ -7,7 +7,6 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
-	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -34,11 +33,10 @@ func (h Handlers) saveRolloutPolicy(r *page.Request) error {
 	if page.KeepsForm(err) {
 		return h.renderRolloutPolicy(r, policy, page.Page{Refusal: err, URL: policyPath, Toast: true})
 	}
-	if err == nil {
-		r.Flash(ui.Good, "Saved. It applies to plans that are confirmed from now on.")
-		r.Redirect(policyPath)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.Done(policyPath, "Saved. It applies to plans that are confirmed from now on.")
 }
 
 func (h Handlers) renderRolloutPolicy(r *page.Request, policy rollout.Policy, p page.Page) error {
