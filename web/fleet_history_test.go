@@ -21,7 +21,7 @@ func TestADeletedMinionKeepsItsPage(t *testing.T) {
 	t.Parallel()
 	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("db-1", "web-1")})
 	env.AwaitScans(t)
-	apptest.Must(t, env.Compliance.Settle(t.Context()))
+	apptest.Must(t, env.Compliance.JudgeQueued(t.Context()))
 	apptest.Must(t, env.Accounts.ProvisionRole(t.Context(), "web", "view:minion:web-*"))
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, "admin")

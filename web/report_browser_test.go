@@ -23,7 +23,7 @@ func TestAMissedReportIsShownAndResentAndItsDestinationWarns(t *testing.T) {
 	ctx, sink := t.Context(), notifytest.NewSink(t)
 	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")})
 	env.Stop()
-	apptest.Must(t, env.Compliance.Settle(ctx))
+	apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 	site := webtest.Serve(t, env.Console, web.Options{})
 	admin := site.As(t, permit.Admin)
 	relay, err := env.Notify.Create(ctx, env.User(t, permit.Admin), notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Settings: sink.Settings}})
@@ -32,7 +32,7 @@ func TestAMissedReportIsShownAndResentAndItsDestinationWarns(t *testing.T) {
 	schedule := webtest.Decode[reportapi.ReportScheduleList](admin.Get("/api/compliance/schedules")).Schedules[0]
 	sink.Refuse("b@x", 550)
 	env.Advance(schedule.NextAt.Sub(env.Now()) + time.Second)
-	apptest.Must(t, env.Compliance.Settle(ctx))
+	apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 	_, err = env.Reports.SendDue(ctx)
 	apptest.Must(t, err)
 	admin.Get("/api/compliance/schedules").Want(http.StatusOK, `"outcome":"partial"`, `"missed":[{"day":"`+*schedule.NextDay+`","recipients":["b@x"]`)

@@ -44,7 +44,7 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 	if err := checkSpan(dayCount); err != nil {
 		return BurnDown{}, err
 	}
-	t, err := s.topicAbout(ctx, about)
+	t, err := s.trackedAbout(ctx, about)
 	if err != nil {
 		return BurnDown{}, err
 	}
@@ -65,7 +65,7 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 }
 
 // pastProgress returns the last days but today.
-func (s *Service) pastProgress(ctx context.Context, q question, about string, t topic, dayCount int) ([]Remaining, error) {
+func (s *Service) pastProgress(ctx context.Context, q question, about string, t tracked, dayCount int) ([]Remaining, error) {
 	closed, open := q.splitDays(dayCount)
 	key := q.audience() + fmt.Sprintf("%q", []any{about, closed[:min(1, len(closed))], closed[max(0, len(closed)-1):]})
 	points, known := s.burnDowns.Get(key)
@@ -90,8 +90,8 @@ func (s *Service) pastProgress(ctx context.Context, q question, about string, t 
 	return slices.Concat(points, recent), err
 }
 
-// partByFix returns where the minions of a view stand with a topic on q's day. countProgress applies the same rule to the record.
-func (s *Service) partByFix(ctx context.Context, q question, v view, t topic) (patch.ByFix, error) {
+// partByFix returns where the minions of a view stand with what is tracked on q's day. countProgress applies the same rule to the record.
+func (s *Service) partByFix(ctx context.Context, q question, v view, t tracked) (patch.ByFix, error) {
 	waiting, err := s.waitingFor(ctx, q, t.upgrades)
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (s *Service) waitingFor(ctx context.Context, q question, upgrades []int32) 
 }
 
 // countProgress works out from the record consecutive days that are over.
-func (s *Service) countProgress(ctx context.Context, q question, t topic, days []Point) ([]Remaining, error) {
+func (s *Service) countProgress(ctx context.Context, q question, t tracked, days []Point) ([]Remaining, error) {
 	if len(days) == 0 {
 		return nil, nil
 	}

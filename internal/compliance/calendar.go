@@ -71,24 +71,24 @@ func (s *Service) Calendar(ctx context.Context, actor permit.Actor) (Calendar, e
 	if err := mayReadRules(actor); err != nil {
 		return Calendar{}, err
 	}
-	head, err := s.readHead(ctx)
+	head, err := s.readRecordState(ctx)
 	return head.Calendar, err
 }
 
-// head is how far the record has got.
-type head struct {
+// recordState is how far the record has got.
+type recordState struct {
 	Calendar
 	now time.Time
 	// snapshot is that of the database when this was read.
 	snapshot string
-	// Behind is how many changes wait to be judged. It counts no further than twice settleBatch.
+	// Behind is how many changes wait to be judged. It counts no further than twice judgedAtOnce.
 	Behind int
 	// complete is the moment up to which time has been accounted for on every minion.
 	complete time.Time
 }
 
-func (s *Service) readHead(ctx context.Context) (head, error) {
-	h := head{now: s.now()}
+func (s *Service) readRecordState(ctx context.Context) (recordState, error) {
+	h := recordState{now: s.now()}
 	settings, start := storedSettings().Default, h.now
 	var zone *string
 	var started *time.Time
@@ -99,7 +99,7 @@ func (s *Service) readHead(ctx context.Context) (head, error) {
 		(SELECT least(min(next_at), $1) FROM compliance_standings),
 		(SELECT value->>'time_zone' FROM settings WHERE name = $3), (SELECT (value #>> '{}')::timestamptz FROM settings WHERE name = $4),
 		(SELECT value FROM settings WHERE name = $5)`,
-		h.now, settleBatch, storedSettings().Name, recordStart().Name, zoneChanges().Name).Scan(&h.snapshot, &h.Behind, &h.complete, &zone, &started, &changes)
+		h.now, judgedAtOnce, storedSettings().Name, recordStart().Name, zoneChanges().Name).Scan(&h.snapshot, &h.Behind, &h.complete, &zone, &started, &changes)
 	if err != nil {
 		return h, fmt.Errorf("read the state of the compliance record: %w", err)
 	}
@@ -118,19 +118,19 @@ func (s *Service) readHead(ctx context.Context) (head, error) {
 
 // catchUp judges what is waiting, so that a reader never sees an outdated verdict.
 // A backlog of more than a batch is left to the background work, and reported.
-func (s *Service) catchUp(ctx context.Context) (head, error) {
-	h, err := s.readHead(ctx)
-	if err != nil || h.Behind == 0 || h.Behind >= settleBatch {
+func (s *Service) catchUp(ctx context.Context) (recordState, error) {
+	h, err := s.readRecordState(ctx)
+	if err != nil || h.Behind == 0 || h.Behind >= judgedAtOnce {
 		return h, err
 	}
-	if err := s.settleBatch(ctx); err != nil {
+	if err := s.judgeShared(ctx); err != nil {
 		return h, err
 	}
-	return s.readHead(ctx)
+	return s.readRecordState(ctx)
 }
 
 // moment returns the moment that a question about a day is answered for: its last, or for today the present.
-func (h head) moment(day Day) (at time.Time, past bool, err error) {
+func (h recordState) moment(day Day) (at time.Time, past bool, err error) {
 	switch {
 	case day == "" || day == h.Today:
 		return h.now, false, nil

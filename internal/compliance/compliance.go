@@ -24,8 +24,8 @@ import (
 const Topic postgres.Topic = "compliance"
 
 const (
-	taskSettle schedule.Kind = "compliance.settle"
-	taskChores schedule.Kind = "compliance.chores"
+	taskJudge  schedule.Kind = "compliance.settle"
+	taskUpkeep schedule.Kind = "compliance.chores"
 )
 
 // Service keeps and reports on compliance. Reading needs view:compliance, and
@@ -61,8 +61,8 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 		present: index.New(db, updateStandings, changedStanding), past: index.NewCache[int64, *standings](1),
 		trends: index.NewCache[string, span](keptTrends), burnDowns: index.NewCache[string, []Remaining](keptBurnDowns),
 		firstIDs: index.NewCache[*roaring.Bitmap, string](keptFirstIDs)}
-	tasks.HandleLasting(taskSettle, s.keepSettled)
-	tasks.Handle(taskChores, s.doChores)
+	tasks.HandleLasting(taskJudge, s.keepJudging)
+	tasks.Handle(taskUpkeep, s.runUpkeep)
 	return s
 }
 
@@ -75,8 +75,8 @@ func (s *Service) Start(ctx context.Context) error {
 		s.Masters.Names()); err != nil {
 		return fmt.Errorf("find minions to judge: %w", err)
 	}
-	if err := schedule.Wake(ctx, s.DB, taskSettle, ""); err != nil {
+	if err := schedule.Wake(ctx, s.DB, taskJudge, ""); err != nil {
 		return err
 	}
-	return schedule.Wake(ctx, s.DB, taskChores, "")
+	return schedule.Wake(ctx, s.DB, taskUpkeep, "")
 }

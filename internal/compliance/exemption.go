@@ -199,8 +199,8 @@ func (s *Service) Exemptions(ctx context.Context, actor permit.Actor, open bool)
 	return s.visibleExemptions(ctx, s.DB, actor, condition, s.now())
 }
 
-// Setbacks returns the actor's own exemptions that someone else has rejected or revoked within ExpiryNotice.
-func (s *Service) Setbacks(ctx context.Context, actor permit.Actor) ([]Exemption, error) {
+// EndedByOthers returns the actor's own exemptions that someone else has rejected or revoked within ExpiryNotice.
+func (s *Service) EndedByOthers(ctx context.Context, actor permit.Actor) ([]Exemption, error) {
 	ended, err := s.visibleExemptions(ctx, s.DB, actor, "x.ended_at > $2 AND x.ended_by <> x.requested_by", s.now().Add(-ExpiryNotice))
 	return slicex.Filter(ended, func(e Exemption) bool { return e.RequesterID == actor.UserID }), err
 }

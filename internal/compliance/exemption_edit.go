@@ -190,7 +190,7 @@ func (s *Service) decide(ctx context.Context, actor permit.Actor, id int64, name
 			return err
 		}
 		// One that is short is announced at once.
-		return schedule.Wake(ctx, tx, taskChores, "")
+		return schedule.Wake(ctx, tx, taskUpkeep, "")
 	})
 }
 

@@ -29,8 +29,8 @@ func (p placement) equal(other placement) bool {
 		slices.Equal(p.Unfinished, other.Unfinished) && p.Vague == other.Vague
 }
 
-// dossier is all that is stored about a minion that is to be judged.
-type dossier struct {
+// storedFacts is all that is stored about a minion that is to be judged.
+type storedFacts struct {
 	Ref             int64
 	Present, Online bool
 	KeySeenAt       time.Time
@@ -51,7 +51,7 @@ type dossier struct {
 	States                           []string
 	Since                            []time.Time
 	Vague                            vagueness
-	Waivers                          []Waiver
+	Exemptions                       []MinionExemption
 
 	// The rest is from when it was last judged. SilentFrom is the last good scan before a gap that outlasted ScanDays.
 	Open       *recorded
@@ -69,9 +69,9 @@ type recorded struct {
 	placement
 }
 
-// takeDossiers takes a batch off the queue, adds minions whose time has come, and reads them.
+// takeQueued takes a batch off the queue, adds minions whose time has come, and reads them.
 // It is one statement, so that no scan is seen in part.
-func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([]dossier, error) {
+func (s *Service) takeQueued(ctx context.Context, tx pgx.Tx, now time.Time) ([]storedFacts, error) {
 	rows, _ := tx.Query(ctx, `
 		WITH chosen AS (
 			(SELECT minion_ref FROM compliance_queue ORDER BY minion_ref LIMIT $1) UNION
@@ -107,16 +107,16 @@ func (s *Service) takeDossiers(ctx context.Context, tx pgx.Tx, now time.Time) ([
 		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, scheme FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
 		    LEFT JOIN LATERAL (SELECT severity, cves FROM ratings WHERE id = p.rating_id LIMIT 1) r ON true
 		    WHERE p.minion_ref = m.ref AND p.until_at IS NULL) u
-		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, settleBatch, now, s.Masters.Names())
-	dossiers, err := pgx.CollectRows(rows, pgx.RowToStructByPos[dossier])
+		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, judgedAtOnce, now, s.Masters.Names())
+	minions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storedFacts])
 	if err != nil {
 		return nil, fmt.Errorf("read the minions to judge: %w", err)
 	}
-	return dossiers, nil
+	return minions, nil
 }
 
-func (d dossier) facts(limits Limits) Facts {
-	facts := Facts{Limits: limits, Waivers: d.Waivers, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
+func (d storedFacts) facts(limits Limits) Facts {
+	facts := Facts{Limits: limits, Exemptions: d.Exemptions, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
 		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, Can: d.Can, RefreshFailed: d.RefreshFailed}}
 	facts.UnnamedUpdates = d.PendingCount > len(d.Packages) ||
 		slices.ContainsFunc(d.KeptBack, func(name string) bool { return !slices.Contains(d.Packages, name) })
@@ -134,7 +134,7 @@ func (d dossier) facts(limits Limits) Facts {
 	return facts
 }
 
-func (d dossier) blind() Cause {
+func (d storedFacts) blind() Cause {
 	return clean.Scan{Attempted: d.Outcome != fleet.ScanUnknown, Good: d.Outcome == fleet.ScanOK && d.GoodAt != nil, Online: d.Online,
 		NeedsSetup: d.NeedsSetup, Unsupported: d.Outcome == fleet.ScanUnsupported,
 		Replaced: d.GoodAt != nil && d.GoodAt.Before(d.KeySeenAt), BeingPatched: d.Outdated}.Blind()

@@ -103,7 +103,7 @@ func (f Finding) Title() string {
 }
 
 // assess fills in the deadline and the status at a moment.
-func (f *Finding) assess(limits Limits, waivers []Waiver, exclusions []string, at time.Time) {
+func (f *Finding) assess(limits Limits, exemptions []MinionExemption, exclusions []string, at time.Time) {
 	switch {
 	case f.Kind == HalfConfiguredFinding:
 		f.Due = new(f.Since)
@@ -116,8 +116,8 @@ func (f *Finding) assess(limits Limits, waivers []Waiver, exclusions []string, a
 		return f.Kind == UpdateFinding && patch.Matches(pattern, f.Package, f.Source)
 	}
 	f.Excluded = slices.ContainsFunc(exclusions, covers)
-	if waiver := longest(waivers, func(w Waiver) bool { return w.Package == "" || covers(w.Package) }); waiver != nil {
-		f.ExemptionID = waiver.ID
+	if exemption := longest(exemptions, func(w MinionExemption) bool { return w.Package == "" || covers(w.Package) }); exemption != nil {
+		f.ExemptionID = exemption.ID
 	}
 	fixed := f.FixedAt != nil && !f.FixedAt.After(at)
 	switch {

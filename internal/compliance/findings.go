@@ -209,12 +209,12 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		ref        int64
 		listedAt   time.Time
 		policies   []int64
-		waivers    []Waiver
+		exemptions []MinionExemption
 		exclusions []string
 	}
 	found, err := pgx.CollectRows(rows, func(scanned pgx.CollectableRow) (r row, err error) {
 		err = scanned.Scan(&r.ref, &r.listedAt, &r.Minion.Master, &r.Minion.ID, &r.Kind, &r.Package, &r.Source, &r.Security, &r.Severity, &r.EarlierSeverity, &r.State, &r.Since,
-			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.waivers, &r.exclusions)
+			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.exemptions, &r.exclusions)
 		return r, err
 	})
 	if err != nil {
@@ -241,7 +241,7 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		if r.FixedAt != nil {
 			r.Fix, fixes = fixes[0], fixes[1:]
 		}
-		r.assess(Strictest(versions.of(r.policies)), r.waivers, r.exclusions, q.At)
+		r.assess(Strictest(versions.of(r.policies)), r.exemptions, r.exclusions, q.At)
 		findings[i] = r.Finding
 	}
 	return findings, nil

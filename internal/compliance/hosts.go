@@ -214,7 +214,7 @@ func (s *Service) slice(ctx context.Context, actor permit.Actor, q question, v v
 		}
 		return v.groups.Of(id), nil
 	case FixOf(by) != "":
-		t, err := s.topicAbout(ctx, key)
+		t, err := s.trackedAbout(ctx, key)
 		if err != nil {
 			return nil, err
 		}

@@ -20,8 +20,8 @@ type Update struct {
 	Since time.Time
 }
 
-// Waiver is an approved exemption on one minion. With no Package it covers the whole minion.
-type Waiver struct {
+// MinionExemption is an approved exemption on one minion. With no Package it covers the whole minion.
+type MinionExemption struct {
 	ID      int64
 	Package string
 	Expires time.Time
@@ -29,8 +29,8 @@ type Waiver struct {
 
 // Facts are all that a verdict depends on, besides the time.
 type Facts struct {
-	Limits  Limits
-	Waivers []Waiver
+	Limits     Limits
+	Exemptions []MinionExemption
 	// Blind is why the last good scan cannot be gone by, or empty if it can.
 	Blind Cause
 	// ScannedAt is when that scan was. The facts below are its findings.
@@ -53,13 +53,15 @@ type deadline struct {
 	subject string
 	since   time.Time
 	limit   int
-	// waiver is the exemption of its package that lasts longest, if it has any.
-	waiver *Waiver
+	// exemption is the exemption of its package that lasts longest, if it has any.
+	exemption *MinionExemption
 }
 
 func (d deadline) due() time.Time { return d.since.Add(days(d.limit)) }
 
-func (d deadline) waivedAt(at time.Time) bool { return d.waiver != nil && d.waiver.Expires.After(at) }
+func (d deadline) exemptAt(at time.Time) bool {
+	return d.exemption != nil && d.exemption.Expires.After(at)
+}
 
 func (d deadline) verdict(state State) Verdict {
 	return Verdict{State: state, Cause: d.cause, Subject: d.subject, Time: &d.since, LimitDays: d.limit}
@@ -80,7 +82,9 @@ func newJudge(facts Facts) judge {
 			continue
 		}
 		waiting := deadline{cause: clean.Update, subject: update.Package, since: update.Since, limit: facts.Limits.forUpdate(update),
-			waiver: longest(facts.Waivers, func(w Waiver) bool { return w.Package != "" && patch.Matches(w.Package, update.Package, update.Source) })}
+			exemption: longest(facts.Exemptions, func(w MinionExemption) bool {
+				return w.Package != "" && patch.Matches(w.Package, update.Package, update.Source)
+			})}
 		switch update.State {
 		case patch.KeptBack:
 			waiting.cause = clean.KeptBack
@@ -96,11 +100,11 @@ func newJudge(facts Facts) judge {
 	return j
 }
 
-func longest(waivers []Waiver, applies func(Waiver) bool) *Waiver {
-	var found *Waiver
-	for i, waiver := range waivers {
-		if applies(waiver) && (found == nil || waiver.Expires.After(found.Expires)) {
-			found = &waivers[i]
+func longest(exemptions []MinionExemption, applies func(MinionExemption) bool) *MinionExemption {
+	var found *MinionExemption
+	for i, exemption := range exemptions {
+		if applies(exemption) && (found == nil || exemption.Expires.After(found.Expires)) {
+			found = &exemptions[i]
 		}
 	}
 	return found
@@ -140,8 +144,8 @@ func (j judge) turningPoints(after time.Time) []time.Time {
 	for _, waiting := range j.deadlines {
 		points = append(points, waiting.due().Add(-days(j.Limits.Warning)), waiting.due())
 	}
-	for _, waiver := range j.Waivers {
-		points = append(points, waiver.Expires)
+	for _, exemption := range j.Exemptions {
+		points = append(points, exemption.Expires)
 	}
 	points = append(points, j.Changes(days(j.Limits.Lists))...)
 	points = slices.DeleteFunc(points, func(at time.Time) bool { return !at.After(after) })
@@ -158,8 +162,8 @@ func (j judge) whileScanned(at time.Time) Verdict {
 }
 
 func (j judge) byPrecedence(at time.Time) Verdict {
-	if waiver := longest(j.Waivers, func(w Waiver) bool { return w.Package == "" && w.Expires.After(at) }); waiver != nil {
-		return Verdict{State: Exempt, Cause: MinionExempt, Time: &waiver.Expires, ExemptionID: waiver.ID}
+	if exemption := longest(j.Exemptions, func(w MinionExemption) bool { return w.Package == "" && w.Expires.After(at) }); exemption != nil {
+		return Verdict{State: Exempt, Cause: MinionExempt, Time: &exemption.Expires, ExemptionID: exemption.ID}
 	}
 	switch {
 	case j.Blind == clean.Silent || j.Blind == clean.ScanFailed:
@@ -171,7 +175,7 @@ func (j judge) byPrecedence(at time.Time) Verdict {
 	case len(j.HalfConfigured) > 0:
 		return Verdict{State: Overdue, Cause: clean.HalfConfigured, Subject: j.HalfConfigured[0]}
 	}
-	next, waived := j.first(at, false), j.first(at, true)
+	next, exempt := j.first(at, false), j.first(at, true)
 	// What is known to be late stays so, however much else the scan may have missed.
 	if next != nil && !at.Before(next.due()) {
 		return next.verdict(Overdue)
@@ -182,18 +186,18 @@ func (j judge) byPrecedence(at time.Time) Verdict {
 	switch {
 	case next != nil && !at.Before(next.due().Add(-days(j.Limits.Warning))):
 		return next.verdict(DueSoon)
-	case waived != nil && !at.Before(waived.due()):
-		return Verdict{State: Exempt, Cause: PackageExempt, Subject: waived.subject, Time: &waived.waiver.Expires, ExemptionID: waived.waiver.ID}
+	case exempt != nil && !at.Before(exempt.due()):
+		return Verdict{State: Exempt, Cause: PackageExempt, Subject: exempt.subject, Time: &exempt.exemption.Expires, ExemptionID: exempt.exemption.ID}
 	case len(j.deadlines) > 0:
 		return j.deadlines[0].verdict(Compliant)
 	}
 	return Verdict{State: Compliant, Cause: UpToDate}
 }
 
-// first returns the deadline that falls due first among those that are waived, or that are not.
-func (j judge) first(at time.Time, waived bool) *deadline {
+// first returns the deadline that falls due first among those that are exempt, or that are not.
+func (j judge) first(at time.Time, exempt bool) *deadline {
 	for i, waiting := range j.deadlines {
-		if waiting.waivedAt(at) == waived {
+		if waiting.exemptAt(at) == exempt {
 			return &j.deadlines[i]
 		}
 	}
@@ -224,7 +228,7 @@ func (j judge) overduePackages(at time.Time) (packages []string, nothingElse boo
 	packages, nothingElse = []string{}, !doubted && len(j.HalfConfigured) == 0
 	for _, waiting := range j.deadlines {
 		switch {
-		case at.Before(waiting.due()) || waiting.waivedAt(at):
+		case at.Before(waiting.due()) || waiting.exemptAt(at):
 		case waiting.cause == clean.Reboot:
 			nothingElse = false
 		default:

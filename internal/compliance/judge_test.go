@@ -32,9 +32,9 @@ func TestVerdicts(t *testing.T) {
 	inState := func(state string) func(*facts) {
 		return with(waiting("openssl", "yes", 19), func(u *compliance.Update) { u.State = state })
 	}
-	waived := func(pattern string, daysLeft float64) func(*facts) {
+	exempt := func(pattern string, daysLeft float64) func(*facts) {
 		return func(f *facts) {
-			f.Waivers = append(f.Waivers, compliance.Waiver{ID: 1, Package: pattern, Expires: *daysAgo(-daysLeft)})
+			f.Exemptions = append(f.Exemptions, compliance.MinionExemption{ID: 1, Package: pattern, Expires: *daysAgo(-daysLeft)})
 		}
 	}
 	late := has(waiting("openssl", "yes", 19))
@@ -63,7 +63,7 @@ func TestVerdicts(t *testing.T) {
 		"phased":                           {[]func(*facts){inState(patch.Phased)}, "compliant: Nothing is waiting."},
 		"reboot":                           {[]func(*facts){func(f *facts) { f.RebootSince = daysAgo(12) }}, "overdue: A reboot has waited 12 days; the limit is 10."},
 		"half-configured":                  {[]func(*facts){broken}, "overdue: The installation of libc6 was left unfinished."},
-		"half-configured, package exempt":  {[]func(*facts){broken, waived("*", 5)}, "overdue: The installation of libc6 was left unfinished."},
+		"half-configured, package exempt":  {[]func(*facts){broken, exempt("*", 5)}, "overdue: The installation of libc6 was left unfinished."},
 		"silent":                           {[]func(*facts){silent}, "unknown: It does not answer; the last good scan was 2 days ago."},
 		"old scan":                         {[]func(*facts){func(f *facts) { f.ScannedAt = daysAgo(13) }}, "unknown: It has not been scanned for 13 days; the limit is 12."},
 		"old lists":                        {[]func(*facts){oldLists}, "unknown: Its package lists have not been refreshed for 20 days; the limit is 12."},
@@ -72,11 +72,11 @@ func TestVerdicts(t *testing.T) {
 		"a site's function dates no lists": {[]func(*facts){func(f *facts) { f.ListsAt, f.Can = nil, ability.Of(0) }}, "compliant: Nothing is waiting."},
 		"failed refresh": {[]func(*facts){func(f *facts) { f.RefreshFailed = true }},
 			"unknown: Its package lists could not be refreshed, so it may have missed updates."},
-		"minion exempt":             {[]func(*facts){silent, waived("", 5)}, "exempt: It is exempt, and that ends in 5 days."},
-		"package exempt":            {[]func(*facts){late, waived("open*", 1)}, "exempt: openssl is late but exempt, and that ends in 1 day."},
-		"another package exempt":    {[]func(*facts){late, waived("curl", 5)}, "overdue: openssl has waited 19 days; the limit is 14."},
-		"package exempt but silent": {[]func(*facts){late, silent, waived("openssl", 5)}, "unknown: It does not answer; the last good scan was 2 days ago."},
-		"exemption lapsed":          {[]func(*facts){late, waived("", 0), waived("openssl", 0)}, "overdue: openssl has waited 19 days; the limit is 14."},
+		"minion exempt":             {[]func(*facts){silent, exempt("", 5)}, "exempt: It is exempt, and that ends in 5 days."},
+		"package exempt":            {[]func(*facts){late, exempt("open*", 1)}, "exempt: openssl is late but exempt, and that ends in 1 day."},
+		"another package exempt":    {[]func(*facts){late, exempt("curl", 5)}, "overdue: openssl has waited 19 days; the limit is 14."},
+		"package exempt but silent": {[]func(*facts){late, silent, exempt("openssl", 5)}, "unknown: It does not answer; the last good scan was 2 days ago."},
+		"exemption lapsed":          {[]func(*facts){late, exempt("", 0), exempt("openssl", 0)}, "overdue: openssl has waited 19 days; the limit is 14."},
 	} {
 		f := facts{Limits: testLimits(), ScannedAt: daysAgo(0), Sight: clean.Sight{ListsAt: daysAgo(0)}}
 		for _, change := range c.given {
@@ -127,7 +127,7 @@ func randomFacts(random *rand.Rand) compliance.Facts {
 		f.HalfConfigured = []string{"libc6"}
 	}
 	if random.IntN(4) == 0 {
-		f.Waivers = []compliance.Waiver{{ID: 1, Package: pick(random, "", "lib0", "source*"), Expires: age(20).Add(15 * day)}}
+		f.Exemptions = []compliance.MinionExemption{{ID: 1, Package: pick(random, "", "lib0", "source*"), Expires: age(20).Add(15 * day)}}
 	}
 	return f
 }
@@ -157,7 +157,7 @@ func lose(random *rand.Rand, f compliance.Facts) compliance.Facts {
 		func() {
 			f.Blind = pick(random, clean.Silent, clean.ScanFailed, clean.Unsupported, clean.NotSetUp, clean.Replaced, clean.BeingPatched)
 		},
-		func() { f = compliance.Facts{Limits: f.Limits, Waivers: f.Waivers} },
+		func() { f = compliance.Facts{Limits: f.Limits, Exemptions: f.Exemptions} },
 		func() { f.ScannedAt = older(f.ScannedAt) },
 		func() { f.ListsAt = older(f.ListsAt) },
 		func() { f.ListsAt, f.Updates = nil, nil },
@@ -166,7 +166,7 @@ func lose(random *rand.Rand, f compliance.Facts) compliance.Facts {
 		func() {
 			f.Source.Fault, f.Updates = pick(random, clean.SourceMissing, clean.SourceEmpty, clean.OldFormula), nil
 		},
-		func() { f.Waivers = nil },
+		func() { f.Exemptions = nil },
 		eachUpdate(forgetSeverity),
 		eachUpdate(func(u *compliance.Update) { forgetSeverity(u); u.Security = "unknown" }),
 		eachUpdate(func(u *compliance.Update) { u.Source, u.State = "", patch.Installable }),
@@ -184,7 +184,7 @@ func TestLosingDataNeverMakesAHostCompliant(t *testing.T) {
 			less := lose(random, f)
 			before, after := compliance.Judge(f, judgedAt()), compliance.Judge(less, judgedAt())
 			// Dropping an exemption from a host that had no need of it shows what it is.
-			unneeded := before.Cause == compliance.MinionExempt && len(less.Waivers) == 0
+			unneeded := before.Cause == compliance.MinionExempt && len(less.Exemptions) == 0
 			if failing(before.State) && !failing(after.State) || before.State != compliance.Compliant && after.State == compliance.Compliant && !unneeded {
 				t.Fatalf("%+v became %+v\nwith %+v\nthen %+v", before, after, f, less)
 			}

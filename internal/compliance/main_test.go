@@ -88,7 +88,7 @@ func (w *world) scanAsItIs(ids ...string) {
 		return apptest.Scalar[int](w.t, w.DB, `SELECT count(*) FROM scans JOIN minions ON ref = minion_ref
 			WHERE id = ANY($1) AND attempted_at >= $2 AND NOT EXISTS (SELECT FROM scan_jobs)`, ids, asked) == len(ids)
 	})
-	w.must(w.Compliance.Settle(w.t.Context()))
+	w.must(w.Compliance.JudgeQueued(w.t.Context()))
 }
 
 // liveTo scans every ten days up to a day, and on it.

@@ -50,7 +50,7 @@ type Subject struct {
 // question is a Filter that has been checked.
 type question struct {
 	Subject
-	head   head
+	record recordState
 	scope  []string
 	groups []Group
 	// everyGroup says that the reader may know of groups that hold none of their minions.
@@ -61,12 +61,12 @@ func (s *Service) ask(ctx context.Context, actor permit.Actor, filter Filter) (q
 	if err := actor.Require(permit.ViewCompliance); err != nil {
 		return q, err
 	}
-	if q.head, err = s.catchUp(ctx); err != nil {
+	if q.record, err = s.catchUp(ctx); err != nil {
 		return q, err
 	}
 	q.everyGroup = fleet.SeesEveryGroup(actor, permit.ViewCompliance)
-	q.scope, q.Calendar, q.CatchingUp = actor.Scope(permit.ViewCompliance), q.head.Calendar, q.head.Behind >= settleBatch
-	if q.At, q.Past, err = q.head.moment(filter.Day); err != nil {
+	q.scope, q.Calendar, q.CatchingUp = actor.Scope(permit.ViewCompliance), q.record.Calendar, q.record.Behind >= judgedAtOnce
+	if q.At, q.Past, err = q.record.moment(filter.Day); err != nil {
 		return q, err
 	}
 	if q.Day = q.Today; q.Past {
@@ -99,7 +99,7 @@ func (s *Service) nameGroups(ctx context.Context, q *question) (err error) {
 	if q.everyGroup {
 		return nil
 	}
-	v, err := s.viewOf(ctx, question{Subject: Subject{At: q.At, Past: q.Past}, head: q.head, scope: q.scope})
+	v, err := s.viewOf(ctx, question{Subject: Subject{At: q.At, Past: q.Past}, record: q.record, scope: q.scope})
 	if err != nil {
 		return err
 	}

@@ -139,11 +139,11 @@ func TestHistoryPastItsRetentionIsDeleted(t *testing.T) {
 	w.liveTo(40)
 	refused(t, w.Compliance.SaveSettings(t.Context(), w.admin, compliance.Settings{RetentionDays: 29, TimeZone: "UTC"}), "bad_retention")
 	refused(t, w.Compliance.SaveSettings(t.Context(), w.admin, compliance.Settings{RetentionDays: 30, TimeZone: "Mars/Olympus"}), "bad_zone")
-	w.must(w.Compliance.DoChores(t.Context()))
+	w.must(w.Compliance.Upkeep(t.Context()))
 	equal(t, "day 2 under the default", w.verdicts(w.day(2))["a"], "compliant: openssl has waited 2 days; the limit is 14.")
 
 	w.must(w.Compliance.SaveSettings(t.Context(), w.admin, compliance.Settings{RetentionDays: 30, TimeZone: "UTC"}))
-	w.must(w.Compliance.DoChores(t.Context()))
+	w.must(w.Compliance.Upkeep(t.Context()))
 	equal(t, "the first day kept", w.verdicts(w.day(10))["a"], "compliant: Nothing is waiting.")
 	for on, code := range map[compliance.Day]string{w.day(9): "before_record", w.day(41): "future_date", "31.03.2027": "bad_date", "2027-02-30": "bad_date"} {
 		_, _, err := w.Compliance.Count(t.Context(), w.admin, compliance.Filter{Day: on})

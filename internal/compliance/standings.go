@@ -103,7 +103,7 @@ const periodAt = ` JOIN LATERAL (SELECT * FROM compliance_periods WHERE minion_r
 // standingsOf returns those of q's moment.
 func (s *Service) standingsOf(ctx context.Context, q question) (*standings, error) {
 	if !q.Past {
-		return s.present.Since(ctx, q.head.snapshot)
+		return s.present.Since(ctx, q.record.snapshot)
 	}
 	if past, known := s.past.Get(q.At.UnixMicro()); known {
 		return past, nil
@@ -118,7 +118,7 @@ func (s *Service) standingsOf(ctx context.Context, q question) (*standings, erro
 	defer cancel()
 	rows, _ := s.DB.Query(ctx, "SELECT m.ref, p.state, p.os, p.groups, p.doubted, p.unfinished, p.vague, NULL::timestamptz, '{}'::text[], false FROM minions m"+periodAt, q.At)
 	past, err := new(standings).with(nil, rows)
-	if err == nil && q.At.Before(q.head.now.Add(-lateAnswers)) {
+	if err == nil && q.At.Before(q.record.now.Add(-lateAnswers)) {
 		s.past.Add(q.At.UnixMicro(), past)
 	}
 	return past, err

@@ -23,7 +23,7 @@ func TestAReaderMayLeaveWhileAnotherIsStuckOnTheDatabase(t *testing.T) {
 			env := apptest.Polled(t, apptest.Options{Minions: apptest.Hosts("a")})
 			admin := env.User(t, permit.Admin)
 			if name != "judging" {
-				apptest.Must(t, env.Compliance.Settle(t.Context()))
+				apptest.Must(t, env.Compliance.JudgeQueued(t.Context()))
 			}
 			tx, err := env.DB.Begin(t.Context())
 			apptest.Must(t, err)

@@ -89,7 +89,7 @@ func (s *Service) FleetCounts(ctx context.Context) (Counts, error) {
 	if err != nil {
 		return Counts{}, err
 	}
-	return s.count(ctx, question{head: h})
+	return s.count(ctx, question{record: h})
 }
 
 func (s *Service) count(ctx context.Context, q question) (Counts, error) {

@@ -155,7 +155,7 @@ func TestFindingsOfAWideScopeComeInNaturalOrder(t *testing.T) {
 		INSERT INTO upgrades VALUES (DEFAULT, '', 'curl', 'curl', '1', '2', 'deb', '', '');
 		INSERT INTO pending_updates (minion_ref, from_at, upgrade_id, package, security, state) SELECT ref, now(), 1, 'curl', 'yes', 'installable' FROM minions`)
 	apptest.Must(t, err)
-	apptest.Must(t, env.Compliance.Settle(t.Context()))
+	apptest.Must(t, env.Compliance.JudgeQueued(t.Context()))
 	list, err := env.Compliance.Findings(t.Context(), env.Limited(t, "view:compliance:web*"), compliance.FindingQuery{Page: postgres.Page{Limit: 3}})
 	apptest.Must(t, err)
 	equal(t, "hosts", slicex.Map(list.Findings, func(f compliance.Finding) string { return f.Minion.ID }), []string{"web9", "web10", "web11"})

@@ -111,7 +111,7 @@ func (s *Service) Trend(ctx context.Context, actor permit.Actor, group int64, da
 // splitDays parts the last days into those that can no longer change and the rest, which end with today.
 func (q question) splitDays(dayCount int) (closed, open []Day) {
 	all := q.lastDays(dayCount)
-	firstOpen, _ := slices.BinarySearch(all, min(q.DayOf(q.head.complete), q.DayOf(q.head.now.Add(-lateAnswers))))
+	firstOpen, _ := slices.BinarySearch(all, min(q.DayOf(q.record.complete), q.DayOf(q.record.now.Add(-lateAnswers))))
 	return all[:firstOpen], all[firstOpen:]
 }
 

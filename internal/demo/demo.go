@@ -75,7 +75,7 @@ func Backfill(ctx context.Context, c *app.Console, now time.Time) error {
 	if err := auditRollouts(ctx, c.DB); err != nil {
 		return fmt.Errorf("audit the demo's rollouts: %w", err)
 	}
-	return c.Compliance.Settle(ctx)
+	return c.Compliance.JudgeQueued(ctx)
 }
 
 func awaitScans(ctx context.Context, c *app.Console) error {

@@ -40,7 +40,7 @@ func (w *writer) judge(s *story) []period {
 		facts.Limits = compliance.Strictest(binding)
 		for _, granted := range w.waivers[s.ref] {
 			if !granted.from.After(at) && granted.Expires.After(at) {
-				facts.Waivers = append(facts.Waivers, granted.Waiver)
+				facts.Exemptions = append(facts.Exemptions, granted.MinionExemption)
 			}
 		}
 		var vague int16

@@ -21,7 +21,7 @@ type (
 		stretch
 	}
 	waiver struct {
-		compliance.Waiver
+		compliance.MinionExemption
 		from time.Time
 	}
 )
@@ -106,7 +106,7 @@ func (w *writer) writeExemptions(ctx context.Context) error {
 		}
 		for _, ref := range refs {
 			if e.approved {
-				w.waivers[ref] = append(w.waivers[ref], waiver{compliance.Waiver{ID: id, Package: e.pattern, Expires: e.expires}, *approved})
+				w.waivers[ref] = append(w.waivers[ref], waiver{compliance.MinionExemption{ID: id, Package: e.pattern, Expires: e.expires}, *approved})
 			}
 		}
 	}

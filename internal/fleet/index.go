@@ -24,7 +24,7 @@ const (
 
 // minionIndex holds, for every minion, the facts that lists filter, count and sort by.
 // Whatever is derived from the entries records the version that it was made at,
-// and is mended from the entries that changed since before it is used again.
+// and is brought up to date from the entries that changed since before it is used again.
 type minionIndex struct {
 	mu        sync.Mutex
 	clock     func() time.Time
@@ -106,15 +106,15 @@ func (x *minionIndex) lock() {
 		}
 		verdict := e.scan.verdict
 		if x.judgedUntil = min(x.judgedUntil, e.judge(now)); verdict != e.scan.verdict {
-			x.file(e.ref, e)
+			x.setEntry(e.ref, e)
 		}
 	}
 }
 
 func (x *minionIndex) unlock() { x.mu.Unlock() }
 
-// file stores an entry that has been judged, or with nil removes one.
-func (x *minionIndex) file(ref uint32, e *entry) {
+// setEntry stores an entry that has been judged, or with nil removes one.
+func (x *minionIndex) setEntry(ref uint32, e *entry) {
 	*slicex.Slot(&x.entries, ref), *slicex.Slot(&x.changedAt, ref) = e, x.version
 	put(x.all, ref, e != nil)
 	for _, m := range x.marks {
@@ -154,8 +154,8 @@ func (x *minionIndex) stampedSince(stamps []uint64, version uint64) (refs []uint
 	return refs
 }
 
-// mend tries a test on the minions that changed since a set of those who pass it was made.
-func (x *minionIndex) mend(set *keptSet, holds func(row) bool) {
+// refreshSet tries a test on the minions that changed since a set of those who pass it was made.
+func (x *minionIndex) refreshSet(set *keptSet, holds func(row) bool) {
 	for _, ref := range x.changedSince(set.version) {
 		e := x.entries[ref]
 		put(set.refs, ref, e != nil && holds(row{e, &e.scan}))

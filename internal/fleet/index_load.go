@@ -100,7 +100,7 @@ func (s *Service) updateIndex(ctx context.Context, conn postgres.Conn, x *minion
 		if e := entries[ref]; e != nil {
 			x.judgedUntil = min(x.judgedUntil, e.judge(x.now))
 		}
-		x.file(ref, entries[ref])
+		x.setEntry(ref, entries[ref])
 	}
 	for ref := range roaring.Values(index.Changed(changes, changedGrains, ChangedUpdates)) {
 		*slicex.Slot(&x.detailsChangedAt, ref) = x.version

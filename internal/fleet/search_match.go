@@ -167,7 +167,7 @@ func (v userView) narrow(refs *roaring.Bitmap, conditions []*condition) {
 				set = &keptSet{refs: roaring.New()}
 				v.terms.Add(key, set)
 			}
-			v.mend(set, c.matches)
+			v.refreshSet(set, c.matches)
 			// A minion that changed after its lookup was answered is tried again next time.
 			set.version = min(set.version, c.asOf)
 			refs.And(set.refs)

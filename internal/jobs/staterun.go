@@ -48,7 +48,7 @@ type RunQuery struct {
 // StateRuns returns a minion's latest state runs, newest first. It needs
 // view:minion, and is empty for a minion that is unknown or hidden.
 func (s *Service) StateRuns(ctx context.Context, actor permit.Actor, name fleet.Name, query RunQuery) ([]StateRun, error) {
-	found, err := s.fleet.Recall(ctx, actor, name)
+	found, err := s.fleet.GetOrDeleted(ctx, actor, name)
 	if fault.Is(err, fault.NotFound) {
 		return nil, nil
 	}

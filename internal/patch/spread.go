@@ -59,8 +59,8 @@ type Spread struct {
 	Matching, Total, Pending, Security int
 	// EpochIgnored is as in PackageList.
 	EpochIgnored bool
-	// Reach is as Service.Reach returns it.
-	Reach Reach
+	// Affected is as Service.Affected returns it.
+	Affected Affected
 	// Progress and Related are of all the minions in view, whatever the query.
 	Progress Progress
 	Related  []Related
@@ -207,7 +207,7 @@ func (p onePackage) candidates(visible *roaring.Bitmap) (candidates []CandidateV
 // Spread returns the versions and minions of the package query.Name. It needs
 // view:inventory, and one that no minion in the actor's view has is not found.
 func (s *Service) Spread(ctx context.Context, actor permit.Actor, query PackageQuery) (Spread, error) {
-	spread, err := s.Survey(ctx, actor, query)
+	spread, err := s.SpreadFigures(ctx, actor, query)
 	if err == nil {
 		err = s.EachHolder(ctx, spread, query.Page, func(holder Holder) error {
 			spread.Holders = append(spread.Holders, holder)
@@ -217,8 +217,8 @@ func (s *Service) Spread(ctx context.Context, actor permit.Actor, query PackageQ
 	return spread, err
 }
 
-// Survey is Spread without its Holders, which EachHolder reads.
-func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQuery) (spread Spread, err error) {
+// SpreadFigures is Spread without its Holders, which EachHolder reads.
+func (s *Service) SpreadFigures(ctx context.Context, actor permit.Actor, query PackageQuery) (spread Spread, err error) {
 	m, visible, err := s.matchIn(ctx, actor, query)
 	if err != nil {
 		return spread, err
@@ -258,7 +258,7 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 	if spread.Related, err = s.RelatedTo(ctx, others, visible.Refs()); err != nil {
 		return spread, err
 	}
-	spread.matching, spread.Reach = shown[query.Show], m.reach(visible, one.offers, func(int32) string { return one.name })
+	spread.matching, spread.Affected = shown[query.Show], m.affected(visible, one.offers, func(int32) string { return one.name })
 	spread.Matching, spread.Total = spread.matching.Counts.Matching, shown[""].Counts.Matching
 	spread.Pending, spread.Security = shown[ShowPending].Counts.Matching, shown[ShowSecurity].Counts.Matching
 	spread.EpochIgnored = m.mayIgnoreEpoch() && visible.Refs().Intersects(one.having(func(v versionRow) bool {
@@ -267,7 +267,7 @@ func (s *Service) Survey(ctx context.Context, actor permit.Actor, query PackageQ
 	return spread, nil
 }
 
-// EachHolder hands write a page of the minions that match a Survey. It holds no connection while write runs.
+// EachHolder hands write a page of the minions that match what SpreadFigures returned. It holds no connection while write runs.
 func (s *Service) EachHolder(ctx context.Context, spread Spread, page postgres.Page, write func(Holder) error) error {
 	one := spread.of
 	offered := one.open.All()

@@ -14,8 +14,8 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// Reach is where a query's packages have updates open.
-type Reach struct {
+// Affected is where a query's packages have updates open.
+type Affected struct {
 	// Minions have a matching update pending, and Packages are those updates' names.
 	Minions  fleet.Selection
 	Packages []string
@@ -25,7 +25,7 @@ type Reach struct {
 	Withheld fleet.Selection
 }
 
-// Targets are a Reach with every minion named: what it takes to patch the packages everywhere.
+// Targets are Affected with every minion named: what it takes to patch the packages everywhere.
 type Targets struct {
 	Minions   []fleet.Name
 	Packages  []string
@@ -33,22 +33,22 @@ type Targets struct {
 	Withheld  []string
 }
 
-// Reach finds every match of a query that has an update open, whatever its Page. It needs view:inventory.
-func (s *Service) Reach(ctx context.Context, actor permit.Actor, query PackageQuery) (Reach, error) {
+// Affected finds every match of a query that has an update open, whatever its Page. It needs view:inventory.
+func (s *Service) Affected(ctx context.Context, actor permit.Actor, query PackageQuery) (Affected, error) {
 	m, visible, err := s.matchIn(ctx, actor, query)
 	if err != nil {
-		return Reach{}, err
+		return Affected{}, err
 	}
 	if m.query.Name != "" {
 		one, err := s.onePackage(ctx, m)
-		return m.reach(visible, one.offers, func(int32) string { return m.query.Name }), err
+		return m.affected(visible, one.offers, func(int32) string { return m.query.Name }), err
 	}
 	names := map[int32]string{}
 	var id int32
 	var name string
 	rows, _ := s.DB.Query(ctx, "SELECT g.id, g.name FROM upgrades g WHERE "+m.named("g"), m.Args...)
 	if _, err := pgx.ForEachRow(rows, []any{&id, &name}, func() error { names[id] = name; return nil }); err != nil {
-		return Reach{}, fmt.Errorf("find matching updates: %w", err)
+		return Affected{}, fmt.Errorf("find matching updates: %w", err)
 	}
 	var open offers
 	if m = m.fresh(); m.byVersion() {
@@ -58,11 +58,11 @@ func (s *Service) Reach(ctx context.Context, actor permit.Actor, query PackageQu
 	} else {
 		open, err = s.openOffers(ctx)
 	}
-	return m.reach(visible, open, func(upgrade int32) string { return names[upgrade] }), err
+	return m.affected(visible, open, func(upgrade int32) string { return names[upgrade] }), err
 }
 
-// reach leaves out the offers for which nameOf is empty.
-func (m *matcher) reach(visible fleet.Selection, open offers, nameOf func(upgrade int32) string) (reach Reach) {
+// affected leaves out the offers for which nameOf is empty.
+func (m *matcher) affected(visible fleet.Selection, open offers, nameOf func(upgrade int32) string) (affected Affected) {
 	var wanted, withheld []*roaring.Bitmap
 	inPart := visible.With(fleet.FollowsPlans)
 	for one, refs := range open {
@@ -72,18 +72,18 @@ func (m *matcher) reach(visible fleet.Selection, open offers, nameOf func(upgrad
 			withheld = append(withheld, refs)
 		case one.security || m.query.Show != ShowSecurity:
 			if wanted = append(wanted, refs); refs.Intersects(inPart.Refs()) {
-				reach.Packages = append(reach.Packages, name)
+				affected.Packages = append(affected.Packages, name)
 			}
 		}
 	}
-	slices.Sort(reach.Packages)
+	slices.Sort(affected.Packages)
 	pending := index.Union(wanted...)
-	return Reach{inPart.Among(pending), slices.Compact(reach.Packages), visible.Among(roaring.AndNot(pending, inPart.Refs())), visible.Among(index.Union(withheld...))}
+	return Affected{inPart.Among(pending), slices.Compact(affected.Packages), visible.Among(roaring.AndNot(pending, inPart.Refs())), visible.Among(index.Union(withheld...))}
 }
 
-// Targets is Reach with the minions named.
+// Targets is Affected with the minions named.
 func (s *Service) Targets(ctx context.Context, actor permit.Actor, query PackageQuery) (Targets, error) {
-	reach, err := s.Reach(ctx, actor, query)
+	affected, err := s.Affected(ctx, actor, query)
 	if err != nil {
 		return Targets{}, err
 	}
@@ -95,5 +95,5 @@ func (s *Service) Targets(ctx context.Context, actor permit.Actor, query Package
 		}
 		return names
 	}
-	return Targets{namesIn(reach.Minions), reach.Packages, namesIn(reach.OwnModule), slices.Compact(fleet.NamedIDs(namesIn(reach.Withheld)))}, nil
+	return Targets{namesIn(affected.Minions), affected.Packages, namesIn(affected.OwnModule), slices.Compact(fleet.NamedIDs(namesIn(affected.Withheld)))}, nil
 }

@@ -99,7 +99,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 		return s.skip(ctx, r, occurrence, nothingMatches)
 	}
 	// A group keeps such minions so that its limits hold, which is no reason to patch them.
-	lingering, err := group.Lingering(ctx, s.DB, r.Search)
+	lingering, err := group.JudgedByMissingGrains(ctx, s.DB, r.Search)
 	if err != nil {
 		return err
 	}

@@ -100,8 +100,8 @@ func forgetMissed(ctx context.Context, tx pgx.Tx, id int64, day compliance.Day) 
 	return err
 }
 
-// forgetSettled drops the reports that all of recipients have. That of nextDay stays, or it would be sent to them again.
-func forgetSettled(ctx context.Context, tx pgx.Tx, id int64, recipients []string, nextDay compliance.Day) error {
+// forgetDelivered drops the reports that all of recipients have. That of nextDay stays, or it would be sent to them again.
+func forgetDelivered(ctx context.Context, tx pgx.Tx, id int64, recipients []string, nextDay compliance.Day) error {
 	rows, err := readMissed(ctx, tx, "schedule_id = $1", id)
 	for _, row := range rows {
 		if err == nil && row.Day != nextDay && len(notify.Without(recipients, row.Reached)) == 0 {

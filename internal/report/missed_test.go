@@ -20,7 +20,7 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 	ctx, sink := t.Context(), notifytest.NewSink(t)
 	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")})
 	env.Stop()
-	apptest.Must(t, env.Compliance.Settle(ctx))
+	apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 	admin := env.User(t, permit.Admin)
 	relay, err := env.Notify.Create(ctx, admin, notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Kinds: []notify.Kind{notify.ReportFailed}, Settings: sink.Settings}})
 	apptest.Must(t, err)
@@ -49,7 +49,7 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 	}
 	sendDue := func() {
 		env.Advance(current().NextAt.Sub(env.Now()) + time.Second)
-		apptest.Must(t, env.Compliance.Settle(ctx))
+		apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 		_, err := env.Reports.SendDue(ctx)
 		apptest.Must(t, err)
 	}

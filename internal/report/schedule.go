@@ -188,7 +188,7 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draf
 		if err != nil {
 			return err
 		}
-		return forgetSettled(ctx, tx, id, draft.Recipients, first)
+		return forgetDelivered(ctx, tx, id, draft.Recipients, first)
 	})
 }
 

@@ -66,7 +66,7 @@ func TestScheduledReports(t *testing.T) {
 	// step has several callers send what is due at once, and returns the schedule if that makes so many mails in all.
 	step := func(t *testing.T, mails int) report.Schedule {
 		t.Helper()
-		apptest.Must(t, env.Compliance.Settle(ctx))
+		apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 		var callers sync.WaitGroup
 		for range 3 {
 			callers.Go(func() {
@@ -179,7 +179,7 @@ func TestScheduledReports(t *testing.T) {
 
 	t.Run("the background work of two replicas sends it once", func(t *testing.T) {
 		untilDue()
-		apptest.Must(t, env.Compliance.Settle(ctx))
+		apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 		apptest.Must(t, schedule.Wake(ctx, env.DB, "report.send", ""))
 		env.Run(t)
 		env.Replica(t)

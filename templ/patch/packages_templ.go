@@ -23,9 +23,9 @@ import (
 
 // PackageSearch is what the package pages show around their results.
 type PackageSearch struct {
-	List  ui.List
-	Query patch.PackageQuery
-	Reach patch.Reach
+	List     ui.List
+	Query    patch.PackageQuery
+	Affected patch.Affected
 	// Unknown counts the minions that have no current scan.
 	Unknown int
 }
@@ -565,13 +565,13 @@ func packageNotices(search PackageSearch, epochIgnored bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if search.Reach.Minions.Counts.Matching > 0 {
+		if search.Affected.Minions.Counts.Matching > 0 {
 			templ_7745c5c3_Err = patchEverywhere(search).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if own := search.Reach.OwnModule; own.Counts.Matching > 0 {
+		if own := search.Affected.OwnModule; own.Counts.Matching > 0 {
 			templ_7745c5c3_Var26 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -621,7 +621,7 @@ func packageNotices(search PackageSearch, epochIgnored bool) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if withheld := search.Reach.Withheld; withheld.Counts.Matching > 0 {
+		if withheld := search.Affected.Withheld; withheld.Counts.Matching > 0 {
 			templ_7745c5c3_Var29 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 				templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 				templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -732,7 +732,7 @@ func patchEverywhere(search PackageSearch) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		query, targets := search.Query, search.Reach
+		query, targets := search.Query, search.Affected
 		forbidden := targets.Minions.Lacking(ui.From(ctx).Actor, permit.PlanPatch)
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 38, "<form class=\"row\" method=\"post\" action=\"")
 		if templ_7745c5c3_Err != nil {

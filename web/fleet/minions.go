@@ -100,7 +100,7 @@ func (h Handlers) showMinion(r *page.Request) error {
 
 // loadMinion reads the parts of a minion's page at the same time, as each mostly waits for the database.
 func (h Handlers) loadMinion(r *page.Request, name fleet.Name) (fleetview.MinionDetail, error) {
-	minion, err := h.Fleet.Recall(r.Context(), r.Actor, name)
+	minion, err := h.Fleet.GetOrDeleted(r.Context(), r.Actor, name)
 	if err != nil {
 		return fleetview.MinionDetail{}, err
 	}
@@ -136,7 +136,7 @@ func (h Handlers) loadMinion(r *page.Request, name fleet.Name) (fleetview.Minion
 }
 
 func (h Handlers) showGrains(r *page.Request) error {
-	minion, err := h.Fleet.Recall(r.Context(), r.Actor, minionName(r))
+	minion, err := h.Fleet.GetOrDeleted(r.Context(), r.Actor, minionName(r))
 	if err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (h Handlers) showGrains(r *page.Request) error {
 }
 
 func (h Handlers) downloadGrains(r *page.Request) error {
-	minion, err := h.Fleet.Recall(r.Context(), r.Actor, minionName(r))
+	minion, err := h.Fleet.GetOrDeleted(r.Context(), r.Actor, minionName(r))
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func (h Handlers) overviewCompliance(r *page.Request, view *overviewview.Overvie
 	if view.Exemptions, err = h.Compliance.Exemptions(r.Context(), r.Actor, true); err != nil {
 		return err
 	}
-	setbacks, err := h.Compliance.Setbacks(r.Context(), r.Actor)
+	setbacks, err := h.Compliance.EndedByOthers(r.Context(), r.Actor)
 	view.Exemptions = append(view.Exemptions, setbacks...)
 	return err
 }

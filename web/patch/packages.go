@@ -34,7 +34,7 @@ func (h Handlers) listPackages(r *page.Request) error {
 		return err
 	}
 	if strings.TrimSpace(view.Query.Search) != "" || view.Query.Name != "" {
-		if view.Reach, err = h.Patch.Reach(r.Context(), r.Actor, view.Query); err != nil {
+		if view.Affected, err = h.Patch.Affected(r.Context(), r.Actor, view.Query); err != nil {
 			return err
 		}
 	}
@@ -57,11 +57,11 @@ func (h Handlers) showPackage(r *page.Request) error {
 		return err
 	}
 	view.List.Path = patchview.PackagePath(query.Name)
-	spread, err := h.Patch.Survey(r.Context(), r.Actor, view.Query)
+	spread, err := h.Patch.SpreadFigures(r.Context(), r.Actor, view.Query)
 	if err != nil {
 		return err
 	}
-	view.List.Total, view.Reach = spread.Matching, spread.Reach
+	view.List.Total, view.Affected = spread.Matching, spread.Affected
 	if err := h.Patch.EachHolder(r.Context(), spread, view.List.Page(), func(holder patch.Holder) error {
 		spread.Holders = append(spread.Holders, holder)
 		return nil

@@ -164,7 +164,7 @@ func (h Handlers) MinionCompliance(ctx context.Context, actor permit.Actor, name
 	if !actor.Can(permit.ViewCompliance, name.ID) {
 		return nil, nil
 	}
-	minion, err := h.Fleet.Recall(ctx, actor, name)
+	minion, err := h.Fleet.GetOrDeleted(ctx, actor, name)
 	if err != nil {
 		return nil, err
 	}

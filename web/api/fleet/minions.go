@@ -138,7 +138,7 @@ func (h Handlers) getMinion(ctx context.Context, actor permit.Actor, in *MinionL
 }
 
 func (h Handlers) getDeletedMinion(ctx context.Context, actor permit.Actor, in *api.MinionPath) (*api.Response[DeletedMinion], error) {
-	minion, err := h.Fleet.Recall(ctx, actor, in.Name())
+	minion, err := h.Fleet.GetOrDeleted(ctx, actor, in.Name())
 	if err != nil {
 		return nil, err
 	}

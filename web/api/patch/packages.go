@@ -162,7 +162,7 @@ func (h Handlers) listPackages(ctx context.Context, actor permit.Actor, in *Pack
 }
 
 func (h Handlers) getPackage(ctx context.Context, actor permit.Actor, in *PackageInput) (*api.Response[PackageDetail], error) {
-	spread, err := h.Patch.Survey(ctx, actor, in.query(in.Name, in.Paging))
+	spread, err := h.Patch.SpreadFigures(ctx, actor, in.query(in.Name, in.Paging))
 	return api.Respond(PackageDetail{Name: in.Name, Total: spread.Matching, EpochIgnored: spread.EpochIgnored,
 		PackageProgress: PackageProgress(spread.Progress), Related: slicex.Map(spread.Related, RelatedOf),
 		Installed:  slicex.Map(spread.Installed, func(v patch.InstalledVersion) InstalledVersion { return InstalledVersion(v) }),

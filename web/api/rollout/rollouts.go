@@ -120,7 +120,7 @@ func (h Handlers) listRollouts(ctx context.Context, actor permit.Actor, in *Roll
 		if err := actor.Require(permit.ViewRollout); err != nil {
 			return nil, err
 		}
-		minion, err := h.Fleet.Recall(ctx, actor, fleet.Name{Master: in.Master.Master, ID: in.Minion})
+		minion, err := h.Fleet.GetOrDeleted(ctx, actor, fleet.Name{Master: in.Master.Master, ID: in.Minion})
 		if err != nil {
 			return nil, err
 		}

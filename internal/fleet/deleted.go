@@ -12,11 +12,11 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// Deleted is the status of a minion that no longer has a key. Only Recall returns one.
+// Deleted is the status of a minion that no longer has a key. Only GetOrDeleted returns one.
 const Deleted Status = "deleted"
 
-// Recall is Get for a reader of history: it also finds a minion whose key is deleted, as that last was.
-func (s *Service) Recall(ctx context.Context, actor permit.Actor, name Name) (Minion, error) {
+// GetOrDeleted is Get for a reader of history: it also finds a minion whose key is deleted, as that last was.
+func (s *Service) GetOrDeleted(ctx context.Context, actor permit.Actor, name Name) (Minion, error) {
 	minion, missing := s.Get(ctx, actor, name)
 	if !fault.Is(missing, fault.NotFound) || !actor.Can(permit.ViewMinion, name.ID) {
 		return minion, missing

@@ -12,8 +12,8 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
-// Lingering returns the Refs of the minions that the groups in a search judge by a grain which they no longer report.
-func Lingering(ctx context.Context, conn postgres.Conn, search string) ([]int64, error) {
+// JudgedByMissingGrains returns the Refs of the minions that the groups in a search judge by a grain which they no longer report.
+func JudgedByMissingGrains(ctx context.Context, conn postgres.Conn, search string) ([]int64, error) {
 	rows, _ := conn.Query(ctx, "SELECT name, search FROM groups WHERE deleted_at IS NULL ORDER BY id DESC")
 	names, searches := fleet.GroupsIn(search), []string{}
 	var name, own string

@@ -14,39 +14,39 @@ import (
 )
 
 const (
-	settleBatch = 250
-	settleTick  = time.Second
+	judgedAtOnce = 250
+	judgeTick    = time.Second
 	// batchTimeout frees the readers that wait for a batch from a connection that has gone silent.
 	batchTimeout = time.Minute
 )
 
-func (s *Service) keepSettled(ctx context.Context, _ string) (time.Duration, error) {
+func (s *Service) keepJudging(ctx context.Context, _ string) (time.Duration, error) {
 	for {
-		if err := s.Settle(ctx); err != nil && ctx.Err() == nil {
+		if err := s.JudgeQueued(ctx); err != nil && ctx.Err() == nil {
 			return 0, err
 		}
-		if !background.Sleep(ctx, settleTick) {
+		if !background.Sleep(ctx, judgeTick) {
 			return 0, nil
 		}
 	}
 }
 
-// Settle judges every minion whose facts have changed or whose time has come.
+// JudgeQueued judges every minion whose facts have changed or whose time has come.
 // The background work does so each second.
-func (s *Service) Settle(ctx context.Context) error {
+func (s *Service) JudgeQueued(ctx context.Context) error {
 	for {
-		head, err := s.readHead(ctx)
+		head, err := s.readRecordState(ctx)
 		if err != nil || head.Behind == 0 {
 			return err
 		}
-		if err := s.settleBatch(ctx); err != nil || head.Behind < settleBatch {
+		if err := s.judgeShared(ctx); err != nil || head.Behind < judgedAtOnce {
 			return err
 		}
 	}
 }
 
-// settleBatch judges a batch, unless one that began after the call has done all there was. So readers that wait together share one.
-func (s *Service) settleBatch(ctx context.Context) error {
+// judgeShared judges a batch, unless one that began after the call has done all there was. So readers that wait together share one.
+func (s *Service) judgeShared(ctx context.Context) error {
 	arrived := s.begun.Load()
 	keep, end := s.judging.Take(ctx)
 	defer end()
@@ -63,7 +63,7 @@ func (s *Service) settleBatch(ctx context.Context) error {
 		judged, err = s.judgeBatch(ctx, tx)
 		return err
 	})
-	if err == nil && judged < settleBatch {
+	if err == nil && judged < judgedAtOnce {
 		s.sufficient.Store(number)
 	}
 	return err
@@ -86,22 +86,22 @@ func (s *Service) changeRules(ctx context.Context, actor permit.Actor, right per
 
 func (s *Service) judgeBatch(ctx context.Context, tx pgx.Tx) (judged int, err error) {
 	now := s.now()
-	dossiers, err := s.takeDossiers(ctx, tx, now)
-	if err != nil || len(dossiers) == 0 {
+	minions, err := s.takeQueued(ctx, tx, now)
+	if err != nil || len(minions) == 0 {
 		return 0, err
 	}
 	policies, err := readPolicies(ctx, tx, now, "p.until_at IS NULL")
 	if err != nil {
 		return 0, err
 	}
-	var batch rulings
-	for _, d := range dossiers {
+	var batch verdictWrites
+	for _, d := range minions {
 		batch.judge(d, policies, now)
 	}
 	if err := batch.store(ctx, tx, now); err != nil {
 		return 0, fmt.Errorf("store verdicts: %w", err)
 	}
-	return len(dossiers), postgres.Signal(ctx, tx, Topic)
+	return len(minions), postgres.Signal(ctx, tx, Topic)
 }
 
 // lockRecord makes the writers of verdicts and policies take turns.

@@ -35,8 +35,8 @@ var (
 	advisoryID   = regexp.MustCompile(`(?i)^[a-z][a-z0-9-]*-\d{4}[-:]\w`)
 )
 
-// topic is what a burn-down follows: packages, source packages, advisories or CVEs.
-type topic struct {
+// tracked is what a burn-down follows: packages, source packages, advisories or CVEs.
+type tracked struct {
 	// upgrades are about it, and related, by the name to offer, may be.
 	upgrades []int32
 	related  map[string][]int32
@@ -75,7 +75,7 @@ func (s *Service) upgradesAbout(ctx context.Context, about string) ([]int32, err
 	return ids, nil
 }
 
-func (s *Service) topicAbout(ctx context.Context, about string) (t topic, err error) {
+func (s *Service) trackedAbout(ctx context.Context, about string) (t tracked, err error) {
 	if t.upgrades, err = s.upgradesAbout(ctx, about); err != nil {
 		return t, err
 	}
@@ -101,7 +101,7 @@ func (s *Service) topicAbout(ctx context.Context, about string) (t topic, err er
 }
 
 // withRelated returns the upgrades that are, or may be, about it.
-func (t topic) withRelated() []int32 {
+func (t tracked) withRelated() []int32 {
 	all := slices.Clone(t.upgrades)
 	for _, ids := range t.related {
 		all = append(all, ids...)

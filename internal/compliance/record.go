@@ -40,14 +40,14 @@ type minionFinding struct {
 	Open bool        `json:"open"`
 }
 
-// rulings are what judging a batch has to write.
-type rulings struct {
+// verdictWrites are what judging a batch has to write.
+type verdictWrites struct {
 	periods   []recorded
 	standings []standing
 	findings  []minionFinding
 }
 
-func (r *rulings) judge(d dossier, policies []Policy, now time.Time) {
+func (r *verdictWrites) judge(d storedFacts, policies []Policy, now time.Time) {
 	var record []recorded
 	if last := d.Open; last != nil {
 		// Another replica's clock may be ahead of this one's.
@@ -85,7 +85,7 @@ func (r *rulings) judge(d dossier, policies []Policy, now time.Time) {
 }
 
 // elapsed returns the open period and those that time alone has added since, up to now.
-func (d dossier) elapsed(now time.Time) []recorded {
+func (d storedFacts) elapsed(now time.Time) []recorded {
 	steps := d.Forecast
 	if scanned := cmp.Or(d.SilentFrom, d.GoodAt); scanned != nil && len(steps) > 0 {
 		steps = withScanExpiry(steps, *scanned, d.ScanDays)
@@ -150,13 +150,13 @@ func (j judge) standing(ref int64, verdict Verdict, place placement, now time.Ti
 	return current
 }
 
-func (r *rulings) noteFinding(d dossier, kind FindingKind, was, is bool) {
+func (r *verdictWrites) noteFinding(d storedFacts, kind FindingKind, was, is bool) {
 	if was != is && d.GoodAt != nil {
 		r.findings = append(r.findings, minionFinding{Ref: d.Ref, Kind: kind, At: *d.GoodAt, Open: is})
 	}
 }
 
-func (r *rulings) store(ctx context.Context, tx pgx.Tx, now time.Time) error {
+func (r *verdictWrites) store(ctx context.Context, tx pgx.Tx, now time.Time) error {
 	var batch pgx.Batch
 	if len(r.periods) > 0 {
 		batch.Queue(`

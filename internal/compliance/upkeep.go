@@ -17,19 +17,19 @@ import (
 )
 
 const (
-	choresInterval = 30 * time.Minute
+	upkeepInterval = 30 * time.Minute
 	// warmDays is how many days of the whole fleet's totals are worked out before anyone asks.
 	warmDays = 366
 )
 
-func (s *Service) doChores(ctx context.Context, _ string) (time.Duration, error) {
-	return choresInterval, s.DoChores(ctx)
+func (s *Service) runUpkeep(ctx context.Context, _ string) (time.Duration, error) {
+	return upkeepInterval, s.Upkeep(ctx)
 }
 
-// DoChores announces exemptions that are about to expire, deletes history past its
+// Upkeep announces exemptions that are about to expire, deletes history past its
 // retention, and totals the days that have closed. The background work does so twice an hour.
-func (s *Service) DoChores(ctx context.Context) error {
-	h, err := s.readHead(ctx)
+func (s *Service) Upkeep(ctx context.Context) error {
+	h, err := s.readRecordState(ctx)
 	if err != nil {
 		return err
 	}
@@ -39,14 +39,14 @@ func (s *Service) DoChores(ctx context.Context) error {
 	if h.First, err = s.prune(ctx, h); err != nil {
 		return fmt.Errorf("delete old history: %w", err)
 	}
-	everyone := question{Subject: Subject{Calendar: h.Calendar}, head: h, scope: []string{}}
+	everyone := question{Subject: Subject{Calendar: h.Calendar}, record: h, scope: []string{}}
 	if closed, _ := everyone.splitDays(warmDays); len(closed) > 0 {
 		_, err = s.closedDays(ctx, everyone, closed)
 	}
 	return err
 }
 
-func (s *Service) announceExpiries(ctx context.Context, h head) error {
+func (s *Service) announceExpiries(ctx context.Context, h recordState) error {
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `UPDATE exemptions SET announced = true
 			WHERE NOT announced AND approved_at IS NOT NULL AND ended_at IS NULL AND expires_at > $1 AND expires_at <= $2 RETURNING id`, h.now, h.now.Add(ExpiryNotice))
@@ -78,7 +78,7 @@ func (c Calendar) LastDay(exemption Exemption) Day {
 }
 
 // prune deletes whole days, and returns the first that is left.
-func (s *Service) prune(ctx context.Context, h head) (Day, error) {
+func (s *Service) prune(ctx context.Context, h recordState) (Day, error) {
 	settings, err := storedSettings().Get(ctx, s.DB)
 	first := h.Today.Add(-settings.RetentionDays)
 	if err != nil || first <= h.First {
