@@ -1,6 +1,7 @@
 package patch_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
@@ -72,4 +74,23 @@ func TestBatchesKeepMinionsApartAndQuietPollsWriteNothing(t *testing.T) {
 	}
 	w.settle()
 	equal(t, "rows after polls that found nothing new", apptest.Scalar[[]string](t, w.DB, writes), before)
+}
+
+func TestStoringUpdatesReadsNoneOfOtherMinions(t *testing.T) {
+	t.Parallel()
+	tx, err := pgtest.New(t).Begin(t.Context())
+	apptest.Must(t, err)
+	defer func() { _ = tx.Rollback(context.Background()) }()
+	_, err = tx.Exec(t.Context(), `
+		INSERT INTO masters (name) VALUES ('default');
+		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) SELECT 'default', 'm' || n, 'accepted', '', now() FROM generate_series(1, 150) n;
+		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin)
+		SELECT n::text, 'p' || n, '', '1', '2', 'deb', '', '' FROM generate_series(1, 1500) n`)
+	apptest.Must(t, err)
+	for first := 1; first <= 150; first += 50 {
+		_, err = tx.Exec(t.Context(), `INSERT INTO pending_updates (minion_ref, from_at, package, upgrade_id, security, state)
+			SELECT ref, now(), 'p' || n, 1 + (ref * 31 + n) % 1500, 'no', 'installable' FROM generate_series($1::integer, $1 + 49) ref, generate_series(1, 31) n`, first)
+		apptest.Must(t, err)
+	}
+	equal(t, "rows read", apptest.Scalar[int](t, tx, "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = 'pending_updates'::regclass"), 0)
 }
