@@ -49,6 +49,8 @@ func NewBrowser(t testing.TB, base string) *Browser {
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromiumPath(t)), chromedp.WindowSize(1440, 900),
 		chromedp.WSURLReadTimeout(stepTimeout), chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+	// Without a graphics card, a spinning icon takes much of a processor.
+	options = append(options, chromedp.Flag("force-prefers-reduced-motion", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
