@@ -80,15 +80,3 @@ func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	form.Draft, form.Packages = draft, typed.Get("packages")
 	return r.Render(page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form), Refusal: err})
 }
-
-func (h Handlers) pauseRecurrence(r *page.Request) error {
-	return r.Back(recurrencesPath, "It is paused. Rollouts that it has planned are not touched.", h.Recurring.Pause(r.Context(), r.Actor, r.ID()))
-}
-
-func (h Handlers) resumeRecurrence(r *page.Request) error {
-	return r.Back(recurrencesPath, "It is active, and plans in your name.", h.Recurring.Resume(r.Context(), r.Actor, r.ID()))
-}
-
-func (h Handlers) deleteRecurrence(r *page.Request) error {
-	return r.Back(recurrencesPath, "The recurring rollout is deleted.", h.Recurring.Delete(r.Context(), r.Actor, r.ID()))
-}

@@ -22,7 +22,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/rollouts/recurring", h.saveRecurrence)
 	r.Get("/rollouts/recurring/{id}", h.showRecurrence)
 	r.Post("/rollouts/recurring/{id}", h.saveRecurrence)
-	r.Post("/rollouts/recurring/{id}/pause", h.pauseRecurrence)
-	r.Post("/rollouts/recurring/{id}/resume", h.resumeRecurrence)
-	r.Post("/rollouts/recurring/{id}/delete", h.deleteRecurrence)
+	r.Post("/rollouts/recurring/{id}/pause", page.Act(h.Recurring.Pause, recurrencesPath, "It is paused. Rollouts that it has planned are not touched."))
+	r.Post("/rollouts/recurring/{id}/resume", page.Act(h.Recurring.Resume, recurrencesPath, "It is active, and plans in your name."))
+	r.Post("/rollouts/recurring/{id}/delete", page.Act(h.Recurring.Delete, recurrencesPath, "The recurring rollout is deleted."))
 }

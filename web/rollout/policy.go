@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
 	"github.com/saltern/saltern/web/page"
@@ -13,9 +12,6 @@ import (
 const policyPath = "/settings/approvals"
 
 func (h Handlers) showRolloutPolicy(r *page.Request) error {
-	if err := r.Actor.Require(permit.EditSettings); err != nil {
-		return err
-	}
 	policy, err := h.Rollouts.Policy(r.Context())
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/web/page"
@@ -40,6 +41,6 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/rollouts/{id}/reboots", followUp(rollouts.PlanReboots))
 	r.Post("/rollouts/{id}/drop", h.dropFromRollout)
 	r.Post("/rollouts/{id}/settle", h.settleRollout)
-	r.Get("/settings/approvals", h.showRolloutPolicy)
+	r.Get("/settings/approvals", page.Needs(permit.EditSettings, h.showRolloutPolicy))
 	r.Post("/settings/approvals", h.saveRolloutPolicy)
 }

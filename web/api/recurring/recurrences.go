@@ -22,6 +22,8 @@ type RecurrenceDraft struct {
 	LeadHours int           `json:"lead_hours" doc:"How long before each opening to plan."`
 }
 
+func (d RecurrenceDraft) draft() recurring.Draft { return recurring.Draft(d) }
+
 // Recurrence is a recurring rollout.
 type Recurrence struct {
 	ID int64 `json:"id"`
@@ -77,12 +79,12 @@ type Handlers struct {
 func (h Handlers) Routes(r *api.Router) {
 	const all, one = "/api/recurrences", "/api/recurrences/{id}"
 	api.Add(r, api.Get(all, "list-recurrences", "List recurring rollouts"), h.listRecurrences)
-	api.Add(r, api.Post(all, "create-recurrence", "Create a recurring rollout").Created(), h.createRecurrence)
+	api.Add(r, api.Post(all, "create-recurrence", "Create a recurring rollout").Created(), api.Creating(h.Recurring.Create, RecurrenceDraft.draft, h.getRecurrence))
 	api.Add(r, api.Get(one, "get-recurrence", "Get a recurring rollout"), h.getRecurrence)
-	api.Add(r, api.Put(one, "update-recurrence", "Redefine a recurring rollout, and own it"), h.updateRecurrence)
-	api.Add(r, api.Post(one+"/pause", "pause-recurrence", "Pause a recurring rollout"), h.pauseRecurrence)
-	api.Add(r, api.Post(one+"/resume", "resume-recurrence", "Resume a recurring rollout, and own it"), h.resumeRecurrence)
-	api.Add(r, api.Delete(one, "delete-recurrence", "Delete a recurring rollout"), h.deleteRecurrence)
+	api.Add(r, api.Put(one, "update-recurrence", "Redefine a recurring rollout, and own it"), api.Updating(h.Recurring.Update, RecurrenceDraft.draft, h.getRecurrence))
+	api.Add(r, api.Post(one+"/pause", "pause-recurrence", "Pause a recurring rollout"), api.Doing(h.Recurring.Pause, h.getRecurrence))
+	api.Add(r, api.Post(one+"/resume", "resume-recurrence", "Resume a recurring rollout, and own it"), api.Doing(h.Recurring.Resume, h.getRecurrence))
+	api.Add(r, api.Delete(one, "delete-recurrence", "Delete a recurring rollout"), api.OnID(h.Recurring.Delete))
 }
 
 func (h Handlers) listRecurrences(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[RecurrenceList], error) {
@@ -93,37 +95,4 @@ func (h Handlers) listRecurrences(ctx context.Context, actor permit.Actor, _ *ap
 func (h Handlers) getRecurrence(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[Recurrence], error) {
 	found, err := h.Recurring.Get(ctx, actor, in.ID)
 	return api.RespondRevised(recurrenceOf(found), found.Fields(), err)
-}
-
-func (h Handlers) createRecurrence(ctx context.Context, actor permit.Actor, in *struct{ Body RecurrenceDraft }) (*api.Revised[Recurrence], error) {
-	id, err := h.Recurring.Create(ctx, actor, recurring.Draft(in.Body))
-	if err != nil {
-		return nil, err
-	}
-	return h.getRecurrence(ctx, actor, &api.ID{ID: id})
-}
-
-func (h Handlers) updateRecurrence(ctx context.Context, actor permit.Actor, in *api.WithID[RecurrenceDraft]) (*api.Revised[Recurrence], error) {
-	if err := h.Recurring.Update(ctx, actor, in.ID, recurring.Draft(in.Body)); err != nil {
-		return nil, err
-	}
-	return h.getRecurrence(ctx, actor, &api.ID{ID: in.ID})
-}
-
-func (h Handlers) pauseRecurrence(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[Recurrence], error) {
-	if err := h.Recurring.Pause(ctx, actor, in.ID); err != nil {
-		return nil, err
-	}
-	return h.getRecurrence(ctx, actor, in)
-}
-
-func (h Handlers) resumeRecurrence(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[Recurrence], error) {
-	if err := h.Recurring.Resume(ctx, actor, in.ID); err != nil {
-		return nil, err
-	}
-	return h.getRecurrence(ctx, actor, in)
-}
-
-func (h Handlers) deleteRecurrence(ctx context.Context, actor permit.Actor, in *api.ID) (*api.None, error) {
-	return nil, h.Recurring.Delete(ctx, actor, in.ID)
 }
