@@ -72,7 +72,7 @@ func (x *minionIndex) compileSearch(search string, lastKnown bool) ([]*condition
 }
 
 func (c *condition) compile() (test, error) {
-	name, value := c.term.field()
+	name, value := c.field()
 	match := searchedBy(name)
 	switch {
 	case c.system != "":
