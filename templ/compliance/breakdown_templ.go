@@ -199,7 +199,7 @@ func Verdict(title string, subject compliance.Subject, counts compliance.Counts)
 	})
 }
 
-func percentCell(counts compliance.Counts, link hostsLink) templ.Component {
+func percentCell(counts compliance.Counts, link HostsLink) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -302,7 +302,7 @@ func stateHeaders() templ.Component {
 	})
 }
 
-func stateCells(counts compliance.Counts, link hostsLink) templ.Component {
+func stateCells(counts compliance.Counts, link HostsLink) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

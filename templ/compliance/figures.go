@@ -47,11 +47,11 @@ func aboutPath(subject compliance.Subject, path string, pairs ...string) string 
 	return ui.Path(path, append([]string{"day", day, "group", group}, pairs...)...)
 }
 
-// hostsLink returns the path of the hosts behind a figure that are in some states, or for "" in any.
-type hostsLink func(states string) string
+// HostsLink returns the path of the hosts behind a figure that are in some states, or for "" in any.
+type HostsLink func(states string) string
 
 // HostsOf links to a subject's hosts in some states. pairs are further parameters.
-func HostsOf(subject compliance.Subject, pairs ...string) hostsLink {
+func HostsOf(subject compliance.Subject, pairs ...string) HostsLink {
 	path := aboutPath(subject, hostsPath, pairs...)
 	return func(states string) string {
 		switch {
@@ -70,7 +70,7 @@ func onDay(subject compliance.Subject, day compliance.Day) compliance.Subject {
 	return subject
 }
 
-func hostsOfSlice(subject compliance.Subject, by string, slice compliance.Slice) hostsLink {
+func hostsOfSlice(subject compliance.Subject, by string, slice compliance.Slice) HostsLink {
 	if by == compliance.ByGroup && subject.Group.ID == 0 {
 		return HostsOf(subject, "group", slice.Key)
 	}
@@ -122,7 +122,7 @@ func complianceLook(state compliance.State) ui.Look {
 	return ui.NewLook(state.Label(), shown(state).icon, shown(state).tone)
 }
 
-func stateBar(counts compliance.Counts, link hostsLink) []chart.Part {
+func stateBar(counts compliance.Counts, link HostsLink) []chart.Part {
 	var parts []chart.Part
 	var amounts []int
 	for _, state := range barOrder() {
