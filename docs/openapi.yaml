@@ -1999,6 +1999,20 @@ components:
         - total
         - exemptions
       type: object
+    ExemptionPreview:
+      additionalProperties: false
+      properties:
+        minion_ids:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        package:
+          type: string
+      required:
+        - package
+      type: object
     ExemptionRequest:
       additionalProperties: false
       properties:
@@ -2029,20 +2043,6 @@ components:
         - minion_ids
         - reason
         - last_day
-      type: object
-    ExemptionTrial:
-      additionalProperties: false
-      properties:
-        minion_ids:
-          items:
-            type: string
-          type:
-            - array
-            - "null"
-        package:
-          type: string
-      required:
-        - package
       type: object
     FactorProof:
       additionalProperties: false
@@ -4626,7 +4626,7 @@ components:
         - total
         - suggestions
       type: object
-    PatternTrial:
+    PatternPreview:
       additionalProperties: false
       properties:
         group:
@@ -5663,6 +5663,13 @@ components:
         - at_once
         - ready
       type: object
+    RolloutPreview:
+      additionalProperties: false
+      properties:
+        options:
+          $ref: "#/components/schemas/Options"
+          description: "Default: those that the rollout was created with."
+      type: object
     RolloutReason:
       additionalProperties: false
       properties:
@@ -5856,13 +5863,6 @@ components:
         - finished_at
         - minion_count
         - counts
-      type: object
-    RolloutTrial:
-      additionalProperties: false
-      properties:
-        options:
-          $ref: "#/components/schemas/Options"
-          description: "Default: those that the rollout was created with."
       type: object
     SaltCheck:
       additionalProperties: false
@@ -7355,7 +7355,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/ExemptionTrial"
+              $ref: "#/components/schemas/ExemptionPreview"
         required: true
       responses:
         "200":
@@ -8781,7 +8781,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/PatternTrial"
+              $ref: "#/components/schemas/PatternPreview"
         required: true
       responses:
         "200":
@@ -12425,7 +12425,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/RolloutTrial"
+              $ref: "#/components/schemas/RolloutPreview"
       responses:
         "200":
           content:

@@ -101,7 +101,7 @@ func NewLog(db *postgres.DB, now func() time.Time, copyTo *slog.Logger) *Log {
 }
 
 // Intend records an action before it is carried out, and returns the id to
-// Settle it by. If it fails, the action must not happen.
+// Finish it by. If it fails, the action must not happen.
 //
 // The intent is Open while this process runs, or while a scheduled task exists
 // whose subject is its JID or its rollout's id. Otherwise it is Interrupted, and
@@ -110,10 +110,10 @@ func (l *Log) Intend(ctx context.Context, conn postgres.Conn, actor permit.Actor
 	return l.insert(ctx, conn, l.now(), actor, action, Outcome{})
 }
 
-// Settle records the outcome of an intent. Only the first outcome counts: a
-// second Settle of the same intent waits for the first to commit, like a row lock.
-func (l *Log) Settle(ctx context.Context, conn postgres.Conn, intent int64, outcome Outcome) error {
-	if err := store.New(conn).Settle(ctx, store.SettleParams{
+// Finish records the outcome of an intent. Only the first outcome counts: a
+// second Finish of the same intent waits for the first to commit, like a row lock.
+func (l *Log) Finish(ctx context.Context, conn postgres.Conn, intent int64, outcome Outcome) error {
+	if err := store.New(conn).Finish(ctx, store.FinishParams{
 		At: l.now(), Settles: &intent, Outcome: new(string(outcome.Result)),
 		ResultCode: int32(outcome.Code), Message: postgres.Clip(outcome.Message, maxMessageBytes),
 	}); err != nil {

@@ -30,8 +30,8 @@ func TestAnEntryHoldsItsIntentAndFirstOutcome(t *testing.T) {
 	must(t, err)
 	now = now.Add(3 * time.Second)
 	outcome := audit.Failure(fault.New(fault.SaltFailed, "salt", "No answer."))
-	must(t, log.Settle(t.Context(), db, intent, outcome))
-	must(t, log.Settle(t.Context(), db, intent, audit.Success("too late")))
+	must(t, log.Finish(t.Context(), db, intent, outcome))
+	must(t, log.Finish(t.Context(), db, intent, audit.Success("too late")))
 
 	got := list(t, log, audit.Query{})
 	got[0].At = got[0].At.UTC()
@@ -110,7 +110,7 @@ func TestAnInterruptedIntentIsToldFromARunningOne(t *testing.T) {
 	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if alive.Settle(ended, db, lost, audit.Success("")) == nil {
+	if alive.Finish(ended, db, lost, audit.Success("")) == nil {
 		t.Fatal("settled without a connection")
 	}
 
@@ -121,7 +121,7 @@ func TestAnInterruptedIntentIsToldFromARunningOne(t *testing.T) {
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Open}), "key:running", "minion:followed", "rollout:7")
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Interrupted}), "key:outcome-lost", "key:crashed", "rollout:8")
 
-	must(t, alive.Settle(t.Context(), db, crash, audit.Success("")))
+	must(t, alive.Finish(t.Context(), db, crash, audit.Success("")))
 	wantResources(t, list(t, alive, audit.Query{Result: audit.Succeeded}), "key:crashed")
 }
 

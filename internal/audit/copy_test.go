@@ -86,7 +86,7 @@ func TestEachCommittedRecordIsCopiedOnce(t *testing.T) {
 	}
 	intent, err := log.Intend(t.Context(), db, admin(t), audit.Action{Resource: "while down", Args: map[string]any{"token": "x"}})
 	must(t, err)
-	must(t, log.Settle(t.Context(), db, intent, audit.Success("")))
+	must(t, log.Finish(t.Context(), db, intent, audit.Success("")))
 	stop := out.replica(t, db)
 	out.await(t, 23)
 	stop()

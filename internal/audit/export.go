@@ -44,7 +44,7 @@ func (e Export) Each(ctx context.Context, write func(Entry) error) error {
 	if err != nil {
 		outcome = Outcome{Failed, http.StatusInternalServerError, "Broke off after " + prose.Count(written, "row") + "."}
 	}
-	return errors.Join(err, e.log.Settle(context.WithoutCancel(ctx), e.log.db, e.intent, outcome))
+	return errors.Join(err, e.log.Finish(context.WithoutCancel(ctx), e.log.db, e.intent, outcome))
 }
 
 func (e Export) stream(ctx context.Context, write func(Entry) error) (written int, err error) {

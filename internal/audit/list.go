@@ -54,7 +54,7 @@ type Query struct {
 
 const (
 	entriesFrom = ` FROM audit_log a LEFT JOIN audit_log o ON o.settles = a.id`
-	// A task outlives the process that stored the intent, and will settle it.
+	// A task outlives the process that stored the intent, and will finish it.
 	resultSQL = `coalesce(o.outcome, a.outcome, CASE
 		WHEN EXISTS (SELECT FROM audit_leases l WHERE l.intent = a.id AND l.expires_at > now())
 		  OR EXISTS (SELECT FROM tasks t WHERE a.jid <> '' AND t.subject = a.jid

@@ -11,7 +11,7 @@ WITH stored AS (
 )
 SELECT id FROM stored;
 
--- name: Settle :exec
+-- name: Finish :exec
 INSERT INTO audit_log (at, settles, outcome, result_code, message)
 VALUES (@at, @settles, @outcome, @result_code, @message)
 ON CONFLICT (settles) DO NOTHING;
@@ -33,8 +33,8 @@ DELETE FROM audit_leases WHERE intent IN (
 -- name: DisownLeases :exec
 UPDATE audit_leases SET process = gen_random_uuid(), expires_at = least(expires_at, now()) WHERE intent = ANY(@abandoned::bigint[]);
 
--- name: SettleOrphans :execrows
--- An intent with a jid is settled by whoever follows that job. A kill only names its victim's.
+-- name: FinishOrphans :execrows
+-- An intent with a jid is finished by whoever follows that job. A kill only names its victim's.
 INSERT INTO audit_log (at, settles, outcome, result_code, message)
 SELECT @now::timestamptz, a.id, 'unknown', 500, @message::text FROM audit_leases l JOIN audit_log a ON a.id = l.intent
 WHERE l.expires_at < now() - @grace::interval AND (a.jid = '' OR a.action = 'job.kill') ORDER BY a.id

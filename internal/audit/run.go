@@ -22,7 +22,7 @@ const (
 	orphanMessage = "The process stopped, or lost the database, before it could record the outcome. This may or may not have happened."
 )
 
-// Run vouches for this process's open intents, ends those that nobody will settle,
+// Run vouches for this process's open intents, ends those that nobody will finish,
 // and copies records to the log stream if there is one, until ctx ends.
 func (l *Log) Run(ctx context.Context, signals *postgres.Signals, logger *slog.Logger) {
 	failed := func(err error) {
@@ -62,9 +62,9 @@ func (l *Log) keepLeases(ctx context.Context) error {
 	if err := queries.RenewLeases(ctx, store.RenewLeasesParams{Process: l.process, LeaseTime: background.LeaseTime}); err != nil {
 		return fmt.Errorf("renew the leases of open intents: %w", err)
 	}
-	ended, err := queries.SettleOrphans(ctx, store.SettleOrphansParams{Now: l.now(), Grace: grace, Message: orphanMessage})
+	ended, err := queries.FinishOrphans(ctx, store.FinishOrphansParams{Now: l.now(), Grace: grace, Message: orphanMessage})
 	if err != nil {
-		return fmt.Errorf("end the intents that nobody will settle: %w", err)
+		return fmt.Errorf("end the intents that nobody will finish: %w", err)
 	}
 	if ended == 0 {
 		return nil

@@ -146,7 +146,7 @@ func TestTheDatabaseAndGoHashAnyTextAlike(t *testing.T) {
 			intent, err := log.Intend(t.Context(), tx, actor, audit.Action{Name: text(), Resource: text(), Master: text(), JID: text(), ChangeReference: text(),
 				Minions: []string{text(), text()}[:random.IntN(3)], Args: map[string]any{text(): []any{text(), random.NormFloat64(), nil}}})
 			must(t, err)
-			must(t, log.Settle(t.Context(), tx, intent, audit.Success(text())))
+			must(t, log.Finish(t.Context(), tx, intent, audit.Success(text())))
 		}
 		return nil
 	}))
@@ -239,7 +239,7 @@ func TestConcurrentReplicasKeepOneChain(t *testing.T) {
 				} else if !errors.Is(err, changedMind) {
 					return err
 				}
-				if err := log.Settle(ctx, db, intent, audit.Success("")); err != nil {
+				if err := log.Finish(ctx, db, intent, audit.Success("")); err != nil {
 					return err
 				}
 				committed.Add(2)

@@ -105,7 +105,7 @@ func (s *Service) store(ctx context.Context, tx pgx.Tx, report Report, intent in
 	if report.Count(Failed) > 0 {
 		outcome.Result, outcome.Code = audit.Failed, http.StatusBadGateway
 	}
-	if err := s.Audit.Settle(ctx, tx, intent, outcome); err != nil {
+	if err := s.Audit.Finish(ctx, tx, intent, outcome); err != nil {
 		return err
 	}
 	return postgres.Signal(ctx, tx, Topic)

@@ -57,15 +57,15 @@ func (s *Service) SyncKeys(ctx context.Context, master string) ([]salt.Key, erro
 
 func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys []salt.Key) (changed bool, err error) {
 	// A key without a fingerprint moved while it was read. Its id stays as it was until the next listing.
-	unsettled := map[string]bool{}
+	unproven := map[string]bool{}
 	for _, key := range keys {
 		if key.Fingerprint == "" {
-			unsettled[key.ID] = true
+			unproven[key.ID] = true
 		}
 	}
 	var ids, buckets, fingerprints []string
 	for _, key := range keys {
-		if unsettled[key.ID] {
+		if unproven[key.ID] {
 			continue
 		}
 		ids = append(ids, postgres.Text(key.ID))
@@ -74,7 +74,7 @@ func (s *Service) storeKeys(ctx context.Context, tx pgx.Tx, master string, keys 
 	}
 	queries := store.New(tx)
 	deleted, err := queries.DeleteUnlistedKeys(ctx, store.DeleteUnlistedKeysParams{
-		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints, Unsettled: postgres.Texts(slices.Collect(maps.Keys(unsettled)))})
+		Master: master, Ids: ids, Buckets: buckets, Fingerprints: fingerprints, Unproven: postgres.Texts(slices.Collect(maps.Keys(unproven)))})
 	if err != nil {
 		return false, err
 	}

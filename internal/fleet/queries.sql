@@ -38,7 +38,7 @@ UPDATE masters SET keys_listed_at = @listed_at::timestamptz
 WHERE name = @master AND (keys_listed_at IS NULL OR keys_listed_at <= @listed_at::timestamptz);
 
 -- name: DeleteUnlistedKeys :execrows
-DELETE FROM minion_keys k WHERE master = @master AND k.id <> ALL(@unsettled::text[]) AND NOT EXISTS (
+DELETE FROM minion_keys k WHERE master = @master AND k.id <> ALL(@unproven::text[]) AND NOT EXISTS (
     SELECT FROM (SELECT unnest(@ids::text[]) AS id, unnest(@buckets::text[]) AS bucket,
                         unnest(@fingerprints::text[]) AS fingerprint) listed
     WHERE (listed.id, listed.bucket, listed.fingerprint) = (k.id, k.bucket, k.fingerprint));

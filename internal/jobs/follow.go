@@ -168,7 +168,7 @@ func masterReturn(record salt.Job) map[string]salt.Return {
 	return nil
 }
 
-// advance plans a job's next lookup and probe, or closes it and settles its audit entry.
+// advance plans a job's next lookup and probe, or closes it and finishes its audit entry.
 func (s *Service) advance(ctx context.Context, tx pgx.Tx, job *store.Job, asked time.Time) error {
 	tally, err := store.New(tx).Tally(ctx, store.TallyParams{JobRef: job.Ref, Since: asked.Add(-cacheLag)})
 	if err != nil {
@@ -199,16 +199,16 @@ func (s *Service) advance(ctx context.Context, tx pgx.Tx, job *store.Job, asked 
 	case tally.Unknown > 0 || tally.Succeeded == 0:
 		outcome.Result = audit.Unknown
 	}
-	return s.settleIntent(ctx, tx, job, outcome)
+	return s.finishIntent(ctx, tx, job, outcome)
 }
 
-func (s *Service) settleIntent(ctx context.Context, tx pgx.Tx, job *store.Job, outcome audit.Outcome) error {
+func (s *Service) finishIntent(ctx context.Context, tx pgx.Tx, job *store.Job, outcome audit.Outcome) error {
 	intent := job.AuditID
 	if intent == nil {
 		return nil
 	}
 	job.AuditID = nil
-	return s.audit.Settle(ctx, tx, *intent, outcome)
+	return s.audit.Finish(ctx, tx, *intent, outcome)
 }
 
 // probe asks the minions that have not returned whether they are still at work.

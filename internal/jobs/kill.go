@@ -61,7 +61,7 @@ func (s *Service) Kill(ctx context.Context, actor permit.Actor, name Name) (stri
 	answers, sendErr := killer.Kill(ctx, minions, job.JID)
 	killed := slicex.Filter(minions, func(id string) bool { return answers[id].Failure == nil && answers[id].Value })
 	outcome, killErr := judgeKill(killed, answers.Failed(), sendErr)
-	if err := s.audit.Settle(ctx, s.db, intent, outcome); err != nil {
+	if err := s.audit.Finish(ctx, s.db, intent, outcome); err != nil {
 		return "", err
 	}
 	if err := s.change(ctx, job.ref, func(tx pgx.Tx, row *store.Job) error {

@@ -267,7 +267,7 @@ func (s *Service) recordSendError(ctx context.Context, ref int64, minions []stri
 			status, outcome, message = Failed, audit.Failure(shown), "Not sent. "+message
 		}
 		job.LookAt, job.ProbeAt = nil, nil
-		return errors.Join(mark(ctx, tx, ref, minions, status, message), s.settleIntent(ctx, tx, job, outcome))
+		return errors.Join(mark(ctx, tx, ref, minions, status, message), s.finishIntent(ctx, tx, job, outcome))
 	})
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func (s *Service) runOn(ctx context.Context, r request, master string, results [
 		for _, attempt := range attempts {
 			attempt.judge(r.verb, before, listed, listErr)
 		}
-		if err := s.settleIntents(ctx, attempts); err != nil {
+		if err := s.finishIntents(ctx, attempts); err != nil {
 			return err
 		}
 		if err := s.forgetHidden(ctx, r, master, attempts); err != nil {
@@ -181,9 +181,9 @@ func (s *Service) intend(ctx context.Context, r request, held lock, results []*R
 	return intents, err
 }
 
-func (s *Service) settleIntents(ctx context.Context, attempts []attempt) error {
+func (s *Service) finishIntents(ctx context.Context, attempts []attempt) error {
 	err := inTransactions(ctx, s, attempts, func(tx pgx.Tx, a attempt) error {
-		return s.audit.Settle(ctx, tx, a.intent, a.auditOutcome())
+		return s.audit.Finish(ctx, tx, a.intent, a.auditOutcome())
 	})
 	if err != nil {
 		for _, a := range attempts {

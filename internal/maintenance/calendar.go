@@ -23,7 +23,7 @@ type Calendar struct {
 	Groups []Group
 }
 
-// Group is a group that a Reach can name.
+// Group is a group that a Binding can name.
 type Group struct {
 	ID int64
 	// Name is empty for an actor who may not list groups.
@@ -50,7 +50,7 @@ func (s *Service) Calendar(ctx context.Context, actor permit.Actor, chosen ...in
 	if calendar.Groups, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Group]); err != nil {
 		return Calendar{}, fmt.Errorf("list groups: %w", err)
 	}
-	known, err := s.sightOf(ctx, actor)
+	known, err := s.visibleGroupsOf(ctx, actor)
 	if err != nil {
 		return Calendar{}, err
 	}
@@ -76,8 +76,8 @@ func (c Calendar) Freeze(id int64) (Freeze, error) {
 }
 
 // GroupsOf returns the groups that a reach names.
-func (c Calendar) GroupsOf(reach Reach) []Group {
-	return slicex.Filter(c.Groups, func(g Group) bool { return slices.Contains(reach.GroupIDs, g.ID) })
+func (c Calendar) GroupsOf(binding Binding) []Group {
+	return slicex.Filter(c.Groups, func(g Group) bool { return slices.Contains(binding.GroupIDs, g.ID) })
 }
 
 // Forecast is an occurrence with what will disturb it.

@@ -33,7 +33,7 @@ type Draft struct {
 	DaysAfter int
 	// Opens and Closes are 24-hour times, such as 22:00.
 	Opens, Closes string
-	Reach
+	Binding
 }
 
 // WeekNames are the values of Draft.Week.
@@ -50,7 +50,7 @@ func weekName(week int) string {
 // Draft returns the draft that would save the window unchanged.
 func (w Window) Draft() Draft {
 	draft := Draft{Name: w.Name, Zone: w.Rule.Zone, Week: weekName(w.Rule.Week), DaysAfter: w.Rule.DaysAfter,
-		Opens: Clock(w.Rule.Opens), Closes: Clock(w.Rule.Closes), Reach: w.Reach}
+		Opens: Clock(w.Rule.Opens), Closes: Clock(w.Rule.Closes), Binding: w.Binding}
 	for _, day := range w.Rule.Weekdays {
 		draft.Weekdays = append(draft.Weekdays, strings.ToLower(day.String()))
 	}
@@ -79,7 +79,7 @@ func (d Draft) window() (Window, error) {
 	case d.DaysAfter > 0 && week == 0:
 		return invalid("Only a monthly window opens days after its weekday. For a weekly one, choose the weekday itself.")
 	}
-	return Window{Name: name, Rule: Rule{zone.String(), weekdays, weekNumbers()[week], d.DaysAfter, opens, closes}, Reach: d.normal()}, nil
+	return Window{Name: name, Rule: Rule{zone.String(), weekdays, weekNumbers()[week], d.DaysAfter, opens, closes}, Binding: d.normal()}, nil
 }
 
 func loadZone(name string) (*time.Location, error) {
@@ -119,7 +119,7 @@ type FreezeDraft struct {
 	Reason string
 	// From and Until are RFC 3339 times, or times such as 2027-12-20T18:00 on the clocks of Zone. An empty From is now.
 	From, Until, Zone string
-	Reach
+	Binding
 }
 
 // Location returns the zone that the freeze was entered in, or otherwise if it has none.
@@ -133,7 +133,7 @@ func (f Freeze) Location(otherwise *time.Location) *time.Location {
 // Draft returns the freeze as the clocks of its Location show it.
 func (f Freeze) Draft(otherwise *time.Location) FreezeDraft {
 	zone := f.Location(otherwise)
-	return FreezeDraft{f.Reason, f.From.In(zone).Format(localTime), f.Until.In(zone).Format(localTime), zone.String(), f.Reach}
+	return FreezeDraft{f.Reason, f.From.In(zone).Format(localTime), f.Until.In(zone).Format(localTime), zone.String(), f.Binding}
 }
 
 func (d FreezeDraft) freeze(now time.Time) (Freeze, error) {
@@ -163,7 +163,7 @@ func (d FreezeDraft) freeze(now time.Time) (Freeze, error) {
 	case d.Everyone && len(d.GroupIDs) > 0:
 		return invalid("Freeze either every minion or some groups, not both.")
 	}
-	return Freeze{Reason: reason, From: from, Until: until, Zone: d.Zone, Reach: d.normal()}, nil
+	return Freeze{Reason: reason, From: from, Until: until, Zone: d.Zone, Binding: d.normal()}, nil
 }
 
 func (d FreezeDraft) readTime(text string) (time.Time, error) {
@@ -182,11 +182,11 @@ func (d FreezeDraft) readTime(text string) (time.Time, error) {
 }
 
 // normal never has nil ids, which would be stored as NULL.
-func (r Reach) normal() Reach {
+func (r Binding) normal() Binding {
 	if r.Everyone {
-		return Reach{true, []int64{}}
+		return Binding{true, []int64{}}
 	}
-	return Reach{false, append([]int64{}, slices.Compact(slices.Sorted(slices.Values(r.GroupIDs)))...)}
+	return Binding{false, append([]int64{}, slices.Compact(slices.Sorted(slices.Values(r.GroupIDs)))...)}
 }
 
 func oneLine(text string, limit int) (line string, ok bool) {

@@ -21,7 +21,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 	action := audit.Action{Name: "window.create", Resource: "window:new"}
 	err = s.change(ctx, actor, &action, func(tx pgx.Tx) error {
 		w, err := draft.window()
-		if err := cmp.Or(err, checkGroups(ctx, tx, w.Reach, Reach{})); err != nil {
+		if err := cmp.Or(err, checkGroups(ctx, tx, w.Binding, Binding{})); err != nil {
 			return err
 		}
 		err = tx.QueryRow(ctx, "INSERT INTO windows (name, rule, everyone, group_ids) VALUES ($1, $2, $3, $4) RETURNING id",
@@ -44,7 +44,7 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draf
 			return err
 		}
 		w, err := draft.window()
-		if err := cmp.Or(err, checkGroups(ctx, tx, w.Reach, old.Reach)); err != nil {
+		if err := cmp.Or(err, checkGroups(ctx, tx, w.Binding, old.Binding)); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, "UPDATE windows SET name = $2, rule = $3, everyone = $4, group_ids = $5 WHERE id = $1",
@@ -99,7 +99,7 @@ func storeFailure(w Window, err error) error {
 }
 
 // checkGroups refuses a group that does not exist. A deleted one may stay, but not be added.
-func checkGroups(ctx context.Context, tx pgx.Tx, wanted, old Reach) error {
+func checkGroups(ctx context.Context, tx pgx.Tx, wanted, old Binding) error {
 	rows, _ := tx.Query(ctx, `SELECT wanted::text FROM unnest($1::bigint[]) wanted
 		WHERE NOT EXISTS (SELECT FROM groups WHERE id = wanted AND (deleted_at IS NULL OR id = ANY($2)))`, wanted.GroupIDs, old.GroupIDs)
 	unknown, err := pgx.CollectRows(rows, pgx.RowTo[string])

@@ -15,8 +15,8 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 )
 
-func weekly(name, weekday, opens, closes string, reach maintenance.Reach) maintenance.Draft {
-	return maintenance.Draft{Name: name, Zone: "UTC", Weekdays: []string{weekday}, Opens: opens, Closes: closes, Reach: reach}
+func weekly(name, weekday, opens, closes string, binding maintenance.Binding) maintenance.Draft {
+	return maintenance.Draft{Name: name, Zone: "UTC", Weekdays: []string{weekday}, Opens: opens, Closes: closes, Binding: binding}
 }
 
 func wantFault(t *testing.T, err error, kind fault.Kind, text string) {
@@ -62,22 +62,22 @@ func TestWhoIsBoundByWhat(t *testing.T) {
 
 	databases, err := env.Groups.Create(ctx, admin, group.Draft{Name: "databases", MinionIDs: []string{"db", "left"}})
 	apptest.Must(t, err)
-	onDatabases := maintenance.Reach{GroupIDs: []int64{databases.ID}}
+	onDatabases := maintenance.Binding{GroupIDs: []int64{databases.ID}}
 	nights := saved(windows.Create(ctx, admin, weekly("nights", "saturday", "22:00", "04:00", onDatabases)))
 	want("with a group's window", 0, saturday, saturday, always)
 	_, err = env.Groups.Update(ctx, admin, databases.ID, group.Draft{Name: "databases", MinionIDs: []string{"db"}})
 	apptest.Must(t, err)
 
-	early := saved(windows.Create(ctx, admin, weekly("early", "sunday", "02:00", "06:00", maintenance.Reach{})))
-	lunch := saved(windows.Create(ctx, admin, weekly("lunch", "monday", "11:00", "13:00", maintenance.Reach{})))
+	early := saved(windows.Create(ctx, admin, weekly("early", "sunday", "02:00", "06:00", maintenance.Binding{})))
+	lunch := saved(windows.Create(ctx, admin, weekly("lunch", "monday", "11:00", "13:00", maintenance.Binding{})))
 	want("with windows that bind nobody", 0, saturday, always, always)
 	want("with a chosen window", early, "10 02:00-10 04:00", "10 02:00-10 06:00", "10 02:00-10 06:00")
 	want("with a chosen window that is open", lunch, "never", "4 12:00-4 13:00", "4 12:00-4 13:00")
 	want("with a chosen window that is gone", 999, "never", "never", "never")
 
-	freeze := saved(windows.CreateFreeze(ctx, admin, maintenance.FreezeDraft{Reason: "audit", From: "2027-01-10T01:00", Until: "2027-01-10T02:00", Zone: "Europe/Berlin", Reach: maintenance.Reach{Everyone: true}}))
+	freeze := saved(windows.CreateFreeze(ctx, admin, maintenance.FreezeDraft{Reason: "audit", From: "2027-01-10T01:00", Until: "2027-01-10T02:00", Zone: "Europe/Berlin", Binding: maintenance.Binding{Everyone: true}}))
 	want("with a freeze in the window", 0, "9 22:00-10 00:00", "4 12:00-10 00:00", "4 12:00-10 00:00")
-	longer := maintenance.FreezeDraft{Reason: "audit", From: "2027-01-01T00:00:00Z", Until: "2027-01-16T23:00:00Z", Reach: onDatabases}
+	longer := maintenance.FreezeDraft{Reason: "audit", From: "2027-01-01T00:00:00Z", Until: "2027-01-16T23:00:00Z", Binding: onDatabases}
 	apptest.Must(t, windows.UpdateFreeze(ctx, admin, freeze, longer))
 	want("with a group's freeze", 0, "16 23:00-17 04:00", always, always)
 
@@ -91,7 +91,7 @@ func TestWhoIsBoundByWhat(t *testing.T) {
 	wantFault(t, windows.Update(ctx, admin, lunch, weekly("lunch", "monday", "11:00", "13:00", onDatabases)), fault.Invalid, "no group")
 
 	apptest.Must(t, windows.DeleteFreeze(ctx, admin, freeze))
-	apptest.Must(t, windows.Update(ctx, admin, early, weekly("early", "sunday", "02:00", "06:00", maintenance.Reach{Everyone: true})))
+	apptest.Must(t, windows.Update(ctx, admin, early, weekly("early", "sunday", "02:00", "06:00", maintenance.Binding{Everyone: true})))
 	want("with two windows that overlap", 0, "9 22:00-10 06:00", "10 02:00-10 06:00", "10 02:00-10 06:00")
 }
 
@@ -99,7 +99,7 @@ func TestChangesAreCheckedAndAudited(t *testing.T) {
 	t.Parallel()
 	env := apptest.Start(t, apptest.Options{Stopped: true, Console: func(o *app.Options) { o.Now = monday }})
 	ctx, admin, operator := t.Context(), env.User(t, permit.Admin), env.User(t, "operator")
-	good := weekly("Nights", "saturday", "22:00", "04:00", maintenance.Reach{})
+	good := weekly("Nights", "saturday", "22:00", "04:00", maintenance.Binding{})
 	id, err := env.Windows.Create(ctx, admin, good)
 	apptest.Must(t, err)
 	spoilers := map[string]func(*maintenance.Draft){
@@ -122,7 +122,7 @@ func TestChangesAreCheckedAndAudited(t *testing.T) {
 		spoil(&draft)
 		wantFault(t, env.Windows.Update(ctx, admin, id, draft), fault.Invalid, text)
 	}
-	_, err = env.Windows.Create(ctx, admin, weekly("NIGHTS", "monday", "01:00", "02:00", maintenance.Reach{}))
+	_, err = env.Windows.Create(ctx, admin, weekly("NIGHTS", "monday", "01:00", "02:00", maintenance.Binding{}))
 	wantFault(t, err, fault.Conflict, "already a window called NIGHTS")
 	wantFault(t, env.Windows.Update(ctx, admin, id+9, good), fault.NotFound, "no such window")
 	wantFault(t, env.Windows.Delete(ctx, operator, id), fault.Forbidden, "edit:settings")
@@ -140,7 +140,7 @@ func TestChangesAreCheckedAndAudited(t *testing.T) {
 		"within 10 years":     func(d *maintenance.FreezeDraft) { d.Until = "2207-01-04T12:00" },
 		"at least one group":  func(d *maintenance.FreezeDraft) { d.Everyone = false },
 	} {
-		draft := maintenance.FreezeDraft{Reason: "audit", From: "2027-01-01T00:00", Until: "2027-02-01T00:00", Zone: "UTC", Reach: maintenance.Reach{Everyone: true}}
+		draft := maintenance.FreezeDraft{Reason: "audit", From: "2027-01-01T00:00", Until: "2027-02-01T00:00", Zone: "UTC", Binding: maintenance.Binding{Everyone: true}}
 		spoil(&draft)
 		_, err := env.Windows.CreateFreeze(ctx, admin, draft)
 		wantFault(t, err, fault.Invalid, text)
@@ -155,7 +155,7 @@ func TestAWindowInUseIsNotDeleted(t *testing.T) {
 	ctx, admin, operator := t.Context(), env.User(t, permit.Admin), env.User(t, "operator")
 	changed := env.Signals.Subscribe(ctx, maintenance.Topic)
 	farOff := env.Now().UTC().AddDate(0, 0, 3).Weekday().String()
-	id, err := env.Windows.Create(ctx, admin, weekly("Nights", farOff, "22:00", "04:00", maintenance.Reach{}))
+	id, err := env.Windows.Create(ctx, admin, weekly("Nights", farOff, "22:00", "04:00", maintenance.Binding{}))
 	apptest.Must(t, err)
 	apptest.Eventually(t, "the signal", func() bool { return len(changed) > 0 })
 	waiting, err := env.Rollouts.CreateFrom(ctx, operator, rollout.Draft{Minions: apptest.Names("db"), Options: rollout.Options{WindowID: id}}, nil)

@@ -19,7 +19,7 @@ func (s *Service) CreateFreeze(ctx context.Context, actor permit.Actor, draft Fr
 	action := audit.Action{Name: "freeze.create", Resource: "freeze:new"}
 	err = s.change(ctx, actor, &action, func(tx pgx.Tx) error {
 		f, err := draft.freeze(s.Now())
-		if err := cmp.Or(err, checkGroups(ctx, tx, f.Reach, Reach{})); err != nil {
+		if err := cmp.Or(err, checkGroups(ctx, tx, f.Binding, Binding{})); err != nil {
 			return err
 		}
 		if err := tx.QueryRow(ctx, "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids, zone) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id",
@@ -41,7 +41,7 @@ func (s *Service) UpdateFreeze(ctx context.Context, actor permit.Actor, id int64
 			return err
 		}
 		f, err := draft.freeze(s.Now())
-		if err := cmp.Or(err, checkGroups(ctx, tx, f.Reach, old.Reach)); err != nil {
+		if err := cmp.Or(err, checkGroups(ctx, tx, f.Binding, old.Binding)); err != nil {
 			return err
 		}
 		action.Args = map[string]any{"old": old.facts(), "new": f.facts()}

@@ -62,7 +62,7 @@ func NextOpenings(ctx context.Context, conn postgres.Conn, refs []int64, chosen 
 	return openings, nil
 }
 
-func (r Reach) binds(groups []int64) bool {
+func (r Binding) binds(groups []int64) bool {
 	return r.Everyone || slices.ContainsFunc(r.GroupIDs, func(id int64) bool { return slices.Contains(groups, id) })
 }
 

@@ -31,8 +31,8 @@ func NewService(db *postgres.DB, log *audit.Log, now func() time.Time, snapshot 
 	return &Service{DB: db, Audit: log, Now: now, fleet: snapshot, findUses: findUses}
 }
 
-// Reach says which minions something binds. A group that is deleted goes on binding its last members.
-type Reach struct {
+// Binding says which minions something binds. A group that is deleted goes on binding its last members.
+type Binding struct {
 	Everyone bool
 	GroupIDs []int64
 }
@@ -42,7 +42,7 @@ type Window struct {
 	ID   int64
 	Name string
 	Rule Rule
-	Reach
+	Binding
 }
 
 // Freeze is a time in which the minions that it binds do not start, window or not.
@@ -52,7 +52,7 @@ type Freeze struct {
 	From, Until time.Time
 	// Zone is the one that it was entered in, or empty if that is not known.
 	Zone string
-	Reach
+	Binding
 }
 
 // Windows returns every window, by name. A user is shown only those in their Calendar.

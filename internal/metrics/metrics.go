@@ -51,8 +51,8 @@ func (s *Service) Read(ctx context.Context) *Snapshot {
 	}
 	read.gauge("database_up", "1 if this scrape could read the database.", up, nil)
 	pool := s.db.Stat()
-	read.gauge("database_connections_in_use", "This process'read busy database connections.", float64(pool.AcquiredConns()), nil)
-	read.gauge("database_connections_max", "The size of this process'read connection pool.", float64(pool.MaxConns()), nil)
+	read.gauge("database_connections_in_use", "This process's busy database connections.", float64(pool.AcquiredConns()), nil)
+	read.gauge("database_connections_max", "The size of this process's connection pool.", float64(pool.MaxConns()), nil)
 	for name, master := range s.masters {
 		read.addTraffic(name, master.Traffic())
 	}

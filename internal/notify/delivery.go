@@ -112,7 +112,7 @@ func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) er
 			d.ID, id, d.Kind, d.Title, d.Text, d.Path, d.Error, postgres.Texts(d.Reached)); err != nil {
 			return err
 		}
-		if err := s.audit.Settle(ctx, tx, intent, outcome); err != nil {
+		if err := s.audit.Finish(ctx, tx, intent, outcome); err != nil {
 			return err
 		}
 		return postgres.Signal(ctx, tx, Topic)

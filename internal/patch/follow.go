@@ -205,7 +205,7 @@ func (s *Service) collect(ctx context.Context, job store.ScanJob, replies []repl
 		if err := store.New(tx).DeleteJob(ctx, job.Jid); err != nil || job.AuditID == 0 {
 			return err
 		}
-		return s.Audit.Settle(ctx, tx, job.AuditID, outcomeOf(job))
+		return s.Audit.Finish(ctx, tx, job.AuditID, outcomeOf(job))
 	})
 }
 

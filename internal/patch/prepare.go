@@ -120,7 +120,7 @@ func (s *Service) sendState(ctx context.Context, actor permit.Actor, job store.S
 		return shown
 	}
 	// Only the first outcome counts, so this one stands when the job is abandoned.
-	if err := s.Audit.Settle(ctx, s.DB, job.AuditID, audit.Failure(shown)); err != nil {
+	if err := s.Audit.Finish(ctx, s.DB, job.AuditID, audit.Failure(shown)); err != nil {
 		return err
 	}
 	return cmp.Or(s.abandon(ctx, job, fault.From(shown).Message), shown)
@@ -138,11 +138,11 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 			progress.Failed = append(progress.Failed, given.ID)
 		}
 		if run.Failure != nil && run.Failure.Busy() {
-			settled, err := s.retrySoon(ctx, job.Kind, given.Ref)
+			handled, err := s.retrySoon(ctx, job.Kind, given.Ref)
 			if err != nil {
 				return fmt.Errorf("put off a %s: %w", job.Kind, err)
 			}
-			if problem = "The minion was busy with a state run, such as a highstate."; settled {
+			if problem = "The minion was busy with a state run, such as a highstate."; handled {
 				continue
 			}
 		}

@@ -155,7 +155,7 @@ func (r Recurrence) CheckEditor(actor permit.Actor) error {
 func (r Recurrence) next(now time.Time, freezes []maintenance.Freeze) *Next {
 	earliest := now
 	for occurrence := range r.Rule.Occurrences(now) {
-		if _, settled := r.resultOf(occurrence); !settled {
+		if _, known := r.resultOf(occurrence); !known {
 			plansAt := slices.MaxFunc([]time.Time{r.dueAt(occurrence), earliest}, time.Time.Compare)
 			return &Next{plansAt, occurrence.Opening, maintenance.Overlapping(freezes, occurrence.Opening)}
 		}

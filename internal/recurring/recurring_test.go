@@ -218,13 +218,13 @@ func TestFreezes(t *testing.T) {
 	ctx, id := t.Context(), f.create(f.operator, f.draft("All", "*"))
 	databases, err := f.Groups.Create(ctx, f.admin, group.Draft{Name: "databases", Search: "db*"})
 	apptest.Must(t, err)
-	freeze := func(from, until time.Duration, reach maintenance.Reach) int64 {
-		id, err := f.Windows.CreateFreeze(ctx, f.admin, maintenance.FreezeDraft{Reason: "Year end", Reach: reach,
+	freeze := func(from, until time.Duration, binding maintenance.Binding) int64 {
+		id, err := f.Windows.CreateFreeze(ctx, f.admin, maintenance.FreezeDraft{Reason: "Year end", Binding: binding,
 			From: f.opens.Add(from).Format(time.RFC3339), Until: f.opens.Add(until).Format(time.RFC3339)})
 		apptest.Must(t, err)
 		return id
 	}
-	everyone := maintenance.Reach{Everyone: true}
+	everyone := maintenance.Binding{Everyone: true}
 	freeze(0, 4*time.Hour, everyone)
 	for _, offset := range []time.Duration{-time.Hour, time.Hour, 5 * time.Hour} {
 		wantText(t, f.at(offset, id).Results[0].Message, "a freeze covers this opening (Year end)")
@@ -239,7 +239,7 @@ func TestFreezes(t *testing.T) {
 	f.wantMinions(f.at(week-time.Hour, id).Results[0].RolloutID, "db1 web1 web2")
 
 	freeze(2*week, 2*week+3*time.Hour, everyone)
-	freeze(2*week, 3*week, maintenance.Reach{GroupIDs: []int64{databases.ID}})
+	freeze(2*week, 3*week, maintenance.Binding{GroupIDs: []int64{databases.ID}})
 	result := f.at(2*week-time.Hour, id).Results[0]
 	f.wantMinions(result.RolloutID, "web1 web2")
 	wantText(t, result.Message, "Left out 1 of 3 minions")

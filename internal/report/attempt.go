@@ -115,7 +115,7 @@ func (s *Service) finish(ctx context.Context, tx pgx.Tx, a attempt, ended result
 	if ended.outcome != Sent {
 		outcome = audit.Outcome{Result: audit.Failed, Code: int(fault.From(ended.fault()).Kind), Message: message}
 	}
-	if err := s.Audit.Settle(ctx, tx, a.intent, outcome); err != nil {
+	if err := s.Audit.Finish(ctx, tx, a.intent, outcome); err != nil {
 		return err
 	}
 	return postgres.Signal(ctx, tx, Topic)

@@ -128,7 +128,7 @@ func (e *Export) Write(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		outcome = audit.Outcome{Result: audit.Failed, Code: http.StatusInternalServerError, Message: "Broke off after " + e.written() + "."}
 	}
-	return errors.Join(err, e.service.Audit.Settle(context.WithoutCancel(ctx), e.service.DB, e.intent, outcome))
+	return errors.Join(err, e.service.Audit.Finish(context.WithoutCancel(ctx), e.service.DB, e.intent, outcome))
 }
 
 func (e *Export) written() string {

@@ -29,7 +29,7 @@ func (b bench) freeze(t *testing.T, until time.Time, ids ...string) {
 	admin := b.User(t, permit.Admin)
 	frozen, err := b.Groups.Create(t.Context(), admin, group.Draft{Name: "frozen", MinionIDs: ids})
 	apptest.Must(t, err)
-	_, err = b.Windows.CreateFreeze(t.Context(), admin, maintenance.FreezeDraft{Reason: "Stocktake", Reach: maintenance.Reach{GroupIDs: []int64{frozen.ID}},
+	_, err = b.Windows.CreateFreeze(t.Context(), admin, maintenance.FreezeDraft{Reason: "Stocktake", Binding: maintenance.Binding{GroupIDs: []int64{frozen.ID}},
 		From: b.Now().Add(-time.Hour).Format(time.RFC3339), Until: until.Format(time.RFC3339)})
 	apptest.Must(t, err)
 }

@@ -151,7 +151,7 @@ func (t *transaction) tallyJob(ctx context.Context, counts store.TallyJobParams)
 	if err != nil || job.Succeeded+job.Failed+job.Unknown < job.Awaited {
 		return err
 	}
-	return t.Audit.Settle(ctx, t.tx, job.AuditID,
+	return t.Audit.Finish(ctx, t.tx, job.AuditID,
 		outcomeOf(map[string]int{"succeeded": int(job.Succeeded), "failed": int(job.Failed), "unknown": int(job.Unknown)}, job.Failed > 0))
 }
 

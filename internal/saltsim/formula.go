@@ -41,14 +41,14 @@ func (m *Master) beginFormula(t *task, sls, id string) state {
 	s := state{id: id, module: formulaModule, function: functions[sls]}
 	switch name := s.module + "." + s.function; {
 	case !h.Synced:
-		s.finish = settled(outcome{result: false,
+		s.finish = atOnce(outcome{result: false,
 			comment: fmt.Sprintf("State '%s' was not found in SLS '%s'\nReason: '%[1]s' is not available.\n", name, sls)})
 	case sls == "patch.setup":
-		s.finish = settled(outcome{result: true, comment: "The patching modules are loaded", saltern: h.formulaFacts(nil, "")})
+		s.finish = atOnce(outcome{result: true, comment: "The patching modules are loaded", saltern: h.formulaFacts(nil, "")})
 	case sls == "patch.hook":
 		s.finish = m.beginHook(t)
 	case h.Behaviour == UnsupportedOS:
-		s.finish = settled(outcome{result: false, comment: h.unsupportedReason()})
+		s.finish = atOnce(outcome{result: false, comment: h.unsupportedReason()})
 	case sls == "patch.refresh":
 		s.finish = func() outcome { return m.refreshState(t) }
 	case sls == "patch.reboot":
@@ -188,7 +188,7 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 	if !t.IsDryRun() && why.code != "repeat" && why.code != "bad_request" {
 		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment, notes: notes})
 	}
-	return settled(outcome{result: false, comment: comment, saltern: facts})
+	return atOnce(outcome{result: false, comment: comment, saltern: facts})
 }
 
 // planApply works out what a run would change, or why it cannot.
@@ -227,9 +227,9 @@ func (m *Master) beginApply(t *task) func() outcome {
 	}
 	switch {
 	case t.IsDryRun() && len(changes) == 0:
-		return settled(outcome{result: true, comment: "There is nothing to install.", saltern: facts})
+		return atOnce(outcome{result: true, comment: "There is nothing to install.", saltern: facts})
 	case t.IsDryRun():
-		return settled(outcome{comment: countPackages(changes) + " would change.", changes: changes, saltern: facts})
+		return atOnce(outcome{comment: countPackages(changes) + " would change.", changes: changes, saltern: facts})
 	}
 	runID := m.openRun(t, "apply", o)
 	m.noteChange(t.entry, Change{Kind: ChangeApply, Minion: h.ID, Detail: o.RunID, Packages: changes})
@@ -263,7 +263,7 @@ func (m *Master) beginReboot(t *task) func() outcome {
 	case why.code != "":
 		return m.decline(t, "reboot", o, why)
 	case t.IsDryRun():
-		return settled(outcome{comment: "The host would reboot.", saltern: h.formulaFacts(nil, "")})
+		return atOnce(outcome{comment: "The host would reboot.", saltern: h.formulaFacts(nil, "")})
 	}
 	m.openRun(t, "reboot", o)
 	m.noteTask(t, ChangeReboot, o.RunID)
@@ -275,7 +275,7 @@ func (m *Master) beginReboot(t *task) func() outcome {
 			}
 		})
 	}
-	return settled(outcome{result: true, comment: "The host reboots in one minute.", saltern: h.formulaFacts(nil, "")})
+	return atOnce(outcome{result: true, comment: "The host reboots in one minute.", saltern: h.formulaFacts(nil, "")})
 }
 
 // openRun records a run as running and returns its id.
@@ -296,8 +296,8 @@ func (m *Master) closeRun(h *host, id string, ending Run) {
 	}
 }
 
-// settleRuns closes the runs that were open when the machine went down.
-func (m *Master) settleRuns(h *host) {
+// closeOpenRuns closes the runs that were open when the machine went down.
+func (m *Master) closeOpenRuns(h *host) {
 	for _, run := range h.Runs {
 		switch {
 		case run.State != "running":

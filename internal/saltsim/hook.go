@@ -24,7 +24,7 @@ func (m *Master) beginHook(t *task) func() outcome {
 	facts := h.formulaFacts(nil, "")
 	facts["hook_states"] = 1
 	if t.IsDryRun() {
-		return settled(outcome{comment: "The hook " + sls + " would run 1 state.", saltern: facts})
+		return atOnce(outcome{comment: "The hook " + sls + " would run 1 state.", saltern: facts})
 	}
 	runID := m.openRun(t, "hook", o)
 	m.noteTask(t, ChangeState, sls)

@@ -133,7 +133,7 @@ func (m *Master) powerOff(h *host) {
 	for _, t := range slices.Clone(h.tasks) {
 		m.abandon(t, false)
 	}
-	m.settleRuns(h)
+	m.closeOpenRuns(h)
 	h.recentJIDs, h.missed = nil, nil
 }
 

@@ -67,7 +67,7 @@ func (m *Master) copyModules(t *task) []state {
 		if !h.Synced {
 			copied = outcome{comment: "The files are set to be copied"}
 		}
-		return []state{{"saltern-copy-program", "file", "recurse", settled(copied)}}
+		return []state{{"saltern-copy-program", "file", "recurse", atOnce(copied)}}
 	}
 	return nil
 }

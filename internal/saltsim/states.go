@@ -24,7 +24,7 @@ type state struct {
 	finish               func() outcome
 }
 
-func settled(o outcome) func() outcome { return func() outcome { return o } }
+func atOnce(o outcome) func() outcome { return func() outcome { return o } }
 
 func isStateFunction(function string) bool {
 	return function == "state.apply" || function == "state.sls" || function == "state.highstate"
@@ -130,10 +130,10 @@ func (m *Master) beginState(t *task, sls string) state {
 	succeeds, custom := t.host.States[sls]
 	switch {
 	case custom && t.IsDryRun():
-		return state{id, "cmd", "run", settled(outcome{comment: `Command "` + id + `" would have been executed`})}
+		return state{id, "cmd", "run", atOnce(outcome{comment: `Command "` + id + `" would have been executed`})}
 	case custom:
 		m.noteTask(t, ChangeState, sls)
-		return state{id, "cmd", "run", settled(outcome{result: succeeds, comment: `Command "` + id + `" run`})}
+		return state{id, "cmd", "run", atOnce(outcome{result: succeeds, comment: `Command "` + id + `" run`})}
 	case t.host.SiteFormula:
 		return state{id, "pkg", "uptodate", m.beginUptodate(t)}
 	}
@@ -151,12 +151,12 @@ func (m *Master) beginUptodate(t *task) func() outcome {
 	}
 	switch {
 	case len(preview) == 0:
-		return settled(outcome{result: true, comment: "System is already up-to-date"})
+		return atOnce(outcome{result: true, comment: "System is already up-to-date"})
 	case t.IsDryRun():
-		return settled(outcome{comment: "System update will be performed", changes: preview})
+		return atOnce(outcome{comment: "System update will be performed", changes: preview})
 	}
 	if len(h.names(func(p Package) bool { return p.HalfConfigured && p.hasUpdate() })) > 0 {
-		return settled(outcome{result: false, comment: "Problem encountered upgrading packages. Additional info follows:\n\n" +
+		return atOnce(outcome{result: false, comment: "Problem encountered upgrading packages. Additional info follows:\n\n" +
 			"E: dpkg was interrupted, you must manually run 'dpkg --configure -a' to correct the problem."})
 	}
 	t.interrupt = func() { m.cutOff(h, changes) }

@@ -679,7 +679,7 @@ func runReview(page RunPage, number int, review jobs.Review) templ.Component {
 			}
 		}
 		if call.Client.Family() == callformat.Local {
-			templ_7745c5c3_Err = runReach(number, review).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = runTargets(number, review).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -825,7 +825,7 @@ func runValue(label, prefix string, value any) templ.Component {
 	})
 }
 
-func runReach(number int, review jobs.Review) templ.Component {
+func runTargets(number int, review jobs.Review) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

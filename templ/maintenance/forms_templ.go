@@ -83,7 +83,7 @@ func Window(form WindowForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = reachFields(form.Calendar, form.Saved.Reach, form.Draft.Reach,
+				templ_7745c5c3_Err = bindingFields(form.Calendar, form.Saved.Binding, form.Draft.Binding,
 					"A minion that several windows bind may start in any of them. With nothing ticked, it binds only rollouts that choose it.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -645,7 +645,7 @@ func Freeze(form FreezeForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = reachFields(form.Calendar, form.Saved.Reach, form.Draft.Reach, "Tick every minion, or some groups. Minions that have started will finish.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = bindingFields(form.Calendar, form.Saved.Binding, form.Draft.Binding, "Tick every minion, or some groups. Minions that have started will finish.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -679,9 +679,9 @@ func Freeze(form FreezeForm) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				var templ_7745c5c3_Var31 string
-				templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs("It binds " + BoundInWords(form.Calendar, form.Saved.Reach) + ". Rollouts that wait only for it start at once.")
+				templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs("It binds " + BoundInWords(form.Calendar, form.Saved.Binding) + ". Rollouts that wait only for it start at once.")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/forms.templ`, Line: 107, Col: 117}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/forms.templ`, Line: 107, Col: 119}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var31))
 				if templ_7745c5c3_Err != nil {
@@ -758,8 +758,8 @@ func zoneField(zone string) templ.Component {
 	})
 }
 
-// reachFields offers a deleted group only where it is already saved.
-func reachFields(calendar maintenance.Calendar, saved, typed maintenance.Reach, hint string) templ.Component {
+// bindingFields offers a deleted group only where it is already saved.
+func bindingFields(calendar maintenance.Calendar, saved, typed maintenance.Binding, hint string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -832,9 +832,9 @@ func reachFields(calendar maintenance.Calendar, saved, typed maintenance.Reach, 
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var38 string
-				templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(groupInReach(group))
+				templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(boundGroup(group))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/forms.templ`, Line: 130, Col: 45}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/forms.templ`, Line: 130, Col: 43}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var38))
 				if templ_7745c5c3_Err != nil {

@@ -52,13 +52,13 @@ func OpeningIn(zone *time.Location, opening maintenance.Opening) string {
 }
 
 // BoundInWords says which minions a window or a freeze binds.
-func BoundInWords(calendar maintenance.Calendar, reach maintenance.Reach) string {
+func BoundInWords(calendar maintenance.Calendar, binding maintenance.Binding) string {
 	var names []string
-	for _, group := range calendar.GroupsOf(reach) {
-		names = append(names, groupInReach(group))
+	for _, group := range calendar.GroupsOf(binding) {
+		names = append(names, boundGroup(group))
 	}
 	switch {
-	case reach.Everyone:
+	case binding.Everyone:
 		return "every minion"
 	case len(names) == 0:
 		return "only rollouts that choose it"
@@ -66,15 +66,15 @@ func BoundInWords(calendar maintenance.Calendar, reach maintenance.Reach) string
 	return strings.Join(names, ", ")
 }
 
-func groupInReach(group maintenance.Group) string {
+func boundGroup(group maintenance.Group) string {
 	if group.Deleted {
 		return "the last members of " + group.Name
 	}
 	return group.Name
 }
 
-func namesDeletedGroup(calendar maintenance.Calendar, reach maintenance.Reach) bool {
-	return slices.ContainsFunc(calendar.GroupsOf(reach), func(group maintenance.Group) bool { return group.Deleted })
+func namesDeletedGroup(calendar maintenance.Calendar, binding maintenance.Binding) bool {
+	return slices.ContainsFunc(calendar.GroupsOf(binding), func(group maintenance.Group) bool { return group.Deleted })
 }
 
 // FreezeLook says how much of an opening a freeze takes.
@@ -98,7 +98,7 @@ func FreezeDuring(calendar maintenance.Calendar, freeze maintenance.Freeze, open
 		text += ", until " + freeze.Until.In(opening.Start.Location()).Format("15:04 MST")
 	}
 	if !freeze.Everyone {
-		text += ", for " + BoundInWords(calendar, freeze.Reach)
+		text += ", for " + BoundInWords(calendar, freeze.Binding)
 	}
 	return text
 }

@@ -147,9 +147,9 @@ func Windows(calendar maintenance.Calendar) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var7 string
-			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs("Binds " + BoundInWords(calendar, saved.Reach))
+			templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs("Binds " + BoundInWords(calendar, saved.Binding))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/windows.templ`, Line: 34, Col: 77}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/windows.templ`, Line: 34, Col: 79}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 			if templ_7745c5c3_Err != nil {
@@ -159,7 +159,7 @@ func Windows(calendar maintenance.Calendar) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = deletedGroupBadge(calendar, saved.Reach).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = deletedGroupBadge(calendar, saved.Binding).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -214,7 +214,7 @@ func Windows(calendar maintenance.Calendar) templ.Component {
 	})
 }
 
-func deletedGroupBadge(calendar maintenance.Calendar, reach maintenance.Reach) templ.Component {
+func deletedGroupBadge(calendar maintenance.Calendar, binding maintenance.Binding) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -231,7 +231,7 @@ func deletedGroupBadge(calendar maintenance.Calendar, reach maintenance.Reach) t
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if namesDeletedGroup(calendar, reach) {
+		if namesDeletedGroup(calendar, binding) {
 			templ_7745c5c3_Err = ui.Badge(ui.NewLook("Group deleted", ui.IconAlert, ui.Warn)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -355,15 +355,15 @@ func freezeTable(calendar maintenance.Calendar) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var17 string
-				templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(BoundInWords(calendar, freeze.Reach) + " ")
+				templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(BoundInWords(calendar, freeze.Binding) + " ")
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/windows.templ`, Line: 67, Col: 49}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/maintenance/windows.templ`, Line: 67, Col: 51}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = deletedGroupBadge(calendar, freeze.Reach).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = deletedGroupBadge(calendar, freeze.Binding).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -468,9 +468,9 @@ func nextWindows(calendar maintenance.Calendar) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var18 string
-				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(maintenanceview.BoundInWords(calendar, freeze.Reach))
+				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(maintenanceview.BoundInWords(calendar, freeze.Binding))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/overview/overview.templ`, Line: 115, Col: 132}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/overview/overview.templ`, Line: 115, Col: 134}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 				if templ_7745c5c3_Err != nil {
@@ -579,9 +579,9 @@ func nextWindow(calendar maintenance.Calendar, next nextOpening) templ.Component
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var22 string
-		templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(maintenanceview.BoundInWords(calendar, next.window.Reach))
+		templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(maintenanceview.BoundInWords(calendar, next.window.Binding))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/overview/overview.templ`, Line: 142, Col: 138}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templ/overview/overview.templ`, Line: 142, Col: 140}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var22))
 		if templ_7745c5c3_Err != nil {

@@ -50,7 +50,7 @@ func (h Handlers) showWindow(r *page.Request) error {
 func (h Handlers) saveWindow(r *page.Request) (err error) {
 	typed, id := r.PostForm, r.ID()
 	draft := maintenance.Draft{Name: typed.Get("name"), Zone: typed.Get("zone"), Weekdays: typed["weekday"], Week: typed.Get("week"),
-		DaysAfter: page.Count(typed.Get("days_after")), Opens: typed.Get("opens"), Closes: typed.Get("closes"), Reach: reachFrom(typed)}
+		DaysAfter: page.Count(typed.Get("days_after")), Opens: typed.Get("opens"), Closes: typed.Get("closes"), Binding: bindingFrom(typed)}
 	if r.IsNew() {
 		id, err = h.Windows.Create(r.Context(), r.Actor, draft)
 	} else {
@@ -88,7 +88,7 @@ func (h Handlers) showFreeze(r *page.Request) error {
 
 func (h Handlers) saveFreeze(r *page.Request) (err error) {
 	typed := r.PostForm
-	draft := maintenance.FreezeDraft{Reason: typed.Get("reason"), From: typed.Get("from"), Until: typed.Get("until"), Zone: typed.Get("zone"), Reach: reachFrom(typed)}
+	draft := maintenance.FreezeDraft{Reason: typed.Get("reason"), From: typed.Get("from"), Until: typed.Get("until"), Zone: typed.Get("zone"), Binding: bindingFrom(typed)}
 	if r.IsNew() {
 		_, err = h.Windows.CreateFreeze(r.Context(), r.Actor, draft)
 	} else {
@@ -105,10 +105,10 @@ func (h Handlers) saveFreeze(r *page.Request) (err error) {
 	return r.Render(page.Page{Title: "Freeze", Content: maintenanceview.Freeze(form), Refusal: err})
 }
 
-func reachFrom(form url.Values) maintenance.Reach {
-	reach := maintenance.Reach{Everyone: form.Get("everyone") == "yes"}
+func bindingFrom(form url.Values) maintenance.Binding {
+	binding := maintenance.Binding{Everyone: form.Get("everyone") == "yes"}
 	for _, id := range form["group"] {
-		reach.GroupIDs = append(reach.GroupIDs, int64(page.Count(id)))
+		binding.GroupIDs = append(binding.GroupIDs, int64(page.Count(id)))
 	}
-	return reach
+	return binding
 }

@@ -57,6 +57,53 @@ func (q *Queries) DropLeases(ctx context.Context, longest time.Duration) error {
 	return err
 }
 
+const finish = `-- name: Finish :exec
+INSERT INTO audit_log (at, settles, outcome, result_code, message)
+VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (settles) DO NOTHING
+`
+
+type FinishParams struct {
+	At         time.Time
+	Settles    *int64
+	Outcome    *string
+	ResultCode int32
+	Message    string
+}
+
+func (q *Queries) Finish(ctx context.Context, arg FinishParams) error {
+	_, err := q.db.Exec(ctx, finish,
+		arg.At,
+		arg.Settles,
+		arg.Outcome,
+		arg.ResultCode,
+		arg.Message,
+	)
+	return err
+}
+
+const finishOrphans = `-- name: FinishOrphans :execrows
+INSERT INTO audit_log (at, settles, outcome, result_code, message)
+SELECT $1::timestamptz, a.id, 'unknown', 500, $2::text FROM audit_leases l JOIN audit_log a ON a.id = l.intent
+WHERE l.expires_at < now() - $3::interval AND (a.jid = '' OR a.action = 'job.kill') ORDER BY a.id
+ON CONFLICT (settles) DO NOTHING
+`
+
+type FinishOrphansParams struct {
+	Now     time.Time
+	Message string
+	Grace   time.Duration
+}
+
+// An intent with a jid is finished by whoever follows that job. A kill only names its victim's.
+func (q *Queries) FinishOrphans(ctx context.Context, arg FinishOrphansParams) (int64, error) {
+	result, err := q.db.Exec(ctx, finishOrphans, arg.Now, arg.Message, arg.Grace)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const insert = `-- name: Insert :one
 WITH stored AS (
     INSERT INTO audit_log (at, user_id, username, via, address, action, resource, master, minions, args, jid,
@@ -183,53 +230,6 @@ type RenewLeasesParams struct {
 func (q *Queries) RenewLeases(ctx context.Context, arg RenewLeasesParams) error {
 	_, err := q.db.Exec(ctx, renewLeases, arg.LeaseTime, arg.Process)
 	return err
-}
-
-const settle = `-- name: Settle :exec
-INSERT INTO audit_log (at, settles, outcome, result_code, message)
-VALUES ($1, $2, $3, $4, $5)
-ON CONFLICT (settles) DO NOTHING
-`
-
-type SettleParams struct {
-	At         time.Time
-	Settles    *int64
-	Outcome    *string
-	ResultCode int32
-	Message    string
-}
-
-func (q *Queries) Settle(ctx context.Context, arg SettleParams) error {
-	_, err := q.db.Exec(ctx, settle,
-		arg.At,
-		arg.Settles,
-		arg.Outcome,
-		arg.ResultCode,
-		arg.Message,
-	)
-	return err
-}
-
-const settleOrphans = `-- name: SettleOrphans :execrows
-INSERT INTO audit_log (at, settles, outcome, result_code, message)
-SELECT $1::timestamptz, a.id, 'unknown', 500, $2::text FROM audit_leases l JOIN audit_log a ON a.id = l.intent
-WHERE l.expires_at < now() - $3::interval AND (a.jid = '' OR a.action = 'job.kill') ORDER BY a.id
-ON CONFLICT (settles) DO NOTHING
-`
-
-type SettleOrphansParams struct {
-	Now     time.Time
-	Message string
-	Grace   time.Duration
-}
-
-// An intent with a jid is settled by whoever follows that job. A kill only names its victim's.
-func (q *Queries) SettleOrphans(ctx context.Context, arg SettleOrphansParams) (int64, error) {
-	result, err := q.db.Exec(ctx, settleOrphans, arg.Now, arg.Message, arg.Grace)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
 }
 
 const uncopied = `-- name: Uncopied :many

@@ -158,7 +158,7 @@ DELETE FROM minion_keys k WHERE master = $1 AND k.id <> ALL($2::text[]) AND NOT 
 
 type DeleteUnlistedKeysParams struct {
 	Master       string
-	Unsettled    []string
+	Unproven     []string
 	Ids          []string
 	Buckets      []string
 	Fingerprints []string
@@ -167,7 +167,7 @@ type DeleteUnlistedKeysParams struct {
 func (q *Queries) DeleteUnlistedKeys(ctx context.Context, arg DeleteUnlistedKeysParams) (int64, error) {
 	result, err := q.db.Exec(ctx, deleteUnlistedKeys,
 		arg.Master,
-		arg.Unsettled,
+		arg.Unproven,
 		arg.Ids,
 		arg.Buckets,
 		arg.Fingerprints,

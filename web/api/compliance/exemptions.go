@@ -22,8 +22,8 @@ type ExemptionRequest struct {
 	patchapi.NoMatchConsent
 }
 
-// ExemptionTrial is a pattern to try on some minions, or else on all.
-type ExemptionTrial struct {
+// ExemptionPreview is a pattern to try on some minions, or else on all.
+type ExemptionPreview struct {
 	MinionIDs []string `json:"minion_ids,omitempty"`
 	Package   string   `json:"package"`
 }
@@ -155,7 +155,7 @@ func (h Handlers) endExemption(ctx context.Context, actor permit.Actor, in *stru
 
 func (h Handlers) previewExemption(ctx context.Context, actor permit.Actor, in *struct {
 	api.Master
-	Body ExemptionTrial
+	Body ExemptionPreview
 }) (*api.Response[patchapi.PatternCoverage], error) {
 	return patchapi.RespondCoverage(h.Compliance.CoverageOf(ctx, actor, compliance.Request{Package: in.Body.Package, Minions: in.Named(in.Body.MinionIDs)}))
 }

@@ -28,7 +28,7 @@ type WindowDraft struct {
 
 func (d WindowDraft) draft() maintenance.Draft {
 	return maintenance.Draft{Name: d.Name, Zone: d.Zone, Weekdays: d.Weekdays, Week: d.Week, DaysAfter: d.DaysAfter, Opens: d.Opens, Closes: d.Closes,
-		Reach: maintenance.Reach{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
+		Binding: maintenance.Binding{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
 }
 
 // Window is a maintenance window and its next openings.
@@ -65,7 +65,7 @@ type FreezeDraft struct {
 }
 
 func (d FreezeDraft) draft() maintenance.FreezeDraft {
-	return maintenance.FreezeDraft{Reason: d.Reason, From: d.From, Until: d.Until, Zone: d.Zone, Reach: maintenance.Reach{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
+	return maintenance.FreezeDraft{Reason: d.Reason, From: d.From, Until: d.Until, Zone: d.Zone, Binding: maintenance.Binding{Everyone: d.Everyone, GroupIDs: d.GroupIDs}}
 }
 
 // Freeze is a time in which minions do not start.
@@ -89,14 +89,14 @@ type FreezeList struct {
 func windowOf(calendar maintenance.Calendar, w maintenance.Window) Window {
 	d := w.Draft()
 	return Window{w.ID, WindowDraft{d.Name, d.Zone, d.Weekdays, d.Week, d.DaysAfter, d.Opens, d.Closes, d.Everyone, api.OrEmpty(d.GroupIDs)},
-		w.Rule.String(), deletedGroups(calendar, w.Reach),
+		w.Rule.String(), deletedGroups(calendar, w.Binding),
 		slicex.Map(calendar.Forecasts(w.Rule, openingsListed), func(f maintenance.Forecast) WindowOpening {
 			return WindowOpening{f.Start.UTC(), f.End.UTC(), api.Optional(f.ClockChange), FreezeIDs(f.Freezes)}
 		})}
 }
 
 func freezeOf(calendar maintenance.Calendar, f maintenance.Freeze) Freeze {
-	return Freeze{f.ID, f.Reason, f.From.UTC(), f.Until.UTC(), api.Optional(f.Zone), f.Everyone, api.OrEmpty(f.GroupIDs), deletedGroups(calendar, f.Reach)}
+	return Freeze{f.ID, f.Reason, f.From.UTC(), f.Until.UTC(), api.Optional(f.Zone), f.Everyone, api.OrEmpty(f.GroupIDs), deletedGroups(calendar, f.Binding)}
 }
 
 // FreezeIDs names freezes by id.
@@ -104,9 +104,9 @@ func FreezeIDs(freezes []maintenance.Freeze) []int64 {
 	return slicex.Map(freezes, func(f maintenance.Freeze) int64 { return f.ID })
 }
 
-func deletedGroups(calendar maintenance.Calendar, reach maintenance.Reach) []int64 {
+func deletedGroups(calendar maintenance.Calendar, binding maintenance.Binding) []int64 {
 	ids := []int64{}
-	for _, group := range calendar.GroupsOf(reach) {
+	for _, group := range calendar.GroupsOf(binding) {
 		if group.Deleted {
 			ids = append(ids, group.ID)
 		}

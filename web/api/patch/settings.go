@@ -31,8 +31,8 @@ type ExclusionRequest struct {
 	NoMatchConsent
 }
 
-// PatternTrial is an exclusion to try, on a group, a minion or else all minions.
-type PatternTrial struct {
+// PatternPreview is an exclusion to try, on a group, a minion or else all minions.
+type PatternPreview struct {
 	Pattern string `json:"pattern"`
 	Group   string `json:"group,omitempty"`
 	Minion  string `json:"minion,omitempty"`
@@ -105,7 +105,7 @@ func (h Handlers) patchSettingsRoutes(r *api.Router) {
 			return api.Respond(ExclusionID{id}, err)
 		})
 	api.Add(r, api.Post("/api/exclusions/preview", "preview-exclusion", "See what an exclusion would match"),
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatternTrial }) (*api.Response[PatternCoverage], error) {
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatternPreview }) (*api.Response[PatternCoverage], error) {
 			return RespondCoverage(patches.CoverageOf(ctx, actor, patch.Exclusion{Pattern: in.Body.Pattern, Group: in.Body.Group,
 				Minion: fleet.Name{Master: in.Body.Master, ID: in.Body.Minion}}))
 		})

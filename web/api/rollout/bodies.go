@@ -60,8 +60,8 @@ type RolloutPace struct {
 	Ready   int             `json:"ready" doc:"How many have no obstacle."`
 }
 
-// RolloutTrial holds the options to try.
-type RolloutTrial struct {
+// RolloutPreview holds the options to try.
+type RolloutPreview struct {
 	Options *rollout.Options `json:"options,omitempty" doc:"Default: those that the rollout was created with."`
 }
 

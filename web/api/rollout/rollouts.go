@@ -175,7 +175,7 @@ func (h Handlers) applyRollout(ctx context.Context, actor permit.Actor, in *stru
 	})
 }
 
-func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *rolloutInput[*RolloutTrial]) (*api.Response[RolloutPace], error) {
+func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *rolloutInput[*RolloutPreview]) (*api.Response[RolloutPace], error) {
 	found, err := h.Rollouts.Get(ctx, actor, in.ID)
 	if err != nil {
 		return nil, err

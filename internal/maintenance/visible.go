@@ -14,20 +14,20 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// sight is the groups that one actor may know of. A window or freeze that binds only other groups is hidden from them.
-type sight struct {
+// visibleGroups are the groups that one actor may know of. A window or freeze that binds only other groups is hidden from them.
+type visibleGroups struct {
 	all    bool
 	groups []int64
 }
 
-// sightOf goes by view:rollout. A deleted group counts by its last members, whom it goes on binding.
-func (s *Service) sightOf(ctx context.Context, actor permit.Actor) (sight, error) {
+// visibleGroupsOf goes by view:rollout. A deleted group counts by its last members, whom it goes on binding.
+func (s *Service) visibleGroupsOf(ctx context.Context, actor permit.Actor) (visibleGroups, error) {
 	if fleet.SeesEveryGroup(actor, permit.ViewRollout) {
-		return sight{all: true}, nil
+		return visibleGroups{all: true}, nil
 	}
 	present, err := s.fleet.GroupSizes(ctx, actor, permit.ViewRollout)
 	if err != nil {
-		return sight{}, err
+		return visibleGroups{}, err
 	}
 	rows, _ := s.DB.Query(ctx, `
 		SELECT g.id FROM groups g WHERE g.deleted_at IS NOT NULL
@@ -36,32 +36,32 @@ func (s *Service) sightOf(ctx context.Context, actor permit.Actor) (sight, error
 		       WHERE gm.group_id = g.id AND gm.until_at >= g.deleted_at AND m.id ~ ALL($1::text[]) LIMIT 1)`, actor.Scope(permit.ViewRollout), s.Now())
 	deleted, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
-		return sight{}, fmt.Errorf("find the deleted groups that still bind: %w", err)
+		return visibleGroups{}, fmt.Errorf("find the deleted groups that still bind: %w", err)
 	}
-	return sight{groups: append(deleted, slicex.Map(present, func(group fleet.GroupSize) int64 { return group.ID })...)}, nil
+	return visibleGroups{groups: append(deleted, slicex.Map(present, func(group fleet.GroupSize) int64 { return group.ID })...)}, nil
 }
 
-func (s sight) knows(group int64) bool { return s.all || slices.Contains(s.groups, group) }
+func (s visibleGroups) knows(group int64) bool { return s.all || slices.Contains(s.groups, group) }
 
 // narrow takes the unknown groups out of a reach, and reports whether it is still to be shown.
-func (s sight) narrow(reach *Reach) bool {
-	named := len(reach.GroupIDs)
-	reach.GroupIDs = slices.DeleteFunc(slices.Clone(reach.GroupIDs), func(group int64) bool { return !s.knows(group) })
-	return reach.Everyone || named == 0 || len(reach.GroupIDs) > 0
+func (s visibleGroups) narrow(binding *Binding) bool {
+	named := len(binding.GroupIDs)
+	binding.GroupIDs = slices.DeleteFunc(slices.Clone(binding.GroupIDs), func(group int64) bool { return !s.knows(group) })
+	return binding.Everyone || named == 0 || len(binding.GroupIDs) > 0
 }
 
-func (s sight) windows(all []Window, chosen []int64) (shown []Window) {
+func (s visibleGroups) windows(all []Window, chosen []int64) (shown []Window) {
 	for _, window := range all {
-		if s.narrow(&window.Reach) || slices.Contains(chosen, window.ID) {
+		if s.narrow(&window.Binding) || slices.Contains(chosen, window.ID) {
 			shown = append(shown, window)
 		}
 	}
 	return shown
 }
 
-func (s sight) freezes(all []Freeze) (shown []Freeze) {
+func (s visibleGroups) freezes(all []Freeze) (shown []Freeze) {
 	for _, freeze := range all {
-		if s.narrow(&freeze.Reach) {
+		if s.narrow(&freeze.Binding) {
 			shown = append(shown, freeze)
 		}
 	}
@@ -74,7 +74,7 @@ func (s *Service) FreezesFor(ctx context.Context, actor permit.Actor, after time
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.sightOf(ctx, actor)
+	known, err := s.visibleGroupsOf(ctx, actor)
 	return known.freezes(all), err
 }
 
@@ -84,7 +84,7 @@ func (s *Service) CheckChoice(ctx context.Context, actor permit.Actor, id int64)
 	if err != nil {
 		return err
 	}
-	known, err := s.sightOf(ctx, actor)
+	known, err := s.visibleGroupsOf(ctx, actor)
 	if err == nil && !slices.ContainsFunc(known.windows(all, nil), func(w Window) bool { return w.ID == id }) {
 		return fault.New(fault.Invalid, "no_window", "Choose a window that exists.")
 	}
