@@ -57,7 +57,11 @@ UPDATE earlier_updates u SET upgrade_id = m.kept, rating_id = r.id FROM merged_u
 WHERE m.id = u.upgrade_id AND (r.id IS NOT NULL OR m.id <> m.kept);
 ALTER TABLE pending_updates ENABLE TRIGGER USER;
 
+-- The foreign keys are checked for each deleted row, which no lasting index serves.
+CREATE INDEX merged_updates ON pending_updates (upgrade_id);
+CREATE INDEX merged_ratings ON ratings (upgrade_id);
 DELETE FROM upgrades g USING merged_upgrades m WHERE g.id = m.id AND m.id <> m.kept;
+DROP INDEX merged_updates, merged_ratings;
 UPDATE upgrades g SET digest = m.digest FROM merged_upgrades m WHERE g.id = m.id;
 DROP TABLE merged_upgrades;
 DROP FUNCTION digest_of;

@@ -12,7 +12,7 @@ const longestSlot = 3 * time.Second
 // Slots keeps heavy work, such as reading the large replies of many masters, from all being done at once.
 type Slots chan struct{}
 
-// NewSlots reslots so many slots.
+// NewSlots returns so many slots.
 func NewSlots(count int) Slots { return make(Slots, count) }
 
 // Take waits for a slot, or for ctx to end. The slot lasts until end is called. It

@@ -53,7 +53,7 @@ func (s *Service) Evidence(ctx context.Context, actor permit.Actor, filter Filte
 	}
 	err = s.DB.QueryRow(ctx, "SELECT position, encode(hash, 'hex') FROM audit_chain ORDER BY position DESC LIMIT 1").Scan(&evidence.AuditLength, &evidence.AuditHead)
 	if err != nil && !postgres.IsNoRows(err) {
-		return evidence, fmt.Errorf("read the audit chain's record: %w", err)
+		return evidence, fmt.Errorf("read the audit chain's head: %w", err)
 	}
 	return evidence, nil
 }

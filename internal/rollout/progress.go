@@ -93,6 +93,8 @@ func (r record) stop(h Host, why ...Reason) Host {
 	switch {
 	case h.Stage == StagePlan:
 		return h.at(HostPlanFailed, why...)
+	case h.Stage == StagePrecheck && h.Outdated():
+		return r.outdate(h, because(RecheckFailed)).noting(why...)
 	case h.Stage == StagePrecheck:
 		return h.at(HostWaiting, because(RecheckFailed)).noting(why...)
 	case r.kind.leadsToAction(h.Stage):

@@ -173,7 +173,7 @@ func (e evidence) foundNothing() bool {
 
 // earnsPass reports whether a dry run, which left the host as it is, lets it be applied to.
 func (e evidence) earnsPass(host Host) bool {
-	return e.answer != nil && e.wasDryRun && e.answer.Problem == "" && !host.Outdated() && host.Status != HostPlanFailed
+	return e.answer != nil && e.wasDryRun && e.answer.Problem == "" && !host.Has(PlanOutdated, RecheckFailed) && host.Status != HostPlanFailed
 }
 
 func (e evidence) otherChanges() []string {
