@@ -53,7 +53,7 @@ func TestHooksAndRebootsThroughTheClient(t *testing.T) {
 		formulaWait(t, "an idle minion", func() bool {
 			clearance, _ = hookOrReboot(applier, hook, salt.StepRequest{JID: salt.NewJID(time.Now()), Minions: ids, ChangeReference: "CHG-1",
 				Running: clientGot(master.Read().Running(t.Context(), ids))(t),
-				Ticket: salt.Ticket{RunID: runID, StartBy: time.Now().Add(time.Hour), BootIDs: map[string]string{"web1": bootID}}})
+				Ticket:  salt.Ticket{RunID: runID, StartBy: time.Now().Add(time.Hour), BootIDs: map[string]string{"web1": bootID}}})
 			return clearance != nil
 		})
 		return clientGot(applier.Apply(t.Context(), clearance))(t)
