@@ -52,7 +52,8 @@ func (b ByFix) Progress() Progress {
 
 // fixes is what it takes to tell each minion's Fix for some packages.
 type fixes struct {
-	visible, doubtful *roaring.Bitmap
+	// certain are the visible minions that are not doubtful.
+	visible, doubtful, certain *roaring.Bitmap
 	// unfinished has the visible minions on which each package is half-configured.
 	unfinished index.Sets[string]
 	open       offers
@@ -75,6 +76,7 @@ func (s *Service) fixesOf(ctx context.Context, visible fleet.Selection, names []
 	}); err != nil {
 		return f, fmt.Errorf("find half-configured packages: %w", err)
 	}
+	f.certain = roaring.AndNot(f.visible, f.doubtful)
 	relatives, err := s.Relatives(ctx, names)
 	if err != nil {
 		return f, err
@@ -90,11 +92,31 @@ func (s *Service) fixesOf(ctx context.Context, visible fleet.Selection, names []
 	return f, err
 }
 
+// waiting returns the minions that are not fixed for one of the packages, and those that wait for a relative of it.
+func (f fixes) waiting(name string) (notFixed, related *roaring.Bitmap) {
+	var others []int32
+	for relative, ids := range f.upgrades[name] {
+		if relative != name {
+			others = append(others, ids...)
+		}
+	}
+	if notFixed = offeredIn(f.open, f.upgrades[name][name]); f.unfinished[name] != nil {
+		notFixed.Or(f.unfinished[name])
+	}
+	return notFixed, offeredIn(f.open, others)
+}
+
 // sets parts the visible minions by their Fix for one of the packages.
 func (f fixes) sets(name string) ByFix {
-	var related []int32
-	for _, ids := range f.upgrades[name] {
-		related = append(related, ids...)
-	}
-	return PartByFix(f.visible, index.Union(offeredIn(f.open, f.upgrades[name][name]), f.unfinished[name]), roaring.Or(f.doubtful, offeredIn(f.open, related)))
+	notFixed, related := f.waiting(name)
+	return PartByFix(f.visible, notFixed, roaring.Or(f.doubtful, related))
+}
+
+// progress counts what sets would return, without the cost of making them for every row of a list.
+func (f fixes) progress(name string) Progress {
+	notFixed, unproven := f.waiting(name)
+	unproven.Or(notFixed)
+	counts := Progress{NotFixed: index.Overlap(f.visible, notFixed), Fixed: index.Size(f.certain) - index.Overlap(f.certain, unproven)}
+	counts.NotKnown = index.Size(f.visible) - counts.NotFixed - counts.Fixed
+	return counts
 }

@@ -282,7 +282,7 @@ func (s *Service) Packages(ctx context.Context, actor permit.Actor, query Packag
 		return list, err
 	}
 	for i, p := range list.Packages {
-		list.Packages[i].Progress = fixes.sets(p.Name).Progress()
+		list.Packages[i].Progress = fixes.progress(p.Name)
 	}
 	list.HalfConfigured = slices.Sorted(maps.Keys(fixes.unfinished))
 	// Without a match, only a hidden minion can have named it.
