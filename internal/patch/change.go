@@ -29,7 +29,7 @@ func (s *Service) changePackages(ctx context.Context, tx pgx.Tx, at time.Time, c
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := s.saveInventories(ctx, tx, changes); err != nil {
+	if err := s.saveInventories(ctx, tx, at, changes); err != nil {
 		return err
 	}
 	return saveUpdates(ctx, tx, at, changes)

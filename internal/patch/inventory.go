@@ -20,7 +20,7 @@ import (
 )
 
 // saveInventories makes each change's installed packages, if it has any, the minion's. An equal list is not written again.
-func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, changes []packageChange) error {
+func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, at time.Time, changes []packageChange) error {
 	changes = slicex.Filter(changes, func(change packageChange) bool { return change.installed != nil })
 	lists, err := s.versionIDs.resolve(ctx, tx, changes)
 	if err != nil {
@@ -29,7 +29,7 @@ func (s *Service) saveInventories(ctx context.Context, tx pgx.Tx, changes []pack
 	rows := make([]store.SaveInventoryParams, len(changes))
 	for i, ids := range lists {
 		slices.Sort(ids)
-		rows[i] = store.SaveInventoryParams{Ref: changes[i].ref, Versions: slices.Compact(ids)}
+		rows[i] = store.SaveInventoryParams{Ref: changes[i].ref, At: at, Versions: slices.Compact(ids)}
 	}
 	return store.New(tx).SaveInventory(ctx, rows).Close()
 }

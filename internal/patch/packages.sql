@@ -12,8 +12,11 @@ SELECT given.ref, @now, given.package, given.upgrade_id, nullif(given.rating_id,
 FROM (SELECT unnest(@refs::bigint[]) AS ref, unnest(@packages::text[]) AS package, unnest(@upgrade_ids::integer[]) AS upgrade_id,
              unnest(@rating_ids::integer[]) AS rating_id, unnest(@security::text[]) AS security, unnest(@states::text[]) AS state) given
 ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
-SET upgrade_id = excluded.upgrade_id, rating_id = excluded.rating_id, security = excluded.security, state = excluded.state
-WHERE (u.upgrade_id, u.rating_id, u.security, u.state) IS DISTINCT FROM (excluded.upgrade_id, excluded.rating_id, excluded.security, excluded.state);
+SET upgrade_id = excluded.upgrade_id, rating_id = excluded.rating_id, state = excluded.state,
+    -- What an advisory overruled stays so until the minion has been matched again.
+    security = CASE WHEN u.own_security IS NULL THEN excluded.security ELSE 'yes' END,
+    own_security = CASE WHEN u.own_security IS NOT NULL THEN nullif(excluded.security, 'yes') END
+WHERE (u.upgrade_id, u.rating_id, coalesce(u.own_security, u.security), u.state) IS DISTINCT FROM (excluded.upgrade_id, excluded.rating_id, excluded.security, excluded.state);
 
 -- name: Updates :many
 -- An empty name means every package. A package is its name, or that with a colon and more, so it sorts just after it.
@@ -36,6 +39,15 @@ SELECT v.name, v.arch, v.version, v.source FROM inventories i JOIN package_versi
 WHERE i.minion_ref = @ref ORDER BY v.name, v.sort_key DESC, v.arch;
 
 -- name: SaveInventory :batchexec
+-- A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory.
+WITH had AS (SELECT versions FROM inventories WHERE minion_ref = @ref),
+added AS (
+    INSERT INTO added_packages (minion_ref, source, added_at)
+    SELECT DISTINCT @ref::bigint, coalesce(nullif(v.source, ''), v.name), @at::timestamptz FROM package_versions v
+    WHERE v.id = ANY(ARRAY(SELECT unnest(@versions::integer[]) FROM had EXCEPT SELECT unnest(versions) FROM had))
+      AND NOT ARRAY(SELECT o.id FROM package_versions o WHERE o.name = v.name OR o.source = v.source AND o.source <> '') && (SELECT versions FROM had)
+      AND v.name NOT IN (SELECT split_part(unnest(half_configured), ':', 1) FROM scans WHERE scans.minion_ref = @ref)
+    ON CONFLICT (minion_ref, source) DO UPDATE SET added_at = excluded.added_at)
 INSERT INTO inventories (minion_ref, versions) VALUES (@ref, @versions)
 ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions;
 

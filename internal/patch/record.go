@@ -151,6 +151,7 @@ func describeStatus(asked question, status salt.PatchStatus, stored store.Stored
 	figures := figuresOf(status, updates)
 	figures.Ref, figures.AskedAt, figures.ReadBack = stored.MinionRef, asked.askedAt, asked.readBack
 	figures.Source, figures.Repositories = sourceOf(status, stored.Os, stored.Osrelease), fields(status.FixSource.Repositories)
+	figures.Release, figures.Branch = releaseOf(status.Release, stored.Os, stored.Osrelease)
 	if figures.UpdatesDigest = digestOf(change.scheme, updates); !bytes.Equal(figures.UpdatesDigest, stored.UpdatesDigest) {
 		change.updates = updates
 	}
@@ -174,7 +175,7 @@ func describeStatus(asked question, status salt.PatchStatus, stored store.Stored
 func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresParams {
 	const most = 1 << 30
 	figures := store.RecordFiguresParams{
-		Running: status.Running, Contract: int32(min(max(status.Contract, 0), most)),
+		Running: status.Running, KernelRunning: field(status.KernelRunning), Contract: int32(min(max(status.Contract, 0), most)),
 		PendingCount: int32(min(max(status.PendingCount, len(status.PendingUpgrades)), most)), SecurityCount: countSecurity(status, updates),
 		PatchingNeeded: status.PatchingNeeded(), RebootRequired: status.RebootRequired(),
 		WithheldCount: int32(min(slicex.Count(updates, Update.Withheld), most)),

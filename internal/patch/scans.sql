@@ -93,6 +93,7 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
     outdated = @running::boolean OR s.outdated AND NOT @read_back::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = @security_count, patching_needed = @patching_needed, reboot_required = @reboot_required,
     source = @source, repositories = @repositories, withheld_count = @withheld_count,
+    release = @release::text, branch = @branch::text, kernel_running = @kernel_running,
     kept_back = @kept_back, held = @held, half_configured = @half_configured,
     reboot_reasons = @reboot_reasons, stale_services = @stale_services, lists_updated_at = @lists_updated_at,
     last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,

@@ -15,6 +15,10 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 )
 
+// securityCount adds to what the scan s counted the updates that only an advisory shows to be security ones.
+const securityCount = `(SELECT coalesce(s.security_count + count(*), nullif(count(*), 0), -1) FROM pending_updates u
+	WHERE u.minion_ref = s.minion_ref AND u.own_security IS NOT NULL AND u.until_at IS NULL AND ` + isPending + ")"
+
 // ReadScans is the Scans of fleet.Sources. A column that it reads must be written with attempted_at, or be in a trigger that notes changes to scans.
 func ReadScans(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, use func(ref uint32, scan fleet.LastScan)) error {
 	var ref uint32
@@ -28,7 +32,7 @@ func ReadScans(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, u
 		{"minion_ref", &ref}, {"outcome", &scan.Outcome}, {"failure_kind", &failure.Kind}, {"failure_text", &failure.Text},
 		{"attempted_at", &scan.Attempted}, {"good_at", &scan.Good}, {"oldest_pending_at", &scan.Oldest},
 		{"lists_updated_at", &scan.Lists}, {"last_upgrade_at", &scan.Upgraded},
-		{"pending_count", &scan.PendingCount}, {"coalesce(security_count, -1)", &scan.Security}, {"withheld_count", &scan.WithheldCount},
+		{"pending_count", &scan.PendingCount}, {securityCount, &scan.Security}, {"withheld_count", &scan.WithheldCount},
 		{"cardinality(kept_back)", &scan.KeptBackCount}, {"cardinality(held)", &scan.HeldCount},
 		{"needs_setup", &scan.NeedsSetup}, {"patching_needed", &scan.PatchingNeeded}, {"reboot_required", &scan.RebootRequired},
 		{"half_configured <> '{}'", &scan.HalfConfigured}, {"outdated", &scan.BeingPatched},

@@ -28,7 +28,7 @@ type versionKey [16]byte
 
 func (v packageVersion) key() versionKey {
 	text := make([]byte, 0, 256)
-	for _, part := range [...]string{v.Name, v.Arch, v.Version, v.Source, string(v.scheme)} {
+	for _, part := range [...]string{v.Name, v.Arch, v.Version, v.Source, string(v.scheme), v.SourceVersion, v.Stream} {
 		text = append(append(text, field(part)...), 0)
 	}
 	sum := sha256.Sum256(text)
@@ -97,23 +97,25 @@ func (c *versionIDs) recall(table string, changes []packageChange) (lists [][]in
 }
 
 func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (ids []int32, stored map[int]bool, err error) {
-	const given = "FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]"
+	const given = "FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[]"
 	columns := func(rows []packageVersion) []any {
 		return []any{
 			slicex.Map(rows, func(v packageVersion) string { return field(v.Name) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Version) }),
 			slicex.Map(rows, func(v packageVersion) string { return field(v.Arch) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Source) }),
 			slicex.Map(rows, func(v packageVersion) string { return string(v.scheme) }),
+			slicex.Map(rows, func(v packageVersion) string { return field(v.SourceVersion) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Stream) }),
 		}
 	}
 	return postgres.Intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
 		return tx.Query(ctx, `
 			SELECT (SELECT id FROM package_versions v
-			        WHERE (v.name, v.version, v.arch, v.source, v.scheme) = (given.name, given.version, given.arch, given.source, given.scheme))
-			`+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, n) ORDER BY n`, columns(wanted)...)
+			        WHERE (v.name, v.version, v.arch, v.source, v.scheme, v.source_version, v.stream) =
+			              (given.name, given.version, given.arch, given.source, given.scheme, given.source_version, given.stream))
+			`+given+`) WITH ORDINALITY AS given(name, version, arch, source, scheme, source_version, stream, n) ORDER BY n`, columns(wanted)...)
 	}, func(missing []packageVersion) error {
 		_, err := tx.Exec(ctx, `
-			INSERT INTO package_versions (name, version, arch, source, scheme, sort_key)
-			SELECT * `+given+`, $6::bytea[]) ORDER BY 1, 2, 3, 4, 5 ON CONFLICT DO NOTHING`,
+			INSERT INTO package_versions (name, version, arch, source, scheme, source_version, stream, sort_key)
+			SELECT * `+given+`, $8::bytea[]) ORDER BY 1, 2, 3, 4, 5, 6, 7 ON CONFLICT DO NOTHING`,
 			append(columns(missing), slicex.Map(missing, func(v packageVersion) []byte { return v.scheme.Key(field(v.Version)) }))...)
 		return err
 	})

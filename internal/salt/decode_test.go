@@ -95,7 +95,7 @@ func TestTheFormulasStatus(t *testing.T) {
 			Security: "yes", State: "held", Severity: "low", Advisories: []string{"A"}, CVEs: []string{"C"},
 		}},
 		RebootReasons: []string{"r"}, BootID: "b", StaleServices: []string{}, Running: true, InstalledHash: "h",
-		Installed: []InstalledPackage{{"a", "i386", "1", "s"}},
+		Installed: []InstalledPackage{{Name: "a", Arch: "i386", Version: "1", Source: "s"}},
 		Runs:      []RunRecord{{RunID: "r1", Kind: "apply", State: "running", Message: "m", Started: time.Unix(120, 0).UTC(), Changes: []Change{{"a", "", "1"}}}},
 	})
 	const current = `"contract":2,"manager":"apt","half_configured":[],"packages":[],"runs":[],"running":false`

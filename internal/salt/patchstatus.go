@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // PatchStatus is a minion's answer to the status function. A site's own
@@ -34,6 +35,7 @@ type PatchStatus struct {
 	FixSource      FixSource
 	Release        Release
 	KernelPin      KernelPin
+	KernelRunning  string
 	HalfConfigured []string
 	ListsUpdated   *time.Time
 	RebootReasons  []string
@@ -91,7 +93,11 @@ type PendingPackage struct {
 }
 
 // InstalledPackage is one installed package.
-type InstalledPackage struct{ Name, Arch, Version, Source string }
+type InstalledPackage struct {
+	Name, Arch, Version, Source string
+	// SourceVersion is set where it is not Version. Stream is its module's, as name:stream.
+	SourceVersion, Stream string
+}
 
 // RunRecord is a host's own record of an apply or a reboot.
 type RunRecord struct {
@@ -239,7 +245,7 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 	s.HalfConfigured = need[[]string](r, "half_configured")
 	s.ListsUpdated = r.epoch("lists_updated_epoch", optional[*float64](r, "lists_updated_epoch"))
 	s.RebootReasons = optional[[]string](r, "reboot_reasons")
-	s.BootID = optional[string](r, "boot_id")
+	s.BootID, s.KernelRunning = optional[string](r, "boot_id"), optional[string](r, "kernel_running")
 	s.StaleServices = optional[[]string](r, "stale_services")
 	s.Running = need[bool](r, "running")
 	s.InstalledHash = optional[string](r, "installed_hash")
@@ -268,7 +274,7 @@ func decodeInstalled(rows json.RawMessage) ([]InstalledPackage, bool) {
 		if len(cells) < 4 {
 			return nil, false
 		}
-		installed[i] = InstalledPackage{Name: cells[0], Arch: cells[1], Version: cells[2], Source: cells[3]}
+		installed[i] = InstalledPackage{Name: cells[0], Arch: cells[1], Version: cells[2], Source: cells[3], SourceVersion: slicex.At(cells, 4), Stream: slicex.At(cells, 5)}
 	}
 	return installed, true
 }

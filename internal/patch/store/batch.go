@@ -150,15 +150,16 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     outdated = $5::boolean OR s.outdated AND NOT $6::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = $7, patching_needed = $8, reboot_required = $9,
     source = $10, repositories = $11, withheld_count = $12,
-    kept_back = $13, held = $14, half_configured = $15,
-    reboot_reasons = $16, stale_services = $17, lists_updated_at = $18,
-    last_upgrade_at = $19, send_known = $20, updates_digest = $21,
-    refresh_error = CASE WHEN $18 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = CASE WHEN s.updates_digest = $21 THEN s.oldest_pending_at ELSE (
+    release = $13::text, branch = $14::text, kernel_running = $15,
+    kept_back = $16, held = $17, half_configured = $18,
+    reboot_reasons = $19, stale_services = $20, lists_updated_at = $21,
+    last_upgrade_at = $22, send_known = $23, updates_digest = $24,
+    refresh_error = CASE WHEN $21 > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = CASE WHEN s.updates_digest = $24 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
         WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
           AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
-WHERE s.minion_ref = $22
+WHERE s.minion_ref = $25
 `
 
 type RecordFiguresBatchResults struct {
@@ -180,6 +181,9 @@ type RecordFiguresParams struct {
 	Source         clean.Source
 	Repositories   []string
 	WithheldCount  int32
+	Release        string
+	Branch         string
+	KernelRunning  string
 	KeptBack       []string
 	Held           []string
 	HalfConfigured []string
@@ -209,6 +213,9 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.Source,
 			a.Repositories,
 			a.WithheldCount,
+			a.Release,
+			a.Branch,
+			a.KernelRunning,
 			a.KeptBack,
 			a.Held,
 			a.HalfConfigured,
@@ -248,6 +255,14 @@ func (b *RecordFiguresBatchResults) Close() error {
 }
 
 const saveInventory = `-- name: SaveInventory :batchexec
+WITH had AS (SELECT versions FROM inventories WHERE minion_ref = $1),
+added AS (
+    INSERT INTO added_packages (minion_ref, source, added_at)
+    SELECT DISTINCT $1::bigint, coalesce(nullif(v.source, ''), v.name), $3::timestamptz FROM package_versions v
+    WHERE v.id = ANY(ARRAY(SELECT unnest($2::integer[]) FROM had EXCEPT SELECT unnest(versions) FROM had))
+      AND NOT ARRAY(SELECT o.id FROM package_versions o WHERE o.name = v.name OR o.source = v.source AND o.source <> '') && (SELECT versions FROM had)
+      AND v.name NOT IN (SELECT split_part(unnest(half_configured), ':', 1) FROM scans WHERE scans.minion_ref = $1)
+    ON CONFLICT (minion_ref, source) DO UPDATE SET added_at = excluded.added_at)
 INSERT INTO inventories (minion_ref, versions) VALUES ($1, $2)
 ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions
 `
@@ -261,14 +276,17 @@ type SaveInventoryBatchResults struct {
 type SaveInventoryParams struct {
 	Ref      int64
 	Versions []int32
+	At       time.Time
 }
 
+// A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory.
 func (q *Queries) SaveInventory(ctx context.Context, arg []SaveInventoryParams) *SaveInventoryBatchResults {
 	batch := &pgx.Batch{}
 	for _, a := range arg {
 		vals := []interface{}{
 			a.Ref,
 			a.Versions,
+			a.At,
 		}
 		batch.Queue(saveInventory, vals...)
 	}

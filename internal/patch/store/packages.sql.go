@@ -115,8 +115,8 @@ SELECT u.minion_ref, u.package, u.security, u.state, u.from_at,
        coalesce(r.severity, '')::text AS severity, coalesce(r.advisories, '{}')::text[] AS advisories, coalesce(r.cves, '{}')::text[] AS cves
 FROM (SELECT unnest((SELECT $1::bigint[])) AS ref) wanted
 CROSS JOIN LATERAL (
-    SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
-    UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
+    SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id, own_security FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
+    UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id, own_security FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
         AND p.package >= (SELECT $2::text) AND p.package < (SELECT $2::text || ';') OFFSET 0) u
 CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, searched, withheld_by, withheld_in, replaced_by FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
 LEFT JOIN LATERAL (SELECT id, digest, upgrade_id, severity, advisories, cves FROM ratings WHERE id = u.rating_id LIMIT 1) r ON true
@@ -193,8 +193,11 @@ SELECT given.ref, $1, given.package, given.upgrade_id, nullif(given.rating_id, 0
 FROM (SELECT unnest($2::bigint[]) AS ref, unnest($3::text[]) AS package, unnest($4::integer[]) AS upgrade_id,
              unnest($5::integer[]) AS rating_id, unnest($6::text[]) AS security, unnest($7::text[]) AS state) given
 ON CONFLICT (minion_ref, package) WHERE until_at IS NULL DO UPDATE
-SET upgrade_id = excluded.upgrade_id, rating_id = excluded.rating_id, security = excluded.security, state = excluded.state
-WHERE (u.upgrade_id, u.rating_id, u.security, u.state) IS DISTINCT FROM (excluded.upgrade_id, excluded.rating_id, excluded.security, excluded.state)
+SET upgrade_id = excluded.upgrade_id, rating_id = excluded.rating_id, state = excluded.state,
+    -- What an advisory overruled stays so until the minion has been matched again.
+    security = CASE WHEN u.own_security IS NULL THEN excluded.security ELSE 'yes' END,
+    own_security = CASE WHEN u.own_security IS NOT NULL THEN nullif(excluded.security, 'yes') END
+WHERE (u.upgrade_id, u.rating_id, coalesce(u.own_security, u.security), u.state) IS DISTINCT FROM (excluded.upgrade_id, excluded.rating_id, excluded.security, excluded.state)
 `
 
 type UpsertUpdatesParams struct {

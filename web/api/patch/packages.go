@@ -188,5 +188,5 @@ func (h Handlers) getInventory(ctx context.Context, actor permit.Actor, in *api.
 }
 
 func installedOf(p salt.InstalledPackage) InstalledPackage {
-	return InstalledPackage(p)
+	return InstalledPackage{p.Name, p.Arch, p.Version, p.Source}
 }

@@ -1,0 +1,53 @@
+-- +goose Up
+
+-- A vendor's folder of OSV records, or the catalogue of exploited CVEs.
+CREATE TABLE feeds (
+    name       text PRIMARY KEY,
+    -- When its data was last confirmed to be whole and current.
+    checked_at timestamptz
+);
+
+-- The releases that a feed has been imported for. newest_at is its latest publication for one, and null if it has none.
+CREATE TABLE feed_releases (
+    release   text PRIMARY KEY,
+    feed      text NOT NULL REFERENCES feeds,
+    newest_at timestamptz,
+    -- The latest publication for any release of the feed, imported or not.
+    feed_newest_at timestamptz
+);
+
+-- What vendors published about the releases that the fleet runs.
+CREATE TABLE advisory_records (
+    id           integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    feed         text NOT NULL REFERENCES feeds,
+    name         text COLLATE "C" NOT NULL,
+    -- The ids of its vulnerabilities: its CVEs, or its own name if it has none.
+    about        text[] COLLATE "C" NOT NULL,
+    published_at timestamptz NOT NULL,
+    modified_at  timestamptz NOT NULL,
+    -- When it was first imported.
+    known_at     timestamptz NOT NULL,
+    severity     text NOT NULL,
+    score        real,
+    summary      text NOT NULL,
+    details      text NOT NULL,
+    links        text[] NOT NULL,
+    UNIQUE (name, feed)
+);
+CREATE INDEX advisory_records_about ON advisory_records USING gin (about);
+
+-- All that a feed says about one package of one release, as a list of advisory.Range.
+-- One row for each record would take millions for Ubuntu's kernels. A row that loses its last range stays, empty.
+CREATE TABLE affected_packages (
+    release  text NOT NULL,
+    package  text COLLATE "C" NOT NULL,
+    ranges   json NOT NULL,
+    -- The revision of the advisories that last changed it.
+    revision bigint NOT NULL,
+    PRIMARY KEY (release, package)
+);
+
+CREATE TABLE exploited_cves (
+    cve      text COLLATE "C" PRIMARY KEY,
+    added_on date NOT NULL
+);
