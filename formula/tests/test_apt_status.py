@@ -184,6 +184,20 @@ class AptStatusTest(HostTest):
         host.install("b", "1")
         self.assertEqual(len(host.status([digest])["installed"]), 2)
 
+    def test_the_inventory_gives_a_source_version_that_differs(self) -> None:
+        self.host.install("bsdutils", "1:2.38-5+b1", Source="util-linux (2.38-5)")
+        self.host.install("mount", "2.38-5", Source="util-linux")
+        self.host.publish("mount", "2.38-5", Source="util-linux")
+        self.host.update()
+
+        self.assertEqual(
+            self.host.status()["installed"],
+            [
+                ["bsdutils", "all", "1:2.38-5+b1", "util-linux", "2.38-5"],
+                ["mount", "all", "2.38-5", "util-linux"],
+            ],
+        )
+
     def test_dates_the_lists_and_the_last_upgrade(self) -> None:
         host = self.host
         host.outdated("a")

@@ -154,9 +154,11 @@ class DnfTest(RecordedTest):
         host.admin("dnf", "-y", "module", "enable", "node:18", "perl:old")
         host.admin("dnf", "-y", "module", "disable", "ruby")
 
-        folder = "/etc/dnf/modules.d"
+        folder, status = "/etc/dnf/modules.d", host.status()
+        self.assertIn(["node", "noarch", node.version, "node", "", "node:18"], status["installed"])
+        self.assertIn(["php", "noarch", "8.0-1", "php"], status["installed"])
         self.assertEqual(
-            verdicts(host.status()),
+            verdicts(status),
             {
                 "perl": ("held", "5.2-1", "yes", "module", folder),
                 "ruby": ("held", "3.2-1.module+el9", "yes", "module", f"{folder}/ruby.module"),

@@ -35,6 +35,20 @@ class YumTest(RpmTest):
         self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
         self.host.write(f"{locks}.list", "# Added locks\n0:frozen-1-1.*\n")
 
+    def test_an_rpm_from_before_modules_lists_its_packages(self) -> None:
+        self.host.write("/more", "mapper\tx86_64\t7:1.02-6\tlvm2-2.02-6.src.rpm\t1\t(none)\n")
+        self.host.program("modern-rpm", self.host.read("/bin/rpm"))
+        self.host.program(
+            "rpm",
+            'case "$*" in *MODULARITYLABEL*) echo "error: incorrect format: unknown tag" >&2;;'
+            ' *) modern-rpm "$@";; esac',
+        )
+
+        installed = self.host.status()["installed"]
+
+        self.assertIn(["mapper", "x86_64", "7:1.02-6", "lvm2", "2.02-6"], installed)
+        self.assertIn(["curl", "noarch", "1:3.4.0-2.el9", "curl"], installed)
+
     def test_a_refresh_does_not_freshen_a_stalled_mirror(self) -> None:
         self.check_stalled_mirror("/var/cache/yum/x86_64/7/updates")
 

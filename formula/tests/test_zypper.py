@@ -81,7 +81,7 @@ class ZypperTest(RpmTest):
         self.assert_refused(reply, "plan_outdated", "nothing provides missing")
 
     def test_only_the_full_mode_lets_an_upgrade_remove_the_other_architecture(self) -> None:
-        self.host.write("/more", "curl\ti686\t1:3.4.0-2.el9\tcurl-3.4.0-2.el9.src.rpm\t1\n")
+        self.host.write("/more", "curl\ti686\t1:3.4.0-2.el9\tcurl-3.4.0-2.el9.src.rpm\t1\t(none)\n")
         self.assertEqual(
             self.host.dry_run(mode="full")["changes"]["curl:i686"],
             {"old": "1:3.4.0-2.el9", "new": ""},

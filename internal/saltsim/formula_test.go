@@ -217,3 +217,17 @@ func TestFrozenMinionRunsItsJobsLate(t *testing.T) {
 	a.SetBehaviour("web", saltsim.Healthy)
 	same(t, at(a.result(jid, "web"), "return", "saltern_|-patch-apply_|-patch-apply_|-patched", "saltern", "refused"), `"late"`)
 }
+
+func TestStatusTellsBuildsAndTheRunningKernel(t *testing.T) {
+	t.Parallel()
+	a := start(t, saltsim.Options{}, saltsim.Minion{ID: "web", Synced: true, BootID: "boot-1", Packages: []saltsim.Package{
+		{Name: "bsdutils", Source: "util-linux", Installed: "1:2-1", SourceVersion: "2-1", Candidate: "1:2-2", NextSourceVersion: "2-2", AddsPackages: true},
+		update("linux-image-6.1.0-40-amd64", "", "6.1.153-1"), {Name: "nodejs", Installed: "18-1", Stream: "nodejs:18"},
+	}})
+	same(t, at(a.call("web", "patchreport.status", nil), "installed"), `[["bsdutils","amd64","1:2-1","util-linux","2-1"],["nodejs","amd64","18-1","nodejs","","nodejs:18"]]`)
+	a.state("web", "patch.apply", nil)
+	status := a.call("web", "patchreport.status", nil)
+	same(t, []any{at(status, "installed", 0), at(status, "kernel_running")}, `[["bsdutils","amd64","1:2-2","util-linux","2-2"],"6.1.0-37-amd64"]`)
+	a.Reboot("web")
+	same(t, at(a.call("web", "patchreport.status", nil), "kernel_running"), `"6.1.0-40-amd64"`)
+}

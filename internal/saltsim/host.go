@@ -153,6 +153,9 @@ func (m *Master) reboot(h *host) {
 		if h.BootID, h.StaleServices = h.newBootID(), nil; !h.BootsOldKernel {
 			h.RebootReasons = nil
 		}
+		if !h.BootsOldKernel && h.PinnedKernel == "" {
+			h.bootNewestKernel()
+		}
 		if h.StaysDown {
 			h.Behaviour = Dead
 		}

@@ -117,7 +117,7 @@ type Minion struct {
 	// and RebootTime how long it is then away. With StaysDown it is Dead afterwards.
 	RebootDelay, RebootTime time.Duration
 	StaysDown               bool
-	// BootsOldKernel makes a reboot leave RebootReasons as they are.
+	// BootsOldKernel makes a reboot leave RebootReasons and the grain kernelrelease as they are.
 	BootsOldKernel bool
 	// Override, if it returns true, answers a call in the function's place. It
 	// must not call the Master.
@@ -138,7 +138,11 @@ type Package struct {
 	// StillOffered are versions before Candidate that a plan can still install.
 	StillOffered []string
 	// Source defaults to the name.
-	Source, Origin   string
+	Source, Origin string
+	// SourceVersion is the source's version where that is not Installed, and NextSourceVersion where it is not Candidate.
+	SourceVersion, NextSourceVersion string
+	// Stream is its module's, as name:stream.
+	Stream           string
 	Severity         string
 	Advisories, CVEs []string
 

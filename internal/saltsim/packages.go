@@ -148,7 +148,7 @@ func (m *Master) install(t *task, changes changeSet) (done changeSet, broken []s
 		if p == nil {
 			continue
 		}
-		p.Installed = change.New
+		p.Installed, p.SourceVersion = change.New, p.NextSourceVersion
 		p.HalfConfigured = p.FailsToConfigure || i == 0 && h.Behaviour == FailingPostinst
 		switch {
 		case change.New == "":

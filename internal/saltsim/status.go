@@ -105,7 +105,7 @@ func (n *Minion) addEvidence(status object) {
 	if source["state"] != "ok" {
 		source["subject"] = grain("oscodename") + "-security"
 	}
-	status["fix_source"], status["kernel_pin"] = source, nil
+	status["fix_source"], status["kernel_pin"], status["kernel_running"] = source, nil, n.runningKernel()
 	status["release"] = object{"id": strings.ToLower(grain("os")), "version": grain("osrelease"), "support_end": cmp.Or(n.SupportEnd, "2199-12-31")}
 	if n.PinnedKernel != "" {
 		status["kernel_pin"] = object{"pinned": n.PinnedKernel, "unused": n.UnusedKernel, "file": "/etc/kernel/proxmox-boot-pin"}
@@ -134,13 +134,32 @@ func (n *Minion) Inventory() [][4]string {
 	return rows
 }
 
-// inventory adds a hash that equal lists share.
-func (n *Minion) inventory() ([][4]string, string) {
-	rows, hash := n.Inventory(), sha256.New()
+// builds holds the further cells of those rows of Inventory that have any.
+func (n *Minion) builds() map[[4]string][]string {
+	cells := map[[4]string][]string{}
+	for _, packages := range [][]Package{n.SharedPackages, n.Packages} {
+		for _, p := range packages {
+			if name, arch, source := p.identity(n.Manager); p.Stream != "" {
+				cells[[4]string{name, arch, p.Installed, source}] = []string{p.SourceVersion, p.Stream}
+			} else if p.SourceVersion != "" {
+				cells[[4]string{name, arch, p.Installed, source}] = []string{p.SourceVersion}
+			}
+		}
+	}
+	return cells
+}
+
+// inventory is the status's list, with a hash that equal lists share.
+func (n *Minion) inventory() ([][]string, string) {
+	packages, builds, hash := n.Inventory(), n.builds(), sha256.New()
+	rows := make([][]string, len(packages))
 	var line []byte
-	for _, row := range rows {
+	for i := range packages {
+		if rows[i] = packages[i][:]; !n.OldFormula {
+			rows[i] = append(rows[i], builds[packages[i]]...)
+		}
 		line = line[:0]
-		for _, field := range row {
+		for _, field := range rows[i] {
 			line = append(append(line, field...), ' ')
 		}
 		line[len(line)-1] = '\n'

@@ -422,7 +422,7 @@ def _newer_versions(installed: str, policy: Policy) -> List[Version]:
 
 def _update(package: Installed, newer: List[Version], fixes: Fixes) -> Pending:
     """Return the update to the first of these versions, as kept back until more is known."""
-    key, name, arch, version, source = package
+    key, name, arch, version, source, *_ = package
     origin, security = fixes.origin(newer[0]), fixes.security(newer)
     return Pending(
         key, name, arch, version, newer[0].version, source, origin, security, "kept_back"

@@ -6,7 +6,9 @@ from typing import Dict, List, NamedTuple, Optional
 from .errors import unreadable
 from .model import Change, Changes, Installed
 
-DPKG_FORMAT = r"${Package}\t${Architecture}\t${Version}\t${source:Package}\t${Status}\n"
+DPKG_FORMAT = (
+    r"${Package}\t${Architecture}\t${Version}\t${source:Package}\t${source:Version}\t${Status}\n"
+)
 
 _ACTION = re.compile(r"(Inst|Remv|Purg) (\S+)(?: \[([^\]\s]+)\])?(?: \((\S+) .*\))?(?: \[.*)?$")
 _SUMMARY = re.compile(
@@ -77,13 +79,14 @@ def parse_dpkg(text: str, native: str) -> List[DpkgEntry]:
     entries = []
     for line in text.splitlines():
         try:
-            name, arch, version, source, status = line.split("\t")
+            name, arch, version, source, built_from, status = line.split("\t")
             selection, flag, state = status.split(" ")
         except ValueError:
             raise unreadable("dpkg-query", line) from None
         if state not in ("not-installed", "config-files"):
             key = package_key(f"{name}:{arch}", native)
-            package = Installed(key, name, arch, version, source or name)
+            source_version = "" if built_from == version else built_from
+            package = Installed(key, name, arch, version, source or name, source_version)
             configured = (flag, state) == ("ok", "installed")
             entries.append(DpkgEntry(package, selection == "hold", configured))
     return entries

@@ -1,6 +1,6 @@
 """The values that every package manager is translated into."""
 
-from typing import Dict, Iterable, NamedTuple, Tuple
+from typing import Dict, Iterable, List, NamedTuple, Tuple
 
 
 class Installed(NamedTuple):
@@ -11,6 +11,16 @@ class Installed(NamedTuple):
     arch: str
     version: str
     source: str
+    # The source package's version, where it is not this package's own.
+    source_version: str = ""
+    stream: str = ""  # its module's name:stream
+
+    def as_row(self) -> List[str]:
+        """Return the package as the status lists it, without empty cells at the end."""
+        row = [self.name, self.arch, self.version, self.source, self.source_version, self.stream]
+        while not row[-1]:
+            row.pop()
+        return row
 
 
 class Pending(NamedTuple):

@@ -25,12 +25,13 @@ from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output
 from .manager import Manager, Transaction
 from .model import Change, Changes, FixSource, Installed, Pending, listing
-from .rpm_model import Advisory, Rpm, Steps, VersionSets, difference, newest, rpm
+from .rpm_model import Advisory, Rpm, Steps, VersionSets, difference, newest, parse_nevra, rpm
 from .rpm_pending import Evidence, Offer
 from .rpm_repository import Repository
 from .versions import compare_rpm
 
-_FORMAT = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}\t%{SOURCERPM}\t%{INSTALLTIME}\n"
+_FORMAT = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}\t%{SOURCERPM}\t%{INSTALLTIME}"
+_MODULE = r"\t%{MODULARITYLABEL}"
 _SIDE_BY_SIDE = re.compile(r"^(?:installonlypkg\(|multiversion\(|kernel\b)", re.MULTILINE)
 _SCRIPT_FAILURE = re.compile(r"scriptlet failed|[Ee]rror in \S+ scriptlet|scriptlet failure")
 # No vendor of a living release goes this many seconds without publishing an update.
@@ -108,7 +109,13 @@ class RpmManager(Manager):
 
     def install_times(self) -> List[Tuple[Installed, int]]:
         """Return every installed package and when it was installed."""
-        found = parse_installed(self.host.output(["rpm", "--query", "--all", "--qf", _FORMAT]))
+        query = ["rpm", "--query", "--all", "--qf"]
+        done = self.host.run([*query, rf"{_FORMAT}{_MODULE}\n"])
+        if "unknown tag" in done.stderr:  # an rpm from before modules, as on EL7 and SLES
+            done = self.host.run([*query, rf"{_FORMAT}\t(none)\n"])
+        if done.code != 0:
+            raise HostError(f"rpm failed: {done.cause()}")
+        found = parse_installed(done.stdout)
         if not found:
             raise HostError("rpm lists no installed packages.")
         return found
@@ -323,12 +330,16 @@ def parse_installed(text: str) -> List[Tuple[Installed, int]]:
         if "\t" not in line:  # a plugin's notice
             continue
         fields = line.split("\t")
-        if len(fields) != 5 or not fields[4].isdigit():
+        if len(fields) != 6 or not fields[4].isdigit():
             raise unreadable("rpm", line)
         package = rpm(*fields[:3])
-        source = package.name if fields[3] == "(none)" else fields[3].rsplit("-", 2)[0]
+        source = parse_nevra(fields[3].rpartition(".")[0]) or package  # "(none)" is not one
+        # The name of a source rpm has no epoch.
+        same = source.version.rpartition(":")[2] == package.version.rpartition(":")[2]
+        stream = "" if fields[5] == "(none)" else ":".join(fields[5].split(":")[:2])
         if package.name != "gpg-pubkey":
-            entry = Installed(package.key, package.name, package.arch, package.version, source)
+            own = package.key, package.name, package.arch, package.version
+            entry = Installed(*own, source.name, "" if same else source.version, stream)
             found.append((entry, int(fields[4])))
     return found
 

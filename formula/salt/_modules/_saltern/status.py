@@ -24,7 +24,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
     due = {update.key: update.candidate for update in pending if update.due}
     reboot = restart_needs.reboot_need(manager, installed)
     upgraded, upgrade_source = manager.last_upgrade() or (None, None)
-    inventory = sorted([p.name, p.arch, p.version, p.source] for p in installed)
+    inventory = sorted(package.as_row() for package in installed)
     digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
     return {
         "pending_upgrades": due,
