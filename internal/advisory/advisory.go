@@ -43,11 +43,7 @@ func Store(ctx context.Context, tx pgx.Tx, ratings []Rated) ([]int32, error) {
 			batch.Queue("INSERT INTO ratings (digest, upgrade_id, severity, advisories, cves) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
 				digests[i], r.Upgrade, r.Severity, postgres.Texts(r.Advisories), postgres.Texts(r.CVEs))
 		}
-		// Each table is written in order, so that two transactions cannot wait for each other.
-		batch.Queue("INSERT INTO advisories (name, is_cve) "+named+" SELECT DISTINCT name, is_cve FROM named"+
-			" WHERE NOT EXISTS (SELECT FROM advisories a WHERE (a.name, a.is_cve) = (named.name, named.is_cve)) ORDER BY 1, 2 ON CONFLICT DO NOTHING", digests)
-		batch.Queue("INSERT INTO advisory_upgrades "+named+
-			" SELECT DISTINCT a.id, upgrade_id FROM named JOIN advisories a USING (name, is_cve) ORDER BY 1, 2 ON CONFLICT DO NOTHING", digests)
+		queueLinks(&batch, named, digests)
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 	if err != nil {

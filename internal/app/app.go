@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
@@ -31,6 +33,7 @@ import (
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/internal/search"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // Options are what a console is built from.
@@ -78,6 +81,8 @@ type Console struct {
 	Reports    *report.Service
 	Repeats    idempotency.Store
 	Metrics    *metrics.Service
+
+	Vulnerabilities *vulnerability.Service
 }
 
 // New builds the services. It does not wait for Salt.
@@ -94,7 +99,11 @@ func New(ctx context.Context, options Options) (*Console, error) {
 		options.SignIn.Site = options.PublicURL.Hostname()
 	}
 	c.Notify = notify.NewService(db, log, tasks, logger, now, c.SecretKey, report.MailedThrough, notify.Options{PublicURL: options.PublicURL})
-	c.Fleet = fleet.NewService(db, masters, log, logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll})
+	c.Fleet = fleet.NewService(db, masters, log, logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll,
+		Exposures: vulnerability.ReadExposures, Affected: func(ctx context.Context, conn postgres.Conn, id string) (*roaring.Bitmap, error) {
+			return c.Vulnerabilities.Affected(ctx, conn, id)
+		}})
+	c.Vulnerabilities = vulnerability.NewService(db, now, c.Fleet)
 	c.Accounts = account.NewService(db, log, now, c.Fleet.FindIDs, options.SignIn)
 	c.Doctor = doctor.NewService(db, masters, log, now)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet, group.Dependents{Searches: recurring.Searches,
@@ -111,7 +120,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Groups, c.Windows, c.Accounts, options.Timing)
 	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
-	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, rollout.FindFixes)
+	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, rollout.FindFixes)
 	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Accounts, c.Notify)
 	c.Metrics = metrics.NewService(db, masters, logger, c.Fleet, c.Compliance)
 	if err := c.Compliance.Start(ctx); err != nil {
@@ -124,7 +133,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 
 // Run does the background work until ctx ends.
 func (c *Console) Run(ctx context.Context) error {
-	defer background.Keep(ctx, c.Logger, c.Signals.Run, c.Fleet.KeepUp, c.Patch.KeepUp, c.Rollouts.KeepUp, c.Compliance.KeepUp,
+	defer background.Keep(ctx, c.Logger, c.Signals.Run, c.Fleet.KeepUp, c.Patch.KeepUp, c.Rollouts.KeepUp, c.Compliance.KeepUp, c.Vulnerabilities.KeepUp,
 		func(ctx context.Context) { c.Audit.Run(ctx, c.Signals, c.Logger) },
 		func(ctx context.Context) { index.KeepChangesShort(ctx, c.DB, c.Logger) })()
 	c.Scheduler.Run(ctx)

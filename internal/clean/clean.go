@@ -80,9 +80,9 @@ func (s Sight) Changes(listsLife time.Duration) (moments []time.Time) {
 	return moments
 }
 
-// Lacks is what a scan found missing.
+// Lacks is what a scan, or its vendor's advisories, found missing.
 type Lacks struct {
-	HalfConfigured, Updates, KeptBack, Withheld, Reboot bool
+	HalfConfigured, Updates, KeptBack, Withheld, NotOffered, Reboot bool
 }
 
 // Withholds reports whether a held update counts against a minion: only one that is known to be no fix does not.
@@ -95,6 +95,8 @@ type Facts struct {
 	ScannedAt time.Time
 	Sight
 	Lacks
+	// Unmatched says that the advisories are in use, and have yet to be matched against that scan.
+	Unmatched bool
 }
 
 // Limits say how old evidence may be.
@@ -112,7 +114,8 @@ func Judge(f Facts, limits Limits, at time.Time) Verdict {
 	for _, lack := range [...]struct {
 		holds  bool
 		reason Reason
-	}{{f.HalfConfigured, HalfConfigured}, {f.Updates, Update}, {f.KeptBack, KeptBack}, {f.Withheld, Held}, {f.Reboot, Reboot}} {
+	}{{f.HalfConfigured, HalfConfigured}, {f.Updates, Update}, {f.KeptBack, KeptBack}, {f.Withheld, Held}, {f.NotOffered, NotOffered}, {f.Reboot, Reboot},
+		{f.Unmatched, Unmatched}} {
 		if lack.holds {
 			verdict |= verdictOf(lack.reason)
 		}

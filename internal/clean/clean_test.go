@@ -33,6 +33,8 @@ func flaws() map[clean.Reason]func(*clean.Facts) {
 		clean.HalfConfigured: func(f *clean.Facts) { f.HalfConfigured = true },
 		clean.Update:         func(f *clean.Facts) { f.Updates = true },
 		clean.KeptBack:       func(f *clean.Facts) { f.KeptBack = true },
+		clean.NotOffered:     func(f *clean.Facts) { f.NotOffered = true },
+		clean.Unmatched:      func(f *clean.Facts) { f.Unmatched = true },
 		clean.Held:           func(f *clean.Facts) { f.Withheld = true },
 		clean.Reboot:         func(f *clean.Facts) { f.Reboot = true },
 		clean.OldFormula:     fault(clean.OldFormula),
@@ -55,7 +57,7 @@ func TestEachFlawAloneKeepsAMinionFromBeingClean(t *testing.T) {
 	if clean.Judge(clean.Facts{}, limits, now).Clean() {
 		t.Error("a minion of which nothing is known is clean")
 	}
-	lacks := []clean.Reason{clean.HalfConfigured, clean.Update, clean.KeptBack, clean.Held, clean.Reboot}
+	lacks := []clean.Reason{clean.HalfConfigured, clean.Update, clean.KeptBack, clean.Held, clean.NotOffered, clean.Reboot}
 	for i, reason := range clean.Reasons() {
 		facts := cleanFacts()
 		flaws()[reason](&facts)

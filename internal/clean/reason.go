@@ -1,6 +1,9 @@
 package clean
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // Reason is the stable code for one way of not being clean.
 type Reason string
@@ -23,6 +26,7 @@ const (
 	Update         Reason = "update"
 	KeptBack       Reason = "kept_back"
 	Held           Reason = "held"
+	NotOffered     Reason = "fix_not_offered"
 	Reboot         Reason = "reboot"
 )
 
@@ -38,6 +42,7 @@ const (
 	RefreshFailed  Reason = "refresh_failed"
 	OldLists       Reason = "old_lists"
 	UnnamedUpdates Reason = "unnamed_updates"
+	Unmatched      Reason = "unmatched"
 )
 
 // Cause is a reason and what it is about, such as a repository or a release.
@@ -97,6 +102,9 @@ func (c Cause) words() (sentence, remedy string) {
 		return "An ordinary upgrade would leave some of its updates.", "Start a rollout that may remove packages."
 	case Held:
 		return "Its own configuration withholds an update that is, or may be, a security fix.", "Lift the hold, pin or exclusion on the minion."
+	case NotOffered:
+		return "Its vendor has published a fix" + strings.TrimSuffix(" for "+c.Subject, " for ") + " that it is not offered.",
+			"Refresh its lists, or repair its mirror, pin or subscription."
 	case Reboot:
 		return "It does not run all that it has installed.", "Reboot it."
 	case OldFormula:
@@ -124,6 +132,8 @@ func (c Cause) words() (sentence, remedy string) {
 		return "Its package lists are old, so it may have missed updates.", "Refresh them."
 	case UnnamedUpdates:
 		return "It reports updates without saying which.", "Make your status function name them."
+	case Unmatched:
+		return "Its latest scan has not been matched against its vendor's advisories yet.", "That follows by itself."
 	}
 	return string(c.Reason), ""
 }

@@ -9,16 +9,16 @@ type Verdict uint32
 const (
 	// blind leave no scan to go by, lacking say what is missing, and doubting why more may be.
 	blind    Verdict = 1<<8 - 1
-	lacking  Verdict = (1<<5 - 1) << 8
+	lacking  Verdict = (1<<6 - 1) << 8
 	doubting         = ^(blind | lacking)
 )
 
 // order has a place for each bit of a Verdict, the most telling reason first.
-func order() [23]Reason {
+func order() [25]Reason {
 	return [...]Reason{
 		NeverScanned, Silent, NotSetUp, Unsupported, ScanFailed, Replaced, BeingPatched, OldScan,
-		HalfConfigured, Update, KeptBack, Held, Reboot,
-		OldFormula, SourceMissing, SourceDisabled, SourceEmpty, ReleaseLocked, EndOfLife, KernelPinned, RefreshFailed, OldLists, UnnamedUpdates,
+		HalfConfigured, Update, KeptBack, Held, NotOffered, Reboot,
+		OldFormula, SourceMissing, SourceDisabled, SourceEmpty, ReleaseLocked, EndOfLife, KernelPinned, RefreshFailed, OldLists, UnnamedUpdates, Unmatched,
 	}
 }
 
@@ -56,12 +56,12 @@ func (v Verdict) OldLists() bool { return v.Has(OldLists) || v.Has(RefreshFailed
 
 // Unsourced reports whether fixes would go unseen even with fresh package lists.
 func (v Verdict) Unsourced() bool {
-	return v&doubting&^(verdictOf(OldLists)|verdictOf(RefreshFailed)|verdictOf(UnnamedUpdates)) != 0
+	return v&doubting&^(verdictOf(OldLists)|verdictOf(RefreshFailed)|verdictOf(UnnamedUpdates)|verdictOf(Unmatched)) != 0
 }
 
 // NeedsAttention reports whether something is wrong that no ordinary rollout or refresh mends.
 func (v Verdict) NeedsAttention() bool {
-	return v.Has(HalfConfigured) || v.Has(KeptBack) || v.Has(Held) || v.Unsourced()
+	return v.Has(HalfConfigured) || v.Has(KeptBack) || v.Has(Held) || v.Has(NotOffered) || v.Unsourced()
 }
 
 // Reasons lists the verdict's reasons, the most telling first.

@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // Topic is signalled when a verdict, a policy, an exemption or a setting changes.
@@ -39,6 +40,8 @@ type Service struct {
 	patch     *patch.Service
 	findFixes FindFixes
 
+	vulnerabilities *vulnerability.Service
+
 	// judging keeps waiting readers from each holding a connection, and readingPast from each reading the same day.
 	judging, readingPast background.Slots
 	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
@@ -55,8 +58,8 @@ type Service struct {
 
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
-	snapshot *fleet.Service, scans *patch.Service, findFixes FindFixes) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans, findFixes: findFixes,
+	snapshot *fleet.Service, scans *patch.Service, vulnerabilities *vulnerability.Service, findFixes FindFixes) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot, patch: scans, vulnerabilities: vulnerabilities, findFixes: findFixes,
 		judging: background.NewSlots(1), readingPast: background.NewSlots(1),
 		present: index.New(db, updateStandings, changedStanding), past: index.NewCache[int64, *standings](1),
 		trends: index.NewCache[string, span](keptTrends), burnDowns: index.NewCache[string, []Remaining](keptBurnDowns),

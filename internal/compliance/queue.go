@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -34,6 +35,12 @@ func (s *Service) keepJudging(ctx context.Context, _ string) (time.Duration, err
 // JudgeQueued judges every minion whose facts have changed or whose time has come.
 // The background work does so each second.
 func (s *Service) JudgeQueued(ctx context.Context) error {
+	if err := s.vulnerabilities.QueueOutdated(ctx, func(tx pgx.Tx, refs []int64) error {
+		_, err := tx.Exec(ctx, "INSERT INTO compliance_queue SELECT unnest($1::bigint[])", refs)
+		return err
+	}); err != nil {
+		return err
+	}
 	for {
 		head, err := s.readRecordState(ctx)
 		if err != nil || head.Behind == 0 {
@@ -92,6 +99,9 @@ func (s *Service) judgeBatch(ctx context.Context, tx pgx.Tx) (judged int, err er
 	}
 	policies, err := readPolicies(ctx, tx, now, "p.until_at IS NULL")
 	if err != nil {
+		return 0, err
+	}
+	if _, err := s.vulnerabilities.Record(ctx, tx, slicex.Map(minions, func(d storedFacts) int64 { return d.Ref }), now); err != nil {
 		return 0, err
 	}
 	var batch verdictWrites

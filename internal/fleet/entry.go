@@ -121,7 +121,8 @@ func (e *entry) facts() clean.Facts {
 		ScannedAt: time.UnixMicro(int64(s.Good)),
 		Sight:     clean.Sight{Source: s.Source.Value(), ListsAt: s.Lists.time(), Can: s.Can, RefreshFailed: s.RefreshFailed},
 		Lacks: clean.Lacks{HalfConfigured: s.HalfConfigured, Updates: s.PatchingNeeded, KeptBack: s.KeptBackCount > 0,
-			Withheld: s.WithheldCount > 0, Reboot: s.RebootRequired},
+			Withheld: s.WithheldCount > 0, NotOffered: s.Exposure.NotOffered > 0, Reboot: s.RebootRequired || s.Exposure.NeedsRestart > 0},
+		Unmatched: s.Exposure.Unmatched,
 	}
 }
 
@@ -142,7 +143,7 @@ func (e *entry) judge(now moment) (until moment) {
 
 // securityCount is negative unless the minion can tell. One that would not see fixes, or withholds some, cannot say that there are none.
 func (s *scanFacts) securityCount() int {
-	if s.Security == 0 && (s.WithheldCount > 0 || s.verdict.Unsourced()) {
+	if s.Security == 0 && (s.WithheldCount > 0 || s.Exposure.NotOffered > 0 || s.verdict.Unsourced()) {
 		return -1
 	}
 	return int(s.Security)

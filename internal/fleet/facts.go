@@ -35,7 +35,8 @@ type Figures struct {
 	PendingCount, KeptBackCount, HeldCount, WithheldCount int
 	NeedsSetup, PatchingNeeded, RebootRequired            bool
 	// Can is what its last good scan showed that it can do.
-	Can ability.Set
+	Can      ability.Set
+	Exposure Exposure
 }
 
 // LastScan is what is stored of a minion's latest scan, and of its last good one. There may be 100,000, so it is kept small.
@@ -89,6 +90,10 @@ func facts() []fact {
 		{"package", "", kind{field: packageField}},
 		{"updates", "updates", number(func(r row) int64 { return r.figure(r.scan.PendingCount) })},
 		{"security", "security", number(row.securityUpdates)},
+		{"cve advisory", "", kind{field: cveField}},
+		{"vulnerabilities", "vulnerabilities", number(row.fixableVulnerabilities)},
+		{"severity", "", kind{field: severityField}},
+		{"exploited", "", kind{field: flagField(row.exploited)}},
 		{"kept_back", "kept_back", number(func(r row) int64 { return r.figure(r.scan.KeptBackCount) })},
 		{"held", "held", number(func(r row) int64 { return r.figure(r.scan.HeldCount) })},
 		{"reboot", "", kind{field: flagField(row.needsReboot)}},

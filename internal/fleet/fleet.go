@@ -44,7 +44,7 @@ type Service struct {
 // NewService returns the service.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, logger *slog.Logger, now func() time.Time, sources Sources) *Service {
 	s := &Service{db: db, masters: masters, audit: log, logger: logger, now: now, sources: sources}
-	s.index = index.New(db, s.updateIndex, changedMinion, changedGrains, changedPollers, changedGroups, changedMembers, ChangedUpdates)
+	s.index = index.New(db, s.updateIndex, changedMinion, changedGrains, changedPollers, changedGroups, changedMembers, ChangedUpdates, ChangedExposure)
 	return s
 }
 

@@ -28,14 +28,20 @@ const (
 	changedMembers = "members"
 	// ChangedUpdates is a change to a minion's pending updates.
 	ChangedUpdates = "updates"
+	// ChangedExposure is a change to a minion's vulnerabilities.
+	ChangedExposure = "exposure"
 )
 
-// Sources read for the index what packages patch and group store. among is nil for every minion.
+// Sources read for the index what packages patch, vulnerability and group store. among is nil for every minion.
 type Sources struct {
 	// Scans hands use the latest scan of each minion that has one.
 	Scans func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, use func(ref uint32, scan LastScan)) error
 	// Awaiting returns the minions with an update open of a package that is LIKE a pattern. bare says that it is a plain name.
 	Awaiting func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, like string, bare bool) (*roaring.Bitmap, error)
+	// Exposures hands use the vulnerabilities of each minion that has a scan, while the feeds are on.
+	Exposures func(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, use func(ref uint32, exposure Exposure)) error
+	// Affected returns the minions that have a vulnerability, or one of an advisory's.
+	Affected func(ctx context.Context, conn postgres.Conn, id string) (*roaring.Bitmap, error)
 	// Groups returns the groups by name. It leaves out the members of those whose ids it is given.
 	Groups func(ctx context.Context, conn postgres.Conn, known []int64) ([]Group, error)
 }
@@ -57,7 +63,7 @@ func (s *Service) read(ctx context.Context, use func(*minionIndex)) error {
 
 // updateIndex takes the lock only once it has read everything, so readers never wait for the database or see half a change.
 func (s *Service) updateIndex(ctx context.Context, conn postgres.Conn, x *minionIndex, changes []index.Change) (_ *minionIndex, err error) {
-	changed, everything := index.Changed(changes, changedMinion, changedGrains, ChangedUpdates), x == nil
+	changed, everything := index.Changed(changes, changedMinion, changedGrains, ChangedUpdates, ChangedExposure), x == nil
 	among := changed
 	if everything {
 		x, among = newIndex(s.masters.Names(), s.now, s.sources), nil
@@ -173,9 +179,16 @@ func (x *minionIndex) readEntries(ctx context.Context, conn postgres.Conn, direc
 	if err != nil {
 		return nil, err
 	}
-	return entries, x.sources.Scans(ctx, conn, among, func(ref uint32, scan LastScan) {
+	if err := x.sources.Scans(ctx, conn, among, func(ref uint32, scan LastScan) {
 		if e := entries[ref]; e != nil {
 			e.scan.LastScan = scan
+		}
+	}); err != nil {
+		return nil, err
+	}
+	return entries, x.sources.Exposures(ctx, conn, among, func(ref uint32, exposure Exposure) {
+		if e := entries[ref]; e != nil {
+			e.scan.Exposure = exposure
 		}
 	})
 }

@@ -16,11 +16,13 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // anotherProcess has an index of its own, which it loads afresh.
 func anotherProcess(env *apptest.Env, now func() time.Time) *fleet.Service {
-	return fleet.NewService(env.DB, env.Masters, env.Audit, env.Logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll})
+	return fleet.NewService(env.DB, env.Masters, env.Audit, env.Logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll,
+		Exposures: vulnerability.ReadExposures})
 }
 
 func TestAnotherReplicasWriteShowsInTheNextAnswer(t *testing.T) {

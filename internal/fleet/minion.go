@@ -107,6 +107,7 @@ func (r row) minion(now moment) Minion {
 		PatchFacts: PatchFacts{Figures: s.Figures, Verdict: s.verdict, Source: s.Source.Value(), Scan: s.state(), FailureKind: failed.Kind, FailureText: failed.Text,
 			ScannedAt: s.Attempted.time(), GoodAt: s.Good.time(), OldestPending: s.Oldest.time(), ListsUpdated: s.Lists.time(), LastUpgrade: s.Upgraded.time(),
 			NeedsAttention: found.NeedsAttention(), StaleLists: found.OldLists()}}
+	m.Exposure.Known = r.matched()
 	if count := s.securityCount(); count >= 0 {
 		m.SecurityCount = &count
 	}

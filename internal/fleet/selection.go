@@ -30,6 +30,8 @@ const (
 	RefreshesLists Trait = "refreshes_lists"
 	// RefreshFailed minions could not refresh their package lists.
 	RefreshFailed Trait = "refresh_failed"
+	// Matched minions have all their vulnerabilities known. Unlike the others, it takes a current scan.
+	Matched Trait = "matched"
 )
 
 func traitTests() map[Trait]func(row) bool {
@@ -37,6 +39,7 @@ func traitTests() map[Trait]func(row) bool {
 		FollowsPlans:   func(r row) bool { return r.scan.Can.Has(ability.FollowPlans) },
 		RefreshesLists: func(r row) bool { return r.scan.Can.Has(ability.RefreshLists) },
 		RefreshFailed:  func(r row) bool { return r.scan.RefreshFailed },
+		Matched:        row.matched,
 	}
 }
 

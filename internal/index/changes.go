@@ -39,6 +39,14 @@ func Changed(changes []Change, kinds ...string) *roaring.Bitmap {
 	return SetOf(refs...)
 }
 
+// Note logs a change that no trigger sees.
+func Note(ctx context.Context, conn postgres.Conn, kind string) error {
+	if _, err := conn.Exec(ctx, "INSERT INTO changes (kind, ref) VALUES ($1, 0)", kind); err != nil {
+		return fmt.Errorf("note a change of %s: %w", kind, err)
+	}
+	return nil
+}
+
 // KeepChangesShort prunes the changes table until ctx ends.
 func KeepChangesShort(ctx context.Context, db *postgres.DB, logger *slog.Logger) {
 	background.Repeat(ctx, pruneInterval, nil, func(ctx context.Context) error { return PruneChanges(ctx, db, keepChanges) },

@@ -185,6 +185,9 @@ func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresPar
 	if status.StaleServices != nil {
 		figures.StaleServices = fields(status.StaleServices)
 	}
+	if status.StalePackages != nil {
+		figures.StalePackages = fields(status.StalePackages)
+	}
 	return figures
 }
 

@@ -42,6 +42,8 @@ type PatchStatus struct {
 	BootID         string
 	// StaleServices is nil if the minion cannot tell.
 	StaleServices []string
+	// StalePackages are those whose replaced files the services run. It is nil if the minion cannot tell.
+	StalePackages []string
 	// Runs are the latest runs, newest first.
 	Runs          []RunRecord
 	Running       bool
@@ -246,7 +248,7 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 	s.ListsUpdated = r.epoch("lists_updated_epoch", optional[*float64](r, "lists_updated_epoch"))
 	s.RebootReasons = optional[[]string](r, "reboot_reasons")
 	s.BootID, s.KernelRunning = optional[string](r, "boot_id"), optional[string](r, "kernel_running")
-	s.StaleServices = optional[[]string](r, "stale_services")
+	s.StaleServices, s.StalePackages = optional[[]string](r, "stale_services"), optional[[]string](r, "stale_packages")
 	s.Running = need[bool](r, "running")
 	s.InstalledHash = optional[string](r, "installed_hash")
 

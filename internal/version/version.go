@@ -43,6 +43,20 @@ func (s Scheme) Key(version string) []byte {
 	return key
 }
 
+// Split returns the parts of [epoch:]version[-release].
+func Split(version string) (epoch, upstream, release string) {
+	epoch, upstream = splitEpoch(version)
+	if dash := strings.LastIndexByte(upstream, '-'); dash >= 0 {
+		return epoch, upstream[:dash], upstream[dash+1:]
+	}
+	return epoch, upstream, ""
+}
+
+// Join is the inverse of Split.
+func Join(epoch, upstream, release string) string {
+	return strings.TrimPrefix(epoch+":", ":") + upstream + strings.TrimSuffix("-"+release, "-")
+}
+
 // HasEpoch reports whether a version starts with an epoch.
 func HasEpoch(version string) bool {
 	epoch, _ := splitEpoch(version)

@@ -152,14 +152,14 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     source = $10, repositories = $11, withheld_count = $12,
     release = $13::text, branch = $14::text, kernel_running = $15,
     kept_back = $16, held = $17, half_configured = $18,
-    reboot_reasons = $19, stale_services = $20, lists_updated_at = $21,
-    last_upgrade_at = $22, send_known = $23, updates_digest = $24,
-    refresh_error = CASE WHEN $21 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = CASE WHEN s.updates_digest = $24 THEN s.oldest_pending_at ELSE (
+    reboot_reasons = $19, stale_services = $20, stale_packages = $21, lists_updated_at = $22,
+    last_upgrade_at = $23, send_known = $24, updates_digest = $25,
+    refresh_error = CASE WHEN $22 > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = CASE WHEN s.updates_digest = $25 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
         WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
           AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
-WHERE s.minion_ref = $25
+WHERE s.minion_ref = $26
 `
 
 type RecordFiguresBatchResults struct {
@@ -189,6 +189,7 @@ type RecordFiguresParams struct {
 	HalfConfigured []string
 	RebootReasons  []string
 	StaleServices  []string
+	StalePackages  []string
 	ListsUpdatedAt *time.Time
 	LastUpgradeAt  *time.Time
 	SendKnown      bool
@@ -221,6 +222,7 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.HalfConfigured,
 			a.RebootReasons,
 			a.StaleServices,
+			a.StalePackages,
 			a.ListsUpdatedAt,
 			a.LastUpgradeAt,
 			a.SendKnown,
