@@ -2,9 +2,24 @@
 
 -- A vendor's folder of OSV records, or the catalogue of exploited CVEs.
 CREATE TABLE feeds (
-    name       text PRIMARY KEY,
+    name         text PRIMARY KEY,
     -- When its data was last confirmed to be whole and current.
-    checked_at timestamptz
+    checked_at   timestamptz,
+    -- What one import leaves for the next, and the fingerprints of the archive's files.
+    memory       jsonb NOT NULL DEFAULT '{}',
+    entries      bytea,
+    -- A digest of what the last attempt asked for. The next is made at due_at, or once this differs.
+    asked        text NOT NULL DEFAULT '',
+    due_at       timestamptz NOT NULL DEFAULT now(),
+    -- Set while an attempt runs.
+    progress     jsonb,
+    attempted_at timestamptz,
+    failures     integer NOT NULL DEFAULT 0,
+    error        text NOT NULL DEFAULT '',
+    warning      text NOT NULL DEFAULT '',
+    -- The last attempt found it much smaller, and an admin lets the next accept that.
+    shrunk       boolean NOT NULL DEFAULT false,
+    may_shrink   boolean NOT NULL DEFAULT false
 );
 
 -- The releases that a feed has been imported for. newest_at is its latest publication for one, and null if it has none.
@@ -13,7 +28,10 @@ CREATE TABLE feed_releases (
     feed      text NOT NULL REFERENCES feeds,
     newest_at timestamptz,
     -- The latest publication for any release of the feed, imported or not.
-    feed_newest_at timestamptz
+    feed_newest_at timestamptz,
+    records   integer NOT NULL DEFAULT 0,
+    -- When a minion was last seen to run it, to the hour.
+    wanted_at timestamptz NOT NULL DEFAULT now()
 );
 
 -- What vendors published about the releases that the fleet runs.

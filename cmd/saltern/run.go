@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
@@ -36,6 +37,7 @@ type launch struct {
 	web         web.Options
 	signIn      account.Options
 	secretKey   seal.Key
+	feeds       advisory.Options
 	// tls is nil for plain HTTP.
 	tls       *tls.Config
 	logger    *slog.Logger
@@ -76,7 +78,7 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
 	c, err := app.New(ctx, app.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn,
-		PublicURL: l.web.PublicURL, SecretKey: l.secretKey})
+		PublicURL: l.web.PublicURL, SecretKey: l.secretKey, Feeds: l.feeds})
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,7 @@ type serveCommand struct {
 	databaseFlags
 	Salt    saltFlags    `embed:"" group:"Salt"`
 	SignIn  signInFlags  `embed:"" group:"Sign-in"`
+	Feeds   feedFlags    `embed:"" group:"Advisory feeds"`
 	Network networkFlags `embed:"" group:"Proxy and TLS"`
 }
 
@@ -38,7 +39,8 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	metricsToken, metricsErr := secret(metricsTokenVariable)
 	embedded, embeddedErr := c.embedded()
 	key, keyErr := c.givenKey()
-	if err := errors.Join(checkListen(c.Listen), mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr, keyErr); err != nil {
+	if err := errors.Join(checkListen(c.Listen), mastersErr, publicErr, proxiesErr, tlsErr, signInErr, adminErr, metricsErr, embeddedErr, keyErr,
+		c.Feeds.options().Check()); err != nil {
 		return err
 	}
 	if key.Missing() {
@@ -49,7 +51,7 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 		auditCopy = slog.New(slog.NewJSONHandler(out, nil))
 	}
 	return launch{
-		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig, secretKey: key,
+		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig, secretKey: key, feeds: c.Feeds.options(),
 		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
 		web: web.Options{PublicURL: publicURL, TrustedProxies: proxies, TLS: tlsConfig != nil, MetricsToken: metricsToken},
 		prepare: func(ctx context.Context, c *app.Console) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/saltern/saltern/internal/account"
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/compliance"
@@ -52,6 +53,8 @@ type Options struct {
 	SignIn account.Options
 	// PublicURL, if set, is where the links in notifications lead.
 	PublicURL *url.URL
+	// Feeds say where vendors' advisories come from.
+	Feeds advisory.Options
 }
 
 // Console is the set of services behind the pages and the API.
@@ -72,6 +75,7 @@ type Console struct {
 	Doctor     *doctor.Service
 	Jobs       *jobs.Service
 	Patch      *patch.Service
+	Advisories *advisory.Service
 	Pollers    *poller.Service
 	Rollouts   *rollout.Service
 	Windows    *maintenance.Service
@@ -115,6 +119,13 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	}
 	c.Jobs = jobs.NewService(db, masters, log, tasks, now, c.Fleet)
 	c.Patch = patch.NewService(db, masters, log, tasks, now, c.Fleet)
+	var err error
+	if c.Advisories, err = advisory.NewService(db, log, tasks, logger, now, patch.Releases, options.Feeds); err != nil {
+		return nil, err
+	}
+	if err := c.Advisories.Start(ctx); err != nil {
+		return nil, err
+	}
 	c.Pollers = poller.NewService(db, masters, log, tasks, logger, now, c.Fleet, c.Jobs, c.Patch)
 	c.Windows = maintenance.NewService(db, log, now, c.Fleet, rollout.UsingWindow, recurring.UsingWindow)
 	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Groups, c.Windows, c.Accounts, options.Timing)
