@@ -1000,6 +1000,11 @@ components:
           format: int64
           minimum: 1
           type: integer
+        exploited_days:
+          description: "For a vulnerability that is known to be exploited, if that is sooner than its severity's. Default: critical_days."
+          format: int64
+          minimum: 1
+          type: integer
         important_days:
           description: "Default: security_days."
           format: int64
@@ -1596,6 +1601,7 @@ components:
               - exemption_decided
               - exemption_expiring
               - report_failed
+              - new_vulnerabilities
             type: string
           type:
             - array
@@ -1636,6 +1642,7 @@ components:
               - exemption_decided
               - exemption_expiring
               - report_failed
+              - new_vulnerabilities
             type: string
           type:
             - array
@@ -1929,7 +1936,7 @@ components:
         owner:
           type: string
         package:
-          description: Null if it covers the whole of each minion.
+          description: Null if it covers a vulnerability, or the whole of each minion.
           type:
             - string
             - "null"
@@ -1953,6 +1960,10 @@ components:
         time_zone:
           description: The zone in which last_day ends.
           type: string
+        vulnerability:
+          type:
+            - string
+            - "null"
         whole:
           description: It covers no minion besides those listed.
           type: boolean
@@ -1962,6 +1973,7 @@ components:
         - minions
         - whole
         - package
+        - vulnerability
         - reason
         - owner
         - last_day
@@ -2033,11 +2045,16 @@ components:
           description: "The person or team that answers for it. Default: the requester."
           type: string
         package:
-          description: A glob for a package or source package. Without it, each minion is wholly exempt.
+          description: A glob for a package or source package. With neither this nor vulnerability, each minion is wholly exempt.
           examples:
             - linux-image-*
           type: string
         reason:
+          type: string
+        vulnerability:
+          description: One CVE, in place of a package.
+          examples:
+            - CVE-2024-6387
           type: string
       required:
         - minion_ids
@@ -2096,6 +2113,9 @@ components:
           type:
             - integer
             - "null"
+        exploited:
+          description: Some of its CVEs are known to be.
+          type: boolean
         first_seen:
           format: date-time
           type: string
@@ -2111,17 +2131,19 @@ components:
         installed:
           type: string
         kind:
+          description: fix is one that the vendor has published and no pending update brings. Its state is not_offered or needs_restart, and first_seen is when its clock started.
           enum:
             - update
             - reboot
             - half_configured
+            - fix
           type: string
         master:
           type: string
         minion_id:
           type: string
         package:
-          description: Empty, like the fields down to cves, unless kind is update.
+          description: Empty, like the fields down to cves, unless kind is update or fix.
           type: string
         security:
           description: yes, no or unknown.
@@ -2158,6 +2180,7 @@ components:
         - candidate
         - advisories
         - cves
+        - exploited
         - excluded
         - exemption_id
         - first_seen

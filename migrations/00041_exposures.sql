@@ -16,7 +16,6 @@ CREATE INDEX holdings_package ON holdings (package, release);
 -- What matching found on each minion, while the feeds are on.
 CREATE TABLE exposures (
     minion_ref     bigint PRIMARY KEY REFERENCES minions,
-    matched_since  timestamptz NOT NULL,
     -- The scan that was matched.
     updates_digest bytea,
     inventory_hash text NOT NULL,
@@ -56,18 +55,20 @@ CREATE TRIGGER exposures_noted AFTER INSERT OR DELETE OR UPDATE ON exposures FOR
 
 -- The published fixes that one package lacked, as a compliance.Outstanding. Minions that lack the same share a row.
 CREATE TABLE outstanding_fixes (
-    id      integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    digest  text NOT NULL UNIQUE,
-    package text COLLATE "C" NOT NULL,
+    id          integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    digest      text NOT NULL UNIQUE,
+    package     text COLLATE "C" NOT NULL,
     -- The pending update that brings some of them, or empty.
-    update  text COLLATE "C" NOT NULL,
-    -- No pending update brings some of them.
-    unmet   boolean NOT NULL,
-    fixes   json NOT NULL
+    update      text COLLATE "C" NOT NULL,
+    -- When the first clock started of those that no pending update brings.
+    unmet_since timestamptz,
+    content     json NOT NULL
 );
 
 -- matched says that the vendor's advisories could be gone by.
 ALTER TABLE compliance_periods ADD COLUMN outstanding integer[] NOT NULL DEFAULT '{}', ADD COLUMN matched boolean NOT NULL DEFAULT false;
+ALTER TABLE compliance_standings ADD COLUMN matched boolean NOT NULL DEFAULT false;
+CREATE TRIGGER standings_matched AFTER UPDATE ON compliance_standings FOR EACH ROW WHEN (OLD.matched <> NEW.matched) EXECUTE FUNCTION note_standing();
 
 -- An exemption names a package, a vulnerability or neither.
 ALTER TABLE exemptions ADD COLUMN vulnerability text NOT NULL DEFAULT '', ADD CHECK (package = '' OR vulnerability = '');
@@ -78,3 +79,5 @@ CREATE TRIGGER match_changed AFTER UPDATE ON scans FOR EACH ROW
     EXECUTE FUNCTION queue_minion_ref();
 CREATE TRIGGER match_changed AFTER UPDATE ON inventories FOR EACH ROW EXECUTE FUNCTION queue_minion_ref();
 CREATE TRIGGER match_changed AFTER UPDATE ON minions FOR EACH ROW WHEN (OLD.kernelrelease <> NEW.kernelrelease) EXECUTE FUNCTION queue_minion();
+CREATE TRIGGER judge_overruled AFTER UPDATE OF own_security ON pending_updates FOR EACH ROW
+    WHEN (OLD.own_security IS NOT NULL AND NEW.own_security IS NULL) EXECUTE FUNCTION queue_minion_ref();

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // keptBurnDowns is for how many questions the days that can no longer change are remembered.
@@ -67,7 +68,7 @@ func (s *Service) BurnDown(ctx context.Context, actor permit.Actor, group int64,
 // pastProgress returns the last days but today.
 func (s *Service) pastProgress(ctx context.Context, q question, about string, t tracked, dayCount int) ([]Remaining, error) {
 	closed, open := q.splitDays(dayCount)
-	key := q.audience() + fmt.Sprintf("%q", []any{about, closed[:min(1, len(closed))], closed[max(0, len(closed)-1):]})
+	key := q.audience() + fmt.Sprintf("%q", []any{about, t.vulnerability, closed[:min(1, len(closed))], closed[max(0, len(closed)-1):]})
 	points, known := s.burnDowns.Get(key)
 	if !known {
 		totals, err := s.closedSpan(ctx, q, closed)
@@ -96,9 +97,40 @@ func (s *Service) partByFix(ctx context.Context, q question, v view, t tracked) 
 	if err != nil {
 		return nil, err
 	}
+	if t.vulnerability != "" {
+		affected, err := s.affectedBy(ctx, q, t)
+		doubtful := v.matched.Of(false)
+		if q.At.Before(t.knownSince) {
+			doubtful = v.byState.All()
+		}
+		return patch.PartByFix(v.byState.All(), index.Union(waiting, affected), doubtful), err
+	}
 	perhaps, err := s.waitingFor(ctx, q, t.withRelated())
 	return patch.PartByFix(v.byState.All(), index.Union(waiting, v.unfinished.Where(func(name string) bool { return slices.Contains(t.packages, name) })),
 		index.Union(perhaps, v.vague.Where(func(vague vagueness) bool { return vague >= t.hiddenBy }))), err
+}
+
+// affectedBy returns the minions that the advisories show to have had a vulnerability on q's day, and others that q is not about.
+func (s *Service) affectedBy(ctx context.Context, q question, t tracked) (*roaring.Bitmap, error) {
+	if !q.Past {
+		return s.vulnerabilities.Affected(ctx, s.DB, t.vulnerability)
+	}
+	waits, err := s.waitsOf(ctx, t, q.At)
+	var refs []int64
+	for i, ref := range waits.Refs {
+		if !waits.From[i].After(q.At) && (waits.Until[i] == nil || waits.Until[i].After(q.At)) {
+			refs = append(refs, ref)
+		}
+	}
+	return index.SetOf(refs...), err
+}
+
+// waitsOf returns none from before the feeds knew of a vulnerability, as only some of those were recorded.
+func (s *Service) waitsOf(ctx context.Context, t tracked, since time.Time) (vulnerability.Waits, error) {
+	if t.vulnerability == "" {
+		return vulnerability.Waits{}, nil
+	}
+	return s.vulnerabilities.Waits(ctx, t.vulnerability, slices.MaxFunc([]time.Time{since, t.knownSince}, time.Time.Compare))
 }
 
 // withWaits defines u as the waits for the upgrades $1 that had not ended before $2.
@@ -134,30 +166,42 @@ func (s *Service) countProgress(ctx context.Context, q question, t tracked, days
 		return nil, nil
 	}
 	ends := slicex.Map(days, func(point Point) time.Time { return q.End(point.Day) })
-	notFixed, err := s.countWaiting(ctx, q, ends, t.upgrades, "p.unfinished <> '{}' AND p.unfinished && $4", t.packages)
+	waits, err := s.waitsOf(ctx, t, ends[0].Add(-time.Microsecond))
 	if err != nil {
 		return nil, err
 	}
-	unproven, err := s.countWaiting(ctx, q, ends, t.withRelated(), "(p.state = 'unknown' OR p.doubted OR p.unfinished <> '{}' OR p.vague >= $4)", int16(t.hiddenBy))
+	notFixed, err := s.countWaiting(ctx, q, ends, t.upgrades, waits, "p.unfinished <> '{}' AND p.unfinished && $4", t.packages)
+	if err != nil {
+		return nil, err
+	}
+	doubtful := "(p.state = 'unknown' OR p.doubted OR p.unfinished <> '{}' OR p.vague >= $4)"
+	if t.vulnerability != "" {
+		doubtful = "$4::smallint IS NOT NULL AND NOT " + wasMatched
+	}
+	unproven, err := s.countWaiting(ctx, q, ends, t.withRelated(), waits, doubtful, int16(t.hiddenBy))
 	if err != nil {
 		return nil, err
 	}
 	points := make([]Remaining, len(days))
 	for i, day := range days {
+		if !ends[i].After(t.knownSince) {
+			unproven[i] = day.Counts.Total()
+		}
 		points[i] = Remaining{day.Day, patch.Progress{NotFixed: notFixed[i], NotKnown: unproven[i] - notFixed[i], Fixed: day.Counts.Total() - unproven[i]}}
 	}
 	return points, nil
 }
 
-// countWaiting counts, at each of ends, the minions that were waiting for any of upgrades or whose period p met a condition on $4.
-func (s *Service) countWaiting(ctx context.Context, q question, ends []time.Time, upgrades []int32, condition string, argument any) ([]int, error) {
-	filter := postgres.Filter{Args: []any{upgrades, ends[0], ends, argument}}
+// countWaiting counts, at each of ends, the minions that were waiting for any of upgrades, were in one of waits, or whose period p met a condition on $4.
+func (s *Service) countWaiting(ctx context.Context, q question, ends []time.Time, upgrades []int32, waits vulnerability.Waits, condition string, argument any) ([]int, error) {
+	filter := postgres.Filter{Args: []any{upgrades, ends[0], ends, argument, waits.Refs, waits.From, waits.Until}}
 	q.narrow(&filter)
 	// Each minion's stretches become ranges of days, merged so that it counts once a day.
 	rows, _ := s.DB.Query(ctx, withWaits+`,
 		stretches AS (
 			SELECT u.minion_ref, greatest(u.from_at, p.from_at) AS from_at, greatest(u.from_at, least(u.until_at, p.until_at, 'infinity')) AS until_at, p.groups
-			FROM u JOIN compliance_periods p ON p.minion_ref = u.minion_ref
+			FROM (SELECT minion_ref, from_at, until_at FROM u UNION ALL SELECT * FROM unnest($5::bigint[], $6::timestamptz[], $7::timestamptz[])) u
+			JOIN compliance_periods p ON p.minion_ref = u.minion_ref
 			WHERE p.from_at < coalesce(u.until_at, 'infinity') AND coalesce(p.until_at > u.from_at AND p.until_at >= $2, true)
 			UNION ALL SELECT minion_ref, from_at, coalesce(until_at, 'infinity'), groups FROM compliance_periods p
 			WHERE (until_at IS NULL OR until_at >= $2) AND `+condition+`)

@@ -3,7 +3,6 @@ package compliance
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/saltern/saltern/internal/permit"
@@ -40,7 +39,7 @@ func (s *Service) Evidence(ctx context.Context, actor permit.Actor, filter Filte
 	if evidence.Policies, err = readPolicies(ctx, s.DB, q.At, "p.from_at <= $2 AND coalesce(p.until_at > $2, true)", q.horizon()); err != nil {
 		return evidence, err
 	}
-	evidence.Policies = slices.DeleteFunc(evidence.Policies, func(policy Policy) bool { return !policy.binds(groups) })
+	evidence.Policies = binding(evidence.Policies, groups)
 
 	members := postgres.Filter{Args: []any{q.horizon()}}
 	q.narrow(&members)

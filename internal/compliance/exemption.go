@@ -31,12 +31,12 @@ const (
 	Declined  ExemptionStatus = "declined"
 )
 
-// Exemption lifts the deadlines of some minions or, if it has a Package, of that package on them.
+// Exemption lifts the deadlines of some minions or, if it names a Package or a Vulnerability, of that on them.
 type Exemption struct {
 	ID int64
 	// Package is a glob for a package's name, name:arch or source package.
-	Package       string
-	Reason, Owner string
+	Package, Vulnerability string
+	Reason, Owner          string
 	// Expires is the first moment at which it no longer counts.
 	Expires time.Time
 	// Zone is the one in which its last day was given. A later change of the Settings moves neither.
@@ -56,6 +56,9 @@ type Exemption struct {
 	Status      ExemptionStatus `db:"-"`
 	ExpiresSoon bool            `db:"-"`
 }
+
+// Subject is the package or vulnerability that it covers. It is empty if it covers the whole of each minion.
+func (e Exemption) Subject() string { return e.Package + e.Vulnerability }
 
 // Open reports whether it is waiting for approval or in force.
 func (e Exemption) Open() bool { return e.Status == Requested || e.Status == Active }
@@ -136,7 +139,7 @@ func (e Exemption) requireExempt(actor permit.Actor) error {
 // readExemptions returns, newest first, the exemptions x that meet a condition and cover a minion m that members keeps.
 func readExemptions(ctx context.Context, conn postgres.Conn, at time.Time, members, condition string, args ...any) ([]Exemption, error) {
 	rows, _ := conn.Query(ctx, `
-		SELECT x.id, x.package, x.reason, x.owner, x.expires_at, x.time_zone, x.requested_by, (SELECT username FROM users WHERE id = x.requested_by), x.requested_at,
+		SELECT x.id, x.package, x.vulnerability, x.reason, x.owner, x.expires_at, x.time_zone, x.requested_by, (SELECT username FROM users WHERE id = x.requested_by), x.requested_at,
 		       coalesce((SELECT username FROM users WHERE id = x.approved_by), ''), x.approved_at,
 		       coalesce((SELECT username FROM users WHERE id = x.ended_by), ''), x.ended_at, x.end_reason,
 		       shown.minions, shown.count = (SELECT count(*) FROM exemption_minions WHERE exemption_id = x.id)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
@@ -20,6 +21,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // The limits of a Request.
@@ -33,13 +35,13 @@ const (
 // Request asks for an exemption.
 type Request struct {
 	Minions []fleet.Name
-	// Package is empty to cover the whole of each minion.
-	Package, Reason string
+	// With neither a Package nor a Vulnerability it covers the whole of each minion.
+	Package, Vulnerability, Reason string
 	// Owner is the person or team that answers for it. The default is the requester.
 	Owner string
 	// LastDay is the last day on which it counts.
 	LastDay Day
-	// AllowNoMatch asks even if Package matches nothing that is installed on the minions.
+	// AllowNoMatch asks even if Package matches nothing that is installed on the minions, or nothing mentions the Vulnerability.
 	AllowNoMatch bool
 }
 
@@ -74,6 +76,10 @@ func (r Request) check(calendar Calendar) error {
 		return fault.New(fault.Invalid, "bad_owner", "Name the owner in at most %d characters.", MaxNameLength)
 	case r.LastDay.Date().IsZero() || r.LastDay < calendar.Today || r.LastDay > calendar.Today.Add(MaxExemptionDays):
 		return fault.New(fault.Invalid, "bad_expiry", "Give the last day as a date from %s to %s.", calendar.Today, calendar.Today.Add(MaxExemptionDays))
+	case r.Package != "" && r.Vulnerability != "":
+		return fault.New(fault.Invalid, "bad_subject", "Name a package or a CVE, not both.")
+	case len(r.Vulnerability) > MaxNameLength || strings.ContainsAny(r.Vulnerability, ", \t\r\n"):
+		return fault.New(fault.Invalid, "bad_vulnerability", "Name one CVE, such as CVE-2024-6387.")
 	case r.Package != "":
 		return patch.CheckPattern(r.Package)
 	}
@@ -84,7 +90,7 @@ func (r Request) check(calendar Calendar) error {
 // It needs plan:patch or exempt:compliance on each minion.
 func (s *Service) RequestExemption(ctx context.Context, actor permit.Actor, request Request) (id int64, err error) {
 	request.Package, request.Reason = strings.TrimSpace(request.Package), postgres.Text(strings.TrimSpace(request.Reason))
-	request.Owner = cmp.Or(postgres.Name(request.Owner), actor.Username)
+	request.Owner, request.Vulnerability = cmp.Or(postgres.Name(request.Owner), actor.Username), vulnerability.Spell(request.Vulnerability)
 	action := audit.Action{Name: "exemption.request", Resource: "exemption:*"}
 	minions, calendar, err := s.checkRequest(ctx, actor, request)
 	if err != nil {
@@ -92,9 +98,10 @@ func (s *Service) RequestExemption(ctx context.Context, actor permit.Actor, requ
 	}
 	err = s.Audit.Change(ctx, actor, permit.ViewCompliance, &action, Topic, func(tx pgx.Tx) error {
 		if err := tx.QueryRow(ctx, `
-			WITH added AS (INSERT INTO exemptions (package, reason, owner, expires_at, requested_by, requested_at) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id),
+			WITH added AS (INSERT INTO exemptions (package, reason, owner, expires_at, requested_by, requested_at, vulnerability) VALUES ($1, $2, $3, $4, $5, $6, $8) RETURNING id),
 			covered AS (INSERT INTO exemption_minions SELECT id, unnest($7::bigint[]) FROM added)
-			SELECT id FROM added`, request.Package, request.Reason, request.Owner, calendar.End(request.LastDay), actor.UserID, s.now(), fleet.Refs(minions)).Scan(&id); err != nil {
+			SELECT id FROM added`, request.Package, request.Reason, request.Owner, calendar.End(request.LastDay), actor.UserID, s.now(), fleet.Refs(minions),
+			request.Vulnerability).Scan(&id); err != nil {
 			return err
 		}
 		exemption, err := s.exemption(ctx, tx, actor, id)
@@ -123,11 +130,29 @@ func (s *Service) checkRequest(ctx context.Context, actor permit.Actor, request 
 	if err != nil {
 		return nil, calendar, err
 	}
-	if err := mayRequest(actor, fleet.IDs(minions)); err != nil || request.Package == "" || request.AllowNoMatch {
+	if err := mayRequest(actor, fleet.IDs(minions)); err != nil || request.Package+request.Vulnerability == "" || request.AllowNoMatch {
 		return minions, calendar, err
+	}
+	if request.Vulnerability != "" {
+		return minions, calendar, s.requireKnown(ctx, request.Vulnerability)
 	}
 	coverage, err := s.patch.Coverage(ctx, actor, request.Package, fleet.Refs(minions))
 	return minions, calendar, cmp.Or(err, coverage.Require())
+}
+
+// requireKnown refuses an id that would lift no deadline, as an advisory's or one with a typing mistake.
+func (s *Service) requireKnown(ctx context.Context, id string) error {
+	records, err := advisory.RecordsAbout(ctx, s.DB, []string{id})
+	if err != nil || slices.ContainsFunc(records, func(record advisory.Record) bool { return slices.Contains(record.About, id) }) {
+		return err
+	}
+	if len(records) > 0 {
+		return fault.New(fault.Invalid, "bad_vulnerability", "%s is an advisory. Name one of its CVEs: %s.", id, fault.Names(records[0].About))
+	}
+	if known, err := advisory.IsKnown(ctx, s.DB, id); err != nil || known && vulnerability.IsCVE(id) {
+		return err
+	}
+	return fault.New(fault.Invalid, "unknown_vulnerability", "No advisory mentions the CVE %s. Check its spelling.", id)
 }
 
 // CoverageOf tries a request's Package on its minions, or on all if it has none yet.
@@ -210,15 +235,18 @@ func (s *Service) announceDecision(ctx context.Context, tx pgx.Tx, actor permit.
 func (e Exemption) describe(action *audit.Action) {
 	action.Resource, action.Minions = fmt.Sprintf("exemption:%d", e.ID), fleet.NamedIDs(e.Minions)
 	action.Args = map[string]any{"package": e.Package, "reason": e.Reason, "owner": e.Owner, "expires": e.Expires.UTC().Format(time.RFC3339), "requested_by": e.RequestedBy}
+	if e.Vulnerability != "" {
+		action.Args["vulnerability"] = e.Vulnerability
+	}
 }
 
 // coverage names no minion, as a notification's readers are not known.
 func (e Exemption) coverage() string {
 	hosts := prose.Count(len(e.Minions), "host")
-	if e.Package == "" {
+	if e.Subject() == "" {
 		return hosts
 	}
-	return e.Package + " on " + hosts
+	return e.Subject() + " on " + hosts
 }
 
 func (e Exemption) message(kind notify.Kind, headline, text string) notify.Message {

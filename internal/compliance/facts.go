@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/postgres"
 )
 
 // placement is what the record keeps about a minion besides its verdict.
@@ -22,11 +23,14 @@ type placement struct {
 	// Unfinished are its half-configured packages, without their architectures.
 	Unfinished []string  `json:"unfinished"`
 	Vague      vagueness `json:"vague"`
+	// Outstanding are ids of outstanding_fixes. Matched says that its vendor's advisories, and its scan, could be gone by.
+	Outstanding []int32 `json:"outstanding"`
+	Matched     bool    `json:"matched"`
 }
 
 func (p placement) equal(other placement) bool {
 	return p.OS == other.OS && slices.Equal(p.Groups, other.Groups) && slices.Equal(p.Policies, other.Policies) &&
-		slices.Equal(p.Unfinished, other.Unfinished) && p.Vague == other.Vague
+		slices.Equal(p.Unfinished, other.Unfinished) && p.Vague == other.Vague && slices.Equal(p.Outstanding, other.Outstanding) && p.Matched == other.Matched
 }
 
 // storedFacts is all that is stored about a minion that is to be judged.
@@ -52,12 +56,18 @@ type storedFacts struct {
 	Since                            []time.Time
 	Vague                            vagueness
 	Exemptions                       []MinionExemption
+	CVEs                             map[string][]string
 
 	// The rest is from when it was last judged. SilentFrom is the last good scan before a gap that outlasted ScanDays.
 	Open       *recorded
 	Forecast   []Step
 	ScanDays   int
 	SilentFrom *time.Time
+
+	// These are from its vendor's advisories.
+	matched        bool
+	outstanding    []Outstanding
+	outstandingIDs []int32
 }
 
 // recorded is a row of the record.
@@ -69,15 +79,23 @@ type recorded struct {
 	placement
 }
 
-// takeQueued takes a batch off the queue, adds minions whose time has come, and reads them.
-// It is one statement, so that no scan is seen in part.
-func (s *Service) takeQueued(ctx context.Context, tx pgx.Tx, now time.Time) ([]storedFacts, error) {
-	rows, _ := tx.Query(ctx, `
-		WITH chosen AS (
+// The ways to choose minions for readStoredFacts, whose argument is $1.
+const (
+	// chosenByQueue takes as many off the queue, and adds those whose time has come.
+	chosenByQueue = `WITH chosen AS (
 			(SELECT minion_ref FROM compliance_queue ORDER BY minion_ref LIMIT $1) UNION
 			(SELECT minion_ref FROM compliance_standings WHERE next_at <= $2 ORDER BY next_at LIMIT $1)),
 		taken AS (DELETE FROM compliance_queue WHERE minion_ref = ANY(ARRAY(SELECT minion_ref FROM chosen)) RETURNING *),
-		gaps AS MATERIALIZED (SELECT * FROM taken WHERE gap_from IS NOT NULL)
+		gaps AS MATERIALIZED (SELECT * FROM taken WHERE gap_from IS NOT NULL)`
+	chosenByRef = `WITH chosen AS (SELECT unnest($1::bigint[]) AS minion_ref), gaps AS (SELECT * FROM compliance_queue WHERE false)`
+)
+
+// exemptionJSON is the exemption x as a MinionExemption.
+const exemptionJSON = "jsonb_build_object('ID', x.id, 'Package', x.package, 'Vulnerability', x.vulnerability, 'Expires', x.expires_at)"
+
+// readStoredFacts is one statement, so that no scan is seen in part.
+func (s *Service) readStoredFacts(ctx context.Context, conn postgres.Conn, chosen string, argument any, now time.Time) ([]storedFacts, error) {
+	rows, _ := conn.Query(ctx, chosen+`
 		SELECT m.ref, m.bucket = 'accepted' AND m.removed_at IS NULL AND m.master = ANY($3), m.online, m.key_seen_at,
 		       trim(m.os || ' ' || m.osrelease),
 		       ARRAY(SELECT g.id FROM groups g WHERE g.deleted_at IS NULL AND (SELECT true FROM group_members gm
@@ -88,9 +106,9 @@ func (s *Service) takeQueued(ctx context.Context, tx pgx.Tx, now time.Time) ([]s
 		       s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
 		       f.reboot_since, f.half_configured_since,
 		       u.packages, u.sources, u.security, u.severities, u.earlier_severities, u.states, u.since, coalesce(u.vague, 0),
-		       (SELECT jsonb_agg(jsonb_build_object('ID', e.id, 'Package', e.package, 'Expires', e.expires_at) ORDER BY e.id)
-		        FROM exemption_minions em JOIN exemptions e ON e.id = em.exemption_id
-		        WHERE em.minion_ref = m.ref AND e.approved_at IS NOT NULL AND e.ended_at IS NULL AND e.expires_at > $2),
+		       exempt.list,
+		       CASE WHEN exempt.vulnerability THEN (SELECT jsonb_object_agg(p.package, r.cves) FROM pending_updates p JOIN ratings r ON r.id = p.rating_id
+		            WHERE p.minion_ref = m.ref AND p.until_at IS NULL) END,
 		       (SELECT to_jsonb(p) FROM compliance_periods p WHERE p.minion_ref = m.ref ORDER BY p.from_at DESC LIMIT 1),
 		       c.forecast, coalesce(c.scan_days, 0),
 		       (SELECT min(gap_from) FROM gaps WHERE gaps.minion_ref = m.ref AND gap_until - gap_from > c.scan_days * interval '24 hours')
@@ -107,7 +125,10 @@ func (s *Service) takeQueued(ctx context.Context, tx pgx.Tx, now time.Time) ([]s
 		    FROM pending_updates p CROSS JOIN LATERAL (SELECT source, scheme FROM upgrades WHERE id = p.upgrade_id LIMIT 1) g
 		    LEFT JOIN LATERAL (SELECT severity, cves FROM ratings WHERE id = p.rating_id LIMIT 1) r ON true
 		    WHERE p.minion_ref = m.ref AND p.until_at IS NULL) u
-		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, judgedAtOnce, now, s.Masters.Names())
+		CROSS JOIN LATERAL (SELECT jsonb_agg(`+exemptionJSON+` ORDER BY x.id) AS list, bool_or(x.vulnerability <> '') AS vulnerability
+		    FROM exemption_minions em JOIN exemptions x ON x.id = em.exemption_id
+		    WHERE em.minion_ref = m.ref AND x.approved_at IS NOT NULL AND x.ended_at IS NULL AND x.expires_at > $2) exempt
+		WHERE m.ref = ANY(ARRAY(SELECT minion_ref FROM chosen))`, argument, now, s.Masters.Names())
 	minions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[storedFacts])
 	if err != nil {
 		return nil, fmt.Errorf("read the minions to judge: %w", err)
@@ -116,7 +137,7 @@ func (s *Service) takeQueued(ctx context.Context, tx pgx.Tx, now time.Time) ([]s
 }
 
 func (d storedFacts) facts(limits Limits) Facts {
-	facts := Facts{Limits: limits, Exemptions: d.Exemptions, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured,
+	facts := Facts{Limits: limits, Exemptions: d.Exemptions, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured, CVEs: d.CVEs, Outstanding: d.outstanding,
 		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, Can: d.Can, RefreshFailed: d.RefreshFailed}}
 	facts.UnnamedUpdates = d.PendingCount > len(d.Packages) ||
 		slices.ContainsFunc(d.KeptBack, func(name string) bool { return !slices.Contains(d.Packages, name) })

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // FindingKind is what a minion was found to need.
@@ -18,6 +21,8 @@ const (
 	UpdateFinding         FindingKind = "update"
 	RebootFinding         FindingKind = "reboot"
 	HalfConfiguredFinding FindingKind = "half_configured"
+	// FixFinding is a published fix that no pending update brings. Its State is that of a vulnerability.
+	FixFinding FindingKind = "fix"
 )
 
 // FindingStatus is how a finding stood on the day asked about.
@@ -50,10 +55,12 @@ type Finding struct {
 	Minion fleet.Name
 	Kind   FindingKind
 	Status FindingStatus
-	// Of a finding that is no update, Update has only Since, which is when it was first seen.
+	// Of a reboot or a half-configured state, Update has only Since, which is when it was first seen.
 	Update
 	Installed, Candidate string
 	Advisories, CVEs     []string
+	// Exploited says that some of those are known to be.
+	Exploited bool
 	// Excluded says that rollouts were set to leave the package alone.
 	Excluded bool
 	// ExemptionID is the exemption that covered it, or zero.
@@ -102,21 +109,49 @@ func (f Finding) Title() string {
 	return f.Package
 }
 
+// deadlines returns those of the finding, and adds to it what the outstanding fixes say.
+func (f *Finding) deadlines(r rules, outstanding []Outstanding) (deadlines []deadline) {
+	var fixes []vulnerability.Fix
+	switch f.Kind {
+	case HalfConfiguredFinding:
+		return []deadline{{since: f.Since}}
+	case RebootFinding:
+		return []deadline{{since: f.Since, limit: r.limits.Reboot}}
+	case UpdateFinding:
+		deadlines = r.ofUpdate(f.Update, f.CVEs, outstanding)
+		for _, o := range outstanding {
+			fixes = append(fixes, o.brought()...)
+		}
+	case FixFinding:
+		o := outstanding[0]
+		deadlines, fixes = r.ofUnmet(o), o.unmet()
+		newest := slices.MaxFunc(fixes, func(a, b vulnerability.Fix) int { return a.Published.Compare(b.Published) })
+		f.Source, f.Installed, f.Candidate, f.State = o.Source, o.Installed, newest.Version, string(newest.State)
+	}
+	if len(fixes) > 0 {
+		rated := vulnerability.Rated(advisory.Rating{Severity: f.Severity, Advisories: f.Advisories, CVEs: f.CVEs}, fixes)
+		f.Security, f.Severity, f.Advisories, f.CVEs = "yes", rated.Severity, rated.Advisories, rated.CVEs
+		f.Exploited = slices.ContainsFunc(fixes, func(fix vulnerability.Fix) bool { return fix.Exploited })
+	}
+	return deadlines
+}
+
 // assess fills in the deadline and the status at a moment.
-func (f *Finding) assess(limits Limits, exemptions []MinionExemption, exclusions []string, at time.Time) {
-	switch {
-	case f.Kind == HalfConfiguredFinding:
-		f.Due = new(f.Since)
-	case f.Kind == RebootFinding:
-		f.Due = new(f.Since.Add(days(limits.Reboot)))
-	case f.State != patch.Phased:
-		f.Due = new(f.Since.Add(days(limits.forUpdate(f.Update))))
+func (f *Finding) assess(r rules, outstanding []Outstanding, exclusions []string, at time.Time) {
+	deadlines := f.deadlines(r, outstanding)
+	f.Excluded = f.Package != "" && slices.ContainsFunc(exclusions, func(pattern string) bool { return patch.Matches(pattern, f.Package, f.Source) })
+	exemption := longest(r.exemptions, MinionExemption.coversMinion)
+	if len(deadlines) > 0 {
+		// What is exempt decides only if all of it is.
+		if binding := slicex.Filter(deadlines, func(d deadline) bool { return d.exemption == nil }); len(binding) > 0 {
+			deadlines = binding
+		}
+		first := slices.MinFunc(deadlines, func(a, b deadline) int { return a.due().Compare(b.due()) })
+		f.Due, exemption = new(first.due()), later(exemption, first.exemption)
+	} else {
+		exemption = later(exemption, r.ofPackage(f.Package, f.Source))
 	}
-	covers := func(pattern string) bool {
-		return f.Kind == UpdateFinding && patch.Matches(pattern, f.Package, f.Source)
-	}
-	f.Excluded = slices.ContainsFunc(exclusions, covers)
-	if exemption := longest(exemptions, func(w MinionExemption) bool { return w.Package == "" || covers(w.Package) }); exemption != nil {
+	if exemption != nil {
 		f.ExemptionID = exemption.ID
 	}
 	fixed := f.FixedAt != nil && !f.FixedAt.After(at)

@@ -13,6 +13,8 @@ import (
 	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 const (
@@ -149,7 +151,12 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query *Fi
 		if err != nil {
 			return q, nil, err
 		}
-		filter.Add("coalesce(e.upgrade_id, f.upgrade_id) = ANY(" + filter.Param(upgrades) + ")")
+		names, _ := namesAbout(query.About) // upgradesAbout has checked it
+		named := filter.Param(append(slicex.Map(names, vulnerability.Spell), names...)) + "::text[]"
+		filter.Add("(coalesce(e.upgrade_id, f.upgrade_id) = ANY(" + filter.Param(upgrades) + `) OR f.fix_id = ANY(ARRAY(
+			SELECT id FROM outstanding_fixes WHERE unmet_since IS NOT NULL AND (package = ANY(` + named + ") OR content->>'source' = ANY(" + named + `) OR EXISTS (
+				SELECT FROM jsonb_array_elements(content::jsonb->'fixes') fix
+				WHERE fix->>'state' <> 'fix_available' AND (fix->'ids' ?| ` + named + " OR fix->'advisories' ?| " + named + "))))))")
 	}
 	switch query.Class {
 	case "":
@@ -168,13 +175,17 @@ func (s *Service) askFindings(ctx context.Context, actor permit.Actor, query *Fi
 // that held at its moment: the one asked about, or that of its fix if sooner.
 const findingSource = `
 	FROM minions m CROSS JOIN LATERAL (
-		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, rating_id, security, state, earlier_severity, withdrawn
+		SELECT 'update' AS kind, package, from_at, coalesce(returned_at, from_at) AS listed_at, until_at, upgrade_id, rating_id, security, state, earlier_severity, withdrawn,
+		       NULL::integer AS fix_id
 		FROM pending_updates WHERE minion_ref = m.ref AND until_at IS NULL UNION ALL
-		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, rating_id, security, state, earlier_severity, withdrawn
+		SELECT 'update', package, from_at, coalesce(returned_at, from_at), until_at, upgrade_id, rating_id, security, state, earlier_severity, withdrawn, NULL
 		FROM pending_updates WHERE minion_ref = m.ref AND until_at >= $2 UNION ALL
-		SELECT kind, '', from_at, from_at, until_at, NULL, NULL, '', '', '', false FROM minion_findings
+		SELECT 'fix', o.package, o.unmet_since, p.from_at, NULL, NULL, NULL, 'yes', '', '', false, o.id
+		FROM (SELECT from_at, outstanding FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= $1 ORDER BY from_at DESC LIMIT 1) p
+		JOIN outstanding_fixes o ON o.id = ANY(p.outstanding) AND o.unmet_since IS NOT NULL UNION ALL
+		SELECT kind, '', from_at, from_at, until_at, NULL, NULL, '', '', '', false, NULL FROM minion_findings
 		WHERE minion_ref = m.ref AND coalesce(until_at >= $2, true) OFFSET 0) f
-	JOIN LATERAL (SELECT until_at, groups, policies FROM compliance_periods
+	JOIN LATERAL (SELECT until_at, groups, policies, outstanding FROM compliance_periods
 		WHERE minion_ref = m.ref AND from_at <= least(f.until_at, $1) ORDER BY from_at DESC LIMIT 1) p
 		ON coalesce(p.until_at > least(f.until_at, $1), true)
 	LEFT JOIN LATERAL (SELECT upgrade_id, rating_id, security, state, earlier_severity FROM earlier_updates
@@ -182,7 +193,7 @@ const findingSource = `
 		ORDER BY until_at LIMIT 1) e ON true`
 
 func (s *Service) readFindings(ctx context.Context, q question, filter *postgres.Filter, page postgres.Page) ([]Finding, error) {
-	const order = " ORDER BY id COLLATE natural_order, master, from_at, kind, package, listed_at"
+	const order = " ORDER BY id COLLATE natural_order, master, from_at, kind, package, listed_at, fix_id"
 	args := append(slices.Clone(filter.Args), q.At)
 	moment := fmt.Sprintf("least(f.until_at, $%d)", len(args))
 	if len(q.scope) > 0 {
@@ -192,12 +203,13 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 	rows, _ := s.DB.Query(ctx, `
 		SELECT f.ref, f.listed_at, f.master, f.id, f.kind, f.package, coalesce(g.source, ''), f.security, coalesce(r.severity, ''), f.earlier_severity, f.state, f.from_at,
 		       coalesce(g.installed, ''), coalesce(g.candidate, ''), coalesce(r.advisories, '{}'), coalesce(r.cves, '{}'), f.until_at, f.withdrawn, f.policies,
-		       (SELECT jsonb_agg(jsonb_build_object('ID', x.id, 'Package', x.package, 'Expires', x.expires_at) ORDER BY x.id)
+		       (SELECT jsonb_agg(`+exemptionJSON+` ORDER BY x.id)
 		        FROM exemption_minions xm JOIN exemptions x ON x.id = xm.exemption_id
 		        WHERE xm.minion_ref = f.ref AND x.approved_at <= `+moment+` AND least(x.expires_at, x.ended_at) > `+moment+`),
 		       ARRAY(SELECT x.pattern FROM exclusions x WHERE (x.minion_ref = f.ref OR x.group_id = ANY(f.groups))
-		             AND x.from_at <= `+moment+` AND coalesce(x.until_at > `+moment+`, true))
-		FROM (SELECT m.ref, m.master, m.id, f.kind, f.package, f.from_at, f.listed_at, f.until_at, f.withdrawn, p.groups, p.policies,
+		             AND x.from_at <= `+moment+` AND coalesce(x.until_at > `+moment+`, true)),
+		       ARRAY(SELECT id FROM outstanding_fixes WHERE id = ANY(f.outstanding) AND (id = f.fix_id OR f.kind = 'update' AND update = f.package))
+		FROM (SELECT m.ref, m.master, m.id, f.kind, f.package, f.from_at, f.listed_at, f.until_at, f.withdrawn, p.groups, p.policies, p.outstanding, f.fix_id,
 		             coalesce(e.upgrade_id, f.upgrade_id) AS upgrade_id, CASE WHEN e.upgrade_id IS NULL THEN f.rating_id ELSE e.rating_id END AS rating_id,
 		             coalesce(e.security, f.security) AS security,
 		             coalesce(e.state, f.state) AS state, coalesce(e.earlier_severity, f.earlier_severity) AS earlier_severity`+
@@ -206,15 +218,16 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		LEFT JOIN LATERAL (SELECT severity, advisories, cves FROM ratings WHERE id = f.rating_id LIMIT 1) r ON true`+order, args...)
 	type row struct {
 		Finding
-		ref        int64
-		listedAt   time.Time
-		policies   []int64
-		exemptions []MinionExemption
-		exclusions []string
+		ref         int64
+		listedAt    time.Time
+		policies    []int64
+		exemptions  []MinionExemption
+		exclusions  []string
+		outstanding []int32
 	}
 	found, err := pgx.CollectRows(rows, func(scanned pgx.CollectableRow) (r row, err error) {
 		err = scanned.Scan(&r.ref, &r.listedAt, &r.Minion.Master, &r.Minion.ID, &r.Kind, &r.Package, &r.Source, &r.Security, &r.Severity, &r.EarlierSeverity, &r.State, &r.Since,
-			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.exemptions, &r.exclusions)
+			&r.Installed, &r.Candidate, &r.Advisories, &r.CVEs, &r.FixedAt, &r.withdrawn, &r.policies, &r.exemptions, &r.exclusions, &r.outstanding)
 		return r, err
 	})
 	if err != nil {
@@ -225,10 +238,16 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		return nil, err
 	}
 	var ended []Ended
+	var ids []int32
 	for _, r := range found {
+		ids = append(ids, r.outstanding...)
 		if r.FixedAt != nil {
 			ended = append(ended, Ended{r.ref, r.Kind, r.Package, r.listedAt, *r.FixedAt})
 		}
+	}
+	outstanding, err := readOutstanding(ctx, s.DB, ids)
+	if err != nil {
+		return nil, err
 	}
 	var fixes []*Fix
 	if len(ended) > 0 {
@@ -241,7 +260,7 @@ func (s *Service) readFindings(ctx context.Context, q question, filter *postgres
 		if r.FixedAt != nil {
 			r.Fix, fixes = fixes[0], fixes[1:]
 		}
-		r.assess(Strictest(versions.of(r.policies)), r.exemptions, r.exclusions, q.At)
+		r.assess(rules{Strictest(versions.of(r.policies)), r.exemptions}, slicex.Map(r.outstanding, func(id int32) Outstanding { return outstanding[id] }), r.exclusions, q.At)
 		findings[i] = r.Finding
 	}
 	return findings, nil

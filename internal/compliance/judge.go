@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/clean"
-	"github.com/saltern/saltern/internal/patch"
 )
 
 // Update is a pending update, as far as deadlines go.
@@ -20,12 +19,14 @@ type Update struct {
 	Since time.Time
 }
 
-// MinionExemption is an approved exemption on one minion. With no Package it covers the whole minion.
+// MinionExemption is an approved exemption on one minion.
 type MinionExemption struct {
-	ID      int64
-	Package string
-	Expires time.Time
+	ID                     int64
+	Package, Vulnerability string
+	Expires                time.Time
 }
+
+func (w MinionExemption) coversMinion() bool { return w.Package == "" && w.Vulnerability == "" }
 
 // Facts are all that a verdict depends on, besides the time.
 type Facts struct {
@@ -39,32 +40,16 @@ type Facts struct {
 	RebootSince    *time.Time
 	HalfConfigured []string
 	clean.Sight
+	// CVEs has those that the minion says each update fixes. It is needed only if a vulnerability is exempt.
+	CVEs map[string][]string
+	// Outstanding is what its vendor's advisories say that it lacks.
+	Outstanding []Outstanding
 }
 
 // Step is a verdict and the moment from which it holds.
 type Step struct {
 	At time.Time `json:"at"`
 	Verdict
-}
-
-// deadline is an update or a reboot that is waiting.
-type deadline struct {
-	cause   Cause
-	subject string
-	since   time.Time
-	limit   int
-	// exemption is the exemption of its package that lasts longest, if it has any.
-	exemption *MinionExemption
-}
-
-func (d deadline) due() time.Time { return d.since.Add(days(d.limit)) }
-
-func (d deadline) exemptAt(at time.Time) bool {
-	return d.exemption != nil && d.exemption.Expires.After(at)
-}
-
-func (d deadline) verdict(state State) Verdict {
-	return Verdict{State: state, Cause: d.cause, Subject: d.subject, Time: &d.since, LimitDays: d.limit}
 }
 
 // judge holds what is worked out once for all the moments that are judged.
@@ -76,38 +61,18 @@ type judge struct {
 
 func newJudge(facts Facts) judge {
 	j := judge{Facts: facts}
+	r := rules{facts.Limits, facts.Exemptions}
 	for _, update := range facts.Updates {
-		// The distribution holds a phased update back, so the host cannot be late with it.
-		if update.State == patch.Phased {
-			continue
-		}
-		waiting := deadline{cause: clean.Update, subject: update.Package, since: update.Since, limit: facts.Limits.forUpdate(update),
-			exemption: longest(facts.Exemptions, func(w MinionExemption) bool {
-				return w.Package != "" && patch.Matches(w.Package, update.Package, update.Source)
-			})}
-		switch update.State {
-		case patch.KeptBack:
-			waiting.cause = clean.KeptBack
-		case patch.Held:
-			waiting.cause = clean.Held
-		}
-		j.deadlines = append(j.deadlines, waiting)
+		j.deadlines = append(j.deadlines, r.ofUpdate(update, facts.CVEs[update.Package], facts.Outstanding)...)
+	}
+	for _, o := range facts.Outstanding {
+		j.deadlines = append(j.deadlines, r.ofUnmet(o)...)
 	}
 	if facts.RebootSince != nil {
 		j.deadlines = append(j.deadlines, deadline{cause: clean.Reboot, since: *facts.RebootSince, limit: facts.Limits.Reboot})
 	}
 	slices.SortStableFunc(j.deadlines, func(a, b deadline) int { return a.due().Compare(b.due()) })
 	return j
-}
-
-func longest(exemptions []MinionExemption, applies func(MinionExemption) bool) *MinionExemption {
-	var found *MinionExemption
-	for i, exemption := range exemptions {
-		if applies(exemption) && (found == nil || exemption.Expires.After(found.Expires)) {
-			found = &exemptions[i]
-		}
-	}
-	return found
 }
 
 // Judge returns the verdict on a minion at a moment.
@@ -142,7 +107,7 @@ func (j judge) forecast(from time.Time) []Step {
 func (j judge) turningPoints(after time.Time) []time.Time {
 	var points []time.Time
 	for _, waiting := range j.deadlines {
-		points = append(points, waiting.due().Add(-days(j.Limits.Warning)), waiting.due())
+		points = append(points, waiting.due().Add(-days(j.Limits.Warning)), waiting.due(), waiting.doubtFrom)
 	}
 	for _, exemption := range j.Exemptions {
 		points = append(points, exemption.Expires)
@@ -162,7 +127,7 @@ func (j judge) whileScanned(at time.Time) Verdict {
 }
 
 func (j judge) byPrecedence(at time.Time) Verdict {
-	if exemption := longest(j.Exemptions, func(w MinionExemption) bool { return w.Package == "" && w.Expires.After(at) }); exemption != nil {
+	if exemption := longest(j.Exemptions, func(w MinionExemption) bool { return w.coversMinion() && w.Expires.After(at) }); exemption != nil {
 		return Verdict{State: Exempt, Cause: MinionExempt, Time: &exemption.Expires, ExemptionID: exemption.ID}
 	}
 	switch {
@@ -210,7 +175,15 @@ func (j judge) doubt(at time.Time) (verdict Verdict, doubted bool) {
 	if verdict = (Verdict{State: Unknown, Cause: cause.Reason, Subject: cause.Subject}); cause.Reason == clean.OldLists {
 		verdict.Time, verdict.LimitDays = j.ListsAt, j.Limits.Lists
 	}
-	return verdict, cause.Reason != ""
+	if cause.Reason != "" {
+		return verdict, true
+	}
+	for _, waiting := range j.deadlines {
+		if waiting.cause == clean.NotOffered && !at.Before(waiting.doubtFrom) && !waiting.exemptAt(at) {
+			return Verdict{State: Unknown, Cause: clean.NotOffered, Subject: waiting.subject}, true
+		}
+	}
+	return verdict, false
 }
 
 // withOldScan returns what a verdict becomes once the scan behind it is too old.
@@ -229,16 +202,16 @@ func (j judge) overduePackages(at time.Time) (packages []string, nothingElse boo
 	for _, waiting := range j.deadlines {
 		switch {
 		case at.Before(waiting.due()) || waiting.exemptAt(at):
-		case waiting.cause == clean.Reboot:
+		case waiting.cause == clean.Reboot || waiting.cause == clean.NotOffered:
 			nothingElse = false
-		default:
+		case !slices.Contains(packages, waiting.subject):
 			packages = append(packages, waiting.subject)
 		}
 	}
 	return packages, nothingElse
 }
 
-// waitingSince returns when the longest-waiting update was first seen.
+// waitingSince returns when the clock of the longest-waiting update or fix started.
 func (j judge) waitingSince() *time.Time {
 	var oldest *time.Time
 	for _, waiting := range j.deadlines {

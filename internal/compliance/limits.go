@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // MaxLimitDays is the longest that a limit can be.
@@ -15,6 +16,7 @@ const oneDay = 24 * time.Hour
 // Limits are a policy's deadlines, in days of 24 hours.
 type Limits struct {
 	Security  int `json:"security_days" doc:"For a security update, and for one that may be."`
+	Exploited int `json:"exploited_days,omitempty" minimum:"1" doc:"For a vulnerability that is known to be exploited, if that is sooner than its severity's. Default: critical_days."`
 	Critical  int `json:"critical_days,omitempty" minimum:"1" doc:"Default: security_days."`
 	Important int `json:"important_days,omitempty" minimum:"1" doc:"Default: security_days."`
 	Moderate  int `json:"moderate_days,omitempty" minimum:"1" doc:"Default: security_days."`
@@ -43,6 +45,16 @@ func (l Limits) ForSeverity(severity string) int {
 	return l.Security
 }
 
+// ForExploited returns the limit for a vulnerability that is known to be exploited.
+func (l Limits) ForExploited() int { return cmp.Or(l.Exploited, l.ForSeverity("critical")) }
+
+func (l Limits) forFix(fix vulnerability.Fix) int {
+	if fix.Exploited {
+		return min(l.ForExploited(), l.ForSeverity(fix.Severity))
+	}
+	return l.ForSeverity(fix.Severity)
+}
+
 func (l Limits) forUpdate(update Update) int {
 	switch {
 	case update.Security == "no":
@@ -61,7 +73,7 @@ func Strictest(policies []Policy) Limits {
 		a, b := tightest, policy.Limits
 		severity := func(name string) int { return min(a.ForSeverity(name), b.ForSeverity(name)) }
 		tightest = Limits{
-			Security: min(a.Security, b.Security), Critical: severity("critical"), Important: severity("important"),
+			Security: min(a.Security, b.Security), Exploited: min(a.ForExploited(), b.ForExploited()), Critical: severity("critical"), Important: severity("important"),
 			Moderate: severity("moderate"), Low: severity("low"), Other: min(a.Other, b.Other), Reboot: min(a.Reboot, b.Reboot),
 			Scan: min(a.Scan, b.Scan), Lists: min(a.Lists, b.Lists), Warning: max(a.Warning, b.Warning),
 		}
@@ -76,7 +88,7 @@ type namedLimit struct {
 
 func (l Limits) named() []namedLimit {
 	return []namedLimit{
-		{"security updates", l.Security, 1}, {"critical updates", l.Critical, 0}, {"important updates", l.Important, 0},
+		{"security updates", l.Security, 1}, {"exploited vulnerabilities", l.Exploited, 0}, {"critical updates", l.Critical, 0}, {"important updates", l.Important, 0},
 		{"moderate updates", l.Moderate, 0}, {"low-severity updates", l.Low, 0}, {"other updates", l.Other, 1},
 		{"reboots", l.Reboot, 1}, {"the age of a scan", l.Scan, 1}, {"the age of package lists", l.Lists, 1}, {"the warning", l.Warning, 0},
 	}

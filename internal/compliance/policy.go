@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/revision"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // MaxNameLength is the most characters in a policy's name or an exemption's owner.
@@ -45,6 +46,11 @@ func (p Policy) Fields() revision.Fields {
 
 func (p Policy) binds(groups []int64) bool {
 	return p.GroupID == 0 || slices.Contains(groups, p.GroupID)
+}
+
+// binding returns the policies of a minion that is in some groups.
+func binding(policies []Policy, groups []int64) []Policy {
+	return slicex.Filter(policies, func(p Policy) bool { return p.binds(groups) })
 }
 
 func (p Policy) describe(action *audit.Action) {

@@ -23,7 +23,14 @@ const (
 
 func (s *Service) keepJudging(ctx context.Context, _ string) (time.Duration, error) {
 	for {
-		if err := s.JudgeQueued(ctx); err != nil && ctx.Err() == nil {
+		err := s.JudgeQueued(ctx)
+		if err == nil {
+			err = s.vulnerabilities.Announce(ctx, func() (bool, error) {
+				head, err := s.readRecordState(ctx)
+				return head.Behind == 0, err
+			})
+		}
+		if err != nil && ctx.Err() == nil {
 			return 0, err
 		}
 		if !background.Sleep(ctx, judgeTick) {
@@ -93,7 +100,7 @@ func (s *Service) changeRules(ctx context.Context, actor permit.Actor, right per
 
 func (s *Service) judgeBatch(ctx context.Context, tx pgx.Tx) (judged int, err error) {
 	now := s.now()
-	minions, err := s.takeQueued(ctx, tx, now)
+	minions, err := s.readStoredFacts(ctx, tx, chosenByQueue, judgedAtOnce, now)
 	if err != nil || len(minions) == 0 {
 		return 0, err
 	}
@@ -101,7 +108,12 @@ func (s *Service) judgeBatch(ctx context.Context, tx pgx.Tx) (judged int, err er
 	if err != nil {
 		return 0, err
 	}
-	if _, err := s.vulnerabilities.Record(ctx, tx, slicex.Map(minions, func(d storedFacts) int64 { return d.Ref }), now); err != nil {
+	exposures, err := s.vulnerabilities.Record(ctx, tx, slicex.Map(minions, func(d storedFacts) int64 { return d.Ref }), now)
+	if err != nil {
+		return 0, err
+	}
+	addExposures(minions, exposures)
+	if err := storeOutstanding(ctx, tx, minions); err != nil {
 		return 0, err
 	}
 	var batch verdictWrites

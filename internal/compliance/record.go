@@ -30,6 +30,7 @@ type standing struct {
 	Doubted      bool       `json:"doubted"`
 	Unfinished   []string   `json:"unfinished"`
 	Vague        vagueness  `json:"vague"`
+	Matched      bool       `json:"matched"`
 }
 
 // minionFinding opens a row of minion_findings, or closes the open one.
@@ -58,16 +59,16 @@ func (r *verdictWrites) judge(d storedFacts, policies []Policy, now time.Time) {
 	}
 	current := standing{Ref: d.Ref, Groups: []int64{}, Overdue: []string{}, Forecast: []Step{}, Unfinished: []string{}}
 	if d.Present {
-		place := placement{OS: d.OS, Groups: d.Groups, Unfinished: []string{}, Vague: d.Vague}
+		place := placement{OS: d.OS, Groups: d.Groups, Unfinished: []string{}, Vague: d.Vague, Outstanding: d.outstandingIDs, Matched: d.matched && d.blind() == ""}
 		for _, key := range d.HalfConfigured {
 			name, _, _ := strings.Cut(key, ":")
 			place.Unfinished = append(place.Unfinished, name)
 		}
-		binding := slices.DeleteFunc(slices.Clone(policies), func(p Policy) bool { return !p.binds(d.Groups) })
-		for _, policy := range binding {
+		bound := binding(policies, d.Groups)
+		for _, policy := range bound {
 			place.Policies = append(place.Policies, policy.Version)
 		}
-		j := newJudge(d.facts(Strictest(binding)))
+		j := newJudge(d.facts(Strictest(bound)))
 		verdict := j.at(now)
 		record = extend(record, recorded{Ref: d.Ref, From: now, Verdict: verdict, placement: place})
 		current = j.standing(d.Ref, verdict, place, now)
@@ -130,7 +131,8 @@ func extend(record []recorded, next recorded) []recorded {
 
 func (j judge) standing(ref int64, verdict Verdict, place placement, now time.Time) standing {
 	current := standing{Ref: ref, ScanDays: j.Limits.Scan, State: verdict.State, OS: place.OS, Groups: place.Groups,
-		Overdue: []string{}, Forecast: j.forecast(now), Doubted: verdict.Doubted, Unfinished: place.Unfinished, Vague: place.Vague}
+		Overdue: []string{}, Forecast: j.forecast(now), Doubted: verdict.Doubted, Unfinished: place.Unfinished, Vague: place.Vague,
+		Matched: place.Matched && verdict.Cause != clean.OldScan && (verdict.Cause != MinionExempt || !verdict.Doubted)}
 	if verdict.State == Overdue {
 		current.Overdue, current.OnlyPackages = j.overduePackages(now)
 	}
@@ -160,9 +162,9 @@ func (r *verdictWrites) store(ctx context.Context, tx pgx.Tx, now time.Time) err
 	var batch pgx.Batch
 	if len(r.periods) > 0 {
 		batch.Queue(`
-			INSERT INTO compliance_periods (minion_ref, from_at, until_at, time, exemption_id, limit_days, state, cause, subject, os, groups, policies, doubted, unfinished, vague)
+			INSERT INTO compliance_periods (minion_ref, from_at, until_at, time, exemption_id, limit_days, state, cause, subject, os, groups, policies, doubted, unfinished, vague, outstanding, matched)
 			SELECT minion_ref, from_at, until_at, time, coalesce(exemption_id, 0), coalesce(limit_days, 0), state, cause, coalesce(subject, ''), os, groups, policies,
-				coalesce(doubted, false), unfinished, vague
+				coalesce(doubted, false), unfinished, vague, outstanding, matched
 			FROM jsonb_populate_recordset(NULL::compliance_periods, $1)
 			ON CONFLICT (minion_ref, from_at) DO UPDATE SET until_at = excluded.until_at`, r.periods)
 		if err := recordStart().SetOnce(ctx, tx, now); err != nil {
@@ -175,7 +177,7 @@ func (r *verdictWrites) store(ctx context.Context, tx pgx.Tx, now time.Time) err
 			ON CONFLICT (minion_ref) DO UPDATE SET next_at = excluded.next_at, waiting_since = excluded.waiting_since,
 				scan_days = excluded.scan_days, state = excluded.state, os = excluded.os, groups = excluded.groups,
 				overdue = excluded.overdue, only_packages = excluded.only_packages, forecast = excluded.forecast,
-				doubted = excluded.doubted, unfinished = excluded.unfinished, vague = excluded.vague`, r.standings)
+				doubted = excluded.doubted, unfinished = excluded.unfinished, vague = excluded.vague, matched = excluded.matched`, r.standings)
 	}
 	if len(r.findings) > 0 {
 		batch.Queue(`

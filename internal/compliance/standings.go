@@ -35,6 +35,8 @@ type standings struct {
 	overdue, alone, unfinished index.Sets[string]
 	// vague has the minions whose scans cannot be gone by under hidesPackages.
 	vague index.Sets[vagueness]
+	// matched has, under true, the minions whose vulnerabilities are all known.
+	matched index.Sets[bool]
 	// waitingSince is indexed by ref, in Unix seconds, and zero if nothing is known to wait.
 	waitingSince []int64
 	figures      *lru.Cache[viewKey, *figures]
@@ -48,30 +50,31 @@ func updateStandings(ctx context.Context, conn postgres.Conn, earlier *standings
 	if earlier == nil {
 		earlier, changed = &standings{}, nil
 	}
-	return earlier.with(changed, index.Query(ctx, conn, `SELECT minion_ref, state, os, groups, doubted, unfinished, vague, waiting_since, overdue, only_packages
+	return earlier.with(changed, index.Query(ctx, conn, `SELECT minion_ref, state, os, groups, doubted, unfinished, vague, waiting_since, overdue, only_packages, matched
 		FROM compliance_standings WHERE state <> ''`, "minion_ref", changed))
 }
 
 // with returns standings in which the changed minions, or with nil all, are as rows have them.
 func (s *standings) with(changed *roaring.Bitmap, rows pgx.Rows) (*standings, error) {
 	next := &standings{index.Sets[State]{}, index.Sets[string]{}, index.Sets[int64]{}, index.Sets[string]{}, index.Sets[string]{}, index.Sets[string]{},
-		index.Sets[vagueness]{}, slices.Clone(s.waitingSince), index.NewCache[viewKey, *figures](keptFigures)}
+		index.Sets[vagueness]{}, index.Sets[bool]{}, slices.Clone(s.waitingSince), index.NewCache[viewKey, *figures](keptFigures)}
 	var ref uint32
 	var row standing
 	if _, err := pgx.ForEachRow(rows, []any{&ref, &row.State, &row.OS, &row.Groups, &row.Doubted, &row.Unfinished, &row.Vague,
-		&row.WaitingSince, &row.Overdue, &row.OnlyPackages}, func() error { next.add(ref, row); return nil }); err != nil {
+		&row.WaitingSince, &row.Overdue, &row.OnlyPackages, &row.Matched}, func() error { next.add(ref, row); return nil }); err != nil {
 		return nil, fmt.Errorf("read where the minions stand: %w", err)
 	}
 	next.states, next.systems = s.states.Replaced(changed, next.states), s.systems.Replaced(changed, next.systems)
 	next.groups, next.vague = s.groups.Replaced(changed, next.groups), s.vague.Replaced(changed, next.vague)
 	next.overdue, next.alone = s.overdue.Replaced(changed, next.overdue), s.alone.Replaced(changed, next.alone)
-	next.unfinished = s.unfinished.Replaced(changed, next.unfinished)
+	next.unfinished, next.matched = s.unfinished.Replaced(changed, next.unfinished), s.matched.Replaced(changed, next.matched)
 	return next, nil
 }
 
 func (s *standings) add(ref uint32, row standing) {
 	s.states.Add(row.State, ref)
 	s.systems.Add(row.OS, ref)
+	s.matched.Add(row.Matched, ref)
 	if len(row.Groups) == 0 {
 		s.groups.Add(NoGroup, ref)
 	}
@@ -100,6 +103,9 @@ func (s *standings) add(ref uint32, row standing) {
 const periodAt = ` JOIN LATERAL (SELECT * FROM compliance_periods WHERE minion_ref = m.ref AND from_at <= $1 ORDER BY from_at DESC LIMIT 1) p
 	ON p.until_at IS NULL OR p.until_at > $1 `
 
+// wasMatched holds for a period p in which the minion's vulnerabilities were all known. A scan grows old without a new placement.
+const wasMatched = "(p.matched AND p.cause <> 'old_scan' AND NOT (p.cause = 'minion_exempt' AND p.doubted))"
+
 // standingsOf returns those of q's moment.
 func (s *Service) standingsOf(ctx context.Context, q question) (*standings, error) {
 	if !q.Past {
@@ -116,7 +122,8 @@ func (s *Service) standingsOf(ctx context.Context, q question) (*standings, erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, pastTimeout)
 	defer cancel()
-	rows, _ := s.DB.Query(ctx, "SELECT m.ref, p.state, p.os, p.groups, p.doubted, p.unfinished, p.vague, NULL::timestamptz, '{}'::text[], false FROM minions m"+periodAt, q.At)
+	rows, _ := s.DB.Query(ctx, "SELECT m.ref, p.state, p.os, p.groups, p.doubted, p.unfinished, p.vague, NULL::timestamptz, '{}'::text[], false, "+
+		wasMatched+" FROM minions m"+periodAt, q.At)
 	past, err := new(standings).with(nil, rows)
 	if err == nil && q.At.Before(q.record.now.Add(-lateAnswers)) {
 		s.past.Add(q.At.UnixMicro(), past)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/jackc/pgx/v5"
@@ -44,6 +45,9 @@ type tracked struct {
 	packages []string
 	// hiddenBy is the least vagueness with which a minion may be waiting for it unseen.
 	hiddenBy vagueness
+	// vulnerability is set if it is one that the feeds know, which they have since knownSince.
+	vulnerability string
+	knownSince    time.Time
 }
 
 // namesAbout splits a list of packages, advisories or CVEs at commas and spaces. It leaves out architectures.
@@ -80,6 +84,12 @@ func (s *Service) trackedAbout(ctx context.Context, about string) (t tracked, er
 		return t, err
 	}
 	names, _ := namesAbout(about) // upgradesAbout has checked it
+	if len(names) == 1 && strings.ContainsAny(names[0], "0123456789") {
+		if t.knownSince, err = s.vulnerabilities.KnownSince(ctx, names[0]); err != nil || !t.knownSince.IsZero() {
+			t.vulnerability = names[0]
+			return t, err
+		}
+	}
 	t.hiddenBy, t.related = hidesPackages, map[string][]int32{}
 	if slices.ContainsFunc(names, aptNamesNone.MatchString) {
 		t.hiddenBy = hidesCVEs

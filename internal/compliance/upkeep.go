@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 const (
@@ -86,13 +87,19 @@ func (s *Service) prune(ctx context.Context, h recordState) (Day, error) {
 	}
 	start := h.End(first.Add(-1))
 	return first, s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		// Judging may be about to refer again to a row that nothing refers to now.
+		if err := lockRecord(ctx, tx); err != nil {
+			return err
+		}
 		if _, err := tx.Exec(ctx, `
-			WITH periods AS (DELETE FROM compliance_periods WHERE until_at < $1), findings AS (DELETE FROM minion_findings WHERE until_at < $1),
+			WITH fixes AS (DELETE FROM outstanding_fixes WHERE id IN (
+				SELECT id FROM outstanding_fixes EXCEPT SELECT unnest(outstanding) FROM compliance_periods WHERE outstanding <> '{}' AND coalesce(until_at >= $1, true))),
+			periods AS (DELETE FROM compliance_periods WHERE until_at < $1), findings AS (DELETE FROM minion_findings WHERE until_at < $1),
 			ended AS (DELETE FROM exemptions WHERE least(expires_at, ended_at) < $1)
 			DELETE FROM compliance_days WHERE day < $1::timestamptz - interval '2 days'`, start); err != nil {
 			return err
 		}
-		if err := cmp.Or(patch.DeleteHistory(ctx, tx, start), group.DeleteHistory(ctx, tx, start)); err != nil {
+		if err := cmp.Or(patch.DeleteHistory(ctx, tx, start), group.DeleteHistory(ctx, tx, start), vulnerability.DeleteHistory(ctx, tx, start)); err != nil {
 			return err
 		}
 		if err := recordStart().Set(ctx, tx, start); err != nil {

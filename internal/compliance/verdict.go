@@ -54,7 +54,14 @@ func (v Verdict) Sentence(at time.Time) string {
 		return v.Subject + " is kept back and has waited " + v.againstLimit(age)
 	case clean.Held:
 		return v.Subject + " is withheld on the minion and has waited " + v.againstLimit(age)
+	case clean.NotOffered:
+		if v.Time != nil {
+			return v.Subject + " is not offered its vendor's fix, and has waited " + v.againstLimit(age)
+		}
 	case clean.Reboot:
+		if v.Subject != "" {
+			return v.Subject + " needs a reboot or restart for its fix, and has waited " + v.againstLimit(age)
+		}
 		return "A reboot has waited " + v.againstLimit(age)
 	case clean.HalfConfigured:
 		return "The installation of " + v.Subject + " was left unfinished."
@@ -85,9 +92,9 @@ func (v Verdict) Package() string {
 	return v.Subject
 }
 
-// Remedy says what to do about a minion that is not known. It is empty for any other.
+// Remedy says what to do about a minion that is not known, or is not offered a fix. It is empty for any other.
 func (v Verdict) Remedy() string {
-	if v.State != Unknown {
+	if v.State != Unknown && v.Cause != clean.NotOffered {
 		return ""
 	}
 	return clean.Cause{Reason: v.Cause, Subject: v.Subject}.Remedy()

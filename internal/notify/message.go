@@ -42,13 +42,15 @@ const (
 
 	ReportFailed Kind = "report_failed"
 
+	NewVulnerabilities Kind = "new_vulnerabilities"
+
 	// Test is sent only by Service.Test, and cannot be chosen.
 	Test Kind = "test"
 )
 
 // Kinds lists what a destination can choose.
 func Kinds() []Kind {
-	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring, ReportFailed}
+	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring, ReportFailed, NewVulnerabilities}
 }
 
 // Message is plain text, whoever wrote it. A long title or text is cut.

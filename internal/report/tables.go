@@ -73,14 +73,14 @@ func (e *Export) findingTable() table {
 	return table{"Findings", []column{{"Host", 26}, {"Master", 12}, {"Finding", 26}, {"Status", 19}, {"Security", 11}, {"Severity", 11},
 		{"First seen", momentWidth}, {"Due", momentWidth}, {"Fixed", momentWidth}, {"Fixed by", 16}, {"Rollout", 10}, {"Change reference", 19},
 		{"Confirmed by", 15}, {"Approved by", 15}, {"Installed", 28}, {"Candidate", 28}, {"Update state", 15}, {"Excluded", 11}, {"Exemption", 12},
-		{"Advisories", 24}, {"CVEs", 24}},
+		{"Advisories", 24}, {"CVEs", 24}, {"Exploited", 11}},
 		func(ctx context.Context, emit func(...any) error) error {
 			return e.eachFinding(ctx, func(f compliance.Finding) error {
 				fix := cmp.Or(f.Fix, &compliance.Fix{})
 				return emit(f.Minion.ID, f.Minion.Master, f.Title(), f.Status.Label(), f.Security, f.Severity,
 					e.moment(&f.Since), e.moment(f.Due), e.moment(f.FixedAt), fixedBy(f), id(fix.RolloutID), fix.ChangeReference,
 					fix.ConfirmedBy, fix.ApprovedBy, f.Installed, f.Candidate, f.State, yesOrNo(f.Excluded), id(f.ExemptionID),
-					list(f.Advisories), list(f.CVEs))
+					list(f.Advisories), list(f.CVEs), yesOrNo(f.Exploited))
 			})
 		}}
 }
@@ -135,7 +135,7 @@ func (e *Export) summaryTable() table {
 
 func (e *Export) policyTable() table {
 	return table{"Policies", []column{{"Policy", 24}, {"Applies to", 24}, {"Security", 11}, {"Critical", 11}, {"Important", 12}, {"Moderate", 12}, {"Low", 8},
-		{"Other", 9}, {"Reboot", 10}, {"Scan age", 11}, {"Lists age", 11}, {"Warning", 11}, {"In force since", momentWidth}, {"Changed by", 15}},
+		{"Other", 9}, {"Reboot", 10}, {"Scan age", 11}, {"Lists age", 11}, {"Warning", 11}, {"In force since", momentWidth}, {"Changed by", 15}, {"Exploited", 11}},
 		func(_ context.Context, emit func(...any) error) error {
 			for _, p := range e.evidence.Policies {
 				var since moment
@@ -144,7 +144,7 @@ func (e *Export) policyTable() table {
 				}
 				l := p.Limits
 				if err := emit(p.Name, cmp.Or(p.Group, "Everyone"), l.Security, l.ForSeverity("critical"), l.ForSeverity("important"), l.ForSeverity("moderate"),
-					l.ForSeverity("low"), l.Other, l.Reboot, l.Scan, l.Lists, l.Warning, since, p.ChangedBy); err != nil {
+					l.ForSeverity("low"), l.Other, l.Reboot, l.Scan, l.Lists, l.Warning, since, p.ChangedBy, l.ForExploited()); err != nil {
 					return err
 				}
 			}
@@ -169,7 +169,7 @@ func (e *Export) exemptionTable() table {
 		}}
 }
 
-func covers(x compliance.Exemption) string { return cmp.Or(x.Package, "the whole host") }
+func covers(x compliance.Exemption) string { return cmp.Or(x.Subject(), "the whole host") }
 
 // text writes a cell out, with moments in a layout.
 func text(cell any, layout string) string {

@@ -37,7 +37,7 @@ func notificationName(kind notify.Kind) string {
 		notify.ApprovalNeeded: "Approval needed", notify.StartingSoon: "Rollout starting soon", notify.Paused: "Rollout paused",
 		notify.Finished: "Rollout finished", notify.PendingKeys: "New pending keys", notify.Test: "Test message",
 		notify.ExemptionRequested: "Exemption requested", notify.ExemptionDecided: "Exemption approved or ended", notify.ExemptionExpiring: "Exemption expires soon",
-		notify.ReportFailed: "Scheduled report not delivered",
+		notify.ReportFailed: "Scheduled report not delivered", notify.NewVulnerabilities: "New critical or exploited vulnerabilities",
 	}[kind]
 }
 

@@ -66,13 +66,14 @@ func (h Handlers) showNewExemption(r *page.Request) (err error) {
 	if form.Calendar, err = h.Compliance.Calendar(r.Context(), r.Actor); err != nil {
 		return err
 	}
-	form.Request = compliance.Request{Package: r.Form.Get("package"), LastDay: form.Calendar.Today.Add(exemptionDays)}
+	form.Request = compliance.Request{Package: r.Form.Get("package"), Vulnerability: r.Form.Get("vulnerability"), LastDay: form.Calendar.Today.Add(exemptionDays)}
 	if renew := r.Form.Get("renew"); renew != "" {
 		old, err := h.Compliance.Exemption(r.Context(), r.Actor, int64(page.Count(renew)))
 		if err != nil {
 			return err
 		}
 		form.Request.Minions, form.Request.Package, form.Request.Reason, form.Request.Owner = old.Minions, old.Package, strings.TrimPrefix(old.Reason, compliance.WithheldReason), old.Owner
+		form.Request.Vulnerability = old.Vulnerability
 		if old.Status == compliance.Active {
 			form.Request.LastDay = min(form.Calendar.LastDay(old).Add(exemptionDays), form.Calendar.Today.Add(compliance.MaxExemptionDays))
 		}
@@ -86,7 +87,7 @@ func (h Handlers) showNewExemption(r *page.Request) (err error) {
 }
 
 func typedExemption(typed url.Values) complianceview.ExemptionForm {
-	return complianceview.ExemptionForm{Pasted: typed.Get("list"), Request: compliance.Request{Minions: page.TickedMinions(typed), Package: typed.Get("package"),
+	return complianceview.ExemptionForm{Pasted: typed.Get("list"), Request: compliance.Request{Minions: page.TickedMinions(typed), Package: typed.Get("package"), Vulnerability: typed.Get("vulnerability"),
 		Reason: strings.ReplaceAll(typed.Get("reason"), "\r\n", "\n"), Owner: typed.Get("owner"), LastDay: compliance.Day(typed.Get("last_day")),
 		AllowNoMatch: patchweb.AllowsNoMatch(typed, "package")}}
 }

@@ -14,11 +14,12 @@ import (
 
 // ExemptionRequest asks for an exemption.
 type ExemptionRequest struct {
-	MinionIDs []string `json:"minion_ids" nullable:"false" doc:"Exact ids, at most 5,000."`
-	Package   string   `json:"package,omitempty" example:"linux-image-*" doc:"A glob for a package or source package. Without it, each minion is wholly exempt."`
-	Reason    string   `json:"reason"`
-	Owner     string   `json:"owner,omitempty" doc:"The person or team that answers for it. Default: the requester."`
-	LastDay   string   `json:"last_day" example:"2026-06-30" doc:"The last day on which it counts, at most 366 days ahead."`
+	MinionIDs     []string `json:"minion_ids" nullable:"false" doc:"Exact ids, at most 5,000."`
+	Package       string   `json:"package,omitempty" example:"linux-image-*" doc:"A glob for a package or source package. With neither this nor vulnerability, each minion is wholly exempt."`
+	Vulnerability string   `json:"vulnerability,omitempty" example:"CVE-2024-6387" doc:"One CVE, in place of a package."`
+	Reason        string   `json:"reason"`
+	Owner         string   `json:"owner,omitempty" doc:"The person or team that answers for it. Default: the requester."`
+	LastDay       string   `json:"last_day" example:"2026-06-30" doc:"The last day on which it counts, at most 366 days ahead."`
 	patchapi.NoMatchConsent
 }
 
@@ -39,26 +40,27 @@ type ExemptMinion struct {
 	ID     string `json:"id"`
 }
 
-// Exemption lifts the deadlines of some minions, or of a package on them.
+// Exemption lifts the deadlines of some minions, or of a package or a vulnerability on them.
 type Exemption struct {
-	ID          int64          `json:"id"`
-	Status      string         `json:"status" enum:"requested,active,expired,revoked,declined" doc:"A declined one was rejected or withdrawn before approval."`
-	Minions     []ExemptMinion `json:"minions" doc:"Those that the user may view."`
-	Whole       bool           `json:"whole" doc:"It covers no minion besides those listed."`
-	Package     *string        `json:"package" doc:"Null if it covers the whole of each minion."`
-	Reason      string         `json:"reason" doc:"A fixed sentence for a user who may not view all its minions."`
-	Owner       string         `json:"owner"`
-	LastDay     string         `json:"last_day" format:"date"`
-	TimeZone    string         `json:"time_zone" doc:"The zone in which last_day ends."`
-	ExpiresAt   time.Time      `json:"expires_at" doc:"The first moment at which it no longer counts."`
-	ExpiresSoon bool           `json:"expires_soon" doc:"It is active, and expires within seven days."`
-	RequestedBy string         `json:"requested_by"`
-	RequestedAt time.Time      `json:"requested_at"`
-	ApprovedBy  *string        `json:"approved_by"`
-	ApprovedAt  *time.Time     `json:"approved_at" doc:"It counts from this moment."`
-	EndedBy     *string        `json:"ended_by" doc:"Who rejected, withdrew or revoked it."`
-	EndedAt     *time.Time     `json:"ended_at"`
-	EndReason   *string        `json:"end_reason"`
+	ID            int64          `json:"id"`
+	Status        string         `json:"status" enum:"requested,active,expired,revoked,declined" doc:"A declined one was rejected or withdrawn before approval."`
+	Minions       []ExemptMinion `json:"minions" doc:"Those that the user may view."`
+	Whole         bool           `json:"whole" doc:"It covers no minion besides those listed."`
+	Package       *string        `json:"package" doc:"Null if it covers a vulnerability, or the whole of each minion."`
+	Vulnerability *string        `json:"vulnerability"`
+	Reason        string         `json:"reason" doc:"A fixed sentence for a user who may not view all its minions."`
+	Owner         string         `json:"owner"`
+	LastDay       string         `json:"last_day" format:"date"`
+	TimeZone      string         `json:"time_zone" doc:"The zone in which last_day ends."`
+	ExpiresAt     time.Time      `json:"expires_at" doc:"The first moment at which it no longer counts."`
+	ExpiresSoon   bool           `json:"expires_soon" doc:"It is active, and expires within seven days."`
+	RequestedBy   string         `json:"requested_by"`
+	RequestedAt   time.Time      `json:"requested_at"`
+	ApprovedBy    *string        `json:"approved_by"`
+	ApprovedAt    *time.Time     `json:"approved_at" doc:"It counts from this moment."`
+	EndedBy       *string        `json:"ended_by" doc:"Who rejected, withdrew or revoked it."`
+	EndedAt       *time.Time     `json:"ended_at"`
+	EndReason     *string        `json:"end_reason"`
 }
 
 // ExemptionList is exemptions, newest first.
@@ -93,7 +95,7 @@ func (h Handlers) exemptionsRoutes(r *api.Router) {
 
 func exemptionOf(calendar compliance.Calendar, e compliance.Exemption) Exemption {
 	return Exemption{ID: e.ID, Status: string(e.Status), Minions: slicex.Map(e.Minions, func(name fleet.Name) ExemptMinion { return ExemptMinion(name) }), Whole: e.Whole,
-		Package: api.Optional(e.Package), Reason: e.Reason, Owner: e.Owner, LastDay: string(calendar.LastDay(e)), TimeZone: e.Zone, ExpiresAt: e.Expires.UTC(), ExpiresSoon: e.ExpiresSoon,
+		Package: api.Optional(e.Package), Vulnerability: api.Optional(e.Vulnerability), Reason: e.Reason, Owner: e.Owner, LastDay: string(calendar.LastDay(e)), TimeZone: e.Zone, ExpiresAt: e.Expires.UTC(), ExpiresSoon: e.ExpiresSoon,
 		RequestedBy: e.RequestedBy, RequestedAt: e.RequestedAt.UTC(), ApprovedBy: api.Optional(e.ApprovedBy), ApprovedAt: api.UTC(e.ApprovedAt),
 		EndedBy: api.Optional(e.EndedBy), EndedAt: api.UTC(e.EndedAt), EndReason: api.Optional(e.EndReason)}
 }
@@ -128,7 +130,7 @@ func (h Handlers) getExemption(ctx context.Context, actor permit.Actor, in *Exem
 
 func (h Handlers) requestExemption(ctx context.Context, actor permit.Actor, in *exemptionRequestInput) (*api.Response[Exemption], error) {
 	body := in.Body
-	id, err := h.Compliance.RequestExemption(ctx, actor, compliance.Request{Package: body.Package, Reason: body.Reason, Owner: body.Owner,
+	id, err := h.Compliance.RequestExemption(ctx, actor, compliance.Request{Package: body.Package, Vulnerability: body.Vulnerability, Reason: body.Reason, Owner: body.Owner,
 		LastDay: compliance.Day(body.LastDay), Minions: in.Named(body.MinionIDs), AllowNoMatch: body.AllowNoMatch})
 	if err != nil {
 		return nil, err

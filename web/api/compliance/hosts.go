@@ -62,9 +62,9 @@ type FindingFix struct {
 type Finding struct {
 	Master      string      `json:"master"`
 	MinionID    string      `json:"minion_id"`
-	Kind        string      `json:"kind" enum:"update,reboot,half_configured"`
+	Kind        string      `json:"kind" enum:"update,reboot,half_configured,fix" doc:"fix is one that the vendor has published and no pending update brings. Its state is not_offered or needs_restart, and first_seen is when its clock started."`
 	Status      string      `json:"status" enum:"open,overdue,exempt,phased,fixed,fixed_late,fixed_exempt,withdrawn"`
-	Package     string      `json:"package" doc:"Empty, like the fields down to cves, unless kind is update."`
+	Package     string      `json:"package" doc:"Empty, like the fields down to cves, unless kind is update or fix."`
 	Source      string      `json:"source"`
 	Security    string      `json:"security" doc:"yes, no or unknown."`
 	Severity    string      `json:"severity"`
@@ -73,6 +73,7 @@ type Finding struct {
 	Candidate   string      `json:"candidate"`
 	Advisories  []string    `json:"advisories"`
 	CVEs        []string    `json:"cves"`
+	Exploited   bool        `json:"exploited" doc:"Some of its CVEs are known to be."`
 	Excluded    bool        `json:"excluded" doc:"Rollouts were set to leave the package alone. Its deadline still ran."`
 	ExemptionID *int64      `json:"exemption_id"`
 	FirstSeen   time.Time   `json:"first_seen"`
@@ -136,7 +137,7 @@ func findingOf(f compliance.Finding) Finding {
 	finding := Finding{Master: f.Minion.Master, MinionID: f.Minion.ID, Kind: string(f.Kind), Status: string(f.Status),
 		Package: f.Package, Source: f.Source, Security: f.Security, Severity: f.Severity, State: f.State,
 		Installed: f.Installed, Candidate: f.Candidate, Advisories: api.OrEmpty(f.Advisories), CVEs: api.OrEmpty(f.CVEs),
-		Excluded: f.Excluded, ExemptionID: api.Optional(f.ExemptionID), FirstSeen: f.Since.UTC(), Due: api.UTC(f.Due), FixedAt: api.UTC(f.FixedAt)}
+		Exploited: f.Exploited, Excluded: f.Excluded, ExemptionID: api.Optional(f.ExemptionID), FirstSeen: f.Since.UTC(), Due: api.UTC(f.Due), FixedAt: api.UTC(f.FixedAt)}
 	if fix := f.Fix; fix != nil {
 		finding.Fix = &FindingFix{fix.RolloutID, fix.ChangeReference, fix.ConfirmedBy, api.Optional(fix.ApprovedBy), fix.Unconfirmed}
 	}
