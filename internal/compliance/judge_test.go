@@ -91,7 +91,7 @@ func TestTheStrictestOfEachLimitWins(t *testing.T) {
 	everyone := compliance.Limits{Security: 14, Low: 60, Moderate: 30, Other: 60, Reboot: 7, Scan: 3, Lists: 7, Warning: 3}
 	group := compliance.Limits{Security: 20, Critical: 2, Low: 90, Other: 30, Reboot: 14, Scan: 1, Lists: 9, Warning: 5}
 	equal(t, "limits", compliance.Strictest([]compliance.Policy{{Limits: everyone}, {Limits: group}}),
-		compliance.Limits{Security: 14, Critical: 2, Important: 14, Moderate: 20, Low: 60, Other: 30, Reboot: 7, Scan: 1, Lists: 7, Warning: 5})
+		compliance.Limits{Security: 14, Exploited: 2, Critical: 2, Important: 14, Moderate: 20, Low: 60, Other: 30, Reboot: 7, Scan: 1, Lists: 7, Warning: 5})
 }
 
 func TestPercentIsRoundedDownAndLeavesOutOnlyTheExempt(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
@@ -37,8 +38,13 @@ type world struct {
 
 func start(t *testing.T, minions ...saltsim.Minion) *world {
 	t.Helper()
+	return startWith(t, nil, minions...)
+}
+
+func startWith(t *testing.T, adjust func(*app.Options), minions ...saltsim.Minion) *world {
+	t.Helper()
 	t.Parallel()
-	w := &world{Env: apptest.Start(t, apptest.Options{Stopped: true}), t: t,
+	w := &world{Env: apptest.Start(t, apptest.Options{Stopped: true, Console: adjust}), t: t,
 		noon: time.Date(time.Now().Year()+1, time.January, 1, 12, 0, 0, 0, time.UTC)}
 	w.goTo(0)
 	w.admin = w.User(t, permit.Admin)
