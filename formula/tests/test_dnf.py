@@ -188,7 +188,9 @@ class DnfTest(RpmTest):
         self.assertEqual(self.host.status()["half_configured"], ["plain"])
 
     def test_glibc_updated_since_the_boot_needs_a_reboot(self) -> None:
-        self.host.write("/more", "glibc\tx86_64\t0:2.34-100\tglibc-2.34-100.src.rpm\t2000\t(none)\n")
+        self.host.write(
+            "/more", "glibc\tx86_64\t0:2.34-100\tglibc-2.34-100.src.rpm\t2000\t(none)\n"
+        )
         for booted, reasons in ((3000, []), (1000, ["Updated since the last boot: glibc."])):
             self.host.write("/proc/stat", f"btime {booted}\n")
             status = self.host.status()
