@@ -27,6 +27,8 @@ const (
 	ListPackages Ability = 1
 	// ShowEvidence is to say where its fixes come from and what a run leaves out, without which it cannot be shown clean.
 	ShowEvidence Ability = 2
+	// TakeRatings is to count as security updates those that it is told are.
+	TakeRatings Ability = 2
 )
 
 // Set is one minion's abilities. The zero Set is not known: it neither has nor lacks any.

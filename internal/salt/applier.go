@@ -33,6 +33,8 @@ type Scope struct {
 	Packages []string `json:"packages"`
 	// Exclude holds globs.
 	Exclude []string `json:"exclude"`
+	// AlsoSecurity are binary names whose updates count as security ones. It takes ability.TakeRatings.
+	AlsoSecurity []string `json:"also_security"`
 }
 
 // IsZero reports whether the scope narrows nothing.
@@ -62,7 +64,12 @@ func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options 
 		return Submitted{}, refused("No dry run was sent: %v.", err)
 	}
 	if scope := options.Scope; !scope.IsZero() {
-		settings["scope"] = map[string]any{"security_only": scope.SecurityOnly, "packages": scope.Packages, "exclude": scope.Exclude}
+		narrowed := map[string]any{"security_only": scope.SecurityOnly, "packages": scope.Packages, "exclude": scope.Exclude}
+		// An older formula refuses the key itself.
+		if len(scope.AlsoSecurity) > 0 {
+			narrowed["also_security"] = scope.AlsoSecurity
+		}
+		settings["scope"] = narrowed
 	}
 	config := a.handle.master.config
 	return a.handle.submit(ctx, jid, config.stateCall(ids, config.PatchState, true, settings))

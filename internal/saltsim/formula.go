@@ -94,6 +94,8 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 	switch {
 	case o.Mode != "" && o.Mode != "upgrade" && o.Mode != "full":
 		return o, refusal{"bad_request", "The mode must be upgrade or full"}
+	case h.OldFormula && o.Scope.AlsoSecurity != nil:
+		return o, refusal{"bad_request", "The request is malformed: scope has the unknown key 'also_security'."}
 	case o.RunID != "" && !runIDPattern.MatchString(o.RunID):
 		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid run_id", o.RunID)}
 	case (kind == "hook") != (o.Hook != "") || kind == "hook" && !hookPattern.MatchString(o.Hook):

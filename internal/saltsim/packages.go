@@ -16,6 +16,15 @@ type scope struct {
 	SecurityOnly bool     `json:"security_only"`
 	Packages     []string `json:"packages"`
 	Exclude      []string `json:"exclude"`
+	AlsoSecurity []string `json:"also_security"`
+}
+
+// asTold returns a package with a security update if the caller knows that it has one.
+func (s scope) asTold(p Package) Package {
+	if name, _, _ := p.identity(""); slices.Contains(s.AlsoSecurity, p.Name) || slices.Contains(s.AlsoSecurity, name) {
+		p.Security, p.SecurityUnknown = true, false
+	}
+	return p
 }
 
 func (s scope) names(p Package) bool {
@@ -31,11 +40,12 @@ func (s scope) excludes(p Package) bool {
 }
 
 func (s scope) includes(p Package) bool {
-	return s.names(p) && (p.Security || !s.SecurityOnly) && !s.excludes(p)
+	return s.names(p) && (s.asTold(p).Security || !s.SecurityOnly) && !s.excludes(p)
 }
 
 // whyLeft says why an update that a run does not install counts against its scope, or is "" if it does not.
 func (s scope) whyLeft(p Package) string {
+	p = s.asTold(p)
 	ordinary := !p.Security && !p.SecurityUnknown
 	switch {
 	case !p.hasUpdate() || p.state() == "phased" || !s.names(p) || ordinary && (s.SecurityOnly || p.Held && len(s.Packages) == 0):

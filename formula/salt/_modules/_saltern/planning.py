@@ -54,7 +54,7 @@ class Selection:
         self._scope = scope
         self._held = manager.held()
         self._sources = {package.key: package.source for package in manager.installed()}
-        self._pending = pending
+        self._pending = [self._as_told(update) for update in pending]
         # Kept because each answer costs the package manager a second or more.
         self._previewed: Optional[Changes] = None
         self._resolved: Dict[FrozenSet[Tuple[str, Change]], Optional[Transaction]] = {}
@@ -95,6 +95,11 @@ class Selection:
         if found is None:
             raise HostError("The chosen updates cannot be installed together. Widen the scope.")
         return found
+
+    def _as_told(self, update: Pending) -> Pending:
+        """Return the update as a security one if the caller knows that it is."""
+        told = {update.key, update.name}.intersection(self._scope.also_security)
+        return update._replace(security="yes") if told else update
 
     def _chosen(self) -> List[Pending]:
         return [u for u in self._pending if self._is_in_scope(u) and not self._obstacle(u)]

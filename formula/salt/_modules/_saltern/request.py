@@ -26,6 +26,8 @@ class Scope(NamedTuple):
     security_only: bool = False
     packages: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    # Packages whose updates count as security ones, whatever this host's lists say.
+    also_security: Sequence[str] = ()
 
 
 class Request(NamedTuple):
@@ -100,7 +102,7 @@ def _text(value: Any, what: str, pattern: Pattern[str]) -> str:
 
 
 def _scope(value: Any) -> Scope:
-    fields = _mapping(value, "scope", "security_only packages exclude")
+    fields = _mapping(value, "scope", "security_only packages exclude also_security")
     security_only = fields.get("security_only", False)
     if not isinstance(security_only, bool):
         raise _bad("scope.security_only must be true or false")
@@ -109,7 +111,7 @@ def _scope(value: Any) -> Scope:
         entries = [] if fields.get(name) is None else _list(fields[name], f"scope.{name}")
         return [_text(entry, f"entry of scope.{name}", _SELECTOR) for entry in entries]
 
-    return Scope(security_only, selectors("packages"), selectors("exclude"))
+    return Scope(security_only, *map(selectors, ("packages", "exclude", "also_security")))
 
 
 def _plan(value: Any) -> Changes:
