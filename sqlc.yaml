@@ -46,6 +46,8 @@ sql:
         out: internal/rollout/store
         overrides:
           - {column: rollout_minions.contract, go_type: github.com/saltern/saltern/internal/ability.Set}
+          - {column: scans.contract, go_type: github.com/saltern/saltern/internal/ability.Set}
+          - {column: upgrades.scheme, go_type: github.com/saltern/saltern/internal/version.Scheme}
 overrides:
   go:
     overrides:

@@ -128,7 +128,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	}
 	c.Pollers = poller.NewService(db, masters, log, tasks, logger, now, c.Fleet, c.Jobs, c.Patch)
 	c.Windows = maintenance.NewService(db, log, now, c.Fleet, rollout.UsingWindow, recurring.UsingWindow)
-	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Groups, c.Windows, c.Accounts, options.Timing)
+	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, c.Groups, c.Windows, c.Accounts, options.Timing)
 	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, rollout.FindFixes)

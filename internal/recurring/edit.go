@@ -154,6 +154,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 	case draft.LeadHours < 1 || draft.LeadHours > MaxLeadHours:
 		return draft, invalid("Plan from 1 to %d hours ahead.", MaxLeadHours)
 	}
+	draft.Scope = draft.Scope.Tidied()
 	if err := draft.Scope.Check(); err != nil {
 		return draft, err
 	}
@@ -179,7 +180,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 		}
 		minions = slicex.Map(all, func(minion fleet.Minion) fleet.Identity { return minion.Identity })
 	}
-	return draft, s.rollouts.CheckInstalled(ctx, minions, draft.Scope.Packages)
+	return draft, s.rollouts.CheckNames(ctx, minions, draft.Scope)
 }
 
 func planRights() []permit.Right {
@@ -260,5 +261,6 @@ func (d Draft) facts(owner string) map[string]any {
 // Fields are what an edit can change.
 func (r Recurrence) Fields() revision.Fields {
 	return revision.Fields{"Name": r.Name, "Search": r.Search, "Security only": r.Scope.SecurityOnly, "Packages": r.Scope.Packages, "Full upgrade": r.Scope.Full,
+		"CVEs and advisories": r.Scope.IDs(), "Least severity": r.Scope.MinSeverity,
 		"Kind": r.Scope.Kind().Name, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State}
 }

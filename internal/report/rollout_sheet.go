@@ -14,16 +14,18 @@ import (
 // RolloutSheet has a row for each minion of a rollout.
 func RolloutSheet(found rollout.Rollout) Sheet {
 	headings := []string{"Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
-		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by", "Left"}
+		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by", "Left", "CVEs in plan", "Exploited CVEs in plan"}
 	return Sheet{fmt.Sprintf("rollout-%d.csv", found.ID), headings, func(file CSV) error {
+		countCVEs := found.CVEs.Counter()
 		for _, host := range found.Hosts {
+			cves, exploited := cveCells(countCVEs(host))
 			wave := ""
 			if host.Wave != nil {
 				wave = rollout.WaveName(*host.Wave)
 			}
 			if err := file.Row(host.ID, host.Master, string(host.Status), host.Message(), wave, MomentCell(host.StartedAt), MomentCell(host.FinishedAt),
 				YesNoCell(host.Rebooted()), changesCell(host.Plan), changesCell(host.Result),
-				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall)); err != nil {
+				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall), cves, exploited); err != nil {
 				return err
 			}
 		}
@@ -35,6 +37,20 @@ func changesCell(changes []salt.Change) string {
 	return strings.Join(slicex.Map(changes, func(change salt.Change) string {
 		return change.Package + " " + cmp.Or(change.Old, "none") + " → " + cmp.Or(change.New, "none")
 	}), "; ")
+}
+
+// cveCells are empty for what is not known. So is the second for none, as no list of exploited CVEs may have been at hand.
+func cveCells(count rollout.CVECount) (total, exploited string) {
+	if !count.Said() {
+		return "", ""
+	}
+	if total = strconv.Itoa(count.Total); count.Unknown > 0 {
+		total = "at least " + total
+	}
+	if count.Exploited > 0 {
+		exploited = strconv.Itoa(count.Exploited)
+	}
+	return total, exploited
 }
 
 func leftCell(shortfall *rollout.Shortfall) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
@@ -89,12 +90,12 @@ func (d Draft) action(resource string, minions []string) audit.Action {
 
 // checkDraft audits a refusal.
 func (s *Service) checkDraft(ctx context.Context, actor permit.Actor, draft Draft) (d checkedDraft, err error) {
-	d.Draft, d.Name = draft, strings.TrimSpace(draft.Name)
+	d.Draft, d.Name, d.Scope = draft, strings.TrimSpace(draft.Name), draft.Scope.Tidied()
 	if d.minions, err = s.plannable(ctx, actor, d.Minions); err == nil && d.Matched {
 		d.minions, d.unsupported, err = s.withoutUnsupported(ctx, d.minions)
 	}
 	if err = cmp.Or(err, checkName(d.Name), d.Scope.Check(), d.Options.WithDefaults(len(d.minions), d.Scope).Check(d.Scope)); err == nil && !d.Again {
-		err = s.CheckInstalled(ctx, d.minions, d.Scope.Packages)
+		err = s.CheckNames(ctx, d.minions, d.Scope)
 	}
 	if err != nil {
 		return d, s.Audit.Refuse(ctx, actor, d.action("rollout:new", fleet.NamedIDs(d.Minions)), err)
@@ -131,8 +132,29 @@ func (s *Service) withoutUnsupported(ctx context.Context, minions []fleet.Identi
 	return rest, unsupported, nil
 }
 
-// CheckInstalled refuses a mistyped name, for which every dry run would find nothing to do.
-func (s *Service) CheckInstalled(ctx context.Context, minions []fleet.Identity, names []string) error {
+// CheckNames refuses a mistyped package or id, for which every dry run would find nothing to do.
+func (s *Service) CheckNames(ctx context.Context, minions []fleet.Identity, scope Scope) error {
+	var unknown []string
+	for _, id := range scope.IDs() {
+		known, err := s.vulnerabilities.Knows(ctx, s.DB, id)
+		if err == nil && !known {
+			known, err = advisory.IsKnown(ctx, s.DB, id)
+		}
+		if err != nil {
+			return err
+		}
+		if !known {
+			unknown = append(unknown, id)
+		}
+	}
+	if unknown != nil {
+		return fault.New(fault.Invalid, "unknown_vulnerability", "Neither a vendor's feed nor any minion's repositories know of %s. "+
+			"Check the spelling, and that the feeds are on and current in Settings → Advisories.", fault.Names(unknown))
+	}
+	return s.checkInstalled(ctx, minions, scope.Packages)
+}
+
+func (s *Service) checkInstalled(ctx context.Context, minions []fleet.Identity, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}

@@ -31,6 +31,8 @@ type facts struct {
 	// statuses are of the hosts that keep run records, and answered.
 	statuses salt.Results[salt.PatchStatus]
 	excluded map[int64][]string
+	// asked holds, by minion, the packages that its first dry run is to name.
+	asked map[int64][]string
 	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
 	barred map[int64][]string
 	// ungrouped are those whose groups are not known.
@@ -55,6 +57,19 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (f fact
 	}
 	f.barred, err = s.barringExclusions(ctx, hosts)
 	return f, err
+}
+
+// toAsk returns, by minion, the packages that only the advisories can name for a scope.
+func (s *Service) toAsk(ctx context.Context, scope Scope, hosts []Host) (map[int64][]string, error) {
+	if !scope.ByVulnerability() && !scope.SecurityOnly {
+		return nil, nil
+	}
+	sightings, err := s.sight(ctx, scope, refsOf(hosts), nil)
+	asked := make(map[int64][]string, len(sightings))
+	for ref, seen := range sightings {
+		asked[ref] = seen.toAsk(scope)
+	}
+	return asked, err
 }
 
 // barringExclusions returns, by minion, the patterns that have been excluded since its dry run and touch its plan.

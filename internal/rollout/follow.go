@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -140,6 +141,9 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 	if err := r.scan(ctx, hosts); err != nil {
 		return err
 	}
+	if err := r.consultAdvisories(ctx, hosts); err != nil {
+		return err
+	}
 	sources, err := r.patch.Sources(ctx, refsOf(hosts))
 	if err != nil {
 		return err
@@ -152,6 +156,35 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 		}
 	}
 	return r.patch.NoteRefreshes(ctx, r.job.Master, r.job.SentAt, problems)
+}
+
+// consultAdvisories adds a sighting to the evidence of hosts that were just scanned or planned, and stores what the plans fix.
+func (r round) consultAdvisories(ctx context.Context, hosts []Host) error {
+	if !r.rollout.kind.Installs() || !r.stage.name.isDryRun() && r.stage.name != StageApply {
+		return nil
+	}
+	var scanned []int64
+	plans := map[int64][]salt.Change{}
+	for _, host := range hosts {
+		if found := r.found[host.ID]; r.stage.name == StagePlan && found.answer != nil && found.answer.Problem == "" && !found.foundNothing() {
+			plans[host.Ref] = found.answer.Changes
+		} else if found.status != nil {
+			scanned = append(scanned, host.Ref)
+		}
+	}
+	sightings, err := r.sight(ctx, r.rollout.scope, slices.Sorted(maps.Keys(plans)), plans)
+	if err != nil {
+		return err
+	}
+	if err := storeCVEs(ctx, r.DB, r.rollout.ID, sightings); err != nil {
+		return err
+	}
+	present, err := r.sight(ctx, r.rollout.scope, scanned, nil)
+	maps.Copy(sightings, present)
+	for _, host := range hosts {
+		r.found[host.ID].seen = sightings[host.Ref]
+	}
+	return err
 }
 
 // scan asks the hosts whose state, or run record, can add to the evidence.

@@ -88,6 +88,8 @@ type Host struct {
 	// It has been busy with something else since busySince, and is sent its job again at retryAt.
 	busySince, retryAt  *time.Time
 	bootID, fingerprint string
+	// asked are the packages that its first dry run names for the scope's sake. Only the sender has them.
+	asked []string
 	// These describe the minion now, and are never saved.
 	online, needsReboot, lockedElsewhere, patchedElsewhere bool
 }
@@ -95,7 +97,7 @@ type Host struct {
 // differsFrom ignores the plan and result, which may not be loaded and never change alone.
 func (h Host) differsFrom(other Host) bool {
 	same := slices.Equal(h.Reasons, other.Reasons) && slices.Equal(h.Done, other.Done)
-	h.Plan, h.Result, h.Reasons, h.Done = other.Plan, other.Result, other.Reasons, other.Done
+	h.Plan, h.Result, h.Reasons, h.Done, h.asked = other.Plan, other.Result, other.Reasons, other.Done, other.asked
 	return !same || !reflect.DeepEqual(h, other)
 }
 

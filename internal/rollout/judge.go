@@ -25,6 +25,8 @@ type evidence struct {
 	status *salt.PatchStatus
 	// source is from that scan, or else from the last good one.
 	source clean.Source
+	// seen is from after that scan. Of a first dry run that found changes, it takes them as installed.
+	seen sighting
 }
 
 // judgement judges a host at a stage by the evidence. It is pure.
@@ -148,7 +150,7 @@ func (j judgement) withShortfall(host Host, unoffered string) Host {
 	if len(j.status.HalfConfigured) == 0 {
 		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, Can: j.status.Can()}.Doubt(fleet.StaleListsAfter, j.now)
 	}
-	host.Shortfall = shortfallOf(j.rollout.scope.left(host, *j.status, unoffered), doubt)
+	host.Shortfall = j.rollout.scope.review(host, *j.status, j.rollout.scope.left(host, *j.status, unoffered), doubt, j.seen)
 	return host
 }
 

@@ -136,3 +136,29 @@ FROM rollouts r WHERE r.id = ANY((SELECT @ids::bigint[])::bigint[]) ORDER BY r.i
 UPDATE rollout_jobs SET probed_at = least(probed_at, sent_at) - @lead::interval WHERE jid IN (
     SELECT h.jid FROM minions m JOIN rollout_minions h ON h.minion_ref = m.ref WHERE m.master = @master AND m.id = @id AND h.sent)
 RETURNING jid;
+
+-- name: OwnUpdates :many
+-- Each is as its minion rates it.
+SELECT u.minion_ref, u.package, u.state, coalesce(u.own_security, u.security)::text AS security, g.source, g.candidate, g.scheme, g.replaced_by,
+       coalesce(u.rating_id, 0)::integer AS rating_id, coalesce((SELECT severity FROM ratings WHERE id = u.rating_id), '')::text AS severity
+FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id WHERE u.minion_ref = ANY(@refs::bigint[]) AND u.until_at IS NULL;
+
+-- name: Ratings :many
+SELECT r.id, r.severity, r.advisories, r.cves, ARRAY(SELECT cve FROM exploited_cves WHERE cve = ANY(r.cves))::text[] AS exploited
+FROM ratings r WHERE r.id = ANY(@ids::integer[]);
+
+-- name: Contracts :many
+SELECT minion_ref, contract FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
+
+-- name: InsertCVESets :exec
+INSERT INTO cve_sets (digest, cves) SELECT unnest(@digests::text[]), unnest(@sets::text[])::jsonb ON CONFLICT DO NOTHING;
+
+-- name: CVESets :many
+SELECT id, cves FROM cve_sets WHERE id = ANY(@ids::integer[]);
+
+-- name: SaveCVEs :batchexec
+UPDATE rollout_minions SET cve_sets = @cve_sets, cves_known = @cves_known WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
+
+-- name: PlannedCVEs :many
+SELECT minion_ref, cve_sets, cves_known FROM rollout_minions
+WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]) AND (cves_known OR cve_sets IS NOT NULL);

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 const restoredNote = "The database was restored from a backup. This rollout may have gone further, or been cancelled, since the backup was made."
@@ -112,7 +113,9 @@ func judgeRestored(f facts, host Host, _ Reason) Host {
 	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }):
 		return f.rollout.outdate(host, because(BackupUnfinished))
 	case f.rollout.kind.Installs():
-		host.Shortfall = shortfallOf(f.rollout.scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt())
+		// A guard consults no feed, so what the plan foresaw stands.
+		scope := f.rollout.scope
+		host.Shortfall = scope.review(host, status, scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt(), sighting{unknown: vulnerability.NoFeed})
 	}
 	return f.rollout.conclude(host, false, because(BackupDone))
 }

@@ -3,6 +3,7 @@
 //
 // A rollout's kind (kind.go) is a table of stages (stage*.go), whose guards stand
 // in guard.go. A minion's reasons are codes, which reason.go puts into words.
+// What a scope means for one minion's vulnerabilities is a sighting (sighting.go).
 //
 // Two tasks do the work. The step task starts the minions that may start
 // (decide.go) and sends the jobs that they need (send.go). A follow task for each
@@ -32,6 +33,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // Topic is signalled when any rollout changes.
@@ -79,16 +81,17 @@ type Timing struct {
 
 // Service runs rollouts.
 type Service struct {
-	DB       *postgres.DB
-	Masters  salt.Masters
-	Audit    *audit.Log
-	Now      func() time.Time
-	fleet    *fleet.Service
-	patch    *patch.Service
-	groups   *group.Service
-	windows  *maintenance.Service
-	accounts *account.Service
-	index    *index.Index[hostIndex]
+	DB              *postgres.DB
+	Masters         salt.Masters
+	Audit           *audit.Log
+	Now             func() time.Time
+	fleet           *fleet.Service
+	patch           *patch.Service
+	vulnerabilities *vulnerability.Service
+	groups          *group.Service
+	windows         *maintenance.Service
+	accounts        *account.Service
+	index           *index.Index[hostIndex]
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
 	verdicts background.Slots
 	timing   Timing
@@ -96,9 +99,11 @@ type Service struct {
 
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
-	snapshot *fleet.Service, scans *patch.Service, groups *group.Service, windows *maintenance.Service, accounts *account.Service, timing Timing) *Service {
+	snapshot *fleet.Service, scans *patch.Service, vulnerabilities *vulnerability.Service, groups *group.Service,
+	windows *maintenance.Service, accounts *account.Service, timing Timing) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
-		fleet: snapshot, patch: scans, groups: groups, windows: windows, accounts: accounts, index: index.New(db, updateIndex, changedRollout), verdicts: background.NewSlots(1)}
+		fleet: snapshot, patch: scans, vulnerabilities: vulnerabilities, groups: groups, windows: windows, accounts: accounts,
+		index: index.New(db, updateIndex, changedRollout), verdicts: background.NewSlots(1)}
 	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),

@@ -4,20 +4,31 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
-const maxScopePackages = 1000
+const maxScopeNames = 1000
 
-var packageName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+:~^-]{0,199}$`)
+var (
+	packageName  = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+:~^-]{0,199}$`)
+	advisoryName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.+:-]{0,199}$`)
+)
 
 // Scope says which updates a rollout is for. The zero Scope is all that an upgrade can install without removing a package.
 type Scope struct {
 	SecurityOnly bool `json:"security_only,omitempty"`
 	// Packages are binary or source names.
 	Packages []string `json:"packages,omitempty"`
+	// CVEs and Advisories, or else MinSeverity, ask for whatever packages fix them on each minion.
+	CVEs        []string `json:"cves,omitempty" doc:"Only the packages that fix these, or any of the advisories."`
+	Advisories  []string `json:"advisories,omitempty" doc:"Ids such as DSA-5764-1 or ALSA-2024:4312."`
+	MinSeverity string   `json:"min_severity,omitempty" doc:"Only the packages that fix something of at least this severity: low, moderate, important or critical."`
 	// Full lets the upgrade remove packages.
 	Full bool `json:"full_upgrade,omitempty"`
 	// RebootOnly installs nothing.
@@ -31,28 +42,80 @@ func (s Scope) Kind() *Kind {
 
 // withoutUpdates leaves only the fields that choose a kind.
 func (s Scope) withoutUpdates() Scope {
-	s.SecurityOnly, s.Packages, s.Full = false, nil, false
+	s.SecurityOnly, s.Packages, s.CVEs, s.Advisories, s.MinSeverity, s.Full = false, nil, nil, nil, "", false
+	return s
+}
+
+// ByID reports whether the scope names CVEs or advisories.
+func (s Scope) ByID() bool { return s.CVEs != nil || s.Advisories != nil }
+
+// ByVulnerability reports whether the scope's packages are found for each minion, from what it is exposed to.
+func (s Scope) ByVulnerability() bool { return s.ByID() || s.MinSeverity != "" }
+
+// IDs returns its CVEs and advisories.
+func (s Scope) IDs() []string { return slices.Concat(s.CVEs, s.Advisories) }
+
+// Tidied returns the scope as it is stored. Its ids may have been pasted several to an entry, in any case, and into either list.
+func (s Scope) Tidied() Scope {
+	if s.MinSeverity = strings.ToLower(s.MinSeverity); !s.ByID() {
+		return s
+	}
+	ids := strings.FieldsFunc(strings.Join(s.IDs(), " "), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+	if s.CVEs, s.Advisories = nil, nil; len(ids) == 0 {
+		s.CVEs = []string{}
+	}
+	for _, id := range ids {
+		if vulnerability.IsCVE(id) {
+			s.CVEs = append(s.CVEs, vulnerability.Spell(id))
+		} else {
+			s.Advisories = append(s.Advisories, vulnerability.Spell(id))
+		}
+	}
+	slices.Sort(s.CVEs)
+	slices.Sort(s.Advisories)
+	s.CVEs, s.Advisories = slices.Compact(s.CVEs), slices.Compact(s.Advisories)
 	return s
 }
 
 // Check refuses a scope that is malformed or contradicts itself.
 func (s Scope) Check() error {
-	if kind := s.Kind(); !reflect.DeepEqual(kind.Scope, s.withoutUpdates()) {
-		return fault.New(fault.Invalid, "bad_scope", "A rollout is of one kind only.")
-	} else if !kind.Installs() && !reflect.DeepEqual(kind.Scope, s) {
-		return fault.New(fault.Invalid, "bad_scope", "A %s rollout installs no packages.", kind.Name)
-	}
-	if s.Packages != nil && len(s.Packages) == 0 {
-		// Reading an empty list as "everything" would widen what was asked for.
-		return fault.New(fault.Invalid, "bad_scope", "Name at least one package.")
-	}
-	if len(s.Packages) > maxScopePackages {
-		return fault.New(fault.Invalid, "bad_scope", "A rollout can name at most %d packages.", maxScopePackages)
-	}
-	if i := slices.IndexFunc(s.Packages, func(name string) bool { return !packageName.MatchString(name) }); i >= 0 {
-		return fault.New(fault.Invalid, "bad_scope", "%.200q is not a package name.", s.Packages[i])
+	switch kind := s.Kind(); {
+	case !reflect.DeepEqual(kind.Scope, s.withoutUpdates()):
+		return badScope("A rollout is of one kind only.")
+	case !kind.Installs() && !reflect.DeepEqual(kind.Scope, s):
+		return badScope("A %s rollout installs no packages.", kind.Name)
+	case s.ByVulnerability() && (s.SecurityOnly || s.Packages != nil || s.ByID() && s.MinSeverity != ""):
+		return badScope("CVEs and advisories, or a least severity, choose the packages by themselves. Combine them with no other scope.")
+	case s.MinSeverity != "" && advisory.Rank(s.MinSeverity) == 0:
+		return badScope("%.40q is not a severity. Choose one of %s.", s.MinSeverity, strings.Join(advisory.Severities(), ", "))
+	case s.ByID():
+		return checkNames(s.IDs(), advisoryName, "CVE or advisory", "CVEs and advisories", "the id of a CVE or an advisory")
+	case s.Packages != nil:
+		return checkNames(s.Packages, packageName, "package", "packages", "a package name")
 	}
 	return nil
+}
+
+func checkNames(names []string, form *regexp.Regexp, one, several, wellFormed string) error {
+	switch i := slices.IndexFunc(names, func(name string) bool { return !form.MatchString(name) }); {
+	case len(names) == 0:
+		// Reading an empty list as "everything" would widen what was asked for.
+		return badScope("Name at least one %s.", one)
+	case len(names) > maxScopeNames:
+		return badScope("A rollout can name at most %d %s.", maxScopeNames, several)
+	case i >= 0:
+		return badScope("%.200q is not %s.", names[i], wellFormed)
+	}
+	return nil
+}
+
+func badScope(format string, args ...any) error {
+	return fault.New(fault.Invalid, "bad_scope", format, args...)
+}
+
+// namesPackage reports whether Packages, if there are any, has one of a package's names.
+func (s Scope) namesPackage(names ...string) bool {
+	return s.Packages == nil || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(s.Packages, name) })
 }
 
 func (s Scope) mode() string {

@@ -87,9 +87,13 @@ func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
 	} else {
 		s.facts.accepted, err = s.acceptedKeys(ctx, s.master)
 	}
-	if err == nil && s.rollout.ConfirmedAt == nil {
-		s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	if err != nil || s.rollout.ConfirmedAt != nil {
+		return err
 	}
+	if s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts)); err != nil {
+		return err
+	}
+	s.facts.asked, err = s.toAsk(ctx, s.rollout.scope, hosts)
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // Shortfall is what a minion lacks of a rollout's scope, besides its plan. A nil one is nothing.
@@ -16,13 +17,15 @@ type Shortfall struct {
 	Left []salt.Omission `json:"left,omitempty"`
 	// Doubt is why it may lack updates that it does not know of.
 	Doubt clean.Cause `json:"doubt,omitzero"`
+	// Unknown is why it cannot be told whether it has the vulnerabilities that the scope is about.
+	Unknown vulnerability.Reason `json:"unknown,omitempty"`
 }
 
-func shortfallOf(left []salt.Omission, doubt clean.Cause) *Shortfall {
-	if len(left) == 0 && doubt.Reason == "" {
+func shortfallOf(left []salt.Omission, doubt clean.Cause, unknown vulnerability.Reason) *Shortfall {
+	if len(left) == 0 && doubt.Reason == "" && unknown == "" {
 		return nil
 	}
-	shortfall := &Shortfall{Doubt: doubt}
+	shortfall := &Shortfall{Doubt: doubt, Unknown: unknown}
 	for _, omission := range left {
 		shortfall.Left = append(shortfall.Left, salt.Omission{Package: postgres.Text(omission.Package), Why: postgres.Text(omission.Why)})
 	}
@@ -52,7 +55,8 @@ func (s *Shortfall) doubt() clean.Cause {
 // Incomplete reports whether the minion will lack, or may lack, something that the rollout was asked to install.
 // What an admin excluded was not asked for. Nor was an update that nobody could review, or that is not known to be in the scope.
 func (s *Shortfall) Incomplete() bool {
-	return s != nil && (s.Doubt.Reason != "" || len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftUnclassified)))
+	return s != nil && (s.Doubt.Reason != "" || s.Unknown != "" ||
+		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftUnclassified, salt.LeftUnrated)))
 }
 
 // reasons is UpdatesLeft, if there is a shortfall.
@@ -69,11 +73,19 @@ func (s *Shortfall) String() string {
 		return ""
 	}
 	lines := []string{s.Doubt.String()}
+	if s.Unknown != "" {
+		lines = append(lines, "It is not known whether it has the fixes. "+s.Unknown.Sentence()+" "+s.Unknown.Remedy())
+	}
 	for _, kind := range []struct{ why, lead, remedy string }{
+		{salt.LeftNotOffered, "A fix is published, but not offered to it: ", "Repair its mirror, pin or subscription."},
+		{salt.LeftUnplanned, "A fix is on offer, but not in this plan: ", "A new dry run can plan that."},
+		{salt.LeftNeedsRestart, "Fixed on disk, but the old code may still run: ", "Reboot it, or restart the services."},
+		{salt.LeftNoFix, "Its vendor has no fix for: ", ""},
 		{salt.LeftKeptBack, "Kept back: ", "A rollout that may remove packages can usually install that."},
 		{salt.LeftHeld, "Withheld on the minion: ", "Lift the hold or pin there, or add an exclusion."},
 		{salt.LeftExcluded, "Left out by exclusions: ", ""},
 		{salt.LeftUnclassified, "Left out, not known to be security updates: ", "A rollout of all updates installs that."},
+		{salt.LeftUnrated, "Left out, with fixes of unknown severity: ", "A rollout of security updates covers that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
 	} {
 		if names := s.Packages(kind.why); names != nil {
@@ -90,7 +102,7 @@ func (s *Shortfall) outcome(changed bool) HostStatus {
 		return HostIncomplete
 	case changed:
 		return HostSucceeded
-	case s.Packages(salt.LeftUnclassified) != nil:
+	case s.Packages(salt.LeftUnclassified, salt.LeftUnrated) != nil:
 		return HostUnclassified
 	case s.Packages(salt.LeftExcluded) != nil:
 		return HostExcluded
@@ -109,7 +121,7 @@ func (s Scope) left(host Host, status salt.PatchStatus, unoffered string) (left 
 	}
 	for _, update := range patch.UpdatesOf(status) {
 		why := s.whyLeft(update, host.Excluded, unoffered)
-		if earlier := foreseen[update.Package]; why == unoffered && earlier != "" && earlier != salt.LeftUnclassified {
+		if earlier := foreseen[update.Package]; why == unoffered && (isObstacle(earlier) || earlier == salt.LeftNewer) {
 			why = earlier
 		}
 		if why != "" {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/ability"
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -18,7 +19,21 @@ const dryRunDeadline = 30 * time.Minute
 type preview func(Scope, Host) salt.DryRunOptions
 
 func previewScope(scope Scope, host Host) salt.DryRunOptions {
-	return salt.DryRunOptions{Mode: scope.mode(), Scope: salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: host.Excluded}}
+	narrowed := salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: host.Excluded}
+	switch {
+	case !scope.ByVulnerability():
+		narrowed.AlsoSecurity = host.asked
+	case len(host.asked) > 0:
+		narrowed.Packages = host.asked
+	default:
+		// To the formula, no packages would mean all of them.
+		return previewNothing(scope, host)
+	}
+	return salt.DryRunOptions{Mode: scope.mode(), Scope: narrowed}
+}
+
+func previewNothing(Scope, Host) salt.DryRunOptions {
+	return salt.DryRunOptions{Plan: []salt.Change{}}
 }
 
 func previewPlan(scope Scope, host Host) salt.DryRunOptions {
@@ -33,11 +48,15 @@ func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
 		name: name, status: HostApplying, guards: anyJob | dryRuns,
 		arguments: planArguments,
 		submit: func(s *sender, jid string, hosts []Host) (submission, error) {
+			args := map[string]any{"purpose": name, "scope": s.rollout.scope, "excluded": hosts[0].Excluded}
+			if hosts[0].asked != nil {
+				args["packages"] = hosts[0].asked
+			}
 			return submission{
 				send: func(ctx context.Context) (salt.Submitted, error) {
 					return s.applier.DryRun(ctx, jid, IDs(hosts), ask(s.rollout.scope, hosts[0]))
 				},
-				args: map[string]any{"purpose": name, "scope": s.rollout.scope, "excluded": hosts[0].Excluded},
+				args: args,
 			}, nil
 		},
 		decode:    (*salt.Master).DecodePatchRun,
@@ -47,7 +66,7 @@ func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
 }
 
 func planArguments(host Host) string {
-	return fmt.Sprintf("%t %q %q", host.Pinned(), host.Plan, host.Excluded)
+	return fmt.Sprintf("%t %q %q %q", host.Pinned(), host.Plan, host.Excluded, host.asked)
 }
 
 // provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
@@ -59,18 +78,18 @@ func (s stage) provingNothingToDo() stage {
 // planUpdates finds what a minion would install.
 func planUpdates() stage {
 	return planning(previewScope, func(j judgement, host Host) Host {
-		if host.Shortfall = shortfallOf(j.answer.Left, j.source.Doubt(j.now)); j.foundNothing() {
+		if j.foundNothing() {
+			host.Shortfall = shortfallOf(j.answer.Left, clean.Cause{}, "")
 			return j.rollout.conclude(j.withShortfall(host, salt.LeftKeptBack), false)
 		}
+		host.Shortfall = j.rollout.scope.foresee(host, j.answer.Left, j.source.Doubt(j.now), j.seen)
 		return host.at(HostPlanned, host.Shortfall.reasons()...)
 	}).provingNothingToDo()
 }
 
 // planNoUpdates previews an empty plan, which proves that the minion answers and runs our formula.
 func planNoUpdates() stage {
-	return planning(
-		func(Scope, Host) salt.DryRunOptions { return salt.DryRunOptions{Plan: []salt.Change{}} },
-		func(_ judgement, host Host) Host { return host.at(HostPlanned) })
+	return planning(previewNothing, func(_ judgement, host Host) Host { return host.at(HostPlanned) })
 }
 
 // planning is the first dry run, which fixes what every later job is held to.
@@ -85,6 +104,7 @@ func planning(ask preview, planned func(judgement, Host) Host) stage {
 	})
 	s.prepare = func(f facts, host Host) Host {
 		host.Excluded, host.fingerprint = slices.Sorted(slices.Values(f.excluded[host.Ref])), f.accepted[host.ID].Fingerprint
+		host.asked = f.asked[host.Ref]
 		return host
 	}
 	s.sending = markControlHosts

@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -226,6 +227,8 @@ func statusAtRest(hosts []Host) Status {
 func whyNothingWasInstalled(hosts []Host) string {
 	switch {
 	case len(inStatus(hosts, HostUnclassified, HostExcluded, HostUpToDate, HostUnsupported)) < len(hosts):
+	case slices.ContainsFunc(hosts, func(host Host) bool { return host.Shortfall.Packages(salt.LeftUnrated) != nil }):
+		return "Nothing was installed: no fix is known to be that severe, but some may be."
 	case len(inStatus(hosts, HostUnclassified)) > 0:
 		return "Nothing was installed: no pending update is known to be a security one, but some may be."
 	case len(inStatus(hosts, HostExcluded)) > 0:

@@ -31,6 +31,8 @@ type Rollout struct {
 	Obstacles map[int64]Obstacle
 	// Fixes tells the security updates in the plans of minions that have not started.
 	Fixes patch.Fixes
+	// CVEs tells what the plans fix.
+	CVEs CVEs
 	// FollowUps are the retries and reboots that were planned from it, newest first.
 	FollowUps []Summary
 	// OpenFollowUps holds the id of the newest unfinished one of each kind, or of the plan that replaced it.
@@ -87,6 +89,9 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 		events, err := store.New(tx).Events(ctx, id)
 		for _, event := range events {
 			rollout.Events = append(rollout.Events, Event(event))
+		}
+		if err == nil {
+			rollout.CVEs, err = loadCVEs(ctx, tx, id, rollout.Hosts)
 		}
 		if err == nil {
 			rollout.FollowUps, err = followUpsOf(ctx, tx, actor, id)

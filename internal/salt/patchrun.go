@@ -21,7 +21,7 @@ type Change struct {
 // Omission is an update within a run's scope that the minion still lacks after it.
 type Omission struct {
 	Package string `json:"package"`
-	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated"`
 }
 
 // The values of Omission.Why.
@@ -33,6 +33,15 @@ const (
 	LeftUnclassified = "unclassified"
 	// LeftNewer was not on offer when the plan was made.
 	LeftNewer = "newer"
+
+	// The rest are never the minion's own word. They come of holding it against its vendor's advisories.
+
+	LeftNotOffered   = "not_offered"
+	LeftUnplanned    = "unplanned"
+	LeftNeedsRestart = "needs_restart"
+	LeftNoFix        = "no_fix"
+	// LeftUnrated is left out of a run for a least severity, as its own is not known.
+	LeftUnrated = "unrated"
 )
 
 // The formula's reasons for changing nothing that a rollout acts on.

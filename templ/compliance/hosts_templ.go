@@ -276,7 +276,7 @@ func hostSelection(page HostsView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ui.Kept(page.List, "day", "pick", "all", "minion", "back", "scope", "packages", "full").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Kept(page.List, "day", "pick", "all", "minion", "back", "scope", "packages", "cves", "full").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -55,12 +55,16 @@ func (d RolloutDetail) causes() (causes []cause) {
 // outcome accounts for every minion of a finished rollout in a sentence.
 func (d RolloutDetail) outcome() string {
 	var parts []string
+	unclassified := "had only updates not known to be security ones"
+	if d.Scope.MinSeverity != "" {
+		unclassified = "had only fixes of unknown severity"
+	}
 	for _, part := range []struct {
 		status rollout.HostStatus
 		words  string
 	}{
 		{rollout.HostSucceeded, "succeeded"}, {rollout.HostUpToDate, "had nothing to install"},
-		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostUnclassified, "had only updates not known to be security ones"},
+		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostUnclassified, unclassified},
 		{rollout.HostIncomplete, "ended incomplete"}, {rollout.HostFailed, "failed"},
 		{rollout.HostUnknown, "left the outcome unknown"}, {rollout.HostPlanFailed, "failed the dry run"}, {rollout.HostSkipped, "skipped"},
 		{rollout.HostUnsupported, "left out as unsupported"}, {rollout.HostApplying, "still applying"}, {rollout.HostRebooting, "still rebooting"},

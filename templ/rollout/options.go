@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/rollout"
@@ -79,6 +80,8 @@ func hasOptions(form url.Values) bool {
 	return err != nil || options != rollout.Options{}
 }
 
+const describedIDs = 3
+
 // DescribeScope says in a few words what a rollout installs.
 func DescribeScope(scope rollout.Scope) string {
 	text := scope.Kind().Title
@@ -87,6 +90,14 @@ func DescribeScope(scope rollout.Scope) string {
 	}
 	if scope.Packages != nil {
 		text += " of " + strings.Join(scope.Packages, ", ")
+	}
+	switch {
+	case scope.ByID():
+		text = "Fixes for " + fault.FirstNames(scope.IDs()[:min(len(scope.IDs()), describedIDs)], len(scope.IDs()))
+	case scope.MinSeverity == advisory.Critical:
+		text = "Critical fixes"
+	case scope.MinSeverity != "":
+		text = "Fixes rated " + scope.MinSeverity + " or worse"
 	}
 	if scope.Full {
 		text += "; may remove packages"

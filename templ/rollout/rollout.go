@@ -37,6 +37,13 @@ type RolloutDetail struct {
 	// Precedent, unless 0, is the earlier rollout that Form was filled in from.
 	Precedent int64
 	Windows   []maintenance.Window
+
+	// fixed is what the minions in fixing get fixes for, which fixCount sums up.
+	fixed     []rollout.FixedCVE
+	fixCount  rollout.CVECount
+	fixing    map[int64]bool
+	countCVEs func(rollout.Host) rollout.CVECount
+	allCVEs   bool
 }
 
 // NewRolloutDetail picks the minions that a list asks for, those that need a person first.
@@ -54,7 +61,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 	slices.SortStableFunc(hosts, func(a, b rollout.Host) int { return urgency(a) - urgency(b) })
 	list.Total = len(hosts)
 	page := list.Page()
-	return RolloutDetail{Rollout: found, List: list, Shown: slicex.Page(hosts, page.Offset, page.Limit)}
+	return RolloutDetail{Rollout: found, List: list, Shown: slicex.Page(hosts, page.Offset, page.Limit)}.withCVEs()
 }
 
 // toGo returns the minions that are in the plan and have not started, and for which test holds.
@@ -229,9 +236,18 @@ func hostSign(status rollout.HostStatus) string {
 		rollout.HostUpToDate: "=", rollout.HostExcluded: "=", rollout.HostUnclassified: "=", rollout.HostIncomplete: "!", rollout.HostFailed: "✕", rollout.HostUnknown: "?", rollout.HostSkipped: "–"}[status]
 }
 
+// hostLook words a status for the rollout's scope.
+func (d RolloutDetail) hostLook(status rollout.HostStatus) ui.Look {
+	shown := hostLook(status)
+	if status == rollout.HostUnclassified && d.Scope.MinSeverity != "" {
+		shown.Word = "Severity not known"
+	}
+	return shown
+}
+
 // activityLook is hostLook, with the stage that a minion in flight is at.
-func activityLook(host rollout.Host) ui.Look {
-	shown := hostLook(host.Status)
+func (d RolloutDetail) activityLook(host rollout.Host) ui.Look {
+	shown := d.hostLook(host.Status)
 	word := map[rollout.Stage]string{rollout.StageRecheck: "Rechecking", rollout.StageDrain: "Draining", rollout.StageHealth: "Health check", rollout.StageUndrain: "Undraining"}[host.Stage]
 	if host.Status == rollout.HostApplying && word != "" {
 		shown.Word = word

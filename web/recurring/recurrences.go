@@ -60,6 +60,8 @@ func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	case typed.Get("packages") != "" && typed.Get("scope") != "packages":
 		// Ignoring the list would plan more than was meant.
 		err = fault.New(fault.Invalid, "bad_scope", "Packages are listed. Choose \"Named packages\", or clear the list.")
+	case typed.Get("cves") != "" && !draft.Scope.ByID():
+		err = fault.New(fault.Invalid, "bad_scope", "CVEs or advisories are listed. Choose \"CVEs or advisories\", or clear the list.")
 	case r.IsNew():
 		id, err = h.Recurring.Create(r.Context(), r.Actor, draft)
 	default:
@@ -77,6 +79,6 @@ func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	if formErr != nil || !r.Actor.CanSome(permit.PlanPatch) {
 		return err
 	}
-	form.Draft, form.Packages = draft, typed.Get("packages")
+	form.Draft, form.Packages, form.CVEs = draft, typed.Get("packages"), typed.Get("cves")
 	return r.Render(page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form), Refusal: err})
 }

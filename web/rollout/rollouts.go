@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/maintenance"
@@ -51,12 +52,20 @@ func Plan(r *page.Request, rollouts *rollout.Service, names []fleet.Name, back s
 	return r.Redirect(rolloutview.Path(id))
 }
 
-// ScopeFrom reads what a form asks a dry run to cover.
+// ScopeFrom reads what a form asks a dry run to cover. A button may send cves, advisories or min_severity with no choice of scope.
 func ScopeFrom(form url.Values) rollout.Scope {
 	scope := rollout.KindNamed(form.Get("scope")).Scope
 	scope.SecurityOnly, scope.Full = form.Get("scope") == "security", form.Get("full") == "yes"
-	if form.Get("scope") == "packages" {
+	switch choice := form.Get("scope"); {
+	case choice == "packages":
 		scope.Packages = append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)
+	case choice == "cves", choice == "advisories":
+		scope.CVEs, scope.Advisories = append([]string{}, form["cves"]...), form["advisories"]
+	case !scope.Kind().Installs():
+	case advisory.Rank(choice) > 0:
+		scope.MinSeverity = choice
+	case choice != "all" && choice != "security":
+		scope.CVEs, scope.Advisories, scope.MinSeverity = form["cves"], form["advisories"], form.Get("min_severity")
 	}
 	return scope
 }

@@ -16,6 +16,59 @@ var (
 	ErrBatchAlreadyClosed = errors.New("batch already closed")
 )
 
+const saveCVEs = `-- name: SaveCVEs :batchexec
+UPDATE rollout_minions SET cve_sets = $1, cves_known = $2 WHERE rollout_id = $3 AND minion_ref = $4
+`
+
+type SaveCVEsBatchResults struct {
+	br     pgx.BatchResults
+	tot    int
+	closed bool
+}
+
+type SaveCVEsParams struct {
+	CveSets   []int32
+	CvesKnown bool
+	RolloutID int64
+	MinionRef int64
+}
+
+func (q *Queries) SaveCVEs(ctx context.Context, arg []SaveCVEsParams) *SaveCVEsBatchResults {
+	batch := &pgx.Batch{}
+	for _, a := range arg {
+		vals := []interface{}{
+			a.CveSets,
+			a.CvesKnown,
+			a.RolloutID,
+			a.MinionRef,
+		}
+		batch.Queue(saveCVEs, vals...)
+	}
+	br := q.db.SendBatch(ctx, batch)
+	return &SaveCVEsBatchResults{br, len(arg), false}
+}
+
+func (b *SaveCVEsBatchResults) Exec(f func(int, error)) {
+	defer b.br.Close()
+	for t := 0; t < b.tot; t++ {
+		if b.closed {
+			if f != nil {
+				f(t, ErrBatchAlreadyClosed)
+			}
+			continue
+		}
+		_, err := b.br.Exec()
+		if f != nil {
+			f(t, err)
+		}
+	}
+}
+
+func (b *SaveCVEsBatchResults) Close() error {
+	b.closed = true
+	return b.br.Close()
+}
+
 const saveHost = `-- name: SaveHost :batchexec
 UPDATE rollout_minions SET status = $1, reasons = $2, stage = $3, sent = $4, jid = $5,
     silent_since = $6, outcome = $7, wave = $8, started_at = $9, finished_at = $10,

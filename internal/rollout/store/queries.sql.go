@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/saltern/saltern/internal/ability"
+	"github.com/saltern/saltern/internal/version"
 )
 
 const anyHostOpen = `-- name: AnyHostOpen :one
@@ -64,6 +66,64 @@ func (q *Queries) ApplyLocks(ctx context.Context) ([]ApplyLocksRow, error) {
 	for rows.Next() {
 		var i ApplyLocksRow
 		if err := rows.Scan(&i.MinionRef, &i.RolloutID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const cVESets = `-- name: CVESets :many
+SELECT id, cves FROM cve_sets WHERE id = ANY($1::integer[])
+`
+
+type CVESetsRow struct {
+	ID   int32
+	Cves []byte
+}
+
+func (q *Queries) CVESets(ctx context.Context, ids []int32) ([]CVESetsRow, error) {
+	rows, err := q.db.Query(ctx, cVESets, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CVESetsRow
+	for rows.Next() {
+		var i CVESetsRow
+		if err := rows.Scan(&i.ID, &i.Cves); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const contracts = `-- name: Contracts :many
+SELECT minion_ref, contract FROM scans WHERE minion_ref = ANY($1::bigint[])
+`
+
+type ContractsRow struct {
+	MinionRef int64
+	Contract  ability.Set
+}
+
+func (q *Queries) Contracts(ctx context.Context, refs []int64) ([]ContractsRow, error) {
+	rows, err := q.db.Query(ctx, contracts, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ContractsRow
+	for rows.Next() {
+		var i ContractsRow
+		if err := rows.Scan(&i.MinionRef, &i.Contract); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -269,6 +329,20 @@ func (q *Queries) HastenProbes(ctx context.Context, arg HastenProbesParams) ([]s
 		return nil, err
 	}
 	return items, nil
+}
+
+const insertCVESets = `-- name: InsertCVESets :exec
+INSERT INTO cve_sets (digest, cves) SELECT unnest($1::text[]), unnest($2::text[])::jsonb ON CONFLICT DO NOTHING
+`
+
+type InsertCVESetsParams struct {
+	Digests []string
+	Sets    []string
+}
+
+func (q *Queries) InsertCVESets(ctx context.Context, arg InsertCVESetsParams) error {
+	_, err := q.db.Exec(ctx, insertCVESets, arg.Digests, arg.Sets)
+	return err
 }
 
 const insertEvent = `-- name: InsertEvent :exec
@@ -554,6 +628,57 @@ func (q *Queries) OptionsOfLockHolders(ctx context.Context) ([]OptionsOfLockHold
 	return items, nil
 }
 
+const ownUpdates = `-- name: OwnUpdates :many
+SELECT u.minion_ref, u.package, u.state, coalesce(u.own_security, u.security)::text AS security, g.source, g.candidate, g.scheme, g.replaced_by,
+       coalesce(u.rating_id, 0)::integer AS rating_id, coalesce((SELECT severity FROM ratings WHERE id = u.rating_id), '')::text AS severity
+FROM pending_updates u JOIN upgrades g ON g.id = u.upgrade_id WHERE u.minion_ref = ANY($1::bigint[]) AND u.until_at IS NULL
+`
+
+type OwnUpdatesRow struct {
+	MinionRef  int64
+	Package    string
+	State      string
+	Security   string
+	Source     string
+	Candidate  string
+	Scheme     version.Scheme
+	ReplacedBy string
+	RatingID   int32
+	Severity   string
+}
+
+// Each is as its minion rates it.
+func (q *Queries) OwnUpdates(ctx context.Context, refs []int64) ([]OwnUpdatesRow, error) {
+	rows, err := q.db.Query(ctx, ownUpdates, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OwnUpdatesRow
+	for rows.Next() {
+		var i OwnUpdatesRow
+		if err := rows.Scan(
+			&i.MinionRef,
+			&i.Package,
+			&i.State,
+			&i.Security,
+			&i.Source,
+			&i.Candidate,
+			&i.Scheme,
+			&i.ReplacedBy,
+			&i.RatingID,
+			&i.Severity,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const patchedSince = `-- name: PatchedSince :many
 SELECT minion_ref, max(rollout_id)::bigint AS rollout_id FROM rollout_minions
 WHERE minion_ref = ANY($1::bigint[]) AND rollout_id <> $2 AND 'apply' = ANY(done) AND (finished_at IS NULL OR finished_at >= $3::timestamptz)
@@ -581,6 +706,81 @@ func (q *Queries) PatchedSince(ctx context.Context, arg PatchedSinceParams) ([]P
 	for rows.Next() {
 		var i PatchedSinceRow
 		if err := rows.Scan(&i.MinionRef, &i.RolloutID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const plannedCVEs = `-- name: PlannedCVEs :many
+SELECT minion_ref, cve_sets, cves_known FROM rollout_minions
+WHERE rollout_id = $1 AND minion_ref = ANY($2::bigint[]) AND (cves_known OR cve_sets IS NOT NULL)
+`
+
+type PlannedCVEsParams struct {
+	RolloutID int64
+	Refs      []int64
+}
+
+type PlannedCVEsRow struct {
+	MinionRef int64
+	CveSets   []int32
+	CvesKnown bool
+}
+
+func (q *Queries) PlannedCVEs(ctx context.Context, arg PlannedCVEsParams) ([]PlannedCVEsRow, error) {
+	rows, err := q.db.Query(ctx, plannedCVEs, arg.RolloutID, arg.Refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PlannedCVEsRow
+	for rows.Next() {
+		var i PlannedCVEsRow
+		if err := rows.Scan(&i.MinionRef, &i.CveSets, &i.CvesKnown); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const ratings = `-- name: Ratings :many
+SELECT r.id, r.severity, r.advisories, r.cves, ARRAY(SELECT cve FROM exploited_cves WHERE cve = ANY(r.cves))::text[] AS exploited
+FROM ratings r WHERE r.id = ANY($1::integer[])
+`
+
+type RatingsRow struct {
+	ID         int32
+	Severity   string
+	Advisories []string
+	Cves       []string
+	Exploited  []string
+}
+
+func (q *Queries) Ratings(ctx context.Context, ids []int32) ([]RatingsRow, error) {
+	rows, err := q.db.Query(ctx, ratings, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RatingsRow
+	for rows.Next() {
+		var i RatingsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Severity,
+			&i.Advisories,
+			&i.Cves,
+			&i.Exploited,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

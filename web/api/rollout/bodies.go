@@ -73,6 +73,45 @@ type Rollout struct {
 	Timeline  []RolloutEvent  `json:"timeline"`
 	FollowUps []RolloutLink   `json:"follow_ups" doc:"The rollouts that were planned from it, newest first."`
 	Outlook   *RolloutOutlook `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
+	Fixes     *RolloutFixes   `json:"fixes,omitempty" doc:"What the plans fix, on the minions that have installed theirs or still may. Absent if nothing is known of that."`
+}
+
+// RolloutFixCount counts the vulnerabilities that are fixed, as they were known at the dry run.
+type RolloutFixCount struct {
+	Total     int  `json:"total"`
+	Exploited int  `json:"exploited" doc:"How many of them were listed as known to be exploited."`
+	Complete  bool `json:"complete" doc:"False if a minion had no current feed, so that more may be fixed."`
+}
+
+// RolloutFixes lists the vulnerabilities that a rollout fixes, the most urgent first.
+type RolloutFixes struct {
+	RolloutFixCount
+	Vulnerabilities []RolloutFix `json:"vulnerabilities"`
+}
+
+// RolloutFix is one vulnerability that a rollout fixes.
+type RolloutFix struct {
+	ID        string  `json:"id"`
+	Severity  *string `json:"severity"`
+	Exploited bool    `json:"exploited"`
+	Minions   int     `json:"minions" doc:"On how many it is fixed."`
+}
+
+func fixCountOf(count rollout.CVECount) *RolloutFixCount {
+	if !count.Said() {
+		return nil
+	}
+	return &RolloutFixCount{count.Total, count.Exploited, count.Unknown == 0}
+}
+
+func fixesOf(r rollout.Rollout) *RolloutFixes {
+	fixed, count := r.CVEs.On(r.Fixing()...)
+	if !count.Said() {
+		return nil
+	}
+	return &RolloutFixes{*fixCountOf(count), api.OrEmpty(slicex.Map(fixed, func(f rollout.FixedCVE) RolloutFix {
+		return RolloutFix{f.ID, api.Optional(f.Severity), f.Exploited, f.Minions}
+	}))}
 }
 
 // RolloutOutlook says what confirming a plan would lead to.
@@ -98,6 +137,8 @@ type RolloutMinion struct {
 	Excluded     []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
 	Left         []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
 	Doubt        *patchapi.Cause  `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
+	Unknown      *patchapi.Cause  `json:"unknown,omitempty" doc:"In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."`
+	Fixes        *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
 	Obstacle     *RolloutObstacle `json:"obstacle,omitempty"`
 	Pinned       bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
 	Wave         *int             `json:"wave" doc:"0 is the canary."`
@@ -198,7 +239,8 @@ func outlookOf(r rollout.Rollout) *RolloutOutlook {
 }
 
 func rolloutOf(r rollout.Rollout) Rollout {
-	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: api.Optional(r.Digest), Outlook: outlookOf(r),
+	countCVEs := r.CVEs.Counter()
+	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: api.Optional(r.Digest), Outlook: outlookOf(r), Fixes: fixesOf(r),
 		FollowUps: slicex.Map(r.FollowUps, func(s rollout.Summary) RolloutLink { return RolloutLink{s.ID, string(s.Follows.As)} }),
 		Timeline: slicex.Map(r.Events, func(event rollout.Event) RolloutEvent {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
@@ -207,10 +249,13 @@ func rolloutOf(r rollout.Rollout) Rollout {
 			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: api.OrEmpty(h.Plan), Result: api.OrEmpty(h.Result),
 				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
 				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
-				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled()}
+				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled(), Fixes: fixCountOf(countCVEs(h))}
 			if shortfall := h.Shortfall; shortfall != nil {
 				if minion.Left = api.OrEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
 					minion.Doubt = new(patchapi.CauseOf(shortfall.Doubt))
+				}
+				if why := shortfall.Unknown; why != "" {
+					minion.Unknown = &patchapi.Cause{Reason: string(why), Text: why.Sentence(), Remedy: why.Remedy()}
 				}
 			}
 			if h.Status == rollout.HostPlanned || h.Status == rollout.HostWaiting {
