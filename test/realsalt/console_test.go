@@ -24,12 +24,12 @@ func consoleLab() saltlab.Options {
 }
 
 // startConsole runs a console against a lab. adjust may be nil.
-func startConsole(t *testing.T, lab *saltlab.Lab, adjust func(*salt.Config)) *app.Console {
+func startConsole(t *testing.T, lab *saltlab.Lab, adjust func(*salt.Config), shape ...func(*app.Options)) *app.Console {
 	t.Helper()
-	return connectConsole(t, lab.Connection, adjust)
+	return connectConsole(t, lab.Connection, adjust, shape...)
 }
 
-func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.Config)) *app.Console {
+func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.Config), shape ...func(*app.Options)) *app.Console {
 	t.Helper()
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	server, err := postgres.StartEmbedded(t.Context(), postgres.EmbeddedOptions{DataDir: t.TempDir(), Disposable: true, Logger: logger})
@@ -47,7 +47,11 @@ func connectConsole(t *testing.T, master saltlab.Connection, adjust func(*salt.C
 	}
 	client, err := salt.NewMaster(config)
 	apptest.Must(t, err)
-	c, err := app.New(t.Context(), app.Options{DB: db, Masters: salt.Masters{salt.DefaultMaster: client}, Logger: logger, Now: time.Now})
+	options := app.Options{DB: db, Masters: salt.Masters{salt.DefaultMaster: client}, Logger: logger, Now: time.Now}
+	for _, change := range shape {
+		change(&options)
+	}
+	c, err := app.New(t.Context(), options)
 	apptest.Must(t, err)
 	apptest.RunConsole(t, c)
 	return c

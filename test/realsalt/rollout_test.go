@@ -38,9 +38,9 @@ type desk struct {
 	operator permit.Actor
 }
 
-func openDesk(t *testing.T, lab *saltlab.Lab, minions int) desk {
+func openDesk(t *testing.T, lab *saltlab.Lab, minions int, shape ...func(*app.Options)) desk {
 	t.Helper()
-	c := startConsole(t, lab, nil)
+	c := startConsole(t, lab, nil, shape...)
 	operator, err := c.Accounts.Provision(t.Context(), account.LocalUser{Username: "operator", Password: apptest.Password, Roles: []string{"operator"}})
 	apptest.Must(t, err)
 	apptest.Eventually(t, "the minions to be listed", func() bool {
