@@ -3556,8 +3556,25 @@ components:
     NewRollout:
       additionalProperties: false
       properties:
+        advisories:
+          description: Ids such as DSA-5764-1 or ALSA-2024:4312.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        cves:
+          description: Only the packages that fix these, or any of the advisories.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         full_upgrade:
           type: boolean
+        min_severity:
+          description: "Only the packages that fix something of at least this severity: low, moderate, important or critical."
+          type: string
         minion_ids:
           items:
             type: string
@@ -3654,6 +3671,11 @@ components:
             - excluded
             - unclassified
             - newer
+            - not_offered
+            - unplanned
+            - needs_restart
+            - no_fix
+            - unrated
           type: string
       required:
         - package
@@ -5308,6 +5330,9 @@ components:
           type:
             - string
             - "null"
+        fixes:
+          $ref: "#/components/schemas/RolloutFixes"
+          description: What the plans fix, on the minions that have installed theirs or still may. Absent if nothing is known of that.
         follow_ups:
           description: The rollouts that were planned from it, newest first.
           items:
@@ -5413,6 +5438,70 @@ components:
         - username
         - text
       type: object
+    RolloutFix:
+      additionalProperties: false
+      properties:
+        exploited:
+          type: boolean
+        id:
+          type: string
+        minions:
+          description: On how many it is fixed.
+          format: int64
+          type: integer
+        severity:
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - severity
+        - exploited
+        - minions
+      type: object
+    RolloutFixCount:
+      additionalProperties: false
+      properties:
+        complete:
+          description: False if a minion had no current feed, so that more may be fixed.
+          type: boolean
+        exploited:
+          description: How many of them were listed as known to be exploited.
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - exploited
+        - complete
+      type: object
+    RolloutFixes:
+      additionalProperties: false
+      properties:
+        complete:
+          description: False if a minion had no current feed, so that more may be fixed.
+          type: boolean
+        exploited:
+          description: How many of them were listed as known to be exploited.
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+        vulnerabilities:
+          items:
+            $ref: "#/components/schemas/RolloutFix"
+          type:
+            - array
+            - "null"
+      required:
+        - vulnerabilities
+        - total
+        - exploited
+        - complete
+      type: object
     RolloutLink:
       additionalProperties: false
       properties:
@@ -5469,6 +5558,9 @@ components:
           type:
             - string
             - "null"
+        fixes:
+          $ref: "#/components/schemas/RolloutFixCount"
+          description: What its plan fixes. Absent if nothing is known of that.
         hosts_control:
           description: It runs the Salt master or this console, and so goes last.
           type: boolean
@@ -5559,6 +5651,9 @@ components:
             - unknown
             - skipped
           type: string
+        unknown:
+          $ref: "#/components/schemas/Cause"
+          description: "In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."
         unsettled:
           description: It is unknown, unhealthy or still drained, and keeps its lock and slot.
           type: boolean
@@ -6007,8 +6102,25 @@ components:
     Scope:
       additionalProperties: false
       properties:
+        advisories:
+          description: Ids such as DSA-5764-1 or ALSA-2024:4312.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        cves:
+          description: Only the packages that fix these, or any of the advisories.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         full_upgrade:
           type: boolean
+        min_severity:
+          description: "Only the packages that fix something of at least this severity: low, moderate, important or critical."
+          type: string
         packages:
           items:
             type: string

@@ -84,7 +84,7 @@ func TestWithoutAFeedAPlanCountsNoCVEs(t *testing.T) {
 	admin := webtest.Serve(t, apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")}).Console, web.Options{}).As(t, "admin")
 	path := admin.Form("/rollouts", url.Values{"all": {"yes"}}).Header.Get("Location")
 	admin.AwaitRollout(path, "planned")
-	wantAbsent(t, admin.Get(path), "CVE")
+	wantAbsent(t, admin.Get(path), `id="fixes"`, "0 CVEs", "no known CVE")
 	wantAbsent(t, admin.Get("/api"+path), `"fixes"`)
 
 	path = admin.Form("/rollouts", url.Values{"all": {"yes"}, "scope": {"critical"}}).Header.Get("Location")
