@@ -8,7 +8,7 @@ from typing import List
 from apt_root import NATIVE, AptRoot
 from support import Root, ticket
 
-from _saltern.restart_needs import stale_services
+from _saltern.restart_needs import stale_code
 
 LIBC = "Updated since the last boot: libc6."
 
@@ -133,6 +133,29 @@ class StaleServicesTest(unittest.TestCase):
             root.write(f"/proc/{pid}/cgroup", cgroup + "\n")
             root.write(f"/proc/{pid}/maps", f"7f00-7f01 {access} 00026000 fe:01 1234      {name}\n")
 
-        self.assertIsNone(stale_services(root.host()))
+        self.assertIsNone(stale_code(root.host()))
         root.write("/run/systemd/system/.keep")
-        self.assertEqual(stale_services(root.host()), ["nginx.service", "pg@15.service"])
+        self.assertEqual(
+            stale_code(root.host()),
+            {"nginx.service": {"/usr/lib/libssl.so.3"}, "pg@15.service": {"/usr/bin/pg"}},
+        )
+
+    def test_the_packages_of_that_code_are_named_or_else_not_known(self) -> None:
+        host = AptRoot(self)
+        for name, files in (("libz", "/lib/libz.so.1"), ("pg", "/usr/bin/pg"), ("vi", "/bin/vi")):
+            host.install(name, "1")
+            host.write(f"/var/lib/dpkg/info/{name}.list", files + "\n")
+        host.publish("vi", "1")
+        host.update()
+        self.assertIsNone(host.status()["stale_packages"])
+        host.write("/run/systemd/system/.keep")
+        host.write("/proc/1/cgroup", "0::/system.slice/pg.service\n")
+
+        def running(*names: str) -> object:
+            host.write("/proc/1/maps", "".join(f"7f-80 r-xp 0 fe:01 12  {n}\n" for n in names))
+            return host.status()["stale_packages"]
+
+        self.assertEqual(running("/bin/vi"), [])
+        replaced = ("/usr/lib/libz.so.1.2.13 (deleted)", "/usr/bin/pg.dpkg-new (deleted)")
+        self.assertEqual(running(*replaced), ["libz", "pg"])
+        self.assertIsNone(running(*replaced, "/opt/app/run (deleted)"))

@@ -99,6 +99,14 @@ class Apt(Manager):
     def installed(self) -> List[Installed]:
         return [entry.package for entry in self._dpkg()]
 
+    def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
+        # It fails if any path has no owner, and still names the others'.
+        found = self.host.run(["dpkg-query", f"--admindir={self._dpkg_dir}", "--search", *paths])
+        return {
+            path: {key.partition(":")[0] for key in keys.split(", ")}
+            for keys, path in re.findall(r"(?m)^(\S+(?:, \S+)*): (/.*)$", found.stdout)
+        }
+
     def held(self) -> Set[str]:
         return {entry.package.key for entry in self._dpkg() if entry.held}
 

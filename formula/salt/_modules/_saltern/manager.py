@@ -36,6 +36,10 @@ class Manager(ABC):
         """Return every installed package."""
 
     @abstractmethod
+    def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
+        """Return the names of the packages that have each of some files, where any does."""
+
+    @abstractmethod
     def pending(self) -> List[Pending]:
         """Return the updates in the lists at hand; having no lists is an error.
 

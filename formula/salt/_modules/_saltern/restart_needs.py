@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Set
 
 from . import core_updates
 from .host import Host
@@ -13,8 +13,12 @@ from .model import Installed, listing
 _MARKERS = ("/run/reboot-required", "/var/run/reboot-required", "/run/reboot-needed")
 _KERNEL_PACKAGES = ("linux-image-", "linux-base", "proxmox-kernel-", "pve-kernel-")
 _DELETED_CODE = re.compile(
-    r"^\S+ ..x. \S+ \S+ \S+ +/(?:usr|lib|lib32|lib64|bin|sbin|opt)/.* \(deleted\)$", re.MULTILINE
+    r"^\S+ ..x. \S+ \S+ \S+ +(/(?:usr|lib|lib32|lib64|bin|sbin|opt)/.*) \(deleted\)$",
+    re.MULTILINE,
 )
+# What dpkg and rpm call a file while they replace it.
+_PASSING_SUFFIX = re.compile(r"(\.dpkg-(new|tmp)|;[0-9a-f]{8})$")
+_MOST_FILES = 500
 
 
 class RebootNeed(NamedTuple):
@@ -44,21 +48,35 @@ def _marker_reasons(host: Host, kernel: KernelNeed) -> List[str]:
     return []
 
 
-def stale_services(host: Host) -> Optional[List[str]]:
-    """Return the systemd services that run deleted code; None without systemd or root."""
+def stale_code(host: Host) -> Optional[Dict[str, Set[str]]]:
+    """Return the deleted files that each systemd service runs; None without systemd or root."""
     if not host.exists("/run/systemd/system") or not host.read("/proc/1/maps"):
         return None
-    stale = set()
+    stale: Dict[str, Set[str]] = {}
     for pid in filter(str.isdigit, os.listdir(host.path("/proc"))):
         unit = re.search(
             r"^\d+:(?:name=systemd)?:/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]+\.service)(/.*)?$",
             host.read(f"/proc/{pid}/cgroup"),
             re.MULTILINE,
         )
-        if (
-            unit
-            and unit.group(1) not in stale
-            and _DELETED_CODE.search(host.read(f"/proc/{pid}/maps"))
-        ):
-            stale.add(unit.group(1))
-    return sorted(stale)
+        if unit:
+            for path in _DELETED_CODE.findall(host.read(f"/proc/{pid}/maps")):
+                stale.setdefault(unit.group(1), set()).add(path)
+    return stale
+
+
+def stale_packages(manager: Manager, stale: Dict[str, Set[str]]) -> Optional[List[str]]:
+    """Return the packages that replaced those files; None if some file's is not known."""
+    paths = {_PASSING_SUFFIX.sub("", path) for paths in stale.values() for path in paths}
+    if len(paths) > _MOST_FILES:
+        return None
+    names = {path: _present_names(path) for path in paths}
+    owners = manager.owners(sorted(set().union(*names.values()))) if paths else {}
+    found = [{owner for name in own for owner in owners.get(name, ())} for own in names.values()]
+    return sorted(set().union(*found)) if all(found) else None
+
+
+def _present_names(path: str) -> Set[str]:
+    # A library's full version changes while its soname stays, and /lib may be a link to /usr/lib.
+    names = {path, re.sub(r"(\.so\.\d+)\.[\d.]+$", r"\1", path)}
+    return names | {re.sub(r"^/usr(?=/(lib|s?bin))", "", name) for name in names}

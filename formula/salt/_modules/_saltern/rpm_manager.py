@@ -107,6 +107,16 @@ class RpmManager(Manager):
     def installed(self) -> List[Installed]:
         return [package for package, _ in self.install_times()]
 
+    def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
+        # An answer does not repeat its path, so each package lists its files.
+        found = self.host.run(
+            ["rpm", "--query", "--qf", r"[%{=NAME} %{FILENAMES}\n]", "--file", *paths]
+        )
+        owners: Dict[str, Set[str]] = {}
+        for name, path in re.findall(r"(?m)^(\S+) (/.*)$", found.stdout):
+            owners.setdefault(path, set()).add(name)
+        return owners
+
     def install_times(self) -> List[Tuple[Installed, int]]:
         """Return every installed package and when it was installed."""
         query = ["rpm", "--query", "--all", "--qf"]

@@ -23,6 +23,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
     pending = sorted({update.key: update for update in updates}.values())
     due = {update.key: update.candidate for update in pending if update.due}
     reboot = restart_needs.reboot_need(manager, installed)
+    stale = restart_needs.stale_code(host)
     upgraded, upgrade_source = manager.last_upgrade() or (None, None)
     inventory = sorted(package.as_row() for package in installed)
     digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
@@ -46,7 +47,8 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "lists_updated_epoch": manager.lists_updated(),
         "reboot_reasons": reboot.reasons,
         "boot_id": host.boot_id(),
-        "stale_services": restart_needs.stale_services(host),
+        "stale_services": None if stale is None else sorted(stale),
+        "stale_packages": None if stale is None else restart_needs.stale_packages(manager, stale),
         "runs": recent,
         "running": any(run["state"] == "running" for run in recent),
         "installed_hash": digest,
