@@ -57,6 +57,20 @@ groups:
         annotations:
           summary: Notifications are not arriving. See Settings > Notifications.
 
+      - alert: SalternFeedStale
+        expr: time() - max by (feed) (saltern_feed_current_timestamp_seconds) > 2 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.feed }} feed has not been current for two days, and cannot be gone by after three. See Settings > Feeds."
+
+      - alert: SalternFeedFailing
+        expr: max by (feed) (saltern_feed_failing) > 0 or max by (feed) (saltern_feed_unreadable_records) > 0
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.feed }} feed cannot be fetched, or has records that cannot be read. See Settings > Feeds."
+
       - alert: SalternRolloutPaused
         expr: max(saltern_rollouts{status="paused"}) > 0
         for: 15m

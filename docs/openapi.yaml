@@ -1373,6 +1373,31 @@ components:
         options:
           $ref: "#/components/schemas/Options"
       type: object
+    Counts:
+      additionalProperties: false
+      properties:
+        compliant:
+          format: int64
+          type: integer
+        due_soon:
+          format: int64
+          type: integer
+        exempt:
+          format: int64
+          type: integer
+        overdue:
+          format: int64
+          type: integer
+        unknown:
+          format: int64
+          type: integer
+      required:
+        - compliant
+        - due_soon
+        - overdue
+        - exempt
+        - unknown
+      type: object
     CreatedAccount:
       additionalProperties: false
       properties:
@@ -2081,6 +2106,188 @@ components:
           type: boolean
       required:
         - required
+      type: object
+    Feed:
+      additionalProperties: false
+      properties:
+        attempted_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        checked_at:
+          description: When its data is known to have been current.
+          format: date-time
+          type:
+            - string
+            - "null"
+        credit:
+          type: string
+        credit_url:
+          type: string
+        error:
+          type:
+            - string
+            - "null"
+        licence:
+          type:
+            - string
+            - "null"
+        name:
+          type: string
+        old:
+          type: boolean
+        records:
+          description: Of every release in its archive.
+          format: int64
+          type: integer
+        releases:
+          items:
+            $ref: "#/components/schemas/FeedRelease"
+          type:
+            - array
+            - "null"
+        shrunk:
+          description: It was refused for being much smaller than before.
+          type: boolean
+        source:
+          description: Without credentials. Null if it has no flag, and its public address is not allowed.
+          type:
+            - string
+            - "null"
+        step:
+          description: "Of an import: waiting, asking, downloading (bytes), reading (records) or storing (packages)."
+          type:
+            - string
+            - "null"
+        step_done:
+          format: int64
+          type: integer
+        step_total:
+          format: int64
+          type:
+            - integer
+            - "null"
+        unreadable:
+          items:
+            $ref: "#/components/schemas/UnreadableRecord"
+          type:
+            - array
+            - "null"
+        warning:
+          type:
+            - string
+            - "null"
+      required:
+        - name
+        - source
+        - releases
+        - records
+        - checked_at
+        - attempted_at
+        - old
+        - step
+        - step_done
+        - step_total
+        - error
+        - warning
+        - shrunk
+        - unreadable
+        - credit
+        - credit_url
+        - licence
+      type: object
+    FeedEffect:
+      additionalProperties: false
+      properties:
+        after:
+          $ref: "#/components/schemas/Counts"
+        before:
+          $ref: "#/components/schemas/Counts"
+        changed:
+          description: Minions whose state would change.
+          format: int64
+          type: integer
+        not_known:
+          description: Minions for which the feeds cannot tell everything.
+          format: int64
+          type: integer
+        not_offered:
+          description: Minions that are not offered a published fix.
+          format: int64
+          type: integer
+      required:
+        - before
+        - after
+        - changed
+        - not_offered
+        - not_known
+      type: object
+    FeedRelease:
+      additionalProperties: false
+      properties:
+        imported:
+          type: boolean
+        newest_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        records:
+          format: int64
+          type: integer
+        release:
+          type: string
+      required:
+        - release
+        - imported
+        - records
+        - newest_at
+      type: object
+    FeedSettings:
+      additionalProperties: false
+      properties:
+        busy:
+          description: An import runs or is about to.
+          type: boolean
+        feeds:
+          description: Those that the fleet needs, and then KEV, the catalogue of exploited CVEs.
+          items:
+            $ref: "#/components/schemas/Feed"
+          type:
+            - array
+            - "null"
+        public_addresses:
+          description: Those that getting advisories would allow, and that are not allowed now.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        use:
+          description: On trial, the feeds are fetched and count for nothing.
+          enum:
+            - "off"
+            - trial
+            - "on"
+          type: string
+      required:
+        - use
+        - busy
+        - public_addresses
+        - feeds
+      type: object
+    FeedUse:
+      additionalProperties: false
+      properties:
+        use:
+          enum:
+            - "off"
+            - trial
+            - "on"
+          type: string
+      required:
+        - use
       type: object
     Finding:
       additionalProperties: false
@@ -6471,6 +6678,17 @@ components:
             - "null"
       required:
         - tokens
+      type: object
+    UnreadableRecord:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        why:
+          type: string
+      required:
+        - name
+        - why
       type: object
     Update:
       additionalProperties: false
@@ -13045,6 +13263,139 @@ paths:
         - token: []
         - session: []
       summary: Set the approval policy
+      tags:
+        - Settings
+  /api/settings/feeds:
+    get:
+      operationId: list-feeds
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/FeedSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Show how the advisory feeds stand
+      tags:
+        - Settings
+  /api/settings/feeds/check:
+    post:
+      operationId: check-feeds
+      parameters:
+        - description: Take a feed that was refused for having shrunk.
+          explode: false
+          in: query
+          name: accept_smaller
+          schema:
+            description: Take a feed that was refused for having shrunk.
+            type: boolean
+      responses:
+        "202":
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Check the feeds now
+      tags:
+        - Settings
+  /api/settings/feeds/effect:
+    get:
+      description: Only while they are on trial. It judges every minion.
+      operationId: get-feed-effect
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/FeedEffect"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Show what turning the feeds on would change
+      tags:
+        - Settings
+  /api/settings/feeds/get:
+    post:
+      description: Feeds that were off go on trial.
+      operationId: get-advisories
+      responses:
+        "202":
+          description: Accepted
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Allow the public feeds, and fetch them
+      tags:
+        - Settings
+  /api/settings/feeds/use:
+    post:
+      description: This allows no public address. Turning them off takes back those that were allowed.
+      operationId: set-feed-use
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/FeedUse"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/FeedSettings"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Turn the feeds on or off, or put them on trial
       tags:
         - Settings
   /api/settings/jobs:

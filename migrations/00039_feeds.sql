@@ -48,11 +48,11 @@ CREATE TABLE advisory_records (
     severity     text NOT NULL,
     score        real,
     summary      text NOT NULL,
-    details      text NOT NULL,
-    links        text[] NOT NULL,
+    -- Its details and links, compressed.
+    body         bytea NOT NULL,
     UNIQUE (name, feed)
 );
-CREATE INDEX advisory_records_about ON advisory_records USING gin (about);
+CREATE INDEX advisory_records_about ON advisory_records USING gin (about) WITH (fastupdate = off);
 
 -- All that a feed says about one package of one release, as a list of advisory.Range.
 -- One row for each record would take millions for Ubuntu's kernels. A row that loses its last range stays, empty.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -21,10 +22,14 @@ func readDoc(t *testing.T, name string) string {
 
 func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("private-1", "private-2")})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("private-1", "private-2"),
+		Console: func(o *app.Options) { o.Feeds.KEVURL = t.TempDir() + "/absent.json" }})
 	site := webtest.Serve(t, env.Console, web.Options{MetricsToken: "scrape"})
 	operator, scraper := site.As(t, "operator"), site.Anonymous(t)
 	scraper.Get("/metrics").Want(http.StatusUnauthorized)
+	if env.Advisories.Refresh(t.Context()) == nil {
+		t.Fatal("an absent catalogue was imported")
+	}
 	operator.Get("/metrics").Want(http.StatusForbidden)
 	scraper.Header.Set("Authorization", "Bearer ")
 	tokenless := webtest.Serve(t, env.Console, web.Options{}).Anonymous(t)
@@ -44,7 +49,7 @@ func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	}
 	operator.Do("PRIVATE", "/minions/private-1", "", nil)
 
-	scraped := scraper.Get("/metrics").Want(http.StatusOK, "saltern_database_up 1\n",
+	scraped := scraper.Get("/metrics").Want(http.StatusOK, "saltern_database_up 1\n", `saltern_feed_failing{feed="KEV"} 1`,
 		`saltern_http_request_duration_seconds_count{route="/minions/{id}",status="200"} 1`,
 		`saltern_salt_requests_total{master="default",outcome="502"} 1`, `saltern_poller_failures{master="default",poller="keys"} 0`,
 		`saltern_rollouts{status="running"} 1`, `saltern_rollouts{status="paused"} 0`, `saltern_rollout_minions{status="applying"} 1`,

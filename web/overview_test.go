@@ -35,7 +35,7 @@ func TestTheChecklistFollowsANewConsoleToItsFirstScan(t *testing.T) {
 		admin.Form("/patching/setup", url.Values{"all": {"yes"}, "need": {"setup"}}).Want(http.StatusSeeOther)
 	}
 
-	awaitStates("Done, Unconfirmed, To do, Waiting, Waiting")
+	awaitStates("Done, Unconfirmed, To do, Waiting, Waiting, Optional")
 	admin.Get("/").Want(http.StatusOK, "saltern formula /srv/salt")
 	if checklist.MatchString(site.As(t, "viewer").Get("/").Want(http.StatusOK).Body) {
 		t.Error("a viewer, who can take none of its steps, is shown the checklist")
@@ -43,18 +43,18 @@ func TestTheChecklistFollowsANewConsoleToItsFirstScan(t *testing.T) {
 
 	env.Sim.StopAPI()
 	pollKeys()
-	awaitStates("Failed, Unconfirmed, To do, Waiting, Waiting")
+	awaitStates("Failed, Unconfirmed, To do, Waiting, Waiting, Optional")
 
 	host := apptest.Host("web1")
 	host.Synced = false
 	env.Sim.Add(host)
 	apptest.Must(t, env.Sim.StartAPI())
 	pollKeys()
-	awaitStates("Done, Unconfirmed, Done, To do, Waiting")
+	awaitStates("Done, Unconfirmed, Done, To do, Waiting, Optional")
 
 	env.Sim.Override("web1", "state.apply", saltsim.Return{Value: []string{"No matching sls found for 'patch.setup' in env 'base'"}, Retcode: 1})
 	setUp()
-	awaitStates("Done, Failed, Done, Failed, Waiting")
+	awaitStates("Done, Failed, Done, Failed, Waiting, Optional")
 
 	env.Sim.ClearOverride("web1", "state.apply")
 	setUp()

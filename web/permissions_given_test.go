@@ -99,6 +99,8 @@ func (w routeWalk) prepare(role string, rule routeRule) (*webtest.Client, estate
 		w.admin.JSON(http.MethodPatch, "/api/users/"+things["user"], estateBody{"disabled": true}).Want(http.StatusOK)
 	case "inactive":
 		client.JSON(http.MethodPost, "/api/recurrences/"+things["recurrence"]+"/pause", nil).Want(http.StatusOK)
+	case "trial":
+		w.admin.JSON(http.MethodPost, "/api/settings/feeds/use", estateBody{"use": "trial"}).Want(http.StatusOK)
 	case "missed":
 		// Missing a report takes a week, which would end every session and plan.
 		things["day"] = w.Now().UTC().Format(time.DateOnly)

@@ -13,8 +13,10 @@ import (
 	"github.com/saltern/saltern/templ/layout"
 	referenceview "github.com/saltern/saltern/templ/reference"
 	accountweb "github.com/saltern/saltern/web/account"
+	advisoryweb "github.com/saltern/saltern/web/advisory"
 	"github.com/saltern/saltern/web/api"
 	accountapi "github.com/saltern/saltern/web/api/account"
+	advisoryapi "github.com/saltern/saltern/web/api/advisory"
 	auditapi "github.com/saltern/saltern/web/api/audit"
 	complianceapi "github.com/saltern/saltern/web/api/compliance"
 	doctorapi "github.com/saltern/saltern/web/api/doctor"
@@ -80,8 +82,9 @@ func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi
 func addPages(r page.Router, c *app.Console) {
 	patching := patchweb.Handlers{Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch}
 	patching.Routes(r)
+	advisoryweb.Handlers{Advisories: c.Advisories, Compliance: c.Compliance}.Routes(r)
 	pollerweb.Handlers{Pollers: c.Pollers}.Routes(r)
-	overviewweb.Handlers{Compliance: c.Compliance, Fleet: c.Fleet, Rollouts: c.Rollouts, Windows: c.Windows, Reports: c.Reports, Keys: c.Keys, SecretTrouble: c.SecretTrouble}.Routes(r)
+	overviewweb.Handlers{Advisories: c.Advisories, Compliance: c.Compliance, Fleet: c.Fleet, Rollouts: c.Rollouts, Windows: c.Windows, Reports: c.Reports, Keys: c.Keys, SecretTrouble: c.SecretTrouble}.Routes(r)
 	doctorweb.Handlers{Pollers: c.Pollers, Doctor: c.Doctor}.Routes(r)
 	jobsweb.Handlers{Jobs: c.Jobs}.Routes(r)
 	notifyweb.Handlers{Notify: c.Notify}.Routes(r)
@@ -101,6 +104,7 @@ func addPages(r page.Router, c *app.Console) {
 func addAPI(r *api.Router, c *app.Console, sessions *session.Manager) *huma.OpenAPI {
 	deadlines := complianceapi.Handlers{Compliance: c.Compliance, Groups: c.Groups, Fleet: c.Fleet}
 	deadlines.Routes(r)
+	advisoryapi.Handlers{Advisories: c.Advisories, Compliance: c.Compliance}.Routes(r)
 	pollerapi.Handlers{Pollers: c.Pollers}.Routes(r)
 	doctorapi.Handlers{Doctor: c.Doctor}.Routes(r)
 	jobsapi.Handlers{Jobs: c.Jobs, Compliance: deadlines.MinionCompliance}.Routes(r)

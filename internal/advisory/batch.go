@@ -2,6 +2,7 @@ package advisory
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"time"
@@ -19,6 +20,7 @@ const maxUnreadable = 1000
 type batch struct {
 	parser
 	spool
+	packer packer
 	// stored has when each stored record was modified, in Unix microseconds.
 	stored map[string]int64
 	// replaced has the same for the records whose stored ranges give way to those in the spool, if there are any.
@@ -29,6 +31,16 @@ type batch struct {
 	unreadable map[string]string
 	// newest has the latest publication for each release, and under "" that for the whole feed.
 	newest map[Release]time.Time
+}
+
+// recordRow is a row of advisory_records on its way there, as JSON.
+type recordRow struct {
+	Name                string
+	About               []string
+	Published, Modified time.Time
+	Severity            string
+	Score               *float32
+	Summary, Body       string
 }
 
 func (a *attempt) newBatch(ctx context.Context) (*batch, error) {
@@ -66,7 +78,12 @@ func (b *batch) put(record parsed) error {
 			}
 		}
 	}
-	line, err := jsonv2.Marshal(record.Record)
+	body, err := b.packer.pack(record.Details, record.Links)
+	if err != nil {
+		return err
+	}
+	line, err := jsonv2.Marshal(recordRow{record.Name, record.About, record.Published, record.Modified, record.Severity, record.Score, record.Summary,
+		`\x` + hex.EncodeToString(body)})
 	if err != nil {
 		return err
 	}

@@ -104,8 +104,8 @@ func TestOnlyChangedPackagesGetANewRevision(t *testing.T) {
 	a.Details = "Reworded."
 	s.publish(c, b, a)
 	expect(1, "curl:1:1 openssl:1:1 vim:1:1")
-	if details := apptest.Scalar[string](t, s.db, "SELECT details FROM advisory_records WHERE name = 'DSA-1-1'"); details != a.Details {
-		t.Errorf("the details are %q", details)
+	if records, err := advisory.RecordsAbout(t.Context(), s.db, []string{a.ID}); err != nil || records[0].Details != a.Details {
+		t.Errorf("the record is %+v: %v", records, err)
 	}
 	b.Withdrawn = date(9)
 	s.publish(a, b, c)

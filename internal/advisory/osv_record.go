@@ -89,6 +89,7 @@ func (p parser) describe(record *parsed, raw *osvRecord, document []byte) error 
 	record.Score = baseScore(raw.Severity)
 	common := Range{Record: raw.ID, CVEs: cves, Notice: notice, Severity: cmp.Or(word, severityOfScore(record.Score))}
 	streams := sortedSet(streamName.FindAllString(postgres.Clip(raw.Summary, 5*maxSummary), -1))
+	streams = slices.DeleteFunc(streams, func(name string) bool { return name == raw.ID })
 	record.ranges = map[packageKey][]Range{}
 	var ecosystem string
 	var release Release

@@ -76,12 +76,12 @@ func (b *batch) storeRecords(ctx context.Context, tx pgx.Tx) error {
 	return b.each(&b.records, func(lines []byte) error {
 		// What is stored already is left out before the insert, which would use up an id for it.
 		_, err := tx.Exec(ctx, `WITH given AS (SELECT * FROM json_to_recordset($2::text::json) AS g ("Name" text COLLATE "C", "About" text[] COLLATE "C",
-				"Published" timestamptz, "Modified" timestamptz, "Severity" text, "Score" real, "Summary" text, "Details" text, "Links" text[]))
-			INSERT INTO advisory_records AS r (feed, known_at, name, about, published_at, modified_at, severity, score, summary, details, links)
+				"Published" timestamptz, "Modified" timestamptz, "Severity" text, "Score" real, "Summary" text, "Body" bytea))
+			INSERT INTO advisory_records AS r (feed, known_at, name, about, published_at, modified_at, severity, score, summary, body)
 			SELECT $1, $3, g.* FROM given g LEFT JOIN LATERAL (SELECT * FROM advisory_records WHERE name = g."Name" AND feed = $1 LIMIT 1) s ON true
-			WHERE (g.*) IS DISTINCT FROM (s.name, s.about, s.published_at, s.modified_at, s.severity, s.score, s.summary, s.details, s.links)
-			ON CONFLICT (name, feed) DO UPDATE SET (about, published_at, modified_at, severity, score, summary, details, links) = (excluded.about,
-				excluded.published_at, excluded.modified_at, excluded.severity, excluded.score, excluded.summary, excluded.details, excluded.links)`,
+			WHERE (g.*) IS DISTINCT FROM (s.name, s.about, s.published_at, s.modified_at, s.severity, s.score, s.summary, s.body)
+			ON CONFLICT (name, feed) DO UPDATE SET (about, published_at, modified_at, severity, score, summary, body) = (excluded.about,
+				excluded.published_at, excluded.modified_at, excluded.severity, excluded.score, excluded.summary, excluded.body)`,
 			b.feed, "["+string(bytes.ReplaceAll(bytes.TrimSpace(lines), []byte("\n"), []byte(",")))+"]", b.now)
 		return err
 	})

@@ -10,7 +10,6 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
 )
 
@@ -23,9 +22,6 @@ type consent struct{ OSV, KEV bool }
 func storedConsent() postgres.Setting[consent] {
 	return postgres.Setting[consent]{Name: "advisory.public"}
 }
-
-// Fields are what an edit can change.
-func (u Use) Fields() revision.Fields { return revision.Fields{"Use of the feeds": string(u)} }
 
 // ReadUse returns what is done with the feeds.
 func (s *Service) ReadUse(ctx context.Context) (Use, error) { return storedUse().Get(ctx, s.db) }
@@ -95,9 +91,6 @@ func (s *Service) SetUse(ctx context.Context, actor permit.Actor, use Use) error
 		}
 		was, allowed, err := holdUse(ctx, tx)
 		if err != nil {
-			return err
-		}
-		if err := revision.Check(ctx, was.Fields()); err != nil {
 			return err
 		}
 		if action.Args["was"] = was; use == Off {

@@ -133,7 +133,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, rollout.FindFixes)
 	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Accounts, c.Notify)
-	c.Metrics = metrics.NewService(db, masters, logger, c.Fleet, c.Compliance)
+	c.Metrics = metrics.NewService(db, c.Advisories, masters, logger, c.Fleet, c.Compliance)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}

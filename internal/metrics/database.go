@@ -75,6 +75,9 @@ func (s *Service) readDatabase(ctx context.Context, read *Snapshot) error {
 			return fmt.Errorf("read %s: %w", f.name, err)
 		}
 	}
+	if err := s.readFeeds(ctx, read); err != nil {
+		return err
+	}
 	byReason, err := s.fleet.CountByReason(ctx)
 	if err != nil {
 		return fmt.Errorf("read the minions' verdicts: %w", err)

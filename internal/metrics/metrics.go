@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
@@ -27,6 +28,7 @@ type Snapshot struct {
 // Service reads the metrics. Its caller checks who may see them.
 type Service struct {
 	db         *postgres.DB
+	advisories *advisory.Service
 	masters    salt.Masters
 	logger     *slog.Logger
 	fleet      *fleet.Service
@@ -34,8 +36,8 @@ type Service struct {
 }
 
 // NewService returns the service.
-func NewService(db *postgres.DB, masters salt.Masters, logger *slog.Logger, minions *fleet.Service, record *compliance.Service) *Service {
-	return &Service{db, masters, logger, minions, record}
+func NewService(db *postgres.DB, advisories *advisory.Service, masters salt.Masters, logger *slog.Logger, minions *fleet.Service, record *compliance.Service) *Service {
+	return &Service{db, advisories, masters, logger, minions, record}
 }
 
 // Read takes a snapshot. If the database cannot be read, its figures are absent rather than zero or old.

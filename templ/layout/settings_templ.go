@@ -27,6 +27,7 @@ func SettingsTabs(actor permit.Actor) []ui.Tab {
 	add(permit.EditSettings, "Pollers", "/settings/pollers")
 	add(permit.EditSettings, "Groups", "/settings/groups")
 	add(permit.EditSettings, "Patching", "/settings/patching")
+	add(permit.EditSettings, "Feeds", "/settings/feeds")
 	add(permit.EditSettings, "Compliance", "/settings/compliance")
 	add(permit.EditSettings, "Approvals", "/settings/approvals")
 	add(permit.EditSettings, "Windows", "/settings/windows")

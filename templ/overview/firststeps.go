@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/salt"
+	advisoryview "github.com/saltern/saltern/templ/advisory"
 	"github.com/saltern/saltern/templ/ui"
 )
 
@@ -18,6 +20,7 @@ type FirstSteps struct {
 	Counts  fleet.Counts
 	// Sample are accepted minions, the latest scanned first.
 	Sample []fleet.Minion
+	Feeds  advisory.Status
 }
 
 // firstStep is one line of the checklist. It offers a link or a command, unless it is done or must wait.
@@ -25,6 +28,8 @@ type firstStep struct {
 	title, detail        string
 	state                ui.Look
 	label, path, command string
+	// offersFeeds puts their button after the detail.
+	offersFeeds bool
 }
 
 func stepDone() ui.Look { return ui.NewLook("Done", ui.IconCheck, ui.Good) }
@@ -38,7 +43,7 @@ func stepFailed() ui.Look { return ui.NewLook("Failed", ui.IconFailed, ui.Bad) }
 func stepWaiting() ui.Look { return ui.NewLook("Waiting", ui.IconClock, ui.Quiet) }
 
 func (f FirstSteps) steps(ctx context.Context) []firstStep {
-	return []firstStep{f.reachSalt(ctx), f.installFormula(), f.acceptKeys(), f.setUpMinions(ctx), f.scan()}
+	return []firstStep{f.reachSalt(ctx), f.installFormula(), f.acceptKeys(), f.setUpMinions(ctx), f.scan(), f.getAdvisories()}
 }
 
 func (f FirstSteps) accepted() int {
@@ -140,5 +145,21 @@ func (f FirstSteps) scan() firstStep {
 		return step
 	}
 	step.label, step.path = "Open Patching", "/patching"
+	return step
+}
+
+func (f FirstSteps) getAdvisories() firstStep {
+	step := firstStep{title: "Get vendors' advisories", state: stepDone(), label: "Open Feeds", path: advisoryview.Path,
+		detail: "Those for each release are fetched once a minion that runs it has been scanned."}
+	switch f.Feeds.Use {
+	case advisory.Off:
+		step.state, step.detail = ui.NewLook("Optional", ui.IconSkipped, ui.Quiet), "They tell which CVEs each host is exposed to."
+		if step.offersFeeds = len(f.Feeds.Public) > 0; step.offersFeeds {
+			step.detail += " This downloads from " + strings.Join(f.Feeds.Public, " and ") + ", now and every hour."
+		}
+	case advisory.Trial:
+		step.state = stepWaiting()
+		step.detail += " You then see what they would change, and turn them on."
+	}
 	return step
 }

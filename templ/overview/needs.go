@@ -45,7 +45,7 @@ func (o Overview) errands(ctx context.Context) []errand {
 				"There is no recent scan to go by, or it may have missed fixes.", "See why", hosts(string(compliance.Unknown))})
 		}
 	}
-	return slices.Concat(errands, expiries, reportErrands(o.Reports))
+	return slices.Concat(errands, expiries, feedErrands(o.Feeds), reportErrands(o.Reports))
 }
 
 func (o Overview) masterErrands(ctx context.Context) (errands []errand) {

@@ -1,8 +1,10 @@
 package overviewview
 
 import (
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/report"
+	advisoryview "github.com/saltern/saltern/templ/advisory"
 	reportview "github.com/saltern/saltern/templ/report"
 	"github.com/saltern/saltern/templ/ui"
 )
@@ -28,6 +30,13 @@ func (t SecretTrouble) errands() (errands []errand) {
 			"The second factor was stored under another secret key. Put that key back, or have it set up again.", "See users", "/settings/users"})
 	}
 	return errands
+}
+
+func feedErrands(use advisory.Use) []errand {
+	if use != advisory.Trial {
+		return nil
+	}
+	return []errand{{ui.IconSecurity, ui.Warn, "Advisory feeds are on trial", "They count for nothing until you turn them on.", "See what changes", advisoryview.Path}}
 }
 
 func reportErrands(schedules []report.Schedule) (errands []errand) {

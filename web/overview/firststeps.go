@@ -3,6 +3,7 @@ package overviewweb
 import (
 	"slices"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -26,7 +27,7 @@ func (h Handlers) showHome(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return r.Show("Overview", overviewview.FirstStepsPage(*steps, overviewview.SecretTrouble(trouble)), fleet.TopicMinions, fleet.TopicPollers)
+	return r.Show("Overview", overviewview.FirstStepsPage(*steps, overviewview.SecretTrouble(trouble)), fleet.TopicMinions, fleet.TopicPollers, advisory.Topic)
 }
 
 // firstSteps returns the checklist that leads an admin to the first scan. It is
@@ -42,6 +43,9 @@ func (h Handlers) firstSteps(r *page.Request) (*overviewview.FirstSteps, error) 
 	}
 	steps := &overviewview.FirstSteps{}
 	if steps.Pollers, err = snapshot.Pollers(ctx); err != nil {
+		return nil, err
+	}
+	if steps.Feeds, err = h.Advisories.Status(ctx, r.Actor); err != nil {
 		return nil, err
 	}
 	if steps.Counts, err = snapshot.Count(ctx, r.Actor, fleet.Query{}); err != nil {

@@ -96,6 +96,9 @@ func (h Handlers) overviewSettings(r *page.Request, view *overviewview.Overview)
 	if view.Secrets = overviewview.SecretTrouble(trouble); err != nil || !r.Actor.CanSome(permit.EditSettings) {
 		return err
 	}
+	if view.Feeds, err = h.Advisories.ReadUse(r.Context()); err != nil {
+		return err
+	}
 	view.Reports, err = h.Reports.Schedules(r.Context(), r.Actor)
 	return err
 }

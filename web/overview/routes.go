@@ -4,6 +4,7 @@ package overviewweb
 import (
 	"context"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
@@ -17,6 +18,7 @@ import (
 
 // Handlers holds the services that the pages use.
 type Handlers struct {
+	Advisories *advisory.Service
 	Compliance *compliance.Service
 	Fleet      *fleet.Service
 	Rollouts   *rollout.Service
