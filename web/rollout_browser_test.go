@@ -276,3 +276,34 @@ func TestAnOperatorAndAnApproverTakeARolloutThroughItsWaves(t *testing.T) {
 		t.Errorf("%d reboots of a patched minion and %d of the failed one", good, bad)
 	}
 }
+
+func TestPatchingACVEFromTheForm(t *testing.T) {
+	t.Parallel()
+	browser := webtest.Serve(t, startWithFlaws(t).Console, web.Options{}).Browse(t, "admin")
+	inspect := func() {
+		t.Helper()
+		for _, problem := range browser.Inspect() {
+			t.Error(problem)
+		}
+	}
+	browser.Open("/patching")
+	if webtest.Evaluate[bool](browser, `document.getElementById("cves").checkVisibility()`) {
+		t.Error("the field for CVEs shows before that scope is chosen")
+	}
+	browser.Click("input[name=all]")
+	webtest.Evaluate[string](browser, `document.getElementById("scope").value = "cves"`)
+	browser.Type("#cves", "cve-2030-1000, CVE-2030-1001")
+	browser.Click("button", "Dry run")
+	browser.WaitFor("#fixes", "This plan fixes 25 CVEs, 1 exploited")
+	browser.Click("#fixes summary")
+	browser.Click("#fixes a", "Show all 25")
+	browser.WaitFor("#fixes a", "CVE-2030-1002")
+	inspect()
+
+	browser.Type("#change_reference", "CHG-1")
+	browser.Click("input[name=confirm_real_apply]")
+	browser.Click("button", "Apply to 2 minions")
+	browser.WaitFor("#fixes", "It installed the fixes for 25 CVEs, 1 exploited")
+	browser.WaitFor("#hosts", "A fix is published, but not offered to it: openssl.")
+	inspect()
+}

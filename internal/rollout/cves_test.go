@@ -244,13 +244,16 @@ func TestWithoutAFeedOnlyAMinionsOwnRatingsTell(t *testing.T) {
 		{rpm("silent-on-it"), rollout.HostIncomplete, "", "no_feed"},
 		{rpm("learns-late", altered(rated, func(p *saltsim.Package) { p.Candidate, p.Published = "", "1-2" })), rollout.HostIncomplete, "", "curl:unplanned no_feed"},
 	}
-	b := start(t, append(minionsOf(cases), rpm("by-advisory", rated), rpm("by-severity", rated), rpm("boots", altered(rated, func(p *saltsim.Package) { p.NeedsReboot = true })))...)
+	stale := with(rpm("stale-service", rated), func(m *saltsim.Minion) { m.StaleServices = []string{"nginx.service"} })
+	b := start(t, append(minionsOf(cases), stale, rpm("by-advisory", rated), rpm("by-severity", rated), rpm("boots", altered(rated, func(p *saltsim.Package) { p.NeedsReboot = true })))...)
 	b.wantEndings(t, byCVE(inTLS), cases)
 	b.wantEndings(t, byCVE(inTLS), []ending{{cases[2].minion, rollout.HostSucceeded, "curl", ""}})
 	b.wantEndings(t, rollout.Scope{Advisories: []string{"alas-2030-1"}}, []ending{{rpm("by-advisory"), rollout.HostSucceeded, "curl", ""}})
 	b.wantEndings(t, rollout.Scope{MinSeverity: "critical"}, []ending{{rpm("by-severity"), rollout.HostIncomplete, "curl", "vim:unrated no_feed"}})
 
-	_, ended := b.carryOut(t, byCVE(inTLS), "boots")
+	_, ended := b.carryOut(t, byCVE(inTLS), "stale-service")
+	wantStatuses(t, ended, rollout.Failed, rollout.HostIncomplete)
+	_, ended = b.carryOut(t, byCVE(inTLS), "boots")
 	if _, count := ended.CVEs.On(ended.Fixing()...); leftOn(ended.Hosts[0]) != "curl:needs_restart" || count != (rollout.CVECount{Total: 2, Unknown: 1}) {
 		t.Errorf("it lacks %q, and fixed %+v", leftOn(ended.Hosts[0]), count)
 	}

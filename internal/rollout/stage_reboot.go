@@ -73,7 +73,7 @@ func (j judgement) awaitBoot(host Host) Host {
 // rebooted moves on a host that has a new boot id. That proves nothing unless it now runs what it has installed.
 func (r record) rebooted(host Host, status salt.PatchStatus) Host {
 	if host = host.doneWaiting().having(StageReboot); !status.RebootRequired() {
-		host.Shortfall = host.Shortfall.afterReboot()
+		host.Shortfall = host.Shortfall.AfterReboot()
 		return r.advance(host)
 	}
 	code := StillNeedsReboot

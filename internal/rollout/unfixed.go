@@ -35,8 +35,8 @@ func (s Scope) review(host Host, status salt.PatchStatus, left []salt.Omission, 
 		left = found.Left
 	}
 	standing := slicex.Filter(foreseen.Left, func(o salt.Omission) bool { return s.ByVulnerability() || o.Why == salt.LeftNotOffered })
-	if s.ByVulnerability() && status.RebootRequired() {
-		for _, change := range slicex.Filter(host.Plan, func(change salt.Change) bool { return change.New != "" }) {
+	for _, change := range host.Plan {
+		if s.ByVulnerability() && change.New != "" && mayStillRun(status, bareName(change.Package)) {
 			standing = append(standing, salt.Omission{Package: change.Package, Why: salt.LeftNeedsRestart})
 		}
 	}
@@ -46,6 +46,11 @@ func (s Scope) review(host Host, status salt.PatchStatus, left []salt.Omission, 
 		}
 	}
 	return shortfallOf(left, doubt, foreseen.Unknown)
+}
+
+// mayStillRun takes a minion that does not say whose old code it runs at its worst.
+func mayStillRun(status salt.PatchStatus, name string) bool {
+	return status.RebootRequired() || slices.Contains(status.StalePackages, name) || status.StalePackages == nil && len(status.StaleServices) > 0
 }
 
 // shortfall adds what was seen to what the host says is left. It does not know a scope by vulnerability, so its word then only explains.
@@ -105,10 +110,14 @@ func whyOf(left []salt.Omission, name string) string {
 	return ""
 }
 
-// afterReboot is what a host still lacks once it runs all that it has installed.
-func (s *Shortfall) afterReboot() *Shortfall {
+// AfterReboot is what a host still lacks once it runs all that it has installed.
+func (s *Shortfall) AfterReboot() *Shortfall {
 	if s == nil {
 		return nil
 	}
-	return shortfallOf(slicex.Filter(s.Left, func(o salt.Omission) bool { return o.Why != salt.LeftNeedsRestart }), s.Doubt, s.Unknown)
+	unknown := s.Unknown
+	if unknown == vulnerability.UnknownKernel {
+		unknown = ""
+	}
+	return shortfallOf(slicex.Filter(s.Left, func(o salt.Omission) bool { return o.Why != salt.LeftNeedsRestart }), s.Doubt, unknown)
 }

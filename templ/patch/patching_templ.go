@@ -528,7 +528,7 @@ func ScopeChoices() templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "</select> <input id=\"packages\" name=\"packages\" placeholder=\"openssl curl\" aria-label=\"Package or source names, separated by spaces\" autocomplete=\"off\"> <input id=\"cves\" name=\"cves\" placeholder=\"CVE-2024-6387 DSA-5724-1\" aria-label=\"CVE or advisory ids, separated by spaces or commas\" autocomplete=\"off\" spellcheck=\"false\">")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "</select> <input id=\"packages\" name=\"packages\" placeholder=\"openssl curl\" aria-label=\"Package or source names, separated by spaces\" autocomplete=\"off\"> <input id=\"cves\" name=\"cves\" placeholder=\"CVE-2024-6387\" aria-label=\"CVE or advisory ids, separated by spaces or commas\" autocomplete=\"off\" spellcheck=\"false\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -71,10 +71,10 @@ func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
 	})
 }
 
-// fallingShort returns the minions that have ended incomplete, or will.
+// fallingShort returns the minions that have ended incomplete, or will even if they are rebooted.
 func (d RolloutDetail) fallingShort() []rollout.Host {
 	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
-		return host.Status == rollout.HostIncomplete || host.Shortfall.Incomplete() && !host.Dropped()
+		return host.Status == rollout.HostIncomplete || host.Shortfall.AfterReboot().Incomplete() && !host.Dropped()
 	})
 }
 
