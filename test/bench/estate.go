@@ -20,6 +20,9 @@ const (
 	minionsPerMaster = 10_000
 	smallestEstate   = 200
 	configName       = "saltern.yaml"
+	feedsName        = "feeds"
+	// sampledMinions are enough to have seen nearly every version.
+	sampledMinions = 3000
 )
 
 // estate is the simulated masters.
@@ -28,12 +31,13 @@ type estate struct {
 	// ids holds each master's minions that can be scanned.
 	ids [][]string
 	// typical is a minion in the scoped user's scope that has an average number of updates.
-	typical string
+	typical   string
+	offerings offerings
 }
 
 // startEstate also writes the config file that leads a console to the masters.
 func startEstate(size int, dir string) (_ *estate, err error) {
-	e := &estate{}
+	e := &estate{offerings: offerings{}}
 	defer func() {
 		if err != nil {
 			e.close()
@@ -56,7 +60,9 @@ func startEstate(size int, dir string) (_ *estate, err error) {
 			if !reports(minion) {
 				continue
 			}
-			ids = append(ids, minion.ID)
+			if ids = append(ids, minion.ID); len(e.masters) == 0 && len(ids) <= sampledMinions {
+				e.offerings.learn(minion)
+			}
 			if updates := len(minion.Packages); e.typical == "" && strings.HasPrefix(minion.ID, "web-") && updates >= 28 && updates <= 36 {
 				e.typical = minion.ID
 			}

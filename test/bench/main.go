@@ -85,7 +85,7 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 	// This file tells a database that was filled to the end.
 	filled := filepath.Join(dir, "filled")
 	if _, err := os.Stat(filled); err != nil {
-		if err := o.serve(ctx, b, dir, b.ingest("First fill"), b.signIn, b.weigh("After the first fill")); err != nil {
+		if err := o.serve(ctx, b, dir, nil, b.ingest("First fill"), b.signIn, b.weigh("After the first fill")); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filled, nil, 0o600); err != nil {
@@ -97,7 +97,7 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 			return err
 		}
 	}
-	steps := []step{b.ingest("A restart, which polls everything and finds nothing new"), b.signIn, b.weigh("When measured")}
+	steps := []step{b.ingest("A restart, which polls everything and finds nothing new"), b.signIn, b.weigh("When measured"), b.advisories(dir)}
 	for _, part := range []struct {
 		name string
 		run  step
@@ -117,12 +117,12 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 			return nil
 		})
 	}
-	return o.serve(ctx, b, dir, steps...)
+	return o.serve(ctx, b, dir, []string{"--osv-url", filepath.Join(dir, feedsName), "--kev-url", filepath.Join(dir, feedsName, "kev.json")}, steps...)
 }
 
 // serve runs a console for as long as the steps take.
-func (o options) serve(ctx context.Context, b *bench, dir string, steps ...step) (err error) {
-	if b.server, err = startServer(ctx, o.Saltern, o.Listen, dir); err != nil {
+func (o options) serve(ctx context.Context, b *bench, dir string, flags []string, steps ...step) (err error) {
+	if b.server, err = startServer(ctx, o.Saltern, o.Listen, dir, flags); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.server.stop()) }()

@@ -27,9 +27,9 @@ type server struct {
 	db      *postgres.DB
 }
 
-func startServer(ctx context.Context, binary, listen, dir string) (*server, error) {
+func startServer(ctx context.Context, binary, listen, dir string, flags []string) (*server, error) {
 	//nolint:gosec,noctx // The binary is the user's choice, and stop ends it gently.
-	cmd := exec.Command(binary, "serve", "--config", filepath.Join(dir, configName), "--data-dir", dir, "--listen", listen, "--log-level", "warn")
+	cmd := exec.Command(binary, append([]string{"serve", "--config", filepath.Join(dir, configName), "--data-dir", dir, "--listen", listen, "--log-level", "warn"}, flags...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "SALTERN_ADMIN_PASSWORD="+password), os.Stderr
 	out, err := cmd.StdoutPipe()
 	if err != nil {
