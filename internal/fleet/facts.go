@@ -90,7 +90,7 @@ func facts() []fact {
 		{"package", "", kind{field: packageField}},
 		{"updates", "updates", number(func(r row) int64 { return r.figure(r.scan.PendingCount) })},
 		{"security", "security", number(row.securityUpdates)},
-		{"cve advisory", "", kind{field: cveField}},
+		{"cve", "", kind{field: cveField}},
 		{"vulnerabilities", "vulnerabilities", number(row.fixableVulnerabilities)},
 		{"severity", "", kind{field: severityField}},
 		{"exploited", "", kind{field: flagField(row.exploited)}},

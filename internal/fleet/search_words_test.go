@@ -60,10 +60,12 @@ func TestAnUpgradeFindsAddressesAndKeepsWhatSavedSearchesSelect(t *testing.T) {
 		INSERT INTO masters (name) VALUES ('default');
 		INSERT INTO minions (master, id, ip, bucket, fingerprint, key_seen_at) VALUES ('default', 'a', '', 'accepted', '', now()), ('default', 'b', '10.0.0.1', 'accepted', '', now());
 		INSERT INTO minion_grains SELECT ref, '{"fqdn": "x.example", "ipv6": ["::1", 5, "fe80::1", "2001:db8::5"]}' FROM minions;
-		INSERT INTO groups (name, search) SELECT search, search FROM unnest(ARRAY['Debian', 'web -redhat env:prod', '"suse" debian,redhat', 'os:Debian debian-1 "a debian b"']) search`)
+		INSERT INTO groups (name, search) SELECT search, search FROM unnest(ARRAY['Debian', 'web -redhat env:prod', '"suse" debian,redhat', 'os:Debian debian-1 "a debian b"',
+			'severity:"p 1" -cve:x "a severity:b" app:severity:c']) search`)
 	for sql, want := range map[string]string{
 		"SELECT string_agg(concat_ws(' ', ip, addresses, fqdn), '|' ORDER BY id) FROM minions": "2001:db8::5 {2001:db8::5} x.example|10.0.0.1 {10.0.0.1,2001:db8::5} x.example",
-		"SELECT string_agg(search, '|' ORDER BY id) FROM groups":                               `family:Debian|web -family:redhat env:prod|family:suse family:debian,redhat|os:Debian debian-1 "a debian b"`,
+		"SELECT string_agg(search, '|' ORDER BY id) FROM groups": `family:Debian|web -family:redhat env:prod|family:suse family:debian,redhat|os:Debian debian-1 "a debian b"|` +
+			`grain:severity:"p 1" -grain:cve:x "a severity:b" app:severity:c`,
 	} {
 		if got := apptest.Scalar[string](t, db, sql); got != want {
 			t.Errorf("got %q, want %q", got, want)
