@@ -88,7 +88,7 @@ func measure(b *testing.B, name string, work func()) {
 }
 
 func BenchmarkImport(b *testing.B) {
-	for _, kernels := range []int{700, 14_000} {
+	for _, kernels := range []int{700, 7000} {
 		b.Run(fmt.Sprint(kernels, " kernel records"), func(b *testing.B) {
 			for b.Loop() {
 				s := localSite(b, "Ubuntu:22.04")

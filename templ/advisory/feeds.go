@@ -96,7 +96,7 @@ func progressText(p advisory.Progress) string {
 
 // troubles says why a feed is not, or will not stay, current.
 func troubles(f advisory.FeedStatus, use advisory.Use) (notes []string) {
-	flag, consequence := "--osv-url", "The vulnerabilities of its hosts are Not known."
+	flag, consequence := "--osv-url", "What its hosts are exposed to is not known."
 	if f.IsCatalogue() {
 		flag, consequence = "--kev-url", "CVEs that were exploited since are missing."
 	}
@@ -122,9 +122,9 @@ func releaseText(r advisory.ReleaseStatus) string {
 	case !r.Imported:
 		return "Not imported yet"
 	case r.Newest == nil:
-		return "The feed has nothing for this release, so its hosts are Not known."
+		return "Not covered: the feed has nothing for this release."
 	}
-	return ui.Count(r.Records, "record") + ", the latest of " + r.Newest.UTC().Format("2 Jan 2006")
+	return ui.Count(r.Records, "record") + ", the latest from " + r.Newest.UTC().Format("2 Jan 2006")
 }
 
 func change(before, after int) string {
