@@ -72,9 +72,13 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	feeds, err := demo.WriteFeeds(dir, began)
+	if err != nil {
+		return err
+	}
 	scene := c.sceneFlags
 	return launch{
-		listen: c.Listen, masters: salt.Masters{salt.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true}, secretKey: key,
+		listen: c.Listen, masters: salt.Masters{salt.DefaultMaster: master}, logger: newLogger(slog.LevelInfo), web: web.Options{Simulated: true}, secretKey: key, feeds: feeds,
 		// The simulated fleet starts afresh each time, so what was stored about it must too.
 		embedded: postgres.EmbeddedOptions{DataDir: dir, BinDir: c.PostgresBinDir, Disposable: true},
 		prepare: func(ctx context.Context, c *app.Console) (string, error) {
@@ -83,6 +87,7 @@ func (c demoCommand) Run(ctx context.Context, out io.Writer) error {
 			}
 			signIn, err := createDemoUsers(ctx, c.Accounts, cmp.Or(password, account.GeneratePassword()), password == "")
 			if err == nil {
+				background.Go(c.Logger, func() { demo.KeepFeedsFresh(ctx, c.Logger, dir) })
 				background.Go(c.Logger, func() {
 					addHistory(ctx, c, simulator, outage, began)
 					scene.endOutage(ctx, simulator, outage, began)

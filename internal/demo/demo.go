@@ -5,6 +5,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,6 +37,8 @@ func Estate(size int, now time.Time) []saltsim.Minion {
 		}
 		minion.LastUpgrade = past.nearest(now.Add(-age), minion.Grains["env"] == productionGrain).turn(minion.ID)
 	}
+	saltsim.RunInstalledKernels(minions)
+	addBlindSpots(minions)
 	return minions
 }
 
@@ -66,7 +69,7 @@ func Backfill(ctx context.Context, c *app.Console, now time.Time) error {
 	if err := awaitScans(ctx, c); err != nil {
 		return err
 	}
-	if err := c.Groups.Refresh(ctx); err != nil {
+	if err := errors.Join(c.Groups.Refresh(ctx), c.Advisories.Refresh(ctx), c.Compliance.JudgeQueued(ctx)); err != nil {
 		return err
 	}
 	if err := WriteHistory(ctx, c.DB, History{Now: now, Days: HistoryDays, FixesPerMonth: fixesPerMonth, Seed: seed}); err != nil {

@@ -154,7 +154,7 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 				t.Errorf("it lacks %s", what)
 			}
 		}
-		burnDown, err := env.Compliance.BurnDown(ctx, admin, 0, "CVE-2026-900001", demo.HistoryDays)
+		burnDown, err := env.Compliance.BurnDown(ctx, admin, 0, "CVE-2099-9001", demo.HistoryDays)
 		apptest.Must(t, err)
 		peak := slices.MaxFunc(burnDown.Points, func(a, b compliance.Remaining) int { return a.NotFixed - b.NotFixed })
 		if left := burnDown.Points[len(burnDown.Points)-1]; peak.NotFixed < 50 || left.NotFixed != 0 {

@@ -132,6 +132,7 @@ func (w *writer) begin(ctx context.Context) error {
 	}
 	w.firstCampaign = slices.IndexFunc(w.campaigns, func(c campaign) bool { return !c.at.Before(w.start) })
 	if _, err := w.tx.Exec(ctx, `DELETE FROM compliance_periods; DELETE FROM compliance_days; DELETE FROM minion_findings WHERE kind = 'reboot';
+		DELETE FROM exposure_changes; UPDATE advisory_records SET known_at = published_at WHERE published_at < known_at;
 		UPDATE compliance_standings SET forecast = '[]'; ANALYZE minions, scans, upgrades, pending_updates, group_members`); err != nil {
 		return fmt.Errorf("clear the record: %w", err)
 	}
@@ -179,7 +180,7 @@ func (w *writer) addStory(b *batch, s *story, releases []release) {
 	s.tell(releases)
 	for _, p := range w.judge(s) {
 		b.periods = append(b.periods, []any{s.ref, p.from, orNull(p.until), p.Time, p.ExemptionID, p.LimitDays,
-			string(p.State), string(p.Cause), p.Subject, s.system, s.groups, p.policies, p.Doubted, p.vague})
+			string(p.State), string(p.Cause), p.Subject, s.system, s.groups, p.policies, p.Doubted, p.vague, s.matched && p.State != compliance.Unknown})
 	}
 	for _, f := range s.fixed {
 		b.fixes = append(b.fixes, []any{s.ref, f.from, f.until, f.upgradeID, pgtype.Int4{Int32: f.ratingID, Valid: f.ratingID != 0}, f.Package, f.Security, f.State})
@@ -217,7 +218,7 @@ func (b *batch) store(ctx context.Context, tx pgx.Tx) error {
 		name, columns string
 		rows          [][]any
 	}{
-		{"compliance_periods", "minion_ref from_at until_at time exemption_id limit_days state cause subject os groups policies doubted vague", b.periods},
+		{"compliance_periods", "minion_ref from_at until_at time exemption_id limit_days state cause subject os groups policies doubted vague matched", b.periods},
 		{"pending_updates", "minion_ref from_at until_at upgrade_id rating_id package security state", b.fixes},
 		{"minion_findings", "minion_ref kind from_at until_at", b.reboots},
 		{"minion_periods", "minion_ref from_at until_at", b.memberships},

@@ -19,9 +19,11 @@ const (
 
 // host is a minion as it is now, which is where its story must end.
 type host struct {
-	ref                 int64
-	id, system          string
-	production, cutOff  bool
+	ref                int64
+	id, system         string
+	production, cutOff bool
+	// matched says that the advisories could be gone by for it.
+	matched             bool
 	groups              []int64
 	blind               compliance.Cause
 	can                 ability.Set
@@ -34,6 +36,7 @@ type host struct {
 func (w *writer) readHosts(ctx context.Context, after int64) ([]host, error) {
 	rows, _ := w.tx.Query(ctx, `
 		SELECT m.ref, m.id, `+systemOf+`, coalesce(g.grains->>'env' = $3, false), coalesce(g.grains->>'site' = 'sgp', false),
+		       EXISTS (SELECT FROM exposures WHERE minion_ref = m.ref AND (reason = '' OR NOT m.online)),
 		       ARRAY(SELECT id FROM groups WHERE (SELECT true FROM group_members WHERE group_id = groups.id AND minion_ref = m.ref AND until_at IS NULL) ORDER BY id),
 		       CASE WHEN s.attempted_at IS NULL THEN 'never_scanned' WHEN NOT m.online THEN 'silent' WHEN s.needs_setup THEN 'not_set_up'
 		            WHEN s.outcome = 'unsupported' THEN 'unsupported' WHEN s.outcome <> 'ok' THEN 'scan_failed' ELSE '' END,
@@ -42,7 +45,7 @@ func (w *writer) readHosts(ctx context.Context, after int64) ([]host, error) {
 		LEFT JOIN LATERAL (SELECT * FROM scans WHERE minion_ref = m.ref LIMIT 1) s ON true
 		LEFT JOIN LATERAL (SELECT grains FROM minion_grains WHERE minion_ref = m.ref LIMIT 1) g ON true ORDER BY m.ref`, after, hostBatch, productionGrain)
 	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h host, err error) {
-		err = row.Scan(&h.ref, &h.id, &h.system, &h.production, &h.cutOff, &h.groups, &h.blind, &h.can, &h.reboot, &h.listsAt, &h.upgradedAt)
+		err = row.Scan(&h.ref, &h.id, &h.system, &h.production, &h.cutOff, &h.matched, &h.groups, &h.blind, &h.can, &h.reboot, &h.listsAt, &h.upgradedAt)
 		return h, err
 	})
 	if err != nil {
@@ -73,7 +76,7 @@ func (w *writer) readHosts(ctx context.Context, after int64) ([]host, error) {
 
 // addPredecessor stores a minion that h replaced, and that left the fleet at a time.
 func (w *writer) addPredecessor(ctx context.Context, h host, left time.Time) (host, error) {
-	old := host{id: h.id + "-old", system: h.system, production: h.production, groups: h.groups, can: ability.Of(0)}
+	old := host{id: h.id + "-old", system: h.system, production: h.production, matched: h.matched, groups: h.groups, can: ability.Of(0)}
 	if err := w.tx.QueryRow(ctx, `
 		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at, removed_at, last_seen_at, os, os_family, osrelease)
 		SELECT master, $2, bucket, '', $3, $4, $4, os, os_family, osrelease FROM minions WHERE ref = $1 RETURNING ref`, h.ref, old.id, w.start, left).Scan(&old.ref); err != nil {

@@ -17,7 +17,7 @@ import (
 
 const (
 	// pastAlertCVE is from a range that no real one is in.
-	pastAlertCVE = "CVE-2026-900001"
+	pastAlertCVE = "CVE-2099-9001"
 	opensslName  = "openssl"
 	poolSize     = 60
 )

@@ -40,9 +40,9 @@ func (w *writer) findPeople(ctx context.Context) error {
 
 // writePolicies gives the group Production, if there is one, a policy that was tightened on the way. It then reads all policies.
 func (w *writer) writePolicies(ctx context.Context) error {
-	first := compliance.Limits{Security: 12, Critical: 7, Other: 45, Reboot: 14, Scan: 2, Lists: 7, Warning: 3}
+	first := compliance.Limits{Security: 12, Critical: 10, Other: 45, Reboot: 14, Scan: 2, Lists: 7, Warning: 3}
 	second := first
-	second.Security, second.Critical, second.Reboot = 10, 5, 10
+	second.Security, second.Critical, second.Reboot = 10, 7, 10
 	if _, err := w.tx.Exec(ctx, `
 		WITH production AS MATERIALIZED (SELECT id, nextval('compliance_policy_ids') AS policy FROM groups WHERE lower(name) = 'production' AND deleted_at IS NULL
 			AND NOT EXISTS (SELECT FROM compliance_policies WHERE lower(name) = 'production'))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/internal/version"
@@ -42,4 +43,40 @@ func (n *Minion) bootNewestKernel() {
 			grains["kernelrelease"], n.Grains = release, grains
 		}
 	}
+}
+
+// RunInstalledKernels has each rpm minion of an Estate run the kernel that it has installed, and each minion that waits for a reboot
+// and has the latest kernel run the one before it. Without that, their grain kernelrelease is of no package of theirs.
+func RunInstalledKernels(minions []Minion) {
+	all := releases()
+	for i := range minions {
+		n := &minions[i]
+		at := slices.IndexFunc(all, func(r *release) bool { return r.grains["osfinger"] == n.SharedGrains["osfinger"] })
+		if at < 0 {
+			continue
+		}
+		r := all[at]
+		running := *n.Package(r.kernelPackage)
+		if len(n.RebootReasons) > 0 && !running.hasUpdate() {
+			running = n.addEarlierKernel(r, running)
+		}
+		if release := running.kernelRelease(); release != "" {
+			n.Grains["kernelrelease"] = release
+		}
+	}
+}
+
+// addEarlierKernel returns the package that it adds beside the latest.
+func (n *Minion) addEarlierKernel(r *release, latest Package) Package {
+	at := slices.IndexFunc(r.sources, source.isKernel)
+	earlier := Package{Name: latest.Name, Source: latest.Source, Installed: r.version(r.sources[at], r.latest(at).build-1)}
+	if r.manager != "apt" {
+		n.SharedPackages = append(slices.Clip(n.SharedPackages), earlier)
+		return earlier
+	}
+	// Here each kernel has a package of its own, which the latest's metapackage brought in.
+	flavour := strings.TrimPrefix(latest.Name, "linux-image")
+	earlier.Name, latest.Name = "linux-image-"+n.runningKernel(), "linux-image-"+r.sources[at].versions[r.upstream]+"-1"+flavour
+	n.Packages = append(slices.Clip(n.Packages), earlier, latest)
+	return earlier
 }

@@ -33,19 +33,19 @@ type source struct {
 func releases() []*release {
 	deb, rpm, suse := parseSources(debianSources), parseSources(redHatSources), parseSources(suseSources)
 	all := []*release{
-		{30, "apt", "linux-image-amd64", "-1+deb12u%d", "Debian:12/oldstable", "Debian-Security:12/oldstable-security", "", 0, deb, nil,
+		{30, "apt", "linux-image-amd64", "-1+deb12u%d", "Debian:12/oldstable", "Debian-Security:12/oldstable-security", "DSA-2099%d-1", 0, deb, nil,
 			linuxGrains("Debian", "Debian", "12", "bookworm", "6.1.0-37-amd64", "3006.16")},
-		{16, "apt", "linux-image-amd64", "-1+deb13u%d", "Debian:13/stable", "Debian-Security:13/stable-security", "", 1, deb, nil,
+		{16, "apt", "linux-image-amd64", "-1+deb13u%d", "Debian:13/stable", "Debian-Security:13/stable-security", "DSA-2099%d-1", 1, deb, nil,
 			linuxGrains("Debian", "Debian", "13", "trixie", "6.12.48+deb13-amd64", "3007.8")},
-		{14, "apt", "linux-image-generic", "-0ubuntu1.%d", "Ubuntu:22.04/jammy-updates", "Ubuntu:22.04/jammy-security", "", 2, deb, nil,
+		{14, "apt", "linux-image-generic", "-0ubuntu1.%d", "Ubuntu:22.04/jammy-updates", "Ubuntu:22.04/jammy-security", "USN-2099%d-1", 2, deb, nil,
 			linuxGrains("Ubuntu", "Debian", "22.04", "jammy", "5.15.0-157-generic", "3006.16")},
-		{24, "apt", "linux-image-generic", "-2ubuntu3.%d", "Ubuntu:24.04/noble-updates", "Ubuntu:24.04/noble-security", "", 3, deb, nil,
+		{24, "apt", "linux-image-generic", "-2ubuntu3.%d", "Ubuntu:24.04/noble-updates", "Ubuntu:24.04/noble-security", "USN-2099%d-1", 3, deb, nil,
 			linuxGrains("Ubuntu", "Debian", "24.04", "noble", "6.8.0-85-generic", "3007.8")},
-		{7, "dnf", "kernel", "-%d.el9_6", "baseos", "baseos", "RLSA-2026:%d", 0, rpm, nil,
+		{7, "dnf", "kernel", "-%d.el9_6", "baseos", "baseos", "RLSA-2099:%d", 0, rpm, nil,
 			linuxGrains("Rocky", "RedHat", "9.6", "Blue Onyx", "5.14.0-570.42.2.el9_6.x86_64", "3007.8")},
-		{5, "dnf", "kernel", "-%d.el9_6.alma.1", "baseos", "baseos", "ALSA-2026:%d", 0, rpm, nil,
+		{5, "dnf", "kernel", "-%d.el9_6.alma.1", "baseos", "baseos", "ALSA-2099:%d", 0, rpm, nil,
 			linuxGrains("AlmaLinux", "RedHat", "9.6", "Sage Margay", "5.14.0-570.39.1.el9_6.x86_64", "3006.16")},
-		{4, "zypper", "kernel-default", "-150700.3.%d.1", "SLE-Module-Basesystem15-SP7-Updates", "SLE-Module-Basesystem15-SP7-Updates", "SUSE-SU-2026:%d-1", 0, suse, nil,
+		{4, "zypper", "kernel-default", "-150700.3.%d.1", "SLE-Module-Basesystem15-SP7-Updates", "SLE-Module-Basesystem15-SP7-Updates", "SUSE-SU-2099:%d-1", 0, suse, nil,
 			linuxGrains("SUSE", "Suse", "15.7", "SUSE Linux Enterprise Server 15 SP7", "6.4.0-150700.23.70-default", "3006.0")},
 	}
 	for _, r := range all {
@@ -70,6 +70,36 @@ func parseSources(table string) []source {
 	return sources
 }
 
+func (s source) isKernel() bool { return s.binaries[0] == "KERNEL" }
+
+// lastUpdate is a source's newest build, and the round of updates that brought it.
+type lastUpdate struct {
+	round, build int
+	security     bool
+}
+
+// latest is for the i-th source. The first few had their last update in the latest round.
+func (r *release) latest(i int) lastUpdate {
+	s := r.sources[i]
+	luck := luckOf(s.name + r.revision)
+	last := lastUpdate{[]int{1, 2, 2, 3, 3, 3, 4}[luck%7], 3 + luck/7%6, i == 0 || s.isKernel() || s.name != "tzdata" && luck/64%5 < 2}
+	if i < 2 {
+		last.round = 1
+	}
+	return last
+}
+
+func (r *release) version(s source, build int) string {
+	return s.versions[r.upstream] + fmt.Sprintf(r.revision, build)
+}
+
+// luckOf is a number that a name always has.
+func luckOf(name string) int {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(name)) // a hash takes any write
+	return int(hash.Sum32() >> 4)
+}
+
 func (p profile) packages() []Package {
 	r := p.release
 	var packages []Package
@@ -77,26 +107,19 @@ func (p profile) packages() []Package {
 		if s.role != "all" && s.role != p.role {
 			continue
 		}
-		hash := fnv.New32a()
-		_, _ = hash.Write([]byte(s.name + r.revision))
-		luck := int(hash.Sum32() >> 4)
-		// Each source had its last update in one of the rounds; the first few in the latest.
-		round, build := []int{1, 2, 2, 3, 3, 3, 4}[luck%7], 3+luck/7%6
-		if i < 2 {
-			round = 1
-		}
-		kernel := s.binaries[0] == "KERNEL"
-		version := func(build int) string { return s.versions[r.upstream] + fmt.Sprintf(r.revision, build) }
+		latest, kernel := r.latest(i), s.isKernel()
+		round, build := latest.round, latest.build
+		version := func(build int) string { return r.version(s, build) }
 		update := Package{Source: s.name, Origin: r.origin, Installed: version(build), Candidate: version(build)}
 		update.NeedsReboot = kernel || s.name == "glibc" || s.name == "dbus"
 		if p.behind >= round || kernel && (p.behind > 1 || p.quirk == "new_kernel") {
 			update.Installed = version(build - 1 - max(0, p.behind-round)/2)
-			if i == 0 || kernel || s.name != "tzdata" && luck/64%5 < 2 {
-				r.markSecurity(&update, luck)
+			if latest.security {
+				r.markSecurity(&update, s, 0)
 			}
 			if update.Held = p.quirk == "held" && i == 1; update.Held {
 				update.WithheldBy, update.WithheldIn = "pin", "/etc/apt/preferences.d/"+s.name
-				r.markSecurity(&update, luck)
+				r.markSecurity(&update, s, 0)
 			}
 			update.Phased = p.quirk == "phased" && !update.Security && r.grains["os"] == "Ubuntu"
 			update.AddsPackages = p.quirk == "new_kernel" && kernel
@@ -116,12 +139,11 @@ func (p profile) packages() []Package {
 }
 
 // markSecurity adds advisories only where the package manager would know them.
-func (r *release) markSecurity(p *Package, luck int) {
+func (r *release) markSecurity(p *Package, s source, generation int) {
 	p.Security, p.Origin = true, r.security
-	if r.advisory != "" {
-		p.Advisories = []string{fmt.Sprintf(r.advisory, 1000+luck%9000)}
-		p.CVEs = []string{fmt.Sprintf("CVE-2026-%d", 900000+luck%99999)}
-		p.Severity = []string{"low", "moderate", "moderate", "important", "important", "critical"}[luck%6]
+	if r.manager != "apt" {
+		f := flawIn(s.name, generation)
+		p.Advisories, p.CVEs, p.Severity = []string{r.notice(s, generation)}, []string{f.cve}, f.severity
 	}
 }
 
