@@ -98,3 +98,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The patch state of over a tenth of the fleet is unknown.
+
+      - alert: SalternMinionsExploited
+        expr: max(saltern_vulnerable_minions_exploited) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Minions with a vulnerability that is known to be exploited: {{ $value }}."

@@ -2197,6 +2197,35 @@ components:
         - credit_url
         - licence
       type: object
+    FeedCoverage:
+      additionalProperties: false
+      properties:
+        known:
+          description: The minions whose vulnerabilities are all known.
+          format: int64
+          type: integer
+        knows_exploited:
+          description: False without a current list of exploited CVEs.
+          type: boolean
+        minions:
+          format: int64
+          type: integer
+        not_known:
+          format: int64
+          type: integer
+        reasons:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: Those that are not known, by the code of their reason.
+          type: object
+      required:
+        - minions
+        - known
+        - not_known
+        - reasons
+        - knows_exploited
+      type: object
     FeedEffect:
       additionalProperties: false
       properties:
@@ -3404,6 +3433,9 @@ components:
             - rejected
             - denied
           type: string
+        vulnerabilities:
+          $ref: "#/components/schemas/VulnerabilityCounts"
+          description: Null unless they are all known.
       required:
         - id
         - master
@@ -3416,6 +3448,7 @@ components:
         - last_seen_at
         - last_refreshed_at
         - is_stale
+        - vulnerabilities
       type: object
     MinionCompliance:
       additionalProperties: false
@@ -3516,6 +3549,9 @@ components:
             - rejected
             - denied
           type: string
+        vulnerabilities:
+          $ref: "#/components/schemas/VulnerabilityCounts"
+          description: Null unless they are all known.
       required:
         - fqdn
         - addresses
@@ -3531,6 +3567,7 @@ components:
         - last_seen_at
         - last_refreshed_at
         - is_stale
+        - vulnerabilities
       type: object
     MinionInventory:
       additionalProperties: false
@@ -3627,6 +3664,87 @@ components:
         - minions
         - last_refreshed_at
         - is_stale
+      type: object
+    MinionVulnerabilities:
+      additionalProperties: false
+      properties:
+        known:
+          description: False if it may have more than are listed.
+          type: boolean
+        knows_exploited:
+          description: False without a current list of exploited CVEs.
+          type: boolean
+        reason:
+          enum:
+            - no_feed
+            - not_imported
+            - old_feed
+            - uncovered_release
+            - no_inventory
+            - no_sources
+            - half_configured
+            - unknown_kernel
+          type: string
+        total:
+          format: int64
+          type: integer
+        vulnerabilities:
+          items:
+            $ref: "#/components/schemas/MinionVulnerability"
+          type:
+            - array
+            - "null"
+      required:
+        - known
+        - knows_exploited
+        - total
+        - vulnerabilities
+      type: object
+    MinionVulnerability:
+      additionalProperties: false
+      properties:
+        advisories:
+          description: The ids of the vendor's records.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        exploited:
+          type: boolean
+        fixed:
+          description: As the vendor gives it, which on Debian and Ubuntu is the source package's version. Null if there is no fix.
+          type:
+            - string
+            - "null"
+        id:
+          description: The CVE where there is one, and otherwise the advisory.
+          type: string
+        installed:
+          type: string
+        package:
+          type: string
+        severity:
+          description: low, moderate, important or critical. Null if the vendor gives none.
+          type:
+            - string
+            - "null"
+        state:
+          enum:
+            - fix_available
+            - not_offered
+            - needs_restart
+            - no_fix
+          type: string
+      required:
+        - id
+        - advisories
+        - package
+        - installed
+        - fixed
+        - severity
+        - exploited
+        - state
       type: object
     Mirror:
       additionalProperties: false
@@ -6346,7 +6464,7 @@ components:
           description: The text is its whole name, number or change reference.
           type: boolean
         id:
-          description: The minion's or key's id, the group's or package's name, the rollout's number or the jid.
+          description: The minion's, key's or vulnerability's id, the group's or package's name, the rollout's number or the jid.
           type: string
         master:
           type: string
@@ -6390,6 +6508,8 @@ components:
           $ref: "#/components/schemas/SearchMatches"
         rollouts:
           $ref: "#/components/schemas/SearchMatches"
+        vulnerabilities:
+          $ref: "#/components/schemas/SearchMatches"
       required:
         - minions
         - groups
@@ -6397,6 +6517,7 @@ components:
         - packages
         - rollouts
         - jobs
+        - vulnerabilities
         - mistake
       type: object
     Selection:
@@ -6488,6 +6609,27 @@ components:
       required:
         - count
         - busy
+      type: object
+    StateCounts:
+      additionalProperties: false
+      properties:
+        fix_available:
+          format: int64
+          type: integer
+        needs_restart:
+          format: int64
+          type: integer
+        no_fix:
+          format: int64
+          type: integer
+        not_offered:
+          format: int64
+          type: integer
+      required:
+        - fix_available
+        - not_offered
+        - needs_restart
+        - no_fix
       type: object
     StateRun:
       additionalProperties: false
@@ -6679,6 +6821,42 @@ components:
       required:
         - tokens
       type: object
+    UnknownMinion:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        master:
+          type: string
+        reason:
+          type: string
+        remedy:
+          type: string
+        text:
+          type: string
+      required:
+        - id
+        - master
+        - reason
+        - text
+        - remedy
+      type: object
+    UnknownMinionList:
+      additionalProperties: false
+      properties:
+        minions:
+          items:
+            $ref: "#/components/schemas/UnknownMinion"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - minions
+      type: object
     UnreadableRecord:
       additionalProperties: false
       properties:
@@ -6816,6 +6994,310 @@ components:
         - must_set_up_second_factor
         - roles
         - permissions
+      type: object
+    VendorRecord:
+      additionalProperties: false
+      properties:
+        cvss:
+          description: The base score.
+          format: float
+          type:
+            - number
+            - "null"
+        details:
+          type: string
+        feed:
+          type: string
+        id:
+          type: string
+        links:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        modified_at:
+          format: date-time
+          type: string
+        published_at:
+          format: date-time
+          type: string
+        severity:
+          type:
+            - string
+            - "null"
+        summary:
+          type: string
+      required:
+        - id
+        - feed
+        - published_at
+        - modified_at
+        - severity
+        - cvss
+        - summary
+        - details
+        - links
+      type: object
+    Vulnerability:
+      additionalProperties: false
+      properties:
+        affected:
+          description: How many minions have it.
+          format: int64
+          type: integer
+        by_state:
+          $ref: "#/components/schemas/StateCounts"
+        exploited:
+          type: boolean
+        id:
+          type: string
+        packages:
+          description: As the vendors name them.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        severity:
+          description: The highest that the vendor of an affected minion gives it. Null if none does.
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - severity
+        - exploited
+        - packages
+        - affected
+        - by_state
+      type: object
+    VulnerabilityCounts:
+      additionalProperties: false
+      properties:
+        critical:
+          description: Of those that have a fix.
+          format: int64
+          type: integer
+        exploited:
+          description: Null in place of 0 without a current list of exploited CVEs.
+          format: int64
+          type:
+            - integer
+            - "null"
+        fix_available:
+          format: int64
+          type: integer
+        needs_restart:
+          format: int64
+          type: integer
+        no_fix:
+          format: int64
+          type: integer
+        not_offered:
+          format: int64
+          type: integer
+      required:
+        - fix_available
+        - not_offered
+        - needs_restart
+        - no_fix
+        - critical
+        - exploited
+      type:
+        - object
+        - "null"
+    VulnerabilityDetail:
+      additionalProperties: false
+      properties:
+        affected:
+          description: How many minions have it.
+          format: int64
+          type: integer
+        by_state:
+          $ref: "#/components/schemas/StateCounts"
+        coverage:
+          $ref: "#/components/schemas/FeedCoverage"
+        cves:
+          description: What an advisory is about.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        exploited:
+          type: boolean
+        exploited_since:
+          format: date
+          type:
+            - string
+            - "null"
+        id:
+          type: string
+        minions:
+          items:
+            $ref: "#/components/schemas/VulnerableMinion"
+          type:
+            - array
+            - "null"
+        not_affected:
+          format: int64
+          type: integer
+        not_known:
+          format: int64
+          type: integer
+        packages:
+          description: As the vendors name them.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        records:
+          items:
+            $ref: "#/components/schemas/VendorRecord"
+          type:
+            - array
+            - "null"
+        severity:
+          description: The highest that the vendor of an affected minion gives it. Null if none does.
+          type:
+            - string
+            - "null"
+        total:
+          description: How many minions are in the state asked for.
+          format: int64
+          type: integer
+        versions:
+          items:
+            $ref: "#/components/schemas/VulnerableVersion"
+          type:
+            - array
+            - "null"
+      required:
+        - not_known
+        - not_affected
+        - exploited_since
+        - cves
+        - records
+        - versions
+        - coverage
+        - total
+        - minions
+        - id
+        - severity
+        - exploited
+        - packages
+        - affected
+        - by_state
+      type: object
+    VulnerabilityList:
+      additionalProperties: false
+      properties:
+        coverage:
+          $ref: "#/components/schemas/FeedCoverage"
+        total:
+          format: int64
+          type: integer
+        vulnerabilities:
+          items:
+            $ref: "#/components/schemas/Vulnerability"
+          type:
+            - array
+            - "null"
+      required:
+        - total
+        - vulnerabilities
+        - coverage
+      type: object
+    VulnerableBuild:
+      additionalProperties: false
+      properties:
+        fixed:
+          type:
+            - string
+            - "null"
+        installed:
+          type: string
+        package:
+          type: string
+        release:
+          type: string
+        state:
+          enum:
+            - fix_available
+            - not_offered
+            - needs_restart
+            - no_fix
+          type: string
+      required:
+        - release
+        - package
+        - installed
+        - fixed
+        - state
+      type: object
+    VulnerableMinion:
+      additionalProperties: false
+      properties:
+        id:
+          type: string
+        master:
+          type: string
+        packages:
+          items:
+            $ref: "#/components/schemas/VulnerableBuild"
+          type:
+            - array
+            - "null"
+        reason:
+          description: Set if its vulnerabilities are not all known now. An affected one is then as it was last seen.
+          type: string
+        state:
+          enum:
+            - fix_available
+            - not_offered
+            - needs_restart
+            - no_fix
+            - not_known
+            - not_affected
+          type: string
+      required:
+        - id
+        - master
+        - state
+        - packages
+      type: object
+    VulnerableVersion:
+      additionalProperties: false
+      properties:
+        fixed:
+          type:
+            - string
+            - "null"
+        installed:
+          type: string
+        minions:
+          format: int64
+          type: integer
+        package:
+          type: string
+        release:
+          type: string
+        state:
+          enum:
+            - fix_available
+            - not_offered
+            - needs_restart
+            - no_fix
+          type: string
+      required:
+        - minions
+        - release
+        - package
+        - installed
+        - fixed
+        - state
       type: object
     Window:
       additionalProperties: false
@@ -10673,6 +11155,101 @@ paths:
       summary: List a minion's state runs
       tags:
         - Minions
+  /api/minions/{id}/vulnerabilities:
+    get:
+      description: It has a row for each vulnerability and installed package.
+      operationId: list-minion-vulnerabilities
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Part of an id or of a package's name, or an advisory's whole id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of an id or of a package's name, or an advisory's whole id.
+            type: string
+        - description: fixable is any but no_fix.
+          explode: false
+          in: query
+          name: state
+          schema:
+            description: fixable is any but no_fix.
+            enum:
+              - fix_available
+              - not_offered
+              - needs_restart
+              - no_fix
+              - fixable
+            type: string
+        - description: The least.
+          explode: false
+          in: query
+          name: severity
+          schema:
+            description: The least.
+            enum:
+              - low
+              - moderate
+              - important
+              - critical
+            type: string
+        - description: Only those that are known to be exploited.
+          explode: false
+          in: query
+          name: exploited
+          schema:
+            description: Only those that are known to be exploited.
+            type: boolean
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MinionVulnerabilities"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List a minion's vulnerabilities
+      tags:
+        - Vulnerabilities
   /api/mirrors:
     get:
       operationId: list-mirrors
@@ -13187,7 +13764,7 @@ paths:
       security:
         - token: []
         - session: []
-      summary: Find minions, groups, keys, packages, rollouts and jobs
+      summary: Find minions, groups, keys, packages, vulnerabilities, rollouts and jobs
       tags:
         - Minions
   /api/settings/approvals:
@@ -14200,6 +14777,369 @@ paths:
       summary: Revoke an API token and those made with it
       tags:
         - Access
+  /api/vulnerabilities:
+    get:
+      operationId: list-vulnerabilities
+      parameters:
+        - description: Part of an id or of a package's name, or an advisory's whole id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of an id or of a package's name, or an advisory's whole id.
+            type: string
+        - description: fixable is any but no_fix.
+          explode: false
+          in: query
+          name: state
+          schema:
+            description: fixable is any but no_fix.
+            enum:
+              - fix_available
+              - not_offered
+              - needs_restart
+              - no_fix
+              - fixable
+            type: string
+        - description: The least.
+          explode: false
+          in: query
+          name: severity
+          schema:
+            description: The least.
+            enum:
+              - low
+              - moderate
+              - important
+              - critical
+            type: string
+        - description: Only those that are known to be exploited.
+          explode: false
+          in: query
+          name: exploited
+          schema:
+            description: Only those that are known to be exploited.
+            type: boolean
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: A minion search, such as group:Production.
+          explode: false
+          in: query
+          name: minions
+          schema:
+            description: A minion search, such as group:Production.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/VulnerabilityList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the minions' vulnerabilities
+      tags:
+        - Vulnerabilities
+  /api/vulnerabilities.csv:
+    get:
+      description: It has every row that matches, whatever `limit` and `offset` say.
+      operationId: export-vulnerabilities
+      parameters:
+        - description: Part of an id or of a package's name, or an advisory's whole id.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of an id or of a package's name, or an advisory's whole id.
+            type: string
+        - description: fixable is any but no_fix.
+          explode: false
+          in: query
+          name: state
+          schema:
+            description: fixable is any but no_fix.
+            enum:
+              - fix_available
+              - not_offered
+              - needs_restart
+              - no_fix
+              - fixable
+            type: string
+        - description: The least.
+          explode: false
+          in: query
+          name: severity
+          schema:
+            description: The least.
+            enum:
+              - low
+              - moderate
+              - important
+              - critical
+            type: string
+        - description: Only those that are known to be exploited.
+          explode: false
+          in: query
+          name: exploited
+          schema:
+            description: Only those that are known to be exploited.
+            type: boolean
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: A minion search, such as group:Production.
+          explode: false
+          in: query
+          name: minions
+          schema:
+            description: A minion search, such as group:Production.
+            type: string
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Export vulnerabilities as CSV
+      tags:
+        - Vulnerabilities
+  /api/vulnerabilities/not-known:
+    get:
+      operationId: list-unknown-minions
+      parameters:
+        - explode: false
+          in: query
+          name: reason
+          schema:
+            type: string
+        - description: A minion search, such as group:Production.
+          explode: false
+          in: query
+          name: minions
+          schema:
+            description: A minion search, such as group:Production.
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/UnknownMinionList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the minions whose vulnerabilities are not all known
+      tags:
+        - Vulnerabilities
+  /api/vulnerabilities/{id}:
+    get:
+      operationId: get-vulnerability
+      parameters:
+        - description: A CVE or an advisory, in any case.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A CVE or an advisory, in any case.
+            type: string
+        - description: Without it, every affected minion.
+          explode: false
+          in: query
+          name: state
+          schema:
+            description: Without it, every affected minion.
+            enum:
+              - fix_available
+              - not_offered
+              - needs_restart
+              - no_fix
+              - not_known
+              - not_affected
+            type: string
+        - description: A minion search, such as group:Production.
+          explode: false
+          in: query
+          name: minions
+          schema:
+            description: A minion search, such as group:Production.
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/VulnerabilityDetail"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a vulnerability or an advisory, with its minions
+      tags:
+        - Vulnerabilities
+  /api/vulnerabilities/{id}/minions.csv:
+    get:
+      description: It has every row that matches, whatever `limit` and `offset` say.
+      operationId: export-vulnerable-minions
+      parameters:
+        - description: A CVE or an advisory, in any case.
+          in: path
+          name: id
+          required: true
+          schema:
+            description: A CVE or an advisory, in any case.
+            type: string
+        - description: Without it, every affected minion.
+          explode: false
+          in: query
+          name: state
+          schema:
+            description: Without it, every affected minion.
+            enum:
+              - fix_available
+              - not_offered
+              - needs_restart
+              - no_fix
+              - not_known
+              - not_affected
+            type: string
+        - description: A minion search, such as group:Production.
+          explode: false
+          in: query
+          name: minions
+          schema:
+            description: A minion search, such as group:Production.
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Export a vulnerability's minions as CSV
+      tags:
+        - Vulnerabilities
   /api/windows:
     get:
       operationId: list-windows
@@ -14400,6 +15340,8 @@ tags:
     name: Patching
   - description: Installed and pending packages across the fleet.
     name: Packages
+  - description: What the vendors' advisories say of the installed packages. A minion that cannot be matched is counted as not known.
+    name: Vulnerabilities
   - description: Deadlines for updates, exemptions and evidence.
     name: Compliance
   - description: The stored view of the fleet, and its groups.

@@ -34,9 +34,11 @@ func crawlStarts() []string {
 		/api/compliance/summary?by=os /api/compliance/summary?by=grain:os /api/compliance/findings?fixed_days=9 /api/compliance/hosts?q=$part
 		/compliance/burn-down?about=openssl /api/compliance/burn-down?about=openssl /packages/openssl?show=not_known /compliance/hosts?by=group&key=$group
 		/compliance/evidence?group=$group /api/compliance/summary?group=$group /search?q=$keyprint /api/search?q=$twinprint /minions?status=denied
+		/vulnerabilities?minions=group:Both /vulnerabilities?minions=cpus:many /vulnerabilities/CVE-2099-1003 /api/vulnerabilities/CVE-2099-1003 /vulnerabilities/CVE-2099-1003/minions.csv
+		/api/vulnerabilities/$vulnerability?state=not_known /vulnerabilities/$vulnerability/minions.csv?state=not_known /search?q=openss
 		/audit?minion=$minion /audit?resource=rollout:$rollout /audit?result=refused /api/audit?limit=500 /api/audit/export?minion=$minion`)
 	for _, list := range strings.Fields(`/minions /minions.csv /keys /patching /packages /jobs /audit /audit/export.csv /audit/export.jsonl
-		/search /api/search /rollouts /api/minions /api/keys /api/patches /api/packages /api/package-targets /api/jobs /api/audit /api/audit/export`) {
+		/vulnerabilities /vulnerabilities.csv /api/vulnerabilities /search /api/search /rollouts /api/minions /api/keys /api/patches /api/packages /api/package-targets /api/jobs /api/audit /api/audit/export`) {
 		starts = append(starts, list+"?q=$part")
 	}
 	return starts

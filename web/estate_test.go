@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/salt"
@@ -62,11 +63,14 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	for i := range minions {
 		minions[i].Repositories = append(minions[i].Repositories, estateRepository)
 	}
-	e.Env = apptest.Start(t, apptest.Options{Minions: minions,
+	feeds := writeFeeds(t, "CVE-2099-1001", debianFlaw("CVE-2099-1001", "important", "openssl", "3.0.2"), debianFlaw("CVE-2099-1002", "low", "bash", ""),
+		debianFlaw("CVE-2099-1003", "critical", e.marks["exposedpackage"], ""), debianNotice("DSA-2099-1", "CVE-2099-1001", "openssl", "3.0.2"))
+	e.Env = apptest.Start(t, apptest.Options{Minions: minions, Console: func(options *app.Options) { options.Feeds = feeds },
 		Salt: func(config *salt.Config) { config.AllowRaw = true },
 		Simulator: func(sim *saltsim.Options) {
 			sim.MasterConfig = salt.EnableClientsLine + "\nexternal_auth:\n  file:\n    saltern: ['.*', '@runner', '@wheel']\n"
 		}})
+	awaitMatching(t, e.Env)
 	// With its context over, the server ends a change stream after the first event, so it can be fetched like a page.
 	over, end := context.WithCancel(t.Context())
 	end()
@@ -82,7 +86,7 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.admin = e.as("builder")
 	apptest.Must(t, e.Accounts.ProvisionRole(t.Context(), estateScoped, estateScopedPermissions()...))
 
-	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": apptest.Password, "receiver": receiver.URL, "holder": "holder", "day": "2026-01-04",
+	e.visible = estateThings{"asset": "logo.svg", "poller": "keys", "password": apptest.Password, "receiver": receiver.URL, "holder": "holder", "day": "2026-01-04", "vulnerability": "CVE-2099-1001",
 		"year": strconv.Itoa(e.Now().Year() + 1)}
 	e.hidden = estateThings{}
 	for _, name := range []string{"user", "session", "role", "destination", "mailer", "schedule"} {
@@ -153,6 +157,7 @@ func (e *estate) minions() []saltsim.Minion {
 	}
 	failing := apptest.Host(e.mark("failingid"))
 	failing.Behaviour = saltsim.FailingPostinst
+	failing.Packages = append(failing.Packages, saltsim.Package{Name: e.mark("exposedpackage"), Installed: "1" + e.mark("exposedversion")})
 	return append(apptest.Hosts("web-1", "web-2"), marked, unscannable, failing, estateTwin("web-twin"), estateTwin(e.mark("twinid")),
 		saltsim.Minion{ID: "web-new", Key: saltsim.Pending}, saltsim.Minion{ID: e.mark("pendingid"), Key: saltsim.Pending},
 		saltsim.Minion{ID: e.mark("rejectedid"), Key: saltsim.Rejected})

@@ -98,7 +98,7 @@ func TestMinionPagesAndAPI(t *testing.T) {
 		}
 		figures := map[string]string{}
 		for _, row := range minionExport(t, viewer, "q=status:online") {
-			figures[row[0]] = strings.Join(row[len(row)-5:len(row)-1], " ")
+			figures[row[0]] = strings.Join(row[18:22], " ")
 		}
 		for id, want := range map[string]string{"lab box": "2 1 no no", "a,b": "2 1 no no", "'=1+1": "2 1 no no", "unscanned": "unknown unknown unknown unknown"} {
 			if figures[id] != want {

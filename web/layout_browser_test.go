@@ -9,7 +9,6 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -18,7 +17,7 @@ import (
 func TestBrowserFitsListsOnALaptop(t *testing.T) {
 	t.Parallel()
 	minions := saltsim.Instant(saltsim.Estate(60, 1))
-	env := apptest.Start(t, apptest.Options{Minions: minions})
+	env := startWithEstateFeeds(t, minions)
 	site := webtest.Serve(t, env.Console, web.Options{Simulated: true})
 	site.As(t, "admin").JSON(http.MethodPost, "/api/run", estateBody{"target": "*", "fun": "grains.get", "args": []string{strings.Repeat("long ", 40)}}).Want(http.StatusAccepted)
 	b := site.Browse(t, "admin")
@@ -29,7 +28,7 @@ func TestBrowserFitsListsOnALaptop(t *testing.T) {
 	if rows := webtest.Evaluate[int](b, `[...document.querySelectorAll("tbody tr")].filter((row) => row.getBoundingClientRect().bottom <= innerHeight).length`); rows < 20 {
 		t.Errorf("Patching shows %d rows, want 20", rows)
 	}
-	for _, path := range []string{"/patching", "/minions", "/keys", "/packages", "/jobs", "/audit", "/compliance/hosts"} {
+	for _, path := range []string{"/patching", "/minions", "/keys", "/packages", "/jobs", "/audit", "/compliance/hosts", "/vulnerabilities"} {
 		b.Open(path)
 		if beyond := webtest.Evaluate[int](b, `Math.max(...[...document.querySelectorAll(".table")].map((table) => table.scrollWidth - table.clientWidth))`); beyond > 0 {
 			t.Errorf("the table at %s is %d px too wide", path, beyond)

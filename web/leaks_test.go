@@ -100,6 +100,7 @@ func leakCompareSearches(t *testing.T, e *estate, client *webtest.Client) {
 		/api/compliance/hosts?q=$id /api/compliance/hosts?by=grain:os&key=$os /api/compliance/findings?minion=$id /api/compliance/findings?about=$cve
 		/api/compliance/burn-down?about=$package /api/compliance/burn-down?about=$source /api/compliance/burn-down?about=$cve
 		/api/minions?q=group:$group /api/minions?q=-group:$group /api/patches?q=group:$group /api/search?q=$group /api/search?q=$fqdn.example
+		/api/vulnerabilities?q=$exposedpackage /api/vulnerabilities?minions=$failingid /api/vulnerabilities/not-known?minions=$id /api/search?q=$exposedpackage
 		/api/audit?q=$id /api/audit?minion=$id /api/audit?q=$reference
 		/api/search?q=$id /api/search?q=$package /api/search?q=$cve /api/search?q=$reference`) {
 		wrong := estateThings{}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/web"
 	"github.com/saltern/saltern/web/webtest"
@@ -22,8 +21,9 @@ func readDoc(t *testing.T, name string) string {
 
 func TestMetricsCoverTheConsoleAndNameNoMinion(t *testing.T) {
 	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("private-1", "private-2"),
-		Console: func(o *app.Options) { o.Feeds.KEVURL = t.TempDir() + "/absent.json" }})
+	feeds := writeFeeds(t, exploitedCVE, debianFlaw(exploitedCVE, "low", "openssl", "3.0.2"))
+	env := startWithFeeds(t, feeds, apptest.Hosts("private-1", "private-2")...)
+	apptest.Must(t, os.Remove(feeds.KEVURL))
 	site := webtest.Serve(t, env.Console, web.Options{MetricsToken: "scrape"})
 	operator, scraper := site.As(t, "operator"), site.Anonymous(t)
 	scraper.Get("/metrics").Want(http.StatusUnauthorized)

@@ -32,6 +32,7 @@ import (
 	reportapi "github.com/saltern/saltern/web/api/report"
 	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 	searchapi "github.com/saltern/saltern/web/api/search"
+	vulnerabilityapi "github.com/saltern/saltern/web/api/vulnerability"
 	auditweb "github.com/saltern/saltern/web/audit"
 	complianceweb "github.com/saltern/saltern/web/compliance"
 	doctorweb "github.com/saltern/saltern/web/doctor"
@@ -50,6 +51,7 @@ import (
 	rolloutweb "github.com/saltern/saltern/web/rollout"
 	searchweb "github.com/saltern/saltern/web/search"
 	"github.com/saltern/saltern/web/session"
+	vulnerabilityweb "github.com/saltern/saltern/web/vulnerability"
 )
 
 func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi.Router {
@@ -80,15 +82,17 @@ func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi
 
 // addPages gives the pages of each area the services that they use.
 func addPages(r page.Router, c *app.Console) {
-	patching := patchweb.Handlers{Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch}
+	patching := patchweb.Handlers{Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities}
 	patching.Routes(r)
 	advisoryweb.Handlers{Advisories: c.Advisories, Compliance: c.Compliance}.Routes(r)
+	vulnerabilityweb.Handlers{Vulnerabilities: c.Vulnerabilities, Groups: c.Groups, Compliance: c.Compliance, Reports: c.Reports}.Routes(r)
 	pollerweb.Handlers{Pollers: c.Pollers}.Routes(r)
-	overviewweb.Handlers{Advisories: c.Advisories, Compliance: c.Compliance, Fleet: c.Fleet, Rollouts: c.Rollouts, Windows: c.Windows, Reports: c.Reports, Keys: c.Keys, SecretTrouble: c.SecretTrouble}.Routes(r)
+	overviewweb.Handlers{Advisories: c.Advisories, Compliance: c.Compliance, Fleet: c.Fleet, Rollouts: c.Rollouts, Windows: c.Windows, Reports: c.Reports, Keys: c.Keys, SecretTrouble: c.SecretTrouble,
+		Vulnerabilities: c.Vulnerabilities}.Routes(r)
 	doctorweb.Handlers{Pollers: c.Pollers, Doctor: c.Doctor}.Routes(r)
 	jobsweb.Handlers{Jobs: c.Jobs}.Routes(r)
 	notifyweb.Handlers{Notify: c.Notify}.Routes(r)
-	complianceweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Rollouts: c.Rollouts}.Routes(r)
+	complianceweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Rollouts: c.Rollouts, Vulnerabilities: c.Vulnerabilities}.Routes(r)
 	groupweb.Handlers{Groups: c.Groups}.Routes(r)
 	rolloutweb.Handlers{Groups: c.Groups, Fleet: c.Fleet, Rollouts: c.Rollouts, Windows: c.Windows, Recurring: c.Recurring, Selection: patching.Selection}.Routes(r)
 	reportweb.Handlers{Compliance: c.Compliance, Notify: c.Notify, Reports: c.Reports}.Routes(r)
@@ -97,7 +101,8 @@ func addPages(r page.Router, c *app.Console) {
 	recurringweb.Handlers{Fleet: c.Fleet, Windows: c.Windows, Recurring: c.Recurring}.Routes(r)
 	maintenanceweb.Handlers{Windows: c.Windows}.Routes(r)
 	keysweb.Handlers{Patch: c.Patch, Keys: c.Keys}.Routes(r)
-	fleetweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Jobs: c.Jobs, Rollouts: c.Rollouts}.Routes(r)
+	fleetweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Jobs: c.Jobs, Rollouts: c.Rollouts,
+		Vulnerabilities: c.Vulnerabilities}.Routes(r)
 }
 
 // addAPI does the same for the JSON routes, and returns their description.
@@ -119,7 +124,8 @@ func addAPI(r *api.Router, c *app.Console, sessions *session.Manager) *huma.Open
 	maintenanceapi.Handlers{Windows: c.Windows}.Routes(r)
 	keysapi.Handlers{Patch: c.Patch, Keys: c.Keys}.Routes(r)
 	fleetapi.Handlers{Fleet: c.Fleet, Now: c.Now}.Routes(r)
-	patchapi.Handlers{Fleet: c.Fleet, Patch: c.Patch}.Routes(r)
+	patchapi.Handlers{Fleet: c.Fleet, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities}.Routes(r)
+	vulnerabilityapi.Handlers{Vulnerabilities: c.Vulnerabilities, Reports: c.Reports}.Routes(r)
 	return r.Spec()
 }
 

@@ -19,7 +19,7 @@ import (
 func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 	t.Parallel()
 	minions := saltsim.Instant(saltsim.Estate(60, 1))
-	env := apptest.Start(t, apptest.Options{Minions: minions})
+	env := startWithEstateFeeds(t, minions)
 	client := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
 	client.Header.Set("Accept-Encoding", "gzip")
 	fetch := func(path string) (reply webtest.Reply, text string) {
@@ -36,7 +36,8 @@ func TestAFirstLoadMovesAtMost100KB(t *testing.T) {
 
 	assetPattern, host := regexp.MustCompile(`/static/[^"#]+`), "/minions/"+minions[0].ID
 	for _, path := range []string{"/", "/minions", "/minions?open=" + minions[0].ID, host, host + "/packages", "/keys", "/patching",
-		"/packages", "/packages/openssl", "/rollouts", "/jobs", "/run", "/audit", "/settings/account", "/compliance", "/compliance/hosts"} {
+		"/packages", "/packages/openssl", "/rollouts", "/jobs", "/run", "/audit", "/settings/account", "/compliance", "/compliance/hosts",
+		"/vulnerabilities", "/vulnerabilities/" + saltsim.ExploitedCVE(), host + "/vulnerabilities"} {
 		page, html := fetch(path)
 		total, assets := len(page.Body), assetPattern.FindAllString(html, -1)
 		slices.Sort(assets)

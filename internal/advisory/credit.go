@@ -32,3 +32,9 @@ func (f Feed) vendor() vendor {
 	}
 	return vendor{}
 }
+
+// Credit says whose the feed is.
+func (f Feed) Credit() Credit { return f.vendor().Credit }
+
+// ExploitedCredit says whose the list of exploited CVEs is.
+func ExploitedCredit() Credit { return Feed(kevFeed).Credit() }

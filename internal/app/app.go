@@ -132,13 +132,13 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, rollout.FindFixes)
-	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Accounts, c.Notify)
-	c.Metrics = metrics.NewService(db, c.Advisories, masters, logger, c.Fleet, c.Compliance)
+	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Vulnerabilities, c.Accounts, c.Notify)
+	c.Metrics = metrics.NewService(db, c.Advisories, masters, logger, c.Fleet, c.Compliance, c.Vulnerabilities)
 	if err := c.Compliance.Start(ctx); err != nil {
 		return nil, err
 	}
 	c.Repeats = idempotency.NewStore(db, now)
-	c.Search = search.Service{Fleet: c.Fleet, Keys: c.Keys, Patch: c.Patch, Rollouts: c.Rollouts, Jobs: c.Jobs}
+	c.Search = search.Service{Fleet: c.Fleet, Keys: c.Keys, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities, Rollouts: c.Rollouts, Jobs: c.Jobs}
 	return c, c.Pollers.Start(ctx)
 }
 

@@ -93,5 +93,5 @@ func (s *Service) readDatabase(ctx context.Context, read *Snapshot) error {
 	for _, state := range compliance.States() {
 		read.gauge("compliance_minions", "Accepted minions, by compliance state.", float64(counts.In(state)), prometheus.Labels{"state": string(state)})
 	}
-	return nil
+	return s.readVulnerabilities(ctx, read)
 }

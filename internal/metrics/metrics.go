@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // readTimeout leaves time to answer within Prometheus's default of 10 s.
@@ -33,11 +34,14 @@ type Service struct {
 	logger     *slog.Logger
 	fleet      *fleet.Service
 	compliance *compliance.Service
+
+	vulnerabilities *vulnerability.Service
 }
 
 // NewService returns the service.
-func NewService(db *postgres.DB, advisories *advisory.Service, masters salt.Masters, logger *slog.Logger, minions *fleet.Service, record *compliance.Service) *Service {
-	return &Service{db, advisories, masters, logger, minions, record}
+func NewService(db *postgres.DB, advisories *advisory.Service, masters salt.Masters, logger *slog.Logger, minions *fleet.Service, record *compliance.Service,
+	vulnerabilities *vulnerability.Service) *Service {
+	return &Service{db, advisories, masters, logger, minions, record, vulnerabilities}
 }
 
 // Read takes a snapshot. If the database cannot be read, its figures are absent rather than zero or old.

@@ -69,6 +69,7 @@ type Export struct {
 	actor    permit.Actor
 	request  Request
 	evidence compliance.Evidence
+	exposure exposure
 	// madeAt is in the record's time zone.
 	madeAt          moment
 	intent          int64
@@ -83,6 +84,9 @@ func (s *Service) Start(ctx context.Context, actor permit.Actor, request Request
 	err := cmp.Or(actor.Require(permit.ViewCompliance), request.check())
 	if err == nil {
 		e.evidence, err = s.compliance.Evidence(ctx, actor, request.Filter)
+	}
+	if err == nil && (request.Format == Printable || request.Format == Workbook) {
+		e.exposure, err = e.readExposure(ctx)
 	}
 	if err != nil {
 		return nil, s.Audit.Refuse(ctx, actor, action, err)

@@ -70,6 +70,7 @@ func (e *Export) sections() []section {
 		{e.figureTable(), "A host counts once for each of its groups."},
 		{e.policyTable(), "Limits are in days. Where several policies apply to a host, the strictest limit wins."},
 		{e.printedExemptions(), "Those that were in force."},
+		e.exposure.section(e.request.Brief),
 	}
 	if e.request.Brief {
 		return append(sections, section{e.printedHosts(), "Only those that were overdue, unknown or exempt. The full report lists every host and every finding."})
@@ -85,6 +86,9 @@ func printTable(ctx context.Context, w *bufio.Writer, t table, note string) erro
 		return err
 	}
 	_ = out("<section class=\"%s\" tabindex=\"0\">\n<h2>%s</h2>\n<p class=\"muted\">%s</p>\n", strings.ToLower(t.name), t.name, html.EscapeString(note))
+	if t.rows == nil {
+		return out("</section>\n")
+	}
 	begun := false
 	if err := t.rows(ctx, func(cells ...any) error {
 		if !begun {

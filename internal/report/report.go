@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 // Topic is signalled when a schedule or its last result changes.
@@ -27,12 +28,14 @@ type Service struct {
 	compliance *compliance.Service
 	accounts   *account.Service
 	notify     *notify.Service
+
+	vulnerabilities *vulnerability.Service
 }
 
 // NewService returns the service and registers its background task.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time,
-	record *compliance.Service, accounts *account.Service, post *notify.Service) *Service {
-	s := &Service{DB: db, Masters: masters, Audit: log, Logger: logger, Now: now, compliance: record, accounts: accounts, notify: post}
+	record *compliance.Service, vulnerabilities *vulnerability.Service, accounts *account.Service, post *notify.Service) *Service {
+	s := &Service{DB: db, Masters: masters, Audit: log, Logger: logger, Now: now, compliance: record, accounts: accounts, notify: post, vulnerabilities: vulnerabilities}
 	tasks.Handle(taskSend, s.watch)
 	return s
 }

@@ -120,7 +120,7 @@ func (e *Export) summaryTable() table {
 		}
 		facts := [][]any{{}, {"Report", e.Title()}, {"Day", e.evidence.Day}, {"Time zone", e.evidence.Zone.String()}, {"Made by", e.actor.Username},
 			{"Made at", e.madeAt}, {"Findings", e.findingsCovered()}, {"Audit head", e.evidence.AuditHead}, {"Audit records", int(e.evidence.AuditLength)},
-			{"How to check", e.howToCheck()}}
+			{"How to check", e.howToCheck()}, {"Vulnerabilities", e.exposure.note}}
 		for _, caveat := range e.caveats() {
 			facts = append(facts, []any{"Note", caveat})
 		}

@@ -60,7 +60,8 @@ type workbook struct {
 }
 
 func (e *Export) writeWorkbook(ctx context.Context, w io.Writer) error {
-	return writeWorkbook(ctx, w, sheetRows, e.madeAt.Time, e.summaryTable(), e.hostTable(), e.findingTable(), e.policyTable(), e.exemptionTable())
+	return writeWorkbook(ctx, w, sheetRows, e.madeAt.Time,
+		append([]table{e.summaryTable(), e.hostTable(), e.findingTable(), e.policyTable(), e.exemptionTable()}, e.exposure.sheets()...)...)
 }
 
 // writeWorkbook writes the archive's directory last, so no program opens a file that broke off.

@@ -149,7 +149,7 @@ func (s *Service) CheckNames(ctx context.Context, minions []fleet.Identity, scop
 	}
 	if unknown != nil {
 		return fault.New(fault.Invalid, "unknown_vulnerability", "Neither a vendor's feed nor any minion's repositories know of %s. "+
-			"Check the spelling, and that the feeds are on and current in Settings → Advisories.", fault.Names(unknown))
+			"Check the spelling, and that the feeds are on and current in Settings → Feeds.", fault.Names(unknown))
 	}
 	return s.checkInstalled(ctx, minions, scope.Packages)
 }

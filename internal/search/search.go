@@ -1,4 +1,4 @@
-// Package search looks for one text among minions, groups, keys, packages, rollouts and jobs.
+// Package search looks for one text among minions, groups, keys, packages, vulnerabilities, rollouts and jobs.
 package search
 
 import (
@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/saltern/saltern/internal/fault"
@@ -18,6 +19,7 @@ import (
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 )
 
 const (
@@ -33,6 +35,8 @@ type Service struct {
 	Patch    *patch.Service
 	Rollouts *rollout.Service
 	Jobs     *jobs.Service
+
+	Vulnerabilities *vulnerability.Service
 }
 
 // Matches are the first things of one kind that a search found.
@@ -54,18 +58,21 @@ type Results struct {
 	Packages Matches[patch.Package]
 	Rollouts Matches[rollout.Summary]
 	Jobs     Matches[jobs.Job]
+	// Vulnerabilities that no minion has are found only by their whole id. Unlisted says why a CVE was not found.
+	Vulnerabilities Matches[vulnerability.Vulnerability]
+	Unlisted        string
 	// Mistake says why the text cannot be read as a minion search, if it cannot.
 	Mistake string
 }
 
 // Exact counts the things that have the text as their whole name.
 func (r Results) Exact() int {
-	return r.Minions.Exact + r.Groups.Exact + r.Packages.Exact + r.Rollouts.Exact + r.Jobs.Exact
+	return r.Minions.Exact + r.Groups.Exact + r.Packages.Exact + r.Vulnerabilities.Exact + r.Rollouts.Exact + r.Jobs.Exact
 }
 
 // Empty reports whether nothing was found.
 func (r Results) Empty() bool {
-	return len(r.Minions.Items)+len(r.Groups.Items)+len(r.Keys.Items)+len(r.Packages.Items)+len(r.Rollouts.Items)+len(r.Jobs.Items) == 0
+	return len(r.Minions.Items)+len(r.Groups.Items)+len(r.Keys.Items)+len(r.Packages.Items)+len(r.Vulnerabilities.Items)+len(r.Rollouts.Items)+len(r.Jobs.Items) == 0
 }
 
 // Find searches every kind that the actor may view. An empty text finds nothing.
@@ -79,7 +86,8 @@ func (s Service) Find(ctx context.Context, actor permit.Actor, text string) (Res
 		find  func(context.Context, permit.Actor, *Results) error
 	}{
 		{permit.ViewMinion, s.findMinions}, {permit.ViewMinion, s.findGroups}, {permit.ViewKey, s.findKeys},
-		{permit.ViewInventory, s.findPackages}, {permit.ViewRollout, s.findRollouts}, {permit.ViewJob, s.findJobs},
+		{permit.ViewInventory, s.findPackages}, {permit.ViewInventory, s.findVulnerabilities},
+		{permit.ViewRollout, s.findRollouts}, {permit.ViewJob, s.findJobs},
 	} {
 		if results.Text == "" || !actor.CanSome(kind.right) {
 			continue
@@ -151,6 +159,27 @@ func (s Service) findPackages(ctx context.Context, actor permit.Actor, results *
 	}
 	exact, err := s.Patch.Packages(ctx, actor, patch.PackageQuery{Name: results.Text, Page: firstPage()})
 	results.Packages = gather(exact.Packages, others.Packages, func(found patch.Package) string { return found.Name })
+	return err
+}
+
+func (s Service) findVulnerabilities(ctx context.Context, actor permit.Actor, results *Results) error {
+	if !actor.CanSome(permit.ViewMinion) || len(results.Text) > vulnerability.MaxSearchLength {
+		return nil
+	}
+	// An id that was pasted from a mail or a PDF may have spaces beside, or in place of, its hyphens.
+	id := strings.Join(strings.FieldsFunc(vulnerability.Spell(results.Text), func(r rune) bool { return r == '-' || unicode.IsSpace(r) }), "-")
+	exact, err := s.Vulnerabilities.Get(ctx, actor, id, "")
+	switch {
+	case err == nil:
+		results.Vulnerabilities = Matches[vulnerability.Vulnerability]{Items: []vulnerability.Vulnerability{exact.Vulnerability}, Exact: 1}
+		return nil
+	case !fault.Is(err, fault.NotFound):
+		return err
+	case vulnerability.IsCVE(id):
+		results.Unlisted = fault.From(err).Message
+	}
+	others, err := s.Vulnerabilities.List(ctx, actor, vulnerability.Query{Filter: vulnerability.Filter{Search: results.Text, Page: firstPage()}})
+	results.Vulnerabilities = gather(nil, others.Vulnerabilities, func(found vulnerability.Vulnerability) string { return found.ID })
 	return err
 }
 

@@ -27,6 +27,8 @@ type column struct {
 	listed, sort, class string
 	// cell fills it, if that takes more than text.
 	cell func(ui.List, fleet.Minion) templ.Component
+	// needsFeeds keeps it out of the list while the vendors' advisories are not in use.
+	needsFeeds bool
 }
 
 // columns are in the order of the CSV file. Scripts rely on that, so a new one goes last.
@@ -37,8 +39,8 @@ func columns() []column {
 		{exported: "Master", text: func(m minion) string { return m.Master }},
 		{exported: "Status", text: func(m minion) string { return string(m.Status) }, place: 2, listed: "Status", sort: "status", cell: statusCell},
 		{exported: "Stale", text: func(m minion) string { return report.YesNoCell(m.Stale) }},
-		{exported: "IP address", text: func(m minion) string { return m.IP }, place: 7, listed: "IP address", sort: "ip", class: "secondary"},
-		{text: osOf, place: 6, listed: "Operating system", sort: "os", class: "secondary"},
+		{exported: "IP address", text: func(m minion) string { return m.IP }, place: 8, listed: "IP address", sort: "ip", class: "secondary"},
+		{text: osOf, place: 7, listed: "Operating system", sort: "os", class: "secondary"},
 		{exported: "OS", text: func(m minion) string { return m.OS }},
 		{exported: "OS family", text: func(m minion) string { return m.OSFamily }},
 		{exported: "OS release", text: func(m minion) string { return m.OSRelease }},
@@ -47,8 +49,8 @@ func columns() []column {
 		{exported: "Virtualisation", text: func(m minion) string { return m.Virtual }},
 		{exported: "CPUs", text: func(m minion) string { return plainNumber(m.CPUs) }},
 		{exported: "Memory (MB)", text: func(m minion) string { return plainNumber(m.MemoryMB) }},
-		{exported: "Salt version", text: func(m minion) string { return m.SaltVersion }, place: 8, listed: "Salt", sort: "salt", class: "secondary"},
-		{exported: "Last seen", text: func(m minion) string { return report.MomentCell(m.LastSeen) }, place: 9, listed: "Last seen", sort: "seen", class: "secondary", cell: seenCell},
+		{exported: "Salt version", text: func(m minion) string { return m.SaltVersion }, place: 9, listed: "Salt", sort: "salt", class: "secondary"},
+		{exported: "Last seen", text: func(m minion) string { return report.MomentCell(m.LastSeen) }, place: 10, listed: "Last seen", sort: "seen", class: "secondary", cell: seenCell},
 		{exported: "Refreshed", text: func(m minion) string { return report.MomentCell(m.Refreshed) }},
 		{exported: "Scan", text: func(m minion) string { return string(m.Scan) }},
 		{exported: "Scanned", text: func(m minion) string { return report.MomentCell(m.ScannedAt) }},
@@ -57,11 +59,16 @@ func columns() []column {
 		{exported: "Needs reboot", text: func(m minion) string { return scanned(m, report.YesNoCell(m.RebootRequired)) }},
 		{exported: "Clean", text: cleanText, place: 3, listed: "Patches", sort: "patches", cell: patchesCell},
 		{exported: "Why not", text: func(m minion) string { return strings.Join(slicex.Map(m.Causes(), clean.Cause.Sentence), " ") }},
+		{exported: "Vulnerabilities with a fix", text: func(m minion) string { return matched(m, m.Exposure.Fixable()) }, place: 6, listed: "CVEs", sort: "-vulnerabilities", class: "number", cell: vulnerabilitiesCell, needsFeeds: true},
+		{exported: "Critical vulnerabilities", text: func(m minion) string { return matched(m, int(m.Exposure.Critical)) }},
+		{exported: "Exploited vulnerabilities", text: exploitedText},
+		{exported: "Fixes not offered", text: func(m minion) string { return matched(m, int(m.Exposure.NotOffered)) }},
+		{exported: "Vulnerabilities without a fix", text: func(m minion) string { return matched(m, int(m.Exposure.NoFix)) }},
 	}
 }
 
-func listedColumns() []column {
-	listed := slicex.Filter(columns(), func(c column) bool { return c.place > 0 })
+func listedColumns(feedsOn bool) []column {
+	listed := slicex.Filter(columns(), func(c column) bool { return c.place > 0 && (feedsOn || !c.needsFeeds) })
 	slices.SortStableFunc(listed, func(a, b column) int { return a.place - b.place })
 	return listed
 }
@@ -95,6 +102,21 @@ func scanned(m fleet.Minion, figure string) string {
 		return "unknown"
 	}
 	return figure
+}
+
+// matched is scanned for a count of vulnerabilities.
+func matched(m fleet.Minion, count int) string {
+	if !m.Exposure.Known {
+		return "unknown"
+	}
+	return strconv.Itoa(count)
+}
+
+func exploitedText(m fleet.Minion) string {
+	if !m.Exposure.KnowsExploited && m.Exposure.Exploited == 0 {
+		return "unknown"
+	}
+	return matched(m, int(m.Exposure.Exploited))
 }
 
 // cleanText is unknown unless the minion is clean or is known to lack something.

@@ -6,6 +6,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/templ/ui"
 )
 
@@ -56,6 +57,10 @@ func PatchLook(minion fleet.Minion) ui.Look {
 		return NeedLook(fleet.NeedUpdates)
 	case verdict.Has(clean.HalfConfigured), verdict.Has(clean.KeptBack), verdict.Has(clean.Held):
 		return NeedLook(fleet.NeedAttention)
+	case verdict.Has(clean.NotOffered):
+		return ExposureLook(vulnerability.NotOffered)
+	case verdict.Has(clean.Reboot) && !minion.RebootRequired:
+		return ExposureLook(vulnerability.NeedsRestart)
 	case verdict.Has(clean.Reboot):
 		return NeedLook(fleet.NeedReboot)
 	}
@@ -96,11 +101,33 @@ func DoubtLook(reason clean.Reason) ui.Look {
 		return ui.NewLook("Kernel pinned", ui.IconHeld, ui.Warn)
 	case clean.RefreshFailed:
 		return ui.NewLook("Refresh failed", ui.IconFailed, ui.Bad)
+	case clean.Unmatched:
+		return ui.NewLook("Being matched", ui.IconBusy, ui.Info)
 	case clean.OldLists:
 		return NeedLook(fleet.NeedStaleLists)
 	}
 	return NeedLook(fleet.NeedUnknown)
 }
+
+// ExposureLook is how a minion's state with a vulnerability is shown.
+func ExposureLook(state vulnerability.State) ui.Look {
+	switch state {
+	case vulnerability.FixAvailable:
+		return ui.NewLook(state.Label(), ui.IconPackage, ui.Info)
+	case vulnerability.NotOffered:
+		return ui.NewLook(state.Label(), ui.IconBan, ui.Bad)
+	case vulnerability.NeedsRestart:
+		return ui.NewLook(state.Label(), ui.IconReboot, ui.Warn)
+	case vulnerability.NoFix:
+		return ui.NewLook(state.Label(), ui.IconClock, ui.Quiet)
+	case vulnerability.NotAffected:
+		return ui.NewLook(state.Label(), ui.IconCheck, ui.Good)
+	}
+	return ui.NewLook(state.Label(), ui.IconUnknown, ui.Warn)
+}
+
+// ExploitedLook marks what attackers are known to use.
+func ExploitedLook() ui.Look { return ui.NewLook("Exploited", ui.IconSecurity, ui.Bad) }
 
 // Needs are in the order in which pages list them.
 func Needs() []fleet.Need {

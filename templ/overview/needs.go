@@ -34,6 +34,10 @@ func (o Overview) errands(ctx context.Context) []errand {
 	if o.PendingKeys > 0 {
 		errands = append(errands, errand{ui.IconKey, ui.Warn, ui.Count(o.PendingKeys, "pending key"), "A minion is not managed until its key is accepted.", "Review", "/keys?status=pending"})
 	}
+	if count := o.Vulnerabilities.Exploited; count > 0 {
+		errands = append(errands, errand{ui.IconSecurity, ui.Bad, "Minions have " + ui.Count(count, "exploited CVE"),
+			"Patch what attackers are known to use first.", "See which", "/vulnerabilities?show=exploited"})
+	}
 	if counts := o.Compliance; counts != nil {
 		hosts := complianceview.HostsOf(compliance.Subject{})
 		if count := counts.Overdue; count > 0 {

@@ -362,7 +362,7 @@ func candidateVersions(versions []patch.CandidateVersion) templ.Component {
 							return templ_7745c5c3_Err
 						}
 					}
-					templ_7745c5c3_Err = advisoryLinks(v.Advisories, v.CVEs).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = advisoryLinks(v.Advisories, v.CVEs, searchPath).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

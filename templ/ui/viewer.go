@@ -71,6 +71,14 @@ func MinionPath(ctx context.Context, master, id string) string {
 	return Path("/minions/"+url.PathEscape(id), "master", master)
 }
 
+// VulnerabilityPath is the path of a CVE's or an advisory's page.
+func VulnerabilityPath(id string) string { return "/vulnerabilities/" + url.PathEscape(id) }
+
+// MinionPart is the path of a page below a minion's, such as "packages".
+func MinionPart(ctx context.Context, master, id, part string, pairs ...string) string {
+	return Path("/minions/"+url.PathEscape(id)+"/"+part, append(pairs, "master", Master(ctx, master))...)
+}
+
 // WhyNot says why the viewer cannot use right through Salt, on ids if any are
 // given. It is empty if they can. The services make the real check.
 func WhyNot(ctx context.Context, right permit.Right, ids ...string) string {

@@ -23,6 +23,7 @@ func sections() []section {
 		{"Rollouts", "Plan, confirm, approve and steer patching. Nothing is installed before a dry run has been confirmed.", "rollouts"},
 		{"Patching", "What each minion needs, and the scans that find out. A minion whose scan is not ok has null figures.", "patches scans setups refreshes exclusions"},
 		{"Packages", "Installed and pending packages across the fleet.", "package"},
+		{"Vulnerabilities", "What the vendors' advisories say of the installed packages. A minion that cannot be matched is counted as not known.", "vulnerabilities minions/{id}/vulnerabilities"},
 		{"Compliance", "Deadlines for updates, exemptions and evidence.", "compliance exemption report"},
 		{"Minions", "The stored view of the fleet, and its groups.", "minion groups search"},
 		{"Keys", "Minion keys and lists of expected hosts. Each action is read back from the master.", "key onboardings"},

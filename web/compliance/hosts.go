@@ -12,6 +12,7 @@ import (
 	complianceview "github.com/saltern/saltern/templ/compliance"
 	"github.com/saltern/saltern/web/page"
 	rolloutweb "github.com/saltern/saltern/web/rollout"
+	vulnerabilityweb "github.com/saltern/saltern/web/vulnerability"
 )
 
 // complianceHostQuery reads the Hosts page's filters, from its address or from a form that repeats them.
@@ -44,6 +45,9 @@ func (h Handlers) listComplianceHosts(r *page.Request) error {
 
 // selectedHosts returns the ticked hosts, or all that match the Hosts page's filters now.
 func (h Handlers) selectedHosts(r *page.Request) (names []fleet.Name, err error) {
+	if vulnerabilityweb.Selects(r) {
+		return vulnerabilityweb.Selection(r, h.Vulnerabilities)
+	}
 	if r.PostForm.Get("all") == "" {
 		return page.TickedMinions(r.Form), nil
 	}

@@ -5,6 +5,7 @@ import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/vulnerability"
 	complianceview "github.com/saltern/saltern/templ/compliance"
 	"github.com/saltern/saltern/web/page"
 )
@@ -14,6 +15,8 @@ type Handlers struct {
 	Compliance *compliance.Service
 	Groups     *group.Service
 	Rollouts   *rollout.Service
+
+	Vulnerabilities *vulnerability.Service
 }
 
 // Routes adds the pages.

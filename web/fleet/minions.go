@@ -13,11 +13,13 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 	complianceview "github.com/saltern/saltern/templ/compliance"
 	fleetview "github.com/saltern/saltern/templ/fleet"
 	jobsview "github.com/saltern/saltern/templ/jobs"
 	patchview "github.com/saltern/saltern/templ/patch"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
+	vulnerabilityview "github.com/saltern/saltern/templ/vulnerability"
 	"github.com/saltern/saltern/web/download"
 	"github.com/saltern/saltern/web/page"
 )
@@ -63,6 +65,9 @@ func (h Handlers) listMinions(r *page.Request) error {
 	if view.Freshness, err = h.Fleet.Freshness(r.Context()); err != nil {
 		return err
 	}
+	if view.FeedsOn, err = h.Vulnerabilities.IsOn(r.Context()); err != nil {
+		return err
+	}
 	var open *fleetview.MinionDetail
 	if id := r.Form.Get("open"); id != "" {
 		// A minion whose key is deleted while its panel is open must not take the list with it.
@@ -78,7 +83,7 @@ func (h Handlers) listMinions(r *page.Request) error {
 
 // minionTopics include the pollers, because a poll that changes nothing still makes a row fresh.
 func minionTopics() []postgres.Topic {
-	return []postgres.Topic{fleet.TopicMinions, fleet.TopicPollers}
+	return []postgres.Topic{fleet.TopicMinions, fleet.TopicPollers, vulnerability.Topic}
 }
 
 // minionName reads the name in a path that ui.MinionPath made.
@@ -105,7 +110,7 @@ func (h Handlers) loadMinion(r *page.Request, name fleet.Name) (fleetview.Minion
 		return fleetview.MinionDetail{}, err
 	}
 	view := fleetview.MinionDetail{Minion: minion, Standing: templ.NopComponent, Actions: templ.NopComponent}
-	var patches, timeline, runs, rollouts templ.Component
+	var patches, vulnerabilities, timeline, runs, rollouts templ.Component
 	err = page.Together(func() (err error) {
 		view.Grains, err = h.Fleet.BrowseGrains(r.Context(), minion, nil, postgres.Page{Limit: grainsPerPage})
 		return err
@@ -114,7 +119,12 @@ func (h Handlers) loadMinion(r *page.Request, name fleet.Name) (fleetview.Minion
 			return nil
 		}
 		report, err := h.Patch.ReportOn(r.Context(), r.Actor, minion)
-		view.Actions, patches = patchview.MinionActions(minion), patchview.Report(report)
+		if err != nil {
+			return err
+		}
+		exposure, err := h.Vulnerabilities.Report(r.Context(), r.Actor, minion, vulnerability.Filter{Page: postgres.Page{Limit: vulnerabilityview.SectionRows}})
+		exposure.Rate(report.Updates)
+		view.Actions, patches, vulnerabilities = patchview.MinionActions(minion), patchview.Report(report), vulnerabilityview.Section(minion, exposure)
 		return err
 	}, func() error {
 		if !r.Actor.Can(permit.ViewCompliance, minion.ID) {
@@ -131,7 +141,7 @@ func (h Handlers) loadMinion(r *page.Request, name fleet.Name) (fleetview.Minion
 		rollouts = rolloutview.Latest(latest)
 		return err
 	})
-	view.Sections = slicex.Filter([]templ.Component{patches, timeline, runs, rollouts}, func(section templ.Component) bool { return section != nil })
+	view.Sections = slicex.Filter([]templ.Component{patches, vulnerabilities, timeline, runs, rollouts}, func(section templ.Component) bool { return section != nil })
 	return view, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/jobs"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -19,6 +20,8 @@ type Handlers struct {
 	Patch      *patch.Service
 	Jobs       *jobs.Service
 	Rollouts   *rollout.Service
+
+	Vulnerabilities *vulnerability.Service
 }
 
 // Routes adds the pages.

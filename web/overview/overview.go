@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/vulnerability"
 	overviewview "github.com/saltern/saltern/templ/overview"
 	"github.com/saltern/saltern/web/page"
 )
@@ -31,7 +32,7 @@ func (h Handlers) showOverview(r *page.Request) error {
 	); err != nil {
 		return err
 	}
-	return r.Show("Overview", overviewview.OverviewPage(view), fleet.TopicMinions, compliance.Topic, maintenance.Topic, notify.Topic, report.Topic)
+	return r.Show("Overview", overviewview.OverviewPage(view), fleet.TopicMinions, compliance.Topic, maintenance.Topic, notify.Topic, report.Topic, vulnerability.Topic)
 }
 
 func (h Handlers) overviewFleet(r *page.Request, view *overviewview.Overview) (err error) {
@@ -46,7 +47,10 @@ func (h Handlers) overviewFleet(r *page.Request, view *overviewview.Overview) (e
 		return err
 	}
 	view.Patches = new(fleet.Counts)
-	*view.Patches, err = h.Fleet.Count(r.Context(), r.Actor, fleet.Query{Patchable: true})
+	if *view.Patches, err = h.Fleet.Count(r.Context(), r.Actor, fleet.Query{Patchable: true}); err != nil {
+		return err
+	}
+	view.Vulnerabilities, err = h.Vulnerabilities.List(r.Context(), r.Actor, vulnerability.Query{Filter: vulnerability.Filter{Page: postgres.Page{Limit: 1}}})
 	return err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -27,6 +28,8 @@ type Handlers struct {
 	Keys       *keys.Service
 	// SecretTrouble says what is amiss with the stored secrets.
 	SecretTrouble func(context.Context, permit.Actor) (app.SecretTrouble, error)
+
+	Vulnerabilities *vulnerability.Service
 }
 
 // Routes adds the pages.

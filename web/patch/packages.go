@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
@@ -24,7 +25,17 @@ func (h Handlers) packageSearch(r *page.Request, query patch.PackageQuery) (view
 	view.List, view.Query = r.List(), query
 	view.Query.Page = view.List.Page()
 	counts, err := h.Fleet.Count(r.Context(), r.Actor, fleet.Query{Patchable: true})
+	if err != nil {
+		return view, err
+	}
 	view.Unknown = counts.ByNeed[fleet.NeedUnknown]
+	if view.FeedsOn, err = h.Vulnerabilities.IsOn(r.Context()); !view.FeedsOn || query.Search == "" {
+		return view, err
+	}
+	found, err := h.Vulnerabilities.Get(r.Context(), r.Actor, query.Search, "")
+	if view.Vulnerability = found.Vulnerability; fault.Is(err, fault.NotFound) {
+		return view, nil
+	}
 	return view, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/saltern/saltern/templ/ui"
 	fleetweb "github.com/saltern/saltern/web/fleet"
 	"github.com/saltern/saltern/web/page"
+	vulnerabilityweb "github.com/saltern/saltern/web/vulnerability"
 )
 
 // patchingQuery reads the Patching page's filters, from its address or from a form that repeats them.
@@ -45,13 +46,36 @@ func (h Handlers) listPatching(r *page.Request) error {
 		return err
 	}
 	view.FailedRefreshes = len(failed)
+	if err := h.countUrgent(r, query, &view); err != nil {
+		return err
+	}
 	return r.Show("Patching", patchview.Patching(view), fleet.TopicMinions, patch.TopicSettings)
 }
 
+// countUrgent counts the minions that the search would find with each of the urgent terms added.
+func (h Handlers) countUrgent(r *page.Request, query fleet.Query, view *patchview.PatchingList) error {
+	if on, err := h.Vulnerabilities.IsOn(r.Context()); !on || view.Mistake != "" {
+		return err
+	}
+	view.Urgent = map[string]int{}
+	for _, term := range []string{patchview.ExploitedTerm, patchview.CriticalTerm} {
+		counts, err := h.Fleet.Count(r.Context(), r.Actor, fleet.Query{Patchable: true, Refs: query.Refs, Search: term + " " + query.Search})
+		// The search may have been at its limit already.
+		if err != nil && fault.From(err).Code != fleet.BadSearch {
+			return err
+		}
+		view.Urgent[term] = counts.Total
+	}
+	return nil
+}
+
 // Selection returns the ticked minions; or all that match the Patching page's
-// filters, on every page; or all on which a package search finds an update pending.
+// filters, on every page; or all on which a package search finds an update pending;
+// or what a vulnerability's page selected.
 func (h Handlers) Selection(r *page.Request) ([]fleet.Name, error) {
 	switch {
+	case vulnerabilityweb.Selects(r):
+		return vulnerabilityweb.Selection(r, h.Vulnerabilities)
 	case r.PostForm.Get("everywhere") != "":
 		targets, err := h.Patch.Targets(r.Context(), r.Actor, packageQuery(r.PostForm))
 		return targets.Minions, err

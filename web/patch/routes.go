@@ -5,6 +5,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/page"
 )
 
@@ -13,6 +14,8 @@ type Handlers struct {
 	Groups *group.Service
 	Fleet  *fleet.Service
 	Patch  *patch.Service
+
+	Vulnerabilities *vulnerability.Service
 }
 
 // Routes adds the pages.

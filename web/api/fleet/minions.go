@@ -16,17 +16,40 @@ import (
 
 // Minion is a row of the snapshot.
 type Minion struct {
-	ID              string     `json:"id"`
-	Master          string     `json:"master"`
-	IP              *string    `json:"ip"`
-	Status          string     `json:"status" enum:"online,offline,pending,rejected,denied"`
-	OS              *string    `json:"os"`
-	OSFamily        *string    `json:"os_family"`
-	OSRelease       *string    `json:"osrelease"`
-	SaltVersion     *string    `json:"saltversion"`
-	LastSeenAt      *time.Time `json:"last_seen_at"`
-	LastRefreshedAt *time.Time `json:"last_refreshed_at"`
-	IsStale         bool       `json:"is_stale"`
+	ID              string               `json:"id"`
+	Master          string               `json:"master"`
+	IP              *string              `json:"ip"`
+	Status          string               `json:"status" enum:"online,offline,pending,rejected,denied"`
+	OS              *string              `json:"os"`
+	OSFamily        *string              `json:"os_family"`
+	OSRelease       *string              `json:"osrelease"`
+	SaltVersion     *string              `json:"saltversion"`
+	LastSeenAt      *time.Time           `json:"last_seen_at"`
+	LastRefreshedAt *time.Time           `json:"last_refreshed_at"`
+	IsStale         bool                 `json:"is_stale"`
+	Vulnerabilities *VulnerabilityCounts `json:"vulnerabilities" doc:"Null unless they are all known."`
+}
+
+// VulnerabilityCounts are one minion's. Each is in one of the four states.
+type VulnerabilityCounts struct {
+	_            struct{} `nullable:"true"`
+	FixAvailable int      `json:"fix_available"`
+	NotOffered   int      `json:"not_offered"`
+	NeedsRestart int      `json:"needs_restart"`
+	NoFix        int      `json:"no_fix"`
+	Critical     int      `json:"critical" doc:"Of those that have a fix."`
+	Exploited    *int     `json:"exploited" doc:"Null in place of 0 without a current list of exploited CVEs."`
+}
+
+func vulnerabilitiesOf(e fleet.Exposure) *VulnerabilityCounts {
+	if !e.Known {
+		return nil
+	}
+	counts := &VulnerabilityCounts{FixAvailable: int(e.FixAvailable), NotOffered: int(e.NotOffered), NeedsRestart: int(e.NeedsRestart), NoFix: int(e.NoFix), Critical: int(e.Critical)}
+	if e.KnowsExploited || e.Exploited > 0 {
+		counts.Exploited = new(int(e.Exploited))
+	}
+	return counts
 }
 
 // MinionList is the minions that match.
@@ -78,7 +101,8 @@ type MinionLookup struct {
 
 func minionOf(m fleet.Minion) Minion {
 	return Minion{ID: m.ID, Master: m.Master, IP: api.Optional(m.IP), Status: string(m.Status), OS: api.Optional(m.OS), OSFamily: api.Optional(m.OSFamily),
-		OSRelease: api.Optional(m.OSRelease), SaltVersion: api.Optional(m.SaltVersion), LastSeenAt: api.UTC(m.LastSeen), LastRefreshedAt: api.UTC(m.Refreshed), IsStale: m.Stale}
+		OSRelease: api.Optional(m.OSRelease), SaltVersion: api.Optional(m.SaltVersion), LastSeenAt: api.UTC(m.LastSeen), LastRefreshedAt: api.UTC(m.Refreshed), IsStale: m.Stale,
+		Vulnerabilities: vulnerabilitiesOf(m.Exposure)}
 }
 
 // Handlers holds the services that the routes use.

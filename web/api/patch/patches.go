@@ -8,7 +8,9 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/api"
 	fleetapi "github.com/saltern/saltern/web/api/fleet"
 )
@@ -197,7 +199,12 @@ func (h Handlers) listPatches(ctx context.Context, actor permit.Actor, in *Patch
 
 func (h Handlers) getPatches(ctx context.Context, actor permit.Actor, in *api.MinionPath) (*api.Response[PatchStatus], error) {
 	report, err := h.Patch.Report(ctx, actor, in.Name())
+	if err != nil {
+		return nil, err
+	}
 	minion := report.Minion
+	exposure, err := h.Vulnerabilities.Report(ctx, actor, minion, vulnerability.Filter{Page: postgres.Page{Limit: 1}})
+	exposure.Rate(report.Updates)
 	status := PatchStatus{ScanHealth: healthOf(minion), PatchNotes: notesOf(minion, report.Notes), PatchDetails: detailsOf(patch.Report{}, PatchFigures{})}
 	switch {
 	case minion.Scan == fleet.ScanOK:

@@ -4,13 +4,15 @@ package patchapi
 import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/api"
 )
 
 // Handlers holds the services that the routes use.
 type Handlers struct {
-	Fleet *fleet.Service
-	Patch *patch.Service
+	Fleet           *fleet.Service
+	Patch           *patch.Service
+	Vulnerabilities *vulnerability.Service
 }
 
 // Routes adds the operations.

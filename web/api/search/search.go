@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/search"
 	"github.com/saltern/saltern/internal/slicex"
+	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/api"
 )
 
@@ -23,7 +24,7 @@ type SearchInput struct {
 
 // SearchMatch is one thing that a search found.
 type SearchMatch struct {
-	ID     string `json:"id" doc:"The minion's or key's id, the group's or package's name, the rollout's number or the jid."`
+	ID     string `json:"id" doc:"The minion's, key's or vulnerability's id, the group's or package's name, the rollout's number or the jid."`
 	Master string `json:"master,omitempty"`
 	Exact  bool   `json:"exact" doc:"The text is its whole name, number or change reference."`
 }
@@ -36,13 +37,14 @@ type SearchMatches struct {
 
 // SearchResults hold nothing of a kind that the user may not view.
 type SearchResults struct {
-	Minions  SearchMatches `json:"minions"`
-	Groups   SearchMatches `json:"groups"`
-	Keys     SearchMatches `json:"keys"`
-	Packages SearchMatches `json:"packages"`
-	Rollouts SearchMatches `json:"rollouts"`
-	Jobs     SearchMatches `json:"jobs"`
-	Mistake  *string       `json:"mistake" doc:"Why the text cannot be read as a minion search."`
+	Minions         SearchMatches `json:"minions"`
+	Groups          SearchMatches `json:"groups"`
+	Keys            SearchMatches `json:"keys"`
+	Packages        SearchMatches `json:"packages"`
+	Rollouts        SearchMatches `json:"rollouts"`
+	Jobs            SearchMatches `json:"jobs"`
+	Vulnerabilities SearchMatches `json:"vulnerabilities"`
+	Mistake         *string       `json:"mistake" doc:"Why the text cannot be read as a minion search."`
 }
 
 // Handlers holds the services that the routes use.
@@ -52,19 +54,20 @@ type Handlers struct {
 
 // Routes adds the operations.
 func (h Handlers) Routes(r *api.Router) {
-	api.Add(r, api.Get("/api/search", "search", "Find minions, groups, keys, packages, rollouts and jobs"), h.search)
+	api.Add(r, api.Get("/api/search", "search", "Find minions, groups, keys, packages, vulnerabilities, rollouts and jobs"), h.search)
 }
 
 func (h Handlers) search(ctx context.Context, actor permit.Actor, in *SearchInput) (*api.Response[SearchResults], error) {
 	results, err := h.Search.Find(ctx, actor, in.Text)
 	return api.Respond(SearchResults{
-		Minions:  matchesOf(results.Minions, func(m fleet.Minion) SearchMatch { return SearchMatch{ID: m.ID, Master: m.Master} }),
-		Groups:   matchesOf(results.Groups, func(g fleet.GroupSize) SearchMatch { return SearchMatch{ID: g.Name} }),
-		Keys:     matchesOf(results.Keys, func(k keys.Key) SearchMatch { return SearchMatch{ID: k.ID, Master: k.Master} }),
-		Packages: matchesOf(results.Packages, func(p patch.Package) SearchMatch { return SearchMatch{ID: p.Name} }),
-		Rollouts: matchesOf(results.Rollouts, func(r rollout.Summary) SearchMatch { return SearchMatch{ID: strconv.FormatInt(r.ID, 10)} }),
-		Jobs:     matchesOf(results.Jobs, func(j jobs.Job) SearchMatch { return SearchMatch{ID: j.JID, Master: j.Master} }),
-		Mistake:  api.Optional(results.Mistake),
+		Minions:         matchesOf(results.Minions, func(m fleet.Minion) SearchMatch { return SearchMatch{ID: m.ID, Master: m.Master} }),
+		Groups:          matchesOf(results.Groups, func(g fleet.GroupSize) SearchMatch { return SearchMatch{ID: g.Name} }),
+		Keys:            matchesOf(results.Keys, func(k keys.Key) SearchMatch { return SearchMatch{ID: k.ID, Master: k.Master} }),
+		Packages:        matchesOf(results.Packages, func(p patch.Package) SearchMatch { return SearchMatch{ID: p.Name} }),
+		Rollouts:        matchesOf(results.Rollouts, func(r rollout.Summary) SearchMatch { return SearchMatch{ID: strconv.FormatInt(r.ID, 10)} }),
+		Jobs:            matchesOf(results.Jobs, func(j jobs.Job) SearchMatch { return SearchMatch{ID: j.JID, Master: j.Master} }),
+		Vulnerabilities: matchesOf(results.Vulnerabilities, func(v vulnerability.Vulnerability) SearchMatch { return SearchMatch{ID: v.ID} }),
+		Mistake:         api.Optional(results.Mistake),
 	}, err)
 }
 
