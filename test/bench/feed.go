@@ -86,6 +86,7 @@ func (all offerings) write(dir string, days int) error {
 func recordsOf(feed advisory.Feed, releases map[advisory.Release]*offering, days int, now time.Time) iter.Seq[osvtest.Record] {
 	offers := slicex.Map(slices.Sorted(maps.Keys(releases)), func(release advisory.Release) *offering { return releases[release] })
 	names, count := slices.Sorted(maps.Keys(offers[0].sources)), noticesInFeed
+	updated := slicex.Filter(names, func(name string) bool { return len(offers[0].sources[name].versions) > 1 })
 	prefix := map[advisory.Feed]string{advisory.AlmaLinux: "ALSA-2098:", advisory.Rocky: "RLSA-2098:", advisory.SUSE: "SUSE-SU-2098:"}[feed]
 	if prefix == "" {
 		prefix, count = strings.ToUpper(string(feed))+"-CVE-2098-", entriesInFeed
@@ -98,6 +99,8 @@ func recordsOf(feed advisory.Feed, releases map[advisory.Release]*offering, days
 			back, unfixed, recent := random.IntN(6), 0.03, 0.05
 			if name == "linux" {
 				unfixed, recent = 0.10, 0.20
+			} else if i%16 == 1 {
+				name, recent = updated[random.IntN(len(updated))], 0.25
 			}
 			roll := random.Float64()
 			if i == 0 || i >= count {
