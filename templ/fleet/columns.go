@@ -59,7 +59,7 @@ func columns() []column {
 		{exported: "Needs reboot", text: func(m minion) string { return scanned(m, report.YesNoCell(m.RebootRequired)) }},
 		{exported: "Clean", text: cleanText, place: 3, listed: "Patches", sort: "patches", cell: patchesCell},
 		{exported: "Why not", text: func(m minion) string { return strings.Join(slicex.Map(m.Causes(), clean.Cause.Sentence), " ") }},
-		{exported: "Vulnerabilities with a fix", text: func(m minion) string { return matched(m, m.Exposure.Fixable()) }, place: 6, listed: "CVEs", sort: "-vulnerabilities", class: "number", cell: vulnerabilitiesCell, needsFeeds: true},
+		{exported: "Vulnerabilities with a fix", text: func(m minion) string { return matched(m, m.Exposure.Fixable()) }, place: 6, listed: "CVEs", sort: "-vulnerabilities", class: "number secondary", cell: vulnerabilitiesCell, needsFeeds: true},
 		{exported: "Critical vulnerabilities", text: func(m minion) string { return matched(m, int(m.Exposure.Critical)) }},
 		{exported: "Exploited vulnerabilities", text: exploitedText},
 		{exported: "Fixes not offered", text: func(m minion) string { return matched(m, int(m.Exposure.NotOffered)) }},
