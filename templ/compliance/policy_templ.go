@@ -851,7 +851,7 @@ func EditPolicy(form PolicyForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = limitField(typed, "exploited", "Known to be exploited", "Blank: as for critical.", false).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = limitField(typed, "exploited", "Exploited", "Blank: as for critical.", false).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -89,7 +89,7 @@ func (h Handlers) showNewExemption(r *page.Request) (err error) {
 func typedExemption(typed url.Values) complianceview.ExemptionForm {
 	return complianceview.ExemptionForm{Pasted: typed.Get("list"), Request: compliance.Request{Minions: page.TickedMinions(typed), Package: typed.Get("package"), Vulnerability: typed.Get("vulnerability"),
 		Reason: strings.ReplaceAll(typed.Get("reason"), "\r\n", "\n"), Owner: typed.Get("owner"), LastDay: compliance.Day(typed.Get("last_day")),
-		AllowNoMatch: patchweb.AllowsNoMatch(typed, "package")}}
+		AllowNoMatch: typed.Get("vulnerability") == "" && patchweb.AllowsNoMatch(typed, "package")}}
 }
 
 func (h Handlers) previewExemption(r *page.Request) error {
