@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/advisory"
-	"github.com/saltern/saltern/internal/advisory/osvtest"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/compliance"
@@ -66,15 +65,5 @@ func TestTheDemosFeedShowsEveryState(t *testing.T) {
 	apptest.Must(t, err)
 	if first, last := burnDown.Points[0], burnDown.Points[4]; first.NotFixed <= last.NotFixed || first.Fixed == 0 {
 		t.Errorf("the burn-down is %+v", burnDown.Points)
-	}
-}
-
-func TestTheReferenceEstateHasAdvisories(t *testing.T) {
-	t.Parallel()
-	feeds := advisory.Options{OSVURL: t.TempDir()}
-	apptest.Must(t, osvtest.Write(feeds.OSVURL, saltsim.ReferenceAdvisories(1, time.Now())...))
-	env, admin := startFed(t, feeds, saltsim.ReferenceEstate(10, 1))
-	if list, err := env.Vulnerabilities.List(t.Context(), admin, vulnerability.Query{}); err != nil || list.ByState.FixAvailable == 0 || list.ByState.NotOffered > 0 {
-		t.Errorf("the figures are %+v: %v", list.Figures, err)
 	}
 }

@@ -139,7 +139,7 @@ func TestExports(t *testing.T) {
 		if page := read(scoped, report.Printable); !strings.Contains(page, "only part of the fleet") || strings.Contains(page, "app-") || !strings.Contains(page, "web-") {
 			t.Error("the report is not the reader's part")
 		}
-		if row := rows(scoped, report.FindingsCSV)[1]; !strings.HasPrefix(row[0], "web-") || row[len(row)-2] != "All hosts (only those that admin may view)" {
+		if row := rows(scoped, report.FindingsCSV)[1]; !strings.HasPrefix(row[0], "web-") || row[22] != "All hosts (only those that admin may view)" {
 			t.Errorf("a row is %q", row)
 		}
 		if _, err := env.Reports.Start(ctx, env.Limited(t), report.Request{Format: report.HostsCSV}); !fault.Is(err, fault.Forbidden) {

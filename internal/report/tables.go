@@ -73,14 +73,14 @@ func (e *Export) findingTable() table {
 	return table{"Findings", []column{{"Host", 26}, {"Master", 12}, {"Finding", 26}, {"Status", 19}, {"Security", 11}, {"Severity", 11},
 		{"First seen", momentWidth}, {"Due", momentWidth}, {"Fixed", momentWidth}, {"Fixed by", 16}, {"Rollout", 10}, {"Change reference", 19},
 		{"Confirmed by", 15}, {"Approved by", 15}, {"Installed", 28}, {"Candidate", 28}, {"Update state", 15}, {"Excluded", 11}, {"Exemption", 12},
-		{"Advisories", 24}, {"CVEs", 24}, {"Exploited", 11}},
+		{"Advisories", 24}, {"CVEs", 24}},
 		func(ctx context.Context, emit func(...any) error) error {
 			return e.eachFinding(ctx, func(f compliance.Finding) error {
 				fix := cmp.Or(f.Fix, &compliance.Fix{})
 				return emit(f.Minion.ID, f.Minion.Master, f.Title(), f.Status.Label(), f.Security, f.Severity,
 					e.moment(&f.Since), e.moment(f.Due), e.moment(f.FixedAt), fixedBy(f), id(fix.RolloutID), fix.ChangeReference,
 					fix.ConfirmedBy, fix.ApprovedBy, f.Installed, f.Candidate, f.State, yesOrNo(f.Excluded), id(f.ExemptionID),
-					list(f.Advisories), list(f.CVEs), yesOrNo(f.Exploited))
+					list(f.Advisories), list(f.CVEs))
 			})
 		}}
 }

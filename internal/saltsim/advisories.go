@@ -67,26 +67,6 @@ func Advisories(now time.Time) ([]osvtest.Record, map[string]time.Time) {
 	return all, map[string]time.Time{ExploitedCVE(): today.AddDate(0, 0, -1)}
 }
 
-// ReferenceAdvisories has a record of every security update that the hosts of a ReferenceEstate with the same seed can have.
-func ReferenceAdvisories(seed uint64, now time.Time) []osvtest.Record {
-	b := newEstateBuilder(seed)
-	c := newCatalogue(b)
-	var all feed
-	for _, r := range b.releases {
-		for family, s := range c.sources {
-			if s.isKernel() {
-				s.binaries = []string{"linux-image"}
-			}
-			for _, build := range c.builds[r][family] {
-				if build.Security {
-					all.publish(r, s, build.generation, build.Candidate, now.Add(-time.Duration(build.age*float64(day))))
-				}
-			}
-		}
-	}
-	return all
-}
-
 type feed []osvtest.Record
 
 // add joins records of one id, as a vendor's covers all its releases.

@@ -49,7 +49,6 @@ func ReferenceEstate(n int, seed uint64) []Minion {
 // catalogue is every package that a host can have, sorted by name.
 type catalogue struct {
 	packages []listed
-	sources  []source
 	// chances holds, for each role, how many of 1<<32 hosts have each package.
 	chances map[string][]uint32
 	// builds holds, for each release, each source's versions, newest first.
@@ -68,8 +67,6 @@ type listed struct {
 type build struct {
 	Package
 	age float64
-	// generation chooses the flaw that a security update fixes.
-	generation int
 }
 
 func newCatalogue(b *estateBuilder) *catalogue {
@@ -113,7 +110,6 @@ func newCatalogue(b *estateBuilder) *catalogue {
 			c.chances[r.name] = append(c.chances[r.name], uint32(chance*(1<<32-1)))
 		}
 	}
-	c.sources = sources
 	for _, r := range b.releases {
 		for family, s := range sources {
 			c.builds[r] = append(c.builds[r], buildsOf(s, family, r, b.random))
@@ -140,12 +136,10 @@ func buildsOf(s source, family int, r *release, random *rand.Rand) []build {
 	for i, age := range append(ages, 2*historyDays) {
 		update := Package{Source: s.name, Origin: r.origin, Candidate: s.versions[r.upstream] + fmt.Sprintf(r.revision, len(builds)-i),
 			NeedsReboot: s.name == "linux" || s.name == "glibc"}
-		var generation int
 		if random.IntN(5) < 2 {
-			generation = random.IntN(1 << 24)
-			r.markSecurity(&update, s, generation)
+			r.markSecurity(&update, s, random.IntN(1<<24))
 		}
-		builds[i] = build{update, age, generation}
+		builds[i] = build{update, age}
 	}
 	return builds
 }
