@@ -222,7 +222,7 @@ func countSecurity(status salt.PatchStatus, updates []Update) *int32 {
 }
 
 func field(text string) string {
-	return postgres.Clip(text, maxFieldBytes)
+	return postgres.Clip(postgres.Text(text), maxFieldBytes)
 }
 
 func fields(texts []string) []string {

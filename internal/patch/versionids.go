@@ -96,6 +96,9 @@ func (c *versionIDs) recall(table string, changes []packageChange) (lists [][]in
 	return lists, unknown
 }
 
+// detail is a shorter field, as all of a version must fit in one entry of an index, which has 2,704 bytes.
+func detail(text string) string { return postgres.Clip(postgres.Text(text), maxFieldBytes/2) }
+
 func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (ids []int32, stored map[int]bool, err error) {
 	const given = "FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[]"
 	columns := func(rows []packageVersion) []any {
@@ -103,7 +106,7 @@ func internVersions(ctx context.Context, tx pgx.Tx, versions []packageVersion) (
 			slicex.Map(rows, func(v packageVersion) string { return field(v.Name) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Version) }),
 			slicex.Map(rows, func(v packageVersion) string { return field(v.Arch) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Source) }),
 			slicex.Map(rows, func(v packageVersion) string { return string(v.scheme) }),
-			slicex.Map(rows, func(v packageVersion) string { return field(v.SourceVersion) }), slicex.Map(rows, func(v packageVersion) string { return field(v.Stream) }),
+			slicex.Map(rows, func(v packageVersion) string { return detail(v.SourceVersion) }), slicex.Map(rows, func(v packageVersion) string { return detail(v.Stream) }),
 		}
 	}
 	return postgres.Intern(versions, func(wanted []packageVersion) (pgx.Rows, error) {
