@@ -31,9 +31,12 @@ type osvEvent struct {
 	Last       string `json:"last_affected"`
 }
 
-// read returns the names of the packages that an entry is about, and its ranges, each made from common.
-func (a osvAffected) read(document []byte, feed Feed, common Range) (names []string, ranges []Range, err error) {
-	if names, err = a.names(document, feed); err != nil {
+// subject is a package that an entry is about. fixed is set if it has a fixed version of its own.
+type subject struct{ name, fixed string }
+
+// read returns the packages that an entry is about, and its ranges, each made from common.
+func (a osvAffected) read(document []byte, feed Feed, common Range) (subjects []subject, ranges []Range, err error) {
+	if subjects, err = a.subjects(document, feed); err != nil {
 		return nil, nil, err
 	}
 	if err := a.rate(document, feed, &common); err != nil {
@@ -64,15 +67,16 @@ func (a osvAffected) read(document []byte, feed Feed, common Range) (names []str
 			ranges = append(ranges, common)
 		}
 	}
-	return names, ranges, nil
+	return subjects, ranges, nil
 }
 
 func isNoName(text string) bool {
 	return text == "" || len(text) > maxNameLength || postgres.Text(text) != text
 }
 
-func (a osvAffected) names(document []byte, feed Feed) ([]string, error) {
-	var names []string
+// subjects takes SUSE's versions from its list of binaries, in which each entry repeats those of the record's other sources.
+func (a osvAffected) subjects(document []byte, feed Feed) ([]subject, error) {
+	var subjects []subject
 	if feed == SUSE || feed == OpenSUSE {
 		var specific struct {
 			Binaries list[map[string]string] `json:"binaries"`
@@ -81,19 +85,19 @@ func (a osvAffected) names(document []byte, feed Feed) ([]string, error) {
 			return nil, err
 		}
 		for _, binaries := range specific.Binaries {
-			for name := range binaries {
-				names = append(names, name)
+			for name, fixed := range binaries {
+				subjects = append(subjects, subject{name, fixed})
 			}
 		}
 	}
-	if names == nil {
-		names = []string{a.Package.Name}
+	if subjects == nil {
+		subjects = []subject{{name: a.Package.Name}}
 	}
-	if slices.ContainsFunc(names, isNoName) {
-		return nil, errors.New("a name is missing or unusable")
+	if slices.ContainsFunc(subjects, func(s subject) bool { return isNoName(s.name) || s.fixed != "" && isNoName(s.fixed) }) {
+		return nil, errors.New("a name or a version is missing or unusable")
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
-		return !feed.NamesSources() && (strings.Contains(name, "-debuginfo") || strings.HasSuffix(name, "-debugsource"))
+	return slices.DeleteFunc(subjects, func(s subject) bool {
+		return !feed.NamesSources() && (strings.Contains(s.name, "-debuginfo") || strings.HasSuffix(s.name, "-debugsource"))
 	}), nil
 }
 

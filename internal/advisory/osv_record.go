@@ -27,9 +27,10 @@ var (
 	recordName = regexp.MustCompile(`^[A-Za-z0-9][\w:.+-]{0,99}$`)
 	cveName    = regexp.MustCompile(`^(?:[A-Z]+-)?(CVE-\d{4}-\d{4,19})$`)
 	cveLink    = regexp.MustCompile(`/(CVE-\d{4}-\d{4,19})(?:\.html|/)?$`)
-	// Bug-fix, enhancement, recommended, feature and optional updates.
-	notSecurity = regexp.MustCompile(`^(?:(?:AL|RH|RL|RX)[BE]A|(?:open)?SUSE-[RFO]U)-`)
-	streamName  = regexp.MustCompile(`\b[A-Za-z0-9][\w.+-]*:\w(?:[\w.]*\w)?`)
+	// Bug-fix, enhancement, recommended, feature and optional updates. And Ubuntu's live patches, each of
+	// which gives one late kernel as the fix of CVEs that earlier kernels had fixed.
+	leftOut    = regexp.MustCompile(`^(?:(?:AL|RH|RL|RX)[BE]A|(?:open)?SUSE-[RFO]U|LSN)-`)
+	streamName = regexp.MustCompile(`\b[A-Za-z0-9][\w.+-]*:\w(?:[\w.]*\w)?`)
 )
 
 // packageKey names a row of affected_packages.
@@ -76,7 +77,7 @@ func (p parser) parse(document []byte) (record parsed, err error) {
 	record.own = !withdrawn.IsZero() || slices.ContainsFunc(raw.Affected, func(a osvAffected) bool {
 		return Release(a.Package.Ecosystem).Feed() == p.feed
 	})
-	if !withdrawn.IsZero() || notSecurity.MatchString(raw.ID) {
+	if !withdrawn.IsZero() || leftOut.MatchString(raw.ID) {
 		return record, nil
 	}
 	return record, p.describe(&record, &raw, document)
@@ -96,13 +97,15 @@ func (p parser) describe(record *parsed, raw *osvRecord, document []byte) error 
 	for _, affected := range raw.Affected {
 		if affected.Package.Ecosystem != ecosystem {
 			ecosystem = affected.Package.Ecosystem
-			release, common.Branch = releaseNamed(ecosystem)
+			if release, common.Branch = releaseNamed(ecosystem); strings.HasPrefix(raw.ID, "RXSA-") {
+				common.Branch = Cloud
+			}
 		}
 		record.counts = record.counts || release.Feed() == p.feed
 		if !slices.Contains(p.wanted, release) {
 			continue
 		}
-		names, ranges, err := affected.read(document, p.feed, common)
+		subjects, ranges, err := affected.read(document, p.feed, common)
 		if err != nil {
 			return fmt.Errorf("for the package %.60q, %w", affected.Package.Name, err)
 		}
@@ -113,9 +116,12 @@ func (p parser) describe(record *parsed, raw *osvRecord, document []byte) error 
 			if strings.Contains(r.Fixed, ".module") {
 				r.Streams = streams
 			}
-			for _, name := range names {
-				key := packageKey{release, name}
-				record.ranges[key] = withRange(record.ranges[key], r, p.feed.Scheme())
+			for _, s := range subjects {
+				key, own := packageKey{release, s.name}, r
+				if r.Fixed != "" {
+					own.Fixed = cmp.Or(s.fixed, r.Fixed)
+				}
+				record.ranges[key] = withRange(record.ranges[key], own, p.feed.Scheme())
 				if len(record.ranges) > maxListLength || len(record.ranges[key]) > maxRanges {
 					return errors.New("it has too many packages or ranges")
 				}

@@ -77,6 +77,9 @@ func recordCases() map[string]recordCase {
 	const (
 		critical = "'severity':[{'type':'CVSS_V3','score':'CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H'}]"
 		jammy    = "Ubuntu:22.04:LTS"
+		sles     = "SUSE:Linux Enterprise Server 15 SP6"
+
+		binariesOfBoth = ",'ecosystem_specific':{'binaries':[{'browser':'128-1','libnspr4':'4-1'}]}"
 	)
 	debian := func(fields, more, ranges string) recordCase {
 		return recordCase{"Debian:12", fields + affecting(fixedIn("Debian:12", "p", "2", more)), ranges}
@@ -128,6 +131,9 @@ func recordCases() map[string]recordCase {
 		"SUSE's binaries": {"SUSE:15.6", "'id':'SUSE-SU-2024:1-1'" + affecting(fixedIn("SUSE:Linux Enterprise Server 15 SP6", "q", "3", ""),
 			fixedIn("SUSE:Linux Enterprise Server 15 SP6", "p", "2", ",'ecosystem_specific':{'binaries':[{'libp1':'2','p-tools':'2','p-debugsource':'2'}]}")),
 			"libp1 ..2, p-tools ..2, q ..3"},
+		"SUSE's sources that share a list of binaries": {"SUSE:15.6", "'id':'SUSE-SU-2024:1-1'" + affecting(
+			fixedIn(sles, "browser", "128-1", binariesOfBoth), fixedIn(sles, "nspr", "4-1", binariesOfBoth)), "browser ..128-1, libnspr4 ..4-1"},
+		"a live patch":         {"Ubuntu:22.04", "'id':'LSN-1-1','related':['CVE-2024-1000']" + affecting(fixedIn("Ubuntu:Pro:22.04:LTS", "linux", "2", "")), ""},
 		"a recommended update": {"openSUSE:15.6", "'id':'openSUSE-RU-2024:1-1'" + affecting(fixedIn("openSUSE:Leap 15.6", "p", "2", "")), ""},
 	}
 }

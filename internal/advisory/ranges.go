@@ -27,7 +27,7 @@ type Range struct {
 	Severity string `json:"s,omitempty"`
 	// Streams are the module streams that the record names, as name:stream.
 	Streams []string `json:"m,omitempty"`
-	// Branch is set for a line with fixes of its own: a minor release of Red Hat's, such as "9.2", or FIPS.
+	// Branch is set for a line with fixes of its own: a minor release of Red Hat's, such as "9.2", FIPS or Cloud.
 	Branch string `json:"b,omitempty"`
 }
 

@@ -43,8 +43,13 @@ func (r Release) Feed() Feed {
 // Label is the release as people read it.
 func (r Release) Label() string { return strings.Replace(string(r), ":", " ", 1) }
 
-// FIPS is the branch of Ubuntu's certified builds.
-const FIPS = "fips"
+// The branches that a package's version shows.
+const (
+	// FIPS is that of Ubuntu's certified builds.
+	FIPS = "fips"
+	// Cloud is that of Rocky's cloud kernels, which have notices of their own.
+	Cloud = "cloud"
+)
 
 // ReleaseOf takes os-release's id and version, or the grains os and osrelease. branch is a Range's Branch that applies to the whole system.
 func ReleaseOf(id, number string) (release Release, branch string) {
