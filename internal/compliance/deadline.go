@@ -50,16 +50,27 @@ func (r rules) ofUpdate(update Update, cves []string, outstanding []Outstanding)
 	case patch.Held:
 		own.cause = clean.Held
 	}
-	explained := false
+	explained, dated := false, false
+	var brought []vulnerability.Fix
 	for _, o := range outstanding {
 		if o.Update == update.Package {
-			deadlines, explained = r.withFixes(deadlines, own, o, o.brought()), explained || o.Explained
+			fixes := o.brought()
+			deadlines, explained, brought = r.withFixes(deadlines, own, o, fixes), explained || o.Explained, append(brought, fixes...)
+			dated = dated || slices.ContainsFunc(fixes, func(fix vulnerability.Fix) bool { return !o.since(fix).After(update.Since) })
 		}
 	}
 	// A distribution holds a phased update back, so the host cannot be late with it. And the
 	// advisories replace a guess at an update's urgency only if they account for the whole of it.
-	if update.State == patch.Phased || explained && update.Severity == "" {
+	replaced := explained && update.Severity == ""
+	if update.State == patch.Phased || replaced && dated {
 		return deadlines
+	}
+	if replaced {
+		// The update was waiting before any of its advisories came out, and they restart no clock.
+		cves = nil
+		for _, fix := range brought {
+			own.limit, cves = max(own.limit, r.limits.forFix(fix)), append(cves, fix.IDs...)
+		}
 	}
 	own.exemption = later(own.exemption, r.ofAll(cves))
 	return append(deadlines, own)

@@ -161,3 +161,14 @@ func TestABurnDownGoesByTheFeeds(t *testing.T) {
 		equal(t, fmt.Sprint("day ", number), ids(w.hosts(compliance.HostQuery{Filter: compliance.Filter{Day: w.day(number)}, By: compliance.ByWaiting, Key: "CVE-2030-1001", Sort: "id"})), want)
 	}
 }
+
+func TestALateAdvisoryRestartsNoClock(t *testing.T) {
+	w := startWithFeeds(t, host("waits", securityFix("openssl")), host("exempt", securityFix("openssl")))
+	w.fix(1001, "openssl", "important", 19)
+	w.goTo(20)
+	w.scan()
+	w.use(advisory.On)
+	w.exempt(compliance.Request{Minions: apptest.Names("exempt"), Vulnerability: "CVE-2030-1001", Reason: "Not reachable", LastDay: w.day(22)})
+	equal(t, "verdicts", w.verdicts(""), map[string]string{"waits": "overdue: openssl has waited 20 days; the limit is 14.",
+		"exempt": "exempt: openssl is late but exempt, and that ends in 2 days."})
+}
