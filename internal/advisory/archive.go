@@ -3,6 +3,7 @@ package advisory
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The limits on an archive.
@@ -213,6 +215,9 @@ func (a *attempt) readFiles(ctx context.Context, b *batch, files []*zip.File, kn
 	if a.memory.Misnamed = misnamed || a.memory.Misnamed && broken > 0; !a.memory.Misnamed || broken == 0 {
 		a.removeUnseen(b, seen)
 	}
+	if err := a.checkAge(b, seen); err != nil {
+		return nil, err
+	}
 	slices.Sort(after)
 	return binary.Append([]byte{}, binary.BigEndian, after)
 }
@@ -225,6 +230,18 @@ func (a *attempt) removeUnseen(b *batch, seen map[string]bool) {
 			b.remove(name)
 		}
 	}
+}
+
+// checkAge refuses an earlier copy of the archive, which would lift the deadlines of all that has been published since.
+func (a *attempt) checkAge(b *batch, seen map[string]bool) error {
+	var newest int64
+	for name := range seen {
+		newest = max(newest, cmp.Or(b.replaced[name], b.stored[name]))
+	}
+	if lost := slicex.Count(b.removed, func(name string) bool { return b.stored[name] > newest }); lost >= leastLoss && !a.mayShrink {
+		return fault.New(fault.Conflict, codeShrunk, "The feed has lost its %d newest records, and may be an earlier copy.", lost)
+	}
+	return nil
 }
 
 // unpack relies on archive/zip, which refuses a file that is longer than it claims, or has another checksum.

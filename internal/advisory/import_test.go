@@ -171,6 +171,25 @@ func TestABadArchiveKeepsTheLastData(t *testing.T) {
 	}
 }
 
+func TestAnEarlierCopyOfTheArchiveIsRefused(t *testing.T) {
+	t.Parallel()
+	s := localSite(t, debian12)
+	var records []osvtest.Record
+	for day := 1; day <= 25; day++ {
+		records = append(records, notice(fmt.Sprintf("DSA-%d-1", day), "openssl", date(day)))
+	}
+	s.publish(records...)
+	must(t, osvtest.Write(s.dir, records[:15]...))
+	s.refused(advisory.Debian, "lost its 10 newest records")
+	if kept := len(s.ranges(debian12, "openssl")); kept != 25 {
+		t.Errorf("%d records are kept", kept)
+	}
+	s.publish(records[10:]...)
+	if kept := len(s.ranges(debian12, "openssl")); kept != 15 {
+		t.Errorf("without the oldest, %d records are kept", kept)
+	}
+}
+
 func TestAShrunkenFeedWaitsForAnAdmin(t *testing.T) {
 	t.Parallel()
 	s := localSite(t, debian12)
