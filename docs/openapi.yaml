@@ -3684,6 +3684,7 @@ components:
             - no_sources
             - half_configured
             - unknown_kernel
+            - foreign_kernel
           type: string
         total:
           format: int64

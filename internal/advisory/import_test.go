@@ -124,8 +124,8 @@ func TestAFixForAnEntryIsDatedByItsArrival(t *testing.T) {
 	if at := s.ranges(debian12, "vim")[0].Published(); at.After(time.Now()) {
 		t.Errorf("a fix is published in the future, at %s", at)
 	}
-	for _, modified := range []time.Time{date(10), date(20)} {
-		entry.Affected[0].Fixed, entry.Modified, seenFixed.Modified = "2-1", modified, modified
+	for i, modified := range []time.Time{date(10), date(20), date(25)} {
+		entry.Affected[0].Fixed, entry.Modified, seenFixed.Modified = []string{"2-1", "2-1", "2-2"}[i], modified, modified
 		s.publish(entry, seenFixed)
 		if late, first := s.ranges(debian12, "openssl")[0].Published(), s.ranges(debian12, "curl")[0].Published(); !late.Equal(date(10)) || !first.Equal(date(1)) {
 			t.Errorf("the fixes are dated %s and %s", late, first)

@@ -211,7 +211,8 @@ func (m *merger) dateFix(encoded encodedRange, had []encodedRange) (encodedRange
 		if err := json.Unmarshal(encoded.json, &old); err != nil {
 			return encoded, err
 		}
-		if old.Branch == r.Branch && old.Fixed == r.Fixed {
+		// A corrected version keeps the date, or a minion that lacks both would get a new deadline.
+		if old.Branch == r.Branch && old.Fixed != "" && (same == 0 || old.Fixed == r.Fixed) {
 			same = old.FixedAt
 		} else if old.Branch == r.Branch {
 			other = earlier(time.UnixMicro(m.replaced[r.Record]), m.now).Unix()

@@ -172,3 +172,15 @@ func TestALateAdvisoryRestartsNoClock(t *testing.T) {
 	equal(t, "verdicts", w.verdicts(""), map[string]string{"waits": "overdue: openssl has waited 20 days; the limit is 14.",
 		"exempt": "exempt: openssl is late but exempt, and that ends in 2 days."})
 }
+
+func TestAnEmptyListOfPackagesRestartsNoClock(t *testing.T) {
+	w := startWithFeeds(t, host("frozen", frozen("openssl")))
+	w.fix(1001, "openssl", "important", -40)
+	var had []saltsim.Package
+	w.Sim.Update("frozen", func(m *saltsim.Minion) { had, m.Packages = m.Packages, nil })
+	w.scan()
+	w.Sim.Update("frozen", func(m *saltsim.Minion) { m.Packages = had })
+	w.scan()
+	w.use(advisory.On)
+	equal(t, "verdict", w.verdicts("")["frozen"], "overdue: openssl is not offered its vendor's fix, and has waited 40 days; the limit is 14.")
+}

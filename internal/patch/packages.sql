@@ -40,7 +40,7 @@ WHERE i.minion_ref = @ref ORDER BY v.name, v.sort_key DESC, v.arch;
 
 -- name: SaveInventory :batchexec
 -- A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory.
-WITH had AS (SELECT versions FROM inventories WHERE minion_ref = @ref),
+WITH had AS (SELECT versions FROM inventories WHERE minion_ref = @ref AND versions <> '{}'),
 added AS (
     INSERT INTO added_packages (minion_ref, source, added_at)
     SELECT DISTINCT @ref::bigint, coalesce(nullif(v.source, ''), v.name), @at::timestamptz FROM package_versions v

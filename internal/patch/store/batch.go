@@ -257,7 +257,7 @@ func (b *RecordFiguresBatchResults) Close() error {
 }
 
 const saveInventory = `-- name: SaveInventory :batchexec
-WITH had AS (SELECT versions FROM inventories WHERE minion_ref = $1),
+WITH had AS (SELECT versions FROM inventories WHERE minion_ref = $1 AND versions <> '{}'),
 added AS (
     INSERT INTO added_packages (minion_ref, source, added_at)
     SELECT DISTINCT $1::bigint, coalesce(nullif(v.source, ''), v.name), $3::timestamptz FROM package_versions v
