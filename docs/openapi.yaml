@@ -3860,6 +3860,22 @@ components:
         - repository
         - reason
       type: object
+    NewPromotion:
+      additionalProperties: false
+      properties:
+        minion_ids:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        name:
+          description: What the list of rollouts calls it.
+          type: string
+        search:
+          description: "In place of minion_ids: every accepted minion that matches, such as group:prod."
+          type: string
+      type: object
     NewRole:
       additionalProperties: false
       properties:
@@ -3916,6 +3932,10 @@ components:
           type:
             - array
             - "null"
+        promotion:
+          $ref: "#/components/schemas/Promotion"
+          description: Present if it installs only what succeeded in another rollout.
+          readOnly: true
         reboot_only:
           type: boolean
         search:
@@ -4002,6 +4022,8 @@ components:
             - needs_restart
             - no_fix
             - unrated
+            - untested
+            - newer_untested
           type: string
       required:
         - package
@@ -5180,6 +5202,36 @@ components:
         - pollers
         - masters
       type: object
+    Promotion:
+      additionalProperties: false
+      properties:
+        digest:
+          description: Identifies the tested versions, which never change.
+          type: string
+        earlier:
+          description: The rollouts that that one was promoted from in turn, the nearest first.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        from:
+          description: The rollout whose versions it installs.
+          format: int64
+          type: integer
+        platforms:
+          description: The systems, releases and architectures on which something was tested.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - from
+        - platforms
+        - digest
+      type: object
     Reason:
       additionalProperties: false
       properties:
@@ -5835,6 +5887,7 @@ components:
           enum:
             - retry
             - reboots
+            - promotion
           type: string
         id:
           format: int64
@@ -5927,6 +5980,11 @@ components:
         pinned:
           description: Whether the minion installs exactly the plan's versions.
           type: boolean
+        platform:
+          description: Its system, release and architecture at the dry run.
+          type:
+            - string
+            - "null"
         reasons:
           description: Why it has that status, the main one first.
           items:
@@ -6001,6 +6059,7 @@ components:
         - excluded
         - left
         - pinned
+        - platform
         - wave
         - stage
         - jid
@@ -6181,6 +6240,7 @@ components:
             - `still_pending`: Salt reported success, but these are still pending: ….
             - `undrain_failed`: It could not be undrained.
             - `unsupported`: Left out. Updates cannot be read on this system. Patch it by other means, and exempt it.
+            - `untested_platform`: Nothing was tested on its release and architecture (…), so it gets nothing.
             - `updates_left`: It lacks, or may lack, updates in the scope.
             - `will_be_skipped`: It will be skipped.
             - `window_closed`: Its window had closed by the time it was ready.
@@ -6453,6 +6513,10 @@ components:
           type:
             - array
             - "null"
+        promotion:
+          $ref: "#/components/schemas/Promotion"
+          description: Present if it installs only what succeeded in another rollout.
+          readOnly: true
         reboot_only:
           type: boolean
         security_only:
@@ -13384,6 +13448,71 @@ paths:
         - token: []
         - session: []
       summary: See the pace that some options give a plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/promote:
+    post:
+      description: The new rollout installs only versions that succeeded on the same release and architecture. Its minions' `left` has what was never tested.
+      operationId: promote-rollout
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+        - description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NewPromotion"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              schema:
+                description: "With an Idempotency-Key: true if an earlier request had the effect, else false."
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Plan what succeeded in a finished rollout for other minions
       tags:
         - Rollouts
   /api/rollouts/{id}/reboots:

@@ -15,6 +15,13 @@ import (
 func RolloutSheet(found rollout.Rollout) Sheet {
 	headings := []string{"Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
 		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by", "Left", "CVEs in plan", "Exploited CVEs in plan"}
+	// Only a rollout that is part of a chain has these, which come last.
+	var chain []string
+	promotions := slicex.Filter(found.FollowUps, func(later rollout.Summary) bool { return later.Follows.As == rollout.AsPromotion })
+	if found.Scope.Promotion != nil || len(promotions) > 0 {
+		headings = append(headings, "Promoted from", "Promoted to")
+		chain = []string{idsCell(found.Scope.Promotion.Chain()), idsCell(slicex.Map(promotions, func(later rollout.Summary) int64 { return later.ID }))}
+	}
 	return Sheet{fmt.Sprintf("rollout-%d.csv", found.ID), headings, func(file CSV) error {
 		countCVEs := found.CVEs.Counter()
 		for _, host := range found.Hosts {
@@ -23,14 +30,19 @@ func RolloutSheet(found rollout.Rollout) Sheet {
 			if host.Wave != nil {
 				wave = rollout.WaveName(*host.Wave)
 			}
-			if err := file.Row(host.ID, host.Master, string(host.Status), host.Message(), wave, MomentCell(host.StartedAt), MomentCell(host.FinishedAt),
+			row := []string{host.ID, host.Master, string(host.Status), host.Message(), wave, MomentCell(host.StartedAt), MomentCell(host.FinishedAt),
 				YesNoCell(host.Rebooted()), changesCell(host.Plan), changesCell(host.Result),
-				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall), cves, exploited); err != nil {
+				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall), cves, exploited}
+			if err := file.Row(append(row, chain...)...); err != nil {
 				return err
 			}
 		}
 		return nil
 	}}
+}
+
+func idsCell(ids []int64) string {
+	return strings.Join(slicex.Map(ids, func(id int64) string { return strconv.FormatInt(id, 10) }), "; ")
 }
 
 func changesCell(changes []salt.Change) string {

@@ -35,7 +35,7 @@ type Draft struct {
 	Options Options
 	// Origin, if set, says on the timeline where the rollout came from.
 	Origin string
-	// Again marks a retry or a recurrence, whose minions need no longer have every package that was first named.
+	// Again marks a retry, a promotion or a recurrence, whose minions need no longer have every package that was first named.
 	Again bool
 
 	follows Parent
@@ -94,7 +94,12 @@ func (s *Service) checkDraft(ctx context.Context, actor permit.Actor, draft Draf
 	if d.minions, err = s.plannable(ctx, actor, d.Minions); err == nil && d.Matched {
 		d.minions, d.unsupported, err = s.withoutUnsupported(ctx, d.minions)
 	}
-	if err = cmp.Or(err, checkName(d.Name), d.Scope.Check(), d.Options.WithDefaults(len(d.minions), d.Scope).Check(d.Scope)); err == nil && !d.Again {
+	given := d.Scope
+	if d.follows.ID != 0 {
+		// A promotion is taken only from a rollout, never from a caller.
+		given.Promotion = nil
+	}
+	if err = cmp.Or(err, checkName(d.Name), given.Check(), d.Options.WithDefaults(len(d.minions), d.Scope).Check(d.Scope)); err == nil && !d.Again {
 		err = s.CheckNames(ctx, d.minions, d.Scope)
 	}
 	if err != nil {

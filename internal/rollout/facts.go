@@ -33,6 +33,9 @@ type facts struct {
 	excluded map[int64][]string
 	// asked holds, by minion, the packages that its first dry run is to name.
 	asked map[int64][]string
+	// platforms are by minion. tested is nil unless the scope is promoted.
+	platforms map[int64]string
+	tested    testedSet
 	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
 	barred map[int64][]string
 	// ungrouped are those whose groups are not known.
@@ -61,7 +64,8 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (f fact
 
 // toAsk returns, by minion, the packages that only the advisories can name for a scope.
 func (s *Service) toAsk(ctx context.Context, scope Scope, hosts []Host) (map[int64][]string, error) {
-	if !scope.ByVulnerability() && !scope.SecurityOnly {
+	// A promotion names its packages itself, so that the minions of a platform share a job.
+	if scope.Promotion != nil || !scope.ByVulnerability() && !scope.SecurityOnly {
 		return nil, nil
 	}
 	sightings, err := s.sight(ctx, scope, refsOf(hosts), nil)

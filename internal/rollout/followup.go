@@ -21,12 +21,13 @@ type Sequel string
 
 // The sequels.
 const (
-	AsRetry   Sequel = "retry"
-	AsReboots Sequel = "reboots"
+	AsRetry     Sequel = "retry"
+	AsReboots   Sequel = "reboots"
+	AsPromotion Sequel = "promotion"
 )
 
 // Parent is the rollout that another was planned from. The zero Parent is none.
-// It has all of the other's minions, so whoever may view the one may view the other.
+// Unless it was promoted, it has all of the other's minions, so whoever may view the one may view the other.
 type Parent struct {
 	ID int64
 	As Sequel

@@ -75,6 +75,8 @@ type Host struct {
 	Excluded []string
 	// Shortfall is what its dry run foresaw that it would lack, and once it has been read back, what it does lack.
 	Shortfall *Shortfall
+	// Platform is its system, release and architecture at its dry run, such as "Debian 12 amd64". It is empty if they were not known.
+	Platform string
 	// Can is what its dry run showed that it can do.
 	Can ability.Set
 	// PassedAt is when its dry run passed. It is nil once the pass is used or void.
@@ -90,6 +92,8 @@ type Host struct {
 	bootID, fingerprint string
 	// asked are the packages that its first dry run names for the scope's sake. Only the sender has them.
 	asked []string
+	// tested, unless nil, is all that its first dry run may plan. Only the sender has it.
+	tested []salt.Tested
 	// These describe the minion now, and are never saved.
 	online, needsReboot, lockedElsewhere, patchedElsewhere bool
 }
@@ -98,6 +102,7 @@ type Host struct {
 func (h Host) differsFrom(other Host) bool {
 	same := slices.Equal(h.Reasons, other.Reasons) && slices.Equal(h.Done, other.Done)
 	h.Plan, h.Result, h.Reasons, h.Done, h.asked = other.Plan, other.Result, other.Reasons, other.Done, other.asked
+	h.tested = other.tested
 	return !same || !reflect.DeepEqual(h, other)
 }
 

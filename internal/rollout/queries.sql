@@ -70,7 +70,7 @@ UPDATE rollout_minions SET status = @status, reasons = @reasons, stage = @stage,
     silent_since = @silent_since, outcome = @outcome, wave = @wave, started_at = @started_at, finished_at = @finished_at,
     done = @done, hosts_control = @hosts_control, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
     excluded = @excluded, contract = @contract, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
-    shortfall = @shortfall, busy_since = @busy_since, retry_at = @retry_at
+    shortfall = @shortfall, platform = @platform, busy_since = @busy_since, retry_at = @retry_at
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 
 -- name: GrantPasses :exec
@@ -162,3 +162,14 @@ UPDATE rollout_minions SET cve_sets = @cve_sets, cves_known = @cves_known WHERE 
 -- name: PlannedCVEs :many
 SELECT minion_ref, cve_sets, cves_known FROM rollout_minions
 WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]) AND (cves_known OR cve_sets IS NOT NULL);
+
+-- name: Platforms :many
+-- A minion that lacks any of the grains has no row.
+SELECT minion_ref, concat_ws(' ', grains->>'os', grains->>'osrelease', grains->>'osarch')::text AS platform FROM minion_grains
+WHERE minion_ref = ANY(@refs::bigint[]) AND grains->>'os' <> '' AND grains->>'osrelease' <> '' AND grains->>'osarch' <> '';
+
+-- name: InsertTestedSet :exec
+INSERT INTO tested_sets (digest, versions) VALUES (@digest, @versions) ON CONFLICT DO NOTHING;
+
+-- name: TestedSet :one
+SELECT versions FROM tested_sets WHERE digest = @digest;

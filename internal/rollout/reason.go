@@ -58,6 +58,8 @@ const (
 	PlanGrew        Code = "plan_grew"
 	AlreadyDone     Code = "already_installed"
 
+	UntestedPlatform Code = "untested_platform"
+
 	BadID          Code = "bad_id"
 	KeyNotAccepted Code = "key_not_accepted"
 	KeyChanged     Code = "key_changed"
@@ -144,6 +146,8 @@ var wordings = map[Code]wording{
 	WillBeSkipped:   {sentence: "It will be skipped."},
 	PlanGrew:        {sentence: "It would now change more than was reviewed."},
 	AlreadyDone:     {sentence: "Its updates had been installed by the time its turn came."},
+
+	UntestedPlatform: {sentence: "Nothing was tested on its release and architecture (%s), so it gets nothing."},
 
 	BadID:          {sentence: "An id with a glob character, a comma, whitespace or an invisible character could be mistaken for other minions, so %q cannot be patched."},
 	KeyNotAccepted: {sentence: "Its key is no longer accepted."},

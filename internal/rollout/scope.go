@@ -33,6 +33,8 @@ type Scope struct {
 	Full bool `json:"full_upgrade,omitempty"`
 	// RebootOnly installs nothing.
 	RebootOnly bool `json:"reboot_only,omitempty"`
+	// Promotion is set only by Promote. The fields above then say what the minions need, and it says what they may get.
+	Promotion *Promotion `json:"promotion,omitempty" readOnly:"true" doc:"Present if it installs only what succeeded in another rollout."`
 }
 
 // Kind returns the kind of rollout that the scope asks for.
@@ -43,6 +45,7 @@ func (s Scope) Kind() *Kind {
 // withoutUpdates leaves only the fields that choose a kind.
 func (s Scope) withoutUpdates() Scope {
 	s.SecurityOnly, s.Packages, s.CVEs, s.Advisories, s.MinSeverity, s.Full = false, nil, nil, nil, "", false
+	s.Promotion = nil
 	return s
 }
 
@@ -80,6 +83,8 @@ func (s Scope) Tidied() Scope {
 // Check refuses a scope that is malformed or contradicts itself.
 func (s Scope) Check() error {
 	switch kind := s.Kind(); {
+	case s.Promotion != nil:
+		return badScope("A scope cannot be given a promotion. Promote the finished rollout instead.")
 	case !reflect.DeepEqual(kind.Scope, s.withoutUpdates()):
 		return badScope("A rollout is of one kind only.")
 	case !kind.Installs() && !reflect.DeepEqual(kind.Scope, s):

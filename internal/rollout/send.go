@@ -93,6 +93,12 @@ func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
 	if s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts)); err != nil {
 		return err
 	}
+	if s.facts.platforms, err = platformsOf(ctx, s.DB, hosts); err != nil {
+		return err
+	}
+	if s.facts.tested, err = testedFor(ctx, s.DB, s.rollout.scope); err != nil {
+		return err
+	}
 	s.facts.asked, err = s.toAsk(ctx, s.rollout.scope, hosts)
 	return err
 }

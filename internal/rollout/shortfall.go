@@ -56,7 +56,7 @@ func (s *Shortfall) doubt() clean.Cause {
 // What an admin excluded was not asked for. Nor was an update that nobody could review, or that is not known to be in the scope.
 func (s *Shortfall) Incomplete() bool {
 	return s != nil && (s.Doubt.Reason != "" || s.Unknown != "" ||
-		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftUnclassified, salt.LeftUnrated)))
+		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftNewerUntested, salt.LeftUnclassified, salt.LeftUnrated)))
 }
 
 // reasons is UpdatesLeft, if there is a shortfall.
@@ -81,12 +81,14 @@ func (s *Shortfall) String() string {
 		{salt.LeftUnplanned, "A fix is on offer, but not in this plan: ", "A new dry run can plan that."},
 		{salt.LeftNeedsRestart, "Fixed on disk, but the old code may still run: ", "Reboot it, or restart the services."},
 		{salt.LeftNoFix, "Its vendor has no fix for: ", ""},
+		{salt.LeftUntested, "Never tested, and left out: ", "Test that first, or plan an ordinary rollout."},
 		{salt.LeftKeptBack, "Kept back: ", "A rollout that may remove packages can usually install that."},
 		{salt.LeftHeld, "Withheld on the minion: ", "Lift the hold or pin there, or add an exclusion."},
 		{salt.LeftExcluded, "Left out by exclusions: ", ""},
 		{salt.LeftUnclassified, "Left out, not known to be security updates: ", "A rollout of all updates installs that."},
 		{salt.LeftUnrated, "Left out, with fixes of unknown severity: ", "A rollout of security updates covers that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
+		{salt.LeftNewerUntested, "Newer than what was tested, and left out: ", ""},
 	} {
 		if names := s.Packages(kind.why); names != nil {
 			lines = append(lines, strings.TrimSpace(kind.lead+fault.Names(names)+". "+kind.remedy))
@@ -98,7 +100,7 @@ func (s *Shortfall) String() string {
 // outcome is the status of a minion on which nothing went wrong, and that was or was not changed.
 func (s *Shortfall) outcome(changed bool) HostStatus {
 	switch {
-	case s.Incomplete(), !changed && s.Packages(salt.LeftNewer) != nil:
+	case s.Incomplete(), !changed && s.Packages(salt.LeftNewer, salt.LeftNewerUntested) != nil:
 		return HostIncomplete
 	case changed:
 		return HostSucceeded
@@ -119,9 +121,15 @@ func (s Scope) left(host Host, status salt.PatchStatus, unoffered string) (left 
 			foreseen[omission.Package] = omission.Why
 		}
 	}
+	if s.Promotion != nil && unoffered == salt.LeftNewer {
+		unoffered = salt.LeftNewerUntested
+	}
 	for _, update := range patch.UpdatesOf(status) {
 		why := s.whyLeft(update, host.Excluded, unoffered)
-		if earlier := foreseen[update.Package]; why == unoffered && (isObstacle(earlier) || earlier == salt.LeftNewer) {
+		switch earlier := foreseen[update.Package]; {
+		case why == unoffered && (isObstacle(earlier) || earlier == salt.LeftNewer || earlier == salt.LeftNewerUntested),
+			// What would keep back a version that is not to be installed is beside the point.
+			why == salt.LeftKeptBack && (earlier == salt.LeftUntested || earlier == salt.LeftNewerUntested):
 			why = earlier
 		}
 		if why != "" {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,6 +22,9 @@ type preview func(Scope, Host) salt.DryRunOptions
 func previewScope(scope Scope, host Host) salt.DryRunOptions {
 	narrowed := salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: host.Excluded}
 	switch {
+	case scope.Promotion != nil:
+		// To the formula, no list would mean any version.
+		narrowed.Tested = append([]salt.Tested{}, host.tested...)
 	case !scope.ByVulnerability():
 		narrowed.AlsoSecurity = host.asked
 	case len(host.asked) > 0:
@@ -66,7 +70,11 @@ func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
 }
 
 func planArguments(host Host) string {
-	return fmt.Sprintf("%t %q %q %q", host.Pinned(), host.Plan, host.Excluded, host.asked)
+	testedOn := ""
+	if host.tested != nil {
+		testedOn = host.Platform
+	}
+	return fmt.Sprintf("%t %q %q %q %q", host.Pinned(), host.Plan, host.Excluded, host.asked, testedOn)
 }
 
 // provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
@@ -80,7 +88,11 @@ func planUpdates() stage {
 	return planning(previewScope, func(j judgement, host Host) Host {
 		if j.foundNothing() {
 			host.Shortfall = shortfallOf(j.answer.Left, clean.Cause{}, "")
-			return j.rollout.conclude(j.withShortfall(host, salt.LeftKeptBack), false)
+			if host = j.withShortfall(host, salt.LeftKeptBack); j.rollout.scope.Promotion.shutsOut(host) {
+				why := because(UntestedPlatform).about(cmp.Or(host.Platform, "which its grains do not give"))
+				return j.rollout.end(host, HostIncomplete, why).noting(host.Shortfall.reasons()...)
+			}
+			return j.rollout.conclude(host, false)
 		}
 		host.Shortfall = j.rollout.scope.foresee(host, j.answer.Left, j.source.Doubt(j.now), j.seen)
 		return host.at(HostPlanned, host.Shortfall.reasons()...)
@@ -104,7 +116,8 @@ func planning(ask preview, planned func(judgement, Host) Host) stage {
 	})
 	s.prepare = func(f facts, host Host) Host {
 		host.Excluded, host.fingerprint = slices.Sorted(slices.Values(f.excluded[host.Ref])), f.accepted[host.ID].Fingerprint
-		host.asked = f.asked[host.Ref]
+		host.asked, host.Platform = f.asked[host.Ref], f.platforms[host.Ref]
+		host.tested = f.tested[host.Platform]
 		return host
 	}
 	s.sending = markControlHosts

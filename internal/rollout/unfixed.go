@@ -16,6 +16,14 @@ func (s Scope) foresee(host Host, left []salt.Omission, doubt clean.Cause, seen 
 	if seen.vouched {
 		seen.unknown = ""
 	}
+	// A fix beyond the plan was seen as not offered. One beyond a tested version is left out on purpose.
+	seen.lacks = maps.Clone(seen.lacks)
+	for name, l := range seen.lacks {
+		if l.want&wantsOffer != 0 && whyOf(left, name) == salt.LeftNewerUntested {
+			l.want = l.want&^wantsOffer | wantsUpdate
+			seen.lacks[name] = l
+		}
+	}
 	return s.shortfall(host, left, left, doubt, seen)
 }
 
@@ -88,6 +96,8 @@ func (s Scope) whyUnfixed(name string, l lack, excluded []string, foreseen strin
 		return salt.LeftNotOffered
 	case installing && l.state == patch.KeptBack:
 		return salt.LeftKeptBack
+	case installing && s.Promotion != nil:
+		return salt.LeftUntested
 	case installing:
 		return salt.LeftUnplanned
 	case l.want&wantsFix != 0:
@@ -100,7 +110,7 @@ func (s Scope) whyUnfixed(name string, l lack, excluded []string, foreseen strin
 
 // isObstacle reports whether a reason is the minion's own for not installing an update.
 func isObstacle(why string) bool {
-	return why == salt.LeftHeld || why == salt.LeftKeptBack || why == salt.LeftExcluded
+	return why == salt.LeftHeld || why == salt.LeftKeptBack || why == salt.LeftExcluded || why == salt.LeftUntested
 }
 
 func whyOf(left []salt.Omission, name string) string {

@@ -33,7 +33,7 @@ type Rollout struct {
 	Fixes patch.Fixes
 	// CVEs tells what the plans fix.
 	CVEs CVEs
-	// FollowUps are the retries and reboots that were planned from it, newest first.
+	// FollowUps are the retries, reboots and promotions that were planned from it, newest first.
 	FollowUps []Summary
 	// OpenFollowUps holds the id of the newest unfinished one of each kind, or of the plan that replaced it.
 	OpenFollowUps map[Sequel]int64

@@ -35,10 +35,21 @@ type Scope struct {
 	Exclude []string `json:"exclude"`
 	// AlsoSecurity are binary names whose updates count as security ones. It takes ability.TakeRatings.
 	AlsoSecurity []string `json:"also_security"`
+	// Tested, unless nil, is all that may be installed, and is installed wherever an older version is.
+	// The fields above but Exclude then only say which updates count as left.
+	Tested []Tested `json:"tested"`
+}
+
+// Tested is a version that succeeded elsewhere. An empty one is the package's removal.
+type Tested struct {
+	Package string `json:"package"`
+	Version string `json:"version"`
 }
 
 // IsZero reports whether the scope narrows nothing.
-func (s Scope) IsZero() bool { return !s.SecurityOnly && len(s.Packages) == 0 && len(s.Exclude) == 0 }
+func (s Scope) IsZero() bool {
+	return !s.SecurityOnly && len(s.Packages) == 0 && len(s.Exclude) == 0 && s.Tested == nil
+}
 
 // DryRunOptions are understood only by the shipped formula. For the zero value no pillar is sent.
 type DryRunOptions struct {
@@ -68,6 +79,13 @@ func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options 
 		// An older formula refuses the key itself.
 		if len(scope.AlsoSecurity) > 0 {
 			narrowed["also_security"] = scope.AlsoSecurity
+		}
+		if scope.Tested != nil {
+			entries := make([]any, len(scope.Tested))
+			for i, tested := range scope.Tested {
+				entries[i] = map[string]any{"package": tested.Package, "version": tested.Version}
+			}
+			narrowed["tested"] = entries
 		}
 		settings["scope"] = narrowed
 	}

@@ -21,7 +21,7 @@ type Change struct {
 // Omission is an update within a run's scope that the minion still lacks after it.
 type Omission struct {
 	Package string `json:"package"`
-	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested"`
 }
 
 // The values of Omission.Why.
@@ -33,6 +33,10 @@ const (
 	LeftUnclassified = "unclassified"
 	// LeftNewer was not on offer when the plan was made.
 	LeftNewer = "newer"
+	// LeftUntested has no tested version to be had, or needs a package that has none.
+	LeftUntested = "untested"
+	// LeftNewerUntested comes after the tested version, which the minion has or gets.
+	LeftNewerUntested = "newer_untested"
 
 	// The rest are never the minion's own word. They come of holding it against its vendor's advisories.
 

@@ -96,6 +96,8 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 		return o, refusal{"bad_request", "The mode must be upgrade or full"}
 	case h.OldFormula && o.Scope.AlsoSecurity != nil:
 		return o, refusal{"bad_request", "The request is malformed: scope has the unknown key 'also_security'."}
+	case h.OldFormula && o.Scope.Tested != nil:
+		return o, refusal{"bad_request", "The request is malformed: scope has the unknown key 'tested'."}
 	case o.RunID != "" && !runIDPattern.MatchString(o.RunID):
 		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid run_id", o.RunID)}
 	case (kind == "hook") != (o.Hook != "") || kind == "hook" && !hookPattern.MatchString(o.Hook):
@@ -168,8 +170,11 @@ func (n *Minion) left(changes changeSet, o order) []object {
 	left := []object{}
 	for _, p := range n.Packages {
 		why := o.Scope.whyLeft(p)
+		if o.Scope.Tested != nil {
+			why = o.Scope.whyUntested(p, changes, why)
+		}
 		// An update that a plan merely does not name is not kept back.
-		if _, goes := changes[p.Name]; !goes && why != "" && (why != "kept_back" || o.Plan == nil || p.KeptBack) {
+		if _, goes := changes[p.Name]; (!goes || why == "newer_untested") && why != "" && (why != "kept_back" || o.Plan == nil || p.KeptBack) {
 			left = append(left, object{"package": p.Name, "why": why})
 		}
 	}
@@ -207,6 +212,9 @@ func (m *Master) planApply(h *host, o order) (changeSet, refusal) {
 	if o.Plan != nil {
 		return h.resolvePlan(o.Plan)
 	}
+	if o.Scope.Tested != nil {
+		return h.upgradeToTested(o.Mode == "full", o.Scope), refusal{}
+	}
 	return h.upgrade(o.Mode == "full", o.Scope), refusal{}
 }
 
@@ -222,7 +230,7 @@ func (m *Master) beginApply(t *task) func() outcome {
 	}
 	facts := h.formulaFacts(h.names(func(p Package) bool {
 		_, goes := changes[p.Name]
-		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p))
+		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p) && (o.Scope.Tested == nil || o.Scope.hasTested(p, p.Candidate)))
 	}), "")
 	if !h.OldFormula {
 		facts["left"] = h.left(changes, o)

@@ -13,10 +13,11 @@ type changeSet = map[string]PackageChange
 
 // scope narrows an upgrade that has no plan.
 type scope struct {
-	SecurityOnly bool     `json:"security_only"`
-	Packages     []string `json:"packages"`
-	Exclude      []string `json:"exclude"`
-	AlsoSecurity []string `json:"also_security"`
+	SecurityOnly bool            `json:"security_only"`
+	Packages     []string        `json:"packages"`
+	Exclude      []string        `json:"exclude"`
+	AlsoSecurity []string        `json:"also_security"`
+	Tested       []testedVersion `json:"tested"`
 }
 
 // asTold returns a package with a security update if the caller knows that it has one.

@@ -99,6 +99,9 @@ func DescribeScope(scope rollout.Scope) string {
 	case scope.MinSeverity != "":
 		text = "Fixes rated " + scope.MinSeverity + " or worse"
 	}
+	if scope.Promotion != nil {
+		text += ", as tested in " + strings.ToLower(Title(scope.Promotion.From))
+	}
 	if scope.Full {
 		text += "; may remove packages"
 	}

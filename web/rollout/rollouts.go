@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/slicex"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web/download"
@@ -214,6 +215,26 @@ func followUp(plan func(context.Context, permit.Actor, int64) (int64, error)) pa
 		// The address carries what was typed into the old plan's confirmation.
 		return r.Redirect(ui.Path(rolloutview.Path(id), "change_reference", r.PostForm.Get("change_reference"), "name", r.PostForm.Get("name")))
 	}
+}
+
+// promoteRollout goes back with what was typed if it is refused.
+func (h Handlers) promoteRollout(r *page.Request) error {
+	source, search := r.ID(), strings.TrimSpace(r.PostForm.Get("search"))
+	var minions []fleet.Minion
+	var id int64
+	var err error
+	// An empty search would match the whole fleet.
+	if search != "" {
+		minions, err = h.Fleet.List(r.Context(), r.Actor, fleet.Query{Search: search, Patchable: true})
+	}
+	if err == nil {
+		names := slicex.Map(minions, func(minion fleet.Minion) fleet.Name { return fleet.Name{Master: minion.Master, ID: minion.ID} })
+		id, err = h.Rollouts.Promote(r.Context(), r.Actor, source, rollout.Draft{Minions: names, Matched: true}, nil)
+	}
+	if err != nil {
+		return r.Back(ui.Path(rolloutview.Path(source), "promote", search), "", err)
+	}
+	return r.Redirect(rolloutview.Path(id))
 }
 
 func (h Handlers) dropFromRollout(r *page.Request) error {

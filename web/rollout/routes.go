@@ -39,6 +39,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/rollouts/{id}/cancel", steer(rollouts.Cancel, "Cancelled."))
 	r.Post("/rollouts/{id}/replan", followUp(rollouts.Replan))
 	r.Post("/rollouts/{id}/reboots", followUp(rollouts.PlanReboots))
+	r.Post("/rollouts/{id}/promote", h.promoteRollout)
 	r.Post("/rollouts/{id}/drop", h.dropFromRollout)
 	r.Post("/rollouts/{id}/settle", h.settleRollout)
 	r.Get("/settings/approvals", page.Needs(permit.EditSettings, h.showRolloutPolicy))

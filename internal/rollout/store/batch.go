@@ -74,8 +74,8 @@ UPDATE rollout_minions SET status = $1, reasons = $2, stage = $3, sent = $4, jid
     silent_since = $6, outcome = $7, wave = $8, started_at = $9, finished_at = $10,
     done = $11, hosts_control = $12, acknowledged = $13, plan = coalesce($14, plan), other_changes = $15,
     excluded = $16, contract = $17, boot_id = $18, fingerprint = $19, result = coalesce($20, result),
-    shortfall = $21, busy_since = $22, retry_at = $23
-WHERE rollout_id = $24 AND minion_ref = $25
+    shortfall = $21, platform = $22, busy_since = $23, retry_at = $24
+WHERE rollout_id = $25 AND minion_ref = $26
 `
 
 type SaveHostBatchResults struct {
@@ -106,6 +106,7 @@ type SaveHostParams struct {
 	Fingerprint  string
 	Result       []byte
 	Shortfall    []byte
+	Platform     string
 	BusySince    *time.Time
 	RetryAt      *time.Time
 	RolloutID    int64
@@ -138,6 +139,7 @@ func (q *Queries) SaveHost(ctx context.Context, arg []SaveHostParams) *SaveHostB
 			a.Fingerprint,
 			a.Result,
 			a.Shortfall,
+			a.Platform,
 			a.BusySince,
 			a.RetryAt,
 			a.RolloutID,

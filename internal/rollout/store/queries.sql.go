@@ -460,6 +460,20 @@ func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (i
 	return id, err
 }
 
+const insertTestedSet = `-- name: InsertTestedSet :exec
+INSERT INTO tested_sets (digest, versions) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+type InsertTestedSetParams struct {
+	Digest   string
+	Versions []byte
+}
+
+func (q *Queries) InsertTestedSet(ctx context.Context, arg InsertTestedSetParams) error {
+	_, err := q.db.Exec(ctx, insertTestedSet, arg.Digest, arg.Versions)
+	return err
+}
+
 const insertUnsupported = `-- name: InsertUnsupported :exec
 INSERT INTO rollout_minions (rollout_id, minion_ref, status, reasons)
 SELECT $1, unnest($2::bigint[]), 'unsupported', '[{"code": "unsupported"}]'
@@ -752,6 +766,37 @@ func (q *Queries) PlannedCVEs(ctx context.Context, arg PlannedCVEsParams) ([]Pla
 	return items, nil
 }
 
+const platforms = `-- name: Platforms :many
+SELECT minion_ref, concat_ws(' ', grains->>'os', grains->>'osrelease', grains->>'osarch')::text AS platform FROM minion_grains
+WHERE minion_ref = ANY($1::bigint[]) AND grains->>'os' <> '' AND grains->>'osrelease' <> '' AND grains->>'osarch' <> ''
+`
+
+type PlatformsRow struct {
+	MinionRef int64
+	Platform  string
+}
+
+// A minion that lacks any of the grains has no row.
+func (q *Queries) Platforms(ctx context.Context, refs []int64) ([]PlatformsRow, error) {
+	rows, err := q.db.Query(ctx, platforms, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PlatformsRow
+	for rows.Next() {
+		var i PlatformsRow
+		if err := rows.Scan(&i.MinionRef, &i.Platform); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const ratings = `-- name: Ratings :many
 SELECT r.id, r.severity, r.advisories, r.cves, ARRAY(SELECT cve FROM exploited_cves WHERE cve = ANY(r.cves))::text[] AS exploited
 FROM ratings r WHERE r.id = ANY($1::integer[])
@@ -971,6 +1016,17 @@ func (q *Queries) TallyJob(ctx context.Context, arg TallyJobParams) (RolloutJob,
 		&i.Unknown,
 	)
 	return i, err
+}
+
+const testedSet = `-- name: TestedSet :one
+SELECT versions FROM tested_sets WHERE digest = $1
+`
+
+func (q *Queries) TestedSet(ctx context.Context, digest string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, testedSet, digest)
+	var versions []byte
+	err := row.Scan(&versions)
+	return versions, err
 }
 
 const unplaced = `-- name: Unplaced :many

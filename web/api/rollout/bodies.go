@@ -38,10 +38,10 @@ type RolloutSummary struct {
 	Follows         *RolloutLink               `json:"follows,omitempty" doc:"The rollout that it was planned from."`
 }
 
-// RolloutLink joins a rollout to a retry of it, or to its reboots.
+// RolloutLink joins a rollout to a retry of it, its reboots or its promotion.
 type RolloutLink struct {
 	ID int64  `json:"id"`
-	As string `json:"as" enum:"retry,reboots"`
+	As string `json:"as" enum:"retry,reboots,promotion"`
 }
 
 // RolloutObstacle is what is in the way of a minion that has not started.
@@ -141,6 +141,7 @@ type RolloutMinion struct {
 	Fixes        *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
 	Obstacle     *RolloutObstacle `json:"obstacle,omitempty"`
 	Pinned       bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Platform     *string          `json:"platform" doc:"Its system, release and architecture at the dry run."`
 	Wave         *int             `json:"wave" doc:"0 is the canary."`
 	Stage        *string          `json:"stage"`
 	JID          *string          `json:"jid"`
@@ -192,6 +193,13 @@ type NewRollout struct {
 	MinionIDs []string `json:"minion_ids,omitempty"`
 	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl. Unsupported ones are listed, and left out."`
 	rollout.Scope
+}
+
+// NewPromotion says which minions are to get what succeeded in a rollout.
+type NewPromotion struct {
+	Name      string   `json:"name,omitempty" doc:"What the list of rollouts calls it."`
+	MinionIDs []string `json:"minion_ids,omitempty"`
+	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod."`
 }
 
 // Confirmation orders an apply. Its fields are optional so that the guards can name what is missing.
@@ -247,7 +255,7 @@ func rolloutOf(r rollout.Rollout) Rollout {
 		}),
 		Minions: slicex.Map(r.Hosts, func(h rollout.Host) RolloutMinion {
 			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: api.OrEmpty(h.Plan), Result: api.OrEmpty(h.Result),
-				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
+				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Platform: api.Optional(h.Platform), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
 				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
 				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled(), Fixes: fixCountOf(countCVEs(h))}
 			if shortfall := h.Shortfall; shortfall != nil {

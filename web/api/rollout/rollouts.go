@@ -87,6 +87,8 @@ func (h Handlers) rolloutsRoutes(r *api.Router) {
 	}
 	followUp(api.Post(one+"/replan", "replan-rollout", "Make a new plan for what is undone"), rollouts.Replan)
 	followUp(api.Post(one+"/reboots", "plan-rollout-reboots", "Plan the reboots that a finished rollout left"), rollouts.PlanReboots)
+	api.Add(r, api.Post(one+"/promote", "promote-rollout", "Plan what succeeded in a finished rollout for other minions").Created().
+		Described("The new rollout installs only versions that succeeded on the same release and architecture. Its minions' `left` has what was never tested."), h.promoteRollout)
 	api.Add(r, api.Post(one+"/preview", "preview-rollout", "See the pace that some options give a plan").
 		Described("It changes nothing."), h.previewRollout)
 	api.Add(r, api.Post(one+"/apply", "apply-rollout", "Confirm a plan").Accepted().
@@ -143,6 +145,21 @@ func (h Handlers) createRollout(ctx context.Context, actor permit.Actor, in *str
 		names, err := h.minionsOf(ctx, actor, in.Master.Master, in.Body)
 		if err == nil {
 			_, err = h.Rollouts.CreateFrom(ctx, actor, rollout.Draft{Name: in.Body.Name, Minions: names, Matched: in.Body.Search != "", Scope: in.Body.Scope}, claim)
+		}
+		return err
+	})
+}
+
+func (h Handlers) promoteRollout(ctx context.Context, actor permit.Actor, in *struct {
+	RolloutPath
+	api.Master
+	Repeatable
+	Body NewPromotion
+}) (*repeatableRollout, error) {
+	return h.once(ctx, actor, in.Repeatable, []any{"promote", in.ID, in.Master, in.Body}, func(claim idempotency.Claim) error {
+		names, err := h.minionsOf(ctx, actor, in.Master.Master, NewRollout{MinionIDs: in.Body.MinionIDs, Search: in.Body.Search})
+		if err == nil {
+			_, err = h.Rollouts.Promote(ctx, actor, in.ID, rollout.Draft{Name: in.Body.Name, Minions: names, Matched: in.Body.Search != ""}, claim)
 		}
 		return err
 	})

@@ -13,11 +13,14 @@ from .outcome import Outcome, attempt
 from .refresh import refresh_lists
 from .request import Request
 from .runs import Run
+from .tested import TestedSelection
 
 _LEFT_LABELS = {
     "held": "Withheld by this host's settings",
     "excluded": "Excluded",
     "unclassified": "Left out, not known to be security updates",
+    "untested": "Left out, never tested",
+    "newer_untested": "Left out, newer than what was tested",
 }
 
 
@@ -40,7 +43,8 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
         with manager.locked():
             manager.check_consistent()
             pending = manager.pending()
-            selection = planning.Selection(manager, pending, request.full, request.scope)
+            select = planning.Selection if request.scope.tested is None else TestedSelection
+            selection = select(manager, pending, request.full, request.scope)
             if request.plan is None:
                 # Resolved again as a plan, so that a preview is one that an apply will accept.
                 transaction = planning.follow_plan(manager, selection.transaction().changes)

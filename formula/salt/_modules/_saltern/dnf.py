@@ -5,14 +5,14 @@ import glob
 import os
 import re
 import tempfile
-from typing import Dict, List, Optional, Sequence, Set
+from typing import Dict, List, Optional, Sequence, Set, Tuple
 
 from . import dnf_offers, dnf_output, dnf_release, locks
 from .dnf_config import Config, locked_names
 from .dnf_output import Updates
 from .dnf_withheld import Filters
 from .errors import HostError, UnresolvableError
-from .host import Output
+from .host import Host, Output
 from .model import Changes, FixSource
 from .rpm_manager import RpmManager, remembered
 from .rpm_model import Advisory, Rpm, Steps, newest, target
@@ -74,6 +74,11 @@ class Dnf(RpmManager):
         "--disableplugin=versionlock",
         *settings("obsoletes=True", "*.priority=99"),
     )
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        # The options that install_steps needed for some packages, and so their transaction does.
+        self._hiding: Dict[Tuple[str, ...], List[str]] = {}
 
     @remembered
     def config(self) -> Config:
@@ -205,11 +210,27 @@ class Dnf(RpmManager):
         return self._steps(self.upgrade_arguments())
 
     def install_steps(self, wanted: Changes, full: bool) -> Steps:
-        return self._steps(self.install_arguments(_specs(wanted), full))
+        arguments = self.install_arguments(_specs(wanted), full)
+        steps = self._steps(arguments)
+        hiding = self._hiding[tuple(_specs(wanted))] = self._hide_newer(wanted, steps)
+        return self._steps([*hiding, *arguments]) if hiding else steps
+
+    def _hide_newer(self, wanted: Changes, steps: Steps) -> List[str]:
+        """Return the options that stop added dependencies from coming at their newest."""
+        added = {key: change.new for key, change in wanted.items() if not change.old}
+
+        def overshoots(build: Rpm) -> bool:
+            return build.key in added and self.compare(build.version, added[build.key]) > 0
+
+        if not any(map(overshoots, (*steps.added, *steps.upgraded))):
+            return []
+        newer = filter(overshoots, self.builds([target(key, "").name for key in added]))
+        return sorted({f"--exclude={b.name}-{b.version}.{b.arch}" for b in newer})
 
     def install(self, changes: Changes, log: str) -> Output:
         arguments = self.install_arguments(_specs(changes), full=True)
-        argv = [self.name, *_STRICT, *_SAME_LISTS, "--assumeyes", *arguments]
+        hiding = self._hiding.get(tuple(_specs(changes)), [])
+        argv = [self.name, *_STRICT, *_SAME_LISTS, "--assumeyes", *hiding, *arguments]
         before = sorted(self.installed())
         attempts: List[Output] = []
 

@@ -72,23 +72,27 @@ class Selection:
                 not change.new or self._manager.compare(change.new, update.candidate) >= 0
             )
             if not done and self._is_in_scope(update):
-                reasons[update.key] = self._obstacle(update) or (
-                    "excluded" if self._needs_excluded(update) else "kept_back"
-                )
+                reasons[update.key] = self._obstacle(update) or self._why_left(update, changes)
         return reasons
 
     def transaction(self) -> Transaction:
         """Resolve the chosen updates, leaving out those that need something forbidden."""
-        if self._scope.security_only and self._manager.advisory_error:
-            raise HostError(
-                f"Cannot tell which updates are security updates: {self._manager.advisory_error}"
-            )
+        self._check_advisories()
         everything = self._preview()
         if not (self._scope.security_only or self._scope.packages) and self._is_allowed(everything):
             whole = self._resolve(everything)
             if whole is not None:
                 return whole
-        wanted = list(filter(None, (self._steps(u, everything) for u in sorted(self._chosen()))))
+        steps = (self._steps(update, everything) for update in sorted(self._chosen()))
+        return self._most_of(list(filter(None, steps)))
+
+    def _check_advisories(self) -> None:
+        if self._scope.security_only and self._manager.advisory_error:
+            raise HostError(
+                f"Cannot tell which updates are security updates: {self._manager.advisory_error}"
+            )
+
+    def _most_of(self, wanted: List[Changes]) -> Transaction:
         found = self._resolve(_merged(wanted))
         if found is None:
             found = self._resolve(_merged(self._feasible(wanted)))
@@ -119,6 +123,10 @@ class Selection:
         if update.state == "held":
             return "held"
         return "unclassified" if self._scope.security_only and update.security != "yes" else ""
+
+    def _why_left(self, update: Pending, changes: Changes) -> str:
+        """Return why an update that nothing stands in the way of is not among the changes."""
+        return "excluded" if self._needs_excluded(update) else "kept_back"
 
     def _needs_excluded(self, update: Pending) -> bool:
         """Report whether the update's own transaction is forbidden by exclusions alone."""
@@ -166,11 +174,14 @@ class Selection:
             return Transaction({}, {})
         question = frozenset(wanted.items())
         if question not in self._resolved:
-            try:
-                self._resolved[question] = self._manager.resolve(wanted, self._full)
-            except UnresolvableError:
-                self._resolved[question] = None
+            self._resolved[question] = self._solve(wanted)
         return self._resolved[question]
+
+    def _solve(self, wanted: Changes) -> Optional[Transaction]:
+        try:
+            return self._manager.resolve(wanted, self._full)
+        except UnresolvableError:
+            return None
 
     def _is_allowed(self, changes: Changes) -> bool:
         may_remove = self._full or self._manager.upgrade_may_remove

@@ -1,7 +1,7 @@
 """Checks on the "saltern" pillar key. Nothing from pillar is used until it has passed them."""
 
 import re
-from typing import Any, Dict, List, NamedTuple, Optional, Pattern, Sequence
+from typing import Any, Dict, List, NamedTuple, Optional, Pattern, Sequence, Set
 
 from .errors import RefusedError
 from .model import Change, Changes
@@ -28,6 +28,8 @@ class Scope(NamedTuple):
     exclude: Sequence[str] = ()
     # Packages whose updates count as security ones, whatever this host's lists say.
     also_security: Sequence[str] = ()
+    # Unless None, the only versions that each key may get. An empty version allows its removal.
+    tested: Optional[Dict[str, Set[str]]] = None
 
 
 class Request(NamedTuple):
@@ -102,7 +104,7 @@ def _text(value: Any, what: str, pattern: Pattern[str]) -> str:
 
 
 def _scope(value: Any) -> Scope:
-    fields = _mapping(value, "scope", "security_only packages exclude also_security")
+    fields = _mapping(value, "scope", "security_only packages exclude also_security tested")
     security_only = fields.get("security_only", False)
     if not isinstance(security_only, bool):
         raise _bad("scope.security_only must be true or false")
@@ -111,7 +113,19 @@ def _scope(value: Any) -> Scope:
         entries = [] if fields.get(name) is None else _list(fields[name], f"scope.{name}")
         return [_text(entry, f"entry of scope.{name}", _SELECTOR) for entry in entries]
 
-    return Scope(security_only, *map(selectors, ("packages", "exclude", "also_security")))
+    packages, exclude, also_security = map(selectors, ("packages", "exclude", "also_security"))
+    tested = _tested(fields["tested"]) if "tested" in fields else None
+    return Scope(security_only, packages, exclude, also_security, tested)
+
+
+def _tested(value: Any) -> Dict[str, Set[str]]:
+    tested: Dict[str, Set[str]] = {}
+    for entry in _list(value, "scope.tested"):
+        fields = _mapping(entry, "each entry of scope.tested", "package version")
+        key = _text(fields.get("package"), "package name", re.compile(_NAME))
+        version = _text(fields.get("version"), f"tested version of {key}", _VERSION)
+        tested.setdefault(key, set()).add(version)
+    return tested
 
 
 def _plan(value: Any) -> Changes:
