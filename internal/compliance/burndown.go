@@ -178,15 +178,17 @@ func (s *Service) countProgress(ctx context.Context, q question, t tracked, days
 	if t.vulnerability != "" {
 		doubtful = "$4::smallint IS NOT NULL AND NOT " + wasMatched
 	}
-	unproven, err := s.countWaiting(ctx, q, ends, t.withRelated(), waits, doubtful, int16(t.hiddenBy))
-	if err != nil {
-		return nil, err
+	// Until the feeds knew of a vulnerability, no minion was shown not to have it.
+	unproven := slicex.Map(days, func(day Point) int { return day.Counts.Total() })
+	if first := slices.IndexFunc(ends, func(end time.Time) bool { return end.After(t.knownSince) }); first >= 0 {
+		counted, err := s.countWaiting(ctx, q, ends[first:], t.withRelated(), waits, doubtful, int16(t.hiddenBy))
+		if err != nil {
+			return nil, err
+		}
+		copy(unproven[first:], counted)
 	}
 	points := make([]Remaining, len(days))
 	for i, day := range days {
-		if !ends[i].After(t.knownSince) {
-			unproven[i] = day.Counts.Total()
-		}
 		points[i] = Remaining{day.Day, patch.Progress{NotFixed: notFixed[i], NotKnown: unproven[i] - notFixed[i], Fixed: day.Counts.Total() - unproven[i]}}
 	}
 	return points, nil
