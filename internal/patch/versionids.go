@@ -35,10 +35,17 @@ func (v packageVersion) key() versionKey {
 	return versionKey(sum[:len(versionKey{})])
 }
 
+// VersionOrigin identifies the table that package versions have their ids from. A restore or a failover makes it another.
+func VersionOrigin(ctx context.Context, conn postgres.Conn) (string, error) {
+	var origin string
+	err := conn.QueryRow(ctx, "SELECT concat(pg_postmaster_start_time(), ' ', pg_relation_filenode('package_versions'))").Scan(&origin)
+	return origin, err
+}
+
 // versionIDs remembers committed rows of package_versions, which are never changed or deleted.
 type versionIDs struct {
 	mu sync.Mutex
-	// table identifies the table that the ids came from. A restore or a failover makes it another.
+	// table is the VersionOrigin of the ids.
 	table string
 	ids   map[versionKey]int32
 }
@@ -46,8 +53,8 @@ type versionIDs struct {
 // resolve returns the ids of each change's installed packages, and stores the
 // versions that are new. Call it once in a transaction, so that all it finds is committed.
 func (c *versionIDs) resolve(ctx context.Context, tx pgx.Tx, changes []packageChange) ([][]int32, error) {
-	var table string
-	if err := tx.QueryRow(ctx, "SELECT concat(pg_postmaster_start_time(), ' ', pg_relation_filenode('package_versions'))").Scan(&table); err != nil {
+	table, err := VersionOrigin(ctx, tx)
+	if err != nil {
 		return nil, err
 	}
 	lists, unknown := c.recall(table, changes)

@@ -1,7 +1,6 @@
 package rolloutview
 
 import (
-	"net/url"
 	"slices"
 
 	"github.com/saltern/saltern/internal/rollout"
@@ -65,5 +64,5 @@ func cvePath(cve rollout.CVE) string {
 	if cve.OwnWord {
 		return ui.Path("/packages", "q", cve.ID)
 	}
-	return "/vulnerabilities/" + url.PathEscape(cve.ID)
+	return ui.VulnerabilityPath(cve.ID)
 }
