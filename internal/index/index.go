@@ -105,6 +105,7 @@ func (x *Index[T]) catchUp(ctx context.Context, needed time.Time, snapshot strin
 }
 
 // Extend catches up and then calls read on the same snapshot, so that what it adds to the copy fits the rest.
+// If ctx ends, read may still be running, so the caller must not touch what read writes to.
 func Extend[T, Added any](ctx context.Context, x *Index[T], read func(ctx context.Context, conn postgres.Conn, current *T) (Added, error)) (none Added, err error) {
 	if err := x.takeTurn(ctx); err != nil {
 		return none, err

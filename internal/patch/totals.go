@@ -104,7 +104,9 @@ func (s *Service) totalsOf(ctx context.Context, scope []string, visible *roaring
 	}
 	key := strings.Join(scope, "\x00")
 	t, _ := x.totals.Get(key)
-	for lastLeft := math.MaxInt; err == nil && (t == nil || !t.counted.Equals(visible)); {
+	// lastLeft belongs to the index's turns, which run on when ctx ends. In the loop's header it would be read here as well.
+	lastLeft := math.MaxInt
+	for err == nil && (t == nil || !t.counted.Equals(visible)) {
 		t, err = index.Extend(ctx, s.index, func(ctx context.Context, conn postgres.Conn, x *packageIndex) (t *totals, err error) {
 			t, _ = x.totals.Get(key)
 			t = cmp.Or(t, &totals{counted: roaring.New()})
