@@ -1627,6 +1627,8 @@ components:
               - exemption_expiring
               - report_failed
               - new_vulnerabilities
+              - planned
+              - missed
             type: string
           type:
             - array
@@ -1668,6 +1670,8 @@ components:
               - exemption_expiring
               - report_failed
               - new_vulnerabilities
+              - planned
+              - missed
             type: string
           type:
             - array

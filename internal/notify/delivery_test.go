@@ -143,7 +143,7 @@ func TestWebhooksAreSignedAndGetOnlyTheirKindsOnceCommitted(t *testing.T) {
 	}
 
 	limited, err := o.Recent(t.Context(), holding(t, "edit:settings:*", "view:minion:web*"))
-	if err != nil || limited[1].Message != (notify.Message{Kind: notify.Paused}) {
+	if err != nil || !reflect.DeepEqual(limited[1].Message, notify.Message{Kind: notify.Paused}) {
 		t.Errorf("an actor who may not view every minion got %+v, %v", limited, err)
 	}
 }

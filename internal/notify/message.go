@@ -36,6 +36,11 @@ const (
 	Finished       Kind = "finished"
 	PendingKeys    Kind = "pending_keys"
 
+	// Planned announces a plan that will run by itself under a standing approval.
+	Planned Kind = "planned"
+	// Missed says that a planned run did not happen.
+	Missed Kind = "missed"
+
 	ExemptionRequested Kind = "exemption_requested"
 	ExemptionDecided   Kind = "exemption_decided"
 	ExemptionExpiring  Kind = "exemption_expiring"
@@ -50,7 +55,7 @@ const (
 
 // Kinds lists what a destination can choose.
 func Kinds() []Kind {
-	return []Kind{ApprovalNeeded, StartingSoon, Paused, Finished, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring, ReportFailed, NewVulnerabilities}
+	return []Kind{ApprovalNeeded, Planned, StartingSoon, Paused, Finished, Missed, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring, ReportFailed, NewVulnerabilities}
 }
 
 // Message is plain text, whoever wrote it. A long title or text is cut.
@@ -59,6 +64,8 @@ type Message struct {
 	Title, Text string
 	// Path is the page to link to, from the console's root, such as "/keys".
 	Path string
+	// Minions are the refs of those that it is about. Without any, it is about the site as a whole.
+	Minions []int64 `db:"-"`
 }
 
 // Send queues message for every destination that chose its kind. Nothing leaves

@@ -23,7 +23,7 @@ type DestinationSecrets notify.Secrets
 type DestinationFields struct {
 	Name     string              `json:"name"`
 	Channel  notify.Channel      `json:"channel" enum:"mail,webhook,slack,teams"`
-	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring,report_failed,new_vulnerabilities"`
+	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring,report_failed,new_vulnerabilities,planned,missed"`
 	Settings DestinationSettings `json:"settings,omitzero" required:"false"`
 }
 
