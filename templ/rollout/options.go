@@ -9,12 +9,14 @@ import (
 
 	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/templ/ui"
 )
 
-// OptionsForm fills the confirmation's fields from options. What they leave to the defaults stays blank.
+// OptionsForm fills OptionFields from options. What they leave to the defaults stays blank.
 func OptionsForm(o rollout.Options) url.Values {
 	form := url.Values{"spread_grain": {o.SpreadGrain}, "reboot": {string(o.Reboot)}, "drain_hook": {o.DrainHook}, "health_hook": {o.HealthHook}, "undrain_hook": {o.UndrainHook}}
 	for name, number := range map[string]*int{"canary": o.Canary, "failure_budget": o.FailureBudget} {
@@ -23,7 +25,7 @@ func OptionsForm(o rollout.Options) url.Values {
 		}
 	}
 	for name, number := range map[string]int{"soak_minutes": o.SoakMinutes, "wave": o.WaveSize, "max_in_flight": o.MaxInFlight,
-		"spread_limit": o.SpreadLimit, "reboot_timeout_minutes": o.RebootTimeoutMinutes, "window_id": int(o.WindowID)} {
+		"spread_limit": o.SpreadLimit, "reboot_timeout_minutes": o.RebootTimeoutMinutes} {
 		if number != 0 {
 			form.Set(name, strconv.Itoa(number))
 		}
@@ -34,7 +36,7 @@ func OptionsForm(o rollout.Options) url.Values {
 	return form
 }
 
-// ParseOptions reverses OptionsForm.
+// ParseOptions reads OptionFields. It leaves out the window, the start and the override, which are not among them.
 func ParseOptions(form url.Values) (options rollout.Options, err error) {
 	text := func(name string) string { return strings.TrimSpace(form.Get(name)) }
 	optional := func(typed string) *int {
@@ -63,8 +65,7 @@ func ParseOptions(form url.Values) (options rollout.Options, err error) {
 	options = rollout.Options{Canary: optional(text("canary")), FailureBudget: optional(text("failure_budget")), SoakMinutes: number(text("soak_minutes")),
 		MaxInFlight: positive("At once", text("max_in_flight")), SpreadGrain: text("spread_grain"), SpreadLimit: positive("At once in a cluster", text("spread_limit")),
 		Reboot: rollout.RebootPolicy(text("reboot")), RebootTimeoutMinutes: positive("Reboot wait", text("reboot_timeout_minutes")),
-		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook"),
-		WindowID: int64(number(text("window_id"))), OverrideReason: text("override_reason")}
+		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook")}
 	if percent, isPercent := strings.CutSuffix(text("wave"), "%"); isPercent {
 		options.WavePercent = positive("Wave", cmp.Or(percent, "%"))
 	} else {
@@ -78,6 +79,34 @@ func hasOptions(form url.Values) bool {
 	options, err := ParseOptions(form)
 	options.Reboot = ""
 	return err != nil || options != rollout.Options{}
+}
+
+// OrderForm fills the confirmation's fields from options.
+func OrderForm(o rollout.Options) url.Values {
+	form := OptionsForm(o)
+	if o.WindowID != 0 {
+		form.Set("window_id", ui.ID(o.WindowID))
+	}
+	return form
+}
+
+// ParseOrder is ParseOptions for the confirmation, which also says when the rollout starts.
+func ParseOrder(form url.Values) (rollout.Options, error) {
+	options, err := ParseOptions(form)
+	if err != nil {
+		return options, err
+	}
+	options.OverrideReason = strings.TrimSpace(form.Get("override_reason"))
+	if typed := form.Get("window_id"); typed != "" {
+		if options.WindowID, err = strconv.ParseInt(typed, 10, 64); err != nil {
+			return options, fault.New(fault.Invalid, "bad_options", "%.40q is not a whole number.", typed)
+		}
+	}
+	return options, nil
+}
+
+func hasTiming(form url.Values) bool {
+	return form.Get("window_id")+form.Get("start_at")+form.Get("override_reason") != ""
 }
 
 const describedIDs = 3
@@ -108,28 +137,59 @@ func DescribeScope(scope rollout.Scope) string {
 	return text
 }
 
-// describePace needs options that have their defaults.
+// DescribeOptions says in a few sentences what OptionFields hold. It passes over what they leave to the defaults.
+func DescribeOptions(o rollout.Options, groups []group.Choice) string {
+	sentences := slicex.Filter([]string{describePace(o)}, func(sentence string) bool { return sentence != "" })
+	if o.Reboot != "" {
+		sentences = append(sentences, "Reboot: "+strings.ToLower(describeReboot(o.Reboot))+".")
+	}
+	if o.RebootTimeoutMinutes > 0 {
+		sentences = append(sentences, "A reboot may take "+ui.Count(o.RebootTimeoutMinutes, "minute")+".")
+	}
+	if hooks := describeHooks(o); hooks != "" {
+		sentences = append(sentences, "Hooks for "+hooks+".")
+	}
+	return cmp.Or(strings.Join(sentences, " "), "The defaults.")
+}
+
 func describePace(o rollout.Options) string {
-	var parts []string
-	if *o.Canary > 0 {
-		parts = append(parts, "a canary of "+ui.Number(*o.Canary))
+	var steps, clauses, sentences []string
+	switch {
+	case o.Canary == nil:
+	case *o.Canary > 0:
+		steps = append(steps, "a canary of "+ui.Number(*o.Canary))
+	case o.WaveSize+o.WavePercent == 0:
+		clauses = append(clauses, "no canary")
 	}
 	if o.SoakMinutes > 0 {
-		parts = append(parts, "a soak of "+ui.Count(o.SoakMinutes, "minute"))
+		steps = append(steps, "a soak of "+ui.Count(o.SoakMinutes, "minute"))
 	}
 	switch {
 	case o.WaveSize > 0:
-		parts = append(parts, "waves of "+ui.Number(o.WaveSize))
-	case o.WavePercent < 100:
-		parts = append(parts, fmt.Sprintf("waves of %d%%", o.WavePercent))
-	default:
-		parts = append(parts, "one wave")
+		steps = append(steps, "waves of "+ui.Number(o.WaveSize))
+	case o.WavePercent == 100:
+		steps = append(steps, "one wave")
+	case o.WavePercent > 0:
+		steps = append(steps, fmt.Sprintf("waves of %d%%", o.WavePercent))
 	}
-	text := strings.Join(parts, ", then ") + "; at most " + ui.Number(o.MaxInFlight) + " at once"
-	if o.SpreadGrain != "" {
-		text += fmt.Sprintf(", and %d for each value of %s", o.SpreadLimit, o.SpreadGrain)
+	if steps != nil {
+		clauses = append(clauses, strings.Join(steps, ", then "))
 	}
-	return strings.ToUpper(text[:1]) + text[1:] + ". Pauses at " + ui.Count(*o.FailureBudget+1, "failure") + "."
+	switch spread := fmt.Sprintf("%d for each value of %s", max(o.SpreadLimit, 1), o.SpreadGrain); {
+	case o.MaxInFlight > 0 && o.SpreadGrain != "":
+		clauses = append(clauses, "at most "+ui.Number(o.MaxInFlight)+" at once, and "+spread)
+	case o.MaxInFlight > 0:
+		clauses = append(clauses, "at most "+ui.Number(o.MaxInFlight)+" at once")
+	case o.SpreadGrain != "":
+		clauses = append(clauses, "at most "+spread)
+	}
+	if text := strings.Join(clauses, "; "); text != "" {
+		sentences = append(sentences, strings.ToUpper(text[:1])+text[1:]+".")
+	}
+	if o.FailureBudget != nil {
+		sentences = append(sentences, "Pauses at "+ui.Count(*o.FailureBudget+1, "failure")+".")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func describeReboot(policy rollout.RebootPolicy) string {

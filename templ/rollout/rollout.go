@@ -12,6 +12,7 @@ import (
 	"github.com/a-h/templ"
 
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -37,6 +38,7 @@ type RolloutDetail struct {
 	// Precedent, unless 0, is the earlier rollout that Form was filled in from.
 	Precedent int64
 	Windows   []maintenance.Window
+	Groups    []group.Choice
 
 	// fixed is what the minions in fixing get fixes for, which fixCount sums up.
 	fixed     []rollout.FixedCVE

@@ -117,7 +117,7 @@ func (h Handlers) prepareConfirmation(r *page.Request, view *rolloutview.Rollout
 			return err
 		}
 	}
-	options, err := rolloutview.ParseOptions(view.Form)
+	options, err := rolloutview.ParseOrder(view.Form)
 	if err == nil {
 		view.Pace, err = h.Rollouts.PaceOf(r.Context(), r.Actor, view.Rollout, options)
 	}
@@ -147,7 +147,7 @@ func (h Handlers) suggestOptions(r *page.Request, view *rolloutview.RolloutDetai
 		options, view.Precedent = precedent.Options.Reused(view.Counts[rollout.HostPlanned]), precedent.ID
 		options.WindowID = view.Options.WindowID
 	}
-	view.Form = rolloutview.OptionsForm(options)
+	view.Form = rolloutview.OrderForm(options)
 	view.Form.Set("name", cmp.Or(view.List.Get("name"), view.Name))
 	view.Form.Set("change_reference", view.List.Get("change_reference"))
 	return err
@@ -156,7 +156,7 @@ func (h Handlers) suggestOptions(r *page.Request, view *rolloutview.RolloutDetai
 // confirmRollout answers a refusal with the form as it was filled in, and every guard's reason.
 func (h Handlers) confirmRollout(r *page.Request) error {
 	id := r.ID()
-	options, refusal := rolloutview.ParseOptions(r.PostForm)
+	options, refusal := rolloutview.ParseOrder(r.PostForm)
 	if refusal == nil {
 		refusal = h.Rollouts.Confirm(r.Context(), r.Actor, id, rollout.Confirmation{ChangeReference: r.PostForm.Get("change_reference"), Options: &options, Name: r.PostForm.Get("name"),
 			Confirmed: r.PostForm.Get("confirm_real_apply") == "yes", AllowMany: r.PostForm.Get("allow_more_than_eight_minions") == "yes"})
