@@ -1517,6 +1517,19 @@ components:
         - username
         - password
       type: object
+    Cycle:
+      additionalProperties: false
+      properties:
+        rings:
+          description: Each comes before those that follow it.
+          items:
+            $ref: "#/components/schemas/Ring"
+          type:
+            - array
+            - "null"
+      required:
+        - rings
+      type: object
     DeletedMinion:
       additionalProperties: false
       properties:
@@ -5213,7 +5226,7 @@ components:
           description: Identifies the tested versions, which never change.
           type: string
         earlier:
-          description: The rollouts that that one was promoted from in turn, the nearest first.
+          description: The rollouts that that one was promoted from in turn and, for a ring, those of earlier openings. The nearest is first.
           items:
             format: int64
             type: integer
@@ -5259,6 +5272,19 @@ components:
     Recurrence:
       additionalProperties: false
       properties:
+        approval:
+          $ref: "#/components/schemas/StandingApproval"
+          description: The latest standing approval. Absent if there has been none.
+        change_reference:
+          description: A standing approval needs one.
+          type: string
+        digest:
+          description: What an approval would cover. Pass it back when approving.
+          type: string
+        follows_id:
+          description: The recurring rollout whose versions it promotes. It then takes that one's scope.
+          format: int64
+          type: integer
         id:
           format: int64
           type: integer
@@ -5271,6 +5297,9 @@ components:
         next:
           $ref: "#/components/schemas/RecurrenceNext"
           description: Absent unless it is active.
+        options:
+          $ref: "#/components/schemas/Options"
+          description: What its plans are confirmed with. They can name no other window, start or override.
         owner:
           description: "The user as whom it acts: the last to save or resume it."
           type: string
@@ -5296,6 +5325,10 @@ components:
           type:
             - string
             - "null"
+        wait_hours:
+          description: How long after that one has passed its minions may start.
+          format: int64
+          type: integer
         window_id:
           format: int64
           type: integer
@@ -5305,6 +5338,7 @@ components:
         - state
         - stop_reason
         - results
+        - digest
         - name
         - search
         - window_id
@@ -5313,17 +5347,31 @@ components:
     RecurrenceDraft:
       additionalProperties: false
       properties:
+        change_reference:
+          description: A standing approval needs one.
+          type: string
+        follows_id:
+          description: The recurring rollout whose versions it promotes. It then takes that one's scope.
+          format: int64
+          type: integer
         lead_hours:
           description: How long before each opening to plan.
           format: int64
           type: integer
         name:
           type: string
+        options:
+          $ref: "#/components/schemas/Options"
+          description: What its plans are confirmed with. They can name no other window, start or override.
         scope:
           $ref: "#/components/schemas/Scope"
         search:
           description: As in /api/minions?q=. It is run anew for each plan.
           type: string
+        wait_hours:
+          description: How long after that one has passed its minions may start.
+          format: int64
+          type: integer
         window_id:
           format: int64
           type: integer
@@ -5589,6 +5637,126 @@ components:
       required:
         - rights
       type: object
+    Ring:
+      additionalProperties: false
+      properties:
+        block:
+          $ref: "#/components/schemas/RingBlock"
+          description: What the earlier rings put in its way.
+        last:
+          $ref: "#/components/schemas/RingProof"
+          description: Absent until an opening has had a result.
+        opens_at:
+          description: The opening in which it will next start minions. Null unless it is active.
+          format: date-time
+          type:
+            - string
+            - "null"
+        plans_at:
+          description: When that opening is planned. Null once it has been.
+          format: date-time
+          type:
+            - string
+            - "null"
+        recurrence:
+          $ref: "#/components/schemas/Recurrence"
+        rollout_id:
+          description: Its unfinished rollout.
+          format: int64
+          type:
+            - integer
+            - "null"
+      required:
+        - recurrence
+        - opens_at
+        - plans_at
+        - rollout_id
+      type: object
+    RingBlock:
+      additionalProperties: false
+      properties:
+        code:
+          enum:
+            - ring_failed
+            - ring_unhealthy
+            - ring_hidden
+            - ring_waiting
+            - ring_unproven
+          type: string
+        message:
+          type: string
+        minion_ids:
+          description: Those that are not well.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        rollout_id:
+          format: int64
+          type:
+            - integer
+            - "null"
+      required:
+        - code
+        - message
+        - rollout_id
+        - minion_ids
+      type: object
+    RingProof:
+      additionalProperties: false
+      properties:
+        counts:
+          additionalProperties:
+            format: int64
+            type: integer
+          description: Its minions by their last status.
+          type: object
+        ended_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+        rollout_id:
+          description: The rollout, or its last retry.
+          format: int64
+          type: integer
+        verdict:
+          enum:
+            - passed
+            - failed
+            - interrupted
+          type: string
+        versions:
+          description: What was installed where all went well.
+          items:
+            $ref: "#/components/schemas/RingVersion"
+          type:
+            - array
+            - "null"
+      required:
+        - rollout_id
+        - verdict
+        - ended_at
+        - counts
+        - versions
+      type: object
+    RingVersion:
+      additionalProperties: false
+      properties:
+        minions:
+          format: int64
+          type: integer
+        package:
+          type: string
+        version:
+          description: Empty for a removal.
+          type: string
+      required:
+        - package
+        - version
+        - minions
+      type: object
     Role:
       additionalProperties: false
       properties:
@@ -5759,6 +5927,9 @@ components:
         outlook:
           $ref: "#/components/schemas/RolloutOutlook"
           description: "Present while it is planned: what confirming it would lead to."
+        recurrence:
+          $ref: "#/components/schemas/Rule"
+          description: The recurring rollout that planned it.
         scope:
           $ref: "#/components/schemas/Scope"
         status:
@@ -6336,6 +6507,9 @@ components:
             - "null"
         options:
           $ref: "#/components/schemas/Options"
+        recurrence:
+          $ref: "#/components/schemas/Rule"
+          description: The recurring rollout that planned it.
         scope:
           $ref: "#/components/schemas/Scope"
         status:
@@ -6371,6 +6545,33 @@ components:
         - finished_at
         - minion_count
         - counts
+      type: object
+    Rule:
+      additionalProperties: false
+      properties:
+        approval_id:
+          format: int64
+          type: integer
+        approver:
+          description: Present if it goes by this person's standing approval.
+          type: string
+        change_reference:
+          type: string
+        name:
+          type: string
+        not_before:
+          description: When a ring's wait is over.
+          format: date-time
+          type: string
+        owner:
+          type: string
+        recurrence_id:
+          format: int64
+          type: integer
+      required:
+        - recurrence_id
+        - name
+        - owner
       type: object
     SaltCheck:
       additionalProperties: false
@@ -6646,6 +6847,51 @@ components:
       required:
         - succeeded
         - reason
+      type: object
+    StandingApproval:
+      additionalProperties: false
+      properties:
+        approved_at:
+          format: date-time
+          type: string
+        approved_by:
+          type: string
+        end_reason:
+          description: Why it no longer stands.
+          type:
+            - string
+            - "null"
+        max_minions:
+          format: int64
+          type: integer
+        stands:
+          type: boolean
+        until:
+          format: date-time
+          type: string
+      required:
+        - stands
+        - approved_by
+        - approved_at
+        - max_minions
+        - until
+        - end_reason
+      type: object
+    StandingTerms:
+      additionalProperties: false
+      properties:
+        digest:
+          description: The recurring rollout's. The approval is refused if the rule has changed since.
+          type: string
+        max_minions:
+          description: "A larger plan waits for a person. Default: a fifth more than match now, and at least two more."
+          format: int64
+          minimum: 1
+          type: integer
+        until:
+          description: "At most a year from now. Default: in 180 days."
+          format: date-time
+          type: string
       type: object
     StartedJob:
       additionalProperties: false
@@ -12525,6 +12771,88 @@ paths:
       summary: Redefine a recurring rollout, and own it
       tags:
         - Calendar
+  /api/recurrences/{id}/approve:
+    post:
+      operationId: approve-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/StandingTerms"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Give a recurring rollout a standing approval
+      tags:
+        - Calendar
+  /api/recurrences/{id}/cycle:
+    get:
+      operationId: get-cycle
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Cycle"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the rings that a recurring rollout is one of
+      tags:
+        - Calendar
   /api/recurrences/{id}/pause:
     post:
       operationId: pause-recurrence
@@ -12603,6 +12931,46 @@ paths:
         - token: []
         - session: []
       summary: Resume a recurring rollout, and own it
+      tags:
+        - Calendar
+  /api/recurrences/{id}/revoke:
+    post:
+      operationId: revoke-recurrence
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Recurrence"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Revoke a standing approval
       tags:
         - Calendar
   /api/refreshes:

@@ -281,7 +281,8 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 	case "freeze":
 		post("/api/freezes", estateBody{"reason": label, "from": things["year"] + "-01-01T00:00", "until": things["year"] + "-01-02T00:00", "zone": "UTC", "group_ids": groups})
 	case "recurrence":
-		post("/api/recurrences", estateBody{"name": label, "search": fmt.Sprintf("id:%q", things["minion"]), "window_id": estateNumber(things["window"]), "lead_hours": 1})
+		post("/api/recurrences", estateBody{"name": label, "search": fmt.Sprintf("id:%q", things["minion"]), "window_id": estateNumber(things["window"]), "lead_hours": 1,
+			"change_reference": "CHG-1"})
 	case "command":
 		post("/api/run/saved", estateBody{"name": label, "shared": true, "target": things["minion"], "target_type": "list", "fun": "test.ping"})
 	case "policy":

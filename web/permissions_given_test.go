@@ -99,6 +99,11 @@ func (w routeWalk) prepare(role string, rule routeRule) (*webtest.Client, estate
 		w.admin.JSON(http.MethodPatch, "/api/users/"+things["user"], estateBody{"disabled": true}).Want(http.StatusOK)
 	case "inactive":
 		client.JSON(http.MethodPost, "/api/recurrences/"+things["recurrence"]+"/pause", nil).Want(http.StatusOK)
+	case "approvable", "approved":
+		w.create("recurrence", w.clients["operator"], things, w.fresh())
+		if rule.given == "approved" {
+			w.admin.JSON(http.MethodPost, "/api/recurrences/"+things["recurrence"]+"/approve", nil).Want(http.StatusOK)
+		}
 	case "trial":
 		w.admin.JSON(http.MethodPost, "/api/settings/feeds/use", estateBody{"use": "trial"}).Want(http.StatusOK)
 	case "missed":

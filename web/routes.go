@@ -98,7 +98,7 @@ func addPages(r page.Router, c *app.Console) {
 	reportweb.Handlers{Compliance: c.Compliance, Notify: c.Notify, Reports: c.Reports}.Routes(r)
 	auditweb.Handlers{Audit: c.Audit}.Routes(r)
 	searchweb.Handlers{Search: c.Search}.Routes(r)
-	recurringweb.Handlers{Fleet: c.Fleet, Windows: c.Windows, Recurring: c.Recurring}.Routes(r)
+	recurringweb.Handlers{Fleet: c.Fleet, Groups: c.Groups, Windows: c.Windows, Recurring: c.Recurring}.Routes(r)
 	maintenanceweb.Handlers{Windows: c.Windows}.Routes(r)
 	keysweb.Handlers{Patch: c.Patch, Keys: c.Keys}.Routes(r)
 	fleetweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Jobs: c.Jobs, Rollouts: c.Rollouts,

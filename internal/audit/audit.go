@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -43,6 +44,16 @@ type Action struct {
 	Args            map[string]any
 	JID             string
 	ChangeReference string
+	// Under is the standing approval that it is done under, if any. It is stored among Args.
+	Under *Rule
+}
+
+// Rule names a recurrence with a standing approval, and the two people who answer for it.
+type Rule struct {
+	ID       int64  `json:"recurrence_id"`
+	Name     string `json:"name"`
+	Owner    string `json:"owner"`
+	Approver string `json:"approver"`
 }
 
 // Result is how an action ended.
@@ -162,6 +173,11 @@ func (l *Log) RefuseView(ctx context.Context, actor permit.Actor, path string, r
 }
 
 func (l *Log) insert(ctx context.Context, conn postgres.Conn, at time.Time, actor permit.Actor, action Action, outcome Outcome) (int64, error) {
+	if action.Under != nil {
+		given := action.Args
+		action.Args = map[string]any{"standing_approval": action.Under}
+		maps.Copy(action.Args, given)
+	}
 	args, err := encodeArgs(action.Args)
 	if err != nil {
 		return 0, fmt.Errorf("encode the arguments of %s: %w", action.Name, err)

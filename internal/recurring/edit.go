@@ -1,10 +1,11 @@
 package recurring
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,30 +14,23 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
-	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/schedule"
-	"github.com/saltern/saltern/internal/slicex"
 )
-
-// MaxLeadHours is the furthest ahead that a plan is made.
-const MaxLeadHours = 14 * 24
-
-const maxNameLength = 80
 
 // Create saves a recurrence that the actor owns, and returns its id. It needs plan:patch on the minions that match now.
 func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (id int64, err error) {
 	action := audit.Action{Name: "recurrence.create", Resource: "recurrence:new"}
-	if draft, err = s.check(ctx, actor, draft, 0); err != nil {
+	if draft, err = s.check(ctx, actor, draft, Recurrence{}); err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	err = s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
-		if err := holdWindow(ctx, tx, draft.WindowID); err != nil {
+		if err := cmp.Or(holdWindow(ctx, tx, draft.WindowID), holdLeader(ctx, tx, 0, draft.FollowsID)); err != nil {
 			return err
 		}
-		err := tx.QueryRow(ctx, `INSERT INTO recurrences (name, search, scope, window_id, lead_hours, owner_id, state, watched_at)
-			VALUES ($1, $2, $3, $4, $5, $6, 'active', $7) RETURNING id`,
-			draft.Name, draft.Search, draft.Scope, draft.WindowID, draft.LeadHours, actor.UserID, s.Now()).Scan(&id)
+		err := tx.QueryRow(ctx, `INSERT INTO recurrences (name, search, scope, window_id, lead_hours, owner_id, state, watched_at, options, change_reference, follows_id, wait_hours)
+			VALUES ($1, $2, $3, $4, $5, $6, 'active', $7, $8, $9, nullif($10, 0), $11) RETURNING id`,
+			draft.Name, draft.Search, draft.Scope, draft.WindowID, draft.LeadHours, actor.UserID, s.Now(), draft.Options, draft.ChangeReference, draft.FollowsID, draft.WaitHours).Scan(&id)
 		if err != nil {
 			return storeFailure(draft, err)
 		}
@@ -86,7 +80,7 @@ func (s *Service) Delete(ctx context.Context, actor permit.Actor, id int64) erro
 
 func (s *Service) adopt(ctx context.Context, actor permit.Actor, r Recurrence, draft Draft) (_ *Recurrence, err error) {
 	r.OwnerID, r.Owner = actor.UserID, actor.Username
-	r.Draft, err = s.check(ctx, actor, draft, r.WindowID)
+	r.Draft, err = s.check(ctx, actor, draft, r)
 	return &r, err
 }
 
@@ -122,65 +116,45 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, verb string, i
 		if err := s.write(ctx, tx, id, edited); err != nil {
 			return err
 		}
+		if err := cmp.Or(old.reconsider(ctx, tx), s.voidEdited(ctx, tx)); err != nil {
+			return err
+		}
 		return wake(ctx, tx, id)
 	})
 }
 
-func (s *Service) write(ctx context.Context, tx pgx.Tx, id int64, r *Recurrence) error {
-	if r == nil {
-		_, err := tx.Exec(ctx, "DELETE FROM recurrences WHERE id = $1", id)
+// voidEdited ends the approvals whose rule is no longer as it was approved, which include those of later rings.
+func (s *Service) voidEdited(ctx context.Context, tx pgx.Tx) error {
+	all, err := load(ctx, tx, nil)
+	if err != nil {
 		return err
 	}
-	if err := holdWindow(ctx, tx, r.WindowID); err != nil {
+	for _, r := range all {
+		if r.Approval.Stands() && r.Approval.Digest != r.Digest {
+			if err := s.end(ctx, tx, permit.System(), "recurrence.void", r, r.lapse(s.Now())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Service) write(ctx context.Context, tx pgx.Tx, id int64, r *Recurrence) error {
+	if r == nil {
+		deleted, err := tx.Exec(ctx, "DELETE FROM recurrences WHERE id = $1 AND NOT EXISTS (SELECT FROM recurrences WHERE follows_id = $1)", id)
+		if err == nil && deleted.RowsAffected() == 0 {
+			return fault.New(fault.Conflict, "in_use", "Another recurring rollout follows this one. Delete or edit that first.")
+		}
+		return err
+	}
+	if err := cmp.Or(holdWindow(ctx, tx, r.WindowID), holdLeader(ctx, tx, id, r.FollowsID)); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `UPDATE recurrences SET name = $2, search = $3, scope = $4, window_id = $5, lead_hours = $6, owner_id = $7,
-		state = $8, stop_reason = '', watched_at = $9, revision = revision + 1 WHERE id = $1`,
-		id, r.Name, r.Search, r.Scope, r.WindowID, r.LeadHours, r.OwnerID, r.State, s.Now())
+		state = $8, stop_reason = '', watched_at = $9, revision = revision + 1,
+		options = $10, change_reference = $11, follows_id = nullif($12, 0), wait_hours = $13 WHERE id = $1`,
+		id, r.Name, r.Search, r.Scope, r.WindowID, r.LeadHours, r.OwnerID, r.State, s.Now(), r.Options, r.ChangeReference, r.FollowsID, r.WaitHours)
 	return storeFailure(r.Draft, err)
-}
-
-// check returns the draft as it will be stored, if the actor could plan it now. earlierWindow is the one that it has, if any.
-func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, earlierWindow int64) (Draft, error) {
-	if err := mayPlan(actor); err != nil {
-		return draft, err
-	}
-	draft.Name, draft.Search = postgres.Name(draft.Name), strings.TrimSpace(postgres.Text(draft.Search))
-	switch {
-	case draft.Name == "" || !prose.IsOneLine(draft.Name, maxNameLength):
-		return draft, invalid("Give the recurring rollout a name of 1 to %d printable characters.", maxNameLength)
-	case draft.Search == "":
-		return draft, invalid("Give a search for the minions, or * for all of them.")
-	case draft.LeadHours < 1 || draft.LeadHours > MaxLeadHours:
-		return draft, invalid("Plan from 1 to %d hours ahead.", MaxLeadHours)
-	}
-	draft.Scope = draft.Scope.Tidied()
-	if err := draft.Scope.Check(); err != nil {
-		return draft, err
-	}
-	if draft.WindowID != earlierWindow {
-		if err := s.windows.CheckChoice(ctx, actor, draft.WindowID); fault.Is(err, fault.Invalid) {
-			return draft, invalid("%s", err)
-		} else if err != nil {
-			return draft, err
-		}
-	}
-	if err := s.accounts.CheckOwner(ctx, actor, planRights()...); err != nil {
-		return draft, err
-	}
-	minions, err := s.targets(ctx, actor, fleet.Query{Search: draft.Search})
-	if err != nil {
-		return draft, err
-	}
-	// A search such as updates:>0 finds nothing in a quiet week. A mistyped package is then still on no minion at all.
-	if len(minions) == 0 && len(draft.Scope.Packages) > 0 {
-		all, err := s.fleet.List(ctx, actor, fleet.Query{})
-		if err != nil {
-			return draft, err
-		}
-		minions = slicex.Map(all, func(minion fleet.Minion) fleet.Identity { return minion.Identity })
-	}
-	return draft, s.rollouts.CheckNames(ctx, minions, draft.Scope)
 }
 
 func planRights() []permit.Right {
@@ -255,12 +229,15 @@ func invalid(format string, args ...any) error {
 }
 
 func (d Draft) facts(owner string) map[string]any {
-	return map[string]any{"name": d.Name, "search": d.Search, "scope": d.Scope, "window_id": d.WindowID, "lead_hours": d.LeadHours, "owner": owner}
+	return map[string]any{"name": d.Name, "search": d.Search, "scope": d.Scope, "window_id": d.WindowID, "lead_hours": d.LeadHours, "owner": owner,
+		"options": d.Options, "change_reference": d.ChangeReference, "follows_id": d.FollowsID, "wait_hours": d.WaitHours}
 }
 
 // Fields are what an edit can change.
 func (r Recurrence) Fields() revision.Fields {
+	options, _ := json.Marshal(r.Options) // they were read from JSON
 	return revision.Fields{"Name": r.Name, "Search": r.Search, "Security only": r.Scope.SecurityOnly, "Packages": r.Scope.Packages, "Full upgrade": r.Scope.Full,
 		"CVEs and advisories": r.Scope.IDs(), "Least severity": r.Scope.MinSeverity,
-		"Kind": r.Scope.Kind().Name, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State}
+		"Kind": r.Scope.Kind().Name, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State,
+		"Options": string(options), "Change reference": r.ChangeReference, "Follows": r.Leader(), "Hours to wait": r.WaitHours}
 }

@@ -27,7 +27,9 @@ const (
 	taskPlan schedule.Kind = "recurring.plan"
 	// watchInterval catches what wakes no task: the time, and changes to windows, freezes and permissions.
 	watchInterval = 30 * time.Second
-	openingFormat = "Mon 2 Jan 15:04 MST"
+	// dryRunInterval is how soon a standing approval confirms a finished dry run.
+	dryRunInterval = 2 * time.Second
+	openingFormat  = "Mon 2 Jan 15:04 MST"
 	// nothingMatches must not read as "all is well": a search on patch facts passes silent minions over.
 	nothingMatches = "Nothing to do: no minion that its owner may view matches the search. One whose patch state is not known matches no term about updates."
 )
@@ -37,21 +39,36 @@ func (s *Service) watch(ctx context.Context, subject string) (time.Duration, err
 	if err != nil {
 		return 0, err
 	}
-	active, err := s.PlanIfDue(ctx, id)
-	if !active && err == nil {
+	watched, err := s.PlanIfDue(ctx, id)
+	if err != nil {
+		return watchInterval, err
+	}
+	if !watched {
 		return schedule.Done, nil
+	}
+	var planning bool
+	if err = s.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM recurrence_results JOIN rollouts r ON r.id = rollout_id JOIN standing_approvals a USING (recurrence_id)
+		WHERE recurrence_id = $1 AND a.ended_at IS NULL AND r.status IN ('planning', 'planned') AND tried_at IS NULL AND r.created_at > $2)`,
+		id, s.Now().Add(-confirmAgain)).Scan(&planning); planning {
+		return dryRunInterval, nil
 	}
 	return watchInterval, err
 }
 
-// PlanIfDue does what is due for a recurrence, and reports whether it was active.
-// The background work calls it; any number of calls at once plan one rollout.
-func (s *Service) PlanIfDue(ctx context.Context, id int64) (active bool, err error) {
+// PlanIfDue does what is due for a recurrence, and reports whether it needs further watching.
+// The background work calls it; any number of calls at once plan one rollout, and confirm it once.
+func (s *Service) PlanIfDue(ctx context.Context, id int64) (watched bool, err error) {
 	found, err := load(ctx, s.DB, &id)
-	if err != nil || len(found) == 0 || found[0].State != Active {
+	if err != nil || len(found) == 0 {
 		return false, err
 	}
 	r := found[0]
+	if err := s.verify(ctx, &r); err != nil {
+		return true, fmt.Errorf("check the approval of recurring rollout %d: %w", id, err)
+	}
+	if err := s.warnOfExpiry(ctx, r); err != nil || r.State != Active {
+		return r.Approval.Stands(), err
+	}
 	err = s.advance(ctx, r, s.Now())
 	if reason := r.reasonToStop(err); reason != "" {
 		err = s.stop(ctx, r, reason)
@@ -62,31 +79,56 @@ func (s *Service) PlanIfDue(ctx context.Context, id int64) (active bool, err err
 	return true, nil
 }
 
+func (s *Service) actAsOwner(ctx context.Context, r Recurrence) (permit.Actor, error) {
+	return s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, resource(r.ID), planRights())
+}
+
 func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) error {
-	owner, err := s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, resource(r.ID), planRights())
+	owner, err := s.actAsOwner(ctx, r)
 	if err != nil {
 		return err
 	}
 	for occurrence := range r.Rule.Occurrences(r.watchedAt) {
 		result, known := r.resultOf(occurrence)
-		if occurrence.End.After(now) {
-			// Only the very next opening is planned, because a confirmed rollout starts at the first that comes.
-			if result.RolloutID == 0 && !now.Before(r.dueAt(occurrence)) {
-				err = s.plan(ctx, r, owner, occurrence, now)
-			}
+		closed := !occurrence.End.After(now)
+		switch {
+		case closed && !known:
+			err = s.skip(ctx, r, occurrence, "Missed: Saltern could not plan before the window closed.")
+		case closed:
+			err = s.reportMissed(ctx, r, occurrence, result, result.whyMissed(closed))
+		case result.RolloutID != 0:
+			err = s.attend(ctx, r, owner, occurrence, result)
+		case !now.Before(r.dueAt(occurrence)):
+			err = s.plan(ctx, r, owner, occurrence, now)
+		}
+		if err != nil {
+			return err
+		}
+		// Only the very next opening is planned, because a confirmed rollout starts at the first that comes.
+		if !closed {
 			break
 		}
-		if !known {
-			if err := s.skip(ctx, r, occurrence, "Missed: Saltern could not plan before the window closed."); err != nil {
-				return err
-			}
-		}
-	}
-	if err != nil {
-		return err
 	}
 	_, err = s.DB.Exec(ctx, "UPDATE recurrences SET watched_at = greatest(watched_at, $2) WHERE id = $1", r.ID, now)
 	return err
+}
+
+// attend confirms an opening's rollout if it may, and says in time if it will not run.
+func (s *Service) attend(ctx context.Context, r Recurrence, owner permit.Actor, occurrence maintenance.Occurrence, result Result) error {
+	if err := s.confirm(ctx, r, owner, occurrence, result); err != nil {
+		return err
+	}
+	why := result.whyMissed(false)
+	if !result.Status.Finished() && !result.Told {
+		block, err := s.trouble(ctx, owner, r)
+		if err != nil {
+			return err
+		}
+		if block.Code != "" {
+			why = fmt.Sprintf("%s Rollout %d starts no minion until that is mended.", block.Message, result.RolloutID)
+		}
+	}
+	return s.reportMissed(ctx, r, occurrence, result, why)
 }
 
 // plan makes an opening's rollout. An opening that it skips is tried again, in case a freeze is lifted or an update comes out.
@@ -109,50 +151,91 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 		return s.skip(ctx, r, occurrence, "Not planned: every minion has stopped reporting a grain that its group goes by.")
 	}
 	rest := maintenance.Opening{Start: slices.MaxFunc([]time.Time{occurrence.Start, now}, time.Time.Compare), End: occurrence.End}
-	names, err := s.ableToStart(ctx, minions, r.WindowID, rest)
+	able, err := s.ableToStart(ctx, minions, r.WindowID, rest)
 	if err != nil {
 		return err
 	}
-	if len(names) == 0 {
+	if len(able) == 0 {
 		obstacle, err := s.obstacle(ctx, owner, rest)
 		if err != nil {
 			return err
 		}
 		return s.skip(ctx, r, occurrence, "Not planned: "+obstacle)
 	}
+	free, err := s.withoutLeftovers(ctx, r, able)
+	if err != nil {
+		return err
+	}
+	if len(free) == 0 {
+		return s.skip(ctx, r, occurrence, "Not planned: every minion still waits for its turn in the rollout of an earlier opening.")
+	}
 	message := "Planned for the opening on " + occurrence.Start.Format(openingFormat) + "."
-	if left := len(minions) - len(names); left > 0 {
-		message += fmt.Sprintf(" Left out %d of %d minions, which a freeze or their own windows keep from starting then.", left, len(minions))
+	for _, left := range []struct {
+		count, of int
+		why       string
+	}{
+		{len(minions) - len(able), len(minions), "a freeze or their own windows keep from starting then"},
+		{found - len(minions), found, "have stopped reporting a grain that their group goes by"},
+		{len(able) - len(free), len(able), "still wait for their turn in the rollout of an earlier opening"},
+	} {
+		if left.count > 0 {
+			message += fmt.Sprintf(" Left out %d of %d minions, which %s.", left.count, left.of, left.why)
+		}
 	}
-	if left := found - len(minions); left > 0 {
-		message += fmt.Sprintf(" Left out %d of %d minions, which have stopped reporting a grain that their group goes by.", left, found)
+	return s.create(ctx, r, owner, occurrence, free, message)
+}
+
+// create starts the dry run, unless an earlier ring is in the way.
+func (s *Service) create(ctx context.Context, r Recurrence, owner permit.Actor, occurrence maintenance.Occurrence, minions []fleet.Identity, message string) error {
+	draft := rollout.Draft{Name: r.Name, Matched: true, Scope: r.PlannedScope(), Options: r.Options, Again: true,
+		Minions: slicex.Map(minions, func(minion fleet.Identity) fleet.Name { return fleet.Name{Master: minion.Master, ID: minion.ID} }),
+		Rule:    &rollout.Rule{ID: r.ID, Name: r.Name, Owner: r.Owner, ChangeReference: r.ChangeReference},
+		Origin:  fmt.Sprintf("Recurring rollout %q: %s", r.Name, message)}
+	if draft.Options.WindowID = r.WindowID; r.Approval.Stands() {
+		draft.Rule.Approval, draft.Rule.Approver = r.Approval.ID, r.Approval.Approver
 	}
-	draft := rollout.Draft{Name: r.Name, Minions: names, Matched: true, Scope: r.Scope, Options: rollout.Options{WindowID: r.WindowID}, Again: true,
-		Origin: fmt.Sprintf("Recurring rollout %q: %s", r.Name, message)}
-	_, err = s.rollouts.CreateFrom(ctx, owner, draft, func(tx pgx.Tx, id int64) error {
-		if err := s.storeResult(ctx, tx, r, occurrence, &id, message); err != nil {
+	record := func(tx pgx.Tx, id int64) error {
+		if err := s.storeResult(ctx, tx, r, occurrence, &id, message); err != nil || r.Approval.Stands() {
 			return err
 		}
-		return notify.Send(ctx, tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id),
+		return notify.Send(ctx, tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: refsOf(minions),
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, r.Name),
 			Text:  message + " Nothing is applied until someone reviews and confirms its dry run."})
-	})
-	if err != nil && fault.From(err).Code == rollout.CodeAllUnsupported {
+	}
+	var block Block
+	var err error
+	if r.leader == nil {
+		_, err = s.rollouts.CreateFrom(ctx, owner, draft, record)
+	} else {
+		block, err = s.promote(ctx, r, owner, occurrence.Opening, draft, record)
+	}
+	switch {
+	case err != nil && fault.From(err).Code == rollout.CodeAllUnsupported:
 		return s.skip(ctx, r, occurrence, "Not planned: Saltern cannot patch the system of any minion that matches.")
+	case err == nil && block.Code != "":
+		return s.skipFor(ctx, r, occurrence, block)
 	}
 	return err
 }
 
-func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, windowID int64, during maintenance.Opening) ([]fleet.Name, error) {
-	refs := slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
-	openings, err := maintenance.NextOpenings(ctx, s.DB, refs, windowID, during.Start)
-	var names []fleet.Name
-	for _, minion := range minions {
-		if opening, found := openings[minion.Ref]; found && opening.Start.Before(during.End) {
-			names = append(names, fleet.Name{Master: minion.Master, ID: minion.ID})
-		}
-	}
-	return names, err
+func refsOf(minions []fleet.Identity) []int64 {
+	return slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
+}
+
+func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, windowID int64, during maintenance.Opening) ([]fleet.Identity, error) {
+	openings, err := maintenance.NextOpenings(ctx, s.DB, refsOf(minions), windowID, during.Start)
+	return slicex.Filter(minions, func(minion fleet.Identity) bool {
+		opening, found := openings[minion.Ref]
+		return found && opening.Start.Before(during.End)
+	}), err
+}
+
+// withoutLeftovers leaves out the minions that an earlier opening's rollout will go on to in this one, as two plans would spoil each other.
+func (s *Service) withoutLeftovers(ctx context.Context, r Recurrence, minions []fleet.Identity) ([]fleet.Identity, error) {
+	rows, _ := s.DB.Query(ctx, `SELECT h.minion_ref FROM recurrence_results result JOIN rollouts r ON r.id = result.rollout_id JOIN rollout_minions h ON h.rollout_id = r.id
+		WHERE result.recurrence_id = $1 AND r.status IN ('scheduled', 'running') AND h.status = 'waiting' ORDER BY h.minion_ref`, r.ID)
+	waiting, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	return slicex.Filter(minions, func(minion fleet.Identity) bool { _, waits := slices.BinarySearch(waiting, minion.Ref); return !waits }), err
 }
 
 // obstacle says why no minion can start during an opening.
@@ -175,15 +258,24 @@ func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening main
 }
 
 func (s *Service) skip(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, message string) error {
-	if result, _ := r.resultOf(occurrence); result.Message == message {
+	return s.skipFor(ctx, r, occurrence, Block{Message: message})
+}
+
+// skipFor tells people at once, while they can still mend it, unless the ring is merely waiting for its turn.
+func (s *Service) skipFor(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, why Block) error {
+	if result, _ := r.resultOf(occurrence); result.Message == why.Message {
 		return nil
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := s.storeResult(ctx, tx, r, occurrence, nil, message); err != nil {
+		if err := s.storeResult(ctx, tx, r, occurrence, nil, why.Message); err != nil || why.Code == BlockWaiting {
 			return err
 		}
-		action := audit.Action{Name: "recurrence.skip", Resource: resource(r.ID), Args: map[string]any{"name": r.Name, "opening": occurrence.Start.Format(time.RFC3339)}}
-		return s.Audit.Record(ctx, tx, permit.System(), action, audit.Success(message))
+		action := r.action("recurrence.skip")
+		action.Args["opening"] = occurrence.Start.Format(time.RFC3339)
+		if err := s.Audit.Record(ctx, tx, permit.System(), action, audit.Success(why.Message)); err != nil {
+			return err
+		}
+		return r.tellMissed(ctx, tx, occurrence, why.Message)
 	})
 }
 
@@ -193,10 +285,10 @@ func (s *Service) storeResult(ctx context.Context, tx pgx.Tx, r Recurrence, occu
 		return err
 	}
 	stored, err := tx.Exec(ctx, `
-		INSERT INTO recurrence_results AS old (recurrence_id, day, opens_at, at, rollout_id, message) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (recurrence_id, day) DO UPDATE SET opens_at = $3, at = $4, rollout_id = $5, message = $6
+		INSERT INTO recurrence_results AS old (recurrence_id, day, opens_at, at, rollout_id, message, digest) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (recurrence_id, day) DO UPDATE SET opens_at = $3, at = $4, rollout_id = $5, message = $6, digest = $7, told = old.told AND $5::bigint IS NULL
 		WHERE old.rollout_id IS NULL AND old.message <> $6`,
-		r.ID, occurrence.Day, occurrence.Start, s.Now(), rolloutID, message)
+		r.ID, occurrence.Day, occurrence.Start, s.Now(), rolloutID, message, r.Digest)
 	if err != nil {
 		return err
 	}
@@ -230,12 +322,10 @@ func (s *Service) stop(ctx context.Context, r Recurrence, reason string) error {
 		if _, err := tx.Exec(ctx, "UPDATE recurrences SET state = 'stopped', stop_reason = $2, revision = revision + 1 WHERE id = $1", r.ID, reason); err != nil {
 			return err
 		}
-		action := audit.Action{Name: "recurrence.stop", Resource: resource(r.ID), Args: map[string]any{"name": r.Name}}
-		if err := s.Audit.Record(ctx, tx, permit.System(), action, audit.Success(reason)); err != nil {
+		if err := s.Audit.Record(ctx, tx, permit.System(), r.action("recurrence.stop"), audit.Success(reason)); err != nil {
 			return err
 		}
-		if err := notify.Send(ctx, tx, notify.Message{Kind: notify.Paused, Path: fmt.Sprintf("/rollouts/recurring/%d", r.ID),
-			Title: "The recurring rollout " + r.Name + " has stopped", Text: reason}); err != nil {
+		if err := r.tell(ctx, tx, notify.Paused, "has stopped", reason); err != nil {
 			return err
 		}
 		return postgres.Signal(ctx, tx, Topic)

@@ -10,11 +10,11 @@ import (
 )
 
 // Precedent returns the last rollout to have been carried out for the recurrence that planned a given one.
-// It is nil if there is none, or none that the actor may view.
+// It is nil if there is none, or none that the actor may view, or if the recurrence has options of its own.
 func (s *Service) Precedent(ctx context.Context, actor permit.Actor, rolloutID int64) (*rollout.Summary, error) {
 	var id int64
 	err := s.DB.QueryRow(ctx, `
-		SELECT r.id FROM recurrence_results this
+		SELECT r.id FROM recurrence_results this JOIN recurrences c ON c.id = this.recurrence_id AND c.options = '{}'
 		JOIN recurrence_results earlier ON earlier.recurrence_id = this.recurrence_id AND earlier.day < this.day
 		JOIN rollouts r ON r.id = earlier.rollout_id AND r.confirmed_at IS NOT NULL AND r.status IN ('succeeded', 'failed')
 		WHERE this.rollout_id = $1 ORDER BY earlier.day DESC LIMIT 1`, rolloutID).Scan(&id)

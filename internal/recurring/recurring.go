@@ -1,5 +1,6 @@
-// Package recurring plans a rollout ahead of each opening of a window. It never
-// confirms one: each plan waits for people like any other.
+// Package recurring plans a rollout ahead of each opening of a window. A plan waits for
+// people like any other, unless a standing approval of the rule covers it (approval.go, confirm.go).
+// A recurrence that follows another is a ring, and plans only what that one has proved (ring.go).
 package recurring
 
 import (
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
@@ -24,8 +24,6 @@ import (
 
 // Topic is signalled when a recurrence or its results change.
 const Topic postgres.Topic = "recurrences"
-
-const resultsShown = 20
 
 // Service keeps recurrences and plans their rollouts.
 type Service struct {
@@ -43,6 +41,7 @@ func NewService(db *postgres.DB, log *audit.Log, tasks *schedule.Scheduler, now 
 	snapshot *fleet.Service, windows *maintenance.Service, rollouts *rollout.Service, accounts *account.Service) *Service {
 	s := &Service{DB: db, Audit: log, Now: now, fleet: snapshot, windows: windows, rollouts: rollouts, accounts: accounts}
 	tasks.Handle(taskPlan, s.watch)
+	rollouts.AskRulesWith(s.ruling)
 	return s
 }
 
@@ -65,6 +64,12 @@ type Draft struct {
 	WindowID int64
 	// LeadHours is how long before an opening its plan is made.
 	LeadHours int
+	// Options and ChangeReference are what a standing approval confirms each plan with. Without one, they are offered to whoever does.
+	Options         rollout.Options
+	ChangeReference string
+	// FollowsID, unless 0, makes it a ring: it promotes what that recurrence has proved, WaitHours later. It then has no Scope of its own.
+	FollowsID int64
+	WaitHours int
 }
 
 // Recurrence is a saved Draft. It acts with the permissions that its owner holds at the time.
@@ -81,7 +86,12 @@ type Recurrence struct {
 	Results []Result
 	// Next is nil unless the recurrence is active.
 	Next *Next
+	// Digest identifies the rule, as an approval would cover it.
+	Digest string
+	// Approval is the latest, whether or not it stands. It is nil if there has been none.
+	Approval *Approval
 
+	leader    *Recurrence
 	revision  int
 	watchedAt time.Time
 }
@@ -96,7 +106,18 @@ type Result struct {
 	RolloutID int64          `json:"rollout_id"`
 	Status    rollout.Status `json:"status"`
 	Declined  bool           `json:"declined"`
+	Confirmed bool           `json:"confirmed"`
 	Message   string         `json:"message"`
+	// Hold is why the rollout waits, if it says.
+	Hold string `json:"hold"`
+	// Digest is the rule's when the rollout was planned.
+	Digest string `json:"digest"`
+	// TriedAt is when a standing approval last tried to confirm the rollout.
+	TriedAt *time.Time `json:"tried_at"`
+	// Told means that people have heard that the run did not happen.
+	Told bool `json:"told"`
+	// Ahead means that the opening has yet to close. Only List and Get set it.
+	Ahead bool `json:"-"`
 }
 
 // Next is the first opening that has no result yet.
@@ -135,6 +156,13 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([
 	for i, r := range recurrences {
 		if r.State == Active {
 			recurrences[i].Next = r.next(now, freezes)
+		}
+		for j, result := range r.Results {
+			r.Results[j].Ahead = r.State == Active && r.isAhead(result, now)
+		}
+		// The background work may not have seen it yet.
+		if r.Approval.Stands() {
+			r.Approval.EndReason = r.lapse(now)
 		}
 	}
 	return recurrences, nil
@@ -177,25 +205,12 @@ func (r Recurrence) resultOf(occurrence maintenance.Occurrence) (Result, bool) {
 	return Result{}, false
 }
 
-// load returns one recurrence, or all if id is nil, whoever may view them.
-func load(ctx context.Context, conn postgres.Conn, id *int64) ([]Recurrence, error) {
-	rows, _ := conn.Query(ctx, `
-		SELECT r.id, r.name, r.search, r.scope, r.window_id, r.lead_hours, r.owner_id, u.username, r.state, r.stop_reason,
-		       w.name, w.rule, r.revision, r.watched_at,
-		       (SELECT json_agg(latest ORDER BY latest.day DESC) FROM (
-		            SELECT result.*, rollouts.status, rollouts.declined_by <> '' AS declined FROM recurrence_results result LEFT JOIN rollouts ON rollouts.id = rollout_id
-		            WHERE recurrence_id = r.id ORDER BY day DESC LIMIT $2) latest)
-		FROM recurrences r JOIN users u ON u.id = r.owner_id JOIN windows w ON w.id = r.window_id
-		WHERE $1::bigint IS NULL OR r.id = $1 ORDER BY lower(r.name), r.id`, id, resultsShown)
-	recurrences, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Recurrence, err error) {
-		err = row.Scan(&r.ID, &r.Name, &r.Search, &r.Scope, &r.WindowID, &r.LeadHours, &r.OwnerID, &r.Owner, &r.State, &r.StopReason,
-			&r.WindowName, &r.Rule, &r.revision, &r.watchedAt, &r.Results)
-		return r, err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read recurring rollouts: %w", err)
+// isAhead reports whether a result's opening has yet to close.
+func (r Recurrence) isAhead(result Result, now time.Time) bool {
+	for occurrence := range r.Rule.Occurrences(now) {
+		return result.Day >= occurrence.Day.Format(time.DateOnly)
 	}
-	return recurrences, nil
+	return false
 }
 
 func only(recurrences []Recurrence, err error) (Recurrence, error) {

@@ -33,7 +33,7 @@ func (t *transaction) admit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	next := decide(now)
+	next := t.ruled(decide(now))
 	if next.status == Paused {
 		return t.pause(ctx, permit.System(), next.hold)
 	}

@@ -25,7 +25,7 @@ func digestOf(r record, hosts []Host) string {
 }
 
 func (t *transaction) askForApproval(ctx context.Context, requester permit.Actor) error {
-	t.rollout.ApprovedBy, t.rollout.ApprovedAt = nil, nil
+	t.rollout.rule, t.rollout.ApprovedBy, t.rollout.ApprovedAt = t.rollout.rule.withoutApproval(), nil, nil
 	t.setStatus(AwaitingApproval, "", nil)
 	return t.announceApproval(ctx, requester.Username)
 }
@@ -54,9 +54,12 @@ func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, dig
 	})
 }
 
-// Decline cancels a rollout that awaits approval. It needs approve:patch and a reason.
+// Decline cancels a rollout that awaits approval, or that goes by a standing one. It needs approve:patch and a reason.
 func (s *Service) Decline(ctx context.Context, actor permit.Actor, id int64, reason string) error {
-	return s.intervene(ctx, actor, intervention{"rollout.decline", id, permit.ApprovePatch, []Status{AwaitingApproval}}, func(t *transaction, action audit.Action) error {
+	return s.intervene(ctx, actor, intervention{"rollout.decline", id, permit.ApprovePatch, unfinished()}, func(t *transaction, action audit.Action) error {
+		if t.rollout.status != AwaitingApproval && !t.rollout.rule.Standing() {
+			return wrongStatus(t.rollout.status)
+		}
 		reason, err := requireReason(reason)
 		if err != nil {
 			return err

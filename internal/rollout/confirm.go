@@ -40,8 +40,11 @@ type Confirmation struct {
 // order is a confirmation being examined.
 type order struct {
 	Confirmation
-	options  Options
-	policy   Policy
+	options Options
+	policy  Policy
+	// standing and rule are set if a recurrence gives the order.
+	standing *Standing
+	rule     *Rule
 	planned  []Host
 	openings map[int64]maintenance.Opening
 	// scheduled means that it waits for a window. Its plan is rechecked then, so its dry run may be old.
@@ -59,6 +62,10 @@ func (s *Service) Confirm(ctx context.Context, actor permit.Actor, id int64, con
 
 // ConfirmAnd is Confirm, and runs also in the transaction that confirms the rollout.
 func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, also func(tx pgx.Tx, id int64) error) error {
+	return s.confirm(ctx, actor, id, confirmation, nil, also)
+}
+
+func (s *Service) confirm(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, standing *Standing, also func(tx pgx.Tx, id int64) error) error {
 	// The guards can wait minutes for minions. An order that was given stands, even if whoever gave it does not wait for the answer.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), confirmDeadline)
 	defer cancel()
@@ -68,8 +75,9 @@ func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, 
 		return err
 	}
 	action := audit.Action{Name: "rollout.confirm", Resource: Resource(id), Minions: IDs(hosts), ChangeReference: confirmation.ChangeReference}
-	o, err := s.examine(ctx, actor, id, hosts, confirmation)
+	o, err := s.examine(ctx, actor, id, hosts, confirmation, standing)
 	action.Args = map[string]any{"confirm_real_apply": confirmation.Confirmed, "allow_more_than_eight_minions": confirmation.AllowMany, "options": o.options}
+	action.Under = o.rule.audited()
 	if err == nil {
 		err = s.transact(ctx, needs{id: id, admits: true}, func(t *transaction) error {
 			if refusals := t.refusals(o); len(refusals) > 0 {
@@ -91,14 +99,17 @@ func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, 
 }
 
 // examine does the checks that need no lock on the rollout, which include those that wait for Salt.
-func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hosts []Host, confirmation Confirmation) (o order, err error) {
-	o = order{Confirmation: confirmation, planned: inStatus(hosts, HostPlanned)}
+func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hosts []Host, confirmation Confirmation, standing *Standing) (o order, err error) {
+	o = order{Confirmation: confirmation, standing: standing, planned: inStatus(hosts, HostPlanned)}
 	if err := authorize(actor, hosts, permit.ApplyPatch); err != nil {
 		return o, err
 	}
 	rollout, err := recordOf(store.New(s.DB).Rollout(ctx, id))
 	if err != nil {
 		return o, err
+	}
+	if o.standing != nil {
+		o.rule = rollout.rule.under(*o.standing, actor)
 	}
 	if confirmation.Options != nil {
 		if err := s.checkWindowChoice(ctx, actor, *confirmation.Options, rollout.options); err != nil {
@@ -217,6 +228,9 @@ func (t *transaction) accept(ctx context.Context, actor permit.Actor, o order) e
 	}
 	if err := t.note(ctx, actor, "Confirmed the plan as "+o.ChangeReference+"."); err != nil {
 		return err
+	}
+	if o.standing != nil {
+		return t.acceptStanding(ctx, o)
 	}
 	needsApproval, err := o.policy.needsApproval(ctx, t.tx, hosts)
 	if err != nil {

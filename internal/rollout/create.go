@@ -37,6 +37,8 @@ type Draft struct {
 	Origin string
 	// Again marks a retry, a promotion or a recurrence, whose minions need no longer have every package that was first named.
 	Again bool
+	// Rule is set by a recurrence.
+	Rule *Rule
 
 	follows Parent
 }
@@ -85,7 +87,7 @@ type checkedDraft struct {
 }
 
 func (d Draft) action(resource string, minions []string) audit.Action {
-	return audit.Action{Name: "rollout.create", Resource: resource, Minions: minions, Args: map[string]any{"scope": d.Scope}}
+	return audit.Action{Name: "rollout.create", Resource: resource, Minions: minions, Args: map[string]any{"scope": d.Scope}, Under: d.Rule.audited()}
 }
 
 // checkDraft audits a refusal.
@@ -174,11 +176,13 @@ func (s *Service) checkInstalled(ctx context.Context, minions []fleet.Identity, 
 func (s *Service) insert(ctx context.Context, tx pgx.Tx, actor permit.Actor, draft checkedDraft) (int64, error) {
 	scope, scopeErr := json.Marshal(draft.Scope)
 	options, optionsErr := json.Marshal(draft.Options)
-	if err := errors.Join(scopeErr, optionsErr); err != nil {
+	// Whatever approval stands, it has yet to cover this plan.
+	rule, ruleErr := json.Marshal(draft.Rule.withoutApproval())
+	if err := errors.Join(scopeErr, optionsErr, ruleErr); err != nil {
 		return 0, err
 	}
 	queries := store.New(tx)
-	row := store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(), Scope: scope, Options: options, Name: draft.Name, FollowsAs: string(draft.follows.As)}
+	row := store.InsertRolloutParams{CreatedBy: actor.UserID, CreatedAt: s.Now(), Scope: scope, Options: options, Rule: rule, Name: draft.Name, FollowsAs: string(draft.follows.As)}
 	if draft.follows.ID != 0 {
 		row.Follows = &draft.follows.ID
 	}

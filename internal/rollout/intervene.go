@@ -36,7 +36,7 @@ func (s *Service) intervene(ctx context.Context, actor permit.Actor, i intervent
 			return err
 		}
 		if i.when != nil && !slices.Contains(i.when, t.rollout.status) {
-			return fault.New(fault.Conflict, "wrong_status", "That cannot be done now: the rollout is %s.", strings.ReplaceAll(string(t.rollout.status), "_", " "))
+			return wrongStatus(t.rollout.status)
 		}
 		return work(t, action)
 	})
@@ -47,6 +47,10 @@ func (s *Service) intervene(ctx context.Context, actor permit.Actor, i intervent
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	return nil
+}
+
+func wrongStatus(status Status) error {
+	return fault.New(fault.Conflict, "wrong_status", "That cannot be done now: the rollout is %s.", strings.ReplaceAll(string(status), "_", " "))
 }
 
 // report puts what a person did in the audit log and on the timeline.

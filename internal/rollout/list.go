@@ -24,7 +24,9 @@ type Summary struct {
 	// Name is empty unless someone gave it one.
 	Name    string
 	Follows Parent
-	Status  Status
+	// Rule is nil unless a recurrence planned it.
+	Rule   *Rule
+	Status Status
 	// Hold says why it is paused or waiting, and HoldUntil until when, if that is known.
 	Hold      string
 	HoldUntil *time.Time
@@ -187,7 +189,7 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 		summaries[i] = Summary{ID: r.ID, Status: r.status, Hold: r.Hold, HoldUntil: r.HoldUntil, Scope: r.scope, Options: r.options,
 			ChangeReference: r.ChangeReference, CreatedBy: row.Creator, ConfirmedBy: row.Confirmer, ApprovedBy: row.Approver,
 			CreatedAt: r.CreatedAt, ConfirmedAt: r.ConfirmedAt, ApprovedAt: r.ApprovedAt, FinishedAt: r.FinishedAt,
-			Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason, Own: r.belongsTo(actor), record: r}
+			Rule: r.rule, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason, Own: r.belongsTo(actor), record: r}
 		if r.Follows != nil {
 			summaries[i].Follows = Parent{*r.Follows, Sequel(r.FollowsAs)}
 		}

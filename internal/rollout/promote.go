@@ -26,7 +26,7 @@ import (
 // the scope, it is reviewed and audited with it, and binds every retry.
 type Promotion struct {
 	From      int64    `json:"from" doc:"The rollout whose versions it installs."`
-	Earlier   []int64  `json:"earlier,omitempty" doc:"The rollouts that that one was promoted from in turn, the nearest first."`
+	Earlier   []int64  `json:"earlier,omitempty" doc:"The rollouts that that one was promoted from in turn and, for a ring, those of earlier openings. The nearest is first."`
 	Platforms []string `json:"platforms" doc:"The systems, releases and architectures on which something was tested."`
 	Digest    string   `json:"digest" doc:"Identifies the tested versions, which never change."`
 }
@@ -53,21 +53,30 @@ func (h Host) IsWitness() bool {
 	return h.tookItsTurn() && h.did(StageApply) && h.Pinned() && !h.Has(Settled) && h.Platform != "" && len(h.Result) > 0
 }
 
+func testedIn(changes []salt.Change) (tested []salt.Tested) {
+	for _, change := range changes {
+		// One of several versions that stand side by side is named key@version. The removal of one tests nothing.
+		if key, _, beside := strings.Cut(change.Package, "@"); !beside || change.New != "" {
+			tested = append(tested, salt.Tested{Package: key, Version: change.New})
+		}
+	}
+	return tested
+}
+
+func compareTested(a, b salt.Tested) int {
+	return cmp.Or(strings.Compare(a.Package, b.Package), strings.Compare(a.Version, b.Version))
+}
+
 func testedBy(witnesses []Host) testedSet {
 	set := testedSet{}
 	for platform, hosts := range slicex.GroupBy(witnesses, func(host Host) string { return host.Platform }) {
 		distinct := map[salt.Tested]bool{}
 		for _, host := range hosts {
-			for _, change := range host.Result {
-				// One of several versions that stand side by side is named key@version. The removal of one tests nothing.
-				if key, _, beside := strings.Cut(change.Package, "@"); !beside || change.New != "" {
-					distinct[salt.Tested{Package: key, Version: change.New}] = true
-				}
+			for _, tested := range testedIn(host.Result) {
+				distinct[tested] = true
 			}
 		}
-		set[platform] = slices.SortedFunc(maps.Keys(distinct), func(a, b salt.Tested) int {
-			return cmp.Or(strings.Compare(a.Package, b.Package), strings.Compare(a.Version, b.Version))
-		})
+		set[platform] = slices.SortedFunc(maps.Keys(distinct), compareTested)
 	}
 	return set
 }
@@ -85,19 +94,24 @@ func (s *Service) Promote(ctx context.Context, actor permit.Actor, id int64, dra
 	case !source.Status.Finished():
 		err = fault.New(fault.Conflict, "wrong_status", "Only a finished rollout can be promoted; this one is %s.", source.Status)
 	case len(tested) == 0:
-		err = fault.New(fault.Conflict, "nothing_tested", "There is nothing to promote: no minion of this rollout that you may view is known to have installed its plan and ended well.")
+		err = fault.New(fault.Conflict, CodeNothingTested, "There is nothing to promote: no minion of this rollout that you may view is known to have installed its plan and ended well.")
 	}
 	if err != nil {
 		return 0, s.Audit.Refuse(ctx, actor, audit.Action{Name: "rollout.create", Resource: Resource(id)}, err)
 	}
+	draft.Scope, draft.Origin = source.Scope, fmt.Sprintf("Promoted what succeeded in rollout %d.", id)
+	return s.promote(ctx, actor, Promotion{From: id, Earlier: source.Scope.Promotion.Chain()}, tested, draft, also)
+}
+
+// promote holds the draft's scope to what was tested. The promotion says only where that was.
+func (s *Service) promote(ctx context.Context, actor permit.Actor, promotion Promotion, tested testedSet, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
 	versions, err := json.Marshal(tested)
 	if err != nil {
 		return 0, err
 	}
 	sum := sha256.Sum256(versions)
-	promotion := &Promotion{From: id, Earlier: source.Scope.Promotion.Chain(), Platforms: slices.Sorted(maps.Keys(tested)), Digest: hex.EncodeToString(sum[:16])}
-	draft.Scope, draft.Again, draft.follows = source.Scope, true, Parent{id, AsPromotion}
-	draft.Scope.Promotion, draft.Origin = promotion, fmt.Sprintf("Promoted what succeeded in rollout %d.", id)
+	promotion.Platforms, promotion.Digest = slices.Sorted(maps.Keys(tested)), hex.EncodeToString(sum[:16])
+	draft.Scope.Promotion, draft.Again, draft.follows = &promotion, true, Parent{promotion.From, AsPromotion}
 	return s.CreateFrom(ctx, actor, draft, func(tx pgx.Tx, created int64) error {
 		if err := store.New(tx).InsertTestedSet(ctx, store.InsertTestedSetParams{Digest: promotion.Digest, Versions: versions}); err != nil || also == nil {
 			return err

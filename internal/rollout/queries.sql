@@ -1,6 +1,6 @@
 -- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options, name, follows, follows_as)
-VALUES ('planning', @created_by, @created_by, @created_at, @scope, @options, @name, @follows, @follows_as) RETURNING id;
+INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options, name, follows, follows_as, rule)
+VALUES ('planning', @created_by, @created_by, @created_at, @scope, @options, @name, @follows, @follows_as, @rule) RETURNING id;
 
 -- name: InsertHosts :exec
 INSERT INTO rollout_minions (rollout_id, minion_ref, status, stage) SELECT @rollout_id, unnest(@refs::bigint[]), 'planning', 'plan';
@@ -26,6 +26,11 @@ SELECT l.id, l.follows_as FROM later l WHERE l.finished_at IS NULL
   AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = l.id AND m.id ~ ALL(@scope::text[]))
 ORDER BY l.id;
 
+-- name: WithRetries :many
+WITH RECURSIVE attempts AS (
+    SELECT @id::bigint AS id UNION ALL SELECT r.id FROM attempts JOIN rollouts r ON r.follows = attempts.id AND r.follows_as = 'retry')
+SELECT id::bigint FROM attempts;
+
 -- name: CountHosts :one
 SELECT count(*) FROM rollout_minions WHERE rollout_id = @rollout_id;
 
@@ -48,7 +53,7 @@ SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'));
 UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, options = @options,
     change_reference = @change_reference, confirmed_by = @confirmed_by, confirmed_at = @confirmed_at, approved_by = @approved_by,
     approved_at = @approved_at, acting_for = @acting_for, acting_token = @acting_token, prechecked_for = @prechecked_for,
-    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason
+    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason, rule = @rule
 WHERE id = @id;
 
 -- name: InsertEvent :exec

@@ -95,6 +95,7 @@ type Service struct {
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
 	verdicts background.Slots
 	timing   Timing
+	askRule  AskRule
 }
 
 // NewService returns the service and registers its background tasks.
@@ -122,6 +123,8 @@ type record struct {
 	kind    *Kind
 	scope   Scope
 	options Options
+	// rule is nil unless a recurrence planned it. It is replaced, and never written to.
+	rule *Rule
 }
 
 func recordOf(row store.Rollout, err error) (record, error) {
@@ -131,6 +134,9 @@ func recordOf(row store.Rollout, err error) (record, error) {
 	r := record{Rollout: row, status: Status(row.Status)}
 	if err == nil {
 		err = errors.Join(json.Unmarshal(row.Scope, &r.scope), json.Unmarshal(row.Options, &r.options))
+	}
+	if err == nil && row.Rule != nil {
+		err = json.Unmarshal(row.Rule, &r.rule)
 	}
 	if err != nil {
 		return record{}, fmt.Errorf("load a rollout: %w", err)
@@ -152,5 +158,5 @@ func Resource(id int64) string {
 }
 
 func (r record) action(name string, hosts []Host) audit.Action {
-	return audit.Action{Name: name, Resource: Resource(r.ID), Minions: IDs(hosts), ChangeReference: r.ChangeReference}
+	return audit.Action{Name: name, Resource: Resource(r.ID), Minions: IDs(hosts), ChangeReference: r.ChangeReference, Under: r.rule.audited()}
 }

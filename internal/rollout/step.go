@@ -24,7 +24,7 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 	queries := store.New(s.DB)
 	rollout, err := recordOf(queries.Rollout(ctx, id))
 	if err == nil && rollout.status.Active() {
-		err = s.transact(ctx, needs{id: id, admits: true}, func(t *transaction) error { return t.admit(ctx) })
+		err = s.admitByRule(ctx, rollout)
 	}
 	if err != nil {
 		return 0, err

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -33,6 +34,8 @@ type transaction struct {
 	hosts []Host
 	byRef map[int64]int
 	saved bool
+	// ruling is nil unless the rollout's rule was asked just before.
+	ruling *Ruling
 }
 
 // needs says what a transaction is for.
@@ -252,14 +255,15 @@ func (t *transaction) note(ctx context.Context, actor permit.Actor, text string)
 
 func (t *transaction) storeRollout(ctx context.Context) error {
 	r := t.rollout
-	options, err := json.Marshal(r.options)
-	if err != nil {
+	options, optionsErr := json.Marshal(r.options)
+	rule, ruleErr := json.Marshal(r.rule)
+	if err := errors.Join(optionsErr, ruleErr); err != nil {
 		return err
 	}
 	if err := t.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
 		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
 		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt,
-		Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
+		Rule: rule, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
 		return fmt.Errorf("save rollout %d: %w", r.ID, err)
 	}
 	if err := wake(ctx, t.tx, r.ID); err != nil {

@@ -8,7 +8,9 @@ import (
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
+	"github.com/saltern/saltern/internal/rollout"
 	recurringview "github.com/saltern/saltern/templ/recurring"
+	rolloutview "github.com/saltern/saltern/templ/rollout"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web/page"
 	rolloutweb "github.com/saltern/saltern/web/rollout"
@@ -17,6 +19,7 @@ import (
 const (
 	recurrencesPath    = "/rollouts/recurring"
 	suggestedLeadHours = 48
+	suggestedWaitHours = 48
 )
 
 func (h Handlers) listRecurrences(r *page.Request) error {
@@ -30,17 +33,42 @@ func (h Handlers) listRecurrences(r *page.Request) error {
 // recurrenceForm is the form for the recurrence in the path, or for a new one.
 func (h Handlers) recurrenceForm(r *page.Request) (form recurringview.RecurrenceForm, err error) {
 	if r.IsNew() {
-		form.Draft, err = recurring.Draft{Search: r.Form.Get("search"), LeadHours: suggestedLeadHours}, r.Actor.Require(permit.PlanPatch)
-	} else {
-		form.Saved, err = h.Recurring.Get(r.Context(), r.Actor, r.ID())
-		form.Draft = form.Saved.Draft
+		form.Draft = recurring.Draft{Search: r.Form.Get("search"), LeadHours: suggestedLeadHours, FollowsID: int64(page.Count(r.Form.Get("follows_id")))}
+		err = r.Actor.Require(permit.PlanPatch)
+	} else if form.Saved, err = h.Recurring.Get(r.Context(), r.Actor, r.ID()); err == nil {
+		form.Draft, err = form.Saved.Draft, h.countMatching(r, &form)
 	}
 	if err != nil {
+		return form, err
+	}
+	if form.Options = rolloutview.OptionsForm(form.Draft.Options); form.Saved.FollowsID == 0 {
+		form.Draft.WaitHours = suggestedWaitHours
+	}
+	if form.All, err = h.Recurring.List(r.Context(), r.Actor); err != nil {
+		return form, err
+	}
+	if form.Groups, err = h.Groups.Choices(r.Context(), r.Actor); err != nil && !fault.Is(err, fault.Forbidden) {
 		return form, err
 	}
 	calendar, err := h.Windows.Calendar(r.Context(), r.Actor, form.Draft.WindowID)
 	form.Windows = calendar.Windows
 	return form, err
+}
+
+func (h Handlers) countMatching(r *page.Request, form *recurringview.RecurrenceForm) error {
+	minions, err := h.Recurring.Matching(r.Context(), form.Saved)
+	if form.Matching = len(minions); fault.Is(err, fault.Conflict) {
+		form.CannotPlan, err = fault.From(err).Message, nil
+	}
+	return err
+}
+
+func (h Handlers) showCycle(r *page.Request) error {
+	rings, err := h.Recurring.Cycle(r.Context(), r.Actor, r.ID())
+	if err != nil {
+		return err
+	}
+	return r.Show("Cycle: "+rings[0].Name, recurringview.Cycle(rings), recurring.Topic, maintenance.Topic, rollout.Topic, fleet.TopicMinions)
 }
 
 func (h Handlers) showRecurrence(r *page.Request) error {
@@ -54,13 +82,20 @@ func (h Handlers) showRecurrence(r *page.Request) error {
 func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	typed, id := r.PostForm, r.ID()
 	draft := recurring.Draft{Name: typed.Get("name"), Search: typed.Get("search"), Scope: rolloutweb.ScopeFrom(typed),
-		WindowID: int64(page.Count(typed.Get("window_id"))), LeadHours: page.Count(typed.Get("lead_hours"))}
+		WindowID: int64(page.Count(typed.Get("window_id"))), LeadHours: page.Count(typed.Get("lead_hours")),
+		ChangeReference: typed.Get("change_reference"), FollowsID: int64(page.Count(typed.Get("follows_id")))}
 	draft.Scope.SecurityOnly = draft.Scope.SecurityOnly || typed.Get("security_only") == "yes"
-	switch {
-	case typed.Get("packages") != "" && typed.Get("scope") != "packages":
+	// The form hides the scope of a ring, and the wait of any other.
+	shown := draft
+	if shown.WaitHours = page.Count(typed.Get("wait_hours")); draft.FollowsID != 0 {
+		draft.Scope, draft.WaitHours = rollout.Scope{}, shown.WaitHours
+	}
+	switch draft.Options, err = rolloutview.ParseOptions(typed); {
+	case err != nil:
+	case draft.FollowsID == 0 && typed.Get("packages") != "" && typed.Get("scope") != "packages":
 		// Ignoring the list would plan more than was meant.
 		err = fault.New(fault.Invalid, "bad_scope", "Packages are listed. Choose \"Named packages\", or clear the list.")
-	case typed.Get("cves") != "" && !draft.Scope.ByID():
+	case draft.FollowsID == 0 && typed.Get("cves") != "" && !draft.Scope.ByID():
 		err = fault.New(fault.Invalid, "bad_scope", "CVEs or advisories are listed. Choose \"CVEs or advisories\", or clear the list.")
 	case r.IsNew():
 		id, err = h.Recurring.Create(r.Context(), r.Actor, draft)
@@ -79,6 +114,6 @@ func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	if formErr != nil || !r.Actor.CanSome(permit.PlanPatch) {
 		return err
 	}
-	form.Draft, form.Packages, form.CVEs = draft, typed.Get("packages"), typed.Get("cves")
+	form.Draft, form.Options, form.Packages, form.CVEs = shown, typed, typed.Get("packages"), typed.Get("cves")
 	return r.Render(page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form), Refusal: err})
 }

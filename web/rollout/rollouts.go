@@ -150,6 +150,9 @@ func (h Handlers) suggestOptions(r *page.Request, view *rolloutview.RolloutDetai
 	view.Form = rolloutview.OrderForm(options)
 	view.Form.Set("name", cmp.Or(view.List.Get("name"), view.Name))
 	view.Form.Set("change_reference", view.List.Get("change_reference"))
+	if view.Rule != nil && view.Form.Get("change_reference") == "" {
+		view.Form.Set("change_reference", view.Rule.ChangeReference)
+	}
 	return err
 }
 

@@ -267,3 +267,28 @@ func (e *Env) Poll(t testing.TB) {
 		Must(t, e.Pollers.PollNow(t.Context(), name, salt.DefaultMaster))
 	}
 }
+
+// JumpTo moves the clock forward by as much as days, once no rollout awaits a job, and then polls and scans as would have happened meanwhile.
+func (e *Env) JumpTo(t testing.TB, at time.Time) {
+	t.Helper()
+	Eventually(t, "the rollouts' jobs to end", func() bool {
+		return !Scalar[bool](t, e.DB, "SELECT EXISTS (SELECT FROM rollout_minions WHERE stage <> '' AND status <> 'unknown')")
+	})
+	e.Advance(at.Sub(e.Now()))
+	e.Rescan(t)
+}
+
+// Rescan polls the default master, and waits for a new scan of each minion that is online.
+func (e *Env) Rescan(t testing.TB) {
+	t.Helper()
+	asked := e.Now().Truncate(time.Microsecond)
+	e.Poll(t)
+	due := func() []string {
+		return Scalar[[]string](t, e.DB, `SELECT ARRAY(SELECT id FROM minions LEFT JOIN scans ON minion_ref = ref
+			WHERE bucket = 'accepted' AND removed_at IS NULL AND online AND NOT coalesce(attempted_at >= $1, false))`, asked)
+	}
+	if ids := due(); len(ids) > 0 {
+		Must(t, e.Patch.RequestScan(t.Context(), e.Accounts.CommandLine(), Names(ids...)))
+	}
+	Eventually(t, "new scans", func() bool { return len(due()) == 0 })
+}

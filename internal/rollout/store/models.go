@@ -31,6 +31,7 @@ type Rollout struct {
 	FollowsAs       string
 	DeclinedBy      string
 	DeclineReason   string
+	Rule            []byte
 }
 
 type RolloutJob struct {

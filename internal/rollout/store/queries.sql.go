@@ -431,8 +431,8 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 }
 
 const insertRollout = `-- name: InsertRollout :one
-INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options, name, follows, follows_as)
-VALUES ('planning', $1, $1, $2, $3, $4, $5, $6, $7) RETURNING id
+INSERT INTO rollouts (status, created_by, acting_for, created_at, scope, options, name, follows, follows_as, rule)
+VALUES ('planning', $1, $1, $2, $3, $4, $5, $6, $7, $8) RETURNING id
 `
 
 type InsertRolloutParams struct {
@@ -443,6 +443,7 @@ type InsertRolloutParams struct {
 	Name      string
 	Follows   *int64
 	FollowsAs string
+	Rule      []byte
 }
 
 func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (int64, error) {
@@ -454,6 +455,7 @@ func (q *Queries) InsertRollout(ctx context.Context, arg InsertRolloutParams) (i
 		arg.Name,
 		arg.Follows,
 		arg.FollowsAs,
+		arg.Rule,
 	)
 	var id int64
 	err := row.Scan(&id)
@@ -523,7 +525,7 @@ func (q *Queries) LockAdmission(ctx context.Context) error {
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -552,6 +554,7 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.FollowsAs,
 		&i.DeclinedBy,
 		&i.DeclineReason,
+		&i.Rule,
 	)
 	return i, err
 }
@@ -837,7 +840,7 @@ func (q *Queries) Ratings(ctx context.Context, ids []int32) ([]RatingsRow, error
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -866,6 +869,7 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.FollowsAs,
 		&i.DeclinedBy,
 		&i.DeclineReason,
+		&i.Rule,
 	)
 	return i, err
 }
@@ -874,8 +878,8 @@ const saveRollout = `-- name: SaveRollout :exec
 UPDATE rollouts SET status = $1, hold = $2, hold_until = $3, options = $4,
     change_reference = $5, confirmed_by = $6, confirmed_at = $7, approved_by = $8,
     approved_at = $9, acting_for = $10, acting_token = $11, prechecked_for = $12,
-    finished_at = $13, name = $14, declined_by = $15, decline_reason = $16
-WHERE id = $17
+    finished_at = $13, name = $14, declined_by = $15, decline_reason = $16, rule = $17
+WHERE id = $18
 `
 
 type SaveRolloutParams struct {
@@ -895,6 +899,7 @@ type SaveRolloutParams struct {
 	Name            string
 	DeclinedBy      string
 	DeclineReason   string
+	Rule            []byte
 	ID              int64
 }
 
@@ -916,13 +921,14 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 		arg.Name,
 		arg.DeclinedBy,
 		arg.DeclineReason,
+		arg.Rule,
 		arg.ID,
 	)
 	return err
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
        coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
 FROM rollouts r WHERE r.id = ANY((SELECT $1::bigint[])::bigint[]) ORDER BY r.id DESC
@@ -968,6 +974,7 @@ func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, e
 			&i.Rollout.FollowsAs,
 			&i.Rollout.DeclinedBy,
 			&i.Rollout.DeclineReason,
+			&i.Rollout.Rule,
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,
@@ -1086,4 +1093,30 @@ UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = ANY($1::bigint[])
 func (q *Queries) VoidPasses(ctx context.Context, refs []int64) error {
 	_, err := q.db.Exec(ctx, voidPasses, refs)
 	return err
+}
+
+const withRetries = `-- name: WithRetries :many
+WITH RECURSIVE attempts AS (
+    SELECT $1::bigint AS id UNION ALL SELECT r.id FROM attempts JOIN rollouts r ON r.follows = attempts.id AND r.follows_as = 'retry')
+SELECT id::bigint FROM attempts
+`
+
+func (q *Queries) WithRetries(ctx context.Context, id int64) ([]int64, error) {
+	rows, err := q.db.Query(ctx, withRetries, id)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var id int64
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -20,6 +20,11 @@ type RecurrenceDraft struct {
 	Scope     rollout.Scope `json:"scope" required:"false"`
 	WindowID  int64         `json:"window_id"`
 	LeadHours int           `json:"lead_hours" doc:"How long before each opening to plan."`
+
+	Options         rollout.Options `json:"options" required:"false" doc:"What its plans are confirmed with. They can name no other window, start or override."`
+	ChangeReference string          `json:"change_reference" required:"false" doc:"A standing approval needs one."`
+	FollowsID       int64           `json:"follows_id,omitempty" doc:"The recurring rollout whose versions it promotes. It then takes that one's scope."`
+	WaitHours       int             `json:"wait_hours,omitempty" doc:"How long after that one has passed its minions may start."`
 }
 
 func (d RecurrenceDraft) draft() recurring.Draft { return recurring.Draft(d) }
@@ -33,6 +38,8 @@ type Recurrence struct {
 	StopReason *string            `json:"stop_reason"`
 	Next       *RecurrenceNext    `json:"next,omitempty" doc:"Absent unless it is active."`
 	Results    []RecurrenceResult `json:"results" doc:"The latest 20 openings, newest first."`
+	Digest     string             `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
+	Approval   *StandingApproval  `json:"approval,omitempty" doc:"The latest standing approval. Absent if there has been none."`
 }
 
 // RecurrenceNext is the first opening that has no result yet.
@@ -58,7 +65,7 @@ type RecurrenceList struct {
 }
 
 func recurrenceOf(r recurring.Recurrence) Recurrence {
-	body := Recurrence{ID: r.ID, RecurrenceDraft: RecurrenceDraft(r.Draft), Owner: r.Owner, State: string(r.State),
+	body := Recurrence{ID: r.ID, RecurrenceDraft: RecurrenceDraft(r.Draft), Owner: r.Owner, State: string(r.State), Digest: r.Digest, Approval: approvalOf(r.Approval),
 		StopReason: api.Optional(r.StopReason), Results: slicex.Map(r.Results, recurrenceResultOf)}
 	if r.Next != nil {
 		body.Next = &RecurrenceNext{r.Next.PlansAt.UTC(), r.Next.Opening.Start.UTC(), maintenanceapi.FreezeIDs(r.Next.Freezes)}
@@ -84,6 +91,9 @@ func (h Handlers) Routes(r *api.Router) {
 	api.Add(r, api.Put(one, "update-recurrence", "Redefine a recurring rollout, and own it"), api.Updating(h.Recurring.Update, RecurrenceDraft.draft, h.getRecurrence))
 	api.Add(r, api.Post(one+"/pause", "pause-recurrence", "Pause a recurring rollout"), api.Doing(h.Recurring.Pause, h.getRecurrence))
 	api.Add(r, api.Post(one+"/resume", "resume-recurrence", "Resume a recurring rollout, and own it"), api.Doing(h.Recurring.Resume, h.getRecurrence))
+	api.Add(r, api.Post(one+"/approve", "approve-recurrence", "Give a recurring rollout a standing approval"), h.approveRecurrence)
+	api.Add(r, api.Post(one+"/revoke", "revoke-recurrence", "Revoke a standing approval"), api.Doing(h.Recurring.Revoke, h.getRecurrence))
+	api.Add(r, api.Get(one+"/cycle", "get-cycle", "Get the rings that a recurring rollout is one of"), h.getCycle)
 	api.Add(r, api.Delete(one, "delete-recurrence", "Delete a recurring rollout"), api.OnID(h.Recurring.Delete))
 }
 

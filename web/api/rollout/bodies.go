@@ -36,6 +36,7 @@ type RolloutSummary struct {
 	MinionCount     int                        `json:"minion_count"`
 	Counts          map[rollout.HostStatus]int `json:"counts" doc:"Its minions by status."`
 	Follows         *RolloutLink               `json:"follows,omitempty" doc:"The rollout that it was planned from."`
+	Rule            *rollout.Rule              `json:"recurrence,omitempty" doc:"The recurring rollout that planned it."`
 }
 
 // RolloutLink joins a rollout to a retry of it, its reboots or its promotion.
@@ -231,7 +232,7 @@ func summaryOf(s rollout.Summary) RolloutSummary {
 	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Kind: s.Scope.Kind().Name, Hold: api.Optional(s.Hold), HoldUntil: api.UTC(s.HoldUntil), Scope: s.Scope, Options: s.Options,
 		ChangeReference: api.Optional(s.ChangeReference), CreatedAt: s.CreatedAt.UTC(), CreatedBy: s.CreatedBy, ConfirmedAt: api.UTC(s.ConfirmedAt),
 		ConfirmedBy: api.Optional(s.ConfirmedBy), ApprovedAt: api.UTC(s.ApprovedAt), ApprovedBy: api.Optional(s.ApprovedBy), FinishedAt: api.UTC(s.FinishedAt), MinionCount: s.Total,
-		Name: api.Optional(s.Name), DeclinedBy: api.Optional(s.DeclinedBy), DeclineReason: api.Optional(s.DeclineReason), Counts: s.Counts}
+		Name: api.Optional(s.Name), DeclinedBy: api.Optional(s.DeclinedBy), DeclineReason: api.Optional(s.DeclineReason), Counts: s.Counts, Rule: s.Rule}
 	if s.Follows.ID != 0 {
 		summary.Follows = &RolloutLink{s.Follows.ID, string(s.Follows.As)}
 	}

@@ -1,0 +1,317 @@
+package recurring_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/recurring"
+	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/saltsim"
+)
+
+// Production's window is three days after staging's, and each is planned a day ahead.
+const (
+	stagingPlans    = -23 * time.Hour
+	stagingOpens    = time.Minute
+	productionPlans = 49 * time.Hour
+	productionOpens = 72*time.Hour + time.Minute
+)
+
+// cycle has web1 and web2 for staging, and db1 for production. Both rules are approved.
+type cycle struct {
+	*fixture
+	approver            permit.Actor
+	staging, production int64
+	later               int64
+}
+
+func startRunning(t *testing.T) *cycle {
+	t.Helper()
+	c := &cycle{fixture: start(t)}
+	c.approver = c.userWith("second", "view:*", "approve:patch:*")
+	c.exec(`INSERT INTO notify_destinations VALUES (gen_random_uuid(), 'team', 'webhook', '{approval_needed,planned,missed}', '{}', '{}')`)
+	return c
+}
+
+func startCycle(t *testing.T, waitHours int) *cycle {
+	t.Helper()
+	c := startRunning(t)
+	var err error
+	c.later, err = c.Windows.Create(t.Context(), c.admin, maintenance.Draft{Name: "Later", Zone: "UTC",
+		Weekdays: []string{c.opens.AddDate(0, 0, 3).Weekday().String()}, Opens: "10:00", Closes: "14:00"})
+	apptest.Must(t, err)
+	c.staging = c.approved(c.rule("Staging", "web*"), recurring.Terms{})
+	c.production = c.approved(c.ring("Production", "db*", c.staging, waitHours), recurring.Terms{})
+	return c
+}
+
+func (c *cycle) rule(name, search string) recurring.Draft {
+	draft := c.draft(name, search)
+	draft.ChangeReference = "CHG-" + name
+	return draft
+}
+
+func (c *cycle) ring(name, search string, follows int64, waitHours int) recurring.Draft {
+	draft := c.rule(name, search)
+	draft.Scope, draft.WindowID, draft.FollowsID, draft.WaitHours = rollout.Scope{}, c.later, follows, waitHours
+	return draft
+}
+
+func (c *cycle) approved(draft recurring.Draft, terms recurring.Terms) int64 {
+	c.t.Helper()
+	id := c.create(c.operator, draft)
+	apptest.Must(c.t, c.Recurring.Approve(c.t.Context(), c.approver, id, terms))
+	return id
+}
+
+func (c *cycle) get(id int64) recurring.Recurrence {
+	c.t.Helper()
+	found, err := c.Recurring.Get(c.t.Context(), c.admin, id)
+	apptest.Must(c.t, err)
+	return found
+}
+
+// await stands in for the half-minutes between the background work's looks, until the latest opening's result is as wanted.
+func (c *cycle) await(id int64, what string, holds func(recurring.Result) bool) (latest recurring.Result) {
+	c.t.Helper()
+	apptest.Eventually(c.t, what, func() bool {
+		_, err := c.Recurring.PlanIfDue(c.t.Context(), id)
+		apptest.Must(c.t, err)
+		results := c.get(id).Results
+		if len(results) > 0 {
+			latest = results[0]
+		}
+		return len(results) > 0 && latest.Ahead && holds(latest)
+	})
+	return latest
+}
+
+// reach jumps to a time from staging's first opening, and waits for a rollout's status.
+func (c *cycle) reach(offset time.Duration, id int64, status rollout.Status) int64 {
+	c.t.Helper()
+	c.JumpTo(c.t, c.opens.Add(offset))
+	return c.await(id, string(status), func(r recurring.Result) bool { return r.Status == status }).RolloutID
+}
+
+func (c *cycle) run(plans time.Duration, id int64, status rollout.Status) int64 {
+	c.t.Helper()
+	c.reach(plans, id, rollout.Scheduled)
+	return c.reach(plans+23*time.Hour+time.Minute, id, status)
+}
+
+func (c *cycle) awaitRollout(id int64, what string, holds func(rollout.Rollout) bool) (found rollout.Rollout) {
+	c.t.Helper()
+	apptest.Eventually(c.t, what, func() bool {
+		var err error
+		found, err = c.Rollouts.Get(c.t.Context(), c.admin, id)
+		apptest.Must(c.t, err)
+		return holds(found)
+	})
+	return found
+}
+
+func (c *cycle) awaitStatus(id int64, status rollout.Status) rollout.Rollout {
+	c.t.Helper()
+	return c.awaitRollout(id, string(status), func(r rollout.Rollout) bool { return r.Status == status })
+}
+
+func (c *cycle) openssl(change func(*saltsim.Package), ids ...string) {
+	for _, id := range ids {
+		c.Sim.Update(id, func(m *saltsim.Minion) {
+			change(&m.Packages[slices.IndexFunc(m.Packages, func(p saltsim.Package) bool { return p.Name == "openssl" })])
+		})
+	}
+}
+
+func (c *cycle) publish(version string) {
+	c.openssl(func(p *saltsim.Package) {
+		p.StillOffered, p.Candidate, p.Security = append(p.StillOffered, p.Candidate), version, true
+	}, "web1", "web2", "db1")
+}
+
+func (c *cycle) wantOpenSSL(id, want string) {
+	c.t.Helper()
+	c.openssl(func(p *saltsim.Package) {
+		if p.Installed != want {
+			c.t.Errorf("%s has openssl %s, want %s", id, p.Installed, want)
+		}
+	}, id)
+}
+
+func (c *cycle) wantBlock(id int64, want recurring.BlockCode) recurring.Block {
+	c.t.Helper()
+	rings, err := c.Recurring.Cycle(c.t.Context(), c.admin, id)
+	apptest.Must(c.t, err)
+	block := rings[slices.IndexFunc(rings, func(r recurring.Ring) bool { return r.ID == id })].Block
+	if block.Code != want {
+		c.t.Errorf("the block is %+v, want %q", block, want)
+	}
+	return block
+}
+
+func (c *cycle) wantTold(kind, text string, want int) {
+	c.t.Helper()
+	c.wantCount("notify_deliveries WHERE kind = '"+kind+"' AND title || body LIKE '%"+text+"%'", want)
+}
+
+func TestTwoCyclesRunByThemselvesAndProductionGetsWhatStagingProved(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 48)
+	c.Replica(t)
+	c.wantBlock(c.production, recurring.BlockWaiting)
+	for i, versions := range [][2]string{{"3.0.2", "3.0.3"}, {"3.0.3", "3.0.4"}} {
+		start := time.Duration(i) * week
+		tested := c.run(start+stagingPlans, c.staging, rollout.Succeeded)
+		c.publish(versions[1])
+		promoted := c.awaitStatus(c.run(start+productionPlans, c.production, rollout.Succeeded), rollout.Succeeded)
+		c.wantOpenSSL("web1", versions[0])
+		c.wantOpenSSL("db1", versions[0])
+		if promoted.Follows.ID != tested || promoted.ConfirmedBy != "operator" || promoted.ApprovedBy != "second" || promoted.ChangeReference != "CHG-Production" {
+			t.Errorf("got %+v, want a promotion of %d in both people's names", promoted.Summary, tested)
+		}
+	}
+	for _, id := range []string{"web1", "web2", "db1"} {
+		if applies := len(c.Sim.Applies(id)); applies != 2 {
+			t.Errorf("%s was patched %d times, want 2", id, applies)
+		}
+	}
+	c.wantTold("planned", "unless someone stops it", 4)
+	c.wantCount("notify_deliveries WHERE kind <> 'planned'", 0)
+	c.wantCount(`audit_log WHERE action IN ('rollout.create', 'rollout.confirm', 'patch.apply', 'rollout.finish') AND settles IS NULL AND outcome IS DISTINCT FROM 'refused'
+		AND args->'standing_approval' @> '{"owner": "operator", "approver": "second"}' AND args->'standing_approval'->>'name' IN ('Staging', 'Production')`, 16)
+
+	rings, err := c.Recurring.Cycle(t.Context(), c.admin, c.production)
+	apptest.Must(t, err)
+	if got := rings[1].Last.Versions(); rings[0].Name != "Staging" || len(got) != 1 || got[0].Version != "3.0.3" || !rings[1].Opening.Start.Equal(c.opens.Add(2*week+72*time.Hour)) {
+		t.Errorf("the cycle is %+v", rings)
+	}
+}
+
+func TestAFailureInStagingStopsProductionUntilARetryPasses(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web2")
+	failed := c.run(stagingPlans, c.staging, rollout.Failed)
+	c.JumpTo(t, c.opens.Add(productionPlans))
+	wantText(t, c.await(c.production, "a block", func(r recurring.Result) bool { return r.RolloutID == 0 }).Message, "Staging has failed: 1 minion went wrong")
+	if block := c.wantBlock(c.production, recurring.BlockFailed); block.RolloutID != failed {
+		t.Errorf("the block points to rollout %d, want %d", block.RolloutID, failed)
+	}
+	c.wantTold("missed", "Staging has failed", 1)
+	c.wantCount("rollouts", 1)
+
+	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure, p.HalfConfigured, p.Installed = false, false, "3.0.1" }, "web2")
+	retry, err := c.Rollouts.Replan(t.Context(), c.admin, failed)
+	apptest.Must(t, err)
+	c.awaitStatus(retry, rollout.Planned)
+	c.wantBlock(c.production, recurring.BlockFailed)
+	apptest.Must(t, c.Rollouts.Confirm(t.Context(), c.admin, retry, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &rollout.Options{}}))
+	c.awaitStatus(retry, rollout.Succeeded)
+	c.await(c.production, "a plan", func(r recurring.Result) bool { return r.Status == rollout.Scheduled })
+	c.reach(productionOpens, c.production, rollout.Succeeded)
+	c.wantOpenSSL("db1", "3.0.2")
+}
+
+func TestAVersionThatDidHarmIsNeverPromoted(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web2")
+	c.run(stagingPlans, c.staging, rollout.Failed)
+	// Someone mends web2 by hand, so the next opening finds nothing to do.
+	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure, p.HalfConfigured, p.Installed = false, false, "3.0.2" }, "web2")
+	c.reach(week+stagingPlans, c.staging, rollout.Succeeded)
+	c.JumpTo(t, c.opens.Add(week+productionPlans))
+	wantText(t, c.await(c.production, "a block", func(r recurring.Result) bool { return r.RolloutID == 0 }).Message, "nothing to promote")
+	c.wantOpenSSL("db1", "3.0.1")
+}
+
+func TestARingThatMissedAnOpeningStillGetsWhatWasProvedThen(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	apptest.Must(t, c.Recurring.Pause(t.Context(), c.operator, c.production))
+	first := c.run(stagingPlans, c.staging, rollout.Succeeded)
+	for _, id := range []string{"web1", "web2", "db1"} {
+		c.Sim.Update(id, func(m *saltsim.Minion) {
+			m.Packages = append(m.Packages, saltsim.Package{Name: "curl", Installed: "8.1", Candidate: "8.2", Security: true})
+		})
+	}
+	second := c.run(week+stagingPlans, c.staging, rollout.Succeeded)
+	apptest.Must(t, c.Recurring.Resume(t.Context(), c.operator, c.production))
+	promoted := c.awaitStatus(c.run(week+productionPlans, c.production, rollout.Succeeded), rollout.Succeeded)
+	if chain := promoted.Scope.Promotion.Chain(); len(promoted.Hosts[0].Result) != 2 || !slices.Equal(chain, []int64{second, first}) {
+		t.Errorf("production got %v from %v, want openssl and curl from both openings", promoted.Hosts[0].Result, chain)
+	}
+}
+
+func TestARingWaitsItsTimeAndForStagingToBeWell(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 74)
+	c.run(stagingPlans, c.staging, rollout.Succeeded)
+	id := c.run(productionPlans, c.production, rollout.Scheduled)
+	holds := func(text string) {
+		t.Helper()
+		c.awaitRollout(id, text, func(r rollout.Rollout) bool { return r.Hold == text })
+		c.wantOpenSSL("db1", "3.0.1")
+	}
+	holds("Waiting until the earlier ring has had its time.")
+
+	c.Sim.SetBehaviour("web1", saltsim.Dead)
+	c.Rescan(t)
+	block := c.wantBlock(c.production, recurring.BlockUnhealthy)
+	if len(block.Minions) != 1 || block.Minions[0].ID != "web1" {
+		t.Errorf("the block names %v, want web1", block.Minions)
+	}
+	c.reach(75*time.Hour, c.production, rollout.Scheduled)
+	holds(block.Message)
+	c.wantTold("missed", "is offline", 1)
+
+	c.Sim.SetBehaviour("web1", saltsim.Healthy)
+	c.Rescan(t)
+	c.awaitStatus(id, rollout.Succeeded)
+}
+
+func TestAWaitThatOutlastsTheOpeningIsToldOf(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 77)
+	c.run(stagingPlans, c.staging, rollout.Succeeded)
+	c.JumpTo(t, c.opens.Add(productionPlans))
+	c.await(c.production, "a block", func(r recurring.Result) bool { return r.RolloutID == 0 })
+	c.wantTold("missed", "passed too late", 1)
+	// The following week, staging has nothing new.
+	c.reach(week+stagingPlans, c.staging, rollout.Succeeded)
+	c.run(week+productionPlans, c.production, rollout.Succeeded)
+	c.wantOpenSSL("db1", "3.0.2")
+}
+
+func TestWhatARingMayFollow(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	ctx := t.Context()
+	reboots := c.rule("Reboots", "*")
+	reboots.Scope = rollout.Scope{RebootOnly: true}
+	scoped, waiting := c.ring("a", "db*", c.staging, 0), c.rule("b", "*")
+	scoped.Scope, waiting.WaitHours = rollout.Scope{Packages: []string{"bash"}}, 1
+	for text, draft := range map[string]recurring.Draft{
+		"that exists": c.ring("c", "db*", 99, 0), "installs nothing": c.ring("d", "db*", c.create(c.operator, reboots), 0),
+		"no scope of its own": scoped, "needs a recurring rollout": waiting, "Wait from 0": c.ring("e", "db*", c.staging, -1),
+	} {
+		_, err := c.Recurring.Create(ctx, c.operator, draft)
+		wantFault(t, err, fault.Invalid, text)
+	}
+	_, err := c.Recurring.Create(ctx, c.userWith("narrow", "view:*:db*", "plan:patch:db*"), c.ring("f", "db*", c.staging, 0))
+	wantFault(t, err, fault.Invalid, "that exists")
+	for _, leader := range []int64{c.staging, c.production} {
+		wantFault(t, c.Recurring.Update(ctx, c.operator, c.staging, c.ring("Staging", "web*", leader, 0)), fault.Invalid, "cannot follow itself")
+	}
+	wantFault(t, c.Recurring.Delete(ctx, c.operator, c.staging), fault.Conflict, "follows this one")
+
+	wider := c.rule("Staging", "web*")
+	wider.Scope = rollout.Scope{}
+	apptest.Must(t, c.Recurring.Update(ctx, c.operator, c.staging, wider))
+	c.wantCount("standing_approvals WHERE ended_at IS NULL", 0)
+}

@@ -1,0 +1,54 @@
+package recurring
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/notify"
+	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout"
+)
+
+// tell sends news of the recurrence, as being about the minions of its latest rollout. The text names none.
+func (r Recurrence) tell(ctx context.Context, conn postgres.Conn, kind notify.Kind, news, text string) error {
+	message := notify.Message{Kind: kind, Path: fmt.Sprintf("/rollouts/recurring/%d", r.ID), Title: "The recurring rollout " + r.Name + " " + news, Text: text}
+	if err := conn.QueryRow(ctx, `SELECT ARRAY(SELECT minion_ref FROM rollout_minions
+		WHERE rollout_id = (SELECT max(rollout_id) FROM recurrence_results WHERE recurrence_id = $1))`, r.ID).Scan(&message.Minions); err != nil {
+		return fmt.Errorf("find the recurring rollout's minions: %w", err)
+	}
+	return notify.Send(ctx, conn, message)
+}
+
+// tellMissed says that an opening's run has not happened, or will not as things stand. It does so once for each opening.
+func (r Recurrence) tellMissed(ctx context.Context, tx pgx.Tx, occurrence maintenance.Occurrence, why string) error {
+	marked, err := tx.Exec(ctx, "UPDATE recurrence_results SET told = true WHERE recurrence_id = $1 AND day = $2 AND NOT told", r.ID, occurrence.Day)
+	if err != nil || marked.RowsAffected() == 0 {
+		return err
+	}
+	return r.tell(ctx, tx, notify.Missed, "is not running for "+occurrence.Start.Format(openingFormat), why)
+}
+
+func (s *Service) reportMissed(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, result Result, why string) error {
+	if why == "" || result.Told {
+		return nil
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error { return r.tellMissed(ctx, tx, occurrence, why) })
+}
+
+// whyMissed is empty for a rollout that was confirmed, which speaks for itself, and for one that found nothing to do or that a person discarded.
+func (r Result) whyMissed(closed bool) string {
+	switch {
+	case r.Status == rollout.Failed && !r.Confirmed:
+		return fmt.Sprintf("The dry run of rollout %d left nothing to install, though not every minion is up to date.", r.RolloutID)
+	case !closed:
+		return ""
+	case r.RolloutID == 0:
+		return r.Message
+	case r.Status == rollout.Planning || r.Status == rollout.Planned:
+		return fmt.Sprintf("Nobody confirmed rollout %d before the window closed.", r.RolloutID)
+	}
+	return ""
+}

@@ -1,0 +1,207 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/rollout/store"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+)
+
+// Verdict says whether a rollout and its retries let a later ring go on.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictPending Verdict = "pending"
+	// VerdictPassed allows for minions that are incomplete, as nothing went wrong on them.
+	VerdictPassed Verdict = "passed"
+	// VerdictFailed comes with the first minion that goes wrong.
+	VerdictFailed Verdict = "failed"
+	// VerdictInterrupted was cancelled after it had changed minions, and VerdictAbandoned before.
+	VerdictInterrupted Verdict = "interrupted"
+	VerdictAbandoned   Verdict = "abandoned"
+)
+
+// Proof is what a rollout and its retries have shown.
+type Proof struct {
+	// Latest is the rollout, or its last retry. It has no Headcount.
+	Latest  Summary
+	Verdict Verdict
+	// EndedAt is nil while any of them is unfinished.
+	EndedAt *time.Time
+	// Hosts has each minion's last outcome. Partial means that there are more, which the reader may not view.
+	Hosts   []Host
+	Partial bool
+
+	// attempts are oldest first.
+	attempts []attempt
+}
+
+type attempt struct {
+	Summary
+	witnesses []Host
+}
+
+// ProofOf reads a rollout with its retries. Versions and PromoteProven need withVersions.
+func (s *Service) ProofOf(ctx context.Context, actor permit.Actor, id int64, withVersions bool) (p Proof, err error) {
+	if err := actor.Require(permit.ViewRollout); err != nil {
+		return p, err
+	}
+	err = pgx.BeginTxFunc(ctx, s.DB, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+		ids, err := store.New(tx).WithRetries(ctx, id)
+		if err != nil {
+			return err
+		}
+		summaries, err := loadSummaries(ctx, tx, actor, ids)
+		if err != nil {
+			return err
+		}
+		for _, summary := range slices.Backward(summaries) {
+			hosts, err := loadHosts(ctx, tx, summary.ID, hostQuery{scope: viewScope(actor), withPlans: withVersions})
+			if err != nil {
+				return err
+			}
+			p.add(summary, hosts)
+		}
+		all, err := store.New(tx).CountHosts(ctx, id)
+		p.Partial = int(all) > len(p.Hosts)
+		return err
+	})
+	if err != nil {
+		return Proof{}, fmt.Errorf("read what rollout %d proved: %w", id, err)
+	}
+	p.conclude()
+	return p, nil
+}
+
+func (p *Proof) add(summary Summary, hosts []Host) {
+	p.Latest, p.attempts = summary, append(p.attempts, attempt{summary, slicex.Filter(hosts, Host.IsWitness)})
+	if len(p.attempts) == 1 {
+		p.Hosts = hosts
+		return
+	}
+	retried := slicex.GroupBy(hosts, func(host Host) int64 { return host.Ref })
+	for i, earlier := range p.Hosts {
+		// A failure stands until a retry has ended well, and so does a result that a retry never got round to.
+		for _, host := range retried[earlier.Ref] {
+			ended := host.Status.Concluded() || host.WentWrong()
+			if host.Status.Concluded() || ended && !earlier.harmed() || !earlier.WentWrong() && !earlier.Status.Concluded() {
+				p.Hosts[i] = host
+			}
+		}
+	}
+}
+
+// harmed reports whether what went wrong on the minion may be the fault of its plan.
+func (h Host) harmed() bool { return h.Status == HostFailed || h.Status == HostUnknown }
+
+func (p *Proof) conclude() {
+	busy := slices.ContainsFunc(p.Hosts, func(host Host) bool { return host.Status.InFlight() })
+	if !busy && !slices.ContainsFunc(p.attempts, func(a attempt) bool { return a.FinishedAt == nil }) {
+		p.EndedAt = slices.MaxFunc(p.attempts, func(a, b attempt) int { return a.FinishedAt.Compare(*b.FinishedAt) }).FinishedAt
+	}
+	cancelled := slices.ContainsFunc(p.Hosts, func(host Host) bool { return host.Has(RolloutCancelled, RolloutDeclined) }) ||
+		p.Latest.Status == Cancelled && len(p.attempts) == 1
+	switch {
+	case slices.ContainsFunc(p.Hosts, Host.harmed), !cancelled && slices.ContainsFunc(p.Hosts, Host.WentWrong):
+		p.Verdict = VerdictFailed
+	case p.EndedAt == nil:
+		p.Verdict = VerdictPending
+	case !cancelled:
+		p.Verdict = VerdictPassed
+	case slices.ContainsFunc(p.Hosts, func(host Host) bool { return len(host.Done) > 0 }):
+		p.Verdict = VerdictInterrupted
+	default:
+		p.Verdict = VerdictAbandoned
+	}
+}
+
+// Version is a package's version, with the number of minions on which it succeeded. An empty one is its removal.
+type Version struct {
+	salt.Tested
+	Minions int
+}
+
+// Versions lists what was installed where all went well, by package.
+func (p Proof) Versions() []Version {
+	counts := map[salt.Tested]int{}
+	for _, a := range p.attempts {
+		for _, host := range a.witnesses {
+			for _, tested := range testedIn(host.Result) {
+				counts[tested]++
+			}
+		}
+	}
+	return slicex.Map(slices.SortedFunc(maps.Keys(counts), compareTested), func(tested salt.Tested) Version { return Version{tested, counts[tested]} })
+}
+
+// CodeNothingTested is the fault of a promotion that would have no version to offer.
+const CodeNothingTested = "nothing_tested"
+
+// PromoteProven is Promote for all that a ring has proved by a time, so that a later ring which runs less often misses nothing.
+// proofs are oldest first. The draft has its scope.
+func (s *Service) PromoteProven(ctx context.Context, actor permit.Actor, proofs []Proof, by time.Time, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
+	tested, sources := provenBy(proofs, by)
+	if len(sources) == 0 {
+		return 0, fault.New(fault.Conflict, CodeNothingTested, "There is nothing to promote.")
+	}
+	var chain []int64
+	for _, source := range sources {
+		chain = slices.Concat(chain, []int64{source.ID}, source.Scope.Promotion.Chain())
+	}
+	earlier := slices.Compact(slices.SortedFunc(slices.Values(chain[1:]), func(a, b int64) int { return cmp.Compare(b, a) }))
+	return s.promote(ctx, actor, Promotion{From: chain[0], Earlier: earlier}, tested, draft, also)
+}
+
+// provenBy keeps, for each platform, the versions of a package that succeeded last, and none that was in a plan that did harm.
+// It also returns the rollouts that they come from, newest first.
+func provenBy(proofs []Proof, by time.Time) (testedSet, []Summary) {
+	type place struct{ platform, name string }
+	type found struct {
+		versions []salt.Tested
+		in       *Summary
+	}
+	latest := map[place]found{}
+	for _, proof := range proofs {
+		suspect := map[salt.Tested]bool{}
+		for _, host := range slicex.Filter(proof.Hosts, Host.harmed) {
+			for _, tested := range testedIn(host.Plan) {
+				suspect[tested] = true
+			}
+		}
+		trusted := func(tested salt.Tested) bool { return !suspect[tested] }
+		for where, f := range latest {
+			latest[where] = found{slicex.Filter(f.versions, trusted), f.in}
+		}
+		if proof.EndedAt == nil || proof.EndedAt.After(by) || proof.Verdict == VerdictInterrupted {
+			continue
+		}
+		for i, a := range proof.attempts {
+			for platform, tested := range testedBy(a.witnesses) {
+				for name, versions := range slicex.GroupBy(slicex.Filter(tested, trusted), func(t salt.Tested) string { return t.Package }) {
+					latest[place{platform, name}] = found{versions, &proof.attempts[i].Summary}
+				}
+			}
+		}
+	}
+	set, sources := testedSet{}, map[int64]Summary{}
+	for where, f := range latest {
+		if len(f.versions) > 0 {
+			set[where.platform], sources[f.in.ID] = append(set[where.platform], f.versions...), *f.in
+		}
+	}
+	for _, versions := range set {
+		slices.SortFunc(versions, compareTested)
+	}
+	return set, slices.SortedFunc(maps.Values(sources), func(a, b Summary) int { return cmp.Compare(b.ID, a.ID) })
+}
