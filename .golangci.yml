@@ -57,10 +57,11 @@ linters:
         layer-7:
           files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance}/**", "!$test"]
           deny:
+            - pkg: github.com/saltern/saltern/internal/changecheck
             - pkg: github.com/saltern/saltern/internal/rollout
             - pkg: github.com/saltern/saltern/internal/recurring
         layer-8:
-          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance,rollout,recurring}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance,changecheck,rollout,recurring}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/search
@@ -68,7 +69,7 @@ linters:
             - pkg: github.com/saltern/saltern/internal/backup
             - pkg: github.com/saltern/saltern/internal/doctor
         layer-9:
-          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance,changecheck,rollout,recurring,report,search,metrics,backup,doctor}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/app
             - pkg: github.com/saltern/saltern/internal/demo

@@ -613,6 +613,99 @@ components:
         - old
         - new
       type: object
+    ChangeCheck:
+      additionalProperties: false
+      properties:
+        ca:
+          description: PEM certificates to trust in place of the system's.
+          type: string
+        conditions:
+          description: The answer is yes if its status is 200 and its JSON meets them all.
+          items:
+            $ref: "#/components/schemas/Condition"
+          type:
+            - array
+            - "null"
+        enabled:
+          description: Whether rollouts need its yes. It can be tried while it is off.
+          type: boolean
+        has_secret:
+          type: boolean
+        header:
+          description: A header to send the secret in instead, as it is.
+          type: string
+        secret_unreadable:
+          description: The secret was stored under another secret key, so every answer is no.
+          type: boolean
+        url:
+          description: An https URL to GET, with {reference} in its path or query.
+          type: string
+        username:
+          description: With it, the secret is the password of basic authentication. Without it or a header, the secret is a bearer token.
+          type: string
+      required:
+        - has_secret
+        - secret_unreadable
+        - enabled
+      type: object
+    ChangeCheckDraft:
+      additionalProperties: false
+      properties:
+        ca:
+          description: PEM certificates to trust in place of the system's.
+          type: string
+        clear_secret:
+          type: boolean
+        conditions:
+          description: The answer is yes if its status is 200 and its JSON meets them all.
+          items:
+            $ref: "#/components/schemas/Condition"
+          type:
+            - array
+            - "null"
+        enabled:
+          description: Whether rollouts need its yes. It can be tried while it is off.
+          type: boolean
+        header:
+          description: A header to send the secret in instead, as it is.
+          type: string
+        secret:
+          description: Leave it out to keep the stored one, unless the URL's host changes.
+          type: string
+          writeOnly: true
+        url:
+          description: An https URL to GET, with {reference} in its path or query.
+          type: string
+        username:
+          description: With it, the secret is the password of basic authentication. Without it or a header, the secret is a bearer token.
+          type: string
+      required:
+        - enabled
+      type: object
+    ChangeCheckTrial:
+      additionalProperties: false
+      properties:
+        change_reference:
+          type: string
+      required:
+        - change_reference
+      type: object
+    ChangeCheckVerdict:
+      additionalProperties: false
+      properties:
+        answer:
+          description: Only yes lets a rollout go ahead.
+          enum:
+            - "yes"
+            - "no"
+            - no_answer
+          type: string
+        message:
+          type: string
+      required:
+        - answer
+        - message
+      type: object
     ComplianceAge:
       additionalProperties: false
       properties:
@@ -1357,6 +1450,23 @@ components:
         - first_day
         - group
         - catching_up
+      type: object
+    Condition:
+      additionalProperties: false
+      properties:
+        field:
+          description: A path into the JSON, parted by dots, such as result.0.state.
+          type: string
+        values:
+          description: The field must be one of these, in any case. {reference} stands for the change reference.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - field
+        - values
       type: object
     Confirmation:
       additionalProperties: false
@@ -4261,8 +4371,15 @@ components:
     Options:
       additionalProperties: false
       properties:
+        canaries:
+          description: The ids of the minions that go first. One that is not in the plan is passed over.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         canary:
-          description: "How many minions go first, alone. Default: 1 for more than eight minions, else 0."
+          description: "How many minions go first, alone. Default: the chosen canaries, or without any, 1 for more than eight minions, else 0."
           format: int64
           type: integer
         drain_hook:
@@ -4272,6 +4389,14 @@ components:
           description: "How many may fail before the rollout pauses. Default: 5 percent of the minions."
           format: int64
           type: integer
+        group_order:
+          description: Groups' ids. None starts before the earlier ones have ended. A minion in several goes with the last, and one in none after them all.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
         health_hook:
           description: The state that must pass after the updates and any reboot.
           type: string
@@ -4306,6 +4431,10 @@ components:
           format: int64
           minimum: 1
           type: integer
+        start_at:
+          description: Nothing starts before this time. Windows and freezes still bind.
+          format: date-time
+          type: string
         undrain_hook:
           description: The state to run last.
           type: string
@@ -5257,6 +5386,20 @@ components:
       required:
         - reason
       type: object
+    RebootRules:
+      additionalProperties: false
+      properties:
+        never_reboot_groups:
+          description: No rollout reboots a member of these groups, whatever its kind or options.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+      required:
+        - never_reboot_groups
+      type: object
     RecoveryCodes:
       additionalProperties: false
       properties:
@@ -6138,6 +6281,9 @@ components:
         message:
           description: The reasons in words. A program should go by their codes.
           type: string
+        never_rebooted:
+          description: It is, or may be, in a group that rollouts never reboot.
+          type: boolean
         obstacle:
           $ref: "#/components/schemas/RolloutObstacle"
         online:
@@ -6151,6 +6297,9 @@ components:
             - array
             - "null"
         outdated:
+          type: boolean
+        owes_reboot:
+          description: The rollout is done with it and did not reboot it, though its latest scan asks for that.
           type: boolean
         pinned:
           description: Whether the minion installs exactly the plan's versions.
@@ -6242,6 +6391,8 @@ components:
         - finished_at
         - likely_reboot
         - rebooted
+        - never_rebooted
+        - owes_reboot
         - outdated
         - hosts_control
         - online
@@ -6264,11 +6415,12 @@ components:
             - array
             - "null"
         why:
-          description: A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped.
+          description: A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped. With order, it waits for a chosen canary or an earlier group that is held back.
           enum:
             - closed
             - other_rollout
             - exclusion_added
+            - order
           type: string
       required:
         - why
@@ -6290,6 +6442,9 @@ components:
           type:
             - string
             - "null"
+        reference_checked:
+          description: The site's change management system must say yes to the reference.
+          type: boolean
         reference_pattern:
           description: What the change reference must match.
           type:
@@ -6307,6 +6462,7 @@ components:
         - opens
         - closed
         - reference_pattern
+        - reference_checked
       type: object
     RolloutPace:
       additionalProperties: false
@@ -6322,10 +6478,25 @@ components:
         options:
           $ref: "#/components/schemas/Options"
           description: With their defaults.
+        passed_over:
+          description: The chosen canaries that are not in the plan.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         ready:
           description: How many have no obstacle.
           format: int64
           type: integer
+        tiers:
+          description: "With a group_order: how many go with each of its groups, apart from chosen canaries, and last how many are in none."
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
         waves:
           description: How many are in each wave after that.
           items:
@@ -6381,6 +6552,7 @@ components:
             - `minion_refused`: The minion refused the run and changed nothing.
             - `needs_formula`: Reboots and hooks need Saltern's formula, which … does not run. Leave such minions out, or choose neither.
             - `needs_settling`: Check it, and settle it.
+            - `never_rebooted`: It was not rebooted: it is, or may be, in a group that rollouts never reboot.
             - `never_started`: The run never started, and the minion would now refuse it as late.
             - `no_answer`: The minion did not answer.
             - `no_dry_run_result`: No result of the dry run arrived.
@@ -14344,6 +14516,118 @@ paths:
       summary: Set the approval policy
       tags:
         - Settings
+  /api/settings/approvals/check:
+    get:
+      operationId: get-change-check
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ChangeCheck"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the check of change references
+      tags:
+        - Settings
+    put:
+      operationId: set-change-check
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ChangeCheckDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ChangeCheck"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Set the check of change references
+      tags:
+        - Settings
+  /api/settings/approvals/check/test:
+    post:
+      description: It uses the saved settings, even while the check is off.
+      operationId: test-change-check
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ChangeCheckTrial"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ChangeCheckVerdict"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Try the check of change references
+      tags:
+        - Settings
   /api/settings/feeds:
     get:
       operationId: list-feeds
@@ -14737,6 +15021,81 @@ paths:
         - token: []
         - session: []
       summary: Run a poller now
+      tags:
+        - Settings
+  /api/settings/reboots:
+    get:
+      operationId: get-reboot-rules
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RebootRules"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the groups that are never rebooted
+      tags:
+        - Settings
+    put:
+      operationId: set-reboot-rules
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RebootRules"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RebootRules"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Set the groups that are never rebooted
       tags:
         - Settings
   /api/settings/salt:

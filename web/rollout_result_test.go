@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -151,7 +152,7 @@ func TestARecurringPlanIsFilledInAsItRanLastTime(t *testing.T) {
 	if strings.Contains(page.Body, "Cannot wait") {
 		t.Error("the emergency carried over")
 	}
-	if second, err := env.Rollouts.Get(ctx, actor, 2); err != nil || second.Options != (rollout.Options{WindowID: windowID}) {
+	if second, err := env.Rollouts.Get(ctx, actor, 2); err != nil || !reflect.DeepEqual(second.Options, rollout.Options{WindowID: windowID}) {
 		t.Errorf("a script would be given %+v (%v)", second.Options, err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/doctor"
 	"github.com/saltern/saltern/internal/fleet"
@@ -77,6 +78,7 @@ type Console struct {
 	Patch      *patch.Service
 	Advisories *advisory.Service
 	Pollers    *poller.Service
+	Changes    *changecheck.Service
 	Rollouts   *rollout.Service
 	Windows    *maintenance.Service
 	Recurring  *recurring.Service
@@ -128,7 +130,8 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	}
 	c.Pollers = poller.NewService(db, masters, log, tasks, logger, now, c.Fleet, c.Jobs, c.Patch)
 	c.Windows = maintenance.NewService(db, log, now, c.Fleet, rollout.UsingWindow, recurring.UsingWindow)
-	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, c.Groups, c.Windows, c.Accounts, options.Timing)
+	c.Changes = changecheck.NewService(db, log, options.SecretKey)
+	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, c.Groups, c.Windows, c.Accounts, c.Changes, options.Timing)
 	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
 	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, rollout.FindFixes)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
@@ -24,6 +25,8 @@ type SecretTrouble struct {
 	Key string
 	// Destinations, and the second factors of Users, were stored under another key.
 	Destinations, Users []string
+	// ChangeCheck means that the secret of the check of change references was, too.
+	ChangeCheck bool
 }
 
 // Lost says what must be entered again, or is empty.
@@ -31,6 +34,9 @@ func (t SecretTrouble) Lost() string {
 	var remedies []string
 	if len(t.Destinations) > 0 {
 		remedies = append(remedies, "enter the secrets of these destinations again: "+strings.Join(t.Destinations, ", "))
+	}
+	if t.ChangeCheck {
+		remedies = append(remedies, "enter the secret of the check of change references again")
 	}
 	if len(t.Users) > 0 {
 		remedies = append(remedies, "have these users sign in with a recovery code and set up their second factor again: "+strings.Join(t.Users, ", "))
@@ -65,10 +71,11 @@ func secretTrouble(ctx context.Context, db *postgres.DB, key seal.Key) (trouble 
 	} else if err != nil {
 		return trouble, err
 	}
-	var usersErr error
+	var usersErr, checkErr error
 	trouble.Destinations, err = notify.Unreadable(ctx, db, key)
 	trouble.Users, usersErr = account.UnreadableFactors(ctx, db, key)
-	return trouble, errors.Join(err, usersErr)
+	trouble.ChangeCheck, checkErr = changecheck.Unreadable(ctx, db, key)
+	return trouble, errors.Join(err, usersErr, checkErr)
 }
 
 func (c *Console) secureSecrets(ctx context.Context) error {
@@ -89,7 +96,7 @@ func (c *Console) SecretTrouble(ctx context.Context, actor permit.Actor) (Secret
 	trouble, err := secretTrouble(ctx, c.DB, c.SecretKey)
 	trouble.Users = slicex.Filter(trouble.Users, func(name string) bool { return actor.Can(permit.ManageUser, name) })
 	if !actor.CanSome(permit.EditSettings) {
-		trouble.Destinations = nil
+		trouble.Destinations, trouble.ChangeCheck = nil, false
 	}
 	return trouble, err
 }

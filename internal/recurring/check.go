@@ -119,6 +119,9 @@ func (s *Service) checkOrder(ctx context.Context, actor permit.Actor, draft *Dra
 	if draft.Options.WindowID != 0 || draft.Options.OverrideReason != "" {
 		return invalid("A recurring rollout keeps to its own window, so its options can name neither another nor an emergency.")
 	}
+	if draft.Options.StartAt != nil {
+		return invalid("A recurring rollout starts in its window, so its options can name no start time.")
+	}
 	// The options must do for the smallest plan too, which has no canary unless they give it one.
 	options := draft.Options.WithDefaults(1, scope)
 	if err := options.Check(scope); err != nil {

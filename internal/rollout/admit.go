@@ -42,6 +42,9 @@ func (t *transaction) admit(ctx context.Context) error {
 			return err
 		}
 	}
+	if next, err = t.gateOnReference(ctx, next); err != nil {
+		return err
+	}
 	var until *time.Time
 	if !next.until.IsZero() {
 		// As it will be read back, so that an unchanged rollout is seen to be unchanged.
@@ -67,12 +70,13 @@ func (t *transaction) situation(ctx context.Context) (situation, error) {
 }
 
 func openingsOf(ctx context.Context, conn postgres.Conn, options Options, refs []int64, now time.Time) (map[int64]maintenance.Opening, error) {
+	from := options.earliest(now)
 	if options.OverrideReason == "" {
-		return maintenance.NextOpenings(ctx, conn, refs, options.WindowID, now)
+		return maintenance.NextOpenings(ctx, conn, refs, options.WindowID, from)
 	}
 	openings := map[int64]maintenance.Opening{}
 	for _, ref := range refs {
-		openings[ref] = maintenance.Opening{Start: now}
+		openings[ref] = maintenance.Opening{Start: from}
 	}
 	return openings, nil
 }

@@ -16,13 +16,18 @@ import (
 
 // This file answers what earlier layers must know of rollouts. Package app hands them these functions.
 
-// GroupRules are the groups whose rollouts need approval.
+// GroupRules are the groups whose rollouts need approval, and those that are never rebooted.
 func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
 	policy, err := policySetting().Get(ctx, conn)
-	return slicex.Map(policy.StrictGroups, func(id int64) group.Rule {
+	if err != nil {
+		return nil, err
+	}
+	rules, err := group.ReadRules(ctx, conn, "Rollouts never reboot %s, and deleting it would lift that. Untick it in Settings → Reboots first.",
+		"SELECT group_id, 'the ban on reboots' FROM never_reboot_groups")
+	return append(rules, slicex.Map(policy.StrictGroups, func(id int64) group.Rule {
 		return group.Rule{GroupID: id, Name: "the need for approval",
 			InUse: "Rollouts on %s need approval, and deleting it would lift that. Untick it in Settings → Approvals first."}
-	}), err
+	})...), err
 }
 
 // UsingWindow returns the unfinished rollouts that wait for a window.

@@ -81,6 +81,7 @@ func (s *Service) Override(ctx context.Context, actor permit.Actor, id int64, re
 			return err
 		}
 		t.rollout.actFor(actor)
+		t.rollout.options.StartAt = nil
 		if err := t.report(ctx, actor, action, "Overrode windows and freezes: "+t.rollout.options.OverrideReason); err != nil {
 			return err
 		}

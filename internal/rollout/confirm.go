@@ -78,6 +78,9 @@ func (s *Service) confirm(ctx context.Context, actor permit.Actor, id int64, con
 	o, err := s.examine(ctx, actor, id, hosts, confirmation, standing)
 	action.Args = map[string]any{"confirm_real_apply": confirmation.Confirmed, "allow_more_than_eight_minions": confirmation.AllowMany, "options": o.options}
 	action.Under = o.rule.audited()
+	if confirmation.Name != "" && checkName(confirmation.Name) == nil {
+		action.Args["name"] = confirmation.Name
+	}
 	if err == nil {
 		err = s.transact(ctx, needs{id: id, admits: true}, func(t *transaction) error {
 			if refusals := t.refusals(o); len(refusals) > 0 {
@@ -98,7 +101,7 @@ func (s *Service) confirm(ctx context.Context, actor permit.Actor, id int64, con
 	return nil
 }
 
-// examine does the checks that need no lock on the rollout, which include those that wait for Salt.
+// examine does the checks that need no lock on the rollout, which include those that wait for Salt or for the change reference.
 func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hosts []Host, confirmation Confirmation, standing *Standing) (o order, err error) {
 	o = order{Confirmation: confirmation, standing: standing, planned: inStatus(hosts, HostPlanned)}
 	if err := authorize(actor, hosts, permit.ApplyPatch); err != nil {
@@ -112,13 +115,13 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		o.rule = rollout.rule.under(*o.standing, actor)
 	}
 	if confirmation.Options != nil {
-		if err := s.checkWindowChoice(ctx, actor, *confirmation.Options, rollout.options); err != nil {
+		if err := s.CheckChoices(ctx, actor, *confirmation.Options, rollout.options); err != nil {
 			return o, err
 		}
 		rollout.options = *confirmation.Options
 	}
-	o.options = rollout.options.WithDefaults(len(o.planned), rollout.scope)
-	if err := cmp.Or(o.options.Check(rollout.scope), checkName(o.Name)); err != nil {
+	o.options = rollout.options.forPlan(o.planned, rollout.scope)
+	if err := cmp.Or(o.options.Check(rollout.scope), o.options.checkStart(s.Now()), checkName(o.Name)); err != nil {
 		return o, err
 	}
 	if err := authorize(actor, hosts, o.options.rights()...); err != nil {
@@ -148,7 +151,9 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		}
 		o.found = s.lookNow(ctx, withPlans)
 	}
-	return o, nil
+	objection, err := s.askAtConfirmation(ctx, rollout.status, o)
+	o.found = append(o.found, objection...)
+	return o, err
 }
 
 // immediate reports whether the person expects the whole plan to start now, and so
@@ -217,6 +222,9 @@ func (t *transaction) accept(ctx context.Context, actor permit.Actor, o order) e
 	if o.options.SpreadGrain != "" && !slices.ContainsFunc(hosts, func(host Host) bool { return clusters[host.Ref] != "" }) {
 		return fault.New(fault.Invalid, "bad_options", "None of these minions has the grain %q.", o.options.SpreadGrain)
 	}
+	if hosts, err = t.fixPlaces(ctx, o.options, hosts); err != nil {
+		return err
+	}
 	r := &t.rollout
 	r.options, r.ChangeReference, r.ConfirmedBy, r.ConfirmedAt = o.options, o.ChangeReference, &actor.UserID, new(t.Now())
 	r.Name = cmp.Or(o.Name, r.Name)
@@ -245,6 +253,9 @@ func (t *transaction) accept(ctx context.Context, actor permit.Actor, o order) e
 // proceed lets minions start, and starts those that can at once.
 func (t *transaction) proceed(ctx context.Context) error {
 	t.setStatus(Running, "", nil)
+	if err := t.setReferencePassed(ctx, false); err != nil {
+		return err
+	}
 	return t.admit(ctx)
 }
 
@@ -269,12 +280,4 @@ func refused(refusals salt.GuardError) error {
 		}
 	}
 	return &fault.Error{Kind: kind, Code: "guard_refused", Message: "The apply was refused. " + describe(distinct), Cause: distinct}
-}
-
-// checkWindowChoice lets a rollout keep a window that its recurrence chose, even if the actor may not see that.
-func (s *Service) checkWindowChoice(ctx context.Context, actor permit.Actor, chosen, stored Options) error {
-	if chosen.WindowID == 0 || chosen.WindowID == stored.WindowID {
-		return nil
-	}
-	return s.windows.CheckChoice(ctx, actor, chosen.WindowID)
 }

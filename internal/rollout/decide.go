@@ -9,7 +9,10 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-const noFreeSlot = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
+const (
+	noFreeSlot      = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
+	earlierTierOpen = "A minion of an earlier group is not settled. The next group starts once it is."
+)
 
 // situation is all that the decision to start minions depends on.
 type situation struct {
@@ -22,6 +25,8 @@ type situation struct {
 	// openings holds each waiting host's present or next opening, if it has one.
 	openings map[int64]maintenance.Opening
 	spreads  []spread
+	// tier is the place in the order of groups whose turn it is. decide sets it.
+	tier int
 }
 
 // spread is a limit on the minions with one value of a grain that may be down together.
@@ -81,7 +86,7 @@ func decide(s situation) decision {
 	if len(inStatus(s.hosts, HostWaiting)) == 0 {
 		return decision{status: Running}
 	}
-	s.hosts = slices.Clone(s.hosts)
+	s.hosts, s.tier = slices.Clone(s.hosts), s.openTier()
 	swapped := s.relieveCanaries()
 	turn, next := s.whoseTurn()
 	if len(turn) > 0 {
@@ -91,20 +96,28 @@ func decide(s situation) decision {
 	return next
 }
 
+// openTier is the first that has not ended. A minion that is not settled may still be down, and so has not.
+func (s situation) openTier() int {
+	open := slicex.Filter(s.hosts, func(host Host) bool { return host.Status == HostWaiting || host.holdsSlot() })
+	return slices.MinFunc(open, func(a, b Host) int { return a.tier - b.tier }).tier
+}
+
 func (s situation) isOpen(host Host) bool {
 	opening, has := s.openings[host.Ref]
 	return has && opening.Covers(s.now)
 }
 
-// isReady is false for a waiting minion that something other than this rollout holds back. The others do not wait for it.
+// isReady is false for a waiting minion of a later tier, and for one that something other than this rollout holds back.
+// The others of its tier do not wait for it.
 func (s situation) isReady(host Host) bool {
-	return host.Status == HostWaiting && s.isOpen(host) && !host.patchedElsewhere
+	return host.Status == HostWaiting && host.tier == s.tier && s.isOpen(host) && !host.patchedElsewhere
 }
 
 // relieveCanaries has each canary that cannot start trade waves with the next minion that can, so that no proof is lost.
+// One that a person chose is waited for.
 func (s situation) relieveCanaries() (swapped []Host) {
 	for i, canary := range s.hosts {
-		if !isCanary(canary) || canary.Status != HostWaiting || s.isReady(canary) {
+		if !isCanary(canary) || canary.Status != HostWaiting || s.isReady(canary) || s.options.chose(canary) {
 			continue
 		}
 		relief := -1
@@ -135,11 +148,15 @@ func (s situation) reasonToPause() string {
 
 func isCanary(host Host) bool { return *host.Wave == 0 }
 
+func (s situation) inTurn(hosts []Host) []Host {
+	return slicex.Filter(hosts, func(host Host) bool { return host.tier == s.tier })
+}
+
 // candidates returns the ready minions that the order of the waves lets go next.
 func (s situation) candidates() []Host {
 	ordinary := slicex.Filter(s.hosts, func(host Host) bool { return !host.HostsControl })
 	// The master and the console never go first merely because all the others are held back.
-	controlMayGo := len(inStatus(ordinary, HostWaiting)) == 0 || slices.ContainsFunc(ordinary, Host.tookItsTurn)
+	controlMayGo := len(inStatus(s.inTurn(ordinary), HostWaiting)) == 0 || slices.ContainsFunc(ordinary, Host.tookItsTurn)
 	canaryWaits := slices.ContainsFunc(inStatus(s.hosts, HostWaiting), isCanary)
 	ready := slicex.Filter(s.hosts, func(host Host) bool {
 		return s.isReady(host) && (isCanary(host) || !canaryWaits && (!host.HostsControl || controlMayGo))
@@ -188,7 +205,14 @@ func (s situation) await() decision {
 	if len(inStatus(s.hosts, HostApplying, HostRebooting)) > 0 {
 		return decision{status: Running}
 	}
-	closed := slicex.Filter(inStatus(s.hosts, HostWaiting), func(host Host) bool { return !s.isOpen(host) })
+	awaited := inStatus(s.inTurn(s.hosts), HostWaiting)
+	if len(awaited) == 0 {
+		return decision{status: Running, hold: earlierTierOpen}
+	}
+	if chosen := slicex.Filter(awaited, s.options.chose); len(chosen) > 0 {
+		awaited = chosen
+	}
+	closed := slicex.Filter(awaited, func(host Host) bool { return !s.isOpen(host) })
 	if len(closed) == 0 {
 		return decision{status: Running, hold: noFreeSlot}
 	}
@@ -197,6 +221,9 @@ func (s situation) await() decision {
 		if opening, has := s.openings[host.Ref]; has && (held.until.IsZero() || opening.Start.Before(held.until)) {
 			held.hold, held.until = "Waiting for a maintenance window, or the end of a freeze.", opening.Start
 		}
+	}
+	if start := s.options.StartAt; start != nil && held.until.Equal(*start) {
+		held.hold = "Waiting for its start time."
 	}
 	return held
 }

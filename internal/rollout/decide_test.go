@@ -58,6 +58,14 @@ func newWorld(t *testing.T, seed uint64) *world {
 				r.hosts = append(r.hosts, Host{Ref: ref, ID: fmt.Sprint(ref), Status: HostWaiting, Can: ability.Of(ability.Contract), online: true, HostsControl: w.chance(12)})
 			}
 		}
+		if w.chance(2) {
+			for i := range r.hosts {
+				r.hosts[i].tier = w.random.IntN(3)
+			}
+		}
+		if i := slices.IndexFunc(r.hosts, func(h Host) bool { return h.tier == 0 && !h.HostsControl }); i >= 0 && *options.Canary > 0 && w.chance(2) {
+			options.Canaries = []string{r.hosts[i].ID}
+		}
 		r.ID, r.options = id, options.WithDefaults(len(r.hosts), Scope{})
 		r.hosts = assignWaves(r.hosts, r.options, w.openings(), w.clusters)
 		w.rollouts = append(w.rollouts, r)
@@ -150,6 +158,10 @@ func (w *world) checkStart(r *played, host Host) {
 		fail("outside its plan")
 	case r.hosts[planned].StartedAt != nil:
 		fail("twice")
+	case slices.ContainsFunc(r.hosts, func(h Host) bool { return h.tier < host.tier && (h.Status == HostWaiting || down(h)) }):
+		fail("before an earlier group had ended")
+	case *host.Wave > 0 && slices.ContainsFunc(r.hosts, func(h Host) bool { return r.options.chose(h) && h.Status == HostWaiting }):
+		fail("ahead of a chosen canary")
 	case bound && (w.now.Hour() < hour || w.now.Hour() >= hour+6):
 		fail("outside its window")
 	case len(failures) > *r.options.FailureBudget || slices.ContainsFunc(failures, isCanary):
@@ -162,7 +174,7 @@ func (w *world) checkStart(r *played, host Host) {
 		fail("beside another wave")
 	case !slices.ContainsFunc(r.hosts, func(h Host) bool { return h.Status.InFlight() }) && slices.ContainsFunc(r.hosts, func(h Host) bool { return *h.Wave < *host.Wave && able(h) }):
 		fail("ahead of an earlier wave that could start")
-	case host.HostsControl && slices.ContainsFunc(r.hosts, func(h Host) bool { return !h.HostsControl && h.Status == HostWaiting }) &&
+	case host.HostsControl && slices.ContainsFunc(r.hosts, func(h Host) bool { return !h.HostsControl && h.Status == HostWaiting && h.tier == host.tier }) &&
 		!slices.ContainsFunc(r.hosts, func(h Host) bool { return !h.HostsControl && h.Status == HostSucceeded }):
 		fail("first, though it runs the master")
 	}

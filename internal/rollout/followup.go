@@ -60,9 +60,9 @@ func (h Host) OwesReboot() bool {
 }
 
 // Reused returns what of an order to offer for a later plan of so many minions.
-// An emergency does not carry over. Nor do a large plan's budget, or a small one's lack of a canary and of waves.
+// Neither an emergency nor a start time carries over. Nor do a large plan's budget, or a small one's lack of a canary and of waves.
 func (o Options) Reused(minions int) Options {
-	o.OverrideReason = ""
+	o.OverrideReason, o.StartAt = "", nil
 	if o.FailureBudget != nil && *o.FailureBudget > defaultBudget(minions) {
 		o.FailureBudget = nil
 	}
@@ -82,9 +82,9 @@ func (s *Service) PlanReboots(ctx context.Context, actor permit.Actor, id int64)
 	if err != nil {
 		return 0, err
 	}
-	owing := slicex.Filter(old.Hosts, Host.OwesReboot)
+	owing := slicex.Filter(old.Hosts, Host.AwaitsRebootRollout)
 	if len(owing) == 0 || !old.Status.Finished() {
-		nothing := fault.New(fault.Conflict, "nothing_to_reboot", "This rollout has not left any minion in need of a reboot.")
+		nothing := fault.New(fault.Conflict, "nothing_to_reboot", "This rollout has not left any minion in need of a reboot that a rollout may give it.")
 		return 0, s.Audit.Refuse(ctx, actor, audit.Action{Name: "rollout.create", Resource: Resource(id)}, cmp.Or[error](actor.Require(permit.PlanPatch, IDs(old.Hosts)...), nothing))
 	}
 	draft := Draft{Name: old.Name, Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), follows: Parent{id, AsReboots},
@@ -106,6 +106,9 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int
 		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id), Minions: namesOf(old.Undone())}
 	// Neither an emergency nor a larger fleet's budget carries over.
 	draft.Options.OverrideReason = ""
+	if draft.Options.checkStart(s.Now()) != nil {
+		draft.Options.StartAt = nil
+	}
 	if budget := old.Options.FailureBudget; budget != nil && *budget > defaultBudget(len(draft.Minions)) {
 		draft.Options.FailureBudget = nil
 	}

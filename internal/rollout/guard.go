@@ -32,6 +32,7 @@ const (
 	// inWindow is for a job that disrupts the minion.
 	inWindow
 	sameBoot
+	reboots
 	// These two are for the stages that lead to a kind's action.
 	planHolds
 	rebootStillDue
@@ -77,6 +78,7 @@ func guards() []guard {
 		}, func(f facts, h Host, why Reason) Host { return f.rollout.end(h, HostUpToDate, why) }},
 		{rebootStillDue, RebootedSince, facts.hasRebooted, outdate},
 		{sameBoot, "", facts.hasRebooted, func(f facts, h Host, _ Reason) Host { return f.rollout.rebooted(h, f.status(h)) }},
+		{reboots | rebootStillDue, RebootBarred, func(_ facts, h Host) bool { return h.NeverRebooted() }, withoutReboot},
 		{planHolds, "", func(f facts, h Host) bool { return !h.hasPass(f.now, f.config) || f.hasRebooted(h) },
 			func(f facts, h Host, _ Reason) Host { return f.rollout.needing(h, StageRecheck) }},
 

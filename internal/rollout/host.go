@@ -66,6 +66,9 @@ type Host struct {
 	Done []Stage
 	// HostsControl means that it runs the Salt master or this console.
 	HostsControl bool
+	// tier is its place in the order of groups. keptUp means that it was never to be rebooted when the plan was confirmed.
+	tier                       int
+	keptUp, inNeverRebootGroup bool
 
 	// Plan is what the dry run would change, and Result what the apply did, once that is known.
 	Plan, Result []salt.Change

@@ -49,6 +49,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		       h.done, h.hosts_control, `+plans+`, h.other_changes, h.excluded,
 		       h.contract, h.passed_at, h.sent, h.acknowledged, h.outcome, h.silent_since, h.boot_id, h.fingerprint,
 		       h.shortfall, h.platform, h.busy_since, h.retry_at,
+		       h.tier, h.kept_up, EXISTS (SELECT FROM never_reboot_minions n WHERE n.minion_ref = h.minion_ref),
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
 		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id COLLATE natural_order, m.master", f.Args...)
@@ -57,6 +58,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 			&h.Done, &h.HostsControl, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
 			&h.Can, &h.PassedAt, &h.sent, &h.acknowledged, &h.outcome, &h.silentSince, &h.bootID, &h.fingerprint,
 			&h.Shortfall, &h.Platform, &h.busySince, &h.retryAt,
+			&h.tier, &h.keptUp, &h.inNeverRebootGroup,
 			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
 		return h, err
 	})

@@ -190,6 +190,9 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 			ChangeReference: r.ChangeReference, CreatedBy: row.Creator, ConfirmedBy: row.Confirmer, ApprovedBy: row.Approver,
 			CreatedAt: r.CreatedAt, ConfirmedAt: r.ConfirmedAt, ApprovedAt: r.ApprovedAt, FinishedAt: r.FinishedAt,
 			Rule: r.rule, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason, Own: r.belongsTo(actor), record: r}
+		if summaries[i].Options, err = VisibleOptions(ctx, conn, actor, r.options); err != nil {
+			return nil, err
+		}
 		if r.Follows != nil {
 			summaries[i].Follows = Parent{*r.Follows, Sequel(r.FollowsAs)}
 		}

@@ -2,7 +2,10 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Hindrance is the code for one kind of Obstacle.
@@ -16,9 +19,11 @@ const (
 	Occupied Hindrance = "other_rollout"
 	// Barred has a plan that a newer exclusion touches, and will be skipped.
 	Barred Hindrance = "exclusion_added"
+	// Behind goes after a chosen canary or an earlier group that is closed or occupied.
+	Behind Hindrance = "order"
 )
 
-// Obstacle is what is in the way of one minion, and of no other.
+// Obstacle is what is in the way of one minion at the rollout's start time, or now if that has come.
 type Obstacle struct {
 	Why Hindrance
 	// Opens is when a minion that is outside its windows or frozen can start. It is nil if no opening is in sight.
@@ -29,7 +34,7 @@ type Obstacle struct {
 
 // obstacles is for hosts that have not started. They must have their plans.
 func (s *Service) obstacles(ctx context.Context, options Options, hosts []Host) (map[int64]Obstacle, error) {
-	found, now := map[int64]Obstacle{}, s.Now()
+	found, now := map[int64]Obstacle{}, options.earliest(s.Now())
 	if len(hosts) == 0 {
 		return found, nil
 	}
@@ -50,7 +55,22 @@ func (s *Service) obstacles(ctx context.Context, options Options, hosts []Host) 
 			found[host.Ref] = Obstacle{Why: Occupied}
 		}
 	}
+	markBehind(found, options, hosts)
 	return found, err
+}
+
+// markBehind adds the hosts that nothing holds back but the order that a person set.
+func markBehind(found map[int64]Obstacle, options Options, hosts []Host) {
+	held := slicex.Filter(hosts, func(host Host) bool { return found[host.Ref].Why == Closed || found[host.Ref].Why == Occupied })
+	if len(held) == 0 {
+		return
+	}
+	tier, canaryHeld := slices.MinFunc(held, func(a, b Host) int { return a.tier - b.tier }).tier, slices.ContainsFunc(held, options.chose)
+	for _, host := range hosts {
+		if _, has := found[host.Ref]; !has && (host.tier > tier || canaryHeld && !options.chose(host)) {
+			found[host.Ref] = Obstacle{Why: Behind}
+		}
+	}
 }
 
 // closedAmong counts the minions that wait for an opening, and returns the first of those.

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/salt"
@@ -27,17 +26,25 @@ const (
 	maxCount      = 100_000
 	maxMinutes    = 7 * 24 * 60
 	maxLineLength = 200
+	maxCanaries   = 100
+	maxOrdered    = 20
+	maxIDLength   = 255
+	// maxDaysAhead is the furthest off that a start time can be.
+	maxDaysAhead = 366
 )
 
 // Options say how a plan is carried out. Whatever is left out takes a safe default.
 // Where a minimum is 1, zero stands for "left out", so whatever reads them from a person must refuse a typed 0.
 type Options struct {
-	Canary        *int `json:"canary,omitempty" doc:"How many minions go first, alone. Default: 1 for more than eight minions, else 0."`
+	Canary        *int `json:"canary,omitempty" doc:"How many minions go first, alone. Default: the chosen canaries, or without any, 1 for more than eight minions, else 0."`
 	SoakMinutes   int  `json:"soak_minutes,omitempty" doc:"The wait after the canary."`
 	WaveSize      int  `json:"wave_size,omitempty" minimum:"1" doc:"Minions in a wave. Give this or wave_percent."`
 	WavePercent   int  `json:"wave_percent,omitempty" minimum:"1" doc:"Default: 25 for more than eight minions, else 100."`
 	MaxInFlight   int  `json:"max_in_flight,omitempty" minimum:"1" doc:"The most minions worked on at once. Default: 50."`
 	FailureBudget *int `json:"failure_budget,omitempty" doc:"How many may fail before the rollout pauses. Default: 5 percent of the minions."`
+
+	Canaries   []string `json:"canaries,omitempty" doc:"The ids of the minions that go first. One that is not in the plan is passed over."`
+	GroupOrder []int64  `json:"group_order,omitempty" doc:"Groups' ids. None starts before the earlier ones have ended. A minion in several goes with the last, and one in none after them all."`
 
 	SpreadGrain string `json:"spread_grain,omitempty" doc:"A grain that names a cluster; a:b reaches a nested one."`
 	SpreadLimit int    `json:"spread_limit,omitempty" minimum:"1" doc:"The most minions with one value of that grain worked on at once. Default: 1."`
@@ -49,8 +56,9 @@ type Options struct {
 	HealthHook  string `json:"health_hook,omitempty" doc:"The state that must pass after the updates and any reboot."`
 	UndrainHook string `json:"undrain_hook,omitempty" doc:"The state to run last."`
 
-	WindowID       int64  `json:"window_id,omitempty" doc:"A window to wait for, besides those that bind the minions."`
-	OverrideReason string `json:"override_reason,omitempty" doc:"Why windows and freezes are ignored. It needs override:patch."`
+	StartAt        *time.Time `json:"start_at,omitempty" doc:"Nothing starts before this time. Windows and freezes still bind."`
+	WindowID       int64      `json:"window_id,omitempty" doc:"A window to wait for, besides those that bind the minions."`
+	OverrideReason string     `json:"override_reason,omitempty" doc:"Why windows and freezes are ignored. It needs override:patch."`
 }
 
 // WithDefaults fills in what was left out, for a plan of so many minions.
@@ -58,6 +66,12 @@ func (o Options) WithDefaults(minions int, scope Scope) Options {
 	canary, percent, reboot := 0, 100, scope.Kind().Reboots[0]
 	if minions > salt.MaxBatch {
 		canary, percent = 1, 25
+	}
+	if len(o.Canaries) > 0 {
+		canary = len(o.Canaries)
+	}
+	if o.StartAt != nil {
+		o.StartAt = new(o.StartAt.UTC().Truncate(time.Second))
 	}
 	if o.WaveSize == 0 {
 		o.WavePercent = cmp.Or(o.WavePercent, percent)
@@ -77,8 +91,8 @@ func defaultBudget(minions int) int {
 
 // Check refuses options that contradict themselves or the scope. They must have their defaults.
 func (o Options) Check(scope Scope) error {
-	invalid := func(format string, args ...any) error {
-		return fault.New(fault.Invalid, "bad_options", format, args...)
+	if err := o.checkLists(); err != nil {
+		return err
 	}
 	for _, number := range []struct {
 		name               string
@@ -89,29 +103,75 @@ func (o Options) Check(scope Scope) error {
 		{"limit for each grain value", o.SpreadLimit, 1, maxCount}, {"reboot timeout", o.RebootTimeoutMinutes, 1, maxMinutes},
 	} {
 		if number.value < 0 || number.value > number.most {
-			return invalid("The %s must be from %d to %d.", number.name, number.least, number.most)
+			return badOptions("The %s must be from %d to %d.", number.name, number.least, number.most)
 		}
 	}
 	for _, hook := range o.hooks() {
 		if err := salt.CheckHookName(hook); err != nil {
-			return invalid("%v.", err)
+			return badOptions("%v.", err)
 		}
 	}
 	switch kind := scope.Kind(); {
 	case o.WaveSize > 0 && o.WavePercent > 0:
-		return invalid("Give waves a size or a percentage, not both.")
+		return badOptions("Give waves a size or a percentage, not both.")
+	case *o.Canary < len(o.Canaries):
+		return badOptions("%d canaries are chosen, but the canary is set to %d. Leave that number out, or raise it.", len(o.Canaries), *o.Canary)
 	case o.SoakMinutes > 0 && *o.Canary == 0:
-		return invalid("A soak time needs a canary.")
+		return badOptions("A soak time needs a canary.")
 	case o.SpreadLimit > 0 && o.SpreadGrain == "":
-		return invalid("Name the grain that the limit applies to.")
+		return badOptions("Name the grain that the limit applies to.")
 	case !isOneLine(o.SpreadGrain) || !isOneLine(o.OverrideReason):
-		return invalid("A grain's name and a reason are each one line of at most %d characters.", maxLineLength)
+		return badOptions("A grain's name and a reason are each one line of at most %d characters.", maxLineLength)
 	case (o.DrainHook == "") != (o.UndrainHook == ""):
-		return invalid("Give both a drain and an undrain hook, or neither.")
+		return badOptions("Give both a drain and an undrain hook, or neither.")
 	case !slices.Contains(kind.Reboots, o.Reboot):
-		return invalid("In a %s rollout, reboot must be one of %v.", kind.Name, kind.Reboots)
+		return badOptions("In a %s rollout, reboot must be one of %v.", kind.Name, kind.Reboots)
 	}
 	return nil
+}
+
+func (o Options) checkLists() error {
+	switch {
+	case len(o.Canaries) > maxCanaries:
+		return badOptions("Choose at most %d canaries.", maxCanaries)
+	case slices.ContainsFunc(o.Canaries, func(id string) bool { return id == "" || !prose.IsOneLine(id, maxIDLength) }):
+		return badOptions("A canary is named by its minion id.")
+	case repeats(o.Canaries):
+		return badOptions("A canary is named twice.")
+	case len(o.GroupOrder) > maxOrdered:
+		return badOptions("An order has at most %d groups.", maxOrdered)
+	case repeats(o.GroupOrder):
+		return badOptions("A group can have only one place in the order.")
+	}
+	return nil
+}
+
+func repeats[T cmp.Ordered](values []T) bool {
+	return len(slices.Compact(slices.Sorted(slices.Values(values)))) < len(values)
+}
+
+// checkStart refuses a time that has passed, as on a form that was left open, rather than start at once.
+func (o Options) checkStart(now time.Time) error {
+	switch {
+	case o.StartAt == nil:
+	case !o.StartAt.After(now):
+		return badOptions("The start time has passed. Choose a later one, or none to start at once.")
+	case o.StartAt.After(now.AddDate(0, 0, maxDaysAhead)):
+		return badOptions("The start time must be within a year from now.")
+	}
+	return nil
+}
+
+// earliest is the first moment, from now on, that the start time allows.
+func (o Options) earliest(now time.Time) time.Time {
+	if o.StartAt != nil && o.StartAt.After(now) {
+		return *o.StartAt
+	}
+	return now
+}
+
+func (o Options) wouldReboot(host Host) bool {
+	return o.Reboot == RebootAlways || o.Reboot == RebootIfNeeded && host.needsReboot
 }
 
 func (o Options) hooks() []string {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -16,6 +17,10 @@ type Pace struct {
 	// Canary is how many minions go first, alone, and Waves how many are in each wave after that.
 	Canary int
 	Waves  []int
+	// Tiers counts, apart from chosen canaries, the minions that go with each group of the order, and last those in none.
+	Tiers []int
+	// PassedOver are the chosen canaries that are not in the plan.
+	PassedOver []string
 	// AtOnce is the most that are worked on together.
 	AtOnce int
 	// Ready counts the minions that nothing holds back, and Obstacles has the others by Ref.
@@ -28,13 +33,23 @@ func (s *Service) PaceOf(ctx context.Context, actor permit.Actor, rollout Rollou
 	if refusals := checkState(rollout.Status); len(refusals) > 0 {
 		return pace, refused(refusals)
 	}
-	if err := s.checkWindowChoice(ctx, actor, options, rollout.Options); err != nil {
+	if err := s.CheckChoices(ctx, actor, options, rollout.Options); err != nil {
 		return pace, err
 	}
 	planned := inStatus(rollout.Hosts, HostPlanned)
-	pace.Options = options.WithDefaults(len(planned), rollout.Scope)
-	if err := pace.Options.Check(rollout.Scope); err != nil {
+	pace.Options = options.forPlan(planned, rollout.Scope)
+	if err := cmp.Or(pace.Options.Check(rollout.Scope), pace.Options.checkStart(s.Now())); err != nil {
 		return pace, err
+	}
+	if planned, err = placeInOrder(ctx, s.DB, pace.Options, planned); err != nil {
+		return pace, err
+	}
+	pace.PassedOver = slicex.Filter(options.Canaries, func(id string) bool { return !slices.Contains(pace.Options.Canaries, id) })
+	if order := pace.Options.GroupOrder; len(order) > 0 {
+		pace.Tiers = make([]int, len(order)+1)
+		for _, host := range slicex.Filter(planned, func(host Host) bool { return !pace.Options.chose(host) }) {
+			pace.Tiers[host.tier]++
+		}
 	}
 	if pace.Obstacles, err = s.obstacles(ctx, pace.Options, planned); err != nil {
 		return pace, err

@@ -76,7 +76,7 @@ func (r record) advance(h Host) Host {
 
 // conclude ends a host on which nothing went wrong, in the status that its shortfall allows.
 func (r record) conclude(h Host, changed bool, why ...Reason) Host {
-	return r.end(h, h.Shortfall.outcome(changed), why...).noting(h.Shortfall.reasons()...)
+	return r.end(h, h.Shortfall.outcome(changed), why...).noting(r.withheldReboot(h)...).noting(h.Shortfall.reasons()...)
 }
 
 // end gives a host that is fit to serve its outcome, undraining it first if need be.

@@ -74,6 +74,7 @@ const (
 	ReadOnly       Code = "read_only"
 	NoRebootNeeded Code = "no_reboot_needed"
 	RebootedSince  Code = "rebooted_since"
+	RebootBarred   Code = "never_rebooted"
 	NotSent        Code = "not_sent"
 	NotTargeted    Code = "not_targeted"
 
@@ -163,6 +164,7 @@ var wordings = map[Code]wording{
 	ReadOnly:       {sentence: "This console runs with --read-only, so it cannot patch %s.", guard: salt.GuardReadOnly},
 	NoRebootNeeded: {sentence: "It needed no reboot by the time its turn came."},
 	RebootedSince:  {sentence: "It has rebooted since the dry run."},
+	RebootBarred:   {sentence: "It was not rebooted: it is, or may be, in a group that rollouts never reboot."},
 	NotSent:        {sentence: "Nothing was sent."},
 	NotTargeted:    {sentence: "The master did not send it the job. Its key may have been removed."},
 

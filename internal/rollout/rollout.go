@@ -23,6 +23,7 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/index"
@@ -91,6 +92,7 @@ type Service struct {
 	groups          *group.Service
 	windows         *maintenance.Service
 	accounts        *account.Service
+	changes         *changecheck.Service
 	index           *index.Index[hostIndex]
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
 	verdicts background.Slots
@@ -101,9 +103,9 @@ type Service struct {
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time,
 	snapshot *fleet.Service, scans *patch.Service, vulnerabilities *vulnerability.Service, groups *group.Service,
-	windows *maintenance.Service, accounts *account.Service, timing Timing) *Service {
+	windows *maintenance.Service, accounts *account.Service, changes *changecheck.Service, timing Timing) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
-		fleet: snapshot, patch: scans, vulnerabilities: vulnerabilities, groups: groups, windows: windows, accounts: accounts,
+		fleet: snapshot, patch: scans, vulnerabilities: vulnerabilities, groups: groups, windows: windows, accounts: accounts, changes: changes,
 		index: index.New(db, updateIndex, changedRollout), verdicts: background.NewSlots(1)}
 	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
@@ -113,6 +115,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	s.timing.Busy = cmp.Or(timing.Busy, 5*s.timing.ApplySilence)
 	tasks.Handle(taskStep, s.step)
 	tasks.Handle(taskFollow, s.follow)
+	tasks.Handle(taskReference, s.askAtStart)
 	return s
 }
 

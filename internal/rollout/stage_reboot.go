@@ -14,7 +14,7 @@ import (
 // reboot goes by the boot id alone: a minion often stops before its return is sent.
 func reboot() stage {
 	return stage{
-		name: StageReboot, status: HostRebooting, guards: anyJob | changes | inWindow | sameBoot,
+		name: StageReboot, status: HostRebooting, guards: anyJob | changes | inWindow | sameBoot | reboots,
 		submit: func(s *sender, jid string, hosts []Host) (submission, error) {
 			clearance, err := s.applier.ClearReboot(s.stepRequest(jid, hosts))
 			return s.cleared(clearance, nil), err
@@ -28,7 +28,7 @@ func reboot() stage {
 }
 
 func rebootIsDue(options Options, host Host) bool {
-	return options.Reboot == RebootAlways || options.Reboot == RebootIfNeeded && host.needsReboot
+	return options.wouldReboot(host) && !host.NeverRebooted()
 }
 
 // noteReboots writes one line for a wave. Minions reboot as each is ready, and a line for every job would drown the timeline.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
@@ -55,6 +56,8 @@ type Outlook struct {
 	// Closed counts those minions.
 	Closed           int
 	ReferencePattern string
+	// ReferenceChecked means that the site's change management system must say yes to the reference.
+	ReferenceChecked bool
 }
 
 func viewScope(actor permit.Actor) []string {
@@ -144,6 +147,9 @@ func (s *Service) outlook(ctx context.Context, conn postgres.Conn, planned []Hos
 		return Outlook{}, err
 	}
 	outlook := Outlook{ReferencePattern: policy.ReferencePattern, ValidUntil: s.validUntil(planned)}
+	if outlook.ReferenceChecked, err = changecheck.Enabled(ctx, conn); err != nil {
+		return Outlook{}, err
+	}
 	outlook.NeedsApproval, err = policy.needsApproval(ctx, conn, planned)
 	return outlook, err
 }
@@ -166,7 +172,8 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
 		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.did(StageApply) || host.Status == HostUnsupported)
-		return !done && !host.Has(Removed) && !host.holdsSlot()
+		stillBarred := host.inNeverRebootGroup && host.Has(RebootBarred) && r.record.kind.action == StageReboot
+		return !done && !stillBarred && !host.Has(Removed) && !host.holdsSlot()
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // assignWaves returns hosts in the order in which they will go, each with its wave.
-// clusters are the values of the spread grain.
+// No wave spans two tiers. clusters are the values of the spread grain.
 func assignWaves(hosts []Host, options Options, openings map[int64]maintenance.Opening, clusters map[int64]string) []Host {
 	// Taking one of each cluster in turn lets a wave run side by side.
 	turn, seen := map[int64]int{}, map[string]int{}
@@ -25,13 +25,14 @@ func assignWaves(hosts []Host, options Options, openings map[int64]maintenance.O
 	}
 	last := map[bool]int{true: 1}
 	hosts = slices.SortedStableFunc(slices.Values(hosts), func(a, b Host) int {
-		return cmp.Or(last[a.HostsControl]-last[b.HostsControl], openings[a.Ref].Start.Compare(openings[b.Ref].Start), turn[a.Ref]-turn[b.Ref])
+		return cmp.Or(last[options.chose(b)]-last[options.chose(a)], a.tier-b.tier, last[a.HostsControl]-last[b.HostsControl],
+			openings[a.Ref].Start.Compare(openings[b.Ref].Start), turn[a.Ref]-turn[b.Ref])
 	})
 	size := cmp.Or(options.WaveSize, max(1, (len(hosts)*options.WavePercent+99)/100))
 	wave, room := 0, *options.Canary
 	for i := range hosts {
 		// Losing the master or the console would strand whatever ran beside it.
-		if room == 0 || i > 0 && hosts[i].HostsControl && !hosts[i-1].HostsControl {
+		if room == 0 || i > 0 && (hosts[i].HostsControl && !hosts[i-1].HostsControl || hosts[i].tier != hosts[i-1].tier) {
 			wave, room = wave+1, size
 		}
 		hosts[i].Wave = new(wave)

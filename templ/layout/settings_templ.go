@@ -30,6 +30,7 @@ func SettingsTabs(actor permit.Actor) []ui.Tab {
 	add(permit.EditSettings, "Feeds", "/settings/feeds")
 	add(permit.EditSettings, "Compliance", "/settings/compliance")
 	add(permit.EditSettings, "Approvals", "/settings/approvals")
+	add(permit.EditSettings, "Reboots", "/settings/reboots")
 	add(permit.EditSettings, "Windows", "/settings/windows")
 	add(permit.EditSettings, "Notifications", "/settings/notifications")
 	add(permit.EditSettings, "Jobs", "/settings/jobs")

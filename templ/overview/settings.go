@@ -15,6 +15,8 @@ type SecretTrouble struct {
 	Key string
 	// Destinations, and the second factors of Users, were stored under another key.
 	Destinations, Users []string
+	// ChangeCheck means that the secret of the check of change references was, too.
+	ChangeCheck bool
 }
 
 func (t SecretTrouble) errands() (errands []errand) {
@@ -24,6 +26,10 @@ func (t SecretTrouble) errands() (errands []errand) {
 	if len(t.Destinations) > 0 {
 		errands = append(errands, errand{ui.IconLock, ui.Bad, "Nothing is sent to " + fault.Names(t.Destinations),
 			"The secrets were stored under another secret key. Put that key back, or enter them again.", "Enter them", "/settings/notifications"})
+	}
+	if t.ChangeCheck {
+		errands = append(errands, errand{ui.IconLock, ui.Bad, "No change reference can be checked",
+			"The check's secret was stored under another secret key. Put that key back, or enter it again.", "Enter it", "/settings/approvals/check"})
 	}
 	if len(t.Users) > 0 {
 		errands = append(errands, errand{ui.IconLock, ui.Bad, "Only recovery codes work for " + fault.Names(t.Users),

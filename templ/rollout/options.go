@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
@@ -33,6 +35,8 @@ func OptionsForm(o rollout.Options) url.Values {
 	if o.WavePercent != 0 {
 		form.Set("wave", fmt.Sprintf("%d%%", o.WavePercent))
 	}
+	form.Set("canaries", strings.Join(o.Canaries, " "))
+	form["group_order"] = slicex.Map(o.GroupOrder, ui.ID)
 	return form
 }
 
@@ -66,6 +70,12 @@ func ParseOptions(form url.Values) (options rollout.Options, err error) {
 		MaxInFlight: positive("At once", text("max_in_flight")), SpreadGrain: text("spread_grain"), SpreadLimit: positive("At once in a cluster", text("spread_limit")),
 		Reboot: rollout.RebootPolicy(text("reboot")), RebootTimeoutMinutes: positive("Reboot wait", text("reboot_timeout_minutes")),
 		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook")}
+	if ids := strings.Fields(strings.ReplaceAll(text("canaries"), ",", " ")); len(ids) > 0 {
+		options.Canaries = ids
+	}
+	for _, typed := range orderedIn(form) {
+		options.GroupOrder = append(options.GroupOrder, int64(number(typed)))
+	}
 	if percent, isPercent := strings.CutSuffix(text("wave"), "%"); isPercent {
 		options.WavePercent = positive("Wave", cmp.Or(percent, "%"))
 	} else {
@@ -74,16 +84,24 @@ func ParseOptions(form url.Values) (options rollout.Options, err error) {
 	return options, err
 }
 
+// orderedIn returns the ids of a form's groups, without the places that were left empty.
+func orderedIn(form url.Values) []string {
+	return slicex.Filter(form["group_order"], func(id string) bool { return id != "" })
+}
+
 // hasOptions reports whether the form departs from the defaults, so that the fields should be in view.
 func hasOptions(form url.Values) bool {
 	options, err := ParseOptions(form)
 	options.Reboot = ""
-	return err != nil || options != rollout.Options{}
+	return err != nil || !reflect.ValueOf(options).IsZero()
 }
 
-// OrderForm fills the confirmation's fields from options.
-func OrderForm(o rollout.Options) url.Values {
+// OrderForm fills the confirmation's fields from options, with the start on the clocks of a zone.
+func OrderForm(o rollout.Options, zone *time.Location) url.Values {
 	form := OptionsForm(o)
+	if form.Set("zone", zone.String()); o.StartAt != nil {
+		form.Set("start_at", maintenance.WriteTime(*o.StartAt, zone))
+	}
 	if o.WindowID != 0 {
 		form.Set("window_id", ui.ID(o.WindowID))
 	}
@@ -97,6 +115,13 @@ func ParseOrder(form url.Values) (rollout.Options, error) {
 		return options, err
 	}
 	options.OverrideReason = strings.TrimSpace(form.Get("override_reason"))
+	if typed := strings.TrimSpace(form.Get("start_at")); typed != "" {
+		start, err := maintenance.ReadTime(typed, form.Get("zone"))
+		if err != nil {
+			return options, err
+		}
+		options.StartAt = &start
+	}
 	if typed := form.Get("window_id"); typed != "" {
 		if options.WindowID, err = strconv.ParseInt(typed, 10, 64); err != nil {
 			return options, fault.New(fault.Invalid, "bad_options", "%.40q is not a whole number.", typed)
@@ -140,6 +165,9 @@ func DescribeScope(scope rollout.Scope) string {
 // DescribeOptions says in a few sentences what OptionFields hold. It passes over what they leave to the defaults.
 func DescribeOptions(o rollout.Options, groups []group.Choice) string {
 	sentences := slicex.Filter([]string{describePace(o)}, func(sentence string) bool { return sentence != "" })
+	if len(o.GroupOrder) > 0 {
+		sentences = append(sentences, "In order: "+describeOrder(o, groups)+".")
+	}
 	if o.Reboot != "" {
 		sentences = append(sentences, "Reboot: "+strings.ToLower(describeReboot(o.Reboot))+".")
 	}
@@ -155,6 +183,10 @@ func DescribeOptions(o rollout.Options, groups []group.Choice) string {
 func describePace(o rollout.Options) string {
 	var steps, clauses, sentences []string
 	switch {
+	case len(o.Canaries) > 0 && o.Canary != nil && *o.Canary > len(o.Canaries):
+		steps = append(steps, "a canary of "+ui.Number(*o.Canary)+" that includes "+strings.Join(o.Canaries, ", "))
+	case len(o.Canaries) > 0:
+		steps = append(steps, "a canary of "+strings.Join(o.Canaries, " and "))
 	case o.Canary == nil:
 	case *o.Canary > 0:
 		steps = append(steps, "a canary of "+ui.Number(*o.Canary))
@@ -190,6 +222,22 @@ func describePace(o rollout.Options) string {
 		sentences = append(sentences, "Pauses at "+ui.Count(*o.FailureBudget+1, "failure")+".")
 	}
 	return strings.Join(sentences, " ")
+}
+
+func describeOrder(o rollout.Options, groups []group.Choice) string {
+	if len(o.GroupOrder) == 0 {
+		return ""
+	}
+	return strings.Join(slicex.Map(o.GroupOrder, func(id int64) string { return groupName(groups, id) }), ", then ") + ", then any others"
+}
+
+func groupName(groups []group.Choice, id int64) string {
+	for _, known := range groups {
+		if known.ID == id {
+			return known.Name
+		}
+	}
+	return "a deleted group"
 }
 
 func describeReboot(policy rollout.RebootPolicy) string {

@@ -76,7 +76,8 @@ func (d RolloutDetail) toGo(test func(rollout.Host) bool) []rollout.Host {
 // fallingShort returns the minions that have ended incomplete, or will even if they are rebooted.
 func (d RolloutDetail) fallingShort() []rollout.Host {
 	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
-		return host.Status == rollout.HostIncomplete || host.Shortfall.AfterReboot().Incomplete() && !host.Dropped()
+		short := host.Shortfall.AfterReboot().Incomplete() || host.NeverRebooted() && host.Shortfall.Incomplete()
+		return host.Status == rollout.HostIncomplete || short && !host.Dropped()
 	})
 }
 
@@ -92,6 +93,14 @@ func (d RolloutDetail) whyNot(ctx context.Context, right permit.Right, ids ...st
 func (d RolloutDetail) overtakenBy() map[int64][]rollout.Host {
 	overtaken := d.toGo(func(host rollout.Host) bool { return d.Overtaken[host.Ref] != 0 })
 	return slicex.GroupBy(overtaken, func(host rollout.Host) int64 { return d.Overtaken[host.Ref] })
+}
+
+// whenHeldBack is the time at which Obstacles were looked for.
+func (d RolloutDetail) whenHeldBack(ctx context.Context) string {
+	if start := d.Options.StartAt; start != nil && start.After(ui.From(ctx).Now) {
+		return "at the start time"
+	}
+	return "now"
 }
 
 func (d RolloutDetail) inReview() bool {

@@ -21,10 +21,7 @@ func (h Handlers) showRolloutPolicy(r *page.Request) error {
 
 func (h Handlers) saveRolloutPolicy(r *page.Request) error {
 	policy := rollout.Policy{Approval: rollout.ApprovalRule(r.PostForm.Get("approval")), ReferencePattern: strings.TrimSpace(r.PostForm.Get("pattern"))}
-	for _, value := range r.PostForm["group"] {
-		id, _ := strconv.ParseInt(value, 10, 64) // no group is 0, so the service refuses it
-		policy.StrictGroups = append(policy.StrictGroups, id)
-	}
+	policy.StrictGroups = tickedGroups(r)
 	err := h.Rollouts.SetPolicy(r.Context(), r.Actor, policy)
 	if page.KeepsForm(err) {
 		return h.renderRolloutPolicy(r, policy, page.Page{Refusal: err, URL: policyPath, Toast: true})
@@ -35,11 +32,23 @@ func (h Handlers) saveRolloutPolicy(r *page.Request) error {
 	return r.Done(policyPath, "Saved. It applies to plans that are confirmed from now on.")
 }
 
+func tickedGroups(r *page.Request) (ids []int64) {
+	for _, value := range r.PostForm["group"] {
+		id, _ := strconv.ParseInt(value, 10, 64) // no group is 0, so the service refuses it
+		ids = append(ids, id)
+	}
+	return ids
+}
+
 func (h Handlers) renderRolloutPolicy(r *page.Request, policy rollout.Policy, p page.Page) error {
 	groups, err := h.Groups.List(r.Context(), r.Actor)
 	if err != nil {
 		return err
 	}
-	p.Title, p.Content = "Approvals", rolloutview.RolloutPolicy(policy, groups)
+	check, err := h.Changes.Get(r.Context(), r.Actor)
+	if err != nil {
+		return err
+	}
+	p.Title, p.Content = "Approvals", rolloutview.RolloutPolicy(policy, groups, check)
 	return r.Render(p)
 }

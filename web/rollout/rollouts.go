@@ -86,6 +86,11 @@ func (h Handlers) rolloutPage(r *page.Request, id int64, list ui.List, form url.
 		return page.Page{}, err
 	}
 	view := rolloutview.NewRolloutDetail(found, list)
+	if found.Status == rollout.Planned || len(found.Options.GroupOrder) > 0 {
+		if view.Groups, err = h.Groups.Choices(r.Context(), r.Actor); err != nil {
+			return page.Page{}, err
+		}
+	}
 	if view.Form = form; found.Status == rollout.Planned {
 		if err := h.prepareConfirmation(r, &view); err != nil {
 			return page.Page{}, err
@@ -147,7 +152,7 @@ func (h Handlers) suggestOptions(r *page.Request, view *rolloutview.RolloutDetai
 		options, view.Precedent = precedent.Options.Reused(view.Counts[rollout.HostPlanned]), precedent.ID
 		options.WindowID = view.Options.WindowID
 	}
-	view.Form = rolloutview.OrderForm(options)
+	view.Form = rolloutview.OrderForm(options, r.Zone())
 	view.Form.Set("name", cmp.Or(view.List.Get("name"), view.Name))
 	view.Form.Set("change_reference", view.List.Get("change_reference"))
 	if view.Rule != nil && view.Form.Get("change_reference") == "" {

@@ -2,17 +2,20 @@
 package rolloutweb
 
 import (
+	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/recurring"
 	"github.com/saltern/saltern/internal/rollout"
+	rolloutview "github.com/saltern/saltern/templ/rollout"
 	"github.com/saltern/saltern/web/page"
 )
 
 // Handlers holds the services that the pages use.
 type Handlers struct {
+	Changes   *changecheck.Service
 	Groups    *group.Service
 	Fleet     *fleet.Service
 	Rollouts  *rollout.Service
@@ -44,4 +47,9 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/rollouts/{id}/settle", h.settleRollout)
 	r.Get("/settings/approvals", page.Needs(permit.EditSettings, h.showRolloutPolicy))
 	r.Post("/settings/approvals", h.saveRolloutPolicy)
+	r.Get(rolloutview.ChangeCheckPath, h.showChangeCheck)
+	r.Post(rolloutview.ChangeCheckPath, h.saveChangeCheck)
+	r.Post(rolloutview.ChangeCheckPath+"/test", h.tryChangeCheck)
+	r.Get(rebootsPath, h.showRebootRules)
+	r.Post(rebootsPath, h.saveRebootRules)
 }

@@ -32,6 +32,7 @@ type Rollout struct {
 	DeclinedBy      string
 	DeclineReason   string
 	Rule            []byte
+	ReferencePassed bool
 }
 
 type RolloutJob struct {

@@ -525,7 +525,7 @@ func (q *Queries) LockAdmission(ctx context.Context) error {
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -555,6 +555,7 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.DeclinedBy,
 		&i.DeclineReason,
 		&i.Rule,
+		&i.ReferencePassed,
 	)
 	return i, err
 }
@@ -840,7 +841,7 @@ func (q *Queries) Ratings(ctx context.Context, ids []int32) ([]RatingsRow, error
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -870,6 +871,7 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.DeclinedBy,
 		&i.DeclineReason,
 		&i.Rule,
+		&i.ReferencePassed,
 	)
 	return i, err
 }
@@ -928,7 +930,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, r.reference_passed, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
        coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
 FROM rollouts r WHERE r.id = ANY((SELECT $1::bigint[])::bigint[]) ORDER BY r.id DESC
@@ -975,6 +977,7 @@ func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, e
 			&i.Rollout.DeclinedBy,
 			&i.Rollout.DeclineReason,
 			&i.Rollout.Rule,
+			&i.Rollout.ReferencePassed,
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,

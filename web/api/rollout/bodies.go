@@ -47,18 +47,20 @@ type RolloutLink struct {
 
 // RolloutObstacle is what is in the way of a minion that has not started.
 type RolloutObstacle struct {
-	Why      string     `json:"why" enum:"closed,other_rollout,exclusion_added" doc:"A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped."`
+	Why      string     `json:"why" enum:"closed,other_rollout,exclusion_added,order" doc:"A closed minion is outside its windows, or frozen. One with an exclusion added will be skipped. With order, it waits for a chosen canary or an earlier group that is held back."`
 	Opens    *time.Time `json:"opens" doc:"When a closed minion can start. Null if no opening is in sight."`
 	Patterns []string   `json:"patterns" doc:"The added exclusions that touch its plan."`
 }
 
 // RolloutPace is how a plan would be carried out if it were confirmed now.
 type RolloutPace struct {
-	Options rollout.Options `json:"options" doc:"With their defaults."`
-	Canary  int             `json:"canary" doc:"How many minions go first, alone."`
-	Waves   []int           `json:"waves" doc:"How many are in each wave after that."`
-	AtOnce  int             `json:"at_once" doc:"The most that are worked on together."`
-	Ready   int             `json:"ready" doc:"How many have no obstacle."`
+	Options    rollout.Options `json:"options" doc:"With their defaults."`
+	Canary     int             `json:"canary" doc:"How many minions go first, alone."`
+	Waves      []int           `json:"waves" doc:"How many are in each wave after that."`
+	AtOnce     int             `json:"at_once" doc:"The most that are worked on together."`
+	Ready      int             `json:"ready" doc:"How many have no obstacle."`
+	Tiers      []int           `json:"tiers,omitempty" doc:"With a group_order: how many go with each of its groups, apart from chosen canaries, and last how many are in none."`
+	PassedOver []string        `json:"passed_over,omitempty" doc:"The chosen canaries that are not in the plan."`
 }
 
 // RolloutPreview holds the options to try.
@@ -122,38 +124,41 @@ type RolloutOutlook struct {
 	Opens            *time.Time `json:"opens" doc:"The first opening of the minions that cannot start now."`
 	Closed           int        `json:"closed" doc:"How many minions cannot start now."`
 	ReferencePattern *string    `json:"reference_pattern" doc:"What the change reference must match."`
+	ReferenceChecked bool       `json:"reference_checked" doc:"The site's change management system must say yes to the reference."`
 }
 
 // RolloutMinion is one minion's part in a rollout.
 type RolloutMinion struct {
-	ID           string           `json:"id"`
-	Master       string           `json:"master"`
-	Status       string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
-	Reasons      []RolloutReason  `json:"reasons" doc:"Why it has that status, the main one first."`
-	Message      string           `json:"message" doc:"The reasons in words. A program should go by their codes."`
-	Changes      []salt.Change    `json:"changes" doc:"The plan."`
-	Security     []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
-	Result       []salt.Change    `json:"result" doc:"What the apply changed."`
-	OtherChanges []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
-	Excluded     []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
-	Left         []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
-	Doubt        *patchapi.Cause  `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
-	Unknown      *patchapi.Cause  `json:"unknown,omitempty" doc:"In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."`
-	Fixes        *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
-	Obstacle     *RolloutObstacle `json:"obstacle,omitempty"`
-	Pinned       bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
-	Platform     *string          `json:"platform" doc:"Its system, release and architecture at the dry run."`
-	Wave         *int             `json:"wave" doc:"0 is the canary."`
-	Stage        *string          `json:"stage"`
-	JID          *string          `json:"jid"`
-	StartedAt    *time.Time       `json:"started_at"`
-	FinishedAt   *time.Time       `json:"finished_at"`
-	LikelyReboot bool             `json:"likely_reboot"`
-	Rebooted     bool             `json:"rebooted"`
-	Outdated     bool             `json:"outdated"`
-	HostsControl bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
-	Online       bool             `json:"online" doc:"It is online now."`
-	Unsettled    bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+	ID            string           `json:"id"`
+	Master        string           `json:"master"`
+	Status        string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
+	Reasons       []RolloutReason  `json:"reasons" doc:"Why it has that status, the main one first."`
+	Message       string           `json:"message" doc:"The reasons in words. A program should go by their codes."`
+	Changes       []salt.Change    `json:"changes" doc:"The plan."`
+	Security      []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
+	Result        []salt.Change    `json:"result" doc:"What the apply changed."`
+	OtherChanges  []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded      []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
+	Left          []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
+	Doubt         *patchapi.Cause  `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
+	Unknown       *patchapi.Cause  `json:"unknown,omitempty" doc:"In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."`
+	Fixes         *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
+	Obstacle      *RolloutObstacle `json:"obstacle,omitempty"`
+	Pinned        bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Platform      *string          `json:"platform" doc:"Its system, release and architecture at the dry run."`
+	Wave          *int             `json:"wave" doc:"0 is the canary."`
+	Stage         *string          `json:"stage"`
+	JID           *string          `json:"jid"`
+	StartedAt     *time.Time       `json:"started_at"`
+	FinishedAt    *time.Time       `json:"finished_at"`
+	LikelyReboot  bool             `json:"likely_reboot"`
+	Rebooted      bool             `json:"rebooted"`
+	NeverRebooted bool             `json:"never_rebooted" doc:"It is, or may be, in a group that rollouts never reboot."`
+	OwesReboot    bool             `json:"owes_reboot" doc:"The rollout is done with it and did not reboot it, though its latest scan asks for that."`
+	Outdated      bool             `json:"outdated"`
+	HostsControl  bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Online        bool             `json:"online" doc:"It is online now."`
+	Unsettled     bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
 }
 
 // RolloutReason is one part of why a minion stands where it does.
@@ -244,7 +249,7 @@ func outlookOf(r rollout.Rollout) *RolloutOutlook {
 		return nil
 	}
 	o := r.Outlook
-	return &RolloutOutlook{api.UTC(o.ValidUntil), o.NeedsApproval, api.UTC(o.Opens), o.Closed, api.Optional(o.ReferencePattern)}
+	return &RolloutOutlook{api.UTC(o.ValidUntil), o.NeedsApproval, api.UTC(o.Opens), o.Closed, api.Optional(o.ReferencePattern), o.ReferenceChecked}
 }
 
 func rolloutOf(r rollout.Rollout) Rollout {
@@ -258,6 +263,7 @@ func rolloutOf(r rollout.Rollout) Rollout {
 			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: api.OrEmpty(h.Plan), Result: api.OrEmpty(h.Result),
 				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Platform: api.Optional(h.Platform), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
 				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
+				NeverRebooted: h.NeverRebooted(), OwesReboot: h.OwesReboot(),
 				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled(), Fixes: fixCountOf(countCVEs(h))}
 			if shortfall := h.Shortfall; shortfall != nil {
 				if minion.Left = api.OrEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {

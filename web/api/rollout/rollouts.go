@@ -198,7 +198,7 @@ func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *ro
 		return nil, err
 	}
 	pace, err := h.Rollouts.PaceOf(ctx, actor, found, *cmp.Or(api.OrZero(in.Body).Options, &found.Options))
-	return api.Respond(RolloutPace{pace.Options, pace.Canary, api.OrEmpty(pace.Waves), pace.AtOnce, pace.Ready}, err)
+	return api.Respond(RolloutPace{pace.Options, pace.Canary, api.OrEmpty(pace.Waves), pace.AtOnce, pace.Ready, pace.Tiers, pace.PassedOver}, err)
 }
 
 // rolloutAfter answers with a rollout as it stands after an action, or with the action's error.

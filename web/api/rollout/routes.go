@@ -2,6 +2,7 @@
 package rolloutapi
 
 import (
+	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/rollout"
@@ -10,6 +11,7 @@ import (
 
 // Handlers holds the services that the routes use.
 type Handlers struct {
+	Changes  *changecheck.Service
 	Fleet    *fleet.Service
 	Rollouts *rollout.Service
 	Repeats  idempotency.Store
@@ -19,4 +21,6 @@ type Handlers struct {
 func (h Handlers) Routes(r *api.Router) {
 	h.rolloutsRoutes(r)
 	h.rolloutPolicyRoutes(r)
+	h.rebootRuleRoutes(r)
+	h.changeCheckRoutes(r)
 }

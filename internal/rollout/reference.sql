@@ -1,0 +1,2 @@
+-- name: SetReferencePassed :exec
+UPDATE rollouts SET reference_passed = @passed WHERE id = @id;
