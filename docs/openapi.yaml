@@ -1678,6 +1678,9 @@ components:
           type: string
         destination_id:
           type: string
+        digest_id:
+          description: The digest that is sent in its place, and whose state it shows.
+          type: string
         error:
           type:
             - string
@@ -1712,6 +1715,7 @@ components:
         - error
         - created_at
         - next_attempt_at
+        - digest_id
       type: object
     DeliveryList:
       additionalProperties: false
@@ -1735,6 +1739,16 @@ components:
             - slack
             - teams
           type: string
+        digest:
+          type: boolean
+        group_ids:
+          description: It hears only of these groups' members, or of the whole fleet if there are none.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
         id:
           type: string
         kinds:
@@ -1752,6 +1766,10 @@ components:
               - new_vulnerabilities
               - planned
               - missed
+              - overdue
+              - scans_failing
+              - master_unreachable
+              - master_back
             type: string
           type:
             - array
@@ -1765,6 +1783,8 @@ components:
           $ref: "#/components/schemas/DestinationSettings"
       required:
         - id
+        - group_ids
+        - digest
         - secrets_unreadable
         - name
         - channel
@@ -1780,6 +1800,17 @@ components:
             - slack
             - teams
           type: string
+        digest:
+          description: "Send a burst of one kind as one message. Default: true, but false for a webhook. In an update, leaving it out keeps what is stored."
+          type: boolean
+        group_ids:
+          description: It hears only of these groups' members. With an empty list it hears of the whole fleet. In an update, leaving it out keeps what is stored.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
         kinds:
           items:
             enum:
@@ -1795,6 +1826,10 @@ components:
               - new_vulnerabilities
               - planned
               - missed
+              - overdue
+              - scans_failing
+              - master_unreachable
+              - master_back
             type: string
           type:
             - array

@@ -60,3 +60,27 @@ func TestNotificationPagesAndRoutes(t *testing.T) {
 	admin.JSON(http.MethodPost, routes, map[string]any{"name": "Ops", "channel": "mail", "kinds": []string{}, "settings": map[string]any{
 		"host": "smtp.example.com", "from": "saltern@example.com", "to": []string{"ops@example.com"}}}).Want(http.StatusCreated, `"port":587,"security":"starttls"`)
 }
+
+func TestADestinationKeepsItsGroupsUnlessTheyAreChanged(t *testing.T) {
+	t.Parallel()
+	const page, routes = "/settings/notifications", "/api/notifications/destinations"
+	env := apptest.Start(t, apptest.Options{Stopped: true})
+	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
+	admin.JSON(http.MethodPost, "/api/groups", map[string]any{"name": "web", "search": "web"}).Want(http.StatusCreated)
+
+	form := url.Values{"name": {"Web team"}, "channel": {"mail"}, "host": {"127.0.0.1"}, "from": {"a@example.com"}, "to": {"b@example.com"}, "overdue": {"yes"}, "group": {"1", "7"}}
+	admin.Form(page, form).Want(http.StatusUnprocessableEntity, "There is no group 7.", `value="1" checked`, `value="7" checked`, "Group deleted")
+	form.Set("group", "1")
+	admin.Form(page, form)
+	admin.Get(page).Want(http.StatusOK, "Hosts overdue", "No minions")
+	admin.JSON(http.MethodDelete, "/api/groups/1", nil).Want(http.StatusConflict, "The destination Web team is limited to web.")
+
+	one := routes + "/" + webtest.Decode[notifyapi.DestinationList](admin.Get(routes)).Destinations[0].ID.String()
+	body := map[string]any{"name": "Web", "channel": "mail", "kinds": []string{"missed"},
+		"settings": map[string]any{"host": "127.0.0.1", "from": "a@example.com", "to": []string{"b@example.com"}}}
+	admin.JSON(http.MethodPut, one, body).Want(http.StatusOK, `"group_ids":[1]`, `"digest":false`)
+	body["name"] = "Another"
+	admin.JSON(http.MethodPost, routes, body).Want(http.StatusCreated, `"group_ids":[]`, `"digest":true`)
+	body["name"], body["group_ids"], body["digest"] = "Web", []int{}, true
+	admin.JSON(http.MethodPut, one, body).Want(http.StatusOK, `"group_ids":[]`, `"digest":true`)
+}

@@ -91,7 +91,7 @@ func addPages(r page.Router, c *app.Console) {
 		Vulnerabilities: c.Vulnerabilities}.Routes(r)
 	doctorweb.Handlers{Pollers: c.Pollers, Doctor: c.Doctor}.Routes(r)
 	jobsweb.Handlers{Jobs: c.Jobs}.Routes(r)
-	notifyweb.Handlers{Notify: c.Notify}.Routes(r)
+	notifyweb.Handlers{Notify: c.Notify, Groups: c.Groups}.Routes(r)
 	complianceweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Rollouts: c.Rollouts, Vulnerabilities: c.Vulnerabilities}.Routes(r)
 	groupweb.Handlers{Groups: c.Groups}.Routes(r)
 	rolloutweb.Handlers{Changes: c.Changes, Groups: c.Groups, Fleet: c.Fleet, Rollouts: c.Rollouts, Windows: c.Windows, Recurring: c.Recurring, Selection: patching.Selection}.Routes(r)

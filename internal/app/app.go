@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/advisory"
+	"github.com/saltern/saltern/internal/alarm"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/changecheck"
@@ -87,6 +88,7 @@ type Console struct {
 	Reports    *report.Service
 	Repeats    idempotency.Store
 	Metrics    *metrics.Service
+	Alarms     *alarm.Service
 
 	Vulnerabilities *vulnerability.Service
 }
@@ -104,7 +106,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	if options.SignIn.Key = c.SecretKey; options.PublicURL != nil {
 		options.SignIn.Site = options.PublicURL.Hostname()
 	}
-	c.Notify = notify.NewService(db, log, tasks, logger, now, c.SecretKey, report.MailedThrough, notify.Options{PublicURL: options.PublicURL})
+	c.Notify = notify.NewService(db, log, tasks, logger, now, c.SecretKey, report.MailedThrough, group.ForDestinations(), notify.Options{PublicURL: options.PublicURL})
 	c.Fleet = fleet.NewService(db, masters, log, logger, now, fleet.Sources{Scans: patch.ReadScans, Awaiting: patch.Awaiting, Groups: group.ReadAll,
 		Exposures: vulnerability.ReadExposures, Affected: func(ctx context.Context, conn postgres.Conn, id string) (*roaring.Bitmap, error) {
 			return c.Vulnerabilities.Affected(ctx, conn, id)
@@ -113,7 +115,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Accounts = account.NewService(db, log, now, c.Fleet.FindIDs, options.SignIn)
 	c.Doctor = doctor.NewService(db, masters, log, now)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet, group.Dependents{Searches: recurring.Searches,
-		Rules: []group.FindRules{compliance.GroupRules, rollout.GroupRules, patch.GroupRules, maintenance.GroupRules}})
+		Rules: []group.FindRules{compliance.GroupRules, rollout.GroupRules, patch.GroupRules, maintenance.GroupRules, group.DestinationRules}})
 	log.TraceWith(c.Groups.Trace)
 	c.Keys = keys.NewService(db, masters, log, now, c.Fleet)
 	if err := c.Keys.AnnouncePending(ctx, tasks); err != nil {
@@ -138,6 +140,10 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Vulnerabilities, c.Accounts, c.Notify)
 	c.Metrics = metrics.NewService(db, c.Advisories, masters, logger, c.Fleet, c.Compliance, c.Vulnerabilities)
 	if err := c.Compliance.Start(ctx); err != nil {
+		return nil, err
+	}
+	c.Alarms = alarm.NewService(db, masters, tasks, now)
+	if err := c.Alarms.Start(ctx); err != nil {
 		return nil, err
 	}
 	c.Repeats = idempotency.NewStore(db, now)

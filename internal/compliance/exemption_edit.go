@@ -109,8 +109,9 @@ func (s *Service) RequestExemption(ctx context.Context, actor permit.Actor, requ
 			return err
 		}
 		exemption.describe(&action)
-		return notify.Send(ctx, tx, exemption.message(notify.ExemptionRequested, "needs approval",
-			fmt.Sprintf("%s asks to exempt %s through %s.", actor.Username, exemption.coverage(), request.LastDay)))
+		return exemption.announce(ctx, tx, notify.ExemptionRequested, "needs approval", func(coverage string) string {
+			return fmt.Sprintf("%s asks to exempt %s through %s.", actor.Username, coverage, request.LastDay)
+		}, "")
 	})
 	return id, err
 }
@@ -225,11 +226,13 @@ func (s *Service) announceDecision(ctx context.Context, tx pgx.Tx, actor permit.
 		return err
 	}
 	verb := cmp.Or(string(e.Ending()), "approved")
-	text := fmt.Sprintf("%s %s the exemption of %s that %s asked for.", actor.Username, verb, e.coverage(), e.RequestedBy)
+	var reason string
 	if e.EndReason != "" {
-		text += fmt.Sprintf(" The reason: %q.", e.EndReason)
+		reason = fmt.Sprintf(" The reason: %q.", e.EndReason)
 	}
-	return notify.Send(ctx, tx, e.message(notify.ExemptionDecided, "was "+verb, text))
+	return e.announce(ctx, tx, notify.ExemptionDecided, "was "+verb, func(coverage string) string {
+		return fmt.Sprintf("%s %s the exemption of %s that %s asked for.", actor.Username, verb, coverage, e.RequestedBy)
+	}, reason)
 }
 
 func (e Exemption) describe(action *audit.Action) {
@@ -240,16 +243,17 @@ func (e Exemption) describe(action *audit.Action) {
 	}
 }
 
-// coverage names no minion, as a notification's readers are not known.
-func (e Exemption) coverage() string {
-	hosts := prose.Count(len(e.Minions), "host")
-	if e.Subject() == "" {
-		return hosts
+// announce sends what say makes of the exemption's coverage. A reason may be about any of the hosts, so only those who hear of them all get it.
+func (e Exemption) announce(ctx context.Context, tx pgx.Tx, kind notify.Kind, headline string, say func(coverage string) string, reason string) error {
+	rows, _ := tx.Query(ctx, "SELECT minion_ref FROM exemption_minions WHERE exemption_id = $1", e.ID)
+	refs, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return fmt.Errorf("list the exemption's hosts: %w", err)
 	}
-	return e.Subject() + " on " + hosts
-}
-
-func (e Exemption) message(kind notify.Kind, headline, text string) notify.Message {
-	return notify.Message{Kind: kind, Title: fmt.Sprintf("Exemption %d %s", e.ID, headline), Text: text + " Its owner is " + e.Owner + ".",
-		Path: fmt.Sprintf("/compliance/exemptions/%d", e.ID)}
+	subject, owner := "", " Its owner is "+e.Owner+"."
+	if e.Subject() != "" {
+		subject = e.Subject() + " on "
+	}
+	return notify.Send(ctx, tx, notify.Message{Kind: kind, Title: fmt.Sprintf("Exemption %d %s", e.ID, headline), Path: fmt.Sprintf("/compliance/exemptions/%d", e.ID),
+		Text: say(subject+prose.Count(len(refs), "host")) + reason + owner, Minions: refs, Share: notify.Share{Text: say(subject+"some hosts") + owner}})
 }

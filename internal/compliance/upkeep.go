@@ -60,8 +60,9 @@ func (s *Service) announceExpiries(ctx context.Context, h recordState) error {
 			return err
 		}
 		for _, exemption := range expiring {
-			text := fmt.Sprintf("It covers %s through %s. After that the deadlines apply again.", exemption.coverage(), h.LastDay(exemption))
-			if err := notify.Send(ctx, tx, exemption.message(notify.ExemptionExpiring, "expires soon", text)); err != nil {
+			if err := exemption.announce(ctx, tx, notify.ExemptionExpiring, "expires soon", func(coverage string) string {
+				return fmt.Sprintf("It covers %s through %s. After that the deadlines apply again.", coverage, h.LastDay(exemption))
+			}, ""); err != nil {
 				return err
 			}
 		}

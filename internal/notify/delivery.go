@@ -50,10 +50,17 @@ type Delivery struct {
 	Error string
 	// Reached are the recipients for whom a mail server has taken it.
 	Reached []string
+	// Held says that it waits for others of its kind, to make a digest with them.
+	Held bool
+	// DigestID is the delivery that is sent in its place. Due, Attempts, Error and Reached are then that one's.
+	DigestID *uuid.UUID
+	// Folded are the messages of a digest that is being sent.
+	Folded []Delivery `db:"-"`
 }
 
-const selectDeliveries = `SELECT d.id, t.id, t.name, d.kind, d.title, d.body, d.path, d.created_at, d.due_at, d.attempts, d.error, d.reached
-	FROM notify_deliveries d JOIN notify_destinations t ON t.id = d.destination `
+const selectDeliveries = `SELECT d.id, t.id, t.name, d.kind, d.title, d.body, d.path, d.created_at,
+		sent.due_at, sent.attempts, sent.error, sent.reached, d.held, d.folded_into
+	FROM notify_deliveries d JOIN notify_destinations t ON t.id = d.destination JOIN notify_deliveries sent ON sent.id = coalesce(d.folded_into, d.id) `
 
 // State says how far the delivery has got.
 func (d Delivery) State() State {
@@ -126,7 +133,9 @@ func (s *Service) Test(ctx context.Context, actor permit.Actor, id uuid.UUID) er
 func (s *Service) deliverNext(ctx context.Context, subject string) (time.Duration, error) {
 	rows, _ := s.db.Query(ctx, selectDeliveries+`WHERE t.id = $1 AND d.due_at <= now() ORDER BY d.created_at LIMIT 1`, subject)
 	due, err := pgx.CollectOneRow(rows, pgx.RowToStructByPos[Delivery])
-	if err == nil {
+	if err == nil && due.Held {
+		err = s.fold(ctx, due)
+	} else if err == nil {
 		err = s.deliver(ctx, due)
 	}
 	if err != nil && !postgres.IsNoRows(err) && !fault.Is(err, fault.NotFound) {
@@ -146,6 +155,9 @@ func (s *Service) deliverNext(ctx context.Context, subject string) (time.Duratio
 func (s *Service) deliver(ctx context.Context, d Delivery) error {
 	to, err := s.load(ctx, s.db, d.DestinationID)
 	if err != nil {
+		return err
+	}
+	if d.Folded, err = s.foldedInto(ctx, d.ID); err != nil {
 		return err
 	}
 	var retryAfter *time.Duration

@@ -39,6 +39,9 @@ const (
 // Channels lists them all.
 func Channels() []Channel { return []Channel{Mail, Slack, Teams, Webhook} }
 
+// ForPeople reports whether people read the channel, and so want digests unless they say otherwise.
+func (c Channel) ForPeople() bool { return c != Webhook }
+
 // Security is how mail is protected on its way to the server.
 type Security string
 
@@ -90,6 +93,10 @@ type Destination struct {
 	Channel  Channel
 	Kinds    []Kind
 	Settings Settings
+	// GroupIDs limit it to messages about their members. Without any, it hears of the whole fleet and the site.
+	GroupIDs []int64
+	// Digest has a burst of messages of one kind sent as one.
+	Digest bool
 	// Unreadable says that its secrets were stored under another key. It sends nothing until they are entered again.
 	Unreadable bool
 }
@@ -99,13 +106,17 @@ func (d Destination) Fields() revision.Fields {
 	s := d.Settings
 	return revision.Fields{"Name": d.Name, "Messages": d.Kinds, "Server": s.Host, "Port": s.Port, "Security": s.Security, "User name": s.Username,
 		"From": s.From, "To": s.To, "Plain HTTP": s.AllowHTTP, "CA": s.CA,
-		"Sign in with": s.Auth, "Token URL": s.TokenURL, "Client id": s.ClientID, "Scope": s.Scope, "Greeting name": s.Greeting}
+		"Sign in with": s.Auth, "Token URL": s.TokenURL, "Client id": s.ClientID, "Scope": s.Scope, "Greeting name": s.Greeting,
+		revision.Groups: d.GroupIDs, "Digests": d.Digest}
 }
 
 // Draft is a destination to be saved. With a zero ID it is a new one.
 type Draft struct {
 	Destination
 	Secrets Secrets
+	// KeepGroups and KeepDigest are for a client that does not know of these, and so must not undo them.
+	// A new destination then gets their defaults.
+	KeepGroups, KeepDigest bool
 	// accessToken lasts for one exchange with a mail server.
 	accessToken string
 }
@@ -137,6 +148,13 @@ func (d Draft) complete(stored Draft) (Draft, error) {
 	}
 	chosen := d.Kinds
 	d.Kinds = slices.DeleteFunc(Kinds(), func(kind Kind) bool { return !slices.Contains(chosen, kind) })
+	if d.KeepGroups {
+		d.GroupIDs = stored.GroupIDs
+	}
+	d.GroupIDs = append([]int64{}, slices.Compact(slices.Sorted(slices.Values(d.GroupIDs)))...)
+	if d.KeepDigest {
+		d.Digest = stored.Digest || stored.Channel == "" && d.Channel.ForPeople()
+	}
 	switch d.Channel {
 	case Mail:
 		return d.completeMail(stored)

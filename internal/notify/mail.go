@@ -22,7 +22,12 @@ func (s *Service) compose(to Draft, d Delivery) (*mail.Msg, error) {
 	message.SetMessageIDWithValue(d.ID.String() + "@saltern")
 	message.SetUserAgent("Saltern")
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
-	message.SetBodyString(mail.TypeTextPlain, paragraphs(d.Title, d.Text, s.link(d.Message))+"\n")
+	whole := func(d Delivery) string { return paragraphs(d.Title, d.Text, s.link(d.Message)) + "\n" }
+	body := whole(d)
+	if len(d.Folded) > 0 {
+		body = strings.Join(append([]string{d.Title + "\n"}, slicex.Map(d.Folded, whole)...), "\n----\n\n")
+	}
+	message.SetBodyString(mail.TypeTextPlain, body)
 	return message, nil
 }
 

@@ -25,47 +25,17 @@ const (
 	maxTextBytes  = 2500
 )
 
-// Kind is the occasion of a message. Each destination chooses its kinds.
-type Kind string
-
-// The kinds.
-const (
-	ApprovalNeeded Kind = "approval_needed"
-	StartingSoon   Kind = "starting_soon"
-	Paused         Kind = "paused"
-	Finished       Kind = "finished"
-	PendingKeys    Kind = "pending_keys"
-
-	// Planned announces a plan that will run by itself under a standing approval.
-	Planned Kind = "planned"
-	// Missed says that a planned run did not happen.
-	Missed Kind = "missed"
-
-	ExemptionRequested Kind = "exemption_requested"
-	ExemptionDecided   Kind = "exemption_decided"
-	ExemptionExpiring  Kind = "exemption_expiring"
-
-	ReportFailed Kind = "report_failed"
-
-	NewVulnerabilities Kind = "new_vulnerabilities"
-
-	// Test is sent only by Service.Test, and cannot be chosen.
-	Test Kind = "test"
-)
-
-// Kinds lists what a destination can choose.
-func Kinds() []Kind {
-	return []Kind{ApprovalNeeded, Planned, StartingSoon, Paused, Finished, Missed, PendingKeys, ExemptionRequested, ExemptionDecided, ExemptionExpiring, ReportFailed, NewVulnerabilities}
-}
-
 // Message is plain text, whoever wrote it. A long title or text is cut.
 type Message struct {
 	Kind        Kind
 	Title, Text string
 	// Path is the page to link to, from the console's root, such as "/keys".
 	Path string
-	// Minions are the refs of those that it is about. Without any, it is about the site as a whole.
+	// Minions are the refs of those that it is about. Without any, it is about the site as a whole,
+	// and reaches no destination that is limited to groups.
+	// Title and Text say nothing of any other minion.
 	Minions []int64 `db:"-"`
+	Share   Share   `db:"-"`
 }
 
 // Send queues message for every destination that chose its kind. Nothing leaves
@@ -74,12 +44,27 @@ func Send(ctx context.Context, conn postgres.Conn, message Message) error {
 	if !slices.Contains(Kinds(), message.Kind) {
 		return fmt.Errorf("%q is not a kind of notification", message.Kind)
 	}
+	if len(message.Minions) > 0 {
+		if err := leaveToShare(ctx, conn, message); err != nil {
+			return fmt.Errorf("queue a notification for groups: %w", err)
+		}
+	}
+	return queue(ctx, conn, message, nil)
+}
+
+// queue adds a delivery for one destination or, with nil, for each that hears of the whole fleet.
+func queue(ctx context.Context, conn postgres.Conn, message Message, only *uuid.UUID) error {
 	// The lock keeps a destination that is being deleted from failing the caller's transaction.
 	rows, _ := conn.Query(ctx, `
-		INSERT INTO notify_deliveries (destination, kind, title, body, path)
-		SELECT id, $1, $2, $3, $4 FROM notify_destinations WHERE $1 = ANY(kinds) ORDER BY id FOR KEY SHARE
+		WITH chosen AS (
+			SELECT id, digest AND $6 <= (SELECT count(*) FROM (
+				SELECT FROM notify_deliveries WHERE destination = t.id AND kind = $1 AND created_at > now() - $7::interval LIMIT $6) lately) AS held
+			FROM notify_destinations t WHERE $1 = ANY(kinds) AND coalesce(id = $5, group_ids = '{}') ORDER BY id FOR KEY SHARE)
+		INSERT INTO notify_deliveries (destination, kind, title, body, path, held, due_at)
+		SELECT id, $1, $2, $3, $4, held, CASE WHEN held THEN now() + $7::interval ELSE now() END FROM chosen
 		RETURNING destination`,
-		string(message.Kind), prose.OneLine(postgres.Clip(message.Title, maxTitleBytes)), postgres.Clip(message.Text, maxTextBytes), postgres.Text(message.Path))
+		string(message.Kind), prose.OneLine(postgres.Clip(message.Title, maxTitleBytes)), postgres.Clip(message.Text, maxTextBytes), postgres.Text(message.Path),
+		only, SentAtOnce, DigestWait)
 	destinations, err := pgx.CollectRows(rows, pgx.RowTo[uuid.UUID])
 	if err != nil {
 		return fmt.Errorf("queue a notification: %w", err)

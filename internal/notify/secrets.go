@@ -15,10 +15,10 @@ const unreadableSecrets = "its secrets were stored under another secret key. Put
 
 // readDestinations returns destinations with their secrets, or marked as Unreadable.
 func readDestinations(ctx context.Context, conn postgres.Conn, key seal.Key, clause string, args ...any) ([]Draft, error) {
-	rows, _ := conn.Query(ctx, `SELECT id, name, channel, kinds, settings, coalesce(secrets, '{}'), sealed FROM notify_destinations `+clause, args...)
+	rows, _ := conn.Query(ctx, `SELECT id, name, channel, kinds, settings, group_ids, digest, coalesce(secrets, '{}'), sealed FROM notify_destinations `+clause, args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (d Draft, err error) {
 		var sealed []byte
-		if err := row.Scan(&d.ID, &d.Name, &d.Channel, &d.Kinds, &d.Settings, &d.Secrets, &sealed); err != nil || sealed == nil {
+		if err := row.Scan(&d.ID, &d.Name, &d.Channel, &d.Kinds, &d.Settings, &d.GroupIDs, &d.Digest, &d.Secrets, &sealed); err != nil || sealed == nil {
 			return d, err
 		}
 		opened, err := key.Open(resourceOf(d.ID), sealed)

@@ -44,18 +44,20 @@ type Service struct {
 	// key encrypts the destinations' secrets.
 	key     seal.Key
 	reports ReportLister
+	groups  Groups
 }
 
 // ReportLister names the scheduled reports that are mailed through a destination.
 type ReportLister func(ctx context.Context, conn postgres.Conn, destination uuid.UUID) ([]string, error)
 
-// NewService returns the service and registers its background task.
-func NewService(db *postgres.DB, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time, key seal.Key, reports ReportLister, options Options) *Service {
+// NewService returns the service and registers its background tasks.
+func NewService(db *postgres.DB, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time, key seal.Key, reports ReportLister, groups Groups, options Options) *Service {
 	options.FirstRetry = cmp.Or(options.FirstRetry, 30*time.Second)
 	options.MaxAttachment = cmp.Or(options.MaxAttachment, defaultMaxAttachment)
 	options.TestTimeout = cmp.Or(options.TestTimeout, 10*time.Second)
-	s := &Service{options, db, log, logger, now, key, reports}
+	s := &Service{options, db, log, logger, now, key, reports, groups}
 	tasks.Handle(deliverTask, s.deliverNext)
+	tasks.Handle(shareTask, s.shareNext)
 	return s
 }
 
@@ -98,7 +100,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 			return err
 		}
 		action.Args = map[string]any{"new": draft.audited()}
-		return s.write(ctx, tx, draft, `INSERT INTO notify_destinations (id, name, channel, kinds, settings) VALUES ($1, $2, $3, $4, $5)`)
+		return s.write(ctx, tx, draft, `INSERT INTO notify_destinations (id, name, channel, kinds, settings, group_ids, digest) VALUES ($1, $2, $3, $4, $5, $6, $7)`)
 	})
 	return draft.Destination, err
 }
@@ -118,7 +120,7 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, draft Draft) (
 			return err
 		}
 		action.Args = map[string]any{"old": stored.audited(), "new": draft.audited(), "secrets_changed": draft.Secrets != stored.Secrets}
-		if err := s.write(ctx, tx, draft, `UPDATE notify_destinations SET name = $2, channel = $3, kinds = $4, settings = $5 WHERE id = $1`); err != nil {
+		if err := s.write(ctx, tx, draft, `UPDATE notify_destinations SET name = $2, channel = $3, kinds = $4, settings = $5, group_ids = $6, digest = $7 WHERE id = $1`); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `UPDATE notify_deliveries SET due_at = now() WHERE destination = $1 AND due_at > now()`, draft.ID); err != nil {
@@ -168,19 +170,22 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.
 	return s.audit.Change(ctx, actor, permit.EditSettings, action, Topic, work)
 }
 
-func (s *Service) write(ctx context.Context, conn postgres.Conn, d Draft, sql string) error {
-	_, err := conn.Exec(ctx, sql, d.ID, d.Name, d.Channel, d.Kinds, d.Settings)
+func (s *Service) write(ctx context.Context, tx pgx.Tx, d Draft, sql string) error {
+	if err := s.groups.Hold(ctx, tx, d.GroupIDs); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, sql, d.ID, d.Name, d.Channel, d.Kinds, d.Settings, d.GroupIDs, d.Digest)
 	if postgres.IsDuplicate(err) {
 		return fault.New(fault.Conflict, "name_taken", "There is already a destination named %q.", d.Name)
 	}
 	if err != nil {
 		return fmt.Errorf("store a destination: %w", err)
 	}
-	return d.storeSecrets(ctx, conn, s.key)
+	return d.storeSecrets(ctx, tx, s.key)
 }
 
 func (d Destination) audited() map[string]any {
-	return map[string]any{"name": d.Name, "channel": d.Channel, "kinds": d.Kinds, "settings": d.Settings}
+	return map[string]any{"name": d.Name, "channel": d.Channel, "kinds": d.Kinds, "settings": d.Settings, "group_ids": d.GroupIDs, "digest": d.Digest}
 }
 
 func resourceOf(id uuid.UUID) string { return "destination:" + id.String() }

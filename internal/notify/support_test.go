@@ -24,6 +24,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
@@ -81,7 +82,7 @@ func openOffice(t *testing.T, firstRetry time.Duration) office {
 	logger := slog.New(slog.NewTextHandler(log, nil))
 	signals := postgres.NewSignals(db, logger)
 	tasks, key := schedule.New(db, signals, logger), apptest.SecretKey(t, "first")
-	service := notify.NewService(db, audit.NewLog(db, time.Now, nil), tasks, logger, time.Now, key, report.MailedThrough,
+	service := notify.NewService(db, audit.NewLog(db, time.Now, nil), tasks, logger, time.Now, key, report.MailedThrough, group.ForDestinations(),
 		notify.Options{TestTimeout: time.Minute, FirstRetry: firstRetry, PublicURL: &url.URL{Scheme: "https", Host: "example.com", Path: "/patching/"}})
 	signals.Mark = key.Mark()
 	t.Cleanup(background.Keep(context.Background(), logger, signals.Run, tasks.Run))

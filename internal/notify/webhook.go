@@ -13,12 +13,22 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 type object = map[string]any
 
-func (s *Service) post(ctx context.Context, to Draft, d Delivery) error {
+func (s *Service) payload(d Delivery) object {
 	payload := object{"id": d.ID, "kind": d.Kind, "title": d.Title, "text": d.Text, "url": s.link(d.Message), "created_at": d.Created.UTC().Format(time.RFC3339)}
+	if len(d.Folded) > 0 {
+		payload["messages"] = slicex.Map(d.Folded, s.payload)
+	}
+	return payload
+}
+
+func (s *Service) post(ctx context.Context, to Draft, d Delivery) error {
+	payload := s.payload(d)
 	switch to.Channel {
 	case Slack:
 		payload = slackPayload(d.Message, s.link(d.Message))

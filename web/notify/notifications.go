@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/notify"
 	notifyview "github.com/saltern/saltern/templ/notify"
 	"github.com/saltern/saltern/web/page"
@@ -22,7 +23,10 @@ func (h Handlers) showNotifications(r *page.Request) (err error) {
 	if view.Deliveries, err = h.Notify.Recent(r.Context(), r.Actor); err != nil {
 		return err
 	}
-	return r.Show("Notifications", notifyview.Notifications(view), notify.Topic)
+	if view.Groups, err = h.Groups.Choices(r.Context(), r.Actor); err != nil {
+		return err
+	}
+	return r.Show("Notifications", notifyview.Notifications(view), notify.Topic, group.Topic)
 }
 
 func (h Handlers) showNewDestination(r *page.Request) error {
@@ -30,7 +34,8 @@ func (h Handlers) showNewDestination(r *page.Request) error {
 	if channel := notify.Channel(r.Form.Get("channel")); slices.Contains(notify.Channels(), channel) {
 		blank.Channel = channel
 	}
-	return r.Show("New destination", notifyview.Destination(notifyview.DestinationForm{Destination: blank}))
+	blank.Digest = blank.Channel.ForPeople()
+	return h.renderDestination(r, page.Page{Title: "New destination"}, notifyview.DestinationForm{Destination: blank})
 }
 
 func (h Handlers) showDestination(r *page.Request) error {
@@ -43,6 +48,9 @@ func (h Handlers) showDestination(r *page.Request) error {
 
 func (h Handlers) renderDestination(r *page.Request, p page.Page, form notifyview.DestinationForm) (err error) {
 	if form.Reports, err = h.Notify.UsedBy(r.Context(), r.Actor, form.ID); err != nil {
+		return err
+	}
+	if form.Groups, err = h.Groups.Choices(r.Context(), r.Actor); err != nil {
 		return err
 	}
 	p.Content = notifyview.Destination(form)
@@ -84,6 +92,12 @@ func destinationDraft(form url.Values) notify.Draft {
 		}
 	}
 	draft.Settings.To = page.Lines(form.Get("to"))
+	draft.Digest = form.Has("digest")
+	for _, text := range form["group"] {
+		// Text that is no number becomes 0, which is refused as no group.
+		id, _ := strconv.ParseInt(text, 10, 64)
+		draft.GroupIDs = append(draft.GroupIDs, id)
+	}
 	for _, kind := range notify.Kinds() {
 		if form.Has(string(kind)) {
 			draft.Kinds = append(draft.Kinds, kind)

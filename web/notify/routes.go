@@ -2,6 +2,7 @@
 package notifyweb
 
 import (
+	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/web/page"
@@ -10,6 +11,7 @@ import (
 // Handlers holds the services that the pages use.
 type Handlers struct {
 	Notify *notify.Service
+	Groups *group.Service
 }
 
 // Routes adds the pages.

@@ -23,21 +23,25 @@ type DestinationSecrets notify.Secrets
 type DestinationFields struct {
 	Name     string              `json:"name"`
 	Channel  notify.Channel      `json:"channel" enum:"mail,webhook,slack,teams"`
-	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring,report_failed,new_vulnerabilities,planned,missed"`
+	Kinds    []notify.Kind       `json:"kinds" enum:"approval_needed,starting_soon,paused,finished,pending_keys,exemption_requested,exemption_decided,exemption_expiring,report_failed,new_vulnerabilities,planned,missed,overdue,scans_failing,master_unreachable,master_back"`
 	Settings DestinationSettings `json:"settings,omitzero" required:"false"`
 }
 
 // DestinationDraft is a destination to save.
 type DestinationDraft struct {
 	DestinationFields
-	Secrets DestinationSecrets `json:"secrets,omitzero" required:"false" doc:"In an update, one that is left out is kept."`
+	GroupIDs []int64            `json:"group_ids,omitempty" doc:"It hears only of these groups' members. With an empty list it hears of the whole fleet. In an update, leaving it out keeps what is stored."`
+	Digest   *bool              `json:"digest,omitempty" doc:"Send a burst of one kind as one message. Default: true, but false for a webhook. In an update, leaving it out keeps what is stored."`
+	Secrets  DestinationSecrets `json:"secrets,omitzero" required:"false" doc:"In an update, one that is left out is kept."`
 }
 
 // Destination is where notifications of some kinds go.
 type Destination struct {
 	ID uuid.UUID `json:"id"`
 	DestinationFields
-	Unreadable bool `json:"secrets_unreadable" doc:"Its secrets were stored under another secret key. It sends nothing until they are entered again."`
+	GroupIDs   []int64 `json:"group_ids" doc:"It hears only of these groups' members, or of the whole fleet if there are none."`
+	Digest     bool    `json:"digest"`
+	Unreadable bool    `json:"secrets_unreadable" doc:"Its secrets were stored under another secret key. It sends nothing until they are entered again."`
 }
 
 // DestinationList is every destination.
@@ -61,6 +65,7 @@ type Delivery struct {
 	Error         *string      `json:"error"`
 	CreatedAt     time.Time    `json:"created_at"`
 	NextAttemptAt *time.Time   `json:"next_attempt_at"`
+	DigestID      *uuid.UUID   `json:"digest_id" doc:"The digest that is sent in its place, and whose state it shows."`
 }
 
 // DeliveryList is the latest 100 deliveries, newest first.
@@ -86,12 +91,13 @@ func (h Handlers) Routes(r *api.Router) {
 }
 
 func destinationOf(d notify.Destination) Destination {
-	return Destination{d.ID, DestinationFields{d.Name, d.Channel, api.OrEmpty(d.Kinds), DestinationSettings(d.Settings)}, d.Unreadable}
+	return Destination{d.ID, DestinationFields{d.Name, d.Channel, api.OrEmpty(d.Kinds), DestinationSettings(d.Settings)}, api.OrEmpty(d.GroupIDs), d.Digest, d.Unreadable}
 }
 
 func (d DestinationDraft) draft(id uuid.UUID) notify.Draft {
-	return notify.Draft{Secrets: notify.Secrets(d.Secrets),
-		Destination: notify.Destination{ID: id, Name: d.Name, Channel: d.Channel, Kinds: d.Kinds, Settings: notify.Settings(d.Settings)}}
+	return notify.Draft{Secrets: notify.Secrets(d.Secrets), KeepGroups: d.GroupIDs == nil, KeepDigest: d.Digest == nil,
+		Destination: notify.Destination{ID: id, Name: d.Name, Channel: d.Channel, Kinds: d.Kinds, Settings: notify.Settings(d.Settings),
+			GroupIDs: d.GroupIDs, Digest: d.Digest != nil && *d.Digest}}
 }
 
 func (h Handlers) listDestinations(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[DestinationList], error) {
@@ -135,6 +141,6 @@ func (h Handlers) testDestination(ctx context.Context, actor permit.Actor, in *D
 func (h Handlers) listDeliveries(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[DeliveryList], error) {
 	found, err := h.Notify.Recent(ctx, actor)
 	return api.Respond(DeliveryList{slicex.Map(found, func(d notify.Delivery) Delivery {
-		return Delivery{d.ID, d.DestinationID, d.Kind, api.Optional(d.Title), d.State(), d.Attempts, api.Optional(d.Error), d.Created.UTC(), api.UTC(d.Due)}
+		return Delivery{d.ID, d.DestinationID, d.Kind, api.Optional(d.Title), d.State(), d.Attempts, api.Optional(d.Error), d.Created.UTC(), api.UTC(d.Due), d.DigestID}
 	})}, err)
 }
