@@ -45,7 +45,7 @@ type Action struct {
 	JID             string
 	ChangeReference string
 	// Under is the standing approval that it is done under, if any. It is stored among Args.
-	Under *Rule
+	Under *Rule `db:"-"`
 }
 
 // Rule names a recurrence with a standing approval, and the two people who answer for it.
