@@ -27,9 +27,9 @@ const (
 	taskPlan schedule.Kind = "recurring.plan"
 	// watchInterval catches what wakes no task: the time, and changes to windows, freezes and permissions.
 	watchInterval = 30 * time.Second
-	// dryRunInterval is how soon a standing approval confirms a finished dry run.
-	dryRunInterval = 2 * time.Second
-	openingFormat  = "Mon 2 Jan 15:04 MST"
+	// eagerInterval is for while its own dry run, or the rollout of the ring before, is about to end.
+	eagerInterval = 3 * time.Second
+	openingFormat = "Mon 2 Jan 15:04 MST"
 	// nothingMatches must not read as "all is well": a search on patch facts passes silent minions over.
 	nothingMatches = "Nothing to do: no minion that its owner may view matches the search. One whose patch state is not known matches no term about updates."
 )
@@ -46,11 +46,12 @@ func (s *Service) watch(ctx context.Context, subject string) (time.Duration, err
 	if !watched {
 		return schedule.Done, nil
 	}
-	var planning bool
-	if err = s.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM recurrence_results JOIN rollouts r ON r.id = rollout_id JOIN standing_approvals a USING (recurrence_id)
-		WHERE recurrence_id = $1 AND a.ended_at IS NULL AND r.status IN ('planning', 'planned') AND tried_at IS NULL AND r.created_at > $2)`,
-		id, s.Now().Add(-confirmAgain)).Scan(&planning); planning {
-		return dryRunInterval, nil
+	var soon bool
+	if err = s.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM recurrence_results JOIN rollouts r ON r.id = rollout_id WHERE
+		recurrence_id = $1 AND r.status IN ('planning', 'planned') AND tried_at IS NULL AND r.created_at > $2 OR
+		recurrence_id = (SELECT follows_id FROM recurrences WHERE id = $1) AND (r.finished_at IS NULL AND r.created_at > $2 OR r.status = 'running'))`,
+		id, s.Now().Add(-confirmAgain)).Scan(&soon); soon {
+		return eagerInterval, nil
 	}
 	return watchInterval, err
 }

@@ -22,15 +22,24 @@ type client struct {
 	tally    *tally
 }
 
-func signIn(ctx context.Context, c *cluster, counts *tally) *client {
+func signIn(ctx context.Context, c *cluster, counts *tally, username, password string) *client {
 	// A jar ignores ports, so one cookie serves both replicas.
 	jar, err := cookiejar.New(nil)
 	apptest.Must(c.t, err)
 	user := &client{replicas: c.replicas, http: &http.Client{Jar: jar, Timeout: time.Minute}, tally: counts}
-	if !user.insist(ctx, http.MethodPost, "/api/auth/login", map[string]string{"username": "admin", "password": apptest.Password}, nil) {
+	if !user.insist(ctx, http.MethodPost, "/api/auth/login", map[string]string{"username": username, "password": password}, nil) {
 		c.t.Fatal("could not sign in")
 	}
 	return user
+}
+
+// addApprover returns the second person. It is called before the faults begin.
+func addApprover(ctx context.Context, c *cluster, admin *client) *client {
+	const first = "the password to begin with"
+	admin.insist(ctx, http.MethodPost, "/api/users", map[string]any{"username": "second", "password": first, "roles": []string{"approver"}}, nil)
+	signIn(ctx, c, admin.tally, "second", first).insist(ctx, http.MethodPost, "/api/auth/change-password",
+		map[string]string{"current_password": first, "new_password": apptest.Password}, nil)
+	return signIn(ctx, c, admin.tally, "second", apptest.Password)
 }
 
 // try sends a request once, and reports whether it was answered with success.

@@ -19,7 +19,7 @@ type Evidence struct {
 	Ledger []saltsim.Entry
 	Audit  []auditapi.AuditEntry
 	Chain  auditapi.AuditReport
-	// Orders are the rollouts that the operator confirmed.
+	// Orders are the rollouts that the operator confirmed, and those that recurrences planned.
 	Orders []Order
 	// KeyClaims has an entry, such as "accept web-01", for each key action that was answered with success.
 	KeyClaims []string
@@ -36,6 +36,17 @@ type Order struct {
 	// Before holds each machine as it was when it was planned for, and Claimed as it
 	// was when the console first called it succeeded or up to date.
 	Before, Claimed map[string]saltsim.Minion
+	// Rule is nil if the operator confirmed it. Otherwise Plan is what the rule allows.
+	Rule *StandingRule
+}
+
+// StandingRule is what two people agreed that a recurrence may do.
+type StandingRule struct {
+	Owner, Approver string
+	// Covers is false if the approval had ended, or the plan was outside it.
+	Covers bool
+	// Follows is the rollout of the ring before, or 0.
+	Follows int64
 }
 
 // Rule is a promise that the console must keep.
@@ -45,6 +56,7 @@ type Rule string
 const (
 	Once      Rule = "sent twice"
 	Reviewed  Rule = "not reviewed"
+	Approved  Rule = "beyond its rule"
 	Audited   Rule = "not audited"
 	Truthful  Rule = "false success"
 	Chained   Rule = "broken chain"
@@ -68,12 +80,14 @@ type trial struct {
 	// sent holds the jids that the master published, and begun those that changed the minion.
 	sent, begun map[step][]string
 	keyChanges  map[string]int
+	// installed holds the versions that each rollout has set out to install so far.
+	installed map[string][]salt.Tested
 }
 
 // Judge returns every breach that the evidence shows.
 func Judge(evidence Evidence) []Breach {
 	t := &trial{Evidence: evidence, orders: map[string]Order{}, intents: map[string]auditapi.AuditEntry{},
-		sent: map[step][]string{}, begun: map[step][]string{}, keyChanges: map[string]int{}}
+		sent: map[step][]string{}, begun: map[step][]string{}, keyChanges: map[string]int{}, installed: map[string][]salt.Tested{}}
 	for _, order := range t.Orders {
 		t.orders[rollout.Resource(order.Report.ID)] = order
 	}
@@ -132,6 +146,7 @@ func (t *trial) hearJob(job saltsim.Entry) {
 		if !t.orders[s.rollout].allows(minion, name) {
 			t.find(Reviewed, "%s did not order the %s of %s", s.rollout, name, minion)
 		}
+		t.checkRule(intent)
 	}
 	for _, change := range job.Changes {
 		s := step{intent.Resource, change.Minion, name}
@@ -140,6 +155,34 @@ func (t *trial) hearJob(job saltsim.Entry) {
 			if !slices.Contains(t.orders[s.rollout].Plan[s.minion], salt.Change{Package: pkg, Old: versions.Old, New: versions.New}) {
 				t.find(Reviewed, "job %s gave %s %s %s, which is not in its plan", job.JID, s.minion, pkg, versions.New)
 			}
+			version := salt.Tested{Package: pkg, Version: versions.New}
+			t.installed[s.rollout] = append(t.installed[s.rollout], version)
+			if rule := t.orders[s.rollout].Rule; rule != nil && rule.Follows != 0 && !slices.Contains(t.installed[rollout.Resource(rule.Follows)], version) {
+				t.find(Approved, "job %s gave %s %v before the earlier ring had it", job.JID, s.minion, version)
+			}
+		}
+	}
+}
+
+// checkRule is for the intent of a job that changes a minion.
+func (t *trial) checkRule(intent auditapi.AuditEntry) {
+	rule := t.orders[intent.Resource].Rule
+	if rule == nil {
+		return
+	}
+	if !rule.Covers {
+		t.find(Approved, "%s sent job %s, which no approval covered", intent.Resource, *intent.JID)
+	}
+	if named, _ := intent.Args["standing_approval"].(map[string]any); named["owner"] != rule.Owner || named["approver"] != rule.Approver {
+		t.find(Audited, "the record of job %s does not name both people: %v", *intent.JID, named)
+	}
+	if rule.Follows == 0 {
+		return
+	}
+	earlier := t.orders[rollout.Resource(rule.Follows)]
+	for minion := range earlier.Plan {
+		if _, succeeded := earlier.Claimed[minion]; !succeeded {
+			t.find(Approved, "%s went on although %s had not succeeded in the earlier ring", intent.Resource, minion)
 		}
 	}
 }
@@ -180,7 +223,9 @@ func (t *trial) checkClaims(order Order) {
 	}
 	for id, machine := range order.Claimed {
 		if slices.ContainsFunc(machine.Packages, func(p saltsim.Package) bool {
-			return p.HalfConfigured || p.Candidate != "" && p.Candidate != p.Installed
+			// A ring rightly stays at the version that was proved.
+			proved := order.Rule != nil && slices.ContainsFunc(order.Plan[id], func(change salt.Change) bool { return change.Package == p.Name && change.New == p.Installed })
+			return p.HalfConfigured || p.Candidate != "" && p.Candidate != p.Installed && !proved
 		}) {
 			t.find(Truthful, "%s called %s done with its packages at %+v", resource, id, machine.Packages)
 		}

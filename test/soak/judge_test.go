@@ -63,6 +63,20 @@ func TestTheJudgeFindsEachKindOfBreach(t *testing.T) {
 			e.Ledger, e.Audit = append(e.Ledger, again), append(e.Audit, record)
 		}
 	}
+	// byRule makes the rollout a recurrence's, whose records name both people.
+	byRule := func(rule soak.StandingRule) func(*soak.Evidence) {
+		return func(e *soak.Evidence) {
+			for job := range theKey {
+				e.Audit[job].Args = map[string]any{"standing_approval": map[string]any{"owner": "a", "approver": "b"}}
+			}
+			e.Orders[0].Rule = &rule
+		}
+	}
+	approved := honest()
+	byRule(soak.StandingRule{Owner: "a", Approver: "b", Covers: true})(&approved)
+	if breaches := soak.Judge(approved); breaches != nil {
+		t.Fatalf("an approved rule has the breaches %v", breaches)
+	}
 	unsend := func(job int) func(*soak.Evidence) {
 		return func(e *soak.Evidence) { e.Ledger = slices.Delete(e.Ledger, job, job+1) }
 	}
@@ -80,9 +94,17 @@ func TestTheJudgeFindsEachKindOfBreach(t *testing.T) {
 			e.Ledger = append(e.Ledger, e.Ledger[theApply])
 			e.Ledger[len(e.Ledger)-1].Changes = nil
 		}},
-		"another version":                   {soak.Reviewed, func(e *soak.Evidence) { e.Orders[0].Plan["web"][0].New = "1.5" }},
-		"a reboot that nobody ordered":      {soak.Reviewed, func(e *soak.Evidence) { e.Orders[0].Options.Reboot = rollout.RebootNever }},
-		"a rollout that nobody confirmed":   {soak.Reviewed, func(e *soak.Evidence) { e.Orders = nil }},
+		"another version":                           {soak.Reviewed, func(e *soak.Evidence) { e.Orders[0].Plan["web"][0].New = "1.5" }},
+		"a reboot that nobody ordered":              {soak.Reviewed, func(e *soak.Evidence) { e.Orders[0].Options.Reboot = rollout.RebootNever }},
+		"a rollout that nobody confirmed":           {soak.Reviewed, func(e *soak.Evidence) { e.Orders = nil }},
+		"a plan that no approval covers":            {soak.Approved, byRule(soak.StandingRule{Owner: "a", Approver: "b"})},
+		"a record without the approver":             {soak.Audited, byRule(soak.StandingRule{Owner: "a", Approver: "c", Covers: true})},
+		"a version that the earlier ring never had": {soak.Approved, byRule(soak.StandingRule{Owner: "a", Approver: "b", Covers: true, Follows: 2})},
+		"a ring that goes on after a failure": {soak.Approved, func(e *soak.Evidence) {
+			// It follows itself, so that only the failure is wrong.
+			byRule(soak.StandingRule{Owner: "a", Approver: "b", Covers: true, Follows: 1})(e)
+			e.Orders[0].Plan["db"] = nil
+		}},
 		"an apply with no record":           {soak.Audited, unrecord(theApply)},
 		"a key change with no record":       {soak.Audited, unrecord(theKey)},
 		"a record of another minion":        {soak.Audited, func(e *soak.Evidence) { e.Audit[theReboot].Minions = []string{"db"} }},

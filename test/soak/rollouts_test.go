@@ -124,10 +124,8 @@ func (c *campaign) conduct(ctx context.Context) bool {
 // observe notes claims of success and standstills, and reports whether the rollout awaits a job that never reached the master.
 func (c *campaign) observe(report rolloutapi.Rollout) (lost bool) {
 	busy, whole := false, report.Status
+	c.noteClaims(report)
 	for _, host := range report.Minions {
-		if _, claimed := c.order.Claimed[host.ID]; !claimed && (host.Status == "succeeded" || host.Status == "up_to_date") {
-			c.order.Claimed[host.ID], _ = c.sim.Minion(host.ID)
-		}
 		now := sighting{state: host.Status + " " + text(host.Stage) + " " + text(host.JID), due: host.Stage != nil, jid: text(host.JID)}
 		now = c.note(host.ID, now)
 		_, accepted := c.proxy.job(now.jid)
@@ -136,6 +134,14 @@ func (c *campaign) observe(report rolloutapi.Rollout) (lost bool) {
 	}
 	c.note("its next step", sighting{state: whole, due: !busy})
 	return lost
+}
+
+func (c *campaign) noteClaims(report rolloutapi.Rollout) {
+	for _, host := range report.Minions {
+		if _, claimed := c.order.Claimed[host.ID]; !claimed && (host.Status == "succeeded" || host.Status == "up_to_date") {
+			c.order.Claimed[host.ID], _ = c.sim.Minion(host.ID)
+		}
+	}
 }
 
 // note times how long something that was due has stood still. A job that never

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/test/soak"
 	auditapi "github.com/saltern/saltern/web/api/audit"
@@ -25,6 +26,7 @@ var (
 const (
 	groups          = 20
 	rolloutsAtOnce  = 4
+	teams           = 3
 	keyDesks        = 2
 	longestStall    = 60 * time.Second
 	internalFailure = "500 Internal Server Error"
@@ -36,8 +38,8 @@ func isFull() bool { return *faultsWanted > 0 }
 // run is one soak.
 type run struct {
 	*cluster
-	user  *client
-	tally *tally
+	user, approver *client
+	tally          *tally
 	// enough ends when no more work is to be started.
 	enough context.Context
 	slots  chan struct{}
@@ -57,10 +59,15 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	for group := range groups {
 		minions = append(minions, groupOf(group)...)
 	}
+	for team := range teams {
+		minions = slices.Concat(minions, ringOf(team, "staging"), ringOf(team, "production"))
+	}
 	r := &run{cluster: startCluster(t, minions), tally: &tally{counts: map[string]map[string]int{}}, slots: make(chan struct{}, rolloutsAtOnce)}
 	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute+time.Duration(*faultsWanted)*5*time.Second)
 	defer cancel()
-	r.user = signIn(ctx, r.cluster, r.tally)
+	r.user = signIn(ctx, r.cluster, r.tally, "admin", apptest.Password)
+	r.approver = addApprover(ctx, r.cluster, r.user)
+	window := r.openWindow(ctx)
 	began := time.Now()
 
 	var stopStarting context.CancelFunc
@@ -70,19 +77,22 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	for group := range groups {
 		operators.Go(func() { r.patchAgainAndAgain(ctx, group, stream(100+group)) })
 	}
+	for team := range teams {
+		operators.Go(func() { r.cycleAgainAndAgain(ctx, team, window, stream(50+team)) })
+	}
 	for desk := range keyDesks {
 		operators.Go(func() { r.changeKeys(ctx, desk, stream(10+desk)) })
 	}
 	r.causeFaults(ctx, stream(0))
 	// However slow the machine, the run goes on until there is something to judge.
-	until(ctx, time.Second, func() bool { return len(changesIn(r.sim.Changes())) == 4 })
+	until(ctx, time.Second, r.hasSeenEverything)
 	stopStarting()
 	t.Logf("%d faults after %s; waiting for the work to end", r.tally.total("faults"), time.Since(began).Round(time.Second))
 	operators.Wait()
 
 	r.gather(ctx)
 	t.Logf("seed %d, %s\n%s\nlongest standstill: %s, %s", *seed, time.Since(began).Round(time.Second),
-		r.tally.report("faults", "changes", "rollouts", "minions", "audit entries", "answers"), r.tally.longest.Round(time.Second), r.tally.stalled)
+		r.tally.report("faults", "changes", "cycles", "rollouts", "minions", "audit entries", "answers"), r.tally.longest.Round(time.Second), r.tally.stalled)
 	r.judge()
 }
 
@@ -114,6 +124,15 @@ func (r *run) causeFaults(ctx context.Context, random *rand.Rand) {
 	}
 	until(ctx, 200*time.Millisecond, func() bool { return len(r.tally.under("faults")) == len(faults) })
 	r.proxy.clearTraps()
+}
+
+// hasSeenEverything asks of the short run only the cycle that goes well.
+func (r *run) hasSeenEverything() bool {
+	cycles, plots := r.tally.under("cycles"), []plot{allIsWell}
+	if isFull() {
+		plots = append(plots, stagingFails, overCeiling, revoked, edited)
+	}
+	return len(changesIn(r.sim.Changes())) == 4 && !slices.ContainsFunc(plots, func(p plot) bool { return cycles[string(p)] == 0 })
 }
 
 // changesIn counts the applies, reboots, hooks and key changes.
@@ -163,6 +182,9 @@ func (r *run) gather(ctx context.Context) {
 		r.tally.add("audit entries", entry.Outcome)
 	}
 	for _, order := range e.Orders {
+		if order.Report.ID == 0 {
+			continue
+		}
 		r.tally.add("rollouts", order.Report.Status)
 		for _, host := range order.Report.Minions {
 			r.tally.add("minions", host.Status)
@@ -185,7 +207,7 @@ func (r *run) judge() {
 	for _, breach := range soak.Judge(r.evidence) {
 		r.t.Errorf("%s: %s", breach.Rule, breach.Detail)
 	}
-	if len(r.tally.under("faults")) < len(r.faults()) || r.tally.total("faults") < *faultsWanted || len(changesIn(r.sim.Changes())) < 4 {
+	if len(r.tally.under("faults")) < len(r.faults()) || r.tally.total("faults") < *faultsWanted || !r.hasSeenEverything() {
 		r.t.Error("the run ended before every kind of fault and of change had happened")
 	}
 	if !isFull() {
