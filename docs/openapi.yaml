@@ -4094,6 +4094,10 @@ components:
           type:
             - array
             - "null"
+        preset_id:
+          description: "In place of a scope: a preset, whose scope and options it takes, and its name unless it is given one."
+          format: int64
+          type: integer
         promotion:
           $ref: "#/components/schemas/Promotion"
           description: Present if it installs only what succeeded in another rollout.
@@ -5382,6 +5386,61 @@ components:
       required:
         - pollers
         - masters
+      type: object
+    Preset:
+      additionalProperties: false
+      properties:
+        editable:
+          description: Whether you may change or delete it.
+          type: boolean
+        id:
+          format: int64
+          type: integer
+        name:
+          type: string
+        options:
+          $ref: "#/components/schemas/Options"
+          description: They can name no window, start time or emergency.
+        owner:
+          type: string
+        scope:
+          $ref: "#/components/schemas/Scope"
+          description: "Default: every update."
+      required:
+        - id
+        - owner
+        - editable
+        - name
+      type: object
+    PresetDraft:
+      additionalProperties: false
+      properties:
+        name:
+          type: string
+        options:
+          $ref: "#/components/schemas/Options"
+          description: They can name no window, start time or emergency.
+        scope:
+          $ref: "#/components/schemas/Scope"
+          description: "Default: every update."
+      required:
+        - name
+      type: object
+    PresetList:
+      additionalProperties: false
+      properties:
+        presets:
+          items:
+            $ref: "#/components/schemas/Preset"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - presets
       type: object
     Promotion:
       additionalProperties: false
@@ -12785,6 +12844,200 @@ paths:
       summary: See what permissions would match
       tags:
         - Access
+  /api/presets:
+    get:
+      operationId: list-presets
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PresetList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the presets for rollouts
+      tags:
+        - Settings
+    post:
+      description: Use it with `preset_id` when you start a dry run.
+      operationId: create-preset
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PresetDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Preset"
+          description: Created
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Save a preset
+      tags:
+        - Settings
+  /api/presets/{id}:
+    delete:
+      operationId: delete-preset
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "204":
+          description: No Content
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Delete a preset
+      tags:
+        - Settings
+    get:
+      operationId: get-preset
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Preset"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get a preset
+      tags:
+        - Settings
+    put:
+      operationId: update-preset
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PresetDraft"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Preset"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Change a preset
+      tags:
+        - Settings
   /api/recurrences:
     get:
       operationId: list-recurrences

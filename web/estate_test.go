@@ -97,6 +97,9 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 	e.pickMinions(e.hidden, e.mark("id"), e.mark("pendingid"), e.mark("twinid"), e.mark("package"))
 	e.runJobs()
 	e.runRollouts()
+	// Everyone sees a preset, but not all that it names.
+	e.create("preset", e.admin, e.hidden, e.fresh())
+	e.visible["preset"] = e.hidden["preset"]
 	for _, name := range []string{"group", "exclusion", "window", "freeze", "recurrence", "onboarding", "batch", "command", "policy", "exemption"} {
 		e.create(name, e.admin, e.visible, e.fresh())
 		if name == "batch" {
@@ -283,6 +286,8 @@ func (e *estate) create(name string, owner *webtest.Client, things estateThings,
 	case "recurrence":
 		post("/api/recurrences", estateBody{"name": label, "search": fmt.Sprintf("id:%q", things["minion"]), "window_id": estateNumber(things["window"]), "lead_hours": 1,
 			"change_reference": "CHG-1"})
+	case "preset":
+		post("/api/presets", estateBody{"name": label, "options": estateBody{"canaries": []string{things["minion"]}}})
 	case "command":
 		post("/api/run/saved", estateBody{"name": label, "shared": true, "target": things["minion"], "target_type": "list", "fun": "test.ping"})
 	case "policy":

@@ -132,7 +132,7 @@ func (w routeWalk) renewed(role string, rule routeRule) estateThings {
 	if usesUp("groupname") {
 		w.create("group", w.admin, things, w.fresh())
 	}
-	for name, right := range map[string]string{"batch": "reject:key", "recurrence": "plan:patch", "command": "execute:salt"} {
+	for name, right := range map[string]string{"batch": "reject:key", "recurrence": "plan:patch", "preset": "plan:patch", "command": "execute:salt"} {
 		if slices.Contains(names, name) && slices.Contains(routeRights()[role], right) {
 			w.create(name, w.clients[role], things, w.fresh())
 		}

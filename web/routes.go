@@ -82,7 +82,7 @@ func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi
 
 // addPages gives the pages of each area the services that they use.
 func addPages(r page.Router, c *app.Console) {
-	patching := patchweb.Handlers{Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities}
+	patching := patchweb.Handlers{Rollouts: c.Rollouts, Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities}
 	patching.Routes(r)
 	advisoryweb.Handlers{Advisories: c.Advisories, Compliance: c.Compliance}.Routes(r)
 	vulnerabilityweb.Handlers{Vulnerabilities: c.Vulnerabilities, Groups: c.Groups, Compliance: c.Compliance, Reports: c.Reports}.Routes(r)

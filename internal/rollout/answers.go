@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,7 +17,7 @@ import (
 
 // This file answers what earlier layers must know of rollouts. Package app hands them these functions.
 
-// GroupRules are the groups whose rollouts need approval, and those that are never rebooted.
+// GroupRules are the groups whose rollouts need approval, those that are never rebooted, and those that a preset puts in order.
 func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
 	policy, err := policySetting().Get(ctx, conn)
 	if err != nil {
@@ -24,10 +25,15 @@ func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.R
 	}
 	rules, err := group.ReadRules(ctx, conn, "Rollouts never reboot %s, and deleting it would lift that. Untick it in Settings → Reboots first.",
 		"SELECT group_id, 'the ban on reboots' FROM never_reboot_groups")
-	return append(rules, slicex.Map(policy.StrictGroups, func(id int64) group.Rule {
+	if err != nil {
+		return nil, err
+	}
+	ordered, err := group.ReadRules(ctx, conn, "A preset has %s in its order of groups. Take it out under Rollouts → Presets first.",
+		"SELECT id_text::bigint, 'the place in the order of the preset ' || name FROM rollout_presets, jsonb_array_elements_text(options->'group_order') id_text")
+	return slices.Concat(rules, ordered, slicex.Map(policy.StrictGroups, func(id int64) group.Rule {
 		return group.Rule{GroupID: id, Name: "the need for approval",
 			InUse: "Rollouts on %s need approval, and deleting it would lift that. Untick it in Settings → Approvals first."}
-	})...), err
+	})), err
 }
 
 // UsingWindow returns the unfinished rollouts that wait for a window.

@@ -49,7 +49,9 @@ func (s *Service) CheckChoices(ctx context.Context, actor permit.Actor, chosen, 
 // VisibleOptions leaves out the canaries and groups that the actor may not know of. Those bear on none of the actor's minions.
 func VisibleOptions(ctx context.Context, conn postgres.Conn, actor permit.Actor, o Options) (Options, error) {
 	if hidden := func(id string) bool { return !actor.Can(permit.ViewMinion, id) }; slices.ContainsFunc(o.Canaries, hidden) {
-		o.Canaries = slices.DeleteFunc(slices.Clone(o.Canaries), hidden)
+		if o.Canaries = slices.DeleteFunc(slices.Clone(o.Canaries), hidden); len(o.Canaries) == 0 && o.Canary == nil {
+			o.Canary = new(1)
+		}
 	}
 	if len(o.GroupOrder) == 0 || fleet.SeesEveryGroup(actor, permit.ViewMinion) {
 		return o, nil

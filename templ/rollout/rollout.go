@@ -39,6 +39,9 @@ type RolloutDetail struct {
 	Precedent int64
 	Windows   []maintenance.Window
 	Groups    []group.Choice
+	// FilledFrom, unless nil, is the one of Presets that Form was filled in from.
+	Presets    []rollout.Preset
+	FilledFrom *rollout.Preset
 
 	// fixed is what the minions in fixing get fixes for, which fixCount sums up.
 	fixed     []rollout.FixedCVE

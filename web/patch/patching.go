@@ -41,6 +41,11 @@ func (h Handlers) listPatching(r *page.Request) error {
 	if view.TakesScopes, err = patches.TakesScopes(ctx, r.Actor); err != nil {
 		return err
 	}
+	if r.Actor.CanSome(permit.ViewRollout) {
+		if view.Presets, err = h.Rollouts.Presets(ctx, r.Actor); err != nil {
+			return err
+		}
+	}
 	failed, err := patches.FailedRefreshes(ctx, r.Actor)
 	if err != nil {
 		return err

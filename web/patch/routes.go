@@ -5,6 +5,7 @@ import (
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/vulnerability"
 	"github.com/saltern/saltern/web/page"
 )
@@ -15,6 +16,7 @@ type Handlers struct {
 	Fleet  *fleet.Service
 	Patch  *patch.Service
 
+	Rollouts        *rollout.Service
 	Vulnerabilities *vulnerability.Service
 }
 

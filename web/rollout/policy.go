@@ -1,7 +1,6 @@
 package rolloutweb
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/saltern/saltern/internal/rollout"
@@ -34,8 +33,7 @@ func (h Handlers) saveRolloutPolicy(r *page.Request) error {
 
 func tickedGroups(r *page.Request) (ids []int64) {
 	for _, value := range r.PostForm["group"] {
-		id, _ := strconv.ParseInt(value, 10, 64) // no group is 0, so the service refuses it
-		ids = append(ids, id)
+		ids = append(ids, idOf(value))
 	}
 	return ids
 }

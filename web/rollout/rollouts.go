@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/saltern/saltern/internal/advisory"
@@ -16,6 +17,7 @@ import (
 	"github.com/saltern/saltern/internal/report"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/slicex"
+	patchview "github.com/saltern/saltern/templ/patch"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
 	"github.com/saltern/saltern/templ/ui"
 	"github.com/saltern/saltern/web/download"
@@ -46,7 +48,17 @@ func (h Handlers) createRollout(r *page.Request) error {
 // Plan starts a dry run for the minions that a list's form selected, or else goes back.
 func Plan(r *page.Request, rollouts *rollout.Service, names []fleet.Name, back string) error {
 	// Ticking a page of a group's rows selects that group as much as "all matching" does.
-	id, err := rollouts.CreateFrom(r.Context(), r.Actor, rollout.Draft{Minions: names, Matched: true, Scope: ScopeFrom(r.PostForm)}, nil)
+	draft := rollout.Draft{Minions: names, Matched: true}
+	var id int64
+	var err error
+	if preset, chosen := strings.CutPrefix(r.PostForm.Get("scope"), patchview.PresetScope); chosen {
+		draft, err = rollouts.WithPreset(r.Context(), r.Actor, draft, idOf(preset))
+	} else {
+		draft.Scope = ScopeFrom(r.PostForm)
+	}
+	if err == nil {
+		id, err = rollouts.CreateFrom(r.Context(), r.Actor, draft, nil)
+	}
 	if err != nil {
 		return r.Back(back, "", err)
 	}
@@ -87,7 +99,7 @@ func (h Handlers) rolloutPage(r *page.Request, id int64, list ui.List, form url.
 	}
 	view := rolloutview.NewRolloutDetail(found, list)
 	if found.Status == rollout.Planned || len(found.Options.GroupOrder) > 0 {
-		if view.Groups, err = h.Groups.Choices(r.Context(), r.Actor); err != nil {
+		if view.Groups, err = h.groupChoices(r); err != nil {
 			return page.Page{}, err
 		}
 	}
@@ -112,11 +124,14 @@ func (h Handlers) rolloutPage(r *page.Request, id int64, list ui.List, form url.
 	for _, minion := range minions {
 		view.Current[minion.Ref] = minion
 	}
-	return page.Page{Title: rolloutview.Title(id), Content: rolloutview.Rollout(view), Follows: []postgres.Topic{fleet.TopicMinions, maintenance.Topic}}, err
+	return page.Page{Title: strings.TrimSuffix(rolloutview.Title(id)+" · "+found.Name, " · "), Content: rolloutview.Rollout(view), Follows: []postgres.Topic{fleet.TopicMinions, maintenance.Topic}}, err
 }
 
 // prepareConfirmation works out the pace of what the form holds.
-func (h Handlers) prepareConfirmation(r *page.Request, view *rolloutview.RolloutDetail) error {
+func (h Handlers) prepareConfirmation(r *page.Request, view *rolloutview.RolloutDetail) (err error) {
+	if view.Presets, err = h.Rollouts.Presets(r.Context(), r.Actor); err != nil {
+		return err
+	}
 	if view.Form == nil {
 		if err := h.suggestOptions(r, view); err != nil {
 			return err
@@ -152,9 +167,14 @@ func (h Handlers) suggestOptions(r *page.Request, view *rolloutview.RolloutDetai
 		options, view.Precedent = precedent.Options.Reused(view.Counts[rollout.HostPlanned]), precedent.ID
 		options.WindowID = view.Options.WindowID
 	}
+	if i := slices.IndexFunc(view.Presets, func(preset rollout.Preset) bool { return preset.ID == idOf(view.List.Get("preset")) }); i >= 0 {
+		options, view.Precedent, view.FilledFrom = view.Presets[i].OptionsFor(view.Summary), 0, &view.Presets[i]
+	}
 	view.Form = rolloutview.OrderForm(options, r.Zone())
-	view.Form.Set("name", cmp.Or(view.List.Get("name"), view.Name))
-	view.Form.Set("change_reference", view.List.Get("change_reference"))
+	view.Form.Set("name", view.Name)
+	for _, carried := range []string{"change_reference", "name", "start_at", "zone", "window_id"} {
+		view.Form.Set(carried, cmp.Or(view.List.Get(carried), view.Form.Get(carried)))
+	}
 	if view.Rule != nil && view.Form.Get("change_reference") == "" {
 		view.Form.Set("change_reference", view.Rule.ChangeReference)
 	}

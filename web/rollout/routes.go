@@ -30,6 +30,12 @@ func (h Handlers) Routes(r page.Router) {
 	rollouts := h.Rollouts
 	r.Get("/rollouts", h.listRollouts)
 	r.Post("/rollouts", h.createRollout)
+	r.Get("/rollouts/presets", h.listPresets)
+	r.Get("/rollouts/presets/new", h.showPreset)
+	r.Post("/rollouts/presets", h.savePreset)
+	r.Get("/rollouts/presets/{id}", h.showPreset)
+	r.Post("/rollouts/presets/{id}", h.savePreset)
+	r.Post("/rollouts/presets/{id}/delete", h.deletePreset)
 	r.Get("/rollouts/{id}", h.showRollout)
 	r.Get("/rollouts/{id}/report.csv", h.exportRollout)
 	r.Post("/rollouts/{id}/preview", h.previewRollout)

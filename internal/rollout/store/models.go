@@ -48,3 +48,11 @@ type RolloutJob struct {
 	Failed    int32
 	Unknown   int32
 }
+
+type RolloutPreset struct {
+	ID      int64
+	Name    string
+	OwnerID uuid.UUID
+	Scope   []byte
+	Options []byte
+}

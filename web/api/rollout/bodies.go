@@ -198,6 +198,7 @@ type NewRollout struct {
 	Name      string   `json:"name,omitempty" doc:"What the list of rollouts calls it."`
 	MinionIDs []string `json:"minion_ids,omitempty"`
 	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl. Unsupported ones are listed, and left out."`
+	PresetID  int64    `json:"preset_id,omitempty" doc:"In place of a scope: a preset, whose scope and options it takes, and its name unless it is given one."`
 	rollout.Scope
 }
 

@@ -143,8 +143,12 @@ func (h Handlers) createRollout(ctx context.Context, actor permit.Actor, in *str
 }) (*repeatableRollout, error) {
 	return h.once(ctx, actor, in.Repeatable, []any{"create", in.Master, in.Body}, func(claim idempotency.Claim) error {
 		names, err := h.minionsOf(ctx, actor, in.Master.Master, in.Body)
+		draft := rollout.Draft{Name: in.Body.Name, Minions: names, Matched: in.Body.Search != "", Scope: in.Body.Scope}
+		if err == nil && in.Body.PresetID != 0 {
+			draft, err = h.Rollouts.WithPreset(ctx, actor, draft, in.Body.PresetID)
+		}
 		if err == nil {
-			_, err = h.Rollouts.CreateFrom(ctx, actor, rollout.Draft{Name: in.Body.Name, Minions: names, Matched: in.Body.Search != "", Scope: in.Body.Scope}, claim)
+			_, err = h.Rollouts.CreateFrom(ctx, actor, draft, claim)
 		}
 		return err
 	})

@@ -22,5 +22,6 @@ func (h Handlers) Routes(r *api.Router) {
 	h.rolloutsRoutes(r)
 	h.rolloutPolicyRoutes(r)
 	h.rebootRuleRoutes(r)
+	h.presetRoutes(r)
 	h.changeCheckRoutes(r)
 }
