@@ -54,11 +54,12 @@ func TestThePlanAndTheResultNameTheMinionsThatAreNeverRebooted(t *testing.T) {
 	admin.Get("/api/settings/reboots").Want(http.StatusOK, `"never_reboot_groups":[2]`)
 	path := planSearch(t, admin, "id:db-*")
 	admin.Get(path).Want(http.StatusOK, "No rollout reboots db-1,", "Never rebooted")
-	admin.Form(path+"/apply", url.Values{"change_reference": {"CHG-1"}, "confirm_real_apply": {"yes"}, "reboot": {"if_needed"}}).Want(http.StatusSeeOther)
+	admin.Form(path+"/apply", url.Values{"change_reference": {"CHG-1"}, "confirm_real_apply": {"yes"}, "name": {"Spring"}, "reboot": {"if_needed"}}).Want(http.StatusSeeOther)
 	if got := admin.AwaitRollout(path, "succeeded").Minions; got[0].Rebooted || !got[0].OwesReboot || !got[0].NeverRebooted || !got[1].Rebooted {
 		t.Errorf("got %+v", got)
 	}
 	wantAbsent(t, admin.Get(path).Want(http.StatusOK, "A reboot is owed on 1 minion that no rollout reboots."), "Plan 1 reboot")
+	admin.Get(path+"/report.csv").Want(http.StatusOK, ",Name", ",Spring")
 }
 
 func TestAPresetIsCopiedIntoRolloutsAndOnlyItsOwnerChangesIt(t *testing.T) {

@@ -46,6 +46,9 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 	if err == nil {
 		err = s.checkOrder(ctx, actor, &draft, scope)
 	}
+	if err == nil {
+		err = s.rollouts.CheckChoices(ctx, actor, draft.Options, earlier.Options)
+	}
 	if err != nil {
 		return draft, err
 	}

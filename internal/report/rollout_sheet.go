@@ -15,12 +15,15 @@ import (
 func RolloutSheet(found rollout.Rollout) Sheet {
 	headings := []string{"Minion", "Master", "Status", "Message", "Wave", "Started", "Finished",
 		"Rebooted", "Planned", "Changed", "Rollout", "Change reference", "Confirmed by", "Approved by", "Left", "CVEs in plan", "Exploited CVEs in plan"}
-	// Only a rollout that is part of a chain has these, which come last.
-	var chain []string
+	// Only a rollout that is part of a chain, or has a name, has the last columns.
+	var last []string
 	promotions := slicex.Filter(found.FollowUps, func(later rollout.Summary) bool { return later.Follows.As == rollout.AsPromotion })
 	if found.Scope.Promotion != nil || len(promotions) > 0 {
 		headings = append(headings, "Promoted from", "Promoted to")
-		chain = []string{idsCell(found.Scope.Promotion.Chain()), idsCell(slicex.Map(promotions, func(later rollout.Summary) int64 { return later.ID }))}
+		last = []string{idsCell(found.Scope.Promotion.Chain()), idsCell(slicex.Map(promotions, func(later rollout.Summary) int64 { return later.ID }))}
+	}
+	if found.Name != "" {
+		headings, last = append(headings, "Name"), append(last, found.Name)
 	}
 	return Sheet{fmt.Sprintf("rollout-%d.csv", found.ID), headings, func(file CSV) error {
 		countCVEs := found.CVEs.Counter()
@@ -33,7 +36,7 @@ func RolloutSheet(found rollout.Rollout) Sheet {
 			row := []string{host.ID, host.Master, string(host.Status), host.Message(), wave, MomentCell(host.StartedAt), MomentCell(host.FinishedAt),
 				YesNoCell(host.Rebooted()), changesCell(host.Plan), changesCell(host.Result),
 				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall), cves, exploited}
-			if err := file.Row(append(row, chain...)...); err != nil {
+			if err := file.Row(append(row, last...)...); err != nil {
 				return err
 			}
 		}

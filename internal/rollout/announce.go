@@ -27,7 +27,7 @@ func (t *transaction) announceCounted(ctx context.Context, kind notify.Kind, new
 }
 
 func (r record) message(kind notify.Kind, news, text, uncounted string, refs []int64) notify.Message {
-	return notify.Message{Kind: kind, Title: fmt.Sprintf("Rollout %d (%s) %s", r.ID, r.ChangeReference, news), Text: text,
+	return notify.Message{Kind: kind, Title: fmt.Sprintf("Rollout %d (%s) %s", r.ID, r.label(), news), Text: text,
 		Path: fmt.Sprintf("/rollouts/%d", r.ID), Minions: refs, Share: notify.Share{Text: uncounted}}
 }
 

@@ -155,6 +155,14 @@ func (r *record) actFor(actor permit.Actor) {
 	}
 }
 
+// label is what people know the rollout by, besides its number.
+func (r record) label() string {
+	if r.Name == "" || r.ChangeReference == "" {
+		return r.Name + r.ChangeReference
+	}
+	return r.Name + ", " + r.ChangeReference
+}
+
 // Resource is how the audit log names a rollout.
 func Resource(id int64) string {
 	return "rollout:" + strconv.FormatInt(id, 10)
