@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/seal"
 	"github.com/saltern/saltern/web"
@@ -38,6 +39,7 @@ type launch struct {
 	signIn      account.Options
 	secretKey   seal.Key
 	feeds       advisory.Options
+	timing      rollout.Timing
 	// tls is nil for plain HTTP.
 	tls       *tls.Config
 	logger    *slog.Logger
@@ -78,7 +80,7 @@ func (l launch) serve(ctx context.Context, out io.Writer) error {
 	defer closeDatabase()
 	defer l.logOutOfSalt(ctx)
 	c, err := app.New(ctx, app.Options{DB: db, Masters: l.masters, Logger: l.logger, Now: time.Now, AuditCopy: l.auditCopy, SignIn: l.signIn,
-		PublicURL: l.web.PublicURL, SecretKey: l.secretKey, Feeds: l.feeds})
+		PublicURL: l.web.PublicURL, SecretKey: l.secretKey, Feeds: l.feeds, Timing: l.timing})
 	if err != nil {
 		return err
 	}

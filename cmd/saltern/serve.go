@@ -13,14 +13,16 @@ import (
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/web"
 )
 
 type serveCommand struct {
-	Config     kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
-	Listen     string          `default:"127.0.0.1:8080" help:"The address to serve on."`
-	LogLevel   slog.Level      `default:"info" help:"debug, info, warn or error."`
-	AuditToLog bool            `help:"Copy every audit record to standard output as a line of JSON, for a SIEM."`
+	Config          kong.ConfigFlag `placeholder:"FILE" help:"A YAML file whose keys are the names of these flags."`
+	Listen          string          `default:"127.0.0.1:8080" help:"The address to serve on."`
+	LogLevel        slog.Level      `default:"info" help:"debug, info, warn or error."`
+	AuditToLog      bool            `help:"Copy every audit record to standard output as a line of JSON, for a SIEM."`
+	DownloadsAtOnce uint16          `default:"10" help:"How many minions download a waiting rollout's packages at once. 0 turns downloading ahead off."`
 	databaseFlags
 	Salt    saltFlags    `embed:"" group:"Salt"`
 	SignIn  signInFlags  `embed:"" group:"Sign-in"`
@@ -52,6 +54,7 @@ func (c serveCommand) Run(ctx context.Context, out io.Writer) error {
 	}
 	return launch{
 		auditCopy: auditCopy, signIn: signIn, tls: tlsConfig, secretKey: key, feeds: c.Feeds.options(),
+		timing: rollout.Timing{Downloads: cmp.Or(int(c.DownloadsAtOnce), rollout.NoDownloads)},
 		listen: c.Listen, databaseURL: c.DatabaseURL, embedded: embedded, masters: masters, logger: logger,
 		web: web.Options{PublicURL: publicURL, TrustedProxies: proxies, TLS: tlsConfig != nil, MetricsToken: metricsToken},
 		prepare: func(ctx context.Context, c *app.Console) (string, error) {

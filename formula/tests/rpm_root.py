@@ -239,7 +239,9 @@ class _Tape(Host):
     def boot_id(self) -> str:
         return BOOT_ID
 
-    def run(self, argv: Sequence[str], env: Optional[Dict[str, str]] = None) -> Output:
+    def run(
+        self, argv: Sequence[str], env: Optional[Dict[str, str]] = None, cwd: Optional[str] = None
+    ) -> Output:
         return self._answer(argv, env, super().run(argv, env) if RECORDING else None)
 
     def transact(

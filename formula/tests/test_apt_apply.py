@@ -27,7 +27,7 @@ class AptScopeTest(HostTest):
         self.assertEqual(
             preview["saltern"],
             {
-                "contract": 2,
+                "contract": 3,
                 "boot_id": BOOT_ID,
                 "kept_back": [],
                 "left": [],

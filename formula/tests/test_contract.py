@@ -2,7 +2,8 @@
 
 A case's packages are installed at version 1 and offered at 2, with traits. Each call gives its
 result, its changes, and the fields under "saltern" that are not empty. "ticket" is the run id of
-a valid ticket. "pending" and "records" are what the status shows afterwards.
+a valid ticket, and "withdraw" names packages whose update leaves the repository before the call.
+"pending" and "records" are what the status shows afterwards.
 """
 
 import json
@@ -41,11 +42,14 @@ class ContractTest(HostTest):
                 if case.get("repository_down"):
                     shutil.rmtree(host.path("/repo"))
                 for call in case["calls"]:
+                    for name in call.get("withdraw", []):
+                        host.withdraw(name, "2")
                     pillar = ticket(call["ticket"]) if "ticket" in call else {}
                     pillar.update(call.get("pillar", {}))
                     reply = host.call(call["state"], pillar=pillar, test=call.get("test", False))
                     fields = {name: value for name, value in reply["saltern"].items() if value}
                     del fields["contract"], fields["boot_id"]
+                    fields.get("downloaded", {}).pop("bytes", None)
                     self.assertEqual(
                         (reply["result"], reply["changes"], fields),
                         (call["result"], call.get("changes", {}), call.get("fields", {})),

@@ -8,7 +8,7 @@ import (
 )
 
 // Contract is that of the formula that this program ships.
-const Contract = 2
+const Contract = 3
 
 // Ability is something that a minion can do. Its value is the first contract that has it.
 type Ability int
@@ -29,6 +29,10 @@ const (
 	ShowEvidence Ability = 2
 	// TakeRatings is to count as security updates those that it is told are.
 	TakeRatings Ability = 2
+	// CopyItself is to deliver its own modules, without Salt's sync.
+	CopyItself Ability = 2
+	// Download is to fetch a plan's packages ahead, and to install the rest of a plan of which a version is gone.
+	Download Ability = 3
 )
 
 // Set is one minion's abilities. The zero Set is not known: it neither has nor lacks any.

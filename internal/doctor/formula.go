@@ -82,7 +82,10 @@ func (e *exam) checkFormula(ctx context.Context, sample []string) {
 	ids := slices.Sorted(maps.Keys(results))
 	checks := groupByDetail(ids, func(id string) Check { return e.judge(results[id]) })
 	// Every fleet has a host that is off or new, but with no good answer nothing is shown to work.
-	works := slices.ContainsFunc(checks, func(check Check) bool { return check.Status == Passed })
+	works := slices.ContainsFunc(checks, func(check Check) bool { return check.Status == Passed }) ||
+		slices.ContainsFunc(ids, func(id string) bool {
+			return results[id].Failure == nil && results[id].Value.Unsupported == "" && results[id].Value.Can().Has(ability.ShowEvidence)
+		})
 	for _, check := range checks {
 		if !works {
 			check.Status = Failed
@@ -121,7 +124,11 @@ func (e *exam) judge(result salt.Result[salt.PatchStatus]) Check {
 	case failure == nil && result.Value.Can().OwnModule():
 		check.Status, check.Detail = Passed, "A site's own "+function+" answers. Versions are not pinned with it."
 	case failure == nil && result.Value.Can().OldFormula():
-		check.Detail = fmt.Sprintf("The formula is an old one (contract %d, not %d), so it cannot show that a host is clean.", result.Value.Contract, ability.Contract)
+		lack := "show that a host is clean"
+		if result.Value.Can().Has(ability.ShowEvidence) {
+			lack = "download packages ahead"
+		}
+		check.Detail = fmt.Sprintf("The formula is an old one (contract %d, not %d), so it cannot %s.", result.Value.Contract, ability.Contract, lack)
 		check.Fix = "Replace it in the master's file root. Saltern then sets the minions up again; a read-only one needs the second line too:"
 		check.Snippet = "saltern formula --force /srv/salt\n" + e.setupCommand()
 	case failure == nil:

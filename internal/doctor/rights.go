@@ -35,7 +35,11 @@ func (e *exam) checkRights() {
 }
 
 func (e *exam) missing(right salt.Right) Check {
-	return Check{Area: AreaRights, Subject: strings.TrimSpace(right.Function + " " + right.State), Status: Failed,
+	status := Failed
+	if right == salt.DownloadRight() {
+		status = Warning // rollouts then download in their windows
+	}
+	return Check{Area: AreaRights, Subject: strings.TrimSpace(right.Function + " " + right.State), Status: status,
 		Detail:  fmt.Sprintf("The account may not run %s, which is needed to %s.", right.Name(), right.Purpose),
 		Fix:     fmt.Sprintf("Add this for %q in the master's external_auth, %s:", e.config.Username, restartSalt),
 		Snippet: fmt.Sprintf("- '%s':\n  %s", right.Section(), right.Line())}

@@ -52,9 +52,14 @@ func (t *transaction) admit(ctx context.Context) error {
 	}
 	t.setStatus(next.status, next.hold, until)
 	if next.status == Scheduled && until != nil {
-		return t.precheck(ctx, *until)
+		err = t.precheck(ctx, *until)
+	} else {
+		err = t.start(ctx, next.start)
 	}
-	return t.start(ctx, next.start)
+	if err != nil {
+		return err
+	}
+	return t.downloadAhead(ctx)
 }
 
 func (t *transaction) situation(ctx context.Context) (situation, error) {

@@ -41,7 +41,7 @@ func (t *transaction) announceStart(ctx context.Context, opening time.Time) erro
 }
 
 func (t *transaction) announceOutdated(ctx context.Context) error {
-	return t.announce(ctx, notify.StartingSoon, "has an outdated plan", "Some minions can no longer install what was reviewed, and will be skipped unless it is planned again.")
+	return t.announce(ctx, notify.StartingSoon, "has an outdated plan", "Some minions can no longer install what was reviewed, and will be skipped or left incomplete unless it is planned again.")
 }
 
 func (t *transaction) announcePause(ctx context.Context, reason string) error {

@@ -209,8 +209,8 @@ func (c CVEs) Counter() func(Host) CVECount {
 func (r Rollout) Fixing() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
 		if host.did(StageApply) {
-			// A site's own state may leave some of its plan.
-			return host.Pinned() || !host.Has(NotChanged)
+			// A site's own state may leave some of its plan, and so does a version that is gone.
+			return (host.Pinned() || !host.Has(NotChanged)) && !host.Has(VersionGone)
 		}
 		return len(host.Plan) > 0 && !host.Outdated() && (host.Status == HostPlanned || host.Status == HostWaiting || host.Status.InFlight()) && !r.Status.Finished()
 	})

@@ -249,7 +249,7 @@ func (s situation) fill(hosts []Host) decision {
 		}
 		next.start = append(next.start, host)
 	}
-	if busy+len(next.start) == 0 {
+	if busy+len(next.start) == 0 && !slices.ContainsFunc(hosts, Host.isDownloading) {
 		next.hold = noFreeSlot
 	}
 	return next

@@ -246,8 +246,10 @@ func (r round) record(ctx context.Context, t *transaction, before, after []Host)
 
 // warnOfOutdated announces the first plan that a precheck finds outdated.
 func (r round) warnOfOutdated(ctx context.Context, t *transaction, verdicts []Host) error {
-	isOutdated := func(host Host) bool { return host.Has(WillBeSkipped) }
-	if !slices.ContainsFunc(verdicts, isOutdated) {
+	isOutdated := func(host Host) bool {
+		return host.Has(WillBeSkipped) || host.Status == HostWaiting && host.Has(VersionGone)
+	}
+	if r.stage.name.isErrand() || !slices.ContainsFunc(verdicts, isOutdated) {
 		return nil
 	}
 	all, err := loadHosts(ctx, t.tx, t.rollout.ID, hostQuery{})

@@ -78,6 +78,8 @@ type Host struct {
 	Excluded []string
 	// Shortfall is what its dry run foresaw that it would lack, and once it has been read back, what it does lack.
 	Shortfall *Shortfall
+	// Download is how far its packages are downloaded ahead.
+	Download Download
 	// Platform is its system, release and architecture at its dry run, such as "Debian 12 amd64". It is empty if they were not known.
 	Platform string
 	// Can is what its dry run showed that it can do.

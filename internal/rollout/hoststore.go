@@ -48,18 +48,22 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		SELECT h.minion_ref, m.master, m.id, h.status, h.reasons, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
 		       h.done, h.hosts_control, `+plans+`, h.other_changes, h.excluded,
 		       h.contract, h.passed_at, h.sent, h.acknowledged, h.outcome, h.silent_since, h.boot_id, h.fingerprint,
-		       h.shortfall, h.platform, h.busy_since, h.retry_at,
+		       h.shortfall, h.platform, h.busy_since, h.retry_at, h.download,
 		       h.tier, h.kept_up, EXISTS (SELECT FROM never_reboot_minions n WHERE n.minion_ref = h.minion_ref),
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
 		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id COLLATE natural_order, m.master", f.Args...)
 	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Host, err error) {
+		var download *Download
 		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Reasons, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
 			&h.Done, &h.HostsControl, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
 			&h.Can, &h.PassedAt, &h.sent, &h.acknowledged, &h.outcome, &h.silentSince, &h.bootID, &h.fingerprint,
-			&h.Shortfall, &h.Platform, &h.busySince, &h.retryAt,
+			&h.Shortfall, &h.Platform, &h.busySince, &h.retryAt, &download,
 			&h.tier, &h.keptUp, &h.inNeverRebootGroup,
 			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
+		if download != nil {
+			h.Download = *download
+		}
 		return h, err
 	})
 	if err != nil {
@@ -92,7 +96,10 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 		Done: slicex.Map(h.Done, func(stage Stage) string { return string(stage) }), HostsControl: h.HostsControl, Acknowledged: h.acknowledged,
 		Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
 		Contract: h.Can, Platform: h.Platform, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint), BusySince: h.busySince, RetryAt: h.retryAt}
-	var shortfallErr error
+	var shortfallErr, downloadErr error
+	if h.Download.State != "" {
+		row.Download, downloadErr = json.Marshal(h.Download)
+	}
 	if h.Shortfall != nil {
 		row.Shortfall, shortfallErr = json.Marshal(h.Shortfall)
 	}
@@ -102,7 +109,7 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 	if h.Wave != nil {
 		row.Wave = new(int32(*h.Wave))
 	}
-	return row, errors.Join(planErr, resultErr, reasonsErr, shortfallErr)
+	return row, errors.Join(planErr, resultErr, reasonsErr, shortfallErr, downloadErr)
 }
 
 // encodeChanges returns nil for nil, which stands for changes that were not loaded.

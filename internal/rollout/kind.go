@@ -11,7 +11,7 @@ type Kind struct {
 	// Reboots are the policies that it allows. The first is the default.
 	Reboots []RebootPolicy
 
-	// stages are in order. Every kind begins with its dry runs and ends with the undrain.
+	// stages are in order. Every kind begins with its dry runs and a minion's turn ends with the undrain.
 	stages []stage
 	// action is the stage that the rollout is for. A minion that stops before it has run is skipped, and one that stops later has failed.
 	action Stage
@@ -25,8 +25,9 @@ func Kinds() []*Kind {
 			Reboots: []RebootPolicy{RebootNever, RebootIfNeeded, RebootAlways},
 			action:  StageApply,
 			stages: []stage{
-				planUpdates(), precheck(), recheck(),
+				planUpdates(), download(), precheck(), recheck(),
 				drain().guardedBy(planHolds), apply().guardedBy(planHolds), reboot().when(rebootIsDue), health(), undrain(),
+				discard(),
 			},
 		},
 		{
@@ -66,7 +67,7 @@ func (k *Kind) leadsToAction(name Stage) bool { return k.place(name) <= k.place(
 // next returns the first stage after one that changes the minion and that it needs. The undrain is not one: it follows any good ending.
 func (k *Kind) next(after Stage, options Options, host Host) (stage, bool) {
 	for _, s := range k.stages[k.place(after)+1 : k.place(StageUndrain)] {
-		if !s.name.isDryRun() && (s.wanted == nil || s.wanted(options, host)) {
+		if s.name.isRealRun() && (s.wanted == nil || s.wanted(options, host)) {
 			return s, true
 		}
 	}

@@ -91,6 +91,8 @@ func (r record) end(h Host, outcome HostStatus, why ...Reason) Host {
 // stop ends a host whose stage failed or could not be sent. One that may be broken stays drained.
 func (r record) stop(h Host, why ...Reason) Host {
 	switch {
+	case h.Stage.isErrand():
+		return h.errandFailed(why[0])
 	case h.Stage == StagePlan:
 		return h.at(HostPlanFailed, why...)
 	case h.Stage == StagePrecheck && h.Outdated():
@@ -105,6 +107,9 @@ func (r record) stop(h Host, why ...Reason) Host {
 
 // outdate skips a host whose plan no longer holds.
 func (r record) outdate(h Host, why Reason) Host {
+	if h.Stage.isErrand() {
+		return h.errandFailed(why)
+	}
 	if h.Stage == StagePrecheck {
 		return h.at(HostWaiting, because(PlanOutdated), because(WillBeSkipped), why)
 	}

@@ -75,7 +75,7 @@ UPDATE rollout_minions SET status = @status, reasons = @reasons, stage = @stage,
     silent_since = @silent_since, outcome = @outcome, wave = @wave, started_at = @started_at, finished_at = @finished_at,
     done = @done, hosts_control = @hosts_control, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
     excluded = @excluded, contract = @contract, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
-    shortfall = @shortfall, platform = @platform, busy_since = @busy_since, retry_at = @retry_at
+    shortfall = @shortfall, platform = @platform, busy_since = @busy_since, retry_at = @retry_at, download = @download
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 
 -- name: GrantPasses :exec
@@ -178,3 +178,6 @@ INSERT INTO tested_sets (digest, versions) VALUES (@digest, @versions) ON CONFLI
 
 -- name: TestedSet :one
 SELECT versions FROM tested_sets WHERE digest = @digest;
+
+-- name: CountDownloads :one
+SELECT count(*) FROM rollout_minions WHERE stage = 'download';

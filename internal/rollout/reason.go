@@ -60,6 +60,12 @@ const (
 
 	UntestedPlatform Code = "untested_platform"
 
+	VersionGone     Code = "version_gone"
+	NoRoom          Code = "no_room"
+	DownloadDenied  Code = "download_denied"
+	DownloadBusy    Code = "download_busy"
+	DownloadTimeout Code = "download_timeout"
+
 	BadID          Code = "bad_id"
 	KeyNotAccepted Code = "key_not_accepted"
 	KeyChanged     Code = "key_changed"
@@ -149,6 +155,12 @@ var wordings = map[Code]wording{
 	AlreadyDone:     {sentence: "Its updates had been installed by the time its turn came."},
 
 	UntestedPlatform: {sentence: "Nothing was tested on its release and architecture (%s), so it gets nothing."},
+
+	VersionGone:     {sentence: "The planned version of %s is no longer to be had. The rest of the plan goes in without it."},
+	NoRoom:          {sentence: "It has no room to keep the packages until its turn."},
+	DownloadDenied:  {sentence: "The master's ACL does not allow downloads ahead."},
+	DownloadBusy:    {sentence: "It was busy with %s."},
+	DownloadTimeout: {sentence: "The download did not finish in %s."},
 
 	BadID:          {sentence: "An id with a glob character, a comma, whitespace or an invisible character could be mistaken for other minions, so %q cannot be patched."},
 	KeyNotAccepted: {sentence: "Its key is no longer accepted."},
@@ -243,6 +255,9 @@ func (h Host) words(inFull bool) string {
 		wording, words := wordings[reason.Code], reason.sentence()
 		if reason.Code == UpdatesLeft {
 			words = h.Shortfall.String()
+		}
+		if reason.Code == VersionGone && h.Shortfall.Packages(salt.LeftGone) != nil {
+			continue // UpdatesLeft names them
 		}
 		if inFull || !wording.explains {
 			words += " " + reason.Detail

@@ -110,7 +110,8 @@ func judgeRestored(f facts, host Host, _ Reason) Host {
 	// Unknown spends the failure budget and keeps the host's slot, as it may be broken or still drained.
 	case wentAstray || lacksReboot || len(options.hooks()) > 0 || len(status.HalfConfigured) > 0:
 		return host.at(HostUnknown, because(BackupDoubtful), because(NeedsSettling))
-	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }):
+	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }),
+		slices.ContainsFunc(f.runsSincePlanning(host), func(run salt.RunRecord) bool { return len(run.Omitted) > 0 }):
 		return f.rollout.outdate(host, because(BackupUnfinished))
 	case f.rollout.kind.Installs():
 		// A guard consults no feed, so what the plan foresaw stands.

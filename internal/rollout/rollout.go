@@ -78,6 +78,8 @@ type Timing struct {
 	ApplySilence time.Duration
 	// Busy is how long to wait for a highstate or a package lock on a minion. Default five times ApplySilence.
 	Busy time.Duration
+	// Downloads is how many minions download ahead at once, or NoDownloads. Default DefaultDownloads.
+	Downloads int
 }
 
 // Service runs rollouts.
@@ -111,6 +113,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),
 		ApplySilence:  cmp.Or(timing.ApplySilence, 2*time.Minute),
+		Downloads:     cmp.Or(timing.Downloads, DefaultDownloads),
 	}
 	s.timing.Busy = cmp.Or(timing.Busy, 5*s.timing.ApplySilence)
 	tasks.Handle(taskStep, s.step)

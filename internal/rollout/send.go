@@ -82,7 +82,7 @@ func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
 	if s.applier, err = s.Masters[s.master].Apply(); err != nil {
 		return fleet.SaltFault(err)
 	}
-	if changing := slicex.Filter(hosts, func(host Host) bool { return !host.Stage.isDryRun() }); len(changing) > 0 {
+	if changing := slicex.Filter(hosts, func(host Host) bool { return host.Stage.isRealRun() }); len(changing) > 0 {
 		s.facts, err = s.look(ctx, s.master, changing)
 	} else {
 		s.facts.accepted, err = s.acceptedKeys(ctx, s.master)
@@ -133,7 +133,7 @@ func (s *sender) screen(ctx context.Context, t *transaction, stage stage, hosts 
 		return t.lock(ctx, lockForDryRun, passed)
 	}
 	for i, host := range passed {
-		if host.keepsRecords() && !stage.name.isDryRun() {
+		if host.keepsRecords() && stage.name.isRealRun() {
 			passed[i].bootID = f.status(host).BootID
 		}
 	}
@@ -185,13 +185,13 @@ func (s *sender) sendBatch(ctx context.Context, batch []Host) error {
 			return err
 		}
 		if submit, err = stage.submit(s, job.Jid, sending); err != nil {
-			refused := slicex.Map(sending, func(host Host) Host { return t.rollout.stop(host, because(NotSent).saying(err.Error())) })
+			refused := slicex.Map(sending, func(host Host) Host { return t.rollout.stop(host, notSent(stage.name, err)) })
 			sending = nil
 			return t.save(ctx, refused...)
 		}
 		sending = slicex.Map(sending, func(host Host) Host {
 			// A dry run is soon turned down again, while a real run may take long.
-			if !host.Stage.isDryRun() {
+			if host.Stage.isRealRun() {
 				host = host.tryingAgain()
 			}
 			host.JID, host.sent, host.silentSince, host.retryAt = job.Jid, true, nil, nil
@@ -210,6 +210,13 @@ func (s *sender) sendBatch(ctx context.Context, batch []Host) error {
 		return s.takeBack(ctx, stage, batch, sending, err)
 	}
 	return s.afterSend(context.WithoutCancel(ctx), sending, sent, err)
+}
+
+func notSent(stage Stage, cause error) Reason {
+	if stage.isErrand() && salt.KindOf(cause) == salt.ACLDenied {
+		return because(DownloadDenied).saying(cause.Error())
+	}
+	return because(NotSent).saying(cause.Error())
 }
 
 // isPassingRefusal reports whether a job certainly did not run, and only because the master was away or busy.
@@ -279,12 +286,12 @@ func (s *sender) intend(ctx context.Context, t *transaction, stage stage, job st
 // reached Salt, they are followed as if it had, and it is never sent again.
 func (s *sender) afterSend(ctx context.Context, hosts []Host, sent salt.Submitted, err error) error {
 	// A minion whose key was just deleted is missing from the reply, yet can still run the job.
-	if err != nil && salt.MayHaveReached(err) || err == nil && !hosts[0].Stage.isDryRun() {
+	if err != nil && salt.MayHaveReached(err) || err == nil && hosts[0].Stage.isRealRun() {
 		return nil
 	}
 	why := because(NotTargeted)
 	if err != nil {
-		why = because(NotSent).saying(err.Error())
+		why = notSent(hosts[0].Stage, err)
 	}
 	slices.Sort(sent.Minions)
 	missed := slicex.Filter(hosts, func(host Host) bool { _, targeted := slices.BinarySearch(sent.Minions, host.ID); return !targeted })

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/vulnerability"
 )
 
@@ -30,6 +31,26 @@ func shortfallOf(left []salt.Omission, doubt clean.Cause, unknown vulnerability.
 		shortfall.Left = append(shortfall.Left, salt.Omission{Package: postgres.Text(omission.Package), Why: postgres.Text(omission.Why)})
 	}
 	return shortfall
+}
+
+// lacking adds what a run left out of its plan. No scan shows that, once the version is gone.
+func (s *Shortfall) lacking(omitted []salt.Omission) *Shortfall {
+	if len(omitted) == 0 {
+		return s
+	}
+	var known Shortfall
+	if s != nil {
+		known = *s
+	}
+	names := packagesOf(omitted)
+	left := slicex.Filter(known.Left, func(omission salt.Omission) bool { return !slices.Contains(names, omission.Package) })
+	for _, omission := range omitted {
+		if omission.Why != salt.LeftNeedsGone {
+			omission.Why = salt.LeftGone
+		}
+		left = append(left, omission)
+	}
+	return shortfallOf(left, known.Doubt, known.Unknown)
 }
 
 // Packages lists what is left for one of the reasons.
@@ -77,6 +98,8 @@ func (s *Shortfall) String() string {
 		lines = append(lines, "It is not known whether it has the fixes. "+s.Unknown.Sentence()+" "+s.Unknown.Remedy())
 	}
 	for _, kind := range []struct{ why, lead, remedy string }{
+		{salt.LeftGone, "Planned, but no longer to be had: ", "A new dry run plans what is on offer now."},
+		{salt.LeftNeedsGone, "Planned, but left out with that: ", ""},
 		{salt.LeftNotOffered, "A fix is published, but not offered to it: ", "Repair its mirror, pin or subscription."},
 		{salt.LeftUnplanned, "A fix is on offer, but not in this plan: ", "A new dry run can plan that."},
 		{salt.LeftNeedsRestart, "Fixed on disk, but the old code may still run: ", "Reboot it, or restart the services."},

@@ -9,7 +9,7 @@ import (
 // Stage names one of the jobs that a minion is sent in a rollout.
 type Stage string
 
-// The stages. The first three are dry runs.
+// The stages. The first three are dry runs, and the last two errands.
 const (
 	StagePlan Stage = "plan"
 	// StagePrecheck tries a scheduled plan ahead of its window, to warn in time.
@@ -21,11 +21,19 @@ const (
 	StageReboot  Stage = "reboot"
 	StageHealth  Stage = "health"
 	StageUndrain Stage = "undrain"
+	// StageDownload is for a minion that waits, and StageDiscard for one that has ended without using its downloads.
+	StageDownload Stage = "download"
+	StageDiscard  Stage = "discard"
 )
 
 func (s Stage) isDryRun() bool {
 	return s == StagePlan || s == StagePrecheck || s == StageRecheck
 }
+
+func (s Stage) isErrand() bool { return s == StageDownload || s == StageDiscard }
+
+// isRealRun reports whether the stage is part of a minion's turn, and changes it.
+func (s Stage) isRealRun() bool { return !s.isDryRun() && !s.isErrand() }
 
 func (s Stage) auditName() string {
 	if s.isDryRun() {

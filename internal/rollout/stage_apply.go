@@ -44,6 +44,7 @@ func submitApply(s *sender, jid string, hosts []Host) (submission, error) {
 	request.JID, request.Running = jid, s.facts.running
 	if hosts[0].Pinned() {
 		request.Plan, request.Mode, request.Ticket = hosts[0].Plan, s.rollout.scope.mode(), s.ticket(jid, hosts)
+		request.Sourcing = s.rollout.sourcing(hosts[0])
 	}
 	clearance, err := s.applier.Clear(request)
 	return s.cleared(clearance, map[string]any{"pinned": hosts[0].Pinned(), "plan": request.Plan}), err
@@ -64,14 +65,16 @@ func applyRequest(reference string, confirmed bool, hosts []Host) salt.ApplyRequ
 // verify holds a reported success against the plan and a fresh scan.
 func (j judgement) verify(host Host) Host {
 	host.Result = j.answer.Changes
-	host = host.noting(naming(ConfigsKept, j.answer.KeptConfigs)...).noting(naming(ConfigsReplaced, j.answer.ReplacedConfigs)...)
+	host = host.withoutDownloads().noting(naming(ConfigsKept, j.answer.KeptConfigs)...).noting(naming(ConfigsReplaced, j.answer.ReplacedConfigs)...)
 	if j.status == nil {
 		return j.unknownOnceSilent(host, because(NotReadBack))
 	}
 	unplanned := slicex.Map(host.unplanned(host.Result), func(change salt.Change) string { return strings.TrimSpace(change.Package + " " + change.New) })
 	var pending, unchanged []string
+	omitted := packagesOf(j.answer.Omitted)
 	for _, change := range host.Plan {
 		switch {
+		case slices.Contains(omitted, change.Package):
 		case stillAwaits(*j.status, change, host.Pinned()):
 			pending = append(pending, change.Package)
 		case !slices.ContainsFunc(host.Result, sameOutcome(change)):
@@ -80,12 +83,18 @@ func (j judgement) verify(host Host) Host {
 	}
 	differences := slices.Concat(naming(StillPending, pending), naming(HalfConfigured, j.status.HalfConfigured),
 		naming(NotAsPlanned, unplanned), naming(NotChanged, unchanged))
-	host = j.withShortfall(host, salt.LeftNewer)
+	host = j.withShortfall(host, salt.LeftNewer).noting(j.versionsGone()...)
+	host.Shortfall = host.Shortfall.lacking(j.answer.Omitted)
 	if len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned() && len(unplanned) > 0 {
 		return host.at(HostFailed, differences...)
 	}
 	host.needsReboot = j.status.RebootRequired()
 	return j.advance(host.having(StageApply).noting(differences...))
+}
+
+// versionsGone is VersionGone, if the run left part of its plan out.
+func (e evidence) versionsGone() []Reason {
+	return naming(VersionGone, packagesOf(slicex.Filter(e.answer.Omitted, func(left salt.Omission) bool { return left.Why == salt.LeftGone })))
 }
 
 // naming is a reason about some names, or none if there are none.

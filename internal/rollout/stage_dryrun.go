@@ -17,9 +17,10 @@ import (
 const dryRunDeadline = 30 * time.Minute
 
 // preview says what a dry run asks of a minion.
-type preview func(Scope, Host) salt.DryRunOptions
+type preview func(record, Host) salt.DryRunOptions
 
-func previewScope(scope Scope, host Host) salt.DryRunOptions {
+func previewScope(r record, host Host) salt.DryRunOptions {
+	scope := r.scope
 	narrowed := salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: host.Excluded}
 	switch {
 	case scope.Promotion != nil:
@@ -31,20 +32,20 @@ func previewScope(scope Scope, host Host) salt.DryRunOptions {
 		narrowed.Packages = host.asked
 	default:
 		// To the formula, no packages would mean all of them.
-		return previewNothing(scope, host)
+		return previewNothing(r, host)
 	}
 	return salt.DryRunOptions{Mode: scope.mode(), Scope: narrowed}
 }
 
-func previewNothing(Scope, Host) salt.DryRunOptions {
+func previewNothing(record, Host) salt.DryRunOptions {
 	return salt.DryRunOptions{Plan: []salt.Change{}}
 }
 
-func previewPlan(scope Scope, host Host) salt.DryRunOptions {
+func previewPlan(r record, host Host) salt.DryRunOptions {
 	if !host.Pinned() {
 		return salt.DryRunOptions{}
 	}
-	return salt.DryRunOptions{Mode: scope.mode(), Plan: host.Plan}
+	return salt.DryRunOptions{Mode: r.scope.mode(), Plan: host.Plan, Sourcing: r.sourcing(host)}
 }
 
 func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
@@ -58,7 +59,7 @@ func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
 			}
 			return submission{
 				send: func(ctx context.Context) (salt.Submitted, error) {
-					return s.applier.DryRun(ctx, jid, IDs(hosts), ask(s.rollout.scope, hosts[0]))
+					return s.applier.DryRun(ctx, jid, IDs(hosts), ask(s.rollout, hosts[0]))
 				},
 				args: args,
 			}, nil
@@ -74,7 +75,7 @@ func planArguments(host Host) string {
 	if host.tested != nil {
 		testedOn = host.Platform
 	}
-	return fmt.Sprintf("%t %q %q %q %q", host.Pinned(), host.Plan, host.Excluded, host.asked, testedOn)
+	return fmt.Sprintf("%t %t %q %q %q %q", host.Pinned(), host.CanDownload(), host.Plan, host.Excluded, host.asked, testedOn)
 }
 
 // provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
@@ -108,7 +109,7 @@ func planNoUpdates() stage {
 func planning(ask preview, planned func(judgement, Host) Host) stage {
 	s := dryRun(StagePlan, ask, func(j judgement, host Host) Host {
 		// A site's own state would ignore what it was asked, and upgrade everything.
-		if !j.answer.Can.Has(ability.FollowPlans) && !ask(j.rollout.scope, host).IsZero() {
+		if !j.answer.Can.Has(ability.FollowPlans) && !ask(j.rollout, host).IsZero() {
 			return host.at(HostPlanFailed, because(SiteState))
 		}
 		host.Plan, host.Can, host.bootID, host.OtherChanges = j.answer.Changes, j.answer.Can, j.answer.BootID, j.otherChanges()
@@ -136,7 +137,9 @@ func markControlHosts(ctx context.Context, t *transaction, hosts []Host) error {
 }
 
 func precheck() stage {
-	return repeating(StagePrecheck, func(_ judgement, host Host) Host { return host.at(HostWaiting, host.Shortfall.reasons()...) })
+	return repeating(StagePrecheck, func(j judgement, host Host) Host {
+		return host.at(HostWaiting, slices.Concat(j.versionsGone(), host.Shortfall.reasons())...)
+	})
 }
 
 func recheck() stage {

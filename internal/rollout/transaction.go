@@ -111,6 +111,7 @@ func (t *transaction) save(ctx context.Context, hosts ...Host) error {
 	tallies := map[string]*store.TallyJobParams{}
 	for i, host := range hosts {
 		before := t.hosts[t.byRef[host.Ref]]
+		hosts[i] = t.settleDownload(before, host)
 		if before.holdsSlot() && host.Status != before.Status && !host.Status.InFlight() && host.Status != HostWaiting {
 			hosts[i].FinishedAt = new(t.Now())
 		}
@@ -136,6 +137,10 @@ func (t *transaction) save(ctx context.Context, hosts ...Host) error {
 
 func tally(counts *store.TallyJobParams, before, after Host) {
 	switch {
+	case before.Stage.isErrand() && after.Stage == "" && (after.Download.State == Downloaded || after.Download.State == DownloadDeleted):
+		counts.Succeeded++
+	case before.Stage.isErrand() && after.Status == before.Status:
+		counts.Failed++
 	case after.Status == HostUnknown || after.Dropped():
 		counts.Unknown++
 	case after.Stage == before.Stage || after.retryAt != nil:

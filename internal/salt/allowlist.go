@@ -94,12 +94,13 @@ func applyPolicy(config Config) *policy {
 	right := onState(config.PatchState, "preview and install updates")
 	forReal := func(settings param) []param { return stateParams(config, spelledOut("test", false), settings) }
 	return &policy{rules: []rule{
-		{Right: right, writes: true, params: stateParams(config, spelledOut("test", true), pillar("mode", "scope", "plan"))},
-		{Right: right, writes: true, needsClearance: true, params: forReal(pillar("mode", "plan", "run_id", "start_by", "boot_ids"))},
+		{Right: right, writes: true, params: stateParams(config, spelledOut("test", true), pillar("mode", "scope", "plan", "downloads", "partial"))},
+		{Right: right, writes: true, needsClearance: true, params: forReal(pillar("mode", "plan", "downloads", "partial", "run_id", "start_by", "boot_ids"))},
 		{Right: onState(HookState, "run a rollout's hooks"), writes: true, needsClearance: true,
 			params: forReal(required(pillar("hook", "run_id", "start_by", "boot_ids")))},
 		{Right: onState(RebootState, "reboot a host in a rollout"), writes: true, needsClearance: true,
 			params: forReal(required(pillar("run_id", "start_by", "boot_ids")))},
+		{Right: DownloadRight(), writes: true, params: forReal(required(pillar("downloads", "plan", "start_by", "keep_until")))},
 	}}
 }
 

@@ -23,7 +23,7 @@ const (
 	clearanceLife = 5 * time.Minute
 )
 
-// Applier runs Config.PatchState, as a dry run or for real, and the hooks and reboots around it.
+// Applier runs Config.PatchState, as a dry run or for real, and the downloads, hooks and reboots around it.
 type Applier struct{ handle *handle }
 
 // Scope narrows a run that has no plan.
@@ -57,6 +57,7 @@ type DryRunOptions struct {
 	Scope Scope
 	// Plan, unless nil, is checked in place of looking for updates.
 	Plan []Change
+	Sourcing
 }
 
 // IsZero reports whether a site's own state would do as the options ask.
@@ -74,6 +75,7 @@ func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options 
 	if err != nil {
 		return Submitted{}, refused("No dry run was sent: %v.", err)
 	}
+	options.addTo(settings)
 	if scope := options.Scope; !scope.IsZero() {
 		narrowed := map[string]any{"security_only": scope.SecurityOnly, "packages": scope.Packages, "exclude": scope.Exclude}
 		// An older formula refuses the key itself.
@@ -169,6 +171,7 @@ func encodeApply(req ApplyRequest, config Config, now time.Time) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
+	req.addTo(settings)
 	return req.encode(config, req.JID, req.Minions, config.PatchState, settings, now)
 }
 

@@ -22,6 +22,7 @@ const (
 	RefreshState          = "patch.refresh"
 	HookState             = "patch.hook"
 	RebootState           = "patch.reboot"
+	DownloadState         = "patch.download"
 	hookPrefix            = "patch.hooks."
 )
 
@@ -182,7 +183,7 @@ func (c Config) validateNames() error {
 		return fmt.Errorf("the patch state %q must be one SLS name, such as %s", c.PatchState, DefaultPatchState)
 	case c.PatchState == SetupState || c.PatchState == RefreshState:
 		return fmt.Errorf("the patch state cannot be %s, which runs without the apply guards", c.PatchState)
-	case c.PatchState == HookState || c.PatchState == RebootState:
+	case c.PatchState == HookState || c.PatchState == RebootState || c.PatchState == DownloadState:
 		return fmt.Errorf("the patch state cannot be %s, which installs no updates", c.PatchState)
 	}
 	return nil

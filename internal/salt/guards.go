@@ -65,6 +65,7 @@ type ApplyRequest struct {
 	// is sent, and the fields below are ignored.
 	Plan []Change
 	Mode string
+	Sourcing
 	Ticket
 }
 

@@ -21,7 +21,7 @@ type Change struct {
 // Omission is an update within a run's scope that the minion still lacks after it.
 type Omission struct {
 	Package string `json:"package"`
-	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,gone,needs_gone"`
 }
 
 // The values of Omission.Why.
@@ -37,6 +37,9 @@ const (
 	LeftUntested = "untested"
 	// LeftNewerUntested comes after the tested version, which the minion has or gets.
 	LeftNewerUntested = "newer_untested"
+	// LeftGone was planned, but its version is no longer to be had. LeftNeedsGone goes only with one that is.
+	LeftGone      = "gone"
+	LeftNeedsGone = "needs_gone"
 
 	// The rest are never the minion's own word. They come of holding it against its vendor's advisories.
 
@@ -64,10 +67,13 @@ type RunNotes struct {
 	Failed string
 	// These are edited configuration files that an update brought a new version of.
 	KeptConfigs, ReplacedConfigs []string
+	// Omitted is what a run left out of its plan.
+	Omitted []Omission
 }
 
 func readRunNotes(r *fieldReader) RunNotes {
-	return RunNotes{optional[string](r, "failed"), optional[[]string](r, "kept_configs"), optional[[]string](r, "replaced_configs")}
+	return RunNotes{optional[string](r, "failed"), optional[[]string](r, "kept_configs"), optional[[]string](r, "replaced_configs"),
+		optional[[]Omission](r, "omitted")}
 }
 
 // PatchRun is one minion's answer to a dry run, an apply, a hook or a reboot.
@@ -93,6 +99,8 @@ type PatchRun struct {
 	Refused string
 	// BusyWith names the program that a run refused as "busy" would have had to wait for.
 	BusyWith string
+	// Downloaded is set for a download.
+	Downloaded Downloaded
 	RunNotes
 }
 

@@ -40,7 +40,7 @@ func (r StateRun) FromOldSetup() bool {
 	}
 	facts, _ := decodeObject(r.States[0].fields[pillarKey])
 	contract, _ := decode[int](facts["contract"])
-	return contract < ability.Contract
+	return !ability.Of(contract).Has(ability.CopyItself)
 }
 
 // Refresh starts a job that refreshes the minions' package lists.

@@ -90,7 +90,7 @@ func DecodeStateRun(ret Return) Result[StateRun] {
 	return Result[StateRun]{Value: run}
 }
 
-var formulaNotInEnv = regexp.MustCompile(`(?m)^No matching sls found for 'patch\.(setup|refresh|apply|hook|reboot)' in env `)
+var formulaNotInEnv = regexp.MustCompile(`(?m)^No matching sls found for 'patch\.(setup|refresh|apply|hook|reboot|download)' in env `)
 
 // WrongEnv reports that the minion could not use the formula from the environment that it was told to.
 func (f Failure) WrongEnv() bool {

@@ -19,6 +19,7 @@ type contractCase struct {
 	RepositoryDown bool `json:"repository_down"`
 	Calls          []struct {
 		State, Ticket           string
+		Withdraw                []string
 		Test                    bool
 		Result                  any
 		Pillar, Changes, Fields object
@@ -55,6 +56,9 @@ func TestTheSimulatorKeepsTheFormulasContract(t *testing.T) {
 			t.Parallel()
 			a := start(t, saltsim.Options{}, c.minion())
 			for _, call := range c.Calls {
+				for _, name := range call.Withdraw {
+					a.Withdraw("web-01", name, "2")
+				}
 				pillar := object{}
 				if call.Ticket != "" {
 					pillar = object{"run_id": call.Ticket, "start_by": time.Now().Add(time.Hour).Unix(), "boot_ids": object{"web-01": "boot-1"}}
@@ -67,6 +71,9 @@ func TestTheSimulatorKeepsTheFormulasContract(t *testing.T) {
 				}
 				delete(fields, "contract")
 				delete(fields, "boot_id")
+				if downloaded, ok := fields["downloaded"].(object); ok {
+					delete(downloaded, "bytes")
+				}
 				maps.DeleteFunc(fields, isEmpty)
 				if state["result"] != call.Result || !sameObject(state["changes"].(object), call.Changes) || !sameObject(fields, call.Fields) {
 					t.Errorf("%+v returned %v", call, state)

@@ -17,13 +17,16 @@ var runIDPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$`)
 
 // order is the "saltern" pillar of a run.
 type order struct {
-	Hook    string            `json:"hook"`
-	Mode    string            `json:"mode"`
-	Scope   scope             `json:"scope"`
-	Plan    []plannedChange   `json:"plan"`
-	RunID   string            `json:"run_id"`
-	StartBy float64           `json:"start_by"`
-	BootIDs map[string]string `json:"boot_ids"`
+	Hook      string            `json:"hook"`
+	Mode      string            `json:"mode"`
+	Scope     scope             `json:"scope"`
+	Plan      []plannedChange   `json:"plan"`
+	RunID     string            `json:"run_id"`
+	StartBy   float64           `json:"start_by"`
+	BootIDs   map[string]string `json:"boot_ids"`
+	Downloads string            `json:"downloads"`
+	Partial   bool              `json:"partial"`
+	KeepUntil float64           `json:"keep_until"`
 }
 
 type plannedChange struct {
@@ -37,7 +40,8 @@ type refusal struct{ code, reason string }
 
 func (m *Master) beginFormula(t *task, sls, id string) state {
 	h := t.host
-	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "patched", "patch.reboot": "rebooted", "patch.hook": "hooked"}
+	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "patched", "patch.reboot": "rebooted", "patch.hook": "hooked",
+		"patch.download": "downloaded"}
 	s := state{id: id, module: formulaModule, function: functions[sls]}
 	switch name := s.module + "." + s.function; {
 	case !h.Synced:
@@ -51,6 +55,8 @@ func (m *Master) beginFormula(t *task, sls, id string) state {
 		s.finish = atOnce(outcome{result: false, comment: h.unsupportedReason()})
 	case sls == "patch.refresh":
 		s.finish = func() outcome { return m.refreshState(t) }
+	case sls == "patch.download":
+		s.finish = m.beginDownload(t)
 	case sls == "patch.reboot":
 		s.finish = m.beginReboot(t)
 	default:
@@ -98,11 +104,15 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 		return o, refusal{"bad_request", "The request is malformed: scope has the unknown key 'also_security'."}
 	case h.OldFormula && o.Scope.Tested != nil:
 		return o, refusal{"bad_request", "The request is malformed: scope has the unknown key 'tested'."}
+	case (o.Downloads != "" || o.Partial) && (h.contract() < 3 || o.Plan == nil), kind == "download" && o.Downloads == "":
+		return o, refusal{"bad_request", "The request is malformed: downloads and partial need a plan."}
+	case o.Downloads != "" && !runIDPattern.MatchString(o.Downloads):
+		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid downloads", o.Downloads)}
 	case o.RunID != "" && !runIDPattern.MatchString(o.RunID):
 		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid run_id", o.RunID)}
 	case (kind == "hook") != (o.Hook != "") || kind == "hook" && !hookPattern.MatchString(o.Hook):
 		return o, refusal{"bad_request", fmt.Sprintf("%q is not a valid hook", o.Hook)}
-	case !t.IsDryRun() && (o.Plan != nil || kind != "apply") && (o.RunID == "" || o.StartBy == 0 || o.BootIDs == nil):
+	case !t.IsDryRun() && kind != "download" && (o.Plan != nil || kind != "apply") && (o.RunID == "" || o.StartBy == 0 || o.BootIDs == nil):
 		return o, refusal{"bad_request", "This run needs run_id, start_by and boot_ids"}
 	case o.RunID != "" && slices.ContainsFunc(h.Runs, func(r Run) bool { return r.ID == o.RunID }):
 		return o, refusal{"repeat", "Run " + o.RunID + " has been here before"}
@@ -116,10 +126,17 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 	return o, refusal{}
 }
 
-// resolvePlan returns what remains of a plan, if exactly that can be installed.
-func (n *Minion) resolvePlan(plan []plannedChange) (changeSet, refusal) {
+// resolution is what a run changes, and what it leaves out of its plan.
+type resolution struct {
+	changes changeSet
+	omitted []object
+}
+
+// resolvePlan returns what remains of a plan, if exactly that can be installed or the order allows for less.
+func (n *Minion) resolvePlan(o order) (resolution, refusal) {
 	changes := changeSet{}
-	for _, planned := range plan {
+	var gone []string
+	for _, planned := range o.Plan {
 		var p Package
 		if found := n.Package(planned.Package); found != nil {
 			p = *found
@@ -127,24 +144,31 @@ func (n *Minion) resolvePlan(plan []plannedChange) (changeSet, refusal) {
 		var problem string
 		switch {
 		case planned.Package == "" || planned.Old == planned.New:
-			return nil, refusal{"bad_request", "Each entry of the plan needs a package and two different versions"}
+			return resolution{}, refusal{"bad_request", "Each entry of the plan needs a package and two different versions"}
 		case changes[planned.Package] != PackageChange{}:
-			return nil, refusal{"bad_request", "The plan names " + planned.Package + " twice"}
+			return resolution{}, refusal{"bad_request", "The plan names " + planned.Package + " twice"}
 		case p.Installed == planned.New:
 			continue
 		case p.Installed != planned.Old:
 			problem = fmt.Sprintf("is at %q, not %q", p.Installed, planned.Old)
 		case p.Held:
 			problem = "is held"
-		case planned.New != "" && planned.New != p.Candidate && !slices.Contains(p.StillOffered, planned.New):
-			problem = "is no longer offered at " + planned.New
+		case planned.New != "" && !n.canHave(p, planned.New, o.Downloads):
+			gone = append(gone, planned.Package)
 		}
 		if problem != "" {
-			return nil, refusal{"plan_outdated", "The plan is outdated: " + planned.Package + " " + problem}
+			return resolution{}, refusal{"plan_outdated", "The plan is outdated: " + planned.Package + " " + problem}
 		}
 		changes[planned.Package] = planned.PackageChange
 	}
-	return changes, refusal{}
+	if gone == nil {
+		return resolution{changes: changes}, refusal{}
+	}
+	outdated := refusal{"plan_outdated", "The plan is outdated: " + gone[0] + " is no longer offered at " + changes[gone[0]].New}
+	if omitted := n.leaveOut(changes, gone); o.Partial && len(changes) > 0 {
+		return resolution{changes, omitted}, refusal{}
+	}
+	return resolution{}, outdated
 }
 
 func (h *host) formulaFacts(keptBack []string, refused string) object {
@@ -159,10 +183,13 @@ func (h *host) formulaFacts(keptBack []string, refused string) object {
 }
 
 func (n *Minion) contract() int {
-	if n.OldFormula {
+	switch {
+	case n.OldFormula:
 		return 1
+	case n.CannotDownload:
+		return 2
 	}
-	return 2
+	return 3
 }
 
 // left lists the updates in the scope that changes leave.
@@ -192,48 +219,52 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 	}
 	facts, notes := h.formulaFacts(nil, why.code), h.notesOn(why)
 	maps.Copy(facts, notes)
-	if !t.IsDryRun() && why.code != "repeat" && why.code != "bad_request" {
+	if !t.IsDryRun() && kind != "download" && why.code != "repeat" && why.code != "bad_request" {
 		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment, notes: notes})
 	}
 	return atOnce(outcome{result: false, comment: comment, saltern: facts})
 }
 
 // planApply works out what a run would change, or why it cannot.
-func (m *Master) planApply(h *host, o order) (changeSet, refusal) {
+func (m *Master) planApply(h *host, o order) (resolution, refusal) {
 	if !m.refreshLists(h) {
-		return nil, refusal{reason: h.refreshFailure()}
+		return resolution{}, refusal{reason: h.refreshFailure()}
 	}
 	if h.LockHolder != "" {
-		return nil, refusal{"busy", h.LockHolder + " holds the package lock"}
+		return resolution{}, refusal{"busy", h.LockHolder + " holds the package lock"}
 	}
 	if broken := h.names(func(p Package) bool { return p.HalfConfigured }); len(broken) > 0 {
-		return nil, refusal{reason: "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."}
+		return resolution{}, refusal{reason: "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."}
 	}
 	if o.Plan != nil {
-		return h.resolvePlan(o.Plan)
+		return h.resolvePlan(o)
 	}
 	if o.Scope.Tested != nil {
-		return h.upgradeToTested(o.Mode == "full", o.Scope), refusal{}
+		return resolution{changes: h.upgradeToTested(o.Mode == "full", o.Scope)}, refusal{}
 	}
-	return h.upgrade(o.Mode == "full", o.Scope), refusal{}
+	return resolution{changes: h.upgrade(o.Mode == "full", o.Scope)}, refusal{}
 }
 
 func (m *Master) beginApply(t *task) func() outcome {
 	h := t.host
-	var changes changeSet
+	var plan resolution
 	o, why := m.readOrder(t, "apply")
 	if why == (refusal{}) {
-		changes, why = m.planApply(h, o)
+		plan, why = m.planApply(h, o)
 	}
 	if why != (refusal{}) {
 		return m.decline(t, "apply", o, why)
 	}
+	changes := plan.changes
 	facts := h.formulaFacts(h.names(func(p Package) bool {
 		_, goes := changes[p.Name]
 		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p) && (o.Scope.Tested == nil || o.Scope.hasTested(p, p.Candidate)))
 	}), "")
 	if !h.OldFormula {
 		facts["left"] = h.left(changes, o)
+	}
+	if plan.omitted != nil {
+		facts["omitted"] = plan.omitted
 	}
 	switch {
 	case t.IsDryRun() && len(changes) == 0:
@@ -259,6 +290,12 @@ func (m *Master) beginApply(t *task) func() outcome {
 			note("rpm set these local configuration files aside as .rpmsave", h.ReplacedConfigs)
 		ending.notes = object{"kept_configs": h.KeptConfigs, "replaced_configs": h.ReplacedConfigs}
 		maps.DeleteFunc(ending.notes, func(_ string, files any) bool { return len(files.([]string)) == 0 || h.OldFormula })
+		if plan.omitted != nil {
+			ending.notes["omitted"] = plan.omitted
+		}
+		if len(broken) == 0 && o.Downloads != "" {
+			h.setDownloads(o.Downloads, nil)
+		}
 		maps.Copy(facts, ending.notes)
 		m.closeRun(h, runID, ending)
 		return outcome{result: len(broken) == 0, comment: ending.Message, changes: done, saltern: facts}

@@ -73,6 +73,11 @@ type Minion struct {
 	SiteFormula bool
 	// OldFormula makes the modules those of contract 1, which patch.setup leaves as they are.
 	OldFormula bool
+	// CannotDownload makes them those of contract 2.
+	CannotDownload bool
+	// Downloads holds the versions that were downloaded ahead, by store and package. With DiskFull there is no room for any.
+	Downloads map[string]map[string]string
+	DiskFull  bool
 	// FixSource is the state of its vendor's update repository, "ok" by default, and Repositories are those that it has.
 	FixSource    string
 	Repositories []string

@@ -114,7 +114,7 @@ func (h *host) refuseStates(call Call) (Return, bool) {
 	files := h.requestedFiles(call)
 	for _, sls := range files {
 		_, custom := h.States[sls]
-		ours := !h.SiteFormula && slices.Contains([]string{"patch.setup", "patch.refresh", "patch.reboot", "patch.hook"}, sls)
+		ours := !h.SiteFormula && slices.Contains([]string{"patch.setup", "patch.refresh", "patch.reboot", "patch.hook", "patch.download"}, sls) && (sls != "patch.download" || h.contract() > 2)
 		if !custom && !ours && sls != "patch.apply" {
 			problems = append(problems, "No matching sls found for '"+sls+"' in env 'base'")
 		}

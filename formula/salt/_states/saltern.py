@@ -32,6 +32,11 @@ def patched(name: str) -> Dict[str, Any]:
     return _visible(_run(name, "apply"))
 
 
+def downloaded(name: str) -> Dict[str, Any]:
+    """Download the packages of the plan in the "saltern" pillar key, or delete them."""
+    return _visible(_run(name, "download"))
+
+
 def rebooted(name: str) -> Dict[str, Any]:
     """Reboot in a minute, if the "saltern" pillar key names a new run for this boot."""
     return _visible(_run(name, "reboot"))

@@ -42,6 +42,8 @@ type Options struct {
 	Console func(*app.Options)
 	// DailyRefresh leaves that setting at its default. It is otherwise turned off, so that old lists stay old.
 	DailyRefresh bool
+	// Downloads has waiting minions download ahead. That is otherwise off, so that they are sent nothing before their turn.
+	Downloads bool
 	// Stopped leaves the background work off until Run is called.
 	Stopped bool
 }
@@ -66,6 +68,9 @@ func Start(t testing.TB, options Options) *Env {
 	env.options = app.Options{DB: pgtest.New(t), Masters: salt.Masters{}, Now: env.now, SecretKey: SecretKey(t, "first"),
 		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		Timing: rollout.Timing{Probe: 100 * time.Millisecond}}
+	if !options.Downloads {
+		env.options.Timing.Downloads = rollout.NoDownloads
+	}
 	if !options.DailyRefresh {
 		Must(t, postgres.Setting[bool]{Name: "patch.daily_refresh"}.Set(t.Context(), env.options.DB, false))
 	}

@@ -167,6 +167,17 @@ func (q *Queries) ControlHosts(ctx context.Context, arg ControlHostsParams) ([]i
 	return items, nil
 }
 
+const countDownloads = `-- name: CountDownloads :one
+SELECT count(*) FROM rollout_minions WHERE stage = 'download'
+`
+
+func (q *Queries) CountDownloads(ctx context.Context) (int64, error) {
+	row := q.db.QueryRow(ctx, countDownloads)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const countGroups = `-- name: CountGroups :one
 SELECT count(*) FROM groups WHERE deleted_at IS NULL AND id = ANY($1::bigint[])
 `

@@ -144,6 +144,7 @@ type RolloutMinion struct {
 	Unknown       *patchapi.Cause  `json:"unknown,omitempty" doc:"In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."`
 	Fixes         *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
 	Obstacle      *RolloutObstacle `json:"obstacle,omitempty"`
+	Download      *RolloutDownload `json:"download,omitempty" doc:"Absent unless its packages were to be downloaded ahead."`
 	Pinned        bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
 	Platform      *string          `json:"platform" doc:"Its system, release and architecture at the dry run."`
 	Wave          *int             `json:"wave" doc:"0 is the canary."`
@@ -264,7 +265,7 @@ func rolloutOf(r rollout.Rollout) Rollout {
 			minion := RolloutMinion{Left: []salt.Omission{}, ID: h.ID, Master: h.Master, Status: string(h.Status), Reasons: slicex.Map(h.Reasons, reasonOf), Message: h.Message(), Changes: api.OrEmpty(h.Plan), Result: api.OrEmpty(h.Result),
 				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Platform: api.Optional(h.Platform), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
 				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
-				NeverRebooted: h.NeverRebooted(), OwesReboot: h.OwesReboot(),
+				NeverRebooted: h.NeverRebooted(), OwesReboot: h.OwesReboot(), Download: downloadOf(h),
 				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled(), Fixes: fixCountOf(countCVEs(h))}
 			if shortfall := h.Shortfall; shortfall != nil {
 				if minion.Left = api.OrEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {

@@ -1,15 +1,16 @@
 """patch.apply: the dry run and the real run, which differ only in the last step."""
 
+import contextlib
 import os
 import time
-from typing import Any, List, Optional
+from typing import Any, Dict, List, Optional
 
-from . import admission, core_updates, disk, minion_unit, planning
+from . import admission, core_updates, disk, minion_unit, planning, remainder, store
 from . import request as requests
 from .errors import HostError
 from .manager import Manager
 from .model import Changes, listing, packages
-from .outcome import Outcome, attempt
+from .outcome import Outcome, attempt, omissions
 from .refresh import refresh_lists
 from .request import Request
 from .runs import Run
@@ -21,6 +22,8 @@ _LEFT_LABELS = {
     "unclassified": "Left out, not known to be security updates",
     "untested": "Left out, never tested",
     "newer_untested": "Left out, newer than what was tested",
+    "gone": "Planned, but no longer to be had",
+    "needs_gone": "Planned, but left out with what is no longer to be had",
 }
 
 
@@ -45,12 +48,13 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
             pending = manager.pending()
             select = planning.Selection if request.scope.tested is None else TestedSelection
             selection = select(manager, pending, request.full, request.scope)
+            omitted: Dict[str, str] = {}
             if request.plan is None:
                 # Resolved again as a plan, so that a preview is one that an apply will accept.
                 transaction = planning.follow_plan(manager, selection.transaction().changes)
                 expected = selection.chosen()
             else:
-                transaction = planning.follow_plan(manager, request.plan)
+                transaction, omitted = remainder.follow(manager, request, pending)
                 expected = {update.key for update in pending if update.state == "kept_back"}
             changes = transaction.changes
             kept_back = sorted(expected - set(changes))
@@ -60,7 +64,7 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
                 for key, why in selection.left(changes).items()
                 if why != "kept_back" or key in expected
             }
-            disk.check_space(manager.host, transaction)
+            disk.check_space(manager.host, manager.still_needed(transaction))
 
             if not changes:
                 outcome = Outcome(True, "There is nothing to install.")
@@ -69,10 +73,21 @@ def _patch(manager: Manager, request: Request, minion_id: str, run: Optional[Run
             else:
                 admission.check_time(request)  # the waits above may have outlasted the window
                 outcome = _commit(manager, changes, run)
+        if run and outcome.result:
+            _clean_up(manager, request)
     lines = [outcome.comment, *_note("Kept back", kept_back)]
     for why, label in _LEFT_LABELS.items():
-        lines += _note(label, [key for key in left if left[key] == why])
-    return outcome._replace(comment="\n".join(lines), kept_back=kept_back, left=left)
+        lines += _note(label, [key for key, found in {**left, **omitted}.items() if found == why])
+    outcome = outcome._replace(comment="\n".join(lines), omitted=omissions(omitted))
+    return outcome._replace(kept_back=kept_back, left=left)
+
+
+def _clean_up(manager: Manager, request: Request) -> None:
+    """Delete the downloads that have served. Any that stay go once they are stale."""
+    store.sweep(manager.host)
+    if request.downloads:
+        with contextlib.suppress(OSError):
+            store.Store(manager.host, request.downloads).discard()
 
 
 def _commit(manager: Manager, planned: Changes, run: Run) -> Outcome:

@@ -6,9 +6,9 @@ import glob
 import os
 import re
 import time
-from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
-from . import apt_kernels, apt_output, apt_sources, dpkg_log, locks
+from . import apt_download, apt_kernels, apt_output, apt_sources, dpkg_log, locks
 from .apt_fixes import Fixes
 from .apt_output import Archive, DpkgEntry, Policy, Version
 from .apt_pins import Preferences
@@ -20,6 +20,7 @@ from .host import Host, Output, tail
 from .kernels import running_release
 from .manager import Manager, Transaction
 from .model import Changes, FixSource, Installed, Pending, listing
+from .store import Packages, Store
 from .versions import compare_deb
 
 
@@ -92,6 +93,8 @@ class Apt(Manager):
         # Kept until they change, because each question costs apt a second or more.
         self._known_sources: Optional[List[Source]] = None
         self._reading: Optional[Fixes] = None
+        # The options that offer the downloaded versions which the lists no longer have.
+        self._restored: List[str] = []
 
     def compare(self, left: str, right: str) -> int:
         return compare_deb(left, right)
@@ -202,8 +205,12 @@ class Apt(Manager):
 
     def commit(self, changes: Changes, log: str) -> Output:
         automatic, self._reading = self._automatic(), None
+        options = [*_RESTRAINED, *_UNATTENDED, *self._restored]
+        if self.store:
+            os.makedirs(os.path.join(self.store.packages_dir, "partial"), exist_ok=True)
+            options += _options(f"Dir::Cache::archives={self.store.packages_dir}")
         done = self.host.transact(
-            ["apt-get", *_RESTRAINED, *_UNATTENDED, "--yes", *self._install_arguments(changes)],
+            ["apt-get", *options, "--yes", *self._install_arguments(changes)],
             log,
             env={"DPKG_FRONTEND_LOCKED": "1"},
         )
@@ -211,6 +218,32 @@ class Apt(Manager):
         # clear old kernels and libraries. Additions are only ever dependencies.
         self._restore_marks(automatic | {key for key, change in changes.items() if not change.old})
         return done
+
+    def offered(self, versions: Dict[str, str]) -> Set[str]:
+        return {
+            key
+            for key, policy in self._policies(versions, self._query).items()
+            if any(offer.version == versions[key] for offer in policy.versions)
+        }
+
+    def fetch(self, changes: Changes, folder: str) -> Packages:
+        wanted = {key: c.new for key, c in changes.items() if c.new and key not in self.downloaded}
+        names = [f"{self._qualified(key)}={version}" for key, version in sorted(wanted.items())]
+        argv = ["apt-get", *self._query, *_RESTRAINED, "download", "--", *names]
+        shown = self._apt_cache("show", names)
+        fetched = apt_download.fetch(self.host, argv, shown, self._native, folder)
+        if set(fetched) != set(wanted):
+            raise HostError(f"apt did not deliver {listing(set(wanted) - set(fetched))} as listed.")
+        return fetched
+
+    def cache_dir(self) -> str:
+        return self._archives_dir
+
+    def draw_on(self, store: Store, packages: Packages) -> None:
+        super().draw_on(store, packages)
+        if self.unlisted:
+            path = apt_download.write_list(store, self.unlisted)
+            self._restored = _options(f"APT::Sources::With::={path}")
 
     def kept_config_files(self, log_text: str) -> List[str]:
         return apt_output.kept_config_files(log_text)
@@ -226,7 +259,12 @@ class Apt(Manager):
         return self.host.output(["dpkg-query", *options, "--", *names])
 
     def _apt_cache(self, command: str, names: Sequence[str] = ()) -> str:
-        return self.host.output(["apt-cache", *self._query, command, "--", *names])
+        return self.host.output(["apt-cache", *self._query, *self._restored, command, "--", *names])
+
+    def _policies(self, keys: Iterable[str], options: List[str]) -> Dict[str, Policy]:
+        names = sorted(map(self._qualified, keys))
+        text = self.host.output(["apt-cache", *options, "policy", "--", *names]) if names else ""
+        return apt_output.parse_policies(text, self._native)
 
     def _archives(self) -> Dict[str, Archive]:
         archives = apt_output.parse_archives(self._apt_cache("policy"))
@@ -355,7 +393,8 @@ class Apt(Manager):
         return [update._replace(state="held", withheld_by="metapackage", withheld_in=bringer)]
 
     def _simulate(self, arguments: List[str]) -> Changes:
-        done = self.host.run(["apt-get", *self._query, *_RESTRAINED, "--simulate", *arguments])
+        options = [*self._query, *self._restored, *_RESTRAINED]
+        done = self.host.run(["apt-get", *options, "--simulate", *arguments])
         if done.code != 0:
             unmet = done.stdout.partition("The following packages have unmet dependencies:")[2]
             raise UnresolvableError(tail(f"{unmet}\n{done.cause()}"))
@@ -382,10 +421,12 @@ class Apt(Manager):
 
     def _check_pins(self, versions: Dict[str, str]) -> None:
         """Naming a version overrides apt's pins, which many sites use in place of holds."""
-        if not versions:
-            return
-        text = self._apt_cache("policy", sorted(map(self._qualified, versions)))
-        for key, policy in apt_output.parse_policies(text, self._native).items():
+        policies = list(self._policies(versions, [*self._query, *self._restored]).items())
+        # A pin on its origin misses a downloaded version, but shows on the version's successors.
+        for key, policy in self._policies(set(versions) & set(self.unlisted), self._query).items():
+            if any(compare_deb(offer.version, versions[key]) > 0 for offer in policy.versions):
+                policies.append((key, policy))
+        for key, policy in policies:
             if policy.candidate is None or compare_deb(policy.candidate, versions[key]) < 0:
                 raise UnresolvableError(f"apt's preferences keep {key} below {versions[key]}.")
 

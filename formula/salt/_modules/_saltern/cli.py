@@ -12,6 +12,7 @@ from typing import Any, Dict
 from . import CONTRACT, hook, minion_unit, status
 from .apply import apply
 from .detect import find_manager
+from .download import download
 from .errors import HostError, UnsupportedError
 from .host import Host
 from .outcome import Outcome, attempt
@@ -66,6 +67,8 @@ def _run_state(host: Host, message: Dict[str, Any]) -> Outcome:
         return refresh(manager, test)
     if action == "apply":
         return apply(manager, message["pillar"], message["minion_id"], test)
+    if action == "download":
+        return download(manager, message["pillar"], message["minion_id"], test)
     if action == "reboot":
         return reboot(manager, message["pillar"], message["minion_id"], test)
     raise HostError(f"There is no action {action!r}.")

@@ -5,7 +5,7 @@ import os
 import re
 from typing import Dict, List
 
-from .errors import HostError
+from .errors import NoRoomError
 from .host import Host
 from .manager import Transaction
 
@@ -15,7 +15,7 @@ _KERNEL_IMAGE = re.compile(
 
 
 def check_space(host: Host, transaction: Transaction) -> None:
-    """Raise HostError if a file system lacks the room that the transaction needs."""
+    """Raise NoRoomError if a file system lacks the room that the transaction needs."""
     needs = dict(transaction.space)
     changes = transaction.changes
     kernels = [key for key in changes if _KERNEL_IMAGE.match(key.partition("@")[0])]
@@ -31,10 +31,16 @@ def check_space(host: Host, transaction: Transaction) -> None:
         usage = os.statvfs(_existing(folders[0]))
         free = usage.f_bavail * usage.f_frsize
         if needed > free:
-            raise HostError(
+            raise NoRoomError(
                 f"Too little disk space for {' and '.join(sorted(folders))}: "
                 f"about {needed / 2**20:.1f} MiB needed, {free / 2**20:.1f} MiB free."
             )
+
+
+def reserve(folder: str) -> int:
+    """Return the bytes to leave free in a folder: a twentieth of its file system, up to 1 GiB."""
+    usage = os.statvfs(_existing(folder))
+    return min(usage.f_blocks * usage.f_frsize // 20, 2**30)
 
 
 def _kernel_size(host: Host) -> int:

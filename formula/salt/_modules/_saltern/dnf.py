@@ -5,7 +5,7 @@ import glob
 import os
 import re
 import tempfile
-from typing import Dict, List, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from . import dnf_offers, dnf_output, dnf_release, locks
 from .dnf_config import Config, locked_names
@@ -66,6 +66,7 @@ class Dnf(RpmManager):
     config_files: Sequence[str] = ("/etc/dnf/dnf.conf",)
     lock_plugin = "/etc/dnf/plugins/versionlock.conf"
     default_cache = "/var/cache/dnf"
+    download_option = "--downloaddir"
     quiet: Sequence[str] = ("--quiet",)
     list_repositories: Sequence[str] = ("repolist", "--all")
     # Lifts every filter but that of the module streams.
@@ -210,9 +211,9 @@ class Dnf(RpmManager):
         return self._steps(self.upgrade_arguments())
 
     def install_steps(self, wanted: Changes, full: bool) -> Steps:
-        arguments = self.install_arguments(_specs(wanted), full)
+        arguments = self.install_arguments(self._targets(wanted), full)
         steps = self._steps(arguments)
-        hiding = self._hiding[tuple(_specs(wanted))] = self._hide_newer(wanted, steps)
+        hiding = self._hiding[tuple(self._targets(wanted))] = self._hide_newer(wanted, steps)
         return self._steps([*hiding, *arguments]) if hiding else steps
 
     def _hide_newer(self, wanted: Changes, steps: Steps) -> List[str]:
@@ -227,10 +228,49 @@ class Dnf(RpmManager):
         newer = filter(overshoots, self.builds([target(key, "").name for key in added]))
         return sorted({f"--exclude={b.name}-{b.version}.{b.arch}" for b in newer})
 
+    def _targets(self, changes: Changes) -> List[str]:
+        files = self.unlisted_files(changes)
+        listed = _specs({key: change for key, change in changes.items() if key not in files})
+        if not listed and not files:  # the command would upgrade everything
+            raise UnresolvableError("The changes name no package from a repository.")
+        return [*listed, *sorted(files.values())]
+
+    def _transaction(self, changes: Changes) -> List[str]:
+        targets = self._targets(changes)
+        hiding = self._hiding.get(tuple(targets), [])
+        return [*_SAME_LISTS, "--assumeyes", *hiding, *self.install_arguments(targets, full=True)]
+
+    def download(self, changes: Changes, folder: str) -> None:
+        only = ["--downloadonly", f"{self.download_option}={folder}"]
+        self.succeed(self.run([*self._transaction(changes), *only]))
+
+    def packages_dir(self, index: str) -> str:
+        """Return where the tool caches the packages of the repository that has this repomd.xml."""
+        return os.path.join(os.path.dirname(os.path.dirname(index)), "packages")
+
+    @contextlib.contextmanager
+    def _cache_seeded(self, changes: Changes) -> Iterator[None]:
+        """Link the downloads into the tool's cache, where it verifies them again like its own."""
+        listed = {(key, p.version): p.path for key, p in self.downloaded.items()}
+        steps = self.install_steps(changes, full=True) if listed else Steps([], [], [], 0)
+        indexes, links = self.repository_indexes(), []
+        try:
+            for build in (*steps.added, *steps.upgraded):
+                path = listed.get((build.key, build.version))
+                if path and build.repository in indexes:
+                    folder = self.packages_dir(indexes[build.repository])
+                    link = os.path.join(folder, os.path.basename(path))
+                    with contextlib.suppress(OSError):  # the tool then downloads it
+                        os.makedirs(folder, exist_ok=True)
+                        os.symlink(path, link)
+                        links.append(link)
+            yield
+        finally:
+            for link in filter(os.path.islink, links):
+                os.remove(link)
+
     def install(self, changes: Changes, log: str) -> Output:
-        arguments = self.install_arguments(_specs(changes), full=True)
-        hiding = self._hiding.get(tuple(_specs(changes)), [])
-        argv = [self.name, *_STRICT, *_SAME_LISTS, "--assumeyes", *hiding, *arguments]
+        argv = [self.name, *_STRICT, *self._transaction(changes)]
         before = sorted(self.installed())
         attempts: List[Output] = []
 
@@ -242,9 +282,10 @@ class Dnf(RpmManager):
             locked = done.code != 0 and _LOCKED.search(done.stdout)
             return not locked or bool(_STARTED.search(done.stdout))
 
-        self.host.wait_for_lock(
-            attempt, f"{self.name}'s lock", lambda: locks.holder_named_in(attempts[-1].stdout)
-        )
+        with self._cache_seeded(changes):
+            self.host.wait_for_lock(
+                attempt, f"{self.name}'s lock", lambda: locks.holder_named_in(attempts[-1].stdout)
+            )
         return attempts[-1]
 
     def upgrade_arguments(self) -> List[str]:
@@ -344,7 +385,6 @@ def _specs(changes: Changes) -> List[str]:
             name, arch, version, _ = target(key, change.new)
             # yum only reads an epoch together with an architecture, and keys often have none.
             specs.append(f"{name}-{version.rpartition(':')[2]}" + (f".{arch}" if arch else ""))
-    # With no package the command would upgrade everything, and a name.rpm is read as a file.
-    if not specs or any(spec.endswith(".rpm") for spec in specs):
+    if any(spec.endswith(".rpm") for spec in specs):  # that is read as a file
         raise UnresolvableError("The changes name no package from a repository.")
     return specs

@@ -23,6 +23,7 @@ class Dnf5(Dnf):
         "/usr/lib/sysimage/libdnf5/system-repo.lock",
     )
     default_cache = "/var/cache/libdnf5"
+    download_option = "--destdir"
     config_files = (
         "/usr/share/dnf5/libdnf.conf.d/*.conf",
         "/etc/dnf/libdnf5.conf.d/*.conf",
@@ -110,6 +111,9 @@ class Yum(Dnf):
         pattern = os.path.join(glob.escape(self.cache_dir()), "**/repomd.xml")
         names = glob.glob(pattern, recursive=True)
         return {name.split("/")[-2]: name for name in sorted(names, key=os.path.getmtime)}
+
+    def packages_dir(self, index: str) -> str:
+        return os.path.join(os.path.dirname(index), "packages")
 
     def download_lists(self) -> None:
         self.succeed(self.run(["clean", "expire-cache"]))

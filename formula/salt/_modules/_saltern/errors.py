@@ -1,5 +1,7 @@
 """The ways an action can end badly. Each message is a sentence fit to show to an operator."""
 
+from .model import Changes
+
 
 class HostError(Exception):
     """Something on this host failed or could not be understood."""
@@ -13,6 +15,10 @@ class RefreshError(HostError):
     """The package lists could not be refreshed."""
 
 
+class NoRoomError(HostError):
+    """A file system is too full."""
+
+
 class UnresolvableError(HostError):
     """The package manager finds no way to make the changes asked of it."""
 
@@ -24,6 +30,14 @@ class RefusedError(HostError):
         super().__init__(message)
         self.code = code
         self.busy_with = busy_with
+
+
+class UnresolvablePlanError(RefusedError):
+    """The host is as a plan expects, but the package manager cannot do just what `remaining` is."""
+
+    def __init__(self, reason: str, remaining: Changes) -> None:
+        super().__init__("plan_outdated", f"The plan is outdated: {reason}")
+        self.remaining = remaining
 
 
 def unreadable(tool: str, line: str) -> HostError:

@@ -109,7 +109,9 @@ class Host:
         """Return a program's path, if it is installed."""
         return shutil.which(program, path=self._env["PATH"])
 
-    def run(self, argv: Sequence[str], env: Optional[Dict[str, str]] = None) -> Output:
+    def run(
+        self, argv: Sequence[str], env: Optional[Dict[str, str]] = None, cwd: Optional[str] = None
+    ) -> Output:
         """Run a command that is safe to kill, whatever its exit status."""
         try:
             done = subprocess.run(
@@ -118,6 +120,7 @@ class Host:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=dict(self._env, **(env or {})),
+                cwd=cwd,
                 timeout=COMMAND_TIMEOUT,
                 check=False,
             )

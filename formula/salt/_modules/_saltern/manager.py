@@ -6,6 +6,7 @@ from typing import ContextManager, Dict, List, NamedTuple, Optional, Set, Tuple
 
 from .host import Host, Output
 from .model import Change, Changes, FixSource, Installed, Pending
+from .store import Packages, Store, size
 
 
 class Transaction(NamedTuple):
@@ -16,7 +17,7 @@ class Transaction(NamedTuple):
 
 
 class Manager(ABC):
-    """A package manager. Only refresh, locked and commit may write or take a lock."""
+    """A package manager. Only refresh, locked, fetch and commit may write or take a lock."""
 
     name: str
     # Whether an ordinary upgrade may remove what is obsolete, as it does on rpm systems.
@@ -26,6 +27,10 @@ class Manager(ABC):
         self.host = host
         # Why the last call of `pending` could not tell security updates apart, if it could not.
         self.advisory_error = ""
+        # What was downloaded ahead, and the part of that which the lists no longer have.
+        self.store: Optional[Store] = None
+        self.downloaded: Packages = {}
+        self.unlisted: Packages = {}
 
     @abstractmethod
     def compare(self, left: str, right: str) -> int:
@@ -91,6 +96,18 @@ class Manager(ABC):
         """Make changes that `resolve` has just returned unaltered, inside `locked`."""
 
     @abstractmethod
+    def offered(self, versions: Dict[str, str]) -> Set[str]:
+        """Return the keys whose version is in a repository's lists."""
+
+    @abstractmethod
+    def fetch(self, changes: Changes, folder: str) -> Packages:
+        """Download and verify what changes bring in, once `resolve` has returned them unaltered."""
+
+    @abstractmethod
+    def cache_dir(self) -> str:
+        """Return the folder that the manager's own downloads go to."""
+
+    @abstractmethod
     def kept_config_files(self, log_text: str) -> List[str]:
         """Return the locally edited files for which a transaction brought a new version."""
 
@@ -101,6 +118,21 @@ class Manager(ABC):
     def core_updates_since_boot(self) -> List[str]:
         """Return the core packages whose install times, by today's clock, are after the boot."""
         return []
+
+    def draw_on(self, store: Store, packages: Packages) -> None:
+        """Have `resolve` and `commit` take these packages from a store."""
+        if packages:
+            listed = self.offered({key: package.version for key, package in packages.items()})
+            self.store, self.downloaded = store, packages
+            self.unlisted = {key: packages[key] for key in packages if key not in listed}
+
+    def still_needed(self, transaction: Transaction) -> Transaction:
+        """Return a transaction without the room for what is downloaded already."""
+        had = {key: p for key, p in self.downloaded.items() if key in transaction.changes}
+        if not had:
+            return transaction
+        missing = max(0, transaction.space.get(self.cache_dir(), 0) - size(had))
+        return transaction._replace(space={**transaction.space, self.cache_dir(): missing})
 
     def versions(self) -> Dict[str, str]:
         """Return the installed version of each key that a change can name."""

@@ -1,6 +1,6 @@
 """How an action ended, as a Salt state reports it and as the host records it."""
 
-from typing import Any, Callable, Dict, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
 from . import CONTRACT
 from .errors import HostError, RefreshError, RefusedError
@@ -23,6 +23,9 @@ class Outcome(NamedTuple):
     failed: str = ""
     kept_configs: Sequence[str] = ()
     replaced_configs: Sequence[str] = ()
+    # Of a plan that was installed in part: what was left out, and whether `gone` or `needs_gone`.
+    omitted: Optional[List[Dict[str, str]]] = None
+    downloaded: Optional[Dict[str, int]] = None
 
     def notes(self) -> Dict[str, Any]:
         """Return those of the optional fields that are set."""
@@ -38,12 +41,11 @@ class Outcome(NamedTuple):
                 "contract": CONTRACT,
                 "boot_id": host.boot_id(),
                 "kept_back": sorted(self.kept_back),
-                "left": [
-                    {"package": k, "why": why} for k, why in sorted((self.left or {}).items())
-                ],
+                "left": omissions(self.left or {}),
                 "refused": self.refused,
                 "busy_with": self.busy_with,
                 **({"hook_states": self.hook_states} if self.hook_states else {}),
+                **({"downloaded": self.downloaded} if self.downloaded else {}),
                 **self.notes(),
             },
         }
@@ -57,6 +59,11 @@ class Outcome(NamedTuple):
         except OSError as error:
             return self._replace(comment=f"{self.comment}\nThe result was not recorded: {error}.")
         return self
+
+
+def omissions(reasons: Dict[str, str]) -> List[Dict[str, str]]:
+    """Return why each of some packages is left out, as a reply lists that."""
+    return [{"package": key, "why": why} for key, why in sorted(reasons.items())]
 
 
 def attempt(action: Callable[[], Outcome]) -> Outcome:

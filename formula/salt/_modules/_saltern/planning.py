@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Dict, FrozenSet, List, Optional, Set, Tuple
 
-from .errors import HostError, RefusedError, UnresolvableError
+from .errors import HostError, RefusedError, UnresolvableError, UnresolvablePlanError
 from .manager import Manager, Transaction
 from .model import Change, Changes, Pending, describe, listing
 from .request import Scope
@@ -23,17 +23,18 @@ def follow_plan(manager: Manager, plan: Changes) -> Transaction:
         elif key in held:
             problems.append(f"{key} is held")
     if problems:
-        raise _outdated(listing(problems))
+        raise RefusedError("plan_outdated", f"The plan is outdated: {listing(problems)}")
     if not remaining:
         return Transaction({}, {})
 
     try:
         transaction = manager.resolve(remaining, full=True)
     except UnresolvableError as error:
-        raise _outdated(f"{manager.name} cannot install it.\n{error}") from error
+        reason = f"{manager.name} cannot install it.\n{error}"
+        raise UnresolvablePlanError(reason, remaining) from error
     difference = describe_difference(remaining, transaction.changes)
     if difference:
-        raise _outdated(f"{manager.name} would do otherwise. {difference}")
+        raise UnresolvablePlanError(f"{manager.name} would do otherwise. {difference}", remaining)
     return transaction
 
 
@@ -214,7 +215,3 @@ def _merged(parts: List[Changes]) -> Changes:
 
 def _is_downgrade(manager: Manager, change: Change) -> bool:
     return bool(change.old and change.new) and manager.compare(change.new, change.old) < 0
-
-
-def _outdated(reason: str) -> RefusedError:
-    return RefusedError("plan_outdated", f"The plan is outdated: {reason}")

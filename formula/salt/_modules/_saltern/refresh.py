@@ -2,6 +2,7 @@
 
 import time
 
+from . import store
 from .errors import HostError, RefreshError, RefusedError
 from .manager import Manager
 from .outcome import Outcome
@@ -11,6 +12,7 @@ def refresh(manager: Manager, test: bool) -> Outcome:
     """Refresh the package lists."""
     if test:
         return Outcome(None, "The package lists would be refreshed.")
+    store.sweep(manager.host)
     refresh_lists(manager)
     return Outcome(True, "The package lists are up to date.")
 

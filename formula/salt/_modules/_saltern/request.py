@@ -42,6 +42,11 @@ class Request(NamedTuple):
     start_by: Optional[float]
     boot_ids: Optional[Dict[str, str]]
     hook: str = ""
+    # The name of the store that has the plan's packages, and when it may go if nobody deletes it.
+    downloads: str = ""
+    keep_until: float = 0
+    # Whether the rest of the plan may be installed when some of its versions are gone.
+    partial: bool = False
 
     def require_ticket(self, what: str) -> None:
         """Refuse unless the request says which run it is, for when, and for which boot."""
@@ -52,17 +57,26 @@ class Request(NamedTuple):
 
 def parse(pillar: Any) -> Request:
     """Return the request in a pillar value, or refuse it as bad_request."""
-    fields = _mapping(pillar, "saltern", "mode scope plan run_id start_by boot_ids")
+    fields = _mapping(
+        pillar, "saltern", "mode scope plan run_id start_by boot_ids downloads partial"
+    )
     mode = fields.get("mode", "upgrade")
     if mode not in ("upgrade", "full"):
         raise _bad('mode must be "upgrade" or "full"')
+    partial = fields.get("partial", False)
+    if not isinstance(partial, bool):
+        raise _bad("partial must be true or false")
+    if "plan" not in fields and (partial or "downloads" in fields):
+        raise _bad("downloads and partial need a plan")
     return Request(
         full=mode == "full",
         scope=_scope(fields.get("scope", {})),
         plan=_plan(fields["plan"]) if "plan" in fields else None,
         run_id=_text(fields["run_id"], "run_id", _RUN_ID) if "run_id" in fields else None,
-        start_by=_epoch(fields["start_by"]) if "start_by" in fields else None,
+        start_by=_epoch(fields["start_by"], "start_by") if "start_by" in fields else None,
         boot_ids=_boot_ids(fields["boot_ids"]) if "boot_ids" in fields else None,
+        downloads=_text(fields["downloads"], "downloads", _RUN_ID) if "downloads" in fields else "",
+        partial=partial,
     )
 
 
@@ -71,6 +85,15 @@ def parse_hook(pillar: Any) -> Request:
     fields = dict(_mapping(pillar, "saltern", "hook run_id start_by boot_ids"))
     hook = _text(fields.pop("hook", None), "hook", _HOOK)
     return parse(fields)._replace(hook=hook)
+
+
+def parse_download(pillar: Any) -> Request:
+    """Return the request for a download in a pillar value, or refuse it as bad_request."""
+    fields = dict(_mapping(pillar, "saltern", "downloads plan start_by keep_until"))
+    if "downloads" not in fields:
+        raise _bad("a download needs downloads and plan")
+    until = _epoch(fields.pop("keep_until", 0), "keep_until")
+    return parse(fields)._replace(keep_until=until, partial=True)
 
 
 def _bad(problem: str) -> RefusedError:
@@ -144,9 +167,9 @@ def _plan(value: Any) -> Changes:
     return plan
 
 
-def _epoch(value: Any) -> float:
+def _epoch(value: Any, what: str) -> float:
     if isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 <= value < 1e11:
-        raise _bad("start_by must be a time in seconds since 1970")
+        raise _bad(f"{what} must be a time in seconds since 1970")
     return value
 
 

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import glob
+import os
 import re
 import time
 from abc import abstractmethod
@@ -25,12 +27,24 @@ from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output
 from .manager import Manager, Transaction
 from .model import Change, Changes, FixSource, Installed, Pending, listing
-from .rpm_model import Advisory, Rpm, Steps, VersionSets, difference, newest, parse_nevra, rpm
+from .rpm_model import (
+    Advisory,
+    Rpm,
+    Steps,
+    VersionSets,
+    difference,
+    newest,
+    parse_nevra,
+    rpm,
+    target,
+)
 from .rpm_pending import Evidence, Offer
 from .rpm_repository import Repository
+from .store import Package, Packages
 from .versions import compare_rpm
 
-_FORMAT = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}\t%{SOURCERPM}\t%{INSTALLTIME}"
+_BUILD = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}"
+_FORMAT = _BUILD + r"\t%{SOURCERPM}\t%{INSTALLTIME}"
 _MODULE = r"\t%{MODULARITYLABEL}"
 _SIDE_BY_SIDE = re.compile(r"^(?:installonlypkg\(|multiversion\(|kernel\b)", re.MULTILINE)
 _SCRIPT_FAILURE = re.compile(r"scriptlet failed|[Ee]rror in \S+ scriptlet|scriptlet failure")
@@ -98,8 +112,8 @@ class RpmManager(Manager):
         """Run the transaction that install_steps resolves with `full`."""
 
     @abstractmethod
-    def cache_dir(self) -> str:
-        """Return the folder that downloads go to."""
+    def download(self, changes: Changes, folder: str) -> None:
+        """Have the tool put the packages of the transaction that `install` runs below a folder."""
 
     def compare(self, left: str, right: str) -> int:
         return compare_rpm(left, right)
@@ -270,6 +284,32 @@ class RpmManager(Manager):
             return Output(done.code or 1, done.stdout, "\n".join(failures))
         return done
 
+    def offered(self, versions: Dict[str, str]) -> Set[str]:
+        names = sorted({target(key, "").name for key in versions})
+        builds = {(build.key, build.version) for build in (self.builds(names) if names else ())}
+        return {key for key, version in versions.items() if (_plain(key), version) in builds}
+
+    def fetch(self, changes: Changes, folder: str) -> Packages:
+        self.download(changes, folder)
+        files = {}
+        for path in glob.glob(os.path.join(glob.escape(folder), "**/*.rpm"), recursive=True):
+            query = ["rpm", "--query", "--package", "--nosignature", "--qf", _BUILD, path]
+            build = rpm(*self.host.output(query).splitlines()[-1].split("\t"))
+            files[build.key, build.version] = path
+        wanted = {key: c.new for key, c in changes.items() if c.new and key not in self.downloaded}
+        missing = [key for key, version in wanted.items() if (_plain(key), version) not in files]
+        if missing:
+            raise HostError(f"{self.name} did not deliver {listing(missing)}.")
+        return {key: Package(v, files[_plain(key), v]) for key, v in wanted.items()}
+
+    def unlisted_files(self, changes: Changes) -> Dict[str, str]:
+        """Return, by key, the files that stand in for versions which the lists no longer have."""
+        return {
+            key: package.path
+            for key, package in self.unlisted.items()
+            if key in changes and changes[key].new == package.version
+        }
+
     def kept_config_files(self, log_text: str) -> List[str]:
         return sorted(set(re.findall(r" created as (/.+)\.rpmnew\b", log_text)))
 
@@ -352,6 +392,10 @@ def parse_installed(text: str) -> List[Tuple[Installed, int]]:
             entry = Installed(*own, source.name, "" if same else source.version, stream)
             found.append((entry, int(fields[4])))
     return found
+
+
+def _plain(key: str) -> str:
+    return key.partition("@")[0]
 
 
 def _version_sets(installed: Iterable[Installed]) -> VersionSets:

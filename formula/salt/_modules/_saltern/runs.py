@@ -19,7 +19,7 @@ _PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "change
 # A record may lack these, and they then read as empty.
 _REFUSAL = ("refused", "busy_with")
 # These are reported only where they are set.
-NOTES = ("failed", "kept_configs", "replaced_configs")
+NOTES = ("failed", "kept_configs", "replaced_configs", "omitted")
 
 
 class Run:

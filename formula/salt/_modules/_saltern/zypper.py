@@ -134,7 +134,7 @@ class Zypper(RpmManager):
             raise UnresolvableError(f"The update would remove {listing(unlisted)}.")
         licensed = zypper_output.parse_licences(done.stdout)
         # Some licences are only shown, and need no answer.
-        unasked = ["--xmlout", "install", "--dry-run", *_install_arguments(wanted, full)]
+        unasked = ["--xmlout", "install", "--dry-run", *self._install_arguments(wanted, full)]
         if licensed and self._query(unasked).code not in _EXIT_SUCCESS:
             raise HostError(
                 f"The update of {listing(licensed)} needs a licence to be accepted, which Saltern "
@@ -150,8 +150,15 @@ class Zypper(RpmManager):
 
     def install(self, changes: Changes, log: str) -> Output:
         before = self.host.read(_AUTO_INSTALLED).splitlines()
+        cache = ["--pkg-cache-dir", self.store.packages_dir] if self.store else []
         done = self.host.transact(
-            [*_ZYPPER, "--no-refresh", "install", *_install_arguments(changes, full=True)],
+            [
+                *_ZYPPER,
+                "--no-refresh",
+                *cache,
+                "install",
+                *self._install_arguments(changes, full=True),
+            ],
             log,
             env={"ZYPP_LOCK_TIMEOUT": str(int(self.host.lock_timeout))},
         )
@@ -159,6 +166,31 @@ class Zypper(RpmManager):
         added = {target(key, change.new).name for key, change in changes.items() if not change.old}
         self._mark_automatic(added | {line for line in before if not line.startswith("#")})
         return done._replace(code=0) if done.code in _EXIT_SUCCESS else done
+
+    def download(self, changes: Changes, folder: str) -> None:
+        options = ["--no-refresh", "--pkg-cache-dir", folder, "install", "--download-only"]
+        done = self.host.run_when_unlocked(
+            [*_ZYPPER, *options, *self._install_arguments(changes, full=True)],
+            lambda output: output.code == _EXIT_LOCKED,
+            "zypper's lock",
+        )
+        if done.code not in _EXIT_SUCCESS:
+            raise HostError(f"zypper failed: {done.cause()}")
+
+    def _install_arguments(self, changes: Changes, full: bool) -> List[str]:
+        """Name the incoming packages; the solver works out the removals, and we check them."""
+        files, specs = self.unlisted_files(changes), []
+        for key, change in sorted(changes.items()):
+            if change.new and key not in files:
+                name, arch, version, _ = target(key, change.new)
+                specs.append(name + (f".{arch}" if arch else "") + f"={version}")
+        # zypper reads a name.rpm as a file.
+        if not (specs or files) or any(spec.endswith(".rpm") for spec in specs):
+            raise UnresolvableError("The changes name no package from a repository.")
+        options = ["--force-resolution" if full else "--no-force-resolution", "--no-recommends"]
+        if files:  # they passed their repository's checks, which may have been of its lists alone
+            options.append("--allow-unsigned-rpm")
+        return [*options, "--name", "--", *specs, *sorted(files.values())]
 
     def _mark_automatic(self, names: Set[str]) -> None:
         lines = self.host.read(_AUTO_INSTALLED).splitlines()
@@ -176,7 +208,9 @@ class Zypper(RpmManager):
         return build._replace(repository=alias)
 
     def _try_install(self, wanted: Changes, full: bool) -> Output:
-        return self._query(["--xmlout", "install", *_DRY_RUN, *_install_arguments(wanted, full)])
+        return self._query(
+            ["--xmlout", "install", *_DRY_RUN, *self._install_arguments(wanted, full)]
+        )
 
     def _query(self, arguments: Sequence[str], locks: bool = True) -> Output:
         """Run zypper without its lock, and with its log and its index of rpm's database aside."""
@@ -219,16 +253,3 @@ def _steps(done: Output) -> Steps:
 
 def _cause(done: Output) -> str:
     return tail(zypper_output.complaints(done.stdout)) or done.cause()
-
-
-def _install_arguments(changes: Changes, full: bool) -> List[str]:
-    """Name the incoming packages; the solver works out the removals, and we check them."""
-    specs = []
-    for key, change in sorted(changes.items()):
-        if change.new:
-            name, arch, version, _ = target(key, change.new)
-            specs.append(name + (f".{arch}" if arch else "") + f"={version}")
-    if not specs or any(spec.endswith(".rpm") for spec in specs):  # zypper reads that as a file
-        raise UnresolvableError("The changes name no package from a repository.")
-    resolution = "--force-resolution" if full else "--no-force-resolution"
-    return [resolution, "--no-recommends", "--name", "--", *specs]

@@ -1,0 +1,50 @@
+"""Downloads with apt, and the list that offers them again once the repository does not."""
+
+import contextlib
+import os
+import pwd
+import re
+from typing import Dict, List
+
+from . import apt_output
+from .errors import HostError
+from .host import Host
+from .store import Package, Packages, Store, sha256
+
+
+def fetch(host: Host, argv: List[str], shown: str, native: str, folder: str) -> Packages:
+    """Run `apt-get download`, and return its files with their entries in `apt-cache show`."""
+    with contextlib.suppress(KeyError, PermissionError):  # else apt would download as root
+        os.chown(folder, pwd.getpwnam("_apt").pw_uid, -1)
+    done = host.run(argv, cwd=folder)
+    os.chown(folder, os.getuid(), -1)
+    if done.code != 0:
+        raise HostError(f"apt-get failed: {done.cause()}")
+    found = {}
+    for entry in filter(str.strip, shown.split("\n\n")):
+        fields = _fields(entry)
+        name, version, arch = fields["Package"], fields["Version"], fields["Architecture"]
+        key = apt_output.package_key(f"{name}:{arch}", native)
+        path = os.path.join(folder, f"{name}_{version.replace(':', '%3a')}_{arch}.deb")
+        os.chown(path, os.getuid(), os.getgid())
+        os.chmod(path, 0o644)
+        # Two repositories can have different builds of one version.
+        digest = sha256(path)
+        if fields.get("SHA256", digest) == digest:
+            found[key] = Package(version, path, entry.strip())
+    return found
+
+
+def write_list(store: Store, packages: Packages) -> str:
+    """Write a list of packages that apt can take as one more source, and return its path."""
+    path = os.path.join(store.folder, "Packages")
+    with open(path, "w", encoding="utf-8") as file:
+        for package in packages.values():
+            place = os.path.relpath(package.path, store.folder)
+            entry = re.sub(r"(?m)^(?:Filename|Phased-Update-Percentage): .*\n?", "", package.entry)
+            file.write(f"{entry.strip()}\nFilename: {place}\n\n")
+    return path
+
+
+def _fields(entry: str) -> Dict[str, str]:
+    return dict(re.findall(r"(?m)^([\w-]+): (.*)$", entry))
