@@ -269,6 +269,9 @@ func TestEachHandleSendsOnlyItsOwnCalls(t *testing.T) {
 		{"", state("patch.refresh,patch.apply")},
 		{"", with(state(RefreshState), "mods", "patch.apply")},
 		{"apply", with(state("patch.apply"), "test", true)},
+		{"apply", with(with(state(DownloadState), "test", false), "pillar", map[string]any{"saltern": map[string]any{"downloads": "a", "plan": []any{}}})},
+		{"", with(with(state(DownloadState), "test", false), "pillar", map[string]any{"saltern": map[string]any{"downloads": "a", "scope": map[string]any{}}})},
+		{"", with(state(DownloadState), "test", false)},
 		{"", state("patch.apply")},
 		{"", with(state("patch.apply"), "test", false)},
 		{"", with(state("patch.apply"), "test", "True")},
@@ -293,7 +296,7 @@ func TestReservedCallsAreRecognisedHoweverDressed(t *testing.T) {
 	api, m := serve(t, returning(`{}`), config)
 	for reservation, calls := range map[Reservation][]callformat.Call{
 		ReservedForPatching: {
-			local("state.apply", "patch.apply"), local("state.sls", "site.updates"), local("state.apply", "patch.reboot"),
+			local("state.apply", "patch.apply"), local("state.sls", "site.updates"), local("state.apply", "patch.reboot"), local("state.apply", "patch.download"),
 			with(local("state.apply", "patch.apply"), "test", true), with(local("state.apply"), "mods", "patch.apply"),
 			local("state.apply", "nginx, patch.apply"), local("state.apply", []any{"nginx", "patch.setup"}),
 			local("state.apply", "[nginx,patch.apply]"), local("state.apply", "patch/apply"), local("state.apply", "patch..apply"),
