@@ -4190,6 +4190,8 @@ components:
             - unrated
             - untested
             - newer_untested
+            - gone
+            - needs_gone
           type: string
       required:
         - package
@@ -6213,6 +6215,49 @@ components:
         - minion_count
         - counts
       type: object
+    RolloutDownload:
+      additionalProperties: false
+      properties:
+        at:
+          description: When it came to that state.
+          format: date-time
+          type: string
+        bytes:
+          format: int64
+          type: integer
+        missing:
+          description: The planned packages that were gone by then, or that go only with one that was.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        packages:
+          format: int64
+          type: integer
+        reason:
+          $ref: "#/components/schemas/RolloutReason"
+          description: Why it failed, or is left.
+        retry_at:
+          description: When a failed download is tried again, if the minion still waits.
+          format: date-time
+          type: string
+        state:
+          description: After failed, the minion downloads in its turn. left could not be deleted, and goes once it is stale.
+          enum:
+            - downloading
+            - downloaded
+            - failed
+            - deleted
+            - left
+          type: string
+      required:
+        - state
+        - packages
+        - bytes
+        - at
+        - missing
+      type: object
     RolloutEvent:
       additionalProperties: false
       properties:
@@ -6337,6 +6382,9 @@ components:
         doubt:
           $ref: "#/components/schemas/Cause"
           description: Why it may lack updates that it does not know of.
+        download:
+          $ref: "#/components/schemas/RolloutDownload"
+          description: Absent unless its packages were to be downloaded ahead.
         excluded:
           description: The patterns of the packages that were kept out of the plan.
           items:
@@ -6632,6 +6680,9 @@ components:
             - `configs_kept`: Local configuration files were kept in place of new versions: ….
             - `configs_replaced`: rpm set these local configuration files aside as .rpmsave: ….
             - `declined`: The rollout was declined before its turn.
+            - `download_busy`: It was busy with ….
+            - `download_denied`: The master's ACL does not allow downloads ahead.
+            - `download_timeout`: The download did not finish in ….
             - `drain_failed`: The drain failed.
             - `dry_run_changed`: The dry run reports its changes as made, so it may have changed the minion. Check it.
             - `dry_run_timeout`: The dry run did not finish in …. Something may be holding the package lock.
@@ -6652,6 +6703,7 @@ components:
             - `no_dry_run_result`: No result of the dry run arrived.
             - `no_reboot_needed`: It needed no reboot by the time its turn came.
             - `no_result`: No result of the … arrived, so it may or may not have run. It will not be sent again.
+            - `no_room`: It has no room to keep the packages until its turn.
             - `no_scan`: The dry run found nothing to install, but no scan could bear that out. Its page says why the scan failed.
             - `not_as_planned`: Changed, but not as planned: ….
             - `not_changed`: Planned, but not changed by this run: ….
@@ -6683,6 +6735,7 @@ components:
             - `unsupported`: Left out. Updates cannot be read on this system. Patch it by other means, and exempt it.
             - `untested_platform`: Nothing was tested on its release and architecture (…), so it gets nothing.
             - `updates_left`: It lacks, or may lack, updates in the scope.
+            - `version_gone`: The planned version of … is no longer to be had. The rest of the plan goes in without it.
             - `will_be_skipped`: It will be skipped.
             - `window_closed`: Its window had closed by the time it was ready.
           type: string

@@ -69,9 +69,7 @@ func TestAnApplyThatWentWrongNeverSucceeds(t *testing.T) {
 		{"b-empty", func(b bench) { b.Sim.Override("b-empty", "state.apply", saltsim.Return{Value: map[string]any{}}) }, rollout.HostFailed, ""},
 		{"c-claims", claim("c-claims", true, opensslChange), rollout.HostFailed, "still pending"},
 		{"d-test-mode", claim("d-test-mode", nil, opensslChange), rollout.HostFailed, "dry run"},
-		{"f-withdrawn", func(b bench) {
-			b.Sim.Update("f-withdrawn", func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
-		}, rollout.HostSkipped, "Plan outdated"},
+		{"f-withdrawn", func(b bench) { b.withdrawAll("f-withdrawn") }, rollout.HostSkipped, "Plan outdated"},
 		{"g-unreadable", func(b bench) {
 			applied := false
 			b.Sim.Update("g-unreadable", func(m *saltsim.Minion) {

@@ -15,7 +15,6 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func wantFault(t *testing.T, what string, err error, code string) {
@@ -115,7 +114,7 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 	b.order(t, id, rollout.Options{MaxInFlight: 1, FailureBudget: new(0)})
 	b.reaches(t, id, rollout.Scheduled)
 
-	b.Sim.Update(ids[0], func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
+	b.withdrawAll(ids[0])
 	b.Advance(7 * time.Hour)
 	warned := b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[0].Outdated() && r.Hosts[2].Stage == "" })
 	wantStatuses(t, warned, rollout.Scheduled, rollout.HostWaiting, rollout.HostWaiting, rollout.HostWaiting)

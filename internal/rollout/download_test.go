@@ -58,6 +58,12 @@ func (b bench) downloadJobs() []saltsim.Entry {
 	return slicex.Filter(b.Sim.StateRuns(), func(run saltsim.Entry) bool { return run.SLS() == salt.DownloadState })
 }
 
+// withdrawAll leaves nothing of an apptest.Host's plan to be had.
+func (b bench) withdrawAll(id string) {
+	b.Sim.Withdraw(id, "openssl", "3.0.2")
+	b.Sim.Withdraw(id, "linux-image", "6.1.2")
+}
+
 func (b bench) stores(id string) int {
 	minion, _ := b.Sim.Minion(id)
 	return len(minion.Downloads)

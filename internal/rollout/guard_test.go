@@ -189,7 +189,7 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 		},
 		"Plan outdated": func(b bench, id string) {
 			b.Sim.Reboot(id)
-			b.Sim.Update(id, func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
+			b.withdrawAll(id)
 		},
 	}
 	idOf := func(reason string) string { return "host-" + strings.ReplaceAll(reason, " ", "-") }

@@ -15,6 +15,12 @@ func TestEveryKindIsATableThatTheEngineCanRun(t *testing.T) {
 		if kind.Scope.Check() != nil || kind.Scope.Kind().Name != kind.Name || KindNamed(kind.Name).Title != kind.Title {
 			t.Errorf("the scope of %s asks for %s: %v", kind.Name, kind.Scope.Kind().Name, kind.Scope.Check())
 		}
+		for _, s := range kind.stages {
+			if s.name.isErrand() && (s.submit == nil || s.judge == nil || s.guards != dryRuns|rechecks || s.usesPass || kind.place(StageDiscard) < 0) {
+				t.Errorf("%s's %s is not an errand that is guarded, and cleaned up after", kind.Name, s.name)
+			}
+		}
+		kind.stages = slices.DeleteFunc(kind.stages, func(s stage) bool { return s.name.isErrand() })
 		if kind.place(StagePlan) != 0 || kind.place(StagePrecheck) != 1 || kind.place(StageUndrain) != len(kind.stages)-1 || kind.stage(kind.action).wanted != nil {
 			t.Errorf("%s does not begin with its dry runs, always take its action and end with the undrain", kind.Name)
 		}
