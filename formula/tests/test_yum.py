@@ -12,13 +12,16 @@ from rpm_stand_ins import (
     RpmTest,
 )
 
+from _saltern.dnf_variants import Yum
 from _saltern.errors import HostError
+from _saltern.model import Change
+from _saltern.store import Store
 
 
 class YumTest(RpmTest):
     def setUp(self) -> None:
         super().setUp()
-        answers: Answers = {
+        self.answers: Answers = {
             "repolist": ("yum/repolist.txt", 0),
             "list all": ("yum/list.txt", 0),
             "protectbase check-update": ("yum/check-update-without-holds.txt", 100),
@@ -29,7 +32,7 @@ class YumTest(RpmTest):
             "makecache": ("", 0),
             "assumeno": ("yum/update.txt", 1),
         }
-        self.replay("yum", answers)
+        self.replay("yum", self.answers)
         self.fetched("/var/cache/yum/x86_64/7/updates")
         locks = "/etc/yum/pluginconf.d/versionlock"
         self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
@@ -81,3 +84,22 @@ class YumTest(RpmTest):
         self.assert_changes(
             self.host.dry_run(), None, {LONG: LONG_UPGRADE, **CURL, **RENAME, **PLAIN}
         )
+
+    def test_a_download_that_has_left_the_lists_still_has_its_signature_checked(self) -> None:
+        self.replay("yum", {"downloadonly": ("", 0), "assumeyes": ("", 0), **self.answers})
+        self.host.program("all-rpm", self.host.read("/bin/rpm"))
+        query = "printf 'plain\\tnoarch\\t0:2-1'"
+        self.host.program("rpm", f'case "$*" in *--package*) {query};; *) all-rpm "$@";; esac')
+        changes = {"plain": Change(*PLAIN["plain"])}
+        for setting, checked in (("gpgcheck=1", True), ("", True), ("gpgcheck=0", False)):
+            self.host.write("/etc/yum.conf", f"[main]\n{setting}\n")
+            yum, store = Yum(self.host.host()), Store(self.host.host(), "june")
+            scratch = store.scratch()
+            self.host.write(os.path.relpath(f"{scratch}/plain.rpm", self.host.root))
+            store.keep({}, yum.fetch(changes, scratch), 0)
+            yum.draw_on(store, store.intact(changes))
+            yum.commit(changes, self.host.path("/log"))
+
+            command = self.host.read("/calls").splitlines()[-1]
+            self.assertTrue(command.endswith(f"update-to {store.packages_dir}/plain.rpm"), command)
+            self.assertEqual("localpkg_gpgcheck=True" in command, checked, setting)

@@ -117,6 +117,21 @@ func TestNothingIsDownloadedBeforeTheApproval(t *testing.T) {
 	b.downloadsAre(t, id, slices.Repeat([]rollout.DownloadState{rollout.Downloaded}, len(ids))...)
 }
 
+func TestALaterWaveDownloadsWhileTheFirstIsPatched(t *testing.T) {
+	t.Parallel()
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("a", "b"), Downloads: true})
+	b := bench{env, env.User(t, "operator")}
+	desk, id := b.checkChanges(t), b.plan(t, "a", "b").ID
+	b.Sim.HoldApplies("a")
+	b.order(t, id, rollout.Options{WaveSize: 1})
+	b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[1].Download.State == rollout.Downloaded })
+	b.Sim.Release("a")
+	wantStatuses(t, b.finished(t, id), rollout.Succeeded, rollout.HostSucceeded, rollout.HostSucceeded)
+	if jobs := b.downloadJobs(); len(jobs) != 1 || !slices.Equal(jobs[0].Minions, []string{"b"}) || desk.Calls.Load() != 2 {
+		t.Errorf("the downloads were %v, and the change was asked about %d times", jobs, desk.Calls.Load())
+	}
+}
+
 func TestThePaceOfDownloadsHoldsAcrossRollouts(t *testing.T) {
 	t.Parallel()
 	b := startFrozen(t, apptest.Options{Minions: apptest.Hosts("a", "b", "c", "d"), Console: func(options *app.Options) { options.Timing.Downloads = 2 }})

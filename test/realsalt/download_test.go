@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/test/saltlab"
 )
 
@@ -79,5 +81,42 @@ func surviveOn(t *testing.T, system saltlab.OS) {
 	}
 	if left := web.Run(t, "ls", "-A", stores); left != "" {
 		t.Errorf("the apply left %s", left)
+	}
+}
+
+func TestRPMDownloadsAreVerifiedAndCoverKernels(t *testing.T) {
+	for system, repository := range map[saltlab.OS]string{saltlab.Rocky: "/etc/yum.repos.d/baseos.repo", saltlab.SUSE: "/etc/zypp/repos.d/repo-update.repo"} {
+		t.Run(string(system), func(t *testing.T) {
+			kernel := func(version string) saltlab.Package {
+				return saltlab.Package{Name: "kernel-default", Version: version, Fields: map[string]string{"Provides": "installonlypkg(kernel), multiversion(kernel)"}}
+			}
+			web := saltlab.Start(t, consoleLab()).AddMinion(t, "web", saltlab.MinionOptions{OS: system,
+				Installed: []saltlab.Package{kernel("1-1")}, Available: []saltlab.Package{kernel("2-1")}})
+			web.WriteFile(t, "/etc/zypp/zypp.conf", "[main]\nmultiversion = provides:multiversion(kernel)\n")
+			web.ServeRepository(t)
+			web.Call(t, "state.apply", nil, "patch.setup")
+			settings := map[string]any{"downloads": "june", "plan": []salt.Change{{Package: "kernel-default", Old: "1-1", New: "2-1"}}}
+			send := func(sls string) salt.Return {
+				return salt.Return{Value: web.Call(t, "state.apply", map[string]any{"pillar": map[string]any{"saltern": settings}}, sls)}
+			}
+
+			web.Run(t, "sed", "--in-place", "s/^gpgcheck=0/gpgcheck=1\\nrepo_gpgcheck=0/", repository)
+			unsigned := salt.DecodeDownloadRun(send(salt.DownloadState))
+			t.Log(unsigned.Problem)
+			if kept := web.Run(t, "find", "/var/cache/saltern-downloads", "-name", "*.rpm"); !strings.Contains(unsigned.Problem, "sign") || kept != "" {
+				t.Fatalf("an unsigned package gave %q, and %q was kept", unsigned.Problem, kept)
+			}
+			web.Run(t, "sed", "--in-place", "s/^gpgcheck=1/gpgcheck=0/", repository)
+			if run := salt.DecodeDownloadRun(send(salt.DownloadState)); run.Problem != "" || run.Downloaded.Packages != 1 {
+				t.Fatalf("the download gave %+v", run)
+			}
+
+			web.Withdraw(t, "kernel-default", "2-1")
+			settings["run_id"], settings["start_by"], settings["boot_ids"] = "run-1", time.Now().Add(time.Hour).Unix(), map[string]string{"web": web.BootID(t)}
+			applied := salt.DecodeStateRun(send(salt.DefaultPatchState))
+			if has := web.Installed(t)["kernel-default"]; applied.Failure != nil || has != "1-1 2-1" {
+				t.Errorf("it has the kernels %q after %v", has, applied.Failure)
+			}
+		})
 	}
 }

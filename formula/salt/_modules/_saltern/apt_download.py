@@ -2,8 +2,8 @@
 
 import contextlib
 import os
-import pwd
 import re
+import shutil
 from typing import Dict, List
 
 from . import apt_output
@@ -14,8 +14,8 @@ from .store import Package, Packages, Store, sha256
 
 def fetch(host: Host, argv: List[str], shown: str, native: str, folder: str) -> Packages:
     """Run `apt-get download`, and return its files with their entries in `apt-cache show`."""
-    with contextlib.suppress(KeyError, PermissionError):  # else apt would download as root
-        os.chown(folder, pwd.getpwnam("_apt").pw_uid, -1)
+    with contextlib.suppress(LookupError, PermissionError):  # else apt would download as root
+        shutil.chown(folder, "_apt")
     done = host.run(argv, cwd=folder)
     os.chown(folder, os.getuid(), -1)
     if done.code != 0:

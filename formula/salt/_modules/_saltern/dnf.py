@@ -18,6 +18,7 @@ from .rpm_manager import RpmManager, remembered
 from .rpm_model import Advisory, Rpm, Steps, newest, target
 from .rpm_pending import Offer
 from .rpm_repository import Repository
+from .store import Packages
 
 
 def settings(*values: str) -> List[str]:
@@ -41,6 +42,8 @@ _NO_CACHE = re.compile(r"""no cache for (?:repository )?["'](.+?)["']""")
 _UNRESOLVABLE = re.compile(
     r"Problem|No packages marked|No match for argument|Failed to resolve|Requires: |conflicts with"
 )
+# Marks a download whose repository asks for a signature that the tool has yet to check.
+_SIGNATURE_DUE = "gpgcheck"
 _REPOQUERY = ("repoquery", "--qf", "%{name}.%{arch} %{epoch}:%{version}-%{release} %{repoid}\n")
 # A running system keeps using the old version of these until it boots again.
 _CORE = {
@@ -67,6 +70,7 @@ class Dnf(RpmManager):
     lock_plugin = "/etc/dnf/plugins/versionlock.conf"
     default_cache = "/var/cache/dnf"
     download_option = "--downloaddir"
+    checks_downloaded_signatures = True
     quiet: Sequence[str] = ("--quiet",)
     list_repositories: Sequence[str] = ("repolist", "--all")
     # Lifts every filter but that of the module streams.
@@ -238,11 +242,34 @@ class Dnf(RpmManager):
     def _transaction(self, changes: Changes) -> List[str]:
         targets = self._targets(changes)
         hiding = self._hiding.get(tuple(targets), [])
-        return [*_SAME_LISTS, "--assumeyes", *hiding, *self.install_arguments(targets, full=True)]
+        due = any(self.unlisted[k].entry == _SIGNATURE_DUE for k in self.unlisted_files(changes))
+        options = [*_SAME_LISTS, *(settings("localpkg_gpgcheck=True") if due else ())]
+        return [*options, "--assumeyes", *hiding, *self.install_arguments(targets, full=True)]
 
     def download(self, changes: Changes, folder: str) -> None:
         only = ["--downloadonly", f"{self.download_option}={folder}"]
         self.succeed(self.run([*self._transaction(changes), *only]))
+
+    def fetch(self, changes: Changes, folder: str) -> Packages:
+        fetched = super().fetch(changes, folder)
+        if self.checks_downloaded_signatures:
+            return fetched
+        steps = self.install_steps(changes, full=True)
+        exempt = {
+            (build.key, build.version)
+            for build in (*steps.added, *steps.upgraded)
+            if not self._checks_signatures(build.repository)
+        }
+        return {
+            key: p if (key, p.version) in exempt else p._replace(entry=_SIGNATURE_DUE)
+            for key, p in fetched.items()
+        }
+
+    def _checks_signatures(self, repository: str) -> bool:
+        """Report whether a repository may ask for signatures: only a plain no counts as one."""
+        sections = (self.config().repository(repository), self.config().main)
+        values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
+        return next(filter(None, values), "").lower() not in ("0", "no", "false", "off")
 
     def packages_dir(self, index: str) -> str:
         """Return where the tool caches the packages of the repository that has this repomd.xml."""

@@ -24,6 +24,7 @@ class Dnf5(Dnf):
     )
     default_cache = "/var/cache/libdnf5"
     download_option = "--destdir"
+    checks_downloaded_signatures = False
     config_files = (
         "/usr/share/dnf5/libdnf.conf.d/*.conf",
         "/etc/dnf/libdnf5.conf.d/*.conf",
@@ -80,6 +81,7 @@ class Yum(Dnf):
         "--disableplugin=versionlock,priorities,protectbase",
     )
     default_cache = "/var/cache/yum"
+    checks_downloaded_signatures = False
     quiet = ("--debuglevel=0",)  # with --quiet, some builds of check-update list nothing
 
     def check_update(self, unfiltered: bool) -> Updates:

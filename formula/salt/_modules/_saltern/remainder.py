@@ -1,6 +1,6 @@
 """What can still be installed of a plan, from the repositories and from what was downloaded."""
 
-from typing import Dict, List, Tuple
+from typing import Dict, List, Set, Tuple
 
 from . import planning
 from .errors import HostError, RefusedError, UnresolvablePlanError
@@ -26,15 +26,18 @@ def follow(
             raise
         remaining = outdated.remaining
         incoming = {key: change.new for key, change in remaining.items() if change.new}
-        gone = set(incoming) - manager.offered(incoming) - set(manager.downloaded)
-        rest = _rest(manager, remaining, sorted(gone), pending) if gone else {}
-        if not rest:
+        unlisted = set(incoming) - manager.offered(incoming)
+        lost = unlisted - set(manager.downloaded)
+        rest = _rest(manager, remaining, lost, pending) if unlisted else {}
+        # A downloaded version is as good as gone if the manager will not take it without its list.
+        gone = lost or unlisted - set(rest)
+        if not rest or not gone:
             raise
     left = {key: "gone" if key in gone else "needs_gone" for key in remaining if key not in rest}
     return planning.follow_plan(manager, rest), left
 
 
-def _rest(manager: Manager, plan: Changes, gone: List[str], pending: List[Pending]) -> Changes:
+def _rest(manager: Manager, plan: Changes, gone: Set[str], pending: List[Pending]) -> Changes:
     usable = {key: change for key, change in plan.items() if key not in gone}
     # Additions and removals come only with an update that needs them.
     updates = [u for u in pending if u.replaced_by in usable and u.key in usable]
