@@ -4076,6 +4076,10 @@ components:
             - "null"
         full_upgrade:
           type: boolean
+        min_age_days:
+          description: Leaves out versions that no scan had shown this many days before.
+          format: int64
+          type: integer
         min_severity:
           description: "Only the packages that fix something of at least this severity: low, moderate, important or critical."
           type: string
@@ -4190,6 +4194,7 @@ components:
             - unrated
             - untested
             - newer_untested
+            - too_new
             - gone
             - needs_gone
           type: string
@@ -5462,6 +5467,10 @@ components:
           description: The rollout whose versions it installs.
           format: int64
           type: integer
+        planned_at:
+          description: When the latest test was planned. An update that came out since was not missed by it.
+          format: date-time
+          type: string
         platforms:
           description: The systems, releases and architectures on which something was tested.
           items:
@@ -6708,6 +6717,7 @@ components:
             - `not_as_planned`: Changed, but not as planned: ….
             - `not_changed`: Planned, but not changed by this run: ….
             - `not_checked`: Could not check that nothing is running on ….
+            - `not_held_back`: Its dry run would install …, which is too new, even when told to leave that out.
             - `not_read_back`: Salt reported success, but the minion's state could not be read back.
             - `not_rebooted`: It was patched, but not rebooted; a reboot-only rollout can finish it.
             - `not_sent`: Nothing was sent.
@@ -7028,6 +7038,10 @@ components:
             - "null"
         full_upgrade:
           type: boolean
+        min_age_days:
+          description: Leaves out versions that no scan had shown this many days before.
+          format: int64
+          type: integer
         min_severity:
           description: "Only the packages that fix something of at least this severity: low, moderate, important or critical."
           type: string

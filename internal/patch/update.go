@@ -136,7 +136,7 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 			rows.Security, rows.States = append(rows.Security, update.Security), append(rows.States, update.State)
 		}
 	}
-	if rows.UpgradeIds, err = storeUpgrades(ctx, tx, upgrades); err != nil {
+	if rows.UpgradeIds, err = storeUpgrades(ctx, tx, upgrades, at); err != nil {
 		return fmt.Errorf("store upgrades: %w", err)
 	}
 	for i, id := range rows.UpgradeIds {
@@ -155,13 +155,13 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 	return store.New(tx).UpsertUpdates(ctx, rows)
 }
 
-func storeUpgrades(ctx context.Context, tx pgx.Tx, upgrades []orderedUpgrade) ([]int32, error) {
+func storeUpgrades(ctx context.Context, tx pgx.Tx, upgrades []orderedUpgrade, seenAt time.Time) ([]int32, error) {
 	return postgres.InternByDigest(ctx, tx, "SELECT id FROM upgrades WHERE digest = wanted", upgrades, orderedUpgrade.digest, func(digests []string, missing []orderedUpgrade) error {
 		var batch pgx.Batch
 		for i, u := range missing {
-			batch.Queue(`INSERT INTO upgrades (digest, scheme, sort_key, name, source, installed, candidate, origin, withheld_by, withheld_in, replaced_by)
-				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING`,
-				digests[i], u.scheme, u.scheme.Key(u.Candidate), u.Name, u.Source, u.Installed, u.Candidate, u.Origin, u.WithheldBy, u.WithheldIn, u.ReplacedBy)
+			batch.Queue(`INSERT INTO upgrades (digest, scheme, sort_key, name, source, installed, candidate, origin, withheld_by, withheld_in, replaced_by, seen_at)
+				VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING`,
+				digests[i], u.scheme, u.scheme.Key(u.Candidate), u.Name, u.Source, u.Installed, u.Candidate, u.Origin, u.WithheldBy, u.WithheldIn, u.ReplacedBy, seenAt)
 		}
 		return tx.SendBatch(ctx, &batch).Close()
 	})

@@ -1,6 +1,7 @@
 package recurring_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -314,4 +315,48 @@ func TestWhatARingMayFollow(t *testing.T) {
 	wider.Scope = rollout.Scope{}
 	apptest.Must(t, c.Recurring.Update(ctx, c.operator, c.staging, wider))
 	c.wantCount("standing_approvals WHERE ended_at IS NULL", 0)
+}
+
+func TestWhatIsTooNewIsHeldBackAndFailsNoRing(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	draft := c.rule("Staging", "web*")
+	draft.Scope.MinAgeDays = 1
+	apptest.Must(t, c.Recurring.Update(t.Context(), c.operator, c.staging, draft))
+	for _, id := range []int64{c.staging, c.production} {
+		apptest.Must(t, c.Recurring.Approve(t.Context(), c.approver, id, recurring.Terms{}))
+	}
+	add := func(name string) {
+		for _, id := range []string{"web1", "web2", "db1"} {
+			c.Sim.Update(id, func(m *saltsim.Minion) {
+				m.Packages = append(m.Packages, saltsim.Package{Name: name, Installed: "1", Candidate: "2", Security: true})
+			})
+		}
+	}
+	want := func(id int64, outcome string) {
+		t.Helper()
+		host := c.awaitStatus(id, rollout.Succeeded).Hosts[0]
+		if got := fmt.Sprint(host.Result, host.Shortfall); got != outcome {
+			t.Errorf("rollout %d: got %s, want %s", id, got, outcome)
+		}
+	}
+	c.JumpTo(t, c.opens.Add(stagingPlans-12*time.Hour))
+	add("scanned")
+	c.JumpTo(t, c.opens.Add(stagingPlans-11*time.Hour))
+	// Only the dry run's own refresh shows this one.
+	c.Sim.Update("web1", func(m *saltsim.Minion) {
+		m.Packages = append(m.Packages, saltsim.Package{Name: "unseen", Installed: "1", Published: "2", Security: true})
+	})
+	want(c.run(stagingPlans, c.staging, rollout.Succeeded), "[{openssl 3.0.1 3.0.2}] Held back until old enough: scanned, unseen.")
+	add("later")
+	want(c.run(productionPlans, c.production, rollout.Succeeded), "[{openssl 3.0.1 3.0.2}] Newer than what was tested, and left out: later, scanned.")
+	c.wantCount("audit_log WHERE action = 'patch.dry_run' AND outcome = 'failed'", 0)
+	want(c.run(week+stagingPlans, c.staging, rollout.Succeeded), "[{later 1 2} {scanned 1 2} {unseen 1 2}] ")
+
+	add("last")
+	id, err := c.Rollouts.Create(t.Context(), c.operator, apptest.Names("web1"), rollout.Scope{SecurityOnly: true, MinAgeDays: 1})
+	apptest.Must(t, err)
+	if held := c.awaitStatus(id, rollout.Failed); held.Hosts[0].Status != rollout.HostExcluded || held.Hold != "Nothing was installed: the updates are still too new." {
+		t.Errorf("with nothing old enough, it is %s: %s", held.Hosts[0].Status, held.Hold)
+	}
 }

@@ -237,7 +237,7 @@ func (d Draft) facts(owner string) map[string]any {
 func (r Recurrence) Fields() revision.Fields {
 	options, _ := json.Marshal(r.Options) // they were read from JSON
 	return revision.Fields{"Name": r.Name, "Search": r.Search, "Security only": r.Scope.SecurityOnly, "Packages": r.Scope.Packages, "Full upgrade": r.Scope.Full,
-		"CVEs and advisories": r.Scope.IDs(), "Least severity": r.Scope.MinSeverity,
+		"CVEs and advisories": r.Scope.IDs(), "Least severity": r.Scope.MinSeverity, "Days held back": r.Scope.MinAgeDays,
 		"Kind": r.Scope.Kind().Name, "Window": r.WindowName, "Hours ahead": r.LeadHours, "Owner": r.Owner, "State": r.State,
 		"Options": string(options), "Change reference": r.ChangeReference, "Follows": r.Leader(), "Hours to wait": r.WaitHours}
 }

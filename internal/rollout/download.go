@@ -80,7 +80,7 @@ func (r record) sourcing(host Host) salt.Sourcing {
 
 func (h Host) wantsDownload(now time.Time) bool {
 	untried := h.Download.State == "" || h.Download.State == Downloading ||
-		 h.Download.State == DownloadFailed && !h.Download.RetryAt.IsZero() && !now.Before(h.Download.RetryAt)
+		h.Download.State == DownloadFailed && !h.Download.RetryAt.IsZero() && !now.Before(h.Download.RetryAt)
 	return untried && h.Status == HostWaiting && h.Stage == "" && h.CanDownload() && h.online && !h.lockedElsewhere && !h.Outdated()
 }
 

@@ -144,6 +144,9 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 	if err := r.consultAdvisories(ctx, hosts); err != nil {
 		return err
 	}
+	if err := r.consultAges(ctx, hosts); err != nil {
+		return err
+	}
 	sources, err := r.patch.Sources(ctx, refsOf(hosts))
 	if err != nil {
 		return err

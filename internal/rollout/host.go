@@ -20,7 +20,7 @@ const (
 	HostPlanning HostStatus = "planning"
 	HostPlanned  HostStatus = "planned"
 	HostUpToDate HostStatus = "up_to_date"
-	// HostExcluded has nothing to install but what exclusions leave out.
+	// HostExcluded has nothing to install but what exclusions leave out, or the scope holds back.
 	HostExcluded HostStatus = "excluded"
 	// HostUnclassified has no known security update to install, but has updates that may be one.
 	HostUnclassified HostStatus = "unclassified"

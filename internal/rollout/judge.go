@@ -27,6 +27,8 @@ type evidence struct {
 	source clean.Source
 	// seen is from after that scan. Of a first dry run that found changes, it takes them as installed.
 	seen sighting
+	// tooNew are the packages of a first dry run whose updates are too new to plan, or to have been tested.
+	tooNew []string
 }
 
 // judgement judges a host at a stage by the evidence. It is pure.

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,10 +26,11 @@ import (
 // Promotion holds a scope to the versions that succeeded in another rollout. As a part of
 // the scope, it is reviewed and audited with it, and binds every retry.
 type Promotion struct {
-	From      int64    `json:"from" doc:"The rollout whose versions it installs."`
-	Earlier   []int64  `json:"earlier,omitempty" doc:"The rollouts that that one was promoted from in turn and, for a ring, those of earlier openings. The nearest is first."`
-	Platforms []string `json:"platforms" doc:"The systems, releases and architectures on which something was tested."`
-	Digest    string   `json:"digest" doc:"Identifies the tested versions, which never change."`
+	From      int64     `json:"from" doc:"The rollout whose versions it installs."`
+	Earlier   []int64   `json:"earlier,omitempty" doc:"The rollouts that that one was promoted from in turn and, for a ring, those of earlier openings. The nearest is first."`
+	Platforms []string  `json:"platforms" doc:"The systems, releases and architectures on which something was tested."`
+	PlannedAt time.Time `json:"planned_at,omitzero" required:"false" doc:"When the latest test was planned. An update that came out since was not missed by it."`
+	Digest    string    `json:"digest" doc:"Identifies the tested versions, which never change."`
 }
 
 // Chain lists the rollouts that the versions have come through, the nearest first. A nil Promotion has none.
@@ -37,6 +39,14 @@ func (p *Promotion) Chain() []int64 {
 		return nil
 	}
 	return append([]int64{p.From}, p.Earlier...)
+}
+
+// plannedAt is when a rollout's versions were chosen, which for a promotion was in the first of the chain.
+func (s Summary) plannedAt() time.Time {
+	if s.Scope.Promotion != nil {
+		return s.Scope.Promotion.PlannedAt
+	}
+	return s.CreatedAt
 }
 
 // shutsOut reports whether nothing was tested on a host's platform.
@@ -100,7 +110,7 @@ func (s *Service) Promote(ctx context.Context, actor permit.Actor, id int64, dra
 		return 0, s.Audit.Refuse(ctx, actor, audit.Action{Name: "rollout.create", Resource: Resource(id)}, err)
 	}
 	draft.Scope, draft.Origin = source.Scope, fmt.Sprintf("Promoted what succeeded in rollout %d.", id)
-	return s.promote(ctx, actor, Promotion{From: id, Earlier: source.Scope.Promotion.Chain()}, tested, draft, also)
+	return s.promote(ctx, actor, Promotion{From: id, Earlier: source.Scope.Promotion.Chain(), PlannedAt: source.plannedAt()}, tested, draft, also)
 }
 
 // promote holds the draft's scope to what was tested. The promotion says only where that was.

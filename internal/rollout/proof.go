@@ -160,7 +160,13 @@ func (s *Service) PromoteProven(ctx context.Context, actor permit.Actor, proofs 
 		chain = slices.Concat(chain, []int64{source.ID}, source.Scope.Promotion.Chain())
 	}
 	earlier := slices.Compact(slices.SortedFunc(slices.Values(chain[1:]), func(a, b int64) int { return cmp.Compare(b, a) }))
-	return s.promote(ctx, actor, Promotion{From: chain[0], Earlier: earlier}, tested, draft, also)
+	promotion := Promotion{From: chain[0], Earlier: earlier}
+	for _, proof := range proofs {
+		if proof.Verdict == VerdictPassed && !proof.EndedAt.After(by) {
+			promotion.PlannedAt = proof.attempts[0].plannedAt()
+		}
+	}
+	return s.promote(ctx, actor, promotion, tested, draft, also)
 }
 
 // provenBy keeps, for each platform, the versions of a package that succeeded last, and none that was in a plan that did harm.

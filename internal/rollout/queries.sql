@@ -181,3 +181,11 @@ SELECT versions FROM tested_sets WHERE digest = @digest;
 
 -- name: CountDownloads :one
 SELECT count(*) FROM rollout_minions WHERE stage = 'download';
+
+-- name: SeenBy :many
+SELECT DISTINCT name, candidate FROM upgrades WHERE name = ANY(@names::text[]) AND seen_at <= @seen_at;
+
+-- name: WaitingSince :many
+-- The minions that had an update at a time, each with those of them that it still has.
+SELECT minion_ref, coalesce(array_agg(package) FILTER (WHERE until_at IS NULL), '{}')::text[] AS packages FROM pending_updates
+WHERE minion_ref = ANY(@refs::bigint[]) AND from_at <= @since AND (until_at IS NULL OR until_at > @since) GROUP BY minion_ref;

@@ -58,6 +58,7 @@ const (
 	PlanGrew        Code = "plan_grew"
 	AlreadyDone     Code = "already_installed"
 
+	NotHeldBack      Code = "not_held_back"
 	UntestedPlatform Code = "untested_platform"
 
 	VersionGone     Code = "version_gone"
@@ -154,6 +155,7 @@ var wordings = map[Code]wording{
 	PlanGrew:        {sentence: "It would now change more than was reviewed."},
 	AlreadyDone:     {sentence: "Its updates had been installed by the time its turn came."},
 
+	NotHeldBack:      {sentence: "Its dry run would install %s, which is too new, even when told to leave that out."},
 	UntestedPlatform: {sentence: "Nothing was tested on its release and architecture (%s), so it gets nothing."},
 
 	VersionGone:     {sentence: "The planned version of %s is no longer to be had. The rest of the plan goes in without it."},

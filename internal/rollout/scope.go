@@ -29,6 +29,7 @@ type Scope struct {
 	CVEs        []string `json:"cves,omitempty" doc:"Only the packages that fix these, or any of the advisories."`
 	Advisories  []string `json:"advisories,omitempty" doc:"Ids such as DSA-5764-1 or ALSA-2024:4312."`
 	MinSeverity string   `json:"min_severity,omitempty" doc:"Only the packages that fix something of at least this severity: low, moderate, important or critical."`
+	MinAgeDays  int      `json:"min_age_days,omitempty" doc:"Leaves out versions that no scan had shown this many days before."`
 	// Full lets the upgrade remove packages.
 	Full bool `json:"full_upgrade,omitempty"`
 	// RebootOnly installs nothing.
@@ -45,7 +46,7 @@ func (s Scope) Kind() *Kind {
 // withoutUpdates leaves only the fields that choose a kind.
 func (s Scope) withoutUpdates() Scope {
 	s.SecurityOnly, s.Packages, s.CVEs, s.Advisories, s.MinSeverity, s.Full = false, nil, nil, nil, "", false
-	s.Promotion = nil
+	s.MinAgeDays, s.Promotion = 0, nil
 	return s
 }
 
@@ -91,6 +92,8 @@ func (s Scope) Check() error {
 		return badScope("A %s rollout installs no packages.", kind.Name)
 	case s.ByVulnerability() && (s.SecurityOnly || s.Packages != nil || s.ByID() && s.MinSeverity != ""):
 		return badScope("CVEs and advisories, or a least severity, choose the packages by themselves. Combine them with no other scope.")
+	case s.MinAgeDays < 0 || s.MinAgeDays > MaxAgeDays:
+		return badScope("Hold updates back for 0 to %d days.", MaxAgeDays)
 	case s.MinSeverity != "" && advisory.Rank(s.MinSeverity) == 0:
 		return badScope("%.40q is not a severity. Choose one of %s.", s.MinSeverity, strings.Join(advisory.Severities(), ", "))
 	case s.ByID():

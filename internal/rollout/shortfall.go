@@ -77,7 +77,7 @@ func (s *Shortfall) doubt() clean.Cause {
 // What an admin excluded was not asked for. Nor was an update that nobody could review, or that is not known to be in the scope.
 func (s *Shortfall) Incomplete() bool {
 	return s != nil && (s.Doubt.Reason != "" || s.Unknown != "" ||
-		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftNewer, salt.LeftNewerUntested, salt.LeftUnclassified, salt.LeftUnrated)))
+		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftTooNew, salt.LeftNewer, salt.LeftNewerUntested, salt.LeftUnclassified, salt.LeftUnrated)))
 }
 
 // reasons is UpdatesLeft, if there is a shortfall.
@@ -108,6 +108,7 @@ func (s *Shortfall) String() string {
 		{salt.LeftKeptBack, "Kept back: ", "A rollout that may remove packages can usually install that."},
 		{salt.LeftHeld, "Withheld on the minion: ", "Lift the hold or pin there, or add an exclusion."},
 		{salt.LeftExcluded, "Left out by exclusions: ", ""},
+		{salt.LeftTooNew, "Held back until old enough: ", ""},
 		{salt.LeftUnclassified, "Left out, not known to be security updates: ", "A rollout of all updates installs that."},
 		{salt.LeftUnrated, "Left out, with fixes of unknown severity: ", "A rollout of security updates covers that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
@@ -129,7 +130,7 @@ func (s *Shortfall) outcome(changed bool) HostStatus {
 		return HostSucceeded
 	case s.Packages(salt.LeftUnclassified, salt.LeftUnrated) != nil:
 		return HostUnclassified
-	case s.Packages(salt.LeftExcluded) != nil:
+	case s.Packages(salt.LeftExcluded, salt.LeftTooNew) != nil:
 		return HostExcluded
 	}
 	return HostUpToDate

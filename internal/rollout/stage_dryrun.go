@@ -21,7 +21,7 @@ type preview func(record, Host) salt.DryRunOptions
 
 func previewScope(r record, host Host) salt.DryRunOptions {
 	scope := r.scope
-	narrowed := salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: host.Excluded}
+	narrowed := salt.Scope{SecurityOnly: scope.SecurityOnly, Packages: scope.Packages, Exclude: slices.Concat(host.Excluded, host.heldBack())}
 	switch {
 	case scope.Promotion != nil:
 		// To the formula, no list would mean any version.
@@ -75,7 +75,7 @@ func planArguments(host Host) string {
 	if host.tested != nil {
 		testedOn = host.Platform
 	}
-	return fmt.Sprintf("%t %t %q %q %q %q", host.Pinned(), host.CanDownload(), host.Plan, host.Excluded, host.asked, testedOn)
+	return fmt.Sprintf("%t %t %q %q %q %q %q", host.Pinned(), host.CanDownload(), host.Plan, host.Excluded, host.heldBack(), host.asked, testedOn)
 }
 
 // provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
@@ -88,14 +88,14 @@ func (s stage) provingNothingToDo() stage {
 func planUpdates() stage {
 	return planning(previewScope, func(j judgement, host Host) Host {
 		if j.foundNothing() {
-			host.Shortfall = shortfallOf(j.answer.Left, clean.Cause{}, "")
+			host.Shortfall = shortfallOf(j.leftOut(host), clean.Cause{}, "")
 			if host = j.withShortfall(host, salt.LeftKeptBack); j.rollout.scope.Promotion.shutsOut(host) {
 				why := because(UntestedPlatform).about(cmp.Or(host.Platform, "which its grains do not give"))
 				return j.rollout.end(host, HostIncomplete, why).noting(host.Shortfall.reasons()...)
 			}
 			return j.rollout.conclude(host, false)
 		}
-		host.Shortfall = j.rollout.scope.foresee(host, j.answer.Left, j.source.Doubt(j.now), j.seen)
+		host.Shortfall = j.rollout.scope.foresee(host, j.leftOut(host), j.source.Doubt(j.now), j.seen)
 		return host.at(HostPlanned, host.Shortfall.reasons()...)
 	}).provingNothingToDo()
 }
@@ -109,8 +109,11 @@ func planNoUpdates() stage {
 func planning(ask preview, planned func(judgement, Host) Host) stage {
 	s := dryRun(StagePlan, ask, func(j judgement, host Host) Host {
 		// A site's own state would ignore what it was asked, and upgrade everything.
-		if !j.answer.Can.Has(ability.FollowPlans) && !ask(j.rollout, host).IsZero() {
+		if !j.answer.Can.Has(ability.FollowPlans) && (!ask(j.rollout, host).IsZero() || j.rollout.scope.MinAgeDays > 0) {
 			return host.at(HostPlanFailed, because(SiteState))
+		}
+		if held, again := j.holdBack(host); again {
+			return held
 		}
 		host.Plan, host.Can, host.bootID, host.OtherChanges = j.answer.Changes, j.answer.Can, j.answer.BootID, j.otherChanges()
 		return planned(j, host)
@@ -209,7 +212,7 @@ func (e evidence) foundNothing() bool {
 
 // earnsPass reports whether a dry run, which left the host as it is, lets it be applied to.
 func (e evidence) earnsPass(host Host) bool {
-	return e.answer != nil && e.wasDryRun && e.answer.Problem == "" && !host.Has(PlanOutdated, RecheckFailed) && host.Status != HostPlanFailed
+	return e.answer != nil && e.wasDryRun && e.answer.Problem == "" && !host.Has(PlanOutdated, RecheckFailed) && host.Status != HostPlanFailed && host.Status != HostPlanning
 }
 
 func (e evidence) otherChanges() []string {

@@ -143,7 +143,7 @@ func tally(counts *store.TallyJobParams, before, after Host) {
 		counts.Failed++
 	case after.Status == HostUnknown || after.Dropped():
 		counts.Unknown++
-	case after.Stage == before.Stage || after.retryAt != nil:
+	case after.Stage == before.Stage && len(after.heldBack()) == len(before.heldBack()) || after.retryAt != nil:
 		// The master or the minion refused the job, and the host is due for it again.
 		counts.Failed++
 	case before.Stage == StageUndrain && !after.Drained():
@@ -239,6 +239,8 @@ func whyNothingWasInstalled(hosts []Host) string {
 		return "Nothing was installed: no fix is known to be that severe, but some may be."
 	case len(inStatus(hosts, HostUnclassified)) > 0:
 		return "Nothing was installed: no pending update is known to be a security one, but some may be."
+	case slices.ContainsFunc(hosts, func(host Host) bool { return host.heldBack() != nil }):
+		return "Nothing was installed: the updates are still too new."
 	case len(inStatus(hosts, HostExcluded)) > 0:
 		return "Exclusions left nothing to install."
 	}

@@ -110,7 +110,7 @@ func (s Scope) whyUnfixed(name string, l lack, excluded []string, foreseen strin
 
 // isObstacle reports whether a reason is the minion's own for not installing an update.
 func isObstacle(why string) bool {
-	return why == salt.LeftHeld || why == salt.LeftKeptBack || why == salt.LeftExcluded || why == salt.LeftUntested
+	return why == salt.LeftHeld || why == salt.LeftKeptBack || why == salt.LeftExcluded || why == salt.LeftUntested || why == salt.LeftTooNew
 }
 
 func whyOf(left []salt.Omission, name string) string {

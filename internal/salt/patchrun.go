@@ -21,7 +21,7 @@ type Change struct {
 // Omission is an update within a run's scope that the minion still lacks after it.
 type Omission struct {
 	Package string `json:"package"`
-	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,gone,needs_gone"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,too_new,gone,needs_gone"`
 }
 
 // The values of Omission.Why.
@@ -35,6 +35,8 @@ const (
 	LeftNewer = "newer"
 	// LeftUntested has no tested version to be had, or needs a package that has none.
 	LeftUntested = "untested"
+	// LeftTooNew is held back until it is old enough. No minion says so.
+	LeftTooNew = "too_new"
 	// LeftNewerUntested comes after the tested version, which the minion has or gets.
 	LeftNewerUntested = "newer_untested"
 	// LeftGone was planned, but its version is no longer to be had. LeftNeedsGone goes only with one that is.

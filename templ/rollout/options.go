@@ -153,6 +153,9 @@ func DescribeScope(scope rollout.Scope) string {
 	case scope.MinSeverity != "":
 		text = "Fixes rated " + scope.MinSeverity + " or worse"
 	}
+	if scope.MinAgeDays > 0 {
+		text += ", once " + ui.Count(scope.MinAgeDays, "day") + " old"
+	}
 	if scope.Promotion != nil {
 		text += ", as tested in " + strings.ToLower(Title(scope.Promotion.From))
 	}

@@ -41,7 +41,8 @@ func (h Handlers) recurrenceForm(r *page.Request) (form recurringview.Recurrence
 	if err != nil {
 		return form, err
 	}
-	if form.Options = rolloutview.OptionsForm(form.Draft.Options); form.Saved.FollowsID == 0 {
+	form.Typed = rolloutview.PresetValues(rollout.PresetDraft{Scope: form.Draft.Scope, Options: form.Draft.Options})
+	if form.Saved.FollowsID == 0 {
 		form.Draft.WaitHours = suggestedWaitHours
 	}
 	if form.All, err = h.Recurring.List(r.Context(), r.Actor); err != nil {
@@ -81,22 +82,19 @@ func (h Handlers) showRecurrence(r *page.Request) error {
 
 func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	typed, id := r.PostForm, r.ID()
-	draft := recurring.Draft{Name: typed.Get("name"), Search: typed.Get("search"), Scope: rolloutweb.ScopeFrom(typed),
-		WindowID: int64(page.Count(typed.Get("window_id"))), LeadHours: page.Count(typed.Get("lead_hours")),
-		ChangeReference: typed.Get("change_reference"), FollowsID: int64(page.Count(typed.Get("follows_id")))}
-	draft.Scope.SecurityOnly = draft.Scope.SecurityOnly || typed.Get("security_only") == "yes"
+	draft := recurring.Draft{Name: typed.Get("name"), Search: typed.Get("search"), WindowID: int64(page.Count(typed.Get("window_id"))),
+		LeadHours: page.Count(typed.Get("lead_hours")), ChangeReference: typed.Get("change_reference"), FollowsID: int64(page.Count(typed.Get("follows_id")))}
 	// The form hides the scope of a ring, and the wait of any other.
-	shown := draft
-	if shown.WaitHours = page.Count(typed.Get("wait_hours")); draft.FollowsID != 0 {
-		draft.Scope, draft.WaitHours = rollout.Scope{}, shown.WaitHours
+	wait := page.Count(typed.Get("wait_hours"))
+	var scopeErr, optionsErr error
+	if draft.FollowsID == 0 {
+		draft.Scope, scopeErr = rolloutweb.ParseScope(typed)
+	} else {
+		draft.WaitHours = wait
 	}
-	switch draft.Options, err = rolloutview.ParseOptions(typed); {
+	draft.Options, optionsErr = rolloutview.ParseOptions(typed)
+	switch err = cmp.Or(scopeErr, optionsErr); {
 	case err != nil:
-	case draft.FollowsID == 0 && typed.Get("packages") != "" && typed.Get("scope") != "packages":
-		// Ignoring the list would plan more than was meant.
-		err = fault.New(fault.Invalid, "bad_scope", "Packages are listed. Choose \"Named packages\", or clear the list.")
-	case draft.FollowsID == 0 && typed.Get("cves") != "" && !draft.Scope.ByID():
-		err = fault.New(fault.Invalid, "bad_scope", "CVEs or advisories are listed. Choose \"CVEs or advisories\", or clear the list.")
 	case r.IsNew():
 		id, err = h.Recurring.Create(r.Context(), r.Actor, draft)
 	default:
@@ -114,6 +112,7 @@ func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 	if formErr != nil || !r.Actor.CanSome(permit.PlanPatch) {
 		return err
 	}
-	form.Draft, form.Options, form.Packages, form.CVEs = shown, typed, typed.Get("packages"), typed.Get("cves")
+	form.Draft, form.Typed = draft, typed
+	form.Draft.WaitHours = wait
 	return r.Render(page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form), Refusal: err})
 }

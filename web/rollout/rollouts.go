@@ -69,6 +69,7 @@ func Plan(r *page.Request, rollouts *rollout.Service, names []fleet.Name, back s
 func ScopeFrom(form url.Values) rollout.Scope {
 	scope := rollout.KindNamed(form.Get("scope")).Scope
 	scope.SecurityOnly, scope.Full = form.Get("scope") == "security", form.Get("full") == "yes"
+	scope.MinAgeDays = page.Count(form.Get("min_age_days"))
 	switch choice := form.Get("scope"); {
 	case choice == "packages":
 		scope.Packages = append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)

@@ -118,7 +118,7 @@ CROSS JOIN LATERAL (
     SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id, own_security FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) = ''
     UNION ALL SELECT minion_ref, from_at, until_at, upgrade_id, package, security, state, returned_at, earlier_severity, withdrawn, rating_id, own_security FROM pending_updates p WHERE p.minion_ref = wanted.ref AND p.until_at IS NULL AND (SELECT $2::text) <> ''
         AND p.package >= (SELECT $2::text) AND p.package < (SELECT $2::text || ';') OFFSET 0) u
-CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, searched, withheld_by, withheld_in, replaced_by FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
+CROSS JOIN LATERAL (SELECT id, digest, name, source, installed, candidate, scheme, sort_key, origin, searched, withheld_by, withheld_in, replaced_by, seen_at FROM upgrades WHERE id = u.upgrade_id LIMIT 1) g
 LEFT JOIN LATERAL (SELECT id, digest, upgrade_id, severity, advisories, cves FROM ratings WHERE id = u.rating_id LIMIT 1) r ON true
 WHERE (SELECT $2::text) IN ('', g.name)
 ORDER BY u.security <> 'yes', u.package

@@ -940,6 +940,40 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 	return err
 }
 
+const seenBy = `-- name: SeenBy :many
+SELECT DISTINCT name, candidate FROM upgrades WHERE name = ANY($1::text[]) AND seen_at <= $2
+`
+
+type SeenByParams struct {
+	Names  []string
+	SeenAt time.Time
+}
+
+type SeenByRow struct {
+	Name      string
+	Candidate string
+}
+
+func (q *Queries) SeenBy(ctx context.Context, arg SeenByParams) ([]SeenByRow, error) {
+	rows, err := q.db.Query(ctx, seenBy, arg.Names, arg.SeenAt)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []SeenByRow
+	for rows.Next() {
+		var i SeenByRow
+		if err := rows.Scan(&i.Name, &i.Candidate); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const summaries = `-- name: Summaries :many
 SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, r.reference_passed, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
@@ -1107,6 +1141,42 @@ UPDATE rollout_minions SET passed_at = NULL WHERE minion_ref = ANY($1::bigint[])
 func (q *Queries) VoidPasses(ctx context.Context, refs []int64) error {
 	_, err := q.db.Exec(ctx, voidPasses, refs)
 	return err
+}
+
+const waitingSince = `-- name: WaitingSince :many
+SELECT minion_ref, coalesce(array_agg(package) FILTER (WHERE until_at IS NULL), '{}')::text[] AS packages FROM pending_updates
+WHERE minion_ref = ANY($1::bigint[]) AND from_at <= $2 AND (until_at IS NULL OR until_at > $2) GROUP BY minion_ref
+`
+
+type WaitingSinceParams struct {
+	Refs  []int64
+	Since time.Time
+}
+
+type WaitingSinceRow struct {
+	MinionRef int64
+	Packages  []string
+}
+
+// The minions that had an update at a time, each with those of them that it still has.
+func (q *Queries) WaitingSince(ctx context.Context, arg WaitingSinceParams) ([]WaitingSinceRow, error) {
+	rows, err := q.db.Query(ctx, waitingSince, arg.Refs, arg.Since)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WaitingSinceRow
+	for rows.Next() {
+		var i WaitingSinceRow
+		if err := rows.Scan(&i.MinionRef, &i.Packages); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const withRetries = `-- name: WithRetries :many
