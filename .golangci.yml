@@ -65,12 +65,13 @@ linters:
           deny:
             - pkg: github.com/saltern/saltern/internal/report
             - pkg: github.com/saltern/saltern/internal/alarm
+            - pkg: github.com/saltern/saltern/internal/calendar
             - pkg: github.com/saltern/saltern/internal/search
             - pkg: github.com/saltern/saltern/internal/metrics
             - pkg: github.com/saltern/saltern/internal/backup
             - pkg: github.com/saltern/saltern/internal/doctor
         layer-9:
-          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance,changecheck,rollout,recurring,report,alarm,search,metrics,backup,doctor}/**", "!$test"]
+          files: ["**/internal/{ability,fault,revision,prose,slicex,callformat,version,clean,salt,postgres,background,schedule,index,seal,permit,audit,account,notify,idempotency,fleet,group,hostlist,keys,jobs,advisory,patch,poller,vulnerability,compliance,maintenance,changecheck,rollout,recurring,report,alarm,calendar,search,metrics,backup,doctor}/**", "!$test"]
           deny:
             - pkg: github.com/saltern/saltern/internal/app
             - pkg: github.com/saltern/saltern/internal/demo

@@ -18,6 +18,7 @@ import (
 	accountapi "github.com/saltern/saltern/web/api/account"
 	advisoryapi "github.com/saltern/saltern/web/api/advisory"
 	auditapi "github.com/saltern/saltern/web/api/audit"
+	calendarapi "github.com/saltern/saltern/web/api/calendar"
 	complianceapi "github.com/saltern/saltern/web/api/compliance"
 	doctorapi "github.com/saltern/saltern/web/api/doctor"
 	fleetapi "github.com/saltern/saltern/web/api/fleet"
@@ -34,6 +35,7 @@ import (
 	searchapi "github.com/saltern/saltern/web/api/search"
 	vulnerabilityapi "github.com/saltern/saltern/web/api/vulnerability"
 	auditweb "github.com/saltern/saltern/web/audit"
+	calendarweb "github.com/saltern/saltern/web/calendar"
 	complianceweb "github.com/saltern/saltern/web/compliance"
 	doctorweb "github.com/saltern/saltern/web/doctor"
 	fleetweb "github.com/saltern/saltern/web/fleet"
@@ -67,6 +69,7 @@ func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi
 	site.Router(open).Get("/metrics", s.showMetrics(func(ctx context.Context) prometheus.Collector { return c.Metrics.Read(ctx) }))
 	accounts := accountweb.Handlers{Accounts: c.Accounts, Sessions: site.Sessions, Logger: c.Logger}
 	accounts.OpenRoutes(site.Router(open))
+	calendarweb.Handlers{Calendar: c.Calendar}.OpenRoutes(site.Router(open))
 	spec := addAPI(api.NewRouter(open, site.Base, c.Audit, c.Logger), c, site.Sessions)
 
 	r := site.Router(open.With(s.requireUser))
@@ -100,6 +103,7 @@ func addPages(r page.Router, c *app.Console) {
 	searchweb.Handlers{Search: c.Search}.Routes(r)
 	recurringweb.Handlers{Fleet: c.Fleet, Groups: c.Groups, Windows: c.Windows, Recurring: c.Recurring}.Routes(r)
 	maintenanceweb.Handlers{Windows: c.Windows}.Routes(r)
+	calendarweb.Handlers{Calendar: c.Calendar}.Routes(r)
 	keysweb.Handlers{Patch: c.Patch, Keys: c.Keys}.Routes(r)
 	fleetweb.Handlers{Compliance: c.Compliance, Groups: c.Groups, Fleet: c.Fleet, Patch: c.Patch, Jobs: c.Jobs, Rollouts: c.Rollouts,
 		Vulnerabilities: c.Vulnerabilities}.Routes(r)
@@ -122,6 +126,7 @@ func addAPI(r *api.Router, c *app.Console, sessions *session.Manager) *huma.Open
 	accountapi.Handlers{Accounts: c.Accounts, Sessions: sessions}.Routes(r)
 	recurringapi.Handlers{Recurring: c.Recurring}.Routes(r)
 	maintenanceapi.Handlers{Windows: c.Windows}.Routes(r)
+	calendarapi.Handlers{Calendar: c.Calendar}.Routes(r)
 	keysapi.Handlers{Patch: c.Patch, Keys: c.Keys}.Routes(r)
 	fleetapi.Handlers{Fleet: c.Fleet, Now: c.Now}.Routes(r)
 	patchapi.Handlers{Fleet: c.Fleet, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities}.Routes(r)

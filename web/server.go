@@ -69,7 +69,7 @@ func NewServer(ctx context.Context, c *app.Console, options Options) (*Server, e
 		TrustedProxies: options.TrustedProxies, Unattended: isUnattended, Fail: site.Fail})
 	// Level 3 gives a page nearly its smallest size in a fraction of the time. Event streams are not listed, and so pass as they are.
 	compress, err := gzhttp.NewWrapper(gzhttp.CompressionLevel(3), gzhttp.MinSize(0), gzhttp.EnableZstd(false), gzhttp.ContentTypes([]string{
-		"text/html", "text/plain", "text/csv", "text/css", "text/javascript", "image/svg+xml", "application/json", "application/jsonl", "application/openapi+json"}))
+		"text/html", "text/plain", "text/csv", "text/calendar", "text/css", "text/javascript", "image/svg+xml", "application/json", "application/jsonl", "application/openapi+json"}))
 	if err != nil {
 		return nil, fmt.Errorf("set compression up: %w", err)
 	}

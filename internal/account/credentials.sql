@@ -38,12 +38,12 @@ DELETE FROM sessions WHERE user_id = @user_id AND id <> @keep;
 DELETE FROM sessions WHERE id = @replaced OR active_at <= now() - @idle::interval OR started_at <= now() - @lifetime::interval;
 
 -- name: InsertToken :one
-INSERT INTO api_tokens (user_id, parent_id, name, secret_hash, permissions, created_at, expires_at)
-VALUES (@user_id, @parent_id, @name, @secret_hash, @permissions, @created_at, @expires_at)
+INSERT INTO api_tokens (user_id, parent_id, name, secret_hash, permissions, created_at, expires_at, calendar)
+VALUES (@user_id, @parent_id, @name, @secret_hash, @permissions, @created_at, @expires_at, @calendar)
 RETURNING *;
 
 -- name: TokenBySecret :one
-SELECT id FROM api_tokens WHERE secret_hash = @secret_hash;
+SELECT id FROM api_tokens WHERE secret_hash = @secret_hash AND calendar = @calendar;
 
 -- name: TokenByID :one
 SELECT sqlc.embed(t), sqlc.embed(u) FROM api_tokens t JOIN users u ON u.id = t.user_id WHERE t.id = @id;

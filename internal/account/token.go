@@ -38,6 +38,8 @@ type Token struct {
 	Permissions          []string
 	CreatedAt, ExpiresAt time.Time
 	UsedAt               *time.Time
+	// Calendar means that it opens only the calendar's feed.
+	Calendar bool
 }
 
 // TokenRequest describes a token to make.
@@ -49,7 +51,7 @@ type TokenRequest struct {
 }
 
 func tokenOf(row store.ApiToken) Token {
-	return Token{row.ID, row.Name, row.Permissions, row.CreatedAt, row.ExpiresAt, row.UsedAt}
+	return Token{row.ID, row.Name, row.Permissions, row.CreatedAt, row.ExpiresAt, row.UsedAt, row.Calendar}
 }
 
 // hashSecret needs no salt or stretching, because the secret is 130 random bits.
@@ -61,15 +63,29 @@ func hashSecret(secret string) []byte {
 // CreateToken makes a token for the actor, and returns its secret for the only time.
 // A token made with another is no wider, lasts no longer, and is revoked with it.
 func (s *Service) CreateToken(ctx context.Context, actor permit.Actor, request TokenRequest) (token Token, secret string, err error) {
+	return s.createToken(ctx, actor, request, false)
+}
+
+func tokenCreation(actor permit.Actor, name string, days int, calendar bool) audit.Action {
+	action := audit.Action{Name: "token.create", Resource: "user:" + actor.Username, Args: map[string]any{"name": postgres.Clip(name, 4*maxTokenNameLength), "days": days}}
+	if calendar {
+		action.Args["calendar"] = true
+	}
+	return action
+}
+
+func (s *Service) createToken(ctx context.Context, actor permit.Actor, request TokenRequest, calendar bool) (token Token, secret string, err error) {
 	secret, request.Name = TokenPrefix+rand.Text(), strings.TrimSpace(request.Name)
-	action := audit.Action{Name: "token.create", Resource: "user:" + actor.Username,
-		Args: map[string]any{"name": postgres.Clip(request.Name, 4*maxTokenNameLength), "days": request.Days}}
+	if calendar {
+		secret = CalendarTokenPrefix + rand.Text()
+	}
+	action := tokenCreation(actor, request.Name, request.Days, calendar)
 	err = s.change(ctx, actor, &action, func(tx pgx.Tx, actor permit.Actor) error {
 		row, err := s.draftToken(ctx, tx, actor, request, action.Args)
 		if err != nil {
 			return err
 		}
-		row.SecretHash = hashSecret(secret)
+		row.SecretHash, row.Calendar = hashSecret(secret), calendar
 		stored, err := store.New(tx).InsertToken(ctx, row)
 		if postgres.IsDuplicate(err) {
 			return fault.New(fault.Conflict, "token_exists", "You already have a token called %q.", request.Name)
@@ -124,7 +140,11 @@ func (s *Service) draftToken(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 // Authenticate returns the owner of a token, with what both they and the token
 // hold now. A token that is unknown, revoked or expired is an Unauthenticated fault.
 func (s *Service) Authenticate(ctx context.Context, secret string) (permit.Actor, error) {
-	id, err := store.New(s.db).TokenBySecret(ctx, hashSecret(secret))
+	return s.authenticate(ctx, secret, false)
+}
+
+func (s *Service) authenticate(ctx context.Context, secret string, calendar bool) (permit.Actor, error) {
+	id, err := store.New(s.db).TokenBySecret(ctx, store.TokenBySecretParams{SecretHash: hashSecret(secret), Calendar: calendar})
 	if err != nil && !postgres.IsNoRows(err) {
 		return permit.Actor{}, fmt.Errorf("find the token: %w", err)
 	}

@@ -257,3 +257,18 @@ func TestARolloutThatSkippedEveryMinionIsMissed(t *testing.T) {
 	s.check()
 	s.wantHeard("web", "Rollout 1 (CHG-1) did not run as planned | It ended at * with every minion skipped. 1 minion did not start. Its page says why.")
 }
+
+func TestAStartTimeThatPassesIsToldOnce(t *testing.T) {
+	s := start(t, notify.Missed)
+	s.requireApproval()
+	due := s.Now().UTC().Truncate(time.Hour).Add(3 * time.Hour)
+	s.confirm(rollout.Options{StartAt: &due}, "web-1")
+	s.goTo(due)
+	s.check()
+	s.wantHeard("all")
+	for _, later := range []time.Duration{16 * time.Minute, time.Minute, 24 * time.Hour} {
+		s.Advance(later)
+		s.check()
+		s.wantHeard("all", "Rollout 1 (CHG-1) did not run as planned | It was due at "+due.Format("15:04 MST on 2 January")+". 1 minion did not start. It still awaits approval.")
+	}
+}

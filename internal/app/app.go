@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/alarm"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/background"
+	"github.com/saltern/saltern/internal/calendar"
 	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/doctor"
@@ -89,6 +90,7 @@ type Console struct {
 	Repeats    idempotency.Store
 	Metrics    *metrics.Service
 	Alarms     *alarm.Service
+	Calendar   calendar.Service
 
 	Vulnerabilities *vulnerability.Service
 }
@@ -146,6 +148,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	if err := c.Alarms.Start(ctx); err != nil {
 		return nil, err
 	}
+	c.Calendar = calendar.Service{Now: now, Accounts: c.Accounts, Windows: c.Windows, Rollouts: c.Rollouts, Recurring: c.Recurring, PublicURL: options.PublicURL}
 	c.Repeats = idempotency.NewStore(db, now)
 	c.Search = search.Service{Fleet: c.Fleet, Keys: c.Keys, Patch: c.Patch, Vulnerabilities: c.Vulnerabilities, Rollouts: c.Rollouts, Jobs: c.Jobs}
 	return c, c.Pollers.Start(ctx)

@@ -98,7 +98,7 @@ func (c Calendar) Forecasts(rule Rule, count int) []Forecast {
 			break
 		}
 		if len(forecasts) < count || occurrence.Moved {
-			forecasts = append(forecasts, Forecast{occurrence, rule.clockChange(occurrence), Overlapping(c.Freezes, occurrence.Opening)})
+			forecasts = append(forecasts, Forecast{occurrence, rule.ClockChange(occurrence), Overlapping(c.Freezes, occurrence.Opening)})
 		}
 	}
 	return forecasts
@@ -114,7 +114,8 @@ func (f Freeze) Spans(opening Opening) bool {
 	return !f.From.After(opening.Start) && !f.Until.Before(opening.End)
 }
 
-func (r Rule) clockChange(o Occurrence) string {
+// ClockChange says what a change of the clocks does to an occurrence, if anything.
+func (r Rule) ClockChange(o Occurrence) string {
 	switch length := o.End.Sub(o.Start); {
 	case o.Moved:
 		return fmt.Sprintf("The clocks skip %s, so it opens at %s.", Clock(r.Opens), o.Start.Format("15:04"))

@@ -178,7 +178,7 @@ func (d FreezeDraft) readTime(text string) (time.Time, error) {
 	if err != nil {
 		return wall, err
 	}
-	return firstInstant(wall, zone), nil
+	return FirstInstant(wall, zone), nil
 }
 
 // normal never has nil ids, which would be stored as NULL.

@@ -99,7 +99,7 @@ func (r Rule) length() time.Duration {
 
 func (r Rule) occurrenceOn(day time.Time, zone *time.Location) Occurrence {
 	opens := day.Add(time.Duration(r.Opens) * time.Minute)
-	opening := Opening{firstInstant(opens, zone), firstInstant(opens.Add(r.length()), zone)}
+	opening := Opening{FirstInstant(opens, zone), FirstInstant(opens.Add(r.length()), zone)}
 	if !opening.End.After(opening.Start) {
 		// The clocks jumped over the whole window. It is moved, not skipped.
 		opening.End = opening.Start.Add(r.length())
@@ -107,9 +107,9 @@ func (r Rule) occurrenceOn(day time.Time, zone *time.Location) Occurrence {
 	return Occurrence{opening, day, !opening.Start.Add(offsetAt(opening.Start)).Equal(opens)}
 }
 
-// firstInstant returns the first instant at which the zone's clocks show wall, given
+// FirstInstant returns the first instant at which the zone's clocks show wall, given
 // in UTC, or later. So a skipped time becomes the end of the gap, and a repeated one counts once.
-func firstInstant(wall time.Time, zone *time.Location) time.Time {
+func FirstInstant(wall time.Time, zone *time.Location) time.Time {
 	// No zone is a day from UTC, and none changes its clocks twice in two days.
 	before, after := offsetAt(wall.Add(-24*time.Hour).In(zone)), offsetAt(wall.Add(24*time.Hour).In(zone))
 	for _, offset := range []time.Duration{before, after} {

@@ -1,10 +1,13 @@
 package maintenance
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Week lists the weekdays in the order in which people name them.
@@ -58,4 +61,25 @@ func (r Rule) days() string {
 		return "1 day after " + days
 	}
 	return fmt.Sprintf("%d days after %s", r.DaysAfter, days)
+}
+
+// BoundInWords says which minions a window or a freeze binds.
+func (c Calendar) BoundInWords(binding Binding) string {
+	names := slicex.Map(c.GroupsOf(binding), Group.Bound)
+	switch {
+	case binding.Everyone:
+		return "every minion"
+	case len(names) == 0:
+		return "only rollouts that choose it"
+	}
+	return strings.Join(names, ", ")
+}
+
+// Bound says which minions are bound through the group.
+func (g Group) Bound() string {
+	name := cmp.Or(g.Name, fmt.Sprintf("group %d", g.ID))
+	if g.Deleted {
+		return "the last members of " + name
+	}
+	return name
 }

@@ -19,7 +19,9 @@ import (
 
 const (
 	// lookBack allows for a minion that is put back to wait only after its window has closed.
-	lookBack     = 10 * time.Minute
+	lookBack = 10 * time.Minute
+	// startGrace is how long after its start time a rollout may take to start.
+	startGrace   = 15 * time.Minute
 	missedFormat = "15:04 MST on 2 January"
 )
 
@@ -58,6 +60,9 @@ func announceMisses(ctx context.Context, tx pgx.Tx, id int64, since, now time.Ti
 		misses, err = r.missedAltogether(ctx, tx)
 	} else {
 		misses, err = r.missedOpenings(ctx, tx, slices.MaxFunc([]time.Time{since, *r.ConfirmedAt}, time.Time.Compare), now)
+		if err == nil && len(misses) == 0 && r.options.StartAt != nil {
+			misses, err = r.missedStartTime(ctx, tx, since, now)
+		}
 	}
 	for _, missed := range misses {
 		err = cmp.Or(err, r.announceMiss(ctx, tx, missed))
@@ -88,6 +93,33 @@ func (r record) missedOpenings(ctx context.Context, tx pgx.Tx, since, now time.T
 		misses = append(misses, miss{end, byEnd[end], "Its window closed at " + end.Format(missedFormat) + ".", r.whatIsNext(next)})
 	}
 	return misses, nil
+}
+
+// missedStartTime finds a rollout that had started no minion soon after its start time first let it.
+func (r record) missedStartTime(ctx context.Context, tx pgx.Tx, since, now time.Time) ([]miss, error) {
+	if now.Before(r.options.StartAt.Add(startGrace)) {
+		return nil, nil
+	}
+	var refs []int64
+	var started *time.Time
+	if err := tx.QueryRow(ctx, "SELECT array_agg(minion_ref), min(started_at) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL", r.ID).Scan(&refs, &started); err != nil {
+		return nil, err
+	}
+	openings, err := openingsOf(ctx, tx, r.options, refs, *r.ConfirmedAt)
+	if err != nil || len(openings) == 0 {
+		return nil, err
+	}
+	first := slotsOf(openings)[0]
+	late := first.Start.Add(startGrace)
+	// Once that opening has closed, missedOpenings speaks for it.
+	if late.After(now) || late.Before(since) || !first.Covers(now) || started != nil && started.Before(late) {
+		return nil, nil
+	}
+	missed := miss{first.Start, refs, "It was due at " + first.Start.Format(missedFormat) + ".", "It goes on as soon as it can."}
+	if !r.status.Active() {
+		missed.next = r.whatIsNext(openings)
+	}
+	return []miss{missed}, nil
 }
 
 func (r record) whatIsNext(openings map[int64]maintenance.Opening) string {

@@ -522,7 +522,7 @@ func User(page UserDetail) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = shownOnce(page.Secret).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ShownOnce(page.Secret).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -4,7 +4,6 @@ package maintenanceview
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/saltern/saltern/internal/maintenance"
@@ -51,28 +50,6 @@ func OpeningIn(zone *time.Location, opening maintenance.Opening) string {
 	return start.Format(from) + " – " + end.Format(until)
 }
 
-// BoundInWords says which minions a window or a freeze binds.
-func BoundInWords(calendar maintenance.Calendar, binding maintenance.Binding) string {
-	var names []string
-	for _, group := range calendar.GroupsOf(binding) {
-		names = append(names, boundGroup(group))
-	}
-	switch {
-	case binding.Everyone:
-		return "every minion"
-	case len(names) == 0:
-		return "only rollouts that choose it"
-	}
-	return strings.Join(names, ", ")
-}
-
-func boundGroup(group maintenance.Group) string {
-	if group.Deleted {
-		return "the last members of " + group.Name
-	}
-	return group.Name
-}
-
 func namesDeletedGroup(calendar maintenance.Calendar, binding maintenance.Binding) bool {
 	return slices.ContainsFunc(calendar.GroupsOf(binding), func(group maintenance.Group) bool { return group.Deleted })
 }
@@ -98,7 +75,7 @@ func FreezeDuring(calendar maintenance.Calendar, freeze maintenance.Freeze, open
 		text += ", until " + freeze.Until.In(opening.Start.Location()).Format("15:04 MST")
 	}
 	if !freeze.Everyone {
-		text += ", for " + BoundInWords(calendar, freeze.Binding)
+		text += ", for " + calendar.BoundInWords(freeze.Binding)
 	}
 	return text
 }

@@ -140,9 +140,9 @@ func (q *Queries) InsertSession(ctx context.Context, arg InsertSessionParams) (u
 }
 
 const insertToken = `-- name: InsertToken :one
-INSERT INTO api_tokens (user_id, parent_id, name, secret_hash, permissions, created_at, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
-RETURNING id, user_id, parent_id, name, secret_hash, permissions, created_at, expires_at, used_at
+INSERT INTO api_tokens (user_id, parent_id, name, secret_hash, permissions, created_at, expires_at, calendar)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+RETURNING id, user_id, parent_id, name, secret_hash, permissions, created_at, expires_at, used_at, calendar
 `
 
 type InsertTokenParams struct {
@@ -153,6 +153,7 @@ type InsertTokenParams struct {
 	Permissions []string
 	CreatedAt   time.Time
 	ExpiresAt   time.Time
+	Calendar    bool
 }
 
 func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (ApiToken, error) {
@@ -164,6 +165,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (ApiTo
 		arg.Permissions,
 		arg.CreatedAt,
 		arg.ExpiresAt,
+		arg.Calendar,
 	)
 	var i ApiToken
 	err := row.Scan(
@@ -176,6 +178,7 @@ func (q *Queries) InsertToken(ctx context.Context, arg InsertTokenParams) (ApiTo
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.UsedAt,
+		&i.Calendar,
 	)
 	return i, err
 }
@@ -221,7 +224,7 @@ func (q *Queries) ListSessions(ctx context.Context, arg ListSessionsParams) ([]S
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT id, user_id, parent_id, name, secret_hash, permissions, created_at, expires_at, used_at FROM api_tokens WHERE user_id = $1 ORDER BY created_at DESC
+SELECT id, user_id, parent_id, name, secret_hash, permissions, created_at, expires_at, used_at, calendar FROM api_tokens WHERE user_id = $1 ORDER BY created_at DESC
 `
 
 func (q *Queries) ListTokens(ctx context.Context, userID uuid.UUID) ([]ApiToken, error) {
@@ -243,6 +246,7 @@ func (q *Queries) ListTokens(ctx context.Context, userID uuid.UUID) ([]ApiToken,
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.UsedAt,
+			&i.Calendar,
 		); err != nil {
 			return nil, err
 		}
@@ -401,7 +405,7 @@ func (q *Queries) SessionUser(ctx context.Context, arg SessionUserParams) (Sessi
 }
 
 const tokenByID = `-- name: TokenByID :one
-SELECT t.id, t.user_id, t.parent_id, t.name, t.secret_hash, t.permissions, t.created_at, t.expires_at, t.used_at, u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at, u.factor_sealed, u.factor_step, u.recovery_codes FROM api_tokens t JOIN users u ON u.id = t.user_id WHERE t.id = $1
+SELECT t.id, t.user_id, t.parent_id, t.name, t.secret_hash, t.permissions, t.created_at, t.expires_at, t.used_at, t.calendar, u.id, u.username, u.display_name, u.password_hash, u.must_change_password, u.issuer, u.subject, u.roles, u.disabled, u.created_at, u.signed_in_at, u.factor_sealed, u.factor_step, u.recovery_codes FROM api_tokens t JOIN users u ON u.id = t.user_id WHERE t.id = $1
 `
 
 type TokenByIDRow struct {
@@ -422,6 +426,7 @@ func (q *Queries) TokenByID(ctx context.Context, id uuid.UUID) (TokenByIDRow, er
 		&i.ApiToken.CreatedAt,
 		&i.ApiToken.ExpiresAt,
 		&i.ApiToken.UsedAt,
+		&i.ApiToken.Calendar,
 		&i.User.ID,
 		&i.User.Username,
 		&i.User.DisplayName,
@@ -441,11 +446,16 @@ func (q *Queries) TokenByID(ctx context.Context, id uuid.UUID) (TokenByIDRow, er
 }
 
 const tokenBySecret = `-- name: TokenBySecret :one
-SELECT id FROM api_tokens WHERE secret_hash = $1
+SELECT id FROM api_tokens WHERE secret_hash = $1 AND calendar = $2
 `
 
-func (q *Queries) TokenBySecret(ctx context.Context, secretHash []byte) (uuid.UUID, error) {
-	row := q.db.QueryRow(ctx, tokenBySecret, secretHash)
+type TokenBySecretParams struct {
+	SecretHash []byte
+	Calendar   bool
+}
+
+func (q *Queries) TokenBySecret(ctx context.Context, arg TokenBySecretParams) (uuid.UUID, error) {
+	row := q.db.QueryRow(ctx, tokenBySecret, arg.SecretHash, arg.Calendar)
 	var id uuid.UUID
 	err := row.Scan(&id)
 	return id, err

@@ -18,6 +18,7 @@ type ApiToken struct {
 	CreatedAt   time.Time
 	ExpiresAt   time.Time
 	UsedAt      *time.Time
+	Calendar    bool
 }
 
 type PasswordAttempt struct {

@@ -35,6 +35,7 @@ type Token struct {
 	CreatedAt   time.Time  `json:"created_at"`
 	ExpiresAt   time.Time  `json:"expires_at"`
 	UsedAt      *time.Time `json:"used_at"`
+	Calendar    bool       `json:"calendar" doc:"It opens only the iCalendar feed."`
 }
 
 // TokenList is a user's tokens.
@@ -62,7 +63,7 @@ type CredentialPath struct {
 }
 
 func tokenOf(token account.Token) Token {
-	return Token{token.ID, token.Name, token.Permissions, token.CreatedAt.UTC(), token.ExpiresAt.UTC(), api.UTC(token.UsedAt)}
+	return Token{token.ID, token.Name, token.Permissions, token.CreatedAt.UTC(), token.ExpiresAt.UTC(), api.UTC(token.UsedAt), token.Calendar}
 }
 
 func (h Handlers) credentialsRoutes(r *api.Router) {
