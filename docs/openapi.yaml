@@ -352,6 +352,76 @@ components:
       required:
         - interval_seconds
       type: object
+    Calendar:
+      additionalProperties: false
+      properties:
+        entries:
+          items:
+            $ref: "#/components/schemas/CalendarEntry"
+          type:
+            - array
+            - "null"
+        from:
+          format: date-time
+          type: string
+        until:
+          format: date-time
+          type: string
+      required:
+        - from
+        - until
+        - entries
+      type: object
+    CalendarEntry:
+      additionalProperties: false
+      properties:
+        detail:
+          type: string
+        ends_at:
+          description: Null for a rollout whose opening lasts more than a day, as it does without a window.
+          format: date-time
+          type:
+            - string
+            - "null"
+        id:
+          description: That of the freeze, window, rollout or recurrence.
+          format: int64
+          type: integer
+        kind:
+          enum:
+            - freeze
+            - window
+            - rollout
+            - recurrence
+          type: string
+        starts_at:
+          description: For a rollout whose opening has begun, now.
+          format: date-time
+          type: string
+        state:
+          description: A word or two, for people.
+          type:
+            - string
+            - "null"
+        tentative:
+          description: It happens only if someone acts, or a freeze is in its way.
+          type: boolean
+        title:
+          type: string
+        uid:
+          description: It stays the same when the entry's hours or words change.
+          type: string
+      required:
+        - uid
+        - kind
+        - id
+        - title
+        - starts_at
+        - ends_at
+        - state
+        - detail
+        - tentative
+      type: object
     CallDraft:
       additionalProperties: false
       properties:
@@ -1574,9 +1644,42 @@ components:
         - recovery_codes_left
         - temporary_password
       type: object
+    CreatedSubscription:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        expires_at:
+          format: date-time
+          type: string
+        id:
+          description: Revoke it as the token with this id.
+          type: string
+        name:
+          type: string
+        url:
+          description: Only a path, unless the console runs with --public-url.
+          type: string
+        used_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - url
+        - id
+        - name
+        - created_at
+        - expires_at
+        - used_at
+      type: object
     CreatedToken:
       additionalProperties: false
       properties:
+        calendar:
+          description: It opens only the iCalendar feed.
+          type: boolean
         created_at:
           format: date-time
           type: string
@@ -1609,6 +1712,7 @@ components:
         - created_at
         - expires_at
         - used_at
+        - calendar
       type: object
     Credentials:
       additionalProperties: false
@@ -7413,6 +7517,58 @@ components:
         - minion_id
         - buckets
       type: object
+    Subscription:
+      additionalProperties: false
+      properties:
+        created_at:
+          format: date-time
+          type: string
+        expires_at:
+          format: date-time
+          type: string
+        id:
+          description: Revoke it as the token with this id.
+          type: string
+        name:
+          type: string
+        used_at:
+          format: date-time
+          type:
+            - string
+            - "null"
+      required:
+        - id
+        - name
+        - created_at
+        - expires_at
+        - used_at
+      type: object
+    SubscriptionDraft:
+      additionalProperties: false
+      properties:
+        expires_in_days:
+          format: int64
+          maximum: 366
+          minimum: 1
+          type: integer
+        name:
+          type: string
+      required:
+        - name
+        - expires_in_days
+      type: object
+    SubscriptionList:
+      additionalProperties: false
+      properties:
+        subscriptions:
+          items:
+            $ref: "#/components/schemas/Subscription"
+          type:
+            - array
+            - "null"
+      required:
+        - subscriptions
+      type: object
     TemporaryPassword:
       additionalProperties: false
       properties:
@@ -7427,6 +7583,9 @@ components:
     Token:
       additionalProperties: false
       properties:
+        calendar:
+          description: It opens only the iCalendar feed.
+          type: boolean
         created_at:
           format: date-time
           type: string
@@ -7456,6 +7615,7 @@ components:
         - created_at
         - expires_at
         - used_at
+        - calendar
       type: object
     TokenList:
       additionalProperties: false
@@ -8648,6 +8808,104 @@ paths:
       summary: Make an API token for yourself
       tags:
         - Sign-in
+  /api/calendar:
+    get:
+      operationId: get-calendar
+      parameters:
+        - description: "An RFC 3339 time. Default: now."
+          explode: false
+          in: query
+          name: from
+          schema:
+            description: "An RFC 3339 time. Default: now."
+            format: date-time
+            type: string
+        - description: "At most 366 days later. Default: 31 days later."
+          explode: false
+          in: query
+          name: until
+          schema:
+            description: "At most 366 days later. Default: 31 days later."
+            format: date-time
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Calendar"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List windows, freezes and what is planned in them
+      tags:
+        - Settings
+  /api/calendar/subscriptions:
+    get:
+      operationId: list-calendar-subscriptions
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SubscriptionList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List your addresses of the iCalendar feed
+      tags:
+        - Settings
+    post:
+      operationId: create-calendar-subscription
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/SubscriptionDraft"
+        required: true
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CreatedSubscription"
+          description: Created
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Make an address of the iCalendar feed for yourself
+      tags:
+        - Settings
   /api/compliance/burn-down:
     get:
       operationId: get-burn-down

@@ -241,8 +241,10 @@ func (t *transaction) acceptStanding(ctx context.Context, o order) error {
 	if wait := r.rule.NotBefore; wait != nil && wait.After(starts) {
 		starts = *wait
 	}
-	text = fmt.Sprintf("It will %s %s from %s, unless someone stops it. %s", r.kind.Name, prose.Count(len(hosts), "minion"), starts.UTC().Format("15:04 MST on 2 January"), text)
-	if err := t.announce(ctx, notify.Planned, "will run by itself", text); err != nil {
+	about := func(minions string) string {
+		return fmt.Sprintf("It will %s %s from %s, unless someone stops it. %s", r.kind.Name, minions, starts.UTC().Format("15:04 MST on 2 January"), text)
+	}
+	if err := t.announceCounted(ctx, notify.Planned, "will run by itself", about(prose.Count(len(hosts), "minion")), about("its minions")); err != nil {
 		return err
 	}
 	return t.proceed(ctx)
