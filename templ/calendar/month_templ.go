@@ -469,7 +469,7 @@ func entryCard(d day, entry calendar.Entry) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var24 = []any{"month-entry", "tone-" + string(look.Tone), templ.KV("tentative", entry.Tentative)}
+			var templ_7745c5c3_Var24 = []any{"month-entry", string(look.Tone), templ.KV("tentative", entry.Tentative)}
 			templ_7745c5c3_Err = templ.RenderCSSItems(ctx, templ_7745c5c3_ElementWriter, templ_7745c5c3_Var24...)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
