@@ -26,11 +26,17 @@ func startDownloaded(t *testing.T) (*apptest.Env, *webtest.Site, string) {
 	admin.AwaitRollout(path, "planned")
 	env.Sim.Withdraw("late", "openssl", "3.0.2")
 	admin.Form(path+"/apply", url.Values{"change_reference": {"CHG-1"}, "confirm_real_apply": {"yes"}}).Want(http.StatusSeeOther)
-	apptest.Eventually(t, "the downloads", func() bool {
+	atRest := func() bool {
 		return apptest.Scalar[int](t, env.DB, "SELECT count(*) FROM rollout_minions WHERE download IS NOT NULL AND stage = ''") == 3
-	})
-	// No retry may change the page while it is read.
-	env.Stop()
+	}
+	// The console stops, so that no retry changes the page while it is read.
+	for {
+		apptest.Eventually(t, "the downloads", atRest)
+		if env.Stop(); atRest() {
+			break
+		}
+		env.Run(t)
+	}
 	return env, site, path
 }
 

@@ -146,7 +146,7 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	}
 	// This spares the test the wait for the first console's leases.
 	exec(t, db, "DELETE FROM freezes; UPDATE tasks SET leased_until = now() WHERE lease IS NOT NULL")
-	restored, err := app.New(ctx, app.Options{DB: db, Masters: env.Masters, Logger: env.Logger, Now: time.Now, Timing: rollout.Timing{Probe: 100 * time.Millisecond}})
+	restored, err := app.New(ctx, app.Options{DB: db, Masters: env.Masters, Logger: env.Logger, Now: time.Now, Timing: rollout.Timing{Probe: 100 * time.Millisecond, Downloads: rollout.NoDownloads}})
 	apptest.Must(t, err)
 	apptest.RunConsole(t, restored)
 	after := desk{restored, t, before.operator}

@@ -18,6 +18,7 @@ var highstateRunning = saltsim.Return{Retcode: 1, Value: []string{
 
 func startTimed(t *testing.T, timing rollout.Timing, minions ...saltsim.Minion) bench {
 	t.Helper()
+	timing.Downloads = rollout.NoDownloads
 	env := apptest.Start(t, apptest.Options{Minions: minions, Console: func(options *app.Options) { options.Timing = timing }})
 	return bench{env, env.User(t, "operator")}
 }
