@@ -41,12 +41,16 @@ func TestAnOverdueHostIsToldOnceUntilItHasCaughtUp(t *testing.T) {
 	s.check()
 	s.wantHeard("all")
 
+	// So that no scan in the background finds them overdue before their turn.
+	s.breakScans("web-1", "web-2")
+	s.scan("web-1", "web-2", "db-1")
 	s.Advance(15 * 24 * time.Hour)
 	s.scan("db-1")
 	s.check()
 	const db, web = `1 host is now overdue | The update of "openssl" is late: "db-1"`, `1 host is now overdue | The update of "openssl" is late: "web-1"`
 	s.wantHeard("all", db)
 	s.wantHeard("web")
+	s.Sim.ClearOverride("web-1", "patchreport.status")
 	s.scan("web-1")
 	s.check()
 	s.wantHeard("all", db, web)
@@ -177,6 +181,14 @@ func (s site) await(id int64, status rollout.Status) {
 	})
 }
 
+// awaitRest waits until a scheduled rollout has no job out, which a jump of the clock would time out.
+func (s site) awaitRest(id int64) {
+	s.t.Helper()
+	apptest.Eventually(s.t, "the precheck to end", func() bool {
+		return apptest.Scalar[bool](s.t, s.DB, `SELECT prechecked_for IS NOT NULL AND NOT EXISTS (SELECT FROM rollout_minions WHERE stage <> '') FROM rollouts WHERE id = $1`, id)
+	})
+}
+
 func (s site) goTo(at time.Time) { s.Advance(at.Sub(s.Now())) }
 
 func (s site) requireApproval() {
@@ -214,7 +226,7 @@ func TestEachWindowThatPassesWithoutApprovalIsToldOnce(t *testing.T) {
 func TestAWindowThatPassedWhileTheConsoleWasDownIsTold(t *testing.T) {
 	s := start(t, notify.Missed)
 	id, opens := s.order("db-1")
-	s.await(id, rollout.Scheduled)
+	s.awaitRest(id)
 	s.Stop()
 	s.goTo(opens.Add(3*24*time.Hour + 5*time.Hour))
 	s.Replica(t)
@@ -227,6 +239,7 @@ func TestAWindowThatPassedWhileTheConsoleWasDownIsTold(t *testing.T) {
 func TestARolloutThatRanIsNotMissed(t *testing.T) {
 	s := start(t, notify.Missed, notify.Finished)
 	id, opens := s.order("web-1", "db-1")
+	s.awaitRest(id)
 	s.goTo(opens)
 	s.await(id, rollout.Succeeded)
 	s.goTo(opens.Add(2 * time.Hour))
@@ -238,9 +251,13 @@ func TestARolloutThatRanIsNotMissed(t *testing.T) {
 func TestARolloutWhoseMasterIsDownInItsWindowIsMissed(t *testing.T) {
 	s := start(t, notify.Missed)
 	id, opens := s.order("web-1")
-	s.await(id, rollout.Scheduled)
+	s.awaitRest(id)
 	s.Sim.StopAPI()
 	s.goTo(opens)
+	apptest.Eventually(t, "the rollout to wait for the master", func() bool {
+		return apptest.Scalar[bool](t, s.DB, "SELECT silent_since IS NOT NULL AND status = 'applying' FROM rollout_minions")
+	})
+	s.Advance(3 * time.Minute)
 	s.await(id, rollout.Paused)
 	s.goTo(opens.Add(61 * time.Minute))
 	s.check()
@@ -250,7 +267,7 @@ func TestARolloutWhoseMasterIsDownInItsWindowIsMissed(t *testing.T) {
 func TestARolloutThatSkippedEveryMinionIsMissed(t *testing.T) {
 	s := start(t, notify.Missed)
 	id, opens := s.order("web-1")
-	s.await(id, rollout.Scheduled)
+	s.awaitRest(id)
 	s.Sim.ReplaceKey("web-1")
 	s.goTo(opens)
 	s.await(id, rollout.Failed)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/notify/notifytest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
+	"github.com/saltern/saltern/internal/rollout"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -33,7 +33,7 @@ func start(t *testing.T, kinds ...notify.Kind) site {
 	t.Parallel()
 	sink := notifytest.NewSink(t)
 	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "web-2", "db-1"), Console: func(options *app.Options) {
-		options.Timing.ApplySilence = time.Second
+		options.Timing.Downloads = rollout.NoDownloads
 	}})
 	s := site{env, t, env.User(t, permit.Admin)}
 	web, err := s.Groups.Create(t.Context(), s.admin, group.Draft{Name: "web", MinionIDs: []string{"web-1", "web-2"}})

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/index"
@@ -97,5 +99,27 @@ func TestAnUpgradeGivesPeopleTheNewKindsAndLeavesProgramsAlone(t *testing.T) {
 	if want := "{approval_needed,planned,paused,missed,overdue,scans_failing,master_unreachable,master_back,pending_keys} {} t; " +
 		"{finished,new_vulnerabilities} {} t; {starting_soon,paused} {} f; {} {} t"; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
+	}
+}
+
+func TestATeamDoesNotHearTheReasonOfAWiderExemption(t *testing.T) {
+	t.Parallel()
+	ctx, hook := t.Context(), receive(t, http.StatusOK)
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1", "db-1")})
+	admin := env.User(t, permit.Admin)
+	team, err := env.Groups.Create(ctx, admin, group.Draft{Name: "web", MinionIDs: []string{"web-1"}})
+	apptest.Must(t, err)
+	draft := hook.draft("Web", notify.Webhook, notify.ExemptionDecided)
+	draft.GroupIDs = []int64{team.ID}
+	_, err = env.Notify.Create(ctx, admin, draft)
+	apptest.Must(t, err)
+	id, err := env.Compliance.RequestExemption(ctx, env.User(t, "operator"), compliance.Request{Minions: apptest.Names("web-1", "db-1"), Reason: "Old", Owner: "Ada",
+		LastDay: compliance.Day(env.Now().AddDate(0, 0, 20).Format(time.DateOnly))})
+	apptest.Must(t, err)
+	apptest.Must(t, env.Compliance.EndExemption(ctx, admin, id, "db-1 can be patched"))
+	apptest.Eventually(t, "the decision", func() bool { return len(hook.all()) == 1 })
+	const want = "admin rejected the exemption of some hosts that operator asked for. Its owner is Ada.\n\nIn your groups, this concerns: \"web-1\""
+	if got := hook.payloads(t)[0].Text; got != want {
+		t.Errorf("got %q", got)
 	}
 }
