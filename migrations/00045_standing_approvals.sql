@@ -12,8 +12,8 @@ ALTER TABLE recurrence_results
     ADD COLUMN digest   text NOT NULL DEFAULT '',
     -- When the recurrence last tried to confirm the rollout.
     ADD COLUMN tried_at timestamptz,
-    -- Whether people have heard that the opening's run did not happen.
-    ADD COLUMN told     boolean NOT NULL DEFAULT false;
+    -- What people last heard of why the opening's run does not happen.
+    ADD COLUMN told     text NOT NULL DEFAULT '';
 
 CREATE TABLE standing_approvals (
     id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -3,6 +3,7 @@ package recurring_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -90,6 +91,11 @@ func (c *cycle) await(id int64, what string, holds func(recurring.Result) bool) 
 		return len(results) > 0 && latest.Ahead && holds(latest)
 	})
 	return latest
+}
+
+func (c *cycle) awaitSkip(id int64, text string) {
+	c.t.Helper()
+	c.await(id, text, func(r recurring.Result) bool { return r.RolloutID == 0 && strings.Contains(r.Message, text) })
 }
 
 // reach jumps to a time from staging's first opening, and waits for a rollout's status.
@@ -182,7 +188,8 @@ func TestTwoCyclesRunByThemselvesAndProductionGetsWhatStagingProved(t *testing.T
 		}
 	}
 	c.wantTold("planned", "unless someone stops it", 4)
-	c.wantCount("notify_deliveries WHERE kind <> 'planned'", 0)
+	// For a moment after each jump of the clock, staging's scans are old.
+	c.wantCount("notify_deliveries WHERE kind <> 'planned' AND body NOT LIKE '%no good scan%'", 0)
 	c.wantCount(`audit_log WHERE action IN ('rollout.create', 'rollout.confirm', 'patch.apply', 'rollout.finish') AND settles IS NULL AND outcome IS DISTINCT FROM 'refused'
 		AND args->'standing_approval' @> '{"owner": "operator", "approver": "second"}' AND args->'standing_approval'->>'name' IN ('Staging', 'Production')`, 16)
 
@@ -199,7 +206,7 @@ func TestAFailureInStagingStopsProductionUntilARetryPasses(t *testing.T) {
 	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web2")
 	failed := c.run(stagingPlans, c.staging, rollout.Failed)
 	c.JumpTo(t, c.opens.Add(productionPlans))
-	wantText(t, c.await(c.production, "a block", func(r recurring.Result) bool { return r.RolloutID == 0 }).Message, "Staging has failed: 1 minion went wrong")
+	c.awaitSkip(c.production, "Staging has failed: 1 minion went wrong")
 	if block := c.wantBlock(c.production, recurring.BlockFailed); block.RolloutID != failed {
 		t.Errorf("the block points to rollout %d, want %d", block.RolloutID, failed)
 	}
@@ -227,7 +234,7 @@ func TestAVersionThatDidHarmIsNeverPromoted(t *testing.T) {
 	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure, p.HalfConfigured, p.Installed = false, false, "3.0.2" }, "web2")
 	c.reach(week+stagingPlans, c.staging, rollout.Succeeded)
 	c.JumpTo(t, c.opens.Add(week+productionPlans))
-	wantText(t, c.await(c.production, "a block", func(r recurring.Result) bool { return r.RolloutID == 0 }).Message, "nothing to promote")
+	c.awaitSkip(c.production, "nothing to promote")
 	c.wantOpenSSL("db1", "3.0.1")
 }
 
@@ -269,7 +276,7 @@ func TestARingWaitsItsTimeAndForStagingToBeWell(t *testing.T) {
 	}
 	c.reach(75*time.Hour, c.production, rollout.Scheduled)
 	holds(block.Message)
-	c.wantTold("missed", "is offline", 1)
+	c.wantTold("missed", "is offline%starts no minion", 1)
 
 	c.Sim.SetBehaviour("web1", saltsim.Healthy)
 	c.Rescan(t)
@@ -281,7 +288,7 @@ func TestAWaitThatOutlastsTheOpeningIsToldOf(t *testing.T) {
 	c := startCycle(t, 77)
 	c.run(stagingPlans, c.staging, rollout.Succeeded)
 	c.JumpTo(t, c.opens.Add(productionPlans))
-	c.await(c.production, "a block", func(r recurring.Result) bool { return r.RolloutID == 0 })
+	c.awaitSkip(c.production, "passed too late")
 	c.wantTold("missed", "passed too late", 1)
 	// The following week, staging has nothing new.
 	c.reach(week+stagingPlans, c.staging, rollout.Succeeded)

@@ -22,9 +22,9 @@ func (r Recurrence) tell(ctx context.Context, conn postgres.Conn, kind notify.Ki
 	return notify.Send(ctx, conn, message)
 }
 
-// tellMissed says that an opening's run has not happened, or will not as things stand. It does so once for each opening.
+// tellMissed says that an opening's run has not happened, or will not as things stand. It does not repeat itself.
 func (r Recurrence) tellMissed(ctx context.Context, tx pgx.Tx, occurrence maintenance.Occurrence, why string) error {
-	marked, err := tx.Exec(ctx, "UPDATE recurrence_results SET told = true WHERE recurrence_id = $1 AND day = $2 AND NOT told", r.ID, occurrence.Day)
+	marked, err := tx.Exec(ctx, "UPDATE recurrence_results SET told = $3 WHERE recurrence_id = $1 AND day = $2 AND told <> $3", r.ID, occurrence.Day, why)
 	if err != nil || marked.RowsAffected() == 0 {
 		return err
 	}
@@ -32,7 +32,7 @@ func (r Recurrence) tellMissed(ctx context.Context, tx pgx.Tx, occurrence mainte
 }
 
 func (s *Service) reportMissed(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, result Result, why string) error {
-	if why == "" || result.Told {
+	if why == "" || why == result.Told {
 		return nil
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error { return r.tellMissed(ctx, tx, occurrence, why) })

@@ -120,7 +120,7 @@ func (s *Service) attend(ctx context.Context, r Recurrence, owner permit.Actor, 
 		return err
 	}
 	why := result.whyMissed(false)
-	if !result.Status.Finished() && !result.Told {
+	if !result.Status.Finished() {
 		block, err := s.trouble(ctx, owner, r)
 		if err != nil {
 			return err
@@ -287,7 +287,7 @@ func (s *Service) storeResult(ctx context.Context, tx pgx.Tx, r Recurrence, occu
 	}
 	stored, err := tx.Exec(ctx, `
 		INSERT INTO recurrence_results AS old (recurrence_id, day, opens_at, at, rollout_id, message, digest) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (recurrence_id, day) DO UPDATE SET opens_at = $3, at = $4, rollout_id = $5, message = $6, digest = $7, told = old.told AND $5::bigint IS NULL
+		ON CONFLICT (recurrence_id, day) DO UPDATE SET opens_at = $3, at = $4, rollout_id = $5, message = $6, digest = $7
 		WHERE old.rollout_id IS NULL AND old.message <> $6`,
 		r.ID, occurrence.Day, occurrence.Start, s.Now(), rolloutID, message, r.Digest)
 	if err != nil {

@@ -114,8 +114,8 @@ type Result struct {
 	Digest string `json:"digest"`
 	// TriedAt is when a standing approval last tried to confirm the rollout.
 	TriedAt *time.Time `json:"tried_at"`
-	// Told means that people have heard that the run did not happen.
-	Told bool `json:"told"`
+	// Told is what people last heard of why the run does not happen.
+	Told string `json:"told"`
 	// Ahead means that the opening has yet to close. Only List and Get set it.
 	Ahead bool `json:"-"`
 }

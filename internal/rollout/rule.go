@@ -170,7 +170,7 @@ func (s *Service) ConfirmByRule(ctx context.Context, owner permit.Actor, id int6
 		return s.LeaveToPerson(ctx, id, "The plan is outside its standing approval. "+why)
 	}
 	err = s.confirm(ctx, owner, id, Confirmation{ChangeReference: r.rule.ChangeReference, Confirmed: true, AllowMany: true}, &approval, also)
-	if err == nil || fault.Is(err, fault.Internal) {
+	if err == nil || fault.From(err).Kind >= fault.Internal {
 		return err
 	}
 	return s.LeaveToPerson(ctx, id, "Saltern could not confirm the plan. "+withoutNames(err))

@@ -104,7 +104,7 @@ func (r *run) cycle(ctx context.Context, team, round int, window int64, chosen p
 	rested := false
 	until(ctx, time.Second, func() bool {
 		stagingRests, productionRests := staging.attend(ctx), production.attend(ctx)
-		rested = stagingRests && (productionRests || production.blocked(ctx, staging))
+		rested = stagingRests && (productionRests || staging.order.Report.Status == string(rollout.Planned) || production.blocked(ctx, staging))
 		return rested || !isFull() && r.enough.Err() != nil
 	})
 	production.end(ctx)
