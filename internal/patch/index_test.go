@@ -1,6 +1,8 @@
 package patch_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -8,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 )
@@ -89,4 +92,32 @@ func TestCallersThatPullTheSameTotalsApartBothFinish(t *testing.T) {
 	}
 	apptest.Must(t, callers.Wait())
 	equal(t, "the whole fleet", world{Env: env, t: t}.packages(admin, patch.PackageQuery{}), "p0 1200/0/0, p1 1200/0/0")
+}
+
+// The count runs on after its caller has left. The race detector sees whether the two then share anything.
+func TestACountOutlivesItsCaller(t *testing.T) {
+	t.Parallel()
+	env := apptest.Polled(t, apptest.Options{Minions: apptest.Hosts("web-1", "db-1")})
+	admin, scoped := env.User(t, permit.Admin), env.Limited(t, "view:*:web-*")
+	// A first call catches the indexes up for this request, so that the second waits in the count and not before it.
+	ctx, leave := context.WithCancel(index.ReadingOnly(t.Context()))
+	defer leave()
+	_, err := env.Patch.Packages(ctx, scoped, patch.PackageQuery{})
+	apptest.Must(t, err)
+	blocker, err := env.DB.Begin(t.Context())
+	apptest.Must(t, err)
+	defer func() { _ = blocker.Rollback(t.Context()) }()
+	_, err = blocker.Exec(t.Context(), "LOCK TABLE changes_pruned")
+	apptest.Must(t, err)
+
+	left := background.Start(func() error { _, err := env.Patch.Packages(ctx, admin, patch.PackageQuery{}); return err })
+	apptest.Eventually(t, "the count to wait", func() bool {
+		return apptest.Scalar[bool](t, env.DB, "SELECT EXISTS (SELECT FROM pg_locks WHERE relation = 'changes_pruned'::regclass AND NOT granted)")
+	})
+	leave()
+	apptest.Must(t, blocker.Rollback(t.Context()))
+	_, err = env.Patch.Packages(t.Context(), admin, patch.PackageQuery{})
+	if apptest.Must(t, err); !errors.Is(<-left, context.Canceled) {
+		t.Error("the caller did not leave")
+	}
 }
