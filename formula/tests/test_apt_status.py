@@ -67,7 +67,7 @@ class AptStatusTest(HostTest):
         )
         self.assertIn(["libssl3", NATIVE, "1:3.0-1", "openssl"], status["installed"])
         facts = [status[name] for name in ("contract", "manager", "boot_id", "runs", "running")]
-        self.assertEqual(facts, [2, "apt", BOOT_ID, [], False])
+        self.assertEqual(facts, [3, "apt", BOOT_ID, [], False])
 
     def test_on_debian_only_the_security_archive_tells_what_an_update_is(self) -> None:
         host = self.host
