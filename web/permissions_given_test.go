@@ -100,7 +100,11 @@ func (w routeWalk) prepare(role string, rule routeRule) (*webtest.Client, estate
 	case "inactive":
 		client.JSON(http.MethodPost, "/api/recurrences/"+things["recurrence"]+"/pause", nil).Want(http.StatusOK)
 	case "approvable", "approved":
-		w.create("recurrence", w.clients["operator"], things, w.fresh())
+		owner := w.clients["operator"]
+		if role == estateScoped {
+			owner = w.newUser(role, "own", estateThings{})
+		}
+		w.create("recurrence", owner, things, w.fresh())
 		if rule.given == "approved" {
 			w.admin.JSON(http.MethodPost, "/api/recurrences/"+things["recurrence"]+"/approve", nil).Want(http.StatusOK)
 		}

@@ -228,15 +228,14 @@ func (s *Service) verify(ctx context.Context, r *Recurrence, minions ...string) 
 }
 
 func (s *Service) lostRight(ctx context.Context, r Recurrence, minions []string) (string, error) {
-	gone := func(err error) bool { return err != nil && fault.From(err).Code == account.CodeOwnerGone }
 	_, err := s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, "", r.ownerRights(), minions...)
-	if gone(err) {
+	if isGone(err) {
 		return fault.From(err).Message, nil
 	}
 	if err == nil {
 		_, err = s.accounts.ActAs(ctx, account.Owner{ID: r.Approval.ApproverID, Token: r.Approval.Token}, "", approverRights(), minions...)
 	}
-	if gone(err) {
+	if isGone(err) {
 		return fmt.Sprintf("Its approver, %s, may no longer approve all of its minions, or the API token that they used was revoked.", r.Approval.Approver), nil
 	}
 	return "", err

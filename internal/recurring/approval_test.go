@@ -36,6 +36,11 @@ func TestWhoMayApproveWhatAndForHowLong(t *testing.T) {
 	if a := c.get(id).Approval; !a.Stands() || a.MaxMinions != 4 || a.Until.Sub(a.At).Round(time.Hour) != 180*24*time.Hour {
 		t.Errorf("got %+v, want four minions for 180 days", a)
 	}
+	team := c.create(c.userWith("web", "view:*:web*", "plan:patch:web*", "apply:patch:web*"), c.rule("Team", "*"))
+	wantFault(t, c.Recurring.Approve(ctx, c.userWith("db-lead", "view:*:db*", "approve:patch:*"), team, recurring.Terms{}), fault.NotFound, "no such")
+	lead := c.userWith("web-lead", "view:*:web*", "approve:patch:web*")
+	wantFault(t, c.Recurring.Approve(ctx, lead, id, recurring.Terms{}), fault.NotFound, "no such")
+	apptest.Must(t, c.Recurring.Approve(ctx, lead, team, recurring.Terms{}))
 	unchanged := c.rule("Web", "web*")
 	unchanged.Options.Reboot = rollout.RebootNever
 	apptest.Must(t, c.Recurring.Update(ctx, c.admin, id, unchanged))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/permit"
@@ -91,7 +90,7 @@ func (s *Service) ruling(ctx context.Context, rule rollout.Rule, minions []strin
 		return ruling, nil
 	}
 	owner, err := s.actAsOwner(ctx, r)
-	if err != nil && fault.From(err).Code == account.CodeOwnerGone {
+	if isGone(err) {
 		return rollout.Ruling{Hold: "The earlier ring cannot be checked. " + fault.From(err).Message}, nil
 	} else if err != nil {
 		return ruling, err

@@ -206,7 +206,7 @@ func TestAFailureInStagingStopsProductionUntilARetryPasses(t *testing.T) {
 	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web2")
 	failed := c.run(stagingPlans, c.staging, rollout.Failed)
 	c.JumpTo(t, c.opens.Add(productionPlans))
-	c.awaitSkip(c.production, "Staging has failed: 1 minion went wrong")
+	c.awaitSkip(c.production, "Staging has failed in rollout 1")
 	if block := c.wantBlock(c.production, recurring.BlockFailed); block.RolloutID != failed {
 		t.Errorf("the block points to rollout %d, want %d", block.RolloutID, failed)
 	}

@@ -12,12 +12,15 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 )
 
-// tell sends news of the recurrence, as being about the minions of its latest rollout. The text names none.
+// tell sends news of the recurrence, as being about the minions that it is planning for, or else those of its latest rollout. The text names and counts none.
 func (r Recurrence) tell(ctx context.Context, conn postgres.Conn, kind notify.Kind, news, text string) error {
-	message := notify.Message{Kind: kind, Path: fmt.Sprintf("/rollouts/recurring/%d", r.ID), Title: "The recurring rollout " + r.Name + " " + news, Text: text}
-	if err := conn.QueryRow(ctx, `SELECT ARRAY(SELECT minion_ref FROM rollout_minions
-		WHERE rollout_id = (SELECT max(rollout_id) FROM recurrence_results WHERE recurrence_id = $1))`, r.ID).Scan(&message.Minions); err != nil {
-		return fmt.Errorf("find the recurring rollout's minions: %w", err)
+	message := notify.Message{Kind: kind, Path: fmt.Sprintf("/rollouts/recurring/%d", r.ID), Title: "The recurring rollout " + r.Name + " " + news, Text: text,
+		Minions: r.matched, Share: notify.Share{Text: text}}
+	if len(r.matched) == 0 {
+		if err := conn.QueryRow(ctx, `SELECT ARRAY(SELECT minion_ref FROM rollout_minions
+			WHERE rollout_id = (SELECT max(rollout_id) FROM recurrence_results WHERE recurrence_id = $1))`, r.ID).Scan(&message.Minions); err != nil {
+			return fmt.Errorf("find the recurring rollout's minions: %w", err)
+		}
 	}
 	return notify.Send(ctx, conn, message)
 }

@@ -138,7 +138,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	if err != nil {
 		return err
 	}
-	if len(minions) == 0 {
+	if r.matched = refsOf(minions); len(minions) == 0 {
 		return s.skip(ctx, r, occurrence, nothingMatches)
 	}
 	// A group keeps such minions so that its limits hold, which is no reason to patch them.
@@ -199,9 +199,10 @@ func (s *Service) create(ctx context.Context, r Recurrence, owner permit.Actor, 
 		if err := s.storeResult(ctx, tx, r, occurrence, &id, message); err != nil || r.Approval.Stands() {
 			return err
 		}
+		const waits = "Nothing is applied until someone reviews and confirms its dry run."
 		return notify.Send(ctx, tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: refsOf(minions),
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, r.Name),
-			Text:  message + " Nothing is applied until someone reviews and confirms its dry run."})
+			Text:  message + " " + waits, Share: notify.Share{Text: waits}})
 	}
 	var block Block
 	var err error

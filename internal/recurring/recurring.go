@@ -4,6 +4,7 @@
 package recurring
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -91,6 +92,8 @@ type Recurrence struct {
 	// Approval is the latest, whether or not it stands. It is nil if there has been none.
 	Approval *Approval
 
+	// matched are the refs that its search has just found, while it plans.
+	matched   []int64
 	leader    *Recurrence
 	revision  int
 	watchedAt time.Time
@@ -129,7 +132,7 @@ type Next struct {
 }
 
 // List returns recurrences by name. It needs view:rollout. A search can name
-// minions, so an actor who may not view them all gets only their own.
+// minions, so an actor who may not view them all gets only their own and, as an approver, those of their team.
 func (s *Service) List(ctx context.Context, actor permit.Actor) ([]Recurrence, error) {
 	return s.visible(ctx, actor, nil)
 }
@@ -152,7 +155,14 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([
 	if err != nil {
 		return nil, err
 	}
-	recurrences = slices.DeleteFunc(recurrences, func(r Recurrence) bool { return !r.visibleTo(actor) })
+	recurrences = slices.DeleteFunc(recurrences, func(r Recurrence) bool {
+		sees, seeErr := s.sees(ctx, actor, r)
+		err = cmp.Or(err, seeErr)
+		return !sees
+	})
+	if err != nil {
+		return nil, err
+	}
 	for i, r := range recurrences {
 		if r.State == Active {
 			recurrences[i].Next = r.next(now, freezes)
@@ -168,9 +178,22 @@ func (s *Service) visible(ctx context.Context, actor permit.Actor, id *int64) ([
 	return recurrences, nil
 }
 
-func (r Recurrence) visibleTo(actor permit.Actor) bool {
-	return r.OwnerID == actor.UserID || actor.CanAll(permit.ViewMinion) && actor.CanAll(permit.ViewRollout)
+func (s *Service) sees(ctx context.Context, actor permit.Actor, r Recurrence) (bool, error) {
+	view := []permit.Right{permit.ViewMinion, permit.ViewRollout}
+	if r.OwnerID == actor.UserID || len(actor.Scope(view...)) == 0 {
+		return true, nil
+	}
+	if !actor.CanSome(permit.ApprovePatch) {
+		return false, nil
+	}
+	owner, err := s.accounts.ActAs(ctx, account.Owner{ID: r.OwnerID}, "", nil)
+	if isGone(err) {
+		return false, nil
+	}
+	return err == nil && slices.Equal(actor.Scope(view...), owner.Scope(view...)), err
 }
+
+func isGone(err error) bool { return err != nil && fault.From(err).Code == account.CodeOwnerGone }
 
 // CheckEditor returns a Forbidden fault unless the actor may change the recurrence.
 func (r Recurrence) CheckEditor(actor permit.Actor) error {

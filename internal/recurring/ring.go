@@ -69,8 +69,7 @@ func (s *Service) troubleIn(ctx context.Context, actor permit.Actor, ring Recurr
 		case proof.Partial:
 			return hidden(ring), nil
 		case proof.Verdict == rollout.VerdictFailed:
-			return Block{Code: BlockFailed, RolloutID: id, Message: fmt.Sprintf("The earlier ring %s has failed: %s went wrong in rollout %d.",
-				ring.Name, prose.Count(slicex.Count(proof.Hosts, rollout.Host.WentWrong), "minion"), id)}, nil
+			return Block{Code: BlockFailed, RolloutID: id, Message: fmt.Sprintf("The earlier ring %s has failed in rollout %d.", ring.Name, id)}, nil
 		case proof.Verdict == rollout.VerdictInterrupted:
 			return Block{Code: BlockFailed, RolloutID: id, Message: fmt.Sprintf("The earlier ring %s did not finish: rollout %d was cancelled part-way.", ring.Name, id)}, nil
 		case proof.Verdict == rollout.VerdictPassed:

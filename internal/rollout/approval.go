@@ -77,7 +77,7 @@ func (s *Service) Override(ctx context.Context, actor permit.Actor, id int64, re
 		if t.rollout.options.OverrideReason, err = requireReason(reason); err != nil {
 			return err
 		}
-		if err := authorize(actor, t.hosts, t.rollout.options.rights()...); err != nil {
+		if err := authorize(actor, t.hosts, t.rollout.options.Rights()...); err != nil {
 			return err
 		}
 		t.rollout.actFor(actor)

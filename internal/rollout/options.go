@@ -186,8 +186,8 @@ func (o Options) soak() time.Duration {
 	return time.Duration(o.SoakMinutes) * time.Minute
 }
 
-// rights are what the person for whom the rollout acts must hold on its minions.
-func (o Options) rights() []permit.Right {
+// Rights are what the person for whom the rollout acts must hold on its minions.
+func (o Options) Rights() []permit.Right {
 	rights := []permit.Right{permit.ApplyPatch}
 	if o.reboots() {
 		rights = append(rights, permit.RebootPatch)

@@ -199,9 +199,6 @@ func (s *Service) CheckReference(ctx context.Context, reference string) error {
 	return err
 }
 
-// Rights are what the person for whom a rollout with these options acts must hold on its minions.
-func (o Options) Rights() []permit.Right { return o.rights() }
-
 // Reconsider has an unfinished rollout ask its rule again at once.
 func Reconsider(ctx context.Context, tx pgx.Tx, id int64) error { return wake(ctx, tx, id) }
 
@@ -215,9 +212,10 @@ func (s *Service) LeaveToPerson(ctx context.Context, id int64, why string) error
 		if err := t.note(ctx, permit.System(), why); err != nil {
 			return err
 		}
+		const waits = "Nothing is applied until someone reviews and confirms it."
 		return notify.Send(ctx, t.tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: refsOf(t.hosts),
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, t.rollout.Name),
-			Text:  why + " Nothing is applied until someone reviews and confirms it."})
+			Text:  why + " " + waits, Share: notify.Share{Text: "Its standing approval has not confirmed it. " + waits}})
 	})
 }
 

@@ -68,7 +68,7 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 
 // prepare checks that the person still holds their rights, and looks at the hosts.
 func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
-	rights := s.rollout.options.rights()
+	rights := s.rollout.options.Rights()
 	if s.rollout.ConfirmedAt == nil {
 		rights = []permit.Right{permit.PlanPatch}
 	}
