@@ -95,9 +95,6 @@ func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, ter
 		if err := hold(ctx, tx, r); err != nil {
 			return err
 		}
-		if err := r.reconsider(ctx, tx); err != nil {
-			return err
-		}
 		if _, err := tx.Exec(ctx, "UPDATE standing_approvals SET ended_at = $2, end_reason = $3 WHERE recurrence_id = $1 AND ended_at IS NULL", id, s.Now(), replaced); err != nil {
 			return err
 		}
@@ -107,7 +104,7 @@ func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, ter
 			id, r.Digest, actor.UserID, token, s.Now(), terms.MaxMinions, terms.Until, terms.Until.Sub(s.Now()) < expiryNotice); err != nil {
 			return err
 		}
-		return wake(ctx, tx, id)
+		return cmp.Or(r.reconsider(ctx, tx), wake(ctx, tx, id))
 	})
 }
 
@@ -259,7 +256,7 @@ func (s *Service) end(ctx context.Context, tx pgx.Tx, actor permit.Actor, verb s
 	return postgres.Signal(ctx, tx, Topic)
 }
 
-// reconsider has the recurrence's unfinished rollouts ask for a ruling.
+// reconsider has the recurrence's unfinished rollouts ask for a ruling. It comes late in a transaction, as waking them does in theirs.
 func (r Recurrence) reconsider(ctx context.Context, tx pgx.Tx) error {
 	for _, result := range r.Results {
 		if result.Status.Active() {

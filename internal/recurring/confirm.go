@@ -3,7 +3,6 @@ package recurring
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,8 +26,13 @@ func (s *Service) confirm(ctx context.Context, r Recurrence, owner permit.Actor,
 		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, "The plan is outside its standing approval. It was made before the rule was last edited.")
 	}
 	// Going on with the same updates would undo what the pause is for.
-	if i := slices.IndexFunc(r.Results, func(earlier Result) bool { return earlier.Status == rollout.Paused }); i >= 0 {
-		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, fmt.Sprintf("Rollout %d of the same recurring rollout is paused, so this one does not confirm itself.", r.Results[i].RolloutID))
+	var paused *int64
+	if err := s.DB.QueryRow(ctx, `SELECT max(r.id) FROM rollouts r WHERE r.status = 'paused'
+		AND (r.rule->'recurrence_id' = to_jsonb($1::bigint) OR r.id IN (SELECT rollout_id FROM recurrence_results WHERE recurrence_id = $1))`, r.ID).Scan(&paused); err != nil {
+		return fmt.Errorf("look for a paused rollout: %w", err)
+	}
+	if paused != nil {
+		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, fmt.Sprintf("Rollout %d of the same recurring rollout is paused, so this one does not confirm itself.", *paused))
 	}
 	if result.TriedAt != nil && s.Now().Sub(*result.TriedAt) < confirmAgain {
 		return nil
@@ -63,7 +67,7 @@ func holdApproved(ctx context.Context, tx pgx.Tx, r Recurrence) error {
 }
 
 // ruling is a rollout.AskRule.
-func (s *Service) ruling(ctx context.Context, rule rollout.Rule, minions []string) (ruling rollout.Ruling, err error) {
+func (s *Service) ruling(ctx context.Context, id int64, rule rollout.Rule, minions []string) (ruling rollout.Ruling, err error) {
 	found, err := load(ctx, s.DB, &rule.ID)
 	if err != nil {
 		return ruling, err
@@ -95,7 +99,7 @@ func (s *Service) ruling(ctx context.Context, rule rollout.Rule, minions []strin
 	} else if err != nil {
 		return ruling, err
 	}
-	block, err := s.trouble(ctx, owner, r)
+	block, err := s.troubleFor(ctx, owner, r, id)
 	return rollout.Ruling{Hold: block.Message}, err
 }
 

@@ -71,7 +71,11 @@ func (s *Service) ring(ctx context.Context, actor permit.Actor, r Recurrence) (r
 			break
 		}
 	}
-	if ring.Block, err = s.trouble(ctx, actor, r); err == nil && ring.Block.Code == "" && r.leader != nil && ring.PlansAt != nil {
+	var coming int64
+	if ring.Coming != nil {
+		coming = ring.Coming.ID
+	}
+	if ring.Block, err = s.troubleFor(ctx, actor, r, coming); err == nil && ring.Block.Code == "" && r.leader != nil && ring.PlansAt != nil {
 		_, ring.Block, err = s.provenFor(ctx, actor, r, ring.Opening, false)
 	}
 	return ring, err

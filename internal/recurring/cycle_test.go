@@ -190,8 +190,10 @@ func TestTwoCyclesRunByThemselvesAndProductionGetsWhatStagingProved(t *testing.T
 	c.wantTold("planned", "unless someone stops it", 4)
 	// For a moment after each jump of the clock, staging's scans are old.
 	c.wantCount("notify_deliveries WHERE kind <> 'planned' AND body NOT LIKE '%no good scan%'", 0)
-	c.wantCount(`audit_log WHERE action IN ('rollout.create', 'rollout.confirm', 'patch.apply', 'rollout.finish') AND settles IS NULL AND outcome IS DISTINCT FROM 'refused'
-		AND args->'standing_approval' @> '{"owner": "operator", "approver": "second"}' AND args->'standing_approval'->>'name' IN ('Staging', 'Production')`, 16)
+	c.wantCount(`(SELECT DISTINCT action, resource, args->'standing_approval' AS rule FROM audit_log WHERE settles IS NULL AND outcome IS DISTINCT FROM 'refused'
+		AND action IN ('rollout.create', 'rollout.confirm', 'patch.apply', 'rollout.finish')) records
+		WHERE rule @> '{"owner": "operator", "approver": "second"}' AND rule->>'name' IN ('Staging', 'Production')`, 16)
+	c.wantCount("audit_log WHERE action = 'patch.apply' AND settles IS NULL AND NOT args ? 'standing_approval'", 0)
 
 	rings, err := c.Recurring.Cycle(t.Context(), c.admin, c.production)
 	apptest.Must(t, err)
@@ -225,17 +227,94 @@ func TestAFailureInStagingStopsProductionUntilARetryPasses(t *testing.T) {
 	c.wantOpenSSL("db1", "3.0.2")
 }
 
+// mend does by hand what an upgrade failed to.
+func mend(p *saltsim.Package) {
+	p.FailsToConfigure, p.HalfConfigured, p.Installed = false, false, "3.0.2"
+}
+
 func TestAVersionThatDidHarmIsNeverPromoted(t *testing.T) {
 	t.Parallel()
 	c := startCycle(t, 0)
 	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web2")
-	c.run(stagingPlans, c.staging, rollout.Failed)
-	// Someone mends web2 by hand, so the next opening finds nothing to do.
-	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure, p.HalfConfigured, p.Installed = false, false, "3.0.2" }, "web2")
-	c.reach(week+stagingPlans, c.staging, rollout.Succeeded)
+	failed := c.run(stagingPlans, c.staging, rollout.Failed)
+	c.openssl(mend, "web2")
+	retry, err := c.Rollouts.Replan(t.Context(), c.operator, failed)
+	apptest.Must(t, err)
+	c.awaitStatus(retry, rollout.Succeeded)
+	c.JumpTo(t, c.opens.Add(productionPlans))
+	c.awaitSkip(c.production, "nothing to promote")
+
+	// Nor does another minion's later success clear it.
+	c.openssl(func(p *saltsim.Package) { p.Installed = "3.0.1" }, "web1")
+	c.run(week+stagingPlans, c.staging, rollout.Succeeded)
 	c.JumpTo(t, c.opens.Add(week+productionPlans))
 	c.awaitSkip(c.production, "nothing to promote")
 	c.wantOpenSSL("db1", "3.0.1")
+}
+
+func TestAVersionThatFailsAfterItWasPromotedHoldsThatPlan(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	c.run(stagingPlans, c.staging, rollout.Succeeded)
+	promoted := c.reach(productionPlans, c.production, rollout.Scheduled)
+	c.freeze(productionOpens-time.Hour, productionOpens+5*time.Hour)
+	c.JumpTo(t, c.opens.Add(productionOpens+6*time.Hour))
+	c.at(productionOpens+6*time.Hour+time.Minute, c.production)
+	c.wantCount("recurrence_results WHERE told <> ''", 1)
+
+	c.openssl(func(p *saltsim.Package) { p.Installed, p.FailsToConfigure = "3.0.1", true }, "web2")
+	failed := c.run(week+stagingPlans, c.staging, rollout.Failed)
+	c.openssl(mend, "web2")
+	retry, err := c.Rollouts.Replan(t.Context(), c.operator, failed)
+	apptest.Must(t, err)
+	c.awaitStatus(retry, rollout.Succeeded)
+	c.JumpTo(t, c.opens.Add(week+productionOpens))
+	c.awaitRollout(promoted, "a hold", func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "has since failed") })
+	c.wantOpenSSL("db1", "3.0.1")
+}
+
+func (c *cycle) freeze(from, until time.Duration) {
+	c.t.Helper()
+	_, err := c.DB.Exec(c.t.Context(), "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('audit', $1, $2, true, '{}')", c.opens.Add(from), c.opens.Add(until))
+	apptest.Must(c.t, err)
+}
+
+func TestAFailureOutlastsIdleOpeningsAndAPassBesideIt(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web2")
+	c.run(stagingPlans, c.staging, rollout.Failed)
+	c.exec("INSERT INTO recurrence_results (recurrence_id, day, opens_at, at, message) SELECT 1, day + 100 + n, opens_at, at, 'Skipped' FROM recurrence_results, generate_series(1, 25) n")
+	c.wantBlock(c.production, recurring.BlockFailed)
+	c.exec("DELETE FROM recurrence_results WHERE message = 'Skipped'")
+
+	c.openssl(mend, "web2")
+	c.reach(week+stagingPlans, c.staging, rollout.Succeeded)
+	c.wantBlock(c.production, "")
+	c.exec("UPDATE rollouts SET finished_at = (SELECT finished_at FROM rollouts WHERE id = 2) WHERE id = 1")
+	c.wantBlock(c.production, recurring.BlockFailed)
+}
+
+func TestARetryNeitherWithdrawsAProofNorEscapesItsRing(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 74)
+	c.Sim.Update("web1", func(m *saltsim.Minion) {
+		m.Packages = append(m.Packages, saltsim.Package{Name: "big", Installed: "1", Candidate: "2", Security: true, KeptBack: true})
+	})
+	incomplete := c.run(stagingPlans, c.staging, rollout.Failed)
+	c.Sim.Update("web1", func(m *saltsim.Minion) { m.Package("big").KeptBack = false })
+	idle, err := c.Rollouts.Replan(t.Context(), c.operator, incomplete)
+	apptest.Must(t, err)
+	c.awaitStatus(idle, rollout.Planned)
+
+	again, err := c.Rollouts.Replan(t.Context(), c.operator, c.run(productionPlans, c.production, rollout.Scheduled))
+	apptest.Must(t, err)
+	c.awaitStatus(again, rollout.Planned)
+	apptest.Must(t, c.Rollouts.Confirm(t.Context(), c.operator, again, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true}))
+	held := c.awaitRollout(again, "the wait", func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "has had its time") })
+	if held.Rule.Standing() {
+		t.Error("the retry goes by the standing approval")
+	}
 }
 
 func TestARingThatMissedAnOpeningStillGetsWhatWasProvedThen(t *testing.T) {

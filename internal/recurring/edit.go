@@ -116,7 +116,7 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, verb string, i
 		if err := s.write(ctx, tx, id, edited); err != nil {
 			return err
 		}
-		if err := cmp.Or(old.reconsider(ctx, tx), s.voidEdited(ctx, tx)); err != nil {
+		if err := cmp.Or(s.voidEdited(ctx, tx), old.reconsider(ctx, tx)); err != nil {
 			return err
 		}
 		return wake(ctx, tx, id)

@@ -41,7 +41,7 @@ func (s *Service) reportMissed(ctx context.Context, r Recurrence, occurrence mai
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error { return r.tellMissed(ctx, tx, occurrence, why) })
 }
 
-// whyMissed is empty for a rollout that was confirmed, which speaks for itself, and for one that found nothing to do or that a person discarded.
+// whyMissed is empty for a rollout that has started, which speaks for itself, and for one that found nothing to do or that a person discarded.
 func (r Result) whyMissed(closed bool) string {
 	switch {
 	case r.Status == rollout.Failed && !r.Confirmed:
@@ -50,6 +50,8 @@ func (r Result) whyMissed(closed bool) string {
 		return ""
 	case r.RolloutID == 0:
 		return r.Message
+	case r.Postponed && r.Told == "":
+		return fmt.Sprintf("Rollout %d started no minion before the window closed, and waits for the next opening.", r.RolloutID)
 	case r.Status == rollout.Planning || r.Status == rollout.Planned:
 		return fmt.Sprintf("Nobody confirmed rollout %d before the window closed.", r.RolloutID)
 	}

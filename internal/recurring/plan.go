@@ -121,12 +121,12 @@ func (s *Service) attend(ctx context.Context, r Recurrence, owner permit.Actor, 
 	}
 	why := result.whyMissed(false)
 	if !result.Status.Finished() {
-		block, err := s.trouble(ctx, owner, r)
+		block, err := s.troubleFor(ctx, owner, r, result.RolloutID)
 		if err != nil {
 			return err
 		}
 		if block.Code != "" {
-			why = fmt.Sprintf("%s Rollout %d starts no minion until that is mended.", block.Message, result.RolloutID)
+			why = fmt.Sprintf("%s As things stand, rollout %d starts no minion.", block.Message, result.RolloutID)
 		}
 	}
 	return s.reportMissed(ctx, r, occurrence, result, why)

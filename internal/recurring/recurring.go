@@ -111,6 +111,8 @@ type Result struct {
 	Declined  bool           `json:"declined"`
 	Confirmed bool           `json:"confirmed"`
 	Message   string         `json:"message"`
+	// Postponed means that the rollout is scheduled, and has started no minion.
+	Postponed bool `json:"postponed"`
 	// Hold is why the rollout waits, if it says.
 	Hold string `json:"hold"`
 	// Digest is the rule's when the rollout was planned.

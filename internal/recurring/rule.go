@@ -26,7 +26,8 @@ func load(ctx context.Context, conn postgres.Conn, id *int64) ([]Recurrence, err
 		SELECT r.id, r.name, r.search, r.scope, r.window_id, r.lead_hours, r.options, r.change_reference, coalesce(r.follows_id, 0), r.wait_hours,
 		       r.owner_id, u.username, r.state, r.stop_reason, w.name, w.rule, r.revision, r.watched_at,
 		       (SELECT json_agg(latest ORDER BY latest.day DESC) FROM (
-		            SELECT result.*, o.status, o.hold, o.declined_by <> '' AS declined, o.confirmed_at IS NOT NULL AS confirmed
+		            SELECT result.*, o.status, o.hold, o.declined_by <> '' AS declined, o.confirmed_at IS NOT NULL AS confirmed,
+		                   CASE WHEN o.status = 'scheduled' THEN NOT EXISTS (SELECT FROM rollout_minions h WHERE h.rollout_id = o.id AND h.started_at IS NOT NULL) END AS postponed
 		            FROM recurrence_results result LEFT JOIN rollouts o ON o.id = rollout_id
 		            WHERE recurrence_id = r.id ORDER BY day DESC LIMIT $2) latest),
 		       (SELECT to_json(latest) FROM (

@@ -37,7 +37,7 @@ type Draft struct {
 	Origin string
 	// Again marks a retry, a promotion or a recurrence, whose minions need no longer have every package that was first named.
 	Again bool
-	// Rule is set by a recurrence.
+	// Rule is set by a recurrence, and binds a retry too.
 	Rule *Rule
 
 	follows Parent

@@ -102,7 +102,7 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int
 	if err != nil {
 		return 0, err
 	}
-	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry},
+	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry}, Rule: old.Rule.withoutApproval(),
 		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id), Minions: namesOf(old.Undone())}
 	// Neither an emergency nor a larger fleet's budget carries over.
 	draft.Options.OverrideReason = ""

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -49,7 +50,7 @@ type Proof struct {
 
 type attempt struct {
 	Summary
-	witnesses []Host
+	witnesses, harmed []Host
 }
 
 // ProofOf reads a rollout with its retries. Versions and PromoteProven need withVersions.
@@ -85,7 +86,12 @@ func (s *Service) ProofOf(ctx context.Context, actor permit.Actor, id int64, wit
 }
 
 func (p *Proof) add(summary Summary, hosts []Host) {
-	p.Latest, p.attempts = summary, append(p.attempts, attempt{summary, slicex.Filter(hosts, Host.IsWitness)})
+	// A retry that nobody has confirmed takes nothing from a result that there already is.
+	idle := summary.ConfirmedAt == nil && summary.Status != Succeeded && summary.Status != Failed
+	if idle && slices.ContainsFunc(p.attempts, func(a attempt) bool { return a.Status == Succeeded || a.Status == Failed }) {
+		return
+	}
+	p.Latest, p.attempts = summary, append(p.attempts, attempt{summary, slicex.Filter(hosts, Host.IsWitness), slicex.Filter(hosts, Host.harmed)})
 	if len(p.attempts) == 1 {
 		p.Hosts = hosts
 		return
@@ -145,13 +151,24 @@ func (p Proof) Versions() []Version {
 	return slicex.Map(slices.SortedFunc(maps.Keys(counts), compareTested), func(tested salt.Tested) Version { return Version{tested, counts[tested]} })
 }
 
+// Under reports whether it had a scope, whatever was promoted to it.
+func (p Proof) Under(scope Scope) bool {
+	scope.Promotion = p.Latest.Scope.Promotion
+	return reflect.DeepEqual(scope, p.Latest.Scope)
+}
+
+// counts leaves out what was proved under another scope, which is not what an approver of this one saw.
+func (p Proof) counts(by time.Time, scope Scope) bool {
+	return p.EndedAt != nil && !p.EndedAt.After(by) && p.Verdict != VerdictInterrupted && p.Under(scope)
+}
+
 // CodeNothingTested is the fault of a promotion that would have no version to offer.
 const CodeNothingTested = "nothing_tested"
 
 // PromoteProven is Promote for all that a ring has proved by a time, so that a later ring which runs less often misses nothing.
 // proofs are oldest first. The draft has its scope.
 func (s *Service) PromoteProven(ctx context.Context, actor permit.Actor, proofs []Proof, by time.Time, draft Draft, also func(tx pgx.Tx, id int64) error) (int64, error) {
-	tested, sources := provenBy(proofs, by)
+	tested, sources := provenBy(proofs, by, draft.Scope)
 	if len(sources) == 0 {
 		return 0, fault.New(fault.Conflict, CodeNothingTested, "There is nothing to promote.")
 	}
@@ -162,36 +179,52 @@ func (s *Service) PromoteProven(ctx context.Context, actor permit.Actor, proofs 
 	earlier := slices.Compact(slices.SortedFunc(slices.Values(chain[1:]), func(a, b int64) int { return cmp.Compare(b, a) }))
 	promotion := Promotion{From: chain[0], Earlier: earlier}
 	for _, proof := range proofs {
-		if proof.Verdict == VerdictPassed && !proof.EndedAt.After(by) {
+		if proof.Verdict == VerdictPassed && proof.counts(by, draft.Scope) {
 			promotion.PlannedAt = proof.attempts[0].plannedAt()
 		}
 	}
 	return s.promote(ctx, actor, promotion, tested, draft, also)
 }
 
-// provenBy keeps, for each platform, the versions of a package that succeeded last, and none that was in a plan that did harm.
+// suspects returns the versions that were in the plan of a minion that failed, and that the same minion has not since installed well.
+func suspects(proofs []Proof) map[salt.Tested]bool {
+	type installation struct {
+		ref     int64
+		version salt.Tested
+	}
+	open := map[installation]bool{}
+	for _, proof := range proofs {
+		for _, a := range proof.attempts {
+			for _, host := range a.harmed {
+				for _, version := range testedIn(host.Plan) {
+					open[installation{host.Ref, version}] = true
+				}
+			}
+			for _, host := range a.witnesses {
+				for _, version := range testedIn(host.Result) {
+					delete(open, installation{host.Ref, version})
+				}
+			}
+		}
+	}
+	suspect := map[salt.Tested]bool{}
+	for failed := range open {
+		suspect[failed.version] = true
+	}
+	return suspect
+}
+
+// provenBy keeps, for each platform, the versions of a package that succeeded last and are not suspect.
 // It also returns the rollouts that they come from, newest first.
-func provenBy(proofs []Proof, by time.Time) (testedSet, []Summary) {
+func provenBy(proofs []Proof, by time.Time, scope Scope) (testedSet, []Summary) {
 	type place struct{ platform, name string }
 	type found struct {
 		versions []salt.Tested
 		in       *Summary
 	}
-	latest := map[place]found{}
-	for _, proof := range proofs {
-		suspect := map[salt.Tested]bool{}
-		for _, host := range slicex.Filter(proof.Hosts, Host.harmed) {
-			for _, tested := range testedIn(host.Plan) {
-				suspect[tested] = true
-			}
-		}
-		trusted := func(tested salt.Tested) bool { return !suspect[tested] }
-		for where, f := range latest {
-			latest[where] = found{slicex.Filter(f.versions, trusted), f.in}
-		}
-		if proof.EndedAt == nil || proof.EndedAt.After(by) || proof.Verdict == VerdictInterrupted {
-			continue
-		}
+	latest, suspect := map[place]found{}, suspects(proofs)
+	trusted := func(tested salt.Tested) bool { return !suspect[tested] }
+	for _, proof := range slicex.Filter(proofs, func(p Proof) bool { return p.counts(by, scope) }) {
 		for i, a := range proof.attempts {
 			for platform, tested := range testedBy(a.witnesses) {
 				for name, versions := range slicex.GroupBy(slicex.Filter(tested, trusted), func(t salt.Tested) string { return t.Package }) {
@@ -202,9 +235,7 @@ func provenBy(proofs []Proof, by time.Time) (testedSet, []Summary) {
 	}
 	set, sources := testedSet{}, map[int64]Summary{}
 	for where, f := range latest {
-		if len(f.versions) > 0 {
-			set[where.platform], sources[f.in.ID] = append(set[where.platform], f.versions...), *f.in
-		}
+		set[where.platform], sources[f.in.ID] = append(set[where.platform], f.versions...), *f.in
 	}
 	for _, versions := range set {
 		slices.SortFunc(versions, compareTested)

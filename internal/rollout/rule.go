@@ -53,49 +53,55 @@ type Ruling struct {
 	Hold string
 }
 
-// AskRule returns the ruling on a rollout whose minions have these ids.
-type AskRule func(ctx context.Context, rule Rule, minions []string) (Ruling, error)
+// AskRule returns the ruling on a rollout, whose minions have these ids.
+type AskRule func(ctx context.Context, id int64, rule Rule, minions []string) (Ruling, error)
 
 // AskRulesWith says whom to ask. It is called once, before the background work starts.
 func (s *Service) AskRulesWith(ask AskRule) { s.askRule = ask }
 
+// rulingLife is how long a ruling holds while its transaction waits for other rollouts.
+const rulingLife = 30 * time.Second
+
 // admitByRule is admit, after asking the rollout's rule if it has one. That takes connections of its own, so it comes before the transaction.
-func (s *Service) admitByRule(ctx context.Context, r record) error {
-	var ruling *Ruling
+// held means that no minion may be sent its first change.
+func (s *Service) admitByRule(ctx context.Context, r record) (held bool, err error) {
+	var ruling Ruling
+	asked := s.Now()
 	if r.rule != nil {
 		hosts, err := loadHosts(ctx, s.DB, r.ID, hostQuery{})
 		if err != nil {
-			return err
+			return true, err
 		}
-		given, err := s.askRule(ctx, *r.rule, IDs(hosts))
-		if err != nil {
-			return fmt.Errorf("ask the rule of rollout %d: %w", r.ID, err)
+		if ruling, err = s.askRule(ctx, r.ID, *r.rule, IDs(hosts)); err != nil {
+			return true, fmt.Errorf("ask the rule of rollout %d: %w", r.ID, err)
 		}
-		ruling = &given
 	}
-	return s.transact(ctx, needs{id: r.ID, admits: true}, func(t *transaction) error {
-		if err := t.obey(ctx, r.rule, ruling); err != nil {
-			return err
+	err = s.transact(ctx, needs{id: r.ID, admits: true}, func(t *transaction) error {
+		if r.rule != nil && r.rule.Approval == t.rollout.rule.Approval && t.Now().Sub(asked) < rulingLife {
+			if err := t.obey(ctx, ruling); err != nil {
+				return err
+			}
 		}
+		held = r.rule != nil && (t.ruling == nil || ruling.Hold != "")
 		return t.admit(ctx)
 	})
+	return held, err
 }
 
-// obey takes in a ruling on the rule as it was when it was asked. Once a standing approval is void, a person must approve what is left.
-func (t *transaction) obey(ctx context.Context, asked *Rule, ruling *Ruling) error {
-	rule := t.rollout.rule
-	if ruling == nil || asked.Approval != rule.Approval {
-		return nil
+// obey takes in a ruling. Once a standing approval is void, a person must approve what is left.
+func (t *transaction) obey(ctx context.Context, ruling Ruling) error {
+	untouched := slicex.Filter(t.hosts, func(host Host) bool { return host.untouched(t.rollout.kind) })
+	if t.ruling = &ruling; ruling.Hold != "" {
+		return t.save(ctx, slicex.Map(slicex.Filter(untouched, func(host Host) bool { return !host.sent }), t.rollout.putBack)...)
 	}
-	toGo := slices.ContainsFunc(t.hosts, func(host Host) bool { return host.Status == HostWaiting || host.untouched(t.rollout.kind) })
-	if t.ruling = ruling; ruling.Void == "" || !toGo || !t.rollout.status.Active() {
+	if ruling.Void == "" || len(untouched)+len(inStatus(t.hosts, HostWaiting)) == 0 || !t.rollout.status.Active() {
 		return nil
 	}
 	why := "Its standing approval has ended. " + ruling.Void
 	if err := t.report(ctx, permit.System(), t.rollout.action("rollout.void", t.hosts), why); err != nil {
 		return err
 	}
-	t.rollout.rule, t.rollout.ApprovedBy, t.rollout.ApprovedAt = rule.withoutApproval(), nil, nil
+	t.rollout.rule, t.rollout.ApprovedBy, t.rollout.ApprovedAt = t.rollout.rule.withoutApproval(), nil, nil
 	t.setStatus(AwaitingApproval, why, nil)
 	return t.announce(ctx, notify.ApprovalNeeded, "needs approval", why+" No more minions start until someone approves the plan.")
 }

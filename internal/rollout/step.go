@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,8 +24,9 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 	}
 	queries := store.New(s.DB)
 	rollout, err := recordOf(queries.Rollout(ctx, id))
+	held := false
 	if err == nil && rollout.status.Active() {
-		err = s.admitByRule(ctx, rollout)
+		held, err = s.admitByRule(ctx, rollout)
 	}
 	if err != nil {
 		return 0, err
@@ -39,6 +41,7 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 	}
 	var masters background.Group
 	ready := slicex.Filter(due, func(host Host) bool { return host.retryAt == nil || !host.retryAt.After(s.Now()) })
+	ready = slices.DeleteFunc(ready, func(host Host) bool { return held && host.untouched(rollout.kind) })
 	for master, hosts := range byMaster(ready) {
 		masters.Go(func() error { return s.send(ctx, rollout, master, hosts) })
 	}
