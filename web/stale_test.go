@@ -63,7 +63,7 @@ func TestEveryEditRefusesAnotherRevisionAndTakesItsOwn(t *testing.T) {
 				based.body += "&seen=" + url.QueryEscape(seen)
 				return e.send(e.admin, "builder", based, e.visible)
 			}
-			refused(rule, func() webtest.Reply { return post("{}") }).Want(http.StatusPreconditionFailed, "Someone changed this after you opened it")
+			refused(rule, func() webtest.Reply { return post(`{"Groups":["0"]}`) }).Want(http.StatusPreconditionFailed, "Someone changed this after you opened it")
 			if reply := post(e.shownRevision(rule.path)); reply.Status != http.StatusSeeOther {
 				t.Errorf("%s on its own revision: status %d: %s", rule, reply.Status, routeExcerpt(reply))
 			}

@@ -9,7 +9,8 @@ from unittest import mock
 from apt_root import AptRoot
 from support import HostTest, Reply, plan, ticket
 
-from _saltern import store
+from _saltern import apt_download, store
+from _saltern.errors import HostError
 
 Pairs = Dict[str, Tuple[str, str]]
 APP = {"app": ("1", "2")}
@@ -42,6 +43,18 @@ class DownloadTest(HostTest):
 
     def omitted(self, reply: Reply) -> Dict[str, str]:
         return {entry["package"]: entry["why"] for entry in reply["saltern"].get("omitted", [])}
+
+    def test_a_link_that_apt_leaves_is_not_followed(self) -> None:
+        folder, secret = self.host.path("/incoming"), self.host.path("/secret")
+        os.mkdir(folder)
+        os.close(os.open(secret, os.O_CREAT, 0o600))
+        os.symlink(secret, os.path.join(folder, "app_2_all.deb"))
+        host = mock.Mock(**{"run.return_value.code": 0})
+        with self.assertRaisesRegex(HostError, "other than a plain file"):
+            apt_download.fetch(
+                host, [], "Package: app\nVersion: 2\nArchitecture: all", "amd64", folder
+            )
+        self.assertEqual(os.stat(secret).st_mode & 0o777, 0o600)
 
     def test_a_version_that_has_left_the_repository_is_installed(self) -> None:
         self.host.install("app", "1")

@@ -91,8 +91,14 @@ class YumTest(RpmTest):
         query = "printf 'plain\\tnoarch\\t0:2-1'"
         self.host.program("rpm", f'case "$*" in *--package*) {query};; *) all-rpm "$@";; esac')
         changes = {"plain": Change(*PLAIN["plain"])}
-        for setting, checked in (("gpgcheck=1", True), ("", True), ("gpgcheck=0", False)):
+        for setting, section, checked in (
+            ("gpgcheck=1", "updates", True),
+            ("", "updates", True),
+            ("gpgcheck=0", "updates", False),
+            ("gpgcheck=0", "updates$variable", True),
+        ):
             self.host.write("/etc/yum.conf", f"[main]\n{setting}\n")
+            self.host.write("/etc/yum.repos.d/site.repo", f"[{section}]\nenabled=1\n")
             yum, store = Yum(self.host.host()), Store(self.host.host(), "june")
             scratch = store.scratch()
             self.host.write(os.path.relpath(f"{scratch}/plain.rpm", self.host.root))

@@ -107,7 +107,7 @@ func (s Settings) get(ctx context.Context, secret, reference string) (status int
 	if err != nil {
 		return 0, nil, err
 	}
-	defer reply.Body.Close()
+	defer func() { _ = reply.Body.Close() }()
 	body, err = io.ReadAll(io.LimitReader(reply.Body, maxBodyBytes+1))
 	return reply.StatusCode, body, err
 }

@@ -94,6 +94,9 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 		closed := !occurrence.End.After(now)
 		switch {
 		case closed && !known:
+			// Without them, the news merely reaches fewer destinations.
+			minions, _ := s.targets(ctx, owner, fleet.Query{Search: r.Search, Saved: true})
+			r.matched = refsOf(minions)
 			err = s.skip(ctx, r, occurrence, "Missed: Saltern could not plan before the window closed.")
 		case closed:
 			err = s.reportMissed(ctx, r, occurrence, result, result.whyMissed(closed))

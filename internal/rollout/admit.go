@@ -11,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
@@ -44,6 +45,11 @@ func (t *transaction) admit(ctx context.Context) error {
 	}
 	if next, err = t.gateOnReference(ctx, next); err != nil {
 		return err
+	}
+	if next.stalled && next.hold != t.rollout.Hold {
+		if err := t.announce(ctx, notify.Paused, "is held up", next.hold); err != nil {
+			return err
+		}
 	}
 	var until *time.Time
 	if !next.until.IsZero() {

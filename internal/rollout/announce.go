@@ -58,5 +58,5 @@ func (t *transaction) announceCancel(ctx context.Context, username string) error
 }
 
 func (t *transaction) announceDecline(ctx context.Context) error {
-	return t.announce(ctx, notify.Finished, "was declined", t.rollout.DeclinedBy+" declined it: "+t.rollout.DeclineReason)
+	return t.announceCounted(ctx, notify.Finished, "was declined", t.rollout.DeclinedBy+" declined it: "+t.rollout.DeclineReason, t.rollout.DeclinedBy+" declined it.")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -71,6 +72,8 @@ type decision struct {
 	status Status
 	hold   string
 	until  time.Time
+	// stalled means that the wait may not end unless a person acts.
+	stalled bool
 }
 
 // decide says which minions may start now. It is pure, apart from counting the starts in the spreads.
@@ -183,7 +186,11 @@ func (s situation) whoseTurn() ([]Host, decision) {
 	if isCanary(turn[0]) || *s.options.Canary == 0 || pastCanary {
 		return turn, decision{}
 	}
-	proven := slicex.Filter(s.hosts, func(host Host) bool { return isCanary(host) && host.tookItsTurn() })
+	// A canary that had to leave a version out proves nothing for those that have downloaded it.
+	stocked := slices.ContainsFunc(inStatus(s.hosts, HostWaiting), func(host Host) bool { return host.Download.State == Downloaded && len(host.Download.Missing) == 0 })
+	proven := slicex.Filter(s.hosts, func(host Host) bool {
+		return isCanary(host) && host.tookItsTurn() && (!stocked || host.Shortfall.Packages(salt.LeftGone) == nil)
+	})
 	if len(proven) == 0 {
 		// The canaries were skipped or failed, and so proved nothing. The next minion stands in.
 		standIn := turn[max(slices.IndexFunc(turn, func(host Host) bool { return !host.lockedElsewhere }), 0)]
@@ -195,7 +202,7 @@ func (s situation) whoseTurn() ([]Host, decision) {
 	case s.now.Before(soaked):
 		return nil, decision{status: Running, hold: "The canary is soaking.", until: soaked}
 	case slices.ContainsFunc(proven, func(host Host) bool { return !host.online }):
-		return nil, decision{status: Running, hold: "A canary has gone offline since it was patched. Nothing more starts until it is back."}
+		return nil, decision{status: Running, stalled: true, hold: "A canary has gone offline since it was patched. Nothing more starts until it is back."}
 	}
 	return turn, decision{}
 }
@@ -207,7 +214,7 @@ func (s situation) await() decision {
 	}
 	awaited := inStatus(s.inTurn(s.hosts), HostWaiting)
 	if len(awaited) == 0 {
-		return decision{status: Running, hold: earlierTierOpen}
+		return decision{status: Running, stalled: true, hold: earlierTierOpen}
 	}
 	if chosen := slicex.Filter(awaited, s.options.chose); len(chosen) > 0 {
 		awaited = chosen

@@ -182,7 +182,6 @@ func TestAFailedDownloadIsTriedAgain(t *testing.T) {
 		t.Errorf("it failed with %q", why)
 	}
 	b.Sim.Update("web", func(m *saltsim.Minion) { m.LockHolder = "" })
-	b.Advance(5 * time.Minute)
 	b.downloadsAre(t, id, rollout.Downloaded)
 }
 
@@ -267,6 +266,19 @@ func TestTheRestOfAPlanIsInstalledWhenAVersionIsGone(t *testing.T) {
 	}
 	if len(ended.Undone()) != len(ids) || len(ended.Fixing()) > 0 {
 		t.Errorf("%d are left to retry, and %d count as fixed", len(ended.Undone()), len(ended.Fixing()))
+	}
+}
+
+func TestACanaryThatLacksAVersionProvesNothingForThoseThatHaveIt(t *testing.T) {
+	t.Parallel()
+	b := startFrozen(t, apptest.Options{Minions: apptest.Hosts("a", "b", "c")})
+	id := b.plan(t, "a", "b", "c").ID
+	b.Sim.Withdraw("a", "openssl", "3.0.2")
+	b.order(t, id, rollout.Options{Canary: new(1)})
+	b.downloadsAre(t, id, rollout.Downloaded, rollout.Downloaded, rollout.Downloaded)
+	b.thaw(t)
+	if waves := slicex.Map(b.finished(t, id).Hosts, func(host rollout.Host) int { return *host.Wave }); !slices.Equal(waves, []int{0, 0, 1}) {
+		t.Errorf("the waves were %v, want b to stand in", waves)
 	}
 }
 

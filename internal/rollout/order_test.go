@@ -56,7 +56,7 @@ func TestAStartTimeIsWaitedForAndLiftsNoFreeze(t *testing.T) {
 	}
 	b.Advance(30*time.Hour + time.Minute)
 	held := b.await(t, id, func(r rollout.Rollout) bool {
-		return r.Status == rollout.Scheduled && r.Counts[rollout.HostSucceeded] == 1
+		return r.Status == rollout.Scheduled && r.Counts[rollout.HostSucceeded] == 1 && r.Hosts[1].Stage == ""
 	})
 	if !slices.Equal(b.patchedInOrder(), []string{"free"}) || held.Hosts[0].StartedAt.Before(at) {
 		t.Fatalf("patched %v, from %v", b.patchedInOrder(), held.Hosts[0].StartedAt)
@@ -107,6 +107,7 @@ func TestALaterGroupWaitsUntilAnEarlierOneIsSettled(t *testing.T) {
 	b := start(t, hooked("primary"), hooked("replica", "health"))
 	id, options := b.plan(t, "primary", "replica").ID, hooks
 	options.GroupOrder, options.FailureBudget = []int64{b.listGroup(t, "replicas", "replica")}, new(5)
+	b.exec(t, "INSERT INTO notify_destinations VALUES (gen_random_uuid(), 'team', 'webhook', '{paused}', '{}', '{}')")
 	b.order(t, id, options)
 	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "earlier group is not settled") })
 	if story := b.story("primary"); story != "" {
@@ -114,6 +115,9 @@ func TestALaterGroupWaitsUntilAnEarlierOneIsSettled(t *testing.T) {
 	}
 	apptest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, id, rollout.Settlement{Minion: fleet.Name{ID: "replica"}, Succeeded: true, Reason: "Back in service"}))
 	b.reaches(t, id, rollout.Succeeded)
+	if told := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM notify_deliveries WHERE title LIKE '%is held up'"); told != 1 {
+		t.Errorf("the wait was told of %d times, want once", told)
+	}
 }
 
 func TestAChosenCanaryIsWaitedFor(t *testing.T) {

@@ -27,7 +27,7 @@ const (
 
 // askAtConfirmation makes no call for an order that would be refused without one.
 func (s *Service) askAtConfirmation(ctx context.Context, status Status, o order) (salt.GuardError, error) {
-	if status != Planned || o.ChangeReference == "" || o.policy.checkReference(o.ChangeReference) != nil {
+	if status != Planned || o.ChangeReference == "" || len(o.policy.checkReference(o.ChangeReference)) > 0 {
 		return nil, nil
 	}
 	verdict, err := s.changes.Ask(ctx, o.ChangeReference)

@@ -41,7 +41,7 @@ func TestTheReferenceNeedsAYesAtTheConfirmationAndAtTheStart(t *testing.T) {
 	desk.Set("CHG-1", "Approved")
 	b.order(t, id, rollout.Options{WaveSize: 1})
 	b.reaches(t, id, rollout.Succeeded)
-	checks := slices.DeleteFunc(b.trail(t, id), func(entry audit.Entry) bool { return entry.Action.Name != "rollout.check_reference" })
+	checks := slices.DeleteFunc(b.trail(t, id), func(entry audit.Entry) bool { return entry.Name != "rollout.check_reference" })
 	if desk.Calls.Load() != 3 || len(checks) != 1 {
 		t.Errorf("it made %d calls and audited %d starts, want one for each confirmation and one for the start", desk.Calls.Load(), len(checks))
 	}

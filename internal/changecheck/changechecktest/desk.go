@@ -17,7 +17,10 @@ import (
 )
 
 // The account that a Desk lets in.
-const Username, Secret = "saltern", "hunter2-of-the-desk"
+const (
+	Username = "saltern"
+	Secret   = "hunter2-of-the-desk"
+)
 
 // Desk answers over HTTPS in the shapes of ServiceNow's Table API and of Jira's issues.
 type Desk struct {

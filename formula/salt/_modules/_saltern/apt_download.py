@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import stat
 from typing import Dict, List
 
 from . import apt_output
@@ -26,13 +27,21 @@ def fetch(host: Host, argv: List[str], shown: str, native: str, folder: str) -> 
         name, version, arch = fields["Package"], fields["Version"], fields["Architecture"]
         key = apt_output.package_key(f"{name}:{arch}", native)
         path = os.path.join(folder, f"{name}_{version.replace(':', '%3a')}_{arch}.deb")
-        os.chown(path, os.getuid(), os.getgid())
-        os.chmod(path, 0o644)
+        _take_over(path)
         # Two repositories can have different builds of one version.
         digest = sha256(path)
         if fields.get("SHA256", digest) == digest:
             found[key] = Package(version, path, entry.strip())
     return found
+
+
+def _take_over(path: str) -> None:
+    """Make a file root's. apt's own user wrote it, so it may be a link to anything."""
+    details = os.lstat(path)
+    if not stat.S_ISREG(details.st_mode) or details.st_nlink != 1:
+        raise HostError(f"apt-get left something other than a plain file: {path}")
+    os.chown(path, os.getuid(), os.getgid())
+    os.chmod(path, 0o644)
 
 
 def write_list(store: Store, packages: Packages) -> str:

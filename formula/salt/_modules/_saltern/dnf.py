@@ -268,6 +268,8 @@ class Dnf(RpmManager):
     def _checks_signatures(self, repository: str) -> bool:
         """Report whether a repository may ask for signatures: only a plain no counts as one."""
         sections = (self.config().repository(repository), self.config().main)
+        if not sections[0]:  # it is named with a variable, or a plugin adds it
+            return True
         values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
         return next(filter(None, values), "").lower() not in ("0", "no", "false", "off")
 
