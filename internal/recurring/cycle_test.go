@@ -375,6 +375,28 @@ func TestAWaitThatOutlastsTheOpeningIsToldOf(t *testing.T) {
 	c.wantOpenSSL("db1", "3.0.2")
 }
 
+func TestAThirdRingGetsWhatTheSecondHadAndStopsForTheFirst(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	c.Sim.Add(apptest.Host("edge1"))
+	c.Rescan(t)
+	draft := c.ring("Edge", "edge*", c.production, 0)
+	var err error
+	draft.WindowID, err = c.Windows.Create(t.Context(), c.admin, maintenance.Draft{Name: "Last", Zone: "UTC",
+		Weekdays: []string{c.opens.AddDate(0, 0, 5).Weekday().String()}, Opens: "10:00", Closes: "14:00"})
+	apptest.Must(t, err)
+	edge := c.approved(draft, recurring.Terms{})
+	first, second := c.run(stagingPlans, c.staging, rollout.Succeeded), c.run(productionPlans, c.production, rollout.Succeeded)
+	third := c.awaitStatus(c.run(productionPlans+48*time.Hour, edge, rollout.Succeeded), rollout.Succeeded)
+	if c.wantOpenSSL("edge1", "3.0.2"); !slices.Equal(third.Scope.Promotion.Chain(), []int64{second, first}) {
+		t.Errorf("its versions came through %v, want %d and %d", third.Scope.Promotion.Chain(), second, first)
+	}
+	c.publish("3.0.3")
+	c.openssl(func(p *saltsim.Package) { p.FailsToConfigure = true }, "web1")
+	c.run(week+stagingPlans, c.staging, rollout.Failed)
+	wantText(t, c.wantBlock(edge, recurring.BlockFailed).Message, "Staging has failed")
+}
+
 func TestWhatARingMayFollow(t *testing.T) {
 	t.Parallel()
 	c := startCycle(t, 0)
