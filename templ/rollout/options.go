@@ -202,6 +202,8 @@ func describePace(o rollout.Options) string {
 	switch {
 	case o.WaveSize > 0:
 		steps = append(steps, "waves of "+ui.Number(o.WaveSize))
+	case o.WavePercent == 100 && len(o.GroupOrder) > 0:
+		steps = append(steps, "one wave for each group")
 	case o.WavePercent == 100:
 		steps = append(steps, "one wave")
 	case o.WavePercent > 0:

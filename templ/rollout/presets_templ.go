@@ -88,7 +88,7 @@ func Presets(presets []rollout.Preset, groups []group.Choice) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = ui.Link(PresetPath(0)+"/new", ui.Button{Label: "New preset", Class: "primary", WhyNot: ui.WhyNot(ctx, permit.PlanPatch)}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Link(PresetPath(0)+"/new", ui.Button{Label: "New preset", Icon: ui.IconAdd, Class: "primary", WhyNot: ui.WhyNot(ctx, permit.PlanPatch)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
