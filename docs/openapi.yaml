@@ -8848,7 +8848,7 @@ paths:
         - session: []
       summary: List windows, freezes and what is planned in them
       tags:
-        - Settings
+        - Calendar
   /api/calendar/subscriptions:
     get:
       operationId: list-calendar-subscriptions
@@ -8870,7 +8870,7 @@ paths:
         - session: []
       summary: List your addresses of the iCalendar feed
       tags:
-        - Settings
+        - Calendar
     post:
       operationId: create-calendar-subscription
       requestBody:
@@ -8905,7 +8905,7 @@ paths:
         - session: []
       summary: Make an address of the iCalendar feed for yourself
       tags:
-        - Settings
+        - Calendar
   /api/compliance/burn-down:
     get:
       operationId: get-burn-down
@@ -13190,7 +13190,7 @@ paths:
         - session: []
       summary: List the presets for rollouts
       tags:
-        - Settings
+        - Rollouts
     post:
       description: Use it with `preset_id` when you start a dry run.
       operationId: create-preset
@@ -13231,7 +13231,7 @@ paths:
         - session: []
       summary: Save a preset
       tags:
-        - Settings
+        - Rollouts
   /api/presets/{id}:
     delete:
       operationId: delete-preset
@@ -13269,7 +13269,7 @@ paths:
         - session: []
       summary: Delete a preset
       tags:
-        - Settings
+        - Rollouts
     get:
       operationId: get-preset
       parameters:
@@ -13306,7 +13306,7 @@ paths:
         - session: []
       summary: Get a preset
       tags:
-        - Settings
+        - Rollouts
     put:
       operationId: update-preset
       parameters:
@@ -13362,7 +13362,7 @@ paths:
         - session: []
       summary: Change a preset
       tags:
-        - Settings
+        - Rollouts
   /api/recurrences:
     get:
       operationId: list-recurrences

@@ -120,11 +120,11 @@ func TestEveryPageIsAccessible(t *testing.T) {
 	browser.Open("/login/code")
 	inspect("entering a code")
 
-	onlyRedirects := []string{"/settings", "/login/sso", "/login/sso/callback"}
+	notPages := []string{"/settings", "/login/sso", "/login/sso/callback", "/calendar.ics"}
 	for _, rule := range routeRules(t) {
 		pattern := e.pattern(routeAddress(rule.path, e.visible))
 		isPage := rule.method == http.MethodGet && !strings.HasPrefix(pattern, "/api/") && (rule.needs != nil || rule.alsoAdmits != 0)
-		if isPage && !answered[pattern] && !slices.Contains(onlyRedirects, pattern) {
+		if isPage && !answered[pattern] && !slices.Contains(notPages, pattern) {
 			t.Errorf("%s was never inspected: give the estate what it shows, or open it above", rule)
 		}
 	}

@@ -242,7 +242,7 @@ func TestAnOperatorAndAnApproverTakeARolloutThroughItsWaves(t *testing.T) {
 	operator.WaitFor("summary", "10 minions", "2 packages")
 	operator.Type("#change_reference", "CHG-9")
 	operator.Type("#reboot", "If needed")
-	operator.Click("summary", "Waves")
+	operator.Click("#order-options summary")
 	operator.Type("#wave", "three")
 	// The buttons below it move when the pace does.
 	operator.WaitFor("#pace", `"three" is not a whole number`)

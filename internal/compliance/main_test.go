@@ -92,7 +92,7 @@ func (w *world) scanAsItIs(ids ...string) {
 	w.must(w.Patch.RequestScan(w.t.Context(), w.admin, apptest.Names(ids...)))
 	apptest.Eventually(w.t, "the scans", func() bool {
 		return apptest.Scalar[int](w.t, w.DB, `SELECT count(*) FROM scans JOIN minions ON ref = minion_ref
-			WHERE id = ANY($1) AND attempted_at >= $2 AND NOT EXISTS (SELECT FROM scan_jobs)`, ids, asked) == len(ids)
+			WHERE id = ANY($1) AND attempted_at >= $2 AND NOT requested AND NOT EXISTS (SELECT FROM scan_jobs)`, ids, asked) == len(ids)
 	})
 	w.must(w.Compliance.JudgeQueued(w.t.Context()))
 }

@@ -59,6 +59,22 @@ func (r Reference) body(content map[string]*huma.MediaType) []referenceField {
 	return nil
 }
 
+// firstWithAnswerOf keeps a long answer from being listed for every operation that gives it.
+func (r Reference) firstWithAnswerOf(operation *huma.Operation) *huma.Operation {
+	const long = 40
+	schemaOf := func(operation *huma.Operation) string {
+		_, answer := success(operation)
+		if media := answer.Content["application/json"]; media != nil && media.Schema != nil {
+			return media.Schema.Ref
+		}
+		return ""
+	}
+	if _, answer := success(operation); schemaOf(operation) == "" || len(r.body(answer.Content)) < long {
+		return operation
+	}
+	return r.operations[slices.IndexFunc(r.operations, func(other *huma.Operation) bool { return schemaOf(other) == schemaOf(operation) })]
+}
+
 func (r Reference) fields(prefix string, schema *huma.Schema, within []*huma.Schema) (fields []referenceField) {
 	if schema = r.resolve(schema); slices.Contains(within, schema) {
 		return nil

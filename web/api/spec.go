@@ -20,14 +20,14 @@ type section struct {
 
 func sections() []section {
 	return []section{
-		{"Rollouts", "Plan, confirm, approve and steer patching. Nothing is installed before a dry run has been confirmed.", "rollouts"},
+		{"Rollouts", "Plan, confirm, approve and steer patching. Nothing is installed before a dry run has been confirmed.", "rollouts presets"},
 		{"Patching", "What each minion needs, and the scans that find out. A minion whose scan is not ok has null figures.", "patches scans setups refreshes exclusions"},
 		{"Packages", "Installed and pending packages across the fleet.", "package"},
 		{"Vulnerabilities", "What the vendors' advisories say of the installed packages. A minion that cannot be matched is counted as not known.", "vulnerabilities minions/{id}/vulnerabilities"},
 		{"Compliance", "Deadlines for updates, exemptions and evidence.", "compliance exemption report"},
 		{"Minions", "The stored view of the fleet, and its groups.", "minion groups search"},
 		{"Keys", "Minion keys and lists of expected hosts. Each action is read back from the master.", "key onboardings"},
-		{"Calendar", "Maintenance windows, freezes and recurring rollouts.", "windows freezes recurrences"},
+		{"Calendar", "Maintenance windows, freezes and recurring rollouts.", "windows freezes recurrences calendar"},
 		{"Jobs", "Salt's job history, and ad hoc calls.", "job run"},
 		{"Audit", "Who did what, and how it ended.", "audit"},
 		{"Sign-in", "Your own session, password and tokens.", "auth"},
