@@ -38,7 +38,7 @@ func demoRings(t *testing.T) (staging, production []saltsim.Minion) {
 func TestTwoPeopleSetUpTheDemosCycleAndItRunsByItself(t *testing.T) {
 	t.Parallel()
 	staging, production := demoRings(t)
-	env := apptest.Start(t, apptest.Options{Minions: slices.Concat(staging, production)})
+	env := apptest.Start(t, apptest.Options{Minions: slices.Concat(staging, production), Downloads: true})
 	apptest.Must(t, demo.Furnish(t.Context(), env.Console))
 	// It begins on a Sunday, when neither Wednesday's nor Saturday's plan is due.
 	sunday := env.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, 7-int(env.Now().UTC().Weekday()))
@@ -101,20 +101,24 @@ func TestTwoPeopleSetUpTheDemosCycleAndItRunsByItself(t *testing.T) {
 			}
 		})
 	}
-	confirmed := func(id int) string { return fmt.Sprintf("rollouts WHERE id = %d AND status = 'scheduled'", id) }
+	downloaded := func(id int) string {
+		return fmt.Sprintf(`rollouts WHERE id = %d AND status = 'scheduled' AND NOT EXISTS (
+			SELECT FROM rollout_minions WHERE rollout_id = id AND status = 'waiting' AND download->>'state' IS DISTINCT FROM 'downloaded')`, id)
+	}
 	ended := func(id int) string { return fmt.Sprintf("rollouts WHERE id = %d AND finished_at IS NOT NULL", id) }
 	for cycle := range 2 {
-		at(7*cycle+2, 0, confirmed(2*cycle+1))
+		at(7*cycle+2, 0, downloaded(2*cycle+1))
 		at(7*cycle+3, 10, ended(2*cycle+1))
 		shop(slices.Concat(staging, production), func(p *saltsim.Package) {
 			p.StillOffered, p.Candidate, p.Security = []string{p.Candidate}, fmt.Sprint(cycle+3), true
 		})
-		at(7*cycle+5, 0, confirmed(2*cycle+2))
+		at(7*cycle+5, 0, downloaded(2*cycle+2))
+		shop(production, func(p *saltsim.Package) { p.StillOffered = nil })
 		at(7*cycle+6, 3, ended(2*cycle+2))
 		wantShop(cycle + 2)
 	}
 	shop(staging[:1], func(p *saltsim.Package) { p.FailsToConfigure = true })
-	at(16, 0, confirmed(5))
+	at(16, 0, downloaded(5))
 	at(17, 10, ended(5))
 	at(20, 3, "recurrence_results WHERE message LIKE '%Staging has failed%'")
 	wantShop(3)
