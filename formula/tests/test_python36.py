@@ -10,7 +10,7 @@ from typing import Set
 from support import SALT_ROOT
 
 STANDARD = """abc bz2 contextlib ctypes email.utils errno fcntl fnmatch functools glob gzip hashlib
-io itertools json lzma os re shutil signal struct subprocess sys tempfile threading time typing
+io itertools json lzma os re shutil signal stat struct subprocess sys tempfile threading time typing
 xml.etree zlib"""
 
 
