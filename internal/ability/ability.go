@@ -8,7 +8,7 @@ import (
 )
 
 // Contract is that of the formula that this program ships.
-const Contract = 3
+const Contract = 4
 
 // Ability is something that a minion can do. Its value is the first contract that has it.
 type Ability int
@@ -33,6 +33,8 @@ const (
 	CopyItself Ability = 2
 	// Download is to fetch a plan's packages ahead, and to install the rest of a plan of which a version is gone.
 	Download Ability = 3
+	// Remedy is to restart services, repair, hold and release, go back, remove old kernels, do without a repository, and show a run's log.
+	Remedy Ability = 4
 )
 
 // Set is one minion's abilities. The zero Set is not known: it neither has nor lacks any.

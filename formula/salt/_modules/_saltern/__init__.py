@@ -3,4 +3,4 @@
 The leading underscore keeps Salt's loader from treating this package as a module.
 """
 
-CONTRACT = 3
+CONTRACT = 4
