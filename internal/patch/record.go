@@ -181,6 +181,8 @@ func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresPar
 		WithheldCount: int32(min(slicex.Count(updates, Update.Withheld), most)),
 		KeptBack:      fields(status.KeptBack), Held: fields(status.Held), HalfConfigured: fields(status.HalfConfigured),
 		RebootReasons: fields(rebootReasons(status)), ListsUpdatedAt: status.ListsUpdated, LastUpgradeAt: status.LastUpgrade,
+		Holds: fields(status.Holds), OldKernels: fields(status.OldKernels), RebootOnlyServices: fields(status.RebootOnlyServices),
+		BootFull: status.BootFull, Interrupted: status.Interrupted,
 	}
 	if status.StaleServices != nil {
 		figures.StaleServices = fields(status.StaleServices)

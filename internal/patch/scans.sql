@@ -95,6 +95,7 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
     source = @source, repositories = @repositories, withheld_count = @withheld_count,
     release = @release::text, branch = @branch::text, kernel_running = @kernel_running,
     kept_back = @kept_back, held = @held, half_configured = @half_configured,
+    holds = @holds, old_kernels = @old_kernels, reboot_only_services = @reboot_only_services, boot_full = @boot_full, interrupted = @interrupted,
     reboot_reasons = @reboot_reasons, stale_services = @stale_services, stale_packages = @stale_packages, lists_updated_at = @lists_updated_at,
     last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,
     refresh_error = CASE WHEN @lists_updated_at > s.refresh_at THEN '' ELSE s.refresh_error END,

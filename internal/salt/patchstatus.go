@@ -44,6 +44,17 @@ type PatchStatus struct {
 	StaleServices []string
 	// StalePackages are those whose replaced files the services run. It is nil if the minion cannot tell.
 	StalePackages []string
+	// RebootOnlyServices are those of StaleServices that cannot be restarted.
+	RebootOnlyServices []string
+	// Holds are the packages that the manager keeps as they are, whoever asked it to.
+	Holds []string
+	// OldKernels are the releases that may be removed. With BootFull there is no room for another.
+	OldKernels []string
+	BootFull   bool
+	// Interrupted says that the package database needs repair, even if nothing is half-configured.
+	Interrupted bool
+	// Repositories are the enabled ones.
+	Repositories []Repository
 	// Runs are the latest runs, newest first.
 	Runs          []RunRecord
 	Running       bool
@@ -61,6 +72,17 @@ type FixSource struct {
 	// Extended says that a repository carries fixes past the release's end of life.
 	Extended     bool
 	Repositories []string
+}
+
+// Repository is one that a minion takes packages from.
+type Repository struct {
+	ID, Name, URL string
+	// Vendor says that it carries the vendor's own fixes, so that no plan goes without it.
+	Vendor bool
+	// Problem is why its last refresh failed, if it did.
+	Problem string
+	// KeyExpires is nil if the key that signs it does not expire, or is not known.
+	KeyExpires *time.Time
 }
 
 // Release is a minion's system as os-release names it, and the one that it derives from.
@@ -104,7 +126,7 @@ type InstalledPackage struct {
 // RunRecord is a host's own record of an apply or a reboot.
 type RunRecord struct {
 	RunID string
-	// Kind is "apply", "hook" or "reboot".
+	// Kind is "apply", "remedy", "hook" or "reboot".
 	Kind string
 	// State is "running", "succeeded", "failed", "refused" or "interrupted".
 	State    string
@@ -249,6 +271,14 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 	s.RebootReasons = optional[[]string](r, "reboot_reasons")
 	s.BootID, s.KernelRunning = optional[string](r, "boot_id"), optional[string](r, "kernel_running")
 	s.StaleServices, s.StalePackages = optional[[]string](r, "stale_services"), optional[[]string](r, "stale_packages")
+	s.RebootOnlyServices = optional[[]string](r, "reboot_only_services")
+	s.Holds, s.OldKernels = optional[[]string](r, "holds"), optional[[]string](r, "old_kernels")
+	s.BootFull, s.Interrupted = optional[bool](r, "boot_full"), optional[bool](r, "interrupted")
+	for _, fields := range optional[[]object](r, "repositories") {
+		repository, ok := decodeRepository(fields)
+		r.require("repositories", ok)
+		s.Repositories = append(s.Repositories, repository)
+	}
 	s.Running = need[bool](r, "running")
 	s.InstalledHash = optional[string](r, "installed_hash")
 
@@ -279,6 +309,16 @@ func decodeInstalled(rows json.RawMessage) ([]InstalledPackage, bool) {
 		installed[i] = InstalledPackage{Name: cells[0], Arch: cells[1], Version: cells[2], Source: cells[3], SourceVersion: slicex.At(cells, 4), Stream: slicex.At(cells, 5)}
 	}
 	return installed, true
+}
+
+func decodeRepository(fields object) (Repository, bool) {
+	r := &fieldReader{fields: fields}
+	repository := Repository{
+		ID: need[string](r, "id"), Name: optional[string](r, "name"), URL: optional[string](r, "url"),
+		Vendor: optional[bool](r, "vendor"), Problem: optional[string](r, "problem"),
+		KeyExpires: r.epoch("key_expires_epoch", optional[*float64](r, "key_expires_epoch")),
+	}
+	return repository, r.bad == "" && repository.ID != ""
 }
 
 func decodeRunRecord(fields object) (RunRecord, bool) {

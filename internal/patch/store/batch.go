@@ -152,14 +152,15 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     source = $10, repositories = $11, withheld_count = $12,
     release = $13::text, branch = $14::text, kernel_running = $15,
     kept_back = $16, held = $17, half_configured = $18,
-    reboot_reasons = $19, stale_services = $20, stale_packages = $21, lists_updated_at = $22,
-    last_upgrade_at = $23, send_known = $24, updates_digest = $25,
-    refresh_error = CASE WHEN $22 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = CASE WHEN s.updates_digest = $25 THEN s.oldest_pending_at ELSE (
+    holds = $19, old_kernels = $20, reboot_only_services = $21, boot_full = $22, interrupted = $23,
+    reboot_reasons = $24, stale_services = $25, stale_packages = $26, lists_updated_at = $27,
+    last_upgrade_at = $28, send_known = $29, updates_digest = $30,
+    refresh_error = CASE WHEN $27 > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = CASE WHEN s.updates_digest = $30 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
         WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
           AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
-WHERE s.minion_ref = $26
+WHERE s.minion_ref = $31
 `
 
 type RecordFiguresBatchResults struct {
@@ -169,32 +170,37 @@ type RecordFiguresBatchResults struct {
 }
 
 type RecordFiguresParams struct {
-	AskedAt        time.Time
-	InventoryHash  *string
-	Contract       int32
-	PendingCount   int32
-	Running        bool
-	ReadBack       bool
-	SecurityCount  *int32
-	PatchingNeeded bool
-	RebootRequired bool
-	Source         clean.Source
-	Repositories   []string
-	WithheldCount  int32
-	Release        string
-	Branch         string
-	KernelRunning  string
-	KeptBack       []string
-	Held           []string
-	HalfConfigured []string
-	RebootReasons  []string
-	StaleServices  []string
-	StalePackages  []string
-	ListsUpdatedAt *time.Time
-	LastUpgradeAt  *time.Time
-	SendKnown      bool
-	UpdatesDigest  []byte
-	Ref            int64
+	AskedAt            time.Time
+	InventoryHash      *string
+	Contract           int32
+	PendingCount       int32
+	Running            bool
+	ReadBack           bool
+	SecurityCount      *int32
+	PatchingNeeded     bool
+	RebootRequired     bool
+	Source             clean.Source
+	Repositories       []string
+	WithheldCount      int32
+	Release            string
+	Branch             string
+	KernelRunning      string
+	KeptBack           []string
+	Held               []string
+	HalfConfigured     []string
+	Holds              []string
+	OldKernels         []string
+	RebootOnlyServices []string
+	BootFull           bool
+	Interrupted        bool
+	RebootReasons      []string
+	StaleServices      []string
+	StalePackages      []string
+	ListsUpdatedAt     *time.Time
+	LastUpgradeAt      *time.Time
+	SendKnown          bool
+	UpdatesDigest      []byte
+	Ref                int64
 }
 
 // While a rollout holds a minion, only its own read-back shows that its apply is over.
@@ -220,6 +226,11 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.KeptBack,
 			a.Held,
 			a.HalfConfigured,
+			a.Holds,
+			a.OldKernels,
+			a.RebootOnlyServices,
+			a.BootFull,
+			a.Interrupted,
 			a.RebootReasons,
 			a.StaleServices,
 			a.StalePackages,
