@@ -36,7 +36,7 @@ def call(
 
         salt '*' saltern_host.call setup
     """
-    detach = action == "apply" and not test
+    detach = action in ("apply", "remedy") and not test
     message = {
         "action": action,
         "known": known,

@@ -37,6 +37,11 @@ def downloaded(name: str) -> Dict[str, Any]:
     return _visible(_run(name, "download"))
 
 
+def remedied(name: str) -> Dict[str, Any]:
+    """Restart services, repair, hold or release packages, as the "saltern" pillar key directs."""
+    return _visible(_run(name, "remedy"))
+
+
 def rebooted(name: str) -> Dict[str, Any]:
     """Reboot in a minute, if the "saltern" pillar key names a new run for this boot."""
     return _visible(_run(name, "reboot"))

@@ -18,6 +18,9 @@ from .host import Host
 from .outcome import Outcome, attempt
 from .reboot import reboot
 from .refresh import refresh
+from .remedy import Remedies, remedy
+
+_REMEDIES: Remedies = {}
 
 
 def main(root: str = "/") -> None:
@@ -69,6 +72,8 @@ def _run_state(host: Host, message: Dict[str, Any]) -> Outcome:
         return apply(manager, message["pillar"], message["minion_id"], test)
     if action == "download":
         return download(manager, message["pillar"], message["minion_id"], test)
+    if action == "remedy":
+        return remedy(_REMEDIES, manager, message["pillar"], message["minion_id"], test)
     if action == "reboot":
         return reboot(manager, message["pillar"], message["minion_id"], test)
     raise HostError(f"There is no action {action!r}.")

@@ -1,5 +1,7 @@
 """The ways an action can end badly. Each message is a sentence fit to show to an operator."""
 
+from typing import Dict, Sequence
+
 from .model import Changes
 
 
@@ -12,11 +14,19 @@ class UnsupportedError(HostError):
 
 
 class RefreshError(HostError):
-    """The package lists could not be refreshed."""
+    """The package lists could not be refreshed; `repositories` is [{id, problem}]."""
+
+    def __init__(self, message: str, repositories: Sequence[Dict[str, str]] = ()) -> None:
+        super().__init__(message)
+        self.repositories = repositories
 
 
 class NoRoomError(HostError):
     """A file system is too full."""
+
+
+class BootFullError(NoRoomError):
+    """/boot is too full, which removing old kernels may cure."""
 
 
 class UnresolvableError(HostError):

@@ -146,9 +146,10 @@ class Host:
     ) -> Output:
         """Run a package transaction to its end, however long it takes.
 
-        It writes to a file because a daemon that it starts could hold a pipe open for ever.
+        It adds to a file because a daemon that it starts could hold a pipe open for ever.
         """
-        with open(log, "w+b") as file:
+        with open(log, "a+b") as file:
+            start = file.tell()
             code = subprocess.call(
                 argv,
                 stdin=subprocess.DEVNULL,
@@ -156,7 +157,7 @@ class Host:
                 stderr=subprocess.STDOUT,
                 env=dict(self._env, **(env or {})),
             )
-            file.seek(0)
+            file.seek(start)
             return Output(code, file.read().decode(errors="replace"), "")
 
     def wait_for_lock(

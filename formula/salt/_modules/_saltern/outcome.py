@@ -3,9 +3,9 @@
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 
 from . import CONTRACT
-from .errors import HostError, RefreshError, RefusedError
+from .errors import BootFullError, HostError, RefreshError, RefusedError
 from .host import Host
-from .model import Changes, changes_as_json
+from .model import Changes, changes_as_json, listing
 from .runs import NOTES, Run
 
 
@@ -26,6 +26,24 @@ class Outcome(NamedTuple):
     # Of a plan that was installed in part: what was left out, and whether `gone` or `needs_gone`.
     omitted: Optional[List[Dict[str, str]]] = None
     downloaded: Optional[Dict[str, int]] = None
+    # Of a remedy: [{action, name, version}] and [{name, why}].
+    steps: Sequence[Dict[str, str]] = ()
+    spared: Sequence[Dict[str, str]] = ()
+    stopped_units: Sequence[str] = ()
+    would_restart: Sequence[str] = ()
+    not_kept: Sequence[str] = ()
+    failed_repositories: Sequence[Dict[str, str]] = ()  # [{id, problem}]
+
+    def with_stopped(self, units: Sequence[str]) -> "Outcome":
+        """Return this outcome as a failure if the change stopped any services."""
+        if not units:
+            return self
+        return self._replace(
+            result=False,
+            comment=f"Running before, but not afterwards: {listing(units)}.\n{self.comment}",
+            failed=self.failed or "units",
+            stopped_units=sorted(units),
+        )
 
     def notes(self) -> Dict[str, Any]:
         """Return those of the optional fields that are set."""
@@ -33,10 +51,11 @@ class Outcome(NamedTuple):
 
     def as_state(self, host: Host) -> Dict[str, Any]:
         """Return the state's reply, less its name."""
+        steps = {step["name"]: step["action"] for step in self.steps}
         return {
             "result": self.result,
             "comment": self.comment,
-            "changes": changes_as_json(self.changes or {}),
+            "changes": changes_as_json(self.changes or {}) or steps,
             "saltern": {
                 "contract": CONTRACT,
                 "boot_id": host.boot_id(),
@@ -75,6 +94,8 @@ def attempt(action: Callable[[], Outcome]) -> Outcome:
             False, f"Refused: {refusal}", refused=refusal.code, busy_with=refusal.busy_with
         )
     except RefreshError as error:
-        return Outcome(False, str(error), failed="refresh")
+        return Outcome(False, str(error), failed="refresh", failed_repositories=error.repositories)
+    except BootFullError as error:
+        return Outcome(False, str(error), failed="boot")
     except (HostError, OSError) as error:
         return Outcome(False, str(error))

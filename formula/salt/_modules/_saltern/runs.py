@@ -19,7 +19,18 @@ _PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "change
 # A record may lack these, and they then read as empty.
 _REFUSAL = ("refused", "busy_with")
 # These are reported only where they are set.
-NOTES = ("failed", "kept_configs", "replaced_configs", "omitted")
+NOTES = (
+    "failed",
+    "kept_configs",
+    "replaced_configs",
+    "omitted",
+    "steps",
+    "spared",
+    "stopped_units",
+    "would_restart",
+    "not_kept",
+    "failed_repositories",
+)
 
 
 class Run:
@@ -64,10 +75,27 @@ class Run:
         return cls(host, record)
 
     def open_log(self) -> str:
-        """Return the path for the transaction's output, after deleting the oldest logs."""
-        for name in _newest_first(self._host, "log")[LOGS_KEPT - 1 :]:
-            os.remove(name)
-        return _path(self._host, self.run_id, "log")
+        """Return the path to which output is added. A new log displaces the oldest."""
+        path = _path(self._host, self.run_id, "log")
+        if not os.path.exists(path):
+            for name in _newest_first(self._host, "log")[LOGS_KEPT - 1 :]:
+                os.remove(name)
+        return path
+
+    def log(self, text: str) -> None:
+        """Add lines to the log. A full disk must not fail the run."""
+        with contextlib.suppress(OSError), open(self.open_log(), "ab") as file:
+            file.write(text.rstrip("\n").encode(errors="replace") + b"\n")
+
+    def note_phase(self, phase: str, subject: str = "") -> None:
+        """Say what the run is doing, and to which package or unit if the log will not tell."""
+        self._record.update(phase=phase, subject=subject, phase_from=self._log_size())
+        with contextlib.suppress(OSError):
+            self._save(os.replace)
+
+    def _log_size(self) -> int:
+        path = _path(self._host, self.run_id, "log")
+        return os.path.getsize(path) if os.path.exists(path) else 0
 
     def await_reboot(self, message: str) -> None:
         """Leave the run open: only a new boot id can tell that it succeeded."""
