@@ -74,6 +74,7 @@ func TestTheSimulatorKeepsTheFormulasContract(t *testing.T) {
 				if downloaded, ok := fields["downloaded"].(object); ok {
 					delete(downloaded, "bytes")
 				}
+				delete(fields, "failed_repositories")
 				maps.DeleteFunc(fields, isEmpty)
 				if state["result"] != call.Result || !sameObject(state["changes"].(object), call.Changes) || !sameObject(fields, call.Fields) {
 					t.Errorf("%+v returned %v", call, state)

@@ -44,7 +44,7 @@ func (n *Minion) canHave(p Package, version, store string) bool {
 }
 
 // leaveOut takes what is gone from changes, with what needs it and what only that needed, and says what it took.
-func (n *Minion) leaveOut(changes changeSet, gone []string) (omitted []object) {
+func (n *Minion) leaveOut(changes changeSet, gone []string) []object {
 	why := map[string]string{}
 	lacksDependency := slices.ContainsFunc(gone, func(name string) bool { return changes[name].Old == "" })
 	adds, removes := false, false
@@ -64,11 +64,8 @@ func (n *Minion) leaveOut(changes changeSet, gone []string) (omitted []object) {
 			why[name] = "needs_gone"
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(why)) {
-		omitted = append(omitted, object{"package": name, "why": why[name]})
-		delete(changes, name)
-	}
-	return omitted
+	maps.DeleteFunc(changes, func(name string, _ PackageChange) bool { return why[name] != "" })
+	return reasons(why, "package")
 }
 
 // setDownloads replaces a store, or with nil deletes it.
@@ -111,7 +108,9 @@ func (m *Master) beginDownload(t *task) func() outcome {
 				versions[name] = change.New
 			}
 		}
-		h.setDownloads(o.Downloads, versions)
+		if h.setDownloads(o.Downloads, versions); len(o.Plan) > 0 {
+			maps.Copy(facts, h.refreshNotes())
+		}
 		if facts["downloaded"] = (object{"packages": len(versions), "bytes": len(versions) * packageSize}); plan.omitted != nil {
 			facts["omitted"] = plan.omitted
 		}

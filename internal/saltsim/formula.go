@@ -27,7 +27,15 @@ type order struct {
 	Downloads string            `json:"downloads"`
 	Partial   bool              `json:"partial"`
 	KeepUntil float64           `json:"keep_until"`
+	Keep      bool              `json:"keep"`
+	Without   []string          `json:"without"`
+	Remedy    string            `json:"remedy"`
+	Names     []string          `json:"names"`
+	Never     []string          `json:"never"`
+	Steps     []step            `json:"steps"`
 }
+
+func (o order) upgrades() bool { return o.Mode == "" || o.Mode == "upgrade" || o.Mode == "full" }
 
 type plannedChange struct {
 	Package string `json:"package"`
@@ -41,7 +49,7 @@ type refusal struct{ code, reason string }
 func (m *Master) beginFormula(t *task, sls, id string) state {
 	h := t.host
 	functions := map[string]string{"patch.setup": "ready", "patch.refresh": "refreshed", "patch.apply": "patched", "patch.reboot": "rebooted", "patch.hook": "hooked",
-		"patch.download": "downloaded"}
+		"patch.download": "downloaded", "patch.remedy": "remedied"}
 	s := state{id: id, module: formulaModule, function: functions[sls]}
 	switch name := s.module + "." + s.function; {
 	case !h.Synced:
@@ -57,6 +65,8 @@ func (m *Master) beginFormula(t *task, sls, id string) state {
 		s.finish = func() outcome { return m.refreshState(t) }
 	case sls == "patch.download":
 		s.finish = m.beginDownload(t)
+	case sls == "patch.remedy":
+		s.finish = m.beginRemedy(t)
 	case sls == "patch.reboot":
 		s.finish = m.beginReboot(t)
 	default:
@@ -78,13 +88,14 @@ func (m *Master) refreshState(t *task) outcome {
 	return outcome{result: true, comment: "The package lists were refreshed", saltern: t.host.formulaFacts(nil, "")}
 }
 
-func (n *Minion) refreshFailure() string {
-	return "Could not refresh the package lists, which date from " + n.ListsUpdated.UTC().Format("2006-01-02 15:04") + " UTC.\n" + mirrorFailure
-}
-
 func (n *Minion) notesOn(why refusal) object {
-	if why.reason == n.refreshFailure() && !n.OldFormula {
-		return object{"failed": "refresh"}
+	switch {
+	case why.reason == n.refreshFailure() && !n.OldFormula:
+		notes := n.refreshNotes()
+		notes["failed"] = "refresh"
+		return notes
+	case why.reason == bootFailure && n.canRemedy():
+		return object{"failed": "boot"}
 	}
 	return nil
 }
@@ -98,8 +109,14 @@ func (m *Master) readOrder(t *task, kind string) (order, refusal) {
 		return order{}, refusal{"bad_request", "The saltern pillar is malformed: " + err.Error()}
 	}
 	switch {
-	case o.Mode != "" && o.Mode != "upgrade" && o.Mode != "full":
+	case !o.upgrades() && (!h.canRemedy() || o.Mode != "back" && o.Mode != "kernels"):
 		return o, refusal{"bad_request", "The mode must be upgrade or full"}
+	case o.Mode == "back" && o.Plan == nil:
+		return o, refusal{"bad_request", "The request is malformed: going back needs a plan."}
+	case !h.canRemedy() && (o.Keep || o.Without != nil), kind != "remedy" && (o.Remedy != "" || o.Steps != nil):
+		return o, refusal{"bad_request", "The request is malformed: saltern has an unknown key."}
+	case h.checkWithout(o.Without) != refusal{}:
+		return o, h.checkWithout(o.Without)
 	case h.OldFormula && o.Scope.AlsoSecurity != nil:
 		return o, refusal{"bad_request", "The request is malformed: scope has the unknown key 'also_security'."}
 	case h.OldFormula && o.Scope.Tested != nil:
@@ -188,9 +205,13 @@ func (n *Minion) contract() int {
 		return 1
 	case n.CannotDownload:
 		return 2
+	case n.CannotRemedy:
+		return 3
 	}
-	return 3
+	return 4
 }
+
+func (n *Minion) canRemedy() bool { return n.contract() >= 4 }
 
 // left lists the updates in the scope that changes leave.
 func (n *Minion) left(changes changeSet, o order) []object {
@@ -220,86 +241,9 @@ func (m *Master) decline(t *task, kind string, o order, why refusal) func() outc
 	facts, notes := h.formulaFacts(nil, why.code), h.notesOn(why)
 	maps.Copy(facts, notes)
 	if !t.IsDryRun() && kind != "download" && why.code != "repeat" && why.code != "bad_request" {
-		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment, notes: notes})
+		m.closeRun(h, m.openRun(t, kind, o), Run{State: ending, Refused: why.code, Message: comment, notes: notes, log: why.reason + "\n"})
 	}
 	return atOnce(outcome{result: false, comment: comment, saltern: facts})
-}
-
-// planApply works out what a run would change, or why it cannot.
-func (m *Master) planApply(h *host, o order) (resolution, refusal) {
-	if !m.refreshLists(h) {
-		return resolution{}, refusal{reason: h.refreshFailure()}
-	}
-	if h.LockHolder != "" {
-		return resolution{}, refusal{"busy", h.LockHolder + " holds the package lock"}
-	}
-	if broken := h.names(func(p Package) bool { return p.HalfConfigured }); len(broken) > 0 {
-		return resolution{}, refusal{reason: "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."}
-	}
-	if o.Plan != nil {
-		return h.resolvePlan(o)
-	}
-	if o.Scope.Tested != nil {
-		return resolution{changes: h.upgradeToTested(o.Mode == "full", o.Scope)}, refusal{}
-	}
-	return resolution{changes: h.upgrade(o.Mode == "full", o.Scope)}, refusal{}
-}
-
-func (m *Master) beginApply(t *task) func() outcome {
-	h := t.host
-	var plan resolution
-	o, why := m.readOrder(t, "apply")
-	if why == (refusal{}) {
-		plan, why = m.planApply(h, o)
-	}
-	if why != (refusal{}) {
-		return m.decline(t, "apply", o, why)
-	}
-	changes := plan.changes
-	facts := h.formulaFacts(h.names(func(p Package) bool {
-		_, goes := changes[p.Name]
-		return !goes && p.hasUpdate() && p.state() == "kept_back" && (o.Plan != nil || o.Scope.includes(p) && (o.Scope.Tested == nil || o.Scope.hasTested(p, p.Candidate)))
-	}), "")
-	if !h.OldFormula {
-		facts["left"] = h.left(changes, o)
-	}
-	if plan.omitted != nil {
-		facts["omitted"] = plan.omitted
-	}
-	switch {
-	case t.IsDryRun() && len(changes) == 0:
-		return atOnce(outcome{result: true, comment: "There is nothing to install.", saltern: facts})
-	case t.IsDryRun():
-		return atOnce(outcome{comment: countPackages(changes) + " would change.", changes: changes, saltern: facts})
-	}
-	runID := m.openRun(t, "apply", o)
-	m.noteChange(t.entry, Change{Kind: ChangeApply, Minion: h.ID, Detail: o.RunID, Packages: changes})
-	t.detached, t.interrupt = true, func() { m.cutOff(h, changes) }
-	return func() outcome {
-		done, broken := m.install(t, changes)
-		// Unlike Salt's pkg module, the formula reports the version that was unpacked.
-		for _, name := range broken {
-			done[name] = changes[name]
-		}
-		ending := Run{State: "succeeded", Message: countPackages(done) + " changed.", Changes: done}
-		if len(broken) > 0 {
-			ending.State = "failed"
-			ending.Message += "\n" + installFailure(broken) + "\nLeft half-configured: " + strings.Join(broken, ", ") + "."
-		}
-		ending.Message += note("Local configuration files were kept in place of new versions", h.KeptConfigs) +
-			note("rpm set these local configuration files aside as .rpmsave", h.ReplacedConfigs)
-		ending.notes = object{"kept_configs": h.KeptConfigs, "replaced_configs": h.ReplacedConfigs}
-		maps.DeleteFunc(ending.notes, func(_ string, files any) bool { return len(files.([]string)) == 0 || h.OldFormula })
-		if plan.omitted != nil {
-			ending.notes["omitted"] = plan.omitted
-		}
-		if len(broken) == 0 && o.Downloads != "" {
-			h.setDownloads(o.Downloads, nil)
-		}
-		maps.Copy(facts, ending.notes)
-		m.closeRun(h, runID, ending)
-		return outcome{result: len(broken) == 0, comment: ending.Message, changes: done, saltern: facts}
-	}
 }
 
 // beginReboot leaves the run open: only a new boot id shows that it succeeded.
@@ -335,7 +279,7 @@ func (m *Master) openRun(t *task, kind string, o order) string {
 func (m *Master) closeRun(h *host, id string, ending Run) {
 	if i := slices.IndexFunc(h.Runs, func(r Run) bool { return r.ID == id }); i >= 0 {
 		h.Runs = slices.Clone(h.Runs)
-		ending.ID, ending.Kind, ending.Started = id, h.Runs[i].Kind, h.Runs[i].Started
+		ending.ID, ending.Kind, ending.Started, ending.stages = id, h.Runs[i].Kind, h.Runs[i].Started, h.Runs[i].stages
 		if ending.State != "interrupted" {
 			ending.Finished = m.now()
 		}
@@ -347,7 +291,7 @@ func (m *Master) closeRun(h *host, id string, ending Run) {
 func (m *Master) closeOpenRuns(h *host) {
 	for _, run := range h.Runs {
 		switch {
-		case run.State != "running":
+		case run.State != "running", run.Kind == "reboot" && h.rebooting:
 		case run.Kind == "reboot":
 			m.closeRun(h, run.ID, Run{State: "succeeded", Message: "The host rebooted."})
 		default:

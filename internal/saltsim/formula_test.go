@@ -56,7 +56,7 @@ func TestStatusSortsPackagesByState(t *testing.T) {
 	same(t, at(a.call("web", "patchreport.status", known), "installed"), `null`)
 	a.state("web", "patch.apply", nil)
 	same(t, at(a.call("web", "patchreport.status", known), "installed", 1), `["libssl3","i386","2","openssl"]`)
-	same(t, a.call("bsd", "patchreport.status", nil), `{"contract":3,"unsupported":"No supported package manager (apt, dnf, yum or zypper) on FreeBSD"}`)
+	same(t, a.call("bsd", "patchreport.status", nil), `{"contract":4,"unsupported":"No supported package manager (apt, dnf, yum or zypper) on FreeBSD"}`)
 }
 
 func TestDryRunPreviewsWhatTheApplyDoes(t *testing.T) {

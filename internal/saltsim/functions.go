@@ -70,6 +70,9 @@ func (m *Master) execute(t *task) Return {
 		}
 		return Return{Value: ""}
 	case "patchreport.status":
+		if run := text(t.Kwargs["run"]); run != "" && h.Synced && !h.SiteFormula && h.canRemedy() {
+			return Return{Value: m.runStatus(h, run, truthy(t.Kwargs["log"]))}
+		}
 		return h.status(t.Call)
 	case "cmd.run", "cmd.shell":
 		command := text(t.argument(0, "cmd"))

@@ -146,8 +146,8 @@ func (m *Master) restartMinion(h *host) {
 }
 
 func (m *Master) reboot(h *host) {
-	m.powerOff(h)
 	h.rebooting = true
+	m.powerOff(h)
 	m.after(h.RebootTime, func() {
 		h.rebooting = false
 		if h.BootID, h.StaleServices = h.newBootID(), nil; !h.BootsOldKernel {
@@ -159,6 +159,7 @@ func (m *Master) reboot(h *host) {
 		if h.StaysDown {
 			h.Behaviour = Dead
 		}
+		m.after(h.BootTime, func() { m.finishBoot(h) })
 		m.announce(h)
 	})
 }

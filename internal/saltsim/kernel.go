@@ -2,7 +2,6 @@ package saltsim
 
 import (
 	"bytes"
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -30,9 +29,7 @@ func (p Package) kernelRelease() string {
 	return ""
 }
 
-func (n *Minion) runningKernel() string {
-	return text(cmp.Or(n.Grains["kernelrelease"], n.SharedGrains["kernelrelease"]))
-}
+func (n *Minion) runningKernel() string { return n.grain("kernelrelease") }
 
 // bootNewestKernel makes the newest kernel among Packages the running one, unless that is newer still.
 func (n *Minion) bootNewestKernel() {
@@ -79,4 +76,61 @@ func (n *Minion) addEarlierKernel(r *release, latest Package) Package {
 	earlier.Name, latest.Name = "linux-image-"+n.runningKernel(), "linux-image-"+r.sources[at].versions[r.upstream]+"-1"+flavour
 	n.Packages = append(slices.Clip(n.Packages), earlier, latest)
 	return earlier
+}
+
+func isKernel(name string) bool {
+	return strings.HasPrefix(name, "linux-image") || strings.HasPrefix(name, "kernel")
+}
+
+// needsBootRoom reports whether the changes install a kernel.
+func needsBootRoom(changes changeSet) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(changes)), func(name string) bool { return isKernel(name) && changes[name].New != "" })
+}
+
+func (n *Minion) removableKernels() []string {
+	return list(less(n.OldKernels, []string{n.runningKernel(), n.PinnedKernel}))
+}
+
+// kernelRemoval names the package of a release, and the change that removes it.
+func (n *Minion) kernelRemoval(release string) (string, PackageChange) {
+	if n.Manager != "apt" {
+		build := strings.TrimSuffix(release, ".x86_64")
+		return "kernel-core@" + build, PackageChange{Old: build}
+	}
+	name := "linux-image-" + release
+	if p := n.Package(name); p != nil {
+		return name, PackageChange{Old: p.Installed}
+	}
+	return name, PackageChange{Old: strings.TrimSuffix(release, "-amd64")}
+}
+
+// resolveKernels plans the removal of the old kernels, or checks a plan for it.
+func (n *Minion) resolveKernels(o order) (resolution, refusal) {
+	removable, changes := changeSet{}, changeSet{}
+	for _, release := range n.removableKernels() {
+		name, change := n.kernelRemoval(release)
+		removable[name] = change
+	}
+	if o.Plan == nil {
+		return resolution{changes: removable}, refusal{}
+	}
+	running, _ := n.kernelRemoval(n.runningKernel())
+	for _, planned := range o.Plan {
+		switch p := n.Package(planned.Package); {
+		case removable[planned.Package] == planned.PackageChange:
+			changes[planned.Package] = planned.PackageChange
+		case planned.New != "" || planned.Package == running || p != nil && p.Installed != "":
+			return resolution{}, refusal{"plan_outdated", "The plan is outdated: " + planned.Package + " is no old kernel"}
+		}
+	}
+	return resolution{changes: changes}, refusal{}
+}
+
+func (n *Minion) removeKernels(changes changeSet) {
+	n.OldKernels = slices.DeleteFunc(slices.Clone(n.OldKernels), func(release string) bool {
+		name, change := n.kernelRemoval(release)
+		return changes[name] == change
+	})
+	n.Packages = slices.DeleteFunc(slices.Clone(n.Packages), func(p Package) bool { return changes[p.Name].Old != "" })
+	n.BootFull = n.BootFull && len(changes) == 0
 }

@@ -23,9 +23,11 @@ type Entry struct {
 type ChangeKind string
 
 const (
-	// ChangeApply is a real upgrade that a minion began, even if it then found
+	// ChangeApply is a real upgrade, going back or removal of kernels that a minion began, even if it then found
 	// nothing to do or failed. One that the formula refused is no change.
 	ChangeApply ChangeKind = "apply"
+	// ChangeRemedy is a real restart, repair, hold or release that a minion began.
+	ChangeRemedy ChangeKind = "remedy"
 	// ChangeReboot is a reboot that a minion began.
 	ChangeReboot ChangeKind = "reboot"
 	// ChangeRefresh is a refresh of the package lists outside patch.apply.
@@ -53,6 +55,8 @@ type Change struct {
 	Detail string
 	// Packages is what an apply set out to change.
 	Packages map[string]PackageChange
+	// Steps are what a remedy set out to do, as in "restart nginx.service".
+	Steps []string
 }
 
 // Stats count the load on the master since it started.
@@ -100,6 +104,9 @@ func (m *Master) StateRuns() []Entry { return m.entries((*Entry).IsStateRun) }
 
 // Applies returns the calls that made a minion begin a real upgrade.
 func (m *Master) Applies(id string) []Entry { return m.changed(id, ChangeApply) }
+
+// Remedies returns the calls that made a minion begin a real remedy.
+func (m *Master) Remedies(id string) []Entry { return m.changed(id, ChangeRemedy) }
 
 // Reboots returns the calls that made a minion reboot.
 func (m *Master) Reboots(id string) []Entry { return m.changed(id, ChangeReboot) }

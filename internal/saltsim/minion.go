@@ -1,6 +1,7 @@
 package saltsim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -75,6 +76,28 @@ type Minion struct {
 	OldFormula bool
 	// CannotDownload makes them those of contract 2.
 	CannotDownload bool
+	// CannotRemedy makes them those of contract 3.
+	CannotRemedy bool
+	// Kept holds the versions that were set aside for going back, by package.
+	Kept map[string][]string
+	// Sources are its repositories. If none is the vendor's, it has that too.
+	Sources []Repository
+	// Holds are those on packages outside Packages. With NoVersionlock nothing can be held or released.
+	Holds         []string
+	NoVersionlock bool
+	// Interrupted fails every apply until a repair.
+	Interrupted bool
+	// OldKernels are releases that can be removed. BootFull fails the update of a kernel until one is.
+	OldKernels []string
+	BootFull   bool
+	// RebootOnly are units that cannot be restarted. StoppedServices are those that a run has stopped.
+	RebootOnly, StoppedServices []string
+	// FailsOnRestart and FailsOnBoot are units that do not come back.
+	FailsOnRestart, FailsOnBoot []string
+	// NoSystemd means that it cannot tell which services run old code.
+	NoSystemd bool
+	// Log is added to the log of each run.
+	Log string
 	// Downloads holds the versions that were downloaded ahead, by store and package. With DiskFull there is no room for any.
 	Downloads map[string]map[string]string
 	DiskFull  bool
@@ -122,11 +145,16 @@ type Minion struct {
 	// and RebootTime how long it is then away. With StaysDown it is Dead afterwards.
 	RebootDelay, RebootTime time.Duration
 	StaysDown               bool
+	// BootTime is how long a reboot's record stays open once the minion is back.
+	BootTime time.Duration
 	// BootsOldKernel makes a reboot leave RebootReasons and the grain kernelrelease as they are.
 	BootsOldKernel bool
 	// Override, if it returns true, answers a call in the function's place. It
 	// must not call the Master.
 	Override func(Call) (Return, bool)
+
+	// mirrorFailed says that RefreshFails was set at the last refresh.
+	mirrorFailed bool
 }
 
 // Package is a package on one minion.
@@ -166,6 +194,12 @@ type Package struct {
 	// HalfConfigured is left by a failed or killed upgrade. The formula runs
 	// nothing more, dry or real, until it is cleared.
 	HalfConfigured bool
+	// Services run old code once it has changed. Breaks are those that stop when it is upgraded, until it goes back.
+	Services, Breaks []string
+	// With OldGone it goes back only to a version that was kept. With CannotKeep none is.
+	OldGone, CannotKeep bool
+
+	earlierSourceVersion string
 }
 
 // PackageChange is one package's versions before and after a run.
@@ -177,7 +211,7 @@ type PackageChange struct {
 // Run is the record that the formula keeps of an apply, a hook or a reboot.
 type Run struct {
 	ID string
-	// Kind is "apply", "hook" or "reboot".
+	// Kind is "apply", "remedy", "hook" or "reboot".
 	Kind string
 	// State is "running", "succeeded", "failed", "refused" or "interrupted".
 	State string
@@ -188,6 +222,9 @@ type Run struct {
 	Message           string
 	// notes are the fields that only some runs have.
 	notes object
+	// stages are what it goes through, and log what it prints after them.
+	stages []stage
+	log    string
 }
 
 // Call is a function call as a minion reads it: "k=v" arguments have moved to
@@ -235,6 +272,8 @@ func (n *Minion) AllGrains() map[string]any {
 	maps.Copy(grains, n.Grains)
 	return grains
 }
+
+func (n *Minion) grain(name string) string { return text(cmp.Or(n.Grains[name], n.SharedGrains[name])) }
 
 func (p Package) hasUpdate() bool {
 	return p.Installed != "" && p.Candidate != "" && p.Candidate != p.Installed

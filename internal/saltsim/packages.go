@@ -37,7 +37,10 @@ func (s scope) names(p Package) bool {
 
 func (s scope) excludes(p Package) bool {
 	name, _, source := p.identity("")
-	return slices.ContainsFunc(s.Exclude, func(pattern string) bool { return slices.ContainsFunc([]string{p.Name, name, source}, glob(pattern)) })
+	return slices.ContainsFunc(s.Exclude, func(entry string) bool {
+		pattern, version, exact := strings.Cut(entry, "=")
+		return (!exact || version == p.Candidate) && slices.ContainsFunc([]string{p.Name, name, source}, glob(pattern))
+	})
 }
 
 func (s scope) includes(p Package) bool {
@@ -131,22 +134,6 @@ func (n *Minion) listPackages(versionsAsList bool) object {
 	return versions
 }
 
-func (m *Master) refreshLists(h *host) bool {
-	if h.RefreshFails {
-		return false
-	}
-	h.ListsUpdated = m.now()
-	if slices.ContainsFunc(h.Packages, func(p Package) bool { return p.Published != "" }) {
-		h.Packages = slices.Clone(h.Packages)
-		for i := range h.Packages {
-			if p := &h.Packages[i]; p.Published != "" {
-				p.Candidate, p.Published = p.Published, ""
-			}
-		}
-	}
-	return true
-}
-
 // install carries out a transaction. It returns the changes as Salt's pkg module
 // reports them, where a package that failed to configure seems to have gone,
 // and the names of those packages.
@@ -159,7 +146,7 @@ func (m *Master) install(t *task, changes changeSet) (done changeSet, broken []s
 		if p == nil {
 			continue
 		}
-		p.Installed, p.SourceVersion = change.New, p.NextSourceVersion
+		p.Installed, p.SourceVersion, p.earlierSourceVersion = change.New, p.NextSourceVersion, p.SourceVersion
 		p.HalfConfigured = p.FailsToConfigure || i == 0 && h.Behaviour == FailingPostinst
 		switch {
 		case change.New == "":
@@ -187,6 +174,11 @@ func (m *Master) cutOff(h *host, changes changeSet) {
 			return
 		}
 	}
+}
+
+func scriptFailure(name string) string {
+	return name + ": the configuration test failed\ndpkg: error processing package " + name + " (--configure):\n" +
+		" installed " + name + " package post-installation script subprocess returned error exit status 1"
 }
 
 func installFailure(broken []string) string {

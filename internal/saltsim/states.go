@@ -30,10 +30,10 @@ func isStateFunction(function string) bool {
 	return function == "state.apply" || function == "state.sls" || function == "state.highstate"
 }
 
-// isRealRun reports whether the call patches, runs a hook or reboots for real.
+// isRealRun reports whether the call patches, remedies, runs a hook or reboots for real.
 func (c Call) isRealRun() bool {
 	return !c.IsDryRun() && slices.ContainsFunc(words(c.SLS()), func(sls string) bool {
-		return sls == "patch.apply" || sls == "patch.reboot" || sls == "patch.hook"
+		return sls == "patch.apply" || sls == "patch.reboot" || sls == "patch.hook" || sls == "patch.remedy"
 	})
 }
 
@@ -114,7 +114,8 @@ func (h *host) refuseStates(call Call) (Return, bool) {
 	files := h.requestedFiles(call)
 	for _, sls := range files {
 		_, custom := h.States[sls]
-		ours := !h.SiteFormula && slices.Contains([]string{"patch.setup", "patch.refresh", "patch.reboot", "patch.hook", "patch.download"}, sls) && (sls != "patch.download" || h.contract() > 2)
+		since, ours := map[string]int{"patch.setup": 1, "patch.refresh": 1, "patch.reboot": 1, "patch.hook": 1, "patch.download": 3, "patch.remedy": 4}[sls]
+		ours = ours && !h.SiteFormula && h.contract() >= since
 		if !custom && !ours && sls != "patch.apply" {
 			problems = append(problems, "No matching sls found for '"+sls+"' in env 'base'")
 		}

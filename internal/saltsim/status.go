@@ -22,6 +22,8 @@ func (h *host) status(call Call) Return {
 		return Return{Value: deferred(func() any { return minion.siteStatus() })}
 	case !h.Synced:
 		return notAvailable(call.Function)
+	case call.Kwargs["run"] != nil:
+		return invalidArguments(call.Function, "status() got an unexpected keyword argument 'run'")
 	case h.Behaviour == UnsupportedOS:
 		return Return{Value: object{"contract": h.contract(), "unsupported": h.unsupportedReason()}}
 	}
@@ -85,10 +87,16 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 	status["pending_upgrades"], status["pending_count"], status["packages"] = pending, len(pending), packages
 	status["half_configured"] = n.names(func(p Package) bool { return p.HalfConfigured })
 	status["lists_updated_epoch"] = epochOrNull(n.ListsUpdated)
-	status["kernelpkg_needs_reboot"] = slices.ContainsFunc(n.RebootReasons, func(name string) bool {
-		return strings.HasPrefix(name, "linux-image") || strings.HasPrefix(name, "kernel")
-	})
+	status["kernelpkg_needs_reboot"] = slices.ContainsFunc(n.RebootReasons, isKernel)
 	status["reboot_reasons"], status["boot_id"], status["stale_services"] = reasons, n.BootID, list(n.StaleServices)
+	if n.NoSystemd {
+		status["stale_services"] = nil
+	}
+	if n.canRemedy() {
+		status["reboot_only_services"] = list(less(n.StaleServices, less(n.StaleServices, n.RebootOnly)))
+		status["holds"], status["old_kernels"], status["boot_full"] = n.heldPackages(), n.removableKernels(), n.BootFull
+		status["interrupted"], status["repositories"] = n.Interrupted, n.describeRepositories()
+	}
 	status["runs"], status["running"] = runs, running
 	installed, hash := n.inventory()
 	status["installed_hash"], status["installed"] = hash, installed
@@ -100,13 +108,12 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 
 // addEvidence adds the fields that say whether fixes reach the host.
 func (n *Minion) addEvidence(status object) {
-	grain := func(name string) string { return text(cmp.Or(n.Grains[name], n.SharedGrains[name])) }
 	source := object{"state": cmp.Or(n.FixSource, "ok"), "subject": "", "extended": false, "repositories": list(n.Repositories)}
 	if source["state"] != "ok" {
-		source["subject"] = grain("oscodename") + "-security"
+		source["subject"] = n.grain("oscodename") + "-security"
 	}
 	status["fix_source"], status["kernel_pin"], status["kernel_running"] = source, nil, n.runningKernel()
-	status["release"] = object{"id": strings.ToLower(grain("os")), "version": grain("osrelease"), "support_end": cmp.Or(n.SupportEnd, "2199-12-31")}
+	status["release"] = object{"id": strings.ToLower(n.grain("os")), "version": n.grain("osrelease"), "support_end": cmp.Or(n.SupportEnd, "2199-12-31")}
 	if n.PinnedKernel != "" {
 		status["kernel_pin"] = object{"pinned": n.PinnedKernel, "unused": n.UnusedKernel, "file": "/etc/kernel/proxmox-boot-pin"}
 	}
