@@ -72,7 +72,8 @@ class Root:
         self.provider: Optional[str] = None
         self.env = {"PATH": f"{self.path('/bin')}:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": self.root}
         self.write("/proc/sys/kernel/random/boot_id", BOOT_ID + "\n")
-        # Every root has this stand-in, so that no test can reach the real command.
+        # Every root has these stand-ins, so that no test can reach the real commands.
+        self.program("systemctl", "exit 1")
         self.program("shutdown", f'echo "$@" >> {self.path("/shutdown-calls")}')
 
     def path(self, name: str) -> str:

@@ -7,8 +7,9 @@ from typing import List
 
 from apt_root import NATIVE, AptRoot
 from support import Root, ticket
+from systemd_stand_in import Systemd
 
-from _saltern.restart_needs import stale_code
+from _saltern.restart_needs import stale_services
 
 LIBC = "Updated since the last boot: libc6."
 
@@ -114,6 +115,8 @@ class RebootNeedTest(unittest.TestCase):
 class StaleServicesTest(unittest.TestCase):
     def test_services_that_map_deleted_code_are_listed(self) -> None:
         root = Root(self)
+        self.assertIsNone(stale_services(root.host()))
+        Systemd(self, root)
         for pid, (cgroup, access, name) in enumerate(
             (
                 ("0::/init.scope", "r-xp", "/usr/lib/libc.so.6"),
@@ -126,6 +129,8 @@ class StaleServicesTest(unittest.TestCase):
                 ("0::/system.slice/fresh.service", "r-xp", "/usr/lib/libssl.so.3"),
                 ("0::/system.slice/jit.service", "r-xp", "/memfd:code (deleted)"),
                 ("0::/system.slice/data.service", "r--p", "/usr/lib/locale/archive (deleted)"),
+                ("0::/user.slice/user-0.slice/user@0.service", "r-xp", "/bin/sh (deleted)"),
+                ("0::/web.slice/shop.service", "r-xp", "/opt/shop/run (deleted)"),
                 ("0::/user.slice/session-1.scope", "r-xp", "/usr/lib/libssl.so.3 (deleted)"),
             ),
             start=1,
@@ -133,11 +138,13 @@ class StaleServicesTest(unittest.TestCase):
             root.write(f"/proc/{pid}/cgroup", cgroup + "\n")
             root.write(f"/proc/{pid}/maps", f"7f00-7f01 {access} 00026000 fe:01 1234      {name}\n")
 
-        self.assertIsNone(stale_code(root.host()))
-        root.write("/run/systemd/system/.keep")
         self.assertEqual(
-            stale_code(root.host()),
-            {"nginx.service": {"/usr/lib/libssl.so.3"}, "pg@15.service": {"/usr/bin/pg"}},
+            {name: stale.files for name, stale in (stale_services(root.host()) or {}).items()},
+            {
+                "nginx.service": {"/usr/lib/libssl.so.3"},
+                "pg@15.service": {"/usr/bin/pg"},
+                "shop.service": {"/opt/shop/run"},
+            },
         )
 
     def test_the_packages_of_that_code_are_named_or_else_not_known(self) -> None:
@@ -148,7 +155,7 @@ class StaleServicesTest(unittest.TestCase):
         host.publish("vi", "1")
         host.update()
         self.assertIsNone(host.status()["stale_packages"])
-        host.write("/run/systemd/system/.keep")
+        Systemd(self, host)
         host.write("/proc/1/cgroup", "0::/system.slice/pg.service\n")
 
         def running(*names: str) -> object:

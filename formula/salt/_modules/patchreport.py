@@ -10,12 +10,20 @@ def __virtual__() -> str:
     return "patchreport"
 
 
-def status(known: Optional[List[str]] = None) -> Dict[str, Any]:
+def status(
+    known: Optional[List[str]] = None, run: Optional[str] = None, log: bool = False
+) -> Dict[str, Any]:
     """Return pending updates, holds, reboot needs, recent runs and installed packages.
 
     known
         Hashes of package inventories that the caller already holds. The inventory is left
         out if its hash is among them.
+
+    run
+        Report only on the run with this id: its state, and how far it is.
+
+    log
+        With ``run``, also return the run's output, with secrets masked.
 
     CLI Example:
 
@@ -23,5 +31,5 @@ def status(known: Optional[List[str]] = None) -> Dict[str, Any]:
 
         salt '*' patchreport.status
     """
-    report: Dict[str, Any] = __salt__["saltern_host.call"]("status", known=known)
+    report: Dict[str, Any] = __salt__["saltern_host.call"]("status", known=known, run=run, log=log)
     return report

@@ -26,7 +26,13 @@ def __virtual__() -> str:
 
 
 def call(
-    action: str, known: Any = None, pillar: Any = None, test: bool = True, returned: Any = None
+    action: str,
+    known: Any = None,
+    pillar: Any = None,
+    test: bool = True,
+    returned: Any = None,
+    run: Any = None,
+    log: Any = False,
 ) -> Dict[str, Any]:
     """Run one action and return its reply. Use patchreport.status and the patch states instead.
 
@@ -40,6 +46,8 @@ def call(
     message = {
         "action": action,
         "known": known,
+        "run": run,
+        "log": log,
         "pillar": pillar,
         "test": test,
         "detach": detach,

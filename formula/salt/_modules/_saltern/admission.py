@@ -12,7 +12,10 @@ from .host import Host
 from .request import Request
 
 # These go on after the process that held the lock has ended.
-_WITHOUT_LOCK = {"reboot": "is about to reboot this host", "hook": "is running a hook on this host"}
+_WITHOUT_LOCK = {
+    "reboot": "is about to reboot this host, or just has",
+    "hook": "is running a hook on this host",
+}
 
 
 def check_time(request: Request) -> None:

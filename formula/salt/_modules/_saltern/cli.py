@@ -19,8 +19,11 @@ from .outcome import Outcome, attempt
 from .reboot import reboot
 from .refresh import refresh
 from .remedy import Remedies, remedy
+from .restart import Restart
 
-_REMEDIES: Remedies = {}
+_REMEDIES: Remedies = {
+    "restart": Restart,
+}
 
 
 def main(root: str = "/") -> None:
@@ -50,6 +53,8 @@ def answer(host: Host, message: Dict[str, Any]) -> Dict[str, Any]:
     """Return a status report, or the reply of a state."""
     if message["action"] != "status":
         return attempt(lambda: _run_state(host, message)).as_state(host)
+    if message.get("run") is not None or message.get("log"):
+        return status.report_run(host, message["run"], message["log"])
     try:
         manager = find_manager(host, message["os_family"], message["provider"])
     except UnsupportedError as error:

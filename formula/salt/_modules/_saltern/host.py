@@ -9,6 +9,7 @@ from typing import Callable, Dict, Mapping, NamedTuple, Optional, Sequence
 
 from . import locks
 from .errors import HostError, RefusedError
+from .masking import mask
 
 COMMAND_TIMEOUT = 900
 LOCK_TIMEOUT = 300
@@ -47,7 +48,7 @@ def tail(text: str, lines: int = 15) -> str:
     # Repository URLs can carry a password, or a token as their query.
     text = re.sub(r"(?<=://)[^/\s]+@", "", text)
     text = re.sub(r"(://[^\s?]+)\?[^\s'\"]+", r"\1", text)
-    return "\n".join([line for line in text.splitlines() if line.strip()][-lines:])[-2000:]
+    return "\n".join([line for line in mask(text).splitlines() if line.strip()][-lines:])[-2000:]
 
 
 class Host:

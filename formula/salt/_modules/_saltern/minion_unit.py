@@ -14,7 +14,7 @@ from typing import Iterator, List
 from .errors import HostError
 from .host import Host
 
-_UNITS = ("salt-minion.service", "venv-salt-minion.service")
+UNITS = ("salt-minion.service", "venv-salt-minion.service")
 _RUNNING = ("active", "activating", "reloading")
 _POLL_SECONDS = 2
 # Salt spends five seconds on sending its last returns.
@@ -25,7 +25,7 @@ _CLOSING_SECONDS = 10
 def kept_running(host: Host, problems: List[str]) -> Iterator[None]:
     """Start a minion that the enclosed transaction stopped; add to `problems` if that fails."""
     systemd = host.exists("/run/systemd/system")
-    running = [unit for unit in _UNITS if systemd and _is_running(host, unit)]
+    running = [unit for unit in UNITS if systemd and _is_running(host, unit)]
     try:
         yield
     finally:
@@ -74,7 +74,7 @@ def _end(host: Host, unit: str, pid: int, how: int) -> None:
 def _unit_of(host: Host, pid: int) -> str:
     """Return the minion's unit if the process is in it, as salt-call from a shell is not."""
     groups = {line.rpartition("/")[2] for line in host.read(f"/proc/{pid}/cgroup").splitlines()}
-    return next((unit for unit in _UNITS if unit in groups), "")
+    return next((unit for unit in UNITS if unit in groups), "")
 
 
 def _is_running(host: Host, unit: str) -> bool:

@@ -5,8 +5,9 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence
 from . import CONTRACT
 from .errors import BootFullError, HostError, RefreshError, RefusedError
 from .host import Host
-from .model import Changes, changes_as_json, listing
+from .model import Changes, changes_as_json
 from .runs import NOTES, Run
+from .units import describe
 
 
 class Outcome(NamedTuple):
@@ -40,7 +41,7 @@ class Outcome(NamedTuple):
             return self
         return self._replace(
             result=False,
-            comment=f"Running before, but not afterwards: {listing(units)}.\n{self.comment}",
+            comment=f"{describe(units)}\n{self.comment}",
             failed=self.failed or "units",
             stopped_units=sorted(units),
         )

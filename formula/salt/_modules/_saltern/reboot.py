@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any, Optional
 
-from . import admission, core_updates
+from . import admission, core_updates, units
 from . import request as requests
 from .errors import HostError
 from .manager import Manager
@@ -36,6 +36,7 @@ def _schedule(manager: Manager, request: Request, minion_id: str, run: Optional[
             installed = manager.installed()
             core_updates.take_note(host, installed, installed)
         message = "The host reboots in one minute."
-        run.await_reboot(message)  # first, because some shutdown commands never return
+        # First, because some shutdown commands never return.
+        run.await_reboot(message, units.watch(host))
         host.output(["shutdown", "-r", "+1", f"Saltern is rebooting this host (run {run.run_id})."])
     return Outcome(True, message)

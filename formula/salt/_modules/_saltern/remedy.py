@@ -41,10 +41,6 @@ class Remedy(ABC):
     def carry_out(self, steps: List[Step], run: Run) -> Tuple[List[Step], List[str]]:
         """Take the steps, read the host back, and return those that worked and the problems."""
 
-    def afterwards(self, done: List[Step], run: Run) -> None:
-        """Do what has to wait until the result is recorded."""
-        return
-
 
 Remedies = Mapping[str, Callable[[Manager, Request], Remedy]]
 
@@ -62,9 +58,7 @@ def remedy(
         return _mend(chosen, minion_id, None)
     request.require_ticket("a real remedy", "steps")
     run = Run.claim(manager.host, str(request.run_id), "remedy")
-    outcome = attempt(lambda: _mend(chosen, minion_id, run)).recorded(run)
-    chosen.afterwards([Step(**step) for step in outcome.steps], run)
-    return outcome
+    return attempt(lambda: _mend(chosen, minion_id, run)).recorded(run)
 
 
 def _mend(chosen: Remedy, minion_id: str, run: Optional[Run]) -> Outcome:

@@ -118,6 +118,11 @@ def parse(pillar: Any) -> Request:
     )
 
 
+def parse_run_id(value: Any) -> str:
+    """Return a run id that is given alone. Salt's command line makes a number of a job id."""
+    return _text(str(value) if type(value) is int else value, "run", _RUN_ID)
+
+
 def parse_hook(pillar: Any) -> Request:
     """Return the request for a hook in a pillar value, or refuse it as bad_request."""
     fields = dict(_mapping(pillar, "saltern", "hook run_id start_by boot_ids"))

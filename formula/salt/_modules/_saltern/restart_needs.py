@@ -2,9 +2,9 @@
 
 import os
 import re
-from typing import Dict, List, NamedTuple, Optional, Set
+from typing import Dict, Iterable, List, NamedTuple, Optional, Set
 
-from . import core_updates
+from . import core_updates, systemd
 from .host import Host
 from .kernels import KernelNeed, kernel_need
 from .manager import Manager
@@ -12,10 +12,16 @@ from .model import Installed, listing
 
 _MARKERS = ("/run/reboot-required", "/var/run/reboot-required", "/run/reboot-needed")
 _KERNEL_PACKAGES = ("linux-image-", "linux-base", "proxmox-kernel-", "pve-kernel-")
-_DELETED_CODE = re.compile(
-    r"^\S+ ..x. \S+ \S+ \S+ +(/(?:usr|lib|lib32|lib64|bin|sbin|opt)/.*) \(deleted\)$",
+_SERVICE = re.compile(
+    r"^\d+:(?:name=systemd)?:/(?!user\.|machine\.)(?:[^/\n]+\.slice/)+([^/\n]+\.service)(?:/.*)?$",
     re.MULTILINE,
 )
+_CODE = re.compile(
+    r"^\S+ ..x. \S+ \S+ \S+ +(/(?:usr|lib|lib32|lib64|bin|sbin|opt)/.*?)( \(deleted\))?$",
+    re.MULTILINE,
+)
+# Java and others unpack a library, load it and delete it at every start.
+_SCRATCH = re.compile(r"/(te?mp|\.cache)/|/#\d+$")
 # What dpkg and rpm call a file while they replace it.
 _PASSING_SUFFIX = re.compile(r"(\.dpkg-(new|tmp)|;[0-9a-f]{8})$")
 _MOST_FILES = 500
@@ -27,6 +33,13 @@ class RebootNeed(NamedTuple):
     kernel: KernelNeed
     flagged: bool
     reasons: List[str]
+
+
+class Stale(NamedTuple):
+    """The deleted files that a service runs, and whether a restart is impossible or no cure."""
+
+    files: Set[str]
+    needs_reboot: bool
 
 
 def reboot_need(manager: Manager, installed: List[Installed]) -> RebootNeed:
@@ -48,32 +61,76 @@ def _marker_reasons(host: Host, kernel: KernelNeed) -> List[str]:
     return []
 
 
-def stale_code(host: Host) -> Optional[Dict[str, Set[str]]]:
-    """Return the deleted files that each systemd service runs; None without systemd or root."""
-    if not host.exists("/run/systemd/system") or not host.read("/proc/1/maps"):
+def stale_services(host: Host) -> Optional[Dict[str, Stale]]:
+    """Return the services that run deleted code; None without systemd or root."""
+    code = _running_code(host, deleted=True)
+    if code is None:
         return None
-    stale: Dict[str, Set[str]] = {}
-    for pid in filter(str.isdigit, os.listdir(host.path("/proc"))):
-        unit = re.search(
-            r"^\d+:(?:name=systemd)?:/system\.slice/(?:[^/\n]+\.slice/)*([^/\n]+\.service)(/.*)?$",
-            host.read(f"/proc/{pid}/cgroup"),
-            re.MULTILINE,
-        )
-        if unit:
-            for path in _DELETED_CODE.findall(host.read(f"/proc/{pid}/maps")):
-                stale.setdefault(unit.group(1), set()).add(path)
-    return stale
+    return {
+        name: Stale(set().union(*code[name].values()), not _restart_cures(unit, code[name]))
+        for name, unit in _services(host, code).items()
+    }
 
 
-def stale_packages(manager: Manager, stale: Dict[str, Set[str]]) -> Optional[List[str]]:
+def services_using(manager: Manager, names: Set[str]) -> List[str]:
+    """Return the services that run a program or library of some packages."""
+    code = (_running_code(manager.host, deleted=False) if names else None) or {}
+    files = {unit: set().union(*processes.values()) for unit, processes in code.items()}
+    owners = _owners(manager, set().union(*files.values()))
+    using = [unit for unit in files if any(owners[path] & names for path in files[unit])]
+    return sorted(_services(manager.host, using))
+
+
+def stale_packages(manager: Manager, stale: Dict[str, Stale]) -> Optional[List[str]]:
     """Return the packages that replaced those files; None if some file's is not known."""
-    paths = {_PASSING_SUFFIX.sub("", path) for paths in stale.values() for path in paths}
+    paths = {path for service in stale.values() for path in service.files}
     if len(paths) > _MOST_FILES:
         return None
+    found = _owners(manager, paths).values()
+    return sorted(set().union(*found)) if all(found) else None
+
+
+def _running_code(host: Host, deleted: bool) -> Optional[Dict[str, Dict[str, Set[str]]]]:
+    """Return the files, deleted or not, that each process of each service runs."""
+    if not systemd.runs_host(host) or not host.read("/proc/1/maps"):
+        return None
+    code: Dict[str, Dict[str, Set[str]]] = {}
+    for pid in filter(str.isdigit, os.listdir(host.path("/proc"))):
+        service = _SERVICE.search(host.read(f"/proc/{pid}/cgroup"))
+        if service or pid == "1":
+            files = {
+                _PASSING_SUFFIX.sub("", path)
+                for path, gone in _CODE.findall(host.read(f"/proc/{pid}/maps"))
+                if bool(gone) == deleted and not _SCRATCH.search(path)
+            }
+            if files:
+                code.setdefault(service.group(1) if service else systemd.MANAGER, {})[pid] = files
+    return code
+
+
+def _services(host: Host, names: Iterable[str]) -> Dict[str, systemd.Unit]:
+    """Leave out jobs under way: they end by themselves, and a restart would repeat them."""
+    return {
+        name: unit
+        for name, unit in systemd.show(host, sorted(names)).items()
+        if not unit.is_errand and (unit["Type"], unit["ActiveState"]) != ("oneshot", "activating")
+    }
+
+
+def _restart_cures(unit: systemd.Unit, pids: Iterable[str]) -> bool:
+    if unit["Id"] == systemd.MANAGER:
+        return True
+    refuses = "yes" in (unit["RefuseManualStop"], unit["RefuseManualStart"], unit["Transient"])
+    unable = "no" in (unit["CanStop"], unit["CanStart"]) or unit["LoadState"] != "loaded"
+    # Such a unit's other processes, like cron's jobs and libvirt's guests, outlive a restart.
+    survive = unit["KillMode"] in ("process", "none") and unit["MainPID"] not in {"0", *pids}
+    return unit.active and unit["Type"] != "oneshot" and not (refuses or unable or survive)
+
+
+def _owners(manager: Manager, paths: Set[str]) -> Dict[str, Set[str]]:
     names = {path: _present_names(path) for path in paths}
     owners = manager.owners(sorted(set().union(*names.values()))) if paths else {}
-    found = [{owner for name in own for owner in owners.get(name, ())} for own in names.values()]
-    return sorted(set().union(*found)) if all(found) else None
+    return {path: {o for name in names[path] for o in owners.get(name, ())} for path in paths}
 
 
 def _present_names(path: str) -> Set[str]:

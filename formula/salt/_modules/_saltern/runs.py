@@ -8,6 +8,7 @@ import tempfile
 import time
 from typing import Any, Callable, Dict, List, Optional
 
+from . import systemd, units
 from .errors import HostError, RefusedError
 from .host import Host
 from .model import Changes, changes_as_json
@@ -15,6 +16,7 @@ from .model import Changes, changes_as_json
 REPORTED = 10
 LOGS_KEPT = 30
 REBOOT_TIMEOUT = 900
+_REBOOTED = "The host rebooted."
 _PUBLIC = ("run_id", "kind", "state", "started_epoch", "finished_epoch", "changes", "message")
 # A record may lack these, and they then read as empty.
 _REFUSAL = ("refused", "busy_with")
@@ -69,14 +71,14 @@ class Run:
     @classmethod
     def reopen(cls, host: Host, run_id: str, owner: int) -> "Run":
         """Return the open run that was claimed for the process `owner`."""
-        record = _load(host, _path(host, run_id, "json"))
+        record = load(host, run_id)
         if (record["state"], record["pid"]) != ("running", owner):
             raise HostError(f"Run {run_id} is not this process's to finish.")
         return cls(host, record)
 
     def open_log(self) -> str:
         """Return the path to which output is added. A new log displaces the oldest."""
-        path = _path(self._host, self.run_id, "log")
+        path = log_path(self._host, self.run_id)
         if not os.path.exists(path):
             for name in _newest_first(self._host, "log")[LOGS_KEPT - 1 :]:
                 os.remove(name)
@@ -94,13 +96,36 @@ class Run:
             self._save(os.replace)
 
     def _log_size(self) -> int:
-        path = _path(self._host, self.run_id, "log")
+        path = log_path(self._host, self.run_id)
         return os.path.getsize(path) if os.path.exists(path) else 0
 
-    def await_reboot(self, message: str) -> None:
+    def await_reboot(self, message: str, services: units.Watch) -> None:
         """Leave the run open: only a new boot id can tell that it succeeded."""
         self._record.update(reboot_by=time.time() + REBOOT_TIMEOUT, message=message)
+        self._record["services"] = services
         self._save(os.replace)
+
+    def judge_boot(self) -> None:
+        """End a reboot's run once the services have settled, so that no later stop is blamed on it.
+
+        Nothing of Saltern's starts at a boot, so whoever reads the record does this.
+        """
+        host, record = self._host, self._record
+        if record.get("judged_boot") != host.boot_id():
+            record.update(judged_boot=host.boot_id(), judged_from=time.monotonic())
+            record["message"] = "The host has rebooted, and its services are starting."
+            self.note_phase("checking")
+        overdue = time.monotonic() - record["judged_from"] >= units.BOOT_SECONDS
+        if not overdue and systemd.is_booting(host):
+            return
+        stopped = units.verdict(host, record["services"], overdue)
+        with contextlib.suppress(OSError):  # the next reader then judges again
+            if stopped:
+                units.explain(host, self, stopped)
+                message = f"{units.describe(stopped)}\n{_REBOOTED}"
+                self.finish("failed", message, failed="units", stopped_units=stopped)
+            elif stopped is not None:
+                self.finish("succeeded", _REBOOTED)
 
     def finish(
         self, state: str, message: str, changes: Optional[Changes] = None, **fields: Any
@@ -140,9 +165,19 @@ def is_used(host: Host, run_id: str) -> bool:
     return os.path.exists(_path(host, run_id, "json"))
 
 
+def load(host: Host, run_id: str) -> Dict[str, Any]:
+    """Return the whole record of an id that this host has seen."""
+    return _load(host, _path(host, run_id, "json"))
+
+
+def log_path(host: Host, run_id: str) -> str:
+    """Return where a run's output is, if it has any."""
+    return _path(host, run_id, "log")
+
+
 def repeat_refusal(host: Host, run_id: str) -> RefusedError:
     """Return the refusal for an id that this host has seen."""
-    state = _load(host, _path(host, run_id, "json"))["state"]
+    state = load(host, run_id)["state"]
     return RefusedError("repeat", f"Run {run_id} has already reached this host ({state}).")
 
 
@@ -193,9 +228,12 @@ def _load(host: Host, name: str) -> Dict[str, Any]:
     if "reboot_by" not in record:
         cause = "its process was killed" if same_boot else "the host restarted"
         return dict(record, state="interrupted", message=f"The run did not finish: {cause}.")
+    if not same_boot and record.get("services"):
+        Run(host, record).judge_boot()
+        return record
     if not same_boot:
         booted = host.boot_time()
-        return dict(record, state="succeeded", finished_epoch=booted, message="The host rebooted.")
+        return dict(record, state="succeeded", finished_epoch=booted, message=_REBOOTED)
     if time.time() > record["reboot_by"]:
         finished = int(record["reboot_by"])
         message = "The reboot was scheduled but did not happen."

@@ -4,10 +4,21 @@ import hashlib
 import json
 from typing import Any, Dict
 
-from . import CONTRACT, restart_needs, runs
+from . import CONTRACT, restart_needs, runs, transcript
 from .errors import HostError
+from .host import Host
 from .manager import Manager
 from .release import read_release
+from .request import parse_run_id
+
+
+def report_run(host: Host, run: Any, log: Any) -> Dict[str, Any]:
+    """Describe one run, without asking the package manager anything."""
+    run_id = parse_run_id(run)
+    if not isinstance(log, bool):
+        raise HostError("log must be True or False.")
+    found = transcript.report(host, run_id, log) if runs.is_used(host, run_id) else None
+    return {"contract": CONTRACT, "run": found}
 
 
 def report(manager: Manager, known: Any) -> Dict[str, Any]:
@@ -23,7 +34,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
     pending = sorted({update.key: update for update in updates}.values())
     due = {update.key: update.candidate for update in pending if update.due}
     reboot = restart_needs.reboot_need(manager, installed)
-    stale = restart_needs.stale_code(host)
+    stale = restart_needs.stale_services(host)
     upgraded, upgrade_source = manager.last_upgrade() or (None, None)
     inventory = sorted(package.as_row() for package in installed)
     digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
@@ -48,6 +59,9 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "reboot_reasons": reboot.reasons,
         "boot_id": host.boot_id(),
         "stale_services": None if stale is None else sorted(stale),
+        "reboot_only_services": sorted(
+            n for n, found in (stale or {}).items() if found.needs_reboot
+        ),
         "stale_packages": None if stale is None else restart_needs.stale_packages(manager, stale),
         "runs": recent,
         "running": any(run["state"] == "running" for run in recent),

@@ -1,0 +1,32 @@
+"""Hide the secrets in a program's output that can be told by their look."""
+
+import re
+
+_HIDDEN = "[REDACTED]"
+_NAME = (
+    r"(?:password|passphrase|secret|token|credentials?|[_.](?:passwd|pass|pwd?|psk)"
+    r"|(?:api|private|secret|access|licen[cs]e|activation|encryption|signing)[_-]?key)"
+)
+_VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|\S+)"""
+_KEY_MARK = r"-----{} [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----"
+# The first group stays, and the rest is hidden.
+_SHAPES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?s)(){_KEY_MARK.format('BEGIN')}.*?(?:{_KEY_MARK.format('END')}|\Z)",
+        r"(://)[^/\s]{1,2000}(?=@)",
+        r"""(://[^\s?]{1,2000}\?)[^\s'"]+""",
+        r"(?i)(\bauthorization:[ \t]*)\S.*",
+        r"(\bBearer )[\w.~+/=-]{16,}",
+        # A colon without a space is a package's architecture.
+        rf"""(?i)({_NAME}(?:["']?[ \t]?=[ \t]?|["']:[ \t]?|:[ \t])){_VALUE}""",
+        rf"(?i)((?<!\S)--[\w-]{{0,40}}{_NAME}[ \t]+)(?!-){_VALUE}",
+    )
+]
+
+
+def mask(text: str) -> str:
+    """Return text without private keys, the credentials and queries of URLs, and named secrets."""
+    for shape in _SHAPES:
+        text = shape.sub(rf"\1{_HIDDEN}", text)
+    return text

@@ -1,0 +1,93 @@
+"""Restart the services that run old code."""
+
+import fnmatch
+from typing import Dict, Iterable, List, Set, Tuple
+
+from . import minion_unit, restart_needs, systemd, units
+from .errors import HostError
+from .manager import Manager
+from .model import Changes, listing
+from .remedy import Remedy, Step
+from .runs import Run
+
+
+class Restart(Remedy):
+    """One service at a time, and the minion last. The first failure ends it."""
+
+    def plan(self) -> Tuple[List[Step], Dict[str, str]]:
+        stale = restart_needs.stale_services(self.host)
+        if stale is None:
+            raise HostError("Services can be restarted only under systemd, and by root.")
+        steps, spared = [], {}
+        for name in sorted(stale, key=lambda n: (n in minion_unit.UNITS, n != systemd.MANAGER, n)):
+            step = Step("restart", name)
+            if stale[name].needs_reboot:
+                spared[name] = "needs_reboot"
+            elif self._is_forbidden(name):
+                spared[name] = "never_restart"
+            elif self.request.steps is None or step in self.request.steps:
+                steps.append(step)
+        return steps, spared
+
+    def carry_out(self, steps: List[Step], run: Run) -> Tuple[List[Step], List[str]]:
+        before = units.watch(self.host)
+        done: List[Step] = []
+        try:
+            for step in steps:
+                if step.name in minion_unit.UNITS:
+                    # What broke one service could break the minion, which is the way back.
+                    run.note_phase("checking")
+                    if units.await_verdict(self.host, before):
+                        return done, ["The minion was left running, as a service has stopped."]
+                self._restart(step.name, run)
+                done.append(step)
+        except HostError as error:
+            return done, [str(error)]
+        return done, []
+
+    def _restart(self, name: str, run: Run) -> None:
+        if not self._old_code(name):  # it went with a unit that it depends on
+            run.log(f"{name} has been restarted already.")
+            return
+        run.note_phase("restarting", name)
+        run.log(f"Restarting {name}")
+        verb = ["daemon-reexec"] if name == systemd.MANAGER else ["restart", "--", name]
+        answer = self.host.run(["systemctl", *verb])
+        if answer.code != 0:
+            raise HostError(f"{name} did not restart: {answer.cause()}")
+        left = self._old_code(name)
+        if left:
+            raise HostError(f"{name} was restarted, but still runs the old {listing(left)}.")
+
+    def _old_code(self, name: str) -> Set[str]:
+        """Return the deleted files that a restart of the unit should have put out of use."""
+        stale = (restart_needs.stale_services(self.host) or {}).get(name)
+        return stale.files if stale and not stale.needs_reboot else set()
+
+    def _is_forbidden(self, name: str) -> bool:
+        """Report whether the never-restart list has the unit, or one that would restart with it."""
+        seen: Set[str] = set()
+        wave = {name}
+        while wave:
+            seen |= wave
+            found = [u for u in systemd.show(self.host, sorted(wave)).values() if u.active]
+            if any(self._is_listed(unit.related("Id", "Names")) for unit in found):
+                return True
+            wave = {n for u in found for n in u.related("RequiredBy", "BoundBy", "ConsistsOf")}
+            wave -= seen
+        return False
+
+    def _is_listed(self, names: Iterable[str]) -> bool:
+        return any(
+            fnmatch.fnmatchcase(name, pattern + suffix)
+            for name in names
+            for pattern in self.request.never
+            for suffix in ("", ".service")
+        )
+
+
+def would_restart(manager: Manager, changes: Changes) -> List[str]:
+    """Return the services that run old code now, or would after some changes."""
+    replaced = {key.partition("@")[0].partition(":")[0] for key in changes if changes[key].old}
+    stale = restart_needs.stale_services(manager.host) or {}
+    return sorted({*stale, *restart_needs.services_using(manager, replaced)})
