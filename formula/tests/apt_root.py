@@ -21,6 +21,7 @@ SUITES: Suites = {
     "stable-security": {"Origin": "Debian", "Codename": "bookworm-security"},
     "vendor": {"Origin": "Acme"},
 }
+_SCRIPTS = ("preinst", "postinst", "prerm", "postrm")
 
 
 class AptRoot(Root):
@@ -75,7 +76,7 @@ class AptRoot(Root):
         )
 
     def publish(self, name: str, version: str, suite: str = "stable", **fields: str) -> None:
-        """Offer a package. Fields are control fields, or postinst, or conffile for its content."""
+        """Offer a package. Fields are control's, scripts, or the text of conffile or program."""
         filename, control = self._build(name, version, fields)
         with open(self.path(f"/repo/{filename}"), "rb") as file:
             data = file.read()
@@ -111,17 +112,19 @@ class AptRoot(Root):
 
     def _build(self, name: str, version: str, fields: Dict[str, str]) -> Tuple[str, str]:
         fields = {"Architecture": "all", "Installed_Size": "1", **fields}
-        postinst, conffile = fields.pop("postinst", None), fields.pop("conffile", None)
+        program, conffile = fields.pop("program", None), fields.pop("conffile", None)
+        own = {kind: f"#!/bin/sh\n{fields.pop(kind)}\n" for kind in _SCRIPTS if kind in fields}
+        own.update({"triggers": fields.pop("triggers") + "\n"} if "triggers" in fields else {})
         control = f"Package: {name}\nVersion: {version}\nMaintainer: Test <test@example.com>\n"
         control += "".join(f"{k.replace('_', '-')}: {v}\n" for k, v in fields.items())
         control += "Description: a test package\n"
-        scripts: Dict[str, Optional[str]] = {"control": control}
+        scripts: Dict[str, Optional[str]] = {"control": control, **own}
         data: Dict[str, Optional[str]] = {}
-        if postinst is not None:
-            scripts["postinst"] = f"#!/bin/sh\n{postinst}\n"
+        if program is not None:
+            data = {"usr": None, "usr/bin": None, f"usr/bin/{name}": program}
         if conffile is not None:
             scripts["conffiles"] = f"/etc/{name}.conf\n"
-            data = {"etc": None, f"etc/{name}.conf": conffile}
+            data.update({"etc": None, f"etc/{name}.conf": conffile})
         filename = f"pool/{name}_{version.replace(':', '_')}_{fields['Architecture']}.deb"
         members = {"debian-binary": b"2.0\n", "control.tar": _tar(scripts), "data.tar": _tar(data)}
         with open(self.path(f"/repo/{filename}"), "wb") as file:

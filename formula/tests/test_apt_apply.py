@@ -27,7 +27,7 @@ class AptScopeTest(HostTest):
         self.assertEqual(
             preview["saltern"],
             {
-                "contract": 3,
+                "contract": 4,
                 "boot_id": BOOT_ID,
                 "kept_back": [],
                 "left": [],
@@ -259,7 +259,7 @@ class AptTroubleTest(HostTest):
 
     def test_a_dry_run_fails_while_dpkg_has_an_unfinished_journal(self) -> None:
         self.host.write("/var/lib/dpkg/updates/0000")
-        self.assert_failed(self.host.dry_run(), "dpkg --configure -a")
+        self.assert_failed(self.host.dry_run(), "Repair the host first")
 
     def test_an_edited_config_file_stays_and_is_mentioned(self) -> None:
         host = self.host

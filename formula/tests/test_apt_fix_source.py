@@ -228,7 +228,7 @@ class MainArchiveTest(HostTest):
     def test_the_install_disc_is_not_the_main_archive(self) -> None:
         vendor = Vendor(AptRoot(self).host())
         for site, counts in (("http://deb.debian.org/debian", True), ("cdrom://[Debian]", False)):
-            source = Source(site, "bookworm", True, BOOKWORM["bookworm"], None, [])
+            source = Source(site, "bookworm", True, BOOKWORM["bookworm"], None, [], "")
             self.assertIs(vendor.may_be_main(source), counts)
 
     def test_extended_lts_needs_no_main_archive(self) -> None:

@@ -67,7 +67,7 @@ class AptStatusTest(HostTest):
         )
         self.assertIn(["libssl3", NATIVE, "1:3.0-1", "openssl"], status["installed"])
         facts = [status[name] for name in ("contract", "manager", "boot_id", "runs", "running")]
-        self.assertEqual(facts, [3, "apt", BOOT_ID, [], False])
+        self.assertEqual(facts, [4, "apt", BOOT_ID, [], False])
 
     def test_on_debian_only_the_security_archive_tells_what_an_update_is(self) -> None:
         host = self.host
@@ -129,12 +129,12 @@ class AptStatusTest(HostTest):
         with self.assertRaisesRegex(HostError, "no package lists"):
             self.host.status()
 
-    def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
+    def test_a_source_of_fixes_that_was_never_fetched_is_an_error(self) -> None:
         host = self.host
         host.outdated("a")
         host.update()
-        host.write("/etc/apt/sources.list.d/new.list", f"deb copy:{host.root}/new stable main\n")
-        with self.assertRaisesRegex(HostError, "never fetched .*/new stable"):
+        host.write("/etc/apt/sources.list.d/new.list", "deb copy:/new stable-security main\n")
+        with self.assertRaisesRegex(HostError, "never fetched copy:/new stable-security"):
             host.status()
 
     def test_having_no_repository_is_an_error(self) -> None:

@@ -24,6 +24,7 @@ class ReplacementTest(HostTest):
 
         installed = [Installed(name, name, "noarch", "1", name) for name in ("curl", "gauge")]
         manager = mock.Mock(spec=Manager, advisory_error="", compare=compare_rpm, resolve=resolve)
+        manager.shielded = set()
         manager.held.return_value = set()
         manager.installed.return_value = installed
         manager.preview.return_value = dict(REPLACEMENT, curl=Change("1", "2"))
@@ -60,6 +61,7 @@ class LeftTest(HostTest):
             return Transaction({**wanted, **needs}, {})
 
         manager = mock.Mock(spec=Manager, advisory_error="", compare=compare_rpm, resolve=resolve)
+        manager.shielded = set()
         manager.held.return_value = {"frozen"}
         manager.installed.return_value = []
         manager.preview.return_value = {"app": step, "db": step}

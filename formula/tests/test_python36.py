@@ -11,7 +11,7 @@ from support import SALT_ROOT
 
 STANDARD = """abc bz2 contextlib ctypes email.utils errno fcntl fnmatch functools glob gzip hashlib
 io itertools json lzma os re shutil signal stat struct subprocess sys tempfile threading time typing
-xml.etree zlib"""
+xml.etree zlib base64 tarfile urllib.parse"""
 
 
 class PortabilityTest(unittest.TestCase):

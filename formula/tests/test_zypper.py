@@ -88,9 +88,9 @@ class ZypperTest(RpmTest):
         )
         self.assertNotIn("curl:i686", self.host.dry_run()["changes"])
 
-    def test_a_repository_that_was_never_fetched_is_an_error(self) -> None:
-        os.rename(self.host.path("/var/cache/zypp/raw/vendor"), self.host.path("/gone"))
-        with self.assertRaisesRegex(HostError, "never fetched vendor"):
+    def test_a_source_of_fixes_that_was_never_fetched_is_an_error(self) -> None:
+        os.rename(self.host.path("/var/cache/zypp/raw/updates"), self.host.path("/gone"))
+        with self.assertRaisesRegex(HostError, "never fetched updates"):
             self.host.status()
 
     def test_the_wait_for_another_zypper_is_bounded(self) -> None:

@@ -219,7 +219,7 @@ func formulaFailingScript(t *testing.T, host *formulaHost, system formulaSystem)
 		if !slices.Equal(status.HalfConfigured, []string{"broken"}) {
 			t.Errorf("half-configured: %v", status.HalfConfigured)
 		}
-		host.dryRun(t, map[string]any{}).failed(t, "dpkg --configure -a")
+		host.dryRun(t, map[string]any{}).failed(t, "Repair the host first")
 	}
 }
 

@@ -8,19 +8,30 @@ import re
 import time
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
-from . import apt_download, apt_kernels, apt_output, apt_sources, dpkg_log, locks
+from . import (
+    apt_download,
+    apt_kernels,
+    apt_output,
+    apt_pins,
+    apt_repositories,
+    apt_sources,
+    dpkg_log,
+    dpkg_repack,
+    locks,
+)
 from .apt_fixes import Fixes
 from .apt_output import Archive, DpkgEntry, Policy, Version
 from .apt_pins import Preferences
 from .apt_sources import Source
 from .apt_vendor import Vendor
 from .core_updates import CORE
+from .dpkg import KEEP_EDITS, LOCKED, Dpkg, with_cause
 from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output, tail
 from .kernels import running_release
-from .manager import Manager, Transaction
-from .model import Changes, FixSource, Installed, Pending, listing
-from .store import Packages, Store
+from .manager import Manager, NeedsRepairError, Transaction
+from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing
+from .store import Package, Packages, Store
 from .versions import compare_deb
 
 
@@ -47,8 +58,7 @@ _RESTRAINED = _options(
 _UNATTENDED = _options(
     "Debug::NoLocking=true",  # Apt.locked holds the locks
     "Dpkg::Use-Pty=false",
-    "Dpkg::Options::=--force-confdef",
-    "Dpkg::Options::=--force-confold",
+    *(f"Dpkg::Options::={option}" for option in KEEP_EDITS),
 )
 _SETTINGS = {
     "native": "APT::Architecture",
@@ -75,6 +85,7 @@ class Apt(Manager):
 
     name = "apt"
     upgrade_may_remove = False
+    holds_go_by_name = False
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -84,11 +95,13 @@ class Apt(Manager):
         if set(settings) != set(_SETTINGS):
             raise unreadable("apt-config", text)
         self._native: str = settings["native"]
-        self._dpkg_dir: str = os.path.dirname(settings["status"])
+        self.dpkg = Dpkg(host, os.path.dirname(settings["status"]), self._native)
         self._lists_dir: str = settings["lists"]
         self._archives_dir: str = settings["archives"]
         self._settings = settings
-        self._query = _UNLOCKED + _UNCACHED
+        self._refreshed = False
+        # The options that hide the lists of the repositories which are left out.
+        self._view: List[str] = []
         self._vendor = Vendor(host)
         # Kept until they change, because each question costs apt a second or more.
         self._known_sources: Optional[List[Source]] = None
@@ -100,34 +113,44 @@ class Apt(Manager):
         return compare_deb(left, right)
 
     def installed(self) -> List[Installed]:
-        return [entry.package for entry in self._dpkg()]
+        return [entry.package for entry in self.dpkg.entries()]
 
     def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
         # It fails if any path has no owner, and still names the others'.
-        found = self.host.run(["dpkg-query", f"--admindir={self._dpkg_dir}", "--search", *paths])
+        found = self.host.run(["dpkg-query", f"--admindir={self.dpkg.folder}", "--search", *paths])
         return {
             path: {key.partition(":")[0] for key in keys.split(", ")}
             for keys, path in re.findall(r"(?m)^(\S+(?:, \S+)*): (/.*)$", found.stdout)
         }
 
     def held(self) -> Set[str]:
-        return {entry.package.key for entry in self._dpkg() if entry.held}
+        return {entry.package.key for entry in self.dpkg.entries() if entry.held}
+
+    def holds(self) -> Set[str]:
+        return self.held()
+
+    def set_holds(self, keys: List[str], held: bool) -> str:
+        options = [*_UNLOCKED, *_UNCACHED, "hold" if held else "unhold"]
+        done = self.host.run(["apt-mark", *options, "--", *map(self.qualified, keys)], LOCKED)
+        if done.code != 0:
+            raise HostError(f"apt-mark failed: {done.cause()}")
+        return done.stdout
 
     def half_configured(self) -> List[str]:
-        return sorted(entry.package.key for entry in self._dpkg() if not entry.configured)
+        return sorted(entry.package.key for entry in self.dpkg.entries() if not entry.configured)
 
-    def check_consistent(self) -> None:
-        unfinished = self.half_configured()
-        journal = glob.glob(os.path.join(glob.escape(self._dpkg_dir), "updates", "[0-9]*"))
-        if unfinished or journal:
+    def interrupted(self) -> bool:
+        # A dpkg that is at work has a journal too.
+        return self.dpkg.has_journal() and not locks.holder(os.path.join(self.dpkg.folder, "lock"))
+
+    def check_consistent(self, going_back: Iterable[str] = ()) -> None:
+        unfinished = set(self.half_configured()) - set(going_back)
+        if unfinished or self.dpkg.has_journal():
             names = f" and left these half-configured: {listing(unfinished)}" if unfinished else ""
-            raise HostError(
-                f"dpkg was interrupted or failed earlier{names}. "
-                "Run `dpkg --configure -a` on the host."
-            )
+            raise NeedsRepairError(f"dpkg was interrupted or failed earlier{names}.")
 
     def pending(self) -> List[Pending]:
-        entries = self._dpkg()
+        entries = self.dpkg.entries()
         fixes = self._read_lists(entries)
         return [
             *self._offered(entries, fixes),
@@ -136,7 +159,7 @@ class Apt(Manager):
         ]
 
     def fix_source(self) -> FixSource:
-        fixes = self._reading or self._read_lists(self._dpkg())
+        fixes = self._reading or self._read_lists(self.dpkg.entries())
         texts = self._configuration("sources").values()
         return fixes.source(
             {suite for text in texts for suite in apt_sources.disabled_suites(text)}
@@ -162,27 +185,56 @@ class Apt(Manager):
         if booted is None:
             return []
         core = [package for package in self.installed() if package.name in CORE]
-        return dpkg_log.upgraded_since(self.host, self._dpkg_dir, core, booted)
+        return dpkg_log.upgraded_since(self.host, self.dpkg.folder, core, booted)
 
-    def fetch_lists(self) -> None:
+    def fetch_lists(self) -> Dict[str, str]:
         self._known_sources = self._reading = None
         done = self.host.run_when_unlocked(
             ["apt-get", *_options("APT::Update::Error-Mode=any", "quiet=1"), "update"],
             lambda output: "Could not get lock" in output.stderr,
             "apt's package lists",
         )
-        problems = apt_output.refresh_problems(done.stderr)
-        if done.code != 0 or problems:
-            raise HostError(tail("\n".join(problems)) or done.cause())
-        self._query = _UNLOCKED  # an action that refreshes may write, and the caches save seconds
-        self._archives()
+        self._refreshed = True  # an action that refreshes may write, and the caches save seconds
+        failed = apt_repositories.failures(done, self._sources())
+        if not failed:
+            self._archives()
+        return failed
+
+    def origins(self) -> List[Origin]:
+        fixes = self._reading or self._read_lists(self.dpkg.entries())
+        return [
+            Origin(
+                apt_repositories.id_of(s),
+                " ".join(filter(None, [s.fields.get("Label") or s.fields.get("Origin"), s.dist])),
+                s.site,
+                fixes.carries(s),
+                s.fetched,
+            )
+            for s in self._sources()
+        ]
+
+    def key_expiry(self, repository: str) -> Optional[int]:
+        source = next(s for s in self._sources() if apt_repositories.id_of(s) == repository)
+        texts = self._configuration("sources").values()
+        return apt_repositories.key_expiry(self.host, source, self._lists_dir, texts)
+
+    def leave_out(self, repositories: Set[str]) -> None:
+        sources = [s for s in self._sources() if apt_repositories.id_of(s) in repositories]
+        folder = apt_repositories.lists_without(self.host, self._lists_dir, sources)
+        self.left_out, self._reading = repositories, None
+        self._known_sources = [source for source in self._sources() if source not in sources]
+        self._view = _options(
+            f"Dir::State::lists={folder}/lists",
+            f"Dir::Cache::pkgcache={folder}/pkgcache.bin",
+            "Dir::Cache::srcpkgcache=",
+        )
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         # Taking apt's locks ourselves keeps the host still from the simulation to the transaction.
         with contextlib.ExitStack() as stack:
             for name in (
-                os.path.join(self._dpkg_dir, "lock-frontend"),
+                os.path.join(self.dpkg.folder, "lock-frontend"),
                 os.path.join(self._archives_dir, "lock"),
             ):
                 os.makedirs(os.path.dirname(name), exist_ok=True)
@@ -201,40 +253,81 @@ class Apt(Manager):
     def resolve(self, wanted: Changes, full: bool) -> Transaction:
         changes = self._simulate(self._install_arguments(wanted))
         self._check_pins({key: change.new for key, change in changes.items() if change.new})
-        return Transaction(changes, self._space(changes))
+        return self.transaction_of(changes)
 
     def commit(self, changes: Changes, log: str) -> Output:
+        # What an upgrade adds is a dependency. What going back restores may not have been.
+        added = {key for key, change in changes.items() if not change.old and not self.backwards}
+        return self.transact(self._install_arguments(changes), added, log)
+
+    def transact(self, arguments: List[str], added: Set[str], log: str) -> Output:
+        """Run apt-get, inside `locked`. The keys in `added` are to count as dependencies."""
         automatic, self._reading = self._automatic(), None
-        options = [*_RESTRAINED, *_UNATTENDED, *self._restored]
+        options = [*_RESTRAINED, *_UNATTENDED, *self._view, *self._restored]
         if self.store:
             os.makedirs(os.path.join(self.store.packages_dir, "partial"), exist_ok=True)
             options += _options(f"Dir::Cache::archives={self.store.packages_dir}")
-        done = self.host.transact(
-            ["apt-get", *options, "--yes", *self._install_arguments(changes)],
-            log,
-            env={"DPKG_FRONTEND_LOCKED": "1"},
-        )
+        done = self.host.transact(["apt-get", *options, "--yes", *arguments], log, env=LOCKED)
         # Naming a package makes apt treat it as chosen by hand, so that autoremove would never
-        # clear old kernels and libraries. Additions are only ever dependencies.
-        self._restore_marks(automatic | {key for key, change in changes.items() if not change.old})
-        return done
+        # clear old kernels and libraries.
+        self._restore_marks(automatic | added)
+        return with_cause(done)
+
+    def simulation(self, arguments: List[str]) -> str:
+        """Return what apt-get says that it would do, or raise UnresolvableError."""
+        options = [*self._query, *self._restored, *_RESTRAINED]
+        done = self.host.run(["apt-get", *options, "--simulate", *arguments])
+        if done.code != 0:
+            unmet = done.stdout.partition("The following packages have unmet dependencies:")[2]
+            raise UnresolvableError(tail(f"{unmet}\n{done.cause()}"))
+        return done.stdout
+
+    def erasure(self, packages: List[Installed]) -> Changes:
+        changes = {package.key: Change(package.version, "") for package in packages}
+        done = self.host.run(self.dpkg.command("--no-act", *self._removal(changes)))
+        if done.code != 0:
+            raise UnresolvableError(done.cause())
+        return changes
+
+    def erase(self, changes: Changes, log: str) -> Output:
+        return self.dpkg.transact(log, *self._removal(changes))
 
     def offered(self, versions: Dict[str, str]) -> Set[str]:
         return {
             key
             for key, policy in self._policies(versions, self._query).items()
-            if any(offer.version == versions[key] for offer in policy.versions)
+            for offer in policy.versions
+            # dpkg's status file is among the lists of what is installed, or was.
+            if offer.version == versions[key] and not all(n.endswith("status") for n in offer.lists)
         }
 
     def fetch(self, changes: Changes, folder: str) -> Packages:
         wanted = {key: c.new for key, c in changes.items() if c.new and key not in self.downloaded}
-        names = [f"{self._qualified(key)}={version}" for key, version in sorted(wanted.items())]
-        argv = ["apt-get", *self._query, *_RESTRAINED, "download", "--", *names]
-        shown = self._apt_cache("show", names)
-        fetched = apt_download.fetch(self.host, argv, shown, self._native, folder)
+        fetched = self._download(wanted, folder)
         if set(fetched) != set(wanted):
             raise HostError(f"apt did not deliver {listing(set(wanted) - set(fetched))} as listed.")
         return fetched
+
+    def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
+        wanted = {key: versions[key] for key in self.offered(versions)}
+        return self._download(wanted, folder) if wanted else {}
+
+    def cached(self, versions: Dict[str, str]) -> Packages:
+        return apt_download.cached(self.host, self._archives_dir, versions, self._native)
+
+    def rebuild(self, versions: Dict[str, str], folder: str) -> Packages:
+        found = {}
+        for package in (p for p in self.installed() if p.key in versions):
+            name = apt_download.file_name(package.name, package.version, package.arch)
+            # hashlib refuses dpkg's digest in FIPS mode, with a ValueError.
+            with contextlib.suppress(HostError, OSError, ValueError):
+                dpkg_repack.repack(self.host, self.dpkg.folder, package, f"{folder}/{name}")
+                found[package.key] = Package(package.version, f"{folder}/{name}")
+        return found
+
+    def use_files(self, packages: Packages) -> None:
+        super().use_files(packages)
+        self._restored = _options(*(f"APT::Sources::With::={p.path}" for p in packages.values()))
 
     def cache_dir(self) -> str:
         return self._archives_dir
@@ -248,21 +341,19 @@ class Apt(Manager):
     def kept_config_files(self, log_text: str) -> List[str]:
         return apt_output.kept_config_files(log_text)
 
-    def _dpkg(self) -> List[DpkgEntry]:
-        entries = apt_output.parse_dpkg(self._dpkg_query(apt_output.DPKG_FORMAT), self._native)
-        if not entries:
-            raise HostError("dpkg lists no installed packages.")
-        return entries
-
-    def _dpkg_query(self, form: str, names: Sequence[str] = ()) -> str:
-        options = [f"--admindir={self._dpkg_dir}", "--show", f"--showformat={form}"]
-        return self.host.output(["dpkg-query", *options, "--", *names])
+    @property
+    def _query(self) -> List[str]:
+        """The options of every command that only reads."""
+        options = _UNLOCKED + (self._view if self._refreshed else _UNCACHED)
+        if self.dpkg.has_journal():
+            options += _options(f"Dir::State::status={self.dpkg.merged_status()}") + _UNCACHED
+        return options
 
     def _apt_cache(self, command: str, names: Sequence[str] = ()) -> str:
         return self.host.output(["apt-cache", *self._query, *self._restored, command, "--", *names])
 
     def _policies(self, keys: Iterable[str], options: List[str]) -> Dict[str, Policy]:
-        names = sorted(map(self._qualified, keys))
+        names = sorted(map(self.qualified, keys))
         text = self.host.output(["apt-cache", *options, "policy", "--", *names]) if names else ""
         return apt_output.parse_policies(text, self._native)
 
@@ -300,7 +391,10 @@ class Apt(Manager):
     def _read_lists(self, entries: List[DpkgEntry]) -> Fixes:
         archives, sources = self._archives(), self._sources()
         # apt says nothing about a source without lists, and its updates would go unseen.
-        missing = {f"{source.site} {source.dist}" for source in sources if not source.fetched}
+        # A third party's is reported among the repositories instead.
+        absent = [source for source in sources if not source.fetched]
+        missing = set(map(apt_repositories.id_of, filter(self._vendor.may_have_fixes, absent)))
+        sources = [source for source in sources if source.fetched]
         if missing:
             raise HostError(f"apt has never fetched {listing(missing)}. Refresh the package lists.")
         installed = [entry.package for entry in entries]
@@ -330,7 +424,7 @@ class Apt(Manager):
         phased = self._deferred_by_phasing() if phasing else set()
 
         found = []
-        for (package, held, _), newer in outdated:
+        for (package, held, *_), newer in outdated:
             update = _update(package, newer, fixes)
             if held:
                 update = update._replace(state="held", withheld_by="hold")
@@ -347,7 +441,7 @@ class Apt(Manager):
             self._configuration("preferences"), self._configuration("conf"), fixes.archives
         )
         found = []
-        for package, _, _ in entries:
+        for package, *_ in entries:
             hidden = fixes.outranked(package)
             if hidden:
                 update = _update(package, [hidden], fixes)
@@ -363,7 +457,7 @@ class Apt(Manager):
         if not package or not kernel or self.host.in_container():
             return []
         present = apt_kernels.metapackages(other.key for other in installed)
-        depends = self._dpkg_query(apt_kernels.DEPENDS_FORMAT, present) if present else ""
+        depends = self.dpkg.show(apt_kernels.DEPENDS_FORMAT, present) if present else ""
         if apt_kernels.brought(depends, kernel):
             return []
 
@@ -393,12 +487,16 @@ class Apt(Manager):
         return [update._replace(state="held", withheld_by="metapackage", withheld_in=bringer)]
 
     def _simulate(self, arguments: List[str]) -> Changes:
-        options = [*self._query, *self._restored, *_RESTRAINED]
-        done = self.host.run(["apt-get", *options, "--simulate", *arguments])
-        if done.code != 0:
-            unmet = done.stdout.partition("The following packages have unmet dependencies:")[2]
-            raise UnresolvableError(tail(f"{unmet}\n{done.cause()}"))
-        return apt_output.parse_simulation(done.stdout, self._native)
+        return apt_output.parse_simulation(self.simulation(arguments), self._native)
+
+    def _download(self, versions: Dict[str, str], folder: str) -> Packages:
+        names = [f"{self.qualified(key)}={version}" for key, version in sorted(versions.items())]
+        argv = ["apt-get", *self._query, *_RESTRAINED, "download", "--", *names]
+        shown = self._apt_cache("show", names)
+        return apt_download.fetch(self.host, argv, shown, self._native, folder)
+
+    def _removal(self, changes: Changes) -> List[str]:
+        return ["--remove", "--", *sorted(changes)]
 
     def _deferred_by_phasing(self) -> Set[str]:
         """Ask apt twice, because many versions of it call these packages "kept back"."""
@@ -408,16 +506,24 @@ class Apt(Manager):
         except UnresolvableError:
             return set()
 
-    def _qualified(self, key: str) -> str:
+    def qualified(self, key: str) -> str:
         """Spell out the architecture; else apt may pick a foreign one, or read a pattern."""
         return key if ":" in key else f"{key}:{self._native}"
 
     def _install_arguments(self, changes: Changes) -> List[str]:
         targets = [
-            self._qualified(key) + (f"={change.new}" if change.new else "-")
+            self.qualified(key) + (f"={change.new}" if change.new else "-")
             for key, change in sorted(changes.items())
         ]
-        return ["--no-install-recommends", "--no-install-suggests", "install", "--", *targets]
+        back = _options("APT::Get::allow-downgrades=true") if self.backwards else []
+        return [
+            *back,
+            "--no-install-recommends",
+            "--no-install-suggests",
+            "install",
+            "--",
+            *targets,
+        ]
 
     def _check_pins(self, versions: Dict[str, str]) -> None:
         """Naming a version overrides apt's pins, which many sites use in place of holds."""
@@ -429,21 +535,26 @@ class Apt(Manager):
         for key, policy in policies:
             if policy.candidate is None or compare_deb(policy.candidate, versions[key]) < 0:
                 raise UnresolvableError(f"apt's preferences keep {key} below {versions[key]}.")
+            if self.backwards and apt_pins.forbid(policy, versions[key]):
+                raise UnresolvableError(f"apt's preferences keep {key} from {versions[key]}.")
 
-    def _space(self, changes: Changes) -> Dict[str, int]:
+    def transaction_of(self, changes: Changes) -> Transaction:
+        """Return changes with the room that they need."""
+
         def sizes(versions: Dict[str, str]) -> List[Dict[str, int]]:
-            names = [f"{self._qualified(key)}={v}" for key, v in versions.items() if v]
+            names = [f"{self.qualified(key)}={v}" for key, v in versions.items() if v]
             return apt_output.parse_sizes(self._apt_cache("show", names)) if names else []
 
         new = sizes({key: change.new for key, change in changes.items()})
         old = sizes({key: change.old for key, change in changes.items()})
         unpacked = [size.get("Installed-Size", 0) for size in new]
         growth = sum(unpacked) - sum(size.get("Installed-Size", 0) for size in old)
-        return {
+        space = {
             self._archives_dir: sum(size.get("Size", 0) for size in new),
             # dpkg unpacks each package beside its old files before it deletes them.
             self.host.path("/usr"): 1024 * max([growth, *unpacked]),
         }
+        return Transaction(changes, space)
 
     def _automatic(self) -> Set[str]:
         names = self.host.output(["apt-mark", *self._query, "showauto"]).split()
@@ -453,7 +564,7 @@ class Apt(Manager):
         wanted, actual = automatic & set(self.versions()), self._automatic()
         for mark, keys in (("auto", wanted - actual), ("manual", actual - wanted)):
             if keys:
-                names = sorted(map(self._qualified, keys))
+                names = sorted(map(self.qualified, keys))
                 self.host.output(["apt-mark", *self._query, mark, "--", *names])
 
 

@@ -26,12 +26,31 @@ def fetch(host: Host, argv: List[str], shown: str, native: str, folder: str) -> 
         fields = _fields(entry)
         name, version, arch = fields["Package"], fields["Version"], fields["Architecture"]
         key = apt_output.package_key(f"{name}:{arch}", native)
-        path = os.path.join(folder, f"{name}_{version.replace(':', '%3a')}_{arch}.deb")
+        path = os.path.join(folder, file_name(name, version, arch))
         _take_over(path)
         # Two repositories can have different builds of one version.
         digest = sha256(path)
         if fields.get("SHA256", digest) == digest:
             found[key] = Package(version, path, entry.strip())
+    return found
+
+
+def file_name(name: str, version: str, arch: str) -> str:
+    """Return what apt calls a package's file."""
+    return f"{name}_{version.replace(':', '%3a')}_{arch}.deb"
+
+
+def cached(host: Host, folder: str, versions: Dict[str, str], native: str) -> Packages:
+    """Return some packages from apt's archive folder, into which it moves only verified files."""
+    found = {}
+    for key, version in versions.items():
+        name, _, foreign = key.partition(":")
+        for arch in [foreign] if foreign else [native, "all"]:
+            path = os.path.join(folder, file_name(name, version, arch))
+            if os.path.isfile(path):
+                shown = host.run(["dpkg-deb", "--show", "--showformat=${Package} ${Version}", path])
+                if shown.stdout == f"{name} {version}":
+                    found[key] = Package(version, path)
     return found
 
 

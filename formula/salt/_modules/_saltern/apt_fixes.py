@@ -1,5 +1,6 @@
 """Which of apt's lists carry the vendor's fixes, and which updates are such fixes."""
 
+import re
 from typing import Dict, Iterable, List, Optional, Set, Tuple
 
 from .apt_output import Archive, Policy, Version
@@ -65,6 +66,15 @@ class Fixes:
             ),
             repositories=tuple(sorted({str(a) for a in self._known(filled)})),
         )
+
+    def carries(self, source: Source) -> bool:
+        """Report whether the vendor's fixes come through a source."""
+        if source in self._security + self._elts + self._pro + self._mixed:
+            return True
+        vendor = self._vendor
+        if vendor.publishes(source) and vendor.is_of_release(source):
+            return not any(re.search("-(backports|proposed)", name) for name in source.names)
+        return source in self._main_mirrors() and vendor.may_be_main(source)
 
     def security(self, newer: List[Version]) -> str:
         """Classify an update that brings in these versions, the candidate first."""
@@ -147,18 +157,20 @@ class Fixes:
 
     def _has_main(self, own: List[Source]) -> bool:
         """Report whether the main archive is among the vendor's own sources, or is mirrored."""
+        candidates = self._main_mirrors() + [s for s in own if self._has_packages(s)]
+        return any(map(self._vendor.may_be_main, candidates))
+
+    def _main_mirrors(self) -> List[Source]:
         vendor = self._vendor
         # Many strangers name a suite after the release, and some of them offer OpenSSL or curl.
         glibc = self._offering(p for p in self._installed if p.source == "glibc")
-        mirrors = [
+        return [
             source
             for source in self._sources
             if not (vendor.publishes(source) or vendor.is_partner(source))
             and (vendor.main_suite() in source.names or _is_nameless(source))
             and not glibc.isdisjoint(_lists([source]))
         ]
-        candidates = mirrors + [source for source in own if self._has_packages(source)]
-        return any(map(vendor.may_be_main, candidates))
 
     def _mixed_sources(self) -> List[Source]:
         """Return the sources of a release that has no archive apart for its fixes."""

@@ -1,7 +1,7 @@
 """Parsers for what apt and dpkg print in the C locale."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from .errors import unreadable
 from .model import Change, Changes, Installed
@@ -26,6 +26,8 @@ class DpkgEntry(NamedTuple):
     package: Installed
     held: bool
     configured: bool
+    # dpkg's three words, as in "install reinstreq half-installed".
+    status: Tuple[str, str, str]
 
 
 class Archive(NamedTuple):
@@ -88,12 +90,25 @@ def parse_dpkg(text: str, native: str) -> List[DpkgEntry]:
             source_version = "" if built_from == version else built_from
             package = Installed(key, name, arch, version, source or name, source_version)
             configured = (flag, state) == ("ok", "installed")
-            entries.append(DpkgEntry(package, selection == "hold", configured))
+            entries.append(
+                DpkgEntry(package, selection == "hold", configured, (selection, flag, state))
+            )
     return entries
 
 
 def parse_simulation(text: str, native: str) -> Changes:
     """Parse `apt-get --simulate`, checking the actions against apt's own count of them."""
+    changes = parse_actions(text, native)
+    summary = _SUMMARY.search(text)
+    if not summary:
+        raise unreadable("apt-get", text[-200:])
+    if sum(map(int, summary.groups("0"))) != len(changes):
+        raise unreadable("apt-get", f"{len(changes)} actions after {summary.group()}")
+    return changes
+
+
+def parse_actions(text: str, native: str) -> Changes:
+    """Return what `apt-get --simulate` would unpack or remove."""
     removed, installed = {}, {}
     for line in text.splitlines():
         if not line.startswith(("Inst ", "Remv ", "Purg ")):
@@ -110,11 +125,6 @@ def parse_simulation(text: str, native: str) -> Changes:
     changes = dict(removed)
     for key, change in installed.items():
         changes[key] = Change(removed.get(key, change).old, change.new)
-    summary = _SUMMARY.search(text)
-    if not summary:
-        raise unreadable("apt-get", text[-200:])
-    if sum(map(int, summary.groups("0"))) != len(changes):
-        raise unreadable("apt-get", f"{len(changes)} actions after {summary.group()}")
     return changes
 
 

@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from .apt_output import Archive, Version
+from .apt_output import Archive, Policy, Version
 from .model import Installed
 
 _TARGET_RELEASE = 990
@@ -68,6 +68,16 @@ class Preferences:
             all(_matches(value, getattr(archive, field)) for field, value in wanted)
             for archive in archives
         )
+
+
+def forbid(policy: Policy, version: str) -> bool:
+    """Report whether a pin bans an earlier version, or insists on another."""
+    return any(
+        offer.priority < 0 and any(not name.endswith("status") for name in offer.lists)
+        if offer.version == version
+        else offer.priority >= 1000 and offer.version == policy.candidate
+        for offer in policy.versions
+    )
 
 
 def _parse(file: str, text: str) -> List[Pin]:

@@ -32,6 +32,7 @@ class Source(NamedTuple):
     fields: Dict[str, str]
     modified: Optional[float]
     indexes: List[Index]
+    prefix: str  # of the names of its files among apt's lists
 
     @property
     def origin(self) -> str:
@@ -82,7 +83,7 @@ def read_sources(targets: str, lists_dir: str) -> List[Source]:
         if prefix not in sources:
             fetched = any(other.startswith(prefix) for other in present)
             fields, modified = _release_file(os.path.join(lists_dir, prefix))
-            sources[prefix] = Source(site, dist, fetched, fields, modified, [])
+            sources[prefix] = Source(site, dist, fetched, fields, modified, [], prefix)
         filled = any(
             _size(os.path.join(lists_dir, other)) > _EMPTY_BYTES
             for other in present

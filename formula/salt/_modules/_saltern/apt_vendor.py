@@ -86,6 +86,10 @@ class Vendor:
         """Report whether a source has that archive's name, as a mirror or a stranger might."""
         return not self.publishes(source) and not source.names.isdisjoint(self.security_suites())
 
+    def may_have_fixes(self, source: Source) -> bool:
+        """Report whether a source that was never fetched is named like an archive of fixes."""
+        return self.is_pro(source) or source.dist.endswith(("-security", "/updates"))
+
     def is_pro(self, source: Source) -> bool:
         """Report whether a source is one of Ubuntu Pro's security archives for this release."""
         suites = {

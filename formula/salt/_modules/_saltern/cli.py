@@ -14,16 +14,16 @@ from .apply import apply
 from .detect import find_manager
 from .download import download
 from .errors import HostError, UnsupportedError
+from .holds import Hold, Release
 from .host import Host
 from .outcome import Outcome, attempt
 from .reboot import reboot
 from .refresh import refresh
 from .remedy import Remedies, remedy
+from .repair import Repair
 from .restart import Restart
 
-_REMEDIES: Remedies = {
-    "restart": Restart,
-}
+_REMEDIES: Remedies = {"restart": Restart, "repair": Repair, "hold": Hold, "release": Release}
 
 
 def main(root: str = "/") -> None:

@@ -5,12 +5,16 @@ import os
 import re
 from typing import Dict, List
 
-from .errors import NoRoomError
+from .errors import BootFullError, NoRoomError
 from .host import Host
 from .manager import Transaction
 
 _KERNEL_IMAGE = re.compile(
     r"linux-image-(?:unsigned-)?\d|(?:pve|proxmox)-kernel-\d+\.\d+\.|kernel(?:-core|-default|-uek)?$"
+)
+_BOOT_FILLED = re.compile(
+    r"on the /boot\S* filesystem|/boot/.*No space left"
+    r"|No space left.*\n(?:.*\n){0,4}.*(?:failed for|dracut.*) /boot/"
 )
 
 
@@ -28,13 +32,22 @@ def check_space(host: Host, transaction: Transaction) -> None:
         by_device.setdefault(os.stat(_existing(folder)).st_dev, []).append(folder)
     for folders in by_device.values():
         needed = sum(needs[folder] for folder in folders)
-        usage = os.statvfs(_existing(folders[0]))
-        free = usage.f_bavail * usage.f_frsize
+        free = _free(folders[0])
         if needed > free:
-            raise NoRoomError(
+            raise (BootFullError if host.path("/boot") in folders else NoRoomError)(
                 f"Too little disk space for {' and '.join(sorted(folders))}: "
                 f"about {needed / 2**20:.1f} MiB needed, {free / 2**20:.1f} MiB free."
             )
+
+
+def is_boot_full(host: Host) -> bool:
+    """Report whether /boot lacks the room for one more kernel."""
+    return _kernel_size(host) > _free(host.path("/boot"))
+
+
+def blames_boot(output: str) -> bool:
+    """Report whether a failed transaction's output says that /boot filled up."""
+    return bool(_BOOT_FILLED.search(output))
 
 
 def reserve(folder: str) -> int:
@@ -51,6 +64,11 @@ def _kernel_size(host: Host) -> int:
         max((os.lstat(name).st_size for name in names if "rescue" not in name), default=0)
         for names in groups
     )
+
+
+def _free(folder: str) -> int:
+    usage = os.statvfs(_existing(folder))
+    return usage.f_bavail * usage.f_frsize
 
 
 def _existing(folder: str) -> str:

@@ -7,13 +7,13 @@ import re
 import tempfile
 from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
-from . import dnf_offers, dnf_output, dnf_release, locks
+from . import dnf_holds, dnf_keys, dnf_offers, dnf_output, dnf_release, locks
 from .dnf_config import Config, locked_names
 from .dnf_output import Updates
 from .dnf_withheld import Filters
 from .errors import HostError, UnresolvableError
-from .host import Host, Output
-from .model import Changes, FixSource
+from .host import Host, Output, tail
+from .model import Change, Changes, FixSource
 from .rpm_manager import RpmManager, remembered
 from .rpm_model import Advisory, Rpm, Steps, newest, target
 from .rpm_pending import Offer
@@ -24,6 +24,11 @@ from .store import Packages
 def settings(*values: str) -> List[str]:
     """Return the options that override settings."""
     return [f"--setopt={value}" for value in values]
+
+
+def only(repository: str) -> List[str]:
+    """Return the options that narrow a command to a repository, if one is given."""
+    return ["--disablerepo=*", f"--enablerepo={repository}"] if repository else []
 
 
 # By default a repository that does not answer is skipped, and its updates vanish with it.
@@ -41,6 +46,7 @@ _STARTED = re.compile(
 _NO_CACHE = re.compile(r"""no cache for (?:repository )?["'](.+?)["']""")
 _UNRESOLVABLE = re.compile(
     r"Problem|No packages marked|No match for argument|Failed to resolve|Requires: |conflicts with"
+    r"|Unable to find a match|protected packages"
 )
 # Marks a download whose repository asks for a signature that the tool has yet to check.
 _SIGNATURE_DUE = "gpgcheck"
@@ -68,11 +74,13 @@ class Dnf(RpmManager):
     )
     config_files: Sequence[str] = ("/etc/dnf/dnf.conf",)
     lock_plugin = "/etc/dnf/plugins/versionlock.conf"
+    lock_package = "python3-dnf-plugin-versionlock"
     default_cache = "/var/cache/dnf"
     download_option = "--downloaddir"
     checks_downloaded_signatures = True
     quiet: Sequence[str] = ("--quiet",)
     list_repositories: Sequence[str] = ("repolist", "--all")
+    list_installed: Sequence[str] = ("list", "--installed")
     # Lifts every filter but that of the module streams.
     unfiltered: Sequence[str] = (
         "--disableexcludes=all",
@@ -91,7 +99,7 @@ class Dnf(RpmManager):
         return Config(self.host, self.config_files)
 
     @remembered
-    def repositories(self) -> List[Repository]:
+    def configured(self) -> List[Repository]:
         # The tool is asked because plugins add repositories of their own.
         listed = dnf_output.parse_repositories(self.listing(self.list_repositories))
         indexes, release, found = self.repository_indexes(), self.config().release(), []
@@ -103,7 +111,8 @@ class Dnf(RpmManager):
                 url = re.sub(r"\$releasever\b|\$\{releasever\}", release, url)
             priority = section.get("priority", "")
             rank = int(priority) if re.fullmatch(r"-?\d+", priority) else 99
-            found.append(Repository(name, enabled, url, rank, indexes.get(name, "")))
+            title = section.get("name", "")
+            found.append(Repository(name, enabled, url, rank, indexes.get(name, ""), title))
         return found
 
     @remembered
@@ -124,6 +133,30 @@ class Dnf(RpmManager):
 
     def frozen(self) -> Set[str]:
         return {key for key, p in self.current().items() if p.name in self.filters().locked}
+
+    def holds(self) -> Set[str]:
+        return dnf_holds.holds(self)
+
+    def frozen_by_rule(self) -> Set[str]:
+        return dnf_holds.frozen_by_rule(self)
+
+    def check_can_hold(self) -> None:
+        dnf_holds.check_plugin(self)
+
+    def set_holds(self, keys: List[str], held: bool) -> str:
+        return dnf_holds.set_holds(self, keys, held)
+
+    def key_expiry(self, repository: str) -> Optional[int]:
+        return dnf_keys.expiry(self, repository) or super().key_expiry(repository)
+
+    @remembered
+    def installed_from(self) -> Dict[str, Set[str]]:
+        """Return the names of the installed packages, by the repository that they came from."""
+        found: Dict[str, Set[str]] = {}
+        with contextlib.suppress(HostError):  # a key's date is not worth a scan
+            for build in dnf_output.parse_list(self.listing(self.list_installed)):
+                found.setdefault(build.repository, set()).add(build.name)
+        return found
 
     def check_update(self, unfiltered: bool) -> Updates:
         """Return the updates that the configuration allows, or those that exist."""
@@ -180,10 +213,11 @@ class Dnf(RpmManager):
     def is_frozen_by_design(self) -> bool:
         return bool(self._release_lock())
 
-    def fetch_lists(self) -> None:
-        super().fetch_lists()
+    def fetch_lists(self) -> Dict[str, str]:
+        failed = super().fetch_lists()
         if self.host.os_release().get("ID") == "amzn" and self._release_lock():
             dnf_release.note(self.host, self._newest_release())
+        return failed
 
     def advisories(self) -> List[Advisory]:
         found = self.list_advisories(cves=False)
@@ -207,14 +241,16 @@ class Dnf(RpmManager):
         names.sort(key=os.path.getmtime)
         return {name.split("/")[-3].rpartition("-")[0]: name for name in names}
 
-    def download_lists(self) -> None:
-        self.succeed(self.run(["--assumeyes", "--refresh", "makecache"]))
+    def download_lists(self, repository: str = "") -> None:
+        self.succeed(self.run([*only(repository), "--assumeyes", "--refresh", "makecache"]))
 
     @remembered
     def upgrade_steps(self) -> Steps:
         return self._steps(self.upgrade_arguments())
 
     def install_steps(self, wanted: Changes, full: bool) -> Steps:
+        if self.backwards:
+            return self._steps(self._back_arguments(wanted))
         arguments = self.install_arguments(self._targets(wanted), full)
         steps = self._steps(arguments)
         hiding = self._hiding[tuple(self._targets(wanted))] = self._hide_newer(wanted, steps)
@@ -240,15 +276,73 @@ class Dnf(RpmManager):
         return [*listed, *sorted(files.values())]
 
     def _transaction(self, changes: Changes) -> List[str]:
-        targets = self._targets(changes)
-        hiding = self._hiding.get(tuple(targets), [])
         due = any(self.unlisted[k].entry == _SIGNATURE_DUE for k in self.unlisted_files(changes))
         options = [*_SAME_LISTS, *(settings("localpkg_gpgcheck=True") if due else ())]
+        if self.backwards:
+            return [*options, "--assumeyes", *self._back_arguments(changes)]
+        targets = self._targets(changes)
+        hiding = self._hiding.get(tuple(targets), [])
         return [*options, "--assumeyes", *hiding, *self.install_arguments(targets, full=True)]
 
+    def _back_arguments(self, changes: Changes) -> List[str]:
+        coming, going = self.comings_and_goings(changes)
+        commands: Dict[str, List[str]] = {}
+        for key, change in coming.items():
+            commands.setdefault(self.back_verb(key, change), []).extend(
+                self._targets({key: change})
+            )
+        if going:
+            commands["remove"] = [build.spec for build in going]
+        # A package that was renamed must come back under its old name, and nothing else may go.
+        options = settings("obsoletes=False", "clean_requirements_on_remove=False")
+        if len(commands) > 1:
+            return [*options, *self.together(commands)]
+        return [*options, *(word for verb, own in commands.items() for word in (verb, *own))]
+
+    def back_verb(self, key: str, change: Change) -> str:
+        """Return the command that brings an earlier version back."""
+        return "install"
+
+    def together(self, commands: Dict[str, List[str]]) -> List[str]:
+        """Return the arguments that make one transaction of several commands."""
+        script = self.host.state_path("transaction")
+        with open(script, "w", encoding="utf-8") as file:
+            file.writelines(f"{verb} {' '.join(own)}\n" for verb, own in commands.items())
+            file.write("run\n")
+        return ["shell", script]
+
+    def download_again(self, builds: List[Rpm], folder: str) -> None:
+        options = ["--assumeyes", "--downloadonly", f"{self.download_option}={folder}"]
+        self.succeed(self.run([*_SAME_LISTS, *options, "reinstall", *(b.spec for b in builds)]))
+
+    def reinstall(self, builds: List[Rpm], log: str) -> Output:
+        arguments = [*_SAME_LISTS, "--assumeyes", "reinstall", *(build.spec for build in builds)]
+        return self.host.transact(self._command(arguments), log)
+
+    def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
+        found = super().fetch_installed(versions, folder)
+        return found if self.checks_downloaded_signatures else self._unchecked(found)
+
+    def cached(self, versions: Dict[str, str]) -> Packages:
+        return self._unchecked(super().cached(versions))  # a file stays there if its check failed
+
+    def _unchecked(self, packages: Packages) -> Packages:
+        """Mark files as needing a good signature, unless some repository does without one."""
+        if not all(map(self._checks_signatures, self.enabled_ids())):
+            unsigned = {key for key, p in packages.items() if not self._is_signed(p.path)}
+        else:
+            unsigned = set()
+        return {
+            k: p if k in unsigned else p._replace(entry=_SIGNATURE_DUE) for k, p in packages.items()
+        }
+
+    def _is_signed(self, path: str) -> bool:
+        query = ["rpm", "--query", "--package", "--nosignature", "--qf", dnf_keys.SIGNATURE, path]
+        return "Key ID" in self.host.output(query)
+
     def download(self, changes: Changes, folder: str) -> None:
-        only = ["--downloadonly", f"{self.download_option}={folder}"]
-        self.succeed(self.run([*self._transaction(changes), *only]))
+        options = ["--downloadonly", f"{self.download_option}={folder}"]
+        self.succeed(self.run([*self._transaction(changes), *options]))
 
     def fetch(self, changes: Changes, folder: str) -> Packages:
         fetched = super().fetch(changes, folder)
@@ -299,7 +393,7 @@ class Dnf(RpmManager):
                 os.remove(link)
 
     def install(self, changes: Changes, log: str) -> Output:
-        argv = [self.name, *_STRICT, *self._transaction(changes)]
+        argv = self._command(self._transaction(changes))
         before = sorted(self.installed())
         attempts: List[Output] = []
 
@@ -337,16 +431,29 @@ class Dnf(RpmManager):
             {p.name for p, when in self.install_times() if p.name in _CORE and when > booted}
         )
 
+    def _command(self, arguments: Sequence[str]) -> List[str]:
+        skipped = [f"--disablerepo={name}" for name in sorted(self.skipped())]
+        return [self.name, *_STRICT, *skipped, *arguments]
+
     def run(self, arguments: Sequence[str]) -> Output:
         """Run the tool, with a bounded wait for its lock."""
         return self.host.run_when_unlocked(
-            [self.name, *_STRICT, *arguments],
+            self._command(arguments),
             lambda done: done.code != 0 and bool(_LOCKED.search(done.stderr)),
             f"{self.name}'s lock",
         )
 
     def query(self, arguments: Sequence[str]) -> Output:
-        """Run the tool on the lists at hand.
+        """Run the tool on the lists at hand, less those of third parties that have none."""
+        while True:
+            done = self.read_lists(arguments)
+            missing = set(_NO_CACHE.findall(done.stderr)) - self.skipped()
+            if done.code == 0 or not missing:
+                return done
+            self.do_without(missing, self.configured())
+
+    def read_lists(self, arguments: Sequence[str]) -> Output:
+        """Run the tool without the network.
 
         dnf locks and writes its cache folder even to read it, so it gets a folder of links.
         """
@@ -368,9 +475,6 @@ class Dnf(RpmManager):
     def succeed(self, done: Output, *codes: int) -> Output:
         """Raise HostError unless the exit status is 0 or one of `codes`."""
         if done.code not in (0, *codes):
-            missing = _NO_CACHE.findall(done.stderr)
-            if missing:
-                raise self.never_fetched(set(missing))
             raise HostError(f"{self.name} failed: {done.cause()}")
         return done
 
@@ -399,6 +503,8 @@ class Dnf(RpmManager):
 
     def _steps(self, arguments: List[str]) -> Steps:
         done = self.query(["--assumeno", *arguments])
+        if "shell" in arguments and _UNRESOLVABLE.search(done.stdout + done.stderr):
+            raise UnresolvableError(tail(done.stdout + done.stderr))  # it exits 0 whatever happens
         if done.code != 0 and "Transaction Summary" not in done.stdout:
             if _UNRESOLVABLE.search(done.stderr):
                 raise UnresolvableError(done.cause())
@@ -408,12 +514,7 @@ class Dnf(RpmManager):
 
 def _specs(changes: Changes) -> List[str]:
     """Name the incoming packages; the solver works out the removals, and we check them."""
-    specs = []
-    for key, change in sorted(changes.items()):
-        if change.new:
-            name, arch, version, _ = target(key, change.new)
-            # yum only reads an epoch together with an architecture, and keys often have none.
-            specs.append(f"{name}-{version.rpartition(':')[2]}" + (f".{arch}" if arch else ""))
+    specs = [target(key, change.new).spec for key, change in sorted(changes.items()) if change.new]
     if any(spec.endswith(".rpm") for spec in specs):  # that is read as a file
         raise UnresolvableError("The changes name no package from a repository.")
     return specs

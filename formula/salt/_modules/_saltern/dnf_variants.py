@@ -6,10 +6,11 @@ import tempfile
 from typing import Dict, List, Sequence, Set
 
 from . import dnf_output
-from .dnf import Dnf, settings
+from .dnf import Dnf, only, settings
 from .dnf_output import Updates
 from .errors import HostError
 from .host import Host, Output
+from .model import Change
 from .rpm_model import Advisory, Rpm
 
 
@@ -60,7 +61,13 @@ class Dnf5(Dnf):
     def install_arguments(self, specs: List[str], full: bool) -> List[str]:
         return super().install_arguments(["--skip-unavailable", *specs], full)
 
-    def query(self, arguments: Sequence[str]) -> Output:
+    def together(self, commands: Dict[str, List[str]]) -> List[str]:
+        return [
+            "do",
+            *(word for verb, own in commands.items() for word in (f"--action={verb}", *own)),
+        ]
+
+    def read_lists(self, arguments: Sequence[str]) -> Output:
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
             return self.run(
                 [*settings(f"logdir={scratch}"), *self._unlocked, "--cacheonly", *arguments]
@@ -74,7 +81,9 @@ class Yum(Dnf):
     lock_files = ("/var/run/yum.pid",)
     config_files = ("/etc/yum.conf",)
     lock_plugin = "/etc/yum/pluginconf.d/versionlock.conf"
+    lock_package = "yum-plugin-versionlock"
     list_repositories = ("repolist", "all")
+    list_installed = ("list", "installed")
     unfiltered = (
         "--disableexcludes=all",
         "--obsoletes",
@@ -85,9 +94,9 @@ class Yum(Dnf):
     quiet = ("--debuglevel=0",)  # with --quiet, some builds of check-update list nothing
 
     def check_update(self, unfiltered: bool) -> Updates:
-        missing = [r.id for r in self.repositories() if r.enabled and not r.repomd]
+        missing = {r.id for r in self.repositories() if r.enabled and not r.repomd}
         if missing:
-            raise self.never_fetched(missing)
+            self.do_without(missing, self.configured())
         return super().check_update(unfiltered)
 
     def builds(self, names: Sequence[str]) -> List[Rpm]:
@@ -117,11 +126,14 @@ class Yum(Dnf):
     def packages_dir(self, index: str) -> str:
         return os.path.join(os.path.dirname(index), "packages")
 
-    def download_lists(self) -> None:
-        self.succeed(self.run(["clean", "expire-cache"]))
-        done = self.succeed(self.run(["--assumeyes", "makecache"]))
+    def download_lists(self, repository: str = "") -> None:
+        self.succeed(self.run([*only(repository), "clean", "expire-cache"]))
+        done = self.succeed(self.run([*only(repository), "--assumeyes", "makecache"]))
         if "No more mirrors to try" in done.stdout + done.stderr:  # it fell back on the old lists
             raise HostError(done.cause())
+
+    def back_verb(self, key: str, change: Change) -> str:
+        return "downgrade" if change.old and not self.is_side_by_side(key) else "install"
 
     def upgrade_arguments(self) -> List[str]:
         return ["--skip-broken", "update"]
@@ -129,5 +141,5 @@ class Yum(Dnf):
     def install_arguments(self, specs: List[str], full: bool) -> List[str]:
         return ["update-to", *specs]
 
-    def query(self, arguments: Sequence[str]) -> Output:
+    def read_lists(self, arguments: Sequence[str]) -> Output:
         return self.run([*settings("autosavets=False"), "--cacheonly", *arguments])

@@ -2,7 +2,7 @@
 
 from typing import Any, Dict
 
-from . import admission, disk, remainder, store
+from . import admission, disk, remainder, repositories, store
 from . import request as requests
 from .errors import NoRoomError
 from .manager import Manager, Transaction
@@ -26,7 +26,7 @@ def download(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outco
         if not request.plan:
             own.discard()
             return Outcome(True, "The packages are deleted.", downloaded=_summary({}))
-        refresh_lists(manager)
+        refresh_lists(manager, request.without)
         with manager.locked():
             transaction, left = remainder.follow(manager, request, manager.pending())
         changes, had = transaction.changes, manager.downloaded
@@ -42,7 +42,8 @@ def download(manager: Manager, pillar: Any, minion_id: str, test: bool) -> Outco
         finally:
             own.clear_scratch()
     comment = f"{packages(len(kept))} downloaded."
-    return Outcome(True, comment, omitted=omissions(left), downloaded=_summary(kept))
+    outcome = Outcome(True, comment, omitted=omissions(left), downloaded=_summary(kept))
+    return outcome._replace(failed_repositories=repositories.failures(manager))
 
 
 def _check_room(manager: Manager, own: Store, transaction: Transaction) -> None:

@@ -11,7 +11,7 @@ from .versions import compare_rpm
 
 _IMAGES = ("/boot/vmlinuz-*", "/boot/vmlinux-*", "/boot/Image-*", "/lib/modules/*/vmlinuz")
 # Proxmox's boot tool obeys the first of these that exists.
-_PINS = ("/etc/kernel/next-boot-pin", "/etc/kernel/proxmox-boot-pin")
+PINS = ("/etc/kernel/next-boot-pin", "/etc/kernel/proxmox-boot-pin")
 _NOT_AN_IMAGE = re.compile(r"-(?:devel|headers|tools|modules|doc|abi|debuginfo|cross|uki)\b")
 # The version and ABI with which a release starts: 6.1.0-18, 6.12.48+deb13+1, 6.1.0-rpi7.
 _ABI = re.compile(r"\d[^-]*(?:-(?:\d+(?:\.[^-]*)?|(?:rc|rpi|bpo)\d+|trunk)(?=-|$))*")
@@ -36,13 +36,13 @@ def kernel_need(host: Host, installed: List[Installed]) -> KernelNeed:
     running = running_release(host)
     if not running or host.in_container():
         return KernelNeed(running, None)
-    present = _installed_releases(host, installed)
-    releases = [release for release in present if _same_flavour(release, running, installed)]
+    present = installed_releases(host, installed)
+    releases = [release for release in present if same_flavour(release, running, installed)]
     if not releases:
         return KernelNeed(running, None)
     newest = following = max(releases, key=release_order)
     pin = None
-    for file in filter(host.exists, _PINS):
+    for file in filter(host.exists, PINS):
         pinned = host.read(file).strip()
         if pinned in releases:
             following = pinned
@@ -66,7 +66,8 @@ def _rebuilt(host: Host, running: str, installed: List[Installed]) -> str:
     return ""
 
 
-def _same_flavour(left: str, right: str, installed: List[Installed]) -> bool:
+def same_flavour(left: str, right: str, installed: List[Installed]) -> bool:
+    """Report whether one release could be an update of the other."""
     ours, theirs = _rpm_package(left, installed), _rpm_package(right, installed)
     return ours == theirs if ours and theirs else release_suffix(left) == release_suffix(right)
 
@@ -83,6 +84,12 @@ def _rpm_package(release: str, installed: List[Installed]) -> str:
     ]
     # Variants of one build share its version: kernel, kernel-64k, kernel-64k-debug.
     return min((n for n in names if n.endswith(variant.replace("_", "-"))), key=len, default="")
+
+
+def release_abi(release: str) -> str:
+    """Return a release without its flavour: 6.1.0-18 of 6.1.0-18-amd64."""
+    abi = _ABI.match(release)
+    return abi.group() if abi else release
 
 
 def release_suffix(release: str) -> str:
@@ -102,7 +109,8 @@ def _compare(left: str, right: str) -> int:
 release_order = functools.cmp_to_key(_compare)
 
 
-def _installed_releases(host: Host, installed: List[Installed]) -> List[str]:
+def installed_releases(host: Host, installed: List[Installed]) -> List[str]:
+    """Return the releases of the kernels on disk."""
     patterns = list(_IMAGES)
     if any(package.name == "raspberrypi-kernel" for package in installed):
         patterns.append("/lib/modules/*/modules.builtin")  # its images are named kernel8.img

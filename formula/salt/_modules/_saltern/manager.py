@@ -2,10 +2,11 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import ContextManager, Dict, List, NamedTuple, Optional, Set, Tuple
+from typing import ContextManager, Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
+from .errors import HostError
 from .host import Host, Output
-from .model import Change, Changes, FixSource, Installed, Pending
+from .model import Change, Changes, FixSource, Installed, Origin, Pending
 from .store import Packages, Store, size
 
 
@@ -16,12 +17,21 @@ class Transaction(NamedTuple):
     space: Dict[str, int]
 
 
+class NeedsRepairError(HostError):
+    """An earlier transaction was left unfinished."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem} Repair the host first.")
+
+
 class Manager(ABC):
-    """A package manager. Only refresh, locked, fetch and commit may write or take a lock."""
+    """A package manager. What only answers a question writes nothing, and takes no lock."""
 
     name: str
     # Whether an ordinary upgrade may remove what is obsolete, as it does on rpm systems.
     upgrade_may_remove = True
+    # Whether a hold covers every architecture of a name.
+    holds_go_by_name = True
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -31,6 +41,13 @@ class Manager(ABC):
         self.store: Optional[Store] = None
         self.downloaded: Packages = {}
         self.unlisted: Packages = {}
+        # Whether `resolve` and `commit` are going back, and so may downgrade.
+        self.backwards = False
+        # Why each repository failed this run's refresh, and those from which nothing is taken.
+        self.unanswered: Dict[str, str] = {}
+        self.left_out: Set[str] = set()
+        # The keys whose updates are on offer only because a repository is left out.
+        self.shielded: Set[str] = set()
 
     @abstractmethod
     def compare(self, left: str, right: str) -> int:
@@ -57,15 +74,23 @@ class Manager(ABC):
 
     @abstractmethod
     def held(self) -> Set[str]:
-        """Return the keys of the installed packages that an administrator has frozen."""
+        """Return the keys of the installed packages that the host's settings keep as they are."""
+
+    @abstractmethod
+    def holds(self) -> Set[str]:
+        """Return those that are frozen with the manager's own mechanism for that."""
+
+    @abstractmethod
+    def set_holds(self, keys: List[str], held: bool) -> str:
+        """Hold or release packages, inside `locked`, and return what the tool said."""
 
     @abstractmethod
     def half_configured(self) -> List[str]:
         """Return the keys of the packages that an earlier transaction left unfinished."""
 
     @abstractmethod
-    def check_consistent(self) -> None:
-        """Raise HostError if the package database needs repair before a transaction."""
+    def check_consistent(self, going_back: Iterable[str] = ()) -> None:
+        """Raise NeedsRepairError if a transaction, or going back on some keys, must wait."""
 
     @abstractmethod
     def lists_published(self) -> Optional[float]:
@@ -76,8 +101,20 @@ class Manager(ABC):
         """Return when a package was last upgraded, and where that was read."""
 
     @abstractmethod
-    def fetch_lists(self) -> None:
-        """Download the package lists; raise HostError unless every repository answered."""
+    def fetch_lists(self) -> Dict[str, str]:
+        """Download the lists, and return why some repositories failed; or raise HostError."""
+
+    @abstractmethod
+    def origins(self) -> List[Origin]:
+        """Return the enabled repositories."""
+
+    @abstractmethod
+    def key_expiry(self, repository: str) -> Optional[int]:
+        """Return when the key that signs a repository expires, if it does and that is known."""
+
+    @abstractmethod
+    def leave_out(self, repositories: Set[str]) -> None:
+        """Take nothing from these repositories from now on."""
 
     @abstractmethod
     def locked(self) -> ContextManager[None]:
@@ -104,6 +141,22 @@ class Manager(ABC):
         """Download and verify what changes bring in, once `resolve` has returned them unaltered."""
 
     @abstractmethod
+    def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
+        """Download and verify those of some installed versions that a repository still has."""
+
+    @abstractmethod
+    def cached(self, versions: Dict[str, str]) -> Packages:
+        """Return those of some versions that are in the manager's own cache."""
+
+    @abstractmethod
+    def erasure(self, packages: List[Installed]) -> Changes:
+        """Return the removal of just these packages, or raise UnresolvableError."""
+
+    @abstractmethod
+    def erase(self, changes: Changes, log: str) -> Output:
+        """Make an erasure, inside `locked`. It needs no lists, and finishes no other package."""
+
+    @abstractmethod
     def cache_dir(self) -> str:
         """Return the folder that the manager's own downloads go to."""
 
@@ -118,6 +171,30 @@ class Manager(ABC):
     def core_updates_since_boot(self) -> List[str]:
         """Return the core packages whose install times, by today's clock, are after the boot."""
         return []
+
+    def check_can_hold(self) -> None:
+        """Raise HostError if the host lacks the mechanism for holds."""
+        return
+
+    def frozen_by_rule(self) -> Set[str]:
+        """Return the keys that a pattern or another setting freezes, which no release undoes."""
+        return set()
+
+    def interrupted(self) -> bool:
+        """Report whether the database needs repair even if no package is unfinished."""
+        return False
+
+    def is_side_by_side(self, key: str) -> bool:
+        """Report whether a new version of a package leaves the installed one in place."""
+        return False
+
+    def rebuild(self, versions: Dict[str, str], folder: str) -> Packages:
+        """Make the files of those installed versions that can be made from what they installed."""
+        return {}
+
+    def use_files(self, packages: Packages) -> None:
+        """Have `resolve` and `commit` take versions that the lists lack from these files."""
+        self.downloaded = self.unlisted = packages
 
     def draw_on(self, store: Store, packages: Packages) -> None:
         """Have `resolve` and `commit` take these packages from a store."""
@@ -144,9 +221,8 @@ class Manager(ABC):
         changes = {key: Change(old.get(key, ""), new.get(key, "")) for key in {*old, *new}}
         return {key: change for key, change in changes.items() if change.old != change.new}
 
-    def refresh(self) -> None:
-        """Fetch the lists and note the time, which unchanged list files would not show."""
-        self.fetch_lists()
+    def note_refresh(self) -> None:
+        """Note the time of a refresh, which unchanged list files would not show."""
         os.makedirs(self.host.state_path(), mode=0o700, exist_ok=True)
         with open(self.host.state_path("refreshed"), "wb"):
             pass

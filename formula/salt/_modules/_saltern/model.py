@@ -62,6 +62,16 @@ class FixSource(NamedTuple):
     repositories: Tuple[str, ...] = ()
 
 
+class Origin(NamedTuple):
+    """An enabled repository, as the console knows it."""
+
+    id: str
+    name: str
+    url: str
+    vendor: bool  # whether it is a source of the vendor's own fixes
+    fetched: bool
+
+
 class Change(NamedTuple):
     """A package's version before and after; an empty one means "not installed"."""
 

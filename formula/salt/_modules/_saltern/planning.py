@@ -1,7 +1,7 @@
 """Decide exactly what a run will change. Nothing here changes the host."""
 
 from fnmatch import fnmatchcase
-from typing import Dict, FrozenSet, List, Optional, Set, Tuple
+from typing import Dict, FrozenSet, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .errors import HostError, RefusedError, UnresolvableError, UnresolvablePlanError
 from .manager import Manager, Transaction
@@ -9,9 +9,19 @@ from .model import Change, Changes, Pending, describe, listing
 from .request import Scope
 
 
+class Proposal(NamedTuple):
+    """What a run would do, and why it leaves some of what was asked."""
+
+    transaction: Transaction
+    kept_back: Sequence[str] = ()
+    left: Optional[Dict[str, str]] = None
+    omitted: Optional[Dict[str, str]] = None
+    remarks: Sequence[str] = ()
+
+
 def follow_plan(manager: Manager, plan: Changes) -> Transaction:
     """Return what remains of a reviewed plan, if it can be done with nothing more or less."""
-    versions, held = manager.versions(), manager.held()
+    versions, held = manager.versions(), manager.held() | manager.shielded
     remaining = {key: c for key, c in plan.items() if versions.get(key, "") != c.new}
     problems = []
     for key, change in remaining.items():
@@ -24,9 +34,13 @@ def follow_plan(manager: Manager, plan: Changes) -> Transaction:
             problems.append(f"{key} is held")
     if problems:
         raise RefusedError("plan_outdated", f"The plan is outdated: {listing(problems)}")
+    return exactly(manager, remaining)
+
+
+def exactly(manager: Manager, remaining: Changes) -> Transaction:
+    """Return the transaction that makes these changes and no other, or refuse the plan."""
     if not remaining:
         return Transaction({}, {})
-
     try:
         transaction = manager.resolve(remaining, full=True)
     except UnresolvableError as error:
@@ -53,7 +67,7 @@ class Selection:
         self._manager = manager
         self._full = full
         self._scope = scope
-        self._held = manager.held()
+        self._held = manager.held() | manager.shielded
         self._sources = {package.key: package.source for package in manager.installed()}
         self._pending = [self._as_told(update) for update in pending]
         # Kept because each answer costs the package manager a second or more.
@@ -103,6 +117,8 @@ class Selection:
 
     def _as_told(self, update: Pending) -> Pending:
         """Return the update as a security one if the caller knows that it is."""
+        if update.key in self._manager.shielded:
+            update = update._replace(state="held")
         told = {update.key, update.name}.intersection(self._scope.also_security)
         return update._replace(security="yes") if told else update
 
@@ -119,7 +135,7 @@ class Selection:
 
     def _obstacle(self, update: Pending) -> str:
         """Return why a run does not even try an update in its scope, or ""."""
-        if any(map(self._is_excluded, _keys(update))):
+        if any(self._is_excluded(key, update.candidate) for key in _keys(update)):
             return "excluded"
         if update.state == "held":
             return "held"
@@ -140,7 +156,7 @@ class Selection:
         except HostError:  # what a plan leaves out must not fail it, as a licence would
             return False
         changes = own.changes if own else {}
-        rest = {key: change for key, change in changes.items() if not self._is_excluded(key)}
+        rest = {key: c for key, c in changes.items() if not self._is_excluded(key, c.new)}
         return rest != changes and self._is_allowed(rest)
 
     def _preview(self) -> Changes:
@@ -188,7 +204,7 @@ class Selection:
         may_remove = self._full or self._manager.upgrade_may_remove
         return not any(
             key in self._held
-            or self._is_excluded(key)
+            or self._is_excluded(key, change.new)
             or _is_downgrade(self._manager, change)
             or not (may_remove or change.new)
             for key, change in changes.items()
@@ -201,8 +217,13 @@ class Selection:
     def _is_named(self, key: str) -> bool:
         return not self._scope.packages or not self._names(key).isdisjoint(self._scope.packages)
 
-    def _is_excluded(self, key: str) -> bool:
-        return any(fnmatchcase(n, glob) for n in self._names(key) for glob in self._scope.exclude)
+    def _is_excluded(self, key: str, version: str) -> bool:
+        """Report whether a package may not get this version; "" stands for its removal."""
+        return any(
+            fnmatchcase(name, glob) and (not sign or only == version)
+            for glob, sign, only in (entry.partition("=") for entry in self._scope.exclude)
+            for name in self._names(key)
+        )
 
 
 def _keys(update: Pending) -> List[str]:

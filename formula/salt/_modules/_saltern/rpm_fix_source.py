@@ -41,6 +41,13 @@ def judge(
     return FixSource(state, subject, bool(extended), filled), sources
 
 
+def is_stock(vendor: Vendor, repository: Repository) -> bool:
+    """Report whether a repository is named like one that has the vendor's fixes."""
+    patterns = [_EXTENDED, *(channel.stock for channel in vendor.channels)]
+    named = any(_matches(pattern, repository) for pattern in patterns)
+    return named and not any(_matches(p, repository) for p in (_NO_FIXES, vendor.elsewhere))
+
+
 def _matches(pattern: str, repository: Repository) -> bool:
     return bool(re.search(pattern, f"{repository.id} {repository.url}", re.IGNORECASE))
 

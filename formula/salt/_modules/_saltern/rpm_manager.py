@@ -22,11 +22,11 @@ from typing import (
     cast,
 )
 
-from . import locks, rpm_fix_source, rpm_pending, rpm_updateinfo, rpm_vendors
-from .errors import HostError, UnresolvableError, unreadable
+from . import locks, rpm_fix_source, rpm_pending, rpm_updateinfo, rpm_vendors, signing_keys
+from .errors import HostError, RefusedError, UnresolvableError, unreadable
 from .host import Host, Output
-from .manager import Manager, Transaction
-from .model import Change, Changes, FixSource, Installed, Pending, listing
+from .manager import Manager, NeedsRepairError, Transaction
+from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing
 from .rpm_model import (
     Advisory,
     Rpm,
@@ -74,10 +74,12 @@ class RpmManager(Manager):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self.answers: Dict[object, Any] = {}
+        # Third parties whose lists were never fetched, which every query must do without.
+        self.unfetched: Set[str] = set()
 
     @abstractmethod
-    def repositories(self) -> List[Repository]:
-        """Return every configured repository."""
+    def configured(self) -> List[Repository]:
+        """Return every configured repository, as the tool lists it."""
 
     @abstractmethod
     def offers(self) -> List[Offer]:
@@ -96,8 +98,8 @@ class RpmManager(Manager):
         """Return the keys that are locked even though no update may exist."""
 
     @abstractmethod
-    def download_lists(self) -> None:
-        """Do the work of fetch_lists."""
+    def download_lists(self, repository: str = "") -> None:
+        """Download the lists of one repository or of all, or raise HostError."""
 
     @abstractmethod
     def upgrade_steps(self) -> Steps:
@@ -114,6 +116,67 @@ class RpmManager(Manager):
     @abstractmethod
     def download(self, changes: Changes, folder: str) -> None:
         """Have the tool put the packages of the transaction that `install` runs below a folder."""
+
+    @abstractmethod
+    def download_again(self, builds: List[Rpm], folder: str) -> None:
+        """Have the tool put installed builds below a folder."""
+
+    @abstractmethod
+    def reinstall(self, builds: List[Rpm], log: str) -> Output:
+        """Install installed builds once more, from a repository."""
+
+    def skipped(self) -> Set[str]:
+        """Return the enabled repositories that the tool is told to pass over."""
+        return self.left_out | self.unfetched
+
+    def repositories(self) -> List[Repository]:
+        """Return every configured repository; one that is passed over reads as disabled."""
+        return [
+            r._replace(enabled=r.enabled and r.id not in self.skipped()) for r in self.configured()
+        ]
+
+    def do_without(self, unfetched: Set[str], repositories: List[Repository]) -> None:
+        """Pass over repositories that have no lists, unless the vendor's fixes would go unseen."""
+        self.unfetched |= unfetched
+        others = [r for r in repositories if r.enabled and r.id not in self.unfetched]
+        if not others or any(self._is_stock(r) for r in repositories if r.id in unfetched):
+            self.unfetched -= unfetched
+            raise HostError(
+                f"{self.name} has never fetched {listing(unfetched)}. Refresh the package lists."
+            )
+
+    def origins(self) -> List[Origin]:
+        self.pending()  # only a query shows which lists are missing
+        sources = {repository.id for repository in self.judged()[1]}
+        return [
+            Origin(
+                r.id,
+                r.title or r.id,
+                r.url.partition(" ")[0],
+                r.id in sources or self._is_stock(r),
+                r.id not in self.unfetched,
+            )
+            for r in self.configured()
+            if r.enabled or r.id in self.skipped()
+        ]
+
+    def key_expiry(self, repository: str) -> Optional[int]:
+        index = next(r.repomd for r in self.configured() if r.id == repository)
+        signers = signing_keys.signers(signing_keys.read(f"{index}.asc")) if index else set()
+        return signing_keys.last_expiry(self.trusted_keys(), signers) if signers else None
+
+    @remembered
+    def trusted_keys(self) -> Dict[str, int]:
+        """Return when each of the keys in rpm's database expires."""
+        done = self.host.run(["rpm", "--query", "--qf", r"%{DESCRIPTION}\n", "gpg-pubkey"])
+        return signing_keys.expiries([signing_keys.unarmoured(done.stdout.encode())])
+
+    def leave_out(self, repositories: Set[str]) -> None:
+        self.left_out = repositories
+        self.answers.clear()
+
+    def _is_stock(self, repository: Repository) -> bool:
+        return rpm_fix_source.is_stock(rpm_vendors.vendor(self.host.os_release()), repository)
 
     def compare(self, left: str, right: str) -> int:
         return compare_rpm(left, right)
@@ -155,15 +218,46 @@ class RpmManager(Manager):
     def half_configured(self) -> List[str]:
         # An interrupted rpm upgrade leaves the old version registered beside the new one.
         several = [key for key, found in _version_sets(self.installed()).items() if len(found) > 1]
-        query = ["rpm", "--query", "--provides", "--"]
-        return sorted(
-            key
-            for key in several
-            if not _SIDE_BY_SIDE.search(self.host.output([*query, key.replace(":", ".")]))
-        )
+        return sorted(key for key in several if not self.is_side_by_side(key))
 
-    def check_consistent(self) -> None:
-        """Pass: sites also install versions side by side on purpose, and rpm carries on."""
+    def is_side_by_side(self, key: str) -> bool:
+        provided = self.host.output(["rpm", "--query", "--provides", "--", key.replace(":", ".")])
+        return bool(_SIDE_BY_SIDE.search(provided))
+
+    def check_consistent(self, going_back: Iterable[str] = ()) -> None:
+        # Sites also install versions side by side on purpose, and rpm carries on. But to remove
+        # the later of two would leave its files in place.
+        twice = set(going_back).intersection(self.half_configured()) if going_back else ()
+        if twice:
+            raise NeedsRepairError(
+                f"rpm was interrupted, and has two versions of {listing(twice)}."
+            )
+
+    def comings_and_goings(self, changes: Changes) -> Tuple[Changes, List[Rpm]]:
+        """Return the changes for which going back installs something, and what it must remove."""
+        versions, coming, going = self.versions(), {}, []
+        for key, (old, new) in sorted(changes.items()):
+            if new and f"{_plain(key)}@{new}" not in versions:
+                coming[key] = Change(old, new)
+            if old and (key not in coming or self.is_side_by_side(key)):
+                going.append(target(key, old))
+        return coming, going
+
+    def erasure(self, packages: List[Installed]) -> Changes:
+        builds = [Rpm(package.name, package.arch, package.version) for package in packages]
+        done = self.host.run(["rpm", "--erase", "--test", "--", *(build.spec for build in builds)])
+        if done.code != 0:
+            raise UnresolvableError(done.stderr.strip() or done.cause())
+        return self.changes_of(Steps([], [], builds, 0))
+
+    def erase(self, changes: Changes, log: str) -> Output:
+        self.answers.clear()
+        named = {(_plain(key), change.old) for key, change in changes.items()}
+        builds = [
+            Rpm(p.name, p.arch, p.version) for p in self.installed() if (p.key, p.version) in named
+        ]
+        argv = ["rpm", "--erase", "--verbose", "--", *sorted(build.spec for build in builds)]
+        return judged_by_scripts(self.host.transact(argv, log))
 
     @remembered
     def current(self) -> Dict[str, Installed]:
@@ -227,16 +321,35 @@ class RpmManager(Manager):
         except HostError:  # as before the first refresh, which must not fail for it
             return []
 
-    def fetch_lists(self) -> None:
+    def fetch_lists(self) -> Dict[str, str]:
         self.answers.clear()
-        self.download_lists()
-        self.answers.clear()
+        self.unfetched.clear()
+        try:
+            self.download_lists()
+        except RefusedError:
+            raise
+        except HostError:
+            # dnf stops at the first that fails, and no two tools word a failure alike.
+            failed = dict(filter(None, map(self._failure, self.enabled_ids())))
+            if not failed:
+                raise
+            return failed
+        finally:
+            self.answers.clear()
+        return {}
 
-    def never_fetched(self, names: Iterable[str]) -> HostError:
-        """Return the error for enabled repositories that have no lists."""
-        return HostError(
-            f"{self.name} has never fetched {listing(names)}. Refresh the package lists."
-        )
+    def enabled_ids(self) -> List[str]:
+        """Return the ids of the enabled repositories, whether or not they have lists."""
+        return [repository.id for repository in self.configured() if repository.enabled]
+
+    def _failure(self, repository: str) -> Optional[Tuple[str, str]]:
+        try:
+            self.download_lists(repository)
+        except RefusedError:
+            raise
+        except HostError as error:
+            return repository, str(error)
+        return None
 
     def last_upgrade(self) -> Optional[Tuple[int, str]]:
         return max(moment for _, moment in self.install_times()), "rpmdb"
@@ -278,11 +391,7 @@ class RpmManager(Manager):
 
     def commit(self, changes: Changes, log: str) -> Output:
         self.answers.clear()
-        done = self.install(changes, log)
-        failures = [line for line in done.stdout.splitlines() if _SCRIPT_FAILURE.search(line)]
-        if failures:  # to rpm a failed %post is only a warning
-            return Output(done.code or 1, done.stdout, "\n".join(failures))
-        return done
+        return judged_by_scripts(self.install(changes, log))
 
     def offered(self, versions: Dict[str, str]) -> Set[str]:
         names = sorted({target(key, "").name for key in versions})
@@ -291,16 +400,36 @@ class RpmManager(Manager):
 
     def fetch(self, changes: Changes, folder: str) -> Packages:
         self.download(changes, folder)
-        files = {}
-        for path in glob.glob(os.path.join(glob.escape(folder), "**/*.rpm"), recursive=True):
-            query = ["rpm", "--query", "--package", "--nosignature", "--qf", _BUILD, path]
-            build = rpm(*self.host.output(query).splitlines()[-1].split("\t"))
-            files[build.key, build.version] = path
         wanted = {key: c.new for key, c in changes.items() if c.new and key not in self.downloaded}
-        missing = [key for key, version in wanted.items() if (_plain(key), version) not in files]
-        if missing:
-            raise HostError(f"{self.name} did not deliver {listing(missing)}.")
-        return {key: Package(v, files[_plain(key), v]) for key, v in wanted.items()}
+        found = self._files_below(folder, wanted)
+        if set(found) != set(wanted):
+            raise HostError(f"{self.name} did not deliver {listing(set(wanted) - set(found))}.")
+        return found
+
+    def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
+        wanted = {key: versions[key] for key in sorted(self.offered(versions))}
+        if wanted:
+            self.download_again([target(key, version) for key, version in wanted.items()], folder)
+        return self._files_below(folder, wanted)
+
+    def cached(self, versions: Dict[str, str]) -> Packages:
+        return self._files_below(self.cache_dir(), versions)
+
+    def _files_below(self, folder: str, versions: Dict[str, str]) -> Packages:
+        keys = {(_plain(key), version): key for key, version in versions.items()}
+        names = tuple(target(key, "").name for key in versions)
+        found = {}
+        for path in sorted(
+            glob.glob(os.path.join(glob.escape(folder), "**/*.rpm"), recursive=True)
+        ):
+            if folder == self.cache_dir() and not os.path.basename(path).startswith(names):
+                continue  # a cache can hold thousands
+            query = ["rpm", "--query", "--package", "--nosignature", "--qf", _BUILD, path]
+            done = self.host.run(query)
+            build = rpm(*done.stdout.splitlines()[-1].split("\t")) if done.code == 0 else None
+            if build and (build.key, build.version) in keys:
+                found[keys[build.key, build.version]] = Package(build.version, path)
+        return found
 
     def unlisted_files(self, changes: Changes) -> Dict[str, str]:
         """Return, by key, the files that stand in for versions which the lists no longer have."""
@@ -371,6 +500,17 @@ class RpmManager(Manager):
             for offer in self.offers()
             if offer.key == package.key
         )
+
+
+def judged_by_scripts(done: Output) -> Output:
+    """Return a transaction as failed if a script did. To rpm a failed %post is only a warning."""
+    lines = done.stdout.splitlines()
+    failures = [at for at, line in enumerate(lines) if _SCRIPT_FAILURE.search(line)]
+    if not failures:
+        return done
+    # What the first script itself said comes just before.
+    said = lines[max(0, failures[0] - 8) : failures[0]]
+    return Output(done.code or 1, done.stdout, "\n".join([*said, *(lines[n] for n in failures[:6])]))
 
 
 def parse_installed(text: str) -> List[Tuple[Installed, int]]:

@@ -28,6 +28,11 @@ class Rpm(NamedTuple):
         native = self.arch == "noarch" or self.arch.startswith(os.uname().machine)
         return self.name if native else f"{self.name}:{self.arch}"
 
+    @property
+    def spec(self) -> str:
+        """Its name for rpm, dnf and yum, which only reads an epoch along with an architecture."""
+        return f"{self.name}-{self.version.rpartition(':')[2]}" + (self.arch and f".{self.arch}")
+
 
 def rpm(name: str, arch: str, version: str, repository: str = "") -> Rpm:
     """Return a package as a tool printed it; only some of them write an epoch of 0."""

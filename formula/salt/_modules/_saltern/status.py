@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, Dict
 
-from . import CONTRACT, restart_needs, runs, transcript
+from . import CONTRACT, package_facts, restart_needs, runs, transcript
 from .errors import HostError
 from .host import Host
 from .manager import Manager
@@ -55,6 +55,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "fix_source": manager.fix_source()._asdict(),
         "release": read_release(host).as_json(),
         "half_configured": manager.half_configured(),
+        **package_facts.report(manager),
         "lists_updated_epoch": manager.lists_updated(),
         "reboot_reasons": reboot.reasons,
         "boot_id": host.boot_id(),

@@ -1,4 +1,4 @@
-"""Packages that were downloaded ahead of a run, where no package manager cleans up."""
+"""Packages that were downloaded ahead of a run, or kept from one, where no manager cleans up."""
 
 import contextlib
 import glob
@@ -7,12 +7,13 @@ import json
 import os
 import shutil
 import time
-from typing import Any, Dict, NamedTuple
+from typing import Any, Dict, List, NamedTuple
 
 from .host import Host
 from .model import Changes
 
 ROOT = "/var/cache/saltern-downloads"
+KEPT = "/var/cache/saltern-kept"
 # A store whose clean-up never arrives goes this many seconds after its last use.
 UNUSED_LIFE = 30 * 86400
 
@@ -32,22 +33,29 @@ Packages = Dict[str, Package]
 class Store:
     """One rollout's packages, and a manifest of their digests that only root can write."""
 
-    def __init__(self, host: Host, name: str) -> None:
-        self.folder = os.path.join(host.path(ROOT), name)
+    def __init__(self, host: Host, name: str, root: str = ROOT) -> None:
+        self.folder = os.path.join(host.path(root), name)
         self.packages_dir = os.path.join(self.folder, "packages")
         self._manifest = os.path.join(self.folder, "manifest.json")
+
+    def find(self, versions: Dict[str, str]) -> Packages:
+        """Return those of some packages that are here, and as they were verified."""
+        keys = {(key.partition("@")[0], version): key for key, version in versions.items()}
+        found = {}
+        for name, entry in self._read().get("packages", {}).items():
+            with contextlib.suppress(OSError, KeyError, TypeError):
+                key = keys[name.partition("@")[0], entry["version"]]
+                path = os.path.join(self.packages_dir, entry["file"])
+                if sha256(path) == entry["sha256"]:
+                    found[key] = Package(entry["version"], path, entry["entry"])
+        return found
 
     def intact(self, plan: Changes) -> Packages:
         """Return the plan's packages that are as they were verified, and delete all other files.
 
         apt would take any file of the right name and size.
         """
-        found = {}
-        for key, entry in self._read().get("packages", {}).items():
-            with contextlib.suppress(OSError, KeyError, TypeError):
-                path = os.path.join(self.packages_dir, entry["file"])
-                if plan[key].new == entry["version"] and sha256(path) == entry["sha256"]:
-                    found[key] = Package(entry["version"], path, entry["entry"])
+        found = self.find({key: change.new for key, change in plan.items()})
         wanted = {package.path for package in found.values()}
         for folder, _, names in os.walk(self.packages_dir):
             for path in {os.path.join(folder, name) for name in names} - wanted:
@@ -115,10 +123,15 @@ class Store:
         return manifest if isinstance(manifest, dict) else {}
 
 
+def stores(host: Host, root: str) -> List[Store]:
+    """Return the stores below a root."""
+    folders = sorted(glob.glob(os.path.join(glob.escape(host.path(root)), "*")))
+    return [Store(host, os.path.basename(folder), root) for folder in folders]
+
+
 def sweep(host: Host) -> None:
     """Delete the stale stores. One that cannot be deleted must not stop the host's patching."""
-    for folder in glob.glob(os.path.join(glob.escape(host.path(ROOT)), "*")):
-        store = Store(host, os.path.basename(folder))
+    for store in (*stores(host, ROOT), *stores(host, KEPT)):
         with contextlib.suppress(OSError):
             if store.is_stale():
                 store.discard()

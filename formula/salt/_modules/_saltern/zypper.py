@@ -1,10 +1,12 @@
 """SUSE Linux Enterprise and openSUSE."""
 
+import contextlib
 import glob
 import os
 import re
 import tempfile
-from typing import Dict, Iterable, List, Sequence, Set, Tuple
+from fnmatch import fnmatchcase
+from typing import Dict, Iterable, Iterator, List, Sequence, Set, Tuple
 
 from . import zypper_offers, zypper_output
 from .errors import HostError, UnresolvableError, unreadable
@@ -22,6 +24,7 @@ _CONFIG = "/etc/zypp/zypp.conf"
 _AUTO_INSTALLED = "/var/lib/zypp/AutoInstalled"
 # A dry run records no agreement. The real run lacks the option, and so would stop at a licence.
 _DRY_RUN = ["--dry-run", "--auto-agree-with-licenses"]
+_AGAIN = ["install", "--force", "--no-force-resolution", "--no-recommends", "--name"]
 _EXIT_UNRESOLVABLE, _EXIT_LOCKED, _EXIT_NOT_FOUND = 4, 7, 104
 # 100 to 103 only say that patches, a reboot or a second run are due.
 _EXIT_SUCCESS = (0, 100, 101, 102, 103)
@@ -34,16 +37,24 @@ class Zypper(RpmManager):
     lock_files = ("/run/zypp.pid",)
 
     @remembered
-    def repositories(self) -> List[Repository]:
-        found = []
-        for repository in zypper_output.parse_repositories(self._xml("repos")):
+    def configured(self) -> List[Repository]:
+        found, missing = [], set()
+        for repository in self._listed():
             folder = os.path.join(self.cache_dir(), "raw", repository.id.replace("/", "_"))
             # zypper downloads missing lists even when told not to refresh, so look first.
             if repository.enabled and not os.path.isdir(folder):
-                raise self.never_fetched([repository.id])
+                missing.add(repository.id)
             index = os.path.join(folder, "repodata/repomd.xml")
             found.append(repository._replace(repomd=index if os.path.exists(index) else ""))
+        if missing:
+            self.do_without(missing, found)
         return found
+
+    def enabled_ids(self) -> List[str]:
+        return [repository.id for repository in self._listed() if repository.enabled]
+
+    def _listed(self) -> List[Repository]:
+        return zypper_output.parse_repositories(self._xml("repos"))
 
     @remembered
     def offers(self) -> List[Offer]:
@@ -86,9 +97,31 @@ class Zypper(RpmManager):
     def frozen(self) -> Set[str]:
         if not self.lock_file():
             return set()
+        self.configured()  # it finds the missing lists, which the search would download
         table = _succeed(self._query(["search", "--installed-only", "--type", "package"]))
         locked = zypper_output.parse_locked(table)
         return {key for key, package in self.current().items() if package.name in locked}
+
+    def holds(self) -> Set[str]:
+        return self.frozen()
+
+    def frozen_by_rule(self) -> Set[str]:
+        rules = zypper_output.parse_locks(self.host.read(self.lock_file())) if self.holds() else []
+        plain = {name for name, is_plain in rules if is_plain}
+        others = [name for name, is_plain in rules if not is_plain]
+        names = {key: self.current()[key].name for key in self.holds()}
+        return {
+            key
+            for key, name in names.items()
+            if name not in plain or any(fnmatchcase(name, pattern) for pattern in others)
+        }
+
+    def set_holds(self, keys: List[str], held: bool) -> str:
+        names = sorted({target(key, "").name for key in keys})
+        self.answers.clear()
+        # It needs no repository, and would fetch those that have no lists.
+        options = ["--disable-repositories", "addlock" if held else "removelock"]
+        return self._run([*options, "--type", "package", "--", *names])
 
     @remembered
     def patches(self) -> List[Patch]:
@@ -106,12 +139,8 @@ class Zypper(RpmManager):
         configured = re.search(r"^cachedir *= *(/\S+)", self.host.read(_CONFIG), re.M)
         return self.host.path(configured.group(1) if configured else "/var/cache/zypp")
 
-    def download_lists(self) -> None:
-        done = self.host.run_when_unlocked(
-            [*_ZYPPER, "refresh"], lambda output: output.code == _EXIT_LOCKED, "zypper's lock"
-        )
-        if done.code != 0:
-            raise HostError(f"zypper failed: {done.cause()}")
+    def download_lists(self, repository: str = "") -> None:
+        self._run(["refresh", *(["--", repository] if repository else [])])
 
     @remembered
     def upgrade_steps(self) -> Steps:
@@ -151,43 +180,74 @@ class Zypper(RpmManager):
     def install(self, changes: Changes, log: str) -> Output:
         before = self.host.read(_AUTO_INSTALLED).splitlines()
         cache = ["--pkg-cache-dir", self.store.packages_dir] if self.store else []
-        done = self.host.transact(
-            [
-                *_ZYPPER,
-                "--no-refresh",
-                *cache,
-                "install",
-                *self._install_arguments(changes, full=True),
-            ],
-            log,
-            env={"ZYPP_LOCK_TIMEOUT": str(int(self.host.lock_timeout))},
+        done = self._transact(
+            [*cache, "install", *self._install_arguments(changes, full=True)], log
         )
         # Naming a package makes zypper treat it as chosen by hand, and no command undoes that.
         added = {target(key, change.new).name for key, change in changes.items() if not change.old}
-        self._mark_automatic(added | {line for line in before if not line.startswith("#")})
+        automatic = {line for line in before if not line.startswith("#")}
+        self._mark_automatic(automatic if self.backwards else automatic | added)
+        return done
+
+    def reinstall(self, builds: List[Rpm], log: str) -> Output:
+        before = self.host.read(_AUTO_INSTALLED).splitlines()
+        done = self._transact([*_AGAIN, "--", *map(_spec, builds)], log)
+        self._mark_automatic({line for line in before if not line.startswith("#")})
+        return done
+
+    def _transact(self, arguments: List[str], log: str) -> Output:
+        with self._zypper() as zypper:
+            env = {"ZYPP_LOCK_TIMEOUT": str(int(self.host.lock_timeout))}
+            done = self.host.transact([*zypper, "--no-refresh", *arguments], log, env=env)
         return done._replace(code=0) if done.code in _EXIT_SUCCESS else done
 
     def download(self, changes: Changes, folder: str) -> None:
         options = ["--no-refresh", "--pkg-cache-dir", folder, "install", "--download-only"]
-        done = self.host.run_when_unlocked(
-            [*_ZYPPER, *options, *self._install_arguments(changes, full=True)],
-            lambda output: output.code == _EXIT_LOCKED,
-            "zypper's lock",
-        )
+        self._run([*options, *self._install_arguments(changes, full=True)])
+
+    def download_again(self, builds: List[Rpm], folder: str) -> None:
+        options = ["--no-refresh", "--pkg-cache-dir", folder, *_AGAIN, "--download-only"]
+        self._run([*options, "--", *map(_spec, builds)])
+
+    def _run(self, arguments: List[str]) -> str:
+        """Run a command that takes zypper's lock, and changes no package."""
+        with self._zypper() as zypper:
+            done = self.host.run_when_unlocked(
+                [*zypper, *arguments], lambda output: output.code == _EXIT_LOCKED, "zypper's lock"
+            )
         if done.code not in _EXIT_SUCCESS:
             raise HostError(f"zypper failed: {done.cause()}")
+        return done.stdout
+
+    @contextlib.contextmanager
+    def _zypper(self) -> Iterator[List[str]]:
+        """Yield the start of a command. No option disables a repository, so a copy of each does."""
+        if not self.skipped():
+            yield _ZYPPER
+            return
+        configured = re.search(r"^reposdir *= *(/\S+)", self.host.read(_CONFIG), re.M)
+        folder = configured.group(1) if configured else "/etc/zypp/repos.d"
+        with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
+            for path in glob.glob(os.path.join(glob.escape(self.host.path(folder)), "*.repo")):
+                text = self.host.read(f"{folder}/{os.path.basename(path)}")
+                with open(f"{scratch}/{os.path.basename(path)}", "w", encoding="utf-8") as file:
+                    file.write(_disabled(text, self.skipped()))
+            yield [*_ZYPPER, "--reposd-dir", scratch]
 
     def _install_arguments(self, changes: Changes, full: bool) -> List[str]:
-        """Name the incoming packages; the solver works out the removals, and we check them."""
-        files, specs = self.unlisted_files(changes), []
-        for key, change in sorted(changes.items()):
-            if change.new and key not in files:
-                name, arch, version, _ = target(key, change.new)
-                specs.append(name + (f".{arch}" if arch else "") + f"={version}")
+        """Name the incoming packages; an upgrade's solver works out the removals, and we check."""
+        coming, going = self.comings_and_goings(changes) if self.backwards else (changes, [])
+        files = self.unlisted_files(coming)
+        specs = [
+            _spec(target(k, c.new)) for k, c in sorted(coming.items()) if c.new and k not in files
+        ]
+        specs += [f"!{_spec(build)}" for build in going]
         # zypper reads a name.rpm as a file.
         if not (specs or files) or any(spec.endswith(".rpm") for spec in specs):
             raise UnresolvableError("The changes name no package from a repository.")
         options = ["--force-resolution" if full else "--no-force-resolution", "--no-recommends"]
+        if self.backwards:
+            options.append("--oldpackage")
         if files:  # they passed their repository's checks, which may have been of its lists alone
             options.append("--allow-unsigned-rpm")
         return [*options, "--name", "--", *specs, *sorted(files.values())]
@@ -228,12 +288,26 @@ class Zypper(RpmManager):
                 env["ZYPP_CONF"] = os.path.join(scratch, "zypp.conf")
                 with open(env["ZYPP_CONF"], "w", encoding="utf-8") as file:
                     file.write(f"{self.host.read(_CONFIG)}\n[main]\nlocksfile.apply = false\n")
-            return self.host.run(
-                [*_ZYPPER, "--no-refresh", "--no-abbrev", "--solv-cache-dir", solv, *arguments], env
-            )
+            options = ["--no-refresh", "--no-abbrev", "--solv-cache-dir", solv]
+            with self._zypper() as zypper:
+                return self.host.run([*zypper, *options, *arguments], env)
 
     def _xml(self, *arguments: str) -> str:
         return _succeed(self._query(["--xmlout", *arguments]))
+
+
+def _spec(build: Rpm) -> str:
+    return build.name + (build.arch and f".{build.arch}") + f"={build.version}"
+
+
+def _disabled(text: str, aliases: Set[str]) -> str:
+    """Return a file of repositories with some of them turned off."""
+    sections = re.findall(r"(?ms)^\[(.+?)\](.*?)(?=^\[|\Z)", text)
+    off = r"(?m)^\s*enabled\s*=.*"
+    return "".join(
+        f"[{alias}]\nenabled=0{re.sub(off, '', body)}" if alias in aliases else f"[{alias}]{body}"
+        for alias, body in sections
+    )
 
 
 def _succeed(done: Output) -> str:

@@ -135,6 +135,20 @@ def parse_locked(text: str) -> Set[str]:
     return set(re.findall(r"^[iv]l +\| (\S+)", text, re.MULTILINE))
 
 
+def parse_locks(text: str) -> List[Tuple[str, bool]]:
+    """Parse the file of locks into each name, and whether `addlock NAME` would make its rule."""
+    usual = {"type: package", "match_type: glob", "match_type: exact", "case_sensitive: on"}
+    found = []
+    for rule in re.split(r"\n\s*\n", text):
+        lines = {
+            line.strip() for line in rule.splitlines() if not line.startswith(("#", "comment:"))
+        }
+        names = re.findall(r"(?m)^solvable_name: *(\S+)", rule)
+        simple = len(lines - usual - {""}) == 1
+        found += [(name, simple and not re.search(r"[*?\[]", name)) for name in names]
+    return found
+
+
 def parse_builds(text: str) -> List[Tuple[Rpm, bool]]:
     """Parse the table of `search --details` into builds, and whether each is locked."""
     row = r"^(.*?) *\| (\S+) +\| package +\| (\S+) +\| (\S+) +\| (.*?) *$"
