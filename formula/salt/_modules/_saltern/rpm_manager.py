@@ -510,7 +510,9 @@ def judged_by_scripts(done: Output) -> Output:
         return done
     # What the first script itself said comes just before.
     said = lines[max(0, failures[0] - 8) : failures[0]]
-    return Output(done.code or 1, done.stdout, "\n".join([*said, *(lines[n] for n in failures[:6])]))
+    return Output(
+        done.code or 1, done.stdout, "\n".join([*said, *(lines[n] for n in failures[:6])])
+    )
 
 
 def parse_installed(text: str) -> List[Tuple[Installed, int]]:
