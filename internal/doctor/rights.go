@@ -36,8 +36,8 @@ func (e *exam) checkRights() {
 
 func (e *exam) missing(right salt.Right) Check {
 	status := Failed
-	if right == salt.DownloadRight() {
-		status = Warning // rollouts then download in their windows
+	if right == salt.DownloadRight() || right == salt.RemedyRight() {
+		status = Warning // patching works without them
 	}
 	return Check{Area: AreaRights, Subject: strings.TrimSpace(right.Function + " " + right.State), Status: status,
 		Detail:  fmt.Sprintf("The account may not run %s, which is needed to %s.", right.Name(), right.Purpose),

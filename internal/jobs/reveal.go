@@ -25,7 +25,7 @@ func (j *Job) isOurs(config salt.Config) bool {
 	if j.Origin == FromRun || j.User != config.Username {
 		return false
 	}
-	states := []any{config.PatchState, salt.SetupState, salt.RefreshState, salt.HookState, salt.RebootState, salt.DownloadState}
+	states := []any{config.PatchState, salt.SetupState, salt.RefreshState, salt.HookState, salt.RebootState, salt.DownloadState, salt.RemedyState}
 	return j.Function == config.StatusFunction || j.Function == "state.apply" && len(j.Args) > 0 && slices.Contains(states, j.Args[0])
 }
 

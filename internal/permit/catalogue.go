@@ -37,6 +37,7 @@ func Catalogue() []Entry {
 		{PlanPatch, Minions, "Start dry runs"},
 		{ApplyPatch, Minions, "Apply updates"},
 		{RebootPatch, Minions, "Reboot minions"},
+		{DowngradePatch, Minions, "Go back to the versions that a rollout replaced"},
 		{ApprovePatch, Minions, "Approve rollouts"},
 		{OverridePatch, Minions, "Override a rollout's restrictions"},
 		{ExemptCompliance, Minions, "Exempt minions from deadlines"},

@@ -30,6 +30,7 @@ var (
 	PlanPatch        = Right{"plan", "patch"}
 	ApplyPatch       = Right{"apply", "patch"}
 	RebootPatch      = Right{"reboot", "patch"}
+	DowngradePatch   = Right{"downgrade", "patch"}
 	ApprovePatch     = Right{"approve", "patch"}
 	OverridePatch    = Right{"override", "patch"}
 	ExemptCompliance = Right{"exempt", "compliance"}

@@ -32,7 +32,7 @@ func BuiltInRoles() []Role {
 		role("manager", "A viewer who also approves exemptions and reads the audit log.", viewerWith(ViewAudit, ExemptCompliance)...),
 		role("approver", "A viewer who also approves rollouts, and accepts and rejects keys.", viewerWith(AcceptKey, RejectKey, ApprovePatch)...),
 		role("operator", "Manages keys, scans and patches.", viewerWith(AcceptKey, RejectKey, DeleteKey,
-			CollectInventory, PlanPatch, ApplyPatch, RebootPatch, ExecuteSalt, KillJob)...),
+			CollectInventory, PlanPatch, ApplyPatch, RebootPatch, DowngradePatch, ExecuteSalt, KillJob)...),
 		role(Admin, "Does everything.", Right{"*", "*"}),
 	}
 }

@@ -180,7 +180,7 @@ func approverRights() []permit.Right {
 }
 
 func (r Recurrence) ownerRights() []permit.Right {
-	return append(planRights(), r.Options.WithDefaults(1, r.PlannedScope()).Rights()...)
+	return append(planRights(), r.Options.WithDefaults(1, r.PlannedScope()).Rights(r.PlannedScope())...)
 }
 
 // Revoke ends a standing approval. What it has confirmed and not yet started then waits for a person. It needs approve:patch.

@@ -39,7 +39,7 @@ func (s *Service) check(ctx context.Context, actor permit.Actor, draft Draft, ea
 		return draft, invalid("Plan from 1 to %d hours ahead.", MaxLeadHours)
 	}
 	draft.Scope = draft.Scope.Tidied()
-	if err := draft.Scope.Check(); err != nil {
+	if err := draft.Scope.CheckStored(); err != nil {
 		return draft, err
 	}
 	scope, err := s.checkRing(ctx, actor, &draft, earlier)
@@ -137,7 +137,7 @@ func (s *Service) checkOrder(ctx context.Context, actor permit.Actor, draft *Dra
 		return err
 	}
 	// With a change reference it can be approved, and then applies as its owner.
-	return s.accounts.CheckOwner(ctx, actor, options.Rights()...)
+	return s.accounts.CheckOwner(ctx, actor, options.Rights(scope)...)
 }
 
 // holdLeader keeps a recurrence from being deleted, or from coming to follow id, until tx ends.

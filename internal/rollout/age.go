@@ -21,9 +21,6 @@ func (s Scope) minAge() time.Duration { return time.Duration(s.MinAgeDays) * 24 
 // consultAges finds, for each first dry run, the packages that are too new for the scope.
 func (r round) consultAges(ctx context.Context, hosts []Host) error {
 	scope := r.rollout.scope
-	if r.stage.name != StagePlan {
-		return nil
-	}
 	hosts = slicex.Filter(hosts, func(host Host) bool { return r.found[host.ID].answer != nil })
 	switch {
 	case scope.Promotion != nil && !scope.Promotion.PlannedAt.IsZero():

@@ -52,7 +52,8 @@ func FindFixes(ctx context.Context, conn postgres.Conn, findings []compliance.En
 			'confirmed_by', (SELECT username FROM users WHERE id = r.confirmed_by), 'approved_by', (SELECT username FROM users WHERE id = r.approved_by))
 		FROM rollout_minions rm JOIN rollouts r ON r.id = rm.rollout_id
 		CROSS JOIN LATERAL (SELECT jsonb_build_array(jsonb_build_object('package', f.package)) AS change) sought
-		CROSS JOIN LATERAL (SELECT CASE f.kind WHEN 'update' THEN rm.result @> sought.change WHEN 'reboot' THEN 'reboot' = ANY(rm.done) ELSE 'apply' = ANY(rm.done) END AS fix) did
+		CROSS JOIN LATERAL (SELECT CASE f.kind WHEN 'update' THEN rm.result @> sought.change WHEN 'reboot' THEN 'reboot' = ANY(rm.done)
+			WHEN 'restart' THEN rm.done && '{restart,reboot}' ELSE rm.done && '{apply,repair}' END AS fix) did
 		WHERE rm.minion_ref = f.ref AND rm.started_at <= f.until_at AND coalesce(rm.finished_at >= f.from_at, true)
 		  AND (did.fix OR rm.status = 'unknown' AND rm.plan @> sought.change)
 		ORDER BY rm.started_at DESC LIMIT 1)

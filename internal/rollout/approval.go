@@ -19,7 +19,7 @@ func digestOf(r record, hosts []Host) string {
 	// Neither writing to a hash nor encoding these types can fail.
 	_ = json.NewEncoder(sum).Encode([]any{r.scope, r.options, r.ChangeReference})
 	for _, host := range inStatus(hosts, HostWaiting) {
-		_, _ = fmt.Fprintf(sum, "%d %d %q %q\n", host.Ref, *host.Wave, host.Plan, host.OtherChanges)
+		_, _ = fmt.Fprintf(sum, "%d %d %q %q %q\n", host.Ref, *host.Wave, host.Plan, host.OtherChanges, host.Work.Steps)
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
@@ -77,7 +77,7 @@ func (s *Service) Override(ctx context.Context, actor permit.Actor, id int64, re
 		if t.rollout.options.OverrideReason, err = requireReason(reason); err != nil {
 			return err
 		}
-		if err := authorize(actor, t.hosts, t.rollout.options.Rights()...); err != nil {
+		if err := authorize(actor, t.hosts, t.rollout.options.Rights(t.rollout.scope)...); err != nil {
 			return err
 		}
 		t.rollout.actFor(actor)

@@ -124,7 +124,7 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 	if err := cmp.Or(o.options.Check(rollout.scope), o.options.checkStart(s.Now()), checkName(o.Name)); err != nil {
 		return o, err
 	}
-	if err := authorize(actor, hosts, o.options.Rights()...); err != nil {
+	if err := authorize(actor, hosts, o.options.Rights(rollout.scope)...); err != nil {
 		return o, err
 	}
 	// Membership trails the fleet by seconds, and decides on approval for good.

@@ -98,11 +98,14 @@ func (s *Service) checkDraft(ctx context.Context, actor permit.Actor, draft Draf
 	}
 	given := d.Scope
 	if d.follows.ID != 0 {
-		// A promotion is taken only from a rollout, never from a caller.
-		given.Promotion = nil
+		// These are taken only from a rollout, never from a caller.
+		given.Promotion, given.GoBack = nil, nil
+	}
+	for _, right := range d.Scope.Kind().Rights {
+		err = cmp.Or(err, actor.Require(right, fleet.IDs(d.minions)...))
 	}
 	if err = cmp.Or(err, checkName(d.Name), given.Check(), d.Options.WithDefaults(len(d.minions), d.Scope).Check(d.Scope)); err == nil && !d.Again {
-		err = s.CheckNames(ctx, d.minions, d.Scope)
+		err = cmp.Or(d.Scope.Hold.checkEnd(s.Now()), s.CheckNames(ctx, d.minions, d.Scope))
 	}
 	if err != nil {
 		return d, s.Audit.Refuse(ctx, actor, d.action("rollout:new", fleet.NamedIDs(d.Minions)), err)
@@ -158,7 +161,7 @@ func (s *Service) CheckNames(ctx context.Context, minions []fleet.Identity, scop
 		return fault.New(fault.Invalid, "unknown_vulnerability", "Neither a vendor's feed nor any minion's repositories know of %s. "+
 			"Check the spelling, and that the feeds are on and current in Settings → Feeds.", fault.Names(unknown))
 	}
-	return s.checkInstalled(ctx, minions, scope.Packages)
+	return s.checkInstalled(ctx, minions, slices.Concat(scope.Packages, cmp.Or(scope.Hold, &Hold{}).Packages))
 }
 
 func (s *Service) checkInstalled(ctx context.Context, minions []fleet.Identity, names []string) error {

@@ -72,10 +72,11 @@ func (r record) storeName() string { return "rollout-" + strconv.FormatInt(r.ID,
 
 // sourcing is the same whether or not a download worked, so that minions with one plan share a job.
 func (r record) sourcing(host Host) salt.Sourcing {
-	if !host.CanDownload() {
-		return salt.Sourcing{}
+	sourcing := salt.Sourcing{Without: r.scope.WithoutRepositories}
+	if host.CanDownload() && r.kind.place(StageDownload) >= 0 {
+		sourcing.Downloads, sourcing.Partial = r.storeName(), true
 	}
-	return salt.Sourcing{Downloads: r.storeName(), Partial: true}
+	return sourcing
 }
 
 func (h Host) wantsDownload(now time.Time) bool {

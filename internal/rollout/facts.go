@@ -36,6 +36,9 @@ type facts struct {
 	// platforms are by minion. tested is nil unless the scope is promoted.
 	platforms map[int64]string
 	tested    testedSet
+	// replaced holds, by minion, what going back would undo. never are the globs of the services that are not restarted.
+	replaced map[int64][]salt.Change
+	never    []string
 	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
 	barred map[int64][]string
 	// ungrouped are those whose groups are not known.

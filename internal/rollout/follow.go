@@ -68,7 +68,7 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	if told != nil && told.Probe(ctx, IDs(rest)) == nil {
 		r.collect(told)
 	}
-	if err := r.decide(ctx, rest); err != nil {
+	if err := cmp.Or(r.decide(ctx, rest), r.noteProgress(ctx, rest)); err != nil {
 		return 0, err
 	}
 	return r.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now(), LastProbedAt: job.ProbedAt})
@@ -141,11 +141,10 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 	if err := r.scan(ctx, hosts); err != nil {
 		return err
 	}
-	if err := r.consultAdvisories(ctx, hosts); err != nil {
-		return err
-	}
-	if err := r.consultAges(ctx, hosts); err != nil {
-		return err
+	for _, consult := range r.stage.consults {
+		if err := consult(r, ctx, hosts); err != nil {
+			return err
+		}
 	}
 	sources, err := r.patch.Sources(ctx, refsOf(hosts))
 	if err != nil {
@@ -154,7 +153,7 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 	problems := map[int64]string{}
 	for _, host := range hosts {
 		r.found[host.ID].source = sources[host.Ref]
-		if problem, known := r.found[host.ID].refresh(host); known {
+		if problem, known := r.found[host.ID].refresh(host); known && !r.stage.keepsLists {
 			problems[host.Ref] = problem
 		}
 	}
@@ -163,9 +162,6 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 
 // consultAdvisories adds a sighting to the evidence of hosts that were just scanned or planned, and stores what the plans fix.
 func (r round) consultAdvisories(ctx context.Context, hosts []Host) error {
-	if !r.rollout.kind.Installs() || !r.stage.name.isDryRun() && r.stage.name != StageApply {
-		return nil
-	}
 	var scanned []int64
 	plans := map[int64][]salt.Change{}
 	for _, host := range hosts {

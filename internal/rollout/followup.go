@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,6 +25,8 @@ const (
 	AsRetry     Sequel = "retry"
 	AsReboots   Sequel = "reboots"
 	AsPromotion Sequel = "promotion"
+	AsGoingBack Sequel = "go_back"
+	AsRelease   Sequel = "release"
 )
 
 // Parent is the rollout that another was planned from. The zero Parent is none.
@@ -90,20 +93,22 @@ func (s *Service) PlanReboots(ctx context.Context, actor permit.Actor, id int64)
 	draft := Draft{Name: old.Name, Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), follows: Parent{id, AsReboots},
 		Origin:  fmt.Sprintf("Planned the reboots that rollout %d left.", id),
 		Minions: namesOf(owing)}
-	draft.Options.Reboot = RebootIfNeeded
+	draft.Options.Reboot, draft.Options.RestartServices, draft.Options.KeepVersions = RebootIfNeeded, false, false
 	return s.CreateFrom(ctx, actor, draft, nil)
 }
 
 // Replan makes a new rollout, with a new dry run, for the minions that an old one
 // has not patched. An old one that is unfinished is cancelled with it. The new plan needs
 // its own confirmation and approval.
-func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64) (int64, error) {
+// It also goes without the repositories that are named.
+func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64, without ...string) (int64, error) {
 	old, err := s.Get(ctx, actor, id)
 	if err != nil {
 		return 0, err
 	}
 	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry}, Rule: old.Rule.withoutApproval(),
 		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id), Minions: namesOf(old.Undone())}
+	draft.Scope.WithoutRepositories = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Scope.WithoutRepositories, without))))
 	// Neither an emergency nor a larger fleet's budget carries over.
 	draft.Options.OverrideReason = ""
 	if draft.Options.checkStart(s.Now()) != nil {

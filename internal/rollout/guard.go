@@ -85,6 +85,9 @@ func guards() []guard {
 		{confirming, NeedsFormula, func(f facts, h Host) bool {
 			return h.Status == HostPlanned && !h.Can.Has(ability.RunSteps) && (f.rollout.options.reboots() || len(f.rollout.options.hooks()) > 0)
 		}, nil},
+		{confirming, OldFormula, func(f facts, h Host) bool {
+			return h.Status == HostPlanned && !h.Can.Has(ability.Remedy) && (f.rollout.options.RestartServices || f.rollout.options.KeepVersions)
+		}, nil},
 		{confirming, ReadOnly, func(f facts, _ Host) bool { return f.config.ReadOnly }, nil},
 		{startingNow, Locked, func(_ facts, h Host) bool { return h.lockedElsewhere }, nil},
 	}

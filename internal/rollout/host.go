@@ -62,7 +62,7 @@ type Host struct {
 	Wave                  *int
 	StartedAt, FinishedAt *time.Time
 
-	// Done are the stages whose effect on it stands: drain until it is undrained, apply and reboot.
+	// Done are the stages whose effect on it stands: drain until it is undrained, and those that it is for.
 	Done []Stage
 	// HostsControl means that it runs the Salt master or this console.
 	HostsControl bool
@@ -78,6 +78,11 @@ type Host struct {
 	Excluded []string
 	// Shortfall is what its dry run foresaw that it would lack, and once it has been read back, what it does lack.
 	Shortfall *Shortfall
+	// Work is what its plan does besides changing packages, and Progress how far its present run has got.
+	Work     Work
+	Progress Progress
+	// UndoneBy, unless 0, is the rollout that was sent to go back from this one on the minion.
+	UndoneBy int64
 	// Download is how far its packages are downloaded ahead.
 	Download Download
 	// Platform is its system, release and architecture at its dry run, such as "Debian 12 amd64". It is empty if they were not known.
@@ -99,6 +104,8 @@ type Host struct {
 	asked []string
 	// tested, unless nil, is all that its first dry run may plan. Only the sender has it.
 	tested []salt.Tested
+	// inverse is the plan that its first dry run tries, when it goes back. Only the sender has it.
+	inverse []salt.Change
 	// These describe the minion now, and are never saved.
 	online, needsReboot, lockedElsewhere, patchedElsewhere bool
 }
@@ -107,7 +114,7 @@ type Host struct {
 func (h Host) differsFrom(other Host) bool {
 	same := slices.Equal(h.Reasons, other.Reasons) && slices.Equal(h.Done, other.Done)
 	h.Plan, h.Result, h.Reasons, h.Done, h.asked = other.Plan, other.Result, other.Reasons, other.Done, other.asked
-	h.tested = other.tested
+	h.tested, h.inverse = other.tested, other.inverse
 	return !same || !reflect.DeepEqual(h, other)
 }
 
@@ -183,13 +190,19 @@ func (h Host) WentWrong() bool {
 
 // tookItsTurn reports whether the minion was changed as planned, which is what a canary must show.
 func (h Host) tookItsTurn() bool {
-	return h.Status == HostSucceeded || h.Status == HostIncomplete && h.did(StageApply)
+	return h.Status == HostSucceeded || h.Status == HostIncomplete && (h.did(StageApply) || h.Work.Taken != nil)
 }
 
 // spendsBudget leaves out an outdated plan, which says nothing about the updates.
 func (h Host) spendsBudget() bool {
 	onlyOutdated := h.Outdated() && (h.Status == HostSkipped || h.Status.InFlight())
 	return h.Wave != nil && h.WentWrong() && !h.acknowledged && !onlyOutdated
+}
+
+// Removals counts the packages that its plan removes.
+func (h Host) Removals() int {
+	return slicex.Count(h.Plan, func(change salt.Change) bool { return change.New == "" }) +
+		slicex.Count(h.Work.Steps, func(step salt.Step) bool { return step.Action == "remove" })
 }
 
 // LikelyReboot guesses, from the plan's package names, that the minion will need a reboot.

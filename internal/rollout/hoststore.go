@@ -48,7 +48,8 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		SELECT h.minion_ref, m.master, m.id, h.status, h.reasons, h.stage, coalesce(h.jid, ''), h.wave, h.started_at, h.finished_at,
 		       h.done, h.hosts_control, `+plans+`, h.other_changes, h.excluded,
 		       h.contract, h.passed_at, h.sent, h.acknowledged, h.outcome, h.silent_since, h.boot_id, h.fingerprint,
-		       h.shortfall, h.platform, h.busy_since, h.retry_at, h.download,
+		       h.shortfall, h.platform, h.busy_since, h.retry_at, h.download, coalesce(h.work, '{}'),
+		       CASE WHEN h.sent AND h.progress->>'jid' = h.jid THEN h.progress ELSE '{}' END, coalesce(h.undone_by, 0),
 		       h.tier, h.kept_up, EXISTS (SELECT FROM never_reboot_minions n WHERE n.minion_ref = h.minion_ref),
 		       m.online, coalesce(s.reboot_required, false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
@@ -58,7 +59,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		err = row.Scan(&h.Ref, &h.Master, &h.ID, &h.Status, &h.Reasons, &h.Stage, &h.JID, &h.Wave, &h.StartedAt, &h.FinishedAt,
 			&h.Done, &h.HostsControl, &h.Plan, &h.Result, &h.OtherChanges, &h.Excluded,
 			&h.Can, &h.PassedAt, &h.sent, &h.acknowledged, &h.outcome, &h.silentSince, &h.bootID, &h.fingerprint,
-			&h.Shortfall, &h.Platform, &h.busySince, &h.retryAt, &download,
+			&h.Shortfall, &h.Platform, &h.busySince, &h.retryAt, &download, &h.Work, &h.Progress, &h.UndoneBy,
 			&h.tier, &h.keptUp, &h.inNeverRebootGroup,
 			&h.online, &h.needsReboot, &h.lockedElsewhere, &h.patchedElsewhere)
 		if download != nil {
@@ -96,7 +97,8 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 		Done: slicex.Map(h.Done, func(stage Stage) string { return string(stage) }), HostsControl: h.HostsControl, Acknowledged: h.acknowledged,
 		Plan: plan, Result: result, OtherChanges: postgres.Texts(h.OtherChanges), Excluded: postgres.Texts(h.Excluded),
 		Contract: h.Can, Platform: h.Platform, BootID: postgres.Text(h.bootID), Fingerprint: postgres.Text(h.fingerprint), BusySince: h.busySince, RetryAt: h.retryAt}
-	var shortfallErr, downloadErr error
+	var shortfallErr, downloadErr, workErr error
+	row.Work, workErr = json.Marshal(h.Work)
 	if h.Download.State != "" {
 		row.Download, downloadErr = json.Marshal(h.Download)
 	}
@@ -109,7 +111,7 @@ func rowOf(rolloutID int64, h Host) (store.SaveHostParams, error) {
 	if h.Wave != nil {
 		row.Wave = new(int32(*h.Wave))
 	}
-	return row, errors.Join(planErr, resultErr, reasonsErr, shortfallErr, downloadErr)
+	return row, errors.Join(planErr, resultErr, reasonsErr, shortfallErr, downloadErr, workErr)
 }
 
 // encodeChanges returns nil for nil, which stands for changes that were not loaded.

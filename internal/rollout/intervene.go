@@ -80,7 +80,7 @@ func (s *Service) Pause(ctx context.Context, actor permit.Actor, id int64) error
 // actor. They need every right that the rollout's options do.
 func (s *Service) Resume(ctx context.Context, actor permit.Actor, id int64) error {
 	return s.intervene(ctx, actor, intervention{"rollout.resume", id, permit.ApplyPatch, []Status{Paused}}, func(t *transaction, action audit.Action) error {
-		if err := authorize(actor, t.hosts, t.rollout.options.Rights()...); err != nil {
+		if err := authorize(actor, t.hosts, t.rollout.options.Rights(t.rollout.scope)...); err != nil {
 			return err
 		}
 		t.rollout.actFor(actor)

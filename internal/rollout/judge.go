@@ -6,8 +6,11 @@ import (
 
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // clockMargin allows for a minion whose clock is behind ours.
@@ -29,6 +32,8 @@ type evidence struct {
 	seen sighting
 	// tooNew are the packages of a first dry run whose updates are too new to plan, or to have been tested.
 	tooNew []string
+	// never are the globs of the services that are not restarted.
+	never []string
 }
 
 // judgement judges a host at a stage by the evidence. It is pure.
@@ -63,9 +68,9 @@ func (j judgement) judgeRun(host Host) Host {
 	case j.saltWasBusy():
 		return j.rollout.stop(host, because(SaltRefused).about(j.busyWith()))
 	case answer.Problem != "":
-		return j.fail(host, answer.Changes, because(Reported).saying(answer.Problem))
+		return j.fail(host, answer.Changes, answer.RunNotes, because(Reported).saying(answer.Problem))
 	case j.wasDryRun || answer.Preview:
-		return j.fail(host, nil, because(RanAsDryRun))
+		return j.fail(host, nil, salt.RunNotes{}, because(RanAsDryRun))
 	}
 	return j.stage.passed(j, host.doneWaiting())
 }
@@ -81,9 +86,9 @@ func (j judgement) recoverRun(host Host) Host {
 	case record.State == salt.RunRefused:
 		return j.rollout.stop(host, because(MinionRefused).saying(record.Message))
 	case recorded:
-		return j.fail(host, record.Changes, recordedFailure(record))
+		return j.fail(host, record.Changes, record.RunNotes, recordedFailure(record))
 	case j.neverStarted(host):
-		return j.fail(host, nil, because(NeverStarted))
+		return j.fail(host, nil, salt.RunNotes{}, because(NeverStarted))
 	}
 	return j.unknownOnceSilent(host, because(NoResult).about(string(host.Stage)).saying(j.lookupError))
 }
@@ -98,12 +103,28 @@ func recordedFailure(record salt.RunRecord) Reason {
 func (j judgement) advance(host Host) Host { return j.rollout.advance(host) }
 
 // fail ends a host whose run failed after making some changes, or none.
-func (j judgement) fail(host Host, made []salt.Change, why Reason) Host {
-	if j.stage.failed == nil {
+func (j judgement) fail(host Host, made []salt.Change, notes salt.RunNotes, why Reason) Host {
+	if host, why = diagnosed(host, notes, why); j.stage.failed == nil {
 		return j.rollout.stop(host, why)
 	}
-	j.answer = &salt.PatchRun{Changes: made}
+	j.answer = &salt.PatchRun{Changes: made, RunNotes: notes}
 	return j.stage.failed(j, host, why)
+}
+
+// diagnosed gives a failure the code of its cause, where the minion has named one that the console can cure.
+func diagnosed(host Host, notes salt.RunNotes, why Reason) (Host, Reason) {
+	switch {
+	case notes.Failed == salt.FailedUnits:
+		why = because(UnitsStopped).about(fault.Names(notes.StoppedUnits)).saying(why.Detail)
+	case notes.Failed == salt.FailedBoot:
+		why.Code = BootFull
+	case notes.Failed == salt.FailedInterrupted:
+		why.Code = NeedsRepair
+	case notes.Failed == salt.FailedRefresh && len(notes.FailedRepositories) > 0:
+		why.Code = RepositoryFailed
+		host.Work.Repositories = slicex.Map(notes.FailedRepositories, func(failed salt.FailedRepository) string { return postgres.Text(failed.ID) })
+	}
+	return host, why
 }
 
 // hasOwnAnswer is false for the formula's refusal of a second delivery. The run record tells how the first went.
@@ -150,7 +171,8 @@ func (e evidence) refresh(host Host) (problem string, known bool) {
 func (j judgement) withShortfall(host Host, unoffered string) Host {
 	doubt := clean.Cause{Reason: clean.HalfConfigured}
 	if len(j.status.HalfConfigured) == 0 {
-		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, Can: j.status.Can()}.Doubt(fleet.StaleListsAfter, j.now)
+		excused := j.answer != nil && len(j.answer.FailedRepositories) > 0
+		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, Can: j.status.Can(), RefreshFailed: excused}.Doubt(fleet.StaleListsAfter, j.now)
 	}
 	host.Shortfall = j.rollout.scope.review(host, *j.status, j.rollout.scope.left(host, *j.status, unoffered), doubt, j.seen)
 	return host

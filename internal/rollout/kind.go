@@ -1,59 +1,131 @@
 package rollout
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
+)
 
 // Kind is what a rollout does to its minions: a table of stages. The engine knows stages, not kinds.
 type Kind struct {
-	// Name is a verb, as in "3 to patch". Title names the kind on a form, and Button begins the label that confirms it.
-	Name, Title, Button string
-	// Scope is the one that asks for this kind.
-	Scope Scope
+	// Name is what the API calls it, and Verb what sentences do, as in "3 to patch".
+	Name, Verb string
+	// Title names the kind on a form, Button begins the label that confirms it, and Needless is said of a minion with nothing to do.
+	Title, Button, Needless string
+	// Scope is one that asks for this kind. If Offered, it is whole, and can be chosen from a list and stored.
+	Scope   Scope
+	Offered bool
 	// Reboots are the policies that it allows. The first is the default.
 	Reboots []RebootPolicy
+	// Rights are needed to plan it and to apply it, besides those that every kind needs.
+	Rights []permit.Right
 
-	// stages are in order. Every kind begins with its dry runs and a minion's turn ends with the undrain.
+	// asked reports whether a scope asks for it. Patching, which has none, is what a scope otherwise means.
+	asked func(Scope) bool
+	// table makes the stages, in order. Every kind begins with its dry runs and a minion's turn ends with the undrain.
+	table  func() []stage
 	stages []stage
 	// action is the stage that the rollout is for. A minion that stops before it has run is skipped, and one that stops later has failed.
 	action Stage
+	// mode is what the patch state is told, unless it upgrades.
+	mode string
 }
 
-// Kinds lists the kinds of rollout. Patching comes first.
-func Kinds() []*Kind {
-	return []*Kind{
+func rows() []Kind {
+	anyReboot, noReboot := []RebootPolicy{RebootNever, RebootIfNeeded, RebootAlways}, []RebootPolicy{RebootNever}
+	return []Kind{
 		{
-			Name: "patch", Title: "All updates", Button: "Apply to",
-			Reboots: []RebootPolicy{RebootNever, RebootIfNeeded, RebootAlways},
-			action:  StageApply,
-			stages: []stage{
-				planUpdates(), download(), precheck(), recheck(),
-				drain().guardedBy(planHolds), apply().guardedBy(planHolds), reboot().when(rebootIsDue), health(), undrain(),
-				discard(),
+			Name: "patch", Verb: "patch", Title: "All updates", Button: "Apply to", Needless: "Nothing to install",
+			Offered: true, Reboots: anyReboot, action: StageApply,
+			table: func() []stage {
+				return []stage{
+					planUpdates(), download(), precheck(), recheckUpdates(),
+					drain().guardedBy(planHolds), applyUpdates().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
+					discard(),
+				}
 			},
 		},
 		{
-			Name: "reboot", Title: "Reboot only", Button: "Reboot", Scope: Scope{RebootOnly: true},
-			Reboots: []RebootPolicy{RebootIfNeeded, RebootAlways},
-			action:  StageReboot,
-			stages: []stage{
-				planNoUpdates(), precheck(),
-				drain().guardedBy(rebootStillDue), reboot().guardedBy(rebootStillDue), health(), undrain(),
+			Name: "reboot", Verb: "reboot", Title: "Reboot only", Button: "Reboot", Needless: "No reboot needed",
+			Scope: Scope{RebootOnly: true}, asked: func(s Scope) bool { return s.RebootOnly },
+			Offered: true, Reboots: []RebootPolicy{RebootIfNeeded, RebootAlways}, action: StageReboot,
+			table: func() []stage {
+				return []stage{
+					planNoUpdates(), precheck(),
+					drain().guardedBy(rebootStillDue), reboot().guardedBy(rebootStillDue), health(), undrain(),
+				}
+			},
+		},
+		{
+			Name: "restart", Verb: "restart services on", Title: "Restart services", Button: "Restart on", Needless: "Nothing to restart",
+			Scope: Scope{RestartOnly: true}, asked: func(s Scope) bool { return s.RestartOnly },
+			Offered: true, Reboots: noReboot, action: StageRestart, table: restarting().table,
+		},
+		{
+			Name: "repair", Verb: "repair", Title: "Repair packages", Button: "Repair", Needless: "Nothing to repair",
+			Scope: Scope{Repair: true}, asked: func(s Scope) bool { return s.Repair },
+			Offered: true, Reboots: noReboot, action: StageRepair, table: repairing().table,
+		},
+		{
+			Name: "hold", Verb: "hold packages on", Title: "Hold", Button: "Hold on", Needless: "Nothing to hold",
+			Scope: Scope{Hold: &Hold{}}, asked: func(s Scope) bool { return s.Hold != nil },
+			Reboots: noReboot, action: StageHold, table: holding().table,
+		},
+		{
+			Name: "release", Verb: "release packages on", Title: "Release", Button: "Release on", Needless: "Nothing to release",
+			Scope: Scope{Release: []string{}}, asked: func(s Scope) bool { return s.Release != nil },
+			Reboots: noReboot, action: StageRelease, table: releasing().table,
+		},
+		{
+			Name: "go_back", Verb: "downgrade", Title: "Go back", Button: "Go back on", Needless: "Nothing to undo",
+			Scope: Scope{GoBack: &GoBack{}}, asked: func(s Scope) bool { return s.GoBack != nil },
+			Reboots: anyReboot, Rights: []permit.Right{permit.DowngradePatch}, action: StageApply, mode: salt.ModeBack,
+			table: func() []stage {
+				return []stage{
+					planGoingBack(), precheck().withoutRefresh(), recheckChanges(),
+					drain().guardedBy(planHolds), applyGoingBack().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
+				}
+			},
+		},
+		{
+			Name: "remove_kernels", Verb: "remove old kernels from", Title: "Remove old kernels", Button: "Remove from", Needless: "No old kernels",
+			Scope: Scope{RemoveKernels: true}, asked: func(s Scope) bool { return s.RemoveKernels },
+			Offered: true, Reboots: noReboot, action: StageApply, mode: salt.ModeKernels,
+			table: func() []stage {
+				return []stage{
+					planChanges(previewMode), precheck().withoutRefresh(), recheckChanges(),
+					drain().guardedBy(planHolds), applyChanges().guardedBy(planHolds), health(), undrain(),
+				}
 			},
 		},
 	}
 }
 
-// KindNamed returns a kind by its name. Any other name is a way to patch.
-func KindNamed(name string) *Kind {
-	return kindThat(func(kind *Kind) bool { return kind.Name == name })
+func built(row Kind) *Kind {
+	row.stages = row.table()
+	return &row
 }
 
-func kindThat(matches func(*Kind) bool) *Kind {
-	kinds := Kinds()
-	return kinds[max(0, slices.IndexFunc(kinds, matches))]
+// Kinds lists the kinds of rollout. Patching comes first.
+func Kinds() []*Kind { return slicex.Map(rows(), built) }
+
+// KindNamed returns a kind by its name. Any other name is a way to patch.
+func KindNamed(name string) *Kind {
+	return kindThat(func(row Kind) bool { return row.Name == name })
+}
+
+func kindThat(matches func(Kind) bool) *Kind {
+	all := rows()
+	return built(all[max(0, slices.IndexFunc(all, matches))])
 }
 
 // Installs reports whether the kind installs updates, and so takes a scope that chooses them.
-func (k *Kind) Installs() bool { return k.place(StageApply) >= 0 }
+func (k *Kind) Installs() bool { return k.asked == nil }
+
+// MayRestart reports whether the kind takes the option to restart services.
+func (k *Kind) MayRestart() bool { return !k.leadsToAction(StageRestart) }
 
 func (k *Kind) place(name Stage) int {
 	return slices.IndexFunc(k.stages, func(s stage) bool { return s.name == name })

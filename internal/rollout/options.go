@@ -52,6 +52,9 @@ type Options struct {
 	Reboot               RebootPolicy `json:"reboot,omitempty" enum:"never,if_needed,always"`
 	RebootTimeoutMinutes int          `json:"reboot_timeout_minutes,omitempty" minimum:"1" doc:"Default: 15."`
 
+	RestartServices bool `json:"restart_services,omitempty" doc:"Afterwards, restart those of the plan's services that run old code, unless the minion is rebooted."`
+	KeepVersions    bool `json:"keep_versions,omitempty" doc:"Keep the replaced packages on each minion for 30 days, to go back to."`
+
 	DrainHook   string `json:"drain_hook,omitempty" doc:"The state patch.hooks.NAME to run first."`
 	HealthHook  string `json:"health_hook,omitempty" doc:"The state that must pass after the updates and any reboot."`
 	UndrainHook string `json:"undrain_hook,omitempty" doc:"The state to run last."`
@@ -124,6 +127,8 @@ func (o Options) Check(scope Scope) error {
 		return badOptions("A grain's name and a reason are each one line of at most %d characters.", maxLineLength)
 	case (o.DrainHook == "") != (o.UndrainHook == ""):
 		return badOptions("Give both a drain and an undrain hook, or neither.")
+	case o.RestartServices && !kind.MayRestart(), o.KeepVersions && !kind.Installs():
+		return badOptions("A %s rollout has no such option: leave restart_services and keep_versions out.", kind.Name)
 	case !slices.Contains(kind.Reboots, o.Reboot):
 		return badOptions("In a %s rollout, reboot must be one of %v.", kind.Name, kind.Reboots)
 	}
@@ -187,8 +192,8 @@ func (o Options) soak() time.Duration {
 }
 
 // Rights are what the person for whom the rollout acts must hold on its minions.
-func (o Options) Rights() []permit.Right {
-	rights := []permit.Right{permit.ApplyPatch}
+func (o Options) Rights(scope Scope) []permit.Right {
+	rights := append([]permit.Right{permit.ApplyPatch}, scope.Kind().Rights...)
 	if o.reboots() {
 		rights = append(rights, permit.RebootPatch)
 	}

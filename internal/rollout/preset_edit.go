@@ -102,7 +102,7 @@ func (s *Service) checkPreset(ctx context.Context, actor permit.Actor, draft *Pr
 		return nil, nil, badOptions("A window, a start time and an emergency belong to one rollout. Give them when you confirm it.")
 	}
 	// The options must do for the smallest plan, which has no canary unless they give it one.
-	if err := cmp.Or(draft.Scope.Check(), draft.Options.WithDefaults(1, draft.Scope).Check(draft.Scope)); err != nil {
+	if err := cmp.Or(draft.Scope.CheckStored(), draft.Options.WithDefaults(1, draft.Scope).Check(draft.Scope)); err != nil {
 		return nil, nil, err
 	}
 	if err := s.CheckChoices(ctx, actor, draft.Options, stored); err != nil {

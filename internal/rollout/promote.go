@@ -58,9 +58,10 @@ func (p *Promotion) shutsOut(host Host) bool {
 type testedSet map[string][]salt.Tested
 
 // IsWitness reports whether the minion's changes count as tested: it installed its plan, a scan bore that out,
-// and its reboot and hooks went well. What an incomplete one lacks casts no doubt on that. A person's settling proves none of it.
+// and its reboot and hooks went well. What an incomplete one lacks casts no doubt on that. A person's settling proves none of it,
+// and going back takes it back. Only a plan of updates knows its platform.
 func (h Host) IsWitness() bool {
-	return h.tookItsTurn() && h.did(StageApply) && h.Pinned() && !h.Has(Settled) && h.Platform != "" && len(h.Result) > 0
+	return h.tookItsTurn() && h.did(StageApply) && h.Pinned() && !h.Has(Settled) && h.UndoneBy == 0 && h.Platform != "" && len(h.Result) > 0
 }
 
 func testedIn(changes []salt.Change) (tested []salt.Tested) {

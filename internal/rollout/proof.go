@@ -109,7 +109,9 @@ func (p *Proof) add(summary Summary, hosts []Host) {
 }
 
 // harmed reports whether what went wrong on the minion may be the fault of its plan.
-func (h Host) harmed() bool { return h.Status == HostFailed || h.Status == HostUnknown }
+func (h Host) harmed() bool {
+	return h.Status == HostFailed || h.Status == HostUnknown || h.UndoneBy != 0
+}
 
 func (p *Proof) conclude() {
 	busy := slices.ContainsFunc(p.Hosts, func(host Host) bool { return host.Status.InFlight() })

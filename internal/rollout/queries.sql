@@ -75,7 +75,7 @@ UPDATE rollout_minions SET status = @status, reasons = @reasons, stage = @stage,
     silent_since = @silent_since, outcome = @outcome, wave = @wave, started_at = @started_at, finished_at = @finished_at,
     done = @done, hosts_control = @hosts_control, acknowledged = @acknowledged, plan = coalesce(sqlc.narg(plan), plan), other_changes = @other_changes,
     excluded = @excluded, contract = @contract, boot_id = @boot_id, fingerprint = @fingerprint, result = coalesce(sqlc.narg(result), result),
-    shortfall = @shortfall, platform = @platform, busy_since = @busy_since, retry_at = @retry_at, download = @download
+    shortfall = @shortfall, platform = @platform, busy_since = @busy_since, retry_at = @retry_at, download = @download, work = @work
 WHERE rollout_id = @rollout_id AND minion_ref = @minion_ref;
 
 -- name: GrantPasses :exec
@@ -189,3 +189,6 @@ SELECT DISTINCT name, candidate FROM upgrades WHERE name = ANY(@names::text[]) A
 -- The minions that had an update at a time, each with those of them that it still has.
 SELECT minion_ref, coalesce(array_agg(package) FILTER (WHERE until_at IS NULL), '{}')::text[] AS packages FROM pending_updates
 WHERE minion_ref = ANY(@refs::bigint[]) AND from_at <= @since AND (until_at IS NULL OR until_at > @since) GROUP BY minion_ref;
+
+-- name: MarkUndone :exec
+UPDATE rollout_minions SET undone_by = @undone_by::bigint WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]);

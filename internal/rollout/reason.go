@@ -78,6 +78,7 @@ const (
 	GroupsUnknown  Code = "groups_unknown"
 	ExclusionAdded Code = "exclusion_added"
 	NeedsFormula   Code = "needs_formula"
+	OldFormula     Code = "old_formula"
 	ReadOnly       Code = "read_only"
 	NoRebootNeeded Code = "no_reboot_needed"
 	RebootedSince  Code = "rebooted_since"
@@ -103,6 +104,13 @@ const (
 	NotChanged       Code = "not_changed"
 	ConfigsKept      Code = "configs_kept"
 	ConfigsReplaced  Code = "configs_replaced"
+	NotKept          Code = "not_kept"
+	NoEffect         Code = "no_effect"
+	NotRestarted     Code = "not_restarted"
+	UnitsStopped     Code = "units_stopped"
+	BootFull         Code = "boot_full"
+	NeedsRepair      Code = "needs_repair"
+	RepositoryFailed Code = "repository_failed"
 	NotRebooted      Code = "not_rebooted"
 	RebootTimeout    Code = "reboot_timeout"
 	OldKernel        Code = "old_kernel"
@@ -153,7 +161,7 @@ var wordings = map[Code]wording{
 	PlanOutdated:    {sentence: "Plan outdated."},
 	WillBeSkipped:   {sentence: "It will be skipped."},
 	PlanGrew:        {sentence: "It would now change more than was reviewed."},
-	AlreadyDone:     {sentence: "Its updates had been installed by the time its turn came."},
+	AlreadyDone:     {sentence: "Its plan had been carried out by the time its turn came."},
 
 	NotHeldBack:      {sentence: "Its dry run would install %s, which is too new, even when told to leave that out."},
 	UntestedPlatform: {sentence: "Nothing was tested on its release and architecture (%s), so it gets nothing."},
@@ -175,6 +183,7 @@ var wordings = map[Code]wording{
 	GroupsUnknown:  {sentence: "The grains of %s have not been read, so a freeze or an exclusion may bind it unseen.", guard: GuardGroups},
 	ExclusionAdded: {sentence: "An exclusion that was added after the dry run covers part of the plan for %s.", guard: GuardExclusion},
 	NeedsFormula:   {sentence: "Reboots and hooks need Saltern's formula, which %s does not run. Leave such minions out, or choose neither.", guard: GuardFormula},
+	OldFormula:     {sentence: "Restarting services and keeping versions need the current formula, which %s does not run. Leave such minions out, or choose neither.", guard: GuardFormula},
 	ReadOnly:       {sentence: "This console runs with --read-only, so it cannot patch %s.", guard: salt.GuardReadOnly},
 	NoRebootNeeded: {sentence: "It needed no reboot by the time its turn came."},
 	RebootedSince:  {sentence: "It has rebooted since the dry run."},
@@ -200,6 +209,13 @@ var wordings = map[Code]wording{
 	NotChanged:       {sentence: "Planned, but not changed by this run: %s."},
 	ConfigsKept:      {sentence: "Local configuration files were kept in place of new versions: %s.", ownLine: true},
 	ConfigsReplaced:  {sentence: "rpm set these local configuration files aside as .rpmsave: %s.", ownLine: true},
+	NotKept:          {sentence: "The old versions of these could not be kept: %s.", ownLine: true},
+	NoEffect:         {sentence: "Salt reported success, but a scan does not bear that out for %s."},
+	NotRestarted:     {sentence: "Its packages are changed, but restarting its services failed."},
+	UnitsStopped:     {sentence: "These services ran before, and no longer do: %s.", explains: true},
+	BootFull:         {meaning: "Its /boot has no room for a kernel. The detail has the figures."},
+	NeedsRepair:      {meaning: "Its package database needs a repair. The detail says why."},
+	RepositoryFailed: {meaning: "A repository did not answer. The detail says which."},
 	NotRebooted:      {sentence: "It was patched, but not rebooted; a reboot-only rollout can finish it."},
 	RebootTimeout:    {sentence: "It has not come back with a new boot id in %s. The reboot will not be sent again.", wait: true},
 	OldKernel:        {sentence: "It came back on an old kernel. Check its boot loader's default entry."},
@@ -216,7 +232,7 @@ var wordings = map[Code]wording{
 	BackupNoRecord:   {sentence: "The database was restored, and your site's own patch state keeps no record of what it has run since the backup."},
 	BackupDoubtful:   {sentence: "It was worked on after the backup was made, and may not have ended well."},
 	BackupUnfinished: {sentence: "It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be."},
-	BackupDone:       {sentence: "It had its turn after the backup was made, and its updates are installed."},
+	BackupDone:       {sentence: "It had its turn after the backup was made, and its plan is carried out."},
 	NeedsSettling:    {sentence: "Check it, and settle it."},
 }
 

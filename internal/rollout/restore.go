@@ -111,7 +111,8 @@ func judgeRestored(f facts, host Host, _ Reason) Host {
 	case wentAstray || lacksReboot || len(options.hooks()) > 0 || len(status.HalfConfigured) > 0:
 		return host.at(HostUnknown, because(BackupDoubtful), because(NeedsSettling))
 	case slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return stillAwaits(status, change, true) }),
-		slices.ContainsFunc(f.runsSincePlanning(host), func(run salt.RunRecord) bool { return len(run.Omitted) > 0 }):
+		slices.ContainsFunc(f.runsSincePlanning(host), func(run salt.RunRecord) bool { return len(run.Omitted) > 0 }),
+		!f.recordsShowPlan(host):
 		return f.rollout.outdate(host, because(BackupUnfinished))
 	case f.rollout.kind.Installs():
 		// A guard consults no feed, so what the plan foresaw stands.
@@ -119,6 +120,17 @@ func judgeRestored(f facts, host Host, _ Reason) Host {
 		host.Shortfall = scope.review(host, status, scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt(), sighting{unknown: vulnerability.NoFeed})
 	}
 	return f.rollout.conclude(host, false, because(BackupDone))
+}
+
+// recordsShowPlan reports whether the runs since the dry run made all of a host's changes, and took all the steps that it needs.
+func (f facts) recordsShowPlan(host Host) bool {
+	var made []salt.Change
+	var taken []salt.Step
+	for _, run := range f.runsSincePlanning(host) {
+		made, taken = append(made, run.Changes...), append(taken, run.Steps...)
+	}
+	needsSteps := f.rollout.options.RestartServices || !f.rollout.kind.MayRestart()
+	return slicex.IsSubset(host.Plan, made) && (!needsSteps || slicex.IsSubset(host.Work.Steps, taken))
 }
 
 // orderedAt prefers the time in our own run id to the minion's clock.

@@ -1,4 +1,4 @@
-// Package rollout patches minions. A dry run yields a plan; people confirm and
+// Package rollout changes minions. A dry run yields a plan; people confirm and
 // approve it; it is then applied in waves, once, behind every guard.
 //
 // A rollout's kind (kind.go) is a table of stages (stage*.go), whose guards stand
@@ -119,6 +119,8 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	tasks.Handle(taskStep, s.step)
 	tasks.Handle(taskFollow, s.follow)
 	tasks.Handle(taskReference, s.askAtStart)
+	tasks.Handle(taskLog, s.storeLog)
+	tasks.Handle(taskHolds, s.tendHolds)
 	return s
 }
 

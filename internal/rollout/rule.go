@@ -144,9 +144,7 @@ type Standing struct {
 
 // outside says why a standing approval does not cover a plan, or is empty.
 func (a Standing) outside(planned []Host) string {
-	removing := slicex.Count(planned, func(host Host) bool {
-		return slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return change.New == "" })
-	})
+	removing := slicex.Count(planned, func(host Host) bool { return host.Removals() > 0 })
 	unpinned := slicex.Count(planned, func(host Host) bool { return !host.Pinned() || len(host.OtherChanges) > 0 })
 	var reasons []string
 	if len(planned) > a.MaxMinions {
@@ -208,7 +206,7 @@ func (s *Service) CheckReference(ctx context.Context, reference string) error {
 // Reconsider has an unfinished rollout ask its rule again at once.
 func Reconsider(ctx context.Context, tx pgx.Tx, id int64) error { return wake(ctx, tx, id) }
 
-// LeaveToPerson says, once, why a recurrence does not confirm its plan. why names no minion.
+// LeaveToPerson says, once, why Saltern does not confirm a plan that it made. why names no minion.
 func (s *Service) LeaveToPerson(ctx context.Context, id int64, why string) error {
 	return s.transact(ctx, needs{id: id}, func(t *transaction) error {
 		if t.rollout.status != Planned || t.rollout.Hold == why {
@@ -221,7 +219,7 @@ func (s *Service) LeaveToPerson(ctx context.Context, id int64, why string) error
 		const waits = "Nothing is applied until someone reviews and confirms it."
 		return notify.Send(ctx, t.tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: refsOf(t.hosts),
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, t.rollout.Name),
-			Text:  why + " " + waits, Share: notify.Share{Text: "Its standing approval has not confirmed it. " + waits}})
+			Text:  why + " " + waits, Share: notify.Share{Text: "Saltern has not confirmed it by itself. " + waits}})
 	})
 }
 
@@ -246,7 +244,7 @@ func (t *transaction) acceptStanding(ctx context.Context, o order) error {
 		starts = *wait
 	}
 	about := func(minions string) string {
-		return fmt.Sprintf("It will %s %s from %s, unless someone stops it. %s", r.kind.Name, minions, starts.UTC().Format("15:04 MST on 2 January"), text)
+		return fmt.Sprintf("It will %s %s from %s, unless someone stops it. %s", r.kind.Verb, minions, starts.UTC().Format("15:04 MST on 2 January"), text)
 	}
 	if err := t.announceCounted(ctx, notify.Planned, "will run by itself", about(prose.Count(len(hosts), "minion")), about("its minions")); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,18 +8,20 @@ import (
 
 	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/vulnerability"
 )
 
-const maxScopeNames = 1000
+const maxScopeNames, maxRepositories, maxRepositoryID = 1000, 50, 300
 
 var (
 	packageName  = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+:~^-]{0,199}$`)
 	advisoryName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.+:-]{0,199}$`)
 )
 
-// Scope says which updates a rollout is for. The zero Scope is all that an upgrade can install without removing a package.
+// Scope says what a rollout is for. The zero Scope is all that an upgrade can install without removing a package.
 type Scope struct {
 	SecurityOnly bool `json:"security_only,omitempty"`
 	// Packages are binary or source names.
@@ -33,21 +34,25 @@ type Scope struct {
 	// Full lets the upgrade remove packages.
 	Full bool `json:"full_upgrade,omitempty"`
 	// RebootOnly installs nothing.
-	RebootOnly bool `json:"reboot_only,omitempty"`
+	RebootOnly          bool     `json:"reboot_only,omitempty"`
+	RestartOnly         bool     `json:"restart_only,omitempty" doc:"Installs nothing, and restarts the services that run old code."`
+	Repair              bool     `json:"repair,omitempty" doc:"Finishes what an interrupted package transaction left."`
+	RemoveKernels       bool     `json:"remove_kernels,omitempty" doc:"Removes old kernels, but never the running or the newest one."`
+	Hold                *Hold    `json:"hold,omitempty" doc:"Holds packages at their installed versions."`
+	Release             []string `json:"release,omitempty" doc:"Lifts the holds on these packages."`
+	GoBack              *GoBack  `json:"go_back,omitempty" readOnly:"true" doc:"Present if it installs the versions that another rollout replaced."`
+	WithoutRepositories []string `json:"without_repositories,omitempty" doc:"The ids of third parties' repositories that need not answer. Nothing is taken from them."`
 	// Promotion is set only by Promote. The fields above then say what the minions need, and it says what they may get.
 	Promotion *Promotion `json:"promotion,omitempty" readOnly:"true" doc:"Present if it installs only what succeeded in another rollout."`
 }
 
 // Kind returns the kind of rollout that the scope asks for.
-func (s Scope) Kind() *Kind {
-	return kindThat(func(kind *Kind) bool { return reflect.DeepEqual(kind.Scope, s.withoutUpdates()) })
-}
+func (s Scope) Kind() *Kind { return kindThat(s.asksFor) }
 
-// withoutUpdates leaves only the fields that choose a kind.
-func (s Scope) withoutUpdates() Scope {
-	s.SecurityOnly, s.Packages, s.CVEs, s.Advisories, s.MinSeverity, s.Full = false, nil, nil, nil, "", false
-	s.MinAgeDays, s.Promotion = 0, nil
-	return s
+func (s Scope) asksFor(kind Kind) bool { return kind.asked != nil && kind.asked(s) }
+
+func (s Scope) choosesUpdates() bool {
+	return s.SecurityOnly || s.Packages != nil || s.ByVulnerability() || s.Full || s.MinAgeDays != 0
 }
 
 // ByID reports whether the scope names CVEs or advisories.
@@ -61,6 +66,9 @@ func (s Scope) IDs() []string { return slices.Concat(s.CVEs, s.Advisories) }
 
 // Tidied returns the scope as it is stored. Its ids may have been pasted several to an entry, in any case, and into either list.
 func (s Scope) Tidied() Scope {
+	if s.Hold != nil {
+		s.Hold = new(s.Hold.tidied())
+	}
 	if s.MinSeverity = strings.ToLower(s.MinSeverity); !s.ByID() {
 		return s
 	}
@@ -86,10 +94,20 @@ func (s Scope) Check() error {
 	switch kind := s.Kind(); {
 	case s.Promotion != nil:
 		return badScope("A scope cannot be given a promotion. Promote the finished rollout instead.")
-	case !reflect.DeepEqual(kind.Scope, s.withoutUpdates()):
+	case s.GoBack != nil:
+		return badScope("A scope cannot be told to go back. Go back from the rollout instead.")
+	case slicex.Count(rows(), s.asksFor) > 1:
 		return badScope("A rollout is of one kind only.")
-	case !kind.Installs() && !reflect.DeepEqual(kind.Scope, s):
+	case !kind.Installs() && s.choosesUpdates():
 		return badScope("A %s rollout installs no packages.", kind.Name)
+	case s.WithoutRepositories != nil && !kind.Installs() && !s.Repair:
+		return badScope("A %s rollout needs no repository, so it cannot go without one.", kind.Name)
+	case len(s.WithoutRepositories) > maxRepositories || slices.ContainsFunc(s.WithoutRepositories, isNoRepository):
+		return badScope("Name at most %d repositories to go without, each by the id that the Repositories page shows.", maxRepositories)
+	case s.Hold != nil:
+		return s.Hold.check()
+	case s.Release != nil:
+		return checkPackages(s.Release)
 	case s.ByVulnerability() && (s.SecurityOnly || s.Packages != nil || s.ByID() && s.MinSeverity != ""):
 		return badScope("CVEs and advisories, or a least severity, choose the packages by themselves. Combine them with no other scope.")
 	case s.MinAgeDays < 0 || s.MinAgeDays > MaxAgeDays:
@@ -99,9 +117,23 @@ func (s Scope) Check() error {
 	case s.ByID():
 		return checkNames(s.IDs(), advisoryName, "CVE or advisory", "CVEs and advisories", "the id of a CVE or an advisory")
 	case s.Packages != nil:
-		return checkNames(s.Packages, packageName, "package", "packages", "a package name")
+		return checkPackages(s.Packages)
 	}
 	return nil
+}
+
+// CheckStored is Check for a scope that later rollouts will be planned from.
+func (s Scope) CheckStored() error {
+	if kind := s.Kind(); !kind.Offered {
+		return badScope("A %s is planned once, and cannot be stored for later rollouts.", strings.ToLower(kind.Title))
+	}
+	return s.Check()
+}
+
+func isNoRepository(id string) bool { return id == "" || !prose.IsOneLine(id, maxRepositoryID) }
+
+func checkPackages(names []string) error {
+	return checkNames(names, packageName, "package", "packages", "a package name")
 }
 
 func checkNames(names []string, form *regexp.Regexp, one, several, wellFormed string) error {
@@ -126,9 +158,10 @@ func (s Scope) namesPackage(names ...string) bool {
 	return s.Packages == nil || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(s.Packages, name) })
 }
 
-func (s Scope) mode() string {
-	if s.Full {
+// mode is what the patch state is told to do.
+func (r record) mode() string {
+	if r.scope.Full {
 		return salt.ModeFull
 	}
-	return ""
+	return r.kind.mode
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/account"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
@@ -68,9 +69,9 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 
 // prepare checks that the person still holds their rights, and looks at the hosts.
 func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
-	rights := s.rollout.options.Rights()
+	rights := s.rollout.options.Rights(s.rollout.scope)
 	if s.rollout.ConfirmedAt == nil {
-		rights = []permit.Right{permit.PlanPatch}
+		rights = append([]permit.Right{permit.PlanPatch}, s.rollout.kind.Rights...)
 	}
 	owner := account.Owner{ID: s.rollout.ActingFor, Token: s.rollout.ActingToken}
 	if s.actor, err = s.accounts.ActAs(ctx, owner, "rollout", append(rights, permit.ViewMinion, permit.ViewRollout), IDs(hosts)...); err != nil {
@@ -87,19 +88,11 @@ func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
 	} else {
 		s.facts.accepted, err = s.acceptedKeys(ctx, s.master)
 	}
-	if err != nil || s.rollout.ConfirmedAt != nil {
-		return err
+	for name, due := range slicex.GroupBy(hosts, func(host Host) Stage { return host.Stage }) {
+		if gather := s.rollout.kind.stage(name).gather; err == nil && gather != nil {
+			err = gather(ctx, s, due)
+		}
 	}
-	if s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts)); err != nil {
-		return err
-	}
-	if s.facts.platforms, err = platformsOf(ctx, s.DB, hosts); err != nil {
-		return err
-	}
-	if s.facts.tested, err = testedFor(ctx, s.DB, s.rollout.scope); err != nil {
-		return err
-	}
-	s.facts.asked, err = s.toAsk(ctx, s.rollout.scope, hosts)
 	return err
 }
 
@@ -195,6 +188,9 @@ func (s *sender) sendBatch(ctx context.Context, batch []Host) error {
 				host = host.tryingAgain()
 			}
 			host.JID, host.sent, host.silentSince, host.retryAt = job.Jid, true, nil, nil
+			if stage.logged && host.Can.Has(ability.Remedy) {
+				host.Work = host.Work.running(stage.name, job.Jid)
+			}
 			if stage.doneOnceSent {
 				return host.having(stage.name)
 			}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -38,10 +39,7 @@ func (s *Shortfall) lacking(omitted []salt.Omission) *Shortfall {
 	if len(omitted) == 0 {
 		return s
 	}
-	var known Shortfall
-	if s != nil {
-		known = *s
-	}
+	known := *cmp.Or(s, &Shortfall{})
 	names := packagesOf(omitted)
 	left := slicex.Filter(known.Left, func(omission salt.Omission) bool { return !slices.Contains(names, omission.Package) })
 	for _, omission := range omitted {
@@ -51,6 +49,18 @@ func (s *Shortfall) lacking(omitted []salt.Omission) *Shortfall {
 		left = append(left, omission)
 	}
 	return shortfallOf(left, known.Doubt, known.Unknown)
+}
+
+// adding has what is left besides, where the shortfall does not name that yet.
+func (s *Shortfall) adding(more []salt.Omission) *Shortfall {
+	known := *cmp.Or(s, &Shortfall{})
+	unnamed := func(omission salt.Omission) bool { return whyOf(known.Left, omission.Package) == "" }
+	return shortfallOf(slices.Concat(known.Left, slicex.Filter(more, unnamed)), known.Doubt, known.Unknown)
+}
+
+func (s *Shortfall) without(mended func(salt.Omission) bool) *Shortfall {
+	known := *cmp.Or(s, &Shortfall{})
+	return shortfallOf(slices.DeleteFunc(slices.Clone(known.Left), mended), known.Doubt, known.Unknown)
 }
 
 // Packages lists what is left for one of the reasons.
@@ -77,7 +87,13 @@ func (s *Shortfall) doubt() clean.Cause {
 // What an admin excluded was not asked for. Nor was an update that nobody could review, or that is not known to be in the scope.
 func (s *Shortfall) Incomplete() bool {
 	return s != nil && (s.Doubt.Reason != "" || s.Unknown != "" ||
-		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftTooNew, salt.LeftNewer, salt.LeftNewerUntested, salt.LeftUnclassified, salt.LeftUnrated)))
+		len(s.Left) > len(s.Packages(salt.LeftExcluded, salt.LeftTooNew, salt.LeftNewer, salt.LeftNewerUntested, salt.LeftUnclassified, salt.LeftUnrated,
+			salt.LeftNotInstalled, salt.LeftAlready))+len(s.Services()))
+}
+
+// Services lists those that still run old code after a restart, which could or might not take them.
+func (s *Shortfall) Services() []string {
+	return s.Packages(salt.LeftNeverRestart, salt.LeftNeedsReboot, salt.LeftStale)
 }
 
 // reasons is UpdatesLeft, if there is a shortfall.
@@ -106,13 +122,24 @@ func (s *Shortfall) String() string {
 		{salt.LeftNoFix, "Its vendor has no fix for: ", ""},
 		{salt.LeftUntested, "Never tested, and left out: ", "Test that first, or plan an ordinary rollout."},
 		{salt.LeftKeptBack, "Kept back: ", "A rollout that may remove packages can usually install that."},
-		{salt.LeftHeld, "Withheld on the minion: ", "Lift the hold or pin there, or add an exclusion."},
+		{salt.LeftHeld, "Withheld on the minion: ", "Release the hold or lift the pin, or add an exclusion."},
 		{salt.LeftExcluded, "Left out by exclusions: ", ""},
 		{salt.LeftTooNew, "Held back until old enough: ", ""},
 		{salt.LeftUnclassified, "Left out, not known to be security updates: ", "A rollout of all updates installs that."},
 		{salt.LeftUnrated, "Left out, with fixes of unknown severity: ", "A rollout of security updates covers that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
 		{salt.LeftNewerUntested, "Newer than what was tested, and left out: ", ""},
+		{salt.LeftOldGone, "The old version is no longer to be had: ", ""},
+		{salt.LeftNeedsOldGone, "Cannot go back without that: ", ""},
+		{salt.LeftRunningKernel, "Stays, with the running kernel: ", "Boot the older kernel first."},
+		{salt.LeftChanged, "Changed since that rollout, and left alone: ", ""},
+		{salt.LeftNeverRestart, "On the never-restart list, so only a reboot cures it: ", ""},
+		{salt.LeftNeedsReboot, "Cannot be restarted, so only a reboot cures it: ", ""},
+		{salt.LeftStale, "Runs old code, but was not in the plan: ", "A new restart can plan that."},
+		{salt.LeftUnrepaired, "Still needs repair: ", ""},
+		{salt.LeftOtherRule, "Still held, by a setting that covers more than this package: ", "Change that on the minion."},
+		{salt.LeftNotInstalled, "Not installed: ", ""},
+		{salt.LeftAlready, "Already as asked: ", ""},
 	} {
 		if names := s.Packages(kind.why); names != nil {
 			lines = append(lines, strings.TrimSpace(kind.lead+fault.Names(names)+". "+kind.remedy))
@@ -124,7 +151,7 @@ func (s *Shortfall) String() string {
 // outcome is the status of a minion on which nothing went wrong, and that was or was not changed.
 func (s *Shortfall) outcome(changed bool) HostStatus {
 	switch {
-	case s.Incomplete(), !changed && s.Packages(salt.LeftNewer, salt.LeftNewerUntested) != nil:
+	case s.Incomplete(), !changed && (s.Packages(salt.LeftNewer, salt.LeftNewerUntested) != nil || s.Services() != nil):
 		return HostIncomplete
 	case changed:
 		return HostSucceeded

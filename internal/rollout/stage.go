@@ -18,6 +18,10 @@ const (
 	StageRecheck Stage = "recheck"
 	StageDrain   Stage = "drain"
 	StageApply   Stage = "apply"
+	StageRestart Stage = "restart"
+	StageRepair  Stage = "repair"
+	StageHold    Stage = "hold"
+	StageRelease Stage = "release"
 	StageReboot  Stage = "reboot"
 	StageHealth  Stage = "health"
 	StageUndrain Stage = "undrain"
@@ -52,6 +56,8 @@ type stage struct {
 	// guards must all pass before its job is sent.
 	guards guardSet
 
+	// gather reads into the sender's facts what prepare or submit needs. Optional.
+	gather func(ctx context.Context, s *sender, hosts []Host) error
 	// prepare adds to a minion what its job needs to know. Optional.
 	prepare func(facts, Host) Host
 	// arguments tells apart the minions that cannot share a job. Optional.
@@ -62,11 +68,15 @@ type stage struct {
 	sending func(ctx context.Context, t *transaction, hosts []Host) error
 	// usesPass means that sending it uses up the dry-run pass. doneOnceSent means that even a run that fails may have its effect.
 	usesPass, doneOnceSent bool
+	// logged means that its run leaves a log on the minion. keepsLists means that it says nothing of a refresh of the package lists.
+	logged, keepsLists bool
 
 	// decode reads a minion's return.
 	decode func(*salt.Master, salt.Return) salt.PatchRun
 	// readsBack reports whether a scan of the minion would add to the evidence.
 	readsBack func(judgement, Host) bool
+	// consults add to the evidence what Saltern itself knows.
+	consults []func(round, context.Context, []Host) error
 	// judge goes by the minion's return, and recover by whatever else is known when there is none.
 	judge, recover func(judgement, Host) Host
 	// passed and failed are where those lead once they know how the job went. Without failed, the minion is stopped.
@@ -78,6 +88,16 @@ type stage struct {
 
 func (s stage) guardedBy(more guardSet) stage {
 	s.guards |= more
+	return s
+}
+
+func (s stage) consulting(more ...func(round, context.Context, []Host) error) stage {
+	s.consults = append(s.consults, more...)
+	return s
+}
+
+func (s stage) withoutRefresh() stage {
+	s.keepsLists = true
 	return s
 }
 

@@ -11,8 +11,18 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// apply installs the plan.
-func apply() stage {
+func applyUpdates() stage {
+	return apply(func(j judgement, host Host) Host {
+		host = j.withShortfall(host, salt.LeftNewer).noting(j.versionsGone()...)
+		host.Shortfall = host.Shortfall.lacking(j.answer.Omitted)
+		return host
+	}).consulting(round.consultAdvisories)
+}
+
+func applyChanges() stage { return apply(asForeseen).withoutRefresh() }
+
+// apply installs the plan. review says what the minion lacks afterwards.
+func apply(review func(judgement, Host) Host) stage {
 	return stage{
 		name: StageApply, status: HostApplying, guards: anyJob | changes | inWindow,
 		arguments: func(host Host) string {
@@ -21,21 +31,32 @@ func apply() stage {
 			}
 			return planArguments(host)
 		},
-		submit: submitApply,
-		sending: func(ctx context.Context, t *transaction, hosts []Host) error {
-			return t.patch.MarkOutdated(ctx, t.tx, refsOf(hosts))
-		},
-		usesPass: true,
-		decode:   (*salt.Master).DecodePatchRun,
-		readsBack: func(j judgement, host Host) bool {
-			return j.needsRunRecord(host) || j.hasOwnAnswer() && j.activity != salt.Silent
-		},
-		judge: judgement.judgeRun, recover: judgement.recoverRun, passed: judgement.verify,
+		submit: submitApply, sending: markScansOutdated, usesPass: true, logged: true,
+		decode: (*salt.Master).DecodePatchRun, readsBack: judgement.needsProof,
+		judge: judgement.judgeRun, recover: judgement.recoverRun,
+		passed: func(j judgement, host Host) Host { return j.verify(host, review) },
 		failed: func(j judgement, host Host, why Reason) Host {
 			host.Result = j.answer.Changes
-			return host.at(HostFailed, why)
+			return j.failedAt(host, why)
 		},
 	}
+}
+
+func markScansOutdated(ctx context.Context, t *transaction, hosts []Host) error {
+	return t.patch.MarkOutdated(ctx, t.tx, refsOf(hosts))
+}
+
+// needsProof is for a run whose effect a scan must bear out.
+func (j judgement) needsProof(host Host) bool {
+	return j.needsRunRecord(host) || j.hasOwnAnswer() && j.activity != salt.Silent
+}
+
+// failedAt fails a host at its stage. If only its services failed, the stage's work stands, and a retry would find nothing to do.
+func (j judgement) failedAt(host Host, why ...Reason) Host {
+	if j.answer.Failed == salt.FailedUnits {
+		host = host.having(j.stage.name)
+	}
+	return host.at(HostFailed, why...)
 }
 
 // submitApply sends a site's own state no arguments, as it would understand none.
@@ -43,8 +64,8 @@ func submitApply(s *sender, jid string, hosts []Host) (submission, error) {
 	request := applyRequest(s.rollout.ChangeReference, true, hosts)
 	request.JID, request.Running = jid, s.facts.running
 	if hosts[0].Pinned() {
-		request.Plan, request.Mode, request.Ticket = hosts[0].Plan, s.rollout.scope.mode(), s.ticket(jid, hosts)
-		request.Sourcing = s.rollout.sourcing(hosts[0])
+		request.Plan, request.Mode, request.Ticket = hosts[0].Plan, s.rollout.mode(), s.ticket(jid, hosts)
+		request.Sourcing, request.Keep = s.rollout.sourcing(hosts[0]), s.rollout.options.KeepVersions
 	}
 	clearance, err := s.applier.Clear(request)
 	return s.cleared(clearance, map[string]any{"pinned": hosts[0].Pinned(), "plan": request.Plan}), err
@@ -63,9 +84,10 @@ func applyRequest(reference string, confirmed bool, hosts []Host) salt.ApplyRequ
 }
 
 // verify holds a reported success against the plan and a fresh scan.
-func (j judgement) verify(host Host) Host {
+func (j judgement) verify(host Host, review func(judgement, Host) Host) Host {
 	host.Result = j.answer.Changes
-	host = host.withoutDownloads().noting(naming(ConfigsKept, j.answer.KeptConfigs)...).noting(naming(ConfigsReplaced, j.answer.ReplacedConfigs)...)
+	host = host.withoutDownloads().noting(naming(ConfigsKept, j.answer.KeptConfigs)...).noting(naming(ConfigsReplaced, j.answer.ReplacedConfigs)...).
+		noting(naming(NotKept, j.answer.NotKept)...)
 	if j.status == nil {
 		return j.unknownOnceSilent(host, because(NotReadBack))
 	}
@@ -83,9 +105,7 @@ func (j judgement) verify(host Host) Host {
 	}
 	differences := slices.Concat(naming(StillPending, pending), naming(HalfConfigured, j.status.HalfConfigured),
 		naming(NotAsPlanned, unplanned), naming(NotChanged, unchanged))
-	host = j.withShortfall(host, salt.LeftNewer).noting(j.versionsGone()...)
-	host.Shortfall = host.Shortfall.lacking(j.answer.Omitted)
-	if len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned() && len(unplanned) > 0 {
+	if host = review(j, host); len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned() && len(unplanned) > 0 {
 		return host.at(HostFailed, differences...)
 	}
 	host.needsReboot = j.status.RebootRequired()

@@ -20,14 +20,15 @@ func errand(name Stage, plan func(Host) []salt.Change, passed func(judgement, Ho
 	return stage{
 		name: name, guards: dryRuns | rechecks,
 		submit: func(s *sender, jid string, hosts []Host) (submission, error) {
-			request := salt.DownloadRequest{JID: jid, Minions: IDs(hosts), Store: s.rollout.storeName(), Plan: plan(hosts[0]), StartBy: s.Now().Add(startWindow)}
+			request := salt.DownloadRequest{JID: jid, Minions: IDs(hosts), Store: s.rollout.storeName(), Plan: plan(hosts[0]),
+				Without: s.rollout.scope.WithoutRepositories, StartBy: s.Now().Add(startWindow)}
 			if opens := s.rollout.HoldUntil; opens != nil {
 				request.KeepUntil = opens.Add(downloadsOutlast)
 			}
 			return submission{
 				send: func(ctx context.Context) (salt.Submitted, error) { return s.applier.Download(ctx, request) },
 				args: map[string]any{"downloads": request.Store, "plan": request.Plan},
-			}, s.applier.MayDownload()
+			}, s.applier.May(salt.DownloadRight())
 		},
 		decode:    func(_ *salt.Master, returned salt.Return) salt.PatchRun { return salt.DecodeDownloadRun(returned) },
 		readsBack: func(judgement, Host) bool { return false },

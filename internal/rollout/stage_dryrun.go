@@ -34,18 +34,20 @@ func previewScope(r record, host Host) salt.DryRunOptions {
 		// To the formula, no packages would mean all of them.
 		return previewNothing(r, host)
 	}
-	return salt.DryRunOptions{Mode: scope.mode(), Scope: narrowed}
+	return salt.DryRunOptions{Mode: r.mode(), Scope: narrowed, Sourcing: salt.Sourcing{Without: scope.WithoutRepositories}}
 }
 
-func previewNothing(record, Host) salt.DryRunOptions {
-	return salt.DryRunOptions{Plan: []salt.Change{}}
+func previewNothing(r record, _ Host) salt.DryRunOptions {
+	return salt.DryRunOptions{Plan: []salt.Change{}, Sourcing: salt.Sourcing{Without: r.scope.WithoutRepositories}}
 }
+
+func previewMode(r record, _ Host) salt.DryRunOptions { return salt.DryRunOptions{Mode: r.mode()} }
 
 func previewPlan(r record, host Host) salt.DryRunOptions {
 	if !host.Pinned() {
 		return salt.DryRunOptions{}
 	}
-	return salt.DryRunOptions{Mode: r.scope.mode(), Plan: host.Plan, Sourcing: r.sourcing(host)}
+	return salt.DryRunOptions{Mode: r.mode(), Plan: host.Plan, Sourcing: r.sourcing(host)}
 }
 
 func dryRun(name Stage, ask preview, passed func(judgement, Host) Host) stage {
@@ -75,7 +77,7 @@ func planArguments(host Host) string {
 	if host.tested != nil {
 		testedOn = host.Platform
 	}
-	return fmt.Sprintf("%t %t %q %q %q %q %q", host.Pinned(), host.CanDownload(), host.Plan, host.Excluded, host.heldBack(), host.asked, testedOn)
+	return fmt.Sprintf("%t %t %q %q %q %q %q %q", host.Pinned(), host.CanDownload(), host.Plan, host.Excluded, host.heldBack(), host.asked, testedOn, host.inverse)
 }
 
 // provingNothingToDo is for a dry run that may end a minion as having nothing to install, which takes a scan.
@@ -86,7 +88,7 @@ func (s stage) provingNothingToDo() stage {
 
 // planUpdates finds what a minion would install.
 func planUpdates() stage {
-	return planning(previewScope, func(j judgement, host Host) Host {
+	s := planning(previewScope, func(j judgement, host Host) Host {
 		if j.foundNothing() {
 			host.Shortfall = shortfallOf(j.leftOut(host), clean.Cause{}, "")
 			if host = j.withShortfall(host, salt.LeftKeptBack); j.rollout.scope.Promotion.shutsOut(host) {
@@ -95,9 +97,49 @@ func planUpdates() stage {
 			}
 			return j.rollout.conclude(host, false)
 		}
-		host.Shortfall = j.rollout.scope.foresee(host, j.leftOut(host), j.source.Doubt(j.now), j.seen)
-		return host.at(HostPlanned, host.Shortfall.reasons()...)
-	}).provingNothingToDo()
+		host.Shortfall = j.rollout.scope.foresee(host, j.leftOut(host), j.doubtOfPlan(), j.seen)
+		return j.foreseeingRestarts(host).at(HostPlanned, host.Shortfall.reasons()...)
+	}).provingNothingToDo().consulting(round.consultAdvisories, round.consultAges, round.consultNeverRestart)
+	s.gather = gatherScope
+	return s
+}
+
+func gatherScope(ctx context.Context, s *sender, hosts []Host) (err error) {
+	if s.facts.platforms, err = platformsOf(ctx, s.DB, hosts); err != nil {
+		return err
+	}
+	if s.facts.tested, err = testedFor(ctx, s.DB, s.rollout.scope); err != nil {
+		return err
+	}
+	if s.facts.asked, err = s.toAsk(ctx, s.rollout.scope, hosts); err != nil {
+		return err
+	}
+	return gatherExclusions(ctx, s, hosts)
+}
+
+func gatherExclusions(ctx context.Context, s *sender, hosts []Host) (err error) {
+	s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	return err
+}
+
+// doubtOfPlan is why a dry run may have missed updates.
+func (j judgement) doubtOfPlan() clean.Cause {
+	if doubt := j.source.Doubt(j.now); doubt.Reason != "" || len(j.answer.FailedRepositories) == 0 {
+		return doubt
+	}
+	return clean.Cause{Reason: clean.RefreshFailed}
+}
+
+// planChanges is for a kind that changes packages, and is not held to any updates.
+func planChanges(ask preview) stage {
+	s := planning(ask, func(j judgement, host Host) Host {
+		if host.Shortfall = shortfallOf(slicex.Map(j.answer.Omitted, ofOldVersion), clean.Cause{}, ""); j.foundNothing() {
+			return j.rollout.conclude(host, false)
+		}
+		return j.foreseeingRestarts(host).at(HostPlanned, host.Shortfall.reasons()...)
+	}).withoutRefresh().consulting(round.consultNeverRestart)
+	s.gather = gatherExclusions
+	return s
 }
 
 // planNoUpdates previews an empty plan, which proves that the minion answers and runs our formula.
@@ -121,7 +163,7 @@ func planning(ask preview, planned func(judgement, Host) Host) stage {
 	s.prepare = func(f facts, host Host) Host {
 		host.Excluded, host.fingerprint = slices.Sorted(slices.Values(f.excluded[host.Ref])), f.accepted[host.ID].Fingerprint
 		host.asked, host.Platform = f.asked[host.Ref], f.platforms[host.Ref]
-		host.tested = f.tested[host.Platform]
+		host.tested, host.inverse = f.tested[host.Platform], f.replaced[host.Ref]
 		return host
 	}
 	s.sending = markControlHosts
@@ -145,19 +187,30 @@ func precheck() stage {
 	})
 }
 
-func recheck() stage {
+// recheck has review say what a minion lacks that turns out to have nothing to do.
+func recheck(review func(judgement, Host) Host) stage {
 	return repeating(StageRecheck, func(j judgement, host Host) Host {
 		if j.foundNothing() {
-			return j.rollout.conclude(j.withShortfall(host, salt.LeftNewer), false, because(AlreadyDone))
+			return j.rollout.conclude(review(j, host), false, because(AlreadyDone))
 		}
 		return j.rollout.begin(host)
 	}).provingNothingToDo()
 }
 
+func recheckUpdates() stage {
+	return recheck(func(j judgement, host Host) Host { return j.withShortfall(host, salt.LeftNewer) }).consulting(round.consultAdvisories)
+}
+
+func recheckChanges() stage { return recheck(asForeseen).withoutRefresh() }
+
+// asForeseen leaves a minion with the shortfall of its dry run.
+func asForeseen(_ judgement, host Host) Host { return host }
+
 // repeating is a later dry run. It passes if its changes are all in the plan.
 func repeating(name Stage, holds func(judgement, Host) Host) stage {
 	return dryRun(name, previewPlan, func(j judgement, host Host) Host {
-		if len(host.unplanned(j.answer.Changes)) > 0 || j.answer.Can.Has(ability.FollowPlans) != host.Pinned() || !slicex.IsSubset(j.otherChanges(), host.OtherChanges) {
+		if len(host.unplanned(j.answer.Changes)) > 0 || !slicex.IsSubset(j.answer.Steps, host.Work.Steps) ||
+			j.answer.Can.Has(ability.FollowPlans) != host.Pinned() || !slicex.IsSubset(j.otherChanges(), host.OtherChanges) {
 			return j.rollout.outdate(host, because(PlanGrew))
 		}
 		host.bootID = j.answer.BootID
@@ -176,8 +229,8 @@ func (j judgement) judgeDryRun(host Host) Host {
 	case answer.Failure != nil && answer.Failure.ModuleMissing():
 		return j.rollout.stop(host, because(LacksModules).saying(answer.Problem))
 	case answer.Problem != "":
-		return j.rollout.stop(host, because(Reported).saying(answer.Problem))
-	case len(answer.Changes) > 0 && !answer.Preview:
+		return j.rollout.stop(diagnosed(host, answer.RunNotes, because(Reported).saying(answer.Problem)))
+	case len(answer.Changes)+len(answer.Steps) > 0 && !answer.Preview:
 		return j.rollout.stop(host, because(DryRunChanged))
 	case j.stage.readsBack(j, host) && j.status == nil:
 		return j.stopOnceSilent(host, because(NoScan))
@@ -207,7 +260,8 @@ func (j judgement) stopOnceSilent(host Host, why Reason) Host {
 
 // foundNothing reports whether a dry run passed and would change nothing.
 func (e evidence) foundNothing() bool {
-	return e.answer != nil && e.answer.Problem == "" && len(e.answer.Changes) == 0 && (e.answer.Can.Has(ability.FollowPlans) || len(e.answer.OtherChanges) == 0)
+	return e.answer != nil && e.answer.Problem == "" && len(e.answer.Changes)+len(e.answer.Steps) == 0 &&
+		(e.answer.Can.Has(ability.FollowPlans) || len(e.answer.OtherChanges) == 0)
 }
 
 // earnsPass reports whether a dry run, which left the host as it is, lets it be applied to.

@@ -11,7 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/salt"
 )
 
-// reboot goes by the boot id alone: a minion often stops before its return is sent.
+// reboot goes by the boot id and the run's record: a minion often stops before its return is sent.
 func reboot() stage {
 	return stage{
 		name: StageReboot, status: HostRebooting, guards: anyJob | changes | inWindow | sameBoot | reboots,
@@ -19,7 +19,7 @@ func reboot() stage {
 			clearance, err := s.applier.ClearReboot(s.stepRequest(jid, hosts))
 			return s.cleared(clearance, nil), err
 		},
-		sending:   noteReboots,
+		sending: noteReboots, logged: true,
 		decode:    decodeStep,
 		readsBack: func(j judgement, _ Host) bool { return j.busyWith() != "" || j.activity == salt.Idle },
 		judge:     judgement.judgeReboot, recover: judgement.awaitBoot,
@@ -54,8 +54,14 @@ func (j judgement) judgeReboot(host Host) Host {
 }
 
 func (j judgement) awaitBoot(host Host) Host {
+	booted := j.status != nil && j.status.BootID != "" && j.status.BootID != host.bootID
 	switch record, recorded := j.runRecord(host.JID); {
-	case j.status != nil && j.status.BootID != "" && j.status.BootID != host.bootID:
+	case booted && record.State == salt.RunRunning:
+		// Its services are still starting.
+	case booted && record.Failed == salt.FailedUnits:
+		host, why := diagnosed(host.having(StageReboot), record.RunNotes, recordedFailure(record))
+		return host.at(HostFailed, why)
+	case booted:
 		return j.rollout.rebooted(host, *j.status)
 	case recorded && record.State != salt.RunRunning && record.State != salt.RunSucceeded:
 		return j.rollout.stop(host, recordedFailure(record))

@@ -115,6 +115,11 @@ func (t *transaction) save(ctx context.Context, hosts ...Host) error {
 		if before.holdsSlot() && host.Status != before.Status && !host.Status.InFlight() && host.Status != HostWaiting {
 			hosts[i].FinishedAt = new(t.Now())
 		}
+		if host.Status == HostFailed && before.Status != HostFailed && host.HasLog() {
+			if err := keepLog(ctx, t.tx, t.rollout.ID, host.Ref); err != nil {
+				return err
+			}
+		}
 		if before.sent && before.Status != HostUnknown && (!host.sent || host.Status == HostUnknown) {
 			if tallies[before.JID] == nil {
 				tallies[before.JID] = &store.TallyJobParams{Jid: before.JID}

@@ -171,7 +171,7 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 // failed after its updates were in: a new plan would find nothing to do, and make its failure look mended.
 func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
-		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.did(StageApply) || host.Status == HostUnsupported)
+		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.did(r.record.kind.action) || host.UndoneBy != 0 || host.Status == HostUnsupported)
 		stillBarred := host.inNeverRebootGroup && host.Has(RebootBarred) && r.record.kind.action == StageReboot
 		return !done && !stillBarred && !host.Has(Removed) && !host.holdsSlot()
 	})

@@ -94,13 +94,16 @@ func applyPolicy(config Config) *policy {
 	right := onState(config.PatchState, "preview and install updates")
 	forReal := func(settings param) []param { return stateParams(config, spelledOut("test", false), settings) }
 	return &policy{rules: []rule{
-		{Right: right, writes: true, params: stateParams(config, spelledOut("test", true), pillar("mode", "scope", "plan", "downloads", "partial"))},
-		{Right: right, writes: true, needsClearance: true, params: forReal(pillar("mode", "plan", "downloads", "partial", "run_id", "start_by", "boot_ids"))},
+		{Right: right, writes: true, params: stateParams(config, spelledOut("test", true), pillar("mode", "scope", "plan", "downloads", "partial", "without"))},
+		{Right: right, writes: true, needsClearance: true, params: forReal(pillar("mode", "plan", "downloads", "partial", "without", "keep", "run_id", "start_by", "boot_ids"))},
 		{Right: onState(HookState, "run a rollout's hooks"), writes: true, needsClearance: true,
 			params: forReal(required(pillar("hook", "run_id", "start_by", "boot_ids")))},
 		{Right: onState(RebootState, "reboot a host in a rollout"), writes: true, needsClearance: true,
 			params: forReal(required(pillar("run_id", "start_by", "boot_ids")))},
-		{Right: DownloadRight(), writes: true, params: forReal(required(pillar("downloads", "plan", "start_by", "keep_until")))},
+		{Right: DownloadRight(), writes: true, params: forReal(required(pillar("downloads", "plan", "without", "start_by", "keep_until")))},
+		{Right: RemedyRight(), writes: true, params: stateParams(config, spelledOut("test", true), required(pillar("remedy", "names", "never", "without", "steps")))},
+		{Right: RemedyRight(), writes: true, needsClearance: true,
+			params: forReal(required(pillar("remedy", "names", "never", "without", "steps", "run_id", "start_by", "boot_ids")))},
 	}}
 }
 
@@ -126,6 +129,8 @@ func rawPolicy(config Config) *policy {
 func statusRule(function string) rule {
 	return rule{Right: onMinions(function, "read the patch status"), params: []param{
 		{name: "known", valid: isTextList, want: "a list of hashes"},
+		{name: "run", valid: isNewJID, want: "the id of a run"},
+		flag("log"),
 	}}
 }
 

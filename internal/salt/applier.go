@@ -1,6 +1,7 @@
 package salt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +11,13 @@ import (
 	"time"
 )
 
-// The upgrade modes of the formula. An empty mode means ModeUpgrade.
+// The modes of the patch state. An empty mode means ModeUpgrade.
 const (
 	ModeUpgrade = "upgrade"
 	ModeFull    = "full"
+	// ModeBack is the only one that downgrades, and ModeKernels only removes old kernels. They take ability.Remedy.
+	ModeBack    = "back"
+	ModeKernels = "kernels"
 )
 
 const (
@@ -23,7 +27,7 @@ const (
 	clearanceLife = 5 * time.Minute
 )
 
-// Applier runs Config.PatchState, as a dry run or for real, and the downloads, hooks and reboots around it.
+// Applier runs Config.PatchState, as a dry run or for real, and the downloads, hooks, reboots and remedies around it.
 type Applier struct{ handle *handle }
 
 // Scope narrows a run that has no plan.
@@ -61,18 +65,15 @@ type DryRunOptions struct {
 }
 
 // IsZero reports whether a site's own state would do as the options ask.
-func (o DryRunOptions) IsZero() bool { return o.Mode == "" && o.Scope.IsZero() && o.Plan == nil }
+func (o DryRunOptions) IsZero() bool {
+	return o.Mode == "" && o.Scope.IsZero() && o.Plan == nil && len(o.Without) == 0
+}
 
 // DryRun starts a job that reports what an apply would change. It takes the
 // package lock, so it is a write. Check Job.IsDryRun before trusting its results.
 func (a *Applier) DryRun(ctx context.Context, jid string, ids []string, options DryRunOptions) (Submitted, error) {
-	for _, id := range ids {
-		if err := CheckExactID(id); err != nil {
-			return Submitted{}, refused("No dry run was sent: %v.", err)
-		}
-	}
 	settings, err := formulaSettings(options.Mode, options.Plan)
-	if err != nil {
+	if err = cmp.Or(checkExactIDs(ids), err); err != nil {
 		return Submitted{}, refused("No dry run was sent: %v.", err)
 	}
 	options.addTo(settings)
@@ -99,10 +100,10 @@ func formulaSettings(mode string, plan []Change) (map[string]any, error) {
 	settings := map[string]any{}
 	switch mode {
 	case "":
-	case ModeUpgrade, ModeFull:
+	case ModeUpgrade, ModeFull, ModeBack, ModeKernels:
 		settings["mode"] = mode
 	default:
-		return nil, fmt.Errorf("the mode %q is neither %s nor %s", mode, ModeUpgrade, ModeFull)
+		return nil, fmt.Errorf("there is no mode %q", mode)
 	}
 	if plan != nil {
 		entries := make([]any, len(plan))
@@ -171,7 +172,9 @@ func encodeApply(req ApplyRequest, config Config, now time.Time) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	req.addTo(settings)
+	if req.addTo(settings); req.Keep {
+		settings["keep"] = true
+	}
 	return req.encode(config, req.JID, req.Minions, config.PatchState, settings, now)
 }
 

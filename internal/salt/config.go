@@ -23,6 +23,7 @@ const (
 	HookState             = "patch.hook"
 	RebootState           = "patch.reboot"
 	DownloadState         = "patch.download"
+	RemedyState           = "patch.remedy"
 	hookPrefix            = "patch.hooks."
 )
 
@@ -183,7 +184,7 @@ func (c Config) validateNames() error {
 		return fmt.Errorf("the patch state %q must be one SLS name, such as %s", c.PatchState, DefaultPatchState)
 	case c.PatchState == SetupState || c.PatchState == RefreshState:
 		return fmt.Errorf("the patch state cannot be %s, which runs without the apply guards", c.PatchState)
-	case c.PatchState == HookState || c.PatchState == RebootState || c.PatchState == DownloadState:
+	case c.PatchState == HookState || c.PatchState == RebootState || c.PatchState == DownloadState || c.PatchState == RemedyState:
 		return fmt.Errorf("the patch state cannot be %s, which installs no updates", c.PatchState)
 	}
 	return nil

@@ -8,10 +8,7 @@ import (
 
 const downloadStateID = "patch-download"
 
-// FailedRoom is the value of RunNotes.Failed for a download that the minion has no room for.
-const FailedRoom = "room"
-
-// DownloadRight is the one right that patching can do without.
+// DownloadRight is one that patching can do without.
 func DownloadRight() Right { return onState(DownloadState, "download a rollout's packages ahead") }
 
 // Sourcing says how a plan's versions are to be had. Anything but the zero value takes ability.Download.
@@ -20,6 +17,8 @@ type Sourcing struct {
 	Downloads string
 	// Partial lets the rest of the plan be installed when some of its versions are gone.
 	Partial bool
+	// Without names the repositories that need not answer, and that nothing is taken from. It takes ability.Remedy.
+	Without []string
 }
 
 func (s Sourcing) addTo(settings map[string]any) {
@@ -29,6 +28,9 @@ func (s Sourcing) addTo(settings map[string]any) {
 	if s.Partial {
 		settings["partial"] = true
 	}
+	if len(s.Without) > 0 {
+		settings["without"] = s.Without
+	}
 }
 
 // DownloadRequest has minions fetch a plan's packages into a store. An empty plan deletes the store.
@@ -37,6 +39,8 @@ type DownloadRequest struct {
 	Minions []string
 	Store   string
 	Plan    []Change
+	// Without is as in Sourcing.
+	Without []string
 	// StartBy keeps a job that Salt delivers late from undoing the one after it.
 	StartBy time.Time
 	// KeepUntil, unless zero, is how long the store must last even if nothing uses it.
@@ -49,12 +53,12 @@ type Downloaded struct {
 	Bytes    int64 `json:"bytes"`
 }
 
-// MayDownload returns an error of ACLDenied if the login shows that the master would deny a download.
+// May returns an error of ACLDenied if the login shows that the master would deny a right.
 // That spares the master a denied publish, which puts its root key on the event bus.
-func (a *Applier) MayDownload() error {
+func (a *Applier) May(right Right) error {
 	master := a.handle.master
-	if held := master.session.held(); held != nil && len(held.account.Perms) > 0 && !DownloadRight().GrantedBy(held.account.Perms) {
-		return master.denials.explain(DownloadRight())
+	if held := master.session.held(); held != nil && len(held.account.Perms) > 0 && !right.GrantedBy(held.account.Perms) {
+		return master.denials.explain(right)
 	}
 	return nil
 }
@@ -62,13 +66,11 @@ func (a *Applier) MayDownload() error {
 // Download starts a job that installs nothing, and that does no harm if it runs twice.
 func (a *Applier) Download(ctx context.Context, req DownloadRequest) (Submitted, error) {
 	settings, err := formulaSettings("", append([]Change{}, req.Plan...))
-	for _, id := range req.Minions {
-		err = errors.Join(err, CheckExactID(id))
-	}
-	if err != nil {
+	if err = errors.Join(err, checkExactIDs(req.Minions)); err != nil {
 		return Submitted{}, refused("No download was sent: %v.", err)
 	}
-	settings["downloads"], settings["start_by"] = req.Store, req.StartBy.Unix()
+	Sourcing{Downloads: req.Store, Without: req.Without}.addTo(settings)
+	settings["start_by"] = req.StartBy.Unix()
 	if !req.KeepUntil.IsZero() {
 		settings["keep_until"] = req.KeepUntil.Unix()
 	}

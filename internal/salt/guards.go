@@ -1,6 +1,7 @@
 package salt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,6 +66,8 @@ type ApplyRequest struct {
 	// is sent, and the fields below are ignored.
 	Plan []Change
 	Mode string
+	// Keep has the minion keep the packages that the plan replaces, to go back to. It takes ability.Remedy.
+	Keep bool
 	Sourcing
 	Ticket
 }
@@ -88,6 +91,8 @@ func CheckExactID(id string) error {
 	}
 	return fmt.Errorf("the id %q contains %s, so it could be mistaken for other minions and cannot be patched", id, fault)
 }
+
+func checkExactIDs(ids []string) error { return cmp.Or(slicex.Map(ids, CheckExactID)...) }
 
 // CheckGuards returns every objection to req, or nil. A dry run counts for validity.
 func CheckGuards(req ApplyRequest, now time.Time, validity time.Duration) GuardError {

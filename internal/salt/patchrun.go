@@ -21,7 +21,7 @@ type Change struct {
 // Omission is an update within a run's scope that the minion still lacks after it.
 type Omission struct {
 	Package string `json:"package"`
-	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,too_new,gone,needs_gone"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,too_new,gone,needs_gone,old_gone,needs_old_gone,running_kernel,changed,never_restart,needs_reboot,stale,unrepaired,not_installed,already,other_rule"`
 }
 
 // The values of Omission.Why.
@@ -43,6 +43,26 @@ const (
 	LeftGone      = "gone"
 	LeftNeedsGone = "needs_gone"
 
+	// These are what going back leaves. The first two are LeftGone and LeftNeedsGone of an old version.
+
+	LeftOldGone       = "old_gone"
+	LeftNeedsOldGone  = "needs_old_gone"
+	LeftRunningKernel = "running_kernel"
+	// LeftChanged no longer has the version to go back from.
+	LeftChanged = "changed"
+
+	// These are what a remedy leaves. The first three are said of services.
+
+	LeftNeverRestart = "never_restart"
+	LeftNeedsReboot  = "needs_reboot"
+	// LeftStale and LeftUnrepaired are shown by a scan, and were not in the plan.
+	LeftStale        = "stale"
+	LeftUnrepaired   = "unrepaired"
+	LeftNotInstalled = "not_installed"
+	LeftAlready      = "already"
+	// LeftOtherRule is held by a setting that covers other packages too.
+	LeftOtherRule = "other_rule"
+
 	// The rest are never the minion's own word. They come of holding it against its vendor's advisories.
 
 	LeftNotOffered   = "not_offered"
@@ -61,8 +81,21 @@ const (
 	RefusedRepeat = "repeat"
 )
 
-// FailedRefresh is the value of RunNotes.Failed for package lists that could not be refreshed.
-const FailedRefresh = "refresh"
+// The values of RunNotes.Failed.
+const (
+	// FailedRefresh is for package lists that could not be refreshed.
+	FailedRefresh = "refresh"
+	// FailedRoom is for a download that the minion has no room for, and FailedBoot for a kernel.
+	FailedRoom = "room"
+	FailedBoot = "boot"
+	// FailedInterrupted is for a package database that needs repair.
+	FailedInterrupted = "interrupted"
+	// FailedUnits is for a run after which services no longer run.
+	FailedUnits = "units"
+)
+
+// FailedRepository is one that did not answer a refresh.
+type FailedRepository struct{ ID, Problem string }
 
 // RunNotes are what the formula adds to a return and a run record where they apply.
 type RunNotes struct {
@@ -71,14 +104,23 @@ type RunNotes struct {
 	KeptConfigs, ReplacedConfigs []string
 	// Omitted is what a run left out of its plan.
 	Omitted []Omission
+	// Steps are what a remedy would do or did, and Spared what it leaves alone.
+	Steps  []Step
+	Spared []Spared
+	// StoppedUnits were active before the run, and are not after it.
+	StoppedUnits []string
+	// NotKept are the replaced packages that the minion could not keep.
+	NotKept            []string
+	FailedRepositories []FailedRepository
 }
 
 func readRunNotes(r *fieldReader) RunNotes {
 	return RunNotes{optional[string](r, "failed"), optional[[]string](r, "kept_configs"), optional[[]string](r, "replaced_configs"),
-		optional[[]Omission](r, "omitted")}
+		optional[[]Omission](r, "omitted"), optional[[]Step](r, "steps"), optional[[]Spared](r, "spared"),
+		optional[[]string](r, "stopped_units"), optional[[]string](r, "not_kept"), optional[[]FailedRepository](r, "failed_repositories")}
 }
 
-// PatchRun is one minion's answer to a dry run, an apply, a hook or a reboot.
+// PatchRun is one minion's answer to a dry run, an apply, a hook, a reboot or a remedy.
 type PatchRun struct {
 	// Problem is empty only when every state passed, the return code is 0, and
 	// the state that does the work is there and well formed.
@@ -101,6 +143,8 @@ type PatchRun struct {
 	Refused string
 	// BusyWith names the program that a run refused as "busy" would have had to wait for.
 	BusyWith string
+	// WouldRestart are the services that would run old code after a dry run's changes.
+	WouldRestart []string
 	// Downloaded is set for a download.
 	Downloaded Downloaded
 	RunNotes
@@ -146,7 +190,7 @@ func (run *PatchRun) readPackageState(state State) *Failure {
 	run.Changes = append(run.Changes, changes...)
 
 	if state.Function == formulaPatchFunction {
-		if bad := run.readFormulaFields(state.fields[pillarKey]); bad != "" {
+		if bad := run.readPackageFields(state.fields[pillarKey]); bad != "" {
 			return wrongShape("the package state's %s is missing or invalid", bad)
 		}
 	}
@@ -163,8 +207,18 @@ func (run *PatchRun) readPackageState(state State) *Failure {
 	return nil
 }
 
-// readFormulaFields returns the name of the first that is wrong, if any is.
-func (run *PatchRun) readFormulaFields(raw json.RawMessage) (bad string) {
+// readPackageFields returns the name of the first that is wrong, if any is.
+func (run *PatchRun) readPackageFields(raw json.RawMessage) (bad string) {
+	r := run.readFormulaFields(raw)
+	run.WouldRestart = optional[[]string](r, "would_restart")
+	if run.Can.Has(ability.ShowEvidence) {
+		run.Left = need[[]Omission](r, "left")
+		r.require("left", !slices.ContainsFunc(run.Left, func(left Omission) bool { return left.Package == "" || left.Why == "" }))
+	}
+	return r.bad
+}
+
+func (run *PatchRun) readFormulaFields(raw json.RawMessage) *fieldReader {
 	fields, _ := decodeObject(raw)
 	r := &fieldReader{fields: fields}
 	contract := need[int](r, "contract")
@@ -172,11 +226,7 @@ func (run *PatchRun) readFormulaFields(raw json.RawMessage) (bad string) {
 	run.Can, run.BootID = ability.Of(contract), optional[string](r, "boot_id")
 	run.Refused, run.BusyWith = need[string](r, "refused"), optional[string](r, "busy_with")
 	run.RunNotes = readRunNotes(r)
-	if run.Can.Has(ability.ShowEvidence) {
-		run.Left = need[[]Omission](r, "left")
-		r.require("left", !slices.ContainsFunc(run.Left, func(left Omission) bool { return left.Package == "" || left.Why == "" }))
-	}
-	return r.bad
+	return r
 }
 
 // decodeChanges returns the well-formed entries in order, and whether all were.

@@ -81,7 +81,7 @@ const (
 func isFormulaFunction(w string) bool { return strings.HasPrefix(w, formulaWorkModule+".") }
 
 func namesPatchState(words []string, config Config) bool {
-	states := []string{strings.ToLower(config.PatchState), DefaultPatchState, SetupState, RefreshState, RebootState, HookState, DownloadState}
+	states := []string{strings.ToLower(config.PatchState), DefaultPatchState, SetupState, RefreshState, RebootState, HookState, DownloadState, RemedyState}
 	for _, w := range words {
 		// state.single and state.high call a state module without any SLS.
 		if module, _, _ := strings.Cut(w, "."); module == formulaStateModule {

@@ -18,7 +18,7 @@ const maxHookName = 100
 
 var hookNamePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]*(\.[A-Za-z0-9_][A-Za-z0-9_-]*)*$`)
 
-// StepRequest is a hook or a reboot, with the evidence that it is safe.
+// StepRequest is a hook, a reboot or a remedy, with the evidence that it is safe.
 type StepRequest struct {
 	// JID comes from NewJID. Store it before the step is sent.
 	JID             string
@@ -55,7 +55,7 @@ func (a *Applier) ClearReboot(req StepRequest) (*Clearance, error) {
 	return a.clearStep("reboot", RebootState, nil, req)
 }
 
-// clearStep is for a state that has no dry run. The rollout that it belongs to has been confirmed, with its size, as a whole.
+// clearStep is for a state that installs no updates. The rollout that it belongs to has been confirmed, with its size, as a whole.
 func (a *Applier) clearStep(what, sls string, settings map[string]any, req StepRequest) (*Clearance, error) {
 	config := a.handle.master.config
 	now := config.Now()

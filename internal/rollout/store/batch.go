@@ -74,8 +74,8 @@ UPDATE rollout_minions SET status = $1, reasons = $2, stage = $3, sent = $4, jid
     silent_since = $6, outcome = $7, wave = $8, started_at = $9, finished_at = $10,
     done = $11, hosts_control = $12, acknowledged = $13, plan = coalesce($14, plan), other_changes = $15,
     excluded = $16, contract = $17, boot_id = $18, fingerprint = $19, result = coalesce($20, result),
-    shortfall = $21, platform = $22, busy_since = $23, retry_at = $24, download = $25
-WHERE rollout_id = $26 AND minion_ref = $27
+    shortfall = $21, platform = $22, busy_since = $23, retry_at = $24, download = $25, work = $26
+WHERE rollout_id = $27 AND minion_ref = $28
 `
 
 type SaveHostBatchResults struct {
@@ -110,6 +110,7 @@ type SaveHostParams struct {
 	BusySince    *time.Time
 	RetryAt      *time.Time
 	Download     []byte
+	Work         []byte
 	RolloutID    int64
 	MinionRef    int64
 }
@@ -144,6 +145,7 @@ func (q *Queries) SaveHost(ctx context.Context, arg []SaveHostParams) *SaveHostB
 			a.BusySince,
 			a.RetryAt,
 			a.Download,
+			a.Work,
 			a.RolloutID,
 			a.MinionRef,
 		}

@@ -587,6 +587,21 @@ func (q *Queries) MarkProbed(ctx context.Context, arg MarkProbedParams) error {
 	return err
 }
 
+const markUndone = `-- name: MarkUndone :exec
+UPDATE rollout_minions SET undone_by = $1::bigint WHERE rollout_id = $2 AND minion_ref = ANY($3::bigint[])
+`
+
+type MarkUndoneParams struct {
+	UndoneBy  int64
+	RolloutID int64
+	Refs      []int64
+}
+
+func (q *Queries) MarkUndone(ctx context.Context, arg MarkUndoneParams) error {
+	_, err := q.db.Exec(ctx, markUndone, arg.UndoneBy, arg.RolloutID, arg.Refs)
+	return err
+}
+
 const openFollowUps = `-- name: OpenFollowUps :many
 WITH RECURSIVE later AS (
     SELECT f.id, f.follows_as, f.finished_at FROM rollouts f WHERE f.follows = $2::bigint
