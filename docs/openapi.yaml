@@ -2803,6 +2803,41 @@ components:
         - total
         - freezes
       type: object
+    GoBack:
+      additionalProperties: false
+      properties:
+        from:
+          description: The rollout whose changes it undoes.
+          format: int64
+          type: integer
+        packages:
+          description: Only these, and whatever else of that rollout they need.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - from
+      type: object
+    GoingBack:
+      additionalProperties: false
+      properties:
+        minion_ids:
+          description: "Default: every minion that the rollout changed."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        packages:
+          description: "Default: all that it changed. Whatever else of the rollout these need goes back with them."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      type: object
     Group:
       additionalProperties: false
       properties:
@@ -2908,6 +2943,89 @@ components:
         - guard
         - message
         - minions
+      type: object
+    HeldPackage:
+      additionalProperties: false
+      properties:
+        by:
+          type:
+            - string
+            - "null"
+        master:
+          type: string
+        minion:
+          type: string
+        package:
+          type: string
+        reason:
+          type:
+            - string
+            - "null"
+        release_id:
+          description: The rollout that was planned at its end.
+          format: int64
+          type: integer
+        rollout_id:
+          description: Absent for a hold that was made outside Saltern.
+          format: int64
+          type: integer
+        since:
+          format: date-time
+          type:
+            - string
+            - "null"
+        until:
+          format: date-time
+          type:
+            - string
+            - "null"
+        withholds_fix:
+          description: An update waits that is, or may be, a security one.
+          type: boolean
+      required:
+        - minion
+        - master
+        - package
+        - withholds_fix
+        - reason
+        - by
+        - since
+        - until
+      type: object
+    Hold:
+      additionalProperties: false
+      properties:
+        packages:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reason:
+          type: string
+        until:
+          description: When their release is planned and confirmed, in the name of whoever confirmed the hold.
+          format: date-time
+          type: string
+      required:
+        - packages
+        - reason
+      type: object
+    HoldList:
+      additionalProperties: false
+      properties:
+        holds:
+          items:
+            $ref: "#/components/schemas/HeldPackage"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+      required:
+        - total
+        - holds
       type: object
     InstalledPackage:
       additionalProperties: false
@@ -4180,6 +4298,13 @@ components:
             - "null"
         full_upgrade:
           type: boolean
+        go_back:
+          $ref: "#/components/schemas/GoBack"
+          description: Present if it installs the versions that another rollout replaced.
+          readOnly: true
+        hold:
+          $ref: "#/components/schemas/Hold"
+          description: Holds packages at their installed versions.
         min_age_days:
           description: Leaves out versions that no scan had shown this many days before.
           format: int64
@@ -4212,11 +4337,34 @@ components:
           readOnly: true
         reboot_only:
           type: boolean
+        release:
+          description: Lifts the holds on these packages.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        remove_kernels:
+          description: Removes old kernels, but never the running or the newest one.
+          type: boolean
+        repair:
+          description: Finishes what an interrupted package transaction left.
+          type: boolean
+        restart_only:
+          description: Installs nothing, and restarts the services that run old code.
+          type: boolean
         search:
           description: "In place of minion_ids: every accepted minion that matches, such as group:prod or package:openssl. Unsupported ones are listed, and left out."
           type: string
         security_only:
           type: boolean
+        without_repositories:
+          description: The ids of third parties' repositories that need not answer. Nothing is taken from them.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       type: object
     NewSavedCommand:
       additionalProperties: false
@@ -4301,6 +4449,18 @@ components:
             - too_new
             - gone
             - needs_gone
+            - old_gone
+            - needs_old_gone
+            - running_kernel
+            - changed
+            - blocked
+            - never_restart
+            - needs_reboot
+            - stale
+            - unrepaired
+            - not_installed
+            - already
+            - other_rule
           type: string
       required:
         - package
@@ -4550,6 +4710,9 @@ components:
         health_hook:
           description: The state that must pass after the updates and any reboot.
           type: string
+        keep_versions:
+          description: Keep the replaced packages on each minion for 30 days, to go back to.
+          type: boolean
         max_in_flight:
           description: "The most minions worked on at once. Default: 50."
           format: int64
@@ -4569,6 +4732,9 @@ components:
           format: int64
           minimum: 1
           type: integer
+        restart_services:
+          description: Afterwards, restart those of the plan's services that run old code, unless the minion is rebooted.
+          type: boolean
         soak_minutes:
           description: The wait after the canary.
           format: int64
@@ -5811,6 +5977,17 @@ components:
         - name
         - minions
       type: object
+    Replanning:
+      additionalProperties: false
+      properties:
+        without_repositories:
+          description: More repositories to go without.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      type: object
     ReportResult:
       additionalProperties: false
       properties:
@@ -6259,7 +6436,7 @@ components:
           format: int64
           type: integer
         kind:
-          description: "What its scope asks for: patch or reboot."
+          description: "What its scope asks for: patch, reboot, restart, repair, hold, release, go_back or remove_kernels."
           type: string
         minion_count:
           format: int64
@@ -6458,6 +6635,8 @@ components:
             - retry
             - reboots
             - promotion
+            - go_back
+            - release
           type: string
         id:
           format: int64
@@ -6505,6 +6684,13 @@ components:
           type:
             - array
             - "null"
+        failed_repositories:
+          description: The ids of those that failed its run.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         finished_at:
           format: date-time
           type:
@@ -6513,6 +6699,8 @@ components:
         fixes:
           $ref: "#/components/schemas/RolloutFixCount"
           description: What its plan fixes. Absent if nothing is known of that.
+        has_log:
+          type: boolean
         hosts_control:
           description: It runs the Salt master or this console, and so goes last.
           type: boolean
@@ -6564,6 +6752,9 @@ components:
           type:
             - string
             - "null"
+        progress:
+          $ref: "#/components/schemas/RolloutProgress"
+          description: How far its present run has got.
         reasons:
           description: Why it has that status, the main one first.
           items:
@@ -6614,6 +6805,23 @@ components:
             - unknown
             - skipped
           type: string
+        steps:
+          description: The plan of a restart, a repair, a hold or a release. Beside changes, the restarts that restart_services allows.
+          items:
+            $ref: "#/components/schemas/Step"
+          type:
+            - array
+            - "null"
+        steps_taken:
+          items:
+            $ref: "#/components/schemas/Step"
+          type:
+            - array
+            - "null"
+        undone_by:
+          description: The rollout that was sent to go back from this one on it.
+          format: int64
+          type: integer
         unknown:
           $ref: "#/components/schemas/Cause"
           description: "In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."
@@ -6634,6 +6842,9 @@ components:
         - message
         - changes
         - result
+        - steps
+        - steps_taken
+        - has_log
         - other_changes
         - excluded
         - left
@@ -6774,18 +6985,33 @@ components:
           $ref: "#/components/schemas/Options"
           description: "Default: those that the rollout was created with."
       type: object
+    RolloutProgress:
+      additionalProperties: false
+      properties:
+        package:
+          type:
+            - string
+            - "null"
+        phase:
+          description: Such as downloading, unpacking or configuring.
+          type: string
+      required:
+        - phase
+        - package
+      type: object
     RolloutReason:
       additionalProperties: false
       properties:
         code:
           description: |-
-            - `already_installed`: Its updates had been installed by the time its turn came.
-            - `backup_done`: It had its turn after the backup was made, and its updates are installed.
+            - `already_installed`: Its plan had been carried out by the time its turn came.
+            - `backup_done`: It had its turn after the backup was made, and its plan is carried out.
             - `backup_doubtful`: It was worked on after the backup was made, and may not have ended well.
             - `backup_mid_turn`: It was being worked on when the backup was made, and is sent nothing more.
             - `backup_no_record`: The database was restored, and your site's own patch state keeps no record of what it has run since the backup.
             - `backup_unfinished`: It was worked on after the backup was made, and nothing is sent twice. Check it, and plan again if need be.
             - `bad_id`: An id with a glob character, a comma, whitespace or an invisible character could be mistaken for other minions, so "…" cannot be patched.
+            - `boot_full`: Its /boot has no room for a kernel. The detail has the figures.
             - `busy`: Waiting for ….
             - `busy_too_long`: Nothing was changed: it waited ….
             - `came_late`: The result of its … came too late to go on.
@@ -6809,11 +7035,13 @@ components:
             - `locked`: Another rollout is working on …, or has not settled it.
             - `minion_refused`: The minion refused the run and changed nothing.
             - `needs_formula`: Reboots and hooks need Saltern's formula, which … does not run. Leave such minions out, or choose neither.
+            - `needs_repair`: Its package database needs a repair. The detail says why.
             - `needs_settling`: Check it, and settle it.
             - `never_rebooted`: It was not rebooted: it is, or may be, in a group that rollouts never reboot.
             - `never_started`: The run never started, and the minion would now refuse it as late.
             - `no_answer`: The minion did not answer.
             - `no_dry_run_result`: No result of the dry run arrived.
+            - `no_effect`: Salt reported success, but a scan does not bear that out for ….
             - `no_reboot_needed`: It needed no reboot by the time its turn came.
             - `no_result`: No result of the … arrived, so it may or may not have run. It will not be sent again.
             - `no_room`: It has no room to keep the packages until its turn.
@@ -6822,11 +7050,14 @@ components:
             - `not_changed`: Planned, but not changed by this run: ….
             - `not_checked`: Could not check that nothing is running on ….
             - `not_held_back`: Its dry run would install …, which is too new, even when told to leave that out.
+            - `not_kept`: The old versions of these could not be kept: ….
             - `not_read_back`: Salt reported success, but the minion's state could not be read back.
             - `not_rebooted`: It was patched, but not rebooted; a reboot-only rollout can finish it.
+            - `not_restarted`: Its packages are changed, but restarting its services failed.
             - `not_sent`: Nothing was sent.
             - `not_sent_as_dry_run`: The master's record of this job does not show test=True, so it may have changed the minion. Check it.
             - `not_targeted`: The master did not send it the job. Its key may have been removed.
+            - `old_formula`: Restarting services and keeping versions need the current formula, which … does not run. Leave such minions out, or choose neither.
             - `old_kernel`: It came back on an old kernel. Check its boot loader's default entry.
             - `other_rollout`: Another rollout is patching it, or has not settled it.
             - `plan_grew`: It would now change more than was reviewed.
@@ -6839,6 +7070,7 @@ components:
             - `recorded_as`: The minion recorded the run as ….
             - `removed`: Removed from the plan by ….
             - `reported`: Salt or the minion said what the detail holds.
+            - `repository_failed`: A repository did not answer. The detail says which.
             - `run_in_progress`: A state run or a package transaction is in progress on ….
             - `salt_refused`: Salt turned the run down, because of ….
             - `settled`: Settled by …:
@@ -6846,6 +7078,7 @@ components:
             - `still_needs_reboot`: It has rebooted, but still needs a reboot.
             - `still_pending`: Salt reported success, but these are still pending: ….
             - `undrain_failed`: It could not be undrained.
+            - `units_stopped`: These services ran before, and no longer do: ….
             - `unsupported`: Left out. Updates cannot be read on this system. Patch it by other means, and exempt it.
             - `untested_platform`: Nothing was tested on its release and architecture (…), so it gets nothing.
             - `updates_left`: It lacks, or may lack, updates in the scope.
@@ -6929,7 +7162,7 @@ components:
           format: int64
           type: integer
         kind:
-          description: "What its scope asks for: patch or reboot."
+          description: "What its scope asks for: patch, reboot, restart, repair, hold, release, go_back or remove_kernels."
           type: string
         minion_count:
           format: int64
@@ -7142,6 +7375,13 @@ components:
             - "null"
         full_upgrade:
           type: boolean
+        go_back:
+          $ref: "#/components/schemas/GoBack"
+          description: Present if it installs the versions that another rollout replaced.
+          readOnly: true
+        hold:
+          $ref: "#/components/schemas/Hold"
+          description: Holds packages at their installed versions.
         min_age_days:
           description: Leaves out versions that no scan had shown this many days before.
           format: int64
@@ -7161,8 +7401,31 @@ components:
           readOnly: true
         reboot_only:
           type: boolean
+        release:
+          description: Lifts the holds on these packages.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        remove_kernels:
+          description: Removes old kernels, but never the running or the newest one.
+          type: boolean
+        repair:
+          description: Finishes what an interrupted package transaction left.
+          type: boolean
+        restart_only:
+          description: Installs nothing, and restarts the services that run old code.
+          type: boolean
         security_only:
           type: boolean
+        without_repositories:
+          description: The ids of third parties' repositories that need not answer. Nothing is taken from them.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       type: object
     SearchMatch:
       additionalProperties: false
@@ -7516,6 +7779,20 @@ components:
       required:
         - minion_id
         - buckets
+      type: object
+    Step:
+      additionalProperties: false
+      properties:
+        action:
+          description: restart, hold or release; in a repair configure, triggers, reinstall, install or remove.
+          type: string
+        name:
+          type: string
+        version:
+          type: string
+      required:
+        - action
+        - name
       type: object
     Subscription:
       additionalProperties: false
@@ -10999,6 +11276,60 @@ paths:
       summary: Forget the last values of a group's missing grains
       tags:
         - Minions
+  /api/holds:
+    get:
+      description: To hold or release packages, start a rollout with `hold` or `release`.
+      operationId: list-holds
+      parameters:
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+        - description: Part of a minion's id, a package or a reason.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of a minion's id, a package or a reason.
+            type: string
+        - explode: false
+          in: query
+          name: minion
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HoldList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the held packages
+      tags:
+        - Settings
   /api/job-counts:
     get:
       operationId: count-jobs
@@ -14378,6 +14709,63 @@ paths:
       summary: Decline a confirmed plan
       tags:
         - Rollouts
+  /api/rollouts/{id}/go-back:
+    post:
+      description: It needs `downgrade:patch`. The new rollout's minions have in `left` what can no longer be had. A downgrade does not undo changes to data.
+      operationId: go-back
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: Any text of your own. For 24 hours, a repeat of a request that succeeded gets the first answer and has no effect.
+            maxLength: 255
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/GoingBack"
+      responses:
+        "201":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: Created
+          headers:
+            Idempotent-Replayed:
+              schema:
+                description: "With an Idempotency-Key: true if an earlier request had the effect, else false."
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Plan the versions that a rollout replaced
+      tags:
+        - Rollouts
   /api/rollouts/{id}/minions/{minion}:
     delete:
       operationId: drop-rollout-minion
@@ -14423,6 +14811,48 @@ paths:
         - token: []
         - session: []
       summary: Leave a minion out of a plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/minions/{minion}/log:
+    get:
+      description: Secrets are masked, and a long log lacks its middle. That of a failed minion is stored; any other is read from the minion.
+      operationId: get-rollout-log
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - in: path
+          name: minion
+          required: true
+          schema:
+            type: string
+        - description: Needed only when several masters know the id.
+          explode: false
+          in: query
+          name: master
+          schema:
+            description: Needed only when several masters know the id.
+            type: string
+      responses:
+        "200":
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Read what a minion's package manager printed, as text
       tags:
         - Rollouts
   /api/rollouts/{id}/minions/{minion}/settle:
@@ -14717,6 +15147,11 @@ paths:
           schema:
             format: int64
             type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Replanning"
       responses:
         "201":
           content:
@@ -14730,8 +15165,12 @@ paths:
           $ref: "#/components/responses/Forbidden"
         "404":
           $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
         "409":
           $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
         "422":
           $ref: "#/components/responses/UnprocessableEntity"
         default:

@@ -93,7 +93,8 @@ func (s *Service) PlanReboots(ctx context.Context, actor permit.Actor, id int64)
 	draft := Draft{Name: old.Name, Scope: Scope{RebootOnly: true}, Options: old.Options.Reused(len(owing)), follows: Parent{id, AsReboots},
 		Origin:  fmt.Sprintf("Planned the reboots that rollout %d left.", id),
 		Minions: namesOf(owing)}
-	draft.Options.Reboot, draft.Options.RestartServices, draft.Options.KeepVersions = RebootIfNeeded, false, false
+	draft.Options = draft.Options.suiting(draft.Scope.Kind())
+	draft.Options.Reboot = RebootIfNeeded
 	return s.CreateFrom(ctx, actor, draft, nil)
 }
 
@@ -133,4 +134,15 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64, with
 		return err
 	})
 	return created, err
+}
+
+// FailedRepositories returns the ids of those that failed a minion's run, and that a new plan could go without.
+func (r Rollout) FailedRepositories() (ids []string) {
+	for _, host := range r.Hosts {
+		ids = append(ids, host.Work.Repositories...)
+	}
+	if !r.Scope.usesRepositories() {
+		return nil
+	}
+	return slicex.Without(slices.Compact(slices.Sorted(slices.Values(ids))), r.Scope.WithoutRepositories)
 }

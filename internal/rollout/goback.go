@@ -37,11 +37,9 @@ func (h Host) Inverse() (inverse []salt.Change) {
 	return inverse
 }
 
-// Reversible returns the minions on which the rollout installed updates that Saltern's formula could take back.
-func (r Rollout) Reversible() []Host {
-	return slicex.Filter(r.Hosts, func(host Host) bool {
-		return r.record.kind.Installs() && host.Pinned() && !host.Status.InFlight() && len(host.Result) > 0
-	})
+// CanGoBack reports whether the rollout installed updates on a minion that Saltern's formula could take back.
+func (r Rollout) CanGoBack(host Host) bool {
+	return r.record.kind.Installs() && host.Pinned() && !host.Status.InFlight() && len(host.Result) > 0
 }
 
 func (h Host) changed(name string) bool {
@@ -62,7 +60,8 @@ func (s *Service) GoBack(ctx context.Context, actor permit.Actor, id int64, mini
 	draft := Draft{Name: source.Name, Minions: namesOf(hosts), Options: source.Options.Reused(len(hosts)), follows: Parent{id, AsGoingBack},
 		Scope: Scope{GoBack: &GoBack{From: id, Packages: packages}}, Origin: fmt.Sprintf("Planned going back from rollout %d.", id)}
 	// A window that suited the update would keep a broken minion waiting. Those that bind it still do.
-	draft.Options.KeepVersions, draft.Options.WindowID = false, 0
+	draft.Options.WindowID = 0
+	draft.Options = draft.Options.suiting(draft.Scope.Kind())
 	return s.CreateFrom(ctx, actor, draft, also)
 }
 
@@ -72,8 +71,8 @@ func (r Rollout) toGoBack(minions, packages []string) ([]Host, error) {
 			return nil, err
 		}
 	}
-	hosts := slicex.Filter(r.Reversible(), func(host Host) bool {
-		return (minions == nil || slices.Contains(minions, host.ID)) && (packages == nil || slices.ContainsFunc(packages, host.changed))
+	hosts := slicex.Filter(r.Hosts, func(host Host) bool {
+		return r.CanGoBack(host) && (minions == nil || slices.Contains(minions, host.ID)) && (packages == nil || slices.ContainsFunc(packages, host.changed))
 	})
 	unchanged := slices.Concat(slicex.Without(minions, IDs(hosts)), slicex.Filter(packages, func(name string) bool {
 		return !slices.ContainsFunc(hosts, func(host Host) bool { return host.changed(name) })

@@ -48,7 +48,7 @@ func rows() []Kind {
 			},
 		},
 		{
-			Name: "reboot", Verb: "reboot", Title: "Reboot only", Button: "Reboot", Needless: "No reboot needed",
+			Name: "reboot", Verb: "reboot", Title: "Reboot only", Button: "Reboot", Needless: "No need to reboot",
 			Scope: Scope{RebootOnly: true}, asked: func(s Scope) bool { return s.RebootOnly },
 			Offered: true, Reboots: []RebootPolicy{RebootIfNeeded, RebootAlways}, action: StageReboot,
 			table: func() []stage {

@@ -12,7 +12,7 @@ import (
 func TestEveryKindIsATableThatTheEngineCanRun(t *testing.T) {
 	t.Parallel()
 	for _, kind := range Kinds() {
-		if kind.Scope.Check() != nil || kind.Scope.Kind().Name != kind.Name || KindNamed(kind.Name).Title != kind.Title {
+		if kind.Offered && kind.Scope.Check() != nil || kind.Scope.Kind().Name != kind.Name || KindNamed(kind.Name).Title != kind.Title {
 			t.Errorf("the scope of %s asks for %s: %v", kind.Name, kind.Scope.Kind().Name, kind.Scope.Check())
 		}
 		for _, s := range kind.stages {

@@ -88,6 +88,15 @@ func (o Options) WithDefaults(minions int, scope Scope) Options {
 	return o
 }
 
+// suiting leaves out what a kind does not allow.
+func (o Options) suiting(kind *Kind) Options {
+	if !slices.Contains(kind.Reboots, o.Reboot) {
+		o.Reboot = ""
+	}
+	o.RestartServices, o.KeepVersions = o.RestartServices && kind.MayRestart(), o.KeepVersions && kind.Installs()
+	return o
+}
+
 func defaultBudget(minions int) int {
 	return minions / 20
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/permit"
@@ -98,12 +97,10 @@ func (s *Service) WithPreset(ctx context.Context, actor permit.Actor, draft Draf
 	return draft, err
 }
 
-// OptionsFor returns the preset's options as a plan can take them: with its own window and start, and a reboot policy that its kind allows.
+// OptionsFor returns the preset's options as a plan can take them: with its own window and start, and only what its kind allows.
 func (p Preset) OptionsFor(plan Summary) Options {
-	options := p.Options
-	if options.WindowID, options.StartAt = plan.Options.WindowID, plan.Options.StartAt; !slices.Contains(plan.Scope.Kind().Reboots, options.Reboot) {
-		options.Reboot = ""
-	}
+	options := p.Options.suiting(plan.Scope.Kind())
+	options.WindowID, options.StartAt = plan.Options.WindowID, plan.Options.StartAt
 	return options
 }
 

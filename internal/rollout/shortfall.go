@@ -133,6 +133,7 @@ func (s *Shortfall) String() string {
 		{salt.LeftNeedsOldGone, "Cannot go back without that: ", ""},
 		{salt.LeftRunningKernel, "Stays, with the running kernel: ", "Boot the older kernel first."},
 		{salt.LeftChanged, "Changed since that rollout, and left alone: ", ""},
+		{salt.LeftBlocked, "Another package, or a setting, keeps it from going back: ", ""},
 		{salt.LeftNeverRestart, "On the never-restart list, so only a reboot cures it: ", ""},
 		{salt.LeftNeedsReboot, "Cannot be restarted, so only a reboot cures it: ", ""},
 		{salt.LeftStale, "Runs old code, but was not in the plan: ", "A new restart can plan that."},

@@ -144,7 +144,7 @@ func (m remedy) verify(j judgement, host Host) Host {
 	if host.Work.Taken = storable(j.answer.Steps); j.status == nil {
 		return j.unknownOnceSilent(host, because(NotReadBack))
 	}
-	if unplanned := slicex.Without(host.Work.Taken, host.Work.Steps); len(unplanned) > 0 {
+	if unplanned := slicex.Filter(host.Work.Taken, func(step salt.Step) bool { return !slices.Contains(host.Work.Steps, step) }); len(unplanned) > 0 {
 		return host.at(HostFailed, naming(NotAsPlanned, namesIn(unplanned))...)
 	}
 	due := slicex.Without(host.Work.Names(), packagesOf(sparedBy(j.answer)))

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
@@ -42,7 +43,7 @@ func (r round) consultNeverRestart(ctx context.Context, hosts []Host) error {
 func (j judgement) foreseeingRestarts(host Host) Host {
 	host.Work.Steps, host.Work.Spared = nil, nil
 	for _, unit := range postgres.Texts(j.answer.WouldRestart) {
-		if patch.NeverRestarted(j.never, unit) {
+		if slices.ContainsFunc(j.never, func(glob string) bool { return patch.Matches(glob, unit, "") }) {
 			host.Work.Spared = append(host.Work.Spared, salt.Omission{Package: unit, Why: salt.LeftNeverRestart})
 		} else {
 			host.Work.Steps = append(host.Work.Steps, salt.Step{Action: string(StageRestart), Name: unit})

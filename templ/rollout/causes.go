@@ -63,7 +63,7 @@ func (d RolloutDetail) outcome() string {
 		status rollout.HostStatus
 		words  string
 	}{
-		{rollout.HostSucceeded, "succeeded"}, {rollout.HostUpToDate, "had nothing to install"},
+		{rollout.HostSucceeded, "succeeded"}, {rollout.HostUpToDate, "had " + strings.ToLower(d.kind.Needless)},
 		{rollout.HostExcluded, "had only excluded updates"}, {rollout.HostUnclassified, unclassified},
 		{rollout.HostIncomplete, "ended incomplete"}, {rollout.HostFailed, "failed"},
 		{rollout.HostUnknown, "left the outcome unknown"}, {rollout.HostPlanFailed, "failed the dry run"}, {rollout.HostSkipped, "skipped"},

@@ -35,6 +35,11 @@ func OptionsForm(o rollout.Options) url.Values {
 	if o.WavePercent != 0 {
 		form.Set("wave", fmt.Sprintf("%d%%", o.WavePercent))
 	}
+	for name, ticked := range map[string]bool{"restart_services": o.RestartServices, "keep_versions": o.KeepVersions} {
+		if ticked {
+			form.Set(name, "yes")
+		}
+	}
 	form.Set("canaries", strings.Join(o.Canaries, " "))
 	form["group_order"] = slicex.Map(o.GroupOrder, ui.ID)
 	return form
@@ -69,7 +74,8 @@ func ParseOptions(form url.Values) (options rollout.Options, err error) {
 	options = rollout.Options{Canary: optional(text("canary")), FailureBudget: optional(text("failure_budget")), SoakMinutes: number(text("soak_minutes")),
 		MaxInFlight: positive("At once", text("max_in_flight")), SpreadGrain: text("spread_grain"), SpreadLimit: positive("At once in a cluster", text("spread_limit")),
 		Reboot: rollout.RebootPolicy(text("reboot")), RebootTimeoutMinutes: positive("Reboot wait", text("reboot_timeout_minutes")),
-		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook")}
+		DrainHook: text("drain_hook"), HealthHook: text("health_hook"), UndrainHook: text("undrain_hook"),
+		RestartServices: text("restart_services") == "yes", KeepVersions: text("keep_versions") == "yes"}
 	if ids := strings.Fields(strings.ReplaceAll(text("canaries"), ",", " ")); len(ids) > 0 {
 		options.Canaries = ids
 	}
@@ -92,7 +98,7 @@ func orderedIn(form url.Values) []string {
 // hasOptions reports whether the form departs from the defaults, so that the fields should be in view.
 func hasOptions(form url.Values) bool {
 	options, err := ParseOptions(form)
-	options.Reboot = ""
+	options.Reboot, options.RestartServices, options.KeepVersions = "", false, false
 	return err != nil || !reflect.ValueOf(options).IsZero()
 }
 
@@ -136,7 +142,7 @@ func hasTiming(form url.Values) bool {
 
 const describedIDs = 3
 
-// DescribeScope says in a few words what a rollout installs.
+// DescribeScope says in a few words what a rollout is for.
 func DescribeScope(scope rollout.Scope) string {
 	text := scope.Kind().Title
 	if scope.SecurityOnly {
@@ -146,6 +152,12 @@ func DescribeScope(scope rollout.Scope) string {
 		text += " of " + strings.Join(scope.Packages, ", ")
 	}
 	switch {
+	case scope.Hold != nil:
+		text += " " + firstNames(scope.Hold.Packages)
+	case scope.Release != nil:
+		text += " " + firstNames(scope.Release)
+	case scope.GoBack != nil && scope.GoBack.Packages != nil:
+		text += " on " + firstNames(scope.GoBack.Packages)
 	case scope.ByID():
 		text = "Fixes for " + fault.FirstNames(scope.IDs()[:min(len(scope.IDs()), describedIDs)], len(scope.IDs()))
 	case scope.MinSeverity == advisory.Critical:
@@ -158,6 +170,9 @@ func DescribeScope(scope rollout.Scope) string {
 	}
 	if scope.Promotion != nil {
 		text += ", as tested in " + strings.ToLower(Title(scope.Promotion.From))
+	}
+	if scope.WithoutRepositories != nil {
+		text += ", without " + firstNames(scope.WithoutRepositories)
 	}
 	if scope.Full {
 		text += "; may remove packages"
@@ -173,6 +188,9 @@ func DescribeOptions(o rollout.Options, groups []group.Choice) string {
 	}
 	if o.Reboot != "" {
 		sentences = append(sentences, "Reboot: "+strings.ToLower(describeReboot(o.Reboot))+".")
+	}
+	if extras := describeExtras(o); extras != "" {
+		sentences = append(sentences, extras)
 	}
 	if o.RebootTimeoutMinutes > 0 {
 		sentences = append(sentences, "A reboot may take "+ui.Count(o.RebootTimeoutMinutes, "minute")+".")
@@ -221,7 +239,7 @@ func describePace(o rollout.Options) string {
 		clauses = append(clauses, "at most "+spread)
 	}
 	if text := strings.Join(clauses, "; "); text != "" {
-		sentences = append(sentences, strings.ToUpper(text[:1])+text[1:]+".")
+		sentences = append(sentences, capitalised(text)+".")
 	}
 	if o.FailureBudget != nil {
 		sentences = append(sentences, "Pauses at "+ui.Count(*o.FailureBudget+1, "failure")+".")
@@ -247,6 +265,17 @@ func groupName(groups []group.Choice, id int64) string {
 
 func describeReboot(policy rollout.RebootPolicy) string {
 	return map[rollout.RebootPolicy]string{rollout.RebootNever: "Never", rollout.RebootIfNeeded: "If needed", rollout.RebootAlways: "Always"}[policy]
+}
+
+func describeExtras(o rollout.Options) string {
+	var sentences []string
+	if o.RestartServices {
+		sentences = append(sentences, "Restarts the services that run old code.")
+	}
+	if o.KeepVersions {
+		sentences = append(sentences, "Keeps the replaced versions.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func describeHooks(o rollout.Options) string {

@@ -43,6 +43,7 @@ type RolloutDetail struct {
 	Presets    []rollout.Preset
 	FilledFrom *rollout.Preset
 
+	kind *rollout.Kind
 	// fixed is what the minions in fixing get fixes for, which fixCount sums up.
 	fixed     []rollout.FixedCVE
 	fixCount  rollout.CVECount
@@ -66,7 +67,7 @@ func NewRolloutDetail(found rollout.Rollout, list ui.List) RolloutDetail {
 	slices.SortStableFunc(hosts, func(a, b rollout.Host) int { return urgency(a) - urgency(b) })
 	list.Total = len(hosts)
 	page := list.Page()
-	return RolloutDetail{Rollout: found, List: list, Shown: slicex.Page(hosts, page.Offset, page.Limit)}.withCVEs()
+	return RolloutDetail{Rollout: found, List: list, kind: found.Scope.Kind(), Shown: slicex.Page(hosts, page.Offset, page.Limit)}.withCVEs()
 }
 
 // toGo returns the minions that are in the plan and have not started, and for which test holds.
@@ -137,28 +138,33 @@ func (d RolloutDetail) action(name string) string {
 type planGroup struct {
 	key   string
 	hosts []rollout.Host
+	steps []salt.Step
 }
 
-func (g planGroup) removals() int {
-	return slicex.Count(g.hosts[0].Plan, func(change salt.Change) bool { return change.New == "" })
-}
+func (g planGroup) removals() int { return g.hosts[0].Removals() }
 
-// preview names the first few packages, to tell folded plans apart.
+// preview names the first few packages or services, to tell folded plans apart.
 func (g planGroup) preview() string {
 	const shown = 4
-	var names []string
-	for i, change := range g.hosts[0].Plan {
-		if i == shown {
-			return strings.Join(names, ", ") + "…"
-		}
-		names = append(names, change.Package)
+	names := slices.Concat(slicex.Map(g.hosts[0].Plan, func(change salt.Change) string { return change.Package }),
+		slicex.Map(g.steps, func(step salt.Step) string { return step.Name }))
+	if len(names) > shown {
+		return strings.Join(names[:shown], ", ") + "…"
 	}
 	return strings.Join(names, ", ")
 }
 
+// stepsOf leaves out the restarts that only an option adds to a plan.
+func (d RolloutDetail) stepsOf(host rollout.Host) []salt.Step {
+	if len(host.Plan) > 0 {
+		return nil
+	}
+	return host.Work.Steps
+}
+
 func (d RolloutDetail) inPlan() []rollout.Host {
 	return slicex.Filter(d.Hosts, func(host rollout.Host) bool {
-		return (!host.Dropped() || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges) > 0
+		return (!host.Dropped() || d.Status == rollout.Cancelled) && host.Status != rollout.HostUpToDate && len(host.Plan)+len(host.OtherChanges)+len(host.Work.Steps) > 0
 	})
 }
 
@@ -167,9 +173,9 @@ func (d RolloutDetail) planGroups() []planGroup {
 	var groups []planGroup
 	index := map[string]int{}
 	for _, host := range d.inPlan() {
-		key := fmt.Sprintf("%q %q %t", host.Plan, host.OtherChanges, host.Pinned())
+		key := fmt.Sprintf("%q %q %q %t", host.Plan, d.stepsOf(host), host.OtherChanges, host.Pinned())
 		if _, known := index[key]; !known {
-			index[key], groups = len(groups), append(groups, planGroup{key: key})
+			index[key], groups = len(groups), append(groups, planGroup{key: key, steps: d.stepsOf(host)})
 		}
 		groups[index[key]].hosts = append(groups[index[key]].hosts, host)
 	}
@@ -256,13 +262,17 @@ func (d RolloutDetail) hostLook(status rollout.HostStatus) ui.Look {
 	if status == rollout.HostUnclassified && d.Scope.MinSeverity != "" {
 		shown.Word = "Severity not known"
 	}
+	if status == rollout.HostUpToDate {
+		shown.Word = d.kind.Needless
+	}
 	return shown
 }
 
 // activityLook is hostLook, with the stage that a minion in flight is at.
 func (d RolloutDetail) activityLook(host rollout.Host) ui.Look {
 	shown := d.hostLook(host.Status)
-	word := map[rollout.Stage]string{rollout.StageRecheck: "Rechecking", rollout.StageDrain: "Draining", rollout.StageHealth: "Health check", rollout.StageUndrain: "Undraining"}[host.Stage]
+	word := map[rollout.Stage]string{rollout.StageRecheck: "Rechecking", rollout.StageDrain: "Draining", rollout.StageHealth: "Health check", rollout.StageUndrain: "Undraining",
+		rollout.StageRestart: "Restarting", rollout.StageRepair: "Repairing", rollout.StageHold: "Holding", rollout.StageRelease: "Releasing"}[host.Stage]
 	if host.Status == rollout.HostApplying && word != "" {
 		shown.Word = word
 	}

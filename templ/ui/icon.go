@@ -46,4 +46,5 @@ const (
 	IconUser     Icon = "user"
 	IconVerified Icon = "shield-check"
 	IconUp       Icon = "arrow-up"
+	IconUndo     Icon = "undo-2"
 )

@@ -3,6 +3,7 @@ package download
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"mime"
 	"net/http"
@@ -24,6 +25,15 @@ func Sheet(sheet report.Sheet) File {
 	return func(w http.ResponseWriter) error {
 		Attach(w, "text/csv; charset=utf-8", sheet.Filename)
 		return sheet.Write(w)
+	}
+}
+
+// Text is a plain text file.
+func Text(filename, text string) File {
+	return func(w http.ResponseWriter) error {
+		Attach(w, "text/plain; charset=utf-8", filename)
+		_, err := io.WriteString(w, text+"\n")
+		return err
 	}
 }
 

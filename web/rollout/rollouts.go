@@ -42,6 +42,9 @@ func (h Handlers) createRollout(r *page.Request) error {
 	if err != nil {
 		return r.Back("/patching", "", err)
 	}
+	if r.PostForm.Get("scope") == "hold" && len(names) > 0 {
+		return r.Redirect(holdFormPath(r.PostForm))
+	}
 	return Plan(r, h.Rollouts, names, "/patching")
 }
 
@@ -54,7 +57,7 @@ func Plan(r *page.Request, rollouts *rollout.Service, names []fleet.Name, back s
 	if preset, chosen := strings.CutPrefix(r.PostForm.Get("scope"), patchview.PresetScope); chosen {
 		draft, err = rollouts.WithPreset(r.Context(), r.Actor, draft, idOf(preset))
 	} else {
-		draft.Scope = ScopeFrom(r.PostForm)
+		draft.Scope, draft.Options.Reboot = ScopeFrom(r.PostForm), rollout.RebootPolicy(r.PostForm.Get("reboot"))
 	}
 	if err == nil {
 		id, err = rollouts.CreateFrom(r.Context(), r.Actor, draft, nil)
@@ -69,10 +72,12 @@ func Plan(r *page.Request, rollouts *rollout.Service, names []fleet.Name, back s
 func ScopeFrom(form url.Values) rollout.Scope {
 	scope := rollout.KindNamed(form.Get("scope")).Scope
 	scope.SecurityOnly, scope.Full = form.Get("scope") == "security", form.Get("full") == "yes"
-	scope.MinAgeDays = page.Count(form.Get("min_age_days"))
+	scope.MinAgeDays, scope.WithoutRepositories = page.Count(form.Get("min_age_days")), form["without_repositories"]
 	switch choice := form.Get("scope"); {
 	case choice == "packages":
-		scope.Packages = append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)
+		scope.Packages = packagesIn(form)
+	case choice == "release":
+		scope.Release = packagesIn(form)
 	case choice == "cves", choice == "advisories":
 		scope.CVEs, scope.Advisories = append([]string{}, form["cves"]...), form["advisories"]
 	case !scope.Kind().Installs():
@@ -82,6 +87,11 @@ func ScopeFrom(form url.Values) rollout.Scope {
 		scope.CVEs, scope.Advisories, scope.MinSeverity = form["cves"], form["advisories"], form.Get("min_severity")
 	}
 	return scope
+}
+
+// packagesIn is never nil, which to a scope would mean all packages.
+func packagesIn(form url.Values) []string {
+	return append([]string{}, strings.Fields(strings.ReplaceAll(form.Get("packages"), ",", " "))...)
 }
 
 func (h Handlers) showRollout(r *page.Request) error {
@@ -244,6 +254,12 @@ func followUp(plan func(context.Context, permit.Actor, int64) (int64, error)) pa
 		// The address carries what was typed into the old plan's confirmation.
 		return r.Redirect(ui.Path(rolloutview.Path(id), "change_reference", r.PostForm.Get("change_reference"), "name", r.PostForm.Get("name")))
 	}
+}
+
+func (h Handlers) replanRollout(r *page.Request) error {
+	return followUp(func(ctx context.Context, actor permit.Actor, id int64) (int64, error) {
+		return h.Rollouts.Replan(ctx, actor, id, r.PostForm["without_repositories"]...)
+	})(r)
 }
 
 // promoteRollout goes back with what was typed if it is refused.

@@ -18,7 +18,7 @@ type RolloutSummary struct {
 	ID              int64                      `json:"id"`
 	Name            *string                    `json:"name"`
 	Status          string                     `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
-	Kind            string                     `json:"kind" doc:"What its scope asks for: patch or reboot."`
+	Kind            string                     `json:"kind" doc:"What its scope asks for: patch, reboot, restart, repair, hold, release, go_back or remove_kernels."`
 	Hold            *string                    `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
 	HoldUntil       *time.Time                 `json:"hold_until"`
 	Scope           rollout.Scope              `json:"scope"`
@@ -39,10 +39,10 @@ type RolloutSummary struct {
 	Rule            *rollout.Rule              `json:"recurrence,omitempty" doc:"The recurring rollout that planned it."`
 }
 
-// RolloutLink joins a rollout to a retry of it, its reboots or its promotion.
+// RolloutLink joins a rollout to one that was planned from it.
 type RolloutLink struct {
 	ID int64  `json:"id"`
-	As string `json:"as" enum:"retry,reboots,promotion"`
+	As string `json:"as" enum:"retry,reboots,promotion,go_back,release"`
 }
 
 // RolloutObstacle is what is in the way of a minion that has not started.
@@ -129,37 +129,49 @@ type RolloutOutlook struct {
 
 // RolloutMinion is one minion's part in a rollout.
 type RolloutMinion struct {
-	ID            string           `json:"id"`
-	Master        string           `json:"master"`
-	Status        string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
-	Reasons       []RolloutReason  `json:"reasons" doc:"Why it has that status, the main one first."`
-	Message       string           `json:"message" doc:"The reasons in words. A program should go by their codes."`
-	Changes       []salt.Change    `json:"changes" doc:"The plan."`
-	Security      []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
-	Result        []salt.Change    `json:"result" doc:"What the apply changed."`
-	OtherChanges  []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
-	Excluded      []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
-	Left          []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
-	Doubt         *patchapi.Cause  `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
-	Unknown       *patchapi.Cause  `json:"unknown,omitempty" doc:"In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."`
-	Fixes         *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
-	Obstacle      *RolloutObstacle `json:"obstacle,omitempty"`
-	Download      *RolloutDownload `json:"download,omitempty" doc:"Absent unless its packages were to be downloaded ahead."`
-	Pinned        bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
-	Platform      *string          `json:"platform" doc:"Its system, release and architecture at the dry run."`
-	Wave          *int             `json:"wave" doc:"0 is the canary."`
-	Stage         *string          `json:"stage"`
-	JID           *string          `json:"jid"`
-	StartedAt     *time.Time       `json:"started_at"`
-	FinishedAt    *time.Time       `json:"finished_at"`
-	LikelyReboot  bool             `json:"likely_reboot"`
-	Rebooted      bool             `json:"rebooted"`
-	NeverRebooted bool             `json:"never_rebooted" doc:"It is, or may be, in a group that rollouts never reboot."`
-	OwesReboot    bool             `json:"owes_reboot" doc:"The rollout is done with it and did not reboot it, though its latest scan asks for that."`
-	Outdated      bool             `json:"outdated"`
-	HostsControl  bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
-	Online        bool             `json:"online" doc:"It is online now."`
-	Unsettled     bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+	ID                 string           `json:"id"`
+	Master             string           `json:"master"`
+	Status             string           `json:"status" enum:"planning,planned,up_to_date,excluded,unclassified,unsupported,plan_failed,waiting,applying,rebooting,succeeded,incomplete,failed,unknown,skipped"`
+	Reasons            []RolloutReason  `json:"reasons" doc:"Why it has that status, the main one first."`
+	Message            string           `json:"message" doc:"The reasons in words. A program should go by their codes."`
+	Changes            []salt.Change    `json:"changes" doc:"The plan."`
+	Security           []string         `json:"security,omitempty" doc:"Until it starts: the packages in the plan that are known to await a security update."`
+	Result             []salt.Change    `json:"result" doc:"What the apply changed."`
+	Steps              []salt.Step      `json:"steps" doc:"The plan of a restart, a repair, a hold or a release. Beside changes, the restarts that restart_services allows."`
+	StepsTaken         []salt.Step      `json:"steps_taken"`
+	Progress           *RolloutProgress `json:"progress,omitempty" doc:"How far its present run has got."`
+	HasLog             bool             `json:"has_log"`
+	FailedRepositories []string         `json:"failed_repositories,omitempty" doc:"The ids of those that failed its run."`
+	UndoneBy           int64            `json:"undone_by,omitempty" doc:"The rollout that was sent to go back from this one on it."`
+	OtherChanges       []string         `json:"other_changes" doc:"The states, other than packages, that the plan changes."`
+	Excluded           []string         `json:"excluded" doc:"The patterns of the packages that were kept out of the plan."`
+	Left               []salt.Omission  `json:"left" doc:"The updates in the scope that the plan leaves, or once the minion is done, that it still lacks."`
+	Doubt              *patchapi.Cause  `json:"doubt,omitempty" doc:"Why it may lack updates that it does not know of."`
+	Unknown            *patchapi.Cause  `json:"unknown,omitempty" doc:"In a scope of CVEs, advisories or a severity: why it cannot be told whether it has the fixes."`
+	Fixes              *RolloutFixCount `json:"fixes,omitempty" doc:"What its plan fixes. Absent if nothing is known of that."`
+	Obstacle           *RolloutObstacle `json:"obstacle,omitempty"`
+	Download           *RolloutDownload `json:"download,omitempty" doc:"Absent unless its packages were to be downloaded ahead."`
+	Pinned             bool             `json:"pinned" doc:"Whether the minion installs exactly the plan's versions."`
+	Platform           *string          `json:"platform" doc:"Its system, release and architecture at the dry run."`
+	Wave               *int             `json:"wave" doc:"0 is the canary."`
+	Stage              *string          `json:"stage"`
+	JID                *string          `json:"jid"`
+	StartedAt          *time.Time       `json:"started_at"`
+	FinishedAt         *time.Time       `json:"finished_at"`
+	LikelyReboot       bool             `json:"likely_reboot"`
+	Rebooted           bool             `json:"rebooted"`
+	NeverRebooted      bool             `json:"never_rebooted" doc:"It is, or may be, in a group that rollouts never reboot."`
+	OwesReboot         bool             `json:"owes_reboot" doc:"The rollout is done with it and did not reboot it, though its latest scan asks for that."`
+	Outdated           bool             `json:"outdated"`
+	HostsControl       bool             `json:"hosts_control" doc:"It runs the Salt master or this console, and so goes last."`
+	Online             bool             `json:"online" doc:"It is online now."`
+	Unsettled          bool             `json:"unsettled" doc:"It is unknown, unhealthy or still drained, and keeps its lock and slot."`
+}
+
+// RolloutProgress is what a minion last said of its present run.
+type RolloutProgress struct {
+	Phase   string  `json:"phase" doc:"Such as downloading, unpacking or configuring."`
+	Package *string `json:"package"`
 }
 
 // RolloutReason is one part of why a minion stands where it does.
@@ -208,6 +220,11 @@ type NewPromotion struct {
 	Name      string   `json:"name,omitempty" doc:"What the list of rollouts calls it."`
 	MinionIDs []string `json:"minion_ids,omitempty"`
 	Search    string   `json:"search,omitempty" doc:"In place of minion_ids: every accepted minion that matches, such as group:prod."`
+}
+
+// Replanning says how a new plan is to differ.
+type Replanning struct {
+	WithoutRepositories []string `json:"without_repositories,omitempty" doc:"More repositories to go without."`
 }
 
 // Confirmation orders an apply. Its fields are optional so that the guards can name what is missing.
@@ -266,7 +283,11 @@ func rolloutOf(r rollout.Rollout) Rollout {
 				OtherChanges: api.OrEmpty(h.OtherChanges), Excluded: api.OrEmpty(h.Excluded), Pinned: h.Pinned(), Platform: api.Optional(h.Platform), Wave: h.Wave, Stage: api.Optional(string(h.Stage)),
 				JID: api.Optional(h.JID), StartedAt: api.UTC(h.StartedAt), FinishedAt: api.UTC(h.FinishedAt), LikelyReboot: h.LikelyReboot(), Rebooted: h.Rebooted(),
 				NeverRebooted: h.NeverRebooted(), OwesReboot: h.OwesReboot(), Download: downloadOf(h),
+				Steps: api.OrEmpty(h.Work.Steps), StepsTaken: api.OrEmpty(h.Work.Taken), HasLog: h.HasLog(), FailedRepositories: h.Work.Repositories, UndoneBy: h.UndoneBy,
 				Outdated: h.Outdated(), HostsControl: h.HostsControl, Online: h.Online(), Unsettled: h.Unsettled(), Fixes: fixCountOf(countCVEs(h))}
+			if h.Progress.Phase != "" {
+				minion.Progress = &RolloutProgress{h.Progress.Phase, api.Optional(h.Progress.Package)}
+			}
 			if shortfall := h.Shortfall; shortfall != nil {
 				if minion.Left = api.OrEmpty(shortfall.Left); shortfall.Doubt.Reason != "" {
 					minion.Doubt = new(patchapi.CauseOf(shortfall.Doubt))

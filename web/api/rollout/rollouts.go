@@ -79,14 +79,16 @@ func (h Handlers) rolloutsRoutes(r *api.Router) {
 			found, err := rollouts.Get(ctx, actor, in.ID)
 			return api.Send(download.Sheet(report.RolloutSheet(found)), err)
 		})
-	followUp := func(route api.Route, plan func(context.Context, permit.Actor, int64) (int64, error)) {
-		api.Add(r, route.Created(), func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.Response[Rollout], error) {
-			id, err := plan(ctx, actor, in.ID)
+	api.Add(r, api.Post(one+"/replan", "replan-rollout", "Make a new plan for what is undone").Created(),
+		func(ctx context.Context, actor permit.Actor, in *rolloutInput[*Replanning]) (*api.Response[Rollout], error) {
+			id, err := rollouts.Replan(ctx, actor, in.ID, api.OrZero(in.Body).WithoutRepositories...)
 			return h.rolloutAfter(ctx, actor, id, err)
 		})
-	}
-	followUp(api.Post(one+"/replan", "replan-rollout", "Make a new plan for what is undone"), rollouts.Replan)
-	followUp(api.Post(one+"/reboots", "plan-rollout-reboots", "Plan the reboots that a finished rollout left"), rollouts.PlanReboots)
+	api.Add(r, api.Post(one+"/reboots", "plan-rollout-reboots", "Plan the reboots that a finished rollout left").Created(),
+		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.Response[Rollout], error) {
+			id, err := rollouts.PlanReboots(ctx, actor, in.ID)
+			return h.rolloutAfter(ctx, actor, id, err)
+		})
 	api.Add(r, api.Post(one+"/promote", "promote-rollout", "Plan what succeeded in a finished rollout for other minions").Created().
 		Described("The new rollout installs only versions that succeeded on the same release and architecture. Its minions' `left` has what was never tested."), h.promoteRollout)
 	api.Add(r, api.Post(one+"/preview", "preview-rollout", "See the pace that some options give a plan").

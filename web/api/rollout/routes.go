@@ -20,6 +20,7 @@ type Handlers struct {
 // Routes adds the operations.
 func (h Handlers) Routes(r *api.Router) {
 	h.rolloutsRoutes(r)
+	h.remedyRoutes(r)
 	h.rolloutPolicyRoutes(r)
 	h.rebootRuleRoutes(r)
 	h.presetRoutes(r)
