@@ -149,10 +149,6 @@ func (m remedy) verify(j judgement, host Host) Host {
 	}
 	due := slicex.Without(host.Work.Names(), packagesOf(sparedBy(j.answer)))
 	if undone := slicex.Filter(m.lacks(*j.status, host.Work.Steps), func(name string) bool { return slices.Contains(due, name) }); len(undone) > 0 {
-		// The minion's own service restarts only after it has answered.
-		if waiting, enough := host.waited(j.now, j.timing.ApplySilence); !enough {
-			return waiting
-		}
 		return host.at(HostFailed, because(NoEffect).about(fault.Names(undone)))
 	}
 	host = m.review(j, host)

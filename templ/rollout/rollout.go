@@ -146,8 +146,7 @@ func (g planGroup) removals() int { return g.hosts[0].Removals() }
 // preview names the first few packages or services, to tell folded plans apart.
 func (g planGroup) preview() string {
 	const shown = 4
-	names := slices.Concat(slicex.Map(g.hosts[0].Plan, func(change salt.Change) string { return change.Package }),
-		slicex.Map(g.steps, func(step salt.Step) string { return step.Name }))
+	names := slices.Concat(slicex.Map(g.hosts[0].Plan, func(change salt.Change) string { return change.Package }), slicex.Map(g.steps, stepName))
 	if len(names) > shown {
 		return strings.Join(names[:shown], ", ") + "…"
 	}

@@ -18,6 +18,11 @@ func subjectOf(steps []salt.Step) string {
 	return "Package"
 }
 
+// stepName says "systemd" for the unit in which that itself runs.
+func stepName(step salt.Step) string {
+	return cmp.Or(map[string]string{"init.scope": "systemd"}[step.Name], step.Name)
+}
+
 func stepWord(step salt.Step) string {
 	return cmp.Or(map[string]string{"triggers": "Run its triggers"}[step.Action], capitalised(step.Action))
 }
@@ -51,7 +56,7 @@ func (d RolloutDetail) restartHint() string {
 	}
 	hint := "The dry run found none."
 	if steps, _ := countSteps(d.mayRestart()); len(steps) > 0 {
-		hint = firstNames(slicex.Map(steps, func(step salt.Step) string { return step.Name })) + "."
+		hint = firstNames(slicex.Map(steps, stepName)) + "."
 	}
 	if len(spared) > 0 {
 		hint += " Never restarted, so only a reboot cures: " + firstNames(slices.Compact(slices.Sorted(slices.Values(spared)))) + "."
