@@ -25,7 +25,15 @@ from _saltern.host import Host, Output
 
 RECORDING = os.environ.get("SALTERN_RECORD") == "1"
 _NEW_MOUNTS, _NEW_NETWORK = 0x00020000, 0x40000000
-_EMPTIED = ("/etc/dnf", "/etc/yum.repos.d", "/etc/zypp", "/etc/rpm", "/var/lib/rpm", "/srv")
+_EMPTIED = (
+    "/etc/dnf",
+    "/etc/yum.repos.d",
+    "/etc/zypp",
+    "/etc/rpm",
+    "/var/lib/rpm",
+    "/srv",
+    "/boot",
+)
 # What the formula reads for itself.
 _FILES = (
     "/etc/os-release",
@@ -34,9 +42,13 @@ _FILES = (
     "/etc/zypp/**",
     "/var/cache/dnf/*/repodata/repomd.xml",
     "/var/cache/dnf/*/repodata/*updateinfo*",
-    "/var/cache/zypp/raw/*/repodata/repomd.xml",
+    "/var/cache/zypp/raw/*/repodata/repomd.xml*",
     "/var/cache/zypp/raw/*/repodata/*updateinfo*",
+    "/boot/*",
 )
+# What it reads after a command has written it.
+_EFFECTS = ("/etc/dnf/plugins/*.list", "/etc/zypp/locks", "/var/cache/saltern-kept/*/incoming/**")
+RUNNING_KERNEL = "5.14.0-2.el9.noarch"
 
 
 class Pkg(NamedTuple):
@@ -48,6 +60,7 @@ class Pkg(NamedTuple):
     tags: str = ""
     vendor: str = "The vendor"
     module: str = ""  # name:stream
+    script: str = ""  # a scriptlet, with its heading
 
 
 class RpmRoot(Root):
@@ -98,9 +111,9 @@ class RpmRoot(Root):
         if RECORDING:
             self.sh(*argv)
 
-    def install(self, *packages: Pkg) -> None:
+    def install(self, *packages: Pkg, how: str = "--upgrade") -> None:
         if RECORDING:
-            self.sh("rpm", "--upgrade", *map(self._build, packages))
+            self.sh("rpm", how, *map(self._build, packages))
 
     def use_versionlock(self, locks: str) -> None:
         """Turn on dnf's versionlock plugin, which SALTERN_DNF_PLUGINS names the folder of."""
@@ -158,27 +171,15 @@ class RpmRoot(Root):
 
     def call(self, action: str, **fields: Any) -> Reply:
         if RECORDING:
-            files = self._read_files()
+            files = _read_files(_FILES)
             changed = {name: text for name, text in files.items() if self._files.get(name) != text}
             self._files = files
             self._calls.append({"files": changed, "commands": {}})
         current = self._calls[-1] if RECORDING else self._calls.pop(0)
-        for name, text in ({} if RECORDING else current["files"]).items():
-            self.write(name)
-            with open(self.path(name), "wb") as file:
-                file.write(base64.b64decode(text) if "updateinfo" in name else _redated(text))
+        _write_files(self.root, {} if RECORDING else current["files"])
         host = _Tape(self.env, "/" if RECORDING else self.root, current["commands"], self._said)
         self.transactions = host.transactions
         return cli.answer(host, self.message(action, **fields))
-
-    def _read_files(self) -> Dict[str, str]:
-        files = {}
-        for name in sorted(n for pattern in _FILES for n in glob.glob(pattern, recursive=True)):
-            if os.path.isfile(name):
-                with open(name, "rb") as file:
-                    data = file.read()
-                files[name] = (base64.b64encode(data) if "updateinfo" in name else data).decode()
-        return files
 
     def _build(self, package: Pkg) -> str:
         top = tempfile.mkdtemp()
@@ -188,7 +189,7 @@ class RpmRoot(Root):
             f"{top}/dummy.spec",
             f"Name: {package.name}\nVersion: {version}\nRelease: {release}\nSummary: dummy\n"
             f"License: none\nBuildArch: noarch\nVendor: {package.vendor}\n{label}\n{package.tags}\n"
-            "%description\ndummy\n%files\n",
+            f"%description\ndummy\n{package.script}\n%files\n",
         )
         self.sh("rpmbuild", "-bb", "--define", f"_topdir {top}", f"{top}/dummy.spec")
         return glob.glob(f"{top}/RPMS/*/*.rpm")[0]
@@ -235,6 +236,11 @@ class _Tape(Host):
         super().__init__(env, root, lock_timeout=20)
         self._commands, self._said = commands, said
         self.transactions: List[Output] = []
+        self._effects = 0
+        self._seen: Dict[str, str] = {}
+
+    def read(self, name: str) -> str:
+        return RUNNING_KERNEL if name == "/proc/sys/kernel/osrelease" else super().read(name)
 
     def boot_id(self) -> str:
         return BOOT_ID
@@ -242,11 +248,13 @@ class _Tape(Host):
     def run(
         self, argv: Sequence[str], env: Optional[Dict[str, str]] = None, cwd: Optional[str] = None
     ) -> Output:
+        self._seen = _read_files(_EFFECTS) if RECORDING else {}
         return self._answer(argv, env, super().run(argv, env) if RECORDING else None)
 
     def transact(
         self, argv: Sequence[str], log: str, env: Optional[Dict[str, str]] = None
     ) -> Output:
+        self._seen = _read_files(_EFFECTS) if RECORDING else {}
         done = self._answer(argv, None, super().transact(argv, log, env) if RECORDING else None)
         self.transactions.append(done)
         return done
@@ -255,19 +263,49 @@ class _Tape(Host):
         self, argv: Sequence[str], env: Optional[Dict[str, str]], real: Optional[Output]
     ) -> Output:
         words = [*sorted(env or {}), *argv]
+        if "--reposd-dir" in argv:  # the same command has another answer with other repositories
+            for name in sorted(glob.glob(argv[argv.index("--reposd-dir") + 1] + "/*")):
+                with open(name, encoding="utf-8") as file:
+                    words += re.findall(r"\[(.+)\]\nenabled=0", file.read())
         line = re.sub(
             r"/\S*/saltern-[^/\s]+", "SCRATCH", " ".join(words).replace(self.root + "/", "/")
         )
-        when = "then " * len(self.transactions)
+        when = "then " * (len(self.transactions) + self._effects)
         if real is not None:
             answer = [real.code, real.stdout.split("\n"), real.stderr]
+            written = dict(_read_files(_EFFECTS).items() - self._seen.items())
+            answer += [written] if written else []
             if self._said.get(line) != answer:
                 self._commands[when + line] = answer
         self._said[line] = self._commands.get(when + line, self._said.get(line))
         if self._said[line] is None:
             raise AssertionError(f"Not in the recording (see testdata/README.md): {line}")
-        code, lines, stderr = self._said[line]
+        code, lines, stderr, *effects = self._said[line]
+        self._effects += len(effects)
+        if effects and not RECORDING:
+            _write_files(self.root, effects[0])
         return Output(code, "\n".join(lines), stderr)
+
+
+def _is_binary(name: str) -> bool:
+    return "updateinfo" in name or name.endswith(".rpm")
+
+
+def _read_files(patterns: Sequence[str]) -> Dict[str, str]:
+    files = {}
+    for name in sorted(n for pattern in patterns for n in glob.glob(pattern, recursive=True)):
+        if os.path.isfile(name):
+            with open(name, "rb") as file:
+                data = file.read()
+            files[name] = (base64.b64encode(data) if _is_binary(name) else data).decode()
+    return files
+
+
+def _write_files(root: str, files: Dict[str, str]) -> None:
+    for name, text in files.items():
+        os.makedirs(os.path.dirname(root + name), exist_ok=True)
+        with open(root + name, "wb") as file:
+            file.write(base64.b64decode(text) if _is_binary(name) else _redated(text))
 
 
 def _redated(text: str) -> bytes:

@@ -10,8 +10,8 @@ from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tupl
 
 from . import (
     apt_download,
-    apt_kernels,
     apt_output,
+    apt_pending,
     apt_pins,
     apt_repositories,
     apt_sources,
@@ -20,15 +20,13 @@ from . import (
     locks,
 )
 from .apt_fixes import Fixes
-from .apt_output import Archive, DpkgEntry, Policy, Version
-from .apt_pins import Preferences
+from .apt_output import Archive, DpkgEntry, Policy
 from .apt_sources import Source
 from .apt_vendor import Vendor
 from .core_updates import CORE
 from .dpkg import KEEP_EDITS, LOCKED, Dpkg, with_cause
 from .errors import HostError, UnresolvableError, unreadable
 from .host import Host, Output, tail
-from .kernels import running_release
 from .manager import Manager, NeedsRepairError, Transaction
 from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing
 from .store import Package, Packages, Store
@@ -151,16 +149,11 @@ class Apt(Manager):
 
     def pending(self) -> List[Pending]:
         entries = self.dpkg.entries()
-        fixes = self._read_lists(entries)
-        return [
-            *self._offered(entries, fixes),
-            *self._outranked(entries, fixes),
-            *self._unrequested_kernel([entry.package for entry in entries], fixes),
-        ]
+        return apt_pending.find(self, entries, self._read_lists(entries))
 
     def fix_source(self) -> FixSource:
         fixes = self._reading or self._read_lists(self.dpkg.entries())
-        texts = self._configuration("sources").values()
+        texts = self.configuration("sources").values()
         return fixes.source(
             {suite for text in texts for suite in apt_sources.disabled_suites(text)}
         )
@@ -215,7 +208,7 @@ class Apt(Manager):
 
     def key_expiry(self, repository: str) -> Optional[int]:
         source = next(s for s in self._sources() if apt_repositories.id_of(s) == repository)
-        texts = self._configuration("sources").values()
+        texts = self.configuration("sources").values()
         return apt_repositories.key_expiry(self.host, source, self._lists_dir, texts)
 
     def leave_out(self, repositories: Set[str]) -> None:
@@ -248,10 +241,10 @@ class Apt(Manager):
             yield
 
     def preview(self, full: bool) -> Changes:
-        return self._simulate(["dist-upgrade" if full else "upgrade"])
+        return self.simulate(["dist-upgrade" if full else "upgrade"])
 
     def resolve(self, wanted: Changes, full: bool) -> Transaction:
-        changes = self._simulate(self._install_arguments(wanted))
+        changes = self.simulate(self._install_arguments(wanted))
         self._check_pins({key: change.new for key, change in changes.items() if change.new})
         return self.transaction_of(changes)
 
@@ -349,7 +342,8 @@ class Apt(Manager):
             options += _options(f"Dir::State::status={self.dpkg.merged_status()}") + _UNCACHED
         return options
 
-    def _apt_cache(self, command: str, names: Sequence[str] = ()) -> str:
+    def apt_cache(self, command: str, names: Sequence[str] = ()) -> str:
+        """Return what a command of apt-cache prints."""
         return self.host.output(["apt-cache", *self._query, *self._restored, command, "--", *names])
 
     def _policies(self, keys: Iterable[str], options: List[str]) -> Dict[str, Policy]:
@@ -358,7 +352,7 @@ class Apt(Manager):
         return apt_output.parse_policies(text, self._native)
 
     def _archives(self) -> Dict[str, Archive]:
-        archives = apt_output.parse_archives(self._apt_cache("policy"))
+        archives = apt_output.parse_archives(self.apt_cache("policy"))
         if not archives:
             raise HostError(
                 "apt has no package lists: no repository is enabled, or none has been refreshed."
@@ -381,7 +375,7 @@ class Apt(Manager):
         self._known_sources = apt_sources.read_sources(text, self._lists_dir)
         return self._known_sources
 
-    def _configuration(self, kind: str) -> Dict[str, str]:
+    def configuration(self, kind: str) -> Dict[str, str]:
         """Return the text of apt's files of one kind, by their paths on the host."""
         parts = sorted(glob.glob(os.path.join(glob.escape(self._settings[f"{kind}_d"]), "*")))
         read = [path for path in parts if re.fullmatch(_PARTS[kind], os.path.basename(path))]
@@ -399,112 +393,25 @@ class Apt(Manager):
             raise HostError(f"apt has never fetched {listing(missing)}. Refresh the package lists.")
         installed = [entry.package for entry in entries]
         names = [f"{package.name}:{package.arch}" for package in installed]
-        policies = apt_output.parse_policies(self._apt_cache("policy", names), self._native)
+        policies = apt_output.parse_policies(self.apt_cache("policy", names), self._native)
         for package in installed:
             if package.key not in policies:
                 raise HostError(f"apt does not know the installed package {package.key}.")
         self._reading = Fixes(self._vendor, sources, archives, installed, policies, self._native)
         return self._reading
 
-    def _offered(self, entries: List[DpkgEntry], fixes: Fixes) -> List[Pending]:
-        """Return the updates to apt's candidates."""
-        outdated = []
-        for entry in entries:
-            newer = _newer_versions(entry.package.version, fixes.policies[entry.package.key])
-            if newer:
-                outdated.append((entry, newer))
-        if not outdated:
-            return []
-
-        try:
-            installable = self.preview(full=False)
-        except UnresolvableError:  # broken dependencies: updates are due, but none can go in
-            installable = {}
-        phasing = any(newer[0].phased for _, newer in outdated)
-        phased = self._deferred_by_phasing() if phasing else set()
-
-        found = []
-        for (package, held, *_), newer in outdated:
-            update = _update(package, newer, fixes)
-            if held:
-                update = update._replace(state="held", withheld_by="hold")
-            elif package.key in installable:
-                update = update._replace(state="installable")
-            elif package.key in phased and update.security != "yes":
-                update = update._replace(state="phased")
-            found.append(update)
-        return found
-
-    def _outranked(self, entries: List[DpkgEntry], fixes: Fixes) -> List[Pending]:
-        """Return the fixes that lie beyond apt's candidates."""
-        preferences = Preferences(
-            self._configuration("preferences"), self._configuration("conf"), fixes.archives
-        )
-        found = []
-        for package, *_ in entries:
-            hidden = fixes.outranked(package)
-            if hidden:
-                update = _update(package, [hidden], fixes)
-                cause = preferences.blame(package, hidden, fixes.policies[package.key].chosen())
-                by, where = cause or ("priority", update.origin)
-                found.append(update._replace(state="held", withheld_by=by, withheld_in=where))
-        return found
-
-    def _unrequested_kernel(self, installed: List[Installed], fixes: Fixes) -> List[Pending]:
-        """Return the kernel that the host would be offered if it had its metapackage."""
-        package = apt_kernels.newest_packaged(running_release(self.host), installed)
-        kernel = apt_kernels.image(package.name) if package else None
-        if not package or not kernel or self.host.in_container():
-            return []
-        present = apt_kernels.metapackages(other.key for other in installed)
-        depends = self.dpkg.show(apt_kernels.DEPENDS_FORMAT, present) if present else ""
-        if apt_kernels.brought(depends, kernel):
-            return []
-
-        names = self._apt_cache("pkgnames", [apt_kernels.PREFIX]).split()
-        later = apt_kernels.updates(names, kernel)
-        absent = apt_kernels.metapackages(set(names) - set(present))
-        if not later or not absent:
-            return []
-        # A kernel that no metapackage asks for yet has not been released.
-        bringers = apt_kernels.succeeding(self._apt_cache("show", absent), kernel, later)
-        later = [name for name in later if name in bringers]
-        text = self._apt_cache("policy", later) if later else ""
-        policies = {
-            key.partition(":")[0]: policy
-            for key, policy in apt_output.parse_policies(text, self._native).items()
-        }
-        offers = [
-            (name, offer)
-            for name in later
-            for offer in policies[name].versions
-            if offer.priority >= 500 or fixes.security([offer]) == "yes"
-        ]
-        if not offers:
-            return []
-        update = _update(package, [offer for _, offer in offers], fixes)
-        bringer = bringers[offers[0][0]]
-        return [update._replace(state="held", withheld_by="metapackage", withheld_in=bringer)]
-
-    def _simulate(self, arguments: List[str]) -> Changes:
+    def simulate(self, arguments: List[str]) -> Changes:
+        """Return the changes of a `simulation`."""
         return apt_output.parse_simulation(self.simulation(arguments), self._native)
 
     def _download(self, versions: Dict[str, str], folder: str) -> Packages:
         names = [f"{self.qualified(key)}={version}" for key, version in sorted(versions.items())]
         argv = ["apt-get", *self._query, *_RESTRAINED, "download", "--", *names]
-        shown = self._apt_cache("show", names)
+        shown = self.apt_cache("show", names)
         return apt_download.fetch(self.host, argv, shown, self._native, folder)
 
     def _removal(self, changes: Changes) -> List[str]:
         return ["--remove", "--", *sorted(changes)]
-
-    def _deferred_by_phasing(self) -> Set[str]:
-        """Ask apt twice, because many versions of it call these packages "kept back"."""
-        everything = _options("APT::Get::Always-Include-Phased-Updates=true")
-        try:
-            return set(self._simulate([*everything, "dist-upgrade"])) - set(self.preview(full=True))
-        except UnresolvableError:
-            return set()
 
     def qualified(self, key: str) -> str:
         """Spell out the architecture; else apt may pick a foreign one, or read a pattern."""
@@ -543,7 +450,7 @@ class Apt(Manager):
 
         def sizes(versions: Dict[str, str]) -> List[Dict[str, int]]:
             names = [f"{self.qualified(key)}={v}" for key, v in versions.items() if v]
-            return apt_output.parse_sizes(self._apt_cache("show", names)) if names else []
+            return apt_output.parse_sizes(self.apt_cache("show", names)) if names else []
 
         new = sizes({key: change.new for key, change in changes.items()})
         old = sizes({key: change.old for key, change in changes.items()})
@@ -566,24 +473,3 @@ class Apt(Manager):
             if keys:
                 names = sorted(map(self.qualified, keys))
                 self.host.output(["apt-mark", *self._query, mark, "--", *names])
-
-
-def _newer_versions(installed: str, policy: Policy) -> List[Version]:
-    """Return the versions after the installed one, from the candidate down."""
-    candidate = policy.candidate
-    if candidate is None or candidate == installed:
-        return []
-    return [
-        offer
-        for offer in policy.versions
-        if compare_deb(installed, offer.version) < 0 <= compare_deb(candidate, offer.version)
-    ]
-
-
-def _update(package: Installed, newer: List[Version], fixes: Fixes) -> Pending:
-    """Return the update to the first of these versions, as kept back until more is known."""
-    key, name, arch, version, source, *_ = package
-    origin, security = fixes.origin(newer[0]), fixes.security(newer)
-    return Pending(
-        key, name, arch, version, newer[0].version, source, origin, security, "kept_back"
-    )

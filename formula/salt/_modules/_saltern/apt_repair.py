@@ -84,11 +84,16 @@ class AptRepair:
         apt = self._apt
         again = {key: step.version for key, step in steps.items() if step.action == "reinstall"}
         keeping.supply(apt, again)
-        going = [f"{apt.qualified(key)}-" for key, s in steps.items() if s.action == "remove"]
-        self._simulate(going)
-        moved = [k for k, c in self._changes.items() if c.new and reviewed.get(k, c.new) != c.new]
-        if moved:
-            self._simulate([*going, *(f"{apt.qualified(key)}={reviewed[key]}" for key in moved)])
+        self._simulate([])
+        changes = self._changes.items()
+        if any(new and reviewed.get(key, new) != new for key, (_, new) in changes):
+            # Once it is given one package, apt mends nothing by itself.
+            named = {
+                key: reviewed.get(key) or new
+                for key, (old, new) in changes
+                if old or key in reviewed
+            }
+            self._simulate([apt.qualified(k) + (f"={v}" if v else "-") for k, v in named.items()])
         running = kernel_packages.running_removed(apt, self._changes)
         if running:
             raise HostError(f"apt would remove the running kernel's {listing(running)}.")

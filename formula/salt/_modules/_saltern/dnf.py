@@ -48,8 +48,6 @@ _UNRESOLVABLE = re.compile(
     r"Problem|No packages marked|No match for argument|Failed to resolve|Requires: |conflicts with"
     r"|Unable to find a match|protected packages"
 )
-# Marks a download whose repository asks for a signature that the tool has yet to check.
-_SIGNATURE_DUE = "gpgcheck"
 _REPOQUERY = ("repoquery", "--qf", "%{name}.%{arch} %{epoch}:%{version}-%{release} %{repoid}\n")
 # A running system keeps using the old version of these until it boots again.
 _CORE = {
@@ -276,7 +274,9 @@ class Dnf(RpmManager):
         return [*listed, *sorted(files.values())]
 
     def _transaction(self, changes: Changes) -> List[str]:
-        due = any(self.unlisted[k].entry == _SIGNATURE_DUE for k in self.unlisted_files(changes))
+        due = any(
+            self.unlisted[k].entry == dnf_keys.SIGNATURE_DUE for k in self.unlisted_files(changes)
+        )
         options = [*_SAME_LISTS, *(settings("localpkg_gpgcheck=True") if due else ())]
         if self.backwards:
             return [*options, "--assumeyes", *self._back_arguments(changes)]
@@ -321,24 +321,12 @@ class Dnf(RpmManager):
 
     def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
         found = super().fetch_installed(versions, folder)
-        return found if self.checks_downloaded_signatures else self._unchecked(found)
+        return found if self.checks_downloaded_signatures else dnf_keys.unchecked(self, found)
 
     def cached(self, versions: Dict[str, str]) -> Packages:
-        return self._unchecked(super().cached(versions))  # a file stays there if its check failed
-
-    def _unchecked(self, packages: Packages) -> Packages:
-        """Mark files as needing a good signature, unless some repository does without one."""
-        if not all(map(self._checks_signatures, self.enabled_ids())):
-            unsigned = {key for key, p in packages.items() if not self._is_signed(p.path)}
-        else:
-            unsigned = set()
-        return {
-            k: p if k in unsigned else p._replace(entry=_SIGNATURE_DUE) for k, p in packages.items()
-        }
-
-    def _is_signed(self, path: str) -> bool:
-        query = ["rpm", "--query", "--package", "--nosignature", "--qf", dnf_keys.SIGNATURE, path]
-        return "Key ID" in self.host.output(query)
+        return dnf_keys.unchecked(
+            self, super().cached(versions)
+        )  # a file stays there if its check failed
 
     def download(self, changes: Changes, folder: str) -> None:
         options = ["--downloadonly", f"{self.download_option}={folder}"]
@@ -352,20 +340,12 @@ class Dnf(RpmManager):
         exempt = {
             (build.key, build.version)
             for build in (*steps.added, *steps.upgraded)
-            if not self._checks_signatures(build.repository)
+            if not dnf_keys.checks_signatures(self, build.repository)
         }
         return {
-            key: p if (key, p.version) in exempt else p._replace(entry=_SIGNATURE_DUE)
+            key: p if (key, p.version) in exempt else p._replace(entry=dnf_keys.SIGNATURE_DUE)
             for key, p in fetched.items()
         }
-
-    def _checks_signatures(self, repository: str) -> bool:
-        """Report whether a repository may ask for signatures: only a plain no counts as one."""
-        sections = (self.config().repository(repository), self.config().main)
-        if not sections[0]:  # it is named with a variable, or a plugin adds it
-            return True
-        values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
-        return next(filter(None, values), "").lower() not in ("0", "no", "false", "off")
 
     def packages_dir(self, index: str) -> str:
         """Return where the tool caches the packages of the repository that has this repomd.xml."""

@@ -1,14 +1,36 @@
-"""Find the key that signs a repository's packages. dnf and yum seldom check its lists."""
+"""The signatures on packages, and their keys. dnf and yum seldom check a repository's lists."""
 
 import re
 from typing import TYPE_CHECKING, Optional
 
 from . import signing_keys
+from .store import Packages
 
 if TYPE_CHECKING:
     from .dnf import Dnf
 
-SIGNATURE = "%{RSAHEADER:pgpsig} %{DSAHEADER:pgpsig}"
+# Marks a file whose repository asks for a signature that the tool has yet to check.
+SIGNATURE_DUE = "gpgcheck"
+_SIGNATURE = "%{RSAHEADER:pgpsig} %{DSAHEADER:pgpsig}"
+
+
+def checks_signatures(dnf: "Dnf", repository: str) -> bool:
+    """Report whether a repository may ask for signatures: only a plain no counts as one."""
+    sections = (dnf: "Dnf".config().repository(repository), dnf.config().main)
+    if not sections[0]:  # it is named with a variable, or a plugin adds it
+        return True
+    values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
+    return next(filter(None, values), "").lower() not in ("0", "no", "false", "off")
+
+
+def unchecked(dnf: "Dnf", packages: Packages) -> Packages:
+    """Mark files as needing a good signature, unless they have none and some repository may not."""
+    strict = all(checks_signatures(dnf, name) for name in dnf.enabled_ids() or [""])
+    query = ["rpm", "--query", "--package", "--nosignature", "--qf", _SIGNATURE]
+    return {
+        key: p._replace(entry=SIGNATURE_DUE) if strict or "Key ID" in dnf.host.output([*query, p.path]) else p
+        for key, p in packages.items()
+    }
 
 
 def expiry(dnf: "Dnf", repository: str) -> Optional[int]:
@@ -27,5 +49,5 @@ def _imported(dnf: "Dnf", repository: str) -> Optional[int]:
     names = dnf.installed_from().get(repository)
     if not names:
         return None
-    done = dnf.host.run(["rpm", "--query", "--qf", rf"{SIGNATURE}\n", "--", *sorted(names)[:50]])
+    done = dnf.host.run(["rpm", "--query", "--qf", rf"{_SIGNATURE}\n", "--", *sorted(names)[:50]])
     return signing_keys.last_expiry(dnf.trusted_keys(), re.findall(r"Key ID (\w{16})", done.stdout))

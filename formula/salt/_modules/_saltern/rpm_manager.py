@@ -22,7 +22,14 @@ from typing import (
     cast,
 )
 
-from . import locks, rpm_fix_source, rpm_pending, rpm_updateinfo, rpm_vendors, signing_keys
+from . import (
+    locks,
+    rpm_evidence,
+    rpm_fix_source,
+    rpm_pending,
+    rpm_vendors,
+    signing_keys,
+)
 from .errors import HostError, RefusedError, UnresolvableError, unreadable
 from .host import Host, Output
 from .manager import Manager, NeedsRepairError, Transaction
@@ -38,7 +45,7 @@ from .rpm_model import (
     rpm,
     target,
 )
-from .rpm_pending import Evidence, Offer
+from .rpm_pending import Offer
 from .rpm_repository import Repository
 from .store import Package, Packages
 from .versions import compare_rpm
@@ -280,7 +287,7 @@ class RpmManager(Manager):
             by_key.setdefault(offer.key, []).append(offer)
         if not by_key:
             return []
-        evidence = self._evidence()
+        evidence = rpm_evidence.gather(self)
         chosen = (rpm_pending.choose(self.current()[k], v, evidence) for k, v in by_key.items())
         return [update for updates in chosen for update in updates]
 
@@ -454,52 +461,6 @@ class RpmManager(Manager):
         except HostError as error:
             self.advisory_error = str(error)
             return []
-
-    def _evidence(self) -> Evidence:
-        found, offers = list(self.listed_advisories()), self.offers()
-        failed = set(offers if self.advisory_error else ())
-        complete, explicit = set(), set()
-        for repository in self.repositories():
-            own = [offer for offer in offers if offer.build.repository == repository.id]
-            if not (own and repository.updateinfo):
-                continue
-            unlisted = [offer for offer in own if offer.unlisted]
-            try:
-                found += self._unlisted_advisories(repository, unlisted) if unlisted else []
-            except HostError:
-                failed.update(unlisted)
-            publisher = rpm_updateinfo.first_id(repository.updateinfo)
-            if re.match("RL[SBE]A|RXSA", publisher):  # Rocky's errata have gaps, and come late
-                explicit.add(repository.id)
-            elif not self._drops_advisories(repository, publisher):
-                complete.add(repository.id)
-        if self._is_a_minor_release_behind():
-            explicit.clear()
-        by_name: Dict[str, List[Advisory]] = {}
-        for advisory in found:
-            by_name.setdefault(advisory.fix.name, []).append(advisory)
-        return Evidence(by_name, failed, complete, explicit)
-
-    def _unlisted_advisories(self, repository: Repository, offers: List[Offer]) -> List[Advisory]:
-        renamed = {offer.build.name for offer in offers if offer.build.key != offer.key}
-        builds = {(offer.build.name, offer.build.version) for offer in offers}
-        found = rpm_updateinfo.advisories(repository.updateinfo, {name for name, _ in builds})
-        return [a for a in found if a.fix.name in renamed or (a.fix.name, a.fix.version) in builds]
-
-    def _drops_advisories(self, repository: Repository, publisher: str) -> bool:
-        """Fedora and EPEL withdraw an advisory when a later build supersedes it."""
-        if publisher:
-            return publisher.startswith("FEDORA")
-        return "epel" in repository.id or self.host.os_release().get("ID") == "fedora"
-
-    def _is_a_minor_release_behind(self) -> bool:
-        """Rocky's repositories hold the current minor release alone, and only its advisories."""
-        package = self.current().get("rocky-release")
-        return package is not None and any(
-            offer.build.version.partition("-")[0] != package.version.partition("-")[0]
-            for offer in self.offers()
-            if offer.key == package.key
-        )
 
 
 def judged_by_scripts(done: Output) -> Output:

@@ -42,7 +42,8 @@ class Zypper(RpmManager):
         for repository in self._listed():
             folder = os.path.join(self.cache_dir(), "raw", repository.id.replace("/", "_"))
             # zypper downloads missing lists even when told not to refresh, so look first.
-            if repository.enabled and not os.path.isdir(folder):
+            # A refresh that failed leaves an empty folder.
+            if repository.enabled and not glob.glob(os.path.join(glob.escape(folder), "*")):
                 missing.add(repository.id)
             index = os.path.join(folder, "repodata/repomd.xml")
             found.append(repository._replace(repomd=index if os.path.exists(index) else ""))
