@@ -1192,7 +1192,7 @@ components:
           format: int64
           type: integer
         reboot_days:
-          description: For a needed reboot.
+          description: For a needed reboot, or restart of services.
           format: int64
           type: integer
         scan_days:
@@ -2063,6 +2063,24 @@ components:
         - globs
         - roles
       type: object
+    EndingRelease:
+      additionalProperties: false
+      properties:
+        minions:
+          format: int64
+          type: integer
+        name:
+          description: What the filter release of /api/patches takes.
+          type: string
+        support_end:
+          description: The first moment without fixes.
+          format: date-time
+          type: string
+      required:
+        - name
+        - support_end
+        - minions
+      type: object
     Enrolment:
       additionalProperties: false
       properties:
@@ -2113,7 +2131,7 @@ components:
         minion:
           type: string
         pattern:
-          description: A shell glob for a package's name, name:arch or source package.
+          description: A shell glob for a package's name, name:arch or source package. After = it may have the one version that is excluded, as in nginx=1.22.1-9.
           type: string
         reason:
           type: string
@@ -2158,7 +2176,7 @@ components:
         minion:
           type: string
         pattern:
-          description: A shell glob for a package's name, name:arch or source package.
+          description: A shell glob for a package's name, name:arch or source package. After = it may have the one version that is excluded, as in nginx=1.22.1-9.
           type: string
         reason:
           type: string
@@ -2637,6 +2655,7 @@ components:
           enum:
             - update
             - reboot
+            - restart
             - half_configured
             - fix
           type: string
@@ -3611,6 +3630,11 @@ components:
     LastGood:
       additionalProperties: false
       properties:
+        boot_full:
+          description: /boot has no room for another kernel.
+          type:
+            - boolean
+            - "null"
         half_configured:
           items:
             type: string
@@ -3628,6 +3652,16 @@ components:
           type:
             - integer
             - "null"
+        holds:
+          description: The packages that the package manager keeps as they are, whether or not they have updates.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        interrupted:
+          description: The package database needs repair, even if nothing is half-configured.
+          type: boolean
         kept_back:
           items:
             type: string
@@ -3653,6 +3687,13 @@ components:
           type:
             - boolean
             - "null"
+        old_kernels:
+          description: The releases that may be removed.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         oldest_pending_at:
           format: date-time
           type:
@@ -3672,6 +3713,13 @@ components:
             type: string
           description: Package to new version.
           type: object
+        reboot_only_services:
+          description: Those of stale_services that cannot be restarted, or are on the never-restart list.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         reboot_reasons:
           items:
             type: string
@@ -3688,6 +3736,11 @@ components:
           type:
             - array
             - "null"
+        restart_required:
+          description: Some service runs old code. Null if the host cannot tell.
+          type:
+            - boolean
+            - "null"
         scanned_at:
           format: date-time
           type: string
@@ -3696,6 +3749,13 @@ components:
           format: int64
           type:
             - integer
+            - "null"
+        sources:
+          description: The enabled repositories as the package manager is set up, with their health.
+          items:
+            $ref: "#/components/schemas/MinionRepository"
+          type:
+            - array
             - "null"
         stale_lists:
           description: The package lists are too old to prove that nothing is pending.
@@ -3729,7 +3789,12 @@ components:
         - half_configured
         - reboot_reasons
         - stale_services
+        - reboot_only_services
+        - interrupted
+        - holds
+        - old_kernels
         - repositories
+        - sources
         - updates
         - pending_count
         - security_count
@@ -3743,6 +3808,8 @@ components:
         - last_upgrade_at
         - lists_updated_at
         - stale_lists
+        - restart_required
+        - boot_full
       type: object
     MasterHealth:
       additionalProperties: false
@@ -4048,6 +4115,39 @@ components:
         - minions
         - last_refreshed_at
         - is_stale
+      type: object
+    MinionRepository:
+      additionalProperties: false
+      properties:
+        id:
+          description: What without_repositories of a rollout takes, and the filter repository of /api/patches.
+          type: string
+        key_expires_at:
+          description: Null if the key that signs it does not expire, or is not known.
+          format: date-time
+          type:
+            - string
+            - "null"
+        name:
+          type: string
+        problem:
+          description: Why its last refresh failed.
+          type:
+            - string
+            - "null"
+        url:
+          description: Credentials are masked.
+          type: string
+        vendor:
+          description: It carries the vendor's own fixes, so no plan goes without it.
+          type: boolean
+      required:
+        - problem
+        - id
+        - name
+        - url
+        - vendor
+        - key_expires_at
       type: object
     MinionVulnerabilities:
       additionalProperties: false
@@ -5069,6 +5169,11 @@ components:
     PatchStatus:
       additionalProperties: false
       properties:
+        boot_full:
+          description: /boot has no room for another kernel.
+          type:
+            - boolean
+            - "null"
         clean:
           description: True only on positive evidence that the minion lacks nothing.
           type: boolean
@@ -5105,8 +5210,18 @@ components:
           type:
             - integer
             - "null"
+        holds:
+          description: The packages that the package manager keeps as they are, whether or not they have updates.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         id:
           type: string
+        interrupted:
+          description: The package database needs repair, even if nothing is half-configured.
+          type: boolean
         kept_back:
           items:
             type: string
@@ -5139,6 +5254,13 @@ components:
             - "null"
         needs_setup:
           type: boolean
+        old_kernels:
+          description: The releases that may be removed.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         oldest_pending_at:
           format: date-time
           type:
@@ -5168,6 +5290,13 @@ components:
           type:
             - array
             - "null"
+        reboot_only_services:
+          description: Those of stale_services that cannot be restarted, or are on the never-restart list.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         reboot_reasons:
           items:
             type: string
@@ -5191,6 +5320,11 @@ components:
           type:
             - array
             - "null"
+        restart_required:
+          description: Some service runs old code. Null if the host cannot tell.
+          type:
+            - boolean
+            - "null"
         scan:
           enum:
             - ok
@@ -5209,6 +5343,13 @@ components:
           format: int64
           type:
             - integer
+            - "null"
+        sources:
+          description: The enabled repositories as the package manager is set up, with their health.
+          items:
+            $ref: "#/components/schemas/MinionRepository"
+          type:
+            - array
             - "null"
         stale_lists:
           description: The package lists are too old to prove that nothing is pending.
@@ -5251,7 +5392,12 @@ components:
         - half_configured
         - reboot_reasons
         - stale_services
+        - reboot_only_services
+        - interrupted
+        - holds
+        - old_kernels
         - repositories
+        - sources
         - updates
         - pending_count
         - security_count
@@ -5265,6 +5411,8 @@ components:
         - last_upgrade_at
         - lists_updated_at
         - stale_lists
+        - restart_required
+        - boot_full
         - own_module
         - refreshing
         - refresh_error
@@ -5273,6 +5421,11 @@ components:
     PatchSummary:
       additionalProperties: false
       properties:
+        boot_full:
+          description: /boot has no room for another kernel.
+          type:
+            - boolean
+            - "null"
         clean:
           description: True only on positive evidence that the minion lacks nothing.
           type: boolean
@@ -5357,6 +5510,11 @@ components:
             - "null"
         refreshing:
           type: boolean
+        restart_required:
+          description: Some service runs old code. Null if the host cannot tell.
+          type:
+            - boolean
+            - "null"
         scan:
           enum:
             - ok
@@ -5409,6 +5567,8 @@ components:
         - last_upgrade_at
         - lists_updated_at
         - stale_lists
+        - restart_required
+        - boot_full
         - own_module
         - refreshing
         - refresh_error
@@ -6135,6 +6295,105 @@ components:
       required:
         - total
         - schedules
+      type: object
+    Repository:
+      additionalProperties: false
+      properties:
+        failing:
+          description: On how many of those its last refresh failed.
+          format: int64
+          type: integer
+        id:
+          description: What without_repositories of a rollout takes, and the filter repository of /api/patches.
+          type: string
+        key_expires_at:
+          description: Null if the key that signs it does not expire, or is not known.
+          format: date-time
+          type:
+            - string
+            - "null"
+        key_expiring:
+          description: On some minion its key expires within 60 days, or has.
+          type: boolean
+        minions:
+          format: int64
+          type: integer
+        name:
+          type: string
+        problems:
+          description: Up to three of the reasons.
+          items:
+            $ref: "#/components/schemas/RepositoryProblem"
+          type:
+            - array
+            - "null"
+        url:
+          description: Credentials are masked.
+          type: string
+        vendor:
+          description: It carries the vendor's own fixes, so no plan goes without it.
+          type: boolean
+      required:
+        - key_expiring
+        - minions
+        - failing
+        - problems
+        - id
+        - name
+        - url
+        - vendor
+        - key_expires_at
+      type: object
+    RepositoryList:
+      additionalProperties: false
+      properties:
+        ending_releases:
+          items:
+            $ref: "#/components/schemas/EndingRelease"
+          type:
+            - array
+            - "null"
+        repositories:
+          items:
+            $ref: "#/components/schemas/Repository"
+          type:
+            - array
+            - "null"
+        total:
+          format: int64
+          type: integer
+        unreported:
+          description: How many minions have named no repository, for want of a good scan by the current formula.
+          format: int64
+          type: integer
+      required:
+        - total
+        - repositories
+        - unreported
+        - ending_releases
+      type: object
+    RepositoryProblem:
+      additionalProperties: false
+      properties:
+        minions:
+          format: int64
+          type: integer
+        text:
+          type: string
+      required:
+        - text
+        - minions
+      type: object
+    RestartRules:
+      additionalProperties: false
+      properties:
+        never_restart:
+          description: No rollout restarts these units. * and ? are wildcards, and a name without .service gets that ending.
+          items:
+            type: string
+          type: array
+      required:
+        - never_restart
       type: object
     Right:
       additionalProperties: false
@@ -12086,6 +12345,7 @@ paths:
               - updates
               - security
               - reboot
+              - restart
               - attention
               - stale_lists
               - unknown
@@ -12167,6 +12427,7 @@ paths:
               - updates
               - security
               - reboot
+              - restart
               - attention
               - stale_lists
               - unknown
@@ -13362,6 +13623,7 @@ paths:
               - updates
               - security
               - reboot
+              - restart
               - attention
               - stale_lists
               - unknown
@@ -13381,6 +13643,27 @@ paths:
           schema:
             enum:
               - failed
+            type: string
+        - description: Only those that use the repository with this id.
+          explode: false
+          in: query
+          name: repository
+          schema:
+            description: Only those that use the repository with this id.
+            type: string
+        - description: Only those on which that repository fails.
+          explode: false
+          in: query
+          name: failing
+          schema:
+            description: Only those on which that repository fails.
+            type: boolean
+        - description: Only those that run this release, as /api/repositories names it.
+          explode: false
+          in: query
+          name: release
+          schema:
+            description: Only those that run this release, as /api/repositories names it.
             type: string
       responses:
         "200":
@@ -14133,6 +14416,62 @@ paths:
       summary: Refresh minions' package lists
       tags:
         - Patching
+  /api/repositories:
+    get:
+      operationId: list-repositories
+      parameters:
+        - description: Part of an id, a name or an address.
+          explode: false
+          in: query
+          name: q
+          schema:
+            description: Part of an id, a name or an address.
+            type: string
+        - explode: false
+          in: query
+          name: show
+          schema:
+            enum:
+              - failing
+              - expiring
+            type: string
+        - description: The most rows to return. Without it, all are.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            description: The most rows to return. Without it, all are.
+            format: int64
+            minimum: 1
+            type: integer
+        - explode: false
+          in: query
+          name: offset
+          schema:
+            format: int64
+            minimum: 0
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RepositoryList"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: List the fleet's repositories, and the releases that end
+      tags:
+        - Settings
   /api/roles:
     get:
       operationId: list-roles
@@ -16148,6 +16487,81 @@ paths:
         - token: []
         - session: []
       summary: Set the groups that are never rebooted
+      tags:
+        - Settings
+  /api/settings/restarts:
+    get:
+      operationId: get-restart-rules
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RestartRules"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Get the units that are never restarted
+      tags:
+        - Settings
+    put:
+      operationId: set-restart-rules
+      parameters:
+        - description: The ETag that you read. If the thing has changed since, nothing is done.
+          in: header
+          name: If-Match
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RestartRules"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RestartRules"
+          description: OK
+          headers:
+            ETag:
+              schema:
+                description: For If-Match. It covers the fields that can be edited.
+                type: string
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "412":
+          $ref: "#/components/responses/PreconditionFailed"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Change the units that are never restarted
       tags:
         - Settings
   /api/settings/salt:

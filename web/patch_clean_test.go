@@ -69,6 +69,11 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 			m.SiteFormula, m.Grains = true, map[string]any{"os": "Debian", "os_family": "Debian", "osrelease": "10"}
 		}, "end_of_life", "unknown end_of_life", "Debian 10 is past"},
 		{"kernel", func(m *saltsim.Minion) { m.PinnedKernel, m.UnusedKernel = "6.8.4-2-pve", "6.8.12-4-pve" }, "kernel_pinned", "unknown kernel_pinned", "6.8.4-2-pve in place of 6.8.12-4-pve"},
+		{"stale", func(m *saltsim.Minion) { m.StaleServices = []string{"nginx.service"} }, "restart", "compliant restart", "Still running old code"},
+		{"no-systemd", func(m *saltsim.Minion) { m.NoSystemd = true }, "clean", "compliant up_to_date", "Up to date"},
+		{"interrupted", func(m *saltsim.Minion) { m.Interrupted = true }, "half_configured", "overdue half_configured", "An installation was interrupted"},
+		{"dead-repository", func(m *saltsim.Minion) { m.Sources = []saltsim.Repository{{ID: "tools", Problem: "404 Not Found"}} },
+			"repository_failing", "unknown repository_failing", "404 Not Found"},
 		{"old-formula", func(m *saltsim.Minion) { m.OldFormula = true }, "old_formula", "unknown old_formula", "Old formula"},
 	}
 	var minions []saltsim.Minion
@@ -93,7 +98,8 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 		figures := webtest.Decode[patchapi.PatchStatus](admin.Get("/api/patches/" + c.id))
 		for outlet, saysClean := range map[string]bool{
 			"its page": strings.Contains(page.Body, "Up to date"), "Patching": strings.Contains(row, "Up to date"), "the export": exported == "yes",
-			"need:clean": matches("need:clean", c.id), "need:attention": !matches("need:attention", c.id), "the API's flags": !*figures.NeedsAttention,
+			"need:clean": matches("need:clean", c.id), "need:attention": !matches("need:attention,restart", c.id),
+			"the API's flags": !*figures.NeedsAttention && (figures.RestartRequired == nil || !*figures.RestartRequired),
 		} {
 			if saysClean != isClean {
 				t.Errorf("%s: by %s, clean is %t", c.id, outlet, saysClean)
@@ -102,7 +108,7 @@ func TestEveryOutletGivesTheSameVerdict(t *testing.T) {
 		if reason, standing := reasonOf(admin, c.id), standingOf(admin, c.id); reason != c.reason || standing != c.standing {
 			t.Errorf("%s: got %s and %s, want %s and %s", c.id, reason, standing, c.reason, c.standing)
 		}
-		if unknown := strings.HasPrefix(c.standing, "unknown"); matches("need:unknown", c.id) != unknown || (figures.SecurityCount == nil) == isClean ||
+		if unknown := strings.HasPrefix(c.standing, "unknown"); matches("need:unknown", c.id) != unknown || (figures.SecurityCount == nil) == (isClean || c.reason == "restart" || c.reason == "half_configured") ||
 			!isClean && !matches("reason:"+c.reason, c.id) {
 			t.Errorf("%s: the searches or the security count %v disagree with %s", c.id, figures.SecurityCount, c.standing)
 		}

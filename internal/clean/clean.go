@@ -82,7 +82,7 @@ func (s Sight) Changes(listsLife time.Duration) (moments []time.Time) {
 
 // Lacks is what a scan, or its vendor's advisories, found missing.
 type Lacks struct {
-	HalfConfigured, Updates, KeptBack, Withheld, NotOffered, Reboot bool
+	HalfConfigured, Updates, KeptBack, Withheld, NotOffered, Reboot, Restart bool
 }
 
 // Withholds reports whether a held update counts against a minion: only one that is known to be no fix does not.
@@ -115,7 +115,7 @@ func Judge(f Facts, limits Limits, at time.Time) Verdict {
 		holds  bool
 		reason Reason
 	}{{f.HalfConfigured, HalfConfigured}, {f.Updates, Update}, {f.KeptBack, KeptBack}, {f.Withheld, Held}, {f.NotOffered, NotOffered}, {f.Reboot, Reboot},
-		{f.Unmatched, Unmatched}} {
+		{f.Restart, Restart}, {f.Source.Failing != "", RepositoryFailing}, {f.Unmatched, Unmatched}} {
 		if lack.holds {
 			verdict |= verdictOf(lack.reason)
 		}

@@ -22,31 +22,33 @@ func cleanFacts() clean.Facts {
 func flaws() map[clean.Reason]func(*clean.Facts) {
 	fault := func(reason clean.Reason) func(*clean.Facts) { return func(f *clean.Facts) { f.Source.Fault = reason } }
 	return map[clean.Reason]func(*clean.Facts){
-		clean.NeverScanned:   func(f *clean.Facts) { f.Attempted = false },
-		clean.Silent:         func(f *clean.Facts) { f.Online = false },
-		clean.NotSetUp:       func(f *clean.Facts) { f.NeedsSetup = true },
-		clean.Unsupported:    func(f *clean.Facts) { f.Unsupported = true },
-		clean.ScanFailed:     func(f *clean.Facts) { f.Good = false },
-		clean.Replaced:       func(f *clean.Facts) { f.Replaced = true },
-		clean.BeingPatched:   func(f *clean.Facts) { f.BeingPatched = true },
-		clean.OldScan:        func(f *clean.Facts) { f.ScannedAt = now.Add(-2 * time.Hour) },
-		clean.HalfConfigured: func(f *clean.Facts) { f.HalfConfigured = true },
-		clean.Update:         func(f *clean.Facts) { f.Updates = true },
-		clean.KeptBack:       func(f *clean.Facts) { f.KeptBack = true },
-		clean.NotOffered:     func(f *clean.Facts) { f.NotOffered = true },
-		clean.Unmatched:      func(f *clean.Facts) { f.Unmatched = true },
-		clean.Held:           func(f *clean.Facts) { f.Withheld = true },
-		clean.Reboot:         func(f *clean.Facts) { f.Reboot = true },
-		clean.OldFormula:     fault(clean.OldFormula),
-		clean.SourceMissing:  fault(clean.SourceMissing),
-		clean.SourceDisabled: fault(clean.SourceDisabled),
-		clean.SourceEmpty:    fault(clean.SourceEmpty),
-		clean.ReleaseLocked:  fault(clean.ReleaseLocked),
-		clean.EndOfLife:      func(f *clean.Facts) { f.Source.SupportEnd = now },
-		clean.KernelPinned:   func(f *clean.Facts) { f.Source.PinnedKernel, f.Source.UnusedKernel = "6.8.1", "6.8.2" },
-		clean.RefreshFailed:  func(f *clean.Facts) { f.RefreshFailed = true },
-		clean.OldLists:       func(f *clean.Facts) { f.ListsAt = nil },
-		clean.UnnamedUpdates: func(f *clean.Facts) { f.UnnamedUpdates = true },
+		clean.NeverScanned:      func(f *clean.Facts) { f.Attempted = false },
+		clean.Silent:            func(f *clean.Facts) { f.Online = false },
+		clean.NotSetUp:          func(f *clean.Facts) { f.NeedsSetup = true },
+		clean.Unsupported:       func(f *clean.Facts) { f.Unsupported = true },
+		clean.ScanFailed:        func(f *clean.Facts) { f.Good = false },
+		clean.Replaced:          func(f *clean.Facts) { f.Replaced = true },
+		clean.BeingPatched:      func(f *clean.Facts) { f.BeingPatched = true },
+		clean.OldScan:           func(f *clean.Facts) { f.ScannedAt = now.Add(-2 * time.Hour) },
+		clean.HalfConfigured:    func(f *clean.Facts) { f.HalfConfigured = true },
+		clean.Update:            func(f *clean.Facts) { f.Updates = true },
+		clean.KeptBack:          func(f *clean.Facts) { f.KeptBack = true },
+		clean.NotOffered:        func(f *clean.Facts) { f.NotOffered = true },
+		clean.Unmatched:         func(f *clean.Facts) { f.Unmatched = true },
+		clean.Held:              func(f *clean.Facts) { f.Withheld = true },
+		clean.Reboot:            func(f *clean.Facts) { f.Reboot = true },
+		clean.Restart:           func(f *clean.Facts) { f.Restart = true },
+		clean.RepositoryFailing: func(f *clean.Facts) { f.Source.Failing = "tools" },
+		clean.OldFormula:        fault(clean.OldFormula),
+		clean.SourceMissing:     fault(clean.SourceMissing),
+		clean.SourceDisabled:    fault(clean.SourceDisabled),
+		clean.SourceEmpty:       fault(clean.SourceEmpty),
+		clean.ReleaseLocked:     fault(clean.ReleaseLocked),
+		clean.EndOfLife:         func(f *clean.Facts) { f.Source.SupportEnd = now },
+		clean.KernelPinned:      func(f *clean.Facts) { f.Source.PinnedKernel, f.Source.UnusedKernel = "6.8.1", "6.8.2" },
+		clean.RefreshFailed:     func(f *clean.Facts) { f.RefreshFailed = true },
+		clean.OldLists:          func(f *clean.Facts) { f.ListsAt = nil },
+		clean.UnnamedUpdates:    func(f *clean.Facts) { f.UnnamedUpdates = true },
 	}
 }
 
@@ -57,7 +59,7 @@ func TestEachFlawAloneKeepsAMinionFromBeingClean(t *testing.T) {
 	if clean.Judge(clean.Facts{}, limits, now).Clean() {
 		t.Error("a minion of which nothing is known is clean")
 	}
-	lacks := []clean.Reason{clean.HalfConfigured, clean.Update, clean.KeptBack, clean.Held, clean.NotOffered, clean.Reboot}
+	lacks := []clean.Reason{clean.HalfConfigured, clean.Update, clean.KeptBack, clean.Held, clean.NotOffered, clean.Reboot, clean.Restart}
 	for i, reason := range clean.Reasons() {
 		facts := cleanFacts()
 		flaws()[reason](&facts)

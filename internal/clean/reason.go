@@ -28,21 +28,23 @@ const (
 	Held           Reason = "held"
 	NotOffered     Reason = "fix_not_offered"
 	Reboot         Reason = "reboot"
+	Restart        Reason = "restart"
 )
 
 // With these it may lack fixes that its scan does not show.
 const (
-	OldFormula     Reason = "old_formula"
-	SourceMissing  Reason = "source_missing"
-	SourceDisabled Reason = "source_disabled"
-	SourceEmpty    Reason = "source_empty"
-	ReleaseLocked  Reason = "release_locked"
-	EndOfLife      Reason = "end_of_life"
-	KernelPinned   Reason = "kernel_pinned"
-	RefreshFailed  Reason = "refresh_failed"
-	OldLists       Reason = "old_lists"
-	UnnamedUpdates Reason = "unnamed_updates"
-	Unmatched      Reason = "unmatched"
+	OldFormula        Reason = "old_formula"
+	SourceMissing     Reason = "source_missing"
+	SourceDisabled    Reason = "source_disabled"
+	SourceEmpty       Reason = "source_empty"
+	ReleaseLocked     Reason = "release_locked"
+	EndOfLife         Reason = "end_of_life"
+	KernelPinned      Reason = "kernel_pinned"
+	RepositoryFailing Reason = "repository_failing"
+	RefreshFailed     Reason = "refresh_failed"
+	OldLists          Reason = "old_lists"
+	UnnamedUpdates    Reason = "unnamed_updates"
+	Unmatched         Reason = "unmatched"
 )
 
 // Cause is a reason and what it is about, such as a repository or a release.
@@ -95,18 +97,22 @@ func (c Cause) words() (sentence, remedy string) {
 	case OldScan:
 		return "Its last scan is too old.", "Scan it, and check the pollers."
 	case HalfConfigured:
-		return "An installation was left unfinished.", "Repair it on the minion."
+		return "An installation was left unfinished.", "Start a repair."
 	case Update:
 		return "It has updates to install.", "Start a rollout."
 	case KeptBack:
 		return "An ordinary upgrade would leave some of its updates.", "Start a rollout that may remove packages."
 	case Held:
-		return "Its own configuration withholds an update that is, or may be, a security fix.", "Lift the hold, pin or exclusion on the minion."
+		return "Its own configuration withholds an update that is, or may be, a security fix.", "Release the hold, or lift the pin or exclusion on the minion."
 	case NotOffered:
 		return "Its vendor has published a fix" + strings.TrimSuffix(" for "+c.Subject, " for ") + " that it is not offered.",
 			"Refresh its lists, or repair its mirror, pin or subscription."
 	case Reboot:
 		return "It does not run all that it has installed.", "Reboot it."
+	case Restart:
+		return "Some of its services still run old code.", "Restart them, or reboot it."
+	case RepositoryFailing:
+		return "It cannot refresh " + repository + ", so it may have missed updates.", "Mend or remove that, and refresh its lists."
 	case OldFormula:
 		return "It runs an older formula, which cannot tell whether fixes are hidden.", "Put the new one on the master with \"saltern formula --force\", then set it up again."
 	case SourceMissing:

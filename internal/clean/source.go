@@ -14,6 +14,8 @@ type Source struct {
 	// PinnedKernel is set if it boots that one while the newer UnusedKernel is installed.
 	PinnedKernel string `json:"pinned_kernel,omitempty"`
 	UnusedKernel string `json:"unused_kernel,omitempty"`
+	// Failing is the id of a repository that did not answer its last refresh.
+	Failing string `json:"failing,omitempty"`
 	// Mirrored says that it has a repository that an admin has stated to carry
 	// the fixes, and Extended that this holds past the release's end of life.
 	Mirrored bool `json:"mirrored,omitempty"`
@@ -32,6 +34,8 @@ func (s Source) Doubt(at time.Time) Cause {
 		return s.cause(s.Fault)
 	case s.PinnedKernel != "":
 		return s.cause(KernelPinned)
+	case s.Failing != "":
+		return s.cause(RepositoryFailing)
 	}
 	return Cause{}
 }
@@ -40,6 +44,8 @@ func (s Source) cause(reason Reason) Cause {
 	switch reason {
 	case SourceMissing, SourceDisabled, SourceEmpty, ReleaseLocked:
 		return Cause{reason, s.Wanted}
+	case RepositoryFailing:
+		return Cause{reason, s.Failing}
 	case EndOfLife:
 		return Cause{reason, s.Release}
 	case KernelPinned:

@@ -9,16 +9,16 @@ type Verdict uint32
 const (
 	// blind leave no scan to go by, lacking say what is missing, and doubting why more may be.
 	blind    Verdict = 1<<8 - 1
-	lacking  Verdict = (1<<6 - 1) << 8
+	lacking  Verdict = (1<<7 - 1) << 8
 	doubting         = ^(blind | lacking)
 )
 
 // order has a place for each bit of a Verdict, the most telling reason first.
-func order() [25]Reason {
+func order() [27]Reason {
 	return [...]Reason{
 		NeverScanned, Silent, NotSetUp, Unsupported, ScanFailed, Replaced, BeingPatched, OldScan,
-		HalfConfigured, Update, KeptBack, Held, NotOffered, Reboot,
-		OldFormula, SourceMissing, SourceDisabled, SourceEmpty, ReleaseLocked, EndOfLife, KernelPinned, RefreshFailed, OldLists, UnnamedUpdates, Unmatched,
+		HalfConfigured, Update, KeptBack, Held, NotOffered, Reboot, Restart,
+		OldFormula, SourceMissing, SourceDisabled, SourceEmpty, ReleaseLocked, EndOfLife, KernelPinned, RepositoryFailing, RefreshFailed, OldLists, UnnamedUpdates, Unmatched,
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // offerDelay is how long a published fix may take to reach a minion's lists, through a mirror and the daily refresh.
 const offerDelay = 2 * oneDay
 
-// deadline is an update, a fix or a reboot that is waiting.
+// deadline is an update, a fix, a reboot or a restart that is waiting.
 type deadline struct {
 	cause   Cause
 	subject string

@@ -1,6 +1,7 @@
 package compliance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,22 +42,23 @@ type storedFacts struct {
 	OS              string
 	Groups          []int64
 
-	Outcome                          fleet.Scan
-	NeedsSetup, Outdated             bool
-	Can                              ability.Set
-	RefreshFailed, Reboot            bool
-	PendingCount                     int
-	Source                           clean.Source
-	GoodAt, ListsAt                  *time.Time
-	KeptBack, HalfConfigured         []string
-	RebootSince, HalfConfiguredSince *time.Time
-	Packages, Sources, Security      []string
-	Severities, EarlierSeverities    []string
-	States                           []string
-	Since                            []time.Time
-	Vague                            vagueness
-	Exemptions                       []MinionExemption
-	CVEs                             map[string][]string
+	Outcome                                        fleet.Scan
+	NeedsSetup, Outdated                           bool
+	Can                                            ability.Set
+	RefreshFailed, Reboot                          bool
+	Restart, Interrupted                           bool
+	PendingCount                                   int
+	Source                                         clean.Source
+	GoodAt, ListsAt                                *time.Time
+	KeptBack, HalfConfigured                       []string
+	RebootSince, RestartSince, HalfConfiguredSince *time.Time
+	Packages, Sources, Security                    []string
+	Severities, EarlierSeverities                  []string
+	States                                         []string
+	Since                                          []time.Time
+	Vague                                          vagueness
+	Exemptions                                     []MinionExemption
+	CVEs                                           map[string][]string
 
 	// The rest is from when it was last judged. SilentFrom is the last good scan before a gap that outlasted ScanDays.
 	Open       *recorded
@@ -102,9 +104,10 @@ func (s *Service) readStoredFacts(ctx context.Context, conn postgres.Conn, chose
 		             WHERE gm.group_id = g.id AND gm.minion_ref = m.ref AND gm.until_at IS NULL) ORDER BY g.id),
 		       coalesce(s.outcome, 'unknown'), coalesce(s.needs_setup, false), coalesce(s.outdated, false),
 		       s.contract, coalesce(s.refresh_error <> '', false), coalesce(s.reboot_required, false),
+		       coalesce(s.stale_services <> '{}', false), coalesce(s.interrupted, false),
 		       coalesce(s.pending_count, 0), coalesce((SELECT source FROM scan_sources WHERE minion_ref = m.ref), '{}'),
 		       s.good_at, s.lists_updated_at, s.kept_back, s.half_configured,
-		       f.reboot_since, f.half_configured_since,
+		       f.reboot_since, f.restart_since, f.half_configured_since,
 		       u.packages, u.sources, u.security, u.severities, u.earlier_severities, u.states, u.since, coalesce(u.vague, 0),
 		       exempt.list,
 		       CASE WHEN exempt.vulnerability THEN (SELECT jsonb_object_agg(p.package, r.cves) FROM pending_updates p JOIN ratings r ON r.id = p.rating_id
@@ -115,7 +118,7 @@ func (s *Service) readStoredFacts(ctx context.Context, conn postgres.Conn, chose
 		FROM minions m
 		LEFT JOIN LATERAL (SELECT * FROM scans WHERE minion_ref = m.ref LIMIT 1) s ON true
 		LEFT JOIN LATERAL (SELECT * FROM compliance_standings WHERE minion_ref = m.ref LIMIT 1) c ON true
-		CROSS JOIN LATERAL (SELECT min(from_at) FILTER (WHERE kind = 'reboot') AS reboot_since,
+		CROSS JOIN LATERAL (SELECT min(from_at) FILTER (WHERE kind = 'reboot') AS reboot_since, min(from_at) FILTER (WHERE kind = 'restart') AS restart_since,
 		                           min(from_at) FILTER (WHERE kind = 'half_configured') AS half_configured_since
 		    FROM minion_findings WHERE minion_ref = m.ref AND until_at IS NULL) f
 		CROSS JOIN LATERAL (SELECT array_agg(p.package) AS packages, array_agg(g.source) AS sources, array_agg(p.security) AS security,
@@ -138,13 +141,14 @@ func (s *Service) readStoredFacts(ctx context.Context, conn postgres.Conn, chose
 
 func (d storedFacts) facts(limits Limits) Facts {
 	facts := Facts{Limits: limits, Exemptions: d.Exemptions, Blind: d.blind(), ScannedAt: d.GoodAt, HalfConfigured: d.HalfConfigured, CVEs: d.CVEs, Outstanding: d.outstanding,
-		Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, Can: d.Can, RefreshFailed: d.RefreshFailed}}
+		Interrupted: d.Interrupted, Sight: clean.Sight{Source: d.Source, ListsAt: d.ListsAt, Can: d.Can, RefreshFailed: d.RefreshFailed}}
 	facts.UnnamedUpdates = d.PendingCount > len(d.Packages) ||
 		slices.ContainsFunc(d.KeptBack, func(name string) bool { return !slices.Contains(d.Packages, name) })
 	if d.Reboot {
-		if facts.RebootSince = d.RebootSince; d.RebootSince == nil {
-			facts.RebootSince = d.GoodAt
-		}
+		facts.RebootSince = cmp.Or(d.RebootSince, d.GoodAt)
+	}
+	if d.Restart {
+		facts.RestartSince = cmp.Or(d.RestartSince, d.GoodAt)
 	}
 	for i, name := range d.Packages {
 		facts.Updates = append(facts.Updates, Update{Package: name, Source: d.Sources[i], Security: d.Security[i],

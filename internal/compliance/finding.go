@@ -1,11 +1,13 @@
 package compliance
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/advisory"
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
@@ -20,6 +22,7 @@ type FindingKind string
 const (
 	UpdateFinding         FindingKind = "update"
 	RebootFinding         FindingKind = "reboot"
+	RestartFinding        FindingKind = "restart"
 	HalfConfiguredFinding FindingKind = "half_configured"
 	// FixFinding is a published fix that no pending update brings. Its State is that of a vulnerability.
 	FixFinding FindingKind = "fix"
@@ -55,7 +58,7 @@ type Finding struct {
 	Minion fleet.Name
 	Kind   FindingKind
 	Status FindingStatus
-	// Of a reboot or a half-configured state, Update has only Since, which is when it was first seen.
+	// Of a reboot, a restart or a half-configured state, Update has only Since, which is when it was first seen.
 	Update
 	Installed, Candidate string
 	Advisories, CVEs     []string
@@ -103,10 +106,20 @@ func (f Finding) Title() string {
 	switch f.Kind {
 	case RebootFinding:
 		return "Reboot"
+	case RestartFinding:
+		return "Restart of services"
 	case HalfConfiguredFinding:
 		return "Half-configured packages"
 	}
 	return f.Package
+}
+
+// Cause is the way in which the finding keeps its minion from being clean.
+func (f Finding) Cause() clean.Cause {
+	reason := map[FindingKind]clean.Reason{UpdateFinding: clean.Update, RebootFinding: clean.Reboot, RestartFinding: clean.Restart,
+		HalfConfiguredFinding: clean.HalfConfigured, FixFinding: clean.NotOffered}[f.Kind]
+	reason = cmp.Or(map[string]clean.Reason{patch.KeptBack: clean.KeptBack, patch.Held: clean.Held, string(vulnerability.NeedsRestart): clean.Reboot}[f.State], reason)
+	return clean.Cause{Reason: reason, Subject: f.Package}
 }
 
 // deadlines returns those of the finding, and adds to it what the outstanding fixes say.
@@ -115,7 +128,7 @@ func (f *Finding) deadlines(r rules, outstanding []Outstanding) (deadlines []dea
 	switch f.Kind {
 	case HalfConfiguredFinding:
 		return []deadline{{since: f.Since}}
-	case RebootFinding:
+	case RebootFinding, RestartFinding:
 		return []deadline{{since: f.Since, limit: r.limits.Reboot}}
 	case UpdateFinding:
 		deadlines = r.ofUpdate(f.Update, f.CVEs, outstanding)
@@ -139,7 +152,7 @@ func (f *Finding) deadlines(r rules, outstanding []Outstanding) (deadlines []dea
 // assess fills in the deadline and the status at a moment.
 func (f *Finding) assess(r rules, outstanding []Outstanding, exclusions []string, at time.Time) {
 	deadlines := f.deadlines(r, outstanding)
-	f.Excluded = f.Package != "" && slices.ContainsFunc(exclusions, func(pattern string) bool { return patch.Matches(pattern, f.Package, f.Source) })
+	f.Excluded = f.Package != "" && slices.ContainsFunc(exclusions, func(pattern string) bool { return patch.Excludes(pattern, f.Package, f.Source, f.Candidate) })
 	exemption := longest(r.exemptions, MinionExemption.coversMinion)
 	if len(deadlines) > 0 {
 		// What is exempt decides only if all of it is.

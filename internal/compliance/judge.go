@@ -35,10 +35,12 @@ type Facts struct {
 	// Blind is why the last good scan cannot be gone by, or empty if it can.
 	Blind Cause
 	// ScannedAt is when that scan was. The facts below are its findings.
-	ScannedAt      *time.Time
-	Updates        []Update
-	RebootSince    *time.Time
-	HalfConfigured []string
+	ScannedAt                 *time.Time
+	Updates                   []Update
+	RebootSince, RestartSince *time.Time
+	HalfConfigured            []string
+	// Interrupted says that the package database needs repair.
+	Interrupted bool
 	clean.Sight
 	// CVEs has those that the minion says each update fixes. It is needed only if a vulnerability is exempt.
 	CVEs map[string][]string
@@ -70,6 +72,9 @@ func newJudge(facts Facts) judge {
 	}
 	if facts.RebootSince != nil {
 		j.deadlines = append(j.deadlines, deadline{cause: clean.Reboot, since: *facts.RebootSince, limit: facts.Limits.Reboot})
+	}
+	if facts.RestartSince != nil {
+		j.deadlines = append(j.deadlines, deadline{cause: clean.Restart, since: *facts.RestartSince, limit: facts.Limits.Reboot})
 	}
 	slices.SortStableFunc(j.deadlines, func(a, b deadline) int { return a.due().Compare(b.due()) })
 	return j
@@ -139,6 +144,8 @@ func (j judge) byPrecedence(at time.Time) Verdict {
 		return Verdict{State: Unknown, Cause: clean.NeverScanned}
 	case len(j.HalfConfigured) > 0:
 		return Verdict{State: Overdue, Cause: clean.HalfConfigured, Subject: j.HalfConfigured[0]}
+	case j.Interrupted:
+		return Verdict{State: Overdue, Cause: clean.HalfConfigured}
 	}
 	next, exempt := j.first(at, false), j.first(at, true)
 	// What is known to be late stays so, however much else the scan may have missed.
@@ -198,11 +205,11 @@ func (v Verdict) withOldScan(scannedAt time.Time, limit int) Verdict {
 // overduePackages also reports whether installing them would leave nothing else overdue or in doubt.
 func (j judge) overduePackages(at time.Time) (packages []string, nothingElse bool) {
 	_, doubted := j.doubt(at)
-	packages, nothingElse = []string{}, !doubted && len(j.HalfConfigured) == 0
+	packages, nothingElse = []string{}, !doubted && len(j.HalfConfigured) == 0 && !j.Interrupted
 	for _, waiting := range j.deadlines {
 		switch {
 		case at.Before(waiting.due()) || waiting.exemptAt(at):
-		case waiting.cause == clean.Reboot || waiting.cause == clean.NotOffered:
+		case waiting.cause == clean.Reboot || waiting.cause == clean.Restart || waiting.cause == clean.NotOffered:
 			nothingElse = false
 		case !slices.Contains(packages, waiting.subject):
 			packages = append(packages, waiting.subject)
@@ -215,7 +222,7 @@ func (j judge) overduePackages(at time.Time) (packages []string, nothingElse boo
 func (j judge) waitingSince() *time.Time {
 	var oldest *time.Time
 	for _, waiting := range j.deadlines {
-		if waiting.cause != clean.Reboot && (oldest == nil || waiting.since.Before(*oldest)) {
+		if waiting.cause != clean.Reboot && waiting.cause != clean.Restart && (oldest == nil || waiting.since.Before(*oldest)) {
 			oldest = &waiting.since
 		}
 	}

@@ -22,7 +22,7 @@ type Limits struct {
 	Moderate  int `json:"moderate_days,omitempty" minimum:"1" doc:"Default: security_days."`
 	Low       int `json:"low_days,omitempty" minimum:"1" doc:"Default: security_days."`
 	Other     int `json:"other_days" doc:"For any other update."`
-	Reboot    int `json:"reboot_days" doc:"For a needed reboot."`
+	Reboot    int `json:"reboot_days" doc:"For a needed reboot, or restart of services."`
 	Scan      int `json:"scan_days" doc:"How old the last good scan may be."`
 	Lists     int `json:"lists_days" doc:"How old the package lists may be."`
 	Warning   int `json:"warning_days" doc:"How long before a deadline a minion is due soon."`

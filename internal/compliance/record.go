@@ -73,7 +73,8 @@ func (r *verdictWrites) judge(d storedFacts, policies []Policy, now time.Time) {
 		record = extend(record, recorded{Ref: d.Ref, From: now, Verdict: verdict, placement: place})
 		current = j.standing(d.Ref, verdict, place, now)
 		r.noteFinding(d, RebootFinding, d.RebootSince != nil, d.Reboot)
-		r.noteFinding(d, HalfConfiguredFinding, d.HalfConfiguredSince != nil, len(d.HalfConfigured) > 0)
+		r.noteFinding(d, RestartFinding, d.RestartSince != nil, d.Restart)
+		r.noteFinding(d, HalfConfiguredFinding, d.HalfConfiguredSince != nil, len(d.HalfConfigured) > 0 || d.Interrupted)
 	} else if len(record) > 0 {
 		record[len(record)-1].Until = &now
 	} else if d.Open == nil {

@@ -63,8 +63,12 @@ func (v Verdict) Sentence(at time.Time) string {
 			return v.Subject + " needs a reboot or restart for its fix, and has waited " + v.againstLimit(age)
 		}
 		return "A reboot has waited " + v.againstLimit(age)
+	case clean.Restart:
+		return "Services run old code, and their restart has waited " + v.againstLimit(age)
 	case clean.HalfConfigured:
-		return "The installation of " + v.Subject + " was left unfinished."
+		if v.Subject != "" {
+			return "The installation of " + v.Subject + " was left unfinished."
+		}
 	case MinionExempt:
 		return "It is exempt, and that ends in " + spell(-age) + "."
 	case PackageExempt:

@@ -121,7 +121,9 @@ func (e *entry) facts() clean.Facts {
 		ScannedAt: time.UnixMicro(int64(s.Good)),
 		Sight:     clean.Sight{Source: s.Source.Value(), ListsAt: s.Lists.time(), Can: s.Can, RefreshFailed: s.RefreshFailed},
 		Lacks: clean.Lacks{HalfConfigured: s.HalfConfigured, Updates: s.PatchingNeeded, KeptBack: s.KeptBackCount > 0,
-			Withheld: s.WithheldCount > 0, NotOffered: s.Exposure.NotOffered > 0, Reboot: s.RebootRequired || s.Exposure.NeedsRestart > 0},
+			Withheld: s.WithheldCount > 0, NotOffered: s.Exposure.NotOffered > 0, Restart: s.StaleServices > 0,
+			// A fix that waits for a restart asks for a reboot only if there is no service to restart.
+			Reboot: s.RebootRequired || s.Exposure.NeedsRestart > 0 && s.StaleServices <= 0},
 		Unmatched: s.Exposure.Unmatched,
 	}
 }

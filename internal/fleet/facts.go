@@ -33,7 +33,9 @@ type Machine struct {
 type Figures struct {
 	// WithheldCount is how many held updates are, or may be, security ones.
 	PendingCount, KeptBackCount, HeldCount, WithheldCount int
-	NeedsSetup, PatchingNeeded, RebootRequired            bool
+	NeedsSetup, PatchingNeeded, RebootRequired, BootFull  bool
+	// StaleServices is how many services run old code. It is negative when the host cannot tell.
+	StaleServices int32
 	// Can is what its last good scan showed that it can do.
 	Can      ability.Set
 	Exposure Exposure
@@ -97,6 +99,8 @@ func facts() []fact {
 		{"kept_back", "kept_back", number(func(r row) int64 { return r.figure(r.scan.KeptBackCount) })},
 		{"held", "held", number(func(r row) int64 { return r.figure(r.scan.HeldCount) })},
 		{"reboot", "", kind{field: flagField(row.needsReboot)}},
+		{"restart", "", kind{field: flagField(row.needsRestart)}},
+		{"boot_full", "", kind{field: flagField(func(r row) truth { return r.vouched(r.scan.BootFull) })}},
 		{"attention", "", kind{field: flagField(row.needsAttention)}},
 		{"oldest", "oldest", age(func(r row) moment { return r.date(r.scan.Oldest) })},
 		{"lists", "lists", scanAge(func(r row) moment { return r.scan.Lists })},

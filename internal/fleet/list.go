@@ -32,6 +32,7 @@ const (
 	NeedUpdates    Need = "updates"
 	NeedSecurity   Need = "security"
 	NeedReboot     Need = "reboot"
+	NeedRestart    Need = "restart"
 	NeedAttention  Need = "attention"
 	NeedStaleLists Need = "stale_lists"
 	NeedUnknown    Need = "unknown"

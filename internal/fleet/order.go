@@ -73,7 +73,7 @@ func urgency(r row) int64 {
 		return 1
 	case r.scan.verdict.NeedsAttention():
 		return 2
-	case r.scan.RebootRequired:
+	case r.scan.RebootRequired, r.scan.StaleServices > 0:
 		return 3
 	case !r.scan.verdict.Clean():
 		return 4

@@ -52,6 +52,13 @@ func (r row) securityUpdates() int64 { return r.figure(r.scan.securityCount()) }
 func (r row) needsReboot() truth     { return r.vouched(r.scan.RebootRequired) }
 func (r row) needsAttention() truth  { return r.vouched(r.scan.verdict.NeedsAttention()) }
 
+func (r row) needsRestart() truth {
+	if r.scan.StaleServices < 0 {
+		return unknown
+	}
+	return r.vouched(r.scan.StaleServices > 0)
+}
+
 // field makes the test for one value of a condition. If it cannot, it says what it expected.
 type field func(c *condition, value word) (holds test, expected string)
 
@@ -254,6 +261,7 @@ func needTests() map[Need]test {
 		NeedUpdates:    func(r row) truth { return r.vouched(r.scan.PatchingNeeded) },
 		NeedSecurity:   numberTest(row.securityUpdates, ">", 0),
 		NeedReboot:     row.needsReboot,
+		NeedRestart:    row.needsRestart,
 		NeedAttention:  row.needsAttention,
 		NeedStaleLists: func(r row) truth { return r.vouched(r.scan.verdict.OldLists()) },
 		NeedUnknown:    func(r row) truth { return truthOf(r.scan.verdict.Unknown()) },

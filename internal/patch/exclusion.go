@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
@@ -29,7 +30,7 @@ const MaxReasonLength = 500
 // Exclusion keeps packages out of rollouts, on either a group or a minion.
 type Exclusion struct {
 	ID int64
-	// Pattern is a shell glob for a package's name, name:arch or source package.
+	// Pattern is a shell glob for a package's name, name:arch or source package. After "=" it may have the one version that is excluded.
 	Pattern, Reason string
 	Group           string
 	Minion          fleet.Name
@@ -40,11 +41,11 @@ type Exclusion struct {
 }
 
 func (e Exclusion) covers(update Update) bool {
-	return Matches(e.Pattern, update.Package, update.Source)
+	return Excludes(e.Pattern, update.Package, update.Source, update.Candidate)
 }
 
 func (e Exclusion) check() error {
-	if err := CheckPattern(e.Pattern); err != nil {
+	if err := checkExclusion(e.Pattern); err != nil {
 		return err
 	}
 	if (e.Group == "") == (e.Minion.ID == "") {
@@ -135,7 +136,11 @@ func (s *Service) CoverageOf(ctx context.Context, actor permit.Actor, e Exclusio
 		}
 		refs = append([]int64{}, members...)
 	}
-	return s.Coverage(ctx, actor, e.Pattern, refs)
+	if err := checkExclusion(strings.TrimSpace(e.Pattern)); err != nil {
+		return Coverage{}, err
+	}
+	glob, _, _ := strings.Cut(e.Pattern, "=")
+	return s.Coverage(ctx, actor, glob, refs)
 }
 
 func groupNamed(ctx context.Context, conn postgres.Conn, name string) (int64, error) {
@@ -198,10 +203,10 @@ func (s *Service) exclusionsOn(ctx context.Context, refs []int64) (map[int64][]E
 	return exclusions, nil
 }
 
-// ExcludedPatterns returns, sorted, the shell globs of the packages that must be
-// left alone on each minion. A minion that has none is absent.
+// ExcludedPatterns returns, sorted, the patterns of what must be
+// left alone on each minion, for Excludes and for the formula. A minion that has none is absent.
 func (s *Service) ExcludedPatterns(ctx context.Context, refs []int64) (map[int64][]string, error) {
-	rows, err := store.New(s.DB).ExcludedPatterns(ctx, refs)
+	rows, err := store.New(s.DB).ExcludedPatterns(ctx, store.ExcludedPatternsParams{Refs: refs, KnowsVersions: int32(ability.Remedy)})
 	if err != nil {
 		return nil, fmt.Errorf("read the exclusions: %w", err)
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/saltsim"
 )
 
 func TestTheLoserOfARaceToRemoveAnExclusionIsRefusedAndAudited(t *testing.T) {
@@ -67,4 +69,46 @@ func TestWhatAPatternMatchesIsKnownBeforeItIsSaved(t *testing.T) {
 	_, err = w.Patch.Exclude(t.Context(), w.admin, wrongCase)
 	apptest.Must(t, err)
 	equal(t, "audit", len(w.outcomes("exclusion.add")), 2)
+}
+
+func TestAnExclusionOfOneVersionLetsTheNextCome(t *testing.T) {
+	waiting := func(id string) saltsim.Minion {
+		return saltsim.Minion{ID: id, Synced: true, Packages: []saltsim.Package{{Name: "nginx", Installed: "1", Candidate: "1:2.0-1"}}}
+	}
+	older := waiting("older")
+	older.CannotRemedy = true
+	w := start(t, waiting("web"), older)
+	web, old := w.report("web").Minion.Ref, w.report("older").Minion.Ref
+	bad := []salt.Change{{Package: "nginx", Old: "1", New: "1:2.0-1"}, {Package: "removed", Old: "1"}}
+	exclude := func(actor permit.Actor) error {
+		return w.DB.Tx(t.Context(), func(tx pgx.Tx) error {
+			_, err := w.Patch.ExcludeVersions(t.Context(), tx, actor, "It broke the site", map[int64][]salt.Change{web: bad, old: bad})
+			return err
+		})
+	}
+	err := exclude(w.Limited(t, "view:minion:*", "downgrade:patch:web"))
+	refused(t, err, "forbidden")
+	for range 2 {
+		apptest.Must(t, exclude(w.User(t, "operator")))
+	}
+	equal(t, "audit", w.outcomes("exclusion.add"), []audit.Result{audit.Succeeded})
+	patterns, err := w.Patch.ExcludedPatterns(t.Context(), []int64{web, old})
+	apptest.Must(t, err)
+	equal(t, "what the formulas are told", patterns, map[int64][]string{web: {"nginx=1:2.0-1"}, old: {"nginx"}})
+	touched, err := w.Patch.TouchedPlans(t.Context(), "nginx=1:2.0-1", map[int64][]salt.Change{web: bad, old: {{Package: "nginx", Old: "1:2.0-1", New: "1"}}})
+	apptest.Must(t, err)
+	equal(t, "touched", touched, []int64{web})
+
+	equal(t, "excluded", len(w.report("web").Excluded), 1)
+	w.Sim.Update("web", func(m *saltsim.Minion) { m.Packages[0].Candidate = "1:2.0-2" })
+	w.rescan("web")
+	equal(t, "the next version excluded", len(w.report("web").Excluded), 0)
+
+	for pattern, code := range map[string]string{"nginx=": "bad_pattern", "nginx=2*": "bad_pattern", "=2": "bad_pattern", "nginx=1=2": "bad_pattern", "ngnix=2": patch.CodeNoMatch} {
+		_, err = w.Patch.Exclude(t.Context(), w.admin, patch.Exclusion{Pattern: pattern, Reason: "Broken", Minion: fleet.Name{ID: "web"}})
+		refused(t, err, code)
+	}
+	_, err = w.Patch.Exclude(t.Context(), w.admin, patch.Exclusion{Pattern: "ngin*=1:2.0-2", Reason: "Broken", Minion: fleet.Name{ID: "web"}})
+	apptest.Must(t, err)
+	equal(t, "excluded by hand", len(w.report("web").Excluded), 1)
 }

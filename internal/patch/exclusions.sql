@@ -1,5 +1,8 @@
 -- name: ExcludedPatterns :many
-SELECT DISTINCT x.minion_ref::bigint AS minion_ref, e.pattern FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id
+-- A formula that knows no versions would find no package of such a name, so it is kept from the whole package.
+SELECT DISTINCT x.minion_ref::bigint AS minion_ref,
+    (CASE WHEN (SELECT s.contract FROM scans s WHERE s.minion_ref = x.minion_ref) >= @knows_versions::integer THEN e.pattern ELSE split_part(e.pattern, '=', 1) END)::text AS pattern
+FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id
 WHERE x.minion_ref = ANY(@refs::bigint[]) ORDER BY 1, 2;
 
 -- name: ExclusionsOn :many
@@ -34,3 +37,14 @@ FROM unnest(@refs::bigint[]) given (ref) LEFT JOIN inventories i ON i.minion_ref
 
 -- name: GroupMembers :many
 SELECT minion_ref FROM group_members WHERE group_id = @group_id AND until_at IS NULL;
+
+-- name: MinionsByRef :many
+SELECT ref, id FROM minions WHERE ref = ANY(@refs::bigint[]) ORDER BY ref;
+
+-- name: InsertVersionExclusions :many
+WITH added AS (
+    INSERT INTO exclusions (minion_ref, pattern, reason, created_by, from_at)
+    SELECT unnest(@refs::bigint[]), unnest(@patterns::text[]), @reason, @created_by, @from_at ORDER BY 1, 2
+    ON CONFLICT DO NOTHING RETURNING minion_ref, pattern)
+SELECT m.master, added.pattern, array_agg(m.id ORDER BY m.id)::text[] AS minions
+FROM added JOIN minions m ON m.ref = added.minion_ref GROUP BY 1, 2 ORDER BY 1, 2;

@@ -2,9 +2,26 @@ package patch
 
 import (
 	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/revision"
+	"github.com/saltern/saltern/internal/slicex"
 )
+
+// maxNeverRestart bounds what goes with every restart to every minion.
+const maxNeverRestart = 500
+
+// unitGlob admits only globs that Go and the formula's Python read alike.
+var unitGlob = regexp.MustCompile(`^[\w.:@*?-]{1,240}$`)
 
 // DefaultNeverRestart are the units whose restart ends sessions or workloads, or cuts a host off.
 func DefaultNeverRestart() []string {
@@ -26,4 +43,70 @@ func neverRestart() postgres.Setting[[]string] {
 // NeverRestart returns the globs of the units that no rollout restarts.
 func (s *Service) NeverRestart(ctx context.Context) ([]string, error) {
 	return neverRestart().Get(ctx, s.DB)
+}
+
+func isListed(globs []string, unit string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(glob, unit) // unitGlob has ruled out an error
+		return matched
+	})
+}
+
+// RestartRules are the site's limits on restarts.
+type RestartRules struct {
+	Never []string `json:"never_restart" nullable:"false" doc:"No rollout restarts these units. * and ? are wildcards, and a name without .service gets that ending."`
+}
+
+// Fields are what an edit can change.
+func (r RestartRules) Fields() revision.Fields {
+	return revision.Fields{"Never restarted": strings.Join(r.Never, " ")}
+}
+
+// RestartRules returns those in force. It needs edit:settings.
+func (s *Service) RestartRules(ctx context.Context, actor permit.Actor) (RestartRules, error) {
+	if err := actor.Require(permit.EditSettings); err != nil {
+		return RestartRules{}, err
+	}
+	never, err := s.NeverRestart(ctx)
+	return RestartRules{never}, err
+}
+
+// tidied gives each name the ending without which it would match nothing, and drops repeats.
+func (r RestartRules) tidied() (RestartRules, error) {
+	if len(r.Never) > maxNeverRestart {
+		return r, fault.New(fault.Invalid, "bad_unit", "List at most %d units. * stands for any part of a name.", maxNeverRestart)
+	}
+	never := []string{}
+	for _, glob := range r.Never {
+		if !unitGlob.MatchString(glob) {
+			return r, fault.New(fault.Invalid, "bad_unit", "%.80q is not a unit's name. Write one such as postgresql@*.service, in which * and ? may stand for parts.", glob)
+		}
+		if !strings.HasSuffix(glob, ".service") && !strings.HasSuffix(glob, ".scope") && !strings.HasSuffix(glob, "*") {
+			glob += ".service"
+		}
+		if !slices.Contains(never, glob) {
+			never = append(never, glob)
+		}
+	}
+	return RestartRules{never}, nil
+}
+
+// SetRestartRules replaces the rules, and returns them as they are stored. It needs edit:settings.
+func (s *Service) SetRestartRules(ctx context.Context, actor permit.Actor, rules RestartRules) (stored RestartRules, err error) {
+	action := audit.Action{Name: "settings.restarts.update", Resource: "settings:restarts"}
+	err = s.Audit.Change(ctx, actor, permit.EditSettings, &action, TopicSettings, func(tx pgx.Tx) error {
+		if stored, err = rules.tidied(); err != nil {
+			return err
+		}
+		before, err := neverRestart().Hold(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if err := revision.Check(ctx, RestartRules{before}.Fields()); err != nil {
+			return err
+		}
+		action.Args = map[string]any{"added": slicex.Without(stored.Never, before), "lifted": slicex.Without(before, stored.Never)}
+		return neverRestart().Set(ctx, tx, stored.Never)
+	})
+	return stored, err
 }

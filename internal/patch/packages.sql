@@ -1,7 +1,15 @@
 -- name: CloseUpdates :batchexec
 -- An update whose candidate has been installed is over, even if a newer one now waits.
-UPDATE pending_updates u SET until_at = @now::timestamptz, withdrawn = @withdrawn
-WHERE u.minion_ref = @ref AND u.until_at IS NULL AND (u.package <> ALL(@still_pending::text[]) OR (
+-- One whose package has gone back to a version that waited before gives way to that earlier wait, and was not fixed.
+WITH undone AS (
+    SELECT o.package FROM pending_updates o
+    CROSS JOIN LATERAL (SELECT installed FROM upgrades WHERE id = o.upgrade_id LIMIT 1) was
+    CROSS JOIN LATERAL (SELECT (@installed::text[])[array_position(@still_pending::text[], o.package COLLATE "default")] AS installed) now
+    WHERE o.minion_ref = @ref AND o.until_at IS NULL AND CASE WHEN now.installed NOT IN ('', was.installed) THEN EXISTS (
+        SELECT FROM pending_updates c WHERE c.minion_ref = @ref AND c.until_at IS NOT NULL AND c.package = o.package AND c.from_at < o.from_at
+          AND (SELECT installed FROM upgrades WHERE id = c.upgrade_id) = now.installed) END)
+UPDATE pending_updates u SET until_at = @now::timestamptz, withdrawn = @withdrawn::boolean OR u.package IN (SELECT package FROM undone)
+WHERE u.minion_ref = @ref AND u.until_at IS NULL AND (u.package <> ALL(@still_pending::text[]) OR u.package IN (SELECT package FROM undone) OR (
     SELECT g.installed NOT IN ('', (@installed::text[])[array_position(@still_pending::text[], u.package COLLATE "default")])
        AND g.sort_key <= (@installed_keys::bytea[])[array_position(@still_pending::text[], u.package COLLATE "default")]
     FROM upgrades g WHERE g.id = u.upgrade_id));
@@ -39,17 +47,22 @@ SELECT v.name, v.arch, v.version, v.source FROM inventories i JOIN package_versi
 WHERE i.minion_ref = @ref ORDER BY v.name, v.sort_key DESC, v.arch;
 
 -- name: SaveInventory :batchexec
--- A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory.
-WITH had AS (SELECT versions FROM inventories WHERE minion_ref = @ref AND versions <> '{}'),
+-- A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory, or a version that the minion once lost.
+WITH had AS (SELECT versions, departed FROM inventories WHERE minion_ref = @ref AND versions <> '{}'),
 added AS (
     INSERT INTO added_packages (minion_ref, source, added_at)
     SELECT DISTINCT @ref::bigint, coalesce(nullif(v.source, ''), v.name), @at::timestamptz FROM package_versions v
-    WHERE v.id = ANY(ARRAY(SELECT unnest(@versions::integer[]) FROM had EXCEPT SELECT unnest(versions) FROM had))
+    WHERE v.id = ANY(ARRAY(SELECT unnest(@versions::integer[]) FROM had EXCEPT SELECT unnest(versions || departed) FROM had))
       AND NOT ARRAY(SELECT o.id FROM package_versions o WHERE o.name = v.name OR o.source = v.source AND o.source <> '') && (SELECT versions FROM had)
       AND v.name NOT IN (SELECT split_part(unnest(half_configured), ':', 1) FROM scans WHERE scans.minion_ref = @ref)
     ON CONFLICT (minion_ref, source) DO UPDATE SET added_at = excluded.added_at)
 INSERT INTO inventories (minion_ref, versions) VALUES (@ref, @versions)
-ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions;
+ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions, departed = ARRAY(
+    SELECT unnest(inventories.departed) UNION
+    SELECT v.id FROM package_versions v
+    WHERE excluded.versions <> '{}' AND v.id = ANY(ARRAY(SELECT unnest(inventories.versions) EXCEPT SELECT unnest(excluded.versions)))
+      AND v.name NOT IN (SELECT n.name FROM package_versions n WHERE n.id = ANY(ARRAY(SELECT unnest(excluded.versions) EXCEPT SELECT unnest(inventories.versions)))))
+WHERE inventories.versions <> excluded.versions;
 
 -- name: NoteInventory :exec
 UPDATE scans SET inventory_hash = @hash, inventory_at = @at::timestamptz, inventory_error = '' WHERE minion_ref = @ref;

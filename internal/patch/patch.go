@@ -15,7 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// TopicSettings is signalled when the exclusions, the mirrors or the daily refresh change.
+// TopicSettings is signalled when the exclusions, the mirrors, the daily refresh or the never-restart list change.
 const TopicSettings postgres.Topic = "patch_settings"
 
 // Service runs scans and reports on them.
@@ -41,6 +41,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	tasks.HandleMaster(masters, taskProbe, s.probe)
 	tasks.HandleMaster(masters, taskRefresh, s.refreshDaily)
 	tasks.HandleMaster(masters, taskRestore, s.restoreFormula)
+	tasks.HandleMaster(masters, taskPrune, s.pruneRepositories)
 	return s
 }
 

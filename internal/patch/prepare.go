@@ -147,7 +147,7 @@ func (s *Service) collectStates(ctx context.Context, job store.ScanJob, replies 
 			}
 		}
 		var err error
-		if problem = postgres.Clip(problem, maxFailureBytes); job.Kind == kindRefresh {
+		if problem = postgres.Clip(maskAddresses(problem), maxFailureBytes); job.Kind == kindRefresh {
 			err = queries.EndRefresh(ctx, store.EndRefreshParams{Ref: given.Ref, Now: s.Now(), Error: problem})
 		} else if problem != "" {
 			err = queries.NoteSetup(ctx, store.NoteSetupParams{Refs: []int64{given.Ref}, Kind: SetupFailed, Text: "Set-up failed: " + problem})

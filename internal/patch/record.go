@@ -74,6 +74,7 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 		failures []store.RecordFailureParams
 		figures  []store.RecordFiguresParams
 		changes  []packageChange
+		sources  [][]salt.Repository
 		askAgain []int64
 	)
 	for _, given := range answers {
@@ -87,7 +88,9 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 			}
 		default:
 			row, change := describeStatus(asked, given.Value, stored)
-			figures, changes = append(figures, row), append(changes, change)
+			repositories := repositoriesOf(given.Value)
+			row.Source.Failing = failingOf(repositories)
+			figures, changes, sources = append(figures, row), append(changes, change), append(sources, repositories)
 			// It left its packages out because they now equal another's: nobody's word stands for another host.
 			if asked.known && given.Value.Can().Has(ability.ListPackages) && row.InventoryHash == nil {
 				askAgain = append(askAgain, given.ref)
@@ -98,6 +101,9 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 		return nil
 	}
 	if err := s.changePackages(ctx, tx, asked.askedAt, changes); err != nil {
+		return err
+	}
+	if err := storeRepositories(ctx, tx, figures, sources); err != nil {
 		return err
 	}
 	if err := store.New(tx).RecordFailure(ctx, failures).Close(); err != nil {

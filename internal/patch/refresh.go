@@ -60,7 +60,7 @@ func (s *Service) NoteRefreshes(ctx context.Context, master string, sentAt time.
 		if problem == "" {
 			worked.Refs = append(worked.Refs, ref)
 		} else {
-			failed.Refs, failed.Errors = append(failed.Refs, ref), append(failed.Errors, postgres.Clip(problem, maxFailureBytes))
+			failed.Refs, failed.Errors = append(failed.Refs, ref), append(failed.Errors, postgres.Clip(maskAddresses(problem), maxFailureBytes))
 		}
 	}
 	// Each has a transaction of its own, as the two together would not lock their scans in order.

@@ -3,7 +3,9 @@ package patch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saltern/saltern/internal/ability"
@@ -24,6 +26,13 @@ type Notes struct {
 	RefreshAt    *time.Time
 	// Excluded are the pending updates that an exclusion covers.
 	Excluded []Update
+	// Restartable and RebootOnly part the services that run old code by what cures them.
+	Restartable, RebootOnly []string
+	// Withheld are the updates that its own configuration keeps from it, and that are or may be fixes.
+	Withheld []Update
+	// Dispensable are the ids of its failing repositories, if a plan may go without them all.
+	Dispensable   []string
+	HasOldKernels bool
 }
 
 // Report is all that is known of one minion's patches. Unless Minion.Scan is
@@ -37,6 +46,12 @@ type Report struct {
 	StaleServices []string
 	// Repositories are those from which it gets packages.
 	Repositories []string
+	// Sources are those again as its package manager is set up, with their health.
+	Sources []salt.Repository
+	// Holds are the packages that its manager keeps as they are, and OldKernels the releases that may be removed.
+	Holds, OldKernels []string
+	// Interrupted says that its package database needs repair.
+	Interrupted bool
 }
 
 // Inventory is what one minion has installed, in order of name.
@@ -103,8 +118,14 @@ func (s *Service) ReportOn(ctx context.Context, actor permit.Actor, minion fleet
 		return Report{}, err
 	}
 	report := Report{Minion: minion, Notes: notes[minion.Ref], Updates: updates[minion.Ref], KeptBack: scan.KeptBack, Held: scan.Held,
-		HalfConfigured: scan.HalfConfigured, RebootReasons: scan.RebootReasons, StaleServices: scan.StaleServices, Repositories: scan.Repositories}
-	report.Excluded = excludedOf(report.Updates)
+		HalfConfigured: scan.HalfConfigured, RebootReasons: scan.RebootReasons, StaleServices: scan.StaleServices, Repositories: scan.Repositories,
+		Holds: scan.Holds, OldKernels: scan.OldKernels, Interrupted: scan.Interrupted}
+	sources, err := s.readRepositories(ctx, scan.RepositoryIds)
+	if err != nil {
+		return Report{}, err
+	}
+	report.Sources = slices.SortedFunc(maps.Values(sources), func(a, b salt.Repository) int { return strings.Compare(a.ID, b.ID) })
+	report.Excluded, report.Withheld = excludedOf(report.Updates), slicex.Filter(report.Updates, Update.Withheld)
 	if report.Minion.Can.Lacks(ability.ListPackages) {
 		err = s.fillInstalled(ctx, minion.Ref, report.Updates)
 	}
@@ -152,37 +173,44 @@ func (s *Service) Inventory(ctx context.Context, actor permit.Actor, name fleet.
 
 // Notes returns, by Ref, the notes of those minions on which the actor holds view:inventory.
 func (s *Service) Notes(ctx context.Context, actor permit.Actor, minions []fleet.Minion) (map[int64]Notes, error) {
-	var refs, excluding []int64
+	var refs, withholding []int64
 	for _, minion := range minions {
 		if actor.Can(permit.ViewInventory, minion.ID) {
-			refs = append(refs, minion.Ref)
+			if refs = append(refs, minion.Ref); minion.WithheldCount > 0 {
+				withholding = append(withholding, minion.Ref)
+			}
 		}
 	}
 	notes, exclusions, err := s.notes(ctx, refs)
-	if err != nil || len(exclusions) == 0 {
+	if err != nil || len(exclusions)+len(withholding) == 0 {
 		return notes, err
 	}
-	for ref := range exclusions {
-		excluding = append(excluding, ref)
-	}
-	updates, err := s.openUpdates(ctx, excluding, "", exclusions)
+	updates, err := s.openUpdates(ctx, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(withholding, maps.Keys(exclusions))))), "", exclusions)
 	for ref, open := range updates {
 		note := notes[ref]
-		note.Excluded = excludedOf(open)
+		note.Excluded, note.Withheld = excludedOf(open), slicex.Filter(open, Update.Withheld)
 		notes[ref] = note
 	}
 	return notes, err
 }
 
-// notes leaves Excluded to the caller, and returns the exclusions to work it out with.
+// notes leaves Excluded and Withheld to the caller, and returns the exclusions to work them out with.
 func (s *Service) notes(ctx context.Context, refs []int64) (map[int64]Notes, map[int64][]Exclusion, error) {
 	rows, err := store.New(s.DB).ScanNotes(ctx, refs)
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the scans: %w", err)
 	}
+	var never []string
+	if slices.ContainsFunc(rows, func(row store.ScanNotesRow) bool { return len(row.StaleServices) > 0 }) {
+		if never, err = s.NeverRestart(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
 	notes := map[int64]Notes{}
 	for _, row := range rows {
-		notes[row.MinionRef] = Notes{Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt}
+		rebootOnly := slicex.Filter(row.StaleServices, func(unit string) bool { return slices.Contains(row.RebootOnlyServices, unit) || isListed(never, unit) })
+		notes[row.MinionRef] = Notes{Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt,
+			Restartable: slicex.Without(row.StaleServices, rebootOnly), RebootOnly: rebootOnly, Dispensable: row.Dispensable, HasOldKernels: row.HasOldKernels}
 	}
 	exclusions, err := s.exclusionsOn(ctx, refs)
 	return notes, exclusions, err

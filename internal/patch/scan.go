@@ -94,7 +94,7 @@ func (s *Service) Poll(ctx context.Context, master string) error {
 		return err
 	}
 	sendErr := s.sendDue(ctx, master)
-	for _, task := range []schedule.Kind{taskSweep, taskDispatch, taskRefresh, taskRestore} {
+	for _, task := range []schedule.Kind{taskSweep, taskDispatch, taskRefresh, taskRestore, taskPrune} {
 		if err := schedule.Wake(ctx, s.DB, task, master); err != nil {
 			return err
 		}

@@ -92,7 +92,7 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
     contract = @contract, pending_count = @pending_count,
     outdated = @running::boolean OR s.outdated AND NOT @read_back::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = @security_count, patching_needed = @patching_needed, reboot_required = @reboot_required,
-    source = @source, repositories = @repositories, withheld_count = @withheld_count,
+    source = @source, repositories = @repositories, repository_ids = @repository_ids, withheld_count = @withheld_count,
     release = @release::text, branch = @branch::text, kernel_running = @kernel_running,
     kept_back = @kept_back, held = @held, half_configured = @half_configured,
     holds = @holds, old_kernels = @old_kernels, reboot_only_services = @reboot_only_services, boot_full = @boot_full, interrupted = @interrupted,
@@ -106,11 +106,14 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
 WHERE s.minion_ref = @ref;
 
 -- name: ScanDetails :one
-SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, repositories, inventory_at, inventory_error
+SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, repositories, inventory_at, inventory_error,
+       holds, old_kernels, interrupted, repository_ids
 FROM scans WHERE minion_ref = @ref;
 
 -- name: ScanNotes :many
-SELECT minion_ref, refreshing, refresh_at, refresh_error
+SELECT minion_ref, refreshing, refresh_at, refresh_error, stale_services, reboot_only_services, (old_kernels <> '{}')::boolean AS has_old_kernels,
+       (CASE WHEN source->>'failing' IS NOT NULL THEN (
+           SELECT array_agg(r.key ORDER BY r.key) FROM repositories r WHERE r.id = ANY(repository_ids) AND r.problem <> '' HAVING NOT bool_or(r.vendor)) END)::text[] AS dispensable
 FROM scans WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: NoteSetup :exec
@@ -158,9 +161,9 @@ RETURNING minion_ref;
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract >= @first_contract::integer AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
-  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN @before::timestamptz ELSE @failed_before::timestamptz END, true)
-  -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
-  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < @before::timestamptz, true))
+  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' AND s.source->>'failing' IS NULL THEN @before::timestamptz ELSE @failed_before::timestamptz END, true)
+  -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release, or that a repository is mended.
+  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR s.source->>'failing' IS NOT NULL OR coalesce(s.lists_updated_at < @before::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
 ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT @batch::integer;
 

@@ -39,6 +39,16 @@ func sourceOf(status salt.PatchStatus, os, osRelease string) clean.Source {
 	return source
 }
 
+// failingOf returns the id of a repository that fails, the vendor's before another's.
+func failingOf(repositories []salt.Repository) (id string) {
+	for _, r := range repositories {
+		if r.Problem != "" && (id == "" || r.Vendor) {
+			id = r.ID
+		}
+	}
+	return id
+}
+
 // Sources returns, by Ref, whether fixes reached minions at their last good scans.
 func (s *Service) Sources(ctx context.Context, refs []int64) (map[int64]clean.Source, error) {
 	rows, err := store.New(s.DB).Sources(ctx, refs)

@@ -34,8 +34,9 @@ func ReadScans(ctx context.Context, conn postgres.Conn, among *roaring.Bitmap, u
 		{"lists_updated_at", &scan.Lists}, {"last_upgrade_at", &scan.Upgraded},
 		{"pending_count", &scan.PendingCount}, {securityCount, &scan.Security}, {"withheld_count", &scan.WithheldCount},
 		{"cardinality(kept_back)", &scan.KeptBackCount}, {"cardinality(held)", &scan.HeldCount},
+		{"coalesce(cardinality(stale_services), -1)", &scan.StaleServices}, {"boot_full", &scan.BootFull},
 		{"needs_setup", &scan.NeedsSetup}, {"patching_needed", &scan.PatchingNeeded}, {"reboot_required", &scan.RebootRequired},
-		{"half_configured <> '{}'", &scan.HalfConfigured}, {"outdated", &scan.BeingPatched},
+		{"half_configured <> '{}' OR interrupted", &scan.HalfConfigured}, {"outdated", &scan.BeingPatched},
 		{"CASE WHEN good_at IS NOT NULL THEN contract END", &scan.Can}, {"refresh_error <> ''", &scan.RefreshFailed},
 		{"(SELECT source::text FROM scan_sources WHERE minion_ref = s.minion_ref)", &source},
 	}

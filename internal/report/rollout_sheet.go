@@ -33,8 +33,13 @@ func RolloutSheet(found rollout.Rollout) Sheet {
 			if host.Wave != nil {
 				wave = rollout.WaveName(*host.Wave)
 			}
+			// Beside a plan of packages, the steps only say what a restart would take.
+			planned := host.Work.Steps
+			if len(host.Plan) > 0 && !found.Options.RestartServices {
+				planned = nil
+			}
 			row := []string{host.ID, host.Master, string(host.Status), host.Message(), wave, MomentCell(host.StartedAt), MomentCell(host.FinishedAt),
-				YesNoCell(host.Rebooted()), changesCell(host.Plan), changesCell(host.Result),
+				YesNoCell(host.Rebooted()), changesCell(host.Plan, planned), changesCell(host.Result, host.Work.Taken),
 				strconv.FormatInt(found.ID, 10), found.ChangeReference, found.ConfirmedBy, found.ApprovedBy, leftCell(host.Shortfall), cves, exploited}
 			if err := file.Row(append(row, last...)...); err != nil {
 				return err
@@ -48,10 +53,13 @@ func idsCell(ids []int64) string {
 	return strings.Join(slicex.Map(ids, func(id int64) string { return strconv.FormatInt(id, 10) }), "; ")
 }
 
-func changesCell(changes []salt.Change) string {
-	return strings.Join(slicex.Map(changes, func(change salt.Change) string {
+func changesCell(changes []salt.Change, steps []salt.Step) string {
+	packages := slicex.Map(changes, func(change salt.Change) string {
 		return change.Package + " " + cmp.Or(change.Old, "none") + " → " + cmp.Or(change.New, "none")
-	}), "; ")
+	})
+	return strings.Join(append(packages, slicex.Map(steps, func(step salt.Step) string {
+		return strings.TrimSpace(step.Action + " " + step.Name + " " + step.Version)
+	})...), "; ")
 }
 
 // cveCells are empty for what is not known. So is the second for none, as no list of exploited CVEs may have been at hand.

@@ -279,7 +279,7 @@ func policyTable(calendar compliance.Calendar, policies []compliance.Policy, edi
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<p class=\"panel-note\">A deadline runs from when the vendor published the fix, where its advisories say so, and otherwise from when a scan first saw the update or the need to reboot. Where several policies apply to a host, the strictest of each limit wins.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<p class=\"panel-note\">A deadline runs from when the vendor published the fix, where its advisories say so, and otherwise from when a scan first saw the update or the need to reboot or restart. Where several policies apply to a host, the strictest of each limit wins.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -839,7 +839,7 @@ func EditPolicy(form PolicyForm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = limitField(typed, "reboot", "A needed reboot", "", true).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = limitField(typed, "reboot", "A needed reboot or restart", "", true).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

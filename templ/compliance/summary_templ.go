@@ -609,7 +609,7 @@ func packagesPanel(summary compliance.Summary) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "\">overdue hosts</a> need a reboot or a repair.")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 40, "\">overdue hosts</a> need a reboot, a restart or a repair.")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

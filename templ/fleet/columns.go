@@ -64,6 +64,7 @@ func columns() []column {
 		{exported: "Exploited vulnerabilities", text: exploitedText},
 		{exported: "Fixes not offered", text: func(m minion) string { return matched(m, int(m.Exposure.NotOffered)) }},
 		{exported: "Vulnerabilities without a fix", text: func(m minion) string { return matched(m, int(m.Exposure.NoFix)) }},
+		{exported: "Needs restart", text: restartText},
 	}
 }
 
@@ -110,6 +111,13 @@ func matched(m fleet.Minion, count int) string {
 		return "unknown"
 	}
 	return strconv.Itoa(count)
+}
+
+func restartText(m fleet.Minion) string {
+	if m.StaleServices < 0 {
+		return "unknown"
+	}
+	return scanned(m, report.YesNoCell(m.StaleServices > 0))
 }
 
 func exploitedText(m fleet.Minion) string {

@@ -38,6 +38,7 @@ func NeedLook(need fleet.Need) ui.Look {
 		fleet.NeedUpdates:    ui.NewLook("Has updates", ui.IconPackage, ui.Info),
 		fleet.NeedSecurity:   ui.NewLook("Security updates", ui.IconSecurity, ui.Bad),
 		fleet.NeedReboot:     ui.NewLook("Needs reboot", ui.IconReboot, ui.Warn),
+		fleet.NeedRestart:    ui.NewLook("Needs restart", ui.IconRefresh, ui.Warn),
 		fleet.NeedAttention:  ui.NewLook("Needs attention", ui.IconAlert, ui.Warn),
 		fleet.NeedStaleLists: ui.NewLook("Old lists", ui.IconClock, ui.Warn),
 		fleet.NeedUnknown:    ui.NewLook("Not known", ui.IconUnknown, ui.Warn),
@@ -63,6 +64,8 @@ func PatchLook(minion fleet.Minion) ui.Look {
 		return ExposureLook(vulnerability.NeedsRestart)
 	case verdict.Has(clean.Reboot):
 		return NeedLook(fleet.NeedReboot)
+	case verdict.Has(clean.Restart):
+		return NeedLook(fleet.NeedRestart)
 	}
 	return DoubtLook(minion.Verdict.Reasons()[0])
 }
@@ -99,6 +102,8 @@ func DoubtLook(reason clean.Reason) ui.Look {
 		return ui.NewLook("End of life", ui.IconUnknown, ui.Bad)
 	case clean.KernelPinned:
 		return ui.NewLook("Kernel pinned", ui.IconHeld, ui.Warn)
+	case clean.RepositoryFailing:
+		return ui.NewLook("Repository fails", ui.IconFailed, ui.Bad)
 	case clean.RefreshFailed:
 		return ui.NewLook("Refresh failed", ui.IconFailed, ui.Bad)
 	case clean.Unmatched:
@@ -131,5 +136,5 @@ func ExploitedLook() ui.Look { return ui.NewLook("Exploited", ui.IconSecurity, u
 
 // Needs are in the order in which pages list them.
 func Needs() []fleet.Need {
-	return []fleet.Need{fleet.NeedSecurity, fleet.NeedUpdates, fleet.NeedReboot, fleet.NeedAttention, fleet.NeedUnknown, fleet.NeedNothing}
+	return []fleet.Need{fleet.NeedSecurity, fleet.NeedUpdates, fleet.NeedReboot, fleet.NeedRestart, fleet.NeedAttention, fleet.NeedUnknown, fleet.NeedNothing}
 }

@@ -47,7 +47,7 @@ func exportPath(list ui.List) string {
 }
 
 func minionNeeds() []fleet.Need {
-	return []fleet.Need{fleet.NeedSecurity, fleet.NeedUpdates, fleet.NeedReboot, fleet.NeedAttention, fleet.NeedStaleLists,
+	return []fleet.Need{fleet.NeedSecurity, fleet.NeedUpdates, fleet.NeedReboot, fleet.NeedRestart, fleet.NeedAttention, fleet.NeedStaleLists,
 		fleet.NeedSetup, fleet.NeedUnknown, fleet.NeedNothing}
 }
 

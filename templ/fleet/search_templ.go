@@ -44,7 +44,7 @@ func searchHints() []searchHint {
 		{[]string{"os:Ubuntu,Debian", "-env:prod"}, "Either value; leave out"},
 		{[]string{"id:db-*", "status:offline", "ip:10.20.0.0/16", "seen:>2d", "stale:yes"}, "Identity and presence"},
 		{[]string{"family:RedHat", "release:>=22.04", "salt:<3007", "cpus:>8"}, "System"},
-		{[]string{"updates:>5", "security:yes", "reboot:yes", "held:>0", "package:openssl", "reason:end_of_life"}, "What the current scan found"},
+		{[]string{"updates:>5", "security:yes", "reboot:yes", "restart:yes", "held:>0", "package:openssl", "reason:end_of_life"}, "What the current scan found"},
 		{[]string{"cve:CVE-2024-6387", "severity:>=important", "exploited:yes", "vulnerabilities:>0"}, "What the vendors' advisories say of its packages"},
 		{[]string{"oldest:>30d", "lists:>7d", "upgraded:>90d"}, "Age of the oldest update, the package lists, the last upgrade"},
 		{[]string{"scan:failed", "need:unknown"}, "Minions with no current scan, which match no patch figure"},

@@ -31,6 +31,7 @@ func SettingsTabs(actor permit.Actor) []ui.Tab {
 	add(permit.EditSettings, "Compliance", "/settings/compliance")
 	add(permit.EditSettings, "Approvals", "/settings/approvals")
 	add(permit.EditSettings, "Reboots", "/settings/reboots")
+	add(permit.EditSettings, "Restarts", "/settings/restarts")
 	add(permit.EditSettings, "Windows", "/settings/windows")
 	add(permit.EditSettings, "Notifications", "/settings/notifications")
 	add(permit.EditSettings, "Jobs", "/settings/jobs")

@@ -42,7 +42,7 @@ func (o Overview) errands(ctx context.Context) []errand {
 		hosts := complianceview.HostsOf(compliance.Subject{})
 		if count := counts.Overdue; count > 0 {
 			errands = append(errands, errand{ui.IconFailed, ui.Bad, ui.Count(count, "host") + " " + ui.IsAre(count, false) + " overdue",
-				"An update, a reboot or a repair is late.", "See which", hosts(string(compliance.Overdue))})
+				"An update, a reboot, a restart or a repair is late.", "See which", hosts(string(compliance.Overdue))})
 		}
 		if count := counts.Unknown; count > 0 {
 			errands = append(errands, errand{ui.IconUnknown, ui.Warn, ui.Count(count, "host") + " cannot be checked",

@@ -441,7 +441,7 @@ func exclusionForm(view PatchSettingsView) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = ui.Field("Package", "One package or source name, with * and ? as wildcards.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Field("Package", "One package or source name, with * and ? as wildcards. To leave out one version only, add it: nginx=1.22.1-9.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -65,6 +65,7 @@ func (s *Site) navigation(ctx context.Context, actor permit.Actor) ([]layout.Nav
 	add(permit.ViewKey, layout.NavItem{Label: "Keys", Path: "/keys", Icon: ui.IconKey, Waiting: pendingKeys})
 	add(permit.ViewInventory, layout.NavItem{Label: "Patching", Path: "/patching", Icon: ui.IconPackage})
 	add(permit.ViewInventory, layout.NavItem{Label: "Packages", Path: "/packages", Icon: ui.IconPackages})
+	add(permit.ViewInventory, layout.NavItem{Label: "Repositories", Path: "/repositories", Icon: ui.IconDownload})
 	add(permit.ViewInventory, layout.NavItem{Label: "Vulnerabilities", Path: "/vulnerabilities", Icon: ui.IconSecurity})
 	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Icon: ui.IconRollout, Waiting: waitingRollouts})
 	add(permit.ViewCompliance, layout.NavItem{Label: "Compliance", Path: "/compliance", Icon: ui.IconVerified})

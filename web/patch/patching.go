@@ -3,6 +3,7 @@ package patchweb
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
@@ -19,9 +20,8 @@ import (
 func (h Handlers) patchingQuery(r *page.Request) (query fleet.Query, err error) {
 	query = fleetweb.Query(r.Form)
 	query.Patchable = true
-	if r.Form.Get("refresh") != "" {
-		query.Refs, err = h.Patch.FailedRefreshes(r.Context(), r.Actor)
-	}
+	query.Refs, err = h.Patch.Narrow(r.Context(), r.Actor, patch.Narrowing{RefreshFailed: r.Form.Get("refresh") != "",
+		Repository: r.Form.Get("repository"), Failing: r.Form.Get("failing") != "", Release: r.Form.Get("release")})
 	return query, err
 }
 
@@ -51,6 +51,13 @@ func (h Handlers) listPatching(r *page.Request) error {
 		return err
 	}
 	view.FailedRefreshes = len(failed)
+	if id := r.Form.Get("repository"); id != "" {
+		found, err := patches.Repositories(ctx, r.Actor, patch.RepositoryQuery{Search: id, Show: patch.ShowFailing})
+		if err != nil {
+			return err
+		}
+		view.MayGoWithout = slices.ContainsFunc(found.Repositories, func(other patch.Repository) bool { return other.ID == id && !other.Vendor })
+	}
 	if err := h.countUrgent(r, query, &view); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package patchweb serves the Patching and Packages pages, and their settings.
+// Package patchweb serves the Patching, Packages and Repositories pages, and their settings.
 package patchweb
 
 import (
@@ -30,7 +30,10 @@ func (h Handlers) Routes(r page.Router) {
 	r.Get("/packages", h.listPackages)
 	r.Get("/packages/{name}", h.showPackage)
 	r.Get("/minions/{id}/packages", h.showInventory)
+	r.Get("/repositories", h.listRepositories)
 
+	r.Get("/settings/restarts", h.showRestartRules)
+	r.Post("/settings/restarts", h.saveRestartRules)
 	r.Get("/settings/patching", h.showPatchSettings)
 	r.Post("/settings/patching/refresh", h.setDailyRefresh)
 	r.Post("/settings/patching/exclusions", h.addExclusion)

@@ -17,8 +17,15 @@ var (
 )
 
 const closeUpdates = `-- name: CloseUpdates :batchexec
-UPDATE pending_updates u SET until_at = $1::timestamptz, withdrawn = $2
-WHERE u.minion_ref = $3 AND u.until_at IS NULL AND (u.package <> ALL($4::text[]) OR (
+WITH undone AS (
+    SELECT o.package FROM pending_updates o
+    CROSS JOIN LATERAL (SELECT installed FROM upgrades WHERE id = o.upgrade_id LIMIT 1) was
+    CROSS JOIN LATERAL (SELECT ($5::text[])[array_position($4::text[], o.package COLLATE "default")] AS installed) now
+    WHERE o.minion_ref = $3 AND o.until_at IS NULL AND CASE WHEN now.installed NOT IN ('', was.installed) THEN EXISTS (
+        SELECT FROM pending_updates c WHERE c.minion_ref = $3 AND c.until_at IS NOT NULL AND c.package = o.package AND c.from_at < o.from_at
+          AND (SELECT installed FROM upgrades WHERE id = c.upgrade_id) = now.installed) END)
+UPDATE pending_updates u SET until_at = $1::timestamptz, withdrawn = $2::boolean OR u.package IN (SELECT package FROM undone)
+WHERE u.minion_ref = $3 AND u.until_at IS NULL AND (u.package <> ALL($4::text[]) OR u.package IN (SELECT package FROM undone) OR (
     SELECT g.installed NOT IN ('', ($5::text[])[array_position($4::text[], u.package COLLATE "default")])
        AND g.sort_key <= ($6::bytea[])[array_position($4::text[], u.package COLLATE "default")]
     FROM upgrades g WHERE g.id = u.upgrade_id))
@@ -40,6 +47,7 @@ type CloseUpdatesParams struct {
 }
 
 // An update whose candidate has been installed is over, even if a newer one now waits.
+// One whose package has gone back to a version that waited before gives way to that earlier wait, and was not fixed.
 func (q *Queries) CloseUpdates(ctx context.Context, arg []CloseUpdatesParams) *CloseUpdatesBatchResults {
 	batch := &pgx.Batch{}
 	for _, a := range arg {
@@ -149,18 +157,18 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     contract = $3, pending_count = $4,
     outdated = $5::boolean OR s.outdated AND NOT $6::boolean AND EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = s.minion_ref),
     security_count = $7, patching_needed = $8, reboot_required = $9,
-    source = $10, repositories = $11, withheld_count = $12,
-    release = $13::text, branch = $14::text, kernel_running = $15,
-    kept_back = $16, held = $17, half_configured = $18,
-    holds = $19, old_kernels = $20, reboot_only_services = $21, boot_full = $22, interrupted = $23,
-    reboot_reasons = $24, stale_services = $25, stale_packages = $26, lists_updated_at = $27,
-    last_upgrade_at = $28, send_known = $29, updates_digest = $30,
-    refresh_error = CASE WHEN $27 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = CASE WHEN s.updates_digest = $30 THEN s.oldest_pending_at ELSE (
+    source = $10, repositories = $11, repository_ids = $12, withheld_count = $13,
+    release = $14::text, branch = $15::text, kernel_running = $16,
+    kept_back = $17, held = $18, half_configured = $19,
+    holds = $20, old_kernels = $21, reboot_only_services = $22, boot_full = $23, interrupted = $24,
+    reboot_reasons = $25, stale_services = $26, stale_packages = $27, lists_updated_at = $28,
+    last_upgrade_at = $29, send_known = $30, updates_digest = $31,
+    refresh_error = CASE WHEN $28 > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = CASE WHEN s.updates_digest = $31 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
         WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
           AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
-WHERE s.minion_ref = $31
+WHERE s.minion_ref = $32
 `
 
 type RecordFiguresBatchResults struct {
@@ -181,6 +189,7 @@ type RecordFiguresParams struct {
 	RebootRequired     bool
 	Source             clean.Source
 	Repositories       []string
+	RepositoryIds      []int32
 	WithheldCount      int32
 	Release            string
 	Branch             string
@@ -219,6 +228,7 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.RebootRequired,
 			a.Source,
 			a.Repositories,
+			a.RepositoryIds,
 			a.WithheldCount,
 			a.Release,
 			a.Branch,
@@ -268,16 +278,21 @@ func (b *RecordFiguresBatchResults) Close() error {
 }
 
 const saveInventory = `-- name: SaveInventory :batchexec
-WITH had AS (SELECT versions FROM inventories WHERE minion_ref = $1 AND versions <> '{}'),
+WITH had AS (SELECT versions, departed FROM inventories WHERE minion_ref = $1 AND versions <> '{}'),
 added AS (
     INSERT INTO added_packages (minion_ref, source, added_at)
     SELECT DISTINCT $1::bigint, coalesce(nullif(v.source, ''), v.name), $3::timestamptz FROM package_versions v
-    WHERE v.id = ANY(ARRAY(SELECT unnest($2::integer[]) FROM had EXCEPT SELECT unnest(versions) FROM had))
+    WHERE v.id = ANY(ARRAY(SELECT unnest($2::integer[]) FROM had EXCEPT SELECT unnest(versions || departed) FROM had))
       AND NOT ARRAY(SELECT o.id FROM package_versions o WHERE o.name = v.name OR o.source = v.source AND o.source <> '') && (SELECT versions FROM had)
       AND v.name NOT IN (SELECT split_part(unnest(half_configured), ':', 1) FROM scans WHERE scans.minion_ref = $1)
     ON CONFLICT (minion_ref, source) DO UPDATE SET added_at = excluded.added_at)
 INSERT INTO inventories (minion_ref, versions) VALUES ($1, $2)
-ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions WHERE inventories.versions <> excluded.versions
+ON CONFLICT (minion_ref) DO UPDATE SET versions = excluded.versions, departed = ARRAY(
+    SELECT unnest(inventories.departed) UNION
+    SELECT v.id FROM package_versions v
+    WHERE excluded.versions <> '{}' AND v.id = ANY(ARRAY(SELECT unnest(inventories.versions) EXCEPT SELECT unnest(excluded.versions)))
+      AND v.name NOT IN (SELECT n.name FROM package_versions n WHERE n.id = ANY(ARRAY(SELECT unnest(excluded.versions) EXCEPT SELECT unnest(inventories.versions)))))
+WHERE inventories.versions <> excluded.versions
 `
 
 type SaveInventoryBatchResults struct {
@@ -292,7 +307,7 @@ type SaveInventoryParams struct {
 	At       time.Time
 }
 
-// A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory.
+// A half-configured package is not listed, so its return is no addition. Nor is anything in a first inventory, or a version that the minion once lost.
 func (q *Queries) SaveInventory(ctx context.Context, arg []SaveInventoryParams) *SaveInventoryBatchResults {
 	batch := &pgx.Batch{}
 	for _, a := range arg {

@@ -26,17 +26,25 @@ func (q *Queries) EndExclusion(ctx context.Context, arg EndExclusionParams) (int
 }
 
 const excludedPatterns = `-- name: ExcludedPatterns :many
-SELECT DISTINCT x.minion_ref::bigint AS minion_ref, e.pattern FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id
-WHERE x.minion_ref = ANY($1::bigint[]) ORDER BY 1, 2
+SELECT DISTINCT x.minion_ref::bigint AS minion_ref,
+    (CASE WHEN (SELECT s.contract FROM scans s WHERE s.minion_ref = x.minion_ref) >= $1::integer THEN e.pattern ELSE split_part(e.pattern, '=', 1) END)::text AS pattern
+FROM minion_exclusions x JOIN exclusions e ON e.id = x.exclusion_id
+WHERE x.minion_ref = ANY($2::bigint[]) ORDER BY 1, 2
 `
+
+type ExcludedPatternsParams struct {
+	KnowsVersions int32
+	Refs          []int64
+}
 
 type ExcludedPatternsRow struct {
 	MinionRef int64
 	Pattern   string
 }
 
-func (q *Queries) ExcludedPatterns(ctx context.Context, refs []int64) ([]ExcludedPatternsRow, error) {
-	rows, err := q.db.Query(ctx, excludedPatterns, refs)
+// A formula that knows no versions would find no package of such a name, so it is kept from the whole package.
+func (q *Queries) ExcludedPatterns(ctx context.Context, arg ExcludedPatternsParams) ([]ExcludedPatternsRow, error) {
+	rows, err := q.db.Query(ctx, excludedPatterns, arg.KnowsVersions, arg.Refs)
 	if err != nil {
 		return nil, err
 	}
@@ -203,6 +211,84 @@ func (q *Queries) InsertExclusion(ctx context.Context, arg InsertExclusionParams
 	var id int64
 	err := row.Scan(&id)
 	return id, err
+}
+
+const insertVersionExclusions = `-- name: InsertVersionExclusions :many
+WITH added AS (
+    INSERT INTO exclusions (minion_ref, pattern, reason, created_by, from_at)
+    SELECT unnest($1::bigint[]), unnest($2::text[]), $3, $4, $5 ORDER BY 1, 2
+    ON CONFLICT DO NOTHING RETURNING minion_ref, pattern)
+SELECT m.master, added.pattern, array_agg(m.id ORDER BY m.id)::text[] AS minions
+FROM added JOIN minions m ON m.ref = added.minion_ref GROUP BY 1, 2 ORDER BY 1, 2
+`
+
+type InsertVersionExclusionsParams struct {
+	Refs      []int64
+	Patterns  []string
+	Reason    string
+	CreatedBy string
+	FromAt    time.Time
+}
+
+type InsertVersionExclusionsRow struct {
+	Master  string
+	Pattern string
+	Minions []string
+}
+
+func (q *Queries) InsertVersionExclusions(ctx context.Context, arg InsertVersionExclusionsParams) ([]InsertVersionExclusionsRow, error) {
+	rows, err := q.db.Query(ctx, insertVersionExclusions,
+		arg.Refs,
+		arg.Patterns,
+		arg.Reason,
+		arg.CreatedBy,
+		arg.FromAt,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []InsertVersionExclusionsRow
+	for rows.Next() {
+		var i InsertVersionExclusionsRow
+		if err := rows.Scan(&i.Master, &i.Pattern, &i.Minions); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const minionsByRef = `-- name: MinionsByRef :many
+SELECT ref, id FROM minions WHERE ref = ANY($1::bigint[]) ORDER BY ref
+`
+
+type MinionsByRefRow struct {
+	Ref int64
+	ID  string
+}
+
+func (q *Queries) MinionsByRef(ctx context.Context, refs []int64) ([]MinionsByRefRow, error) {
+	rows, err := q.db.Query(ctx, minionsByRef, refs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []MinionsByRefRow
+	for rows.Next() {
+		var i MinionsByRefRow
+		if err := rows.Scan(&i.Ref, &i.ID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const namesHeld = `-- name: NamesHeld :many

@@ -192,9 +192,9 @@ const dueForRefresh = `-- name: DueForRefresh :many
 SELECT m.ref, m.id FROM minions m JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
   AND s.contract >= $2::integer AND s.outcome <> 'unsupported' AND NOT s.needs_setup AND NOT s.refreshing
-  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' THEN $3::timestamptz ELSE $4::timestamptz END, true)
-  -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release.
-  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR coalesce(s.lists_updated_at < $3::timestamptz, true))
+  AND coalesce(s.refresh_at < CASE WHEN s.refresh_error = '' AND s.source->>'failing' IS NULL THEN $3::timestamptz ELSE $4::timestamptz END, true)
+  -- A minion that refreshes its lists by itself is left to it, unless only our refresh can tell of a newer release, or that a repository is mended.
+  AND (s.refresh_error <> '' OR s.source->>'fault' = 'release_locked' OR s.source->>'failing' IS NOT NULL OR coalesce(s.lists_updated_at < $3::timestamptz, true))
   AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = m.ref)
 ORDER BY s.refresh_at NULLS FIRST, m.ref LIMIT $5::integer
 `
@@ -504,7 +504,8 @@ func (q *Queries) RequestScans(ctx context.Context, arg RequestScansParams) erro
 }
 
 const scanDetails = `-- name: ScanDetails :one
-SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, repositories, inventory_at, inventory_error
+SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_services, repositories, inventory_at, inventory_error,
+       holds, old_kernels, interrupted, repository_ids
 FROM scans WHERE minion_ref = $1
 `
 
@@ -518,6 +519,10 @@ type ScanDetailsRow struct {
 	Repositories   []string
 	InventoryAt    *time.Time
 	InventoryError string
+	Holds          []string
+	OldKernels     []string
+	Interrupted    bool
+	RepositoryIds  []int32
 }
 
 func (q *Queries) ScanDetails(ctx context.Context, ref int64) (ScanDetailsRow, error) {
@@ -533,20 +538,30 @@ func (q *Queries) ScanDetails(ctx context.Context, ref int64) (ScanDetailsRow, e
 		&i.Repositories,
 		&i.InventoryAt,
 		&i.InventoryError,
+		&i.Holds,
+		&i.OldKernels,
+		&i.Interrupted,
+		&i.RepositoryIds,
 	)
 	return i, err
 }
 
 const scanNotes = `-- name: ScanNotes :many
-SELECT minion_ref, refreshing, refresh_at, refresh_error
+SELECT minion_ref, refreshing, refresh_at, refresh_error, stale_services, reboot_only_services, (old_kernels <> '{}')::boolean AS has_old_kernels,
+       (CASE WHEN source->>'failing' IS NOT NULL THEN (
+           SELECT array_agg(r.key ORDER BY r.key) FROM repositories r WHERE r.id = ANY(repository_ids) AND r.problem <> '' HAVING NOT bool_or(r.vendor)) END)::text[] AS dispensable
 FROM scans WHERE minion_ref = ANY($1::bigint[])
 `
 
 type ScanNotesRow struct {
-	MinionRef    int64
-	Refreshing   bool
-	RefreshAt    *time.Time
-	RefreshError string
+	MinionRef          int64
+	Refreshing         bool
+	RefreshAt          *time.Time
+	RefreshError       string
+	StaleServices      []string
+	RebootOnlyServices []string
+	HasOldKernels      bool
+	Dispensable        []string
 }
 
 func (q *Queries) ScanNotes(ctx context.Context, refs []int64) ([]ScanNotesRow, error) {
@@ -563,6 +578,10 @@ func (q *Queries) ScanNotes(ctx context.Context, refs []int64) ([]ScanNotesRow, 
 			&i.Refreshing,
 			&i.RefreshAt,
 			&i.RefreshError,
+			&i.StaleServices,
+			&i.RebootOnlyServices,
+			&i.HasOldKernels,
+			&i.Dispensable,
 		); err != nil {
 			return nil, err
 		}

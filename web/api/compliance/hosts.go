@@ -62,7 +62,7 @@ type FindingFix struct {
 type Finding struct {
 	Master      string      `json:"master"`
 	MinionID    string      `json:"minion_id"`
-	Kind        string      `json:"kind" enum:"update,reboot,half_configured,fix" doc:"fix is one that the vendor has published and no pending update brings. Its state is not_offered or needs_restart, and first_seen is when its clock started."`
+	Kind        string      `json:"kind" enum:"update,reboot,restart,half_configured,fix" doc:"fix is one that the vendor has published and no pending update brings. Its state is not_offered or needs_restart, and first_seen is when its clock started."`
 	Status      string      `json:"status" enum:"open,overdue,exempt,phased,fixed,fixed_late,fixed_exempt,withdrawn"`
 	Package     string      `json:"package" doc:"Empty, like the fields down to cves, unless kind is update or fix."`
 	Source      string      `json:"source"`

@@ -84,7 +84,7 @@ type MinionFilter struct {
 	api.Paging
 	Search string `query:"q" doc:"Words to find in the id, OS, IP address, FQDN or fingerprint, and terms such as os:Ubuntu, updates:>5 or group:NAME."`
 	Status string `query:"status" enum:"online,offline,pending,rejected,denied"`
-	Need   string `query:"need" enum:"updates,security,reboot,attention,stale_lists,unknown,setup,clean"`
+	Need   string `query:"need" enum:"updates,security,reboot,restart,attention,stale_lists,unknown,setup,clean"`
 	Sort   string `query:"sort" doc:"A column, with a leading - for descending."`
 }
 

@@ -55,6 +55,8 @@ type PatchFigures struct {
 	LastUpgradeAt   *time.Time `json:"last_upgrade_at"`
 	ListsUpdatedAt  *time.Time `json:"lists_updated_at"`
 	StaleLists      *bool      `json:"stale_lists" doc:"The package lists are too old to prove that nothing is pending."`
+	RestartRequired *bool      `json:"restart_required" doc:"Some service runs old code. Null if the host cannot tell."`
+	BootFull        *bool      `json:"boot_full" doc:"/boot has no room for another kernel."`
 }
 
 // PatchNotes hold whatever the scan's health.
@@ -68,14 +70,19 @@ type PatchNotes struct {
 // PatchDetails are the figures with the packages behind them.
 type PatchDetails struct {
 	PatchFigures
-	PendingUpgrades map[string]string `json:"pending_upgrades" doc:"Package to new version."`
-	KeptBack        []string          `json:"kept_back"`
-	Held            []string          `json:"held"`
-	HalfConfigured  []string          `json:"half_configured"`
-	RebootReasons   []string          `json:"reboot_reasons"`
-	StaleServices   []string          `json:"stale_services" doc:"Null if the host cannot tell."`
-	Repositories    []string          `json:"repositories"`
-	Updates         []Update          `json:"updates"`
+	PendingUpgrades map[string]string  `json:"pending_upgrades" doc:"Package to new version."`
+	KeptBack        []string           `json:"kept_back"`
+	Held            []string           `json:"held"`
+	HalfConfigured  []string           `json:"half_configured"`
+	RebootReasons   []string           `json:"reboot_reasons"`
+	StaleServices   []string           `json:"stale_services" doc:"Null if the host cannot tell."`
+	RebootOnly      []string           `json:"reboot_only_services" doc:"Those of stale_services that cannot be restarted, or are on the never-restart list."`
+	Interrupted     bool               `json:"interrupted" doc:"The package database needs repair, even if nothing is half-configured."`
+	Holds           []string           `json:"holds" doc:"The packages that the package manager keeps as they are, whether or not they have updates."`
+	OldKernels      []string           `json:"old_kernels" doc:"The releases that may be removed."`
+	Repositories    []string           `json:"repositories"`
+	Sources         []MinionRepository `json:"sources" doc:"The enabled repositories as the package manager is set up, with their health."`
+	Updates         []Update           `json:"updates"`
 }
 
 // Update is a newer version of a package.
@@ -122,7 +129,10 @@ type PatchSummary struct {
 // PatchFilter selects accepted minions.
 type PatchFilter struct {
 	fleetapi.MinionFilter
-	Refresh string `query:"refresh" enum:"failed"`
+	Refresh    string `query:"refresh" enum:"failed"`
+	Repository string `query:"repository" doc:"Only those that use the repository with this id."`
+	Failing    bool   `query:"failing" doc:"Only those on which that repository fails."`
+	Release    string `query:"release" doc:"Only those that run this release, as /api/repositories names it."`
 }
 
 // StartedState says which minions were sent a state.
@@ -170,10 +180,9 @@ func (h Handlers) patchesRoutes(r *api.Router) {
 func (h Handlers) listPatches(ctx context.Context, actor permit.Actor, in *PatchFilter) (_ *api.Response[PatchList], err error) {
 	query := in.Query()
 	query.Patchable = true
-	if in.Refresh != "" {
-		if query.Refs, err = h.Patch.FailedRefreshes(ctx, actor); err != nil {
-			return nil, err
-		}
+	query.Refs, err = h.Patch.Narrow(ctx, actor, patch.Narrowing{RefreshFailed: in.Refresh != "", Repository: in.Repository, Failing: in.Failing, Release: in.Release})
+	if err != nil {
+		return nil, err
 	}
 	found, err := h.Fleet.Select(ctx, actor, query)
 	rows := api.Stream(ctx, "minions", func(write func(any) error) error {
@@ -221,8 +230,12 @@ func healthOf(m fleet.Minion) ScanHealth {
 }
 
 func figuresOf(m fleet.Minion) PatchFigures {
+	var restart *bool
+	if m.StaleServices >= 0 {
+		restart = new(m.StaleServices > 0)
+	}
 	return PatchFigures{&m.PendingCount, m.SecurityCount, &m.RebootRequired, &m.PatchingNeeded, &m.NeedsAttention,
-		&m.KeptBackCount, &m.HeldCount, &m.WithheldCount, api.UTC(m.OldestPending), api.UTC(m.LastUpgrade), api.UTC(m.ListsUpdated), &m.StaleLists}
+		&m.KeptBackCount, &m.HeldCount, &m.WithheldCount, api.UTC(m.OldestPending), api.UTC(m.LastUpgrade), api.UTC(m.ListsUpdated), &m.StaleLists, restart, &m.BootFull}
 }
 
 func notesOf(minion fleet.Minion, notes patch.Notes) PatchNotes {
@@ -232,7 +245,8 @@ func notesOf(minion fleet.Minion, notes patch.Notes) PatchNotes {
 func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
 	details := PatchDetails{PatchFigures: figures, PendingUpgrades: map[string]string{}, KeptBack: api.OrEmpty(report.KeptBack),
 		Held: api.OrEmpty(report.Held), HalfConfigured: api.OrEmpty(report.HalfConfigured), RebootReasons: api.OrEmpty(report.RebootReasons),
-		Repositories: api.OrEmpty(report.Repositories)}
+		RebootOnly: api.OrEmpty(report.RebootOnly), Interrupted: report.Interrupted, Holds: api.OrEmpty(report.Holds), OldKernels: api.OrEmpty(report.OldKernels),
+		Repositories: api.OrEmpty(report.Repositories), Sources: slicex.Map(report.Sources, minionRepositoryOf)}
 	details.StaleServices, details.Updates = report.StaleServices, slicex.Map(report.Updates, updateOf)
 	for _, update := range report.Updates {
 		if update.Pending() {

@@ -1,4 +1,4 @@
-// Package patchapi serves patch status, packages, exclusions and mirrors as JSON.
+// Package patchapi serves patch status, packages, repositories, exclusions and mirrors as JSON.
 package patchapi
 
 import (
@@ -21,4 +21,5 @@ func (h Handlers) Routes(r *api.Router) {
 	h.patchSettingsRoutes(r)
 	h.mirrorsRoutes(r)
 	h.packagesRoutes(r)
+	h.repositoriesRoutes(r)
 }

@@ -13,7 +13,7 @@ import (
 
 // NewExclusion keeps packages out of rollouts, on either a group or a minion.
 type NewExclusion struct {
-	Pattern string `json:"pattern" doc:"A shell glob for a package's name, name:arch or source package."`
+	Pattern string `json:"pattern" doc:"A shell glob for a package's name, name:arch or source package. After = it may have the one version that is excluded, as in nginx=1.22.1-9."`
 	Reason  string `json:"reason"`
 	Group   string `json:"group,omitempty"`
 	Minion  string `json:"minion,omitempty"`
@@ -90,6 +90,16 @@ func (h Handlers) patchSettingsRoutes(r *api.Router) {
 	api.Add(r, api.Put("/api/settings/patching", "set-patch-settings", "Change the patching settings"),
 		func(ctx context.Context, actor permit.Actor, in *struct{ Body PatchSettingsChange }) (*api.Revised[PatchSettings], error) {
 			return api.RespondRevised(PatchSettings{in.Body.DailyRefresh}, patches.DailyRefreshFields(in.Body.DailyRefresh), patches.SetDailyRefresh(ctx, actor, in.Body.DailyRefresh))
+		})
+	api.Add(r, api.Get("/api/settings/restarts", "get-restart-rules", "Get the units that are never restarted"),
+		func(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Revised[patch.RestartRules], error) {
+			rules, err := patches.RestartRules(ctx, actor)
+			return api.RespondRevised(rules, rules.Fields(), err)
+		})
+	api.Add(r, api.Put("/api/settings/restarts", "set-restart-rules", "Change the units that are never restarted"),
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body patch.RestartRules }) (*api.Revised[patch.RestartRules], error) {
+			rules, err := patches.SetRestartRules(ctx, actor, in.Body)
+			return api.RespondRevised(rules, rules.Fields(), err)
 		})
 	api.Add(r, api.Get("/api/exclusions", "list-exclusions", "List package exclusions"),
 		func(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Response[ExclusionList], error) {
