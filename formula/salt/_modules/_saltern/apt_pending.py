@@ -57,7 +57,7 @@ def _offered(apt: "Apt", entries: List[DpkgEntry], fixes: Fixes) -> List[Pending
 def _outranked(apt: "Apt", entries: List[DpkgEntry], fixes: Fixes) -> List[Pending]:
     """Return the fixes that lie beyond apt's candidates."""
     preferences = Preferences(
-        apt: "Apt".configuration("preferences"), apt.configuration("conf"), fixes.archives
+        apt.configuration("preferences"), apt.configuration("conf"), fixes.archives
     )
     found = []
     for package, *_ in entries:
@@ -72,7 +72,7 @@ def _outranked(apt: "Apt", entries: List[DpkgEntry], fixes: Fixes) -> List[Pendi
 
 def _unrequested_kernel(apt: "Apt", installed: List[Installed], fixes: Fixes) -> List[Pending]:
     """Return the kernel that the host would be offered if it had its metapackage."""
-    package = apt_kernels.newest_packaged(running_release(apt: "Apt".host), installed)
+    package = apt_kernels.newest_packaged(running_release(apt.host), installed)
     kernel = apt_kernels.image(package.name) if package else None
     if not package or not kernel or apt.host.in_container():
         return []
@@ -87,7 +87,7 @@ def _unrequested_kernel(apt: "Apt", installed: List[Installed], fixes: Fixes) ->
     if not later or not absent:
         return []
     # A kernel that no metapackage asks for yet has not been released.
-    bringers = apt_kernels.succeeding(apt: "Apt".apt_cache("show", absent), kernel, later)
+    bringers = apt_kernels.succeeding(apt.apt_cache("show", absent), kernel, later)
     later = [name for name in later if name in bringers]
     text = apt.apt_cache("policy", later) if later else ""
     policies = {
@@ -111,7 +111,7 @@ def _deferred_by_phasing(apt: "Apt") -> Set[str]:
     """Ask apt twice, because many versions of it call these packages "kept back"."""
     everything = ["-o", "APT::Get::Always-Include-Phased-Updates=true"]
     try:
-        return set(apt: "Apt".simulate([*everything, "dist-upgrade"])) - set(apt: "Apt".preview(full=True))
+        return set(apt.simulate([*everything, "dist-upgrade"])) - set(apt.preview(full=True))
     except UnresolvableError:
         return set()
 

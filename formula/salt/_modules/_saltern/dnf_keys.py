@@ -16,7 +16,7 @@ _SIGNATURE = "%{RSAHEADER:pgpsig} %{DSAHEADER:pgpsig}"
 
 def checks_signatures(dnf: "Dnf", repository: str) -> bool:
     """Report whether a repository may ask for signatures: only a plain no counts as one."""
-    sections = (dnf: "Dnf".config().repository(repository), dnf.config().main)
+    sections = (dnf.config().repository(repository), dnf.config().main)
     if not sections[0]:  # it is named with a variable, or a plugin adds it
         return True
     values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
@@ -28,7 +28,9 @@ def unchecked(dnf: "Dnf", packages: Packages) -> Packages:
     strict = all(checks_signatures(dnf, name) for name in dnf.enabled_ids() or [""])
     query = ["rpm", "--query", "--package", "--nosignature", "--qf", _SIGNATURE]
     return {
-        key: p._replace(entry=SIGNATURE_DUE) if strict or "Key ID" in dnf.host.output([*query, p.path]) else p
+        key: p._replace(entry=SIGNATURE_DUE)
+        if strict or "Key ID" in dnf.host.output([*query, p.path])
+        else p
         for key, p in packages.items()
     }
 

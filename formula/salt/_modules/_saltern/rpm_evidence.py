@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def gather(manager: "RpmManager") -> Evidence:
     """Return the advisories on the offers, and how far each repository's can be trusted."""
-    found, offers = list(manager: "RpmManager".listed_advisories()), manager.offers()
+    found, offers = list(manager.listed_advisories()), manager.offers()
     failed = set(offers if manager.advisory_error else ())
     complete, explicit = set(), set()
     for repository in manager.repositories():
@@ -62,5 +62,3 @@ def _is_a_minor_release_behind(manager: "RpmManager") -> bool:
         for offer in manager.offers()
         if offer.key == package.key
     )
-
-
