@@ -53,7 +53,7 @@ class Systemd:
         self.root.write(f"/proc/{self._pid}/maps", maps)
         return self._pid
 
-    def change(self, name: str, **properties: str) -> None:
+    def change(self, name: str, **properties: Any) -> None:
         _save(self.root.root, name, {**_load(self.root.root, name), **properties})
 
     def command(self, name: str, **properties: str) -> str:
@@ -91,7 +91,7 @@ def _restart(root: str, name: str) -> None:
     if not after.get("still_stale"):
         with open(f"{root}/proc/{unit['MainPID']}/maps", "w") as file:
             file.write("7f00-7f01 r-xp 00026000 fe:01 1234    /usr/bin/new\n")
-    _save(root, name, {**unit, **started_now(), **after})
+    _save(root, name, {**unit, "ActiveState": "active", **started_now(), **after})
     for other in unit.get("RequiredBy", "").split():
         _restart(root, other)
     if after.get("error"):
@@ -113,6 +113,8 @@ def _main(root: str, verb: str, *words: str) -> None:
         print(_load(root, words[0])["ActiveState"])
     elif verb == "is-system-running":
         print("starting" if os.path.exists(f"{root}/booting") else "running")
+    elif verb == "reset-failed":
+        pass
     elif verb == "change":
         _save(root, words[0], {**_load(root, words[0]), **json.loads(words[1])})
     else:

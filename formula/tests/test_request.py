@@ -25,6 +25,26 @@ class RequestTest(unittest.TestCase):
         parsed = request.parse({"plan": plan(changes)})
         self.assertEqual(parsed.plan, {key: Change(*pair) for key, pair in changes.items()})
 
+    def test_malformed_remedies_are_refused(self) -> None:
+        step = {"action": "restart", "name": "a.service"}
+        cases: List[Any] = [
+            {},
+            {"remedy": ["restart"]},
+            {"remedy": "hold"},
+            {"remedy": "hold", "names": ["a*"]},
+            {"remedy": "release", "names": ["--all"]},
+            {"remedy": "repair", "names": ["a"]},
+            {"remedy": "restart", "plan": []},
+            {"remedy": "restart", "never": "dbus"},
+            {"remedy": "restart", "steps": None},
+            {"remedy": "restart", "steps": [dict(step, name="a b")]},
+            {"remedy": "restart", "steps": [dict(step, unit="a")]},
+        ]
+        for pillar in cases:
+            with self.subTest(pillar), self.assertRaises(RefusedError) as caught:
+                request.parse_remedy(pillar)
+            self.assertEqual(caught.exception.code, "bad_request")
+
     def test_malformed_requests_are_refused(self) -> None:
         entry = {"package": "a", "old": "1", "new": "2"}
         cases: List[Any] = [
@@ -50,6 +70,11 @@ class RequestTest(unittest.TestCase):
             {"start_by": float("nan")},
             {"start_by": 1.8e12},
             {"boot_ids": ["x"]},
+            {"mode": "back"},
+            {"mode": ["full"]},
+            {"keep": "yes"},
+            {"without": "epel"},
+            {"without": ["a\nb"]},
         ]
         for text in (
             "-y",

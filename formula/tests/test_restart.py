@@ -1,6 +1,8 @@
 """Restarting what runs old code, with a stand-in for systemd."""
 
+import time
 from typing import Any, Dict, List
+from unittest import mock
 
 from apt_root import AptRoot
 from support import HostTest, Reply, ticket
@@ -136,6 +138,30 @@ class RestartTest(HostTest):
         reply = self.restart("a.service", MINION)
         self.assertEqual((reply["result"], reply["saltern"]["failed"]), (False, "units"))
         self.assertEqual(self.systemd.restarted(), ["a.service"])
+
+    def test_a_service_that_a_run_stopped_is_started_again_and_must_stay_up(self) -> None:
+        self.systemd.add("a.service", OLD, after=FAILED)
+        self.restart("a.service")
+        self.systemd.add("crashed-by-itself.service", **FAILED)
+        self.systemd.add("z.service", OLD)
+        manager = find_manager(self.host.host(), "Debian", None)
+        self.assertEqual(would_restart(manager, {}), ["z.service"])
+        manager.backwards = True
+        self.assertEqual(would_restart(manager, {}), ["a.service", "z.service"])
+        self.assertEqual(names(self.preview()), ["z.service", "a.service"])
+        self.assertEqual(spared(self.preview(never=["a"])), {"a.service": "never_restart"})
+
+        again = self.restart("a.service", run_id="again")
+        self.assertEqual(again["saltern"]["stopped_units"], ["a.service"])
+
+        self.systemd.change("a.service", after={})
+        self.assertIs(self.restart("a.service", run_id="mended")["result"], True)
+        self.assertEqual(self.systemd.restarted(), ["a.service"] * 3)
+
+        on_purpose = str(int(time.monotonic() * 1e6))
+        self.systemd.change("a.service", InactiveEnterTimestampMonotonic=on_purpose, **FAILED)
+        with mock.patch("time.time", return_value=time.time() + 600):
+            self.assertEqual(names(self.preview()), ["z.service"])
 
     def test_a_restart_without_effect_fails(self) -> None:
         self.systemd.add("a.service", OLD, after={"still_stale": True})

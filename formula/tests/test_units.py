@@ -42,6 +42,7 @@ class WatchTest(HostTest):
             "socket-gone-too": ({"TriggeredBy": "down.socket"}, STOPPED, True),
             "untouched": ({}, {}, False),
             "restarted": ({}, started_now(), False),
+            "looping-already": (dict(started_now(), NRestarts="4"), FAILED, False),
             "down-already": (FAILED, FAILED, False),
             "oneshot": (oneshot, STOPPED, False),
             "idle-on-bus": (dict(bus, WantedBy=""), STOPPED, False),
@@ -62,7 +63,8 @@ class WatchTest(HostTest):
                 self.systemd.change(f"{name}.service", **after)
 
         expected = sorted(f"{name}.service" for name in cases if cases[name][2])
-        self.assertEqual(self.stopped_by(change), expected)
+        with mock.patch.multiple(units, GRACE_SECONDS=600, SETTLE_SECONDS=0):
+            self.assertEqual(self.stopped_by(change), expected)
 
     def test_a_service_gets_time_to_crash_and_time_to_come_up(self) -> None:
         self.systemd.add("crashes.service")
@@ -95,6 +97,25 @@ class WatchTest(HostTest):
         )
         with self.assertRaisesRegex(HostError, "Failed to connect"):
             units.watch(self.host.host())
+
+
+class ApplyTest(HostTest):
+    def test_an_update_that_stops_a_service_fails_and_still_tells_its_changes(self) -> None:
+        host = AptRoot(self)
+        systemd = Systemd(self, host)
+        systemd.add("a.service")
+        host.install("a", "1")
+        host.publish("a", "2", postinst=systemd.command("a.service", **FAILED))
+
+        reply = host.apply(run_id="run-1")
+
+        self.assert_changes(reply, False, {"a": ("1", "2")})
+        for found in (reply["saltern"], host.status()["runs"][0]):
+            self.assertEqual((found["failed"], found["stopped_units"]), ("units", ["a.service"]))
+        log = host.call("status", run="run-1", log=True)["run"]["log"]
+        self.assertRegex(
+            log, "(?s)Setting up a .*last words of --unit=a.service.*1 package changed"
+        )
 
 
 class RebootTest(HostTest):

@@ -27,6 +27,8 @@ class Remedy(ABC):
         self.request = request
         # For `prepared` to fill, if it refreshes: [{id, problem}].
         self.failed_repositories: List[Dict[str, str]] = []
+        # For `plan` to fill: the services that are down, and that its steps are to bring up.
+        self.starting: List[str] = []
 
     @contextlib.contextmanager
     def prepared(self) -> Iterator[None]:
@@ -87,7 +89,7 @@ def _carry_out(chosen: Remedy, steps: List[Step], run: Run) -> Outcome:
     stopped: List[str] = []
     with contextlib.ExitStack() as stack:
         if chosen.disturbs_services:
-            stopped = stack.enter_context(units.watched(chosen.host, run))
+            stopped = stack.enter_context(units.watched(chosen.host, run, chosen.starting))
         done, problems = chosen.carry_out(steps, run)
     missed = [step for step in steps if step not in done]
     if missed:

@@ -1,10 +1,12 @@
-"""Restart the services that run old code."""
+"""Restart the services that run old code, and those that an earlier run left stopped."""
 
 import fnmatch
+import time
 from typing import Dict, Iterable, List, Set, Tuple
 
-from . import minion_unit, restart_needs, systemd, units
+from . import minion_unit, restart_needs, runs, systemd, units
 from .errors import HostError
+from .host import Host
 from .manager import Manager
 from .model import Changes, listing
 from .remedy import Remedy, Step
@@ -18,19 +20,26 @@ class Restart(Remedy):
         stale = restart_needs.stale_services(self.host)
         if stale is None:
             raise HostError("Services can be restarted only under systemd, and by root.")
+        down = _left_stopped(self.host)
+
+        def turn(name: str) -> Tuple[bool, bool, bool, str]:
+            # What failed once may fail again, and must not keep the others from their restart.
+            return name in minion_unit.UNITS, name in down, name != systemd.MANAGER, name
+
         steps, spared = [], {}
-        for name in sorted(stale, key=lambda n: (n in minion_unit.UNITS, n != systemd.MANAGER, n)):
+        for name in sorted({*stale, *down}, key=turn):
             step = Step("restart", name)
-            if stale[name].needs_reboot:
+            if name not in down and stale[name].needs_reboot:
                 spared[name] = "needs_reboot"
             elif self._is_forbidden(name):
                 spared[name] = "never_restart"
             elif self.request.steps is None or step in self.request.steps:
                 steps.append(step)
+        self.starting = [step.name for step in steps if step.name in down]
         return steps, spared
 
     def carry_out(self, steps: List[Step], run: Run) -> Tuple[List[Step], List[str]]:
-        before = units.watch(self.host)
+        before = units.watch(self.host, self.starting)
         done: List[Step] = []
         try:
             for step in steps:
@@ -46,7 +55,9 @@ class Restart(Remedy):
         return done, []
 
     def _restart(self, name: str, run: Run) -> None:
-        if not self._old_code(name):  # it went with a unit that it depends on
+        if name in self.starting:
+            self.host.run(["systemctl", "reset-failed", "--", name])  # it may be over its limit
+        elif not self._old_code(name):  # it went with a unit that it depends on
             run.log(f"{name} has been restarted already.")
             return
         run.note_phase("restarting", name)
@@ -70,7 +81,8 @@ class Restart(Remedy):
         wave = {name}
         while wave:
             seen |= wave
-            found = [u for u in systemd.show(self.host, sorted(wave)).values() if u.active]
+            shown = systemd.show(self.host, sorted(wave))
+            found = [unit for other, unit in shown.items() if unit.active or other == name]
             if any(self._is_listed(unit.related("Id", "Names")) for unit in found):
                 return True
             wave = {n for u in found for n in u.related("RequiredBy", "BoundBy", "ConsistsOf")}
@@ -87,7 +99,27 @@ class Restart(Remedy):
 
 
 def would_restart(manager: Manager, changes: Changes) -> List[str]:
-    """Return the services that run old code now, or would after some changes."""
+    """Return the services that run old code now, or would after some changes.
+
+    Going back does not start what the update stopped, so then those are among them.
+    """
     replaced = {key.partition("@")[0].partition(":")[0] for key in changes if changes[key].old}
     stale = restart_needs.stale_services(manager.host) or {}
-    return sorted({*stale, *restart_needs.services_using(manager, replaced)})
+    down = _left_stopped(manager.host) if manager.backwards else []
+    return sorted({*stale, *down, *restart_needs.services_using(manager, replaced)})
+
+
+def _left_stopped(host: Host) -> List[str]:
+    """Return the services that a recent run stopped, and that have not been up since."""
+    stopped_at = {
+        name: record["finished_epoch"]
+        for record in reversed(runs.recent(host))
+        for name in record.get("stopped_units", ())
+    }
+    return [
+        name
+        for name, unit in systemd.show(host, sorted(stopped_at)).items()
+        if unit["LoadState"] == "loaded"
+        and unit["ActiveState"] in ("failed", "inactive")
+        and time.time() - unit.seconds_since("InactiveEnter") <= stopped_at[name] + 1
+    ]

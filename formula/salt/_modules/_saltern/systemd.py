@@ -1,6 +1,7 @@
 """Questions to systemd about its units."""
 
 import re
+import time
 from typing import Dict, List, Sequence
 
 from .errors import HostError, unreadable
@@ -10,7 +11,8 @@ from .host import Host
 MANAGER = "init.scope"
 _PROPERTIES = """Id Names LoadState ActiveState Job Type Transient SourcePath MainPID KillMode
 NRestarts ActiveEnterTimestampMonotonic CanStart CanStop RefuseManualStart RefuseManualStop
-StopWhenUnneeded BusName TriggeredBy WantedBy RequiredBy BoundBy ConsistsOf SubState"""
+StopWhenUnneeded BusName TriggeredBy WantedBy RequiredBy BoundBy ConsistsOf SubState
+InactiveEnterTimestampMonotonic"""
 
 
 class Unit(Dict[str, str]):
@@ -24,6 +26,10 @@ class Unit(Dict[str, str]):
         # A name that holds an escape is printed in quotes, with its backslashes doubled.
         words = [word for name in properties for word in self[name].split()]
         return [w[1:-1].replace("\\\\", "\\") if w.startswith('"') else w for w in words]
+
+    def seconds_since(self, event: str) -> float:
+        """Return the time since ActiveEnter or InactiveEnter, or if that never was, the boot."""
+        return time.monotonic() - int(self[f"{event}TimestampMonotonic"] or 0) / 1e6
 
     @property
     def active(self) -> bool:

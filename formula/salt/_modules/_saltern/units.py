@@ -28,22 +28,24 @@ _SESSIONS = ("user@*", "user-runtime-dir@*", "*getty@*", "autovt@*")
 Watch = Dict[str, Dict[str, Any]]
 
 
-def watch(host: Host) -> Watch:
-    """Return the services to look for after a change."""
+def watch(host: Host, starting: Sequence[str] = ()) -> Watch:
+    """Return the services to look for after a change: those that are up, or that it starts."""
     found = systemd.active_services(host) if systemd.runs_host(host) else {}
+    found.update(systemd.show(host, starting))
     return {
         name: {"lasting": _is_lasting(unit), "script": unit["SourcePath"]}
         for name, unit in found.items()
         if unit["Transient"] != "yes"
         and not unit.is_errand
+        and not _is_between_crashes(unit)
         and not any(fnmatch.fnmatchcase(name, pattern) for pattern in _SESSIONS)
     }
 
 
 @contextlib.contextmanager
-def watched(host: Host, run: "Run") -> Iterator[List[str]]:
+def watched(host: Host, run: "Run", starting: Sequence[str] = ()) -> Iterator[List[str]]:
     """Yield a list that, on leaving, gets the services that the enclosed change stopped."""
-    before = watch(host)
+    before = watch(host, starting)
     stopped: List[str] = []
     yield stopped
     if before:
@@ -110,13 +112,16 @@ def _is_changing(unit: Unit) -> bool:
 
 
 def _is_young(unit: Unit) -> bool:
-    age = time.monotonic() - int(unit["ActiveEnterTimestampMonotonic"] or 0) / 1e6
-    return unit.active and age < GRACE_SECONDS
+    return unit.active and unit.seconds_since("ActiveEnter") < GRACE_SECONDS
+
+
+def _is_between_crashes(unit: Unit) -> bool:
+    return _is_young(unit) and unit["NRestarts"] not in ("", "0")
 
 
 def _is_down(host: Host, unit: Unit, lasting: bool) -> bool:
-    if unit.active:  # perhaps only between two crashes
-        return _is_young(unit) and unit["NRestarts"] not in ("", "0")
+    if unit.active:
+        return _is_between_crashes(unit)
     if lasting or unit["ActiveState"] == "failed" or unit["SubState"].startswith("auto-restart"):
         return True
     # It may be idle, as long as something is there to start it.
