@@ -55,6 +55,22 @@ class AptScopeTest(HostTest):
         self.assert_changes(reply, True, both)
         self.assertEqual(left(reply), {})
 
+    def test_an_exclusion_of_one_version_lets_the_next_in(self) -> None:
+        host = self.host
+        host.outdated("bad", "free")
+        host.install("app", "1")
+        host.publish("app", "2", Depends="bad (>= 2)")
+        scope = {"exclude": ["b*=2", "free=3"]}
+
+        reply = host.dry_run(scope=scope)
+        self.assert_changes(reply, None, {"free": UP})
+        self.assertEqual(left(reply), {"app": "excluded", "bad": "excluded"})
+        tested = [{"package": name, "version": "2"} for name in ("bad", "free")]
+        self.assert_changes(host.dry_run(scope={**scope, "tested": tested}), None, {"free": UP})
+
+        host.publish("bad", "3")
+        self.assertEqual(pairs(host.dry_run(scope=scope))["bad"], ("1", "3"))
+
     def test_a_run_names_what_it_leaves_of_its_scope(self) -> None:
         host = stock(self, "Ubuntu", {"vendor": {"Origin": "Acme"}})
         host.outdated("fix", "held-fix", "unwanted", suite="jammy-security")

@@ -159,6 +159,19 @@ class GoingBackTest(BackTest):
 
         self.assertEqual(self.host.versions(), {"app": "1", "lib": "1"})
 
+    def test_triggers_that_a_failed_run_left_are_no_obstacle(self) -> None:
+        host = self.host
+        host.install("index", "1", triggers="interest-noawait refresh", postinst="true")
+        self.offer("app")
+        host.publish("app", "2")
+        back = self.upgrade()
+        host.sh("dpkg-trigger", f"--admindir={host.path('/var/lib/dpkg')}", "--no-await", "refresh")
+        self.assertEqual(host.status()["half_configured"], ["index"])
+
+        self.go_back(back)
+
+        self.assertEqual(host.versions(), {"app": "1", "index": "1"})
+
     def test_a_version_in_the_cache_needs_no_repository(self) -> None:
         host = self.host
         host.publish("app", "1:1")

@@ -142,7 +142,12 @@ class Apt(Manager):
         return self.dpkg.has_journal() and not locks.holder(os.path.join(self.dpkg.folder, "lock"))
 
     def check_consistent(self, going_back: Iterable[str] = ()) -> None:
-        unfinished = set(self.half_configured()) - set(going_back)
+        # A run that failed while unpacking leaves triggers, which going back would run anyway.
+        unfinished = {
+            package.key
+            for package, _, configured, (_, _, state) in self.dpkg.entries()
+            if not configured and not (going_back and state.startswith("triggers"))
+        } - set(going_back)
         if unfinished or self.dpkg.has_journal():
             names = f" and left these half-configured: {listing(unfinished)}" if unfinished else ""
             raise NeedsRepairError(f"dpkg was interrupted or failed earlier{names}.")
@@ -198,7 +203,7 @@ class Apt(Manager):
         return [
             Origin(
                 apt_repositories.id_of(s),
-                " ".join(filter(None, [s.fields.get("Label") or s.fields.get("Origin"), s.dist])),
+                apt_repositories.name_of(s),
                 s.site,
                 fixes.carries(s),
                 s.fetched,

@@ -44,8 +44,11 @@ class AptRepair:
         for key, (old, new) in self._changes.items():
             action = "remove" if not new else "reinstall" if new == old else "install"
             steps[key] = Step(action, key, new or old)
-        removed = [step.name for step in steps.values() if step.action == "remove"]
-        self._removals = sorted(set(removed) - set(self._changes))
+        self._removals = [
+            f"{package.name}:{package.arch}"
+            for package, *_ in unfinished
+            if steps[package.key].action == "remove" and package.key not in self._changes
+        ]
         if not steps and self._apt.dpkg.has_journal():
             return [_JOURNAL]
         return sorted(steps.values())
@@ -60,7 +63,7 @@ class AptRepair:
         if self._arguments:
             added = {key for key, change in self._changes.items() if not change.old}
             yield self._apt.transact(self._arguments, added, log)
-        if self._unfinished():
+        if self._unfinished():  # what can be finished is, even if apt has failed
             yield dpkg.transact(log, "--configure", "--pending")
 
     def taken(self, steps: List[Step]) -> List[Step]:

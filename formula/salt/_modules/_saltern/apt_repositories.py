@@ -21,6 +21,14 @@ def id_of(source: Source) -> str:
     return identifier(f"{source.site} {source.dist}")
 
 
+def name_of(source: Source) -> str:
+    """Return what a source calls itself, or else its server, and its suite."""
+    publisher = source.fields.get("Label") or source.fields.get("Origin")
+    server = re.search(r"://([^/]+)", source.site)
+    words = [publisher or (server and server.group(1)), source.dist.strip("./")]
+    return identifier(" ".join(filter(None, words))) or id_of(source)
+
+
 def failures(done: Output, sources: List[Source]) -> Dict[str, str]:
     """Return why some sources failed `apt-get update`; any other failure is a HostError."""
     problems = apt_output.refresh_problems(done.stderr)

@@ -79,7 +79,10 @@ def _wanted(
     running = kernels.running_release(manager.host)
     if not running:
         return set(parts)
-    groups = [list(parts)]
+    groups = [
+        list(parts),
+        [release for release in parts if parts[release]],
+    ]  # one may be hand-built
     if running not in parts:  # nothing shows that the newest boots, least of all if unfinished
         unfinished = set(manager.half_configured())
         groups.append([r for r in parts if unfinished.isdisjoint(p.key for p in parts[r])])

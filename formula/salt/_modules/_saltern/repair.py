@@ -49,10 +49,8 @@ class Repair(Remedy):
         run.note_phase("configuring")
         try:
             with minion_unit.kept_running(self.host, problems):
-                for done in self._family.commands(log):
-                    if done.code != 0:
-                        problems.append(f"Its full output is in {log}.\n{done.cause()}")
-                        break
+                failed = [done for done in self._family.commands(log) if done.code != 0]
+            problems += [f"The full output is in {log}.\n{done.cause()}" for done in failed[:1]]
         except (HostError, OSError) as error:
             problems.append(str(error))
         run.note_phase("checking")

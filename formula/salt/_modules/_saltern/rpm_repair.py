@@ -54,7 +54,10 @@ class RpmRepair:
         """Take the planned steps, and yield what each command left."""
         manager = self._manager
         if self._upgrades:
-            yield manager.commit(self._upgrades, log)
+            done = manager.commit(self._upgrades, log)
+            yield done
+            if done.code != 0:
+                return
         left = set(manager.installed()).intersection(self._leftovers)
         if left:
             yield manager.erase({f"{p.key}@{p.version}": Change(p.version, "") for p in left}, log)
