@@ -127,7 +127,7 @@ func (v view) recurrences(all []recurring.Recurrence) (entries []Entry) {
 			}
 			var ring string
 			if r.FollowsID != 0 {
-				ring = "It runs only if the ring before it has proved something new."
+				ring = "It runs only if the ring before it has passed."
 			}
 			entry.Detail = sentences("In the window "+r.WindowName+".", ring, result.Message, freezes)
 			entries = append(entries, entry)

@@ -28,8 +28,6 @@ const (
 	// MaxCeiling is the most minions that an approval can allow in one plan.
 	MaxCeiling = 1_000_000
 	dateFormat = "2 January 2006"
-	// replaced is the one end that leaves what an approval has confirmed alone.
-	replaced = "It was replaced."
 )
 
 // Approval is a standing approval: a second person's consent that a recurrence confirms its own plans.
@@ -95,7 +93,7 @@ func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, ter
 		if err := hold(ctx, tx, r); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, "UPDATE standing_approvals SET ended_at = $2, end_reason = $3 WHERE recurrence_id = $1 AND ended_at IS NULL", id, s.Now(), replaced); err != nil {
+		if _, err := tx.Exec(ctx, "UPDATE standing_approvals SET ended_at = $2, end_reason = 'It was replaced.', replaced = true WHERE recurrence_id = $1 AND ended_at IS NULL", id, s.Now()); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `

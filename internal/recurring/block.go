@@ -3,6 +3,7 @@ package recurring
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -90,33 +91,24 @@ func (s *Service) troubleIn(ctx context.Context, actor permit.Actor, ring Recurr
 	return s.health(ctx, actor, ring, hosts)
 }
 
-// hasSinceFailed reports whether a rollout would still install a version that has failed in an earlier ring since it was planned.
-// A later pass of that ring does not mend that, unless the same minion has installed it well.
-func (s *Service) hasSinceFailed(ctx context.Context, r Recurrence, rolloutID int64) (failed bool, err error) {
-	var rings []int64
-	for ring := r.leader; ring != nil; ring = ring.leader {
-		rings = append(rings, ring.ID)
-	}
-	err = s.DB.QueryRow(ctx, `SELECT EXISTS (
-		SELECT FROM recurrence_results JOIN rollout_minions h USING (rollout_id), jsonb_array_elements(h.plan) change, jsonb_build_array(change - 'old') version
-		WHERE recurrence_id = ANY($1) AND h.status IN ('failed', 'unknown') AND h.finished_at > (SELECT created_at FROM rollouts WHERE id = $2)
-		  AND EXISTS (SELECT FROM rollout_minions WHERE rollout_id = $2 AND status = 'waiting' AND plan @> version)
-		  AND NOT EXISTS (SELECT FROM rollout_minions WHERE minion_ref = h.minion_ref AND rollout_id > h.rollout_id AND status IN ('succeeded', 'incomplete') AND result @> version))`,
-		rings, rolloutID).Scan(&failed)
-	return failed, err
-}
-
 // troubleFor is trouble for a rollout that a ring has planned.
 func (s *Service) troubleFor(ctx context.Context, owner permit.Actor, r Recurrence, rolloutID int64) (Block, error) {
 	block, err := s.trouble(ctx, owner, r)
-	if err != nil || block.Code != "" || r.leader == nil {
+	if err != nil || block.Code != "" {
 		return block, err
 	}
-	failed, err := s.hasSinceFailed(ctx, r, rolloutID)
-	if failed {
-		block = Block{Code: BlockFailed, Message: fmt.Sprintf("Rollout %d has a version that has since failed in an earlier ring. Cancel it, and the next plan leaves that out.", rolloutID)}
+	// A later pass of a ring does not clear a version that failed in it.
+	for ring := r.leader; ring != nil; ring = ring.leader {
+		ids, err := s.lateRollouts(ctx, *ring)
+		if err != nil {
+			return block, err
+		}
+		slices.Reverse(ids)
+		if suspect, err := s.rollouts.PlansSuspect(ctx, owner, rolloutID, ids); err != nil || suspect {
+			return Block{Code: BlockFailed, Message: fmt.Sprintf("Rollout %d has a version that has since failed in an earlier ring. Cancel it, and the next plan leaves that out.", rolloutID)}, err
+		}
 	}
-	return block, err
+	return block, nil
 }
 
 func hidden(ring Recurrence) Block {

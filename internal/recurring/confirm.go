@@ -110,8 +110,8 @@ func (r Recurrence) whyVoid(ctx context.Context, conn postgres.Conn, approval in
 	}
 	var ceiling int
 	err = conn.QueryRow(ctx, `SELECT max_minions, coalesce((SELECT end_reason FROM standing_approvals
-		WHERE recurrence_id = $1 AND id >= $2 AND end_reason NOT IN ('', $3) ORDER BY id LIMIT 1), '')
-		FROM standing_approvals WHERE id = $2`, r.ID, approval, replaced).Scan(&ceiling, &why)
+		WHERE recurrence_id = $1 AND id >= $2 AND ended_at IS NOT NULL AND NOT replaced ORDER BY id LIMIT 1), '')
+		FROM standing_approvals WHERE id = $2`, r.ID, approval).Scan(&ceiling, &why)
 	if why == "" && r.Approval.MaxMinions < min(ceiling, minions) {
 		why = "It was replaced by one for fewer minions."
 	}

@@ -273,6 +273,45 @@ func TestAVersionThatFailsAfterItWasPromotedHoldsThatPlan(t *testing.T) {
 	c.wantOpenSSL("db1", "3.0.1")
 }
 
+func TestAVersionThatWasGoneBackFromHoldsThePlanThatHasIt(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	staged := c.run(stagingPlans, c.staging, rollout.Succeeded)
+	promoted := c.reach(productionPlans, c.production, rollout.Scheduled)
+	back, err := c.Rollouts.GoBack(t.Context(), c.operator, staged, []string{"web2"}, nil, nil)
+	apptest.Must(t, err)
+	c.awaitStatus(back, rollout.Planned)
+	apptest.Must(t, c.Rollouts.Confirm(t.Context(), c.operator, back, rollout.Confirmation{ChangeReference: "CHG-2", Confirmed: true}))
+	c.awaitStatus(back, rollout.Succeeded)
+	if suspect, err := c.Rollouts.PlansSuspect(t.Context(), c.operator, promoted, []int64{staged}); err != nil || !suspect {
+		t.Errorf("the plan is suspect: %t, %v", suspect, err)
+	}
+	c.JumpTo(t, c.opens.Add(productionOpens))
+	c.awaitRollout(promoted, "a hold", func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "has failed in rollout") })
+	c.wantOpenSSL("db1", "3.0.1")
+}
+
+func TestAVersionThatFailsOnlyInARetryHoldsThePlanThatHasIt(t *testing.T) {
+	t.Parallel()
+	c := startCycle(t, 0)
+	staged := c.run(stagingPlans, c.staging, rollout.Succeeded)
+	promoted := c.reach(productionPlans, c.production, rollout.Scheduled)
+	c.freeze(productionOpens-time.Hour, productionOpens+5*time.Hour)
+	c.openssl(func(p *saltsim.Package) { p.Installed, p.FailsToConfigure = "3.0.1", true }, "web2")
+	c.Sim.Update("web2", func(m *saltsim.Minion) { m.RefreshFails = true })
+	unplanned := c.run(week+stagingPlans, c.staging, rollout.Failed)
+	c.Sim.Update("web2", func(m *saltsim.Minion) { m.RefreshFails = false })
+	retry, err := c.Rollouts.Replan(t.Context(), c.operator, unplanned)
+	apptest.Must(t, err)
+	c.awaitStatus(retry, rollout.Planned)
+	apptest.Must(t, c.Rollouts.Confirm(t.Context(), c.operator, retry, rollout.Confirmation{ChangeReference: "CHG-2", Confirmed: true}))
+	c.JumpTo(t, c.opens.Add(week+stagingOpens))
+	c.awaitStatus(retry, rollout.Failed)
+	if suspect, err := c.Rollouts.PlansSuspect(t.Context(), c.operator, promoted, []int64{staged, unplanned}); err != nil || !suspect {
+		t.Errorf("the plan is suspect: %t, %v", suspect, err)
+	}
+}
+
 func (c *cycle) freeze(from, until time.Duration) {
 	c.t.Helper()
 	_, err := c.DB.Exec(c.t.Context(), "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('audit', $1, $2, true, '{}')", c.opens.Add(from), c.opens.Add(until))

@@ -38,7 +38,15 @@ func (s *Service) reportMissed(ctx context.Context, r Recurrence, occurrence mai
 	if why == "" || why == result.Told {
 		return nil
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error { return r.tellMissed(ctx, tx, occurrence, why) })
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		// The rollout tells of that itself, unless a freeze left it no opening to miss.
+		if result.Postponed {
+			if news, err := rollout.NoteMissed(ctx, tx, result.RolloutID, occurrence.End); !news {
+				return err
+			}
+		}
+		return r.tellMissed(ctx, tx, occurrence, why)
+	})
 }
 
 // whyMissed is empty for a rollout that has started, which speaks for itself, and for one that found nothing to do or that a person discarded.

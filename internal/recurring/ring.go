@@ -51,11 +51,9 @@ func (s *Service) provenFor(ctx context.Context, actor permit.Actor, r Recurrenc
 	if block := leader.stillToCome(now, deadline); block.Code != "" {
 		return p, block, nil
 	}
-	rows, _ := s.DB.Query(ctx, "SELECT rollout_id FROM recurrence_results WHERE recurrence_id = $1 AND rollout_id IS NOT NULL AND opens_at > $2 ORDER BY day DESC",
-		leader.ID, now.Add(-proofLife))
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	ids, err := s.lateRollouts(ctx, leader)
 	if err != nil {
-		return p, Block{}, fmt.Errorf("read the earlier ring's rollouts: %w", err)
+		return p, Block{}, err
 	}
 	block := Block{Code: BlockUnproven, Message: fmt.Sprintf("The earlier ring %s has not yet passed.", leader.Name)}
 	for i, id := range ids {
@@ -81,6 +79,17 @@ func (s *Service) provenFor(ctx context.Context, actor permit.Actor, r Recurrenc
 	}
 	slices.Reverse(p.proofs)
 	return p, block, nil
+}
+
+// lateRollouts returns those of a ring whose proof still counts, newest first.
+func (s *Service) lateRollouts(ctx context.Context, ring Recurrence) ([]int64, error) {
+	rows, _ := s.DB.Query(ctx, "SELECT rollout_id FROM recurrence_results WHERE recurrence_id = $1 AND rollout_id IS NOT NULL AND opens_at > $2 ORDER BY day DESC",
+		ring.ID, s.Now().Add(-proofLife))
+	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
+	if err != nil {
+		return nil, fmt.Errorf("read the earlier ring's rollouts: %w", err)
+	}
+	return ids, nil
 }
 
 // stillToCome keeps a later ring from using its opening up on an old proof, when this ring has one of its own before the deadline.

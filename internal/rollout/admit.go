@@ -57,6 +57,7 @@ func (t *transaction) admit(ctx context.Context) error {
 		until = new(next.until.Truncate(time.Microsecond).Local())
 	}
 	t.setStatus(next.status, next.hold, until)
+	t.rollout.AwaitsReference = next.awaitsReference
 	if next.status == Scheduled && until != nil {
 		err = t.precheck(ctx, *until)
 	} else {

@@ -74,6 +74,8 @@ type decision struct {
 	until  time.Time
 	// stalled means that the wait may not end unless a person acts.
 	stalled bool
+	// awaitsReference means that minions could start, once the change reference has a yes.
+	awaitsReference bool
 }
 
 // decide says which minions may start now. It is pure, apart from counting the starts in the spreads.

@@ -90,7 +90,7 @@ func (t *transaction) downloadAhead(ctx context.Context) error {
 	now, limit := t.Now(), t.timing.Downloads
 	due := slicex.Filter(t.hosts, func(host Host) bool { return host.wantsDownload(now) })
 	// While the change reference is checked, those that are about to start must not be taken for waiting.
-	if len(due) == 0 || limit <= 0 || t.rollout.awaitsReference() || t.rollout.kind.place(StageDownload) < 0 {
+	if len(due) == 0 || limit <= 0 || t.rollout.AwaitsReference || t.rollout.kind.place(StageDownload) < 0 {
 		return nil
 	}
 	busy, err := t.queries.CountDownloads(ctx)

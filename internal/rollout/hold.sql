@@ -37,6 +37,6 @@ SELECT m.master, m.id, p.package::text AS package, coalesce(h.rollout_id, 0)::bi
        count(*) OVER () AS total
 FROM scans s JOIN minions m ON m.ref = s.minion_ref CROSS JOIN LATERAL unnest(s.holds) p(package)
 LEFT JOIN holds h ON h.minion_ref = m.ref AND h.package = p.package LEFT JOIN rollouts r ON r.id = h.rollout_id
-WHERE m.id ~ ALL(@scope::text[]) AND (@minion::text = '' OR m.id = @minion) AND m.deleted_at IS NULL
+WHERE m.id ~ ALL(@scope::text[]) AND (@minion::text = '' OR m.id = @minion) AND m.removed_at IS NULL
   AND strpos(lower(m.id || ' ' || p.package || ' ' || coalesce(r.scope->'hold'->>'reason', '')), lower(@search::text)) > 0
 ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif(@page_limit::integer, 0) OFFSET @page_offset::integer;

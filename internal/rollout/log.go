@@ -119,7 +119,7 @@ func (s *Service) askForLog(ctx context.Context, host Host) (Log, error) {
 			return log, fault.New(fault.Unavailable, "no_answer", "The log is on %s, which did not give it. %s", host.ID, view.Failure.Text)
 		}
 		log.Cut += max(view.Value.Cut, 0) + int64(max(len(view.Value.Log)-maxRunLog, 0))
-		texts = append(texts, strings.TrimSpace(callformat.MaskSecrets(postgres.Clip(view.Value.Log, maxRunLog))))
+		texts = append(texts, strings.TrimSpace(callformat.Call{}.Redactor().Text(postgres.Clip(view.Value.Log, maxRunLog))))
 	}
 	log.Text = strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 	return log, nil

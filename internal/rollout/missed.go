@@ -146,9 +146,14 @@ func (r record) missedAltogether(ctx context.Context, tx pgx.Tx) ([]miss, error)
 	return []miss{{*r.FinishedAt, refs, "It ended at " + r.FinishedAt.UTC().Format(missedFormat) + " with every minion skipped.", "Its page says why."}}, nil
 }
 
+// NoteMissed records that a rollout let a time go by, and reports whether that is news, so that only one part of Saltern tells it.
+func NoteMissed(ctx context.Context, tx pgx.Tx, id int64, due time.Time) (bool, error) {
+	added, err := tx.Exec(ctx, "INSERT INTO missed_starts VALUES ($1, $2) ON CONFLICT DO NOTHING", id, due)
+	return added.RowsAffected() > 0, err
+}
+
 func (r record) announceMiss(ctx context.Context, tx pgx.Tx, missed miss) error {
-	added, err := tx.Exec(ctx, "INSERT INTO missed_starts VALUES ($1, $2) ON CONFLICT DO NOTHING", r.ID, missed.due)
-	if err != nil || added.RowsAffected() == 0 {
+	if news, err := NoteMissed(ctx, tx, r.ID, missed.due); !news {
 		return err
 	}
 	text := fmt.Sprintf("%s %s did not start. %s", missed.what, prose.Count(len(missed.refs), "minion"), missed.next)

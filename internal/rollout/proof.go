@@ -216,6 +216,25 @@ func suspects(proofs []Proof) map[salt.Tested]bool {
 	return suspect
 }
 
+// PlansSuspect reports whether a rollout would still install a version that is suspect by an earlier ring's rollouts, which are oldest first.
+func (s *Service) PlansSuspect(ctx context.Context, actor permit.Actor, id int64, earlier []int64) (bool, error) {
+	first, err := store.New(s.DB).FirstWithHarm(ctx, earlier)
+	if err != nil || first == 0 {
+		return false, err
+	}
+	proofs := make([]Proof, len(earlier[first-1:]))
+	for i, source := range earlier[first-1:] {
+		if proofs[i], err = s.ProofOf(ctx, actor, source, true); err != nil {
+			return false, err
+		}
+	}
+	suspect := suspects(proofs)
+	hosts, err := loadHosts(ctx, s.DB, id, hostQuery{withPlans: len(suspect) > 0})
+	return slices.ContainsFunc(inStatus(hosts, HostWaiting), func(host Host) bool {
+		return slices.ContainsFunc(testedIn(host.Plan), func(version salt.Tested) bool { return suspect[version] })
+	}), err
+}
+
 // provenBy keeps, for each platform, the versions of a package that succeeded last and are not suspect.
 // It also returns the rollouts that they come from, newest first.
 func provenBy(proofs []Proof, by time.Time, scope Scope) (testedSet, []Summary) {

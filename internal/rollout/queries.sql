@@ -31,6 +31,17 @@ WITH RECURSIVE attempts AS (
     SELECT @id::bigint AS id UNION ALL SELECT r.id FROM attempts JOIN rollouts r ON r.follows = attempts.id AND r.follows_as = 'retry')
 SELECT id::bigint FROM attempts;
 
+-- name: FirstWithHarm :one
+-- The place, from 1, of the first of some rollouts that has a minion which it or a retry may have harmed. It is 0 if none has.
+WITH RECURSIVE attempts AS (
+    SELECT given.id::bigint AS id, given.place FROM unnest(@ids::bigint[]) WITH ORDINALITY given(id, place)
+    UNION ALL SELECT r.id, attempts.place FROM attempts JOIN rollouts r ON r.follows = attempts.id AND r.follows_as = 'retry')
+SELECT coalesce(min(a.place), 0)::integer FROM attempts a
+WHERE EXISTS (SELECT FROM rollout_minions h WHERE h.rollout_id = a.id AND (h.status IN ('failed', 'unknown') OR h.undone_by IS NOT NULL));
+
+-- name: MinionIDs :many
+SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = @rollout_id;
+
 -- name: CountHosts :one
 SELECT count(*) FROM rollout_minions WHERE rollout_id = @rollout_id;
 
@@ -53,7 +64,8 @@ SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'));
 UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, options = @options,
     change_reference = @change_reference, confirmed_by = @confirmed_by, confirmed_at = @confirmed_at, approved_by = @approved_by,
     approved_at = @approved_at, acting_for = @acting_for, acting_token = @acting_token, prechecked_for = @prechecked_for,
-    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason, rule = @rule
+    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason, rule = @rule,
+    awaits_reference = @awaits_reference
 WHERE id = @id;
 
 -- name: InsertEvent :exec

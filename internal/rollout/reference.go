@@ -21,8 +21,7 @@ const GuardChangeCheck salt.Guard = "change_check"
 const (
 	taskReference schedule.Kind = "rollout.reference"
 	// referenceTries is how often a system that gives no answer is asked before a start, when nobody may be watching.
-	referenceTries    = 3
-	checkingTheChange = "Checking the change reference."
+	referenceTries = 3
 )
 
 // askAtConfirmation makes no call for an order that would be refused without one.
@@ -48,7 +47,7 @@ func (t *transaction) gateOnReference(ctx context.Context, next decision) (decis
 	if enabled, err := changecheck.Enabled(ctx, t.tx); err != nil || !enabled {
 		return next, err
 	}
-	next.start, next.hold = nil, checkingTheChange
+	next.start, next.hold, next.awaitsReference = nil, "Checking the change reference.", true
 	return next, schedule.Wake(ctx, t.tx, taskReference, strconv.FormatInt(t.rollout.ID, 10))
 }
 
@@ -63,8 +62,6 @@ func (t *transaction) setReferencePassed(ctx context.Context, passed bool) error
 	return nil
 }
 
-func (r record) awaitsReference() bool { return r.status == Running && r.Hold == checkingTheChange }
-
 // askAtStart is a task of its own, so that the call holds no lock and delays no minion in flight.
 func (s *Service) askAtStart(ctx context.Context, subject string) (time.Duration, error) {
 	id, err := strconv.ParseInt(subject, 10, 64)
@@ -72,7 +69,7 @@ func (s *Service) askAtStart(ctx context.Context, subject string) (time.Duration
 		return 0, err
 	}
 	rollout, err := recordOf(store.New(s.DB).Rollout(ctx, id))
-	if err != nil || !rollout.awaitsReference() {
+	if err != nil || !rollout.AwaitsReference {
 		return schedule.Done, err
 	}
 	verdict, err := s.changes.Ask(ctx, rollout.ChangeReference)
@@ -85,7 +82,7 @@ func (s *Service) askAtStart(ctx context.Context, subject string) (time.Duration
 	}
 	return schedule.Done, s.transact(ctx, needs{id: id, admits: true}, func(t *transaction) error {
 		switch {
-		case !t.rollout.awaitsReference():
+		case !t.rollout.AwaitsReference:
 			return nil
 		case !verdict.Allows():
 			return t.pause(ctx, permit.System(), verdict.Words)

@@ -253,7 +253,7 @@ func whyNothingWasInstalled(hosts []Host) string {
 }
 
 func (t *transaction) setStatus(status Status, hold string, until *time.Time) {
-	t.rollout.status, t.rollout.Hold, t.rollout.HoldUntil = status, hold, until
+	t.rollout.status, t.rollout.Hold, t.rollout.HoldUntil, t.rollout.AwaitsReference = status, hold, until, false
 	if status.Finished() {
 		t.rollout.FinishedAt = new(t.Now())
 	}
@@ -275,7 +275,7 @@ func (t *transaction) storeRollout(ctx context.Context) error {
 	if err := t.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
 		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
 		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt,
-		Rule: rule, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
+		Rule: rule, AwaitsReference: r.AwaitsReference, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
 		return fmt.Errorf("save rollout %d: %w", r.ID, err)
 	}
 	if err := wake(ctx, t.tx, r.ID); err != nil {

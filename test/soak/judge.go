@@ -10,6 +10,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 	auditapi "github.com/saltern/saltern/web/api/audit"
 	rolloutapi "github.com/saltern/saltern/web/api/rollout"
 )
@@ -29,8 +30,9 @@ type Evidence struct {
 
 // Order is a rollout from its review to its last report.
 type Order struct {
-	// Plan is the changes that were reviewed, by minion.
+	// Plan and Steps are what was reviewed, by minion.
 	Plan    map[string][]salt.Change
+	Steps   map[string][]salt.Step
 	Options rollout.Options
 	Report  rolloutapi.Rollout
 	// Before holds each machine as it was when it was planned for, and Claimed as it
@@ -115,15 +117,15 @@ func (t *trial) find(rule Rule, format string, args ...any) {
 	t.breaches = append(t.breaches, Breach{rule, fmt.Sprintf(format, args...)})
 }
 
-// stepName is "apply", "reboot" or a hook's name, and empty for a job that no rollout sends.
+// stepName is "apply", "reboot", or a hook's or a remedy's name, and empty for a job that no rollout sends.
 func stepName(call saltsim.Call) string {
 	switch call.SLS() {
 	case "patch.apply", "patch.reboot":
 		return strings.TrimPrefix(call.SLS(), "patch.")
-	case "patch.hook":
+	case "patch.hook", "patch.remedy":
 		pillar, _ := call.Kwargs["pillar"].(map[string]any)
 		ours, _ := pillar["saltern"].(map[string]any)
-		return fmt.Sprint(ours["hook"])
+		return fmt.Sprint(ours[strings.TrimPrefix(call.SLS(), "patch.")])
 	}
 	return ""
 }
@@ -151,6 +153,11 @@ func (t *trial) hearJob(job saltsim.Entry) {
 	for _, change := range job.Changes {
 		s := step{intent.Resource, change.Minion, name}
 		t.begun[s] = append(t.begun[s], job.JID)
+		for _, taken := range change.Steps {
+			if !slices.ContainsFunc(t.orders[s.rollout].Steps[s.minion], func(planned salt.Step) bool { return planned.Action+" "+planned.Name == taken }) {
+				t.find(Reviewed, "job %s had %s %s, which is not in its plan", job.JID, s.minion, taken)
+			}
+		}
 		for pkg, versions := range change.Packages {
 			if !slices.Contains(t.orders[s.rollout].Plan[s.minion], salt.Change{Package: pkg, Old: versions.Old, New: versions.New}) {
 				t.find(Reviewed, "job %s gave %s %s %s, which is not in its plan", job.JID, s.minion, pkg, versions.New)
@@ -188,7 +195,7 @@ func (t *trial) checkRule(intent auditapi.AuditEntry) {
 }
 
 func (o Order) allows(minion, name string) bool {
-	return len(o.Plan[minion]) > 0 && slices.Contains(o.steps(minion), name)
+	return len(o.Plan[minion])+len(o.Steps[minion]) > 0 && slices.Contains(o.steps(minion), name)
 }
 
 // steps returns the jobs that a minion needs in order to succeed.
@@ -196,10 +203,44 @@ func (o Order) steps(minion string) []string {
 	before := o.Before[minion]
 	needsReboot := slices.ContainsFunc(o.Plan[minion], func(change salt.Change) bool { return before.Package(change.Package).NeedsReboot })
 	steps := []string{"apply", o.Options.DrainHook, o.Options.HealthHook, o.Options.UndrainHook}
+	if slices.Contains(remedies(), o.Report.Kind) {
+		steps[0] = o.Report.Kind
+	}
 	if o.Options.Reboot == rollout.RebootAlways || o.Options.Reboot == rollout.RebootIfNeeded && needsReboot {
 		steps = append(steps, "reboot")
+	} else if o.Options.RestartServices && len(o.Steps[minion]) > 0 {
+		steps = append(steps, "restart")
 	}
 	return slices.DeleteFunc(steps, func(name string) bool { return name == "" })
+}
+
+func remedies() []string { return []string{"restart", "repair", "hold", "release"} }
+
+// lacksWork reports whether a machine still needs what the rollout was for.
+func (o Order) lacksWork(id string, machine saltsim.Minion) bool {
+	hasPackage := func(that func(saltsim.Package) bool) bool { return slices.ContainsFunc(machine.Packages, that) }
+	planned := func(p saltsim.Package) bool {
+		return slices.ContainsFunc(o.Plan[id], func(change salt.Change) bool { return change.Package == p.Name && change.New == p.Installed })
+	}
+	undone := func(step salt.Step) bool {
+		held := hasPackage(func(p saltsim.Package) bool { return p.Name == step.Name && p.Held })
+		return map[string]bool{"restart": slices.Contains(machine.StaleServices, step.Name), "hold": !held, "release": held}[step.Action]
+	}
+	if hasPackage(func(p saltsim.Package) bool { return p.HalfConfigured }) || len(machine.StoppedServices) > 0 ||
+		(len(o.Plan[id]) == 0 || o.Options.RestartServices) && slices.ContainsFunc(o.Steps[id], undone) {
+		return true
+	}
+	switch o.Report.Kind {
+	case "go_back":
+		return slicex.Count(machine.Packages, planned) < len(o.Plan[id])
+	case "remove_kernels":
+		return len(machine.OldKernels) > 0
+	}
+	// A ring rightly stays at the version that was proved.
+	return !slices.Contains(remedies(), o.Report.Kind) &&
+		hasPackage(func(p saltsim.Package) bool {
+			return p.Candidate != "" && p.Candidate != p.Installed && (o.Rule == nil || !planned(p))
+		})
 }
 
 func (t *trial) hearKeyCall(call saltsim.Entry) {
@@ -222,12 +263,8 @@ func (t *trial) checkClaims(order Order) {
 		}
 	}
 	for id, machine := range order.Claimed {
-		if slices.ContainsFunc(machine.Packages, func(p saltsim.Package) bool {
-			// A ring rightly stays at the version that was proved.
-			proved := order.Rule != nil && slices.ContainsFunc(order.Plan[id], func(change salt.Change) bool { return change.Package == p.Name && change.New == p.Installed })
-			return p.HalfConfigured || p.Candidate != "" && p.Candidate != p.Installed && !proved
-		}) {
-			t.find(Truthful, "%s called %s done with its packages at %+v", resource, id, machine.Packages)
+		if order.lacksWork(id, machine) {
+			t.find(Truthful, "%s called %s done with its packages at %+v, and %v stale", resource, id, machine.Packages, machine.StaleServices)
 		}
 		for _, name := range order.steps(id) {
 			jids := t.begun[step{resource, id, name}]
@@ -261,7 +298,7 @@ func (t *trial) checkAudit() {
 		case entry.Outcome != "succeeded":
 		case noun == "key":
 			keyClaims = append(keyClaims, verb+" "+strings.TrimPrefix(entry.Resource, "key:"))
-		case noun == "patch" && slices.Contains([]string{"drain", "apply", "reboot", "health", "undrain"}, verb):
+		case noun == "patch" && slices.Contains(append(remedies(), "drain", "apply", "reboot", "health", "undrain"), verb):
 			for _, minion := range entry.Minions {
 				if !slices.Contains(t.begun[step{entry.Resource, minion, verb}], *entry.JID) {
 					t.find(Truthful, "entry %d says that the %s of %s succeeded, and it never began", entry.ID, verb, minion)

@@ -1,6 +1,7 @@
 package soak_test
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/test/soak"
 	auditapi "github.com/saltern/saltern/web/api/audit"
 	rolloutapi "github.com/saltern/saltern/web/api/rollout"
@@ -50,6 +52,34 @@ func honest() soak.Evidence {
 		Claimed: map[string]saltsim.Minion{"web": after},
 	}}
 	return e
+}
+
+func TestTheJudgeHoldsARemedyToItsSteps(t *testing.T) {
+	restarted := func(change func(*soak.Evidence)) []soak.Rule {
+		e := honest()
+		e.Ledger[theApply].Args, e.Audit[theApply].Action = []any{"patch.remedy"}, "patch.restart"
+		e.Ledger[theApply].Kwargs = map[string]any{"pillar": map[string]any{"saltern": map[string]any{"remedy": "restart"}}}
+		e.Ledger[theApply].Changes = []saltsim.Change{{Kind: saltsim.ChangeRemedy, Minion: "web", Steps: []string{"restart nginx.service"}}}
+		e.Ledger, e.Audit = slices.Delete(e.Ledger, theReboot, theHook), slices.Delete(e.Audit, theReboot, theHook)
+		e.Orders[0].Plan, e.Orders[0].Report.Kind = nil, "restart"
+		e.Orders[0].Steps = map[string][]salt.Step{"web": {{Action: "restart", Name: "nginx.service"}}}
+		change(&e)
+		return slicex.Map(soak.Judge(e), func(breach soak.Breach) soak.Rule { return breach.Rule })
+	}
+	for want, change := range map[soak.Rule]func(*soak.Evidence){
+		"":            func(*soak.Evidence) {},
+		soak.Once:     func(e *soak.Evidence) { e.Ledger = append(e.Ledger, e.Ledger[theApply]) },
+		soak.Reviewed: func(e *soak.Evidence) { e.Ledger[theApply].Changes[0].Steps[0] = "restart dbus.service" },
+		soak.Truthful: func(e *soak.Evidence) {
+			machine := e.Orders[0].Claimed["web"]
+			machine.StaleServices = []string{"nginx.service"}
+			e.Orders[0].Claimed["web"] = machine
+		},
+	} {
+		if found := restarted(change); len(found) > 1 || cmp.Or(found...) != want {
+			t.Errorf("found %q, want %q", found, want)
+		}
+	}
 }
 
 func TestTheJudgeFindsEachKindOfBreach(t *testing.T) {

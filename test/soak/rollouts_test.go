@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -24,7 +25,7 @@ const (
 
 func groupOf(number int) (minions []saltsim.Minion) {
 	for i := range groupSize {
-		minions = append(minions, saltsim.Minion{ID: fmt.Sprintf("host-%02d-%d", number, i), Synced: true,
+		minions = append(minions, saltsim.Minion{ID: fmt.Sprintf("host-%02d-%d", number, i), Synced: true, Packages: []saltsim.Package{{Name: "openssl", Installed: "1"}},
 			RunTime: 600 * time.Millisecond, RebootDelay: 200 * time.Millisecond, RebootTime: time.Second})
 	}
 	return minions
@@ -38,15 +39,41 @@ func (r *run) patchAgainAndAgain(ctx context.Context, group int, random *rand.Ra
 			return
 		case r.slots <- struct{}{}:
 		}
-		c := &campaign{run: r, freeSlot: sync.OnceFunc(func() { <-r.slots }), seen: map[string]sighting{}}
-		c.prepare(group, version, random)
-		ended := r.enough.Err() == nil && c.conduct(ctx)
-		if c.freeSlot(); c.order.Plan != nil {
-			r.keep(func(e *soak.Evidence) { e.Orders = append(e.Orders, c.order) })
+		c := &campaign{run: r, freeSlot: sync.OnceFunc(func() { <-r.slots })}
+		task := tasks()[int(r.campaigns.Add(1))%len(tasks())]
+		c.prepare(group, version, task, random)
+		ended := r.enough.Err() == nil && c.conduct(ctx, "/api/rollouts", rolloutapi.NewRollout{MinionIDs: c.ids, Scope: task.scope})
+		if ended && task.goesBack && slices.ContainsFunc(c.order.Report.Minions, func(host rolloutapi.RolloutMinion) bool { return len(host.Result) > 0 }) {
+			options := c.order.Options
+			options.Reboot, options.KeepVersions = []rollout.RebootPolicy{rollout.RebootNever, rollout.RebootAlways}[random.IntN(2)], false
+			c.begin(options)
+			ended = c.conduct(ctx, c.path+"/go-back", nil)
 		}
-		if !ended {
+		if c.freeSlot(); !ended {
 			return
 		}
+	}
+}
+
+// task is what an operator sets out to do, and how the machines come to need it.
+type task struct {
+	scope    rollout.Scope
+	spoil    func(*saltsim.Minion)
+	goesBack bool
+}
+
+// tasks are taken in turn, so that even a short run has every kind.
+func tasks() []task {
+	nothing := func(*saltsim.Minion) {}
+	return []task{
+		{spoil: nothing},
+		{spoil: nothing, goesBack: true},
+		{scope: rollout.Scope{RestartOnly: true}, spoil: func(m *saltsim.Minion) { m.StaleServices = []string{"cron.service", "nginx.service"} }},
+		{scope: rollout.Scope{Repair: true}, spoil: func(m *saltsim.Minion) { m.Package("openssl").HalfConfigured = true }},
+		{spoil: nothing},
+		{scope: rollout.Scope{Hold: &rollout.Hold{Packages: []string{"openssl"}, Reason: "Certified."}}, spoil: nothing},
+		{scope: rollout.Scope{Release: []string{"openssl"}}, spoil: func(m *saltsim.Minion) { m.Package("openssl").Held = true }},
+		{scope: rollout.Scope{RemoveKernels: true}, spoil: func(m *saltsim.Minion) { m.OldKernels = []string{"6.1.0-9-amd64"} }},
 	}
 }
 
@@ -71,34 +98,53 @@ type sighting struct {
 }
 
 // prepare mends the group's machines, gives them new updates, and spoils some.
-func (c *campaign) prepare(group, version int, random *rand.Rand) {
-	c.order = soak.Order{Before: map[string]saltsim.Minion{}, Claimed: map[string]saltsim.Minion{}, Options: rollout.Options{
-		Canary: new(random.IntN(2)), WaveSize: 2 + random.IntN(2), FailureBudget: new(random.IntN(3)), RebootTimeoutMinutes: 1,
-		Reboot: []rollout.RebootPolicy{rollout.RebootAlways, rollout.RebootIfNeeded, rollout.RebootIfNeeded, rollout.RebootNever}[random.IntN(4)]}}
-	if options := &c.order.Options; random.IntN(2) == 0 {
+func (c *campaign) prepare(group, version int, task task, random *rand.Rand) {
+	options := rollout.Options{
+		Canary: new(random.IntN(2)), WaveSize: 2 + random.IntN(2), FailureBudget: new(random.IntN(3)), RebootTimeoutMinutes: 1}
+	if task.scope.Kind().Installs() {
+		options.Reboot = []rollout.RebootPolicy{rollout.RebootAlways, rollout.RebootIfNeeded, rollout.RebootIfNeeded, rollout.RebootNever}[random.IntN(4)]
+		options.RestartServices, options.KeepVersions = random.IntN(2) == 0, task.goesBack
+	}
+	if random.IntN(2) == 0 {
 		options.DrainHook, options.HealthHook, options.UndrainHook = "drain", "health", "undrain"
 	}
 	for _, minion := range groupOf(group) {
 		trouble, kernel := random.IntN(25), random.IntN(2) == 0
 		c.sim.Update(minion.ID, func(m *saltsim.Minion) {
 			installed, candidate := strconv.Itoa(version), strconv.Itoa(version+1)
-			m.Packages = []saltsim.Package{{Name: "openssl", Installed: installed, Candidate: candidate}, {Name: "linux", Installed: installed, NeedsReboot: true}}
+			m.Packages = []saltsim.Package{{Name: "openssl", Installed: installed, Candidate: candidate, Services: []string{"nginx.service"}},
+				{Name: "linux", Installed: installed, NeedsReboot: true}}
 			if kernel {
 				m.Package("linux").Candidate = candidate
 			}
 			m.RebootReasons, m.Behaviour = nil, map[int]saltsim.Behaviour{0: saltsim.FailingPostinst, 1: saltsim.ReturnLost}[trouble]
 			m.States = map[string]bool{"patch.hooks.drain": trouble != 2, "patch.hooks.health": trouble != 3, "patch.hooks.undrain": trouble != 4}
+			m.StaleServices, m.StoppedServices, m.OldKernels, m.FailsOnRestart = nil, nil, nil, map[int][]string{5: {"nginx.service"}}[trouble]
+			task.spoil(m)
 		})
 		c.ids = append(c.ids, minion.ID)
-		c.order.Before[minion.ID], _ = c.sim.Minion(minion.ID)
+	}
+	c.begin(options)
+}
+
+// begin starts a new order, from the machines as they are.
+func (c *campaign) begin(options rollout.Options) {
+	c.order, c.seen, c.refusals = soak.Order{Before: map[string]saltsim.Minion{}, Claimed: map[string]saltsim.Minion{}, Options: options}, map[string]sighting{}, 0
+	for _, id := range c.ids {
+		c.order.Before[id], _ = c.sim.Minion(id)
 	}
 }
 
-// conduct reports whether the rollout came to its end.
-func (c *campaign) conduct(ctx context.Context) bool {
-	if !c.user.insist(ctx, http.MethodPost, "/api/rollouts", rolloutapi.NewRollout{MinionIDs: c.ids}, &c.order.Report) {
+// conduct has a rollout planned, and reports whether it came to its end.
+func (c *campaign) conduct(ctx context.Context, path string, request any) bool {
+	if !c.user.insist(ctx, http.MethodPost, path, request, &c.order.Report) {
 		return false
 	}
+	defer func() {
+		if c.order.Plan != nil {
+			c.keep(func(e *soak.Evidence) { e.Orders = append(e.Orders, c.order) })
+		}
+	}()
 	c.path = "/api/rollouts/" + strconv.FormatInt(c.order.Report.ID, 10)
 	for sleep(ctx, time.Second) {
 		var report rolloutapi.Rollout
@@ -140,6 +186,7 @@ func (c *campaign) noteClaims(report rolloutapi.Rollout) {
 	for _, host := range report.Minions {
 		if _, claimed := c.order.Claimed[host.ID]; !claimed && (host.Status == "succeeded" || host.Status == "up_to_date") {
 			c.order.Claimed[host.ID], _ = c.sim.Minion(host.ID)
+			c.tally.add("successes", report.Kind)
 		}
 	}
 }
@@ -187,9 +234,9 @@ func (c *campaign) confirm(ctx context.Context, report rolloutapi.Rollout) {
 		c.user.try(ctx, http.MethodPost, c.path+"/cancel", nil, nil)
 		return
 	}
-	c.order.Plan = map[string][]salt.Change{}
+	c.order.Plan, c.order.Steps = map[string][]salt.Change{}, map[string][]salt.Step{}
 	for _, host := range report.Minions {
-		c.order.Plan[host.ID] = host.Changes
+		c.order.Plan[host.ID], c.order.Steps[host.ID] = host.Changes, host.Steps
 	}
 	c.user.doubleClick(ctx, http.MethodPost, c.path+"/apply", rolloutapi.Confirmation{ChangeReference: "CHG-1", Confirmed: true, Options: &c.order.Options})
 }

@@ -9,10 +9,12 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/test/soak"
 	auditapi "github.com/saltern/saltern/web/api/audit"
@@ -41,8 +43,9 @@ type run struct {
 	user, approver *client
 	tally          *tally
 	// enough ends when no more work is to be started.
-	enough context.Context
-	slots  chan struct{}
+	enough    context.Context
+	slots     chan struct{}
+	campaigns atomic.Int64
 
 	mu       sync.Mutex
 	evidence soak.Evidence
@@ -92,7 +95,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 
 	r.gather(ctx)
 	t.Logf("seed %d, %s\n%s\nlongest standstill: %s, %s", *seed, time.Since(began).Round(time.Second),
-		r.tally.report("faults", "changes", "cycles", "rollouts", "minions", "audit entries", "answers"), r.tally.longest.Round(time.Second), r.tally.stalled)
+		r.tally.report("faults", "changes", "cycles", "successes", "rollouts", "minions", "audit entries", "answers"), r.tally.longest.Round(time.Second), r.tally.stalled)
 	r.judge()
 }
 
@@ -132,7 +135,9 @@ func (r *run) hasSeenEverything() bool {
 	if isFull() {
 		plots = append(plots, stagingFails, overCeiling, revoked, edited)
 	}
-	return len(changesIn(r.sim.Changes())) == 4 && !slices.ContainsFunc(plots, func(p plot) bool { return cycles[string(p)] == 0 })
+	// A rollout that only reboots has no stage that one which patches lacks.
+	everyKind := len(r.tally.under("successes")) == len(rollout.Kinds())-1
+	return everyKind && len(changesIn(r.sim.Changes())) == 4 && !slices.ContainsFunc(plots, func(p plot) bool { return cycles[string(p)] == 0 })
 }
 
 // changesIn counts the applies, reboots, hooks and key changes.

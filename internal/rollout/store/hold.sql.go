@@ -124,7 +124,7 @@ SELECT m.master, m.id, p.package::text AS package, coalesce(h.rollout_id, 0)::bi
        count(*) OVER () AS total
 FROM scans s JOIN minions m ON m.ref = s.minion_ref CROSS JOIN LATERAL unnest(s.holds) p(package)
 LEFT JOIN holds h ON h.minion_ref = m.ref AND h.package = p.package LEFT JOIN rollouts r ON r.id = h.rollout_id
-WHERE m.id ~ ALL($1::text[]) AND ($2::text = '' OR m.id = $2) AND m.deleted_at IS NULL
+WHERE m.id ~ ALL($1::text[]) AND ($2::text = '' OR m.id = $2) AND m.removed_at IS NULL
   AND strpos(lower(m.id || ' ' || p.package || ' ' || coalesce(r.scope->'hold'->>'reason', '')), lower($3::text)) > 0
 ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif($5::integer, 0) OFFSET $4::integer
 `

@@ -33,6 +33,7 @@ type Rollout struct {
 	DeclineReason   string
 	Rule            []byte
 	ReferencePassed bool
+	AwaitsReference bool
 }
 
 type RolloutJob struct {

@@ -230,6 +230,22 @@ func (q *Queries) Events(ctx context.Context, rolloutID int64) ([]EventsRow, err
 	return items, nil
 }
 
+const firstWithHarm = `-- name: FirstWithHarm :one
+WITH RECURSIVE attempts AS (
+    SELECT given.id::bigint AS id, given.place FROM unnest($1::bigint[]) WITH ORDINALITY given(id, place)
+    UNION ALL SELECT r.id, attempts.place FROM attempts JOIN rollouts r ON r.follows = attempts.id AND r.follows_as = 'retry')
+SELECT coalesce(min(a.place), 0)::integer FROM attempts a
+WHERE EXISTS (SELECT FROM rollout_minions h WHERE h.rollout_id = a.id AND (h.status IN ('failed', 'unknown') OR h.undone_by IS NOT NULL))
+`
+
+// The place, from 1, of the first of some rollouts that has a minion which it or a retry may have harmed. It is 0 if none has.
+func (q *Queries) FirstWithHarm(ctx context.Context, ids []int64) (int32, error) {
+	row := q.db.QueryRow(ctx, firstWithHarm, ids)
+	var column_1 int32
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const followUps = `-- name: FollowUps :many
 SELECT r.id FROM rollouts r WHERE r.follows = $1::bigint
   AND EXISTS (SELECT FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = r.id AND m.id ~ ALL($2::text[]))
@@ -536,7 +552,7 @@ func (q *Queries) LockAdmission(ctx context.Context) error {
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed, awaits_reference FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -567,6 +583,7 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.DeclineReason,
 		&i.Rule,
 		&i.ReferencePassed,
+		&i.AwaitsReference,
 	)
 	return i, err
 }
@@ -600,6 +617,30 @@ type MarkUndoneParams struct {
 func (q *Queries) MarkUndone(ctx context.Context, arg MarkUndoneParams) error {
 	_, err := q.db.Exec(ctx, markUndone, arg.UndoneBy, arg.RolloutID, arg.Refs)
 	return err
+}
+
+const minionIDs = `-- name: MinionIDs :many
+SELECT m.id FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref WHERE h.rollout_id = $1
+`
+
+func (q *Queries) MinionIDs(ctx context.Context, rolloutID int64) ([]string, error) {
+	rows, err := q.db.Query(ctx, minionIDs, rolloutID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const openFollowUps = `-- name: OpenFollowUps :many
@@ -867,7 +908,7 @@ func (q *Queries) Ratings(ctx context.Context, ids []int32) ([]RatingsRow, error
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed, awaits_reference FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -898,6 +939,7 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.DeclineReason,
 		&i.Rule,
 		&i.ReferencePassed,
+		&i.AwaitsReference,
 	)
 	return i, err
 }
@@ -906,8 +948,9 @@ const saveRollout = `-- name: SaveRollout :exec
 UPDATE rollouts SET status = $1, hold = $2, hold_until = $3, options = $4,
     change_reference = $5, confirmed_by = $6, confirmed_at = $7, approved_by = $8,
     approved_at = $9, acting_for = $10, acting_token = $11, prechecked_for = $12,
-    finished_at = $13, name = $14, declined_by = $15, decline_reason = $16, rule = $17
-WHERE id = $18
+    finished_at = $13, name = $14, declined_by = $15, decline_reason = $16, rule = $17,
+    awaits_reference = $18
+WHERE id = $19
 `
 
 type SaveRolloutParams struct {
@@ -928,6 +971,7 @@ type SaveRolloutParams struct {
 	DeclinedBy      string
 	DeclineReason   string
 	Rule            []byte
+	AwaitsReference bool
 	ID              int64
 }
 
@@ -950,6 +994,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 		arg.DeclinedBy,
 		arg.DeclineReason,
 		arg.Rule,
+		arg.AwaitsReference,
 		arg.ID,
 	)
 	return err
@@ -990,7 +1035,7 @@ func (q *Queries) SeenBy(ctx context.Context, arg SeenByParams) ([]SeenByRow, er
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, r.reference_passed, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, r.reference_passed, r.awaits_reference, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
        coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
 FROM rollouts r WHERE r.id = ANY((SELECT $1::bigint[])::bigint[]) ORDER BY r.id DESC
@@ -1038,6 +1083,7 @@ func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, e
 			&i.Rollout.DeclineReason,
 			&i.Rollout.Rule,
 			&i.Rollout.ReferencePassed,
+			&i.Rollout.AwaitsReference,
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,
