@@ -58,7 +58,7 @@ test-go: test-needs
 test-formula: test-needs
 	python3 -m unittest discover -s formula/tests
 
-test-needs: NEEDS = postgres chromium cc python rpm pepper curl jq
+test-needs: NEEDS = postgres chromium cc python rpm gpg pepper curl jq
 test-needs: $(ASSETS)
 	@$(NEED) $(NEEDS)
 

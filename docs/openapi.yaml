@@ -61,6 +61,20 @@ components:
             $ref: "#/components/schemas/Error"
       description: The request is malformed, or a value in it is refused.
   schemas:
+    Abandoned:
+      additionalProperties: false
+      properties:
+        excluded:
+          type: boolean
+        package:
+          type: string
+        version:
+          type: string
+      required:
+        - excluded
+        - package
+        - version
+      type: object
     Account:
       additionalProperties: false
       properties:
@@ -6616,6 +6630,13 @@ components:
     Rollout:
       additionalProperties: false
       properties:
+        abandoned:
+          description: The versions that it goes back from.
+          items:
+            $ref: "#/components/schemas/Abandoned"
+          type:
+            - array
+            - "null"
         approved_at:
           format: date-time
           type:
@@ -8382,6 +8403,17 @@ components:
         - summary
         - details
         - links
+      type: object
+    VersionsToExclude:
+      additionalProperties: false
+      properties:
+        packages:
+          description: "Default: all in the rollout's abandoned."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
       type: object
     Vulnerability:
       additionalProperties: false
@@ -15046,6 +15078,51 @@ paths:
         - token: []
         - session: []
       summary: Decline a confirmed plan
+      tags:
+        - Rollouts
+  /api/rollouts/{id}/exclude:
+    post:
+      description: It needs `downgrade:patch`. The exclusions hold on the earlier rollout's minions, and only for those versions.
+      operationId: exclude-abandoned
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/VersionsToExclude"
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rollout"
+          description: OK
+        "401":
+          $ref: "#/components/responses/Unauthorized"
+        "403":
+          $ref: "#/components/responses/Forbidden"
+        "404":
+          $ref: "#/components/responses/NotFound"
+        "408":
+          $ref: "#/components/responses/RequestTimeout"
+        "409":
+          $ref: "#/components/responses/Conflict"
+        "413":
+          $ref: "#/components/responses/RequestEntityTooLarge"
+        "422":
+          $ref: "#/components/responses/UnprocessableEntity"
+        default:
+          $ref: "#/components/responses/Failure"
+      security:
+        - token: []
+        - session: []
+      summary: Exclude the versions that a rollout goes back from
       tags:
         - Rollouts
   /api/rollouts/{id}/go-back:

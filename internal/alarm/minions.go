@@ -46,6 +46,8 @@ func whatIsLate(cause clean.Reason, subject string) string {
 	switch {
 	case cause == clean.Reboot:
 		return "A reboot is late"
+	case cause == clean.Restart:
+		return "A restart of its services is late"
 	case cause == clean.HalfConfigured && subject == "":
 		return "A package transaction was left unfinished"
 	case cause == clean.HalfConfigured:

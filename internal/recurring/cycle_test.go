@@ -299,7 +299,7 @@ func TestAVersionThatFailsOnlyInARetryHoldsThePlanThatHasIt(t *testing.T) {
 	c.freeze(productionOpens-time.Hour, productionOpens+5*time.Hour)
 	c.openssl(func(p *saltsim.Package) { p.Installed, p.FailsToConfigure = "3.0.1", true }, "web2")
 	c.Sim.Update("web2", func(m *saltsim.Minion) { m.RefreshFails = true })
-	unplanned := c.run(week+stagingPlans, c.staging, rollout.Failed)
+	unplanned := c.reach(week+stagingPlans, c.staging, rollout.Failed)
 	c.Sim.Update("web2", func(m *saltsim.Minion) { m.RefreshFails = false })
 	retry, err := c.Rollouts.Replan(t.Context(), c.operator, unplanned)
 	apptest.Must(t, err)

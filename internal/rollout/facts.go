@@ -86,7 +86,7 @@ func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int6
 	if err != nil {
 		return nil, err
 	}
-	barred, plans := map[int64][]string{}, map[string]map[int64][]string{}
+	barred, plans := map[int64][]string{}, map[string]map[int64][]salt.Change{}
 	for _, host := range hosts {
 		for _, pattern := range slicex.Filter(excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) }) {
 			if !host.Pinned() {
@@ -94,13 +94,13 @@ func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int6
 				continue
 			}
 			if plans[pattern] == nil {
-				plans[pattern] = map[int64][]string{}
+				plans[pattern] = map[int64][]salt.Change{}
 			}
-			plans[pattern][host.Ref] = slicex.Map(host.Plan, func(change salt.Change) string { return change.Package })
+			plans[pattern][host.Ref] = host.Plan
 		}
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(plans)) {
-		touched, err := s.patch.Touched(ctx, pattern, plans[pattern])
+		touched, err := s.patch.TouchedPlans(ctx, pattern, plans[pattern])
 		if err != nil {
 			return nil, err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -31,7 +30,7 @@ func (h Host) Inverse() (inverse []salt.Change) {
 			change.New = cmp.Or(change.New, h.Plan[i].New)
 		}
 		if change.Old != change.New {
-			inverse = append(inverse, salt.Change{Package: change.Package, Old: change.New, New: change.Old})
+			inverse = append(inverse, inverted(change))
 		}
 	}
 	return inverse
@@ -121,17 +120,4 @@ func applyGoingBack() stage {
 		return markScansOutdated(ctx, t, hosts)
 	}
 	return s
-}
-
-// Abandoned returns the versions that a rollout which goes back takes off its minions, by package.
-func (r Rollout) Abandoned() []salt.Tested {
-	var versions []salt.Tested
-	for _, host := range r.Hosts {
-		for _, change := range host.Plan {
-			if name, _, _ := strings.Cut(change.Package, "@"); r.Scope.GoBack != nil && change.Old != "" {
-				versions = append(versions, salt.Tested{Package: name, Version: change.Old})
-			}
-		}
-	}
-	return slices.Compact(slices.SortedFunc(slices.Values(versions), compareTested))
 }

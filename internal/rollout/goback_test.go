@@ -132,3 +132,28 @@ func TestAMinionShowsItsPhaseWhileItWorks(t *testing.T) {
 		t.Errorf("it has ended, and shows %+v", progress)
 	}
 }
+
+func TestAnExcludedVersionStaysAwayButItsFixComes(t *testing.T) {
+	t.Parallel()
+	b := start(t, with(apptest.Host("a"), func(m *saltsim.Minion) { m.Package("openssl").Breaks = []string{"nginx.service"} }), apptest.Host("b"))
+	scope := rollout.Scope{SecurityOnly: true}
+	broken := b.planned(t, scope, "a", "b")
+	b.order(t, broken.ID, rollout.Options{Canaries: []string{"a"}})
+	b.reaches(t, broken.ID, rollout.Paused)
+
+	plan := b.goBack(t, broken.ID, nil, nil)
+	if err := b.Rollouts.ExcludeAbandoned(t.Context(), b.operator, plan.ID, []string{"bash"}); !fault.Is(err, fault.Invalid) {
+		t.Errorf("excluding another package gave %v", err)
+	}
+	apptest.Must(t, b.Rollouts.ExcludeAbandoned(t.Context(), b.operator, plan.ID, nil))
+	back := b.apply(t, plan.ID)
+	if wantStatuses(t, back, rollout.Succeeded, rollout.HostSucceeded); !slices.Equal(back.Abandoned, []rollout.Abandoned{{Tested: salt.Tested{Package: "openssl", Version: "3.0.2"}, Excluded: true}}) {
+		t.Errorf("it went back from %v", back.Abandoned)
+	}
+	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, broken.ID))
+	wantStatuses(t, b.reaches(t, broken.ID, rollout.Failed), rollout.Failed, rollout.HostFailed, rollout.HostSkipped)
+	wantStatuses(t, b.planned(t, scope, "a", "b"), rollout.Failed, rollout.HostExcluded, rollout.HostExcluded)
+
+	b.Sim.Update("b", func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
+	wantStatuses(t, b.carriedOut(t, scope, rollout.Options{}, "b"), rollout.Succeeded, rollout.HostSucceeded)
+}

@@ -171,8 +171,7 @@ func (e evidence) refresh(host Host) (problem string, known bool) {
 func (j judgement) withShortfall(host Host, unoffered string) Host {
 	doubt := clean.Cause{Reason: clean.HalfConfigured}
 	if len(j.status.HalfConfigured) == 0 {
-		excused := j.answer != nil && len(j.answer.FailedRepositories) > 0
-		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, Can: j.status.Can(), RefreshFailed: excused}.Doubt(fleet.StaleListsAfter, j.now)
+		doubt = clean.Sight{Source: j.source, ListsAt: j.status.ListsUpdated, Can: j.status.Can()}.Doubt(fleet.StaleListsAfter, j.now)
 	}
 	host.Shortfall = j.rollout.scope.review(host, *j.status, j.rollout.scope.left(host, *j.status, unoffered), doubt, j.seen)
 	return host

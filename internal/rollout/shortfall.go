@@ -199,7 +199,9 @@ func (s Scope) whyLeft(update patch.Update, excluded []string, unoffered string)
 		return ""
 	case update.State == patch.Held && !update.Withheld() && !named:
 		return ""
-	case slices.ContainsFunc(excluded, func(pattern string) bool { return patch.Matches(pattern, update.Package, update.Source) }):
+	case slices.ContainsFunc(excluded, func(pattern string) bool {
+		return patch.Excludes(pattern, update.Package, update.Source, update.Candidate)
+	}):
 		return salt.LeftExcluded
 	case update.State == patch.Held:
 		return salt.LeftHeld

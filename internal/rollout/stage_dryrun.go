@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -127,7 +128,7 @@ func (j judgement) doubtOfPlan() clean.Cause {
 	if doubt := j.source.Doubt(j.now); doubt.Reason != "" || len(j.answer.FailedRepositories) == 0 {
 		return doubt
 	}
-	return clean.Cause{Reason: clean.RefreshFailed}
+	return clean.Cause{Reason: clean.RepositoryFailing, Subject: postgres.Text(j.answer.FailedRepositories[0].ID)}
 }
 
 // planChanges is for a kind that changes packages, and is not held to any updates.

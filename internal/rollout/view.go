@@ -42,6 +42,8 @@ type Rollout struct {
 	Overtaken map[int64]int64
 	// Partial means that it also has minions that the reader may not view.
 	Partial bool
+	// Abandoned are the versions that it goes back from, if it does.
+	Abandoned []Abandoned
 	// Outlook is set while it is Planned.
 	Outlook Outlook
 }
@@ -115,6 +117,9 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 	}
 	if rollout.Status == AwaitingApproval {
 		rollout.Digest = digestOf(rollout.record, rollout.Hosts)
+	}
+	if rollout.Abandoned, err = s.abandonedOn(ctx, rollout.Scope, rollout.Hosts); err != nil {
+		return Rollout{}, err
 	}
 	toGo := inStatus(rollout.Hosts, HostPlanned, HostWaiting)
 	if rollout.Fixes, err = s.patch.FixesOn(ctx, refsOf(toGo)); err != nil {

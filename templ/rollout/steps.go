@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
+	patchview "github.com/saltern/saltern/templ/patch"
 )
 
 func subjectOf(steps []salt.Step) string {
@@ -18,10 +19,7 @@ func subjectOf(steps []salt.Step) string {
 	return "Package"
 }
 
-// stepName says "systemd" for the unit in which that itself runs.
-func stepName(step salt.Step) string {
-	return cmp.Or(map[string]string{"init.scope": "systemd"}[step.Name], step.Name)
-}
+func stepName(step salt.Step) string { return patchview.UnitName(step.Name) }
 
 func stepWord(step salt.Step) string {
 	return cmp.Or(map[string]string{"triggers": "Run its triggers"}[step.Action], capitalised(step.Action))

@@ -29,3 +29,8 @@ func (h Handlers) goBack(r *page.Request) error {
 	}
 	return r.Redirect(rolloutview.Path(id))
 }
+
+func (h Handlers) excludeAbandoned(r *page.Request) error {
+	err := h.Rollouts.ExcludeAbandoned(r.Context(), r.Actor, r.ID(), append([]string{}, r.PostForm["package"]...))
+	return r.Back(rolloutview.Path(r.ID()), "Excluded. Later versions still come.", err)
+}

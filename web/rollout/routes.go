@@ -50,6 +50,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/rollouts/{id}/reboots", followUp(rollouts.PlanReboots))
 	r.Post("/rollouts/{id}/promote", h.promoteRollout)
 	r.Post("/rollouts/{id}/go-back", h.goBack)
+	r.Post("/rollouts/{id}/exclude", h.excludeAbandoned)
 	r.Get("/rollouts/{id}/minions/{minion}/log", h.showLog)
 	r.Get(rolloutview.HoldsPath, h.listHolds)
 	r.Get(rolloutview.HoldsPath+"/new", page.Needs(permit.PlanPatch, h.showHoldForm))

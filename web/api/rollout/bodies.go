@@ -71,12 +71,13 @@ type RolloutPreview struct {
 // Rollout is a rollout with its minions and timeline.
 type Rollout struct {
 	RolloutSummary
-	Digest    *string         `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
-	Minions   []RolloutMinion `json:"minions"`
-	Timeline  []RolloutEvent  `json:"timeline"`
-	FollowUps []RolloutLink   `json:"follow_ups" doc:"The rollouts that were planned from it, newest first."`
-	Outlook   *RolloutOutlook `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
-	Fixes     *RolloutFixes   `json:"fixes,omitempty" doc:"What the plans fix, on the minions that have installed theirs or still may. Absent if nothing is known of that."`
+	Digest    *string             `json:"digest" doc:"What an approval would cover. Pass it back when approving."`
+	Minions   []RolloutMinion     `json:"minions"`
+	Timeline  []RolloutEvent      `json:"timeline"`
+	FollowUps []RolloutLink       `json:"follow_ups" doc:"The rollouts that were planned from it, newest first."`
+	Abandoned []rollout.Abandoned `json:"abandoned,omitempty" doc:"The versions that it goes back from."`
+	Outlook   *RolloutOutlook     `json:"outlook,omitempty" doc:"Present while it is planned: what confirming it would lead to."`
+	Fixes     *RolloutFixes       `json:"fixes,omitempty" doc:"What the plans fix, on the minions that have installed theirs or still may. Absent if nothing is known of that."`
 }
 
 // RolloutFixCount counts the vulnerabilities that are fixed, as they were known at the dry run.
@@ -273,7 +274,7 @@ func outlookOf(r rollout.Rollout) *RolloutOutlook {
 
 func rolloutOf(r rollout.Rollout) Rollout {
 	countCVEs := r.CVEs.Counter()
-	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: api.Optional(r.Digest), Outlook: outlookOf(r), Fixes: fixesOf(r),
+	return Rollout{RolloutSummary: summaryOf(r.Summary), Digest: api.Optional(r.Digest), Abandoned: r.Abandoned, Outlook: outlookOf(r), Fixes: fixesOf(r),
 		FollowUps: slicex.Map(r.FollowUps, func(s rollout.Summary) RolloutLink { return RolloutLink{s.ID, string(s.Follows.As)} }),
 		Timeline: slicex.Map(r.Events, func(event rollout.Event) RolloutEvent {
 			return RolloutEvent{event.At.UTC(), event.Username, event.Text}
