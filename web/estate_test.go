@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/saltern/saltern/internal/app"
 	"github.com/saltern/saltern/internal/app/apptest"
@@ -118,7 +119,7 @@ func startEstate(t *testing.T, spell func(field string) string, more ...saltsim.
 
 func estateScopedPermissions() []string {
 	return []string{"view:minion:web-*", "*:key:web-*", "*:job:web-*", "*:inventory:web-*", "view:rollout:web-*", "*:compliance:web-*",
-		"plan:patch:web-*", "apply:patch:web-*", "reboot:patch:web-*", "approve:patch:web-*", "execute:salt:*", "view:audit:*"}
+		"plan:patch:web-*", "apply:patch:web-*", "reboot:patch:web-*", "downgrade:patch:web-*", "approve:patch:web-*", "execute:salt:*", "view:audit:*"}
 }
 
 func (e *estate) mark(field string) string {
@@ -147,6 +148,8 @@ func (e *estate) minions() []saltsim.Minion {
 		e.mark("grainname"): e.mark("grainvalue")}
 	marked.RebootReasons, marked.StaleServices = []string{e.mark("rebootreason")}, []string{e.mark("service")}
 	marked.FixSource, marked.Repositories = "missing", []string{e.mark("repository")}
+	marked.Sources = []saltsim.Repository{{ID: e.mark("repositoryid"), Name: e.mark("repositoryname"), URL: e.mark("repositoryurl"), KeyExpires: time.Now()}}
+	marked.SupportEnd, marked.Holds = time.Now().AddDate(0, 1, 0).Format(time.DateOnly), []string{e.mark("hold")}
 	// It shares openssl with the visible minions, but in other versions.
 	marked.Packages = []saltsim.Package{
 		{Name: "openssl", Installed: "1" + e.mark("installed"), Candidate: "2" + e.mark("candidate"), Security: true,
@@ -154,6 +157,9 @@ func (e *estate) minions() []saltsim.Minion {
 		{Name: e.mark("package"), Source: e.mark("source"), Installed: "1", Candidate: "2", Held: true, WithheldIn: e.mark("pinfile")},
 		{Name: e.mark("currentpackage"), Installed: "1"},
 	}
+	cutOff := apptest.Host(e.mark("cutoffid"))
+	cutOff.Sources = []saltsim.Repository{{ID: e.mark("deadrepository"), Problem: e.mark("repositoryproblem")}}
+	cutOff.BootFull, cutOff.OldKernels = true, []string{e.mark("oldkernel")}
 	unscannable, scanError := apptest.Host(e.mark("unscannedid")), e.mark("scanerror")
 	unscannable.Override = func(call saltsim.Call) (saltsim.Return, bool) {
 		return saltsim.Return{Value: scanError, Retcode: 1}, call.Function == "patchreport.status"
@@ -161,7 +167,7 @@ func (e *estate) minions() []saltsim.Minion {
 	failing := apptest.Host(e.mark("failingid"))
 	failing.Behaviour = saltsim.FailingPostinst
 	failing.Packages = append(failing.Packages, saltsim.Package{Name: e.mark("exposedpackage"), Installed: "1" + e.mark("exposedversion")})
-	return append(apptest.Hosts("web-1", "web-2"), marked, unscannable, failing, estateTwin("web-twin"), estateTwin(e.mark("twinid")),
+	return append(apptest.Hosts("web-1", "web-2"), marked, cutOff, unscannable, failing, estateTwin("web-twin"), estateTwin(e.mark("twinid")),
 		saltsim.Minion{ID: "web-new", Key: saltsim.Pending}, saltsim.Minion{ID: e.mark("pendingid"), Key: saltsim.Pending},
 		saltsim.Minion{ID: e.mark("rejectedid"), Key: saltsim.Rejected})
 }

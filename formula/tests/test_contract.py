@@ -3,6 +3,7 @@
 A case's packages are installed at version 1 and offered at 2, with traits. Each call gives its
 result, its changes, and the fields under "saltern" that are not empty. "ticket" is the run id of
 a valid ticket, and "withdraw" names packages whose update leaves the repository before the call.
+No repository has version 1. "failed_repositories" is true if there are any.
 "pending" and "records" are what the status shows afterwards.
 """
 
@@ -50,6 +51,8 @@ class ContractTest(HostTest):
                     fields = {name: value for name, value in reply["saltern"].items() if value}
                     del fields["contract"], fields["boot_id"]
                     fields.get("downloaded", {}).pop("bytes", None)
+                    if "failed_repositories" in fields:
+                        fields["failed_repositories"] = True
                     self.assertEqual(
                         (reply["result"], reply["changes"], fields),
                         (call["result"], call.get("changes", {}), call.get("fields", {})),

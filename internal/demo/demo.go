@@ -39,6 +39,8 @@ func Estate(size int, now time.Time) []saltsim.Minion {
 	}
 	saltsim.RunInstalledKernels(minions)
 	addBlindSpots(minions)
+	addRepositories(minions, now)
+	addExamples(minions)
 	return minions
 }
 

@@ -46,10 +46,11 @@ func TestTheHistoryHoldsTogether(t *testing.T) {
 		if slices.ContainsFunc(compliance.States(), func(state compliance.State) bool { return today.In(state) == 0 }) || 2*today.Compliant <= today.Total() {
 			t.Errorf("today has %+v; want every state, and most compliant", today)
 		}
-		// The console judged these from the stored facts, and must have found what the history ended on. One deadline may have passed meanwhile.
+		// The console judged these from the stored facts, and must have found what the history ended on. One deadline may have passed meanwhile,
+		// and the examples' problems are new.
 		if changed := apptest.Scalar[[]string](t, env.DB, `SELECT ARRAY(SELECT p.minion_ref || ' ' || p.cause || ' ' || q.cause FROM compliance_periods p
 			JOIN compliance_periods q ON q.minion_ref = p.minion_ref AND q.from_at = p.until_at WHERE p.until_at > $1 AND p.state <> q.state
-			AND q.cause NOT IN ('never_scanned', 'being_patched') AND p.cause <> 'not_set_up')`, now); len(changed) > 1 {
+			AND q.cause NOT IN ('never_scanned', 'being_patched', 'half_configured', 'repository_failing') AND p.cause <> 'not_set_up')`, now); len(changed) > 1 {
 			t.Errorf("these changed state when the history ended: %q", changed)
 		}
 		if err := demo.WriteHistory(ctx, env.DB, demo.History{Now: now, Days: 30}); !errors.Is(err, demo.ErrHasHistory) {

@@ -6,7 +6,11 @@ import (
 	"strings"
 )
 
-const bootFailure = "Too little disk space in /boot for another kernel."
+const (
+	bootFailure = "Too little disk space in /boot for another kernel."
+	// unfinished begins each failure that a repair would mend.
+	unfinished = "An earlier run "
+)
 
 // planApply works out what a run would change, or why it cannot.
 func (m *Master) planApply(h *host, o order) (plan resolution, why refusal) {
@@ -20,12 +24,12 @@ func (m *Master) planApply(h *host, o order) (plan resolution, why refusal) {
 		return p.HalfConfigured && (o.Mode != "back" || !slices.ContainsFunc(o.Plan, func(planned plannedChange) bool { return planned.Package == p.Name }))
 	})
 	switch seen := h.lacking(o.Without); {
-	case len(broken) > 0:
-		why.reason = "An earlier run left packages half-configured: " + strings.Join(broken, ", ") + "."
-	case h.Interrupted:
-		why.reason = "An earlier run was interrupted, and the package database needs repair."
 	case o.Mode == "kernels":
 		return h.resolveKernels(o)
+	case len(broken) > 0:
+		why.reason = unfinished + "left packages half-configured: " + strings.Join(broken, ", ") + "."
+	case h.Interrupted:
+		why.reason = unfinished + "was interrupted, and the package database needs repair."
 	case o.Mode == "back":
 		return seen.resolveBack(o, h.RefreshFails)
 	case o.Plan != nil:

@@ -32,7 +32,7 @@ func (c contractCase) minion() saltsim.Minion {
 	for _, name := range slices.Sorted(maps.Keys(c.Packages)) {
 		is := func(trait string) bool { return slices.Contains(c.Packages[name], trait) }
 		minion.Packages = append(minion.Packages, saltsim.Package{Name: name, Installed: "1", Candidate: "2",
-			Security: is("security"), SecurityUnknown: !is("security"), Held: is("held"), KeptBack: is("removes"), FailsToConfigure: is("fails")})
+			Security: is("security"), SecurityUnknown: !is("security"), Held: is("held"), KeptBack: is("removes"), FailsToConfigure: is("fails"), OldGone: true})
 		if is("removes") {
 			minion.Packages = append(minion.Packages, saltsim.Package{Name: "obsolete", Installed: "1", Obsolete: true})
 		}
@@ -74,7 +74,9 @@ func TestTheSimulatorKeepsTheFormulasContract(t *testing.T) {
 				if downloaded, ok := fields["downloaded"].(object); ok {
 					delete(downloaded, "bytes")
 				}
-				delete(fields, "failed_repositories")
+				if failed, ok := fields["failed_repositories"].([]any); ok {
+					fields["failed_repositories"] = len(failed) > 0
+				}
 				maps.DeleteFunc(fields, isEmpty)
 				if state["result"] != call.Result || !sameObject(state["changes"].(object), call.Changes) || !sameObject(fields, call.Fields) {
 					t.Errorf("%+v returned %v", call, state)

@@ -94,6 +94,8 @@ func (n *Minion) notesOn(why refusal) object {
 		notes := n.refreshNotes()
 		notes["failed"] = "refresh"
 		return notes
+	case strings.HasPrefix(why.reason, unfinished) && n.canRemedy():
+		return object{"failed": "interrupted"}
 	case why.reason == bootFailure && n.canRemedy():
 		return object{"failed": "boot"}
 	}

@@ -173,6 +173,11 @@ func (m *Master) carryOut(t *task, steps []step, notes object) Run {
 	var done, missed []step
 	var problems, dead []string
 	for _, s := range steps {
+		// A restart stops at its first failure.
+		if dead != nil {
+			missed = append(missed, s)
+			continue
+		}
 		output, worked := h.take(s)
 		switch ending.log += output + "\n"; {
 		case worked:
@@ -183,7 +188,7 @@ func (m *Master) carryOut(t *task, steps []step, notes object) Run {
 			missed, problems = append(missed, s), append(problems, output)
 		}
 		if s.Name == minionUnit {
-			t.afterReturn = func() { m.restartMinion(h) }
+			t.orphaned, t.afterReturn = true, func() { m.restartMinion(h) }
 		}
 	}
 	if done != nil {

@@ -13,17 +13,17 @@ func dry(pillar object) object { return object{"test": true, "pillar": object{"s
 func TestARestartTakesOnlyReviewedStepsAndNoticesWhatStops(t *testing.T) {
 	t.Parallel()
 	minion := patchable()
-	minion.StaleServices = []string{"salt-minion.service", "ssh.service", "dbus.service", "init.scope", "app.service"}
-	minion.RebootOnly, minion.FailsOnRestart = []string{"init.scope"}, []string{"app.service"}
+	minion.StaleServices = []string{"salt-minion.service", "ssh.service", "dbus.service", "auditd.service", "app.service"}
+	minion.RebootOnly, minion.FailsOnRestart = []string{"auditd.service"}, []string{"app.service"}
 	a := start(t, saltsim.Options{}, minion)
 	found := a.state("web", "patch.remedy", dry(object{"remedy": "restart", "never": []string{"dbus*"}}))
 	steps := at(found, "saltern", "steps").([]any)
 	same(t, []any{found["result"], len(steps), at(steps, 2, "name")}, `[null,3,"salt-minion.service"]`)
-	same(t, at(found, "saltern", "spared"), `[{"name":"dbus.service","why":"never_restart"},{"name":"init.scope","why":"needs_reboot"}]`)
+	same(t, at(found, "saltern", "spared"), `[{"name":"auditd.service","why":"needs_reboot"},{"name":"dbus.service","why":"never_restart"}]`)
 
 	done := a.state("web", "patch.remedy", ticket(object{"remedy": "restart", "steps": steps[:2]}))
 	same(t, []any{done["result"], at(done, "saltern", "failed"), at(done, "saltern", "stopped_units")}, `[false,"units",["app.service"]]`)
-	same(t, at(a.call("web", "patchreport.status", nil), "stale_services"), `["salt-minion.service","dbus.service","init.scope"]`)
+	same(t, at(a.call("web", "patchreport.status", nil), "stale_services"), `["salt-minion.service","ssh.service","dbus.service","auditd.service"]`)
 	if log := at(a.call("web", "patchreport.status", object{"run": "r1", "log": true}), "run", "log").(string); !strings.Contains(log, "Failed to start app.service") {
 		t.Errorf("the log is %q", log)
 	}
