@@ -86,6 +86,8 @@ func (w routeWalk) prepare(role string, rule routeRule) (*webtest.Client, estate
 		things["rollout"], things["minion"] = w.unsettled, w.spare("web-sick-")
 	case "finished":
 		things["rollout"] = w.finished
+	case "patched":
+		things["rollout"], things["minion"] = w.finished, "web-owing"
 	case "running":
 		call := w.confirmed(estateBody{"target": "web-owing", "target_type": "list", "fun": "test.sleep", "args": []string{"3000"}})
 		things["job"] = webtest.Decode[jobsapi.StartedJob](w.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID

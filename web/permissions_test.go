@@ -28,7 +28,7 @@ func routeRights() map[string][]string {
 	const (
 		views    = "sign-in view:minion view:key view:job view:inventory view:rollout view:compliance "
 		approves = "accept:key reject:key approve:patch "
-		operates = "accept:key reject:key delete:key collect:inventory plan:patch apply:patch execute:salt kill:job ask-exemption "
+		operates = "accept:key reject:key delete:key collect:inventory plan:patch apply:patch downgrade:patch execute:salt kill:job ask-exemption "
 		exempts  = "exempt:compliance ask-exemption "
 	)
 	return map[string][]string{

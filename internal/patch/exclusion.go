@@ -156,6 +156,21 @@ func groupNamed(ctx context.Context, conn postgres.Conn, name string) (int64, er
 
 // RemoveExclusion ends an exclusion. It needs edit:settings.
 func (s *Service) RemoveExclusion(ctx context.Context, actor permit.Actor, id int64) error {
+	return s.removeExclusions(ctx, actor, id, func(a, b Exclusion) bool { return a.ID == b.ID })
+}
+
+// RemoveAlike is RemoveExclusion for one and all in the actor's view that are Alike.
+func (s *Service) RemoveAlike(ctx context.Context, actor permit.Actor, id int64) error {
+	return s.removeExclusions(ctx, actor, id, Exclusion.Alike)
+}
+
+// Alike reports whether two exclusions are the same but for their minions, as those that going back adds are.
+func (e Exclusion) Alike(other Exclusion) bool {
+	return e.Pattern == other.Pattern && e.Group == other.Group && e.Minion.Master == other.Minion.Master &&
+		e.Reason == other.Reason && e.CreatedBy == other.CreatedBy && e.CreatedAt.Equal(other.CreatedAt)
+}
+
+func (s *Service) removeExclusions(ctx context.Context, actor permit.Actor, id int64, goTogether func(a, b Exclusion) bool) error {
 	action := audit.Action{Name: "exclusion.remove", Resource: "exclusion:" + strconv.FormatInt(id, 10)}
 	notFound := fault.New(fault.NotFound, "not_found", "There is no such exclusion.")
 	exclusions, err := s.Exclusions(ctx, actor)
@@ -166,9 +181,12 @@ func (s *Service) RemoveExclusion(ctx context.Context, actor permit.Actor, id in
 	if i < 0 {
 		return s.Audit.Refuse(ctx, actor, action, notFound)
 	}
-	action = exclusions[i].action("remove")
+	chosen := slicex.Filter(exclusions, func(e Exclusion) bool { return goTogether(e, exclusions[i]) })
+	if action = exclusions[i].action("remove"); len(chosen) > 1 {
+		action.Minions = slicex.Map(chosen, func(e Exclusion) string { return e.Minion.ID })
+	}
 	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, TopicSettings, func(tx pgx.Tx) error {
-		ended, err := store.New(tx).EndExclusion(ctx, store.EndExclusionParams{ID: id, Now: s.Now()})
+		ended, err := store.New(tx).EndExclusions(ctx, store.EndExclusionsParams{Ids: slicex.Map(chosen, func(e Exclusion) int64 { return e.ID }), Now: s.Now()})
 		if err == nil && ended == 0 {
 			return notFound
 		}

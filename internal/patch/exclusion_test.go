@@ -104,6 +104,11 @@ func TestAnExclusionOfOneVersionLetsTheNextCome(t *testing.T) {
 	w.rescan("web")
 	equal(t, "the next version excluded", len(w.report("web").Excluded), 0)
 
+	listed, err := w.Patch.Exclusions(t.Context(), w.admin)
+	apptest.Must(t, err)
+	apptest.Must(t, w.Patch.RemoveAlike(t.Context(), w.admin, listed[0].ID))
+	equal(t, "left after one removal", apptest.Scalar[int](t, w.DB, "SELECT count(*) FROM minion_exclusions"), 0)
+
 	for pattern, code := range map[string]string{"nginx=": "bad_pattern", "nginx=2*": "bad_pattern", "=2": "bad_pattern", "nginx=1=2": "bad_pattern", "ngnix=2": patch.CodeNoMatch} {
 		_, err = w.Patch.Exclude(t.Context(), w.admin, patch.Exclusion{Pattern: pattern, Reason: "Broken", Minion: fleet.Name{ID: "web"}})
 		refused(t, err, code)

@@ -14,14 +14,14 @@ WHERE x.minion_ref = ANY(@refs::bigint[]) ORDER BY e.id;
 SELECT e.id, e.pattern, e.reason, e.created_by, e.from_at, coalesce(g.name, '')::text AS group_name,
        coalesce(m.master, '')::text AS master, coalesce(m.id, '')::text AS minion
 FROM exclusions e LEFT JOIN groups g ON g.id = e.group_id LEFT JOIN minions m ON m.ref = e.minion_ref
-WHERE e.until_at IS NULL AND g.deleted_at IS NULL AND (m.id IS NULL OR m.id ~ ALL(@scope::text[])) ORDER BY e.pattern, e.id;
+WHERE e.until_at IS NULL AND g.deleted_at IS NULL AND (m.id IS NULL OR m.id ~ ALL(@scope::text[])) ORDER BY e.pattern, e.from_at, m.master, e.id;
 
 -- name: InsertExclusion :one
 INSERT INTO exclusions (pattern, group_id, minion_ref, reason, created_by, from_at)
 VALUES (@pattern, @group_id, @minion_ref, @reason, @created_by, @from_at) RETURNING id;
 
--- name: EndExclusion :execrows
-UPDATE exclusions SET until_at = @now::timestamptz WHERE id = @id AND until_at IS NULL;
+-- name: EndExclusions :execrows
+UPDATE exclusions SET until_at = @now::timestamptz WHERE id = ANY(@ids::bigint[]) AND until_at IS NULL;
 
 -- name: GroupNamed :one
 SELECT id FROM groups WHERE deleted_at IS NULL AND lower(name) = lower(@name);

@@ -115,6 +115,14 @@ func (n *Minion) take(s step) (output string, worked bool) {
 	return "Canceled hold on " + s.Name + ".", true
 }
 
+func actionsByName(steps []step) object {
+	actions := object{}
+	for _, s := range steps {
+		actions[s.Name] = s.Action
+	}
+	return actions
+}
+
 func phrase(steps []step) string {
 	names := make([]string, len(steps))
 	for i, s := range steps {
@@ -148,7 +156,7 @@ func (m *Master) beginRemedy(t *task) func() outcome {
 		return atOnce(outcome{result: true, comment: "There is nothing to do.", saltern: facts})
 	case t.IsDryRun():
 		facts["steps"] = steps
-		return atOnce(outcome{comment: "Would " + phrase(steps) + ".", saltern: facts})
+		return atOnce(outcome{comment: "Would " + phrase(steps) + ".", steps: steps, saltern: facts})
 	}
 	runID := m.openRun(t, "remedy", o)
 	change := Change{Kind: ChangeRemedy, Minion: h.ID, Detail: o.RunID}
@@ -163,7 +171,8 @@ func (m *Master) beginRemedy(t *task) func() outcome {
 		ending := m.carryOut(t, steps, notes)
 		maps.Copy(facts, ending.notes)
 		m.closeRun(h, runID, ending)
-		return outcome{result: ending.State == "succeeded", comment: ending.Message, saltern: facts}
+		done, _ := ending.notes["steps"].([]step)
+		return outcome{result: ending.State == "succeeded", comment: ending.Message, steps: done, saltern: facts}
 	}
 }
 

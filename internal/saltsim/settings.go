@@ -41,7 +41,7 @@ func (m *Master) refuseEnv(t *task) (Return, bool) {
 func tersely(results object, retcode int) Return {
 	for tag, value := range results {
 		result := value.(object)
-		if changes, _ := result["changes"].(changeSet); result["result"] != true || len(changes) > 0 {
+		if changes, ofPackages := result["changes"].(changeSet); result["result"] != true || !ofPackages || len(changes) > 0 {
 			continue
 		}
 		if result["changes"] = (object{"saltern": "unchanged"}); !strings.HasPrefix(tag, formulaModule+"_|-") {

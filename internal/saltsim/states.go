@@ -14,6 +14,8 @@ type outcome struct {
 	result  any
 	comment string
 	changes changeSet
+	// steps stand in place of changes, for people.
+	steps []step
 	// saltern is the formula's own addition to the return.
 	saltern object
 }
@@ -74,6 +76,9 @@ func (m *Master) beginStates(t *task) time.Duration {
 				"name": s.id, "__id__": s.id, "__sls__": files[max(0, i-copies)], "__run_num__": i,
 				"result": o.result, "comment": o.comment, "changes": o.changes,
 				"start_time": started.Format("15:04:05.000000"), "duration": float64(duration.Milliseconds()) + 41.375,
+			}
+			if o.steps != nil {
+				result["changes"] = actionsByName(o.steps)
 			}
 			if o.saltern != nil {
 				result["saltern"] = o.saltern

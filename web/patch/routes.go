@@ -38,7 +38,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/settings/patching/refresh", h.setDailyRefresh)
 	r.Post("/settings/patching/exclusions", h.addExclusion)
 	r.Post("/settings/patching/exclusions/preview", h.showPatchSettings)
-	r.Post("/settings/patching/exclusions/{id}/remove", page.Act(h.Patch.RemoveExclusion, patchSettingsPath, "Removed the exclusion."))
+	r.Post("/settings/patching/exclusions/{id}/remove", page.Act(h.Patch.RemoveAlike, patchSettingsPath, "Removed the exclusion."))
 	r.Post("/settings/patching/mirrors", h.addMirror)
 	r.Post("/settings/patching/mirrors/{id}/remove", page.Act(h.Patch.RemoveMirror, patchSettingsPath, "Removed the mirror."))
 }

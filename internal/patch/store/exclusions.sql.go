@@ -8,17 +8,17 @@ import (
 	"time"
 )
 
-const endExclusion = `-- name: EndExclusion :execrows
-UPDATE exclusions SET until_at = $1::timestamptz WHERE id = $2 AND until_at IS NULL
+const endExclusions = `-- name: EndExclusions :execrows
+UPDATE exclusions SET until_at = $1::timestamptz WHERE id = ANY($2::bigint[]) AND until_at IS NULL
 `
 
-type EndExclusionParams struct {
+type EndExclusionsParams struct {
 	Now time.Time
-	ID  int64
+	Ids []int64
 }
 
-func (q *Queries) EndExclusion(ctx context.Context, arg EndExclusionParams) (int64, error) {
-	result, err := q.db.Exec(ctx, endExclusion, arg.Now, arg.ID)
+func (q *Queries) EndExclusions(ctx context.Context, arg EndExclusionsParams) (int64, error) {
+	result, err := q.db.Exec(ctx, endExclusions, arg.Now, arg.Ids)
 	if err != nil {
 		return 0, err
 	}
@@ -67,7 +67,7 @@ const exclusions = `-- name: Exclusions :many
 SELECT e.id, e.pattern, e.reason, e.created_by, e.from_at, coalesce(g.name, '')::text AS group_name,
        coalesce(m.master, '')::text AS master, coalesce(m.id, '')::text AS minion
 FROM exclusions e LEFT JOIN groups g ON g.id = e.group_id LEFT JOIN minions m ON m.ref = e.minion_ref
-WHERE e.until_at IS NULL AND g.deleted_at IS NULL AND (m.id IS NULL OR m.id ~ ALL($1::text[])) ORDER BY e.pattern, e.id
+WHERE e.until_at IS NULL AND g.deleted_at IS NULL AND (m.id IS NULL OR m.id ~ ALL($1::text[])) ORDER BY e.pattern, e.from_at, m.master, e.id
 `
 
 type ExclusionsRow struct {

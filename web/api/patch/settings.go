@@ -70,6 +70,12 @@ type ExclusionID struct {
 	ID int64 `json:"id" path:"id"`
 }
 
+// ExclusionRemoval says which exclusions to end.
+type ExclusionRemoval struct {
+	ExclusionID
+	Alike bool `query:"alike" doc:"Also those of the same pattern that were added with it on other minions."`
+}
+
 // PatchSettings are the settings of scans.
 type PatchSettings struct {
 	DailyRefresh bool `json:"daily_refresh" doc:"True unless an admin has turned it off, or the console is read-only."`
@@ -120,7 +126,10 @@ func (h Handlers) patchSettingsRoutes(r *api.Router) {
 				Minion: fleet.Name{Master: in.Body.Master, ID: in.Body.Minion}}))
 		})
 	api.Add(r, api.Delete("/api/exclusions/{id}", "remove-exclusion", "Remove an exclusion"),
-		func(ctx context.Context, actor permit.Actor, in *ExclusionID) (*api.None, error) {
+		func(ctx context.Context, actor permit.Actor, in *ExclusionRemoval) (*api.None, error) {
+			if in.Alike {
+				return nil, patches.RemoveAlike(ctx, actor, in.ID)
+			}
 			return nil, patches.RemoveExclusion(ctx, actor, in.ID)
 		})
 }
