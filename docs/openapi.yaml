@@ -11129,6 +11129,13 @@ paths:
           schema:
             format: int64
             type: integer
+        - description: Also those of the same pattern that were added with it on other minions.
+          explode: false
+          in: query
+          name: alike
+          schema:
+            description: Also those of the same pattern that were added with it on other minions.
+            type: boolean
       responses:
         "204":
           description: No Content

@@ -88,6 +88,14 @@ func (w routeWalk) prepare(role string, rule routeRule) (*webtest.Client, estate
 		things["rollout"] = w.finished
 	case "patched":
 		things["rollout"], things["minion"] = w.finished, "web-owing"
+	case "going-back":
+		things["rollout"] = w.post(w.admin, "/api/rollouts/"+w.finished+"/go-back", estateBody{})
+		w.Run(w.t)
+		w.admin.AwaitRollout("/rollouts/"+things["rollout"], "planned")
+		w.Stop()
+		// A version that is excluded already would leave no record.
+		_, err := w.DB.Exec(w.t.Context(), "UPDATE exclusions SET until_at = from_at WHERE pattern LIKE '%=%'")
+		apptest.Must(w.t, err)
 	case "running":
 		call := w.confirmed(estateBody{"target": "web-owing", "target_type": "list", "fun": "test.sleep", "args": []string{"3000"}})
 		things["job"] = webtest.Decode[jobsapi.StartedJob](w.admin.JSON(http.MethodPost, "/api/run", call).Want(http.StatusAccepted)).JID
