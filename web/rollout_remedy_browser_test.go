@@ -20,7 +20,6 @@ func (b remedying) inspect(texts ...string) {
 	for _, problem := range b.Inspect() {
 		b.t.Error(problem)
 	}
-	myShot(b.Browser) //SHOT
 }
 
 func (b remedying) plan(scope string, ids ...string) {
@@ -45,14 +44,15 @@ func TestFromABrokenServiceBackToTheOldVersion(t *testing.T) {
 	t.Parallel()
 	b := remedying{startTroubled(t).Browse(t, "operator"), t}
 	b.plan("security", "web-1", "web-2")
-	b.inspect("Ready for review", "Services that may be restarted afterwards", "only a reboot cures: dbus.service")
+	b.WaitFor("main", "Ready for review", "Services that may be restarted afterwards", "only a reboot cures: dbus.service")
 	b.Click("#keep_versions")
+	b.Click("#order-options summary")
 	b.Type("#canary", "1")
 	b.confirm("Apply to 2 minions", "Paused")
 	b.inspect("These services ran before, and no longer do: nginx.service")
 
 	b.Click("#hosts a", "Log")
-	b.inspect("nginx: <emerg> unknown directive")
+	b.WaitFor("main", "nginx: <emerg> unknown directive")
 	b.Click("main a", "Rollout 1")
 	b.Click("#hosts button", "Go back")
 	b.inspect("Ready for review", "A downgrade does not undo changes to data")
@@ -60,7 +60,7 @@ func TestFromABrokenServiceBackToTheOldVersion(t *testing.T) {
 	b.Click("button", "Exclude these versions")
 	b.WaitFor("#exclude", "openssl 3.0.2", "Excluded")
 	b.Click("#related a", "Rollout 1")
-	b.inspect("Sent back in rollout 2", "Will be skipped: the exclusion openssl=3.0.2")
+	b.WaitFor("main", "Sent back in rollout 2", "Will be skipped: the exclusion openssl=3.0.2")
 }
 
 func TestEachFailedDryRunHasItsCureBesideIt(t *testing.T) {
@@ -69,7 +69,7 @@ func TestEachFailedDryRunHasItsCureBesideIt(t *testing.T) {
 	b.plan("all", "half", "full", "cut-off")
 	b.inspect("3 failed the dry run", "No answer from https://agent.example/apt stable")
 	b.Click("#hosts button", "Repair")
-	b.inspect("Ready for review", "Configure")
+	b.WaitFor("main", "Ready for review", "Configure")
 	b.confirm("Repair 1 minion", "Succeeded")
 
 	b.Open("/rollouts/1")
@@ -79,14 +79,14 @@ func TestEachFailedDryRunHasItsCureBesideIt(t *testing.T) {
 
 	b.Open("/rollouts/1")
 	b.Click("button", "Plan again without")
-	b.inspect("It goes on without https://agent.example/apt stable", "Apply to 3 minions")
+	b.WaitFor("main", "It goes on without https://agent.example/apt stable", "Apply to 3 minions")
 }
 
 func TestRestartingHoldingAndReleasing(t *testing.T) {
 	t.Parallel()
 	b := remedying{startTroubled(t).Browse(t, "operator"), t}
 	b.plan("restart", "stale", "half")
-	b.inspect("Ready for review", "2 services", "systemd", "Nothing to restart")
+	b.WaitFor("main", "Ready for review", "2 services", "systemd", "Nothing to restart")
 	b.confirm("Restart on 1 minion", "Succeeded")
 	b.Click("#hosts button", "Reboot")
 	b.WaitFor("main", "Ready for review", "Reboot only")
@@ -95,11 +95,11 @@ func TestRestartingHoldingAndReleasing(t *testing.T) {
 	}
 
 	b.plan("hold", "web-1")
-	b.inspect("On 1 minion: web-1")
+	b.WaitFor("main", "On 1 minion: web-1")
 	b.Type("#packages", "openssl")
 	b.Type("#reason", "The vendor certified this version")
 	b.Click("button", "Plan the hold")
-	b.inspect("Ready for review", "The hold has no end")
+	b.WaitFor("main", "Ready for review", "The hold has no end")
 	b.confirm("Hold on 1 minion", "Succeeded")
 	b.Open("/holds")
 	b.inspect("The vendor certified this version", "Held outside Saltern", "Withholds a fix")

@@ -60,7 +60,10 @@ func (s *Service) GoBack(ctx context.Context, actor permit.Actor, id int64, mini
 		Scope: Scope{GoBack: &GoBack{From: id, Packages: packages}}, Origin: fmt.Sprintf("Planned going back from rollout %d.", id)}
 	// A window that suited the update would keep a broken minion waiting. Those that bind it still do.
 	draft.Options.WindowID = 0
-	draft.Options = draft.Options.suiting(draft.Scope.Kind())
+	draft.Options = draft.Options.suiting(draft.Scope.Kind()).withoutDefaults(len(hosts), draft.Scope)
+	if slices.ContainsFunc(hosts, func(host Host) bool { return host.Has(UnitsStopped) }) {
+		draft.Options.RestartServices = true
+	}
 	return s.CreateFrom(ctx, actor, draft, also)
 }
 

@@ -107,7 +107,7 @@ type Host struct {
 	// inverse is the plan that its first dry run tries, when it goes back. Only the sender has it.
 	inverse []salt.Change
 	// These describe the minion now, and are never saved.
-	online, needsReboot, lockedElsewhere, patchedElsewhere bool
+	online, needsReboot, needsRepair, lockedElsewhere, patchedElsewhere bool
 }
 
 // differsFrom ignores the plan and result, which may not be loaded and never change alone.
@@ -160,6 +160,9 @@ func (h Host) Unsettled() bool {
 func (h Host) Online() bool {
 	return h.online
 }
+
+// NeedsRepair reports whether the minion's latest scan shows an unfinished package transaction.
+func (h Host) NeedsRepair() bool { return h.needsRepair }
 
 // stuckAfter is how long a minion may be in flight before a person can take it over.
 const stuckAfter = 30 * time.Minute

@@ -68,7 +68,7 @@ func (j judgement) judgeRun(host Host) Host {
 	case j.saltWasBusy():
 		return j.rollout.stop(host, because(SaltRefused).about(j.busyWith()))
 	case answer.Problem != "":
-		return j.fail(host, answer.Changes, answer.RunNotes, because(Reported).saying(answer.Problem))
+		return j.fail(host, answer.Changes, answer.RunNotes, problemOf(answer))
 	case j.wasDryRun || answer.Preview:
 		return j.fail(host, nil, salt.RunNotes{}, because(RanAsDryRun))
 	}
@@ -91,6 +91,14 @@ func (j judgement) recoverRun(host Host) Host {
 		return j.fail(host, nil, salt.RunNotes{}, because(NeverStarted))
 	}
 	return j.unknownOnceSilent(host, because(NoResult).about(string(host.Stage)).saying(j.lookupError))
+}
+
+// problemOf prefers the formula's own words, where it knows the cause, to Salt's account of which state failed.
+func problemOf(answer *salt.PatchRun) Reason {
+	if answer.Failed != "" && answer.Comment != "" {
+		return because(Reported).saying(answer.Comment)
+	}
+	return because(Reported).saying(answer.Problem)
 }
 
 func recordedFailure(record salt.RunRecord) Reason {

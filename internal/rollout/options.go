@@ -88,6 +88,21 @@ func (o Options) WithDefaults(minions int, scope Scope) Options {
 	return o
 }
 
+// withoutDefaults leaves out the limits that a plan would get anyway, so that a form shows only what was chosen.
+func (o Options) withoutDefaults(minions int, scope Scope) Options {
+	defaults := Options{}.WithDefaults(minions, scope)
+	if o.MaxInFlight == defaults.MaxInFlight {
+		o.MaxInFlight = 0
+	}
+	if o.RebootTimeoutMinutes == defaults.RebootTimeoutMinutes {
+		o.RebootTimeoutMinutes = 0
+	}
+	if o.FailureBudget != nil && *o.FailureBudget == *defaults.FailureBudget {
+		o.FailureBudget = nil
+	}
+	return o
+}
+
 // suiting leaves out what a kind does not allow.
 func (o Options) suiting(kind *Kind) Options {
 	if !slices.Contains(kind.Reboots, o.Reboot) {

@@ -230,7 +230,7 @@ func (j judgement) judgeDryRun(host Host) Host {
 	case answer.Failure != nil && answer.Failure.ModuleMissing():
 		return j.rollout.stop(host, because(LacksModules).saying(answer.Problem))
 	case answer.Problem != "":
-		return j.rollout.stop(diagnosed(host, answer.RunNotes, because(Reported).saying(answer.Problem)))
+		return j.rollout.stop(diagnosed(host, answer.RunNotes, problemOf(answer)))
 	case len(answer.Changes)+len(answer.Steps) > 0 && !answer.Preview:
 		return j.rollout.stop(host, because(DryRunChanged))
 	case j.stage.readsBack(j, host) && j.status == nil:
