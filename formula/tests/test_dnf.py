@@ -15,7 +15,7 @@ from rpm_stand_ins import (
     Answers,
     RpmTest,
 )
-from support import plan, recorded, ticket
+from support import HERE, plan, recorded, ticket
 
 from _saltern import dnf_output
 from _saltern.errors import HostError
@@ -231,6 +231,18 @@ class Dnf5Test(RpmTest):
         self.replay("dnf5", self.answers)
         os.symlink("dnf5", self.host.path("/bin/dnf"))
         self.host.write("/etc/dnf/versionlock.toml", '[[packages]]\nname = "frozen"\n')
+
+    def test_going_back_is_one_do(self) -> None:
+        back = {"frozen": ("1-1", "0.9-1"), "rival": ("1-1", "")}
+        self.host.write("/etc/dnf/versionlock.toml")
+        self.host.write("/listed", "frozen.noarch 0:0.9-1 updates\n")
+        listed = os.path.relpath(self.host.path("/listed"), f"{HERE}/testdata")
+        self.replay("dnf5", {**self.answers, "repoquery": (listed, 0)})
+
+        self.host.dry_run(mode="back", plan=plan(back))
+
+        command = " do --action=install frozen-0.9-1 --action=remove rival-1-1\n"
+        self.assertIn(command, self.host.read("/calls"))
 
     def test_curl_is_a_security_update(self) -> None:
         status = self.host.status()

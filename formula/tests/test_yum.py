@@ -38,6 +38,34 @@ class YumTest(RpmTest):
         self.host.write(f"{locks}.conf", f"[main]\nenabled = 1\nlocklist = {locks}.list\n")
         self.host.write(f"{locks}.list", "# Added locks\n0:frozen-1-1.*\n")
 
+    def test_going_back_is_one_transaction_of_its_shell(self) -> None:
+        yum = Yum(self.host.host())
+        yum.backwards = True
+        os.makedirs(self.host.host().state_path())
+        self.host.write("/more", "kernel-tools\tnoarch\t0:2-1\tkernel-2-1.src.rpm\t1\t(none)\n")
+        changes = {
+            "kernel-core": Change("5.14.0-3.el9", "5.14.0-2.el9"),
+            "kernel-tools": Change("2-1", "1-1"),
+            "lost": Change("", "1-1"),
+        }
+
+        yum.resolve(changes, full=True)
+
+        self.assertEqual(
+            self.host.read("/var/lib/saltern-patch/transaction").splitlines(),
+            [
+                "downgrade kernel-tools-1-1",
+                "install lost-1-1",
+                "remove kernel-core-5.14.0-3.el9",
+                "run",
+            ],
+        )
+
+    def test_a_release_names_the_whole_entry(self) -> None:
+        self.replay("yum", {"versionlock delete": ("", 0)})
+        Yum(self.host.host()).set_holds(["frozen"], held=False)
+        self.assertRegex(self.host.read("/calls"), r"versionlock delete 0:frozen-1-1\.\*\n$")
+
     def test_an_rpm_from_before_modules_lists_its_packages(self) -> None:
         self.host.write("/more", "mapper\tx86_64\t7:1.02-6\tlvm2-2.02-6.src.rpm\t1\t(none)\n")
         self.host.program("modern-rpm", self.host.read("/bin/rpm"))

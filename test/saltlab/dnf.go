@@ -38,3 +38,14 @@ func (*dnf) hold(t TB, r *Root, name string) {
 	t.Helper()
 	r.Run(t, "sed", "--in-place", "/^excludepkgs=/s/$/ "+name+"/", "/etc/dnf/dnf.conf")
 }
+
+// UseVersionlock gives a Rocky minion that plugin, from the unpacked Python packages of dnf-plugins-core.
+func (m *Minion) UseVersionlock(t TB, packages string) {
+	t.Helper()
+	m.replaceDir(t, "/usr/lib/python3/dist-packages/dnfpluginscore", packages+"/dnfpluginscore")
+	m.replaceDir(t, "/srv/plugins-core", packages+"/dnf-plugins")
+	m.Run(t, "install", "-Dt", "/srv/plugins", "/srv/plugins-core/versionlock.py")
+	m.Run(t, "sed", "--in-place", "$a pluginpath=/srv/plugins", "/etc/dnf/dnf.conf")
+	m.WriteFile(t, "/etc/dnf/plugins/versionlock.list", "")
+	m.WriteFile(t, "/etc/dnf/plugins/versionlock.conf", "[main]\nenabled=1\nlocklist=/etc/dnf/plugins/versionlock.list\n")
+}

@@ -21,3 +21,11 @@ func (m *Minion) ServeRepository(t TB) {
 	}
 	m.Refresh(t)
 }
+
+// ServeNothing returns the host and port of a server that has no files, like a repository that has moved.
+func (*Minion) ServeNothing(t TB) string {
+	t.Helper()
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}

@@ -168,7 +168,7 @@ def _commit(manager: Manager, planned: Changes, run: Run, erasing: bool) -> Outc
             done = (manager.erase if erasing else manager.commit)(planned, log)
         output = done.stdout
         if done.code != 0:
-            problems.append(f"{manager.name} failed; its full output is in {log}.\n{done.cause()}")
+            problems.append(f"{manager.name} failed:\n{done.cause()}")
     except (HostError, OSError) as error:
         problems.append(str(error))
 

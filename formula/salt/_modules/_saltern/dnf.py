@@ -430,6 +430,7 @@ class Dnf(RpmManager):
             missing = set(_NO_CACHE.findall(done.stderr)) - self.skipped()
             if done.code == 0 or not missing:
                 return done
+            self.unfetched |= missing  # to list the repositories is a query too
             self.do_without(missing, self.configured())
 
     def read_lists(self, arguments: Sequence[str]) -> Output:

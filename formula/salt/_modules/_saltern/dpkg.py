@@ -24,6 +24,9 @@ def with_cause(done: Output) -> Output:
         if done.code != 0 and line.startswith("dpkg: error processing"):
             start = max((n for n in range(at) if _STARTS.match(lines[n])), default=0)
             return done._replace(stderr="\n".join(lines[start : at + 2]))
+    starts = [at for at, line in enumerate(lines) if _STARTS.match(line)]
+    if done.code != 0 and starts:  # it was killed, or a hook failed
+        return done._replace(stderr="\n".join(lines[starts[-1] :]))
     return done
 
 

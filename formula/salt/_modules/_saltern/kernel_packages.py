@@ -3,12 +3,9 @@
 import re
 from typing import List, Set
 
-from .kernels import release_abi, running_release
+from .kernels import ONE_FOR_ALL, release_abi, running_release
 from .manager import Manager
 from .model import Changes, Installed
-
-# rpm has one version of each of these, which belongs to no kernel in particular.
-_ONE_FOR_ALL = re.compile(r"-(?:headers|tools|docs?|abi|firmware|macros|matched)\b")
 
 
 def of_release(release: str, installed: List[Installed]) -> List[Installed]:
@@ -20,7 +17,7 @@ def of_release(release: str, installed: List[Installed]) -> List[Installed]:
     build = release.partition("+")[0].rpartition(".")[0]
 
     def belongs(package: Installed) -> bool:
-        if not package.name.startswith("kernel") or _ONE_FOR_ALL.search(package.name):
+        if not package.name.startswith("kernel") or ONE_FOR_ALL.search(package.name):
             return bool(re.fullmatch(named, package.name))
         version = package.version.rpartition(":")[2]
         # SUSE's release leaves out the number of the build.

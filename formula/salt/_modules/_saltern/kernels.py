@@ -13,6 +13,8 @@ _IMAGES = ("/boot/vmlinuz-*", "/boot/vmlinux-*", "/boot/Image-*", "/lib/modules/
 # Proxmox's boot tool obeys the first of these that exists.
 PINS = ("/etc/kernel/next-boot-pin", "/etc/kernel/proxmox-boot-pin")
 _NOT_AN_IMAGE = re.compile(r"-(?:devel|headers|tools|modules|doc|abi|debuginfo|cross|uki)\b")
+# rpm has one version of each of these, which belongs to no kernel in particular.
+ONE_FOR_ALL = re.compile(r"-(?:headers|tools|docs?|abi|firmware|macros|matched)\b")
 # The version and ABI with which a release starts: 6.1.0-18, 6.12.48+deb13+1, 6.1.0-rpi7.
 _ABI = re.compile(r"\d[^-]*(?:-(?:\d+(?:\.[^-]*)?|(?:rc|rpi|bpo)\d+|trunk)(?=-|$))*")
 

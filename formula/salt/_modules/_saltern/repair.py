@@ -50,7 +50,7 @@ class Repair(Remedy):
         try:
             with minion_unit.kept_running(self.host, problems):
                 failed = [done for done in self._family.commands(log) if done.code != 0]
-            problems += [f"The full output is in {log}.\n{done.cause()}" for done in failed[:1]]
+            problems += [done.cause() for done in failed[:1]]
         except (HostError, OSError) as error:
             problems.append(str(error))
         run.note_phase("checking")

@@ -32,6 +32,7 @@ from . import (
 )
 from .errors import HostError, RefusedError, UnresolvableError, unreadable
 from .host import Host, Output
+from .kernels import ONE_FOR_ALL
 from .manager import Manager, NeedsRepairError, Transaction
 from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing
 from .rpm_model import (
@@ -228,6 +229,8 @@ class RpmManager(Manager):
         return sorted(key for key in several if not self.is_side_by_side(key))
 
     def is_side_by_side(self, key: str) -> bool:
+        if key.startswith("kernel") and ONE_FOR_ALL.search(key):
+            return False
         provided = self.host.output(["rpm", "--query", "--provides", "--", key.replace(":", ".")])
         return bool(_SIDE_BY_SIDE.search(provided))
 
