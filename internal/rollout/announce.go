@@ -33,7 +33,7 @@ func (r record) message(kind notify.Kind, news, text, uncounted string, refs []i
 
 func (t *transaction) announceApproval(ctx context.Context, requester string) error {
 	return t.announceCounted(ctx, notify.ApprovalNeeded, "needs approval",
-		fmt.Sprintf("%s asks to patch %d minions.", requester, len(inStatus(t.hosts, HostWaiting))), requester+" asks for it.")
+		fmt.Sprintf("%s asks to %s %d minions.", requester, t.rollout.kind.Verb, len(inStatus(t.hosts, HostWaiting))), requester+" asks for it.")
 }
 
 func (t *transaction) announceStart(ctx context.Context, opening time.Time) error {

@@ -17,7 +17,8 @@ SELECT EXISTS (SELECT FROM holds);
 SELECT rollout_id, packages::text[] AS packages, array_agg(minion_ref)::bigint[] AS refs FROM (
     SELECT h.rollout_id, h.minion_ref, array_agg(h.package ORDER BY h.package) AS packages
     FROM holds h JOIN scans s USING (minion_ref) JOIN minions m ON m.ref = h.minion_ref
-    WHERE h.until_at <= @now::timestamptz AND NOT h.ended AND h.package = ANY(s.holds) AND m.online GROUP BY h.rollout_id, h.minion_ref) due
+    WHERE h.until_at <= @now::timestamptz AND NOT h.ended AND h.package = ANY(s.holds) AND m.online
+      AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref) GROUP BY h.rollout_id, h.minion_ref) due
 GROUP BY rollout_id, packages ORDER BY rollout_id, packages;
 
 -- name: EndHolds :execrows
@@ -27,7 +28,7 @@ WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]) AND package
 -- name: UnconfirmedReleases :many
 -- One that is left to a person has a hold.
 SELECT id, follows::bigint AS follows, status FROM rollouts
-WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned') AND hold = '';
+WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned', 'failed') AND confirmed_at IS NULL AND hold = '';
 
 -- name: ListHolds :many
 SELECT m.master, m.id, p.package::text AS package, coalesce(h.rollout_id, 0)::bigint AS rollout_id, h.sent_at, h.until_at,

@@ -31,8 +31,14 @@ func (s *Service) tendHolds(ctx context.Context, _ string) (time.Duration, error
 	}
 	releases, listErr := queries.UnconfirmedReleases(ctx)
 	for _, release := range releases {
-		if Status(release.Status) == Planned {
+		switch Status(release.Status) {
+		case Planned:
 			err = errors.Join(err, s.confirmRelease(ctx, release.ID, release.Follows))
+		case Failed:
+			err = errors.Join(err, s.transact(ctx, needs{id: release.ID}, func(t *transaction) error {
+				t.rollout.Hold = "Holds have reached their end, but the dry run could not plan their release."
+				return t.announce(ctx, notify.Missed, "left packages held", t.rollout.Hold)
+			}))
 		}
 	}
 	remain, anyErr := queries.AnyHolds(ctx)

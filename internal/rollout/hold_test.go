@@ -3,12 +3,14 @@ package rollout_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -80,4 +82,20 @@ func TestAHoldOutlastsAnOwnerWhoIsGone(t *testing.T) {
 	if len(told.FollowUps) > 0 || !slices.Equal(b.holds(t, b.operator), []string{`a bash "certified" fix=false`}) {
 		t.Errorf("it planned %v, and left %q", told.FollowUps, b.holds(t, b.operator))
 	}
+}
+
+func TestAReleaseThatCannotBePlannedSaysSo(t *testing.T) {
+	t.Parallel()
+	b := start(t, apptest.Host("a"))
+	b.AwaitScans(t)
+	held := b.carriedOut(t, holdOf(new(time.Now().Add(time.Hour)), "bash"), rollout.Options{}, "a")
+	b.Sim.Update("a", func(m *saltsim.Minion) {
+		m.Override = func(call saltsim.Call) (saltsim.Return, bool) {
+			return saltsim.Return{Value: []any{"Rendering failed"}}, call.SLS() == salt.RemedyState
+		}
+	})
+	b.Advance(61 * time.Minute)
+	b.await(t, held.ID, func(r rollout.Rollout) bool {
+		return len(r.FollowUps) == 1 && strings.Contains(r.FollowUps[0].Hold, "could not plan their release")
+	})
 }

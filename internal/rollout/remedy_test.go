@@ -201,6 +201,15 @@ func TestOldKernelsMakeRoom(t *testing.T) {
 	wantStatuses(t, b.plan(t, "a"), rollout.Planned, rollout.HostPlanned)
 }
 
+func TestKernelsAreRemovedAheadOfARepair(t *testing.T) {
+	t.Parallel()
+	b := start(t, with(halfConfigured("a", false), func(m *saltsim.Minion) { m.BootFull, m.OldKernels = true, []string{"6.1.0-9-amd64"} }))
+	done := b.carriedOut(t, rollout.Scope{RemoveKernels: true}, rollout.Options{}, "a")
+	if wantStatuses(t, done, rollout.Failed, rollout.HostIncomplete); !done.Hosts[0].NeedsRepair() || len(b.minion("a").OldKernels) > 0 {
+		t.Errorf("it says %q, and has the kernels %q", done.Hosts[0].Message(), b.minion("a").OldKernels)
+	}
+}
+
 func TestAPlanCanGoOnWithoutADeadRepository(t *testing.T) {
 	t.Parallel()
 	b := start(t, with(apptest.Host("a"), func(m *saltsim.Minion) {

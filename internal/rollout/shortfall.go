@@ -54,7 +54,8 @@ func (s *Shortfall) lacking(omitted []salt.Omission) *Shortfall {
 // adding has what is left besides, where the shortfall does not name that yet.
 func (s *Shortfall) adding(more []salt.Omission) *Shortfall {
 	known := *cmp.Or(s, &Shortfall{})
-	unnamed := func(omission salt.Omission) bool { return whyOf(known.Left, omission.Package) == "" }
+	named := packagesOf(known.Left)
+	unnamed := func(omission salt.Omission) bool { return !slices.Contains(named, postgres.Text(omission.Package)) }
 	return shortfallOf(slices.Concat(known.Left, slicex.Filter(more, unnamed)), known.Doubt, known.Unknown)
 }
 

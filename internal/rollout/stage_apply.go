@@ -1,28 +1,41 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/clean"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
 func applyUpdates() stage {
-	return apply(func(j judgement, host Host) Host {
+	return apply(func(j judgement, host Host) (Host, bool) {
 		host = j.withShortfall(host, salt.LeftNewer).noting(j.versionsGone()...)
 		host.Shortfall = host.Shortfall.lacking(j.answer.Omitted)
-		return host
+		return host, len(j.status.HalfConfigured) > 0
 	}).consulting(round.consultAdvisories)
 }
 
-func applyChanges() stage { return apply(asForeseen).withoutRefresh() }
+// applyChanges may be what makes a repair possible, so a package that is half-configured and not in the plan only leaves it incomplete.
+func applyChanges() stage {
+	return apply(func(j judgement, host Host) (Host, bool) {
+		if len(j.status.HalfConfigured) > 0 {
+			host.Shortfall = shortfallOf(cmp.Or(host.Shortfall, &Shortfall{}).Left, clean.Cause{Reason: clean.HalfConfigured}, "")
+		}
+		return host, slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return slices.Contains(j.status.HalfConfigured, change.Package) })
+	}).withoutRefresh()
+}
 
-// apply installs the plan. review says what the minion lacks afterwards.
-func apply(review func(judgement, Host) Host) stage {
+// aftermath returns a host with what it lacks after an apply, and whether its scan shows the apply to be unfinished.
+type aftermath func(judgement, Host) (_ Host, unfinished bool)
+
+// apply installs the plan.
+func apply(review aftermath) stage {
 	return stage{
 		name: StageApply, status: HostApplying, guards: anyJob | changes | inWindow,
 		arguments: func(host Host) string {
@@ -84,7 +97,7 @@ func applyRequest(reference string, confirmed bool, hosts []Host) salt.ApplyRequ
 }
 
 // verify holds a reported success against the plan and a fresh scan.
-func (j judgement) verify(host Host, review func(judgement, Host) Host) Host {
+func (j judgement) verify(host Host, review aftermath) Host {
 	host.Result = j.answer.Changes
 	host = host.withoutDownloads().noting(naming(ConfigsKept, j.answer.KeptConfigs)...).noting(naming(ConfigsReplaced, j.answer.ReplacedConfigs)...).
 		noting(naming(NotKept, j.answer.NotKept)...)
@@ -105,7 +118,8 @@ func (j judgement) verify(host Host, review func(judgement, Host) Host) Host {
 	}
 	differences := slices.Concat(naming(StillPending, pending), naming(HalfConfigured, j.status.HalfConfigured),
 		naming(NotAsPlanned, unplanned), naming(NotChanged, unchanged))
-	if host = review(j, host); len(pending) > 0 || len(j.status.HalfConfigured) > 0 || host.Pinned() && len(unplanned) > 0 {
+	host, unfinished := review(j, host)
+	if len(pending) > 0 || unfinished || host.Pinned() && len(unplanned) > 0 {
 		return host.at(HostFailed, differences...)
 	}
 	host.needsReboot = j.status.RebootRequired()

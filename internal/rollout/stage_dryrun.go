@@ -202,10 +202,9 @@ func recheckUpdates() stage {
 	return recheck(func(j judgement, host Host) Host { return j.withShortfall(host, salt.LeftNewer) }).consulting(round.consultAdvisories)
 }
 
-func recheckChanges() stage { return recheck(asForeseen).withoutRefresh() }
-
-// asForeseen leaves a minion with the shortfall of its dry run.
-func asForeseen(_ judgement, host Host) Host { return host }
+func recheckChanges() stage {
+	return recheck(func(_ judgement, host Host) Host { return host }).withoutRefresh()
+}
 
 // repeating is a later dry run. It passes if its changes are all in the plan.
 func repeating(name Stage, holds func(judgement, Host) Host) stage {

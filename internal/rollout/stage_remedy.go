@@ -19,7 +19,7 @@ type remedy struct {
 	gather func(context.Context, *sender, []Host) error
 	// lacks returns the services or packages that a scan shows still to need it, among those of some steps or besides.
 	lacks func(salt.PatchStatus, []salt.Step) []string
-	// besides is why one is left that was not in the plan.
+	// besides is why one is left for which the minion gives no reason.
 	besides string
 	// sending is as in a stage.
 	sending func(context.Context, *transaction, []Host) error
@@ -40,7 +40,7 @@ func repairing() remedy {
 
 func holding() remedy {
 	return remedy{
-		name: StageHold, sending: recordHolds,
+		name: StageHold, besides: salt.LeftNotInstalled, sending: recordHolds,
 		ask: func(s *sender) salt.Remedy { return salt.Remedy{Packages: s.rollout.scope.Hold.Packages} },
 		lacks: func(status salt.PatchStatus, steps []salt.Step) []string {
 			return slicex.Without(namesIn(steps), status.Holds)
@@ -50,8 +50,8 @@ func holding() remedy {
 
 func releasing() remedy {
 	return remedy{
-		name: StageRelease,
-		ask:  func(s *sender) salt.Remedy { return salt.Remedy{Packages: s.rollout.scope.Release} },
+		name: StageRelease, besides: salt.LeftOtherRule,
+		ask: func(s *sender) salt.Remedy { return salt.Remedy{Packages: s.rollout.scope.Release} },
 		lacks: func(status salt.PatchStatus, steps []salt.Step) []string {
 			return slicex.Filter(namesIn(steps), func(name string) bool { return slices.Contains(status.Holds, name) })
 		},
@@ -107,10 +107,12 @@ func sparedBy(run *salt.PatchRun) []salt.Omission {
 
 // review adds to a host's shortfall what its run spared, and what else its scan shows to need the remedy.
 func (m remedy) review(j judgement, host Host) Host {
-	besides := slicex.Map(m.lacks(*j.status, host.Work.Steps), func(name string) salt.Omission {
-		return salt.Omission{Package: name, Why: cmp.Or(whyOf(host.Work.Spared, name), m.besides, salt.LeftOtherRule)}
+	lacking := m.lacks(*j.status, host.Work.Steps)
+	foreseen := slicex.Filter(host.Work.Spared, func(spared salt.Omission) bool { return slices.Contains(lacking, spared.Package) })
+	besides := slicex.Map(lacking, func(name string) salt.Omission {
+		return salt.Omission{Package: name, Why: m.besides}
 	})
-	host.Shortfall = host.Shortfall.adding(sparedBy(j.answer)).adding(besides)
+	host.Shortfall = host.Shortfall.adding(sparedBy(j.answer)).adding(foreseen).adding(besides)
 	return host
 }
 

@@ -272,6 +272,10 @@ func TestEachHandleSendsOnlyItsOwnCalls(t *testing.T) {
 		{"apply", with(with(state(DownloadState), "test", false), "pillar", map[string]any{"saltern": map[string]any{"downloads": "a", "plan": []any{}}})},
 		{"", with(with(state(DownloadState), "test", false), "pillar", map[string]any{"saltern": map[string]any{"downloads": "a", "scope": map[string]any{}}})},
 		{"", with(state(DownloadState), "test", false)},
+		{"apply", with(with(state(RemedyState), "test", true), "pillar", map[string]any{"saltern": map[string]any{"remedy": "restart"}})},
+		{"", with(with(state(RemedyState), "test", false), "pillar", map[string]any{"saltern": map[string]any{"remedy": "restart", "steps": []any{}}})},
+		{"", with(with(state(RemedyState), "test", true), "pillar", map[string]any{"saltern": map[string]any{"remedy": "repair", "plan": []any{}}})},
+		{"", with(state(RemedyState), "test", true)},
 		{"", state("patch.apply")},
 		{"", with(state("patch.apply"), "test", false)},
 		{"", with(state("patch.apply"), "test", "True")},
@@ -296,7 +300,7 @@ func TestReservedCallsAreRecognisedHoweverDressed(t *testing.T) {
 	api, m := serve(t, returning(`{}`), config)
 	for reservation, calls := range map[Reservation][]callformat.Call{
 		ReservedForPatching: {
-			local("state.apply", "patch.apply"), local("state.sls", "site.updates"), local("state.apply", "patch.reboot"), local("state.apply", "patch.download"),
+			local("state.apply", "patch.apply"), local("state.sls", "site.updates"), local("state.apply", "patch.reboot"), local("state.apply", "patch.remedy"), local("state.apply", "patch.download"),
 			with(local("state.apply", "patch.apply"), "test", true), with(local("state.apply"), "mods", "patch.apply"),
 			local("state.apply", "nginx, patch.apply"), local("state.apply", []any{"nginx", "patch.setup"}),
 			local("state.apply", "[nginx,patch.apply]"), local("state.apply", "patch/apply"), local("state.apply", "patch..apply"),
