@@ -59,7 +59,8 @@ const holdsToEnd = `-- name: HoldsToEnd :many
 SELECT rollout_id, packages::text[] AS packages, array_agg(minion_ref)::bigint[] AS refs FROM (
     SELECT h.rollout_id, h.minion_ref, array_agg(h.package ORDER BY h.package) AS packages
     FROM holds h JOIN scans s USING (minion_ref) JOIN minions m ON m.ref = h.minion_ref
-    WHERE h.until_at <= $1::timestamptz AND NOT h.ended AND h.package = ANY(s.holds) AND m.online GROUP BY h.rollout_id, h.minion_ref) due
+    WHERE h.until_at <= $1::timestamptz AND NOT h.ended AND h.package = ANY(s.holds) AND m.online
+      AND NOT EXISTS (SELECT FROM minion_locks l WHERE l.minion_ref = h.minion_ref) GROUP BY h.rollout_id, h.minion_ref) due
 GROUP BY rollout_id, packages ORDER BY rollout_id, packages
 `
 
@@ -191,7 +192,7 @@ func (q *Queries) ListHolds(ctx context.Context, arg ListHoldsParams) ([]ListHol
 
 const unconfirmedReleases = `-- name: UnconfirmedReleases :many
 SELECT id, follows::bigint AS follows, status FROM rollouts
-WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned') AND hold = ''
+WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned', 'failed') AND confirmed_at IS NULL AND hold = ''
 `
 
 type UnconfirmedReleasesRow struct {
