@@ -49,7 +49,7 @@ func TestFromABrokenServiceBackToTheOldVersion(t *testing.T) {
 	b.Click("#order-options summary")
 	b.Type("#canary", "1")
 	b.confirm("Apply to 2 minions", "Paused")
-	b.inspect("These services ran before, and no longer do: nginx.service")
+	b.inspect("Running before, but no longer: nginx.service")
 
 	b.Click("#hosts a", "Log")
 	b.WaitFor("main", "nginx: <emerg> unknown directive")

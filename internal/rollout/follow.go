@@ -68,7 +68,7 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	if told != nil && told.Probe(ctx, IDs(rest)) == nil {
 		r.collect(told)
 	}
-	if err := cmp.Or(r.decide(ctx, rest), r.noteProgress(ctx, rest)); err != nil {
+	if err := r.decide(ctx, rest); err != nil {
 		return 0, err
 	}
 	return r.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now(), LastProbedAt: job.ProbedAt})

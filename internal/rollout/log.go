@@ -3,7 +3,6 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,9 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
-	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -27,42 +24,8 @@ const (
 	// maxRunLog is above the formula's own limit, for a minion that does not keep to that.
 	maxRunLog = 300 << 10
 	// logPatience is how long a failed minion that does not answer goes on being asked for its log.
-	logPatience      = 24 * time.Hour
-	maxProgressBytes = 200
+	logPatience = 24 * time.Hour
 )
-
-// Progress is how far a minion's present run has got, as the minion last said.
-type Progress struct {
-	JID     string `json:"jid,omitempty"`
-	Phase   string `json:"phase,omitempty"`
-	Package string `json:"package,omitempty"`
-}
-
-// noteProgress asks those of hosts that are still at work. A minion that does not say loses nothing by it.
-func (r round) noteProgress(ctx context.Context, hosts []Host) error {
-	working := slicex.Filter(hosts, func(host Host) bool {
-		return host.Status == HostApplying && host.Work.Runs[r.stage.name] == r.job.Jid && r.found[host.ID].activity == salt.Working
-	})
-	if len(working) == 0 {
-		return nil
-	}
-	views, _ := r.Masters[r.job.Master].Read().ViewRun(ctx, IDs(working), r.job.Jid, false)
-	var moved store.SaveProgressParams
-	for _, host := range working {
-		view := views[host.ID].Value
-		if now := (Progress{r.job.Jid, postgres.Clip(view.Phase, maxProgressBytes), postgres.Clip(view.Package, maxProgressBytes)}); now.Phase != "" && now != host.Progress {
-			encoded, _ := json.Marshal(now) // three strings
-			moved.Refs, moved.Progresses = append(moved.Refs, host.Ref), append(moved.Progresses, string(encoded))
-		}
-	}
-	if moved.RolloutID = r.rollout.ID; moved.Refs == nil {
-		return nil
-	}
-	// Under the rollout's lock, as rows of its minions are never written in two orders at once.
-	return r.transact(ctx, needs{id: r.rollout.ID, hosts: hostQuery{refs: []int64{}}}, func(t *transaction) error {
-		return cmp.Or(t.queries.SaveProgress(ctx, moved), postgres.Signal(ctx, t.tx, Topic))
-	})
-}
 
 // Log is what a minion's runs in a rollout printed, with secrets masked.
 type Log struct {

@@ -212,7 +212,7 @@ var wordings = map[Code]wording{
 	NotKept:          {sentence: "The old versions of these could not be kept: %s.", ownLine: true},
 	NoEffect:         {sentence: "Salt reported success, but a scan does not bear that out for %s."},
 	NotRestarted:     {sentence: "Its packages are changed, but restarting its services failed."},
-	UnitsStopped:     {sentence: "These services ran before, and no longer do: %s.", explains: true},
+	UnitsStopped:     {sentence: "Running before, but no longer: %s.", explains: true},
 	BootFull:         {meaning: "Its /boot has no room for a kernel. The detail has the figures."},
 	NeedsRepair:      {meaning: "Its package database needs a repair. The detail says why."},
 	RepositoryFailed: {meaning: "A repository did not answer. The detail says which."},

@@ -114,7 +114,7 @@ func TestAServiceThatStopsFailsItsMinionAndIsNotRetriedAway(t *testing.T) {
 			b := start(t, with(stale("web", "nginx.service"), c.change))
 			done := b.carriedOut(t, c.scope, c.options, "web")
 			wantStatuses(t, done, rollout.Failed, rollout.HostFailed)
-			if host := done.Hosts[0]; !host.Has(rollout.UnitsStopped) || !strings.Contains(host.Explanation(), "no longer do: nginx.service") || len(done.Undone()) > 0 {
+			if host := done.Hosts[0]; !host.Has(rollout.UnitsStopped) || !strings.Contains(host.Explanation(), "no longer: nginx.service") || len(done.Undone()) > 0 {
 				t.Errorf("it says %q, and would retry %d", host.Explanation(), len(done.Undone()))
 			}
 		})

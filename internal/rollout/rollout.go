@@ -119,6 +119,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	tasks.Handle(taskStep, s.step)
 	tasks.Handle(taskFollow, s.follow)
 	tasks.Handle(taskReference, s.askAtStart)
+	tasks.Handle(taskProgress, s.watchProgress)
 	tasks.Handle(taskLog, s.storeLog)
 	tasks.Handle(taskHolds, s.tendHolds)
 	return s

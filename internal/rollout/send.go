@@ -275,6 +275,11 @@ func (s *sender) intend(ctx context.Context, t *transaction, stage stage, job st
 	if err := schedule.Wake(ctx, t.tx, taskFollow, job.Jid); err != nil {
 		return err
 	}
+	if stage.logged {
+		if err := schedule.Wake(ctx, t.tx, taskProgress, job.Jid); err != nil {
+			return err
+		}
+	}
 	return t.save(ctx, hosts...)
 }
 

@@ -118,12 +118,12 @@ func goBackForm(page RolloutDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(failed) > 0 && len(failed) < len(hosts) {
-				templ_7745c5c3_Err = ui.Submit(ui.Button{Label: "Plan for the " + ui.Number(len(failed)) + " that failed", Action: page.action("go-back?only=failed"), WhyNot: whyNotGoBack(ctx, failed...)}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = ui.Submit(ui.Button{Label: "Only on the " + ui.Number(len(failed)) + " that failed", Action: page.action("go-back?only=failed"), WhyNot: whyNotGoBack(ctx, failed...)}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = ui.Submit(ui.Button{Label: "Plan for " + ui.Count(len(hosts), "changed minion"), Icon: ui.IconUndo, WhyNot: whyNotGoBack(ctx, hosts...)}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.Submit(ui.Button{Label: "Plan going back on " + ui.Count(len(hosts), "minion"), Icon: ui.IconUndo, WhyNot: whyNotGoBack(ctx, hosts...)}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
