@@ -166,7 +166,7 @@ func goBackToKeptVersions(w ward) {
 	minion.Run(t, "rm", "-r", "/srv/repository")
 
 	w.Click("#go-back summary")
-	w.press("Plan for 1 changed minion")
+	w.press("Plan going back on 1 minion")
 	w.review("shop 1:2-1 1:1-1")
 	w.confirm("Succeeded")
 	w.has("shop=1:1-1")
@@ -214,11 +214,11 @@ func holdAndRelease(w ward) {
 	hold()
 	if w.system == saltlab.Rocky {
 		w.WaitFor("#hosts tr", "versionlock plugin")
-		// Debian cannot install the plugin beside zypper; formula/tests/testdata/README.md says how to unpack it.
+		// Debian cannot install the plugin beside zypper.
 		plugins := os.Getenv("SALTERN_DNF_PLUGINS")
 		if plugins == "" {
 			minion.Call(t, "state.apply", nil, "patch.apply")
-			return
+			t.Fatal("Set SALTERN_DNF_PLUGINS to the folder of dnf's plugins, unpacked as formula/tests/testdata/README.md says.")
 		}
 		minion.UseVersionlock(t, plugins)
 		hold()
