@@ -81,7 +81,7 @@ func plans(page RolloutDetail) templ.Component {
 				}
 			}
 		}
-		if restarting := page.mayRestart(); len(restarting) > 0 && (page.Status == rollout.Planned || page.Options.RestartServices) {
+		if restarting := page.mayRestart(); len(restarting) > 0 && (page.Status == rollout.Planned || page.Options.RestartServices && !page.Status.Finished()) {
 			templ_7745c5c3_Err = everyStep("restarts", "Services that may be restarted afterwards", restarting, page.inReview()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -62,7 +62,11 @@ func (d RolloutDetail) restartHint() string {
 	return hint
 }
 
-func progressInWords(progress rollout.Progress) string {
+// progressInWords does not repeat what the badge beside it says.
+func progressInWords(progress rollout.Progress, badge string) string {
+	if strings.EqualFold(progress.Phase, badge) {
+		return progress.Package
+	}
 	return strings.TrimSpace(capitalised(progress.Phase) + " " + progress.Package)
 }
 
