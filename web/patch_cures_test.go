@@ -85,6 +85,7 @@ func TestTheButtonBesideAProblemPlansItsCure(t *testing.T) {
 			}
 		}
 	}
+	operator.Get("/minions/stale").Want(http.StatusOK, "/holds/new?minion=")
 	if changes := env.Sim.Changes(); len(changes) > 0 {
 		t.Errorf("the dry runs changed %v", changes)
 	}
