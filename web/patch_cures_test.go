@@ -48,7 +48,7 @@ func TestTheButtonBesideAProblemPlansItsCure(t *testing.T) {
 	}{
 		{"stale", func(m *saltsim.Minion) { m.StaleServices = []string{"nginx.service", "dbus.service"} }, "Restart services", "nginx.service",
 			[]string{"/patching?need=restart&q=id:stale", "/compliance/hosts?q=stale", "/compliance/findings?minion=stale"}},
-		{"bus", func(m *saltsim.Minion) { m.StaleServices = []string{"dbus.service"} }, "Reboot", `value="always" selected`, nil},
+		{"bus", func(m *saltsim.Minion) { m.StaleServices = []string{"dbus.service"} }, "Plan a reboot", `value="always" selected`, nil},
 		{"cut", func(m *saltsim.Minion) { m.Packages[0].HalfConfigured = true }, "Repair", "curl",
 			[]string{"/patching?q=reason:half_configured", "/packages", "/packages/curl", "/compliance/hosts?q=cut"}},
 		{"held", holding(saltsim.Package{Security: true}), "Release", "curl", []string{"/compliance/hosts?q=held", "/compliance/findings?minion=held"}},

@@ -138,13 +138,14 @@ func TestPatchingPages(t *testing.T) {
 	patchingAwait(t, admin, "/minions/old", "Up to date")
 	admin.JSON(http.MethodPost, "/api/refreshes", map[string]any{"minion_ids": []string{"cut"}}).Want(http.StatusAccepted)
 	patchingAwait(t, admin, "/patching", "Refresh failed on 1 minion")
-	if row := rowsOf(t, admin.Get("/patching?refresh=failed"))[0]; !strings.Contains(row, "Refresh failed") || strings.Contains(row, "Old lists") {
+	patchingAwait(t, admin, "/minions/cut", "It cannot refresh")
+	if row := rowsOf(t, admin.Get("/patching?refresh=failed"))[0]; !strings.Contains(row, "Repository fails") || strings.Contains(row, "Old lists") {
 		t.Errorf("a minion whose refresh failed is listed as %q", row)
 	}
 	if strings.Contains(admin.Get("/patching?refresh=failed&q=u").Body, "Save this search") {
 		t.Error("a search is offered as a group without its filter")
 	}
-	if page := admin.Get("/minions/cut").Want(http.StatusOK, "Could not refresh"); strings.Contains(page.Body, "Up to date") {
+	if page := admin.Get("/minions/cut").Want(http.StatusOK, "Temporary failure resolving"); strings.Contains(page.Body, "Up to date") {
 		t.Error("a minion whose refresh failed looks up to date")
 	}
 

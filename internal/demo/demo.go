@@ -38,9 +38,9 @@ func Estate(size int, now time.Time) []saltsim.Minion {
 		minion.LastUpgrade = past.nearest(now.Add(-age), minion.Grains["env"] == productionGrain).turn(minion.ID)
 	}
 	saltsim.RunInstalledKernels(minions)
-	addBlindSpots(minions)
 	addRepositories(minions, now)
 	addExamples(minions)
+	addBlindSpots(minions)
 	return minions
 }
 

@@ -57,7 +57,7 @@ func addBlindSpots(minions []saltsim.Minion) {
 	nextFrozen, uncovered := 0, false
 	for i := 10; i < len(minions); i++ {
 		m := &minions[i]
-		if m.Behaviour != saltsim.Healthy || !m.Synced || m.SiteFormula || m.FixSource != "" || m.RefreshFails || m.DeniedTwin {
+		if !isOrdinary(*m) {
 			continue
 		}
 		waits := slices.ContainsFunc(m.Packages, func(p saltsim.Package) bool { return p.Security })

@@ -36,15 +36,19 @@ func examples() []example {
 }
 
 func isOrdinary(m saltsim.Minion) bool {
-	return m.Key == saltsim.Accepted && m.Behaviour == saltsim.Healthy && m.Synced && !m.SiteFormula && m.FixSource == "" && !m.RefreshFails && !m.DeniedTwin
+	return m.Key == saltsim.Accepted && m.Behaviour == saltsim.Healthy && m.Synced && !m.SiteFormula && m.FixSource == "" && !m.RefreshFails && !m.DeniedTwin &&
+		m.Grains[exampleGrain] == nil
 }
 
 // suits reports whether the minion waits for the example's package or, if that names none, for nothing.
 func (e example) suits(m saltsim.Minion) bool {
-	return isOrdinary(m) && m.Manager == "apt" && m.Grains[exampleGrain] == nil && len(m.RebootReasons) == 0 && (e.waitsFor != "") ==
-		slices.ContainsFunc(m.Packages, func(p saltsim.Package) bool {
-			return (p.Name == e.waitsFor || e.waitsFor == "") && p.Installed != p.Candidate && !p.Held && !p.Phased
-		})
+	if !isOrdinary(m) || m.Manager != "apt" || len(m.RebootReasons) > 0 || slices.ContainsFunc(m.Packages, func(p saltsim.Package) bool { return p.Held || p.Phased }) {
+		return false
+	}
+	waits := slices.ContainsFunc(m.Packages, func(p saltsim.Package) bool {
+		return (p.Name == e.waitsFor || e.waitsFor == "") && p.Installed != p.Candidate
+	})
+	return waits == (e.waitsFor != "")
 }
 
 // addExamples leaves the first ten minions alone, as the simulator promises that they are healthy.

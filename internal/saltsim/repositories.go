@@ -21,7 +21,7 @@ type Repository struct {
 func (n *Minion) repositories() []Repository {
 	all := slices.Clone(n.Sources)
 	if !slices.ContainsFunc(all, func(r Repository) bool { return r.Vendor }) {
-		system, release := n.grain("os"), cmp.Or(n.grain("oscodename"), n.grain("osrelease"))
+		system, release := n.grain("os"), n.grain("osrelease")
 		address := "mirror.example.com/" + strings.ToLower(strings.ReplaceAll(system, " ", "-"))
 		all = slices.Insert(all, 0, Repository{ID: address + " " + release, Name: system + " " + release, URL: "https://" + address, Vendor: true})
 	}

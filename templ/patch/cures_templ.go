@@ -56,12 +56,12 @@ func Repair() Cure { return Cure{"Repair", ui.IconSetup, ability.Remedy, []strin
 
 // Reboot is for a minion that asks for one.
 func Reboot() Cure {
-	return Cure{"Reboot", ui.IconReboot, ability.RunSteps, []string{"scope", "reboot"}}
+	return Cure{"Plan a reboot", ui.IconReboot, ability.RunSteps, []string{"scope", "reboot"}}
 }
 
 // rebootAnyway is for services that cannot be restarted, whose minion does not ask for a reboot.
 func rebootAnyway() Cure {
-	return Cure{"Reboot", ui.IconReboot, ability.RunSteps, []string{"scope", "reboot", "reboot", "always"}}
+	return Cure{"Plan a reboot", ui.IconReboot, ability.RunSteps, []string{"scope", "reboot", "reboot", "always"}}
 }
 
 func removeKernels() Cure {
