@@ -7358,7 +7358,7 @@ components:
             - `still_needs_reboot`: It has rebooted, but still needs a reboot.
             - `still_pending`: Salt reported success, but these are still pending: ….
             - `undrain_failed`: It could not be undrained.
-            - `units_stopped`: These services ran before, and no longer do: ….
+            - `units_stopped`: Running before, but no longer: ….
             - `unsupported`: Left out. Updates cannot be read on this system. Patch it by other means, and exempt it.
             - `untested_platform`: Nothing was tested on its release and architecture (…), so it gets nothing.
             - `updates_left`: It lacks, or may lack, updates in the scope.

@@ -20,11 +20,12 @@ SELECT minion_ref FROM scans
 WHERE repository_ids && ARRAY(SELECT id FROM repositories WHERE key = @key AND (problem <> '' OR NOT @failing::boolean));
 
 -- name: UsersOfRelease :many
-SELECT minion_ref FROM scans WHERE source->>'release' = @release::text;
+SELECT minion_ref FROM scans WHERE lower(source->>'release') = lower(@release::text);
 
 -- name: ReleasesEnding :many
-SELECT (source->>'release')::text AS release, min((source->>'support_end')::timestamptz)::timestamptz AS support_end, count(*) AS minions
+-- A scan that comes before the grains names its release in lower case.
+SELECT min(source->>'release' COLLATE "C")::text AS release, min((source->>'support_end')::timestamptz)::timestamptz AS support_end, count(*) AS minions
 FROM scan_sources WHERE source->>'extended' IS DISTINCT FROM 'true' AND minion_ref IN (
     SELECT s.minion_ref FROM scans s
     WHERE s.minion_ref = ANY(@refs::bigint[]) AND (s.source->>'support_end')::timestamptz < @before::timestamptz)
-GROUP BY 1 ORDER BY 2, 1;
+GROUP BY lower(source->>'release') ORDER BY 2, 1;

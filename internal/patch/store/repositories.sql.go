@@ -28,11 +28,11 @@ func (q *Queries) KeepRepositories(ctx context.Context) error {
 }
 
 const releasesEnding = `-- name: ReleasesEnding :many
-SELECT (source->>'release')::text AS release, min((source->>'support_end')::timestamptz)::timestamptz AS support_end, count(*) AS minions
+SELECT min(source->>'release' COLLATE "C")::text AS release, min((source->>'support_end')::timestamptz)::timestamptz AS support_end, count(*) AS minions
 FROM scan_sources WHERE source->>'extended' IS DISTINCT FROM 'true' AND minion_ref IN (
     SELECT s.minion_ref FROM scans s
     WHERE s.minion_ref = ANY($1::bigint[]) AND (s.source->>'support_end')::timestamptz < $2::timestamptz)
-GROUP BY 1 ORDER BY 2, 1
+GROUP BY lower(source->>'release') ORDER BY 2, 1
 `
 
 type ReleasesEndingParams struct {
@@ -46,6 +46,7 @@ type ReleasesEndingRow struct {
 	Minions    int64
 }
 
+// A scan that comes before the grains names its release in lower case.
 func (q *Queries) ReleasesEnding(ctx context.Context, arg ReleasesEndingParams) ([]ReleasesEndingRow, error) {
 	rows, err := q.db.Query(ctx, releasesEnding, arg.Refs, arg.Before)
 	if err != nil {
@@ -150,7 +151,7 @@ func (q *Queries) TryLockRepositories(ctx context.Context) (bool, error) {
 }
 
 const usersOfRelease = `-- name: UsersOfRelease :many
-SELECT minion_ref FROM scans WHERE source->>'release' = $1::text
+SELECT minion_ref FROM scans WHERE lower(source->>'release') = lower($1::text)
 `
 
 func (q *Queries) UsersOfRelease(ctx context.Context, release string) ([]int64, error) {
