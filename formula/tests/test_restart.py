@@ -118,6 +118,14 @@ class RestartTest(HostTest):
         self.assertIs(self.restart("a.service", "b.service")["result"], True)
         self.assertEqual(self.systemd.restarted(), ["a.service", "b.service"])
 
+    def test_what_a_restart_takes_along_is_in_the_plan_or_keeps_it_from_happening(self) -> None:
+        self.systemd.add("redis.service", OLD, RequiredBy="shop.service")
+        self.systemd.add("shop.service")
+        self.assertEqual(names(self.preview()), ["redis.service", "shop.service"])
+        reply = self.restart("redis.service")
+        self.assertEqual(reply["saltern"]["spared"], [{"name": "redis.service", "why": "stale"}])
+        self.assertEqual(self.systemd.restarted(), [])
+
     def test_a_failed_restart_ends_the_run_and_the_log_says_why(self) -> None:
         self.systemd.add("a.service", OLD)
         self.systemd.add("b.service", OLD, after=dict(FAILED, error="Job for b.service failed"))

@@ -191,7 +191,8 @@ func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresPar
 		BootFull: status.BootFull, Interrupted: status.Interrupted,
 	}
 	if status.StaleServices != nil {
-		figures.StaleServices = fields(status.StaleServices)
+		// One that a run has left stopped needs a restart as much, and its minion is no more clean.
+		figures.StaleServices = fields(append(slices.Clip(status.StaleServices), slicex.Without(status.StoppedServices, status.StaleServices)...))
 	}
 	if status.StalePackages != nil {
 		figures.StalePackages = fields(status.StalePackages)

@@ -39,6 +39,8 @@ type facts struct {
 	// replaced holds, by minion, what going back would undo. never are the globs of the services that are not restarted.
 	replaced map[int64][]salt.Change
 	never    []string
+	// endedHolds are, by minion, the packages whose holds this rollout was planned to end.
+	endedHolds map[int64][]string
 	// barred holds, by minion, the exclusions added since the dry run that touch its plan.
 	barred map[int64][]string
 	// ungrouped are those whose groups are not known.

@@ -22,9 +22,18 @@ type GoBack struct {
 	Packages []string `json:"packages,omitempty" doc:"Only these, and whatever else of that rollout they need."`
 }
 
+// mayHaveChanged is the whole plan for an apply that ended without saying what it did, as in a power cut. The minion drops what never changed.
+func (h Host) mayHaveChanged() []salt.Change {
+	cutShort := h.Has(Settled) || h.Status == HostFailed && !h.Has(RepositoryFailed, BootFull, NeedsRepair, NeverStarted)
+	if len(h.Result) == 0 && h.Work.Runs[StageApply] != "" && cutShort {
+		return h.Plan
+	}
+	return h.Result
+}
+
 // Inverse returns the changes that would undo what the rollout did to the minion.
 func (h Host) Inverse() (inverse []salt.Change) {
-	for _, change := range h.Result {
+	for _, change := range h.mayHaveChanged() {
 		// A failed run gives no new version for what it left half-configured.
 		if i := slices.IndexFunc(h.Plan, func(planned salt.Change) bool { return planned.Package == change.Package }); i >= 0 {
 			change.New = cmp.Or(change.New, h.Plan[i].New)
@@ -38,11 +47,11 @@ func (h Host) Inverse() (inverse []salt.Change) {
 
 // CanGoBack reports whether the rollout installed updates on a minion that Saltern's formula could take back.
 func (r Rollout) CanGoBack(host Host) bool {
-	return r.record.kind.Installs() && host.Pinned() && !host.Status.InFlight() && len(host.Result) > 0
+	return r.record.kind.Installs() && host.Pinned() && !host.Status.InFlight() && len(host.mayHaveChanged()) > 0
 }
 
 func (h Host) changed(name string) bool {
-	return slices.ContainsFunc(h.Result, func(change salt.Change) bool { return change.Package == name || bareName(change.Package) == name })
+	return slices.ContainsFunc(h.mayHaveChanged(), func(change salt.Change) bool { return change.Package == name || bareName(change.Package) == name })
 }
 
 // GoBack starts a dry run of the versions that a rollout replaced: on the minions with some ids, or on all that it
@@ -115,7 +124,7 @@ func ofOldVersion(left salt.Omission) salt.Omission {
 
 // applyGoingBack marks the earlier rollout's minions as soon as it is sent: their versions are no longer proved, however it ends.
 func applyGoingBack() stage {
-	s := applyChanges()
+	s := apply(func(j judgement, host Host) (Host, bool) { return j.afterChanges(j.withStopped(host)) }).withoutRefresh()
 	s.sending = func(ctx context.Context, t *transaction, hosts []Host) error {
 		if err := t.queries.MarkUndone(ctx, store.MarkUndoneParams{RolloutID: t.rollout.scope.GoBack.From, Refs: refsOf(hosts), UndoneBy: t.rollout.ID}); err != nil {
 			return fmt.Errorf("mark the minions that go back: %w", err)

@@ -17,24 +17,29 @@ import (
 // Abandoned is a version that a rollout goes back from.
 type Abandoned struct {
 	salt.Tested
-	// Excluded means that no later plan brings it back to that rollout's minions.
+	// Excluded means that no later plan brings it back to those of the earlier rollout's minions that the reader may view.
 	Excluded bool `json:"excluded"`
 }
 
 // abandonedOn lists, by package, the versions that some minions' plans take off them.
-func (s *Service) abandonedOn(ctx context.Context, scope Scope, hosts []Host) ([]Abandoned, error) {
+func (s *Service) abandonedOn(ctx context.Context, actor permit.Actor, scope Scope, hosts []Host) ([]Abandoned, error) {
 	if scope.GoBack == nil {
 		return nil, nil
 	}
-	patterns, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
 	var versions []salt.Tested
-	open := map[salt.Tested]bool{}
 	for _, host := range hosts {
-		for _, version := range testedIn(slicex.Map(host.Plan, inverted)) {
-			if version.Version != "" {
-				excludes := func(pattern string) bool { return patch.Excludes(pattern, version.Package, "", version.Version) }
-				versions, open[version] = append(versions, version), open[version] || !slices.ContainsFunc(patterns[host.Ref], excludes)
-			}
+		versions = append(versions, slicex.Filter(testedIn(slicex.Map(host.Plan, inverted)), func(version salt.Tested) bool { return version.Version != "" })...)
+	}
+	earlier, err := loadHosts(ctx, s.DB, scope.GoBack.From, hostQuery{scope: viewScope(actor), withPlans: true})
+	if err != nil {
+		return nil, err
+	}
+	patterns, err := s.patch.ExcludedPatterns(ctx, refsOf(earlier))
+	open := map[salt.Tested]bool{}
+	for _, host := range earlier {
+		for _, version := range testedIn(slices.Concat(host.Plan, host.Result)) {
+			excludes := func(pattern string) bool { return patch.Excludes(pattern, version.Package, "", version.Version) }
+			open[version] = open[version] || !slices.ContainsFunc(patterns[host.Ref], excludes)
 		}
 	}
 	slices.SortFunc(versions, compareTested)
@@ -46,7 +51,7 @@ func inverted(change salt.Change) salt.Change {
 }
 
 // ExcludeAbandoned excludes the versions that a rollout goes back from, of some packages or of all. It does so on every minion
-// for which the earlier rollout had planned them, whether or not it got that far, and needs downgrade:patch on those.
+// for which the earlier rollout had planned them, whether or not it got that far, and needs downgrade:patch on all of that rollout's.
 func (s *Service) ExcludeAbandoned(ctx context.Context, actor permit.Actor, id int64, packages []string) error {
 	back, err := s.Get(ctx, actor, id)
 	if err != nil {
@@ -70,8 +75,12 @@ func (s *Service) ExcludeAbandoned(ctx context.Context, actor permit.Actor, id i
 }
 
 func (t *transaction) exclude(ctx context.Context, actor permit.Actor, chosen []Abandoned) error {
-	earlier, err := loadHosts(ctx, t.tx, t.rollout.scope.GoBack.From, hostQuery{scope: viewScope(actor), withPlans: true})
+	earlier, err := loadHosts(ctx, t.tx, t.rollout.scope.GoBack.From, hostQuery{withPlans: true})
 	if err != nil {
+		return err
+	}
+	// Excluding it from some would look like excluding it from all.
+	if err := authorize(actor, earlier, permit.DowngradePatch); err != nil {
 		return err
 	}
 	planned := map[int64][]salt.Change{}

@@ -145,6 +145,9 @@ func TestAnExcludedVersionStaysAwayButItsFixComes(t *testing.T) {
 	if err := b.Rollouts.ExcludeAbandoned(t.Context(), b.operator, plan.ID, []string{"bash"}); !fault.Is(err, fault.Invalid) {
 		t.Errorf("excluding another package gave %v", err)
 	}
+	if err := b.Rollouts.ExcludeAbandoned(t.Context(), b.Limited(t, "view:*:a", "*:patch:a"), plan.ID, nil); !fault.Is(err, fault.Forbidden) {
+		t.Errorf("excluding it from the canary alone gave %v", err)
+	}
 	apptest.Must(t, b.Rollouts.ExcludeAbandoned(t.Context(), b.operator, plan.ID, nil))
 	back := b.apply(t, plan.ID)
 	if wantStatuses(t, back, rollout.Succeeded, rollout.HostSucceeded); !slices.Equal(back.Abandoned, []rollout.Abandoned{{Tested: salt.Tested{Package: "openssl", Version: "3.0.2"}, Excluded: true}}) {
@@ -156,4 +159,27 @@ func TestAnExcludedVersionStaysAwayButItsFixComes(t *testing.T) {
 
 	b.Sim.Update("b", func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })
 	wantStatuses(t, b.carriedOut(t, scope, rollout.Options{}, "b"), rollout.Succeeded, rollout.HostSucceeded)
+}
+
+func TestGoingBackWithTheServiceStillDownIsNoSuccess(t *testing.T) {
+	t.Parallel()
+	b := start(t, apptest.Host("a"))
+	patched := b.carriedOut(t, rollout.Scope{SecurityOnly: true}, rollout.Options{}, "a")
+	b.Sim.Update("a", func(m *saltsim.Minion) { m.StoppedServices = []string{"docker.service"} })
+	done := b.apply(t, b.goBack(t, patched.ID, nil, nil).ID)
+	wantStatuses(t, done, rollout.Failed, rollout.HostIncomplete)
+	wantNames(t, "down", done.Hosts[0].Shortfall.Packages(salt.LeftStopped), "docker.service")
+	wantNames(t, "in need of a restart", apptest.Scalar[[]string](t, b.DB, "SELECT stale_services FROM scans"), "docker.service")
+}
+
+func TestAnApplyThatWasCutShortIsUndoneByItsPlan(t *testing.T) {
+	t.Parallel()
+	host := rollout.Host{Status: rollout.HostFailed, Plan: []salt.Change{{Package: "app", Old: "1", New: "2"}}}
+	if inverse := host.Inverse(); inverse != nil {
+		t.Errorf("no apply was sent, and it would undo %v", inverse)
+	}
+	host.Work.Runs = map[rollout.Stage]string{rollout.StageApply: "1"}
+	if inverse := host.Inverse(); !slices.Equal(inverse, []salt.Change{{Package: "app", Old: "2", New: "1"}}) {
+		t.Errorf("it would undo %v", inverse)
+	}
 }

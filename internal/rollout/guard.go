@@ -33,9 +33,10 @@ const (
 	inWindow
 	sameBoot
 	reboots
-	// These two are for the stages that lead to a kind's action.
+	// These three are for the stages that lead to a kind's action.
 	planHolds
 	rebootStillDue
+	holdsEnded
 
 	// confirming is checked when a person confirms a plan. So are the next two if it is to start at once,
 	// the last of them with what Salt says. Otherwise each minion is checked in its turn.
@@ -73,6 +74,9 @@ func guards() []guard {
 		{changes | startingNowBySalt, NotChecked, facts.unchecked, waitIfTouched},
 		{changes, "", facts.mayHaveHadItsTurn, judgeRestored},
 
+		{holdsEnded, HeldAgain, func(f facts, h Host) bool {
+			return Sequel(f.rollout.FollowsAs) == AsRelease && !slicex.IsSubset(h.Work.Names(), f.endedHolds[h.Ref])
+		}, outdate},
 		{rebootStillDue, NoRebootNeeded, func(f facts, h Host) bool {
 			return !f.status(h).RebootRequired() && (f.hasRebooted(h) || f.rollout.options.Reboot == RebootIfNeeded)
 		}, func(f facts, h Host, why Reason) Host { return f.rollout.end(h, HostUpToDate, why) }},

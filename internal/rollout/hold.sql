@@ -41,3 +41,6 @@ LEFT JOIN holds h ON h.minion_ref = m.ref AND h.package = p.package LEFT JOIN ro
 WHERE m.id ~ ALL(@scope::text[]) AND (@minion::text = '' OR m.id = @minion) AND m.removed_at IS NULL
   AND strpos(lower(m.id || ' ' || p.package || ' ' || coalesce(r.scope->'hold'->>'reason', '')), lower(@search::text)) > 0
 ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif(@page_limit::integer, 0) OFFSET @page_offset::integer;
+
+-- name: HoldsEndedBy :many
+SELECT minion_ref, package FROM holds WHERE release_id = @release_id::bigint;

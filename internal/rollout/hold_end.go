@@ -99,3 +99,12 @@ func (s *Service) confirmRelease(ctx context.Context, id, holdID int64) error {
 	}
 	return s.LeaveToPerson(ctx, id, "Saltern could not confirm the release. "+withoutNames(err))
 }
+
+func gatherEndedHolds(ctx context.Context, s *sender, _ []Host) error {
+	rows, err := store.New(s.DB).HoldsEndedBy(ctx, s.rollout.ID)
+	s.facts.endedHolds = map[int64][]string{}
+	for _, row := range rows {
+		s.facts.endedHolds[row.MinionRef] = append(s.facts.endedHolds[row.MinionRef], row.Package)
+	}
+	return err
+}

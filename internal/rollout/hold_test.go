@@ -99,3 +99,20 @@ func TestAReleaseThatCannotBePlannedSaysSo(t *testing.T) {
 		return len(r.FollowUps) == 1 && strings.Contains(r.FollowUps[0].Hold, "could not plan their release")
 	})
 }
+
+func TestAWaitingReleaseDoesNotLiftALaterHold(t *testing.T) {
+	t.Parallel()
+	b := start(t, apptest.Host("a"))
+	b.AwaitScans(t)
+	held := b.carriedOut(t, holdOf(new(time.Now().Add(time.Hour)), "bash"), rollout.Options{}, "a")
+	b.exec(t, "INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('audit', now(), now() + interval '1 day', true, '{}')")
+	b.Advance(61 * time.Minute)
+	release := b.await(t, held.ID, func(r rollout.Rollout) bool {
+		return len(r.FollowUps) == 1 && r.FollowUps[0].Status == rollout.Scheduled
+	}).FollowUps[0]
+	b.exec(t, "UPDATE holds SET until_at = NULL, ended = false, release_id = NULL") // as a new hold leaves it
+	b.exec(t, "DELETE FROM freezes")
+	if done := b.reaches(t, release.ID, rollout.Failed); !done.Hosts[0].Has(rollout.HeldAgain) || len(b.holds(t, b.operator)) != 1 {
+		t.Errorf("it says %q, and left %q", done.Hosts[0].Message(), b.holds(t, b.operator))
+	}
+}

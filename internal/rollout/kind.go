@@ -95,7 +95,7 @@ func rows() []Kind {
 			Offered: true, Reboots: noReboot, action: StageApply, mode: salt.ModeKernels,
 			table: func() []stage {
 				return []stage{
-					planChanges(previewMode), precheck().withoutRefresh(), recheckChanges(),
+					planRemovals(), precheck().withoutRefresh(), recheckChanges(),
 					drain().guardedBy(planHolds), applyChanges().guardedBy(planHolds), health(), undrain(),
 				}
 			},

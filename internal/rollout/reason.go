@@ -58,6 +58,7 @@ const (
 	PlanGrew        Code = "plan_grew"
 	AlreadyDone     Code = "already_installed"
 
+	NeedsExcluded    Code = "needs_excluded"
 	NotHeldBack      Code = "not_held_back"
 	UntestedPlatform Code = "untested_platform"
 
@@ -77,6 +78,7 @@ const (
 	RunInProgress  Code = "run_in_progress"
 	GroupsUnknown  Code = "groups_unknown"
 	ExclusionAdded Code = "exclusion_added"
+	HeldAgain      Code = "held_again"
 	NeedsFormula   Code = "needs_formula"
 	OldFormula     Code = "old_formula"
 	ReadOnly       Code = "read_only"
@@ -163,6 +165,7 @@ var wordings = map[Code]wording{
 	PlanGrew:        {sentence: "It would now change more than was reviewed."},
 	AlreadyDone:     {sentence: "Its plan had been carried out by the time its turn came."},
 
+	NeedsExcluded:    {sentence: "Its plan would change %s, which an exclusion covers."},
 	NotHeldBack:      {sentence: "Its dry run would install %s, which is too new, even when told to leave that out."},
 	UntestedPlatform: {sentence: "Nothing was tested on its release and architecture (%s), so it gets nothing."},
 
@@ -182,6 +185,7 @@ var wordings = map[Code]wording{
 	RunInProgress:  {sentence: "A state run or a package transaction is in progress on %s.", guard: salt.GuardIdle},
 	GroupsUnknown:  {sentence: "The grains of %s have not been read, so a freeze or an exclusion may bind it unseen.", guard: GuardGroups},
 	ExclusionAdded: {sentence: "An exclusion that was added after the dry run covers part of the plan for %s.", guard: GuardExclusion},
+	HeldAgain:      {sentence: "A hold that this release was to end has since been lifted or made anew."},
 	NeedsFormula:   {sentence: "Reboots and hooks need Saltern's formula, which %s does not run. Leave such minions out, or choose neither.", guard: GuardFormula},
 	OldFormula:     {sentence: "Restarting services and keeping versions need the current formula, which %s does not run. Leave such minions out, or choose neither.", guard: GuardFormula},
 	ReadOnly:       {sentence: "This console runs with --read-only, so it cannot patch %s.", guard: salt.GuardReadOnly},

@@ -210,6 +210,15 @@ func TestKernelsAreRemovedAheadOfARepair(t *testing.T) {
 	}
 }
 
+func TestAnExcludedKernelIsNotRemoved(t *testing.T) {
+	t.Parallel()
+	b := start(t, with(apptest.Host("a"), func(m *saltsim.Minion) { m.OldKernels = []string{"6.1.0-9-amd64"} }))
+	b.exclude(t, "a", "linux-*")
+	if plan := b.planned(t, rollout.Scope{RemoveKernels: true}, "a"); plan.Status != rollout.Failed || !plan.Hosts[0].Has(rollout.NeedsExcluded) {
+		t.Errorf("it is %s, and says %q", plan.Status, plan.Hosts[0].Message())
+	}
+}
+
 func TestAPlanCanGoOnWithoutADeadRepository(t *testing.T) {
 	t.Parallel()
 	b := start(t, with(apptest.Host("a"), func(m *saltsim.Minion) {

@@ -21,14 +21,14 @@ func applyUpdates() stage {
 	}).consulting(round.consultAdvisories)
 }
 
-// applyChanges may be what makes a repair possible, so a package that is half-configured and not in the plan only leaves it incomplete.
-func applyChanges() stage {
-	return apply(func(j judgement, host Host) (Host, bool) {
-		if len(j.status.HalfConfigured) > 0 {
-			host.Shortfall = shortfallOf(cmp.Or(host.Shortfall, &Shortfall{}).Left, clean.Cause{Reason: clean.HalfConfigured}, "")
-		}
-		return host, slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return slices.Contains(j.status.HalfConfigured, change.Package) })
-	}).withoutRefresh()
+func applyChanges() stage { return apply(judgement.afterChanges).withoutRefresh() }
+
+// afterChanges is for what may make a repair possible: a package that is half-configured and not in the plan only leaves the host incomplete.
+func (j judgement) afterChanges(host Host) (Host, bool) {
+	if len(j.status.HalfConfigured) > 0 {
+		host.Shortfall = shortfallOf(cmp.Or(host.Shortfall, &Shortfall{}).Left, clean.Cause{Reason: clean.HalfConfigured}, "")
+	}
+	return host, slices.ContainsFunc(host.Plan, func(change salt.Change) bool { return slices.Contains(j.status.HalfConfigured, change.Package) })
 }
 
 // aftermath returns a host with what it lacks after an apply, and whether its scan shows the apply to be unfinished.

@@ -131,6 +131,19 @@ func (j judgement) doubtOfPlan() clean.Cause {
 	return clean.Cause{Reason: clean.RepositoryFailing, Subject: postgres.Text(j.answer.FailedRepositories[0].ID)}
 }
 
+// planRemovals plans nothing if an exclusion covers any of it.
+func planRemovals() stage {
+	s := planChanges(previewMode)
+	planned := s.passed
+	s.passed = func(j judgement, host Host) Host {
+		if excluded := host.excludedAmong(j.answer.Changes); excluded != nil {
+			return host.at(HostPlanFailed, naming(NeedsExcluded, excluded)...)
+		}
+		return planned(j, host)
+	}
+	return s
+}
+
 // planChanges is for a kind that changes packages, and is not held to any updates.
 func planChanges(ask preview) stage {
 	s := planning(ask, func(j judgement, host Host) Host {

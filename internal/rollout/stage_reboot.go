@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,7 +80,9 @@ func (j judgement) awaitBoot(host Host) Host {
 // rebooted moves on a host that has a new boot id. That proves nothing unless it now runs what it has installed.
 func (r record) rebooted(host Host, status salt.PatchStatus) Host {
 	if host = host.doneWaiting().having(StageReboot); !status.RebootRequired() {
-		host.Shortfall = host.Shortfall.AfterReboot()
+		host.Shortfall = host.Shortfall.AfterReboot().without(func(left salt.Omission) bool {
+			return left.Why == salt.LeftStopped && !slices.Contains(status.StoppedServices, left.Package)
+		})
 		return r.advance(host)
 	}
 	code := StillNeedsReboot

@@ -21,13 +21,16 @@ type remedy struct {
 	lacks func(salt.PatchStatus, []salt.Step) []string
 	// besides is why one is left for which the minion gives no reason.
 	besides string
-	// sending is as in a stage.
+	// also adds to a minion what else its scan shows it to lack. Optional.
+	also func(judgement, Host) Host
+	// guards and sending are as in a stage.
+	guards  guardSet
 	sending func(context.Context, *transaction, []Host) error
 }
 
 func repairing() remedy {
 	return remedy{
-		name: StageRepair, besides: salt.LeftUnrepaired,
+		name: StageRepair, besides: salt.LeftUnrepaired, gather: gatherExclusions,
 		ask: func(s *sender) salt.Remedy { return salt.Remedy{Without: s.rollout.scope.WithoutRepositories} },
 		lacks: func(status salt.PatchStatus, _ []salt.Step) []string {
 			if status.Interrupted && len(status.HalfConfigured) == 0 {
@@ -50,7 +53,7 @@ func holding() remedy {
 
 func releasing() remedy {
 	return remedy{
-		name: StageRelease, besides: salt.LeftOtherRule,
+		name: StageRelease, besides: salt.LeftOtherRule, guards: holdsEnded, gather: gatherEndedHolds,
 		ask: func(s *sender) salt.Remedy { return salt.Remedy{Packages: s.rollout.scope.Release} },
 		lacks: func(status salt.PatchStatus, steps []salt.Step) []string {
 			return slicex.Filter(namesIn(steps), func(name string) bool { return slices.Contains(status.Holds, name) })
@@ -98,6 +101,9 @@ func (m remedy) planned(j judgement, host Host) Host {
 	if j.foundNothing() {
 		return j.rollout.conclude(m.review(j, host), false)
 	}
+	if excluded := host.excludedAmong(host.Work.changes()); excluded != nil {
+		return host.at(HostPlanFailed, naming(NeedsExcluded, excluded)...)
+	}
 	return host.at(HostPlanned, host.Shortfall.reasons()...)
 }
 
@@ -113,13 +119,16 @@ func (m remedy) review(j judgement, host Host) Host {
 		return salt.Omission{Package: name, Why: m.besides}
 	})
 	host.Shortfall = host.Shortfall.adding(sparedBy(j.answer)).adding(foreseen).adding(besides)
+	if m.also != nil {
+		return m.also(j, host)
+	}
 	return host
 }
 
 // run takes the plan's steps.
 func (m remedy) run() stage {
 	return stage{
-		name: m.name, status: HostApplying, guards: anyJob | changes | inWindow,
+		name: m.name, status: HostApplying, guards: anyJob | changes | inWindow | m.guards,
 		gather: m.gather, arguments: stepArguments,
 		submit: func(s *sender, jid string, hosts []Host) (submission, error) {
 			clearance, err := s.applier.ClearRemedy(m.request(s, hosts[0]), s.stepRequest(jid, hosts))

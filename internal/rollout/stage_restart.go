@@ -7,6 +7,7 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // restarting sends the never-restart list with every job, so that an entry binds a plan that was made before it.
@@ -19,6 +20,7 @@ func restarting() remedy {
 		},
 		ask:   func(s *sender) salt.Remedy { return salt.Remedy{Never: s.facts.never} },
 		lacks: func(status salt.PatchStatus, _ []salt.Step) []string { return status.StaleServices },
+		also:  judgement.withStopped,
 	}
 }
 
@@ -29,6 +31,16 @@ func restartAfterwards() stage {
 	})
 	s.unfinished = NotRestarted
 	return s
+}
+
+// withStopped has a host's shortfall name the services that its scan shows a run to have left down, and no others.
+func (j judgement) withStopped(host Host) Host {
+	down := j.status.StoppedServices
+	host.Shortfall = host.Shortfall.without(func(left salt.Omission) bool {
+		return left.Why == salt.LeftStopped || slices.Contains(down, left.Package)
+	}).
+		adding(slicex.Map(down, func(unit string) salt.Omission { return salt.Omission{Package: unit, Why: salt.LeftStopped} }))
+	return host
 }
 
 func (r round) consultNeverRestart(ctx context.Context, hosts []Host) error {

@@ -118,7 +118,7 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor, id int64) (Rollou
 	if rollout.Status == AwaitingApproval {
 		rollout.Digest = digestOf(rollout.record, rollout.Hosts)
 	}
-	if rollout.Abandoned, err = s.abandonedOn(ctx, rollout.Scope, rollout.Hosts); err != nil {
+	if rollout.Abandoned, err = s.abandonedOn(ctx, actor, rollout.Scope, rollout.Hosts); err != nil {
 		return Rollout{}, err
 	}
 	toGo := inStatus(rollout.Hosts, HostPlanned, HostWaiting)

@@ -21,7 +21,7 @@ type Change struct {
 // Omission is an update within a run's scope that the minion still lacks after it.
 type Omission struct {
 	Package string `json:"package"`
-	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,too_new,gone,needs_gone,old_gone,needs_old_gone,running_kernel,changed,blocked,never_restart,needs_reboot,stale,unrepaired,not_installed,already,other_rule"`
+	Why     string `json:"why" enum:"kept_back,held,excluded,unclassified,newer,not_offered,unplanned,needs_restart,no_fix,unrated,untested,newer_untested,too_new,gone,needs_gone,old_gone,needs_old_gone,running_kernel,changed,blocked,never_restart,needs_reboot,stale,stopped,unrepaired,not_installed,already,other_rule"`
 }
 
 // The values of Omission.Why.
@@ -53,10 +53,12 @@ const (
 	// LeftBlocked is needed at its newer version by a package outside the plan, or has its older one hidden by a setting.
 	LeftBlocked = "blocked"
 
-	// These are what a remedy leaves. The first three are said of services.
+	// These are what a remedy leaves. The first four are said of services.
 
 	LeftNeverRestart = "never_restart"
 	LeftNeedsReboot  = "needs_reboot"
+	// LeftStopped was stopped by an earlier run, and is still down.
+	LeftStopped = "stopped"
 	// LeftStale and LeftUnrepaired are shown by a scan, and were not in the plan.
 	LeftStale        = "stale"
 	LeftUnrepaired   = "unrepaired"

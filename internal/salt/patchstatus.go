@@ -42,6 +42,8 @@ type PatchStatus struct {
 	BootID         string
 	// StaleServices is nil if the minion cannot tell.
 	StaleServices []string
+	// StoppedServices are those that a run stopped, and that have not been up since.
+	StoppedServices []string
 	// StalePackages are those whose replaced files the services run. It is nil if the minion cannot tell.
 	StalePackages []string
 	// RebootOnlyServices are those of StaleServices that cannot be restarted.
@@ -279,6 +281,7 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 		r.require("repositories", ok)
 		s.Repositories = append(s.Repositories, repository)
 	}
+	s.StoppedServices = optional[[]string](r, "stopped_services")
 	s.Running = need[bool](r, "running")
 	s.InstalledHash = optional[string](r, "installed_hash")
 

@@ -48,7 +48,7 @@ func TestEveryReaderMethodSendsOnlyAllowListedCalls(t *testing.T) {
 			reader := m.Read()
 			spy.next, reader.handle.client.Transport = reader.handle.client.Transport, spy
 
-			samples := []any{ctx, web1(), []Key{{Bucket: Accepted, ID: "web1"}}, job.JID, job, patience, local("test.ping"), func(Event) { cancel() }, func(Job) bool { return false }}
+			samples := []any{ctx, web1(), []Key{{Bucket: Accepted, ID: "web1"}}, job.JID, job, patience, true, local("test.ping"), func(Event) { cancel() }, func(Job) bool { return false }}
 			in := []reflect.Value{reflect.ValueOf(reader)}
 			for i := 1; i < method.Type.NumIn(); i++ {
 				at := slices.IndexFunc(samples, func(s any) bool { return reflect.TypeOf(s).AssignableTo(method.Type.In(i)) })

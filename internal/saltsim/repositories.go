@@ -94,11 +94,12 @@ func (n *Minion) refreshFailure() string {
 	return "Could not refresh the package lists, which date from " + n.ListsUpdated.UTC().Format("2006-01-02 15:04") + " UTC.\n" + strings.Join(problems, "\n")
 }
 
-// lacking returns the minion as a run sees it that takes nothing from some repositories.
+// lacking returns the minion as a run sees it that takes nothing from some repositories, if they fail.
 func (n *Minion) lacking(without []string) *Minion {
 	seen := n.clone()
 	for i := range seen.Packages {
-		if p := &seen.Packages[i]; slices.Contains(without, p.Origin) {
+		if p := &seen.Packages[i]; slices.Contains(without, p.Origin) &&
+			slices.ContainsFunc(n.Sources, func(r Repository) bool { return r.ID == p.Origin && r.Problem != "" }) {
 			p.Candidate, p.StillOffered, p.OldGone = "", nil, true
 		}
 	}

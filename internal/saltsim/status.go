@@ -88,6 +88,9 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 	status["half_configured"] = n.names(func(p Package) bool { return p.HalfConfigured })
 	status["lists_updated_epoch"] = epochOrNull(n.ListsUpdated)
 	status["kernelpkg_needs_reboot"] = slices.ContainsFunc(n.RebootReasons, isKernel)
+	if n.canRemedy() {
+		status["stopped_services"] = list(n.StoppedServices)
+	}
 	status["reboot_reasons"], status["boot_id"], status["stale_services"] = reasons, n.BootID, list(n.StaleServices)
 	if n.NoSystemd {
 		status["stale_services"] = nil

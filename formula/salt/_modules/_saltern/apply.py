@@ -142,6 +142,7 @@ def _carry_out(manager: Manager, request: Request, proposal: Proposal, run: Run)
     if request.keep and request.mode in ("upgrade", "full"):
         run.note_phase("keeping")
         not_kept = keeping.keep(manager, proposal.transaction, run.run_id)
+        admission.check_time(request)  # keeping can take many minutes
     erasing = request.mode == "kernels"
     with units.watched(manager.host, run) as stopped:
         run.note_phase("removing" if erasing else "downloading")

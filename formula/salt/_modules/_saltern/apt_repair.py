@@ -7,7 +7,7 @@ from .apt import Apt
 from .apt_output import DpkgEntry
 from .errors import HostError, UnresolvableError
 from .host import Output
-from .model import Changes, listing
+from .model import Change, Changes, listing
 from .request import Step
 
 # A journal that dpkg has yet to take in belongs to no package.
@@ -49,6 +49,10 @@ class AptRepair:
             for package, *_ in unfinished
             if steps[package.key].action == "remove" and package.key not in self._changes
         ]
+        going = {key: Change(s.version, "") for key, s in steps.items() if s.action == "remove"}
+        running = kernel_packages.running_removed(self._apt, going) if going else set()
+        if running:
+            raise HostError(f"The repair would remove the running kernel's {listing(running)}.")
         if not steps and self._apt.dpkg.has_journal():
             return [_JOURNAL]
         return sorted(steps.values())
@@ -97,9 +101,6 @@ class AptRepair:
                 if old or key in reviewed
             }
             self._simulate([apt.qualified(k) + (f"={v}" if v else "-") for k, v in named.items()])
-        running = kernel_packages.running_removed(apt, self._changes)
-        if running:
-            raise HostError(f"apt would remove the running kernel's {listing(running)}.")
         disk.check_space(apt.host, apt.transaction_of(self._changes))
 
     def _simulate(self, targets: List[str]) -> None:

@@ -23,10 +23,16 @@ _SHAPES = [
         rf"(?i)((?<!\S)--[\w-]{{0,40}}{_NAME}[ \t]+)(?!-){_VALUE}",
     )
 ]
+_ADDRESS = re.compile(r"://\S{1,2000}")
+# Some vendors put a customer's token in a repository's path.
+_TOKEN = re.compile(
+    r"(?<=[^/]/)(?:(?=\w*\d|\w*[A-Z]\w*[A-Z])[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4})"
+    r"(?![^/\s'\"])"
+)
 
 
 def mask(text: str) -> str:
-    """Return text without private keys, the credentials and queries of URLs, and named secrets."""
+    """Return text without private keys, named secrets, and the credentials in URLs."""
     for shape in _SHAPES:
         text = shape.sub(rf"\1{_HIDDEN}", text)
-    return text
+    return _ADDRESS.sub(lambda address: _TOKEN.sub("***", address.group()), text)

@@ -14,16 +14,11 @@ from .model import listing
 _NOTE = "repositories.json"
 _NEVER_FETCHED = "Its package lists have never been fetched."
 _LONGEST_ID = 300
-# Some vendors put a customer's token in the path.
-_TOKEN = re.compile(
-    r"(?<=[^/]/)(?:(?=\w*\d|\w*[A-Z]\w*[A-Z])[A-Za-z0-9]{16,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4})"
-    r"(?![^/\s'\"])"
-)
 
 
 def masked(text: str) -> str:
     """Return text without the credentials in its addresses."""
-    return _TOKEN.sub("***", tail(text))
+    return tail(text)
 
 
 def identifier(text: str) -> str:
@@ -70,13 +65,15 @@ def vendors(manager: Manager) -> Set[str]:
 
 
 def leave_out(manager: Manager, ids: Sequence[str]) -> None:
-    """Have the manager take nothing from these repositories, nor from others in their place."""
+    """Take nothing from those of these repositories that failed, nor from others in their place."""
     origins = [origin for origin in manager.origins() if origin.id in ids]
     needed = {origin.id for origin in origins if origin.vendor}
     if needed:
         raise RefusedError(
             "bad_request", f"No run goes on without {listing(needed)}: it has the vendor's fixes."
         )
+    # One that answers may have fixes, and its host must not end well without them.
+    origins = [origin for origin in origins if origin.id in manager.unanswered]
     if not origins:
         return
     due = {update.key for update in manager.pending() if update.due}

@@ -20,21 +20,29 @@ class Restart(Remedy):
         stale = restart_needs.stale_services(self.host)
         if stale is None:
             raise HostError("Services can be restarted only under systemd, and by root.")
-        down = _left_stopped(self.host)
+        down = left_stopped(self.host)
 
         def turn(name: str) -> Tuple[bool, bool, bool, str]:
             # What failed once may fail again, and must not keep the others from their restart.
             return name in minion_unit.UNITS, name in down, name != systemd.MANAGER, name
 
-        steps, spared = [], {}
-        for name in sorted({*stale, *down}, key=turn):
-            step = Step("restart", name)
+        chosen: Set[str] = set()
+        spared = {}
+        reviewed = self.request.steps
+        for name in {*stale, *down}:
             if name not in down and stale[name].needs_reboot:
                 spared[name] = "needs_reboot"
-            elif self._is_forbidden(name):
+                continue
+            together = _restarting_with(self.host, [name])
+            if any(self._is_listed(unit.related("Id", "Names")) for unit in together.values()):
                 spared[name] = "never_restart"
-            elif self.request.steps is None or step in self.request.steps:
-                steps.append(step)
+            elif reviewed is None or all(
+                Step("restart", each) in reviewed for each in {name, *_services(together)}
+            ):
+                chosen |= {name, *_services(together)}
+            elif Step("restart", name) in reviewed:  # it would now take another along
+                spared[name] = "stale"
+        steps = [Step("restart", name) for name in sorted(chosen, key=turn)]
         self.starting = [step.name for step in steps if step.name in down]
         return steps, spared
 
@@ -57,8 +65,8 @@ class Restart(Remedy):
     def _restart(self, name: str, run: Run) -> None:
         if name in self.starting:
             self.host.run(["systemctl", "reset-failed", "--", name])  # it may be over its limit
-        elif not self._old_code(name):  # it went with a unit that it depends on
-            run.log(f"{name} has been restarted already.")
+        elif not self._old_code(name):
+            run.log(f"{name} restarts with a unit that it depends on.")
             return
         run.note_phase("restarting", name)
         run.log(f"Restarting {name}")
@@ -75,20 +83,6 @@ class Restart(Remedy):
         stale = (restart_needs.stale_services(self.host) or {}).get(name)
         return stale.files if stale and not stale.needs_reboot else set()
 
-    def _is_forbidden(self, name: str) -> bool:
-        """Report whether the never-restart list has the unit, or one that would restart with it."""
-        seen: Set[str] = set()
-        wave = {name}
-        while wave:
-            seen |= wave
-            shown = systemd.show(self.host, sorted(wave))
-            found = [unit for other, unit in shown.items() if unit.active or other == name]
-            if any(self._is_listed(unit.related("Id", "Names")) for unit in found):
-                return True
-            wave = {n for u in found for n in u.related("RequiredBy", "BoundBy", "ConsistsOf")}
-            wave -= seen
-        return False
-
     def _is_listed(self, names: Iterable[str]) -> bool:
         return any(
             fnmatch.fnmatchcase(name, pattern + suffix)
@@ -98,6 +92,25 @@ class Restart(Remedy):
         )
 
 
+def _restarting_with(host: Host, names: Iterable[str]) -> Dict[str, systemd.Unit]:
+    """Return some units, and the active ones that systemd would restart along with them."""
+    found: Dict[str, systemd.Unit] = {}
+    own = set(names)
+    seen, wave = set(own), own
+    while wave:
+        shown = systemd.show(host, sorted(wave))
+        up = {name: unit for name, unit in shown.items() if unit.active or name in own}
+        found.update(up)
+        wave = {n for u in up.values() for n in u.related("RequiredBy", "BoundBy", "ConsistsOf")}
+        wave -= seen
+        seen |= wave
+    return found
+
+
+def _services(names: Iterable[str]) -> Set[str]:
+    return {name for name in names if name.endswith(".service")}
+
+
 def would_restart(manager: Manager, changes: Changes) -> List[str]:
     """Return the services that run old code now, or would after some changes.
 
@@ -105,11 +118,12 @@ def would_restart(manager: Manager, changes: Changes) -> List[str]:
     """
     replaced = {key.partition("@")[0].partition(":")[0] for key in changes if changes[key].old}
     stale = restart_needs.stale_services(manager.host) or {}
-    down = _left_stopped(manager.host) if manager.backwards else []
-    return sorted({*stale, *down, *restart_needs.services_using(manager, replaced)})
+    down = left_stopped(manager.host) if manager.backwards else []
+    names = {*stale, *down, *restart_needs.services_using(manager, replaced)}
+    return sorted(names | _services(_restarting_with(manager.host, names)))
 
 
-def _left_stopped(host: Host) -> List[str]:
+def left_stopped(host: Host) -> List[str]:
     """Return the services that a recent run stopped, and that have not been up since."""
     stopped_at = {
         name: record["finished_epoch"]

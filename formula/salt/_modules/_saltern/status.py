@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, Dict
 
-from . import CONTRACT, package_facts, restart_needs, runs, transcript
+from . import CONTRACT, package_facts, restart, restart_needs, runs, transcript
 from .errors import HostError
 from .host import Host
 from .manager import Manager
@@ -63,6 +63,7 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "reboot_only_services": sorted(
             n for n, found in (stale or {}).items() if found.needs_reboot
         ),
+        "stopped_services": [] if stale is None else restart.left_stopped(host),
         "stale_packages": None if stale is None else restart_needs.stale_packages(manager, stale),
         "runs": recent,
         "running": any(run["state"] == "running" for run in recent),
