@@ -3,6 +3,7 @@
 import unittest
 
 import support  # noqa: F401  (it puts the formula on the path)
+
 from _saltern.masking import mask
 
 

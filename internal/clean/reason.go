@@ -110,7 +110,7 @@ func (c Cause) words() (sentence, remedy string) {
 	case Reboot:
 		return "It does not run all that it has installed.", "Reboot it."
 	case Restart:
-		return "Some of its services still run old code.", "Restart them, or reboot it."
+		return "Some of its services still run old code, or were left stopped by a run.", "Restart them, or reboot it."
 	case RepositoryFailing:
 		return "It cannot refresh " + repository + ", so it may have missed updates.", "Mend or remove that, and refresh its lists."
 	case OldFormula:

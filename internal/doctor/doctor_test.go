@@ -106,7 +106,7 @@ func TestExamine(t *testing.T) {
 		{"a terse minion", setUp{minions: []saltsim.Minion{{ID: "a", Synced: true, Settings: saltsim.Settings{Terse: true}}}}, "", "base holds the formula"},
 		{"a minion in a highstate", setUp{spoil: func(sim *saltsim.Master) { sim.StartHighstate("db1") }}, "Formula skipped", "busy or slow"},
 		{"an old formula on a minion", setUp{spoil: func(sim *saltsim.Master) { sim.Update("db1", func(n *saltsim.Minion) { n.OldFormula = true }) }},
-			"Formula warning", "db1: The formula is an old one (contract 1, not 3)"},
+			"Formula warning", "db1: The formula is an old one (contract 1, not 4)"},
 		{"a formula from before downloads", setUp{minions: []saltsim.Minion{{ID: "a", Synced: true, CannotDownload: true}}}, "Formula warning", "cannot download packages ahead"},
 		{"an ACL from before downloads", setUp{acl: []string{`patch\.download`, "other"}}, "Rights warning", `- '*': - 'state\.apply$': {args: ['patch\.download$']}`},
 		{"an old formula on the master", setUp{minions: []saltsim.Minion{{ID: "a"}}, master: func(o *saltsim.Options) { o.SetupNeedsSync = true }},

@@ -79,7 +79,7 @@ func (s *Service) Holds(ctx context.Context, actor permit.Actor, query HoldQuery
 		return nil, 0, err
 	}
 	rows, err := store.New(s.DB).ListHolds(ctx, store.ListHoldsParams{Scope: actor.Scope(permit.ViewMinion, permit.ViewInventory, permit.ViewRollout),
-		Minion: postgres.Text(query.Minion), Search: postgres.Text(strings.TrimSpace(query.Search)), PageLimit: int32(query.Page.Limit), PageOffset: int32(query.Page.Offset)})
+		Minion: postgres.Text(query.Minion), Search: postgres.Text(strings.TrimSpace(query.Search)), PageLimit: int64(query.Page.Limit), PageOffset: int64(query.Page.Offset)})
 	if err != nil {
 		return nil, 0, fmt.Errorf("list the holds: %w", err)
 	}

@@ -40,7 +40,7 @@ FROM scans s JOIN minions m ON m.ref = s.minion_ref CROSS JOIN LATERAL unnest(s.
 LEFT JOIN holds h ON h.minion_ref = m.ref AND h.package = p.package LEFT JOIN rollouts r ON r.id = h.rollout_id
 WHERE m.id ~ ALL(@scope::text[]) AND (@minion::text = '' OR m.id = @minion) AND m.removed_at IS NULL
   AND strpos(lower(m.id || ' ' || p.package || ' ' || coalesce(r.scope->'hold'->>'reason', '')), lower(@search::text)) > 0
-ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif(@page_limit::integer, 0) OFFSET @page_offset::integer;
+ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif(@page_limit::bigint, 0) OFFSET @page_offset::bigint;
 
 -- name: HoldsEndedBy :many
 SELECT minion_ref, package FROM holds WHERE release_id = @release_id::bigint;

@@ -38,7 +38,7 @@ func (d RolloutDetail) cures() []cure {
 	return []cure{
 		{"Repair", ui.IconSetup, unfinished, []string{"scope", "repair"}},
 		{"Remove old kernels", ui.IconDelete, func(host rollout.Host) bool { return host.Has(rollout.BootFull) }, []string{"scope", "remove_kernels"}},
-		{"Restart services", ui.IconRefresh, leaves(salt.LeftStale, salt.LeftNeedsRestart), []string{"scope", "restart"}},
+		{"Restart services", ui.IconRefresh, leaves(salt.LeftStale, salt.LeftStopped, salt.LeftNeedsRestart), []string{"scope", "restart"}},
 		{"Reboot", ui.IconReboot, leaves(salt.LeftNeverRestart, salt.LeftNeedsReboot), []string{"scope", "reboot", "reboot", string(rollout.RebootAlways)}},
 	}
 }

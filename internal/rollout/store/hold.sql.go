@@ -55,6 +55,35 @@ func (q *Queries) ForgetLiftedHolds(ctx context.Context) error {
 	return err
 }
 
+const holdsEndedBy = `-- name: HoldsEndedBy :many
+SELECT minion_ref, package FROM holds WHERE release_id = $1::bigint
+`
+
+type HoldsEndedByRow struct {
+	MinionRef int64
+	Package   string
+}
+
+func (q *Queries) HoldsEndedBy(ctx context.Context, releaseID int64) ([]HoldsEndedByRow, error) {
+	rows, err := q.db.Query(ctx, holdsEndedBy, releaseID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []HoldsEndedByRow
+	for rows.Next() {
+		var i HoldsEndedByRow
+		if err := rows.Scan(&i.MinionRef, &i.Package); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const holdsToEnd = `-- name: HoldsToEnd :many
 SELECT rollout_id, packages::text[] AS packages, array_agg(minion_ref)::bigint[] AS refs FROM (
     SELECT h.rollout_id, h.minion_ref, array_agg(h.package ORDER BY h.package) AS packages
@@ -127,15 +156,15 @@ FROM scans s JOIN minions m ON m.ref = s.minion_ref CROSS JOIN LATERAL unnest(s.
 LEFT JOIN holds h ON h.minion_ref = m.ref AND h.package = p.package LEFT JOIN rollouts r ON r.id = h.rollout_id
 WHERE m.id ~ ALL($1::text[]) AND ($2::text = '' OR m.id = $2) AND m.removed_at IS NULL
   AND strpos(lower(m.id || ' ' || p.package || ' ' || coalesce(r.scope->'hold'->>'reason', '')), lower($3::text)) > 0
-ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif($5::integer, 0) OFFSET $4::integer
+ORDER BY m.id COLLATE natural_order, m.master, p.package LIMIT nullif($5::bigint, 0) OFFSET $4::bigint
 `
 
 type ListHoldsParams struct {
 	Scope      []string
 	Minion     string
 	Search     string
-	PageOffset int32
-	PageLimit  int32
+	PageOffset int64
+	PageLimit  int64
 }
 
 type ListHoldsRow struct {
