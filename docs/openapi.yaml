@@ -4571,6 +4571,7 @@ components:
             - never_restart
             - needs_reboot
             - stale
+            - stopped
             - unrepaired
             - not_installed
             - already
@@ -7309,11 +7310,13 @@ components:
             - `groups_unknown`: The grains of … have not been read, so a freeze or an exclusion may bind it unseen.
             - `half_configured`: Half-configured: ….
             - `health_failed`: The health check did not pass.
+            - `held_again`: A hold that this release was to end has since been lifted or made anew.
             - `key_changed`: The key of … changed after the dry run.
             - `key_not_accepted`: Its key is no longer accepted.
             - `lacks_modules`: The minion lacks Saltern's modules. Retry once Patching shows it as set up.
             - `locked`: Another rollout is working on …, or has not settled it.
             - `minion_refused`: The minion refused the run and changed nothing.
+            - `needs_excluded`: Its plan would change …, which an exclusion covers.
             - `needs_formula`: Reboots and hooks need Saltern's formula, which … does not run. Leave such minions out, or choose neither.
             - `needs_repair`: Its package database needs a repair. The detail says why.
             - `needs_settling`: Check it, and settle it.
