@@ -310,7 +310,13 @@ func removeOldKernelsFromAFullBoot(w ward) {
 	w.review(kernel(1).Name + " " + kernel(1).Version)
 	w.confirm("Succeeded")
 	w.planUpdates()
-	w.confirm("Succeeded")
+	if w.system == saltlab.SUSE {
+		// A Leap with a kernel takes its fixes from a repository that the lab does not have.
+		defer minion.Run(t, "rpm", "--erase", "--allmatches", "kernel-default")
+		w.confirm("Incomplete", "repo-sle-update")
+	} else {
+		w.confirm("Succeeded")
+	}
 
 	if images := minion.Run(t, "ls", "/boot"); strings.Count(images, "vmlinuz") != 2 || strings.Contains(images, "6.4.0-1") {
 		t.Errorf("/boot has %s", images)
