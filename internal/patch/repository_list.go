@@ -24,7 +24,8 @@ import (
 
 const (
 	// KeyWarning and ReleaseWarning are how long ahead the expiry of a key, and a release's end of life, are pointed out.
-	KeyWarning     = 60 * 24 * time.Hour
+	KeyWarning = 60 * 24 * time.Hour
+	// ReleaseWarning is how long before its end of life a release is listed.
 	ReleaseWarning = 180 * 24 * time.Hour
 	// problemsKept is how many of a repository's distinct problems are listed.
 	problemsKept = 3

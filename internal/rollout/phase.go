@@ -13,9 +13,10 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
+const taskProgress schedule.Kind = "rollout.progress"
+
 const (
-	taskProgress     schedule.Kind = "rollout.progress"
-	maxProgressBytes               = 200
+	maxProgressBytes = 200
 	// restPerAnswer leaves a slow minion most of its time for the run itself.
 	restPerAnswer = 3
 )

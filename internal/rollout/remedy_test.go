@@ -63,7 +63,7 @@ func TestARestartTakesOnlyTheReviewedServices(t *testing.T) {
 	}
 	var audited []string
 	for _, entry := range b.trail(t, plan.ID) {
-		audited = append(audited, entry.Action.Name+" "+string(entry.Result))
+		audited = append(audited, entry.Name+" "+string(entry.Result))
 	}
 	if !slices.Contains(audited, "patch.restart succeeded") {
 		t.Errorf("the audit log has %q", audited)
