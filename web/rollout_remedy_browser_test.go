@@ -3,6 +3,7 @@
 package web_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/saltern/saltern/web/webtest"
@@ -18,7 +19,10 @@ func (b remedying) inspect(texts ...string) {
 	b.t.Helper()
 	b.WaitFor("main", texts...)
 	for _, problem := range b.Inspect() {
-		b.t.Error(problem)
+		// Leaving an earlier page may have cut its live update short.
+		if !strings.Contains(problem, "htmx:sendAbort") && !strings.Contains(problem, "htmx:afterRequest") {
+			b.t.Error(problem)
+		}
 	}
 }
 

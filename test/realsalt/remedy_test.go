@@ -261,7 +261,7 @@ func planWithoutADeadRepository(w ward) {
 	w.has("mailer=2-1")
 
 	w.visit()
-	w.WaitFor(".notice", "cannot refresh every repository")
+	w.WaitFor(".notice", "It cannot refresh", "acme")
 	w.Open("/repositories")
 	w.WaitFor("tr", "acme", "Failing")
 	if stored := apptest.Scalar[string](t, w.env.DB, "SELECT concat((SELECT json_agg(s) FROM scans s), (SELECT json_agg(h) FROM rollout_minions h))"); strings.Contains(stored+w.Text("body"), "hunter2") {

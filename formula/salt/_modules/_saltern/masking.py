@@ -35,4 +35,9 @@ def mask(text: str) -> str:
     """Return text without private keys, named secrets, and the credentials in URLs."""
     for shape in _SHAPES:
         text = shape.sub(rf"\1{_HIDDEN}", text)
-    return _ADDRESS.sub(lambda address: _TOKEN.sub("***", address.group()), text)
+    return _ADDRESS.sub(lambda address: mask_tokens(address.group()), text)
+
+
+def mask_tokens(text: str) -> str:
+    """Return text without what looks like a token in any path."""
+    return _TOKEN.sub("***", text)

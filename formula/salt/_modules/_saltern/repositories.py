@@ -9,6 +9,7 @@ from typing import Any, Dict, List, Sequence, Set
 from .errors import HostError, RefusedError
 from .host import Host, tail
 from .manager import Manager
+from .masking import mask_tokens
 from .model import listing
 
 _NOTE = "repositories.json"
@@ -18,7 +19,7 @@ _LONGEST_ID = 300
 
 def masked(text: str) -> str:
     """Return text without the credentials in its addresses."""
-    return tail(text)
+    return mask_tokens(tail(text))
 
 
 def identifier(text: str) -> str:
