@@ -18,7 +18,8 @@ import (
 // demoRings returns some of the demo's staging and production minions that run one system, and have nothing wrong with them.
 func demoRings(t *testing.T) (staging, production []saltsim.Minion) {
 	for _, m := range saltsim.Instant(demo.Estate(400, time.Now())) {
-		sound := m.Key == saltsim.Accepted && m.Behaviour == saltsim.Healthy && m.Synced && !m.SiteFormula && !m.OldFormula && !m.NoCachedGrains && m.FixSource == "" && !m.RefreshFails
+		sound := m.Key == saltsim.Accepted && m.Behaviour == saltsim.Healthy && m.Synced && !m.SiteFormula && !m.OldFormula && !m.NoCachedGrains && m.FixSource == "" && !m.RefreshFails &&
+			m.Grains["example"] == nil
 		if !sound || m.SharedGrains["osfinger"] != "Debian-12" || slices.ContainsFunc(m.Packages, func(p saltsim.Package) bool { return p.Held || p.HalfConfigured }) {
 			continue
 		}
