@@ -201,7 +201,10 @@ func (o Order) allows(minion, name string) bool {
 // steps returns the jobs that a minion needs in order to succeed.
 func (o Order) steps(minion string) []string {
 	before := o.Before[minion]
-	needsReboot := slices.ContainsFunc(o.Plan[minion], func(change salt.Change) bool { return before.Package(change.Package).NeedsReboot })
+	needsReboot := slices.ContainsFunc(o.Plan[minion], func(change salt.Change) bool {
+		known := before.Package(change.Package) // an old kernel is not among them
+		return known != nil && known.NeedsReboot
+	})
 	steps := []string{"apply", o.Options.DrainHook, o.Options.HealthHook, o.Options.UndrainHook}
 	if slices.Contains(remedies(), o.Report.Kind) {
 		steps[0] = o.Report.Kind
