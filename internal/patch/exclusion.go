@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -233,39 +232,6 @@ func (s *Service) ExcludedPatterns(ctx context.Context, refs []int64) (map[int64
 		patterns[row.MinionRef] = append(patterns[row.MinionRef], row.Pattern)
 	}
 	return patterns, nil
-}
-
-// Touched returns the minions on which a pattern covers any of the given packages, by name or by source.
-// A minion without an inventory counts as touched, because its packages' sources are not known.
-func (s *Service) Touched(ctx context.Context, pattern string, packages map[int64][]string) (touched []int64, err error) {
-	var rest []int64
-	names := map[string]bool{}
-	for ref, keys := range packages {
-		if slices.ContainsFunc(keys, func(key string) bool { return Matches(pattern, withoutVersion(key), "") }) {
-			touched = append(touched, ref)
-		} else if len(keys) > 0 {
-			rest = append(rest, ref)
-		}
-		for _, key := range keys {
-			names[nameOf(withoutVersion(key))] = true
-		}
-	}
-	queries := store.New(s.DB)
-	versions, err := queries.VersionsNamed(ctx, slices.Collect(maps.Keys(names)))
-	if err != nil {
-		return nil, fmt.Errorf("read the packages' sources: %w", err)
-	}
-	versions = slicex.Filter(versions, func(version store.VersionsNamedRow) bool { return Matches(pattern, version.Name, version.Source) })
-	holders, err := queries.NamesHeld(ctx, store.NamesHeldParams{Refs: rest, Versions: slicex.Map(versions, func(version store.VersionsNamedRow) int32 { return version.ID })})
-	if err != nil {
-		return nil, fmt.Errorf("find where packages are installed: %w", err)
-	}
-	for _, holder := range holders {
-		if !holder.Known || slices.ContainsFunc(packages[holder.Ref], func(key string) bool { return slices.Contains(holder.Names, nameOf(withoutVersion(key))) }) {
-			touched = append(touched, holder.Ref)
-		}
-	}
-	return touched, nil
 }
 
 // withoutVersion drops what a plan adds to the key of a package that is installed several times.

@@ -97,7 +97,7 @@ func TestAnExclusionOfOneVersionLetsTheNextCome(t *testing.T) {
 	equal(t, "what the formulas are told", patterns, map[int64][]string{web: {"nginx=1:2.0-1"}, old: {"nginx"}})
 	touched, err := w.Patch.TouchedPlans(t.Context(), "nginx=1:2.0-1", map[int64][]salt.Change{web: bad, old: {{Package: "nginx", Old: "1:2.0-1", New: "1"}}})
 	apptest.Must(t, err)
-	equal(t, "touched", touched, []int64{web})
+	equal(t, "touched", touched, map[int64][]string{web: {"nginx"}})
 
 	equal(t, "excluded", len(w.report("web").Excluded), 1)
 	w.Sim.Update("web", func(m *saltsim.Minion) { m.Packages[0].Candidate = "1:2.0-2" })

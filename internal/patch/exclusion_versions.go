@@ -39,18 +39,36 @@ func Excludes(pattern, key, source, version string) bool {
 	return (!exact || only == version) && Matches(glob, key, source)
 }
 
-// TouchedPlans returns the minions whose plans an exclusion's pattern covers any of.
-func (s *Service) TouchedPlans(ctx context.Context, pattern string, plans map[int64][]salt.Change) ([]int64, error) {
+// TouchedPlans returns, by minion, the packages of its plan that an exclusion's pattern covers, by name or by source.
+// On a minion without an inventory that is all of them, because their sources are not known.
+func (s *Service) TouchedPlans(ctx context.Context, pattern string, plans map[int64][]salt.Change) (map[int64][]string, error) {
 	glob, only, exact := strings.Cut(pattern, "=")
-	packages := map[int64][]string{}
+	packages, names := map[int64][]string{}, map[string]bool{}
 	for ref, plan := range plans {
-		for _, change := range plan {
-			if !exact || change.New == only {
-				packages[ref] = append(packages[ref], change.Package)
+		for _, change := range slicex.Filter(plan, func(change salt.Change) bool { return !exact || change.New == only }) {
+			packages[ref], names[nameOf(withoutVersion(change.Package))] = append(packages[ref], change.Package), true
+		}
+	}
+	queries := store.New(s.DB)
+	versions, err := queries.VersionsNamed(ctx, slices.Collect(maps.Keys(names)))
+	if err != nil {
+		return nil, fmt.Errorf("read the packages' sources: %w", err)
+	}
+	versions = slicex.Filter(versions, func(version store.VersionsNamedRow) bool { return Matches(glob, version.Name, version.Source) })
+	holders, err := queries.NamesHeld(ctx, store.NamesHeldParams{Refs: slices.Collect(maps.Keys(packages)),
+		Versions: slicex.Map(versions, func(version store.VersionsNamedRow) int32 { return version.ID })})
+	if err != nil {
+		return nil, fmt.Errorf("find where packages are installed: %w", err)
+	}
+	touched := map[int64][]string{}
+	for _, holder := range holders {
+		for _, key := range packages[holder.Ref] {
+			if bare := withoutVersion(key); !holder.Known || Matches(glob, bare, "") || slices.Contains(holder.Names, nameOf(bare)) {
+				touched[holder.Ref] = append(touched[holder.Ref], key)
 			}
 		}
 	}
-	return s.Touched(ctx, glob, packages)
+	return touched, nil
 }
 
 // ExcludeVersions keeps the New version of each change from the minion with that ref, and lets any other come. What is excluded already stays as it is.

@@ -45,7 +45,8 @@ func (s *Service) NeverRestart(ctx context.Context) ([]string, error) {
 	return neverRestart().Get(ctx, s.DB)
 }
 
-func isListed(globs []string, unit string) bool {
+// IsListed reports whether any of the never-restart globs covers a unit.
+func IsListed(globs []string, unit string) bool {
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		matched, _ := path.Match(glob, unit) // unitGlob has ruled out an error
 		return matched

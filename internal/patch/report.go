@@ -208,7 +208,7 @@ func (s *Service) notes(ctx context.Context, refs []int64) (map[int64]Notes, map
 	}
 	notes := map[int64]Notes{}
 	for _, row := range rows {
-		rebootOnly := slicex.Filter(row.StaleServices, func(unit string) bool { return slices.Contains(row.RebootOnlyServices, unit) || isListed(never, unit) })
+		rebootOnly := slicex.Filter(row.StaleServices, func(unit string) bool { return slices.Contains(row.RebootOnlyServices, unit) || IsListed(never, unit) })
 		notes[row.MinionRef] = Notes{Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt,
 			Restartable: slicex.Without(row.StaleServices, rebootOnly), RebootOnly: rebootOnly, Dispensable: row.Dispensable, HasOldKernels: row.HasOldKernels}
 	}

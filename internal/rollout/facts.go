@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -79,38 +78,6 @@ func (s *Service) toAsk(ctx context.Context, scope Scope, hosts []Host) (map[int
 		asked[ref] = seen.toAsk(scope)
 	}
 	return asked, err
-}
-
-// barringExclusions returns, by minion, the patterns that have been excluded since its dry run and touch its plan.
-// A site's own state may install anything, so any of them touches that.
-func (s *Service) barringExclusions(ctx context.Context, hosts []Host) (map[int64][]string, error) {
-	excluded, err := s.patch.ExcludedPatterns(ctx, refsOf(hosts))
-	if err != nil {
-		return nil, err
-	}
-	barred, plans := map[int64][]string{}, map[string]map[int64][]salt.Change{}
-	for _, host := range hosts {
-		for _, pattern := range slicex.Filter(excluded[host.Ref], func(pattern string) bool { return !slices.Contains(host.Excluded, pattern) }) {
-			if !host.Pinned() {
-				barred[host.Ref] = append(barred[host.Ref], pattern)
-				continue
-			}
-			if plans[pattern] == nil {
-				plans[pattern] = map[int64][]salt.Change{}
-			}
-			plans[pattern][host.Ref] = host.Plan
-		}
-	}
-	for _, pattern := range slices.Sorted(maps.Keys(plans)) {
-		touched, err := s.patch.TouchedPlans(ctx, pattern, plans[pattern])
-		if err != nil {
-			return nil, err
-		}
-		for _, ref := range touched {
-			barred[ref] = append(barred[ref], pattern)
-		}
-	}
-	return barred, nil
 }
 
 func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]salt.Key, error) {

@@ -101,19 +101,19 @@ func (r Rollout) toGoBack(minions, packages []string) ([]Host, error) {
 
 // planGoingBack tries the inverse of what each minion got, and plans as much of it as can be had.
 func planGoingBack() stage {
-	s := planChanges(func(r record, host Host) salt.DryRunOptions {
+	return planChanges(func(r record, host Host) salt.DryRunOptions {
 		return salt.DryRunOptions{Mode: r.mode(), Plan: append([]salt.Change{}, host.inverse...),
 			Scope: salt.Scope{Packages: r.scope.GoBack.Packages}, Sourcing: salt.Sourcing{Partial: true}}
-	})
-	s.gather = func(ctx context.Context, s *sender, hosts []Host) error {
-		earlier, err := loadHosts(ctx, s.DB, s.rollout.scope.GoBack.From, hostQuery{refs: refsOf(hosts), withPlans: true})
-		s.facts.replaced = map[int64][]salt.Change{}
-		for _, host := range earlier {
-			s.facts.replaced[host.Ref] = host.Inverse()
-		}
-		return cmp.Or(err, gatherExclusions(ctx, s, hosts))
+	}).gathering(gatherReplaced, gatherExclusions).consulting(round.consultNeverRestart)
+}
+
+func gatherReplaced(ctx context.Context, s *sender, hosts []Host) error {
+	earlier, err := loadHosts(ctx, s.DB, s.rollout.scope.GoBack.From, hostQuery{refs: refsOf(hosts), withPlans: true})
+	s.facts.replaced = map[int64][]salt.Change{}
+	for _, host := range earlier {
+		s.facts.replaced[host.Ref] = host.Inverse()
 	}
-	return s
+	return err
 }
 
 // ofOldVersion tells a version that cannot be gone back to from an update that is gone.

@@ -204,8 +204,7 @@ func (h Host) spendsBudget() bool {
 
 // Removals counts the packages that its plan removes.
 func (h Host) Removals() int {
-	return slicex.Count(h.Plan, func(change salt.Change) bool { return change.New == "" }) +
-		slicex.Count(h.Work.Steps, func(step salt.Step) bool { return step.Action == "remove" })
+	return slicex.Count(changesIn(h.Plan, h.Work.Steps), func(change salt.Change) bool { return change.New == "" })
 }
 
 // LikelyReboot guesses, from the plan's package names, that the minion will need a reboot.

@@ -34,6 +34,8 @@ type evidence struct {
 	tooNew []string
 	// never are the globs of the services that are not restarted.
 	never []string
+	// excluded are the packages of a first dry run that an exclusion covers.
+	excluded []string
 }
 
 // judgement judges a host at a stage by the evidence. It is pure.

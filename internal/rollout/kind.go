@@ -95,7 +95,7 @@ func rows() []Kind {
 			Offered: true, Reboots: noReboot, action: StageApply, mode: salt.ModeKernels,
 			table: func() []stage {
 				return []stage{
-					planRemovals(), precheck().withoutRefresh(), recheckChanges(),
+					planChanges(previewMode).boundByExclusions(), precheck().withoutRefresh(), recheckChanges(),
 					drain().guardedBy(planHolds), applyChanges().guardedBy(planHolds), health(), undrain(),
 				}
 			},

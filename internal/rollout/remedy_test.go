@@ -219,6 +219,43 @@ func TestAnExcludedKernelIsNotRemoved(t *testing.T) {
 	}
 }
 
+func TestAKernelIsKeptByAnExclusionOfItsSource(t *testing.T) {
+	t.Parallel()
+	const old = "linux-image-6.1.0-9-amd64"
+	b := start(t, with(apptest.Host("a"), func(m *saltsim.Minion) {
+		m.OldKernels, m.Packages = []string{"6.1.0-9-amd64"}, append(m.Packages, saltsim.Package{Name: old, Source: "signed-kernels", Installed: "6.1.27-1"})
+	}))
+	b.exclude(t, "a", "signed-kernels")
+	host := b.planned(t, rollout.Scope{RemoveKernels: true}, "a").Hosts[0]
+	if want := "Its plan would change " + old + ", which an exclusion covers."; host.Status != rollout.HostPlanFailed || host.Message() != want {
+		t.Errorf("it is %s, and says %q", host.Status, host.Message())
+	}
+}
+
+func TestExclusionsBindWhatARepairInstallsOrRemoves(t *testing.T) {
+	t.Parallel()
+	for action, binds := range map[string]bool{"install": true, "remove": true, "configure": false} {
+		t.Run(action, func(t *testing.T) {
+			t.Parallel()
+			needing := func(id string) saltsim.Minion {
+				return with(apptest.Host(id), func(m *saltsim.Minion) {
+					m.Package("openssl").HalfConfigured, m.Package("openssl").Source, m.Package("openssl").RepairedBy = true, "ssl-source", action
+				})
+			}
+			b := start(t, needing("before"), needing("after"))
+			b.exclude(t, "before", "ssl-source")
+			if host := b.planned(t, rollout.Scope{Repair: true}, "before").Hosts[0]; host.Has(rollout.NeedsExcluded) != binds {
+				t.Errorf("excluded before its dry run, it is %s and says %q", host.Status, host.Message())
+			}
+			plan := b.planned(t, rollout.Scope{Repair: true}, "after")
+			b.exclude(t, "after", "ssl-source")
+			if err := b.Rollouts.Confirm(t.Context(), b.operator, plan.ID, confirmed); (err != nil) != binds || binds && !strings.Contains(err.Error(), "An exclusion that was added") {
+				t.Errorf("excluded after its dry run, confirming gives %v", err)
+			}
+		})
+	}
+}
+
 func TestAPlanCanGoOnWithoutADeadRepository(t *testing.T) {
 	t.Parallel()
 	b := start(t, with(apptest.Host("a"), func(m *saltsim.Minion) {

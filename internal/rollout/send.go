@@ -89,8 +89,10 @@ func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
 		s.facts.accepted, err = s.acceptedKeys(ctx, s.master)
 	}
 	for name, due := range slicex.GroupBy(hosts, func(host Host) Stage { return host.Stage }) {
-		if gather := s.rollout.kind.stage(name).gather; err == nil && gather != nil {
-			err = gather(ctx, s, due)
+		for _, gather := range s.rollout.kind.stage(name).gather {
+			if err == nil {
+				err = gather(ctx, s, due)
+			}
 		}
 	}
 	return err

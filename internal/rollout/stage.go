@@ -56,8 +56,8 @@ type stage struct {
 	// guards must all pass before its job is sent.
 	guards guardSet
 
-	// gather reads into the sender's facts what prepare or submit needs. Optional.
-	gather func(ctx context.Context, s *sender, hosts []Host) error
+	// gather reads into the sender's facts what prepare or submit needs.
+	gather []gatherer
 	// prepare adds to a minion what its job needs to know. Optional.
 	prepare func(facts, Host) Host
 	// arguments tells apart the minions that cannot share a job. Optional.
@@ -84,6 +84,13 @@ type stage struct {
 	failed func(judgement, Host, Reason) Host
 	// unfinished says what a minion lacks if it stops here, after the kind's action.
 	unfinished Code
+}
+
+type gatherer func(ctx context.Context, s *sender, hosts []Host) error
+
+func (s stage) gathering(more ...gatherer) stage {
+	s.gather = append(s.gather, more...)
+	return s
 }
 
 func (s stage) guardedBy(more guardSet) stage {

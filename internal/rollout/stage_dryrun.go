@@ -89,7 +89,7 @@ func (s stage) provingNothingToDo() stage {
 
 // planUpdates finds what a minion would install.
 func planUpdates() stage {
-	s := planning(previewScope, func(j judgement, host Host) Host {
+	return planning(previewScope, func(j judgement, host Host) Host {
 		if j.foundNothing() {
 			host.Shortfall = shortfallOf(j.leftOut(host), clean.Cause{}, "")
 			if host = j.withShortfall(host, salt.LeftKeptBack); j.rollout.scope.Promotion.shutsOut(host) {
@@ -100,9 +100,7 @@ func planUpdates() stage {
 		}
 		host.Shortfall = j.rollout.scope.foresee(host, j.leftOut(host), j.doubtOfPlan(), j.seen)
 		return j.foreseeingRestarts(host).at(HostPlanned, host.Shortfall.reasons()...)
-	}).provingNothingToDo().consulting(round.consultAdvisories, round.consultAges, round.consultNeverRestart)
-	s.gather = gatherScope
-	return s
+	}).provingNothingToDo().gathering(gatherScope, gatherExclusions).consulting(round.consultAdvisories, round.consultAges, round.consultNeverRestart)
 }
 
 func gatherScope(ctx context.Context, s *sender, hosts []Host) (err error) {
@@ -112,14 +110,7 @@ func gatherScope(ctx context.Context, s *sender, hosts []Host) (err error) {
 	if s.facts.tested, err = testedFor(ctx, s.DB, s.rollout.scope); err != nil {
 		return err
 	}
-	if s.facts.asked, err = s.toAsk(ctx, s.rollout.scope, hosts); err != nil {
-		return err
-	}
-	return gatherExclusions(ctx, s, hosts)
-}
-
-func gatherExclusions(ctx context.Context, s *sender, hosts []Host) (err error) {
-	s.facts.excluded, err = s.patch.ExcludedPatterns(ctx, refsOf(hosts))
+	s.facts.asked, err = s.toAsk(ctx, s.rollout.scope, hosts)
 	return err
 }
 
@@ -131,29 +122,14 @@ func (j judgement) doubtOfPlan() clean.Cause {
 	return clean.Cause{Reason: clean.RepositoryFailing, Subject: postgres.Text(j.answer.FailedRepositories[0].ID)}
 }
 
-// planRemovals plans nothing if an exclusion covers any of it.
-func planRemovals() stage {
-	s := planChanges(previewMode)
-	planned := s.passed
-	s.passed = func(j judgement, host Host) Host {
-		if excluded := host.excludedAmong(j.answer.Changes); excluded != nil {
-			return host.at(HostPlanFailed, naming(NeedsExcluded, excluded)...)
-		}
-		return planned(j, host)
-	}
-	return s
-}
-
 // planChanges is for a kind that changes packages, and is not held to any updates.
 func planChanges(ask preview) stage {
-	s := planning(ask, func(j judgement, host Host) Host {
+	return planning(ask, func(j judgement, host Host) Host {
 		if host.Shortfall = shortfallOf(slicex.Map(j.answer.Omitted, ofOldVersion), clean.Cause{}, ""); j.foundNothing() {
 			return j.rollout.conclude(host, false)
 		}
 		return j.foreseeingRestarts(host).at(HostPlanned, host.Shortfall.reasons()...)
-	}).withoutRefresh().consulting(round.consultNeverRestart)
-	s.gather = gatherExclusions
-	return s
+	}).withoutRefresh()
 }
 
 // planNoUpdates previews an empty plan, which proves that the minion answers and runs our formula.
@@ -172,7 +148,10 @@ func planning(ask preview, planned func(judgement, Host) Host) stage {
 			return held
 		}
 		host.Plan, host.Can, host.bootID, host.OtherChanges = j.answer.Changes, j.answer.Can, j.answer.BootID, j.otherChanges()
-		return planned(j, host)
+		if host = planned(j, host); len(j.excluded) > 0 {
+			return host.at(HostPlanFailed, naming(NeedsExcluded, j.excluded)...)
+		}
+		return host
 	})
 	s.prepare = func(f facts, host Host) Host {
 		host.Excluded, host.fingerprint = slices.Sorted(slices.Values(f.excluded[host.Ref])), f.accepted[host.ID].Fingerprint

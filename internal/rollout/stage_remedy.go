@@ -14,9 +14,9 @@ import (
 // remedy makes the stages of a kind whose plan is steps: a dry run finds them, and a scan bears them out.
 type remedy struct {
 	name Stage
-	// ask adds to its request what is particular to it. gather, which is optional, reads what that needs.
+	// ask adds to its request what is particular to it. gather reads what that needs.
 	ask    func(*sender) salt.Remedy
-	gather func(context.Context, *sender, []Host) error
+	gather []gatherer
 	// lacks returns the services or packages that a scan shows still to need it, among those of some steps or besides.
 	lacks func(salt.PatchStatus, []salt.Step) []string
 	// besides is why one is left for which the minion gives no reason.
@@ -30,7 +30,7 @@ type remedy struct {
 
 func repairing() remedy {
 	return remedy{
-		name: StageRepair, besides: salt.LeftUnrepaired, gather: gatherExclusions,
+		name: StageRepair, besides: salt.LeftUnrepaired,
 		ask: func(s *sender) salt.Remedy { return salt.Remedy{Without: s.rollout.scope.WithoutRepositories} },
 		lacks: func(status salt.PatchStatus, _ []salt.Step) []string {
 			if status.Interrupted && len(status.HalfConfigured) == 0 {
@@ -53,7 +53,7 @@ func holding() remedy {
 
 func releasing() remedy {
 	return remedy{
-		name: StageRelease, besides: salt.LeftOtherRule, guards: holdsEnded, gather: gatherEndedHolds,
+		name: StageRelease, besides: salt.LeftOtherRule, guards: holdsEnded, gather: []gatherer{gatherEndedHolds},
 		ask: func(s *sender) salt.Remedy { return salt.Remedy{Packages: s.rollout.scope.Release} },
 		lacks: func(status salt.PatchStatus, steps []salt.Step) []string {
 			return slicex.Filter(namesIn(steps), func(name string) bool { return slices.Contains(status.Holds, name) })
@@ -65,7 +65,7 @@ func (m remedy) table() []stage {
 	action := m.run().guardedBy(planHolds)
 	action.usesPass = true
 	return []stage{
-		m.previewing(planning(previewNothing, m.planned).provingNothingToDo()), m.previewing(precheck()), m.previewing(recheck(m.review)),
+		m.previewing(planning(previewNothing, m.planned).provingNothingToDo().boundByExclusions()), m.previewing(precheck()), m.previewing(recheck(m.review)),
 		drain().guardedBy(planHolds), action, health(), undrain(),
 	}
 }
@@ -84,7 +84,7 @@ func decodeRemedy(_ *salt.Master, returned salt.Return) salt.PatchRun {
 
 // previewing makes a dry run the remedy's.
 func (m remedy) previewing(s stage) stage {
-	s.gather, s.arguments, s.decode = m.gather, stepArguments, decodeRemedy
+	s.arguments, s.decode = stepArguments, decodeRemedy
 	s.submit = func(sender *sender, jid string, hosts []Host) (submission, error) {
 		return submission{
 			send: func(ctx context.Context) (salt.Submitted, error) {
@@ -93,16 +93,13 @@ func (m remedy) previewing(s stage) stage {
 			args: map[string]any{"purpose": s.name, "scope": sender.rollout.scope},
 		}, sender.applier.May(salt.RemedyRight())
 	}
-	return s.withoutRefresh()
+	return s.gathering(m.gather...).withoutRefresh()
 }
 
 func (m remedy) planned(j judgement, host Host) Host {
 	host.Work.Steps, host.Shortfall = storable(j.answer.Steps), host.Shortfall.adding(sparedBy(j.answer))
 	if j.foundNothing() {
 		return j.rollout.conclude(m.review(j, host), false)
-	}
-	if excluded := host.excludedAmong(host.Work.changes()); excluded != nil {
-		return host.at(HostPlanFailed, naming(NeedsExcluded, excluded)...)
 	}
 	return host.at(HostPlanned, host.Shortfall.reasons()...)
 }

@@ -14,13 +14,10 @@ import (
 func restarting() remedy {
 	return remedy{
 		name: StageRestart, besides: salt.LeftStale,
-		gather: func(ctx context.Context, s *sender, _ []Host) (err error) {
-			s.facts.never, err = s.patch.NeverRestart(ctx)
-			return err
-		},
-		ask:   func(s *sender) salt.Remedy { return salt.Remedy{Never: s.facts.never} },
-		lacks: func(status salt.PatchStatus, _ []salt.Step) []string { return status.StaleServices },
-		also:  judgement.withStopped,
+		gather: []gatherer{gatherNeverRestart},
+		ask:    func(s *sender) salt.Remedy { return salt.Remedy{Never: s.facts.never} },
+		lacks:  func(status salt.PatchStatus, _ []salt.Step) []string { return status.StaleServices },
+		also:   judgement.withStopped,
 	}
 }
 
@@ -43,6 +40,11 @@ func (j judgement) withStopped(host Host) Host {
 	return host
 }
 
+func gatherNeverRestart(ctx context.Context, s *sender, _ []Host) (err error) {
+	s.facts.never, err = s.patch.NeverRestart(ctx)
+	return err
+}
+
 func (r round) consultNeverRestart(ctx context.Context, hosts []Host) error {
 	never, err := r.patch.NeverRestart(ctx)
 	for _, host := range hosts {
@@ -55,7 +57,7 @@ func (r round) consultNeverRestart(ctx context.Context, hosts []Host) error {
 func (j judgement) foreseeingRestarts(host Host) Host {
 	host.Work.Steps, host.Work.Spared = nil, nil
 	for _, unit := range postgres.Texts(j.answer.WouldRestart) {
-		if slices.ContainsFunc(j.never, func(glob string) bool { return patch.Matches(glob, unit, "") }) {
+		if patch.IsListed(j.never, unit) {
 			host.Work.Spared = append(host.Work.Spared, salt.Omission{Package: unit, Why: salt.LeftNeverRestart})
 		} else {
 			host.Work.Steps = append(host.Work.Steps, salt.Step{Action: string(StageRestart), Name: unit})

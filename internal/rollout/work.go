@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -48,22 +47,13 @@ func storable(steps []salt.Step) (clean []salt.Step) {
 	return clean
 }
 
-// changes are the steps of a repair that bring in another version of a package.
-func (w Work) changes() (changes []salt.Change) {
-	for _, step := range w.Steps {
-		if step.Action == "install" {
-			changes = append(changes, salt.Change{Package: step.Name, New: step.Version})
+// changesIn returns some changes of packages, and those that some steps make.
+func changesIn(changes []salt.Change, steps []salt.Step) []salt.Change {
+	changes = slices.Clip(changes)
+	for _, step := range steps {
+		if change, is := step.Change(); is {
+			changes = append(changes, change)
 		}
 	}
 	return changes
-}
-
-// excludedAmong names those of some changes that the minion's exclusions cover. It is for a plan that the minion makes without knowing them.
-func (h Host) excludedAmong(changes []salt.Change) (names []string) {
-	for _, change := range changes {
-		if slices.ContainsFunc(h.Excluded, func(pattern string) bool { return patch.Excludes(pattern, bareName(change.Package), "", change.New) }) {
-			names = append(names, change.Package)
-		}
-	}
-	return names
 }

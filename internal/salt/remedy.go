@@ -25,6 +25,17 @@ type Step struct {
 	Version string `json:"version,omitempty"`
 }
 
+// Change returns what a repair's step does to the package's version, if it installs another or removes it.
+func (s Step) Change() (change Change, changes bool) {
+	switch s.Action {
+	case "install":
+		return Change{Package: s.Name, New: s.Version}, true
+	case "remove":
+		return Change{Package: s.Name, Old: s.Version}, true
+	}
+	return Change{}, false
+}
+
 // Spared is a service or a package that a remedy leaves alone. Why is as in an Omission.
 type Spared struct{ Name, Why string }
 

@@ -194,6 +194,8 @@ type Package struct {
 	// HalfConfigured is left by a failed or killed upgrade. The formula runs
 	// nothing more, dry or real, until it is cleared.
 	HalfConfigured bool
+	// RepairedBy is the action that a repair plans for it then, if not "configure".
+	RepairedBy string
 	// Services run old code once it has changed. Breaks are those that stop when it is upgraded, until it goes back.
 	Services, Breaks []string
 	// With OldGone it goes back only to a version that was kept. With CannotKeep none is.

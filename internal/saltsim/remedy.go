@@ -52,7 +52,7 @@ func (m *Master) planRemedy(h *host, o order) (steps []step, spared map[string]s
 
 func (n *Minion) planRepair() (steps []step) {
 	for _, name := range n.names(func(p Package) bool { return p.HalfConfigured }) {
-		steps = append(steps, step{"configure", name, n.Package(name).Installed})
+		steps = append(steps, step{cmp.Or(n.Package(name).RepairedBy, "configure"), name, n.Package(name).Installed})
 	}
 	if n.Interrupted && steps == nil {
 		steps = []step{{Action: "configure", Name: "dpkg"}}
@@ -94,7 +94,7 @@ func (n *Minion) take(s step) (output string, worked bool) {
 	case "restart":
 		n.StaleServices = less(n.StaleServices, []string{s.Name})
 		return "systemctl restart " + s.Name, !slices.Contains(n.FailsOnRestart, s.Name)
-	case "configure":
+	case "configure", "install", "remove":
 		if n.Interrupted = false; p != nil && p.FailsToConfigure {
 			return scriptFailure(s.Name), false
 		} else if p != nil {
