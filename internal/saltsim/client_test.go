@@ -22,14 +22,14 @@ type object = map[string]any
 // api is a bare salt-api client, signed in to a master of its own.
 type api struct {
 	*saltsim.Master
-	t      *testing.T
+	t      testing.TB
 	client *http.Client
 	token  string
 	// skew is added to the master's clock.
 	skew *atomic.Int64
 }
 
-func start(t *testing.T, options saltsim.Options, minions ...saltsim.Minion) *api {
+func start(t testing.TB, options saltsim.Options, minions ...saltsim.Minion) *api {
 	t.Helper()
 	skew := new(atomic.Int64)
 	options.Now = func() time.Time { return time.Now().Add(time.Duration(skew.Load())) }
@@ -159,7 +159,7 @@ func at(value any, path ...any) any {
 	return value
 }
 
-func marshal(t *testing.T, value any) []byte {
+func marshal(t testing.TB, value any) []byte {
 	t.Helper()
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -168,7 +168,7 @@ func marshal(t *testing.T, value any) []byte {
 	return data
 }
 
-func unmarshal(t *testing.T, text string) any {
+func unmarshal(t testing.TB, text string) any {
 	t.Helper()
 	var value any
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
@@ -178,14 +178,14 @@ func unmarshal(t *testing.T, text string) any {
 }
 
 // same compares a value with the JSON that it should be.
-func same(t *testing.T, got any, want string) {
+func same(t testing.TB, got any, want string) {
 	t.Helper()
 	if text := string(marshal(t, got)); !reflect.DeepEqual(unmarshal(t, text), unmarshal(t, want)) {
 		t.Errorf("got  %s\nwant %s", text, want)
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"time"
+	"weak"
 )
 
 type object = map[string]any
@@ -18,12 +19,25 @@ type object = map[string]any
 // cache stays small and the master's lock is not held meanwhile.
 type deferred func() any
 
-// once builds a deferred value only once for a reply and the event that repeats it.
+// once builds a deferred value only once for a reply and the event that repeats it, unless
+// garbage is collected in between: events that wait for a slow listener must not hold their replies.
 func once(value any) any {
-	if build, ok := value.(deferred); ok {
-		return deferred(sync.OnceValue(func() any { return encoded(build()) }))
+	build, ok := value.(deferred)
+	if !ok {
+		return value
 	}
-	return value
+	var mu sync.Mutex
+	var built weak.Pointer[json.RawMessage]
+	return deferred(func() any {
+		mu.Lock()
+		defer mu.Unlock()
+		text := built.Value()
+		if text == nil {
+			text = new(encoded(build()))
+			built = weak.Make(text)
+		}
+		return *text
+	})
 }
 
 // encode writes JSON as Python does, which allows NaN and Infinity.

@@ -29,7 +29,7 @@ func roles() []role {
 // healthy, and have updates. Every host has the hooks drain, undrain and health.
 // State runs take a few seconds; see Instant.
 //
-// The minions share package lists and grains, so do not write to those except
+// The minions share package lists, grains and states, so do not write to those except
 // through Master.Update.
 func Estate(n int, seed uint64) []Minion {
 	b := newEstateBuilder(seed)
@@ -52,7 +52,9 @@ func Instant(minions []Minion) []Minion {
 }
 
 type estateBuilder struct {
+	source   *rand.PCG
 	random   *rand.Rand
+	hooks    map[string]bool
 	releases []*release
 	roles    []role
 	serial   map[string]int
@@ -61,9 +63,11 @@ type estateBuilder struct {
 }
 
 func newEstateBuilder(seed uint64) *estateBuilder {
+	source := rand.NewPCG(seed, 0x5a17)
 	return &estateBuilder{
-		random: rand.New(rand.NewPCG(seed, 0x5a17)), //nolint:gosec // Repeatable on purpose.
+		source: source, random: rand.New(source), //nolint:gosec // Repeatable on purpose.
 		serial: map[string]int{}, packages: map[profile][]Package{},
+		hooks:    map[string]bool{hookPrefix + "drain": true, hookPrefix + "undrain": true, hookPrefix + "health": true},
 		releases: releases(), roles: roles(),
 	}
 }
@@ -141,7 +145,7 @@ func (b *estateBuilder) minion(i int) Minion {
 	n := Minion{
 		Synced: true, Manager: p.release.manager, SharedGrains: p.release.grains,
 		Packages: b.packages[p], SharedPackages: p.release.steady,
-		States:         map[string]bool{hookPrefix + "drain": true, hookPrefix + "undrain": true, hookPrefix + "health": true},
+		States:         b.hooks,
 		ListsAge:       b.between(10*time.Minute, 14*time.Hour),
 		LastUpgradeAge: time.Duration(p.behind*p.behind)*8*day + b.between(3*time.Hour, 5*day),
 		RunTime:        b.between(3*time.Second, 8*time.Second), RebootTime: b.between(6*time.Second, 12*time.Second),

@@ -11,6 +11,9 @@ import (
 // begin starts a task on its minion and says how long it takes.
 func (m *Master) begin(t *task) time.Duration {
 	h := t.host
+	if !isPoll(t.Function) {
+		h.unpack()
+	}
 	answer, overridden := h.overrides[t.Function]
 	if !overridden && h.Override != nil {
 		answer, overridden = h.Override(t.Call)

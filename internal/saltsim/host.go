@@ -26,6 +26,7 @@ type host struct {
 	missed       []*task
 	tasks        []*task
 	lastPID      int
+	lastStill    *Minion
 }
 
 // Add puts minions on the master, replacing any with the same id. It keeps
@@ -50,6 +51,7 @@ func (m *Master) Add(minions ...Minion) {
 		if h.LastUpgrade.IsZero() && h.LastUpgradeAge > 0 {
 			h.LastUpgrade = m.now().Add(-h.LastUpgradeAge)
 		}
+		m.commons.pack(h)
 		m.hosts[h.ID] = h
 		m.placeKey(h, minion.Key)
 		m.placeTwin(h, minion.DeniedTwin)
@@ -103,6 +105,8 @@ func (m *Master) withHost(id string, use func(*host)) {
 	if h == nil {
 		panic(fmt.Sprintf("saltsim: no minion %q was added", id))
 	}
+	h.unpack()
+	h.lastStill = nil
 	use(h)
 }
 
@@ -124,7 +128,7 @@ func (h *host) newBootID() string {
 
 // grains defers the merging of the host's present grains until they are sent.
 func (h *host) grains() deferred {
-	minion := Minion{ID: h.ID, Grains: h.Grains, SharedGrains: h.SharedGrains}
+	minion := h.still()
 	return func() any { return minion.AllGrains() }
 }
 

@@ -52,7 +52,8 @@ func (m *Master) saveJob(p *publication, ids []string) *job {
 		m.jobs[p.JID] = j
 		m.jobOrder = append(m.jobOrder, j)
 	}
-	j.load, j.minions = p, slices.Sorted(slices.Values(ids))
+	j.load, j.minions = p, slices.Clone(ids)
+	slices.Sort(j.minions)
 	return j
 }
 

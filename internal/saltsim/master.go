@@ -79,6 +79,7 @@ type Master struct {
 	accounts    []Account
 	sessions    map[string]*session
 	hosts       map[string]*host
+	commons     commons
 	keys        map[KeyState]map[string]string
 	salt3008    bool
 	jobs        map[string]*job
@@ -115,6 +116,7 @@ func Start(options Options) (*Master, error) {
 		address:     cmp.Or(options.Listen, "127.0.0.1:0"),
 		closed:      make(chan struct{}),
 		hosts:       map[string]*host{},
+		commons:     commons{packages: map[[2]string][]*Package{}, words: map[string]any{}},
 		keys:        map[KeyState]map[string]string{Accepted: {}, Pending: {}, Rejected: {}, Denied: {}},
 		jobs:        map[string]*job{},
 		subscribers: map[chan event]struct{}{},

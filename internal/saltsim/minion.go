@@ -155,6 +155,10 @@ type Minion struct {
 
 	// mirrorFailed says that RefreshFails was set at the last refresh.
 	mirrorFailed bool
+	// packed stands in for Packages inside a Master, until unpack is called.
+	packed []*Package
+	// machineGrains, if set, makes grains that lie between SharedGrains and Grains.
+	machineGrains func() object
 }
 
 // Package is a package on one minion.
@@ -252,6 +256,7 @@ func (n Minion) clone() Minion {
 	n.Grains = maps.Clone(n.Grains)
 	n.States = maps.Clone(n.States)
 	n.Packages = slices.Clone(n.Packages)
+	n.unpack()
 	n.Runs = slices.Clone(n.Runs)
 	n.RebootReasons = slices.Clone(n.RebootReasons)
 	n.StaleServices = slices.Clone(n.StaleServices)
@@ -271,6 +276,9 @@ func (n *Minion) Package(name string) *Package {
 func (n *Minion) AllGrains() map[string]any {
 	grains := object{"id": n.ID}
 	maps.Copy(grains, n.SharedGrains)
+	if n.machineGrains != nil {
+		maps.Copy(grains, n.machineGrains())
+	}
 	maps.Copy(grains, n.Grains)
 	return grains
 }

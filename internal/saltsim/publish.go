@@ -63,6 +63,11 @@ func (m *Master) runLocal(r *request, client string, low object) reply {
 	if m.expired(r.session) {
 		return page(http.StatusUnauthorized, "Authentication error occurred.")
 	}
+	remembered := 4 * len(m.hosts)
+	low["tgt"] = m.commons.share(low["tgt"], remembered)
+	if kwarg, _ := low["kwarg"].(object); kwarg["known"] != nil {
+		kwarg["known"] = m.commons.share(kwarg["known"], remembered)
+	}
 	p := &publication{
 		Call:      Call{JID: text(low["jid"]), Function: function},
 		arguments: publishedArguments(low), target: low["tgt"], targetType: cmp.Or(text(low["tgt_type"]), "glob"),
@@ -106,7 +111,9 @@ func (m *Master) publish(p *publication, client string, ids, missing []string) [
 	if p.JID == "" {
 		p.JID = m.newJID()
 	}
-	p.entry = m.record(Entry{User: p.user, Client: client, Call: p.Call, Target: p.target, TargetType: p.targetType, Minions: ids})
+	if !m.options.LedgerChangesOnly || !isPoll(p.Function) {
+		p.entry = m.record(Entry{User: p.user, Client: client, Call: p.Call, Target: p.target, TargetType: p.targetType, Minions: ids})
+	}
 	if len(ids) == 0 {
 		return nil
 	}
@@ -162,7 +169,7 @@ func (m *Master) deliver(t *task) {
 	if !h.connected() || slices.Contains(h.recentJIDs, t.JID) {
 		return
 	}
-	h.recentJIDs = append(h.recentJIDs[max(0, len(h.recentJIDs)-rememberedJIDs+1):], t.JID)
+	h.recentJIDs = append(slices.Delete(h.recentJIDs, 0, max(0, len(h.recentJIDs)-rememberedJIDs+1)), t.JID)
 	h.lastPID += 7
 	t.pid = h.lastPID
 	duration := m.begin(t)

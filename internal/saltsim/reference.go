@@ -2,6 +2,7 @@ package saltsim
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -26,24 +27,31 @@ const (
 // versions of the day on which it was last patched, so no two are alike. Every
 // release uses the same package names. A smaller estate is the start of a larger one.
 func ReferenceEstate(n int, seed uint64) []Minion {
-	b := newEstateBuilder(seed)
-	c := newCatalogue(b)
-	shared := map[*release]object{}
-	for _, r := range b.releases {
-		shared[r] = fullGrains(r)
-	}
-	minions := make([]Minion, max(n, 0))
-	for i := range minions {
-		minion := b.minion(i)
-		if minion.Behaviour != UnsupportedOS {
-			r := b.releases[slices.IndexFunc(b.releases, func(r *release) bool { return r.grains["osfinger"] == minion.SharedGrains["osfinger"] })]
-			minion.SharedGrains = shared[r]
-			addMachineGrains(&minion, b.random)
-			c.install(&minion, r, b.random)
+	return slices.Collect(ReferenceMinions(n, seed))
+}
+
+// ReferenceMinions is ReferenceEstate one at a time. A Master holds a minion in half the memory that it takes outside.
+func ReferenceMinions(n int, seed uint64) iter.Seq[Minion] {
+	return func(yield func(Minion) bool) {
+		b := newEstateBuilder(seed)
+		c := newCatalogue(b)
+		shared := map[*release]object{}
+		for _, r := range b.releases {
+			shared[r] = fullGrains(r)
 		}
-		minions[i] = minion
+		for i := range n {
+			minion := b.minion(i)
+			if minion.Behaviour != UnsupportedOS {
+				r := b.releases[slices.IndexFunc(b.releases, func(r *release) bool { return r.grains["osfinger"] == minion.SharedGrains["osfinger"] })]
+				minion.SharedGrains = shared[r]
+				b.addMachineGrains(&minion)
+				c.install(&minion, r, b.random)
+			}
+			if !yield(minion) {
+				return
+			}
+		}
 	}
-	return minions
 }
 
 // catalogue is every package that a host can have, sorted by name.
@@ -245,8 +253,14 @@ func fullGrains(r *release) object {
 	return grains
 }
 
-// addMachineGrains adds the grains that differ on every machine.
-func addMachineGrains(n *Minion, random *rand.Rand) {
+// addMachineGrains adds the grains that differ on every machine. Only the state of the dice is kept of them.
+func (b *estateBuilder) addMachineGrains(n *Minion) {
+	id, fqdn, kernel, dice := n.ID, n.Grains["fqdn"], text(n.SharedGrains["kernelrelease"]), *b.source
+	n.machineGrains = func() object { return rollMachineGrains(id, fqdn, kernel, rand.New(new(dice))) } //nolint:gosec // Repeatable on purpose.
+	rollMachineGrains(id, fqdn, kernel, b.random)
+}
+
+func rollMachineGrains(id string, fqdn any, kernel string, random *rand.Rand) object {
 	uuid := func() string {
 		digits := fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64())
 		return strings.Join([]string{digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]}, "-")
@@ -259,14 +273,14 @@ func addMachineGrains(n *Minion, random *rand.Rand) {
 		macs[device] = fmt.Sprintf("52:54:%02x:%02x:%02x:%02x", mac>>24, mac>>16&0xff, mac>>8&0xff, mac&0xff)
 		addresses[device], v6[device], all = own, own, append(all, own...)
 	}
-	maps.Copy(n.Grains, object{
-		"nodename": n.ID, "localhost": n.ID, "uuid": uuid(), "serialnumber": uuid(), "server_id": random.Int32(), "pid": 600 + random.IntN(90000),
-		"fqdns": encoded([]any{n.Grains["fqdn"]}), "fqdn_ip6": encoded(all[1:2]), "ipv6": encoded(all),
+	return object{
+		"nodename": id, "localhost": id, "uuid": uuid(), "serialnumber": uuid(), "server_id": random.Int32(), "pid": 600 + random.IntN(90000),
+		"fqdns": encoded([]any{fqdn}), "fqdn_ip6": encoded(all[1:2]), "ipv6": encoded(all),
 		"hwaddr_interfaces": encoded(macs), "ip_interfaces": encoded(addresses), "ip6_interfaces": encoded(v6),
-		"kernelparams": encoded([][]any{{"BOOT_IMAGE", "/boot/vmlinuz-" + text(n.SharedGrains["kernelrelease"])}, {"root", "UUID=" + uuid()},
+		"kernelparams": encoded([][]any{{"BOOT_IMAGE", "/boot/vmlinuz-" + kernel}, {"root", "UUID=" + uuid()},
 			{"ro", nil}, {"console", "ttyS0,115200"}, {"quiet", nil}}),
 		"asset": encoded(object{"tag": uuid()[:8], "rack": fmt.Sprint("r", random.IntN(80)), "team": fmt.Sprint("team-", random.IntN(40)), "order": uuid()}),
-	})
+	}
 }
 
 const moreCPUFlags = `fxsr_opt constant_tsc nonstop_tsc extd_apicid aperfmperf rapl monitor tsc_deadline_timer hypervisor cmp_legacy svm

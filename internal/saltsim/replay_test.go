@@ -31,7 +31,7 @@ type exchange struct {
 	}
 }
 
-func recording(t *testing.T, name string) []exchange {
+func recording(t testing.TB, name string) []exchange {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name+".json"))
 	if err != nil {

@@ -14,12 +14,12 @@ const reportedRuns = 10
 
 // status is the function patchreport.status.
 func (h *host) status(call Call) Return {
-	minion := h.Minion
+	still := h.still()
 	switch {
 	case h.SiteFormula && len(call.Args)+len(call.Kwargs) > 0:
 		return invalidArguments(call.Function, "status() takes no arguments")
 	case h.SiteFormula:
-		return Return{Value: deferred(func() any { return minion.siteStatus() })}
+		return Return{Value: deferred(func() any { return still.unpacked().siteStatus() })}
 	case !h.Synced:
 		return notAvailable(call.Function)
 	case call.Kwargs["run"] != nil:
@@ -27,16 +27,16 @@ func (h *host) status(call Call) Return {
 	case h.Behaviour == UnsupportedOS:
 		return Return{Value: object{"contract": h.contract(), "unsupported": h.unsupportedReason()}}
 	}
-	known, running := words(call.argument(0, "known")), h.hasOpenRun()
-	return Return{Value: deferred(func() any { return minion.formulaStatus(known, running) })}
+	known := call.argument(0, "known")
+	return Return{Value: deferred(func() any { return still.unpacked().formulaStatus(words(known)) })}
 }
 
 func (n *Minion) unsupportedReason() string {
 	return "No supported package manager (apt, dnf, yum or zypper) on " + cmp.Or(text(n.AllGrains()["os"]), "this system")
 }
 
-func (h *host) hasOpenRun() bool {
-	return slices.ContainsFunc(h.Runs, func(r Run) bool { return r.State == "running" })
+func (n *Minion) hasOpenRun() bool {
+	return slices.ContainsFunc(n.Runs, func(r Run) bool { return r.State == "running" })
 }
 
 // siteStatus is the eight public fields from a module built on
@@ -60,7 +60,7 @@ func (n *Minion) siteStatus() object {
 	return status
 }
 
-func (n *Minion) formulaStatus(known []string, running bool) object {
+func (n *Minion) formulaStatus(known []string) object {
 	pending, packages := map[string]string{}, []describedPackage{}
 	for _, p := range n.Packages {
 		if !p.hasUpdate() {
@@ -100,7 +100,7 @@ func (n *Minion) formulaStatus(known []string, running bool) object {
 		status["holds"], status["old_kernels"], status["boot_full"] = n.heldPackages(), n.removableKernels(), n.BootFull
 		status["interrupted"], status["repositories"] = n.Interrupted, n.describeRepositories()
 	}
-	status["runs"], status["running"] = runs, running
+	status["runs"], status["running"] = runs, n.hasOpenRun()
 	installed, hash := n.inventory()
 	status["installed_hash"], status["installed"] = hash, installed
 	if slices.Contains(known, hash) {

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
-	"slices"
+	"runtime/debug"
 	"strings"
 
 	"github.com/saltern/saltern/internal/salt"
@@ -23,6 +24,8 @@ const (
 	feedsName        = "feeds"
 	// sampledMinions are enough to have seen nearly every version.
 	sampledMinions = 3000
+	// estateMemory is how far garbage may swell this process, up to largestEstate minions.
+	estateMemory, largestEstate = 1800 << 20, 100_000
 )
 
 // estate is the simulated masters.
@@ -48,16 +51,19 @@ func startEstate(size int, dir string) (_ *estate, err error) {
 	}
 	const eauth, username = "file", "saltern"
 	config := "salt_username: " + username + "\nmasters:\n"
-	for minions := range slices.Chunk(saltsim.ReferenceEstate(size, estateSeed), minionsPerMaster) {
+	debug.SetMemoryLimit(estateMemory * int64(max(size, largestEstate)) / largestEstate)
+	next, stop := iter.Pull(saltsim.ReferenceMinions(size, estateSeed))
+	defer stop()
+	for left := size; left > 0; left -= minionsPerMaster {
 		master, err := saltsim.Start(saltsim.Options{Eauth: eauth, Username: username, LedgerChangesOnly: true,
 			MasterConfig: salt.ExternalAuth(eauth, username, salt.Config{})})
 		if err != nil {
 			return nil, err
 		}
-		master.Add(minions...)
 		var ids []string
-		for _, minion := range minions {
-			if !reports(minion) {
+		for range min(left, minionsPerMaster) {
+			minion, _ := next()
+			if master.Add(minion); !reports(minion) {
 				continue
 			}
 			if ids = append(ids, minion.ID); len(e.masters) == 0 && len(ids) <= sampledMinions {
@@ -95,7 +101,7 @@ func masterName(i int) string { return fmt.Sprintf("salt%02d", i+1) }
 func dumpEstate(out io.Writer, size int) error {
 	buffered := bufio.NewWriter(out)
 	encoder := json.NewEncoder(buffered)
-	for _, minion := range saltsim.ReferenceEstate(size, estateSeed) {
+	for minion := range saltsim.ReferenceMinions(size, estateSeed) {
 		line := map[string]any{"id": minion.ID, "key": minion.Key.String(), "grains": minion.AllGrains()}
 		if reports(minion) {
 			line["installed"], line["updates"], line["reboot_required"] = minion.Inventory(), minion.Packages, len(minion.RebootReasons) > 0
