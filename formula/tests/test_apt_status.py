@@ -3,10 +3,12 @@
 import os
 import shutil
 import time
+from unittest import mock
 
 from apt_root import FOREIGN, NATIVE, AptRoot
 from support import BOOT_ID, HostTest
 
+from _saltern import scan_limits
 from _saltern.errors import HostError
 
 
@@ -183,6 +185,31 @@ class AptStatusTest(HostTest):
         self.assertIsNone(host.status(["other", digest])["installed"])
         host.install("b", "1")
         self.assertEqual(len(host.status([digest])["installed"]), 2)
+
+    def test_a_report_that_is_known_is_only_its_digest(self) -> None:
+        host = self.host
+        host.outdated("a")
+        host.update()
+        first = host.status()
+        known = [first["installed_hash"][:8], first["digest"][:8]]
+
+        self.assertEqual(host.status(known), {"contract": 4, "unchanged": first["digest"]})
+        host.publish("a", "3")
+        host.update()
+        second = host.status(known)
+        self.assertEqual((second["pending_upgrades"], second["installed"]), ({"a": "3"}, None))
+        host.install("b", "1")
+        self.assertEqual(len(host.status([second["digest"]])["installed"]), 2)
+
+    def test_a_host_over_a_limit_is_refused(self) -> None:
+        self.host.outdated("a", "b")
+        self.host.update()
+        for limit, what in (("MOST_INSTALLED", "packages"), ("MOST_UPDATES", "updates")):
+            with mock.patch.object(scan_limits, limit, 2):
+                self.assertEqual(self.host.status()["pending_count"], 2)
+            refusal = self.assertRaisesRegex(HostError, f"2 {what} .* limit of 1")
+            with mock.patch.object(scan_limits, limit, 1), refusal:
+                self.host.status()
 
     def test_the_inventory_gives_a_source_version_that_differs(self) -> None:
         self.host.install("bsdutils", "1:2.38-5+b1", Source="util-linux (2.38-5)")

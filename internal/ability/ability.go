@@ -35,6 +35,8 @@ const (
 	Download Ability = 3
 	// Remedy is to restart services, repair, hold and release, go back, remove old kernels, do without a repository, and show a run's log.
 	Remedy Ability = 4
+	// SendDigests is to answer with a digest when its status is one that is known, and to take hashes in short.
+	SendDigests Ability = 4
 )
 
 // Set is one minion's abilities. The zero Set is not known: it neither has nor lacks any.

@@ -62,6 +62,15 @@ func (s *Service) AddPollers(ctx context.Context, conn postgres.Conn, name Polle
 
 // Poll does one run of a poller and records how it went, which dates the data. It returns how many runs in a row have now failed.
 func (s *Service) Poll(ctx context.Context, name PollerName, master string, run func(ctx context.Context, master string) error) (failures int32, err error) {
+	return s.poll(ctx, name, master, run, true)
+}
+
+// PollChanges is Poll for a run that reads only what events told of.
+func (s *Service) PollChanges(ctx context.Context, name PollerName, master string, run func(ctx context.Context, master string) error) (failures int32, err error) {
+	return s.poll(ctx, name, master, run, false)
+}
+
+func (s *Service) poll(ctx context.Context, name PollerName, master string, run func(ctx context.Context, master string) error, full bool) (failures int32, err error) {
 	started, clock := s.now(), time.Now()
 	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if err := store.New(tx).BeginPoll(ctx, store.BeginPollParams{Master: master, Name: string(name), Now: started}); err != nil {
@@ -78,7 +87,9 @@ func (s *Service) Poll(ctx context.Context, name PollerName, master string, run 
 	}
 	record := store.RecordPollParams{Master: master, Name: string(name), RanAt: started, DurationMs: time.Since(clock).Milliseconds()}
 	if pollErr == nil {
-		record.SucceededAt = &started
+		if record.SucceededAt = &started; full {
+			record.FullAt = &started
+		}
 	} else {
 		record.Error = postgres.Clip(fault.From(pollErr).Message, maxErrorBytes)
 	}

@@ -11,7 +11,8 @@ SELECT * FROM pollers WHERE master = @master AND name = @name FOR UPDATE;
 
 -- name: RecordPoll :exec
 UPDATE pollers SET running_since = NULL, last_run_at = @ran_at::timestamptz, last_duration_ms = @duration_ms,
-    last_error = @error, failures = @failures, last_success_at = coalesce(sqlc.narg(succeeded_at), last_success_at)
+    last_error = @error, failures = @failures, last_success_at = coalesce(sqlc.narg(succeeded_at), last_success_at),
+    last_full_at = coalesce(sqlc.narg(full_at), last_full_at)
 WHERE master = @master AND name = @name;
 
 -- name: Pollers :many
@@ -21,6 +22,36 @@ ORDER BY master, array_position(@names::text[], name);
 -- name: RecordEventStream :execrows
 UPDATE masters SET events_since = sqlc.narg(since), events_error = @error
 WHERE name = @name AND (events_since IS DISTINCT FROM sqlc.narg(since) OR events_error <> @error);
+
+-- name: NoteEventsHeard :exec
+UPDATE masters SET events_heard_at = now() WHERE name = @name;
+
+-- name: EventsSuffice :one
+SELECT EXISTS (SELECT FROM pollers p JOIN masters m ON m.name = p.master
+    WHERE p.master = @master AND p.name = @name AND p.failures = 0
+      AND m.events_since < p.last_full_at AND m.events_heard_at > now() - sqlc.arg(silence)::interval
+      AND coalesce(p.full_wanted_at < p.last_full_at, true)
+      AND p.last_full_at BETWEEN sqlc.arg(now)::timestamptz - sqlc.arg(full_every)::interval AND sqlc.arg(now)::timestamptz);
+
+-- name: WantFullPoll :exec
+-- Another process's clock may be ahead.
+UPDATE pollers SET full_wanted_at = greatest(@now::timestamptz, last_full_at, running_since) WHERE master = @master AND name = @name;
+
+-- name: SameKeyNames :one
+SELECT (ARRAY(SELECT (bucket || ' ' || id) COLLATE "C" FROM minion_keys WHERE master = @master ORDER BY 1) =
+        ARRAY(SELECT unnest(@names::text[]) COLLATE "C" ORDER BY 1))::boolean;
+
+-- name: NoticeGrains :exec
+INSERT INTO grain_notices (minion_ref, noticed_at)
+SELECT ref, clock_timestamp() FROM minions WHERE master = @master AND id = ANY(@ids::text[]) ORDER BY ref
+ON CONFLICT (minion_ref) DO UPDATE SET noticed_at = excluded.noticed_at;
+
+-- name: GrainNotices :many
+SELECT n.minion_ref, n.noticed_at FROM grain_notices n JOIN minions m ON m.ref = n.minion_ref WHERE m.master = @master ORDER BY 1;
+
+-- name: ForgetGrainNotices :exec
+DELETE FROM grain_notices WHERE minion_ref IN (SELECT n.minion_ref FROM grain_notices n
+    WHERE (n.minion_ref, n.noticed_at) IN (SELECT unnest(@refs::bigint[]), unnest(@times::timestamptz[])) ORDER BY 1 FOR UPDATE);
 
 -- name: EventStreams :many
 SELECT name, events_since, events_error FROM masters WHERE name = ANY(@names::text[]) ORDER BY name;

@@ -21,9 +21,14 @@ const (
 	livePollRest = 10 * time.Second
 )
 
+// Tidy is what is left of Poll while events tell of every job.
+func (s *Service) Tidy(ctx context.Context, _ string) error {
+	return schedule.Wake(ctx, s.db, taskPurge, "")
+}
+
 // Poll stores the jobs in the master's cache that no event told of, and has their results looked up.
 func (s *Service) Poll(ctx context.Context, master string) error {
-	if err := schedule.Wake(ctx, s.db, taskPurge, ""); err != nil {
+	if err := s.Tidy(ctx, master); err != nil {
 		return err
 	}
 	retention, err := retentionSetting().Get(ctx, s.db)

@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	taskFollow schedule.Kind = "patch.follow"
-	taskProbe  schedule.Kind = "patch.probe"
+	taskFollow      schedule.Kind = "patch.follow"
+	taskFollowAlone schedule.Kind = "patch.follow_alone"
+	taskProbe       schedule.Kind = "patch.probe"
 
 	// firstLook is also the shortest pause between two looks at a job. Each look
 	// fetches all its answers, so without events the pause grows with the wait.
@@ -32,6 +33,8 @@ const (
 	probeBatchSize = 1000
 	// jobsReadAtOnce is how many jobs, of all masters, are in memory together. One can be 10 MB.
 	jobsReadAtOnce = 2
+	// largeAnswer is ten times a usual one. Storing a larger one among others would hold them up.
+	largeAnswer = 512 << 10
 
 	didNotAnswer = "The minion did not answer."
 )
@@ -58,17 +61,25 @@ func (s *Service) newJob(master, kind string) store.ScanJob {
 }
 
 func insertJob(ctx context.Context, tx pgx.Tx, job store.ScanJob) error {
-	if err := store.New(tx).InsertJob(ctx, store.InsertJobParams{Jid: job.Jid, Master: job.Master, Kind: job.Kind, Known: job.Known,
+	if err := store.New(tx).InsertJob(ctx, store.InsertJobParams{Jid: job.Jid, Master: job.Master, Kind: job.Kind, Known: job.Known, Alone: job.Alone,
 		AuditID: job.AuditID, SentAt: job.SentAt, Waiting: job.Waiting, LookAt: job.SentAt.Add(firstLook)}); err != nil {
 		return err
 	}
-	return schedule.Wake(ctx, tx, taskFollow, job.Master)
+	return schedule.Wake(ctx, tx, followerOf(job.Alone), job.Master)
+}
+
+// followerOf keeps the jobs of single minions with large answers out of the others' way.
+func followerOf(alone bool) schedule.Kind {
+	if alone {
+		return taskFollowAlone
+	}
+	return taskFollow
 }
 
 // followJobs reads one job at a time, so that a large fleet's answers are never all in memory.
-func (s *Service) followJobs(ctx context.Context, master string) (time.Duration, error) {
+func (s *Service) followJobs(ctx context.Context, master string, alone bool) (time.Duration, error) {
 	for {
-		job, err := store.New(s.DB).NextJob(ctx, master)
+		job, err := store.New(s.DB).NextJob(ctx, store.NextJobParams{Master: master, Alone: alone})
 		if postgres.IsNoRows(err) {
 			return schedule.Done, nil
 		}
@@ -96,7 +107,9 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 	switch err := found.Err; {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case err != nil && waited < salt.Patience:
+	case salt.IsTooLarge(err) && job.Kind == kindStatus && !job.Alone:
+		return s.askAlone(ctx, job, job.Waiting)
+	case err != nil && waited < salt.Patience && !salt.IsTooLarge(err):
 		return nil
 	case errors.Is(err, salt.ErrUnknownJob):
 		return s.abandon(ctx, job, "The master has no record of the job. Saltern needs the master's job cache.")
@@ -108,7 +121,11 @@ func (s *Service) look(ctx context.Context, job store.ScanJob) error {
 
 // readJob waits for a turn, which lasts until done is called.
 func (s *Service) readJob(ctx context.Context, job store.ScanJob) (found *salt.Follower, done func()) {
-	keep, done := s.readers.Take(ctx)
+	slots := s.readers
+	if job.Alone {
+		slots = s.largeReader
+	}
+	keep, done := slots.Take(ctx)
 	defer keep()
 	found = s.Masters[job.Master].Read().Follow(job.Jid)
 	found.LookUp(ctx)
@@ -131,6 +148,9 @@ func (s *Service) checkAnswers(ctx context.Context, master string) error {
 		// Another task may be about to send it.
 		return nil
 	}
+	if salt.IsTooLarge(found.Err) {
+		return s.askAlone(ctx, job, job.Waiting)
+	}
 	if found.Err != nil {
 		return fleet.SaltFault(found.Err)
 	}
@@ -144,12 +164,16 @@ func (s *Service) takeAnswers(ctx context.Context, job store.ScanJob, found *sal
 		return err
 	}
 	var replies []reply
+	var large []int64
 	for _, minion := range awaited {
 		if job.Probed && !minion.Online {
 			found.NoteSilent(minion.ID)
 		}
 		given := reply{Identity: fleet.Identity{Ref: minion.Ref, Master: job.Master, ID: minion.ID}, returned: found.Job.Returns[minion.ID]}
-		switch {
+		switch size := len(given.returned.Value); {
+		case job.Kind == kindStatus && !job.Alone && size > largeAnswer && size <= salt.MostStatusBytes:
+			large = append(large, minion.Ref)
+			continue
 		case found.Returned(minion.ID):
 		case !found.Lost(minion.ID, waited):
 			continue
@@ -160,10 +184,29 @@ func (s *Service) takeAnswers(ctx context.Context, job store.ScanJob, found *sal
 		}
 		replies = append(replies, given)
 	}
-	if err := s.collect(ctx, job, replies); err != nil || len(replies) == len(awaited) || job.Probed || waited < probeAfter {
+	if err := s.askAlone(ctx, job, large); err != nil {
+		return err
+	}
+	if err := s.collect(ctx, job, replies); err != nil || len(replies)+len(large) == len(awaited) || job.Probed || waited < probeAfter {
 		return err
 	}
 	return schedule.Wake(ctx, s.DB, taskProbe, job.Master)
+}
+
+// askAlone takes minions off a status job, and has each asked again in a job of its own.
+func (s *Service) askAlone(ctx context.Context, job store.ScanJob, refs []int64) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := store.New(tx).AskAlone(ctx, store.AskAloneParams{Refs: refs, Now: s.Now()}); err != nil {
+			return err
+		}
+		if err := s.advance(ctx, tx, store.AdvanceJobParams{Jid: job.Jid, Failed: []string{}, Silent: []string{}, Done: refs}); err != nil {
+			return err
+		}
+		return schedule.Wake(ctx, tx, taskDispatch, job.Master)
+	})
 }
 
 // abandon gives up on everyone that a job still waits for.
@@ -194,19 +237,22 @@ func (s *Service) collect(ctx context.Context, job store.ScanJob, replies []repl
 	if err != nil {
 		return err
 	}
-	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		job, err := store.New(tx).AdvanceJob(ctx, progress)
-		if postgres.IsNoRows(err) {
-			return nil
-		}
-		if err != nil || len(job.Waiting) > 0 {
-			return err
-		}
-		if err := store.New(tx).DeleteJob(ctx, job.Jid); err != nil || job.AuditID == 0 {
-			return err
-		}
-		return s.Audit.Finish(ctx, tx, job.AuditID, outcomeOf(job))
-	})
+	return s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.advance(ctx, tx, progress) })
+}
+
+// advance takes minions off a job, and ends it with the last.
+func (s *Service) advance(ctx context.Context, tx pgx.Tx, progress store.AdvanceJobParams) error {
+	job, err := store.New(tx).AdvanceJob(ctx, progress)
+	if postgres.IsNoRows(err) {
+		return nil
+	}
+	if err != nil || len(job.Waiting) > 0 {
+		return err
+	}
+	if err := store.New(tx).DeleteJob(ctx, job.Jid); err != nil || job.AuditID == 0 {
+		return err
+	}
+	return s.Audit.Finish(ctx, tx, job.AuditID, outcomeOf(job))
 }
 
 func outcomeOf(job store.ScanJob) audit.Outcome {
@@ -234,9 +280,9 @@ func (s *Service) collectStatus(ctx context.Context, job store.ScanJob, replies 
 				result = salt.DecodePatchStatus(given.returned)
 			}
 			outlines[given.ID] = salt.Result[salt.PatchStatus]{Failure: result.Failure, Value: salt.PatchStatus{Contract: result.Value.Contract}}
-			return answer{ref: given.Ref, away: given.away, Result: result}
+			return answer{ref: given.Ref, away: given.away, Result: result, unchanged: salt.UnchangedDigest(given.returned)}
 		})
-		if err := s.record(ctx, question{master: job.Master, askedAt: job.SentAt, known: job.Known}, answers); err != nil {
+		if err := s.record(ctx, question{master: job.Master, askedAt: job.SentAt, known: job.Known, alone: job.Alone}, answers); err != nil {
 			return err
 		}
 	}
@@ -268,5 +314,5 @@ func (s *Service) probe(ctx context.Context, master string) (time.Duration, erro
 	if err := queries.MarkProbed(ctx, store.MarkProbedParams{Now: s.Now(), Jids: slicex.Map(jobs, func(job store.UnprobedRow) string { return job.Jid })}); err != nil {
 		return 0, fmt.Errorf("record a probe: %w", err)
 	}
-	return schedule.Done, schedule.Wake(ctx, s.DB, taskFollow, master)
+	return schedule.Done, errors.Join(schedule.Wake(ctx, s.DB, taskFollow, master), schedule.Wake(ctx, s.DB, taskFollowAlone, master))
 }

@@ -1,17 +1,16 @@
 -- name: CloseUpdates :batchexec
 -- An update whose candidate has been installed is over, even if a newer one now waits.
 -- One whose package has gone back to a version that waited before gives way to that earlier wait, and was not fixed.
+-- still_pending maps a package to its installed version and that version's sort key in hex. An object is searched quickly under any plan.
 WITH undone AS (
-    SELECT o.package FROM pending_updates o
-    CROSS JOIN LATERAL (SELECT installed FROM upgrades WHERE id = o.upgrade_id LIMIT 1) was
-    CROSS JOIN LATERAL (SELECT (@installed::text[])[array_position(@still_pending::text[], o.package COLLATE "default")] AS installed) now
-    WHERE o.minion_ref = @ref AND o.until_at IS NULL AND CASE WHEN now.installed NOT IN ('', was.installed) THEN EXISTS (
-        SELECT FROM pending_updates c WHERE c.minion_ref = @ref AND c.until_at IS NOT NULL AND c.package = o.package AND c.from_at < o.from_at
-          AND (SELECT installed FROM upgrades WHERE id = c.upgrade_id) = now.installed) END)
+    SELECT c.package FROM pending_updates c
+    WHERE c.minion_ref = @ref AND c.until_at IS NOT NULL AND CASE WHEN sqlc.arg(still_pending)::jsonb->c.package->>0 <> '' THEN
+        (SELECT installed FROM upgrades WHERE id = c.upgrade_id) = sqlc.arg(still_pending)::jsonb->c.package->>0 AND (
+            SELECT c.from_at < o.from_at AND (SELECT installed FROM upgrades WHERE id = o.upgrade_id) <> sqlc.arg(still_pending)::jsonb->c.package->>0
+            FROM pending_updates o WHERE o.minion_ref = c.minion_ref AND o.package = c.package AND o.until_at IS NULL) END)
 UPDATE pending_updates u SET until_at = @now::timestamptz, withdrawn = @withdrawn::boolean OR u.package IN (SELECT package FROM undone)
-WHERE u.minion_ref = @ref AND u.until_at IS NULL AND (u.package <> ALL(@still_pending::text[]) OR u.package IN (SELECT package FROM undone) OR (
-    SELECT g.installed NOT IN ('', (@installed::text[])[array_position(@still_pending::text[], u.package COLLATE "default")])
-       AND g.sort_key <= (@installed_keys::bytea[])[array_position(@still_pending::text[], u.package COLLATE "default")]
+WHERE u.minion_ref = @ref AND u.until_at IS NULL AND (sqlc.arg(still_pending)::jsonb->u.package IS NULL OR u.package IN (SELECT package FROM undone) OR (
+    SELECT g.installed NOT IN ('', sqlc.arg(still_pending)::jsonb->u.package->>0) AND g.sort_key <= decode(sqlc.arg(still_pending)::jsonb->u.package->>1, 'hex')
     FROM upgrades g WHERE g.id = u.upgrade_id));
 
 -- name: UpsertUpdates :exec
@@ -53,7 +52,9 @@ added AS (
     INSERT INTO added_packages (minion_ref, source, added_at)
     SELECT DISTINCT @ref::bigint, coalesce(nullif(v.source, ''), v.name), @at::timestamptz FROM package_versions v
     WHERE v.id = ANY(ARRAY(SELECT unnest(@versions::integer[]) FROM had EXCEPT SELECT unnest(versions || departed) FROM had))
-      AND NOT ARRAY(SELECT o.id FROM package_versions o WHERE o.name = v.name OR o.source = v.source AND o.source <> '') && (SELECT versions FROM had)
+      -- IS TRUE has the old inventory hashed once, where a join might search it for each package.
+      AND NOT EXISTS (SELECT FROM package_versions o WHERE (o.name = v.name OR o.source = v.source AND o.source <> '')
+                      AND (o.id IN (SELECT unnest(versions) FROM had)) IS TRUE)
       AND v.name NOT IN (SELECT split_part(unnest(half_configured), ':', 1) FROM scans WHERE scans.minion_ref = @ref)
     ON CONFLICT (minion_ref, source) DO UPDATE SET added_at = excluded.added_at)
 INSERT INTO inventories (minion_ref, versions) VALUES (@ref, @versions)

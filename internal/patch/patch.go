@@ -2,6 +2,7 @@
 package patch
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -20,24 +21,30 @@ const TopicSettings postgres.Topic = "patch_settings"
 
 // Service runs scans and reports on them.
 type Service struct {
-	DB         *postgres.DB
-	Masters    salt.Masters
-	Audit      *audit.Log
-	Now        func() time.Time
-	fleet      *fleet.Service
-	readers    background.Slots
-	writers    background.Slots
-	versionIDs versionIDs
-	index      *index.Index[packageIndex]
+	DB      *postgres.DB
+	Masters salt.Masters
+	Audit   *audit.Log
+	Now     func() time.Time
+	fleet   *fleet.Service
+	readers background.Slots
+	writers background.Slots
+	// largeReader is for the jobs of minions with large answers, which take no other slot.
+	largeReader background.Slots
+	versionIDs  versionIDs
+	index       *index.Index[packageIndex]
 }
 
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, now func() time.Time, snapshot *fleet.Service) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now, fleet: snapshot,
-		readers: background.NewSlots(jobsReadAtOnce), writers: background.NewSlots(batchesStoredAtOnce), index: newIndex(db)}
+		largeReader: background.NewSlots(1), readers: background.NewSlots(jobsReadAtOnce), writers: background.NewSlots(batchesStoredAtOnce), index: newIndex(db)}
 	tasks.HandleMaster(masters, taskSweep, s.sweep)
 	tasks.HandleMaster(masters, taskDispatch, s.dispatch)
-	tasks.HandleMaster(masters, taskFollow, s.followJobs)
+	for _, alone := range []bool{false, true} {
+		tasks.HandleMaster(masters, followerOf(alone), func(ctx context.Context, master string) (time.Duration, error) {
+			return s.followJobs(ctx, master, alone)
+		})
+	}
 	tasks.HandleMaster(masters, taskProbe, s.probe)
 	tasks.HandleMaster(masters, taskRefresh, s.refreshDaily)
 	tasks.HandleMaster(masters, taskRestore, s.restoreFormula)

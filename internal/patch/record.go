@@ -38,14 +38,18 @@ type answer struct {
 	ref int64
 	// away says that it is offline.
 	away bool
+	// unchanged is the digest that it sent in place of a report. Result then holds a failure.
+	unchanged string
 }
 
 // question is what the minions of one job were asked.
 type question struct {
 	master  string
 	askedAt time.Time
-	// known says that they were told which inventories we hold, and readBack that a rollout is waiting for the answers.
+	// known says that they were told what we hold of them, and readBack that a rollout is waiting for the answers.
 	known, readBack bool
+	// alone says that the job is one minion's, whose answer was large.
+	alone bool
 }
 
 func silence(text string) salt.Result[salt.PatchStatus] {
@@ -56,7 +60,10 @@ func silence(text string) salt.Result[salt.PatchStatus] {
 // batch shares a transaction, as its minions share most of their packages.
 func (s *Service) record(ctx context.Context, asked question, answers []answer) error {
 	for batch := range slices.Chunk(answers, storeBatchSize) {
-		_, end := s.writers.Take(ctx)
+		end := func() {}
+		if !asked.alone {
+			_, end = s.writers.Take(ctx)
+		}
 		err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.recordBatch(ctx, tx, asked, batch) })
 		if end(); err != nil {
 			return fmt.Errorf("store scans: %w", err)
@@ -71,15 +78,20 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 		return err
 	}
 	var (
-		failures []store.RecordFailureParams
-		figures  []store.RecordFiguresParams
-		changes  []packageChange
-		sources  [][]salt.Repository
-		askAgain []int64
+		failures                      []store.RecordFailureParams
+		figures                       []store.RecordFiguresParams
+		changes                       []packageChange
+		sources                       [][]salt.Repository
+		askAgain, confirmed, mistaken []int64
 	)
 	for _, given := range answers {
 		switch stored := scans[given.ref]; {
 		case stored.Overtaken:
+		case asked.known && given.unchanged != "" && given.unchanged == stored.StatusDigest:
+			confirmed = append(confirmed, given.ref)
+		case asked.known && given.unchanged != "":
+			// The digest may be another minion's. It proves nothing, and neither would a second one.
+			mistaken, askAgain = append(mistaken, given.ref), append(askAgain, given.ref)
 		case given.Failure != nil || given.Value.Unsupported != "":
 			failures = append(failures, describeFailure(asked, given))
 			// A minion that fails when given the argument may have gone over to a site's own function.
@@ -97,8 +109,18 @@ func (s *Service) recordBatch(ctx context.Context, tx pgx.Tx, asked question, an
 			}
 		}
 	}
-	if len(failures)+len(figures) == 0 {
+	if len(failures)+len(figures)+len(confirmed)+len(mistaken) == 0 {
 		return nil
+	}
+	if len(confirmed) > 0 {
+		if err := store.New(tx).ConfirmScans(ctx, store.ConfirmScansParams{Refs: confirmed, AskedAt: asked.askedAt}); err != nil {
+			return err
+		}
+	}
+	if len(mistaken) > 0 {
+		if err := store.New(tx).ForgetKnown(ctx, mistaken); err != nil {
+			return err
+		}
 	}
 	if err := s.changePackages(ctx, tx, asked.askedAt, changes); err != nil {
 		return err
@@ -165,15 +187,19 @@ func describeStatus(asked question, status salt.PatchStatus, stored store.Stored
 	if len(hash) > maxHashBytes {
 		hash = ""
 	}
+	digest := postgres.Text(status.Digest)
 	// Lists from the future would never count as old.
 	if lists := figures.ListsUpdatedAt; lists != nil && lists.After(asked.askedAt.Add(maxClockLead)) {
-		figures.ListsUpdatedAt = nil
+		figures.ListsUpdatedAt, digest = nil, ""
 	}
 	if change.sameInventory = hash != "" && hash == stored.InventoryHash; !change.sameInventory {
 		change.installed = status.Installed
 	}
 	if change.sameInventory || change.installed != nil {
 		figures.InventoryHash, figures.SendKnown = &hash, hash != ""
+		if len(digest) <= maxHashBytes {
+			figures.StatusDigest, figures.ReportGrains = digest, stored.ReportGrains
+		}
 	}
 	return figures, change
 }

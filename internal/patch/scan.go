@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch/store"
 	"github.com/saltern/saltern/internal/permit"
@@ -83,17 +82,21 @@ func (s *Service) MarkOutdated(ctx context.Context, tx pgx.Tx, refs []int64) err
 
 // Poll gives every minion a turn, and sends the scans whose turn is now.
 func (s *Service) Poll(ctx context.Context, master string) error {
-	spread, err := s.roundSpread(ctx, master)
+	spread, late, err := s.roundSpread(ctx, master)
 	if err != nil {
 		return err
 	}
-	if err := store.New(s.DB).PlanRound(ctx, store.PlanRoundParams{Master: master, Now: s.Now(), Spread: spread, Batch: batchSize}); err != nil {
+	if err := store.New(s.DB).PlanRound(ctx, store.PlanRoundParams{Master: master, Now: s.Now(), Spread: spread, Late: late, Batch: batchSize}); err != nil {
 		return fmt.Errorf("plan a round of scans: %w", err)
 	}
 	if err := s.noteAway(ctx, master); err != nil {
 		return err
 	}
-	sendErr := s.sendDue(ctx, master)
+	// The first batch waits for no rest, so that the poller shows a master that takes no jobs.
+	_, sendErr := s.sendBatch(ctx, master)
+	if sendErr == nil {
+		sendErr = s.sendDue(ctx, master)
+	}
 	for _, task := range []schedule.Kind{taskSweep, taskDispatch, taskRefresh, taskRestore, taskPrune} {
 		if err := schedule.Wake(ctx, s.DB, task, master); err != nil {
 			return err
@@ -105,35 +108,28 @@ func (s *Service) Poll(ctx context.Context, master string) error {
 	return s.checkAnswers(ctx, master)
 }
 
-// roundSpread is the interval for a round that comes on time. Any other was
-// caused by a start, by "run now" or by an outage, and is not spread at all.
-func (s *Service) roundSpread(ctx context.Context, master string) (time.Duration, error) {
+// roundSpread is the interval, unless the round was asked for ahead of its time. late is how far behind it is, as after a shutdown.
+func (s *Service) roundSpread(ctx context.Context, master string) (spread, late time.Duration, err error) {
 	pollers, err := s.fleet.Pollers(ctx)
 	for _, last := range pollers {
-		if last.Master == master && last.Name == fleet.PollPatches && last.LastSuccess != nil &&
-			(s.Now().Sub(*last.LastSuccess)-last.Duration-last.Interval).Abs() < min(last.Interval/4, time.Minute) {
-			return last.Interval, nil
+		if last.Master != master || last.Name != fleet.PollPatches || last.LastSuccess == nil {
+			continue
+		}
+		if late := s.Now().Sub(*last.LastSuccess) - last.Duration - last.Interval; late > -min(last.Interval/4, time.Minute) {
+			return last.Interval, max(late, 0), nil
 		}
 	}
-	return 0, err
+	return 0, 0, err
 }
 
-func (s *Service) dispatch(ctx context.Context, master string) (time.Duration, error) {
-	sendErr := s.sendDue(ctx, master)
-	if fault.Is(sendErr, fault.Internal) {
-		return 0, sendErr
+// Resume takes up, at a start, the work that a new version or other settings may have made due.
+func (s *Service) Resume(ctx context.Context, tx pgx.Tx) error {
+	for _, task := range []schedule.Kind{taskRefresh, taskRestore} {
+		if err := wakeEach(ctx, tx, task, s.Masters.Names()); err != nil {
+			return err
+		}
 	}
-	next, err := store.New(s.DB).NextDue(ctx, master)
-	if postgres.IsNoRows(err) {
-		return recheck, nil
-	}
-	if err != nil {
-		return 0, fmt.Errorf("find the next scan: %w", err)
-	}
-	if sendErr != nil {
-		return min(max(s.Now().Sub(*next)/2, resend), longestResend), nil //nolint:nilerr // The pollers show what is wrong with Salt.
-	}
-	return min(max(next.Sub(s.Now()), firstLook/10), recheck), nil
+	return nil
 }
 
 // sweep notes that the offline minions cannot answer, and has those scanned that are new or back.
@@ -158,78 +154,6 @@ func (s *Service) noteAway(ctx context.Context, master string) error {
 	}
 	return s.record(ctx, question{master: master, askedAt: s.Now()},
 		slicex.Map(away, func(ref int64) answer { return answer{ref: ref, away: true, Result: silence(didNotAnswer)} }))
-}
-
-// sendDue asks the online minions whose turn has come.
-func (s *Service) sendDue(ctx context.Context, master string) error {
-	for _, known := range []bool{true, false} {
-		due, err := store.New(s.DB).DueScans(ctx, store.DueScansParams{Master: master, Now: s.Now(), SendKnown: known})
-		if err != nil {
-			return fmt.Errorf("list the scans that are due: %w", err)
-		}
-		for batch := range slices.Chunk(due, batchSize) {
-			if err := s.sendBatch(ctx, master, known, batch); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// sendBatch sends one status job to those of refs that are still due. Only minions known
-// to run our module are told which inventories we hold, as a site's own function takes no argument.
-func (s *Service) sendBatch(ctx context.Context, master string, known bool, refs []int64) error {
-	job := s.newJob(master, kindStatus)
-	job.Known = known
-	var ids, hashes []string
-	dueSince := job.SentAt
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		due, err := store.New(tx).ClaimDue(ctx, store.ClaimDueParams{Refs: refs, Now: job.SentAt, SendKnown: known})
-		if err != nil || len(due) == 0 {
-			return err
-		}
-		for _, minion := range due {
-			job.Waiting, ids = append(job.Waiting, minion.Ref), append(ids, minion.ID)
-			if minion.DueSince.Before(dueSince) {
-				dueSince = minion.DueSince
-			}
-			if known && !slices.Contains(hashes, minion.InventoryHash) {
-				hashes = append(hashes, minion.InventoryHash)
-			}
-		}
-		return insertJob(ctx, tx, job)
-	})
-	if err != nil {
-		return fmt.Errorf("record a scan job: %w", err)
-	}
-	if len(ids) == 0 {
-		return nil
-	}
-	start := s.Masters[master].Read().StartPatchStatus
-	if scanner, err := s.Masters[master].Scan(); err == nil {
-		start = scanner.StartPatchStatus
-	}
-	switch _, err := start(ctx, job.Jid, ids, hashes); {
-	case errors.Is(err, salt.ErrNoMinions):
-		return s.abandon(ctx, job, "The master does not know this minion.")
-	case err != nil:
-		return s.takeBack(context.WithoutCancel(ctx), job, dueSince, fleet.SaltFault(err))
-	}
-	return nil
-}
-
-// takeBack makes the scans of a job that Salt did not take due again, and returns reason.
-func (s *Service) takeBack(ctx context.Context, job store.ScanJob, dueSince time.Time, reason error) error {
-	err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: job.Waiting, Now: dueSince}); err != nil {
-			return err
-		}
-		return store.New(tx).DeleteJob(ctx, job.Jid)
-	})
-	if err != nil {
-		return fmt.Errorf("take a scan job back: %w", err)
-	}
-	return reason
 }
 
 // Scan asks minions of one master for their status now, stores each answer and
@@ -286,10 +210,10 @@ func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) 
 		return nil
 	}
 	found, err := queries.HastenLook(ctx, store.HastenLookParams{Master: master, Jid: event.Job.JID, Now: s.Now(), Pause: firstLook})
-	if err != nil || found == 0 {
+	if err != nil || len(found) == 0 {
 		return err
 	}
-	return schedule.Wake(ctx, s.DB, taskFollow, master)
+	return schedule.Wake(ctx, s.DB, followerOf(found[0]), master)
 }
 
 // changesPackages includes a dry run of the patch state, which refreshes the

@@ -207,8 +207,8 @@ func TestInventoriesAreSharedAndNotRewritten(t *testing.T) {
 	w.rescan("one", "two", "patched")
 	equal(t, "rows after a scan that found nothing new", apptest.Scalar[[]string](t, w.DB, writes), before)
 	calls := w.Sim.Calls(statusFunction)
-	if known, _ := calls[len(calls)-1].Kwargs["known"].([]any); len(known) != 2 {
-		t.Errorf("the scan was told of %v, want two hashes", known)
+	if known, _ := calls[len(calls)-1].Kwargs["known"].([]any); len(known) != 5 {
+		t.Errorf("the scan was told of %v, want two hashes and three digests", known)
 	}
 
 	w.Sim.Update("one", func(m *saltsim.Minion) { m.Package("openssl").Installed = "3.0.2" })

@@ -9,11 +9,11 @@ UPDATE scans SET due_at = least(due_at, @now::timestamptz) FROM minions m
 WHERE m.ref = minion_ref AND m.master = @master AND m.id = @id;
 
 -- name: PlanRound :exec
--- Gives each batch its turn within the spread. A minion that has missed a round goes first.
+-- Gives each batch its turn within the spread, which began a while ago if the round is late. A minion that has missed a round goes first.
 INSERT INTO scans (minion_ref, due_at)
 SELECT m.ref, sqlc.arg(now)::timestamptz + CASE WHEN s.attempted_at > sqlc.arg(now)::timestamptz - 2 * sqlc.arg(spread)::interval
-    THEN sqlc.arg(spread)::interval * ((row_number() OVER (ORDER BY m.ref) - 1) / sqlc.arg(batch)::integer)
-         / ceil(count(*) OVER () / sqlc.arg(batch)::integer::float8)
+    THEN greatest(interval '0', sqlc.arg(spread)::interval * ((row_number() OVER (ORDER BY m.ref) - 1) / sqlc.arg(batch)::integer)
+         / ceil(count(*) OVER () / sqlc.arg(batch)::integer::float8) - sqlc.arg(late)::interval)
     ELSE interval '0' END
 FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL ORDER BY m.ref
@@ -35,19 +35,33 @@ SELECT m.ref FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
 WHERE m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND NOT m.online AND m.missed_pings > 0
   AND s.away IS NOT TRUE;
 
+-- name: AskAlone :exec
+UPDATE scans SET alone = true, due_at = least(due_at, @now::timestamptz)
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@refs::bigint[]) ORDER BY 1 FOR UPDATE);
+
+-- name: FirstDue :one
+SELECT s.minion_ref, s.send_known, s.alone FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.due_at <= @now::timestamptz AND (NOT s.alone OR @or_alone::boolean)
+  AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT 1;
+
 -- name: DueScans :many
 SELECT s.minion_ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.due_at <= @now::timestamptz AND s.send_known = @send_known
+WHERE s.due_at <= @now::timestamptz AND s.send_known = @send_known AND NOT s.alone
   AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-ORDER BY s.due_at, s.minion_ref;
+ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT @batch::integer;
 
 -- name: ClaimDue :many
+-- A digest is dropped if the stored report is old, is another machine's, or was read in the light of other grains.
 WITH earlier AS (SELECT d.minion_ref, d.due_at, d.send_known FROM scans d WHERE d.minion_ref = ANY(@refs::bigint[]) FOR UPDATE SKIP LOCKED)
-UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false FROM earlier, minions m
+UPDATE scans s SET due_at = NULL, asked_at = @now::timestamptz, away = false, alone = false,
+    status_digest = CASE WHEN s.outcome = 'ok' AND NOT s.outdated AND s.reported_at >= greatest(m.key_seen_at, @reported_since::timestamptz)
+        AND s.report_grains = concat_ws('/', m.os_family, m.os, m.osrelease) THEN s.status_digest ELSE '' END
+FROM earlier, minions m
 WHERE s.minion_ref = ANY(@refs::bigint[]) AND m.ref = ANY(@refs::bigint[]) AND earlier.minion_ref = s.minion_ref AND m.ref = s.minion_ref
   AND earlier.due_at <= @now::timestamptz AND earlier.send_known = @send_known::boolean
   AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-RETURNING m.ref, m.id, s.inventory_hash, coalesce(earlier.due_at, @now::timestamptz)::timestamptz AS due_since;
+RETURNING m.ref, m.id, s.contract, s.inventory_hash, s.status_digest, coalesce(earlier.due_at, @now::timestamptz)::timestamptz AS due_since;
 
 -- name: NextDue :one
 SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
@@ -65,8 +79,8 @@ ON CONFLICT (minion_ref) DO UPDATE SET requested = scans.requested WHERE false;
 
 -- name: StoredScans :many
 -- A scan is overtaken if a later question has been answered, or an apply sent, since this one was asked.
-SELECT minion_ref, updates_digest, inventory_hash,
-    m.os_family, m.os, m.osrelease,
+SELECT minion_ref, updates_digest, inventory_hash, status_digest,
+    m.os_family, m.os, m.osrelease, concat_ws('/', m.os_family, m.os, m.osrelease)::text AS report_grains,
     coalesce(greatest(attempted_at, outdated_at) > @asked_at::timestamptz, false)::boolean AS overtaken,
     coalesce(inventory_at > @asked_at::timestamptz, false)::boolean AS inventory_overtaken
 FROM scans CROSS JOIN LATERAL (SELECT os_family, os, osrelease FROM minions WHERE ref = minion_ref LIMIT 1) m
@@ -78,9 +92,18 @@ UPDATE scans SET attempted_at = @asked_at::timestamptz WHERE minion_ref = ANY(@r
 
 -- name: RecordFailure :batchexec
 UPDATE scans SET outcome = @outcome, attempted_at = @asked_at::timestamptz, away = @away, failure_kind = @failure_kind,
-    failure_text = @failure_text, needs_setup = @needs_setup, requested = false,
+    failure_text = @failure_text, needs_setup = @needs_setup, requested = false, status_digest = '',
     send_known = send_known AND @failure_kind = 'not_returned'
 WHERE minion_ref = @ref;
+
+-- name: ConfirmScans :exec
+-- Does what RecordFigures would with the report that is stored. Only a good scan has a digest.
+UPDATE scans SET attempted_at = @asked_at::timestamptz, good_at = @asked_at::timestamptz, away = false, requested = false,
+    inventory_at = @asked_at::timestamptz, inventory_error = '', refresh_error = CASE WHEN lists_updated_at > refresh_at THEN '' ELSE refresh_error END
+WHERE minion_ref = ANY(@refs::bigint[]);
+
+-- name: ForgetKnown :exec
+UPDATE scans SET send_known = false, status_digest = '' WHERE minion_ref = ANY(@refs::bigint[]);
 
 -- name: RecordFigures :batchexec
 -- While a rollout holds a minion, only its own read-back shows that its apply is over.
@@ -98,6 +121,7 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
     holds = @holds, old_kernels = @old_kernels, reboot_only_services = @reboot_only_services, boot_full = @boot_full, interrupted = @interrupted,
     reboot_reasons = @reboot_reasons, stale_services = @stale_services, stale_packages = @stale_packages, lists_updated_at = @lists_updated_at,
     last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,
+    status_digest = @status_digest, report_grains = @report_grains, reported_at = @asked_at::timestamptz,
     refresh_error = CASE WHEN @lists_updated_at > s.refresh_at THEN '' ELSE s.refresh_error END,
     oldest_pending_at = CASE WHEN s.updates_digest = @updates_digest THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u

@@ -3,6 +3,7 @@ package patch
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -67,11 +68,12 @@ func (u Update) Withheld() bool {
 // UpdatesOf merges the fields that every status function has with the details that ours adds.
 func UpdatesOf(status salt.PatchStatus) []Update {
 	byPackage := map[string]Update{}
+	held, keptBack := slices.Sorted(slices.Values(status.Held)), slices.Sorted(slices.Values(status.KeptBack))
 	for key, candidate := range status.PendingUpgrades {
 		update := Update{Package: field(key), Upgrade: Upgrade{Name: nameOf(field(key)), Candidate: field(candidate)}, Security: "unknown", State: Installable}
-		if slices.Contains(status.Held, key) {
+		if _, found := slices.BinarySearch(held, key); found {
 			update.State = Held
-		} else if slices.Contains(status.KeptBack, key) {
+		} else if _, found := slices.BinarySearch(keptBack, key); found {
 			update.State = KeptBack
 		}
 		byPackage[update.Package] = update
@@ -126,15 +128,15 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 		if change.updates == nil {
 			continue
 		}
-		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, Withdrawn: change.sameInventory,
-			StillPending:  slicex.Map(change.updates, func(u Update) string { return u.Package }),
-			Installed:     slicex.Map(change.updates, func(u Update) string { return u.Installed }),
-			InstalledKeys: slicex.Map(change.updates, func(u Update) []byte { return change.scheme.Key(u.Installed) })})
+		installed := make(map[string][2]string, len(change.updates))
 		for _, update := range change.updates {
+			installed[update.Package] = [2]string{update.Installed, hex.EncodeToString(change.scheme.Key(update.Installed))}
 			upgrades, ratings = append(upgrades, orderedUpgrade{update.Upgrade, change.scheme}), append(ratings, advisory.Rated{Rating: update.Rating})
 			rows.Refs, rows.Packages = append(rows.Refs, change.ref), append(rows.Packages, update.Package)
 			rows.Security, rows.States = append(rows.Security, update.Security), append(rows.States, update.State)
 		}
+		encoded, _ := json.Marshal(installed) // text always encodes
+		closing = append(closing, store.CloseUpdatesParams{Ref: change.ref, Now: at, Withdrawn: change.sameInventory, StillPending: encoded})
 	}
 	if rows.UpgradeIds, err = storeUpgrades(ctx, tx, upgrades, at); err != nil {
 		return fmt.Errorf("store upgrades: %w", err)

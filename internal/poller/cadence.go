@@ -134,7 +134,7 @@ func (s *Service) storeCadence(ctx context.Context, tx pgx.Tx, poller Poller, ol
 }
 
 // RequestPoll has a poller run soon on a master, or on all if master is empty.
-// For presence, that includes pinging the long dead. It needs edit:settings.
+// It then reads everything, which for presence includes pinging the long dead. It needs edit:settings.
 func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name fleet.PollerName, master string) error {
 	action := audit.Action{Name: "poller.run", Resource: "poller:" + string(name), Master: master}
 	_, pollerErr := s.findPoller(name)
@@ -149,6 +149,9 @@ func (s *Service) RequestPoll(ctx context.Context, actor permit.Actor, name flee
 				if err := fleet.EndPingBackOff(ctx, tx, master); err != nil {
 					return err
 				}
+			}
+			if err := s.fleet.WantFullPoll(ctx, tx, name, master); err != nil {
+				return err
 			}
 			if err := schedule.Wake(ctx, tx, name.Task(), master); err != nil {
 				return err

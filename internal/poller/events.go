@@ -36,6 +36,7 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	s.masters[master].Read().Events(ctx, func(event salt.Event) {
 		for _, listener := range listeners {
 			if err := listener(ctx, master, event); err != nil && ctx.Err() == nil {
+				digest.noteLoss()
 				s.logger.Error("could not act on a Salt event", "master", master, "kind", event.Kind, "error", err)
 			}
 		}

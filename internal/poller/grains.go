@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 )
@@ -21,10 +23,26 @@ const (
 )
 
 func (s *Service) pollGrains(ctx context.Context, master string) error {
-	return s.syncGrains(ctx, master, func(minion fleet.Accepted) bool {
-		// The cache also describes a minion that was already down when we first met it.
-		return minion.Online || minion.GrainsHash == nil
+	return s.fleet.WithGrainNotices(ctx, master, func(func(int64) bool) error {
+		return s.syncGrains(ctx, master, func(minion fleet.Accepted) bool {
+			// The cache also describes a minion that was already down when we first met it.
+			return minion.Online || minion.GrainsHash == nil
+		})
 	})
+}
+
+func (s *Service) pollChangedGrains(ctx context.Context, master string) error {
+	return s.fleet.WithGrainNotices(ctx, master, func(noticed func(ref int64) bool) error {
+		return s.syncGrains(ctx, master, func(minion fleet.Accepted) bool {
+			return minion.Online && (!minion.GrainsCurrent || noticed(minion.Ref)) || minion.GrainsHash == nil
+		})
+	})
+}
+
+// mayChangeGrains spots the functions after which a minion sends the master its grains, for a master that is set not to tell of that.
+func mayChangeGrains(function string) bool {
+	return slices.ContainsFunc([]string{"state.", "saltutil.refresh_", "saltutil.sync_", "grains.set", "grains.append", "grains.remove", "grains.del"},
+		func(prefix string) bool { return strings.HasPrefix(function, prefix) })
 }
 
 func (s *Service) fetchMissingGrains(ctx context.Context, master string) (time.Duration, error) {
@@ -41,6 +59,9 @@ func (s *Service) syncGrains(ctx context.Context, master string, wanted func(fle
 	}
 	minions = slices.DeleteFunc(minions, func(minion fleet.Accepted) bool { return !wanted(minion) })
 	for batch := range slices.Chunk(minions, grainsBatchSize) {
+		if rest := s.masters[master].Rest(); rest > 0 && !background.Sleep(ctx, rest) {
+			return ctx.Err()
+		}
 		if err := s.grainsPace.Wait(ctx); err != nil {
 			return err
 		}

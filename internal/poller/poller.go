@@ -31,6 +31,13 @@ type Poller struct {
 	Interval time.Duration
 	// Run must keep the stored data if the reply fails or is malformed, and return the error.
 	Run func(ctx context.Context, master string) error
+	// Changes, if set, takes Run's place while the event stream is whole, for up to FullEvery(Name).
+	Changes func(ctx context.Context, master string) error
+}
+
+// FullEvery is how often a poller reads everything although events have been whole. It is 0 for one that always does.
+func FullEvery(name fleet.PollerName) time.Duration {
+	return map[fleet.PollerName]time.Duration{fleet.PollKeys: 5 * time.Minute, fleet.PollGrains: 3 * time.Hour, fleet.PollJobs: 12 * time.Hour}[name]
 }
 
 // Service runs the pollers and follows the event streams.
@@ -42,6 +49,7 @@ type Service struct {
 	logger  *slog.Logger
 	now     func() time.Time
 	fleet   *fleet.Service
+	scans   *patch.Service
 
 	grainsPace *rate.Limiter
 	pollers    []Poller
@@ -51,13 +59,13 @@ type Service struct {
 // NewService returns the service and registers its background tasks.
 func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *schedule.Scheduler, logger *slog.Logger, now func() time.Time,
 	snapshot *fleet.Service, history *jobs.Service, scans *patch.Service) *Service {
-	s := &Service{db: db, masters: masters, audit: log, tasks: tasks, logger: logger, now: now, fleet: snapshot,
+	s := &Service{db: db, masters: masters, audit: log, tasks: tasks, logger: logger, now: now, fleet: snapshot, scans: scans,
 		grainsPace: rate.NewLimiter(rate.Every(grainsPace), grainsBurst), listeners: []EventListener{history.OnEvent, scans.OnEvent}}
-	s.Add(Poller{fleet.PollKeys, time.Minute, s.pollKeys})
-	s.Add(Poller{fleet.PollPresence, time.Minute, s.pollPresence})
-	s.Add(Poller{fleet.PollGrains, 5 * time.Minute, s.pollGrains})
-	s.Add(Poller{fleet.PollJobs, 15 * time.Minute, history.Poll})
-	s.Add(Poller{fleet.PollPatches, 30 * time.Minute, scans.Poll})
+	s.Add(Poller{Name: fleet.PollKeys, Interval: time.Minute, Run: s.pollKeys, Changes: snapshot.SyncKeyNames})
+	s.Add(Poller{Name: fleet.PollPresence, Interval: time.Minute, Run: s.pollPresence})
+	s.Add(Poller{Name: fleet.PollGrains, Interval: 5 * time.Minute, Run: s.pollGrains, Changes: s.pollChangedGrains})
+	s.Add(Poller{Name: fleet.PollJobs, Interval: 15 * time.Minute, Run: history.Poll, Changes: history.Tidy})
+	s.Add(Poller{Name: fleet.PollPatches, Interval: 30 * time.Minute, Run: scans.Poll})
 	tasks.HandleMaster(masters, fleet.TaskPing, s.pingRecentlySilent)
 	tasks.HandleMaster(masters, fleet.TaskNewGrains, s.fetchMissingGrains)
 	tasks.HandleLasting(taskEvents, s.followEvents)
@@ -76,7 +84,7 @@ func (s *Service) Add(poller Poller) {
 	s.tasks.HandleMaster(s.masters, poller.Name.Task(), func(ctx context.Context, master string) (time.Duration, error) {
 		_, end := oneMaster.Take(ctx)
 		defer end()
-		failures, err := s.fleet.Poll(ctx, poller.Name, master, poller.Run)
+		failures, err := s.poll(ctx, poller, master)
 		if fault.Is(err, fault.Internal) {
 			return 0, err
 		}
@@ -88,7 +96,20 @@ func (s *Service) Add(poller Poller) {
 	})
 }
 
-// Start records the masters and makes every poller due.
+func (s *Service) poll(ctx context.Context, poller Poller, master string) (failures int32, err error) {
+	if poller.Changes != nil {
+		suffice, err := s.fleet.EventsSuffice(ctx, poller.Name, master, FullEvery(poller.Name))
+		if err != nil {
+			return 0, err
+		}
+		if suffice {
+			return s.fleet.PollChanges(ctx, poller.Name, master, poller.Changes)
+		}
+	}
+	return s.fleet.Poll(ctx, poller.Name, master, poller.Run)
+}
+
+// Start records the masters, and makes the pollers due that are new. The others keep their times.
 func (s *Service) Start(ctx context.Context) error {
 	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		for _, poller := range s.pollers {
@@ -99,9 +120,14 @@ func (s *Service) Start(ctx context.Context) error {
 			if err := s.fleet.AddPollers(ctx, tx, poller.Name, seconds); err != nil {
 				return err
 			}
-			if err := s.wakeOnEveryMaster(ctx, tx, poller.Name.Task()); err != nil {
-				return err
+			for _, master := range s.masters.Names() {
+				if err := schedule.Ensure(ctx, tx, poller.Name.Task(), master); err != nil {
+					return err
+				}
 			}
+		}
+		if err := s.scans.Resume(ctx, tx); err != nil {
+			return err
 		}
 		return s.wakeOnEveryMaster(ctx, tx, taskEvents)
 	})
@@ -116,7 +142,7 @@ func (s *Service) wakeOnEveryMaster(ctx context.Context, tx pgx.Tx, task schedul
 	return nil
 }
 
-// PollNow runs a poller in this goroutine and records how it went.
+// PollNow has a poller read everything, in this goroutine, and records how it went.
 func (s *Service) PollNow(ctx context.Context, name fleet.PollerName, master string) error {
 	poller, err := s.findPoller(name)
 	if err == nil {

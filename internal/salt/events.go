@@ -32,6 +32,9 @@ const (
 	EventMinionStart  EventKind = "minion_start" // Minion
 	EventJobNew       EventKind = "job_new"      // Job, without returns
 	EventJobReturn    EventKind = "job_return"   // Minion, Return; Job has JID, Function and the arguments
+	EventMasterJob    EventKind = "master_job"   // a runner or wheel job began; Job has JID, Function and User
+	EventGrains       EventKind = "grains"       // Minion, whose grains the master has cached anew
+	EventSkipped      EventKind = "skipped"      // one was too large to read
 )
 
 // Event is a hint from the master's event bus. Events get lost, and a minion
@@ -128,9 +131,11 @@ func (r *Reader) readStream(ctx context.Context, deliver func(Event)) error {
 			continue
 		}
 		// The bus repeats every runner's and wheel's reply, our own large ones included. Those are not even kept.
-		echo = bytes.HasPrefix(line, []byte("tag: salt/run/")) || bytes.HasPrefix(line, []byte("tag: salt/wheel/"))
+		echo = (bytes.HasPrefix(line, []byte("tag: salt/run/")) || bytes.HasPrefix(line, []byte("tag: salt/wheel/"))) &&
+			!bytes.HasSuffix(bytes.TrimSpace(line), []byte("/new"))
 		if !whole {
 			config.Logger.WarnContext(ctx, "salt event skipped as too large", "limit_bytes", config.MaxReplyBytes)
+			deliver(Event{Kind: EventSkipped})
 			continue
 		}
 		// The "tag:" lines are otherwise ignored: a tag may hold a line break, and the JSON repeats it.
@@ -161,11 +166,11 @@ func readLine(lines *bufio.Reader, limit int64) (line []byte, whole bool, err er
 func decodeEvent(payload []byte) (Event, bool) {
 	envelope, _ := parseObject(payload)
 	tag := envelope.text("tag")
-	if !prose.ContainsAny(tag, "salt/key", "salt/auth", "/start", "/new", "/ret/") {
+	if !prose.ContainsAny(tag, "salt/key", "salt/auth", "/start", "/new", "/ret/", "minion/refresh/") {
 		return Event{}, false
 	}
 	data, _ := decodeObject(envelope["data"])
-	id, jid := data.text("id"), data.text("jid")
+	id, jid, refreshed := data.text("id"), data.text("jid"), data.text("Minion data cache refresh")
 	event := Event{Minion: id}
 	event.Time, _ = time.Parse("2006-01-02T15:04:05.999999", strings.TrimSuffix(data.text("_stamp"), "+00:00"))
 
@@ -182,6 +187,11 @@ func decodeEvent(payload []byte) (Event, bool) {
 		if event.Action == "" {
 			event.Action = "reject" // Salt names no action when a rejected key tries again.
 		}
+	case refreshed != "" && tag == "minion/refresh/"+refreshed:
+		event.Kind, event.Minion = EventGrains, refreshed
+	// Before release 3008 a wheel call is told of twice, the second time without its user.
+	case isJID(jid) && (tag == "salt/run/"+jid+"/new" || tag == "salt/wheel/"+jid+"/new" && data.text("user") != "UNKNOWN"):
+		event.Kind, event.Job = EventMasterJob, Job{JID: jid, Function: data.text("fun"), User: data.text("user")}
 	case isJID(jid) && tag == "salt/job/"+jid+"/new":
 		event.Kind, event.Job = EventJobNew, eventJob(data, "arg")
 		event.Job.setTarget(data["tgt"], data.text("tgt_type"))

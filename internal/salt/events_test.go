@@ -68,11 +68,12 @@ func TestRecordedEvents(t *testing.T) {
 		}
 	}
 	equal(t, got, []string{
-		"auth new01 pend", "key new01 accept", "job_new state.apply", "job_return web01 state.apply", "auth old01 accept",
-		"minion_start old01", "auth rej01 reject", "auth web02 denied", "key new01 reject", "key new01 delete",
+		"auth new01 pend", "master_job wheel.key.accept_dict", "key new01 accept", "job_new state.apply", "grains web01", "job_return web01 state.apply",
+		"master_job runner.jobs.list_job", "auth old01 accept", "grains old01", "minion_start old01", "auth rej01 reject", "auth web02 denied",
+		"master_job wheel.key.reject_dict", "key new01 reject", "master_job wheel.key.delete_dict", "key new01 delete",
 	})
-	equal(t, []any{events[2].Job.IsDryRun(), events[2].Job.Minions, events[3].Job.JID}, []any{true, []string{"web01"}, "20261225104826311387"})
-	equal(t, DecodeStateRun(events[3].Return).Failure, nil)
+	equal(t, []any{events[3].Job.IsDryRun(), events[3].Job.Minions, events[5].Job.JID}, []any{true, []string{"web01"}, "20261225104826311387"})
+	equal(t, DecodeStateRun(events[5].Return).Failure, nil)
 }
 
 func TestKeyEventsReadAlikeOnEveryRelease(t *testing.T) {
@@ -93,8 +94,8 @@ func TestForgedBrokenAndHugeEventsAreSkipped(t *testing.T) {
 		`data: {"tag":"salt/job/1/error","data":{"jid":"1","id":"web1"}}`,
 		`data: {"tag":"salt/key"`, key(long + long + long), key(long) + "\r", key("cut off before its line ended"),
 	}, "\n\n"))
-	if len(events) != 1 || events[0].Minion != long {
-		t.Errorf("got %d events, want only the long one", len(events))
+	if len(events) != 2 || events[0].Kind != EventSkipped || events[1].Minion != long {
+		t.Errorf("got %d events, want only word of the huge one, and the long one", len(events))
 	}
 }
 

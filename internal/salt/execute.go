@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"net/http"
+	"time"
 
 	"github.com/saltern/saltern/internal/callformat"
 )
@@ -162,7 +163,9 @@ func (h *handle) submit(ctx context.Context, jid string, call callformat.Call) (
 }
 
 func (h *handle) submitEncoded(ctx context.Context, body []byte) (Submitted, error) {
+	began := time.Now()
 	raw, err := h.callEncoded(ctx, body)
+	h.master.notePublish(time.Since(began))
 	if err != nil {
 		return Submitted{}, err
 	}

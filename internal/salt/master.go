@@ -16,6 +16,7 @@ type Master struct {
 	session     *session
 	denials     *denials
 	traffic     trafficMeter
+	strain      strain
 }
 
 // NewMaster checks config and copies it. It does no network I/O.

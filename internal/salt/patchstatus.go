@@ -3,6 +3,8 @@ package salt
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,6 +13,12 @@ import (
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/callformat"
 	"github.com/saltern/saltern/internal/slicex"
+)
+
+// The largest report that is read. The formula has the same counts.
+const (
+	MostStatusBytes            = 16 << 20
+	mostInstalled, mostUpdates = 20_000, 5000
 )
 
 // PatchStatus is a minion's answer to the status function. A site's own
@@ -58,8 +66,10 @@ type PatchStatus struct {
 	// Repositories are the enabled ones.
 	Repositories []Repository
 	// Runs are the latest runs, newest first.
-	Runs          []RunRecord
-	Running       bool
+	Runs    []RunRecord
+	Running bool
+	// Digest stands for the whole report. An older formula leaves it empty.
+	Digest        string
 	InstalledHash string
 	// Installed is nil if InstalledHash was among the known hashes.
 	Installed []InstalledPackage
@@ -158,10 +168,8 @@ func (s PatchStatus) RebootRequired() bool {
 
 // PatchingNeeded reports whether any update can be installed.
 func (s PatchStatus) PatchingNeeded() bool {
-	for key := range s.PendingUpgrades {
-		if !slices.Contains(s.KeptBack, key) && !slices.Contains(s.Held, key) {
-			return true
-		}
+	if len(slicex.Without(slices.Collect(maps.Keys(s.PendingUpgrades)), slices.Concat(s.KeptBack, s.Held))) > 0 {
+		return true
 	}
 	// A count without names is still not clean.
 	return s.PendingCount > len(s.PendingUpgrades)+len(s.KeptBack)
@@ -217,6 +225,9 @@ func DecodeInstalledPackages(answer Return) Result[map[string]string] {
 	if result.Failure == nil && len(result.Value) == 0 {
 		result.Failure = wrongShape("it lists no packages")
 	}
+	if len(result.Value) > mostInstalled {
+		return Result[map[string]string]{Failure: overLimit(mostInstalled, "installed packages")}
+	}
 	return result
 }
 
@@ -230,6 +241,9 @@ func decodeJobAnswer[T any](answer Return, decodeShape decoder[T]) (result Resul
 }
 
 func decodePatchStatus(raw json.RawMessage) (PatchStatus, *Failure) {
+	if len(raw) > MostStatusBytes {
+		return PatchStatus{}, overLimit(MostStatusBytes>>20, "MiB")
+	}
 	fields, ok := decodeObject(raw)
 	if !ok {
 		return PatchStatus{}, wrongShape("it is not a patch status")
@@ -255,10 +269,19 @@ func decodePatchStatus(raw json.RawMessage) (PatchStatus, *Failure) {
 	if contract > 0 {
 		status.readFormulaFields(r)
 	}
-	if r.bad != "" {
+	switch {
+	case r.bad != "":
 		return PatchStatus{}, wrongShape("the field %s is missing or invalid", r.bad)
+	case max(len(status.PendingUpgrades), len(status.Packages)) > mostUpdates:
+		return PatchStatus{}, overLimit(mostUpdates, "pending updates")
+	case len(status.Installed) > mostInstalled:
+		return PatchStatus{}, overLimit(mostInstalled, "installed packages")
 	}
 	return status, nil
+}
+
+func overLimit(limit int, unit string) *Failure {
+	return failure(UnexpectedShape, fmt.Sprintf("The minion's answer is over the limit of %d %s.", limit, unit))
 }
 
 func (s *PatchStatus) readFormulaFields(r *fieldReader) {
@@ -283,7 +306,7 @@ func (s *PatchStatus) readFormulaFields(r *fieldReader) {
 	}
 	s.StoppedServices = optional[[]string](r, "stopped_services")
 	s.Running = need[bool](r, "running")
-	s.InstalledHash = optional[string](r, "installed_hash")
+	s.InstalledHash, s.Digest = optional[string](r, "installed_hash"), optional[string](r, "digest")
 
 	for _, fields := range need[[]object](r, "runs") {
 		run, ok := decodeRunRecord(fields)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Fault spoils the replies to some requests, as a proxy or a broken link would.
@@ -35,6 +36,8 @@ type Fault struct {
 	Cut bool
 	// Hang sends nothing until the client gives up.
 	Hang bool
+	// Delay holds a request up. With it, nothing else is spoilt.
+	Delay time.Duration
 }
 
 // Inject adds a fault. A request meets the oldest one that matches it.

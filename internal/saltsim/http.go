@@ -56,6 +56,10 @@ func (m *Master) serveHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 	}()
 	problem := r.readBody(w)
 	fault := m.admit(r)
+	if fault != nil && fault.Delay > 0 {
+		time.Sleep(fault.Delay)
+		fault = nil
+	}
 	if fault != nil && !fault.AfterRunning {
 		m.sendFault(w, r, fault, nil)
 		return

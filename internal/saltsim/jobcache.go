@@ -119,6 +119,13 @@ func (m *Master) listJobs(search object) object {
 	return found
 }
 
+// ListingBytes is how large a listing of the whole job cache would be now.
+func (m *Master) ListingBytes() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(encoded(m.listJobs(nil)))
+}
+
 func matchesSearch(patterns any, values []string) bool {
 	return !truthy(patterns) || slices.ContainsFunc(words(patterns), func(pattern string) bool {
 		return slices.ContainsFunc(values, glob(pattern))

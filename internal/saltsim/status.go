@@ -102,8 +102,18 @@ func (n *Minion) formulaStatus(known []string) object {
 	}
 	status["runs"], status["running"] = runs, n.hasOpenRun()
 	installed, hash := n.inventory()
-	status["installed_hash"], status["installed"] = hash, installed
-	if slices.Contains(known, hash) {
+	isKnown := func(hash string) bool {
+		return slices.Contains(known, hash) || n.canRemedy() && slices.Contains(known, hash[:8])
+	}
+	if status["installed_hash"] = hash; n.canRemedy() {
+		sum := sha256.Sum256(encoded(status))
+		digest := hex.EncodeToString(sum[:])
+		if isKnown(digest) {
+			return object{"contract": n.contract(), "unchanged": digest}
+		}
+		status["digest"] = digest
+	}
+	if status["installed"] = installed; isKnown(hash) {
 		status["installed"] = nil
 	}
 	return status

@@ -23,3 +23,6 @@ WHERE kind = @kind AND subject = @subject AND lease = @lease;
 
 -- name: DeleteIfDone :exec
 DELETE FROM tasks WHERE kind = @kind AND subject = @subject AND due_at IS NULL AND lease IS NULL;
+
+-- name: Ensure :exec
+INSERT INTO tasks (kind, subject, due_at) VALUES (@kind, @subject, now()) ON CONFLICT DO NOTHING;

@@ -67,3 +67,11 @@ func Wake(ctx context.Context, conn postgres.Conn, kind Kind, subject string) er
 	}
 	return postgres.Signal(ctx, conn, topic)
 }
+
+// Ensure is Wake for a task that may be waiting for its time or running already. Such a task is left as it is.
+func Ensure(ctx context.Context, conn postgres.Conn, kind Kind, subject string) error {
+	if err := store.New(conn).Ensure(ctx, store.EnsureParams{Kind: string(kind), Subject: subject}); err != nil {
+		return fmt.Errorf("schedule %s: %w", kind, err)
+	}
+	return postgres.Signal(ctx, conn, topic)
+}

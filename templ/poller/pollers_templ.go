@@ -38,7 +38,7 @@ func pollerPurpose(name fleet.PollerName) string {
 	return map[fleet.PollerName]string{
 		fleet.PollKeys:     "Lists keys and their fingerprints.",
 		fleet.PollPresence: "Finds out which minions are online.",
-		fleet.PollGrains:   "Reads grains from the master's cache.",
+		fleet.PollGrains:   "Reads changed grains from the master's cache.",
 		fleet.PollPatches:  "Asks online minions for their updates.",
 		"jobs":             "Finds jobs that events missed.",
 	}[name]

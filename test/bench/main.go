@@ -85,7 +85,7 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 	// This file tells a database that was filled to the end.
 	filled := filepath.Join(dir, "filled")
 	if _, err := os.Stat(filled); err != nil {
-		if err := o.serve(ctx, b, dir, nil, b.ingest("First fill"), b.signIn, b.weigh("After the first fill")); err != nil {
+		if err := o.serve(ctx, b, dir, nil, b.firstFill, b.signIn, b.weigh("After the first fill")); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filled, nil, 0o600); err != nil {
@@ -97,7 +97,7 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 			return err
 		}
 	}
-	steps := []step{b.ingest("A restart, which polls everything and finds nothing new"), b.signIn, b.weigh("When measured"), b.advisories(dir)}
+	steps := []step{b.restart, b.signIn, b.pollAll, b.weigh("When measured"), b.advisories(dir)}
 	for _, part := range []struct {
 		name string
 		run  step

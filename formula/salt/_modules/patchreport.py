@@ -16,8 +16,9 @@ def status(
     """Return pending updates, holds, reboot needs, recent runs and installed packages.
 
     known
-        Hashes of package inventories that the caller already holds. The inventory is left
-        out if its hash is among them.
+        Hashes of inventories and reports that the caller already holds, whole or as their
+        first 8 characters. The inventory is left out if its hash is among them. If the
+        report's digest is, only that is returned.
 
     run
         Report only on the run with this id: its state, and how far it is.

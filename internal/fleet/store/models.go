@@ -6,6 +6,11 @@ import (
 	"time"
 )
 
+type GrainNotice struct {
+	MinionRef int64
+	NoticedAt time.Time
+}
+
 type Poller struct {
 	Master          string
 	Name            string
@@ -16,4 +21,6 @@ type Poller struct {
 	LastDurationMs  int64
 	LastError       string
 	Failures        int32
+	LastFullAt      *time.Time
+	FullWantedAt    *time.Time
 }

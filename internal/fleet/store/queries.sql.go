@@ -228,6 +228,35 @@ func (q *Queries) EventStreams(ctx context.Context, names []string) ([]EventStre
 	return items, nil
 }
 
+const eventsSuffice = `-- name: EventsSuffice :one
+SELECT EXISTS (SELECT FROM pollers p JOIN masters m ON m.name = p.master
+    WHERE p.master = $1 AND p.name = $2 AND p.failures = 0
+      AND m.events_since < p.last_full_at AND m.events_heard_at > now() - $3::interval
+      AND coalesce(p.full_wanted_at < p.last_full_at, true)
+      AND p.last_full_at BETWEEN $4::timestamptz - $5::interval AND $4::timestamptz)
+`
+
+type EventsSufficeParams struct {
+	Master    string
+	Name      string
+	Silence   time.Duration
+	Now       time.Time
+	FullEvery time.Duration
+}
+
+func (q *Queries) EventsSuffice(ctx context.Context, arg EventsSufficeParams) (bool, error) {
+	row := q.db.QueryRow(ctx, eventsSuffice,
+		arg.Master,
+		arg.Name,
+		arg.Silence,
+		arg.Now,
+		arg.FullEvery,
+	)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const forgetFalseKeyChanges = `-- name: ForgetFalseKeyChanges :exec
 UPDATE minions m SET previous_fingerprint = '' FROM public_keys p
 WHERE m.master = $1 AND m.previous_fingerprint <> ''
@@ -237,6 +266,21 @@ WHERE m.master = $1 AND m.previous_fingerprint <> ''
 // An upgrade of Salt that came while keys could not be read was recorded as a change of key.
 func (q *Queries) ForgetFalseKeyChanges(ctx context.Context, master string) error {
 	_, err := q.db.Exec(ctx, forgetFalseKeyChanges, master)
+	return err
+}
+
+const forgetGrainNotices = `-- name: ForgetGrainNotices :exec
+DELETE FROM grain_notices WHERE minion_ref IN (SELECT n.minion_ref FROM grain_notices n
+    WHERE (n.minion_ref, n.noticed_at) IN (SELECT unnest($1::bigint[]), unnest($2::timestamptz[])) ORDER BY 1 FOR UPDATE)
+`
+
+type ForgetGrainNoticesParams struct {
+	Refs  []int64
+	Times []time.Time
+}
+
+func (q *Queries) ForgetGrainNotices(ctx context.Context, arg ForgetGrainNoticesParams) error {
+	_, err := q.db.Exec(ctx, forgetGrainNotices, arg.Refs, arg.Times)
 	return err
 }
 
@@ -263,6 +307,30 @@ WHERE g.minion_ref IN (SELECT o.minion_ref FROM minion_grains o WHERE o.missing 
 func (q *Queries) ForgetMissingGrains(ctx context.Context, search string) error {
 	_, err := q.db.Exec(ctx, forgetMissingGrains, search)
 	return err
+}
+
+const grainNotices = `-- name: GrainNotices :many
+SELECT n.minion_ref, n.noticed_at FROM grain_notices n JOIN minions m ON m.ref = n.minion_ref WHERE m.master = $1 ORDER BY 1
+`
+
+func (q *Queries) GrainNotices(ctx context.Context, master string) ([]GrainNotice, error) {
+	rows, err := q.db.Query(ctx, grainNotices, master)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []GrainNotice
+	for rows.Next() {
+		var i GrainNotice
+		if err := rows.Scan(&i.MinionRef, &i.NoticedAt); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const grainStates = `-- name: GrainStates :many
@@ -405,7 +473,7 @@ func (q *Queries) LockMaster(ctx context.Context, name string) error {
 }
 
 const lockPoller = `-- name: LockPoller :one
-SELECT master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures FROM pollers WHERE master = $1 AND name = $2 FOR UPDATE
+SELECT master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures, last_full_at, full_wanted_at FROM pollers WHERE master = $1 AND name = $2 FOR UPDATE
 `
 
 type LockPollerParams struct {
@@ -426,6 +494,8 @@ func (q *Queries) LockPoller(ctx context.Context, arg LockPollerParams) (Poller,
 		&i.LastDurationMs,
 		&i.LastError,
 		&i.Failures,
+		&i.LastFullAt,
+		&i.FullWantedAt,
 	)
 	return i, err
 }
@@ -554,6 +624,31 @@ func (q *Queries) MarkRestarted(ctx context.Context, arg MarkRestartedParams) (i
 	return result.RowsAffected(), nil
 }
 
+const noteEventsHeard = `-- name: NoteEventsHeard :exec
+UPDATE masters SET events_heard_at = now() WHERE name = $1
+`
+
+func (q *Queries) NoteEventsHeard(ctx context.Context, name string) error {
+	_, err := q.db.Exec(ctx, noteEventsHeard, name)
+	return err
+}
+
+const noticeGrains = `-- name: NoticeGrains :exec
+INSERT INTO grain_notices (minion_ref, noticed_at)
+SELECT ref, clock_timestamp() FROM minions WHERE master = $1 AND id = ANY($2::text[]) ORDER BY ref
+ON CONFLICT (minion_ref) DO UPDATE SET noticed_at = excluded.noticed_at
+`
+
+type NoticeGrainsParams struct {
+	Master string
+	Ids    []string
+}
+
+func (q *Queries) NoticeGrains(ctx context.Context, arg NoticeGrainsParams) error {
+	_, err := q.db.Exec(ctx, noticeGrains, arg.Master, arg.Ids)
+	return err
+}
+
 const openPeriods = `-- name: OpenPeriods :exec
 INSERT INTO minion_periods (minion_ref, from_at)
 SELECT ref, $1 FROM minions m WHERE master = $2 AND bucket = 'accepted' AND removed_at IS NULL
@@ -571,7 +666,7 @@ func (q *Queries) OpenPeriods(ctx context.Context, arg OpenPeriodsParams) error 
 }
 
 const pollers = `-- name: Pollers :many
-SELECT master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures FROM pollers WHERE master = ANY($1::text[]) AND name = ANY($2::text[])
+SELECT master, name, interval_seconds, running_since, last_run_at, last_success_at, last_duration_ms, last_error, failures, last_full_at, full_wanted_at FROM pollers WHERE master = ANY($1::text[]) AND name = ANY($2::text[])
 ORDER BY master, array_position($2::text[], name)
 `
 
@@ -599,6 +694,8 @@ func (q *Queries) Pollers(ctx context.Context, arg PollersParams) ([]Poller, err
 			&i.LastDurationMs,
 			&i.LastError,
 			&i.Failures,
+			&i.LastFullAt,
+			&i.FullWantedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -666,8 +763,9 @@ func (q *Queries) RecordEventStream(ctx context.Context, arg RecordEventStreamPa
 
 const recordPoll = `-- name: RecordPoll :exec
 UPDATE pollers SET running_since = NULL, last_run_at = $1::timestamptz, last_duration_ms = $2,
-    last_error = $3, failures = $4, last_success_at = coalesce($5, last_success_at)
-WHERE master = $6 AND name = $7
+    last_error = $3, failures = $4, last_success_at = coalesce($5, last_success_at),
+    last_full_at = coalesce($6, last_full_at)
+WHERE master = $7 AND name = $8
 `
 
 type RecordPollParams struct {
@@ -676,6 +774,7 @@ type RecordPollParams struct {
 	Error       string
 	Failures    int32
 	SucceededAt *time.Time
+	FullAt      *time.Time
 	Master      string
 	Name        string
 }
@@ -687,6 +786,7 @@ func (q *Queries) RecordPoll(ctx context.Context, arg RecordPollParams) error {
 		arg.Error,
 		arg.Failures,
 		arg.SucceededAt,
+		arg.FullAt,
 		arg.Master,
 		arg.Name,
 	)
@@ -775,6 +875,23 @@ func (q *Queries) Resolve(ctx context.Context, arg ResolveParams) ([]ResolveRow,
 		return nil, err
 	}
 	return items, nil
+}
+
+const sameKeyNames = `-- name: SameKeyNames :one
+SELECT (ARRAY(SELECT (bucket || ' ' || id) COLLATE "C" FROM minion_keys WHERE master = $1 ORDER BY 1) =
+        ARRAY(SELECT unnest($2::text[]) COLLATE "C" ORDER BY 1))::boolean
+`
+
+type SameKeyNamesParams struct {
+	Master string
+	Names  []string
+}
+
+func (q *Queries) SameKeyNames(ctx context.Context, arg SameKeyNamesParams) (bool, error) {
+	row := q.db.QueryRow(ctx, sameKeyNames, arg.Master, arg.Names)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const storedFingerprints = `-- name: StoredFingerprints :many
@@ -878,5 +995,21 @@ type UpsertMinionsFromKeysParams struct {
 // An id in two buckets takes the status of the one that can do most.
 func (q *Queries) UpsertMinionsFromKeys(ctx context.Context, arg UpsertMinionsFromKeysParams) error {
 	_, err := q.db.Exec(ctx, upsertMinionsFromKeys, arg.Master, arg.Now)
+	return err
+}
+
+const wantFullPoll = `-- name: WantFullPoll :exec
+UPDATE pollers SET full_wanted_at = greatest($1::timestamptz, last_full_at, running_since) WHERE master = $2 AND name = $3
+`
+
+type WantFullPollParams struct {
+	Now    time.Time
+	Master string
+	Name   string
+}
+
+// Another process's clock may be ahead.
+func (q *Queries) WantFullPoll(ctx context.Context, arg WantFullPollParams) error {
+	_, err := q.db.Exec(ctx, wantFullPoll, arg.Now, arg.Master, arg.Name)
 	return err
 }

@@ -18,16 +18,14 @@ var (
 
 const closeUpdates = `-- name: CloseUpdates :batchexec
 WITH undone AS (
-    SELECT o.package FROM pending_updates o
-    CROSS JOIN LATERAL (SELECT installed FROM upgrades WHERE id = o.upgrade_id LIMIT 1) was
-    CROSS JOIN LATERAL (SELECT ($5::text[])[array_position($4::text[], o.package COLLATE "default")] AS installed) now
-    WHERE o.minion_ref = $3 AND o.until_at IS NULL AND CASE WHEN now.installed NOT IN ('', was.installed) THEN EXISTS (
-        SELECT FROM pending_updates c WHERE c.minion_ref = $3 AND c.until_at IS NOT NULL AND c.package = o.package AND c.from_at < o.from_at
-          AND (SELECT installed FROM upgrades WHERE id = c.upgrade_id) = now.installed) END)
+    SELECT c.package FROM pending_updates c
+    WHERE c.minion_ref = $3 AND c.until_at IS NOT NULL AND CASE WHEN $4::jsonb->c.package->>0 <> '' THEN
+        (SELECT installed FROM upgrades WHERE id = c.upgrade_id) = $4::jsonb->c.package->>0 AND (
+            SELECT c.from_at < o.from_at AND (SELECT installed FROM upgrades WHERE id = o.upgrade_id) <> $4::jsonb->c.package->>0
+            FROM pending_updates o WHERE o.minion_ref = c.minion_ref AND o.package = c.package AND o.until_at IS NULL) END)
 UPDATE pending_updates u SET until_at = $1::timestamptz, withdrawn = $2::boolean OR u.package IN (SELECT package FROM undone)
-WHERE u.minion_ref = $3 AND u.until_at IS NULL AND (u.package <> ALL($4::text[]) OR u.package IN (SELECT package FROM undone) OR (
-    SELECT g.installed NOT IN ('', ($5::text[])[array_position($4::text[], u.package COLLATE "default")])
-       AND g.sort_key <= ($6::bytea[])[array_position($4::text[], u.package COLLATE "default")]
+WHERE u.minion_ref = $3 AND u.until_at IS NULL AND ($4::jsonb->u.package IS NULL OR u.package IN (SELECT package FROM undone) OR (
+    SELECT g.installed NOT IN ('', $4::jsonb->u.package->>0) AND g.sort_key <= decode($4::jsonb->u.package->>1, 'hex')
     FROM upgrades g WHERE g.id = u.upgrade_id))
 `
 
@@ -38,16 +36,15 @@ type CloseUpdatesBatchResults struct {
 }
 
 type CloseUpdatesParams struct {
-	Now           time.Time
-	Withdrawn     bool
-	Ref           int64
-	StillPending  []string
-	Installed     []string
-	InstalledKeys [][]byte
+	Now          time.Time
+	Withdrawn    bool
+	Ref          int64
+	StillPending []byte
 }
 
 // An update whose candidate has been installed is over, even if a newer one now waits.
 // One whose package has gone back to a version that waited before gives way to that earlier wait, and was not fixed.
+// still_pending maps a package to its installed version and that version's sort key in hex. An object is searched quickly under any plan.
 func (q *Queries) CloseUpdates(ctx context.Context, arg []CloseUpdatesParams) *CloseUpdatesBatchResults {
 	batch := &pgx.Batch{}
 	for _, a := range arg {
@@ -56,8 +53,6 @@ func (q *Queries) CloseUpdates(ctx context.Context, arg []CloseUpdatesParams) *C
 			a.Withdrawn,
 			a.Ref,
 			a.StillPending,
-			a.Installed,
-			a.InstalledKeys,
 		}
 		batch.Queue(closeUpdates, vals...)
 	}
@@ -88,7 +83,7 @@ func (b *CloseUpdatesBatchResults) Close() error {
 
 const recordFailure = `-- name: RecordFailure :batchexec
 UPDATE scans SET outcome = $1, attempted_at = $2::timestamptz, away = $3, failure_kind = $4,
-    failure_text = $5, needs_setup = $6, requested = false,
+    failure_text = $5, needs_setup = $6, requested = false, status_digest = '',
     send_known = send_known AND $4 = 'not_returned'
 WHERE minion_ref = $7
 `
@@ -163,12 +158,13 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     holds = $20, old_kernels = $21, reboot_only_services = $22, boot_full = $23, interrupted = $24,
     reboot_reasons = $25, stale_services = $26, stale_packages = $27, lists_updated_at = $28,
     last_upgrade_at = $29, send_known = $30, updates_digest = $31,
+    status_digest = $32, report_grains = $33, reported_at = $1::timestamptz,
     refresh_error = CASE WHEN $28 > s.refresh_at THEN '' ELSE s.refresh_error END,
     oldest_pending_at = CASE WHEN s.updates_digest = $31 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
         WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
           AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
-WHERE s.minion_ref = $32
+WHERE s.minion_ref = $34
 `
 
 type RecordFiguresBatchResults struct {
@@ -209,6 +205,8 @@ type RecordFiguresParams struct {
 	LastUpgradeAt      *time.Time
 	SendKnown          bool
 	UpdatesDigest      []byte
+	StatusDigest       string
+	ReportGrains       string
 	Ref                int64
 }
 
@@ -248,6 +246,8 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.LastUpgradeAt,
 			a.SendKnown,
 			a.UpdatesDigest,
+			a.StatusDigest,
+			a.ReportGrains,
 			a.Ref,
 		}
 		batch.Queue(recordFigures, vals...)
@@ -283,7 +283,9 @@ added AS (
     INSERT INTO added_packages (minion_ref, source, added_at)
     SELECT DISTINCT $1::bigint, coalesce(nullif(v.source, ''), v.name), $3::timestamptz FROM package_versions v
     WHERE v.id = ANY(ARRAY(SELECT unnest($2::integer[]) FROM had EXCEPT SELECT unnest(versions || departed) FROM had))
-      AND NOT ARRAY(SELECT o.id FROM package_versions o WHERE o.name = v.name OR o.source = v.source AND o.source <> '') && (SELECT versions FROM had)
+      -- IS TRUE has the old inventory hashed once, where a join might search it for each package.
+      AND NOT EXISTS (SELECT FROM package_versions o WHERE (o.name = v.name OR o.source = v.source AND o.source <> '')
+                      AND (o.id IN (SELECT unnest(versions) FROM had)) IS TRUE)
       AND v.name NOT IN (SELECT split_part(unnest(half_configured), ':', 1) FROM scans WHERE scans.minion_ref = $1)
     ON CONFLICT (minion_ref, source) DO UPDATE SET added_at = excluded.added_at)
 INSERT INTO inventories (minion_ref, versions) VALUES ($1, $2)

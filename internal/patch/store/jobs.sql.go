@@ -11,7 +11,7 @@ import (
 const advanceJob = `-- name: AdvanceJob :one
 UPDATE scan_jobs SET waiting = ARRAY(SELECT unnest(waiting) EXCEPT SELECT unnest($1::bigint[])),
     failed = failed || $2::text[], silent = silent || $3::text[]
-WHERE jid = $4 RETURNING jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at
+WHERE jid = $4 RETURNING jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at, alone
 `
 
 type AdvanceJobParams struct {
@@ -42,6 +42,7 @@ func (q *Queries) AdvanceJob(ctx context.Context, arg AdvanceJobParams) (ScanJob
 		&i.Probed,
 		&i.LookedAt,
 		&i.LookAt,
+		&i.Alone,
 	)
 	return i, err
 }
@@ -100,9 +101,10 @@ func (q *Queries) DeleteJob(ctx context.Context, jid string) error {
 	return err
 }
 
-const hastenLook = `-- name: HastenLook :execrows
+const hastenLook = `-- name: HastenLook :many
 UPDATE scan_jobs SET look_at = greatest($1::timestamptz, looked_at + $2::interval)
 WHERE jid = $3 AND master = $4 AND look_at > greatest($1::timestamptz, looked_at + $2::interval)
+RETURNING alone
 `
 
 type HastenLookParams struct {
@@ -112,22 +114,34 @@ type HastenLookParams struct {
 	Master string
 }
 
-func (q *Queries) HastenLook(ctx context.Context, arg HastenLookParams) (int64, error) {
-	result, err := q.db.Exec(ctx, hastenLook,
+func (q *Queries) HastenLook(ctx context.Context, arg HastenLookParams) ([]bool, error) {
+	rows, err := q.db.Query(ctx, hastenLook,
 		arg.Now,
 		arg.Pause,
 		arg.Jid,
 		arg.Master,
 	)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return result.RowsAffected(), nil
+	defer rows.Close()
+	var items []bool
+	for rows.Next() {
+		var alone bool
+		if err := rows.Scan(&alone); err != nil {
+			return nil, err
+		}
+		items = append(items, alone)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const insertJob = `-- name: InsertJob :exec
-INSERT INTO scan_jobs (jid, master, kind, known, audit_id, sent_at, waiting, look_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO scan_jobs (jid, master, kind, known, alone, audit_id, sent_at, waiting, look_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type InsertJobParams struct {
@@ -135,6 +149,7 @@ type InsertJobParams struct {
 	Master  string
 	Kind    string
 	Known   bool
+	Alone   bool
 	AuditID int64
 	SentAt  time.Time
 	Waiting []int64
@@ -147,6 +162,7 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 		arg.Master,
 		arg.Kind,
 		arg.Known,
+		arg.Alone,
 		arg.AuditID,
 		arg.SentAt,
 		arg.Waiting,
@@ -155,8 +171,32 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 	return err
 }
 
+const jobsInFlight = `-- name: JobsInFlight :one
+SELECT coalesce(sum(cardinality(waiting)), 0)::bigint AS awaited, count(*) FILTER (WHERE sent_at > $1) AS fresh,
+    count(*) FILTER (WHERE sent_at > $1 AND alone) AS fresh_alone
+FROM scan_jobs WHERE master = $2 AND kind IN ('status', 'inventory')
+`
+
+type JobsInFlightParams struct {
+	FreshSince time.Time
+	Master     string
+}
+
+type JobsInFlightRow struct {
+	Awaited    int64
+	Fresh      int64
+	FreshAlone int64
+}
+
+func (q *Queries) JobsInFlight(ctx context.Context, arg JobsInFlightParams) (JobsInFlightRow, error) {
+	row := q.db.QueryRow(ctx, jobsInFlight, arg.FreshSince, arg.Master)
+	var i JobsInFlightRow
+	err := row.Scan(&i.Awaited, &i.Fresh, &i.FreshAlone)
+	return i, err
+}
+
 const latestStatusJob = `-- name: LatestStatusJob :one
-SELECT jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at FROM scan_jobs WHERE master = $1 AND kind = 'status' ORDER BY sent_at DESC LIMIT 1
+SELECT jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at, alone FROM scan_jobs WHERE master = $1 AND kind = 'status' AND NOT alone ORDER BY sent_at DESC LIMIT 1
 `
 
 func (q *Queries) LatestStatusJob(ctx context.Context, master string) (ScanJob, error) {
@@ -175,8 +215,18 @@ func (q *Queries) LatestStatusJob(ctx context.Context, master string) (ScanJob, 
 		&i.Probed,
 		&i.LookedAt,
 		&i.LookAt,
+		&i.Alone,
 	)
 	return i, err
+}
+
+const lockDispatch = `-- name: LockDispatch :exec
+SELECT pg_advisory_xact_lock(hashtext('saltern.patch.dispatch'), hashtext($1::text))
+`
+
+func (q *Queries) LockDispatch(ctx context.Context, master string) error {
+	_, err := q.db.Exec(ctx, lockDispatch, master)
+	return err
 }
 
 const markProbed = `-- name: MarkProbed :exec
@@ -194,11 +244,16 @@ func (q *Queries) MarkProbed(ctx context.Context, arg MarkProbedParams) error {
 }
 
 const nextJob = `-- name: NextJob :one
-SELECT jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at FROM scan_jobs WHERE master = $1 ORDER BY look_at LIMIT 1
+SELECT jid, master, kind, known, audit_id, sent_at, waiting, failed, silent, probed, looked_at, look_at, alone FROM scan_jobs WHERE master = $1 AND alone = $2 ORDER BY look_at LIMIT 1
 `
 
-func (q *Queries) NextJob(ctx context.Context, master string) (ScanJob, error) {
-	row := q.db.QueryRow(ctx, nextJob, master)
+type NextJobParams struct {
+	Master string
+	Alone  bool
+}
+
+func (q *Queries) NextJob(ctx context.Context, arg NextJobParams) (ScanJob, error) {
+	row := q.db.QueryRow(ctx, nextJob, arg.Master, arg.Alone)
 	var i ScanJob
 	err := row.Scan(
 		&i.Jid,
@@ -213,6 +268,7 @@ func (q *Queries) NextJob(ctx context.Context, master string) (ScanJob, error) {
 		&i.Probed,
 		&i.LookedAt,
 		&i.LookAt,
+		&i.Alone,
 	)
 	return i, err
 }

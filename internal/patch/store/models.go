@@ -21,6 +21,7 @@ type ScanJob struct {
 	Probed   bool
 	LookedAt *time.Time
 	LookAt   time.Time
+	Alone    bool
 }
 
 type ScanSource struct {

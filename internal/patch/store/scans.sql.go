@@ -8,6 +8,21 @@ import (
 	"time"
 )
 
+const askAlone = `-- name: AskAlone :exec
+UPDATE scans SET alone = true, due_at = least(due_at, $1::timestamptz)
+WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY($2::bigint[]) ORDER BY 1 FOR UPDATE)
+`
+
+type AskAloneParams struct {
+	Now  time.Time
+	Refs []int64
+}
+
+func (q *Queries) AskAlone(ctx context.Context, arg AskAloneParams) error {
+	_, err := q.db.Exec(ctx, askAlone, arg.Now, arg.Refs)
+	return err
+}
+
 const beginRefresh = `-- name: BeginRefresh :exec
 INSERT INTO scans (minion_ref, refreshing, refresh_at) SELECT unnest($1::bigint[]), true, $2::timestamptz ORDER BY 1
 ON CONFLICT (minion_ref) DO UPDATE SET refreshing = true, refresh_at = excluded.refresh_at
@@ -76,29 +91,41 @@ func (q *Queries) ChangedMinions(ctx context.Context, arg ChangedMinionsParams) 
 }
 
 const claimDue = `-- name: ClaimDue :many
-WITH earlier AS (SELECT d.minion_ref, d.due_at, d.send_known FROM scans d WHERE d.minion_ref = ANY($2::bigint[]) FOR UPDATE SKIP LOCKED)
-UPDATE scans s SET due_at = NULL, asked_at = $1::timestamptz, away = false FROM earlier, minions m
-WHERE s.minion_ref = ANY($2::bigint[]) AND m.ref = ANY($2::bigint[]) AND earlier.minion_ref = s.minion_ref AND m.ref = s.minion_ref
-  AND earlier.due_at <= $1::timestamptz AND earlier.send_known = $3::boolean
+WITH earlier AS (SELECT d.minion_ref, d.due_at, d.send_known FROM scans d WHERE d.minion_ref = ANY($3::bigint[]) FOR UPDATE SKIP LOCKED)
+UPDATE scans s SET due_at = NULL, asked_at = $1::timestamptz, away = false, alone = false,
+    status_digest = CASE WHEN s.outcome = 'ok' AND NOT s.outdated AND s.reported_at >= greatest(m.key_seen_at, $2::timestamptz)
+        AND s.report_grains = concat_ws('/', m.os_family, m.os, m.osrelease) THEN s.status_digest ELSE '' END
+FROM earlier, minions m
+WHERE s.minion_ref = ANY($3::bigint[]) AND m.ref = ANY($3::bigint[]) AND earlier.minion_ref = s.minion_ref AND m.ref = s.minion_ref
+  AND earlier.due_at <= $1::timestamptz AND earlier.send_known = $4::boolean
   AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-RETURNING m.ref, m.id, s.inventory_hash, coalesce(earlier.due_at, $1::timestamptz)::timestamptz AS due_since
+RETURNING m.ref, m.id, s.contract, s.inventory_hash, s.status_digest, coalesce(earlier.due_at, $1::timestamptz)::timestamptz AS due_since
 `
 
 type ClaimDueParams struct {
-	Now       time.Time
-	Refs      []int64
-	SendKnown bool
+	Now           time.Time
+	ReportedSince time.Time
+	Refs          []int64
+	SendKnown     bool
 }
 
 type ClaimDueRow struct {
 	Ref           int64
 	ID            string
+	Contract      int32
 	InventoryHash string
+	StatusDigest  string
 	DueSince      time.Time
 }
 
+// A digest is dropped if the stored report is old, is another machine's, or was read in the light of other grains.
 func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueRow, error) {
-	rows, err := q.db.Query(ctx, claimDue, arg.Now, arg.Refs, arg.SendKnown)
+	rows, err := q.db.Query(ctx, claimDue,
+		arg.Now,
+		arg.ReportedSince,
+		arg.Refs,
+		arg.SendKnown,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +136,9 @@ func (q *Queries) ClaimDue(ctx context.Context, arg ClaimDueParams) ([]ClaimDueR
 		if err := rows.Scan(
 			&i.Ref,
 			&i.ID,
+			&i.Contract,
 			&i.InventoryHash,
+			&i.StatusDigest,
 			&i.DueSince,
 		); err != nil {
 			return nil, err
@@ -151,6 +180,23 @@ func (q *Queries) ClearRefreshErrors(ctx context.Context, arg ClearRefreshErrors
 		return nil, err
 	}
 	return items, nil
+}
+
+const confirmScans = `-- name: ConfirmScans :exec
+UPDATE scans SET attempted_at = $1::timestamptz, good_at = $1::timestamptz, away = false, requested = false,
+    inventory_at = $1::timestamptz, inventory_error = '', refresh_error = CASE WHEN lists_updated_at > refresh_at THEN '' ELSE refresh_error END
+WHERE minion_ref = ANY($2::bigint[])
+`
+
+type ConfirmScansParams struct {
+	AskedAt time.Time
+	Refs    []int64
+}
+
+// Does what RecordFigures would with the report that is stored. Only a good scan has a digest.
+func (q *Queries) ConfirmScans(ctx context.Context, arg ConfirmScansParams) error {
+	_, err := q.db.Exec(ctx, confirmScans, arg.AskedAt, arg.Refs)
+	return err
 }
 
 const dateScans = `-- name: DateScans :exec
@@ -287,19 +333,25 @@ func (q *Queries) DueForSetup(ctx context.Context, arg DueForSetupParams) ([]Due
 
 const dueScans = `-- name: DueScans :many
 SELECT s.minion_ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.due_at <= $1::timestamptz AND s.send_known = $2
+WHERE s.due_at <= $1::timestamptz AND s.send_known = $2 AND NOT s.alone
   AND m.master = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-ORDER BY s.due_at, s.minion_ref
+ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT $4::integer
 `
 
 type DueScansParams struct {
 	Now       time.Time
 	SendKnown bool
 	Master    string
+	Batch     int32
 }
 
 func (q *Queries) DueScans(ctx context.Context, arg DueScansParams) ([]int64, error) {
-	rows, err := q.db.Query(ctx, dueScans, arg.Now, arg.SendKnown, arg.Master)
+	rows, err := q.db.Query(ctx, dueScans,
+		arg.Now,
+		arg.SendKnown,
+		arg.Master,
+		arg.Batch,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -330,6 +382,41 @@ type EndRefreshParams struct {
 
 func (q *Queries) EndRefresh(ctx context.Context, arg EndRefreshParams) error {
 	_, err := q.db.Exec(ctx, endRefresh, arg.Now, arg.Error, arg.Ref)
+	return err
+}
+
+const firstDue = `-- name: FirstDue :one
+SELECT s.minion_ref, s.send_known, s.alone FROM scans s JOIN minions m ON m.ref = s.minion_ref
+WHERE s.due_at <= $1::timestamptz AND (NOT s.alone OR $2::boolean)
+  AND m.master = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT 1
+`
+
+type FirstDueParams struct {
+	Now     time.Time
+	OrAlone bool
+	Master  string
+}
+
+type FirstDueRow struct {
+	MinionRef int64
+	SendKnown bool
+	Alone     bool
+}
+
+func (q *Queries) FirstDue(ctx context.Context, arg FirstDueParams) (FirstDueRow, error) {
+	row := q.db.QueryRow(ctx, firstDue, arg.Now, arg.OrAlone, arg.Master)
+	var i FirstDueRow
+	err := row.Scan(&i.MinionRef, &i.SendKnown, &i.Alone)
+	return i, err
+}
+
+const forgetKnown = `-- name: ForgetKnown :exec
+UPDATE scans SET send_known = false, status_digest = '' WHERE minion_ref = ANY($1::bigint[])
+`
+
+func (q *Queries) ForgetKnown(ctx context.Context, refs []int64) error {
+	_, err := q.db.Exec(ctx, forgetKnown, refs)
 	return err
 }
 
@@ -441,11 +528,11 @@ func (q *Queries) NoteSetup(ctx context.Context, arg NoteSetupParams) error {
 const planRound = `-- name: PlanRound :exec
 INSERT INTO scans (minion_ref, due_at)
 SELECT m.ref, $1::timestamptz + CASE WHEN s.attempted_at > $1::timestamptz - 2 * $2::interval
-    THEN $2::interval * ((row_number() OVER (ORDER BY m.ref) - 1) / $3::integer)
-         / ceil(count(*) OVER () / $3::integer::float8)
+    THEN greatest(interval '0', $2::interval * ((row_number() OVER (ORDER BY m.ref) - 1) / $3::integer)
+         / ceil(count(*) OVER () / $3::integer::float8) - $4::interval)
     ELSE interval '0' END
 FROM minions m LEFT JOIN scans s ON s.minion_ref = m.ref
-WHERE m.master = $4 AND m.bucket = 'accepted' AND m.removed_at IS NULL ORDER BY m.ref
+WHERE m.master = $5 AND m.bucket = 'accepted' AND m.removed_at IS NULL ORDER BY m.ref
 ON CONFLICT (minion_ref) DO UPDATE SET due_at = least(scans.due_at, excluded.due_at)
 `
 
@@ -453,15 +540,17 @@ type PlanRoundParams struct {
 	Now    time.Time
 	Spread time.Duration
 	Batch  int32
+	Late   time.Duration
 	Master string
 }
 
-// Gives each batch its turn within the spread. A minion that has missed a round goes first.
+// Gives each batch its turn within the spread, which began a while ago if the round is late. A minion that has missed a round goes first.
 func (q *Queries) PlanRound(ctx context.Context, arg PlanRoundParams) error {
 	_, err := q.db.Exec(ctx, planRound,
 		arg.Now,
 		arg.Spread,
 		arg.Batch,
+		arg.Late,
 		arg.Master,
 	)
 	return err
@@ -634,8 +723,8 @@ func (q *Queries) Sources(ctx context.Context, refs []int64) ([]ScanSource, erro
 }
 
 const storedScans = `-- name: StoredScans :many
-SELECT minion_ref, updates_digest, inventory_hash,
-    m.os_family, m.os, m.osrelease,
+SELECT minion_ref, updates_digest, inventory_hash, status_digest,
+    m.os_family, m.os, m.osrelease, concat_ws('/', m.os_family, m.os, m.osrelease)::text AS report_grains,
     coalesce(greatest(attempted_at, outdated_at) > $1::timestamptz, false)::boolean AS overtaken,
     coalesce(inventory_at > $1::timestamptz, false)::boolean AS inventory_overtaken
 FROM scans CROSS JOIN LATERAL (SELECT os_family, os, osrelease FROM minions WHERE ref = minion_ref LIMIT 1) m
@@ -651,9 +740,11 @@ type StoredScansRow struct {
 	MinionRef          int64
 	UpdatesDigest      []byte
 	InventoryHash      string
+	StatusDigest       string
 	OsFamily           string
 	Os                 string
 	Osrelease          string
+	ReportGrains       string
 	Overtaken          bool
 	InventoryOvertaken bool
 }
@@ -672,9 +763,11 @@ func (q *Queries) StoredScans(ctx context.Context, arg StoredScansParams) ([]Sto
 			&i.MinionRef,
 			&i.UpdatesDigest,
 			&i.InventoryHash,
+			&i.StatusDigest,
 			&i.OsFamily,
 			&i.Os,
 			&i.Osrelease,
+			&i.ReportGrains,
 			&i.Overtaken,
 			&i.InventoryOvertaken,
 		); err != nil {

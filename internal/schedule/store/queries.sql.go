@@ -66,6 +66,20 @@ func (q *Queries) DeleteIfDone(ctx context.Context, arg DeleteIfDoneParams) erro
 	return err
 }
 
+const ensure = `-- name: Ensure :exec
+INSERT INTO tasks (kind, subject, due_at) VALUES ($1, $2, now()) ON CONFLICT DO NOTHING
+`
+
+type EnsureParams struct {
+	Kind    string
+	Subject string
+}
+
+func (q *Queries) Ensure(ctx context.Context, arg EnsureParams) error {
+	_, err := q.db.Exec(ctx, ensure, arg.Kind, arg.Subject)
+	return err
+}
+
 const release = `-- name: Release :exec
 UPDATE tasks SET lease = NULL, leased_until = NULL,
     due_at = least(due_at, CASE WHEN $1::boolean THEN now() + $2::interval END)

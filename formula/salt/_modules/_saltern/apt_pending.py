@@ -9,6 +9,7 @@ from .apt_pins import Preferences
 from .errors import UnresolvableError
 from .kernels import running_release
 from .model import Installed, Pending
+from .scan_limits import check_update_count
 from .versions import compare_deb
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ def _offered(apt: "Apt", entries: List[DpkgEntry], fixes: Fixes) -> List[Pending
             outdated.append((entry, newer))
     if not outdated:
         return []
+    # The time that apt takes over an upgrade grows with the square of its size.
+    check_update_count(len(outdated))
 
     try:
         installable = apt.preview(full=False)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Any, Dict
+from typing import Any, Dict, List, Optional
 
 from . import CONTRACT, package_facts, restart, restart_needs, runs, transcript
 from .errors import HostError
@@ -10,6 +10,10 @@ from .host import Host
 from .manager import Manager
 from .release import read_release
 from .request import parse_run_id
+from .scan_limits import check_installed_count, check_update_count
+
+# A caller may shorten a hash to so many characters, as Salt repeats the list in every return.
+_SHORT_HASH = 8
 
 
 def report_run(host: Host, run: Any, log: Any) -> Dict[str, Any]:
@@ -29,16 +33,18 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
     # Runs come first: once one reads as finished, everything after it shows its effect.
     recent = runs.recent(host)
     installed = manager.installed()
+    check_installed_count(len(installed))
     # Of a package's two updates, the withheld one is reported: no run will make it go away.
     updates = sorted(manager.pending(), key=lambda u: (u.state == "held", u.security == "yes"))
     pending = sorted({update.key: update for update in updates}.values())
+    check_update_count(len(pending))
     due = {update.key: update.candidate for update in pending if update.due}
     reboot = restart_needs.reboot_need(manager, installed)
     stale = restart_needs.stale_services(host)
     upgraded, upgrade_source = manager.last_upgrade() or (None, None)
     inventory = sorted(package.as_row() for package in installed)
-    digest = hashlib.sha256(json.dumps([manager.name, inventory]).encode()).hexdigest()
-    return {
+    installed_hash = _hash([manager.name, inventory])
+    fields = {
         "pending_upgrades": due,
         "pending_count": len(due),
         "kept_back": [update.key for update in pending if update.state == "kept_back"],
@@ -67,6 +73,18 @@ def report(manager: Manager, known: Any) -> Dict[str, Any]:
         "stale_packages": None if stale is None else restart_needs.stale_packages(manager, stale),
         "runs": recent,
         "running": any(run["state"] == "running" for run in recent),
-        "installed_hash": digest,
-        "installed": None if digest in (known or []) else inventory,
+        "installed_hash": installed_hash,
     }
+    digest = _hash(fields)
+    if _is_known(digest, known):
+        return {"contract": CONTRACT, "unchanged": digest}
+    installed_rows = None if _is_known(installed_hash, known) else inventory
+    return {**fields, "digest": digest, "installed": installed_rows}
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _is_known(digest: str, known: Optional[List[str]]) -> bool:
+    return known is not None and (digest in known or digest[:_SHORT_HASH] in known)
