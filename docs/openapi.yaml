@@ -3751,7 +3751,7 @@ components:
             - array
             - "null"
         restart_required:
-          description: Some service runs old code. Null if the host cannot tell.
+          description: Some service runs old code, or was left stopped by a run. Null if the host cannot tell.
           type:
             - boolean
             - "null"
@@ -3783,6 +3783,13 @@ components:
           type:
             - array
             - "null"
+        stopped_services:
+          description: Those of stale_services that a run has left down.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         updates:
           items:
             $ref: "#/components/schemas/Update"
@@ -3804,6 +3811,7 @@ components:
         - reboot_reasons
         - stale_services
         - reboot_only_services
+        - stopped_services
         - interrupted
         - holds
         - old_kernels
@@ -5336,7 +5344,7 @@ components:
             - array
             - "null"
         restart_required:
-          description: Some service runs old code. Null if the host cannot tell.
+          description: Some service runs old code, or was left stopped by a run. Null if the host cannot tell.
           type:
             - boolean
             - "null"
@@ -5378,6 +5386,13 @@ components:
           type:
             - array
             - "null"
+        stopped_services:
+          description: Those of stale_services that a run has left down.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
         updates:
           items:
             $ref: "#/components/schemas/Update"
@@ -5408,6 +5423,7 @@ components:
         - reboot_reasons
         - stale_services
         - reboot_only_services
+        - stopped_services
         - interrupted
         - holds
         - old_kernels
@@ -5526,7 +5542,7 @@ components:
         refreshing:
           type: boolean
         restart_required:
-          description: Some service runs old code. Null if the host cannot tell.
+          description: Some service runs old code, or was left stopped by a run. Null if the host cannot tell.
           type:
             - boolean
             - "null"

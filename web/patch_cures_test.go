@@ -135,3 +135,16 @@ func TestTheNeverRestartListIsEditedInSettings(t *testing.T) {
 		t.Errorf("the list is %q", got)
 	}
 }
+
+func TestAServiceThatIsDownIsNotCalledOldCode(t *testing.T) {
+	t.Parallel()
+	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{patchedHost("web", func(m *saltsim.Minion) { m.StoppedServices = []string{"shop.service"} })}})
+	env.AwaitScans(t)
+	operator := webtest.Serve(t, env.Console, web.Options{}).As(t, "operator")
+	for _, path := range []string{"/minions/web", "/patching"} {
+		page := operator.Get(path).Want(http.StatusOK, "Down since a rollout:", "shop.service")
+		if strings.Contains(page.Body, "running old code") || cureOn(page, "Restart services") == nil {
+			t.Errorf("%s calls it old code, or offers no restart", path)
+		}
+	}
+}

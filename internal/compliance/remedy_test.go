@@ -27,10 +27,10 @@ func TestOldCodeHasTheDeadlineOfAReboot(t *testing.T) {
 	w.liveTo(2)
 	stale("cron.service", "nginx.service")
 	w.liveTo(10)
-	equal(t, "day 10", w.verdicts("")["web"], "due_soon: Services run old code, and their restart has waited 8 days; the limit is 10.")
+	equal(t, "day 10", w.verdicts("")["web"], "due_soon: A restart of services has waited 8 days; the limit is 10.")
 	w.liveTo(14)
 	equal(t, "day 14", w.verdicts(""), map[string]string{"blind": "compliant: Nothing is waiting.",
-		"web": "overdue: Services run old code, and their restart has waited 12 days; the limit is 10."})
+		"web": "overdue: A restart of services has waited 12 days; the limit is 10."})
 	stale()
 	w.liveTo(15)
 	equal(t, "restarted", w.verdicts("")["web"], "compliant: Nothing is waiting.")

@@ -64,7 +64,7 @@ func (v Verdict) Sentence(at time.Time) string {
 		}
 		return "A reboot has waited " + v.againstLimit(age)
 	case clean.Restart:
-		return "Services run old code, and their restart has waited " + v.againstLimit(age)
+		return "A restart of services has waited " + v.againstLimit(age)
 	case clean.HalfConfigured:
 		if v.Subject != "" {
 			return "The installation of " + v.Subject + " was left unfinished."

@@ -214,7 +214,7 @@ func figuresOf(status salt.PatchStatus, updates []Update) store.RecordFiguresPar
 		KeptBack:      fields(status.KeptBack), Held: fields(status.Held), HalfConfigured: fields(status.HalfConfigured),
 		RebootReasons: fields(rebootReasons(status)), ListsUpdatedAt: status.ListsUpdated, LastUpgradeAt: status.LastUpgrade,
 		Holds: fields(status.Holds), OldKernels: fields(status.OldKernels), RebootOnlyServices: fields(status.RebootOnlyServices),
-		BootFull: status.BootFull, Interrupted: status.Interrupted,
+		BootFull: status.BootFull, Interrupted: status.Interrupted, StoppedServices: fields(status.StoppedServices),
 	}
 	if status.StaleServices != nil {
 		// One that a run has left stopped needs a restart as much, and its minion is no more clean.

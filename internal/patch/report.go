@@ -26,8 +26,9 @@ type Notes struct {
 	RefreshAt    *time.Time
 	// Excluded are the pending updates that an exclusion covers.
 	Excluded []Update
-	// Restartable and RebootOnly part the services that run old code by what cures them.
-	Restartable, RebootOnly []string
+	// Restartable and RebootOnly part the services that need a restart by what cures them.
+	// Stopped are those of both that a run has left down. The others run old code.
+	Restartable, RebootOnly, Stopped []string
 	// Withheld are the updates that its own configuration keeps from it, and that are or may be fixes.
 	Withheld []Update
 	// Dispensable are the ids of its failing repositories, if a plan may go without them all.
@@ -210,7 +211,8 @@ func (s *Service) notes(ctx context.Context, refs []int64) (map[int64]Notes, map
 	for _, row := range rows {
 		rebootOnly := slicex.Filter(row.StaleServices, func(unit string) bool { return slices.Contains(row.RebootOnlyServices, unit) || IsListed(never, unit) })
 		notes[row.MinionRef] = Notes{Refreshing: row.Refreshing, RefreshError: row.RefreshError, RefreshAt: row.RefreshAt,
-			Restartable: slicex.Without(row.StaleServices, rebootOnly), RebootOnly: rebootOnly, Dispensable: row.Dispensable, HasOldKernels: row.HasOldKernels}
+			Restartable: slicex.Without(row.StaleServices, rebootOnly), RebootOnly: rebootOnly, Stopped: row.StoppedServices,
+			Dispensable: row.Dispensable, HasOldKernels: row.HasOldKernels}
 	}
 	exclusions, err := s.exclusionsOn(ctx, refs)
 	return notes, exclusions, err

@@ -119,7 +119,7 @@ UPDATE scans s SET outcome = 'ok', attempted_at = @asked_at::timestamptz, good_a
     release = @release::text, branch = @branch::text, kernel_running = @kernel_running,
     kept_back = @kept_back, held = @held, half_configured = @half_configured,
     holds = @holds, old_kernels = @old_kernels, reboot_only_services = @reboot_only_services, boot_full = @boot_full, interrupted = @interrupted,
-    reboot_reasons = @reboot_reasons, stale_services = @stale_services, stale_packages = @stale_packages, lists_updated_at = @lists_updated_at,
+    reboot_reasons = @reboot_reasons, stale_services = @stale_services, stale_packages = @stale_packages, stopped_services = @stopped_services, lists_updated_at = @lists_updated_at,
     last_upgrade_at = @last_upgrade_at, send_known = @send_known, updates_digest = @updates_digest,
     status_digest = @status_digest, report_grains = @report_grains, reported_at = @asked_at::timestamptz,
     refresh_error = CASE WHEN @lists_updated_at > s.refresh_at THEN '' ELSE s.refresh_error END,
@@ -135,7 +135,7 @@ SELECT contract, kept_back, held, half_configured, reboot_reasons, stale_service
 FROM scans WHERE minion_ref = @ref;
 
 -- name: ScanNotes :many
-SELECT minion_ref, refreshing, refresh_at, refresh_error, stale_services, reboot_only_services, (old_kernels <> '{}')::boolean AS has_old_kernels,
+SELECT minion_ref, refreshing, refresh_at, refresh_error, stale_services, reboot_only_services, stopped_services, (old_kernels <> '{}')::boolean AS has_old_kernels,
        (CASE WHEN source->>'failing' IS NOT NULL THEN (
            SELECT array_agg(r.key ORDER BY r.key) FROM repositories r WHERE r.id = ANY(repository_ids) AND r.problem <> '' HAVING NOT bool_or(r.vendor)) END)::text[] AS dispensable
 FROM scans WHERE minion_ref = ANY(@refs::bigint[]);

@@ -51,7 +51,7 @@ func (s *Service) look(ctx context.Context, master string, hosts []Host) (f fact
 	if f.accepted, err = s.acceptedKeys(ctx, master); err != nil {
 		return f, err
 	}
-	if f.running, err = s.Masters[master].Read().Running(ctx, IDs(hosts)); err != nil {
+	if f.running, err = s.Masters[master].Read().Patient(IDs(slicex.Filter(hosts, Host.mayBeSlow))).Running(ctx, IDs(hosts)); err != nil {
 		return f, fleet.SaltFault(err)
 	}
 	if answered := slicex.Filter(hosts, func(host Host) bool { return host.keepsRecords() && f.running[host.ID].Failure == nil }); len(answered) > 0 {

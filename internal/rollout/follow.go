@@ -54,8 +54,8 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	}
 	probing := s.Now().Sub(job.ProbedAt) >= r.probeDelay()
 	var told *salt.Follower
-	if master := s.Masters[job.Master]; master != nil {
-		told = master.Read().Follow(jid)
+	if s.Masters[job.Master] != nil {
+		told = r.reader(hosts).Follow(jid)
 		told.LookUp(ctx)
 		r.collect(told)
 	}
@@ -200,7 +200,11 @@ func (r round) scan(ctx context.Context, hosts []Host) error {
 	if len(hosts) == 0 {
 		return nil
 	}
-	results, err := r.patch.ScanIfUp(ctx, r.job.Master, identitiesOf(hosts))
+	scan := r.patch.ScanIfUp
+	if r.knownUp(hosts) {
+		scan = r.patch.Scan
+	}
+	results, err := scan(ctx, r.job.Master, identitiesOf(hosts))
 	if fault.Is(err, fault.Internal) {
 		return err
 	}

@@ -50,6 +50,11 @@ func (r Rollout) CanGoBack(host Host) bool {
 	return r.record.kind.Installs() && host.Pinned() && !host.Status.InFlight() && len(host.mayHaveChanged()) > 0
 }
 
+// wentAsFarBackAsItCan reports whether going back again would plan nothing for a minion that is incomplete.
+func (r Rollout) wentAsFarBackAsItCan(host Host) bool {
+	return r.Scope.GoBack != nil && host.Status == HostIncomplete && host.Shortfall.Packages(salt.LeftHeld, salt.LeftBlocked, salt.LeftRunningKernel) == nil
+}
+
 func (h Host) changed(name string) bool {
 	return slices.ContainsFunc(h.mayHaveChanged(), func(change salt.Change) bool { return change.Package == name || bareName(change.Package) == name })
 }

@@ -48,6 +48,7 @@ func TestAVersionThatIsGoneCanBeHadOnlyIfItWasKept(t *testing.T) {
 	lost := b.goBack(t, b.carriedOut(t, scope, rollout.Options{}, "lost").ID, nil, nil)
 	wantStatuses(t, lost, rollout.Failed, rollout.HostIncomplete)
 	wantNames(t, "gone", lost.Hosts[0].Shortfall.Packages(salt.LeftOldGone), "openssl")
+	wantNames(t, "to retry", rollout.IDs(lost.Undone()))
 
 	kept := b.goBack(t, b.carriedOut(t, scope, rollout.Options{KeepVersions: true}, "kept").ID, nil, nil)
 	if wantStatuses(t, b.apply(t, kept.ID), rollout.Succeeded, rollout.HostSucceeded); b.installed("kept", "openssl") != "3.0.1" {

@@ -108,6 +108,7 @@ type Host struct {
 	inverse []salt.Change
 	// These describe the minion now, and are never saved.
 	online, needsReboot, needsRepair, lockedElsewhere, patchedElsewhere bool
+	missedPings                                                         int
 }
 
 // differsFrom ignores the plan and result, which may not be loaded and never change alone.

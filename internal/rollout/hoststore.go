@@ -51,7 +51,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 		       h.shortfall, h.platform, h.busy_since, h.retry_at, h.download, coalesce(h.work, '{}'),
 		       CASE WHEN h.sent AND h.progress->>'jid' = h.jid THEN h.progress ELSE '{}' END, coalesce(h.undone_by, 0),
 		       h.tier, h.kept_up, EXISTS (SELECT FROM never_reboot_minions n WHERE n.minion_ref = h.minion_ref),
-		       m.online, coalesce(s.reboot_required, false), coalesce(s.interrupted OR s.half_configured <> '{}', false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
+		       m.online, m.missed_pings, coalesce(s.reboot_required, false), coalesce(s.interrupted OR s.half_configured <> '{}', false), l.minion_ref IS NOT NULL, coalesce(l.purpose = 'apply', false)
 		FROM rollout_minions h JOIN minions m ON m.ref = h.minion_ref LEFT JOIN scans s ON s.minion_ref = m.ref
 		LEFT JOIN minion_locks l ON l.minion_ref = m.ref AND l.rollout_id <> h.rollout_id`+f.Where()+" ORDER BY m.id COLLATE natural_order, m.master", f.Args...)
 	hosts, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Host, err error) {
@@ -61,7 +61,7 @@ func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query h
 			&h.Can, &h.PassedAt, &h.sent, &h.acknowledged, &h.outcome, &h.silentSince, &h.bootID, &h.fingerprint,
 			&h.Shortfall, &h.Platform, &h.busySince, &h.retryAt, &download, &h.Work, &h.Progress, &h.UndoneBy,
 			&h.tier, &h.keptUp, &h.inNeverRebootGroup,
-			&h.online, &h.needsReboot, &h.needsRepair, &h.lockedElsewhere, &h.patchedElsewhere)
+			&h.online, &h.missedPings, &h.needsReboot, &h.needsRepair, &h.lockedElsewhere, &h.patchedElsewhere)
 		if download != nil {
 			h.Download = *download
 		}

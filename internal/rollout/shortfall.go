@@ -130,7 +130,7 @@ func (s *Shortfall) String() string {
 		{salt.LeftUnrated, "Left out, with fixes of unknown severity: ", "A rollout of security updates covers that."},
 		{salt.LeftNewer, "Published since the dry run: ", "A new rollout can install that."},
 		{salt.LeftNewerUntested, "Newer than what was tested, and left out: ", ""},
-		{salt.LeftOldGone, "The old version is no longer to be had: ", ""},
+		{salt.LeftOldGone, "The old version is no longer to be had: ", "Put it into a repository, and go back again."},
 		{salt.LeftNeedsOldGone, "Cannot go back without that: ", ""},
 		{salt.LeftRunningKernel, "Stays, with the running kernel: ", "Boot the older kernel first."},
 		{salt.LeftChanged, "Changed since that rollout, and left alone: ", ""},

@@ -178,7 +178,7 @@ func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
 		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.did(r.record.kind.action) || host.UndoneBy != 0 || host.Status == HostUnsupported)
 		stillBarred := host.inNeverRebootGroup && host.Has(RebootBarred) && r.record.kind.action == StageReboot
-		return !done && !stillBarred && !host.Has(Removed) && !host.holdsSlot()
+		return !done && !stillBarred && !r.wentAsFarBackAsItCan(host) && !host.Has(Removed) && !host.holdsSlot()
 	})
 }
 

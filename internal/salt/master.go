@@ -48,7 +48,7 @@ func (m *Master) Close(ctx context.Context) error {
 }
 
 // Read returns the handle for calls that change nothing.
-func (m *Master) Read() *Reader { return &Reader{m.handle(readPolicy())} }
+func (m *Master) Read() *Reader { return &Reader{handle: m.handle(readPolicy())} }
 
 // Keys returns the handle that changes keys, or ErrReadOnly.
 func (m *Master) Keys() (*KeyWriter, error) {

@@ -13,11 +13,38 @@ import (
 )
 
 // Reader sends only calls that change nothing. Given no ids, its methods send nothing at all.
-type Reader struct{ handle *handle }
+type Reader struct {
+	handle  *handle
+	patient []string
+}
 
-// quickTimeout suits functions that answer at once. It cuts no slow minion
-// short: Salt keeps waiting for one that says it is still working.
+// quickTimeout suits functions that answer at once. Salt then asks whether the
+// minion is still working, and by default gives it 10 s more to say so.
 const quickTimeout = 5 * time.Second
+
+// Patient returns a Reader whose Ping, Running and FindJob ask those of ids that
+// stay silent once more, and then wait for MinionTimeout. Leave out the minions that are known to be dead.
+func (r *Reader) Patient(ids []string) *Reader { return &Reader{r.handle, ids} }
+
+// askQuickly does not begin with the long wait, which a call that a restarting minion has missed would use up.
+func askQuickly[T any](ctx context.Context, r *Reader, ids []string, call callformat.Call, decodeOne decoder[T]) (Results[T], error) {
+	results, err := ask(ctx, r.handle, ids, call, quickTimeout, decodeOne)
+	if err != nil {
+		return nil, err
+	}
+	var slow []string
+	for _, id := range r.patient {
+		if failed := results[id].Failure; failed != nil && failed.Silent() {
+			slow = append(slow, id)
+		}
+	}
+	late, err := ask(ctx, r.handle, slow, call, r.handle.master.config.MinionTimeout, decodeOne)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(results, late)
+	return results, nil
+}
 
 func listTarget(ids []string) callformat.Target {
 	return callformat.Target{Type: "list", IDs: slices.Compact(slices.Sorted(slices.Values(ids)))}
@@ -45,7 +72,7 @@ func ask[T any](ctx context.Context, h *handle, ids []string, call callformat.Ca
 
 // Ping asks minions to answer, with a short timeout.
 func (r *Reader) Ping(ctx context.Context, ids []string) (Results[bool], error) {
-	return ask(ctx, r.handle, ids, callformat.Call{Function: "test.ping"}, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
+	return askQuickly(ctx, r, ids, callformat.Call{Function: "test.ping"}, unlessError(func(raw json.RawMessage) (bool, *Failure) {
 		if answered, _ := decode[bool](raw); answered {
 			return true, nil
 		}
@@ -149,7 +176,7 @@ func (j RunningJob) IsStateRun() bool {
 
 // Running asks minions what they are working on.
 func (r *Reader) Running(ctx context.Context, ids []string) (Results[[]RunningJob], error) {
-	return ask(ctx, r.handle, ids, callformat.Call{Function: "saltutil.running"}, quickTimeout, unlessError(decodeRunning))
+	return askQuickly(ctx, r, ids, callformat.Call{Function: "saltutil.running"}, unlessError(decodeRunning))
 }
 
 func decodeRunning(raw json.RawMessage) ([]RunningJob, *Failure) {
@@ -172,7 +199,7 @@ func decodeRunning(raw json.RawMessage) ([]RunningJob, *Failure) {
 // also looks the job up afterwards, as it may just have finished.
 func (r *Reader) FindJob(ctx context.Context, ids []string, jid string) (Results[bool], error) {
 	call := callformat.Call{Function: "saltutil.find_job", Args: []any{jid}}
-	return ask(ctx, r.handle, ids, call, quickTimeout, unlessError(func(raw json.RawMessage) (bool, *Failure) {
+	return askQuickly(ctx, r, ids, call, unlessError(func(raw json.RawMessage) (bool, *Failure) {
 		job, ok := decodeObject(raw)
 		if !ok {
 			return false, wrongShape("it is not a job")

@@ -79,7 +79,12 @@ func DecodeStateRun(ret Return) Result[StateRun] {
 
 	var problems []string
 	for _, state := range run.Failed() {
-		problems = append(problems, fmt.Sprintf("State %s failed: %s", state.ID, strings.TrimSpace(state.Comment)))
+		problem := strings.TrimSpace(state.Comment)
+		// The formula's own states say what went wrong in whole sentences, and their ids mean nothing to a user.
+		if problem == "" || !strings.HasPrefix(state.Function, formulaStateModule+".") {
+			problem = fmt.Sprintf("State %s failed: %s", state.ID, problem)
+		}
+		problems = append(problems, problem)
 	}
 	if len(problems) == 0 && ret.markedFailed() {
 		problems = []string{ret.retcodeText()}

@@ -139,6 +139,8 @@ type Minion struct {
 
 	// Delay is what Slow adds to each function; the default is 200 ms.
 	Delay time.Duration
+	// Lag is how long it takes over any answer, as an overloaded host does. A call that waits less hears nothing. It costs no real time.
+	Lag time.Duration
 	// RunTime is how long a real apply or reboot takes. Other state runs take a third of it.
 	RunTime time.Duration
 	// RebootDelay is how long the host stays up after patch.reboot has returned,

@@ -85,7 +85,8 @@ func (m *Master) runLocal(r *request, client string, low object) reply {
 	case client == "local_async":
 		return plain(object{"jid": p.JID, "minions": ids})
 	}
-	m.gather(r, p, tasks, len(ids)+len(missing), number(low["timeout"], defaultTimeout)+number(low["gather_job_timeout"], defaultGather))
+	patience := number(low["timeout"], defaultTimeout) + number(low["gather_job_timeout"], defaultGather)
+	m.gather(r, p, tasks, len(ids)+len(missing), patience)
 	answers := object{}
 	for _, id := range ids {
 		answers[id] = false
@@ -96,6 +97,9 @@ func (m *Master) runLocal(r *request, client string, low object) reply {
 			"salt-run jobs.lookup_jid " + p.JID
 	}
 	for id, answer := range p.job.returns {
+		if h := m.hosts[id]; h != nil && h.Lag.Seconds() > patience {
+			continue
+		}
 		answers[id] = answer.Value
 		if truthy(low["full_return"]) {
 			answers[id] = withOutputter(function, object{"ret": answer.Value, "retcode": answer.Retcode, "jid": p.JID})

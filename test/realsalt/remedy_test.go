@@ -39,6 +39,7 @@ func TestBrowserFinishesTheJob(t *testing.T) {
 			tell := func(name string, story func(ward)) {
 				t.Run(name, func(t *testing.T) { story(ward{site.Browse(t, "admin"), t, env, minion, system}) })
 			}
+			tell("progress", watchAnApply)
 			tell("repair", repairAKilledTransaction)
 			tell("log", readTheLogAndGoBack)
 			tell("kernels", removeOldKernelsFromAFullBoot)
@@ -99,10 +100,20 @@ func (w ward) review(rows ...string) {
 // confirm applies the plan on the page, and waits for the minion's row to say so.
 func (w ward) confirm(outcome ...string) {
 	w.t.Helper()
+	w.begin()
+	w.see(outcome...)
+}
+
+func (w ward) begin() {
+	w.t.Helper()
 	w.WaitFor("#rollout-status", "Ready for review")
 	w.Type("#change_reference", "CHG-1")
 	w.Click("#confirm_real_apply")
 	w.Click("#confirmation button.danger")
+}
+
+func (w ward) see(outcome ...string) {
+	w.t.Helper()
 	w.outlast("planned", "scheduled", "running")
 	w.WaitFor("#result")
 	w.WaitFor("#hosts tr", outcome...)
@@ -118,6 +129,24 @@ func (w ward) has(packages ...string) {
 			w.t.Fatalf("it has %v, want %s", installed, each)
 		}
 	}
+}
+
+func watchAnApply(w ward) {
+	t, minion := w.t, w.minion
+	slow := built("sluggard", "2")
+	slow.Postinst = "until test -e /srv/seen; do sleep 1; done"
+	minion.Install(t, built("sluggard", "1"))
+	minion.Publish(t, slow)
+
+	w.planUpdates()
+	w.begin()
+	func() {
+		defer minion.Run(t, "touch", "/srv/seen")
+		w.outlast("planned", "scheduled")
+		w.WaitFor("#hosts tr", map[saltlab.OS]string{saltlab.Debian: "Configuring", saltlab.Rocky: "Configuring", saltlab.SUSE: "Installing"}[w.system]+" sluggard")
+	}()
+	w.see("Succeeded")
+	w.has("sluggard=2-1")
 }
 
 func readTheLogAndGoBack(w ward) {

@@ -55,7 +55,7 @@ type PatchFigures struct {
 	LastUpgradeAt   *time.Time `json:"last_upgrade_at"`
 	ListsUpdatedAt  *time.Time `json:"lists_updated_at"`
 	StaleLists      *bool      `json:"stale_lists" doc:"The package lists are too old to prove that nothing is pending."`
-	RestartRequired *bool      `json:"restart_required" doc:"Some service runs old code. Null if the host cannot tell."`
+	RestartRequired *bool      `json:"restart_required" doc:"Some service runs old code, or was left stopped by a run. Null if the host cannot tell."`
 	BootFull        *bool      `json:"boot_full" doc:"/boot has no room for another kernel."`
 }
 
@@ -77,6 +77,7 @@ type PatchDetails struct {
 	RebootReasons   []string           `json:"reboot_reasons"`
 	StaleServices   []string           `json:"stale_services" doc:"Null if the host cannot tell."`
 	RebootOnly      []string           `json:"reboot_only_services" doc:"Those of stale_services that cannot be restarted, or are on the never-restart list."`
+	Stopped         []string           `json:"stopped_services" doc:"Those of stale_services that a run has left down."`
 	Interrupted     bool               `json:"interrupted" doc:"The package database needs repair, even if nothing is half-configured."`
 	Holds           []string           `json:"holds" doc:"The packages that the package manager keeps as they are, whether or not they have updates."`
 	OldKernels      []string           `json:"old_kernels" doc:"The releases that may be removed."`
@@ -245,7 +246,8 @@ func notesOf(minion fleet.Minion, notes patch.Notes) PatchNotes {
 func detailsOf(report patch.Report, figures PatchFigures) PatchDetails {
 	details := PatchDetails{PatchFigures: figures, PendingUpgrades: map[string]string{}, KeptBack: api.OrEmpty(report.KeptBack),
 		Held: api.OrEmpty(report.Held), HalfConfigured: api.OrEmpty(report.HalfConfigured), RebootReasons: api.OrEmpty(report.RebootReasons),
-		RebootOnly: api.OrEmpty(report.RebootOnly), Interrupted: report.Interrupted, Holds: api.OrEmpty(report.Holds), OldKernels: api.OrEmpty(report.OldKernels),
+		RebootOnly: api.OrEmpty(report.RebootOnly), Stopped: api.OrEmpty(report.Stopped),
+		Interrupted: report.Interrupted, Holds: api.OrEmpty(report.Holds), OldKernels: api.OrEmpty(report.OldKernels),
 		Repositories: api.OrEmpty(report.Repositories), Sources: slicex.Map(report.Sources, minionRepositoryOf)}
 	details.StaleServices, details.Updates = report.StaleServices, slicex.Map(report.Updates, updateOf)
 	for _, update := range report.Updates {
