@@ -301,7 +301,10 @@ func (s *Service) probe(ctx context.Context, master string) (time.Duration, erro
 		return 0, fmt.Errorf("list slow minions: %w", err)
 	}
 	for batch := range slices.Chunk(awaited, probeBatchSize) {
-		results, err := s.Masters[master].Read().Ping(ctx, slicex.Map(batch, func(minion store.AwaitedRow) string { return minion.ID }))
+		id := func(minion store.AwaitedRow) string { return minion.ID }
+		// To give up on a slow one would throw its scan away, and send it another on top.
+		online := slicex.Filter(batch, func(minion store.AwaitedRow) bool { return minion.Online })
+		results, err := s.Masters[master].Read().Patient(slicex.Map(online, id)).Ping(ctx, slicex.Map(batch, id))
 		if err != nil {
 			// The next look at the job asks for another probe.
 			return schedule.Done, ctx.Err()

@@ -96,6 +96,20 @@ func TestASlowMinionHoldsUpNobody(t *testing.T) {
 	}
 }
 
+func TestAScanOutlastsAPingThatItsMinionIsSlowToAnswer(t *testing.T) {
+	w := start(t, apptest.Host("slow"))
+	before, pings := w.Now(), len(w.Sim.Calls("test.ping"))
+	w.Sim.Update("slow", func(m *saltsim.Minion) { m.Lag = time.Minute })
+	w.Sim.Override("slow", statusFunction, saltsim.Return{Lost: true})
+	apptest.Must(t, w.Patch.RequestScan(t.Context(), w.admin, apptest.Names("slow")))
+	w.await("slow", "to be pinged", func(patch.Report) bool {
+		return apptest.Scalar[bool](t, w.DB, "SELECT EXISTS (SELECT FROM scan_jobs WHERE probed)") || w.report("slow").Minion.ScannedAt.After(before)
+	})
+	if slow := w.report("slow").Minion; slow.Status != fleet.Online || slow.ScannedAt.After(before) || len(w.Sim.Calls("test.ping")) == pings {
+		t.Errorf("it was given up on, or never pinged: %+v", slow.PatchFacts)
+	}
+}
+
 func TestARoundIsSpreadOnlyWhenItComesOnTime(t *testing.T) {
 	var minions []saltsim.Minion
 	for i := range 110 {
