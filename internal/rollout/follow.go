@@ -65,13 +65,15 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	if err := r.decide(ctx, slicex.Filter(hosts, fresh)); err != nil || !probing || len(rest) == 0 {
 		return r.lookDelay(hosts), err
 	}
+	asked := time.Now()
 	if told != nil && told.Probe(ctx, IDs(rest)) == nil {
 		r.collect(told)
 	}
+	respite := r.respite(rest, time.Since(asked))
 	if err := r.decide(ctx, rest); err != nil {
 		return 0, err
 	}
-	return r.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now(), LastProbedAt: job.ProbedAt})
+	return r.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now().Add(respite), LastProbedAt: job.ProbedAt})
 }
 
 // OnEvent has a minion that is back from a reboot or a restart probed at once.

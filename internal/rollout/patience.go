@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"time"
 
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -28,4 +29,12 @@ func (r round) reader(hosts []Host) *salt.Reader {
 // knownUp reports whether a host that is awaited has just answered a probe. One that has only returned its job may be restarting.
 func (r round) knownUp(hosts []Host) bool {
 	return slices.ContainsFunc(hosts, func(host Host) bool { return r.awaits(host) && r.found[host.ID].activity == salt.Idle })
+}
+
+// respite puts off the next probe of hosts that are all at work, by as much as they were slow to say so. Their returns are looked for as often as ever.
+func (r round) respite(hosts []Host, took time.Duration) time.Duration {
+	if slices.ContainsFunc(hosts, func(host Host) bool { return r.found[host.ID].activity != salt.Working }) {
+		return 0
+	}
+	return min(restPerAnswer*took, longestProbeDelay*r.timing.Probe)
 }
