@@ -82,6 +82,32 @@ class RepairTest(RemedyTest):
         self.assert_sound({"app": "1"})
         self.assertEqual(host.read("/usr/bin/app"), "whole\n")
 
+    def cut_an_upgrade(self, old_is_offered: bool) -> None:
+        host = self.apt
+        host.publish("app", "1", program="one\n")
+        host.update()
+        host.sh("apt-get", "--yes", "install", "app")
+        host.publish("app", "2", preinst=KILL, program="two\n")
+        if not old_is_offered:
+            host.withdraw("app", "1")
+        host.update()
+        self.fail_to("apt-get", "--yes", "install", "app")
+
+    def test_an_upgrade_that_was_cut_while_unpacking_gets_its_old_version_again(self) -> None:
+        self.cut_an_upgrade(old_is_offered=True)
+
+        self.mend([("reinstall", "app", "1")], remedy="repair")
+
+        self.assert_sound({"app": "1"})
+
+    def test_a_cut_upgrade_is_finished_if_its_old_version_is_gone(self) -> None:
+        self.cut_an_upgrade(old_is_offered=False)
+        self.apt.sh("apt-get", "clean")
+
+        self.mend([("install", "app", "2")], remedy="repair")
+
+        self.assert_sound({"app": "2"})
+
     def test_an_interrupted_removal_is_finished(self) -> None:
         self.apt.install("app", "1", postrm=KILL)
         self.apt.update()

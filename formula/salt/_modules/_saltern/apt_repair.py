@@ -90,21 +90,29 @@ class AptRepair:
     def _resolve(self, steps: Dict[str, Step], reviewed: Dict[str, str]) -> None:
         apt = self._apt
         again = {key: step.version for key, step in steps.items() if step.action == "reinstall"}
-        keeping.supply(apt, again)
+        gone = keeping.supply(apt, again)
         self._simulate([])
         changes = self._changes.items()
-        if any(new and reviewed.get(key, new) != new for key, (_, new) in changes):
+        # apt passes over a half-installed package for which it has an update.
+        passed_over = [
+            apt.qualified(key) + (f"={version}" if version else "")
+            for key in sorted(set(again) - set(self._changes))
+            for version in [reviewed.get(key) or ("" if key in gone else again[key])]
+        ]
+        if passed_over or any(new and reviewed.get(key, new) != new for key, (_, new) in changes):
             # Once it is given one package, apt mends nothing by itself.
             named = {
                 key: reviewed.get(key) or new
                 for key, (old, new) in changes
                 if old or key in reviewed
             }
-            self._simulate([apt.qualified(k) + (f"={v}" if v else "-") for k, v in named.items()])
+            targets = [apt.qualified(k) + (f"={v}" if v else "-") for k, v in named.items()]
+            self._simulate(targets + passed_over)
         disk.check_space(apt.host, apt.transaction_of(self._changes))
 
     def _simulate(self, targets: List[str]) -> None:
-        self._arguments = ["--fix-broken", "--no-install-recommends", "install", "--", *targets]
+        self._arguments = ["--fix-broken", "--no-install-recommends", "install"]
+        self._arguments += ["--reinstall", "--", *targets] if targets else []
         try:
             text = self._apt.simulation(self._arguments)
         except UnresolvableError as error:
