@@ -69,10 +69,11 @@ func (s *Service) pingRecentlySilent(ctx context.Context, master string) (time.D
 	return quickPingCheck, nil
 }
 
-func (s *Service) ping(ctx context.Context, master string, ids []string) error {
+// ping gives those of ids that may be busy as long as the minion timeout.
+func (s *Service) ping(ctx context.Context, master string, ids []string, busy ...string) error {
 	for batch := range slices.Chunk(ids, pingBatchSize) {
 		askedAt := s.now()
-		results, err := s.masters[master].Read().Ping(ctx, batch)
+		results, err := s.masters[master].Read().Patient(busy).Ping(ctx, batch)
 		if err != nil {
 			return fleet.SaltFault(err)
 		}

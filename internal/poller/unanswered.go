@@ -87,5 +87,5 @@ func (u *unanswered) pingOverdue(ctx context.Context) error {
 			doubtful = append(doubtful, minion.ID)
 		}
 	}
-	return u.ping(ctx, u.master, doubtful)
+	return u.ping(ctx, u.master, doubtful, doubtful...)
 }
