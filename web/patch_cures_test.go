@@ -148,3 +148,9 @@ func TestAServiceThatIsDownIsNotCalledOldCode(t *testing.T) {
 		}
 	}
 }
+
+func TestHoldsAreInTheSectionOfRollouts(t *testing.T) {
+	t.Parallel()
+	site := webtest.Serve(t, apptest.Start(t, apptest.Options{Stopped: true}).Console, web.Options{})
+	site.As(t, "operator").Get("/holds").Want(http.StatusOK, `<a href="/rollouts" aria-current="page"`)
+}

@@ -67,7 +67,7 @@ func (s *Site) navigation(ctx context.Context, actor permit.Actor) ([]layout.Nav
 	add(permit.ViewInventory, layout.NavItem{Label: "Packages", Path: "/packages", Icon: ui.IconPackages})
 	add(permit.ViewInventory, layout.NavItem{Label: "Repositories", Path: "/repositories", Icon: ui.IconDownload})
 	add(permit.ViewInventory, layout.NavItem{Label: "Vulnerabilities", Path: "/vulnerabilities", Icon: ui.IconSecurity})
-	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Icon: ui.IconRollout, Waiting: waitingRollouts})
+	add(permit.ViewRollout, layout.NavItem{Label: "Rollouts", Path: "/rollouts", Also: "/holds", Icon: ui.IconRollout, Waiting: waitingRollouts})
 	add(permit.ViewCompliance, layout.NavItem{Label: "Compliance", Path: "/compliance", Icon: ui.IconVerified})
 	add(permit.ViewJob, layout.NavItem{Label: "Jobs", Path: "/jobs", Icon: ui.IconJobs})
 	add(permit.ExecuteSalt, layout.NavItem{Label: "Run", Path: "/run", Icon: ui.IconRun})
