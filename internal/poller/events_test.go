@@ -135,6 +135,7 @@ func TestAMinionThatIgnoresAnyJobGoesOffline(t *testing.T) {
 	t.Parallel()
 	env := eventsOnly(t, apptest.Hosts("a", "busy", "frozen", "quick")...)
 	env.Sim.SetBehaviour("frozen", saltsim.Frozen)
+	env.Sim.Update("busy", func(m *saltsim.Minion) { m.Lag = time.Minute })
 	pingsBefore := pingsOf(env, "quick")
 	jid := salt.NewJID(env.Now())
 	env.Sim.Emit("salt/job/"+jid+"/new", map[string]any{"jid": jid, "fun": "cmd.run", "user": "root", "minions": []string{"busy", "frozen", "quick"}})

@@ -171,6 +171,7 @@ func TestWhatIsNoPass(t *testing.T) {
 		}
 	}
 	equal(t, m.DecodePatchRun(Return{Value: []byte(pkg(fine))}).Problem, "")
+	equal(t, m.DecodePatchRun(Return{Value: []byte(ours(`"result":false,"changes":{},"comment":"The disk is full."`))}).Problem, "The disk is full.")
 	equal(t, m.DecodePatchRun(Return{Value: []byte(pkg(fine)), Retcode: 2}).Problem, "The run ended with return code 2.")
 	equal(t, kindOf(m.DecodePatchRun(Return{Value: []byte(pkg(fine)), Success: new(false)}).Failure), NonzeroRetcode)
 }

@@ -156,15 +156,15 @@ UPDATE scans s SET outcome = 'ok', attempted_at = $1::timestamptz, good_at = $1:
     release = $14::text, branch = $15::text, kernel_running = $16,
     kept_back = $17, held = $18, half_configured = $19,
     holds = $20, old_kernels = $21, reboot_only_services = $22, boot_full = $23, interrupted = $24,
-    reboot_reasons = $25, stale_services = $26, stale_packages = $27, lists_updated_at = $28,
-    last_upgrade_at = $29, send_known = $30, updates_digest = $31,
-    status_digest = $32, report_grains = $33, reported_at = $1::timestamptz,
-    refresh_error = CASE WHEN $28 > s.refresh_at THEN '' ELSE s.refresh_error END,
-    oldest_pending_at = CASE WHEN s.updates_digest = $31 THEN s.oldest_pending_at ELSE (
+    reboot_reasons = $25, stale_services = $26, stale_packages = $27, stopped_services = $28, lists_updated_at = $29,
+    last_upgrade_at = $30, send_known = $31, updates_digest = $32,
+    status_digest = $33, report_grains = $34, reported_at = $1::timestamptz,
+    refresh_error = CASE WHEN $29 > s.refresh_at THEN '' ELSE s.refresh_error END,
+    oldest_pending_at = CASE WHEN s.updates_digest = $32 THEN s.oldest_pending_at ELSE (
         SELECT min(u.from_at) FROM pending_updates u
         WHERE u.minion_ref = s.minion_ref AND u.until_at IS NULL
           AND (u.state IN ('installable', 'kept_back') OR u.state = 'held' AND u.security <> 'no')) END
-WHERE s.minion_ref = $34
+WHERE s.minion_ref = $35
 `
 
 type RecordFiguresBatchResults struct {
@@ -201,6 +201,7 @@ type RecordFiguresParams struct {
 	RebootReasons      []string
 	StaleServices      []string
 	StalePackages      []string
+	StoppedServices    []string
 	ListsUpdatedAt     *time.Time
 	LastUpgradeAt      *time.Time
 	SendKnown          bool
@@ -242,6 +243,7 @@ func (q *Queries) RecordFigures(ctx context.Context, arg []RecordFiguresParams) 
 			a.RebootReasons,
 			a.StaleServices,
 			a.StalePackages,
+			a.StoppedServices,
 			a.ListsUpdatedAt,
 			a.LastUpgradeAt,
 			a.SendKnown,

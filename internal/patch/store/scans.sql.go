@@ -636,7 +636,7 @@ func (q *Queries) ScanDetails(ctx context.Context, ref int64) (ScanDetailsRow, e
 }
 
 const scanNotes = `-- name: ScanNotes :many
-SELECT minion_ref, refreshing, refresh_at, refresh_error, stale_services, reboot_only_services, (old_kernels <> '{}')::boolean AS has_old_kernels,
+SELECT minion_ref, refreshing, refresh_at, refresh_error, stale_services, reboot_only_services, stopped_services, (old_kernels <> '{}')::boolean AS has_old_kernels,
        (CASE WHEN source->>'failing' IS NOT NULL THEN (
            SELECT array_agg(r.key ORDER BY r.key) FROM repositories r WHERE r.id = ANY(repository_ids) AND r.problem <> '' HAVING NOT bool_or(r.vendor)) END)::text[] AS dispensable
 FROM scans WHERE minion_ref = ANY($1::bigint[])
@@ -649,6 +649,7 @@ type ScanNotesRow struct {
 	RefreshError       string
 	StaleServices      []string
 	RebootOnlyServices []string
+	StoppedServices    []string
 	HasOldKernels      bool
 	Dispensable        []string
 }
@@ -669,6 +670,7 @@ func (q *Queries) ScanNotes(ctx context.Context, refs []int64) ([]ScanNotesRow, 
 			&i.RefreshError,
 			&i.StaleServices,
 			&i.RebootOnlyServices,
+			&i.StoppedServices,
 			&i.HasOldKernels,
 			&i.Dispensable,
 		); err != nil {
