@@ -25,17 +25,16 @@ const (
 	precheckLead = 4 * time.Hour
 )
 
-// admit carries out the decision on what may start. The transaction must hold all hosts, and admit.
+// admit carries out the decision on what may start. The transaction must admit.
 func (t *transaction) admit(ctx context.Context) error {
 	if !t.rollout.status.Active() {
 		return nil
 	}
-	now, err := t.situation(ctx)
+	next, err := t.decide(ctx)
 	if err != nil {
 		return err
 	}
-	next := t.ruled(decide(now))
-	if next.status == Paused {
+	if next = t.ruled(next); next.status == Paused {
 		return t.pause(ctx, permit.System(), next.hold)
 	}
 	if len(next.swapped) > 0 {
@@ -69,7 +68,10 @@ func (t *transaction) admit(ctx context.Context) error {
 	return t.downloadAhead(ctx)
 }
 
-func (t *transaction) situation(ctx context.Context) (situation, error) {
+func (t *transaction) situation(ctx context.Context, of hostQuery) (situation, error) {
+	if err := t.read(ctx, of); err != nil {
+		return situation{}, err
+	}
 	s := situation{now: t.Now(), status: t.rollout.status, kind: t.rollout.kind, options: t.rollout.options,
 		hosts: slicex.Filter(t.hosts, func(host Host) bool { return host.Wave != nil })}
 	waiting := refsOf(inStatus(s.hosts, HostWaiting))
@@ -147,11 +149,9 @@ func (t *transaction) start(ctx context.Context, hosts []Host) error {
 	if err != nil || len(hosts) == 0 {
 		return err
 	}
-	wave := *hosts[0].Wave
-	if !slices.ContainsFunc(t.hosts, func(host Host) bool { return host.StartedAt != nil && *host.Wave == wave }) {
-		if err := t.note(ctx, permit.System(), WaveName(wave)+" started."); err != nil {
-			return err
-		}
+	if err := t.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: t.rollout.ID, HappenedAt: t.Now(),
+		Username: permit.System().Username, Text: WaveName(*hosts[0].Wave) + " started."}); err != nil {
+		return fmt.Errorf("note the start of a wave: %w", err)
 	}
 	return t.save(ctx, slicex.Map(hosts, func(host Host) Host {
 		host.StartedAt, host.Reasons = new(t.Now()), nil

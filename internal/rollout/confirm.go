@@ -164,7 +164,7 @@ func (o order) immediate() bool {
 
 func (s *Service) lookNow(ctx context.Context, hosts []Host) (refusals salt.GuardError) {
 	for master, group := range byMaster(hosts) {
-		if seen, err := s.look(ctx, master, group); err == nil {
+		if seen, err := s.look(ctx, master, group, group); err == nil {
 			refusals = append(refusals, seen.refusals(startingNowBySalt, group)...)
 		} else {
 			refusals = append(refusals, salt.Refusal{Guard: salt.GuardIdle, Minions: IDs(group),

@@ -237,13 +237,19 @@ func (s situation) await() decision {
 	return held
 }
 
+func (s situation) freeSlots() int {
+	return s.options.MaxInFlight - slicex.Count(s.hosts, Host.holdsSlot)
+}
+
+// refill is how many slots must be free for more minions to start. Each start costs the master several calls.
+func (s situation) refill() int { return s.options.MaxInFlight / 4 }
+
 // fill starts as many of hosts as the limits allow.
 func (s situation) fill(hosts []Host) decision {
 	next := decision{status: Running}
-	free := s.options.MaxInFlight - slicex.Count(s.hosts, Host.holdsSlot)
+	free := s.freeSlots()
 	busy := slicex.Count(s.hosts, func(host Host) bool { return host.Status.InFlight() })
-	// Each start costs the master several calls, so a large limit is refilled a quarter at a time.
-	if busy > 0 && free < min(s.options.MaxInFlight/4, len(hosts)) {
+	if busy > 0 && free < min(s.refill(), len(hosts)) {
 		return next
 	}
 	for _, host := range hosts {

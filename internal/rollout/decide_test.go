@@ -24,6 +24,8 @@ type world struct {
 	rollouts []*played
 	// calm ends the bad luck, so that the rollouts can be seen to finish.
 	calm bool
+	// byFront counts the steps that a part of the waiting minions decided.
+	byFront int
 }
 
 type played struct {
@@ -119,10 +121,14 @@ func (w *world) step(r *played) {
 		host.patchedElsewhere = host.lockedElsewhere
 		return host
 	})
-	for _, other := range slicex.Filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }) {
-		s.spreads = append(s.spreads, spreadOf(other.ID, r.ID, other.options.SpreadLimit, w.clusters, holderOf))
+	spreads := func() []spread {
+		return slicex.Map(slicex.Filter(w.rollouts, func(other *played) bool { return other.options.SpreadGrain != "" }), func(other *played) spread {
+			return spreadOf(other.ID, r.ID, other.options.SpreadLimit, w.clusters, holderOf)
+		})
 	}
+	s.spreads = spreads()
 	next := decide(s)
+	w.checkFront(s, next, spreads)
 	if w.unlucky(5) {
 		// The process died before it could commit.
 		return
@@ -137,6 +143,30 @@ func (w *world) step(r *played) {
 		w.checkLimits(r, host)
 	}
 	r.status = next.status
+}
+
+// checkFront holds what a front of each size decides against the decision of the whole.
+func (w *world) checkFront(whole situation, want decision, spreads func() []spread) {
+	waiting := slices.SortedStableFunc(slices.Values(inStatus(whole.hosts, HostWaiting)), byTurn)
+	witness := slices.IndexFunc(whole.hosts, func(h Host) bool { return h.Status == HostSucceeded && *h.Wave > 0 && !h.HostsControl })
+	for size := 1; size <= len(waiting) && whole.status == Running; size += 3 {
+		front := whole
+		front.spreads, front.hosts = spreads(), slicex.Filter(whole.hosts, func(h Host) bool {
+			if h.Status == HostWaiting {
+				return isCanary(h) || slices.Contains(refsOf(waiting[:size]), h.Ref)
+			}
+			return !h.Status.Concluded() || down(h) || witness >= 0 && h.Ref == whole.hosts[witness].Ref
+		})
+		got, holds := decideByFront(front, size)
+		if !holds {
+			continue
+		}
+		// With few slots free, the whole may know that the wave is nearly over, and start the rest a little sooner.
+		later := len(got.start) == 0 && whole.freeSlots() < whole.refill()
+		if w.byFront++; got.status != want.status || got.hold != want.hold || len(want.swapped) > 0 || !later && !slices.Equal(refsOf(got.start), refsOf(want.start)) {
+			w.t.Fatalf("a front of %d is %s and starts %v, but the whole is %s (%s) and starts %v", size, got.status, refsOf(got.start), want.status, want.hold, refsOf(want.start))
+		}
+	}
 }
 
 func (w *world) checkStart(r *played, host Host) {

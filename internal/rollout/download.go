@@ -1,15 +1,14 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/saltern/saltern/internal/ability"
+	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -79,19 +78,17 @@ func (r record) sourcing(host Host) salt.Sourcing {
 	return sourcing
 }
 
-func (h Host) wantsDownload(now time.Time) bool {
-	untried := h.Download.State == "" || h.Download.State == Downloading ||
-		h.Download.State == DownloadFailed && !h.Download.RetryAt.IsZero() && !now.Before(h.Download.RetryAt)
-	return untried && h.Status == HostWaiting && h.Stage == "" && h.CanDownload() && h.online && !h.lockedElsewhere && !h.Outdated()
-}
-
 // downloadAhead has waiting minions download, the earliest waves first, as far as the pace allows. The transaction must admit.
 func (t *transaction) downloadAhead(ctx context.Context) error {
-	now, limit := t.Now(), t.timing.Downloads
-	due := slicex.Filter(t.hosts, func(host Host) bool { return host.wantsDownload(now) })
+	limit := t.timing.Downloads
 	// While the change reference is checked, those that are about to start must not be taken for waiting.
-	if len(due) == 0 || limit <= 0 || t.rollout.AwaitsReference || t.rollout.kind.place(StageDownload) < 0 {
+	if limit <= 0 || t.rollout.AwaitsReference || t.rollout.kind.place(StageDownload) < 0 {
 		return nil
+	}
+	due, err := t.queries.ToDownload(ctx, store.ToDownloadParams{RolloutID: t.rollout.ID, Now: t.Now(), FirstContract: int32(ability.Download),
+		Outdated: string(PlanOutdated), Most: int32(limit)}) //nolint:gosec // Its setting is bounded.
+	if err != nil || len(due) == 0 {
+		return err
 	}
 	busy, err := t.queries.CountDownloads(ctx)
 	if err != nil {
@@ -102,8 +99,11 @@ func (t *transaction) downloadAhead(ctx context.Context) error {
 	if free < min((limit+1)/2, len(due)) {
 		return nil
 	}
-	slices.SortStableFunc(due, func(a, b Host) int { return cmp.Or(a.Download.Tries-b.Download.Tries, *a.Wave-*b.Wave) })
-	return t.save(ctx, slicex.Map(due[:free], func(host Host) Host {
+	if err := t.read(ctx, hostQuery{refs: due[:free]}); err != nil {
+		return err
+	}
+	return t.save(ctx, slicex.Map(due[:free], func(ref int64) Host {
+		host := t.hosts[t.byRef[ref]]
 		host.Stage = StageDownload
 		host.Download = Download{State: Downloading, Tries: host.Download.Tries + 1, OnMinion: host.Download.OnMinion}
 		return host

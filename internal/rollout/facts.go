@@ -46,9 +46,9 @@ type facts struct {
 	ungrouped []int64
 }
 
-// look asks the master about hosts that are about to be changed. They must have their plans.
-func (s *Service) look(ctx context.Context, master string, hosts []Host) (f facts, err error) {
-	if f.accepted, err = s.acceptedKeys(ctx, master); err != nil {
+// look asks the master about the keys of some hosts, and about the state of those of them that are about to be changed. Those must have their plans.
+func (s *Service) look(ctx context.Context, master string, all, hosts []Host) (f facts, err error) {
+	if f.accepted, err = s.acceptedKeys(ctx, master, all); err != nil || len(hosts) == 0 {
 		return f, err
 	}
 	if f.running, err = s.Masters[master].Read().Patient(IDs(slicex.Filter(hosts, Host.mayBeSlow))).Running(ctx, IDs(hosts)); err != nil {
@@ -80,18 +80,11 @@ func (s *Service) toAsk(ctx context.Context, scope Scope, hosts []Host) (map[int
 	return asked, err
 }
 
-func (s *Service) acceptedKeys(ctx context.Context, master string) (map[string]salt.Key, error) {
+func (s *Service) acceptedKeys(ctx context.Context, master string, hosts []Host) (map[string]salt.Key, error) {
 	if s.Masters[master] == nil {
 		return nil, unknownMaster(master)
 	}
-	keys, err := s.fleet.SyncKeys(ctx, master)
-	accepted := map[string]salt.Key{}
-	for _, key := range keys {
-		if key.Bucket == salt.Accepted {
-			accepted[key.ID] = key
-		}
-	}
-	return accepted, err
+	return s.fleet.AcceptedKeys(ctx, master, IDs(hosts))
 }
 
 func unknownMaster(name string) error {

@@ -193,7 +193,7 @@ func (r round) scan(ctx context.Context, hosts []Host) error {
 	hosts = slicex.Filter(hosts, func(host Host) bool { return r.stage.readsBack(r.judgementOf(host), host) })
 	if len(inStatus(hosts, HostUnknown)) > 0 {
 		// A minion that stayed away may have been rebuilt, and its successor is no witness.
-		accepted, err := r.acceptedKeys(ctx, r.job.Master)
+		accepted, err := r.acceptedKeys(ctx, r.job.Master, hosts)
 		if fault.Is(err, fault.Internal) {
 			return err
 		}

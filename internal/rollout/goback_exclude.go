@@ -66,7 +66,7 @@ func (s *Service) ExcludeAbandoned(ctx context.Context, actor permit.Actor, id i
 	case len(chosen) == 0:
 		err = fault.New(fault.Conflict, "nothing_to_exclude", "Choose a version that this rollout goes back from.")
 	default:
-		err = s.transact(ctx, needs{id: id, hosts: hostQuery{refs: []int64{}}}, func(t *transaction) error { return t.exclude(ctx, actor, chosen) })
+		err = s.transact(ctx, needs{id: id, hosts: noHosts()}, func(t *transaction) error { return t.exclude(ctx, actor, chosen) })
 	}
 	if err != nil {
 		return s.Audit.Refuse(ctx, actor, audit.Action{Name: "exclusion.add", Resource: Resource(id)}, err)

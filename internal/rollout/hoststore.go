@@ -27,7 +27,16 @@ type hostQuery struct {
 	withPlans bool
 }
 
+func noHosts() hostQuery { return hostQuery{refs: []int64{}} }
+
+func (q hostQuery) selectsAll() bool {
+	return q.refs == nil && q.scope == nil && q.awaiting == "" && !q.due
+}
+
 func loadHosts(ctx context.Context, conn postgres.Conn, rolloutID int64, query hostQuery) ([]Host, error) {
+	if query.refs != nil && len(query.refs) == 0 {
+		return nil, nil
+	}
 	f := &postgres.Filter{}
 	f.Add("h.rollout_id = " + f.Param(rolloutID))
 	f.Scope("m.id", query.scope)

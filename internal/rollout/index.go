@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// changedRollout is how the triggers name a change to a rollout's minions or their statuses.
-	changedRollout = "rollout"
+	// The triggers note a rollout that gains or loses minions. A new status is noted twice: with its rollout, and with its minion.
+	changedRollout, changedStatuses, changedMinion = "rollout", "rollout_statuses", "rollout_minion"
 	// A sample is drawn from a rollout's first minions, so that a large one costs no more to name.
 	sampleSize, sampleDrawnFrom = 3, 12
 )
@@ -41,28 +41,49 @@ func (s *Service) KeepUp(ctx context.Context) { s.index.KeepUp(ctx) }
 
 func updateIndex(ctx context.Context, conn postgres.Conn, earlier *hostIndex, changes []index.Change) (*hostIndex, error) {
 	rollouts := map[int64]hostSets{}
-	var changed *roaring.Bitmap
+	var replaced *roaring.Bitmap
 	if earlier != nil {
-		rollouts, changed = maps.Clone(earlier.rollouts), index.Changed(changes)
-		for _, change := range changes {
-			delete(rollouts, change.Ref)
+		rollouts, replaced = maps.Clone(earlier.rollouts), index.Changed(changes, changedRollout)
+		moved := index.Changed(changes, changedMinion)
+		fresh, err := readStatuses(ctx, conn, index.Changed(changes, changedStatuses), "minion_ref = ANY($1)", index.Refs(moved))
+		if err != nil {
+			return nil, err
 		}
+		for id, byStatus := range fresh {
+			rollouts[id] = hostSets{rollouts[id].all, rollouts[id].byStatus.Replaced(moved, byStatus)}
+		}
+		for _, id := range index.Refs(replaced) {
+			delete(rollouts, id)
+		}
+	}
+	fresh, err := readStatuses(ctx, conn, replaced, "true")
+	for id, byStatus := range fresh {
+		rollouts[id] = hostSets{byStatus.All(), byStatus.Replaced(nil, byStatus)}
+	}
+	return &hostIndex{rollouts, slices.Sorted(maps.Keys(rollouts))}, err
+}
+
+// readStatuses returns the minions that meet a condition, in some rollouts or, with nil, in all.
+func readStatuses(ctx context.Context, conn postgres.Conn, rollouts *roaring.Bitmap, condition string, args ...any) (map[int64]index.Sets[HostStatus], error) {
+	found := map[int64]index.Sets[HostStatus]{}
+	if rollouts != nil && rollouts.IsEmpty() {
+		return found, nil
 	}
 	var id int64
 	var status HostStatus
-	var ref uint32
-	rows := index.Query(ctx, conn, "SELECT rollout_id, status, minion_ref FROM rollout_minions WHERE true", "rollout_id", changed)
-	if _, err := pgx.ForEachRow(rows, []any{&id, &status, &ref}, func() error {
-		if rollouts[id].all == nil {
-			rollouts[id] = hostSets{roaring.New(), index.Sets[HostStatus]{}}
+	var refs []int64
+	rows := index.Query(ctx, conn, "SELECT * FROM (SELECT rollout_id, status, array_agg(minion_ref) FROM rollout_minions WHERE "+condition+" GROUP BY 1, 2) sets WHERE true",
+		"rollout_id", rollouts, args...)
+	if _, err := pgx.ForEachRow(rows, []any{&id, &status, &refs}, func() error {
+		if found[id] == nil {
+			found[id] = index.Sets[HostStatus]{}
 		}
-		rollouts[id].all.Add(ref)
-		rollouts[id].byStatus.Add(status, ref)
+		found[id][status] = index.SetOf(refs...)
 		return nil
 	}); err != nil {
 		return nil, fmt.Errorf("read the rollouts' minions: %w", err)
 	}
-	return &hostIndex{rollouts, slices.Sorted(maps.Keys(rollouts))}, nil
+	return found, nil
 }
 
 // headcount counts those that are visible.

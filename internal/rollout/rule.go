@@ -69,7 +69,12 @@ func (s *Service) admitByRule(ctx context.Context, r record) (held bool, err err
 			return true, fmt.Errorf("ask the rule of rollout %d: %w", r.ID, err)
 		}
 	}
-	err = s.transact(ctx, needs{id: r.ID, admits: true}, func(t *transaction) error {
+	// Only a ruling that is in the way concerns every minion.
+	needed := needs{id: r.ID, admits: true}
+	if ruling == (Ruling{}) {
+		needed.hosts = noHosts()
+	}
+	err = s.transact(ctx, needed, func(t *transaction) error {
 		if r.rule != nil && r.rule.Approval == t.rollout.rule.Approval && t.Now().Sub(asked) < rulingLife {
 			if err := t.obey(ctx, ruling); err != nil {
 				return err

@@ -83,11 +83,7 @@ func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
 	if s.applier, err = s.Masters[s.master].Apply(); err != nil {
 		return fleet.SaltFault(err)
 	}
-	if changing := slicex.Filter(hosts, func(host Host) bool { return host.Stage.isRealRun() }); len(changing) > 0 {
-		s.facts, err = s.look(ctx, s.master, changing)
-	} else {
-		s.facts.accepted, err = s.acceptedKeys(ctx, s.master)
-	}
+	s.facts, err = s.look(ctx, s.master, hosts, slicex.Filter(hosts, func(host Host) bool { return host.Stage.isRealRun() }))
 	for name, due := range slicex.GroupBy(hosts, func(host Host) Stage { return host.Stage }) {
 		for _, gather := range s.rollout.kind.stage(name).gather {
 			if err == nil {

@@ -30,10 +30,10 @@ type transaction struct {
 	tx      pgx.Tx
 	queries *store.Queries
 	rollout record
-	// hosts are those that it asked for, as they stand now.
-	hosts []Host
-	byRef map[int64]int
-	saved bool
+	// hosts are those that it asked for, as they stand now. whole means that they are all.
+	hosts        []Host
+	byRef        map[int64]int
+	whole, saved bool
 	// ruling is nil unless the rollout's rule was asked just before.
 	ruling *Ruling
 }
@@ -49,7 +49,7 @@ type needs struct {
 // transact runs work with the rollout locked, then stores the rollout with the status that its hosts imply.
 func (s *Service) transact(ctx context.Context, of needs, work func(t *transaction) error) error {
 	return s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		t := &transaction{Service: s, tx: tx, queries: store.New(tx), byRef: map[int64]int{}}
+		t := &transaction{Service: s, tx: tx, queries: store.New(tx)}
 		if of.admits {
 			if err := t.queries.LockAdmission(ctx); err != nil {
 				return fmt.Errorf("wait for other rollouts: %w", err)
@@ -58,11 +58,8 @@ func (s *Service) transact(ctx context.Context, of needs, work func(t *transacti
 		if t.rollout, err = recordOf(t.queries.LockRollout(ctx, of.id)); err != nil {
 			return err
 		}
-		if t.hosts, err = loadHosts(ctx, tx, of.id, of.hosts); err != nil {
+		if err := t.read(ctx, of.hosts); err != nil {
 			return err
-		}
-		for i, host := range t.hosts {
-			t.byRef[host.Ref] = i
 		}
 		before := t.rollout
 		if err := work(t); err != nil {
@@ -76,6 +73,21 @@ func (s *Service) transact(ctx context.Context, of needs, work func(t *transacti
 		}
 		return t.storeRollout(ctx)
 	})
+}
+
+// read has the transaction hold the hosts of a query in place of those that it has, unless it has them all.
+func (t *transaction) read(ctx context.Context, query hostQuery) (err error) {
+	if t.whole {
+		return nil
+	}
+	if t.hosts, err = loadHosts(ctx, t.tx, t.rollout.ID, query); err != nil {
+		return err
+	}
+	t.whole, t.byRef = query.selectsAll(), make(map[int64]int, len(t.hosts))
+	for i, host := range t.hosts {
+		t.byRef[host.Ref] = i
+	}
+	return nil
 }
 
 // update saves what next makes of hosts, except any that something else has moved since they were read.

@@ -65,7 +65,7 @@ func readPolicy() *policy {
 
 			{Right: listKeys},
 			{Right: finger, params: []param{
-				{name: "match", valid: isText, want: "a key pattern", required: true, positional: true},
+				{name: "match", valid: isTarget, want: "a key pattern or a list of them", required: true, positional: true},
 				{name: "hash_type", valid: oneOf("md5", "sha1", "sha224", "sha256", "sha384", "sha512"), want: "a hash name", positional: true},
 			}},
 			{Right: PrintKeysRight(), params: []param{{name: "match", valid: isTarget, want: "a key pattern or a list of them", required: true, positional: true}}},

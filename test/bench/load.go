@@ -51,7 +51,10 @@ func (b *bench) load(ctx context.Context) error {
 		if err := b.browse(ctx, crowd, "Idle"); err != nil {
 			return err
 		}
-		rollout, err := b.startRollout(ctx)
+		rollout, err := b.plan(ctx, b.estate.ids[0][:min(len(b.estate.ids[0]), rolloutSize)])
+		if err == nil {
+			err = b.confirm(ctx, rollout)
+		}
 		if err != nil {
 			return err
 		}
@@ -142,28 +145,6 @@ func (b *bench) scanAsScheduled(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// startRollout returns once the first minions have been patched.
-func (b *bench) startRollout(ctx context.Context) (id int64, err error) {
-	if err := b.admin.call(ctx, http.MethodPut, "/api/settings/approvals", map[string]any{"approval": "never"}, nil); err != nil {
-		return 0, err
-	}
-	var rollout struct{ ID int64 }
-	ids := b.estate.ids[0]
-	if err := b.admin.call(ctx, http.MethodPost, "/api/rollouts", map[string]any{"minion_ids": ids[:min(len(ids), rolloutSize)]}, &rollout); err != nil {
-		return 0, err
-	}
-	if err := b.server.await(ctx, "SELECT status <> 'planning' FROM rollouts WHERE id = $1", rollout.ID); err != nil {
-		return 0, err
-	}
-	err = b.admin.call(ctx, http.MethodPost, fmt.Sprintf("/api/rollouts/%d/apply", rollout.ID), map[string]any{
-		"change_reference": "CHG-1", "confirm_real_apply": true, "allow_more_than_eight_minions": true,
-		"options": map[string]any{"canary": 0, "wave_percent": 100}}, nil)
-	if err != nil {
-		return 0, err
-	}
-	return rollout.ID, b.server.await(ctx, "SELECT EXISTS (SELECT FROM rollout_minions WHERE rollout_id = $1 AND status = 'succeeded')", rollout.ID)
 }
 
 func (b *bench) endRollout(ctx context.Context, id int64) error {

@@ -19,7 +19,7 @@ import (
 
 type options struct {
 	Minions []int    `default:"10000" help:"The estates' sizes. Each master has up to 10,000 minions."`
-	Parts   []string `default:"pages,weights,exports,master,load" enum:"none,pages,weights,exports,master,day,load" help:"What to measure besides ingest: ${enum}."`
+	Parts   []string `default:"pages,weights,exports,master,load" enum:"none,pages,weights,exports,master,day,load,rollout" help:"What to measure besides ingest: ${enum}."`
 	History int      `default:"365" placeholder:"DAYS" help:"How much compliance history to invent. 0 is none."`
 	Data    string   `type:"path" placeholder:"DIR" help:"Keep each size's database in a folder under DIR, and reuse one that is there."`
 	Saltern string   `type:"path" default:"bin/saltern" help:"The binary to measure."`
@@ -101,7 +101,7 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 	for _, part := range []struct {
 		name string
 		run  step
-	}{{"pages", b.pages}, {"weights", b.weights}, {"exports", b.exports}, {"day", b.day}, {"master", b.master}, {"load", b.load}} {
+	}{{"pages", b.pages}, {"weights", b.weights}, {"exports", b.exports}, {"day", b.day}, {"master", b.master}, {"load", b.load}, {"rollout", b.rollout}} {
 		// A master's load does not depend on how many others there are.
 		if slices.Contains(o.Parts, part.name) && (part.name != "master" || size == o.Minions[0]) {
 			steps = append(steps, func(ctx context.Context) error {
