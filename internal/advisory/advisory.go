@@ -52,6 +52,14 @@ func Store(ctx context.Context, tx pgx.Tx, ratings []Rated) ([]int32, error) {
 	return ids, nil
 }
 
+// DeleteRatings deletes what is known about some upgrades.
+func DeleteRatings(ctx context.Context, conn postgres.Conn, upgrades []int32) error {
+	if _, err := conn.Exec(ctx, "WITH links AS (DELETE FROM advisory_upgrades WHERE upgrade_id = ANY($1)) DELETE FROM ratings WHERE upgrade_id = ANY($1)", upgrades); err != nil {
+		return fmt.Errorf("delete what is known about old updates: %w", err)
+	}
+	return nil
+}
+
 // named lists the advisories in the ratings whose digests are $1.
 const named = `WITH named AS (SELECT upgrade_id, name, is_cve FROM ratings,
 	LATERAL (SELECT unnest(advisories), false UNION ALL SELECT unnest(cves), true) listed (name, is_cve) WHERE digest = ANY($1))`

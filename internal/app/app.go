@@ -138,6 +138,9 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Rollouts = rollout.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, c.Groups, c.Windows, c.Accounts, c.Changes, options.Timing)
 	c.Pollers.OnEvent(c.Rollouts.OnEvent)
 	c.Recurring = recurring.NewService(db, log, tasks, now, c.Fleet, c.Windows, c.Rollouts, c.Accounts)
+	if err := c.Rollouts.Start(ctx); err != nil {
+		return nil, err
+	}
 	c.Compliance = compliance.NewService(db, masters, log, tasks, now, c.Fleet, c.Patch, c.Vulnerabilities, rollout.FindFixes)
 	c.Reports = report.NewService(db, masters, log, tasks, logger, now, c.Compliance, c.Vulnerabilities, c.Accounts, c.Notify)
 	c.Metrics = metrics.NewService(db, c.Advisories, masters, logger, c.Fleet, c.Compliance, c.Vulnerabilities)

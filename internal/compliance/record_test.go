@@ -153,6 +153,33 @@ func TestHistoryPastItsRetentionIsDeleted(t *testing.T) {
 		(SELECT count(*) FROM audit_log WHERE action = 'compliance.prune')]`), []int{1, 0, 1})
 }
 
+func TestVersionsAndUpgradesGoWithTheLastThingThatNamesThem(t *testing.T) {
+	rated := securityFix("openssl")
+	rated.Severity, rated.CVEs = "high", []string{"CVE-2027-1"}
+	w := start(t, host("a", rated, securityFix("curl")))
+	w.change("a", "bash", func(p *saltsim.Package) { p.Installed = "5.3" })
+	w.scan()
+	w.must(w.Compliance.SaveSettings(t.Context(), w.admin, compliance.Settings{RetentionDays: 30, TimeZone: "UTC"}))
+	stored := func() []string {
+		w.must(w.Compliance.Upkeep(t.Context()))
+		return apptest.Scalar[[]string](t, w.DB, `SELECT ARRAY(SELECT name || ' ' || version FROM package_versions WHERE name IN ('curl', 'openssl')
+			UNION SELECT name || ' to ' || candidate FROM upgrades UNION SELECT 'rated ' || severity FROM ratings ORDER BY 1)`)
+	}
+	w.liveTo(15)
+	w.installByHand("openssl", "a")
+	w.scan()
+	w.liveTo(40)
+	equal(t, "while the record has the update", stored(), []string{"curl 1.0", "curl to 1.1", "openssl 1.1", "openssl to 1.1", "rated high"})
+	w.liveTo(50)
+	equal(t, "once it has not", stored(), []string{"curl 1.0", "curl to 1.1", "openssl 1.1"})
+
+	// The console has seen this version before, under an id that is gone.
+	w.change("a", "openssl", func(p *saltsim.Package) { p.Installed = "1.0" })
+	w.scan()
+	equal(t, "a version that is back", apptest.Scalar[string](t, w.DB,
+		"SELECT string_agg(version, ' ') FROM inventories JOIN package_versions v ON v.id = ANY(versions) WHERE name = 'openssl'"), "1.0")
+}
+
 // Hosts join, leave, fail their scans and regroup at random. On every
 // day the five states must sum to the population that the test itself kept.
 func TestTheStatesSumToThePopulation(t *testing.T) {

@@ -66,3 +66,9 @@ func (s *Service) SaveSettings(ctx context.Context, actor permit.Actor, settings
 func (s Settings) Fields() revision.Fields {
 	return revision.Fields{"Days of history": s.RetentionDays, "Time zone": s.TimeZone}
 }
+
+// RetentionDays returns how long the record is kept.
+func RetentionDays(ctx context.Context, conn postgres.Conn) (int, error) {
+	settings, err := storedSettings().Get(ctx, conn)
+	return settings.RetentionDays, err
+}

@@ -87,7 +87,7 @@ func (s *Service) prune(ctx context.Context, h recordState) (Day, error) {
 		return h.First, err
 	}
 	start := h.End(first.Add(-1))
-	return first, s.DB.Tx(ctx, func(tx pgx.Tx) error {
+	err = s.DB.Tx(ctx, func(tx pgx.Tx) error {
 		// Judging may be about to refer again to a row that nothing refers to now.
 		if err := lockRecord(ctx, tx); err != nil {
 			return err
@@ -108,5 +108,18 @@ func (s *Service) prune(ctx context.Context, h recordState) (Day, error) {
 		}
 		return s.Audit.Record(ctx, tx, permit.System(), audit.Action{Name: "compliance.prune", Resource: "compliance:*",
 			Args: map[string]any{"first_day_kept": string(first), "retention_days": settings.RetentionDays}}, audit.Success(""))
+	})
+	if err != nil {
+		return first, err
+	}
+	return first, s.DB.Tx(ctx, func(tx pgx.Tx) error {
+		if err := lockRecord(ctx, tx); err != nil {
+			return err
+		}
+		running, err := vulnerability.VersionsInUse(ctx, tx)
+		if err != nil {
+			return err
+		}
+		return patch.DeleteUnused(ctx, tx, running)
 	})
 }

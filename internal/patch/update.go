@@ -158,6 +158,9 @@ func saveUpdates(ctx context.Context, tx pgx.Tx, at time.Time, changes []package
 }
 
 func storeUpgrades(ctx context.Context, tx pgx.Tx, upgrades []orderedUpgrade, seenAt time.Time) ([]int32, error) {
+	if err := keepUnused(ctx, tx); err != nil {
+		return nil, err
+	}
 	return postgres.InternByDigest(ctx, tx, "SELECT id FROM upgrades WHERE digest = wanted", upgrades, orderedUpgrade.digest, func(digests []string, missing []orderedUpgrade) error {
 		var batch pgx.Batch
 		for i, u := range missing {

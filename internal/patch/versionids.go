@@ -35,14 +35,15 @@ func (v packageVersion) key() versionKey {
 	return versionKey(sum[:len(versionKey{})])
 }
 
-// VersionOrigin identifies the table that package versions have their ids from. A restore or a failover makes it another.
+// VersionOrigin identifies the table that package versions have their ids from. A restore, a failover or a deletion makes it another.
 func VersionOrigin(ctx context.Context, conn postgres.Conn) (string, error) {
 	var origin string
-	err := conn.QueryRow(ctx, "SELECT concat(pg_postmaster_start_time(), ' ', pg_relation_filenode('package_versions'))").Scan(&origin)
+	err := conn.QueryRow(ctx, "SELECT concat_ws(' ', pg_postmaster_start_time(), pg_relation_filenode('package_versions'), (SELECT value FROM settings WHERE name = $1))",
+		versionDeletions().Name).Scan(&origin)
 	return origin, err
 }
 
-// versionIDs remembers committed rows of package_versions, which are never changed or deleted.
+// versionIDs remembers committed rows of package_versions, which are never changed.
 type versionIDs struct {
 	mu sync.Mutex
 	// table is the VersionOrigin of the ids.
@@ -53,6 +54,9 @@ type versionIDs struct {
 // resolve returns the ids of each change's installed packages, and stores the
 // versions that are new. Call it once in a transaction, so that all it finds is committed.
 func (c *versionIDs) resolve(ctx context.Context, tx pgx.Tx, changes []packageChange) ([][]int32, error) {
+	if err := keepUnused(ctx, tx); err != nil {
+		return nil, err
+	}
 	table, err := VersionOrigin(ctx, tx)
 	if err != nil {
 		return nil, err

@@ -50,22 +50,33 @@ func (s *Service) trouble(ctx context.Context, actor permit.Actor, r Recurrence)
 	return Block{}, nil
 }
 
-// troubleIn goes back to the ring's last pass. A failure stands until a later opening passes, but an earlier rollout may have gone on beside that.
-func (s *Service) troubleIn(ctx context.Context, actor permit.Actor, ring Recurrence) (Block, error) {
-	type run struct {
-		ID        int64
-		CreatedAt time.Time
-		// ActiveAt is when it was last at work, and nil if it never was.
-		ActiveAt *time.Time
-	}
+// run is a rollout of a ring that may have proved something.
+type run struct {
+	ID        int64
+	CreatedAt time.Time
+	// ActiveAt is when it was last at work, and nil if it never was.
+	ActiveAt *time.Time
+}
+
+// runsOf returns the newest first.
+func (s *Service) runsOf(ctx context.Context, ring int64) ([]run, error) {
 	rows, _ := s.DB.Query(ctx, `
 		SELECT r.id, r.created_at, CASE WHEN r.confirmed_at IS NOT NULL THEN coalesce(r.finished_at, $2) END
 		FROM recurrence_results JOIN rollouts r ON r.id = rollout_id WHERE recurrence_id = $1
 		  AND (r.confirmed_at IS NOT NULL OR r.status IN ('succeeded', 'failed') OR EXISTS (SELECT FROM rollouts WHERE follows = r.id))
-		ORDER BY day DESC`, ring.ID, s.Now())
+		ORDER BY day DESC`, ring, s.Now())
 	runs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[run])
 	if err != nil {
-		return Block{}, fmt.Errorf("read the earlier ring's rollouts: %w", err)
+		return nil, fmt.Errorf("read a ring's rollouts: %w", err)
+	}
+	return runs, nil
+}
+
+// troubleIn goes back to the ring's last pass. A failure stands until a later opening passes, but an earlier rollout may have gone on beside that.
+func (s *Service) troubleIn(ctx context.Context, actor permit.Actor, ring Recurrence) (Block, error) {
+	runs, err := s.runsOf(ctx, ring.ID)
+	if err != nil {
+		return Block{}, err
 	}
 	var passed *run
 	var hosts []rollout.Host

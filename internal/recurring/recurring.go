@@ -42,7 +42,7 @@ func NewService(db *postgres.DB, log *audit.Log, tasks *schedule.Scheduler, now 
 	snapshot *fleet.Service, windows *maintenance.Service, rollouts *rollout.Service, accounts *account.Service) *Service {
 	s := &Service{DB: db, Audit: log, Now: now, fleet: snapshot, windows: windows, rollouts: rollouts, accounts: accounts}
 	tasks.Handle(taskPlan, s.watch)
-	rollouts.AskRulesWith(s.ruling)
+	rollouts.AskRulesWith(s.ruling, s.forgetResults)
 	return s
 }
 

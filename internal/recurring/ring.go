@@ -16,7 +16,7 @@ import (
 )
 
 // proofLife is how long what a ring proved can be promoted.
-const proofLife = 400 * day
+const proofLife = rollout.ProofDays * day
 
 // promote plans what the ring before has proved, or says what is in the way.
 func (s *Service) promote(ctx context.Context, r Recurrence, owner permit.Actor, opening maintenance.Opening, draft rollout.Draft, also func(pgx.Tx, int64) error) (Block, error) {

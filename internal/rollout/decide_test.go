@@ -287,7 +287,7 @@ func (w *world) intervene(r *played) {
 
 func TestNoMinionStartsTwiceOrOutsideItsPlanWindowLimitsOrAfterAPause(t *testing.T) {
 	t.Parallel()
-	applies := 0
+	applies, byFront := 0, 0
 	for seed := range uint64(120) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := newWorld(t, seed)
@@ -308,10 +308,11 @@ func TestNoMinionStartsTwiceOrOutsideItsPlanWindowLimitsOrAfterAPause(t *testing
 			for _, r := range w.rollouts {
 				applies += len(r.applies)
 			}
+			byFront += w.byFront
 		})
 	}
-	if applies < 2000 {
-		t.Errorf("only %d applies were exercised", applies)
+	if applies < 2000 || byFront < 2000 {
+		t.Errorf("only %d applies and %d fronts were exercised", applies, byFront)
 	}
 }
 

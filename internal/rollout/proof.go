@@ -54,10 +54,20 @@ type attempt struct {
 }
 
 // ProofOf reads a rollout with its retries. Versions and PromoteProven need withVersions.
-func (s *Service) ProofOf(ctx context.Context, actor permit.Actor, id int64, withVersions bool) (p Proof, err error) {
+func (s *Service) ProofOf(ctx context.Context, actor permit.Actor, id int64, withVersions bool) (Proof, error) {
 	if err := actor.Require(permit.ViewRollout); err != nil {
-		return p, err
+		return Proof{}, err
 	}
+	return s.proofOf(ctx, actor, id, hostQuery{scope: viewScope(actor), withPlans: withVersions})
+}
+
+// HasPassed is for the background work. It goes by all of a rollout's minions.
+func (s *Service) HasPassed(ctx context.Context, id int64) (bool, error) {
+	proof, err := s.proofOf(ctx, permit.System(), id, hostQuery{})
+	return proof.Verdict == VerdictPassed, err
+}
+
+func (s *Service) proofOf(ctx context.Context, actor permit.Actor, id int64, query hostQuery) (p Proof, err error) {
 	err = pgx.BeginTxFunc(ctx, s.DB, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
 		ids, err := store.New(tx).WithRetries(ctx, id)
 		if err != nil {
@@ -68,7 +78,7 @@ func (s *Service) ProofOf(ctx context.Context, actor permit.Actor, id int64, wit
 			return err
 		}
 		for _, summary := range slices.Backward(summaries) {
-			hosts, err := loadHosts(ctx, tx, summary.ID, hostQuery{scope: viewScope(actor), withPlans: withVersions})
+			hosts, err := loadHosts(ctx, tx, summary.ID, query)
 			if err != nil {
 				return err
 			}

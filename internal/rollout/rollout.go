@@ -97,9 +97,10 @@ type Service struct {
 	changes         *changecheck.Service
 	index           *index.Index[hostIndex]
 	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
-	verdicts background.Slots
-	timing   Timing
-	askRule  AskRule
+	verdicts    background.Slots
+	timing      Timing
+	askRule     AskRule
+	keptByRules KeptByRules
 }
 
 // NewService returns the service and registers its background tasks.
@@ -122,6 +123,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	tasks.Handle(taskProgress, s.watchProgress)
 	tasks.Handle(taskLog, s.storeLog)
 	tasks.Handle(taskHolds, s.tendHolds)
+	tasks.Handle(taskPrune, s.runPrune)
 	return s
 }
 

@@ -50,7 +50,7 @@ type Ruling struct {
 type AskRule func(ctx context.Context, id int64, rule Rule, minions []string) (Ruling, error)
 
 // AskRulesWith says whom to ask. It is called once, before the background work starts.
-func (s *Service) AskRulesWith(ask AskRule) { s.askRule = ask }
+func (s *Service) AskRulesWith(ask AskRule, kept KeptByRules) { s.askRule, s.keptByRules = ask, kept }
 
 // rulingLife is how long a ruling holds while its transaction waits for other rollouts.
 const rulingLife = 30 * time.Second
