@@ -9,7 +9,7 @@ PACKAGES ?= ./web ./internal/rollout ./...
 ARCHES ?= amd64 arm64
 VERSION ?= $(shell scripts/version.sh)
 
-.PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak bench lint linters generate check-generated check-api check-modules
+.PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak fuzz bench lint linters generate check-generated check-api check-modules
 
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -ldflags "-X main.release=$(VERSION)" -o bin/saltern ./cmd/saltern
@@ -76,6 +76,12 @@ bench: build
 soak: $(ASSETS)
 	@$(NEED) postgres
 	go test ./test/soak -count 1 -timeout 0 -v -run UnderFaults -faults 200 $(ARGS)
+
+# Runs each fuzz test for FUZZTIME. An input that fails is saved under its package's testdata, where `make test` finds it.
+FUZZTIME ?= 30s
+fuzz:
+	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func||' | while read -r package name; do \
+		go test "./$$package" -vet off -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; done
 
 # Its cached findings name files by absolute path, so one shared with another checkout reports what nolint silences.
 lint: export GOLANGCI_LINT_CACHE = $(abspath .tools/lint-cache)

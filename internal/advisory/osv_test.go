@@ -207,3 +207,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzCatalogue(f *testing.F) {
+	f.Add([]byte(`{"count": 2, "vulnerabilities": [{"cveID": " cve-2027-1001", "dateAdded": "2027-01-02"}, {"cveID": 5}]}`))
+	f.Fuzz(func(t *testing.T, document []byte) {
+		listed, err := parseCatalogue(document)
+		for cve := range listed.added {
+			if err == nil && !slices.Equal(cvesIn([]string{cve}), []string{cve}) {
+				t.Errorf("it lists %q", cve)
+			}
+		}
+	})
+}

@@ -218,6 +218,7 @@ func FuzzDecoders(f *testing.F) {
 	f.Add([]byte(statusWith(`"contract":1`)))
 	f.Add([]byte(`{"pkg_|-patch-apply_|-x_|-f":{"result":null,"changes":{"a":{"old":"\ud800","new":NaN}},"saltern":{"contract":1}}}`))
 	f.Add([]byte(`{"tag":"salt/job/1/ret/a","data":{"id":"a","jid":"1","return":"\u0000"}}`))
+	f.Add([]byte(`{"saltern_|-patch-remedy_|-x_|-f":{"result":true,"changes":{},"saltern":{"contract":4,"steps":[{"action":"hold","name":"a"}]}}}`))
 	m := &Master{config: Config{}.withDefaults()}
 	f.Fuzz(func(t *testing.T, in []byte) {
 		repaired := repairJSON(in)
@@ -230,5 +231,13 @@ func FuzzDecoders(f *testing.F) {
 		if run := m.DecodePatchRun(Return{Value: repaired}); (run.Problem == "") != (run.Failure == nil) {
 			t.Fatalf("got %+v", run)
 		}
+		for _, decode := range []func(Return) PatchRun{DecodeRemedyRun, DecodeStepRun, DecodeDownloadRun} {
+			if run := decode(Return{Value: repaired}); run.Problem == "" && (run.Failure != nil || !json.Valid(repaired)) {
+				t.Fatalf("got %+v", run)
+			}
+		}
+		_, _ = DecodeStateRun(Return{Value: repaired}), DecodeInstalledPackages(Return{Value: repaired})
+		_, _ = decodeRunning(repaired)
+		_, _ = decodeKeys(repaired)
 	})
 }
