@@ -17,6 +17,10 @@ const (
 		AND NOT EXISTS (SELECT FROM compliance_queue)`
 )
 
+func feedFlags(dir string) []string {
+	return []string{"--osv-url", filepath.Join(dir, feedsName), "--kev-url", filepath.Join(dir, feedsName, "kev.json")}
+}
+
 // advisories measures the first import, unless an earlier run left its result, and a day's changes.
 func (b *bench) advisories(dir string) step {
 	return func(ctx context.Context) error {

@@ -21,6 +21,7 @@ type options struct {
 	Minions []int    `default:"10000" help:"The estates' sizes. Each master has up to 10,000 minions."`
 	Parts   []string `default:"pages,weights,exports,master,load" enum:"none,pages,weights,exports,master,day,load,rollout" help:"What to measure besides ingest: ${enum}."`
 	History int      `default:"365" placeholder:"DAYS" help:"How much compliance history to invent. 0 is none."`
+	Years   int      `placeholder:"N" help:"Instead, compare a console that has run weekly rollouts for a month with one that has for N years."`
 	Data    string   `type:"path" placeholder:"DIR" help:"Keep each size's database in a folder under DIR, and reuse one that is there."`
 	Saltern string   `type:"path" default:"bin/saltern" help:"The binary to measure."`
 	Listen  string   `default:"127.0.0.1:0" help:"The console's address."`
@@ -52,7 +53,10 @@ func (o options) run(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(o.Data)) }()
 	}
-	results := &report{sizes: o.Minions}
+	if o.Years > 0 {
+		return o.compareAges(ctx)
+	}
+	results := &report{sizes: o.Minions, unit: "minions"}
 	defer results.print(os.Stdout)
 	for i, size := range o.Minions {
 		if err := o.measure(ctx, size, results, i == len(o.Minions)-1); err != nil {
@@ -64,10 +68,11 @@ func (o options) run(ctx context.Context) (err error) {
 
 // bench is one estate, and the console that watches it.
 type bench struct {
-	size    int
-	estate  *estate
-	server  *server
-	results *report
+	// column is where its figures go. days is how much history it has.
+	size, column, days int
+	estate             *estate
+	server             *server
+	results            *report
 	// The admin sees everything, and the scoped user a quarter of it.
 	admin, scoped *client
 }
@@ -76,7 +81,7 @@ type bench struct {
 type step func(context.Context) error
 
 func (o options) measure(ctx context.Context, size int, results *report, last bool) (err error) {
-	b, dir := &bench{size: size, results: results}, filepath.Join(o.Data, strconv.Itoa(size))
+	b, dir := &bench{size: size, column: size, days: o.History, results: results}, filepath.Join(o.Data, strconv.Itoa(size))
 	log.Printf("building %d minions", size)
 	if b.estate, err = startEstate(size, dir); err != nil {
 		return err
@@ -117,7 +122,7 @@ func (o options) measure(ctx context.Context, size int, results *report, last bo
 			return nil
 		})
 	}
-	return o.serve(ctx, b, dir, []string{"--osv-url", filepath.Join(dir, feedsName), "--kev-url", filepath.Join(dir, feedsName, "kev.json")}, steps...)
+	return o.serve(ctx, b, dir, feedFlags(dir), steps...)
 }
 
 // serve runs a console for as long as the steps take.
@@ -135,5 +140,5 @@ func (o options) serve(ctx context.Context, b *bench, dir string, flags []string
 }
 
 func (b *bench) note(section, row string, value float64) {
-	b.results.add(section, row, b.size, value)
+	b.results.add(section, row, b.column, value)
 }

@@ -52,7 +52,7 @@ func (b *bench) pageList() []page {
 		{"Audit", "/audit", "Audit", false},
 		{"Compliance", "/compliance", `id="percent"`, false},
 		{"Compliance over a year", "/compliance?days=365", `id="percent"`, false},
-		{"Compliance half a year ago", "/compliance/evidence?day=" + time.Now().AddDate(0, -6, 0).Format(time.DateOnly), `id="percent"`, false},
+		{"Compliance on a past day", "/compliance/evidence?day=" + time.Now().AddDate(0, 0, -min(b.days, daysInYear)/2).Format(time.DateOnly), `id="percent"`, false},
 		{"Compliance by grain", "/compliance?by=grain:env", "staging", false},
 		{"Burn-down of a package", "/compliance/burn-down?about=openssl", "openssl", false},
 		{"Findings", "/compliance/findings", "minion=", false},

@@ -11,9 +11,10 @@ import (
 	"strings"
 )
 
-// report is a table for each section, with a column for each size.
+// report is a table for each section, with a column for each size, which counts unit.
 type report struct {
 	sizes    []int
+	unit     string
 	sections []*section
 	// failures are those of parts, which do not stop the others.
 	failures error
@@ -55,7 +56,7 @@ func (r *report) print(out io.Writer) {
 	for _, s := range r.sections {
 		heading := []string{s.title}
 		for _, size := range r.sizes {
-			heading = append(heading, figure(float64(size))+" minions")
+			heading = append(heading, figure(float64(size))+" "+r.unit)
 		}
 		if first != last {
 			heading = append(heading, "Ratio")

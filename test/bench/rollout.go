@@ -69,9 +69,9 @@ func (b *bench) awaitEnd(ctx context.Context, id int64) error {
 	if err := b.server.await(ctx, "SELECT status <> 'running' FROM rollouts WHERE id = $1", id); err != nil {
 		return err
 	}
-	left, err := b.server.number(ctx, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND NOT 'apply' = ANY(done)", id)
+	left, err := b.server.number(ctx, "SELECT count(*) FROM rollout_minions WHERE rollout_id = $1 AND wave IS NOT NULL AND status IN ('waiting', 'skipped')", id)
 	if err == nil && left > 0 {
-		err = fmt.Errorf("rollout %d left %.0f minions unpatched", id, left)
+		err = fmt.Errorf("rollout %d left %.0f minions out", id, left)
 	}
 	return err
 }
