@@ -96,12 +96,15 @@ func isUnattended(r *http.Request) bool {
 	return r.URL.Path == changesPath || page.IsLiveUpdate(r) && (trigger == "" || trigger == "live" || strings.HasSuffix(trigger, ui.PreviewSource))
 }
 
-// catchUpOnce lets a request that only reads ask the database once what has changed, however many lists it shows.
-func catchUpOnce(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet && r.URL.Path != changesPath {
-			r = r.WithContext(index.ReadingOnly(r.Context()))
-		}
-		next.ServeHTTP(w, r)
-	})
+// reading puts a request that only reads ahead of the background work, and lets it ask the database once what has changed, however many lists it shows.
+func reading(pages *background.Foreground) func(http.Handler) http.Handler {
+	return func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet && r.URL.Path != changesPath {
+				defer pages.Enter()()
+				r = r.WithContext(index.ReadingOnly(r.Context()))
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
 }

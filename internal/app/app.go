@@ -69,6 +69,7 @@ type Console struct {
 	Logger     *slog.Logger
 	Now        func() time.Time
 	Signals    *postgres.Signals
+	Pages      background.Foreground
 	SecretKey  seal.Key
 	Accounts   *account.Service
 	Notify     *notify.Service
@@ -162,7 +163,7 @@ func (c *Console) Run(ctx context.Context) error {
 	defer background.Keep(ctx, c.Logger, c.Signals.Run, c.Fleet.KeepUp, c.Patch.KeepUp, c.Rollouts.KeepUp, c.Compliance.KeepUp, c.Vulnerabilities.KeepUp,
 		func(ctx context.Context) { c.Audit.Run(ctx, c.Signals, c.Logger) },
 		func(ctx context.Context) { index.KeepChangesShort(ctx, c.DB, c.Logger) })()
-	c.Scheduler.Run(ctx)
+	c.Scheduler.Run(c.Pages.Behind(ctx))
 	return nil
 }
 
