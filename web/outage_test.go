@@ -18,6 +18,7 @@ import (
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/poller"
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/schedule"
@@ -135,6 +136,27 @@ func TestWithoutItsDatabaseTheConsoleSaysSoAndRecovers(t *testing.T) {
 	if changes := env.Sim.Calls("key.delete_dict"); len(changes) > 0 {
 		t.Errorf("sent %v with no database to record it", changes)
 	}
+}
+
+func TestOnAFullDiskPagesWorkAndNothingIsChanged(t *testing.T) {
+	t.Parallel()
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-01")})
+	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
+	disk, err := pgtest.NewDisk(t.Context(), env.DB)
+	apptest.Must(t, err)
+	// The session is then due to be marked as used.
+	_, err = env.DB.Exec(t.Context(), "UPDATE sessions SET active_at = now() - interval '10 minutes'")
+	apptest.Must(t, err)
+	apptest.Must(t, disk.Fill(t.Context(), time.Hour))
+	for _, path := range []string{"/", "/minions", "/minions/web-01", "/rollouts", "/compliance", "/audit"} {
+		admin.Get(path).Want(http.StatusOK)
+	}
+	admin.JSON(http.MethodDelete, "/api/keys/web-01", nil).Want(http.StatusServiceUnavailable, `"code":"database_full"`, "disk is full")
+	if changes := env.Sim.Calls("key.delete_dict"); len(changes) > 0 {
+		t.Errorf("sent %v with no room to record it", changes)
+	}
+	apptest.Must(t, disk.Fill(t.Context(), 0))
+	admin.JSON(http.MethodDelete, "/api/keys/web-01", nil).Want(http.StatusOK)
 }
 
 func TestWithoutSaltPagesWorkAndShowTheirAge(t *testing.T) {

@@ -39,7 +39,7 @@ func (s *Service) Resume(ctx context.Context, id uuid.UUID, active bool) (permit
 	if err != nil || !active || idle < resolution {
 		return actor, err
 	}
-	return actor, store.New(s.db).TouchSession(ctx, store.TouchSessionParams{ID: id, Resolution: resolution})
+	return actor, postgres.UnlessFull(store.New(s.db).TouchSession(ctx, store.TouchSessionParams{ID: id, Resolution: resolution}))
 }
 
 // loadSession returns the user of a session, and how long it has been idle.

@@ -152,7 +152,7 @@ func (s *Service) authenticate(ctx context.Context, secret string, calendar bool
 	if err != nil {
 		return permit.Actor{}, err
 	}
-	return actor, store.New(s.db).TouchToken(ctx, store.TouchTokenParams{ID: id, Now: s.now(), Stale: s.now().Add(-time.Minute)})
+	return actor, postgres.UnlessFull(store.New(s.db).TouchToken(ctx, store.TouchTokenParams{ID: id, Now: s.now(), Stale: s.now().Add(-time.Minute)}))
 }
 
 func (s *Service) tokenActor(ctx context.Context, conn postgres.Conn, id uuid.UUID) (permit.Actor, error) {

@@ -17,16 +17,34 @@ import (
 // ErrAway is the cause with which to cancel work that waits for a database that does not answer.
 var ErrAway = errors.New("the database is not answering")
 
-// Explain turns the end of a request whose database has gone away into a fault that
+// Explain turns the end of a request whose database has gone away, or is full, into a fault that
 // says so, and returns any other error as it is. It is for the edge of the program:
 // to a service, a lost database is internal, and must not be taken for trouble with Salt.
 func Explain(ctx context.Context, err error) error {
+	if fault.Is(err, fault.Internal) && isFull(err) {
+		return &fault.Error{Kind: fault.Unavailable, Code: "database_full", Cause: err,
+			Message: "The database's disk is full. Saltern changes nothing until there is room, and then carries on by itself. " +
+				"If you were changing something, check whether it happened before you try again."}
+	}
 	if !fault.Is(err, fault.Internal) || !isAway(err) && !errors.Is(context.Cause(ctx), ErrAway) {
 		return err
 	}
 	return &fault.Error{Kind: fault.Unavailable, Code: "database_unavailable", Cause: ErrAway,
 		Message: "Saltern cannot reach its database, and carries on by itself when that is back. " +
 			"If you were changing something, check whether it happened before you try again."}
+}
+
+func isFull(err error) bool {
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	return answered && refusal.Code == "53100"
+}
+
+// UnlessFull is for the error of a write that a read can do without.
+func UnlessFull(err error) error {
+	if isFull(err) {
+		return nil
+	}
+	return err
 }
 
 func isAway(err error) bool {
