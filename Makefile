@@ -72,10 +72,10 @@ bench: build
 	@$(NEED) postgres
 	go run ./test/bench $(ARGS)
 
-# Two consoles under at least 200 faults, for about 9 minutes. ARGS="-seed 2" deals them differently.
+# Two consoles under 10,000 faults, of which 200 strike real processes. ARGS="-seed 2" deals them differently.
 soak: $(ASSETS)
 	@$(NEED) postgres
-	go test ./test/soak -count 1 -timeout 0 -v -run UnderFaults -faults 200 $(ARGS)
+	go test ./test/soak -count 1 -timeout 0 -v -run NothingIsLost -faults 200 -quick-faults 9800 $(ARGS)
 
 # Runs each fuzz test for FUZZTIME. An input that fails is saved under its package's testdata, where `make test` finds it.
 FUZZTIME ?= 30s

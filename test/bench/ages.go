@@ -48,7 +48,7 @@ func (o options) measureAge(ctx context.Context, b *bench, dir string) (err erro
 		return err
 	}
 	defer b.estate.close()
-	if err := o.serve(ctx, b, dir, nil, b.ingest("First fill"), b.signIn); err != nil {
+	if err := o.serve(ctx, b, dir, nil, b.firstFill, b.signIn); err != nil {
 		return err
 	}
 	if err := addHistory(ctx, dir, b.days); err != nil {

@@ -16,7 +16,7 @@ import (
 
 // client is a user behind a load balancer without stickiness: each request goes to the next replica.
 type client struct {
-	replicas []*replica
+	replicas []console
 	http     *http.Client
 	turn     atomic.Int64
 	tally    *tally

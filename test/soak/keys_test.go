@@ -15,7 +15,7 @@ import (
 func (r *run) changeKeys(ctx context.Context, desk int, random *rand.Rand) {
 	for serial := 0; r.enough.Err() == nil; serial++ {
 		id := fmt.Sprintf("key-%d-%d", desk, serial)
-		r.sim.Add(saltsim.Minion{ID: id, Key: saltsim.Pending, Synced: true})
+		r.sim(id).Add(saltsim.Minion{ID: id, Key: saltsim.Pending, Synced: true})
 		if random.IntN(2) == 0 {
 			r.changeKey(ctx, id, "accept", saltsim.Accepted)
 		} else {
@@ -36,7 +36,7 @@ func (r *run) changeKey(ctx context.Context, id, verb string, wanted saltsim.Key
 			r.keep(func(e *soak.Evidence) { e.KeyClaims = append(e.KeyClaims, verb+" "+id) })
 		}
 		r.tally.stood(verb+" "+id, began)
-		if minion, _ := r.sim.Minion(id); minion.Key == wanted {
+		if minion, _ := r.sim(id).Minion(id); minion.Key == wanted {
 			return
 		}
 	}

@@ -6,12 +6,15 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"io"
 	"log/slog"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,23 +22,30 @@ import (
 	"testing"
 	"time"
 
+	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
-// proxy stands between the consoles and the master, where it sees a write after its commit and before Salt does.
+// proxy stands between the consoles and the masters, where it sees a write after its commit and before Salt does.
 type proxy struct {
-	server   *httptest.Server
-	upstream string
-	client   *http.Client
 	// lifetime ends with the test.
 	lifetime context.Context
-	// outages counts the reasons to refuse connections.
-	outages atomic.Int32
 
 	mu    sync.Mutex
 	traps []*trap
 	// accepted and askedAbout say when the master took each job, and when it was last looked up.
 	accepted, askedAbout map[string]time.Time
+}
+
+// master is a simulated one, and the address at which the proxy stands in for it.
+type master struct {
+	*proxy
+	sim    *saltsim.Master
+	server *httptest.Server
+	client *http.Client
+	// outages counts the reasons to refuse connections.
+	outages atomic.Int32
 }
 
 // trap spoils the next few requests that it matches.
@@ -50,23 +60,30 @@ type trap struct {
 
 // exchange is one request on its way to the master.
 type exchange struct {
-	*proxy
+	*master
 	w    http.ResponseWriter
 	r    *http.Request
 	body []byte
 	call struct {
-		Fun, JID string
-		Kwarg    struct{ Test bool }
+		Client, Fun, JID string
+		Kwarg            struct{ Test bool }
 	}
 	reply *http.Response
 	// spoilt means that the console gets nothing more.
 	spoilt bool
 }
 
-func startProxy(t *testing.T, sim *saltsim.Master) *proxy {
+func newProxy(lifetime context.Context) *proxy {
+	return &proxy{lifetime: lifetime, accepted: map[string]time.Time{}, askedAbout: map[string]time.Time{}}
+}
+
+func startMaster(t *testing.T, behind *proxy, now func() time.Time) *master {
+	sim, err := saltsim.Start(saltsim.Options{Now: now, MasterConfig: salt.ExternalAuth("file", "saltern", salt.Config{})})
+	apptest.Must(t, err)
+	t.Cleanup(sim.Close)
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(sim.CAPEM())
-	p := &proxy{upstream: sim.URL(), lifetime: t.Context(), accepted: map[string]time.Time{}, askedAbout: map[string]time.Time{},
+	p := &master{proxy: behind, sim: sim,
 		client: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, MaxIdleConnsPerHost: 16, DisableCompression: true}}}
 	p.server = httptest.NewUnstartedServer(p)
 	p.server.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
@@ -82,12 +99,19 @@ func startProxy(t *testing.T, sim *saltsim.Master) *proxy {
 	return p
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// caFile writes the certificate that consoles are to trust into a folder.
+func (p *master) caFile(t *testing.T, dir string) string {
+	file := filepath.Join(dir, "ca.pem")
+	apptest.Must(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.server.Certificate().Raw}), 0o600))
+	return file
+}
+
+func (p *master) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
-	x := &exchange{proxy: p, w: w, r: r, body: body}
+	x := &exchange{master: p, w: w, r: r, body: body}
 	// A lowstate may come alone or in a list, and other requests have none.
 	_ = json.Unmarshal(bytes.Trim(body, "[]\n"), &x.call)
 	if caught := p.take(x); caught != nil {
@@ -157,7 +181,7 @@ func (x *exchange) deliver() bool {
 	if x.r.URL.Path == "/events" {
 		ctx = x.r.Context()
 	}
-	request, err := http.NewRequestWithContext(ctx, x.r.Method, x.upstream+x.r.URL.RequestURI(), bytes.NewReader(x.body))
+	request, err := http.NewRequestWithContext(ctx, x.r.Method, x.sim.URL()+x.r.URL.RequestURI(), bytes.NewReader(x.body))
 	if err != nil {
 		return false
 	}
@@ -197,6 +221,27 @@ func (x *exchange) refuse(status int) {
 	}
 	x.reply, x.spoilt = nil, true
 	http.Error(x.w, http.StatusText(status), status)
+}
+
+// rewrite delivers the request, and has the console get the reply as change leaves it. It reports whether that changed anything.
+func (x *exchange) rewrite(change func(reply map[string]any) bool) bool {
+	if x.r.Header.Del("Accept-Encoding"); !x.deliver() {
+		return false
+	}
+	body, err := io.ReadAll(x.reply.Body)
+	var reply map[string]any
+	changed := errors.Join(err, x.reply.Body.Close(), json.Unmarshal(body, &reply)) == nil && change(reply)
+	if changed {
+		body, _ = json.Marshal(reply) // it was just decoded
+	}
+	x.reply.Header.Del("Content-Length")
+	x.reply.Body = io.NopCloser(bytes.NewReader(body))
+	return changed
+}
+
+// isAboutMinions is true of a call on minions, and of a look at a job.
+func (x *exchange) isAboutMinions() bool {
+	return strings.HasPrefix(x.call.Client, "local") || strings.HasPrefix(x.r.URL.Path, "/jobs/")
 }
 
 func (x *exchange) isRealRun() bool { return x.call.Fun == "state.apply" && !x.call.Kwarg.Test }

@@ -73,14 +73,15 @@ func (r *run) cycle(ctx context.Context, team, round int, window int64, chosen p
 	staging, production := r.newRing(team, round, "staging", random), r.newRing(team, round, "production", random)
 	// By now production is offered a version that staging never saw.
 	for _, id := range production.ids {
-		r.sim.Update(id, func(m *saltsim.Minion) {
+		r.sim(id).Update(id, func(m *saltsim.Minion) {
 			m.Packages[0].StillOffered, m.Packages[0].Candidate = []string{m.Packages[0].Candidate}, m.Packages[0].Candidate+".1"
 		})
 	}
 	terms := recurringapi.StandingTerms{MaxMinions: ringSize}
 	switch production.order.Rule.Covers = chosen == allIsWell || chosen == stagingFails; chosen {
 	case stagingFails:
-		r.sim.SetBehaviour(staging.ids[random.IntN(ringSize)], saltsim.FailingPostinst)
+		unlucky := staging.ids[random.IntN(ringSize)]
+		r.sim(unlucky).SetBehaviour(unlucky, saltsim.FailingPostinst)
 	case overCeiling:
 		terms.MaxMinions--
 	default:
@@ -105,7 +106,7 @@ func (r *run) cycle(ctx context.Context, team, round int, window int64, chosen p
 	until(ctx, time.Second, func() bool {
 		stagingRests, productionRests := staging.attend(ctx), production.attend(ctx)
 		rested = stagingRests && (productionRests || staging.order.Report.Status == string(rollout.Planned) || production.blocked(ctx, staging))
-		return rested || !isFull() && r.enough.Err() != nil
+		return rested || !r.full && r.enough.Err() != nil
 	})
 	production.end(ctx)
 	staging.end(ctx)
@@ -127,12 +128,12 @@ func (r *run) newRing(team, round int, name string, random *rand.Rand) *ring {
 	g.recurrence.Name, g.recurrence.Search = fmt.Sprintf("%s %d %d", name, team, round), fmt.Sprintf("%s-%d-*", name, team)
 	update := salt.Change{Package: "openssl", Old: strconv.Itoa(round + 1), New: strconv.Itoa(round + 2)}
 	for _, minion := range ringOf(team, name) {
-		r.sim.Update(minion.ID, func(m *saltsim.Minion) {
+		r.sim(minion.ID).Update(minion.ID, func(m *saltsim.Minion) {
 			m.Packages = []saltsim.Package{{Name: update.Package, Installed: update.Old, Candidate: update.New}}
 			m.Behaviour, m.States = saltsim.Healthy, map[string]bool{"patch.hooks.health": true}
 		})
 		g.ids, g.order.Plan[minion.ID] = append(g.ids, minion.ID), []salt.Change{update}
-		g.order.Before[minion.ID], _ = r.sim.Minion(minion.ID)
+		g.order.Before[minion.ID], _ = r.sim(minion.ID).Minion(minion.ID)
 	}
 	return g
 }

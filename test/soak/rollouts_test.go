@@ -110,7 +110,7 @@ func (c *campaign) prepare(group, version int, task task, random *rand.Rand) {
 	}
 	for _, minion := range groupOf(group) {
 		trouble, kernel := random.IntN(25), random.IntN(2) == 0
-		c.sim.Update(minion.ID, func(m *saltsim.Minion) {
+		c.sim(minion.ID).Update(minion.ID, func(m *saltsim.Minion) {
 			installed, candidate := strconv.Itoa(version), strconv.Itoa(version+1)
 			m.Packages = []saltsim.Package{{Name: "openssl", Installed: installed, Candidate: candidate, Services: []string{"nginx.service"}},
 				{Name: "linux", Installed: installed, NeedsReboot: true}}
@@ -131,7 +131,7 @@ func (c *campaign) prepare(group, version int, task task, random *rand.Rand) {
 func (c *campaign) begin(options rollout.Options) {
 	c.order, c.seen, c.refusals = soak.Order{Before: map[string]saltsim.Minion{}, Claimed: map[string]saltsim.Minion{}, Options: options}, map[string]sighting{}, 0
 	for _, id := range c.ids {
-		c.order.Before[id], _ = c.sim.Minion(id)
+		c.order.Before[id], _ = c.sim(id).Minion(id)
 	}
 }
 
@@ -158,7 +158,7 @@ func (c *campaign) conduct(ctx context.Context, path string, request any) bool {
 		}
 		if lost {
 			// The console rightly waits minutes for such a job. Only the full run sits that out.
-			if c.freeSlot(); !isFull() && c.enough.Err() != nil {
+			if c.freeSlot(); !c.full && c.enough.Err() != nil {
 				return false
 			}
 		}
@@ -185,7 +185,7 @@ func (c *campaign) observe(report rolloutapi.Rollout) (lost bool) {
 func (c *campaign) noteClaims(report rolloutapi.Rollout) {
 	for _, host := range report.Minions {
 		if _, claimed := c.order.Claimed[host.ID]; !claimed && (host.Status == "succeeded" || host.Status == "up_to_date") {
-			c.order.Claimed[host.ID], _ = c.sim.Minion(host.ID)
+			c.order.Claimed[host.ID], _ = c.sim(host.ID).Minion(host.ID)
 			c.tally.add("successes", report.Kind)
 		}
 	}

@@ -14,15 +14,18 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/test/soak"
 	auditapi "github.com/saltern/saltern/web/api/audit"
 )
 
 var (
-	faultsWanted = flag.Int("faults", 0, "make the full run, of at least this many faults; the short one has each kind once")
-	seed         = flag.Uint64("seed", 1, "decides the order and timing of the faults, and the rollouts' options")
+	processFaults = flag.Int("faults", 0, "make the full run of processes, of at least this many faults; the short one has each kind once")
+	quickFaults   = flag.Int("quick-faults", 0, "the same for the run in one process")
+	seed          = flag.Uint64("seed", 1, "decides the order and timing of the faults, and the rollouts' options")
 )
 
 const (
@@ -34,12 +37,13 @@ const (
 	internalFailure = "500 Internal Server Error"
 )
 
-// isFull reports whether this is the long run, which alone holds the consoles to times.
-func isFull() bool { return *faultsWanted > 0 }
-
 // run is one soak.
 type run struct {
 	*cluster
+	// deck has each kind of fault as often as it is dealt in a round, and pace is the time between two.
+	deck           []fault
+	pace           time.Duration
+	wanted         int
 	user, approver *client
 	tally          *tally
 	// enough ends when no more work is to be started.
@@ -58,6 +62,36 @@ func (r *run) keep(add func(*soak.Evidence)) {
 }
 
 func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
+	r := newRun(t.Context(), t, *processFaults, rolloutsAtOnce)
+	r.startProcesses()
+	r.deck, r.pace = slices.Concat(r.kills(), r.faults()), time.Second
+	if r.full {
+		r.deck, r.pace = append(r.deck, slicex.Filter(r.deck, func(f fault) bool { return f.weight != stopsProcess })...), 2*time.Second
+	}
+	r.soak(t.Context())
+	if r.full && r.tally.longest > longestStall {
+		t.Errorf("work stood still for longer than %s", longestStall)
+	}
+}
+
+func TestNothingIsLostOrRepeatedUnderManyFaultsInOneProcess(t *testing.T) {
+	ctx := hurried(t.Context(), tempo)
+	r := newRun(ctx, t, *quickFaults, 2*rolloutsAtOnce)
+	r.pace = 800 * time.Millisecond
+	for _, f := range slices.Concat(r.startGuests(ctx), r.faults()) {
+		if r.deck = append(r.deck, f); r.full {
+			r.deck = append(r.deck, slices.Repeat([]fault{f}, map[weight]int{often: 23, seldom: 1}[f.weight])...)
+		}
+	}
+	r.soak(ctx)
+}
+
+func newRun(ctx context.Context, t *testing.T, wanted, atOnce int) *run {
+	return &run{cluster: startCluster(ctx, t, wanted > 0), wanted: wanted, tally: &tally{counts: map[string]map[string]int{}}, slots: make(chan struct{}, atOnce)}
+}
+
+func (r *run) soak(ctx context.Context) {
+	t := r.t
 	var minions []saltsim.Minion
 	for group := range groups {
 		minions = append(minions, groupOf(group)...)
@@ -65,12 +99,18 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	for team := range teams {
 		minions = slices.Concat(minions, ringOf(team, "staging"), ringOf(team, "production"))
 	}
-	r := &run{cluster: startCluster(t, minions), tally: &tally{counts: map[string]map[string]int{}}, slots: make(chan struct{}, rolloutsAtOnce)}
-	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute+time.Duration(*faultsWanted)*5*time.Second)
+	for _, minion := range minions {
+		r.sim(minion.ID).Add(minion)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute+time.Duration(r.wanted)*r.pace*5/2)
 	defer cancel()
 	r.user = signIn(ctx, r.cluster, r.tally, "admin", apptest.Password)
 	r.approver = addApprover(ctx, r.cluster, r.user)
 	window := r.openWindow(ctx)
+	r.awaitMinions(ctx, len(minions))
+	var err error
+	r.disk, err = pgtest.NewDisk(ctx, r.db)
+	apptest.Must(t, err)
 	began := time.Now()
 
 	var stopStarting context.CancelFunc
@@ -99,25 +139,33 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	r.judge()
 }
 
+// awaitMinions has the keys listed until the consoles know them all.
+func (r *run) awaitMinions(ctx context.Context, count int) {
+	until(ctx, time.Second, func() bool {
+		var known int
+		r.user.try(ctx, http.MethodPost, "/api/settings/pollers/keys/run", nil, nil)
+		return r.db.QueryRow(ctx, "SELECT count(*) FROM scans WHERE outcome = 'ok'").Scan(&known) == nil && known == count
+	})
+}
+
+func (r *run) kindsOfFault() int {
+	return len(slicex.GroupBy(r.deck, func(f fault) string { return f.name }))
+}
+
 // causeFaults deals the kinds of fault in a shuffled order, again and again, until enough have taken effect.
 func (r *run) causeFaults(ctx context.Context, random *rand.Rand) {
-	faults, pace := r.faults(), time.Second
-	deck := slices.Clone(faults)
-	if isFull() {
-		pace = 2 * time.Second
-		deck = append(deck, slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return f.stopsProcess() })...)
-	}
-	dealt := map[string]int{}
-	for len(dealt) == 0 || r.tally.total("faults") < *faultsWanted && ctx.Err() == nil {
+	deck, pace, dealt := slices.Clone(r.deck), r.pace, map[string]int{}
+	for len(dealt) == 0 || r.tally.total("faults") < r.wanted && ctx.Err() == nil {
 		random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		for _, f := range deck {
 			own := rand.New(rand.NewPCG(random.Uint64(), 0))
 			// Its last trap still waits at the proxy. If they piled up, no job would ever get through.
 			if dealt[f.name] > r.tally.under("faults")[f.name] {
+				sleep(ctx, pace/10)
 				continue
 			}
 			sleep(ctx, between(own, pace/2, 3*pace/2))
-			if f.stopsProcess() {
+			if f.weight == stopsProcess {
 				// A slow machine would otherwise spend the whole run starting processes.
 				until(ctx, 200*time.Millisecond, func() bool { return r.user.doubleClick(ctx, http.MethodGet, "/readyz", nil) == len(r.replicas) })
 			}
@@ -125,19 +173,19 @@ func (r *run) causeFaults(ctx context.Context, random *rand.Rand) {
 			f.cause(ctx, own, sync.OnceFunc(func() { r.tally.add("faults", f.name) }))
 		}
 	}
-	until(ctx, 200*time.Millisecond, func() bool { return len(r.tally.under("faults")) == len(faults) })
+	until(ctx, 200*time.Millisecond, func() bool { return len(r.tally.under("faults")) == r.kindsOfFault() })
 	r.proxy.clearTraps()
 }
 
 // hasSeenEverything asks of the short run only the cycle that goes well.
 func (r *run) hasSeenEverything() bool {
 	cycles, plots := r.tally.under("cycles"), []plot{allIsWell}
-	if isFull() {
+	if r.full {
 		plots = append(plots, stagingFails, overCeiling, revoked, edited)
 	}
 	// A rollout that only reboots has no stage that one which patches lacks.
 	everyKind := len(r.tally.under("successes")) == len(rollout.Kinds())-1
-	return everyKind && len(changesIn(r.sim.Changes())) == 4 && !slices.ContainsFunc(plots, func(p plot) bool { return cycles[string(p)] == 0 })
+	return everyKind && len(changesIn(r.changes())) == 4 && !slices.ContainsFunc(plots, func(p plot) bool { return cycles[string(p)] == 0 })
 }
 
 // changesIn counts the applies, reboots, hooks and key changes.
@@ -154,7 +202,7 @@ func changesIn(changes []saltsim.Change) map[saltsim.ChangeKind]int {
 // gather reads the ledger before the audit log, which must then hold all of it.
 func (r *run) gather(ctx context.Context) {
 	e := &r.evidence
-	if e.AtRest = isFull(); e.AtRest {
+	if e.AtRest = r.full; e.AtRest {
 		waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
 		defer cancel()
 		for _, outcome := range []string{"open", "interrupted"} {
@@ -164,7 +212,7 @@ func (r *run) gather(ctx context.Context) {
 			})
 		}
 	}
-	e.Ledger = r.sim.Ledger()
+	e.Ledger = r.ledger()
 	entries := map[int64]auditapi.AuditEntry{}
 	for offset, more := 0, true; more; offset += 500 {
 		var page auditapi.AuditList
@@ -177,10 +225,10 @@ func (r *run) gather(ctx context.Context) {
 	r.user.insist(ctx, http.MethodPost, "/api/audit/verify", nil, &e.Chain)
 	// A job that was still on its way may have changed a minion that the audit log now calls done.
 	if !e.AtRest {
-		e.Ledger = withLaterJobs(e.Ledger, r.sim.Ledger(), e.Audit)
+		e.Ledger = withLaterJobs(e.Ledger, r.ledger(), e.Audit)
 	}
 
-	for _, change := range r.sim.Changes() {
+	for _, change := range r.changes() {
 		r.tally.add("changes", string(change.Kind))
 	}
 	for _, entry := range e.Audit {
@@ -212,17 +260,14 @@ func (r *run) judge() {
 	for _, breach := range soak.Judge(r.evidence) {
 		r.t.Errorf("%s: %s", breach.Rule, breach.Detail)
 	}
-	if len(r.tally.under("faults")) < len(r.faults()) || r.tally.total("faults") < *faultsWanted || !r.hasSeenEverything() {
+	if len(r.tally.under("faults")) < r.kindsOfFault() || r.tally.total("faults") < r.wanted || !r.hasSeenEverything() {
 		r.t.Error("the run ended before every kind of fault and of change had happened")
 	}
-	if !isFull() {
+	if !r.full {
 		return
 	}
 	if minions := r.tally.under("minions"); minions["failed"] == 0 || minions["succeeded"] < r.tally.total("minions")/2 {
 		r.t.Error("want some minions to fail, and most to succeed")
-	}
-	if r.tally.longest > longestStall {
-		r.t.Errorf("work stood still for longer than %s", longestStall)
 	}
 	if r.tally.under("answers")[internalFailure] > 0 {
 		r.t.Errorf("a request was answered with %s", internalFailure)
