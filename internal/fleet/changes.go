@@ -40,7 +40,7 @@ func (s *Service) WantFullPoll(ctx context.Context, conn postgres.Conn, name Pol
 
 // SyncKeyNames is SyncKeys, but stops at the ids, a seventh of the bytes, if each is still in its bucket.
 func (s *Service) SyncKeyNames(ctx context.Context, master string) error {
-	keys, err := s.masters[master].Read().KeyNames(ctx)
+	keys, err := s.masters[master].Read().ListKeyNames(ctx)
 	if err != nil {
 		return SaltFault(err)
 	}

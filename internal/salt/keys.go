@@ -56,12 +56,17 @@ func (r *Reader) ListKeys(ctx context.Context) ([]Key, error) {
 	return keys, err
 }
 
-func (r *Reader) listKeysOnce(ctx context.Context) ([]Key, error) {
+// ListKeyNames is the first half of ListKeys, which leaves out the fingerprints.
+func (r *Reader) ListKeyNames(ctx context.Context) ([]Key, error) {
 	listing, err := runWheel(ctx, r.handle, "key.list_all", nil)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := decodeKeys(listing)
+	return decodeKeys(listing)
+}
+
+func (r *Reader) listKeysOnce(ctx context.Context) ([]Key, error) {
+	keys, err := r.ListKeyNames(ctx)
 	if err != nil || len(keys) == 0 {
 		return keys, err
 	}
