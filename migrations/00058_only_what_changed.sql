@@ -22,6 +22,10 @@ ALTER TABLE scans
     ADD COLUMN alone boolean NOT NULL DEFAULT false;
 ALTER TABLE scan_jobs ADD COLUMN alone boolean NOT NULL DEFAULT false;
 
+-- A start no longer reads everything, and earlier migrations left columns for the next scan or poll to fill.
+UPDATE scans SET due_at = least(due_at, now());
+UPDATE tasks SET due_at = least(due_at, now()) WHERE kind IN ('poll.keys', 'poll.presence', 'poll.grains', 'poll.jobs');
+
 -- Each minion's closed updates are read once, and not once for each that is added. Looking packages up in a jsonb
 -- object takes as long under any plan, even one that a connection made while the table was almost empty.
 -- +goose StatementBegin
