@@ -1,6 +1,7 @@
 package recurring_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -195,4 +196,29 @@ func TestARestoreEndsTheApprovals(t *testing.T) {
 	apptest.Must(t, err)
 	apptest.Must(t, c.Recurring.Resume(t.Context(), c.operator, id))
 	wantText(t, c.get(id).Approval.EndReason, "restored from a backup")
+}
+
+func TestWhatEndsWhileAMinionIsWaitedForStopsItsApply(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(*cycle){
+		"the approval": func(c *cycle) { apptest.Must(c.t, c.Recurring.Revoke(c.t.Context(), c.approver, c.staging)) },
+		"the owner":    func(c *cycle) { c.exec("UPDATE users SET disabled = true WHERE username = 'operator'") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := startCycle(t, 0)
+			id := c.reach(stagingPlans, c.staging, rollout.Scheduled)
+			var asked atomic.Bool
+			c.Sim.Inject(saltsim.Fault{Delay: 2 * time.Second, Times: -1, When: func(call saltsim.Call) bool {
+				return call.Function == "saltutil.running" && !asked.Swap(true)
+			}})
+			c.JumpTo(t, c.opens.Add(stagingOpens))
+			apptest.Eventually(t, "the minions to be looked at", asked.Load)
+			end(c)
+			c.awaitRollout(id, "the rollout to stop", func(r rollout.Rollout) bool { return !r.Status.Active() })
+			if applies := len(c.Sim.Applies("web1")) + len(c.Sim.Applies("web2")); applies > 0 {
+				t.Errorf("%d minions were patched", applies)
+			}
+		})
+	}
 }

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/permit"
 )
 
 // forgetResults is a rollout.KeptByRules.
@@ -20,8 +23,15 @@ func (s *Service) forgetResults(ctx context.Context, before time.Time) ([]int64,
 		if err != nil {
 			return nil, err
 		}
-		if _, err := s.DB.Exec(ctx, `DELETE FROM recurrence_results result WHERE recurrence_id = $1 AND greatest(at, opens_at) < $2
-			AND (rollout_id IS NULL OR (SELECT finished_at FROM rollouts WHERE id = rollout_id) < least($2, $3::timestamptz))`, id, before, needed); err != nil {
+		if err := s.DB.Tx(ctx, func(tx pgx.Tx) error {
+			deleted, err := tx.Exec(ctx, `DELETE FROM recurrence_results result WHERE recurrence_id = $1 AND greatest(at, opens_at) < $2
+				AND (rollout_id IS NULL OR (SELECT finished_at FROM rollouts WHERE id = rollout_id) < least($2, $3::timestamptz))`, id, before, needed)
+			if err != nil || deleted.RowsAffected() == 0 {
+				return err
+			}
+			action := audit.Action{Name: "recurrence.prune", Resource: resource(id), Args: map[string]any{"openings": deleted.RowsAffected()}}
+			return s.Audit.Record(ctx, tx, permit.System(), action, audit.Success(""))
+		}); err != nil {
 			return nil, fmt.Errorf("delete old results: %w", err)
 		}
 	}

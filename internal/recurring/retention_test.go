@@ -27,6 +27,7 @@ func TestARingsFailureOutlastsTheRetentionOfRollouts(t *testing.T) {
 			t.Errorf("rollout %d is kept: %t", id, kept)
 		}
 	}
+	c.wantCount("audit_log WHERE action = 'recurrence.prune' AND resource = 'recurrence:1'", 1)
 	if block := c.wantBlock(c.production, recurring.BlockFailed); block.RolloutID != failed {
 		t.Errorf("the block points to rollout %d, want %d", block.RolloutID, failed)
 	}

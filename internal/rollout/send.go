@@ -50,7 +50,13 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 		return nil
 	}
 	d := sender{Service: s, rollout: rollout, master: master, started: refsOf(inStatus(hosts, HostApplying, HostRebooting))}
-	if err := d.prepare(ctx, hosts); err != nil {
+	began := time.Now()
+	err := d.prepare(ctx, hosts)
+	// Waiting for a slow minion can take minutes, in which a right or an approval may have ended.
+	if err == nil && time.Since(began) > s.timing.Probe {
+		hosts, err = d.stillAllowed(ctx, hosts)
+	}
+	if err != nil {
 		return d.obstruct(ctx, hosts, err)
 	}
 	batches := slicex.GroupBy(slicex.Map(hosts, d.prepared), func(host Host) string {
@@ -67,14 +73,29 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 	return nil
 }
 
-// prepare checks that the person still holds their rights, and looks at the hosts.
-func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
+// authorize checks that the person still holds their rights.
+func (s *sender) authorize(ctx context.Context, hosts []Host) (err error) {
 	rights := s.rollout.options.Rights(s.rollout.scope)
 	if s.rollout.ConfirmedAt == nil {
 		rights = append([]permit.Right{permit.PlanPatch}, s.rollout.kind.Rights...)
 	}
 	owner := account.Owner{ID: s.rollout.ActingFor, Token: s.rollout.ActingToken}
-	if s.actor, err = s.accounts.ActAs(ctx, owner, "rollout", append(rights, permit.ViewMinion, permit.ViewRollout), IDs(hosts)...); err != nil {
+	s.actor, err = s.accounts.ActAs(ctx, owner, "rollout", append(rights, permit.ViewMinion, permit.ViewRollout), IDs(hosts)...)
+	return err
+}
+
+// stillAllowed checks the person and the rollout's rule again, and returns the hosts that the rule does not hold back.
+func (s *sender) stillAllowed(ctx context.Context, hosts []Host) ([]Host, error) {
+	if err := s.authorize(ctx, hosts); err != nil || s.rollout.rule == nil || !s.rollout.status.Active() {
+		return hosts, err
+	}
+	held, err := s.admitByRule(ctx, s.rollout)
+	return slicex.Filter(hosts, func(host Host) bool { return !held || !host.untouched(s.rollout.kind) }), err
+}
+
+// prepare authorizes the round, and looks at the hosts.
+func (s *sender) prepare(ctx context.Context, hosts []Host) (err error) {
+	if err := s.authorize(ctx, hosts); err != nil {
 		return err
 	}
 	if s.Masters[s.master] == nil {
