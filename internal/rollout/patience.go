@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/saltern/saltern/internal/salt"
@@ -26,9 +27,17 @@ func (r round) reader(hosts []Host) *salt.Reader {
 	return r.Masters[r.job.Master].Read().Patient(IDs(slicex.Filter(hosts, r.awaits)))
 }
 
-// knownUp reports whether a host that is awaited has just answered a probe. One that has only returned its job may be restarting.
+// knownUp reports whether a host that is awaited will hear a scan: it has just answered a probe, or its run had no cause to restart Salt.
+// A wrong guess costs one minion timeout.
 func (r round) knownUp(hosts []Host) bool {
-	return slices.ContainsFunc(hosts, func(host Host) bool { return r.awaits(host) && r.found[host.ID].activity == salt.Idle })
+	return slices.ContainsFunc(hosts, func(host Host) bool {
+		return r.awaits(host) && (r.found[host.ID].activity == salt.Idle || !host.touchesSalt())
+	})
+}
+
+func (h Host) touchesSalt() bool {
+	isSalt := func(name string) bool { return strings.Contains(name, "salt") }
+	return slices.ContainsFunc(h.Work.Names(), isSalt) || slices.ContainsFunc(h.Plan, func(change salt.Change) bool { return isSalt(change.Package) })
 }
 
 // respite puts off the next probe of hosts that are all at work, by as much as they were slow to say so. Their returns are looked for as often as ever.

@@ -24,6 +24,9 @@ func TestAMinionThatMissesEveryQuickCallIsStillPatched(t *testing.T) {
 	if wantStatuses(t, b.apply(t, id), rollout.Succeeded, rollout.HostSucceeded); b.realRuns("slow") != 1 {
 		t.Errorf("it was sent %d applies", b.realRuns("slow"))
 	}
+	if apptest.Scalar[bool](t, b.DB, "SELECT last_seen_at IS NOT NULL FROM minions") {
+		t.Error("it was taken for offline on the way")
+	}
 }
 
 func TestAMinionThatHasLongBeenSilentIsNotWaitedFor(t *testing.T) {
