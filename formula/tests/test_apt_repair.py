@@ -108,6 +108,18 @@ class RepairTest(RemedyTest):
 
         self.assert_sound({"app": "2"})
 
+    def test_a_cut_upgrade_is_repaired_along_with_a_missing_dependency(self) -> None:
+        host = self.apt
+        host.publish("new", "1")
+        self.cut_an_upgrade(old_is_offered=True)
+        needy = host.path("/repo/" + host._build("needy", "1", {"Depends": "new"})[0])
+        host.sh(*host.dpkg, "--unpack", needy)
+
+        steps = [("configure", "needy", "1"), ("install", "new", "1"), ("reinstall", "app", "1")]
+        self.mend(steps, remedy="repair")
+
+        self.assert_sound(dict.fromkeys(("app", "needy", "new"), "1"))
+
     def test_an_interrupted_removal_is_finished(self) -> None:
         self.apt.install("app", "1", postrm=KILL)
         self.apt.update()

@@ -104,7 +104,7 @@ class AptRepair:
             named = {
                 key: reviewed.get(key) or new
                 for key, (old, new) in changes
-                if old or key in reviewed
+                if old or key in reviewed or not reviewed
             }
             targets = [apt.qualified(k) + (f"={v}" if v else "-") for k, v in named.items()]
             self._simulate(targets + passed_over)
