@@ -170,3 +170,13 @@ func TestAPlanThatCannotBeMadeAgainIsNotCancelled(t *testing.T) {
 	}
 	wantStatuses(t, b.apply(t, id), rollout.Succeeded, rollout.HostSucceeded)
 }
+
+func TestAnEmptyReplyDoesNotProveThatAnApplyWasNotSent(t *testing.T) {
+	t.Parallel()
+	b := start(t, apptest.Host("a"))
+	plan := b.plan(t, "a")
+	b.Sim.Inject(saltsim.Fault{Function: "state.apply", AfterRunning: true, Status: http.StatusOK, Body: `{"return": [{}]}`})
+	if wantStatuses(t, b.apply(t, plan.ID), rollout.Succeeded, rollout.HostSucceeded); b.realRuns("a") != 1 {
+		t.Errorf("it was sent %d applies", b.realRuns("a"))
+	}
+}

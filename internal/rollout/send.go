@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -305,8 +306,8 @@ func (s *sender) intend(ctx context.Context, t *transaction, stage stage, job st
 // afterSend ends the hosts that certainly did not get a job. If it may have
 // reached Salt, they are followed as if it had, and it is never sent again.
 func (s *sender) afterSend(ctx context.Context, hosts []Host, sent salt.Submitted, err error) error {
-	// A minion whose key was just deleted is missing from the reply, yet can still run the job.
-	if err != nil && salt.MayHaveReached(err) || err == nil && hosts[0].Stage.isRealRun() {
+	// A minion whose key was just deleted is missing from the reply, yet can still run the job. Nor does an empty reply prove that none did.
+	if answered := err == nil || errors.Is(err, salt.ErrNoMinions); !answered && salt.MayHaveReached(err) || answered && hosts[0].Stage.isRealRun() {
 		return nil
 	}
 	why := because(NotTargeted)

@@ -269,6 +269,10 @@ func (t *trial) checkClaims(order Order) {
 		if order.lacksWork(id, machine) {
 			t.find(Truthful, "%s called %s done with its packages at %+v, and %v stale", resource, id, machine.Packages, machine.StaleServices)
 		}
+		// Going back needs no job on a minion that the earlier apply never reached.
+		if back := order.Report.Scope.GoBack; back != nil && len(order.Plan[id]) == 0 && t.begun[step{rollout.Resource(back.From), id, "apply"}] == nil {
+			continue
+		}
 		for _, name := range order.steps(id) {
 			jids := t.begun[step{resource, id, name}]
 			ended := slices.ContainsFunc(machine.Runs, func(run saltsim.Run) bool { return slices.Contains(jids, run.ID) && run.State == "succeeded" })

@@ -54,6 +54,17 @@ func honest() soak.Evidence {
 	return e
 }
 
+func TestTheJudgeTakesNothingToUndoOnlyIfTheApplyNeverBegan(t *testing.T) {
+	for from, want := range map[int64]int{1: 1, 7: 0} {
+		e := honest()
+		back := rolloutapi.RolloutSummary{ID: 2, Kind: "go_back", Status: "succeeded", Scope: rollout.Scope{GoBack: &rollout.GoBack{From: from}}}
+		e.Orders = append(e.Orders, soak.Order{Report: rolloutapi.Rollout{RolloutSummary: back}, Claimed: e.Orders[0].Claimed})
+		if breaches := soak.Judge(e); len(breaches) != want {
+			t.Errorf("going back from rollout %d: %v", from, breaches)
+		}
+	}
+}
+
 func TestTheJudgeHoldsARemedyToItsSteps(t *testing.T) {
 	restarted := func(change func(*soak.Evidence)) []soak.Rule {
 		e := honest()

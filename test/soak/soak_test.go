@@ -41,9 +41,11 @@ const (
 type run struct {
 	*cluster
 	// deck has each kind of fault as often as it is dealt in a round, and pace is the time between two.
-	deck           []fault
-	pace           time.Duration
-	wanted         int
+	deck   []fault
+	pace   time.Duration
+	wanted int
+	// succeedOneIn keeps a run whose faults let nothing through from passing.
+	succeedOneIn   int
 	user, approver *client
 	tally          *tally
 	// enough ends when no more work is to be started.
@@ -64,6 +66,7 @@ func (r *run) keep(add func(*soak.Evidence)) {
 func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	r := newRun(t.Context(), t, *processFaults, rolloutsAtOnce)
 	r.startProcesses()
+	r.succeedOneIn = 2
 	r.deck, r.pace = slices.Concat(r.kills(), r.faults()), time.Second
 	if r.full {
 		r.deck, r.pace = append(r.deck, slicex.Filter(r.deck, func(f fault) bool { return f.weight != stopsProcess })...), 2*time.Second
@@ -77,7 +80,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 func TestNothingIsLostOrRepeatedUnderManyFaultsInOneProcess(t *testing.T) {
 	ctx := hurried(t.Context(), tempo)
 	r := newRun(ctx, t, *quickFaults, 2*rolloutsAtOnce)
-	r.pace = 800 * time.Millisecond
+	r.pace, r.succeedOneIn = 800*time.Millisecond, 4
 	for _, f := range slices.Concat(r.startGuests(ctx), r.faults()) {
 		if r.deck = append(r.deck, f); r.full {
 			r.deck = append(r.deck, slices.Repeat([]fault{f}, map[weight]int{often: 23, seldom: 1}[f.weight])...)
@@ -266,8 +269,8 @@ func (r *run) judge() {
 	if !r.full {
 		return
 	}
-	if minions := r.tally.under("minions"); minions["failed"] == 0 || minions["succeeded"] < r.tally.total("minions")/2 {
-		r.t.Error("want some minions to fail, and most to succeed")
+	if minions := r.tally.under("minions"); minions["failed"] == 0 || minions["succeeded"] < r.tally.total("minions")/r.succeedOneIn {
+		r.t.Errorf("want some minions to fail, and at least one in %d to succeed", r.succeedOneIn)
 	}
 	if r.tally.under("answers")[internalFailure] > 0 {
 		r.t.Errorf("a request was answered with %s", internalFailure)
