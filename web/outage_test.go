@@ -3,6 +3,7 @@ package web_test
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -144,6 +145,9 @@ func TestOnAFullDiskPagesWorkAndNothingIsChanged(t *testing.T) {
 	admin := webtest.Serve(t, env.Console, web.Options{}).As(t, permit.Admin)
 	disk, err := pgtest.NewDisk(t.Context(), env.DB)
 	apptest.Must(t, err)
+	// A verdict that waits to be stored cannot be shown.
+	env.Stop()
+	apptest.Must(t, env.Compliance.JudgeQueued(t.Context()))
 	// The session is then due to be marked as used.
 	_, err = env.DB.Exec(t.Context(), "UPDATE sessions SET active_at = now() - interval '10 minutes'")
 	apptest.Must(t, err)
@@ -156,7 +160,12 @@ func TestOnAFullDiskPagesWorkAndNothingIsChanged(t *testing.T) {
 		t.Errorf("sent %v with no room to record it", changes)
 	}
 	apptest.Must(t, disk.Fill(t.Context(), 0))
-	admin.JSON(http.MethodDelete, "/api/keys/web-01", nil).Want(http.StatusOK)
+	_, err = env.DB.Exec(t.Context(), "INSERT INTO compliance_queue SELECT ref FROM minions")
+	apptest.Must(t, errors.Join(err, disk.Fill(t.Context(), time.Hour)))
+	admin.Get("/compliance").Want(http.StatusServiceUnavailable, "disk is full")
+
+	apptest.Must(t, disk.Fill(t.Context(), 0))
+	admin.JSON(http.MethodDelete, "/api/keys/web-01", nil).Want(http.StatusNoContent)
 }
 
 func TestWithoutSaltPagesWorkAndShowTheirAge(t *testing.T) {

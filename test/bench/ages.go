@@ -31,6 +31,9 @@ const weeklyRollouts = `
 func (o options) compareAges(ctx context.Context) error {
 	results := &report{sizes: []int{daysInMonth, o.Years * daysInYear}, unit: "days"}
 	defer results.print(os.Stdout)
+	if err := os.MkdirAll(o.Data, 0o700); err != nil {
+		return err
+	}
 	for _, days := range results.sizes {
 		dir, err := os.MkdirTemp(o.Data, "days")
 		if err != nil {
