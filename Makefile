@@ -75,7 +75,7 @@ bench: build
 # Two consoles under 10,000 faults, of which 200 strike real processes. ARGS="-seed 2" deals them differently.
 soak: $(ASSETS)
 	@$(NEED) postgres
-	go test ./test/soak -count 1 -timeout 0 -v -run NothingIsLost -faults 200 -quick-faults 9800 $(ARGS)
+	go test ./test/soak -count 1 -timeout 0 -v -run NothingIsLost -from 6ffa829 -faults 200 -quick-faults 9800 $(ARGS)
 
 # Runs each fuzz test for FUZZTIME. An input that fails is saved under its package's testdata, where `make test` finds it.
 FUZZTIME ?= 30s

@@ -22,29 +22,31 @@ import (
 
 // startProcesses gives the cluster one master, and two consoles that can be killed.
 func (c *cluster) startProcesses() {
-	t, program := c.t, build(c.t, c.dir)
+	t, program := c.t, build(c.t, "../..", filepath.Join(c.dir, "saltern"))
+	if *release != "" {
+		program = buildRelease(t, *release, filepath.Join(c.dir, "release"))
+	}
 	only := startMaster(t, c.proxy, time.Now)
 	c.masters = []*master{only}
 	var supervisors sync.WaitGroup
 	t.Cleanup(supervisors.Wait)
 	for _, name := range replicaNames() {
-		r := &replica{t: t, log: filepath.Join(c.dir, name+".log"), name: name, timed: c.full,
+		r := &replica{t: t, log: filepath.Join(c.dir, name+".log"), name: name, timed: c.full, program: program,
 			env: []string{"SALTERN_SALT_PASSWORD=" + only.sim.Password(), "SALTERN_ADMIN_PASSWORD=" + apptest.Password,
 				"SALTERN_SECRET_KEY=a secret key that the replicas of this test share"},
-			args: []string{program, "serve", "--listen=127.0.0.1:0", "--database-url=" + c.database,
+			args: []string{"serve", "--listen=127.0.0.1:0", "--database-url=" + c.database,
 				"--salt-url=" + only.server.URL, "--salt-ca-file=" + only.caFile(t, t.TempDir()), "--salt-username=saltern", "--salt-user-agent=" + name,
 				"--salt-request-timeout=10s", "--salt-minion-timeout=5s", "--salt-initial-backoff=1s", "--salt-max-attempts=" + strconv.Itoa(saltAttempts)}}
-		c.replicas = append(c.replicas, r)
+		c.replicas, c.processes = append(c.replicas, r), append(c.processes, r)
 		supervisors.Go(func() { r.supervise(t.Context()) })
 	}
 }
 
 // build compiles saltern, with the race detector if this test has it.
-func build(t *testing.T, dir string) string {
-	program := filepath.Join(dir, "saltern")
+func build(t *testing.T, source, program string) string {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	command := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(race), "-o", program, "../../cmd/saltern")
+	command := exec.CommandContext(t.Context(), "go", "build", "-C", source, "-buildvcs=false", "-race="+strconv.FormatBool(race), "-o", program, "./cmd/saltern")
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("build saltern: %v\n%s", err, output)
 	}
@@ -60,6 +62,7 @@ type replica struct {
 	timed bool
 
 	mu      sync.Mutex
+	program string
 	current *process
 }
 
@@ -83,12 +86,16 @@ func (r *replica) supervise(ctx context.Context) {
 }
 
 func (r *replica) runOnce(ctx context.Context) error {
+	var program string
+	if r.locked(func() { program = r.program }); program == "" {
+		return nil
+	}
 	log, err := os.OpenFile(r.log, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	command := exec.CommandContext(ctx, r.args[0], r.args[1:]...)
+	command := exec.CommandContext(ctx, program, r.args...)
 	command.Env, command.Stderr, command.SysProcAttr = r.env, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	output, err := command.StdoutPipe()
 	if err == nil {
@@ -119,6 +126,11 @@ func (r *replica) locked(use func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	use()
+}
+
+func (r *replica) isDown() (down bool) {
+	r.locked(func() { down = r.current == nil })
+	return down
 }
 
 // url is empty while the replica is not serving.

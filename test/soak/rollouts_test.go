@@ -1,6 +1,7 @@
 package soak_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -186,7 +187,8 @@ func (c *campaign) noteClaims(report rolloutapi.Rollout) {
 	for _, host := range report.Minions {
 		if _, claimed := c.order.Claimed[host.ID]; !claimed && (host.Status == "succeeded" || host.Status == "up_to_date") {
 			c.order.Claimed[host.ID], _ = c.sim(host.ID).Minion(host.ID)
-			c.tally.add("successes", report.Kind)
+			// The first release's rollouts have no kind.
+			c.tally.add("successes", cmp.Or(report.Kind, "patch"))
 		}
 	}
 }

@@ -102,24 +102,24 @@ func (r *run) soak(ctx context.Context) {
 	for team := range teams {
 		minions = slices.Concat(minions, ringOf(team, "staging"), ringOf(team, "production"))
 	}
-	for _, minion := range minions {
-		r.sim(minion.ID).Add(minion)
-	}
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute+time.Duration(r.wanted)*r.pace*5/2)
 	defer cancel()
 	r.user = signIn(ctx, r.cluster, r.tally, "admin", apptest.Password)
+	var stopStarting context.CancelFunc
+	r.enough, stopStarting = context.WithCancel(ctx)
+	var operators sync.WaitGroup
+	stream := func(number int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(number))) }
+	if *release != "" && r.processes != nil {
+		r.upgradeInMidRollout(ctx, &operators, stream(1))
+	}
 	r.approver = addApprover(ctx, r.cluster, r.user)
 	window := r.openWindow(ctx)
-	r.awaitMinions(ctx, len(minions))
+	r.addMinions(ctx, minions)
 	var err error
 	r.disk, err = pgtest.NewDisk(ctx, r.db)
 	apptest.Must(t, err)
 	began := time.Now()
 
-	var stopStarting context.CancelFunc
-	r.enough, stopStarting = context.WithCancel(ctx)
-	var operators sync.WaitGroup
-	stream := func(number int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(number))) }
 	for group := range groups {
 		operators.Go(func() { r.patchAgainAndAgain(ctx, group, stream(100+group)) })
 	}
@@ -142,12 +142,17 @@ func (r *run) soak(ctx context.Context) {
 	r.judge()
 }
 
-// awaitMinions has the keys listed until the consoles know them all.
-func (r *run) awaitMinions(ctx context.Context, count int) {
+// addMinions has the keys listed until the consoles have scanned them all.
+func (r *run) addMinions(ctx context.Context, minions []saltsim.Minion) {
+	var ids []string
+	for _, minion := range minions {
+		r.sim(minion.ID).Add(minion)
+		ids = append(ids, minion.ID)
+	}
 	until(ctx, time.Second, func() bool {
 		var known int
 		r.user.try(ctx, http.MethodPost, "/api/settings/pollers/keys/run", nil, nil)
-		return r.db.QueryRow(ctx, "SELECT count(*) FROM scans WHERE outcome = 'ok'").Scan(&known) == nil && known == count
+		return r.db.QueryRow(ctx, "SELECT count(*) FROM scans JOIN minions ON ref = minion_ref WHERE outcome = 'ok' AND id = ANY($1)", ids).Scan(&known) == nil && known == len(ids)
 	})
 }
 
