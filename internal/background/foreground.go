@@ -9,7 +9,7 @@ import (
 const (
 	// longestPage is how long one request counts. A slower one may be an export, or be waiting for the background work.
 	longestPage = 100 * time.Millisecond
-	// longestYield lets the background work go on, a statement at a time, however many pages are asked for.
+	// longestYield lets the background work go on, a transaction at a time, however many pages are asked for.
 	longestYield = 25 * time.Millisecond
 )
 

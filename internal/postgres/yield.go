@@ -3,17 +3,18 @@ package postgres
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/saltern/saltern/internal/background"
 )
 
-// yielding has background work give way to pages before each of its statements.
+// yielding has background work give way to pages before it takes a connection.
+// Later it must not: the pages may be waiting for that connection, or for its locks.
 type yielding struct{}
 
-func (yielding) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
+func (yielding) TraceAcquireStart(ctx context.Context, _ *pgxpool.Pool, _ pgxpool.TraceAcquireStartData) context.Context {
 	background.Yield(ctx)
 	return ctx
 }
 
-func (yielding) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
+func (yielding) TraceAcquireEnd(context.Context, *pgxpool.Pool, pgxpool.TraceAcquireEndData) {}

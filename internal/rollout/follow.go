@@ -129,9 +129,7 @@ func (r round) decide(ctx context.Context, hosts []Host) error {
 	if len(hosts) == 0 {
 		return nil
 	}
-	_, end := r.verdicts.Take(ctx)
-	defer end()
-	return r.transact(ctx, needs{id: r.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
+	return r.transactInTurn(ctx, needs{id: r.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
 		before := t.unmoved(hosts)
 		return r.record(ctx, t, before, slicex.Map(before, judge))
 	})

@@ -96,11 +96,10 @@ type Service struct {
 	accounts        *account.Service
 	changes         *changecheck.Service
 	index           *index.Index[hostIndex]
-	// verdicts keeps the tasks that follow a wave's jobs from each holding a connection while they wait for its rollout.
-	verdicts    background.Slots
-	timing      Timing
-	askRule     AskRule
-	keptByRules KeptByRules
+	jobTasks        background.Slots
+	timing          Timing
+	askRule         AskRule
+	keptByRules     KeptByRules
 }
 
 // NewService returns the service and registers its background tasks.
@@ -109,7 +108,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	windows *maintenance.Service, accounts *account.Service, changes *changecheck.Service, timing Timing) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
 		fleet: snapshot, patch: scans, vulnerabilities: vulnerabilities, groups: groups, windows: windows, accounts: accounts, changes: changes,
-		index: index.New(db, updateIndex, changedRollout, changedStatuses, changedMinion), verdicts: background.NewSlots(1)}
+		index: index.New(db, updateIndex, changedRollout, changedStatuses, changedMinion), jobTasks: background.NewSlots(1)}
 	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),

@@ -75,6 +75,13 @@ func (s *Service) transact(ctx context.Context, of needs, work func(t *transacti
 	})
 }
 
+// transactInTurn is for the tasks that a wave has one of for each job. They would take every connection, only to wait for its rollout.
+func (s *Service) transactInTurn(ctx context.Context, of needs, work func(t *transaction) error) error {
+	_, end := s.jobTasks.Take(ctx)
+	defer end()
+	return s.transact(ctx, of, work)
+}
+
 // read has the transaction hold the hosts of a query in place of those that it has, unless it has them all.
 func (t *transaction) read(ctx context.Context, query hostQuery) (err error) {
 	if t.whole {
