@@ -18,6 +18,8 @@ const (
 	// streamLifetime makes the browser reconnect, so that no connection outlives a proxy's patience.
 	streamLifetime = 5 * time.Minute
 	heartbeat      = 25 * time.Second
+	// changePause merges a burst of changes. A page would not fetch itself more often anyway.
+	changePause = 500 * time.Millisecond
 )
 
 // changes serves the event stream of open pages.
@@ -50,13 +52,18 @@ func (c changes) stream(r *page.Request) error {
 	}
 	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
+	heard := changed
+	var pause <-chan time.Time
 	// The first events cover whatever changed between the page's rendering and now.
 	for text := "retry: 2000\ndata: changed\n\nevent: access\ndata: " + actor.Digest() + "\n\n"; send(text); {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-changed:
-			text = "data: changed\n\n"
+		case <-heard:
+			text, heard, pause = "data: changed\n\n", nil, time.After(changePause)
+			continue
+		case <-pause:
+			text, heard = "", changed
 			continue
 		case <-beats.C:
 		case <-accountsChanged:

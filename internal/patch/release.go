@@ -25,8 +25,11 @@ func releaseOf(stated salt.Release, os, osRelease string) (release, branch strin
 
 // Releases returns those that the accepted minions run and that a feed may cover.
 func Releases(ctx context.Context, conn postgres.Conn) ([]advisory.Release, error) {
-	rows, _ := conn.Query(ctx, `SELECT DISTINCT s.release FROM scans s JOIN minions m ON m.ref = s.minion_ref
-		WHERE s.release <> '' AND m.bucket = 'accepted' AND m.removed_at IS NULL ORDER BY 1`)
+	// This is asked every few seconds, so it steps from one release to the next, where DISTINCT would read every minion.
+	rows, _ := conn.Query(ctx, `WITH RECURSIVE found (release) AS (SELECT '' UNION ALL SELECT (
+			SELECT s.release FROM scans s JOIN minions m ON m.ref = s.minion_ref
+			WHERE s.release > found.release AND m.bucket = 'accepted' AND m.removed_at IS NULL ORDER BY 1 LIMIT 1) FROM found WHERE release IS NOT NULL)
+		SELECT release FROM found WHERE release <> '' ORDER BY 1`)
 	releases, err := pgx.CollectRows(rows, pgx.RowTo[advisory.Release])
 	if err != nil {
 		return nil, fmt.Errorf("list the fleet's releases: %w", err)

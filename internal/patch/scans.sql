@@ -64,9 +64,12 @@ WHERE s.minion_ref = ANY(@refs::bigint[]) AND m.ref = ANY(@refs::bigint[]) AND e
 RETURNING m.ref, m.id, s.contract, s.inventory_hash, s.status_digest, coalesce(earlier.due_at, @now::timestamptz)::timestamptz AS due_since;
 
 -- name: NextDue :one
-SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.due_at IS NOT NULL AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-ORDER BY s.due_at LIMIT 1;
+-- The index has those that were requested apart from the rest.
+SELECT first.due_at FROM unnest('{true,false}'::boolean[]) AS part, LATERAL (
+    SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
+    WHERE s.requested = part AND s.due_at IS NOT NULL AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+    ORDER BY s.due_at LIMIT 1) first
+ORDER BY 1 LIMIT 1;
 
 -- name: MarkOutdated :exec
 UPDATE scans SET outdated = true, outdated_at = @now::timestamptz

@@ -22,6 +22,8 @@ const (
 	quickestLook               = 300 * time.Millisecond
 	// longestProbeDelay is in units of Timing.Probe.
 	longestProbeDelay = 12
+	// lastReturns is how many of a job's returns have it read at once. Each reading brings all the earlier ones again.
+	lastReturns = 10
 )
 
 // round is one attempt to find out what became of a job.
@@ -76,8 +78,11 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	return r.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now().Add(respite), LastProbedAt: job.ProbedAt})
 }
 
-// OnEvent has a minion that is back from a reboot or a restart probed at once.
+// OnEvent has a job that is ending read at once, and a minion that is back from a reboot or a restart probed.
 func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) error {
+	if event.Kind == salt.EventJobReturn && event.Job.Function == "state.apply" {
+		return s.hastenLook(ctx, master, event.Job.JID)
+	}
 	if event.Kind != salt.EventMinionStart {
 		return nil
 	}
@@ -88,11 +93,23 @@ func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) 
 	return err
 }
 
+func (s *Service) hastenLook(ctx context.Context, master, jid string) error {
+	job, err := store.New(s.DB).Job(ctx, postgres.Text(jid))
+	if postgres.IsNoRows(err) {
+		return nil
+	}
+	if left := job.Awaited - job.Succeeded - job.Failed - job.Unknown; err != nil || job.Master != master || left > lastReturns {
+		return err
+	}
+	return schedule.Wake(ctx, s.DB, taskFollow, jid)
+}
+
+// lookDelay doubles, as each look costs the master a process, and an event usually tells of the end.
 func (r round) lookDelay(hosts []Host) time.Duration {
 	if len(inStatus(hosts, HostUnknown)) == len(hosts) {
 		return r.probeDelay()
 	}
-	return salt.Backoff{Least: quickestLook, Most: r.configOf(r.job.Master).JobPollInterval, Divisor: 10}.After(r.Now().Sub(r.job.SentAt))
+	return salt.Backoff{Least: quickestLook, Most: min(r.configOf(r.job.Master).JobPollInterval, r.probeDelay()), Divisor: 1}.After(r.Now().Sub(r.job.SentAt))
 }
 
 // probeDelay is longer than lookDelay, because a probe is a job that every awaited minion must answer.
@@ -117,6 +134,9 @@ func (r round) judgementOf(host Host) judgement {
 
 // decide judges hosts by the evidence and stores what changed.
 func (r round) decide(ctx context.Context, hosts []Host) error {
+	if len(hosts) == 0 {
+		return nil
+	}
 	if err := r.readBack(ctx, hosts); err != nil {
 		return err
 	}

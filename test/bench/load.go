@@ -48,6 +48,14 @@ func (b *bench) load(ctx context.Context) error {
 		return err
 	}
 	return b.withPollersHeld(ctx, func([]cadence) error {
+		// First requests would slow the idle console, and so flatter the busy one.
+		for _, p := range b.pageList() {
+			for _, user := range []*client{b.admin, b.scoped} {
+				if _, err := user.get(ctx, p.path); err != nil {
+					return err
+				}
+			}
+		}
 		if err := b.browse(ctx, crowd, "Idle"); err != nil {
 			return err
 		}

@@ -497,11 +497,14 @@ func (q *Queries) NewlyAway(ctx context.Context, master string) ([]int64, error)
 }
 
 const nextDue = `-- name: NextDue :one
-SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
-WHERE s.due_at IS NOT NULL AND m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
-ORDER BY s.due_at LIMIT 1
+SELECT first.due_at FROM unnest('{true,false}'::boolean[]) AS part, LATERAL (
+    SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
+    WHERE s.requested = part AND s.due_at IS NOT NULL AND m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+    ORDER BY s.due_at LIMIT 1) first
+ORDER BY 1 LIMIT 1
 `
 
+// The index has those that were requested apart from the rest.
 func (q *Queries) NextDue(ctx context.Context, master string) (*time.Time, error) {
 	row := q.db.QueryRow(ctx, nextDue, master)
 	var due_at *time.Time
