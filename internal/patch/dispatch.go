@@ -19,7 +19,7 @@ import (
 
 // What a master is asked for at once.
 const (
-	// mostAwaited is how many minions may have been sent a scan whose answer is not stored yet.
+	// mostAwaited is how many minions, apart from stragglers, may have been sent a scan whose answer is not stored yet.
 	mostAwaited = 1000
 	// mostJobs is how many of those jobs may be younger than freshJob, and mostAlone how many of them may be
 	// for one minion with a large answer. Older jobs wait for stragglers, which must not hold up the rest.

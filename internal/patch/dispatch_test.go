@@ -40,6 +40,18 @@ func TestAMasterIsSentNoMoreScansThanItHasRoomFor(t *testing.T) {
 	env.AwaitScans(t)
 }
 
+func TestStragglersKeepNoOtherMinionFromItsScan(t *testing.T) {
+	env, poll := stopped(t, cleanHosts(1300)...)
+	poll()
+	env.Advance(2 * time.Minute)
+	equal(t, "while the jobs are only unread", poll(), []int{100})
+	_, err := env.DB.Exec(t.Context(), "UPDATE scan_jobs SET probed = true")
+	apptest.Must(t, err)
+	if asked := poll(); len(asked) < 2 {
+		t.Errorf("beside the stragglers it asked only %v", asked)
+	}
+}
+
 func TestASlowMasterGetsARest(t *testing.T) {
 	env, poll := stopped(t, cleanHosts(110)...)
 	env.Sim.Inject(saltsim.Fault{Function: statusFunction, Delay: 4 * time.Second})

@@ -20,8 +20,9 @@ RETURNING alone;
 SELECT pg_advisory_xact_lock(hashtext('saltern.patch.dispatch'), hashtext(@master::text));
 
 -- name: JobsInFlight :one
-SELECT coalesce(sum(cardinality(waiting)), 0)::bigint AS awaited, count(*) FILTER (WHERE sent_at > @fresh_since) AS fresh,
-    count(*) FILTER (WHERE sent_at > @fresh_since AND alone) AS fresh_alone
+-- An older job that has been read and probed waits only for stragglers.
+SELECT coalesce(sum(cardinality(waiting)) FILTER (WHERE sent_at > @fresh_since OR NOT probed), 0)::bigint AS awaited,
+    count(*) FILTER (WHERE sent_at > @fresh_since) AS fresh, count(*) FILTER (WHERE sent_at > @fresh_since AND alone) AS fresh_alone
 FROM scan_jobs WHERE master = @master AND kind IN ('status', 'inventory');
 
 -- name: AdvanceJob :one

@@ -22,8 +22,8 @@ const (
 	quickestLook               = 300 * time.Millisecond
 	// longestProbeDelay is in units of Timing.Probe.
 	longestProbeDelay = 12
-	// lastReturns is how many of a job's returns have it read at once. Each reading brings all the earlier ones again.
-	lastReturns = 10
+	// gatherPerMinion has a large job's returns read together, as each reading brings all the earlier ones again.
+	gatherPerMinion = 10 * time.Millisecond
 )
 
 // round is one attempt to find out what became of a job.
@@ -78,7 +78,7 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	return r.lookDelay(hosts), queries.MarkProbed(ctx, store.MarkProbedParams{Jid: jid, ProbedAt: s.Now().Add(respite), LastProbedAt: job.ProbedAt})
 }
 
-// OnEvent has a job that is ending read at once, and a minion that is back from a reboot or a restart probed.
+// OnEvent has a job read soon after a return, and a minion that is back from a reboot or a restart probed at once.
 func (s *Service) OnEvent(ctx context.Context, master string, event salt.Event) error {
 	if event.Kind == salt.EventJobReturn && event.Job.Function == "state.apply" {
 		return s.hastenLook(ctx, master, event.Job.JID)
@@ -98,21 +98,29 @@ func (s *Service) hastenLook(ctx context.Context, master, jid string) error {
 	if postgres.IsNoRows(err) {
 		return nil
 	}
-	if left := job.Awaited - job.Succeeded - job.Failed - job.Unknown; err != nil || job.Master != master || left > lastReturns {
+	if err != nil || job.Master != master {
 		return err
 	}
-	return schedule.Wake(ctx, s.DB, taskFollow, jid)
+	return schedule.WakeWithin(ctx, s.DB, taskFollow, jid, min(time.Duration(job.Awaited-1)*gatherPerMinion, s.configOf(master).JobPollInterval))
 }
 
 // lookDelay doubles, as each look costs the master a process, and an event usually tells of the end.
 func (r round) lookDelay(hosts []Host) time.Duration {
 	if len(inStatus(hosts, HostUnknown)) == len(hosts) {
-		return r.probeDelay()
+		return r.untilProbe()
 	}
-	return salt.Backoff{Least: quickestLook, Most: min(r.configOf(r.job.Master).JobPollInterval, r.probeDelay()), Divisor: 1}.After(r.Now().Sub(r.job.SentAt))
+	return salt.Backoff{Least: quickestLook, Most: min(r.configOf(r.job.Master).JobPollInterval, r.untilProbe()), Divisor: 1}.After(r.Now().Sub(r.job.SentAt))
 }
 
-// probeDelay is longer than lookDelay, because a probe is a job that every awaited minion must answer.
+// untilProbe takes a probe that was due to have just been made.
+func (r round) untilProbe() time.Duration {
+	if left := r.probeDelay() - r.Now().Sub(r.job.ProbedAt); left > 0 {
+		return min(left, r.probeDelay())
+	}
+	return r.probeDelay()
+}
+
+// probeDelay grows further than lookDelay, because a probe is a job that every awaited minion must answer.
 func (r round) probeDelay() time.Duration {
 	return salt.Backoff{Least: r.timing.Probe, Most: longestProbeDelay * r.timing.Probe, Divisor: 10}.After(r.Now().Sub(r.job.SentAt))
 }

@@ -1,6 +1,8 @@
 package rollout_test
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -8,23 +10,30 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/saltsim"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 func TestAJobIsReadWhenAnEventTellsOfItsEnd(t *testing.T) {
 	t.Parallel()
-	env := apptest.Start(t, apptest.Options{Minions: []saltsim.Minion{apptest.Host("web-01")},
+	var ids []string
+	for i := range 12 {
+		ids = append(ids, fmt.Sprint("web-", i))
+	}
+	env := apptest.Start(t, apptest.Options{Minions: slicex.Map(ids, apptest.Host),
 		Salt:    func(config *salt.Config) { config.JobPollInterval = time.Hour },
 		Console: func(options *app.Options) { options.Timing.Probe = time.Hour }})
 	b := bench{env, env.User(t, "operator")}
-	id := b.plan(t, "web-01").ID
-	b.Sim.HoldApplies("web-01")
-	b.order(t, id, rollout.Options{})
-	apptest.Eventually(t, "the apply to start", func() bool { return b.realRuns("web-01") > 0 })
+	for _, id := range ids {
+		b.Sim.Hold(id)
+	}
+	id := b.create(t, rollout.Scope{}, ids...)
+	apptest.Eventually(t, "the dry run to start", func() bool { return len(b.Sim.StateRuns()) > 0 })
 	b.Advance(10 * time.Minute)
 	apptest.Eventually(t, "the next look to be minutes away", func() bool {
 		return apptest.Scalar[bool](t, b.DB, "SELECT EXISTS (SELECT FROM tasks WHERE kind = 'rollout.follow' AND due_at > now() + '5 minutes')")
 	})
-	b.Sim.Release("web-01")
-	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
+	for _, id := range ids {
+		b.Sim.Release(id)
+	}
+	wantStatuses(t, b.settled(t, id), rollout.Planned, slices.Repeat([]rollout.HostStatus{rollout.HostPlanned}, len(ids))...)
 }

@@ -1,5 +1,5 @@
 -- name: Wake :exec
-INSERT INTO tasks (kind, subject, due_at) VALUES (@kind, @subject, now())
+INSERT INTO tasks (kind, subject, due_at) VALUES (@kind, @subject, now() + @after::interval)
 ON CONFLICT (kind, subject) DO UPDATE SET due_at = least(tasks.due_at, excluded.due_at);
 
 -- name: Claim :many

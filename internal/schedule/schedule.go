@@ -62,7 +62,12 @@ func (s *Scheduler) add(kind Kind, added handler) {
 
 // Wake makes a task due once conn's transaction commits. If it is running, it runs once more.
 func Wake(ctx context.Context, conn postgres.Conn, kind Kind, subject string) error {
-	if err := store.New(conn).Wake(ctx, store.WakeParams{Kind: string(kind), Subject: subject}); err != nil {
+	return WakeWithin(ctx, conn, kind, subject, 0)
+}
+
+// WakeWithin is Wake for a task that may wait a little, so that a burst of wakes makes one run.
+func WakeWithin(ctx context.Context, conn postgres.Conn, kind Kind, subject string, delay time.Duration) error {
+	if err := store.New(conn).Wake(ctx, store.WakeParams{Kind: string(kind), Subject: subject, After: delay}); err != nil {
 		return fmt.Errorf("wake %s: %w", kind, err)
 	}
 	return postgres.Signal(ctx, conn, topic)

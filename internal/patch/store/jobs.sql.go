@@ -172,8 +172,8 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) error {
 }
 
 const jobsInFlight = `-- name: JobsInFlight :one
-SELECT coalesce(sum(cardinality(waiting)), 0)::bigint AS awaited, count(*) FILTER (WHERE sent_at > $1) AS fresh,
-    count(*) FILTER (WHERE sent_at > $1 AND alone) AS fresh_alone
+SELECT coalesce(sum(cardinality(waiting)) FILTER (WHERE sent_at > $1 OR NOT probed), 0)::bigint AS awaited,
+    count(*) FILTER (WHERE sent_at > $1) AS fresh, count(*) FILTER (WHERE sent_at > $1 AND alone) AS fresh_alone
 FROM scan_jobs WHERE master = $2 AND kind IN ('status', 'inventory')
 `
 
@@ -188,6 +188,7 @@ type JobsInFlightRow struct {
 	FreshAlone int64
 }
 
+// An older job that has been read and probed waits only for stragglers.
 func (q *Queries) JobsInFlight(ctx context.Context, arg JobsInFlightParams) (JobsInFlightRow, error) {
 	row := q.db.QueryRow(ctx, jobsInFlight, arg.FreshSince, arg.Master)
 	var i JobsInFlightRow

@@ -132,16 +132,17 @@ func (q *Queries) Renew(ctx context.Context, arg RenewParams) (int64, error) {
 }
 
 const wake = `-- name: Wake :exec
-INSERT INTO tasks (kind, subject, due_at) VALUES ($1, $2, now())
+INSERT INTO tasks (kind, subject, due_at) VALUES ($1, $2, now() + $3::interval)
 ON CONFLICT (kind, subject) DO UPDATE SET due_at = least(tasks.due_at, excluded.due_at)
 `
 
 type WakeParams struct {
 	Kind    string
 	Subject string
+	After   time.Duration
 }
 
 func (q *Queries) Wake(ctx context.Context, arg WakeParams) error {
-	_, err := q.db.Exec(ctx, wake, arg.Kind, arg.Subject)
+	_, err := q.db.Exec(ctx, wake, arg.Kind, arg.Subject, arg.After)
 	return err
 }
