@@ -65,6 +65,8 @@ func TestEveryReaderMethodSendsOnlyAllowListedCalls(t *testing.T) {
 				switch out := out.Interface().(type) {
 				case error:
 					t.Fatal(out)
+				case *Reader:
+					must(out.Ping(ctx, web1()))(t)
 				case *Follower:
 					equal(t, []error{out.Probe(ctx, web1()), out.Err}, []error{nil, nil})
 				}
