@@ -42,13 +42,13 @@ WHERE minion_ref IN (SELECT o.minion_ref FROM scans o WHERE o.minion_ref = ANY(@
 -- name: FirstDue :one
 SELECT s.minion_ref, s.send_known, s.alone FROM scans s JOIN minions m ON m.ref = s.minion_ref
 WHERE s.due_at <= @now::timestamptz AND (NOT s.alone OR @or_alone::boolean)
-  AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.queue = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
 ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT 1;
 
 -- name: DueScans :many
 SELECT s.minion_ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
 WHERE s.due_at <= @now::timestamptz AND s.send_known = @send_known AND NOT s.alone
-  AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.queue = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
 ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT @batch::integer;
 
 -- name: ClaimDue :many
@@ -67,7 +67,7 @@ RETURNING m.ref, m.id, s.contract, s.inventory_hash, s.status_digest, coalesce(e
 -- The index has those that were requested apart from the rest.
 SELECT first.due_at FROM unnest('{true,false}'::boolean[]) AS part, LATERAL (
     SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
-    WHERE s.requested = part AND s.due_at IS NOT NULL AND m.master = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+    WHERE s.requested = part AND s.due_at IS NOT NULL AND s.queue = @master AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
     ORDER BY s.due_at LIMIT 1) first
 ORDER BY 1 LIMIT 1;
 

@@ -334,7 +334,7 @@ func (q *Queries) DueForSetup(ctx context.Context, arg DueForSetupParams) ([]Due
 const dueScans = `-- name: DueScans :many
 SELECT s.minion_ref FROM scans s JOIN minions m ON m.ref = s.minion_ref
 WHERE s.due_at <= $1::timestamptz AND s.send_known = $2 AND NOT s.alone
-  AND m.master = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.queue = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
 ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT $4::integer
 `
 
@@ -388,7 +388,7 @@ func (q *Queries) EndRefresh(ctx context.Context, arg EndRefreshParams) error {
 const firstDue = `-- name: FirstDue :one
 SELECT s.minion_ref, s.send_known, s.alone FROM scans s JOIN minions m ON m.ref = s.minion_ref
 WHERE s.due_at <= $1::timestamptz AND (NOT s.alone OR $2::boolean)
-  AND m.master = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+  AND s.queue = $3 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
 ORDER BY s.requested DESC, s.due_at, s.minion_ref LIMIT 1
 `
 
@@ -499,7 +499,7 @@ func (q *Queries) NewlyAway(ctx context.Context, master string) ([]int64, error)
 const nextDue = `-- name: NextDue :one
 SELECT first.due_at FROM unnest('{true,false}'::boolean[]) AS part, LATERAL (
     SELECT s.due_at FROM scans s JOIN minions m ON m.ref = s.minion_ref
-    WHERE s.requested = part AND s.due_at IS NOT NULL AND m.master = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
+    WHERE s.requested = part AND s.due_at IS NOT NULL AND s.queue = $1 AND m.bucket = 'accepted' AND m.removed_at IS NULL AND m.online
     ORDER BY s.due_at LIMIT 1) first
 ORDER BY 1 LIMIT 1
 `
