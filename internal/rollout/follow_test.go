@@ -1,7 +1,6 @@
 package rollout_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -10,16 +9,12 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 func TestAJobIsReadWhenAnEventTellsOfItsEnd(t *testing.T) {
 	t.Parallel()
-	var ids []string
-	for i := range 12 {
-		ids = append(ids, fmt.Sprint("web-", i))
-	}
-	env := apptest.Start(t, apptest.Options{Minions: slicex.Map(ids, apptest.Host),
+	ids := numbered(12)
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts(ids...),
 		Salt:    func(config *salt.Config) { config.JobPollInterval = time.Hour },
 		Console: func(options *app.Options) { options.Timing.Probe = time.Hour }})
 	b := bench{env, env.User(t, "operator")}
