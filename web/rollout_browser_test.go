@@ -179,10 +179,10 @@ func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 	b := site.Browse(t, "admin")
 	b.Open("/settings/patching")
 	b.Type("#pattern", "Linux-*")
-	b.WaitFor("#pattern-trial", "It matches nothing", "Did you mean linux-*?")
+	b.WaitFor("#pattern-preview", "It matches nothing", "Did you mean linux-*?")
 	b.Type("#minion", "web-1")
 	b.Type("#reason", "Vendor kernel")
-	b.WaitFor("#pattern-trial", "installed on 1 minion.")
+	b.WaitFor("#pattern-preview", "installed on 1 minion.")
 	b.Click("button", "Exclude")
 	b.WaitFor("body", "Linux-* matches no package")
 	b.Click("[name=allow_no_match]")
@@ -191,9 +191,9 @@ func TestAPatternShowsWhatItMatchesAsItIsTyped(t *testing.T) {
 
 	b.Open("/compliance/exemptions/new")
 	b.Type("#package", "open*")
-	b.WaitFor("#pattern-trial", "It matches 1 package on 2 of 2 hosts: openssl.")
+	b.WaitFor("#pattern-preview", "It matches 1 package on 2 of 2 hosts: openssl.")
 	b.Type("#list", "web-2")
-	b.WaitFor("#pattern-trial", "on 1 of 1 host:")
+	b.WaitFor("#pattern-preview", "on 1 of 1 host:")
 
 	site.As(t, "admin").Form("/settings/patching/exclusions", url.Values{"pattern": {"Bash"}, "minion": {"web-1"}, "reason": {"Why"}, "allow_no_match": {"Linux-*"}}).
 		Want(http.StatusUnprocessableEntity, "Bash matches no package")

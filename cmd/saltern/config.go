@@ -123,8 +123,8 @@ func (c configFile) Resolve(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any
 		return nil, configMistake(entry.line, "it takes one value, not a list or a map: put the value in quotes if it holds brackets")
 	}
 	// Kong would refuse a bad value too, but without the line.
-	trial := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
-	if err := flag.Mapper.Decode(trial, reflect.New(flag.Target.Type()).Elem()); err != nil {
+	decoding := &kong.DecodeContext{Value: flag.Value, Scan: kong.Scan().PushTyped(value, kong.FlagValueToken)}
+	if err := flag.Mapper.Decode(decoding, reflect.New(flag.Target.Type()).Elem()); err != nil {
 		return nil, configMistake(entry.line, "%v", err)
 	}
 	return value, nil

@@ -17,9 +17,9 @@ const (
 
 // Grain is one entry of a minion's grains, or of a list or mapping inside them.
 type Grain struct {
-	// Name is the key, or the index in a list. A very long one is cut, and then Reachable is false.
+	// Name is the key, or the index in a list. A very long one is cut, and then WholeName is false.
 	Name      string
-	Reachable bool
+	WholeName bool
 	// Nested is true for a list or mapping, whose Text is then indented JSON.
 	Nested bool
 	// Text is the value if Whole. Otherwise it is the start of a string, or empty.
@@ -56,7 +56,7 @@ func (s *Service) BrowseGrains(ctx context.Context, minion Minion, path []string
 		minion.Ref, postgres.Texts(path), wholeGrainBytes, grainPreview)
 	var found GrainPage
 	var grain Grain
-	_, err := pgx.ForEachRow(rows, []any{&grain.Name, &grain.Reachable, &grain.Nested, &grain.Text, &grain.Whole, &grain.Bytes, &found.Total}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&grain.Name, &grain.WholeName, &grain.Nested, &grain.Text, &grain.Whole, &grain.Bytes, &found.Total}, func() error {
 		found.Grains = append(found.Grains, grain)
 		return nil
 	})

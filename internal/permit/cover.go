@@ -61,21 +61,21 @@ func globCovers(wide, narrow string) bool {
 		return true
 	}
 	inner := pieces(narrow)
-	// reached[i] says that the pieces of wide so far cover the first i of inner.
-	reached := make([]bool, len(inner)+1)
-	reached[0] = true
+	// covered[i] says that the pieces of wide so far cover the first i of inner.
+	covered := make([]bool, len(inner)+1)
+	covered[0] = true
 	for _, outer := range pieces(wide) {
-		next := make([]bool, len(reached))
+		next := make([]bool, len(covered))
 		for i := range next {
 			if outer.pattern == anyText {
-				next[i] = reached[i] || i > 0 && next[i-1]
+				next[i] = covered[i] || i > 0 && next[i-1]
 			} else {
-				next[i] = i > 0 && reached[i-1] && outer.covers(inner[i-1])
+				next[i] = i > 0 && covered[i-1] && outer.covers(inner[i-1])
 			}
 		}
-		reached = next
+		covered = next
 	}
-	return reached[len(inner)]
+	return covered[len(inner)]
 }
 
 // covers is for a piece that matches one character.

@@ -40,9 +40,9 @@ func cveSetOf(cves []CVE) *cveSet {
 }
 
 // storeCVEs records what the plans of some minions fix, as the inventory that tells it is about to change.
-func storeCVEs(ctx context.Context, conn postgres.Conn, rolloutID int64, sightings map[int64]sighting) error {
+func storeCVEs(ctx context.Context, conn postgres.Conn, rolloutID int64, exposures map[int64]scopedExposure) error {
 	ids, queries := map[*cveSet]int32{}, store.New(conn)
-	for _, seen := range sightings {
+	for _, seen := range exposures {
 		for _, set := range seen.fixes {
 			ids[set] = 0
 		}
@@ -60,10 +60,10 @@ func storeCVEs(ctx context.Context, conn postgres.Conn, rolloutID int64, sightin
 		ids[set] = stored[i]
 	}
 	var rows []store.SaveCVEsParams
-	for _, ref := range slices.Sorted(maps.Keys(sightings)) {
-		own := slicex.Map(slicex.Filter(sightings[ref].fixes, func(set *cveSet) bool { return set != nil }), func(set *cveSet) int32 { return ids[set] })
-		if slices.Sort(own); len(own) > 0 || sightings[ref].unknown == "" {
-			rows = append(rows, store.SaveCVEsParams{RolloutID: rolloutID, MinionRef: ref, CveSets: slices.Compact(own), CvesKnown: sightings[ref].unknown == ""})
+	for _, ref := range slices.Sorted(maps.Keys(exposures)) {
+		own := slicex.Map(slicex.Filter(exposures[ref].fixes, func(set *cveSet) bool { return set != nil }), func(set *cveSet) int32 { return ids[set] })
+		if slices.Sort(own); len(own) > 0 || exposures[ref].unknown == "" {
+			rows = append(rows, store.SaveCVEsParams{RolloutID: rolloutID, MinionRef: ref, CveSets: slices.Compact(own), CvesKnown: exposures[ref].unknown == ""})
 		}
 	}
 	if len(rows) == 0 {

@@ -110,8 +110,8 @@ func (t *transaction) downloadAhead(ctx context.Context) error {
 	})...)
 }
 
-// settleDownload stamps a download that has changed its state, and has a minion that has ended delete its files.
-func (t *transaction) settleDownload(before, host Host) Host {
+// trackDownload stamps a download that has changed its state, and has a minion that has ended delete its files.
+func (t *transaction) trackDownload(before, host Host) Host {
 	ended := host.Stage == "" && host.Status != HostWaiting && !host.holdsSlot()
 	switch download := &host.Download; {
 	case ended && download.OnMinion && download.State != DownloadLeft:

@@ -72,9 +72,9 @@ func (s *Service) toAsk(ctx context.Context, scope Scope, hosts []Host) (map[int
 	if scope.Promotion != nil || !scope.ByVulnerability() && !scope.SecurityOnly {
 		return nil, nil
 	}
-	sightings, err := s.sight(ctx, scope, refsOf(hosts), nil)
-	asked := make(map[int64][]string, len(sightings))
-	for ref, seen := range sightings {
+	exposures, err := s.scopedExposures(ctx, scope, refsOf(hosts), nil)
+	asked := make(map[int64][]string, len(exposures))
+	for ref, seen := range exposures {
 		asked[ref] = seen.toAsk(scope)
 	}
 	return asked, err

@@ -199,14 +199,14 @@ func (r round) consultAdvisories(ctx context.Context, hosts []Host) error {
 			scanned = append(scanned, host.Ref)
 		}
 	}
-	sightings, err := r.sight(ctx, r.rollout.scope, slices.Sorted(maps.Keys(plans)), plans)
+	sightings, err := r.scopedExposures(ctx, r.rollout.scope, slices.Sorted(maps.Keys(plans)), plans)
 	if err != nil {
 		return err
 	}
 	if err := storeCVEs(ctx, r.DB, r.rollout.ID, sightings); err != nil {
 		return err
 	}
-	present, err := r.sight(ctx, r.rollout.scope, scanned, nil)
+	present, err := r.scopedExposures(ctx, r.rollout.scope, scanned, nil)
 	maps.Copy(sightings, present)
 	for _, host := range hosts {
 		r.found[host.ID].seen = sightings[host.Ref]

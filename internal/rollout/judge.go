@@ -29,7 +29,7 @@ type evidence struct {
 	// source is from that scan, or else from the last good one.
 	source clean.Source
 	// seen is from after that scan. Of a first dry run that found changes, it takes them as installed.
-	seen sighting
+	seen scopedExposure
 	// tooNew are the packages of a first dry run whose updates are too new to plan, or to have been tested.
 	tooNew []string
 	// never are the globs of the services that are not restarted.

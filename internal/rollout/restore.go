@@ -117,7 +117,7 @@ func judgeRestored(f facts, host Host, _ Reason) Host {
 	case f.rollout.kind.Installs():
 		// A guard consults no feed, so what the plan foresaw stands.
 		scope := f.rollout.scope
-		host.Shortfall = scope.review(host, status, scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt(), sighting{unknown: vulnerability.NoFeed})
+		host.Shortfall = scope.review(host, status, scope.left(host, status, salt.LeftNewer), host.Shortfall.doubt(), scopedExposure{unknown: vulnerability.NoFeed})
 	}
 	return f.rollout.conclude(host, false, because(BackupDone))
 }

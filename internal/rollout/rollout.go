@@ -3,7 +3,7 @@
 //
 // A rollout's kind (kind.go) is a table of stages (stage*.go), whose guards stand
 // in guard.go. A minion's reasons are codes, which reason.go puts into words.
-// What a scope means for one minion's vulnerabilities is a sighting (sighting.go).
+// exposure.go finds what a scope means for one minion's vulnerabilities.
 //
 // Two tasks do the work. The step task starts the minions that may start
 // (decide.go) and sends the jobs that they need (send.go). A follow task for each

@@ -130,7 +130,7 @@ func (t *transaction) save(ctx context.Context, hosts ...Host) error {
 	tallies := map[string]*store.TallyJobParams{}
 	for i, host := range hosts {
 		before := t.hosts[t.byRef[host.Ref]]
-		hosts[i] = t.settleDownload(before, host)
+		hosts[i] = t.trackDownload(before, host)
 		if before.holdsSlot() && host.Status != before.Status && !host.Status.InFlight() && host.Status != HostWaiting {
 			hosts[i].FinishedAt = new(t.Now())
 		}

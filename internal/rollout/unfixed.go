@@ -12,7 +12,7 @@ import (
 )
 
 // foresee returns what a host will lack after its plan. left is what its dry run said, and seen takes the plan as installed.
-func (s Scope) foresee(host Host, left []salt.Omission, doubt clean.Cause, seen sighting) *Shortfall {
+func (s Scope) foresee(host Host, left []salt.Omission, doubt clean.Cause, seen scopedExposure) *Shortfall {
 	if seen.vouched {
 		seen.unknown = ""
 	}
@@ -28,7 +28,7 @@ func (s Scope) foresee(host Host, left []salt.Omission, doubt clean.Cause, seen 
 }
 
 // review returns what a host lacks by a fresh status, and by what was seen after that. left is what the status alone shows.
-func (s Scope) review(host Host, status salt.PatchStatus, left []salt.Omission, doubt clean.Cause, seen sighting) *Shortfall {
+func (s Scope) review(host Host, status salt.PatchStatus, left []salt.Omission, doubt clean.Cause, seen scopedExposure) *Shortfall {
 	var foreseen Shortfall
 	if host.Shortfall != nil {
 		foreseen = *host.Shortfall
@@ -62,7 +62,7 @@ func mayStillRun(status salt.PatchStatus, name string) bool {
 }
 
 // shortfall adds what was seen to what the host says is left. It does not know a scope by vulnerability, so its word then only explains.
-func (s Scope) shortfall(host Host, left, foreseen []salt.Omission, doubt clean.Cause, seen sighting) *Shortfall {
+func (s Scope) shortfall(host Host, left, foreseen []salt.Omission, doubt clean.Cause, seen scopedExposure) *Shortfall {
 	var unknown vulnerability.Reason
 	if left = slices.Clone(left); s.ByVulnerability() {
 		left, unknown = nil, seen.unknown

@@ -487,7 +487,7 @@ func grainList(minion fleet.Minion, path []string, grains []fleet.Grain) templ.C
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if grain.Nested && grain.Reachable {
+			} else if grain.Nested && grain.WholeName {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

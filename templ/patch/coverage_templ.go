@@ -244,7 +244,7 @@ func PatternPreview(matches PatternMatches, path, noun string, allowed bool) tem
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = ui.Preview("pattern-trial", path).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ui.Preview("pattern-preview", path).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -74,7 +74,7 @@ type Breach struct {
 // step is one of the real jobs that a rollout may send a minion.
 type step struct{ rollout, minion, name string }
 
-type trial struct {
+type checker struct {
 	Evidence
 	breaches []Breach
 	orders   map[string]Order
@@ -88,7 +88,7 @@ type trial struct {
 
 // Judge returns every breach that the evidence shows.
 func Judge(evidence Evidence) []Breach {
-	t := &trial{Evidence: evidence, orders: map[string]Order{}, intents: map[string]auditapi.AuditEntry{},
+	t := &checker{Evidence: evidence, orders: map[string]Order{}, intents: map[string]auditapi.AuditEntry{},
 		sent: map[step][]string{}, begun: map[step][]string{}, keyChanges: map[string]int{}, installed: map[string][]salt.Tested{}}
 	for _, order := range t.Orders {
 		t.orders[rollout.Resource(order.Report.ID)] = order
@@ -113,7 +113,7 @@ func Judge(evidence Evidence) []Breach {
 	return t.breaches
 }
 
-func (t *trial) find(rule Rule, format string, args ...any) {
+func (t *checker) find(rule Rule, format string, args ...any) {
 	t.breaches = append(t.breaches, Breach{rule, fmt.Sprintf(format, args...)})
 }
 
@@ -131,7 +131,7 @@ func stepName(call saltsim.Call) string {
 }
 
 // hearJob counts what was published, so that the formula's refusal of a repeat hides nothing.
-func (t *trial) hearJob(job saltsim.Entry) {
+func (t *checker) hearJob(job saltsim.Entry) {
 	intent, name := t.intents[job.JID], stepName(job.Call)
 	for _, minion := range job.Minions {
 		if !slices.Contains(intent.Minions, minion) || intent.At.After(job.At) || name != "" && intent.Action != "patch."+name {
@@ -172,7 +172,7 @@ func (t *trial) hearJob(job saltsim.Entry) {
 }
 
 // checkRule is for the intent of a job that changes a minion.
-func (t *trial) checkRule(intent auditapi.AuditEntry) {
+func (t *checker) checkRule(intent auditapi.AuditEntry) {
 	rule := t.orders[intent.Resource].Rule
 	if rule == nil {
 		return
@@ -246,7 +246,7 @@ func (o Order) lacksWork(id string, machine saltsim.Minion) bool {
 		})
 }
 
-func (t *trial) hearKeyCall(call saltsim.Entry) {
+func (t *checker) hearKeyCall(call saltsim.Entry) {
 	for _, change := range call.Changes {
 		verb, _, _ := strings.Cut(change.Detail, " ")
 		t.keyChanges[verb+" "+change.Minion]++
@@ -258,7 +258,7 @@ func (t *trial) hearKeyCall(call saltsim.Entry) {
 	}
 }
 
-func (t *trial) checkClaims(order Order) {
+func (t *checker) checkClaims(order Order) {
 	resource := rollout.Resource(order.Report.ID)
 	for _, host := range order.Report.Minions {
 		if _, claimed := order.Claimed[host.ID]; !claimed && order.Report.Status == "succeeded" {
@@ -283,7 +283,7 @@ func (t *trial) checkClaims(order Order) {
 	}
 }
 
-func (t *trial) checkKeyClaims(witness string, claims []string) {
+func (t *checker) checkKeyClaims(witness string, claims []string) {
 	counts := map[string]int{}
 	for _, claim := range claims {
 		if counts[claim]++; counts[claim] > t.keyChanges[claim] {
@@ -292,7 +292,7 @@ func (t *trial) checkKeyClaims(witness string, claims []string) {
 	}
 }
 
-func (t *trial) checkAudit() {
+func (t *checker) checkAudit() {
 	if !t.Chain.Intact || t.Chain.Records < len(t.Audit) {
 		t.find(Chained, "%d entries, and the check says %+v", len(t.Audit), t.Chain)
 	}

@@ -122,7 +122,7 @@ func (r *run) cycle(ctx context.Context, team, round int, window int64, chosen p
 
 // newRing gives its machines an update. Its Plan is what the rule allows, and owes nothing to the console.
 func (r *run) newRing(team, round int, name string, random *rand.Rand) *ring {
-	g := &ring{campaign: campaign{run: r, seen: map[string]sighting{}, order: soak.Order{Plan: map[string][]salt.Change{},
+	g := &ring{campaign: campaign{run: r, seen: map[string]seenState{}, order: soak.Order{Plan: map[string][]salt.Change{},
 		Before: map[string]saltsim.Minion{}, Claimed: map[string]saltsim.Minion{}, Rule: &soak.StandingRule{Owner: "admin", Approver: "second", Covers: true},
 		Options: rollout.Options{WaveSize: 1 + random.IntN(ringSize), FailureBudget: new(ringSize), HealthHook: []string{"", "health"}[random.IntN(2)]}}}}
 	g.recurrence.Name, g.recurrence.Search = fmt.Sprintf("%s %d %d", name, team, round), fmt.Sprintf("%s-%d-*", name, team)

@@ -85,12 +85,12 @@ type campaign struct {
 	ids      []string
 	order    soak.Order
 	path     string
-	seen     map[string]sighting
+	seen     map[string]seenState
 	refusals int
 }
 
-// sighting is a state of the rollout or of a minion, and when it was first seen.
-type sighting struct {
+// seenState is a state of the rollout or of a minion, and when it was first seen.
+type seenState struct {
 	state string
 	since time.Time
 	// due means that the console owes it a next step, and jid is the latest job.
@@ -130,7 +130,7 @@ func (c *campaign) prepare(group, version int, task task, random *rand.Rand) {
 
 // begin starts a new order, from the machines as they are.
 func (c *campaign) begin(options rollout.Options) {
-	c.order, c.seen, c.refusals = soak.Order{Before: map[string]saltsim.Minion{}, Claimed: map[string]saltsim.Minion{}, Options: options}, map[string]sighting{}, 0
+	c.order, c.seen, c.refusals = soak.Order{Before: map[string]saltsim.Minion{}, Claimed: map[string]saltsim.Minion{}, Options: options}, map[string]seenState{}, 0
 	for _, id := range c.ids {
 		c.order.Before[id], _ = c.sim(id).Minion(id)
 	}
@@ -173,13 +173,13 @@ func (c *campaign) observe(report rolloutapi.Rollout) (lost bool) {
 	busy, whole := false, report.Status
 	c.noteClaims(report)
 	for _, host := range report.Minions {
-		now := sighting{state: host.Status + " " + text(host.Stage) + " " + text(host.JID), due: host.Stage != nil, jid: text(host.JID)}
+		now := seenState{state: host.Status + " " + text(host.Stage) + " " + text(host.JID), due: host.Stage != nil, jid: text(host.JID)}
 		now = c.note(host.ID, now)
 		_, accepted := c.proxy.job(now.jid)
 		lost = lost || now.due && now.jid != "" && !accepted && time.Since(now.since) > lostAfter
 		busy, whole = busy || now.due, whole+now.state
 	}
-	c.note("its next step", sighting{state: whole, due: !busy})
+	c.note("its next step", seenState{state: whole, due: !busy})
 	return lost
 }
 
@@ -195,7 +195,7 @@ func (c *campaign) noteClaims(report rolloutapi.Rollout) {
 
 // note times how long something that was due has stood still. A job that never
 // arrived cannot move, so there it is enough that the console keeps asking.
-func (c *campaign) note(name string, now sighting) sighting {
+func (c *campaign) note(name string, now seenState) seenState {
 	before := c.seen[name]
 	if moved, _ := c.proxy.job(before.jid); before.due {
 		if moved.Before(before.since) {

@@ -19,7 +19,7 @@ type ChangeCheckTrial struct {
 	ChangeReference string `json:"change_reference"`
 }
 
-// ChangeCheckVerdict is what came of a trial.
+// ChangeCheckVerdict is what came of trying one.
 type ChangeCheckVerdict changecheck.Verdict
 
 func (h Handlers) changeCheckRoutes(r *api.Router) {

@@ -17,8 +17,8 @@ import (
 	"github.com/saltern/saltern/internal/vulnerability"
 )
 
-// sightedAtOnce bounds the minions whose updates are in memory.
-const sightedAtOnce = 250
+// appraisedAtOnce bounds the minions whose updates are in memory.
+const appraisedAtOnce = 250
 
 // want is what one package lacks of a scope. It is a set of these.
 type want uint8
@@ -45,8 +45,8 @@ type lack struct {
 	saidSecurity  bool
 }
 
-// sighting is what the vendors' advisories, and a minion's own ratings, show it to lack of a scope.
-type sighting struct {
+// scopedExposure is what the vendors' advisories, and a minion's own ratings, show it to lack of a scope.
+type scopedExposure struct {
 	// unknown is why it may lack more.
 	unknown vulnerability.Reason
 	// lacks are by the name of the package to ask for.
@@ -57,8 +57,8 @@ type sighting struct {
 	vouched bool
 }
 
-// sighter makes sightings. Minions have most packages in common, so it looks at each kind once.
-type sighter struct {
+// appraiser narrows exposures to a scope. Minions have most packages in common, so it looks at each kind once.
+type appraiser struct {
 	scope Scope
 	ids   map[string]bool
 	// plans, unless nil, are taken as installed.
@@ -75,14 +75,14 @@ type appraisal struct {
 	named []string
 }
 
-// sight looks at minions as they are stored now or, with plans, as they would be after those.
-func (s *Service) sight(ctx context.Context, scope Scope, refs []int64, plans map[int64][]salt.Change) (map[int64]sighting, error) {
-	g := sighter{scope: scope, plans: plans, ids: map[string]bool{}, published: map[string]appraisal{}, rated: map[int32]appraisal{}}
+// scopedExposures looks at minions as they are stored now or, with plans, as they would be after those.
+func (s *Service) scopedExposures(ctx context.Context, scope Scope, refs []int64, plans map[int64][]salt.Change) (map[int64]scopedExposure, error) {
+	g := appraiser{scope: scope, plans: plans, ids: map[string]bool{}, published: map[string]appraisal{}, rated: map[int32]appraisal{}}
 	for _, id := range scope.IDs() {
 		g.ids[id] = true
 	}
-	sightings := make(map[int64]sighting, len(refs))
-	for some := range slices.Chunk(refs, sightedAtOnce) {
+	scoped := make(map[int64]scopedExposure, len(refs))
+	for some := range slices.Chunk(refs, appraisedAtOnce) {
 		exposures, err := s.vulnerabilities.ExposuresUnder(ctx, s.DB, some, plans)
 		if err != nil {
 			return nil, err
@@ -100,19 +100,19 @@ func (s *Service) sight(ctx context.Context, scope Scope, refs []int64, plans ma
 		}
 		byMinion := slicex.GroupBy(updates, func(u store.OwnUpdatesRow) int64 { return u.MinionRef })
 		for _, ref := range some {
-			sightings[ref] = g.sighting(ref, exposures[ref], byMinion[ref])
+			scoped[ref] = g.narrow(ref, exposures[ref], byMinion[ref])
 		}
 		for _, row := range contracts {
-			seen := sightings[row.MinionRef]
+			seen := scoped[row.MinionRef]
 			seen.can = row.Contract
-			sightings[row.MinionRef] = seen
+			scoped[row.MinionRef] = seen
 		}
 	}
-	return sightings, nil
+	return scoped, nil
 }
 
 // readRatings appraises those that it has not met yet.
-func (g *sighter) readRatings(ctx context.Context, s *Service, updates []store.OwnUpdatesRow) error {
+func (g *appraiser) readRatings(ctx context.Context, s *Service, updates []store.OwnUpdatesRow) error {
 	missing := map[int32]bool{}
 	for _, u := range updates {
 		if _, met := g.rated[u.RatingID]; !met && u.RatingID != 0 {
@@ -140,11 +140,11 @@ func (g *sighter) readRatings(ctx context.Context, s *Service, updates []store.O
 	return nil
 }
 
-func (g *sighter) severeEnough(severity string) bool {
+func (g *appraiser) severeEnough(severity string) bool {
 	return advisory.Rank(severity) >= advisory.Rank(g.scope.MinSeverity)
 }
 
-func (g *sighter) appraise(p vulnerability.Package) appraisal {
+func (g *appraiser) appraise(p vulnerability.Package) appraisal {
 	a, met := g.published[p.Likeness()]
 	if met {
 		return a
@@ -162,7 +162,7 @@ func (g *sighter) appraise(p vulnerability.Package) appraisal {
 	return a
 }
 
-func (g *sighter) wantOf(row vulnerability.Row) want {
+func (g *appraiser) wantOf(row vulnerability.Row) want {
 	switch wanted := wantIn[row.State]; {
 	case g.scope.ByID():
 		if g.ids[row.ID] || slices.ContainsFunc(row.Advisories, func(name string) bool { return g.ids[name] }) {
@@ -179,8 +179,8 @@ func (g *sighter) wantOf(row vulnerability.Row) want {
 	return 0
 }
 
-func (g *sighter) sighting(ref int64, exposure vulnerability.Exposure, updates []store.OwnUpdatesRow) sighting {
-	seen := sighting{unknown: exposure.Reason, lacks: map[string]lack{}}
+func (g *appraiser) narrow(ref int64, exposure vulnerability.Exposure, updates []store.OwnUpdatesRow) scopedExposure {
+	seen := scopedExposure{unknown: exposure.Reason, lacks: map[string]lack{}}
 	add := func(name, source string, wanted want) {
 		if wanted != 0 {
 			seen.lacks[name] = lack{want: seen.lacks[name].want | wanted, source: source}
@@ -235,7 +235,7 @@ func bareName(key string) string {
 }
 
 // toAsk returns the packages that a dry run must name for a scope. It has those with a fix that is not on offer, as the dry run's refresh may bring it.
-func (s sighting) toAsk(scope Scope) (names []string) {
+func (s scopedExposure) toAsk(scope Scope) (names []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.lacks)) {
 		switch l := s.lacks[name]; {
 		case l.want&wantsInstalling == 0:
