@@ -141,7 +141,7 @@ func (r Rollout) FailedRepositories() (ids []string) {
 	for _, host := range r.Hosts {
 		ids = append(ids, host.Work.Repositories...)
 	}
-	if !r.Scope.usesRepositories() {
+	if !r.Scope.Kind().usesRepositories() {
 		return nil
 	}
 	return slicex.Without(slices.Compact(slices.Sorted(slices.Values(ids))), r.Scope.WithoutRepositories)

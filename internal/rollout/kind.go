@@ -124,8 +124,13 @@ func kindThat(matches func(Kind) bool) *Kind {
 // Installs reports whether the kind installs updates, and so takes a scope that chooses them.
 func (k *Kind) Installs() bool { return k.asked == nil }
 
+// IsFor reports whether a stage is the kind's action.
+func (k *Kind) IsFor(name Stage) bool { return k.action == name }
+
 // MayRestart reports whether the kind takes the option to restart services.
 func (k *Kind) MayRestart() bool { return !k.leadsToAction(StageRestart) }
+
+func (k *Kind) usesRepositories() bool { return k.Installs() || k.IsFor(StageRepair) }
 
 func (k *Kind) place(name Stage) int {
 	return slices.IndexFunc(k.stages, func(s stage) bool { return s.name == name })

@@ -84,7 +84,7 @@ func (r record) withheldReboot(h Host) []Reason {
 
 // withoutReboot goes on past the reboot. If that was all the rollout is for, the minion lacks what was asked.
 func withoutReboot(f facts, host Host, why Reason) Host {
-	if f.rollout.kind.action == StageReboot {
+	if f.rollout.kind.IsFor(StageReboot) {
 		return f.rollout.end(host, HostIncomplete, why)
 	}
 	return f.rollout.advance(host.noting(why))

@@ -100,7 +100,7 @@ func (s Scope) Check() error {
 		return badScope("A rollout is of one kind only.")
 	case !kind.Installs() && s.choosesUpdates():
 		return badScope("A %s rollout installs no packages.", kind.Name)
-	case s.WithoutRepositories != nil && !s.usesRepositories():
+	case s.WithoutRepositories != nil && !kind.usesRepositories():
 		return badScope("A %s rollout needs no repository, so it cannot go without one.", kind.Name)
 	case len(s.WithoutRepositories) > maxRepositories || slices.ContainsFunc(s.WithoutRepositories, isNoRepository):
 		return badScope("Name at most %d repositories to go without, each by the id that the Repositories page shows.", maxRepositories)
@@ -129,8 +129,6 @@ func (s Scope) CheckStored() error {
 	}
 	return s.Check()
 }
-
-func (s Scope) usesRepositories() bool { return s.Kind().Installs() || s.Repair }
 
 func isNoRepository(id string) bool { return id == "" || !prose.IsOneLine(id, maxRepositoryID) }
 

@@ -177,7 +177,7 @@ func (s *Service) validUntil(planned []Host) *time.Time {
 func (r Rollout) Undone() []Host {
 	return slicex.Filter(r.Hosts, func(host Host) bool {
 		done := host.Status != HostIncomplete && (host.Status.Concluded() || host.did(r.record.kind.action) || host.UndoneBy != 0 || host.Status == HostUnsupported)
-		stillBarred := host.inNeverRebootGroup && host.Has(RebootBarred) && r.record.kind.action == StageReboot
+		stillBarred := host.inNeverRebootGroup && host.Has(RebootBarred) && r.record.kind.IsFor(StageReboot)
 		return !done && !stillBarred && !r.wentAsFarBackAsItCan(host) && !host.Has(Removed) && !host.holdsSlot()
 	})
 }

@@ -102,6 +102,9 @@ func (f Failure) WrongEnv() bool {
 	return f.envLocked() || f.Kind == ErrorList && formulaNotInEnv.MatchString(f.Text)
 }
 
+// SaysNoSuchState reports whether a failure's text holds Salt's words for a state that is not in its file_roots. Salt has no code for that.
+func SaysNoSuchState(text string) bool { return strings.Contains(text, "No matching sls") }
+
 func (f Failure) envLocked() bool {
 	return f.Kind == StringResponse && strings.Contains(f.Text, "lock_saltenv is enabled")
 }

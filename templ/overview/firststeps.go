@@ -90,7 +90,7 @@ func (f FirstSteps) installFormula() firstStep {
 	if minion, found := f.find(scanUnsupported); found {
 		step.state, step.detail, step.command = stepDone(), minion.ID+" runs it.", ""
 	} else if minion, found := f.find(func(m fleet.Minion) bool {
-		return setUpFailed(m) && strings.Contains(m.FailureText, "No matching sls")
+		return setUpFailed(m) && salt.SaysNoSuchState(m.FailureText)
 	}); found {
 		step.state, step.detail = stepFailed(), minion.ID+" found no "+salt.SetupState+" in the master's file_roots. Run this on the master:"
 	}

@@ -847,7 +847,7 @@ func planWarnings(page RolloutDetail) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if !page.Scope.RebootOnly {
+				if !page.kind.IsFor(rollout.StageReboot) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 52, "Such a minion is patched, and listed as owing any reboot that it needs.")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -33,7 +33,7 @@ func (d RolloutDetail) cures() []cure {
 	}
 	// A repair that has just failed is retried, once its cause is gone.
 	unfinished := func(host rollout.Host) bool {
-		return host.NeedsRepair() && !d.Scope.Repair && (host.WentWrong() || host.Status == rollout.HostIncomplete) || host.Has(rollout.NeedsRepair)
+		return host.NeedsRepair() && !d.kind.IsFor(rollout.StageRepair) && (host.WentWrong() || host.Status == rollout.HostIncomplete) || host.Has(rollout.NeedsRepair)
 	}
 	return []cure{
 		{"Repair", ui.IconSetup, unfinished, []string{"scope", "repair"}},

@@ -72,7 +72,7 @@ func progressInWords(progress rollout.Progress, badge string) string {
 
 // counted heads the column that sizes each minion's plan.
 func (d RolloutDetail) counted() string {
-	if d.Scope.RestartOnly {
+	if d.kind.IsFor(rollout.StageRestart) {
 		return "Services"
 	}
 	return "Packages"
