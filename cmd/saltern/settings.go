@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/alecthomas/kong"
 )
 
@@ -83,27 +84,9 @@ func reviewEnvironment(app *kong.Application, warnings io.Writer) {
 func suggest(typed string, known []string) string {
 	advice, fewest := "`saltern serve --help` lists them", 3
 	for _, name := range known {
-		if edits := editDistance(strings.ToLower(typed), strings.ToLower(name)); edits < fewest {
+		if edits := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name)); edits < fewest {
 			advice, fewest = "did you mean "+name+"?", edits
 		}
 	}
 	return advice
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

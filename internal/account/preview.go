@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const sampleSize = 12
@@ -92,7 +93,7 @@ func (s *Service) Effective(ctx context.Context, actor permit.Actor, username st
 				}
 			}
 		}
-		grant.Globs, grant.Roles = slices.Compact(slices.Sorted(slices.Values(grant.Globs))), slices.Compact(grant.Roles)
+		grant.Globs, grant.Roles = slicex.Union(grant.Globs), slices.Compact(grant.Roles)
 		if view, matched := viewRight(entry.Subject); matched {
 			if grant.Matches, err = matcher.match(ctx, entry.Subject, holder.Scope(entry.Right, view)); err != nil {
 				return nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/version"
 )
 
@@ -167,7 +168,7 @@ func withRange(ranges []Range, added Range, scheme version.Scheme) []Range {
 		kept, other = other, kept
 	}
 	if kept.Severity = Worse(kept.Severity, other.Severity); !slices.Equal(kept.CVEs, other.CVEs) {
-		kept.CVEs = sortedSet(slices.Concat(kept.CVEs, other.CVEs))
+		kept.CVEs = slicex.Union(kept.CVEs, other.CVEs)
 	}
 	ranges[i] = kept
 	return ranges

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/postgres"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // What is kept of a record's text. Entries for CVEs are many, and their links lead to the rest.
@@ -89,7 +90,7 @@ func (p parser) describe(record *parsed, raw *osvRecord, document []byte) error 
 	word := raw.severityWord()
 	record.Score = baseScore(raw.Severity)
 	common := Range{Record: raw.ID, CVEs: cves, Notice: notice, Severity: cmp.Or(word, severityOfScore(record.Score))}
-	streams := sortedSet(streamName.FindAllString(postgres.Clip(raw.Summary, 5*maxSummary), -1))
+	streams := slicex.Union(streamName.FindAllString(postgres.Clip(raw.Summary, 5*maxSummary), -1))
 	streams = slices.DeleteFunc(streams, func(name string) bool { return name == raw.ID })
 	record.ranges = map[packageKey][]Range{}
 	var ecosystem string
@@ -166,7 +167,7 @@ func (r *osvRecord) cves() (cves []string, notice bool) {
 			cves = append(cves, found[1])
 		}
 	}
-	return sortedSet(cves), true
+	return slicex.Union(cves), true
 }
 
 // cvesIn picks the CVEs from some ids, which may be those of a vendor's entries.
@@ -176,12 +177,7 @@ func cvesIn(ids []string) (cves []string) {
 			cves = append(cves, found[1])
 		}
 	}
-	return sortedSet(cves)
-}
-
-func sortedSet(items []string) []string {
-	slices.Sort(items)
-	return slices.Compact(items)
+	return slicex.Union(cves)
 }
 
 // links puts the vendor's page for this record first, then the vendor's other pages, then others' advisories.

@@ -14,6 +14,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -62,7 +63,7 @@ func (s *Service) jobs(ctx context.Context, wanted []Release) ([]job, error) {
 			continue
 		}
 		j.hasNewRelease = slices.ContainsFunc(j.releases, func(r Release) bool { return !slices.Contains(imported, r) })
-		j.releases = slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(slices.Concat(j.releases, imported), other))))
+		j.releases = slicex.Union(slices.DeleteFunc(slices.Concat(j.releases, imported), other))
 		if bucket := s.osv.source(allowed.OSV); bucket != nil {
 			j.source = new(bucket.in(string(feed)))
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const (
@@ -78,8 +80,5 @@ func (r *reader) add(at position, call Call) {
 
 // shown quotes a key or an option's name for a message. It is never given a value.
 func shown(name string) string {
-	if runes := []rune(name); len(runes) > 40 {
-		name = string(runes[:40]) + "…"
-	}
-	return strconv.Quote(name)
+	return strconv.Quote(prose.Shorten(name, 40))
 }

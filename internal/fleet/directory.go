@@ -80,7 +80,7 @@ func (d *Directory) ID(ref uint32) string { return d.ids[ref] }
 
 // InScope returns the minions whose ids match every pattern of a permission scope. Until a minion is added, it is the same set each time.
 func (d *Directory) InScope(scope []string) *roaring.Bitmap {
-	if scope = slices.Compact(slices.Sorted(slices.Values(scope))); len(scope) == 0 {
+	if scope = slicex.Union(scope); len(scope) == 0 {
 		return d.all
 	}
 	key := strings.Join(scope, "\x00")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/prose"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -186,7 +187,7 @@ func (r Binding) normal() Binding {
 	if r.Everyone {
 		return Binding{true, []int64{}}
 	}
-	return Binding{false, append([]int64{}, slices.Compact(slices.Sorted(slices.Values(r.GroupIDs)))...)}
+	return Binding{false, append([]int64{}, slicex.Union(r.GroupIDs)...)}
 }
 
 func oneLine(text string, limit int) (line string, ok bool) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -22,7 +23,7 @@ func (r Rule) String() string {
 		hours += " the next day"
 	}
 	days := r.days()
-	return fmt.Sprintf("%s, %s (%s)", strings.ToUpper(days[:1])+days[1:], hours, r.Zone)
+	return fmt.Sprintf("%s, %s (%s)", prose.Capitalised(days), hours, r.Zone)
 }
 
 // Clock writes minutes after midnight as a 24-hour time, such as 04:30.

@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/revision"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -151,7 +152,7 @@ func (d Draft) complete(stored Draft) (Draft, error) {
 	if d.KeepGroups {
 		d.GroupIDs = stored.GroupIDs
 	}
-	d.GroupIDs = append([]int64{}, slices.Compact(slices.Sorted(slices.Values(d.GroupIDs)))...)
+	d.GroupIDs = append([]int64{}, slicex.Union(d.GroupIDs)...)
 	if d.KeepDigest {
 		d.Digest = stored.Digest || stored.Channel == "" && d.Channel.ForPeople()
 	}

@@ -46,7 +46,7 @@ func (s *Service) TouchedPlans(ctx context.Context, pattern string, plans map[in
 	packages, names := map[int64][]string{}, map[string]bool{}
 	for ref, plan := range plans {
 		for _, change := range slicex.Filter(plan, func(change salt.Change) bool { return !exact || change.New == only }) {
-			packages[ref], names[nameOf(withoutVersion(change.Package))] = append(packages[ref], change.Package), true
+			packages[ref], names[PackageName(withoutVersion(change.Package))] = append(packages[ref], change.Package), true
 		}
 	}
 	queries := store.New(s.DB)
@@ -63,7 +63,7 @@ func (s *Service) TouchedPlans(ctx context.Context, pattern string, plans map[in
 	touched := map[int64][]string{}
 	for _, holder := range holders {
 		for _, key := range packages[holder.Ref] {
-			if bare := withoutVersion(key); !holder.Known || Matches(glob, bare, "") || slices.Contains(holder.Names, nameOf(bare)) {
+			if bare := withoutVersion(key); !holder.Known || Matches(glob, bare, "") || slices.Contains(holder.Names, PackageName(bare)) {
 				touched[holder.Ref] = append(touched[holder.Ref], key)
 			}
 		}

@@ -15,7 +15,7 @@ type Fixes map[[2]string]bool
 
 // Has reports whether a change upgrades such a package.
 func (f Fixes) Has(change salt.Change) bool {
-	return change.New != "" && f[[2]string{nameOf(withoutVersion(change.Package)), change.Old}]
+	return change.New != "" && f[[2]string{PackageName(withoutVersion(change.Package)), change.Old}]
 }
 
 // FixesOn returns what the last scans of some minions found, whoever may view them.

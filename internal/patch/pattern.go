@@ -26,7 +26,7 @@ func CheckPattern(pattern string) error {
 
 // Matches reports whether a checked pattern matches a package's name, its name:arch or its source package.
 func Matches(pattern, key, source string) bool {
-	return slices.ContainsFunc([]string{key, nameOf(key), source}, func(name string) bool {
+	return slices.ContainsFunc([]string{key, PackageName(key), source}, func(name string) bool {
 		matched, _ := path.Match(globOf(pattern), name) // CheckPattern has ruled out an error
 		return matched
 	})

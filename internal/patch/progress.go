@@ -69,7 +69,7 @@ func (s *Service) fixesOf(ctx context.Context, visible fleet.Selection, names []
 	rows, _ := s.DB.Query(ctx, "SELECT minion_ref, unnest(half_configured) FROM scans WHERE half_configured <> '{}'")
 	if _, err := pgx.ForEachRow(rows, []any{&ref, &name}, func() error {
 		if f.visible.Contains(ref) {
-			f.unfinished.Add(nameOf(name), ref)
+			f.unfinished.Add(PackageName(name), ref)
 			f.doubtful.Add(ref)
 		}
 		return nil

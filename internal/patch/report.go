@@ -186,7 +186,7 @@ func (s *Service) Notes(ctx context.Context, actor permit.Actor, minions []fleet
 	if err != nil || len(exclusions)+len(withholding) == 0 {
 		return notes, err
 	}
-	updates, err := s.openUpdates(ctx, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(withholding, maps.Keys(exclusions))))), "", exclusions)
+	updates, err := s.openUpdates(ctx, slicex.Union(slices.AppendSeq(withholding, maps.Keys(exclusions))), "", exclusions)
 	for ref, open := range updates {
 		note := notes[ref]
 		note.Excluded, note.Withheld = excludedOf(open), slicex.Filter(open, Update.Withheld)

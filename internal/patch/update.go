@@ -70,7 +70,7 @@ func UpdatesOf(status salt.PatchStatus) []Update {
 	byPackage := map[string]Update{}
 	held, keptBack := slices.Sorted(slices.Values(status.Held)), slices.Sorted(slices.Values(status.KeptBack))
 	for key, candidate := range status.PendingUpgrades {
-		update := Update{Package: field(key), Upgrade: Upgrade{Name: nameOf(field(key)), Candidate: field(candidate)}, Security: "unknown", State: Installable}
+		update := Update{Package: field(key), Upgrade: Upgrade{Name: PackageName(field(key)), Candidate: field(candidate)}, Security: "unknown", State: Installable}
 		if _, found := slices.BinarySearch(held, key); found {
 			update.State = Held
 		} else if _, found := slices.BinarySearch(keptBack, key); found {
@@ -80,7 +80,7 @@ func UpdatesOf(status salt.PatchStatus) []Update {
 	}
 	for _, p := range status.Packages {
 		update := Update{Package: field(p.Key), Security: "unknown", State: Installable, Upgrade: Upgrade{
-			Name: nameOf(field(p.Key)), Source: field(p.Source), Installed: field(p.Installed), Candidate: field(p.Candidate),
+			Name: PackageName(field(p.Key)), Source: field(p.Source), Installed: field(p.Installed), Candidate: field(p.Candidate),
 			Origin: field(p.Origin), WithheldBy: field(p.WithheldBy), WithheldIn: field(p.WithheldIn), ReplacedBy: field(p.ReplacedBy)},
 			Rating: advisory.Rating{Severity: field(p.Severity), Advisories: fields(p.Advisories), CVEs: fields(p.CVEs)}}
 		if p.Security == "yes" || p.Security == "no" {
@@ -94,7 +94,8 @@ func UpdatesOf(status salt.PatchStatus) []Update {
 	return slicex.Map(slices.Sorted(maps.Keys(byPackage)), func(key string) Update { return byPackage[key] })
 }
 
-func nameOf(key string) string {
+// PackageName drops the architecture from a key such as libc6:i386.
+func PackageName(key string) string {
 	name, _, _ := strings.Cut(key, ":")
 	return name
 }

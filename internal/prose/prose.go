@@ -31,6 +31,23 @@ func OneLine(text string) string {
 
 var zoneWord = regexp.MustCompile(`[a-z]+`)
 
+// Shorten cuts text to limit characters, and shows that it did.
+func Shorten(text string, limit int) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	for offset := range text {
+		if limit--; limit < 0 {
+			return text[:offset] + "…"
+		}
+	}
+	return text
+}
+
+// Capitalised begins text with a capital. Its first letter must be ASCII.
+func Capitalised(text string) string {
+	first := min(len(text), 1)
+	return strings.ToUpper(text[:first]) + text[first:]
+}
+
 // ZoneName spells a time zone that was typed in lower case, or with spaces, as the zone database does.
 func ZoneName(typed string) string {
 	name := strings.Join(strings.Fields(typed), "_")
@@ -41,7 +58,7 @@ func ZoneName(typed string) string {
 		if word == "utc" || word == "gmt" {
 			return strings.ToUpper(word)
 		}
-		return strings.ToUpper(word[:1]) + word[1:]
+		return Capitalised(word)
 	})
 }
 

@@ -96,7 +96,7 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 		case closed && !known:
 			// Without them, the news merely reaches fewer destinations.
 			minions, _ := s.targets(ctx, owner, fleet.Query{Search: r.Search, Saved: true})
-			r.matched = refsOf(minions)
+			r.matched = fleet.Refs(minions)
 			err = s.skip(ctx, r, occurrence, "Missed: Saltern could not plan before the window closed.")
 		case closed:
 			err = s.reportMissed(ctx, r, occurrence, result, result.whyMissed(closed))
@@ -141,7 +141,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	if err != nil {
 		return err
 	}
-	if r.matched = refsOf(minions); len(minions) == 0 {
+	if r.matched = fleet.Refs(minions); len(minions) == 0 {
 		return s.skip(ctx, r, occurrence, nothingMatches)
 	}
 	// A group keeps such minions so that its limits hold, which is no reason to patch them.
@@ -203,7 +203,7 @@ func (s *Service) create(ctx context.Context, r Recurrence, owner permit.Actor, 
 			return err
 		}
 		const waits = "Nothing is applied until someone reviews and confirms its dry run."
-		return notify.Send(ctx, tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: refsOf(minions),
+		return notify.Send(ctx, tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: fleet.Refs(minions),
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, r.Name),
 			Text:  message + " " + waits, Share: notify.Share{Text: waits}})
 	}
@@ -223,12 +223,8 @@ func (s *Service) create(ctx context.Context, r Recurrence, owner permit.Actor, 
 	return err
 }
 
-func refsOf(minions []fleet.Identity) []int64 {
-	return slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
-}
-
 func (s *Service) ableToStart(ctx context.Context, minions []fleet.Identity, windowID int64, during maintenance.Opening) ([]fleet.Identity, error) {
-	openings, err := maintenance.NextOpenings(ctx, s.DB, refsOf(minions), windowID, during.Start)
+	openings, err := maintenance.NextOpenings(ctx, s.DB, fleet.Refs(minions), windowID, during.Start)
 	return slicex.Filter(minions, func(minion fleet.Identity) bool {
 		opening, found := openings[minion.Ref]
 		return found && opening.Start.Before(during.End)

@@ -52,13 +52,6 @@ func percentOf(counts compliance.Counts) any {
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
-func yesOrNo(is bool) string {
-	if is {
-		return "yes"
-	}
-	return "no"
-}
-
 func (e *Export) hostTable() table {
 	return table{"Hosts", []column{{"Host", 26}, {"Master", 12}, {"State", 12}, {"Reason", 62}, {"Since", momentWidth}, {"System", 18},
 		{"Groups", 28}, {"Policies", 24}, {"Exemption", 12}},
@@ -79,7 +72,7 @@ func (e *Export) findingTable() table {
 				fix := cmp.Or(f.Fix, &compliance.Fix{})
 				return emit(f.Minion.ID, f.Minion.Master, f.Title(), f.Status.Label(), f.Security, f.Severity,
 					e.moment(&f.Since), e.moment(f.Due), e.moment(f.FixedAt), fixedBy(f), id(fix.RolloutID), fix.ChangeReference,
-					fix.ConfirmedBy, fix.ApprovedBy, f.Installed, f.Candidate, f.State, yesOrNo(f.Excluded), id(f.ExemptionID),
+					fix.ConfirmedBy, fix.ApprovedBy, f.Installed, f.Candidate, f.State, YesNoCell(f.Excluded), id(f.ExemptionID),
 					list(f.Advisories), list(f.CVEs))
 			})
 		}}

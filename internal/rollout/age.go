@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -38,13 +39,15 @@ func (r round) findYoung(ctx context.Context, hosts []Host, by time.Time) error 
 		changes := slicex.Filter(r.found[host.ID].answer.Changes, func(change salt.Change) bool {
 			return change.New != "" && (change.Old != "" || strings.Contains(change.Package, "@"))
 		})
-		return slicex.Map(testedIn(changes), func(t salt.Tested) salt.Tested { return salt.Tested{Package: bareName(t.Package), Version: t.Version} })
+		return slicex.Map(testedIn(changes), func(t salt.Tested) salt.Tested {
+			return salt.Tested{Package: patch.PackageName(t.Package), Version: t.Version}
+		})
 	}
 	var names []string
 	for _, host := range hosts {
 		names = append(names, slicex.Map(updates(host), func(t salt.Tested) string { return t.Package })...)
 	}
-	rows, err := store.New(r.DB).SeenBy(ctx, store.SeenByParams{Names: slices.Compact(slices.Sorted(slices.Values(names))), SeenAt: by})
+	rows, err := store.New(r.DB).SeenBy(ctx, store.SeenByParams{Names: slicex.Union(names), SeenAt: by})
 	if err != nil {
 		return fmt.Errorf("read the ages of updates: %w", err)
 	}
@@ -54,7 +57,7 @@ func (r round) findYoung(ctx context.Context, hosts []Host, by time.Time) error 
 	}
 	for _, host := range hosts {
 		young := slicex.Filter(updates(host), func(t salt.Tested) bool { return !aged[t] })
-		r.found[host.ID].tooNew = slices.Compact(slices.Sorted(slices.Values(slicex.Map(young, func(t salt.Tested) string { return t.Package }))))
+		r.found[host.ID].tooNew = slicex.Union(slicex.Map(young, func(t salt.Tested) string { return t.Package }))
 	}
 	return nil
 }
@@ -89,7 +92,7 @@ func (j judgement) holdBack(host Host) (_ Host, again bool) {
 	if slicex.IsSubset(j.tooNew, host.heldBack()) {
 		return host.at(HostPlanFailed, because(NotHeldBack).about(fault.Names(j.tooNew))), true
 	}
-	held := slices.Compact(slices.Sorted(slices.Values(slices.Concat(host.heldBack(), j.tooNew))))
+	held := slicex.Union(host.heldBack(), j.tooNew)
 	host = host.at(HostPlanning)
 	host.Stage, host.Shortfall = StagePlan, &Shortfall{Left: slicex.Map(held, func(name string) salt.Omission { return salt.Omission{Package: name, Why: salt.LeftTooNew} })}
 	return host, true
@@ -103,7 +106,7 @@ func (j judgement) leftOut(host Host) []salt.Omission {
 		case o.Why == salt.LeftUntested && slices.Contains(j.tooNew, o.Package):
 			o.Why = salt.LeftNewerUntested
 		// Without exclusions, whatever else is called excluded needs one of those that were held back.
-		case o.Why == salt.LeftExcluded && (slices.Contains(held, bareName(o.Package)) || len(host.Excluded) == 0):
+		case o.Why == salt.LeftExcluded && (slices.Contains(held, patch.PackageName(o.Package)) || len(host.Excluded) == 0):
 			o.Why = salt.LeftTooNew
 		}
 		return o

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/advisory"
@@ -188,14 +187,14 @@ func (g *appraiser) narrow(ref int64, exposure vulnerability.Exposure, updates [
 	}
 	explained, named := map[string]bool{}, map[string]bool{}
 	for _, p := range exposure.Packages {
-		a, name := g.appraise(p), bareName(p.Ask())
+		a, name := g.appraise(p), patch.PackageName(p.Ask())
 		seen.fixes, explained[name] = append(seen.fixes, a.fixes), explained[name] || p.FixesDigest() != ""
 		if g.scope.namesPackage(name, p.Ask(), p.Name, p.Source) {
 			add(name, p.Source, a.want)
 		}
 	}
 	for _, u := range updates {
-		a, name := g.rated[u.RatingID], bareName(u.Package)
+		a, name := g.rated[u.RatingID], patch.PackageName(u.Package)
 		switch {
 		case g.plans != nil && slices.ContainsFunc(g.plans[ref], installs(u)):
 			seen.fixes = append(seen.fixes, a.fixes)
@@ -209,9 +208,9 @@ func (g *appraiser) narrow(ref int64, exposure vulnerability.Exposure, updates [
 		}
 	}
 	for _, u := range updates {
-		if l, lacking := seen.lacks[bareName(u.Package)]; lacking && l.state != patch.Held {
+		if l, lacking := seen.lacks[patch.PackageName(u.Package)]; lacking && l.state != patch.Held {
 			l.state, l.saidSecurity = u.State, u.Security == "yes"
-			seen.lacks[bareName(u.Package)] = l
+			seen.lacks[patch.PackageName(u.Package)] = l
 		}
 	}
 	seen.vouched = len(named) > 0 && len(named) == len(g.ids)
@@ -226,12 +225,6 @@ func installs(u store.OwnUpdatesRow) func(salt.Change) bool {
 		}
 		return bytes.Compare(u.Scheme.Key(change.New), u.Scheme.Key(u.Candidate)) >= 0
 	}
-}
-
-// bareName has no architecture, and so stands for each.
-func bareName(key string) string {
-	name, _, _ := strings.Cut(key, ":")
-	return name
 }
 
 // toAsk returns the packages that a dry run must name for a scope. It has those with a fix that is not on offer, as the dry run's refresh may bring it.

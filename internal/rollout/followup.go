@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -109,7 +108,7 @@ func (s *Service) Replan(ctx context.Context, actor permit.Actor, id int64, with
 	}
 	draft := Draft{Name: old.Name, Scope: old.Scope, Options: old.Options, Again: true, follows: Parent{id, AsRetry}, Rule: old.Rule.withoutApproval(),
 		Origin: fmt.Sprintf("Planned again what rollout %d left undone.", id), Minions: namesOf(old.Undone())}
-	draft.Scope.WithoutRepositories = slices.Compact(slices.Sorted(slices.Values(slices.Concat(old.Scope.WithoutRepositories, without))))
+	draft.Scope.WithoutRepositories = slicex.Union(old.Scope.WithoutRepositories, without)
 	// Neither an emergency nor a larger fleet's budget carries over.
 	draft.Options.OverrideReason = ""
 	if draft.Options.checkStart(s.Now()) != nil {
@@ -144,5 +143,5 @@ func (r Rollout) FailedRepositories() (ids []string) {
 	if !r.Scope.Kind().usesRepositories() {
 		return nil
 	}
-	return slicex.Without(slices.Compact(slices.Sorted(slices.Values(ids))), r.Scope.WithoutRepositories)
+	return slicex.Without(slicex.Union(ids), r.Scope.WithoutRepositories)
 }

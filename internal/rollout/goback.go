@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
@@ -56,7 +57,9 @@ func (r Rollout) wentAsFarBackAsItCan(host Host) bool {
 }
 
 func (h Host) changed(name string) bool {
-	return slices.ContainsFunc(h.mayHaveChanged(), func(change salt.Change) bool { return change.Package == name || bareName(change.Package) == name })
+	return slices.ContainsFunc(h.mayHaveChanged(), func(change salt.Change) bool {
+		return change.Package == name || patch.PackageName(change.Package) == name
+	})
 }
 
 // GoBack starts a dry run of the versions that a rollout replaced: on the minions with some ids, or on all that it

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/schedule"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Hold keeps packages at their installed versions, by the package manager's own means.
@@ -22,7 +22,7 @@ type Hold struct {
 }
 
 func (h Hold) tidied() Hold {
-	if h.Packages, h.Reason = slices.Compact(slices.Sorted(slices.Values(h.Packages))), strings.TrimSpace(h.Reason); h.Until != nil {
+	if h.Packages, h.Reason = slicex.Union(h.Packages), strings.TrimSpace(h.Reason); h.Until != nil {
 		h.Until = new(h.Until.UTC().Truncate(time.Second))
 	}
 	return h
@@ -44,7 +44,7 @@ func (h *Hold) checkEnd(now time.Time) error {
 func recordHolds(ctx context.Context, t *transaction, hosts []Host) error {
 	rows := store.InsertHoldsParams{RolloutID: t.rollout.ID, SentAt: t.Now(), UntilAt: t.rollout.scope.Hold.Until}
 	for _, host := range hosts {
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(host.Work.Names()))) {
+		for _, name := range slicex.Union(host.Work.Names()) {
 			rows.Refs, rows.Packages = append(rows.Refs, host.Ref), append(rows.Packages, name)
 		}
 	}

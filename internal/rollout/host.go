@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltern/saltern/internal/ability"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
 )
@@ -211,7 +212,7 @@ func (h Host) Removals() int {
 // LikelyReboot guesses, from the plan's package names, that the minion will need a reboot.
 func (h Host) LikelyReboot() bool {
 	return h.needsReboot || slices.ContainsFunc(h.Plan, func(change salt.Change) bool {
-		name, _, _ := strings.Cut(change.Package, ":")
+		name := patch.PackageName(change.Package)
 		return strings.HasPrefix(name, "linux-image") || strings.HasSuffix(name, "-microcode") ||
 			slices.Contains([]string{"kernel", "kernel-core", "kernel-default", "libc6", "glibc", "systemd", "dbus", "microcode_ctl"}, name)
 	})

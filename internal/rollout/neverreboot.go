@@ -3,7 +3,6 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,7 +40,7 @@ func readRebootRules(ctx context.Context, queries *store.Queries) (RebootRules, 
 
 // SetRebootRules needs edit:settings. A group that is added binds running rollouts too, and one that is taken off binds those already confirmed.
 func (s *Service) SetRebootRules(ctx context.Context, actor permit.Actor, rules RebootRules) error {
-	ids := append([]int64{}, slices.Compact(slices.Sorted(slices.Values(rules.NeverGroups)))...)
+	ids := append([]int64{}, slicex.Union(rules.NeverGroups)...)
 	action := audit.Action{Name: "settings.reboots.update", Resource: "settings:reboots", Args: map[string]any{"never_reboot_groups": ids}}
 	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
 		queries := store.New(tx)

@@ -176,7 +176,7 @@ func (o Options) checkLists() error {
 }
 
 func repeats[T cmp.Ordered](values []T) bool {
-	return len(slices.Compact(slices.Sorted(slices.Values(values)))) < len(values)
+	return len(slicex.Union(values)) < len(values)
 }
 
 // checkStart refuses a time that has passed, as on a form that was left open, rather than start at once.

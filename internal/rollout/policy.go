@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/revision"
 	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // ApprovalRule says which rollouts need a second person.
@@ -47,7 +48,7 @@ func (s *Service) Policy(ctx context.Context) (Policy, error) {
 
 // SetPolicy changes the policy for rollouts that are confirmed from now on. It needs edit:settings.
 func (s *Service) SetPolicy(ctx context.Context, actor permit.Actor, policy Policy) error {
-	policy.StrictGroups = append([]int64{}, slices.Compact(slices.Sorted(slices.Values(policy.StrictGroups)))...)
+	policy.StrictGroups = append([]int64{}, slicex.Union(policy.StrictGroups)...)
 	action := audit.Action{Name: "settings.rollouts.update", Resource: "settings:rollouts", Args: map[string]any{"policy": policy}}
 	return s.Audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
 		if err := policy.check(ctx, tx); err != nil {

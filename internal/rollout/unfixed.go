@@ -44,7 +44,7 @@ func (s Scope) review(host Host, status salt.PatchStatus, left []salt.Omission, 
 	}
 	standing := slicex.Filter(foreseen.Left, func(o salt.Omission) bool { return s.ByVulnerability() || o.Why == salt.LeftNotOffered })
 	for _, change := range host.Plan {
-		if s.ByVulnerability() && change.New != "" && mayStillRun(status, bareName(change.Package)) {
+		if s.ByVulnerability() && change.New != "" && mayStillRun(status, patch.PackageName(change.Package)) {
 			standing = append(standing, salt.Omission{Package: change.Package, Why: salt.LeftNeedsRestart})
 		}
 	}
@@ -73,7 +73,7 @@ func (s Scope) shortfall(host Host, left, foreseen []salt.Omission, doubt clean.
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.lacks)) {
 		if why := s.whyUnfixed(name, seen.lacks[name], host.Excluded, whyOf(foreseen, name)); why != "" && !isObstacle(whyOf(left, name)) {
-			left = slices.DeleteFunc(left, func(o salt.Omission) bool { return bareName(o.Package) == bareName(name) })
+			left = slices.DeleteFunc(left, func(o salt.Omission) bool { return patch.PackageName(o.Package) == patch.PackageName(name) })
 			left = append(left, salt.Omission{Package: name, Why: why})
 		}
 	}
@@ -114,7 +114,7 @@ func isObstacle(why string) bool {
 }
 
 func whyOf(left []salt.Omission, name string) string {
-	if i := slices.IndexFunc(left, func(o salt.Omission) bool { return bareName(o.Package) == bareName(name) }); i >= 0 {
+	if i := slices.IndexFunc(left, func(o salt.Omission) bool { return patch.PackageName(o.Package) == patch.PackageName(name) }); i >= 0 {
 		return left[i].Why
 	}
 	return ""

@@ -134,16 +134,5 @@ func lastTracebackLine(text string) string {
 
 // quotable makes one short line, without tokens, of what Salt said.
 func quotable(text string) string {
-	return shorten(prose.OneLine(tokenLike.ReplaceAllString(text, "[token]")), 200)
-}
-
-// shorten cuts text to limit characters, and shows that it did.
-func shorten(text string, limit int) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	for offset := range text {
-		if limit--; limit < 0 {
-			return text[:offset] + "…"
-		}
-	}
-	return text
+	return prose.Shorten(prose.OneLine(tokenLike.ReplaceAllString(text, "[token]")), 200)
 }

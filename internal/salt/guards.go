@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -144,8 +145,5 @@ func inWords(d time.Duration) string {
 
 func nameSome(ids []string) string {
 	const shown = 10
-	if len(ids) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(ids[:shown], ", "), len(ids)-shown)
-	}
-	return strings.Join(ids, ", ")
+	return fault.FirstNames(ids[:min(len(ids), shown)], len(ids))
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // Job is the master's record of a job. Args, Kwargs and Returns may hold secrets.
@@ -63,7 +64,7 @@ func judgeReturns(ids []string, returns map[string]Return) Results[json.RawMessa
 // Job reads a job from the master's cache, or returns ErrUnknownJob.
 func (r *Reader) Job(ctx context.Context, jid string) (Job, error) {
 	if !isJID(jid) {
-		return Job{}, refused("%q is not a job id.", shorten(jid, 60))
+		return Job{}, refused("%q is not a job id.", prose.Shorten(jid, 60))
 	}
 	reply, err := r.handle.fetch(ctx, get("/jobs/"+url.PathEscape(jid)))
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 const maxNesting = 80
@@ -110,7 +111,7 @@ func jsonTree(value any, depth int) (any, error) {
 		return v, nil
 	case string:
 		if !utf8.ValidString(v) {
-			return nil, refused("%q is not valid UTF-8.", shorten(v, 60))
+			return nil, refused("%q is not valid UTF-8.", prose.Shorten(v, 60))
 		}
 		return v, nil
 	case int:
@@ -198,7 +199,7 @@ func parseLowstate(body []byte) (lowstate, error) {
 	}
 	low.client = callformat.Client(client)
 	if !functionPattern.MatchString(low.function) {
-		return lowstate{}, refused("%q is not one function of the form module.function.", shorten(low.function, 60))
+		return lowstate{}, refused("%q is not one function of the form module.function.", prose.Shorten(low.function, 60))
 	}
 	var err error
 	switch family(low.client) {
@@ -207,7 +208,7 @@ func parseLowstate(body []byte) (lowstate, error) {
 	case callformat.Runner, callformat.Wheel:
 		err = low.takeFlatKeywords()
 	default:
-		err = refused("The client %q is not supported.", shorten(client, 60))
+		err = refused("The client %q is not supported.", prose.Shorten(client, 60))
 	}
 	return low, err
 }
@@ -227,7 +228,7 @@ func take[T any](fields map[string]any, name string, into *T) bool {
 func (l *lowstate) takeTarget() error {
 	l.targetType = "glob"
 	if !take(l.options, "tgt_type", &l.targetType) || !isTargetType(l.targetType) {
-		return refused("The target type %q is not supported.", shorten(l.targetType, 60))
+		return refused("The target type %q is not supported.", prose.Shorten(l.targetType, 60))
 	}
 	take(l.options, "tgt", &l.target)
 	if l.targetType == "list" && !isIDList(l.target) {

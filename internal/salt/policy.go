@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // policy is everything that one handle may send.
@@ -95,7 +96,7 @@ func (p *policy) checkEndpoint(req request) (permit, error) {
 			return permit{right: e.right, target: req.path, repeatable: true}, nil
 		}
 	}
-	return permit{}, refused("%s %s is not on the allow-list.", req.method, shorten(req.path, 80))
+	return permit{}, refused("%s %s is not on the allow-list.", req.method, prose.Shorten(req.path, 80))
 }
 
 // isPathSegment reports whether no server or proxy can read escaped as another path or a query.
@@ -158,7 +159,7 @@ func (r rule) checkOptions(low lowstate) error {
 				return refused("The id of a new job must be 20 digits.")
 			}
 		default:
-			return refused("The option %q is not on the allow-list for %s.", shorten(name, 60), r.Name())
+			return refused("The option %q is not on the allow-list for %s.", prose.Shorten(name, 60), r.Name())
 		}
 	}
 	return nil
@@ -187,7 +188,7 @@ func (r rule) checkArguments(args []any, kwargs map[string]any) error {
 		delete(given, p.name)
 	}
 	if len(given) > 0 {
-		return refused("The argument %q of %s is not on the allow-list.", shorten(slices.Min(slices.Collect(maps.Keys(given))), 60), r.Name())
+		return refused("The argument %q of %s is not on the allow-list.", prose.Shorten(slices.Min(slices.Collect(maps.Keys(given))), 60), r.Name())
 	}
 	return nil
 }
@@ -220,7 +221,7 @@ func checkRaw(low lowstate, config Config) error {
 	for name, value := range low.options {
 		ownJID := name == "jid" && low.client == callformat.LocalAsync && isNewJID(value)
 		if !ownJID && !slices.Contains(rawOptions(), name) {
-			return refused("The option %q is not supported.", shorten(name, 60))
+			return refused("The option %q is not supported.", prose.Shorten(name, 60))
 		}
 	}
 	for i, arg := range low.args {

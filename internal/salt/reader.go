@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Reader sends only calls that change nothing. Given no ids, its methods send nothing at all.
@@ -47,7 +48,7 @@ func askQuickly[T any](ctx context.Context, r *Reader, ids []string, call callfo
 }
 
 func listTarget(ids []string) callformat.Target {
-	return callformat.Target{Type: "list", IDs: slices.Compact(slices.Sorted(slices.Values(ids)))}
+	return callformat.Target{Type: "list", IDs: slicex.Union(ids)}
 }
 
 func wholeSeconds(d time.Duration) int64 { return min(max(int64(d/time.Second), 1), maxSeconds) }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/callformat"
+	"github.com/saltern/saltern/internal/prose"
 )
 
 // FailureKind says what a minion gave in place of a good answer.
@@ -56,7 +57,7 @@ func (f Failure) Silent() bool {
 }
 
 func failure(kind FailureKind, text string) *Failure {
-	return &Failure{Kind: kind, Text: cmp.Or(shorten(callformat.MaskSecrets(strings.TrimSpace(text)), maxFailureText), "The minion reported a failure, and gave no reason.")}
+	return &Failure{Kind: kind, Text: cmp.Or(prose.Shorten(callformat.MaskSecrets(strings.TrimSpace(text)), maxFailureText), "The minion reported a failure, and gave no reason.")}
 }
 
 func wrongShape(format string, args ...any) *Failure {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/slicex"
 )
 
@@ -67,7 +68,7 @@ func DecodeStateRun(ret Return) Result[StateRun] {
 	for _, key := range sortedKeys(entries) {
 		state, ok := decodeState(key, entries[key])
 		if !ok {
-			return Result[StateRun]{Failure: wrongShape("%q is not the result of a state", shorten(key, 80))}
+			return Result[StateRun]{Failure: wrongShape("%q is not the result of a state", prose.Shorten(key, 80))}
 		}
 		run.States = append(run.States, state)
 	}

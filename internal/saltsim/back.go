@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // keep sets aside the versions that an upgrade will replace, and returns the packages for which it cannot.
@@ -16,7 +18,7 @@ func (n *Minion) keep(changes changeSet) (notKept []string) {
 		case n.Package(name).CannotKeep:
 			notKept = append(notKept, name)
 		default:
-			kept[name] = union(kept[name], []string{old})
+			kept[name] = slicex.Union(kept[name], []string{old})
 		}
 	}
 	n.Kept = kept
@@ -83,7 +85,7 @@ func (m *Master) goBack(h *host, changes changeSet) {
 		if slices.Contains(h.RebootReasons, name) {
 			h.RebootReasons = less(h.RebootReasons, []string{name})
 		} else if p.NeedsReboot {
-			h.RebootReasons = union(h.RebootReasons, []string{name})
+			h.RebootReasons = slicex.Union(h.RebootReasons, []string{name})
 		}
 	}
 }

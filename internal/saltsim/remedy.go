@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 // step is one thing that a remedy does.
@@ -62,12 +64,14 @@ func (n *Minion) planRepair() (steps []step) {
 
 func (p Package) isLocked() bool { return p.Held && cmp.Or(p.WithheldBy, "hold") == "hold" }
 
-func (n *Minion) heldPackages() []string { return list(union(n.names(Package.isLocked), n.Holds)) }
+func (n *Minion) heldPackages() []string {
+	return list(slicex.Union(n.names(Package.isLocked), n.Holds))
+}
 
 func (n *Minion) planHolds(o order) (steps []step, spared map[string]string) {
 	spared = map[string]string{}
 	installed, held := n.listPackages(false), n.heldPackages()
-	for _, name := range union(o.Names) {
+	for _, name := range slicex.Union(o.Names) {
 		version, p := text(installed[name]), n.Package(name)
 		if p != nil {
 			version = p.Installed
@@ -107,7 +111,7 @@ func (n *Minion) take(s step) (output string, worked bool) {
 	case p != nil && (!p.Held || p.isLocked()):
 		p.Held = hold
 	case hold:
-		n.Holds = union(n.Holds, []string{s.Name})
+		n.Holds = slicex.Union(n.Holds, []string{s.Name})
 	}
 	if hold {
 		return s.Name + " set on hold.", true

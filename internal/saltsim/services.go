@@ -4,14 +4,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const minionUnit = "salt-minion.service"
-
-// union is sorted and shares nothing with its parts.
-func union(parts ...[]string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(parts...))))
-}
 
 func less(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(some, name) })
@@ -19,10 +16,10 @@ func less(all, some []string) []string {
 
 // wouldRestart lists the services that run old code now, or would after the changes.
 func (n *Minion) wouldRestart(changes changeSet) []string {
-	units := union(n.StaleServices)
+	units := slicex.Union(n.StaleServices)
 	for _, p := range n.Packages {
 		if _, goes := changes[p.Name]; goes {
-			units = union(units, p.Services)
+			units = slicex.Union(units, p.Services)
 		}
 	}
 	return less(units, n.StoppedServices)
@@ -30,8 +27,8 @@ func (n *Minion) wouldRestart(changes changeSet) []string {
 
 // stop ends units, and returns those that were active.
 func (n *Minion) stop(units []string) []string {
-	stopped := less(union(units), n.StoppedServices)
-	n.StoppedServices, n.StaleServices = union(n.StoppedServices, stopped), less(n.StaleServices, stopped)
+	stopped := less(slicex.Union(units), n.StoppedServices)
+	n.StoppedServices, n.StaleServices = slicex.Union(n.StoppedServices, stopped), less(n.StaleServices, stopped)
 	return stopped
 }
 
@@ -75,7 +72,7 @@ func (m *Master) finishBoot(h *host) {
 
 func (n *Minion) planRestart(o order) (steps []step, spared map[string]string) {
 	spared = map[string]string{}
-	units := less(union(n.StaleServices), []string{minionUnit})
+	units := less(slicex.Union(n.StaleServices), []string{minionUnit})
 	if slices.Contains(n.StaleServices, minionUnit) {
 		units = append(units, minionUnit)
 	}

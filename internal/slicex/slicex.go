@@ -60,6 +60,13 @@ func Without[T cmp.Ordered](items, others []T) []T {
 	return Filter(items, func(item T) bool { _, found := slices.BinarySearch(others, item); return !found })
 }
 
+// Union returns the items of all the lists, sorted and each once, in a new slice, or nil if there are none.
+func Union[T cmp.Ordered](lists ...[]T) []T {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 // Page returns up to limit items from offset on, or all of those if limit is zero. It shares their memory.
 func Page[T any](items []T, offset, limit int) []T {
 	items = items[min(max(offset, 0), len(items)):]

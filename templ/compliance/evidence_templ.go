@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/templ/ui"
-	"slices"
 	"strconv"
 )
 
@@ -72,7 +72,7 @@ func Evidence(page EvidenceView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, span := range slices.Compact(slices.Sorted(slices.Values([]int{7, 30, 90, 365, page.FixedDays}))) {
+			for _, span := range slicex.Union([]int{7, 30, 90, 365, page.FixedDays}) {
 				templ_7745c5c3_Err = choiceOption(strconv.Itoa(span), "the last "+ui.Count(span, "day"), fixedDays).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

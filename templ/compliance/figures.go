@@ -256,12 +256,6 @@ func unlessZero(number int) string {
 	return strconv.Itoa(number)
 }
 
-// packageName drops the architecture from a key such as libc6:i386.
-func packageName(key string) string {
-	name, _, _ := strings.Cut(key, ":")
-	return name
-}
-
 func minionFindingsPath(ctx context.Context, subject compliance.Subject, master, id string, pairs ...string) string {
 	master = ui.Master(ctx, master)
 	subject.Group = compliance.Group{}

@@ -19,10 +19,10 @@ import (
 	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/internal/vulnerability"
 	fleetview "github.com/saltern/saltern/templ/fleet"
 	"github.com/saltern/saltern/templ/ui"
-	"slices"
 	"strings"
 )
 
@@ -1014,7 +1014,7 @@ func heldFact(report patch.Report) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		minion, held := report.Minion, slices.Compact(slices.Sorted(slices.Values(slices.Concat(report.Held, report.Holds))))
+		minion, held := report.Minion, slicex.Union(report.Held, report.Holds)
 		mayHold := minion.Can.Has(ability.Remedy) && whyNotPatchable(ctx, minion) == ""
 		if len(held) > 0 || mayHold {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 48, "<dt>Held</dt><dd>")

@@ -13,6 +13,7 @@ import (
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/templ/ui"
@@ -239,7 +240,7 @@ func describePace(o rollout.Options) string {
 		clauses = append(clauses, "at most "+spread)
 	}
 	if text := strings.Join(clauses, "; "); text != "" {
-		sentences = append(sentences, capitalised(text)+".")
+		sentences = append(sentences, prose.Capitalised(text)+".")
 	}
 	if o.FailureBudget != nil {
 		sentences = append(sentences, "Pauses at "+ui.Count(*o.FailureBudget+1, "failure")+".")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltern/saltern/internal/prose"
 	"github.com/saltern/saltern/internal/rollout"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
@@ -22,11 +23,7 @@ func subjectOf(steps []salt.Step) string {
 func stepName(step salt.Step) string { return patchview.UnitName(step.Name) }
 
 func stepWord(step salt.Step) string {
-	return cmp.Or(map[string]string{"triggers": "Run its triggers"}[step.Action], capitalised(step.Action))
-}
-
-func capitalised(text string) string {
-	return strings.ToUpper(text[:min(len(text), 1)]) + text[min(len(text), 1):]
+	return cmp.Or(map[string]string{"triggers": "Run its triggers"}[step.Action], prose.Capitalised(step.Action))
 }
 
 func countSteps(hosts []rollout.Host) ([]salt.Step, map[salt.Step]int) {
@@ -57,7 +54,7 @@ func (d RolloutDetail) restartHint() string {
 		hint = firstNames(slicex.Map(steps, stepName)) + "."
 	}
 	if len(spared) > 0 {
-		hint += " Never restarted, so only a reboot cures: " + firstNames(slices.Compact(slices.Sorted(slices.Values(spared)))) + "."
+		hint += " Never restarted, so only a reboot cures: " + firstNames(slicex.Union(spared)) + "."
 	}
 	return hint
 }
@@ -67,7 +64,7 @@ func progressInWords(progress rollout.Progress, badge string) string {
 	if strings.EqualFold(progress.Phase, badge) {
 		return progress.Package
 	}
-	return strings.TrimSpace(capitalised(progress.Phase) + " " + progress.Package)
+	return strings.TrimSpace(prose.Capitalised(progress.Phase) + " " + progress.Package)
 }
 
 // counted heads the column that sizes each minion's plan.

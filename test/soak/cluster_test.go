@@ -31,8 +31,6 @@ type cluster struct {
 	proxy         *proxy
 	masters       []*master
 	replicas      []console
-	// processes are the replicas again, if they are not inside the test's own.
-	processes []*replica
 }
 
 // console is a replica that is started again whenever it ends.

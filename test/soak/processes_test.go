@@ -37,9 +37,19 @@ func (c *cluster) startProcesses() {
 			args: []string{"serve", "--listen=127.0.0.1:0", "--database-url=" + c.database,
 				"--salt-url=" + only.server.URL, "--salt-ca-file=" + only.caFile(t, t.TempDir()), "--salt-username=saltern", "--salt-user-agent=" + name,
 				"--salt-request-timeout=10s", "--salt-minion-timeout=5s", "--salt-initial-backoff=1s", "--salt-max-attempts=" + strconv.Itoa(saltAttempts)}}
-		c.replicas, c.processes = append(c.replicas, r), append(c.processes, r)
+		c.replicas = append(c.replicas, r)
 		supervisors.Go(func() { r.supervise(t.Context()) })
 	}
+}
+
+// processes are the replicas that do not run inside the test's own.
+func (c *cluster) processes() (own []*replica) {
+	for _, r := range c.replicas {
+		if process, ok := r.(*replica); ok {
+			own = append(own, process)
+		}
+	}
+	return own
 }
 
 // build compiles saltern, with the race detector if this test has it.

@@ -109,7 +109,7 @@ func (r *run) soak(ctx context.Context) {
 	r.enough, stopStarting = context.WithCancel(ctx)
 	var operators sync.WaitGroup
 	stream := func(number int) *rand.Rand { return rand.New(rand.NewPCG(*seed, uint64(number))) }
-	if *release != "" && r.processes != nil {
+	if *release != "" && r.processes() != nil {
 		r.upgradeInMidRollout(ctx, &operators, stream(1))
 	}
 	r.approver = addApprover(ctx, r.cluster, r.user)

@@ -62,7 +62,7 @@ func (r *run) upgradeInMidRollout(ctx context.Context, operators *sync.WaitGroup
 	case <-ctx.Done():
 		r.t.Fatalf("the release did not send %d jobs", jobsBeforeUpgrade)
 	}
-	for _, p := range r.processes {
+	for _, p := range r.processes() {
 		p.signal(syscall.SIGTERM)
 		until(ctx, 50*time.Millisecond, p.isDown)
 	}
@@ -77,7 +77,7 @@ func (r *run) upgradeInMidRollout(ctx context.Context, operators *sync.WaitGroup
 
 // install sets what the processes run at their next start. With no program they stay down.
 func (c *cluster) install(program string) {
-	for _, p := range c.processes {
+	for _, p := range c.processes() {
 		p.locked(func() { p.program = program })
 	}
 }

@@ -35,8 +35,7 @@ func (h Handlers) showRun(r *page.Request) (err error) {
 		view.Draft, err = h.Jobs.Again(r.Context(), r.Actor, jobs.Name{Master: r.Form.Get("master"), JID: jid})
 	} else if r.Form.Has("saved") {
 		var command jobs.Command
-		id, _ := strconv.ParseInt(r.Form.Get("saved"), 10, 64) // nothing has the id 0
-		command, err = h.Jobs.Command(r.Context(), r.Actor, id)
+		command, err = h.Jobs.Command(r.Context(), r.Actor, page.ParseID(r.Form.Get("saved")))
 		view.Draft.Text = command.Text
 	}
 	if err != nil {

@@ -94,9 +94,7 @@ func destinationDraft(form url.Values) notify.Draft {
 	draft.Settings.To = page.Lines(form.Get("to"))
 	draft.Digest = form.Has("digest")
 	for _, text := range form["group"] {
-		// Text that is no number becomes 0, which is refused as no group.
-		id, _ := strconv.ParseInt(text, 10, 64)
-		draft.GroupIDs = append(draft.GroupIDs, id)
+		draft.GroupIDs = append(draft.GroupIDs, page.ParseID(text))
 	}
 	for _, kind := range notify.Kinds() {
 		if form.Has(string(kind)) {

@@ -20,6 +20,12 @@ func Count(text string) int {
 	return number
 }
 
+// ParseID returns 0, which nothing has as its id, for what is not a number.
+func ParseID(text string) int64 {
+	id, _ := strconv.ParseInt(text, 10, 64)
+	return id
+}
+
 // Lines splits a text area into its lines that are not blank.
 func Lines(text string) (lines []string) {
 	for line := range strings.Lines(text) {

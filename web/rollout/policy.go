@@ -33,7 +33,7 @@ func (h Handlers) saveRolloutPolicy(r *page.Request) error {
 
 func tickedGroups(r *page.Request) (ids []int64) {
 	for _, value := range r.PostForm["group"] {
-		ids = append(ids, idOf(value))
+		ids = append(ids, page.ParseID(value))
 	}
 	return ids
 }

@@ -3,7 +3,6 @@ package rolloutweb
 import (
 	"cmp"
 	"net/url"
-	"strconv"
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/group"
@@ -54,7 +53,7 @@ func (h Handlers) showPreset(r *page.Request) error {
 	}
 	draft := form.Saved.PresetDraft
 	if from := r.Form.Get("rollout"); from != "" && r.IsNew() {
-		found, err := h.Rollouts.Get(r.Context(), r.Actor, idOf(from))
+		found, err := h.Rollouts.Get(r.Context(), r.Actor, page.ParseID(from))
 		if err != nil {
 			return err
 		}
@@ -106,10 +105,4 @@ func ParseScope(typed url.Values) (rollout.Scope, error) {
 		return scope, fault.New(fault.Invalid, "bad_scope", "CVEs or advisories are listed. Choose \"CVEs or advisories\", or clear the list.")
 	}
 	return scope, nil
-}
-
-// idOf returns 0, which nothing has as its id, for what is not a number.
-func idOf(text string) int64 {
-	id, _ := strconv.ParseInt(text, 10, 64)
-	return id
 }

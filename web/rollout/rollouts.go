@@ -55,7 +55,7 @@ func Plan(r *page.Request, rollouts *rollout.Service, names []fleet.Name, back s
 	var id int64
 	var err error
 	if preset, chosen := strings.CutPrefix(r.PostForm.Get("scope"), patchview.PresetScope); chosen {
-		draft, err = rollouts.WithPreset(r.Context(), r.Actor, draft, idOf(preset))
+		draft, err = rollouts.WithPreset(r.Context(), r.Actor, draft, page.ParseID(preset))
 	} else {
 		draft.Scope, draft.Options.Reboot = ScopeFrom(r.PostForm), rollout.RebootPolicy(r.PostForm.Get("reboot"))
 	}
@@ -178,7 +178,7 @@ func (h Handlers) suggestOptions(r *page.Request, view *rolloutview.RolloutDetai
 		options, view.Precedent = precedent.Options.Reused(view.Counts[rollout.HostPlanned]), precedent.ID
 		options.WindowID = view.Options.WindowID
 	}
-	if i := slices.IndexFunc(view.Presets, func(preset rollout.Preset) bool { return preset.ID == idOf(view.List.Get("preset")) }); i >= 0 {
+	if i := slices.IndexFunc(view.Presets, func(preset rollout.Preset) bool { return preset.ID == page.ParseID(view.List.Get("preset")) }); i >= 0 {
 		options, view.Precedent, view.FilledFrom = view.Presets[i].OptionsFor(view.Summary), 0, &view.Presets[i]
 	}
 	view.Form = rolloutview.OrderForm(options, r.Zone())
