@@ -111,7 +111,7 @@ func addPages(r page.Router, c *app.Console) {
 
 // addAPI does the same for the JSON routes, and returns their description.
 func addAPI(r *api.Router, c *app.Console, sessions *session.Manager) *huma.OpenAPI {
-	deadlines := complianceapi.Handlers{Compliance: c.Compliance, Groups: c.Groups, Fleet: c.Fleet}
+	deadlines := complianceapi.Handlers{Compliance: c.Compliance, Fleet: c.Fleet}
 	deadlines.Routes(r)
 	advisoryapi.Handlers{Advisories: c.Advisories, Compliance: c.Compliance}.Routes(r)
 	pollerapi.Handlers{Pollers: c.Pollers}.Routes(r)

@@ -39,9 +39,6 @@ func (r Range) About() []string {
 	return r.CVEs
 }
 
-// Published is FixedAt as a time.
-func (r Range) Published() time.Time { return time.Unix(r.FixedAt, 0) }
-
 // EachPackage hands use the ranges of those of some packages that a feed mentions.
 func EachPackage(ctx context.Context, conn postgres.Conn, release Release, names []string, use func(name string, ranges []Range)) error {
 	var name string

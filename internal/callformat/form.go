@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"math"
 	"strings"
-
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 // The values of Error.Field.
@@ -170,9 +168,4 @@ func (r *reader) decoded(value any, depth int) *node {
 		n.scalar = v
 	}
 	return n
-}
-
-// Line spells the call's arguments for Form.Line, to fill a form from a call.
-func (c Call) Line() string {
-	return strings.Join(slicex.Map(argumentTexts(c), shellQuote), " ")
 }

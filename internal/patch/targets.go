@@ -25,12 +25,11 @@ type Affected struct {
 	Withheld fleet.Selection
 }
 
-// Targets are Affected with every minion named: what it takes to patch the packages everywhere.
+// Targets name the Affected minions that can be patched: what it takes to patch the packages everywhere.
 type Targets struct {
 	Minions   []fleet.Name
 	Packages  []string
 	OwnModule []fleet.Name
-	Withheld  []string
 }
 
 // Affected finds every match of a query that has an update open, whatever its Page. It needs view:inventory.
@@ -95,5 +94,5 @@ func (s *Service) Targets(ctx context.Context, actor permit.Actor, query Package
 		}
 		return names
 	}
-	return Targets{namesIn(affected.Minions), affected.Packages, namesIn(affected.OwnModule), slices.Compact(fleet.NamedIDs(namesIn(affected.Withheld)))}, nil
+	return Targets{namesIn(affected.Minions), affected.Packages, namesIn(affected.OwnModule)}, nil
 }

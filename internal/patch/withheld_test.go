@@ -8,6 +8,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/saltsim"
 )
 
@@ -21,8 +22,16 @@ func TestWhatAScanCannotVouchForIsNotHidden(t *testing.T) {
 
 	targets, err := env.Patch.Targets(t.Context(), admin, patch.PackageQuery{Name: "openssl"})
 	apptest.Must(t, err)
-	if !slices.Equal(fleet.NamedIDs(targets.Minions), []string{"plain"}) || !slices.Equal(targets.Withheld, []string{"held"}) {
-		t.Errorf("patching openssl everywhere reaches %v and names %v as withheld", targets.Minions, targets.Withheld)
+	affected, err := env.Patch.Affected(t.Context(), admin, patch.PackageQuery{Name: "openssl"})
+	apptest.Must(t, err)
+	var withheld []string
+	for minions := range affected.Withheld.Batches(postgres.Page{}) {
+		for _, minion := range minions {
+			withheld = append(withheld, minion.ID)
+		}
+	}
+	if !slices.Equal(fleet.NamedIDs(targets.Minions), []string{"plain"}) || !slices.Equal(withheld, []string{"held"}) {
+		t.Errorf("patching openssl everywhere covers %v and names %v as withheld", targets.Minions, withheld)
 	}
 
 	_, err = env.Patch.Refresh(t.Context(), admin, apptest.Names("unrefreshed"))

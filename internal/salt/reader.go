@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -120,26 +119,6 @@ func (r *Reader) CachedGrains(ctx context.Context, ids []string) (map[string]jso
 // Grains asks minions for all their grains.
 func (r *Reader) Grains(ctx context.Context, ids []string) (Results[json.RawMessage], error) {
 	return ask(ctx, r.handle, ids, callformat.Call{Function: "grains.items"}, r.handle.master.config.MinionTimeout, unlessError(decodeGrains))
-}
-
-// Minion asks one minion for its grains through GET /minions/{id}. Salt reads
-// that id as a glob, so an unusual one goes through Grains instead.
-func (r *Reader) Minion(ctx context.Context, id string) (Result[json.RawMessage], error) {
-	ids := []string{id}
-	if CheckExactID(id) != nil || !isPathSegment(url.PathEscape(id)) || url.PathEscape(id) != id {
-		results, err := r.Grains(ctx, ids)
-		return results[id], err
-	}
-	reply, err := r.handle.fetch(ctx, get("/minions/"+id))
-	if err != nil {
-		return Result[json.RawMessage]{}, err
-	}
-	raw, err := onlyElement(reply, "return")
-	if err != nil {
-		return Result[json.RawMessage]{}, err
-	}
-	returns, err := masterValue[object]("grains.items", raw)
-	return collect(ids, returns, unlessError(decodeGrains))[id], err
 }
 
 func decodeGrains(raw json.RawMessage) (json.RawMessage, *Failure) {

@@ -70,7 +70,7 @@ func TestOddIDsAreNeverPatterns(t *testing.T) {
 	ids := []string{"web*", "lab box", "a,b", "1001", "50%"}
 	for _, id := range ids {
 		sim.Add(saltsim.Minion{ID: id})
-		equal(t, must(m.Read().Minion(t.Context(), id))(t).Failure, nil)
+		equal(t, must(m.Read().Grains(t.Context(), []string{id}))(t)[id].Failure, nil)
 	}
 	for i, entry := range sim.Calls("grains.items") {
 		equal(t, entry.Minions, ids[i:i+1])

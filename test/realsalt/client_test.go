@@ -126,14 +126,12 @@ func (l *clientLab) testReads(t *testing.T) {
 	for name, grains := range map[string]json.RawMessage{
 		"live":   clientValue(t, clientGot(l.read.Grains(ctx, web))(t)),
 		"cached": clientGot(l.read.CachedGrains(ctx, []string{"web1", "ghost"}))(t)["web1"],
-		"GET":    clientGot(l.read.Minion(ctx, "web1"))(t).Value,
 	} {
 		var decoded struct{ ID string }
 		if err := json.Unmarshal(grains, &decoded); err != nil || decoded.ID != "web1" {
 			t.Errorf("%s grains have id %q: %v", name, decoded.ID, err)
 		}
 	}
-	clientWant(t, clientGot(l.read.Minion(ctx, "ghost"))(t).Failure.Kind, salt.NotReturned)
 	clientWant(t, len(clientValue(t, clientGot(l.read.Running(ctx, web))(t))), 0)
 	clientWant(t, clientGot(l.read.KeyNames(ctx))(t), []salt.Key{{Bucket: salt.Accepted, ID: "web1"}})
 	if _, err := l.read.Job(ctx, salt.NewJID(time.Now())); !errors.Is(err, salt.ErrUnknownJob) {

@@ -4,14 +4,12 @@ package complianceapi
 import (
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fleet"
-	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/web/api"
 )
 
 // Handlers holds the services that the routes use.
 type Handlers struct {
 	Compliance *compliance.Service
-	Groups     *group.Service
 	Fleet      *fleet.Service
 }
 
