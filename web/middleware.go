@@ -101,7 +101,7 @@ func reading(pages *background.Foreground) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodGet && r.URL.Path != changesPath {
-				defer pages.Enter()()
+				pages.NotePage()
 				r = r.WithContext(index.ReadingOnly(r.Context()))
 			}
 			next.ServeHTTP(w, r)

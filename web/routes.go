@@ -59,7 +59,7 @@ import (
 func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi.Router {
 	site, router := s.site, chi.NewRouter()
 	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, (&databaseWatch{probe: c.DB.IsAway, logger: c.Logger}).guard, origins.Handler, middleware.GetHead)
-	router.Use(s.limitStrangers, reading(&c.Pages))
+	router.Use(s.limitStrangers, reading(c.Pages))
 	router.Get("/healthz", showHealth)
 	router.Get("/readyz", showReadiness(c.DB.Ping))
 	router.Get("/static/*", http.StripPrefix("/static/", site.Assets).ServeHTTP)

@@ -69,7 +69,7 @@ type Console struct {
 	Logger     *slog.Logger
 	Now        func() time.Time
 	Signals    *postgres.Signals
-	Pages      background.Foreground
+	Pages      *background.Foreground
 	SecretKey  seal.Key
 	Accounts   *account.Service
 	Notify     *notify.Service
@@ -101,7 +101,8 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	db, masters, logger, now := options.DB, options.Masters, options.Logger, options.Now
 	log, signals := audit.NewLog(db, now, options.AuditCopy), postgres.NewSignals(db, logger)
 	tasks := schedule.New(db, signals, logger)
-	c := &Console{DB: db, Masters: masters, Audit: log, Scheduler: tasks, Logger: logger, Now: now, Signals: signals, SecretKey: options.SecretKey}
+	c := &Console{DB: db, Masters: masters, Audit: log, Scheduler: tasks, Logger: logger, Now: now, Signals: signals, SecretKey: options.SecretKey,
+		Pages: background.NewForeground()}
 	c.Signals.Mark = c.SecretKey.Mark()
 	if err := c.secureSecrets(ctx); err != nil {
 		return nil, err
@@ -116,7 +117,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 		}})
 	c.Vulnerabilities = vulnerability.NewService(db, now, c.Fleet)
 	c.Accounts = account.NewService(db, log, now, c.Fleet.FindIDs, options.SignIn)
-	c.Doctor = doctor.NewService(db, masters, log, now)
+	c.Doctor = doctor.NewService(db, masters, log)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet, group.Dependents{Searches: recurring.Searches,
 		Rules: []group.FindRules{compliance.GroupRules, rollout.GroupRules, patch.GroupRules, maintenance.GroupRules, group.DestinationRules}})
 	log.TraceWith(c.Groups.Trace)

@@ -2,46 +2,31 @@ package background
 
 import (
 	"context"
-	"sync"
+	"runtime"
+	"sync/atomic"
 	"time"
 )
 
 const (
-	// longestPage is how long one request counts. A slower one may be an export, or be waiting for the background work.
-	longestPage = 100 * time.Millisecond
-	// longestYield lets the background work go on, a transaction at a time, however many pages are asked for.
-	longestYield = 25 * time.Millisecond
+	// quietAfter is how long after the last page background work has the machine to itself again.
+	quietAfter = 250 * time.Millisecond
+	// longestTransaction is how long one keeps other background work waiting. It may be waiting for that work itself.
+	longestTransaction = 100 * time.Millisecond
 )
 
-// Foreground counts the pages that are being served, so that background work can give way to them. Its zero value has none.
+// Foreground keeps background work to half the cores while pages are being asked for.
 type Foreground struct {
-	mu    sync.Mutex
-	pages int
-	// served is closed when there are no more.
-	served chan struct{}
+	transactions Slots
+	lastPage     atomic.Pointer[time.Time]
 }
 
-// Enter counts a page until leave is called.
-func (f *Foreground) Enter() (leave func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.pages++; f.pages == 1 {
-		f.served = make(chan struct{})
-	}
-	end := sync.OnceFunc(func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if f.pages--; f.pages == 0 {
-			close(f.served)
-			f.served = nil
-		}
-	})
-	lapse := time.AfterFunc(longestPage, end)
-	return func() {
-		lapse.Stop()
-		end()
-	}
+// NewForeground returns one that has seen no page.
+func NewForeground() *Foreground {
+	return &Foreground{transactions: Slots{make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), longestTransaction}}
 }
+
+// NotePage is called when a page is asked for.
+func (f *Foreground) NotePage() { f.lastPage.Store(new(time.Now())) }
 
 type foregroundKey struct{}
 
@@ -50,19 +35,16 @@ func (f *Foreground) Behind(ctx context.Context) context.Context {
 	return context.WithValue(ctx, foregroundKey{}, f)
 }
 
-// Yield has background work wait, briefly, until no page is being served. Other work goes on at once.
-func Yield(ctx context.Context) {
-	f, behind := ctx.Value(foregroundKey{}).(*Foreground)
-	if !behind {
-		return
-	}
-	f.mu.Lock()
-	served := f.served
-	f.mu.Unlock()
-	if served != nil {
-		select {
-		case <-served:
-		case <-time.After(longestYield):
+// Ahead undoes Behind, for work that must not be late.
+func Ahead(ctx context.Context) context.Context { return context.WithValue(ctx, foregroundKey{}, nil) }
+
+// Yield has background work wait for a slot for one transaction, which lasts until end is called.
+// end is nil for work that goes on at once.
+func Yield(ctx context.Context) (end func()) {
+	if f, behind := ctx.Value(foregroundKey{}).(*Foreground); behind {
+		if last := f.lastPage.Load(); last != nil && time.Since(*last) < quietAfter {
+			_, end = f.transactions.Take(ctx)
 		}
 	}
+	return end
 }

@@ -17,7 +17,7 @@ func KeepLease(ctx context.Context, logger *slog.Logger, renew func(context.Cont
 	stopRenewing := Keep(ctx, logger, func(ctx context.Context) {
 		for Sleep(ctx, LeaseTime/4) {
 			asked := time.Now()
-			switch renewed, err := renew(ctx); {
+			switch renewed, err := renew(Ahead(ctx)); {
 			case err != nil:
 			case renewed:
 				expiry.Reset(LeaseTime - time.Since(asked))

@@ -10,20 +10,26 @@ import (
 const longestSlot = 3 * time.Second
 
 // Slots keeps heavy work, such as reading the large replies of many masters, from all being done at once.
-type Slots chan struct{}
+type Slots struct {
+	taken   chan struct{}
+	longest time.Duration
+}
 
 // NewSlots returns so many slots.
-func NewSlots(count int) Slots { return make(Slots, count) }
+func NewSlots(count int) Slots { return Slots{make(chan struct{}, count), longestSlot} }
 
 // Take waits for a slot, or for ctx to end. The slot lasts until end is called. It
 // lapses after a few seconds unless keep is called, which is for once Salt has answered.
 func (s Slots) Take(ctx context.Context) (keep, end func()) {
 	select {
-	case s <- struct{}{}:
+	case s.taken <- struct{}{}:
 	case <-ctx.Done():
 		return func() {}, func() {}
 	}
-	end = sync.OnceFunc(func() { <-s })
-	lapse := time.AfterFunc(longestSlot, end)
-	return func() { lapse.Stop() }, end
+	free := sync.OnceFunc(func() { <-s.taken })
+	lapse := time.AfterFunc(s.longest, free)
+	return func() { lapse.Stop() }, func() {
+		lapse.Stop()
+		free()
+	}
 }

@@ -67,7 +67,8 @@ func (s *Service) judgeShared(ctx context.Context) error {
 	if keep(); s.sufficient.Load() > arrived {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+	// Pages wait for this batch, so it must not give way to them.
+	ctx, cancel := context.WithTimeout(background.Ahead(ctx), batchTimeout)
 	defer cancel()
 	number, judged := s.begun.Add(1), 0
 	err := s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {

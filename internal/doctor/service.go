@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -23,12 +22,11 @@ type Service struct {
 	DB      *postgres.DB
 	Masters salt.Masters
 	Audit   *audit.Log
-	Now     func() time.Time
 }
 
 // NewService returns the service. It has no state or background work of its own.
-func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, now func() time.Time) *Service {
-	return &Service{DB: db, Masters: masters, Audit: log, Now: now}
+func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log) *Service {
+	return &Service{DB: db, Masters: masters, Audit: log}
 }
 
 func latestReport(master string) postgres.Setting[Report] {

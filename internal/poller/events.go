@@ -24,6 +24,8 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	if s.masters[master] == nil {
 		return schedule.Done, nil
 	}
+	// A master drops a listener that falls behind.
+	ctx = background.Ahead(ctx)
 	// The last process to follow the stream may have left it marked as open.
 	if err := s.fleet.RecordEventStream(ctx, master, nil, ""); err != nil {
 		return 0, err

@@ -50,7 +50,8 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
-	config.ConnConfig.Tracer = &multitracer.Tracer{PoolAcquireTracers: []pgxpool.AcquireTracer{yielding{}}}
+	yields := &yielding{}
+	config.ConnConfig.Tracer = &multitracer.Tracer{PoolAcquireTracers: []pgxpool.AcquireTracer{yields}, PoolReleaseTracers: []pgxpool.ReleaseTracer{yields}}
 	// Compiling a query takes longer than running any of ours. Poolers refuse this as a start-up parameter.
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		_, err := conn.Exec(ctx, "SET jit = off")
