@@ -24,6 +24,8 @@ const (
 	longestProbeDelay = 12
 	// gatherPerMinion has a large job's returns read together, as each reading brings all the earlier ones again.
 	gatherPerMinion = 10 * time.Millisecond
+	// A job for largeJob minions or more is read with at most one other such, which bounds memory.
+	largeJob, largeJobsAtOnce = 100, 2
 )
 
 // round is one attempt to find out what became of a job.
@@ -42,6 +44,11 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	if err != nil {
 		return 0, fmt.Errorf("load job %s: %w", jid, err)
 	}
+	endReading := func() {}
+	if job.Awaited >= largeJob {
+		_, endReading = s.largeJobs.Take(ctx)
+	}
+	defer endReading()
 	hosts, err := loadHosts(ctx, s.DB, job.RolloutID, hostQuery{awaiting: jid, withPlans: true})
 	if err != nil || len(hosts) == 0 {
 		return schedule.Done, err
@@ -67,6 +74,7 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	if err := r.decide(ctx, slicex.Filter(hosts, fresh)); err != nil || !probing || len(rest) == 0 {
 		return r.lookDelay(hosts), err
 	}
+	endReading()
 	asked := time.Now()
 	if told != nil && told.Probe(ctx, IDs(rest)) == nil {
 		r.collect(told)
@@ -188,7 +196,7 @@ func (r round) readBack(ctx context.Context, hosts []Host) error {
 	return r.patch.NoteRefreshes(ctx, r.job.Master, r.job.SentAt, problems)
 }
 
-// consultAdvisories adds a sighting to the evidence of hosts that were just scanned or planned, and stores what the plans fix.
+// consultAdvisories adds their exposure to the evidence of hosts that were just scanned or planned, and stores what the plans fix.
 func (r round) consultAdvisories(ctx context.Context, hosts []Host) error {
 	var scanned []int64
 	plans := map[int64][]salt.Change{}
@@ -199,17 +207,17 @@ func (r round) consultAdvisories(ctx context.Context, hosts []Host) error {
 			scanned = append(scanned, host.Ref)
 		}
 	}
-	sightings, err := r.scopedExposures(ctx, r.rollout.scope, slices.Sorted(maps.Keys(plans)), plans)
+	exposures, err := r.scopedExposures(ctx, r.rollout.scope, slices.Sorted(maps.Keys(plans)), plans)
 	if err != nil {
 		return err
 	}
-	if err := storeCVEs(ctx, r.DB, r.rollout.ID, sightings); err != nil {
+	if err := storeCVEs(ctx, r.DB, r.rollout.ID, exposures); err != nil {
 		return err
 	}
 	present, err := r.scopedExposures(ctx, r.rollout.scope, scanned, nil)
-	maps.Copy(sightings, present)
+	maps.Copy(exposures, present)
 	for _, host := range hosts {
-		r.found[host.ID].seen = sightings[host.Ref]
+		r.found[host.ID].seen = exposures[host.Ref]
 	}
 	return err
 }

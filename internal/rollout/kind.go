@@ -2,10 +2,10 @@ package rollout
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/salt"
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 // Kind is what a rollout does to its minions: a table of stages. The engine knows stages, not kinds.
@@ -24,8 +24,7 @@ type Kind struct {
 
 	// asked reports whether a scope asks for it. Patching, which has none, is what a scope otherwise means.
 	asked func(Scope) bool
-	// table makes the stages, in order. Every kind begins with its dry runs and a minion's turn ends with the undrain.
-	table  func() []stage
+	// stages are in order. Every kind begins with its dry runs and a minion's turn ends with the undrain.
 	stages []stage
 	// action is the stage that the rollout is for. A minion that stops before it has run is skipped, and one that stops later has failed.
 	action Stage
@@ -33,92 +32,87 @@ type Kind struct {
 	mode string
 }
 
-func rows() []Kind {
+func rows() []*Kind {
 	anyReboot, noReboot := []RebootPolicy{RebootNever, RebootIfNeeded, RebootAlways}, []RebootPolicy{RebootNever}
-	return []Kind{
+	return []*Kind{
 		{
 			Name: "patch", Verb: "patch", Title: "All updates", Button: "Apply to", Needless: "Nothing to install",
 			Offered: true, Reboots: anyReboot, action: StageApply,
-			table: func() []stage {
-				return []stage{
-					planUpdates(), download(), precheck(), recheckUpdates(),
-					drain().guardedBy(planHolds), applyUpdates().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
-					discard(),
-				}
+			stages: []stage{
+				planUpdates(), download(), precheck(), recheckUpdates(),
+				drain().guardedBy(planHolds), applyUpdates().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
+				discard(),
 			},
 		},
 		{
 			Name: "reboot", Verb: "reboot", Title: "Reboot only", Button: "Reboot", Needless: "No need to reboot",
 			Scope: Scope{RebootOnly: true}, asked: func(s Scope) bool { return s.RebootOnly },
 			Offered: true, Reboots: []RebootPolicy{RebootIfNeeded, RebootAlways}, action: StageReboot,
-			table: func() []stage {
-				return []stage{
-					planNoUpdates(), precheck(),
-					drain().guardedBy(rebootStillDue), reboot().guardedBy(rebootStillDue), health(), undrain(),
-				}
+			stages: []stage{
+				planNoUpdates(), precheck(),
+				drain().guardedBy(rebootStillDue), reboot().guardedBy(rebootStillDue), health(), undrain(),
 			},
 		},
 		{
 			Name: "restart", Verb: "restart services on", Title: "Restart services", Button: "Restart on", Needless: "Nothing to restart",
 			Scope: Scope{RestartOnly: true}, asked: func(s Scope) bool { return s.RestartOnly },
-			Offered: true, Reboots: noReboot, action: StageRestart, table: restarting().table,
+			Offered: true, Reboots: noReboot, action: StageRestart, stages: restarting().stages(),
 		},
 		{
 			Name: "repair", Verb: "repair", Title: "Repair packages", Button: "Repair", Needless: "Nothing to repair",
 			Scope: Scope{Repair: true}, asked: func(s Scope) bool { return s.Repair },
-			Offered: true, Reboots: noReboot, action: StageRepair, table: repairing().table,
+			Offered: true, Reboots: noReboot, action: StageRepair, stages: repairing().stages(),
 		},
 		{
 			Name: "hold", Verb: "hold packages on", Title: "Hold", Button: "Hold on", Needless: "Nothing to hold",
 			Scope: Scope{Hold: &Hold{}}, asked: func(s Scope) bool { return s.Hold != nil },
-			Reboots: noReboot, action: StageHold, table: holding().table,
+			Reboots: noReboot, action: StageHold, stages: holding().stages(),
 		},
 		{
 			Name: "release", Verb: "release packages on", Title: "Release", Button: "Release on", Needless: "Nothing to release",
 			Scope: Scope{Release: []string{}}, asked: func(s Scope) bool { return s.Release != nil },
-			Reboots: noReboot, action: StageRelease, table: releasing().table,
+			Reboots: noReboot, action: StageRelease, stages: releasing().stages(),
 		},
 		{
 			Name: "go_back", Verb: "downgrade", Title: "Go back", Button: "Go back on", Needless: "Nothing to undo",
 			Scope: Scope{GoBack: &GoBack{}}, asked: func(s Scope) bool { return s.GoBack != nil },
 			Reboots: anyReboot, Rights: []permit.Right{permit.DowngradePatch}, action: StageApply, mode: salt.ModeBack,
-			table: func() []stage {
-				return []stage{
-					planGoingBack(), precheck().withoutRefresh(), recheckChanges(),
-					drain().guardedBy(planHolds), applyGoingBack().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
-				}
+			stages: []stage{
+				planGoingBack(), precheck().withoutRefresh(), recheckChanges(),
+				drain().guardedBy(planHolds), applyGoingBack().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
 			},
 		},
 		{
 			Name: "remove_kernels", Verb: "remove old kernels from", Title: "Remove old kernels", Button: "Remove from", Needless: "No old kernels",
 			Scope: Scope{RemoveKernels: true}, asked: func(s Scope) bool { return s.RemoveKernels },
 			Offered: true, Reboots: noReboot, action: StageApply, mode: salt.ModeKernels,
-			table: func() []stage {
-				return []stage{
-					planChanges(previewMode).boundByExclusions(), precheck().withoutRefresh(), recheckChanges(),
-					drain().guardedBy(planHolds), applyChanges().guardedBy(planHolds), health(), undrain(),
-				}
+			stages: []stage{
+				planChanges(previewMode).boundByExclusions(), precheck().withoutRefresh(), recheckChanges(),
+				drain().guardedBy(planHolds), applyChanges().guardedBy(planHolds), health(), undrain(),
 			},
 		},
 	}
 }
 
-func built(row Kind) *Kind {
-	row.stages = row.table()
-	return &row
+// kinds is not set where it is declared, as the stages refer back to it.
+var kinds struct {
+	once sync.Once
+	all  []*Kind
 }
 
-// Kinds lists the kinds of rollout. Patching comes first.
-func Kinds() []*Kind { return slicex.Map(rows(), built) }
+// Kinds lists the kinds of rollout, which the caller must not change. Patching comes first.
+func Kinds() []*Kind {
+	kinds.once.Do(func() { kinds.all = rows() })
+	return kinds.all
+}
 
 // KindNamed returns a kind by its name. Any other name is a way to patch.
 func KindNamed(name string) *Kind {
-	return kindThat(func(row Kind) bool { return row.Name == name })
+	return kindThat(func(kind *Kind) bool { return kind.Name == name })
 }
 
-func kindThat(matches func(Kind) bool) *Kind {
-	all := rows()
-	return built(all[max(0, slices.IndexFunc(all, matches))])
+func kindThat(matches func(*Kind) bool) *Kind {
+	return Kinds()[max(0, slices.IndexFunc(Kinds(), matches))]
 }
 
 // Installs reports whether the kind installs updates, and so takes a scope that chooses them.

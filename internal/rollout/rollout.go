@@ -97,6 +97,7 @@ type Service struct {
 	changes         *changecheck.Service
 	index           *index.Index[hostIndex]
 	jobTasks        background.Slots
+	largeJobs       background.Slots
 	timing          Timing
 	askRule         AskRule
 	keptByRules     KeptByRules
@@ -108,7 +109,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 	windows *maintenance.Service, accounts *account.Service, changes *changecheck.Service, timing Timing) *Service {
 	s := &Service{DB: db, Masters: masters, Audit: log, Now: now,
 		fleet: snapshot, patch: scans, vulnerabilities: vulnerabilities, groups: groups, windows: windows, accounts: accounts, changes: changes,
-		index: index.New(db, updateIndex, changedRollout, changedStatuses, changedMinion), jobTasks: background.NewSlots(1)}
+		index: index.New(db, updateIndex, changedRollout, changedStatuses, changedMinion), jobTasks: background.NewSlots(1), largeJobs: background.NewSlots(largeJobsAtOnce)}
 	s.timing = Timing{
 		Probe:         cmp.Or(timing.Probe, 5*time.Second),
 		DryRunSilence: cmp.Or(timing.DryRunSilence, 20*time.Second),

@@ -41,7 +41,7 @@ type Scope struct {
 	Hold                *Hold    `json:"hold,omitempty" doc:"Holds packages at their installed versions."`
 	Release             []string `json:"release,omitempty" doc:"Lifts the holds on these packages."`
 	GoBack              *GoBack  `json:"go_back,omitempty" readOnly:"true" doc:"Present if it installs the versions that another rollout replaced."`
-	WithoutRepositories []string `json:"without_repositories,omitempty" doc:"The ids of third parties' repositories that need not answer. Nothing is taken from them."`
+	WithoutRepositories []string `json:"without_repositories,omitempty" doc:"The ids of third parties' repositories that need not answer. A minion that can reach one still uses it."`
 	// Promotion is set only by Promote. The fields above then say what the minions need, and it says what they may get.
 	Promotion *Promotion `json:"promotion,omitempty" readOnly:"true" doc:"Present if it installs only what succeeded in another rollout."`
 }
@@ -49,7 +49,7 @@ type Scope struct {
 // Kind returns the kind of rollout that the scope asks for.
 func (s Scope) Kind() *Kind { return kindThat(s.asksFor) }
 
-func (s Scope) asksFor(kind Kind) bool { return kind.asked != nil && kind.asked(s) }
+func (s Scope) asksFor(kind *Kind) bool { return kind.asked != nil && kind.asked(s) }
 
 func (s Scope) choosesUpdates() bool {
 	return s.SecurityOnly || s.Packages != nil || s.ByVulnerability() || s.Full || s.MinAgeDays != 0
@@ -96,7 +96,7 @@ func (s Scope) Check() error {
 		return badScope("A scope cannot be given a promotion. Promote the finished rollout instead.")
 	case s.GoBack != nil:
 		return badScope("A scope cannot be told to go back. Go back from the rollout instead.")
-	case slicex.Count(rows(), s.asksFor) > 1:
+	case slicex.Count(Kinds(), s.asksFor) > 1:
 		return badScope("A rollout is of one kind only.")
 	case !kind.Installs() && s.choosesUpdates():
 		return badScope("A %s rollout installs no packages.", kind.Name)

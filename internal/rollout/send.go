@@ -28,6 +28,9 @@ const startWindow = 15 * time.Minute
 // openingsLife lets the batches of a round share one reading of the windows, while a new freeze still stops a slow round.
 const openingsLife = time.Second
 
+// mostInJob bounds a job's reply, which is in memory whole, and which the master repeats at every look.
+const mostInJob = 250
+
 // sender is one round of sending to one master, for one person.
 type sender struct {
 	*Service
@@ -43,7 +46,7 @@ type sender struct {
 	turnedAway bool
 }
 
-// send sends hosts the jobs that they need: one job for each stage and set of arguments.
+// send sends hosts the jobs that they need: one for each stage and set of arguments, or several for many hosts.
 func (s *Service) send(ctx context.Context, rollout record, master string, hosts []Host) error {
 	// A dry run waits for another rollout's dry run to end.
 	hosts = slicex.Filter(hosts, func(host Host) bool { return !host.lockedElsewhere || host.patchedElsewhere })
@@ -67,8 +70,10 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 		return string(host.Stage)
 	})
 	for _, arguments := range slices.Sorted(maps.Keys(batches)) {
-		if err := d.sendBatch(ctx, batches[arguments]); err != nil || d.turnedAway {
-			return err
+		for batch := range slices.Chunk(batches[arguments], mostInJob) {
+			if err := d.sendBatch(ctx, batch); err != nil || d.turnedAway {
+				return err
+			}
 		}
 	}
 	return nil
@@ -292,11 +297,11 @@ func (s *sender) intend(ctx context.Context, t *transaction, stage stage, job st
 	if err := t.queries.InsertJob(ctx, job); err != nil {
 		return fmt.Errorf("record the job: %w", err)
 	}
-	if err := schedule.Wake(ctx, t.tx, taskFollow, job.Jid); err != nil {
+	if err := schedule.WakeWithin(ctx, t.tx, taskFollow, job.Jid, quickestLook); err != nil {
 		return err
 	}
 	if stage.logged {
-		if err := schedule.Wake(ctx, t.tx, taskProgress, job.Jid); err != nil {
+		if err := schedule.WakeWithin(ctx, t.tx, taskProgress, job.Jid, s.timing.Probe); err != nil {
 			return err
 		}
 	}

@@ -61,7 +61,7 @@ func releasing() remedy {
 	}
 }
 
-func (m remedy) table() []stage {
+func (m remedy) stages() []stage {
 	action := m.run().guardedBy(planHolds)
 	action.usesPass = true
 	return []stage{

@@ -54,6 +54,9 @@ func TestTwoThousandMinionsReachACorrectFinalReport(t *testing.T) {
 	b := start(t, minions...)
 	id := b.create(t, rollout.Scope{}, ids...)
 	b.awaitLong(t, id, rollout.Planned)
+	if largest := apptest.Scalar[int](t, b.DB, "SELECT max(awaited) FROM rollout_jobs"); largest != 250 {
+		t.Errorf("the largest job of the dry run was for %d minions, want 250", largest)
+	}
 	b.order(t, id, rollout.Options{MaxInFlight: 250})
 	b.awaitLong(t, id, rollout.Failed)
 
