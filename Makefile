@@ -9,7 +9,7 @@ PACKAGES ?= ./web ./internal/rollout ./...
 ARCHES ?= amd64 arm64
 VERSION ?= $(shell scripts/version.sh)
 
-.PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak fuzz bench lint linters generate check-generated check-api check-modules
+.PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak fuzz bench figures lint linters generate check-generated check-api check-modules
 
 build: $(ASSETS)
 	CGO_ENABLED=0 go build -ldflags "-X main.release=$(VERSION)" -o bin/saltern ./cmd/saltern
@@ -71,6 +71,13 @@ test-salt: $(ASSETS)
 bench: build
 	@$(NEED) postgres
 	go run ./test/bench $(ARGS)
+
+# Every figure of the benchmark's that docs/performance.md gives. It takes about an hour.
+figures: build
+	@$(NEED) postgres
+	go run ./test/bench --minions 1000,10000 --parts pages,weights,exports,master,load,rollout
+	go run ./test/bench --minions 500 --years 5
+	go run ./test/bench --minions 100000 --parts pages,load --history 31
 
 # Two consoles under 10,000 faults, of which 200 strike real processes. ARGS="-seed 2" deals them differently.
 soak: $(ASSETS)

@@ -27,30 +27,40 @@ const weeklyRollouts = `
 	INSERT INTO rollout_minions (rollout_id, minion_ref, jid, status, wave, started_at, finished_at, done, contract, plan, result)
 	SELECT id, minion_ref, id || '-' || minion_ref, 'succeeded', 1, created_at, created_at + interval '5 minutes', '{apply}', 4, plan, plan FROM added, plans`
 
-// compareAges measures the first estate twice, with a short past and with a long one.
+// compareAges measures the first estate twice, with a short past and with a long one. Their pages are timed side by side.
 func (o options) compareAges(ctx context.Context) error {
 	results := &report{sizes: []int{daysInMonth, o.Years * daysInYear}, unit: "days"}
 	defer results.print(os.Stdout)
 	if err := os.MkdirAll(o.Data, 0o700); err != nil {
 		return err
 	}
+	var consoles []*bench
+	var dirs []string
 	for _, days := range results.sizes {
+		b := &bench{size: o.Minions[0], column: days, days: days, results: results}
 		dir, err := os.MkdirTemp(o.Data, "days")
 		if err != nil {
 			return err
 		}
-		if err := o.measureAge(ctx, &bench{size: o.Minions[0], column: days, days: days, results: results}, dir); err != nil {
+		if b.estate, err = startEstate(b.size, dir); err != nil {
+			return err
+		}
+		defer b.estate.close()
+		if err := o.age(ctx, b, dir); err != nil {
 			return fmt.Errorf("%d days: %w", days, err)
 		}
+		consoles, dirs = append(consoles, b), append(dirs, dir)
 	}
-	return nil
+	young, old := consoles[0], consoles[1]
+	return o.serve(ctx, young, dirs[0], feedFlags(dirs[0]), young.timeStart, young.restart, func(ctx context.Context) error {
+		return o.serve(ctx, old, dirs[1], feedFlags(dirs[1]), old.timeStart, old.restart, func(ctx context.Context) error {
+			return timePages(ctx, consoles...)
+		})
+	})
 }
 
-func (o options) measureAge(ctx context.Context, b *bench, dir string) (err error) {
-	if b.estate, err = startEstate(b.size, dir); err != nil {
-		return err
-	}
-	defer b.estate.close()
+// age fills a console and gives it its past.
+func (o options) age(ctx context.Context, b *bench, dir string) error {
 	if err := o.serve(ctx, b, dir, nil, b.firstFill, b.signIn); err != nil {
 		return err
 	}
@@ -61,10 +71,7 @@ func (o options) measureAge(ctx context.Context, b *bench, dir string) (err erro
 		return err
 	}
 	// A start deletes what the years would have.
-	if err := o.serve(ctx, b, dir, feedFlags(dir), b.awaitPruning, b.weigh("When measured")); err != nil {
-		return err
-	}
-	return o.serve(ctx, b, dir, feedFlags(dir), b.timeStart, b.pages)
+	return o.serve(ctx, b, dir, feedFlags(dir), b.awaitPruning, b.weigh("When measured"))
 }
 
 func (b *bench) addWeeks(ctx context.Context) error {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/saltern/saltern/internal/slicex"
 )
 
 const (
@@ -61,37 +63,49 @@ func (b *bench) pageList() []page {
 	}
 }
 
-// pages times each page, warm and one request at a time.
-func (b *bench) pages(ctx context.Context) error {
-	log.Printf("timing pages; the one host is %s", b.estate.typical)
+func (b *bench) pages(ctx context.Context) error { return timePages(ctx, b) }
+
+// timePages times each page, warm and one request at a time. Several consoles take turns, so that the machine's moods strike all alike.
+func timePages(ctx context.Context, consoles ...*bench) error {
+	log.Printf("timing pages; the one host is %s", consoles[0].estate.typical)
 	var errs []error
 	for _, variant := range []struct {
-		section string
-		user    *client
-		last    bool
+		section      string
+		scoped, last bool
 	}{
-		{"Pages", b.admin, false}, {"Last pages", b.admin, true},
-		{"Pages of a scoped user", b.scoped, false}, {"Last pages of a scoped user", b.scoped, true},
+		{"Pages", false, false}, {"Last pages", false, true},
+		{"Pages of a scoped user", true, false}, {"Last pages of a scoped user", true, true},
 	} {
-		for _, p := range b.pageList() {
+		for i, p := range consoles[0].pageList() {
 			if variant.last && !p.paged {
 				continue
 			}
-			if variant.last {
-				p.path = withParameter(p.path, lastPage)
-			}
-			first, median, err := p.time(ctx, variant.user)
-			if err != nil {
+			visits := slicex.Map(consoles, func(b *bench) *visit {
+				v := &visit{page: b.pageList()[i], user: b.admin}
+				if variant.scoped {
+					v.user = b.scoped
+				}
+				if variant.last {
+					v.path = withParameter(v.path, lastPage)
+				}
+				return v
+			})
+			if err := timeVisits(ctx, visits); err != nil {
 				errs = append(errs, err)
 				continue
 			}
-			b.note(variant.section+", median ms", p.name, milliseconds(median))
-			if !variant.last {
-				b.note(variant.section+", first request, ms", p.name, milliseconds(first))
+			for j, b := range consoles {
+				b.note(variant.section+", median ms", p.name, milliseconds(percentile(visits[j].times, 50)))
+				if !variant.last {
+					b.note(variant.section+", first request, ms", p.name, milliseconds(visits[j].first))
+				}
 			}
 		}
 	}
-	return errors.Join(append(errs, b.notePeak("Pages"))...)
+	for _, b := range consoles {
+		errs = append(errs, b.notePeak("Pages"))
+	}
+	return errors.Join(errs...)
 }
 
 func withParameter(path, parameter string) string {
@@ -101,23 +115,35 @@ func withParameter(path, parameter string) string {
 	return path + "?" + parameter
 }
 
-func (p page) time(ctx context.Context, user *client) (first, median time.Duration, err error) {
-	warmUp, err := user.get(ctx, p.path)
-	if err != nil {
-		return 0, 0, err
-	}
-	if html, err := warmUp.text(); err != nil || !bytes.Contains(html, []byte(p.shows)) {
-		return 0, 0, fmt.Errorf("%s does not show %q", p.path, p.shows)
-	}
-	var times []time.Duration
-	for started := time.Now(); len(times) < fewestSamples || len(times) < mostSamples && time.Since(started) < pageBudget; {
-		got, err := user.get(ctx, p.path)
+// visit is one user's requests for a page.
+type visit struct {
+	page
+	user  *client
+	first time.Duration
+	times []time.Duration
+}
+
+func timeVisits(ctx context.Context, visits []*visit) error {
+	for _, v := range visits {
+		warmUp, err := v.user.get(ctx, v.path)
 		if err != nil {
-			return 0, 0, err
+			return err
 		}
-		times = append(times, got.took)
+		if html, err := warmUp.text(); err != nil || !bytes.Contains(html, []byte(v.shows)) {
+			return fmt.Errorf("%s does not show %q", v.path, v.shows)
+		}
+		v.first = warmUp.took
 	}
-	return warmUp.took, percentile(times, 50), nil
+	for started, samples := time.Now(), 0; samples < fewestSamples || samples < mostSamples && time.Since(started) < pageBudget; samples++ {
+		for _, v := range visits {
+			got, err := v.user.get(ctx, v.path)
+			if err != nil {
+				return err
+			}
+			v.times = append(v.times, got.took)
+		}
+	}
+	return nil
 }
 
 func percentile(times []time.Duration, percent int) time.Duration {
