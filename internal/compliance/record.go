@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/clean"
+	"github.com/saltern/saltern/internal/patch"
 )
 
 // rescanWait is how soon a minion with a new key is looked at again, as its next scan may change no fact.
@@ -61,8 +61,7 @@ func (r *verdictWrites) judge(d storedFacts, policies []Policy, now time.Time) {
 	if d.Present {
 		place := placement{OS: d.OS, Groups: d.Groups, Unfinished: []string{}, Vague: d.Vague, Outstanding: d.outstandingIDs, Matched: d.matched && d.blind() == ""}
 		for _, key := range d.HalfConfigured {
-			name, _, _ := strings.Cut(key, ":")
-			place.Unfinished = append(place.Unfinished, name)
+			place.Unfinished = append(place.Unfinished, patch.PackageName(key))
 		}
 		bound := binding(policies, d.Groups)
 		for _, policy := range bound {

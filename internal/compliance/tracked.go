@@ -15,6 +15,7 @@ import (
 	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
+	"github.com/saltern/saltern/internal/patch"
 	"github.com/saltern/saltern/internal/postgres"
 )
 
@@ -58,7 +59,7 @@ func namesAbout(about string) ([]string, error) {
 	}
 	for i, name := range names {
 		if !advisoryID.MatchString(name) {
-			names[i], _, _ = strings.Cut(name, ":")
+			names[i] = patch.PackageName(name)
 		}
 	}
 	return names, nil

@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -91,13 +92,17 @@ func (s Sets[Key]) Replaced(changed *roaring.Bitmap, fresh Sets[Key]) Sets[Key] 
 		}
 		return fresh
 	}
-	result := make(Sets[Key], len(s))
+	result := maps.Clone(s)
+	if result == nil {
+		result = Sets[Key]{}
+	}
 	for key, set := range s {
 		if set.Intersects(changed) {
 			set = roaring.AndNot(set, changed)
-		}
-		if !set.IsEmpty() {
 			result[key] = set
+		}
+		if set.IsEmpty() {
+			delete(result, key)
 		}
 	}
 	for key, set := range fresh {

@@ -43,7 +43,7 @@ func (s *Service) listPackages(ctx context.Context, master string, minions []fle
 		return nil
 	}
 	job := s.newJob(master, kindInventory)
-	job.Waiting = refsOf(minions)
+	job.Waiting = fleet.Refs(minions)
 	if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return insertJob(ctx, tx, job) }); err != nil {
 		return fmt.Errorf("record an inventory job: %w", err)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
-	"github.com/saltern/saltern/internal/slicex"
 )
 
 // TopicSettings is signalled when the exclusions, the mirrors, the daily refresh or the never-restart list change.
@@ -57,8 +56,4 @@ func resourceOf(ids []string) string {
 		return "minion:" + ids[0]
 	}
 	return fmt.Sprintf("minions:%d", len(ids))
-}
-
-func refsOf(minions []fleet.Identity) []int64 {
-	return slicex.Map(minions, func(minion fleet.Identity) int64 { return minion.Ref })
 }

@@ -58,7 +58,7 @@ func (s *Service) prepare(ctx context.Context, actor permit.Actor, kind string, 
 	if err != nil {
 		return started, s.Audit.Refuse(ctx, actor, action, err)
 	}
-	locked, err := store.New(s.DB).Locked(ctx, refsOf(minions))
+	locked, err := store.New(s.DB).Locked(ctx, fleet.Refs(minions))
 	if err != nil {
 		return started, fmt.Errorf("read the rollouts' locks: %w", err)
 	}
@@ -84,7 +84,7 @@ func (s *Service) prepare(ctx context.Context, actor permit.Actor, kind string, 
 // sendState records the intent and the job, and then sends it, once.
 func (s *Service) sendState(ctx context.Context, actor permit.Actor, job store.ScanJob, minions []fleet.Identity) error {
 	action := actionOf(job.Kind, fleet.IDs(minions))
-	action.Master, job.Waiting = job.Master, refsOf(minions)
+	action.Master, job.Waiting = job.Master, fleet.Refs(minions)
 	scanner, err := s.Masters[job.Master].Scan()
 	if err != nil {
 		return s.Audit.Refuse(ctx, actor, action, fleet.SaltFault(err))

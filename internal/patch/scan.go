@@ -43,7 +43,7 @@ func (s *Service) RequestScan(ctx context.Context, actor permit.Actor, names []f
 		return s.Audit.Refuse(ctx, actor, action, err)
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: refsOf(minions), Now: s.Now()}); err != nil {
+		if err := store.New(tx).RequestScans(ctx, store.RequestScansParams{Refs: fleet.Refs(minions), Now: s.Now()}); err != nil {
 			return fmt.Errorf("request scans: %w", err)
 		}
 		masters := slicex.Map(minions, func(minion fleet.Identity) string { return minion.Master })
@@ -56,7 +56,7 @@ func (s *Service) RequestScan(ctx context.Context, actor permit.Actor, names []f
 
 // wakeEach goes in order, so that two callers cannot deadlock.
 func wakeEach(ctx context.Context, conn postgres.Conn, task schedule.Kind, masters []string) error {
-	for _, master := range slices.Compact(slices.Sorted(slices.Values(masters))) {
+	for _, master := range slicex.Union(masters) {
 		if err := schedule.Wake(ctx, conn, task, master); err != nil {
 			return err
 		}

@@ -18,13 +18,17 @@ func Map[From, To any](items []From, convert func(From) To) []To {
 
 // Filter returns the items that keep holds for, in a new slice, or nil if there are none.
 func Filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	// Items can be large, so they are copied only once their number is known.
+	kept := make([]int, 0, 64)
+	for i := range items {
+		if keep(items[i]) {
+			kept = append(kept, i)
 		}
 	}
-	return kept
+	if len(kept) == 0 {
+		return nil
+	}
+	return Map(kept, func(i int) T { return items[i] })
 }
 
 // Count returns how many items test holds for.
