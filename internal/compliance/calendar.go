@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/fault"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -116,14 +117,19 @@ func (s *Service) readRecordState(ctx context.Context) (recordState, error) {
 	return h, nil
 }
 
-// catchUp judges what is waiting, so that a reader never sees an outdated verdict.
+// catchUp judges what is waiting, so that a reader never sees a verdict that was outdated when their request came.
 // A backlog of more than a batch is left to the background work, and reported.
 func (s *Service) catchUp(ctx context.Context) (recordState, error) {
+	needed := index.Needed(ctx)
+	current, asked := s.judged.passed(needed), time.Now()
 	h, err := s.readRecordState(ctx)
-	if err != nil || h.Behind == 0 || h.Behind >= judgedAtOnce {
+	if err == nil && h.Behind == 0 {
+		s.judged.raise(asked)
+	}
+	if err != nil || current || h.Behind == 0 || h.Behind >= judgedAtOnce {
 		return h, err
 	}
-	if err := s.judgeShared(ctx); err != nil {
+	if err := s.judgeShared(ctx, needed); err != nil {
 		return h, err
 	}
 	return s.readRecordState(ctx)

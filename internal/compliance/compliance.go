@@ -4,7 +4,6 @@ package compliance
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -44,8 +43,7 @@ type Service struct {
 
 	// judging keeps waiting readers from each holding a connection, and readingPast from each reading the same day.
 	judging, readingPast background.Slots
-	// begun counts the batches that this process has begun, and sufficient is the last that left nothing waiting.
-	begun, sufficient atomic.Int64
+	judged               watermark
 
 	present *index.Index[standings]
 	// past has those of the last day that was asked about, by its last microsecond.

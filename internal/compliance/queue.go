@@ -3,6 +3,7 @@ package compliance
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -53,24 +54,43 @@ func (s *Service) JudgeQueued(ctx context.Context) error {
 		if err != nil || head.Behind == 0 {
 			return err
 		}
-		if err := s.judgeShared(ctx); err != nil || head.Behind < judgedAtOnce {
+		if err := s.judgeShared(ctx, time.Now()); err != nil || head.Behind < judgedAtOnce {
 			return err
 		}
 	}
 }
 
-// judgeShared judges a batch, unless one that began after the call has done all there was. So readers that wait together share one.
-func (s *Service) judgeShared(ctx context.Context) error {
-	arrived := s.begun.Load()
+// watermark is a time by which nothing had been committed that still waits to be judged.
+type watermark struct {
+	mu sync.Mutex
+	at time.Time
+}
+
+func (w *watermark) raise(to time.Time) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if to.After(w.at) {
+		w.at = to
+	}
+}
+
+func (w *watermark) passed(at time.Time) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.at.After(at)
+}
+
+// judgeShared judges a batch, unless all that was committed by needed has been judged meanwhile. So readers that wait together share one.
+func (s *Service) judgeShared(ctx context.Context, needed time.Time) error {
 	keep, end := s.judging.Take(ctx)
 	defer end()
-	if keep(); s.sufficient.Load() > arrived {
+	if keep(); s.judged.passed(needed) {
 		return nil
 	}
 	// Pages wait for this batch, so it must not give way to them.
 	ctx, cancel := context.WithTimeout(background.Ahead(ctx), batchTimeout)
 	defer cancel()
-	number, judged := s.begun.Add(1), 0
+	began, judged := time.Now(), 0
 	err := s.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if err := lockRecord(ctx, tx); err != nil {
 			return err
@@ -79,7 +99,7 @@ func (s *Service) judgeShared(ctx context.Context) error {
 		return err
 	})
 	if err == nil && judged < judgedAtOnce {
-		s.sufficient.Store(number)
+		s.judged.raise(began)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/compliance"
+	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/permit"
 )
 
@@ -51,5 +52,31 @@ func TestAReaderMayLeaveWhileAnotherIsStuckOnTheDatabase(t *testing.T) {
 			apptest.Must(t, tx.Rollback(t.Context()))
 			apptest.Must(t, <-patient)
 		})
+	}
+}
+
+func TestAPageWaitsOnlyForWhatChangedBeforeItsRequest(t *testing.T) {
+	w := start(t, host("web"))
+	summarise := func(ctx context.Context) error {
+		_, err := w.Compliance.Summary(ctx, w.admin, compliance.Filter{}, compliance.ByOS)
+		return err
+	}
+	page, cancel := context.WithTimeout(index.ReadingOnly(t.Context()), time.Minute)
+	defer cancel()
+	w.must(summarise(page))
+
+	tx, err := w.DB.Begin(t.Context())
+	w.must(err)
+	defer func() { w.must(tx.Rollback(t.Context())) }()
+	_, err = tx.Exec(t.Context(), "SELECT pg_advisory_xact_lock(hashtext('saltern.compliance'))")
+	w.must(err)
+	_, err = w.DB.Exec(t.Context(), "INSERT INTO compliance_queue SELECT ref FROM minions")
+	w.must(err)
+	w.must(summarise(page))
+
+	next, cancel := context.WithTimeout(index.ReadingOnly(t.Context()), 200*time.Millisecond)
+	defer cancel()
+	if summarise(next) == nil {
+		t.Error("the next page did not wait for the change to be judged")
 	}
 }

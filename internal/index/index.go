@@ -64,13 +64,17 @@ func ReadingOnly(ctx context.Context) context.Context {
 	return context.WithValue(ctx, arrivalKey{}, time.Now())
 }
 
+// Needed is the time by which whatever was committed must show in an answer.
+func Needed(ctx context.Context) time.Time {
+	if arrival, marked := ctx.Value(arrivalKey{}).(time.Time); marked {
+		return arrival
+	}
+	return time.Now()
+}
+
 // Current returns the copy once it has all that was committed before the call. Callers at the same time share the work.
 func (x *Index[T]) Current(ctx context.Context) (*T, error) {
-	needed, marked := ctx.Value(arrivalKey{}).(time.Time)
-	if !marked {
-		needed = time.Now()
-	}
-	return x.catchUp(ctx, needed, "")
+	return x.catchUp(ctx, Needed(ctx), "")
 }
 
 // Since is Current for a copy that must have all that a statement saw, even in a request that is ReadingOnly.
