@@ -4481,7 +4481,7 @@ components:
         security_only:
           type: boolean
         without_repositories:
-          description: The ids of third parties' repositories that need not answer. Nothing is taken from them.
+          description: The ids of third parties' repositories that need not answer. A minion that can reach one still uses it.
           items:
             type: string
           type:
@@ -7719,7 +7719,7 @@ components:
         security_only:
           type: boolean
         without_repositories:
-          description: The ids of third parties' repositories that need not answer. Nothing is taken from them.
+          description: The ids of third parties' repositories that need not answer. A minion that can reach one still uses it.
           items:
             type: string
           type:
