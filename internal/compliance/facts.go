@@ -83,9 +83,9 @@ type recorded struct {
 
 // The ways to choose minions for readStoredFacts, whose argument is $1.
 const (
-	// chosenByQueue takes as many off the queue, and adds those whose time has come.
+	// chosenByQueue takes as many off the queue, however often each is in it, and adds those whose time has come.
 	chosenByQueue = `WITH chosen AS (
-			(SELECT minion_ref FROM compliance_queue ORDER BY minion_ref LIMIT $1) UNION
+			(SELECT DISTINCT minion_ref FROM compliance_queue ORDER BY minion_ref LIMIT $1) UNION
 			(SELECT minion_ref FROM compliance_standings WHERE next_at <= $2 ORDER BY next_at LIMIT $1)),
 		taken AS (DELETE FROM compliance_queue WHERE minion_ref = ANY(ARRAY(SELECT minion_ref FROM chosen)) RETURNING *),
 		gaps AS MATERIALIZED (SELECT * FROM taken WHERE gap_from IS NOT NULL)`

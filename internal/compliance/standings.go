@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/index"
 	"github.com/saltern/saltern/internal/postgres"
@@ -120,7 +121,8 @@ func (s *Service) standingsOf(ctx context.Context, q question) (*standings, erro
 	if past, known := s.past.Get(q.At.UnixMicro()); known {
 		return past, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, pastTimeout)
+	// Pages may be waiting for the slot.
+	ctx, cancel := context.WithTimeout(background.Ahead(ctx), pastTimeout)
 	defer cancel()
 	rows, _ := s.DB.Query(ctx, "SELECT m.ref, p.state, p.os, p.groups, p.doubted, p.unfinished, p.vague, NULL::timestamptz, '{}'::text[], false, "+
 		wasMatched+" FROM minions m"+periodAt, q.At)

@@ -80,3 +80,14 @@ func TestAPageWaitsOnlyForWhatChangedBeforeItsRequest(t *testing.T) {
 		t.Error("the next page did not wait for the change to be judged")
 	}
 }
+
+func TestAMinionThatIsQueuedOftenCrowdsNoOtherOutOfItsBatch(t *testing.T) {
+	t.Parallel()
+	env := apptest.Polled(t, apptest.Options{Minions: apptest.Hosts("a", "b")})
+	_, err := env.DB.Exec(t.Context(), "INSERT INTO compliance_queue SELECT ref FROM minions, generate_series(1, 300)")
+	apptest.Must(t, err)
+	// An edit judges one batch.
+	_, err = env.Compliance.SavePolicy(t.Context(), env.User(t, permit.Admin), compliance.Policy{ID: 1, Name: "Default", Limits: testLimits()})
+	apptest.Must(t, err)
+	equal(t, "minions still queued", apptest.Scalar[int](t, env.DB, "SELECT count(DISTINCT minion_ref) FROM compliance_queue"), 0)
+}
