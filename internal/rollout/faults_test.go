@@ -180,3 +180,18 @@ func TestAnEmptyReplyDoesNotProveThatAnApplyWasNotSent(t *testing.T) {
 		t.Errorf("it was sent %d applies", b.realRuns("a"))
 	}
 }
+
+func TestAllOfALargeDryRunWaitTogetherForAMasterThatRefusesIt(t *testing.T) {
+	t.Parallel()
+	ids := numbered(260)
+	b := startTimed(t, rollout.Timing{Probe: 100 * time.Millisecond, DryRunSilence: time.Hour}, apptest.Hosts(ids...)...)
+	b.Sim.Inject(saltsim.Fault{When: saltsim.Call.IsDryRun, Status: http.StatusTooManyRequests, Times: -1})
+	id := b.create(t, rollout.Scope{}, ids...)
+	apptest.Eventually(t, "every minion to wait for the master", func() bool {
+		return apptest.Scalar[int](t, b.DB, "SELECT count(silent_since) FROM rollout_minions") == len(ids)
+	})
+	b.Sim.ClearFaults()
+	if planned := b.reaches(t, id, rollout.Planned); planned.Counts[rollout.HostPlanned] != len(ids) {
+		t.Errorf("it planned %v", planned.Counts)
+	}
+}

@@ -26,6 +26,8 @@ const (
 	gatherPerMinion = 10 * time.Millisecond
 	// A job for largeJob minions or more is read with at most one other such, which bounds memory.
 	largeJob, largeJobsAtOnce = 100, 2
+	// mostLargeJobTasks leaves most of the scheduler's places to other tasks, however large a dry run is.
+	mostLargeJobTasks = 40
 )
 
 // round is one attempt to find out what became of a job.
@@ -46,6 +48,10 @@ func (s *Service) follow(ctx context.Context, jid string) (time.Duration, error)
 	}
 	endReading := func() {}
 	if job.Awaited >= largeJob {
+		defer s.largeJobTasks.Add(-1)
+		if s.largeJobTasks.Add(1) > mostLargeJobTasks {
+			return s.timing.Probe, nil
+		}
 		_, endReading = s.largeJobs.Take(ctx)
 	}
 	defer endReading()

@@ -35,8 +35,8 @@ func (s *Service) watchProgress(ctx context.Context, jid string) (time.Duration,
 		return 0, fmt.Errorf("load job %s: %w", jid, err)
 	}
 	pause := round{Service: s, job: job}.probeDelay()
-	if s.Now().Sub(job.SentAt) < s.timing.Probe {
-		return pause, nil
+	if early := s.timing.Probe - s.Now().Sub(job.SentAt); early > 0 {
+		return min(early, pause), nil
 	}
 	hosts, err := loadHosts(ctx, s.DB, job.RolloutID, hostQuery{awaiting: jid})
 	hosts = slicex.Filter(inStatus(hosts, HostApplying), Host.HasLog)

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -98,6 +99,7 @@ type Service struct {
 	index           *index.Index[hostIndex]
 	jobTasks        background.Slots
 	largeJobs       background.Slots
+	largeJobTasks   atomic.Int32
 	timing          Timing
 	askRule         AskRule
 	keptByRules     KeptByRules

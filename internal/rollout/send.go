@@ -42,8 +42,8 @@ type sender struct {
 	// started are the hosts that windows apply to. Their openings were last read at openingsAt.
 	started    []int64
 	openingsAt time.Time
-	// turnedAway ends the round, as the master has just refused a job.
-	turnedAway bool
+	// turnedAway is why the master has just refused a job, which ends the round.
+	turnedAway error
 }
 
 // send sends hosts the jobs that they need: one for each stage and set of arguments, or several for many hosts.
@@ -70,10 +70,21 @@ func (s *Service) send(ctx context.Context, rollout record, master string, hosts
 		return string(host.Stage)
 	})
 	for _, arguments := range slices.Sorted(maps.Keys(batches)) {
-		for batch := range slices.Chunk(batches[arguments], mostInJob) {
-			if err := d.sendBatch(ctx, batch); err != nil || d.turnedAway {
-				return err
-			}
+		if err := d.sendAlike(ctx, batches[arguments]); err != nil || d.turnedAway != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendAlike is for hosts that need the same job. If the master refuses it, they all begin to wait for the master together.
+func (s *sender) sendAlike(ctx context.Context, hosts []Host) error {
+	for batch := range slices.Chunk(hosts, mostInJob) {
+		if err := s.sendBatch(ctx, batch); err != nil {
+			return err
+		}
+		if hosts = hosts[len(batch):]; s.turnedAway != nil && len(hosts) > 0 {
+			return s.obstruct(ctx, hosts, fleet.SaltFault(s.turnedAway))
 		}
 	}
 	return nil
@@ -250,7 +261,7 @@ func isPassingRefusal(err error) bool {
 // in batch. Ending them would leave some drained, or patched and not rebooted, over a
 // restart of salt-api. Their next job is a new one, behind every guard.
 func (s *sender) takeBack(ctx context.Context, stage stage, batch, hosts []Host, cause error) error {
-	s.turnedAway = true
+	s.turnedAway = cause
 	earlier, lasting := slicex.GroupBy(batch, func(host Host) int64 { return host.Ref }), context.WithoutCancel(ctx)
 	var due []Host
 	err := s.transact(lasting, needs{id: s.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
