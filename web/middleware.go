@@ -96,13 +96,24 @@ func isUnattended(r *http.Request) bool {
 	return r.URL.Path == changesPath || page.IsLiveUpdate(r) && (trigger == "" || trigger == "live" || strings.HasSuffix(trigger, ui.PreviewSource))
 }
 
-// reading puts a request that only reads ahead of the background work, and lets it ask the database once what has changed, however many lists it shows.
-func reading(pages *background.Foreground) func(http.Handler) http.Handler {
+func isReading(r *http.Request) bool { return r.Method == http.MethodGet && r.URL.Path != changesPath }
+
+// reading lets a request that only reads ask the database once what has changed, however many lists it shows.
+func reading(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isReading(r) {
+			r = r.WithContext(index.ReadingOnly(r.Context()))
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// ahead puts pages ahead of the background work. It comes after signing in, so that no probe or stranger slows that work.
+func ahead(pages *background.Foreground) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method == http.MethodGet && r.URL.Path != changesPath {
+			if isReading(r) {
 				pages.NotePage()
-				r = r.WithContext(index.ReadingOnly(r.Context()))
 			}
 			next.ServeHTTP(w, r)
 		})

@@ -59,7 +59,7 @@ import (
 func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi.Router {
 	site, router := s.site, chi.NewRouter()
 	router.Use(s.metrics.measure, s.recoverPanic, s.secureHeaders, (&databaseWatch{probe: c.DB.IsAway, logger: c.Logger}).guard, origins.Handler, middleware.GetHead)
-	router.Use(s.limitStrangers, reading(c.Pages))
+	router.Use(s.limitStrangers, reading)
 	router.Get("/healthz", showHealth)
 	router.Get("/readyz", showReadiness(c.DB.Ping))
 	router.Get("/static/*", http.StripPrefix("/static/", site.Assets).ServeHTTP)
@@ -72,7 +72,7 @@ func (s *Server) routes(c *app.Console, origins *http.CrossOriginProtection) chi
 	calendarweb.Handlers{Calendar: c.Calendar}.OpenRoutes(site.Router(open))
 	spec := addAPI(api.NewRouter(open, site.Base, c.Audit, c.Logger), c, site.Sessions)
 
-	r := site.Router(open.With(s.requireUser))
+	r := site.Router(open.With(s.requireUser, ahead(c.Pages)))
 	r.Get(changesPath, changes{c.Signals, c.Accounts, s.streams}.stream)
 	r.Get(referenceview.Path, func(r *page.Request) error {
 		return r.Show("API reference", referenceview.APIReference(referenceview.NewReference(spec, r.Form.Get("section"))))
