@@ -20,7 +20,8 @@ func TestEveryKindIsATableThatTheEngineCanRun(t *testing.T) {
 				t.Errorf("%s's %s is not an errand that is guarded, and cleaned up after", kind.Name, s.name)
 			}
 		}
-		kind.stages = slices.DeleteFunc(kind.stages, func(s stage) bool { return s.name.isErrand() })
+		kind = new(*kind)
+		kind.stages = slices.DeleteFunc(slices.Clone(kind.stages), func(s stage) bool { return s.name.isErrand() })
 		if kind.place(StagePlan) != 0 || kind.place(StagePrecheck) != 1 || kind.place(StageUndrain) != len(kind.stages)-1 || kind.stage(kind.action).wanted != nil {
 			t.Errorf("%s does not begin with its dry runs, always take its action and end with the undrain", kind.Name)
 		}
