@@ -97,7 +97,8 @@ func (b *Browser) TakeErrors() (errors []string) {
 
 func chromiumPath(t testing.TB) string {
 	t.Helper()
-	for _, name := range []string{cmp.Or(os.Getenv("CHROMIUM"), "chromium"), "chromium-browser", "google-chrome"} {
+	// The shell is the same engine without a browser's windows and services, and takes far less of a processor.
+	for _, name := range []string{os.Getenv("CHROMIUM"), "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}

@@ -21,6 +21,7 @@ var (
 	serverURL string
 	admin     *postgres.DB
 	created   atomic.Int64
+	spare     *spares
 )
 
 // Main runs a package's tests with a server. Call it from TestMain.
@@ -60,30 +61,51 @@ func start(ctx context.Context) (stop func(), err error) {
 		return nil, err
 	}
 	defer template.Close()
+	if err := template.Migrate(ctx); err != nil {
+		return nil, err
+	}
+	spare, err = newSpares(ctx, template)
 	return func() {
 		admin.Close()
 		server.Stop()
 		_ = os.RemoveAll(dir)
-	}, template.Migrate(ctx)
+	}, err
 }
 
-// New returns a migrated database that no other test uses.
+// New returns a database as the migrations leave it, which no other test uses until this one has ended.
 func New(t testing.TB) *postgres.DB {
 	t.Helper()
-	return create(t, "migrated")
+	needServer(t)
+	db := spare.take()
+	if db == nil {
+		db = create(t, "migrated")
+	}
+	t.Cleanup(func() {
+		if err := spare.keep(context.Background(), db); err != nil {
+			t.Errorf("put the database back as it was: %v", err)
+		}
+	})
+	return db
 }
 
 // Empty returns a database with no tables.
 func Empty(t testing.TB) *postgres.DB {
 	t.Helper()
-	return create(t, "template0")
+	needServer(t)
+	db := create(t, "template0")
+	t.Cleanup(db.Close)
+	return db
 }
 
-func create(t testing.TB, template string) *postgres.DB {
+func needServer(t testing.TB) {
 	t.Helper()
 	if admin == nil {
 		t.Fatal("call pgtest.Main from this package's TestMain")
 	}
+}
+
+func create(t testing.TB, template string) *postgres.DB {
+	t.Helper()
 	name := fmt.Sprintf("test_%d", created.Add(1))
 	if _, err := admin.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template); err != nil {
 		t.Fatal(err)
@@ -92,7 +114,6 @@ func create(t testing.TB, template string) *postgres.DB {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(db.Close)
 	return db
 }
 
