@@ -5,9 +5,13 @@ LINTERS := .tools/linters/bin
 ASSETS := static/vendor/icons.svg
 NFPM := .tools/bin/nfpm
 # The Go packages that `make test` tests, slowest first, and the architectures that `make dist` builds.
-PACKAGES ?= ./web ./internal/rollout ./...
+PACKAGES ?= ./web ./test/soak ./internal/rollout ./...
 ARCHES ?= amd64 arm64
 VERSION ?= $(shell scripts/version.sh)
+# The tests, the linter and the generators share one build, which is quicker to make without inlining.
+CHECKED = GOFLAGS="$$(go env GOFLAGS) -gcflags=github.com/saltern/saltern/...=-l $(RACE)"
+# The linter does the vetting. Tests often wait, so more of them run at once than there are cores.
+GO_TEST = $(CHECKED) go test -vet off -p $$(($$(nproc) + 1)) -parallel $$(($$(nproc) + 1))
 
 .PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak fuzz bench figures lint linters generate check-generated check-api check-modules
 
@@ -46,14 +50,15 @@ $(ASSETS): package-lock.json scripts/vendor-assets.mjs templ/ui/icon.go
 
 # Tests run again only if their code changed. The quick tag leaves out those that need a browser.
 check: lint test-needs
-	go test -tags quick -vet off $(ARGS) $(filter-out %/test/soak,$(shell go list $(PACKAGES)))
+	$(GO_TEST) -tags quick $(ARGS) $(filter-out %/test/soak,$(shell go list $(PACKAGES)))
 
 test: test-go test-formula
 
-# -count 1 is because the soak builds the binary, which the test cache cannot see. The linter does the vetting.
+# -count 1 is because the soak builds the binary, which the test cache cannot see.
 # The race detector would sleep for a second whenever a process ends.
+test-go: RACE = -race
 test-go: test-needs
-	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet off -count 1 -timeout 30m $(ARGS) $(PACKAGES)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(GO_TEST) -count 1 -timeout 30m $(ARGS) $(PACKAGES)
 
 test-formula: test-needs
 	python3 -m unittest discover -s formula/tests
@@ -93,7 +98,7 @@ fuzz:
 # Its cached findings name files by absolute path, so one shared with another checkout reports what nolint silences.
 lint: export GOLANGCI_LINT_CACHE = $(abspath .tools/lint-cache)
 lint: linters
-	$(LINTERS)/golangci-lint run
+	$(CHECKED) $(LINTERS)/golangci-lint run
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy
@@ -108,14 +113,16 @@ generate:
 	CGO_ENABLED=0 go tool -modfile tools/go.mod sqlc generate
 	go tool templ fmt templ
 	go tool templ generate -log-level error
-	go run ./cmd/saltern write-settings docs/configuration.md
-	go run ./web/api/writespec docs/openapi.yaml
+	$(CHECKED) go run ./cmd/saltern write-settings docs/configuration.md
+	$(CHECKED) go run ./web/api/writespec docs/openapi.yaml
 
 check-generated:
 	@scripts/check-generated.sh
 
 check-api:
-	@scripts/check-api.sh
+	mkdir -p .tools
+	$(CHECKED) go run ./web/api/writespec .tools/openapi.yaml
+	@scripts/check-api.sh .tools/openapi.yaml
 
 check-modules:
 	go mod tidy -diff

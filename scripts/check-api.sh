@@ -1,15 +1,14 @@
 #!/bin/sh
-# Fails if the handlers break a committed version of the API's description. It
+# Fails if the API's description in the file given breaks a committed version. It
 # compares with git history, so regenerating the file cannot hide a break.
 set -eu
-spec=docs/openapi.yaml
+present=$1 spec=docs/openapi.yaml
 
 if [ "$(git rev-parse --is-shallow-repository 2>/dev/null)" != false ]; then
 	echo "This copy lacks the full git history, so only the versions that it holds are compared." >&2
 fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go run ./web/api/writespec "$work/present.yaml"
 
 # Every version since the latest tag before this commit, and that tag's own.
 tag=$(git describe --tags --abbrev=0 HEAD^ 2>/dev/null || true)
@@ -20,7 +19,7 @@ fi
 
 for commit in ${commits:=$spec}; do
 	if [ "$commit" = $spec ]; then cat $spec; else git show "$commit:$spec"; fi >"$work/earlier.yaml"
-	if ! CGO_ENABLED=0 go tool -modfile tools/oasdiff/go.mod oasdiff breaking "$work/earlier.yaml" "$work/present.yaml" \
+	if ! CGO_ENABLED=0 go tool -modfile tools/oasdiff/go.mod oasdiff breaking "$work/earlier.yaml" "$present" \
 		--allow-external-refs=false --format singleline --fail-on ERR --severity-levels tools/oasdiff/levels.txt --err-ignore docs/api-breaks.txt >"$work/report"; then
 		# oasdiff would not know its own line again with the file's name in it.
 		sed 's/ at [^,]*, in API /: /' "$work/report"

@@ -12,7 +12,7 @@ present() {
 		done
 		has initdb ;;
 	node) has node && has npm ;;
-	chromium) has "${CHROMIUM:-chromium}" || has chromium-browser || has google-chrome ;;
+	chromium) has "${CHROMIUM:-chromium-headless-shell}" || has chromium || has chromium-browser || has google-chrome ;;
 	python) has python3 ;;
 	pepper) has salt-pepper || has pepper ;;
 	*) has "$1" ;;
@@ -24,6 +24,7 @@ packages_for() {
 	apt-get:postgres) echo postgresql ;;
 	*:postgres) echo postgresql-server ;;
 	*:node) echo nodejs npm ;;
+	apt-get:chromium) if grep -qx ID=debian /etc/os-release; then echo chromium-headless-shell; else echo chromium; fi ;;
 	apt-get:cc) echo gcc libc6-dev ;;
 	*:cc) echo gcc ;;
 	*:python) echo python3 ;;
