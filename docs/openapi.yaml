@@ -766,7 +766,7 @@ components:
       required:
         - enabled
       type: object
-    ChangeCheckTrial:
+    ChangeCheckReference:
       additionalProperties: false
       properties:
         change_reference:
@@ -6724,6 +6724,38 @@ components:
           type:
             - string
             - "null"
+        hold_code:
+          description: |-
+            - `all_excluded`: Exclusions left nothing to install.
+            - `all_too_new`: Nothing was installed: the updates are still too new.
+            - `all_unclassified`: Nothing was installed: no pending update is known to be a security one, but some may be.
+            - `all_unrated`: Nothing was installed: no fix is known to be that severe, but some may be.
+            - `approval_ended`: Its standing approval has ended. …
+            - `canary_failed`: A canary did not succeed, so nothing after it has started.
+            - `canary_offline`: A canary has gone offline since it was patched. Nothing more starts until it is back.
+            - `cannot_send`: A job could not be sent.
+            - `checking_reference`: Checking the change reference.
+            - `earlier_group`: A minion of an earlier group is not settled. The next group starts once it is.
+            - `no_free_slot`: Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them.
+            - `no_window`: No maintenance window will open for the next minions. Change the windows, or cancel.
+            - `not_confirmed`: Saltern could not confirm the plan. …
+            - `other_paused`: Rollout … of the same recurring rollout is paused, so this one does not confirm itself.
+            - `outside_approval`: The plan is outside its standing approval. …
+            - `over_budget`: More minions went wrong than the failure budget of … allows.
+            - `paused_by_person`: … asked for it.
+            - `recurrence_inactive`: Its recurring rollout is …. Minions start once that is resumed.
+            - `reference_refused`: The change management system refused the reference, or did not answer.
+            - `release_not_planned`: Holds have reached their end, but the dry run could not plan their release.
+            - `restored`: The database was restored from a backup. This rollout may have gone further, or been cancelled, since the backup was made.
+            - `ring_time`: Waiting until the earlier ring has had its time.
+            - `ring_trouble`: An earlier ring has failed, or is not well.
+            - `ring_unchecked`: The earlier ring cannot be checked. …
+            - `rule_edited`: The plan is outside its standing approval. It was made before the rule was last edited.
+            - `soaking`: The canary is soaking.
+            - `start_time`: Waiting for its start time.
+            - `unrecorded`: It began to wait before an upgrade, and only the words were kept.
+            - `window`: Waiting for a maintenance window, or the end of a freeze.
+          type: string
         hold_until:
           format: date-time
           type:
@@ -7299,6 +7331,9 @@ components:
     RolloutReason:
       additionalProperties: false
       properties:
+        busy_with:
+          description: "What a busy minion was doing: package_lock, whose holder is the subject, another_run, state_run or other_work."
+          type: string
         code:
           description: |-
             - `already_installed`: Its plan had been carried out by the time its turn came.
@@ -7310,7 +7345,7 @@ components:
             - `bad_id`: An id with a glob character, a comma, whitespace or an invisible character could be mistaken for other minions, so "…" cannot be patched.
             - `boot_full`: Its /boot has no room for a kernel. The detail has the figures.
             - `busy`: Waiting for ….
-            - `busy_too_long`: Nothing was changed: it waited ….
+            - `busy_too_long`: Nothing was changed: it waited too long for ….
             - `came_late`: The result of its … came too late to go on.
             - `cancelled`: The rollout was cancelled before its turn.
             - `configs_kept`: Local configuration files were kept in place of new versions: ….
@@ -7378,6 +7413,7 @@ components:
             - `still_pending`: Salt reported success, but these are still pending: ….
             - `undrain_failed`: It could not be undrained.
             - `units_stopped`: Running before, but no longer: ….
+            - `unknown_platform`: Its grains do not give its release and architecture, so it gets nothing.
             - `unsupported`: Left out. Updates cannot be read on this system. Patch it by other means, and exempt it.
             - `untested_platform`: Nothing was tested on its release and architecture (…), so it gets nothing.
             - `updates_left`: It lacks, or may lack, updates in the scope.
@@ -7452,6 +7488,38 @@ components:
           type:
             - string
             - "null"
+        hold_code:
+          description: |-
+            - `all_excluded`: Exclusions left nothing to install.
+            - `all_too_new`: Nothing was installed: the updates are still too new.
+            - `all_unclassified`: Nothing was installed: no pending update is known to be a security one, but some may be.
+            - `all_unrated`: Nothing was installed: no fix is known to be that severe, but some may be.
+            - `approval_ended`: Its standing approval has ended. …
+            - `canary_failed`: A canary did not succeed, so nothing after it has started.
+            - `canary_offline`: A canary has gone offline since it was patched. Nothing more starts until it is back.
+            - `cannot_send`: A job could not be sent.
+            - `checking_reference`: Checking the change reference.
+            - `earlier_group`: A minion of an earlier group is not settled. The next group starts once it is.
+            - `no_free_slot`: Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them.
+            - `no_window`: No maintenance window will open for the next minions. Change the windows, or cancel.
+            - `not_confirmed`: Saltern could not confirm the plan. …
+            - `other_paused`: Rollout … of the same recurring rollout is paused, so this one does not confirm itself.
+            - `outside_approval`: The plan is outside its standing approval. …
+            - `over_budget`: More minions went wrong than the failure budget of … allows.
+            - `paused_by_person`: … asked for it.
+            - `recurrence_inactive`: Its recurring rollout is …. Minions start once that is resumed.
+            - `reference_refused`: The change management system refused the reference, or did not answer.
+            - `release_not_planned`: Holds have reached their end, but the dry run could not plan their release.
+            - `restored`: The database was restored from a backup. This rollout may have gone further, or been cancelled, since the backup was made.
+            - `ring_time`: Waiting until the earlier ring has had its time.
+            - `ring_trouble`: An earlier ring has failed, or is not well.
+            - `ring_unchecked`: The earlier ring cannot be checked. …
+            - `rule_edited`: The plan is outside its standing approval. It was made before the rule was last edited.
+            - `soaking`: The canary is soaking.
+            - `start_time`: Waiting for its start time.
+            - `unrecorded`: It began to wait before an upgrade, and only the words were kept.
+            - `window`: Waiting for a maintenance window, or the end of a freeze.
+          type: string
         hold_until:
           format: date-time
           type:
@@ -16093,7 +16161,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/ChangeCheckTrial"
+              $ref: "#/components/schemas/ChangeCheckReference"
         required: true
       responses:
         "200":

@@ -143,7 +143,7 @@ func (c afterRestoreCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer closeDatabase()
-	report, err := backup.Hold(ctx, db, c.options())
+	report, err := backup.MarkRestored(ctx, db, c.options())
 	if err != nil {
 		return err
 	}

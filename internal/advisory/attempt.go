@@ -126,7 +126,7 @@ func (a *attempt) commit(ctx context.Context, write func(tx pgx.Tx, revision int
 // revise gives write the next revision, which it uses up if it changes something. Writers take turns, so revisions commit in order.
 func (s *Service) revise(ctx context.Context, write func(tx pgx.Tx, revision int64) (changed bool, err error)) error {
 	return s.db.Tx(ctx, func(tx pgx.Tx) error {
-		last, err := storedRevision().Hold(ctx, tx)
+		last, err := storedRevision().Lock(ctx, tx)
 		if err != nil {
 			return err
 		}

@@ -13,21 +13,21 @@ import (
 // ProgressTopic is signalled each second while a feed is fetched. It is apart from Topic, which more pages follow.
 const ProgressTopic postgres.Topic = "feed_progress"
 
-// Step is a part of an import.
-type Step string
+// Phase is a part of an import.
+type Phase string
 
 // The steps. Downloading counts bytes, Reading records and Storing packages.
 const (
-	Waiting     Step = "waiting"
-	Asking      Step = "asking"
-	Downloading Step = "downloading"
-	Reading     Step = "reading"
-	Storing     Step = "storing"
+	Waiting     Phase = "waiting"
+	Asking      Phase = "asking"
+	Downloading Phase = "downloading"
+	Reading     Phase = "reading"
+	Storing     Phase = "storing"
 )
 
 // Progress is how far an import is. Total is 0 if it is not known.
 type Progress struct {
-	Step        Step
+	Phase       Phase
 	Done, Total int64
 }
 
@@ -36,7 +36,7 @@ type meter struct {
 	progress Progress
 }
 
-func (m *meter) begin(step Step, total int64) {
+func (m *meter) begin(step Phase, total int64) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.progress = Progress{step, 0, total}

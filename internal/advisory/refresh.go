@@ -138,7 +138,7 @@ func (s *Service) refresh(ctx context.Context, evenIfNotDue bool) (failures []er
 
 // try makes an attempt, and notes how it went. err is trouble with noting that.
 func (s *Service) try(ctx context.Context, j job, asks string) (failed, err error) {
-	a, failures := &attempt{Service: s, job: j, meter: &meter{progress: Progress{Step: Asking}}}, 0
+	a, failures := &attempt{Service: s, job: j, meter: &meter{progress: Progress{Phase: Asking}}}, 0
 	if err := s.db.QueryRow(ctx, `INSERT INTO feeds (name, asked, progress) VALUES ($1, $2, $3)
 		ON CONFLICT (name) DO UPDATE SET asked = $2, progress = $3 RETURNING memory, entries, may_shrink, failures`, j.feed, asks, a.meter.read()).
 		Scan(&a.memory, &a.entries, &a.mayShrink, &failures); err != nil {

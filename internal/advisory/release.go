@@ -20,16 +20,20 @@ const (
 	OpenSUSE  Feed = "openSUSE"
 )
 
-// Scheme is how the feed's versions are ordered.
-func (f Feed) Scheme() version.Scheme {
-	if f == Debian || f == Ubuntu {
-		return version.Deb
-	}
-	return version.RPM
+// feedTraits say how each feed's versions are ordered, and whether its ranges are about source packages.
+var feedTraits = map[Feed]struct {
+	scheme  version.Scheme
+	sources bool
+}{
+	Debian: {version.Deb, true}, Ubuntu: {version.Deb, true}, Rocky: {version.RPM, true},
+	AlmaLinux: {version.RPM, false}, RedHat: {version.RPM, false}, SUSE: {version.RPM, false}, OpenSUSE: {version.RPM, false},
 }
 
+// Scheme is how the feed's versions are ordered. It is empty for a feed that Saltern does not know.
+func (f Feed) Scheme() version.Scheme { return feedTraits[f].scheme }
+
 // NamesSources reports whether its ranges are about source packages, and not binary ones.
-func (f Feed) NamesSources() bool { return f == Debian || f == Ubuntu || f == Rocky }
+func (f Feed) NamesSources() bool { return feedTraits[f].sources }
 
 // Release is a feed and one of its releases, such as "Debian:12", "Ubuntu:22.04" or "SUSE:15.6". It is empty for a system that no feed covers.
 type Release string

@@ -164,7 +164,7 @@ func (j job) status(state state, imported []ReleaseStatus, use Use, now time.Tim
 	}
 	f.Progress, f.Error, f.Warning, f.Shrunk = state.Progress, state.Error, state.Warning, state.Shrunk
 	if f.Progress == nil && (state.Asked == "" || j.hasNewRelease && state.Error == "") {
-		f.Progress = &Progress{Step: Waiting}
+		f.Progress = &Progress{Phase: Waiting}
 	}
 	f.Frozen = f.Old && f.Error == "" && f.AttemptedAt != nil && f.AttemptedAt.Sub(*f.CheckedAt) > OldAfter-2*checkEvery
 	return f

@@ -124,7 +124,7 @@ func askAgain(ctx context.Context, tx pgx.Tx, acceptSmaller bool) error {
 }
 
 func holdUse(ctx context.Context, tx pgx.Tx) (use Use, allowed consent, err error) {
-	if use, err = storedUse().Hold(ctx, tx); err == nil {
+	if use, err = storedUse().Lock(ctx, tx); err == nil {
 		allowed, err = storedConsent().Get(ctx, tx)
 	}
 	return use, allowed, err

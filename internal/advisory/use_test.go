@@ -89,7 +89,7 @@ func TestTurningOffEndsADownload(t *testing.T) {
 	go func() { ended <- s.Refresh(t.Context()) }()
 	apptest.Eventually(t, "progress", func() bool {
 		progress := s.feed(advisory.Debian).Progress
-		return progress != nil && *progress == advisory.Progress{Step: advisory.Downloading, Done: 2, Total: 1000}
+		return progress != nil && *progress == advisory.Progress{Phase: advisory.Downloading, Done: 2, Total: 1000}
 	})
 	must(t, s.SetUse(t.Context(), s.admin(), advisory.Off))
 	must(t, <-ended)

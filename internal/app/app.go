@@ -119,7 +119,7 @@ func New(ctx context.Context, options Options) (*Console, error) {
 	c.Accounts = account.NewService(db, log, now, c.Fleet.FindIDs, options.SignIn)
 	c.Doctor = doctor.NewService(db, masters, log)
 	c.Groups = group.NewService(db, masters, log, tasks, now, c.Fleet, group.Dependents{Searches: recurring.Searches,
-		Rules: []group.FindRules{compliance.GroupRules, rollout.GroupRules, patch.GroupRules, maintenance.GroupRules, group.DestinationRules}})
+		Attachments: []group.FindAttachments{compliance.GroupAttachments, rollout.GroupAttachments, patch.GroupAttachments, maintenance.GroupAttachments, group.DestinationAttachments}})
 	log.TraceWith(c.Groups.Trace)
 	c.Keys = keys.NewService(db, masters, log, now, c.Fleet)
 	if err := c.Keys.AnnouncePending(ctx, tasks); err != nil {

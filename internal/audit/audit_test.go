@@ -104,7 +104,7 @@ func TestAnInterruptedIntentIsToldFromARunningOne(t *testing.T) {
 	intend(crashed, "rollout:7", "124")
 	intend(crashed, "rollout:8", "125")
 	must(t, schedule.Wake(t.Context(), db, "patch.follow_setup", "123"))
-	must(t, schedule.Wake(t.Context(), db, "rollout.step", "7"))
+	must(t, schedule.Wake(t.Context(), db, "rollout.dispatch", "7"))
 	if leases := apptest.Scalar[int](t, db, "SELECT count(*) FROM audit_leases WHERE expires_at > taken_at"); leases != 6 {
 		t.Errorf("%d of 6 intents have a lease", leases)
 	}

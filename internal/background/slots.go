@@ -18,8 +18,8 @@ type Slots struct {
 // NewSlots returns so many slots.
 func NewSlots(count int) Slots { return Slots{make(chan struct{}, count), longestSlot} }
 
-// Take waits for a slot, or for ctx to end. The slot lasts until end is called. It
-// lapses after a few seconds unless keep is called, which is for once Salt has answered.
+// Take waits for a slot, or for ctx to end. The slot lasts until end is called. It lapses if it
+// is held for long, unless keep is called, which is for once Salt has answered.
 func (s Slots) Take(ctx context.Context) (keep, end func()) {
 	select {
 	case s.taken <- struct{}{}:

@@ -85,14 +85,14 @@ func TestRestoreRefusesADatabaseWithData(t *testing.T) {
 	wantError(t, err, "not empty")
 }
 
-func TestHoldRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testing.T) {
+func TestMarkRestoredRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testing.T) {
 	t.Parallel()
 	ctx, env := t.Context(), apptest.Start(t, apptest.Options{})
 	apptest.Eventually(t, "the console", func() bool {
 		running, err := postgres.RunningMarks(ctx, env.DB)
 		return err == nil && len(running) == 1
 	})
-	_, err := backup.Hold(ctx, env.DB, backup.Options{})
+	_, err := backup.MarkRestored(ctx, env.DB, backup.Options{})
 	wantError(t, err, "in use")
 	env.Stop()
 
@@ -101,7 +101,7 @@ func TestHoldRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testin
 	defer func() { _ = other.Close(ctx) }()
 	_, err = other.Exec(ctx, "BEGIN")
 	apptest.Must(t, err)
-	_, err = backup.Hold(ctx, env.DB, backup.Options{})
+	_, err = backup.MarkRestored(ctx, env.DB, backup.Options{})
 	wantError(t, err, "in use")
 
 	// This is how PgBouncer leaves a connection whose client has gone.
@@ -109,7 +109,7 @@ func TestHoldRefusesAConsoleOrATransactionButNotAPoolersIdleConnection(t *testin
 		_, err = other.Exec(ctx, statement)
 		apptest.Must(t, err)
 	}
-	_, err = backup.Hold(ctx, env.DB, backup.Options{})
+	_, err = backup.MarkRestored(ctx, env.DB, backup.Options{})
 	apptest.Must(t, err)
 }
 
@@ -144,7 +144,7 @@ func TestARestoreThatBrokeOffKeepsConsolesOutUntilItIsRepeated(t *testing.T) {
 	_, err := open(t, halved(t, path)).Restore(t.Context(), db, backup.Options{})
 	wantError(t, err, "pg_restore")
 	wantError(t, backup.RequireFinished(t.Context(), db), "did not finish")
-	_, err = backup.Hold(t.Context(), db, backup.Options{})
+	_, err = backup.MarkRestored(t.Context(), db, backup.Options{})
 	wantError(t, err, "restore it first")
 	_, err = open(t, path).Restore(t.Context(), db, backup.Options{})
 	apptest.Must(t, err)

@@ -36,7 +36,7 @@ type Options struct {
 
 // Report counts what was held back after a restore.
 type Report struct {
-	Rollouts                                     rollout.Held
+	Rollouts                                     rollout.Restored
 	Recurrences, Sessions, Tokens, Notifications int64
 }
 
@@ -46,7 +46,7 @@ func commandLine() permit.Actor {
 	return actor
 }
 
-// Restore loads the backup into db, which must be empty, and does what Hold does.
+// Restore loads the backup into db, which must be empty, and does what MarkRestored does.
 func (f *File) Restore(ctx context.Context, db *postgres.DB, options Options) (Report, error) {
 	if err := requireUnused(ctx, db); err != nil {
 		return Report{}, err
@@ -77,9 +77,9 @@ func (f *File) Restore(ctx context.Context, db *postgres.DB, options Options) (R
 	return hold(ctx, db, options, map[string]any{"file": f.path, "made_at": f.MadeAt.Format(time.RFC3339)})
 }
 
-// Hold migrates a database that has gone back in time, and keeps it from repeating
+// MarkRestored migrates a database that has gone back in time, and keeps it from repeating
 // what happened since. No console may be using it. It is audited, and safe to repeat.
-func Hold(ctx context.Context, db *postgres.DB, options Options) (Report, error) {
+func MarkRestored(ctx context.Context, db *postgres.DB, options Options) (Report, error) {
 	if err := requireUnused(ctx, db); err != nil {
 		return Report{}, err
 	}
@@ -110,7 +110,7 @@ func hold(ctx context.Context, db *postgres.DB, options Options, args map[string
 		return report, err
 	}
 	log := audit.NewLog(db, time.Now, nil)
-	if report.Rollouts, err = rollout.HoldAfterRestore(ctx, db, log, time.Now); err != nil {
+	if report.Rollouts, err = rollout.PauseAfterRestore(ctx, db, log, time.Now); err != nil {
 		return report, err
 	}
 	err = db.Tx(ctx, func(tx pgx.Tx) (err error) {

@@ -141,7 +141,7 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	db := pgtest.Empty(t)
 	report, err := open(t, path).Restore(ctx, db, backup.Options{})
 	apptest.Must(t, err)
-	if report.Rollouts != (rollout.Held{Paused: 3, Unknown: 3}) {
+	if report.Rollouts != (rollout.Restored{Paused: 3, Unknown: 3}) {
 		t.Errorf("the restore held %+v", report.Rollouts)
 	}
 	// This spares the test the wait for the first console's leases.
@@ -187,7 +187,7 @@ func TestNothingThatHappenedAfterTheBackupHappensAgain(t *testing.T) {
 	}
 }
 
-func TestHoldWithdrawsWhatABackupBringsBack(t *testing.T) {
+func TestMarkRestoredWithdrawsWhatABackupBringsBack(t *testing.T) {
 	t.Parallel()
 	db := pgtest.New(t)
 	exec(t, db, `
@@ -207,7 +207,7 @@ func TestHoldWithdrawsWhatABackupBringsBack(t *testing.T) {
 		{backup.Options{KeepTokens: true}, backup.Report{Recurrences: 1, Sessions: 1, Notifications: 1}},
 		{backup.Options{}, backup.Report{Tokens: 1}},
 	} {
-		if got, err := backup.Hold(t.Context(), db, step.options); err != nil || got != step.want {
+		if got, err := backup.MarkRestored(t.Context(), db, step.options); err != nil || got != step.want {
 			t.Fatalf("got %v (%v), want %v", got, err, step.want)
 		}
 	}

@@ -38,10 +38,10 @@ func (v view) freezes() []Entry {
 	})
 }
 
-// occurrences leaves out the past, of which a rule that may since have been edited says nothing.
-func (v view) occurrences(rule maintenance.Rule) iter.Seq[maintenance.Occurrence] {
+// occurrences leaves out the past, of which a schedule that may since have been edited says nothing.
+func (v view) occurrences(schedule maintenance.Schedule) iter.Seq[maintenance.Occurrence] {
 	return func(yield func(maintenance.Occurrence) bool) {
-		for occurrence := range rule.Occurrences(slices.MaxFunc([]time.Time{v.Now, v.span.Start}, time.Time.Compare)) {
+		for occurrence := range schedule.Occurrences(slices.MaxFunc([]time.Time{v.Now, v.span.Start}, time.Time.Compare)) {
 			if !occurrence.Start.Before(v.span.End) || !yield(occurrence) {
 				return
 			}
@@ -65,10 +65,10 @@ func (v view) frozen(opening maintenance.Opening) (state, detail string, wholly 
 func (v view) windows() (entries []Entry) {
 	for _, w := range v.Windows {
 		binds := "Binds " + v.BoundInWords(w.Binding) + "."
-		for occurrence := range v.occurrences(w.Rule) {
+		for occurrence := range v.occurrences(w.Schedule) {
 			state, freezes, wholly := v.frozen(occurrence.Opening)
 			entries = append(entries, Entry{UID: fmt.Sprintf("window-%d-%s", w.ID, occurrence.Day.Format(uidDay)), Kind: Window, ID: w.ID, Title: w.Name,
-				Opening: occurrence.Opening, State: state, Detail: sentences(binds, w.Rule.ClockChange(occurrence), freezes), Tentative: wholly,
+				Opening: occurrence.Opening, State: state, Detail: sentences(binds, w.Schedule.ClockChange(occurrence), freezes), Tentative: wholly,
 				Path: v.settingsPath("/settings/windows/%d", w.ID)})
 		}
 	}
@@ -94,7 +94,9 @@ func rollouts(bookings []rollout.Booking) (entries []Entry) {
 			}
 			if i > 0 {
 				entry.UID = fmt.Sprintf("rollout-%d-%d", b.ID, i+1)
-				entry.State = strings.Replace(entry.State, states[rollout.Running], states[rollout.Scheduled], 1)
+				if b.Status == rollout.Running {
+					entry.State = states[rollout.Scheduled]
+				}
 			}
 			entries = append(entries, entry)
 		}
@@ -109,7 +111,7 @@ func (v view) recurrences(all []recurring.Recurrence) (entries []Entry) {
 		for _, result := range r.Results {
 			results[result.Day] = result
 		}
-		for occurrence := range v.occurrences(r.Rule) {
+		for occurrence := range v.occurrences(r.Schedule) {
 			result := results[occurrence.Day.Format(time.DateOnly)]
 			if result.RolloutID != 0 {
 				continue

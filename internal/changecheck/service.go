@@ -74,7 +74,7 @@ func (s *Service) Set(ctx context.Context, actor permit.Actor, draft Draft) erro
 		if err := next.check(); err != nil {
 			return err
 		}
-		before, err := setting().Hold(ctx, tx)
+		before, err := setting().Lock(ctx, tx)
 		if err != nil {
 			return err
 		}

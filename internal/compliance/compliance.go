@@ -50,6 +50,7 @@ type Service struct {
 	past      *lru.Cache[int64, *standings]
 	trends    *lru.Cache[string, span]
 	burnDowns *lru.Cache[string, []Remaining]
+	effects   *lru.Cache[effectKey, FeedEffect]
 	// firstIDs has the lowest id in a scope's set.
 	firstIDs *lru.Cache[*roaring.Bitmap, string]
 }
@@ -61,7 +62,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 		judging: background.NewSlots(1), readingPast: background.NewSlots(1),
 		present: index.New(db, updateStandings, changedStanding), past: index.NewCache[int64, *standings](1),
 		trends: index.NewCache[string, span](keptTrends), burnDowns: index.NewCache[string, []Remaining](keptBurnDowns),
-		firstIDs: index.NewCache[*roaring.Bitmap, string](keptFirstIDs)}
+		firstIDs: index.NewCache[*roaring.Bitmap, string](keptFirstIDs), effects: index.NewCache[effectKey, FeedEffect](keptEffects)}
 	tasks.HandleLasting(taskJudge, s.keepJudging)
 	tasks.Handle(taskUpkeep, s.runUpkeep)
 	return s

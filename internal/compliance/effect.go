@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/vulnerability"
 )
@@ -19,6 +20,32 @@ type FeedEffect struct {
 	Changed, NotOffered int
 	// NotKnown counts those for which the feeds would not tell everything.
 	NotKnown int
+}
+
+const keptEffects = 8
+
+type effectKey struct {
+	actor             string
+	minute, attempted int64
+}
+
+// RecentFeedEffect is FeedEffect as it was within this minute, and since the feeds were last fetched.
+// It spares the fleet from being judged again at each live update of a page.
+func (s *Service) RecentFeedEffect(ctx context.Context, actor permit.Actor, status advisory.Status) (*FeedEffect, error) {
+	key := effectKey{actor: actor.Digest(), minute: s.Now().Truncate(time.Minute).Unix()}
+	for _, feed := range status.Feeds {
+		if feed.AttemptedAt != nil {
+			key.attempted = max(key.attempted, feed.AttemptedAt.UnixMicro())
+		}
+	}
+	if effect, kept := s.effects.Get(key); kept {
+		return &effect, nil
+	}
+	effect, err := s.FeedEffect(ctx, actor)
+	if err == nil {
+		s.effects.Add(key, effect)
+	}
+	return &effect, err
 }
 
 // FeedEffect judges every minion twice, and stores nothing. It needs edit:settings, and counts the minions on which the actor holds view:compliance.

@@ -62,7 +62,7 @@ type storedFacts struct {
 
 	// The rest is from when it was last judged. SilentFrom is the last good scan before a gap that outlasted ScanDays.
 	Open       *recorded
-	Forecast   []Step
+	Forecast   []Transition
 	ScanDays   int
 	SilentFrom *time.Time
 

@@ -48,8 +48,8 @@ type Facts struct {
 	Outstanding []Outstanding
 }
 
-// Step is a verdict and the moment from which it holds.
-type Step struct {
+// Transition is a verdict and the moment from which it holds.
+type Transition struct {
 	At time.Time `json:"at"`
 	Verdict
 }
@@ -94,15 +94,15 @@ func (j judge) at(at time.Time) Verdict {
 }
 
 // Forecast returns the verdict at from and each later one, if scans go on finding the same facts.
-func Forecast(facts Facts, from time.Time) []Step {
+func Forecast(facts Facts, from time.Time) []Transition {
 	return newJudge(facts).forecast(from)
 }
 
-func (j judge) forecast(from time.Time) []Step {
-	steps := []Step{{from, j.whileScanned(from)}}
+func (j judge) forecast(from time.Time) []Transition {
+	steps := []Transition{{from, j.whileScanned(from)}}
 	for _, at := range j.turningPoints(from) {
 		if verdict := j.whileScanned(at); !verdict.equal(steps[len(steps)-1].Verdict) {
-			steps = append(steps, Step{at, verdict})
+			steps = append(steps, Transition{at, verdict})
 		}
 	}
 	return steps

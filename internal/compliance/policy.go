@@ -202,8 +202,8 @@ func closePolicy(ctx context.Context, tx pgx.Tx, id int64, now time.Time) (Polic
 	return policy, err
 }
 
-// GroupRules are the policies of groups.
-func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
-	return group.ReadRules(ctx, conn, "A compliance policy applies to %s, and deleting it would lift those deadlines. Remove the policy in Settings → Compliance first.",
+// GroupAttachments are the policies of groups.
+func GroupAttachments(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Attachment, error) {
+	return group.ReadAttachments(ctx, conn, "A compliance policy applies to %s, and deleting it would lift those deadlines. Remove the policy in Settings → Compliance first.",
 		"SELECT group_id, 'the policy ' || name FROM compliance_policies WHERE until_at IS NULL AND group_id IS NOT NULL")
 }

@@ -17,20 +17,20 @@ const rescanWait = 15 * time.Second
 
 // standing is a row of compliance_standings.
 type standing struct {
-	Ref          int64      `json:"minion_ref"`
-	Next         *time.Time `json:"next_at"`
-	WaitingSince *time.Time `json:"waiting_since"`
-	ScanDays     int        `json:"scan_days"`
-	State        State      `json:"state"`
-	OS           string     `json:"os"`
-	Groups       []int64    `json:"groups"`
-	Overdue      []string   `json:"overdue"`
-	OnlyPackages bool       `json:"only_packages"`
-	Forecast     []Step     `json:"forecast"`
-	Doubted      bool       `json:"doubted"`
-	Unfinished   []string   `json:"unfinished"`
-	Vague        vagueness  `json:"vague"`
-	Matched      bool       `json:"matched"`
+	Ref          int64        `json:"minion_ref"`
+	Next         *time.Time   `json:"next_at"`
+	WaitingSince *time.Time   `json:"waiting_since"`
+	ScanDays     int          `json:"scan_days"`
+	State        State        `json:"state"`
+	OS           string       `json:"os"`
+	Groups       []int64      `json:"groups"`
+	Overdue      []string     `json:"overdue"`
+	OnlyPackages bool         `json:"only_packages"`
+	Forecast     []Transition `json:"forecast"`
+	Doubted      bool         `json:"doubted"`
+	Unfinished   []string     `json:"unfinished"`
+	Vague        vagueness    `json:"vague"`
+	Matched      bool         `json:"matched"`
 }
 
 // minionFinding opens a row of minion_findings, or closes the open one.
@@ -57,7 +57,7 @@ func (r *verdictWrites) judge(d storedFacts, policies []Policy, now time.Time) {
 			record = d.elapsed(now)
 		}
 	}
-	current := standing{Ref: d.Ref, Groups: []int64{}, Overdue: []string{}, Forecast: []Step{}, Unfinished: []string{}}
+	current := standing{Ref: d.Ref, Groups: []int64{}, Overdue: []string{}, Forecast: []Transition{}, Unfinished: []string{}}
 	if d.Present {
 		place := placement{OS: d.OS, Groups: d.Groups, Unfinished: []string{}, Vague: d.Vague, Outstanding: d.outstandingIDs, Matched: d.matched && d.blind() == ""}
 		for _, key := range d.HalfConfigured {
@@ -101,9 +101,9 @@ func (d storedFacts) elapsed(now time.Time) []recorded {
 }
 
 // withScanExpiry returns what becomes of a forecast if no scan follows the one at scannedAt.
-func withScanExpiry(steps []Step, scannedAt time.Time, limit int) []Step {
+func withScanExpiry(steps []Transition, scannedAt time.Time, limit int) []Transition {
 	expiry := scannedAt.Add(days(limit))
-	var aged []Step
+	var aged []Transition
 	for i, step := range steps {
 		if step.At.Before(expiry) {
 			aged = append(aged, step)
@@ -112,7 +112,7 @@ func withScanExpiry(steps []Step, scannedAt time.Time, limit int) []Step {
 			}
 			step.At = expiry
 		}
-		aged = append(aged, Step{step.At, step.withOldScan(scannedAt, limit)})
+		aged = append(aged, Transition{step.At, step.withOldScan(scannedAt, limit)})
 	}
 	return aged
 }

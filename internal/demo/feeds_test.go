@@ -46,7 +46,7 @@ func TestTheDemosFeedShowsEveryState(t *testing.T) {
 		}
 	}
 	if list.Exploited != 1 || list.Critical == 0 || list.NotKnown[vulnerability.UncoveredRelease] == 0 || list.NotKnown[vulnerability.UnknownKernel] > 0 {
-		t.Errorf("the figures are %+v and %+v", list.Figures, list.Sight)
+		t.Errorf("the figures are %+v and %+v", list.Figures, list.Coverage)
 	}
 	exploited, err := env.Vulnerabilities.Get(ctx, admin, saltsim.ExploitedCVE(), "")
 	apptest.Must(t, err)

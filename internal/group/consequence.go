@@ -24,21 +24,21 @@ func (c Consequences) Error() string { return strings.Join(c, " ") }
 // Consent is what a Draft must carry to accept these consequences, and no others.
 func (c Consequences) Consent() string { return revision.Fields{"": []string(c)}.ETag() }
 
-// bound returns, for each rule that is set for groups, the ids of their members.
+// bound returns, for each attachment that is set for groups, the ids of their members.
 func (s *Service) bound(ctx context.Context, tx pgx.Tx) (map[string][]string, error) {
-	rules, err := s.rules(ctx, tx)
+	attachments, err := s.attachments(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
 	rows, _ := tx.Query(ctx, `
-		SELECT rule, array_agg(DISTINCT m.id) FROM unnest($1::text[], $2::bigint[]) rules (rule, group_id)
-		JOIN group_members gm USING (group_id) JOIN minions m ON m.ref = gm.minion_ref WHERE gm.until_at IS NULL AND m.removed_at IS NULL GROUP BY rule`,
-		slicex.Map(rules, func(rule Rule) string { return rule.Name }), slicex.Map(rules, func(rule Rule) int64 { return rule.GroupID }))
+		SELECT attachment, array_agg(DISTINCT m.id) FROM unnest($1::text[], $2::bigint[]) attachments (attachment, group_id)
+		JOIN group_members gm USING (group_id) JOIN minions m ON m.ref = gm.minion_ref WHERE gm.until_at IS NULL AND m.removed_at IS NULL GROUP BY attachment`,
+		slicex.Map(attachments, func(attachment Attachment) string { return attachment.Name }), slicex.Map(attachments, func(attachment Attachment) int64 { return attachment.GroupID }))
 	members := map[string][]string{}
-	var rule string
+	var attachment string
 	var ids []string
-	_, err = pgx.ForEachRow(rows, []any{&rule, &ids}, func() error {
-		members[rule] = slices.Sorted(slices.Values(ids))
+	_, err = pgx.ForEachRow(rows, []any{&attachment, &ids}, func() error {
+		members[attachment] = slices.Sorted(slices.Values(ids))
 		return nil
 	})
 	if err != nil {
@@ -62,14 +62,14 @@ func (s *Service) askConsent(ctx context.Context, tx pgx.Tx, actor permit.Actor,
 		return err
 	}
 	var found Consequences
-	for _, rule := range slices.Sorted(maps.Keys(was)) {
-		freed := slicex.Without(was[rule], is[rule])
+	for _, attachment := range slices.Sorted(maps.Keys(was)) {
+		freed := slicex.Without(was[attachment], is[attachment])
 		visible := slicex.Filter(freed, func(id string) bool { return actor.Can(permit.ViewMinion, id) })
 		if len(visible) < len(freed) {
 			visible = append(visible, "minions that you may not view")
 		}
 		if len(freed) > 0 {
-			found = append(found, fmt.Sprintf("It lifts %s from %s.", rule, fault.Names(visible)))
+			found = append(found, fmt.Sprintf("It lifts %s from %s.", attachment, fault.Names(visible)))
 		}
 	}
 	if !strings.EqualFold(before.Name, after.Name) {

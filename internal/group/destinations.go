@@ -16,14 +16,14 @@ import (
 
 // ForDestinations answers what package notify asks about the groups that its destinations are limited to.
 func ForDestinations() notify.Groups {
-	return notify.Groups{Hold: hold, Members: membersAmong}
+	return notify.Groups{Lock: keepGroups, Members: membersAmong}
 }
 
-func hold(ctx context.Context, tx pgx.Tx, ids []int64) error {
+func keepGroups(ctx context.Context, tx pgx.Tx, ids []int64) error {
 	rows, _ := tx.Query(ctx, "SELECT id FROM groups WHERE id = ANY($1) AND deleted_at IS NULL ORDER BY id FOR KEY SHARE", ids)
 	found, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
-		return fmt.Errorf("hold the groups: %w", err)
+		return fmt.Errorf("lock the groups: %w", err)
 	}
 	if gone := slicex.Without(ids, found); len(gone) > 0 {
 		return fault.New(fault.Invalid, "unknown_group", "There is no group %d. It may have been deleted.", gone[0])
@@ -43,14 +43,14 @@ func membersAmong(ctx context.Context, conn postgres.Conn, ids, among []int64) (
 	return members, nil
 }
 
-// DestinationRules keep a group that a destination is limited to, which would otherwise fall silent.
-func DestinationRules(ctx context.Context, conn postgres.Conn, _ time.Time) (rules []Rule, err error) {
+// DestinationAttachments keep a group that a destination is limited to, which would otherwise fall silent.
+func DestinationAttachments(ctx context.Context, conn postgres.Conn, _ time.Time) (attachments []Attachment, err error) {
 	limited, err := notify.Limited(ctx, conn, "")
 	for _, to := range limited {
 		inUse := "The destination " + strings.ReplaceAll(to.Name, "%", "%%") + " is limited to %s. Change that under Settings → Notifications first."
 		for _, id := range to.GroupIDs {
-			rules = append(rules, Rule{GroupID: id, Name: "the notifications to " + to.Name, InUse: inUse})
+			attachments = append(attachments, Attachment{GroupID: id, Name: "the notifications to " + to.Name, InUse: inUse})
 		}
 	}
-	return rules, err
+	return attachments, err
 }

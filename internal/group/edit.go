@@ -133,13 +133,13 @@ func (s *Service) markDeleted(ctx context.Context, tx pgx.Tx, group definition) 
 	if _, err := tx.Exec(ctx, "SELECT FROM groups WHERE id = $1 FOR UPDATE", group.ID); err != nil {
 		return fmt.Errorf("lock the group: %w", err)
 	}
-	rules, err := s.rules(ctx, tx)
+	attachments, err := s.attachments(ctx, tx)
 	if err != nil {
 		return err
 	}
-	for _, rule := range rules {
-		if rule.GroupID == group.ID && rule.InUse != "" {
-			return fault.New(fault.Conflict, "group_in_use", rule.InUse, group.Name)
+	for _, attachment := range attachments {
+		if attachment.GroupID == group.ID && attachment.InUse != "" {
+			return fault.New(fault.Conflict, "group_in_use", attachment.InUse, group.Name)
 		}
 	}
 	if _, err := tx.Exec(ctx, "UPDATE groups SET deleted_at = $2 WHERE id = $1", group.ID, s.Now()); err != nil {

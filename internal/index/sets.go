@@ -84,6 +84,19 @@ func (s Sets[Key]) Where(wanted func(Key) bool) *roaring.Bitmap {
 // All returns the minions that have any key.
 func (s Sets[Key]) All() *roaring.Bitmap { return s.Where(func(Key) bool { return true }) }
 
+// KeysOf returns the keys that each of some minions has.
+func (s Sets[Key]) KeysOf(refs *roaring.Bitmap) map[uint32][]Key {
+	byRef := map[uint32][]Key{}
+	for key, set := range s {
+		if set.Intersects(refs) {
+			for ref := range roaring.Values(roaring.And(set, refs)) {
+				byRef[ref] = append(byRef[ref], key)
+			}
+		}
+	}
+	return byRef
+}
+
 // Replaced returns sets in which the changed minions are where fresh has them. With nil, all have changed.
 func (s Sets[Key]) Replaced(changed *roaring.Bitmap, fresh Sets[Key]) Sets[Key] {
 	if changed == nil {

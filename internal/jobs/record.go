@@ -118,7 +118,7 @@ func (s *Service) recordReturn(ctx context.Context, tx pgx.Tx, job *store.Job, r
 	}
 	if failure != nil {
 		row.Status, row.Message = string(Failed), postgres.Clip(redactor.Text(failure.Text), maxTextBytes)
-		row.Silent = failure.Silent() || strings.HasPrefix(failure.Text, "Salt request timed out")
+		row.Silent = failure.Silent() || failure.TimedOut()
 	}
 	countStates(&row, run.Value)
 	if row.FailCount > 0 {

@@ -89,16 +89,16 @@ type Forecast struct {
 	Freezes []Freeze
 }
 
-// Forecasts returns a rule's next count openings. If the clocks move a later one
+// Forecasts returns a schedule's next count openings. If the clocks move a later one
 // within a year, that follows them, so that it is known well in advance.
-func (c Calendar) Forecasts(rule Rule, count int) []Forecast {
+func (c Calendar) Forecasts(schedule Schedule, count int) []Forecast {
 	var forecasts []Forecast
-	for occurrence := range rule.Occurrences(c.Now) {
+	for occurrence := range schedule.Occurrences(c.Now) {
 		if len(forecasts) >= count && occurrence.Start.After(c.Now.AddDate(1, 0, 0)) {
 			break
 		}
 		if len(forecasts) < count || occurrence.Moved {
-			forecasts = append(forecasts, Forecast{occurrence, rule.ClockChange(occurrence), Overlapping(c.Freezes, occurrence.Opening)})
+			forecasts = append(forecasts, Forecast{occurrence, schedule.ClockChange(occurrence), Overlapping(c.Freezes, occurrence.Opening)})
 		}
 	}
 	return forecasts
@@ -115,7 +115,7 @@ func (f Freeze) Spans(opening Opening) bool {
 }
 
 // ClockChange says what a change of the clocks does to an occurrence, if anything.
-func (r Rule) ClockChange(o Occurrence) string {
+func (r Schedule) ClockChange(o Occurrence) string {
 	switch length := o.End.Sub(o.Start); {
 	case o.Moved:
 		return fmt.Sprintf("The clocks skip %s, so it opens at %s.", Clock(r.Opens), o.Start.Format("15:04"))

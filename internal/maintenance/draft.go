@@ -50,9 +50,9 @@ func weekName(week int) string {
 
 // Draft returns the draft that would save the window unchanged.
 func (w Window) Draft() Draft {
-	draft := Draft{Name: w.Name, Zone: w.Rule.Zone, Week: weekName(w.Rule.Week), DaysAfter: w.Rule.DaysAfter,
-		Opens: Clock(w.Rule.Opens), Closes: Clock(w.Rule.Closes), Binding: w.Binding}
-	for _, day := range w.Rule.Weekdays {
+	draft := Draft{Name: w.Name, Zone: w.Schedule.Zone, Week: weekName(w.Schedule.Week), DaysAfter: w.Schedule.DaysAfter,
+		Opens: Clock(w.Schedule.Opens), Closes: Clock(w.Schedule.Closes), Binding: w.Binding}
+	for _, day := range w.Schedule.Weekdays {
 		draft.Weekdays = append(draft.Weekdays, strings.ToLower(day.String()))
 	}
 	return draft
@@ -80,7 +80,7 @@ func (d Draft) window() (Window, error) {
 	case d.DaysAfter > 0 && week == 0:
 		return invalid("Only a monthly window opens days after its weekday. For a weekly one, choose the weekday itself.")
 	}
-	return Window{Name: name, Rule: Rule{zone.String(), weekdays, weekNumbers()[week], d.DaysAfter, opens, closes}, Binding: d.normal()}, nil
+	return Window{Name: name, Schedule: Schedule{zone.String(), weekdays, weekNumbers()[week], d.DaysAfter, opens, closes}, Binding: d.normal()}, nil
 }
 
 func loadZone(name string) (*time.Location, error) {

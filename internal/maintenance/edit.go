@@ -25,7 +25,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 			return err
 		}
 		err = tx.QueryRow(ctx, "INSERT INTO windows (name, rule, everyone, group_ids) VALUES ($1, $2, $3, $4) RETURNING id",
-			w.Name, w.Rule, w.Everyone, w.GroupIDs).Scan(&id)
+			w.Name, w.Schedule, w.Everyone, w.GroupIDs).Scan(&id)
 		if err != nil {
 			return storeFailure(w, err)
 		}
@@ -48,7 +48,7 @@ func (s *Service) Update(ctx context.Context, actor permit.Actor, id int64, draf
 			return err
 		}
 		if _, err := tx.Exec(ctx, "UPDATE windows SET name = $2, rule = $3, everyone = $4, group_ids = $5 WHERE id = $1",
-			id, w.Name, w.Rule, w.Everyone, w.GroupIDs); err != nil {
+			id, w.Name, w.Schedule, w.Everyone, w.GroupIDs); err != nil {
 			return storeFailure(w, err)
 		}
 		action.Args = map[string]any{"old": old.facts(), "new": w.facts()}
@@ -143,10 +143,10 @@ func (s *Service) checkUnused(ctx context.Context, tx pgx.Tx, actor permit.Actor
 }
 
 func (w Window) facts() map[string]any {
-	return map[string]any{"name": w.Name, "rule": w.Rule.String(), "everyone": w.Everyone, "group_ids": w.GroupIDs}
+	return map[string]any{"name": w.Name, "rule": w.Schedule.String(), "everyone": w.Everyone, "group_ids": w.GroupIDs}
 }
 
 // Fields are what an edit can change.
 func (w Window) Fields() revision.Fields {
-	return revision.Fields{"Name": w.Name, "When": w.Rule.String(), "Every minion": w.Everyone, revision.Groups: w.GroupIDs}
+	return revision.Fields{"Name": w.Name, "When": w.Schedule.String(), "Every minion": w.Everyone, revision.Groups: w.GroupIDs}
 }

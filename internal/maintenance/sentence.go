@@ -16,8 +16,8 @@ func Week() []time.Weekday {
 	return []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday, time.Saturday, time.Sunday}
 }
 
-// String describes the rule, as in "Second Saturday of the month, 22:00 to 04:00 the next day (Europe/Berlin)".
-func (r Rule) String() string {
+// String describes the schedule, as in "Second Saturday of the month, 22:00 to 04:00 the next day (Europe/Berlin)".
+func (r Schedule) String() string {
 	hours := Clock(r.Opens) + " to " + Clock(r.Closes)
 	if r.Closes <= r.Opens {
 		hours += " the next day"
@@ -31,7 +31,7 @@ func Clock(minutes int) string {
 	return fmt.Sprintf("%02d:%02d", minutes/60, minutes%60)
 }
 
-func (r Rule) days() string {
+func (r Schedule) days() string {
 	var names []string
 	for _, day := range Week() {
 		if slices.Contains(r.Weekdays, day) {

@@ -121,7 +121,7 @@ func (t timetable) limitsAt(at time.Time) (Opening, bool) {
 
 func earliest(windows []Window, from time.Time) (first Opening, found bool) {
 	for _, window := range windows {
-		for opening := range window.Rule.Openings(from) {
+		for opening := range window.Schedule.Openings(from) {
 			if !found || opening.Start.Before(first.Start) {
 				first, found = opening, true
 			}

@@ -9,22 +9,22 @@ import (
 
 const referenceMinutes = 6 * 24 * 60
 
-// namedDays lists a rule's days near a date by counting through each month.
-func namedDays(rule Rule, near time.Time) (days []time.Time) {
+// namedDays lists a schedule's days near a date by counting through each month.
+func namedDays(schedule Schedule, near time.Time) (days []time.Time) {
 	for month := near.Month() - 2; month <= near.Month()+1; month++ {
 		first := time.Date(near.Year(), month, 1, 0, 0, 0, 0, time.UTC)
-		for _, weekday := range rule.Weekdays {
+		for _, weekday := range schedule.Weekdays {
 			var matches []time.Time
 			for day := first; day.Month() == first.Month(); day = day.AddDate(0, 0, 1) {
 				if day.Weekday() == weekday {
-					matches = append(matches, day.AddDate(0, 0, rule.DaysAfter))
+					matches = append(matches, day.AddDate(0, 0, schedule.DaysAfter))
 				}
 			}
 			switch {
-			case rule.Week == Last:
+			case schedule.Week == Last:
 				matches = matches[len(matches)-1:]
-			case rule.Week > 0:
-				matches = matches[rule.Week-1 : rule.Week]
+			case schedule.Week > 0:
+				matches = matches[schedule.Week-1 : schedule.Week]
 			}
 			days = append(days, matches...)
 		}
@@ -34,11 +34,11 @@ func namedDays(rule Rule, near time.Time) (days []time.Time) {
 
 // watchClock is the reference: someone who reads the wall clock each minute, opens when
 // it first shows the opening time or later, and closes when it first shows the closing time or later.
-func watchClock(rule Rule, walls []int64, near time.Time) []bool {
+func watchClock(schedule Schedule, walls []int64, near time.Time) []bool {
 	open := make([]bool, len(walls))
-	length := (rule.Closes-rule.Opens+1439)%1440 + 1
-	for _, day := range namedDays(rule, near) {
-		opens := day.Unix()/60 + int64(rule.Opens)
+	length := (schedule.Closes-schedule.Opens+1439)%1440 + 1
+	for _, day := range namedDays(schedule, near) {
+		opens := day.Unix()/60 + int64(schedule.Opens)
 		start := slices.IndexFunc(walls, func(wall int64) bool { return wall >= opens })
 		end := slices.IndexFunc(walls, func(wall int64) bool { return wall >= opens+int64(length) })
 		switch {
@@ -56,7 +56,7 @@ func watchClock(rule Rule, walls []int64, near time.Time) []bool {
 	return open
 }
 
-func randomRule(random *rand.Rand, zone string) Rule {
+func randomRule(random *rand.Rand, zone string) Schedule {
 	// Most times fall where clocks change.
 	clock := func() int {
 		if random.IntN(4) == 0 {
@@ -64,11 +64,11 @@ func randomRule(random *rand.Rand, zone string) Rule {
 		}
 		return (23*60 + 15*random.IntN(20)) % 1440
 	}
-	rule := Rule{Zone: zone, Opens: clock(), Closes: clock(), Weekdays: slices.DeleteFunc(Week(), func(time.Weekday) bool { return random.IntN(4) == 0 })}
+	schedule := Schedule{Zone: zone, Opens: clock(), Closes: clock(), Weekdays: slices.DeleteFunc(Week(), func(time.Weekday) bool { return random.IntN(4) == 0 })}
 	if random.IntN(4) == 0 {
-		rule.Week, rule.DaysAfter = weekNumbers()[1+random.IntN(5)], random.IntN(maxDaysAfter+1)
+		schedule.Week, schedule.DaysAfter = weekNumbers()[1+random.IntN(5)], random.IntN(maxDaysAfter+1)
 	}
-	return rule
+	return schedule
 }
 
 func TestTimetablesAgreeWithWatchingTheClock(t *testing.T) {
@@ -99,9 +99,9 @@ func TestTimetablesAgreeWithWatchingTheClock(t *testing.T) {
 					var windows []Window
 					var opens [][]bool
 					for range 1 + random.IntN(2) {
-						rule := randomRule(random, name)
-						windows, opens = append(windows, Window{Rule: rule}), append(opens, watchClock(rule, walls, change.UTC()))
-						for occurrence := range rule.Occurrences(change) {
+						schedule := randomRule(random, name)
+						windows, opens = append(windows, Window{Schedule: schedule}), append(opens, watchClock(schedule, walls, change.UTC()))
+						for occurrence := range schedule.Occurrences(change) {
 							if occurrence.Moved {
 								moved++
 							}

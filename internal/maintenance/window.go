@@ -39,9 +39,9 @@ type Binding struct {
 
 // Window is a recurring time for patching. A minion that any window binds starts only inside one of them.
 type Window struct {
-	ID   int64
-	Name string
-	Rule Rule
+	ID       int64
+	Name     string
+	Schedule Schedule
 	Binding
 }
 
@@ -75,8 +75,8 @@ func Freezes(ctx context.Context, conn postgres.Conn, after time.Time) ([]Freeze
 	return freezes, nil
 }
 
-// GroupRules are the windows and freezes of groups. They go on binding a deleted group's last members, and so let it be deleted.
-func GroupRules(ctx context.Context, conn postgres.Conn, now time.Time) ([]group.Rule, error) {
-	return group.ReadRules(ctx, conn, "", `SELECT unnest(group_ids), 'the freeze “' || reason || '”' FROM freezes WHERE until_at > $1
+// GroupAttachments are the windows and freezes of groups. They go on binding a deleted group's last members, and so let it be deleted.
+func GroupAttachments(ctx context.Context, conn postgres.Conn, now time.Time) ([]group.Attachment, error) {
+	return group.ReadAttachments(ctx, conn, "", `SELECT unnest(group_ids), 'the freeze “' || reason || '”' FROM freezes WHERE until_at > $1
 		UNION ALL SELECT unnest(group_ids), 'the window ' || name FROM windows WHERE NOT everyone`, now)
 }

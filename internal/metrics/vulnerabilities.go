@@ -28,7 +28,7 @@ func (s *Service) readVulnerabilities(ctx context.Context, read *Snapshot) error
 	return nil
 }
 
-func (s *Snapshot) addSpread(name, what string, spread vulnerability.Spread, knowsExploited bool) {
+func (s *Snapshot) addSpread(name, what string, spread vulnerability.Breakdown, knowsExploited bool) {
 	for _, state := range vulnerability.States() {
 		s.gauge(name, what+", in each state that they have.", float64(spread.ByState.In(state)), prometheus.Labels{"state": string(state)})
 	}

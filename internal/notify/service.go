@@ -171,7 +171,7 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, action *audit.
 }
 
 func (s *Service) write(ctx context.Context, tx pgx.Tx, d Draft, sql string) error {
-	if err := s.groups.Hold(ctx, tx, d.GroupIDs); err != nil {
+	if err := s.groups.Lock(ctx, tx, d.GroupIDs); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, sql, d.ID, d.Name, d.Channel, d.Kinds, d.Settings, d.GroupIDs, d.Digest)

@@ -30,8 +30,8 @@ const (
 
 // Groups is what this package must ask about groups, which are kept above it.
 type Groups struct {
-	// Hold keeps groups from being deleted until tx ends. It is an Invalid fault if one does not exist.
-	Hold func(ctx context.Context, tx pgx.Tx, ids []int64) error
+	// Lock keeps groups from being deleted until tx ends. It is an Invalid fault if one does not exist.
+	Lock func(ctx context.Context, tx pgx.Tx, ids []int64) error
 	// Members returns those of some minions that are in any of the groups.
 	Members func(ctx context.Context, conn postgres.Conn, ids, among []int64) ([]Minion, error)
 }

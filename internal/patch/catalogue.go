@@ -24,7 +24,7 @@ type catalogue struct {
 }
 
 // learn reads the names of whatever it does not know yet.
-func (c *catalogue) learn(ctx context.Context, conn postgres.Conn, all ...holdings) error {
+func (c *catalogue) learn(ctx context.Context, conn postgres.Conn, all ...minionPackages) error {
 	versions, upgrades := map[int32]bool{}, map[int32]bool{}
 	for _, held := range all {
 		for _, ids := range held.versions {

@@ -240,8 +240,8 @@ func withoutVersion(key string) string {
 	return key
 }
 
-// GroupRules are the exclusions on groups.
-func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
-	return group.ReadRules(ctx, conn, "Packages are excluded on %s, and deleting it would let rollouts upgrade them. Remove its exclusions in Settings → Patching first.",
+// GroupAttachments are the exclusions on groups.
+func GroupAttachments(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Attachment, error) {
+	return group.ReadAttachments(ctx, conn, "Packages are excluded on %s, and deleting it would let rollouts upgrade them. Remove its exclusions in Settings → Patching first.",
 		"SELECT group_id, 'the exclusion of ' || pattern FROM exclusions WHERE until_at IS NULL AND group_id IS NOT NULL")
 }

@@ -84,8 +84,8 @@ func updateIndex(ctx context.Context, conn postgres.Conn, earlier *packageIndex,
 	if err != nil {
 		return nil, err
 	}
-	before := holdings{earlierInventories(inventories, changes), offersOn(changed, earlier.open)}
-	after := holdings{inventories, offersOn(changed, fresh)}
+	before := minionPackages{earlierInventories(inventories, changes), earlier.open.KeysOf(changed)}
+	after := minionPackages{inventories, fresh.KeysOf(changed)}
 	if err := x.names.learn(ctx, conn, before, after); err != nil {
 		return nil, err
 	}

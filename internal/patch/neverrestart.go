@@ -99,7 +99,7 @@ func (s *Service) SetRestartRules(ctx context.Context, actor permit.Actor, rules
 		if stored, err = rules.tidied(); err != nil {
 			return err
 		}
-		before, err := neverRestart().Hold(ctx, tx)
+		before, err := neverRestart().Lock(ctx, tx)
 		if err != nil {
 			return err
 		}

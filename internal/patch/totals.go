@@ -31,27 +31,14 @@ type total struct {
 	Minions, Pending, Security int32
 }
 
-// holdings are some minions' installed versions and open updates, by ref.
-type holdings struct {
+// minionPackages are some minions' installed versions and open updates, by ref.
+type minionPackages struct {
 	versions map[uint32][]int32
 	offers   map[uint32][]offer
 }
 
-// offersOn turns sets of minions into what each of refs is offered.
-func offersOn(refs *roaring.Bitmap, open offers) map[uint32][]offer {
-	byRef := map[uint32][]offer{}
-	for one, holders := range open {
-		if holders.Intersects(refs) {
-			for ref := range roaring.Values(roaring.And(holders, refs)) {
-				byRef[ref] = append(byRef[ref], one)
-			}
-		}
-	}
-	return byRef
-}
-
 // with returns the totals without some minions as they were, and with some as they are.
-func (t *totals) with(names *catalogue, out *roaring.Bitmap, were holdings, in *roaring.Bitmap, are holdings) *totals {
+func (t *totals) with(names *catalogue, out *roaring.Bitmap, were minionPackages, in *roaring.Bitmap, are minionPackages) *totals {
 	if out.IsEmpty() && in.IsEmpty() {
 		return t
 	}
@@ -133,7 +120,7 @@ func (x *packageIndex) recount(ctx context.Context, conn postgres.Conn, t *total
 	if err != nil {
 		return nil, err
 	}
-	held := holdings{inventories, offersOn(refs, x.open)}
+	held := minionPackages{inventories, x.open.KeysOf(refs)}
 	if err := x.names.learn(ctx, conn, held); err != nil {
 		return nil, err
 	}

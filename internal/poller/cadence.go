@@ -67,7 +67,7 @@ func (s *Service) SetCadences(ctx context.Context, actor permit.Actor, seconds m
 		var before []Cadence
 		for _, poller := range s.pollers {
 			wanted, given := seconds[poller.Name]
-			old, err := poller.cadence().Hold(ctx, tx)
+			old, err := poller.cadence().Lock(ctx, tx)
 			if err != nil {
 				return err
 			}

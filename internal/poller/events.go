@@ -24,7 +24,7 @@ func (s *Service) followEvents(ctx context.Context, master string) (time.Duratio
 	if s.masters[master] == nil {
 		return schedule.Done, nil
 	}
-	// A master drops a listener that falls behind.
+	// Pages show what the events say, so these must not wait for them.
 	ctx = background.Ahead(ctx)
 	// The last process to follow the stream may have left it marked as open.
 	if err := s.fleet.RecordEventStream(ctx, master, nil, ""); err != nil {

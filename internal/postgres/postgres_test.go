@@ -102,7 +102,7 @@ func TestAnUpgradeDropsOnlyOurOwnRiverTablesAndKeepsTheTasks(t *testing.T) {
 	left := scalar[string](t, db, `SELECT string_agg(name, ' ' ORDER BY name) FROM (
 		SELECT oid::regclass::text FROM pg_class UNION SELECT proname FROM pg_proc UNION SELECT kind FROM tasks) names (name)
 		WHERE name ~ 'river_|rollout\.step'`)
-	if left != "other.river_job rollout.step" {
+	if left != "other.river_job rollout.dispatch" {
 		t.Errorf("left: %s", left)
 	}
 }

@@ -52,8 +52,8 @@ func (s Setting[T]) store(ctx context.Context, conn Conn, value T, onConflict st
 	return nil
 }
 
-// Hold is Get, and keeps other edits out until tx ends. There may be no row to lock.
-func (s Setting[T]) Hold(ctx context.Context, tx pgx.Tx) (T, error) {
+// Lock is Get, and keeps other edits out until tx ends. There may be no row to lock.
+func (s Setting[T]) Lock(ctx context.Context, tx pgx.Tx) (T, error) {
 	if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('saltern.setting.' || $1))", s.Name); err != nil {
 		return s.Default, fmt.Errorf("lock the setting %s: %w", s.Name, err)
 	}
@@ -62,7 +62,7 @@ func (s Setting[T]) Hold(ctx context.Context, tx pgx.Tx) (T, error) {
 
 // Edit is Set for a person's edit, which is refused if it is stale.
 func (s Setting[T]) Edit(ctx context.Context, tx pgx.Tx, value T, fields func(T) revision.Fields) error {
-	old, err := s.Hold(ctx, tx)
+	old, err := s.Lock(ctx, tx)
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (s *Service) Approve(ctx context.Context, actor permit.Actor, id int64, ter
 		token = &actor.Token
 	}
 	return s.Audit.Change(ctx, actor, permit.ApprovePatch, &action, Topic, func(tx pgx.Tx) error {
-		if err := hold(ctx, tx, r); err != nil {
+		if err := lock(ctx, tx, r); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, "UPDATE standing_approvals SET ended_at = $2, end_reason = 'It was replaced.', replaced = true WHERE recurrence_id = $1 AND ended_at IS NULL", id, s.Now()); err != nil {

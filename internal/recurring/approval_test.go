@@ -96,7 +96,7 @@ func TestWhatEndsAnApprovalAlsoStopsThePlanThatItConfirmed(t *testing.T) {
 			planned := c.reach(stagingPlans, id, rollout.Scheduled)
 			apptest.Must(t, end(c, id))
 			stopped := c.awaitStatus(planned, rollout.AwaitingApproval)
-			if wantText(t, stopped.Hold, reason); stopped.ApprovedBy != "" || stopped.Rule.Standing() {
+			if wantText(t, stopped.Wait.Text, reason); stopped.ApprovedBy != "" || stopped.Rule.Standing() {
 				t.Errorf("it is still approved: %+v", stopped.Summary)
 			}
 
@@ -133,7 +133,7 @@ func TestAPlanOutsideTheRuleWaitsAndSaysWhy(t *testing.T) {
 	}
 	c.JumpTo(t, c.opens.Add(stagingOpens))
 	for id, reason := range reasons {
-		wantText(t, c.await(id, reason, func(r recurring.Result) bool { return r.Hold != "" }).Hold, reason)
+		wantText(t, c.await(id, reason, func(r recurring.Result) bool { return r.Wait.Text != "" }).Wait.Text, reason)
 		c.wantTold("approval_needed", reason, 1)
 	}
 	c.JumpTo(t, c.opens.Add(5*time.Hour))
@@ -155,7 +155,7 @@ func TestAnApprovalConfirmsOnlyAPlanOfItsOwnRule(t *testing.T) {
 	for _, id := range []int64{same, edited} {
 		apptest.Must(t, c.Recurring.Approve(t.Context(), c.approver, id, recurring.Terms{}))
 	}
-	wantText(t, c.await(edited, "a refusal", func(r recurring.Result) bool { return r.Hold != "" }).Hold, "before the rule was last edited")
+	wantText(t, c.await(edited, "a refusal", func(r recurring.Result) bool { return r.Wait.Text != "" }).Wait.Text, "before the rule was last edited")
 	id := c.await(same, "a confirmation", func(r recurring.Result) bool { return r.Status == rollout.Scheduled }).RolloutID
 
 	// A renewal leaves the plan alone, a pause holds it, and an approver can stop it.
@@ -163,7 +163,7 @@ func TestAnApprovalConfirmsOnlyAPlanOfItsOwnRule(t *testing.T) {
 	apptest.Must(t, c.Recurring.Pause(t.Context(), c.operator, same))
 	c.JumpTo(t, c.opens.Add(stagingOpens))
 	c.awaitRollout(id, "a hold", func(r rollout.Rollout) bool {
-		return r.Hold == "Its recurring rollout is paused. Minions start once that is resumed."
+		return r.Wait.Text == "Its recurring rollout is paused. Minions start once that is resumed."
 	})
 	apptest.Must(t, c.Rollouts.Decline(t.Context(), c.approver, id, "Not this week"))
 	c.awaitStatus(id, rollout.Cancelled)
@@ -183,7 +183,7 @@ func TestAPausedRolloutKeepsTheNextFromConfirmingItself(t *testing.T) {
 	c.run(stagingPlans, id, rollout.Paused)
 	c.wantTold("approval_needed", "will soon lose", 0)
 	c.JumpTo(t, c.opens.Add(week+stagingOpens))
-	wantText(t, c.await(id, "a refusal", func(r recurring.Result) bool { return r.Hold != "" }).Hold, "is paused, so this one does not confirm itself")
+	wantText(t, c.await(id, "a refusal", func(r recurring.Result) bool { return r.Wait.Text != "" }).Wait.Text, "is paused, so this one does not confirm itself")
 	c.wantOpenSSL("web2", "3.0.1")
 	c.wantTold("approval_needed", "will soon lose", 1)
 }

@@ -23,7 +23,7 @@ func (s *Service) confirm(ctx context.Context, r Recurrence, owner permit.Actor,
 		return nil
 	}
 	if result.Digest != r.Digest {
-		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, "The plan is outside its standing approval. It was made before the rule was last edited.")
+		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, rollout.WaitRuleEdited.Wait())
 	}
 	// Going on with the same updates would undo what the pause is for.
 	var paused *int64
@@ -32,7 +32,7 @@ func (s *Service) confirm(ctx context.Context, r Recurrence, owner permit.Actor,
 		return fmt.Errorf("look for a paused rollout: %w", err)
 	}
 	if paused != nil {
-		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, fmt.Sprintf("Rollout %d of the same recurring rollout is paused, so this one does not confirm itself.", *paused))
+		return s.rollouts.LeaveToPerson(ctx, result.RolloutID, rollout.WaitOtherPaused.Wait(*paused))
 	}
 	if result.TriedAt != nil && s.Now().Sub(*result.TriedAt) < confirmAgain {
 		return nil
@@ -46,21 +46,21 @@ func (s *Service) confirm(ctx context.Context, r Recurrence, owner permit.Actor,
 		return err
 	}
 	a := r.Approval
-	standing := rollout.Standing{ID: a.ID, ApproverID: a.ApproverID, Approver: a.Approver, MaxMinions: a.MaxMinions}
-	if err := s.rollouts.ConfirmByRule(ctx, owner, result.RolloutID, standing, func(tx pgx.Tx, _ int64) error { return holdApproved(ctx, tx, r) }); err != nil {
+	standing := rollout.StandingApproval{ID: a.ID, ApproverID: a.ApproverID, Approver: a.Approver, MaxMinions: a.MaxMinions}
+	if err := s.rollouts.ConfirmByRule(ctx, owner, result.RolloutID, standing, func(tx pgx.Tx, _ int64) error { return lockApproved(ctx, tx, r) }); err != nil {
 		return err
 	}
 	_, err = s.DB.Exec(ctx, "UPDATE recurrence_results SET tried_at = $3 WHERE recurrence_id = $1 AND day = $2", r.ID, occurrence.Day, s.Now())
 	return err
 }
 
-// holdApproved is hold for a recurrence whose approval must still stand too.
-func holdApproved(ctx context.Context, tx pgx.Tx, r Recurrence) error {
-	if err := hold(ctx, tx, r); err != nil {
+// lockApproved is lock for a recurrence whose approval must still stand too.
+func lockApproved(ctx context.Context, tx pgx.Tx, r Recurrence) error {
+	if err := lock(ctx, tx, r); err != nil {
 		return err
 	}
-	held, err := tx.Exec(ctx, "SELECT FROM standing_approvals WHERE id = $1 AND ended_at IS NULL FOR SHARE", r.Approval.ID)
-	if err == nil && held.RowsAffected() == 0 {
+	locked, err := tx.Exec(ctx, "SELECT FROM standing_approvals WHERE id = $1 AND ended_at IS NULL FOR SHARE", r.Approval.ID)
+	if err == nil && locked.RowsAffected() == 0 {
 		return overtaken()
 	}
 	return err
@@ -87,7 +87,7 @@ func (s *Service) ruling(ctx context.Context, id int64, rule rollout.Rule, minio
 			return ruling, err
 		}
 		if r.State != Active {
-			return rollout.Ruling{Hold: fmt.Sprintf("Its recurring rollout is %s. Minions start once that is resumed.", r.State)}, nil
+			return rollout.Ruling{Wait: rollout.WaitRecurrence.Wait(r.State)}, nil
 		}
 	}
 	if r.leader == nil {
@@ -95,12 +95,15 @@ func (s *Service) ruling(ctx context.Context, id int64, rule rollout.Rule, minio
 	}
 	owner, err := s.actAsOwner(ctx, r)
 	if isGone(err) {
-		return rollout.Ruling{Hold: "The earlier ring cannot be checked. " + fault.From(err).Message}, nil
+		return rollout.Ruling{Wait: rollout.WaitRingUnchecked.Wait(fault.From(err).Message)}, nil
 	} else if err != nil {
 		return ruling, err
 	}
 	block, err := s.troubleFor(ctx, owner, r, id)
-	return rollout.Ruling{Hold: block.Message}, err
+	if block.Code != "" {
+		ruling.Wait = rollout.WaitRingTrouble.Wait(block.Message)
+	}
+	return ruling, err
 }
 
 // whyVoid is empty if the approval that confirmed a rollout stands, or has only been renewed for the same rule and no fewer minions.

@@ -60,7 +60,7 @@ func (s *Service) ring(ctx context.Context, actor permit.Actor, r Recurrence) (r
 		return ring, err
 	}
 	now := s.Now()
-	for occurrence := range r.Rule.Occurrences(now) {
+	for occurrence := range r.Schedule.Occurrences(now) {
 		if result, _ := r.resultOf(occurrence); r.State != Active || ring.Coming != nil || result.RolloutID == 0 {
 			if r.State == Active {
 				ring.Opening = occurrence.Opening

@@ -269,7 +269,7 @@ func TestAVersionThatFailsAfterItWasPromotedHoldsThatPlan(t *testing.T) {
 	apptest.Must(t, err)
 	c.awaitStatus(retry, rollout.Succeeded)
 	c.JumpTo(t, c.opens.Add(week+productionOpens))
-	c.awaitRollout(promoted, "a hold", func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "has since failed") })
+	c.awaitRollout(promoted, "a hold", func(r rollout.Rollout) bool { return strings.Contains(r.Wait.Text, "has since failed") })
 	c.wantOpenSSL("db1", "3.0.1")
 }
 
@@ -287,7 +287,7 @@ func TestAVersionThatWasGoneBackFromHoldsThePlanThatHasIt(t *testing.T) {
 		t.Errorf("the plan is suspect: %t, %v", suspect, err)
 	}
 	c.JumpTo(t, c.opens.Add(productionOpens))
-	c.awaitRollout(promoted, "a hold", func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "has failed in rollout") })
+	c.awaitRollout(promoted, "a hold", func(r rollout.Rollout) bool { return strings.Contains(r.Wait.Text, "has failed in rollout") })
 	c.wantOpenSSL("db1", "3.0.1")
 }
 
@@ -350,7 +350,7 @@ func TestARetryNeitherWithdrawsAProofNorEscapesItsRing(t *testing.T) {
 	apptest.Must(t, err)
 	c.awaitStatus(again, rollout.Planned)
 	apptest.Must(t, c.Rollouts.Confirm(t.Context(), c.operator, again, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true}))
-	held := c.awaitRollout(again, "the wait", func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "has had its time") })
+	held := c.awaitRollout(again, "the wait", func(r rollout.Rollout) bool { return strings.Contains(r.Wait.Text, "has had its time") })
 	if held.Rule.Standing() {
 		t.Error("the retry goes by the standing approval")
 	}
@@ -381,7 +381,7 @@ func TestARingWaitsItsTimeAndForStagingToBeWell(t *testing.T) {
 	id := c.run(productionPlans, c.production, rollout.Scheduled)
 	holds := func(text string) {
 		t.Helper()
-		c.awaitRollout(id, text, func(r rollout.Rollout) bool { return r.Hold == text })
+		c.awaitRollout(id, text, func(r rollout.Rollout) bool { return r.Wait.Text == text })
 		c.wantOpenSSL("db1", "3.0.1")
 	}
 	holds("Waiting until the earlier ring has had its time.")
@@ -503,7 +503,7 @@ func TestWhatIsTooNewIsHeldBackAndFailsNoRing(t *testing.T) {
 	add("last")
 	id, err := c.Rollouts.Create(t.Context(), c.operator, apptest.Names("web1"), rollout.Scope{SecurityOnly: true, MinAgeDays: 1})
 	apptest.Must(t, err)
-	if held := c.awaitStatus(id, rollout.Failed); held.Hosts[0].Status != rollout.HostExcluded || held.Hold != "Nothing was installed: the updates are still too new." {
-		t.Errorf("with nothing old enough, it is %s: %s", held.Hosts[0].Status, held.Hold)
+	if held := c.awaitStatus(id, rollout.Failed); held.Hosts[0].Status != rollout.HostExcluded || held.Wait.Text != "Nothing was installed: the updates are still too new." {
+		t.Errorf("with nothing old enough, it is %s: %s", held.Hosts[0].Status, held.Wait.Text)
 	}
 }

@@ -25,7 +25,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	err = s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
-		if err := cmp.Or(holdWindow(ctx, tx, draft.WindowID), holdLeader(ctx, tx, 0, draft.FollowsID)); err != nil {
+		if err := cmp.Or(lockWindow(ctx, tx, draft.WindowID), holdLeader(ctx, tx, 0, draft.FollowsID)); err != nil {
 			return err
 		}
 		err := tx.QueryRow(ctx, `INSERT INTO recurrences (name, search, scope, window_id, lead_hours, owner_id, state, watched_at, options, change_reference, follows_id, wait_hours)
@@ -110,7 +110,7 @@ func (s *Service) change(ctx context.Context, actor permit.Actor, verb string, i
 		action.Args["new"] = edited.facts(edited.Owner)
 	}
 	return s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
-		if err := hold(ctx, tx, old); err != nil {
+		if err := lock(ctx, tx, old); err != nil {
 			return err
 		}
 		if err := s.write(ctx, tx, id, edited); err != nil {
@@ -147,7 +147,7 @@ func (s *Service) write(ctx context.Context, tx pgx.Tx, id int64, r *Recurrence)
 		}
 		return err
 	}
-	if err := cmp.Or(holdWindow(ctx, tx, r.WindowID), holdLeader(ctx, tx, id, r.FollowsID)); err != nil {
+	if err := cmp.Or(lockWindow(ctx, tx, r.WindowID), holdLeader(ctx, tx, id, r.FollowsID)); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `UPDATE recurrences SET name = $2, search = $3, scope = $4, window_id = $5, lead_hours = $6, owner_id = $7,
@@ -192,19 +192,19 @@ func overtaken() error {
 	return fault.New(fault.Conflict, codeChanged, "The recurring rollout has just changed. Look at it and try again.")
 }
 
-// hold locks a recurrence until tx ends, provided that it is still as it was read.
-func hold(ctx context.Context, tx pgx.Tx, r Recurrence) error {
-	held, err := tx.Exec(ctx, "SELECT FROM recurrences WHERE id = $1 AND revision = $2 FOR UPDATE", r.ID, r.revision)
-	if err == nil && held.RowsAffected() == 0 {
+// lock locks a recurrence until tx ends, provided that it is still as it was read.
+func lock(ctx context.Context, tx pgx.Tx, r Recurrence) error {
+	locked, err := tx.Exec(ctx, "SELECT FROM recurrences WHERE id = $1 AND revision = $2 FOR UPDATE", r.ID, r.revision)
+	if err == nil && locked.RowsAffected() == 0 {
 		return overtaken()
 	}
 	return err
 }
 
-// holdWindow keeps a window from being deleted until tx ends.
-func holdWindow(ctx context.Context, tx pgx.Tx, id int64) error {
-	held, err := tx.Exec(ctx, "SELECT FROM windows WHERE id = $1 FOR KEY SHARE", id)
-	if err == nil && held.RowsAffected() == 0 {
+// lockWindow keeps a window from being deleted until tx ends.
+func lockWindow(ctx context.Context, tx pgx.Tx, id int64) error {
+	locked, err := tx.Exec(ctx, "SELECT FROM windows WHERE id = $1 FOR KEY SHARE", id)
+	if err == nil && locked.RowsAffected() == 0 {
 		return invalid("Choose a window that exists.")
 	}
 	return err

@@ -89,7 +89,7 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 	if err != nil {
 		return err
 	}
-	for occurrence := range r.Rule.Occurrences(r.watchedAt) {
+	for occurrence := range r.Schedule.Occurrences(r.watchedAt) {
 		result, known := r.resultOf(occurrence)
 		closed := !occurrence.End.After(now)
 		switch {
@@ -97,7 +97,7 @@ func (s *Service) advance(ctx context.Context, r Recurrence, now time.Time) erro
 			// Without them, the news merely reaches fewer destinations.
 			minions, _ := s.targets(ctx, owner, fleet.Query{Search: r.Search, Saved: true})
 			r.matched = fleet.Refs(minions)
-			err = s.skip(ctx, r, occurrence, "Missed: Saltern could not plan before the window closed.")
+			err = s.skip(ctx, r, occurrence, miss{"too_late", "Missed: Saltern could not plan before the window closed."})
 		case closed:
 			err = s.reportMissed(ctx, r, occurrence, result, result.whyMissed(closed))
 		case result.RolloutID != 0:
@@ -129,7 +129,7 @@ func (s *Service) attend(ctx context.Context, r Recurrence, owner permit.Actor, 
 			return err
 		}
 		if block.Code != "" {
-			why = fmt.Sprintf("%s As things stand, rollout %d starts no minion.", block.Message, result.RolloutID)
+			why = miss{"blocked " + block.miss().cause, fmt.Sprintf("%s As things stand, rollout %d starts no minion.", block.Message, result.RolloutID)}
 		}
 	}
 	return s.reportMissed(ctx, r, occurrence, result, why)
@@ -142,7 +142,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 		return err
 	}
 	if r.matched = fleet.Refs(minions); len(minions) == 0 {
-		return s.skip(ctx, r, occurrence, nothingMatches)
+		return s.skip(ctx, r, occurrence, miss{"no_match", nothingMatches})
 	}
 	// A group keeps such minions so that its limits hold, which is no reason to patch them.
 	lingering, err := group.JudgedByMissingGrains(ctx, s.DB, r.Search)
@@ -152,7 +152,7 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 	found := len(minions)
 	minions = slices.DeleteFunc(minions, func(minion fleet.Identity) bool { return slices.Contains(lingering, minion.Ref) })
 	if len(minions) == 0 {
-		return s.skip(ctx, r, occurrence, "Not planned: every minion has stopped reporting a grain that its group goes by.")
+		return s.skip(ctx, r, occurrence, miss{"missing_grains", "Not planned: every minion has stopped reporting a grain that its group goes by."})
 	}
 	rest := maintenance.Opening{Start: slices.MaxFunc([]time.Time{occurrence.Start, now}, time.Time.Compare), End: occurrence.End}
 	able, err := s.ableToStart(ctx, minions, r.WindowID, rest)
@@ -164,14 +164,14 @@ func (s *Service) plan(ctx context.Context, r Recurrence, owner permit.Actor, oc
 		if err != nil {
 			return err
 		}
-		return s.skip(ctx, r, occurrence, "Not planned: "+obstacle)
+		return s.skip(ctx, r, occurrence, miss{"closed", "Not planned: " + obstacle})
 	}
 	free, err := s.withoutLeftovers(ctx, r, able)
 	if err != nil {
 		return err
 	}
 	if len(free) == 0 {
-		return s.skip(ctx, r, occurrence, "Not planned: every minion still waits for its turn in the rollout of an earlier opening.")
+		return s.skip(ctx, r, occurrence, miss{"leftovers", "Not planned: every minion still waits for its turn in the rollout of an earlier opening."})
 	}
 	message := "Planned for the opening on " + occurrence.Start.Format(openingFormat) + "."
 	for _, left := range []struct {
@@ -199,7 +199,7 @@ func (s *Service) create(ctx context.Context, r Recurrence, owner permit.Actor, 
 		draft.Rule.Approval, draft.Rule.Approver = r.Approval.ID, r.Approval.Approver
 	}
 	record := func(tx pgx.Tx, id int64) error {
-		if err := s.storeResult(ctx, tx, r, occurrence, &id, message); err != nil || r.Approval.Stands() {
+		if err := s.storeResult(ctx, tx, r, occurrence, &id, miss{message: message}); err != nil || r.Approval.Stands() {
 			return err
 		}
 		const waits = "Nothing is applied until someone reviews and confirms its dry run."
@@ -216,9 +216,9 @@ func (s *Service) create(ctx context.Context, r Recurrence, owner permit.Actor, 
 	}
 	switch {
 	case err != nil && fault.From(err).Code == rollout.CodeAllUnsupported:
-		return s.skip(ctx, r, occurrence, "Not planned: Saltern cannot patch the system of any minion that matches.")
+		return s.skip(ctx, r, occurrence, miss{"unsupported", "Not planned: Saltern cannot patch the system of any minion that matches."})
 	case err == nil && block.Code != "":
-		return s.skipFor(ctx, r, occurrence, block)
+		return s.skipFor(ctx, r, occurrence, block.miss(), block.Code != BlockWaiting)
 	}
 	return err
 }
@@ -258,38 +258,40 @@ func (s *Service) obstacle(ctx context.Context, owner permit.Actor, opening main
 	return "every minion is frozen (" + fault.Names(reasons) + ") or outside its own windows during this opening.", nil
 }
 
-func (s *Service) skip(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, message string) error {
-	return s.skipFor(ctx, r, occurrence, Block{Message: message})
+// skip tells people at once, while they can still mend it.
+func (s *Service) skip(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, why miss) error {
+	return s.skipFor(ctx, r, occurrence, why, true)
 }
 
-// skipFor tells people at once, while they can still mend it, unless the ring is merely waiting for its turn.
-func (s *Service) skipFor(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, why Block) error {
-	if result, _ := r.resultOf(occurrence); result.Message == why.Message {
+// skipFor keeps the result's words up to date. Only a new cause is news, and not even that for a ring that merely waits for its turn.
+func (s *Service) skipFor(ctx context.Context, r Recurrence, occurrence maintenance.Occurrence, why miss, matters bool) error {
+	result, _ := r.resultOf(occurrence)
+	if why == (miss{result.Cause, result.Message}) {
 		return nil
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := s.storeResult(ctx, tx, r, occurrence, nil, why.Message); err != nil || why.Code == BlockWaiting {
+		if err := s.storeResult(ctx, tx, r, occurrence, nil, why); err != nil || !matters || why.cause == result.Cause {
 			return err
 		}
 		action := r.action("recurrence.skip")
 		action.Args["opening"] = occurrence.Start.Format(time.RFC3339)
-		if err := s.Audit.Record(ctx, tx, permit.System(), action, audit.Success(why.Message)); err != nil {
+		if err := s.Audit.Record(ctx, tx, permit.System(), action, audit.Success(why.message)); err != nil {
 			return err
 		}
-		return r.tellMissed(ctx, tx, occurrence, why.Message)
+		return r.tellMissed(ctx, tx, occurrence, why)
 	})
 }
 
 // storeResult stores an opening's result. It fails if the opening already has a rollout, which undoes the second.
-func (s *Service) storeResult(ctx context.Context, tx pgx.Tx, r Recurrence, occurrence maintenance.Occurrence, rolloutID *int64, message string) error {
-	if err := hold(ctx, tx, r); err != nil {
+func (s *Service) storeResult(ctx context.Context, tx pgx.Tx, r Recurrence, occurrence maintenance.Occurrence, rolloutID *int64, why miss) error {
+	if err := lock(ctx, tx, r); err != nil {
 		return err
 	}
 	stored, err := tx.Exec(ctx, `
-		INSERT INTO recurrence_results AS old (recurrence_id, day, opens_at, at, rollout_id, message, digest) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (recurrence_id, day) DO UPDATE SET opens_at = $3, at = $4, rollout_id = $5, message = $6, digest = $7
-		WHERE old.rollout_id IS NULL AND old.message <> $6`,
-		r.ID, occurrence.Day, occurrence.Start, s.Now(), rolloutID, message, r.Digest)
+		INSERT INTO recurrence_results AS old (recurrence_id, day, opens_at, at, rollout_id, message, digest, cause) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (recurrence_id, day) DO UPDATE SET opens_at = $3, at = $4, rollout_id = $5, message = $6, digest = $7, cause = $8
+		WHERE old.rollout_id IS NULL AND (old.message, old.cause) <> ($6, $8)`,
+		r.ID, occurrence.Day, occurrence.Start, s.Now(), rolloutID, why.message, r.Digest, why.cause)
 	if err != nil {
 		return err
 	}
@@ -317,7 +319,7 @@ func (r Recurrence) reasonToStop(err error) string {
 
 func (s *Service) stop(ctx context.Context, r Recurrence, reason string) error {
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		if err := hold(ctx, tx, r); err != nil {
+		if err := lock(ctx, tx, r); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, "UPDATE recurrences SET state = 'stopped', stop_reason = $2, revision = revision + 1 WHERE id = $1", r.ID, reason); err != nil {

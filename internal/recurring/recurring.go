@@ -82,7 +82,7 @@ type Recurrence struct {
 	State      State
 	StopReason string
 	WindowName string
-	Rule       maintenance.Rule
+	Schedule   maintenance.Schedule
 	// Results are those of the latest openings, newest first.
 	Results []Result
 	// Next is nil unless the recurrence is active.
@@ -113,14 +113,15 @@ type Result struct {
 	Message   string         `json:"message"`
 	// Postponed means that the rollout is scheduled, and has started no minion.
 	Postponed bool `json:"postponed"`
-	// Hold is why the rollout waits, if it says.
-	Hold string `json:"hold"`
+	// Wait is why the rollout waits, if it says.
+	Wait rollout.Wait `json:"wait"`
 	// Digest is the rule's when the rollout was planned.
 	Digest string `json:"digest"`
 	// TriedAt is when a standing approval last tried to confirm the rollout.
 	TriedAt *time.Time `json:"tried_at"`
-	// Told is what people last heard of why the run does not happen.
-	Told string `json:"told"`
+	// Cause is the code of why nothing was planned, and Told that of the last miss that people heard of.
+	Cause string `json:"cause"`
+	Told  string `json:"told"`
 	// Ahead means that the opening has yet to close. Only List and Get set it.
 	Ahead bool `json:"-"`
 }
@@ -207,7 +208,7 @@ func (r Recurrence) CheckEditor(actor permit.Actor) error {
 
 func (r Recurrence) next(now time.Time, freezes []maintenance.Freeze) *Next {
 	earliest := now
-	for occurrence := range r.Rule.Occurrences(now) {
+	for occurrence := range r.Schedule.Occurrences(now) {
 		if _, known := r.resultOf(occurrence); !known {
 			plansAt := slices.MaxFunc([]time.Time{r.dueAt(occurrence), earliest}, time.Time.Compare)
 			return &Next{plansAt, occurrence.Opening, maintenance.Overlapping(freezes, occurrence.Opening)}
@@ -232,7 +233,7 @@ func (r Recurrence) resultOf(occurrence maintenance.Occurrence) (Result, bool) {
 
 // isAhead reports whether a result's opening has yet to close.
 func (r Recurrence) isAhead(result Result, now time.Time) bool {
-	for occurrence := range r.Rule.Occurrences(now) {
+	for occurrence := range r.Schedule.Occurrences(now) {
 		return result.Day >= occurrence.Day.Format(time.DateOnly)
 	}
 	return false

@@ -212,6 +212,25 @@ func TestAQuietWeekIsAResultAndTheNextIsPlanned(t *testing.T) {
 	}
 }
 
+func TestASkippedOpeningIsToldOnceForEachCauseHoweverThatIsWorded(t *testing.T) {
+	t.Parallel()
+	f := startByHand(t)
+	f.exec("UPDATE notify_destinations SET kinds = '{missed}'")
+	f.exec("INSERT INTO freezes (reason, from_at, until_at, everyone, group_ids) VALUES ('Year end', now(), now() + '9 days', true, '{}')")
+	id := f.create(f.operator, f.draft("All", "os:Debian"))
+	f.exec("UPDATE minions SET os = 'Debian'")
+	wantText(t, f.at(-3*time.Hour, id).Results[0].Message, "Year end")
+	f.exec("UPDATE freezes SET reason = 'Audit'")
+	wantText(t, f.at(-2*time.Hour, id).Results[0].Message, "Audit")
+	f.wantCount("notify_deliveries", 1)
+	f.wantCount("audit_log WHERE action = 'recurrence.skip'", 1)
+
+	f.exec("UPDATE minions SET os = 'Other'")
+	wantText(t, f.at(-time.Hour, id).Results[0].Message, "Nothing to do")
+	f.at(5*time.Hour, id)
+	f.wantCount("notify_deliveries", 2)
+}
+
 func TestFreezes(t *testing.T) {
 	t.Parallel()
 	f := startByHand(t)

@@ -94,7 +94,7 @@ func (s *Service) lateRollouts(ctx context.Context, ring Recurrence) ([]int64, e
 
 // stillToCome keeps a later ring from using its opening up on an old proof, when this ring has one of its own before the deadline.
 func (r Recurrence) stillToCome(now, deadline time.Time) Block {
-	for occurrence := range r.Rule.Occurrences(now) {
+	for occurrence := range r.Schedule.Occurrences(now) {
 		if r.State != Active || !occurrence.Start.Before(deadline) {
 			break
 		}

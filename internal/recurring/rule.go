@@ -26,7 +26,7 @@ func load(ctx context.Context, conn postgres.Conn, id *int64) ([]Recurrence, err
 		SELECT r.id, r.name, r.search, r.scope, r.window_id, r.lead_hours, r.options, r.change_reference, coalesce(r.follows_id, 0), r.wait_hours,
 		       r.owner_id, u.username, r.state, r.stop_reason, w.name, w.rule, r.revision, r.watched_at,
 		       (SELECT json_agg(latest ORDER BY latest.day DESC) FROM (
-		            SELECT result.*, o.status, o.hold, o.declined_by <> '' AS declined, o.confirmed_at IS NOT NULL AS confirmed,
+		            SELECT result.*, o.status, json_build_object('code', o.hold_code, 'text', o.hold) AS wait, o.declined_by <> '' AS declined, o.confirmed_at IS NOT NULL AS confirmed,
 		                   CASE WHEN o.status = 'scheduled' THEN NOT EXISTS (SELECT FROM rollout_minions h WHERE h.rollout_id = o.id AND h.started_at IS NOT NULL) END AS postponed
 		            FROM recurrence_results result LEFT JOIN rollouts o ON o.id = rollout_id
 		            WHERE recurrence_id = r.id ORDER BY day DESC LIMIT $2) latest),
@@ -37,7 +37,7 @@ func load(ctx context.Context, conn postgres.Conn, id *int64) ([]Recurrence, err
 		ORDER BY lower(r.name), r.id`, id, resultsShown)
 	loaded, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Recurrence, err error) {
 		err = row.Scan(&r.ID, &r.Name, &r.Search, &r.Scope, &r.WindowID, &r.LeadHours, &r.Options, &r.ChangeReference, &r.FollowsID, &r.WaitHours,
-			&r.OwnerID, &r.Owner, &r.State, &r.StopReason, &r.WindowName, &r.Rule, &r.revision, &r.watchedAt, &r.Results, &r.Approval)
+			&r.OwnerID, &r.Owner, &r.State, &r.StopReason, &r.WindowName, &r.Schedule, &r.revision, &r.watchedAt, &r.Results, &r.Approval)
 		return r, err
 	})
 	if err != nil {
@@ -69,7 +69,7 @@ func (r *Recurrence) digest(ctx context.Context, conn postgres.Conn) error {
 	if err != nil {
 		return err
 	}
-	covered := []any{r.facts(r.OwnerID.String()), r.Rule, groups}
+	covered := []any{r.facts(r.OwnerID.String()), r.Schedule, groups}
 	if r.leader != nil {
 		if err := r.leader.digest(ctx, conn); err != nil {
 			return err

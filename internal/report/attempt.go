@@ -60,7 +60,9 @@ func (s *Service) send(ctx context.Context, sender, owner permit.Actor, r Schedu
 	}
 	ended := result{outcome: Sent, message: "The report on " + longDate(day) + " has reached every recipient."}
 	if len(a.to) > 0 {
-		ended = s.mail(ctx, owner, a)
+		held, stop := s.keepClaim(ctx, a)
+		ended = s.mail(held, owner, a)
+		stop()
 	}
 	ctx = context.WithoutCancel(ctx)
 	return ended, s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.finish(ctx, tx, a, ended) })

@@ -4,20 +4,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/compliance"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 )
-
-// longestSending is how long an attempt may be under way before its process is taken to have died.
-const longestSending = 10 * time.Minute
 
 // Missed is a regular report that is not known to have reached everyone. It is kept until it has, or is dismissed.
 type Missed struct {
@@ -69,7 +66,7 @@ func notMissed() error {
 	return fault.New(fault.Conflict, "not_missed", "Nobody is waiting for the report on that day. It may have just been sent or dismissed.")
 }
 
-// claimMissed keeps others from sending the same report, and returns the recipients that lack it. The schedule must be locked.
+// claimMissed takes the lease that keeps others from sending the same report, and returns the recipients that lack it. The schedule must be locked.
 func (s *Service) claimMissed(ctx context.Context, tx pgx.Tx, a attempt, reason string) ([]string, error) {
 	if a.why == regular {
 		if _, err := tx.Exec(ctx, "INSERT INTO missed_reports (schedule_id, day) VALUES ($1, $2::text::date) ON CONFLICT DO NOTHING", a.ID, a.day); err != nil {
@@ -79,11 +76,23 @@ func (s *Service) claimMissed(ctx context.Context, tx pgx.Tx, a attempt, reason 
 	var reached []string
 	err := tx.QueryRow(ctx, `UPDATE missed_reports SET reason = $3, sending_until = $4
 		WHERE schedule_id = $1 AND day = $2::text::date AND (sending_until IS NULL OR sending_until <= $5) RETURNING reached`,
-		a.ID, a.day, reason, s.Now().Add(longestSending), s.Now()).Scan(&reached)
+		a.ID, a.day, reason, s.Now().Add(background.LeaseTime), s.Now()).Scan(&reached)
 	if postgres.IsNoRows(err) {
 		return nil, notMissed()
 	}
 	return notify.Without(a.Recipients, reached), err
+}
+
+// keepClaim renews that lease. A report that is sent on the side has none.
+func (s *Service) keepClaim(ctx context.Context, a attempt) (held context.Context, stop func()) {
+	if a.why == extra {
+		return ctx, func() {}
+	}
+	return background.KeepLease(ctx, s.Logger, func(ctx context.Context) (bool, error) {
+		renewed, err := s.DB.Exec(ctx, "UPDATE missed_reports SET sending_until = $3 WHERE schedule_id = $1 AND day = $2::text::date AND sending_until > $4",
+			a.ID, a.day, s.Now().Add(background.LeaseTime), s.Now())
+		return renewed.RowsAffected() == 1, err
+	})
 }
 
 func noteMissed(ctx context.Context, tx pgx.Tx, a attempt, ended result) error {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/background"
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/notify"
 	"github.com/saltern/saltern/internal/notify/notifytest"
@@ -128,4 +129,39 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 		t.Errorf("sending it now: %v", err)
 	}
 	want("a@x", "")
+}
+
+func TestAReportThatIsSlowToSendIsNotOfferedAgainMeanwhile(t *testing.T) {
+	t.Parallel()
+	ctx, sink := t.Context(), notifytest.NewSink(t)
+	env := apptest.Start(t, apptest.Options{Stopped: true})
+	admin := env.User(t, permit.Admin)
+	relay, err := env.Notify.Create(ctx, admin, notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Settings: sink.Settings}})
+	apptest.Must(t, err)
+	id, err := env.Reports.Create(ctx, admin, report.Draft{Name: "Weekly", Cadence: report.Weekly, Format: report.HostsCSV, Recipients: []string{"a@x"}, DestinationID: relay.ID})
+	apptest.Must(t, err)
+	current := func() report.Schedule {
+		r, err := env.Reports.Schedule(ctx, admin, id)
+		apptest.Must(t, err)
+		return r
+	}
+	env.Advance(current().NextAt.Sub(env.Now()) + time.Second)
+	goOn := sink.Stall()
+	defer goOn()
+	sent := background.Start(func() error { _, err := env.Reports.SendDue(ctx); return err })
+	leasedBeyond := func(at time.Time) func() bool {
+		return func() bool {
+			return apptest.Scalar[bool](t, env.DB, "SELECT EXISTS (SELECT FROM missed_reports WHERE sending_until > $1)", at)
+		}
+	}
+	apptest.Eventually(t, "the lease", leasedBeyond(env.Now()))
+	firstEnd := apptest.Scalar[time.Time](t, env.DB, "SELECT sending_until FROM missed_reports")
+	apptest.Eventually(t, "its renewal", leasedBeyond(firstEnd))
+	if env.Advance(firstEnd.Sub(env.Now())); len(current().Missed) > 0 {
+		t.Error("the report can be sent again while it is being sent")
+	}
+	goOn()
+	if apptest.Must(t, <-sent); !slices.Equal(sink.Recipients(), []string{"a@x"}) || len(current().Missed) > 0 {
+		t.Errorf("it reached %v: %+v", sink.Recipients(), current())
+	}
 }

@@ -35,7 +35,7 @@ func (t *transaction) admit(ctx context.Context) error {
 		return err
 	}
 	if next = t.ruled(next); next.status == Paused {
-		return t.pause(ctx, permit.System(), next.hold)
+		return t.pause(ctx, permit.System(), next.wait)
 	}
 	if len(next.swapped) > 0 {
 		if err := errors.Join(t.save(ctx, next.swapped...), t.note(ctx, permit.System(), "A canary cannot start now, so another minion takes its place.")); err != nil {
@@ -45,8 +45,8 @@ func (t *transaction) admit(ctx context.Context) error {
 	if next, err = t.gateOnReference(ctx, next); err != nil {
 		return err
 	}
-	if next.stalled && next.hold != t.rollout.Hold {
-		if err := t.announce(ctx, notify.Paused, "is held up", next.hold); err != nil {
+	if next.wait.Code.needsPerson() && next.wait.Code != t.rollout.wait.Code {
+		if err := t.announce(ctx, notify.Paused, "is held up", next.wait.Text); err != nil {
 			return err
 		}
 	}
@@ -55,8 +55,7 @@ func (t *transaction) admit(ctx context.Context) error {
 		// As it will be read back, so that an unchanged rollout is seen to be unchanged.
 		until = new(next.until.Truncate(time.Microsecond).Local())
 	}
-	t.setStatus(next.status, next.hold, until)
-	t.rollout.AwaitsReference = next.awaitsReference
+	t.setStatus(next.status, next.wait, until)
 	if next.status == Scheduled && until != nil {
 		err = t.precheck(ctx, *until)
 	} else {
@@ -149,14 +148,22 @@ func (t *transaction) start(ctx context.Context, hosts []Host) error {
 	if err != nil || len(hosts) == 0 {
 		return err
 	}
-	if err := t.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: t.rollout.ID, HappenedAt: t.Now(),
-		Username: permit.System().Username, Text: WaveName(*hosts[0].Wave) + " started."}); err != nil {
-		return fmt.Errorf("note the start of a wave: %w", err)
+	if err := t.noteWave(ctx, *hosts[0].Wave, "started", "started."); err != nil {
+		return err
 	}
 	return t.save(ctx, slicex.Map(hosts, func(host Host) Host {
 		host.StartedAt, host.Reasons = new(t.Now()), nil
 		return t.rollout.begin(host)
 	})...)
+}
+
+// noteWave adds a line to the timeline, unless the wave has already passed that milestone.
+func (t *transaction) noteWave(ctx context.Context, wave int, milestone, text string) error {
+	if err := t.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: t.rollout.ID, HappenedAt: t.Now(),
+		Username: permit.System().Username, Milestone: fmt.Sprint(milestone, " ", wave), Text: WaveName(wave) + " " + text}); err != nil {
+		return fmt.Errorf("note a wave's progress: %w", err)
+	}
+	return nil
 }
 
 // WaveName is what a wave is called.
@@ -184,17 +191,17 @@ func (t *transaction) precheck(ctx context.Context, opening time.Time) error {
 }
 
 // pause stops new minions from starting.
-func (t *transaction) pause(ctx context.Context, actor permit.Actor, reason string) error {
-	t.setStatus(Paused, reason, nil)
+func (t *transaction) pause(ctx context.Context, actor permit.Actor, why Wait) error {
+	t.setStatus(Paused, why, nil)
 	hosts, err := loadHosts(ctx, t.tx, t.rollout.ID, hostQuery{})
 	if err != nil {
 		return err
 	}
-	if err := t.Audit.Record(ctx, t.tx, actor, t.rollout.action("rollout.pause", hosts), audit.Success(reason)); err != nil {
+	if err := t.Audit.Record(ctx, t.tx, actor, t.rollout.action("rollout.pause", hosts), audit.Success(why.Text)); err != nil {
 		return err
 	}
-	if err := t.note(ctx, actor, "Paused. "+reason); err != nil {
+	if err := t.note(ctx, actor, "Paused. "+why.Text); err != nil {
 		return err
 	}
-	return t.announcePause(ctx, reason)
+	return t.announcePause(ctx, why.Text)
 }

@@ -17,21 +17,21 @@ import (
 
 // This file answers what earlier layers must know of rollouts. Package app hands them these functions.
 
-// GroupRules are the groups whose rollouts need approval, those that are never rebooted, and those that a preset puts in order.
-func GroupRules(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Rule, error) {
+// GroupAttachments are the groups whose rollouts need approval, those that are never rebooted, and those that a preset puts in order.
+func GroupAttachments(ctx context.Context, conn postgres.Conn, _ time.Time) ([]group.Attachment, error) {
 	policy, err := policySetting().Get(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
-	rules, err := group.ReadRules(ctx, conn, "Rollouts never reboot %s, and deleting it would lift that. Untick it in Settings → Reboots first.",
+	rules, err := group.ReadAttachments(ctx, conn, "Rollouts never reboot %s, and deleting it would lift that. Untick it in Settings → Reboots first.",
 		"SELECT group_id, 'the ban on reboots' FROM never_reboot_groups")
 	if err != nil {
 		return nil, err
 	}
-	ordered, err := group.ReadRules(ctx, conn, "A preset has %s in its order of groups. Take it out under Rollouts → Presets first.",
+	ordered, err := group.ReadAttachments(ctx, conn, "A preset has %s in its order of groups. Take it out under Rollouts → Presets first.",
 		"SELECT id_text::bigint, 'the place in the order of the preset ' || name FROM rollout_presets, jsonb_array_elements_text(options->'group_order') id_text")
-	return slices.Concat(rules, ordered, slicex.Map(policy.StrictGroups, func(id int64) group.Rule {
-		return group.Rule{GroupID: id, Name: "the need for approval",
+	return slices.Concat(rules, ordered, slicex.Map(policy.StrictGroups, func(id int64) group.Attachment {
+		return group.Attachment{GroupID: id, Name: "the need for approval",
 			InUse: "Rollouts on %s need approval, and deleting it would lift that. Untick it in Settings → Approvals first."}
 	})), err
 }

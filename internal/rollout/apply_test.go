@@ -140,7 +140,7 @@ func TestAnotherProcessFinishesWhatAStoppedOneSent(t *testing.T) {
 	b.Sim.Release("web-01")
 	b.Replica(t)
 
-	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 	if b.realRuns("web-01") != 1 {
 		t.Errorf("%d applies, want 1", b.realRuns("web-01"))
 	}
@@ -175,7 +175,7 @@ func TestAPersonSettlesWhatTheMinionCannot(t *testing.T) {
 	}
 	settlement.Reason = "dpkg.log shows both upgrades"
 	apptest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, planned.ID, settlement))
-	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 	wantStatuses(t, b.plan(t, "site"), rollout.Succeeded, rollout.HostUpToDate)
 
 	var results []string

@@ -26,7 +26,7 @@ func digestOf(r record, hosts []Host) string {
 
 func (t *transaction) askForApproval(ctx context.Context, requester permit.Actor) error {
 	t.rollout.rule, t.rollout.ApprovedBy, t.rollout.ApprovedAt = t.rollout.rule.withoutApproval(), nil, nil
-	t.setStatus(AwaitingApproval, "", nil)
+	t.setStatus(AwaitingApproval, Wait{}, nil)
 	return t.announceApproval(ctx, requester.Username)
 }
 

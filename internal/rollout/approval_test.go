@@ -39,7 +39,7 @@ func TestMoreThanEightMinionsNeedASecondPerson(t *testing.T) {
 	id := b.plan(t, ids...).ID
 	wantFault(t, "approving before confirmation", b.Rollouts.Approve(ctx, approver, id, ""), "wrong_status")
 	apptest.Must(t, b.Rollouts.Confirm(ctx, admin, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, AllowMany: true}))
-	read := b.reaches(t, id, rollout.AwaitingApproval)
+	read := b.awaitStatus(t, id, rollout.AwaitingApproval)
 
 	partial := b.Limited(t, "view:*", "approve:patch:web-000[0-8]")
 	partial.UserID = approver.UserID
@@ -59,8 +59,8 @@ func TestMoreThanEightMinionsNeedASecondPerson(t *testing.T) {
 	}
 
 	apptest.Must(t, b.Rollouts.Drop(ctx, b.operator, id, fleet.Name{ID: ids[9]}))
-	apptest.Must(t, b.Rollouts.Approve(ctx, approver, id, b.reaches(t, id, rollout.AwaitingApproval).Digest))
-	if ended := b.reaches(t, id, rollout.Succeeded); ended.ApprovedBy != "approver" || !slices.Equal(b.applied(ids...), ids[:9]) {
+	apptest.Must(t, b.Rollouts.Approve(ctx, approver, id, b.awaitStatus(t, id, rollout.AwaitingApproval).Digest))
+	if ended := b.awaitStatus(t, id, rollout.Succeeded); ended.ApprovedBy != "approver" || !slices.Equal(b.applied(ids...), ids[:9]) {
 		t.Errorf("approved by %q, applied to %v", ended.ApprovedBy, b.applied(ids...))
 	}
 }
@@ -84,13 +84,13 @@ func TestThePolicyCanOnlyBeMadeStricterByAGroup(t *testing.T) {
 		id := b.plan(t, c.minions...).ID
 		b.refuse(t, id, rollout.Confirmation{ChangeReference: "CHG-1 or so", Confirmed: true, AllowMany: true}, fault.Invalid, salt.GuardChangeReference)
 		apptest.Must(t, b.Rollouts.Confirm(ctx, b.operator, id, rollout.Confirmation{ChangeReference: "CHG-1", Confirmed: true, AllowMany: true}))
-		if got := b.settled(t, id).Status; (got == rollout.AwaitingApproval) != c.approval {
+		if got := b.atRest(t, id).Status; (got == rollout.AwaitingApproval) != c.approval {
 			t.Fatalf("under %s, a rollout of %v is %s", c.rule, c.minions, got)
 		}
 		if c.approval {
 			wantFault(t, "declining without a reason", b.Rollouts.Decline(ctx, admin, id, ""), "reason_required")
 			apptest.Must(t, b.Rollouts.Decline(ctx, admin, id, "not this week"))
-			wantStatuses(t, b.settled(t, id), rollout.Cancelled, rollout.HostSkipped)
+			wantStatuses(t, b.atRest(t, id), rollout.Cancelled, rollout.HostSkipped)
 		}
 	}
 	wantFault(t, "deleting a group that demands approval", b.Groups.Delete(ctx, admin, databases.ID), "group_in_use")
@@ -101,7 +101,7 @@ func (b bench) bindEveryone(t *testing.T, inHours int) {
 	t.Helper()
 	opens := b.Now().UTC().Add(time.Duration(inHours) * time.Hour)
 	minute := opens.Hour()*60 + opens.Minute()
-	rule := maintenance.Rule{Zone: "UTC", Weekdays: []time.Weekday{0, 1, 2, 3, 4, 5, 6}, Opens: minute, Closes: (minute + 60) % (24 * 60)}
+	rule := maintenance.Schedule{Zone: "UTC", Weekdays: []time.Weekday{0, 1, 2, 3, 4, 5, 6}, Opens: minute, Closes: (minute + 60) % (24 * 60)}
 	b.exec(t, "INSERT INTO windows (name, rule, everyone, group_ids) VALUES ('nightly', $1, true, '{}')", rule)
 }
 
@@ -112,7 +112,7 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 	b.bindEveryone(t, 10)
 	id := b.plan(t, ids...).ID
 	b.order(t, id, rollout.Options{MaxInFlight: 1, FailureBudget: new(0)})
-	b.reaches(t, id, rollout.Scheduled)
+	b.awaitStatus(t, id, rollout.Scheduled)
 
 	b.withdrawAll(ids[0])
 	b.Advance(7 * time.Hour)
@@ -124,14 +124,14 @@ func TestAScheduledPlanIsRecheckedWaitsForItsWindowAndContinuesInTheNext(t *test
 	apptest.Eventually(t, "an apply in the window", func() bool { return b.realRuns(ids[1]) > 0 })
 	b.Advance(time.Hour)
 	b.Sim.Release(ids[1])
-	closed := b.reaches(t, id, rollout.Scheduled)
+	closed := b.awaitStatus(t, id, rollout.Scheduled)
 	wantStatuses(t, closed, rollout.Scheduled, rollout.HostSkipped, rollout.HostSucceeded, rollout.HostWaiting)
 	if !strings.HasPrefix(closed.Hosts[0].Message(), "Plan outdated") {
 		t.Errorf("the outdated minion says %q", closed.Hosts[0].Message())
 	}
 
 	b.Advance(23 * time.Hour)
-	wantStatuses(t, b.reaches(t, id, rollout.Failed), rollout.Failed, rollout.HostSkipped, rollout.HostSucceeded, rollout.HostSucceeded)
+	wantStatuses(t, b.awaitStatus(t, id, rollout.Failed), rollout.Failed, rollout.HostSkipped, rollout.HostSucceeded, rollout.HostSucceeded)
 	if b.realRuns(ids[0]) != 0 {
 		t.Error("the outdated plan was sent")
 	}
@@ -149,19 +149,19 @@ func TestOnlyAnOverrideWithAReasonBreaksAFreeze(t *testing.T) {
 
 	again, err := b.Rollouts.Replan(ctx, b.operator, id)
 	apptest.Must(t, err)
-	b.reaches(t, id, rollout.Cancelled)
-	wantStatuses(t, b.apply(t, b.settled(t, again).ID), rollout.Scheduled, rollout.HostWaiting)
+	b.awaitStatus(t, id, rollout.Cancelled)
+	wantStatuses(t, b.apply(t, b.atRest(t, again).ID), rollout.Scheduled, rollout.HostWaiting)
 	wantFault(t, "an operator's later override", b.Rollouts.Override(ctx, b.operator, again, "urgent"), "forbidden")
 	wantFault(t, "an override without a reason", b.Rollouts.Override(ctx, admin, again, " "), "reason_required")
 	apptest.Must(t, b.Rollouts.Override(ctx, admin, again, "actively exploited"))
-	b.reaches(t, again, rollout.Succeeded)
+	b.awaitStatus(t, again, rollout.Succeeded)
 
 	// An approval does not stretch to an override made after it.
 	apptest.Must(t, b.Rollouts.SetPolicy(ctx, admin, rollout.Policy{Approval: rollout.ApproveAlways}))
 	approved := b.plan(t, "web-02").ID
 	b.order(t, approved, rollout.Options{})
 	apptest.Must(t, b.Rollouts.Override(ctx, admin, approved, "actively exploited"))
-	if got := b.settled(t, approved); got.Status != rollout.AwaitingApproval || got.ApprovedBy != "" || b.realRuns("web-02") != 0 {
+	if got := b.atRest(t, approved); got.Status != rollout.AwaitingApproval || got.ApprovedBy != "" || b.realRuns("web-02") != 0 {
 		t.Errorf("after the override it is %s, approved by %q", got.Status, got.ApprovedBy)
 	}
 }
@@ -173,5 +173,5 @@ func TestAConfirmationOutlastsItsRequest(t *testing.T) {
 	request, closeTab := context.WithCancel(t.Context())
 	closeTab()
 	apptest.Must(t, b.Rollouts.Confirm(request, b.operator, id, confirmed))
-	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, id), rollout.Succeeded, rollout.HostSucceeded)
 }

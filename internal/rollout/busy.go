@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
@@ -10,19 +9,24 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// busyWith names what made the minion turn the job down before anything ran, or is "".
-func (e evidence) busyWith() string {
+// busyWith is what made the minion turn the job down before anything ran, or is "".
+func (e evidence) busyWith() Occupation {
 	switch answer := e.answer; {
 	case answer == nil:
 		return ""
 	case answer.Refused == salt.RefusedBusy && answer.BusyWith != "":
-		return fmt.Sprintf(lockHolder, answer.BusyWith)
+		return PackageLock
 	case answer.Refused == salt.RefusedBusy:
-		return anotherRun
+		return AnotherRun
 	case answer.Failure != nil && answer.Failure.Busy():
-		return stateRun
+		return StateRun
 	}
 	return ""
+}
+
+// busy is a reason that says what the minion was busy with.
+func (e evidence) busy(code Code) Reason {
+	return Reason{Code: code, BusyWith: e.busyWith()}.about(e.answer.BusyWith)
 }
 
 // saltWasBusy reports whether Salt itself, and not the formula, turned the job down.
@@ -45,9 +49,9 @@ func (e evidence) turnedJobDown(host Host) bool {
 // turnedDown makes a busy host due again after a pause, or stops it once it has been busy too long.
 // Its next job is a new one, behind every guard.
 func (j judgement) turnedDown(host Host) Host {
-	host, enough := host.neverRan().waitingFor(j.busyWith(), j.now, j.timing)
+	host, enough := host.neverRan().waitingFor(j.busy(Busy), j.now, j.timing)
 	if enough {
-		return j.rollout.stop(host, because(BusyTooLong).about(inMinutes(j.timing.Busy)+" for "+j.busyWith()))
+		return j.rollout.stop(host, j.busy(BusyTooLong))
 	}
 	if j.stage.usesPass {
 		// Its pass is used up, and whatever kept it busy may have changed packages.
@@ -58,13 +62,13 @@ func (j judgement) turnedDown(host Host) Host {
 }
 
 // waitingFor shows what the host waits for and sets its next try, or reports that it has waited long enough.
-func (h Host) waitingFor(busyWith string, now time.Time, timing Timing) (Host, bool) {
+func (h Host) waitingFor(busy Reason, now time.Time, timing Timing) (Host, bool) {
 	h.busySince = cmp.Or(h.busySince, &now)
 	waited := now.Sub(*h.busySince)
 	if waited >= timing.Busy {
 		return h.doneWaiting(), true
 	}
-	h = h.tryingAgain().noting(because(Busy).about(busyWith))
+	h = h.tryingAgain().noting(busy)
 	h.retryAt = new(now.Add(salt.Backoff{Least: timing.Probe, Most: longestProbeDelay * timing.Probe, Divisor: 2}.After(waited)))
 	return h, false
 }

@@ -40,13 +40,13 @@ func TestAHighstateOrAPackageLockIsShownAndWaitedFor(t *testing.T) {
 	b.Sim.ClearOverride("web", "state.apply")
 	b.waitsFor(t, id, "unattended-upgr (pid 812), which holds the package lock")
 	lock("")
-	wantStatuses(t, b.settled(t, id), rollout.Planned, rollout.HostPlanned)
+	wantStatuses(t, b.atRest(t, id), rollout.Planned, rollout.HostPlanned)
 
 	lock("apt-get (pid 900)")
 	b.order(t, id, rollout.Options{})
 	b.waitsFor(t, id, "apt-get (pid 900)")
 	lock("")
-	ended := b.settled(t, id)
+	ended := b.atRest(t, id)
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostSucceeded)
 	if changes := b.Sim.Changes(); len(changes) != 1 || ended.Hosts[0].Message() != "" {
 		t.Errorf("the minion had the changes %v and says %q, want one apply and no word of waiting", changes, ended.Hosts[0].Message())
@@ -60,9 +60,9 @@ func TestTheWaitForABusyMinionEnds(t *testing.T) {
 	id := b.create(t, rollout.Scope{}, "web")
 	b.waitsFor(t, id, "a state run")
 	b.Advance(11 * time.Minute)
-	ended := b.settled(t, id)
+	ended := b.atRest(t, id)
 	wantStatuses(t, ended, rollout.Failed, rollout.HostPlanFailed)
-	wantMessage(t, ended.Hosts[0], "Nothing was changed: it waited 10 minutes for a state run")
+	wantMessage(t, ended.Hosts[0], "Nothing was changed: it waited too long for a state run")
 }
 
 func TestAMinionThatIsBackFromItsRebootIsNoticedByItsStartAlone(t *testing.T) {
@@ -71,7 +71,7 @@ func TestAMinionThatIsBackFromItsRebootIsNoticedByItsStartAlone(t *testing.T) {
 	b := startTimed(t, rollout.Timing{Probe: time.Hour}, with(apptest.Host("web"), func(m *saltsim.Minion) { m.RebootTime = time.Second }))
 	planned := b.plan(t, "web")
 	b.order(t, planned.ID, rollout.Options{Reboot: rollout.RebootIfNeeded})
-	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 }
 
 // turningDown has Salt turn down every real run of a state for as long as busy is set.
@@ -96,7 +96,7 @@ func TestEveryStepThatIsTurnedDownIsSentAnewAndRunsOnce(t *testing.T) {
 			b.order(t, id, rollout.Options{Reboot: rollout.RebootIfNeeded, DrainHook: "drain", UndrainHook: "undrain"})
 			b.waitsFor(t, id, "a state run")
 			busy.Store(false)
-			wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
+			wantStatuses(t, b.atRest(t, id), rollout.Succeeded, rollout.HostSucceeded)
 			if changes := b.Sim.Changes(); len(changes) != 4 {
 				t.Errorf("the minion had the changes %+v, want one drain, apply, reboot and undrain", changes)
 			}

@@ -42,8 +42,10 @@ type order struct {
 	Confirmation
 	options Options
 	policy  Policy
+	// status is the rollout's.
+	status Status
 	// standing and rule are set if a recurrence gives the order.
-	standing *Standing
+	standing *StandingApproval
 	rule     *Rule
 	planned  []Host
 	openings map[int64]maintenance.Opening
@@ -51,6 +53,8 @@ type order struct {
 	scheduled bool
 	// found are the objections of the guards that needed Salt.
 	found salt.GuardError
+	// referenceRefusal is what the change management system said, unless it allowed the reference.
+	referenceRefusal string
 }
 
 // Confirm checks every guard and, if none refuses, has the plan applied: at once,
@@ -65,7 +69,7 @@ func (s *Service) ConfirmAnd(ctx context.Context, actor permit.Actor, id int64, 
 	return s.confirm(ctx, actor, id, confirmation, nil, also)
 }
 
-func (s *Service) confirm(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, standing *Standing, also func(tx pgx.Tx, id int64) error) error {
+func (s *Service) confirm(ctx context.Context, actor permit.Actor, id int64, confirmation Confirmation, standing *StandingApproval, also func(tx pgx.Tx, id int64) error) error {
 	// The guards can wait minutes for minions. An order that was given stands, even if whoever gave it does not wait for the answer.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), confirmDeadline)
 	defer cancel()
@@ -102,7 +106,7 @@ func (s *Service) confirm(ctx context.Context, actor permit.Actor, id int64, con
 }
 
 // examine does the checks that need no lock on the rollout, which include those that wait for Salt or for the change reference.
-func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hosts []Host, confirmation Confirmation, standing *Standing) (o order, err error) {
+func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hosts []Host, confirmation Confirmation, standing *StandingApproval) (o order, err error) {
 	o = order{Confirmation: confirmation, standing: standing, planned: inStatus(hosts, HostPlanned)}
 	if err := authorize(actor, hosts, permit.ApplyPatch); err != nil {
 		return o, err
@@ -141,18 +145,14 @@ func (s *Service) examine(ctx context.Context, actor permit.Actor, id int64, hos
 		return o, fault.New(fault.Invalid, "no_window", "The chosen window does not exist, or is never open together with those that bind %s.", fault.Names(IDs(never)))
 	}
 	o.scheduled = o.options.WindowID != 0 || slices.ContainsFunc(o.planned, func(host Host) bool { return !o.openings[host.Ref].Covers(s.Now()) })
-	if rollout.status == Planning {
-		// Even if it ends before we hold the lock, nobody has read its plan.
-		o.found = checkState(Planning)
-	} else if o.immediate() {
+	if o.status = rollout.status; o.status != Planning && o.immediate() {
 		withPlans, err := loadHosts(ctx, s.DB, id, hostQuery{refs: refsOf(o.planned), withPlans: true})
 		if err != nil {
 			return o, err
 		}
 		o.found = s.lookNow(ctx, withPlans)
 	}
-	objection, err := s.askAtConfirmation(ctx, rollout.status, o)
-	o.found = append(o.found, objection...)
+	o.referenceRefusal, err = s.askAtConfirmation(ctx, o)
 	return o, err
 }
 
@@ -175,12 +175,13 @@ func (s *Service) lookNow(ctx context.Context, hosts []Host) (refusals salt.Guar
 }
 
 // refusals returns every guard's objection to an order.
-func (t *transaction) refusals(o order) salt.GuardError {
-	hosts, found := inStatus(t.hosts, HostPlanned), slices.Concat(checkState(t.rollout.status), o.policy.checkReference(o.ChangeReference), o.found)
-	if len(hosts) > salt.MaxBatch && !o.AllowMany {
-		found = append(found, salt.Refusal{Guard: salt.GuardBatchSize,
-			Message: fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(hosts))})
+func (t *transaction) refusals(o order) (found salt.GuardError) {
+	hosts, present := inStatus(t.hosts, HostPlanned), o
+	// If the dry run has ended since the order was examined, nobody has read its plan.
+	if present.planned = hosts; o.status != Planning {
+		present.status = t.rollout.status
 	}
+	found = append(present.refusals(), o.found...)
 	if len(hosts) == 0 {
 		// There is nothing to apply, but the other guards still have their say.
 		hosts = t.hosts
@@ -200,16 +201,28 @@ func (t *transaction) refusals(o order) salt.GuardError {
 	return found
 }
 
-func checkState(status Status) salt.GuardError {
+func (o order) lacksPlan() string {
 	switch {
-	case status == Planned:
-		return nil
-	case status == Planning:
-		return salt.GuardError{{Guard: salt.GuardDryRun, Message: "The dry run has not finished."}}
-	case status.Finished():
-		return salt.GuardError{{Guard: salt.GuardDryRun, Message: fmt.Sprintf("This rollout has ended (%s) and has no plan left to apply.", status)}}
+	case o.status == Planning:
+		return "The dry run has not finished."
+	case o.status.Finished():
+		return fmt.Sprintf("This rollout has ended (%s) and has no plan left to apply.", o.status)
 	}
-	return salt.GuardError{{Guard: salt.GuardIdle, Message: "This rollout has already been confirmed."}}
+	return ""
+}
+
+func (o order) repeats() string {
+	if o.status == Planned || o.lacksPlan() != "" {
+		return ""
+	}
+	return "This rollout has already been confirmed."
+}
+
+func (o order) exceedsBatch() string {
+	if len(o.planned) <= salt.MaxBatch || o.AllowMany {
+		return ""
+	}
+	return fmt.Sprintf("The plan has %d minions. More than eight need the explicit override.", len(o.planned))
 }
 
 // accept fixes the plan's options and waves, and sets it going or asks for approval.
@@ -252,7 +265,7 @@ func (t *transaction) accept(ctx context.Context, actor permit.Actor, o order) e
 
 // proceed lets minions start, and starts those that can at once.
 func (t *transaction) proceed(ctx context.Context) error {
-	t.setStatus(Running, "", nil)
+	t.setStatus(Running, Wait{}, nil)
 	if err := t.setReferencePassed(ctx, false); err != nil {
 		return err
 	}
@@ -272,7 +285,7 @@ func refused(refusals salt.GuardError) error {
 	kind := fault.Invalid
 	var distinct salt.GuardError
 	for _, refusal := range refusals {
-		if !slices.Contains([]salt.Guard{salt.GuardConfirm, salt.GuardChangeReference, salt.GuardBatchSize, GuardFormula}, refusal.Guard) {
+		if !correctable(refusal.Guard) {
 			kind = fault.Conflict
 		}
 		if !slices.ContainsFunc(distinct, func(earlier salt.Refusal) bool { return earlier.Message == refusal.Message }) {

@@ -62,8 +62,8 @@ func storeCVEs(ctx context.Context, conn postgres.Conn, rolloutID int64, exposur
 	var rows []store.SaveCVEsParams
 	for _, ref := range slices.Sorted(maps.Keys(exposures)) {
 		own := slicex.Map(slicex.Filter(exposures[ref].fixes, func(set *cveSet) bool { return set != nil }), func(set *cveSet) int32 { return ids[set] })
-		if slices.Sort(own); len(own) > 0 || exposures[ref].unknown == "" {
-			rows = append(rows, store.SaveCVEsParams{RolloutID: rolloutID, MinionRef: ref, CveSets: slices.Compact(own), CvesKnown: exposures[ref].unknown == ""})
+		if len(own) > 0 || exposures[ref].unknown == "" {
+			rows = append(rows, store.SaveCVEsParams{RolloutID: rolloutID, MinionRef: ref, CveSets: slicex.Union(own), CvesKnown: exposures[ref].unknown == ""})
 		}
 	}
 	if len(rows) == 0 {

@@ -71,7 +71,7 @@ func byCVE(ids ...string) rollout.Scope { return rollout.Scope{CVEs: ids} }
 // carryOut plans a scope, and applies the plan if there is one. It also returns the plan.
 func (b bench) carryOut(t *testing.T, scope rollout.Scope, ids ...string) (planned, ended rollout.Rollout) {
 	t.Helper()
-	if planned = b.settled(t, b.create(t, scope, ids...)); planned.Status != rollout.Planned {
+	if planned = b.atRest(t, b.create(t, scope, ids...)); planned.Status != rollout.Planned {
 		return planned, planned
 	}
 	return planned, b.apply(t, planned.ID)
@@ -193,16 +193,16 @@ func TestAKernelIsFixedOnlyOnceItRuns(t *testing.T) {
 	}
 	retry, err := b.Rollouts.Replan(t.Context(), b.operator, ended.ID)
 	apptest.Must(t, err)
-	again := b.settled(t, retry)
+	again := b.atRest(t, retry)
 	wantStatuses(t, again, rollout.Failed, rollout.HostIncomplete)
 	wantMessage(t, again.Hosts[0], "the old code may still run")
 	if !slices.Equal(again.Scope.CVEs, []string{inKernel}) || packagesIn(again.Hosts[0]) != "" {
 		t.Errorf("the retry of %+v plans %q", again.Scope, packagesIn(again.Hosts[0]))
 	}
 
-	id := b.settled(t, b.create(t, byCVE(inKernel), "rebooted")).ID
+	id := b.atRest(t, b.create(t, byCVE(inKernel), "rebooted")).ID
 	b.order(t, id, rollout.Options{Reboot: rollout.RebootIfNeeded})
-	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, id), rollout.Succeeded, rollout.HostSucceeded)
 	_, ended = b.carryOut(t, byCVE(inKernel), "rebooted")
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostUpToDate)
 }
@@ -311,5 +311,5 @@ func TestWhatAPlanFixesIsStoredOnceAndOutlastsIt(t *testing.T) {
 	}
 	b.Sim.SetBehaviour("db", saltsim.FailingPostinst)
 	b.order(t, planned.ID, rollout.Options{FailureBudget: new(1)})
-	says(b.reaches(t, planned.ID, rollout.Failed), "[{{CVE-2030-1001 important true false} 2}] {1 1 3 0}")
+	says(b.awaitStatus(t, planned.ID, rollout.Failed), "[{{CVE-2030-1001 important true false} 2}] {1 1 3 0}")
 }

@@ -1,18 +1,12 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/saltern/saltern/internal/maintenance"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/slicex"
-)
-
-const (
-	noFreeSlot      = "Waiting for a free slot. Minions that another rollout is working on, or that are not settled, hold them."
-	earlierTierOpen = "A minion of an earlier group is not settled. The next group starts once it is."
 )
 
 // situation is all that the decision to start minions depends on.
@@ -68,14 +62,10 @@ type decision struct {
 	start []Host
 	// swapped have traded waves, because the canary among them cannot start.
 	swapped []Host
-	// status is Running, Scheduled or Paused, and hold says what is being waited for.
+	// status is Running, Scheduled or Paused.
 	status Status
-	hold   string
+	wait   Wait
 	until  time.Time
-	// stalled means that the wait may not end unless a person acts.
-	stalled bool
-	// awaitsReference means that minions could start, once the change reference has a yes.
-	awaitsReference bool
 }
 
 // decide says which minions may start now. It is pure, apart from counting the starts in the spreads.
@@ -85,8 +75,8 @@ func decide(s situation) decision {
 	if !s.status.Active() || !canSpare {
 		return decision{status: s.status}
 	}
-	if reason := s.reasonToPause(); reason != "" {
-		return decision{status: Paused, hold: reason}
+	if why := s.reasonToPause(); why.Code != "" {
+		return decision{status: Paused, wait: why}
 	}
 	if len(inStatus(s.hosts, HostWaiting)) == 0 {
 		return decision{status: Running}
@@ -140,15 +130,15 @@ func (s situation) relieveCanaries() (swapped []Host) {
 	return swapped
 }
 
-func (s situation) reasonToPause() string {
+func (s situation) reasonToPause() Wait {
 	failures := slicex.Filter(s.hosts, Host.spendsBudget)
 	switch {
 	case slices.ContainsFunc(failures, isCanary):
-		return "A canary did not succeed, so nothing after it has started."
+		return WaitCanaryFailed.Wait()
 	case len(failures) > *s.options.FailureBudget:
-		return fmt.Sprintf("More minions went wrong than the failure budget of %d allows.", *s.options.FailureBudget)
+		return WaitOverBudget.Wait(*s.options.FailureBudget)
 	}
-	return ""
+	return Wait{}
 }
 
 func isCanary(host Host) bool { return *host.Wave == 0 }
@@ -202,9 +192,9 @@ func (s situation) whoseTurn() ([]Host, decision) {
 	soaked := slices.MaxFunc(proven, func(a, b Host) int { return a.FinishedAt.Compare(*b.FinishedAt) }).FinishedAt.Add(s.options.soak())
 	switch {
 	case s.now.Before(soaked):
-		return nil, decision{status: Running, hold: "The canary is soaking.", until: soaked}
+		return nil, decision{status: Running, wait: WaitSoak.Wait(), until: soaked}
 	case slices.ContainsFunc(proven, func(host Host) bool { return !host.online }):
-		return nil, decision{status: Running, stalled: true, hold: "A canary has gone offline since it was patched. Nothing more starts until it is back."}
+		return nil, decision{status: Running, wait: WaitCanaryOffline.Wait()}
 	}
 	return turn, decision{}
 }
@@ -216,25 +206,25 @@ func (s situation) await() decision {
 	}
 	awaited := inStatus(s.inTurn(s.hosts), HostWaiting)
 	if len(awaited) == 0 {
-		return decision{status: Running, stalled: true, hold: earlierTierOpen}
+		return decision{status: Running, wait: WaitEarlierGroup.Wait()}
 	}
 	if chosen := slicex.Filter(awaited, s.options.chose); len(chosen) > 0 {
 		awaited = chosen
 	}
 	closed := slicex.Filter(awaited, func(host Host) bool { return !s.isOpen(host) })
 	if len(closed) == 0 {
-		return decision{status: Running, hold: noFreeSlot}
+		return decision{status: Running, wait: WaitSlot.Wait()}
 	}
-	held := decision{status: Scheduled, hold: "No maintenance window will open for the next minions. Change the windows, or cancel."}
+	next := decision{status: Scheduled, wait: WaitNoWindow.Wait()}
 	for _, host := range closed {
-		if opening, has := s.openings[host.Ref]; has && (held.until.IsZero() || opening.Start.Before(held.until)) {
-			held.hold, held.until = "Waiting for a maintenance window, or the end of a freeze.", opening.Start
+		if opening, has := s.openings[host.Ref]; has && (next.until.IsZero() || opening.Start.Before(next.until)) {
+			next.wait, next.until = WaitWindow.Wait(), opening.Start
 		}
 	}
-	if start := s.options.StartAt; start != nil && held.until.Equal(*start) {
-		held.hold = "Waiting for its start time."
+	if start := s.options.StartAt; start != nil && next.until.Equal(*start) {
+		next.wait = WaitStartTime.Wait()
 	}
-	return held
+	return next
 }
 
 func (s situation) freeSlots() int {
@@ -265,7 +255,7 @@ func (s situation) fill(hosts []Host) decision {
 		next.start = append(next.start, host)
 	}
 	if busy+len(next.start) == 0 && !slices.ContainsFunc(hosts, Host.isDownloading) {
-		next.hold = noFreeSlot
+		next.wait = WaitSlot.Wait()
 	}
 	return next
 }

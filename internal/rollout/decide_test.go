@@ -163,8 +163,8 @@ func (w *world) checkFront(whole situation, want decision, spreads func() []spre
 		}
 		// With few slots free, the whole may know that the wave is nearly over, and start the rest a little sooner.
 		later := len(got.start) == 0 && whole.freeSlots() < whole.refill()
-		if w.byFront++; got.status != want.status || got.hold != want.hold || len(want.swapped) > 0 || !later && !slices.Equal(refsOf(got.start), refsOf(want.start)) {
-			w.t.Fatalf("a front of %d is %s and starts %v, but the whole is %s (%s) and starts %v", size, got.status, refsOf(got.start), want.status, want.hold, refsOf(want.start))
+		if w.byFront++; got.status != want.status || got.wait != want.wait || len(want.swapped) > 0 || !later && !slices.Equal(refsOf(got.start), refsOf(want.start)) {
+			w.t.Fatalf("a front of %d is %s and starts %v, but the whole is %s (%s) and starts %v", size, got.status, refsOf(got.start), want.status, want.wait, refsOf(want.start))
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (r record) sourcing(host Host) salt.Sourcing {
 func (t *transaction) downloadAhead(ctx context.Context) error {
 	limit := t.timing.Downloads
 	// While the change reference is checked, those that are about to start must not be taken for waiting.
-	if limit <= 0 || t.rollout.AwaitsReference || t.rollout.kind.place(StageDownload) < 0 {
+	if limit <= 0 || t.rollout.wait.Code == WaitReference || t.rollout.kind.place(StageDownload) < 0 {
 		return nil
 	}
 	due, err := t.queries.ToDownload(ctx, store.ToDownloadParams{RolloutID: t.rollout.ID, Now: t.Now(), FirstContract: int32(ability.Download),

@@ -141,7 +141,7 @@ func TestThePaceOfDownloadsHoldsAcrossRollouts(t *testing.T) {
 	b.order(t, first, rollout.Options{})
 	apptest.Eventually(t, "two downloads", func() bool { return len(b.Sim.Running("a")) > 0 && len(b.Sim.Running("b")) > 0 })
 	b.order(t, second, rollout.Options{})
-	b.reaches(t, second, rollout.Scheduled)
+	b.awaitStatus(t, second, rollout.Scheduled)
 	if started := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM rollout_minions WHERE download IS NOT NULL"); started != 2 {
 		t.Fatalf("%d downloads have started, with a limit of 2", started)
 	}
@@ -288,7 +288,7 @@ func TestAPrecheckWarnsOfAVersionThatIsGone(t *testing.T) {
 	b := bench{env, env.User(t, "operator")}
 	b.freezeAll(t)
 	id := b.schedule(t, "web")
-	b.reaches(t, id, rollout.Scheduled)
+	b.awaitStatus(t, id, rollout.Scheduled)
 	b.Sim.Withdraw("web", "openssl", "3.0.2")
 	b.Advance(freezeLength - 2*time.Hour)
 	warned := b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[0].Has(rollout.VersionGone) })

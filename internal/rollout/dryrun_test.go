@@ -91,13 +91,13 @@ func TestAScopeNarrowsThePlanAndTheApply(t *testing.T) {
 		"named":    {rollout.Scope{Packages: []string{"linux-image"}}, "3.0.1", "6.1.2"},
 		"full":     {rollout.Scope{Full: true}, "3.0.2", "6.1.2"},
 	} {
-		wantStatuses(t, b.apply(t, b.settled(t, b.create(t, check.scope, id)).ID), rollout.Succeeded, rollout.HostSucceeded)
+		wantStatuses(t, b.apply(t, b.atRest(t, b.create(t, check.scope, id)).ID), rollout.Succeeded, rollout.HostSucceeded)
 		if openssl, kernel := b.installed(id, "openssl"), b.installed(id, "linux-image"); openssl != check.openssl || kernel != check.kernel {
 			t.Errorf("%s has openssl %s and kernel %s, want %s and %s", id, openssl, kernel, check.openssl, check.kernel)
 		}
 	}
 
-	refused := b.settled(t, b.create(t, rollout.Scope{SecurityOnly: true}, "site"))
+	refused := b.atRest(t, b.create(t, rollout.Scope{SecurityOnly: true}, "site"))
 	wantStatuses(t, refused, rollout.Failed, rollout.HostPlanFailed)
 	if !strings.Contains(refused.Hosts[0].Message(), "cannot be narrowed") {
 		t.Errorf("a site's own state was refused with %q", refused.Hosts[0].Message())

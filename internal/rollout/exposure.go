@@ -144,7 +144,7 @@ func (g *appraiser) severeEnough(severity string) bool {
 }
 
 func (g *appraiser) appraise(p vulnerability.Package) appraisal {
-	a, met := g.published[p.Likeness()]
+	a, met := g.published[p.HoldingDigest()]
 	if met {
 		return a
 	}
@@ -157,7 +157,7 @@ func (g *appraiser) appraise(p vulnerability.Package) appraisal {
 		}
 	}
 	a.fixes = cveSetOf(fixes)
-	g.published[p.Likeness()] = a
+	g.published[p.HoldingDigest()] = a
 	return a
 }
 

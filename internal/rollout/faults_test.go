@@ -30,7 +30,7 @@ func TestAJobThatTheMasterCertainlyRefusedIsOfferedAgain(t *testing.T) {
 	}
 	b.order(t, planned.ID, rollout.Options{Reboot: rollout.RebootAlways})
 
-	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 	var jobs []string
 	for _, entry := range b.trail(t, planned.ID) {
 		if entry.JID != "" {
@@ -52,7 +52,7 @@ func TestARolloutPausesWhenTheMasterKeepsRefusingItsJobs(t *testing.T) {
 
 	b.Sim.ClearFaults()
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, planned.ID))
-	wantStatuses(t, b.settled(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, planned.ID), rollout.Succeeded, rollout.HostSucceeded)
 }
 
 func TestAShutdownLetsACommittedJobBeSent(t *testing.T) {
@@ -72,7 +72,7 @@ func TestAShutdownLetsACommittedJobBeSent(t *testing.T) {
 	defer time.AfterFunc(pastTheDrain, b.Sim.ClearFaults).Stop()
 	b.Stop()
 
-	if held := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM tasks WHERE kind = 'rollout.step' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
+	if held := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM tasks WHERE kind = 'rollout.dispatch' AND lease IS NOT NULL"); b.realRuns("web-01") != 1 || held != 0 {
 		t.Errorf("%d applies and %d leases, want 1 and none", b.realRuns("web-01"), held)
 	}
 }
@@ -95,13 +95,13 @@ func TestRevokingItsTokenPausesARolloutButExpiryDoesNot(t *testing.T) {
 	b.exec(t, "UPDATE api_tokens SET expires_at = now() - '1 day'::interval")
 	b.Replica(t)
 
-	wantStatuses(t, b.settled(t, plans[1]), rollout.Succeeded, rollout.HostSucceeded)
-	paused := b.settled(t, plans[0])
-	if wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting); !strings.Contains(paused.Hold, "revoked") || b.realRuns("web-01") != 0 {
-		t.Errorf("paused because %q, after %d applies", paused.Hold, b.realRuns("web-01"))
+	wantStatuses(t, b.atRest(t, plans[1]), rollout.Succeeded, rollout.HostSucceeded)
+	paused := b.atRest(t, plans[0])
+	if wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting); !strings.Contains(paused.Wait.Text, "revoked") || b.realRuns("web-01") != 0 {
+		t.Errorf("paused because %q, after %d applies", paused.Wait.Text, b.realRuns("web-01"))
 	}
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, plans[0]))
-	wantStatuses(t, b.settled(t, plans[0]), rollout.Succeeded, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, plans[0]), rollout.Succeeded, rollout.HostSucceeded)
 }
 
 func TestAFreezeStopsTheRestOfASlowRound(t *testing.T) {
@@ -123,7 +123,7 @@ func TestAFreezeStopsTheRestOfASlowRound(t *testing.T) {
 	}})
 	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, planned.ID, confirmed))
 
-	b.reaches(t, planned.ID, rollout.Scheduled)
+	b.awaitStatus(t, planned.ID, rollout.Scheduled)
 	if applies := b.realRuns("web-01") + b.realRuns("web-02"); applies != 1 {
 		t.Errorf("%d applies, want only the one from before the freeze", applies)
 	}
@@ -145,15 +145,15 @@ func TestMinionsThatWereOfflineArePlannedAgainWhenTheyAreBack(t *testing.T) {
 	apptest.Must(t, err)
 	id, err := b.Rollouts.Create(t.Context(), b.operator, targets.Minions, rollout.Scope{Packages: targets.Packages})
 	apptest.Must(t, err)
-	wantStatuses(t, b.apply(t, b.settled(t, id).ID), rollout.Failed, rollout.HostPlanFailed, rollout.HostPlanFailed, rollout.HostSucceeded)
+	wantStatuses(t, b.apply(t, b.atRest(t, id).ID), rollout.Failed, rollout.HostPlanFailed, rollout.HostPlanFailed, rollout.HostSucceeded)
 
 	set("back", saltsim.Healthy, fleet.Online)
-	if online := rollout.IDs(slicex.Filter(b.settled(t, id).Undone(), rollout.Host.Online)); !slices.Equal(online, []string{"back"}) || b.realRuns("back") != 0 {
+	if online := rollout.IDs(slicex.Filter(b.atRest(t, id).Undone(), rollout.Host.Online)); !slices.Equal(online, []string{"back"}) || b.realRuns("back") != 0 {
 		t.Errorf("%v are shown as back, after %d applies that nobody reviewed", online, b.realRuns("back"))
 	}
 	id, err = b.Rollouts.Replan(t.Context(), b.operator, id)
 	apptest.Must(t, err)
-	retried := b.apply(t, b.settled(t, id).ID)
+	retried := b.apply(t, b.atRest(t, id).ID)
 	wantStatuses(t, retried, rollout.Failed, rollout.HostPlanFailed, rollout.HostSucceeded)
 	if undone := rollout.IDs(retried.Undone()); !slices.Equal(undone, []string{"away"}) || b.installed("back", "linux-image") != "6.1.1" {
 		t.Errorf("%v are left to retry, and the kernel is at %s", undone, b.installed("back", "linux-image"))
@@ -191,7 +191,7 @@ func TestAllOfALargeDryRunWaitTogetherForAMasterThatRefusesIt(t *testing.T) {
 		return apptest.Scalar[int](t, b.DB, "SELECT count(silent_since) FROM rollout_minions") == len(ids)
 	})
 	b.Sim.ClearFaults()
-	if planned := b.reaches(t, id, rollout.Planned); planned.Counts[rollout.HostPlanned] != len(ids) {
+	if planned := b.awaitStatus(t, id, rollout.Planned); planned.Counts[rollout.HostPlanned] != len(ids) {
 		t.Errorf("it planned %v", planned.Counts)
 	}
 }

@@ -171,7 +171,7 @@ func (r round) decide(ctx context.Context, hosts []Host) error {
 	if len(hosts) == 0 {
 		return nil
 	}
-	return r.transactInTurn(ctx, needs{id: r.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
+	return r.transactOneAtATime(ctx, needs{id: r.rollout.ID, hosts: hostQuery{refs: refsOf(hosts)}}, func(t *transaction) error {
 		before := t.unmoved(hosts)
 		return r.record(ctx, t, before, slicex.Map(before, judge))
 	})

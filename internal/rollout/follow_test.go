@@ -30,5 +30,5 @@ func TestAJobIsReadWhenAnEventTellsOfItsEnd(t *testing.T) {
 	for _, id := range ids {
 		b.Sim.Release(id)
 	}
-	wantStatuses(t, b.settled(t, id), rollout.Planned, slices.Repeat([]rollout.HostStatus{rollout.HostPlanned}, len(ids))...)
+	wantStatuses(t, b.atRest(t, id), rollout.Planned, slices.Repeat([]rollout.HostStatus{rollout.HostPlanned}, len(ids))...)
 }

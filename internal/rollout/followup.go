@@ -16,23 +16,23 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// Sequel is how one rollout follows another.
-type Sequel string
+// FollowUpKind is how one rollout follows another.
+type FollowUpKind string
 
-// The sequels.
+// The kinds of follow-up.
 const (
-	AsRetry     Sequel = "retry"
-	AsReboots   Sequel = "reboots"
-	AsPromotion Sequel = "promotion"
-	AsGoingBack Sequel = "go_back"
-	AsRelease   Sequel = "release"
+	AsRetry     FollowUpKind = "retry"
+	AsReboots   FollowUpKind = "reboots"
+	AsPromotion FollowUpKind = "promotion"
+	AsGoingBack FollowUpKind = "go_back"
+	AsRelease   FollowUpKind = "release"
 )
 
 // Parent is the rollout that another was planned from. The zero Parent is none.
 // Unless it was promoted, it has all of the other's minions, so whoever may view the one may view the other.
 type Parent struct {
 	ID int64
-	As Sequel
+	As FollowUpKind
 }
 
 // followUpsOf returns those that the actor may view, without their Headcount.
@@ -44,14 +44,14 @@ func followUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor, id
 	return loadSummaries(ctx, conn, actor, ids)
 }
 
-func openFollowUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor, id int64) (map[Sequel]int64, error) {
+func openFollowUpsOf(ctx context.Context, conn postgres.Conn, actor permit.Actor, id int64) (map[FollowUpKind]int64, error) {
 	rows, err := store.New(conn).OpenFollowUps(ctx, store.OpenFollowUpsParams{ID: id, Scope: viewScope(actor)})
 	if err != nil {
 		return nil, fmt.Errorf("find the open follow-ups of rollout %d: %w", id, err)
 	}
-	open := map[Sequel]int64{}
+	open := map[FollowUpKind]int64{}
 	for _, row := range rows {
-		open[Sequel(row.FollowsAs)] = row.ID
+		open[FollowUpKind(row.FollowsAs)] = row.ID
 	}
 	return open, nil
 }

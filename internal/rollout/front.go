@@ -51,7 +51,7 @@ func decideByFront(s situation, size int) (next decision, holds bool) {
 	next = decide(s)
 	moving := slices.Concat(inFlight, next.start)
 	switch {
-	case next.status != Running || next.hold != "" || len(moving) == 0:
+	case next.status != Running || next.wait.Code != "" || len(moving) == 0:
 		return next, false
 	case len(waiting) < size || byTurn(moving[0], slices.MaxFunc(waiting, byTurn)) < 0:
 		// The front has all that is left of the present wave.

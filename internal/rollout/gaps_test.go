@@ -77,7 +77,7 @@ func TestNoGapInKeysOrGrainsLiftsAGroupsRules(t *testing.T) {
 	want("without its grains", all)
 	b.report(t, "db", "still bare", map[string]any{})
 	want("after a second poll without them", all)
-	if got := b.settled(t, id); got.Status != rollout.Scheduled || b.realRuns("db") != 0 {
+	if got := b.atRest(t, id); got.Status != rollout.Scheduled || b.realRuns("db") != 0 {
 		t.Fatalf("the frozen rollout is %s after %d applies", got.Status, b.realRuns("db"))
 	}
 

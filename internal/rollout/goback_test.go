@@ -17,7 +17,7 @@ func (b bench) goBack(t *testing.T, id int64, minions, packages []string) rollou
 	t.Helper()
 	back, err := b.Rollouts.GoBack(t.Context(), b.operator, id, minions, packages, nil)
 	apptest.Must(t, err)
-	return b.settled(t, back)
+	return b.atRest(t, back)
 }
 
 func TestGoingBackInstallsTheReplacedVersionsAndTakesBackTheProof(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAMinionShowsItsPhaseWhileItWorks(t *testing.T) {
 		return r.Hosts[0].Progress.Phase != "" && r.Hosts[0].Progress.Package != ""
 	})
 	b.Sim.Release("a")
-	if progress := b.reaches(t, plan.ID, rollout.Succeeded).Hosts[0].Progress; progress != (rollout.Progress{}) {
+	if progress := b.awaitStatus(t, plan.ID, rollout.Succeeded).Hosts[0].Progress; progress != (rollout.Progress{}) {
 		t.Errorf("it has ended, and shows %+v", progress)
 	}
 }
@@ -140,7 +140,7 @@ func TestAnExcludedVersionStaysAwayButItsFixComes(t *testing.T) {
 	scope := rollout.Scope{SecurityOnly: true}
 	broken := b.planned(t, scope, "a", "b")
 	b.order(t, broken.ID, rollout.Options{Canaries: []string{"a"}})
-	b.reaches(t, broken.ID, rollout.Paused)
+	b.awaitStatus(t, broken.ID, rollout.Paused)
 
 	plan := b.goBack(t, broken.ID, nil, nil)
 	if err := b.Rollouts.ExcludeAbandoned(t.Context(), b.operator, plan.ID, []string{"bash"}); !fault.Is(err, fault.Invalid) {
@@ -155,7 +155,7 @@ func TestAnExcludedVersionStaysAwayButItsFixComes(t *testing.T) {
 		t.Errorf("it went back from %v", back.Abandoned)
 	}
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, broken.ID))
-	wantStatuses(t, b.reaches(t, broken.ID, rollout.Failed), rollout.Failed, rollout.HostFailed, rollout.HostSkipped)
+	wantStatuses(t, b.awaitStatus(t, broken.ID, rollout.Failed), rollout.Failed, rollout.HostFailed, rollout.HostSkipped)
 	wantStatuses(t, b.planned(t, scope, "a", "b"), rollout.Failed, rollout.HostExcluded, rollout.HostExcluded)
 
 	b.Sim.Update("b", func(m *saltsim.Minion) { m.Package("openssl").Published = "3.0.3" })

@@ -12,10 +12,11 @@ import (
 
 // The names under which a rollout's guards refuse a confirmation, besides those of the Salt client's.
 const (
-	GuardKey       salt.Guard = "key_changed"
-	GuardExclusion salt.Guard = "exclusion_added"
-	GuardGroups    salt.Guard = "groups_unknown"
-	GuardFormula   salt.Guard = "needs_formula"
+	GuardKey         salt.Guard = "key_changed"
+	GuardExclusion   salt.Guard = "exclusion_added"
+	GuardGroups      salt.Guard = "groups_unknown"
+	GuardFormula     salt.Guard = "needs_formula"
+	GuardChangeCheck salt.Guard = "change_check"
 )
 
 // overrun is how long after its start a minion may still be patched or rebooted once its window has closed.
@@ -54,7 +55,7 @@ type guard struct {
 	then func(f facts, host Host, why Reason) Host
 }
 
-// guards lists them all. The first to refuse a job decides what becomes of the minion.
+// guards lists those that look at a minion. The first to refuse a job decides what becomes of the minion.
 func guards() []guard {
 	return []guard{
 		{anyJob, "", func(f facts, h Host) bool {
@@ -75,7 +76,7 @@ func guards() []guard {
 		{changes, "", facts.mayHaveHadItsTurn, judgeRestored},
 
 		{holdsEnded, HeldAgain, func(f facts, h Host) bool {
-			return Sequel(f.rollout.FollowsAs) == AsRelease && !slicex.IsSubset(h.Work.Names(), f.endedHolds[h.Ref])
+			return FollowUpKind(f.rollout.FollowsAs) == AsRelease && !slicex.IsSubset(h.Work.Names(), f.endedHolds[h.Ref])
 		}, outdate},
 		{rebootStillDue, NoRebootNeeded, func(f facts, h Host) bool {
 			return !f.status(h).RebootRequired() && (f.hasRebooted(h) || f.rollout.options.Reboot == RebootIfNeeded)
@@ -95,6 +96,36 @@ func guards() []guard {
 		{confirming, ReadOnly, func(f facts, _ Host) bool { return f.config.ReadOnly }, nil},
 		{startingNow, Locked, func(_ facts, h Host) bool { return h.lockedElsewhere }, nil},
 	}
+}
+
+// orderGuard is one condition on a confirmation as a whole. Its objection is empty if the order meets it.
+type orderGuard struct {
+	name      salt.Guard
+	objection func(order) string
+}
+
+func orderGuards() []orderGuard {
+	return []orderGuard{
+		{salt.GuardDryRun, order.lacksPlan},
+		{salt.GuardIdle, order.repeats},
+		{salt.GuardChangeReference, func(o order) string { return o.policy.objectionTo(o.ChangeReference) }},
+		{GuardChangeCheck, func(o order) string { return o.referenceRefusal }},
+		{salt.GuardBatchSize, order.exceedsBatch},
+	}
+}
+
+func (o order) refusals() (found salt.GuardError) {
+	for _, g := range orderGuards() {
+		if objection := g.objection(o); objection != "" {
+			found = append(found, salt.Refusal{Guard: g.name, Message: objection})
+		}
+	}
+	return found
+}
+
+// correctable reports whether a person can get past a guard by changing what they sent.
+func correctable(name salt.Guard) bool {
+	return slices.Contains([]salt.Guard{salt.GuardConfirm, salt.GuardChangeReference, salt.GuardBatchSize, GuardFormula}, name)
 }
 
 func guardsIn(sets guardSet) []guard {
@@ -144,7 +175,7 @@ func abandon(_ facts, host Host, why Reason) Host { return host.at(HostSkipped, 
 
 // waitWhileBusy allows for a scheduled highstate, which is soon out of the way.
 func waitWhileBusy(f facts, host Host, why Reason) Host {
-	if waiting, enough := host.waitingFor(anyOtherWork, f.now, f.timing); !enough {
+	if waiting, enough := host.waitingFor(Reason{Code: Busy, BusyWith: OtherWork}, f.now, f.timing); !enough {
 		return waiting
 	}
 	return f.rollout.stop(host, why)

@@ -168,7 +168,7 @@ func TestTwentySimultaneousConfirmationsSendOneApply(t *testing.T) {
 	}
 	clicks.Wait()
 	for _, id := range plans {
-		b.settled(t, id)
+		b.atRest(t, id)
 	}
 
 	refusals := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return !fault.Is(err, fault.Conflict) })
@@ -206,7 +206,7 @@ func TestGuardsAreCheckedAgainAtTheMomentOfSending(t *testing.T) {
 	}
 	b.Replica(t)
 
-	hosts := b.reaches(t, planned.ID, rollout.Failed).Hosts
+	hosts := b.awaitStatus(t, planned.ID, rollout.Failed).Hosts
 	for reason := range cases {
 		host := hosts[slices.IndexFunc(hosts, func(host rollout.Host) bool { return host.ID == idOf(reason) })]
 		if said := strings.ReplaceAll(host.Message(), host.ID, ""); host.Status != rollout.HostSkipped || !strings.Contains(said, reason) || b.realRuns(host.ID) != 0 {
@@ -224,23 +224,23 @@ func TestARolloutPausesWhenItsOwnerLosesTheRightOrSaltStaysAway(t *testing.T) {
 	b.exec(t, "UPDATE users SET disabled = true WHERE username = 'operator'")
 	b.Replica(t)
 
-	paused := b.reaches(t, planned.ID, rollout.Paused)
+	paused := b.awaitStatus(t, planned.ID, rollout.Paused)
 	wantStatuses(t, paused, rollout.Paused, rollout.HostWaiting)
-	if !strings.Contains(paused.Hold, "operator, is disabled") {
-		t.Errorf("paused because %q", paused.Hold)
+	if !strings.Contains(paused.Wait.Text, "operator, is disabled") {
+		t.Errorf("paused because %q", paused.Wait.Text)
 	}
 
 	admin := b.User(t, "admin")
 	b.Sim.StopAPI()
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
-	wantStatuses(t, b.reaches(t, planned.ID, rollout.Paused), rollout.Paused, rollout.HostWaiting)
+	wantStatuses(t, b.awaitStatus(t, planned.ID, rollout.Paused), rollout.Paused, rollout.HostWaiting)
 	if b.realRuns("web-01") != 0 {
 		t.Fatal("an apply was sent")
 	}
 
 	apptest.Must(t, b.Sim.StartAPI())
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), admin, planned.ID))
-	b.reaches(t, planned.ID, rollout.Succeeded)
+	b.awaitStatus(t, planned.ID, rollout.Succeeded)
 }
 
 func TestNoApplyIsSentWithoutItsAuditIntent(t *testing.T) {

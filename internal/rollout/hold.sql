@@ -26,9 +26,9 @@ UPDATE holds SET ended = true, release_id = @release_id
 WHERE rollout_id = @rollout_id AND minion_ref = ANY(@refs::bigint[]) AND package = ANY(@packages::text[]) AND NOT ended;
 
 -- name: UnconfirmedReleases :many
--- One that is left to a person has a hold.
+-- One that is left to a person says why it waits.
 SELECT id, follows::bigint AS follows, status FROM rollouts
-WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned', 'failed') AND confirmed_at IS NULL AND hold = '';
+WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned', 'failed') AND confirmed_at IS NULL AND hold_code = '';
 
 -- name: ListHolds :many
 SELECT m.master, m.id, p.package::text AS package, coalesce(h.rollout_id, 0)::bigint AS rollout_id, h.sent_at, h.until_at,

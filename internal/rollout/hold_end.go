@@ -36,8 +36,8 @@ func (s *Service) tendHolds(ctx context.Context, _ string) (time.Duration, error
 			err = errors.Join(err, s.confirmRelease(ctx, release.ID, release.Follows))
 		case Failed:
 			err = errors.Join(err, s.transact(ctx, needs{id: release.ID}, func(t *transaction) error {
-				t.rollout.Hold = "Holds have reached their end, but the dry run could not plan their release."
-				return t.announce(ctx, notify.Missed, "left packages held", t.rollout.Hold)
+				t.rollout.wait = WaitReleaseNotPlanned.Wait()
+				return t.announce(ctx, notify.Missed, "left packages held", t.rollout.wait.Text)
 			}))
 		}
 	}
@@ -97,7 +97,7 @@ func (s *Service) confirmRelease(ctx context.Context, id, holdID int64) error {
 	if err == nil || fault.From(err).Kind >= fault.Internal {
 		return err
 	}
-	return s.LeaveToPerson(ctx, id, "Saltern could not confirm the release. "+withoutNames(err))
+	return s.LeaveToPerson(ctx, id, WaitNotConfirmed.Wait(withoutNames(err)))
 }
 
 func gatherEndedHolds(ctx context.Context, s *sender, _ []Host) error {

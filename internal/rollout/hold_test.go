@@ -96,7 +96,7 @@ func TestAReleaseThatCannotBePlannedSaysSo(t *testing.T) {
 	})
 	b.Advance(61 * time.Minute)
 	b.await(t, held.ID, func(r rollout.Rollout) bool {
-		return len(r.FollowUps) == 1 && strings.Contains(r.FollowUps[0].Hold, "could not plan their release")
+		return len(r.FollowUps) == 1 && strings.Contains(r.FollowUps[0].Wait.Text, "could not plan their release")
 	})
 }
 
@@ -112,7 +112,7 @@ func TestAWaitingReleaseDoesNotLiftALaterHold(t *testing.T) {
 	}).FollowUps[0]
 	b.exec(t, "UPDATE holds SET until_at = NULL, ended = false, release_id = NULL") // as a new hold leaves it
 	b.exec(t, "DELETE FROM freezes")
-	if done := b.reaches(t, release.ID, rollout.Failed); !done.Hosts[0].Has(rollout.HeldAgain) || len(b.holds(t, b.operator)) != 1 {
+	if done := b.awaitStatus(t, release.ID, rollout.Failed); !done.Hosts[0].Has(rollout.HeldAgain) || len(b.holds(t, b.operator)) != 1 {
 		t.Errorf("it says %q, and left %q", done.Hosts[0].Message(), b.holds(t, b.operator))
 	}
 }

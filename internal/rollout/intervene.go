@@ -72,7 +72,7 @@ func (t *transaction) mayAlter(actor permit.Actor) error {
 // Pause stops new minions from starting. Those in flight finish. It needs apply:patch.
 func (s *Service) Pause(ctx context.Context, actor permit.Actor, id int64) error {
 	return s.intervene(ctx, actor, intervention{"rollout.pause", id, permit.ApplyPatch, []Status{Scheduled, Running}}, func(t *transaction, _ audit.Action) error {
-		return t.pause(ctx, actor, actor.Username+" asked for it.")
+		return t.pause(ctx, actor, WaitPerson.Wait(actor.Username))
 	})
 }
 
@@ -115,7 +115,7 @@ func (s *Service) cancelAnd(ctx context.Context, actor permit.Actor, id int64, a
 }
 
 func (t *transaction) cancel(ctx context.Context, actor permit.Actor, action audit.Action, text string) error {
-	t.setStatus(Cancelled, "", nil)
+	t.setStatus(Cancelled, Wait{}, nil)
 	if err := t.save(ctx, slicex.Map(inStatus(t.hosts, HostPlanning, HostPlanned, HostWaiting), t.rollout.cancel)...); err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (j judgement) judgeRun(host Host) Host {
 	case answer.Refused != "":
 		return j.rollout.stop(host, because(MinionRefused).saying(answer.Comment))
 	case j.saltWasBusy():
-		return j.rollout.stop(host, because(SaltRefused).about(j.busyWith()))
+		return j.rollout.stop(host, j.busy(SaltRefused))
 	case answer.Problem != "":
 		return j.fail(host, answer.Changes, answer.RunNotes, problemOf(answer))
 	case j.wasDryRun || answer.Preview:

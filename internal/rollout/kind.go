@@ -24,6 +24,10 @@ type Kind struct {
 
 	// asked reports whether a scope asks for it. Patching, which has none, is what a scope otherwise means.
 	asked func(Scope) bool
+	// check, unless nil, refuses a scope whose arguments for this kind are malformed.
+	check func(Scope) error
+	// installs means that it installs updates, which the scope may choose.
+	installs bool
 	// stages are in order. Every kind begins with its dry runs and a minion's turn ends with the undrain.
 	stages []stage
 	// action is the stage that the rollout is for. A minion that stops before it has run is skipped, and one that stops later has failed.
@@ -37,7 +41,7 @@ func rows() []*Kind {
 	return []*Kind{
 		{
 			Name: "patch", Verb: "patch", Title: "All updates", Button: "Apply to", Needless: "Nothing to install",
-			Offered: true, Reboots: anyReboot, action: StageApply,
+			Offered: true, Reboots: anyReboot, action: StageApply, installs: true,
 			stages: []stage{
 				planUpdates(), download(), precheck(), recheckUpdates(),
 				drain().guardedBy(planHolds), applyUpdates().guardedBy(planHolds), restartAfterwards(), reboot().when(rebootIsDue), health(), undrain(),
@@ -65,12 +69,12 @@ func rows() []*Kind {
 		},
 		{
 			Name: "hold", Verb: "hold packages on", Title: "Hold", Button: "Hold on", Needless: "Nothing to hold",
-			Scope: Scope{Hold: &Hold{}}, asked: func(s Scope) bool { return s.Hold != nil },
+			Scope: Scope{Hold: &Hold{}}, asked: func(s Scope) bool { return s.Hold != nil }, check: func(s Scope) error { return s.Hold.check() },
 			Reboots: noReboot, action: StageHold, stages: holding().stages(),
 		},
 		{
 			Name: "release", Verb: "release packages on", Title: "Release", Button: "Release on", Needless: "Nothing to release",
-			Scope: Scope{Release: []string{}}, asked: func(s Scope) bool { return s.Release != nil },
+			Scope: Scope{Release: []string{}}, asked: func(s Scope) bool { return s.Release != nil }, check: func(s Scope) error { return checkPackages(s.Release) },
 			Reboots: noReboot, action: StageRelease, stages: releasing().stages(),
 		},
 		{
@@ -116,7 +120,7 @@ func kindThat(matches func(*Kind) bool) *Kind {
 }
 
 // Installs reports whether the kind installs updates, and so takes a scope that chooses them.
-func (k *Kind) Installs() bool { return k.asked == nil }
+func (k *Kind) Installs() bool { return k.installs }
 
 // IsFor reports whether a stage is the kind's action.
 func (k *Kind) IsFor(name Stage) bool { return k.action == name }

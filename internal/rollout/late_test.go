@@ -25,7 +25,7 @@ func TestAResultReadLongAfterTheWindowLeadsToNoRebootAndNoFalseRetry(t *testing.
 	b.Advance(6 * time.Hour)
 	b.Replica(t)
 
-	if host := b.reaches(t, id, rollout.Failed).Hosts[0]; b.story(host.ID) != "apply" || !strings.Contains(host.Message(), "not rebooted") {
+	if host := b.awaitStatus(t, id, rollout.Failed).Hosts[0]; b.story(host.ID) != "apply" || !strings.Contains(host.Message(), "not rebooted") {
 		t.Errorf("it had %q: %s", b.story(host.ID), host.Message())
 	}
 	_, err := b.Rollouts.Replan(t.Context(), b.operator, id)
@@ -39,22 +39,22 @@ func TestAnotherMachineCannotSettleAnUnknownReboot(t *testing.T) {
 	b.order(t, id, rollout.Options{Reboot: rollout.RebootAlways})
 	apptest.Eventually(t, "the reboot", func() bool { return len(b.Sim.Reboots("web-01")) > 0 })
 	b.Advance(16 * time.Minute)
-	b.reaches(t, id, rollout.Failed)
+	b.awaitStatus(t, id, rollout.Failed)
 
 	b.Sim.ReplaceKey("web-01")
 	b.Sim.SetBehaviour("web-01", saltsim.Healthy)
 	probes := len(b.Sim.Calls("saltutil.find_job"))
 	apptest.Eventually(t, "the newcomer to be asked", func() bool { return len(b.Sim.Calls("saltutil.find_job")) >= probes+3 })
-	wantStatuses(t, b.settled(t, id), rollout.Failed, rollout.HostUnknown)
+	wantStatuses(t, b.atRest(t, id), rollout.Failed, rollout.HostUnknown)
 }
 
 func TestTwoPlansToRebootAMinionRebootItOnce(t *testing.T) {
 	t.Parallel()
 	b := start(t, apptest.Host("web-01"))
-	plan := func() int64 { return b.settled(t, b.create(t, rollout.Scope{RebootOnly: true}, "web-01")).ID }
+	plan := func() int64 { return b.atRest(t, b.create(t, rollout.Scope{RebootOnly: true}, "web-01")).ID }
 	for _, id := range []int64{plan(), plan()} {
 		b.order(t, id, rollout.Options{Reboot: rollout.RebootAlways})
-		b.reaches(t, id, rollout.Succeeded)
+		b.awaitStatus(t, id, rollout.Succeeded)
 	}
 	if b.story("web-01") != "reboot" {
 		t.Errorf("it had %q", b.story("web-01"))
@@ -70,13 +70,13 @@ func TestTheBudgetSparesAMinionThatIsStillInItsRecheck(t *testing.T) {
 	b.Sim.Reboot("b-rechecks")
 	b.Sim.Hold("b-rechecks")
 	b.order(t, id, rollout.Options{})
-	b.reaches(t, id, rollout.Paused)
+	b.awaitStatus(t, id, rollout.Paused)
 	b.Sim.Release("b-rechecks")
 
 	b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[1].Status == rollout.HostWaiting })
 	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, id))
 	var undone []string
-	for _, host := range b.settled(t, id).Undone() {
+	for _, host := range b.atRest(t, id).Undone() {
 		undone = append(undone, host.ID)
 	}
 	if b.realRuns("b-rechecks") != 0 || !slices.Equal(undone, []string{"a-fails", "b-rechecks"}) {

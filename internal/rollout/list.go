@@ -27,9 +27,9 @@ type Summary struct {
 	// Rule is nil unless a recurrence planned it.
 	Rule   *Rule
 	Status Status
-	// Hold says why it is paused or waiting, and HoldUntil until when, if that is known.
-	Hold      string
-	HoldUntil *time.Time
+	// Wait says why it is paused or waiting, and WaitUntil until when, if that is known.
+	Wait      Wait
+	WaitUntil *time.Time
 	Scope     Scope
 	// Options are what was ordered or, before confirmation, what is suggested.
 	Options                             Options
@@ -186,7 +186,7 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 		if err != nil {
 			return nil, err
 		}
-		summaries[i] = Summary{ID: r.ID, Status: r.status, Hold: r.Hold, HoldUntil: r.HoldUntil, Scope: r.scope, Options: r.options,
+		summaries[i] = Summary{ID: r.ID, Status: r.status, Wait: r.wait, WaitUntil: r.HoldUntil, Scope: r.scope, Options: r.options,
 			ChangeReference: r.ChangeReference, CreatedBy: row.Creator, ConfirmedBy: row.Confirmer, ApprovedBy: row.Approver,
 			CreatedAt: r.CreatedAt, ConfirmedAt: r.ConfirmedAt, ApprovedAt: r.ApprovedAt, FinishedAt: r.FinishedAt,
 			Rule: r.rule, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason, Own: r.belongsTo(actor), record: r}
@@ -194,7 +194,7 @@ func loadSummaries(ctx context.Context, conn postgres.Conn, actor permit.Actor, 
 			return nil, err
 		}
 		if r.Follows != nil {
-			summaries[i].Follows = Parent{*r.Follows, Sequel(r.FollowsAs)}
+			summaries[i].Follows = Parent{*r.Follows, FollowUpKind(r.FollowsAs)}
 		}
 	}
 	return summaries, nil

@@ -44,14 +44,14 @@ func (b bench) create(t *testing.T, scope rollout.Scope, ids ...string) int64 {
 // plan runs a dry run of every update to its end.
 func (b bench) plan(t *testing.T, ids ...string) rollout.Rollout {
 	t.Helper()
-	return b.settled(t, b.create(t, rollout.Scope{}, ids...))
+	return b.atRest(t, b.create(t, rollout.Scope{}, ids...))
 }
 
 // apply confirms a plan and waits for the rollout to end.
 func (b bench) apply(t *testing.T, id int64) rollout.Rollout {
 	t.Helper()
 	apptest.Must(t, b.Rollouts.Confirm(t.Context(), b.operator, id, confirmed))
-	return b.settled(t, id)
+	return b.atRest(t, id)
 }
 
 // order confirms a plan with options, and has it approved if it needs that.
@@ -65,7 +65,7 @@ func (b bench) order(t *testing.T, id int64, options rollout.Options) {
 	}
 }
 
-func (b bench) reaches(t *testing.T, id int64, status rollout.Status) rollout.Rollout {
+func (b bench) awaitStatus(t *testing.T, id int64, status rollout.Status) rollout.Rollout {
 	t.Helper()
 	return b.await(t, id, func(r rollout.Rollout) bool { return r.Status == status })
 }
@@ -76,11 +76,11 @@ func (b bench) exec(t *testing.T, sql string, args ...any) {
 	apptest.Must(t, err)
 }
 
-// settled waits until the rollout has ended or is waiting for something.
-func (b bench) settled(t *testing.T, id int64) rollout.Rollout {
+// atRest waits until the rollout has ended or is waiting for something.
+func (b bench) atRest(t *testing.T, id int64) rollout.Rollout {
 	t.Helper()
 	return b.await(t, id, func(r rollout.Rollout) bool {
-		return r.Status != rollout.Planning && (r.Status != rollout.Running || r.Hold != "")
+		return r.Status != rollout.Planning && (r.Status != rollout.Running || r.Wait.Text != "")
 	})
 }
 
@@ -89,7 +89,7 @@ func (b bench) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) (
 	reached := false
 	defer func() {
 		if !reached {
-			t.Logf("last seen %s (%s) with %v: %+v", found.Status, found.Hold, found.Counts, found.Hosts[:min(len(found.Hosts), 10)])
+			t.Logf("last seen %s (%s) with %v: %+v", found.Status, found.Wait.Text, found.Counts, found.Hosts[:min(len(found.Hosts), 10)])
 		}
 	}()
 	apptest.Eventually(t, "the rollout to move on", func() bool {

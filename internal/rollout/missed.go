@@ -127,7 +127,7 @@ func (r record) whatIsNext(openings map[int64]maintenance.Opening) string {
 	case AwaitingApproval:
 		return "It still awaits approval."
 	case Paused:
-		return "It is paused. " + r.Hold
+		return "It is paused. " + r.wait.Text
 	}
 	if len(openings) == 0 {
 		return "No further window will open. Change the windows, or cancel it."

@@ -32,16 +32,16 @@ func TestNoOptionOrKindRebootsAGroupThatIsNeverRebooted(t *testing.T) {
 	confirmation.Options = &options
 	apptest.Must(t, b.Rollouts.Confirm(t.Context(), admin, planned.ID, confirmation))
 
-	db := b.reaches(t, planned.ID, rollout.Succeeded).Hosts[0]
+	db := b.awaitStatus(t, planned.ID, rollout.Succeeded).Hosts[0]
 	if b.story("db") != "drain apply health undrain" || b.story("web") != "drain apply reboot health undrain" || !db.OwesReboot() || !db.Has(rollout.RebootBarred) {
 		t.Fatalf("db had %q and web %q: %+v", b.story("db"), b.story("web"), db)
 	}
 	_, err := b.Rollouts.PlanReboots(t.Context(), b.operator, planned.ID)
 	wantFault(t, "planning its reboot", err, "nothing_to_reboot")
 
-	only := b.settled(t, b.create(t, rollout.Scope{RebootOnly: true}, "db")).ID
+	only := b.atRest(t, b.create(t, rollout.Scope{RebootOnly: true}, "db")).ID
 	b.order(t, only, hooks)
-	ended := b.reaches(t, only, rollout.Failed)
+	ended := b.awaitStatus(t, only, rollout.Failed)
 	wantStatuses(t, ended, rollout.Failed, rollout.HostIncomplete)
 	if b.story("db") != "drain apply health undrain" || !ended.Hosts[0].OwesReboot() || len(ended.Undone()) > 0 {
 		t.Errorf("after a reboot-only rollout, db has had %q: %+v", b.story("db"), ended.Hosts[0])
@@ -61,14 +61,14 @@ func TestABanThatComesMidTurnStillStopsTheReboot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := start(t, hooked("db"))
-			id, options := b.settled(t, b.create(t, c.scope, "db")).ID, hooks
+			id, options := b.atRest(t, b.create(t, c.scope, "db")).ID, hooks
 			options.Reboot = rollout.RebootAlways
 			b.Sim.HoldApplies("db")
 			b.order(t, id, options)
 			b.await(t, id, func(r rollout.Rollout) bool { return r.Hosts[0].Drained() })
 			b.neverReboot(t, b.listGroup(t, "databases", "db"))
 			b.Sim.Release("db")
-			if db := b.reaches(t, id, c.ends).Hosts[0]; b.story("db") != c.story || !db.Has(rollout.RebootBarred) || db.Unsettled() {
+			if db := b.awaitStatus(t, id, c.ends).Hosts[0]; b.story("db") != c.story || !db.Has(rollout.RebootBarred) || db.Unsettled() {
 				t.Errorf("it had %q: %s", b.story("db"), db.Message())
 			}
 		})
@@ -83,7 +83,7 @@ func TestLiftingTheBanRebootsNothingThatWasConfirmedUnderIt(t *testing.T) {
 	b.order(t, id, rollout.Options{Reboot: rollout.RebootAlways, StartAt: new(b.Now().Add(6 * time.Hour))})
 	b.neverReboot(t)
 	b.Advance(7 * time.Hour)
-	if db := b.reaches(t, id, rollout.Succeeded).Hosts[0]; b.story("db") != "apply" || !db.AwaitsRebootRollout() {
+	if db := b.awaitStatus(t, id, rollout.Succeeded).Hosts[0]; b.story("db") != "apply" || !db.AwaitsRebootRollout() {
 		t.Errorf("it had %q: %+v", b.story("db"), db)
 	}
 }
@@ -97,7 +97,7 @@ func TestAMinionWithoutGrainsMayBeInAGroupThatIsNeverRebooted(t *testing.T) {
 	id := b.plan(t, "known", "unread").ID
 	b.Stop()
 	b.exec(t, "DELETE FROM minion_grains WHERE minion_ref = (SELECT ref FROM minions WHERE id = 'unread')")
-	if hosts := b.reaches(t, id, rollout.Planned).Hosts; hosts[0].NeverRebooted() || !hosts[1].NeverRebooted() {
+	if hosts := b.awaitStatus(t, id, rollout.Planned).Hosts; hosts[0].NeverRebooted() || !hosts[1].NeverRebooted() {
 		t.Errorf("got %+v", hosts)
 	}
 }

@@ -8,24 +8,24 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// Hindrance is the code for one kind of Obstacle.
-type Hindrance string
+// ObstacleCode is the code for one kind of Obstacle.
+type ObstacleCode string
 
-// The hindrances.
+// The codes.
 const (
 	// Closed is outside its windows, or in a freeze.
-	Closed Hindrance = "closed"
+	Closed ObstacleCode = "closed"
 	// Occupied is being patched by another rollout, or was left unsettled by one.
-	Occupied Hindrance = "other_rollout"
+	Occupied ObstacleCode = "other_rollout"
 	// Barred has a plan that a newer exclusion touches, and will be skipped.
-	Barred Hindrance = "exclusion_added"
+	Barred ObstacleCode = "exclusion_added"
 	// Behind goes after a chosen canary or an earlier group that is closed or occupied.
-	Behind Hindrance = "order"
+	Behind ObstacleCode = "order"
 )
 
 // Obstacle is what is in the way of one minion at the rollout's start time, or now if that has come.
 type Obstacle struct {
-	Why Hindrance
+	Why ObstacleCode
 	// Opens is when a minion that is outside its windows or frozen can start. It is nil if no opening is in sight.
 	Opens *time.Time
 	// Patterns are the exclusions that bar it.

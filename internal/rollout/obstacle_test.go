@@ -44,12 +44,12 @@ func TestFrozenMinionsHoldNoOtherBackAndAFrozenCanaryIsReplaced(t *testing.T) {
 	b.freeze(t, thaw, ids[0], ids[2])
 	approve()
 
-	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "soaking") })
+	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Wait.Text, "soaking") })
 	if got, want := b.applied(ids...), []string{ids[1], ids[3]}; !slices.Equal(got, want) {
 		t.Fatalf("the canaries were %v, want %v", got, want)
 	}
 	b.Advance(31 * time.Minute)
-	held := b.reaches(t, id, rollout.Scheduled)
+	held := b.awaitStatus(t, id, rollout.Scheduled)
 	if held.Counts[rollout.HostSucceeded] != 7 || len(b.applied(ids[0], ids[2])) > 0 || len(held.Obstacles) != 2 {
 		t.Fatalf("during the freeze: %v, with the obstacles %+v", held.Counts, held.Obstacles)
 	}
@@ -57,7 +57,7 @@ func TestFrozenMinionsHoldNoOtherBackAndAFrozenCanaryIsReplaced(t *testing.T) {
 		t.Errorf("got %+v, want it closed until %v", obstacle, thaw)
 	}
 	b.Advance(6 * time.Hour)
-	b.reaches(t, id, rollout.Succeeded)
+	b.awaitStatus(t, id, rollout.Succeeded)
 }
 
 func TestAFailedReliefCanaryStopsTheRest(t *testing.T) {
@@ -69,7 +69,7 @@ func TestAFailedReliefCanaryStopsTheRest(t *testing.T) {
 	b.freeze(t, b.Now().Add(6*time.Hour), ids[0])
 	b.Sim.SetBehaviour(ids[1], saltsim.FailingPostinst)
 	approve()
-	if b.reaches(t, id, rollout.Paused); !slices.Equal(b.applied(ids...), ids[1:2]) {
+	if b.awaitStatus(t, id, rollout.Paused); !slices.Equal(b.applied(ids...), ids[1:2]) {
 		t.Errorf("applied to %v", b.applied(ids...))
 	}
 }
@@ -92,9 +92,9 @@ func TestANewExclusionSkipsOnlyTheMinionsWhosePlansItTouches(t *testing.T) {
 	b.exclude(t, ids[0], "linux-*")
 	touched := map[string]string{ids[0]: "linux-*", ids[4]: "postgresql-*", ids[6]: "bash postgresql-*"}
 
-	foreseen := b.reaches(t, id, rollout.AwaitingApproval)
+	foreseen := b.awaitStatus(t, id, rollout.AwaitingApproval)
 	approve()
-	for _, host := range b.reaches(t, id, rollout.Failed).Hosts {
+	for _, host := range b.awaitStatus(t, id, rollout.Failed).Hosts {
 		status, runs := rollout.HostSucceeded, 1
 		if touched[host.ID] != "" {
 			status, runs = rollout.HostSkipped, 0
@@ -118,10 +118,10 @@ func TestASearchLeavesAnUnsupportedMinionOutByName(t *testing.T) {
 	}
 	id, err := matched("b-current", "windows")
 	apptest.Must(t, err)
-	wantStatuses(t, b.settled(t, id), rollout.Succeeded, rollout.HostUpToDate, rollout.HostUnsupported)
+	wantStatuses(t, b.atRest(t, id), rollout.Succeeded, rollout.HostUpToDate, rollout.HostUnsupported)
 	id, err = matched("a", "windows")
 	apptest.Must(t, err)
-	ended := b.apply(t, b.settled(t, id).ID)
+	ended := b.apply(t, b.atRest(t, id).ID)
 	wantStatuses(t, ended, rollout.Succeeded, rollout.HostSucceeded, rollout.HostUnsupported)
 	if len(ended.Undone()) > 0 || slices.ContainsFunc(b.Sim.StateRuns(), func(run saltsim.Entry) bool {
 		return run.Args[0] == "patch.apply" && slices.Contains(run.Minions, "windows")

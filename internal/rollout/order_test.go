@@ -50,9 +50,9 @@ func TestAStartTimeIsWaitedForAndLiftsNoFreeze(t *testing.T) {
 	b.freeze(t, at.Add(2*time.Hour), "frozen")
 	b.order(t, id, rollout.Options{StartAt: &at})
 
-	waiting := b.reaches(t, id, rollout.Scheduled)
-	if !waiting.HoldUntil.Equal(at) || !strings.Contains(waiting.Hold, "start time") || len(waiting.Obstacles) != 1 || b.patchedInOrder() != nil {
-		t.Fatalf("it holds until %v (%s) with %+v, having patched %v", waiting.HoldUntil, waiting.Hold, waiting.Obstacles, b.patchedInOrder())
+	waiting := b.awaitStatus(t, id, rollout.Scheduled)
+	if !waiting.WaitUntil.Equal(at) || !strings.Contains(waiting.Wait.Text, "start time") || len(waiting.Obstacles) != 1 || b.patchedInOrder() != nil {
+		t.Fatalf("it holds until %v (%s) with %+v, having patched %v", waiting.WaitUntil, waiting.Wait.Text, waiting.Obstacles, b.patchedInOrder())
 	}
 	b.Advance(30*time.Hour + time.Minute)
 	held := b.await(t, id, func(r rollout.Rollout) bool {
@@ -62,7 +62,7 @@ func TestAStartTimeIsWaitedForAndLiftsNoFreeze(t *testing.T) {
 		t.Fatalf("patched %v, from %v", b.patchedInOrder(), held.Hosts[0].StartedAt)
 	}
 	b.Advance(2 * time.Hour)
-	b.reaches(t, id, rollout.Succeeded)
+	b.awaitStatus(t, id, rollout.Succeeded)
 }
 
 func TestAnEmergencyDropsTheStartTimeAndANewPlanKeepsIt(t *testing.T) {
@@ -72,12 +72,12 @@ func TestAnEmergencyDropsTheStartTimeAndANewPlanKeepsIt(t *testing.T) {
 	b.order(t, id, rollout.Options{StartAt: &at})
 	again, err := b.Rollouts.Replan(t.Context(), b.operator, id)
 	apptest.Must(t, err)
-	b.reaches(t, again, rollout.Planned)
-	if waiting := b.apply(t, again); waiting.Status != rollout.Scheduled || !waiting.HoldUntil.Equal(at) {
-		t.Fatalf("the new plan is %s until %v", waiting.Status, waiting.HoldUntil)
+	b.awaitStatus(t, again, rollout.Planned)
+	if waiting := b.apply(t, again); waiting.Status != rollout.Scheduled || !waiting.WaitUntil.Equal(at) {
+		t.Fatalf("the new plan is %s until %v", waiting.Status, waiting.WaitUntil)
 	}
 	apptest.Must(t, b.Rollouts.Override(t.Context(), b.User(t, permit.Admin), again, "Exploited"))
-	b.reaches(t, again, rollout.Succeeded)
+	b.awaitStatus(t, again, rollout.Succeeded)
 }
 
 func TestALaterGroupWaitsForAnEarlierOneThatIsFrozen(t *testing.T) {
@@ -91,12 +91,12 @@ func TestALaterGroupWaitsForAnEarlierOneThatIsFrozen(t *testing.T) {
 	// The order was fixed at the confirmation.
 	apptest.Must(t, b.Groups.Delete(t.Context(), b.User(t, permit.Admin), order[0]))
 
-	held := b.reaches(t, id, rollout.Scheduled)
+	held := b.awaitStatus(t, id, rollout.Scheduled)
 	if got := b.patchedInOrder(); !slices.Equal(got, []string{"f-canary", "e-replica"}) || held.Obstacles[held.Hosts[2].Ref].Why != rollout.Behind {
 		t.Fatalf("during the freeze it patched %v, with the obstacles %+v", got, held.Obstacles)
 	}
 	b.Advance(7 * time.Hour)
-	b.reaches(t, id, rollout.Succeeded)
+	b.awaitStatus(t, id, rollout.Succeeded)
 	if got, want := b.patchedInOrder(), []string{"f-canary", "e-replica", "d-frozen", "b-both", "c-primary", "a-none"}; !slices.Equal(got, want) {
 		t.Errorf("patched %v, want %v", got, want)
 	}
@@ -109,12 +109,12 @@ func TestALaterGroupWaitsUntilAnEarlierOneIsSettled(t *testing.T) {
 	options.GroupOrder, options.FailureBudget = []int64{b.listGroup(t, "replicas", "replica")}, new(5)
 	b.exec(t, "INSERT INTO notify_destinations VALUES (gen_random_uuid(), 'team', 'webhook', '{paused}', '{}', '{}')")
 	b.order(t, id, options)
-	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "earlier group is not settled") })
+	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Wait.Text, "earlier group is not settled") })
 	if story := b.story("primary"); story != "" {
 		t.Fatalf("the primary had %q while its replica was down", story)
 	}
 	apptest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, id, rollout.Settlement{Minion: fleet.Name{ID: "replica"}, Succeeded: true, Reason: "Back in service"}))
-	b.reaches(t, id, rollout.Succeeded)
+	b.awaitStatus(t, id, rollout.Succeeded)
 	if told := apptest.Scalar[int](t, b.DB, "SELECT count(*) FROM notify_deliveries WHERE title LIKE '%is held up'"); told != 1 {
 		t.Errorf("the wait was told of %d times, want once", told)
 	}
@@ -126,11 +126,11 @@ func TestAChosenCanaryIsWaitedFor(t *testing.T) {
 	id := b.plan(t, "a", "b", "c").ID
 	b.freeze(t, b.Now().Add(6*time.Hour), "c")
 	b.order(t, id, rollout.Options{Canaries: []string{"c"}, MaxInFlight: 1})
-	if b.reaches(t, id, rollout.Scheduled); b.patchedInOrder() != nil {
+	if b.awaitStatus(t, id, rollout.Scheduled); b.patchedInOrder() != nil {
 		t.Fatalf("%v went ahead of the canary", b.patchedInOrder())
 	}
 	b.Advance(7 * time.Hour)
-	if b.reaches(t, id, rollout.Succeeded); !slices.Equal(b.patchedInOrder(), []string{"c", "a", "b"}) {
+	if b.awaitStatus(t, id, rollout.Succeeded); !slices.Equal(b.patchedInOrder(), []string{"c", "a", "b"}) {
 		t.Errorf("patched %v", b.patchedInOrder())
 	}
 }
@@ -143,10 +143,10 @@ func TestStoredChoicesOutliveTheirCanariesAndGroups(t *testing.T) {
 	id, err := b.Rollouts.CreateFrom(t.Context(), b.operator, rollout.Draft{Minions: apptest.Names("a", "b", "c", "idle"),
 		Options: rollout.Options{Canaries: []string{"idle", "retired"}, SoakMinutes: 30, GroupOrder: []int64{deleted}}}, nil)
 	apptest.Must(t, err)
-	b.reaches(t, id, rollout.Planned)
+	b.awaitStatus(t, id, rollout.Planned)
 	soaking := b.apply(t, id)
-	if got := b.patchedInOrder(); !slices.Equal(got, []string{"c"}) || *soaking.Options.Canary != 1 || !strings.Contains(soaking.Hold, "soaking") {
-		t.Errorf("patched %v, and then: %s", got, soaking.Hold)
+	if got := b.patchedInOrder(); !slices.Equal(got, []string{"c"}) || *soaking.Options.Canary != 1 || !strings.Contains(soaking.Wait.Text, "soaking") {
+		t.Errorf("patched %v, and then: %s", got, soaking.Wait.Text)
 	}
 }
 

@@ -30,7 +30,7 @@ type Pace struct {
 
 // PaceOf works out what confirming a rollout, as Get returned it, would do with some options. It changes nothing.
 func (s *Service) PaceOf(ctx context.Context, actor permit.Actor, rollout Rollout, options Options) (pace Pace, err error) {
-	if refusals := checkState(rollout.Status); len(refusals) > 0 {
+	if refusals := (order{status: rollout.Status}).refusals(); len(refusals) > 0 {
 		return pace, refused(refusals)
 	}
 	if err := s.CheckChoices(ctx, actor, options, rollout.Options); err != nil {

@@ -19,7 +19,7 @@ func TestAMinionThatMissesEveryQuickCallIsStillPatched(t *testing.T) {
 		return r.Status != rollout.Planning || len(b.Sim.Calls("saltutil.find_job")) > 2
 	})
 	b.Sim.Release("slow")
-	wantStatuses(t, b.settled(t, id), rollout.Planned, rollout.HostPlanned)
+	wantStatuses(t, b.atRest(t, id), rollout.Planned, rollout.HostPlanned)
 
 	if wantStatuses(t, b.apply(t, id), rollout.Succeeded, rollout.HostSucceeded); b.realRuns("slow") != 1 {
 		t.Errorf("it was sent %d applies", b.realRuns("slow"))

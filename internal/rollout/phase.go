@@ -63,7 +63,7 @@ func (s *Service) watchProgress(ctx context.Context, jid string) (time.Duration,
 		return pause, nil
 	}
 	// Under the rollout's lock, as the rows of its minions must not be written in two orders at once.
-	return pause, s.transactInTurn(ctx, needs{id: job.RolloutID, hosts: noHosts()}, func(t *transaction) error {
+	return pause, s.transactOneAtATime(ctx, needs{id: job.RolloutID, hosts: noHosts()}, func(t *transaction) error {
 		return cmp.Or(t.queries.SaveProgress(ctx, moved), postgres.Signal(ctx, t.tx, Topic))
 	})
 }

@@ -72,17 +72,14 @@ func (p Policy) check(ctx context.Context, conn postgres.Conn) error {
 	return err
 }
 
-func (p Policy) checkReference(reference string) salt.GuardError {
-	var problem string
+func (p Policy) objectionTo(reference string) string {
 	switch matched, _ := regexp.MatchString(`^(?:`+p.ReferencePattern+`)$`, reference); {
 	case !isOneLine(reference):
-		problem = fmt.Sprintf("A change reference is one line of at most %d characters.", maxLineLength)
+		return fmt.Sprintf("A change reference is one line of at most %d characters.", maxLineLength)
 	case p.ReferencePattern != "" && reference != "" && !matched:
-		problem = "The change reference must match " + p.ReferencePattern + "."
-	default:
-		return nil
+		return "The change reference must match " + p.ReferencePattern + "."
 	}
-	return salt.GuardError{{Guard: salt.GuardChangeReference, Message: problem}}
+	return ""
 }
 
 func (p Policy) needsApproval(ctx context.Context, conn postgres.Conn, hosts []Host) (bool, error) {

@@ -26,7 +26,7 @@ func (b bench) promote(t *testing.T, actor permit.Actor, source int64, ids ...st
 	t.Helper()
 	id, err := b.Rollouts.Promote(t.Context(), actor, source, rollout.Draft{Minions: apptest.Names(ids...)}, nil)
 	apptest.Must(t, err)
-	return b.settled(t, id)
+	return b.atRest(t, id)
 }
 
 func TestAPromotionInstallsOnlyTestedVersions(t *testing.T) {
@@ -61,13 +61,13 @@ func TestAPromotionInstallsOnlyTestedVersions(t *testing.T) {
 		t.Errorf("%d dry runs, want one for the tested platform, one for the exclusion and one for the rest", dryRuns)
 	}
 	b.order(t, planned.ID, rollout.Options{})
-	ended := b.reaches(t, planned.ID, rollout.Failed)
+	ended := b.awaitStatus(t, planned.ID, rollout.Failed)
 	for i, c := range cases {
 		host := ended.Hosts[i]
 		if host.Status != c.status || packagesIn(host) != c.plan || leftOn(host) != c.left || leftOn(planned.Hosts[i]) != c.left {
 			t.Errorf("%s is %s with the plan %q, leaving %q after %q", host.ID, host.Status, packagesIn(host), leftOn(host), leftOn(planned.Hosts[i]))
 		}
-		if host.Has(rollout.UntestedPlatform) != slices.Contains([]string{"h-arm", "i-release", "k-unknown"}, host.ID) {
+		if host.Has(rollout.UntestedPlatform) != slices.Contains([]string{"h-arm", "i-release"}, host.ID) || host.Has(rollout.UnknownPlatform) != (host.ID == "k-unknown") {
 			t.Errorf("%s says %q", host.ID, host.Message())
 		}
 	}
@@ -82,7 +82,7 @@ func TestAPromotionInstallsOnlyTestedVersions(t *testing.T) {
 	t.Run("a retry is held to the same versions", func(t *testing.T) {
 		id, err := b.Rollouts.Replan(t.Context(), b.operator, ended.ID)
 		apptest.Must(t, err)
-		for _, host := range b.reaches(t, id, rollout.Failed).Hosts {
+		for _, host := range b.awaitStatus(t, id, rollout.Failed).Hosts {
 			if host.Status != rollout.HostIncomplete || len(host.Plan) > 0 {
 				t.Errorf("%s is %s with the plan %v", host.ID, host.Status, host.Plan)
 			}
@@ -112,7 +112,7 @@ func TestOnlyVisibleMinionsThatEndedWellAreEvidence(t *testing.T) {
 	}
 	wantFault(t, "promoting", refusal(b.operator), "wrong_status")
 	b.order(t, source.ID, rollout.Options{FailureBudget: new(4)})
-	b.reaches(t, source.ID, rollout.Failed)
+	b.awaitStatus(t, source.ID, rollout.Failed)
 
 	wantFault(t, "promoting", refusal(b.User(t, "viewer")), "forbidden")
 	wantFault(t, "promoting", refusal(b.Limited(t, "view:minion:web-*", "view:rollout:web-prod", "plan:patch:web-prod")), "not_found")
@@ -123,7 +123,7 @@ func TestOnlyVisibleMinionsThatEndedWellAreEvidence(t *testing.T) {
 	}
 	again, err := b.Rollouts.Replan(t.Context(), b.operator, narrow.ID)
 	apptest.Must(t, err)
-	if got := packagesIn(b.settled(t, again).Hosts[0]); got != "less vim" {
+	if got := packagesIn(b.atRest(t, again).Hosts[0]); got != "less vim" {
 		t.Errorf("planned again by someone who sees more, it is %q", got)
 	}
 	if got := packagesIn(b.promote(t, b.operator, source.ID, "web-prod").Hosts[0]); got != "hidden less vim" {

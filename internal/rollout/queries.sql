@@ -61,19 +61,18 @@ SELECT * FROM rollouts WHERE id = @id FOR NO KEY UPDATE;
 SELECT pg_advisory_xact_lock(hashtext('saltern.rollout.admission'));
 
 -- name: SaveRollout :exec
-UPDATE rollouts SET status = @status, hold = @hold, hold_until = @hold_until, options = @options,
+UPDATE rollouts SET status = @status, hold = @hold, hold_code = @hold_code, hold_until = @hold_until, options = @options,
     change_reference = @change_reference, confirmed_by = @confirmed_by, confirmed_at = @confirmed_at, approved_by = @approved_by,
     approved_at = @approved_at, acting_for = @acting_for, acting_token = @acting_token, prechecked_for = @prechecked_for,
-    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason, rule = @rule,
-    awaits_reference = @awaits_reference
+    finished_at = @finished_at, name = @name, declined_by = @declined_by, decline_reason = @decline_reason, rule = @rule
 WHERE id = @id;
 
 -- name: InsertEvent :exec
 INSERT INTO rollout_events (rollout_id, at, username, text) VALUES (@rollout_id, @happened_at, @username, @text);
 
 -- name: InsertEventOnce :exec
-INSERT INTO rollout_events (rollout_id, at, username, text) SELECT @rollout_id, @happened_at, @username, @text
-WHERE NOT EXISTS (SELECT FROM rollout_events WHERE rollout_id = @rollout_id AND text = @text);
+INSERT INTO rollout_events (rollout_id, at, username, text, milestone) SELECT @rollout_id, @happened_at, @username, @text, @milestone::text
+WHERE NOT EXISTS (SELECT FROM rollout_events WHERE rollout_id = @rollout_id AND milestone = @milestone::text);
 
 -- name: Events :many
 SELECT at, username, text FROM rollout_events WHERE rollout_id = @rollout_id ORDER BY id;

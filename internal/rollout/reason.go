@@ -23,6 +23,8 @@ type Reason struct {
 	Code Code `json:"code"`
 	// Subject fills the gap in the code's sentence.
 	Subject string `json:"subject,omitempty"`
+	// BusyWith fills it for a busy minion. Subject is then the holder of the package lock, if that is what it waits for.
+	BusyWith Occupation `json:"busy_with,omitempty"`
 	// Detail is what Salt, the minion or a person said. Nothing is decided by it.
 	Detail string `json:"detail,omitempty"`
 }
@@ -61,6 +63,7 @@ const (
 	NeedsExcluded    Code = "needs_excluded"
 	NotHeldBack      Code = "not_held_back"
 	UntestedPlatform Code = "untested_platform"
+	UnknownPlatform  Code = "unknown_platform"
 
 	VersionGone     Code = "version_gone"
 	NoRoom          Code = "no_room"
@@ -168,6 +171,7 @@ var wordings = map[Code]wording{
 	NeedsExcluded:    {sentence: "Its plan would change %s, which an exclusion covers."},
 	NotHeldBack:      {sentence: "Its dry run would install %s, which is too new, even when told to leave that out."},
 	UntestedPlatform: {sentence: "Nothing was tested on its release and architecture (%s), so it gets nothing."},
+	UnknownPlatform:  {sentence: "Its grains do not give its release and architecture, so it gets nothing."},
 
 	VersionGone:     {sentence: "The planned version of %s is no longer to be had. The rest of the plan goes in without it."},
 	NoRoom:          {sentence: "It has no room to keep the packages until its turn."},
@@ -196,7 +200,7 @@ var wordings = map[Code]wording{
 	NotTargeted:    {sentence: "The master did not send it the job. Its key may have been removed."},
 
 	Busy:          {sentence: "Waiting for %s.", wait: true, ownLine: true},
-	BusyTooLong:   {sentence: "Nothing was changed: it waited %s."},
+	BusyTooLong:   {sentence: "Nothing was changed: it waited too long for %s."},
 	SaltRefused:   {sentence: "Salt turned the run down, because of %s."},
 	MinionRefused: {sentence: "The minion refused the run and changed nothing."},
 	RanAsDryRun:   {sentence: "It ran as a dry run, so nothing changed. Look for a test argument in its states."},
@@ -240,13 +244,24 @@ var wordings = map[Code]wording{
 	NeedsSettling:    {sentence: "Check it, and settle it."},
 }
 
-// What a busy minion waits for.
+// Occupation is what keeps a minion busy.
+type Occupation string
+
+// The occupations.
 const (
-	lockHolder   = "%s, which holds the package lock"
-	anotherRun   = "another run on the minion"
-	stateRun     = "a state run on the minion, such as a highstate"
-	anyOtherWork = "a state run or a package transaction on the minion"
+	PackageLock Occupation = "package_lock"
+	AnotherRun  Occupation = "another_run"
+	StateRun    Occupation = "state_run"
+	OtherWork   Occupation = "other_work"
 )
+
+// occupationWords follow the subject.
+var occupationWords = map[Occupation]string{
+	PackageLock: ", which holds the package lock",
+	AnotherRun:  "another run on the minion",
+	StateRun:    "a state run on the minion, such as a highstate",
+	OtherWork:   "a state run or a package transaction on the minion",
+}
 
 // Codes lists every code.
 func Codes() []Code { return slices.Sorted(maps.Keys(wordings)) }
@@ -260,7 +275,7 @@ func (c Code) hasSubject() bool { return strings.Contains(wordings[c].sentence, 
 
 func (r Reason) sentence() string {
 	if r.Code.hasSubject() {
-		return fmt.Sprintf(wordings[r.Code].sentence, r.Subject)
+		return fmt.Sprintf(wordings[r.Code].sentence, r.Subject+occupationWords[r.BusyWith])
 	}
 	return wordings[r.Code].sentence
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -11,12 +12,8 @@ import (
 	"github.com/saltern/saltern/internal/changecheck"
 	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout/store"
-	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/schedule"
 )
-
-// GuardChangeCheck is the name under which the site's change management system refuses a confirmation.
-const GuardChangeCheck salt.Guard = "change_check"
 
 const (
 	taskReference schedule.Kind = "rollout.reference"
@@ -25,20 +22,20 @@ const (
 )
 
 // askAtConfirmation makes no call for an order that would be refused without one.
-func (s *Service) askAtConfirmation(ctx context.Context, status Status, o order) (salt.GuardError, error) {
-	if status != Planned || o.ChangeReference == "" || len(o.policy.checkReference(o.ChangeReference)) > 0 {
-		return nil, nil
+func (s *Service) askAtConfirmation(ctx context.Context, o order) (refusal string, err error) {
+	if o.status != Planned || o.ChangeReference == "" || o.policy.objectionTo(o.ChangeReference) != "" {
+		return "", nil
 	}
 	verdict, err := s.changes.Ask(ctx, o.ChangeReference)
 	if err != nil || verdict.Allows() {
-		return nil, err
+		return "", err
 	}
-	return salt.GuardError{{Guard: GuardChangeCheck, Message: verdict.Words}}, nil
+	return cmp.Or(verdict.Words, string(verdict.Answer)), nil
 }
 
 // gateOnReference holds a decision's starts back until the change reference has a yes. That lasts only until the rollout next waits.
 func (t *transaction) gateOnReference(ctx context.Context, next decision) (decision, error) {
-	if next.hold != "" {
+	if next.wait.Code != "" {
 		return next, t.setReferencePassed(ctx, false)
 	}
 	if len(next.start) == 0 || t.rollout.ReferencePassed {
@@ -47,7 +44,7 @@ func (t *transaction) gateOnReference(ctx context.Context, next decision) (decis
 	if enabled, err := changecheck.Enabled(ctx, t.tx); err != nil || !enabled {
 		return next, err
 	}
-	next.start, next.hold, next.awaitsReference = nil, "Checking the change reference.", true
+	next.start, next.wait = nil, WaitReference.Wait()
 	return next, schedule.Wake(ctx, t.tx, taskReference, strconv.FormatInt(t.rollout.ID, 10))
 }
 
@@ -69,7 +66,7 @@ func (s *Service) askAtStart(ctx context.Context, subject string) (time.Duration
 		return 0, err
 	}
 	rollout, err := recordOf(store.New(s.DB).Rollout(ctx, id))
-	if err != nil || !rollout.AwaitsReference {
+	if err != nil || rollout.wait.Code != WaitReference {
 		return schedule.Done, err
 	}
 	verdict, err := s.changes.Ask(ctx, rollout.ChangeReference)
@@ -82,10 +79,10 @@ func (s *Service) askAtStart(ctx context.Context, subject string) (time.Duration
 	}
 	return schedule.Done, s.transact(ctx, needs{id: id, admits: true}, func(t *transaction) error {
 		switch {
-		case !t.rollout.AwaitsReference:
+		case t.rollout.wait.Code != WaitReference:
 			return nil
 		case !verdict.Allows():
-			return t.pause(ctx, permit.System(), verdict.Words)
+			return t.pause(ctx, permit.System(), WaitReferenceRefused.Wait(verdict.Words))
 		case verdict.Answer == changecheck.Yes:
 			if err := t.acceptReference(ctx, verdict); err != nil {
 				return err

@@ -40,7 +40,7 @@ func TestTheReferenceNeedsAYesAtTheConfirmationAndAtTheStart(t *testing.T) {
 
 	desk.Set("CHG-1", "Approved")
 	b.order(t, id, rollout.Options{WaveSize: 1})
-	b.reaches(t, id, rollout.Succeeded)
+	b.awaitStatus(t, id, rollout.Succeeded)
 	checks := slices.DeleteFunc(b.trail(t, id), func(entry audit.Entry) bool { return entry.Name != "rollout.check_reference" })
 	if desk.Calls.Load() != 3 || len(checks) != 1 {
 		t.Errorf("it made %d calls and audited %d starts, want one for each confirmation and one for the start", desk.Calls.Load(), len(checks))
@@ -59,7 +59,7 @@ func TestAChangeThatIsWithdrawnWhileTheRolloutWaitsPausesIt(t *testing.T) {
 			t.Helper()
 			b.freeze(t, b.Now().Add(6*time.Hour), "b")
 			b.order(t, id, rollout.Options{})
-			b.reaches(t, id, rollout.Scheduled)
+			b.awaitStatus(t, id, rollout.Scheduled)
 			return func() { b.Advance(7 * time.Hour) }
 		},
 	} {
@@ -70,16 +70,16 @@ func TestAChangeThatIsWithdrawnWhileTheRolloutWaitsPausesIt(t *testing.T) {
 			end := wait(t, b, id)
 			desk.Set("CHG-1", "Cancelled")
 			end()
-			if paused := b.reaches(t, id, rollout.Paused); !strings.Contains(paused.Hold, `"Cancelled"`) || b.realRuns("b") > 0 {
-				t.Fatalf("it paused with %q, after %d runs", paused.Hold, b.realRuns("b"))
+			if paused := b.awaitStatus(t, id, rollout.Paused); !strings.Contains(paused.Wait.Text, `"Cancelled"`) || b.realRuns("b") > 0 {
+				t.Fatalf("it paused with %q, after %d runs", paused.Wait.Text, b.realRuns("b"))
 			}
 			apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
-			if b.reaches(t, id, rollout.Paused); b.realRuns("b") > 0 {
+			if b.awaitStatus(t, id, rollout.Paused); b.realRuns("b") > 0 {
 				t.Fatal("resuming went round the check")
 			}
 			desk.Set("CHG-1", "Approved")
 			apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
-			b.reaches(t, id, rollout.Succeeded)
+			b.awaitStatus(t, id, rollout.Succeeded)
 		})
 	}
 }
@@ -96,8 +96,8 @@ func TestNoAnswerAtTheStartIsAskedAgainAndThenIsNo(t *testing.T) {
 		return down
 	})
 	b.order(t, id, rollout.Options{})
-	if paused := b.reaches(t, id, rollout.Paused); !strings.Contains(paused.Hold, "503") || desk.Calls.Load() != 4 || b.realRuns("a") > 0 {
-		t.Errorf("it paused with %q, after %d calls and %d runs", paused.Hold, desk.Calls.Load(), b.realRuns("a"))
+	if paused := b.awaitStatus(t, id, rollout.Paused); !strings.Contains(paused.Wait.Text, "503") || desk.Calls.Load() != 4 || b.realRuns("a") > 0 {
+		t.Errorf("it paused with %q, after %d calls and %d runs", paused.Wait.Text, desk.Calls.Load(), b.realRuns("a"))
 	}
 }
 
@@ -122,7 +122,7 @@ func TestARolloutCanBeCancelledWhileItsReferenceIsBeingChecked(t *testing.T) {
 	apptest.Eventually(t, "the check to end", func() bool {
 		return apptest.Scalar[bool](t, b.DB, "SELECT NOT EXISTS (SELECT FROM tasks WHERE kind = 'rollout.reference')")
 	})
-	if wantStatuses(t, b.reaches(t, id, rollout.Cancelled), rollout.Cancelled, rollout.HostSkipped); b.realRuns("a") > 0 {
+	if wantStatuses(t, b.awaitStatus(t, id, rollout.Cancelled), rollout.Cancelled, rollout.HostSkipped); b.realRuns("a") > 0 {
 		t.Error("the late yes started it")
 	}
 }

@@ -21,14 +21,14 @@ func stale(id string, units ...string) saltsim.Minion {
 
 func (b bench) planned(t *testing.T, scope rollout.Scope, ids ...string) rollout.Rollout {
 	t.Helper()
-	return b.settled(t, b.create(t, scope, ids...))
+	return b.atRest(t, b.create(t, scope, ids...))
 }
 
 func (b bench) carriedOut(t *testing.T, scope rollout.Scope, options rollout.Options, ids ...string) rollout.Rollout {
 	t.Helper()
 	plan := b.planned(t, scope, ids...)
 	b.order(t, plan.ID, options)
-	return b.settled(t, plan.ID)
+	return b.atRest(t, plan.ID)
 }
 
 func (b bench) minion(id string) saltsim.Minion {
@@ -153,7 +153,7 @@ func TestARemedyWhoseReturnIsLostIsReadFromItsRecord(t *testing.T) {
 	b := start(t, with(stale("web", "nginx.service"), func(m *saltsim.Minion) { m.Behaviour = saltsim.ReturnLost }))
 	plan := b.planned(t, rollout.Scope{RestartOnly: true}, "web")
 	b.order(t, plan.ID, rollout.Options{})
-	if done := b.reaches(t, plan.ID, rollout.Succeeded); len(done.Hosts[0].Work.Taken) != 1 || len(b.Sim.Remedies("web")) != 1 {
+	if done := b.awaitStatus(t, plan.ID, rollout.Succeeded); len(done.Hosts[0].Work.Taken) != 1 || len(b.Sim.Remedies("web")) != 1 {
 		t.Errorf("it took %v in %d runs", done.Hosts[0].Work.Taken, len(b.Sim.Remedies("web")))
 	}
 }
@@ -265,7 +265,7 @@ func TestAPlanCanGoOnWithoutADeadRepository(t *testing.T) {
 	wantNames(t, "failed", blocked.FailedRepositories(), "agent")
 	id, err := b.Rollouts.Replan(t.Context(), b.operator, blocked.ID, "agent")
 	apptest.Must(t, err)
-	plan := b.settled(t, id)
+	plan := b.atRest(t, id)
 	wantNames(t, "the scope", plan.Scope.WithoutRepositories, "agent")
 	if !plan.Hosts[0].Shortfall.Incomplete() {
 		t.Error("the plan does not say that it will fall short")

@@ -16,58 +16,56 @@ import (
 	"github.com/saltern/saltern/internal/vulnerability"
 )
 
-const restoredNote = "The database was restored from a backup. This rollout may have gone further, or been cancelled, since the backup was made."
-
 // lastRestored is the id of the newest rollout that has come back from a backup.
 func lastRestored() postgres.Setting[int64] {
 	return postgres.Setting[int64]{Name: "rollouts.last_restored"}
 }
 
-// Held counts the rollouts that a restore left paused, and the minions that it left unknown.
-type Held struct {
+// Restored counts the rollouts that a restore left paused, and the minions that it left unknown.
+type Restored struct {
 	Paused, Unknown int
 }
 
-// HoldAfterRestore makes the rollouts of a restored database send nothing that
+// PauseAfterRestore makes the rollouts of a restored database send nothing that
 // changes a minion until a person says so, and even then nothing that was sent
 // after the backup.
-func HoldAfterRestore(ctx context.Context, db *postgres.DB, log *audit.Log, now func() time.Time) (held Held, err error) {
+func PauseAfterRestore(ctx context.Context, db *postgres.DB, log *audit.Log, now func() time.Time) (restored Restored, err error) {
 	s := &Service{DB: db, Audit: log, Now: now}
 	var last int64
 	if err := s.DB.QueryRow(ctx, `
 		WITH voided AS (UPDATE rollout_minions SET passed_at = NULL WHERE passed_at IS NOT NULL)
 		SELECT coalesce(max(id), 0) FROM rollouts`).Scan(&last); err != nil {
-		return held, fmt.Errorf("void the dry-run passes: %w", err)
+		return restored, fmt.Errorf("void the dry-run passes: %w", err)
 	}
 	if err := lastRestored().Set(ctx, s.DB, last); err != nil {
-		return held, err
+		return restored, err
 	}
 	// A rollout that has ended holds locks for as long as it still works on minions.
 	rows, _ := s.DB.Query(ctx, "SELECT id FROM rollouts WHERE finished_at IS NULL OR id IN (SELECT rollout_id FROM minion_locks) ORDER BY id")
 	ids, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil {
-		return held, fmt.Errorf("list the open rollouts: %w", err)
+		return restored, fmt.Errorf("list the open rollouts: %w", err)
 	}
 	for _, id := range ids {
-		if err := s.transact(ctx, needs{id: id}, func(t *transaction) error { return t.holdRestored(ctx, &held) }); err != nil {
-			return held, fmt.Errorf("pause rollout %d: %w", id, err)
+		if err := s.transact(ctx, needs{id: id}, func(t *transaction) error { return t.pauseRestored(ctx, &restored) }); err != nil {
+			return restored, fmt.Errorf("pause rollout %d: %w", id, err)
 		}
 	}
-	return held, nil
+	return restored, nil
 }
 
-func (t *transaction) holdRestored(ctx context.Context, held *Held) error {
+func (t *transaction) pauseRestored(ctx context.Context, restored *Restored) error {
 	if err := t.save(ctx, slicex.Map(t.hosts, t.interrupted)...); err != nil {
 		return err
 	}
-	held.Unknown += len(inStatus(t.hosts, HostUnknown))
+	restored.Unknown += len(inStatus(t.hosts, HostUnknown))
 	// One that lacks its confirmation or approval already waits for a person, and resuming would skip that.
 	started := t.rollout.status.Active() || t.rollout.status == Paused
 	if !started || len(inStatus(t.hosts, HostWaiting)) == 0 {
-		return t.note(ctx, permit.System(), restoredNote)
+		return t.note(ctx, permit.System(), WaitRestored.Wait().Text)
 	}
-	held.Paused++
-	return t.pause(ctx, permit.System(), restoredNote)
+	restored.Paused++
+	return t.pause(ctx, permit.System(), WaitRestored.Wait())
 }
 
 // interrupted returns a host that is sent no further step of what it was in the middle of.
@@ -129,6 +127,7 @@ func (f facts) recordsShowPlan(host Host) bool {
 	for _, run := range f.runsSincePlanning(host) {
 		made, taken = append(made, run.Changes...), append(taken, run.Steps...)
 	}
+	// Steps are the action of a remedy, and an option of the other kinds.
 	needsSteps := f.rollout.options.RestartServices || !f.rollout.kind.MayRestart()
 	return slicex.IsSubset(host.Plan, made) && (!needsSteps || slicex.IsSubset(host.Work.Steps, taken))
 }

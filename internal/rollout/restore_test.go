@@ -30,7 +30,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 	}
 	b := start(t, apptest.Hosts(slices.Collect(maps.Keys(cases))...)...)
 	give := func(minion string, o order) int64 {
-		id := b.settled(t, b.create(t, o.scope, minion)).ID
+		id := b.atRest(t, b.create(t, o.scope, minion)).ID
 		b.order(t, id, rollout.Options{Reboot: o.reboot})
 		return id
 	}
@@ -40,7 +40,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 	for minion, c := range cases {
 		backedUp[minion] = give(minion, c.backedUp)
 	}
-	_, err := rollout.HoldAfterRestore(t.Context(), b.DB, b.Audit, b.Now)
+	_, err := rollout.PauseAfterRestore(t.Context(), b.DB, b.Audit, b.Now)
 	apptest.Must(t, err)
 	b.exec(t, "DELETE FROM freezes")
 	var lost []int64
@@ -48,7 +48,7 @@ func TestAfterARestoreAMinionsOwnRecordsDecideItsTurn(t *testing.T) {
 		lost = append(lost, give(minion, c.lost))
 	}
 	for _, id := range lost {
-		b.reaches(t, id, rollout.Succeeded)
+		b.awaitStatus(t, id, rollout.Succeeded)
 	}
 	changes := len(b.Sim.Changes())
 

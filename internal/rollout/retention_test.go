@@ -44,7 +44,7 @@ func TestRolloutsAreKeptAsLongAsTheRecordAndAtLeast400Days(t *testing.T) {
 	wantKept(t, "after 400 days", b.keptAfter(t, ended, 400), patched.ID, failed.ID)
 	retain(500)
 	wantKept(t, "within a longer record", b.keptAfter(t, ended, 500), patched.ID, failed.ID)
-	if whole := b.settled(t, patched.ID); !slices.Equal(whole.Hosts[0].Result, patched.Hosts[0].Result) || len(whole.Events) != len(patched.Events) {
+	if whole := b.atRest(t, patched.ID); !slices.Equal(whole.Hosts[0].Result, patched.Hosts[0].Result) || len(whole.Events) != len(patched.Events) {
 		t.Errorf("what is kept is not whole: %+v", whole)
 	}
 	wantKept(t, "past it", b.keptAfter(t, ended, 503))
@@ -67,7 +67,7 @@ func TestAnOldRolloutIsKeptWhileAnythingNeedsIt(t *testing.T) {
 	b.JumpTo(t, began.AddDate(0, 0, 100))
 	back, err := b.Rollouts.GoBack(t.Context(), b.operator, undone, nil, nil, nil)
 	apptest.Must(t, err)
-	if plan := b.settled(t, back); plan.Status == rollout.Planned {
+	if plan := b.atRest(t, back); plan.Status == rollout.Planned {
 		b.apply(t, back)
 	}
 	wantKept(t, "while its follow-up is young", b.keptAfter(t, began, 450), held, undone, unconfirmed, unsettled, back)

@@ -2,10 +2,10 @@
 // approve it; it is then applied in waves, once, behind every guard.
 //
 // A rollout's kind (kind.go) is a table of stages (stage*.go), whose guards stand
-// in guard.go. A minion's reasons are codes, which reason.go puts into words.
+// in guard.go. A minion's reasons are codes, which reason.go puts into words, as wait.go does a rollout's.
 // exposure.go finds what a scope means for one minion's vulnerabilities.
 //
-// Two tasks do the work. The step task starts the minions that may start
+// Two tasks do the work. The dispatch task starts the minions that may start
 // (decide.go) and sends the jobs that they need (send.go). A follow task for each
 // job gathers its results (follow.go) and judges them (judge.go).
 package rollout
@@ -119,7 +119,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 		Downloads:     cmp.Or(timing.Downloads, DefaultDownloads),
 	}
 	s.timing.Busy = cmp.Or(timing.Busy, 5*s.timing.ApplySilence)
-	tasks.Handle(taskStep, s.step)
+	tasks.Handle(taskDispatch, s.dispatch)
 	tasks.Handle(taskFollow, s.follow)
 	tasks.Handle(taskReference, s.askAtStart)
 	tasks.Handle(taskProgress, s.watchProgress)
@@ -133,6 +133,7 @@ func NewService(db *postgres.DB, masters salt.Masters, log *audit.Log, tasks *sc
 type record struct {
 	store.Rollout
 	status  Status
+	wait    Wait
 	kind    *Kind
 	scope   Scope
 	options Options
@@ -144,7 +145,7 @@ func recordOf(row store.Rollout, err error) (record, error) {
 	if postgres.IsNoRows(err) {
 		return record{}, notFound()
 	}
-	r := record{Rollout: row, status: Status(row.Status)}
+	r := record{Rollout: row, status: Status(row.Status), wait: Wait{WaitCode(row.HoldCode), row.Hold}}
 	if err == nil {
 		err = errors.Join(json.Unmarshal(row.Scope, &r.scope), json.Unmarshal(row.Options, &r.options))
 	}

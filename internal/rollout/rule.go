@@ -42,8 +42,8 @@ func (r *Rule) audited() *audit.Rule {
 type Ruling struct {
 	// Void is why the standing approval no longer covers the rollout.
 	Void string
-	// Hold is why minions must wait.
-	Hold string
+	// Wait is why minions must wait.
+	Wait Wait
 }
 
 // AskRule returns the ruling on a rollout, whose minions have these ids.
@@ -80,7 +80,7 @@ func (s *Service) admitByRule(ctx context.Context, r record) (held bool, err err
 				return err
 			}
 		}
-		held = r.rule != nil && (t.ruling == nil || ruling.Hold != "")
+		held = r.rule != nil && (t.ruling == nil || ruling.Wait.Code != "")
 		return t.admit(ctx)
 	})
 	return held, err
@@ -89,19 +89,19 @@ func (s *Service) admitByRule(ctx context.Context, r record) (held bool, err err
 // obey takes in a ruling. Once a standing approval is void, a person must approve what is left.
 func (t *transaction) obey(ctx context.Context, ruling Ruling) error {
 	untouched := slicex.Filter(t.hosts, func(host Host) bool { return host.untouched(t.rollout.kind) })
-	if t.ruling = &ruling; ruling.Hold != "" {
+	if t.ruling = &ruling; ruling.Wait.Code != "" {
 		return t.save(ctx, slicex.Map(slicex.Filter(untouched, func(host Host) bool { return !host.sent }), t.rollout.putBack)...)
 	}
 	if ruling.Void == "" || len(untouched)+len(inStatus(t.hosts, HostWaiting)) == 0 || !t.rollout.status.Active() {
 		return nil
 	}
-	why := "Its standing approval has ended. " + ruling.Void
-	if err := t.report(ctx, permit.System(), t.rollout.action("rollout.void", t.hosts), why); err != nil {
+	why := WaitApprovalEnded.Wait(ruling.Void)
+	if err := t.report(ctx, permit.System(), t.rollout.action("rollout.void", t.hosts), why.Text); err != nil {
 		return err
 	}
 	t.rollout.rule, t.rollout.ApprovedBy, t.rollout.ApprovedAt = t.rollout.rule.withoutApproval(), nil, nil
 	t.setStatus(AwaitingApproval, why, nil)
-	return t.announce(ctx, notify.ApprovalNeeded, "needs approval", why+" No more minions start until someone approves the plan.")
+	return t.announce(ctx, notify.ApprovalNeeded, "needs approval", why.Text+" No more minions start until someone approves the plan.")
 }
 
 func (r *Rule) withoutApproval() *Rule {
@@ -113,7 +113,7 @@ func (r *Rule) withoutApproval() *Rule {
 	return &rule
 }
 
-// ruled returns the decision as the rollout's rule allows it. Without a ruling no minion starts; the step task then asks for one.
+// ruled returns the decision as the rollout's rule allows it. Without a ruling no minion starts; the dispatch task then asks for one.
 func (t *transaction) ruled(next decision) decision {
 	held := Scheduled
 	if len(inStatus(t.hosts, HostApplying, HostRebooting)) > 0 {
@@ -124,10 +124,10 @@ func (t *transaction) ruled(next decision) decision {
 		return next
 	case t.ruling == nil:
 		return decision{status: Running}
-	case t.ruling.Hold != "":
-		return decision{status: held, hold: t.ruling.Hold}
+	case t.ruling.Wait.Code != "":
+		return decision{status: held, wait: t.ruling.Wait}
 	case rule.NotBefore != nil && t.Now().Before(*rule.NotBefore):
-		return decision{status: held, hold: "Waiting until the earlier ring has had its time.", until: *rule.NotBefore}
+		return decision{status: held, wait: WaitRingTime.Wait(), until: *rule.NotBefore}
 	}
 	return next
 }

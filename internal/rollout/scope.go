@@ -104,10 +104,8 @@ func (s Scope) Check() error {
 		return badScope("A %s rollout needs no repository, so it cannot go without one.", kind.Name)
 	case len(s.WithoutRepositories) > maxRepositories || slices.ContainsFunc(s.WithoutRepositories, isNoRepository):
 		return badScope("Name at most %d repositories to go without, each by the id that the Repositories page shows.", maxRepositories)
-	case s.Hold != nil:
-		return s.Hold.check()
-	case s.Release != nil:
-		return checkPackages(s.Release)
+	case kind.check != nil:
+		return kind.check(s)
 	case s.ByVulnerability() && (s.SecurityOnly || s.Packages != nil || s.ByID() && s.MinSeverity != ""):
 		return badScope("CVEs and advisories, or a least severity, choose the packages by themselves. Combine them with no other scope.")
 	case s.MinAgeDays < 0 || s.MinAgeDays > MaxAgeDays:

@@ -199,7 +199,7 @@ func (s *sender) obstruct(ctx context.Context, hosts []Host, cause error) error 
 		if err != nil || !gaveUp || !t.rollout.status.Active() {
 			return err
 		}
-		return t.pause(ctx, permit.System(), why.sentence()+" "+why.Detail)
+		return t.pause(ctx, permit.System(), WaitCannotSend.Wait(why.sentence()+" "+why.Detail))
 	})
 }
 

@@ -61,8 +61,8 @@ func TestAnEmptyPlanIsUpToDateOnlyOnEvidence(t *testing.T) {
 		}
 		wantStatuses(t, ended, status, c.want)
 		wantMessage(t, ended.Hosts[0], c.says)
-		if (c.want == rollout.HostExcluded) != (ended.Hold == "Exclusions left nothing to install.") {
-			t.Errorf("the rollout on %s says %q", c.minion.ID, ended.Hold)
+		if (c.want == rollout.HostExcluded) != (ended.Wait.Text == "Exclusions left nothing to install.") {
+			t.Errorf("the rollout on %s says %q", c.minion.ID, ended.Wait.Text)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func TestAPatchedMinionThatStillLacksUpdatesIsIncompleteAndHoldsNobodyUp(t *test
 	wantMessage(t, planned.Hosts[0], "Kept back: linux-image.")
 	b.order(t, planned.ID, rollout.Options{Canary: new(1), WaveSize: 1, Reboot: rollout.RebootIfNeeded, DrainHook: "drain", UndrainHook: "undrain", HealthHook: "health"})
 
-	ended := b.reaches(t, planned.ID, rollout.Failed)
+	ended := b.awaitStatus(t, planned.ID, rollout.Failed)
 	wantStatuses(t, ended, rollout.Failed, rollout.HostIncomplete, rollout.HostIncomplete, rollout.HostSucceeded)
 	wantMessage(t, ended.Hosts[0], "Kept back: linux-image.")
 	wantMessage(t, ended.Hosts[1], "disabled", "Enable that")
@@ -96,7 +96,7 @@ func TestWhatWasNotAskedForIsNamedAndFailsNothing(t *testing.T) {
 		saltsim.Package{Name: "kubelet", Installed: "1", Candidate: "2", Security: true, Held: true}), having("b", fix))
 	b.exclude(t, "a", "kubelet")
 	b.exclude(t, "b", "curl")
-	planned := b.settled(t, b.create(t, rollout.Scope{SecurityOnly: true}, "a", "b"))
+	planned := b.atRest(t, b.create(t, rollout.Scope{SecurityOnly: true}, "a", "b"))
 	b.Sim.Update("a", func(m *saltsim.Minion) { m.Package("bash").Candidate, m.Package("bash").Security = "5.3", true })
 
 	ended := b.apply(t, planned.ID)
@@ -112,13 +112,13 @@ func TestUpdatesThatMayBeSecurityOnesAreNeverUpToDate(t *testing.T) {
 	t.Parallel()
 	b := start(t, having("a", saltsim.Package{Name: "curl", Installed: "1", Candidate: "2", Security: true}),
 		having("b", saltsim.Package{Name: "vim", Installed: "1", Candidate: "2", SecurityUnknown: true}))
-	plan := func() rollout.Rollout { return b.settled(t, b.create(t, rollout.Scope{SecurityOnly: true}, "a", "b")) }
+	plan := func() rollout.Rollout { return b.atRest(t, b.create(t, rollout.Scope{SecurityOnly: true}, "a", "b")) }
 	wantStatuses(t, b.apply(t, plan().ID), rollout.Succeeded, rollout.HostSucceeded, rollout.HostUnclassified)
 
 	again := plan()
 	wantStatuses(t, again, rollout.Failed, rollout.HostUpToDate, rollout.HostUnclassified)
-	if wantMessage(t, again.Hosts[1], "security updates: vim."); !strings.HasPrefix(again.Hold, "Nothing was installed") {
-		t.Errorf("the rollout says %q, want why it installed nothing", again.Hold)
+	if wantMessage(t, again.Hosts[1], "security updates: vim."); !strings.HasPrefix(again.Wait.Text, "Nothing was installed") {
+		t.Errorf("the rollout says %q, want why it installed nothing", again.Wait.Text)
 	}
 }
 
@@ -132,11 +132,11 @@ func TestTheDefaultPlanAddsANewKernelAndTheMinionMustComeBackOnIt(t *testing.T) 
 		t.Fatalf("the plan is %v, want the new kernel in it", planned.Hosts[0].Plan)
 	}
 	b.order(t, planned.ID, rollout.Options{Reboot: rollout.RebootIfNeeded})
-	ended := b.reaches(t, planned.ID, rollout.Failed)
+	ended := b.awaitStatus(t, planned.ID, rollout.Failed)
 	wantStatuses(t, ended, rollout.Failed, rollout.HostSucceeded, rollout.HostFailed)
 	wantMessage(t, ended.Hosts[1], "came back on an old kernel")
 
-	again := b.settled(t, b.create(t, rollout.Scope{RebootOnly: true}, "old"))
+	again := b.atRest(t, b.create(t, rollout.Scope{RebootOnly: true}, "old"))
 	wantStatuses(t, b.apply(t, again.ID), rollout.Failed, rollout.HostFailed)
 }
 

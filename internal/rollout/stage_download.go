@@ -63,13 +63,13 @@ func (j judgement) judgeErrand(host Host) Host {
 	switch answer := j.answer; {
 	case j.busyWith() != "" && host.Stage == StageDiscard:
 		// Its own download may still be running.
-		if waiting, enough := host.waitingFor(j.busyWith(), j.now, j.timing); !enough {
+		if waiting, enough := host.waitingFor(j.busy(Busy), j.now, j.timing); !enough {
 			waiting.Reasons, waiting.sent, waiting.silentSince = host.Reasons, false, nil
 			return waiting
 		}
 		fallthrough
 	case j.busyWith() != "":
-		return host.errandFailed(because(DownloadBusy).about(j.busyWith()))
+		return host.errandFailed(j.busy(DownloadBusy))
 	case answer.Failed == salt.FailedRoom:
 		return host.errandFailed(because(NoRoom).saying(answer.Comment))
 	case answer.Problem != "":

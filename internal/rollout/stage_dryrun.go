@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -93,7 +92,10 @@ func planUpdates() stage {
 		if j.foundNothing() {
 			host.Shortfall = shortfallOf(j.leftOut(host), clean.Cause{}, "")
 			if host = j.withShortfall(host, salt.LeftKeptBack); j.rollout.scope.Promotion.shutsOut(host) {
-				why := because(UntestedPlatform).about(cmp.Or(host.Platform, "which its grains do not give"))
+				why := because(UntestedPlatform).about(host.Platform)
+				if host.Platform == "" {
+					why = because(UnknownPlatform)
+				}
 				return j.rollout.end(host, HostIncomplete, why).noting(host.Shortfall.reasons()...)
 			}
 			return j.rollout.conclude(host, false)

@@ -2,13 +2,10 @@ package rollout
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/saltern/saltern/internal/permit"
-	"github.com/saltern/saltern/internal/rollout/store"
 	"github.com/saltern/saltern/internal/salt"
 )
 
@@ -34,11 +31,7 @@ func rebootIsDue(options Options, host Host) bool {
 
 // noteReboots writes one line for a wave. Minions reboot as each is ready, and a line for every job would drown the timeline.
 func noteReboots(ctx context.Context, t *transaction, hosts []Host) error {
-	if err := t.queries.InsertEventOnce(ctx, store.InsertEventOnceParams{RolloutID: t.rollout.ID, HappenedAt: t.Now(), Username: permit.System().Username,
-		Text: WaveName(*hosts[0].Wave) + " began to reboot."}); err != nil {
-		return fmt.Errorf("note the reboots: %w", err)
-	}
-	return nil
+	return t.noteWave(ctx, *hosts[0].Wave, "rebooting", "began to reboot.")
 }
 
 func (j judgement) judgeReboot(host Host) Host {

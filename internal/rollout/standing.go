@@ -20,8 +20,8 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-// Standing is a second person's approval of the rule that made a plan.
-type Standing struct {
+// StandingApproval is a second person's approval of the rule that made a plan.
+type StandingApproval struct {
 	ID         int64
 	ApproverID uuid.UUID
 	Approver   string
@@ -29,7 +29,7 @@ type Standing struct {
 }
 
 // outside says why a standing approval does not cover a plan, or is empty.
-func (a Standing) outside(planned []Host) string {
+func (a StandingApproval) outside(planned []Host) string {
 	removing := slicex.Count(planned, func(host Host) bool { return host.Removals() > 0 })
 	unpinned := slicex.Count(planned, func(host Host) bool { return !host.Pinned() || len(host.OtherChanges) > 0 })
 	var reasons []string
@@ -47,7 +47,7 @@ func (a Standing) outside(planned []Host) string {
 
 // ConfirmByRule confirms a recurrence's plan as its owner, with the options and the reference that it was created with. A plan that the
 // approval does not cover, or that a guard refuses, is left to a person. also is as for ConfirmAnd.
-func (s *Service) ConfirmByRule(ctx context.Context, owner permit.Actor, id int64, approval Standing, also func(pgx.Tx, int64) error) error {
+func (s *Service) ConfirmByRule(ctx context.Context, owner permit.Actor, id int64, approval StandingApproval, also func(pgx.Tx, int64) error) error {
 	r, err := recordOf(store.New(s.DB).Rollout(ctx, id))
 	if err != nil {
 		return err
@@ -57,13 +57,13 @@ func (s *Service) ConfirmByRule(ctx context.Context, owner permit.Actor, id int6
 		return err
 	}
 	if why := approval.outside(inStatus(hosts, HostPlanned)); why != "" {
-		return s.LeaveToPerson(ctx, id, "The plan is outside its standing approval. "+why)
+		return s.LeaveToPerson(ctx, id, WaitOutsideApproval.Wait(why))
 	}
 	err = s.confirm(ctx, owner, id, Confirmation{ChangeReference: r.rule.ChangeReference, Confirmed: true, AllowMany: true}, &approval, also)
 	if err == nil || fault.From(err).Kind >= fault.Internal {
 		return err
 	}
-	return s.LeaveToPerson(ctx, id, "Saltern could not confirm the plan. "+withoutNames(err))
+	return s.LeaveToPerson(ctx, id, WaitNotConfirmed.Wait(withoutNames(err)))
 }
 
 // withoutNames words a refusal to confirm for those who may not view every minion.
@@ -83,31 +83,34 @@ func withoutNames(refusal error) string {
 // CheckReference refuses a change reference that the policy would.
 func (s *Service) CheckReference(ctx context.Context, reference string) error {
 	policy, err := s.Policy(ctx)
-	if refusals := policy.checkReference(reference); err == nil && len(refusals) > 0 {
-		return fault.New(fault.Invalid, "bad_reference", "%s", refusals[0].Message)
+	if objection := policy.objectionTo(reference); err == nil && objection != "" {
+		return fault.New(fault.Invalid, "bad_reference", "%s", objection)
 	}
 	return err
 }
 
-// LeaveToPerson says, once, why Saltern does not confirm a plan that it made. why names no minion.
-func (s *Service) LeaveToPerson(ctx context.Context, id int64, why string) error {
+// LeaveToPerson says why Saltern does not confirm a plan that it made. People hear of each code once.
+func (s *Service) LeaveToPerson(ctx context.Context, id int64, why Wait) error {
 	return s.transact(ctx, needs{id: id}, func(t *transaction) error {
-		if t.rollout.status != Planned || t.rollout.Hold == why {
+		if t.rollout.status != Planned {
 			return nil
 		}
-		t.setStatus(Planned, why, nil)
-		if err := t.note(ctx, permit.System(), why); err != nil {
+		told := t.rollout.wait.Code == why.Code
+		if t.setStatus(Planned, why, nil); told {
+			return nil
+		}
+		if err := t.note(ctx, permit.System(), why.Text); err != nil {
 			return err
 		}
 		const waits = "Nothing is applied until someone reviews and confirms it."
 		return notify.Send(ctx, t.tx, notify.Message{Kind: notify.ApprovalNeeded, Path: fmt.Sprintf("/rollouts/%d", id), Minions: refsOf(t.hosts),
 			Title: fmt.Sprintf("Rollout %d (%s) waits for confirmation", id, t.rollout.Name),
-			Text:  why + " " + waits, Share: notify.Share{Text: "Saltern has not confirmed it by itself. " + waits}})
+			Text:  why.Text + " " + waits, Share: notify.Share{Text: "Saltern has not confirmed it by itself. " + waits}})
 	})
 }
 
 // under returns the rule as a standing approval has confirmed its plan.
-func (r *Rule) under(approval Standing, owner permit.Actor) *Rule {
+func (r *Rule) under(approval StandingApproval, owner permit.Actor) *Rule {
 	rule := *r
 	rule.Owner, rule.Approval, rule.Approver = owner.Username, approval.ID, approval.Approver
 	return &rule

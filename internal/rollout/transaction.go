@@ -75,8 +75,8 @@ func (s *Service) transact(ctx context.Context, of needs, work func(t *transacti
 	})
 }
 
-// transactInTurn is for the tasks that a wave has one of for each job. They would take every connection, only to wait for its rollout.
-func (s *Service) transactInTurn(ctx context.Context, of needs, work func(t *transaction) error) error {
+// transactOneAtATime is for the tasks that a wave has one of for each job. They would take every connection, only to wait for its rollout.
+func (s *Service) transactOneAtATime(ctx context.Context, of needs, work func(t *transaction) error) error {
 	_, end := s.jobTasks.Take(ctx)
 	defer end()
 	return s.transact(ctx, of, work)
@@ -122,7 +122,7 @@ func (t *transaction) unmoved(hosts []Host) []Host {
 
 // save stores hosts, and counts those that are done with a job towards its outcome.
 func (t *transaction) save(ctx context.Context, hosts ...Host) error {
-	// A save wakes the step task, so one that changed nothing would make it spin.
+	// A save wakes the dispatch task, so one that changed nothing would make it spin.
 	hosts = slicex.Filter(hosts, func(host Host) bool { return host.differsFrom(t.hosts[t.byRef[host.Ref]]) })
 	if len(hosts) == 0 {
 		return nil
@@ -221,10 +221,10 @@ func (t *transaction) conclude(ctx context.Context) error {
 	if status == t.rollout.status {
 		return nil
 	}
-	if t.setStatus(status, "", nil); !status.Finished() {
+	if t.setStatus(status, Wait{}, nil); !status.Finished() {
 		return nil
 	}
-	t.rollout.Hold = whyNothingWasInstalled(hosts)
+	t.rollout.wait = whyNothingWasInstalled(hosts)
 	outcome := outcomeOf(countByStatus(hosts), status == Failed)
 	if err := t.Audit.Record(ctx, t.tx, permit.System(), t.rollout.action("rollout.finish", hosts), outcome); err != nil {
 		return err
@@ -247,7 +247,7 @@ func statusAtRest(hosts []Host) Status {
 	switch {
 	case len(inStatus(hosts, HostPlanned)) > 0:
 		return Planned
-	case slices.ContainsFunc(hosts, Host.WentWrong), len(inStatus(hosts, HostIncomplete)) > 0, whyNothingWasInstalled(hosts) != "":
+	case slices.ContainsFunc(hosts, Host.WentWrong), len(inStatus(hosts, HostIncomplete)) > 0, whyNothingWasInstalled(hosts).Code != "":
 		return Failed
 	case len(inStatus(hosts, HostSucceeded)) == 0 && slices.ContainsFunc(hosts, Host.Dropped):
 		return Cancelled
@@ -256,23 +256,23 @@ func statusAtRest(hosts []Host) Status {
 }
 
 // whyNothingWasInstalled is empty unless there were updates, and all of them were left out.
-func whyNothingWasInstalled(hosts []Host) string {
+func whyNothingWasInstalled(hosts []Host) Wait {
 	switch {
 	case len(inStatus(hosts, HostUnclassified, HostExcluded, HostUpToDate, HostUnsupported)) < len(hosts):
 	case slices.ContainsFunc(hosts, func(host Host) bool { return host.Shortfall.Packages(salt.LeftUnrated) != nil }):
-		return "Nothing was installed: no fix is known to be that severe, but some may be."
+		return WaitAllUnrated.Wait()
 	case len(inStatus(hosts, HostUnclassified)) > 0:
-		return "Nothing was installed: no pending update is known to be a security one, but some may be."
+		return WaitAllUnclassified.Wait()
 	case slices.ContainsFunc(hosts, func(host Host) bool { return host.heldBack() != nil }):
-		return "Nothing was installed: the updates are still too new."
+		return WaitAllTooNew.Wait()
 	case len(inStatus(hosts, HostExcluded)) > 0:
-		return "Exclusions left nothing to install."
+		return WaitAllExcluded.Wait()
 	}
-	return ""
+	return Wait{}
 }
 
-func (t *transaction) setStatus(status Status, hold string, until *time.Time) {
-	t.rollout.status, t.rollout.Hold, t.rollout.HoldUntil, t.rollout.AwaitsReference = status, hold, until, false
+func (t *transaction) setStatus(status Status, wait Wait, until *time.Time) {
+	t.rollout.status, t.rollout.wait, t.rollout.HoldUntil = status, wait, until
 	if status.Finished() {
 		t.rollout.FinishedAt = new(t.Now())
 	}
@@ -291,10 +291,11 @@ func (t *transaction) storeRollout(ctx context.Context) error {
 	if err := errors.Join(optionsErr, ruleErr); err != nil {
 		return err
 	}
-	if err := t.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status), Hold: postgres.Text(r.Hold), HoldUntil: r.HoldUntil,
+	if err := t.queries.SaveRollout(ctx, store.SaveRolloutParams{ID: r.ID, Status: string(r.status),
+		Hold: postgres.Text(r.wait.Text), HoldCode: string(r.wait.Code), HoldUntil: r.HoldUntil,
 		Options: options, ChangeReference: r.ChangeReference, ConfirmedBy: r.ConfirmedBy, ConfirmedAt: r.ConfirmedAt, ApprovedBy: r.ApprovedBy,
 		ApprovedAt: r.ApprovedAt, ActingFor: r.ActingFor, ActingToken: r.ActingToken, PrecheckedFor: r.PrecheckedFor, FinishedAt: r.FinishedAt,
-		Rule: rule, AwaitsReference: r.AwaitsReference, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
+		Rule: rule, Name: r.Name, DeclinedBy: r.DeclinedBy, DeclineReason: r.DeclineReason}); err != nil {
 		return fmt.Errorf("save rollout %d: %w", r.ID, err)
 	}
 	if err := wake(ctx, t.tx, r.ID); err != nil {
@@ -304,5 +305,5 @@ func (t *transaction) storeRollout(ctx context.Context) error {
 }
 
 func wake(ctx context.Context, tx pgx.Tx, id int64) error {
-	return schedule.Wake(ctx, tx, taskStep, strconv.FormatInt(id, 10))
+	return schedule.Wake(ctx, tx, taskDispatch, strconv.FormatInt(id, 10))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,7 +86,7 @@ func TestARolloutThatTheFirstReleaseLeftInMidFlightGoesOn(t *testing.T) {
 	}
 	env.Run(t)
 
-	ended := b.reaches(t, 1, rollout.Failed)
+	ended := b.awaitStatus(t, 1, rollout.Failed)
 	wantStatuses(t, ended, rollout.Failed, rollout.HostSucceeded, rollout.HostFailed, rollout.HostSucceeded, rollout.HostSucceeded, rollout.HostSkipped, rollout.HostPlanFailed)
 	for id, want := range map[string]string{"a-done": "", "b-unhealthy": "", "c-applying": "reboot check in", "d-waiting": "out apply reboot check in", "e-removed": "", "f-silent": ""} {
 		// Idle minions are also given this release's formula.
@@ -136,5 +137,39 @@ func TestStoredMessagesBecomeReasonsThatSayTheSame(t *testing.T) {
 		if codes != c.codes || host.Message() != cmp.Or(c.reads, c.message) || host.Unhealthy() != (c.flag == "unhealthy") || host.Outdated() != (c.flag == "outdated") {
 			t.Errorf("%q became %s, and reads %q", c.message, codes, host.Message())
 		}
+	}
+}
+
+func TestStoredWaitsAndMilestonesGetTheirCodes(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Upgraded(t, 20, `
+		INSERT INTO users (username, display_name, roles, created_at) VALUES ('operator', '', '{}', now());
+		INSERT INTO rollouts (status, hold, scope, options, created_by, created_at, acting_for)
+		SELECT 'running', unnest(ARRAY['', 'The canary is soaking.', 'A canary has gone offline since it was patched. Nothing more starts until it is back.',
+			'More minions went wrong than the failure budget of 2 allows.', 'operator asked for it.', 'The master is away.']), '{}', '{}', id, now(), id FROM users;
+		INSERT INTO rollout_events (rollout_id, at, username, text)
+		SELECT 1, now(), 'saltern', unnest(ARRAY['Canary started.', 'Wave 12 started.', 'Wave 12 began to reboot.', 'Declined: Wave 3 started.'])`)
+	got := apptest.Scalar[string](t, db, `SELECT string_agg(hold_code, ' ' ORDER BY id) || '; ' || (SELECT string_agg(milestone, ', ' ORDER BY id) FROM rollout_events) FROM rollouts`)
+	if want := " soaking canary_offline over_budget paused_by_person unrecorded; started 0, started 12, rebooting 12"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWhatAMinionWasBusyWithBecomesACode(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Upgraded(t, 62, `
+		INSERT INTO masters (name) VALUES ('default');
+		INSERT INTO users (username, display_name, roles, created_at) VALUES ('operator', '', '{}', now());
+		INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) VALUES ('default', 'web', 'accepted', 'aa', now());
+		INSERT INTO rollouts (status, scope, options, created_by, created_at, acting_for) SELECT 'failed', '{}', '{}', id, now(), id FROM users;
+		INSERT INTO rollout_minions (rollout_id, minion_ref, status, reasons, download) SELECT 1, ref, 'failed', '[
+			{"code": "busy_too_long", "subject": "10 minutes for apt-get, which holds the package lock"}, {"code": "removed", "subject": "operator"},
+			{"code": "salt_refused", "subject": "a state run on the minion, such as a highstate"}, {"code": "untested_platform", "subject": "which its grains do not give"}]',
+			'{"why": {"code": "download_busy", "subject": "another run on the minion"}}' FROM minions`)
+	got := apptest.Scalar[[]rollout.Reason](t, db, "SELECT reasons || (download->'why') FROM rollout_minions")
+	want := []rollout.Reason{{Code: rollout.BusyTooLong, BusyWith: rollout.PackageLock, Subject: "apt-get"}, {Code: rollout.Removed, Subject: "operator"},
+		{Code: rollout.SaltRefused, BusyWith: rollout.StateRun}, {Code: rollout.UnknownPlatform}, {Code: rollout.DownloadBusy, BusyWith: rollout.AnotherRun}}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -37,7 +37,7 @@ type Rollout struct {
 	// FollowUps are the retries, reboots and promotions that were planned from it, newest first.
 	FollowUps []Summary
 	// OpenFollowUps holds the id of the newest unfinished one of each kind, or of the plan that replaced it.
-	OpenFollowUps map[Sequel]int64
+	OpenFollowUps map[FollowUpKind]int64
 	// Overtaken holds, by Ref, the rollout that has patched a minion since its dry run. It is set during the review.
 	Overtaken map[int64]int64
 	// Partial means that it also has minions that the reader may not view.
@@ -191,7 +191,7 @@ func (r Rollout) TimeLeft() (time.Duration, bool) {
 	for _, host := range finished {
 		spent += host.FinishedAt.Sub(*host.StartedAt)
 	}
-	if r.Status != Running || r.Hold != "" || len(finished) == 0 || len(r.Obstacles) > 0 {
+	if r.Status != Running || r.Wait.Code != "" || len(finished) == 0 || len(r.Obstacles) > 0 {
 		return 0, false
 	}
 	rounds := 0

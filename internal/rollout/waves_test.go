@@ -103,25 +103,25 @@ func TestABadCanaryStopsEverythingUntilAPersonResumes(t *testing.T) {
 	id := b.plan(t, ids...).ID
 	b.order(t, id, rollout.Options{SoakMinutes: 30, FailureBudget: new(5)})
 
-	if paused := b.reaches(t, id, rollout.Paused); !slices.Equal(b.applied(ids...), ids[:1]) || !strings.Contains(paused.Hold, "canary") {
-		t.Fatalf("applied to %v, and paused because %q", b.applied(ids...), paused.Hold)
+	if paused := b.awaitStatus(t, id, rollout.Paused); !slices.Equal(b.applied(ids...), ids[:1]) || !strings.Contains(paused.Wait.Text, "canary") {
+		t.Fatalf("applied to %v, and paused because %q", b.applied(ids...), paused.Wait.Text)
 	}
 
 	// The next minion becomes the canary, and has to soak.
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
-	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Hold, "soaking") })
+	b.await(t, id, func(r rollout.Rollout) bool { return strings.Contains(r.Wait.Text, "soaking") })
 	if !slices.Equal(b.applied(ids...), ids[:2]) {
 		t.Fatalf("during the soak, applied to %v", b.applied(ids...))
 	}
 	b.Advance(31 * time.Minute)
-	if ended := b.reaches(t, id, rollout.Failed); ended.Counts[rollout.HostSucceeded] != 11 {
+	if ended := b.awaitStatus(t, id, rollout.Failed); ended.Counts[rollout.HostSucceeded] != 11 {
 		t.Errorf("ended with %v", ended.Counts)
 	}
 
 	b.Sim.Update(ids[0], func(m *saltsim.Minion) { m.Behaviour, m.Packages = saltsim.Healthy, apptest.Host("").Packages })
 	retry, err := b.Rollouts.Replan(t.Context(), b.operator, id)
 	apptest.Must(t, err)
-	replanned := b.settled(t, retry)
+	replanned := b.atRest(t, retry)
 	wantStatuses(t, replanned, rollout.Planned, rollout.HostPlanned)
 	if replanned.Options.FailureBudget != nil {
 		t.Errorf("a retry of one minion inherits a budget of %d", *replanned.Options.FailureBudget)
@@ -144,10 +144,10 @@ func TestPauseAndCancelLetMinionsInFlightFinish(t *testing.T) {
 	}
 
 	interrupt(0, func() error { return b.Rollouts.Pause(t.Context(), b.operator, id) })
-	wantStatuses(t, b.settled(t, id), rollout.Paused, rollout.HostSucceeded, rollout.HostWaiting, rollout.HostWaiting)
+	wantStatuses(t, b.atRest(t, id), rollout.Paused, rollout.HostSucceeded, rollout.HostWaiting, rollout.HostWaiting)
 	apptest.Must(t, b.Rollouts.Resume(t.Context(), b.operator, id))
 	interrupt(1, func() error { return b.Rollouts.Cancel(t.Context(), b.operator, id) })
-	wantStatuses(t, b.settled(t, id), rollout.Cancelled, rollout.HostSucceeded, rollout.HostSucceeded, rollout.HostSkipped)
+	wantStatuses(t, b.atRest(t, id), rollout.Cancelled, rollout.HostSucceeded, rollout.HostSucceeded, rollout.HostSkipped)
 	if len(b.Sim.Calls("saltutil.kill_job")) != 0 || b.realRuns(ids[2]) != 0 {
 		t.Error("a job was killed, or a minion started after the cancellation")
 	}
@@ -189,7 +189,7 @@ func TestHooksSurroundTheApplyAndTheReboot(t *testing.T) {
 	options.Reboot = rollout.RebootIfNeeded
 	b.order(t, id, options)
 
-	ended := b.reaches(t, id, rollout.Failed)
+	ended := b.awaitStatus(t, id, rollout.Failed)
 	for i, want := range []struct {
 		story     string
 		status    rollout.HostStatus
@@ -230,15 +230,15 @@ func TestAnUnhealthyMinionKeepsItsClustersSlotAcrossRolloutsAndACancel(t *testin
 	}
 	options.SpreadGrain = "k8s:cluster"
 	b.order(t, first, options)
-	b.reaches(t, first, rollout.Paused)
+	b.awaitStatus(t, first, rollout.Paused)
 	apptest.Must(t, b.Rollouts.Cancel(t.Context(), b.operator, first))
 
 	// The second rollout sets no limit of its own.
 	b.order(t, second, rollout.Options{})
-	wantStatuses(t, b.settled(t, second), rollout.Running, rollout.HostWaiting, rollout.HostSucceeded)
+	wantStatuses(t, b.atRest(t, second), rollout.Running, rollout.HostWaiting, rollout.HostSucceeded)
 
 	apptest.Must(t, b.Rollouts.Settle(t.Context(), b.operator, first, rollout.Settlement{Minion: fleet.Name{ID: "a1"}, Reason: "restarted and uncordoned"}))
-	b.reaches(t, second, rollout.Succeeded)
+	b.awaitStatus(t, second, rollout.Succeeded)
 }
 
 func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
@@ -248,7 +248,7 @@ func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
 	}
 	b := start(t, with(waiting("a-stays-down"), func(m *saltsim.Minion) { m.StaysDown = true }),
 		with(waiting("b-no-reply"), func(m *saltsim.Minion) { m.Behaviour = saltsim.ReturnLost }), apptest.Host("c-needs-none"))
-	id := b.settled(t, b.create(t, rollout.Scope{RebootOnly: true}, "a-stays-down", "b-no-reply", "c-needs-none")).ID
+	id := b.atRest(t, b.create(t, rollout.Scope{RebootOnly: true}, "a-stays-down", "b-no-reply", "c-needs-none")).ID
 	if err := b.Rollouts.Confirm(t.Context(), b.Limited(t, "view:*", "apply:patch:*"), id, confirmed); !fault.Is(err, fault.Forbidden) {
 		t.Fatalf("rebooting without reboot:patch gave %v", err)
 	}
@@ -259,9 +259,9 @@ func TestARebootIsDoneOnlyWithANewBootIDAndIsNeverResent(t *testing.T) {
 	})
 	wantStatuses(t, rebooting, rollout.Running, rollout.HostRebooting, rollout.HostSucceeded, rollout.HostUpToDate)
 	b.Advance(16 * time.Minute)
-	wantStatuses(t, b.reaches(t, id, rollout.Failed), rollout.Failed, rollout.HostUnknown, rollout.HostSucceeded, rollout.HostUpToDate)
+	wantStatuses(t, b.awaitStatus(t, id, rollout.Failed), rollout.Failed, rollout.HostUnknown, rollout.HostSucceeded, rollout.HostUpToDate)
 	b.Sim.SetBehaviour("a-stays-down", saltsim.Healthy)
-	b.reaches(t, id, rollout.Succeeded)
+	b.awaitStatus(t, id, rollout.Succeeded)
 
 	if got := []string{b.story("a-stays-down"), b.story("b-no-reply"), b.story("c-needs-none")}; !slices.Equal(got, []string{"reboot", "reboot", ""}) {
 		t.Errorf("the minions had %q", got)

@@ -56,6 +56,9 @@ func (f Failure) Silent() bool {
 	return f.Kind == NotReturned || f.Kind == FalseResponse || (f.Kind == StringResponse && strings.HasPrefix(f.Text, didNotReturn))
 }
 
+// TimedOut reports whether Salt gave up waiting for its own master.
+func (f Failure) TimedOut() bool { return strings.HasPrefix(f.Text, "Salt request timed out") }
+
 func failure(kind FailureKind, text string) *Failure {
 	return &Failure{Kind: kind, Text: cmp.Or(prose.Shorten(callformat.MaskSecrets(strings.TrimSpace(text)), maxFailureText), "The minion reported a failure, and gave no reason.")}
 }

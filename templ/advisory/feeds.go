@@ -78,7 +78,7 @@ func feedLook(f advisory.FeedStatus, use advisory.Use) ui.Look {
 
 func progressText(p advisory.Progress) string {
 	const megabyte = 1e6
-	switch p.Step {
+	switch p.Phase {
 	case advisory.Downloading:
 		if p.Total == 0 {
 			return fmt.Sprintf("Downloading: %.1f MB", float64(p.Done)/megabyte)

@@ -74,7 +74,7 @@ func (o Overview) rolloutErrands() (errands []errand) {
 		case rollout.AwaitingApproval:
 			errands = append(errands, errand{ui.IconVerified, ui.Warn, title + " needs your approval", r.ChangeReference + " on " + ui.Count(r.Counts[rollout.HostWaiting], "minion") + ", from " + r.ConfirmedBy + ".", "Review", path})
 		case rollout.Paused:
-			errands = append(errands, errand{ui.IconHeld, ui.Bad, title + " is paused", cmp.Or(r.Hold, rolloutview.SampleOf(r)), "Decide", path})
+			errands = append(errands, errand{ui.IconHeld, ui.Bad, title + " is paused", cmp.Or(r.Wait.Text, rolloutview.SampleOf(r)), "Decide", path})
 		case rollout.Planned:
 			errands = append(errands, errand{ui.IconPlan, ui.Info, title + " is ready for review", rolloutview.ToPatch(r) + ", of " + ui.Count(r.Total, "minion") + " in a dry run from " + r.CreatedBy + ".", "Review", path})
 		default:
@@ -118,7 +118,7 @@ type nextOpening struct {
 
 func nextOpenings(calendar maintenance.Calendar) (next []nextOpening) {
 	for _, w := range calendar.Windows {
-		for opening := range w.Rule.Openings(calendar.Now) {
+		for opening := range w.Schedule.Openings(calendar.Now) {
 			next = append(next, nextOpening{opening, w})
 			break
 		}

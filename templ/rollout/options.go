@@ -292,7 +292,7 @@ func describeHooks(o rollout.Options) string {
 func describeWindow(windows []maintenance.Window, id int64) string {
 	for _, known := range windows {
 		if known.ID == id {
-			return known.Name + " (" + known.Rule.String() + ")"
+			return known.Name + " (" + known.Schedule.String() + ")"
 		}
 	}
 	return ""

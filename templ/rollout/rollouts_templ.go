@@ -35,15 +35,15 @@ func SampleOf(summary rollout.Summary) string {
 	return sample
 }
 
-// sequelWords go before the rollout that another follows.
-func sequelWords(as rollout.Sequel) string {
-	return map[rollout.Sequel]string{rollout.AsRetry: "Retry of", rollout.AsReboots: "Reboots left by", rollout.AsPromotion: "Promoted from",
+// originWords go before the rollout that another follows.
+func originWords(as rollout.FollowUpKind) string {
+	return map[rollout.FollowUpKind]string{rollout.AsRetry: "Retry of", rollout.AsReboots: "Reboots left by", rollout.AsPromotion: "Promoted from",
 		rollout.AsGoingBack: "Goes back from", rollout.AsRelease: "Ends the holds of"}[as]
 }
 
 // followUpWords go before a rollout that follows another.
-func followUpWords(as rollout.Sequel) string {
-	return map[rollout.Sequel]string{rollout.AsRetry: "Planned again as", rollout.AsReboots: "Its reboots are in", rollout.AsPromotion: "Promoted to",
+func followUpWords(as rollout.FollowUpKind) string {
+	return map[rollout.FollowUpKind]string{rollout.AsRetry: "Planned again as", rollout.AsReboots: "Its reboots are in", rollout.AsPromotion: "Promoted to",
 		rollout.AsGoingBack: "Going back in", rollout.AsRelease: "Its holds end in"}[as]
 }
 
@@ -52,7 +52,7 @@ func rolloutName(summary rollout.Summary) string {
 	if summary.Follows.ID == 0 {
 		return summary.Name
 	}
-	origin := sequelWords(summary.Follows.As) + " " + strings.ToLower(Title(summary.Follows.ID))
+	origin := originWords(summary.Follows.As) + " " + strings.ToLower(Title(summary.Follows.ID))
 	return strings.TrimPrefix(summary.Name+" · "+origin, " · ")
 }
 

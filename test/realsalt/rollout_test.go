@@ -58,7 +58,7 @@ func (d desk) await(t *testing.T, id int64, holds func(rollout.Rollout) bool) ro
 			return found
 		}
 		if found.Status.Finished() || found.Status == rollout.Paused || time.Now().After(deadline) {
-			t.Fatalf("the rollout is %s (%s): %+v", found.Status, found.Hold, found.Hosts)
+			t.Fatalf("the rollout is %s (%s): %+v", found.Status, found.Wait.Text, found.Hosts)
 		}
 	}
 }

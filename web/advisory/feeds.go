@@ -2,35 +2,20 @@
 package advisoryweb
 
 import (
-	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"github.com/saltern/saltern/internal/advisory"
 	"github.com/saltern/saltern/internal/compliance"
-	"github.com/saltern/saltern/internal/index"
 	advisoryview "github.com/saltern/saltern/templ/advisory"
 	"github.com/saltern/saltern/web/page"
 )
-
-const keptEffects = 8
 
 // Handlers holds the services that the pages use.
 type Handlers struct {
 	Advisories *advisory.Service
 	Compliance *compliance.Service
-	// effects spares the fleet from being judged again at each live update, as while a rollout runs.
-	effects *lru.Cache[effectKey, compliance.FeedEffect]
-}
-
-type effectKey struct {
-	actor             string
-	minute, attempted int64
 }
 
 // Routes adds the pages.
 func (h Handlers) Routes(r page.Router) {
-	h.effects = index.NewCache[effectKey, compliance.FeedEffect](keptEffects)
 	r.Get(advisoryview.Path, h.showFeeds)
 	r.Post(advisoryview.Path+"/get", h.getFeeds)
 	r.Post(advisoryview.Path+"/use", h.setUse)
@@ -43,28 +28,11 @@ func (h Handlers) showFeeds(r *page.Request) (err error) {
 		return err
 	}
 	if view.Use == advisory.Trial && view.HasAdvisories() && !view.Busy() {
-		if view.Effect, err = h.effect(r, view.Status); err != nil {
+		if view.Effect, err = h.Compliance.RecentFeedEffect(r.Context(), r.Actor, view.Status); err != nil {
 			return err
 		}
 	}
 	return r.Show("Feeds", advisoryview.FeedsPage(view), advisory.Topic, advisory.ProgressTopic)
-}
-
-func (h Handlers) effect(r *page.Request, status advisory.Status) (*compliance.FeedEffect, error) {
-	key := effectKey{actor: r.Actor.Digest(), minute: r.Now().Truncate(time.Minute).Unix()}
-	for _, feed := range status.Feeds {
-		if feed.AttemptedAt != nil {
-			key.attempted = max(key.attempted, feed.AttemptedAt.UnixMicro())
-		}
-	}
-	if effect, kept := h.effects.Get(key); kept {
-		return &effect, nil
-	}
-	effect, err := h.Compliance.FeedEffect(r.Context(), r.Actor)
-	if err == nil {
-		h.effects.Add(key, effect)
-	}
-	return &effect, err
 }
 
 func (h Handlers) getFeeds(r *page.Request) error {

@@ -30,6 +30,7 @@ type Sink struct {
 
 	lock    sync.Mutex
 	taken   []Mail
+	stalled sync.RWMutex
 	refused sync.Map
 }
 
@@ -64,6 +65,12 @@ func (s *Sink) Recipients() (recipients []string) {
 	return recipients
 }
 
+// Stall has the server take no mail until goOn is called.
+func (s *Sink) Stall() (goOn func()) {
+	s.stalled.Lock()
+	return sync.OnceFunc(s.stalled.Unlock)
+}
+
 // Refuse sets the code with which it answers a recipient. Zero accepts them again.
 func (s *Sink) Refuse(address string, code int) { s.refused.Store(address, code) }
 
@@ -83,6 +90,8 @@ func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
 }
 
 func (s *session) Data(r io.Reader) error {
+	s.sink.stalled.RLock()
+	defer s.sink.stalled.RUnlock()
 	raw, err := io.ReadAll(r)
 	if err != nil {
 		return err

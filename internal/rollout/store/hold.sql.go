@@ -221,7 +221,7 @@ func (q *Queries) ListHolds(ctx context.Context, arg ListHoldsParams) ([]ListHol
 
 const unconfirmedReleases = `-- name: UnconfirmedReleases :many
 SELECT id, follows::bigint AS follows, status FROM rollouts
-WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned', 'failed') AND confirmed_at IS NULL AND hold = ''
+WHERE id IN (SELECT release_id FROM holds) AND status IN ('planning', 'planned', 'failed') AND confirmed_at IS NULL AND hold_code = ''
 `
 
 type UnconfirmedReleasesRow struct {
@@ -230,7 +230,7 @@ type UnconfirmedReleasesRow struct {
 	Status  string
 }
 
-// One that is left to a person has a hold.
+// One that is left to a person says why it waits.
 func (q *Queries) UnconfirmedReleases(ctx context.Context) ([]UnconfirmedReleasesRow, error) {
 	rows, err := q.db.Query(ctx, unconfirmedReleases)
 	if err != nil {

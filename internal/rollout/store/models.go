@@ -33,7 +33,7 @@ type Rollout struct {
 	DeclineReason   string
 	Rule            []byte
 	ReferencePassed bool
-	AwaitsReference bool
+	HoldCode        string
 }
 
 type RolloutJob struct {

@@ -394,8 +394,8 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) error 
 }
 
 const insertEventOnce = `-- name: InsertEventOnce :exec
-INSERT INTO rollout_events (rollout_id, at, username, text) SELECT $1, $2, $3, $4
-WHERE NOT EXISTS (SELECT FROM rollout_events WHERE rollout_id = $1 AND text = $4)
+INSERT INTO rollout_events (rollout_id, at, username, text, milestone) SELECT $1, $2, $3, $4, $5::text
+WHERE NOT EXISTS (SELECT FROM rollout_events WHERE rollout_id = $1 AND milestone = $5::text)
 `
 
 type InsertEventOnceParams struct {
@@ -403,6 +403,7 @@ type InsertEventOnceParams struct {
 	HappenedAt time.Time
 	Username   string
 	Text       string
+	Milestone  string
 }
 
 func (q *Queries) InsertEventOnce(ctx context.Context, arg InsertEventOnceParams) error {
@@ -411,6 +412,7 @@ func (q *Queries) InsertEventOnce(ctx context.Context, arg InsertEventOnceParams
 		arg.HappenedAt,
 		arg.Username,
 		arg.Text,
+		arg.Milestone,
 	)
 	return err
 }
@@ -552,7 +554,7 @@ func (q *Queries) LockAdmission(ctx context.Context) error {
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed, awaits_reference FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed, hold_code FROM rollouts WHERE id = $1 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
@@ -583,7 +585,7 @@ func (q *Queries) LockRollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.DeclineReason,
 		&i.Rule,
 		&i.ReferencePassed,
-		&i.AwaitsReference,
+		&i.HoldCode,
 	)
 	return i, err
 }
@@ -908,7 +910,7 @@ func (q *Queries) Ratings(ctx context.Context, ids []int32) ([]RatingsRow, error
 }
 
 const rollout = `-- name: Rollout :one
-SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed, awaits_reference FROM rollouts WHERE id = $1
+SELECT id, status, hold, hold_until, scope, options, change_reference, created_by, created_at, confirmed_by, confirmed_at, approved_by, approved_at, acting_for, prechecked_for, finished_at, acting_token, name, follows, follows_as, declined_by, decline_reason, rule, reference_passed, hold_code FROM rollouts WHERE id = $1
 `
 
 func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
@@ -939,23 +941,23 @@ func (q *Queries) Rollout(ctx context.Context, id int64) (Rollout, error) {
 		&i.DeclineReason,
 		&i.Rule,
 		&i.ReferencePassed,
-		&i.AwaitsReference,
+		&i.HoldCode,
 	)
 	return i, err
 }
 
 const saveRollout = `-- name: SaveRollout :exec
-UPDATE rollouts SET status = $1, hold = $2, hold_until = $3, options = $4,
-    change_reference = $5, confirmed_by = $6, confirmed_at = $7, approved_by = $8,
-    approved_at = $9, acting_for = $10, acting_token = $11, prechecked_for = $12,
-    finished_at = $13, name = $14, declined_by = $15, decline_reason = $16, rule = $17,
-    awaits_reference = $18
+UPDATE rollouts SET status = $1, hold = $2, hold_code = $3, hold_until = $4, options = $5,
+    change_reference = $6, confirmed_by = $7, confirmed_at = $8, approved_by = $9,
+    approved_at = $10, acting_for = $11, acting_token = $12, prechecked_for = $13,
+    finished_at = $14, name = $15, declined_by = $16, decline_reason = $17, rule = $18
 WHERE id = $19
 `
 
 type SaveRolloutParams struct {
 	Status          string
 	Hold            string
+	HoldCode        string
 	HoldUntil       *time.Time
 	Options         []byte
 	ChangeReference string
@@ -971,7 +973,6 @@ type SaveRolloutParams struct {
 	DeclinedBy      string
 	DeclineReason   string
 	Rule            []byte
-	AwaitsReference bool
 	ID              int64
 }
 
@@ -979,6 +980,7 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 	_, err := q.db.Exec(ctx, saveRollout,
 		arg.Status,
 		arg.Hold,
+		arg.HoldCode,
 		arg.HoldUntil,
 		arg.Options,
 		arg.ChangeReference,
@@ -994,7 +996,6 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 		arg.DeclinedBy,
 		arg.DeclineReason,
 		arg.Rule,
-		arg.AwaitsReference,
 		arg.ID,
 	)
 	return err
@@ -1035,7 +1036,7 @@ func (q *Queries) SeenBy(ctx context.Context, arg SeenByParams) ([]SeenByRow, er
 }
 
 const summaries = `-- name: Summaries :many
-SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, r.reference_passed, r.awaits_reference, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
+SELECT r.id, r.status, r.hold, r.hold_until, r.scope, r.options, r.change_reference, r.created_by, r.created_at, r.confirmed_by, r.confirmed_at, r.approved_by, r.approved_at, r.acting_for, r.prechecked_for, r.finished_at, r.acting_token, r.name, r.follows, r.follows_as, r.declined_by, r.decline_reason, r.rule, r.reference_passed, r.hold_code, (SELECT username FROM users WHERE id = r.created_by)::text AS creator,
        coalesce((SELECT username FROM users WHERE id = r.confirmed_by), '')::text AS confirmer,
        coalesce((SELECT username FROM users WHERE id = r.approved_by), '')::text AS approver
 FROM rollouts r WHERE r.id = ANY((SELECT $1::bigint[])::bigint[]) ORDER BY r.id DESC
@@ -1083,7 +1084,7 @@ func (q *Queries) Summaries(ctx context.Context, ids []int64) ([]SummariesRow, e
 			&i.Rollout.DeclineReason,
 			&i.Rollout.Rule,
 			&i.Rollout.ReferencePassed,
-			&i.Rollout.AwaitsReference,
+			&i.Rollout.HoldCode,
 			&i.Creator,
 			&i.Confirmer,
 			&i.Approver,

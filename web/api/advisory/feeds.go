@@ -30,7 +30,7 @@ type Feed struct {
 	CheckedAt   *time.Time         `json:"checked_at" doc:"When its data is known to have been current."`
 	AttemptedAt *time.Time         `json:"attempted_at"`
 	Old         bool               `json:"old"`
-	Step        *advisory.Step     `json:"step" doc:"Of an import: waiting, asking, downloading (bytes), reading (records) or storing (packages)."`
+	Step        *advisory.Phase    `json:"step" doc:"Of an import: waiting, asking, downloading (bytes), reading (records) or storing (packages)."`
 	StepDone    int64              `json:"step_done"`
 	StepTotal   *int64             `json:"step_total"`
 	Error       *string            `json:"error"`
@@ -101,7 +101,7 @@ func (h Handlers) listFeeds(ctx context.Context, actor permit.Actor, _ *api.None
 func feedOf(f advisory.FeedStatus) Feed {
 	progress := api.OrZero(f.Progress)
 	return Feed{Name: string(f.Feed), Source: api.Optional(f.Source), Records: f.Records, CheckedAt: api.UTC(f.CheckedAt), AttemptedAt: api.UTC(f.AttemptedAt), Old: f.Old,
-		Step: api.Optional(progress.Step), StepDone: progress.Done, StepTotal: api.Optional(progress.Total),
+		Step: api.Optional(progress.Phase), StepDone: progress.Done, StepTotal: api.Optional(progress.Total),
 		Error: api.Optional(f.Error), Warning: api.Optional(f.Warning), Shrunk: f.Shrunk,
 		Credit: f.Credit.Author, CreditURL: f.Credit.URL, Licence: api.Optional(f.Credit.Licence),
 		Releases: api.OrEmpty(slicex.Map(f.Releases, func(r advisory.ReleaseStatus) FeedRelease {

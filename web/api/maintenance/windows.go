@@ -89,8 +89,8 @@ type FreezeList struct {
 func windowOf(calendar maintenance.Calendar, w maintenance.Window) Window {
 	d := w.Draft()
 	return Window{w.ID, WindowDraft{d.Name, d.Zone, d.Weekdays, d.Week, d.DaysAfter, d.Opens, d.Closes, d.Everyone, api.OrEmpty(d.GroupIDs)},
-		w.Rule.String(), deletedGroups(calendar, w.Binding),
-		slicex.Map(calendar.Forecasts(w.Rule, openingsListed), func(f maintenance.Forecast) WindowOpening {
+		w.Schedule.String(), deletedGroups(calendar, w.Binding),
+		slicex.Map(calendar.Forecasts(w.Schedule, openingsListed), func(f maintenance.Forecast) WindowOpening {
 			return WindowOpening{f.Start.UTC(), f.End.UTC(), api.Optional(f.ClockChange), FreezeIDs(f.Freezes)}
 		})}
 }

@@ -20,6 +20,7 @@ type RolloutSummary struct {
 	Status          string                     `json:"status" enum:"planning,planned,awaiting_approval,scheduled,running,paused,succeeded,failed,cancelled"`
 	Kind            string                     `json:"kind" doc:"What its scope asks for: patch, reboot, restart, repair, hold, release, go_back or remove_kernels."`
 	Hold            *string                    `json:"hold" doc:"Why it is paused or waiting, or had nothing to install."`
+	HoldCode        waitCode                   `json:"hold_code,omitempty"`
 	HoldUntil       *time.Time                 `json:"hold_until"`
 	Scope           rollout.Scope              `json:"scope"`
 	Options         rollout.Options            `json:"options"`
@@ -177,21 +178,32 @@ type RolloutProgress struct {
 
 // RolloutReason is one part of why a minion stands where it does.
 type RolloutReason struct {
-	Code    reasonCode `json:"code"`
-	Subject string     `json:"subject,omitempty" doc:"What fills the gap in the code's sentence."`
-	Detail  string     `json:"detail,omitempty" doc:"What Salt, the minion or a person said."`
+	Code     reasonCode `json:"code"`
+	Subject  string     `json:"subject,omitempty" doc:"What fills the gap in the code's sentence."`
+	BusyWith string     `json:"busy_with,omitempty" doc:"What a busy minion was doing: package_lock, whose holder is the subject, another_run, state_run or other_work."`
+	Detail   string     `json:"detail,omitempty" doc:"What Salt, the minion or a person said."`
 }
 
 type reasonCode rollout.Code
 
-// Schema lists the codes in words and not as an enum, because a later release may add some.
 func (reasonCode) Schema(huma.Registry) *huma.Schema {
-	lines := slicex.Map(rollout.Codes(), func(code rollout.Code) string { return "- `" + string(code) + "`: " + code.Meaning() })
+	return schemaOf(rollout.Codes(), rollout.Code.Meaning)
+}
+
+type waitCode rollout.WaitCode
+
+func (waitCode) Schema(huma.Registry) *huma.Schema {
+	return schemaOf(rollout.WaitCodes(), rollout.WaitCode.Meaning)
+}
+
+// schemaOf lists codes in words and not as an enum, because a later release may add some.
+func schemaOf[Code ~string](codes []Code, meaning func(Code) string) *huma.Schema {
+	lines := slicex.Map(codes, func(code Code) string { return "- `" + string(code) + "`: " + meaning(code) })
 	return &huma.Schema{Type: huma.TypeString, Description: strings.Join(lines, "\n")}
 }
 
 func reasonOf(r rollout.Reason) RolloutReason {
-	return RolloutReason{reasonCode(r.Code), r.Subject, r.Detail}
+	return RolloutReason{reasonCode(r.Code), r.Subject, string(r.BusyWith), r.Detail}
 }
 
 // RolloutEvent is a line of a rollout's timeline.
@@ -254,7 +266,8 @@ type Settlement struct {
 }
 
 func summaryOf(s rollout.Summary) RolloutSummary {
-	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Kind: s.Scope.Kind().Name, Hold: api.Optional(s.Hold), HoldUntil: api.UTC(s.HoldUntil), Scope: s.Scope, Options: s.Options,
+	summary := RolloutSummary{ID: s.ID, Status: string(s.Status), Kind: s.Scope.Kind().Name, Scope: s.Scope, Options: s.Options,
+		Hold: api.Optional(s.Wait.Text), HoldCode: waitCode(s.Wait.Code), HoldUntil: api.UTC(s.WaitUntil),
 		ChangeReference: api.Optional(s.ChangeReference), CreatedAt: s.CreatedAt.UTC(), CreatedBy: s.CreatedBy, ConfirmedAt: api.UTC(s.ConfirmedAt),
 		ConfirmedBy: api.Optional(s.ConfirmedBy), ApprovedAt: api.UTC(s.ApprovedAt), ApprovedBy: api.Optional(s.ApprovedBy), FinishedAt: api.UTC(s.FinishedAt), MinionCount: s.Total,
 		Name: api.Optional(s.Name), DeclinedBy: api.Optional(s.DeclinedBy), DeclineReason: api.Optional(s.DeclineReason), Counts: s.Counts, Rule: s.Rule}

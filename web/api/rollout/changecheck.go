@@ -14,8 +14,8 @@ type ChangeCheck changecheck.Saved
 // ChangeCheckDraft replaces the check's settings.
 type ChangeCheckDraft changecheck.Draft
 
-// ChangeCheckTrial names the reference to try.
-type ChangeCheckTrial struct {
+// ChangeCheckReference names the reference to try.
+type ChangeCheckReference struct {
 	ChangeReference string `json:"change_reference"`
 }
 
@@ -37,7 +37,7 @@ func (h Handlers) changeCheckRoutes(r *api.Router) {
 			return read(ctx, actor, nil)
 		})
 	api.Add(r, api.Post(path+"/test", "test-change-check", "Try the check of change references").Described("It uses the saved settings, even while the check is off."),
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body ChangeCheckTrial }) (*api.Response[ChangeCheckVerdict], error) {
+		func(ctx context.Context, actor permit.Actor, in *struct{ Body ChangeCheckReference }) (*api.Response[ChangeCheckVerdict], error) {
 			verdict, err := h.Changes.Try(ctx, actor, in.Body.ChangeReference)
 			return api.Respond(ChangeCheckVerdict(verdict), err)
 		})

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func TestRules(t *testing.T) {
+func TestSchedules(t *testing.T) {
 	t.Parallel()
 	daily := []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 	saturday, sunday, tuesday := []string{"saturday"}, []string{"Sunday"}, []string{"tuesday"}
@@ -54,10 +54,10 @@ func TestRules(t *testing.T) {
 			if err != nil || fromErr != nil {
 				t.Fatal(err, fromErr)
 			}
-			if got := w.Rule.String(); got != c.sentence {
+			if got := w.Schedule.String(); got != c.sentence {
 				t.Errorf("it reads %q, want %q", got, c.sentence)
 			}
-			forecasts := Calendar{Now: from}.Forecasts(w.Rule, len(c.want))
+			forecasts := Calendar{Now: from}.Forecasts(w.Schedule, len(c.want))
 			for i, want := range c.want {
 				f := forecasts[i]
 				length := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(f.End.Sub(f.Start).String())
@@ -71,8 +71,8 @@ func TestRules(t *testing.T) {
 
 func TestAMovedOpeningIsForecastMonthsAhead(t *testing.T) {
 	t.Parallel()
-	rule := Rule{Zone: "America/New_York", Weekdays: []time.Weekday{time.Sunday}, Opens: 150, Closes: 300}
-	forecasts := Calendar{Now: time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)}.Forecasts(rule, 3)
+	schedule := Schedule{Zone: "America/New_York", Weekdays: []time.Weekday{time.Sunday}, Opens: 150, Closes: 300}
+	forecasts := Calendar{Now: time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC)}.Forecasts(schedule, 3)
 	if len(forecasts) != 4 || forecasts[3].Start.Format(time.RFC3339) != "2027-03-14T03:00:00-04:00" {
 		t.Errorf("got %+v, want three openings and then 14 March at 03:00", forecasts)
 	}

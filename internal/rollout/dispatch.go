@@ -12,12 +12,12 @@ import (
 	"github.com/saltern/saltern/internal/slicex"
 )
 
-const taskStep schedule.Kind = "rollout.step"
+const taskDispatch schedule.Kind = "rollout.dispatch"
 
-// step starts the minions that may start and sends the jobs that are due. It can
+// dispatch starts the minions that may start and sends the jobs that are due. It can
 // stop at any point, and even run twice at once, without sending anything twice.
 // Every change to the rollout wakes it.
-func (s *Service) step(ctx context.Context, subject string) (time.Duration, error) {
+func (s *Service) dispatch(ctx context.Context, subject string) (time.Duration, error) {
 	id, err := strconv.ParseInt(subject, 10, 64)
 	if err != nil {
 		return 0, err
@@ -45,11 +45,11 @@ func (s *Service) step(ctx context.Context, subject string) (time.Duration, erro
 	for master, hosts := range byMaster(ready) {
 		masters.Go(func() error { return s.send(ctx, rollout, master, hosts) })
 	}
-	return s.nextStep(rollout, len(due) > 0), masters.Wait()
+	return s.nextDispatch(rollout, len(due) > 0), masters.Wait()
 }
 
-// nextStep covers what changes without waking us: the time, the windows and other rollouts' locks.
-func (s *Service) nextStep(rollout record, hadJobsDue bool) time.Duration {
+// nextDispatch covers what changes without waking us: the time, the windows and other rollouts' locks.
+func (s *Service) nextDispatch(rollout record, hadJobsDue bool) time.Duration {
 	switch {
 	case hadJobsDue:
 		return s.timing.Probe / 2

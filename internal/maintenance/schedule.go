@@ -7,14 +7,14 @@ import (
 	_ "time/tzdata" // zones must load on a host without a zone database
 )
 
-// Last is the Rule.Week of the month's last such weekday.
+// Last is the Schedule.Week of the month's last such weekday.
 const Last = -1
 
 // horizonDays is how far ahead openings are looked for.
 const horizonDays = 800
 
-// Rule says when a window opens and closes, by the clocks of one time zone.
-type Rule struct {
+// Schedule says when a window opens and closes, by the clocks of one time zone.
+type Schedule struct {
 	// Zone is an IANA name, such as Europe/Berlin.
 	Zone     string         `json:"zone"`
 	Weekdays []time.Weekday `json:"weekdays"`
@@ -37,17 +37,17 @@ func (o Opening) Covers(at time.Time) bool {
 	return !at.Before(o.Start) && (o.End.IsZero() || at.Before(o.End))
 }
 
-// Occurrence is one opening of a rule. Its times are in the rule's zone.
+// Occurrence is one opening of a schedule. Its times are in the schedule's zone.
 type Occurrence struct {
 	Opening
-	// Day is the date that the rule names, as midnight in UTC. No two occurrences of a rule share it.
+	// Day is the date that the schedule names, as midnight in UTC. No two occurrences of a schedule share it.
 	Day time.Time
 	// Moved is true when the clocks skip the time at which it should open.
 	Moved bool
 }
 
-// Openings yields, in order, the openings that end after from. A rule whose zone is unknown has none.
-func (r Rule) Openings(from time.Time) iter.Seq[Opening] {
+// Openings yields, in order, the openings that end after from. A schedule whose zone is unknown has none.
+func (r Schedule) Openings(from time.Time) iter.Seq[Opening] {
 	return func(yield func(Opening) bool) {
 		for occurrence := range r.Occurrences(from) {
 			if !yield(occurrence.Opening) {
@@ -58,7 +58,7 @@ func (r Rule) Openings(from time.Time) iter.Seq[Opening] {
 }
 
 // Occurrences is Openings with more to say about each.
-func (r Rule) Occurrences(from time.Time) iter.Seq[Occurrence] {
+func (r Schedule) Occurrences(from time.Time) iter.Seq[Occurrence] {
 	return func(yield func(Occurrence) bool) {
 		zone, err := time.LoadLocation(r.Zone)
 		if err != nil {
@@ -78,7 +78,7 @@ func (r Rule) Occurrences(from time.Time) iter.Seq[Occurrence] {
 	}
 }
 
-func (r Rule) fallsOn(day time.Time) bool {
+func (r Schedule) fallsOn(day time.Time) bool {
 	switch {
 	case !slices.Contains(r.Weekdays, day.Weekday()):
 		return false
@@ -89,7 +89,7 @@ func (r Rule) fallsOn(day time.Time) bool {
 }
 
 // length is how long the window is open when the clocks do not change.
-func (r Rule) length() time.Duration {
+func (r Schedule) length() time.Duration {
 	length := time.Duration(r.Closes-r.Opens) * time.Minute
 	if length <= 0 {
 		length += 24 * time.Hour
@@ -97,7 +97,7 @@ func (r Rule) length() time.Duration {
 	return length
 }
 
-func (r Rule) occurrenceOn(day time.Time, zone *time.Location) Occurrence {
+func (r Schedule) occurrenceOn(day time.Time, zone *time.Location) Occurrence {
 	opens := day.Add(time.Duration(r.Opens) * time.Minute)
 	opening := Opening{FirstInstant(opens, zone), FirstInstant(opens.Add(r.length()), zone)}
 	if !opening.End.After(opening.Start) {
