@@ -9784,12 +9784,10 @@ paths:
     get:
       operationId: get-exemption
       parameters:
-        - description: The exemption's id.
-          in: path
+        - in: path
           name: id
           required: true
           schema:
-            description: The exemption's id.
             format: int64
             type: integer
       responses:
@@ -9819,12 +9817,10 @@ paths:
     post:
       operationId: approve-exemption
       parameters:
-        - description: The exemption's id.
-          in: path
+        - in: path
           name: id
           required: true
           schema:
-            description: The exemption's id.
             format: int64
             type: integer
       responses:
@@ -9856,12 +9852,10 @@ paths:
     post:
       operationId: end-exemption
       parameters:
-        - description: The exemption's id.
-          in: path
+        - in: path
           name: id
           required: true
           schema:
-            description: The exemption's id.
             format: int64
             type: integer
       requestBody:
@@ -10411,12 +10405,10 @@ paths:
           name: If-Match
           schema:
             type: string
-        - description: The policy's id.
-          in: path
+        - in: path
           name: id
           required: true
           schema:
-            description: The policy's id.
             format: int64
             type: integer
       responses:
@@ -10445,12 +10437,10 @@ paths:
     get:
       operationId: get-policy
       parameters:
-        - description: The policy's id.
-          in: path
+        - in: path
           name: id
           required: true
           schema:
-            description: The policy's id.
             format: int64
             type: integer
       responses:
@@ -10489,12 +10479,10 @@ paths:
           name: If-Match
           schema:
             type: string
-        - description: The policy's id.
-          in: path
+        - in: path
           name: id
           required: true
           schema:
-            description: The policy's id.
             format: int64
             type: integer
       requestBody:

@@ -48,3 +48,13 @@ func Updating[Body, Draft, Out any](update func(context.Context, permit.Actor, i
 		return After(ctx, actor, get, in.ID, update(ctx, actor, in.ID, draft(in.Body)))
 	}
 }
+
+// Setting saves the setting that a body holds, and answers as get then does.
+func Setting[Body, Out any](set func(context.Context, permit.Actor, Body) error, get Operation[None, Out]) Operation[struct{ Body Body }, Out] {
+	return func(ctx context.Context, actor permit.Actor, in *struct{ Body Body }) (*Out, error) {
+		if err := set(ctx, actor, in.Body); err != nil {
+			return nil, err
+		}
+		return get(ctx, actor, nil)
+	}
+}

@@ -69,11 +69,6 @@ type ExemptionList struct {
 	Exemptions []Exemption `json:"exemptions"`
 }
 
-// ExemptionPath names one exemption.
-type ExemptionPath struct {
-	ID int64 `path:"id" doc:"The exemption's id."`
-}
-
 type exemptionsInput struct {
 	Show string `query:"show" enum:"open,over" default:"open" doc:"Those that are requested or active, or the others."`
 }
@@ -89,8 +84,9 @@ func (h Handlers) exemptionsRoutes(r *api.Router) {
 	api.Add(r, api.Post(list, "request-exemption", "Ask for an exemption").Created(), h.requestExemption)
 	api.Add(r, api.Post(list+"/preview", "preview-exemption", "See what an exemption's package would match"), h.previewExemption)
 	api.Add(r, api.Get(one, "get-exemption", "Get an exemption"), h.getExemption)
-	api.Add(r, api.Post(one+"/approve", "approve-exemption", "Approve someone else's request for an exemption"), h.approveExemption)
-	api.Add(r, api.Post(one+"/end", "end-exemption", "Reject, withdraw or revoke an exemption"), h.endExemption)
+	api.Add(r, api.Post(one+"/approve", "approve-exemption", "Approve someone else's request for an exemption"), api.Doing(h.Compliance.ApproveExemption, h.getExemption))
+	api.Add(r, api.Post(one+"/end", "end-exemption", "Reject, withdraw or revoke an exemption"),
+		api.Updating(h.Compliance.EndExemption, func(body *ExemptionEnding) string { return api.OrZero(body).Reason }, h.getExemption))
 }
 
 func exemptionOf(calendar compliance.Calendar, e compliance.Exemption) Exemption {
@@ -116,7 +112,7 @@ func (h Handlers) listExemptions(ctx context.Context, actor permit.Actor, in *ex
 	return api.Respond(ExemptionList{len(exemptions), exemptionsOf(calendar, exemptions)}, nil)
 }
 
-func (h Handlers) getExemption(ctx context.Context, actor permit.Actor, in *ExemptionPath) (*api.Response[Exemption], error) {
+func (h Handlers) getExemption(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Response[Exemption], error) {
 	exemption, err := h.Compliance.Exemption(ctx, actor, in.ID)
 	if err != nil {
 		return nil, err
@@ -132,27 +128,7 @@ func (h Handlers) requestExemption(ctx context.Context, actor permit.Actor, in *
 	body := in.Body
 	id, err := h.Compliance.RequestExemption(ctx, actor, compliance.Request{Package: body.Package, Vulnerability: body.Vulnerability, Reason: body.Reason, Owner: body.Owner,
 		LastDay: compliance.Day(body.LastDay), Minions: in.Named(body.MinionIDs), AllowNoMatch: body.AllowNoMatch})
-	if err != nil {
-		return nil, err
-	}
-	return h.getExemption(ctx, actor, &ExemptionPath{id})
-}
-
-func (h Handlers) approveExemption(ctx context.Context, actor permit.Actor, in *ExemptionPath) (*api.Response[Exemption], error) {
-	if err := h.Compliance.ApproveExemption(ctx, actor, in.ID); err != nil {
-		return nil, err
-	}
-	return h.getExemption(ctx, actor, in)
-}
-
-func (h Handlers) endExemption(ctx context.Context, actor permit.Actor, in *struct {
-	ExemptionPath
-	Body *ExemptionEnding
-}) (*api.Response[Exemption], error) {
-	if err := h.Compliance.EndExemption(ctx, actor, in.ID, api.OrZero(in.Body).Reason); err != nil {
-		return nil, err
-	}
-	return h.getExemption(ctx, actor, &in.ExemptionPath)
+	return api.After(ctx, actor, h.getExemption, id, err)
 }
 
 func (h Handlers) previewExemption(ctx context.Context, actor permit.Actor, in *struct {

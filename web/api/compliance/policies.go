@@ -38,20 +38,15 @@ type CompliancePolicyList struct {
 	Policies []CompliancePolicy `json:"policies"`
 }
 
-// CompliancePolicyPath names one policy.
-type CompliancePolicyPath struct {
-	ID int64 `path:"id" doc:"The policy's id."`
-}
-
 func (h Handlers) policiesRoutes(r *api.Router) {
 	const list, one, settings = "/api/compliance/policies", "/api/compliance/policies/{id}", "/api/compliance/settings"
 	api.Add(r, api.Get(list, "list-policies", "List the compliance policies in force"), h.listPolicies)
 	api.Add(r, api.Post(list, "create-policy", "Add a compliance policy").Created(), h.createPolicy)
 	api.Add(r, api.Get(one, "get-policy", "Get a compliance policy"), h.getPolicy)
 	api.Add(r, api.Put(one, "update-policy", "Replace a compliance policy from now on"), h.updatePolicy)
-	api.Add(r, api.Delete(one, "delete-policy", "End a compliance policy, which past days keep"), h.deletePolicy)
+	api.Add(r, api.Delete(one, "delete-policy", "End a compliance policy, which past days keep"), api.OnID(h.Compliance.DeletePolicy))
 	api.Add(r, api.Get(settings, "get-compliance-settings", "Get the record's retention and time zone"), h.getComplianceSettings)
-	api.Add(r, api.Put(settings, "set-compliance-settings", "Set the record's retention and time zone"), h.setComplianceSettings)
+	api.Add(r, api.Put(settings, "set-compliance-settings", "Set the record's retention and time zone"), api.Setting(h.setComplianceSettings, h.getComplianceSettings))
 }
 
 func compliancePolicyOf(p compliance.Policy) CompliancePolicy {
@@ -67,7 +62,7 @@ func (h Handlers) listPolicies(ctx context.Context, actor permit.Actor, _ *api.N
 	return api.Respond(CompliancePolicyList{len(policies), slicex.Map(policies, compliancePolicyOf)}, err)
 }
 
-func (h Handlers) getPolicy(ctx context.Context, actor permit.Actor, in *CompliancePolicyPath) (*api.Revised[CompliancePolicy], error) {
+func (h Handlers) getPolicy(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[CompliancePolicy], error) {
 	policy, err := h.Compliance.Policy(ctx, actor, in.ID)
 	return api.RespondRevised(compliancePolicyOf(policy), policy.Fields(), err)
 }
@@ -75,29 +70,19 @@ func (h Handlers) getPolicy(ctx context.Context, actor permit.Actor, in *Complia
 func (h Handlers) savePolicy(ctx context.Context, actor permit.Actor, id int64, draft CompliancePolicyDraft) (*api.Revised[CompliancePolicy], error) {
 	policy := compliance.Policy{ID: id, Name: draft.Name, GroupID: api.OrZero(draft.GroupID), Limits: compliance.Limits(draft.Limits)}
 	id, err := h.Compliance.SavePolicy(ctx, actor, policy)
-	if err != nil {
-		return nil, err
-	}
-	return h.getPolicy(ctx, actor, &CompliancePolicyPath{id})
+	return api.After(ctx, actor, h.getPolicy, id, err)
 }
 
 func (h Handlers) createPolicy(ctx context.Context, actor permit.Actor, in *struct{ Body CompliancePolicyDraft }) (*api.Revised[CompliancePolicy], error) {
 	return h.savePolicy(ctx, actor, 0, in.Body)
 }
 
-func (h Handlers) updatePolicy(ctx context.Context, actor permit.Actor, in *struct {
-	CompliancePolicyPath
-	Body CompliancePolicyDraft
-}) (*api.Revised[CompliancePolicy], error) {
+func (h Handlers) updatePolicy(ctx context.Context, actor permit.Actor, in *api.WithID[CompliancePolicyDraft]) (*api.Revised[CompliancePolicy], error) {
 	if in.ID == 0 {
 		// Saving would take that for a new policy.
-		return h.getPolicy(ctx, actor, &in.CompliancePolicyPath)
+		return h.getPolicy(ctx, actor, &api.ID{ID: in.ID})
 	}
 	return h.savePolicy(ctx, actor, in.ID, in.Body)
-}
-
-func (h Handlers) deletePolicy(ctx context.Context, actor permit.Actor, in *CompliancePolicyPath) (*api.None, error) {
-	return nil, h.Compliance.DeletePolicy(ctx, actor, in.ID)
 }
 
 func (h Handlers) getComplianceSettings(ctx context.Context, actor permit.Actor, _ *api.None) (*api.Revised[ComplianceSettings], error) {
@@ -105,9 +90,6 @@ func (h Handlers) getComplianceSettings(ctx context.Context, actor permit.Actor,
 	return api.RespondRevised(ComplianceSettings(settings), settings.Fields(), err)
 }
 
-func (h Handlers) setComplianceSettings(ctx context.Context, actor permit.Actor, in *struct{ Body ComplianceSettings }) (*api.Revised[ComplianceSettings], error) {
-	if err := h.Compliance.SaveSettings(ctx, actor, compliance.Settings(in.Body)); err != nil {
-		return nil, err
-	}
-	return h.getComplianceSettings(ctx, actor, nil)
+func (h Handlers) setComplianceSettings(ctx context.Context, actor permit.Actor, settings ComplianceSettings) error {
+	return h.Compliance.SaveSettings(ctx, actor, compliance.Settings(settings))
 }

@@ -64,7 +64,7 @@ type Handlers struct {
 // Routes adds the operations.
 func (h Handlers) Routes(r *api.Router) {
 	api.Add(r, api.Get("/api/settings/pollers", "get-pollers", "Show the pollers' cadences and last runs"), h.getPollers)
-	api.Add(r, api.Put("/api/settings/pollers", "set-cadences", "Change the pollers' cadences"), h.setCadences)
+	api.Add(r, api.Put("/api/settings/pollers", "set-cadences", "Change the pollers' cadences"), api.Setting(h.setCadences, h.getPollers))
 	api.Add(r, api.Post("/api/settings/pollers/{name}/run", "run-poller", "Run a poller now").Accepted(), h.runPoller)
 }
 
@@ -87,11 +87,8 @@ func masterHealthOf(h poller.Health) MasterHealth {
 	})}
 }
 
-func (h Handlers) setCadences(ctx context.Context, actor permit.Actor, in *struct{ Body CadenceChange }) (*api.Revised[PollerSettings], error) {
-	if err := h.Pollers.SetCadences(ctx, actor, in.Body.IntervalSeconds); err != nil {
-		return nil, err
-	}
-	return h.getPollers(ctx, actor, nil)
+func (h Handlers) setCadences(ctx context.Context, actor permit.Actor, change CadenceChange) error {
+	return h.Pollers.SetCadences(ctx, actor, change.IntervalSeconds)
 }
 
 func (h Handlers) runPoller(ctx context.Context, actor permit.Actor, in *PollerPath) (*api.None, error) {

@@ -28,14 +28,11 @@ func (h Handlers) changeCheckRoutes(r *api.Router) {
 		saved, err := h.Changes.Get(ctx, actor)
 		return api.RespondRevised(ChangeCheck(saved), saved.Fields(), err)
 	}
+	set := func(ctx context.Context, actor permit.Actor, draft ChangeCheckDraft) error {
+		return h.Changes.Set(ctx, actor, changecheck.Draft(draft))
+	}
 	api.Add(r, api.Get(path, "get-change-check", "Get the check of change references"), read)
-	api.Add(r, api.Put(path, "set-change-check", "Set the check of change references"),
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body ChangeCheckDraft }) (*api.Revised[ChangeCheck], error) {
-			if err := h.Changes.Set(ctx, actor, changecheck.Draft(in.Body)); err != nil {
-				return nil, err
-			}
-			return read(ctx, actor, nil)
-		})
+	api.Add(r, api.Put(path, "set-change-check", "Set the check of change references"), api.Setting(set, read))
 	api.Add(r, api.Post(path+"/test", "test-change-check", "Try the check of change references").Described("It uses the saved settings, even while the check is off."),
 		func(ctx context.Context, actor permit.Actor, in *struct{ Body ChangeCheckReference }) (*api.Response[ChangeCheckVerdict], error) {
 			verdict, err := h.Changes.Try(ctx, actor, in.Body.ChangeReference)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltern/saltern/internal/idempotency"
 	"github.com/saltern/saltern/internal/permit"
+	"github.com/saltern/saltern/web/api"
 )
 
 // Repeatable is the header that makes a request safe to send again.
@@ -22,7 +23,7 @@ type repeatableRollout struct {
 func (h Handlers) once(ctx context.Context, actor permit.Actor, in Repeatable, content []any, effect func(idempotency.Claim) error) (*repeatableRollout, error) {
 	request := h.Repeats.Request(actor, in.Key, content)
 	id, repeated, err := request.Once(ctx, effect)
-	current, err := h.rolloutAfter(ctx, actor, id, err)
+	current, err := api.After(ctx, actor, h.getRollout, id, err)
 	if err != nil {
 		return nil, err
 	}

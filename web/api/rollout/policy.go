@@ -18,11 +18,5 @@ func (h Handlers) rolloutPolicyRoutes(r *api.Router) {
 		return api.RespondRevised(policy, policy.Fields(), err)
 	}
 	api.Add(r, api.Get(path, "get-approval-policy", "Get the approval policy"), read)
-	api.Add(r, api.Put(path, "set-approval-policy", "Set the approval policy"),
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body rollout.Policy }) (*api.Revised[rollout.Policy], error) {
-			if err := h.Rollouts.SetPolicy(ctx, actor, in.Body); err != nil {
-				return nil, err
-			}
-			return read(ctx, actor, nil)
-		})
+	api.Add(r, api.Put(path, "set-approval-policy", "Set the approval policy"), api.Setting(h.Rollouts.SetPolicy, read))
 }

@@ -16,6 +16,8 @@ type PresetDraft struct {
 	Options rollout.Options `json:"options" required:"false" doc:"They can name no window, start time or emergency."`
 }
 
+func (d PresetDraft) draft() rollout.PresetDraft { return rollout.PresetDraft(d) }
+
 // Preset is a saved scope with options. Canaries and groups that the user may not view are left out.
 type Preset struct {
 	ID int64 `json:"id"`
@@ -41,23 +43,13 @@ func (h Handlers) presetRoutes(r *api.Router) {
 		return api.Respond(PresetList{len(presets), api.OrEmpty(slicex.Map(presets, presetOf))}, err)
 	})
 	api.Add(r, api.Post(all, "create-preset", "Save a preset").Created().Described("Use it with `preset_id` when you start a dry run."),
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body PresetDraft }) (*api.Revised[Preset], error) {
-			id, err := h.Rollouts.CreatePreset(ctx, actor, rollout.PresetDraft(in.Body))
-			return h.presetAfter(ctx, actor, id, err)
-		})
-	api.Add(r, api.Get(one, "get-preset", "Get a preset"), func(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[Preset], error) {
-		return h.presetAfter(ctx, actor, in.ID, nil)
-	})
-	api.Add(r, api.Put(one, "update-preset", "Change a preset"), func(ctx context.Context, actor permit.Actor, in *api.WithID[PresetDraft]) (*api.Revised[Preset], error) {
-		return h.presetAfter(ctx, actor, in.ID, h.Rollouts.UpdatePreset(ctx, actor, in.ID, rollout.PresetDraft(in.Body)))
-	})
+		api.Creating(h.Rollouts.CreatePreset, PresetDraft.draft, h.getPreset))
+	api.Add(r, api.Get(one, "get-preset", "Get a preset"), h.getPreset)
+	api.Add(r, api.Put(one, "update-preset", "Change a preset"), api.Updating(h.Rollouts.UpdatePreset, PresetDraft.draft, h.getPreset))
 	api.Add(r, api.Delete(one, "delete-preset", "Delete a preset"), api.OnID(h.Rollouts.DeletePreset))
 }
 
-func (h Handlers) presetAfter(ctx context.Context, actor permit.Actor, id int64, actionErr error) (*api.Revised[Preset], error) {
-	if actionErr != nil {
-		return nil, actionErr
-	}
-	found, err := h.Rollouts.Preset(ctx, actor, id)
+func (h Handlers) getPreset(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Revised[Preset], error) {
+	found, err := h.Rollouts.Preset(ctx, actor, in.ID)
 	return api.RespondRevised(presetOf(found), found.Fields(), err)
 }

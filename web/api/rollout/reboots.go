@@ -15,11 +15,5 @@ func (h Handlers) rebootRuleRoutes(r *api.Router) {
 		return api.RespondRevised(rules, rules.Fields(), err)
 	}
 	api.Add(r, api.Get(path, "get-reboot-rules", "Get the groups that are never rebooted"), read)
-	api.Add(r, api.Put(path, "set-reboot-rules", "Set the groups that are never rebooted"),
-		func(ctx context.Context, actor permit.Actor, in *struct{ Body rollout.RebootRules }) (*api.Revised[rollout.RebootRules], error) {
-			if err := h.Rollouts.SetRebootRules(ctx, actor, in.Body); err != nil {
-				return nil, err
-			}
-			return read(ctx, actor, nil)
-		})
+	api.Add(r, api.Put(path, "set-reboot-rules", "Set the groups that are never rebooted"), api.Setting(h.Rollouts.SetRebootRules, read))
 }

@@ -55,11 +55,9 @@ func (h Handlers) remedyRoutes(r *api.Router) {
 	const one = "/api/rollouts/{id}"
 	api.Add(r, api.Post(one+"/go-back", "go-back", "Plan the versions that a rollout replaced").Created().
 		Described("It needs `downgrade:patch`. The new rollout's minions have in `left` what can no longer be had. A downgrade does not undo changes to data."), h.goBack)
-	steer(r, h, api.Post(one+"/exclude", "exclude-abandoned", "Exclude the versions that a rollout goes back from").
+	api.Add(r, api.Post(one+"/exclude", "exclude-abandoned", "Exclude the versions that a rollout goes back from").
 		Described("It needs `downgrade:patch`. The exclusions hold on the earlier rollout's minions, and only for those versions."),
-		func(ctx context.Context, actor permit.Actor, in rolloutInput[*VersionsToExclude]) error {
-			return h.Rollouts.ExcludeAbandoned(ctx, actor, in.ID, api.OrZero(in.Body).Packages)
-		})
+		api.Updating(h.Rollouts.ExcludeAbandoned, func(body *VersionsToExclude) []string { return api.OrZero(body).Packages }, h.getRollout))
 	api.Add(r, api.Get(one+"/minions/{minion}/log", "get-rollout-log", "Read what a minion's package manager printed, as text").
 		Described("Secrets are masked, and a long log lacks its middle. That of a failed minion is stored; any other is read from the minion."),
 		func(ctx context.Context, actor permit.Actor, in *RolloutMinionPath) (*api.File, error) {
@@ -71,7 +69,7 @@ func (h Handlers) remedyRoutes(r *api.Router) {
 }
 
 func (h Handlers) goBack(ctx context.Context, actor permit.Actor, in *struct {
-	RolloutPath
+	ID int64 `path:"id"`
 	Repeatable
 	Body *GoingBack
 }) (*repeatableRollout, error) {

@@ -25,14 +25,9 @@ type RolloutFilter struct {
 	api.Master
 }
 
-// RolloutPath names a rollout.
-type RolloutPath struct {
-	ID int64 `path:"id"`
-}
-
 // RolloutMinionPath names a minion of a rollout.
 type RolloutMinionPath struct {
-	RolloutPath
+	ID     int64  `path:"id"`
 	Minion string `path:"minion"`
 	api.Master
 }
@@ -41,53 +36,28 @@ func (p RolloutMinionPath) name() fleet.Name {
 	return fleet.Name{Master: p.Master.Master, ID: p.Minion}
 }
 
-func (p RolloutPath) rolloutID() int64 { return p.ID }
-
-// rolloutInput is a request about a rollout, with a body.
-type rolloutInput[Body any] struct {
-	RolloutPath
-	Body Body
-}
-
-// steer registers an action on a rollout, which answers with the rollout as it then stands.
-func steer[In interface{ rolloutID() int64 }](r *api.Router, h Handlers, route api.Route, act func(ctx context.Context, actor permit.Actor, in In) error) {
-	api.Add(r, route, func(ctx context.Context, actor permit.Actor, in *In) (*api.Response[Rollout], error) {
-		return h.rolloutAfter(ctx, actor, (*in).rolloutID(), act(ctx, actor, *in))
-	})
-}
-
 func (h Handlers) rolloutsRoutes(r *api.Router) {
 	rollouts := h.Rollouts
 	const one = "/api/rollouts/{id}"
-	plain := func(act func(context.Context, permit.Actor, int64) error) func(context.Context, permit.Actor, RolloutPath) error {
-		return func(ctx context.Context, actor permit.Actor, in RolloutPath) error { return act(ctx, actor, in.ID) }
-	}
-	reasoned := func(act func(context.Context, permit.Actor, int64, string) error) func(context.Context, permit.Actor, rolloutInput[Reason]) error {
-		return func(ctx context.Context, actor permit.Actor, in rolloutInput[Reason]) error {
-			return act(ctx, actor, in.ID, in.Body.Reason)
-		}
-	}
+	reason := func(body Reason) string { return body.Reason }
 	api.Add(r, api.Get("/api/rollouts", "list-rollouts", "List rollouts"), h.listRollouts)
 	api.Add(r, api.Post("/api/rollouts", "create-rollout", "Start a dry run").Created().
 		Described("It changes no minion. Get the rollout until its status is no longer `planning`, and read the plan in its minions' `changes`."), h.createRollout)
-	api.Add(r, api.Get(one, "get-rollout", "Get a rollout"),
-		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.Response[Rollout], error) {
-			return h.rolloutAfter(ctx, actor, in.ID, nil)
-		})
+	api.Add(r, api.Get(one, "get-rollout", "Get a rollout"), h.getRollout)
 	api.Add(r, api.Get(one+"/report.csv", "export-rollout", "Export a rollout's report as CSV"),
-		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.File, error) {
+		func(ctx context.Context, actor permit.Actor, in *api.ID) (*api.File, error) {
 			found, err := rollouts.Get(ctx, actor, in.ID)
 			return api.Send(download.Sheet(report.RolloutSheet(found)), err)
 		})
 	api.Add(r, api.Post(one+"/replan", "replan-rollout", "Make a new plan for what is undone").Created(),
-		func(ctx context.Context, actor permit.Actor, in *rolloutInput[*Replanning]) (*api.Response[Rollout], error) {
+		func(ctx context.Context, actor permit.Actor, in *api.WithID[*Replanning]) (*api.Response[Rollout], error) {
 			id, err := rollouts.Replan(ctx, actor, in.ID, api.OrZero(in.Body).WithoutRepositories...)
-			return h.rolloutAfter(ctx, actor, id, err)
+			return api.After(ctx, actor, h.getRollout, id, err)
 		})
 	api.Add(r, api.Post(one+"/reboots", "plan-rollout-reboots", "Plan the reboots that a finished rollout left").Created(),
-		func(ctx context.Context, actor permit.Actor, in *RolloutPath) (*api.Response[Rollout], error) {
+		func(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Response[Rollout], error) {
 			id, err := rollouts.PlanReboots(ctx, actor, in.ID)
-			return h.rolloutAfter(ctx, actor, id, err)
+			return api.After(ctx, actor, h.getRollout, id, err)
 		})
 	api.Add(r, api.Post(one+"/promote", "promote-rollout", "Plan what succeeded in a finished rollout for other minions").Created().
 		Described("The new rollout installs only versions that succeeded on the same release and architecture. Its minions' `left` has what was never tested."), h.promoteRollout)
@@ -96,24 +66,24 @@ func (h Handlers) rolloutsRoutes(r *api.Router) {
 	api.Add(r, api.Post(one+"/apply", "apply-rollout", "Confirm a plan").Accepted().
 		Described("The plan is applied at once, after its approval, or in its window. It needs `change_reference` and `confirm_real_apply`. "+
 			"A refusal has the code `guard_refused`, and its `guards` names every guard that refused."), h.applyRollout)
-	steer(r, h, api.Post(one+"/approve", "approve-rollout", "Approve a confirmed plan"), func(ctx context.Context, actor permit.Actor, in rolloutInput[*Approval]) error {
-		return rollouts.Approve(ctx, actor, in.ID, api.OrZero(in.Body).Digest)
-	})
-	steer(r, h, api.Post(one+"/decline", "decline-rollout", "Decline a confirmed plan"), reasoned(rollouts.Decline))
-	steer(r, h, api.Post(one+"/override", "override-rollout", "Ignore windows and freezes"), reasoned(rollouts.Override))
-	steer(r, h, api.Post(one+"/pause", "pause-rollout", "Start no more minions for now"), plain(rollouts.Pause))
-	steer(r, h, api.Post(one+"/resume", "resume-rollout", "Accept the failures so far and go on"), plain(rollouts.Resume))
-	steer(r, h, api.Post(one+"/cancel", "cancel-rollout", "Skip every minion that has not started"), plain(rollouts.Cancel))
-	steer(r, h, api.Delete(one+"/minions/{minion}", "drop-rollout-minion", "Leave a minion out of a plan"),
-		func(ctx context.Context, actor permit.Actor, in RolloutMinionPath) error {
-			return rollouts.Drop(ctx, actor, in.ID, in.name())
+	api.Add(r, api.Post(one+"/approve", "approve-rollout", "Approve a confirmed plan"),
+		api.Updating(rollouts.Approve, func(body *Approval) string { return api.OrZero(body).Digest }, h.getRollout))
+	api.Add(r, api.Post(one+"/decline", "decline-rollout", "Decline a confirmed plan"), api.Updating(rollouts.Decline, reason, h.getRollout))
+	api.Add(r, api.Post(one+"/override", "override-rollout", "Ignore windows and freezes"), api.Updating(rollouts.Override, reason, h.getRollout))
+	api.Add(r, api.Post(one+"/pause", "pause-rollout", "Start no more minions for now"), api.Doing(rollouts.Pause, h.getRollout))
+	api.Add(r, api.Post(one+"/resume", "resume-rollout", "Accept the failures so far and go on"), api.Doing(rollouts.Resume, h.getRollout))
+	api.Add(r, api.Post(one+"/cancel", "cancel-rollout", "Skip every minion that has not started"), api.Doing(rollouts.Cancel, h.getRollout))
+	api.Add(r, api.Delete(one+"/minions/{minion}", "drop-rollout-minion", "Leave a minion out of a plan"),
+		func(ctx context.Context, actor permit.Actor, in *RolloutMinionPath) (*api.Response[Rollout], error) {
+			return api.After(ctx, actor, h.getRollout, in.ID, rollouts.Drop(ctx, actor, in.ID, in.name()))
 		})
-	steer(r, h, api.Post(one+"/minions/{minion}/settle", "settle-rollout-minion", "Settle a minion by hand"),
-		func(ctx context.Context, actor permit.Actor, in struct {
+	api.Add(r, api.Post(one+"/minions/{minion}/settle", "settle-rollout-minion", "Settle a minion by hand"),
+		func(ctx context.Context, actor permit.Actor, in *struct {
 			RolloutMinionPath
 			Body Settlement
-		}) error {
-			return rollouts.Settle(ctx, actor, in.ID, rollout.Settlement{Minion: in.name(), Succeeded: in.Body.Succeeded, Reason: in.Body.Reason})
+		}) (*api.Response[Rollout], error) {
+			err := rollouts.Settle(ctx, actor, in.ID, rollout.Settlement{Minion: in.name(), Succeeded: in.Body.Succeeded, Reason: in.Body.Reason})
+			return api.After(ctx, actor, h.getRollout, in.ID, err)
 		})
 }
 
@@ -157,7 +127,7 @@ func (h Handlers) createRollout(ctx context.Context, actor permit.Actor, in *str
 }
 
 func (h Handlers) promoteRollout(ctx context.Context, actor permit.Actor, in *struct {
-	RolloutPath
+	ID int64 `path:"id"`
 	api.Master
 	Repeatable
 	Body NewPromotion
@@ -189,7 +159,7 @@ func (h Handlers) minionsOf(ctx context.Context, actor permit.Actor, master stri
 }
 
 func (h Handlers) applyRollout(ctx context.Context, actor permit.Actor, in *struct {
-	RolloutPath
+	ID int64 `path:"id"`
 	Repeatable
 	Body *Confirmation
 }) (*repeatableRollout, error) {
@@ -198,7 +168,7 @@ func (h Handlers) applyRollout(ctx context.Context, actor permit.Actor, in *stru
 	})
 }
 
-func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *rolloutInput[*RolloutPreview]) (*api.Response[RolloutPace], error) {
+func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *api.WithID[*RolloutPreview]) (*api.Response[RolloutPace], error) {
 	found, err := h.Rollouts.Get(ctx, actor, in.ID)
 	if err != nil {
 		return nil, err
@@ -207,11 +177,7 @@ func (h Handlers) previewRollout(ctx context.Context, actor permit.Actor, in *ro
 	return api.Respond(RolloutPace{pace.Options, pace.Canary, api.OrEmpty(pace.Waves), pace.AtOnce, pace.Ready, pace.Tiers, pace.PassedOver}, err)
 }
 
-// rolloutAfter answers with a rollout as it stands after an action, or with the action's error.
-func (h Handlers) rolloutAfter(ctx context.Context, actor permit.Actor, id int64, actionErr error) (*api.Response[Rollout], error) {
-	if actionErr != nil {
-		return nil, actionErr
-	}
-	found, err := h.Rollouts.Get(ctx, actor, id)
+func (h Handlers) getRollout(ctx context.Context, actor permit.Actor, in *api.ID) (*api.Response[Rollout], error) {
+	found, err := h.Rollouts.Get(ctx, actor, in.ID)
 	return api.Respond(rolloutOf(found), err)
 }
