@@ -29,29 +29,24 @@ func (h Handlers) sendFeed(r *page.Request) error {
 }
 
 func (h Handlers) listSubscriptions(r *page.Request) error {
-	return h.renderSubscriptions(r, calendarview.Subscriptions{}, nil)
+	return r.RenderLoaded(h.subscriptionsPage(r, calendarview.Subscriptions{}))
 }
 
 // subscribe answers in place, because a redirect would need the address to be stored.
 func (h Handlers) subscribe(r *page.Request) error {
 	typed := calendarview.Subscriptions{Name: r.PostForm.Get("name"), Days: r.PostForm.Get("days")}
 	_, address, err := h.Calendar.Subscribe(r.Context(), r.Actor, typed.Name, page.Count(typed.Days))
-	if page.KeepsForm(err) {
-		return h.renderSubscriptions(r, typed, err)
-	}
 	if err != nil {
-		return err
+		return r.Refuse(err, func() (page.Page, error) { return h.subscriptionsPage(r, typed) })
 	}
 	if h.Calendar.PublicURL == nil {
 		address = map[bool]string{true: "http://", false: "https://"}[r.TLS == nil] + r.Host + address
 	}
-	return h.renderSubscriptions(r, calendarview.Subscriptions{Address: address}, nil)
+	return r.RenderLoaded(h.subscriptionsPage(r, calendarview.Subscriptions{Address: address}))
 }
 
-func (h Handlers) renderSubscriptions(r *page.Request, view calendarview.Subscriptions, refusal error) (err error) {
-	if view.Tokens, err = h.Calendar.Subscriptions(r.Context(), r.Actor); err != nil {
-		return err
-	}
-	return r.Render(page.Page{Title: "Subscribe to the calendar", Content: calendarview.Subscribe(view), URL: calendarview.SubscriptionsPath,
-		Follows: []postgres.Topic{account.Topic}, Refusal: refusal})
+func (h Handlers) subscriptionsPage(r *page.Request, view calendarview.Subscriptions) (_ page.Page, err error) {
+	view.Tokens, err = h.Calendar.Subscriptions(r.Context(), r.Actor)
+	return page.Page{Title: "Subscribe to the calendar", Content: calendarview.Subscribe(view), URL: calendarview.SubscriptionsPath,
+		Follows: []postgres.Topic{account.Topic}}, err
 }

@@ -111,13 +111,9 @@ func (h Handlers) savePolicyForm(r *page.Request) error {
 		}
 	}
 	_, err := h.Compliance.SavePolicy(r.Context(), r.Actor, policy)
-	if err == nil {
-		return r.Done(complianceview.ComplianceSettingsPath, "The policy is saved, and applies from now on.")
-	}
-	form, formErr := h.policyForm(r)
-	if formErr != nil {
-		return err
-	}
-	form.Typed = typed
-	return r.Render(page.Page{Title: "Policy", Content: complianceview.EditPolicy(form), Refusal: err})
+	return r.Answer(complianceview.ComplianceSettingsPath, "The policy is saved, and applies from now on.", err, func() (page.Page, error) {
+		form, err := h.policyForm(r)
+		form.Typed = typed
+		return page.Page{Title: "Policy", Content: complianceview.EditPolicy(form)}, err
+	})
 }

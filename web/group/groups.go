@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/group"
 	"github.com/saltern/saltern/internal/hostlist"
@@ -52,7 +51,8 @@ func (h Handlers) saveGroup(r *page.Request) (err error) {
 		saved, err = h.Groups.Update(ctx, r.Actor, id, form.Draft)
 	}
 	if err != nil {
-		return h.refuseGroup(r, form, err)
+		form.Consequences, _ = errors.AsType[group.Consequences](err)
+		return r.Refuse(err, func() (page.Page, error) { return h.typedGroupPage(r, form) })
 	}
 	message, tone, path := "Saved "+saved.Name+", with "+ui.Count(saved.Members, "minion")+".", ui.Good, groupsPath
 	if len(saved.UnknownIDs) > 0 {
@@ -66,18 +66,11 @@ func (h Handlers) saveGroup(r *page.Request) (err error) {
 	return r.Redirect(path)
 }
 
-// refuseGroup shows the form again as it was typed, with the reason.
-func (h Handlers) refuseGroup(r *page.Request, form groupview.GroupForm, reason error) error {
-	if fault.Is(reason, fault.Internal) || fault.Is(reason, fault.NotFound) || !r.Actor.CanSome(permit.EditSettings) {
-		return reason
+func (h Handlers) typedGroupPage(r *page.Request, form groupview.GroupForm) (page.Page, error) {
+	err := r.Actor.Require(permit.EditSettings)
+	if err == nil && !r.IsNew() {
+		form.Saved = new(group.Group)
+		*form.Saved, err = h.Groups.Get(r.Context(), r.Actor, r.ID())
 	}
-	if id := r.ID(); id != 0 {
-		saved, err := h.Groups.Get(r.Context(), r.Actor, id)
-		if err != nil {
-			return err
-		}
-		form.Saved = &saved
-	}
-	form.Consequences, _ = errors.AsType[group.Consequences](reason)
-	return r.Render(page.Page{Title: "Group", Content: groupview.Group(form), Refusal: reason})
+	return page.Page{Title: "Group", Content: groupview.Group(form)}, err
 }

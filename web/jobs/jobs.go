@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fault"
 	"github.com/saltern/saltern/internal/jobs"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	jobsview "github.com/saltern/saltern/templ/jobs"
 	"github.com/saltern/saltern/templ/ui"
@@ -96,12 +97,8 @@ func (h Handlers) saveJobSettings(r *page.Request) error {
 	retention.Days, _ = strconv.Atoi(strings.TrimSpace(days))
 	retention.OutputDays, _ = strconv.Atoi(strings.TrimSpace(outputDays))
 	err := h.Jobs.SetRetention(r.Context(), r.Actor, retention)
-	if page.KeepsForm(err) {
-		return r.Render(page.Page{Title: "Job settings", Content: jobsview.JobSettings(retention, days, outputDays), URL: "/settings/jobs",
-			Refusal: err, Toast: true})
-	}
-	if err != nil {
-		return err
-	}
-	return r.Done("/settings/jobs", "Saved.")
+	return r.Answer("/settings/jobs", "Saved.", err, func() (page.Page, error) {
+		p := page.Page{Title: "Job settings", Content: jobsview.JobSettings(retention, days, outputDays), URL: "/settings/jobs", Toast: true}
+		return p, r.Actor.Require(permit.EditSettings)
+	})
 }

@@ -56,15 +56,11 @@ func (h Handlers) saveWindow(r *page.Request) (err error) {
 	} else {
 		err = h.Windows.Update(r.Context(), r.Actor, id, draft)
 	}
-	if err == nil {
-		return r.Done(maintenanceview.WindowPath(id), "The window is saved. Check its next openings.")
-	}
-	form, formErr := h.windowForm(r)
-	if formErr != nil {
-		return err
-	}
-	form.Draft = draft
-	return r.Render(page.Page{Title: "Window", Content: maintenanceview.Window(form), Refusal: err})
+	return r.Answer(maintenanceview.WindowPath(id), "The window is saved. Check its next openings.", err, func() (page.Page, error) {
+		form, err := h.windowForm(r)
+		form.Draft = draft
+		return page.Page{Title: "Window", Content: maintenanceview.Window(form)}, err
+	})
 }
 
 // freezeForm is the form for the freeze in the path, or for a new one.
@@ -94,15 +90,11 @@ func (h Handlers) saveFreeze(r *page.Request) (err error) {
 	} else {
 		err = h.Windows.UpdateFreeze(r.Context(), r.Actor, r.ID(), draft)
 	}
-	if err == nil {
-		return r.Done(windowsPath, "The freeze is saved.")
-	}
-	form, formErr := h.freezeForm(r)
-	if formErr != nil {
-		return err
-	}
-	form.Draft = draft
-	return r.Render(page.Page{Title: "Freeze", Content: maintenanceview.Freeze(form), Refusal: err})
+	return r.Answer(windowsPath, "The freeze is saved.", err, func() (page.Page, error) {
+		form, err := h.freezeForm(r)
+		form.Draft = draft
+		return page.Page{Title: "Freeze", Content: maintenanceview.Freeze(form)}, err
+	})
 }
 
 func bindingFrom(form url.Values) maintenance.Binding {

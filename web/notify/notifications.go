@@ -35,7 +35,7 @@ func (h Handlers) showNewDestination(r *page.Request) error {
 		blank.Channel = channel
 	}
 	blank.Digest = blank.Channel.ForPeople()
-	return h.renderDestination(r, page.Page{Title: "New destination"}, notifyview.DestinationForm{Destination: blank})
+	return r.RenderLoaded(h.destinationPage(r, "New destination", blank))
 }
 
 func (h Handlers) showDestination(r *page.Request) error {
@@ -43,18 +43,16 @@ func (h Handlers) showDestination(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return h.renderDestination(r, page.Page{Title: saved.Name}, notifyview.DestinationForm{Destination: saved})
+	return r.RenderLoaded(h.destinationPage(r, saved.Name, saved))
 }
 
-func (h Handlers) renderDestination(r *page.Request, p page.Page, form notifyview.DestinationForm) (err error) {
+func (h Handlers) destinationPage(r *page.Request, title string, destination notify.Destination) (p page.Page, err error) {
+	form := notifyview.DestinationForm{Destination: destination}
 	if form.Reports, err = h.Notify.UsedBy(r.Context(), r.Actor, form.ID); err != nil {
-		return err
+		return p, err
 	}
-	if form.Groups, err = h.Groups.Choices(r.Context(), r.Actor); err != nil {
-		return err
-	}
-	p.Content = notifyview.Destination(form)
-	return r.Render(p)
+	form.Groups, err = h.Groups.Choices(r.Context(), r.Actor)
+	return page.Page{Title: title, Content: notifyview.Destination(form)}, err
 }
 
 // saveDestination adds a destination, or changes the one in the path.
@@ -63,17 +61,14 @@ func (h Handlers) saveDestination(r *page.Request) error {
 	if !r.IsNew() {
 		draft.ID, save = r.UUID(), h.Notify.Update
 	}
-	saved, err := save(r.Context(), r.Actor, draft)
-	if page.KeepsForm(err) {
-		if known := fault.From(err); draft.Secrets != (notify.Secrets{}) {
-			err = fault.New(known.Kind, known.Code, "%s Secrets are never sent back, so enter them again.", known.Message)
+	saved, refusal := save(r.Context(), r.Actor, draft)
+	return r.Answer(notificationsPath, "Saved "+saved.Name+". Send a test to check it.", refusal, func() (page.Page, error) {
+		p, err := h.destinationPage(r, "Destination", draft.Destination)
+		if known := fault.From(refusal); draft.Secrets != (notify.Secrets{}) {
+			p.Refusal = fault.New(known.Kind, known.Code, "%s Secrets are never sent back, so enter them again.", known.Message)
 		}
-		return h.renderDestination(r, page.Page{Title: "Destination", Refusal: err}, notifyview.DestinationForm{Destination: draft.Destination})
-	}
-	if err != nil {
-		return err
-	}
-	return r.Done(notificationsPath, "Saved "+saved.Name+". Send a test to check it.")
+		return p, err
+	})
 }
 
 func destinationDraft(form url.Values) notify.Draft {

@@ -44,7 +44,28 @@ func TickedMinions(form url.Values) (names []fleet.Name) {
 	return names
 }
 
-// KeepsForm reports whether an error is answered with the form as it was typed.
-func KeepsForm(err error) bool {
-	return fault.Is(err, fault.Invalid) || fault.Is(err, fault.Conflict) || fault.Is(err, fault.Stale)
+// Form returns a form's page as it was typed. It must fail for a user who may not open that page.
+type Form func() (Page, error)
+
+// Answer is Done for a form that was taken, and Refuse for one that was not.
+func (r *Request) Answer(path, message string, refusal error, form Form) error {
+	if refusal != nil {
+		return r.Refuse(refusal, form)
+	}
+	return r.Done(path, message)
+}
+
+// Refuse shows a form again, whatever it was refused for: even a lack of permission can be due to what was typed.
+// The form may reword the refusal. An internal error is returned instead.
+func (r *Request) Refuse(refusal error, form Form) error {
+	if fault.Is(refusal, fault.Internal) {
+		return refusal
+	}
+	p, err := form()
+	if err != nil && fault.Is(refusal, fault.Forbidden) {
+		// The service has audited this one.
+		return refusal
+	}
+	p.Refusal = cmp.Or(p.Refusal, refusal)
+	return r.RenderLoaded(p, err)
 }

@@ -57,6 +57,14 @@ func (r *Request) Render(p Page) error {
 	return r.write(cmp.Or(p.URL, r.URL.RequestURI()), layout.Page(frame, p.Content), p.Refusal, p.Toast)
 }
 
+// RenderLoaded is Render, unless loading the page failed with err.
+func (r *Request) RenderLoaded(p Page, err error) error {
+	if err != nil {
+		return err
+	}
+	return r.Render(p)
+}
+
 // toastOf gives every guard's reason, if guards refused.
 func toastOf(refusal error) layout.Message {
 	message := layout.Message{Tone: ui.Bad, Text: fault.From(refusal).Message}

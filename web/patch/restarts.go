@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/saltern/saltern/internal/patch"
+	"github.com/saltern/saltern/internal/permit"
 	patchview "github.com/saltern/saltern/templ/patch"
 	"github.com/saltern/saltern/web/page"
 )
@@ -19,11 +20,7 @@ func (h Handlers) showRestartRules(r *page.Request) error {
 func (h Handlers) saveRestartRules(r *page.Request) error {
 	typed := patch.RestartRules{Never: strings.Fields(strings.ReplaceAll(r.PostForm.Get("never_restart"), ",", " "))}
 	_, err := h.Patch.SetRestartRules(r.Context(), r.Actor, typed)
-	if page.KeepsForm(err) {
-		return r.Render(page.Page{Title: "Restarts", Content: patchview.RestartRules(typed), Refusal: err, URL: patchview.RestartsPath})
-	}
-	if err != nil {
-		return err
-	}
-	return r.Done(patchview.RestartsPath, "Saved. No rollout restarts these units.")
+	return r.Answer(patchview.RestartsPath, "Saved. No rollout restarts these units.", err, func() (page.Page, error) {
+		return page.Page{Title: "Restarts", Content: patchview.RestartRules(typed), URL: patchview.RestartsPath}, r.Actor.Require(permit.EditSettings)
+	})
 }

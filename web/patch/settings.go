@@ -65,11 +65,7 @@ func Matches(coverage patch.Coverage, err error) (patchview.PatternMatches, erro
 }
 
 func (h Handlers) showPatchSettings(r *page.Request) error {
-	p, err := h.patchSettingsPage(r)
-	if err != nil {
-		return err
-	}
-	return r.Render(p)
+	return r.RenderLoaded(h.patchSettingsPage(r))
 }
 
 func (h Handlers) setDailyRefresh(r *page.Request) error {
@@ -98,14 +94,10 @@ func (h Handlers) addMirror(r *page.Request) error {
 
 // answerPatchForm answers a refusal with the form as it was filled in.
 func (h Handlers) answerPatchForm(r *page.Request, refusal error, success string) error {
-	if refusal == nil {
-		return r.Done(patchSettingsPath, success)
-	}
-	p, err := h.patchSettingsPage(r)
-	if err != nil {
-		return err
-	}
-	// A toast would cover the button of the exclusion's form.
-	p.Refusal, p.Toast = refusal, !r.PostForm.Has("pattern")
-	return r.Render(p)
+	return r.Answer(patchSettingsPath, success, refusal, func() (page.Page, error) {
+		p, err := h.patchSettingsPage(r)
+		// A toast would cover the button of the exclusion's form.
+		p.Toast = !r.PostForm.Has("pattern")
+		return p, err
+	})
 }

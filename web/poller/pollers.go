@@ -13,19 +13,16 @@ import (
 const pollersPath = "/settings/pollers"
 
 func (h Handlers) showPollers(r *page.Request) error {
-	return h.renderPollers(r, page.Page{})
+	return r.RenderLoaded(h.pollersPage(r))
 }
 
-func (h Handlers) renderPollers(r *page.Request, p page.Page) (err error) {
+func (h Handlers) pollersPage(r *page.Request) (p page.Page, err error) {
 	view := pollerview.PollerSettings{Typed: r.PostForm}
 	if view.Cadences, err = h.Pollers.Cadences(r.Context(), r.Actor); err != nil {
-		return err
+		return p, err
 	}
-	if view.Health, err = h.Pollers.Health(r.Context(), r.Actor); err != nil {
-		return err
-	}
-	p.Title, p.Content, p.Follows = "Pollers", pollerview.PollerSettingsPage(view), []postgres.Topic{fleet.TopicPollers}
-	return r.Render(p)
+	view.Health, err = h.Pollers.Health(r.Context(), r.Actor)
+	return page.Page{Title: "Pollers", Content: pollerview.PollerSettingsPage(view), Follows: []postgres.Topic{fleet.TopicPollers}, URL: pollersPath, Toast: true}, err
 }
 
 func (h Handlers) saveCadences(r *page.Request) error {
@@ -37,14 +34,7 @@ func (h Handlers) saveCadences(r *page.Request) error {
 		}
 	}
 	err := h.Pollers.SetCadences(r.Context(), r.Actor, seconds)
-	if page.KeepsForm(err) {
-		return h.renderPollers(r, page.Page{Refusal: err, URL: pollersPath,
-			Toast: true})
-	}
-	if err != nil {
-		return err
-	}
-	return r.Done(pollersPath, "Saved. The intervals are in force now.")
+	return r.Answer(pollersPath, "Saved. The intervals are in force now.", err, func() (page.Page, error) { return h.pollersPage(r) })
 }
 
 func (h Handlers) runPoller(r *page.Request) error {

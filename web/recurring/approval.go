@@ -17,18 +17,12 @@ func (h Handlers) approveRecurrence(r *page.Request) error {
 	if refusal == nil {
 		refusal = h.Recurring.Approve(r.Context(), r.Actor, r.ID(), terms)
 	}
-	if refusal == nil {
-		return r.Done(recurringview.Path(r.ID()), "The rule is approved, and now confirms its own plans.")
-	}
-	if !page.KeepsForm(refusal) {
-		return refusal
-	}
-	form, err := h.recurrenceForm(r)
-	if err != nil {
-		return err
-	}
-	form.Terms = r.PostForm
-	return r.Render(page.Page{Title: form.Saved.Name, URL: recurringview.Path(r.ID()), Content: recurringview.Recurrence(form), Refusal: refusal, Toast: true})
+	path := recurringview.Path(r.ID())
+	return r.Answer(path, "The rule is approved, and now confirms its own plans.", refusal, func() (page.Page, error) {
+		form, err := h.recurrenceForm(r)
+		form.Terms = r.PostForm
+		return page.Page{Title: form.Saved.Name, URL: path, Content: recurringview.Recurrence(form), Toast: true}, err
+	})
 }
 
 func termsFrom(r *page.Request) (terms recurring.Terms, err error) {

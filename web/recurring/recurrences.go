@@ -108,11 +108,14 @@ func (h Handlers) saveRecurrence(r *page.Request) (err error) {
 		r.Flash(tone, message)
 		return r.Redirect(recurringview.Path(id))
 	}
-	form, formErr := h.recurrenceForm(r)
-	if formErr != nil || !r.Actor.CanSome(permit.PlanPatch) {
-		return err
-	}
-	form.Draft, form.Typed = draft, typed
-	form.Draft.WaitHours = wait
-	return r.Render(page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form), Refusal: err})
+	return r.Refuse(err, func() (page.Page, error) {
+		form, err := h.recurrenceForm(r)
+		if err == nil && !r.IsNew() {
+			// For anyone else, the page has no form.
+			err = form.Saved.CheckEditor(r.Actor)
+		}
+		form.Draft, form.Typed = draft, typed
+		form.Draft.WaitHours = wait
+		return page.Page{Title: "Recurring rollout", Content: recurringview.Recurrence(form)}, err
+	})
 }

@@ -94,15 +94,11 @@ func (h Handlers) saveReportSchedule(r *page.Request) error {
 	default:
 		err = h.Reports.Update(r.Context(), r.Actor, r.ID(), draft)
 	}
-	if err == nil {
-		return r.Done(reportview.Path(0), "The scheduled report is saved.")
-	}
-	form, formErr := h.reportScheduleForm(r)
-	if formErr != nil {
-		return err
-	}
-	form.Draft = draft
-	return r.Render(page.Page{Title: "Scheduled report", Content: reportview.ReportSchedule(form), Refusal: err})
+	return r.Answer(reportview.Path(0), "The scheduled report is saved.", err, func() (page.Page, error) {
+		form, err := h.reportScheduleForm(r)
+		form.Draft = draft
+		return page.Page{Title: "Scheduled report", Content: reportview.ReportSchedule(form)}, err
+	})
 }
 
 func (h Handlers) sendReport(r *page.Request) error {

@@ -11,10 +11,10 @@ func (h Handlers) showChangeCheck(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return renderChangeCheck(r, rolloutview.NewChangeCheckForm(saved, r.Form.Get("recipe")), nil)
+	return r.Render(changeCheckPage(rolloutview.NewChangeCheckForm(saved, r.Form.Get("recipe"))))
 }
 
-func (h Handlers) saveChangeCheck(r *page.Request) (err error) {
+func (h Handlers) saveChangeCheck(r *page.Request) error {
 	typed := r.PostForm
 	draft := changecheck.Draft{Secret: typed.Get("secret"), ClearSecret: typed.Get("clear_secret") == "yes", Settings: changecheck.Settings{
 		Enabled: typed.Get("enabled") == "yes", URL: typed.Get("url"), Username: typed.Get("username"), Header: typed.Get("header"), CA: typed.Get("ca")}}
@@ -22,19 +22,15 @@ func (h Handlers) saveChangeCheck(r *page.Request) (err error) {
 	if draft.Conditions, refusal = changecheck.ParseConditions(typed.Get("conditions")); refusal == nil {
 		refusal = h.Changes.Set(r.Context(), r.Actor, draft)
 	}
-	switch {
-	case refusal == nil && draft.Enabled:
-		return r.Done(rolloutview.ChangeCheckPath, "Saved. No rollout is confirmed or starts without a yes.")
-	case refusal == nil:
-		return r.Done(rolloutview.ChangeCheckPath, "Saved. The check is off, and can be tried.")
-	case !page.KeepsForm(refusal):
-		return refusal
+	message := "Saved. The check is off, and can be tried."
+	if draft.Enabled {
+		message = "Saved. No rollout is confirmed or starts without a yes."
 	}
-	form := rolloutview.ChangeCheckForm{Typed: draft.Settings, Conditions: typed.Get("conditions"), ClearSecret: draft.ClearSecret, SecretDropped: draft.Secret != ""}
-	if form.Saved, err = h.Changes.Get(r.Context(), r.Actor); err != nil {
-		return err
-	}
-	return renderChangeCheck(r, form, refusal)
+	return r.Answer(rolloutview.ChangeCheckPath, message, refusal, func() (_ page.Page, err error) {
+		form := rolloutview.ChangeCheckForm{Typed: draft.Settings, Conditions: typed.Get("conditions"), ClearSecret: draft.ClearSecret, SecretDropped: draft.Secret != ""}
+		form.Saved, err = h.Changes.Get(r.Context(), r.Actor)
+		return changeCheckPage(form), err
+	})
 }
 
 func (h Handlers) tryChangeCheck(r *page.Request) error {
@@ -49,9 +45,9 @@ func (h Handlers) tryChangeCheck(r *page.Request) error {
 	}
 	form := rolloutview.NewChangeCheckForm(saved, "")
 	form.Tried, form.Verdict = reference, verdict
-	return renderChangeCheck(r, form, nil)
+	return r.Render(changeCheckPage(form))
 }
 
-func renderChangeCheck(r *page.Request, form rolloutview.ChangeCheckForm, refusal error) error {
-	return r.Render(page.Page{Title: "Check of change references", Content: rolloutview.ChangeCheck(form), URL: rolloutview.ChangeCheckPath, Refusal: refusal})
+func changeCheckPage(form rolloutview.ChangeCheckForm) page.Page {
+	return page.Page{Title: "Check of change references", Content: rolloutview.ChangeCheck(form), URL: rolloutview.ChangeCheckPath}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/maintenance"
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/postgres"
 	"github.com/saltern/saltern/internal/rollout"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
@@ -32,16 +33,16 @@ func holdFormPath(form url.Values) string {
 
 func (h Handlers) showHoldForm(r *page.Request) error {
 	r.PostForm = r.URL.Query()
-	return h.renderHoldForm(r, nil)
+	return r.RenderLoaded(h.holdPage(r))
 }
 
-func (h Handlers) renderHoldForm(r *page.Request, refusal error) error {
-	minions, err := h.Selection(r)
-	if err != nil {
-		return err
+func (h Handlers) holdPage(r *page.Request) (page.Page, error) {
+	if err := r.Actor.Require(permit.PlanPatch); err != nil {
+		return page.Page{}, err
 	}
+	minions, err := h.Selection(r)
 	r.PostForm.Set("zone", cmp.Or(r.PostForm.Get("zone"), r.Zone().String()))
-	return r.Render(page.Page{Title: "Hold or release packages", Content: rolloutview.HoldForm(minions, r.PostForm), Refusal: refusal, URL: holdFormPath(r.PostForm)})
+	return page.Page{Title: "Hold or release packages", Content: rolloutview.HoldForm(minions, r.PostForm), URL: holdFormPath(r.PostForm)}, err
 }
 
 // planHold answers a refusal with the form as it was filled in.
@@ -59,13 +60,7 @@ func (h Handlers) planHold(r *page.Request) (err error) {
 	if err == nil {
 		id, err = h.Rollouts.CreateFrom(r.Context(), r.Actor, draft, nil)
 	}
-	switch {
-	case err == nil:
-		return r.Redirect(rolloutview.Path(id))
-	case page.KeepsForm(err):
-		return h.renderHoldForm(r, err)
-	}
-	return err
+	return r.Answer(rolloutview.Path(id), "", err, func() (page.Page, error) { return h.holdPage(r) })
 }
 
 func holdFrom(form url.Values) (*rollout.Hold, error) {

@@ -15,20 +15,16 @@ func (h Handlers) showRolloutPolicy(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return h.renderRolloutPolicy(r, policy, page.Page{})
+	return r.RenderLoaded(h.policyPage(r, policy))
 }
 
 func (h Handlers) saveRolloutPolicy(r *page.Request) error {
 	policy := rollout.Policy{Approval: rollout.ApprovalRule(r.PostForm.Get("approval")), ReferencePattern: strings.TrimSpace(r.PostForm.Get("pattern"))}
 	policy.StrictGroups = tickedGroups(r)
 	err := h.Rollouts.SetPolicy(r.Context(), r.Actor, policy)
-	if page.KeepsForm(err) {
-		return h.renderRolloutPolicy(r, policy, page.Page{Refusal: err, URL: policyPath, Toast: true})
-	}
-	if err != nil {
-		return err
-	}
-	return r.Done(policyPath, "Saved. It applies to plans that are confirmed from now on.")
+	return r.Answer(policyPath, "Saved. It applies to plans that are confirmed from now on.", err, func() (page.Page, error) {
+		return h.policyPage(r, policy)
+	})
 }
 
 func tickedGroups(r *page.Request) (ids []int64) {
@@ -38,15 +34,12 @@ func tickedGroups(r *page.Request) (ids []int64) {
 	return ids
 }
 
-func (h Handlers) renderRolloutPolicy(r *page.Request, policy rollout.Policy, p page.Page) error {
-	groups, err := h.Groups.List(r.Context(), r.Actor)
-	if err != nil {
-		return err
-	}
+func (h Handlers) policyPage(r *page.Request, policy rollout.Policy) (page.Page, error) {
+	// Reading the check needs the page's own permission.
 	check, err := h.Changes.Get(r.Context(), r.Actor)
 	if err != nil {
-		return err
+		return page.Page{}, err
 	}
-	p.Title, p.Content = "Approvals", rolloutview.RolloutPolicy(policy, groups, check)
-	return r.Render(p)
+	groups, err := h.Groups.List(r.Context(), r.Actor)
+	return page.Page{Title: "Approvals", Content: rolloutview.RolloutPolicy(policy, groups, check), URL: policyPath, Toast: true}, err
 }

@@ -63,7 +63,7 @@ func (h Handlers) showPreset(r *page.Request) error {
 	return r.Show(cmp.Or(form.Saved.Name, "New preset"), rolloutview.Preset(form))
 }
 
-func (h Handlers) savePreset(r *page.Request) (err error) {
+func (h Handlers) savePreset(r *page.Request) error {
 	draft := rollout.PresetDraft{Name: r.PostForm.Get("name")}
 	var scopeErr, optionsErr error
 	draft.Scope, scopeErr = ParseScope(r.PostForm)
@@ -80,15 +80,11 @@ func (h Handlers) savePreset(r *page.Request) (err error) {
 	default:
 		refusal = h.Rollouts.UpdatePreset(r.Context(), r.Actor, r.ID(), draft)
 	}
-	if refusal == nil {
-		return r.Done(rolloutview.PresetPath(0), "Saved. Choose it beside Dry run on Patching, or when you confirm a plan.")
-	}
-	form, err := h.presetForm(r)
-	if err != nil || !page.KeepsForm(refusal) {
-		return cmp.Or(err, refusal)
-	}
-	form.Scope, form.Typed = draft.Scope, r.PostForm
-	return r.Render(page.Page{Title: "Preset", Content: rolloutview.Preset(form), Refusal: refusal})
+	return r.Answer(rolloutview.PresetPath(0), "Saved. Choose it beside Dry run on Patching, or when you confirm a plan.", refusal, func() (page.Page, error) {
+		form, err := h.presetForm(r)
+		form.Scope, form.Typed = draft.Scope, r.PostForm
+		return page.Page{Title: "Preset", Content: rolloutview.Preset(form)}, err
+	})
 }
 
 func (h Handlers) deletePreset(r *page.Request) error {

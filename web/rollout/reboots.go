@@ -1,6 +1,7 @@
 package rolloutweb
 
 import (
+	"github.com/saltern/saltern/internal/permit"
 	"github.com/saltern/saltern/internal/rollout"
 	rolloutview "github.com/saltern/saltern/templ/rollout"
 	"github.com/saltern/saltern/web/page"
@@ -13,26 +14,21 @@ func (h Handlers) showRebootRules(r *page.Request) error {
 	if err != nil {
 		return err
 	}
-	return h.renderRebootRules(r, rules, page.Page{})
+	return r.RenderLoaded(h.rebootsPage(r, rules))
 }
 
 func (h Handlers) saveRebootRules(r *page.Request) error {
 	rules := rollout.RebootRules{NeverGroups: tickedGroups(r)}
 	err := h.Rollouts.SetRebootRules(r.Context(), r.Actor, rules)
-	if page.KeepsForm(err) {
-		return h.renderRebootRules(r, rules, page.Page{Refusal: err, URL: rebootsPath, Toast: true})
-	}
-	if err != nil {
-		return err
-	}
-	return r.Done(rebootsPath, "Saved. No rollout reboots the ticked groups, not even one that is running.")
+	return r.Answer(rebootsPath, "Saved. No rollout reboots the ticked groups, not even one that is running.", err, func() (page.Page, error) {
+		return h.rebootsPage(r, rules)
+	})
 }
 
-func (h Handlers) renderRebootRules(r *page.Request, rules rollout.RebootRules, p page.Page) error {
-	groups, err := h.Groups.Choices(r.Context(), r.Actor)
-	if err != nil {
-		return err
+func (h Handlers) rebootsPage(r *page.Request, rules rollout.RebootRules) (page.Page, error) {
+	if err := r.Actor.Require(permit.EditSettings); err != nil {
+		return page.Page{}, err
 	}
-	p.Title, p.Content = "Reboots", rolloutview.RebootRules(rules, groups)
-	return r.Render(p)
+	groups, err := h.Groups.Choices(r.Context(), r.Actor)
+	return page.Page{Title: "Reboots", Content: rolloutview.RebootRules(rules, groups), URL: rebootsPath, Toast: true}, err
 }

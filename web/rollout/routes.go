@@ -53,7 +53,7 @@ func (h Handlers) Routes(r page.Router) {
 	r.Post("/rollouts/{id}/exclude", h.excludeAbandoned)
 	r.Get("/rollouts/{id}/minions/{minion}/log", h.showLog)
 	r.Get(rolloutview.HoldsPath, h.listHolds)
-	r.Get(rolloutview.HoldsPath+"/new", page.Needs(permit.PlanPatch, h.showHoldForm))
+	r.Get(rolloutview.HoldsPath+"/new", h.showHoldForm)
 	r.Post(rolloutview.HoldsPath, h.planHold)
 	r.Post("/rollouts/{id}/drop", h.dropFromRollout)
 	r.Post("/rollouts/{id}/settle", h.settleRollout)
