@@ -129,7 +129,7 @@ func Jobs(page JobList) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if len(page.Masters) > 1 {
-					templ_7745c5c3_Err = ui.Select("master", "Master", list.Get("master"), append([]string{"", "Any master"}, ui.SelfLabelled(page.Masters)...)...).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ui.Select("master", "Master", list.Get("master"), ui.Optional("Any master", ui.SelfLabelled(page.Masters))...).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
