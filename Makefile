@@ -11,7 +11,7 @@ VERSION ?= $(shell scripts/version.sh)
 # The tests, the linter and the generators share one build, which is quicker to make without inlining.
 CHECKED = GOFLAGS="$$(go env GOFLAGS) -gcflags=github.com/saltern/saltern/...=-l $(RACE)"
 # The linter does the vetting. Tests often wait, so more of them run at once than there are cores.
-GO_TEST = $(CHECKED) go test -vet off -p $$(($$(nproc) + 1)) -parallel $$(($$(nproc) + 1))
+GO_TEST = $(CHECKED) go test -vet off -parallel $$(($$(nproc) + 1))
 
 .PHONY: build demo run install dist assets check test test-go test-formula test-needs test-salt soak fuzz bench figures lint linters generate check-generated check-api check-modules
 
@@ -98,7 +98,7 @@ fuzz:
 # Its cached findings name files by absolute path, so one shared with another checkout reports what nolint silences.
 lint: export GOLANGCI_LINT_CACHE = $(abspath .tools/lint-cache)
 lint: linters
-	$(CHECKED) $(LINTERS)/golangci-lint run
+	GOGC=300 $(CHECKED) $(LINTERS)/golangci-lint run
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy

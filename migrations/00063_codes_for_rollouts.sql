@@ -14,6 +14,7 @@ UPDATE rollouts SET hold_code = coalesce((SELECT code FROM (VALUES
     ('canary_failed', 'A canary did not succeed%'),
     ('over_budget', 'More minions went wrong%'),
     ('paused_by_person', '% asked for it.'),
+    ('cannot_send', 'Nothing was sent.%'),
     ('restored', 'The database was restored%'),
     ('approval_ended', 'Its standing approval has ended.%'),
     ('rule_edited', 'The plan is outside its standing approval. It was made before%'),
@@ -38,6 +39,9 @@ WHERE text ~ '^(Canary|Wave \d+) (started|began to reboot)\.$';
 ALTER TABLE recurrence_results ADD COLUMN cause text NOT NULL DEFAULT '';
 UPDATE recurrence_results SET cause = CASE WHEN rollout_id IS NULL THEN 'unrecorded' ELSE '' END, told = CASE WHEN told = '' THEN '' ELSE 'unrecorded' END
 WHERE rollout_id IS NULL OR told <> '';
+
+-- lease belongs to the attempt that is under way, until sending_until.
+ALTER TABLE missed_reports ADD COLUMN lease uuid;
 
 -- What a minion was busy with becomes a code, and a subject holds only names.
 -- +goose StatementBegin

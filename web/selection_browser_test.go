@@ -40,7 +40,7 @@ func keepsTicksAndScope(s *liveSite) {
 	s.WaitFor("#selection", "2 selected", "web-03")
 	s.want("[scope.value, packages.value]", "packages,no/such")
 
-	s.run(`packages.value = ""`)
+	s.run(`packages.value = ""; packages.dispatchEvent(new Event("input", {bubbles: true}))`)
 	s.Type("#packages", "openssl")
 	s.Click("button", "Dry run")
 	s.WaitFor("h1", "Rollout")

@@ -16,7 +16,7 @@ const ProgressTopic postgres.Topic = "feed_progress"
 // Phase is a part of an import.
 type Phase string
 
-// The steps. Downloading counts bytes, Reading records and Storing packages.
+// The phases. Downloading counts bytes, Reading records and Storing packages.
 const (
 	Waiting     Phase = "waiting"
 	Asking      Phase = "asking"
@@ -27,7 +27,7 @@ const (
 
 // Progress is how far an import is. Total is 0 if it is not known.
 type Progress struct {
-	Phase       Phase
+	Phase       Phase `json:"Step"`
 	Done, Total int64
 }
 
@@ -36,10 +36,10 @@ type meter struct {
 	progress Progress
 }
 
-func (m *meter) begin(step Phase, total int64) {
+func (m *meter) begin(phase Phase, total int64) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.progress = Progress{step, 0, total}
+	m.progress = Progress{phase, 0, total}
 }
 
 func (m *meter) advance(by int) {

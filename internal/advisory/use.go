@@ -29,7 +29,7 @@ func (s *Service) ReadUse(ctx context.Context) (Use, error) { return storedUse()
 // Start turns the feeds On if one has a flag, and schedules their fetching.
 func (s *Service) Start(ctx context.Context) error {
 	return s.db.Tx(ctx, func(tx pgx.Tx) error {
-		was, allowed, err := holdUse(ctx, tx)
+		was, allowed, err := lockUse(ctx, tx)
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (s *Service) Get(ctx context.Context, actor permit.Actor) error {
 	allowed := consent{s.osv.given == nil, s.kev.given == nil}
 	action := audit.Action{Name: "feeds.get", Resource: auditResource, Args: map[string]any{"public_osv": allowed.OSV, "public_kev": allowed.KEV}}
 	return s.audit.Change(ctx, actor, permit.EditSettings, &action, Topic, func(tx pgx.Tx) error {
-		use, had, err := holdUse(ctx, tx)
+		use, had, err := lockUse(ctx, tx)
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (s *Service) SetUse(ctx context.Context, actor permit.Actor, use Use) error
 		if use != Off && use != Trial && use != On {
 			return fault.New(fault.Invalid, "bad_use", "The feeds are %s, %s or %s.", Off, Trial, On)
 		}
-		was, allowed, err := holdUse(ctx, tx)
+		was, allowed, err := lockUse(ctx, tx)
 		if err != nil {
 			return err
 		}
@@ -123,7 +123,7 @@ func askAgain(ctx context.Context, tx pgx.Tx, acceptSmaller bool) error {
 	return nil
 }
 
-func holdUse(ctx context.Context, tx pgx.Tx) (use Use, allowed consent, err error) {
+func lockUse(ctx context.Context, tx pgx.Tx) (use Use, allowed consent, err error) {
 	if use, err = storedUse().Lock(ctx, tx); err == nil {
 		allowed, err = storedConsent().Get(ctx, tx)
 	}

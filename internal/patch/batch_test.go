@@ -87,10 +87,13 @@ func TestStoringUpdatesReadsNoneOfOtherMinions(t *testing.T) {
 		INSERT INTO upgrades (digest, name, source, installed, candidate, scheme, sort_key, origin)
 		SELECT n::text, 'p' || n, '', '1', '2', 'deb', '', '' FROM generate_series(1, 1500) n`)
 	apptest.Must(t, err)
+	// The counters may still hold what the connection did before this transaction.
+	const rowsRead = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = 'pending_updates'::regclass"
+	before := apptest.Scalar[int](t, tx, rowsRead)
 	for first := 1; first <= 150; first += 50 {
 		_, err = tx.Exec(t.Context(), `INSERT INTO pending_updates (minion_ref, from_at, package, upgrade_id, security, state)
 			SELECT ref, now(), 'p' || n, 1 + (ref * 31 + n) % 1500, 'no', 'installable' FROM generate_series($1::integer, $1 + 49) ref, generate_series(1, 31) n`, first)
 		apptest.Must(t, err)
 	}
-	equal(t, "rows read", apptest.Scalar[int](t, tx, "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relid = 'pending_updates'::regclass"), 0)
+	equal(t, "rows read", apptest.Scalar[int](t, tx, rowsRead), before)
 }

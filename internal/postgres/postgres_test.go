@@ -101,7 +101,7 @@ func TestAnUpgradeDropsOnlyOurOwnRiverTablesAndKeepsTheTasks(t *testing.T) {
 		INSERT INTO tasks VALUES ('rollout.step', '1', NULL, gen_random_uuid(), now())`)
 	left := scalar[string](t, db, `SELECT string_agg(name, ' ' ORDER BY name) FROM (
 		SELECT oid::regclass::text FROM pg_class UNION SELECT proname FROM pg_proc UNION SELECT kind FROM tasks) names (name)
-		WHERE name ~ 'river_|rollout\.step'`)
+		WHERE name ~ 'river_|rollout\.'`)
 	if left != "other.river_job rollout.dispatch" {
 		t.Errorf("left: %s", left)
 	}

@@ -38,6 +38,9 @@ type Block struct {
 	// RolloutID is the rollout to look at, or 0, and Minions are those that are not well.
 	RolloutID int64
 	Minions   []fleet.Minion
+
+	// which tells apart blocks that share a code and a rollout.
+	which string
 }
 
 // trouble returns what is wrong in any earlier ring. It is checked when a plan is made, and whenever a minion is to start.
@@ -123,7 +126,7 @@ func (s *Service) troubleFor(ctx context.Context, owner permit.Actor, r Recurren
 }
 
 func hidden(ring Recurrence) Block {
-	return Block{Code: BlockHidden, Message: fmt.Sprintf("The earlier ring %s has minions that this one's owner may not view, so it cannot be checked.", ring.Name)}
+	return Block{Code: BlockHidden, which: resource(ring.ID), Message: fmt.Sprintf("The earlier ring %s has minions that this one's owner may not view, so it cannot be checked.", ring.Name)}
 }
 
 // health checks hosts, and the minions that the ring has lately patched. One whose key was deleted has left the fleet.
@@ -150,6 +153,6 @@ func (s *Service) health(ctx context.Context, actor permit.Actor, ring Recurrenc
 	if len(unwell) == 0 {
 		return Block{}, nil
 	}
-	return Block{Code: BlockUnhealthy, Minions: unwell,
+	return Block{Code: BlockUnhealthy, which: resource(ring.ID), Minions: unwell,
 		Message: fmt.Sprintf("The earlier ring %s has a minion that is offline, has no good scan, or has half-configured packages.", ring.Name)}, nil
 }

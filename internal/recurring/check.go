@@ -140,8 +140,8 @@ func (s *Service) checkOrder(ctx context.Context, actor permit.Actor, draft *Dra
 	return s.accounts.CheckOwner(ctx, actor, options.Rights(scope)...)
 }
 
-// holdLeader keeps a recurrence from being deleted, or from coming to follow id, until tx ends.
-func holdLeader(ctx context.Context, tx pgx.Tx, id, leader int64) error {
+// lockLeader keeps a recurrence from being deleted, or from coming to follow id, until tx ends.
+func lockLeader(ctx context.Context, tx pgx.Tx, id, leader int64) error {
 	if leader == 0 {
 		return nil
 	}

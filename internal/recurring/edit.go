@@ -25,7 +25,7 @@ func (s *Service) Create(ctx context.Context, actor permit.Actor, draft Draft) (
 		return 0, s.Audit.Refuse(ctx, actor, action, err)
 	}
 	err = s.Audit.Change(ctx, actor, permit.PlanPatch, &action, Topic, func(tx pgx.Tx) error {
-		if err := cmp.Or(lockWindow(ctx, tx, draft.WindowID), holdLeader(ctx, tx, 0, draft.FollowsID)); err != nil {
+		if err := cmp.Or(lockWindow(ctx, tx, draft.WindowID), lockLeader(ctx, tx, 0, draft.FollowsID)); err != nil {
 			return err
 		}
 		err := tx.QueryRow(ctx, `INSERT INTO recurrences (name, search, scope, window_id, lead_hours, owner_id, state, watched_at, options, change_reference, follows_id, wait_hours)
@@ -147,7 +147,7 @@ func (s *Service) write(ctx context.Context, tx pgx.Tx, id int64, r *Recurrence)
 		}
 		return err
 	}
-	if err := cmp.Or(lockWindow(ctx, tx, r.WindowID), holdLeader(ctx, tx, id, r.FollowsID)); err != nil {
+	if err := cmp.Or(lockWindow(ctx, tx, r.WindowID), lockLeader(ctx, tx, id, r.FollowsID)); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `UPDATE recurrences SET name = $2, search = $3, scope = $4, window_id = $5, lead_hours = $6, owner_id = $7,

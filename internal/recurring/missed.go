@@ -15,7 +15,9 @@ import (
 // miss is why an opening's run does not happen. People hear of each cause once, however its message is worded.
 type miss struct{ cause, message string }
 
-func (b Block) miss() miss { return miss{fmt.Sprint(b.Code, " ", b.RolloutID), b.Message} }
+func (b Block) miss() miss {
+	return miss{fmt.Sprint(b.Code, " ", b.RolloutID, " ", b.which), b.Message}
+}
 
 // tell sends news of the recurrence, as being about the minions that it is planning for, or else those of its latest rollout. The text names and counts none.
 func (r Recurrence) tell(ctx context.Context, conn postgres.Conn, kind notify.Kind, news, text string) error {

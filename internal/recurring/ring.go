@@ -31,7 +31,7 @@ func (s *Service) promote(ctx context.Context, r Recurrence, owner permit.Actor,
 	draft.Rule.NotBefore = new(found.passedAt.Add(r.wait()))
 	_, err = s.rollouts.PromoteProven(ctx, owner, found.proofs, found.passedAt, draft, also)
 	if err != nil && fault.From(err).Code == rollout.CodeNothingTested {
-		return Block{Code: BlockUnproven, Message: fmt.Sprintf("The earlier ring %s has proved no version, so there is nothing to promote.", r.leader.Name)}, nil
+		return Block{Code: BlockUnproven, which: "no_version", Message: fmt.Sprintf("The earlier ring %s has proved no version, so there is nothing to promote.", r.leader.Name)}, nil
 	}
 	return Block{}, err
 }
@@ -74,6 +74,7 @@ func (s *Service) provenFor(ctx context.Context, actor permit.Actor, r Recurrenc
 				return p, block, nil
 			}
 		case passed:
+			block.which = "too_late"
 			block.Message = fmt.Sprintf("The earlier ring %s passed too late for the wait of %s to be over in this opening.", leader.Name, prose.Count(r.WaitHours, "hour"))
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/saltern/saltern/internal/audit"
@@ -35,6 +36,7 @@ type attempt struct {
 	// to are the recipients that lack it.
 	to     []string
 	intent int64
+	lease  uuid.UUID
 }
 
 // result is how an attempt ended. It may be repeated only for those who cannot have received it.
@@ -54,15 +56,15 @@ func (r result) fault() error {
 
 // send commits the audit intent and, for a report that is due, the step to the next one, before it mails anything.
 func (s *Service) send(ctx context.Context, sender, owner permit.Actor, r Schedule, day compliance.Day, why occasion) (result, error) {
-	a := attempt{Schedule: r, day: day, why: why, due: why != extra && day == r.NextDay, to: r.Recipients}
+	a := attempt{Schedule: r, day: day, why: why, due: why != extra && day == r.NextDay, to: r.Recipients, lease: uuid.New()}
 	if err := s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.begin(ctx, tx, sender, &a) }); err != nil {
 		return result{}, err
 	}
+	held, stop := s.keepClaim(ctx, a)
+	defer stop()
 	ended := result{outcome: Sent, message: "The report on " + longDate(day) + " has reached every recipient."}
 	if len(a.to) > 0 {
-		held, stop := s.keepClaim(ctx, a)
 		ended = s.mail(held, owner, a)
-		stop()
 	}
 	ctx = context.WithoutCancel(ctx)
 	return ended, s.DB.Tx(ctx, func(tx pgx.Tx) error { return s.finish(ctx, tx, a, ended) })

@@ -74,9 +74,9 @@ func (s *Service) claimMissed(ctx context.Context, tx pgx.Tx, a attempt, reason 
 		}
 	}
 	var reached []string
-	err := tx.QueryRow(ctx, `UPDATE missed_reports SET reason = $3, sending_until = $4
+	err := tx.QueryRow(ctx, `UPDATE missed_reports SET reason = $3, sending_until = $4, lease = $6
 		WHERE schedule_id = $1 AND day = $2::text::date AND (sending_until IS NULL OR sending_until <= $5) RETURNING reached`,
-		a.ID, a.day, reason, s.Now().Add(background.LeaseTime), s.Now()).Scan(&reached)
+		a.ID, a.day, reason, s.Now().Add(background.LeaseTime), s.Now(), a.lease).Scan(&reached)
 	if postgres.IsNoRows(err) {
 		return nil, notMissed()
 	}
@@ -89,8 +89,8 @@ func (s *Service) keepClaim(ctx context.Context, a attempt) (held context.Contex
 		return ctx, func() {}
 	}
 	return background.KeepLease(ctx, s.Logger, func(ctx context.Context) (bool, error) {
-		renewed, err := s.DB.Exec(ctx, "UPDATE missed_reports SET sending_until = $3 WHERE schedule_id = $1 AND day = $2::text::date AND sending_until > $4",
-			a.ID, a.day, s.Now().Add(background.LeaseTime), s.Now())
+		renewed, err := s.DB.Exec(ctx, "UPDATE missed_reports SET sending_until = $3 WHERE schedule_id = $1 AND day = $2::text::date AND lease = $4",
+			a.ID, a.day, s.Now().Add(background.LeaseTime), a.lease)
 		return renewed.RowsAffected() == 1, err
 	})
 }
@@ -99,8 +99,10 @@ func noteMissed(ctx context.Context, tx pgx.Tx, a attempt, ended result) error {
 	if len(ended.reached) == len(a.to) {
 		return forgetMissed(ctx, tx, a.ID, a.day)
 	}
-	_, err := tx.Exec(ctx, "UPDATE missed_reports SET reached = reached || $3::text[], reason = $4, sending_until = NULL WHERE schedule_id = $1 AND day = $2::text::date",
-		a.ID, a.day, postgres.Texts(ended.reached), ended.message)
+	// Whom it reached counts even if its lease has passed to another attempt.
+	_, err := tx.Exec(ctx, `UPDATE missed_reports SET reached = reached || $3::text[], reason = $4,
+		sending_until = CASE WHEN lease <> $5 THEN sending_until END, lease = nullif(lease, $5) WHERE schedule_id = $1 AND day = $2::text::date`,
+		a.ID, a.day, postgres.Texts(ended.reached), ended.message, a.lease)
 	return err
 }
 

@@ -134,7 +134,9 @@ func TestARefusedAddressCostsNobodyElseTheReport(t *testing.T) {
 func TestAReportThatIsSlowToSendIsNotOfferedAgainMeanwhile(t *testing.T) {
 	t.Parallel()
 	ctx, sink := t.Context(), notifytest.NewSink(t)
-	env := apptest.Start(t, apptest.Options{Stopped: true})
+	env := apptest.Start(t, apptest.Options{Minions: apptest.Hosts("web-1")})
+	env.Stop()
+	apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 	admin := env.User(t, permit.Admin)
 	relay, err := env.Notify.Create(ctx, admin, notify.Draft{Destination: notify.Destination{Name: "Relay", Channel: notify.Mail, Settings: sink.Settings}})
 	apptest.Must(t, err)
@@ -146,6 +148,7 @@ func TestAReportThatIsSlowToSendIsNotOfferedAgainMeanwhile(t *testing.T) {
 		return r
 	}
 	env.Advance(current().NextAt.Sub(env.Now()) + time.Second)
+	apptest.Must(t, env.Compliance.JudgeQueued(ctx))
 	goOn := sink.Stall()
 	defer goOn()
 	sent := background.Start(func() error { _, err := env.Reports.SendDue(ctx); return err })

@@ -9,9 +9,9 @@ import (
 	"github.com/saltern/saltern/internal/rollout/store"
 )
 
-// A rollout's front is the part of it that decides most steps: the minions that hold a slot or went wrong, the canaries
+// A rollout's front is the part of it that decides most starts: the minions that hold a slot or went wrong, the canaries
 // that wait, the first others that wait, and one that shows the canaries to be behind it. Reading only those keeps
-// a step as cheap for ten thousand minions as for a hundred.
+// a decision as cheap for ten thousand minions as for a hundred.
 
 // frontMargin allows for minions that wait and cannot start, as while they download.
 const frontMargin = 50

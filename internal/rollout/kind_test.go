@@ -1,9 +1,12 @@
 package rollout
 
 import (
+	"fmt"
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -40,21 +43,33 @@ func TestEveryKindIsATableThatTheEngineCanRun(t *testing.T) {
 	}
 }
 
-func TestEveryCodeHasItsWording(t *testing.T) {
-	t.Parallel()
-	file, err := parser.ParseFile(token.NewFileSet(), "reason.go", nil, 0)
+// constantsOf returns, sorted, the constants of a type that a file declares.
+func constantsOf[T ~string](t *testing.T, name string) (declared []T) {
+	t.Helper()
+	file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var declared []Code
 	for node := range ast.Preorder(file) {
-		if spec, ok := node.(*ast.ValueSpec); ok && spec.Type != nil && spec.Values != nil {
+		if spec, ok := node.(*ast.ValueSpec); ok && spec.Values != nil && fmt.Sprint(spec.Type) == reflect.TypeFor[T]().Name() {
 			value, _ := strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value)
-			declared = append(declared, Code(value))
+			declared = append(declared, T(value))
 		}
 	}
-	if slices.Sort(declared); !slices.Equal(declared, Codes()) || slices.ContainsFunc(declared, func(code Code) bool { return code.Meaning() == "" }) {
+	slices.Sort(declared)
+	return declared
+}
+
+func TestEveryCodeHasItsWording(t *testing.T) {
+	t.Parallel()
+	if declared := constantsOf[Code](t, "reason.go"); !slices.Equal(declared, Codes()) || slices.ContainsFunc(declared, func(code Code) bool { return code.Meaning() == "" }) {
 		t.Errorf("the codes are %v, and those with a wording %v", declared, Codes())
+	}
+	if declared := constantsOf[WaitCode](t, "wait.go"); !slices.Equal(declared, WaitCodes()) || slices.ContainsFunc(declared, func(code WaitCode) bool { return code.Meaning() == "" }) {
+		t.Errorf("the waits are %v, and those with a wording %v", declared, WaitCodes())
+	}
+	if declared := constantsOf[Occupation](t, "reason.go"); !slices.Equal(declared, slices.Sorted(maps.Keys(occupationWords))) {
+		t.Errorf("the occupations are %v, and those with a wording %v", declared, occupationWords)
 	}
 	for _, g := range guardsIn(confirming | startingNow | startingNowBySalt) {
 		if wordings[g.code].guard == "" {

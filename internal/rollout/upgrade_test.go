@@ -146,11 +146,11 @@ func TestStoredWaitsAndMilestonesGetTheirCodes(t *testing.T) {
 		INSERT INTO users (username, display_name, roles, created_at) VALUES ('operator', '', '{}', now());
 		INSERT INTO rollouts (status, hold, scope, options, created_by, created_at, acting_for)
 		SELECT 'running', unnest(ARRAY['', 'The canary is soaking.', 'A canary has gone offline since it was patched. Nothing more starts until it is back.',
-			'More minions went wrong than the failure budget of 2 allows.', 'operator asked for it.', 'The master is away.']), '{}', '{}', id, now(), id FROM users;
+			'More minions went wrong than the failure budget of 2 allows.', 'operator asked for it.', 'Nothing was sent. The master is away.', 'Other words.']), '{}', '{}', id, now(), id FROM users;
 		INSERT INTO rollout_events (rollout_id, at, username, text)
 		SELECT 1, now(), 'saltern', unnest(ARRAY['Canary started.', 'Wave 12 started.', 'Wave 12 began to reboot.', 'Declined: Wave 3 started.'])`)
 	got := apptest.Scalar[string](t, db, `SELECT string_agg(hold_code, ' ' ORDER BY id) || '; ' || (SELECT string_agg(milestone, ', ' ORDER BY id) FROM rollout_events) FROM rollouts`)
-	if want := " soaking canary_offline over_budget paused_by_person unrecorded; started 0, started 12, rebooting 12"; got != want {
+	if want := " soaking canary_offline over_budget paused_by_person cannot_send unrecorded; started 0, started 12, rebooting 12"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -80,7 +80,7 @@ var waitWordings = map[WaitCode]wording{
 	WaitOutsideApproval:   {sentence: "The plan is outside its standing approval. %v"},
 	WaitRuleEdited:        {sentence: "The plan is outside its standing approval. It was made before the rule was last edited."},
 	WaitOtherPaused:       {sentence: "Rollout %v of the same recurring rollout is paused, so this one does not confirm itself."},
-	WaitNotConfirmed:      {sentence: "Saltern could not confirm the plan. %v"},
+	WaitNotConfirmed:      {sentence: "Saltern could not confirm it. %v"},
 	WaitReleaseNotPlanned: {sentence: "Holds have reached their end, but the dry run could not plan their release."},
 
 	WaitAllUnrated:      {sentence: "Nothing was installed: no fix is known to be that severe, but some may be."},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/saltern/saltern/internal/app/apptest"
@@ -22,12 +23,8 @@ var inspection string
 // It opens the page's folded parts and adds elements to it.
 func (b *Browser) Inspect() (problems []string) {
 	b.t.Helper()
-	_, source, _, _ := runtime.Caller(0)
-	axe, err := os.ReadFile(filepath.Join(filepath.Dir(source), "../../node_modules/axe-core/axe.min.js"))
-	if err != nil {
-		b.t.Fatalf("accessibility tests need axe-core: run `npm ci`: %v", err)
-	}
-	Evaluate[bool](b, string(axe)+";\n"+inspection+"true")
+	b.addInspection()
+	Evaluate[bool](b, "loadInspection()")
 	note := func(where, script string) {
 		found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](script, chromedp.EvalAwaitPromise))
 		apptest.Must(b.t, err)
@@ -49,6 +46,25 @@ func (b *Browser) Inspect() (problems []string) {
 		problems = append(problems, "console: "+text)
 	}
 	return problems
+}
+
+// addInspection sends the scripts once, as they are far larger than a page.
+func (b *Browser) addInspection() {
+	b.t.Helper()
+	if b.inspects {
+		return
+	}
+	b.inspects = true
+	_, source, _, _ := runtime.Caller(0)
+	axe, err := os.ReadFile(filepath.Join(filepath.Dir(source), "../../node_modules/axe-core/axe.min.js"))
+	if err != nil {
+		b.t.Fatalf("accessibility tests need axe-core: run `npm ci`: %v", err)
+	}
+	b.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+			Source: "window.loadInspection = () => {" + string(axe) + ";\n" + inspection + "return true }", RunImmediately: new(true)})
+		return err
+	}))
 }
 
 func (b *Browser) emulate(scheme string, width int64) {

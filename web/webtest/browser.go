@@ -30,6 +30,8 @@ type Browser struct {
 	base   string
 	mu     sync.Mutex
 	errors []string
+	// inspects means that every page is given the inspection's scripts.
+	inspects bool
 }
 
 // Browse opens a browser and signs in on the sign-in page as a user who is named after a role and holds it.
@@ -159,12 +161,12 @@ func (b *Browser) await(selector string, texts []string) chromedp.JSPath {
 	apptest.Must(b.t, err)
 	find := `((selector, texts) => [...document.querySelectorAll(selector)].find((element) => element.checkVisibility() &&
 		texts.every((text) => (element.innerText + " " + element.ariaLabel).includes(text))))(...` + string(arguments) + `)`
-	for deadline := time.Now().Add(stepTimeout); ; time.Sleep(50 * time.Millisecond) {
+	for began := time.Now(); ; apptest.Pause(began) {
 		// The script fails while a new page is loading.
 		if found, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && !!`+find)); found {
 			return chromedp.JSPath(find)
 		}
-		if time.Now().After(deadline) {
+		if time.Since(began) > stepTimeout {
 			b.t.Fatalf("nothing matches %s with %q; the page says:\n%s", selector, strings.Join(texts, ", "), b.Text("body"))
 		}
 	}

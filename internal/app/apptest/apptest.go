@@ -241,11 +241,16 @@ func Must(t testing.TB, err error) {
 // Eventually waits until holds returns true, and ends the test if it never does.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(40 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); Pause(began) {
+		if time.Since(began) > patience {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+// Pause comes between two looks of a wait. It grows, or on a busy machine the looks would slow what they wait for.
+func Pause(began time.Time) {
+	time.Sleep(salt.Backoff{Least: 40 * time.Millisecond, Most: 250 * time.Millisecond, Divisor: 4}.After(time.Since(began)))
 }
 
 // Scalar returns the one value that a query selects.

@@ -22,10 +22,11 @@ type spares struct {
 	free []*postgres.DB
 }
 
-// fingerprint changes with the schema, and with the statistics that plans are made from.
+// fingerprint changes with the schema, and with the statistics of its tables, which plans are made from.
 const fingerprint = `SELECT concat(count(*), ' ', sum(xmin::text::bigint)) FROM (
 	SELECT xmin FROM pg_class UNION ALL SELECT xmin FROM pg_attribute UNION ALL SELECT xmin FROM pg_constraint UNION ALL
-	SELECT xmin FROM pg_trigger UNION ALL SELECT xmin FROM pg_proc UNION ALL SELECT xmin FROM pg_statistic) catalogue`
+	SELECT xmin FROM pg_trigger UNION ALL SELECT xmin FROM pg_proc UNION ALL
+	SELECT xmin FROM pg_statistic WHERE starelid IN (SELECT oid FROM pg_class WHERE relnamespace = 'public'::regnamespace)) catalogue`
 
 func newSpares(ctx context.Context, template *postgres.DB) (*spares, error) {
 	rows, _ := template.Query(ctx, "SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = 'public'")

@@ -18,7 +18,7 @@ func TestNoTestInheritsAnythingFromAnother(t *testing.T) {
 		reused      bool
 	}{
 		{"new", `INSERT INTO masters (name) VALUES ('default'); UPDATE compliance_policies SET name = 'Other';
-			INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) VALUES ('default', 'web', 'accepted', 'aa', now())`, false},
+			INSERT INTO minions (master, id, bucket, fingerprint, key_seen_at) VALUES ('default', 'web', 'accepted', 'aa', now()); ANALYZE pg_class`, false},
 		{"after rows were written", "ALTER TABLE audit_log ADD CONSTRAINT is_full CHECK (false)", true},
 		{"after the schema was changed", "SELECT", false},
 	} {
