@@ -2,80 +2,34 @@
 
 import contextlib
 import functools
-import glob
 import os
-import re
 import time
 from typing import Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from . import (
     apt_download,
+    apt_marks,
     apt_output,
     apt_pending,
     apt_pins,
     apt_repositories,
     apt_sources,
     dpkg_log,
-    dpkg_repack,
     locks,
 )
+from .apt_config import RESTRAINED, UNATTENDED, UNCACHED, UNLOCKED, Config, settings
 from .apt_fixes import Fixes
 from .apt_output import Archive, DpkgEntry, Policy
 from .apt_sources import Source
 from .apt_vendor import Vendor
 from .core_updates import CORE
-from .dpkg import KEEP_EDITS, LOCKED, Dpkg, with_cause
-from .errors import HostError, UnresolvableError, unreadable
+from .dpkg import LOCKED, Dpkg, with_cause
+from .errors import HostError, UnresolvableError
 from .host import Host, Output, tail
 from .manager import Manager, NeedsRepairError, Transaction
 from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing
-from .store import Package, Packages, Store
+from .store import Packages, Store
 from .versions import compare_deb
-
-
-def _options(*settings: str) -> List[str]:
-    return [word for setting in settings for word in ("-o", setting)]
-
-
-_UNLOCKED = _options("Debug::NoLocking=true", "Dir::Log::Planner=")
-# Even a query rewrites apt's binary caches unless it is told to build them in memory.
-_UNCACHED = _options("Dir::Cache::pkgcache=", "Dir::Cache::srcpkgcache=")
-# Whatever a site's apt.conf says, these stay as the promises in docs/formula.md need them.
-_RESTRAINED = _options(
-    "APT::Ignore-Hold=false",
-    "APT::Get::allow-change-held-packages=false",
-    "APT::Get::allow-downgrades=false",
-    "APT::Get::force-yes=false",
-    "APT::Get::AutomaticRemove=false",
-    "APT::Get::Fix-Broken=false",
-    "APT::Get::Fix-Missing=false",
-    "APT::Get::Purge=false",
-    "APT::Get::Upgrade-Allow-New=true",
-    "quiet=1",
-)
-_UNATTENDED = _options(
-    "Debug::NoLocking=true",  # Apt.locked holds the locks
-    "Dpkg::Use-Pty=false",
-    *(f"Dpkg::Options::={option}" for option in KEEP_EDITS),
-)
-_SETTINGS = {
-    "native": "APT::Architecture",
-    "status": "Dir::State::status/f",
-    "lists": "Dir::State::lists/d",
-    "archives": "Dir::Cache::archives/d",
-    "sources": "Dir::Etc::sourcelist/f",
-    "sources_d": "Dir::Etc::sourceparts/d",
-    "preferences": "Dir::Etc::preferences/f",
-    "preferences_d": "Dir::Etc::preferencesparts/d",
-    "conf": "Dir::Etc::main/f",
-    "conf_d": "Dir::Etc::parts/d",
-}
-# The names that apt reads in each of those folders.
-_PARTS = {
-    "sources": r".+\.(?:list|sources)",
-    "preferences": r"[\w:-]+|[\w.:-]+\.pref",
-    "conf": r"[\w:-]+|[\w.:-]+\.conf",
-}
 
 
 class Apt(Manager):
@@ -87,16 +41,9 @@ class Apt(Manager):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        query = [word for pair in _SETTINGS.items() for word in pair]
-        text = host.output(["apt-config", "shell", *query])
-        settings = dict(re.findall(r"^(\w+)='(.*)'$", text, re.MULTILINE))
-        if set(settings) != set(_SETTINGS):
-            raise unreadable("apt-config", text)
-        self._native: str = settings["native"]
-        self.dpkg = Dpkg(host, os.path.dirname(settings["status"]), self._native)
-        self._lists_dir: str = settings["lists"]
-        self._archives_dir: str = settings["archives"]
-        self._settings = settings
+        self.config = Config(host)
+        self._native = self.config.native
+        self.dpkg = Dpkg(host, self.config.dpkg_dir, self._native)
         self._refreshed = False
         # The options that hide the lists of the repositories which are left out.
         self._view: List[str] = []
@@ -114,12 +61,7 @@ class Apt(Manager):
         return [entry.package for entry in self.dpkg.entries()]
 
     def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
-        # It fails if any path has no owner, and still names the others'.
-        found = self.host.run(["dpkg-query", f"--admindir={self.dpkg.folder}", "--search", *paths])
-        return {
-            path: {key.partition(":")[0] for key in keys.split(", ")}
-            for keys, path in re.findall(r"(?m)^(\S+(?:, \S+)*): (/.*)$", found.stdout)
-        }
+        return self.dpkg.owners(paths)
 
     def held(self) -> Set[str]:
         return {entry.package.key for entry in self.dpkg.entries() if entry.held}
@@ -128,11 +70,7 @@ class Apt(Manager):
         return self.held()
 
     def set_holds(self, keys: List[str], held: bool) -> str:
-        options = [*_UNLOCKED, *_UNCACHED, "hold" if held else "unhold"]
-        done = self.host.run(["apt-mark", *options, "--", *map(self.qualified, keys)], LOCKED)
-        if done.code != 0:
-            raise HostError(f"apt-mark failed: {done.cause()}")
-        return done.stdout
+        return apt_marks.set_holds(self, keys, held)
 
     def half_configured(self) -> List[str]:
         return sorted(entry.package.key for entry in self.dpkg.entries() if not entry.configured)
@@ -158,7 +96,7 @@ class Apt(Manager):
 
     def fix_source(self) -> FixSource:
         fixes = self._reading or self._read_lists(self.dpkg.entries())
-        texts = self.configuration("sources").values()
+        texts = self.config.texts("sources").values()
         return fixes.source(
             {suite for text in texts for suite in apt_sources.disabled_suites(text)}
         )
@@ -188,7 +126,7 @@ class Apt(Manager):
     def fetch_lists(self) -> Dict[str, str]:
         self._known_sources = self._reading = None
         done = self.host.run_when_unlocked(
-            ["apt-get", *_options("APT::Update::Error-Mode=any", "quiet=1"), "update"],
+            ["apt-get", *settings("APT::Update::Error-Mode=any", "quiet=1"), "update"],
             lambda output: "Could not get lock" in output.stderr,
             "apt's package lists",
         )
@@ -213,15 +151,15 @@ class Apt(Manager):
 
     def key_expiry(self, repository: str) -> Optional[int]:
         source = next(s for s in self._sources() if apt_repositories.id_of(s) == repository)
-        texts = self.configuration("sources").values()
-        return apt_repositories.key_expiry(self.host, source, self._lists_dir, texts)
+        texts = self.config.texts("sources").values()
+        return apt_repositories.key_expiry(self.host, source, self.config.lists_dir, texts)
 
     def leave_out(self, repositories: Set[str]) -> None:
         sources = [s for s in self._sources() if apt_repositories.id_of(s) in repositories]
-        folder = apt_repositories.lists_without(self.host, self._lists_dir, sources)
+        folder = apt_repositories.lists_without(self.host, self.config.lists_dir, sources)
         self.left_out, self._reading = repositories, None
         self._known_sources = [source for source in self._sources() if source not in sources]
-        self._view = _options(
+        self._view = settings(
             f"Dir::State::lists={folder}/lists",
             f"Dir::Cache::pkgcache={folder}/pkgcache.bin",
             "Dir::Cache::srcpkgcache=",
@@ -233,7 +171,7 @@ class Apt(Manager):
         with contextlib.ExitStack() as stack:
             for name in (
                 os.path.join(self.dpkg.folder, "lock-frontend"),
-                os.path.join(self._archives_dir, "lock"),
+                os.path.join(self.config.archives_dir, "lock"),
             ):
                 os.makedirs(os.path.dirname(name), exist_ok=True)
                 descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o640)
@@ -260,20 +198,20 @@ class Apt(Manager):
 
     def transact(self, arguments: List[str], added: Set[str], log: str) -> Output:
         """Run apt-get, inside `locked`. The keys in `added` are to count as dependencies."""
-        automatic, self._reading = self._automatic(), None
-        options = [*_RESTRAINED, *_UNATTENDED, *self._view, *self._restored]
+        automatic, self._reading = apt_marks.automatic(self), None
+        options = [*RESTRAINED, *UNATTENDED, *self._view, *self._restored]
         if self.store:
             os.makedirs(os.path.join(self.store.packages_dir, "partial"), exist_ok=True)
-            options += _options(f"Dir::Cache::archives={self.store.packages_dir}")
+            options += settings(f"Dir::Cache::archives={self.store.packages_dir}")
         done = self.host.transact(["apt-get", *options, "--yes", *arguments], log, env=LOCKED)
         # Naming a package makes apt treat it as chosen by hand, so that autoremove would never
         # clear old kernels and libraries.
-        self._restore_marks(automatic | added)
+        apt_marks.set_automatic(self, automatic | added)
         return with_cause(done)
 
     def simulation(self, arguments: List[str]) -> str:
         """Return what apt-get says that it would do, or raise UnresolvableError."""
-        options = [*self._query, *self._restored, *_RESTRAINED]
+        options = [*self.query_options, *self._restored, *RESTRAINED]
         done = self.host.run(["apt-get", *options, "--simulate", *arguments])
         if done.code != 0:
             unmet = done.stdout.partition("The following packages have unmet dependencies:")[2]
@@ -293,7 +231,7 @@ class Apt(Manager):
     def offered(self, versions: Dict[str, str]) -> Set[str]:
         return {
             key
-            for key, policy in self._policies(versions, self._query).items()
+            for key, policy in self._policies(versions, self.query_options).items()
             for offer in policy.versions
             # dpkg's status file is among the lists of what is installed, or was.
             if offer.version == versions[key] and not all(n.endswith("status") for n in offer.lists)
@@ -301,55 +239,50 @@ class Apt(Manager):
 
     def fetch(self, changes: Changes, folder: str) -> Packages:
         wanted = {key: c.new for key, c in changes.items() if c.new and key not in self.downloaded}
-        fetched = self._download(wanted, folder)
+        fetched = apt_download.download(self, wanted, folder)
         if set(fetched) != set(wanted):
             raise HostError(f"apt did not deliver {listing(set(wanted) - set(fetched))} as listed.")
         return fetched
 
     def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
         wanted = {key: versions[key] for key in self.offered(versions)}
-        return self._download(wanted, folder) if wanted else {}
+        return apt_download.download(self, wanted, folder) if wanted else {}
 
     def cached(self, versions: Dict[str, str]) -> Packages:
-        return apt_download.cached(self.host, self._archives_dir, versions, self._native)
+        return apt_download.cached(self.host, self.config.archives_dir, versions, self._native)
 
     def rebuild(self, versions: Dict[str, str], folder: str) -> Packages:
-        found = {}
-        for package in (p for p in self.installed() if p.key in versions):
-            name = apt_download.file_name(package.name, package.version, package.arch)
-            # hashlib refuses dpkg's digest in FIPS mode, with a ValueError.
-            with contextlib.suppress(HostError, OSError, ValueError):
-                dpkg_repack.repack(self.host, self.dpkg.folder, package, f"{folder}/{name}")
-                found[package.key] = Package(package.version, f"{folder}/{name}")
-        return found
+        return apt_download.rebuild(self, versions, folder)
 
     def use_files(self, packages: Packages) -> None:
         super().use_files(packages)
-        self._restored = _options(*(f"APT::Sources::With::={p.path}" for p in packages.values()))
+        self._restored = settings(*(f"APT::Sources::With::={p.path}" for p in packages.values()))
 
     def cache_dir(self) -> str:
-        return self._archives_dir
+        return self.config.archives_dir
 
     def draw_on(self, store: Store, packages: Packages) -> None:
         super().draw_on(store, packages)
         if self.unlisted:
             path = apt_download.write_list(store, self.unlisted)
-            self._restored = _options(f"APT::Sources::With::={path}")
+            self._restored = settings(f"APT::Sources::With::={path}")
 
     def kept_config_files(self, log_text: str) -> List[str]:
         return apt_output.kept_config_files(log_text)
 
     @property
-    def _query(self) -> List[str]:
+    def query_options(self) -> List[str]:
         """The options of every command that only reads."""
-        options = _UNLOCKED + (self._view if self._refreshed else _UNCACHED)
+        options = UNLOCKED + (self._view if self._refreshed else UNCACHED)
         if self.dpkg.has_journal():
-            options += _options(f"Dir::State::status={self.dpkg.merged_status()}") + _UNCACHED
+            options += settings(f"Dir::State::status={self.dpkg.merged_status()}") + UNCACHED
         return options
 
     def apt_cache(self, command: str, names: Sequence[str] = ()) -> str:
         """Return what a command of apt-cache prints."""
-        return self.host.output(["apt-cache", *self._query, *self._restored, command, "--", *names])
+        return self.host.output(
+            ["apt-cache", *self.query_options, *self._restored, command, "--", *names]
+        )
 
     def _policies(self, keys: Iterable[str], options: List[str]) -> Dict[str, Policy]:
         names = sorted(map(self.qualified, keys))
@@ -370,22 +303,15 @@ class Apt(Manager):
         text = self.host.output(
             [
                 "apt-get",
-                *self._query,
+                *self.query_options,
                 "--no-release-info",
                 f"--format={apt_sources.TARGET_FORMAT}",
                 "indextargets",
                 "Created-By: Packages",
             ]
         )
-        self._known_sources = apt_sources.read_sources(text, self._lists_dir)
+        self._known_sources = apt_sources.read_sources(text, self.config.lists_dir)
         return self._known_sources
-
-    def configuration(self, kind: str) -> Dict[str, str]:
-        """Return the text of apt's files of one kind, by their paths on the host."""
-        parts = sorted(glob.glob(os.path.join(glob.escape(self._settings[f"{kind}_d"]), "*")))
-        read = [path for path in parts if re.fullmatch(_PARTS[kind], os.path.basename(path))]
-        names = ["/" + os.path.relpath(p, self.host.root) for p in (self._settings[kind], *read)]
-        return {name: self.host.read(name) for name in names}
 
     def _read_lists(self, entries: List[DpkgEntry]) -> Fixes:
         archives, sources = self._archives(), self._sources()
@@ -409,12 +335,6 @@ class Apt(Manager):
         """Return the changes of a `simulation`."""
         return apt_output.parse_simulation(self.simulation(arguments), self._native)
 
-    def _download(self, versions: Dict[str, str], folder: str) -> Packages:
-        names = [f"{self.qualified(key)}={version}" for key, version in sorted(versions.items())]
-        argv = ["apt-get", *self._query, *_RESTRAINED, "download", "--", *names]
-        shown = self.apt_cache("show", names)
-        return apt_download.fetch(self.host, argv, shown, self._native, folder)
-
     def _removal(self, changes: Changes) -> List[str]:
         return ["--remove", "--", *sorted(changes)]
 
@@ -427,7 +347,7 @@ class Apt(Manager):
             self.qualified(key) + (f"={change.new}" if change.new else "-")
             for key, change in sorted(changes.items())
         ]
-        back = _options("APT::Get::allow-downgrades=true") if self.backwards else []
+        back = settings("APT::Get::allow-downgrades=true") if self.backwards else []
         return [
             *back,
             "--no-install-recommends",
@@ -439,9 +359,10 @@ class Apt(Manager):
 
     def _check_pins(self, versions: Dict[str, str]) -> None:
         """Naming a version overrides apt's pins, which many sites use in place of holds."""
-        policies = list(self._policies(versions, [*self._query, *self._restored]).items())
+        policies = list(self._policies(versions, [*self.query_options, *self._restored]).items())
         # A pin on its origin misses a downloaded version, but shows on the version's successors.
-        for key, policy in self._policies(set(versions) & set(self.unlisted), self._query).items():
+        unlisted = set(versions) & set(self.unlisted)
+        for key, policy in self._policies(unlisted, self.query_options).items():
             if any(compare_deb(offer.version, versions[key]) > 0 for offer in policy.versions):
                 policies.append((key, policy))
         for key, policy in policies:
@@ -462,19 +383,8 @@ class Apt(Manager):
         unpacked = [size.get("Installed-Size", 0) for size in new]
         growth = sum(unpacked) - sum(size.get("Installed-Size", 0) for size in old)
         space = {
-            self._archives_dir: sum(size.get("Size", 0) for size in new),
+            self.config.archives_dir: sum(size.get("Size", 0) for size in new),
             # dpkg unpacks each package beside its old files before it deletes them.
             self.host.path("/usr"): 1024 * max([growth, *unpacked]),
         }
         return Transaction(changes, space)
-
-    def _automatic(self) -> Set[str]:
-        names = self.host.output(["apt-mark", *self._query, "showauto"]).split()
-        return {apt_output.package_key(name, self._native) for name in names}
-
-    def _restore_marks(self, automatic: Set[str]) -> None:
-        wanted, actual = automatic & set(self.versions()), self._automatic()
-        for mark, keys in (("auto", wanted - actual), ("manual", actual - wanted)):
-            if keys:
-                names = sorted(map(self.qualified, keys))
-                self.host.output(["apt-mark", *self._query, mark, "--", *names])

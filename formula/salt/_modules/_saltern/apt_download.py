@@ -1,16 +1,28 @@
-"""Downloads with apt, and the list that offers them again once the repository does not."""
+"""Packages' files with apt, and the list that offers them again once the repository does not."""
 
 import contextlib
 import os
 import re
 import shutil
 import stat
-from typing import Dict, List
+from typing import TYPE_CHECKING, Dict, List
 
-from . import apt_output
+from . import apt_output, dpkg_repack
+from .apt_config import RESTRAINED
 from .errors import HostError
 from .host import Host
 from .store import Package, Packages, Store, sha256
+
+if TYPE_CHECKING:
+    from .apt import Apt
+
+
+def download(apt: "Apt", versions: Dict[str, str], folder: str) -> Packages:
+    """Download versions that the lists have, and return those that came as listed."""
+    names = [f"{apt.qualified(key)}={version}" for key, version in sorted(versions.items())]
+    argv = ["apt-get", *apt.query_options, *RESTRAINED, "download", "--", *names]
+    shown = apt.apt_cache("show", names)
+    return fetch(apt.host, argv, shown, apt.config.native, folder)
 
 
 def fetch(host: Host, argv: List[str], shown: str, native: str, folder: str) -> Packages:
@@ -51,6 +63,18 @@ def cached(host: Host, folder: str, versions: Dict[str, str], native: str) -> Pa
                 shown = host.run(["dpkg-deb", "--show", "--showformat=${Package} ${Version}", path])
                 if shown.stdout == f"{name} {version}":
                     found[key] = Package(version, path)
+    return found
+
+
+def rebuild(apt: "Apt", versions: Dict[str, str], folder: str) -> Packages:
+    """Return the files of those installed versions that are still as they shipped."""
+    found = {}
+    for package in (p for p in apt.installed() if p.key in versions):
+        name = file_name(package.name, package.version, package.arch)
+        # hashlib refuses dpkg's digest in FIPS mode, with a ValueError.
+        with contextlib.suppress(HostError, OSError, ValueError):
+            dpkg_repack.repack(apt.host, apt.dpkg.folder, package, f"{folder}/{name}")
+            found[package.key] = Package(package.version, f"{folder}/{name}")
     return found
 
 

@@ -60,7 +60,7 @@ def _offered(apt: "Apt", entries: List[DpkgEntry], fixes: Fixes) -> List[Pending
 def _outranked(apt: "Apt", entries: List[DpkgEntry], fixes: Fixes) -> List[Pending]:
     """Return the fixes that lie beyond apt's candidates."""
     preferences = Preferences(
-        apt.configuration("preferences"), apt.configuration("conf"), fixes.archives
+        apt.config.texts("preferences"), apt.config.texts("conf"), fixes.archives
     )
     found = []
     for package, *_ in entries:

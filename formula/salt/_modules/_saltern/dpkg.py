@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import tempfile
-from typing import IO, List, Optional, Sequence
+from typing import IO, Dict, List, Optional, Sequence, Set
 
 from . import apt_output
 from .apt_output import DpkgEntry
@@ -47,6 +47,15 @@ class Dpkg:
     def show(self, form: str, names: Sequence[str] = ()) -> str:
         """Return fields of some packages, or of all."""
         return self._query("--show", f"--showformat={form}", "--", *names)
+
+    def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
+        """Return the names of the packages that have each of some files, where any does."""
+        # It fails if any path has no owner, and still names the others'.
+        found = self._host.run(["dpkg-query", f"--admindir={self.folder}", "--search", *paths])
+        return {
+            path: {key.partition(":")[0] for key in keys.split(", ")}
+            for keys, path in re.findall(r"(?m)^(\S+(?:, \S+)*): (/.*)$", found.stdout)
+        }
 
     def has_journal(self) -> bool:
         """Report whether dpkg is at work, or died before it wrote its status file."""
