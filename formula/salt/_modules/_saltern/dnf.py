@@ -179,13 +179,6 @@ class Dnf(RpmManager):
         """Report whether module streams may be hiding packages."""
         return any(repository.has_modules for repository in self.repositories())
 
-    def streams_installed(self) -> Dict[str, str]:
-        """Return the name:stream of each installed package that came from a module."""
-        text = self.host.output(
-            ["rpm", "--query", "--all", "--qf", r"%{NAME} %{MODULARITYLABEL}\n"]
-        )
-        return dict(re.findall(r"^(\S+) ([^:\s]+:[^:\s]+):", text, re.MULTILINE))
-
     def changes_vendor(self, build: Rpm) -> bool:
         """Report whether a build's vendor is not that of the installed package."""
         form = ["--qf", "vendor=%{vendor}\n"]

@@ -3,7 +3,7 @@
 import contextlib
 from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
-from . import rpm_updateinfo
+from . import rpm_database, rpm_updateinfo
 from .dnf_output import Updates
 from .errors import UnresolvableError
 from .rpm_model import Rpm, Steps
@@ -72,7 +72,7 @@ def _withheld(
         return passed and dnf.is_newer(build)
 
     hidden = [build for build in existing.newer if is_hidden(build)]
-    streams = dnf.streams_installed() if dnf.has_modules() else {}
+    streams = rpm_database.streams_installed(dnf.host) if dnf.has_modules() else {}
     masked = [fix for fix in _masked_fixes(dnf, streams) if is_hidden(fix)]
     names = {build.name for build in [*hidden, *masked, *(new for _, new in renames)]}
     rivals: Dict[str, List[Rpm]] = {}

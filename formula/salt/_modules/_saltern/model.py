@@ -82,6 +82,11 @@ class Change(NamedTuple):
 Changes = Dict[str, Change]
 
 
+def plain_key(key: str) -> str:
+    """Return a change's key without the @version that names one of several installed versions."""
+    return key.partition("@")[0]
+
+
 def changes_as_json(changes: Changes) -> Dict[str, Dict[str, str]]:
     """Return changes in the shape of Salt's own package states."""
     return {key: {"old": old, "new": new} for key, (old, new) in sorted(changes.items())}

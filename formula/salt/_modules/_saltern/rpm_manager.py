@@ -2,8 +2,6 @@
 
 import contextlib
 import functools
-import glob
-import os
 import re
 import time
 from abc import abstractmethod
@@ -24,38 +22,32 @@ from typing import (
 
 from . import (
     locks,
+    rpm_database,
+    rpm_download,
     rpm_evidence,
     rpm_fix_source,
     rpm_pending,
     rpm_vendors,
     signing_keys,
 )
-from .errors import HostError, RefusedError, UnresolvableError, unreadable
+from .errors import HostError, RefusedError, UnresolvableError
 from .host import Host, Output
-from .kernels import ONE_FOR_ALL
 from .manager import Manager, NeedsRepairError, Transaction
-from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing
+from .model import Change, Changes, FixSource, Installed, Origin, Pending, listing, plain_key
 from .rpm_model import (
     Advisory,
     Rpm,
     Steps,
-    VersionSets,
     difference,
     newest,
-    parse_nevra,
-    rpm,
     target,
+    version_sets,
 )
 from .rpm_pending import Offer
 from .rpm_repository import Repository
-from .store import Package, Packages
+from .store import Packages
 from .versions import compare_rpm
 
-_BUILD = r"%{NAME}\t%{ARCH}\t%{EPOCHNUM}:%{VERSION}-%{RELEASE}"
-_FORMAT = _BUILD + r"\t%{SOURCERPM}\t%{INSTALLTIME}"
-_MODULE = r"\t%{MODULARITYLABEL}"
-_SIDE_BY_SIDE = re.compile(r"^(?:installonlypkg\(|multiversion\(|kernel\b)", re.MULTILINE)
-_SCRIPT_FAILURE = re.compile(r"scriptlet failed|[Ee]rror in \S+ scriptlet|scriptlet failure")
 # No vendor of a living release goes this many seconds without publishing an update.
 _SILENCE = 90 * 86400
 _Query = TypeVar("_Query", bound=Callable[..., Any])
@@ -176,8 +168,7 @@ class RpmManager(Manager):
     @remembered
     def trusted_keys(self) -> Dict[str, int]:
         """Return when each of the keys in rpm's database expires."""
-        done = self.host.run(["rpm", "--query", "--qf", r"%{DESCRIPTION}\n", "gpg-pubkey"])
-        return signing_keys.expiries([signing_keys.unarmoured(done.stdout.encode())])
+        return rpm_database.trusted_keys(self.host)
 
     def leave_out(self, repositories: Set[str]) -> None:
         self.left_out = repositories
@@ -193,46 +184,27 @@ class RpmManager(Manager):
         return [package for package, _ in self.install_times()]
 
     def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
-        # An answer does not repeat its path, so each package lists its files.
-        found = self.host.run(
-            ["rpm", "--query", "--qf", r"[%{=NAME} %{FILENAMES}\n]", "--file", *paths]
-        )
-        owners: Dict[str, Set[str]] = {}
-        for name, path in re.findall(r"(?m)^(\S+) (/.*)$", found.stdout):
-            owners.setdefault(path, set()).add(name)
-        return owners
+        return rpm_database.owners(self.host, paths)
 
     def install_times(self) -> List[Tuple[Installed, int]]:
         """Return every installed package and when it was installed."""
-        query = ["rpm", "--query", "--all", "--qf"]
-        done = self.host.run([*query, rf"{_FORMAT}{_MODULE}\n"])
-        if "unknown tag" in done.stderr:  # an rpm from before modules, as on EL7 and SLES
-            done = self.host.run([*query, rf"{_FORMAT}\t(none)\n"])
-        if done.code != 0:
-            raise HostError(f"rpm failed: {done.cause()}")
-        found = parse_installed(done.stdout)
-        if not found:
-            raise HostError("rpm lists no installed packages.")
-        return found
+        return rpm_database.install_times(self.host)
 
     def versions(self) -> Dict[str, str]:
-        sets = _version_sets(self.installed())
+        sets = version_sets(self.installed())
         named = {f"{key}@{v}": v for key, versions in sets.items() for v in versions}
         return {**named, **{key: newest(versions) for key, versions in sets.items()}}
 
     def changes_since(self, before: List[Installed]) -> Changes:
-        return difference(_version_sets(before), _version_sets(self.installed()))
+        return difference(version_sets(before), version_sets(self.installed()))
 
     def half_configured(self) -> List[str]:
         # An interrupted rpm upgrade leaves the old version registered beside the new one.
-        several = [key for key, found in _version_sets(self.installed()).items() if len(found) > 1]
+        several = [key for key, found in version_sets(self.installed()).items() if len(found) > 1]
         return sorted(key for key in several if not self.is_side_by_side(key))
 
     def is_side_by_side(self, key: str) -> bool:
-        if key.startswith("kernel") and ONE_FOR_ALL.search(key):
-            return False
-        provided = self.host.output(["rpm", "--query", "--provides", "--", key.replace(":", ".")])
-        return bool(_SIDE_BY_SIDE.search(provided))
+        return rpm_database.is_side_by_side(self.host, key)
 
     def check_consistent(self, going_back: Iterable[str] = ()) -> None:
         # Sites also install versions side by side on purpose, and rpm carries on. But to remove
@@ -247,7 +219,7 @@ class RpmManager(Manager):
         """Return the changes for which going back installs something, and what it must remove."""
         versions, coming, going = self.versions(), {}, []
         for key, (old, new) in sorted(changes.items()):
-            if new and f"{_plain(key)}@{new}" not in versions:
+            if new and f"{plain_key(key)}@{new}" not in versions:
                 coming[key] = Change(old, new)
             if old and (key not in coming or self.is_side_by_side(key)):
                 going.append(target(key, old))
@@ -255,25 +227,22 @@ class RpmManager(Manager):
 
     def erasure(self, packages: List[Installed]) -> Changes:
         builds = [Rpm(package.name, package.arch, package.version) for package in packages]
-        done = self.host.run(["rpm", "--erase", "--test", "--", *(build.spec for build in builds)])
-        if done.code != 0:
-            raise UnresolvableError(done.stderr.strip() or done.cause())
+        rpm_database.check_erasure(self.host, builds)
         return self.changes_of(Steps([], [], builds, 0))
 
     def erase(self, changes: Changes, log: str) -> Output:
         self.answers.clear()
-        named = {(_plain(key), change.old) for key, change in changes.items()}
+        named = {(plain_key(key), change.old) for key, change in changes.items()}
         builds = [
             Rpm(p.name, p.arch, p.version) for p in self.installed() if (p.key, p.version) in named
         ]
-        argv = ["rpm", "--erase", "--verbose", "--", *sorted(build.spec for build in builds)]
-        return judged_by_scripts(self.host.transact(argv, log))
+        return rpm_database.erase(self.host, builds, log)
 
     @remembered
     def current(self) -> Dict[str, Installed]:
         """Return the newest installed version of each key."""
         installed = {(p.key, p.version): p for p in self.installed()}
-        sets = _version_sets(installed.values())
+        sets = version_sets(installed.values())
         return {key: installed[key, newest(versions)] for key, versions in sets.items()}
 
     def is_newer(self, build: Rpm) -> bool:
@@ -397,49 +366,25 @@ class RpmManager(Manager):
 
     def changes_of(self, steps: Steps) -> Changes:
         """Return what the steps would do to this host."""
-        return steps.changes(_version_sets(self.installed()))
+        return steps.changes(version_sets(self.installed()))
 
     def commit(self, changes: Changes, log: str) -> Output:
         self.answers.clear()
-        return judged_by_scripts(self.install(changes, log))
+        return rpm_database.judged_by_scripts(self.install(changes, log))
 
     def offered(self, versions: Dict[str, str]) -> Set[str]:
         names = sorted({target(key, "").name for key in versions})
         builds = {(build.key, build.version) for build in (self.builds(names) if names else ())}
-        return {key for key, version in versions.items() if (_plain(key), version) in builds}
+        return {key for key, version in versions.items() if (plain_key(key), version) in builds}
 
     def fetch(self, changes: Changes, folder: str) -> Packages:
-        self.download(changes, folder)
-        wanted = {key: c.new for key, c in changes.items() if c.new and key not in self.downloaded}
-        found = self._files_below(folder, wanted)
-        if set(found) != set(wanted):
-            raise HostError(f"{self.name} did not deliver {listing(set(wanted) - set(found))}.")
-        return found
+        return rpm_download.fetch(self, changes, folder)
 
     def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
-        wanted = {key: versions[key] for key in sorted(self.offered(versions))}
-        if wanted:
-            self.download_again([target(key, version) for key, version in wanted.items()], folder)
-        return self._files_below(folder, wanted)
+        return rpm_download.fetch_installed(self, versions, folder)
 
     def cached(self, versions: Dict[str, str]) -> Packages:
-        return self._files_below(self.cache_dir(), versions)
-
-    def _files_below(self, folder: str, versions: Dict[str, str]) -> Packages:
-        keys = {(_plain(key), version): key for key, version in versions.items()}
-        names = tuple(target(key, "").name for key in versions)
-        found = {}
-        for path in sorted(
-            glob.glob(os.path.join(glob.escape(folder), "**/*.rpm"), recursive=True)
-        ):
-            if folder == self.cache_dir() and not os.path.basename(path).startswith(names):
-                continue  # a cache can hold thousands
-            query = ["rpm", "--query", "--package", "--nosignature", "--qf", _BUILD, path]
-            done = self.host.run(query)
-            build = rpm(*done.stdout.splitlines()[-1].split("\t")) if done.code == 0 else None
-            if build and (build.key, build.version) in keys:
-                found[keys[build.key, build.version]] = Package(build.version, path)
-        return found
+        return rpm_download.files_below(self, self.cache_dir(), versions)
 
     def unlisted_files(self, changes: Changes) -> Dict[str, str]:
         """Return, by key, the files that stand in for versions which the lists no longer have."""
@@ -464,48 +409,3 @@ class RpmManager(Manager):
         except HostError as error:
             self.advisory_error = str(error)
             return []
-
-
-def judged_by_scripts(done: Output) -> Output:
-    """Return a transaction as failed if a script did. To rpm a failed %post is only a warning."""
-    lines = done.stdout.splitlines()
-    failures = [at for at, line in enumerate(lines) if _SCRIPT_FAILURE.search(line)]
-    if not failures:
-        return done
-    # What the first script itself said comes just before.
-    said = lines[max(0, failures[0] - 8) : failures[0]]
-    return Output(
-        done.code or 1, done.stdout, "\n".join([*said, *(lines[n] for n in failures[:6])])
-    )
-
-
-def parse_installed(text: str) -> List[Tuple[Installed, int]]:
-    """Parse `rpm --query --all` into packages and their install times."""
-    found = []
-    for line in text.splitlines():
-        if "\t" not in line:  # a plugin's notice
-            continue
-        fields = line.split("\t")
-        if len(fields) != 6 or not fields[4].isdigit():
-            raise unreadable("rpm", line)
-        package = rpm(*fields[:3])
-        source = parse_nevra(fields[3].rpartition(".")[0]) or package  # "(none)" is not one
-        # The name of a source rpm has no epoch.
-        same = source.version.rpartition(":")[2] == package.version.rpartition(":")[2]
-        stream = "" if fields[5] == "(none)" else ":".join(fields[5].split(":")[:2])
-        if package.name != "gpg-pubkey":
-            own = package.key, package.name, package.arch, package.version
-            entry = Installed(*own, source.name, "" if same else source.version, stream)
-            found.append((entry, int(fields[4])))
-    return found
-
-
-def _plain(key: str) -> str:
-    return key.partition("@")[0]
-
-
-def _version_sets(installed: Iterable[Installed]) -> VersionSets:
-    sets: VersionSets = {}
-    for package in installed:
-        sets.setdefault(package.key, set()).add(package.version)
-    return sets

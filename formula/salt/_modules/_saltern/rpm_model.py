@@ -5,7 +5,7 @@ import os
 import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from .model import Change, Changes
+from .model import Change, Changes, Installed
 from .versions import compare_rpm
 
 SEVERITIES = ("", "low", "moderate", "important", "critical")
@@ -87,6 +87,14 @@ class Steps(NamedTuple):
 def newest(versions: Iterable[str]) -> str:
     """Return the highest version, or "" if there is none."""
     return max(versions, key=by_version, default="")
+
+
+def version_sets(installed: Iterable[Installed]) -> VersionSets:
+    """Return the versions of each key."""
+    sets: VersionSets = {}
+    for package in installed:
+        sets.setdefault(package.key, set()).add(package.version)
+    return sets
 
 
 def difference(before: VersionSets, after: VersionSets) -> Changes:

@@ -8,7 +8,8 @@ from .errors import HostError, UnresolvableError
 from .host import Output
 from .model import Change, Changes, Installed, listing
 from .request import Step
-from .rpm_manager import RpmManager, judged_by_scripts
+from .rpm_database import judged_by_scripts
+from .rpm_manager import RpmManager
 from .rpm_model import Rpm, by_version, parse_nevra
 
 
