@@ -5,25 +5,21 @@ import glob
 import os
 import re
 import tempfile
-from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Dict, List, Optional, Sequence, Set, Tuple
 
-from . import dnf_holds, dnf_keys, dnf_offers, dnf_output, dnf_release, locks
-from .dnf_config import Config, locked_names
-from .dnf_output import Updates
+from . import dnf_holds, dnf_keys, dnf_offers, dnf_output, dnf_release, dnf_transaction
+from .dnf_config import Config, locked_names, settings
+from .dnf_output import LOCKED, REPOQUERY, Updates
+from .dnf_transaction import SAME_LISTS
 from .dnf_withheld import Filters
-from .errors import HostError, UnresolvableError
-from .host import Host, Output, tail
+from .errors import HostError
+from .host import Host, Output
 from .model import Change, Changes, FixSource
 from .rpm_manager import RpmManager, remembered
-from .rpm_model import Advisory, Rpm, Steps, newest, target
+from .rpm_model import Advisory, Rpm, Steps
 from .rpm_pending import Offer
 from .rpm_repository import Repository
 from .store import Packages
-
-
-def settings(*values: str) -> List[str]:
-    """Return the options that override settings."""
-    return [f"--setopt={value}" for value in values]
 
 
 def only(repository: str) -> List[str]:
@@ -33,22 +29,7 @@ def only(repository: str) -> List[str]:
 
 # By default a repository that does not answer is skipped, and its updates vanish with it.
 _STRICT = settings("skip_if_unavailable=False", "*.skip_if_unavailable=False", "exit_on_lock=True")
-_SAME_LISTS = settings("metadata_expire=never", "*.metadata_expire=never")
-_LOCKED = re.compile(
-    r"already locked by|holding the yum lock|Failed to obtain .*lock|create transaction lock"
-)
-# The first thing that each tool prints once rpm is at work.
-_STARTED = re.compile(
-    r"^ +(?:Preparing|Running scriptlet|Installing|Updating) *: +[^\d\s]|^ +Preparing +:"
-    r"|Verify package files|Prepare transaction|^>>> Running",
-    re.MULTILINE,
-)
 _NO_CACHE = re.compile(r"""no cache for (?:repository )?["'](.+?)["']""")
-_UNRESOLVABLE = re.compile(
-    r"Problem|No packages marked|No match for argument|Failed to resolve|Requires: |conflicts with"
-    r"|Unable to find a match|protected packages"
-)
-_REPOQUERY = ("repoquery", "--qf", "%{name}.%{arch} %{epoch}:%{version}-%{release} %{repoid}\n")
 # A running system keeps using the old version of these until it boots again.
 _CORE = {
     "glibc",
@@ -89,7 +70,7 @@ class Dnf(RpmManager):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         # The options that install_steps needed for some packages, and so their transaction does.
-        self._hiding: Dict[Tuple[str, ...], List[str]] = {}
+        self.hiding: Dict[Tuple[str, ...], List[str]] = {}
 
     @remembered
     def config(self) -> Config:
@@ -168,7 +149,7 @@ class Dnf(RpmManager):
 
     def repoquery(self, arguments: Sequence[str]) -> List[Rpm]:
         """Return the builds that an unfiltered query finds."""
-        return dnf_output.parse_list(self.listing([*self.unfiltered, *_REPOQUERY, *arguments]))
+        return dnf_output.parse_list(self.listing([*self.unfiltered, *REPOQUERY, *arguments]))
 
     def obsoletes(self, name: str) -> Set[str]:
         """Return the names that the newest build of a package obsoletes."""
@@ -179,35 +160,24 @@ class Dnf(RpmManager):
         """Report whether module streams may be hiding packages."""
         return any(repository.has_modules for repository in self.repositories())
 
-    def changes_vendor(self, build: Rpm) -> bool:
-        """Report whether a build's vendor is not that of the installed package."""
-        form = ["--qf", "vendor=%{vendor}\n"]
-        spec = f"{build.name}-{build.version}.{build.arch}"
-        texts = (
-            self.listing(["repoquery", *form, spec]),
-            self.host.output(["rpm", "-q", *form, build.name]),
-        )
-        offered, installed = (set(re.findall(r"^vendor=(.*)", text, re.M)) for text in texts)
-        return offered.isdisjoint(installed)
-
     def fix_source(self) -> FixSource:
-        found, lock = super().fix_source(), self._release_lock()
+        found, lock = super().fix_source(), dnf_release.locked_to(self)
         newer = dnf_release.newer_than(self.host, lock) if lock and found.state == "ok" else None
         return found if newer is None else found._replace(state="release_locked", subject=newer)
 
     def lists_published(self) -> Optional[float]:
         published = super().lists_published()
-        if published is None or not self._release_lock():
+        if published is None or not dnf_release.locked_to(self):
             return published
         return min(published, dnf_release.noted_at(self.host) or published)
 
     def is_frozen_by_design(self) -> bool:
-        return bool(self._release_lock())
+        return bool(dnf_release.locked_to(self))
 
     def fetch_lists(self) -> Dict[str, str]:
         failed = super().fetch_lists()
-        if self.host.os_release().get("ID") == "amzn" and self._release_lock():
-            dnf_release.note(self.host, self._newest_release())
+        if self.host.os_release().get("ID") == "amzn" and dnf_release.locked_to(self):
+            dnf_release.note(self.host, dnf_release.newest_release(self))
         return failed
 
     def advisories(self) -> List[Advisory]:
@@ -237,60 +207,10 @@ class Dnf(RpmManager):
 
     @remembered
     def upgrade_steps(self) -> Steps:
-        return self._steps(self.upgrade_arguments())
+        return dnf_transaction.resolve(self, self.upgrade_arguments())
 
     def install_steps(self, wanted: Changes, full: bool) -> Steps:
-        if self.backwards:
-            return self._steps(self._back_arguments(wanted))
-        arguments = self.install_arguments(self._targets(wanted), full)
-        steps = self._steps(arguments)
-        hiding = self._hiding[tuple(self._targets(wanted))] = self._hide_newer(wanted, steps)
-        return self._steps([*hiding, *arguments]) if hiding else steps
-
-    def _hide_newer(self, wanted: Changes, steps: Steps) -> List[str]:
-        """Return the options that stop added dependencies from coming at their newest."""
-        added = {key: change.new for key, change in wanted.items() if not change.old}
-
-        def overshoots(build: Rpm) -> bool:
-            return build.key in added and self.compare(build.version, added[build.key]) > 0
-
-        if not any(map(overshoots, (*steps.added, *steps.upgraded))):
-            return []
-        newer = filter(overshoots, self.builds([target(key, "").name for key in added]))
-        return sorted({f"--exclude={b.name}-{b.version}.{b.arch}" for b in newer})
-
-    def _targets(self, changes: Changes) -> List[str]:
-        files = self.unlisted_files(changes)
-        listed = _specs({key: change for key, change in changes.items() if key not in files})
-        if not listed and not files:  # the command would upgrade everything
-            raise UnresolvableError("The changes name no package from a repository.")
-        return [*listed, *sorted(files.values())]
-
-    def _transaction(self, changes: Changes) -> List[str]:
-        due = any(
-            self.unlisted[k].entry == dnf_keys.SIGNATURE_DUE for k in self.unlisted_files(changes)
-        )
-        options = [*_SAME_LISTS, *(settings("localpkg_gpgcheck=True") if due else ())]
-        if self.backwards:
-            return [*options, "--assumeyes", *self._back_arguments(changes)]
-        targets = self._targets(changes)
-        hiding = self._hiding.get(tuple(targets), [])
-        return [*options, "--assumeyes", *hiding, *self.install_arguments(targets, full=True)]
-
-    def _back_arguments(self, changes: Changes) -> List[str]:
-        coming, going = self.comings_and_goings(changes)
-        commands: Dict[str, List[str]] = {}
-        for key, change in coming.items():
-            commands.setdefault(self.back_verb(key, change), []).extend(
-                self._targets({key: change})
-            )
-        if going:
-            commands["remove"] = [build.spec for build in going]
-        # A package that was renamed must come back under its old name, and nothing else may go.
-        options = settings("obsoletes=False", "clean_requirements_on_remove=False")
-        if len(commands) > 1:
-            return [*options, *self.together(commands)]
-        return [*options, *(word for verb, own in commands.items() for word in (verb, *own))]
+        return dnf_transaction.install_steps(self, wanted, full)
 
     def back_verb(self, key: str, change: Change) -> str:
         """Return the command that brings an earlier version back."""
@@ -306,83 +226,36 @@ class Dnf(RpmManager):
 
     def download_again(self, builds: List[Rpm], folder: str) -> None:
         options = ["--assumeyes", "--downloadonly", f"{self.download_option}={folder}"]
-        self.succeed(self.run([*_SAME_LISTS, *options, "reinstall", *(b.spec for b in builds)]))
+        self.succeed(self.run([*SAME_LISTS, *options, "reinstall", *(b.spec for b in builds)]))
 
     def reinstall(self, builds: List[Rpm], log: str) -> Output:
-        arguments = [*_SAME_LISTS, "--assumeyes", "reinstall", *(build.spec for build in builds)]
-        return self.host.transact(self._command(arguments), log)
+        arguments = [*SAME_LISTS, "--assumeyes", "reinstall", *(build.spec for build in builds)]
+        return self.host.transact(self.command(arguments), log)
 
     def fetch_installed(self, versions: Dict[str, str], folder: str) -> Packages:
         found = super().fetch_installed(versions, folder)
         return found if self.checks_downloaded_signatures else dnf_keys.unchecked(self, found)
 
     def cached(self, versions: Dict[str, str]) -> Packages:
-        return dnf_keys.unchecked(
-            self, super().cached(versions)
-        )  # a file stays there if its check failed
+        # A file stays there if its check failed.
+        return dnf_keys.unchecked(self, super().cached(versions))
 
     def download(self, changes: Changes, folder: str) -> None:
         options = ["--downloadonly", f"{self.download_option}={folder}"]
-        self.succeed(self.run([*self._transaction(changes), *options]))
+        self.succeed(self.run([*dnf_transaction.arguments_for(self, changes), *options]))
 
     def fetch(self, changes: Changes, folder: str) -> Packages:
         fetched = super().fetch(changes, folder)
         if self.checks_downloaded_signatures:
             return fetched
-        steps = self.install_steps(changes, full=True)
-        exempt = {
-            (build.key, build.version)
-            for build in (*steps.added, *steps.upgraded)
-            if not dnf_keys.checks_signatures(self, build.repository)
-        }
-        return {
-            key: p if (key, p.version) in exempt else p._replace(entry=dnf_keys.SIGNATURE_DUE)
-            for key, p in fetched.items()
-        }
+        return dnf_keys.unchecked_in(self, fetched, self.install_steps(changes, full=True))
 
     def packages_dir(self, index: str) -> str:
         """Return where the tool caches the packages of the repository that has this repomd.xml."""
         return os.path.join(os.path.dirname(os.path.dirname(index)), "packages")
 
-    @contextlib.contextmanager
-    def _cache_seeded(self, changes: Changes) -> Iterator[None]:
-        """Link the downloads into the tool's cache, where it verifies them again like its own."""
-        listed = {(key, p.version): p.path for key, p in self.downloaded.items()}
-        steps = self.install_steps(changes, full=True) if listed else Steps([], [], [], 0)
-        indexes, links = self.repository_indexes(), []
-        try:
-            for build in (*steps.added, *steps.upgraded):
-                path = listed.get((build.key, build.version))
-                if path and build.repository in indexes:
-                    folder = self.packages_dir(indexes[build.repository])
-                    link = os.path.join(folder, os.path.basename(path))
-                    with contextlib.suppress(OSError):  # the tool then downloads it
-                        os.makedirs(folder, exist_ok=True)
-                        os.symlink(path, link)
-                        links.append(link)
-            yield
-        finally:
-            for link in filter(os.path.islink, links):
-                os.remove(link)
-
     def install(self, changes: Changes, log: str) -> Output:
-        argv = self._command(self._transaction(changes))
-        before = sorted(self.installed())
-        attempts: List[Output] = []
-
-        def attempt() -> bool:
-            if attempts and sorted(self.installed()) != before:
-                raise HostError(f"Another program changed packages while {self.name} waited.")
-            done = self.host.transact(argv, log)
-            attempts.append(done)
-            locked = done.code != 0 and _LOCKED.search(done.stdout)
-            return not locked or bool(_STARTED.search(done.stdout))
-
-        with self._cache_seeded(changes):
-            self.host.wait_for_lock(
-                attempt, f"{self.name}'s lock", lambda: locks.holder_named_in(attempts[-1].stdout)
-            )
-        return attempts[-1]
+        return dnf_transaction.install(self, changes, log)
 
     def upgrade_arguments(self) -> List[str]:
         """Return the command that upgrades whatever can be upgraded."""
@@ -404,15 +277,16 @@ class Dnf(RpmManager):
             {p.name for p, when in self.install_times() if p.name in _CORE and when > booted}
         )
 
-    def _command(self, arguments: Sequence[str]) -> List[str]:
+    def command(self, arguments: Sequence[str]) -> List[str]:
+        """Return a command of the tool, less the repositories that are passed over."""
         skipped = [f"--disablerepo={name}" for name in sorted(self.skipped())]
         return [self.name, *_STRICT, *skipped, *arguments]
 
     def run(self, arguments: Sequence[str]) -> Output:
         """Run the tool, with a bounded wait for its lock."""
         return self.host.run_when_unlocked(
-            self._command(arguments),
-            lambda done: done.code != 0 and bool(_LOCKED.search(done.stderr)),
+            self.command(arguments),
+            lambda done: done.code != 0 and bool(LOCKED.search(done.stderr)),
             f"{self.name}'s lock",
         )
 
@@ -451,44 +325,3 @@ class Dnf(RpmManager):
         if done.code not in (0, *codes):
             raise HostError(f"{self.name} failed: {done.cause()}")
         return done
-
-    def _release_lock(self) -> str:
-        follows = any("releasever" in repository.url for repository in self.judged()[1])
-        installed = list(self.current().values())
-        return (
-            dnf_release.locked_to(self.host, self.config().release(), installed) if follows else ""
-        )
-
-    def _newest_release(self) -> str:
-        """Ask the repositories; "" if they cannot say, which must not stop the host's patching."""
-        # A cache of its own keeps these lists from passing for the host's.
-        cache = self.host.path("/var/cache/saltern-patch")
-        options = [
-            *settings(f"cachedir={cache}", f"system_cachedir={cache}"),
-            *(f"--repo={repository.id}" for repository in self.judged()[1]),
-            *("--releasever=latest", "--refresh", "--assumeyes"),
-        ]
-        try:
-            argv = [*self.quiet, *options, *self.unfiltered, *_REPOQUERY, "system-release"]
-            found = dnf_output.parse_list(self.succeed(self.run(argv)).stdout)
-        except HostError:
-            return ""
-        return newest(build.version for build in found).partition("-")[0]
-
-    def _steps(self, arguments: List[str]) -> Steps:
-        done = self.query(["--assumeno", *arguments])
-        if "shell" in arguments and _UNRESOLVABLE.search(done.stdout + done.stderr):
-            raise UnresolvableError(tail(done.stdout + done.stderr))  # it exits 0 whatever happens
-        if done.code != 0 and "Transaction Summary" not in done.stdout:
-            if _UNRESOLVABLE.search(done.stderr):
-                raise UnresolvableError(done.cause())
-            self.succeed(done)
-        return dnf_output.parse_transaction(done.stdout if done.code else done.stdout + done.stderr)
-
-
-def _specs(changes: Changes) -> List[str]:
-    """Name the incoming packages; the solver works out the removals, and we check them."""
-    specs = [target(key, change.new).spec for key, change in sorted(changes.items()) if change.new]
-    if any(spec.endswith(".rpm") for spec in specs):  # that is read as a file
-        raise UnresolvableError("The changes name no package from a repository.")
-    return specs

@@ -1,4 +1,4 @@
-"""The configuration of dnf and yum, read to name the setting that hides a build."""
+"""The configuration of dnf and yum: how to override it, and which setting hides a build."""
 
 import glob
 import os
@@ -14,6 +14,11 @@ _REPOSITORY_FOLDERS = (
     "/etc/yum.repos.d /etc/yum/repos.d /etc/distro.repos.d /usr/share/dnf5/repos.d"
 )
 _OVERRIDES = ("/usr/share/dnf5/repos.override.d/*.repo", "/etc/dnf/repos.override.d/*.repo")
+
+
+def settings(*values: str) -> List[str]:
+    """Return the options that override settings."""
+    return [f"--setopt={value}" for value in values]
 
 
 class Config:

@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING, Optional
 
 from . import signing_keys
+from .rpm_model import Steps
 from .store import Packages
 
 if TYPE_CHECKING:
@@ -31,6 +32,19 @@ def unchecked(dnf: "Dnf", packages: Packages) -> Packages:
         key: p._replace(entry=SIGNATURE_DUE)
         if strict or "Key ID" in dnf.host.output([*query, p.path])
         else p
+        for key, p in packages.items()
+    }
+
+
+def unchecked_in(dnf: "Dnf", packages: Packages, steps: Steps) -> Packages:
+    """Mark a transaction's files as needing a good signature, if their repositories may ask."""
+    exempt = {
+        (build.key, build.version)
+        for build in (*steps.added, *steps.upgraded)
+        if not checks_signatures(dnf, build.repository)
+    }
+    return {
+        key: p if (key, p.version) in exempt else p._replace(entry=SIGNATURE_DUE)
         for key, p in packages.items()
     }
 

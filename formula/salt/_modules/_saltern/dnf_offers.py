@@ -1,6 +1,7 @@
 """Find what dnf or yum would install, and what the host's configuration keeps from it."""
 
 import contextlib
+import re
 from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
 from . import rpm_database, rpm_updateinfo
@@ -41,7 +42,7 @@ def find(dnf: "Dnf") -> List[Offer]:
 
 def _allowed(dnf: "Dnf", build: Rpm, installable: bool) -> Offer:
     sticky = "" if installable else dnf.config().vendor_file()
-    if sticky and dnf.changes_vendor(build):
+    if sticky and _changes_vendor(dnf, build):
         return Offer(build.key, build, False, "vendor", sticky, outranked=True)
     return Offer(build.key, build, installable)
 
@@ -144,3 +145,15 @@ def _masked_fixes(dnf: "Dnf", streams: Dict[str, str]) -> List[Rpm]:
 
 def _is_modular(build: Rpm) -> bool:
     return ".module" in build.version
+
+
+def _changes_vendor(dnf: "Dnf", build: Rpm) -> bool:
+    """Report whether a build's vendor is not that of the installed package."""
+    form = ["--qf", "vendor=%{vendor}\n"]
+    spec = f"{build.name}-{build.version}.{build.arch}"
+    texts = (
+        dnf.listing(["repoquery", *form, spec]),
+        dnf.host.output(["rpm", "-q", *form, build.name]),
+    )
+    offered, installed = (set(re.findall(r"^vendor=(.*)", text, re.M)) for text in texts)
+    return offered.isdisjoint(installed)

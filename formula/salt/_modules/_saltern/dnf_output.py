@@ -10,6 +10,11 @@ from typing import Any, Dict, List, NamedTuple, Tuple
 from .errors import unreadable
 from .rpm_model import ARCHES, Advisory, Rpm, Steps, parse_nevra, rpm, severity
 
+REPOQUERY = ("repoquery", "--qf", "%{name}.%{arch} %{epoch}:%{version}-%{release} %{repoid}\n")
+LOCKED = re.compile(
+    r"already locked by|holding the yum lock|Failed to obtain .*lock|create transaction lock"
+)
+
 _VERSION = r"[^\s-]+-[^\s-]+"
 # A row of a package list, which yum folds to fit 80 columns.
 _LISTED = re.compile(rf"^( *)(\S+)\.({ARCHES})\s+({_VERSION})\s+(\S+) *$", re.MULTILINE)

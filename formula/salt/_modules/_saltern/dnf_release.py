@@ -5,23 +5,31 @@ Only the network can tell of a newer one, so a refresh looks and leaves a note f
 
 import contextlib
 import os
-from typing import List, Optional
+from typing import TYPE_CHECKING, Optional
 
+from . import dnf_output, rpm_model
+from .dnf_config import settings
+from .dnf_output import REPOQUERY
+from .errors import HostError
 from .host import Host
-from .model import Installed
 from .versions import compare_rpm
+
+if TYPE_CHECKING:
+    from .dnf import Dnf
 
 _NOTE = "newest-release"
 
 
-def locked_to(host: Host, configured: str, installed: List[Installed]) -> str:
+def locked_to(dnf: "Dnf") -> str:
     """Return the release that the host is locked to, or "" if it follows the newest."""
-    release = host.os_release()
+    if not any("releasever" in repository.url for repository in dnf.judged()[1]):
+        return ""
+    release, configured = dnf.host.os_release(), dnf.config().release()
     if release.get("ID") != "amzn" or not release.get("VERSION_ID", "").startswith("20"):
         return ""
     if configured:
         return "" if configured == "latest" else configured
-    versions = [package.version for package in installed if package.name == "system-release"]
+    versions = [p.version for p in dnf.current().values() if p.name == "system-release"]
     return versions[0].partition("-")[0] if versions else ""
 
 
@@ -51,3 +59,20 @@ def newer_than(host: Host, lock: str) -> Optional[str]:
     with open(host.state_path(_NOTE), encoding="utf-8") as file:
         newest = file.read()
     return newest if compare_rpm(newest, lock) > 0 else None
+
+
+def newest_release(dnf: "Dnf") -> str:
+    """Ask the repositories; "" if they cannot say, which must not stop the host's patching."""
+    # A cache of its own keeps these lists from passing for the host's.
+    cache = dnf.host.path("/var/cache/saltern-patch")
+    options = [
+        *settings(f"cachedir={cache}", f"system_cachedir={cache}"),
+        *(f"--repo={repository.id}" for repository in dnf.judged()[1]),
+        *("--releasever=latest", "--refresh", "--assumeyes"),
+    ]
+    try:
+        argv = [*dnf.quiet, *options, *dnf.unfiltered, *REPOQUERY, "system-release"]
+        found = dnf_output.parse_list(dnf.succeed(dnf.run(argv)).stdout)
+    except HostError:
+        return ""
+    return rpm_model.newest(build.version for build in found).partition("-")[0]

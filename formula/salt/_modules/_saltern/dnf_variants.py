@@ -6,7 +6,8 @@ import tempfile
 from typing import Dict, List, Sequence, Set
 
 from . import dnf_output
-from .dnf import Dnf, only, settings
+from .dnf import Dnf, only
+from .dnf_config import settings
 from .dnf_output import Updates
 from .errors import HostError
 from .host import Host, Output
