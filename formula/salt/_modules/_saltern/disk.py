@@ -8,6 +8,7 @@ from typing import Dict, List
 from .errors import BootFullError, NoRoomError
 from .host import Host
 from .manager import Transaction
+from .model import plain_key
 
 _KERNEL_IMAGE = re.compile(
     r"linux-image-(?:unsigned-)?\d|(?:pve|proxmox)-kernel-\d+\.\d+\.|kernel(?:-core|-default|-uek)?$"
@@ -22,7 +23,7 @@ def check_space(host: Host, transaction: Transaction) -> None:
     """Raise NoRoomError if a file system lacks the room that the transaction needs."""
     needs = dict(transaction.space)
     changes = transaction.changes
-    kernels = [key for key in changes if _KERNEL_IMAGE.match(key.partition("@")[0])]
+    kernels = [key for key in changes if _KERNEL_IMAGE.match(plain_key(key))]
     # Where a kernel goes as another comes, the host is at its usual limit of kernels.
     if kernels and all(changes[key].new for key in kernels):
         needs[host.path("/boot")] = _kernel_size(host)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, List, Set
 
 from .dnf_config import locked_names
 from .errors import HostError
-from .rpm_model import Rpm, target
+from .rpm_model import build_of, names_of
 
 if TYPE_CHECKING:
     from .dnf import Dnf
@@ -22,7 +22,7 @@ def frozen_by_rule(dnf: "Dnf") -> Set[str]:
     excluded = {
         key
         for key, package in dnf.current().items()
-        if dnf.config().excluding_file(Rpm(package.name, package.arch, package.version))
+        if dnf.config().excluding_file(build_of(package))
     }
     return excluded | _matching(dnf, [name for name in _locks(dnf) if re.search(r"[*?\[]", name)])
 
@@ -38,7 +38,7 @@ def check_plugin(dnf: "Dnf") -> None:
 
 def set_holds(dnf: "Dnf", keys: List[str], held: bool) -> str:
     """Add or delete locks, and return what the tool said."""
-    names = sorted({target(key, "").name for key in keys})
+    names = names_of(keys)
     if dnf.name == "yum" and not held:  # it matches the whole of an entry, EPOCH:NAME-VERSION
         lines = dnf.host.read(dnf.lock_list()).split("\n")
         names = [line.strip() for line in lines if set(locked_names(line)).intersection(names)]

@@ -40,7 +40,7 @@ def unchecked_in(dnf: "Dnf", packages: Packages, steps: Steps) -> Packages:
     """Mark a transaction's files as needing a good signature, if their repositories may ask."""
     exempt = {
         (build.key, build.version)
-        for build in (*steps.added, *steps.upgraded)
+        for build in steps.incoming
         if not checks_signatures(dnf, build.repository)
     }
     return {

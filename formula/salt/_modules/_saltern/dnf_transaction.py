@@ -11,7 +11,7 @@ from .dnf_output import LOCKED
 from .errors import HostError, UnresolvableError
 from .host import Output, tail
 from .model import Changes
-from .rpm_model import Rpm, Steps, target
+from .rpm_model import Rpm, Steps, names_of, target
 
 if TYPE_CHECKING:
     from .dnf import Dnf
@@ -90,9 +90,9 @@ def _hide_newer(dnf: "Dnf", wanted: Changes, steps: Steps) -> List[str]:
     def overshoots(build: Rpm) -> bool:
         return build.key in added and dnf.compare(build.version, added[build.key]) > 0
 
-    if not any(map(overshoots, (*steps.added, *steps.upgraded))):
+    if not any(map(overshoots, steps.incoming)):
         return []
-    newer = filter(overshoots, dnf.builds([target(key, "").name for key in added]))
+    newer = filter(overshoots, dnf.builds(names_of(added)))
     return sorted({f"--exclude={b.name}-{b.version}.{b.arch}" for b in newer})
 
 
@@ -133,7 +133,7 @@ def _cache_seeded(dnf: "Dnf", changes: Changes) -> Iterator[None]:
     steps = install_steps(dnf, changes, full=True) if listed else Steps([], [], [], 0)
     indexes, links = dnf.repository_indexes(), []
     try:
-        for build in (*steps.added, *steps.upgraded):
+        for build in steps.incoming:
             path = listed.get((build.key, build.version))
             if path and build.repository in indexes:
                 folder = dnf.packages_dir(indexes[build.repository])

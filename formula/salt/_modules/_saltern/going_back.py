@@ -7,7 +7,7 @@ from typing import Dict, List, Optional, Sequence, Set
 from . import keeping, kernel_packages, planning
 from .errors import RefusedError, UnresolvableError
 from .manager import Manager
-from .model import Changes, describe, listing
+from .model import Changes, describe, listing, plain_key
 from .planning import Proposal
 from .request import Request
 
@@ -44,7 +44,7 @@ def _obstacles(manager: Manager, plan: Changes) -> Dict[str, str]:
     incoming = {
         key: new
         for key, (_, new) in plan.items()
-        if new and f"{key.partition('@')[0]}@{new}" not in versions  # an old kernel is still there
+        if new and f"{plain_key(key)}@{new}" not in versions  # an old kernel is still there
     }
     gone = keeping.supply(manager, incoming)
     running = kernel_packages.running_removed(manager, plan)
@@ -54,7 +54,7 @@ def _obstacles(manager: Manager, plan: Changes) -> Dict[str, str]:
             found[key] = "changed"
         elif key in running:
             found[key] = "running_kernel"
-        elif key.partition("@")[0] in holds:
+        elif plain_key(key) in holds:
             found[key] = "held"
         elif key in gone:
             found[key] = "gone"
@@ -67,7 +67,7 @@ def _asked_for(manager: Manager, plan: Changes, names: Sequence[str]) -> Set[str
     sources = {package.key: package.source for package in manager.installed()}
     named = set()
     for key in plan:
-        plain = key.partition("@")[0]
+        plain = plain_key(key)
         if {key, plain, plain.partition(":")[0], sources.get(plain)}.intersection(names):
             named.add(key)
     if any(not plan[key].new for key in named):

@@ -5,7 +5,7 @@ from typing import List, Set
 
 from .kernels import ONE_FOR_ALL, release_abi, running_release
 from .manager import Manager
-from .model import Changes, Installed
+from .model import Changes, Installed, plain_key
 
 
 def of_release(release: str, installed: List[Installed]) -> List[Installed]:
@@ -33,5 +33,5 @@ def running_removed(manager: Manager, changes: Changes) -> Set[str]:
     return {
         key
         for key, (old, new) in changes.items()
-        if (key.partition("@")[0], old) in parts and (not new or key.startswith("kernel"))
+        if (plain_key(key), old) in parts and (not new or key.startswith("kernel"))
     }

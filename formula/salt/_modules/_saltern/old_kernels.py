@@ -6,7 +6,7 @@ from typing import Dict, List, Set
 from . import kernel_packages, kernels, planning
 from .errors import RefusedError, UnresolvableError
 from .manager import Manager, Transaction
-from .model import Changes, Installed, describe, listing
+from .model import Changes, Installed, describe, listing, plain_key
 from .planning import Proposal
 from .request import Request
 
@@ -27,7 +27,7 @@ def propose(manager: Manager, request: Request) -> Proposal:
     found = removable(manager)
     if request.plan is not None:
         versions = manager.versions()
-        planned = {(key.partition("@")[0], old) for key, (old, _) in request.plan.items()}
+        planned = {(plain_key(key), old) for key, (old, _) in request.plan.items()}
         found = {
             release: parts
             for release, parts in found.items()

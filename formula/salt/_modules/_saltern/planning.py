@@ -5,7 +5,7 @@ from typing import Dict, FrozenSet, List, NamedTuple, Optional, Sequence, Set, T
 
 from .errors import HostError, RefusedError, UnresolvableError, UnresolvablePlanError
 from .manager import Manager, Transaction
-from .model import Change, Changes, Pending, describe, listing
+from .model import Change, Changes, Pending, describe, listing, plain_key
 from .request import Scope
 
 
@@ -211,7 +211,7 @@ class Selection:
         )
 
     def _names(self, key: str) -> Set[str]:
-        key = key.partition("@")[0]
+        key = plain_key(key)
         return {key, key.partition(":")[0], self._sources.get(key, key)}
 
     def _is_named(self, key: str) -> bool:

@@ -8,6 +8,7 @@ from .apt import Apt
 from .apt_repair import AptRepair
 from .errors import HostError
 from .manager import Manager
+from .model import plain_key
 from .refresh import refresh_lists
 from .remedy import Remedy, Step
 from .request import Request
@@ -56,6 +57,6 @@ class Repair(Remedy):
         run.note_phase("checking")
         core_updates.take_note(self.host, before, manager.installed())
         reviewed = {step.name for step in steps}
-        others = sorted({key.partition("@")[0] for key in manager.changes_since(before)} - reviewed)
+        others = sorted({plain_key(key) for key in manager.changes_since(before)} - reviewed)
         problems += [f"{key} changed, which was not in the plan." for key in others]
         return self._family.taken(steps), problems

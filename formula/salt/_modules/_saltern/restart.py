@@ -8,7 +8,7 @@ from . import minion_unit, restart_needs, runs, systemd, units
 from .errors import HostError
 from .host import Host
 from .manager import Manager
-from .model import Changes, listing
+from .model import Changes, listing, plain_key
 from .remedy import Remedy, Step
 from .runs import Run
 
@@ -116,7 +116,7 @@ def would_restart(manager: Manager, changes: Changes) -> List[str]:
 
     Going back does not start what the update stopped, so then those are among them.
     """
-    replaced = {key.partition("@")[0].partition(":")[0] for key in changes if changes[key].old}
+    replaced = {plain_key(key).partition(":")[0] for key in changes if changes[key].old}
     stale = restart_needs.stale_services(manager.host) or {}
     down = left_stopped(manager.host) if manager.backwards else []
     names = {*stale, *down, *restart_needs.services_using(manager, replaced)}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Dict
 from . import rpm_database
 from .errors import HostError
 from .model import Changes, listing, plain_key
-from .rpm_model import target
+from .rpm_model import names_of, target
 from .store import Package, Packages
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def fetch_installed(manager: "RpmManager", versions: Dict[str, str], folder: str
 def files_below(manager: "RpmManager", folder: str, versions: Dict[str, str]) -> Packages:
     """Return those of some versions that are anywhere below a folder."""
     keys = {(plain_key(key), version): key for key, version in versions.items()}
-    names = tuple(target(key, "").name for key in versions)
+    names = tuple(names_of(versions))
     found = {}
     for path in sorted(glob.glob(os.path.join(glob.escape(folder), "**/*.rpm"), recursive=True)):
         if folder == manager.cache_dir() and not os.path.basename(path).startswith(names):

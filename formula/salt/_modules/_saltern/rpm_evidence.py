@@ -1,11 +1,11 @@
 """Gather what tells an rpm system's security updates from its others."""
 
 import re
-from typing import TYPE_CHECKING, Dict, List
+from typing import TYPE_CHECKING, List
 
 from . import rpm_updateinfo
 from .errors import HostError
-from .rpm_model import Advisory
+from .rpm_model import Advisory, by_package
 from .rpm_pending import Evidence, Offer
 from .rpm_repository import Repository
 
@@ -34,10 +34,7 @@ def gather(manager: "RpmManager") -> Evidence:
             complete.add(repository.id)
     if _is_a_minor_release_behind(manager):
         explicit.clear()
-    by_name: Dict[str, List[Advisory]] = {}
-    for advisory in found:
-        by_name.setdefault(advisory.fix.name, []).append(advisory)
-    return Evidence(by_name, failed, complete, explicit)
+    return Evidence(by_package(found), failed, complete, explicit)
 
 
 def _unlisted_advisories(repository: Repository, offers: List[Offer]) -> List[Advisory]:

@@ -38,7 +38,9 @@ from .rpm_model import (
     Advisory,
     Rpm,
     Steps,
+    build_of,
     difference,
+    names_of,
     newest,
     target,
     version_sets,
@@ -226,16 +228,14 @@ class RpmManager(Manager):
         return coming, going
 
     def erasure(self, packages: List[Installed]) -> Changes:
-        builds = [Rpm(package.name, package.arch, package.version) for package in packages]
+        builds = list(map(build_of, packages))
         rpm_database.check_erasure(self.host, builds)
         return self.changes_of(Steps([], [], builds, 0))
 
     def erase(self, changes: Changes, log: str) -> Output:
         self.answers.clear()
         named = {(plain_key(key), change.old) for key, change in changes.items()}
-        builds = [
-            Rpm(p.name, p.arch, p.version) for p in self.installed() if (p.key, p.version) in named
-        ]
+        builds = [build_of(p) for p in self.installed() if (p.key, p.version) in named]
         return rpm_database.erase(self.host, builds, log)
 
     @remembered
@@ -373,7 +373,7 @@ class RpmManager(Manager):
         return rpm_database.judged_by_scripts(self.install(changes, log))
 
     def offered(self, versions: Dict[str, str]) -> Set[str]:
-        names = sorted({target(key, "").name for key in versions})
+        names = names_of(versions)
         builds = {(build.key, build.version) for build in (self.builds(names) if names else ())}
         return {key for key, version in versions.items() if (plain_key(key), version) in builds}
 

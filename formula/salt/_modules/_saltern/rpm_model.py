@@ -5,7 +5,7 @@ import os
 import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from .model import Change, Changes, Installed
+from .model import Change, Changes, Installed, plain_key
 from .versions import compare_rpm
 
 SEVERITIES = ("", "low", "moderate", "important", "critical")
@@ -39,6 +39,11 @@ def rpm(name: str, arch: str, version: str, repository: str = "") -> Rpm:
     return Rpm(name, arch, re.sub(r"^0:", "", version), repository)
 
 
+def build_of(package: Installed) -> Rpm:
+    """Return the build that is installed."""
+    return Rpm(package.name, package.arch, package.version)
+
+
 def parse_nevra(text: str) -> Optional[Rpm]:
     """Parse name-[epoch:]version-release.arch."""
     match = re.fullmatch(r"(\S+)-([^-\s]+-[^-\s]+)\.(\w+)", text)
@@ -56,6 +61,14 @@ class Advisory(NamedTuple):
     module: str = ""  # name:stream
 
 
+def by_package(advisories: Iterable[Advisory]) -> Dict[str, List[Advisory]]:
+    """Return advisories by the name of the package that settles them."""
+    found: Dict[str, List[Advisory]] = {}
+    for advisory in advisories:
+        found.setdefault(advisory.fix.name, []).append(advisory)
+    return found
+
+
 def severity(word: str) -> str:
     """Return a vendor's severity in the contract's words."""
     word = {"medium": "moderate", "high": "important"}.get(word.lower(), word.lower())
@@ -71,6 +84,11 @@ class Steps(NamedTuple):
     download_bytes: int
     # Each package that makes way for one of another name, with that one, if the tool says so.
     renames: Tuple[Tuple[Rpm, Rpm], ...] = ()
+
+    @property
+    def incoming(self) -> List[Rpm]:
+        """The builds that are installed, whether beside another version or in its place."""
+        return self.added + self.upgraded
 
     def changes(self, before: VersionSets) -> Changes:
         """Return what these steps would do to the installed versions."""
@@ -118,5 +136,10 @@ def difference(before: VersionSets, after: VersionSets) -> Changes:
 
 def target(key: str, version: str) -> Rpm:
     """Return the package that a change names; the arch is empty unless it is foreign."""
-    name, _, arch = key.partition("@")[0].partition(":")
+    name, _, arch = plain_key(key).partition(":")
     return Rpm(name, arch, version)
+
+
+def names_of(keys: Iterable[str]) -> List[str]:
+    """Return the packages' names in some keys, each once and in order."""
+    return sorted({target(key, "").name for key in keys})

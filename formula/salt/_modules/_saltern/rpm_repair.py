@@ -6,11 +6,11 @@ from typing import Dict, Iterator, List, Set
 from . import disk, kernel_packages
 from .errors import HostError, UnresolvableError
 from .host import Output
-from .model import Change, Changes, Installed, listing
+from .model import Change, Changes, Installed, listing, plain_key
 from .request import Step
 from .rpm_database import judged_by_scripts
 from .rpm_manager import RpmManager
-from .rpm_model import Rpm, by_version, parse_nevra
+from .rpm_model import Rpm, build_of, by_version, parse_nevra
 
 
 class RpmRepair:
@@ -40,12 +40,12 @@ class RpmRepair:
         self._upgrades = self._dependants(reviewed)
         offered = manager.offered({key: package.version for key, package in staying.items()})
         again = [staying[key] for key in sorted(offered - set(self._upgrades))]
-        self._again = [Rpm(package.name, package.arch, package.version) for package in again]
+        self._again = list(map(build_of, again))
         steps = {
             *(Step("remove", package.key, package.version) for package in self._leftovers),
             *(Step("reinstall", package.key, package.version) for package in again),
             *(
-                Step("install" if new else "remove", key.partition("@")[0], new or old)
+                Step("install" if new else "remove", plain_key(key), new or old)
                 for key, (old, new) in self._upgrades.items()
             ),
         }

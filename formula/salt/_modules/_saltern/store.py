@@ -10,7 +10,7 @@ import time
 from typing import Any, Dict, List, NamedTuple
 
 from .host import Host
-from .model import Changes
+from .model import Changes, plain_key
 
 ROOT = "/var/cache/saltern-downloads"
 KEPT = "/var/cache/saltern-kept"
@@ -40,11 +40,11 @@ class Store:
 
     def find(self, versions: Dict[str, str]) -> Packages:
         """Return those of some packages that are here, and as they were verified."""
-        keys = {(key.partition("@")[0], version): key for key, version in versions.items()}
+        keys = {(plain_key(key), version): key for key, version in versions.items()}
         found = {}
         for name, entry in self._read().get("packages", {}).items():
             with contextlib.suppress(OSError, KeyError, TypeError):
-                key = keys[name.partition("@")[0], entry["version"]]
+                key = keys[plain_key(name), entry["version"]]
                 path = os.path.join(self.packages_dir, entry["file"])
                 if sha256(path) == entry["sha256"]:
                     found[key] = Package(entry["version"], path, entry["entry"])

@@ -6,7 +6,7 @@ from typing import Dict, Iterable, List, Optional, Set
 
 from .errors import UnresolvableError
 from .manager import Manager, Transaction
-from .model import Change, Changes, Pending
+from .model import Change, Changes, Pending, plain_key
 from .planning import Selection
 from .request import Scope
 
@@ -90,4 +90,4 @@ class TestedSelection(Selection):
         }
 
     def _is_tested(self, key: str, version: str) -> bool:
-        return version in self._tested.get(key.partition("@")[0], ())
+        return version in self._tested.get(plain_key(key), ())

@@ -14,7 +14,7 @@ from .host import Output, tail
 from .manager import Transaction
 from .model import Changes, listing
 from .rpm_manager import RpmManager, remembered
-from .rpm_model import Advisory, Rpm, Steps, target
+from .rpm_model import Advisory, Rpm, Steps, build_of, names_of, target
 from .rpm_pending import Offer
 from .rpm_repository import Repository
 from .zypper_output import Candidate, Patch
@@ -118,7 +118,7 @@ class Zypper(RpmManager):
         }
 
     def set_holds(self, keys: List[str], held: bool) -> str:
-        names = sorted({target(key, "").name for key in keys})
+        names = names_of(keys)
         self.answers.clear()
         # It needs no repository, and would fetch those that have no lists.
         options = ["--disable-repositories", "addlock" if held else "removelock"]
@@ -175,7 +175,7 @@ class Zypper(RpmManager):
     def changes_of(self, steps: Steps) -> Changes:
         # An upgrade replaces every architecture of its name, and the summary does not say so.
         names = {package.name for package in steps.upgraded}
-        siblings = [Rpm(p.name, p.arch, p.version) for p in self.installed() if p.name in names]
+        siblings = [build_of(p) for p in self.installed() if p.name in names]
         return super().changes_of(steps._replace(removed=steps.removed + siblings))
 
     def install(self, changes: Changes, log: str) -> Output:

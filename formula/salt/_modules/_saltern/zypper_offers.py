@@ -4,7 +4,7 @@ import contextlib
 from typing import TYPE_CHECKING, Callable, Dict, List
 
 from .errors import UnresolvableError
-from .rpm_model import Advisory, Rpm, Steps, by_version
+from .rpm_model import Rpm, Steps, by_package, by_version
 from .rpm_pending import Offer
 from .versions import compare_rpm
 
@@ -66,8 +66,7 @@ def _renames(zypper: "Zypper", upgrade: Callable[[], Steps]) -> List[Offer]:
     steps = Steps([], [], [], 0)
     with contextlib.suppress(UnresolvableError):
         steps = upgrade()
-    incoming = steps.added + steps.upgraded
-    names = {build.name for build in incoming}
+    names = {build.name for build in steps.incoming}
     gone = [old for old in steps.removed if old.name not in names and old.key in zypper.current()]
     candidates = zypper.candidates(names) if gone and names else {}
     return [
@@ -75,16 +74,14 @@ def _renames(zypper: "Zypper", upgrade: Callable[[], Steps]) -> List[Offer]:
             old.key, new._replace(repository=candidates[new.name].build.repository), unlisted=True
         )
         for old in gone
-        for new in incoming
+        for new in steps.incoming
         if old.name in candidates[new.name].obsoletes
     ]
 
 
 def _with_patch_locks(zypper: "Zypper", offers: List[Offer]) -> List[Offer]:
     """Hold the builds of a locked patch. `zypper patch` would, though `zypper update` does not."""
-    by_name: Dict[str, List[Advisory]] = {}
-    for advisory in zypper.listed_advisories():
-        by_name.setdefault(advisory.fix.name, []).append(advisory)
+    by_name = by_package(zypper.listed_advisories())
     locked = {patch.name for patch in zypper.patches() if patch.locked} if by_name else set()
 
     def is_locked(build: Rpm) -> bool:
