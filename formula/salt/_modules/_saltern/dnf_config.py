@@ -61,7 +61,7 @@ class Config:
     def vendor_file(self) -> str:
         """Return the file that forbids a change of vendor, if one does."""
         for name, main in self._mains.items():
-            if main.get("allow_vendor_change", "").lower() in ("0", "no", "false", "off"):
+            if is_off(main.get("allow_vendor_change", "")):
                 return name
         return ""
 
@@ -73,13 +73,18 @@ class Config:
     def lock_list(self, plugin_file: str) -> str:
         """Return the file that the versionlock plugin keeps its locks in, if it is on."""
         main = _sections(self._host.read(plugin_file)).get("main", {})
-        off = main.get("enabled", "1").lower() in ("0", "no", "false", "off")
+        off = is_off(main.get("enabled", "1"))
         return "" if off else main.get("locklist", "").replace("file://", "")
 
     def _find(self, *patterns: str) -> List[str]:
         root = glob.escape(self._host.root)
         found = (sorted(glob.glob(os.path.join(root, p.lstrip("/")))) for p in patterns)
         return ["/" + os.path.relpath(name, self._host.root) for names in found for name in names]
+
+
+def is_off(value: str) -> bool:
+    """Report whether a setting is a plain no."""
+    return value.lower() in ("0", "no", "false", "off")
 
 
 def excludes(section: Section, build: Rpm) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING, Optional
 
 from . import signing_keys
+from .dnf_config import is_off
 from .rpm_model import Steps
 from .store import Packages
 
@@ -21,7 +22,7 @@ def checks_signatures(dnf: "Dnf", repository: str) -> bool:
     if not sections[0]:  # it is named with a variable, or a plugin adds it
         return True
     values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
-    return next(filter(None, values), "").lower() not in ("0", "no", "false", "off")
+    return not is_off(next(filter(None, values), ""))
 
 
 def unchecked(dnf: "Dnf", packages: Packages) -> Packages:

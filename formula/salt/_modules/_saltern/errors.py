@@ -42,11 +42,18 @@ class RefusedError(HostError):
         self.busy_with = busy_with
 
 
-class UnresolvablePlanError(RefusedError):
+class OutdatedPlanError(RefusedError):
+    """What was reviewed is no longer what a run would do."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("plan_outdated", f"The plan is outdated: {reason}")
+
+
+class UnresolvablePlanError(OutdatedPlanError):
     """The host is as a plan expects, but the package manager cannot do just what `remaining` is."""
 
     def __init__(self, reason: str, remaining: Changes) -> None:
-        super().__init__("plan_outdated", f"The plan is outdated: {reason}")
+        super().__init__(reason)
         self.remaining = remaining
 
 

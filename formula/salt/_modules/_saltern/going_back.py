@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, Optional, Sequence, Set
 
 from . import keeping, kernel_packages, planning
-from .errors import RefusedError, UnresolvableError
+from .errors import OutdatedPlanError, RefusedError, UnresolvableError
 from .manager import Manager
 from .model import Changes, describe, listing, plain_key
 from .planning import Proposal
@@ -32,7 +32,7 @@ def propose(manager: Manager, request: Request) -> Proposal:
         omitted, remarks = search.omitted, search.remarks[:3]
     elif obstacles:
         found = listing(f"{key} ({why.replace('_', ' ')})" for key, why in obstacles.items())
-        raise RefusedError("plan_outdated", f"The plan is outdated: cannot go back on {found}.")
+        raise OutdatedPlanError(f"cannot go back on {found}.")
     if plan:
         manager.check_consistent(going_back=plan)
     return Proposal(planning.exactly(manager, plan), omitted=omitted, remarks=remarks)

@@ -11,6 +11,7 @@ import threading
 import time
 from typing import Iterator, List
 
+from . import systemd
 from .errors import HostError
 from .host import Host
 
@@ -24,8 +25,7 @@ _CLOSING_SECONDS = 10
 @contextlib.contextmanager
 def kept_running(host: Host, problems: List[str]) -> Iterator[None]:
     """Start a minion that the enclosed transaction stopped; add to `problems` if that fails."""
-    systemd = host.exists("/run/systemd/system")
-    running = [unit for unit in UNITS if systemd and _is_running(host, unit)]
+    running = [unit for unit in UNITS if systemd.runs_host(host) and _is_running(host, unit)]
     try:
         yield
     finally:

@@ -4,7 +4,7 @@ import re
 from typing import Dict, List, Set
 
 from . import kernel_packages, kernels, planning
-from .errors import RefusedError, UnresolvableError
+from .errors import OutdatedPlanError, UnresolvableError
 from .manager import Manager, Transaction
 from .model import Changes, Installed, describe, listing, plain_key
 from .planning import Proposal
@@ -37,13 +37,13 @@ def propose(manager: Manager, request: Request) -> Proposal:
     try:
         changes = manager.erasure(_all(found)) if found else {}
     except UnresolvableError as error:
-        raise RefusedError("plan_outdated", f"The plan is outdated: {error}") from error
+        raise OutdatedPlanError(str(error)) from error
     if request.plan is not None and changes != remaining:
         spared = [describe(key, c) for key, c in remaining.items() if key not in changes]
         reason = planning.describe_difference(remaining, changes)
         if spared:
             reason = f"these would not remove an old kernel: {listing(spared)}."
-        raise RefusedError("plan_outdated", f"The plan is outdated: {reason}")
+        raise OutdatedPlanError(reason)
     remarks = [f"Old kernels: {listing(found)}."] if found else []
     return Proposal(Transaction(changes, {}), remarks=remarks)
 

@@ -3,7 +3,13 @@
 from fnmatch import fnmatchcase
 from typing import Dict, FrozenSet, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from .errors import HostError, RefusedError, UnresolvableError, UnresolvablePlanError
+from .errors import (
+    HostError,
+    OutdatedPlanError,
+    RefusedError,
+    UnresolvableError,
+    UnresolvablePlanError,
+)
 from .manager import Manager, Transaction
 from .model import Change, Changes, Pending, describe, listing, plain_key
 from .request import Scope
@@ -33,7 +39,7 @@ def follow_plan(manager: Manager, plan: Changes) -> Transaction:
         elif key in held:
             problems.append(f"{key} is held")
     if problems:
-        raise RefusedError("plan_outdated", f"The plan is outdated: {listing(problems)}")
+        raise OutdatedPlanError(listing(problems))
     return exactly(manager, remaining)
 
 

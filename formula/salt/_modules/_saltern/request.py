@@ -3,7 +3,7 @@
 import re
 from typing import Any, Dict, List, NamedTuple, Optional, Pattern, Sequence, Set
 
-from .errors import RefusedError
+from .errors import OutdatedPlanError, RefusedError
 from .model import Change, Changes, listing
 
 MAX_ENTRIES = 10000
@@ -80,8 +80,7 @@ class Request(NamedTuple):
         reviewed = set(self.steps or ())
         more = [" ".join(filter(None, step)) for step in steps if step not in reviewed]
         if more:
-            message = f"The plan is outdated: it would also have to {listing(more)}."
-            raise RefusedError("plan_outdated", message)
+            raise OutdatedPlanError(f"it would also have to {listing(more)}.")
 
     def require_ticket(self, what: str, *more: str) -> None:
         """Refuse unless the request says which run it is, for when, and for which boot."""

@@ -90,8 +90,7 @@ class Zypper(RpmManager):
 
     def lock_file(self) -> str:
         """Return the file of locks, or "" if it has none."""
-        configured = re.search(r"^locksfile\.path *= *(/\S+)", self.host.read(_CONFIG), re.M)
-        name = configured.group(1) if configured else "/etc/zypp/locks"
+        name = self._path_setting("locksfile.path", "/etc/zypp/locks")
         return name if self.host.read(name).strip() else ""
 
     @remembered
@@ -137,8 +136,7 @@ class Zypper(RpmManager):
         return zypper_output.parse_patch_info(_succeed(done), patches)
 
     def cache_dir(self) -> str:
-        configured = re.search(r"^cachedir *= *(/\S+)", self.host.read(_CONFIG), re.M)
-        return self.host.path(configured.group(1) if configured else "/var/cache/zypp")
+        return self.host.path(self._path_setting("cachedir", "/var/cache/zypp"))
 
     def download_lists(self, repository: str = "") -> None:
         self._run(["refresh", *(["--", repository] if repository else [])])
@@ -179,21 +177,20 @@ class Zypper(RpmManager):
         return super().changes_of(steps._replace(removed=steps.removed + siblings))
 
     def install(self, changes: Changes, log: str) -> Output:
-        before = self.host.read(_AUTO_INSTALLED).splitlines()
+        automatic = self._automatic()
         cache = ["--pkg-cache-dir", self.store.packages_dir] if self.store else []
         done = self._transact(
             [*cache, "install", *self._install_arguments(changes, full=True)], log
         )
         # Naming a package makes zypper treat it as chosen by hand, and no command undoes that.
         added = {target(key, change.new).name for key, change in changes.items() if not change.old}
-        automatic = {line for line in before if not line.startswith("#")}
         self._mark_automatic(automatic if self.backwards else automatic | added)
         return done
 
     def reinstall(self, builds: List[Rpm], log: str) -> Output:
-        before = self.host.read(_AUTO_INSTALLED).splitlines()
+        automatic = self._automatic()
         done = self._transact([*_AGAIN, "--", *map(_spec, builds)], log)
-        self._mark_automatic({line for line in before if not line.startswith("#")})
+        self._mark_automatic(automatic)
         return done
 
     def _transact(self, arguments: List[str], log: str) -> Output:
@@ -226,8 +223,7 @@ class Zypper(RpmManager):
         if not self.skipped():
             yield _ZYPPER
             return
-        configured = re.search(r"^reposdir *= *(/\S+)", self.host.read(_CONFIG), re.M)
-        folder = configured.group(1) if configured else "/etc/zypp/repos.d"
+        folder = self._path_setting("reposdir", "/etc/zypp/repos.d")
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
             for path in glob.glob(os.path.join(glob.escape(self.host.path(folder)), "*.repo")):
                 text = self.host.read(f"{folder}/{os.path.basename(path)}")
@@ -252,6 +248,14 @@ class Zypper(RpmManager):
         if files:  # they passed their repository's checks, which may have been of its lists alone
             options.append("--allow-unsigned-rpm")
         return [*options, "--name", "--", *specs, *sorted(files.values())]
+
+    def _path_setting(self, name: str, default: str) -> str:
+        configured = re.search(rf"^{re.escape(name)} *= *(/\S+)", self.host.read(_CONFIG), re.M)
+        return configured.group(1) if configured else default
+
+    def _automatic(self) -> Set[str]:
+        lines = self.host.read(_AUTO_INSTALLED).splitlines()
+        return {line for line in lines if not line.startswith("#")}
 
     def _mark_automatic(self, names: Set[str]) -> None:
         lines = self.host.read(_AUTO_INSTALLED).splitlines()
