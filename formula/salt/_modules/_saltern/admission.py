@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import os
 import time
 from typing import Iterator, Optional
 
@@ -45,7 +44,7 @@ def admitted(
         raise runs.repeat_refusal(host, request.run_id)
     check_time(request)
     check_boot(host, request, minion_id)
-    os.makedirs(host.state_path(), mode=0o700, exist_ok=True)
+    host.make_state_dir()
     with open(host.state_path("lock"), "wb") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

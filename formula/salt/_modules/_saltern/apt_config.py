@@ -1,12 +1,12 @@
 """apt's configuration: where it keeps its files, and the settings that Saltern overrides."""
 
-import glob
 import os
 import re
 from typing import Dict, List
 
 from .dpkg import KEEP_EDITS
 from .errors import unreadable
+from .files import glob_in
 from .host import Host
 
 
@@ -73,7 +73,7 @@ class Config:
 
     def texts(self, kind: str) -> Dict[str, str]:
         """Return the text of apt's files of one kind, by their paths on the host."""
-        parts = sorted(glob.glob(os.path.join(glob.escape(self._values[f"{kind}_d"]), "*")))
+        parts = sorted(glob_in(self._values[f"{kind}_d"], "*"))
         read = [path for path in parts if re.fullmatch(_PARTS[kind], os.path.basename(path))]
         names = ["/" + os.path.relpath(p, self._host.root) for p in (self._values[kind], *read)]
         return {name: self._host.read(name) for name in names}

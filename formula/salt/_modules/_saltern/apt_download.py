@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Dict, List
 from . import apt_output, dpkg_repack
 from .apt_config import RESTRAINED
 from .errors import HostError
+from .files import sha256
 from .host import Host
-from .store import Package, Packages, Store, sha256
+from .store import Package, Packages, Store
 
 if TYPE_CHECKING:
     from .apt import Apt

@@ -1,6 +1,5 @@
 """apt's sources as repositories: their ids, their failures and their keys."""
 
-import glob
 import os
 import re
 import shutil
@@ -10,6 +9,7 @@ from urllib.parse import unquote
 from . import apt_output, signing_keys
 from .apt_sources import Source
 from .errors import HostError
+from .files import glob_in
 from .host import Host, Output, tail
 from .repositories import identifier
 
@@ -69,7 +69,7 @@ def key_expiry(host: Host, source: Source, lists_dir: str, texts: Iterable[str])
     keyrings = _signed_by(host, source, texts) or [
         signing_keys.read(name)
         for pattern in ("trusted.gpg", "trusted.gpg.d/*.gpg", "trusted.gpg.d/*.asc")
-        for name in glob.glob(os.path.join(glob.escape(host.path("/etc/apt")), pattern))
+        for name in glob_in(host.path("/etc/apt"), pattern)
     ]
     return signing_keys.last_expiry(
         signing_keys.expiries(keyrings), signing_keys.signers(signature)

@@ -10,6 +10,7 @@ import os
 import re
 from typing import Any, Dict, List, Set
 
+from .files import write_whole
 from .host import Host
 from .manager import Manager
 from .model import Installed
@@ -55,12 +56,9 @@ def take_note(host: Host, before: List[Installed], after: List[Installed]) -> No
     note, old, new = _load(host), _versions(before), _versions(after)
     updated = {name for name in old if new.get(name, old[name]) != old[name]}
     note.update(updated=sorted(updated.union(note["updated"])), latest=new)
-    path = host.state_path(_NOTE)
     # A full disk must not fail a finished transaction, or stop a reboot.
     with contextlib.suppress(OSError):
-        with open(f"{path}.new", "w", encoding="utf-8") as file:
-            json.dump(note, file)
-        os.replace(f"{path}.new", path)
+        write_whole(host.state_path(_NOTE), json.dumps(note))
 
 
 def _load(host: Host) -> Dict[str, Any]:

@@ -1,11 +1,11 @@
 """Check for room before a transaction, because a full disk leaves packages half installed."""
 
-import glob
 import os
 import re
 from typing import Dict, List
 
 from .errors import BootFullError, NoRoomError
+from .files import glob_in
 from .host import Host
 from .manager import Transaction
 from .model import plain_key
@@ -59,8 +59,7 @@ def reserve(folder: str) -> int:
 
 def _kernel_size(host: Host) -> int:
     """Estimate a new kernel's share of /boot; its initramfs is built here, so no list knows it."""
-    boot = glob.escape(host.path("/boot"))
-    groups = (glob.glob(os.path.join(boot, pattern)) for pattern in ("vmlinu*", "initr*"))
+    groups = (glob_in(host.path("/boot"), pattern) for pattern in ("vmlinu*", "initr*"))
     return sum(
         max((os.lstat(name).st_size for name in names if "rescue" not in name), default=0)
         for names in groups

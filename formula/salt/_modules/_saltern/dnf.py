@@ -1,7 +1,6 @@
 """Red Hat and its relatives: dnf 4. dnf_variants.py has how dnf 5 and yum differ from it."""
 
 import contextlib
-import glob
 import os
 import re
 import tempfile
@@ -13,6 +12,7 @@ from .dnf_output import LOCKED, REPOQUERY, Updates
 from .dnf_transaction import SAME_LISTS
 from .dnf_withheld import Filters
 from .errors import HostError
+from .files import glob_in
 from .host import Host, Output
 from .model import Change, Changes, FixSource
 from .rpm_manager import RpmManager, remembered
@@ -197,7 +197,7 @@ class Dnf(RpmManager):
 
     def repository_indexes(self) -> Dict[str, str]:
         """Return the path of each repository's downloaded repomd.xml."""
-        names = glob.glob(os.path.join(glob.escape(self.cache_dir()), "*-*/repodata/repomd.xml"))
+        names = glob_in(self.cache_dir(), "*-*/repodata/repomd.xml")
         # Folders are named repository-hash; one that is out of use gives way to its successor.
         names.sort(key=os.path.getmtime)
         return {name.split("/")[-3].rpartition("-")[0]: name for name in names}
@@ -306,7 +306,7 @@ class Dnf(RpmManager):
         dnf locks and writes its cache folder even to read it, so it gets a folder of links.
         """
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
-            for name in glob.glob(os.path.join(glob.escape(self.cache_dir()), "*")):
+            for name in glob_in(self.cache_dir(), "*"):
                 if os.path.isdir(name) or name.endswith((".solv", ".solvx")):
                     os.symlink(name, os.path.join(scratch, os.path.basename(name)))
             folders = [

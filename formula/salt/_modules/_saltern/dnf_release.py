@@ -11,6 +11,7 @@ from . import dnf_output, rpm_model
 from .dnf_config import settings
 from .dnf_output import REPOQUERY
 from .errors import HostError
+from .files import write_whole
 from .host import Host
 from .versions import compare_rpm
 
@@ -40,10 +41,8 @@ def note(host: Host, newest: str) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.remove(name)
         return
-    os.makedirs(host.state_path(), mode=0o700, exist_ok=True)
-    with open(f"{name}.new", "w", encoding="utf-8") as file:
-        file.write(newest)
-    os.replace(f"{name}.new", name)
+    host.make_state_dir()
+    write_whole(name, newest)
 
 
 def noted_at(host: Host) -> Optional[float]:

@@ -1,6 +1,5 @@
 """How dnf 5 and yum differ from dnf 4."""
 
-import glob
 import os
 import tempfile
 from typing import Dict, List, Sequence, Set
@@ -10,6 +9,7 @@ from .dnf import Dnf, only
 from .dnf_config import settings
 from .dnf_output import Updates
 from .errors import HostError
+from .files import glob_in
 from .host import Host, Output
 from .model import Change
 from .rpm_model import Advisory, Rpm
@@ -120,8 +120,7 @@ class Yum(Dnf):
         return dnf_output.parse_updateinfo(self.listing([*self.unfiltered, *arguments]))
 
     def repository_indexes(self) -> Dict[str, str]:
-        pattern = os.path.join(glob.escape(self.cache_dir()), "**/repomd.xml")
-        names = glob.glob(pattern, recursive=True)
+        names = glob_in(self.cache_dir(), "**/repomd.xml")
         return {name.split("/")[-2]: name for name in sorted(names, key=os.path.getmtime)}
 
     def packages_dir(self, index: str) -> str:

@@ -1,7 +1,5 @@
 """dpkg itself: its database, and the few things that are done without apt."""
 
-import glob
-import os
 import re
 import tempfile
 from typing import IO, Dict, List, Optional, Sequence, Set
@@ -9,6 +7,7 @@ from typing import IO, Dict, List, Optional, Sequence, Set
 from . import apt_output
 from .apt_output import DpkgEntry
 from .errors import HostError
+from .files import glob_in
 from .host import Host, Output
 
 KEEP_EDITS = ("--force-confdef", "--force-confold")
@@ -59,7 +58,7 @@ class Dpkg:
 
     def has_journal(self) -> bool:
         """Report whether dpkg is at work, or died before it wrote its status file."""
-        return bool(glob.glob(os.path.join(glob.escape(self.folder), "updates", "[0-9]*")))
+        return bool(glob_in(self.folder, "updates/[0-9]*"))
 
     def merged_status(self) -> str:
         """Return a status file that includes the journal, which apt does not read."""

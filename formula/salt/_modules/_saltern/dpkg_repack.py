@@ -1,7 +1,6 @@
 """Rebuild an installed package from its files, for when no repository has it any more."""
 
 import glob
-import hashlib
 import io
 import os
 import re
@@ -11,6 +10,7 @@ import tempfile
 from typing import BinaryIO, Dict, List, Optional, Tuple
 
 from .errors import HostError
+from .files import md5
 from .host import Host
 from .model import Installed
 
@@ -83,7 +83,7 @@ def _add(archive: tarfile.TarFile, name: str, source: str, digest: Optional[str]
     member = archive.gettarinfo(source, f".{name}")
     # A plain file without a digest cannot be vouched for, nor can a link that stands in for one.
     plain = member.isfile() or member.islnk()
-    if (_md5(source) if plain else None) != digest:
+    if (md5(source) if plain else None) != digest:
         raise HostError(f"{name} is not as its package shipped it.")
     if plain:
         _add_file(archive, member, source)
@@ -101,7 +101,7 @@ def _add_conffile(archive: tarfile.TarFile, name: str, source: str, digest: str)
     if digest and not os.path.lexists(source):
         archive.addfile(tarfile.TarInfo(f".{name}"))  # or the next upgrade would bring it back
         return True
-    if not os.path.isfile(source) or os.path.islink(source) or _md5(source) != digest:
+    if not os.path.isfile(source) or os.path.islink(source) or md5(source) != digest:
         return False
     _add_file(archive, archive.gettarinfo(source, f".{name}"), source)
     return True
@@ -132,11 +132,3 @@ def _write(path: str, members: List[Tuple[str, BinaryIO]]) -> None:
             content.seek(0)
             shutil.copyfileobj(content, out)
             out.write(b"\n" * (size % 2))
-
-
-def _md5(path: str) -> str:
-    digest = hashlib.md5()
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(2**20), b""):
-            digest.update(block)
-    return digest.hexdigest()

@@ -73,6 +73,10 @@ class Host:
         """Return a path in the folder where Saltern keeps its records."""
         return os.path.join(self.path("/var/lib/saltern-patch"), *names)
 
+    def make_state_dir(self) -> None:
+        """Create that folder, for root alone, if it is missing."""
+        os.makedirs(self.state_path(), mode=0o700, exist_ok=True)
+
     def exists(self, name: str) -> bool:
         """Report whether the host has this file."""
         return os.path.exists(self.path(name))

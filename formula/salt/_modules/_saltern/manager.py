@@ -223,7 +223,7 @@ class Manager(ABC):
 
     def note_refresh(self) -> None:
         """Note the time of a refresh, which unchanged list files would not show."""
-        os.makedirs(self.host.state_path(), mode=0o700, exist_ok=True)
+        self.host.make_state_dir()
         with open(self.host.state_path("refreshed"), "wb"):
             pass
 

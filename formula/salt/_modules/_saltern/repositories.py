@@ -7,6 +7,7 @@ import re
 from typing import Any, Dict, List, Sequence, Set
 
 from .errors import HostError, RefusedError
+from .files import write_whole
 from .host import Host, tail
 from .manager import Manager
 from .masking import mask_tokens
@@ -50,12 +51,9 @@ def failures(manager: Manager) -> List[Dict[str, str]]:
 
 def note_failures(manager: Manager) -> None:
     """Write down how a refresh went, for the scans."""
-    os.makedirs(manager.host.state_path(), mode=0o700, exist_ok=True)
+    manager.host.make_state_dir()
     path = manager.host.state_path(_NOTE)
-    draft = f"{path}.{os.getpid()}"
-    with open(draft, "w", encoding="utf-8") as file:
-        json.dump(manager.unanswered, file)
-    os.replace(draft, path)
+    write_whole(path, json.dumps(manager.unanswered), draft_suffix=str(os.getpid()))
 
 
 def vendors(manager: Manager) -> Set[str]:

@@ -1,11 +1,11 @@
 """Downloads with dnf, yum and zypper, which each name and place the files in their own way."""
 
-import glob
 import os
 from typing import TYPE_CHECKING, Dict
 
 from . import rpm_database
 from .errors import HostError
+from .files import glob_in
 from .model import Changes, listing, plain_key
 from .rpm_model import names_of, target
 from .store import Package, Packages
@@ -37,7 +37,7 @@ def files_below(manager: "RpmManager", folder: str, versions: Dict[str, str]) ->
     keys = {(plain_key(key), version): key for key, version in versions.items()}
     names = tuple(names_of(versions))
     found = {}
-    for path in sorted(glob.glob(os.path.join(glob.escape(folder), "**/*.rpm"), recursive=True)):
+    for path in sorted(glob_in(folder, "**/*.rpm")):
         if folder == manager.cache_dir() and not os.path.basename(path).startswith(names):
             continue  # a cache can hold thousands
         build = rpm_database.build_in(manager.host, path)

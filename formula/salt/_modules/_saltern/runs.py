@@ -1,7 +1,6 @@
 """The host's record of its runs: one file each, kept for good so that no id runs twice."""
 
 import contextlib
-import glob
 import json
 import os
 import tempfile
@@ -10,6 +9,7 @@ from typing import Any, Callable, Dict, List, Optional
 
 from . import systemd, units
 from .errors import HostError, RefusedError
+from .files import file_size, glob_in
 from .host import Host
 from .model import Changes, changes_as_json
 
@@ -60,7 +60,7 @@ class Run:
             "pid_started": _process_start(pid),
         }
         run = cls(host, record)
-        os.makedirs(host.state_path(), mode=0o700, exist_ok=True)
+        host.make_state_dir()
         os.makedirs(host.state_path("runs"), exist_ok=True)
         try:
             run._save(os.link)  # unlike a rename, it fails if the name is taken
@@ -91,13 +91,10 @@ class Run:
 
     def note_phase(self, phase: str, subject: str = "") -> None:
         """Say what the run is doing, and to which package or unit if the log will not tell."""
-        self._record.update(phase=phase, subject=subject, phase_from=self._log_size())
+        logged = file_size(log_path(self._host, self.run_id))
+        self._record.update(phase=phase, subject=subject, phase_from=logged)
         with contextlib.suppress(OSError):
             self._save(os.replace)
-
-    def _log_size(self) -> int:
-        path = log_path(self._host, self.run_id)
-        return os.path.getsize(path) if os.path.exists(path) else 0
 
     def await_reboot(self, message: str, services: units.Watch) -> None:
         """Leave the run open: only a new boot id can tell that it succeeded."""
@@ -199,7 +196,7 @@ def _path(host: Host, run_id: str, suffix: str) -> str:
 
 
 def _newest_first(host: Host, suffix: str) -> List[str]:
-    names = glob.glob(os.path.join(glob.escape(host.state_path("runs")), f"*.{suffix}"))
+    names = glob_in(host.state_path("runs"), f"*.{suffix}")
     return sorted(names, key=lambda name: os.stat(name).st_mtime_ns, reverse=True)
 
 

@@ -1,14 +1,13 @@
 """Packages that were downloaded ahead of a run, or kept from one, where no manager cleans up."""
 
 import contextlib
-import glob
-import hashlib
 import json
 import os
 import shutil
 import time
 from typing import Any, Dict, List, NamedTuple
 
+from .files import glob_in, sha256
 from .host import Host
 from .model import Changes, plain_key
 
@@ -125,7 +124,7 @@ class Store:
 
 def stores(host: Host, root: str) -> List[Store]:
     """Return the stores below a root."""
-    folders = sorted(glob.glob(os.path.join(glob.escape(host.path(root)), "*")))
+    folders = sorted(glob_in(host.path(root), "*"))
     return [Store(host, os.path.basename(folder), root) for folder in folders]
 
 
@@ -140,12 +139,3 @@ def sweep(host: Host) -> None:
 def size(packages: Packages) -> int:
     """Return the bytes that packages take."""
     return sum(os.path.getsize(package.path) for package in packages.values())
-
-
-def sha256(path: str) -> str:
-    """Return a file's digest."""
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(2**20), b""):
-            digest.update(block)
-    return digest.hexdigest()

@@ -1,10 +1,10 @@
 """What a run's log says: how far the run is, and the text itself."""
 
-import os
 import re
 from typing import Any, Dict, Tuple
 
 from . import runs
+from .files import file_size
 from .host import Host
 from .masking import mask
 
@@ -49,7 +49,7 @@ def report(host: Host, run_id: str, with_log: bool) -> Dict[str, Any]:
 
 
 def _progress(record: Dict[str, Any], path: str) -> Tuple[str, str]:
-    start = max(record.get("phase_from", 0), _size(path) - _RECENT_BYTES)
+    start = max(record.get("phase_from", 0), file_size(path) - _RECENT_BYTES)
     for line in reversed(_plain(_read(path, start, _RECENT_BYTES)).splitlines()):
         for phase, sign in _SIGNS:
             match = sign.match(line[:300])
@@ -60,7 +60,7 @@ def _progress(record: Dict[str, Any], path: str) -> Tuple[str, str]:
 
 def _log(path: str, message: str) -> Tuple[str, int]:
     """Return the log, and the bytes left out. It ends with the result, so is never mute."""
-    size = _size(path)
+    size = file_size(path)
     if size <= 2 * MOST_BYTES:
         text = _clean(_read(path, 0, size), message)
         if len(text) <= MOST_BYTES:
@@ -92,10 +92,6 @@ def _plain(output: bytes) -> str:
     """Return output as a terminal would leave it: a progress line shows only its last state."""
     lines = _TERMINAL_CODES.sub("", output.decode(errors="replace")).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
-
-
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.exists(path) else 0
 
 
 def _read(path: str, start: int, count: int) -> bytes:

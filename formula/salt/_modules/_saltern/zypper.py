@@ -1,7 +1,6 @@
 """SUSE Linux Enterprise and openSUSE."""
 
 import contextlib
-import glob
 import os
 import re
 import tempfile
@@ -10,6 +9,7 @@ from typing import Dict, Iterable, Iterator, List, Sequence, Set, Tuple
 
 from . import zypper_offers, zypper_output
 from .errors import HostError, UnresolvableError, unreadable
+from .files import glob_in, write_whole
 from .host import Output, tail
 from .manager import Transaction
 from .model import Changes, listing
@@ -43,7 +43,7 @@ class Zypper(RpmManager):
             folder = os.path.join(self.cache_dir(), "raw", repository.id.replace("/", "_"))
             # zypper downloads missing lists even when told not to refresh, so look first.
             # A refresh that failed leaves an empty folder.
-            if repository.enabled and not glob.glob(os.path.join(glob.escape(folder), "*")):
+            if repository.enabled and not glob_in(folder, "*"):
                 missing.add(repository.id)
             index = os.path.join(folder, "repodata/repomd.xml")
             found.append(repository._replace(repomd=index if os.path.exists(index) else ""))
@@ -225,7 +225,7 @@ class Zypper(RpmManager):
             return
         folder = self._path_setting("reposdir", "/etc/zypp/repos.d")
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
-            for path in glob.glob(os.path.join(glob.escape(self.host.path(folder)), "*.repo")):
+            for path in glob_in(self.host.path(folder), "*.repo"):
                 text = self.host.read(f"{folder}/{os.path.basename(path)}")
                 with open(f"{scratch}/{os.path.basename(path)}", "w", encoding="utf-8") as file:
                     file.write(_disabled(text, self.skipped()))
@@ -261,10 +261,8 @@ class Zypper(RpmManager):
         lines = self.host.read(_AUTO_INSTALLED).splitlines()
         lost = (names & {package.name for package in self.installed()}) - set(lines)
         if lost:
-            draft = self.host.path(f"{_AUTO_INSTALLED}.saltern")
-            with open(draft, "w", encoding="utf-8") as file:
-                file.writelines(f"{line}\n" for line in [*lines, *sorted(lost)])
-            os.replace(draft, self.host.path(_AUTO_INSTALLED))
+            text = "".join(f"{line}\n" for line in [*lines, *sorted(lost)])
+            write_whole(self.host.path(_AUTO_INSTALLED), text, draft_suffix="saltern")
 
     def _located(self, build: Rpm) -> Rpm:
         """Put the repository's alias in place of the title that tables show."""
@@ -282,7 +280,7 @@ class Zypper(RpmManager):
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
             solv = os.path.join(scratch, "solv")
             os.mkdir(solv)
-            for name in glob.glob(os.path.join(glob.escape(self.cache_dir()), "solv", "[!@]*")):
+            for name in glob_in(self.cache_dir(), "solv/[!@]*"):
                 os.symlink(name, os.path.join(solv, os.path.basename(name)))
             env = {
                 "ZYPP_READONLY_HACK": "1",
