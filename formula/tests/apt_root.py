@@ -61,6 +61,8 @@ class AptRoot(Root):
             APT::Machine-ID "0123456789abcdef0123456789abcdef";
             Dir::Bin::ischroot "/bin/false";
             Acquire::Languages "none";
+            // Every command fills and walks this table, which by default suits a whole archive.
+            APT::Cache-HashTableSize "503";
             """,
         )
         self.env["APT_CONFIG"] = self.path("/apt.conf")
