@@ -19,6 +19,8 @@ sys.dont_write_bytecode = True
 from _saltern import cli  # noqa: E402
 from _saltern.host import Host  # noqa: E402
 
+# Nothing that the tests start needs site-packages, which can be most of the cost of a start.
+PYTHON = (sys.executable, "-B", "-S")
 MINION = "web-01"
 BOOT_ID = "11111111-1111-4111-8111-111111111111"
 Reply = Dict[str, Any]
@@ -129,7 +131,7 @@ class Root:
         """Hold a POSIX lock from another process, as a package manager would; yields its pid."""
         script = "import fcntl, sys; f = open(sys.argv[1], 'a'); fcntl.lockf(f, fcntl.LOCK_EX);"
         script += "print(flush=True); sys.stdin.read()"
-        argv = [sys.executable, "-c", script, self.path(name)]
+        argv = [*PYTHON, "-c", script, self.path(name)]
         with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
             assert holder.stdout and holder.stdout.readline()
             yield holder.pid

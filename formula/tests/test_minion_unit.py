@@ -3,12 +3,11 @@
 import json
 import signal
 import subprocess
-import sys
 import time
 from typing import List, Optional
 
 from apt_root import AptRoot
-from support import MODULES, HostTest
+from support import MODULES, PYTHON, HostTest
 
 UPGRADE = {"salt-minion": ("1", "2")}
 
@@ -65,7 +64,7 @@ class RestartTest(HostTest):
         host.install("a", "1")
         host.publish("a", "2", postinst=f"echo deactivating >{state}; sleep 5")
         reply = subprocess.check_output(
-            [sys.executable, "-B", "-c", f"from _saltern.cli import main; main({host.root!r})"],
+            [*PYTHON, "-c", f"from _saltern.cli import main; main({host.root!r})"],
             input=json.dumps(host.message("apply", detach=True, owner=job.pid)).encode(),
             env=host.env,
             cwd=MODULES,

@@ -4,13 +4,12 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from typing import Any, List
 from unittest import mock
 
 from apt_root import AptRoot
-from support import MINION, MODULES, HostTest, pairs, plan, ticket, wait_until
+from support import MINION, MODULES, PYTHON, HostTest, pairs, plan, ticket, wait_until
 
 from _saltern import runs
 from _saltern.errors import HostError
@@ -124,7 +123,7 @@ class DetachedTest(RunTest):
         program = f"from _saltern.cli import main; main({host.root!r})"
         message = host.message("apply", pillar=dict(ticket(), plan=plan(UPGRADE)), detach=True)
         with subprocess.Popen(
-            ["sh", "-c", '"$@"; sleep 600', "caller", sys.executable, "-B", "-c", program],
+            ["sh", "-c", '"$@"; sleep 600', "caller", *PYTHON, "-c", program],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=host.env,
@@ -182,12 +181,7 @@ class RebootTest(RunTest):
 
     def schedule(self) -> None:
         done = subprocess.run(
-            [
-                sys.executable,
-                "-B",
-                "-c",
-                f"from _saltern.cli import main; main({self.host.root!r})",
-            ],
+            [*PYTHON, "-c", f"from _saltern.cli import main; main({self.host.root!r})"],
             input=json.dumps(self.host.message("reboot", pillar=ticket("reboot-1"))).encode(),
             stdout=subprocess.PIPE,
             env=self.host.env,

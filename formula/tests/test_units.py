@@ -7,7 +7,8 @@ from unittest import mock
 
 from apt_root import AptRoot
 from support import HostTest, Root, ticket
-from systemd_stand_in import FAILED, STOPPED, Systemd, started_now
+from systemctl_stand_in import STOPPED, started_now
+from systemd_stand_in import FAILED, Systemd
 
 from _saltern import runs, units
 from _saltern.errors import HostError
