@@ -1,13 +1,14 @@
 """Check for room before a transaction, because a full disk leaves packages half installed."""
 
-import glob
 import os
 import re
 from typing import Dict, List
 
 from .errors import BootFullError, NoRoomError
+from .files import glob_in
 from .host import Host
 from .manager import Transaction
+from .model import plain_key
 
 _KERNEL_IMAGE = re.compile(
     r"linux-image-(?:unsigned-)?\d|(?:pve|proxmox)-kernel-\d+\.\d+\.|kernel(?:-core|-default|-uek)?$"
@@ -22,7 +23,7 @@ def check_space(host: Host, transaction: Transaction) -> None:
     """Raise NoRoomError if a file system lacks the room that the transaction needs."""
     needs = dict(transaction.space)
     changes = transaction.changes
-    kernels = [key for key in changes if _KERNEL_IMAGE.match(key.partition("@")[0])]
+    kernels = [key for key in changes if _KERNEL_IMAGE.match(plain_key(key))]
     # Where a kernel goes as another comes, the host is at its usual limit of kernels.
     if kernels and all(changes[key].new for key in kernels):
         needs[host.path("/boot")] = _kernel_size(host)
@@ -58,8 +59,7 @@ def reserve(folder: str) -> int:
 
 def _kernel_size(host: Host) -> int:
     """Estimate a new kernel's share of /boot; its initramfs is built here, so no list knows it."""
-    boot = glob.escape(host.path("/boot"))
-    groups = (glob.glob(os.path.join(boot, pattern)) for pattern in ("vmlinu*", "initr*"))
+    groups = (glob_in(host.path("/boot"), pattern) for pattern in ("vmlinu*", "initr*"))
     return sum(
         max((os.lstat(name).st_size for name in names if "rescue" not in name), default=0)
         for names in groups

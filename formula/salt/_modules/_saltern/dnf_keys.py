@@ -4,6 +4,8 @@ import re
 from typing import TYPE_CHECKING, Optional
 
 from . import signing_keys
+from .dnf_config import is_off
+from .rpm_model import Steps
 from .store import Packages
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ def checks_signatures(dnf: "Dnf", repository: str) -> bool:
     if not sections[0]:  # it is named with a variable, or a plugin adds it
         return True
     values = (part.get(name) for part in sections for name in ("pkg_gpgcheck", "gpgcheck"))
-    return next(filter(None, values), "").lower() not in ("0", "no", "false", "off")
+    return not is_off(next(filter(None, values), ""))
 
 
 def unchecked(dnf: "Dnf", packages: Packages) -> Packages:
@@ -31,6 +33,19 @@ def unchecked(dnf: "Dnf", packages: Packages) -> Packages:
         key: p._replace(entry=SIGNATURE_DUE)
         if strict or "Key ID" in dnf.host.output([*query, p.path])
         else p
+        for key, p in packages.items()
+    }
+
+
+def unchecked_in(dnf: "Dnf", packages: Packages, steps: Steps) -> Packages:
+    """Mark a transaction's files as needing a good signature, if their repositories may ask."""
+    exempt = {
+        (build.key, build.version)
+        for build in steps.incoming
+        if not checks_signatures(dnf, build.repository)
+    }
+    return {
+        key: p if (key, p.version) in exempt else p._replace(entry=SIGNATURE_DUE)
         for key, p in packages.items()
     }
 

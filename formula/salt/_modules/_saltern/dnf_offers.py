@@ -1,9 +1,10 @@
 """Find what dnf or yum would install, and what the host's configuration keeps from it."""
 
 import contextlib
+import re
 from typing import TYPE_CHECKING, Dict, List, Optional, Set, Tuple
 
-from . import rpm_updateinfo
+from . import rpm_database, rpm_updateinfo
 from .dnf_output import Updates
 from .errors import UnresolvableError
 from .rpm_model import Rpm, Steps
@@ -41,7 +42,7 @@ def find(dnf: "Dnf") -> List[Offer]:
 
 def _allowed(dnf: "Dnf", build: Rpm, installable: bool) -> Offer:
     sticky = "" if installable else dnf.config().vendor_file()
-    if sticky and dnf.changes_vendor(build):
+    if sticky and _changes_vendor(dnf, build):
         return Offer(build.key, build, False, "vendor", sticky, outranked=True)
     return Offer(build.key, build, installable)
 
@@ -72,7 +73,7 @@ def _withheld(
         return passed and dnf.is_newer(build)
 
     hidden = [build for build in existing.newer if is_hidden(build)]
-    streams = dnf.streams_installed() if dnf.has_modules() else {}
+    streams = rpm_database.streams_installed(dnf.host) if dnf.has_modules() else {}
     masked = [fix for fix in _masked_fixes(dnf, streams) if is_hidden(fix)]
     names = {build.name for build in [*hidden, *masked, *(new for _, new in renames)]}
     rivals: Dict[str, List[Rpm]] = {}
@@ -144,3 +145,15 @@ def _masked_fixes(dnf: "Dnf", streams: Dict[str, str]) -> List[Rpm]:
 
 def _is_modular(build: Rpm) -> bool:
     return ".module" in build.version
+
+
+def _changes_vendor(dnf: "Dnf", build: Rpm) -> bool:
+    """Report whether a build's vendor is not that of the installed package."""
+    form = ["--qf", "vendor=%{vendor}\n"]
+    spec = f"{build.name}-{build.version}.{build.arch}"
+    texts = (
+        dnf.listing(["repoquery", *form, spec]),
+        dnf.host.output(["rpm", "-q", *form, build.name]),
+    )
+    offered, installed = (set(re.findall(r"^vendor=(.*)", text, re.M)) for text in texts)
+    return offered.isdisjoint(installed)

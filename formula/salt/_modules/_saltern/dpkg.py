@@ -1,14 +1,13 @@
 """dpkg itself: its database, and the few things that are done without apt."""
 
-import glob
-import os
 import re
 import tempfile
-from typing import IO, List, Optional, Sequence
+from typing import IO, Dict, List, Optional, Sequence, Set
 
 from . import apt_output
 from .apt_output import DpkgEntry
 from .errors import HostError
+from .files import glob_in
 from .host import Host, Output
 
 KEEP_EDITS = ("--force-confdef", "--force-confold")
@@ -48,9 +47,18 @@ class Dpkg:
         """Return fields of some packages, or of all."""
         return self._query("--show", f"--showformat={form}", "--", *names)
 
+    def owners(self, paths: List[str]) -> Dict[str, Set[str]]:
+        """Return the names of the packages that have each of some files, where any does."""
+        # It fails if any path has no owner, and still names the others'.
+        found = self._host.run(["dpkg-query", f"--admindir={self.folder}", "--search", *paths])
+        return {
+            path: {key.partition(":")[0] for key in keys.split(", ")}
+            for keys, path in re.findall(r"(?m)^(\S+(?:, \S+)*): (/.*)$", found.stdout)
+        }
+
     def has_journal(self) -> bool:
         """Report whether dpkg is at work, or died before it wrote its status file."""
-        return bool(glob.glob(os.path.join(glob.escape(self.folder), "updates", "[0-9]*")))
+        return bool(glob_in(self.folder, "updates/[0-9]*"))
 
     def merged_status(self) -> str:
         """Return a status file that includes the journal, which apt does not read."""

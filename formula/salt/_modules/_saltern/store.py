@@ -1,16 +1,15 @@
 """Packages that were downloaded ahead of a run, or kept from one, where no manager cleans up."""
 
 import contextlib
-import glob
-import hashlib
 import json
 import os
 import shutil
 import time
 from typing import Any, Dict, List, NamedTuple
 
+from .files import glob_in, sha256
 from .host import Host
-from .model import Changes
+from .model import Changes, plain_key
 
 ROOT = "/var/cache/saltern-downloads"
 KEPT = "/var/cache/saltern-kept"
@@ -40,11 +39,11 @@ class Store:
 
     def find(self, versions: Dict[str, str]) -> Packages:
         """Return those of some packages that are here, and as they were verified."""
-        keys = {(key.partition("@")[0], version): key for key, version in versions.items()}
+        keys = {(plain_key(key), version): key for key, version in versions.items()}
         found = {}
         for name, entry in self._read().get("packages", {}).items():
             with contextlib.suppress(OSError, KeyError, TypeError):
-                key = keys[name.partition("@")[0], entry["version"]]
+                key = keys[plain_key(name), entry["version"]]
                 path = os.path.join(self.packages_dir, entry["file"])
                 if sha256(path) == entry["sha256"]:
                     found[key] = Package(entry["version"], path, entry["entry"])
@@ -125,7 +124,7 @@ class Store:
 
 def stores(host: Host, root: str) -> List[Store]:
     """Return the stores below a root."""
-    folders = sorted(glob.glob(os.path.join(glob.escape(host.path(root)), "*")))
+    folders = sorted(glob_in(host.path(root), "*"))
     return [Store(host, os.path.basename(folder), root) for folder in folders]
 
 
@@ -140,12 +139,3 @@ def sweep(host: Host) -> None:
 def size(packages: Packages) -> int:
     """Return the bytes that packages take."""
     return sum(os.path.getsize(package.path) for package in packages.values())
-
-
-def sha256(path: str) -> str:
-    """Return a file's digest."""
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(2**20), b""):
-            digest.update(block)
-    return digest.hexdigest()

@@ -1,7 +1,6 @@
 """SUSE Linux Enterprise and openSUSE."""
 
 import contextlib
-import glob
 import os
 import re
 import tempfile
@@ -10,11 +9,12 @@ from typing import Dict, Iterable, Iterator, List, Sequence, Set, Tuple
 
 from . import zypper_offers, zypper_output
 from .errors import HostError, UnresolvableError, unreadable
+from .files import glob_in, write_whole
 from .host import Output, tail
 from .manager import Transaction
 from .model import Changes, listing
 from .rpm_manager import RpmManager, remembered
-from .rpm_model import Advisory, Rpm, Steps, target
+from .rpm_model import Advisory, Rpm, Steps, build_of, names_of, target
 from .rpm_pending import Offer
 from .rpm_repository import Repository
 from .zypper_output import Candidate, Patch
@@ -43,7 +43,7 @@ class Zypper(RpmManager):
             folder = os.path.join(self.cache_dir(), "raw", repository.id.replace("/", "_"))
             # zypper downloads missing lists even when told not to refresh, so look first.
             # A refresh that failed leaves an empty folder.
-            if repository.enabled and not glob.glob(os.path.join(glob.escape(folder), "*")):
+            if repository.enabled and not glob_in(folder, "*"):
                 missing.add(repository.id)
             index = os.path.join(folder, "repodata/repomd.xml")
             found.append(repository._replace(repomd=index if os.path.exists(index) else ""))
@@ -90,8 +90,7 @@ class Zypper(RpmManager):
 
     def lock_file(self) -> str:
         """Return the file of locks, or "" if it has none."""
-        configured = re.search(r"^locksfile\.path *= *(/\S+)", self.host.read(_CONFIG), re.M)
-        name = configured.group(1) if configured else "/etc/zypp/locks"
+        name = self._path_setting("locksfile.path", "/etc/zypp/locks")
         return name if self.host.read(name).strip() else ""
 
     @remembered
@@ -118,7 +117,7 @@ class Zypper(RpmManager):
         }
 
     def set_holds(self, keys: List[str], held: bool) -> str:
-        names = sorted({target(key, "").name for key in keys})
+        names = names_of(keys)
         self.answers.clear()
         # It needs no repository, and would fetch those that have no lists.
         options = ["--disable-repositories", "addlock" if held else "removelock"]
@@ -137,8 +136,7 @@ class Zypper(RpmManager):
         return zypper_output.parse_patch_info(_succeed(done), patches)
 
     def cache_dir(self) -> str:
-        configured = re.search(r"^cachedir *= *(/\S+)", self.host.read(_CONFIG), re.M)
-        return self.host.path(configured.group(1) if configured else "/var/cache/zypp")
+        return self.host.path(self._path_setting("cachedir", "/var/cache/zypp"))
 
     def download_lists(self, repository: str = "") -> None:
         self._run(["refresh", *(["--", repository] if repository else [])])
@@ -175,25 +173,24 @@ class Zypper(RpmManager):
     def changes_of(self, steps: Steps) -> Changes:
         # An upgrade replaces every architecture of its name, and the summary does not say so.
         names = {package.name for package in steps.upgraded}
-        siblings = [Rpm(p.name, p.arch, p.version) for p in self.installed() if p.name in names]
+        siblings = [build_of(p) for p in self.installed() if p.name in names]
         return super().changes_of(steps._replace(removed=steps.removed + siblings))
 
     def install(self, changes: Changes, log: str) -> Output:
-        before = self.host.read(_AUTO_INSTALLED).splitlines()
+        automatic = self._automatic()
         cache = ["--pkg-cache-dir", self.store.packages_dir] if self.store else []
         done = self._transact(
             [*cache, "install", *self._install_arguments(changes, full=True)], log
         )
         # Naming a package makes zypper treat it as chosen by hand, and no command undoes that.
         added = {target(key, change.new).name for key, change in changes.items() if not change.old}
-        automatic = {line for line in before if not line.startswith("#")}
         self._mark_automatic(automatic if self.backwards else automatic | added)
         return done
 
     def reinstall(self, builds: List[Rpm], log: str) -> Output:
-        before = self.host.read(_AUTO_INSTALLED).splitlines()
+        automatic = self._automatic()
         done = self._transact([*_AGAIN, "--", *map(_spec, builds)], log)
-        self._mark_automatic({line for line in before if not line.startswith("#")})
+        self._mark_automatic(automatic)
         return done
 
     def _transact(self, arguments: List[str], log: str) -> Output:
@@ -226,10 +223,9 @@ class Zypper(RpmManager):
         if not self.skipped():
             yield _ZYPPER
             return
-        configured = re.search(r"^reposdir *= *(/\S+)", self.host.read(_CONFIG), re.M)
-        folder = configured.group(1) if configured else "/etc/zypp/repos.d"
+        folder = self._path_setting("reposdir", "/etc/zypp/repos.d")
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
-            for path in glob.glob(os.path.join(glob.escape(self.host.path(folder)), "*.repo")):
+            for path in glob_in(self.host.path(folder), "*.repo"):
                 text = self.host.read(f"{folder}/{os.path.basename(path)}")
                 with open(f"{scratch}/{os.path.basename(path)}", "w", encoding="utf-8") as file:
                     file.write(_disabled(text, self.skipped()))
@@ -253,14 +249,20 @@ class Zypper(RpmManager):
             options.append("--allow-unsigned-rpm")
         return [*options, "--name", "--", *specs, *sorted(files.values())]
 
+    def _path_setting(self, name: str, default: str) -> str:
+        configured = re.search(rf"^{re.escape(name)} *= *(/\S+)", self.host.read(_CONFIG), re.M)
+        return configured.group(1) if configured else default
+
+    def _automatic(self) -> Set[str]:
+        lines = self.host.read(_AUTO_INSTALLED).splitlines()
+        return {line for line in lines if not line.startswith("#")}
+
     def _mark_automatic(self, names: Set[str]) -> None:
         lines = self.host.read(_AUTO_INSTALLED).splitlines()
         lost = (names & {package.name for package in self.installed()}) - set(lines)
         if lost:
-            draft = self.host.path(f"{_AUTO_INSTALLED}.saltern")
-            with open(draft, "w", encoding="utf-8") as file:
-                file.writelines(f"{line}\n" for line in [*lines, *sorted(lost)])
-            os.replace(draft, self.host.path(_AUTO_INSTALLED))
+            text = "".join(f"{line}\n" for line in [*lines, *sorted(lost)])
+            write_whole(self.host.path(_AUTO_INSTALLED), text, draft_suffix="saltern")
 
     def _located(self, build: Rpm) -> Rpm:
         """Put the repository's alias in place of the title that tables show."""
@@ -278,7 +280,7 @@ class Zypper(RpmManager):
         with tempfile.TemporaryDirectory(prefix="saltern-") as scratch:
             solv = os.path.join(scratch, "solv")
             os.mkdir(solv)
-            for name in glob.glob(os.path.join(glob.escape(self.cache_dir()), "solv", "[!@]*")):
+            for name in glob_in(self.cache_dir(), "solv/[!@]*"):
                 os.symlink(name, os.path.join(solv, os.path.basename(name)))
             env = {
                 "ZYPP_READONLY_HACK": "1",
