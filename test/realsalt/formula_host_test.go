@@ -64,7 +64,10 @@ type formulaStatus struct {
 	Running         bool
 	InstalledHash   string `json:"installed_hash"`
 	Installed       [][]string
+	Repositories    []formulaRepository
 }
+
+type formulaRepository struct{ URL, Problem string }
 
 // formulaMinion starts a minion and gives it the formula's modules.
 func formulaMinion(t *testing.T, lab *saltlab.Lab, id string, options saltlab.MinionOptions) *formulaHost {

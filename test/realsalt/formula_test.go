@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/ability"
+	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/test/saltlab"
 )
 
@@ -228,8 +229,9 @@ func formulaFailedRefresh(t *testing.T, host *formulaHost, system formulaSystem)
 
 	host.state(t, "refresh", nil).failed(t, "nowhere")
 	host.dryRun(t, map[string]any{}).failed(t, "Could not refresh")
-	if text := formulaDecode[string](t, host.Call(t, "patchreport.status", nil)); !strings.Contains(text, "gone") && !strings.Contains(text, "nowhere") {
-		t.Errorf("status = %q, want an error that names the repository", text)
+	failing := slicex.Filter(host.status(t).Repositories, func(r formulaRepository) bool { return r.Problem != "" })
+	if len(failing) != 1 || !strings.Contains(failing[0].URL, "nowhere") {
+		t.Errorf("the status has the failing repositories %+v, want only the dead one", failing)
 	}
 }
 
