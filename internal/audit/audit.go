@@ -115,8 +115,9 @@ func NewLog(db *postgres.DB, now func() time.Time, copyTo *slog.Logger) *Log {
 // Finish it by. If it fails, the action must not happen.
 //
 // The intent is Open while this process runs, or while a scheduled task exists
-// whose subject is its JID or its rollout's id. Otherwise it is Interrupted, and
-// if it has no job that will be followed, it soon ends as Unknown.
+// whose subject is its JID, its rollout's id or, for a set-up or a refresh, its master.
+// Otherwise it is Interrupted, and if it has no job that will be followed,
+// it soon ends as Unknown.
 func (l *Log) Intend(ctx context.Context, conn postgres.Conn, actor permit.Actor, action Action) (int64, error) {
 	return l.insert(ctx, conn, l.now(), actor, action, Outcome{})
 }

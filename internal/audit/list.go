@@ -58,7 +58,8 @@ const (
 	resultSQL = `coalesce(o.outcome, a.outcome, CASE
 		WHEN EXISTS (SELECT FROM audit_leases l WHERE l.intent = a.id AND l.expires_at > now())
 		  OR EXISTS (SELECT FROM tasks t WHERE a.jid <> '' AND t.subject = a.jid
-		                                    OR t.kind LIKE 'rollout.%' AND a.resource = 'rollout:' || t.subject)
+		                                    OR t.kind LIKE 'rollout.%' AND a.resource = 'rollout:' || t.subject
+		                                    OR t.kind = 'patch.follow' AND t.subject = a.master AND a.action IN ('patch.setup', 'patch.refresh') AND a.jid <> '')
 		THEN 'open' ELSE 'interrupted' END)`
 )
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltern/saltern/internal/app/apptest"
+	"github.com/saltern/saltern/internal/audit"
 	"github.com/saltern/saltern/internal/fleet"
 	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
@@ -117,5 +118,17 @@ func BenchmarkLargeReport(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestASetUpThatIsBeingFollowedStaysOpenAfterItsSenderDies(t *testing.T) {
+	env, _ := stopped(t, apptest.Host("web"))
+	admin := env.User(t, "admin")
+	apptest.Must(t, env.Patch.SetUp(t.Context(), admin, apptest.Names("web")))
+	_, err := env.DB.Exec(t.Context(), "UPDATE audit_leases SET expires_at = now()")
+	apptest.Must(t, err)
+	open, _, err := env.Audit.List(t.Context(), admin, audit.Query{Result: audit.Open})
+	if err != nil || len(open) != 1 || open[0].Name != "patch.setup" {
+		t.Errorf("open: %+v, %v", open, err)
 	}
 }

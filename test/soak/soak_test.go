@@ -16,6 +16,7 @@ import (
 	"github.com/saltern/saltern/internal/app/apptest"
 	"github.com/saltern/saltern/internal/postgres/pgtest"
 	"github.com/saltern/saltern/internal/rollout"
+	"github.com/saltern/saltern/internal/salt"
 	"github.com/saltern/saltern/internal/saltsim"
 	"github.com/saltern/saltern/internal/slicex"
 	"github.com/saltern/saltern/test/soak"
@@ -102,7 +103,7 @@ func (r *run) soak(ctx context.Context) {
 	for team := range teams {
 		minions = slices.Concat(minions, ringOf(team, "staging"), ringOf(team, "production"))
 	}
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute+time.Duration(r.wanted)*r.pace*5/2)
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute+salt.Patience+time.Duration(r.wanted)*r.pace*5/2)
 	defer cancel()
 	r.user = signIn(ctx, r.cluster, r.tally, "admin", apptest.Password)
 	var stopStarting context.CancelFunc
@@ -211,7 +212,8 @@ func changesIn(changes []saltsim.Change) map[saltsim.ChangeKind]int {
 func (r *run) gather(ctx context.Context) {
 	e := &r.evidence
 	if e.AtRest = r.full; e.AtRest {
-		waiting, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		// A set-up that never reached the master is looked for that long.
+		waiting, cancel := context.WithTimeout(ctx, salt.Patience+2*time.Minute)
 		defer cancel()
 		for _, outcome := range []string{"open", "interrupted"} {
 			until(waiting, time.Second, func() bool {
